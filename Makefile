@@ -1,0 +1,108 @@
+# `make help` lists the targets. Everything is built under $(BUILD); ./tr is a link into it.
+
+BUILD = build
+.DEFAULT_GOAL = all
+.DELETE_ON_ERROR:
+
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+# The packages must be there before ./configure runs, so the other goals go to a second make.
+LATER = $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(LATER)
+deps:
+	@sh tests/tools/install-deps $(LATER)
+	$(if $(LATER),+@$(MAKE) --no-print-directory $(LATER))
+$(LATER): deps
+	@:
+else
+
+ifeq ($(filter -j%,$(MAKEFLAGS)),)
+MAKEFLAGS += -j$(shell nproc)
+endif
+ifneq ($(filter-out clean distclean help,$(or $(MAKECMDGOALS),all)),)
+-include config.mk
+endif
+
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+COMMON_FLAGS = -std=gnu11 -Iutils -Iarch/$(ARCH) $(WARNINGS)
+COMMAND_FLAGS = $(COMMON_FLAGS) -D_GNU_SOURCE -DTRACERY_ARCH='"$(ARCH)"' -pthread
+LIBRARIES = -ldw -lelf -lcapstone -lzstd -lz -llzma -liberty -lm
+
+# The runtime uses no libc and no vector register, so it takes none of the user's flags.
+RUNTIME_FLAGS = $(COMMON_FLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector \
+	-U_FORTIFY_SOURCE -fno-strict-aliasing -fasynchronous-unwind-tables -mgeneral-regs-only \
+	-include libmcount/hidden.h
+RUNTIME_LINK_FLAGS = -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,noexecstack,--eh-frame-hdr,-e,static_entry
+
+LIBRARY_SOURCES = $(wildcard utils/*/*.c arch/$(ARCH)/*.c)
+COMMAND_SOURCES = $(wildcard cmds/*.c)
+RUNTIME_SOURCES = $(wildcard libmcount/*.c arch/$(ARCH)/*.S)
+LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%=$(BUILD)/%.o)
+COMMAND_OBJECTS = $(COMMAND_SOURCES:%=$(BUILD)/%.o)
+RUNTIME_OBJECTS = $(RUNTIME_SOURCES:%=$(BUILD)/%.o)
+
+QUIET = $(if $(V),,@echo '  $(notdir $(firstword $(CC)))  $@';)
+
+.PHONY: all programs demo install uninstall clean distclean help
+all: programs tr
+programs: $(BUILD)/tracery $(BUILD)/libmcount.so
+
+config.mk:
+	./configure
+
+tr: | $(BUILD)/tracery
+	ln -sf $(BUILD)/tracery $@
+
+$(BUILD)/tracery: $(COMMAND_OBJECTS) $(LIBRARY_OBJECTS)
+	$(QUIET) $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/libmcount.so: $(RUNTIME_OBJECTS)
+	$(QUIET) $(CC) $(RUNTIME_LINK_FLAGS) -o $@ $^
+
+$(RUNTIME_OBJECTS): $(BUILD)/%.o: % config.mk Makefile
+	@mkdir -p $(@D)
+	$(QUIET) $(CC) $(RUNTIME_FLAGS) $(WERROR) -MMD -MP -c -o $@ $<
+
+$(BUILD)/%.c.o: %.c config.mk Makefile
+	@mkdir -p $(@D)
+	$(QUIET) $(CC) $(COMMAND_FLAGS) $(CPPFLAGS) $(CFLAGS) $(EXTRA_FLAGS) $(WERROR) -MMD -MP -c -o $@ $<
+
+demo: all
+	$(CC) -pg -g -o $(BUILD)/shop doc/examples/shop.c
+	./tr record -d $(BUILD)/shop.data -F main -A order@arg1/s,arg2 -R order@retval $(BUILD)/shop
+	./tr replay -d $(BUILD)/shop.data --no-pager
+	./tr report -d $(BUILD)/shop.data --no-pager
+
+ROOT = $(DESTDIR)$(prefix)
+install: programs
+	install -d '$(ROOT)/bin' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
+	install -m 755 $(BUILD)/tracery '$(ROOT)/bin/tracery'
+	install -m 644 $(BUILD)/libmcount.so '$(ROOT)/lib/tracery/libmcount.so'
+	install -m 644 README.md doc/*.md '$(ROOT)/share/doc/tracery'
+ifeq ($(WITH_TR),yes)
+	install -m 755 cmds/tr.sh '$(ROOT)/bin/tr'
+endif
+
+uninstall:
+	rm -rf '$(ROOT)/bin/tracery' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
+	if grep -qs tracery '$(ROOT)/bin/tr'; then rm '$(ROOT)/bin/tr'; fi
+
+clean:
+	rm -rf $(BUILD) tr
+
+distclean: clean
+	rm -f config.mk
+
+help:
+	@echo 'all        build ./tr (the default); V=1 shows the commands'
+	@echo 'deps       first install the Debian packages that the other goals need'
+	@echo 'demo       trace a small example'
+	@echo 'install    install under the prefix of ./configure, and DESTDIR; also uninstall'
+	@echo 'test       run the tests; test-sanitized runs them under ASan and UBSan'
+	@echo 'lint       check formatting, warnings and layers; format mends the formatting'
+	@echo 'fuzz       fuzz the parsers for FUZZ_SECONDS each'
+	@echo 'bench      measure beside uftrace'
+	@echo 'clean      remove what was built; distclean also forgets the configuration'
+
+include tests/checks.mk
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+endif

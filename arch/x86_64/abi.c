@@ -1,0 +1,94 @@
+#include "abi.h"
+
+enum {
+	INTEGER_REGISTERS = 6,
+	VECTOR_REGISTERS = 8,
+	DWARF_XMM0 = 17
+};
+
+static const struct {
+	const char *name;
+	unsigned dwarf_number;
+} integer_registers[INTEGER_REGISTERS] = {
+	{ "rdi", 5 }, { "rsi", 4 }, { "rdx", 1 }, { "rcx", 2 }, { "r8", 8 }, { "r9", 9 },
+};
+
+static unsigned place_in_registers(struct argument_cursor *cursor, const enum word_class classes[2],
+                                   size_t size, struct place *places)
+{
+	unsigned count = (unsigned)(size + 7) / 8;
+
+	for (unsigned i = 0; i < count; i++) {
+		if (classes[i] == CLASS_INTEGER)
+			places[i] = (struct place){ FROM_INTEGER_REGISTER,
+				                    (uint16_t)cursor->integers++ };
+		else if (classes[i] == CLASS_VECTOR || i == 0)
+			places[i] = (struct place){ FROM_VECTOR_REGISTER,
+				                    (uint16_t)(2 * cursor->vectors++) };
+		else
+			places[i] = (struct place){ places[0].source, places[0].index + 1 };
+	}
+	return count;
+}
+
+unsigned place_argument(struct argument_cursor *cursor, const enum word_class classes[2],
+                        size_t size, size_t alignment, struct place *places)
+{
+	if (size <= LARGEST_IN_REGISTERS && MAX(classes[0], classes[1]) <= CLASS_INTEGER) {
+		struct argument_cursor after = *cursor;
+		unsigned count = place_in_registers(&after, classes, size, places);
+
+		if (after.integers <= INTEGER_REGISTERS && after.vectors <= VECTOR_REGISTERS) {
+			*cursor = after;
+			return count;
+		}
+	}
+	if (alignment > 8)
+		cursor->stack_words += -cursor->stack_words % (unsigned)(alignment / 8);
+	places[0] = (struct place){ FROM_STACK, (uint16_t)MIN(cursor->stack_words, UINT16_MAX) };
+	cursor->stack_words += (unsigned)(size + 7) / 8;
+	return 1;
+}
+
+unsigned place_result(const enum word_class classes[2], size_t size, struct place *places)
+{
+	if (size > LARGEST_IN_REGISTERS || MAX(classes[0], classes[1]) == CLASS_MEMORY)
+		return 0;
+	if (classes[0] != CLASS_LONG_DOUBLE)
+		return place_in_registers(&(struct argument_cursor){ 0 }, classes, size, places);
+	places[0] = (struct place){ FROM_STACK, 0 };
+	return 1;
+}
+
+struct place nth_argument(bool is_float, unsigned number)
+{
+	unsigned registers = is_float ? VECTOR_REGISTERS : INTEGER_REGISTERS;
+
+	if (number >= registers)
+		return (struct place){ FROM_STACK, (uint16_t)(number - registers) };
+	return is_float ? (struct place){ FROM_VECTOR_REGISTER, (uint16_t)(2 * number) }
+	                : (struct place){ FROM_INTEGER_REGISTER, (uint16_t)number };
+}
+
+bool place_of_register(const char *name, struct place *place)
+{
+	for (unsigned i = 0; i < INTEGER_REGISTERS; i++)
+		if (strcasecmp(name, integer_registers[i].name) == 0)
+			return place_of_dwarf_register(integer_registers[i].dwarf_number, place);
+	return strncasecmp(name, "xmm", 3) == 0 && name[3] >= '0' && !name[4] &&
+	       place_of_dwarf_register(DWARF_XMM0 + (unsigned)(name[3] - '0'), place);
+}
+
+bool place_of_dwarf_register(unsigned number, struct place *place)
+{
+	for (unsigned i = 0; i < INTEGER_REGISTERS; i++) {
+		if (number == integer_registers[i].dwarf_number) {
+			*place = nth_argument(false, i);
+			return true;
+		}
+	}
+	if (number - DWARF_XMM0 >= VECTOR_REGISTERS)
+		return false;
+	*place = nth_argument(true, number - DWARF_XMM0);
+	return true;
+}

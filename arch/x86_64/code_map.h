@@ -1,0 +1,50 @@
+/* Who jumps where in a module, as far as it matters for the first bytes of its functions. */
+#pragma once
+
+#include "base/array.h"
+#include "scan.h"
+
+/* No more of a function's start than this is ever moved. */
+enum {
+	LONGEST_HEAD = 48
+};
+
+struct extent {
+	uint32_t start, end;
+	bool is_fragment;
+	bool is_called;        /* directly, by someone */
+	bool jumps_into_later; /* into the middle of a function at a higher address */
+};
+
+struct code_map {
+	struct code code; /* one executable segment */
+	struct disassembler *disassembler;
+	ARRAY(struct extent) functions; /* sorted */
+	ARRAY(struct reference) long_branches;
+	ARRAY(uint32_t) pins; /* addresses that tables or pointers lead to */
+	uint8_t *head_bits;
+	struct instruction swept; /* where the last sweep stopped */
+	const struct extent *swept_function;
+};
+
+typedef ARRAY(struct instruction) instruction_list;
+
+/* In order of use. The caller fills in `code`, `disassembler` and `functions` first. */
+bool code_map_begin(struct code_map *map);
+bool code_map_scan(struct code_map *map, uint32_t start, uint32_t end);
+bool code_map_pin(struct code_map *map, uint64_t address);
+
+/* Pins the targets of a switch's table of distances, if that is what these bytes are. */
+bool code_map_pin_table(struct code_map *map, uint32_t table, const uint8_t *bytes, size_t size);
+void code_map_end(struct code_map *map);
+void code_map_free(struct code_map *map);
+
+struct extent *code_map_function_at(const struct code_map *map, uint32_t address);
+bool code_map_is_pinned(const struct code_map *map, uint32_t address);
+
+/* The instruction around an address, found by decoding from the start of its function. */
+bool code_map_instruction_at(struct code_map *map, uint32_t address,
+                             struct instruction *instruction);
+
+/* Appends the direct jumps, branches and calls to this address. False if there may be others. */
+bool code_map_branches_to(struct code_map *map, uint32_t target, instruction_list *branches);

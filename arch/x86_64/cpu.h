@@ -1,0 +1,261 @@
+/* What the runtime needs to know of x86-64. Freestanding. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "protocol/plan.h"
+
+enum {
+	INTEGER_ARGUMENT_REGISTERS = 6
+};
+
+/* As the hooks save them. Changes are loaded back into the registers. */
+struct registers {
+	uintptr_t target; /* on return from hook_enter(): where to jump, or 0 to return */
+	uint64_t rbx, rbp, r11, r10, r9, r8, rdi, rsi, rcx, rdx, rax;
+	uintptr_t hook_return;
+};
+
+#define CYCLE_COUNTER_CLOCK_SOURCE "tsc"
+#define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
+
+static inline uint64_t read_cycle_counter(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
+static inline char *thread_pointer(void)
+{
+	char *pointer;
+
+	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer;
+}
+
+static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	register long r10 __asm__("r10") = d;
+	register long r8 __asm__("r8") = e;
+	register long r9 __asm__("r9") = f;
+
+	__asm__ volatile("syscall"
+	                 : "+a"(number)
+	                 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+	                 : "rcx", "r11", "memory");
+	return number;
+}
+
+/* glibc's thread control block has kept these bytes unused since 2.10. */
+enum {
+	SPARE_TCB_OFFSET = 0x80,
+	SPARE_TCB_SIZE = 512
+};
+
+static inline void set_thread_pointer(uintptr_t *control_block)
+{
+	enum {
+		ARCH_PRCTL = 158,
+		SET_FS = 0x1002
+	};
+
+	control_block[0] = (uintptr_t)control_block;
+	raw_syscall(ARCH_PRCTL, SET_FS, (long)control_block, 0, 0, 0, 0);
+}
+
+static inline uint64_t *argument_register(struct registers *regs, unsigned index)
+{
+	uint64_t *const in_order[] = { &regs->rdi, &regs->rsi, &regs->rdx,
+		                       &regs->rcx, &regs->r8,  &regs->r9 };
+
+	return in_order[index % INTEGER_ARGUMENT_REGISTERS];
+}
+
+static inline uint64_t result_register(const struct registers *regs, unsigned index)
+{
+	return index == 0 ? regs->rax : regs->rdx;
+}
+
+uint64_t read_vector_word(unsigned index);
+
+/* fxsave reads st(0) without raising an exception when the x87 stack is empty. */
+static inline void read_long_double_result(uint64_t words[2])
+{
+	_Alignas(16) uint64_t state[64];
+
+	__asm__("fxsave %0" : "=m"(state));
+	words[0] = state[4];
+	words[1] = state[5] & 0xffff;
+}
+
+/* Where the hooked function's return address lies. For SLOT_UNKNOWN, somewhere in its frame. */
+static inline uintptr_t *find_return_slot(struct registers *regs, enum hook kind,
+                                          const struct plan_function *function)
+{
+	uintptr_t *own = &regs->hook_return;
+
+	if (kind == HOOK_LIBRARY_CALL)
+		return own;
+	if (function->slot == SLOT_PUSHED)
+		return own + 1 + function->slot_offset / sizeof(*own);
+	if (kind != HOOK_MCOUNT || function->slot == SLOT_UNKNOWN)
+		return own + 1;
+	if (function->slot == SLOT_REALIGNED)
+		return *(uintptr_t **)(regs->rbp - function->slot_offset) - 1;
+	return (uintptr_t *)regs->rbp + 1;
+}
+
+static inline const uintptr_t *first_stack_argument(const uintptr_t *return_slot)
+{
+	return return_slot + 1;
+}
+
+/* The word that holds the current function's own return address. */
+#define OWN_RETURN_SLOT() ((uintptr_t *)__builtin_dwarf_cfa() - 1)
+
+enum {
+	CODE_BEFORE_RETURN = 7,
+	CODE_AT_RETURN = 9
+};
+
+/* `end` has CODE_BEFORE_RETURN readable bytes before it. */
+static inline bool ends_with_call(const uint8_t *end)
+{
+	if (end[-5] == 0xe8)
+		return true;
+	for (int length = 2; length <= CODE_BEFORE_RETURN; length++)
+		if (end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10)
+			return true;
+	return false;
+}
+
+static inline bool is_signal_return(const uint8_t *code)
+{
+	static const uint8_t rt_sigreturn[CODE_AT_RETURN] = { 0x48, 0xc7, 0xc0, 15,  0,
+		                                              0,    0,    0x0f, 0x05 };
+
+	for (size_t i = 0; i < sizeof(rt_sigreturn); i++)
+		if (code[i] != rt_sigreturn[i])
+			return false;
+	return true;
+}
+
+/* glibc keeps the stack pointer in word 6, rotated and xor-ed with the thread's pointer guard. */
+static inline uintptr_t jump_buffer_sp(const uint64_t *buffer)
+{
+	return (buffer[6] >> 17 | buffer[6] << 47) ^ ((const uint64_t *)thread_pointer())[6];
+}
+
+static inline uintptr_t context_sp(const uint64_t *ucontext)
+{
+	return ucontext[20];
+}
+
+/* The register in which a landing pad is told which handler matched; 0 means none did. */
+enum {
+	EXCEPTION_SELECTOR_REGISTER = 1
+};
+
+enum {
+	FRAME_ENTRY_WORDS = 9
+};
+
+/*
+ * Writes a CIE and an FDE for the one byte at `pc`, and returns the FDE. The frame has `pushed`
+ * bytes and interrupts the code at `origin`; or if that is 0, it has just been called. Its CFA is
+ * one word higher than it need be, for the same reason as a stub's.
+ */
+static inline const void *write_frame_entry(uint64_t entry[FRAME_ENTRY_WORDS], uintptr_t pc,
+                                            uintptr_t origin, uint32_t pushed)
+{
+	const uint8_t common[16] = { 12,
+		                     0,
+		                     0,
+		                     0,
+		                     0,
+		                     0,
+		                     0,
+		                     0,
+		                     1,
+		                     'z',
+		                     origin ? 'S' : 0,
+		                     origin ? 0 : 1,
+		                     origin ? 1 : 0x78,
+		                     origin ? 0x78 : 16,
+		                     origin ? 16 : 0,
+		                     0 };
+	const uint8_t interrupted[] = {
+		0, /* no augmentation data */
+		0x0c,
+		7,
+		0x80 | ((pushed + 8) & 0x7f),
+		(uint8_t)((pushed + 8) >> 7), /* def_cfa rsp */
+		0x16,
+		7,
+		3,
+		0x77,
+		0x80 | (pushed & 0x7f),
+		(uint8_t)(pushed >> 7), /* val_expression rsp: breg7 */
+		0x16,
+		16,
+		9,
+		0x0e, /* val_expression rip: const8u */
+	};
+	const uint8_t called[] = { 0, 0x0c, 7, 8, 0x90, 1 };
+	uint8_t *rules = (uint8_t *)(entry + 5);
+
+	__builtin_memcpy(entry, common, sizeof(common));
+	entry[2] = 52 | (uint64_t)(sizeof(common) + 4) << 32; /* length, and distance to the CIE */
+	entry[3] = pc;
+	entry[4] = 1;
+	entry[5] = entry[6] = entry[7] = entry[8] = 0;
+	if (origin) {
+		__builtin_memcpy(rules, interrupted, sizeof(interrupted));
+		__builtin_memcpy(rules + sizeof(interrupted), &origin, sizeof(origin));
+	} else {
+		__builtin_memcpy(rules, called, sizeof(called));
+	}
+	return entry + 2;
+}
+
+/* Adds `distance` to a plan's 32-bit displacement. */
+static inline void apply_fixup(uint8_t *place, intptr_t distance)
+{
+	int32_t value;
+
+	__builtin_memcpy(&value, place, sizeof(value));
+	value += (int32_t)distance;
+	__builtin_memcpy(place, &value, sizeof(value));
+}
+
+#define ANNEX_REACH ((intptr_t)INT32_MAX)
+
+/* The system call hooks. */
+
+enum syscall_verdict {
+	SYSCALL_IN_PLACE, /* run the original instruction */
+	SYSCALL_WATCHED,  /* run a copy, then the second hook */
+	SYSCALL_DONE,     /* the result is set */
+};
+
+/* The number before the call, the result after it. */
+static inline uint64_t *syscall_accumulator(struct registers *regs)
+{
+	return &regs->rax;
+}
+
+static inline uint64_t syscall_argument(struct registers *regs, unsigned index)
+{
+	return index == 3 ? regs->r10 : *argument_register(regs, index);
+}
+
+enum {
+	CLONE_TLS_ARGUMENT = 4
+};
+
+/* The instruction overwrites %rcx anyway. */
+static inline void set_syscall_verdict(struct registers *regs, enum syscall_verdict verdict)
+{
+	regs->rcx = verdict;
+}

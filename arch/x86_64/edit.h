@@ -1,0 +1,68 @@
+/* The changes to one module: patches in its code, and the annex that they lead to. */
+#pragma once
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "instruction.h"
+#include "protocol/plan.h"
+
+enum {
+	LONG_JUMP = 5,
+	SHORT_JUMP = 2
+};
+
+struct edit {
+	struct buffer annex;
+	ARRAY(uint32_t) fixups;
+	ARRAY(struct plan_patch) patches;
+	ARRAY(struct plan_site) sites;
+	ARRAY(struct plan_origin) origins;
+	bool failed; /* memory ran out */
+
+	/* The plan function for a call through this GOT slot, plus 1; 0 if it is not traced. */
+	uint32_t (*library_call_at)(void *context, uint32_t slot);
+	void *context;
+};
+
+void edit_init(struct edit *edit);
+void edit_free(struct edit *edit);
+
+/* Each of these replaces code in the module. */
+void patch_jump_to_annex(struct edit *edit, const struct code *code, uint32_t at,
+                         uint32_t annex_offset);
+void patch_short_jump(struct edit *edit, const struct code *code, uint32_t at, uint32_t target);
+void patch_branch_to_annex(struct edit *edit, const struct instruction *branch,
+                           uint32_t annex_offset);
+void patch_short_branch(struct edit *edit, const struct instruction *branch, uint32_t target);
+
+/* The function at `at` returns at once. */
+void patch_return(struct edit *edit, const struct code *code, uint32_t at);
+
+/* Five or more bytes of nothing become a call of HOOK_ENTRY. */
+void patch_sled(struct edit *edit, const struct code *code, uint32_t at, uint32_t end);
+
+/* The function at `at` becomes the hook. */
+void patch_jump_to_hook(struct edit *edit, const struct code *code, uint32_t at, enum hook hook);
+
+/* A call or jump through a GOT slot becomes a call of a hook, which goes on to the slot's target.
+ */
+void patch_library_call(struct edit *edit, const struct code *code, uint32_t at, uint32_t function);
+
+/* A load of a GOT slot gives a thunk's address instead. */
+void patch_library_load(struct edit *edit, const struct code *code, uint32_t at, uint32_t function);
+
+/* These append to the annex. */
+uint32_t begin_trampoline(struct edit *edit);
+
+/* What follows stands for the module's code at `offset`, with so many more bytes on the stack. */
+void note_origin(struct edit *edit, uint32_t offset, uint8_t pushed);
+void put_hook_call(struct edit *edit, enum hook hook, uint32_t function);
+void put_jump_to_module(struct edit *edit, uint32_t target);
+bool can_move(const struct instruction *instruction);
+
+/* A branch's distance comes last, and leads to the module until it is redirected. */
+void put_moved(struct edit *edit, const struct instruction *instruction);
+void redirect_within_annex(struct edit *edit, uint32_t branch_end, uint32_t annex_offset);
+
+/* What takes the place of the system call at `at`. */
+void put_watched_syscall(struct edit *edit, uint32_t at);

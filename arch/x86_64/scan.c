@@ -1,0 +1,275 @@
+#include "scan.h"
+
+#include <sys/syscall.h>
+
+#include "base/array.h"
+
+enum {
+	DWARF_FRAME_POINTER = 6,
+	LONGEST_REFERENCE = 7,
+	LONGEST_REGISTER_WALK = 4096
+};
+
+static bool is_wide_rex(uint8_t byte)
+{
+	return byte == 0x48 || byte == 0x4c;
+}
+
+/* Returns the kind of reference at `bytes`, and its length. */
+static unsigned classify(const uint8_t *bytes, size_t left, uint32_t *length)
+{
+	uint8_t first = bytes[0], second = bytes[1];
+
+	*length = 5;
+	if (first == 0xe8 || first == 0xe9)
+		return first == 0xe8 ? REFERENCE_CALL : REFERENCE_JUMP;
+	*length = 6;
+	if (first == 0x0f)
+		return (second & 0xf0) == 0x80 ? REFERENCE_BRANCH : 0;
+	if (first == 0xff)
+		return second == 0x15   ? REFERENCE_SLOT_CALL
+		       : second == 0x25 ? REFERENCE_SLOT_JUMP
+		                        : 0;
+	*length = 7;
+	if (is_wide_rex(first) && left > 2 && (bytes[2] & 0xc7) == 0x05)
+		return second == 0x8b   ? REFERENCE_SLOT_LOAD
+		       : second == 0x8d ? REFERENCE_ADDRESS
+		                        : 0;
+	return 0;
+}
+
+/* A test without branches, which passes little but real references. */
+static bool may_be_reference(const uint8_t *bytes, unsigned kinds)
+{
+	static const uint8_t by_first[256] = {
+		[0xe8] = REFERENCE_CALL,
+		[0xe9] = REFERENCE_JUMP,
+		[0x0f] = REFERENCE_BRANCH,
+		[0xff] = REFERENCE_SLOT_CALL | REFERENCE_SLOT_JUMP,
+		[0x48] = REFERENCE_SLOT_LOAD | REFERENCE_ADDRESS,
+		[0x4c] = REFERENCE_SLOT_LOAD | REFERENCE_ADDRESS,
+	};
+	static const uint8_t by_second[256] = {
+		[0x15] = REFERENCE_SLOT_CALL,       [0x25] = REFERENCE_SLOT_JUMP,
+		[0x80 ... 0x8a] = REFERENCE_BRANCH, [0x8b] = REFERENCE_BRANCH | REFERENCE_SLOT_LOAD,
+		[0x8c] = REFERENCE_BRANCH,          [0x8d] = REFERENCE_BRANCH | REFERENCE_ADDRESS,
+		[0x8e ... 0x8f] = REFERENCE_BRANCH,
+	};
+
+	return by_first[bytes[0]] & (by_second[bytes[1]] | REFERENCE_CALL | REFERENCE_JUMP) & kinds;
+}
+
+bool next_reference(const struct code *code, unsigned kinds, struct reference *reference)
+{
+	for (uint32_t at = reference->at + 1, length; at + 1 < code->end; at++) {
+		const uint8_t *bytes = code_at(code, at);
+		unsigned kind = may_be_reference(bytes, kinds)
+		                        ? classify(bytes, code->end - at, &length) & kinds
+		                        : 0;
+
+		if (kind && length <= code->end - at) {
+			int32_t distance = load_int32(bytes + length - 4);
+
+			*reference = (struct reference){ at, at + length,
+				                         at + length + (uint32_t)distance, kind };
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool take(const struct code *code, uint32_t *at, const char *bytes, size_t size)
+{
+	if (*at < code->start || *at > code->end || code->end - *at < size ||
+	    memcmp(code_at(code, *at), bytes, size) != 0)
+		return false;
+	*at += (uint32_t)size;
+	return true;
+}
+
+#define TAKE(code, at, bytes) take(code, at, bytes, sizeof(bytes) - 1)
+
+uint32_t linkage_entry_slot(const struct code *code, uint32_t address)
+{
+	TAKE(code, &address, "\xf3\x0f\x1e\xfa");
+	if (TAKE(code, &address, "\x41\xbb")) /* mold passes the entry's number in %r11d */
+		address += 4;
+	TAKE(code, &address, "\xf2");
+	if (!TAKE(code, &address, "\xff\x25") || code->end - address < 4)
+		return 0;
+	return address + 4 + (uint32_t)load_int32(code_at(code, address));
+}
+
+/* Returns the address after the first of these bytes, or 0. */
+static uint32_t find_after(const struct code *code, const void *bytes, size_t size)
+{
+	const uint8_t *found = memmem(code->bytes, code->end - code->start, bytes, size);
+
+	return found ? code->start + (uint32_t)(found - code->bytes) + (uint32_t)size : 0;
+}
+
+/*
+ * To realign a frame, gcc keeps the incoming stack pointer in %r10 or %r13, pushes a copy of the
+ * return address, and saves that register among the others below the frame pointer.
+ */
+static void find_saved_stack_pointer(const struct code *prologue, uint32_t at, uint8_t push_opcode,
+                                     struct plan_function *function)
+{
+	function->slot = SLOT_UNKNOWN;
+	for (uint32_t offset = 8; at + 1 < prologue->end; offset += 8) {
+		bool is_extended = TAKE(prologue, &at, "\x41");
+		uint8_t opcode = *code_at(prologue, at++);
+
+		if ((opcode & 0xf8) != 0x50)
+			return;
+		if (is_extended && opcode == push_opcode) {
+			function->slot = SLOT_REALIGNED;
+			function->slot_offset = offset;
+			return;
+		}
+	}
+}
+
+void find_return_slot_rule(const struct code *prologue, enum hook hook,
+                           struct plan_function *function)
+{
+	uint32_t at = skip_landing_mark(prologue, prologue->start);
+
+	if (hook == HOOK_ENTRY) {
+		/* A nested function saves its static chain around the call. */
+		if (TAKE(prologue, &at, "\x41\x52")) {
+			function->slot = SLOT_PUSHED;
+			function->slot_offset = 8;
+		}
+		return;
+	}
+
+	uint32_t in_frame = find_after(prologue, "\x48\x89\xe5", 3); /* mov %rsp, %rbp */
+	struct code before = { prologue->bytes, prologue->start, MAX(in_frame, prologue->start) };
+	if (!in_frame)
+		function->slot = SLOT_UNKNOWN;
+	else if (find_after(&before, "\x41\xff\x72\xf8", 4))
+		find_saved_stack_pointer(prologue, in_frame, 0x52, function);
+	else if (find_after(&before, "\x41\xff\x75\xf8", 4))
+		find_saved_stack_pointer(prologue, in_frame, 0x55, function);
+}
+
+bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint32_t offset)
+{
+	int32_t displacement = (int32_t)offset - 8;
+	uint8_t operand[6], size = 1;
+
+	if (dwarf_register != DWARF_STACK_POINTER && dwarf_register != DWARF_FRAME_POINTER)
+		return false;
+	operand[0] = dwarf_register == DWARF_STACK_POINTER ? 0x04 : 0x05;
+	if (dwarf_register == DWARF_STACK_POINTER)
+		operand[size++] = 0x24;
+	if (displacement) {
+		operand[0] |= displacement < 128 ? 0x40 : 0x80;
+		memcpy(operand + size, &displacement, 4);
+		size += displacement < 128 ? 1 : 4;
+	}
+
+	const uint8_t *end = code_at(code, code->end);
+	for (const uint8_t *next = code->bytes; end - next >= 2 + size; next++)
+		if (next[1] == 0x8b && is_wide_rex(next[0]) && (next[2] & 0xc7) == operand[0] &&
+		    memcmp(next + 3, operand + 1, size - 1U) == 0)
+			return true;
+	return false;
+}
+
+bool next_spawn_number(const struct code *code, uint32_t *at)
+{
+	enum {
+		MOVE_TO_EAX = 0xb8,
+		MOVE_SIZE = 5,
+		FARTHEST_SYSCALL = 48
+	};
+	const uint8_t *end = code_at(code, code->end);
+
+	for (const uint8_t *next = code_at(code, *at);
+	     (next = memchr(next, MOVE_TO_EAX, (size_t)(end - next))); next++) {
+		int32_t number = end - next >= MOVE_SIZE ? load_int32(next + 1) : 0;
+
+		if ((number == SYS_clone || number == SYS_fork || number == SYS_vfork ||
+		     number == SYS_execve || number == SYS_execveat || number == SYS_clone3) &&
+		    memmem(next, MIN((size_t)(end - next), FARTHEST_SYSCALL), "\x0f\x05", 2)) {
+			*at = code->start + (uint32_t)(next - code->bytes);
+			return true;
+		}
+	}
+	return false;
+}
+
+struct walk {
+	struct disassembler *disassembler;
+	const struct code *function;
+	unsigned number; /* of the register */
+	ARRAY(uint32_t) pending;
+	uint8_t *seen;
+	size_t steps;
+	bool is_called;
+};
+
+static bool is_callee_saved(unsigned number)
+{
+	return number == 3 || number == 5 || number >= 12;
+}
+
+/* Whether the ABI lets another function see the register at this instruction. */
+static bool hands_over(const struct instruction *instruction, unsigned number)
+{
+	const unsigned arguments = 1 << 1 | 1 << 2 | 1 << 6 | 1 << 7 | 1 << 8 | 1 << 9,
+		       results = 1 << 0 | 1 << 2;
+
+	return (instruction->flow == FLOW_STOP ? results : arguments) >> number & 1;
+}
+
+/* Follows one path until the register dies. False if its value may be seen. */
+static bool follow(struct walk *walk, uint32_t at)
+{
+	const struct code *function = walk->function;
+	struct instruction instruction;
+
+	for (; at < function->end && !walk->seen[at - function->start]; at = end_of(&instruction)) {
+		walk->seen[at - function->start] = true;
+		if (walk->steps++ > LONGEST_REGISTER_WALK ||
+		    !decode(walk->disassembler, function, at, &instruction))
+			return false;
+
+		enum register_use use = last_use_of(walk->disassembler, walk->number);
+		bool leaves = is_call(&instruction) || instruction.flow == FLOW_STOP ||
+		              instruction.flow == FLOW_INDIRECT_JUMP;
+		walk->is_called |= use == REGISTER_CALLED;
+		if (use == REGISTER_OVERWRITTEN)
+			return true;
+		if (use == REGISTER_READ || (leaves && hands_over(&instruction, walk->number)) ||
+		    (instruction.flow == FLOW_INDIRECT_JUMP && use != REGISTER_CALLED))
+			return false;
+		if (is_call(&instruction) && use == REGISTER_CALLED &&
+		    !is_callee_saved(walk->number))
+			return true;
+		if (is_direct(&instruction) && !is_call(&instruction) &&
+		    (instruction.target < function->start || instruction.target >= function->end ||
+		     !ARRAY_PUSH(&walk->pending, instruction.target)))
+			return false;
+		if (!falls_through(&instruction))
+			break;
+	}
+	return true;
+}
+
+bool is_loaded_only_to_call(struct disassembler *disassembler, const struct code *function,
+                            uint32_t load)
+{
+	const uint8_t *bytes = code_at(function, load);
+	struct walk walk = { disassembler, function, (bytes[0] & 4) << 1 | (bytes[2] >> 3 & 7),
+		             .seen = calloc(function->end - function->start, 1) };
+	bool is_safe = walk.seen && follow(&walk, load + LONGEST_REFERENCE);
+
+	while (is_safe && walk.pending.count)
+		is_safe = follow(&walk, walk.pending.items[--walk.pending.count]);
+	free(walk.seen);
+	free(walk.pending.items);
+	return is_safe && walk.is_called;
+}

@@ -1,0 +1,68 @@
+/*
+ * Finding things in code without disassembling it, which is a hundred times quicker. What the
+ * scans report may lie in the middle of another instruction; but for that, 32 bits of it would
+ * have to spell by chance exactly the distance to what the caller is looking for.
+ */
+#pragma once
+
+#include "instruction.h"
+#include "protocol/plan.h"
+
+enum reference_kind {
+	REFERENCE_CALL = 1 << 0,
+	REFERENCE_JUMP = 1 << 1,
+	REFERENCE_BRANCH = 1 << 2,
+	REFERENCE_SLOT_CALL = 1 << 3, /* the target is where the address is kept */
+	REFERENCE_SLOT_JUMP = 1 << 4,
+	REFERENCE_SLOT_LOAD = 1 << 5,
+	REFERENCE_ADDRESS = 1 << 6,
+};
+
+struct reference {
+	uint32_t at, end; /* from the opcode, without prefixes */
+	uint32_t target;
+	enum reference_kind kind;
+};
+
+/* Steps through the references of these kinds. `reference->at` starts as code->start - 1. */
+bool next_reference(const struct code *code, unsigned kinds, struct reference *reference);
+
+#define FOR_EACH_REFERENCE(reference, code, kinds)                                                 \
+	for (struct reference reference = { .at = (code)->start - 1 };                             \
+	     next_reference(code, kinds, &(reference));)
+
+enum {
+	SHORT_BRANCH_REACH = 130
+};
+
+/* With only 8 bits to match, this is often a chance find. */
+static inline bool is_short_branch_to(const struct code *code, uint32_t at, uint32_t target)
+{
+	const uint8_t *bytes = code_at(code, at);
+
+	return at + 2 + (uint32_t)(int8_t)bytes[1] == target &&
+	       (bytes[0] == 0xeb || (bytes[0] & 0xf0) == 0x70 || (bytes[0] & 0xfc) == 0xe0);
+}
+
+/* If a PLT entry is at `address`, the slot that it jumps through. Otherwise 0. */
+uint32_t linkage_entry_slot(const struct code *code, uint32_t address);
+
+/* Sets `slot` and `slot_offset`, from the function's code up to its call of the hook. */
+void find_return_slot_rule(const struct code *prologue, enum hook hook,
+                           struct plan_function *function);
+
+enum {
+	DWARF_STACK_POINTER = 7,
+	ENTRY_FRAME_OFFSET = 8
+};
+
+/* Whether this code loads the return address, given that the CFA is a register plus an offset. */
+bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint32_t offset);
+
+/* Steps through the places where the number of a system call that makes a task or execs is set. */
+bool next_spawn_number(const struct code *code, uint32_t *at);
+
+/* Whether the register that a REFERENCE_SLOT_LOAD fills is only ever called, and never looked at.
+ */
+bool is_loaded_only_to_call(struct disassembler *disassembler, const struct code *function,
+                            uint32_t load);

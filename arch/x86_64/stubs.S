@@ -1,0 +1,59 @@
+/*
+ * The return stubs. A hook replaces a return address with the stub of its call site, which finds
+ * the real one in stubs[] at the same offset. So a replaced address is valid for ever, on any
+ * stack, in any thread or forked child.
+ */
+#include "protocol/hook_state.h"
+
+#define DW_CFA_def_cfa_expression 0x0f
+#define DW_CFA_expression 0x10
+#define DW_CFA_val_expression 0x16
+#define RSP 7
+#define RIP 16
+
+#define REGISTER(n) 0x70 + n, 0
+#define CONSTANT(n) 0x09, (n) & 0xff
+#define ADD(n) 0x23, n
+#define DUP 0x12
+#define AND 0x1a
+#define MINUS 0x1c
+#define PLUS 0x22
+#define SHIFT_LEFT 0x24
+#define LOAD(size) 0x94, size
+
+#define THIS_STUB REGISTER(RIP), CONSTANT(-STUB_SIZE), AND                 /* 5 bytes */
+#define ITS_DATA THIS_STUB, DUP, ADD(2), LOAD(4), PLUS, ADD(6)              /* 13 bytes */
+#define STUB_ZERO_DATA ITS_DATA, THIS_STUB, ADD(12), LOAD(4), MINUS         /* 23 bytes */
+/* A signal may arrive after the push, at offset 6: bit 2 of the address says so. */
+#define CALLERS_SP REGISTER(RIP), CONSTANT(4), AND, CONSTANT(1), SHIFT_LEFT, REGISTER(RSP), PLUS /* 11 bytes */
+
+	.section .text.return_stubs, "ax", @progbits
+	.p2align 12
+	.globl return_stubs
+	.hidden return_stubs
+	.type return_stubs, @function
+/*
+ * One unwind entry covers them all, so unwinders walk through with nothing wrapped. Stub 0 is never
+ * used, since they look up the byte before a return address.
+ *
+ * libgcc tells frames apart by their CFA, so ours must differ from the callee's; the nongnu
+ * libunwind takes the CFA for the caller's stack pointer. Hence it is the caller's stack pointer
+ * plus 8, less a word that the runtime sets in stubs[0].
+ * LLVM's unwinder aborts on a personality routine or DW_CFA_val_offset here.
+ */
+return_stubs:
+	.cfi_startproc
+	.cfi_escape DW_CFA_def_cfa_expression, 39, CALLERS_SP, ADD(8), STUB_ZERO_DATA, LOAD(1), MINUS
+	.cfi_escape DW_CFA_val_expression, RSP, 11, CALLERS_SP
+	.cfi_escape DW_CFA_expression, RIP, 13, ITS_DATA
+	.set offset, 0
+	.rept MAX_STUBS
+	push stubs + offset(%rip)
+	jmp *stubs + offset + 8(%rip)
+	.long offset
+	.set offset, offset + STUB_SIZE
+	.endr
+	.cfi_endproc
+	.size return_stubs, . - return_stubs
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,34 @@
+/* The commands, and what they share. Each returns its exit status, or -1 with an error to print. */
+#pragma once
+
+#include "options.h"
+
+struct command {
+	const char *name;
+	const char *operands;
+	const char *summary;
+	size_t most_operands;
+	unsigned formats; /* a bit for each enum output_format */
+	int (*run)(const struct options *options, struct error *error);
+};
+
+extern const struct command commands[COMMAND_COUNT];
+
+int run_record(const struct options *options, struct error *error);
+int run_replay(const struct options *options, struct error *error);
+int run_live(const struct options *options, struct error *error);
+int run_report(const struct options *options, struct error *error);
+int run_graph(const struct options *options, struct error *error);
+int run_info(const struct options *options, struct error *error);
+int run_dump(const struct options *options, struct error *error);
+int run_help(const struct options *options, struct error *error);
+
+/* For `live`, which does both. `has_trace` says whether there is anything to show. */
+int record_into(const struct options *options, const char *directory, bool *has_trace,
+                struct error *error);
+int show_replay(struct printer *printer, struct view *view, const struct options *options,
+                struct error *error);
+int show_report(struct printer *printer, struct view *view, const struct options *options,
+                struct error *error);
+
+const char *version_line(void);

@@ -1,0 +1,97 @@
+#include "crash.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "reading.h"
+#include "trace/cursor.h"
+
+enum {
+	MOST_THREADS = 8,
+	MOST_CALLS = 32,
+	LAST_CHUNKS = 2
+};
+
+static bool is_crash(int wait_status)
+{
+	int number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+
+	return number == SIGSEGV || number == SIGBUS || number == SIGABRT || number == SIGFPE ||
+	       number == SIGILL || number == SIGTRAP || number == SIGSYS;
+}
+
+/* Returns false if it was in no call. */
+static bool tell_of_thread(struct view *view, const struct trace_task *task)
+{
+	uint32_t end = (uint32_t)task->chunks.count;
+	struct span span = { (uint32_t)(task - view->trace->tasks.items),
+		             end - MIN(end, LAST_CHUNKS), end };
+	struct cursor *cursor = end ? cursor_open(view, &span, 1) : NULL;
+	AUTO_BUFFER struct buffer line = { 0 };
+	size_t count = 0;
+
+	for (struct batch batch; cursor && cursor_read(cursor, &batch);) {
+		for (const struct event *event = batch.begin;
+		     event < batch.end && count <= MOST_CALLS; event++) {
+			if (!(event->flags & CALL_UNFINISHED))
+				continue;
+			line.size = 0;
+			if (count++ == 0) {
+				buffer_printf(&line, "thread %d (%s) was in:", task->record.tid,
+				              task->record.name);
+				tell(buffer_text(&line));
+				line.size = 0;
+			}
+			buffer_printf(&line, "  [%u] %s", event->depth,
+			              count <= MOST_CALLS
+			                      ? name_of(&view->names, event->function)->text
+			                      : "... (replay shows all)");
+			tell(buffer_text(&line));
+			count = event->depth == 0 ? MOST_CALLS + 1 : count;
+		}
+	}
+	cursor_close(cursor);
+	return count > 0;
+}
+
+static int by_end_backwards(const void *left, const void *right)
+{
+	return COMPARE((*(const struct trace_task *const *)right)->record.end,
+	               (*(const struct trace_task *const *)left)->record.end);
+}
+
+/* With no handler in the program, nothing says which thread it was. The last one active comes
+ * first. */
+static void tell_of_threads(struct view *view, pid_t pid)
+{
+	ARRAY(const struct trace_task *) threads = { 0 };
+	size_t shown = 0;
+
+	FOR_EACH(task, &view->trace->tasks) {
+		if (task->record.pid == pid && (task->record.flags & TASK_STARTS_IMAGE))
+			threads.count = 0;
+		if (task->record.pid == pid && !ARRAY_PUSH(&threads, task))
+			break;
+	}
+	if (threads.count)
+		qsort(threads.items, threads.count, sizeof(void *), by_end_backwards);
+	for (size_t i = 0; i < threads.count && shown < MOST_THREADS; i++)
+		shown += tell_of_thread(view, threads.items[i]);
+	free(threads.items);
+}
+
+void tell_of_crash(const char *directory, const struct record_result *result)
+{
+	struct reading reading;
+	struct error message;
+
+	if (!is_crash(result->wait_status))
+		return;
+	fail(&message, "the program crashed: %s", strsignal(WTERMSIG(result->wait_status)));
+	tell(message.text);
+	if (reading_open(&reading, directory, &(struct options){ 0 }, FOR_READING, &message) == 0) {
+		tell_of_threads(reading.view, result->pid);
+		reading.trace->warnings.count = 0; /* the recorder has just given them */
+	}
+	reading_close(&reading);
+}

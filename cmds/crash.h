@@ -1,0 +1,6 @@
+/* After a crash: the calls that each thread was in. */
+#pragma once
+
+#include "record/record.h"
+
+void tell_of_crash(const char *directory, const struct record_result *result);

@@ -1,0 +1,90 @@
+#include "commands.h"
+#include "terminal.h"
+
+enum {
+	HELP_COLUMN = 32
+};
+
+static void put_commands(struct buffer *out)
+{
+	buffer_put_text(out,
+	                "tracery records every function call of a native program, and shows what "
+	                "ran and what was slow.\n\n"
+	                "Usage: tracery [COMMAND] [OPTION...] [PROGRAM [ARG...]]\n\nCommands:\n");
+	for (const struct command *command = commands; command < commands + COMMAND_COUNT;
+	     command++)
+		buffer_printf(out, "  %-8s %s\n", command->name, command->summary);
+	buffer_put_text(out, "\nStart with a program built with -pg, or patch any other with -P:\n"
+	                     "  tracery record ./prog          tracery record -P . ./prog\n"
+	                     "  tracery replay                 tracery report\n");
+}
+
+static void put_option(struct buffer *out, const struct option_row *row)
+{
+	size_t start = out->size;
+
+	buffer_printf(out, row->letter ? "  -%c, " : "      ", row->letter);
+	buffer_printf(out, "--%s%s%s", row->name, row->value_name ? " " : "",
+	              row->value_name ? row->value_name : "");
+	for (const char *line = row->help; *line; start = out->size) {
+		size_t length = strcspn(line, "\n");
+
+		if (out->size - start + 2 > HELP_COLUMN) {
+			buffer_put_byte(out, '\n');
+			start = out->size;
+		}
+		buffer_fill(out, ' ', HELP_COLUMN - (out->size - start));
+		buffer_printf(out, "%.*s\n", (int)length, line);
+		line += length + (line[length] == '\n');
+	}
+}
+
+static void put_options(struct buffer *out, unsigned for_commands)
+{
+	const char *heading = NULL;
+
+	for (const struct option_row *row = option_table; row < option_table + option_count;
+	     row++) {
+		if (!row->name) {
+			heading = row->help;
+		} else if (row->help && (row->commands & for_commands)) {
+			if (heading)
+				buffer_printf(out, "\n%s:\n", heading);
+			heading = NULL;
+			put_option(out, row);
+		}
+	}
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (const struct command *command = commands; command < commands + COMMAND_COUNT;
+	     command++)
+		if (equals(command->name, name))
+			return command;
+	return NULL;
+}
+
+int run_help(const struct options *options, struct error *error)
+{
+	const char *topic = options->command == COMMAND_HELP ? options->words.items[0]
+	                    : options->has_command           ? commands[options->command].name
+	                                                     : NULL;
+	const struct command *command = topic && !options->wants_usage ? find_command(topic) : NULL;
+	struct screen screen;
+	struct buffer *out = &screen.printer.output.text;
+
+	if (topic && !command && !options->wants_usage)
+		return fail(error, "'%s' is no command; 'tracery help' lists them", topic);
+	screen_open(&screen, &(struct options){ .has_no_pager = options->has_no_pager });
+	if (command) {
+		buffer_printf(out, "Usage: tracery %s [OPTION...]%s\n\n%s.\n", command->name,
+		              command->operands, command->summary);
+		put_options(out, 1U << (command - commands));
+	} else {
+		put_commands(out);
+		put_options(out, options->wants_help ? UINT32_MAX : 0);
+		buffer_put_text(out, "\n'tracery help COMMAND' lists a command's options.\n");
+	}
+	return screen_close(&screen, 0, error);
+}

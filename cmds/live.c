@@ -1,0 +1,64 @@
+#include <limits.h>
+#include <stdio.h>
+
+#include "commands.h"
+#include "reading.h"
+#include "trace/directory.h"
+
+static int show_both(struct printer *printer, struct view *view, const struct options *options,
+                     struct error *error)
+{
+	if (options->reports_too) {
+		print_text(printer, "#\n# tracery report\n#\n");
+		if (show_report(printer, view, options, error) < 0)
+			return -1;
+		print_text(printer, "\n#\n# tracery replay\n#\n");
+	}
+	return show_replay(printer, view, options, error);
+}
+
+/* An open trace stays readable, so a temporary one can go before a signal gets the chance to strand
+ * it. */
+static int show(const struct options *options, const char *directory, bool is_temporary,
+                struct error *error)
+{
+	struct reading reading;
+	struct screen screen;
+	struct error ignored;
+	int status = reading_open(&reading, directory, options, FOR_LOOKS, error);
+
+	if (is_temporary)
+		directory_remove(directory, &ignored);
+	if (status == 0) {
+		reading.trace->warnings.count = 0; /* the recorder has just given them */
+		screen_open(&screen, options);
+		status = screen_close(
+			&screen, show_both(&screen.printer, reading.view, options, error), error);
+	}
+	reading_close(&reading);
+	return status;
+}
+
+int run_live(const struct options *options, struct error *error)
+{
+	const char *parent = getenv("TMPDIR");
+	char temporary[PATH_MAX];
+	struct error ignored;
+	bool has_trace;
+
+	if (check_replay_fields(options->fields, error) < 0)
+		return -1;
+	snprintf(temporary, sizeof(temporary), "%s/tracery-XXXXXX",
+	         parent && *parent ? parent : "/tmp");
+	if (!options->keeps_trace && !mkdtemp(temporary))
+		return fail_errno(error, "cannot create %s (TMPDIR names another place)",
+		                  temporary);
+
+	const char *directory = options->keeps_trace ? trace_directory(options) : temporary;
+	int status = record_into(options, directory, &has_trace, error);
+	if (status >= 0 && has_trace)
+		return show(options, directory, !options->keeps_trace, error) < 0 ? -1 : status;
+	if (!options->keeps_trace)
+		directory_remove(directory, &ignored);
+	return status;
+}

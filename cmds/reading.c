@@ -1,0 +1,94 @@
+#include "reading.h"
+
+#include "filter/suggest.h"
+
+#define DEFAULT_DIRECTORY "tr.data"
+
+const char *trace_directory(const struct options *options)
+{
+	return options->directory ? options->directory : DEFAULT_DIRECTORY;
+}
+
+static uint64_t time_of(const struct range_end *end, const struct trace *trace)
+{
+	return !end->is_given ? 0 : MAX(end->time + (end->is_relative ? trace->first_time : 0), 1);
+}
+
+static void tell_of_unmatched(const struct reading *reading, const struct trigger *trigger)
+{
+	struct suggestions suggestions = { .wanted = trigger->pattern.text };
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	FOR_EACH(function, &reading->trace->functions)
+		if (function->name)
+			suggestions_consider(&suggestions, function->name);
+	put_unmatched(&text, trigger, &suggestions);
+	tell(buffer_text(&text));
+}
+
+static int check_threads(const struct trace *trace, const struct options *options,
+                         struct error *error)
+{
+	FOR_EACH(tid, &options->tids) {
+		bool is_known = false;
+
+		FOR_EACH(task, &trace->tasks)
+			is_known |= task->record.tid == *tid;
+		if (!is_known)
+			return fail(error,
+			            "--tid: %s has no thread %d; 'tracery info --task' lists them",
+			            trace->path, *tid);
+	}
+	return 0;
+}
+
+int reading_open(struct reading *reading, const char *directory, const struct options *options,
+                 enum filter_use use, struct error *error)
+{
+	bool is_other = directory == options->other_directory;
+
+	*reading = (struct reading){ 0 };
+	if (options_make_filter(options, use, &reading->filter, error) < 0 ||
+	    !(reading->trace = trace_open(directory, error)) ||
+	    (!is_other && check_threads(reading->trace, options, error) < 0))
+		return -1;
+
+	struct view_settings settings = {
+		.filter = &reading->filter,
+		.demangling = options->demangling,
+		.has_range = options->from.is_given || options->to.is_given,
+		.from = time_of(&options->from, reading->trace),
+		.to = time_of(&options->to, reading->trace),
+		.tids = options->tids.items,
+		.tid_count = is_other ? 0 : options->tids.count,
+	};
+	reading->view = view_create(reading->trace, &settings, error);
+	FOR_EACH(trigger, &reading->filter.triggers)
+		if (reading->view && !trigger->match_count && use == FOR_READING && !is_other)
+			tell_of_unmatched(reading, trigger);
+	return reading->view ? 0 : -1;
+}
+
+void reading_close(struct reading *reading)
+{
+	if (reading->view)
+		trace_report_losses(reading->trace, tell);
+	view_free(reading->view);
+	trace_close(reading->trace);
+	filter_free(&reading->filter);
+}
+
+int read_and_show(const struct options *options, view_printer show, struct error *error)
+{
+	struct reading reading;
+	struct screen screen;
+	int status = reading_open(&reading, trace_directory(options), options, FOR_READING, error);
+
+	if (status == 0) {
+		screen_open(&screen, options);
+		status = screen_close(&screen, show(&screen.printer, reading.view, options, error),
+		                      error);
+	}
+	reading_close(&reading);
+	return status;
+}

@@ -1,0 +1,185 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/units.h"
+#include "commands.h"
+#include "crash.h"
+#include "reading.h"
+
+#define RUNTIME "libmcount.so"
+
+enum {
+	SIGNAL_STATUS_BASE = 128
+};
+
+/* Beside the program in a build tree, and at a fixed distance from it when installed. */
+static char *find_runtime(const char *directory, struct error *error)
+{
+	static const char *const places[] = { RUNTIME, "../lib/tracery/" RUNTIME };
+	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+	AUTO_BUFFER struct buffer path = { 0 };
+
+	for (size_t i = 0; i < (directory ? 1 : COUNT_OF(places)); i++) {
+		path.size = 0;
+		if (directory || !self)
+			buffer_printf(&path, "%s/%s", directory ? directory : ".", places[i]);
+		else
+			buffer_printf(&path, "%.*s%s", (int)(file_name(self) - self), self,
+			              places[i]);
+
+		char *found = realpath(buffer_text(&path), NULL);
+		if (found)
+			return found;
+	}
+	fail(error,
+	     "cannot find the runtime at %s; install tracery again, or name its directory with "
+	     "--libmcount-path",
+	     buffer_text(&path));
+	return NULL;
+}
+
+static const char *joined_patterns(const struct options *options, char letter, struct buffer *text)
+{
+	FOR_EACH(option, &options->patterns)
+		if (option->letter == letter)
+			buffer_printf(text, "%s%s", text->size ? ";" : "", option->items);
+	return buffer_text(text);
+}
+
+static uint32_t power_of_two_from(uint64_t size)
+{
+	uint32_t power = MIN_RING_SIZE;
+
+	while (power < size)
+		power *= 2;
+	return power;
+}
+
+static int record_with(const struct options *options, struct record_settings settings,
+                       struct record_result *result, struct error *error)
+{
+	static const clockid_t clocks[] = { CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_BOOTTIME,
+		                            CLOCK_REALTIME };
+	static const char *const match_styles[] = { "regex", "glob", "simple" };
+	AUTO_BUFFER struct buffer arguments = { 0 };
+	AUTO_BUFFER struct buffer results = { 0 };
+	const char *const facts[] = {
+		"program version", version_line(),
+		"cmdline",         options->command_line,
+		"arguments",       joined_patterns(options, 'A', &arguments),
+		"return values",   joined_patterns(options, 'R', &results),
+		"auto-args",       options->wants_all_values ? "true" : "",
+		"pattern",         match_styles[options->match_style],
+	};
+
+	settings.argv = options->words.items;
+	settings.ring_size = power_of_two_from(options->ring_size);
+	settings.max_string = (uint32_t)options->max_string;
+	settings.clock = clocks[options->clock];
+	settings.realtime_priority = (int)options->realtime_priority;
+	settings.keeps_stdout = options->command == COMMAND_LIVE || options->shows_times;
+	settings.facts = facts;
+	settings.fact_count = COUNT_OF(facts) / 2;
+	settings.tell = tell;
+	settings.plan.traces_library_calls = !options->has_no_library_calls;
+	settings.plan.is_forced |= settings.plan.traces_nested_library_calls ||
+	                           filter_has_option(settings.plan.filter, 'P');
+	settings.plan.records_sources = options->shows_sources || options->wants_all_values ||
+	                                filter_has_option(settings.plan.filter, 'L');
+	return record_program(&settings, result, error);
+}
+
+static void put_count(struct buffer *out, uint64_t count, const char *noun)
+{
+	put_grouped(out, count);
+	buffer_printf(out, " %s%s", noun, count == 1 ? "" : "s");
+}
+
+static void tell_of_patches(const struct record_result *result)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	buffer_printf(&line, "hooked %zu of %zu selected functions", result->patched_count,
+	              result->selected_count);
+	buffer_put_text(&line, result->patched_count < result->selected_count
+	                               ? "; 'tracery info --unhooked' lists the rest"
+	                               : "");
+	tell(buffer_text(&line));
+}
+
+static void tell_of_trace(const struct record_result *result, const char *directory)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	put_count(&line, result->call_count, "call");
+	buffer_put_text(&line, " on ");
+	put_count(&line, result->thread_count, "thread");
+	buffer_put_text(&line, ", ");
+	put_size(&line, result->size);
+	buffer_printf(&line, " in %s", directory);
+	tell(buffer_text(&line));
+}
+
+static void print_times(const struct record_result *result)
+{
+	const struct rusage *usage = &result->usage;
+
+	dprintf(STDOUT_FILENO,
+	        "elapsed time: %llu.%09llu sec\n system time: %ld.%06ld000 sec\n   user time: "
+	        "%ld.%06ld000 sec\n",
+	        result->elapsed / SECOND, result->elapsed % SECOND, usage->ru_stime.tv_sec,
+	        usage->ru_stime.tv_usec, usage->ru_utime.tv_sec, usage->ru_utime.tv_usec);
+}
+
+static int conclude(const struct options *options, const char *directory,
+                    const struct record_result *result)
+{
+	if (result->has_trace)
+		tell_of_crash(directory, result);
+	if (result->selected_count)
+		tell_of_patches(result);
+	if (options->shows_times)
+		print_times(result);
+	if (result->has_trace &&
+	    (options->is_verbose || (options->command == COMMAND_RECORD && isatty(STDERR_FILENO))))
+		tell_of_trace(result, directory);
+	return WIFSIGNALED(result->wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(result->wait_status)
+	                                        : WEXITSTATUS(result->wait_status);
+}
+
+int record_into(const struct options *options, const char *directory, bool *has_trace,
+                struct error *error)
+{
+	struct record_settings settings = options->record;
+	struct record_result result = { 0 };
+	struct filter filter;
+
+	*has_trace = false;
+	if (!options->words.count)
+		return fail(error, "name a program to trace, as in 'tracery %s ./prog ARGS'",
+		            commands[options->command].name);
+	if (settings.plan.traces_nested_library_calls && options->has_no_library_calls)
+		return fail(error,
+		            "-l traces more library calls and --no-libcall none; choose one");
+
+	AUTO_FREE char *runtime = find_runtime(options->runtime_directory, error);
+	if (!runtime)
+		return -1;
+	settings.directory = directory;
+	settings.runtime_path = runtime;
+	settings.plan.filter = &filter;
+
+	bool has_run = options_make_filter(options, FOR_RECORDING, &filter, error) == 0 &&
+	               record_with(options, settings, &result, error) == 0;
+	filter_free(&filter);
+	*has_trace = result.has_trace;
+	return has_run ? conclude(options, directory, &result) : -1;
+}
+
+int run_record(const struct options *options, struct error *error)
+{
+	bool has_trace;
+
+	return record_into(options, trace_directory(options), &has_trace, error);
+}

@@ -1,0 +1,105 @@
+#include "terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+
+#define DEFAULT_PAGER                                                                              \
+	"if command -v pager >/dev/null; then exec pager; elif command -v less >/dev/null; then "  \
+	"exec less; else exec cat; fi"
+
+static int log_descriptor = STDERR_FILENO;
+
+int open_log(const char *path, struct error *error)
+{
+	int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+
+	if (descriptor < 0)
+		return fail_errno(error, "cannot open the log file %s", path);
+	log_descriptor = descriptor;
+	return 0;
+}
+
+void tell(const char *sentence)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	buffer_put_text(&line, "tracery: ");
+	put_printable(&line, sentence, strlen(sentence));
+	buffer_put_byte(&line, '\n');
+	write_all(log_descriptor, line.data, line.size);
+}
+
+static bool is_set(const char *variable)
+{
+	const char *value = getenv(variable);
+
+	return value && *value;
+}
+
+static void start_pager(struct screen *screen)
+{
+	const char *pager = getenv("PAGER");
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+
+	if ((pager && !*pager) || pipe2(ends, O_CLOEXEC) < 0)
+		return;
+	setenv("LESS", "FRSX", false);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+	if (posix_spawn(&screen->pager, "/bin/sh", &actions, NULL,
+	                (char *[]){ "sh", "-c", (char *)(pager ? pager : DEFAULT_PAGER), NULL },
+	                environ) == 0) {
+		screen->printer.output.descriptor = ends[1];
+		/* Ctrl-C is the pager's to handle. When that quits, our next write fails. */
+		signal(SIGINT, SIG_IGN);
+	} else {
+		close(ends[1]);
+	}
+	close(ends[0]);
+	posix_spawn_file_actions_destroy(&actions);
+}
+
+void screen_open(struct screen *screen, const struct options *options)
+{
+	bool is_terminal =
+		isatty(STDOUT_FILENO) && !(is_set("TERM") && equals(getenv("TERM"), "dumb"));
+	bool is_html = options->format == FORMAT_HTML;
+	bool suits_colors = is_html || (is_terminal && !is_set("NO_COLOR"));
+
+	*screen = (struct screen){ .printer = {
+					   .output.descriptor = STDOUT_FILENO,
+					   .has_colors = options->format != FORMAT_CSV &&
+		                                         (options->color == COLOR_AUTO
+		                                                  ? suits_colors
+		                                                  : options->color == COLOR_ALWAYS),
+					   .is_html = is_html,
+				   } };
+	if (is_terminal && !options->has_no_pager)
+		start_pager(screen);
+	signal(SIGPIPE, SIG_IGN);
+	printer_begin_page(&screen->printer);
+}
+
+int screen_close(struct screen *screen, int status, struct error *error)
+{
+	struct output *output = &screen->printer.output;
+
+	printer_end_page(&screen->printer);
+	if (status >= 0)
+		output_flush(output);
+	buffer_free(&output->text);
+	if (screen->pager) {
+		close(output->descriptor);
+		waitpid(screen->pager, NULL, 0);
+	}
+	errno = output->error;
+	return status < 0 || !errno || errno == EPIPE
+	               ? status
+	               : fail_errno(error, "cannot write the output");
+}

@@ -1,0 +1,112 @@
+/* Entries and exits that the assembly leaves to C: first calls, values, roles and full rings. */
+#include "capture.h"
+#include "emit.h"
+#include "frames.h"
+#include "hooks.h"
+#include "modules.h"
+#include "returns.h"
+#include "roles.h"
+#include "scopes.h"
+#include "sites.h"
+
+static bool keeps_return(const struct plan_function *function)
+{
+	return (function->flags & FUNCTION_KEEPS_RETURN) || function->slot == SLOT_UNKNOWN ||
+	       session.settings.leave_returns_alone;
+}
+
+static uint32_t site_mode(const struct plan_function *function)
+{
+	const struct arena_settings *settings = &session.settings;
+
+	if (function->role)
+		return SITE_SPECIAL;
+	if (!function->id)
+		return SITE_IGNORED;
+	if (function->capture_count || function->result_parts || function->slot != SLOT_USUAL ||
+	    keeps_return(function) || settings->filters_on_entry || !settings->use_cycle_counter)
+		return SITE_SPECIAL;
+	return SITE_PLAIN;
+}
+
+static __attribute__((noinline)) struct site *resolve_site(uintptr_t address, struct site *fresh)
+{
+	const struct module *module = module_at(address - 1);
+	struct plan_function *function = module ? module_site_at(module, address) : NULL;
+
+	if (module && !function)
+		function = module_function_at(module, address - 1);
+	if (!function)
+		return NULL;
+	*fresh = (struct site){
+		.address = address,
+		.tag = function->id << TAG_ID_SHIFT,
+		.mode = site_mode(function),
+		.target = (const uintptr_t *)(module->start + function->helper),
+		.function = function,
+	};
+	return site_remember(fresh);
+}
+
+static void record_entry(struct registers *regs, const struct plan_function *function,
+                         uintptr_t *slot, uint32_t tag)
+{
+	uintptr_t stub = keeps_return(function) ? 0 : stub_for(*slot, function->result_parts, &tag);
+
+	if (!stub && function->slot == SLOT_UNKNOWN)
+		tag |= TAG_NO_EXIT;
+	else if (!stub)
+		tag |= is_stub(*slot) ? TAG_SHARES_FRAME : TAG_NO_EXIT | caller_kind(*slot);
+
+	if (function->capture_count)
+		emit_entry_with_arguments(regs, function, slot, tag);
+	else
+		emit_one((uintptr_t)slot, tag);
+	if (stub)
+		*slot = stub;
+}
+
+static void filter_entry(struct registers *regs, const struct site *site, uintptr_t *slot)
+{
+	struct entry entry = { .rule = &site->function->rule, .slot = slot, .tag = site->tag };
+	enum admission admission = scopes_admit(&entry, regs);
+
+	if (admission == SEND)
+		record_entry(regs, site->function, slot, entry.tag);
+	else if (admission == DROP_WITH_CALLEES && !keeps_return(site->function))
+		*slot = silent_stub_for(*slot);
+	scopes_conclude(&entry, admission);
+}
+
+void hook_enter(struct registers *regs, enum hook kind)
+{
+	struct site fresh;
+	const struct site *site = site_find(regs->hook_return);
+
+	regs->target = 0;
+	if (!site && !(site = resolve_site(regs->hook_return, &fresh))) {
+		count_loss(LOSS_UNKNOWN_SITE);
+		return;
+	}
+	if (kind == HOOK_LIBRARY_JUMP || kind == HOOK_LIBRARY_CALL)
+		regs->target = *site->target;
+
+	uintptr_t *slot = find_return_slot(regs, kind, site->function);
+	if ((site->function->role == ROLE_BACKTRACE && hide_stubs_from_backtrace(regs, site)) ||
+	    (site->function->role == ROLE_FIND_FRAME && answer_for_our_frames(regs)))
+		return;
+	if (site->tag && session.active && session.settings.filters_on_entry)
+		filter_entry(regs, site, slot);
+	else if (site->tag && session.active)
+		record_entry(regs, site->function, slot, site->tag);
+	if (site->function->role)
+		play_role(regs, site, slot);
+}
+
+void hook_exit(struct registers *regs, unsigned result_parts)
+{
+	if (result_parts && session.active)
+		emit_exit_with_result(regs, result_parts);
+	else
+		emit_one((uintptr_t)&regs->hook_return, TAG_EXIT);
+}

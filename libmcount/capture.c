@@ -1,0 +1,156 @@
+#include "capture.h"
+
+#include "emit.h"
+#include "modules.h"
+
+/* A module's constants need no system call. */
+static size_t read_memory(void *to, uintptr_t from, size_t size, bool stop_at_nul)
+{
+	const struct module *module = module_at(from);
+	bool is_constant = module && from >= module->start + module->plan->constants_start;
+	uintptr_t safe_end = is_constant ? module->start + module->plan->constants_end : 0;
+
+	if (from < PAGE)
+		return 0;
+	for (size_t i = 0; from + i < safe_end; i++)
+		if (i == size || (!(((char *)to)[i] = ((const char *)from)[i]) && stop_at_nul))
+			return i == size ? size : i + 1;
+	return read_untrusted(to, from, size);
+}
+
+static uint64_t *finish_blob(uint64_t *blob, uintptr_t address, uint64_t length)
+{
+	blob[0] = address;
+	blob[1] = length;
+	return blob + 2 + (length == BLOB_UNREADABLE ? 0 : ((uint32_t)length + 7) / 8);
+}
+
+/* One byte past the limit is read, to tell a string that just fits from one that was cut. */
+static uint64_t *capture_string(uint64_t *blob, uintptr_t address, size_t limit)
+{
+	char *text = (char *)(blob + 2);
+	size_t readable = read_memory(text, address, limit + 1, true), length = 0;
+
+	while (length < readable && text[length])
+		length++;
+	if (length > limit)
+		return finish_blob(blob, address, limit | BLOB_CUT);
+	return finish_blob(blob, address, length < readable ? length : BLOB_UNREADABLE);
+}
+
+static uint64_t *capture_counted(uint64_t *blob, uintptr_t address, uint64_t length, size_t limit)
+{
+	size_t wanted = length < limit ? length : limit;
+
+	if (read_memory(blob + 2, address, wanted, false) != wanted)
+		return finish_blob(blob, address, BLOB_UNREADABLE);
+	return finish_blob(blob, address, wanted | (wanted < length ? BLOB_CUT : 0));
+}
+
+static uint64_t *capture_std_string(uint64_t *blob, uintptr_t address, size_t limit)
+{
+	uint64_t fields[2];
+
+	if (read_memory(fields, address, sizeof(fields), false) != sizeof(fields))
+		return finish_blob(blob, address, BLOB_UNREADABLE);
+
+	uint64_t *end = capture_counted(blob, fields[0], fields[1], limit);
+	blob[0] = address;
+	return end;
+}
+
+static uint64_t *capture_pointee(uint64_t *blob, uintptr_t address, size_t size)
+{
+	size_t readable = read_memory(blob + 2, address, size, false);
+
+	return finish_blob(blob, address, readable ? readable : BLOB_UNREADABLE);
+}
+
+static uint64_t read_source(struct registers *regs, const struct capture *capture,
+                            const uintptr_t *slot)
+{
+	const uintptr_t *on_stack = first_stack_argument(slot) + capture->index;
+	uint64_t word = 0;
+
+	switch (capture->source) {
+	case FROM_INTEGER_REGISTER:
+		return *argument_register(regs, capture->index);
+	case FROM_VECTOR_REGISTER:
+		return read_vector_word(capture->index);
+	case FROM_STACK_ADDRESS:
+		return (uintptr_t)on_stack;
+	default:
+		/* A function may have fewer arguments than were asked for, and a fiber's stack ends
+		 * soon. */
+		if ((uintptr_t)on_stack / PAGE == (uintptr_t)slot / PAGE)
+			return *on_stack;
+		read_memory(&word, (uintptr_t)on_stack, sizeof(word), false);
+		return word;
+	}
+}
+
+static void emit_values(struct ring_event *events, uintptr_t sp, uint32_t tag, const uint64_t *end)
+{
+	struct ring_values *values = (struct ring_values *)(events + 1);
+
+	values->word_count = (uint32_t)(end - values->words);
+	events->sp_and_ticks = sp;
+	events->tag = tag | TAG_VALUES;
+	emit(events, 1 + ring_values_slots(values->word_count));
+}
+
+void emit_entry_with_arguments(struct registers *regs, const struct plan_function *function,
+                               const uintptr_t *slot, uint32_t tag)
+{
+	struct ring_event events[1 + ring_values_slots(function->capture_words)];
+	const struct capture *capture = plan_captures(function);
+	uint64_t *next = ((struct ring_values *)(events + 1))->words;
+	uint64_t previous = 0;
+
+	for (unsigned i = 0; i < function->capture_count; i++, capture++) {
+		uint64_t word = read_source(regs, capture, slot);
+
+		if (capture->kind == CAPTURE_WORD)
+			*next++ = word;
+		else if (capture->kind == CAPTURE_STRING)
+			next = capture_string(next, word, capture->size);
+		else if (capture->kind == CAPTURE_STD_STRING)
+			next = capture_std_string(next, word, capture->size);
+		else if (capture->kind == CAPTURE_COUNTED)
+			next = capture_counted(next, word, previous, capture->size);
+		else
+			next = capture_pointee(next, word, capture->size);
+		previous = word;
+	}
+	emit_values(events, (uintptr_t)slot, tag, next);
+}
+
+void emit_exit_with_result(struct registers *regs, unsigned parts)
+{
+	uint32_t limit = session.settings.max_string;
+	struct ring_event events[1 + ring_values_slots(result_max_words(parts, limit))];
+	struct ring_values *values = (struct ring_values *)(events + 1);
+	uint64_t *next = values->words;
+	uint64_t first = result_register(regs, 0), second = result_register(regs, 1);
+
+	values->result_parts = parts;
+	if (parts & RESULT_INTEGERS) {
+		*next++ = first;
+		*next++ = second;
+	}
+	for (unsigned word = 0; (parts & RESULT_VECTORS) && word < RESULT_VECTOR_WORDS; word++)
+		*next++ = read_vector_word(word);
+	if (parts & RESULT_LONG_DOUBLE) {
+		read_long_double_result(next);
+		next += 2;
+	}
+	if (parts & RESULT_STRING)
+		next = capture_string(next, first, limit);
+	if (parts & RESULT_STD_STRING)
+		next = capture_std_string(next, first, limit);
+	if (parts & RESULT_STRING_VIEW)
+		next = capture_counted(next, second, first, limit);
+	if (parts & RESULT_POINTEE)
+		next = capture_pointee(next, first, MAX_POINTEE_SIZE);
+	emit_values(events, (uintptr_t)&regs->hook_return, TAG_EXIT, next);
+}

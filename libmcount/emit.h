@@ -1,0 +1,37 @@
+/* Writing events to the calling thread's ring from C. */
+#pragma once
+
+#include "protocol/event.h"
+#include "thread.h"
+
+bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t expected_head);
+void emit_slowly(struct ring_event *events, size_t count);
+
+/* Stamps the first event with the time and appends them all, as one step that no signal can split.
+ */
+static inline void emit(struct ring_event *events, size_t count)
+{
+	struct producer *own = &this_thread()->own;
+
+	if (own->key) {
+		/* The head is read before the clock, so times never run backwards within a ring. */
+		uint64_t head = LOAD(own->ring->head);
+
+		ring_event_stamp(events, read_ticks());
+		if (ring_try_append(events, count * sizeof(*events), head))
+			return;
+	}
+	emit_slowly(events, count);
+}
+
+static inline void emit_one(uintptr_t sp, uint32_t tag)
+{
+	struct ring_event event = { .sp_and_ticks = sp, .tag = tag };
+
+	emit(&event, 1);
+}
+
+static inline void emit_note(enum ring_note note, uintptr_t value)
+{
+	emit_one(value, TAG_NOTE | (uint32_t)note << TAG_ID_SHIFT);
+}

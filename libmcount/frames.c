@@ -1,0 +1,74 @@
+#include "frames.h"
+
+#include "modules.h"
+#include "thread.h"
+
+/* libgcc's struct dwarf_eh_bases. */
+struct frame_bases {
+	uintptr_t text, data, function;
+};
+
+/* As linkers write .eh_frame_hdr: every number is 32 bits, and counts from its start. */
+struct frame_index {
+	uint8_t encodings[4];
+	int32_t frames;
+	uint32_t count;
+	struct {
+		int32_t start, entry;
+	} rows[];
+};
+
+extern const ElfW(Ehdr) __ehdr_start;
+extern const char _etext[];
+
+static const void *find_runtime_frame(uintptr_t pc, struct frame_bases *bases)
+{
+	const char *base = (const char *)&__ehdr_start;
+	const ElfW(Phdr) *segment = (const void *)(base + __ehdr_start.e_phoff);
+	uint32_t row = 0;
+
+	while (segment->p_type != PT_GNU_EH_FRAME)
+		segment++;
+
+	const struct frame_index *index = (const void *)(base + segment->p_vaddr);
+	while (row + 1 < index->count &&
+	       (uintptr_t)index + (uintptr_t)index->rows[row + 1].start <= pc)
+		row++;
+	*bases = (struct frame_bases){ .function = (uintptr_t)index +
+		                                   (uintptr_t)index->rows[row].start };
+	return (const char *)index + index->rows[row].entry;
+}
+
+/* The frame "returns" to the very instruction that it stands for, as a signal's frame does. */
+static const void *describe_annex_frame(uintptr_t pc, struct frame_bases *bases)
+{
+	const struct module *module = module_at(pc);
+	const struct plan_origin *origins = PLAN_TABLE(module->plan, origins, struct plan_origin);
+	uint32_t low = 0;
+
+	for (uint32_t high = module->plan->origins.count; high - low > 1;) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (origins[middle].annex_offset <= pc - (uintptr_t)module->annex)
+			low = middle;
+		else
+			high = middle;
+	}
+	*bases = (struct frame_bases){ .function = pc };
+	return write_frame_entry(
+		this_thread()->frame_entry, pc,
+		origins[low].offset == ORIGIN_CALLED ? 0 : module->start + origins[low].offset,
+		origins[low].pushed);
+}
+
+bool answer_for_our_frames(struct registers *regs)
+{
+	uintptr_t pc = *argument_register(regs, 0);
+	const struct module *module = module_at(pc);
+
+	if (module && pc >= (uintptr_t)module->annex && pc < module->annex_end)
+		regs->target = (uintptr_t)describe_annex_frame;
+	else if (session.is_injected && pc >= (uintptr_t)&__ehdr_start && pc < (uintptr_t)_etext)
+		regs->target = (uintptr_t)find_runtime_frame;
+	return regs->target != 0;
+}

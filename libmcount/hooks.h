@@ -1,0 +1,41 @@
+/* Where the assembly and the C of the runtime meet. */
+#pragma once
+
+#include "cpu.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* In assembly. */
+void mcount_hook(void);
+void entry_hook(void);
+void library_jump_hook(void);
+void library_call_hook(void);
+void exit_hook(void);
+void silent_exit_hook(void);
+void result_hooks(void);
+void before_syscall_hook(void);
+void after_syscall_hook(void);
+void return_from_signal(void);
+
+/* Called by them. */
+void start_in_static_program(uintptr_t *initial_stack, char *variable);
+void hook_enter(struct registers *regs, enum hook kind);
+void hook_exit(struct registers *regs, unsigned result_parts);
+void hook_before_syscall(struct registers *regs);
+void hook_after_syscall(struct registers *regs);
+
+/* Called by code built with -finstrument-functions. */
+void cyg_enter_hook(void *function, void *call_site);
+void cyg_exit_hook(void *function, void *call_site);
+
+static inline void fill_hook_table(uintptr_t table[HOOK_COUNT])
+{
+	table[HOOK_MCOUNT] = (uintptr_t)mcount_hook;
+	table[HOOK_ENTRY] = (uintptr_t)entry_hook;
+	table[HOOK_LIBRARY_JUMP] = (uintptr_t)library_jump_hook;
+	table[HOOK_LIBRARY_CALL] = (uintptr_t)library_call_hook;
+	table[HOOK_BEFORE_SYSCALL] = (uintptr_t)before_syscall_hook;
+	table[HOOK_AFTER_SYSCALL] = (uintptr_t)after_syscall_hook;
+	table[HOOK_CYG_ENTER] = (uintptr_t)cyg_enter_hook;
+	table[HOOK_CYG_EXIT] = (uintptr_t)cyg_exit_hook;
+}

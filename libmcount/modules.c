@@ -1,0 +1,189 @@
+#include "modules.h"
+
+#include "mailbox.h"
+#include "patch.h"
+#include "returns.h"
+#include "scopes.h"
+#include "sites.h"
+
+enum {
+	MAX_MODULES = 16384
+};
+
+static const struct r_debug *loader_state;
+static struct module modules[MAX_MODULES];
+static uint32_t modules_used;
+
+static struct plan *fetch_plan(struct conversation *talk, struct module *module)
+{
+	size_t size = ask(talk, REQUEST_PLAN, module->handle, 0, NULL);
+	char *plan = size >= sizeof(struct plan) ? map_memory(size) : NULL;
+
+	for (size_t done = 0; plan && done < size; done += MAILBOX_SIZE) {
+		if (done && ask(talk, REQUEST_PLAN, module->handle, done, NULL) != size) {
+			unmap_memory(plan, size);
+			return NULL;
+		}
+		memcpy(plan + done, talk->mailbox->data,
+		       size - done < MAILBOX_SIZE ? size - done : MAILBOX_SIZE);
+	}
+	module->plan_size = size;
+	return (struct plan *)plan;
+}
+
+static void hook_module(struct conversation *talk, struct module *module)
+{
+	module->plan = fetch_plan(talk, module);
+	if (!module->plan)
+		return;
+	module->start = module->bias + module->plan->lowest_address;
+	returns_note_unwinder(module->plan->unwinder);
+	STORE(module->end, module->start + module->plan->module_size);
+	if (!patch_module(module))
+		count_loss(LOSS_PATCH_REFUSED);
+}
+
+static void forget_module(struct module *module)
+{
+	sites_forget(module->start, module->end);
+	sites_forget((uintptr_t)module->annex, module->annex_end);
+	STORE(module->end, 0);
+	if (module->plan) {
+		unmap_memory(module->annex, module->plan->annex.count);
+		unmap_memory(module->plan, module->plan_size);
+	}
+	*module = (struct module){ 0 };
+}
+
+/* The list keeps its order, so the search starts where the last one ended. */
+static struct module *find_loaded(const struct link_map *entry, uint32_t *hint)
+{
+	for (uint32_t tried = 0; tried < modules_used; tried++) {
+		struct module *module = &modules[(*hint)++ % modules_used];
+
+		if (module->is_loaded && module->bias == entry->l_addr &&
+		    module->dynamic == (uintptr_t)entry->l_ld)
+			return module;
+	}
+	return NULL;
+}
+
+static void announce(struct conversation *talk, uintptr_t bias, uintptr_t dynamic, const char *name)
+{
+	uint32_t index = 0;
+
+	while (index < modules_used && modules[index].is_loaded)
+		index++;
+	if (index == MAX_MODULES)
+		return;
+	modules[index] = (struct module){
+		.bias = bias, .dynamic = dynamic, .is_loaded = true, .is_new = true
+	};
+	modules[index].handle = ask(talk, REQUEST_MODULE, bias, dynamic, name);
+	if (index == modules_used)
+		STORE(modules_used, index + 1);
+}
+
+/* All are announced before any is planned, since a plan depends on what the others define. */
+static void hook_new_modules(struct conversation *talk)
+{
+	for (uint32_t i = 0; i < modules_used; i++) {
+		if (modules[i].is_new && modules[i].handle)
+			hook_module(talk, &modules[i]);
+		modules[i].is_new = false;
+	}
+	scopes_refresh();
+}
+
+void modules_update(void)
+{
+	struct conversation talk;
+	uint32_t hint = 0;
+
+	if (!loader_state || loader_state->r_state != RT_CONSISTENT)
+		return;
+	conversation_begin(&talk);
+	for (const struct link_map *entry = loader_state->r_map; entry; entry = entry->l_next) {
+		struct module *module = find_loaded(entry, &hint);
+
+		if (module)
+			module->is_listed = true;
+	}
+	for (uint32_t i = 0; i < modules_used; i++) {
+		if (modules[i].is_loaded && !modules[i].is_listed)
+			forget_module(&modules[i]);
+		modules[i].is_listed = false;
+	}
+	for (const struct link_map *entry = loader_state->r_map; entry; entry = entry->l_next)
+		if (entry->l_ld != _DYNAMIC && !find_loaded(entry, &hint))
+			announce(&talk, entry->l_addr, (uintptr_t)entry->l_ld, entry->l_name);
+	hook_new_modules(&talk);
+	conversation_end(&talk);
+}
+
+void modules_start(const struct r_debug *loader, uintptr_t program_bias)
+{
+	struct conversation talk;
+
+	loader_state = loader;
+	if (loader) {
+		modules_update();
+		return;
+	}
+	conversation_begin(&talk);
+	announce(&talk, program_bias, 0, "");
+	hook_new_modules(&talk);
+	conversation_end(&talk);
+}
+
+const struct module *module_at(uintptr_t address)
+{
+	for (uint32_t i = 0; i < LOAD(modules_used); i++) {
+		const struct module *module = &modules[i];
+		uintptr_t end = LOAD(module->end);
+
+		if (end && ((address >= module->start && address < end) ||
+		            (address >= (uintptr_t)module->annex && address < module->annex_end)))
+			return module;
+	}
+	return NULL;
+}
+
+struct plan_function *module_function_at(const struct module *module, uintptr_t address)
+{
+	struct plan_function *functions = PLAN_TABLE(module->plan, functions, struct plan_function);
+	uintptr_t offset = address - module->start;
+
+	for (uint32_t low = 0, high = module->plan->local_functions; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (offset < functions[middle].start)
+			high = middle;
+		else if (offset - functions[middle].start >= functions[middle].size)
+			low = middle + 1;
+		else
+			return &functions[middle];
+	}
+	return NULL;
+}
+
+struct plan_function *module_site_at(const struct module *module, uintptr_t hook_return)
+{
+	const struct plan_site *table = PLAN_TABLE(module->plan, sites, struct plan_site);
+	bool in_module = hook_return > module->start && hook_return <= module->end;
+	uintptr_t offset = in_module ? hook_return - module->start
+	                             : (hook_return - (uintptr_t)module->annex) | IN_ANNEX;
+
+	for (uint32_t low = 0, high = module->plan->sites.count; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (offset < table[middle].return_offset)
+			high = middle;
+		else if (offset > table[middle].return_offset)
+			low = middle + 1;
+		else
+			return PLAN_TABLE(module->plan, functions, struct plan_function) +
+			       table[middle].function;
+	}
+	return NULL;
+}

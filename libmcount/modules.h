@@ -1,0 +1,33 @@
+/* The loaded modules and their plans. */
+#pragma once
+
+#include <link.h>
+
+#include "protocol/plan.h"
+#include "system.h"
+
+struct module {
+	uintptr_t start, end; /* end is 0 while the entry is unused */
+	struct plan *plan;
+	size_t plan_size;
+	uint8_t *annex;
+	uintptr_t annex_end;
+	uintptr_t bias, dynamic; /* identify it in the loader's list */
+	uint64_t handle;         /* the recorder's */
+	bool is_loaded, is_new, is_listed;
+};
+
+/* `loader` is NULL in a static program. */
+void modules_start(const struct r_debug *loader, uintptr_t program_bias);
+
+/* Catches up with the loader, which holds its lock meanwhile. */
+void modules_update(void);
+
+/* The module whose memory or annex holds the address. */
+const struct module *module_at(uintptr_t address);
+
+/* The function around an address in the module. */
+struct plan_function *module_function_at(const struct module *module, uintptr_t address);
+
+/* The function for which a hook was called, if that call is a plan_site. */
+struct plan_function *module_site_at(const struct module *module, uintptr_t hook_return);

@@ -1,0 +1,118 @@
+#include "patch.h"
+
+#include <linux/mman.h>
+
+#include "hooks.h"
+
+enum {
+	PLACEMENT_STEP = 1 << 20,
+	LOWEST_MAPPABLE = 1 << 16
+};
+
+static bool reaches(const struct module *module, uintptr_t annex, size_t size)
+{
+	uintptr_t low = annex < module->start ? annex : module->start;
+	uintptr_t high = annex + size > module->end ? annex + size : module->end;
+
+	return high - low < ANNEX_REACH;
+}
+
+static uint8_t *try_to_map(const struct module *module, uintptr_t hint, size_t size)
+{
+	long address = SYSCALL(SYS_mmap, hint, size, PROT_READ | PROT_WRITE,
+	                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (is_error(address))
+		return NULL;
+	if (reaches(module, (uintptr_t)address, size))
+		return (uint8_t *)address;
+	unmap_memory((void *)address, size);
+	return NULL;
+}
+
+/* Below the module if possible: above an executable is the heap, which needs room to grow. */
+static uint8_t *map_near(const struct module *module, size_t size)
+{
+	uintptr_t start = module->start & -(uintptr_t)PAGE;
+	uint8_t *annex = NULL;
+
+	for (uintptr_t gap = size;
+	     !annex && gap + LOWEST_MAPPABLE <= start && reaches(module, start - gap, size);
+	     gap += PLACEMENT_STEP)
+		annex = try_to_map(module, start - gap, size);
+	for (uintptr_t at = (start + ANNEX_REACH - size) & -(uintptr_t)PAGE;
+	     !annex && at > module->end; at -= PLACEMENT_STEP)
+		annex = try_to_map(module, at, size);
+	return annex;
+}
+
+static bool build_annex(struct module *module)
+{
+	const struct plan *plan = module->plan;
+	const uint32_t *fixups = PLAN_TABLE(plan, fixups, uint32_t);
+	size_t size = round_to_page(plan->annex.count);
+	uint8_t *annex = map_near(module, size);
+
+	if (!annex)
+		return false;
+	memcpy(annex, PLAN_TABLE(plan, annex, uint8_t), plan->annex.count);
+	fill_hook_table((uintptr_t *)annex);
+	for (uint32_t i = 0; i < plan->fixups.count; i++)
+		apply_fixup(annex + fixups[i], (intptr_t)(module->start - (uintptr_t)annex));
+	module->annex = annex;
+	STORE(module->annex_end, (uintptr_t)annex + size);
+	return SYSCALL(SYS_mprotect, annex, size, PROT_READ | PROT_EXEC) == 0;
+}
+
+/* The file on disk may have been replaced since it was loaded, or another tool may have been here.
+ */
+static bool code_is_as_planned(const struct module *module)
+{
+	const struct plan_patch *patches = PLAN_TABLE(module->plan, patches, struct plan_patch);
+
+	for (uint32_t i = 0; i < module->plan->patches.count; i++)
+		if (memcmp((void *)(module->start + patches[i].offset), patches[i].original,
+		           patches[i].size) != 0)
+			return false;
+	return true;
+}
+
+static bool patch_segment(const struct module *module, const struct plan_patch *patches,
+                          uint32_t count)
+{
+	uintptr_t first = (module->start + patches[0].offset) & -(uintptr_t)PAGE;
+	size_t size = module->start + patches[count - 1].offset + patches[count - 1].size - first;
+
+	/* It stays executable throughout: a policy that forbids this then refuses before any harm.
+	 */
+	if (SYSCALL(SYS_mprotect, first, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+		return false;
+	for (const struct plan_patch *patch = patches; patch < patches + count; patch++) {
+		uint8_t *place = (uint8_t *)(module->start + patch->offset);
+
+		memcpy(place, patch->bytes, patch->size);
+		if (patch->fixup_at)
+			apply_fixup(place + patch->fixup_at,
+			            (intptr_t)((uintptr_t)module->annex - module->start));
+	}
+	SYSCALL(SYS_mprotect, first, size, patches[0].protection);
+	return true;
+}
+
+bool patch_module(struct module *module)
+{
+	const struct plan_patch *patches = PLAN_TABLE(module->plan, patches, struct plan_patch);
+	uint32_t count = module->plan->patches.count;
+
+	if (count == 0)
+		return true;
+	if (!code_is_as_planned(module) || !build_annex(module))
+		return false;
+	for (uint32_t first = 0, next = 0; first < count; first = next) {
+		while (next < count && patches[next].segment == patches[first].segment)
+			next++;
+		if (!patch_segment(module, patches + first, next - first))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,38 @@
+/* From a real return address to its stub, and back. */
+#pragma once
+
+#include "index.h"
+
+extern const char return_stubs[];
+extern struct stub stubs[MAX_STUBS];
+extern uint32_t stub_index[INDEX_SLOTS];
+
+static inline bool is_stub(uintptr_t address)
+{
+	return address - (uintptr_t)return_stubs < (uintptr_t)MAX_STUBS * STUB_SIZE;
+}
+
+static inline const struct stub *stub_data(uintptr_t address)
+{
+	return &stubs[(address - (uintptr_t)return_stubs) / STUB_SIZE];
+}
+
+static inline uintptr_t real_return_address(uintptr_t address)
+{
+	return is_stub(address) ? stub_data(address)->real_return : address;
+}
+
+/*
+ * The stub that returns to `address`, which may itself be a stub, and captures at least these parts
+ * of the result. Adds what it learns of the caller to `tag`. Returns 0 if the address must stay.
+ */
+uintptr_t stub_for(uintptr_t address, unsigned result_parts, uint32_t *tag);
+
+/* The same, for a stub that records nothing. It only shows that the call is still open. */
+uintptr_t silent_stub_for(uintptr_t address);
+
+/* One of the CALLER_ values. */
+uint32_t caller_kind(uintptr_t address);
+
+/* The first module that exports an unwinder decides which one throws exceptions. */
+void returns_note_unwinder(enum unwinder unwinder);

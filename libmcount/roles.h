@@ -1,0 +1,11 @@
+/* The few functions of libc, the loader and unwinders that the runtime watches for its own needs.
+ */
+#pragma once
+
+#include "protocol/hook_state.h"
+#include "system.h"
+
+void play_role(struct registers *regs, const struct site *site, uintptr_t *slot);
+
+/* Diverts _Unwind_Backtrace to a wrapper. False for the wrapper's own call of it. */
+bool hide_stubs_from_backtrace(struct registers *regs, const struct site *site);

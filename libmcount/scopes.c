@@ -1,0 +1,219 @@
+#include "scopes.h"
+
+#include <asm/signal.h>
+
+#include "emit.h"
+#include "hooks.h"
+#include "returns.h"
+
+enum {
+	MAX_OPEN_SCOPES = 1 << 17
+};
+
+/*
+ * No exit has to remove it: it is dead once its return address is no longer in its slot. So a jump
+ * cannot strand it.
+ */
+struct open_scope {
+	const uintptr_t *slot;
+	uintptr_t return_address; /* 0 for an inlined call, which has none */
+	struct scope scope;
+	uint32_t tag;
+	bool was_sent;
+};
+
+static struct scope root;
+
+void scopes_refresh(void)
+{
+	root = session.arena->root;
+}
+
+static void switch_tracing(enum switch_action action)
+{
+	if (action == SWITCH_FINISH) {
+		SWAP_IF(session.arena->finish_ticks, 0, read_ticks());
+		wake_recorder();
+	} else {
+		STORE(session.arena->is_off, action == SWITCH_OFF);
+	}
+}
+
+static void on_signal(int number)
+{
+	switch_tracing(session.settings.signal_actions[number]);
+}
+
+void scopes_install_signal_handlers(void)
+{
+	struct sigaction action = { .sa_handler = on_signal,
+		                    .sa_flags = SA_RESTART | SA_RESTORER,
+		                    .sa_restorer = return_from_signal };
+
+	for (int number = 1; number <= MAX_SIGNAL; number++)
+		if (session.settings.signal_actions[number])
+			SYSCALL(SYS_rt_sigaction, number, &action, 0, sizeof(uint64_t));
+}
+
+/* A ring's memory for scopes passes to the next thread that gets the ring. */
+static __attribute__((noinline)) void find_memory(struct thread *thread)
+{
+	static struct open_scope *by_ring[MAX_RINGS];
+	uint64_t mask = block_signals();
+	const struct producer *producer = current_producer();
+
+	if (producer == &thread->own) {
+		struct open_scope **memory = &by_ring[producer->index];
+
+		/* A forked child keeps its parent's, under the number of its own ring. */
+		if (thread->scopes) {
+			by_ring[thread->scopes_ring] = *memory;
+			*memory = thread->scopes;
+		} else if (!*memory) {
+			*memory = map_memory(MAX_OPEN_SCOPES * sizeof(**memory));
+		}
+		thread->scopes = *memory;
+		thread->scopes_ring = producer->index;
+	}
+	restore_signals(mask);
+}
+
+static bool is_alive(const struct open_scope *open)
+{
+	return !open->return_address || *open->slot == open->return_address ||
+	       (is_stub(open->return_address) && is_stub(*open->slot));
+}
+
+static void drop_dead_scopes(struct thread *thread, const struct entry *entry)
+{
+	bool is_tail_call = (entry->tag & TAG_SHARES_FRAME) ||
+	                    (!(entry->tag & TAG_BY_NAME) && is_stub(*entry->slot));
+
+	for (; thread->scope_count; thread->scope_count--) {
+		const struct open_scope *top = &thread->scopes[thread->scope_count - 1];
+		bool is_left = top->slot == entry->slot
+		                       ? !is_tail_call
+		                       : top->slot < entry->slot && !is_stub(top->return_address);
+
+		if (!is_left && is_alive(top))
+			return;
+	}
+}
+
+/* NULL if the caller's scope is not known here: on a fiber, or in a child that shares our TLS. */
+static const struct scope *callers_scope(struct entry *entry)
+{
+	struct thread *thread = this_thread();
+	uintptr_t sp = (uintptr_t)entry->slot;
+
+	if (!thread->guests && (!thread->scopes || thread->scopes_ring != thread->own.index))
+		find_memory(thread);
+	if (thread->guests || !thread->scopes || thread->scope_count == MAX_OPEN_SCOPES)
+		return NULL;
+
+	bool is_at_home = sp >= thread->stack_low && sp < thread->stack_high;
+	if (is_at_home)
+		drop_dead_scopes(thread, entry);
+
+	const struct open_scope *top =
+		thread->scope_count ? &thread->scopes[thread->scope_count - 1] : NULL;
+	if (is_at_home && (!top || top->slot >= entry->slot))
+		return top ? &top->scope : &root;
+	if (top && top->scope.zone == ZONE_BLOCKED && is_alive(top) &&
+	    !(entry->tag & TAG_SHARES_FRAME) &&
+	    caller_kind(real_return_address(*entry->slot)) == CALLER_SIGNAL)
+		entry->tag |= TAG_BLOCKED;
+	return NULL;
+}
+
+static bool is_same_scope(const struct scope *left, const struct scope *right)
+{
+	return left->levels_left == right->levels_left && left->zone == right->zone &&
+	       left->min_size == right->min_size;
+}
+
+enum admission scopes_admit(struct entry *entry, struct registers *regs)
+{
+	const struct rule *rule = entry->rule;
+	const struct scope *caller = callers_scope(entry);
+	bool applies = !(rule->actions & ACTION_CONDITION) || !regs ||
+	               condition_holds(&rule->condition,
+	                               *argument_register(regs, rule->condition.argument));
+
+	entry->scope = caller ? *caller : (struct scope){ .levels_left = UNLIMITED_DEPTH };
+	entry->tag |= applies ? 0 : TAG_CONDITION_FAILED;
+
+	bool is_reached = scope_enter(&entry->scope, &root, rule, applies);
+	if (is_reached && (rule->actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)))
+		switch_tracing(rule->actions & ACTION_TRACE_OFF ? SWITCH_OFF : SWITCH_ON);
+	entry->finishes = is_reached && (rule->actions & ACTION_FINISH);
+	if (LOAD(session.arena->is_off))
+		entry->tag |= TAG_WHILE_OFF;
+
+	bool is_admitted =
+		is_reached && !(entry->tag & TAG_WHILE_OFF) && scope_admit(&entry->scope, rule);
+	entry->must_be_remembered =
+		caller && ((entry->tag & TAG_BY_NAME) || !is_same_scope(caller, &entry->scope));
+	if (!caller || is_admitted)
+		return SEND;
+	if (entry->scope.zone == ZONE_BLOCKED)
+		return caller->zone == ZONE_BLOCKED ? DROP : DROP_WITH_CALLEES;
+	return rule->actions & ACTIONS_ON_OTHERS ? SEND : DROP;
+}
+
+static void remember(const struct entry *entry, enum admission admission)
+{
+	struct thread *thread = this_thread();
+	bool is_inlined = (entry->tag & TAG_BY_NAME) && (entry->tag & TAG_SHARES_FRAME);
+	uint32_t position = thread->scope_count;
+	volatile struct open_scope *open = &thread->scopes[position];
+
+	/* A signal handler may use the same position before the count is stored. */
+	do {
+		open->slot = entry->slot;
+		open->return_address = is_inlined ? 0 : *entry->slot;
+		open->scope = entry->scope;
+		open->tag = entry->tag;
+		open->was_sent = admission == SEND;
+		STORE(thread->scope_count, position + 1);
+	} while (open->slot != entry->slot);
+}
+
+void scopes_conclude(const struct entry *entry, enum admission admission)
+{
+	if (entry->must_be_remembered)
+		remember(entry, admission);
+	if (entry->finishes)
+		switch_tracing(SWITCH_FINISH);
+}
+
+bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
+{
+	struct thread *thread = this_thread();
+
+	if (thread->guests || sp < thread->stack_low || sp >= thread->stack_high)
+		return true;
+	for (uint32_t position = thread->scope_count; position-- > 0;) {
+		const struct open_scope *open = &thread->scopes[position];
+		bool is_at_or_above = (uintptr_t)open->slot >= sp || !open->return_address;
+
+		if (is_at_or_above && tag_id(open->tag) == tag_id(tag)) {
+			bool was_sent = open->was_sent;
+
+			STORE(thread->scope_count, position);
+			return was_sent;
+		}
+		if (is_at_or_above && open->return_address)
+			break;
+	}
+	return true;
+}
+
+void scopes_unwind(uintptr_t sp)
+{
+	struct thread *thread = this_thread();
+
+	while (!thread->guests && sp >= thread->stack_low && sp < thread->stack_high &&
+	       thread->scope_count && (uintptr_t)thread->scopes[thread->scope_count - 1].slot < sp)
+		thread->scope_count--;
+}

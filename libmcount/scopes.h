@@ -1,0 +1,38 @@
+/*
+ * Filtering on entry, so that a call that is left out costs no clock read. The recorder applies the
+ * same rules again to whatever is sent; so whenever there is doubt here, the call is sent.
+ */
+#pragma once
+
+#include "thread.h"
+
+enum admission {
+	SEND,
+	DROP,
+	DROP_WITH_CALLEES,
+};
+
+struct entry {
+	const struct rule *rule;
+	const uintptr_t *slot;
+	uint32_t tag; /* gets the bits that the recorder needs */
+	struct scope scope;
+	bool must_be_remembered;
+	bool finishes; /* the recording, once it has been sent */
+};
+
+/* Takes over the recorder's present view of which -F have matched. */
+void scopes_refresh(void);
+void scopes_install_signal_handlers(void);
+
+/* `regs` is NULL where there are no arguments to look at. */
+enum admission scopes_admit(struct entry *entry, struct registers *regs);
+
+/* Call it after scopes_admit(), once the slot holds what it will during the call. */
+void scopes_conclude(const struct entry *entry, enum admission admission);
+
+/* For -finstrument-functions: whether the entry of the call that ends here was sent. */
+bool scopes_leave_by_name(uint32_t tag, uintptr_t sp);
+
+/* A jump is about to leave all calls below `sp`. */
+void scopes_unwind(uintptr_t sp);

@@ -1,0 +1,127 @@
+/*
+ * The system calls that make tasks or replace the program. They are caught where libc issues them,
+ * because system() and posix_spawn() pass no symbol that could be interposed.
+ */
+#include <linux/sched.h>
+
+#include "emit.h"
+#include "exec.h"
+#include "hooks.h"
+
+enum {
+	GUESSED_STACK_SIZE = 1 << 20
+};
+
+/* Returns false if it is not a call that makes a task. */
+static bool decode_clone(struct registers *regs, struct clone_args *clone)
+{
+	switch (*syscall_accumulator(regs)) {
+#ifdef SYS_fork
+	case SYS_fork:
+		return true;
+	case SYS_vfork:
+		clone->flags = CLONE_VM | CLONE_VFORK;
+		return true;
+#endif
+	case SYS_clone:
+		clone->flags = syscall_argument(regs, 0);
+		clone->tls = syscall_argument(regs, CLONE_TLS_ARGUMENT);
+		if (syscall_argument(regs, 1)) {
+			clone->stack_size = GUESSED_STACK_SIZE;
+			clone->stack = syscall_argument(regs, 1) - clone->stack_size;
+		}
+		return true;
+	case SYS_clone3:
+		/* Programs probe for this call with a null pointer. */
+		if (!syscall_argument(regs, 0) || syscall_argument(regs, 1) < CLONE_ARGS_SIZE_VER0)
+			return false;
+		memcpy(clone, (void *)syscall_argument(regs, 0), CLONE_ARGS_SIZE_VER0);
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Only here is it known where the new thread's stack is. */
+static void introduce_thread(const struct clone_args *clone)
+{
+	const uint64_t pthread_flags =
+		CLONE_VM | CLONE_THREAD | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+	struct thread *child = (struct thread *)(clone->tls + (uintptr_t)thread_offset);
+
+	if ((clone->flags & pthread_flags) != pthread_flags)
+		return;
+	/* In a static program this is not TLS, so a reused stack still has its last thread's state.
+	 */
+	*child = (struct thread){ 0 };
+	child->stack_low = clone->stack;
+	child->stack_high = clone->stack + clone->stack_size;
+	child->parent_tid = (int32_t)SYSCALL(SYS_gettid);
+}
+
+static void before_clone(const struct clone_args *clone)
+{
+	struct thread *thread = this_thread();
+	uint32_t token = clone->stack ? 0 : new_token();
+
+	if (token)
+		emit_note(NOTE_FORK, token);
+
+	uint64_t mask = block_signals();
+	const struct producer *producer = current_producer();
+	thread->fork_token = token;
+	thread->fork_ring = producer ? producer->index : 0;
+	thread->clone_flags = clone->flags;
+	if (clone->flags & CLONE_VM)
+		thread_add_guest(thread);
+	restore_signals(mask);
+}
+
+void hook_before_syscall(struct registers *regs)
+{
+	uint64_t number = *syscall_accumulator(regs);
+	struct clone_args clone = { 0 };
+	long result = 0;
+
+	set_syscall_verdict(regs, SYSCALL_IN_PLACE);
+	if (!session.active)
+		return;
+	if (number == SYS_execve || number == SYS_execveat) {
+		if (recorder_is_alive() && exec_with_runtime(regs, &result)) {
+			*syscall_accumulator(regs) = (uint64_t)result;
+			set_syscall_verdict(regs, SYSCALL_DONE);
+		}
+	} else if (decode_clone(regs, &clone)) {
+		if (clone.flags & CLONE_SETTLS) {
+			introduce_thread(&clone);
+			return;
+		}
+		before_clone(&clone);
+		set_syscall_verdict(regs, SYSCALL_WATCHED);
+	}
+}
+
+static void after_clone_in_parent(struct thread *thread, long child)
+{
+	if ((thread->clone_flags & CLONE_VM) &&
+	    (child < 0 || (thread->clone_flags & CLONE_VFORK))) {
+		thread_remove_guest(thread, (int)child);
+		unmap_memory(thread->exec_memory, thread->exec_memory_size);
+		thread->exec_memory = NULL;
+	}
+	if (child < 0 && thread->fork_token)
+		emit_note(NOTE_FORK_FAILED, thread->fork_token);
+	thread->fork_token = 0;
+}
+
+void hook_after_syscall(struct registers *regs)
+{
+	long result = (long)*syscall_accumulator(regs);
+	uint64_t mask = block_signals();
+
+	if (result == 0)
+		current_producer();
+	else
+		after_clone_in_parent(this_thread(), result);
+	restore_signals(mask);
+}

@@ -1,0 +1,76 @@
+/* Start-up. The library is linked with -z initfirst, so this runs before any other constructor. */
+#include <sys/resource.h>
+
+#include "exec.h"
+#include "hooks.h"
+#include "modules.h"
+#include "scopes.h"
+
+#define LARGEST_MAIN_STACK (1ULL << 30)
+
+/* The loader's. The last two exist from glibc 2.35. */
+#define FROM_LOADER __attribute__((weak, visibility("default")))
+extern struct r_debug loaders_debug __asm__("_r_debug") FROM_LOADER;
+extern const ptrdiff_t __rseq_offset FROM_LOADER;
+extern const unsigned __rseq_size FROM_LOADER;
+
+static __thread struct thread own_thread __attribute__((tls_model("initial-exec")));
+
+static uintptr_t auxiliary_value(char **environment, uintptr_t type)
+{
+	while (*environment)
+		environment++;
+	for (const ElfW(auxv_t) *entry = (const void *)(environment + 1); entry->a_type; entry++)
+		if (entry->a_type == type)
+			return entry->a_un.a_val;
+	return 0;
+}
+
+static bool begin(char *variable, char **argv, char **environment)
+{
+	struct rlimit limit = { 0 };
+	bool has_joined = session_join(variable, auxiliary_value(environment, AT_SYSINFO_EHDR));
+
+	memset(variable, 0, strlen(variable));
+	if (!has_joined)
+		return false;
+	SYSCALL(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+	main_stack_high = (uintptr_t)argv;
+	main_stack_low =
+		main_stack_high -
+		(limit.rlim_cur < LARGEST_MAIN_STACK ? limit.rlim_cur : LARGEST_MAIN_STACK);
+	scopes_install_signal_handlers();
+	return true;
+}
+
+/* A program that mentions _r_debug has a stale copy of it. DT_DEBUG leads to the loader's own. */
+static const struct r_debug *find_loader_state(void)
+{
+	for (const ElfW(Dyn) *entry = loaders_debug.r_map ? loaders_debug.r_map->l_ld : NULL;
+	     entry && entry->d_tag; entry++)
+		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+			return (const struct r_debug *)entry->d_un.d_ptr;
+	return &loaders_debug;
+}
+
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+	bool has_rseq = &__rseq_size && __rseq_size > 0;
+	char *variable = hide_our_environment(environment);
+
+	(void)argc;
+	threads_start((char *)&own_thread - thread_pointer(), has_rseq ? &__rseq_offset : NULL);
+	if (variable && begin(variable, argv, environment))
+		modules_start(find_loader_state(), 0);
+}
+
+void start_in_static_program(uintptr_t *initial_stack, char *variable)
+{
+	char **argv = (char **)(initial_stack + 1), **environment = argv + *initial_stack + 1;
+	const ElfW(Ehdr) *program = (const ElfW(Ehdr) *)auxiliary_value(environment, AT_PHDR) - 1;
+
+	session.is_injected = true;
+	threads_start_without_tls();
+	if (begin(variable, argv, environment))
+		modules_start(NULL, auxiliary_value(environment, AT_ENTRY) - program->e_entry);
+}

@@ -1,0 +1,102 @@
+#include "system.h"
+
+#include <linux/futex.h>
+#include <linux/mman.h>
+#include <linux/time_types.h>
+#include <linux/uio.h>
+
+enum {
+	SIGNAL_SET_MASK = 2,
+	BLOCKED_STACK_NEED = 1024
+};
+
+void *memcpy(void *restrict to, const void *restrict from, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((char *)to)[i] = ((const char *)from)[i];
+	return to;
+}
+
+void *memset(void *to, int byte, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((char *)to)[i] = (char)byte;
+	return to;
+}
+
+int memcmp(const void *left, const void *right, size_t size)
+{
+	const uint8_t *a = left, *b = right;
+
+	for (size_t i = 0; i < size; i++)
+		if (a[i] != b[i])
+			return a[i] - b[i];
+	return 0;
+}
+
+size_t strlen(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length])
+		length++;
+	return length;
+}
+
+void *map_memory(size_t size)
+{
+	long address = SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+	                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	return is_error(address) ? NULL : (void *)address;
+}
+
+void unmap_memory(void *memory, size_t size)
+{
+	if (memory)
+		SYSCALL(SYS_munmap, memory, size);
+}
+
+size_t read_untrusted(void *to, uintptr_t from, size_t size)
+{
+	struct iovec local = { to, size };
+	struct iovec remote = { (void *)from, size };
+	long copied = SYSCALL(SYS_process_vm_readv, SYSCALL(SYS_gettid), &local, 1, &remote, 1, 0);
+
+	return copied < 0 ? 0 : (size_t)copied;
+}
+
+/* A stack overflow with SIGSEGV blocked would kill a program that handles it: so overflow first. */
+static __attribute__((noinline)) void probe_stack(void)
+{
+	volatile char room[BLOCKED_STACK_NEED];
+
+	room[0] = 0;
+	(void)room[0];
+}
+
+uint64_t block_signals(void)
+{
+	uint64_t all = UINT64_MAX, previous = 0;
+
+	probe_stack();
+	SYSCALL(SYS_rt_sigprocmask, SIGNAL_SET_MASK, &all, &previous, sizeof(all));
+	return previous;
+}
+
+void restore_signals(uint64_t mask)
+{
+	SYSCALL(SYS_rt_sigprocmask, SIGNAL_SET_MASK, &mask, 0, sizeof(mask));
+}
+
+void futex_nap(uint32_t *word, uint32_t value)
+{
+	struct __kernel_timespec limit = { .tv_nsec = 100L * 1000 * 1000 };
+
+	SYSCALL(SYS_futex, word, FUTEX_WAIT, value, &limit);
+}
+
+void futex_wake(uint32_t *word)
+{
+	SYSCALL(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
+}

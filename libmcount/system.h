@@ -1,0 +1,52 @@
+/* The runtime's stand-in for libc. Failures come back as -errno, and errno itself is never touched.
+ */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
+
+#include "cpu.h"
+
+enum {
+	PAGE = 4096
+};
+
+#define SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                              \
+	raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define INCREMENT(place) __atomic_add_fetch(&(place), 1, __ATOMIC_SEQ_CST)
+#define SWAP_IF(place, expected, value) __sync_bool_compare_and_swap(&(place), expected, value)
+
+static inline bool is_error(long result)
+{
+	return result < 0 && result >= -PAGE;
+}
+
+static inline size_t round_to_page(size_t size)
+{
+	return (size + PAGE - 1) & -(size_t)PAGE;
+}
+
+void *memcpy(void *restrict to, const void *restrict from, size_t size);
+void *memset(void *to, int byte, size_t size);
+int memcmp(const void *left, const void *right, size_t size);
+size_t strlen(const char *text);
+
+/* Zeroed pages, or NULL. */
+void *map_memory(size_t size);
+void unmap_memory(void *memory, size_t size);
+
+/* Copies up to the first unreadable page, and returns how many bytes that was. Never faults. */
+size_t read_untrusted(void *to, uintptr_t from, size_t size);
+
+/* Returns the previous mask, for restore_signals(). */
+uint64_t block_signals(void);
+void restore_signals(uint64_t mask);
+
+/* Sleeps while the word holds `value`, for a tenth of a second at most. */
+void futex_nap(uint32_t *word, uint32_t value);
+void futex_wake(uint32_t *word);

@@ -1,0 +1,250 @@
+#include "thread.h"
+
+#include <linux/mman.h>
+#include <linux/prctl.h>
+#include <linux/rseq.h>
+
+enum {
+	MAX_GUESTS = 1024,
+	RSEQ_ALIGNMENT = 32,
+	RSEQ_SEARCHES = 8,
+	GUESSED_STACK_ABOVE = 16 << 10,
+	GUESSED_STACK_BELOW = 1 << 20,
+};
+
+intptr_t thread_offset;
+intptr_t rseq_pointer_offset;
+
+/* The kernel zeroes this page in any forked child, however it was forked. */
+struct {
+	_Alignas(PAGE) uint32_t token;
+	uint32_t out_of_rings;
+} process_page;
+
+static bool has_rseq;
+static uint32_t rseq_searches_left, claim_count;
+bool in_foreign_pid_namespace;
+uintptr_t main_stack_low, main_stack_high;
+static struct producer guests[MAX_GUESTS];
+static uint32_t guests_used;
+
+void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset)
+{
+	thread_offset = offset;
+	has_rseq = rseq_offset != NULL;
+	/* The assembly always stores this pointer. Without rseq it goes to a word that nobody
+	 * reads. */
+	rseq_pointer_offset =
+		has_rseq ? *rseq_offset + (intptr_t)offsetof(struct rseq, rseq_cs)
+			 : offset + (intptr_t)offsetof(struct thread, unused_rseq_pointer);
+	SYSCALL(SYS_madvise, &process_page, PAGE, MADV_WIPEONFORK);
+}
+
+void threads_start_without_tls(void)
+{
+	static _Alignas(64) uintptr_t
+		first_control_block[(SPARE_TCB_OFFSET + SPARE_TCB_SIZE) / sizeof(uintptr_t)];
+
+	_Static_assert(sizeof(struct thread) <= SPARE_TCB_SIZE,
+	               "a thread's state fits the spare room");
+	set_thread_pointer(first_control_block);
+	threads_start(SPARE_TCB_OFFSET, NULL);
+	rseq_searches_left = RSEQ_SEARCHES;
+}
+
+/*
+ * A static libc exports no __rseq_offset. Asked to unregister with the wrong signature, the kernel
+ * changes nothing, but answers EPERM for the right address.
+ */
+static void search_for_rseq(void)
+{
+	for (ptrdiff_t offset = -PAGE; offset < PAGE; offset += RSEQ_ALIGNMENT) {
+		if (SYSCALL(SYS_rseq, thread_pointer() + offset, RSEQ_ALIGNMENT,
+		            RSEQ_FLAG_UNREGISTER, 0) == -EPERM) {
+			threads_start(thread_offset, &offset);
+			return;
+		}
+	}
+}
+
+static bool thread_has_rseq(void)
+{
+	/* It is registered soon after the first thread gets its real TLS, and so its second ring.
+	 */
+	if (!has_rseq && rseq_searches_left && claim_count > 1) {
+		rseq_searches_left--;
+		search_for_rseq();
+	}
+
+	const char *area = thread_pointer() + rseq_pointer_offset - offsetof(struct rseq, rseq_cs);
+
+	return has_rseq && (int32_t)((const struct rseq *)area)->cpu_id >= 0;
+}
+
+static uint32_t process_token(void)
+{
+	/* Only a process whose parent is outside its PID namespace sees none. */
+	if (!LOAD(process_page.token) && SWAP_IF(process_page.token, 0, new_token()) &&
+	    SYSCALL(SYS_getppid) == 0)
+		in_foreign_pid_namespace = true;
+	return process_page.token;
+}
+
+static int take_free_ring(void)
+{
+	uint8_t *states = session.arena->ring_states;
+
+	for (uint32_t index = 0; index < session.settings.ring_count; index++)
+		if (LOAD(states[index]) == RING_FREE &&
+		    SWAP_IF(states[index], RING_FREE, RING_CLAIMED))
+			return (int)index;
+	return -1;
+}
+
+/* Rings of dead threads come free only when the recorder looks for them. */
+static int take_ring_after_sweep(void)
+{
+	uint32_t *wanted = &session.arena->wants_sweep;
+
+	STORE(*wanted, 1);
+	wake_recorder();
+	while (LOAD(*wanted) == 1 && recorder_is_alive())
+		futex_nap(wanted, 1);
+	return take_free_ring();
+}
+
+static void describe_owner(struct ring_owner *owner, struct thread *thread, bool is_guest)
+{
+	uintptr_t sp = (uintptr_t)&owner;
+
+	if (!thread->stack_high && sp >= main_stack_low && sp < main_stack_high) {
+		thread->stack_low = main_stack_low;
+		thread->stack_high = main_stack_high;
+	}
+
+	bool on_own_stack = sp >= thread->stack_low && sp < thread->stack_high;
+	bool knows_stack = is_guest || thread->fork_token ? on_own_stack : thread->stack_high != 0;
+
+	*owner = (struct ring_owner){
+		.pid = (int32_t)SYSCALL(SYS_getpid),
+		.tid = (int32_t)SYSCALL(SYS_gettid),
+		.parent_tid = thread->own.tid ? thread->own.tid : thread->parent_tid,
+		.image = session.image,
+		.process = process_page.token,
+		.fork_token = thread->fork_token,
+		.fork_ring = thread->fork_ring,
+		.foreign_ids = in_foreign_pid_namespace,
+		.stack_low = knows_stack ? thread->stack_low : sp - GUESSED_STACK_BELOW,
+		.stack_high = knows_stack ? thread->stack_high : sp + GUESSED_STACK_ABOVE,
+		.ticks = read_ticks(),
+	};
+	SYSCALL(SYS_prctl, PR_GET_NAME, owner->name);
+}
+
+static bool claim_ring(struct producer *producer, struct thread *thread)
+{
+	int index = take_free_ring();
+
+	/* Once a sweep was in vain, waiting for one at every event would stall the program. */
+	if (index < 0 && !process_page.out_of_rings)
+		index = take_ring_after_sweep();
+	process_page.out_of_rings = index < 0;
+	if (index < 0)
+		return false;
+
+	uint8_t *state = &session.arena->ring_states[index];
+	struct ring *ring = map_ring((uint32_t)index);
+	if (!ring) {
+		STORE(*state, RING_FREE);
+		return false;
+	}
+	describe_owner(&ring->owner, thread, producer != &thread->own);
+	*producer = (struct producer){
+		.ring = ring,
+		.mask = ring_capacity(&session.settings, (uint32_t)index) - 1,
+		.process = process_page.token,
+		.index = (uint32_t)index,
+		.tid = (int32_t)SYSCALL(SYS_gettid),
+	};
+	thread->fork_token = 0;
+	claim_count++;
+	STORE(*state, RING_READY);
+	INCREMENT(session.arena->claims);
+	wake_recorder();
+	return true;
+}
+
+/* A scribble over the ring's state would leave the recorder blind to it, and us waiting for ever.
+ */
+static bool owns_ring(const struct producer *producer)
+{
+	if (producer->process != process_page.token)
+		return false;
+
+	uint8_t state = LOAD(session.arena->ring_states[producer->index]);
+	return (state == RING_READY || state == RING_ADOPTED) &&
+	       producer->ring->owner.tid == producer->tid;
+}
+
+static struct producer *find_guest(int tid)
+{
+	for (uint32_t i = 0; i < LOAD(guests_used); i++)
+		if (LOAD(guests[i].tid) == tid)
+			return &guests[i];
+	return NULL;
+}
+
+static struct producer *add_guest(int tid)
+{
+	for (uint32_t i = 0; i < MAX_GUESTS; i++) {
+		int32_t previous = LOAD(guests[i].tid);
+		bool is_free = !previous || SYSCALL(SYS_tkill, previous, 0) == -ESRCH;
+
+		if (is_free && SWAP_IF(guests[i].tid, previous, tid)) {
+			guests[i].process = 0;
+			for (uint32_t used; (used = LOAD(guests_used)) <= i;)
+				SWAP_IF(guests_used, used, i + 1);
+			return &guests[i];
+		}
+	}
+	return NULL;
+}
+
+struct producer *current_producer(void)
+{
+	struct thread *thread = this_thread();
+	struct producer *producer = &thread->own;
+
+	if (!session.active)
+		return NULL;
+	if (producer->process != process_token()) {
+		thread->guests = 0;
+	} else if (thread->guests) {
+		int tid = (int)SYSCALL(SYS_gettid);
+
+		if (tid != producer->tid && !(producer = find_guest(tid)) &&
+		    !(producer = add_guest(tid)))
+			return NULL;
+	}
+	if (!owns_ring(producer) && !claim_ring(producer, thread)) {
+		producer->key = 0;
+		return NULL;
+	}
+	producer->key = !thread->guests && thread_has_rseq() ? ~producer->process : 0;
+	return producer;
+}
+
+void thread_add_guest(struct thread *thread)
+{
+	INCREMENT(thread->guests);
+	thread->own.key = 0;
+}
+
+void thread_remove_guest(struct thread *thread, int tid)
+{
+	struct producer *guest = tid > 0 ? find_guest(tid) : NULL;
+
+	if (guest)
+		STORE(guest->tid, 0);
+	__atomic_sub_fetch(&thread->guests, 1, __ATOMIC_SEQ_CST);
+}

@@ -1,0 +1,46 @@
+/* Each thread's state, and the ring that it writes to. */
+#pragma once
+
+#include "protocol/hook_state.h"
+#include "session.h"
+
+/* All zero in a new thread. */
+struct thread {
+	struct producer own; /* first, for the assembly */
+	uintptr_t stack_low, stack_high;
+	int32_t parent_tid;
+	uint32_t guests; /* children of vfork or clone that may be using this same TLS */
+	uint32_t fork_token, fork_ring;
+	uint64_t clone_flags; /* of the system call in progress */
+	void *exec_memory;    /* what a vfork child's exec has left behind in our memory */
+	size_t exec_memory_size;
+	uintptr_t unused_rseq_pointer;
+	struct open_scope *scopes;
+	uint32_t scope_count, scopes_ring;
+	uint64_t frame_entry[FRAME_ENTRY_WORDS];
+};
+
+extern intptr_t thread_offset;       /* of struct thread from the thread pointer */
+extern intptr_t rseq_pointer_offset; /* of rseq.rseq_cs from the thread pointer */
+extern uintptr_t main_stack_low, main_stack_high;
+extern bool in_foreign_pid_namespace; /* so the recorder cannot look this process up */
+
+static inline struct thread *this_thread(void)
+{
+	return (struct thread *)(thread_pointer() + thread_offset);
+}
+
+/* `rseq_offset` is NULL if libc registers no restartable sequences. */
+void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset);
+
+/* A static program has no TLS for us, and has not yet set up its own. */
+void threads_start_without_tls(void);
+
+/* The rest need signals blocked. */
+
+/* The calling task's ring, claimed on first use and after a fork. NULL if there is none. */
+struct producer *current_producer(void);
+
+/* The slow paths find the right ring by thread id until the guest is removed. */
+void thread_add_guest(struct thread *thread);
+void thread_remove_guest(struct thread *thread, int tid);

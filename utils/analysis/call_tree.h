@@ -1,0 +1,33 @@
+/* The calls of a view, merged by their path of names. A parent always comes before its children. */
+#pragma once
+
+#include "analysis/statistics.h"
+#include "trace/view.h"
+
+enum {
+	NO_NODE = 0
+}; /* node 0 is above all, and its children stand for the program images */
+
+struct tree_node {
+	uint32_t parent;
+	uint32_t function; /* for an image's node, the image's id */
+	uint32_t task;     /* of the first call */
+	uint64_t first_time;
+	struct statistics statistics;
+	uint32_t first_child, next_sibling; /* in order of first call */
+};
+
+struct call_tree {
+	ARRAY(struct tree_node) nodes;
+	struct map children; /* by parent and function */
+};
+
+int call_tree_build(struct view *view, struct call_tree *tree, struct error *error);
+void call_tree_free(struct call_tree *tree);
+
+/*
+ * Merges the outermost calls of `function` in each image, with what they call, into an empty tree.
+ * Sets `is_outermost` for each node of the first tree.
+ */
+bool call_tree_focus(const struct call_tree *tree, uint32_t function, struct call_tree *focused,
+                     uint8_t *is_outermost);

@@ -1,0 +1,54 @@
+/* What is kept of the calls of one function, or of one call path. */
+#pragma once
+
+#include "trace/event.h"
+
+/* Of one kind of time, over calls. */
+struct spread {
+	uint64_t sum;
+	uint64_t min, max;
+	uint64_t min_start, max_start; /* when those two calls began */
+	double sum_of_squares;
+};
+
+struct statistics {
+	uint64_t calls;
+	uint64_t total; /* a recursive call counts only at its outermost level */
+	uint64_t self;
+	struct spread totals, selves;
+};
+
+static inline void spread_add(struct spread *spread, bool is_first, uint64_t time, uint64_t start)
+{
+	spread->sum += time;
+	spread->sum_of_squares += (double)(int64_t)time * (double)(int64_t)time;
+	if (UNLIKELY(time < spread->min || is_first)) {
+		spread->min = time;
+		spread->min_start = start;
+	}
+	if (UNLIKELY(time > spread->max || is_first)) {
+		spread->max = time;
+		spread->max_start = start;
+	}
+}
+
+/* A forked child adds its time to the calls that it inherits, but they are counted in the parent.
+ */
+static inline void statistics_add(struct statistics *statistics, const struct event *exit,
+                                  bool is_outermost)
+{
+	if (UNLIKELY(exit->flags & EVENT_SUSPENDED))
+		return;
+	statistics->total += is_outermost ? exit->total : 0;
+	statistics->self += exit->self;
+	if (UNLIKELY(exit->flags & CALL_INHERITED))
+		return;
+	spread_add(&statistics->totals, !statistics->calls, exit->total, exit->start);
+	spread_add(&statistics->selves, !statistics->calls, exit->self, exit->start);
+	statistics->calls++;
+}
+
+void statistics_merge(struct statistics *into, const struct statistics *from);
+
+/* The standard error of the mean, in hundredths of a percent of the mean. */
+uint64_t spread_relative_error(const struct spread *spread, uint64_t calls);

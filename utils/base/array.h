@@ -1,0 +1,38 @@
+/* Growable arrays. All zero is an empty one; free `items` when done. */
+#pragma once
+
+#include "base/common.h"
+
+#define ARRAY(type)                                                                                \
+	struct {                                                                                   \
+		type *items;                                                                       \
+		size_t count, capacity;                                                            \
+	}
+
+#define FOR_EACH(item, array)                                                                      \
+	for (__typeof__(&*(array)->items) item = (array)->items;                                   \
+	     item && item < (array)->items + (array)->count; item++)
+
+/* These return false when memory runs out, and leave the array as it was. */
+#define ARRAY_RESERVE(array, wanted)                                                               \
+	((wanted) <= (array)->capacity ||                                                          \
+	 array_grow(&(array)->items, &(array)->capacity, wanted, sizeof(*(array)->items)))
+
+#define ARRAY_PUSH(array, ...)                                                                     \
+	(ARRAY_RESERVE(array, (array)->count + 1) &&                                               \
+	 ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count))
+
+/* Makes it at least so long, with zeroed items. */
+#define ARRAY_EXTEND(array, wanted)                                                                \
+	((wanted) <= (array)->count ||                                                             \
+	 array_extend(&(array)->items, &(array)->count, &(array)->capacity, wanted,                \
+	              sizeof(*(array)->items)))
+
+#define ARRAY_LAST(array) ((array)->items[(array)->count - 1])
+
+#define ARRAY_SORT(array, compare)                                                                 \
+	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare)  \
+	                : (void)0)
+
+bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+bool array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size);

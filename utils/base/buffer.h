@@ -1,0 +1,80 @@
+/* Bytes that grow. After a failed allocation, writes are dropped and `failed` stays set. */
+#pragma once
+
+#include "base/common.h"
+
+struct buffer {
+	uint8_t *data;
+	size_t size, capacity;
+	bool failed;
+};
+
+#define AUTO_BUFFER __attribute__((cleanup(buffer_free)))
+
+enum {
+	MAX_VARINT_SIZE = 10
+};
+
+void buffer_free(struct buffer *buffer);
+bool buffer_grow(struct buffer *buffer, size_t extra);
+
+/* Makes room for so many more bytes. */
+static inline bool buffer_reserve(struct buffer *buffer, size_t extra)
+{
+	return LIKELY(extra < buffer->capacity - buffer->size) || buffer_grow(buffer, extra);
+}
+
+static inline void buffer_put(struct buffer *buffer, const void *bytes, size_t size)
+{
+	if (size && buffer_reserve(buffer, size)) {
+		memcpy(buffer->data + buffer->size, bytes, size);
+		buffer->size += size;
+	}
+}
+
+static inline void buffer_put_byte(struct buffer *buffer, uint8_t byte)
+{
+	buffer_put(buffer, &byte, 1);
+}
+
+static inline void buffer_put_text(struct buffer *buffer, const char *text)
+{
+	buffer_put(buffer, text, strlen(text));
+}
+
+/* LEB128. */
+static inline void buffer_put_varint(struct buffer *buffer, uint64_t value)
+{
+	if (!buffer_reserve(buffer, MAX_VARINT_SIZE))
+		return;
+
+	uint8_t *next = buffer->data + buffer->size;
+	for (; value >= 0x80; value >>= 7)
+		*next++ = (uint8_t)(value | 0x80);
+	*next++ = (uint8_t)value;
+	buffer->size = (size_t)(next - buffer->data);
+}
+
+/* Zigzag, so that small negative numbers stay short. */
+static inline void buffer_put_signed(struct buffer *buffer, int64_t value)
+{
+	buffer_put_varint(buffer, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+}
+
+/* With its terminator. */
+static inline void buffer_put_string(struct buffer *buffer, const char *text)
+{
+	buffer_put(buffer, text, strlen(text) + 1);
+}
+
+void buffer_fill(struct buffer *buffer, char byte, size_t count);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+
+/* The contents as a C string, until the next change. */
+const char *buffer_text(struct buffer *buffer);
+
+/* Hands the contents over as a C string, or NULL if memory ran out. The buffer is empty again. */
+char *buffer_take_text(struct buffer *buffer);
+
+/* Appends a file of at most `limit` bytes. Returns -1 with errno set. */
+int buffer_read_file(struct buffer *buffer, const char *path, size_t limit);

@@ -1,0 +1,57 @@
+/* Small things that every file uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
+
+/* Released when the variable leaves its scope. */
+#define AUTO_FREE __attribute__((cleanup(free_pointer_at)))
+#define AUTO_CLOSE __attribute__((cleanup(close_descriptor_at)))
+
+static inline void free_pointer_at(void *place)
+{
+	free(*(void **)place);
+}
+
+static inline void close_descriptor_at(const int *place)
+{
+	if (*place >= 0)
+		close(*place);
+}
+
+static inline bool equals(const char *left, const char *right)
+{
+	return strcmp(left, right) == 0;
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool is_one_of(const char *word, const char *const *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (equals(word, words[i]))
+			return true;
+	return false;
+}
+
+static inline const char *file_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

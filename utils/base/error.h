@@ -1,0 +1,14 @@
+/* A failure's message, carried up to the command that prints it. */
+#pragma once
+
+struct error {
+	char text[1024];
+};
+
+/* Each returns -1, for `return fail(...)`. The arguments may include error->text itself. */
+int fail(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Appends what errno says. */
+int fail_errno(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+int fail_memory(struct error *error);

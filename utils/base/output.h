@@ -1,0 +1,26 @@
+/* Text on its way to a descriptor. Append to `text`, and call output_continues() now and then. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct output {
+	struct buffer text;
+	int descriptor;
+	int error; /* the errno of the first failed write; EPIPE when the reader has left */
+};
+
+/* Returns -1 with errno set. */
+int write_all(int descriptor, const void *data, size_t size);
+
+bool output_flush(struct output *output);
+
+/* Writes what has gathered, if it is enough. False once there is no use in producing more. */
+static inline bool output_continues(struct output *output)
+{
+	enum {
+		ENOUGH = 64 << 10
+	};
+
+	return output->text.size < ENOUGH && !output->text.failed ? !output->error
+	                                                          : output_flush(output);
+}

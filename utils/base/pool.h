@@ -1,0 +1,17 @@
+/* Many small allocations that are freed together. All zero is an empty pool. */
+#pragma once
+
+#include "base/common.h"
+
+struct pool {
+	struct pool_block *newest;
+	size_t left;
+};
+
+void pool_free(struct pool *pool);
+
+/* Zeroed. These return NULL when memory runs out. */
+void *pool_alloc(struct pool *pool, size_t size);
+void *pool_copy(struct pool *pool, const void *data, size_t size);
+char *pool_string(struct pool *pool, const char *text);
+char *pool_printf(struct pool *pool, const char *format, ...) PRINTF_LIKE(2);

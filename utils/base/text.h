@@ -1,0 +1,20 @@
+/* Text from a traced program must stay text, wherever it is shown. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Valid UTF-8 with no control characters: the rest becomes \n, \x1b and the like. */
+void put_printable(struct buffer *out, const void *text, size_t size);
+
+/* The same, for the inside of a C literal between two `quote` characters. */
+void put_quoted(struct buffer *out, const void *text, size_t size, char quote);
+
+/* The inside of a JSON string, and of an HTML element. These take printable text. */
+void put_json(struct buffer *out, const void *text, size_t size);
+void put_html(struct buffer *out, const void *text, size_t size);
+
+/* One cell by RFC 4180. A leading apostrophe keeps a spreadsheet from taking it for a formula. */
+void put_csv_cell(struct buffer *out, const char *text);
+
+/* How many edits of one letter turn one word into the other, ignoring case; long words are cut. */
+size_t edit_distance(const char *left, const char *right);

@@ -1,0 +1,30 @@
+/* The columns that -f chooses from. */
+#pragma once
+
+#include "base/common.h"
+#include "base/error.h"
+
+struct field {
+	const char *name;
+	const char *other_name; /* or NULL */
+	const char *title;
+	int width;
+};
+
+/* A table whose rows start with a struct field. */
+struct field_table {
+	const void *rows;
+	size_t count, row_size;
+};
+
+#define FIELD_TABLE(rows) ((struct field_table){ rows, COUNT_OF(rows), sizeof((rows)[0]) })
+
+/* The position of the field whose name is the next `length` letters, or -1. */
+int find_field(struct field_table table, const char *name, size_t length);
+
+/* Fails with a message that lists the names, and `extra` ones. */
+int fail_field(struct field_table table, const char *option, const char *name, size_t length,
+               const char *extra, struct error *error);
+
+/* "a,b", "+a,b", "all" or "none". `chosen` has a bit for each row, and starts as the default. */
+int parse_fields(struct field_table table, const char *list, uint32_t *chosen, struct error *error);

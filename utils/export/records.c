@@ -1,0 +1,126 @@
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "export/dump.h"
+#include "export/spans.h"
+#include "export/value_text.h"
+
+#define HEADER "tracery file header: "
+
+struct dump {
+	struct view *view;
+	const struct dump_settings *settings;
+};
+
+static void begin_task(void *context, struct buffer *out, uint32_t task)
+{
+	const struct dump *dump = context;
+
+	buffer_printf(out, "\nreading %d.dat\n", dump->view->trace->tasks.items[task].record.tid);
+}
+
+static void begin_line(struct buffer *out, const struct trace_task *task, const struct event *event,
+                       const char *tag)
+{
+	put_timestamp(out, event->time);
+	buffer_put_byte(out, ' ');
+	put_padded(out, (uint32_t)task->record.tid, 7, ' ');
+	buffer_put_text(out, ": [");
+	buffer_put_text(out, tag);
+	buffer_put_text(out, "] ");
+}
+
+/* Numbers are shown as their bits, and the rest as replay shows it. */
+static void put_raw_value(struct buffer *out, const struct value *value)
+{
+	static const char letters[VALUE_FORMAT_COUNT + 1] = "diuxocbxef";
+	const struct value_type *type = value->type;
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct bytes bits = value->bytes;
+
+	if (is_integer_format(type->format) || (type->format == VALUE_FLOAT && type->size <= 8)) {
+		uint32_t size = MIN(MAX(type->size, 1), 8);
+		uint64_t number = type->format == VALUE_FLOAT
+		                          ? bytes_fixed(&bits, size)
+		                          : value->number & UINT64_MAX >> (64 - 8 * size);
+
+		buffer_printf(out, "%c%u: 0x%0*" PRIx64 "\n", letters[type->format], 8 * size,
+		              (int)(2 * size), number);
+		return;
+	}
+	put_value(&text, value);
+	if (type->format == VALUE_STRING && !value->is_unreadable)
+		buffer_printf(out, "str: %.*s\n", (int)text.size - 2,
+		              buffer_text(&text) + !text.failed);
+	else
+		buffer_printf(out, "%s: %s\n", type->format == VALUE_STRING ? "str" : "val",
+		              buffer_text(&text));
+}
+
+static void put_values(struct buffer *out, const struct trace *trace, const struct event *event)
+{
+	struct value values[MAX_ARGUMENTS];
+	size_t count = decode_values(trace, event, values);
+
+	begin_line(out, &trace->tasks.items[event->task], event,
+	           event->kind == EVENT_ENTRY ? "args " : "retval");
+	buffer_printf(out, "length = %u\n", event->values_size);
+	for (size_t i = 0; i < count; i++) {
+		buffer_printf(out, event->kind == EVENT_ENTRY ? "  args[%zu] " : "  retval ", i);
+		put_raw_value(out, &values[i]);
+	}
+}
+
+static const char *tag_of(const struct event *event)
+{
+	if (event->kind == EVENT_ENTRY)
+		return event->flags & EVENT_REOPENED ? "resume" : "entry";
+	if (event->flags & (EVENT_SUSPENDED | EVENT_CLIPPED))
+		return "pause";
+	return event->flags & CALL_UNFINISHED ? "open " : "exit ";
+}
+
+static void put_events(void *context, struct buffer *out, const struct batch *batch)
+{
+	const struct dump *dump = context;
+	const struct trace *trace = dump->view->trace;
+
+	for (const struct event *event = batch->begin; event < batch->end; event++) {
+		const struct trace_task *task = &trace->tasks.items[event->task];
+
+		if (event->flags & EVENT_SEAM)
+			continue;
+		if (event->kind == EVENT_GAP) {
+			begin_line(out, task, event, "lost ");
+			buffer_printf(out, "%" PRIu64 " records\n", event->total);
+			continue;
+		}
+		begin_line(out, task, event, tag_of(event));
+		buffer_put_text(out, name_of(&dump->view->names, event->function)->text);
+		buffer_put_byte(out, '(');
+		put_hex(out, trace_function_address(trace, task, event->function, event->time));
+		buffer_put_text(out, ") depth: ");
+		put_decimal(out, event->depth);
+		if (event->stack)
+			buffer_printf(out, " stack: %u", event->stack);
+		buffer_put_text(out, event->flags & CALL_UNWOUND     ? " unwound\n"
+		                     : event->flags & CALL_ESTIMATED ? " estimated\n"
+		                                                     : "\n");
+		if (event->values && !dump->settings->omits_values)
+			put_values(out, trace, event);
+	}
+}
+
+int dump_records(struct output *output, struct view *view, const struct dump_settings *settings,
+                 struct error *error)
+{
+	struct dump dump = { view, settings };
+
+	buffer_printf(&output->text,
+	              HEADER "magic         = 89545242\n" HEADER "version       = %d\n" HEADER
+	                     "header size   = %zu\n" HEADER "endian        = 1 (little)\n" HEADER
+	                     "class         = 2 (64 bit)\n",
+	              FORMAT_VERSION, sizeof(struct block_header));
+	return write_spans(output, view, &(struct span_format){ begin_task, put_events, &dump },
+	                   error);
+}

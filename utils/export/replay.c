@@ -1,0 +1,404 @@
+#include "export/replay.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/units.h"
+#include "export/replay_fields.h"
+#include "export/value_text.h"
+#include "trace/cursor.h"
+
+/* Deeper calls are not indented further: the output would grow with the square of the depth. */
+enum {
+	DEEPEST_INDENT = 1024
+};
+
+struct task_state {
+	uint64_t last_time;
+	uint32_t stack;
+	uint32_t indent;
+	bool is_seen;
+	ARRAY(uint32_t) path; /* kept only for backtraces */
+	ARRAY(struct event) unfinished;
+};
+
+struct replay {
+	struct printer *printer;
+	struct view *view;
+	const struct replay_settings *settings;
+	struct replay_columns columns;
+	struct task_state *tasks;
+	uint32_t last_task, tasks_seen;
+	bool tracks_paths, has_plain_comments;
+	uint64_t row_count;
+
+	/* An entry is held until the next event shows whether it is a leaf. */
+	struct event held;
+	bool is_holding;
+	struct buffer held_values, scratch;
+};
+
+static struct buffer *text_of(const struct replay *replay)
+{
+	return &replay->printer->output.text;
+}
+
+static void print_comment(struct replay *replay, const char *lead, const char *text,
+                          const char *detail)
+{
+	struct buffer *comment = &replay->scratch;
+
+	comment->size = 0;
+	buffer_printf(comment, "%s/* %s%s */", lead, text, detail);
+	print_colored(replay->printer, COLOR_GRAY, comment->data, comment->size);
+}
+
+static __attribute__((noinline)) void change_task(struct replay *replay, const struct event *event)
+{
+	struct task_state *task = &replay->tasks[event->task];
+
+	if (replay->settings->separates_tasks && replay->tasks_seen) {
+		print_replay_columns(replay->printer, &replay->columns, replay->view->trace, NULL);
+		buffer_put_byte(text_of(replay), '\n');
+	}
+	if (!task->is_seen) {
+		task->is_seen = true;
+		task->indent = replay->tasks_seen++ * replay->settings->task_indent;
+		task->last_time = event->time;
+	}
+	replay->last_task = event->task;
+}
+
+static __attribute__((noinline)) void change_stack(struct replay *replay, const struct event *event)
+{
+	char text[48] = "on the thread's own stack";
+
+	replay->tasks[event->task].stack = event->stack;
+	if (replay->settings->omits_comments)
+		return;
+	if (event->stack)
+		snprintf(text, sizeof(text), "on stack %u", event->stack);
+	print_replay_columns(replay->printer, &replay->columns, replay->view->trace,
+	                     &(struct replay_row){ .event = event });
+	buffer_fill(text_of(replay), ' ',
+	            2 * MIN((size_t)replay->tasks[event->task].indent, DEEPEST_INDENT));
+	print_comment(replay, "", text, "");
+	buffer_put_byte(text_of(replay), '\n');
+}
+
+static inline void begin_row(struct replay *replay, const struct event *event, uint64_t duration)
+{
+	struct task_state *task = &replay->tasks[event->task];
+
+	if (UNLIKELY(event->task != replay->last_task))
+		change_task(replay, event);
+	if (UNLIKELY(event->stack != task->stack))
+		change_stack(replay, event);
+	print_replay_columns(
+		replay->printer, &replay->columns, replay->view->trace,
+		&(struct replay_row){ event, duration, event->time - task->last_time, NULL });
+	task->last_time = event->time;
+	buffer_fill(text_of(replay), ' ',
+	            2 * MIN((size_t)event->depth + task->indent, DEEPEST_INDENT));
+}
+
+static void print_values(struct replay *replay, const struct event *event, const char *lead,
+                         const char *tail)
+{
+	replay->scratch.size = 0;
+	if (replay->settings->omits_values ||
+	    !put_event_values(&replay->scratch, replay->view->trace, event))
+		return;
+	buffer_put_text(text_of(replay), lead);
+	print_colored(replay->printer, COLOR_MAGENTA, replay->scratch.data, replay->scratch.size);
+	buffer_put_text(text_of(replay), tail);
+}
+
+static void print_call(struct replay *replay, const struct event *entry)
+{
+	struct view *view = replay->view;
+	const struct name *name = name_of(&view->names, entry->function);
+	bool has_color = view->rules && (view->rules[entry->function].actions & ACTION_COLOR);
+
+	print_colored(replay->printer, has_color ? view->colors[entry->function] : COLOR_NONE,
+	              name->text, name->length);
+	if (UNLIKELY(replay->settings->shows_libraries)) {
+		const char *library = view->trace->functions.items[entry->function].library;
+
+		buffer_put_text(text_of(replay), library && *library ? "@" : "");
+		print_untrusted(replay->printer, library ? library : "", 0);
+	}
+	/* A full C++ name brings its own parentheses. */
+	if (UNLIKELY(entry->values)) {
+		buffer_put_byte(text_of(replay), '(');
+		print_values(replay, entry, "", "");
+		buffer_put_byte(text_of(replay), ')');
+	} else if (LIKELY(view->settings.demangling != DEMANGLE_FULL) || !strchr(name->text, '(')) {
+		buffer_put_text(text_of(replay), "()");
+	}
+}
+
+static void print_source(struct replay *replay, const struct event *entry)
+{
+	const struct trace_function *function =
+		&replay->view->trace->functions.items[entry->function];
+	AUTO_BUFFER struct buffer place = { 0 };
+
+	if (replay->settings->omits_comments || !put_source(&place, function))
+		return;
+	print_comment(replay, " ", buffer_text(&place), "");
+}
+
+static void print_unwound(struct replay *replay)
+{
+	if (!replay->settings->omits_comments)
+		print_comment(replay, " ", "unwound", "");
+}
+
+static void print_entry(struct replay *replay, const struct event *entry)
+{
+	begin_row(replay, entry, 0);
+	print_call(replay, entry);
+	buffer_put_text(text_of(replay), " {");
+	if (UNLIKELY(replay->settings->shows_sources))
+		print_source(replay, entry);
+	buffer_put_byte(text_of(replay), '\n');
+}
+
+static void print_leaf(struct replay *replay, const struct event *entry, const struct event *exit)
+{
+	begin_row(replay, entry, exit->total);
+	print_call(replay, entry);
+	if (UNLIKELY(exit->values))
+		print_values(replay, exit, " = ", "");
+	buffer_put_byte(text_of(replay), ';');
+	if (UNLIKELY(replay->settings->shows_sources))
+		print_source(replay, entry);
+	if (UNLIKELY(exit->flags & CALL_UNWOUND))
+		print_unwound(replay);
+	buffer_put_byte(text_of(replay), '\n');
+}
+
+static void print_exit(struct replay *replay, const struct event *exit)
+{
+	const struct name *name = name_of(&replay->view->names, exit->function);
+	struct buffer *out = text_of(replay);
+
+	begin_row(replay, exit, exit->total);
+	buffer_put_byte(out, '}');
+	if (UNLIKELY(exit->values))
+		print_values(replay, exit, " = ", ";");
+	if (LIKELY(replay->has_plain_comments)) {
+		buffer_put_text(out, " /* ");
+		buffer_put(out, name->text, name->length);
+		buffer_put_text(out, " */");
+	} else if (!replay->settings->omits_comments) {
+		print_comment(replay, " ", name->text, "");
+	}
+	if (UNLIKELY(exit->flags & CALL_UNWOUND))
+		print_unwound(replay);
+	buffer_put_byte(out, '\n');
+}
+
+static void print_gap(struct replay *replay, const struct event *gap)
+{
+	char text[64] = "/* LOST records!! */";
+
+	if (gap->total)
+		snprintf(text, sizeof(text), "/* LOST %" PRIu64 " records!! */", gap->total);
+	begin_row(replay, gap, 0);
+	print_colored(replay->printer, COLOR_RED, text, strlen(text));
+	buffer_put_byte(text_of(replay), '\n');
+}
+
+static void print_flat(struct replay *replay, const struct event *event)
+{
+	static const char *const arrows[] = {
+		[EVENT_ENTRY] = "==>", [EVENT_EXIT] = "<==", [EVENT_GAP] = "XXX"
+	};
+	struct buffer *line = &replay->scratch;
+
+	line->size = 0;
+	buffer_printf(line, "[%" PRIu64 "] %s %d/%u: ", replay->row_count++, arrows[event->kind],
+	              replay->view->trace->tasks.items[event->task].record.tid, event->depth);
+	if (event->kind == EVENT_GAP)
+		buffer_printf(line, "lost %" PRIu64 " records\n", event->total);
+	else if (event->kind == EVENT_ENTRY)
+		buffer_printf(line, "ip (%s), time (%" PRIu64 ")\n",
+		              name_of(&replay->view->names, event->function)->text, event->time);
+	else
+		buffer_printf(line, "ip (%s), time (%" PRIu64 ":%" PRIu64 ")\n",
+		              name_of(&replay->view->names, event->function)->text, event->time,
+		              event->total);
+	print_colored(replay->printer, COLOR_NONE, line->data, line->size);
+}
+
+static void release_held(struct replay *replay)
+{
+	if (replay->is_holding)
+		print_entry(replay, &replay->held);
+	replay->is_holding = false;
+}
+
+static void track_path(struct replay *replay, const struct event *entry)
+{
+	struct task_state *task = &replay->tasks[entry->task];
+	char number[32];
+
+	task->path.count = MIN(task->path.count, entry->depth);
+	if ((replay->view->rules[entry->function].actions & ACTION_BACKTRACE) &&
+	    !(entry->flags & EVENT_REOPENED)) {
+		release_held(replay);
+		FOR_EACH(caller, &task->path) {
+			snprintf(number, sizeof(number), "[%2td] ", caller - task->path.items);
+			print_replay_columns(
+				replay->printer, &replay->columns, replay->view->trace,
+				&(struct replay_row){ .event = entry, .label = "backtrace" });
+			print_comment(replay, "", number,
+			              name_of(&replay->view->names, *caller)->text);
+			buffer_put_byte(text_of(replay), '\n');
+		}
+	}
+	text_of(replay)->failed |= !ARRAY_PUSH(&task->path, entry->function);
+}
+
+static void hold(struct replay *replay, const struct event *entry)
+{
+	replay->held = *entry;
+	replay->is_holding = true;
+	if (UNLIKELY(entry->values)) {
+		replay->held_values.size = 0;
+		buffer_put(&replay->held_values, entry->values, entry->values_size);
+		replay->held.values = replay->held_values.failed ? NULL : replay->held_values.data;
+	}
+}
+
+static inline void take_event(struct replay *replay, const struct event *event)
+{
+	if (UNLIKELY(replay->tracks_paths) && event->kind == EVENT_ENTRY)
+		track_path(replay, event);
+	if (UNLIKELY(event->flags &
+	             (EVENT_REOPENED | EVENT_SUSPENDED | EVENT_CLIPPED | CALL_UNFINISHED))) {
+		if (event->flags & CALL_UNFINISHED)
+			text_of(replay)->failed |=
+				!ARRAY_PUSH(&replay->tasks[event->task].unfinished, *event);
+		return;
+	}
+	if (UNLIKELY(replay->settings->is_flat)) {
+		print_flat(replay, event);
+		return;
+	}
+	if (event->kind == EVENT_EXIT && replay->is_holding && event->task == replay->held.task &&
+	    event->start == replay->held.start && event->depth == replay->held.depth &&
+	    event->stack == replay->held.stack && !replay->settings->keeps_leaves_apart) {
+		replay->is_holding = false;
+		print_leaf(replay, &replay->held, event);
+		return;
+	}
+	release_held(replay);
+	if (event->kind == EVENT_ENTRY)
+		hold(replay, event);
+	else if (LIKELY(event->kind == EVENT_EXIT))
+		print_exit(replay, event);
+	else
+		print_gap(replay, event);
+}
+
+static void print_unfinished(struct replay *replay)
+{
+	const struct trace *trace = replay->view->trace;
+	struct buffer *out = text_of(replay);
+	bool is_first = true;
+
+	for (size_t index = 0; index < trace->tasks.count; index++) {
+		const struct task_state *task = &replay->tasks[index];
+
+		if (task->unfinished.count && is_first)
+			buffer_put_text(
+				out,
+				"\ntracery stopped tracing with remaining "
+			        "functions\n================================================\n");
+		is_first &= !task->unfinished.count;
+		FOR_EACH(exit, &task->unfinished) {
+			if (exit == task->unfinished.items || exit->stack != exit[-1].stack) {
+				buffer_printf(out, "task: %d",
+				              trace->tasks.items[index].record.tid);
+				buffer_printf(out, exit->stack ? ", stack %u\n" : "\n",
+				              exit->stack);
+			}
+			buffer_printf(out, "[%u] ", exit->depth);
+			print_text(replay->printer,
+			           name_of(&replay->view->names, exit->function)->text);
+			buffer_put_text(out, exit == &ARRAY_LAST(&task->unfinished) ||
+			                                     exit->stack != exit[1].stack
+			                             ? "\n\n"
+			                             : "\n");
+			output_continues(&replay->printer->output);
+		}
+	}
+}
+
+static void print_header(struct replay *replay)
+{
+	if (replay->settings->is_flat) {
+		buffer_put_byte(text_of(replay), '\n');
+	} else if (replay->columns.chosen) {
+		print_replay_titles(replay->printer, &replay->columns);
+		buffer_put_text(text_of(replay), replay->settings->shows_sources
+		                                         ? "   FUNCTION [SOURCE]\n"
+		                                         : "   FUNCTION\n");
+	}
+}
+
+static bool print_events(struct replay *replay)
+{
+	struct cursor *cursor = cursor_open_all(replay->view);
+	struct batch batch;
+
+	print_header(replay);
+	while (cursor && output_continues(&replay->printer->output) && cursor_read(cursor, &batch))
+		for (const struct event *event = batch.begin; event < batch.end; event++)
+			take_event(replay, event);
+	release_held(replay);
+	print_unfinished(replay);
+
+	bool is_fine = !cursor_has_failed(cursor);
+	cursor_close(cursor);
+	return is_fine;
+}
+
+int print_replay(struct printer *printer, struct view *view, const struct replay_settings *settings,
+                 struct error *error)
+{
+	struct replay replay = {
+		.printer = printer,
+		.view = view,
+		.settings = settings,
+		.columns.leading = !view->settings.has_range     ? 0
+		                   : settings->range_is_relative ? FIELD_ELAPSED
+		                                                 : FIELD_TIME,
+		.last_task = UINT32_MAX,
+		.has_plain_comments =
+			!settings->omits_comments && !printer->has_colors && !printer->is_html,
+		.tracks_paths = view->settings.filter->actions_in_effect & ACTION_BACKTRACE,
+	};
+
+	if (replay_columns_choose(&replay.columns, settings->fields, error) < 0)
+		return -1;
+	replay.tasks = calloc(view->trace->tasks.count + 1, sizeof(*replay.tasks));
+
+	bool is_fine = replay.tasks && print_events(&replay);
+	for (size_t i = 0; replay.tasks && i < view->trace->tasks.count; i++) {
+		free(replay.tasks[i].path.items);
+		free(replay.tasks[i].unfinished.items);
+	}
+	free(replay.tasks);
+	buffer_free(&replay.held_values);
+	buffer_free(&replay.scratch);
+	return is_fine ? 0 : fail_memory(error);
+}
+
+int check_replay_fields(const char *fields, struct error *error)
+{
+	return replay_columns_choose(&(struct replay_columns){ 0 }, fields, error);
+}

@@ -1,0 +1,12 @@
+/* Arguments and results as printable text. */
+#pragma once
+
+#include "trace/values.h"
+
+void put_value(struct buffer *out, const struct value *value);
+
+/* An event's values, separated by commas. Returns how many there were. */
+size_t put_event_values(struct buffer *out, const struct trace *trace, const struct event *event);
+
+/* "shop.c:10". False if the trace does not say. */
+bool put_source(struct buffer *out, const struct trace_function *function);

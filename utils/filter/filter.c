@@ -1,0 +1,218 @@
+#include "filter/filter.h"
+
+void filter_init(struct filter *filter)
+{
+	*filter = (struct filter){ .root = { .levels_left = UNLIMITED_DEPTH } };
+}
+
+void filter_free(struct filter *filter)
+{
+	FOR_EACH(trigger, &filter->triggers)
+		trigger_free(trigger);
+	free(filter->triggers.items);
+	pool_free(&filter->pool);
+}
+
+int filter_add(struct filter *filter, char option, const char *items, struct error *error)
+{
+	char *rest = pool_string(&filter->pool, items);
+
+	if (!rest)
+		return fail_memory(error);
+	for (const char *item; (item = strsep(&rest, ";"));) {
+		if (!item[strspn(item, " \t")] && strchr(items, ';'))
+			continue;
+		if (!ARRAY_EXTEND(&filter->triggers, filter->triggers.count + 1))
+			return fail_memory(error);
+		if (trigger_parse(&ARRAY_LAST(&filter->triggers), option, item, filter->style,
+		                  &filter->pool, error) < 0)
+			return -1;
+		filter->actions |= option == 'L' ? ACTION_ELSEWHERE
+		                                 : ARRAY_LAST(&filter->triggers).rule.actions;
+	}
+	return 0;
+}
+
+void filter_keep_only(struct filter *filter, uint32_t actions)
+{
+	size_t kept = 0;
+
+	FOR_EACH(trigger, &filter->triggers) {
+		trigger->rule.actions &= actions;
+		if (trigger->rule.actions || trigger->cleared_actions)
+			filter->triggers.items[kept++] = *trigger;
+		else
+			trigger_free(trigger);
+	}
+	filter->triggers.count = kept;
+	filter->actions &= actions;
+}
+
+bool filter_has_option(const struct filter *filter, char option)
+{
+	FOR_EACH(trigger, &filter->triggers)
+		if (trigger->option == option)
+			return true;
+	return false;
+}
+
+bool filter_is_selective(const struct filter *filter)
+{
+	return (filter->actions &
+	        (ACTIONS_ON_OTHERS | ACTION_CALLER | ACTION_HIDE | ACTION_ELSEWHERE)) ||
+	       filter->starts_off || filter->root.min_time || filter->root.min_size ||
+	       filter->root.levels_left != UNLIMITED_DEPTH;
+}
+
+bool filter_needs_names(const struct filter *filter)
+{
+	FOR_EACH(trigger, &filter->triggers)
+		if (!trigger->pattern.matches_all && trigger->option != 'L')
+			return true;
+	return false;
+}
+
+static bool is_about_patching(const struct trigger *trigger)
+{
+	return trigger->option == 'P' || trigger->option == 'U';
+}
+
+static bool module_matches(const struct trigger *trigger, const struct function_facts *function)
+{
+	if (!trigger->module)
+		return trigger->option != 'P' || function->is_in_executable;
+	if (equals(trigger->module, "plt"))
+		return function->library != NULL;
+	return starts_with(function->module, trigger->module) ||
+	       (function->library && starts_with(function->library, trigger->module));
+}
+
+static bool matches(struct trigger *trigger, const struct function_facts *function)
+{
+	bool is_match = module_matches(trigger, function) &&
+	                (trigger->option == 'L'
+	                         ? function->source && *function->source &&
+	                                   pattern_matches_path(&trigger->pattern, function->source)
+	                         : pattern_matches(&trigger->pattern, function->name));
+
+	trigger->match_count += is_match;
+	return is_match;
+}
+
+void verdict_init(struct verdict *verdict, const struct filter *filter,
+                  const struct function_facts *function)
+{
+	verdict->rule = (struct rule){ .own_size = function->size };
+	verdict->color = 0;
+	verdict->wants_automatic_arguments = verdict->wants_automatic_result =
+		filter->wants_all_values;
+	verdict->values_are_named = false;
+	verdict->value_count = 0;
+	verdict->exact_values = 0;
+	FOR_EACH(trigger, &filter->triggers)
+		if (trigger->option == 'L' && !(trigger->rule.actions & ACTION_HIDE))
+			verdict->rule.actions = ACTION_ELSEWHERE;
+}
+
+static bool is_same_slot(const struct value_spec *left, const struct value_spec *right)
+{
+	if (left->stack_word || right->stack_word)
+		return left->stack_word == right->stack_word;
+	if (left->register_count && right->register_count)
+		return strcasecmp(left->registers[0], right->registers[0]) == 0;
+	return left->slot == right->slot && left->number == right->number &&
+	       left->register_count == right->register_count;
+}
+
+/* A repeated slot is replaced, but a pattern never overrides an exact name. */
+static void add_value(struct verdict *verdict, const struct value_spec *spec, bool is_exact)
+{
+	size_t at = 0;
+
+	while (at < verdict->value_count && !is_same_slot(&verdict->values[at], spec))
+		at++;
+	if (at == COUNT_OF(verdict->values) || (!is_exact && (verdict->exact_values >> at & 1)))
+		return;
+	verdict->values[at] = *spec;
+	verdict->value_count = MAX(verdict->value_count, at + 1);
+	verdict->exact_values |= (uint64_t)is_exact << at;
+}
+
+static void apply(const struct trigger *trigger, struct verdict *verdict)
+{
+	const uint32_t verdicts = ACTION_FILTER | ACTION_NOTRACE;
+	const struct rule *given = &trigger->rule;
+	struct rule *rule = &verdict->rule;
+
+	rule->actions &= ~trigger->cleared_actions | ACTION_ELSEWHERE;
+	if (trigger->cleared_actions & ACTION_VALUES) {
+		verdict->value_count = verdict->exact_values = 0;
+		verdict->wants_automatic_arguments = verdict->wants_automatic_result = false;
+	}
+	/* Of -F and -N for one function, the later wins. */
+	if (given->actions & verdicts) {
+		rule->actions &= ~(verdicts | ACTION_CONDITION);
+		rule->condition = given->condition;
+	}
+	rule->actions |= given->actions;
+	if (given->actions & ACTION_DEPTH)
+		rule->depth = given->depth;
+	if (given->actions & ACTION_TIME)
+		rule->min_time = given->min_time;
+	if (given->actions & ACTION_SIZE)
+		rule->min_size = given->min_size;
+	if (given->actions & ACTION_COLOR)
+		verdict->color = trigger->color;
+	verdict->wants_automatic_arguments |= trigger->wants_automatic_arguments;
+	verdict->wants_automatic_result |= trigger->wants_automatic_result;
+	verdict->values_are_named |=
+		(given->actions & ACTION_VALUES) && trigger->pattern.style == MATCH_SIMPLE;
+	FOR_EACH(spec, &trigger->values)
+		add_value(verdict, spec, trigger->pattern.style == MATCH_SIMPLE);
+}
+
+void filter_judge(struct filter *filter, const struct function_facts *function,
+                  struct verdict *verdict)
+{
+	bool is_hidden_by_location = function->library && filter->drops_library_calls;
+
+	FOR_EACH(trigger, &filter->triggers) {
+		if (is_about_patching(trigger) || !matches(trigger, function))
+			continue;
+		if (trigger->option != 'L')
+			apply(trigger, verdict);
+		else if (trigger->rule.actions & ACTION_HIDE)
+			is_hidden_by_location = true;
+		else
+			verdict->rule.actions &= ~(uint32_t)ACTION_ELSEWHERE;
+	}
+	if (is_hidden_by_location)
+		verdict->rule.actions |= ACTION_ELSEWHERE;
+	filter->actions_in_effect |= verdict->rule.actions;
+}
+
+enum patching filter_patching(struct filter *filter, const struct function_facts *function)
+{
+	enum patching so_far = PATCH_UNMENTIONED;
+
+	FOR_EACH(trigger, &filter->triggers)
+		if (is_about_patching(trigger) && matches(trigger, function))
+			so_far = trigger->option == 'P' ? PATCH_WANTED : PATCH_UNWANTED;
+	return so_far;
+}
+
+bool filter_patches_module(const struct filter *filter, const char *module, bool is_executable)
+{
+	const struct function_facts any = { .module = module, .is_in_executable = is_executable };
+
+	FOR_EACH(trigger, &filter->triggers)
+		if (trigger->option == 'P' && module_matches(trigger, &any))
+			return true;
+	return false;
+}
+
+void filter_settle(struct filter *filter)
+{
+	filter->root.zone = filter->actions_in_effect & ACTION_FILTER ? ZONE_OUTSIDE : ZONE_INSIDE;
+	filter->keeps_only_callers = filter->actions_in_effect & ACTION_CALLER;
+}

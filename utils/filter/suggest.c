@@ -1,0 +1,70 @@
+#include "filter/suggest.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+/* A name that has the wanted word in it is about as likely as a slip of one letter. */
+static size_t distance_to(const char *wanted, const char *name)
+{
+	const char *separator = strrchr(name, ':');
+	size_t distance = edit_distance(wanted, name);
+
+	if (separator)
+		distance = MIN(distance, edit_distance(wanted, separator + 1));
+	return strcasestr(name, wanted) ? MIN(distance, 2) : distance;
+}
+
+void suggestions_consider(struct suggestions *suggestions, const char *mangled_name)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	put_demangled(&text, mangled_name, DEMANGLE_SIMPLE);
+
+	const char *name = buffer_text(&text);
+	size_t distance = distance_to(suggestions->wanted, name), at = suggestions->count;
+	if (distance > 2 + strlen(suggestions->wanted) / 4 ||
+	    distance >= strlen(suggestions->wanted))
+		return;
+	for (size_t i = 0; i < suggestions->count; i++)
+		if (equals(suggestions->best[i].name, name))
+			return;
+	for (; at > 0 && suggestions->best[at - 1].distance > distance; at--)
+		if (at < MOST_SUGGESTIONS)
+			suggestions->best[at] = suggestions->best[at - 1];
+	if (at == MOST_SUGGESTIONS)
+		return;
+	suggestions->best[at].distance = distance;
+	snprintf(suggestions->best[at].name, sizeof(suggestions->best[at].name), "%s", name);
+	suggestions->count = MIN(suggestions->count + 1, MOST_SUGGESTIONS);
+}
+
+void put_suggestions(struct buffer *out, const struct suggestions *suggestions)
+{
+	for (size_t i = 0; i < suggestions->count; i++)
+		buffer_printf(out, "%s%s",
+		              i == 0                       ? "; did you mean "
+		              : i + 1 < suggestions->count ? ", "
+		                                           : " or ",
+		              suggestions->best[i].name);
+	if (suggestions->count)
+		buffer_put_byte(out, '?');
+}
+
+void put_unmatched(struct buffer *out, const struct trigger *trigger,
+                   const struct suggestions *suggestions)
+{
+	buffer_printf(out, "-%c '%s' matches no ", trigger->option, trigger->text);
+	if (trigger->option == 'L') {
+		buffer_put_text(out, "source file; sources are known if the program is built with "
+		                     "-g and recorded with --srcline or -L");
+		return;
+	}
+	buffer_put_text(out, "function");
+	if (trigger->module)
+		buffer_printf(out, " in a module whose name starts with '%s'", trigger->module);
+	else if (trigger->option == 'P')
+		buffer_put_text(out, " of the executable (add @LIBRARY for a library's)");
+	put_suggestions(out, suggestions);
+}

@@ -1,0 +1,27 @@
+/* The names that a pattern which matched nothing may have meant. */
+#pragma once
+
+#include "base/buffer.h"
+#include "filter/trigger.h"
+
+enum {
+	MOST_SUGGESTIONS = 3
+};
+
+struct suggestions {
+	const char *wanted;
+	size_t count;
+	struct {
+		size_t distance;
+		char name[128];
+	} best[MOST_SUGGESTIONS];
+};
+
+void suggestions_consider(struct suggestions *suggestions, const char *mangled_name);
+
+/* The whole warning. */
+void put_unmatched(struct buffer *out, const struct trigger *trigger,
+                   const struct suggestions *suggestions);
+
+/* "; did you mean a or b?", or nothing. */
+void put_suggestions(struct buffer *out, const struct suggestions *suggestions);

@@ -1,0 +1,57 @@
+/* One item of -F, -T, -A and their kin: PATTERN[@TOKEN,TOKEN...]. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/pool.h"
+#include "filter/pattern.h"
+#include "protocol/rule.h"
+#include "symbols/value_type.h"
+
+enum value_slot {
+	SLOT_ARGUMENT,
+	SLOT_FLOAT_ARGUMENT,
+	SLOT_RESULT,
+};
+
+enum {
+	MAX_NAMED_REGISTERS = 4,
+	MAX_STACK_WORD = 100
+};
+
+/* "arg2/x32%rsi". */
+struct value_spec {
+	enum value_slot slot;
+	unsigned number;        /* from 1 */
+	struct value_type type; /* an enum has only its name, and no members yet */
+	bool has_format;
+	unsigned stack_word; /* from 1; 0 if none is named */
+	unsigned register_count;
+	const char *registers[MAX_NAMED_REGISTERS];
+};
+
+struct trigger {
+	char option;      /* the short option that it came from */
+	const char *text; /* as it was typed */
+	struct pattern pattern;
+	const char *module; /* or NULL */
+	struct rule rule;
+	uint32_t cleared_actions;
+	uint8_t color; /* an index in trigger_colors */
+	bool wants_automatic_arguments, wants_automatic_result;
+	ARRAY(struct value_spec) values;
+	size_t match_count;
+};
+
+enum {
+	TRIGGER_COLOR_COUNT = 8
+};
+extern const char *const trigger_colors[TRIGGER_COLOR_COUNT];
+
+/* Its strings are kept in `pool`. Free it even after a failure. */
+int trigger_parse(struct trigger *trigger, char option, const char *text, enum match_style style,
+                  struct pool *pool, struct error *error);
+void trigger_free(struct trigger *trigger);
+
+/* One token that starts with "arg", "fparg" or "retval". It is changed, and must outlive `spec`. */
+int value_spec_parse(struct value_spec *spec, char *token, struct error *error);

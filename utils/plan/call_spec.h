@@ -1,0 +1,35 @@
+/* Which values of a call are recorded, and where they are found. */
+#pragma once
+
+#include "abi.h"
+#include "base/array.h"
+#include "base/pool.h"
+#include "symbols/value_type.h"
+
+struct placed_value {
+	struct value_type *type; /* NULL for a result that is not recorded */
+	struct place places[MAX_PLACES];
+	uint8_t place_count;
+	bool is_by_reference; /* the place holds the value's address */
+
+	/* Set by settle_capture(): the runtime gives so many words, and then perhaps a blob. */
+	uint8_t plain_words;
+	bool has_blob;
+};
+
+struct call_spec {
+	struct placed_value *arguments;
+	struct placed_value result;
+	struct signature signature;
+	unsigned result_parts;
+};
+
+typedef ARRAY(struct capture) capture_list;
+
+void settle_capture(struct placed_value *argument);
+
+/* False when memory runs out. */
+bool add_captures(capture_list *captures, const struct placed_value *argument, uint32_t max_string);
+
+/* The enum result_part that has a result's blob, or all those that have its words. */
+unsigned result_parts_of(const struct placed_value *result);

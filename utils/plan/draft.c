@@ -1,0 +1,123 @@
+#include "plan/draft.h"
+
+#include <sys/mman.h>
+
+void draft_free(struct draft *draft)
+{
+	edit_free(&draft->edit);
+	free(draft->functions.items);
+	free(draft->moved_ends);
+	free(draft->captures.items);
+}
+
+void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id)
+{
+	const struct traced_function *traced = &draft->planner->functions.items[id];
+	const struct call_spec *spec = traced->spec;
+	size_t first = draft->captures.count;
+
+	function->id = id;
+	function->rule = traced->rule;
+	if (!spec)
+		return;
+	for (uint32_t i = 0; i < spec->signature.argument_count; i++)
+		draft->failed |= !add_captures(&draft->captures, &spec->arguments[i],
+		                               draft->planner->arguments.max_string);
+	function->captures = (uint32_t)first;
+	function->capture_count = (uint16_t)(draft->captures.count - first);
+	function->result_parts = (uint8_t)spec->result_parts;
+	for (size_t i = first; i < draft->captures.count; i++)
+		function->capture_words += (uint16_t)capture_max_words(&draft->captures.items[i]);
+}
+
+static int by_patch_offset(const void *left, const void *right)
+{
+	return COMPARE(((const struct plan_patch *)left)->offset,
+	               ((const struct plan_patch *)right)->offset);
+}
+
+static int by_site_offset(const void *left, const void *right)
+{
+	return COMPARE(((const struct plan_site *)left)->return_offset,
+	               ((const struct plan_site *)right)->return_offset);
+}
+
+static void describe_segments(struct draft *draft, struct plan *plan)
+{
+	const struct module_file *file = draft->module->file;
+
+	FOR_EACH(segment, &file->elf->segments) {
+		struct code code = module_code(file, segment);
+		bool is_constant =
+			(segment->p_flags & (PF_R | PF_W)) == PF_R &&
+			segment->p_vaddr + segment->p_filesz <= file->elf->highest_address;
+
+		if (is_constant &&
+		    segment->p_filesz > plan->constants_end - plan->constants_start &&
+		    (!(segment->p_flags & PF_X) || !plan->constants_end)) {
+			plan->constants_start = code.start;
+			plan->constants_end = code.start + (uint32_t)segment->p_filesz;
+		}
+		if (is_constant && code.end - code.start > plan->code_end - plan->code_start) {
+			plan->code_start = code.start;
+			plan->code_end = code.end;
+		}
+		FOR_EACH(patch, &draft->edit.patches) {
+			if (patch->offset >= code.start && patch->offset < code.end) {
+				patch->segment = (uint8_t)(segment - file->elf->segments.items);
+				patch->protection = PROT_EXEC |
+				                    (segment->p_flags & PF_R ? PROT_READ : 0) |
+				                    (segment->p_flags & PF_W ? PROT_WRITE : 0);
+			}
+		}
+	}
+}
+
+static struct plan_table put_table(struct buffer *out, const void *items, size_t count,
+                                   size_t item_size)
+{
+	buffer_fill(out, 0, -out->size % sizeof(uint64_t));
+
+	struct plan_table table = { (uint32_t)out->size, (uint32_t)count };
+	buffer_put(out, items, count * item_size);
+	return table;
+}
+
+#define PUT_TABLE(out, array)                                                                      \
+	put_table(out, (array)->items, (array)->count, sizeof(*(array)->items))
+
+bool draft_serialize(struct draft *draft, struct buffer *out)
+{
+	const struct module_file *file = draft->module->file;
+	struct edit *edit = &draft->edit;
+	struct plan plan = {
+		.lowest_address = file->elf->lowest_address,
+		.module_size = module_offset(file, file->elf->highest_address),
+		.unwinder = file->unwinder,
+		.local_functions = (uint32_t)draft->local_count,
+	};
+
+	describe_segments(draft, &plan);
+	ARRAY_SORT(&edit->patches, by_patch_offset);
+	ARRAY_SORT(&edit->sites, by_site_offset);
+	/* The captures come right after the functions, which point to them. */
+	for (size_t i = 0; i < draft->functions.count; i++) {
+		struct plan_function *function = &draft->functions.items[i];
+
+		function->captures = (uint32_t)((draft->functions.count - i) * sizeof(*function) +
+		                                function->captures * sizeof(struct capture));
+	}
+	out->size = 0;
+	buffer_fill(out, 0, sizeof(plan));
+	plan.functions = PUT_TABLE(out, &draft->functions);
+	plan.captures = PUT_TABLE(out, &draft->captures);
+	plan.sites = PUT_TABLE(out, &edit->sites);
+	plan.patches = PUT_TABLE(out, &edit->patches);
+	plan.origins = PUT_TABLE(out, &edit->origins);
+	plan.fixups = PUT_TABLE(out, &edit->fixups);
+	plan.annex = put_table(out, edit->annex.data, edit->annex.size, 1);
+	if (draft->failed || edit->failed || edit->annex.failed || out->failed)
+		return false;
+	memcpy(out->data, &plan, sizeof(plan));
+	return true;
+}

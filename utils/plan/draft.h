@@ -1,0 +1,34 @@
+/* A plan while it is being made. */
+#pragma once
+
+#include "edit.h"
+#include "plan/planner.h"
+
+struct draft {
+	struct planner *planner;
+	struct module *module;
+	const struct neighbours *neighbours;
+	struct edit edit;
+
+	/* First the module's own functions, in the order of its symbol table; then its imports. */
+	ARRAY(struct plan_function) functions;
+	size_t local_count;
+	uint32_t *moved_ends; /* for each of its own: the code before this offset has been moved */
+	capture_list captures;
+	bool traces_library_calls;
+	bool failed; /* memory ran out */
+};
+
+/* Gives it the id, rule and captures of a function in the trace. */
+void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id);
+
+/* Replaces the contents of `out` with the finished plan. */
+bool draft_serialize(struct draft *draft, struct buffer *out);
+void draft_free(struct draft *draft);
+
+/* In entries.c: patches for -P, for the functions with roles, and for the watched system calls. */
+void draft_entry_patches(struct draft *draft, const struct code *code);
+
+/* In library_calls.c. */
+void draft_imports(struct draft *draft);
+void draft_library_calls(struct draft *draft, const struct code *code);

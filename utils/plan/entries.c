@@ -1,0 +1,331 @@
+/* Patches at the start of functions, and the reasons why some get none. */
+#include "plan/draft.h"
+#include "prologue.h"
+
+struct job {
+	struct draft *draft;
+	struct module_file *file;
+	struct code_map map;
+	struct patcher patcher;
+	size_t first; /* the index in the symbol table of the map's first function */
+};
+
+static const char *const refusals[] = {
+	[PATCH_NO_ISLAND] = "it has room only for a short jump, and no unused bytes are near",
+	[PATCH_TOO_SHORT] = "it is too short for a jump",
+	[PATCH_UNKNOWN_CODE] = "it has an instruction that the disassembler does not know",
+	[PATCH_UNMOVABLE] = "its first instructions cannot be moved",
+	[PATCH_ENTERED_INSIDE] = "other code jumps into its first bytes",
+};
+
+static const char reserved[] = "the runtime relies on it";
+
+static size_t index_of(const struct job *job, const struct extent *function)
+{
+	return job->first + (size_t)(function - job->map.functions.items);
+}
+
+static struct plan_function *plan_function_of(const struct job *job, const struct extent *function)
+{
+	return &job->draft->functions.items[index_of(job, function)];
+}
+
+static struct choice *choice_to_patch(const struct job *job, const struct extent *function)
+{
+	struct choice *choice = job->draft->module->choices
+	                                ? &job->draft->module->choices[index_of(job, function)]
+	                                : NULL;
+
+	return choice && choice->hooking == HOOKING_PATCH && plan_function_of(job, function)->id
+	               ? choice
+	               : NULL;
+}
+
+static void refuse(const struct job *job, const struct extent *function, const char *reason)
+{
+	struct choice *choice = choice_to_patch(job, function);
+	struct plan_function *planned = plan_function_of(job, function);
+
+	if (!choice)
+		return;
+	choice->refusal = reason;
+	planned->id = 0;
+	planned->flags = 0;
+}
+
+static bool list_functions(struct job *job)
+{
+	const symbol_list *functions = &job->file->symbols.functions;
+	const struct code *code = &job->map.code;
+
+	job->first = (size_t)(symbol_from(functions, job->file->elf->lowest_address + code->start) -
+	                      functions->items);
+	for (size_t i = job->first; i < functions->count; i++) {
+		struct code own = function_code(job->file, code, &functions->items[i]);
+
+		if (own.start == own.end)
+			break;
+		if (!ARRAY_PUSH(&job->map.functions,
+		                (struct extent){ own.start, own.end,
+		                                 .is_fragment = functions->items[i].flags &
+		                                                SYMBOL_FRAGMENT }))
+			return false;
+	}
+	return true;
+}
+
+static bool pin_relocated(void *context, const GElf_Rela *relocation, const GElf_Sym *symbol,
+                          const char *name)
+{
+	struct job *job = context;
+
+	(void)name;
+	return code_map_pin(&job->map, symbol->st_value + (uint64_t)relocation->r_addend -
+	                                       job->file->elf->lowest_address);
+}
+
+/* Addresses of labels: in a switch's table, or in an interpreter's. */
+static bool pin_pointers(struct job *job)
+{
+	const struct elf_file *elf = job->file->elf;
+
+	FOR_EACH(segment, &elf->segments) {
+		struct bytes data = elf_file_bytes_at(elf, segment->p_vaddr);
+
+		if (elf->header.e_type != ET_EXEC && !(segment->p_flags & PF_W))
+			continue;
+		bytes_take(&data, -segment->p_vaddr % sizeof(uint64_t));
+		while (bytes_left(&data) >= sizeof(uint64_t))
+			if (!code_map_pin(&job->map, bytes_fixed(&data, sizeof(uint64_t)) -
+			                                     elf->lowest_address))
+				return false;
+	}
+	return elf_file_visit_relocations(elf, pin_relocated, job);
+}
+
+static int by_value(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+/* Whatever data the code takes the address of may be a table of distances, up to the next such. */
+static bool pin_tables(struct job *job)
+{
+	const struct elf_file *elf = job->file->elf;
+	ARRAY(uint32_t) tables = { 0 };
+	bool is_done = true;
+
+	FOR_EACH_REFERENCE(reference, &job->map.code, REFERENCE_ADDRESS)
+	is_done &= reference.target % 4 != 0 || ARRAY_PUSH(&tables, reference.target);
+	ARRAY_SORT(&tables, by_value);
+	FOR_EACH(table, &tables) {
+		struct bytes data = elf_file_bytes_at(elf, elf->lowest_address + *table);
+		size_t size = table == &ARRAY_LAST(&tables)
+		                      ? bytes_left(&data)
+		                      : MIN(bytes_left(&data), table[1] - *table);
+
+		is_done &= code_map_function_at(&job->map, *table) ||
+		           code_map_pin_table(&job->map, *table, data.next, size);
+	}
+	free(tables.items);
+	return is_done;
+}
+
+/* The few functions with roles are ordinary compiled code, which only their own branches lead into.
+ */
+static bool map_code(struct job *job)
+{
+	struct code_map *map = &job->map;
+
+	if (!list_functions(job) || !code_map_begin(map))
+		return false;
+	if (job->draft->module->has_patches &&
+	    (!code_map_scan(map, map->code.start, map->code.end) || !pin_pointers(job) ||
+	     !pin_tables(job)))
+		return false;
+	FOR_EACH(function, &map->functions)
+		if (!job->draft->module->has_patches && plan_function_of(job, function)->role &&
+		    !code_map_scan(map, function->start, function->end))
+			return false;
+	code_map_end(map);
+	return islands_init(&job->patcher.islands, map);
+}
+
+/* Nothing else may then change the function's head. */
+static void reserve(struct job *job, const struct extent *function)
+{
+	refuse(job, function, reserved);
+	plan_function_of(job, function)->role = ROLE_NONE;
+}
+
+static void patch_system_calls(struct job *job)
+{
+	for (uint32_t at = job->map.code.start; next_spawn_number(&job->map.code, &at); at++) {
+		const struct extent *function = code_map_function_at(&job->map, at);
+
+		if (function && patch_syscall_with_number(&job->patcher, at) &&
+		    at < function->start + LONGEST_HEAD + LONGEST_INSTRUCTION)
+			reserve(job, function);
+	}
+}
+
+static void patch_landmarks(struct job *job)
+{
+	FOR_EACH(landmark, &job->file->landmarks) {
+		const struct extent *function = code_map_function_at(
+			&job->map, module_offset(job->file, landmark->address));
+		uint32_t entry = function ? skip_landing_mark(&job->map.code, function->start) : 0;
+
+		if (!function || landmark->kind == LANDMARK_ROLE)
+			continue;
+		if (landmark->kind == LANDMARK_SYSCALL)
+			patch_syscall_function(&job->patcher, function);
+		else if (landmark->kind == LANDMARK_GMON)
+			patch_return(&job->draft->edit, &job->map.code, entry);
+		else if (landmark->kind == LANDMARK_HOOK &&
+		         islands_room_of(&job->patcher.islands, function) >= entry + LONG_JUMP)
+			patch_jump_to_hook(&job->draft->edit, &job->map.code, entry,
+			                   landmark->value);
+		reserve(job, function);
+	}
+}
+
+static bool is_reached_by_branch(struct job *job, const struct extent *function)
+{
+	instruction_list branches = { 0 };
+	bool is_reached = false;
+
+	code_map_branches_to(&job->map, function->start, &branches);
+	FOR_EACH(branch, &branches)
+		is_reached |= branch->flow == FLOW_BRANCH &&
+		              code_map_function_at(&job->map, branch->address) != function;
+	free(branches.items);
+	return is_reached;
+}
+
+static bool is_inside_unwind_range(const struct job *job, const struct symbol *symbol)
+{
+	const code_range_list *ranges = &job->file->symbols.unwind_ranges;
+	size_t low = 0;
+
+	for (size_t high = ranges->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ranges->items[middle].start < symbol->address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == 0 ||
+	    symbol->address - ranges->items[low - 1].start >= ranges->items[low - 1].size)
+		return false;
+
+	/* Room for a patch before the entry belongs to no function. */
+	return symbol_at(&job->file->symbols.functions, ranges->items[low - 1].start) != NULL;
+}
+
+/* A hook needs a return address on top of the stack, and nothing of value below it. */
+static void rule_out_non_functions(struct job *job, const struct extent *function)
+{
+	const struct symbol *symbol = &job->file->symbols.functions.items[index_of(job, function)];
+	struct choice *choice = choice_to_patch(job, function);
+
+	if (!choice)
+		return;
+	if (symbol->address == job->file->elf->header.e_entry ||
+	    ((symbol->flags & SYMBOL_UNNAMED) && !function->is_called &&
+	     (function->jumps_into_later || is_reached_by_branch(job, function)))) {
+		refuse(job, function, NULL);
+		choice->hooking = HOOKING_NONE;
+	} else if (!symbol->unwind && is_inside_unwind_range(job, symbol)) {
+		refuse(job, function, "it starts inside another function's frame");
+	}
+}
+
+static enum patch_result patch_one(struct job *job, const struct extent *function,
+                                   bool frees_island)
+{
+	size_t index = index_of(job, function);
+	const struct code_range *unwind = job->file->symbols.functions.items[index].unwind;
+	uint64_t pad = unwind ? first_landing_pad(job->file->elf, unwind) : 0;
+	struct patch_request request = { function, (uint32_t)index,
+		                         pad ? module_offset(job->file, pad) : 0, frees_island };
+	uint32_t moved_end;
+	enum patch_result result = patch_function(&job->patcher, &request, &moved_end);
+
+	if (result == PATCH_DONE)
+		job->draft->moved_ends[index] = moved_end;
+	return result;
+}
+
+static bool wants_patch(const struct job *job, const struct extent *function)
+{
+	const struct choice *choices = job->draft->module->choices;
+
+	if (choices && choices[index_of(job, function)].hooking == HOOKING_COMPILED)
+		return false;
+	return choice_to_patch(job, function) || plan_function_of(job, function)->role;
+}
+
+static bool is_near_short_function(const struct job *job, const struct extent *function)
+{
+	const struct extent *first = function,
+			    *end = job->map.functions.items + job->map.functions.count;
+
+	while (first > job->map.functions.items &&
+	       is_within_short_reach(first[-1].start, function->start))
+		first--;
+	for (const struct extent *near = first;
+	     near < end && is_within_short_reach(near->start, function->start); near++)
+		if (near + 1 < end &&
+		    near[1].start - skip_landing_mark(&job->map.code, near->start) < LONG_JUMP &&
+		    wants_patch(job, near))
+			return true;
+	return false;
+}
+
+/* Functions that find no island wait until their neighbours have freed some. */
+static void patch_functions(struct job *job)
+{
+	ARRAY(const struct extent *) waiting = { 0 };
+
+	FOR_EACH(function, &job->map.functions) {
+		rule_out_non_functions(job, function);
+		if (!wants_patch(job, function))
+			continue;
+
+		bool is_awaited =
+			waiting.count &&
+			is_within_short_reach(ARRAY_LAST(&waiting)->start, function->start);
+		enum patch_result result = patch_one(
+			job, function, is_awaited || is_near_short_function(job, function));
+		if (result != PATCH_DONE &&
+		    (result != PATCH_NO_ISLAND || !ARRAY_PUSH(&waiting, function)))
+			refuse(job, function, refusals[result]);
+	}
+	FOR_EACH(function, &waiting)
+		if (patch_one(job, *function, false) != PATCH_DONE)
+			refuse(job, *function, refusals[PATCH_NO_ISLAND]);
+	free(waiting.items);
+}
+
+void draft_entry_patches(struct draft *draft, const struct code *code)
+{
+	struct job job = { draft, draft->module->file,
+		           .map = { .code = *code, .disassembler = draft->planner->disassembler } };
+	uint32_t at = code->start;
+
+	if (!draft->local_count || (!job.file->landmarks.count && !draft->module->has_patches &&
+	                            !next_spawn_number(code, &at)))
+		return;
+	job.patcher = (struct patcher){ .map = &job.map, .edit = &draft->edit };
+	if (map_code(&job)) {
+		patch_system_calls(&job);
+		patch_landmarks(&job);
+		patch_functions(&job);
+	} else {
+		draft->failed = true;
+	}
+	islands_free(&job.patcher.islands);
+	code_map_free(&job.map);
+}

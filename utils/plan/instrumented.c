@@ -1,0 +1,120 @@
+#include "plan/instrumented.h"
+
+#include "scan.h"
+
+struct search {
+	struct module *module;
+	struct map hooks; /* enum hook plus 1, by the offset of its slot, PLT entry or code */
+	struct code code;
+	unsigned computed_hook; /* the one to assume, if any */
+};
+
+static bool map_hooks(struct search *search)
+{
+	const struct module_file *file = search->module->file;
+
+	FOR_EACH(import, &file->imports)
+		if (hook_named(import->name) != HOOK_COUNT &&
+		    !map_set(&search->hooks, module_offset(file, import->slot),
+		             hook_named(import->name) + 1))
+			return false;
+	FOR_EACH(landmark, &file->landmarks)
+		if (landmark->kind == LANDMARK_HOOK &&
+		    !map_set(&search->hooks, module_offset(file, landmark->address),
+		             landmark->value + 1))
+			return false;
+	return true;
+}
+
+static unsigned hook_called_by(const struct search *search, const struct reference *reference)
+{
+	uint64_t hook = map_get(&search->hooks, reference->target);
+
+	if (!hook && reference->kind == REFERENCE_CALL)
+		hook = map_get(&search->hooks,
+		               linkage_entry_slot(&search->code, reference->target));
+	return hook ? (unsigned)hook - 1 : HOOK_COUNT;
+}
+
+static void mark(struct choice *choice, struct code prologue, unsigned hook)
+{
+	struct plan_function rule = { 0 };
+
+	choice->hooking = hook == HOOK_CYG_ENTER ? HOOKING_BY_NAME : HOOKING_COMPILED;
+	choice->is_recorded = true;
+	if (hook != HOOK_CYG_ENTER)
+		find_return_slot_rule(&prologue, hook, &rule);
+	choice->slot = rule.slot;
+	choice->slot_offset = (uint8_t)rule.slot_offset;
+}
+
+static void search_function(struct search *search, const struct symbol *function,
+                            struct choice *choice)
+{
+	struct code code = function_code(search->module->file, &search->code, function);
+
+	FOR_EACH_REFERENCE(reference, &code,
+	                   REFERENCE_CALL | REFERENCE_SLOT_CALL | REFERENCE_SLOT_LOAD)
+	{
+		unsigned hook = hook_called_by(search, &reference);
+
+		if (hook != HOOK_COUNT && hook != HOOK_CYG_EXIT) {
+			mark(choice, (struct code){ code.bytes, code.start, reference.at }, hook);
+			return;
+		}
+	}
+	/* The large code model computes the hook's address, so only the call itself will tell. */
+	if (search->computed_hook != HOOK_COUNT && code.start != code.end)
+		mark(choice, code, search->computed_hook);
+}
+
+/* An imported entry hook that the segment has no call of, or HOOK_COUNT. */
+static unsigned hook_never_called(const struct search *search)
+{
+	FOR_EACH_REFERENCE(reference, &search->code, REFERENCE_CALL | REFERENCE_SLOT_CALL)
+	if (hook_called_by(search, &reference) != HOOK_COUNT)
+		return HOOK_COUNT;
+	FOR_EACH(import, &search->module->file->imports)
+		if (hook_named(import->name) != HOOK_COUNT &&
+		    hook_named(import->name) != HOOK_CYG_EXIT)
+			return hook_named(import->name);
+	return HOOK_COUNT;
+}
+
+bool find_instrumented(struct module *module)
+{
+	const struct module_file *file = module->file;
+	const symbol_list *functions = &file->symbols.functions;
+	struct search search = { .module = module };
+	bool has_map = map_hooks(&search);
+
+	FOR_EACH(segment, &file->elf->segments) {
+		search.code = module_code(file, segment);
+		search.computed_hook = hook_never_called(&search);
+		FOR_EACH(function, functions)
+			if (search.hooks.count && !(function->flags & SYMBOL_FRAGMENT))
+				search_function(&search, function,
+				                &module->choices[function - functions->items]);
+	}
+	map_free(&search.hooks);
+	return has_map;
+}
+
+static bool row_loads_return_address(void *context, const struct frame_row *row)
+{
+	const struct module_file *file = context;
+	struct bytes bytes = elf_file_bytes_at(file->elf, row->start);
+	struct code code = { bytes.next, 0,
+		             (uint32_t)MIN(row->end - row->start, bytes_left(&bytes)) };
+
+	return code.end && loads_return_address(&code, row->base_register, row->offset);
+}
+
+bool reads_own_return_address(const struct module_file *file, const struct symbol *function)
+{
+	struct frame_row at_entry = { .base_register = DWARF_STACK_POINTER,
+		                      .offset = ENTRY_FRAME_OFFSET };
+
+	return function->unwind &&
+	       any_frame_row(function->unwind, at_entry, row_loads_return_address, (void *)file);
+}

@@ -1,0 +1,225 @@
+#include "plan/module_file.h"
+
+#include "protocol/plan.h"
+#include "symbols/debug_file.h"
+
+enum home {
+	ANYWHERE,
+	IN_LIBC,
+	IN_STATIC_PROGRAM
+};
+
+static const struct known_function {
+	const char *name;
+	enum home home;
+	enum landmark_kind kind;
+	unsigned value;
+} known_functions[] = {
+	{ "_dl_debug_state", ANYWHERE, LANDMARK_ROLE, ROLE_LOADER },
+	{ "dlopen", IN_LIBC, LANDMARK_ROLE, ROLE_NEEDS_CALLER },
+	{ "dlmopen", IN_LIBC, LANDMARK_ROLE, ROLE_NEEDS_CALLER },
+	{ "dlsym", IN_LIBC, LANDMARK_ROLE, ROLE_NEEDS_CALLER },
+	{ "dlvsym", IN_LIBC, LANDMARK_ROLE, ROLE_NEEDS_CALLER },
+	{ "longjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
+	{ "_longjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
+	{ "siglongjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
+	{ "__longjmp_chk", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
+	{ "setcontext", IN_LIBC, LANDMARK_ROLE, ROLE_SETCONTEXT },
+	{ "swapcontext", IN_LIBC, LANDMARK_ROLE, ROLE_SWAPCONTEXT },
+	{ "syscall", IN_LIBC, LANDMARK_SYSCALL, 0 },
+	{ "_Unwind_SetGR", ANYWHERE, LANDMARK_ROLE, ROLE_LANDING },
+	{ "_Unwind_GetCFA", ANYWHERE, LANDMARK_HELPER, ROLE_LANDING },
+	{ "_Unwind_Backtrace", ANYWHERE, LANDMARK_ROLE, ROLE_BACKTRACE },
+	{ "_Unwind_GetIP", ANYWHERE, LANDMARK_HELPER, ROLE_BACKTRACE },
+	{ "_Unwind_Find_FDE", ANYWHERE, LANDMARK_ROLE, ROLE_FIND_FRAME },
+	{ "mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
+	{ "_mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
+	{ "__fentry__", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_ENTRY },
+	{ "__cyg_profile_func_enter", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_CYG_ENTER },
+	{ "__cyg_profile_func_exit", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_CYG_EXIT },
+	{ "__monstartup", IN_STATIC_PROGRAM, LANDMARK_GMON, 0 },
+	{ "_mcleanup", IN_STATIC_PROGRAM, LANDMARK_GMON, 0 },
+};
+
+static const struct known_function *find_known(const char *name)
+{
+	for (const struct known_function *known = known_functions;
+	     known < known_functions + COUNT_OF(known_functions); known++)
+		if (known->name[0] == name[0] && known->name[1] == name[1] &&
+		    equals(known->name, name))
+			return known;
+	return NULL;
+}
+
+unsigned hook_named(const char *name)
+{
+	const struct known_function *known = find_known(name);
+
+	return known && known->kind == LANDMARK_HOOK ? known->value : HOOK_COUNT;
+}
+
+static bool note_landmark(void *context, const GElf_Sym *symbol, const char *name)
+{
+	struct module_file *file = context;
+
+	if (symbol->st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol->st_info) != STT_FUNC)
+		return true;
+
+	const struct known_function *known = find_known(name);
+	if (!known || (known->home == IN_LIBC && !file->is_libc) ||
+	    (known->home == IN_STATIC_PROGRAM && !file->is_static))
+		return true;
+	FOR_EACH(landmark, &file->landmarks)
+		if (landmark->address == symbol->st_value && landmark->kind == known->kind)
+			return true;
+	return ARRAY_PUSH(&file->landmarks,
+	                  (struct landmark){ symbol->st_value, known->kind, known->value });
+}
+
+static bool runs_other_code(const char *import)
+{
+	static const char *const names[] = { "system", "popen", "fexecve", "dlopen", "dlmopen" };
+
+	return starts_with(import, "execl") || starts_with(import, "execv") ||
+	       starts_with(import, "posix_spawn") || is_one_of(import, names, COUNT_OF(names));
+}
+
+static bool survey(struct module_file *file)
+{
+	const char *name = file_name(file->path);
+	uint32_t table = elf_file_has_section_type(file->elf, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM;
+
+	file->is_static = elf_file_is_static_program(file->elf);
+	file->is_libc = file->is_static || starts_with(name, "libc.so") ||
+	                starts_with(name, "libc-2.") || starts_with(name, "libdl-2.") ||
+	                starts_with(name, "libpthread-2.");
+	if (!elf_file_imports(file->elf, &file->imports) ||
+	    !elf_file_visit_symbols(file->elf, table, note_landmark, file))
+		return false;
+	FOR_EACH(import, &file->imports) {
+		file->imports_hooks |= hook_named(import->name) != HOOK_COUNT;
+		file->runs_other_code |= runs_other_code(import->name);
+	}
+	FOR_EACH(landmark, &file->landmarks)
+		if (landmark->kind == LANDMARK_ROLE && landmark->value == ROLE_LANDING &&
+		    module_export(file, "_Unwind_RaiseException"))
+			file->unwinder = module_export(file, "_U_dyn_register") ? UNWINDER_NONGNU
+			                                                        : UNWINDER_USUAL;
+	return true;
+}
+
+struct module_file *module_file_open(const char *path, const char *reachable_path,
+                                     const char *symbol_directory, struct error *error)
+{
+	struct module_file *file = calloc(1, sizeof(*file));
+
+	if (!file) {
+		fail_memory(error);
+		return NULL;
+	}
+	file->symbol_directory = symbol_directory;
+	file->elf = elf_file_open(reachable_path, error);
+	stat(reachable_path, &file->identity);
+	if (file->elf && file->elf->highest_address - file->elf->lowest_address >= IN_ANNEX)
+		file->elf->highest_address =
+			file->elf->lowest_address + IN_ANNEX - 1; /* the rest is data */
+	if (file->elf && (file->path = strdup(path)) && survey(file))
+		return file;
+	if (file->elf)
+		fail_memory(error);
+	module_file_close(file);
+	return NULL;
+}
+
+void module_file_close(struct module_file *file)
+{
+	if (!file)
+		return;
+	string_map_free(&file->exports);
+	symbol_table_free(&file->symbols);
+	elf_file_close(file->debug);
+	elf_file_close(file->elf);
+	free(file->imports.items);
+	free(file->landmarks.items);
+	free(file->path);
+	free(file);
+}
+
+static const struct elf_file *separate_debug_file(struct module_file *file)
+{
+	if (!file->has_sought_debug_file)
+		file->debug = find_debug_file(file->elf, file->path, file->symbol_directory);
+	file->has_sought_debug_file = true;
+	return file->debug;
+}
+
+const struct symbol_table *module_symbols(struct module_file *file, bool names_matter)
+{
+	bool is_stripped = !elf_file_has_section_type(file->elf, SHT_SYMTAB);
+
+	if (!file->has_symbols)
+		file->has_symbols = symbol_table_read(
+			&file->symbols, file->elf,
+			names_matter && is_stripped ? separate_debug_file(file) : NULL,
+			file_name(file->path));
+	return file->has_symbols ? &file->symbols : NULL;
+}
+
+const struct elf_file *module_debug_file(struct module_file *file)
+{
+	GElf_Shdr header;
+
+	if (elf_file_section(file->elf, ".debug_info", &header) ||
+	    elf_file_section(file->elf, ".zdebug_info", &header))
+		return file->elf;
+	return separate_debug_file(file);
+}
+
+static bool note_export(void *context, const GElf_Sym *symbol, const char *name)
+{
+	return symbol->st_shndx == SHN_UNDEF || !symbol->st_value ||
+	       string_map_set(context, name, symbol->st_value);
+}
+
+uint64_t module_export(struct module_file *file, const char *name)
+{
+	if (!file->has_exports)
+		elf_file_visit_symbols(file->elf, SHT_DYNSYM, note_export, &file->exports);
+	file->has_exports = true;
+	return string_map_get(&file->exports, name);
+}
+
+static int compare_slot(const void *slot, const void *import)
+{
+	return COMPARE(*(const uint64_t *)slot, ((const struct import *)import)->slot);
+}
+
+const struct import *module_import_at(const struct module_file *file, uint64_t slot)
+{
+	const import_list *imports = &file->imports;
+
+	return imports->count ? bsearch(&slot, imports->items, imports->count,
+	                                sizeof(*imports->items), compare_slot)
+	                      : NULL;
+}
+
+struct code module_code(const struct module_file *file, const GElf_Phdr *segment)
+{
+	struct bytes bytes = elf_file_bytes_at(file->elf, segment->p_vaddr);
+	uint32_t start = module_offset(file, segment->p_vaddr);
+	bool is_code = (segment->p_flags & PF_X) &&
+	               segment->p_vaddr + segment->p_filesz <= file->elf->highest_address;
+
+	return (struct code){ bytes.next, start,
+		              start + (is_code ? (uint32_t)bytes_left(&bytes) : 0) };
+}
+
+struct code function_code(const struct module_file *file, const struct code *code,
+                          const struct symbol *function)
+{
+	uint32_t start = module_offset(file, function->address);
+
+	if (start < code->start || start >= code->end)
+		return (struct code){ code->bytes, code->start, code->start };
+	return (struct code){ code_at(code, start), start, start + (uint32_t)function->size };
+}

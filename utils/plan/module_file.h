@@ -1,0 +1,74 @@
+/* A module's file, with what a quick look at its symbols reveals. The rest is read on demand. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "instruction.h"
+#include "symbols/symbol_table.h"
+
+/* Functions that are known by name and matter to the runtime. */
+enum landmark_kind {
+	LANDMARK_ROLE,    /* `value` is an enum role */
+	LANDMARK_HELPER,  /* of that role */
+	LANDMARK_HOOK,    /* `value` is the enum hook that it stands for */
+	LANDMARK_GMON,    /* starts gprof's timer, or writes gmon.out */
+	LANDMARK_SYSCALL, /* libc's syscall() */
+};
+
+struct landmark {
+	uint64_t address;
+	enum landmark_kind kind;
+	unsigned value;
+};
+
+struct module_file {
+	char *path;
+	struct stat identity;
+	struct elf_file *elf;
+	import_list imports;
+	ARRAY(struct landmark) landmarks;
+	bool is_static;
+	bool is_libc;
+	bool imports_hooks;
+	bool runs_other_code; /* it can start programs or load libraries */
+	uint8_t unwinder;
+
+	const char *symbol_directory;
+	struct elf_file *debug;
+	struct symbol_table symbols;
+	bool has_symbols, has_sought_debug_file;
+	struct string_map exports; /* addresses */
+	bool has_exports;
+};
+
+/* `path` is the name to show, and `reachable_path` the one to open. */
+struct module_file *module_file_open(const char *path, const char *reachable_path,
+                                     const char *symbol_directory, struct error *error);
+void module_file_close(struct module_file *file);
+
+/* With `names_matter`, a separate debug file is looked for. The first call decides. NULL when
+ * memory runs out. */
+const struct symbol_table *module_symbols(struct module_file *file, bool names_matter);
+
+/* The file that has the module's DWARF, if any does. */
+const struct elf_file *module_debug_file(struct module_file *file);
+
+/* The address of an exported function, or 0. */
+uint64_t module_export(struct module_file *file, const char *name);
+
+const struct import *module_import_at(const struct module_file *file, uint64_t slot);
+
+/* The enum hook that a name stands for, or HOOK_COUNT. */
+unsigned hook_named(const char *name);
+
+static inline uint32_t module_offset(const struct module_file *file, uint64_t address)
+{
+	return (uint32_t)(address - file->elf->lowest_address);
+}
+
+/* Empty unless it is an executable segment. */
+struct code module_code(const struct module_file *file, const GElf_Phdr *segment);
+
+/* The part of `code` that a function takes up; empty if it lies elsewhere. */
+struct code function_code(const struct module_file *file, const struct code *code,
+                          const struct symbol *function);

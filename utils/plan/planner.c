@@ -1,0 +1,286 @@
+#include "plan/planner.h"
+
+#include "plan/draft.h"
+#include "plan/instrumented.h"
+#include "plan/selection.h"
+#include "scan.h"
+
+static void module_free(struct module *module)
+{
+	module_file_close(module->file);
+	free(module->choices);
+	map_free(&module->stray_functions);
+	buffer_free(&module->plan);
+	free(module);
+}
+
+void planner_free(struct planner *planner)
+{
+	FOR_EACH(module, &planner->modules)
+		module_free(*module);
+	free(planner->modules.items);
+	free(planner->functions.items);
+	argument_planner_free(&planner->arguments);
+	disassembler_free(planner->disassembler);
+}
+
+static bool is_same_file(const struct stat *left, const struct stat *right)
+{
+	return left->st_dev == right->st_dev && left->st_ino == right->st_ino &&
+	       left->st_size == right->st_size && left->st_mtim.tv_sec == right->st_mtim.tv_sec &&
+	       left->st_mtim.tv_nsec == right->st_mtim.tv_nsec;
+}
+
+struct module *planner_open_module(struct planner *planner, const char *path,
+                                   const char *reachable_path, bool is_executable,
+                                   struct error *error)
+{
+	struct stat identity = { 0 };
+
+	stat(reachable_path, &identity);
+	FOR_EACH(known, &planner->modules)
+		if (is_same_file(&(*known)->file->identity, &identity))
+			return *known;
+
+	struct module *module = calloc(1, sizeof(*module));
+	if (!module) {
+		fail_memory(error);
+		return NULL;
+	}
+	module->is_executable = is_executable;
+	module->file =
+		module_file_open(path, reachable_path, planner->settings.symbol_directory, error);
+	if (module->file && select_functions(planner, module) &&
+	    ARRAY_PUSH(&planner->modules, module))
+		return module;
+	if (module->file)
+		fail_memory(error);
+	module_free(module);
+	return NULL;
+}
+
+bool planner_has_hooks(const struct neighbours *neighbours)
+{
+	for (size_t i = 0; i < neighbours->count; i++)
+		if (neighbours->modules[i]->has_hooks)
+			return true;
+	return false;
+}
+
+static void name_module(struct planner *planner, struct module *module)
+{
+	if (!module->trace_id)
+		module->trace_id =
+			1 + write_module(planner->trace,
+		                         &(struct trace_module){ module->file->path,
+		                                                 module->file->elf->build_id });
+}
+
+static const struct landmark *find_landmark(const struct module_file *file, enum landmark_kind kind,
+                                            unsigned value)
+{
+	FOR_EACH(landmark, &file->landmarks)
+		if (landmark->kind == kind && landmark->value == value)
+			return landmark;
+	return NULL;
+}
+
+static void draft_own_function(struct draft *draft, size_t index)
+{
+	const struct module *module = draft->module;
+	const struct symbol *symbol = &module->file->symbols.functions.items[index];
+	struct plan_function *function = &draft->functions.items[index];
+	struct choice *choice = module->first_function ? &module->choices[index] : NULL;
+	uint32_t id = module->first_function + (uint32_t)index;
+
+	function->start = module_offset(module->file, symbol->address);
+	function->size = (uint32_t)symbol->size;
+	if (!choice)
+		return;
+	function->flags = symbol->flags & SYMBOL_FRAGMENT ? FUNCTION_FRAGMENT : 0;
+	if (!choice->hooking || !choice->is_recorded || choice->refusal ||
+	    !can_matter(draft->planner, id))
+		return;
+	draft_describe(draft, function, id);
+	function->flags |= FUNCTION_HOOKED;
+	function->slot = choice->slot;
+	function->slot_offset = choice->slot_offset;
+	if (choice->hooking != HOOKING_BY_NAME &&
+	    ((function->rule.actions & ACTION_RECOVER) ||
+	     reads_own_return_address(module->file, symbol))) {
+		function->flags |= FUNCTION_KEEPS_RETURN;
+		function->role = ROLE_NEEDS_CALLER;
+	}
+	if (module->file->is_static &&
+	    !find_landmark(module->file, LANDMARK_ROLE, ROLE_FIND_FRAME)) {
+		function->flags |= FUNCTION_KEEPS_RETURN;
+		draft->planner->lacks_unwind_rules = true;
+	}
+}
+
+static void assign_roles(struct draft *draft)
+{
+	const struct module_file *file = draft->module->file;
+	const symbol_list *functions = &file->symbols.functions;
+
+	FOR_EACH(landmark, &file->landmarks) {
+		const struct symbol *symbol = symbol_at(functions, landmark->address);
+		const struct landmark *helper =
+			find_landmark(file, LANDMARK_HELPER, landmark->value);
+		bool needs_helper =
+			landmark->value == ROLE_LANDING || landmark->value == ROLE_BACKTRACE;
+
+		if (landmark->kind != LANDMARK_ROLE || !symbol ||
+		    symbol->address != landmark->address || (needs_helper && !helper))
+			continue;
+
+		struct plan_function *function = &draft->functions.items[symbol - functions->items];
+		function->role = (uint8_t)landmark->value;
+		function->helper = helper ? module_offset(file, helper->address) : 0;
+	}
+}
+
+static void draft_own_functions(struct draft *draft)
+{
+	struct module *module = draft->module;
+
+	if (!module->has_hooks && !module->file->landmarks.count && !module->file->is_libc)
+		return;
+
+	const struct symbol_table *symbols = module_symbols(module->file, false);
+	size_t count = symbols ? symbols->functions.count : 0;
+	draft->moved_ends = calloc(count + 1, sizeof(*draft->moved_ends));
+	draft->failed |= !symbols || !draft->moved_ends || !ARRAY_EXTEND(&draft->functions, count);
+	if (draft->failed)
+		return;
+	if (module->has_hooks)
+		register_functions(draft->planner, module);
+	draft->local_count = count;
+	for (size_t i = 0; i < count; i++)
+		draft_own_function(draft, i);
+	assign_roles(draft);
+}
+
+static void report_choices(struct draft *draft)
+{
+	struct planner *planner = draft->planner;
+	struct module *module = draft->module;
+	ARRAY(struct unhooked_function) unhooked = { 0 };
+
+	for (size_t i = 0; i < draft->functions.count; i++)
+		planner->hooked_count += draft->functions.items[i].id != 0;
+	for (size_t i = 0; module->first_function && i < draft->local_count; i++) {
+		const struct choice *choice = &module->choices[i];
+		bool is_hooked = draft->functions.items[i].id != 0;
+
+		planner->selected_count +=
+			choice->hooking == HOOKING_PATCH && (is_hooked || choice->refusal);
+		planner->patched_count += choice->hooking == HOOKING_PATCH && is_hooked;
+		if (choice->refusal)
+			draft->failed |= !ARRAY_PUSH(
+				&unhooked,
+				(struct unhooked_function){ module->first_function + (uint32_t)i,
+			                                    choice->refusal });
+	}
+	write_unhooked(planner->trace, unhooked.items, unhooked.count);
+	free(unhooked.items);
+	module->has_reported = true;
+}
+
+static bool traces_library_calls(const struct planner *planner, const struct module *module,
+                                 const struct neighbours *neighbours)
+{
+	const struct plan_settings *settings = &planner->settings;
+
+	if (!settings->traces_library_calls || !module->file->imports.count)
+		return false;
+	/* libc and the loader call each other at times when no hook may run. */
+	if (!module->is_executable)
+		return settings->traces_nested_library_calls && !module->file->is_libc &&
+		       !starts_with(file_name(module->file->path), "ld-");
+	return settings->is_forced || planner_has_hooks(neighbours);
+}
+
+static uint64_t key_of(const struct neighbours *neighbours)
+{
+	uint64_t key = 1;
+
+	for (size_t i = 0; i < neighbours->count; i++)
+		if (neighbours->modules[i]->has_hooks)
+			key = key * 0x100000001b3 + (uintptr_t)neighbours->modules[i];
+	return key;
+}
+
+const struct buffer *planner_plan(struct planner *planner, struct module *module,
+                                  const struct neighbours *neighbours)
+{
+	struct draft draft = { planner, module, neighbours,
+		               .traces_library_calls =
+		                       traces_library_calls(planner, module, neighbours) };
+	uint64_t key = draft.traces_library_calls ? key_of(neighbours) : 0;
+
+	if (module->plan.size && module->plan_key == key)
+		return &module->plan;
+	if (!planner->disassembler && !(planner->disassembler = disassembler_create()))
+		return NULL;
+	name_module(planner, module);
+	edit_init(&draft.edit);
+	draft_own_functions(&draft);
+	draft_imports(&draft);
+	FOR_EACH(segment, &module->file->elf->segments) {
+		struct code code = module_code(module->file, segment);
+
+		if (code.start != code.end)
+			draft_entry_patches(&draft, &code);
+		if (draft.traces_library_calls)
+			draft_library_calls(&draft, &code);
+	}
+	if (!module->has_reported)
+		report_choices(&draft);
+	module->plan_key = key;
+	if (!draft_serialize(&draft, &module->plan))
+		buffer_free(&module->plan);
+	draft_free(&draft);
+	return module->plan.size ? &module->plan : NULL;
+}
+
+/* In a program that is not PIE, the address of a library's function is that of its PLT entry. */
+static const char *name_of_linkage_entry(const struct module_file *file, uint64_t address)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(file->elf, address);
+	struct code code = segment ? module_code(file, segment) : (struct code){ 0 };
+	const struct import *import = module_import_at(
+		file, file->elf->lowest_address +
+			      linkage_entry_slot(&code, module_offset(file, address)));
+
+	return import ? import->name : NULL;
+}
+
+uint32_t planner_function_at(struct planner *planner, struct module *module, uint64_t address)
+{
+	uint64_t id = map_get(&module->stray_functions, address);
+	const struct symbol_table *symbols = module_symbols(module->file, true);
+
+	if (!id && symbols) {
+		const struct symbol *known = symbol_at(&symbols->functions, address);
+
+		if (known && module->choices &&
+		    module->choices[known - symbols->functions.items].hooking)
+			return 0; /* it is in the plan, and not recorded */
+
+		struct symbol function =
+			known ? *known
+			      : (struct symbol){ address, .name = name_of_linkage_entry(
+								  module->file, address) };
+		AUTO_BUFFER struct buffer name = { 0 };
+
+		buffer_printf(&name, "%s+0x%x", file_name(module->file->path),
+		              module_offset(module->file, address));
+		function.name = function.name ? function.name : buffer_text(&name);
+		name_module(planner, module);
+		id = register_stray_function(planner, module, &function);
+		if (id)
+			map_set(&module->stray_functions, address, id);
+	}
+	return id && can_matter(planner, (uint32_t)id) ? (uint32_t)id : 0;
+}

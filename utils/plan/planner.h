@@ -1,0 +1,93 @@
+/*
+ * Decides what to hook in each module and how, names it in the trace, and hands out plans.
+ * A module is worked out once, however many processes load it.
+ */
+#pragma once
+
+#include "filter/filter.h"
+#include "plan/arguments.h"
+#include "plan/module_file.h"
+#include "protocol/plan.h"
+#include "trace/writer.h"
+
+struct plan_settings {
+	struct filter *filter;
+	const char *symbol_directory;
+	bool traces_library_calls;
+	bool traces_nested_library_calls;
+	bool is_forced; /* trace the library calls even of a program with nothing else to hook */
+	bool records_sources;
+	bool leaves_returns_alone;
+};
+
+/* What the recorder needs to know of a function in the trace. */
+struct traced_function {
+	struct rule rule;
+	const struct call_spec *spec; /* or NULL */
+};
+
+enum hooking {
+	HOOKING_NONE,
+	HOOKING_COMPILED, /* -pg */
+	HOOKING_BY_NAME,  /* -finstrument-functions */
+	HOOKING_PATCH,
+};
+
+/* About one function of a module, in the order of its symbol table. */
+struct choice {
+	uint8_t hooking;
+	bool is_recorded;
+	uint8_t slot;
+	uint8_t slot_offset;
+	const char *refusal; /* why it was selected and yet is not hooked */
+};
+
+struct module {
+	struct module_file *file;
+	bool is_executable;
+	bool has_hooks, has_patches;
+	struct choice *choices;                /* NULL if it has nothing to choose from */
+	uint32_t trace_id;                     /* plus 1 */
+	uint32_t first_function, first_import; /* ids in the trace, or 0 */
+	struct map stray_functions;            /* ids by address, for planner_function_at() */
+
+	struct buffer plan;
+	uint64_t plan_key; /* the modules around it when the plan was made */
+	bool has_reported;
+};
+
+/* The modules of one process, in the loader's search order. */
+struct neighbours {
+	struct module *const *modules;
+	size_t count;
+};
+
+struct planner {
+	struct plan_settings settings;
+	struct argument_planner arguments;
+	struct trace_writer *trace; /* set before the first plan */
+	struct disassembler *disassembler;
+	ARRAY(struct module *) modules;
+	ARRAY(struct traced_function) functions; /* by id */
+
+	/* For the user. */
+	size_t hooked_count;                  /* functions and library calls */
+	size_t selected_count, patched_count; /* by -P */
+	bool lacks_values, lacks_unwind_rules, is_out_of_ids;
+};
+
+void planner_free(struct planner *planner);
+
+struct module *planner_open_module(struct planner *planner, const char *path,
+                                   const char *reachable_path, bool is_executable,
+                                   struct error *error);
+
+/* Whether any function of these modules is hooked. */
+bool planner_has_hooks(const struct neighbours *neighbours);
+
+/* Valid until the next call. NULL when memory runs out. */
+const struct buffer *planner_plan(struct planner *planner, struct module *module,
+                                  const struct neighbours *neighbours);
+
+/* The id of a function that -finstrument-functions reports from a module with no such code. */
+uint32_t planner_function_at(struct planner *planner, struct module *module, uint64_t address);

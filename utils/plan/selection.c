@@ -1,0 +1,241 @@
+#include "plan/selection.h"
+
+#include "plan/instrumented.h"
+#include "symbols/demangle.h"
+
+/* Gathers functions for one call of write_functions(). */
+struct registration {
+	struct planner *planner;
+	struct module *module;
+	ARRAY(struct trace_function) functions;
+	struct buffer name;
+	struct pool strings;
+	bool failed;
+};
+
+static struct function_facts facts_of(const struct planner *planner, const struct module *module,
+                                      const struct symbol *symbol, struct buffer *name)
+{
+	name->size = 0;
+	put_demangled(name, symbol->name,
+	              filter_needs_names(planner->settings.filter) ? DEMANGLE_SIMPLE
+	                                                           : DEMANGLE_NONE);
+	return (struct function_facts){
+		.name = buffer_text(name),
+		.module = file_name(module->file->path),
+		.size = (uint32_t)symbol->size,
+		.is_in_executable = module->is_executable,
+	};
+}
+
+/* Steps from a function through its aliases. */
+static const struct symbol *next_name(const struct module *module, const struct symbol *function,
+                                      const struct symbol *name)
+{
+	const symbol_list *aliases = &module->file->symbols.aliases;
+
+	if (!aliases->count)
+		return NULL;
+	name = name == function ? symbol_from(aliases, function->address) : name + 1;
+	return name <= &ARRAY_LAST(aliases) && name->address == function->address ? name : NULL;
+}
+
+static void choose_patches(struct planner *planner, struct module *module)
+{
+	struct filter *filter = planner->settings.filter;
+	const symbol_list *functions = &module->file->symbols.functions;
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	FOR_EACH(function, functions) {
+		struct choice *choice = &module->choices[function - functions->items];
+		enum patching patching = PATCH_UNMENTIONED;
+
+		for (const struct symbol *name = function; name;
+		     name = next_name(module, function, name)) {
+			struct function_facts facts = facts_of(planner, module, name, &text);
+			enum patching by_this_name = filter_patching(filter, &facts);
+
+			patching = MAX(patching, by_this_name);
+		}
+		if (patching == PATCH_UNWANTED) {
+			choice->is_recorded = false;
+		} else if (patching == PATCH_WANTED && !choice->hooking &&
+		           !(function->flags & SYMBOL_FRAGMENT) &&
+		           function->size >= filter->root.min_size) {
+			choice->hooking = HOOKING_PATCH;
+			choice->is_recorded = module->has_patches = true;
+		}
+	}
+}
+
+bool select_functions(struct planner *planner, struct module *module)
+{
+	struct module_file *file = module->file;
+	const struct filter *filter = planner->settings.filter;
+	bool is_patched =
+		filter_patches_module(filter, file_name(file->path), module->is_executable);
+
+	if (!file->imports_hooks && !file->is_static && !is_patched)
+		return true;
+
+	const struct symbol_table *symbols = module_symbols(file, true);
+	if (!symbols ||
+	    !(module->choices = calloc(symbols->functions.count + 1, sizeof(*module->choices))) ||
+	    !find_instrumented(module))
+		return false;
+	if (is_patched || filter_has_option(filter, 'U'))
+		choose_patches(planner, module);
+	for (size_t i = 0; i < symbols->functions.count; i++)
+		module->has_hooks |= module->choices[i].hooking != HOOKING_NONE;
+	return true;
+}
+
+static bool wants_values(const struct verdict *verdict)
+{
+	return verdict->value_count || verdict->wants_automatic_arguments ||
+	       verdict->wants_automatic_result;
+}
+
+static void add_function(struct registration *batch, struct trace_function record,
+                         const struct verdict *verdict, const struct callee *callee)
+{
+	struct planner *planner = batch->planner;
+	struct traced_function traced = { verdict->rule, NULL };
+
+	if (callee && wants_values(verdict))
+		traced.spec = plan_values(&planner->arguments, verdict, callee);
+	record.module = batch->module->trace_id - 1;
+	record.signature = traced.spec ? &traced.spec->signature : NULL;
+	batch->failed |=
+		!ARRAY_PUSH(&batch->functions, record) || !ARRAY_PUSH(&planner->functions, traced);
+}
+
+static void add_local_function(struct registration *batch, const struct symbol *function,
+                               enum hooking hooking)
+{
+	struct planner *planner = batch->planner;
+	struct module_file *file = batch->module->file;
+	struct trace_function record = { .name = function->name,
+		                         .offset = module_offset(file, function->address),
+		                         .size = (uint32_t)function->size };
+	struct callee callee = { function->name, file, function->address };
+	struct verdict verdict;
+
+	for (const struct symbol *name = function; name;
+	     name = next_name(batch->module, function, name)) {
+		struct function_facts facts = facts_of(planner, batch->module, name, &batch->name);
+
+		facts.source = record.source;
+		if (name == function)
+			verdict_init(&verdict, planner->settings.filter, &facts);
+		if (hooking != HOOKING_NONE)
+			filter_judge(planner->settings.filter, &facts, &verdict);
+	}
+	planner->lacks_values |= hooking == HOOKING_BY_NAME && wants_values(&verdict);
+	add_function(batch, record, &verdict,
+	             hooking == HOOKING_COMPILED || hooking == HOOKING_PATCH ? &callee : NULL);
+}
+
+static struct registration begin(struct planner *planner, struct module *module)
+{
+	return (struct registration){ planner, module,
+		                      .failed = !ARRAY_EXTEND(&planner->functions, 1) };
+}
+
+/* Returns the first id, or 0. */
+static uint32_t finish(struct registration *batch)
+{
+	struct planner *planner = batch->planner;
+	uint32_t first = batch->failed || planner->arguments.failed
+	                         ? 0
+	                         : write_functions(planner->trace, batch->functions.items,
+	                                           batch->functions.count);
+
+	planner->is_out_of_ids |= !first;
+	planner->functions.count = MIN(planner->functions.count, planner->trace->function_count);
+	free(batch->functions.items);
+	buffer_free(&batch->name);
+	pool_free(&batch->strings);
+	return first;
+}
+
+bool register_functions(struct planner *planner, struct module *module)
+{
+	const symbol_list *functions = &module->file->symbols.functions;
+
+	if (module->first_function)
+		return true;
+
+	struct registration batch = begin(planner, module);
+	FOR_EACH(function, functions)
+		add_local_function(&batch, function,
+		                   module->choices[function - functions->items].hooking);
+	module->first_function = finish(&batch);
+	return module->first_function != 0;
+}
+
+uint32_t register_stray_function(struct planner *planner, struct module *module,
+                                 const struct symbol *function)
+{
+	struct registration batch = begin(planner, module);
+
+	add_local_function(&batch, function, HOOKING_BY_NAME);
+	return finish(&batch);
+}
+
+struct module *find_definition(const struct neighbours *neighbours, const char *name,
+                               uint64_t *address)
+{
+	for (size_t i = 0; i < neighbours->count; i++)
+		if ((*address = module_export(neighbours->modules[i]->file, name)))
+			return neighbours->modules[i];
+	return NULL;
+}
+
+bool register_imports(struct planner *planner, struct module *module,
+                      const struct neighbours *neighbours)
+{
+	enum {
+		LINKAGE_ENTRY_SIZE = 16
+	};
+
+	if (module->first_import)
+		return true;
+
+	struct registration batch = begin(planner, module);
+	FOR_EACH(import, &module->file->imports) {
+		struct symbol symbol = {
+			import->slot, LINKAGE_ENTRY_SIZE, import->name, NULL, 0, 0
+		};
+		struct function_facts facts = facts_of(planner, module, &symbol, &batch.name);
+		struct callee callee = { .name = import->name };
+		struct module *home = find_definition(neighbours, import->name, &callee.address);
+		struct verdict verdict;
+
+		callee.file = home ? home->file : NULL;
+		facts.library = home ? file_name(home->file->path) : "";
+		verdict_init(&verdict, planner->settings.filter, &facts);
+		filter_judge(planner->settings.filter, &facts, &verdict);
+		add_function(&batch,
+		             (struct trace_function){
+				     .name = import->name,
+				     .library = facts.library,
+				     .offset = module_offset(module->file, import->slot),
+				     .size = LINKAGE_ENTRY_SIZE,
+				     .flags = TRACE_LIBRARY_CALL },
+		             &verdict, &callee);
+	}
+	module->first_import = finish(&batch);
+	return module->first_import != 0;
+}
+
+bool can_matter(const struct planner *planner, uint32_t id)
+{
+	const struct filter *filter = planner->settings.filter;
+	const struct rule *rule = &planner->functions.items[id].rule;
+	bool is_too_small =
+		rule->own_size < filter->root.min_size && !(filter->actions & ACTION_SIZE);
+
+	return (rule->actions & ACTIONS_ON_OTHERS) ||
+	       !(is_too_small || (rule->actions & (ACTION_HIDE | ACTION_ELSEWHERE)));
+}

@@ -1,0 +1,146 @@
+/*
+ * The memory that the recorder shares with every traced process: a header, then one ring per live
+ * thread. It is a sparse System V segment, which needs no descriptor and no room in /dev/shm.
+ * A buggy program can scribble on any of it, so both sides keep private copies of what they rely
+ * on.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "protocol/rule.h"
+
+/* "SEGMENT:COOKIE", in hex. */
+#define ARENA_VARIABLE "TRACERY_ARENA"
+
+enum {
+	ARENA_VERSION = 1,
+	ARENA_HEADER_SIZE = 64 << 10,
+	MAX_RINGS = 16384,
+	LARGE_RINGS = 32, /* later rings are a quarter of the size, to bound memory */
+	MIN_RING_SIZE = 64 << 10,
+	RING_HEADER_SIZE = 64 << 10,
+	MAILBOX_SIZE = 60 << 10,
+	MAX_SIGNAL = 64,
+};
+
+/* What the runtime could not record. */
+enum loss {
+	LOSS_NO_RING,       /* events of threads beyond the ring count */
+	LOSS_NO_STUB,       /* exits, at call sites beyond the stub area */
+	LOSS_UNKNOWN_SITE,  /* calls of a hook from code that no plan covers */
+	LOSS_PATCH_REFUSED, /* modules whose code could not be changed */
+	LOSS_EXEC,          /* programs started where the runtime is out of reach */
+	LOSS_COUNT,
+};
+
+enum doorbell {
+	DOORBELL_AWAKE,
+	DOORBELL_RUNG,
+	DOORBELL_SLEEPING,
+};
+
+enum ring_state {
+	RING_FREE,
+	RING_CLAIMED, /* its owner is filling in the header */
+	RING_READY,
+	RING_ADOPTED, /* the recorder has seen it */
+};
+
+enum switch_action {
+	SWITCH_NOTHING,
+	SWITCH_ON,
+	SWITCH_OFF,
+	SWITCH_FINISH,
+};
+
+struct arena_settings {
+	uint32_t ring_count;
+	uint32_t ring_size;
+	uint32_t use_cycle_counter; /* else ticks are nanoseconds of clock_id */
+	int32_t clock_id;
+	uint64_t vdso_clock_offset; /* of clock_gettime in the vDSO, or 0 */
+	uint32_t leave_returns_alone;
+	uint32_t max_string;
+	uint32_t filters_on_entry;
+	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum switch_action */
+};
+
+struct arena {
+	uint64_t cookie; /* tells this recording from a later one with the same segment id */
+	uint32_t version;
+	uint32_t recorder; /* robust futex: the kernel marks it when the recorder dies */
+	struct arena_settings settings;
+	struct scope root;     /* it changes when a -F first matches a function */
+	uint64_t finish_ticks; /* when the program asked for the recording to end, or 0 */
+	uint32_t is_off;
+	_Alignas(128) uint32_t doorbell;
+	uint32_t claims;      /* grows whenever a ring becomes ready */
+	uint32_t wants_sweep; /* futex: a thread found no free ring and waits for a sweep */
+	uint32_t next_token;  /* source of ids for images, processes and forks */
+	uint64_t losses[LOSS_COUNT];
+	uint8_t ring_states[MAX_RINGS];
+};
+
+struct ring_owner {
+	int32_t pid, tid;
+	int32_t parent_tid;
+	uint32_t image;                 /* token of the program image: new at each exec */
+	uint32_t process;               /* token of the address space: new at each fork and exec */
+	uint32_t fork_token, fork_ring; /* where the parent's NOTE_FORK is, if there is one */
+	uint32_t foreign_ids;           /* pid and tid belong to another PID namespace */
+	uint64_t stack_low, stack_high;
+	uint64_t ticks;
+	char name[16];
+};
+
+enum request {
+	REQUEST_NONE,   /* also: the reply is there */
+	REQUEST_MODULE, /* arguments: load bias, dynamic section; text: its name. Result: a handle
+	                 */
+	REQUEST_PLAN, /* arguments: handle, offset. Result: the plan's size; data: a piece of it */
+	REQUEST_FUNCTION, /* argument: an address. Result: its id, with a struct plan_function as
+	                     data */
+	REQUEST_EXEC,     /* argument: directory descriptor; text: path. Result: enum exec_method */
+	REQUEST_EXEC_FAILED,
+};
+
+enum exec_method {
+	EXEC_UNTRACED,
+	EXEC_PRELOAD, /* the data lists the libraries */
+	EXEC_INJECT,  /* the recorder has attached, and will do it */
+};
+
+struct mailbox {
+	uint32_t request; /* futex */
+	uint64_t arguments[2];
+	uint64_t result;
+	char data[MAILBOX_SIZE];
+};
+
+/* Positions count bytes and never wrap. The events follow at RING_HEADER_SIZE. */
+struct ring {
+	_Alignas(128) uint64_t head;
+	_Alignas(128) uint64_t tail;
+	uint32_t waiting; /* futex: the thread sleeps until there is room */
+	_Alignas(128) struct ring_owner owner;
+	struct mailbox mailbox;
+};
+
+_Static_assert(sizeof(struct arena) <= ARENA_HEADER_SIZE, "the arena's header fits");
+_Static_assert(sizeof(struct ring) <= RING_HEADER_SIZE, "a ring's header fits");
+
+static inline uint64_t ring_capacity(const struct arena_settings *settings, uint32_t index)
+{
+	uint32_t size = index < LARGE_RINGS ? settings->ring_size : settings->ring_size / 4;
+
+	return size < MIN_RING_SIZE ? MIN_RING_SIZE : size;
+}
+
+static inline uint64_t ring_offset(const struct arena_settings *settings, uint32_t index)
+{
+	uint64_t large = index < LARGE_RINGS ? index : LARGE_RINGS;
+
+	return ARENA_HEADER_SIZE + large * (RING_HEADER_SIZE + ring_capacity(settings, 0)) +
+	       (index - large) * (RING_HEADER_SIZE + ring_capacity(settings, LARGE_RINGS));
+}

@@ -1,0 +1,94 @@
+/* What a hook writes into its thread's ring. Also included from assembly. */
+#pragma once
+
+#define RING_EVENT_SIZE 16
+
+/* The two lowest bits of an entry's tag say what its return address points into. */
+#define TAG_CALLER_MASK 3
+#define CALLER_HOOKED 0   /* a function that we hook */
+#define CALLER_UNHOOKED 1 /* other code, just after a call instruction */
+#define CALLER_SIGNAL 2   /* the kernel's signal return */
+#define CALLER_NONE 3     /* no call at all: this is the first function on a hand-made stack */
+
+#define TAG_SHARES_FRAME 0x04 /* a tail call or an inlined one: same stack pointer as its caller   \
+	                       */
+#define TAG_NO_EXIT 0x08      /* the return address was left alone, so no exit will follow */
+#define TAG_VALUES 0x10       /* a struct ring_values follows */
+#define TAG_BY_NAME 0x20      /* -finstrument-functions: the exit names its function */
+
+#define TAG_KIND_MASK 0xc0
+#define TAG_ENTRY 0x00
+#define TAG_EXIT 0x40
+#define TAG_NOTE 0x80
+
+/* Then comes a function id, or an enum ring_note. */
+#define TAG_ID_SHIFT 8
+#define TAG_ID_LIMIT (1 << 21)
+
+/* What only the runtime can know of the filters. */
+#define TAG_CONDITION_FAILED 0x20000000U
+#define TAG_WHILE_OFF 0x40000000U
+#define TAG_BLOCKED                                                                                \
+	0x80000000U /* a signal handler on another stack, below a -N that was not sent */
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
+
+enum ring_note {
+	NOTE_JUMP = 1,    /* a longjmp is about to continue at `sp` */
+	NOTE_CATCH,       /* so is an exception */
+	NOTE_CLEANUP,     /* the same, in a frame that the exception will then leave too */
+	NOTE_SUSPEND,     /* swapcontext leaves this stack, and will continue it at `sp` */
+	NOTE_SWITCH,      /* a context is about to continue, or start, at `sp` */
+	NOTE_UNHOOKED,    /* the calls at `sp` got their return address back: no exit will follow */
+	NOTE_WAITED,      /* the thread waited for the recorder since the tick in `sp` */
+	NOTE_FORK,        /* a child that will inherit the open calls; `sp` is its token */
+	NOTE_FORK_FAILED, /* the token in `sp` has no child */
+};
+
+/*
+ * Bytes 0 to 5 hold the stack pointer: where the return address lies. Bytes 6 to 11 hold the low
+ * 48 bits of the clock, which the recorder widens against its own reading.
+ */
+struct ring_event {
+	uint64_t sp_and_ticks;
+	uint32_t ticks_high;
+	uint32_t tag;
+};
+
+#define LOW_48_BITS 0xffffffffffffULL
+
+static inline uint32_t tag_id(uint32_t tag)
+{
+	return tag >> TAG_ID_SHIFT & (TAG_ID_LIMIT - 1);
+}
+
+static inline uint64_t ring_event_sp(const struct ring_event *event)
+{
+	return event->sp_and_ticks & LOW_48_BITS;
+}
+
+static inline uint64_t ring_event_ticks(const struct ring_event *event)
+{
+	return event->sp_and_ticks >> 48 | (uint64_t)event->ticks_high << 16;
+}
+
+static inline void ring_event_stamp(struct ring_event *event, uint64_t ticks)
+{
+	event->sp_and_ticks = ring_event_sp(event) | ticks << 48;
+	event->ticks_high = (uint32_t)(ticks >> 16);
+}
+
+/* Captured words (see capture.h), padded to a whole number of events. */
+struct ring_values {
+	uint32_t word_count;
+	uint32_t result_parts; /* for an exit: which enum result_part the words hold */
+	uint64_t words[];
+};
+
+/* How many ring slots follow an event that has so many words. */
+static inline uint64_t ring_values_slots(uint64_t word_count)
+{
+	return word_count / 2 + 1;
+}
+#endif

@@ -1,0 +1,35 @@
+/* Turns the runtime's ticks into nanoseconds of a system clock. */
+#pragma once
+
+#include <time.h>
+
+#include "base/common.h"
+
+struct clock_sample {
+	uint64_t ticks, time;
+};
+
+struct tick_clock {
+	struct clock_sample anchor;
+	int64_t rate; /* nanoseconds a tick, times 2^32 */
+	double true_rate;
+	struct clock_sample first, last;
+	uint64_t next_correction;
+	clockid_t id;
+	bool uses_cycle_counter;
+};
+
+void clock_start(struct tick_clock *clock, clockid_t id, bool may_use_cycle_counter);
+
+/* Call it often: it keeps the conversion in step with the system clock, without any jump. */
+void clock_correct(struct tick_clock *clock);
+
+uint64_t clock_now(const struct tick_clock *clock);
+
+/* Only the low 48 bits count, so the ticks must be from within some hours of now. */
+static inline uint64_t clock_time_of(const struct tick_clock *clock, uint64_t ticks)
+{
+	int64_t elapsed = (int64_t)((ticks - clock->anchor.ticks) << 16);
+
+	return clock->anchor.time + (uint64_t)((__int128)elapsed * clock->rate >> 48);
+}

@@ -1,0 +1,15 @@
+/* What `info` shows of the machine and of the run. */
+#pragma once
+
+#include "record/record.h"
+
+/* Keys and values, in turn. */
+struct facts {
+	ARRAY(const char *) words;
+	struct pool pool;
+};
+
+void facts_free(struct facts *facts);
+void add_machine_facts(struct facts *facts);
+void add_start_facts(struct facts *facts, const struct module_file *executable);
+void add_end_facts(struct facts *facts, const struct record_result *result);

@@ -1,0 +1,105 @@
+/* What the trace lacks, in words. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "filter/suggest.h"
+#include "record/recorder.h"
+
+enum {
+	MOST_WARNINGS = 64
+};
+
+void recorder_warn(struct recorder *recorder, const char *format, ...)
+{
+	char text[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	FOR_EACH(earlier, &recorder->warnings)
+		if (equals(*earlier, text))
+			return;
+
+	const char *kept =
+		pool_string(&recorder->pool, recorder->warnings.count == MOST_WARNINGS
+	                                             ? "there are more warnings than these"
+	                                             : text);
+	if (kept && recorder->warnings.count <= MOST_WARNINGS)
+		recorder->is_out_of_memory |= !ARRAY_PUSH(&recorder->warnings, kept);
+}
+
+static void warn_of_losses(struct recorder *recorder)
+{
+	static const char *const effects[LOSS_COUNT] = {
+		[LOSS_NO_RING] = "events are missing, from threads that could get no buffer: too "
+		                 "many were alive, or memory ran out",
+		[LOSS_NO_STUB] = "calls have estimated ends, since the program has more call sites "
+		                 "than there are return stubs",
+		[LOSS_UNKNOWN_SITE] = "calls are missing, from code that ran before the runtime "
+		                      "started or is in no known function",
+		[LOSS_PATCH_REFUSED] =
+			"modules could not be patched, so their library calls and -P functions are "
+		        "missing: a security policy forbids it, or the file has changed",
+		[LOSS_EXEC] = "programs are missing, which were started as another user, in "
+		              "another root or in another namespace",
+	};
+
+	for (int loss = 0; !recorder->is_scribbled && loss < LOSS_COUNT; loss++)
+		if (recorder->arena.header->losses[loss])
+			recorder_warn(recorder, "%" PRIu64 " %s",
+			              recorder->arena.header->losses[loss], effects[loss]);
+	if (recorder->is_scribbled)
+		recorder_warn(recorder, "events are missing: the program has overwritten the "
+		                        "tracer's buffers, which points to a memory bug in it");
+	if (recorder->planner.is_out_of_ids)
+		recorder_warn(recorder,
+		              "some modules are not traced: a trace holds at most %d functions",
+		              MAX_FUNCTIONS);
+	if (recorder->planner.lacks_unwind_rules)
+		recorder_warn(
+			recorder,
+			"the ends of calls are estimated, as with -e: exceptions in a stripped "
+		        "static program could not pass the hooks; trace it unstripped");
+}
+
+static void tell_of_unmatched(struct recorder *recorder, const struct trigger *trigger)
+{
+	struct suggestions suggestions = { .wanted = trigger->pattern.text };
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	FOR_EACH(entry, &recorder->planner.modules) {
+		const struct module *module = *entry;
+
+		FOR_EACH(function, &module->file->symbols.functions)
+			if (module->choices && !(function->flags & SYMBOL_UNNAMED))
+				suggestions_consider(&suggestions, function->name);
+		FOR_EACH(import, &module->file->imports)
+			if (module->first_import && trigger->option != 'P')
+				suggestions_consider(&suggestions, import->name);
+	}
+	put_unmatched(&text, trigger, &suggestions);
+	recorder->settings->tell(buffer_text(&text));
+}
+
+void report_findings(struct recorder *recorder)
+{
+	const struct record_settings *settings = recorder->settings;
+	const struct planner *planner = &recorder->planner;
+
+	warn_of_losses(recorder);
+	FOR_EACH(warning, &recorder->warnings) {
+		settings->tell(*warning);
+		if (recorder->trace)
+			write_warning(recorder->trace, *warning);
+	}
+	FOR_EACH(trigger, &settings->plan.filter->triggers)
+		if (!trigger->match_count && recorder->images.count)
+			tell_of_unmatched(recorder, trigger);
+	if (planner->lacks_values)
+		settings->tell("functions built with -finstrument-functions have no arguments or "
+		               "results in the trace; build with -pg, or with neither and use -P");
+	recorder->result->selected_count = planner->selected_count;
+	recorder->result->patched_count = planner->patched_count;
+}

@@ -1,0 +1,38 @@
+/* One run of one program, with the modules that it and its forked children have loaded. */
+#pragma once
+
+#include "plan/planner.h"
+
+struct loaded_module {
+	struct module *module;
+	uint64_t bias;
+	uint64_t serial; /* higher if it was loaded later */
+};
+
+struct image {
+	struct trace_image record;
+	ARRAY(struct loaded_module) loads; /* a handle is a position here, plus 1 */
+	ARRAY(struct module *) search_order;
+	uint64_t load_count;
+};
+
+void image_free(struct image *image);
+
+/* Opens the module that process `pid` knows by `name`. Returns its handle, or 0. */
+uint64_t image_add_module(struct image *image, struct planner *planner, pid_t pid, const char *name,
+                          uint64_t bias, uint64_t dynamic, struct error *error);
+
+/* The module that was last loaded at an address, or NULL. */
+const struct loaded_module *image_module_at(const struct image *image, uint64_t address);
+
+/* The name of the function or variable that starts at an address, or NULL. */
+const char *image_symbol_at(const struct image *image, uint64_t address);
+
+static inline struct neighbours image_neighbours(const struct image *image)
+{
+	return (struct neighbours){ image->search_order.items, image->search_order.count };
+}
+
+/* A path by which the recorder reaches what is `path` to that process, from its `directory`
+ * descriptor. */
+void put_path_as_seen_by(struct buffer *out, pid_t pid, int directory, const char *path);

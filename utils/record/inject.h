@@ -1,0 +1,13 @@
+/* Putting the runtime into a static program, which has no loader to ask, just after its exec. */
+#pragma once
+
+#include "base/common.h"
+#include "base/error.h"
+
+/* Makes the thread's next exec stop. Returns -1 with errno set. */
+int seize_for_exec(pid_t tid);
+void release_seized(pid_t tid);
+
+/* Handles a stop that waitpid() reported for a seized thread. At its exec, injects and detaches. */
+int handle_seized_stop(pid_t pid, int wait_status, const char *runtime_path,
+                       const char *arena_variable, struct error *error);

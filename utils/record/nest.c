@@ -1,0 +1,220 @@
+#include "record/nest.h"
+
+#include <errno.h>
+
+bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_writer *trace,
+                const struct task_record *task, uint64_t stack_low, uint64_t stack_high)
+{
+	nest->home = stack_create(++*space->last_stack_id);
+	nest->spare = stack_create(++*space->last_stack_id);
+	if (!nest->home || !nest->spare || !ARRAY_PUSH(&space->threads, nest)) {
+		stack_free(nest->home);
+		stack_free(nest->spare);
+		return false;
+	}
+	nest->space = space;
+	nest->time = task->start;
+	nest->stack = nest->home;
+	nest->home->low = stack_low;
+	nest->home->high = stack_high;
+	nest->home->runner = nest;
+	task_writer_init(&nest->sink.writer, trace, task, &nest->home->calls);
+	return true;
+}
+
+static void pop_frame(struct nest *nest, unsigned flags, const struct bytes *values)
+{
+	nest->stack->top--;
+	sink_exit(&nest->sink, nest->sink.is_filtered, nest->stack, nest->time, flags, values);
+}
+
+void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now)
+{
+	while (stack_depth(nest->stack) > depth) {
+		bool is_estimated = nest->stack->top->tag & TAG_NO_EXIT;
+
+		if (is_estimated)
+			nest->time = MAX(nest->time, now);
+		pop_frame(nest, is_estimated ? CALL_ESTIMATED : flags, NULL);
+	}
+}
+
+static void leave_space(struct nest *nest)
+{
+	struct stack_space *space = nest->space;
+
+	FOR_EACH(thread, &space->threads)
+		if (*thread == nest)
+			*thread = space->threads.items[--space->threads.count];
+	if (space->threads.count)
+		return;
+	FOR_EACH(stack, &space->overwritten)
+		abandon_stack(nest, *stack, CALL_UNWOUND);
+	while (space->parked)
+		abandon_stack(nest, space->parked, CALL_UNFINISHED);
+	free(space->overwritten.items);
+	free(space->threads.items);
+}
+
+void nest_end(struct nest *nest)
+{
+	struct stack *home = nest->home;
+	bool is_home_borrowed = home->runner && home->runner != nest;
+
+	/* The calls that it was in come first, since they tell where a crash happened. */
+	if (nest->space->threads.count == 1)
+		close_frames(nest, 0, CALL_UNFINISHED, nest->time);
+	run_stack(nest, is_home_borrowed ? nest->spare : home, nest->time);
+	close_frames(nest, 0, CALL_UNFINISHED, nest->time);
+	leave_space(nest);
+	task_writer_flush(&nest->sink.writer);
+	task_writer_free(&nest->sink.writer);
+	if (is_home_borrowed)
+		home->low = home->high = 0;
+	else
+		stack_free(home);
+	stack_free(nest->spare);
+}
+
+static bool push_frame(struct nest *nest, uint64_t sp, uint32_t tag)
+{
+	struct stack *stack = nest->stack;
+	uint16_t chain = stack->top->sp == sp ? stack->top->chain + 1 : 0;
+
+	if (stack->top == stack->last && !stack_grow(stack)) {
+		nest->sink.writer.trace->error = ENOMEM;
+		return false;
+	}
+	if (stack_depth(stack) && sp > stack->top->sp)
+		stack->unordered_from = stack_depth(stack) + 1;
+	*++stack->top = (struct frame){ sp, tag, chain, 0 };
+	return true;
+}
+
+static bool is_inlined(uint32_t tag)
+{
+	return (tag & (TAG_BY_NAME | TAG_SHARES_FRAME)) == (TAG_BY_NAME | TAG_SHARES_FRAME);
+}
+
+/* clang calls no exit hook when an exception passes. That shows when the function is entered again.
+ */
+static void close_suspect(struct nest *nest, uint32_t tag)
+{
+	for (const struct frame *frame = nest->stack->top; frame->marks & FRAME_SUSPECT; frame--) {
+		if (tag_id(frame->tag) == tag_id(tag)) {
+			close_frames(nest, (size_t)(frame - 1 - nest->stack->frames), CALL_UNWOUND,
+			             nest->time);
+			return;
+		}
+	}
+}
+
+static enum arrival arrival_of(uint32_t tag)
+{
+	if ((tag & TAG_SHARES_FRAME) || (tag & TAG_CALLER_MASK) == CALLER_HOOKED)
+		return BY_HOOKED_CALL;
+	return (tag & TAG_CALLER_MASK) == CALLER_NONE ? BY_NO_CALL : BY_UNHOOKED_CALL;
+}
+
+void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
+                const struct bytes *values)
+{
+	bool shares_frame = tag & TAG_SHARES_FRAME;
+
+	/* A handler runs inside whatever it interrupts, even on an alternate stack. */
+	if (shares_frame || (tag & TAG_CALLER_MASK) != CALLER_SIGNAL) {
+		size_t callers = arrive_at(nest, sp + !shares_frame, arrival_of(tag), time);
+
+		close_frames(nest, callers, CALL_UNWOUND, time);
+	}
+	if (is_inlined(tag)) {
+		close_suspect(nest, tag);
+		sp = stack_depth(nest->stack) ? nest->stack->top->sp : sp;
+	}
+	nest->time = MAX(nest->time, time);
+	/* An interpreter that runs on tail calls would otherwise nest without end. */
+	if (nest->stack->top->sp == sp && nest->stack->top->chain >= LONGEST_CHAIN)
+		pop_frame(nest, 0, NULL);
+	if (push_frame(nest, sp, tag))
+		sink_enter(&nest->sink, nest->sink.is_filtered, nest->stack, tag, nest->time,
+		           values);
+}
+
+void nest_exit(struct nest *nest, uint64_t sp, uint64_t time, struct result_source *result)
+{
+	size_t depth = arrive_at_frame(nest, sp, 0, time);
+
+	/* Without a frame it is setjmp returning again, or a call from before the trace began. */
+	if (!depth)
+		return;
+	close_frames(nest, depth, CALL_UNWOUND, time);
+	nest->time = MAX(nest->time, time);
+	for (bool is_tail_call = true; is_tail_call && nest->stack->top->sp == sp;) {
+		const struct frame *frame = nest->stack->top;
+
+		is_tail_call = frame->tag & TAG_SHARES_FRAME;
+		pop_frame(nest, 0, result ? result->encode(result, tag_id(frame->tag)) : NULL);
+	}
+}
+
+void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time)
+{
+	size_t depth = arrive_at_frame(nest, sp, function, time);
+
+	if (!depth)
+		return;
+	close_frames(nest, depth, CALL_UNWOUND, time);
+	nest->time = MAX(nest->time, time);
+	pop_frame(nest, nest->stack->top->marks & FRAME_DOOMED ? CALL_UNWOUND : 0, NULL);
+}
+
+/* Control continues in the top frame, or in a function that is inlined there. */
+static void land(struct nest *nest, enum ring_note note)
+{
+	struct stack *stack = nest->stack;
+
+	/* A function that calls setjmp is never inlined. */
+	while (note == NOTE_JUMP && is_inlined(stack->top->tag) && stack->top->chain)
+		pop_frame(nest, CALL_UNWOUND, NULL);
+	for (struct frame *frame = stack->top; frame > stack->frames && frame->sp == stack->top->sp;
+	     frame--)
+		frame->marks = !(frame->tag & TAG_BY_NAME) ? 0
+		               : note == NOTE_CLEANUP      ? FRAME_DOOMED
+		               : is_inlined(frame->tag)    ? FRAME_SUSPECT
+		                                           : 0;
+}
+
+void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t time)
+{
+	struct stack *stack = nest->stack;
+
+	if (note == NOTE_UNHOOKED) {
+		for (struct frame *frame = stack->top; frame > stack->frames && frame->sp == sp;
+		     frame--)
+			frame->tag |= frame->tag & TAG_BY_NAME ? 0 : TAG_NO_EXIT;
+		return;
+	}
+	if (note == NOTE_SUSPEND) {
+		/* The call of swapcontext itself, if it is traced, has its return address just
+		 * below. */
+		close_frames(nest, arrive_at(nest, sp - sizeof(uint64_t), BY_HOOKED_CALL, time),
+		             CALL_UNWOUND, time);
+		nest->suspended_at = sp;
+		return;
+	}
+	nest->time = MAX(nest->time, time);
+	close_frames(nest, arrive_at(nest, sp, note == NOTE_SWITCH ? BY_CONTEXT : BY_JUMP, time),
+	             CALL_UNWOUND, time);
+	if (note != NOTE_SWITCH)
+		land(nest, note);
+	nest->suspended_at = 0;
+}
+
+void nest_inherit(struct nest *nest, const struct frame *frames, size_t count)
+{
+	if (count)
+		arrive_at(nest, frames[0].sp, BY_UNHOOKED_CALL, nest->time);
+	for (size_t i = 0; i < count && push_frame(nest, frames[i].sp, frames[i].tag); i++)
+		sink_enter_slowly(&nest->sink, nest->stack, frames[i].tag, nest->time, NULL,
+		                  CALL_INHERITED);
+}

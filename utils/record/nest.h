@@ -1,0 +1,82 @@
+/*
+ * Works out how one thread's events nest, from their stack pointers alone. The program never
+ * depends on any of this: a wrong guess here spoils the shape of a trace and nothing else.
+ */
+#pragma once
+
+#include "record/sink.h"
+
+/* What the threads of one address space share: fibers move between them. */
+struct stack_space {
+	ARRAY(struct nest *) threads;
+	struct stack *parked;
+	ARRAY(struct stack *)
+	overwritten; /* parked stacks whose memory another now uses; oldest first */
+	bool has_fibers;
+	uint32_t *last_stack_id;
+
+	/* Takes in a thread's events up to this time, unless that is under way already. */
+	void (*catch_up)(struct nest *thread, uint64_t time);
+};
+
+struct nest {
+	struct stack *stack; /* the one that it is running */
+	uint64_t time;       /* of its last event */
+	struct sink sink;
+	struct stack *home;  /* its own */
+	struct stack *spare; /* empty: it runs this one when it is not known where it went */
+	struct stack_space *space;
+	uint64_t suspended_at; /* the stack pointer of the last NOTE_SUSPEND */
+};
+
+/* Further from its caller than this, a call might be on another stack. */
+enum {
+	CLOSE_BELOW = 2048,
+	LONGEST_CHAIN = 1024
+};
+
+/* `nest->sink.planner` and `is_filtered` are the caller's to set. False when memory runs out. */
+bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_writer *trace,
+                const struct task_record *task, uint64_t stack_low, uint64_t stack_high);
+
+/* Ends its open calls; and with the last thread, those of all fibers. Writes its last chunk. */
+void nest_end(struct nest *nest);
+
+/* Makes the result of an exit for one function, or returns NULL. */
+struct result_source {
+	const struct bytes *(*encode)(struct result_source *source, uint32_t function);
+};
+
+void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
+                const struct bytes *values);
+void nest_exit(struct nest *nest, uint64_t sp, uint64_t time, struct result_source *result);
+void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time);
+void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t time);
+
+/* A forked child goes on in its parent's calls. */
+void nest_inherit(struct nest *nest, const struct frame *frames, size_t count);
+
+/* In switching.c. */
+
+enum arrival {
+	BY_HOOKED_CALL,
+	BY_UNHOOKED_CALL,
+	BY_NO_CALL,
+	BY_JUMP,
+	BY_CONTEXT,
+};
+
+/* These make the thread run the stack that `sp` is on. They return how many of its frames are
+ * callers. */
+size_t arrive_at(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time);
+
+/* The innermost frame that an exit can belong to, or 0 if there is none anywhere. `function` may be
+ * 0. */
+size_t arrive_at_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time);
+
+/* Closes the calls of a stack that will never run again, and frees it. */
+void abandon_stack(struct nest *nest, struct stack *stack, unsigned flags);
+void run_stack(struct nest *nest, struct stack *stack, uint64_t time);
+
+/* Closes the running stack's frames beyond `depth`. One whose exit is not hooked ends at `now`. */
+void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now);

@@ -1,0 +1,17 @@
+/* From the words that the runtime captured to the values that are stored. The words are untrusted.
+ */
+#pragma once
+
+#include "plan/call_spec.h"
+#include "record/image.h"
+
+struct payload {
+	ARRAY(uint64_t) words;
+	uint32_t result_parts;
+};
+
+/* These append to `out`, and return false if the words do not fit the spec. */
+bool encode_arguments(struct buffer *out, const struct call_spec *spec,
+                      const struct payload *payload, const struct image *image);
+bool encode_result(struct buffer *out, const struct call_spec *spec, const struct payload *payload,
+                   const struct image *image);

@@ -1,0 +1,21 @@
+/* Whether, and how, the runtime can get into a program. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct program {
+	bool is_static;
+	bool is_script;
+	char sanitizer[64]; /* a library that insists on being loaded first, or "" */
+};
+
+/* Searches PATH as a shell does, and then the current directory. Returns a string to free. */
+char *find_program(const char *name, struct error *error);
+
+/* Fails with the reason if it cannot be traced. `name` is for the message. */
+int inspect_program(const char *path, const char *name, struct program *program,
+                    struct error *error);
+
+/* What goes at the end of LD_PRELOAD. */
+void put_preload_list(struct buffer *out, const struct program *program, const char *runtime_path);

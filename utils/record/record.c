@@ -1,0 +1,390 @@
+/* The recorder's main loop. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/wait.h>
+
+#include "base/units.h"
+#include "cpu.h"
+#include "record/facts.h"
+#include "record/inject.h"
+#include "record/launch.h"
+#include "record/recorder.h"
+#include "trace/directory.h"
+
+#define LONGEST_SLEEP (20 * MILLISECOND)
+#define SLEEP_AFTER_PROGRAM (2 * MILLISECOND)
+#define PATIENCE SECOND
+
+#define HOW_TO_HOOK "build it with -pg or -finstrument-functions, or patch it as it is with -P ."
+
+static void write_facts(struct recorder *recorder, struct facts *facts)
+{
+	write_info(recorder->trace, facts->words.items, facts->words.count / 2);
+	facts_free(facts);
+}
+
+static void refuse(struct recorder *recorder)
+{
+	recorder->phase = PHASE_REFUSED;
+	kill(recorder->result->pid, SIGKILL);
+}
+
+void recorder_begin_trace(struct recorder *recorder, const struct image *first)
+{
+	const struct record_settings *settings = recorder->settings;
+	struct neighbours modules = image_neighbours(first);
+	struct facts facts = { 0 };
+
+	if (!modules.count)
+		return;
+
+	/* A shell, make or a plugin host has nothing to hook itself, but what it runs may have. */
+	const struct module_file *executable = modules.modules[0]->file;
+	if (!planner_has_hooks(&modules) && !settings->plan.is_forced &&
+	    !executable->runs_other_code) {
+		fail(recorder->error,
+		     "%s has nothing to hook: " HOW_TO_HOOK
+		     "; --force traces its library calls alone",
+		     settings->argv[0]);
+		refuse(recorder);
+		return;
+	}
+	recorder->planner.trace = recorder->trace =
+		trace_writer_create(settings->directory, recorder->error);
+	if (!recorder->trace) {
+		refuse(recorder);
+		return;
+	}
+	recorder->phase = PHASE_RECORDING;
+	write_info(recorder->trace, settings->facts, settings->fact_count);
+	add_start_facts(&facts, executable);
+	add_machine_facts(&facts);
+	write_facts(recorder, &facts);
+	FOR_EACH(task, &recorder->tasks)
+		announce_task(*task);
+}
+
+static void stop_recording(struct recorder *recorder)
+{
+	if (recorder->phase != PHASE_RECORDING)
+		return;
+	adopt_new_rings(recorder);
+	FOR_EACH(task, &recorder->tasks)
+		drain_task(*task, UINT64_MAX);
+	recorder->is_scribbled |= !arena_is_intact(&recorder->arena);
+	recorder->phase = PHASE_STOPPED;
+	arena_close(&recorder->arena);
+	FOR_EACH(task, &recorder->tasks) {
+		release_waiters(&(*task)->ring->mailbox.request);
+		release_waiters(&(*task)->ring->waiting);
+	}
+	finish_all_tasks(recorder);
+}
+
+static void serve_program(struct recorder *recorder)
+{
+	clock_correct(&recorder->clock);
+	adopt_new_rings(recorder);
+	FOR_EACH(task, &recorder->tasks) {
+		drain_task(*task, UINT64_MAX);
+		answer_request(*task);
+	}
+	if (recorder->phase != PHASE_RECORDING)
+		return;
+	sweep_tasks(recorder);
+	if (recorder->is_out_of_memory)
+		recorder->trace->error = ENOMEM;
+	if (recorder->trace->error) {
+		struct error message;
+
+		fail(&message,
+		     "cannot write to %s: %s. The trace ends here, and the program runs on",
+		     recorder->settings->directory, strerror(recorder->trace->error));
+		recorder->settings->tell(message.text);
+	}
+	if (recorder->trace->error || recorder->arena.header->finish_ticks)
+		stop_recording(recorder);
+}
+
+static void note_program_end(struct recorder *recorder)
+{
+	FOR_EACH(task, &recorder->tasks)
+		if ((*task)->owner.tid == recorder->result->pid)
+			refresh_name(*task);
+}
+
+/* Besides the program, there may be static programs that stop at their exec. */
+static void reap_children(struct recorder *recorder)
+{
+	struct record_result *result = recorder->result;
+	siginfo_t info;
+
+	while (info.si_pid = 0,
+	       waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && info.si_pid) {
+		struct rusage usage;
+		struct error error;
+		int status;
+
+		if (info.si_pid == result->pid && info.si_code != CLD_TRAPPED)
+			note_program_end(recorder);
+		if (wait4(info.si_pid, &status, __WALL, &usage) < 0)
+			break;
+		if (WIFSTOPPED(status)) {
+			if (handle_seized_stop(info.si_pid, status,
+			                       recorder->settings->runtime_path,
+			                       recorder->arena.variable, &error) < 0)
+				recorder_warn(recorder, "%s", error.text);
+		} else if (info.si_pid == result->pid) {
+			result->has_run = true;
+			result->wait_status = status;
+			result->usage = usage;
+		}
+	}
+}
+
+static bool is_traced(const struct recorder *recorder, pid_t pid)
+{
+	FOR_EACH(task, &recorder->tasks)
+		if ((*task)->owner.pid == pid)
+			return true;
+	return pid == recorder->result->pid;
+}
+
+/* The terminal, and a program that signals its own group, reach the program without our help. */
+static void pass_on_signals(struct recorder *recorder)
+{
+	struct caught_signal caught;
+
+	while (next_caught_signal(&caught)) {
+		if (caught.sender && is_traced(recorder, caught.sender))
+			continue;
+		if (recorder->result->has_run) {
+			recorder_warn(recorder, "the recording was ended while processes that the "
+			                        "program had started still ran");
+			stop_recording(recorder);
+		} else if (caught.sender) {
+			kill(recorder->result->pid, caught.number);
+		}
+	}
+}
+
+static bool is_alive(pid_t pid)
+{
+	AUTO_BUFFER struct buffer status = { 0 };
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+
+	const char *state = buffer_read_file(&status, path, 4096) == 0
+	                            ? strrchr(buffer_text(&status), ')')
+	                            : NULL;
+	return state && !starts_with(state, ") Z");
+}
+
+static bool has_live_descendants(struct recorder *recorder)
+{
+	if (recorder->phase != PHASE_RECORDING)
+		return false;
+	/* In this order: a process announces its exec before it lets go of the arena. */
+	if (arena_is_in_use(&recorder->arena))
+		return true;
+	FOR_EACH(exec, &recorder->execs)
+		if (is_alive(exec->pid))
+			return true;
+	return false;
+}
+
+static void run(struct recorder *recorder)
+{
+	uint64_t start = monotonic_time(), patience_ends = 0;
+
+	for (;;) {
+		arena_stay_awake(&recorder->arena);
+		if (recorder->phase <= PHASE_RECORDING)
+			serve_program(recorder);
+		pass_on_signals(recorder);
+		reap_children(recorder);
+		if (recorder->result->has_run) {
+			uint64_t now = monotonic_time();
+
+			if (!patience_ends) {
+				recorder->result->elapsed = now - start;
+				patience_ends = now + PATIENCE;
+			}
+			if (!has_live_descendants(recorder))
+				return;
+			if (now > patience_ends && isatty(STDERR_FILENO)) {
+				recorder->settings->tell(
+					"the program has ended, but processes that it started "
+				        "still run; Ctrl-C ends the recording");
+				patience_ends = UINT64_MAX;
+			}
+		}
+		arena_sleep(&recorder->arena,
+		            recorder->result->has_run ? SLEEP_AFTER_PROGRAM : LONGEST_SLEEP);
+	}
+}
+
+static int conclude(struct recorder *recorder)
+{
+	struct record_result *result = recorder->result;
+	struct trace_writer *trace = recorder->trace;
+	bool had_failed = trace && trace->error;
+	struct facts facts = { 0 };
+	struct error message;
+
+	stop_recording(recorder);
+	finish_all_tasks(recorder);
+	report_findings(recorder);
+	if (recorder->phase == PHASE_REFUSED)
+		return -1;
+	if (!trace) {
+		recorder->settings->tell("nothing was recorded: the program ended, or its "
+		                         "libraries failed to load, before the runtime started");
+		return 0;
+	}
+	if (!recorder->planner.hooked_count &&
+	    !filter_is_selective(recorder->settings->plan.filter)) {
+		fail(&message,
+		     "neither %s nor anything that it ran had something to hook: " HOW_TO_HOOK,
+		     recorder->settings->argv[0]);
+		recorder->settings->tell(message.text);
+	}
+	add_end_facts(&facts, result);
+	write_facts(recorder, &facts);
+	write_end(trace);
+	if (trace->error && !had_failed) {
+		fail(&message, "cannot write to %s: %s. The trace is incomplete",
+		     recorder->settings->directory, strerror(trace->error));
+		recorder->settings->tell(message.text);
+	}
+	result->has_trace = true;
+	result->call_count = trace->call_count;
+	result->size = trace->total_size;
+	return 0;
+}
+
+/* Every process on this kernel has the same vDSO, at an address of its own. */
+static uint64_t vdso_clock_offset(void)
+{
+	void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	char *function = vdso ? dlsym(vdso, VDSO_CLOCK_GETTIME) : NULL;
+
+	return function ? (uintptr_t)function - getauxval(AT_SYSINFO_EHDR) : 0;
+}
+
+static int open_arena(struct recorder *recorder)
+{
+	const struct record_settings *settings = recorder->settings;
+	const struct filter *filter = settings->plan.filter;
+	struct arena_settings shared = {
+		.ring_size = settings->ring_size,
+		.use_cycle_counter = recorder->clock.uses_cycle_counter,
+		.clock_id = settings->clock,
+		.vdso_clock_offset = recorder->clock.uses_cycle_counter ? 0 : vdso_clock_offset(),
+		.leave_returns_alone = settings->plan.leaves_returns_alone,
+		.max_string = settings->max_string,
+		.filters_on_entry = (filter->actions & ACTIONS_ON_OTHERS & ~ACTION_TIME) ||
+		                    filter->starts_off ||
+		                    filter->root.levels_left != UNLIMITED_DEPTH,
+	};
+
+	for (int number = 0; number <= MAX_SIGNAL; number++)
+		shared.filters_on_entry |=
+			(shared.signal_actions[number] = settings->signal_actions[number]) !=
+			SWITCH_NOTHING;
+	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
+	if (arena_create(&recorder->arena, &shared, recorder->error) < 0)
+		return -1;
+	recorder->arena.header->root = filter->root;
+	recorder->arena.header->is_off = filter->starts_off;
+	return 0;
+}
+
+/* LD_PRELOAD has no way to quote a space or a colon. Returns a descriptor to keep open, or -1. */
+static int choose_runtime_path(struct recorder *recorder)
+{
+	const char *path = recorder->settings->runtime_path;
+	int descriptor = strpbrk(path, " :$") ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+
+	if (descriptor >= 0)
+		buffer_printf(&recorder->runtime_path, "/proc/%d/fd/%d", getpid(), descriptor);
+	else
+		buffer_put_text(&recorder->runtime_path, path);
+	return descriptor;
+}
+
+static int launch_and_record(struct recorder *recorder, const char *path,
+                             const struct program *program)
+{
+	const struct record_settings *settings = recorder->settings;
+	AUTO_CLOSE int runtime = choose_runtime_path(recorder);
+	struct saved_signals signals;
+	struct launch launch = { path, program, buffer_text(&recorder->runtime_path),
+		                 recorder->arena.variable, &signals };
+	int status = -1;
+
+	(void)runtime;
+	catch_signals(&signals, &recorder->arena.header->doorbell);
+	recorder->result->pid = launch_program(&launch, settings, recorder->error);
+	if (recorder->result->pid > 0) {
+		if (settings->realtime_priority &&
+		    sched_setscheduler(0, SCHED_FIFO,
+		                       &(struct sched_param){ settings->realtime_priority }) < 0)
+			settings->tell("--rt-prio needs CAP_SYS_NICE or a higher ulimit -r; "
+			               "recording at normal priority");
+		run(recorder);
+		status = conclude(recorder);
+	}
+	restore_signals(&signals);
+	return status;
+}
+
+static void recorder_free(struct recorder *recorder)
+{
+	FOR_EACH(image, &recorder->images)
+		image_free(*image);
+	arena_destroy(&recorder->arena);
+	planner_free(&recorder->planner);
+	trace_writer_free(recorder->trace);
+	buffer_free(&recorder->runtime_path);
+	free(recorder->tasks.items);
+	free(recorder->by_ring.items);
+	free(recorder->images.items);
+	free(recorder->forks.items);
+	free(recorder->execs.items);
+	free(recorder->warnings.items);
+	map_free(&recorder->images_by_token);
+	pool_free(&recorder->pool);
+}
+
+int record_program(const struct record_settings *settings, struct record_result *result,
+                   struct error *error)
+{
+	struct recorder recorder = {
+		.settings = settings,
+		.result = result,
+		.error = error,
+		.planner = { .settings = settings->plan,
+		             .arguments = { .max_string = settings->max_string,
+		                            .follows_pointers = settings->follows_pointers } },
+	};
+	struct program program;
+
+	*result = (struct record_result){ 0 };
+	clock_start(&recorder.clock, settings->clock, !settings->avoids_cycle_counter);
+
+	AUTO_FREE char *path = find_program(settings->argv[0], error);
+	if (!path || inspect_program(path, settings->argv[0], &program, error) < 0 ||
+	    check_registers(settings->plan.filter, error) < 0 ||
+	    directory_check(settings->directory, error) < 0)
+		return -1;
+
+	int status = open_arena(&recorder) < 0 ? -1 : launch_and_record(&recorder, path, &program);
+	recorder_free(&recorder);
+	return status;
+}

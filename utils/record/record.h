@@ -1,0 +1,47 @@
+/* Runs a program and records it. */
+#pragma once
+
+#include <sys/resource.h>
+#include <time.h>
+
+#include "plan/planner.h"
+#include "protocol/arena.h"
+
+struct record_settings {
+	char **argv;
+	const char *directory;
+	const char *runtime_path;
+	struct plan_settings plan;
+	uint32_t ring_size;
+	uint32_t max_string;
+	clockid_t clock;
+	bool avoids_cycle_counter;
+	bool follows_pointers;
+	bool keeps_addresses; /* no address space randomisation */
+	bool keeps_stdout;    /* the caller will print there afterwards */
+	bool discards_calls;
+	int realtime_priority;
+	uint8_t signal_actions[MAX_SIGNAL + 1];
+
+	/* Stored in the trace, as keys and values. */
+	const char *const *facts;
+	size_t fact_count;
+
+	/* For what cannot wait until the end. */
+	void (*tell)(const char *sentence);
+};
+
+struct record_result {
+	bool has_run; /* so `wait_status` is valid */
+	bool has_trace;
+	pid_t pid;
+	int wait_status;
+	struct rusage usage;
+	uint64_t elapsed;
+	uint64_t call_count, thread_count, size;
+	size_t selected_count, patched_count; /* functions, by -P */
+};
+
+/* Fails if the program cannot be started, or has nothing to hook. It has then not run. */
+int record_program(const struct record_settings *settings, struct record_result *result,
+                   struct error *error);

@@ -1,0 +1,104 @@
+/* The state of one recording, shared by the files of this folder. Commands use record.h. */
+#pragma once
+
+#include "record/clock.h"
+#include "record/image.h"
+#include "record/nest.h"
+#include "record/payload.h"
+#include "record/record.h"
+#include "record/shared_arena.h"
+
+/* One address space. */
+struct process {
+	struct stack_space stacks;
+	size_t task_count;
+};
+
+struct task {
+	struct nest nest; /* first, so that a nest leads back to its task */
+	struct recorder *recorder;
+	struct task_record record;
+	struct ring_owner owner;
+	struct process *process;
+	struct image *image;
+
+	struct ring *ring;
+	uint32_t ring_index;
+	uint64_t tail;
+	uint64_t next_name_check;
+	uint64_t chunk_at_sweep, flush_time;
+	bool is_draining;
+	bool has_execed; /* so the name that its tid has now is another program's */
+};
+
+/* The calls that were open at a fork, until the child shows up. */
+struct fork_snapshot {
+	uint32_t token;
+	size_t count;
+	struct frame *frames;
+};
+
+/* A process that is between two images, and so has no ring and no mapping. */
+struct pending_exec {
+	pid_t pid, tid;
+	bool is_seized;
+};
+
+enum phase {
+	PHASE_STARTING, /* it is not yet known whether there is anything to record */
+	PHASE_RECORDING,
+	PHASE_STOPPED, /* the program runs on, untraced */
+	PHASE_REFUSED,
+};
+
+struct recorder {
+	const struct record_settings *settings;
+	struct record_result *result;
+	struct error *error; /* why it was refused */
+	enum phase phase;
+	struct shared_arena arena;
+	struct tick_clock clock;
+	struct planner planner;
+	struct trace_writer *trace;
+	struct buffer runtime_path; /* as LD_PRELOAD can take it */
+
+	ARRAY(struct task *) tasks;
+	ARRAY(struct task *) by_ring;
+	ARRAY(struct image *) images;
+	ARRAY(struct fork_snapshot) forks;
+	ARRAY(struct pending_exec) execs;
+	struct map images_by_token; /* position, plus 1 */
+	uint32_t claims_seen;
+	size_t tasks_at_sweep;
+	uint32_t last_task_id, last_stack_id;
+	uint64_t next_sweep;
+	bool is_filtered, is_scribbled, is_out_of_memory;
+
+	ARRAY(const char *) warnings;
+	struct pool pool;
+};
+
+/* Tells the user at the end, and the trace's readers. Says each thing once. */
+void recorder_warn(struct recorder *recorder, const char *format, ...) PRINTF_LIKE(2);
+
+/* Creates the trace, or refuses a program that has nothing to hook. */
+void recorder_begin_trace(struct recorder *recorder, const struct image *first);
+
+/* tasks.c */
+void adopt_new_rings(struct recorder *recorder);
+void announce_task(struct task *task);
+void sweep_tasks(struct recorder *recorder);
+void refresh_name(struct task *task);
+void finish_all_tasks(struct recorder *recorder);
+void snapshot_for_fork(struct task *task, uint32_t token);
+void drop_fork_snapshot(struct recorder *recorder, uint32_t token);
+
+/* drain.c: takes in the events that are in the ring now, up to a time. */
+void drain_task(struct task *task, uint64_t until);
+
+/* findings.c: what is known only at the end. */
+void report_findings(struct recorder *recorder);
+
+/* requests.c */
+void answer_request(struct task *task);
+void forget_exec(struct recorder *recorder, pid_t pid);

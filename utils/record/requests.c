@@ -1,0 +1,166 @@
+/* Answers to what the runtime asks through a ring's mailbox. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "record/inject.h"
+#include "record/program.h"
+#include "record/recorder.h"
+
+enum {
+	LONGEST_TEXT = 4096
+};
+
+struct question {
+	struct task *task;
+	uint64_t arguments[2];
+	char text[LONGEST_TEXT + 1];
+};
+
+static uint64_t add_module(const struct question *question)
+{
+	struct task *task = question->task;
+	struct error error;
+
+	if (starts_with(question->text, "linux-vdso") || starts_with(question->text, "linux-gate"))
+		return 0;
+
+	uint64_t handle = image_add_module(task->image, &task->recorder->planner, task->owner.tid,
+	                                   question->text, question->arguments[0],
+	                                   question->arguments[1], &error);
+	if (!handle)
+		recorder_warn(task->recorder, "a module is not traced: %s", error.text);
+	return handle;
+}
+
+static void note_load(struct task *task, const struct loaded_module *load)
+{
+	struct recorder *recorder = task->recorder;
+	struct image *image = task->image;
+
+	if (load == image->loads.items)
+		write_image(recorder->trace, &image->record);
+	write_load(recorder->trace,
+	           &(struct trace_load){ image->record.id, load->module->trace_id - 1,
+	                                 clock_now(&recorder->clock),
+	                                 load->bias + load->module->file->elf->lowest_address });
+	filter_settle(recorder->planner.settings.filter);
+	recorder->arena.header->root = recorder->planner.settings.filter->root;
+}
+
+static uint64_t send_plan(const struct question *question)
+{
+	struct task *task = question->task;
+	struct recorder *recorder = task->recorder;
+	uint64_t position = question->arguments[0] - 1, offset = question->arguments[1];
+	struct neighbours neighbours = image_neighbours(task->image);
+
+	if (recorder->phase == PHASE_STARTING)
+		recorder_begin_trace(recorder, task->image);
+	if (recorder->phase != PHASE_RECORDING || position >= task->image->loads.count)
+		return 0;
+
+	const struct loaded_module *load = &task->image->loads.items[position];
+	const struct buffer *plan = planner_plan(&recorder->planner, load->module, &neighbours);
+	if (!plan || offset >= plan->size) {
+		recorder->is_out_of_memory |= !plan;
+		return 0;
+	}
+	if (offset == 0)
+		note_load(task, load);
+	memcpy(task->ring->mailbox.data, plan->data + offset,
+	       MIN(plan->size - offset, MAILBOX_SIZE));
+	return plan->size;
+}
+
+static uint64_t name_function(const struct question *question)
+{
+	struct recorder *recorder = question->task->recorder;
+	const struct loaded_module *load =
+		image_module_at(question->task->image, question->arguments[0]);
+
+	uint32_t id = load && recorder->trace
+	                      ? planner_function_at(&recorder->planner, load->module,
+	                                            question->arguments[0] - load->bias)
+	                      : 0;
+
+	if (id)
+		memcpy(question->task->ring->mailbox.data,
+		       &(struct plan_function){
+			       .id = id, .rule = recorder->planner.functions.items[id].rule },
+		       sizeof(struct plan_function));
+	return id;
+}
+
+void forget_exec(struct recorder *recorder, pid_t pid)
+{
+	for (size_t i = recorder->execs.count; i-- > 0;)
+		if (recorder->execs.items[i].pid == pid)
+			recorder->execs.items[i] = recorder->execs.items[--recorder->execs.count];
+}
+
+static uint64_t prepare_exec(const struct question *question)
+{
+	struct task *task = question->task;
+	struct recorder *recorder = task->recorder;
+	AUTO_BUFFER struct buffer path = { 0 };
+	AUTO_BUFFER struct buffer libraries = { 0 };
+	struct program program;
+	struct error error;
+
+	refresh_name(task);
+	task->has_execed = true;
+	put_path_as_seen_by(&path, task->owner.tid, (int)question->arguments[0], question->text);
+	if (inspect_program(buffer_text(&path), question->text, &program, &error) < 0) {
+		/* If it cannot be run at all, the exec will say so to the program. */
+		if (access(buffer_text(&path), X_OK) == 0 &&
+		    (program.is_script || !strstr(error.text, "#!")))
+			recorder_warn(recorder, "a child is not traced: %s", error.text);
+		return EXEC_UNTRACED;
+	}
+	if (program.is_static && seize_for_exec(task->owner.tid) < 0) {
+		recorder_warn(
+			recorder,
+			"a child is not traced: %s is linked statically, and ptrace failed: %s",
+			question->text, strerror(errno));
+		return EXEC_UNTRACED;
+	}
+	recorder->is_out_of_memory |= !ARRAY_PUSH(
+		&recorder->execs,
+		(struct pending_exec){ task->owner.pid, task->owner.tid, program.is_static });
+	put_preload_list(&libraries, &program, buffer_text(&recorder->runtime_path));
+	snprintf(task->ring->mailbox.data, MAILBOX_SIZE, "%s", buffer_text(&libraries));
+	return program.is_static ? EXEC_INJECT : EXEC_PRELOAD;
+}
+
+static uint64_t cancel_exec(const struct question *question)
+{
+	struct task *task = question->task;
+
+	FOR_EACH(exec, &task->recorder->execs)
+		if (exec->tid == task->owner.tid && exec->is_seized)
+			release_seized(exec->tid);
+	forget_exec(task->recorder, task->owner.pid);
+	task->has_execed = false;
+	return 0;
+}
+
+void answer_request(struct task *task)
+{
+	static uint64_t (*const answers[])(const struct question *) = {
+		[REQUEST_MODULE] = add_module,       [REQUEST_PLAN] = send_plan,
+		[REQUEST_FUNCTION] = name_function,  [REQUEST_EXEC] = prepare_exec,
+		[REQUEST_EXEC_FAILED] = cancel_exec,
+	};
+	struct mailbox *mailbox = &task->ring->mailbox;
+	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);
+
+	if (request == REQUEST_NONE)
+		return;
+
+	struct question question = { task, { mailbox->arguments[0], mailbox->arguments[1] }, "" };
+	memccpy(question.text, mailbox->data, '\0', LONGEST_TEXT);
+	mailbox->result = request < COUNT_OF(answers) ? answers[request](&question) : 0;
+	/* A program that is refused must not get to run. */
+	if (task->recorder->phase != PHASE_REFUSED)
+		release_waiters(&mailbox->request);
+}

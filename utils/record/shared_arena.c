@@ -1,0 +1,141 @@
+#include "record/shared_arena.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+
+#include "base/units.h"
+
+enum {
+	FEWEST_RINGS = 4,
+	WORTH_RETURNING = 64 << 10
+};
+
+/* A program maps all of the arena for a moment when it joins, so it must fit well within any limit.
+ */
+static uint32_t affordable_rings(const struct arena_settings *settings)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	uint32_t count = MAX_RINGS;
+
+	getrlimit(RLIMIT_AS, &limit);
+	while (count > FEWEST_RINGS && ring_offset(settings, count) > limit.rlim_cur / 4)
+		count /= 2;
+	return count;
+}
+
+/* When this thread dies, the kernel walks the list and marks the word. The links stay private. */
+static void announce_death_in(struct shared_arena *arena, uint32_t *word)
+{
+	*word = (uint32_t)gettid();
+	arena->robust_entry.next = &arena->robust_list.list;
+	arena->robust_list =
+		(struct robust_list_head){ .list.next = &arena->robust_entry,
+		                           .futex_offset =
+		                                   (char *)word - (char *)&arena->robust_entry };
+	syscall(SYS_get_robust_list, 0, &arena->previous_robust_list, &(size_t){ 0 });
+	syscall(SYS_set_robust_list, &arena->robust_list, sizeof(arena->robust_list));
+}
+
+int arena_create(struct shared_arena *arena, const struct arena_settings *settings,
+                 struct error *error)
+{
+	*arena = (struct shared_arena){ .settings = *settings, .segment = -1 };
+	for (uint32_t count = affordable_rings(settings);
+	     arena->segment < 0 && count >= FEWEST_RINGS; count /= 2) {
+		arena->settings.ring_count = count;
+		arena->segment = shmget(IPC_PRIVATE, ring_offset(settings, count),
+		                        IPC_CREAT | SHM_NORESERVE | 0600);
+	}
+	if (arena->segment < 0)
+		return fail_errno(error, "cannot get System V shared memory (see the sysctl "
+		                         "kernel.shmmax, or lower -b)");
+
+	void *memory = shmat(arena->segment, NULL, 0);
+	if ((intptr_t)memory == -1)
+		fail_errno(error, "cannot map shared memory (see ulimit -v, or lower -b)");
+	/* Linux lets programs attach to a removed segment, and frees it after the last one. */
+	shmctl(arena->segment, IPC_RMID, NULL);
+	if ((intptr_t)memory == -1)
+		return -1;
+
+	madvise(memory, ring_offset(settings, arena->settings.ring_count), MADV_DONTDUMP);
+	if (getrandom(&arena->cookie, sizeof(arena->cookie), GRND_NONBLOCK) < 0)
+		arena->cookie = monotonic_time();
+	arena->header = memory;
+	arena->header->cookie = arena->cookie;
+	arena->header->version = ARENA_VERSION;
+	arena->header->settings = arena->settings;
+	announce_death_in(arena, &arena->header->recorder);
+	snprintf(arena->variable, sizeof(arena->variable), ARENA_VARIABLE "=%x:%" PRIx64,
+	         arena->segment, arena->cookie);
+	return 0;
+}
+
+void arena_close(struct shared_arena *arena)
+{
+	__atomic_store_n(&arena->header->recorder, FUTEX_OWNER_DIED, __ATOMIC_SEQ_CST);
+}
+
+void arena_destroy(struct shared_arena *arena)
+{
+	if (!arena->header)
+		return;
+	arena_close(arena);
+	syscall(SYS_set_robust_list, arena->previous_robust_list, sizeof(arena->robust_list));
+	shmdt(arena->header);
+	arena->header = NULL;
+}
+
+bool arena_is_in_use(const struct shared_arena *arena)
+{
+	struct shmid_ds status;
+
+	return shmctl(arena->segment, IPC_STAT, &status) == 0 && status.shm_nattch > 1;
+}
+
+bool arena_is_intact(const struct shared_arena *arena)
+{
+	return arena->header->cookie == arena->cookie &&
+	       arena->header->recorder == (uint32_t)gettid();
+}
+
+struct ring *arena_ring(const struct shared_arena *arena, uint32_t index)
+{
+	return (struct ring *)((char *)arena->header + ring_offset(&arena->settings, index));
+}
+
+void arena_release_ring(struct shared_arena *arena, uint32_t index, uint64_t written)
+{
+	struct ring *ring = arena_ring(arena, index);
+
+	if (written >= WORTH_RETURNING)
+		madvise((char *)ring + RING_HEADER_SIZE, ring_capacity(&arena->settings, index),
+		        MADV_REMOVE);
+	memset(ring, 0, offsetof(struct ring, mailbox.data));
+	__atomic_store_n(&arena->header->ring_states[index], RING_FREE, __ATOMIC_RELEASE);
+}
+
+void arena_stay_awake(struct shared_arena *arena)
+{
+	__atomic_exchange_n(&arena->header->doorbell, DOORBELL_AWAKE, __ATOMIC_SEQ_CST);
+}
+
+void arena_sleep(struct shared_arena *arena, uint64_t longest)
+{
+	struct timespec limit = { (time_t)(longest / SECOND), (long)(longest % SECOND) };
+
+	if (__sync_bool_compare_and_swap(&arena->header->doorbell, DOORBELL_AWAKE,
+	                                 DOORBELL_SLEEPING))
+		syscall(SYS_futex, &arena->header->doorbell, FUTEX_WAIT, DOORBELL_SLEEPING, &limit);
+}
+
+void release_waiters(uint32_t *word)
+{
+	if (__atomic_exchange_n(word, 0, __ATOMIC_SEQ_CST))
+		syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
+}

@@ -1,0 +1,43 @@
+/* The recorder's side of the arena. */
+#pragma once
+
+#include <linux/futex.h>
+
+#include "base/common.h"
+#include "base/error.h"
+#include "protocol/arena.h"
+
+struct shared_arena {
+	struct arena *header;
+	struct arena_settings settings; /* the copy to trust */
+	uint64_t cookie;
+	int segment;
+	char variable[64]; /* the environment entry that leads a program here */
+	struct robust_list_head robust_list;
+	struct robust_list robust_entry;
+	void *previous_robust_list;
+};
+
+/* Fills in the ring count. The struct must not move afterwards. */
+int arena_create(struct shared_arena *arena, const struct arena_settings *settings,
+                 struct error *error);
+void arena_destroy(struct shared_arena *arena);
+
+/* Tells all programs that nobody is listening any more. They run on untraced. */
+void arena_close(struct shared_arena *arena);
+
+/* Whether any other process has it mapped. */
+bool arena_is_in_use(const struct shared_arena *arena);
+bool arena_is_intact(const struct shared_arena *arena);
+
+struct ring *arena_ring(const struct shared_arena *arena, uint32_t index);
+
+/* Makes the ring of a dead thread, which had written so many bytes, free for another. */
+void arena_release_ring(struct shared_arena *arena, uint32_t index, uint64_t written);
+
+/* Work that is announced after arena_stay_awake() ends the next arena_sleep() at once. */
+void arena_stay_awake(struct shared_arena *arena);
+void arena_sleep(struct shared_arena *arena, uint64_t longest);
+
+/* Clears a futex, and wakes whoever waits on it. */
+void release_waiters(uint32_t *word);

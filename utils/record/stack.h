@@ -1,0 +1,75 @@
+/* The calls that are open on one machine stack, and the stacks that no thread is running. */
+#pragma once
+
+#include "base/buffer.h"
+#include "protocol/event.h"
+#include "protocol/rule.h"
+#include "trace/call_stack.h"
+
+enum frame_mark {
+	FRAME_DOOMED = 1 << 0,  /* an exception is running its cleanups */
+	FRAME_SUSPECT = 1 << 1, /* inlined, and open when its host caught an exception */
+};
+
+struct frame {
+	uint64_t sp;
+	uint32_t tag;
+	uint16_t chain; /* how many frames before it have the same sp */
+	uint16_t marks;
+};
+
+/* A frame as the filter sees it. See sink.c. */
+struct gate {
+	struct scope scope;
+	struct open_call call;
+	uint32_t values_start; /* in held_values */
+	uint8_t state;
+};
+
+struct stack {
+	/*
+	 * frames[0] is a dummy with sp 0, so `top` is always valid. The one after `top` still tells
+	 * where the last callee was.
+	 */
+	struct frame *frames, *top, *last;
+	size_t unordered_from;   /* a signal handler's frames may lie above the ones before them */
+	struct call_stack calls; /* those in the trace */
+
+	ARRAY(struct gate) gates;
+	size_t written_gates;
+	struct buffer held_values;
+
+	uint64_t low, high; /* its bounds, if it is a thread's own */
+	uint64_t anchor;    /* while it is parked: about where its stack pointer is */
+	bool has_exact_anchor;
+	bool is_parked;
+	struct nest *runner;
+	struct stack *lower, *higher; /* in the tree of parked stacks */
+};
+
+/* NULL when memory runs out. */
+struct stack *stack_create(uint32_t id);
+void stack_free(struct stack *stack);
+bool stack_grow(struct stack *stack);
+
+static inline size_t stack_depth(const struct stack *stack)
+{
+	return (size_t)(stack->top - stack->frames);
+}
+
+/* Where an address falls among a stack's frames. */
+struct position {
+	size_t depth;   /* how many frames would be its callers */
+	uint64_t above; /* distance to the innermost of those, or UINT64_MAX */
+	uint64_t below; /* distance to the next frame, or to where the last callee was; or
+	                   UINT64_MAX */
+};
+
+/* A frame at exactly `sp` counts as a caller. */
+struct position stack_position(const struct stack *stack, uint64_t sp);
+
+/* Parked stacks are ordered by anchor. */
+void parked_insert(struct stack **root, struct stack *stack);
+void parked_remove(struct stack **root, struct stack *stack);
+void parked_neighbours(struct stack *root, uint64_t sp, struct stack **lower,
+                       struct stack **higher);

@@ -1,0 +1,359 @@
+/*
+ * Which stack is a stack pointer on? Only the bounds of each thread's own are known. Otherwise it
+ * is the stack with the nearest open call, unless none is near and nothing says that the caller is
+ * one of them: then it is a new one.
+ */
+#include <errno.h>
+
+#include "record/nest.h"
+
+enum {
+	NEAR = 4096,
+	LARGEST_UNHOOKED_GAP = 12 << 10, /* on a fiber; few fibers have a stack under 16 KB */
+	LARGEST_FRAME = 64 << 20,
+	INLINE_SLACK = 256,
+	MOST_OVERWRITTEN = 1024,
+};
+
+struct candidate {
+	struct stack *stack;
+	struct position position;
+};
+
+static bool is_within(const struct stack *stack, uint64_t sp)
+{
+	return sp >= stack->low && sp < stack->high;
+}
+
+static void park(struct nest *nest, struct stack *stack)
+{
+	uint64_t last_callee = stack->top[1].sp;
+
+	stack->runner = NULL;
+	if (stack == nest->spare)
+		return;
+	stack->has_exact_anchor = nest->suspended_at != 0;
+	if (!stack_depth(stack) && !stack->high && !stack->has_exact_anchor) {
+		stack_free(stack);
+		return;
+	}
+	if (stack->has_exact_anchor)
+		stack->anchor = nest->suspended_at;
+	else
+		stack->anchor =
+			last_callee && last_callee < stack->top->sp ? last_callee : stack->top->sp;
+	parked_insert(&nest->space->parked, stack);
+}
+
+static void enter_stack(struct nest *nest, struct stack *stack, uint64_t time)
+{
+	struct stack *left = nest->stack;
+
+	nest->time = MAX(nest->time, time);
+	write_switch(&nest->sink.writer, &stack->calls, nest->time);
+	nest->stack = stack;
+	stack->runner = nest;
+	park(nest, left);
+	nest->suspended_at = 0;
+}
+
+void run_stack(struct nest *nest, struct stack *stack, uint64_t time)
+{
+	if (stack == nest->stack)
+		return;
+	/* Another thread has left it without a sign. */
+	if (stack->runner) {
+		struct nest *other = stack->runner;
+
+		stack->has_exact_anchor = false;
+		other->suspended_at =
+			stack_depth(stack) ? 0 : 1; /* keeps an empty one from being freed */
+		enter_stack(other, other->spare, other->time);
+	}
+	if (stack->is_parked)
+		parked_remove(&nest->space->parked, stack);
+	enter_stack(nest, stack, time);
+}
+
+/* A fiber is charged only while it is seen to run. The time in between goes to a thread's own
+ * stack. */
+static void switch_to(struct nest *nest, struct stack *stack, uint64_t time)
+{
+	if (stack == nest->stack)
+		return;
+	nest->space->has_fibers = true;
+	if (stack == nest->home) {
+		run_stack(nest, stack, nest->time);
+		return;
+	}
+	if (nest->stack != nest->home)
+		write_pause(&nest->sink.writer, nest->time, MAX(nest->time, time));
+	run_stack(nest, stack, time);
+}
+
+void abandon_stack(struct nest *nest, struct stack *stack, unsigned flags)
+{
+	struct stack *running = nest->stack;
+
+	if (stack->is_parked)
+		parked_remove(&nest->space->parked, stack);
+	if (stack_depth(stack)) {
+		write_switch(&nest->sink.writer, &stack->calls, nest->time);
+		nest->stack = stack;
+		close_frames(nest, 0, flags, nest->time);
+		write_switch(&nest->sink.writer, &running->calls, nest->time);
+		nest->stack = running;
+	}
+	stack_free(stack);
+}
+
+static struct stack *take_overwritten(struct stack_space *space, struct stack **entry)
+{
+	struct stack *stack = *entry;
+
+	memmove(entry, entry + 1,
+	        (size_t)(&ARRAY_LAST(&space->overwritten) - entry) * sizeof(void *));
+	space->overwritten.count--;
+	return stack;
+}
+
+/* Most likely it is dead. But some libraries run all fibers in one place, and copy them in and out.
+ */
+static void set_aside(struct nest *nest, struct stack *stack)
+{
+	struct stack_space *space = nest->space;
+
+	if (!stack || !stack->is_parked || stack->high)
+		return;
+	parked_remove(&space->parked, stack);
+	if (space->overwritten.count == MOST_OVERWRITTEN)
+		abandon_stack(nest, take_overwritten(space, space->overwritten.items),
+		              CALL_UNWOUND);
+	if (!stack_depth(stack) || !ARRAY_PUSH(&space->overwritten, stack))
+		abandon_stack(nest, stack, CALL_UNWOUND);
+}
+
+/* The running stack has taken the place of any parked one whose first call was at the same address.
+ */
+static void set_aside_overlapping(struct nest *nest, uint64_t base)
+{
+	struct stack *lower, *higher;
+
+	parked_neighbours(nest->space->parked, base, &lower, &higher);
+	if (lower && (stack_depth(lower) ? lower->frames[1].sp : lower->anchor) + NEAR > base)
+		set_aside(nest, lower);
+}
+
+static size_t start_stack(struct nest *nest, uint64_t sp, uint64_t time)
+{
+	struct stack *stack = stack_create(++*nest->space->last_stack_id);
+
+	if (!stack) {
+		nest->sink.writer.trace->error = ENOMEM;
+		return stack_depth(nest->stack);
+	}
+	stack->top[1].sp = sp - sizeof(uint64_t);
+	switch_to(nest, stack, time);
+	set_aside_overlapping(nest, sp);
+	return 0;
+}
+
+static struct stack *revive(struct nest *nest, uint64_t sp, bool by_anchor, uint64_t time)
+{
+	FOR_EACH(entry, &nest->space->overwritten) {
+		if (by_anchor ? (*entry)->has_exact_anchor && (*entry)->anchor == sp
+		              : (*entry)->top->sp == sp) {
+			struct stack *stack = take_overwritten(nest->space, entry);
+
+			switch_to(nest, stack, time);
+			set_aside_overlapping(nest, stack->frames[1].sp);
+			return stack;
+		}
+	}
+	return NULL;
+}
+
+/* A fiber that comes from another thread must first have been seen to leave there. */
+static void catch_up_other_threads(struct nest *nest, uint64_t time)
+{
+	FOR_EACH(thread, &nest->space->threads)
+		if (*thread != nest)
+			nest->space->catch_up(*thread, time);
+}
+
+/* Calls consider() for each stack that `sp` might be on, the running one first. */
+static void survey(struct nest *nest, uint64_t sp, uint64_t time,
+                   void (*consider)(void *context, struct stack *stack), void *context)
+{
+	struct stack_space *space = nest->space;
+	struct stack *lower, *higher;
+
+	if (!space->has_fibers && is_within(nest->home, sp)) {
+		consider(context, nest->stack);
+		return;
+	}
+	catch_up_other_threads(nest, time);
+	parked_neighbours(space->parked, sp, &lower, &higher);
+	if (nest->stack != nest->spare)
+		consider(context, nest->stack);
+	if (nest->home != nest->stack)
+		consider(context, nest->home);
+	if (lower)
+		consider(context, lower);
+	if (higher)
+		consider(context, higher);
+	FOR_EACH(thread, &space->threads)
+		if (*thread != nest && (*thread)->stack != (*thread)->spare &&
+		    !(*thread)->stack->high)
+			consider(context, (*thread)->stack);
+}
+
+struct search {
+	uint64_t sp;
+	struct candidate nearest;       /* either way */
+	struct candidate nearest_above; /* of those that have a frame above */
+	struct stack *suspended_here;
+};
+
+static uint64_t distance_of(const struct position *position)
+{
+	return MIN(position->above, position->below);
+}
+
+static void consider_position(void *context, struct stack *stack)
+{
+	struct search *search = context;
+	struct candidate candidate = { stack, stack_position(stack, search->sp) };
+
+	if (!search->nearest.stack ||
+	    distance_of(&candidate.position) < distance_of(&search->nearest.position))
+		search->nearest = candidate;
+	if (!search->nearest_above.stack ||
+	    candidate.position.above < search->nearest_above.position.above)
+		search->nearest_above = candidate;
+	if (stack->is_parked && stack->has_exact_anchor && stack->anchor == search->sp)
+		search->suspended_here = stack;
+}
+
+/* NULL means a new stack. */
+static struct stack *choose_stack(const struct nest *nest, const struct search *search,
+                                  enum arrival arrival)
+{
+	const struct candidate *nearest = &search->nearest, *above = &search->nearest_above;
+	struct stack *home = nest->home;
+	bool is_near = distance_of(&nearest->position) <= NEAR;
+
+	/* Above all calls of a fiber, a context or a first call can only be the start of another.
+	 */
+	if (arrival == BY_NO_CALL || arrival == BY_CONTEXT) {
+		if (is_near && !stack_depth(nearest->stack) && arrival == BY_NO_CALL)
+			return nearest->stack;
+		if (is_near && arrival == BY_CONTEXT &&
+		    (nearest->position.depth || nearest->stack->high))
+			return nearest->stack;
+		return arrival == BY_NO_CALL && is_within(home, search->sp) && !stack_depth(home)
+		               ? home
+		               : NULL;
+	}
+	if (is_near)
+		return nearest->stack;
+	if (above->position.above <=
+	            (arrival == BY_UNHOOKED_CALL ? LARGEST_UNHOOKED_GAP : LARGEST_FRAME) &&
+	    is_within(home, search->sp) == is_within(home, search->sp + above->position.above) &&
+	    (above->stack == home || !is_within(home, search->sp) || above->stack == nest->stack) &&
+	    arrival != BY_JUMP)
+		return above->stack;
+	if (!is_within(home, search->sp))
+		return arrival == BY_JUMP && above->position.above <= LARGEST_FRAME &&
+		                       !above->stack->high &&
+		                       (above->position.below != UINT64_MAX ||
+		                        above->position.above <= LARGEST_UNHOOKED_GAP)
+		               ? above->stack
+		               : NULL;
+
+	/* Far from both ends of one frame, there is room for a stack in a local array. */
+	struct position at_home = stack_position(home, search->sp);
+	return arrival == BY_UNHOOKED_CALL && at_home.depth && at_home.below != UINT64_MAX &&
+	                       at_home.depth < stack_depth(home)
+	               ? NULL
+	               : home;
+}
+
+size_t arrive_at(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time)
+{
+	struct search search = { .sp = sp };
+
+	survey(nest, sp, time, consider_position, &search);
+	if (arrival == BY_CONTEXT && search.suspended_here) {
+		switch_to(nest, search.suspended_here, time);
+		return stack_depth(nest->stack);
+	}
+	if (arrival == BY_CONTEXT && revive(nest, sp, true, time))
+		return stack_depth(nest->stack);
+
+	struct stack *stack = choose_stack(nest, &search, arrival);
+	if (!stack)
+		return start_stack(nest, sp, time);
+
+	size_t callers = stack_position(stack, sp).depth;
+	switch_to(nest, stack, time);
+	return callers;
+}
+
+struct frame_search {
+	uint64_t sp;
+	uint32_t function;
+	struct stack *stack;
+	size_t depth;
+	uint64_t distance;
+};
+
+static void consider_return(void *context, struct stack *stack)
+{
+	struct frame_search *search = context;
+	size_t depth = stack_position(stack, search->sp).depth;
+
+	/* A function that was entered by name and then made a tail call has left already. */
+	for (size_t at = depth; !search->stack && at && stack->frames[at].sp == search->sp; at--) {
+		if (!(stack->frames[at].tag & (TAG_BY_NAME | TAG_NO_EXIT))) {
+			search->stack = stack;
+			search->depth = at;
+		}
+	}
+}
+
+/* Its frame is the innermost one of that function at or above the exit; failing that, just below.
+ */
+static void consider_named_exit(void *context, struct stack *stack)
+{
+	struct frame_search *search = context;
+
+	for (size_t at = stack_depth(stack); at > 0; at--) {
+		const struct frame *frame = &stack->frames[at];
+		bool is_above = frame->sp + (frame->chain || !(frame->tag & TAG_SHARES_FRAME)
+		                                     ? 0
+		                                     : INLINE_SLACK) >=
+		                search->sp;
+		uint64_t distance = is_above ? frame->sp - MIN(frame->sp, search->sp)
+		                             : search->sp - frame->sp + NEAR;
+
+		if (!(frame->tag & TAG_BY_NAME) || tag_id(frame->tag) != search->function)
+			continue;
+		if (distance < search->distance && (is_above || distance < 2 * NEAR))
+			*search = (struct frame_search){ search->sp, search->function, stack, at,
+				                         distance };
+		if (is_above)
+			break;
+	}
+}
+
+size_t arrive_at_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time)
+{
+	struct frame_search search = { .sp = sp, .function = function, .distance = LARGEST_FRAME };
+
+	survey(nest, sp, time, function ? consider_named_exit : consider_return, &search);
+	if (!search.stack)
+		return !function && revive(nest, sp, false, time) ? stack_depth(nest->stack) : 0;
+	switch_to(nest, search.stack, time);
+	return search.depth;
+}

@@ -1,0 +1,328 @@
+/* The life of a task: from the ring that a thread claims to the sweep that finds it dead. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/units.h"
+#include "record/recorder.h"
+
+#define SWEEP_INTERVAL (20 * MILLISECOND)
+#define SWEEP_INTERVAL_PER_TASK (100 * MICROSECOND)
+#define LONGEST_UNWRITTEN (500 * MILLISECOND)
+
+enum {
+	CLAIMS_BETWEEN_SWEEPS = 32,
+	BUFFERED_OPS = 1 << 22, /* over all tasks */
+	FEWEST_CHUNK_OPS = 1 << 12,
+	MOST_FORK_SNAPSHOTS = 4096,
+};
+
+static void catch_up(struct nest *nest, uint64_t time)
+{
+	drain_task((struct task *)nest, time);
+}
+
+void drop_fork_snapshot(struct recorder *recorder, uint32_t token)
+{
+	FOR_EACH(snapshot, &recorder->forks) {
+		if (snapshot->token == token) {
+			free(snapshot->frames);
+			*snapshot = recorder->forks.items[--recorder->forks.count];
+			return;
+		}
+	}
+}
+
+void snapshot_for_fork(struct task *task, uint32_t token)
+{
+	struct recorder *recorder = task->recorder;
+	const struct stack *stack = task->nest.stack;
+	struct fork_snapshot snapshot = { token, stack_depth(stack), NULL };
+
+	if (recorder->forks.count == MOST_FORK_SNAPSHOTS)
+		drop_fork_snapshot(recorder, recorder->forks.items[0].token);
+	snapshot.frames = snapshot.count ? calloc(snapshot.count, sizeof(struct frame)) : NULL;
+	if (snapshot.frames && ARRAY_PUSH(&recorder->forks, snapshot))
+		memcpy(snapshot.frames, stack->frames + 1, snapshot.count * sizeof(struct frame));
+	else
+		free(snapshot.frames);
+}
+
+static void inherit_calls(struct task *task)
+{
+	struct recorder *recorder = task->recorder;
+	const struct ring_owner *owner = &task->owner;
+
+	if (owner->fork_ring < recorder->by_ring.count && recorder->by_ring.items[owner->fork_ring])
+		drain_task(recorder->by_ring.items[owner->fork_ring], UINT64_MAX);
+	FOR_EACH(snapshot, &recorder->forks)
+		if (snapshot->token == owner->fork_token)
+			nest_inherit(&task->nest, snapshot->frames, snapshot->count);
+	drop_fork_snapshot(recorder, owner->fork_token);
+}
+
+void announce_task(struct task *task)
+{
+	struct recorder *recorder = task->recorder;
+
+	task->nest.sink.planner = &recorder->planner;
+	task->nest.sink.is_filtered = recorder->is_filtered;
+	if (!nest_begin(&task->nest, &task->process->stacks, recorder->trace, &task->record,
+	                task->owner.stack_low, task->owner.stack_high)) {
+		recorder->trace->error = ENOMEM;
+		return;
+	}
+	write_task(recorder->trace, &task->record);
+	if (task->owner.fork_token)
+		inherit_calls(task);
+}
+
+static void release_ring(struct task *task)
+{
+	struct recorder *recorder = task->recorder;
+
+	recorder->by_ring.items[task->ring_index] = NULL;
+	/* After the end, a thread that still lives may write to its ring for a while. */
+	if (recorder->phase == PHASE_RECORDING)
+		arena_release_ring(&recorder->arena, task->ring_index, task->tail);
+}
+
+static void finish_task(struct recorder *recorder, size_t position)
+{
+	struct task *task = recorder->tasks.items[position];
+
+	drain_task(task, UINT64_MAX);
+	recorder->tasks.items[position] = recorder->tasks.items[--recorder->tasks.count];
+	if (task->nest.space) {
+		nest_end(&task->nest);
+		task->record.end = task->nest.time;
+		task->record.chunk_count = task->nest.sink.writer.header.sequence;
+		write_task_end(recorder->trace, &task->record);
+		recorder->result->thread_count += task->record.chunk_count > 0;
+	}
+	if (--task->process->task_count == 0)
+		free(task->process);
+	release_ring(task);
+	free(task);
+}
+
+void finish_all_tasks(struct recorder *recorder)
+{
+	FOR_EACH(task, &recorder->tasks)
+		drain_task(*task, UINT64_MAX);
+	while (recorder->tasks.count)
+		finish_task(recorder, recorder->tasks.count - 1);
+	while (recorder->forks.count)
+		drop_fork_snapshot(recorder, recorder->forks.items[0].token);
+}
+
+/* After an exec, all threads of the old image are gone, though one tid lives on. */
+static struct image *begin_image(struct recorder *recorder, const struct ring_owner *owner)
+{
+	struct image *image = calloc(1, sizeof(*image));
+
+	if (!image || !ARRAY_PUSH(&recorder->images, image)) {
+		free(image);
+		return NULL;
+	}
+	if (!map_set(&recorder->images_by_token, owner->image, recorder->images.count))
+		return NULL;
+	image->record = (struct trace_image){ owner->image, owner->pid,
+		                              clock_time_of(&recorder->clock, owner->ticks), "" };
+	for (size_t i = recorder->tasks.count; i-- > 0;)
+		if (recorder->tasks.items[i]->owner.pid == owner->pid &&
+		    !recorder->tasks.items[i]->owner.foreign_ids)
+			finish_task(recorder, i);
+	forget_exec(recorder, owner->pid);
+	return image;
+}
+
+static struct process *join_process(struct recorder *recorder, const struct ring_owner *owner)
+{
+	struct process *process = NULL;
+
+	FOR_EACH(other, &recorder->tasks)
+		if ((*other)->owner.pid == owner->pid && (*other)->owner.process == owner->process)
+			process = (*other)->process;
+	if (!process && (process = calloc(1, sizeof(*process))))
+		process->stacks = (struct stack_space){ .last_stack_id = &recorder->last_stack_id,
+			                                .catch_up = catch_up };
+	if (process)
+		process->task_count++;
+	return process;
+}
+
+static void attach_ring(struct task *task, uint32_t index)
+{
+	task->ring = arena_ring(&task->recorder->arena, index);
+	task->ring_index = index;
+	task->tail = 0;
+	task->recorder->by_ring.items[index] = task;
+}
+
+/* A static program's first thread starts afresh when libc sets up its TLS. */
+static bool continue_task(struct recorder *recorder, const struct ring_owner *owner, uint32_t index)
+{
+	FOR_EACH(entry, &recorder->tasks) {
+		struct task *task = *entry;
+
+		if (task->owner.tid == owner->tid && task->owner.process == owner->process &&
+		    owner->tid == owner->pid) {
+			drain_task(task, UINT64_MAX);
+			release_ring(task);
+			attach_ring(task, index);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool adopt_ring(struct recorder *recorder, uint32_t index, const struct ring_owner *owner)
+{
+	if (!ARRAY_EXTEND(&recorder->by_ring, (size_t)index + 1) ||
+	    !ARRAY_RESERVE(&recorder->tasks, recorder->tasks.count + 1))
+		return false;
+	if (continue_task(recorder, owner, index))
+		return true;
+
+	uint64_t known = map_get(&recorder->images_by_token, owner->image);
+	struct image *image =
+		known ? recorder->images.items[known - 1] : begin_image(recorder, owner);
+	struct task *task = image ? calloc(1, sizeof(*task)) : NULL;
+	if (!task || !(task->process = join_process(recorder, owner))) {
+		free(task);
+		return false;
+	}
+	task->recorder = recorder;
+	task->image = image;
+	task->owner = *owner;
+	task->owner.name[sizeof(owner->name) - 1] = '\0';
+	task->record = (struct task_record){
+		.id = ++recorder->last_task_id,
+		.pid = owner->pid,
+		.tid = owner->tid,
+		.parent_tid = owner->parent_tid,
+		.image = owner->image,
+		.flags = known ? 0 : TASK_STARTS_IMAGE,
+		.start = MIN(clock_time_of(&recorder->clock, owner->ticks),
+		             clock_now(&recorder->clock)),
+		.name = task->owner.name,
+	};
+	attach_ring(task, index);
+	recorder->tasks.items[recorder->tasks.count++] = task;
+	if (recorder->trace)
+		announce_task(task);
+	return true;
+}
+
+struct claim {
+	uint32_t index;
+	struct ring_owner owner;
+};
+
+static int by_age(const void *left, const void *right)
+{
+	return COMPARE(((const struct claim *)left)->owner.ticks,
+	               ((const struct claim *)right)->owner.ticks);
+}
+
+/* Oldest first: a child needs its parent, and an exec ends the tasks before it. */
+void adopt_new_rings(struct recorder *recorder)
+{
+	struct arena *header = recorder->arena.header;
+	const uint8_t *states = header->ring_states,
+		      *end = states + recorder->arena.settings.ring_count;
+	ARRAY(struct claim) claims = { 0 };
+	uint32_t count;
+
+	/* A ring that became ready behind the scan may be older than one ahead of it: so scan
+	 * again. */
+	while ((count = __atomic_load_n(&header->claims, __ATOMIC_ACQUIRE)) !=
+	               recorder->claims_seen &&
+	       claims.count < MAX_RINGS) {
+		recorder->claims_seen = count;
+		for (const uint8_t *state = states;
+		     (state = memchr(state, RING_READY, (size_t)(end - state))); state++) {
+			uint32_t index = (uint32_t)(state - states);
+
+			__atomic_exchange_n(&header->ring_states[index], RING_ADOPTED,
+			                    __ATOMIC_ACQ_REL);
+			if ((index >= recorder->by_ring.count || !recorder->by_ring.items[index]) &&
+			    !ARRAY_PUSH(
+				    &claims,
+				    (struct claim){ index,
+			                            arena_ring(&recorder->arena, index)->owner }))
+				recorder->is_out_of_memory = true;
+		}
+	}
+	ARRAY_SORT(&claims, by_age);
+	FOR_EACH(claim, &claims)
+		if (claim->index >= recorder->by_ring.count ||
+		    !recorder->by_ring.items[claim->index])
+			recorder->is_out_of_memory |=
+				!adopt_ring(recorder, claim->index, &claim->owner);
+	free(claims.items);
+}
+
+void refresh_name(struct task *task)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", task->owner.pid, task->owner.tid);
+	if (!task->owner.foreign_ids && !task->has_execed &&
+	    buffer_read_file(&name, path, sizeof(task->owner.name)) == 0 && name.size)
+		snprintf(task->owner.name, sizeof(task->owner.name), "%.*s", (int)name.size - 1,
+		         buffer_text(&name));
+}
+
+static bool is_dead(const struct task *task)
+{
+	return !task->owner.foreign_ids && tgkill(task->owner.pid, task->owner.tid, 0) < 0 &&
+	       errno != EPERM;
+}
+
+static void tend_living_task(struct task *task, uint64_t now)
+{
+	struct task_writer *writer = &task->nest.sink.writer;
+	size_t share = BUFFERED_OPS / task->recorder->tasks.count;
+
+	if (now >= task->next_name_check) {
+		refresh_name(task);
+		task->next_name_check = now + MIN(now - MIN(task->record.start, now), SECOND);
+	}
+	if (!task->nest.space)
+		return;
+	writer->op_limit = MIN(MAX(share, FEWEST_CHUNK_OPS), CHUNK_OPS);
+	/* So that a killed recorder loses little, and a trace can be read while it grows. */
+	if (writer->chunk != task->chunk_at_sweep) {
+		task->chunk_at_sweep = writer->chunk;
+		task->flush_time = now + LONGEST_UNWRITTEN;
+	} else if (now >= task->flush_time) {
+		task_writer_flush(writer);
+	}
+}
+
+void sweep_tasks(struct recorder *recorder)
+{
+	uint32_t *wanted = &recorder->arena.header->wants_sweep;
+	bool is_wanted = __atomic_load_n(wanted, __ATOMIC_ACQUIRE);
+	uint64_t now = clock_now(&recorder->clock);
+
+	if (!is_wanted && now < recorder->next_sweep &&
+	    recorder->tasks.count < 2 * recorder->tasks_at_sweep + CLAIMS_BETWEEN_SWEEPS)
+		return;
+	for (size_t i = recorder->tasks.count; i-- > 0;) {
+		struct task *task = recorder->tasks.items[i];
+
+		if (is_dead(task))
+			finish_task(recorder, i);
+		else
+			tend_living_task(task, now);
+	}
+	recorder->tasks_at_sweep = recorder->tasks.count;
+	recorder->next_sweep =
+		now + MAX(SWEEP_INTERVAL, recorder->tasks.count * SWEEP_INTERVAL_PER_TASK);
+	if (is_wanted)
+		release_waiters(wanted);
+}

@@ -1,0 +1,12 @@
+/* Finding the file that a module's symbols and debug information were moved to. */
+#pragma once
+
+#include "symbols/elf_file.h"
+
+/*
+ * Looks in `directory` (which may be NULL), then by build id and debug link where distributions put
+ * such files, then asks debuginfod if DEBUGINFOD_URLS is set, and last unpacks MiniDebugInfo.
+ * NULL if there is none that belongs to this very build.
+ */
+struct elf_file *find_debug_file(const struct elf_file *file, const char *path,
+                                 const char *directory);

@@ -1,0 +1,136 @@
+#include "symbols/demangle.h"
+
+#include <ctype.h>
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#define ANONYMOUS "(anonymous namespace)"
+
+static bool is_word_letter(char letter)
+{
+	return isalnum((unsigned char)letter) || letter == '_';
+}
+
+/* The length of "operator<<=", "operator()" and the like, or 0. */
+static size_t operator_length(const char *text)
+{
+	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>", "<=",
+		                             ">=",  "->",  "()",  "[]",  "<",  ">" };
+	size_t word = strlen("operator");
+
+	if (!starts_with(text, "operator"))
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (starts_with(text + word, signs[i]))
+			return word + strlen(signs[i]);
+	return 0;
+}
+
+/* Past the bracket that closes the one at `text`. Inside parentheses, < and > may be comparisons.
+ */
+static const char *skip_brackets(const char *text)
+{
+	int angles = 0, parentheses = 0;
+
+	do {
+		size_t length = operator_length(text);
+
+		if (*text == '(' || *text == '[')
+			parentheses++;
+		else if (*text == ')' || *text == ']')
+			parentheses--;
+		else if (parentheses == 0 && *text == '<')
+			angles++;
+		else if (parentheses == 0 && *text == '>' && text[-1] != '-')
+			angles--;
+		text += MAX(length, 1);
+	} while (*text && (angles > 0 || parentheses > 0));
+	return text;
+}
+
+/* "{lambda(int)#2}" becomes "$_1". */
+static const char *put_lambda(struct buffer *out, const char *text)
+{
+	const char *rest = text + strlen("{lambda");
+	char *end;
+
+	while (*rest == '<' || *rest == '(')
+		rest = skip_brackets(rest);
+	if (*rest != '#')
+		return rest;
+	buffer_printf(out, "$_%lu", strtoul(rest + 1, &end, 10) - 1);
+	return end + (*end == '}');
+}
+
+static const char *skip_qualifiers(const char *text)
+{
+	static const char *const qualifiers[] = { " const", " volatile", " &&", " &" };
+
+	for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
+		if (starts_with(text, qualifiers[i]))
+			text += strlen(qualifiers[i]);
+	return text;
+}
+
+static void put_simplified_cpp(struct buffer *out, const char *name)
+{
+	for (const char *next = name; *next;) {
+		size_t kept = next > name && is_word_letter(next[-1]) ? 0 : operator_length(next);
+
+		if (starts_with(next, ANONYMOUS))
+			kept = strlen(ANONYMOUS);
+		if (!kept && starts_with(next, "{lambda")) {
+			next = put_lambda(out, next);
+		} else if (!kept && starts_with(next, " <")) {
+			next++;
+		} else if (!kept && (*next == '<' || starts_with(next, "[abi:"))) {
+			next = skip_brackets(next);
+		} else if (!kept && *next == '(') {
+			next = skip_qualifiers(skip_brackets(next));
+		} else {
+			buffer_put(out, next, MAX(kept, 1));
+			next += MAX(kept, 1);
+		}
+	}
+}
+
+/* "<T as Trait>::f" keeps its outer brackets: they are part of the path, and no list of arguments.
+ */
+static void put_simplified_rust(struct buffer *out, const char *name)
+{
+	for (const char *next = name; *next;) {
+		if (starts_with(next, "::<") && !starts_with(next, "::<impl "))
+			next = skip_brackets(next + 2);
+		else if (*next == '<' && next > name && is_word_letter(next[-1]))
+			next = skip_brackets(next);
+		else
+			buffer_put_byte(out, (uint8_t)*next++);
+	}
+}
+
+void put_demangled(struct buffer *out, const char *name, enum demangling style)
+{
+	static const char initializer[] = "_GLOBAL__sub_I_";
+	bool full = style == DEMANGLE_FULL;
+
+	if (starts_with(name, initializer)) {
+		buffer_put_text(out, initializer);
+		name += strlen(initializer);
+	}
+	if (style == DEMANGLE_NONE || (!starts_with(name, "_Z") && !starts_with(name, "_R"))) {
+		buffer_put_text(out, name);
+		return;
+	}
+
+	AUTO_FREE char *rust = rust_demangle(name, full ? DMGL_VERBOSE : 0);
+	AUTO_FREE char *cpp =
+		rust ? NULL : cplus_demangle_v3(name, DMGL_ANSI | (full ? DMGL_PARAMS : 0));
+	if (!rust && !cpp)
+		buffer_put_text(out, name);
+	else if (full)
+		buffer_put_text(out, rust ? rust : cpp);
+	else if (rust)
+		put_simplified_rust(out, rust);
+	else
+		put_simplified_cpp(out, cpp);
+}

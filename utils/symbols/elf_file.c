@@ -1,0 +1,282 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+static void read_build_id(struct elf_file *file)
+{
+	const uint8_t *id;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, (const void **)&id);
+
+	for (ssize_t i = 0; i < size && (size_t)i < sizeof(file->build_id) / 2; i++)
+		snprintf(file->build_id + 2 * i, 3, "%02x", id[i]);
+}
+
+static struct bytes file_range(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	struct bytes rest = file->contents;
+
+	bytes_take(&rest, offset);
+	return bytes_take(&rest, size);
+}
+
+static bool read_headers(struct elf_file *file)
+{
+	size_t count, size;
+
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header) ||
+	    elf_getphdrnum(file->elf, &count) < 0)
+		return false;
+
+	const char *contents = elf_rawfile(file->elf, &size);
+	file->contents = bytes_of(contents, contents ? size : 0);
+	for (size_t i = 0; i < count; i++) {
+		GElf_Phdr segment;
+
+		if (!gelf_getphdr(file->elf, (int)i, &segment))
+			return false;
+		if (segment.p_type == PT_DYNAMIC) {
+			file->dynamic_address = segment.p_vaddr;
+		} else if (segment.p_type == PT_INTERP) {
+			struct bytes name = file_range(file, segment.p_offset, segment.p_filesz);
+
+			file->interpreter = bytes_string(&name);
+		} else if (segment.p_type == PT_LOAD) {
+			if (!file->segments.count)
+				file->lowest_address = segment.p_vaddr;
+			file->highest_address =
+				MAX(file->highest_address, segment.p_vaddr + segment.p_memsz);
+			if (!ARRAY_PUSH(&file->segments, segment))
+				return false;
+		}
+	}
+	read_build_id(file);
+	return true;
+}
+
+static struct elf_file *adopt(Elf *elf, void *memory)
+{
+	struct elf_file *file = calloc(1, sizeof(*file));
+
+	if (!file) {
+		elf_end(elf);
+		free(memory);
+		return NULL;
+	}
+	file->elf = elf;
+	file->owned_memory = memory;
+	if (read_headers(file))
+		return file;
+	elf_file_close(file);
+	return NULL;
+}
+
+struct elf_file *elf_file_open(const char *path, struct error *error)
+{
+	AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (descriptor < 0) {
+		fail_errno(error, "cannot read %s", path);
+		return NULL;
+	}
+	elf_version(EV_CURRENT);
+
+	/* A private mapping, since libdw decompresses sections in place. */
+	struct elf_file *file = adopt(elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL), NULL);
+	if (file)
+		elf_cntl(file->elf, ELF_C_FDDONE);
+	else
+		fail(error, "%s is not an ELF file", path);
+	return file;
+}
+
+struct elf_file *elf_file_from_memory(void *memory, size_t size)
+{
+	elf_version(EV_CURRENT);
+	return adopt(elf_memory(memory, size), memory);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	free(file->owned_memory);
+	free(file->segments.items);
+	free(file);
+}
+
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address)
+{
+	FOR_EACH(segment, &file->segments)
+		if (address - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	return NULL;
+}
+
+struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(file, address);
+
+	if (!segment)
+		return bytes_of(NULL, 0);
+
+	uint64_t skipped = address - segment->p_vaddr;
+	return file_range(file, segment->p_offset + skipped, segment->p_filesz - skipped);
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) < 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *its_name = gelf_getshdr(section, header)
+		                               ? elf_strptr(file->elf, names, header->sh_name)
+		                               : NULL;
+
+		if (its_name && equals(its_name, name) && header->sh_type != SHT_NOBITS)
+			return section;
+	}
+	return NULL;
+}
+
+struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(file, name, &header)
+	               ? file_range(file, header.sh_offset, header.sh_size)
+	               : bytes_of(NULL, 0);
+}
+
+/* Steps through the sections of one type. `*section` starts as NULL. */
+static Elf_Data *next_table(const struct elf_file *file, uint32_t type, Elf_Scn **section,
+                            GElf_Shdr *header)
+{
+	while ((*section = elf_nextscn(file->elf, *section))) {
+		Elf_Data *data = gelf_getshdr(*section, header) && header->sh_type == type
+		                         ? elf_getdata(*section, NULL)
+		                         : NULL;
+
+		if (data)
+			return data;
+	}
+	return NULL;
+}
+
+bool elf_file_has_section_type(const struct elf_file *file, uint32_t type)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	return next_table(file, type, &section, &header) != NULL;
+}
+
+const char *elf_file_needed(const struct elf_file *file, const char *prefix)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf_Data *data = next_table(file, SHT_DYNAMIC, &section, &header);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+		const char *name = entry.d_tag == DT_NEEDED
+		                           ? elf_strptr(file->elf, header.sh_link, entry.d_un.d_val)
+		                           : NULL;
+
+		if (name && starts_with(name, prefix))
+			return name;
+	}
+	return NULL;
+}
+
+bool elf_file_is_static_program(const struct elf_file *file)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf_Data *data = next_table(file, SHT_DYNAMIC, &section, &header);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE))
+			return !file->interpreter;
+	return !file->interpreter && file->header.e_type == ET_EXEC;
+}
+
+bool elf_file_visit_symbols(const struct elf_file *file, uint32_t table_type, symbol_visitor visit,
+                            void *context)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	for (Elf_Data *data; (data = next_table(file, table_type, &section, &header));) {
+		for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
+			const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+			if (name && *name && !visit(context, &symbol, name))
+				return false;
+		}
+	}
+	return true;
+}
+
+bool elf_file_visit_relocations(const struct elf_file *file, relocation_visitor visit,
+                                void *context)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header, symbols_header;
+	GElf_Rela relocation;
+
+	for (Elf_Data *data; (data = next_table(file, SHT_RELA, &section, &header));) {
+		Elf_Scn *table = header.sh_link ? elf_getscn(file->elf, header.sh_link) : NULL;
+		Elf_Data *symbols = table && gelf_getshdr(table, &symbols_header)
+		                            ? elf_getdata(table, NULL)
+		                            : NULL;
+
+		for (int i = 0; (header.sh_flags & SHF_ALLOC) && gelf_getrela(data, i, &relocation);
+		     i++) {
+			int index = (int)GELF_R_SYM(relocation.r_info);
+			GElf_Sym symbol = { 0 };
+			const char *name = NULL;
+
+			if (index && symbols && gelf_getsym(symbols, index, &symbol))
+				name = elf_strptr(file->elf, symbols_header.sh_link,
+				                  symbol.st_name);
+			if (!visit(context, &relocation, &symbol, name ? name : ""))
+				return false;
+		}
+	}
+	return true;
+}
+
+static bool collect_import(void *context, const GElf_Rela *relocation, const GElf_Sym *symbol,
+                           const char *name)
+{
+	uint32_t type = (uint32_t)GELF_R_TYPE(relocation->r_info);
+	uint8_t kind = GELF_ST_TYPE(symbol->st_info);
+	bool fills_slot = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
+	                  type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
+	import_list *imports = context;
+
+	if (!fills_slot || !*name ||
+	    (kind != STT_FUNC && kind != STT_GNU_IFUNC && kind != STT_NOTYPE))
+		return true;
+	return ARRAY_PUSH(imports, (struct import){ relocation->r_offset, name });
+}
+
+static int by_slot(const void *left, const void *right)
+{
+	return COMPARE(((const struct import *)left)->slot, ((const struct import *)right)->slot);
+}
+
+bool elf_file_imports(const struct elf_file *file, import_list *imports)
+{
+	if (!elf_file_visit_relocations(file, collect_import, imports))
+		return false;
+	ARRAY_SORT(imports, by_slot);
+	return true;
+}

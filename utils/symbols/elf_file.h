@@ -1,0 +1,67 @@
+/* An executable or shared library on disk. Addresses are the file's own, before any load bias. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/array.h"
+#include "base/bytes.h"
+#include "base/error.h"
+
+struct elf_file {
+	Elf *elf;
+	GElf_Ehdr header;
+	struct bytes contents;
+	ARRAY(GElf_Phdr) segments; /* the loadable ones */
+	uint64_t lowest_address, highest_address;
+	uint64_t dynamic_address; /* 0 if there is no dynamic section */
+	const char *interpreter;  /* NULL if the file names none */
+	char build_id[41];
+	void *owned_memory;
+};
+
+/* A GOT slot that the loader fills with the address of a function in another module. */
+struct import {
+	uint64_t slot;
+	const char *name;
+};
+
+typedef ARRAY(struct import) import_list;
+
+/* Strings and bytes from a file live until it is closed. No descriptor stays open. */
+struct elf_file *elf_file_open(const char *path, struct error *error);
+
+/* Takes over `memory`, which came from malloc. */
+struct elf_file *elf_file_from_memory(void *memory, size_t size);
+void elf_file_close(struct elf_file *file);
+
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address);
+
+/* From the address to the end of its segment. Empty if the file has nothing there. */
+struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address);
+
+/* NULL if there is none. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name);
+
+/* Whether any section of this type exists. */
+bool elf_file_has_section_type(const struct elf_file *file, uint32_t type);
+
+/* The first needed library whose name starts so, or NULL. */
+const char *elf_file_needed(const struct elf_file *file, const char *prefix);
+
+/* Static PIE included. The loader itself names no interpreter either, but is no program. */
+bool elf_file_is_static_program(const struct elf_file *file);
+
+/* Sorted by slot. */
+bool elf_file_imports(const struct elf_file *file, import_list *imports);
+
+/* Calls visit() for each entry of the tables of this type, until it returns false. */
+typedef bool (*symbol_visitor)(void *context, const GElf_Sym *symbol, const char *name);
+bool elf_file_visit_symbols(const struct elf_file *file, uint32_t table_type, symbol_visitor visit,
+                            void *context);
+
+/* The same for relocations. The symbol is all zero, and the name empty, where there is none. */
+typedef bool (*relocation_visitor)(void *context, const GElf_Rela *relocation,
+                                   const GElf_Sym *symbol, const char *name);
+bool elf_file_visit_relocations(const struct elf_file *file, relocation_visitor visit,
+                                void *context);

@@ -1,0 +1,198 @@
+#include "symbols/symbol_table.h"
+
+struct collector {
+	struct symbol_table *table;
+	const struct elf_file *file;
+};
+
+static bool is_code(const struct elf_file *file, uint64_t address)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(file, address);
+
+	return segment && (segment->p_flags & PF_X);
+}
+
+static bool is_cold_part(const char *name)
+{
+	const char *suffix = strstr(name, ".cold");
+
+	return suffix && (suffix[5] == '\0' || suffix[5] == '.');
+}
+
+/* Of `malloc` and `__libc_malloc`, people know the one with fewer underscores. */
+static uint8_t rank_of(const GElf_Sym *symbol, const char *name)
+{
+	size_t underscores = MIN(strspn(name, "_"), 3);
+
+	return (uint8_t)((symbol->st_size == 0) << 4 | (strchr(name, '.') != NULL) << 3 |
+	                 underscores << 1 | (GELF_ST_BIND(symbol->st_info) == STB_LOCAL));
+}
+
+static bool collect(void *context, const GElf_Sym *entry, const char *name)
+{
+	const struct collector *collector = context;
+	struct symbol_table *table = collector->table;
+	struct symbol symbol = { entry->st_value, entry->st_size, name,
+		                 .rank = rank_of(entry, name) };
+	const char *version = strchr(name, '@');
+
+	if (entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
+		return true;
+	if (version &&
+	    !(symbol.name = pool_printf(&table->names, "%.*s", (int)(version - name), name)))
+		return false;
+	if (GELF_ST_TYPE(entry->st_info) == STT_OBJECT)
+		return !symbol.size || ARRAY_PUSH(&table->variables, symbol);
+	if (GELF_ST_TYPE(entry->st_info) != STT_FUNC || !is_code(collector->file, symbol.address))
+		return true;
+	symbol.flags = is_cold_part(name) ? SYMBOL_FRAGMENT : 0;
+	return ARRAY_PUSH(&table->functions, symbol);
+}
+
+static int by_address_then_rank(const void *left_item, const void *right_item)
+{
+	const struct symbol *left = left_item, *right = right_item;
+
+	if (left->address != right->address)
+		return COMPARE(left->address, right->address);
+	if (left->rank != right->rank || !left->name || !right->name)
+		return COMPARE(left->rank, right->rank);
+	return strcmp(left->name, right->name);
+}
+
+static bool is_in_linkage_table(const struct elf_file *file, uint64_t address)
+{
+	static const char *const names[] = { ".plt", ".plt.got", ".plt.sec" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (elf_file_section(file, names[i], &header) &&
+		    address - header.sh_addr < header.sh_size)
+			return true;
+	return false;
+}
+
+static bool add_unwind_ranges(struct symbol_table *table)
+{
+	FOR_EACH(range, &table->unwind_ranges) {
+		struct symbol symbol = { range->start, range->size,    NULL,
+			                 range,        SYMBOL_UNNAMED, UINT8_MAX };
+
+		if (!ARRAY_PUSH(&table->functions, symbol))
+			return false;
+	}
+	return true;
+}
+
+/* Leaves one function for each address. An unwind entry inside a named function adds none. */
+static bool merge_aliases(struct symbol_table *table)
+{
+	struct symbol *kept = NULL;
+
+	FOR_EACH(symbol, &table->functions) {
+		if (kept && kept->address == symbol->address) {
+			kept->size = kept->size ? kept->size : symbol->size;
+			kept->unwind = kept->unwind ? kept->unwind : symbol->unwind;
+			if (symbol->name && !equals(symbol->name, kept->name) &&
+			    !ARRAY_PUSH(&table->aliases, *symbol))
+				return false;
+		} else if (!kept || symbol->name || symbol->address - kept->address >= kept->size) {
+			kept = kept ? kept + 1 : table->functions.items;
+			*kept = *symbol;
+		}
+	}
+	table->functions.count = kept ? (size_t)(kept + 1 - table->functions.items) : 0;
+	return true;
+}
+
+static void settle_sizes(symbol_list *functions, const struct elf_file *file)
+{
+	FOR_EACH(symbol, functions) {
+		struct bytes rest = elf_file_bytes_at(file, symbol->address);
+		uint64_t room = bytes_left(&rest);
+
+		if (symbol != &ARRAY_LAST(functions))
+			room = MIN(room, symbol[1].address - symbol->address);
+		if (!symbol->size)
+			symbol->flags |= SYMBOL_UNSIZED;
+		symbol->size = symbol->size ? MIN(symbol->size, room) : room;
+		if (symbol->unwind && symbol->unwind->starts_inside_frame)
+			symbol->flags |= SYMBOL_FRAGMENT;
+	}
+}
+
+static bool name_the_rest(struct symbol_table *table, const struct elf_file *file,
+                          const char *module_name)
+{
+	symbol_list *functions = &table->functions;
+	size_t kept = 0;
+
+	FOR_EACH(symbol, functions) {
+		/* The linker gives the PLT unwind entries too. It lies at one end of the code. */
+		bool near_an_end =
+			symbol - functions->items < 4 || &ARRAY_LAST(functions) - symbol < 4;
+
+		if (!symbol->name && (!is_code(file, symbol->address) ||
+		                      (near_an_end && is_in_linkage_table(file, symbol->address))))
+			continue;
+		if (!symbol->name)
+			symbol->name =
+				pool_printf(&table->names, "%s+0x%jx", module_name,
+			                    (uintmax_t)(symbol->address - file->lowest_address));
+		if (!symbol->name)
+			return false;
+		functions->items[kept++] = *symbol;
+	}
+	functions->count = kept;
+	return true;
+}
+
+bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
+                       const struct elf_file *debug, const char *module_name)
+{
+	struct collector collector = { table, file };
+	uint32_t best_table = elf_file_has_section_type(file, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM;
+
+	if (!elf_file_visit_symbols(file, best_table, collect, &collector) ||
+	    (debug && !elf_file_visit_symbols(debug, SHT_SYMTAB, collect, &collector)) ||
+	    !read_unwind_table(file, &table->unwind_ranges) || !add_unwind_ranges(table))
+		return false;
+	ARRAY_SORT(&table->functions, by_address_then_rank);
+	ARRAY_SORT(&table->variables, by_address_then_rank);
+	if (!merge_aliases(table))
+		return false;
+	settle_sizes(&table->functions, file);
+	return name_the_rest(table, file, module_name);
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+	free(table->functions.items);
+	free(table->aliases.items);
+	free(table->variables.items);
+	free(table->unwind_ranges.items);
+	pool_free(&table->names);
+}
+
+struct symbol *symbol_from(const symbol_list *list, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = list->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (list->items[middle].address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? list->items + low : list->items;
+}
+
+struct symbol *symbol_at(const symbol_list *list, uint64_t address)
+{
+	struct symbol *after = symbol_from(list, address + 1);
+
+	return after != list->items && address - after[-1].address < after[-1].size ? after - 1
+	                                                                            : NULL;
+}

@@ -1,0 +1,44 @@
+/* The functions of one module, one per address: an alias is not a function of its own. */
+#pragma once
+
+#include "base/map.h"
+#include "base/pool.h"
+#include "symbols/unwind_table.h"
+
+enum symbol_flag {
+	SYMBOL_FRAGMENT =
+		1 << 0, /* reached by a jump from the function it is part of, as .cold code is */
+	SYMBOL_UNNAMED =
+		1 << 1, /* known only from the unwind table, and called "module+0xoffset" */
+	SYMBOL_UNSIZED = 1 << 2, /* taken to reach to the next one */
+};
+
+struct symbol {
+	uint64_t address, size;
+	const char *name;
+	const struct code_range *unwind; /* the entry that starts here, or NULL */
+	uint8_t flags;
+	uint8_t rank; /* among aliases, the lowest gives the name */
+};
+
+typedef ARRAY(struct symbol) symbol_list;
+
+struct symbol_table {
+	symbol_list functions; /* sorted, and none overlaps the next */
+	symbol_list aliases;   /* the other names, sorted by address */
+	symbol_list variables; /* sorted */
+	code_range_list unwind_ranges;
+	struct pool names;
+};
+
+/* `debug` is a file with the symbols that `file` was stripped of, or NULL. Both must outlive the
+ * table. */
+bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
+                       const struct elf_file *debug, const char *module_name);
+void symbol_table_free(struct symbol_table *table);
+
+/* The symbol around an address, or NULL. */
+struct symbol *symbol_at(const symbol_list *list, uint64_t address);
+
+/* The first symbol at or after an address, which may be the end of the list. */
+struct symbol *symbol_from(const symbol_list *list, uint64_t address);

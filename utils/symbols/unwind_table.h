@@ -1,0 +1,31 @@
+/* What .eh_frame says of a module's code. Even a stripped file has it. */
+#pragma once
+
+#include "symbols/elf_file.h"
+
+struct code_range {
+	uint64_t start, size;
+	uint64_t landing_pads;    /* address of the language-specific data, or 0 */
+	struct bytes rules;       /* its call frame instructions */
+	bool starts_inside_frame; /* its first instruction runs with more than a return address
+	                             pushed */
+};
+
+typedef ARRAY(struct code_range) code_range_list;
+
+/* Sorted by start. False when memory runs out. */
+bool read_unwind_table(const struct elf_file *file, code_range_list *ranges);
+
+/* The lowest address where an exception can land in it, or 0. */
+uint64_t first_landing_pad(const struct elf_file *file, const struct code_range *range);
+
+/* Through so much code, the frame's base (the CFA) is one register plus a constant. */
+struct frame_row {
+	uint64_t start, end;
+	uint32_t base_register; /* in DWARF's numbering */
+	uint32_t offset;
+};
+
+/* `row` holds the state at a function's entry. Stops, and returns true, once visit() does. */
+bool any_frame_row(const struct code_range *range, struct frame_row row,
+                   bool (*visit)(void *context, const struct frame_row *row), void *context);

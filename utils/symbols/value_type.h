@@ -1,0 +1,66 @@
+/* What an argument or a result is, and so how it is shown. */
+#pragma once
+
+#include "base/common.h"
+
+/* The numbers are part of the trace format. */
+enum value_format {
+	VALUE_AUTO, /* decimal when small, else hex */
+	VALUE_SIGNED,
+	VALUE_UNSIGNED,
+	VALUE_HEX,
+	VALUE_OCTAL,
+	VALUE_CHAR,
+	VALUE_BOOL,
+	VALUE_ADDRESS,
+	VALUE_ENUM,
+	VALUE_FLOAT,
+	VALUE_SYMBOL,  /* an address, with the name of what is there */
+	VALUE_POINTER, /* an address, with the `element` that it points to */
+	VALUE_STRING,
+	VALUE_STD_STRING,
+	VALUE_STRING_VIEW,
+	VALUE_STRUCT,
+	VALUE_ARRAY,
+	VALUE_FORMAT_COUNT,
+};
+
+enum {
+	MAX_TYPE_NESTING = 8,
+	MAX_ARGUMENTS = 64
+};
+
+/* An enumerator, or a field of a struct. */
+struct member {
+	const char *name;
+	int64_t value;     /* for a field, its offset in bits */
+	uint32_t bit_size; /* of a bit field, else 0 */
+	struct value_type *type;
+};
+
+struct value_type {
+	enum value_format format;
+	uint32_t size;
+	const char *name; /* of a struct or enum, or "" */
+	struct value_type *element;
+	struct member *members;
+	uint32_t member_count;
+	uint32_t nesting; /* levels of types inside it */
+	uint32_t id;      /* in the trace, once it has been written */
+};
+
+struct parameter {
+	struct value_type *type;
+	uint32_t integer_number; /* N if it is what "argN" means in a condition, else 0 */
+};
+
+struct signature {
+	struct parameter *arguments;
+	uint32_t argument_count;
+	struct value_type *result; /* NULL if it is not recorded */
+};
+
+static inline bool is_integer_format(enum value_format format)
+{
+	return format <= VALUE_ENUM;
+}

@@ -1,0 +1,18 @@
+/* The checksummed blocks that every file of a trace is made of. */
+#pragma once
+
+#include "base/buffer.h"
+#include "trace/format.h"
+
+/* Fills in the magic, the size and both checksums. */
+void block_seal(struct block_header *header, const void *body, size_t size);
+
+/*
+ * Finds the first sound header at or after *offset whose body is all there, and moves *offset to
+ * it. False if there is none.
+ */
+bool block_find(int descriptor, uint64_t file_size, uint64_t *offset, struct block_header *header);
+
+/* Replaces the contents of `body`. False if it is damaged. */
+bool block_read_body(int descriptor, uint64_t offset, const struct block_header *header,
+                     struct buffer *body);

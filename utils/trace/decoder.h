@@ -1,0 +1,20 @@
+/* Turns a run of one task's chunks into events. */
+#pragma once
+
+#include "trace/event.h"
+#include "trace/trace.h"
+
+/* Consecutive chunks of one task. */
+struct span {
+	uint32_t task;
+	uint32_t first_chunk, end_chunk;
+};
+
+struct decoder *decoder_create(struct trace *trace, struct span span);
+void decoder_free(struct decoder *decoder);
+
+/*
+ * Replaces the contents of `events` with the next few, whose values stay valid until the next call.
+ * Leaves it empty at the end. False when memory runs out.
+ */
+bool decoder_read(struct decoder *decoder, event_list *events);

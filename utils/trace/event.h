@@ -1,0 +1,45 @@
+/*
+ * What a cursor yields. The events of one task always nest: where a stack is suspended, or reading
+ * starts or stops in the middle of a task, its open calls are closed and opened again with flags.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "trace/format.h"
+
+enum event_kind {
+	EVENT_ENTRY,
+	EVENT_EXIT,
+	EVENT_GAP, /* events are missing here; `total` says how many, if that is known */
+};
+
+/* Beside those of enum call_flag. */
+enum event_flag {
+	EVENT_REOPENED = 1 << 4,  /* an entry of a call that began earlier */
+	EVENT_SUSPENDED = 1 << 5, /* an exit of a call that has not ended */
+	EVENT_SEAM = 1 << 6, /* with either of those: only because reading starts or stops here */
+	EVENT_CLIPPED = 1 << 7, /* an exit at the end of the time range, where the call goes on */
+};
+
+struct event {
+	uint64_t time;
+	uint64_t start; /* of the call */
+	uint64_t total,
+		self; /* for an exit: the time that the call ran, and that less its callees' */
+	const uint8_t *values; /* see values.h; NULL if there are none */
+	uint32_t values_size;
+	uint32_t function;
+	uint32_t depth;
+	uint32_t stack; /* 0 is the thread's own */
+	uint32_t task;  /* index in trace->tasks */
+	uint8_t kind;
+	uint8_t flags;
+};
+
+typedef ARRAY(struct event) event_list;
+
+/* Each call gives exactly one such event, however the trace is divided among readers. */
+static inline bool ends_a_call(const struct event *event)
+{
+	return event->kind == EVENT_EXIT && !(event->flags & (EVENT_SUSPENDED | CALL_INHERITED));
+}

@@ -1,0 +1,106 @@
+/* The constants of the trace format. doc/format.md specifies it. */
+#pragma once
+
+#include "base/common.h"
+
+#define FORMAT_FILE "format"
+#define FORMAT_PREFIX "tracery trace format "
+#define META_FILE "meta"
+#define CALLS_FILE_PREFIX "calls-"
+
+#define BLOCK_MAGIC "\x89TRB"
+
+enum {
+	FORMAT_VERSION = 1,
+	MAX_BLOCK_SIZE = 512 << 20, /* packed or unpacked, and of any one column */
+	MAX_FUNCTIONS = 1 << 21,
+	MAX_MODULES = 1 << 20,
+	MAX_TYPES = 1 << 22,
+	MAX_DEPTH = 1 << 24,
+	MAX_VALUES_SIZE = 1 << 16,
+};
+
+enum block_kind {
+	BLOCK_CHUNK = 1,
+	BLOCK_INFO,
+	BLOCK_MODULE,
+	BLOCK_FUNCTIONS,
+	BLOCK_SIGNATURES,
+	BLOCK_IMAGE,
+	BLOCK_LOAD,
+	BLOCK_TASK,
+	BLOCK_TASK_END,
+	BLOCK_UNHOOKED,
+	BLOCK_WARNING,
+	BLOCK_END,
+};
+
+/* The fields from `task` to `last_time` describe a chunk, and are 0 in other blocks. */
+struct block_header {
+	char magic[4];
+	uint32_t kind;
+	uint32_t size;          /* of the body that follows */
+	uint32_t unpacked_size; /* if the whole body is a zstd frame, else 0 */
+	uint32_t task, sequence;
+	int32_t pid, tid;
+	uint32_t op_count, call_count;
+	uint32_t function_limit; /* all its function ids are below this */
+	uint32_t reserved;
+	uint64_t first_time, last_time;
+	uint32_t body_checksum, header_checksum;
+};
+
+_Static_assert(sizeof(struct block_header) == 72, "the header has no padding");
+
+enum column {
+	COLUMN_OPS,
+	COLUMN_TIMES,
+	COLUMN_LONG_TIMES,
+	COLUMN_WIDE_OPS,
+	COLUMN_DICTIONARY,
+	COLUMN_DETAILS,
+	COLUMN_VALUES,
+	COLUMN_COUNT,
+};
+
+enum op {
+	OP_EXIT,
+	OP_EXIT_WITH_VALUES,
+	OP_EXIT_WITH_FLAGS,
+	OP_ENTRY_BY_ID,
+	OP_ENTRY_EARLIER,
+	OP_PAUSE,
+	OP_NEW_STACK,
+	OP_KNOWN_STACK,
+	OP_LOST,
+	OP_EXTENSION, /* carries its own length, so that readers can skip what they do not know */
+	FIRST_SHORT_ENTRY = 16,
+	FIRST_WIDE_ENTRY = 208,
+};
+
+enum {
+	SHORT_ENTRIES = FIRST_WIDE_ENTRY - FIRST_SHORT_ENTRY,
+	DICTIONARY_LIMIT = SHORT_ENTRIES + (256 - FIRST_WIDE_ENTRY) * 256,
+	LONG_TIME = 255,
+};
+
+enum call_flag {
+	CALL_UNWOUND = 1 << 0,    /* left by an exception or a jump */
+	CALL_UNFINISHED = 1 << 1, /* it had not returned when the trace, or its thread, ended */
+	CALL_ESTIMATED = 1 << 2,  /* its exit was not seen, and is put at the next event */
+	CALL_INHERITED = 1 << 3,  /* entered by the parent before a fork, and counted there */
+	CALL_FLAGS = 15,
+};
+
+enum trace_function_flag {
+	TRACE_LIBRARY_CALL = 1 << 0,
+};
+
+enum signature_record {
+	RECORD_TYPE,
+	RECORD_SIGNATURE,
+};
+
+enum task_flag {
+	TASK_STARTS_IMAGE = 1 << 0,
+};

@@ -1,0 +1,262 @@
+/*
+ * Under -t or -C, whether a call is kept shows only when it ends. Its entry is held back until
+ * then, or until one of its callees is kept.
+ */
+#include "trace/sieve.h"
+
+#include "trace/values.h"
+
+/* How many suspended stacks keep their state. For another, it is worked out again. */
+enum {
+	REMEMBERED_STACKS = 256
+};
+
+struct level {
+	struct scope scope;
+	uint64_t start;
+	uint64_t absorbed; /* time of callees that were too short, which counts as its own */
+	uint32_t function;
+	uint32_t shown_depth; /* of its callees */
+	bool is_admitted;
+	bool is_kept;
+};
+
+struct held_entry {
+	struct event event;
+	struct buffer values;
+};
+
+struct stack_state {
+	ARRAY(struct level) levels; /* by depth in the trace */
+	ARRAY(struct held_entry) held;
+	size_t shown_levels; /* the entries of this many have been passed on, if they are admitted
+	                      */
+};
+
+struct sieve {
+	const struct view *view;
+	struct stack_state *stacks[REMEMBERED_STACKS];
+	struct pool released_values;
+	bool is_off;
+	bool failed;
+	bool (*observe)(void *context, const struct event *entry, uint32_t actions);
+	void *context;
+};
+
+struct sieve *sieve_create(const struct view *view)
+{
+	struct sieve *sieve = calloc(1, sizeof(*sieve));
+
+	if (sieve) {
+		sieve->view = view;
+		sieve->is_off = view->settings.filter->starts_off;
+	}
+	return sieve;
+}
+
+void sieve_free(struct sieve *sieve)
+{
+	for (size_t i = 0; sieve && i < REMEMBERED_STACKS; i++) {
+		if (!sieve->stacks[i])
+			continue;
+		FOR_EACH(held, &sieve->stacks[i]->held)
+			buffer_free(&held->values);
+		free(sieve->stacks[i]->held.items);
+		free(sieve->stacks[i]->levels.items);
+		free(sieve->stacks[i]);
+	}
+	if (sieve)
+		pool_free(&sieve->released_values);
+	free(sieve);
+}
+
+void sieve_observe_triggers(struct sieve *sieve,
+                            bool (*observe)(void *context, const struct event *entry,
+                                            uint32_t actions),
+                            void *context)
+{
+	sieve->observe = observe;
+	sieve->context = context;
+}
+
+static bool is_off_at(struct sieve *sieve, uint64_t time)
+{
+	const struct view *view = sieve->view;
+
+	if (sieve->observe || LIKELY(!view->switches.count))
+		return sieve->is_off;
+
+	size_t low = 0;
+	for (size_t high = view->switches.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (view->switches.items[middle].time <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? view->switches.items[low - 1].is_off : sieve->is_off;
+}
+
+/* A condition on an argument that was not recorded is taken to hold. */
+static bool condition_applies(const struct sieve *sieve, const struct event *entry,
+                              const struct condition *condition)
+{
+	const struct trace *trace = sieve->view->trace;
+	struct value values[MAX_ARGUMENTS];
+	size_t count = decode_values(trace, entry, values);
+
+	for (size_t i = 0; i < count; i++) {
+		if (trace->functions.items[entry->function]
+		                    .signature->arguments[i]
+		                    .integer_number == condition->argument + 1U &&
+		    (is_integer_format(values[i].type->format) ||
+		     values[i].type->format == VALUE_SYMBOL ||
+		     values[i].type->format == VALUE_POINTER))
+			return condition_holds(condition, values[i].number);
+	}
+	return true;
+}
+
+static inline void pass_on(struct sieve *sieve, event_list *out, const struct event *event,
+                           uint32_t depth)
+{
+	if (LIKELY(ARRAY_PUSH(out, *event)))
+		ARRAY_LAST(out).depth = depth;
+	else
+		sieve->failed = true;
+}
+
+static void release_held(struct sieve *sieve, struct stack_state *stack, size_t depth,
+                         event_list *out)
+{
+	for (; stack->shown_levels < depth; stack->shown_levels++) {
+		struct level *level = &stack->levels.items[stack->shown_levels];
+
+		if (!level->is_admitted)
+			continue;
+
+		struct held_entry *held = &stack->held.items[stack->shown_levels];
+		if (held->event.values_size)
+			held->event.values = pool_copy(&sieve->released_values, held->values.data,
+			                               held->event.values_size);
+		pass_on(sieve, out, &held->event, level->shown_depth - 1);
+		level->is_kept = true;
+	}
+}
+
+static void hold(struct sieve *sieve, struct stack_state *stack, const struct event *entry,
+                 bool is_known)
+{
+	if (!ARRAY_EXTEND(&stack->held, (size_t)entry->depth + 1)) {
+		sieve->failed = true;
+		return;
+	}
+
+	struct held_entry *held = &stack->held.items[entry->depth];
+	if (is_known) {
+		held->event.time = entry->time;
+		return;
+	}
+	held->event = *entry;
+	held->values.size = 0;
+	buffer_put(&held->values, entry->values, entry->values_size);
+	sieve->failed |= held->values.failed;
+}
+
+static inline void judge_entry(struct sieve *sieve, struct level *level, const struct event *entry)
+{
+	const struct view *view = sieve->view;
+	const struct rule *rule = &view->rules[entry->function];
+	bool applies = !(rule->actions & ACTION_CONDITION) ||
+	               condition_applies(sieve, entry, &rule->condition);
+
+	*level = (struct level){
+		entry->depth ? level[-1].scope : view->root, entry->start, 0,    entry->function,
+		entry->depth ? level[-1].shown_depth : 0,    false,        false
+	};
+
+	bool is_reached = scope_enter(&level->scope, &view->root, rule, applies);
+	if (UNLIKELY(sieve->observe) && is_reached && !(entry->flags & EVENT_REOPENED))
+		sieve->failed |= !sieve->observe(sieve->context, entry, rule->actions);
+	level->is_admitted =
+		is_reached && !is_off_at(sieve, entry->start) && scope_admit(&level->scope, rule);
+	level->shown_depth += level->is_admitted;
+}
+
+static inline void take_entry(struct sieve *sieve, struct stack_state *stack,
+                              const struct event *entry, event_list *out)
+{
+	const struct view *view = sieve->view;
+
+	if (UNLIKELY(!ARRAY_EXTEND(&stack->levels, (size_t)entry->depth + 1))) {
+		sieve->failed = true;
+		return;
+	}
+
+	struct level *level = &stack->levels.items[entry->depth];
+	bool is_known = (entry->flags & EVENT_REOPENED) && level->function == entry->function &&
+	                level->start == entry->start;
+	if (!is_known)
+		judge_entry(sieve, level, entry);
+	if (!level->is_admitted) {
+		stack->shown_levels += stack->shown_levels == entry->depth;
+	} else if (level->is_kept || scope_keeps(&level->scope, &view->rules[entry->function],
+	                                         view->keeps_only_callers, 0)) {
+		if (UNLIKELY(stack->shown_levels < entry->depth))
+			release_held(sieve, stack, entry->depth, out);
+		pass_on(sieve, out, entry, level->shown_depth - 1);
+		level->is_kept = true;
+		stack->shown_levels = (size_t)entry->depth + 1;
+	} else {
+		hold(sieve, stack, entry, is_known);
+	}
+}
+
+static inline void take_exit(struct sieve *sieve, struct stack_state *stack,
+                             const struct event *exit, event_list *out)
+{
+	const struct view *view = sieve->view;
+	struct level *level = &stack->levels.items[exit->depth];
+	bool goes_on = exit->flags & EVENT_SUSPENDED,
+	     was_held = level->is_admitted && !level->is_kept;
+
+	if (was_held && !goes_on &&
+	    scope_keeps(&level->scope, &view->rules[exit->function], view->keeps_only_callers,
+	                exit->total))
+		release_held(sieve, stack, (size_t)exit->depth + 1, out);
+	if (level->is_kept) {
+		pass_on(sieve, out, exit, level->shown_depth - 1);
+		if (level->absorbed && !sieve->failed)
+			ARRAY_LAST(out).self += level->absorbed;
+	} else if (was_held && !goes_on && exit->depth) {
+		level[-1].absorbed += exit->total;
+	}
+	stack->shown_levels = MIN(stack->shown_levels, exit->depth);
+	if (!goes_on)
+		level->start = UINT64_MAX;
+}
+
+bool sieve_pass(struct sieve *sieve, const event_list *in, event_list *out)
+{
+	out->count = 0;
+	pool_free(&sieve->released_values);
+	for (const struct event *event = in->items; event < in->items + in->count && !sieve->failed;
+	     event++) {
+		struct stack_state **slot =
+			&sieve->stacks[event->stack ? 1 + event->stack % (REMEMBERED_STACKS - 1)
+		                                    : 0];
+
+		if (UNLIKELY(!*slot) && !(*slot = calloc(1, sizeof(**slot))))
+			return false;
+		if (event->kind == EVENT_ENTRY)
+			take_entry(sieve, *slot, event, out);
+		else if (event->kind == EVENT_EXIT)
+			take_exit(sieve, *slot, event, out);
+		else
+			pass_on(sieve, out, event,
+			        event->depth ? (*slot)->levels.items[event->depth - 1].shown_depth
+			                     : 0);
+	}
+	return !sieve->failed;
+}

@@ -1,0 +1,52 @@
+#include "trace/values.h"
+
+void encode_value(struct buffer *out, const struct value *value)
+{
+	enum value_format format = value->type->format;
+	size_t size = bytes_left(&value->bytes);
+
+	if (is_integer_format(format)) {
+		buffer_put_signed(out, (int64_t)value->number);
+		return;
+	}
+	buffer_put_varint(out, value->is_unreadable ? 0 : 1 + (size << 1 | value->is_cut));
+	if (value->is_unreadable || format == VALUE_SYMBOL || format == VALUE_POINTER)
+		buffer_put_varint(out, value->number);
+	buffer_put(out, value->bytes.next, value->is_unreadable ? 0 : size);
+}
+
+struct value decode_value(struct bytes *stored, const struct value_type *type)
+{
+	struct value value = { .type = type };
+
+	if (is_integer_format(type->format)) {
+		value.number = (uint64_t)bytes_signed(stored);
+		return value;
+	}
+
+	uint64_t shape = bytes_varint(stored);
+	value.is_unreadable = shape == 0;
+	if (value.is_unreadable || type->format == VALUE_SYMBOL || type->format == VALUE_POINTER)
+		value.number = bytes_varint(stored);
+	if (!value.is_unreadable) {
+		value.is_cut = (shape - 1) & 1;
+		value.bytes = bytes_take(stored, (shape - 1) >> 1);
+	}
+	return value;
+}
+
+size_t decode_values(const struct trace *trace, const struct event *event,
+                     struct value values[MAX_ARGUMENTS])
+{
+	const struct signature *signature =
+		event->values ? trace->functions.items[event->function].signature : NULL;
+	struct bytes stored = bytes_of(event->values, event->values_size);
+	size_t count = 0;
+
+	if (signature && event->kind == EVENT_EXIT && signature->result)
+		values[count++] = decode_value(&stored, signature->result);
+	for (; signature && event->kind == EVENT_ENTRY && count < signature->argument_count;
+	     count++)
+		values[count] = decode_value(&stored, signature->arguments[count].type);
+	return stored.failed ? 0 : count;
+}

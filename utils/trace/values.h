@@ -1,0 +1,22 @@
+/* Arguments and results, as they are stored with an event and as they are handed to a view. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/bytes.h"
+#include "trace/event.h"
+#include "trace/trace.h"
+
+struct value {
+	const struct value_type *type;
+	uint64_t number;    /* an integer, sign-extended, or an address */
+	struct bytes bytes; /* a float, a struct, a string, a pointee or a symbol's name */
+	bool is_unreadable; /* nothing could be read at the address in `number` */
+	bool is_cut;
+};
+
+void encode_value(struct buffer *out, const struct value *value);
+struct value decode_value(struct bytes *stored, const struct value_type *type);
+
+/* Returns how many the event has: its arguments, or for an exit its result. */
+size_t decode_values(const struct trace *trace, const struct event *event,
+                     struct value values[MAX_ARGUMENTS]);

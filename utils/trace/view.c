@@ -1,0 +1,144 @@
+#include "trace/view.h"
+
+#include "trace/decoder.h"
+#include "trace/sieve.h"
+
+static void judge_function(struct view *view, uint32_t id, const char *executable,
+                           struct buffer *name)
+{
+	const struct trace_function *function = &view->trace->functions.items[id];
+	struct filter *filter = view->settings.filter;
+	struct verdict verdict;
+
+	name->size = 0;
+	if (filter_needs_names(filter))
+		put_demangled(name, function->name ? function->name : "", DEMANGLE_SIMPLE);
+
+	struct function_facts facts = {
+		.name = buffer_text(name),
+		.module = trace_module_name(view->trace, id),
+		.library = function->flags & TRACE_LIBRARY_CALL ? function->library : NULL,
+		.source = function->source,
+		.size = function->size,
+	};
+	facts.is_in_executable = equals(facts.module, executable);
+	verdict_init(&verdict, filter, &facts);
+	filter_judge(filter, &facts, &verdict);
+	view->rules[id] = verdict.rule;
+	view->colors[id] = verdict.color;
+}
+
+static bool judge_functions(struct view *view)
+{
+	const char *executable = file_name(trace_info(view->trace, "exe image"));
+	size_t count = view->trace->functions.count;
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	view->rules = calloc(count, sizeof(*view->rules));
+	view->colors = calloc(count, sizeof(*view->colors));
+	for (uint32_t id = 1; view->rules && view->colors && id < count; id++)
+		judge_function(view, id, executable, &name);
+	filter_settle(view->settings.filter);
+	return view->rules && view->colors;
+}
+
+static bool note_switch(void *context, const struct event *entry, uint32_t actions)
+{
+	struct view *view = context;
+	uint64_t *end = &view->settings.to;
+
+	if (actions & ACTION_FINISH)
+		*end = *end ? MIN(*end, entry->time) : entry->time;
+	return !(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) ||
+	       ARRAY_PUSH(&view->switches,
+	                  (struct tracing_switch){ entry->time, actions & ACTION_TRACE_OFF });
+}
+
+static bool find_switches_in(struct view *view, uint32_t task)
+{
+	struct decoder *decoder = decoder_create(
+		view->trace,
+		(struct span){ task, 0, (uint32_t)view->trace->tasks.items[task].chunks.count });
+	struct sieve *sieve = sieve_create(view);
+	event_list events = { 0 }, passed = { 0 };
+	bool is_fine = decoder && sieve;
+
+	if (is_fine)
+		sieve_observe_triggers(sieve, note_switch, view);
+	while (is_fine && (is_fine = decoder_read(decoder, &events)) && events.count)
+		is_fine = sieve_pass(sieve, &events, &passed);
+	free(events.items);
+	free(passed.items);
+	sieve_free(sieve);
+	decoder_free(decoder);
+	return is_fine;
+}
+
+static int by_time(const void *left, const void *right)
+{
+	return COMPARE(((const struct tracing_switch *)left)->time,
+	               ((const struct tracing_switch *)right)->time);
+}
+
+/* These triggers act on all threads at once, so they are found before any thread is read. */
+static bool find_switches(struct view *view)
+{
+	for (uint32_t task = 0; task < view->trace->tasks.count; task++)
+		if (!find_switches_in(view, task))
+			return false;
+	ARRAY_SORT(&view->switches, by_time);
+	return true;
+}
+
+static bool prepare(struct view *view)
+{
+	struct filter *filter = view->settings.filter;
+
+	view->needs_sieve = filter_is_selective(filter) || filter->drops_library_calls;
+	if (!names_init(&view->names, view->trace, view->settings.demangling) ||
+	    ((view->needs_sieve || filter->triggers.count) && !judge_functions(view)))
+		return false;
+
+	uint32_t actions = filter->actions_in_effect;
+	view->root = filter->root;
+	view->keeps_only_callers = filter->keeps_only_callers;
+	view->is_divisible = !filter->root.min_time &&
+	                     !(actions & (ACTION_CALLER | ACTION_TIME | ACTION_CONDITION));
+	return !(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)) ||
+	       find_switches(view);
+}
+
+struct view *view_create(struct trace *trace, const struct view_settings *settings,
+                         struct error *error)
+{
+	struct view *view = calloc(1, sizeof(*view));
+
+	if (view) {
+		view->trace = trace;
+		view->settings = *settings;
+	}
+	if (view && prepare(view))
+		return view;
+	view_free(view);
+	fail_memory(error);
+	return NULL;
+}
+
+void view_free(struct view *view)
+{
+	if (!view)
+		return;
+	names_free(&view->names);
+	free(view->rules);
+	free(view->colors);
+	free(view->switches.items);
+	free(view);
+}
+
+bool view_shows_task(const struct view *view, const struct trace_task *task)
+{
+	for (size_t i = 0; i < view->settings.tid_count; i++)
+		if (view->settings.tids[i] == task->record.tid)
+			return true;
+	return view->settings.tid_count == 0;
+}

@@ -1,0 +1,55 @@
+/*
+ * Appends to a trace. After the first failure nothing more is written, so what is on disk stays
+ * readable; callers need only ask trace_writer_error() now and then.
+ */
+#pragma once
+
+#include <zstd.h>
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/error.h"
+#include "trace/records.h"
+
+struct trace_writer {
+	int directory, meta, calls;
+	uint32_t calls_files;
+	uint64_t calls_size; /* of the current file */
+	uint64_t total_size, call_count;
+	uint32_t function_count, module_count, type_count;
+	uint64_t chunks_begun;
+	int error; /* an errno */
+
+	/* Scratch space, shared by all tasks. */
+	ZSTD_CCtx *compressor;
+	struct buffer block, body, columns[COLUMN_COUNT];
+	ARRAY(uint16_t) dictionary_slots;
+};
+
+struct trace_writer *trace_writer_create(const char *path, struct error *error);
+void trace_writer_free(struct trace_writer *writer);
+
+void write_info(struct trace_writer *writer, const char *const *keys_and_values, size_t pairs);
+void write_warning(struct trace_writer *writer, const char *text);
+
+/* These return the id of the module, and of the first function; the latter is 0 if there are too
+ * many. */
+uint32_t write_module(struct trace_writer *writer, const struct trace_module *module);
+uint32_t write_functions(struct trace_writer *writer, const struct trace_function *functions,
+                         size_t count);
+
+void write_unhooked(struct trace_writer *writer, const struct unhooked_function *functions,
+                    size_t count);
+void write_image(struct trace_writer *writer, const struct trace_image *image);
+void write_load(struct trace_writer *writer, const struct trace_load *load);
+void write_task(struct trace_writer *writer, const struct task_record *task);
+void write_task_end(struct trace_writer *writer, const struct task_record *task);
+
+/* Marks the trace as whole. */
+void write_end(struct trace_writer *writer);
+
+/* For the task writer. `entropy_only` skips the search for repeats. */
+void append_compressed(struct trace_writer *writer, struct buffer *out, const struct buffer *data,
+                       bool entropy_only);
+void write_chunk(struct trace_writer *writer, struct block_header *header,
+                 const struct buffer *body);
