@@ -88,6 +88,9 @@ void play_role(struct registers *regs, const struct site *site, uintptr_t *slot)
 		emit_note(NOTE_SUSPEND, (uintptr_t)first_stack_argument(slot));
 		emit_note(NOTE_SWITCH, context_sp((const uint64_t *)*argument_register(regs, 1)));
 		break;
+	case ROLE_THREAD_EXIT:
+		emit_note(NOTE_THREAD_EXIT, (uintptr_t)slot);
+		break;
 	case ROLE_LANDING:
 		note_landing(regs, (context_getter)site->target);
 		break;

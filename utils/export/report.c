@@ -177,6 +177,8 @@ static void print_value(const struct report *report, const struct report_column 
 
 	if (report->settings->is_csv) {
 		put_number(out, column->unit == UNIT_TIME ? UNIT_COUNT : column->unit, value);
+	} else if (column->unit == UNIT_TIME && !value && !is_diff(report)) {
+		buffer_put_text(out, "  0.000 us"); /* a blank would shift the columns for a script */
 	} else if (column->unit == UNIT_TIME) {
 		print_duration(report->printer, value);
 	} else {

@@ -40,6 +40,7 @@ enum ring_note {
 	NOTE_CLEANUP,     /* the same, in a frame that the exception will then leave too */
 	NOTE_SUSPEND,     /* swapcontext leaves this stack, and will continue it at `sp` */
 	NOTE_SWITCH,      /* a context is about to continue, or start, at `sp` */
+	NOTE_THREAD_EXIT, /* pthread_exit or a cancellation is about to leave every call */
 	NOTE_UNHOOKED,    /* the calls at `sp` got their return address back: no exit will follow */
 	NOTE_WAITED,      /* the thread waited for the recorder since the tick in `sp` */
 	NOTE_FORK,        /* a child that will inherit the open calls; `sp` is its token */

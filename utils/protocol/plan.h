@@ -32,6 +32,7 @@ enum role {
 	ROLE_SETCONTEXT,
 	ROLE_SWAPCONTEXT,
 	ROLE_LANDING,    /* _Unwind_SetGR; the helper is _Unwind_GetCFA */
+	ROLE_THREAD_EXIT, /* _Unwind_ForcedUnwind */
 	ROLE_FIND_FRAME, /* _Unwind_Find_FDE */
 	ROLE_BACKTRACE,  /* _Unwind_Backtrace; the helper is _Unwind_GetIP */
 };

@@ -56,16 +56,20 @@ static void leave_space(struct nest *nest)
 	free(space->threads.items);
 }
 
-void nest_end(struct nest *nest)
+void nest_end(struct nest *nest, uint64_t process_end)
 {
 	struct stack *home = nest->home;
 	bool is_home_borrowed = home->runner && home->runner != nest;
+	unsigned flags = nest->is_exiting ? CALL_UNWOUND : CALL_UNFINISHED;
+
+	if (!nest->is_exiting && stack_depth(nest->stack))
+		nest->time = MAX(nest->time, process_end);
 
 	/* The calls that it was in come first, since they tell where a crash happened. */
 	if (nest->space->threads.count == 1)
-		close_frames(nest, 0, CALL_UNFINISHED, nest->time);
+		close_frames(nest, 0, flags, nest->time);
 	run_stack(nest, is_home_borrowed ? nest->spare : home, nest->time);
-	close_frames(nest, 0, CALL_UNFINISHED, nest->time);
+	close_frames(nest, 0, flags, nest->time);
 	leave_space(nest);
 	task_writer_flush(&nest->sink.writer);
 	task_writer_free(&nest->sink.writer);
@@ -188,6 +192,11 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 {
 	struct stack *stack = nest->stack;
 
+	if (note == NOTE_THREAD_EXIT) {
+		nest->is_exiting = true;
+		nest->time = MAX(nest->time, time);
+		return;
+	}
 	if (note == NOTE_UNHOOKED) {
 		for (struct frame *frame = stack->top; frame > stack->frames && frame->sp == sp;
 		     frame--)

@@ -26,6 +26,7 @@ struct nest {
 	struct stack *home;  /* its own */
 	struct stack *spare; /* empty: it runs this one when it is not known where it went */
 	struct stack_space *space;
+	bool is_exiting;
 	uint64_t suspended_at; /* the stack pointer of the last NOTE_SUSPEND */
 };
 
@@ -40,7 +41,7 @@ bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_write
                 const struct task_record *task, uint64_t stack_low, uint64_t stack_high);
 
 /* Ends its open calls; and with the last thread, those of all fibers. Writes its last chunk. */
-void nest_end(struct nest *nest);
+void nest_end(struct nest *nest, uint64_t process_end);
 
 /* Makes the result of an exit for one function, or returns NULL. */
 struct result_source {

@@ -110,11 +110,23 @@ static void serve_program(struct recorder *recorder)
 		stop_recording(recorder);
 }
 
-static void note_program_end(struct recorder *recorder)
+/* A program that exits does so in one of its calls. One that is killed may have been quiet for long. */
+static void note_program_end(struct recorder *recorder, bool was_killed)
 {
-	FOR_EACH(task, &recorder->tasks)
-		if ((*task)->owner.tid == recorder->result->pid)
-			refresh_name(*task);
+	uint64_t now = clock_now(&recorder->clock);
+
+	if (recorder->phase != PHASE_RECORDING)
+		return;
+	adopt_new_rings(recorder);
+	FOR_EACH(entry, &recorder->tasks) {
+		struct task *task = *entry;
+
+		if (task->owner.pid != recorder->result->pid || task->has_execed)
+			continue;
+		refresh_name(task);
+		drain_task(task, UINT64_MAX);
+		task->process->end_time = was_killed ? now : MAX(task->process->end_time, task->nest.time);
+	}
 }
 
 /* Besides the program, there may be static programs that stop at their exec. */
@@ -130,7 +142,7 @@ static void reap_children(struct recorder *recorder)
 		int status;
 
 		if (info.si_pid == result->pid && info.si_code != CLD_TRAPPED)
-			note_program_end(recorder);
+			note_program_end(recorder, info.si_code != CLD_EXITED);
 		if (wait4(info.si_pid, &status, __WALL, &usage) < 0)
 			break;
 		if (WIFSTOPPED(status)) {

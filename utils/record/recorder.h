@@ -12,6 +12,7 @@
 struct process {
 	struct stack_space stacks;
 	size_t task_count;
+	uint64_t end_time; /* if it is known: calls that were still open end then */
 };
 
 struct task {

@@ -94,7 +94,7 @@ static void finish_task(struct recorder *recorder, size_t position)
 	drain_task(task, UINT64_MAX);
 	recorder->tasks.items[position] = recorder->tasks.items[--recorder->tasks.count];
 	if (task->nest.space) {
-		nest_end(&task->nest);
+		nest_end(&task->nest, task->process->end_time);
 		task->record.end = task->nest.time;
 		task->record.chunk_count = task->nest.sink.writer.header.sequence;
 		write_task_end(recorder->trace, &task->record);

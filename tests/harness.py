@@ -1,0 +1,146 @@
+"""Building small programs, running tracery on them, and reading what it prints."""
+
+import hashlib
+import os
+import re
+import subprocess
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "tests/programs"
+TRACERY = Path(os.environ.get("TRACERY", ROOT / "tr")).absolute()
+CXX = {"gcc": "g++", "clang": "clang++"}
+
+# How a program is built for each kind of hook, and what `record` then needs.
+MODES = {
+    "pg": (["-pg"], []),
+    "fentry": (["-pg", "-mfentry"], []),
+    "cyg": (["-finstrument-functions"], []),
+    "patchable": (["-fpatchable-function-entry=5"], ["-P", "."]),
+    "dynamic": ([], ["-P", "."]),
+}
+
+
+def run(*argv, cwd, status=0, timeout=60, **keywords):
+    """Run a command, and check its exit status unless that is None."""
+    if "input" not in keywords:
+        keywords.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run([str(word) for word in argv], cwd=cwd, capture_output=True, text=True,
+                          errors="surrogateescape", timeout=timeout, **keywords)
+    assert "Sanitizer" not in done.stderr or argv[0] != TRACERY, done.stderr
+    assert status is None or done.returncode == status, f"{argv}: {done.returncode}\n{done.stderr}"
+    return done
+
+
+class Compiler:
+    """Builds each program once. `source` is a file of tests/programs, a path, or the text itself."""
+
+    def __init__(self, cache):
+        self.cache = cache
+
+    def __call__(self, source, *flags, cc="gcc", name="prog", suffix=".c"):
+        is_text = "\n" in str(source)
+        path = None if is_text else PROGRAMS / source
+        key = repr((source if is_text else path.read_bytes(), flags, cc, name, suffix))
+        folder = self.cache / hashlib.sha1(key.encode()).hexdigest()[:16]
+        if not (folder / name).exists():
+            folder.mkdir(exist_ok=True)
+            if is_text:
+                path = folder / f"{Path(name).stem}{suffix}"
+                path.write_text(source)
+            compiler = CXX[cc] if path.suffix == ".cpp" else cc
+            run(compiler, "-g", f"-I{PROGRAMS}", path, *flags, "-o", name, cwd=folder, timeout=300)
+        return folder / name
+
+
+@dataclass
+class Call:
+    name: str
+    tid: int = 0
+    stack: int = 0
+    arguments: str = ""
+    result: str = None
+    duration: int = None  # nanoseconds; None if it never returned
+    unwound: bool = False
+    callees: list = field(default_factory=list)
+
+    def shape(self):
+        """As "main(a b!(c))", where ! marks a call that was unwound."""
+        inner = f"({shape(self.callees)})" if self.callees else ""
+        return self.name + "!" * self.unwound + inner
+
+    def walk(self):
+        yield self
+        for callee in self.callees:
+            yield from callee.walk()
+
+
+def shape(calls):
+    return " ".join(call.shape() for call in calls)
+
+
+def nanoseconds(text):
+    """A duration column, or None if it is blank."""
+    if not text.strip():
+        return None
+    number, unit = text.split()
+    return round(float(number) * {"us": 1e3, "ms": 1e6, "s": 1e9}[unit])
+
+
+REPLAY_ROW = re.compile(r" (?P<duration>.{10}) \[ *(?P<tid>\d+)\] \| (?P<indent> *)(?P<text>.*)")
+ENTRY = re.compile(r"(?P<name>.+?)\((?P<arguments>(?!\)\().*)\)(?: = (?P<result>.*))?(?P<end> \{|;)"
+                   r"(?: /\* .* \*/)?")
+EXIT = re.compile(r"\}(?: = (?P<result>.*);)?(?: /\* (?P<name>.*?) \*/)?(?: /\* unwound \*/)?")
+
+
+def parse_replay(text):
+    """The outermost calls of a replay with the usual fields, of all threads and stacks in order."""
+    roots, open_calls, stacks = [], {}, {}
+    for row in filter(None, map(REPLAY_ROW.fullmatch, text.splitlines())):
+        tid, depth, line = int(row["tid"]), len(row["indent"]) // 2, row["text"]
+        if line.startswith("/*"):
+            if switch := re.fullmatch(r"/\* on (?:stack (\d+)|the thread's own stack) \*/", line):
+                stacks[tid] = int(switch[1] or 0)
+            continue
+        stack = stacks.get(tid, 0)
+        path = open_calls.setdefault((0 if stack else tid, stack), {})
+        if exit_row := EXIT.fullmatch(line):
+            call, result = path.pop(depth, None), exit_row["result"]
+            assert not call or exit_row["name"] in (None, call.name), row[0]
+        else:
+            entry = ENTRY.fullmatch(line)
+            assert entry, row[0]
+            call, result = Call(entry["name"], tid, stack, entry["arguments"]), entry["result"]
+            (path[depth - 1].callees if depth - 1 in path else roots).append(call)
+            if entry["end"] != ";":
+                path[depth] = call
+                continue
+        if call:
+            call.result, call.duration = result, nanoseconds(row["duration"]) or 0
+            call.unwound = line.endswith("/* unwound */")
+    return roots
+
+
+class Tracer:
+    """tracery, in a directory of its own."""
+
+    def __init__(self, cwd):
+        self.cwd = cwd
+
+    def __call__(self, *words, **keywords):
+        return run(TRACERY, *words, cwd=self.cwd, **keywords)
+
+    def record(self, *words, **keywords):
+        return self("record", *words, **keywords)
+
+    def calls(self, *options):
+        return parse_replay(self("replay", *options).stdout)
+
+    def shape(self, *options):
+        return shape(self.calls(*options))
+
+    def counts(self, *options):
+        rows = self("report", "-f", "call", *options).stdout.splitlines()[2:]
+        return Counter({row[14:]: int(row[:12]) for row in rows})
