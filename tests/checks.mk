@@ -1,0 +1,60 @@
+# The tests, the linters, the fuzzers and the benchmark. The Makefile includes this.
+
+# Debian's, since one earlier in PATH may not see the plugins that `make deps` installs.
+PYTEST = /usr/bin/pytest
+PYTEST_FLAGS = -n 2 -q
+SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FUZZ_SECONDS = 60
+QUICK_FUZZ_RUNS = 20000
+
+# Everything but main().
+TESTED_OBJECTS = $(LIBRARY_OBJECTS) $(filter-out %/main.c.o,$(COMMAND_OBJECTS))
+UNIT_SOURCES = $(wildcard tests/unit/*.c)
+UNIT_PROGRAMS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
+FUZZ_SOURCES = $(wildcard tests/fuzz/*.c)
+FUZZ_PROGRAMS = $(FUZZ_SOURCES:%.c=$(BUILD)/%)
+
+FORMATTED = $(shell find arch cmds doc libmcount tests utils -name '*.[ch]' -o -name '*.[ch]pp')
+SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' configure .ci cmds tests)
+PYTHON = $(shell grep -rlE '^.!/usr/bin/env python3' tests)
+
+# $(call variant,NAME) builds in a directory of its own, with other flags.
+variant = $(MAKE) --no-print-directory BUILD=$(BUILD)/$(1)
+
+.PHONY: test test-units test-programs test-sanitized test-objects
+test: all test-programs
+test-programs: programs test-units
+	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u EXTRA_FLAGS -u BUILD \
+		TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) $(PYTEST_FLAGS) tests
+test-units: $(UNIT_PROGRAMS)
+	@for program in $^; do $$program || exit; done
+test-sanitized:
+	+$(call variant,sanitized) EXTRA_FLAGS='-O1 $(SANITIZE)' test-programs
+test-objects: $(UNIT_SOURCES:%=$(BUILD)/%.o) $(FUZZ_SOURCES:%=$(BUILD)/%.o)
+
+$(UNIT_PROGRAMS): %: %.c.o $(LIBRARY_OBJECTS)
+	$(QUIET) $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBRARIES) -lcmocka
+
+TIDY_COMMAND = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES))
+TIDY_RUNTIME = $(addprefix tidy/,$(filter %.c,$(RUNTIME_SOURCES)))
+.PHONY: lint lint-format lint-scripts lint-warnings lint-tidy format $(TIDY_COMMAND) $(TIDY_RUNTIME)
+lint: lint-format lint-scripts lint-warnings lint-tidy
+lint-format:
+	@clang-format --dry-run -Werror $(FORMATTED)
+lint-scripts:
+	shellcheck $(SCRIPTS)
+	flake8 tests $(PYTHON)
+lint-warnings:
+	+$(call variant,lint-gcc) CC=gcc WERROR=-Werror programs test-objects
+	+$(call variant,lint-clang) CC=clang WERROR=-Werror programs test-objects
+lint-tidy: $(TIDY_COMMAND) $(TIDY_RUNTIME)
+$(TIDY_COMMAND): tidy/%:
+	@clang-tidy --quiet $* -- $(COMMAND_FLAGS) -fno-caret-diagnostics
+$(TIDY_RUNTIME): tidy/%:
+	@clang-tidy --quiet $* -- $(RUNTIME_FLAGS) -fno-caret-diagnostics
+format:
+	@clang-format -i $(FORMATTED)
+
+.PHONY: bench
+bench: all
+	tests/bench/compare --tracer ./tr $(BENCH_GROUPS)
