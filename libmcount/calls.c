@@ -23,8 +23,13 @@ static uint32_t site_mode(const struct plan_function *function)
 		return SITE_SPECIAL;
 	if (!function->id)
 		return SITE_IGNORED;
-	if (function->capture_count || function->result_parts || function->slot != SLOT_USUAL ||
-	    keeps_return(function) || settings->filters_on_entry || !settings->use_cycle_counter)
+	if (function->slot != SLOT_USUAL)
+		return SITE_SPECIAL;
+	if (settings->filters_on_entry)
+		return function->rule.actions & ACTIONS_ON_OTHERS ? SITE_SPECIAL : SITE_SCOPED;
+	if (function->capture_count != function->leading_registers ||
+	    function->result_parts > RESULT_INTEGER || keeps_return(function) ||
+	    !settings->use_cycle_counter)
 		return SITE_SPECIAL;
 	return SITE_PLAIN;
 }
@@ -40,10 +45,12 @@ static __attribute__((noinline)) struct site *resolve_site(uintptr_t address, st
 		return NULL;
 	*fresh = (struct site){
 		.address = address,
-		.tag = function->id << TAG_ID_SHIFT,
+		.tag = function->id << TAG_ID_SHIFT | (uint32_t)function->leading_registers
+		                                              << SITE_REGISTERS_SHIFT,
 		.mode = site_mode(function),
 		.target = (const uintptr_t *)(module->start + function->helper),
 		.function = function,
+		.stub_index = function->result_parts ? integer_stub_index : stub_index,
 	};
 	return site_remember(fresh);
 }
@@ -68,7 +75,9 @@ static void record_entry(struct registers *regs, const struct plan_function *fun
 
 static void filter_entry(struct registers *regs, const struct site *site, uintptr_t *slot)
 {
-	struct entry entry = { .rule = &site->function->rule, .slot = slot, .tag = site->tag };
+	struct entry entry = { .rule = &site->function->rule,
+		               .slot = slot,
+		               .tag = site->function->id << TAG_ID_SHIFT };
 	enum admission admission = scopes_admit(&entry, regs);
 
 	if (admission == SEND)
@@ -98,7 +107,7 @@ void hook_enter(struct registers *regs, enum hook kind)
 	if (site->tag && session.active && session.settings.filters_on_entry)
 		filter_entry(regs, site, slot);
 	else if (site->tag && session.active)
-		record_entry(regs, site->function, slot, site->tag);
+		record_entry(regs, site->function, slot, site->function->id << TAG_ID_SHIFT);
 	if (site->function->role)
 		play_role(regs, site, slot);
 }

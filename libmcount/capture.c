@@ -134,10 +134,10 @@ void emit_exit_with_result(struct registers *regs, unsigned parts)
 	uint64_t first = result_register(regs, 0), second = result_register(regs, 1);
 
 	values->result_parts = parts;
-	if (parts & RESULT_INTEGERS) {
+	if (parts & RESULT_INTEGER)
 		*next++ = first;
+	if (parts & RESULT_SECOND_INTEGER)
 		*next++ = second;
-	}
 	for (unsigned word = 0; (parts & RESULT_VECTORS) && word < RESULT_VECTOR_WORDS; word++)
 		*next++ = read_vector_word(word);
 	if (parts & RESULT_LONG_DOUBLE) {

@@ -54,13 +54,17 @@ static const struct plan_function *find_function(void *address)
 	return site ? site->function : resolve_function((uintptr_t)address);
 }
 
-/* The first hook that runs in a function is its own. Any other belongs to something inlined. */
-static __attribute__((noinline)) struct site *resolve_entry_site(uintptr_t address,
-                                                                 struct site *fresh)
+/*
+ * The first hook that runs in a function, if it names that function, is its own. Any other belongs
+ * to something inlined, or to a part of a coroutine, and its return address need not be on the
+ * stack.
+ */
+static __attribute__((noinline)) struct site *
+resolve_entry_site(uintptr_t address, uintptr_t function, struct site *fresh)
 {
 	const struct module *module = module_at(address - 1);
 	struct plan_function *host = module ? module_function_at(module, address - 1) : NULL;
-	bool is_own = host && !(host->flags & FUNCTION_FRAGMENT);
+	bool is_own = host && module->start + host->start == function;
 
 	if (is_own) {
 		uint32_t offset = (uint32_t)(address - module->start);
@@ -121,7 +125,7 @@ void cyg_enter_hook(void *address, void *call_site)
 
 	struct site *site = site_find(*own_slot);
 	if (!site)
-		site = resolve_entry_site(*own_slot, &fresh);
+		site = resolve_entry_site(*own_slot, (uintptr_t)address, &fresh);
 
 	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_BY_NAME | site->tag;
 	if (!site->tag) {

@@ -11,6 +11,7 @@ void entry_hook(void);
 void library_jump_hook(void);
 void library_call_hook(void);
 void exit_hook(void);
+void integer_exit_hook(void);
 void silent_exit_hook(void);
 void result_hooks(void);
 void before_syscall_hook(void);

@@ -10,8 +10,9 @@ enum {
 
 struct stub stubs[MAX_STUBS];
 uint32_t stub_index[INDEX_SLOTS];
+uint32_t integer_stub_index[INDEX_SLOTS];
 
-/* Stubs that capture a result. They are kept apart so that the assembly never picks one. */
+/* All other stubs. They are kept apart so that the assembly never picks one. */
 static uint32_t result_stub_index[INDEX_SLOTS];
 static uint32_t stubs_used;
 
@@ -53,6 +54,8 @@ static uintptr_t exit_hook_for(unsigned result_parts)
 		return (uintptr_t)silent_exit_hook;
 	if (!result_parts && session.settings.use_cycle_counter)
 		return (uintptr_t)exit_hook;
+	if (result_parts == RESULT_INTEGER && session.settings.use_cycle_counter)
+		return (uintptr_t)integer_exit_hook;
 	return (uintptr_t)result_hooks + (uintptr_t)result_parts * RESULT_HOOK_SIZE;
 }
 
@@ -60,13 +63,17 @@ static unsigned result_parts_of(const struct stub *stub)
 {
 	if (stub->exit_hook == (uintptr_t)exit_hook)
 		return 0;
+	if (stub->exit_hook == (uintptr_t)integer_exit_hook)
+		return RESULT_INTEGER;
 	return (unsigned)((stub->exit_hook - (uintptr_t)result_hooks) / RESULT_HOOK_SIZE);
 }
 
 /* Returns the index entry, or 0 if the stubs have run out. */
 static uint32_t find_or_add_stub(uintptr_t address, unsigned result_parts)
 {
-	uint32_t *index = result_parts ? result_stub_index : stub_index;
+	uint32_t *index = !result_parts                    ? stub_index
+	                  : result_parts == RESULT_INTEGER ? integer_stub_index
+	                                                   : result_stub_index;
 	uintptr_t hook = exit_hook_for(result_parts);
 	uint32_t probe = (uint32_t)address, entry;
 

@@ -132,9 +132,27 @@ static bool is_same_scope(const struct scope *left, const struct scope *right)
 	       left->min_size == right->min_size;
 }
 
+/* Until the next call that comes here, the assembly drops those that have no rule of their own. */
+static void mute_thread(struct thread *thread)
+{
+	static const uintptr_t for_ever;
+	const struct open_scope *top =
+		thread->scope_count ? &thread->scopes[thread->scope_count - 1] : NULL;
+
+	if (top && !top->return_address)
+		return;
+	thread->mute.low = thread->stack_low;
+	thread->mute.witness = top ? top->slot : &for_ever;
+	thread->mute.value = top ? top->return_address : for_ever;
+	STORE(thread->mute.high, top ? (uintptr_t)top->slot : thread->stack_high);
+}
+
 enum admission scopes_admit(struct entry *entry, struct registers *regs)
 {
 	const struct rule *rule = entry->rule;
+
+	STORE(this_thread()->mute.high, 0);
+
 	const struct scope *caller = callers_scope(entry);
 	bool applies = !(rule->actions & ACTION_CONDITION) || !regs ||
 	               condition_holds(&rule->condition,
@@ -156,6 +174,9 @@ enum admission scopes_admit(struct entry *entry, struct registers *regs)
 		caller && ((entry->tag & TAG_BY_NAME) || !is_same_scope(caller, &entry->scope));
 	if (!caller || is_admitted)
 		return SEND;
+	if (!entry->must_be_remembered && !(rule->actions & ACTIONS_ON_OTHERS) &&
+	    (caller->zone != ZONE_INSIDE || !caller->levels_left))
+		mute_thread(this_thread());
 	if (entry->scope.zone == ZONE_BLOCKED)
 		return caller->zone == ZONE_BLOCKED ? DROP : DROP_WITH_CALLEES;
 	return rule->actions & ACTIONS_ON_OTHERS ? SEND : DROP;
@@ -191,6 +212,7 @@ bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
 {
 	struct thread *thread = this_thread();
 
+	thread->mute.high = 0;
 	if (thread->guests || sp < thread->stack_low || sp >= thread->stack_high)
 		return true;
 	for (uint32_t position = thread->scope_count; position-- > 0;) {
@@ -213,6 +235,7 @@ void scopes_unwind(uintptr_t sp)
 {
 	struct thread *thread = this_thread();
 
+	thread->mute.high = 0;
 	while (!thread->guests && sp >= thread->stack_low && sp < thread->stack_high &&
 	       thread->scope_count && (uintptr_t)thread->scopes[thread->scope_count - 1].slot < sp)
 		thread->scope_count--;

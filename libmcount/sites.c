@@ -17,6 +17,7 @@ struct site *site_remember(struct site *site)
 	kept->tag = site->tag;
 	kept->target = site->target;
 	kept->function = site->function;
+	kept->stub_index = site->stub_index;
 	STORE(kept->mode, site->mode);
 	if (!stale)
 		index_publish(site_index, site->address, number * sizeof(*site));

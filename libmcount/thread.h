@@ -6,7 +6,8 @@
 
 /* All zero in a new thread. */
 struct thread {
-	struct producer own; /* first, for the assembly */
+	struct producer own; /* these two come first, for the assembly */
+	struct mute mute;
 	uintptr_t stack_low, stack_high;
 	int32_t parent_tid;
 	uint32_t guests; /* children of vfork or clone that may be using this same TLS */

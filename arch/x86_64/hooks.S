@@ -104,28 +104,73 @@
 \label:
 .endm
 
-/* Appends one event. Clobbers %rax, %rcx, %rdx, %rsi and %rdi. */
-.macro APPEND sp, tag, abort, slow
-	BEGIN_SEQUENCE .Lcommit\@, \abort, \slow
+/*
+ * Leaves the ring in %rsi, the head in %rcx and its offset in %rdi, or goes to `slow` unless there is
+ * room for so many bytes in one piece.
+ */
+.macro FIND_ROOM bytes, slow
 	mov %fs:PRODUCER_RING(%rdi), %rsi
 	mov (%rsi), %rcx
-	cmp %fs:PRODUCER_LIMIT(%rdi), %rcx
-	jae \slow
+	lea \bytes(%rcx), %rax
+	cmp %fs:PRODUCER_LIMIT(%rdi), %rax
+	ja \slow
 	mov %fs:PRODUCER_MASK(%rdi), %rdi
+.if \bytes > RING_EVENT_SIZE
+	xor %rcx, %rax
+	cmp %rdi, %rax
+	ja \slow
+.endif
 	and %rcx, %rdi
-	add $RING_EVENT_SIZE, %rcx
+.endm
+
+/* %rcx is the new head. */
+.macro STAMP_AND_PUBLISH sp, tag
 	mov \sp, RING_EVENTS(%rsi, %rdi)
 	movl \tag, RING_EVENTS + 12(%rsi, %rdi)
 	rdtsc
 	mov %eax, RING_EVENTS + 6(%rsi, %rdi)
 	mov %dx, RING_EVENTS + 10(%rsi, %rdi)
 	mov %rcx, (%rsi)
+.endm
+
+/* Appends one event. Clobbers %rax, %rcx, %rdx, %rsi and %rdi. */
+.macro APPEND sp, tag, abort, slow
+	BEGIN_SEQUENCE .Lcommit\@, \abort, \slow
+	FIND_ROOM RING_EVENT_SIZE, \slow
+	mov %rax, %rcx
+	STAMP_AND_PUBLISH \sp, \tag
 .Lcommit\@:
 .endm
 
-/* Finds the record whose first word is %rax: its offset in %rsi, its index entry in %edi. */
-.macro FIND index, records, missing
-	lea \index(%rip), %rdx
+/* Word `number` of a struct ring_values, from the saved register at `saved`. */
+.macro PUT_WORD number, saved
+	mov \saved(%rsp), %rax
+	mov %rax, RING_EVENTS + RING_EVENT_SIZE + 8 + 8 * \number(%rsi, %rdi)
+.endm
+
+/* The same as APPEND, followed by the first %r11 argument registers. */
+.macro APPEND_WITH_ARGUMENTS sp, tag, abort, slow
+	BEGIN_SEQUENCE .Lcommit\@, \abort, \slow
+	FIND_ROOM (5 * RING_EVENT_SIZE), \slow
+	mov %r11, RING_EVENTS + RING_EVENT_SIZE(%rsi, %rdi)
+	PUT_WORD 0, -40
+	cmp $1, %r11d
+	je .Lcaptured\@
+	PUT_WORD 1, -32
+	PUT_WORD 2, -16
+	PUT_WORD 3, -24
+	PUT_WORD 4, -48
+	PUT_WORD 5, -56
+.Lcaptured\@:
+	mov %r11d, %eax
+	and $~1, %eax
+	lea 2 * RING_EVENT_SIZE(%rcx, %rax, 8), %rcx
+	STAMP_AND_PUBLISH \sp, \tag
+.Lcommit\@:
+.endm
+
+/* Finds the record whose first word is %rax by the index in %rdx: its offset in %rsi, its entry in %edi. */
+.macro FIND records, missing
 	lea \records(%rip), %r11
 	mov %eax, %ecx
 .Lprobe\@:
@@ -139,65 +184,111 @@
 	jne .Lprobe\@
 .endm
 
+/* A library call goes on to the address that lies at the bottom of the saved registers. */
+.macro LEAVE_FOR_TARGET kind
+.if \kind == KIND_LIBRARY_CALL
+	jmp *-REGISTERS_SIZE(%rsp)
+.else
+	/* This frame takes the place of the one that called it. */
+	lea 8(%rsp), %rsp
+	jmp *-REGISTERS_SIZE - 8(%rsp)
+.endif
+.endm
+
+.macro LEAVE kind
+.if \kind >= KIND_LIBRARY_JUMP
+	LEAVE_FOR_TARGET \kind
+.else
+	ret
+.endif
+.endm
+
 .macro ENTRY_HOOK name, kind, slot:vararg
 FUNCTION \name
 	SAVE_FOR_EVENT
 	SAVE_FOR_LOOKUP
 	mov (%rsp), %rax
-	FIND site_index, sites, .Lslow\@
-	cmpl $SITE_IGNORED, SITE_MODE(%r11, %rsi)
+	lea site_index(%rip), %rdx
+	FIND sites, .Lslow\@
+	lea \slot, %r9
+	mov SITE_MODE(%r11, %rsi), %ecx
+	cmp $SITE_SCOPED, %ecx
 	ja .Lslow\@
 .if \kind >= KIND_LIBRARY_JUMP
 	mov SITE_TARGET(%r11, %rsi), %rax
 	mov (%rax), %rax
 	mov %rax, -REGISTERS_SIZE(%rsp)
 .endif
-	je .Ldone\@
+	je .Lscoped\@
+	test %ecx, %ecx
+	jnz .Ldone\@
 	mov SITE_TAG(%r11, %rsi), %r8d
-	lea \slot, %r9
+	mov SITE_STUB_INDEX(%r11, %rsi), %rdx
 	mov (%r9), %rax
 	lea return_stubs(%rip), %r10
 	mov %rax, %rcx
 	sub %r10, %rcx
 	cmp $MAX_STUBS * STUB_SIZE, %rcx
 	jb .Ltail_call\@
-	FIND stub_index, stubs, .Lslow\@
+	FIND stubs, .Lslow\@
 	add %rsi, %r10
 	and $TAG_CALLER_MASK, %edi
 	or %edi, %r8d
+.Ltagged\@:
+	cmp $1 << SITE_REGISTERS_SHIFT, %r8d
+	jae .Lwith_arguments\@
 .Lappend\@:
 	APPEND %r9, %r8d, .Labort\@, .Lslow\@
+.Lappended\@:
 	mov %r10, (%r9)
 .Ldone\@:
 	RESTORE_FOR_LOOKUP
 	RESTORE_FOR_EVENT
-.if \kind >= KIND_LIBRARY_JUMP
-	jmp .Ltarget\@
-.else
-	ret
-.endif
-.Ltail_call\@:
-	mov %rax, %r10
-	or $TAG_SHARES_FRAME, %r8d
-	jmp .Lappend\@
+	LEAVE \kind
 	ABORT_HANDLER .Labort\@
 	jmp .Lappend\@
+
+	/* The stub that is in place will do, unless a result is wanted. */
+.Ltail_call\@:
+	lea stub_index(%rip), %rcx
+	cmp %rcx, %rdx
+	jne .Lslow\@
+	mov %rax, %r10
+	or $TAG_SHARES_FRAME, %r8d
+	jmp .Ltagged\@
+
+.Lwith_arguments\@:
+	mov %r8d, %r11d
+	shr $SITE_REGISTERS_SHIFT, %r11d
+	and $(1 << SITE_REGISTERS_SHIFT) - 1, %r8d
+	or $TAG_VALUES, %r8d
+.Lappend_arguments\@:
+	APPEND_WITH_ARGUMENTS %r9, %r8d, .Labort_arguments\@, .Lslow\@
+	jmp .Lappended\@
+	ABORT_HANDLER .Labort_arguments\@
+	jmp .Lappend_arguments\@
+
+.Lscoped\@:
+	mov thread_offset(%rip), %rdi
+	cmp %fs:MUTE_HIGH(%rdi), %r9
+	jae .Lslow\@
+	cmp %fs:MUTE_LOW(%rdi), %r9
+	jb .Lslow\@
+	mov %fs:MUTE_WITNESS(%rdi), %rax
+	mov (%rax), %rax
+	cmp %fs:MUTE_VALUE(%rdi), %rax
+	je .Ldone\@
+
 .Lslow\@:
 	mov $\kind, %esi
 	CALL_C hook_enter
 .if \kind < KIND_LIBRARY_JUMP
 	cmpq $0, -REGISTERS_SIZE(%rsp)
-	jne .Ltarget\@
+	jne .Ldiverted\@
 	ret
+.Ldiverted\@:
 .endif
-.Ltarget\@:
-.if \kind != KIND_LIBRARY_CALL
-	lea 8(%rsp), %rsp
-	/* This frame has taken the place of the one that called it. */
-	jmp *-REGISTERS_SIZE - 8(%rsp)
-.else
-	jmp *-REGISTERS_SIZE(%rsp)
-.endif
+	LEAVE_FOR_TARGET \kind
 END \name
 .endm
 
@@ -241,6 +332,26 @@ FUNCTION exit_hook
 	CALL_C hook_exit
 	RETURN_BY_JUMP
 END exit_hook
+
+FUNCTION integer_exit_hook
+	SAVE_FOR_EVENT
+.Lappend_integer:
+	BEGIN_SEQUENCE .Linteger_appended, .Labort_integer, .Lslow_integer
+	FIND_ROOM (2 * RING_EVENT_SIZE), .Lslow_integer
+	mov $RESULT_INTEGER_ONLY << 32 | 1, %rax
+	mov %rax, RING_EVENTS + RING_EVENT_SIZE(%rsi, %rdi)
+	PUT_WORD 0, -8
+	add $2 * RING_EVENT_SIZE, %rcx
+	STAMP_AND_PUBLISH %rsp, $(TAG_EXIT | TAG_VALUES)
+.Linteger_appended:
+	RESTORE_FOR_EVENT
+	RETURN_BY_JUMP
+	ABORT_HANDLER .Labort_integer
+	jmp .Lappend_integer
+.Lslow_integer:
+	mov $RESULT_INTEGER_ONLY, %esi
+	jmp .Lexit_in_c
+END integer_exit_hook
 
 FUNCTION silent_exit_hook
 	RETURN_BY_JUMP

@@ -116,7 +116,7 @@ static void find_saved_stack_pointer(const struct code *prologue, uint32_t at, u
                                      struct plan_function *function)
 {
 	function->slot = SLOT_UNKNOWN;
-	for (uint32_t offset = 8; at + 1 < prologue->end; offset += 8) {
+	for (uint16_t offset = 8; at + 1 < prologue->end; offset += 8) {
 		bool is_extended = TAKE(prologue, &at, "\x41");
 		uint8_t opcode = *code_at(prologue, at++);
 

@@ -79,9 +79,29 @@ unsigned result_parts_of(const struct placed_value *result)
 		return RESULT_STRING_VIEW;
 	if (result->type->format == VALUE_POINTER || result->is_by_reference)
 		return RESULT_POINTEE;
-	for (unsigned i = 0; i < result->place_count; i++)
-		parts |= result->places[i].source == FROM_INTEGER_REGISTER  ? RESULT_INTEGERS
-		         : result->places[i].source == FROM_VECTOR_REGISTER ? RESULT_VECTORS
-		                                                            : RESULT_LONG_DOUBLE;
-	return parts ? parts : RESULT_INTEGERS;
+	for (const struct place *place = result->places;
+	     place < result->places + result->place_count; place++) {
+		if (place->source == FROM_INTEGER_REGISTER)
+			parts |= place->index ? RESULT_INTEGER | RESULT_SECOND_INTEGER
+			                      : RESULT_INTEGER;
+		else
+			parts |= place->source == FROM_VECTOR_REGISTER ? RESULT_VECTORS
+			                                               : RESULT_LONG_DOUBLE;
+	}
+	return parts ? parts : RESULT_INTEGER;
+}
+
+unsigned leading_registers_of(const struct call_spec *spec)
+{
+	unsigned count = 0;
+
+	for (uint32_t i = 0; i < spec->signature.argument_count; i++) {
+		const struct placed_value *argument = &spec->arguments[i];
+
+		if (argument->has_blob || argument->plain_words != 1 ||
+		    argument->places[0].source != FROM_INTEGER_REGISTER)
+			return 0;
+		count = MAX(count, argument->places[0].index + 1U);
+	}
+	return count;
 }

@@ -33,3 +33,9 @@ bool add_captures(capture_list *captures, const struct placed_value *argument, u
 
 /* The enum result_part that has a result's blob, or all those that have its words. */
 unsigned result_parts_of(const struct placed_value *result);
+
+/*
+ * If all arguments are single integer registers, the runtime takes the first so many as they are,
+ * which its assembly can do. Otherwise 0.
+ */
+unsigned leading_registers_of(const struct call_spec *spec);

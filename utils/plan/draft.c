@@ -12,7 +12,7 @@ void draft_free(struct draft *draft)
 
 void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id)
 {
-	const struct traced_function *traced = &draft->planner->functions.items[id];
+	struct traced_function *traced = &draft->planner->functions.items[id];
 	const struct call_spec *spec = traced->spec;
 	size_t first = draft->captures.count;
 
@@ -20,7 +20,13 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 	function->rule = traced->rule;
 	if (!spec)
 		return;
-	for (uint32_t i = 0; i < spec->signature.argument_count; i++)
+	function->leading_registers = traced->leading_registers =
+		(uint8_t)leading_registers_of(spec);
+	for (uint16_t i = 0; i < traced->leading_registers; i++)
+		draft->failed |= !ARRAY_PUSH(
+			&draft->captures,
+			(struct capture){ .source = FROM_INTEGER_REGISTER, .index = i });
+	for (uint32_t i = 0; !traced->leading_registers && i < spec->signature.argument_count; i++)
 		draft->failed |= !add_captures(&draft->captures, &spec->arguments[i],
 		                               draft->planner->arguments.max_string);
 	function->captures = (uint32_t)first;

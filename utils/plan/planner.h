@@ -24,6 +24,7 @@ struct plan_settings {
 struct traced_function {
 	struct rule rule;
 	const struct call_spec *spec; /* or NULL */
+	uint8_t leading_registers;    /* see leading_registers_of() */
 };
 
 enum hooking {

@@ -100,7 +100,7 @@ static void add_function(struct registration *batch, struct trace_function recor
                          const struct verdict *verdict, const struct callee *callee)
 {
 	struct planner *planner = batch->planner;
-	struct traced_function traced = { verdict->rule, NULL };
+	struct traced_function traced = { .rule = verdict->rule };
 
 	if (callee && wants_values(verdict))
 		traced.spec = plan_values(&planner->arguments, verdict, callee);

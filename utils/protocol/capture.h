@@ -1,7 +1,8 @@
 /* How the runtime copies arguments and results into 64-bit words. It knows no types. */
 #pragma once
 
-#define RESULT_PART_COMBINATIONS 128
+#define RESULT_PART_COMBINATIONS 256
+#define RESULT_INTEGER_ONLY 1
 
 #ifndef __ASSEMBLER__
 #include <stdint.h>
@@ -57,13 +58,14 @@ static inline uint32_t capture_max_words(const struct capture *capture)
  * and the recorder picks each function's result from that.
  */
 enum result_part {
-	RESULT_INTEGERS = 1 << 0,    /* two words */
-	RESULT_VECTORS = 1 << 1,     /* two registers of two words */
-	RESULT_LONG_DOUBLE = 1 << 2, /* two words */
-	RESULT_STRING = 1 << 3,      /* this and the rest: one blob each */
-	RESULT_STD_STRING = 1 << 4,
-	RESULT_STRING_VIEW = 1 << 5,
-	RESULT_POINTEE = 1 << 6,
+	RESULT_INTEGER = RESULT_INTEGER_ONLY, /* one word */
+	RESULT_SECOND_INTEGER = 1 << 1,       /* one word */
+	RESULT_VECTORS = 1 << 2,              /* two registers of two words */
+	RESULT_LONG_DOUBLE = 1 << 3,          /* two words */
+	RESULT_STRING = 1 << 4,               /* this and the rest: one blob each */
+	RESULT_STD_STRING = 1 << 5,
+	RESULT_STRING_VIEW = 1 << 6,
+	RESULT_POINTEE = 1 << 7,
 };
 
 enum {

@@ -12,10 +12,16 @@
 #define SITE_TAG 8
 #define SITE_MODE 12
 #define SITE_TARGET 16
+#define SITE_STUB_INDEX 32
 #define SITE_PLAIN 0   /* the assembly does everything */
 #define SITE_IGNORED 1 /* nothing to do */
-#define SITE_SPECIAL 2 /* for hook_enter() */
-#define SITE_STALE 3   /* its module was unloaded */
+#define SITE_SCOPED 2  /* it has no rule of its own, so it is ignored while the thread is muted */
+#define SITE_SPECIAL 3 /* for hook_enter() */
+#define SITE_STALE 4   /* its module was unloaded */
+
+/* In a plain site's tag: how many argument registers to capture. They are not sent as part of it.
+ */
+#define SITE_REGISTERS_SHIFT 29
 
 #define MAX_STUBS (1 << 18)
 #define STUB_SIZE 16 /* of its code and of its data alike */
@@ -25,6 +31,10 @@
 #define PRODUCER_LIMIT 8
 #define PRODUCER_MASK 16
 #define PRODUCER_KEY 24
+#define MUTE_LOW 40
+#define MUTE_HIGH 48
+#define MUTE_WITNESS 56
+#define MUTE_VALUE 64
 #define RING_EVENTS 65536
 
 /* The values of enum hook. */
@@ -49,6 +59,7 @@ struct site {
 		uintptr_t slot_distance; /* -finstrument-functions: see cyg.c */
 	};
 	struct plan_function *function;
+	const uint32_t *stub_index; /* that has the right kind of stub for its calls */
 };
 
 /* What the stub with the same index pushes, and where it then jumps. Written once. */
@@ -68,7 +79,20 @@ struct producer {
 	int32_t tid;
 };
 
-_Static_assert(offsetof(struct site, tag) == SITE_TAG && offsetof(struct site, mode) == SITE_MODE &&
+/*
+ * It follows a thread's producer. Calls between `low` and `high` are filtered out, for as long as
+ * the word at `witness` holds `value`: that is the return address of the call that mutes them.
+ */
+struct mute {
+	uintptr_t low, high;
+	const uintptr_t *witness;
+	uintptr_t value;
+};
+
+_Static_assert(sizeof(struct producer) == MUTE_LOW, "struct mute");
+_Static_assert(offsetof(struct site, stub_index) == SITE_STUB_INDEX &&
+                       offsetof(struct site, tag) == SITE_TAG &&
+                       offsetof(struct site, mode) == SITE_MODE &&
                        offsetof(struct site, target) == SITE_TARGET,
                "struct site");
 _Static_assert(sizeof(struct stub) == STUB_SIZE, "struct stub");

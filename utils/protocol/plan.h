@@ -31,10 +31,10 @@ enum role {
 	ROLE_LONGJMP,
 	ROLE_SETCONTEXT,
 	ROLE_SWAPCONTEXT,
-	ROLE_LANDING,    /* _Unwind_SetGR; the helper is _Unwind_GetCFA */
+	ROLE_LANDING,     /* _Unwind_SetGR; the helper is _Unwind_GetCFA */
 	ROLE_THREAD_EXIT, /* _Unwind_ForcedUnwind */
-	ROLE_FIND_FRAME, /* _Unwind_Find_FDE */
-	ROLE_BACKTRACE,  /* _Unwind_Backtrace; the helper is _Unwind_GetIP */
+	ROLE_FIND_FRAME,  /* _Unwind_Find_FDE */
+	ROLE_BACKTRACE,   /* _Unwind_Backtrace; the helper is _Unwind_GetIP */
 };
 
 /* Where a function's return address lies when it calls its hook. */
@@ -63,8 +63,10 @@ struct plan_function {
 	uint8_t role;
 	uint8_t result_parts;
 	uint8_t slot;
-	uint32_t slot_offset;
-	uint32_t entry_site; /* filled in by the runtime: see cyg.c */
+	uint16_t slot_offset;
+	uint8_t leading_registers; /* not 0 if the captures are just the first so many integer
+	                              registers */
+	uint32_t entry_site;       /* filled in by the runtime: see cyg.c */
 	struct rule rule;
 };
 

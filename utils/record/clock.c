@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "cpu.h"
 
-#define UNIT_RATE (1LL << 32)
+#define UNIT_RATE (1LL << 48)
 #define SHORTEST_CALIBRATION (500 * MICROSECOND)
 #define LARGEST_SLEW MILLISECOND
 

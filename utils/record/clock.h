@@ -11,7 +11,7 @@ struct clock_sample {
 
 struct tick_clock {
 	struct clock_sample anchor;
-	int64_t rate; /* nanoseconds a tick, times 2^32 */
+	int64_t rate; /* nanoseconds a tick, times 2^48 */
 	double true_rate;
 	struct clock_sample first, last;
 	uint64_t next_correction;
@@ -31,5 +31,5 @@ static inline uint64_t clock_time_of(const struct tick_clock *clock, uint64_t ti
 {
 	int64_t elapsed = (int64_t)((ticks - clock->anchor.ticks) << 16);
 
-	return clock->anchor.time + (uint64_t)((__int128)elapsed * clock->rate >> 48);
+	return clock->anchor.time + (uint64_t)((__int128)elapsed * clock->rate >> 64);
 }

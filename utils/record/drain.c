@@ -3,30 +3,39 @@
 #include "record/recorder.h"
 
 enum {
-	PUBLISH_EVERY = 32 << 10
-}; /* bytes: a waiting thread need not wait for the whole ring */
+	PUBLISH_EVERY = 32 << 10, /* bytes: a waiting thread need not wait for the whole ring */
+	PREFETCH_DISTANCE = 1024,
+};
+
+typedef bool (*encoder)(struct buffer *out, const struct traced_function *function,
+                        const struct payload *payload, const struct image *image);
 
 struct drain {
 	struct result_source results; /* first */
 	struct task *task;
-	const char *events;
+	const uint8_t *events;
 	uint64_t mask, head;
 	struct payload payload;
+	struct buffer unwrapped; /* a payload that goes round the end of the ring */
 	struct buffer encoded_bytes;
 	struct bytes encoded;
 };
 
-static const struct bytes *encode_with(struct drain *drain, uint32_t function,
-                                       bool (*encode)(struct buffer *, const struct call_spec *,
-                                                      const struct payload *, const struct image *))
+static inline bool encode_into(struct buffer *out, const struct drain *drain, uint32_t id,
+                               encoder encode)
 {
-	const struct call_spec *spec =
-		drain->task->recorder->planner.functions.items[function].spec;
+	const struct traced_function *function =
+		&drain->task->recorder->planner.functions.items[id];
+
+	return function->spec && encode(out, function, &drain->payload, drain->task->image);
+}
+
+static const struct bytes *encode_with(struct drain *drain, uint32_t function, encoder encode)
+{
 	struct buffer *out = &drain->encoded_bytes;
 
 	out->size = 0;
-	if (!spec || !encode(out, spec, &drain->payload, drain->task->image) ||
-	    out->size >= MAX_VALUES_SIZE)
+	if (!encode_into(out, drain, function, encode) || out->size >= MAX_VALUES_SIZE)
 		return NULL;
 	drain->encoded = bytes_of(out->data, out->size);
 	return &drain->encoded;
@@ -37,27 +46,44 @@ static const struct bytes *encode_result_of(struct result_source *source, uint32
 	return encode_with((struct drain *)source, function, encode_result);
 }
 
-static uint64_t word_at(const struct drain *drain, uint64_t position)
+static inline uint64_t load_word(const uint8_t *place)
 {
-	return __atomic_load_n((const uint64_t *)(drain->events + (position & drain->mask)),
-	                       __ATOMIC_RELAXED);
+	return __atomic_load_n((const uint64_t *)place, __ATOMIC_RELAXED);
+}
+
+static inline struct ring_event load_event(const uint8_t *place)
+{
+	uint64_t second = load_word(place + sizeof(uint64_t));
+
+	return (struct ring_event){ load_word(place), (uint32_t)second, (uint32_t)(second >> 32) };
+}
+
+/* Returns how many bytes of the ring it takes up, or 0 if that is absurd. */
+static inline uint64_t find_payload(struct payload *payload, const uint8_t *place)
+{
+	uint64_t header = load_word(place);
+	uint32_t count = (uint32_t)header;
+
+	payload->words = bytes_of(place + sizeof(header), count * sizeof(uint64_t));
+	payload->result_parts = (uint32_t)(header >> 32);
+	return count <= MAX_CAPTURE_WORDS ? ring_values_slots(count) * RING_EVENT_SIZE : 0;
 }
 
 static bool read_payload(struct drain *drain, uint64_t *tail)
 {
-	struct payload *payload = &drain->payload;
-	uint64_t header = word_at(drain, *tail);
-	uint32_t count = (uint32_t)header;
-	uint64_t size = ring_values_slots(count) * RING_EVENT_SIZE;
+	struct bytes *words = &drain->payload.words;
+	const uint8_t *ring_end = drain->events + drain->mask + 1;
+	uint64_t size = find_payload(&drain->payload, drain->events + (*tail & drain->mask));
 
-	if (count > MAX_CAPTURE_WORDS || size > drain->head - *tail ||
-	    !ARRAY_RESERVE(&payload->words, (size_t)count + 1))
+	if (!size || size > drain->head - *tail)
 		return false;
-	payload->words.count = count;
-	payload->result_parts = (uint32_t)(header >> 32);
-	for (uint32_t i = 0; i < count; i++)
-		payload->words.items[i] = word_at(drain, *tail + sizeof(header) * (i + 1));
 	*tail += size;
+	if (words->end <= ring_end)
+		return true;
+	drain->unwrapped.size = 0;
+	buffer_put(&drain->unwrapped, words->next, (size_t)(ring_end - words->next));
+	buffer_put(&drain->unwrapped, drain->events, (size_t)(words->end - ring_end));
+	*words = bytes_of(drain->unwrapped.data, drain->unwrapped.size);
 	return true;
 }
 
@@ -82,12 +108,6 @@ static bool take_note(struct task *task, enum ring_note note, uint64_t value, ui
 		return false;
 	}
 	return true;
-}
-
-static bool is_close_call(const struct frame *top, uint64_t sp, uint32_t tag)
-{
-	return top->sp - sp - 1 < CLOSE_BELOW && !(tag & TAG_SHARES_FRAME) &&
-	       (tag & TAG_CALLER_MASK) != CALLER_NONE;
 }
 
 /* Returns false if the event makes no sense. */
@@ -115,68 +135,151 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 	return true;
 }
 
-/*
- * The events that are simply a call from the top frame, or the top frame's exit: nearly all.
- * Returns at the first other one, which is left in `event`, or at `end`.
- */
-static inline __attribute__((always_inline)) bool take_plain_events(struct drain *drain,
-                                                                    uint64_t end, uint64_t until,
-                                                                    struct ring_event *event,
-                                                                    bool is_filtered)
+static inline bool is_plain_entry(const struct frame *top, uint64_t sp, uint32_t tag)
 {
-	struct task *task = drain->task;
-	struct sink *sink = &task->nest.sink;
-	struct stack *stack = task->nest.stack;
-	struct frame *top = stack->top;
-	const struct tick_clock clock = task->recorder->clock;
-	const uint32_t function_count = (uint32_t)task->recorder->planner.functions.count;
-	uint64_t tail = task->tail, last_time = task->nest.time;
+	if (LIKELY(!(tag & TAG_SHARES_FRAME)))
+		return top->sp - sp - 1 < CLOSE_BELOW && (tag & TAG_CALLER_MASK) != CALLER_NONE;
+	return top->chain < LONGEST_CHAIN &&
+	       (tag & TAG_BY_NAME ? top->sp - sp < CLOSE_BELOW && !top->marks : top->sp == sp);
+}
 
-	for (; tail < end; tail += RING_EVENT_SIZE) {
-		uint64_t second = word_at(drain, tail + sizeof(uint64_t));
+static inline bool is_plain_exit(const struct frame *top, uint64_t sp, uint32_t tag)
+{
+	if (LIKELY(!(tag & TAG_BY_NAME)))
+		return top->sp == sp && !(top->tag & (TAG_BY_NAME | TAG_NO_EXIT)) && !tag_id(tag);
+	return (top->tag & TAG_BY_NAME) && tag_id(top->tag) == tag_id(tag) &&
+	       top->sp - sp < CLOSE_BELOW && !top->marks;
+}
 
-		*event = (struct ring_event){ word_at(drain, tail), (uint32_t)second,
-			                      (uint32_t)(second >> 32) };
+/* Encodes straight into the chunk. Returns the size of the payload, or 0 to leave the event to
+ * others. */
+static __attribute__((noinline)) uint64_t take_short_values(struct drain *drain,
+                                                            const uint8_t *place,
+                                                            const uint8_t *end, uint32_t function,
+                                                            bool is_entry)
+{
+	struct buffer *column = &drain->task->nest.sink.writer.values;
+	uint64_t size = place < end ? find_payload(&drain->payload, place) : 0;
+	size_t start = begin_short_values(column);
 
-		uint64_t sp = ring_event_sp(event),
-			 time = clock_time_of(&clock, ring_event_ticks(event));
-		uint32_t tag = event->tag;
-		if (UNLIKELY(time - last_time > until - last_time)) {
-			if (time > until)
+	return end_short_values(column, start,
+	                        size && size <= (uint64_t)(end - place) &&
+	                                encode_into(column, drain, function,
+	                                            is_entry ? encode_arguments : encode_result))
+	               ? size
+	               : 0;
+}
+
+/* What the two loops below have in common. */
+struct run {
+	const uint8_t *next, *end;
+	struct tick_clock clock;
+	uint64_t until;
+	uint32_t function_count;
+};
+
+/*
+ * The events that are simply a call from the top frame, or its exit: nearly all. This is the loop
+ * that must keep up with the program, so it does the work of nest.c and of the writer itself, in
+ * registers.
+ */
+static __attribute__((noinline)) const uint8_t *take_plain_events(struct drain *drain,
+                                                                  const struct run run)
+{
+	struct nest *nest = &drain->task->nest;
+	struct task_writer *writer = &nest->sink.writer;
+	struct stack *stack = nest->stack;
+	struct frame *top = stack->top, *const last = stack->last,
+		     *const outermost = stack->frames + 1;
+	const uint64_t paused = stack->calls.paused;
+	const uint8_t *next = run.next;
+	struct burst burst;
+
+	if (top < outermost || stack->calls.calls.count != stack_depth(stack) ||
+	    writer->time != nest->time ||
+	    !ARRAY_RESERVE(&stack->calls.calls, (size_t)(last - stack->frames)))
+		return next;
+
+	size_t room = burst_begin(writer, &burst);
+	const uint32_t *const no_room = burst.next + room;
+	while (next < run.end && burst.next < no_room) {
+		struct ring_event event = load_event(next);
+		uint64_t sp = ring_event_sp(&event),
+			 time = clock_time_of(&run.clock, ring_event_ticks(&event)), extra = 0;
+		uint32_t tag = event.tag;
+
+		__builtin_prefetch(next + PREFETCH_DISTANCE);
+		if (UNLIKELY(time < burst.time || time > run.until))
+			break;
+		if (!(tag & TAG_KIND_MASK)) {
+			if (UNLIKELY(!is_plain_entry(top, sp, tag) ||
+			             tag_id(tag) - 1 >= run.function_count - 1 || top == last))
 				break;
-			time = last_time;
-		}
-		if ((tag & (TAG_KIND_MASK | TAG_VALUES)) == TAG_ENTRY) {
-			bool is_tail_call =
-				(tag & (TAG_SHARES_FRAME | TAG_BY_NAME)) == TAG_SHARES_FRAME &&
-				top->sp == sp && top->chain < LONGEST_CHAIN;
-
-			if (UNLIKELY(!(is_close_call(top, sp, tag) || is_tail_call) ||
-			             tag_id(tag) - 1 >= function_count - 1 || top == stack->last ||
-			             !top->sp))
+			if (UNLIKELY(tag & TAG_VALUES) &&
+			    !(extra = take_short_values(drain, next + RING_EVENT_SIZE, run.end,
+			                                tag_id(tag), true)))
 				break;
-			top[1] = (struct frame){ sp, tag, is_tail_call ? top->chain + 1 : 0, 0 };
+			top[1] = tag & TAG_SHARES_FRAME
+			                 ? (struct frame){ top->sp, tag, top->chain + 1, 0 }
+			                 : (struct frame){ sp, tag, 0, 0 };
 			top++;
-			sink_enter(sink, is_filtered, stack, tag, time, NULL);
-		} else if (LIKELY(tag == TAG_EXIT && top->sp == sp && sp &&
-		                  !(top->tag & (TAG_BY_NAME | TAG_NO_EXIT)))) {
-			do
-				sink_exit(sink, is_filtered, stack, time, 0, NULL);
-			while (UNLIKELY((top--)->chain));
-		} else if ((uint8_t)tag == (TAG_EXIT | TAG_BY_NAME) &&
-		           tag_id(top->tag) == tag_id(tag) && (top->tag & TAG_BY_NAME) &&
-		           top->sp - sp < CLOSE_BELOW && !top->marks) {
-			sink_exit(sink, is_filtered, stack, time, 0, NULL);
+			burst_entry(writer, &burst, tag_id(tag), extra, time, paused);
+		} else {
+			if (UNLIKELY((tag & TAG_KIND_MASK) != TAG_EXIT ||
+			             !is_plain_exit(top, sp, tag) || top == outermost))
+				break;
+			if (UNLIKELY(top->chain && !(tag & TAG_BY_NAME))) {
+				if ((tag & TAG_VALUES) || top - top->chain <= outermost ||
+				    top->chain >= no_room - burst.next)
+					break;
+				for (; top->chain; top--)
+					burst_exit(writer, &burst, false, time, paused);
+			}
+			if (UNLIKELY(tag & TAG_VALUES) &&
+			    !(extra = take_short_values(drain, next + RING_EVENT_SIZE, run.end,
+			                                tag_id(top->tag), false)))
+				break;
 			top--;
+			burst_exit(writer, &burst, extra, time, paused);
+		}
+		next += RING_EVENT_SIZE + extra;
+	}
+	burst_end(writer, &burst);
+	stack->top = top;
+	nest->time = burst.time;
+	return next;
+}
+
+/* The same events, for a recording with filters. */
+static const uint8_t *filter_plain_events(struct nest *nest, const struct run run)
+{
+	struct stack *stack = nest->stack;
+	const uint8_t *next = run.next;
+
+	for (; next < run.end && stack->top->sp; next += RING_EVENT_SIZE) {
+		struct ring_event event = load_event(next);
+		uint64_t sp = ring_event_sp(&event),
+			 time = clock_time_of(&run.clock, ring_event_ticks(&event));
+		uint32_t tag = event.tag,
+			 kind = tag & (TAG_KIND_MASK | TAG_VALUES | TAG_SHARES_FRAME);
+
+		__builtin_prefetch(next + PREFETCH_DISTANCE);
+		if (time < nest->time || time > run.until)
+			break;
+		if (kind == TAG_ENTRY && is_plain_entry(stack->top, sp, tag) &&
+		    tag_id(tag) - 1 < run.function_count - 1 && stack->top != stack->last) {
+			*++stack->top = (struct frame){ sp, tag, 0, 0 };
+			sink_enter(&nest->sink, true, stack, tag, time, NULL);
+		} else if (kind == TAG_EXIT && is_plain_exit(stack->top, sp, tag) &&
+		           !stack->top->chain) {
+			stack->top--;
+			sink_exit(&nest->sink, true, stack, time, 0, NULL);
 		} else {
 			break;
 		}
-		last_time = time;
+		nest->time = time;
 	}
-	stack->top = top;
-	task->nest.time = last_time;
-	task->tail = tail;
-	return tail < end;
+	return next;
 }
 
 static void publish_tail(struct task *task)
@@ -198,28 +301,35 @@ static void skip_scribble(struct drain *drain)
 static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 {
 	struct task *task = drain->task;
-	struct ring_event event;
+	struct run run = { .clock = task->recorder->clock,
+		           .until = MIN(until, latest),
+		           .function_count = (uint32_t)task->recorder->planner.functions.count };
 
 	while (task->tail < drain->head) {
 		uint64_t end = MIN(drain->head, (task->tail | (PUBLISH_EVERY - 1)) + 1);
-		uint64_t limit = MAX(MIN(until, latest), task->nest.time);
-		bool has_event = task->nest.sink.is_filtered
-		                         ? take_plain_events(drain, end, limit, &event, true)
-		                         : take_plain_events(drain, end, limit, &event, false);
 
-		if (!has_event) {
-			publish_tail(task);
-			continue;
+		run.next = drain->events + (task->tail & drain->mask);
+		run.end = run.next + (end - task->tail);
+
+		const uint8_t *rest = !run.function_count ? run.next
+		                      : task->nest.sink.is_filtered
+		                              ? filter_plain_events(&task->nest, run)
+		                              : take_plain_events(drain, run);
+		task->tail += (uint64_t)(rest - run.next);
+		if (rest != run.end) {
+			struct ring_event event = load_event(rest);
+			uint64_t time = MAX(clock_time_of(&run.clock, ring_event_ticks(&event)),
+			                    task->nest.time);
+
+			if (time > until && time <= latest)
+				return;
+			task->tail += RING_EVENT_SIZE;
+			if (time > latest ||
+			    !take_rare_event(drain, ring_event_sp(&event), event.tag, time))
+				skip_scribble(drain);
 		}
-
-		uint64_t time = MAX(clock_time_of(&task->recorder->clock, ring_event_ticks(&event)),
-		                    task->nest.time);
-		if (time > until && time <= latest)
-			return;
-		task->tail += RING_EVENT_SIZE;
-		if (time > latest ||
-		    !take_rare_event(drain, ring_event_sp(&event), event.tag, time))
-			skip_scribble(drain);
+		if (task->tail >= end)
+			publish_tail(task);
 	}
 }
 
@@ -230,7 +340,7 @@ void drain_task(struct task *task, uint64_t until)
 	struct drain drain = {
 		.results = { encode_result_of },
 		.task = task,
-		.events = (const char *)ring + RING_HEADER_SIZE,
+		.events = (const uint8_t *)ring + RING_HEADER_SIZE,
 		.mask = ring_capacity(&recorder->arena.settings, task->ring_index) - 1,
 		.head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE) & -(uint64_t)RING_EVENT_SIZE,
 	};
@@ -251,6 +361,6 @@ void drain_task(struct task *task, uint64_t until)
 	if (__atomic_load_n(&ring->waiting, __ATOMIC_SEQ_CST))
 		release_waiters(&ring->waiting);
 	task->is_draining = false;
-	free(drain.payload.words.items);
+	buffer_free(&drain.unwrapped);
 	buffer_free(&drain.encoded_bytes);
 }

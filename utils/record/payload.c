@@ -53,13 +53,38 @@ static void put_words(struct buffer *out, const struct value_type *type, struct 
 	encode_value(out, &value);
 }
 
-bool encode_arguments(struct buffer *out, const struct call_spec *spec,
+/* For a value in one integer register, where the words start with those registers. */
+static inline bool put_register(struct buffer *out, const struct placed_value *value,
+                                const struct payload *payload, const struct image *image)
+{
+	const uint8_t *word = payload->words.next + (size_t)value->places[0].index * WORD;
+	uint64_t number;
+
+	if (word + WORD > payload->words.end)
+		return false;
+	memcpy(&number, word, WORD);
+	if (LIKELY(is_integer_format(value->type->format)))
+		buffer_put_signed(out, sign_extend(number, value->type->size));
+	else
+		put_words(out, value->type, bytes_of(word, WORD), image);
+	return true;
+}
+
+bool encode_arguments(struct buffer *out, const struct traced_function *function,
                       const struct payload *payload, const struct image *image)
 {
-	struct bytes words = bytes_of(payload->words.items, payload->words.count * WORD);
+	const struct call_spec *spec = function->spec;
+	struct bytes words = payload->words;
 
 	for (uint32_t i = 0; i < spec->signature.argument_count; i++) {
 		const struct placed_value *argument = &spec->arguments[i];
+
+		if (function->leading_registers) {
+			if (!put_register(out, argument, payload, image))
+				return false;
+			continue;
+		}
+
 		struct bytes plain = bytes_take(&words, (size_t)argument->plain_words * WORD);
 
 		if (argument->has_blob) {
@@ -80,17 +105,20 @@ static struct bytes take_part(struct bytes *words, const struct payload *payload
 	return bytes_take(words, payload->result_parts & part ? count * WORD : 0);
 }
 
-bool encode_result(struct buffer *out, const struct call_spec *spec, const struct payload *payload,
-                   const struct image *image)
+static __attribute__((noinline)) bool put_other_result(struct buffer *out,
+                                                       const struct call_spec *spec,
+                                                       const struct payload *payload,
+                                                       const struct image *image)
 {
 	const struct placed_value *result = &spec->result;
-	struct bytes words = bytes_of(payload->words.items, payload->words.count * WORD);
-	struct bytes integers = take_part(&words, payload, RESULT_INTEGERS, 2);
+	struct bytes words = payload->words;
+	struct bytes integers = take_part(&words, payload, RESULT_INTEGER,
+	                                  payload->result_parts & RESULT_SECOND_INTEGER ? 2 : 1);
 	struct bytes vectors = take_part(&words, payload, RESULT_VECTORS, RESULT_VECTOR_WORDS);
 	struct bytes long_double = take_part(&words, payload, RESULT_LONG_DOUBLE, 2);
 	uint64_t gathered[MAX_PLACES];
 
-	if (!result->type || (spec->result_parts & ~payload->result_parts) || words.failed)
+	if (words.failed)
 		return false;
 	if (spec->result_parts >= RESULT_STRING) {
 		struct value value = { 0 };
@@ -114,4 +142,16 @@ bool encode_result(struct buffer *out, const struct call_spec *spec, const struc
 	}
 	put_words(out, result->type, bytes_of(gathered, (size_t)result->place_count * WORD), image);
 	return true;
+}
+
+bool encode_result(struct buffer *out, const struct traced_function *function,
+                   const struct payload *payload, const struct image *image)
+{
+	const struct call_spec *spec = function->spec;
+
+	if (!spec->result_parts || (spec->result_parts & ~payload->result_parts))
+		return false;
+	if (spec->result_parts == RESULT_INTEGER)
+		return put_register(out, &spec->result, payload, image);
+	return put_other_result(out, spec, payload, image);
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 enum {
-	OPS_PER_STEP = 256,
+	OPS_PER_STEP = 1024,
 	WORTH_COMPRESSING = 64,
 	OPS_PER_OPEN_CALL = 4, /* so that a very deep stack is not written out again and again */
 	LARGEST_SIDE_COLUMN = 2 << 20,
@@ -199,6 +199,11 @@ void task_writer_make_room(struct task_writer *writer)
 		writer->next = &writer->spare_op;
 		writer->end = writer->next + 1;
 	}
+}
+
+__attribute__((cold)) void put_long_time(struct task_writer *writer, uint64_t delta)
+{
+	buffer_put_varint(&writer->long_times, delta);
 }
 
 void put_values(struct task_writer *writer, const struct bytes *values)

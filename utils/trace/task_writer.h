@@ -37,18 +37,22 @@ void task_writer_free(struct task_writer *writer);
 void task_writer_flush(struct task_writer *writer);
 void task_writer_make_room(struct task_writer *writer);
 
+void put_long_time(struct task_writer *writer, uint64_t delta);
+
+static inline uint32_t op_word(struct task_writer *writer, uint32_t code, uint64_t delta)
+{
+	if (LIKELY(delta < LONG_TIME))
+		return code << 8 | (uint32_t)delta;
+	put_long_time(writer, delta);
+	return code << 8 | LONG_TIME;
+}
+
 static inline void put_op(struct task_writer *writer, uint32_t code, uint64_t time)
 {
 	if (UNLIKELY(writer->next == writer->end))
 		task_writer_make_room(writer);
-
-	uint64_t delta = time - writer->time;
-	if (UNLIKELY(delta >= LONG_TIME)) {
-		buffer_put_varint(&writer->long_times, delta);
-		delta = LONG_TIME;
-	}
+	*writer->next++ = op_word(writer, code, time - writer->time);
 	writer->time = time;
-	*writer->next++ = code << 8 | (uint32_t)delta;
 }
 
 static inline uint32_t entry_code(uint32_t function, bool has_values)
@@ -57,6 +61,28 @@ static inline uint32_t entry_code(uint32_t function, bool has_values)
 }
 
 void put_values(struct task_writer *writer, const struct bytes *values);
+
+/* Values can also be encoded in place, between these two, if their length takes one byte. */
+static inline size_t begin_short_values(struct buffer *column)
+{
+	size_t start = column->size;
+
+	buffer_put_byte(column, 0);
+	return start;
+}
+
+/* Takes them back, and returns false, if they are too long or not `is_encoded`. */
+static inline bool end_short_values(struct buffer *column, size_t start, bool is_encoded)
+{
+	size_t length = column->size - start - 1;
+
+	if (is_encoded && length < 0x80 && !column->failed) {
+		column->data[start] = (uint8_t)length;
+		return true;
+	}
+	column->size = start;
+	return false;
+}
 
 /* `values` may be NULL. */
 static inline void write_entry(struct task_writer *writer, uint32_t function, uint64_t time,
@@ -98,3 +124,55 @@ void write_switch(struct task_writer *writer, struct call_stack *stack, uint64_t
 
 /* Some events are missing here: so many, or 0 if that is unknown. */
 void write_lost(struct task_writer *writer, uint64_t count, uint64_t time);
+
+/*
+ * The writer's state for a run of entries and exits, which a tight loop can keep in registers. No
+ * other function of the writer may be called between burst_begin() and burst_end().
+ */
+struct burst {
+	uint32_t *next;
+	uint64_t time;
+	struct open_call *top; /* the innermost open call */
+};
+
+/* There must be an open call. Returns how many ops fit. The caller sees to room in the stack. */
+static inline size_t burst_begin(struct task_writer *writer, struct burst *burst)
+{
+	struct call_stack *stack = writer->stack;
+
+	if (writer->next == writer->end)
+		task_writer_make_room(writer);
+	*burst = (struct burst){ writer->next, writer->time, &ARRAY_LAST(&stack->calls) };
+	return (size_t)(writer->end - writer->next);
+}
+
+static inline void burst_end(struct task_writer *writer, const struct burst *burst)
+{
+	writer->next = burst->next;
+	writer->time = burst->time;
+	writer->stack->calls.count = (size_t)(burst->top + 1 - writer->stack->calls.items);
+}
+
+static inline void burst_op(struct task_writer *writer, struct burst *burst, uint32_t code,
+                            uint64_t time)
+{
+	*burst->next++ = op_word(writer, code, time - burst->time);
+	burst->time = time;
+}
+
+/* `paused` is the stack's. */
+static inline void burst_entry(struct task_writer *writer, struct burst *burst, uint32_t function,
+                               bool has_values, uint64_t time, uint64_t paused)
+{
+	burst_op(writer, burst, entry_code(function, has_values), time);
+	*++burst->top = (struct open_call){ time, time - paused, 0, function, 0 };
+}
+
+/* It must have a caller. */
+static inline void burst_exit(struct task_writer *writer, struct burst *burst, bool has_values,
+                              uint64_t time, uint64_t paused)
+{
+	burst_op(writer, burst, has_values ? OP_EXIT_WITH_VALUES : OP_EXIT, time);
+	burst->top--;
+	burst->top->children += time - paused - burst->top[1].origin;
+}
