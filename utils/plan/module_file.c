@@ -2,6 +2,7 @@
 
 #include "protocol/plan.h"
 #include "symbols/debug_file.h"
+#include "symbols/debug_info.h"
 
 enum home {
 	ANYWHERE,
@@ -138,6 +139,7 @@ void module_file_close(struct module_file *file)
 		return;
 	string_map_free(&file->exports);
 	symbol_table_free(&file->symbols);
+	debug_info_close(file->debug_info);
 	elf_file_close(file->debug);
 	elf_file_close(file->elf);
 	free(file->imports.items);
@@ -174,6 +176,13 @@ const struct elf_file *module_debug_file(struct module_file *file)
 	    elf_file_section(file->elf, ".zdebug_info", &header))
 		return file->elf;
 	return separate_debug_file(file);
+}
+
+struct debug_info *module_debug_info(struct module_file *file)
+{
+	if (!file->debug_info)
+		file->debug_info = debug_info_open(module_debug_file(file));
+	return file->debug_info;
 }
 
 static bool note_export(void *context, const GElf_Sym *symbol, const char *name)

@@ -35,6 +35,7 @@ struct module_file {
 
 	const char *symbol_directory;
 	struct elf_file *debug;
+	struct debug_info *debug_info;
 	struct symbol_table symbols;
 	bool has_symbols, has_sought_debug_file;
 	struct string_map exports; /* addresses */
@@ -52,6 +53,9 @@ const struct symbol_table *module_symbols(struct module_file *file, bool names_m
 
 /* The file that has the module's DWARF, if any does. */
 const struct elf_file *module_debug_file(struct module_file *file);
+
+/* Empty if the module has no DWARF. NULL when memory runs out. */
+struct debug_info *module_debug_info(struct module_file *file);
 
 /* The address of an exported function, or 0. */
 uint64_t module_export(struct module_file *file, const char *name);

@@ -1,6 +1,7 @@
 #include "plan/selection.h"
 
 #include "plan/instrumented.h"
+#include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 
 /* Gathers functions for one call of write_functions(). */
@@ -110,6 +111,19 @@ static void add_function(struct registration *batch, struct trace_function recor
 		!ARRAY_PUSH(&batch->functions, record) || !ARRAY_PUSH(&planner->functions, traced);
 }
 
+static void find_source(struct registration *batch, const struct symbol *function,
+                        struct trace_function *record)
+{
+	struct debug_info *info = module_debug_info(batch->module->file);
+	struct source_place place =
+		info ? debug_info_source(info, function->address) : (struct source_place){ 0 };
+
+	batch->failed |= !info || info->failed;
+	record->source = place.path;
+	record->source_root = place.root;
+	record->line = place.line;
+}
+
 static void add_local_function(struct registration *batch, const struct symbol *function,
                                enum hooking hooking)
 {
@@ -121,6 +135,8 @@ static void add_local_function(struct registration *batch, const struct symbol *
 	struct callee callee = { function->name, file, function->address };
 	struct verdict verdict;
 
+	if (planner->settings.records_sources)
+		find_source(batch, function, &record);
 	for (const struct symbol *name = function; name;
 	     name = next_name(batch->module, function, name)) {
 		struct function_facts facts = facts_of(planner, batch->module, name, &batch->name);

@@ -1,0 +1,255 @@
+#include "symbols/debug_info.h"
+
+enum {
+	DEEPEST_SCOPE = 64,
+	LONGEST_TYPEDEF_CHAIN = 64
+};
+
+const char *die_name(Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die);
+
+	return name ? name : "";
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0
+	               ? number
+	               : otherwise;
+}
+
+bool die_flag(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	bool flag;
+
+	return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
+}
+
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;
+}
+
+bool die_type(Dwarf_Die *die, Dwarf_Die *type)
+{
+	bool has_type = die_reference(die, DW_AT_type, type);
+
+	for (int step = 0; has_type && step < LONGEST_TYPEDEF_CHAIN; step++) {
+		int tag = dwarf_tag(type);
+
+		if (dwarf_hasattr(type, DW_AT_signature))
+			has_type = die_reference(type, DW_AT_signature, type);
+		else if (tag == DW_TAG_typedef || tag == DW_TAG_const_type ||
+		         tag == DW_TAG_volatile_type || tag == DW_TAG_restrict_type ||
+		         tag == DW_TAG_atomic_type)
+			has_type = die_reference(type, DW_AT_type, type);
+		else
+			return true;
+	}
+	return false;
+}
+
+bool die_is_struct(Dwarf_Die *die)
+{
+	int tag = dwarf_tag(die);
+
+	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+static const char *unit_text(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Die unit;
+	Dwarf_Attribute found;
+	const char *text =
+		dwarf_diecu(die, &unit, NULL, NULL)
+			? dwarf_formstring(dwarf_attr_integrate(&unit, attribute, &found))
+			: NULL;
+
+	return text ? text : "";
+}
+
+bool die_is_from_llvm(Dwarf_Die *die)
+{
+	return strstr(unit_text(die, DW_AT_producer), "clang") != NULL;
+}
+
+/* Returns its position plus 1, or 0. */
+static uint64_t add_entry(struct debug_info *info, const Dwarf_Die *die)
+{
+	info->failed |= !ARRAY_PUSH(&info->entries, *die);
+	return info->failed ? 0 : info->entries.count;
+}
+
+static void index_function(struct debug_info *info, Dwarf_Die *function)
+{
+	Dwarf_Addr base, start, end;
+
+	if (!dwarf_hasattr(function, DW_AT_low_pc) && !dwarf_hasattr(function, DW_AT_ranges))
+		return;
+	/* Code that the linker has dropped is left at address 0. */
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;)
+		if (start && start < end && !map_get(&info->functions, start))
+			info->failed |= !add_entry(info, function) ||
+			                !map_set(&info->functions, start, info->entries.count);
+}
+
+static void index_type(struct debug_info *info, const char *name, Dwarf_Die *type)
+{
+	struct string_map *names = dwarf_tag(type) == DW_TAG_enumeration_type ? &info->enums
+	                           : die_is_struct(type)                      ? &info->structs
+	                                                                      : NULL;
+
+	if (names && *name && !dwarf_hasattr(type, DW_AT_declaration) &&
+	    !string_map_get(names, name))
+		info->failed |=
+			!add_entry(info, type) || !string_map_set(names, name, info->entries.count);
+}
+
+static void index_scope(struct debug_info *info, Dwarf_Die *scope, unsigned depth)
+{
+	bool has_std_string =
+		dwarf_tag(scope) == DW_TAG_namespace && equals(die_name(scope), "__cxx11");
+
+	FOR_EACH_CHILD(child, scope) {
+		int tag = dwarf_tag(child);
+		bool is_struct = die_is_struct(child);
+		Dwarf_Die type;
+
+		if (tag == DW_TAG_subprogram)
+			index_function(info, child);
+		else if (is_struct || tag == DW_TAG_enumeration_type)
+			index_type(info, die_name(child), child);
+		else if (tag == DW_TAG_typedef && die_type(child, &type))
+			index_type(info, die_name(child), &type);
+		if (has_std_string && starts_with(die_name(child), "basic_string<char,"))
+			info->failed |= !map_set(&info->std_strings, die_key(child), 1);
+		if (depth < DEEPEST_SCOPE &&
+		    (is_struct || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+		     tag == DW_TAG_lexical_block ||
+		     (tag == DW_TAG_subprogram && !dwarf_hasattr(child, DW_AT_declaration))))
+			index_scope(info, child, depth + 1);
+	}
+}
+
+static void index_units(struct debug_info *info, Dwarf *dwarf)
+{
+	Dwarf_Die unit_entry, split_entry;
+	uint8_t kind;
+
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf, unit, &unit, NULL, &kind, &unit_entry, &split_entry) == 0;) {
+		Dwarf_Die *root = kind == DW_UT_skeleton ? &split_entry : &unit_entry;
+
+		if (root->addr)
+			index_scope(info, root, 0);
+	}
+}
+
+struct debug_info *debug_info_open(const struct elf_file *file)
+{
+	struct debug_info *info = calloc(1, sizeof(*info));
+
+	if (!info || !file || !(info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)))
+		return info;
+	index_units(info, info->dwarf);
+	if (!info->failed)
+		return info;
+	debug_info_close(info);
+	return NULL;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+	if (!info)
+		return;
+	dwarf_end(info->dwarf);
+	free(info->entries.items);
+	map_free(&info->functions);
+	string_map_free(&info->enums);
+	string_map_free(&info->structs);
+	map_free(&info->std_strings);
+	map_free(&info->paths);
+	pool_free(&info->pool);
+	free(info);
+}
+
+static bool entry_at(const struct debug_info *info, uint64_t position, Dwarf_Die *die)
+{
+	if (position)
+		*die = info->entries.items[position - 1];
+	return position != 0;
+}
+
+bool debug_info_function(const struct debug_info *info, uint64_t address, Dwarf_Die *function)
+{
+	return entry_at(info, map_get(&info->functions, address), function);
+}
+
+bool debug_info_type(const struct debug_info *info, const char *name, bool is_enum, Dwarf_Die *type)
+{
+	const char *colon = strchr(name, '<') ? NULL : strrchr(name, ':');
+
+	return entry_at(
+		info,
+		string_map_get(is_enum ? &info->enums : &info->structs, colon ? colon + 1 : name),
+		type);
+}
+
+/* dwarf_decl_file() knows neither split units nor the file number 0 of DWARF 5. */
+static const char *declared_file(Dwarf_Die *die, Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+	Dwarf_Half version;
+	Dwarf_Files *files;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) != 0 ||
+	    !dwarf_cu_die(attribute.cu, unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+	    (number == 0 && version < 5) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
+		return NULL;
+	return dwarf_filesrc(files, number, NULL, NULL);
+}
+
+/* The length of the directory and its slash, if the path is in it. */
+static size_t root_of(const char *path, const char *directory)
+{
+	size_t length = strlen(directory);
+
+	if (!length || !starts_with(path, directory) || path[length] != '/')
+		return 0;
+	while (starts_with(path + length, "/./"))
+		length += 2;
+	return length + 1;
+}
+
+struct source_place debug_info_source(struct debug_info *info, uint64_t address)
+{
+	Dwarf_Die function, unit;
+	const char *name = debug_info_function(info, address, &function)
+	                           ? declared_file(&function, &unit)
+	                           : NULL;
+
+	if (!name)
+		return (struct source_place){ 0 };
+
+	const char *directory = unit_text(&unit, DW_AT_comp_dir);
+	const char *path = *name == '/' || !*directory || root_of(name, directory)
+	                           ? name
+	                           : (const char *)map_get(&info->paths, (uintptr_t)name);
+	if (!path) {
+		path = pool_printf(&info->pool, "%s/%s", directory, name);
+		if (!path || !map_set(&info->paths, (uintptr_t)name, (uintptr_t)path)) {
+			info->failed = true;
+			return (struct source_place){ 0 };
+		}
+	}
+	return (struct source_place){ path, (uint32_t)root_of(path, directory),
+		                      (uint32_t)die_number(&function, DW_AT_decl_line, 0) };
+}
