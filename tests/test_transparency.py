@@ -1,0 +1,122 @@
+"""Each program in transparency/ behaves the same traced, and its calls are counted exactly.
+
+Comment lines describe a case:
+  // calls: NAME=N ...        how often each function is entered, in all threads and processes
+  // flags: ...               for the compiler
+  // exit: N | signal N       how the program ends, if not with 0
+  // plugins: N               it is also built with -DPLUGIN=1..N, as ./plugin1.so and so on
+  // skip: WORD ... (reason)  modes or compilers for which the case means nothing
+
+Each case runs in a few cells of mode, compiler and optimisation level, which differ from case to
+case. TRACERY_TEST_ALL=1 runs every cell.
+"""
+
+import itertools
+import os
+import re
+import resource
+import shutil
+import zlib
+
+import pytest
+
+from harness import MODES, ROOT, run
+
+CASES = ROOT / "tests/transparency"
+SOURCES = sorted([*CASES.glob("*.c"), *CASES.glob("*.cpp")])
+BUILDS = list(itertools.product(["gcc", "clang"], ["-O2", "-O0"]))
+CELLS_PER_CASE = 3
+
+
+def directive(source, key):
+    return " ".join(re.findall(rf"^// {key}:([^(\n]*)", source.read_text(), re.MULTILINE)).split()
+
+
+def cells_of(source):
+    skipped = directive(source, "skip")
+    modes = [mode for mode in MODES if mode not in skipped]
+    builds = [build for build in BUILDS if build[0] not in skipped]
+    if os.environ.get("TRACERY_TEST_ALL"):
+        return [(mode, *build) for mode in modes for build in builds]
+    turn = zlib.crc32(source.name.encode())
+    return [(modes[(turn + 2 * i) % len(modes)], *builds[(turn + i) % len(builds)])
+            for i in range(CELLS_PER_CASE)]
+
+
+def check(build, tr, name, mode, cc="gcc", level="-O2", flags=(), options=(), **keywords):
+    source = CASES / name
+    mode_flags, mode_options = MODES[mode]
+    flags = [level, *mode_flags, *directive(source, "flags"), *flags]
+    flags += ["-std=c++20"] * (source.suffix == ".cpp")
+    for number in range(1, sum(map(int, directive(source, "plugins"))) + 1):
+        shutil.copy(build(source, *flags, "-shared", "-fPIC", f"-DPLUGIN={number}", cc=cc,
+                          name=f"plugin{number}.so"), tr.cwd)
+    shutil.copy(build(source, *flags, cc=cc), tr.cwd)
+
+    ending = directive(source, "exit") or ["0"]
+    status = int(ending[-1]) * (-1 if ending[0] == "signal" else 1)
+    untraced = run("./prog", cwd=tr.cwd, status=status, **keywords)
+    traced = tr.record(*mode_options, *options, "./prog", status=None, **keywords)
+    assert traced.stdout == untraced.stdout, traced.stderr
+    assert traced.returncode in ([status, 128 - status] if status < 0 else [status]), traced.stderr
+
+    counts = tr.counts()
+    wanted = dict(word.split("=") for word in directive(source, "calls"))
+    assert {function: str(counts[function]) for function in wanted} == wanted
+
+
+@pytest.mark.parametrize("name, mode, cc, level",
+                         [(source.name, *cell) for source in SOURCES for cell in cells_of(source)])
+def test_case(build, tr, name, mode, cc, level):
+    # A function can read its own return address only if that is left alone.
+    check(build, tr, name, mode, cc, level, options=["-e"] * (name == "return_address.c"))
+
+
+UNWINDERS = {
+    "llvm": ("clang", ["-stdlib=libc++", "-rtlib=compiler-rt", "-unwindlib=libunwind"]),
+    "libc++": ("clang", ["-stdlib=libc++"]),
+    "nongnu": ("gcc", ["-Wl,--no-as-needed", "-l:libunwind.so.8"]),
+    "static-libgcc": ("gcc", ["-static-libstdc++", "-static-libgcc"]),
+    "stripped-libgcc": ("gcc", ["-static-libstdc++", "-static-libgcc", "-s", "-rdynamic"]),
+    "static": ("gcc", ["-static"]),
+}
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+@pytest.mark.parametrize("name, mode", [("exception_destructors.cpp", "dynamic"),
+                                        ("exception_from_fault.cpp", "pg")])
+def test_unwinders(build, tr, name, mode, unwinder):
+    cc, flags = UNWINDERS[unwinder]
+    if cc in directive(CASES / name, "skip"):
+        name = "exception_rethrow.cpp"
+    check(build, tr, name, mode, cc, flags=flags)
+
+
+SAMPLES = ["timer_storm.c", "vfork_exec.c", "fork_tree.c", "swapcontext.c", "thread_exit_cancel.c",
+           "siglongjmp_handler.c", "raw_clone.c", "exception_from_timer.cpp"]
+
+
+@pytest.mark.parametrize("option", ["--no-tsc", "-e", "--no-libcall"])
+@pytest.mark.parametrize("name", SAMPLES)
+def test_options(build, tr, name, option):
+    check(build, tr, name, "dynamic", options=[option])
+
+
+@pytest.mark.parametrize("name", [*SAMPLES, "nothing_extra.c"])
+def test_without_restartable_sequences(build, tr, name):
+    check(build, tr, name, "dynamic", env={**os.environ, "GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
+
+
+@pytest.mark.parametrize("preload", ["", "libm.so.6", "libm.so.6 libdl.so.2:"])
+def test_own_preload(build, tr, preload):
+    if "TRACERY" in os.environ and preload:
+        pytest.skip("a sanitized command refuses to start behind another preloaded library")
+    check(build, tr, "nothing_extra.c", "dynamic", env={**os.environ, "LD_PRELOAD": preload})
+
+
+@pytest.mark.parametrize("name", ["fork_tree.c", "exec_from_thread.c"])
+def test_limited_address_space(build, tr, name):
+    if "TRACERY" in os.environ:
+        pytest.skip("a sanitized command needs terabytes of address space")
+    check(build, tr, name, "pg",
+          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20)))

@@ -1,0 +1,53 @@
+// A timer's handler throws at any instruction, also at those of the hooks.
+// flags: -fnon-call-exceptions -Wl,-z,now
+// calls: attempt=1500
+// skip: clang cyg (a hook that is declared not to throw makes it terminate, even untraced)
+#include "case.h"
+#include <signal.h>
+#include <sys/time.h>
+
+static volatile sig_atomic_t is_armed;
+
+extern "C" {
+TRACED void on_timer(int)
+{
+	if (is_armed) {
+		is_armed = 0;
+		throw 1;
+	}
+}
+
+TRACED void spin()
+{
+	is_armed = 1;
+	for (const char *volatile text = "abc";;)
+		churn(strlen(text));
+}
+
+static void (*volatile may_throw)() = spin;
+
+TRACED unsigned attempt(unsigned a, unsigned b, unsigned c)
+{
+	try {
+		may_throw();
+	} catch (int one) {
+		return a * 3 + b * 5 + c * 7 + one;
+	}
+	return 0;
+}
+}
+
+int main()
+{
+	struct sigaction action = {};
+	struct itimerval often = { { 0, 60 }, { 0, 60 } }, never = {};
+	unsigned sum = 0;
+	action.sa_handler = on_timer;
+	action.sa_flags = SA_NODEFER;
+	sigaction(SIGALRM, &action, nullptr);
+	setitimer(ITIMER_REAL, &often, nullptr);
+	for (unsigned i = 0; i < 1500; i++)
+		sum += attempt(i, sum, i ^ sum);
+	setitimer(ITIMER_REAL, &never, nullptr);
+	printf("%u\n", sum);
+}
