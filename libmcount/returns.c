@@ -16,10 +16,15 @@ uint32_t integer_stub_index[INDEX_SLOTS];
 static uint32_t result_stub_index[INDEX_SLOTS];
 static uint32_t stubs_used;
 
+static enum unwinder chosen;
+
+enum unwinder returns_unwinder(void)
+{
+	return chosen;
+}
+
 void returns_note_unwinder(enum unwinder unwinder)
 {
-	static enum unwinder chosen;
-
 	if (chosen != UNWINDER_NONE)
 		return;
 	chosen = unwinder;

@@ -37,3 +37,4 @@ uint32_t caller_kind(uintptr_t address);
 
 /* The first module that exports an unwinder decides which one throws exceptions. */
 void returns_note_unwinder(enum unwinder unwinder);
+enum unwinder returns_unwinder(void);

@@ -49,15 +49,45 @@ bool hide_stubs_from_backtrace(struct registers *regs, const struct site *site)
 	return true;
 }
 
+/*
+ * The nongnu libunwind will store the landing pad where it read the return address. That is the
+ * stub's own word, which every call from that site needs: so point it to the slot on the stack.
+ */
+static void protect_stub(uintptr_t *cursor, uintptr_t *slot)
+{
+	if (!is_stub(*slot))
+		return;
+
+	const uintptr_t *shared = &stub_data(*slot)->real_return;
+	for (unsigned i = 0; i < NONGNU_CURSOR_WORDS; i++) {
+		if (cursor[i] == (uintptr_t)shared) {
+			*slot = *shared;
+			cursor[i] = (uintptr_t)slot;
+		}
+	}
+}
+
+static void note_switch(const uint64_t *context)
+{
+	if (context_new_stack(context))
+		emit_note(NOTE_NEW_STACK, context_new_stack(context));
+	else
+		emit_note(NOTE_CONTEXT, (uintptr_t)context);
+	emit_note(NOTE_SWITCH, context_sp(context));
+}
+
 /* A personality routine sets the selector just before the unwinder jumps to the landing pad. */
 static void note_landing(struct registers *regs, context_getter get_cfa)
 {
 	if ((int)*argument_register(regs, 1) != EXCEPTION_SELECTOR_REGISTER)
 		return;
 
-	const uintptr_t *sp = (const uintptr_t *)get_cfa((void *)*argument_register(regs, 0));
+	void *context = (void *)*argument_register(regs, 0);
+	uintptr_t *sp = (uintptr_t *)get_cfa(context);
 	/* libgcc reports the CFA of the frame below, and a stub's is one word up. */
-	if (is_stub(sp[-2]) && !is_stub(sp[-1]))
+	if (returns_unwinder() == UNWINDER_NONGNU)
+		protect_stub(context, sp - 1);
+	else if (is_stub(sp[-2]) && !is_stub(sp[-1]))
 		sp--;
 	scopes_unwind((uintptr_t)sp);
 	emit_note(*argument_register(regs, 2) ? NOTE_CATCH : NOTE_CLEANUP, (uintptr_t)sp);
@@ -82,11 +112,12 @@ void play_role(struct registers *regs, const struct site *site, uintptr_t *slot)
 		emit_note(NOTE_JUMP, jump_buffer_sp(first));
 		break;
 	case ROLE_SETCONTEXT:
-		emit_note(NOTE_SWITCH, context_sp(first));
+		note_switch(first);
 		break;
 	case ROLE_SWAPCONTEXT:
+		emit_note(NOTE_CONTEXT, (uintptr_t)first);
 		emit_note(NOTE_SUSPEND, (uintptr_t)first_stack_argument(slot));
-		emit_note(NOTE_SWITCH, context_sp((const uint64_t *)*argument_register(regs, 1)));
+		note_switch((const uint64_t *)*argument_register(regs, 1));
 		break;
 	case ROLE_THREAD_EXIT:
 		emit_note(NOTE_THREAD_EXIT, (uintptr_t)slot);

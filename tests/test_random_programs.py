@@ -16,7 +16,7 @@ def parse_account(text):
     path = [Call("")]
     for token in re.findall(r"\w+\(|[)!]", text):
         if token.endswith("("):
-            path[-1].callees.append(Call(token[:-1]))
+            path[-1].callees.append(Call(token[:-1], unwound=None))
             path.append(path[-1].callees[-1])
         else:
             path.pop().unwound = token == "!"
@@ -52,6 +52,9 @@ def test_shape(build, tr, seed, options):
                     suffix=".cpp")
     accounts = tr.record(*mode_options, *options, program).stdout.split()
     seen, expected = rows(own_calls(tr.calls())), rows([parse_account(text) for text in accounts])
+    # A fiber that is never finished may or may not be found dead.
+    seen = {name: (*row[:2], None) if expected.get(name, row)[2] is None else row
+            for name, row in seen.items()}
     wrong = [f"{name}: {seen.get(name)}, not {expected.get(name)}" for name in {**expected, **seen}
              if seen.get(name) != expected.get(name)]
     assert not wrong, f"{program}\n" + "\n".join(wrong)

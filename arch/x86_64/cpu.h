@@ -152,6 +152,19 @@ static inline uintptr_t context_sp(const uint64_t *ucontext)
 	return ucontext[20];
 }
 
+/* The low end of its stack if it is fresh from makecontext, which aligns as after a call. Else 0.
+ */
+static inline uintptr_t context_new_stack(const uint64_t *ucontext)
+{
+	uintptr_t low = ucontext[2], sp = context_sp(ucontext);
+
+	return sp % 16 == 8 && low < sp && low + ucontext[4] - sp < 256 ? low : 0;
+}
+
+enum {
+	NONGNU_CURSOR_WORDS = 127 /* the size of that libunwind's unw_cursor_t */
+};
+
 /* The register in which a landing pad is told which handler matched; 0 means none did. */
 enum {
 	EXCEPTION_SELECTOR_REGISTER = 1

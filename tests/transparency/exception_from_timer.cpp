@@ -1,7 +1,7 @@
 // A timer's handler throws at any instruction, also at those of the hooks.
 // flags: -fnon-call-exceptions -Wl,-z,now
 // calls: attempt=1500
-// skip: clang cyg (a hook that is declared not to throw makes it terminate, even untraced)
+// skip: clang cyg pg fentry (untraced, no exception can pass the hooks of libc)
 #include "case.h"
 #include <signal.h>
 #include <sys/time.h>
@@ -43,11 +43,14 @@ int main()
 	struct itimerval often = { { 0, 60 }, { 0, 60 } }, never = {};
 	unsigned sum = 0;
 	action.sa_handler = on_timer;
-	action.sa_flags = SA_NODEFER;
+	sigset_t none;
+	sigemptyset(&none);
 	sigaction(SIGALRM, &action, nullptr);
 	setitimer(ITIMER_REAL, &often, nullptr);
-	for (unsigned i = 0; i < 1500; i++)
+	for (unsigned i = 0; i < 1500; i++) {
 		sum += attempt(i, sum, i ^ sum);
+		sigprocmask(SIG_SETMASK, &none, nullptr);
+	}
 	setitimer(ITIMER_REAL, &never, nullptr);
 	printf("%u\n", sum);
 }

@@ -10,11 +10,12 @@
 #define CALLER_SIGNAL 2   /* the kernel's signal return */
 #define CALLER_NONE 3     /* no call at all: this is the first function on a hand-made stack */
 
-#define TAG_SHARES_FRAME 0x04 /* a tail call or an inlined one: same stack pointer as its caller   \
-	                       */
-#define TAG_NO_EXIT 0x08      /* the return address was left alone, so no exit will follow */
-#define TAG_VALUES 0x10       /* a struct ring_values follows */
-#define TAG_BY_NAME 0x20      /* -finstrument-functions: the exit names its function */
+#define TAG_SHARES_FRAME                                                                           \
+	0x04             /* a tail call or an inlined one: same stack pointer as its caller        \
+	                  */
+#define TAG_NO_EXIT 0x08 /* the return address was left alone, so no exit will follow */
+#define TAG_VALUES 0x10  /* a struct ring_values follows */
+#define TAG_BY_NAME 0x20 /* -finstrument-functions: the exit names its function */
 
 #define TAG_KIND_MASK 0xc0
 #define TAG_ENTRY 0x00
@@ -40,6 +41,8 @@ enum ring_note {
 	NOTE_CLEANUP,     /* the same, in a frame that the exception will then leave too */
 	NOTE_SUSPEND,     /* swapcontext leaves this stack, and will continue it at `sp` */
 	NOTE_SWITCH,      /* a context is about to continue, or start, at `sp` */
+	NOTE_CONTEXT,     /* the next of those two is about the ucontext_t at `sp` */
+	NOTE_NEW_STACK,   /* the next switch starts a fiber, whose stack has its low end at `sp` */
 	NOTE_THREAD_EXIT, /* pthread_exit or a cancellation is about to leave every call */
 	NOTE_UNHOOKED,    /* the calls at `sp` got their return address back: no exit will follow */
 	NOTE_WAITED,      /* the thread waited for the recorder since the tick in `sp` */

@@ -311,7 +311,7 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 		run.next = drain->events + (task->tail & drain->mask);
 		run.end = run.next + (end - task->tail);
 
-		const uint8_t *rest = !run.function_count ? run.next
+		const uint8_t *rest = !run.function_count || nest_is_crowded(&task->nest) ? run.next
 		                      : task->nest.sink.is_filtered
 		                              ? filter_plain_events(&task->nest, run)
 		                              : take_plain_events(drain, run);

@@ -182,16 +182,22 @@ static void land(struct nest *nest, enum ring_note note)
 		pop_frame(nest, CALL_UNWOUND, NULL);
 	for (struct frame *frame = stack->top; frame > stack->frames && frame->sp == stack->top->sp;
 	     frame--)
-		frame->marks = !(frame->tag & TAG_BY_NAME) ? 0
-		               : note == NOTE_CLEANUP      ? FRAME_DOOMED
-		               : is_inlined(frame->tag)    ? FRAME_SUSPECT
-		                                           : 0;
+		frame->marks = (frame->marks & FRAME_HOLDS_STACK) |
+		               (!(frame->tag & TAG_BY_NAME) ? 0
+		                : note == NOTE_CLEANUP      ? FRAME_DOOMED
+		                : is_inlined(frame->tag)    ? FRAME_SUSPECT
+		                                            : 0);
 }
 
 void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t time)
 {
 	struct stack *stack = nest->stack;
 
+	if (note == NOTE_CONTEXT || note == NOTE_NEW_STACK) {
+		nest->context = note == NOTE_CONTEXT ? sp : 0;
+		nest->new_stack_low = note == NOTE_NEW_STACK ? sp : 0;
+		return;
+	}
 	if (note == NOTE_THREAD_EXIT) {
 		nest->is_exiting = true;
 		nest->time = MAX(nest->time, time);
@@ -209,6 +215,7 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 		close_frames(nest, arrive_at(nest, sp - sizeof(uint64_t), BY_HOOKED_CALL, time),
 		             CALL_UNWOUND, time);
 		nest->suspended_at = sp;
+		nest->suspended_in = nest->context;
 		return;
 	}
 	nest->time = MAX(nest->time, time);

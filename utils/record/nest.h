@@ -27,7 +27,12 @@ struct nest {
 	struct stack *spare; /* empty: it runs this one when it is not known where it went */
 	struct stack_space *space;
 	bool is_exiting;
-	uint64_t suspended_at; /* the stack pointer of the last NOTE_SUSPEND */
+	uint64_t suspended_at;           /* the stack pointer of the last NOTE_SUSPEND */
+	uint64_t suspended_in;           /* and its ucontext_t */
+	uint64_t context, new_stack_low; /* from the notes that announce the next one */
+
+	/* While this frame of its own stack holds a hand-made one, a near call proves nothing. */
+	size_t crowded_depth;
 };
 
 /* Further from its caller than this, a call might be on another stack. */
@@ -35,6 +40,12 @@ enum {
 	CLOSE_BELOW = 2048,
 	LONGEST_CHAIN = 1024
 };
+
+static inline bool nest_is_crowded(const struct nest *nest)
+{
+	return nest->crowded_depth && nest->crowded_depth <= stack_depth(nest->home) &&
+	       (nest->home->frames[nest->crowded_depth].marks & FRAME_HOLDS_STACK);
+}
 
 /* `nest->sink.planner` and `is_filtered` are the caller's to set. False when memory runs out. */
 bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_writer *trace,

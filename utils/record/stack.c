@@ -17,6 +17,7 @@ struct stack *stack_create(uint32_t id)
 	stack->frames = stack->top = frames;
 	stack->last = frames + FIRST_FRAMES - 2;
 	stack->calls.id = id;
+	stack->ceiling = UINT64_MAX;
 	return stack;
 }
 

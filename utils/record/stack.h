@@ -7,8 +7,9 @@
 #include "trace/call_stack.h"
 
 enum frame_mark {
-	FRAME_DOOMED = 1 << 0,  /* an exception is running its cleanups */
-	FRAME_SUSPECT = 1 << 1, /* inlined, and open when its host caught an exception */
+	FRAME_DOOMED = 1 << 0,      /* an exception is running its cleanups */
+	FRAME_SUSPECT = 1 << 1,     /* inlined, and open when its host caught an exception */
+	FRAME_HOLDS_STACK = 1 << 2, /* a fiber runs in one of its local arrays */
 };
 
 struct frame {
@@ -39,9 +40,14 @@ struct stack {
 	size_t written_gates;
 	struct buffer held_values;
 
-	uint64_t low, high; /* its bounds, if it is a thread's own */
-	uint64_t anchor;    /* while it is parked: about where its stack pointer is */
+	uint64_t low, high;      /* its bounds, if it is a thread's own */
+	uint64_t anchor;         /* while it is parked: about where its stack pointer is */
+	uint64_t floor, ceiling; /* a fiber's bounds, as far as they are known */
+	uint64_t context;        /* the ucontext_t that it was saved in */
+	size_t holder; /* if it is a local array: the depth of that frame, on a thread's own stack
+	                */
 	bool has_exact_anchor;
+	bool is_hand_made;
 	bool is_parked;
 	struct nest *runner;
 	struct stack *lower, *higher; /* in the tree of parked stacks */

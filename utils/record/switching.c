@@ -1,7 +1,7 @@
 /*
- * Which stack is a stack pointer on? Only the bounds of each thread's own are known. Otherwise it
- * is the stack with the nearest open call, unless none is near and nothing says that the caller is
- * one of them: then it is a new one.
+ * Which stack is a stack pointer on? Bounds are known for each thread's own, and from makecontext.
+ * Of those that they allow, it is the stack with the nearest open call, unless none is near and
+ * nothing says that the caller is one of them: then it is a new one.
  */
 #include <errno.h>
 
@@ -12,6 +12,7 @@ enum {
 	LARGEST_UNHOOKED_GAP = 12 << 10, /* on a fiber; few fibers have a stack under 16 KB */
 	LARGEST_FRAME = 64 << 20,
 	INLINE_SLACK = 256,
+	FIRST_CALL_SLACK = 64, /* the first function may return into another */
 	MOST_OVERWRITTEN = 1024,
 };
 
@@ -33,6 +34,7 @@ static void park(struct nest *nest, struct stack *stack)
 	if (stack == nest->spare)
 		return;
 	stack->has_exact_anchor = nest->suspended_at != 0;
+	stack->context = nest->suspended_in;
 	if (!stack_depth(stack) && !stack->high && !stack->has_exact_anchor) {
 		stack_free(stack);
 		return;
@@ -133,18 +135,60 @@ static void set_aside(struct nest *nest, struct stack *stack)
 		abandon_stack(nest, stack, CALL_UNWOUND);
 }
 
-/* The running stack has taken the place of any parked one whose first call was at the same address.
- */
-static void set_aside_overlapping(struct nest *nest, uint64_t base)
+static uint64_t base_of(const struct stack *stack)
 {
+	return stack->ceiling != UINT64_MAX ? stack->ceiling - FIRST_CALL_SLACK
+	       : stack_depth(stack)         ? stack->frames[1].sp
+	                                    : stack->anchor;
+}
+
+/* The running stack has taken the place of any parked one that began at the same address. */
+static void set_aside_overlapping(struct nest *nest)
+{
+	uint64_t base = base_of(nest->stack);
 	struct stack *lower, *higher;
 
 	parked_neighbours(nest->space->parked, base, &lower, &higher);
-	if (lower && (stack_depth(lower) ? lower->frames[1].sp : lower->anchor) + NEAR > base)
+	if (lower &&
+	    base_of(lower) + (lower->ceiling != UINT64_MAX ? FIRST_CALL_SLACK : NEAR) > base &&
+	    (!lower->floor || base_of(lower) < base + NEAR))
 		set_aside(nest, lower);
 }
 
-static size_t start_stack(struct nest *nest, uint64_t sp, uint64_t time)
+static struct nest *thread_whose_stack_has(const struct stack_space *space, uint64_t address)
+{
+	FOR_EACH(thread, &space->threads)
+		if (is_within((*thread)->home, address))
+			return *thread;
+	return NULL;
+}
+
+static void find_holder(struct stack_space *space, struct stack *stack, uint64_t sp)
+{
+	struct nest *owner = thread_whose_stack_has(space, sp);
+	size_t depth = owner ? stack_position(owner->home, sp).depth : 0;
+
+	if (!depth)
+		return;
+	stack->holder = depth - MIN(owner->home->frames[depth].chain, depth - 1);
+	owner->home->frames[stack->holder].marks |= FRAME_HOLDS_STACK;
+	if (stack->is_hand_made &&
+	    !(nest_is_crowded(owner) && owner->crowded_depth < stack->holder))
+		owner->crowded_depth = stack->holder;
+}
+
+/* A local array ends with its function. */
+static bool has_lost_holder(const struct stack_space *space, const struct stack *stack)
+{
+	if (!stack || !stack->holder)
+		return false;
+
+	const struct nest *owner = thread_whose_stack_has(space, base_of(stack));
+	return !owner || stack_depth(owner->home) < stack->holder ||
+	       !(owner->home->frames[stack->holder].marks & FRAME_HOLDS_STACK);
+}
+
+static size_t start_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time)
 {
 	struct stack *stack = stack_create(++*nest->space->last_stack_id);
 
@@ -152,25 +196,40 @@ static size_t start_stack(struct nest *nest, uint64_t sp, uint64_t time)
 		nest->sink.writer.trace->error = ENOMEM;
 		return stack_depth(nest->stack);
 	}
-	stack->top[1].sp = sp - sizeof(uint64_t);
+	stack->top[1].sp = stack->anchor = sp - sizeof(uint64_t);
+	stack->floor = arrival == BY_CONTEXT ? nest->new_stack_low : 0;
+	stack->is_hand_made = !stack->floor;
+	if (stack->floor || arrival == BY_NO_CALL)
+		stack->ceiling = sp + FIRST_CALL_SLACK;
+	find_holder(nest->space, stack, sp);
 	switch_to(nest, stack, time);
-	set_aside_overlapping(nest, sp);
+	set_aside_overlapping(nest);
 	return 0;
 }
 
-static struct stack *revive(struct nest *nest, uint64_t sp, bool by_anchor, uint64_t time)
+/* The newest of those that were set aside in this context, if one is given, or else in this call.
+ */
+static struct stack **find_overwritten(struct stack_space *space, uint64_t sp, uint64_t context,
+                                       uint32_t function)
 {
-	FOR_EACH(entry, &nest->space->overwritten) {
-		if (by_anchor ? (*entry)->has_exact_anchor && (*entry)->anchor == sp
-		              : (*entry)->top->sp == sp) {
-			struct stack *stack = take_overwritten(nest->space, entry);
+	for (size_t i = space->overwritten.count; i-- > 0;) {
+		const struct stack *stack = space->overwritten.items[i];
+		const struct frame *top = stack->top;
 
-			switch_to(nest, stack, time);
-			set_aside_overlapping(nest, stack->frames[1].sp);
-			return stack;
-		}
+		if (context ? stack->has_exact_anchor && stack->anchor == sp &&
+		                      stack->context == context
+		    : function ? tag_id(top->tag) == function && top->sp - sp < NEAR
+		               : top->sp == sp)
+			return &space->overwritten.items[i];
 	}
 	return NULL;
+}
+
+static size_t revive(struct nest *nest, struct stack **entry, uint64_t time)
+{
+	switch_to(nest, take_overwritten(nest->space, entry), time);
+	set_aside_overlapping(nest);
+	return stack_depth(nest->stack);
 }
 
 /* A fiber that comes from another thread must first have been seen to leave there. */
@@ -193,7 +252,15 @@ static void survey(struct nest *nest, uint64_t sp, uint64_t time,
 		return;
 	}
 	catch_up_other_threads(nest, time);
-	parked_neighbours(space->parked, sp, &lower, &higher);
+	for (;;) {
+		parked_neighbours(space->parked, sp, &lower, &higher);
+		if (has_lost_holder(space, lower))
+			set_aside(nest, lower);
+		else if (has_lost_holder(space, higher))
+			set_aside(nest, higher);
+		else
+			break;
+	}
 	if (nest->stack != nest->spare)
 		consider(context, nest->stack);
 	if (nest->home != nest->stack)
@@ -213,6 +280,7 @@ struct search {
 	struct candidate nearest;       /* either way */
 	struct candidate nearest_above; /* of those that have a frame above */
 	struct stack *suspended_here;
+	struct stack *bounded; /* a fiber whose known bounds have it */
 };
 
 static uint64_t distance_of(const struct position *position)
@@ -225,6 +293,11 @@ static void consider_position(void *context, struct stack *stack)
 	struct search *search = context;
 	struct candidate candidate = { stack, stack_position(stack, search->sp) };
 
+	if (stack->high ? !is_within(stack, search->sp) && distance_of(&candidate.position) > NEAR
+	                : search->sp < stack->floor || search->sp > stack->ceiling)
+		return;
+	if (stack->floor && (!search->bounded || stack->floor > search->bounded->floor))
+		search->bounded = stack;
 	if (!search->nearest.stack ||
 	    distance_of(&candidate.position) < distance_of(&search->nearest.position))
 		search->nearest = candidate;
@@ -243,33 +316,31 @@ static struct stack *choose_stack(const struct nest *nest, const struct search *
 	struct stack *home = nest->home;
 	bool is_near = distance_of(&nearest->position) <= NEAR;
 
-	/* Above all calls of a fiber, a context or a first call can only be the start of another.
-	 */
-	if (arrival == BY_NO_CALL || arrival == BY_CONTEXT) {
-		if (is_near && !stack_depth(nearest->stack) && arrival == BY_NO_CALL)
+	/* A first call starts a stack, unless a switch has just done so. */
+	if (arrival == BY_NO_CALL) {
+		if (is_near && !stack_depth(nearest->stack))
 			return nearest->stack;
-		if (is_near && arrival == BY_CONTEXT &&
-		    (nearest->position.depth || nearest->stack->high))
-			return nearest->stack;
-		return arrival == BY_NO_CALL && is_within(home, search->sp) && !stack_depth(home)
-		               ? home
-		               : NULL;
+		return is_within(home, search->sp) && !stack_depth(home) ? home : NULL;
 	}
+	if (arrival == BY_CONTEXT && !search->bounded)
+		return is_near && (nearest->position.depth || nearest->stack->high) ? nearest->stack
+		                                                                    : NULL;
 	if (is_near)
 		return nearest->stack;
-	if (above->position.above <=
-	            (arrival == BY_UNHOOKED_CALL ? LARGEST_UNHOOKED_GAP : LARGEST_FRAME) &&
-	    is_within(home, search->sp) == is_within(home, search->sp + above->position.above) &&
-	    (above->stack == home || !is_within(home, search->sp) || above->stack == nest->stack) &&
-	    arrival != BY_JUMP)
+	if (search->bounded)
+		return search->bounded;
+
+	/* A local array is likelier to end than to hold a huge frame. */
+	uint64_t gap = above->position.above;
+	bool is_at_home = is_within(home, search->sp);
+	bool is_tight = arrival == BY_UNHOOKED_CALL || (above->stack && above->stack->holder);
+	if (above->stack && gap <= (is_tight ? LARGEST_UNHOOKED_GAP : LARGEST_FRAME) &&
+	    is_at_home == is_within(home, search->sp + gap) &&
+	    (arrival != BY_JUMP || gap <= LARGEST_UNHOOKED_GAP ||
+	     above->position.below != UINT64_MAX))
 		return above->stack;
-	if (!is_within(home, search->sp))
-		return arrival == BY_JUMP && above->position.above <= LARGEST_FRAME &&
-		                       !above->stack->high &&
-		                       (above->position.below != UINT64_MAX ||
-		                        above->position.above <= LARGEST_UNHOOKED_GAP)
-		               ? above->stack
-		               : NULL;
+	if (!is_at_home)
+		return NULL;
 
 	/* Far from both ends of one frame, there is room for a stack in a local array. */
 	struct position at_home = stack_position(home, search->sp);
@@ -281,19 +352,30 @@ static struct stack *choose_stack(const struct nest *nest, const struct search *
 
 size_t arrive_at(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time)
 {
-	struct search search = { .sp = sp };
+	const struct candidate nowhere = { NULL, { 0, UINT64_MAX, UINT64_MAX } };
+	struct search search = { .sp = sp, .nearest = nowhere, .nearest_above = nowhere };
 
 	survey(nest, sp, time, consider_position, &search);
-	if (arrival == BY_CONTEXT && search.suspended_here) {
-		switch_to(nest, search.suspended_here, time);
-		return stack_depth(nest->stack);
+	if (arrival == BY_CONTEXT && nest->new_stack_low)
+		return start_stack(nest, sp, arrival, time);
+	if (arrival == BY_CONTEXT) {
+		struct stack *here = search.suspended_here;
+		struct stack **copied =
+			here && here->context == nest->context
+				? NULL
+				: find_overwritten(nest->space, sp, nest->context, 0);
+
+		if (copied)
+			return revive(nest, copied, time);
+		if (here) {
+			switch_to(nest, here, time);
+			return stack_depth(here);
+		}
 	}
-	if (arrival == BY_CONTEXT && revive(nest, sp, true, time))
-		return stack_depth(nest->stack);
 
 	struct stack *stack = choose_stack(nest, &search, arrival);
 	if (!stack)
-		return start_stack(nest, sp, time);
+		return start_stack(nest, sp, arrival, time);
 
 	size_t callers = stack_position(stack, sp).depth;
 	switch_to(nest, stack, time);
@@ -352,8 +434,15 @@ size_t arrive_at_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64
 	struct frame_search search = { .sp = sp, .function = function, .distance = LARGEST_FRAME };
 
 	survey(nest, sp, time, function ? consider_named_exit : consider_return, &search);
+
+	/* A fiber mostly continues in its innermost call. */
+	bool is_doubtful = !search.stack || (search.stack->is_parked && !search.stack->high &&
+	                                     search.depth < stack_depth(search.stack));
+	struct stack **copied = is_doubtful ? find_overwritten(nest->space, sp, 0, function) : NULL;
+	if (copied)
+		return revive(nest, copied, time);
 	if (!search.stack)
-		return !function && revive(nest, sp, false, time) ? stack_depth(nest->stack) : 0;
+		return 0;
 	switch_to(nest, search.stack, time);
 	return search.depth;
 }
