@@ -15,23 +15,17 @@ static bool keeps_return(const struct plan_function *function)
 	       session.settings.leave_returns_alone;
 }
 
-static uint32_t site_mode(const struct plan_function *function)
+static uint32_t tag_of(const struct plan_function *function)
 {
-	const struct arena_settings *settings = &session.settings;
+	return function->id << TAG_ID_SHIFT;
+}
 
-	if (function->role)
-		return SITE_SPECIAL;
-	if (!function->id)
-		return SITE_IGNORED;
-	if (function->slot != SLOT_USUAL)
-		return SITE_SPECIAL;
-	if (settings->filters_on_entry)
-		return function->rule.actions & ACTIONS_ON_OTHERS ? SITE_SPECIAL : SITE_SCOPED;
-	if (function->capture_count != function->leading_registers ||
-	    function->result_parts > RESULT_INTEGER || keeps_return(function) ||
-	    !settings->use_cycle_counter)
-		return SITE_SPECIAL;
-	return SITE_PLAIN;
+static void leave_shortcut(const struct site *site, uintptr_t caller, uintptr_t stub, uint32_t tag,
+                           uint32_t mode)
+{
+	if (!site->function->role && site->function->slot == SLOT_USUAL)
+		shortcut_add(&(struct shortcut){
+			site->address, caller, { stub }, { site->target }, tag, mode });
 }
 
 static __attribute__((noinline)) struct site *resolve_site(uintptr_t address, struct site *fresh)
@@ -43,21 +37,22 @@ static __attribute__((noinline)) struct site *resolve_site(uintptr_t address, st
 		function = module_function_at(module, address - 1);
 	if (!function)
 		return NULL;
-	*fresh = (struct site){
-		.address = address,
-		.tag = function->id << TAG_ID_SHIFT | (uint32_t)function->leading_registers
-		                                              << SITE_REGISTERS_SHIFT,
-		.mode = site_mode(function),
-		.target = (const uintptr_t *)(module->start + function->helper),
-		.function = function,
-		.stub_index = function->result_parts ? integer_stub_index : stub_index,
-	};
+	*fresh = (struct site){ .address = address,
+		                .function = function,
+		                .target = (const uintptr_t *)(module->start + function->helper) };
 	return site_remember(fresh);
 }
 
-static void record_entry(struct registers *regs, const struct plan_function *function,
-                         uintptr_t *slot, uint32_t tag)
+static bool suits_assembly(const struct plan_function *function)
 {
+	return function->capture_count == function->leading_registers &&
+	       session.settings.use_cycle_counter && !session.settings.filters_on_entry;
+}
+
+static void record_entry(struct registers *regs, const struct site *site, uintptr_t *slot,
+                         uint32_t tag)
+{
+	const struct plan_function *function = site->function;
 	uintptr_t stub = keeps_return(function) ? 0 : stub_for(*slot, function->result_parts, &tag);
 
 	if (!stub && function->slot == SLOT_UNKNOWN)
@@ -65,6 +60,10 @@ static void record_entry(struct registers *regs, const struct plan_function *fun
 	else if (!stub)
 		tag |= is_stub(*slot) ? TAG_SHARES_FRAME : TAG_NO_EXIT | caller_kind(*slot);
 
+	if (stub && suits_assembly(function))
+		leave_shortcut(site, *slot, stub,
+		               tag | (function->leading_registers ? TAG_VALUES : 0),
+		               function->leading_registers);
 	if (function->capture_count)
 		emit_entry_with_arguments(regs, function, slot, tag);
 	else
@@ -77,11 +76,13 @@ static void filter_entry(struct registers *regs, const struct site *site, uintpt
 {
 	struct entry entry = { .rule = &site->function->rule,
 		               .slot = slot,
-		               .tag = site->function->id << TAG_ID_SHIFT };
+		               .tag = tag_of(site->function) };
 	enum admission admission = scopes_admit(&entry, regs);
 
+	if (admission == DROP && !(site->function->rule.actions & ACTIONS_ON_OTHERS))
+		leave_shortcut(site, *slot, 0, 0, MODE_SCOPED);
 	if (admission == SEND)
-		record_entry(regs, site->function, slot, entry.tag);
+		record_entry(regs, site, slot, entry.tag);
 	else if (admission == DROP_WITH_CALLEES && !keeps_return(site->function))
 		*slot = silent_stub_for(*slot);
 	scopes_conclude(&entry, admission);
@@ -104,10 +105,12 @@ void hook_enter(struct registers *regs, enum hook kind)
 	if ((site->function->role == ROLE_BACKTRACE && hide_stubs_from_backtrace(regs, site)) ||
 	    (site->function->role == ROLE_FIND_FRAME && answer_for_our_frames(regs)))
 		return;
-	if (site->tag && session.active && session.settings.filters_on_entry)
+	if (!site->function->id)
+		leave_shortcut(site, *slot, 0, 0, MODE_IGNORED);
+	else if (session.active && session.settings.filters_on_entry)
 		filter_entry(regs, site, slot);
-	else if (site->tag && session.active)
-		record_entry(regs, site->function, slot, site->function->id << TAG_ID_SHIFT);
+	else if (session.active)
+		record_entry(regs, site, slot, tag_of(site->function));
 	if (site->function->role)
 		play_role(regs, site, slot);
 }

@@ -41,17 +41,16 @@ static __attribute__((noinline)) const struct plan_function *resolve_function(ui
 
 	if (!function || !function->id)
 		function = ask_for_function(address);
-	site_remember(&(struct site){
-		.address = address + 1, .mode = SITE_SPECIAL, .function = function });
+	site_remember(&(struct site){ .address = address + 1, .function = function });
 	return function;
 }
 
 /* No call ends one byte into a function, so that address is free to stand for the function. */
-static const struct plan_function *find_function(void *address)
+static const struct plan_function *find_function(uintptr_t address)
 {
-	const struct site *site = site_find((uintptr_t)address + 1);
+	const struct site *site = site_find(address + 1);
 
-	return site ? site->function : resolve_function((uintptr_t)address);
+	return site ? site->function : resolve_function(address);
 }
 
 /*
@@ -72,9 +71,7 @@ resolve_entry_site(uintptr_t address, uintptr_t function, struct site *fresh)
 		SWAP_IF(host->entry_site, 0, offset);
 		is_own = host->entry_site == offset;
 	}
-	*fresh = (struct site){ .address = address,
-		                .tag = is_own ? 0 : TAG_SHARES_FRAME,
-		                .mode = SITE_SPECIAL };
+	*fresh = (struct site){ .address = address, .is_inlined = !is_own };
 	return site_remember(fresh);
 }
 
@@ -114,48 +111,57 @@ static __attribute__((noinline)) void filter_entry(const struct plan_function *f
 	scopes_conclude(&entry, admission);
 }
 
-void cyg_enter_hook(void *address, void *call_site)
+static bool suits_assembly(void)
 {
-	const uintptr_t *own_slot = OWN_RETURN_SLOT(), *sp = own_slot + 1;
+	return session.settings.use_cycle_counter && !session.settings.filters_on_entry;
+}
+
+void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot)
+{
 	const struct plan_function *function = session.active ? find_function(address) : NULL;
+	const uintptr_t *frame = hook_slot + 1, *sp = frame;
 	struct site fresh;
 
 	if (!function || !function->id)
 		return;
 
-	struct site *site = site_find(*own_slot);
+	struct site *site = site_find(*hook_slot);
 	if (!site)
-		site = resolve_entry_site(*own_slot, (uintptr_t)address, &fresh);
+		site = resolve_entry_site(*hook_slot, address, &fresh);
+	if (!site->is_inlined)
+		sp = find_slot(site, frame, call_site);
 
-	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_BY_NAME | site->tag;
-	if (!site->tag) {
-		sp = find_slot(site, sp, (uintptr_t)call_site);
-		tag |= is_stub((uintptr_t)call_site) ? TAG_SHARES_FRAME
-		                                     : caller_kind((uintptr_t)call_site);
-	}
+	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_BY_NAME |
+	               (site->is_inlined || is_stub(call_site) ? TAG_SHARES_FRAME
+	                                                       : caller_kind(call_site));
+	if (suits_assembly())
+		shortcut_add(&(struct shortcut){ *hook_slot,
+		                                 call_site,
+		                                 { address },
+		                                 { .distance = (uintptr_t)(sp - frame) },
+		                                 tag,
+		                                 site->is_inlined ? MODE_INLINED : MODE_PLAIN });
 	if (session.settings.filters_on_entry)
 		filter_entry(function, sp, tag);
 	else
 		emit_one((uintptr_t)sp, tag);
 }
 
-void cyg_exit_hook(void *address, void *call_site)
+void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot)
 {
 	const struct plan_function *function = session.active ? find_function(address) : NULL;
 	/* If the function jumped here, this is its own slot. Otherwise its frame begins above ours.
 	 */
-	const uintptr_t *own_slot = OWN_RETURN_SLOT();
-	uintptr_t sp = (uintptr_t)(*own_slot == (uintptr_t)call_site ? own_slot : own_slot + 1);
+	uintptr_t sp = (uintptr_t)(*hook_slot == call_site ? hook_slot : hook_slot + 1);
 
 	if (!function || !function->id)
 		return;
 
 	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_EXIT | TAG_BY_NAME;
+	/* Its site is the function's, so that it goes stale with that. */
+	if (suits_assembly())
+		shortcut_add(
+			&(struct shortcut){ .site = address + 1, .tag = tag, .mode = MODE_PLAIN });
 	if (!session.settings.filters_on_entry || scopes_leave_by_name(tag, sp))
 		emit_one(sp, tag);
 }
-
-EXPORTED void __cyg_profile_func_enter(void *function, void *call_site)
-	__attribute__((alias("cyg_enter_hook")));
-EXPORTED void __cyg_profile_func_exit(void *function, void *call_site)
-	__attribute__((alias("cyg_exit_hook")));

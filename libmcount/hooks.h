@@ -10,6 +10,8 @@ void mcount_hook(void);
 void entry_hook(void);
 void library_jump_hook(void);
 void library_call_hook(void);
+void cyg_enter_hook(void);
+void cyg_exit_hook(void);
 void exit_hook(void);
 void integer_exit_hook(void);
 void silent_exit_hook(void);
@@ -24,10 +26,8 @@ void hook_enter(struct registers *regs, enum hook kind);
 void hook_exit(struct registers *regs, unsigned result_parts);
 void hook_before_syscall(struct registers *regs);
 void hook_after_syscall(struct registers *regs);
-
-/* Called by code built with -finstrument-functions. */
-void cyg_enter_hook(void *function, void *call_site);
-void cyg_exit_hook(void *function, void *call_site);
+void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot);
+void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot);
 
 static inline void fill_hook_table(uintptr_t table[HOOK_COUNT])
 {

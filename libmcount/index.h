@@ -1,6 +1,7 @@
 /*
- * The lock-free tables behind sites[] and stubs[]. A record is filled first and published last, and
- * its address never changes. Two threads may publish the same address; either record will do.
+ * The lock-free tables behind shortcuts[], sites[] and stubs[]. A record is filled first and
+ * published last, and its address never changes. Two threads may publish the same address; either
+ * record will do.
  */
 #pragma once
 

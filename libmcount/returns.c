@@ -9,11 +9,7 @@ enum {
 };
 
 struct stub stubs[MAX_STUBS];
-uint32_t stub_index[INDEX_SLOTS];
-uint32_t integer_stub_index[INDEX_SLOTS];
-
-/* All other stubs. They are kept apart so that the assembly never picks one. */
-static uint32_t result_stub_index[INDEX_SLOTS];
+static uint32_t stub_index[INDEX_SLOTS];
 static uint32_t stubs_used;
 
 static enum unwinder chosen;
@@ -76,13 +72,10 @@ static unsigned result_parts_of(const struct stub *stub)
 /* Returns the index entry, or 0 if the stubs have run out. */
 static uint32_t find_or_add_stub(uintptr_t address, unsigned result_parts)
 {
-	uint32_t *index = !result_parts                    ? stub_index
-	                  : result_parts == RESULT_INTEGER ? integer_stub_index
-	                                                   : result_stub_index;
 	uintptr_t hook = exit_hook_for(result_parts);
 	uint32_t probe = (uint32_t)address, entry;
 
-	while ((entry = index_find(index, stubs, address, &probe)))
+	while ((entry = index_find(stub_index, stubs, address, &probe)))
 		if (stubs[entry / STUB_SIZE].exit_hook == hook)
 			return entry;
 
@@ -91,7 +84,7 @@ static uint32_t find_or_add_stub(uintptr_t address, unsigned result_parts)
 		return 0;
 	stubs[number] = (struct stub){ address, hook };
 	entry = number * STUB_SIZE | classify_caller(address);
-	index_publish(index, address, entry);
+	index_publish(stub_index, address, entry);
 	return entry;
 }
 

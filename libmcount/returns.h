@@ -5,8 +5,6 @@
 
 extern const char return_stubs[];
 extern struct stub stubs[MAX_STUBS];
-extern uint32_t stub_index[INDEX_SLOTS];
-extern uint32_t integer_stub_index[INDEX_SLOTS]; /* stubs that capture RESULT_INTEGER alone */
 
 static inline bool is_stub(uintptr_t address)
 {

@@ -2,8 +2,7 @@
  */
 #pragma once
 
-#include "protocol/hook_state.h"
-#include "system.h"
+#include "sites.h"
 
 void play_role(struct registers *regs, const struct site *site, uintptr_t *slot);
 

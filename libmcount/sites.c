@@ -1,5 +1,13 @@
 #include "sites.h"
 
+enum {
+	MAX_SHORTCUTS = 1 << 19
+};
+
+uint32_t shortcut_index[INDEX_SLOTS];
+struct shortcut shortcuts[MAX_SHORTCUTS];
+static uint32_t shortcuts_used;
+
 uint32_t site_index[INDEX_SLOTS];
 struct site sites[MAX_SITES];
 static uint32_t sites_used;
@@ -14,19 +22,45 @@ struct site *site_remember(struct site *site)
 	if (!number)
 		return site;
 	kept->address = site->address;
-	kept->tag = site->tag;
+	kept->is_inlined = site->is_inlined;
 	kept->target = site->target;
 	kept->function = site->function;
-	kept->stub_index = site->stub_index;
-	STORE(kept->mode, site->mode);
+	STORE(kept->is_stale, false);
 	if (!stale)
 		index_publish(site_index, site->address, number * sizeof(*site));
 	return kept;
+}
+
+void shortcut_add(const struct shortcut *shortcut)
+{
+	uint32_t hash = (uint32_t)(shortcut->site + shortcut->caller), probe = hash, known;
+
+	do
+		known = index_find(shortcut_index, shortcuts, shortcut->site, &probe) /
+		        sizeof(*shortcut);
+	while (known && shortcuts[known].caller != shortcut->caller);
+
+	uint32_t number = known ? known : index_reserve(&shortcuts_used, MAX_SHORTCUTS);
+	struct shortcut *kept = &shortcuts[number];
+	if (!number || (known && kept->mode != MODE_STALE))
+		return;
+	kept->site = shortcut->site;
+	kept->caller = shortcut->caller;
+	kept->stub = shortcut->stub;
+	kept->target = shortcut->target;
+	kept->tag = shortcut->tag;
+	STORE(kept->mode, shortcut->mode);
+	if (!known)
+		index_publish(shortcut_index, hash, number * sizeof(*shortcut));
 }
 
 void sites_forget(uintptr_t start, uintptr_t end)
 {
 	for (uint32_t number = 1; number <= LOAD(sites_used) && number < MAX_SITES; number++)
 		if (sites[number].address > start && sites[number].address <= end)
-			STORE(sites[number].mode, SITE_STALE);
+			STORE(sites[number].is_stale, true);
+	for (uint32_t number = 1; number <= LOAD(shortcuts_used) && number < MAX_SHORTCUTS;
+	     number++)
+		if (shortcuts[number].site > start && shortcuts[number].site <= end)
+			STORE(shortcuts[number].mode, MODE_STALE);
 }

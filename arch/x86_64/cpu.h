@@ -111,9 +111,6 @@ static inline const uintptr_t *first_stack_argument(const uintptr_t *return_slot
 	return return_slot + 1;
 }
 
-/* The word that holds the current function's own return address. */
-#define OWN_RETURN_SLOT() ((uintptr_t *)__builtin_dwarf_cfa() - 1)
-
 enum {
 	CODE_BEFORE_RETURN = 7,
 	CODE_AT_RETURN = 9

@@ -41,22 +41,12 @@
 	mov -40(%rsp), %rdi
 .endm
 
-.macro SAVE_FOR_LOOKUP
+/* After SAVE_FOR_EVENT: calls C with all registers as the first argument, then loads them from there. */
+.macro CALL_C function
 	mov %r8, -48(%rsp)
 	mov %r9, -56(%rsp)
 	mov %r10, -64(%rsp)
 	mov %r11, -72(%rsp)
-.endm
-
-.macro RESTORE_FOR_LOOKUP
-	mov -48(%rsp), %r8
-	mov -56(%rsp), %r9
-	mov -64(%rsp), %r10
-	mov -72(%rsp), %r11
-.endm
-
-/* Calls C with the saved registers as the first argument, then restores them from there. */
-.macro CALL_C function
 	mov %rbp, -80(%rsp)
 	mov %rbx, -88(%rsp)
 	.cfi_offset %rbx, -96
@@ -70,7 +60,10 @@
 	.cfi_def_cfa %rsp, 8
 	mov -88(%rsp), %rbx
 	.cfi_restore %rbx
-	RESTORE_FOR_LOOKUP
+	mov -48(%rsp), %r8
+	mov -56(%rsp), %r9
+	mov -64(%rsp), %r10
+	mov -72(%rsp), %r11
 	RESTORE_FOR_EVENT
 .endm
 
@@ -111,11 +104,15 @@
 .macro FIND_ROOM bytes, slow
 	mov %fs:PRODUCER_RING(%rdi), %rsi
 	mov (%rsi), %rcx
+.if \bytes == RING_EVENT_SIZE
+	cmp %fs:PRODUCER_LIMIT(%rdi), %rcx
+	jae \slow
+	mov %fs:PRODUCER_MASK(%rdi), %rdi
+.else
 	lea \bytes(%rcx), %rax
 	cmp %fs:PRODUCER_LIMIT(%rdi), %rax
 	ja \slow
 	mov %fs:PRODUCER_MASK(%rdi), %rdi
-.if \bytes > RING_EVENT_SIZE
 	xor %rcx, %rax
 	cmp %rdi, %rax
 	ja \slow
@@ -123,65 +120,54 @@
 	and %rcx, %rdi
 .endm
 
-/* %rcx is the new head. */
-.macro STAMP_AND_PUBLISH sp, tag
-	mov \sp, RING_EVENTS(%rsi, %rdi)
-	movl \tag, RING_EVENTS + 12(%rsi, %rdi)
+#define EVENT_SP RING_EVENTS(%rsi, %rdi)
+#define EVENT_TAG RING_EVENTS + 12(%rsi, %rdi)
+#define VALUES_HEADER RING_EVENTS + RING_EVENT_SIZE(%rsi, %rdi)
+#define VALUES_WORD(number) RING_EVENTS + RING_EVENT_SIZE + 8 + 8 * number(%rsi, %rdi)
+
+/* %rcx is the new head. The ticks overwrite the top of the stack pointer, so they come after it. */
+.macro STAMP_AND_PUBLISH
 	rdtsc
 	mov %eax, RING_EVENTS + 6(%rsi, %rdi)
 	mov %dx, RING_EVENTS + 10(%rsi, %rdi)
 	mov %rcx, (%rsi)
 .endm
 
-/* Appends one event. Clobbers %rax, %rcx, %rdx, %rsi and %rdi. */
-.macro APPEND sp, tag, abort, slow
-	BEGIN_SEQUENCE .Lcommit\@, \abort, \slow
-	FIND_ROOM RING_EVENT_SIZE, \slow
-	mov %rax, %rcx
-	STAMP_AND_PUBLISH \sp, \tag
-.Lcommit\@:
+/* The event for the shortcut in %r8, whose stack pointer is `slot`. */
+.macro DESCRIBE_CALL slot:vararg
+	lea \slot, %rax
+	mov %rax, EVENT_SP
+	mov SHORTCUT_TAG(%r8), %eax
+	mov %eax, EVENT_TAG
 .endm
 
-/* Word `number` of a struct ring_values, from the saved register at `saved`. */
 .macro PUT_WORD number, saved
 	mov \saved(%rsp), %rax
-	mov %rax, RING_EVENTS + RING_EVENT_SIZE + 8 + 8 * \number(%rsi, %rdi)
+	mov %rax, VALUES_WORD(\number)
 .endm
 
-/* The same as APPEND, followed by the first %r11 argument registers. */
-.macro APPEND_WITH_ARGUMENTS sp, tag, abort, slow
-	BEGIN_SEQUENCE .Lcommit\@, \abort, \slow
-	FIND_ROOM (5 * RING_EVENT_SIZE), \slow
-	mov %r11, RING_EVENTS + RING_EVENT_SIZE(%rsi, %rdi)
-	PUT_WORD 0, -40
-	cmp $1, %r11d
-	je .Lcaptured\@
-	PUT_WORD 1, -32
-	PUT_WORD 2, -16
-	PUT_WORD 3, -24
-	PUT_WORD 4, -48
-	PUT_WORD 5, -56
-.Lcaptured\@:
-	mov %r11d, %eax
-	and $~1, %eax
-	lea 2 * RING_EVENT_SIZE(%rcx, %rax, 8), %rcx
-	STAMP_AND_PUBLISH \sp, \tag
-.Lcommit\@:
-.endm
-
-/* Finds the record whose first word is %rax by the index in %rdx: its offset in %rsi, its entry in %edi. */
-.macro FIND records, missing
-	lea \records(%rip), %r11
-	mov %eax, %ecx
-.Lprobe\@:
+/* Leaves in %r8 the shortcut for the site in %rax and the caller in %rdx. Shortcut 0 matches nothing. */
+.macro FIND_SHORTCUT probe, elsewhere
+	lea (%rax, %rdx), %ecx
+\probe:
 	and $INDEX_MASK, %ecx
-	mov (%rdx, %rcx), %edi
-	mov %edi, %esi
-	and $~TAG_CALLER_MASK, %esi
-	jz \missing
+	lea shortcut_index(%rip), %rsi
+	mov (%rsi, %rcx), %esi
+	lea shortcuts(%rip), %r8
+	add %rsi, %r8
+	cmp SHORTCUT_SITE(%r8), %rax
+	jne \elsewhere
+	cmp SHORTCUT_CALLER(%r8), %rdx
+	jne \elsewhere
+.endm
+
+/* The rest of that loop, out of the way of the usual case. */
+.macro KEEP_LOOKING probe, elsewhere, missing
+\elsewhere:
 	add $4, %ecx
-	cmp (%r11, %rsi), %rax
-	jne .Lprobe\@
+	test %esi, %esi
+	jnz \probe
+	jmp \missing
 .endm
 
 /* A library call goes on to the address that lies at the bottom of the saved registers. */
@@ -195,84 +181,75 @@
 .endif
 .endm
 
-.macro LEAVE kind
+.macro ENTRY_HOOK name, kind, slot:vararg
+FUNCTION \name
+	SAVE_FOR_EVENT
+	mov %r8, -48(%rsp)
+	mov (%rsp), %rax
+	mov \slot, %rdx
+	FIND_SHORTCUT .Lprobe\@, .Lelsewhere\@
+	cmpl $MODE_PLAIN, SHORTCUT_MODE(%r8)
+	jne .Lnot_plain\@
+.Lappend\@:
+	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lslow\@
+	FIND_ROOM RING_EVENT_SIZE, .Lslow\@
+	DESCRIBE_CALL \slot
+	add $RING_EVENT_SIZE, %rcx
+	STAMP_AND_PUBLISH
+.Lappended\@:
+	mov SHORTCUT_STUB(%r8), %rax
+	mov %rax, \slot
+.Ldone\@:
+.if \kind >= KIND_LIBRARY_JUMP
+	mov SHORTCUT_TARGET(%r8), %rax
+	mov (%rax), %rax
+	mov %rax, -REGISTERS_SIZE(%rsp)
+.endif
+	mov -48(%rsp), %r8
+	RESTORE_FOR_EVENT
 .if \kind >= KIND_LIBRARY_JUMP
 	LEAVE_FOR_TARGET \kind
 .else
 	ret
 .endif
-.endm
-
-.macro ENTRY_HOOK name, kind, slot:vararg
-FUNCTION \name
-	SAVE_FOR_EVENT
-	SAVE_FOR_LOOKUP
-	mov (%rsp), %rax
-	lea site_index(%rip), %rdx
-	FIND sites, .Lslow\@
-	lea \slot, %r9
-	mov SITE_MODE(%r11, %rsi), %ecx
-	cmp $SITE_SCOPED, %ecx
-	ja .Lslow\@
-.if \kind >= KIND_LIBRARY_JUMP
-	mov SITE_TARGET(%r11, %rsi), %rax
-	mov (%rax), %rax
-	mov %rax, -REGISTERS_SIZE(%rsp)
-.endif
-	je .Lscoped\@
-	test %ecx, %ecx
-	jnz .Ldone\@
-	mov SITE_TAG(%r11, %rsi), %r8d
-	mov SITE_STUB_INDEX(%r11, %rsi), %rdx
-	mov (%r9), %rax
-	lea return_stubs(%rip), %r10
-	mov %rax, %rcx
-	sub %r10, %rcx
-	cmp $MAX_STUBS * STUB_SIZE, %rcx
-	jb .Ltail_call\@
-	FIND stubs, .Lslow\@
-	add %rsi, %r10
-	and $TAG_CALLER_MASK, %edi
-	or %edi, %r8d
-.Ltagged\@:
-	cmp $1 << SITE_REGISTERS_SHIFT, %r8d
-	jae .Lwith_arguments\@
-.Lappend\@:
-	APPEND %r9, %r8d, .Labort\@, .Lslow\@
-.Lappended\@:
-	mov %r10, (%r9)
-.Ldone\@:
-	RESTORE_FOR_LOOKUP
-	RESTORE_FOR_EVENT
-	LEAVE \kind
 	ABORT_HANDLER .Labort\@
 	jmp .Lappend\@
+	KEEP_LOOKING .Lprobe\@, .Lelsewhere\@, .Lslow\@
 
-	/* The stub that is in place will do, unless a result is wanted. */
-.Ltail_call\@:
-	lea stub_index(%rip), %rcx
-	cmp %rcx, %rdx
-	jne .Lslow\@
-	mov %rax, %r10
-	or $TAG_SHARES_FRAME, %r8d
-	jmp .Ltagged\@
-
-.Lwith_arguments\@:
-	mov %r8d, %r11d
-	shr $SITE_REGISTERS_SHIFT, %r11d
-	and $(1 << SITE_REGISTERS_SHIFT) - 1, %r8d
-	or $TAG_VALUES, %r8d
+.Lnot_plain\@:
+	cmpl $MODE_IGNORED, SHORTCUT_MODE(%r8)
+	je .Ldone\@
+	ja .Lscoped\@
 .Lappend_arguments\@:
-	APPEND_WITH_ARGUMENTS %r9, %r8d, .Labort_arguments\@, .Lslow\@
+	BEGIN_SEQUENCE .Larguments_appended\@, .Labort_arguments\@, .Lslow\@
+	FIND_ROOM (5 * RING_EVENT_SIZE), .Lslow\@
+	DESCRIBE_CALL \slot
+	mov SHORTCUT_MODE(%r8), %edx
+	mov %rdx, VALUES_HEADER
+	PUT_WORD 0, -40
+	and $~1, %edx
+	jz .Lcaptured\@
+	PUT_WORD 1, -32
+	PUT_WORD 2, -16
+	PUT_WORD 3, -24
+	PUT_WORD 4, -48
+	mov %r9, VALUES_WORD(5)
+.Lcaptured\@:
+	lea 2 * RING_EVENT_SIZE(%rcx, %rdx, 8), %rcx
+	STAMP_AND_PUBLISH
+.Larguments_appended\@:
 	jmp .Lappended\@
 	ABORT_HANDLER .Labort_arguments\@
 	jmp .Lappend_arguments\@
 
 .Lscoped\@:
+	cmpl $MODE_SCOPED, SHORTCUT_MODE(%r8)
+	jne .Lslow\@
 	mov thread_offset(%rip), %rdi
-	cmp %fs:MUTE_HIGH(%rdi), %r9
+	lea \slot, %rax
+	cmp %fs:MUTE_HIGH(%rdi), %rax
 	jae .Lslow\@
-	cmp %fs:MUTE_LOW(%rdi), %r9
+	cmp %fs:MUTE_LOW(%rdi), %rax
 	jb .Lslow\@
 	mov %fs:MUTE_WITNESS(%rdi), %rax
 	mov (%rax), %rax
@@ -280,6 +257,7 @@ FUNCTION \name
 	je .Ldone\@
 
 .Lslow\@:
+	mov -48(%rsp), %r8
 	mov $\kind, %esi
 	CALL_C hook_enter
 .if \kind < KIND_LIBRARY_JUMP
@@ -292,11 +270,63 @@ FUNCTION \name
 END \name
 .endm
 
+/* The compiler calls these as ordinary functions, so they need save nothing. %r9 has the stack pointer. */
+.macro FINISH_CYG_HOOK name, function, probe, elsewhere, slow
+.Lappend\@:
+	BEGIN_SEQUENCE .Lappended\@, .Labort\@, \slow
+	FIND_ROOM RING_EVENT_SIZE, \slow
+	DESCRIBE_CALL (%r9)
+	add $RING_EVENT_SIZE, %rcx
+	STAMP_AND_PUBLISH
+.Lappended\@:
+	ret
+	ABORT_HANDLER .Labort\@
+	jmp .Lappend\@
+	KEEP_LOOKING \probe, \elsewhere, \slow
+\slow:
+	mov %r10, %rdi
+	mov %r11, %rsi
+	mov %rsp, %rdx
+	jmp \function
+END \name
+.endm
+
 	.text
 ENTRY_HOOK mcount_hook, KIND_MCOUNT, 8(%rbp)
 ENTRY_HOOK entry_hook, KIND_ENTRY, 8(%rsp)
 ENTRY_HOOK library_jump_hook, KIND_LIBRARY_JUMP, 8(%rsp)
 ENTRY_HOOK library_call_hook, KIND_LIBRARY_CALL, (%rsp)
+
+FUNCTION cyg_enter_hook
+	mov %rdi, %r10
+	mov %rsi, %r11
+	mov (%rsp), %rax
+	mov %rsi, %rdx
+	FIND_SHORTCUT .Lprobe_enter, .Lenter_elsewhere
+	cmp SHORTCUT_FUNCTION(%r8), %r10
+	jne .Lslow_cyg_enter
+	mov SHORTCUT_DISTANCE(%r8), %r9
+	lea 8(%rsp, %r9, 8), %r9
+	cmpl $MODE_INLINED, SHORTCUT_MODE(%r8)
+	ja .Lslow_cyg_enter
+	je 1f
+	cmp (%r9), %r11
+	jne .Lslow_cyg_enter
+1:
+FINISH_CYG_HOOK cyg_enter_hook, hook_cyg_enter, .Lprobe_enter, .Lenter_elsewhere, .Lslow_cyg_enter
+
+FUNCTION cyg_exit_hook
+	mov %rdi, %r10
+	mov %rsi, %r11
+	lea 1(%rdi), %rax
+	xor %edx, %edx
+	FIND_SHORTCUT .Lprobe_exit, .Lexit_elsewhere
+	cmpl $MODE_PLAIN, SHORTCUT_MODE(%r8)
+	jne .Lslow_cyg_exit
+	lea 8(%rsp), %r9
+	cmp (%rsp), %r11
+	cmove %rsp, %r9
+FINISH_CYG_HOOK cyg_exit_hook, hook_cyg_exit, .Lprobe_exit, .Lexit_elsewhere, .Lslow_cyg_exit
 
 .macro EXPORT name, hook
 	.globl \name
@@ -306,6 +336,8 @@ ENTRY_HOOK library_call_hook, KIND_LIBRARY_CALL, (%rsp)
 EXPORT mcount, mcount_hook
 EXPORT _mcount, mcount_hook
 EXPORT __fentry__, entry_hook
+EXPORT __cyg_profile_func_enter, cyg_enter_hook
+EXPORT __cyg_profile_func_exit, cyg_exit_hook
 
 /* The return predictor has already used up this call, so a `ret` here would always miss. */
 .macro RETURN_BY_JUMP
@@ -320,7 +352,13 @@ EXPORT __fentry__, entry_hook
 FUNCTION exit_hook
 	SAVE_FOR_EVENT
 .Lappend_exit:
-	APPEND %rsp, $TAG_EXIT, .Labort_exit, .Lslow_exit
+	BEGIN_SEQUENCE .Lexit_appended, .Labort_exit, .Lslow_exit
+	FIND_ROOM RING_EVENT_SIZE, .Lslow_exit
+	mov %rsp, EVENT_SP
+	movl $TAG_EXIT, EVENT_TAG
+	add $RING_EVENT_SIZE, %rcx
+	STAMP_AND_PUBLISH
+.Lexit_appended:
 	RESTORE_FOR_EVENT
 	RETURN_BY_JUMP
 	ABORT_HANDLER .Labort_exit
@@ -328,7 +366,6 @@ FUNCTION exit_hook
 .Lslow_exit:
 	xor %esi, %esi
 .Lexit_in_c:
-	SAVE_FOR_LOOKUP
 	CALL_C hook_exit
 	RETURN_BY_JUMP
 END exit_hook
@@ -339,10 +376,12 @@ FUNCTION integer_exit_hook
 	BEGIN_SEQUENCE .Linteger_appended, .Labort_integer, .Lslow_integer
 	FIND_ROOM (2 * RING_EVENT_SIZE), .Lslow_integer
 	mov $RESULT_INTEGER_ONLY << 32 | 1, %rax
-	mov %rax, RING_EVENTS + RING_EVENT_SIZE(%rsi, %rdi)
+	mov %rax, VALUES_HEADER
 	PUT_WORD 0, -8
+	mov %rsp, EVENT_SP
+	movl $TAG_EXIT | TAG_VALUES, EVENT_TAG
 	add $2 * RING_EVENT_SIZE, %rcx
-	STAMP_AND_PUBLISH %rsp, $(TAG_EXIT | TAG_VALUES)
+	STAMP_AND_PUBLISH
 .Linteger_appended:
 	RESTORE_FOR_EVENT
 	RETURN_BY_JUMP
@@ -378,7 +417,6 @@ END result_hooks
 .macro PLAIN_HOOK name, function
 FUNCTION \name
 	SAVE_FOR_EVENT
-	SAVE_FOR_LOOKUP
 	CALL_C \function
 	ret
 END \name

@@ -2,26 +2,30 @@
 #pragma once
 
 /*
- * Sites and stubs are found through tables of 32-bit byte offsets. The hash is the address itself,
- * so that code that runs together uses the same few pages. Offset 0 marks an empty slot.
+ * Shortcuts, sites and stubs are found through tables of 32-bit byte offsets. The hash is the
+ * address itself, so that code that runs together uses the same few pages. Offset 0 marks an empty
+ * slot.
  */
 #define INDEX_SLOTS (1 << 20)
 #define INDEX_MASK ((INDEX_SLOTS - 1) * 4)
 
-#define MAX_SITES (1 << 19)
-#define SITE_TAG 8
-#define SITE_MODE 12
-#define SITE_TARGET 16
-#define SITE_STUB_INDEX 32
-#define SITE_PLAIN 0   /* the assembly does everything */
-#define SITE_IGNORED 1 /* nothing to do */
-#define SITE_SCOPED 2  /* it has no rule of its own, so it is ignored while the thread is muted */
-#define SITE_SPECIAL 3 /* for hook_enter() */
-#define SITE_STALE 4   /* its module was unloaded */
+#define SHORTCUT_SITE 0
+#define SHORTCUT_CALLER 8
+#define SHORTCUT_STUB 16
+#define SHORTCUT_FUNCTION 16
+#define SHORTCUT_TARGET 24
+#define SHORTCUT_DISTANCE 24
+#define SHORTCUT_TAG 32
+#define SHORTCUT_MODE 36
 
-/* In a plain site's tag: how many argument registers to capture. They are not sent as part of it.
- */
-#define SITE_REGISTERS_SHIFT 29
+/* Modes from 1 to 6 are plain too, and capture so many argument registers. */
+#define MODE_PLAIN 0
+#define MODE_MOST_REGISTERS 6
+#define MODE_INLINED 7 /* -finstrument-functions, with no return address of its own */
+#define MODE_IGNORED 8
+#define MODE_SCOPED                                                                                \
+	9 /* the function has no rule of its own, so it is ignored while the thread is muted */
+#define MODE_STALE 10 /* its module was unloaded */
 
 #define MAX_STUBS (1 << 18)
 #define STUB_SIZE 16 /* of its code and of its data alike */
@@ -49,17 +53,22 @@
 #include "protocol/arena.h"
 #include "protocol/plan.h"
 
-/* A place that calls a hook, known by the return address of that call. */
-struct site {
-	uintptr_t address;
-	uint32_t tag;
-	uint32_t mode;
+/*
+ * All that the assembly needs for one kind of call: a hook that returns to `site`, in a function
+ * that returns to `caller`. The first such call goes through C, which leaves this behind.
+ */
+struct shortcut {
+	uintptr_t site, caller;
+	union {
+		uintptr_t stub;
+		uintptr_t function; /* -finstrument-functions */
+	};
 	union {
 		const uintptr_t *target; /* the GOT slot of a library call */
-		uintptr_t slot_distance; /* -finstrument-functions: see cyg.c */
+		uintptr_t distance;      /* in words, from the hook's frame to the return address */
 	};
-	struct plan_function *function;
-	const uint32_t *stub_index; /* that has the right kind of stub for its calls */
+	uint32_t tag;
+	uint32_t mode;
 };
 
 /* What the stub with the same index pushes, and where it then jumps. Written once. */
@@ -90,11 +99,9 @@ struct mute {
 };
 
 _Static_assert(sizeof(struct producer) == MUTE_LOW, "struct mute");
-_Static_assert(offsetof(struct site, stub_index) == SITE_STUB_INDEX &&
-                       offsetof(struct site, tag) == SITE_TAG &&
-                       offsetof(struct site, mode) == SITE_MODE &&
-                       offsetof(struct site, target) == SITE_TARGET,
-               "struct site");
+_Static_assert(offsetof(struct shortcut, target) == SHORTCUT_TARGET &&
+                       offsetof(struct shortcut, mode) == SHORTCUT_MODE,
+               "struct shortcut");
 _Static_assert(sizeof(struct stub) == STUB_SIZE, "struct stub");
 _Static_assert(offsetof(struct producer, limit) == PRODUCER_LIMIT &&
                        offsetof(struct producer, mask) == PRODUCER_MASK &&

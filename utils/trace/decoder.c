@@ -328,11 +328,15 @@ static bool decode_rare_op(struct decoder *decoder, unsigned op, event_list *eve
 	struct call_stack *stack = running_stack(decoder);
 
 	switch (op) {
+	case OP_EXIT:
+	case OP_EXIT_WITH_VALUES:
 	case OP_EXIT_WITH_FLAGS:
 		if (!stack->calls.count)
 			return false;
 		close_calls(decoder, events, stack->calls.count - 1,
-		            bytes_below(details, CALL_FLAGS + 1));
+		            op == OP_EXIT_WITH_FLAGS ? bytes_below(details, CALL_FLAGS + 1) : 0);
+		if (op == OP_EXIT_WITH_VALUES && !decoder->is_out_of_memory)
+			attach_values(decoder, &ARRAY_LAST(events));
 		return true;
 	case OP_ENTRY_EARLIER:
 		return decode_earlier_entry(decoder, events);
@@ -354,73 +358,110 @@ static bool decode_rare_op(struct decoder *decoder, unsigned op, event_list *eve
 }
 
 /* The function id, doubled, plus 1 if values follow. UINT32_MAX if there is no such entry. */
-static inline uint32_t entry_key(struct decoder *decoder, unsigned op)
+static uint32_t rare_entry_key(struct decoder *decoder, unsigned op)
 {
 	struct bytes *wide = &decoder->columns[COLUMN_WIDE_OPS];
-	size_t position = op - FIRST_SHORT_ENTRY;
 
-	if (UNLIKELY(op == OP_ENTRY_BY_ID))
+	if (op == OP_ENTRY_BY_ID)
 		return bytes_below(wide, 2ULL * decoder->chunk->header.function_limit);
-	if (UNLIKELY(op >= FIRST_WIDE_ENTRY))
-		position = SHORT_ENTRIES + (op - FIRST_WIDE_ENTRY) * 256 + bytes_byte(wide);
+
+	size_t position = SHORT_ENTRIES + (op - FIRST_WIDE_ENTRY) * 256 + bytes_byte(wide);
 	return position < decoder->dictionary.count ? decoder->dictionary.items[position]
 	                                            : UINT32_MAX;
 }
 
-/* Decodes entries and plain exits, up to and including the first other op. False if it is
- * malformed. */
+/*
+ * Decodes entries and plain exits, and returns how many ops that was. This is every reader's hot
+ * loop: it stores fields one by one, since a whole struct would be built on the stack and copied.
+ */
+static size_t decode_plain_ops(struct decoder *decoder, struct event *restrict event, size_t count)
+{
+	const uint8_t *ops = decoder->columns[COLUMN_OPS].next,
+		      *deltas = decoder->columns[COLUMN_TIMES].next;
+	const uint32_t *dictionary = decoder->dictionary.items;
+	const size_t short_entries = MIN(decoder->dictionary.count, SHORT_ENTRIES);
+	struct call_stack *stack = running_stack(decoder);
+	struct open_call *restrict calls = stack->calls.items;
+	const size_t capacity = stack->calls.capacity;
+	const uint64_t paused = stack->paused;
+	const uint32_t stack_id = stack->id, task = decoder->span.task;
+	size_t depth = stack->calls.count, done = 0;
+	uint64_t time = decoder->time;
+
+	for (; done < count; done++, event++) {
+		unsigned op = ops[done];
+		uint32_t key = 0;
+
+		if (op <= OP_EXIT_WITH_VALUES) {
+			if (UNLIKELY(!depth || calls[depth - 1].flags))
+				break;
+		} else if (LIKELY(op - FIRST_SHORT_ENTRY < short_entries && depth < capacity)) {
+			key = dictionary[op - FIRST_SHORT_ENTRY];
+		} else if (depth == capacity || (op < FIRST_WIDE_ENTRY && op != OP_ENTRY_BY_ID) ||
+		           (key = rare_entry_key(decoder, op)) == UINT32_MAX) {
+			break;
+		}
+		time += LIKELY(deltas[done] != LONG_TIME)
+		                ? deltas[done]
+		                : bytes_varint(&decoder->columns[COLUMN_LONG_TIMES]);
+		event->time = time;
+		event->values = NULL;
+		event->values_size = 0;
+		event->stack = stack_id;
+		event->task = task;
+		event->flags = 0;
+		if (op <= OP_EXIT_WITH_VALUES) {
+			const struct open_call *call = &calls[--depth];
+			uint64_t total = time - paused - call->origin;
+
+			event->kind = EVENT_EXIT;
+			event->start = call->start;
+			event->total = total;
+			event->self = total - MIN(call->children, total);
+			event->function = call->function;
+			event->depth = (uint32_t)depth;
+			if (LIKELY(depth))
+				calls[depth - 1].children += total;
+			key = op;
+		} else {
+			event->kind = EVENT_ENTRY;
+			event->start = time;
+			event->function = key >> 1;
+			event->depth = (uint32_t)depth;
+			calls[depth++] = (struct open_call){ time, time - paused, 0, key >> 1, 0 };
+		}
+		if (UNLIKELY(key & 1))
+			attach_values(decoder, event);
+	}
+	stack->calls.count = depth;
+	decoder->time = time;
+	return done;
+}
+
+/* False if the chunk is malformed. */
 static bool decode_ops(struct decoder *decoder, event_list *events)
 {
 	struct bytes *columns = decoder->columns;
-	size_t count = MIN(bytes_left(&columns[COLUMN_OPS]), BATCH - events->count), done = 0;
-	const uint8_t *ops = columns[COLUMN_OPS].next, *deltas = columns[COLUMN_TIMES].next;
-	struct event *event = events->items + events->count;
-	uint64_t time = decoder->time;
-	unsigned op = OP_EXIT;
-	bool is_rare = false;
+	struct call_stack *stack = running_stack(decoder);
+	size_t count = MIN(bytes_left(&columns[COLUMN_OPS]), BATCH - events->count);
 
-	if (!ARRAY_RESERVE(&running_stack(decoder)->calls,
-	                   running_stack(decoder)->calls.count + 1)) {
+	if (!ARRAY_RESERVE(&stack->calls, stack->calls.count + 1)) {
 		decoder->is_out_of_memory = true;
 		return true;
 	}
 
-	struct call_stack stack = *running_stack(decoder); /* a copy stays in registers */
-	while (done < count && stack.calls.count < stack.calls.capacity) {
-		op = ops[done];
-		time += LIKELY(deltas[done] != LONG_TIME)
-		                ? deltas[done]
-		                : bytes_varint(&columns[COLUMN_LONG_TIMES]);
-		done++;
-
-		uint32_t key = op >= FIRST_SHORT_ENTRY || op == OP_ENTRY_BY_ID
-		                       ? entry_key(decoder, op)
-		                       : UINT32_MAX;
-		if (key != UINT32_MAX) {
-			stack.calls.items[stack.calls.count] =
-				(struct open_call){ time, time - stack.paused, 0, key >> 1, 0 };
-			*event = event_for(decoder, &stack, stack.calls.count++, EVENT_ENTRY, time);
-			if (UNLIKELY(key & 1))
-				attach_values(decoder, event);
-		} else if (LIKELY(op <= OP_EXIT_WITH_VALUES && stack.calls.count)) {
-			*event =
-				event_for(decoder, &stack, stack.calls.count - 1, EVENT_EXIT, time);
-			call_stack_pop(&stack, time);
-			if (UNLIKELY(op == OP_EXIT_WITH_VALUES))
-				attach_values(decoder, event);
-		} else {
-			is_rare = true;
-			break;
-		}
-		event++;
-	}
-	running_stack(decoder)->calls.count = stack.calls.count;
-	events->count = (size_t)(event - events->items);
-	decoder->time = time;
+	size_t done = decode_plain_ops(decoder, events->items + events->count, count);
+	events->count += done;
 	columns[COLUMN_OPS].next += done;
 	columns[COLUMN_TIMES].next += done;
-	if (is_rare && !decode_rare_op(decoder, op, events))
-		return false;
+	if (done < count && stack->calls.count < stack->calls.capacity) {
+		unsigned delta = bytes_byte(&columns[COLUMN_TIMES]);
+
+		decoder->time +=
+			delta != LONG_TIME ? delta : bytes_varint(&columns[COLUMN_LONG_TIMES]);
+		if (!decode_rare_op(decoder, bytes_byte(&columns[COLUMN_OPS]), events))
+			return false;
+	}
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
 		if (columns[i].failed)
 			return false;

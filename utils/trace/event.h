@@ -25,7 +25,7 @@ struct event {
 	uint64_t time;
 	uint64_t start; /* of the call */
 	uint64_t total,
-		self; /* for an exit: the time that the call ran, and that less its callees' */
+		self; /* only in an exit: the time that the call ran, and that less its callees' */
 	const uint8_t *values; /* see values.h; NULL if there are none */
 	uint32_t values_size;
 	uint32_t function;
