@@ -72,19 +72,23 @@ demo: all
 	./tr replay -d $(BUILD)/shop.data --no-pager
 	./tr report -d $(BUILD)/shop.data --no-pager
 
-ROOT = $(DESTDIR)$(prefix)
+# For use between single quotes.
+ROOT = $(subst ','\'',$(DESTDIR)$(prefix))
+TR_IS_OURS = grep -qs 'configure --with-tr' '$(ROOT)/bin/tr'
 install: programs
 	install -d '$(ROOT)/bin' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
 	install -m 755 $(BUILD)/tracery '$(ROOT)/bin/tracery'
 	install -m 644 $(BUILD)/libmcount.so '$(ROOT)/lib/tracery/libmcount.so'
-	install -m 644 README.md doc/*.md '$(ROOT)/share/doc/tracery'
+	install -m 644 $(wildcard *.md doc/*.md) '$(ROOT)/share/doc/tracery'
 ifeq ($(WITH_TR),yes)
+	@if [ -e '$(ROOT)/bin/tr' ] && ! $(TR_IS_OURS); then \
+		echo '$(ROOT)/bin/tr is another program; choose another --prefix' >&2; exit 1; fi
 	install -m 755 cmds/tr.sh '$(ROOT)/bin/tr'
 endif
 
 uninstall:
 	rm -rf '$(ROOT)/bin/tracery' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
-	if grep -qs tracery '$(ROOT)/bin/tr'; then rm '$(ROOT)/bin/tr'; fi
+	if $(TR_IS_OURS); then rm '$(ROOT)/bin/tr'; fi
 
 clean:
 	rm -rf $(BUILD) tr
@@ -98,8 +102,8 @@ help:
 	@echo 'demo       trace a small example'
 	@echo 'install    install under the prefix of ./configure, and DESTDIR; also uninstall'
 	@echo 'test       run the tests; test-sanitized runs them under ASan and UBSan'
-	@echo 'lint       check formatting, warnings and layers; format mends the formatting'
-	@echo 'fuzz       fuzz the parsers for FUZZ_SECONDS each'
+	@echo 'lint       check formatting, warnings and scripts; format mends the formatting'
+	@echo 'fuzz       fuzz the parsers for FUZZ_SECONDS each; fuzz-quick is a short seeded pass'
 	@echo 'bench      measure beside uftrace'
 	@echo 'clean      remove what was built; distclean also forgets the configuration'
 

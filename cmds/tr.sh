@@ -4,7 +4,7 @@
 
 case ${1-} in
 record | replay | live | report | graph | info | dump | help)
-	self=$(readlink -f -- "$0")
+	self=$(command -p readlink -f -- "$0")
 	exec "${self%/*}/tracery" "$@"
 	;;
 esac
@@ -12,7 +12,7 @@ esac
 # PATH may hold copies of this script, and the tr of a checkout, which is a link to tracery.
 is_ours() {
 	if [ -L "$1" ]; then
-		case $(readlink -f -- "$1") in */tracery) return 0 ;; esac
+		case $(command -p readlink -f -- "$1") in */tracery) return 0 ;; esac
 	fi
 	{ read -r first && [ "$first" = '#!/bin/sh' ] && read -r second; } 2>/dev/null <"$1" || return 1
 	[ "${second#*--with-tr}" != "$second" ]

@@ -30,7 +30,7 @@ test-units: $(UNIT_PROGRAMS)
 	@for program in $^; do $$program || exit; done
 test-sanitized:
 	+$(call variant,sanitized) EXTRA_FLAGS='-O1 $(SANITIZE)' test-programs
-test-objects: $(UNIT_SOURCES:%=$(BUILD)/%.o) $(FUZZ_SOURCES:%=$(BUILD)/%.o)
+test-objects: $(patsubst %,$(BUILD)/%.o,$(UNIT_SOURCES) $(FUZZ_SOURCES) $(wildcard tests/tools/*.c))
 
 $(UNIT_PROGRAMS): %: %.c.o $(LIBRARY_OBJECTS)
 	$(QUIET) $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBRARIES) -lcmocka
@@ -52,8 +52,27 @@ $(TIDY_COMMAND): tidy/%:
 	@clang-tidy --quiet $* -- $(COMMAND_FLAGS) -fno-caret-diagnostics
 $(TIDY_RUNTIME): tidy/%:
 	@clang-tidy --quiet $* -- $(RUNTIME_FLAGS) -fno-caret-diagnostics
+# Twice, since clang-format indents a string that it has just split otherwise than one that it finds.
 format:
-	@clang-format -i $(FORMATTED)
+	@clang-format -i $(FORMATTED) && clang-format -i $(FORMATTED)
+
+FUZZ_BUILD = $(call variant,fuzz) CC=clang CFLAGS='-O1 -g' EXTRA_FLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
+FUZZERS = $(notdir $(FUZZ_PROGRAMS))
+.PHONY: fuzz fuzz-quick fuzzers fuzz-programs
+fuzz: fuzzers
+	@for name in $(FUZZERS); do tests/fuzz/run $(BUILD)/fuzz $$name -max_total_time=$(FUZZ_SECONDS) || exit; done
+fuzz-quick: fuzzers
+	@for name in $(FUZZERS); do rm -rf $(BUILD)/fuzz/$$name/corpus && \
+		tests/fuzz/run $(BUILD)/fuzz $$name -seed=1 -runs=$(QUICK_FUZZ_RUNS) || exit; done
+fuzzers:
+	+$(FUZZ_BUILD) fuzz-programs
+fuzz-programs: $(FUZZ_PROGRAMS) $(BUILD)/tests/tools/unpack-trace
+
+$(BUILD)/tests/fuzz/options: WRAPPED = -Wl,--wrap=read_option_file,--wrap=regcomp
+$(FUZZ_PROGRAMS): %: %.c.o $(TESTED_OBJECTS)
+	$(QUIET) $(CC) $(EXTRA_FLAGS) -fsanitize=fuzzer $(LDFLAGS) $(WRAPPED) -pthread -o $@ $^ $(LIBRARIES)
+$(BUILD)/tests/tools/unpack-trace: %: %.c.o $(LIBRARY_OBJECTS)
+	$(QUIET) $(CC) $(EXTRA_FLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBRARIES)
 
 .PHONY: bench
 bench: all

@@ -1,6 +1,7 @@
 #include "trace/block.h"
 
 #include <zlib.h>
+#include <zstd.h>
 
 enum {
 	SEARCH_WINDOW = 64 << 10
@@ -62,4 +63,10 @@ bool block_read_body(int descriptor, uint64_t offset, const struct block_header 
 		return false;
 	body->size = header->size;
 	return checksum(body->data, body->size) == header->body_checksum;
+}
+
+bool frame_may_hold(const void *frame, size_t packed_size, size_t size)
+{
+	return size <= MAX_BLOCK_SIZE && size <= packed_size * MAX_EXPANSION &&
+	       ZSTD_getFrameContentSize(frame, packed_size) == size;
 }

@@ -16,3 +16,6 @@ bool block_find(int descriptor, uint64_t file_size, uint64_t *offset, struct blo
 /* Replaces the contents of `body`. False if it is damaged. */
 bool block_read_body(int descriptor, uint64_t offset, const struct block_header *header,
                      struct buffer *body);
+
+/* Whether this zstd frame says that it unpacks to `size` bytes, and is allowed to. */
+bool frame_may_hold(const void *frame, size_t packed_size, size_t size);

@@ -178,8 +178,7 @@ static bool unpack_columns(struct decoder *decoder)
 		decoder->columns[i] = stored;
 		if (!packed_size)
 			continue;
-		if (body.failed || size > MAX_BLOCK_SIZE ||
-		    ZSTD_getFrameContentSize(stored.next, packed_size) != size ||
+		if (body.failed || !frame_may_hold(stored.next, packed_size, size) ||
 		    !buffer_reserve(unpacked, size) ||
 		    ZSTD_decompress(unpacked->data, size, stored.next, packed_size) != size)
 			return false;

@@ -1,5 +1,6 @@
 #include "trace/directory.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -23,13 +24,17 @@ enum contents {
 	SOMETHING_ELSE
 };
 
-static bool is_trace_file(const char *name)
+bool is_calls_file(const char *name)
 {
 	size_t prefix = strlen(CALLS_FILE_PREFIX);
 
-	if (starts_with(name, CALLS_FILE_PREFIX))
-		return name[prefix] && !name[prefix + strspn(name + prefix, "0123456789")];
-	return equals(name, FORMAT_FILE) || equals(name, META_FILE);
+	return starts_with(name, CALLS_FILE_PREFIX) && name[prefix] &&
+	       !name[prefix + strspn(name + prefix, "0123456789")];
+}
+
+static bool is_trace_file(const char *name)
+{
+	return is_calls_file(name) || equals(name, FORMAT_FILE) || equals(name, META_FILE);
 }
 
 static bool read_start(int directory, const char *name, char *text, size_t size)
@@ -47,7 +52,7 @@ static unsigned long read_version(int directory)
 	char text[64], *end;
 
 	if (!read_start(directory, FORMAT_FILE, text, sizeof(text)) ||
-	    !starts_with(text, FORMAT_PREFIX))
+	    !starts_with(text, FORMAT_PREFIX) || !isdigit((uint8_t)text[strlen(FORMAT_PREFIX)]))
 		return 0;
 
 	unsigned long version = strtoul(text + strlen(FORMAT_PREFIX), &end, 10);

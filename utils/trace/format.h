@@ -13,6 +13,7 @@
 enum {
 	FORMAT_VERSION = 1,
 	MAX_BLOCK_SIZE = 512 << 20, /* packed or unpacked, and of any one column */
+	MAX_EXPANSION = 1024,       /* of a zstd frame, so that a small file needs little memory */
 	MAX_FUNCTIONS = 1 << 21,
 	MAX_MODULES = 1 << 20,
 	MAX_TYPES = 1 << 22,

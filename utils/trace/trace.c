@@ -46,7 +46,7 @@ static bool load_meta_block(struct trace *trace, int descriptor, uint64_t offset
 	size_t size = header->unpacked_size ? header->unpacked_size : header->size;
 
 	if (!block_read_body(descriptor, offset, header, &stored) ||
-	    (header->unpacked_size && ZSTD_getFrameContentSize(stored.data, stored.size) != size))
+	    (header->unpacked_size && !frame_may_hold(stored.data, stored.size, size)))
 		return false;
 
 	void *body = header->unpacked_size ? pool_alloc(&trace->pool, size)
@@ -71,11 +71,22 @@ static bool index_chunk(struct trace *trace, uint64_t offset, const struct block
 	task->record.pid = header->pid;
 	task->record.tid = header->tid;
 	task->record.start = task->record.start ? task->record.start : header->first_time;
-	task->call_count += header->call_count;
-	task->size += sizeof(*header) + header->size;
 	trace->first_time = MIN(trace->first_time, header->first_time);
 	trace->last_time = MAX(trace->last_time, header->last_time);
 	return true;
+}
+
+/* Whether bytes may be missing from its body, so that the next block starts before it seems to end.
+ */
+static bool may_be_short(int descriptor, uint64_t offset, const struct block_header *header)
+{
+	off_t end = (off_t)(offset + sizeof(*header) + header->size);
+	char magic[sizeof(header->magic)] = "";
+	AUTO_BUFFER struct buffer body = { 0 };
+
+	return (pread(descriptor, magic, sizeof(magic), end) < 0 ||
+	        memcmp(magic, BLOCK_MAGIC, sizeof(magic)) != 0) &&
+	       !block_read_body(descriptor, offset, header, &body);
 }
 
 static int scan_file(struct trace *trace, int directory, const char *name, struct error *error)
@@ -83,7 +94,7 @@ static int scan_file(struct trace *trace, int directory, const char *name, struc
 	struct trace_file file = { pool_string(&trace->pool, name), -1 };
 	struct block_header header;
 	struct stat status;
-	uint64_t sound_until = 0;
+	uint64_t sound_until = 0, searched_until = 0;
 
 	if (!file.name || !ARRAY_PUSH(&trace->files, file))
 		return fail_memory(error);
@@ -94,8 +105,15 @@ static int scan_file(struct trace *trace, int directory, const char *name, struc
 		return fail_errno(error, "cannot read %s/%s", trace->path, name);
 
 	uint64_t size = (uint64_t)status.st_size;
-	for (uint64_t offset = 0; block_find(descriptor, size, &offset, &header);
-	     offset += sizeof(header) + header.size) {
+	for (uint64_t offset = 0, next; block_find(descriptor, size, &offset, &header);
+	     offset = next) {
+		uint64_t end = offset + sizeof(header) + header.size;
+
+		/* No byte is searched twice, or blocks within blocks would take quadratic time. */
+		next = offset >= searched_until && may_be_short(descriptor, offset, &header)
+		               ? offset + sizeof(header)
+		               : end;
+		searched_until = MAX(searched_until, end);
 		if (header.kind == BLOCK_CHUNK && !index_chunk(trace, offset, &header))
 			return fail_memory(error);
 		if (header.kind != BLOCK_CHUNK &&
@@ -103,7 +121,7 @@ static int scan_file(struct trace *trace, int directory, const char *name, struc
 			continue;
 		if (offset > sound_until && !note_damage(trace, name, sound_until, offset))
 			return fail_memory(error);
-		sound_until = offset + sizeof(header) + header.size;
+		sound_until = end;
 	}
 	return sound_until < size && !note_damage(trace, name, sound_until, size)
 	               ? fail_memory(error)
@@ -112,7 +130,7 @@ static int scan_file(struct trace *trace, int directory, const char *name, struc
 
 static int holds_blocks(const struct dirent *entry)
 {
-	return equals(entry->d_name, META_FILE) || starts_with(entry->d_name, CALLS_FILE_PREFIX);
+	return equals(entry->d_name, META_FILE) || is_calls_file(entry->d_name);
 }
 
 /* The calls come first: whatever they refer to was written to the meta file before them. */
@@ -159,6 +177,23 @@ static int by_image_and_module(const void *left_load, const void *right_load)
 	                                   : COMPARE(left->module, right->module);
 }
 
+/* A file that was copied within the trace must not make its calls count twice. */
+static void order_chunks(struct trace_task *task)
+{
+	struct chunk *chunks = task->chunks.items;
+	size_t kept = 0;
+
+	ARRAY_SORT(&task->chunks, by_sequence);
+	FOR_EACH(chunk, &task->chunks) {
+		if (kept && by_sequence(chunk, &chunks[kept - 1]) == 0)
+			continue;
+		task->call_count += chunk->header.call_count;
+		task->size += sizeof(chunk->header) + chunk->header.size;
+		chunks[kept++] = *chunk;
+	}
+	task->chunks.count = kept;
+}
+
 static void put_in_order(struct trace *trace)
 {
 	ARRAY_SORT(&trace->tasks, by_start);
@@ -166,7 +201,7 @@ static void put_in_order(struct trace *trace)
 	ARRAY_SORT(&trace->loads, by_image_and_module);
 	map_free(&trace->task_positions);
 	FOR_EACH(task, &trace->tasks)
-		ARRAY_SORT(&task->chunks, by_sequence);
+		order_chunks(task);
 	trace->first_time = MIN(trace->first_time, trace->last_time);
 }
 
@@ -189,6 +224,13 @@ static int load(struct trace *trace, const char *path, struct error *error)
 		return fail_memory(error);
 	if (scan_directory(trace, directory, error) < 0)
 		return -1;
+	if (faccessat(directory, META_FILE, F_OK, 0) < 0 &&
+	    !add_warning(trace,
+	                 pool_printf(&trace->pool,
+	                             "%s/" META_FILE
+	                             " is missing; the names, values and facts of the run are lost",
+	                             path)))
+		return fail_memory(error);
 	put_in_order(trace);
 	return 0;
 }

@@ -62,6 +62,15 @@ void trace_writer_free(struct trace_writer *writer)
 	free(writer);
 }
 
+/* A frame that zstd skips, of at least so many bytes. */
+static void put_padding(struct buffer *out, size_t size)
+{
+	const uint32_t header[] = { ZSTD_MAGIC_SKIPPABLE_START, (uint32_t)size };
+
+	buffer_put(out, header, sizeof(header));
+	buffer_fill(out, 0, size);
+}
+
 void append_compressed(struct trace_writer *writer, struct buffer *out, const struct buffer *data,
                        bool entropy_only)
 {
@@ -75,10 +84,13 @@ void append_compressed(struct trace_writer *writer, struct buffer *out, const st
 
 	size_t size = ZSTD_compress2(writer->compressor, out->data + out->size, room, data->data,
 	                             data->size);
-	if (ZSTD_isError(size))
+	if (ZSTD_isError(size)) {
 		out->failed = true;
-	else
-		out->size += size;
+		return;
+	}
+	out->size += size;
+	if (data->size > size * MAX_EXPANSION)
+		put_padding(out, data->size / MAX_EXPANSION + 1 - size);
 }
 
 /* One write for the whole block, so that a reader of a growing trace rarely sees half of one. */

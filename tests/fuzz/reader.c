@@ -1,0 +1,104 @@
+/*
+ * Fuzzes everything that reads a trace. An input is a byte that picks a command, and then blocks.
+ * Their sizes and checksums are put right here, or no mutation would get past them.
+ */
+#include "scratch.h"
+#include "trace/block.h"
+
+enum {
+	MOST_WORDS = 16,
+	FEW_FUNCTIONS = 1 << 12
+};
+
+static const char *const command_lines[] = {
+	"replay",
+	"replay -f all --srcline --libname --column-view --task-newline --color=yes",
+	"replay --flat --no-merge --demangle=full --format=html",
+	"replay -F main -N survive -D 3",
+	"replay -t 1us -H fib --no-libcall",
+	"replay -C add -T add@backtrace,color=red",
+	"replay -F fib@if:arg1>2 -L sample.cpp -Z 8",
+	"replay -T survive@trace_off -T run_child@trace_on -T resume@finish",
+	"replay -r 20us~2ms",
+	"report",
+	"report -f all -s self,func --srcline",
+	"report --avg-total --format=csv -r 10us~",
+	"report --task -f all",
+	"report --diff other --diff-policy=full,percent -N fib",
+	"graph",
+	"graph -f all --srcline add",
+	"graph --task",
+	"graph -t 100ns -r ~1ms",
+	"dump",
+	"dump --chrome --srcline",
+	"dump --chrome -F run_fiber -r 1us~",
+	"info",
+	"info --task",
+	"info --symbols",
+	"info --unhooked",
+};
+
+static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *start, size_t size)
+{
+	struct block_header header = { 0 };
+	size_t header_size = MIN(size, sizeof(header));
+
+	memcpy(&header, start, header_size);
+	/* Tables of the largest size that is allowed would take all of the fuzzer's time. */
+	if (header.function_limit <= MAX_FUNCTIONS)
+		header.function_limit %= FEW_FUNCTIONS;
+	if (!(header.reserved & 1))
+		block_seal(&header, start + header_size, size - header_size);
+
+	struct buffer *file = header.kind == BLOCK_CHUNK ? calls : meta;
+	buffer_put(file, &header, header_size);
+	buffer_put(file, start + header_size, size - header_size);
+}
+
+static void write_trace(const uint8_t *next, const uint8_t *end)
+{
+	AUTO_BUFFER struct buffer meta = { 0 };
+	AUTO_BUFFER struct buffer calls = { 0 };
+
+	while (next < end) {
+		const uint8_t *magic = memmem(next + 1, (size_t)(end - next - 1), BLOCK_MAGIC,
+		                              strlen(BLOCK_MAGIC));
+		size_t size = (size_t)((magic ? magic : end) - next);
+
+		add_block(&meta, &calls, next, size);
+		next += size;
+	}
+	write_scratch_file(META_FILE, meta.data, meta.size);
+	write_scratch_file(CALLS_FILE_PREFIX "000001", calls.data, calls.size);
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	static const char mark[] = FORMAT_PREFIX "1\n";
+
+	(void)argc, (void)argv;
+	make_scratch();
+	write_scratch_file(FORMAT_FILE, mark, strlen(mark));
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (!size)
+		return 0;
+
+	AUTO_FREE char *line = strdup(command_lines[data[0] % COUNT_OF(command_lines)]);
+	char *words[MOST_WORDS] = { "tracery" };
+	int count = 1;
+	struct options options;
+	struct error error;
+
+	for (char *rest = line; rest;)
+		words[count++] = strsep(&rest, " ");
+	write_trace(data + 1, data + size);
+	if (options_parse(&options, count, words, &error) < 0)
+		abort();
+	read_trace(&options, scratch, &error);
+	options_free(&options);
+	return 0;
+}

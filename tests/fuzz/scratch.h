@@ -1,0 +1,63 @@
+/* What both fuzzers need: a directory of their own, and a way to run a command. */
+#pragma once
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+
+#include "../../cmds/commands.h"
+#include "base/output.h"
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static char scratch[] = "scratch-XXXXXX";
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status, (void)kind, (void)place;
+	return remove(path);
+}
+
+static void remove_scratch(void)
+{
+	nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static void make_scratch(void)
+{
+	if (!mkdtemp(scratch))
+		abort();
+	atexit(remove_scratch);
+}
+
+/* The path is valid until the next call. */
+static const char *write_scratch_file(const char *name, const void *data, size_t size)
+{
+	static char path[64];
+
+	snprintf(path, sizeof(path), "%s/%s", scratch, name);
+
+	/* O_TRUNC would make ext4 write each version to the disk. */
+	AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_CREAT, 0600);
+	if (descriptor < 0 || write_all(descriptor, data, size) < 0 ||
+	    ftruncate(descriptor, (off_t)size) < 0)
+		abort();
+	return path;
+}
+
+/* Runs a reader on this trace, whatever paths the options name. */
+static int read_trace(struct options *options, const char *trace, struct error *error)
+{
+	AUTO_FREE char *other = strdup(trace);
+	const struct command *command = &commands[options->command];
+
+	if (options->command == COMMAND_RECORD || options->command == COMMAND_LIVE ||
+	    options->words.count > command->most_operands ||
+	    !(command->formats >> options->format & 1))
+		return 0;
+	options->directory = trace;
+	options->other_directory = options->other_directory ? other : NULL;
+	options->has_no_pager = true;
+	return command->run(options, error);
+}

@@ -1,0 +1,122 @@
+"""The reader against doc/format.md, and against the traces of earlier releases."""
+
+import struct
+from dataclasses import replace
+
+import pytest
+
+import blocks
+from blocks import Block, encode, plain_column, write_trace, zigzag
+from harness import ROOT
+
+KEPT = sorted(path for path in (ROOT / "tests/traces").iterdir() if path.is_dir())
+MAIN, GREET, FIBER = 1, 2, 3
+START = 5_000_000_000
+
+
+@pytest.mark.parametrize("trace", KEPT, ids=lambda path: path.name)
+@pytest.mark.parametrize("reader", [["replay", "-f", "time,duration,tid", "--srcline"],
+                                    ["report", "-f", "total,self,call"]], ids=lambda words: words[0])
+def test_a_kept_trace_reads_as_it_always_did(tr, trace, reader):
+    done = tr(*reader, "-d", trace)
+    assert done.stderr == ""
+    assert done.stdout == trace.with_suffix(f".{reader[0]}").read_text()
+
+
+def test_the_current_version_has_a_kept_trace(tr, build):
+    tr.record(build("int main(void) { return 0; }\n", "-pg"))
+    assert (tr.cwd / "tr.data/format").read_text() in [(trace / "format").read_text() for trace in KEPT]
+    assert blocks.read_blocks(tr.cwd / "tr.data/meta")[-1] == Block(blocks.END)
+
+
+def meta(*more):
+    functions = [encode(0, 0x100 * i, 16, 0, 0, 0, name, "", "")
+                 for i, name in enumerate(["main", "greet", "fiber"])]
+    types = encode(0, 1, 1, 4, 0, 0, "") + encode(0, 2, 12, 8, 0, 0, "")
+    return [Block(blocks.MODULE, encode(0, "/bin/prog", "")),
+            Block(blocks.FUNCTIONS, encode(MAIN, *functions)),
+            Block(blocks.SIGNATURES, types + encode(1, GREET, 1, 2, 2, 1, 1, 2)),
+            Block(blocks.IMAGE, encode(1, 70, START, "/bin/prog")),
+            Block(blocks.TASK, encode(1, 70, 70, 0, 1, 1, START, "prog")),
+            *more,
+            Block(blocks.END)]
+
+
+def chunk(ops, times, long_times=b"", wide=b"", keys=(2 * MAIN,), details=encode(0, 0), values=b""):
+    columns = [bytes(ops), bytes(times), long_times, wide, encode(*keys), details, values]
+    return Block(blocks.CHUNK, b"".join(map(plain_column, columns)), task=1, pid=70, tid=70,
+                 op_count=len(ops), function_limit=4, first_time=START, last_time=START + 10**6)
+
+
+def test_a_trace_written_from_the_specification(tr):
+    arguments, result = encode(1 + 2 * 2, b"hi", zigzag(-7)), encode(zigzag(300))
+    ops, times = zip((16, 0), (17, 10), (1, 255),  # main, and greet with values
+                     (3, 10), (5, 100), (2, 20),  # greet by id, paused, then unwound
+                     (6, 10), (208, 5), (0, 40), (7, 5),  # on a fiber
+                     (9, 0), (0, 10))
+    calls = chunk(ops, times, long_times=encode(2000), wide=encode(2 * GREET, b"\1"),
+                  keys=[2 * MAIN, 2 * GREET + 1, *[0] * 191, 2 * FIBER],
+                  details=encode(0, 0, 90, 1, 9, 0, 0, 3, b"new"),
+                  values=encode(len(arguments), arguments, len(result), result))
+    write_trace(tr.cwd / "tr.data", meta(), [calls])
+    assert tr("replay").stderr == ""
+    assert tr.shape() == "main(greet greet!) fiber"
+    main, fiber = tr.calls()
+    first, second = main.callees
+    assert (first.arguments, first.result, first.duration) == ('"hi", -7', "300", 2000)
+    assert (second.duration, fiber.duration, fiber.stack) == (30, 40, 9)
+    assert main.duration == sum(times) - 255 + 2000 - 90 - 50
+
+
+def test_what_a_later_release_may_add_is_skipped(tr):
+    calls = chunk([16, 0], [0, 9])
+    calls.body += plain_column(b"an eighth column")
+    write_trace(tr.cwd / "tr.data", meta(Block(99, b"a new kind"), Block(blocks.INFO, encode("new", "key")),
+                                         Block(blocks.MODULE, encode(0, "/bin/prog", "", 1, 2))), [calls])
+    assert tr("replay").stderr == ""
+    assert tr.shape() == "main"
+
+
+def frame_of_zeros(size):
+    """A zstd frame that takes four bytes for each 128 KB."""
+    run = 128 << 10
+    headers = [run << 3 | 2 | (end == size) for end in range(run, size + 1, run)]
+    return struct.pack("<IBI", 0xfd2fb528, 0xa0, size) + b"".join(struct.pack("<I", h) for h in headers)
+
+
+BOMB = frame_of_zeros(256 << 20)
+BOMB_COLUMN = struct.pack("<II", 256 << 20, len(BOMB)) + BOMB
+GOOD = chunk([16, 0], [0, 9])
+
+
+@pytest.mark.parametrize("bad", [
+    chunk([0], [0]),
+    chunk([10], [0]),
+    chunk([17], [0]),
+    chunk([16], [0, 0]),
+    chunk([16], [0], keys=[2 * 4]),
+    chunk([7], [0], details=encode(0, 0, 1)),
+    chunk([16], [0], details=encode(0, 1 << 23)),
+    replace(GOOD, function_limit=(1 << 21) + 1),
+    replace(GOOD, body=GOOD.body[:-8] + BOMB_COLUMN),
+], ids=["exit of nothing", "reserved op", "no such key", "uneven columns", "no such function", "no such slot",
+        "huge stack", "too many functions", "bomb"])
+def test_a_malformed_chunk_with_right_checksums_is_skipped(tr, bad):
+    write_trace(tr.cwd / "tr.data", meta(), [bad, replace(GOOD, sequence=1)])
+    assert "calls-000001 is damaged" in tr("report").stderr
+    assert tr.counts() == {"main": 1}
+
+
+@pytest.mark.parametrize("bad", [
+    Block(blocks.MODULE, encode(1 << 20, "", "")),
+    Block(blocks.FUNCTIONS, encode(1 << 21, 0, 0, 0, 0, 0, 0, "f", "", "")),
+    Block(blocks.SIGNATURES, encode(0, 3, 11, 8, 3, 0, "itself")),
+    Block(blocks.SIGNATURES, encode(0, 3, 15, 8, 0, 1 << 30, "many members")),
+    Block(blocks.SIGNATURES, encode(1, MAIN, 0, 65, *[1, 0] * 65)),
+    Block(blocks.WARNING, b"no terminator"),
+    Block(blocks.INFO, BOMB, unpacked_size=256 << 20),
+], ids=["module id", "function id", "cyclic type", "members", "arguments", "string", "bomb"])
+def test_a_malformed_meta_block_with_right_checksums_is_skipped(tr, bad):
+    write_trace(tr.cwd / "tr.data", meta(bad), [GOOD])
+    assert "meta is damaged" in tr("report").stderr
+    assert tr.counts() == {"main": 1}

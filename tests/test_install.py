@@ -1,0 +1,139 @@
+"""./configure, `make install` and the optional `tr`, in a copy of the source tree."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import ROOT, TRACERY, run
+
+PROGRAM = "int leaf(void) { return 0; }\nint main(void) { return leaf(); }\n"
+ENV = {name: value for name, value in os.environ.items()
+       if not name.startswith("MAKE") and name not in ("CC", "CFLAGS", "WERROR", "DESTDIR", "TRACERY")}
+
+
+def copy_sources(target):
+    for folder in ("arch", "cmds", "doc", "libmcount", "utils"):
+        shutil.copytree(ROOT / folder, target / folder)
+    (target / "tests").mkdir()
+    for name in ("Makefile", "configure", "tests/checks.mk", *(page.name for page in ROOT.glob("*.md"))):
+        shutil.copy(ROOT / name, target / name)
+    return target
+
+
+def install(tree, *options, destdir=""):
+    """Installs the programs that are built already, since compiling them is slow."""
+    run("./configure", *options, cwd=tree, env=ENV)
+    (tree / "build").mkdir(exist_ok=True)
+    for name in ("tracery", "libmcount.so"):
+        shutil.copy(TRACERY.resolve().parent / name, tree / "build")
+    run("make", "-o", "programs", "install", f"DESTDIR={destdir}", cwd=tree, env=ENV)
+
+
+def files_under(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+
+
+def check_traces(command, build, cwd):
+    run(command, "record", build(PROGRAM, "-pg"), cwd=cwd)
+    assert re.search(r"main\(\) \{\n.* leaf\(\);", run(command, "replay", cwd=cwd).stdout)
+
+
+@pytest.fixture
+def tree(tmp_path):
+    return copy_sources(tmp_path / "source")
+
+
+@pytest.fixture(scope="module")
+def with_tr(tmp_path_factory):
+    base = tmp_path_factory.mktemp("with-tr")
+    install(copy_sources(base / "source"), f"--prefix={base}/my prefix", "--with-tr")
+    return base / "my prefix/bin"
+
+
+def test_destdir_takes_everything_and_there_is_no_tr(tree, tmp_path):
+    stage, prefix = tmp_path / "stage", tmp_path / "prefix"
+    install(tree, f"--prefix={prefix}", destdir=stage)
+    installed = files_under(stage / prefix.relative_to("/"))
+    assert not prefix.exists()
+    assert len(files_under(stage)) == len(installed)
+    assert "share/doc/tracery/format.md" in installed
+    assert {name for name in installed if not name.startswith("share/")} == {
+        "bin/tracery", "lib/tracery/libmcount.so"}
+    run("make", "uninstall", f"DESTDIR={stage}", cwd=tree, env=ENV)
+    assert not files_under(stage)
+
+
+@pytest.mark.parametrize("name", ["with spaces", "it's #1: $5 `x` \"é\""])
+def test_works_without_the_checkout_and_after_a_move(tree, tmp_path, build, name):
+    prefix = tmp_path / name
+    install(tree, f"--prefix={prefix}")
+    shutil.rmtree(tree)
+    check_traces(prefix / "bin/tracery", build, tmp_path)
+    prefix.rename(tmp_path / "moved")
+    (tmp_path / "link").symlink_to("moved/bin/tracery")
+    check_traces(tmp_path / "link", build, tmp_path)
+
+
+def test_uninstall_removes_only_our_tr(tree, tmp_path):
+    prefix = tmp_path / "prefix"
+    install(tree, f"--prefix={prefix}", "--with-tr")
+    run("make", "uninstall", cwd=tree, env=ENV)
+    assert not files_under(prefix)
+    shutil.copy(shutil.which("tr", path=os.defpath), prefix / "bin")
+    run("make", "uninstall", cwd=tree, env=ENV)
+    assert files_under(prefix) == {"bin/tr"}
+
+
+def test_install_does_not_replace_another_tr(tree, tmp_path):
+    (tmp_path / "prefix/bin").mkdir(parents=True)
+    (tmp_path / "prefix/bin/tr").write_text("theirs")
+    with pytest.raises(AssertionError, match="is another program"):
+        install(tree, f"--prefix={tmp_path}/prefix", "--with-tr")
+    assert (tmp_path / "prefix/bin/tr").read_text() == "theirs"
+
+
+def test_tr_runs_tracery_for_each_of_its_commands(with_tr, tmp_path, build, tr):
+    (tmp_path / "tr").symlink_to(with_tr / "tr")
+    check_traces(tmp_path / "tr", build, tmp_path)
+    commands = re.findall(r'\[COMMAND_\w+\] = \{\s*"(\w+)"', (ROOT / "cmds/commands.c").read_text())
+    assert "record" in commands
+    for command in commands:
+        assert run(with_tr / "tr", command, "--help", cwd=tmp_path).stdout == tr(command, "--help").stdout
+
+
+def test_tr_runs_the_systems_tr_for_the_rest_and_never_itself(with_tr, tmp_path):
+    for folder in ("copy", "link", "checkout"):
+        (tmp_path / folder).mkdir()
+    shutil.copy(with_tr / "tr", tmp_path / "copy")
+    (tmp_path / "link/tr").symlink_to(with_tr / "tr")
+    (tmp_path / "checkout/tr").symlink_to(with_tr / "tracery")
+    ours = f"{with_tr}:{tmp_path}/copy:{tmp_path}/link:{tmp_path}/checkout:"
+    for path in (ours + os.defpath, ours):
+        def translate(*words, **keywords):
+            return run("tr", *words, cwd=tmp_path / "copy", env={"PATH": path}, input="a  cord\n", **keywords)
+
+        assert translate("a-z", "A-Z").stdout == "A  CORD\n"
+        assert translate("-d", "record").stdout == "a  \n"
+        assert translate("-s", " ").stdout == "a cord\n"
+        assert "tracery" not in translate(status=1).stderr
+
+
+def test_configure_names_the_missing_packages(tree, tmp_path):
+    (tmp_path / "include").mkdir()
+    for header in ("zstd.h", "gelf.h"):
+        (tmp_path / "include" / header).write_text("#error not installed\n")
+    message = run("./configure", f"CPPFLAGS=-I{tmp_path}/include", cwd=tree, env=ENV, status=1).stderr
+    assert "libzstd-dev" in message and "libelf-dev" in message and "libcapstone-dev" not in message
+    assert not (tree / "config.mk").exists()
+
+
+@pytest.mark.parametrize("options, message", [
+    (["CC=no-such-cc"], "build-essential"),
+    (["--prefix=relative"], "absolute path"),
+    (["--prefix=/usr", "--with-tr"], "overwrite the system's tr"),
+    (["--with-magic"], "unknown option '--with-magic'"),
+])
+def test_configure_refuses(tree, options, message):
+    assert message in run("./configure", *options, cwd=tree, env=ENV, status=1).stderr

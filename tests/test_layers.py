@@ -1,0 +1,50 @@
+"""Includes run one way, from the commands down to the base."""
+
+import re
+from graphlib import TopologicalSorter
+
+import pytest
+
+from harness import ROOT
+
+MAY_USE = {
+    "base": "",
+    "protocol": "",
+    "symbols": "base",
+    "filter": "base protocol symbols",
+    "trace": "base symbols filter",
+    "arch": "base protocol",
+    "plan": "base protocol symbols filter trace arch",
+    "record": "base protocol symbols filter trace arch plan",
+    "analysis": "base trace",
+    "export": "base symbols filter trace analysis",
+    "libmcount": "protocol arch",
+    "cmds": "base symbols filter trace plan record analysis export",
+}
+SOURCES = sorted(path for folder in ("arch", "cmds", "libmcount", "utils")
+                 for path in (ROOT / folder).rglob("*.[chS]"))
+
+
+def layer_of(path):
+    parts = path.relative_to(ROOT).parts
+    return parts[1] if parts[0] == "utils" else parts[0]
+
+
+def included_by(path):
+    for opening, name in re.findall(r'^\s*#\s*include\s*([<"])(.*?)[>"]', path.read_text(), re.MULTILINE):
+        folders = [path.parent] * (opening == '"') + [ROOT / "utils", *(ROOT / "arch").iterdir()]
+        found = [(folder / name).resolve() for folder in folders if (folder / name).exists()]
+        assert found or opening == "<", f"{path} includes {name}, which is nowhere"
+        yield from found[:1]
+
+
+def test_the_table_has_every_folder_and_no_cycle():
+    assert {layer_of(path) for path in SOURCES} == set(MAY_USE)
+    TopologicalSorter({layer: used.split() for layer, used in MAY_USE.items()}).prepare()
+
+
+@pytest.mark.parametrize("layer", MAY_USE)
+def test_no_include_runs_against_the_table(layer):
+    assert [f"{path.relative_to(ROOT)} includes {header.relative_to(ROOT)}"
+            for path in SOURCES if layer_of(path) == layer
+            for header in included_by(path) if layer_of(header) not in [layer, *MAY_USE[layer].split()]] == []
