@@ -12,8 +12,12 @@ enum {
 
 void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
-		((char *)to)[i] = ((const char *)from)[i];
+	size_t done = 0;
+
+	for (; done + sizeof(uint64_t) <= size; done += sizeof(uint64_t))
+		__builtin_memcpy((char *)to + done, (const char *)from + done, sizeof(uint64_t));
+	for (; done < size; done++)
+		((char *)to)[done] = ((const char *)from)[done];
 	return to;
 }
 

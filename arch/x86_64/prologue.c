@@ -293,10 +293,10 @@ enum patch_result patch_function(struct patcher *patcher, const struct patch_req
 
 /* Only the one instruction at `at` is overwritten, so nothing can jump into the middle of the
  * patch. */
-static bool patch_syscall_after(struct patcher *patcher, uint32_t at)
+bool patch_syscall_with_number(struct patcher *patcher, uint32_t at)
 {
 	struct code_map *map = patcher->map;
-	struct instruction setup[LONGEST_SYSCALL_SETUP];
+	struct instruction setup[LONGEST_SYSCALL_SETUP], first;
 	size_t count = 0;
 
 	for (uint32_t next = at;; next = end_of(&setup[count++])) {
@@ -308,19 +308,13 @@ static bool patch_syscall_after(struct patcher *patcher, uint32_t at)
 		if (setup[count].flow != FLOW_NEXT)
 			return false;
 	}
+	if (!code_map_instruction_at(map, at, &first) || first.address != at)
+		return false;
 	patch_jump_to_annex(patcher->edit, &map->code, at, begin_trampoline(patcher->edit));
 	for (size_t i = 0; i < count; i++)
 		put_moved(patcher->edit, &setup[i]);
 	put_watched_syscall(patcher->edit, setup[count].address);
 	return true;
-}
-
-bool patch_syscall_with_number(struct patcher *patcher, uint32_t at)
-{
-	struct instruction instruction;
-
-	return code_map_instruction_at(patcher->map, at, &instruction) &&
-	       instruction.address == at && patch_syscall_after(patcher, at);
 }
 
 bool patch_syscall_function(struct patcher *patcher, const struct extent *function)
@@ -331,6 +325,6 @@ bool patch_syscall_function(struct patcher *patcher, const struct extent *functi
 	     at < function->end && code_map_instruction_at(patcher->map, at, &instruction);
 	     at = end_of(&instruction))
 		if (instruction.size >= LONG_JUMP && instruction.flow == FLOW_NEXT)
-			return patch_syscall_after(patcher, at);
+			return patch_syscall_with_number(patcher, at);
 	return false;
 }

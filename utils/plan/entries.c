@@ -160,12 +160,18 @@ static void reserve(struct job *job, const struct extent *function)
 
 static void patch_system_calls(struct job *job)
 {
-	for (uint32_t at = job->map.code.start; next_spawn_number(&job->map.code, &at); at++) {
-		const struct extent *function = code_map_function_at(&job->map, at);
+	FOR_EACH(function, &job->map.functions) {
+		const struct code *all = &job->map.code;
+		/* The system call itself may lie just past the end of the function's unwind entry.
+		 */
+		struct code code = { code_at(all, function->start), function->start,
+			             MIN(function->end + LONGEST_INSTRUCTION, all->end) };
 
-		if (function && patch_syscall_with_number(&job->patcher, at) &&
-		    at < function->start + LONGEST_HEAD + LONGEST_INSTRUCTION)
-			reserve(job, function);
+		for (uint32_t at = code.start; next_spawn_number(&code, &at) && at < function->end;
+		     at++)
+			if (patch_syscall_with_number(&job->patcher, at) &&
+			    at < function->start + LONGEST_HEAD + LONGEST_INSTRUCTION)
+				reserve(job, function);
 	}
 }
 
@@ -203,27 +209,6 @@ static bool is_reached_by_branch(struct job *job, const struct extent *function)
 	return is_reached;
 }
 
-static bool is_inside_unwind_range(const struct job *job, const struct symbol *symbol)
-{
-	const code_range_list *ranges = &job->file->symbols.unwind_ranges;
-	size_t low = 0;
-
-	for (size_t high = ranges->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ranges->items[middle].start < symbol->address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == 0 ||
-	    symbol->address - ranges->items[low - 1].start >= ranges->items[low - 1].size)
-		return false;
-
-	/* Room for a patch before the entry belongs to no function. */
-	return symbol_at(&job->file->symbols.functions, ranges->items[low - 1].start) != NULL;
-}
-
 /* A hook needs a return address on top of the stack, and nothing of value below it. */
 static void rule_out_non_functions(struct job *job, const struct extent *function)
 {
@@ -237,7 +222,7 @@ static void rule_out_non_functions(struct job *job, const struct extent *functio
 	     (function->jumps_into_later || is_reached_by_branch(job, function)))) {
 		refuse(job, function, NULL);
 		choice->hooking = HOOKING_NONE;
-	} else if (!symbol->unwind && is_inside_unwind_range(job, symbol)) {
+	} else if (!symbol->unwind && (symbol->flags & SYMBOL_IN_FOREIGN_FRAME)) {
 		refuse(job, function, "it starts inside another function's frame");
 	}
 }

@@ -1,6 +1,7 @@
 #include "plan/module_file.h"
 
 #include "protocol/plan.h"
+#include "scan.h"
 #include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
 
@@ -160,12 +161,36 @@ const struct symbol_table *module_symbols(struct module_file *file, bool names_m
 {
 	bool is_stripped = !elf_file_has_section_type(file->elf, SHT_SYMTAB);
 
-	if (!file->has_symbols)
-		file->has_symbols = symbol_table_read(
-			&file->symbols, file->elf,
-			names_matter && is_stripped ? separate_debug_file(file) : NULL,
-			file_name(file->path));
+	if (file->has_symbols)
+		return &file->symbols;
+	symbol_table_free(&file->symbols);
+	file->has_symbols =
+		symbol_table_read(&file->symbols, file->elf,
+	                          names_matter && is_stripped ? separate_debug_file(file) : NULL,
+	                          file_name(file->path));
 	return file->has_symbols ? &file->symbols : NULL;
+}
+
+const struct symbol_table *module_landmark_symbols(struct module_file *file)
+{
+	ARRAY(uint64_t) addresses = { 0 };
+	bool is_read = true;
+
+	if (file->has_symbols)
+		return &file->symbols;
+	FOR_EACH(landmark, &file->landmarks)
+		is_read &= ARRAY_PUSH(&addresses, landmark->address);
+	FOR_EACH(segment, &file->elf->segments) {
+		struct code code = module_code(file, segment);
+
+		for (uint32_t at = code.start; at < code.end && next_spawn_number(&code, &at); at++)
+			is_read &= ARRAY_PUSH(&addresses, file->elf->lowest_address + at);
+	}
+	symbol_table_free(&file->symbols);
+	is_read &= symbol_table_read_near(&file->symbols, file->elf, file_name(file->path),
+	                                  addresses.items, addresses.count);
+	free(addresses.items);
+	return is_read ? &file->symbols : NULL;
 }
 
 const struct elf_file *module_debug_file(struct module_file *file)

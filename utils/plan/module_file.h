@@ -51,6 +51,10 @@ void module_file_close(struct module_file *file);
  * memory runs out. */
 const struct symbol_table *module_symbols(struct module_file *file, bool names_matter);
 
+/* At least the functions around its landmarks and watched system calls. Valid until
+ * module_symbols(). */
+const struct symbol_table *module_landmark_symbols(struct module_file *file);
+
 /* The file that has the module's DWARF, if any does. */
 const struct elf_file *module_debug_file(struct module_file *file);
 

@@ -147,7 +147,9 @@ static void draft_own_functions(struct draft *draft)
 	if (!module->has_hooks && !module->file->landmarks.count && !module->file->is_libc)
 		return;
 
-	const struct symbol_table *symbols = module_symbols(module->file, false);
+	const struct symbol_table *symbols = draft->traces_library_calls
+	                                             ? module_symbols(module->file, false)
+	                                             : module_landmark_symbols(module->file);
 	size_t count = symbols ? symbols->functions.count : 0;
 	draft->moved_ends = calloc(count + 1, sizeof(*draft->moved_ends));
 	draft->failed |= !symbols || !draft->moved_ends || !ARRAY_EXTEND(&draft->functions, count);

@@ -1,9 +1,23 @@
 #include "symbols/symbol_table.h"
 
+enum {
+	NEAR = 512
+};
+
 struct collector {
 	struct symbol_table *table;
 	const struct elf_file *file;
+	const uint64_t *addresses; /* NULL if all symbols are wanted */
+	size_t address_count;
 };
+
+static bool is_wanted(const struct collector *collector, uint64_t start, uint64_t size)
+{
+	for (size_t i = 0; i < collector->address_count; i++)
+		if (collector->addresses[i] + NEAR - start < size + NEAR + NEAR)
+			return true;
+	return !collector->addresses;
+}
 
 static bool is_code(const struct elf_file *file, uint64_t address)
 {
@@ -32,12 +46,15 @@ static bool collect(void *context, const GElf_Sym *entry, const char *name)
 {
 	const struct collector *collector = context;
 	struct symbol_table *table = collector->table;
+
+	if (entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS ||
+	    !is_wanted(collector, entry->st_value, entry->st_size))
+		return true;
+
 	struct symbol symbol = { entry->st_value, entry->st_size, name,
 		                 .rank = rank_of(entry, name) };
 	const char *version = strchr(name, '@');
 
-	if (entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
-		return true;
 	if (version &&
 	    !(symbol.name = pool_printf(&table->names, "%.*s", (int)(version - name), name)))
 		return false;
@@ -72,13 +89,16 @@ static bool is_in_linkage_table(const struct elf_file *file, uint64_t address)
 	return false;
 }
 
-static bool add_unwind_ranges(struct symbol_table *table)
+static bool add_unwind_ranges(const struct collector *collector)
 {
+	struct symbol_table *table = collector->table;
+
 	FOR_EACH(range, &table->unwind_ranges) {
 		struct symbol symbol = { range->start, range->size,    NULL,
 			                 range,        SYMBOL_UNNAMED, UINT8_MAX };
 
-		if (!ARRAY_PUSH(&table->functions, symbol))
+		if (is_wanted(collector, range->start, range->size) &&
+		    !ARRAY_PUSH(&table->functions, symbol))
 			return false;
 	}
 	return true;
@@ -88,6 +108,7 @@ static bool add_unwind_ranges(struct symbol_table *table)
 static bool merge_aliases(struct symbol_table *table)
 {
 	struct symbol *kept = NULL;
+	uint64_t frame_end = 0;
 
 	FOR_EACH(symbol, &table->functions) {
 		if (kept && kept->address == symbol->address) {
@@ -97,6 +118,9 @@ static bool merge_aliases(struct symbol_table *table)
 			    !ARRAY_PUSH(&table->aliases, *symbol))
 				return false;
 		} else if (!kept || symbol->name || symbol->address - kept->address >= kept->size) {
+			if (kept && kept->unwind && kept->name)
+				frame_end = kept->unwind->start + kept->unwind->size;
+			symbol->flags |= symbol->address < frame_end ? SYMBOL_IN_FOREIGN_FRAME : 0;
 			kept = kept ? kept + 1 : table->functions.items;
 			*kept = *symbol;
 		}
@@ -113,8 +137,6 @@ static void settle_sizes(symbol_list *functions, const struct elf_file *file)
 
 		if (symbol != &ARRAY_LAST(functions))
 			room = MIN(room, symbol[1].address - symbol->address);
-		if (!symbol->size)
-			symbol->flags |= SYMBOL_UNSIZED;
 		symbol->size = symbol->size ? MIN(symbol->size, room) : room;
 		if (symbol->unwind && symbol->unwind->starts_inside_frame)
 			symbol->flags |= SYMBOL_FRAGMENT;
@@ -147,15 +169,16 @@ static bool name_the_rest(struct symbol_table *table, const struct elf_file *fil
 	return true;
 }
 
-bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
-                       const struct elf_file *debug, const char *module_name)
+static bool read_table(struct collector collector, const struct elf_file *debug,
+                       const char *module_name)
 {
-	struct collector collector = { table, file };
+	struct symbol_table *table = collector.table;
+	const struct elf_file *file = collector.file;
 	uint32_t best_table = elf_file_has_section_type(file, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM;
 
 	if (!elf_file_visit_symbols(file, best_table, collect, &collector) ||
 	    (debug && !elf_file_visit_symbols(debug, SHT_SYMTAB, collect, &collector)) ||
-	    !read_unwind_table(file, &table->unwind_ranges) || !add_unwind_ranges(table))
+	    !read_unwind_table(file, &table->unwind_ranges) || !add_unwind_ranges(&collector))
 		return false;
 	ARRAY_SORT(&table->functions, by_address_then_rank);
 	ARRAY_SORT(&table->variables, by_address_then_rank);
@@ -165,6 +188,19 @@ bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
 	return name_the_rest(table, file, module_name);
 }
 
+bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
+                       const struct elf_file *debug, const char *module_name)
+{
+	return read_table((struct collector){ table, file, NULL, 0 }, debug, module_name);
+}
+
+bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *file,
+                            const char *module_name, const uint64_t *addresses, size_t count)
+{
+	return !count ||
+	       read_table((struct collector){ table, file, addresses, count }, NULL, module_name);
+}
+
 void symbol_table_free(struct symbol_table *table)
 {
 	free(table->functions.items);
@@ -172,6 +208,7 @@ void symbol_table_free(struct symbol_table *table)
 	free(table->variables.items);
 	free(table->unwind_ranges.items);
 	pool_free(&table->names);
+	*table = (struct symbol_table){ 0 };
 }
 
 struct symbol *symbol_from(const symbol_list *list, uint64_t address)

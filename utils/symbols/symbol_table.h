@@ -10,7 +10,8 @@ enum symbol_flag {
 		1 << 0, /* reached by a jump from the function it is part of, as .cold code is */
 	SYMBOL_UNNAMED =
 		1 << 1, /* known only from the unwind table, and called "module+0xoffset" */
-	SYMBOL_UNSIZED = 1 << 2, /* taken to reach to the next one */
+	SYMBOL_IN_FOREIGN_FRAME =
+		1 << 2, /* the unwind entry of the function before it covers it too */
 };
 
 struct symbol {
@@ -35,6 +36,11 @@ struct symbol_table {
  * table. */
 bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
                        const struct elf_file *debug, const char *module_name);
+
+/* Only the functions within some hundred bytes of these addresses, which is much quicker. */
+bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *file,
+                            const char *module_name, const uint64_t *addresses, size_t count);
+
 void symbol_table_free(struct symbol_table *table);
 
 /* The symbol around an address, or NULL. */

@@ -101,12 +101,6 @@ static struct code_range read_range(const struct table *table, const struct comm
 	return body.failed ? (struct code_range){ 0 } : range;
 }
 
-static int by_start(const void *left, const void *right)
-{
-	return COMPARE(((const struct code_range *)left)->start,
-	               ((const struct code_range *)right)->start);
-}
-
 bool read_unwind_table(const struct elf_file *file, code_range_list *ranges)
 {
 	GElf_Shdr header;
@@ -127,7 +121,6 @@ bool read_unwind_table(const struct elf_file *file, code_range_list *ranges)
 		if (range.start && range.size && !ARRAY_PUSH(ranges, range))
 			return false;
 	}
-	ARRAY_SORT(ranges, by_start);
 	return true;
 }
 

@@ -13,7 +13,7 @@ struct code_range {
 
 typedef ARRAY(struct code_range) code_range_list;
 
-/* Sorted by start. False when memory runs out. */
+/* False when memory runs out. */
 bool read_unwind_table(const struct elf_file *file, code_range_list *ranges);
 
 /* The lowest address where an exception can land in it, or 0. */
