@@ -61,8 +61,7 @@ static void choose_patches(struct planner *planner, struct module *module)
 		if (patching == PATCH_UNWANTED) {
 			choice->is_recorded = false;
 		} else if (patching == PATCH_WANTED && !choice->hooking &&
-		           !(function->flags & SYMBOL_FRAGMENT) &&
-		           function->size >= filter->root.min_size) {
+		           !(function->flags & SYMBOL_FRAGMENT)) {
 			choice->hooking = HOOKING_PATCH;
 			choice->is_recorded = module->has_patches = true;
 		}
