@@ -52,6 +52,7 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 	    !(reading->trace = trace_open(directory, error)) ||
 	    (!is_other && check_threads(reading->trace, options, error) < 0))
 		return -1;
+	find_first_call(reading->trace);
 
 	struct view_settings settings = {
 		.filter = &reading->filter,

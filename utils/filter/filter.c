@@ -174,8 +174,13 @@ static void apply(const struct trigger *trigger, struct verdict *verdict)
 void filter_judge(struct filter *filter, const struct function_facts *function,
                   struct verdict *verdict)
 {
-	bool is_hidden_by_location = function->library && filter->drops_library_calls;
+	bool is_hidden_by_location = false;
 
+	/* A recording would not have hooked it, so no pattern can match it. */
+	if (function->library && filter->drops_library_calls) {
+		verdict->rule.actions = ACTION_ELSEWHERE;
+		return;
+	}
 	FOR_EACH(trigger, &filter->triggers) {
 		if (is_about_patching(trigger) || !matches(trigger, function))
 			continue;

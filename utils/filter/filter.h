@@ -14,7 +14,13 @@ struct filter {
 	bool wants_all_values;      /* -a */
 	uint32_t actions;           /* all that any trigger has */
 	uint32_t actions_in_effect; /* all that any function has been given */
+	bool has_judged_calls;      /* in a recording */
+	uint64_t filter_since;      /* when a -F first matched, if calls had been judged by then */
 };
+
+/* Facts of a trace in which a -F or -C first matched a module that was loaded late: the time. */
+#define FILTER_SINCE "filter since"
+#define CALLER_FILTER_SINCE "caller filter since"
 
 /* What patterns are matched against. */
 struct function_facts {

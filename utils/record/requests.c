@@ -1,5 +1,6 @@
 /* Answers to what the runtime asks through a ring's mailbox. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "record/inject.h"
@@ -32,6 +33,25 @@ static uint64_t add_module(const struct question *question)
 	return handle;
 }
 
+/* A -F or -C filters nothing until it matches. Readers drop what was written before that. */
+static void settle_filter(struct recorder *recorder)
+{
+	struct filter *filter = recorder->planner.settings.filter;
+	const struct filter before = *filter;
+	uint64_t now = clock_now(&recorder->clock);
+	char text[24];
+
+	filter_settle(filter);
+	recorder->arena.header->root = filter->root;
+	snprintf(text, sizeof(text), "%" PRIu64, now);
+	if (filter->has_judged_calls && filter->root.zone != before.root.zone) {
+		filter->filter_since = now;
+		write_info(recorder->trace, (const char *[]){ FILTER_SINCE, text }, 1);
+	}
+	if (filter->has_judged_calls && filter->keeps_only_callers != before.keeps_only_callers)
+		write_info(recorder->trace, (const char *[]){ CALLER_FILTER_SINCE, text }, 1);
+}
+
 static void note_load(struct task *task, const struct loaded_module *load)
 {
 	struct recorder *recorder = task->recorder;
@@ -43,8 +63,7 @@ static void note_load(struct task *task, const struct loaded_module *load)
 	           &(struct trace_load){ image->record.id, load->module->trace_id - 1,
 	                                 clock_now(&recorder->clock),
 	                                 load->bias + load->module->file->elf->lowest_address });
-	filter_settle(recorder->planner.settings.filter);
-	recorder->arena.header->root = recorder->planner.settings.filter->root;
+	settle_filter(recorder);
 }
 
 static uint64_t send_plan(const struct question *question)

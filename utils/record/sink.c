@@ -64,10 +64,15 @@ void sink_enter_slowly(struct sink *sink, struct stack *stack, uint32_t tag, uin
 		return;
 	}
 
-	const struct scope *root = &sink->planner->settings.filter->root;
+	struct filter *filter = sink->planner->settings.filter;
+	const struct scope *root = &filter->root;
 	const struct rule *rule = &sink->planner->functions.items[call.function].rule;
 	struct gate *gate = &stack->gates.items[stack->gates.count];
 	struct scope scope = stack->gates.count++ ? gate[-1].scope : *root;
+	if (gate == stack->gates.items)
+		filter->has_judged_calls = true;
+	else if (UNLIKELY(gate[-1].call.start < filter->filter_since) && scope.zone == ZONE_INSIDE)
+		scope.zone = ZONE_OUTSIDE;
 	if (tag & TAG_BLOCKED)
 		scope.zone = ZONE_BLOCKED;
 

@@ -176,12 +176,20 @@ static inline void judge_entry(struct sieve *sieve, struct level *level, const s
 		entry->depth ? level[-1].shown_depth : 0,    false,        false
 	};
 
-	bool is_reached = scope_enter(&level->scope, &view->root, rule, applies);
+	bool is_reached = entry->start >= view->reached_from &&
+	                  scope_enter(&level->scope, &view->root, rule, applies);
 	if (UNLIKELY(sieve->observe) && is_reached && !(entry->flags & EVENT_REOPENED))
 		sieve->failed |= !sieve->observe(sieve->context, entry, rule->actions);
 	level->is_admitted =
 		is_reached && !is_off_at(sieve, entry->start) && scope_admit(&level->scope, rule);
 	level->shown_depth += level->is_admitted;
+}
+
+static inline bool keeps(const struct view *view, const struct level *level, uint64_t duration)
+{
+	return scope_keeps(&level->scope, &view->rules[level->function], view->keeps_only_callers,
+	                   duration) &&
+	       level->start >= view->kept_from;
 }
 
 static inline void take_entry(struct sieve *sieve, struct stack_state *stack,
@@ -201,8 +209,7 @@ static inline void take_entry(struct sieve *sieve, struct stack_state *stack,
 		judge_entry(sieve, level, entry);
 	if (!level->is_admitted) {
 		stack->shown_levels += stack->shown_levels == entry->depth;
-	} else if (level->is_kept || scope_keeps(&level->scope, &view->rules[entry->function],
-	                                         view->keeps_only_callers, 0)) {
+	} else if (level->is_kept || keeps(view, level, 0)) {
 		if (UNLIKELY(stack->shown_levels < entry->depth))
 			release_held(sieve, stack, entry->depth, out);
 		pass_on(sieve, out, entry, level->shown_depth - 1);
@@ -221,9 +228,7 @@ static inline void take_exit(struct sieve *sieve, struct stack_state *stack,
 	bool goes_on = exit->flags & EVENT_SUSPENDED,
 	     was_held = level->is_admitted && !level->is_kept;
 
-	if (was_held && !goes_on &&
-	    scope_keeps(&level->scope, &view->rules[exit->function], view->keeps_only_callers,
-	                exit->total))
+	if (was_held && !goes_on && keeps(view, level, exit->total))
 		release_held(sieve, stack, (size_t)exit->depth + 1, out);
 	if (level->is_kept) {
 		pass_on(sieve, out, exit, level->shown_depth - 1);

@@ -3,6 +3,27 @@
 #include "trace/decoder.h"
 #include "trace/sieve.h"
 
+void find_first_call(struct trace *trace)
+{
+	uint64_t first = trace->last_time;
+	event_list events = { 0 };
+
+	FOR_EACH(task, &trace->tasks) {
+		if (!task->chunks.count || task->chunks.items[0].header.first_time >= first)
+			continue;
+
+		struct decoder *decoder = decoder_create(
+			trace, (struct span){ (uint32_t)(task - trace->tasks.items), 0, 1 });
+		bool has_events = decoder && decoder_read(decoder, &events) && events.count;
+
+		first = MIN(first, has_events ? events.items[0].time
+		                              : task->chunks.items[0].header.first_time);
+		decoder_free(decoder);
+	}
+	free(events.items);
+	trace->first_time = first;
+}
+
 static void judge_function(struct view *view, uint32_t id, const char *executable,
                            struct buffer *name)
 {
@@ -94,7 +115,10 @@ static bool prepare(struct view *view)
 {
 	struct filter *filter = view->settings.filter;
 
-	view->needs_sieve = filter_is_selective(filter) || filter->drops_library_calls;
+	view->reached_from = strtoull(trace_info(view->trace, FILTER_SINCE), NULL, 10);
+	view->kept_from = strtoull(trace_info(view->trace, CALLER_FILTER_SINCE), NULL, 10);
+	view->needs_sieve = filter_is_selective(filter) || filter->drops_library_calls ||
+	                    view->reached_from || view->kept_from;
 	if (!names_init(&view->names, view->trace, view->settings.demangling) ||
 	    ((view->needs_sieve || filter->triggers.count) && !judge_functions(view)))
 		return false;
@@ -102,7 +126,7 @@ static bool prepare(struct view *view)
 	uint32_t actions = filter->actions_in_effect;
 	view->root = filter->root;
 	view->keeps_only_callers = filter->keeps_only_callers;
-	view->is_divisible = !filter->root.min_time &&
+	view->is_divisible = !filter->root.min_time && !view->kept_from &&
 	                     !(actions & (ACTION_CALLER | ACTION_TIME | ACTION_CONDITION));
 	return !(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)) ||
 	       find_switches(view);

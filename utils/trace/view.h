@@ -25,12 +25,17 @@ struct view {
 
 	struct scope root;
 	bool keeps_only_callers;
-	struct rule *rules; /* by function. NULL if the options say nothing of any */
-	uint8_t *colors;    /* by function, where the rule has ACTION_COLOR */
+	struct rule *rules;               /* by function. NULL if the options say nothing of any */
+	uint8_t *colors;                  /* by function, where the rule has ACTION_COLOR */
+	uint64_t reached_from, kept_from; /* see FILTER_SINCE and CALLER_FILTER_SINCE */
 	bool needs_sieve;
 	bool is_divisible;                     /* whether a task can be read from the middle */
 	ARRAY(struct tracing_switch) switches; /* by time */
 };
+
+/* A task's first chunk begins when the task does. This moves trace->first_time to the first call.
+ */
+void find_first_call(struct trace *trace);
 
 /* Afterwards, the filter's triggers know how many functions they matched. */
 struct view *view_create(struct trace *trace, const struct view_settings *settings,
