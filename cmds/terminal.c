@@ -65,6 +65,20 @@ static void start_pager(struct screen *screen)
 	posix_spawn_file_actions_destroy(&actions);
 }
 
+/* False if the shell could not run it. */
+static bool close_pager(struct screen *screen)
+{
+	enum {
+		NOT_EXECUTABLE = 126,
+		NOT_FOUND = 127
+	};
+	int ending = 0;
+
+	close(screen->printer.output.descriptor);
+	waitpid(screen->pager, &ending, 0);
+	return WEXITSTATUS(ending) != NOT_EXECUTABLE && WEXITSTATUS(ending) != NOT_FOUND;
+}
+
 void screen_open(struct screen *screen, const struct options *options)
 {
 	bool is_terminal =
@@ -94,10 +108,8 @@ int screen_close(struct screen *screen, int status, struct error *error)
 	if (status >= 0)
 		output_flush(output);
 	buffer_free(&output->text);
-	if (screen->pager) {
-		close(output->descriptor);
-		waitpid(screen->pager, NULL, 0);
-	}
+	if (screen->pager && !close_pager(screen) && status >= 0)
+		return fail(error, "the pager cannot be run; set PAGER or give --no-pager");
 	errno = output->error;
 	return status < 0 || !errno || errno == EPIPE
 	               ? status

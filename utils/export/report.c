@@ -49,6 +49,11 @@ static int choose_columns(struct report *report, struct error *error)
 	};
 	const struct report_settings *settings = report->settings;
 
+	if (settings->fields && strstr(settings->fields, "cpu"))
+		return fail(
+			error,
+			"-f: tracery does not record which CPU ran a call, so it lacks uftrace's "
+			"cpu-count, cpu-mask and cpu-list; leave them out");
 	report->columns = report_columns(settings->by_thread);
 	parse_fields(report->columns, settings->by_thread ? "all" : defaults[settings->per_call],
 	             &report->chosen, error);
@@ -178,7 +183,8 @@ static void print_value(const struct report *report, const struct report_column 
 	if (report->settings->is_csv) {
 		put_number(out, column->unit == UNIT_TIME ? UNIT_COUNT : column->unit, value);
 	} else if (column->unit == UNIT_TIME && !value && !is_diff(report)) {
-		buffer_put_text(out, "  0.000 us"); /* a blank would shift the columns for a script */
+		buffer_put_text(out,
+		                "  0.000 us"); /* a blank would shift the columns for a script */
 	} else if (column->unit == UNIT_TIME) {
 		print_duration(report->printer, value);
 	} else {
@@ -365,7 +371,8 @@ int print_report(struct printer *printer, struct view *view, struct view *other,
 			        compare_lines, &report);
 		if (other && !settings->is_csv)
 			print_diff_title(&report);
-		print_headings(&report);
+		if (report.chosen)
+			print_headings(&report);
 		for (size_t i = 0; i < report.lines.count && output_continues(&printer->output);
 		     i++)
 			print_line(&report, &report.lines.items[i]);

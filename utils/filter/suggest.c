@@ -42,13 +42,18 @@ void suggestions_consider(struct suggestions *suggestions, const char *mangled_n
 
 void put_suggestions(struct buffer *out, const struct suggestions *suggestions)
 {
-	for (size_t i = 0; i < suggestions->count; i++)
+	size_t count = suggestions->count;
+
+	/* Beside a close name, a far one is noise. */
+	while (count && suggestions->best[count - 1].distance > suggestions->best[0].distance + 1)
+		count--;
+	for (size_t i = 0; i < count; i++)
 		buffer_printf(out, "%s%s",
-		              i == 0                       ? "; did you mean "
-		              : i + 1 < suggestions->count ? ", "
-		                                           : " or ",
+		              i == 0          ? "; did you mean "
+		              : i + 1 < count ? ", "
+		                              : " or ",
 		              suggestions->best[i].name);
-	if (suggestions->count)
+	if (count)
 		buffer_put_byte(out, '?');
 }
 
@@ -66,5 +71,9 @@ void put_unmatched(struct buffer *out, const struct trigger *trigger,
 		buffer_printf(out, " in a module whose name starts with '%s'", trigger->module);
 	else if (trigger->option == 'P')
 		buffer_put_text(out, " of the executable (add @LIBRARY for a library's)");
-	put_suggestions(out, suggestions);
+	if (trigger->module && action_resembling(trigger->module))
+		buffer_printf(out, "; did you mean the action %s?",
+		              action_resembling(trigger->module));
+	else
+		put_suggestions(out, suggestions);
 }

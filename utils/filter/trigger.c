@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "base/text.h"
 #include "base/units.h"
 
 enum {
@@ -82,6 +83,30 @@ static const struct action_row *find_action(const char *name)
 		if (strcasecmp(name, actions[i].name) == 0)
 			return &actions[i];
 	return NULL;
+}
+
+const char *action_resembling(const char *word)
+{
+	static const char *const others[] = { "clear", "auto-args", "retval" };
+
+	for (size_t distance = 0; distance <= 1 + (strlen(word) > 4); distance++) {
+		for (size_t i = 0; i < COUNT_OF(actions) + COUNT_OF(others); i++) {
+			const char *name = i < COUNT_OF(actions) ? actions[i].name
+			                                         : others[i - COUNT_OF(actions)];
+
+			if (edit_distance(word, name) == distance)
+				return name;
+		}
+	}
+	return NULL;
+}
+
+static int fail_action(const char *word, struct error *error)
+{
+	const char *meant = action_resembling(word);
+
+	return meant ? fail(error, "'%s' is no action; did you mean %s?", word, meant)
+	             : fail(error, "'%s' is no action; 'tracery help record' lists them", word);
 }
 
 static bool has_prefix(const char *token, const char *prefix)
@@ -211,7 +236,9 @@ static int parse_token(struct trigger *trigger, char *token, struct error *error
 		return 0;
 	}
 	if (value || trigger->module)
-		return fail(error, "'%s' is no action; 'tracery help record' lists them", name);
+		return fail_action(!value && action_resembling(trigger->module) ? trigger->module
+		                                                                : name,
+		                   error);
 	if (equals(name, "kernel") || equals(name, "k"))
 		return fail(error, "tracery does not trace kernel functions");
 	trigger->module = *name ? name : NULL;
@@ -248,7 +275,9 @@ static int settle_actions(struct trigger *trigger, bool is_negated, struct error
 	    trigger->wants_automatic_result)
 		*actions_set |= ACTION_VALUES;
 	if (trigger->option == 'T' && !*actions_set && !trigger->cleared_actions)
-		return fail(error, "it has no action; write FUNCTION@ACTION, as in main@depth=2");
+		return trigger->module ? fail_action(trigger->module, error)
+		                       : fail(error, "it has no action; write FUNCTION@ACTION, as "
+		                                     "in main@depth=2");
 	if ((*actions_set & ACTION_CONDITION) && !(*actions_set & (ACTION_FILTER | ACTION_NOTRACE)))
 		return fail(error, "a condition needs filter or notrace beside it");
 	return 0;

@@ -53,5 +53,8 @@ int trigger_parse(struct trigger *trigger, char option, const char *text, enum m
                   struct pool *pool, struct error *error);
 void trigger_free(struct trigger *trigger);
 
+/* The action that a word may be a slip for, or NULL. */
+const char *action_resembling(const char *word);
+
 /* One token that starts with "arg", "fparg" or "retval". It is changed, and must outlive `spec`. */
 int value_spec_parse(struct value_spec *spec, char *token, struct error *error);
