@@ -1,0 +1,113 @@
+"""A filter gives the same calls whenever it is applied, and whichever command reads them."""
+
+import json
+import random
+import re
+from collections import Counter
+
+import pytest
+
+from harness import MODES, Tracer, shape
+
+ROOMS = ["leaf", "pair", "triple", "tail", "library", "jumper", "catcher", "escape"]
+KEYS = ["-A", f"^({'|'.join(ROOMS)})$@arg1/i32"]
+CASES = 30
+
+
+def random_option(rng, has_arguments):
+    room = rng.choice(ROOMS)
+    name = rng.choice([room] * 6 + ["explore", "strtol", "^t", "er$"])
+    comparison = rng.choice(["==", "!=", "<", "<=", ">", ">=", "&"])
+    return rng.choice([
+        ["-F", name], ["-N", name], ["-C", name], ["-H", name],
+        ["-D", rng.randint(1, 6)], ["-Z", rng.choice([20, 80, 130, 200])], ["--no-libcall"],
+        ["-F", f"{name}@depth={rng.randint(1, 3)}"],
+        ["-T", f"{name}@depth={rng.randint(0, 3)}"],
+        ["-T", f"{name}@size={rng.choice([0, 80, 130, 200])}"],
+        ["-T", f"{name}@{rng.choice(['hide', 'trace', 'time=100s'])}"],
+        ["-T", f"{room}@trace_off", "-T", f"{rng.choice(ROOMS)}@trace_on"],
+        ["--trace=off", "-T", f"{room}@trace_on"],
+        *[[option, f"{room}@if:arg1/i32{comparison}{rng.randint(1, 8)}"] for option in "-F -N".split()
+          if has_arguments],
+    ])
+
+
+def by_thread(calls):
+    threads = {}
+    for call in calls:
+        threads.setdefault(call.tid, []).append(call)
+    return sorted(shape(roots) for roots in threads.values())
+
+
+def every_call(calls):
+    return [call for root in calls for call in root.walk()]
+
+
+@pytest.mark.parametrize("mode, level", [("pg", "-O0"), ("pg", "-O2"), ("cyg", "-O2"), ("dynamic", "-O2")])
+def test_filtering_early_and_late_agree(build, tr, mode, level):
+    flags, hooks = MODES[mode]
+    hooks = hooks + (KEYS if mode != "cyg" else [])
+    program = build("maze.cpp", level, *flags, "-pthread")
+    rng = random.Random(f"{mode}{level}")
+    for threads in ("together", "in-turn"):
+        tr.record("-d", threads, *hooks, program, 7, 25, threads)
+    assert "escape!" in tr.shape("-d", "together")
+    results = set()
+    for _ in range(CASES):
+        options = [word for _ in range(rng.randint(1, 4)) for word in random_option(rng, mode != "cyg")]
+        threads = "in-turn" if "trace_on" in str(options) else "together"  # it switches all threads
+        tr.record(*hooks, *options, program, 7, 25, threads)
+        late = by_thread(tr.calls("-d", threads, *options))
+        assert by_thread(tr.calls()) == late, options
+        results.add(str(late))
+    assert len(results) > CASES / 2
+
+
+def kept_by_time(calls, threshold):
+    for call in calls:
+        call.callees = kept_by_time(call.callees, threshold)
+    return [call for call in calls if call.duration >= threshold or call.callees]
+
+
+def test_a_call_exactly_at_the_threshold_is_kept(build, tr):
+    tr.record(build("kitchen.c", "-pg", "-fno-builtin"))
+    exact = int(re.search(r"^(\d+),simmer$", tr("report", "--format=csv", "-f", "total").stdout, re.M)[1])
+    assert tr.shape("-t", f"{exact}ns", "-F", "simmer") == "simmer"
+    assert tr.shape("-t", f"{exact + 1}ns", "-F", "simmer") == ""
+
+
+def test_the_time_filter_drops_the_shorter_calls(build, tr):
+    program = build("maze.cpp", "-O2", "-pg", "-pthread")
+    tr.record(program, 3, 40, "together")
+    durations = sorted(call.duration for call in every_call(tr.calls()))
+    for threshold in (durations[len(durations) * tenths // 10] for tenths in (2, 5, 8)):
+        assert by_thread(tr.calls("-t", threshold)) == by_thread(kept_by_time(tr.calls(), threshold))
+    tr.record("-t", "1us", program, 3, 40, "together")
+    assert min(call.duration for call in every_call(tr.calls())) >= 1000
+
+
+@pytest.fixture(scope="module")
+def long_trace(build, tmp_path_factory):
+    tr = Tracer(tmp_path_factory.mktemp("long"))
+    tr.record(*KEYS, build("maze.cpp", "-O2", "-pg", "-pthread"), 11, 5000, "together")
+    return tr
+
+
+@pytest.mark.parametrize("options", [
+    "-F pair -D 2", "-F explore -N triple -H tail", "-C escape -D 4", "-t 5us", "-Z 130 -D 3",
+    "-F triple@if:arg1/i32==3", "-T tail@trace_off -T jumper@trace_on -D 3", "-T triple@depth=1 -F tail",
+])
+def test_parallel_readers_agree_with_replay(long_trace, options):
+    tr, options = long_trace, options.split()
+    rows = tr("replay", "-f", "none", "--no-args", *options).stdout
+    replayed = Counter(re.findall(r"^ *(\w+)\(", rows, re.M))
+    assert replayed and tr.counts(*options) == replayed
+
+    graphed = Counter()
+    for count, name in re.findall(r"\((\d+)\) (\w+)", tr("graph", "-f", "none", *options).stdout)[1:]:
+        graphed[name] += int(count)
+    assert graphed == replayed
+
+    events = json.loads(tr("dump", "--chrome", "--no-args", *options).stdout)["traceEvents"]
+    for phase in "BE":
+        assert Counter(event["name"] for event in events if event["ph"] == phase) == replayed
