@@ -140,9 +140,10 @@ def test_time_and_nop(tr, kitchen):
     assert not (tr.cwd / "tr.data").exists() or not tr.counts()
 
 
-@pytest.mark.parametrize("name, clock",
-                         [("mono", time.CLOCK_MONOTONIC), ("mono_raw", time.CLOCK_MONOTONIC_RAW),
-                                         ("boot", time.CLOCK_BOOTTIME), ("realtime", time.CLOCK_REALTIME)])
+@pytest.mark.parametrize("name, clock", [
+    ("mono", time.CLOCK_MONOTONIC), ("mono_raw", time.CLOCK_MONOTONIC_RAW),
+    ("boot", time.CLOCK_BOOTTIME), ("realtime", time.CLOCK_REALTIME),
+])
 @pytest.mark.parametrize("source", [[], ["--no-tsc"]])
 def test_clocks(tr, kitchen, name, clock, source):
     before = time.clock_gettime(clock)

@@ -78,7 +78,7 @@ def test_self_time_of_a_filtered_callee(tr, kitchen):
 
 def test_a_pattern_that_matches_nothing_filters_nothing_and_says_so(tr, kitchen):
     assert "-F 'coook' matches no function; did you mean cook?" in tr.record("-F", "coook", kitchen).stderr
-    assert "did you mean serve?" in tr("replay", "-C", "sevre").stderr
+    assert "did you mean serve" in tr("replay", "-C", "sevre").stderr
     assert "in a module whose name starts with 'libm'" in tr("replay", "-F", "cook@libm").stderr
     assert "did you mean the action backtrace?" in tr("replay", "-T", "cook@hide,backtrac").stderr
     assert tr.counts("-C", "sevre")["wash"] == 8

@@ -30,7 +30,8 @@ def test_views(kitchen, option, expected):
 
 def test_fields_keep_their_order(kitchen):
     header, first = kitchen("-f", "module,task,elapsed,delta,time,addr,tid,duration").splitlines()[:2]
-    assert header.split() == "# DURATION TID ADDRESS TIMESTAMP TIMEDELTA ELAPSED TASK NAME MODULE NAME FUNCTION".split()
+    titles = "# DURATION TID ADDRESS TIMESTAMP TIMEDELTA ELAPSED TASK NAME MODULE NAME FUNCTION"
+    assert header.split() == titles.split()
     assert re.fullmatch(r" +\[ *\d+\] [0-9a-f]{12} +\d+\.\d{9} +kitchen +kitchen \| plate\(\) \{", first)
     assert kitchen("-f", "all").startswith(header)
     assert kitchen("-f", "+task").split("\n")[0].split() == "# DURATION TID TASK NAME FUNCTION".split()
