@@ -19,7 +19,9 @@ static unsigned place_in_registers(struct argument_cursor *cursor, const enum wo
 	unsigned count = (unsigned)(size + 7) / 8;
 
 	for (unsigned i = 0; i < count; i++) {
-		if (classes[i] == CLASS_INTEGER)
+		if (classes[i] == CLASS_NONE) /* padding takes no register, so any will do */
+			places[i] = (struct place){ FROM_INTEGER_REGISTER, 0 };
+		else if (classes[i] == CLASS_INTEGER)
 			places[i] = (struct place){ FROM_INTEGER_REGISTER,
 				                    (uint16_t)cursor->integers++ };
 		else if (classes[i] == CLASS_VECTOR || i == 0)

@@ -52,7 +52,7 @@ static const struct member *largest_flag_in(const struct value_type *type, uint6
 
 	for (const struct member *member = type->members;
 	     member < type->members + type->member_count; member++)
-		if (member->value > 0 &&
+		if (member->value > 0 && !member->bit_size &&
 		    ((uint64_t)member->value & bits) == (uint64_t)member->value &&
 		    (!largest || member->value > largest->value))
 			largest = member;
@@ -198,6 +198,8 @@ static void put_struct(struct buffer *out, const struct value *value)
 	const struct value_type *type = value->type;
 
 	put_name(out, type->name);
+	if (equals(type->name, UNKNOWN_VALUE))
+		return;
 	buffer_put_text(out, !type->member_count && type->size ? "{..." : "{");
 	for (const struct member *field = type->members; field < type->members + type->member_count;
 	     field++) {

@@ -1,8 +1,31 @@
 #include "plan/arguments.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "plan/known_constants.h"
+#include "symbols/demangle.h"
+
+enum {
+	MOST_WARNINGS = 32,
+	LARGEST_CHEAP_DWARF = 16 << 20
+};
+
+struct request {
+	struct argument_planner *planner;
+	struct type_store *types;
+	const struct verdict *verdict;
+	const struct callee *callee;
+};
+
 void argument_planner_free(struct argument_planner *planner)
 {
-	pool_free(&planner->pool);
+	type_store_free(&planner->store.types);
+	passing_cache_free(&planner->store.passings);
+	string_map_free(&planner->store.known_functions);
+	string_map_free(&planner->store.known_formats);
+	result_readers_free(&planner->readers);
+	free(planner->warnings.items);
 }
 
 int check_registers(const struct filter *filter, struct error *error)
@@ -16,21 +39,151 @@ int check_registers(const struct filter *filter, struct error *error)
 					return fail(
 						error,
 						"-%c '%s': '%s' is no register that carries "
-					        "arguments; use one of " ARGUMENT_REGISTER_NAMES,
+						"arguments; use one of " ARGUMENT_REGISTER_NAMES,
 						trigger->option, trigger->text, spec->registers[i]);
 	return 0;
 }
 
-static void place_named_result(struct placed_value *value)
+static void warn(const struct request *request, const char *text)
 {
-	const struct value_type *type = value->type;
-	enum word_class class = type->format != VALUE_FLOAT ? CLASS_INTEGER
-	                        : type->size > 8            ? CLASS_LONG_DOUBLE
-	                                                    : CLASS_VECTOR;
+	struct argument_planner *planner = request->planner;
 
-	value->place_count = (uint8_t)place_result((enum word_class[]){ class, class }, type->size,
-	                                           value->places);
-	value->is_by_reference = type->size > LARGEST_IN_REGISTERS;
+	FOR_EACH(earlier, &planner->warnings)
+		if (equals(*earlier, text))
+			return;
+	if (planner->warnings.count < MOST_WARNINGS) {
+		const char *kept = pool_string(&request->types->pool, text);
+
+		request->types->failed |= !kept || !ARRAY_PUSH(&planner->warnings, kept);
+	}
+}
+
+/* "`before` NAME `after`". A pattern may match thousands, so those are not told apart. */
+static void warn_about(const struct request *request, const char *before, const char *after)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	buffer_printf(&text, "%s ", before);
+	if (request->verdict->values_are_named)
+		put_demangled(&text, request->callee->name, DEMANGLE_SIMPLE);
+	else
+		buffer_put_text(&text, "some functions");
+	buffer_printf(&text, " %s", after);
+	warn(request, buffer_text(&text));
+}
+
+static bool is_asked_for(const struct request *request)
+{
+	return request->verdict->rule.actions & ACTION_VALUES;
+}
+
+static struct debug_info *debug_info_of(const struct request *request, struct module_file *file)
+{
+	struct debug_info *info = file ? module_debug_info(file) : NULL;
+
+	request->types->failed |= file && !info;
+	return info;
+}
+
+/* A library that is only called is not worth a long read, unless its function was named. */
+static struct debug_info *callee_debug_info(const struct request *request)
+{
+	struct module_file *file = request->callee->file;
+	GElf_Shdr header;
+
+	if (file && request->callee->caller && !file->debug_info &&
+	    !request->verdict->values_are_named &&
+	    (!elf_file_section(file->elf, ".debug_info", &header) ||
+	     header.sh_size > LARGEST_CHEAP_DWARF))
+		return NULL;
+	return debug_info_of(request, file);
+}
+
+/* The address of an exported name may be that of a resolver, which picks the real function. */
+static bool is_resolver(const struct debug_info *info, const struct callee *callee)
+{
+	Dwarf_Die function, result, target;
+
+	return callee->caller && debug_info_function(info, callee->address, &function) &&
+	       !strstr(callee->name, die_name(&function)) && die_type(&function, &result) &&
+	       dwarf_tag(&result) == DW_TAG_pointer_type &&
+	       (!die_type(&result, &target) || dwarf_tag(&target) == DW_TAG_subroutine_type);
+}
+
+static void check_result_exists(const struct request *request, struct prototype *prototype)
+{
+	const struct placed_value *result = &prototype->result;
+	const struct callee *callee = request->callee;
+
+	if (!prototype->may_drop_result || !result->type || result->is_by_reference)
+		return;
+	if (result->places[0].source == FROM_INTEGER_REGISTER
+	            ? !is_result_read(&request->planner->readers, callee->file, callee->address)
+	            : strstr(callee->name, ".isra") != NULL) {
+		prototype->result.type = NULL;
+		prototype->lacks_result = true;
+	}
+}
+
+/* The list knows the flags of libc's functions, and their DWARF does not. */
+static bool find_prototype(const struct request *request, struct prototype *prototype)
+{
+	struct prototype_store *store = &request->planner->store;
+	const struct callee *callee = request->callee;
+	bool is_in_libc = callee->file && callee->file->is_libc && !callee->file->is_static;
+
+	if (is_in_libc && known_prototype(store, callee->name, prototype))
+		return true;
+
+	const struct debug_info *info = callee_debug_info(request);
+	if (!info || is_resolver(info, callee) ||
+	    !described_prototype(store, info, callee->name, callee->address, prototype))
+		return known_prototype(store, callee->name, prototype);
+	check_result_exists(request, prototype);
+	return true;
+}
+
+static bool find_named_type(const struct request *request, const struct value_type *wanted,
+                            struct debug_info **info, Dwarf_Die *type)
+{
+	bool is_enum = wanted->format == VALUE_ENUM;
+
+	return ((*info = debug_info_of(request, request->callee->caller)) &&
+	        debug_info_type(*info, wanted->name, is_enum, type)) ||
+	       ((*info = callee_debug_info(request)) &&
+	        debug_info_type(*info, wanted->name, is_enum, type));
+}
+
+/* Gives a named enum or struct its members. `passing` has size 0 unless DWARF describes it. */
+static struct value_type *complete_type(const struct request *request,
+                                        const struct value_type *given, struct passing *passing)
+{
+	struct value_type type = *given;
+	struct debug_info *info;
+	Dwarf_Die entry;
+
+	if (type.format != VALUE_ENUM && type.format != VALUE_STRUCT)
+		return plain_type(request->types, type.format, type.size);
+	if (*type.name && find_named_type(request, given, &info, &entry)) {
+		const struct value_type *described = stored_type(request->types, &entry);
+
+		if (described && described->format == type.format) {
+			type.members = described->members;
+			type.member_count = described->member_count;
+			if (type.format == VALUE_ENUM && type.size == sizeof(int))
+				type.size = described->size;
+			*passing = passing_of(&request->planner->store.passings, info, &entry);
+		}
+	} else if (type.format == VALUE_ENUM && !find_known_constants(&type)) {
+		char text[512];
+
+		snprintf(text, sizeof(text),
+		         "is shown as a number: no enum '%s' is built in or in the debug "
+		         "information; check the name, and build with -g",
+		         type.name);
+		warn_about(request, "a value of", text);
+	}
+	return keep_type(request->types, type);
 }
 
 /* `long_doubles` counts those so far: they lie on the stack, one after the other. */
@@ -60,6 +213,92 @@ static void place_named_argument(struct placed_value *value, const struct value_
 	}
 }
 
+/* A struct whose fields are known need not be in integer registers. */
+static void place_described_struct(struct placed_value *value, const struct value_spec *spec,
+                                   const struct passing *passing)
+{
+	enum word_class classes[2];
+
+	classes_of(passing, classes);
+	if (spec->slot == SLOT_RESULT) {
+		value->place_count = (uint8_t)place_result(classes, passing->size, value->places);
+		value->is_by_reference = passing->is_by_reference || !value->place_count;
+	} else if (passing->is_by_reference) {
+		value->place_count = 1;
+		value->is_by_reference = true;
+	} else if (!spec->stack_word && !spec->register_count &&
+	           (classes[0] != CLASS_INTEGER || classes[1] == CLASS_VECTOR)) {
+		struct argument_cursor cursor = { .integers = spec->number - 1 };
+
+		value->place_count = (uint8_t)place_argument(&cursor, classes, passing->size,
+		                                             passing->alignment, value->places);
+	}
+}
+
+static void add_named_values(const struct request *request, struct prototype *values)
+{
+	const struct verdict *verdict = request->verdict;
+	unsigned long_doubles = 0;
+
+	for (const struct value_spec *spec = verdict->values;
+	     spec < verdict->values + verdict->value_count; spec++) {
+		struct passing passing = { 0 };
+		struct placed_value value = { .type = complete_type(request, &spec->type,
+			                                            &passing) };
+
+		if (!value.type)
+			return;
+		if (spec->slot == SLOT_RESULT)
+			place_result_by_format(&value);
+		else
+			place_named_argument(&value, spec, &long_doubles);
+		if (spec->type.format == VALUE_STRUCT && passing.size && !passing.is_unknown)
+			place_described_struct(&value, spec, &passing);
+		if (spec->slot == SLOT_RESULT)
+			values->result = value;
+		else
+			values->arguments[values->count++] = value;
+	}
+}
+
+static void add_automatic_values(const struct request *request, struct prototype *values)
+{
+	const struct verdict *verdict = request->verdict;
+	bool wants_arguments = verdict->wants_automatic_arguments && !values->count;
+	bool wants_result = verdict->wants_automatic_result && !values->result.type;
+	bool is_told = verdict->values_are_named && !verdict->value_count;
+	struct prototype found;
+
+	if (!wants_arguments && !wants_result)
+		return;
+	if (!find_prototype(request, &found)) {
+		if (is_asked_for(request) && !verdict->value_count &&
+		    (verdict->values_are_named || !request->callee->caller))
+			warn_about(request, "the values of",
+			           "are not recorded, for lack of debug information; build with "
+			           "-g, or "
+			           "spell them out, as in -A FUNCTION@arg1 -R FUNCTION@retval");
+		return;
+	}
+	if (wants_arguments) {
+		memcpy(values->arguments, found.arguments, found.count * sizeof(*found.arguments));
+		values->count = found.count;
+		values->has_more_arguments = found.has_more_arguments;
+	}
+	if (wants_result)
+		values->result = found.result;
+	if (is_told && wants_arguments && found.lacks_argument)
+		warn_about(request, "some arguments of",
+		           "are shown as " UNKNOWN_VALUE
+		           ": the compiler has removed them, or does not "
+		           "say where they are; build with -O0 to see them");
+	if (is_told && wants_result && found.lacks_result)
+		warn_about(request, "the result of",
+		           "is not recorded: the compiler may have removed it, or does not say "
+		           "where it "
+		           "is; -R FUNCTION@retval records the register anyway");
+}
+
 /* Arguments beyond what one event can hold are left out. */
 static bool fits(const struct argument_planner *planner, struct placed_value *argument,
                  uint32_t *words)
@@ -78,55 +317,62 @@ static bool fits(const struct argument_planner *planner, struct placed_value *ar
 
 static uint32_t integer_number_of(const struct placed_value *argument)
 {
-	return argument->place_count == 1 && argument->places[0].source == FROM_INTEGER_REGISTER
+	return argument->place_count == 1 && argument->type->size &&
+	                       argument->places[0].source == FROM_INTEGER_REGISTER
 	               ? argument->places[0].index + 1U
 	               : 0;
 }
 
-static const struct call_spec *keep(struct argument_planner *planner,
-                                    const struct placed_value *arguments, size_t count,
-                                    const struct placed_value *result)
+static const struct call_spec *keep(const struct request *request, const struct prototype *values)
 {
-	struct call_spec *spec = pool_alloc(&planner->pool, sizeof(*spec));
-	struct parameter *types = pool_alloc(&planner->pool, count * sizeof(*types));
+	struct pool *pool = &request->types->pool;
+	struct call_spec *spec = pool_alloc(pool, sizeof(*spec));
+	struct parameter *types = pool_alloc(pool, values->count * sizeof(*types));
 	struct placed_value *copies =
-		pool_copy(&planner->pool, arguments, count * sizeof(*arguments));
+		pool_copy(pool, values->arguments, values->count * sizeof(*copies));
 	uint32_t kept = 0, words = 0;
 
-	planner->failed |= !spec || !types || !copies;
-	if (planner->failed)
+	request->types->failed |= !spec || !types || !copies;
+	if (request->types->failed)
 		return NULL;
-	for (; kept < count && fits(planner, &copies[kept], &words); kept++)
-		types[kept] = (struct parameter){ arguments[kept].type,
-			                          integer_number_of(&arguments[kept]) };
-	*spec = (struct call_spec){
-		copies, *result, { types, kept, result->type }, result_parts_of(result)
-	};
+	for (; kept < values->count && fits(request->planner, &copies[kept], &words); kept++)
+		types[kept] =
+			(struct parameter){ copies[kept].type, integer_number_of(&copies[kept]) };
+	if (kept < values->count)
+		warn_about(request, "the last arguments of",
+		           "are not recorded: they do not fit in one event; lower --max-string, or "
+		           "ask for fewer");
+	else if (values->has_more_arguments)
+		warn_about(request, "the last arguments of",
+		           "are not recorded: there are more than 64");
+	*spec = (struct call_spec){ copies,
+		                    values->result,
+		                    { types, kept, values->result.type },
+		                    result_parts_of(&values->result) };
 	return spec;
 }
 
 const struct call_spec *plan_values(struct argument_planner *planner, const struct verdict *verdict,
                                     const struct callee *callee)
 {
-	struct placed_value arguments[MAX_ARGUMENTS], result = { 0 };
-	unsigned count = 0, long_doubles = 0;
+	struct request request = { planner, &planner->store.types, verdict, callee };
+	struct prototype values = { 0 };
 
-	(void)callee;
-	for (const struct value_spec *spec = verdict->values;
-	     spec < verdict->values + verdict->value_count; spec++) {
-		struct placed_value value = { .type = pool_copy(&planner->pool, &spec->type,
-			                                        sizeof(spec->type)) };
+	add_named_values(&request, &values);
+	add_automatic_values(&request, &values);
+	return values.count || values.result.type ? keep(&request, &values) : NULL;
+}
 
-		planner->failed |= !value.type;
-		if (planner->failed)
-			return NULL;
-		if (spec->slot == SLOT_RESULT) {
-			place_named_result(&value);
-			result = value;
-		} else {
-			place_named_argument(&value, spec, &long_doubles);
-			arguments[count++] = value;
-		}
-	}
-	return count || result.type ? keep(planner, arguments, count, &result) : NULL;
+void refuse_values(struct argument_planner *planner, const struct verdict *verdict,
+                   const struct callee *callee)
+{
+	struct request request = { planner, &planner->store.types, verdict, callee };
+	struct prototype found;
+
+	if (is_asked_for(&request) ||
+	    (find_prototype(&request, &found) && (found.count || found.result.type)))
+		warn_about(
+			&request, "the values of",
+			"are not recorded: -finstrument-functions does not show them; build with "
+			"-pg, or with neither and use -P");
 }

@@ -3,16 +3,22 @@
 
 #include "filter/filter.h"
 #include "plan/call_spec.h"
-#include "plan/module_file.h"
+#include "plan/prototype.h"
+#include "plan/result_readers.h"
 
 struct argument_planner {
-	struct pool pool; /* specs and types */
 	uint32_t max_string;
-	bool follows_pointers;
-	bool failed; /* memory ran out */
+	struct prototype_store store; /* its pool also has the specs and the warnings */
+	struct result_readers readers;
+	ARRAY(const char *) warnings; /* what was asked for and cannot be recorded */
 };
 
 void argument_planner_free(struct argument_planner *planner);
+
+static inline bool argument_planner_failed(const struct argument_planner *planner)
+{
+	return planner->store.types.failed;
+}
 
 /* Whether every register that the filter names exists. */
 int check_registers(const struct filter *filter, struct error *error);
@@ -21,8 +27,13 @@ struct callee {
 	const char *name;         /* mangled */
 	struct module_file *file; /* that defines it, or NULL */
 	uint64_t address;
+	struct module_file *caller; /* for a library call, the module that makes it; else NULL */
 };
 
 /* NULL if no value is recorded. */
 const struct call_spec *plan_values(struct argument_planner *planner, const struct verdict *verdict,
                                     const struct callee *callee);
+
+/* For a function of -finstrument-functions, whose hooks come too late to see any value. */
+void refuse_values(struct argument_planner *planner, const struct verdict *verdict,
+                   const struct callee *callee);

@@ -10,6 +10,22 @@ static bool is_aggregate(const struct value_type *type)
 	return type->format == VALUE_STRUCT || type->format == VALUE_ARRAY;
 }
 
+enum word_class class_of_format(const struct value_type *type)
+{
+	if (type->format != VALUE_FLOAT)
+		return CLASS_INTEGER;
+	return type->size > sizeof(double) ? CLASS_LONG_DOUBLE : CLASS_VECTOR;
+}
+
+void place_result_by_format(struct placed_value *result)
+{
+	enum word_class class = class_of_format(result->type);
+
+	result->place_count = (uint8_t)place_result((enum word_class[]){ class, class },
+	                                            result->type->size, result->places);
+	result->is_by_reference = result->type->size > LARGEST_IN_REGISTERS;
+}
+
 void settle_capture(struct placed_value *argument)
 {
 	enum value_format format = argument->type->format;

@@ -26,6 +26,10 @@ struct call_spec {
 
 typedef ARRAY(struct capture) capture_list;
 
+/* For a value of which only the format is known. A struct counts as integers. */
+enum word_class class_of_format(const struct value_type *type);
+void place_result_by_format(struct placed_value *result);
+
 void settle_capture(struct placed_value *argument);
 
 /* False when memory runs out. */

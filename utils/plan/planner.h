@@ -74,7 +74,7 @@ struct planner {
 	/* For the user. */
 	size_t hooked_count;                  /* functions and library calls */
 	size_t selected_count, patched_count; /* by -P */
-	bool lacks_values, lacks_unwind_rules, is_out_of_ids;
+	bool lacks_unwind_rules, is_out_of_ids;
 };
 
 void planner_free(struct planner *planner);

@@ -131,7 +131,7 @@ static void add_local_function(struct registration *batch, const struct symbol *
 	struct trace_function record = { .name = function->name,
 		                         .offset = module_offset(file, function->address),
 		                         .size = (uint32_t)function->size };
-	struct callee callee = { function->name, file, function->address };
+	struct callee callee = { function->name, file, function->address, NULL };
 	struct verdict verdict;
 
 	if (planner->settings.records_sources)
@@ -146,7 +146,8 @@ static void add_local_function(struct registration *batch, const struct symbol *
 		if (hooking != HOOKING_NONE)
 			filter_judge(planner->settings.filter, &facts, &verdict);
 	}
-	planner->lacks_values |= hooking == HOOKING_BY_NAME && wants_values(&verdict);
+	if (hooking == HOOKING_BY_NAME && wants_values(&verdict))
+		refuse_values(&planner->arguments, &verdict, &callee);
 	add_function(batch, record, &verdict,
 	             hooking == HOOKING_COMPILED || hooking == HOOKING_PATCH ? &callee : NULL);
 }
@@ -161,7 +162,7 @@ static struct registration begin(struct planner *planner, struct module *module)
 static uint32_t finish(struct registration *batch)
 {
 	struct planner *planner = batch->planner;
-	uint32_t first = batch->failed || planner->arguments.failed
+	uint32_t first = batch->failed || argument_planner_failed(&planner->arguments)
 	                         ? 0
 	                         : write_functions(planner->trace, batch->functions.items,
 	                                           batch->functions.count);
@@ -223,7 +224,7 @@ bool register_imports(struct planner *planner, struct module *module,
 			import->slot, LINKAGE_ENTRY_SIZE, import->name, NULL, 0, 0
 		};
 		struct function_facts facts = facts_of(planner, module, &symbol, &batch.name);
-		struct callee callee = { .name = import->name };
+		struct callee callee = { .name = import->name, .caller = module->file };
 		struct module *home = find_definition(neighbours, import->name, &callee.address);
 		struct verdict verdict;
 

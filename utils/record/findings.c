@@ -34,16 +34,16 @@ static void warn_of_losses(struct recorder *recorder)
 {
 	static const char *const effects[LOSS_COUNT] = {
 		[LOSS_NO_RING] = "events are missing, from threads that could get no buffer: too "
-		                 "many were alive, or memory ran out",
+				 "many were alive, or memory ran out",
 		[LOSS_NO_STUB] = "calls have estimated ends, since the program has more call sites "
-		                 "than there are return stubs",
+				 "than there are return stubs",
 		[LOSS_UNKNOWN_SITE] = "calls are missing, from code that ran before the runtime "
-		                      "started or is in no known function",
+				      "started or is in no known function",
 		[LOSS_PATCH_REFUSED] =
 			"modules could not be patched, so their library calls and -P functions are "
-		        "missing: a security policy forbids it, or the file has changed",
+			"missing: a security policy forbids it, or the file has changed",
 		[LOSS_EXEC] = "programs are missing, which were started as another user, in "
-		              "another root or in another namespace",
+			      "another root or in another namespace",
 	};
 
 	for (int loss = 0; !recorder->is_scribbled && loss < LOSS_COUNT; loss++)
@@ -61,7 +61,7 @@ static void warn_of_losses(struct recorder *recorder)
 		recorder_warn(
 			recorder,
 			"the ends of calls are estimated, as with -e: exceptions in a stripped "
-		        "static program could not pass the hooks; trace it unstripped");
+			"static program could not pass the hooks; trace it unstripped");
 }
 
 static void tell_of_unmatched(struct recorder *recorder, const struct trigger *trigger)
@@ -94,12 +94,11 @@ void report_findings(struct recorder *recorder)
 		if (recorder->trace)
 			write_warning(recorder->trace, *warning);
 	}
+	FOR_EACH(warning, &planner->arguments.warnings)
+		settings->tell(*warning);
 	FOR_EACH(trigger, &settings->plan.filter->triggers)
 		if (!trigger->match_count && recorder->images.count)
 			tell_of_unmatched(recorder, trigger);
-	if (planner->lacks_values)
-		settings->tell("functions built with -finstrument-functions have no arguments or "
-		               "results in the trace; build with -pg, or with neither and use -P");
 	recorder->result->selected_count = planner->selected_count;
 	recorder->result->patched_count = planner->patched_count;
 }

@@ -110,7 +110,8 @@ static void serve_program(struct recorder *recorder)
 		stop_recording(recorder);
 }
 
-/* A program that exits does so in one of its calls. One that is killed may have been quiet for long. */
+/* A program that exits does so in one of its calls. One that is killed may have been quiet for
+ * long. */
 static void note_program_end(struct recorder *recorder, bool was_killed)
 {
 	uint64_t now = clock_now(&recorder->clock);
@@ -125,7 +126,8 @@ static void note_program_end(struct recorder *recorder, bool was_killed)
 			continue;
 		refresh_name(task);
 		drain_task(task, UINT64_MAX);
-		task->process->end_time = was_killed ? now : MAX(task->process->end_time, task->nest.time);
+		task->process->end_time =
+			was_killed ? now : MAX(task->process->end_time, task->nest.time);
 	}
 }
 
@@ -232,7 +234,7 @@ static void run(struct recorder *recorder)
 			if (now > patience_ends && isatty(STDERR_FILENO)) {
 				recorder->settings->tell(
 					"the program has ended, but processes that it started "
-				        "still run; Ctrl-C ends the recording");
+					"still run; Ctrl-C ends the recording");
 				patience_ends = UINT64_MAX;
 			}
 		}
@@ -383,7 +385,8 @@ int record_program(const struct record_settings *settings, struct record_result 
 		.error = error,
 		.planner = { .settings = settings->plan,
 		             .arguments = { .max_string = settings->max_string,
-		                            .follows_pointers = settings->follows_pointers } },
+		                            .store.types.follows_pointers =
+		                                    settings->follows_pointers } },
 	};
 	struct program program;
 

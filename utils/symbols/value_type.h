@@ -30,6 +30,9 @@ enum {
 	MAX_ARGUMENTS = 64
 };
 
+/* The name of an empty struct that stands for a value that could not be recorded. */
+#define UNKNOWN_VALUE "?"
+
 /* An enumerator, or a field of a struct. */
 struct member {
 	const char *name;

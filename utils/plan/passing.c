@@ -1,0 +1,238 @@
+#include "plan/passing.h"
+
+#include "symbols/debug_types.h"
+
+enum {
+	WORD = 8,
+	DEEPEST_TYPE = 128
+};
+
+struct classifier {
+	struct passing_cache *cache;
+	const struct debug_info *info;
+	unsigned depth;
+};
+
+static const struct passing unknown = { .alignment = 1, .is_unknown = true };
+
+void passing_cache_free(struct passing_cache *cache)
+{
+	pool_free(&cache->pool);
+	map_free(&cache->of_entries);
+}
+
+struct passing scalar_passing(uint64_t size, enum word_class class)
+{
+	struct passing passing = { size, .alignment = MAX(size, 1) };
+
+	for (size_t i = 0; i < MIN(size, LARGEST_IN_REGISTERS); i++)
+		passing.byte_classes[i] =
+			class == CLASS_VECTOR && i >= WORD ? CLASS_VECTOR_UPPER : class;
+	return passing;
+}
+
+static uint8_t merged(uint8_t left, uint8_t right)
+{
+	bool is_mixed = left && right && left != right;
+
+	return is_mixed && MAX(left, right) == CLASS_LONG_DOUBLE ? CLASS_MEMORY : MAX(left, right);
+}
+
+void classes_of(const struct passing *passing, enum word_class classes[2])
+{
+	classes[0] = classes[1] = passing->size > LARGEST_IN_REGISTERS ? CLASS_MEMORY : CLASS_NONE;
+	for (size_t i = 0; i < LARGEST_IN_REGISTERS; i++)
+		classes[i / WORD] = merged(classes[i / WORD], passing->byte_classes[i]);
+	if (classes[1] == CLASS_VECTOR_UPPER && classes[0] != CLASS_VECTOR)
+		classes[1] = CLASS_VECTOR;
+}
+
+static void add_part(struct passing *whole, const struct passing *part, uint64_t offset)
+{
+	whole->alignment = MAX(whole->alignment, part->alignment);
+	whole->is_by_reference |= part->is_by_reference;
+	whole->is_unknown |= part->is_unknown;
+	for (uint64_t i = 0; offset + i < LARGEST_IN_REGISTERS && i < LARGEST_IN_REGISTERS; i++)
+		whole->byte_classes[offset + i] =
+			merged(whole->byte_classes[offset + i], part->byte_classes[i]);
+}
+
+static struct passing repeated(const struct passing *element, uint64_t size)
+{
+	struct passing whole = { size, .alignment = element->alignment };
+
+	for (uint64_t at = 0; at < MIN(size, LARGEST_IN_REGISTERS); at += MAX(element->size, 1))
+		add_part(&whole, element, at);
+	return whole;
+}
+
+static struct passing of_base_type(Dwarf_Die *type, uint64_t size)
+{
+	uint64_t encoding = die_number(type, DW_AT_encoding, 0);
+	enum word_class of_floats = is_long_double(type) ? CLASS_LONG_DOUBLE : CLASS_VECTOR;
+
+	if (encoding == DW_ATE_complex_float) {
+		struct passing half = scalar_passing(size / 2, of_floats);
+		struct passing whole = repeated(&half, size);
+
+		whole.is_complex_long_double = of_floats == CLASS_LONG_DOUBLE;
+		return whole;
+	}
+	return scalar_passing(size, encoding == DW_ATE_float || encoding == DW_ATE_decimal_float
+	                                    ? of_floats
+	                                    : CLASS_INTEGER);
+}
+
+static bool is_named_after(Dwarf_Die *method, Dwarf_Die *class)
+{
+	const char *name = die_name(method), *class_name = die_name(class);
+
+	return *name && strlen(name) == strcspn(class_name, "<") && starts_with(class_name, name);
+}
+
+/* The tag of the reference that a copy or move constructor takes, or 0 for any other method. */
+static int copying_reference(Dwarf_Die *method, Dwarf_Die *class)
+{
+	Dwarf_Die reference, target;
+	int tag = 0;
+
+	if (!is_named_after(method, class))
+		return 0;
+	FOR_EACH_CHILD(child, method) {
+		if (dwarf_tag(child) != DW_TAG_formal_parameter ||
+		    die_flag(child, DW_AT_artificial))
+			continue;
+		if (tag || !die_type(child, &reference) || !die_type(&reference, &target) ||
+		    die_key(&target) != die_key(class))
+			return 0;
+		tag = dwarf_tag(&reference);
+	}
+	return tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type ? tag : 0;
+}
+
+/* What gcc leaves to the reader: whether the class itself is "non-trivial for calls". */
+static bool has_own_copying(Dwarf_Die *class)
+{
+	bool has_deleted = false, has_trivial = false;
+
+	FOR_EACH_CHILD(child, class) {
+		if (die_number(child, DW_AT_virtuality, DW_VIRTUALITY_none) != DW_VIRTUALITY_none)
+			return true;
+		if (dwarf_tag(child) != DW_TAG_subprogram)
+			continue;
+
+		bool copies = copying_reference(child, class);
+		bool is_deleted = die_flag(child, DW_AT_deleted);
+		bool is_provided = !is_deleted && !die_flag(child, DW_AT_artificial) &&
+		                   die_number(child, DW_AT_defaulted, 0) != DW_DEFAULTED_in_class;
+
+		if (is_provided && (copies || *die_name(child) == '~'))
+			return true;
+		has_deleted |= copies && is_deleted;
+		has_trivial |= copies && !is_deleted;
+	}
+	return has_deleted && !has_trivial;
+}
+
+static struct passing classify(struct classifier *classifier, Dwarf_Die *type);
+
+static void add_field(struct classifier *classifier, struct passing *whole, Dwarf_Die *field)
+{
+	Dwarf_Die type;
+	int64_t offset = field_offset(field);
+	uint64_t bits = die_number(field, DW_AT_bit_size, 0);
+	struct passing part = die_type(field, &type) ? classify(classifier, &type) : unknown;
+
+	if (offset < 0) {
+		whole->is_unknown = true;
+		return;
+	}
+	if (bits)
+		part = scalar_passing((offset % 8 + bits + 7) / 8, CLASS_INTEGER);
+	if (bits || (uint64_t)offset / 8 % part.alignment) {
+		whole->byte_classes[0] = bits ? whole->byte_classes[0] : CLASS_MEMORY;
+		part.alignment = 1;
+	}
+	add_part(whole, &part, (uint64_t)offset / 8);
+}
+
+static struct passing of_struct(struct classifier *classifier, Dwarf_Die *type, uint64_t size)
+{
+	struct passing whole = { size, .alignment = 1 };
+	uint64_t convention = die_number(type, DW_AT_calling_convention, 0);
+
+	/* gcc leaves out only the classes with a virtual table; clang leaves out others too. */
+	if (dwarf_hasattr(type, DW_AT_declaration)) {
+		whole.is_by_reference =
+			is_std_string(classifier->info, type) || !die_is_from_llvm(type);
+		whole.is_unknown = !whole.is_by_reference;
+		return whole;
+	}
+	FOR_EACH_CHILD(child, type)
+		if (is_field(child))
+			add_field(classifier, &whole, child);
+	if (convention)
+		whole.is_by_reference = convention == DW_CC_pass_by_reference;
+	else
+		whole.is_by_reference |= has_own_copying(type);
+	whole.is_unknown &= !whole.is_by_reference;
+	whole.alignment = MAX(whole.alignment, die_number(type, DW_AT_alignment, 1));
+	return whole;
+}
+
+static struct passing of_array(struct classifier *classifier, Dwarf_Die *type, uint64_t size)
+{
+	Dwarf_Die element;
+
+	/* Where a wide vector goes depends on the compiler's options. */
+	if (die_flag(type, DW_AT_GNU_vector))
+		return size == WORD || size == LARGEST_IN_REGISTERS
+		               ? scalar_passing(size, CLASS_VECTOR)
+		               : unknown;
+
+	struct passing part = die_type(type, &element) ? classify(classifier, &element) : unknown;
+	return repeated(&part, size);
+}
+
+static struct passing of_entry(struct classifier *classifier, Dwarf_Die *type)
+{
+	uint64_t size = size_of_type(type);
+	int tag = dwarf_tag(type);
+
+	if (die_is_struct(type))
+		return of_struct(classifier, type, size);
+	if (tag == DW_TAG_array_type)
+		return of_array(classifier, type, size);
+	if (!size)
+		return unknown;
+	if (tag == DW_TAG_base_type)
+		return of_base_type(type, size);
+
+	struct passing passing = scalar_passing(size, CLASS_INTEGER);
+	passing.alignment = MIN(size, WORD);
+	return passing;
+}
+
+/* While a type is worked out it counts as unknown, which ends any cycle in damaged DWARF. */
+static struct passing classify(struct classifier *classifier, Dwarf_Die *type)
+{
+	struct passing_cache *cache = classifier->cache;
+	struct passing *known = (struct passing *)map_get(&cache->of_entries, die_key(type));
+
+	if (known)
+		return *known;
+	known = pool_copy(&cache->pool, &unknown, sizeof(unknown));
+	if (!known || classifier->depth == DEEPEST_TYPE ||
+	    !map_set(&cache->of_entries, die_key(type), (uintptr_t)known))
+		return unknown;
+	classifier->depth++;
+	*known = of_entry(classifier, type);
+	classifier->depth--;
+	return *known;
+}
+
+struct passing passing_of(struct passing_cache *cache, const struct debug_info *info,
+                          Dwarf_Die *type)
+{
+	return classify(&(struct classifier){ cache, info, 0 }, type);
+}

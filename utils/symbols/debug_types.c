@@ -1,0 +1,366 @@
+#include "symbols/debug_types.h"
+
+enum {
+	WORD = 8,
+	SHOWN_LEVELS = 5, /* with a pointer around them, within MAX_TYPE_NESTING */
+	MOST_FIELDS = 64,
+	MOST_DIMENSIONS = 8,
+	STD_STRING_SIZE = 32,
+	STRING_VIEW_SIZE = 16,
+
+	/* A key is an entry's address, which leaves its top byte free for the level or these. */
+	KEY_SHIFT = 56,
+	KEY_POINTER = SHOWN_LEVELS + 1,
+	KEY_PLAIN,
+};
+
+void type_store_free(struct type_store *store)
+{
+	pool_free(&store->pool);
+	map_free(&store->of_entries);
+}
+
+struct value_type *keep_type(struct type_store *store, struct value_type type)
+{
+	struct value_type *kept = pool_copy(&store->pool, &type, sizeof(type));
+
+	store->failed |= !kept;
+	return store->failed ? NULL : kept;
+}
+
+static uint64_t key_of(uint64_t subject, uint64_t kind)
+{
+	return subject | kind << KEY_SHIFT;
+}
+
+static struct value_type *recall(const struct type_store *store, uint64_t key)
+{
+	return (struct value_type *)map_get(&store->of_entries, key);
+}
+
+static struct value_type *remember(struct type_store *store, uint64_t key, struct value_type *type)
+{
+	store->failed |= !type || !map_set(&store->of_entries, key, (uintptr_t)type);
+	return type;
+}
+
+struct value_type *plain_type(struct type_store *store, enum value_format format, uint32_t size)
+{
+	uint64_t key = key_of((uint64_t)format << 32 | size, KEY_PLAIN);
+	struct value_type type = { format, size,
+		                   .name = format == VALUE_STRUCT && !size ? UNKNOWN_VALUE : "" };
+
+	return recall(store, key) ? recall(store, key)
+	                          : remember(store, key, keep_type(store, type));
+}
+
+struct value_type *unknown_type(struct type_store *store)
+{
+	return plain_type(store, VALUE_STRUCT, 0);
+}
+
+static bool is_pointer(Dwarf_Die *type)
+{
+	int tag = dwarf_tag(type);
+
+	return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
+	       tag == DW_TAG_rvalue_reference_type;
+}
+
+uint64_t size_of_type(Dwarf_Die *type)
+{
+	Dwarf_Word size;
+	Dwarf_Die target;
+
+	if (dwarf_tag(type) == DW_TAG_ptr_to_member_type)
+		return die_type(type, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type
+		               ? 2 * WORD
+		               : WORD;
+	if (dwarf_tag(type) == DW_TAG_unspecified_type)
+		return strstr(die_name(type), "nullptr") ? WORD : 0;
+	return dwarf_aggregate_size(type, &size) == 0 && size <= INT32_MAX ? size : 0;
+}
+
+bool is_long_double(Dwarf_Die *type)
+{
+	const char *name = die_name(type);
+
+	/* clang calls every complex type just "complex". */
+	return strstr(name, "long double") || strstr(name, "_Float64x") ||
+	       equals(name, "__float80") || (equals(name, "complex") && size_of_type(type) == 32);
+}
+
+bool is_field(Dwarf_Die *child)
+{
+	return dwarf_tag(child) == DW_TAG_inheritance ||
+	       (dwarf_tag(child) == DW_TAG_member && !dwarf_hasattr(child, DW_AT_declaration));
+}
+
+int64_t field_offset(Dwarf_Die *field)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word bytes = 0;
+	Dwarf_Sword from_top;
+	Dwarf_Op *steps;
+	size_t count;
+
+	if (dwarf_hasattr(field, DW_AT_data_bit_offset))
+		return (int64_t)die_number(field, DW_AT_data_bit_offset, UINT64_MAX);
+	if (dwarf_attr(field, DW_AT_data_member_location, &attribute) &&
+	    dwarf_formudata(&attribute, &bytes) != 0) {
+		if (dwarf_getlocation(&attribute, &steps, &count) != 0 || count != 1 ||
+		    steps->atom != DW_OP_plus_uconst)
+			return -1;
+		bytes = steps->number;
+	}
+	/* The older way counts from the top bit of a storage unit. */
+	if (dwarf_formsdata(dwarf_attr(field, DW_AT_bit_offset, &attribute), &from_top) == 0)
+		return (int64_t)(8 * (bytes + die_number(field, DW_AT_byte_size, 0)) -
+		                 (uint64_t)from_top - die_number(field, DW_AT_bit_size, 0));
+	return (int64_t)(8 * bytes);
+}
+
+/* Without template arguments, which would bury the values. */
+static const char *short_name(struct type_store *store, Dwarf_Die *type)
+{
+	const char *name = die_name(type);
+	char *cut = pool_printf(&store->pool, "%.*s", (int)strcspn(name, "<"), name);
+
+	store->failed |= !cut;
+	return cut;
+}
+
+static struct value_type *opaque_type(struct type_store *store, Dwarf_Die *type)
+{
+	return keep_type(store, (struct value_type){ VALUE_STRUCT, (uint32_t)size_of_type(type),
+	                                             .name = short_name(store, type) });
+}
+
+static bool is_plain_char(Dwarf_Die *type)
+{
+	return dwarf_tag(type) == DW_TAG_base_type &&
+	       (equals(die_name(type), "char") || equals(die_name(type), "char8_t"));
+}
+
+static struct value_type *pair_type(struct type_store *store, struct value_type *half,
+                                    const char *first, const char *second)
+{
+	if (!half)
+		return NULL;
+
+	struct member members[] = { { first, 0, 0, half }, { second, 8LL * half->size, 0, half } };
+	struct member *kept = pool_copy(&store->pool, members, sizeof(members));
+	store->failed |= !kept;
+	return keep_type(store, (struct value_type){ VALUE_STRUCT, 2 * half->size, "",
+	                                             .members = kept, .member_count = 2 });
+}
+
+static struct value_type *base_type(struct type_store *store, Dwarf_Die *type)
+{
+	uint32_t size = (uint32_t)size_of_type(type);
+	uint64_t encoding = die_number(type, DW_AT_encoding, 0);
+	uint32_t part = encoding == DW_ATE_complex_float ? size / 2 : size;
+
+	if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float) {
+		if (part != sizeof(float) && part != sizeof(double) && !is_long_double(type))
+			return opaque_type(store, type);
+		return part == size
+		               ? plain_type(store, VALUE_FLOAT, size)
+		               : pair_type(store, plain_type(store, VALUE_FLOAT, part), "re", "im");
+	}
+	if (!size || size > 2 * WORD || encoding == DW_ATE_decimal_float)
+		return opaque_type(store, type);
+	if (size > WORD)
+		return pair_type(store, plain_type(store, VALUE_HEX, WORD), "low", "high");
+	if (encoding == DW_ATE_boolean)
+		return plain_type(store, VALUE_BOOL, size);
+	if (is_plain_char(type))
+		return plain_type(store, VALUE_CHAR, size);
+	return plain_type(store,
+	                  encoding == DW_ATE_signed || encoding == DW_ATE_signed_char
+	                          ? VALUE_SIGNED
+	                          : VALUE_UNSIGNED,
+	                  size);
+}
+
+typedef ARRAY(struct member) member_list;
+
+/* Frees the list. */
+static struct value_type *type_with_members(struct type_store *store, Dwarf_Die *type,
+                                            enum value_format format, member_list *members)
+{
+	struct member *kept = members->count ? pool_copy(&store->pool, members->items,
+	                                                 members->count * sizeof(*kept))
+	                                     : NULL;
+
+	store->failed |= members->count && !kept;
+	free(members->items);
+	return keep_type(store, (struct value_type){ format, (uint32_t)size_of_type(type),
+	                                             short_name(store, type), .members = kept,
+	                                             .member_count = (uint32_t)members->count });
+}
+
+static struct value_type *enum_type(struct type_store *store, Dwarf_Die *type)
+{
+	member_list members = { 0 };
+
+	if (!size_of_type(type) || size_of_type(type) > WORD)
+		return opaque_type(store, type);
+	/* Only a signed form holds a negative value, and it keeps its sign when read so. */
+	FOR_EACH_CHILD(child, type)
+		if (dwarf_tag(child) == DW_TAG_enumerator)
+			store->failed |= !ARRAY_PUSH(
+				&members, (struct member){ die_name(child),
+			                                   .value = (int64_t)die_number(
+								   child, DW_AT_const_value, 0) });
+	return type_with_members(store, type, VALUE_ENUM, &members);
+}
+
+static struct value_type *type_at_level(struct type_store *store, Dwarf_Die *type, unsigned level);
+
+static bool is_empty_struct(const struct value_type *type)
+{
+	return type->format == VALUE_STRUCT && !type->size;
+}
+
+static struct value_type *struct_type(struct type_store *store, Dwarf_Die *type, unsigned level)
+{
+	member_list members = { 0 };
+	bool is_empty = true;
+
+	FOR_EACH_CHILD(child, type) {
+		Dwarf_Die part;
+
+		is_empty &= dwarf_tag(child) != DW_TAG_variant_part;
+		if (!is_field(child) || !die_type(child, &part))
+			continue;
+
+		struct member field = { die_name(child), field_offset(child),
+			                (uint32_t)die_number(child, DW_AT_bit_size, 0),
+			                type_at_level(store, &part, level + 1) };
+		if (!field.type ||
+		    (dwarf_tag(child) == DW_TAG_inheritance && is_empty_struct(field.type)))
+			continue;
+		is_empty = false;
+		if (field.value >= 0 && field.bit_size <= 64 && members.count < MOST_FIELDS &&
+		    !die_flag(child, DW_AT_artificial))
+			store->failed |= !ARRAY_PUSH(&members, field);
+	}
+
+	struct value_type *made = type_with_members(store, type, VALUE_STRUCT, &members);
+	if (made && is_empty && made->size == 1)
+		made->size = 0;
+	return made;
+}
+
+static struct value_type *array_type(struct type_store *store, Dwarf_Die *type, unsigned level)
+{
+	uint64_t counts[MOST_DIMENSIONS];
+	unsigned dimensions = 0;
+	Dwarf_Die element;
+
+	FOR_EACH_CHILD(range, type)
+		if (dwarf_tag(range) == DW_TAG_subrange_type && dimensions < MOST_DIMENSIONS)
+			counts[dimensions++] =
+				die_number(range, DW_AT_count,
+			                   die_number(range, DW_AT_upper_bound, UINT64_MAX) + 1);
+	if (!dimensions || level + dimensions > SHOWN_LEVELS || !die_type(type, &element))
+		return opaque_type(store, type);
+
+	struct value_type *made = type_at_level(store, &element, level + dimensions);
+	while (made && dimensions--)
+		made = keep_type(store,
+		                 (struct value_type){ VALUE_ARRAY,
+		                                      (uint32_t)(counts[dimensions] * made->size),
+		                                      "", .element = made });
+	return made;
+}
+
+static struct value_type *make_type(struct type_store *store, Dwarf_Die *type, unsigned level)
+{
+	int tag = dwarf_tag(type);
+
+	if (is_pointer(type) || (tag == DW_TAG_unspecified_type && size_of_type(type)))
+		return plain_type(store, VALUE_ADDRESS, WORD);
+	if (tag == DW_TAG_ptr_to_member_type && size_of_type(type) == WORD)
+		return plain_type(store, VALUE_SIGNED, WORD);
+	if (tag == DW_TAG_enumeration_type)
+		return enum_type(store, type);
+	if (tag == DW_TAG_base_type)
+		return base_type(store, type);
+	if (!size_of_type(type) && dwarf_hasattr(type, DW_AT_declaration))
+		return unknown_type(store);
+	if (tag == DW_TAG_array_type)
+		return array_type(store, type, level);
+	return die_is_struct(type) && level < SHOWN_LEVELS ? struct_type(store, type, level)
+	                                                   : opaque_type(store, type);
+}
+
+static struct value_type *type_at_level(struct type_store *store, Dwarf_Die *type, unsigned level)
+{
+	uint64_t key =
+		key_of(die_key(type), dwarf_tag(type) == DW_TAG_enumeration_type ? 0 : level);
+
+	return recall(store, key) ? recall(store, key)
+	                          : remember(store, key, make_type(store, type, level));
+}
+
+struct value_type *stored_type(struct type_store *store, Dwarf_Die *type)
+{
+	return type_at_level(store, type, 0);
+}
+
+bool is_std_string(const struct debug_info *info, Dwarf_Die *type)
+{
+	return equals(die_name(type),
+	              "basic_string<char, std::char_traits<char>, std::allocator<char> >") &&
+	       (size_of_type(type) == STD_STRING_SIZE ||
+	        map_get(&info->std_strings, die_key(type)));
+}
+
+/* As libstdc++ lays it out, with the length first. */
+static bool is_string_view(Dwarf_Die *type)
+{
+	if (!starts_with(die_name(type), "basic_string_view<char,"))
+		return false;
+	FOR_EACH_CHILD(child, type)
+		if (is_field(child))
+			return equals(die_name(child), "_M_len");
+	return false;
+}
+
+static struct value_type *pointer_type(struct type_store *store, Dwarf_Die *target)
+{
+	uint64_t key = key_of(die_key(target), KEY_POINTER);
+	struct value_type *element = stored_type(store, target);
+
+	if (!element || !element->size)
+		return plain_type(store, VALUE_SYMBOL, WORD);
+	if (recall(store, key))
+		return recall(store, key);
+	return remember(store, key,
+	                keep_type(store, (struct value_type){ VALUE_POINTER, WORD, "",
+	                                                      .element = element }));
+}
+
+struct value_type *passed_type(struct type_store *store, const struct debug_info *info,
+                               Dwarf_Die *type, bool is_this)
+{
+	bool is_reference = dwarf_tag(type) != DW_TAG_pointer_type;
+	Dwarf_Die target;
+
+	if (is_std_string(info, type))
+		return plain_type(store, VALUE_STD_STRING, WORD);
+	if (is_string_view(type))
+		return plain_type(store, VALUE_STRING_VIEW, STRING_VIEW_SIZE);
+	if (!is_pointer(type))
+		return stored_type(store, type);
+	if (!die_type(type, &target) || dwarf_tag(&target) == DW_TAG_subroutine_type)
+		return plain_type(store, VALUE_SYMBOL, WORD);
+	if (!is_reference && is_plain_char(&target))
+		return plain_type(store, VALUE_STRING, WORD);
+	if (!is_this && (is_reference || store->follows_pointers) && is_std_string(info, &target))
+		return plain_type(store, VALUE_STD_STRING, WORD);
+	return store->follows_pointers ? pointer_type(store, &target)
+	                               : plain_type(store, VALUE_SYMBOL, WORD);
+}

@@ -1,0 +1,41 @@
+/* From a type in DWARF to the way that its values are shown. */
+#pragma once
+
+#include "symbols/debug_info.h"
+#include "symbols/value_type.h"
+
+/* Types are made once, and live in the pool. */
+struct type_store {
+	struct pool pool;
+	struct map of_entries;
+	bool follows_pointers;
+	bool failed; /* memory ran out */
+};
+
+void type_store_free(struct type_store *store);
+
+/* These return NULL when memory runs out. */
+struct value_type *keep_type(struct type_store *store, struct value_type type);
+struct value_type *plain_type(struct type_store *store, enum value_format format, uint32_t size);
+
+/* Stands for an argument that cannot be found, so that the others keep their positions. */
+struct value_type *unknown_type(struct type_store *store);
+
+/* For a value as it lies in memory: its pointers are not followed. `type` is from die_type(). */
+struct value_type *stored_type(struct type_store *store, Dwarf_Die *type);
+
+/* For an argument or a result, whose strings are read, and with `follows_pointers` its pointee. */
+struct value_type *passed_type(struct type_store *store, const struct debug_info *info,
+                               Dwarf_Die *type, bool is_this);
+
+bool is_std_string(const struct debug_info *info, Dwarf_Die *type);
+bool is_long_double(Dwarf_Die *type); /* or a complex number of them */
+
+/* 0 if it is not known. */
+uint64_t size_of_type(Dwarf_Die *type);
+
+/* Whether the child of a struct takes up room in it, as a field or a base class. */
+bool is_field(Dwarf_Die *child);
+
+/* In bits. Negative if it is known only at run time. */
+int64_t field_offset(Dwarf_Die *field);
