@@ -2,6 +2,7 @@
 
 #include "emit.h"
 #include "modules.h"
+#include "returns.h"
 
 /* A module's constants need no system call. */
 static size_t read_memory(void *to, uintptr_t from, size_t size, bool stop_at_nul)
@@ -79,6 +80,8 @@ static uint64_t read_source(struct registers *regs, const struct capture *captur
 		return read_vector_word(capture->index);
 	case FROM_STACK_ADDRESS:
 		return (uintptr_t)on_stack;
+	case FROM_RETURN_ADDRESS:
+		return real_return_address(*slot);
 	default:
 		/* A function may have fewer arguments than were asked for, and a fiber's stack ends
 		 * soon. */
@@ -123,6 +126,15 @@ void emit_entry_with_arguments(struct registers *regs, const struct plan_functio
 		previous = word;
 	}
 	emit_values(events, (uintptr_t)slot, tag, next);
+}
+
+void emit_entry_with_call_site(uintptr_t sp, uint32_t tag, uintptr_t call_site)
+{
+	struct ring_event events[1 + ring_values_slots(1)];
+	uint64_t *words = ((struct ring_values *)(events + 1))->words;
+
+	words[0] = real_return_address(call_site);
+	emit_values(events, sp, tag, words + 1);
 }
 
 void emit_exit_with_result(struct registers *regs, unsigned parts)

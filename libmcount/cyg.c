@@ -2,6 +2,7 @@
  * The hooks of -finstrument-functions. The compiler calls them as ordinary functions, also from
  * inlined copies, and tells them the function's address and its return address.
  */
+#include "capture.h"
 #include "emit.h"
 #include "hooks.h"
 #include "mailbox.h"
@@ -100,14 +101,24 @@ static const uintptr_t *find_slot(struct site *site, const uintptr_t *sp, uintpt
 	return sp;
 }
 
+/* `call_site` is 0 unless it is to be recorded. */
+static void emit_entry(const uintptr_t *slot, uint32_t tag, uintptr_t call_site)
+{
+	if (call_site)
+		emit_entry_with_call_site((uintptr_t)slot, tag, call_site);
+	else
+		emit_one((uintptr_t)slot, tag);
+}
+
 static __attribute__((noinline)) void filter_entry(const struct plan_function *function,
-                                                   const uintptr_t *slot, uint32_t tag)
+                                                   const uintptr_t *slot, uint32_t tag,
+                                                   uintptr_t call_site)
 {
 	struct entry entry = { .rule = &function->rule, .slot = slot, .tag = tag };
 	enum admission admission = scopes_admit(&entry, NULL);
 
 	if (admission == SEND)
-		emit_one((uintptr_t)slot, entry.tag);
+		emit_entry(slot, entry.tag, call_site);
 	scopes_conclude(&entry, admission);
 }
 
@@ -134,7 +145,10 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_BY_NAME |
 	               (site->is_inlined || is_stub(call_site) ? TAG_SHARES_FRAME
 	                                                       : caller_kind(call_site));
-	if (suits_assembly())
+	/* An inlined copy is told its host's call site. */
+	uintptr_t recorded_site =
+		(function->rule.actions & ACTION_CALLSITE) && !site->is_inlined ? call_site : 0;
+	if (suits_assembly() && !recorded_site)
 		shortcut_add(&(struct shortcut){ *hook_slot,
 		                                 call_site,
 		                                 { address },
@@ -142,9 +156,9 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 		                                 tag,
 		                                 site->is_inlined ? MODE_INLINED : MODE_PLAIN });
 	if (session.settings.filters_on_entry)
-		filter_entry(function, sp, tag);
+		filter_entry(function, sp, tag, recorded_site);
 	else
-		emit_one((uintptr_t)sp, tag);
+		emit_entry(sp, tag, recorded_site);
 }
 
 void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import PROGRAMS
+from harness import MODES, PROGRAMS
 
 CHOP = "chop(strlen wash)"
 SERVE = f"serve(plate(wash) {CHOP})"
@@ -164,6 +164,37 @@ def test_backtrace_and_color(tr, kitchen):
     assert re.search(
         r"backtrace \| \S*/\* \[ 0\] main \*/.*\n.*\[ 1\] serve .*\n.*\033\[94mplate\033\[0m\(\)", rows)
     assert "/* [ 1] serve */" in tr("live", "-T", "plate@backtrace", kitchen).stdout
+
+
+def line_of(text):
+    return 1 + (PROGRAMS / "kitchen.c").read_text().split(text)[0].count("\n")
+
+
+@pytest.mark.parametrize("mode, cc, flags", [
+    ("pg", "gcc", []), ("pg", "clang", []), ("cyg", "gcc", []), ("dynamic", "gcc", []),
+    ("pg", "gcc", ["-gsplit-dwarf"]), ("fentry", "gcc", ["-gdwarf-4", "-no-pie"]),
+])
+@pytest.mark.parametrize("only", [[], ["-F", "main"]])
+def test_call_sites(build, tr, mode, cc, flags, only):
+    program = build("kitchen.c", "-fno-builtin", *MODES[mode][0], *flags, cc=cc)
+    tr.record(*MODES[mode][1], *only, "-T", "chop@callsite;usleep@callsite", program)
+    rows = re.findall(r"(\w+)\(\)(?: \{|;) /\* from \S*kitchen.c:(\d+) \*/", tr("replay").stdout)
+    cook, serve, simmer = (str(line_of(text)) for text in ("chop(food", 'chop("bread', "usleep("))
+    assert rows == [("chop", cook), ("chop", cook), ("usleep", simmer), ("chop", serve)]
+
+
+def test_call_sites_beside_values_and_sources(build, tr, kitchen):
+    tr.record("--srcline", "-F", "serve", "-T", "chop@callsite,arg1/s,arg2/c", kitchen)
+    defined, called = (rf"\S*kitchen.c:{line_of(text)}" for text in ("int chop(", 'chop("bread'))
+    assert re.search(rf"""chop\("bread\\n", 'y'\) {{ /\* {defined} from {called} \*/""",
+                     tr("replay", "--srcline").stdout)
+    assert re.search(rf"chop\(\) {{ /\* from {called} \*/", tr("replay", "--no-args").stdout)
+    assert re.search(rf'"callsite":"{called}"', tr("dump", "--chrome").stdout)
+    assert re.search(rf"  callsite: {called}\n", tr("dump").stdout)
+    assert " from " not in tr("replay", "--no-callsite").stdout + tr("replay", "--no-comment").stdout
+
+    tr.record("-T", "plate@callsite", build("kitchen.c", "-pg", "-g0"))
+    assert re.search(r"plate\(\) \{ /\* from serve\+0x[0-9a-f]+ \*/", tr("replay").stdout)
 
 
 def test_time_range(tr, kitchen):

@@ -60,6 +60,9 @@ static void put_arguments(const struct chrome *chrome, struct buffer *out,
 	    put_source(&text, &trace->functions.items[event->function]))
 		put_argument(out, &has_any, "srcline", &text);
 	text.size = 0;
+	if (put_event_call_site(&text, trace, event))
+		put_argument(out, &has_any, "callsite", &text);
+	text.size = 0;
 	buffer_put_text(&text, event->flags & CALL_UNWOUND      ? "unwound"
 	                       : event->flags & CALL_UNFINISHED ? "unfinished"
 	                       : event->flags & EVENT_SUSPENDED ? "suspended"

@@ -61,6 +61,7 @@ static void put_values(struct buffer *out, const struct trace *trace, const stru
 {
 	struct value values[MAX_ARGUMENTS];
 	size_t count = decode_values(trace, event, values);
+	AUTO_BUFFER struct buffer call_site = { 0 };
 
 	begin_line(out, &trace->tasks.items[event->task], event,
 	           event->kind == EVENT_ENTRY ? "args " : "retval");
@@ -69,6 +70,8 @@ static void put_values(struct buffer *out, const struct trace *trace, const stru
 		buffer_printf(out, event->kind == EVENT_ENTRY ? "  args[%zu] " : "  retval ", i);
 		put_raw_value(out, &values[i]);
 	}
+	if (put_event_call_site(&call_site, trace, event))
+		buffer_printf(out, "  callsite: %s\n", buffer_text(&call_site));
 }
 
 static const char *tag_of(const struct event *event)

@@ -102,16 +102,18 @@ static inline void begin_row(struct replay *replay, const struct event *event, u
 	            2 * MIN((size_t)event->depth + task->indent, DEEPEST_INDENT));
 }
 
-static void print_values(struct replay *replay, const struct event *event, const char *lead,
+/* False if there are none to show. */
+static bool print_values(struct replay *replay, const struct event *event, const char *lead,
                          const char *tail)
 {
 	replay->scratch.size = 0;
 	if (replay->settings->omits_values ||
 	    !put_event_values(&replay->scratch, replay->view->trace, event))
-		return;
+		return false;
 	buffer_put_text(text_of(replay), lead);
 	print_colored(replay->printer, COLOR_MAGENTA, replay->scratch.data, replay->scratch.size);
 	buffer_put_text(text_of(replay), tail);
+	return true;
 }
 
 static void print_call(struct replay *replay, const struct event *entry)
@@ -128,25 +130,29 @@ static void print_call(struct replay *replay, const struct event *entry)
 		buffer_put_text(text_of(replay), library && *library ? "@" : "");
 		print_untrusted(replay->printer, library ? library : "", 0);
 	}
+	if (UNLIKELY(entry->values) && print_values(replay, entry, "(", ")"))
+		return;
 	/* A full C++ name brings its own parentheses. */
-	if (UNLIKELY(entry->values)) {
-		buffer_put_byte(text_of(replay), '(');
-		print_values(replay, entry, "", "");
-		buffer_put_byte(text_of(replay), ')');
-	} else if (LIKELY(view->settings.demangling != DEMANGLE_FULL) || !strchr(name->text, '(')) {
+	if (LIKELY(view->settings.demangling != DEMANGLE_FULL) || !strchr(name->text, '('))
 		buffer_put_text(text_of(replay), "()");
-	}
 }
 
-static void print_source(struct replay *replay, const struct event *entry)
+/* Where the function is defined, and where it was called from. */
+static void print_places(struct replay *replay, const struct event *entry)
 {
-	const struct trace_function *function =
-		&replay->view->trace->functions.items[entry->function];
-	AUTO_BUFFER struct buffer place = { 0 };
+	const struct trace *trace = replay->view->trace;
+	AUTO_BUFFER struct buffer places = { 0 };
+	AUTO_BUFFER struct buffer call_site = { 0 };
 
-	if (replay->settings->omits_comments || !put_source(&place, function))
+	if (replay->settings->omits_comments)
 		return;
-	print_comment(replay, " ", buffer_text(&place), "");
+	if (replay->settings->shows_sources)
+		put_source(&places, &trace->functions.items[entry->function]);
+	if (!replay->settings->omits_call_sites && put_event_call_site(&call_site, trace, entry))
+		buffer_printf(&places, "%sfrom %s", places.size ? " " : "",
+		              buffer_text(&call_site));
+	if (places.size)
+		print_comment(replay, " ", buffer_text(&places), "");
 }
 
 static void print_unwound(struct replay *replay)
@@ -160,8 +166,8 @@ static void print_entry(struct replay *replay, const struct event *entry)
 	begin_row(replay, entry, 0);
 	print_call(replay, entry);
 	buffer_put_text(text_of(replay), " {");
-	if (UNLIKELY(replay->settings->shows_sources))
-		print_source(replay, entry);
+	if (UNLIKELY(replay->settings->shows_sources || entry->values))
+		print_places(replay, entry);
 	buffer_put_byte(text_of(replay), '\n');
 }
 
@@ -172,8 +178,8 @@ static void print_leaf(struct replay *replay, const struct event *entry, const s
 	if (UNLIKELY(exit->values))
 		print_values(replay, exit, " = ", "");
 	buffer_put_byte(text_of(replay), ';');
-	if (UNLIKELY(replay->settings->shows_sources))
-		print_source(replay, entry);
+	if (UNLIKELY(replay->settings->shows_sources || entry->values))
+		print_places(replay, entry);
 	if (UNLIKELY(exit->flags & CALL_UNWOUND))
 		print_unwound(replay);
 	buffer_put_byte(text_of(replay), '\n');
@@ -317,7 +323,7 @@ static void print_unfinished(struct replay *replay)
 			buffer_put_text(
 				out,
 				"\ntracery stopped tracing with remaining "
-			        "functions\n================================================\n");
+				"functions\n================================================\n");
 		is_first &= !task->unfinished.count;
 		FOR_EACH(exit, &task->unfinished) {
 			if (exit == task->unfinished.items || exit->stack != exit[-1].stack) {

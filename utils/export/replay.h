@@ -9,6 +9,7 @@ struct replay_settings {
 	bool range_is_relative; /* so the times in front of a range are too */
 	bool is_flat;
 	bool keeps_leaves_apart;
+	bool omits_call_sites;
 	bool omits_comments;
 	bool omits_values;
 	bool shows_libraries;

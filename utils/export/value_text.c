@@ -314,6 +314,19 @@ size_t put_event_values(struct buffer *out, const struct trace *trace, const str
 	return count;
 }
 
+bool put_event_call_site(struct buffer *out, const struct trace *trace, const struct event *entry)
+{
+	struct value site;
+
+	if (!decode_call_site(trace, entry, &site))
+		return false;
+	if (bytes_left(&site.bytes))
+		put_printable(out, site.bytes.next, bytes_left(&site.bytes));
+	else
+		buffer_printf(out, "0x%" PRIx64, site.number);
+	return true;
+}
+
 bool put_source(struct buffer *out, const struct trace_function *function)
 {
 	if (!function->source || !*function->source)

@@ -10,3 +10,6 @@ size_t put_event_values(struct buffer *out, const struct trace *trace, const str
 
 /* "shop.c:10". False if the trace does not say. */
 bool put_source(struct buffer *out, const struct trace_function *function);
+
+/* "shop.c:28" or "main+0x1c". False if it was not recorded. */
+bool put_event_call_site(struct buffer *out, const struct trace *trace, const struct event *entry);

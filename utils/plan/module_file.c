@@ -139,6 +139,8 @@ void module_file_close(struct module_file *file)
 	if (!file)
 		return;
 	string_map_free(&file->exports);
+	map_free(&file->call_sites);
+	pool_free(&file->pool);
 	symbol_table_free(&file->symbols);
 	debug_info_close(file->debug_info);
 	elf_file_close(file->debug);

@@ -3,6 +3,8 @@
 
 #include <sys/stat.h>
 
+#include "base/map.h"
+#include "base/pool.h"
 #include "instruction.h"
 #include "symbols/symbol_table.h"
 
@@ -40,6 +42,8 @@ struct module_file {
 	bool has_symbols, has_sought_debug_file;
 	struct string_map exports; /* addresses */
 	bool has_exports;
+	struct map call_sites; /* their texts, by return address */
+	struct pool pool;
 };
 
 /* `path` is the name to show, and `reachable_path` the one to open. */

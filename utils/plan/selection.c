@@ -1,5 +1,6 @@
 #include "plan/selection.h"
 
+#include "plan/call_site.h"
 #include "plan/instrumented.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
@@ -104,6 +105,11 @@ static void add_function(struct registration *batch, struct trace_function recor
 
 	if (callee && wants_values(verdict))
 		traced.spec = plan_values(&planner->arguments, verdict, callee);
+	if (verdict->rule.actions & ACTION_CALLSITE) {
+		traced.spec = spec_with_call_site(batch->module->file, traced.spec,
+		                                  planner->arguments.max_string);
+		batch->failed |= !traced.spec;
+	}
 	record.module = batch->module->trace_id - 1;
 	record.signature = traced.spec ? &traced.spec->signature : NULL;
 	batch->failed |=

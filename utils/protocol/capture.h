@@ -18,6 +18,7 @@ enum capture_source {
 	FROM_VECTOR_REGISTER,  /* `index` is twice the register, plus 1 for its upper half */
 	FROM_STACK,            /* `index` counts words from the first stack argument */
 	FROM_STACK_ADDRESS,    /* the address of that word */
+	FROM_RETURN_ADDRESS,   /* the real one */
 };
 
 /*

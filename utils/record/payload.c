@@ -1,5 +1,6 @@
 #include "record/payload.h"
 
+#include "plan/call_site.h"
 #include "trace/values.h"
 
 enum {
@@ -53,6 +54,19 @@ static void put_words(struct buffer *out, const struct value_type *type, struct 
 	encode_value(out, &value);
 }
 
+static void put_call_site(struct buffer *out, const struct value_type *type, struct bytes word,
+                          const struct image *image)
+{
+	uint64_t address = bytes_fixed(&word, WORD);
+	const struct loaded_module *load = image_module_at(image, address - 1);
+	const char *text = load ? call_site_text(load->module->file, address - load->bias) : NULL;
+
+	encode_value(out, &(struct value){
+				  type, address,
+				  bytes_of(text, text ? strnlen(text, MAX_STRING_LIMIT / 8) : 0),
+				  false, false });
+}
+
 /* For a value in one integer register, where the words start with those registers. */
 static inline bool put_register(struct buffer *out, const struct placed_value *value,
                                 const struct payload *payload, const struct image *image)
@@ -92,6 +106,8 @@ bool encode_arguments(struct buffer *out, const struct traced_function *function
 
 			read_blob(&words, &value);
 			put_blob(out, argument->type, value);
+		} else if (argument->places[0].source == FROM_RETURN_ADDRESS) {
+			put_call_site(out, argument->type, plain, image);
 		} else {
 			put_words(out, argument->type, plain, image);
 		}

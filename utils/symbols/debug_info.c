@@ -229,6 +229,23 @@ static size_t root_of(const char *path, const char *directory)
 	return length + 1;
 }
 
+bool put_line_of(struct buffer *out, const struct debug_info *info, uint64_t start,
+                 uint64_t address)
+{
+	Dwarf_Die function, unit;
+	Dwarf_Line *line = debug_info_function(info, start, &function) &&
+	                                   dwarf_diecu(&function, &unit, NULL, NULL)
+	                           ? dwarf_getsrc_die(&unit, address)
+	                           : NULL;
+	const char *path = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+	int number;
+
+	if (!path || dwarf_lineno(line, &number) != 0 || !number)
+		return false;
+	buffer_printf(out, "%s:%d", path + root_of(path, unit_text(&unit, DW_AT_comp_dir)), number);
+	return true;
+}
+
 struct source_place debug_info_source(struct debug_info *info, uint64_t address)
 {
 	Dwarf_Die function, unit;

@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "base/buffer.h"
 #include "base/map.h"
 #include "base/pool.h"
 #include "symbols/elf_file.h"
@@ -38,6 +39,10 @@ bool debug_info_type(const struct debug_info *info, const char *name, bool is_en
 
 /* Where the function at an address is defined. All zero if that is not known. */
 struct source_place debug_info_source(struct debug_info *info, uint64_t address);
+
+/* "shop.c:28", for an address in the function that starts at `start`. False if it is not known. */
+bool put_line_of(struct buffer *out, const struct debug_info *info, uint64_t start,
+                 uint64_t address);
 
 #define FOR_EACH_CHILD(child, parent)                                                              \
 	for (Dwarf_Die child##_entry,                                                              \

@@ -52,6 +52,9 @@ struct value_type {
 	uint32_t id;      /* in the trace, once it has been written */
 };
 
+/* As an `integer_number`, it marks the last parameter as no argument but the call site. */
+#define CALL_SITE_PARAMETER UINT32_MAX
+
 struct parameter {
 	struct value_type *type;
 	uint32_t integer_number; /* N if it is what "argN" means in a condition, else 0 */

@@ -20,3 +20,6 @@ struct value decode_value(struct bytes *stored, const struct value_type *type);
 /* Returns how many the event has: its arguments, or for an exit its result. */
 size_t decode_values(const struct trace *trace, const struct event *event,
                      struct value values[MAX_ARGUMENTS]);
+
+/* False unless the callsite trigger has recorded it. Its bytes are its text, if it has any. */
+bool decode_call_site(const struct trace *trace, const struct event *entry, struct value *site);
