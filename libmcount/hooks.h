@@ -10,8 +10,6 @@ void mcount_hook(void);
 void entry_hook(void);
 void library_jump_hook(void);
 void library_call_hook(void);
-void cyg_enter_hook(void);
-void cyg_exit_hook(void);
 void exit_hook(void);
 void integer_exit_hook(void);
 void silent_exit_hook(void);
@@ -37,6 +35,4 @@ static inline void fill_hook_table(uintptr_t table[HOOK_COUNT])
 	table[HOOK_LIBRARY_CALL] = (uintptr_t)library_call_hook;
 	table[HOOK_BEFORE_SYSCALL] = (uintptr_t)before_syscall_hook;
 	table[HOOK_AFTER_SYSCALL] = (uintptr_t)after_syscall_hook;
-	table[HOOK_CYG_ENTER] = (uintptr_t)cyg_enter_hook;
-	table[HOOK_CYG_EXIT] = (uintptr_t)cyg_exit_hook;
 }

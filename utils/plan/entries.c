@@ -222,8 +222,9 @@ static void rule_out_non_functions(struct job *job, const struct extent *functio
 	     (function->jumps_into_later || is_reached_by_branch(job, function)))) {
 		refuse(job, function, NULL);
 		choice->hooking = HOOKING_NONE;
-	} else if (!symbol->unwind && (symbol->flags & SYMBOL_IN_FOREIGN_FRAME)) {
-		refuse(job, function, "it starts inside another function's frame");
+	} else if (symbol->flags & SYMBOL_IN_FOREIGN_FRAME) {
+		refuse(job, function,
+		       "by its unwind rules, it starts in a frame that is already set up");
 	}
 }
 
@@ -305,7 +306,8 @@ void draft_entry_patches(struct draft *draft, const struct code *code)
 		return;
 	job.patcher = (struct patcher){ .map = &job.map, .edit = &draft->edit };
 	if (map_code(&job)) {
-		patch_system_calls(&job);
+		if (job.file->is_libc || draft->module->has_hooks || draft->module->is_executable)
+			patch_system_calls(&job);
 		patch_landmarks(&job);
 		patch_functions(&job);
 	} else {

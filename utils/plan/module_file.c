@@ -8,7 +8,9 @@
 enum home {
 	ANYWHERE,
 	IN_LIBC,
-	IN_STATIC_PROGRAM
+	IN_STATIC_PROGRAM,
+	ONLY_IMPORTED, /* in a static libc both are one function, so their calls cannot be told
+	                  apart */
 };
 
 static const struct known_function {
@@ -38,8 +40,8 @@ static const struct known_function {
 	{ "mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
 	{ "_mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
 	{ "__fentry__", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_ENTRY },
-	{ "__cyg_profile_func_enter", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_CYG_ENTER },
-	{ "__cyg_profile_func_exit", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_CYG_EXIT },
+	{ "__cyg_profile_func_enter", ONLY_IMPORTED, LANDMARK_HOOK, HOOK_CYG_ENTER },
+	{ "__cyg_profile_func_exit", ONLY_IMPORTED, LANDMARK_HOOK, HOOK_CYG_EXIT },
 	{ "__monstartup", IN_STATIC_PROGRAM, LANDMARK_GMON, 0 },
 	{ "_mcleanup", IN_STATIC_PROGRAM, LANDMARK_GMON, 0 },
 };
@@ -69,7 +71,7 @@ static bool note_landmark(void *context, const GElf_Sym *symbol, const char *nam
 		return true;
 
 	const struct known_function *known = find_known(name);
-	if (!known || (known->home == IN_LIBC && !file->is_libc) ||
+	if (!known || known->home == ONLY_IMPORTED || (known->home == IN_LIBC && !file->is_libc) ||
 	    (known->home == IN_STATIC_PROGRAM && !file->is_static))
 		return true;
 	FOR_EACH(landmark, &file->landmarks)
@@ -185,7 +187,8 @@ const struct symbol_table *module_landmark_symbols(struct module_file *file)
 	FOR_EACH(segment, &file->elf->segments) {
 		struct code code = module_code(file, segment);
 
-		for (uint32_t at = code.start; at < code.end && next_spawn_number(&code, &at); at++)
+		for (uint32_t at = code.start;
+		     file->is_libc && at < code.end && next_spawn_number(&code, &at); at++)
 			is_read &= ARRAY_PUSH(&addresses, file->elf->lowest_address + at);
 	}
 	symbol_table_free(&file->symbols);

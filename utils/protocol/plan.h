@@ -18,7 +18,7 @@ enum hook {
 	HOOK_LIBRARY_CALL, /* called in place of a call through the GOT */
 	HOOK_BEFORE_SYSCALL,
 	HOOK_AFTER_SYSCALL,
-	HOOK_CYG_ENTER,
+	HOOK_CYG_ENTER, /* these two are reached only through their symbols */
 	HOOK_CYG_EXIT,
 	HOOK_COUNT,
 };

@@ -139,7 +139,7 @@ static void settle_sizes(symbol_list *functions, const struct elf_file *file)
 			room = MIN(room, symbol[1].address - symbol->address);
 		symbol->size = symbol->size ? MIN(symbol->size, room) : room;
 		if (symbol->unwind && symbol->unwind->starts_inside_frame)
-			symbol->flags |= SYMBOL_FRAGMENT;
+			symbol->flags |= symbol->name ? SYMBOL_IN_FOREIGN_FRAME : SYMBOL_FRAGMENT;
 	}
 }
 

@@ -11,7 +11,7 @@ enum symbol_flag {
 	SYMBOL_UNNAMED =
 		1 << 1, /* known only from the unwind table, and called "module+0xoffset" */
 	SYMBOL_IN_FOREIGN_FRAME =
-		1 << 2, /* the unwind entry of the function before it covers it too */
+		1 << 2, /* by the unwind table, it does not start as a called function does */
 };
 
 struct symbol {

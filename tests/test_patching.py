@@ -1,0 +1,275 @@
+"""-P: tracing programs that were not built for it."""
+
+import lzma
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import PROGRAMS, ROOT, run
+
+SHOP = ROOT / "doc/examples/shop.c"
+SHOP_SHAPE = "main(order(weigh tax) order(weigh tax) pack)"
+OWN_FUNCTIONS = "^(main|order|weigh|tax|pack)$"
+
+
+def record_unchanged(tr, program, *options, arguments=()):
+    untraced = run(program, *arguments, cwd=tr.cwd)
+    traced = tr.record(*options, program, *arguments)
+    assert traced.stdout == untraced.stdout
+    return traced
+
+
+def coverage(done):
+    return tuple(map(int, re.search(r"hooked (\d+) of (\d+) selected", done.stderr).groups()))
+
+
+@pytest.mark.parametrize("flags", [[], ["-no-pie"]])
+def test_awkward_prologues(build, tr, flags):
+    hooked, selected = coverage(record_unchanged(tr, build("prologues.c", *flags), "-P", "."))
+    counts = tr.counts()
+    for name in ("rip_relative short_branch long_branch counted_branch early_call triple landing_mark "
+                 "loop_at_entry loop_from_near loop_from_far table_into_head into_padding needs_island "
+                 "gives_island red_zone").split():
+        assert counts[name] == 10, name
+    assert "__alias" not in counts
+    assert selected - hooked == 1
+    assert tr("info", "--unhooked").stdout.splitlines()[1:] == ["one_byte@prog: it is too short for a jump"]
+
+
+def test_an_alias_selects_its_function(build, tr):
+    tr.record("-P", "__alias", "--no-libcall", build("prologues.c"))
+    assert tr.counts() == {"red_zone": 10}
+
+
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", []),
+    ("gcc", ["-fcf-protection"]),
+    ("gcc", ["-fpatchable-function-entry=5"]),
+    ("gcc", ["-fpatchable-function-entry=7,5"]),
+    ("gcc", ["-pg", "-mnop-mcount", "-fno-pie", "-no-pie"]),
+    ("gcc", ["-pg", "-mfentry", "-mnop-mcount", "-fno-pie", "-no-pie"]),
+    ("gcc", ["-pg"]),
+    ("gcc", ["-flto", "-fno-inline"]),
+    ("gcc", ["-fsanitize=address"]),
+    ("gcc", ["-static"]),
+    ("gcc", ["-static-pie"]),
+    ("clang", ["-fpatchable-function-entry=12,2"]),
+    ("clang", ["-fxray-instrument", "-fxray-instruction-threshold=1"]),
+    ("clang", ["-fsanitize=address"]),
+])
+def test_kinds_of_build(build, tr, cc, flags):
+    record_unchanged(tr, build(SHOP, *flags, cc=cc), "-P", OWN_FUNCTIONS, "--no-libcall",
+                     "-A", "order@arg1/s,arg2", "-R", "order@retval")
+    assert tr.shape() == SHOP_SHAPE
+    assert [(call.arguments, call.result) for call in tr.calls()[0].callees[:2]] == [
+        ('"tea", 2', "7"), ('"rice", 3', "15")]
+
+
+THROWER = """
+#include <cstdio>
+struct Guard { ~Guard() { std::puts("released"); } };
+__attribute__((noipa)) void fail(int code) { if (code) throw code; }
+__attribute__((noipa)) int guarded(int code) { try { fail(code); } catch (int c) { return c; } return 0; }
+__attribute__((noipa)) void cleaned(int code) { Guard guard; fail(code); }
+int main() {
+    std::printf("%d\\n", guarded(7));
+    try { cleaned(8); } catch (int code) { std::printf("%d\\n", code); }
+}
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"], ["-static-pie"]])
+def test_an_exception_passes_a_moved_call(build, tr, flags):
+    record_unchanged(tr, build(THROWER, "-O2", *flags, suffix=".cpp"),
+                     "-P", "^(main|fail|guarded|cleaned)$", "--no-libcall")
+    assert tr.shape() == "main(guarded(fail!) cleaned!(fail!))"
+
+
+def test_cold_parts_are_no_calls(build, tr):
+    program = build(THROWER, "-O2", suffix=".cpp")
+    assert ".cold" in run("nm", program, cwd=tr.cwd).stdout
+    record_unchanged(tr, program, "-P", ".")
+    assert not [name for name in tr.counts("--demangle=no") if "cold" in name]
+
+
+def test_a_whole_static_program(build, tr):
+    hooked, selected = coverage(record_unchanged(tr, build(THROWER, "-O2", "-static", suffix=".cpp"), "-P", "."))
+    assert hooked >= 0.99 * selected
+    assert tr.counts()["fail"] == 2
+
+
+def test_a_stripped_static_program_gets_estimated_exits(build, tr):
+    done = record_unchanged(tr, build(THROWER, "-O2", "-static", "-s", suffix=".cpp"), "-P", ".")
+    assert "estimated" in done.stderr
+    assert "estimated" in tr("report").stderr
+
+
+def test_a_static_profiled_program_with_threads_and_a_child(build, tr):
+    program = build("""
+        #include <pthread.h>
+        #include <unistd.h>
+        int leaf(int x) { return x + 1; }
+        void *worker(void *x) { for (int i = 0; i < 100000; i++) leaf(i); return x; }
+        int main(int argc, char **argv) {
+            pthread_t thread;
+            for (int i = 0; i < 3; i++) {
+                pthread_create(&thread, 0, worker, 0);
+                pthread_join(thread, 0);
+            }
+            if (argc == 1)
+                execl(argv[0], argv[0], "again", (char *)0);
+            return 5;
+        }
+    """, "-pg", "-static", "-pthread")
+    tr.record(program, status=5)
+    assert tr.counts() == {"main": 2, "worker": 6, "leaf": 600000}
+    assert not (tr.cwd / "gmon.out").exists()
+
+
+def test_unpatch_and_size(build, tr):
+    program = build(SHOP)
+    tr.record("-P", OWN_FUNCTIONS, "-U", "order", "--no-libcall", program)
+    assert tr.shape() == "main(weigh tax weigh tax pack)"
+    tr.record("-U", ".", "-P", "tax", "--no-libcall", program)
+    assert tr.shape() == "tax tax"
+    sizes = {name: int(size, 16) for size, name in re.findall(r" (\w+) [tT] (\w+)", run("nm", "-S", program, cwd=tr.cwd).stdout)}
+    tr.record("-P", OWN_FUNCTIONS, "-Z", sizes["order"], "--no-libcall", program)
+    assert tr.shape() == "main(order order)"
+    tr.record("-U", "weigh", "-F", "main", "--no-libcall", build(SHOP, "-pg"))
+    assert tr.shape() == "main(order(tax) order(tax) pack)"
+
+
+LIBRARY = """
+#include <stdlib.h>
+int inner(const char *text) { return atoi(text); }
+static int ready;
+__attribute__((constructor)) static void prepare(void) { ready = inner("4"); }
+int outer(void) { return inner("3") + ready; }
+"""
+
+
+def test_libraries_are_patched_before_their_constructors(build, tr):
+    library = build(LIBRARY, "-shared", "-fPIC", name="libpart.so")
+    linked = build("int outer(void);\nint main(void) { return outer() - 7; }", library)
+    loading = build("""
+        #include <dlfcn.h>
+        int main(int c, char **v) { return ((int (*)(void))dlsym(dlopen(v[1], RTLD_NOW), "outer"))() - 7; }
+    """)
+    for program in linked, loading:
+        tr.record("-P", "^(prepare|inner|outer)$@libpart", "--no-libcall", program, library)
+        assert tr.shape() == "prepare(inner) outer(inner)"
+
+
+def test_calls_between_libraries(build, tr):
+    program = build("int outer(void);\nint main(void) { return outer() - 7; }",
+                    build(LIBRARY, "-shared", "-fPIC", name="libpart.so"))
+    tr.record("--force", program)
+    assert tr.shape() == "outer"
+    tr.record("-l", program)
+    assert tr.shape() == "inner(atoi) outer(inner(atoi))"
+
+
+def test_patching_libc(build, tr):
+    record_unchanged(tr, build(SHOP), "-P", ".", "-P", ".@libc.so")
+    assert tr.counts()["clock_nanosleep"] == 1
+
+
+@pytest.fixture
+def stripped(build, tr):
+    run("objcopy", "--only-keep-debug", build(SHOP), "prog.debug", cwd=tr.cwd)
+    run("strip", "-o", "prog", build(SHOP), cwd=tr.cwd)
+    return tr.cwd / "prog"
+
+
+def names_are_found(tr, *options, **keywords):
+    tr.record("-P", OWN_FUNCTIONS, "--no-libcall", *options, "./prog", **keywords)
+    return tr.shape() == SHOP_SHAPE
+
+
+def test_stripped_functions_are_named_by_offset(build, tr, stripped):
+    address = re.search(r"0*(\w+) t order", run("nm", build(SHOP), cwd=tr.cwd).stdout)[1]
+    record_unchanged(tr, stripped, "-P", ".")
+    assert tr.counts()[f"prog+0x{address}"] == 2
+    assert not names_are_found(tr)
+
+
+def test_symbols_by_debug_link(tr, stripped):
+    run("objcopy", "--add-gnu-debuglink=prog.debug", stripped, cwd=tr.cwd)
+    assert names_are_found(tr)
+
+
+def build_id(tr, program):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", program, cwd=tr.cwd).stdout)[1]
+
+
+def test_symbols_from_a_directory_by_name_or_build_id(build, tr, stripped):
+    assert names_are_found(tr, "--with-syms", ".")
+    identity = build_id(tr, stripped)
+    folder = tr.cwd / "store/.build-id" / identity[:2]
+    folder.mkdir(parents=True)
+    (tr.cwd / "prog.debug").rename(folder / f"{identity[2:]}.debug")
+    assert names_are_found(tr, "--with-syms", "store")
+    shutil.copy(build(SHOP, "-O1"), tr.cwd / "prog.debug")
+    assert not names_are_found(tr, "--with-syms", "."), "another build's symbols are ignored"
+
+
+def test_symbols_from_debuginfod_only_when_asked(tr, stripped):
+    folder = tr.cwd / "server/buildid" / build_id(tr, stripped)
+    folder.mkdir(parents=True)
+    (tr.cwd / "prog.debug").rename(folder / "debuginfo")
+    environment = {**os.environ, "DEBUGINFOD_URLS": "", "DEBUGINFOD_CACHE_PATH": str(tr.cwd / "cache")}
+    assert not names_are_found(tr, env=environment)
+    assert names_are_found(tr, env={**environment, "DEBUGINFOD_URLS": (tr.cwd / "server").as_uri()})
+
+
+def test_mini_debug_info(tr, stripped):
+    run("objcopy", "--strip-debug", "prog.debug", cwd=tr.cwd)
+    (tr.cwd / "mini.xz").write_bytes(lzma.compress((tr.cwd / "prog.debug").read_bytes()))
+    run("objcopy", "--add-section", ".gnu_debugdata=mini.xz", stripped, cwd=tr.cwd)
+    assert names_are_found(tr)
+
+
+def test_a_pattern_that_matches_nothing(build, tr):
+    assert "-P 'ordre' matches no function" in (stderr := tr.record("-P", "ordre", build(SHOP)).stderr)
+    assert "did you mean order" in stderr
+
+
+def test_go_and_32_bit_programs_are_refused(build, tr):
+    (tr.cwd / "mark").write_bytes(b"\xff Go buildinf:")
+    run("objcopy", "--add-section", ".go.buildinfo=mark", build(SHOP), "go", cwd=tr.cwd)
+    assert "is a Go program" in tr.record("-P", ".", "./go", status=1).stderr
+    small = build("void _start(void)\n{ for (;;); }", "-m32", "-nostdlib", "-static")
+    assert "is a 32-bit program" in tr.record("-P", ".", small, status=1).stderr
+    assert not (tr.cwd / "tr.data").exists()
+
+
+def test_a_rust_panic(tr):
+    run("rustc", "-O", "-g", PROGRAMS / "panic.rs", cwd=tr.cwd, timeout=300)
+    assert tr.record("-P", ".", "./panic").stdout == "caught true\n"
+    assert tr.shape("-F", "panic::explode", "-D", "1") == "panic::explode!"
+
+
+def test_fifty_thousand_functions(build, tr):
+    count = 50_000
+    text = "".join(f"f{i}: .type f{i}, @function; .cfi_startproc; push %rbx; .cfi_def_cfa_offset 16; "
+                   f"lea {i}(%rdi), %eax; pop %rbx; .cfi_def_cfa_offset 8; ret; .cfi_endproc; "
+                   f".size f{i}, . - f{i}\n" for i in range(count))
+    calls = "".join(f"call f{i}\n" for i in range(count))
+    program = build(f'{text}.globl main; .type main, @function; main: push %rax\n{calls}'
+                    'pop %rdx; xor %eax, %eax; ret; .section .note.GNU-stack, "", @progbits\n', "-g0", suffix=".s")
+    assert coverage(tr.record("-P", "^f[0-9]", "--no-libcall", program)) == (count, count)
+    assert tr.counts() == {f"f{i}": 1 for i in range(count)}
+
+
+@pytest.mark.parametrize("command", [
+    ["/usr/bin/python3", "-c", "import json, re; print(json.dumps([re.sub('a+', 'b', 'caab' * i) for i in range(9)]))"],
+    ["/usr/bin/perl", "-e", 'my %h; $h{$_ % 7} += $_ for 1..999; eval { die "x\\n" }; print $@, sort values %h'],
+    ["/bin/bash", "-c", 'for i in {1..99}; do x=$((x + i)); done; f() { echo $x | rev; return 3; }; f; echo $?'],
+    ["/usr/bin/git", "diff", "--no-index", "--stat", "--patience", str(SHOP), str(SHOP)],
+], ids=lambda command: os.path.basename(command[0]))
+def test_the_distributions_own_programs(tr, command):
+    hooked, selected = coverage(record_unchanged(tr, command[0], "-P", ".", arguments=command[1:]))
+    assert hooked >= 0.99 * selected > 1000
+    assert tr.counts().total() > 100
