@@ -79,16 +79,15 @@ static void put_enum(struct buffer *out, const struct value *value)
 {
 	const struct value_type *type = value->type;
 	uint64_t rest = unsigned_of(value);
+	size_t count = put_low_field(out, type, &rest);
 
 	for (const struct member *member = type->members;
-	     member < type->members + type->member_count; member++) {
+	     !count && member < type->members + type->member_count; member++) {
 		if (sign_extend((uint64_t)member->value, type->size) == (int64_t)value->number) {
 			put_name(out, member->name);
 			return;
 		}
 	}
-
-	size_t count = put_low_field(out, type, &rest);
 	for (const struct member *flag;
 	     (int64_t)value->number > 0 && (flag = largest_flag_in(type, rest));
 	     rest &= ~(uint64_t)flag->value) {

@@ -154,6 +154,19 @@ static bool is_same_place(const struct placed_value *left, const struct placed_v
 	       left->places[0].index == right->places[0].index;
 }
 
+static bool is_optimised_by_llvm(struct description *description)
+{
+	return description->is_from_llvm &&
+	       (die_flag(&description->function, DW_AT_call_all_calls) ||
+	        die_flag(&description->function, DW_AT_GNU_all_call_sites));
+}
+
+static bool is_composite(const struct value_type *type)
+{
+	return type->format == VALUE_STRUCT || type->format == VALUE_ARRAY ||
+	       type->format == VALUE_STRING_VIEW;
+}
+
 /* False if there is no telling where it is. */
 static bool place_parameter(struct description *description, Dwarf_Die *parameter,
                             struct passing passing, struct placed_value *value)
@@ -172,8 +185,13 @@ static bool place_parameter(struct description *description, Dwarf_Die *paramete
 			location == LOCATION_COPY || (is_located && is_same_place(value, &located));
 	else if (location == LOCATION_LISTED && !description->is_from_llvm)
 		description->is_cursor_valid &= is_same_place(value, &located);
+	/*
+	 * The callers that LLVM can see stop passing a parameter that is never used, which then has
+	 * no location. But neither have many structs that are used.
+	 */
 	if (description->is_cursor_valid)
-		return true;
+		return is_composite(value->type) || dwarf_hasattr(parameter, DW_AT_location) ||
+		       !is_optimised_by_llvm(description);
 
 	/* Only whole objects are read through an address. */
 	enum value_format format = value->type->format;
@@ -215,13 +233,6 @@ static bool is_c(int language)
 {
 	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
 	       language == DW_LANG_C11;
-}
-
-static bool is_optimised_by_llvm(struct description *description)
-{
-	return description->is_from_llvm &&
-	       (die_flag(&description->function, DW_AT_call_all_calls) ||
-	        die_flag(&description->function, DW_AT_GNU_all_call_sites));
 }
 
 bool described_prototype(struct prototype_store *store, const struct debug_info *info,

@@ -1,6 +1,6 @@
 #include "plan/result_readers.h"
 
-#include "result_use.h"
+#include "register_use.h"
 #include "scan.h"
 #include "symbols/debug_info.h"
 
@@ -15,7 +15,6 @@ struct direct_call {
 
 void result_readers_free(struct result_readers *readers)
 {
-	disassembler_free(readers->disassembler);
 	free(readers->calls.items);
 }
 
@@ -107,9 +106,6 @@ bool is_result_read(struct result_readers *readers, struct module_file *file, ui
 {
 	unsigned budget = MOST_CALLS_EXAMINED;
 
-	if (!readers->disassembler)
-		readers->disassembler = disassembler_create();
-	return readers->disassembler && module_debug_info(file) &&
-	       (readers->file == file || list_calls(readers, file)) &&
+	return module_debug_info(file) && (readers->file == file || list_calls(readers, file)) &&
 	       has_reader(readers, address, &budget);
 }

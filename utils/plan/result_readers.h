@@ -3,11 +3,11 @@
 
 #include "plan/module_file.h"
 
-/* The direct calls in the module that was asked about last. All zero to begin with. */
+/* The direct calls in the module that was asked about last. */
 struct result_readers {
 	struct module_file *file;
-	struct disassembler *disassembler;
-	ARRAY(struct direct_call) calls; /* sorted by target */
+	struct disassembler *disassembler; /* borrowed */
+	ARRAY(struct direct_call) calls;   /* sorted by target */
 };
 
 void result_readers_free(struct result_readers *readers);

@@ -137,7 +137,7 @@ static void add_local_function(struct registration *batch, const struct symbol *
 	struct trace_function record = { .name = function->name,
 		                         .offset = module_offset(file, function->address),
 		                         .size = (uint32_t)function->size };
-	struct callee callee = { function->name, file, function->address, NULL };
+	struct callee callee = { function->name, file, .address = function->address };
 	struct verdict verdict;
 
 	if (planner->settings.records_sources)
@@ -152,6 +152,12 @@ static void add_local_function(struct registration *batch, const struct symbol *
 		if (hooking != HOOKING_NONE)
 			filter_judge(planner->settings.filter, &facts, &verdict);
 	}
+	if (hooking == HOOKING_COMPILED) {
+		struct code code =
+			module_code(file, elf_file_segment_at(file->elf, function->address));
+
+		callee.compiled_hook = function_code(file, &code, function);
+	}
 	if (hooking == HOOKING_BY_NAME && wants_values(&verdict))
 		refuse_values(&planner->arguments, &verdict, &callee);
 	add_function(batch, record, &verdict,
@@ -160,6 +166,7 @@ static void add_local_function(struct registration *batch, const struct symbol *
 
 static struct registration begin(struct planner *planner, struct module *module)
 {
+	planner->arguments.readers.disassembler = planner->disassembler;
 	return (struct registration){ planner, module,
 		                      .failed = !ARRAY_EXTEND(&planner->functions, 1) };
 }

@@ -1,4 +1,4 @@
-#include "result_use.h"
+#include "register_use.h"
 
 enum {
 	RAX = 0,
@@ -39,4 +39,34 @@ enum result_use result_use_at(struct disassembler *disassembler, const struct co
                               uint32_t at)
 {
 	return follow(disassembler, code, at, 0);
+}
+
+/* movss, movsd, movups or movaps, with or without VEX, from an offset to %rbp. */
+static bool loads_xmm0_from_frame(const struct instruction *instruction)
+{
+	const uint8_t *next = instruction->bytes;
+
+	if (instruction->size < 4)
+		return false;
+	if (*next == 0xf2 || *next == 0xf3 || *next == 0xc5)
+		next++;
+	if (*next != 0x0f && instruction->bytes[0] != 0xc5)
+		return false;
+	return (next[1] == 0x10 || next[1] == 0x28) && (next[2] == 0x45 || next[2] == 0x85);
+}
+
+bool is_lost_before_hook(struct disassembler *disassembler, const struct code *function,
+                         struct place place)
+{
+	struct instruction instruction;
+
+	if (place.source != FROM_VECTOR_REGISTER || place.index > 1)
+		return false;
+	for (uint32_t at = function->start;
+	     at < function->end && decode(disassembler, function, at, &instruction) &&
+	     !is_call(&instruction);
+	     at = end_of(&instruction))
+		if (loads_xmm0_from_frame(&instruction))
+			return true;
+	return false;
 }

@@ -1,0 +1,22 @@
+/* What code does with the registers that carry arguments and results. */
+#pragma once
+
+#include "abi.h"
+#include "instruction.h"
+
+enum result_use {
+	RESULT_IGNORED,
+	RESULT_RETURNED, /* it is still in its register when the caller returns */
+	RESULT_READ,
+};
+
+/* What a caller does with an integer result. `at` is the address after the call. */
+enum result_use result_use_at(struct disassembler *disassembler, const struct code *code,
+                              uint32_t at);
+
+/*
+ * Whether the argument at this place is gone when the function makes its first call. Unoptimised,
+ * clang loads floating-point arguments from the stack into xmm0 before it calls mcount.
+ */
+bool is_lost_before_hook(struct disassembler *disassembler, const struct code *function,
+                         struct place place);

@@ -1,0 +1,233 @@
+"""-a and --srcline: types, places and lines from DWARF, and the built-in list."""
+
+import random
+import re
+import shutil
+
+import pytest
+
+from harness import MODES, PROGRAMS, ROOT, run
+from test_arguments import lines
+
+TYPED, CLASSES = "arguments_typed.c", "arguments_classes.cpp"
+
+
+def check_promises(tr, source):
+    """The "=>" comments of a program are its calls of those functions, in order."""
+    promised = re.findall(r"// => (.*)", re.sub(r"\n\t// (?!=>)", " ", source))
+    found = lines(tr, *(line.split("(")[0] for line in promised))
+    assert len(found) == len(promised), found
+    for line, promise in zip(found, promised):
+        assert re.fullmatch(re.escape(promise).replace("ADDRESS", "0x[0-9a-f]+"), line), promise
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("mode, flags", [
+    ("pg", ["-gdwarf-5"]), ("pg", ["-O2", "-gdwarf-4"]), ("dynamic", ["-O2", "-gz"]),
+    ("patchable", ["-O2", "-flto"]), ("fentry", ["-gdwarf-4", "-no-pie"]),
+])
+def test_c_types(build, tr, cc, mode, flags):
+    flags = [flag for flag in flags if (cc, flag) != ("clang", "-flto")]
+    program = build(TYPED, *flags, *MODES[mode][0], cc=cc)
+    tr.record("-a", *MODES[mode][1], program)
+    check_promises(tr, (PROGRAMS / TYPED).read_text())
+
+
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", []), ("gcc", ["-O2"]), ("gcc", ["-gdwarf-4", "-fdebug-types-section"]),
+    ("clang", []), ("clang", ["-O2", "-gdwarf-4"]),
+])
+def test_cxx_classes(build, tr, cc, flags):
+    tr.record("-a", build(CLASSES, "-std=c++17", "-pg", *flags, cc=cc))
+    check_promises(tr, (PROGRAMS / CLASSES).read_text())
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+def test_split_dwarf(tr, cc, version):
+    shutil.copy(PROGRAMS / TYPED, tr.cwd)
+    run(cc, "-pg", "-O2", "-g", version, "-gsplit-dwarf", "-c", TYPED, "-o", "t.o", cwd=tr.cwd)
+    run(cc, "-pg", "t.o", "-o", "prog", cwd=tr.cwd)
+    tr.record("-a", "./prog")
+    check_promises(tr, (PROGRAMS / TYPED).read_text())
+    assert f"/* {TYPED}:" in tr("replay", "--srcline").stdout
+    (tr.cwd / "t.dwo").unlink()
+    assert "debug information" in tr.record("-A", "sizes", "./prog").stderr
+
+
+def test_separate_debug_file(build, tr):
+    shutil.copy(build(TYPED, "-gdwarf-5", "-pg"), tr.cwd / "prog")
+    run("objcopy", "--only-keep-debug", "--compress-debug-sections", "prog", "prog.dbg", cwd=tr.cwd)
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=prog.dbg", "prog", cwd=tr.cwd)
+    tr.record("-a", "./prog")
+    check_promises(tr, (PROGRAMS / TYPED).read_text())
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("mode, flags", [("pg", []), ("dynamic", ["-gdwarf-4"]), ("patchable", []),
+                                         ("fentry", ["-fcf-protection"])])
+def test_optimised_functions_show_the_truth_or_nothing(build, tr, cc, mode, flags):
+    program = build("arguments_optimised.c", "-O3", *flags, *MODES[mode][0], cc=cc)
+    tr.record("-a", *MODES[mode][1], program)
+    text = re.sub(r"\.(isra|constprop)\.\d+", "", tr("replay", "-f", "none").stdout)
+    for call in [r"unused_first\((11|\?), 2\) = 3;", r"constant_middle\(3, (7|\?), 4\) = 25;",
+                 r"by_pointer\((0x7\w{11}|\?), 5\) = 26;", r"ignored_result\(6\)( = 462)?;",
+                 r'untouched\(7, 2.000000, ("a"|\?)\) = 106;',
+                 r"exported\((41|\?), 8\) = 8;"]:
+        assert re.search(call, text), text
+
+
+def test_removed_values_are_told_of(build, tr):
+    program = build("arguments_optimised.c", "-O3", "-pg", cc="clang")
+    said = tr.record("-A", "unused_first", "-R", "ignored_result", program).stderr
+    assert "arguments of unused_first " in said and "result of ignored_result " in said
+
+
+def test_old_style_definitions_get_promoted_floats(build, tr):
+    source = "int old(f, c) float f; char c; { return f + c; }\nint main() { old(1.5, 'a'); }\n"
+    tr.record("-a", build(source, "-pg", "-std=gnu99"))
+    assert lines(tr, "old") == ["old(1.500000, 'a') = 98"]
+
+
+def test_deref_goes_one_level_deep(build, tr):
+    tr.record("-a", "--deref", build(TYPED, "-gdwarf-5", "-pg"))
+    check_promises(tr, """
+        // => apply(&twice, ADDRESS -> 0) = 1
+        // => walk(ADDRESS -> node{value = 5, next = 0}, ADDRESS, ADDRESS -> 0.500000) = 0""")
+    tr.record("-a", "--deref", build(CLASSES, "-std=c++17", "-pg"))
+    check_promises(tr, """
+        // => shop::till::add(ADDRESS -> till{sum = 5}, 2, "tea"s) = 7
+        // => refer(ADDRESS -> 1, ADDRESS -> 2, 0, 3) = 6""")
+
+
+def test_libc_is_known_without_debug_information(build, tr):
+    tr.record("-a", build("arguments_libc.c", "-pg", "-g0", "-fno-builtin", "-lm", "-ldl"))
+    check_promises(tr, (PROGRAMS / "arguments_libc.c").read_text())
+
+
+def test_new_and_delete(build, tr):
+    tr.record("-a", build("int main()\n{ delete new long; }", "-pg", suffix=".cpp"))
+    check_promises(tr, "// => operator new(8) = ADDRESS\n// => operator delete(ADDRESS, 8)")
+
+
+def test_every_listed_function_has_a_valid_prototype(build, tr):
+    table = (ROOT / "utils/plan/known_prototype.c").read_text()
+    rows = re.findall(r'\{ "(\w*)", "([^"]*)",\s+"([^"]*)" \}', table)
+    names = [name for row in rows for name in row[2].split()]
+    assert len(names) == len(set(names)) > 150
+    # Stand-ins, one for each row, so that the calls do no harm.
+    stubs = {row[2].split()[0]: row for row in rows}
+    source = "".join(f'void f{i}(void) __asm__("{name}");\nstatic void f{i}(void) {{}}\n'
+                     .replace("void f", "static void f", 1) for i, name in enumerate(stubs))
+    source += "int main(void) { " + "".join(f"f{i}();" for i in range(len(stubs))) + "}\n"
+    tr.record("-a", "-P", ".", "--no-libcall", build(source, "-g0"))
+    main = next(call for call in tr.calls("--demangle=no") if call.name == "main")
+    assert [call.name for call in main.callees] == list(stubs)
+    for call in main.callees:
+        result, arguments, _ = stubs[call.name]
+        assert (call.result is not None, bool(call.arguments)) == (bool(result), bool(arguments))
+
+
+def test_library_calls_use_the_dwarf_of_their_library(build, tr):
+    library = build("""
+        enum size { SMALL, LARGE };
+        double price(enum size size, const char *item) { return size + *item; }
+        static int chosen(int n) { return n; }
+        static void *choose(void) { return chosen; }
+        int indirect(int n) __attribute__((ifunc("choose")));
+        """, "-shared", "-fPIC", name="libprice.so")
+    program = build("double price(int, char *); int indirect(int);\n"
+                    'int main() { price(1, "a"); return indirect(0); }', "-pg", library)
+    tr.record("-a", program)
+    assert lines(tr, "price", "indirect") == ['price(LARGE, "a") = 98.000000', "indirect()"]
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_source_lines_are_relative_to_the_compile_directory(tr, cc):
+    (tr.cwd / "src").mkdir()
+    (tr.cwd / "src/part.h").write_text("\n\nstatic void part(void) {}\n")
+    (tr.cwd / "src/whole.c").write_text('#include "part.h"\nint main(void) { part(); }\n')
+    run(cc, "-pg", "-g", "src/whole.c", cwd=tr.cwd)
+    tr.record("--srcline", "--no-libcall", "./a.out")
+    assert re.findall(r"/\* (\S+:\d+) \*/", tr("replay", "--srcline").stdout) == [
+        "src/whole.c:2", "src/part.h:3"]
+    assert tr.shape("-L", tr.cwd.resolve() / "src/part.h") == "part"
+
+
+@pytest.mark.parametrize("name, flags", [(TYPED, ["-gdwarf-5", "-pg"]),
+                                         (CLASSES, ["-std=c++17", "-pg", "-O2"])])
+def test_damaged_dwarf_does_no_harm(build, tr, name, flags):
+    program = build(name, *flags)
+    sections = run("readelf", "-SW", program, cwd=tr.cwd).stdout
+    start, size = (int(number, 16) for number in
+                   re.search(r"\.debug_info +\w+ +\w+ (\w+) (\w+)", sections).groups())
+    tr.record(program)
+    expected, chance = tr.shape(), random.Random(1)
+    shutil.copy(program, tr.cwd / "prog")
+    for _ in range(12):
+        image = bytearray(program.read_bytes())
+        for _ in range(1 + size // 1000):
+            image[start + chance.randrange(size)] = chance.randrange(256)
+        (tr.cwd / "prog").write_bytes(image)
+        tr.record("-a", "--deref", "./prog")
+        assert tr("replay", "--srcline").stderr == ""
+        assert tr.shape("--no-args") == expected
+
+
+class Prototypes:
+    """Writes a program of random functions, with the "=>" comments that go with it."""
+
+    INTEGERS = ["signed char", "short", "int", "long"]
+    FLOATS = ["float", "float", "double", "double", "long double"]
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.structs = {}
+        for number in range(30):
+            self.structs[f"s{number}"] = [self.type(0.15) for _ in range(self.random.randint(1, 3))]
+
+    def type(self, share_of_structs):
+        if self.structs and self.random.random() < share_of_structs:
+            return self.random.choice(list(self.structs)[:12 if share_of_structs < 0.3 else None])
+        return self.random.choice(self.INTEGERS + self.FLOATS)
+
+    def value(self, type):
+        """As C, and as it is shown."""
+        if type not in self.structs:
+            number = self.random.randint(-99, 99)
+            return (f"{number / 4:f}" if type in self.FLOATS else str(number),) * 2
+        fields = [self.value(field) for field in self.structs[type]]
+        return (f"({type}){{{', '.join(code for code, _ in fields)}}}",
+                f"{type}{{{', '.join(f'm{i} = {text}' for i, (_, text) in enumerate(fields))}}}")
+
+    def source(self):
+        text, body = "", ""
+        for name, fields in self.structs.items():
+            members = " ".join(f"{field} m{i};" for i, field in enumerate(fields))
+            text += f"typedef struct {name} {{ {members} }} {name};\n"
+        for number in range(80):
+            result, *types = [self.type(0.4) for _ in range(self.random.randint(2, 15))]
+            returned, values = self.value(result), [self.value(type) for type in types]
+            parameters = ", ".join(f"{type} a{i}" for i, type in enumerate(types))
+            text += (f"__attribute__((weak)) {result} f{number}({parameters})"
+                     f"{{ return {returned[0]}; }}\n")
+            body += (f"f{number}({', '.join(code for code, _ in values)});\n"
+                     f"// => f{number}({', '.join(shown for _, shown in values)}) = {returned[1]}\n")
+        return f"{text}int main(void) {{\n{body}}}\n"
+
+
+@pytest.mark.parametrize("seed, cc, level", [(1, "gcc", "-O0"), (2, "gcc", "-O2"),
+                                             (3, "clang", "-O0"), (4, "clang", "-O2")])
+def test_random_prototypes(build, tr, seed, cc, level):
+    source = Prototypes(seed).source()
+    tr.record("-a", build(source, "-pg", "-mfentry", level, cc=cc))
+    check_promises(tr, source)
+
+
+@pytest.mark.parametrize("cc, first", [("gcc", "1.000000"), ("clang", "?")])
+def test_an_argument_that_the_prologue_overwrites_is_not_made_up(build, tr, cc, first):
+    source = ("void nine(" + ", ".join(f"double a{i}" for i in range(9)) + ") {}\n"
+              "int main(void) { nine(1, 2, 3, 4, 5, 6, 7, 8, 9); }")
+    said = tr.record("-A", "nine", build(source, "-pg", cc=cc)).stderr
+    assert ("-mfentry" in said) == (first == "?")
+    assert lines(tr, "nine") == [f"nine({first}, {', '.join(f'{n:f}' for n in range(2, 10))})"]
