@@ -1,5 +1,6 @@
 #include "scan.h"
 
+#include <emmintrin.h>
 #include <sys/syscall.h>
 
 #include "base/array.h"
@@ -38,40 +39,48 @@ static unsigned classify(const uint8_t *bytes, size_t left, uint32_t *length)
 	return 0;
 }
 
-/* A test without branches, which passes little but real references. */
-static bool may_be_reference(const uint8_t *bytes, unsigned kinds)
+static __m128i where(__m128i bytes, uint8_t mask, uint8_t value)
 {
-	static const uint8_t by_first[256] = {
-		[0xe8] = REFERENCE_CALL,
-		[0xe9] = REFERENCE_JUMP,
-		[0x0f] = REFERENCE_BRANCH,
-		[0xff] = REFERENCE_SLOT_CALL | REFERENCE_SLOT_JUMP,
-		[0x48] = REFERENCE_SLOT_LOAD | REFERENCE_ADDRESS,
-		[0x4c] = REFERENCE_SLOT_LOAD | REFERENCE_ADDRESS,
-	};
-	static const uint8_t by_second[256] = {
-		[0x15] = REFERENCE_SLOT_CALL,       [0x25] = REFERENCE_SLOT_JUMP,
-		[0x80 ... 0x8a] = REFERENCE_BRANCH, [0x8b] = REFERENCE_BRANCH | REFERENCE_SLOT_LOAD,
-		[0x8c] = REFERENCE_BRANCH,          [0x8d] = REFERENCE_BRANCH | REFERENCE_ADDRESS,
-		[0x8e ... 0x8f] = REFERENCE_BRANCH,
-	};
+	return _mm_cmpeq_epi8(_mm_and_si128(bytes, _mm_set1_epi8((char)mask)),
+	                      _mm_set1_epi8((char)value));
+}
 
-	return by_first[bytes[0]] & (by_second[bytes[1]] | REFERENCE_CALL | REFERENCE_JUMP) & kinds;
+/* A bit for each of the next 16 bytes that may start a reference. It reads two bytes more. */
+static unsigned candidates_at(const uint8_t *bytes, unsigned kinds)
+{
+	__m128i first = _mm_loadu_si128((const __m128i *)bytes),
+		second = _mm_loadu_si128((const __m128i *)(bytes + 1));
+	__m128i third = _mm_loadu_si128((const __m128i *)(bytes + 2)), found = _mm_setzero_si128();
+
+	if (kinds & (REFERENCE_CALL | REFERENCE_JUMP))
+		found |= where(first, 0xfe, 0xe8);
+	if (kinds & REFERENCE_BRANCH)
+		found |= where(first, 0xff, 0x0f) & where(second, 0xf0, 0x80);
+	if (kinds & (REFERENCE_SLOT_CALL | REFERENCE_SLOT_JUMP))
+		found |= where(first, 0xff, 0xff) & where(second, 0xcf, 0x05);
+	if (kinds & (REFERENCE_SLOT_LOAD | REFERENCE_ADDRESS))
+		found |= where(first, 0xfb, 0x48) & where(second, 0xf9, 0x89) &
+		         where(third, 0xc7, 0x05);
+	return (unsigned)_mm_movemask_epi8(found);
 }
 
 bool next_reference(const struct code *code, unsigned kinds, struct reference *reference)
 {
 	for (uint32_t at = reference->at + 1, length; at + 1 < code->end; at++) {
+		unsigned candidates = 1;
+
+		while (code->end - at >= sizeof(__m128i) + 2 &&
+		       !(candidates = candidates_at(code_at(code, at), kinds)))
+			at += sizeof(__m128i);
+		at += candidates ? (uint32_t)__builtin_ctz(candidates) : 0;
+
 		const uint8_t *bytes = code_at(code, at);
-		unsigned kind = may_be_reference(bytes, kinds)
-		                        ? classify(bytes, code->end - at, &length) & kinds
-		                        : 0;
-
+		unsigned kind = classify(bytes, code->end - at, &length) & kinds;
 		if (kind && length <= code->end - at) {
-			int32_t distance = load_int32(bytes + length - 4);
-
-			*reference = (struct reference){ at, at + length,
-				                         at + length + (uint32_t)distance, kind };
+			*reference = (struct reference){
+				at, at + length,
+				at + length + (uint32_t)load_int32(bytes + length - 4), kind
+			};
 			return true;
 		}
 	}

@@ -5,6 +5,7 @@
 
 struct builder {
 	struct view *view;
+	bool with_spreads;
 	struct {
 		_Alignas(64) struct call_tree tree;
 		uint32_t current;
@@ -18,21 +19,27 @@ void call_tree_free(struct call_tree *tree)
 	*tree = (struct call_tree){ 0 };
 }
 
+static uint32_t add_child(struct call_tree *tree, uint32_t parent, uint32_t function, uint64_t key)
+{
+	size_t child = MAX(tree->nodes.count, 1);
+
+	if (child == UINT32_MAX || !ARRAY_EXTEND(&tree->nodes, child + 1) ||
+	    !map_set(&tree->children, key, child))
+		return NO_NODE;
+	tree->nodes.items[child] = (struct tree_node){ .parent = parent,
+		                                       .function = function,
+		                                       .first_time = UINT64_MAX };
+	return (uint32_t)child;
+}
+
 /* NO_NODE when memory runs out. */
-static uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t function, uint64_t time,
-                         uint32_t task)
+static inline uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t function,
+                                uint64_t time, uint32_t task)
 {
 	uint64_t key = (uint64_t)parent << 32 | function, child = map_get(&tree->children, key);
 
-	if (UNLIKELY(!child)) {
-		child = MAX(tree->nodes.count, 1);
-		if (child == UINT32_MAX || !ARRAY_EXTEND(&tree->nodes, child + 1) ||
-		    !map_set(&tree->children, key, child))
-			return NO_NODE;
-		tree->nodes.items[child] = (struct tree_node){ .parent = parent,
-			                                       .function = function,
-			                                       .first_time = UINT64_MAX };
-	}
+	if (UNLIKELY(!child) && !(child = add_child(tree, parent, function, key)))
+		return NO_NODE;
 
 	struct tree_node *node = &tree->nodes.items[child];
 	if (UNLIKELY(time < node->first_time)) {
@@ -62,7 +69,8 @@ static bool take_batch(void *context, unsigned worker, const struct batch *batch
 			                       event->start, event->task)))
 				return false;
 		} else if (LIKELY(event->kind == EVENT_EXIT)) {
-			statistics_add(&tree->nodes.items[current].statistics, event, true);
+			statistics_add(&tree->nodes.items[current].statistics, event, true,
+			               builder->with_spreads);
 			current = tree->nodes.items[current].parent;
 		}
 	}
@@ -126,9 +134,10 @@ static bool link_children(struct call_tree *tree)
 	return true;
 }
 
-int call_tree_build(struct view *view, struct call_tree *tree, struct error *error)
+int call_tree_build(struct view *view, bool with_spreads, struct call_tree *tree,
+                    struct error *error)
 {
-	struct builder builder = { .view = view };
+	struct builder builder = { .view = view, .with_spreads = with_spreads };
 	bool is_fine = read_in_parallel(view, take_batch, &builder, error) == 0;
 
 	*tree = builder.workers[0].tree;

@@ -22,7 +22,8 @@ struct call_tree {
 	struct map children; /* by parent and function */
 };
 
-int call_tree_build(struct view *view, struct call_tree *tree, struct error *error);
+int call_tree_build(struct view *view, bool with_spreads, struct call_tree *tree,
+                    struct error *error);
 void call_tree_free(struct call_tree *tree);
 
 /*

@@ -32,10 +32,12 @@ static inline void spread_add(struct spread *spread, bool is_first, uint64_t tim
 	}
 }
 
-/* A forked child adds its time to the calls that it inherits, but they are counted in the parent.
+/*
+ * A forked child adds its time to the calls that it inherits, but they are counted in the parent.
+ * The spreads take as long again as the rest, so they are kept only on request.
  */
 static inline void statistics_add(struct statistics *statistics, const struct event *exit,
-                                  bool is_outermost)
+                                  bool is_outermost, bool with_spreads)
 {
 	if (UNLIKELY(exit->flags & EVENT_SUSPENDED))
 		return;
@@ -43,8 +45,10 @@ static inline void statistics_add(struct statistics *statistics, const struct ev
 	statistics->self += exit->self;
 	if (UNLIKELY(exit->flags & CALL_INHERITED))
 		return;
-	spread_add(&statistics->totals, !statistics->calls, exit->total, exit->start);
-	spread_add(&statistics->selves, !statistics->calls, exit->self, exit->start);
+	if (with_spreads) {
+		spread_add(&statistics->totals, !statistics->calls, exit->total, exit->start);
+		spread_add(&statistics->selves, !statistics->calls, exit->self, exit->start);
+	}
 	statistics->calls++;
 }
 

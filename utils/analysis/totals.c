@@ -12,6 +12,7 @@ struct tally {
 struct count {
 	struct view *view;
 	size_t size;
+	bool with_spreads;
 	struct tally *tallies[MAX_WORKERS];
 };
 
@@ -22,19 +23,35 @@ static struct tally *tallies_of(struct count *count, unsigned worker)
 	return count->tallies[worker];
 }
 
+/* Without a branch, since entries and exits come in no order that a CPU can predict. */
+static inline void count_plain_event(struct tally *tally, const struct event *event)
+{
+	uint64_t is_exit = event->kind == EVENT_EXIT,
+		 open_calls = tally->open_calls + 1 - 2 * is_exit;
+
+	tally->open_calls = open_calls;
+	tally->statistics.calls += is_exit;
+	tally->statistics.total += event->total & -(uint64_t)(open_calls == 0);
+	tally->statistics.self += event->self & -is_exit;
+}
+
 static bool count_functions(void *context, unsigned worker, const struct batch *batch)
 {
 	struct count *count = context;
 	struct tally *tallies = tallies_of(count, worker);
 	struct names *names = &count->view->names;
+	const bool with_spreads = count->with_spreads;
 
 	for (const struct event *event = batch->begin; tallies && event < batch->end; event++) {
 		struct tally *tally = &tallies[namesake_of(names, event->function)];
 
-		if (event->kind == EVENT_ENTRY)
+		if (LIKELY(!event->flags && event->kind != EVENT_GAP && !with_spreads))
+			count_plain_event(tally, event);
+		else if (event->kind == EVENT_ENTRY)
 			tally->open_calls++;
-		else if (LIKELY(event->kind == EVENT_EXIT))
-			statistics_add(&tally->statistics, event, --tally->open_calls == 0);
+		else if (event->kind == EVENT_EXIT)
+			statistics_add(&tally->statistics, event, --tally->open_calls == 0,
+			               with_spreads);
 	}
 	return tallies != NULL;
 }
@@ -45,7 +62,8 @@ static bool count_tasks(void *context, unsigned worker, const struct batch *batc
 
 	for (const struct event *event = batch->begin; tallies && event < batch->end; event++)
 		if (event->kind == EVENT_EXIT)
-			statistics_add(&tallies[event->task].statistics, event, event->depth == 0);
+			statistics_add(&tallies[event->task].statistics, event, event->depth == 0,
+			               false);
 	return tallies != NULL;
 }
 
@@ -65,9 +83,11 @@ static void count_free(struct count *count)
 		free(count->tallies[worker]);
 }
 
-int total_by_function(struct view *view, total_list *rows, struct error *error)
+int total_by_function(struct view *view, bool with_spreads, total_list *rows, struct error *error)
 {
-	struct count count = { .view = view, .size = view->trace->functions.count };
+	struct count count = { .view = view,
+		               .size = view->trace->functions.count,
+		               .with_spreads = with_spreads };
 	int result = read_in_parallel(view, count_functions, &count, error);
 
 	for (uint32_t function = 0; result == 0 && function < count.size; function++) {

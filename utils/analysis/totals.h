@@ -14,7 +14,7 @@ struct total_row {
 
 typedef ARRAY(struct total_row) total_list;
 
-int total_by_function(struct view *view, total_list *rows, struct error *error);
+int total_by_function(struct view *view, bool with_spreads, total_list *rows, struct error *error);
 
 /* Fills in only `calls`, `total` and `self`. The rows are in order of the threads' start. */
 int total_by_thread(struct view *view, total_list *rows, struct error *error);

@@ -260,7 +260,7 @@ int print_graph(struct printer *printer, struct view *view, const struct graph_s
 	};
 	bool is_fine =
 		parse_fields(FIELD_TABLE(fields), settings->fields, &graph.chosen, error) == 0 &&
-		call_tree_build(view, &graph.whole, error) == 0 &&
+		call_tree_build(view, graph.chosen >= 1 << TOTAL_AVG, &graph.whole, error) == 0 &&
 		(!settings->function || focus(&graph, error) == 0);
 	const struct tree_node *nodes =
 		(settings->function ? graph.focused : graph.whole).nodes.items;

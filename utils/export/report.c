@@ -87,12 +87,27 @@ static int choose_sort_keys(struct report *report, struct error *error)
 	return 0;
 }
 
+static bool needs_spreads(const struct report *report)
+{
+	uint32_t used = report->chosen;
+
+	for (size_t i = 0; i < report->key_count; i++)
+		used |= report->keys[i] == BY_NAME ? 0 : 1U << report->keys[i];
+	for (size_t position = 0; position < report->columns.count; position++)
+		if ((used >> position & 1) &&
+		    report_column_needs_spreads(report_column_at(report->columns, position)))
+			return true;
+	return false;
+}
+
 static int add_side(struct report *report, enum diff_side side, struct string_map *positions,
                     struct error *error)
 {
 	total_list rows = { 0 };
-	int result = (report->settings->by_thread ? total_by_thread : total_by_function)(
-		report->views[side], &rows, error);
+	int result = report->settings->by_thread
+	                     ? total_by_thread(report->views[side], &rows, error)
+	                     : total_by_function(report->views[side], needs_spreads(report), &rows,
+	                                         error);
 
 	for (size_t i = 0; result == 0 && i < rows.count; i++) {
 		const struct total_row *row = &rows.items[i];

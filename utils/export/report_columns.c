@@ -69,3 +69,8 @@ struct field_table report_columns(bool is_by_thread)
 {
 	return is_by_thread ? FIELD_TABLE(by_thread) : FIELD_TABLE(by_function);
 }
+
+bool report_column_needs_spreads(const struct report_column *column)
+{
+	return column->value != sum && column->value != calls && column->value != size;
+}

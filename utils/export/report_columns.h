@@ -24,6 +24,8 @@ struct report_column {
 
 struct field_table report_columns(bool is_by_thread);
 
+bool report_column_needs_spreads(const struct report_column *column);
+
 static inline const struct report_column *report_column_at(struct field_table table,
                                                            size_t position)
 {

@@ -117,7 +117,8 @@ static inline bool scope_admit(struct scope *scope, const struct rule *rule)
 	if (!scope->levels_left || (rule->actions & ACTION_HIDE) ||
 	    rule->own_size < scope->min_size)
 		return false;
-	scope->levels_left -= scope->levels_left != UNLIMITED_DEPTH;
+	if (scope->levels_left != UNLIMITED_DEPTH)
+		scope->levels_left--;
 	return true;
 }
 

@@ -33,7 +33,7 @@ static const char *skip_brackets(const char *text)
 	int angles = 0, parentheses = 0;
 
 	do {
-		size_t length = operator_length(text);
+		size_t length = *text == 'o' ? operator_length(text) : 0;
 
 		if (*text == '(' || *text == '[')
 			parentheses++;
@@ -75,9 +75,12 @@ static const char *skip_qualifiers(const char *text)
 static void put_simplified_cpp(struct buffer *out, const char *name)
 {
 	for (const char *next = name; *next;) {
-		size_t kept = next > name && is_word_letter(next[-1]) ? 0 : operator_length(next);
+		size_t kept = *next == 'o' ? operator_length(next) : 0;
 
-		if (starts_with(next, ANONYMOUS))
+		while (is_word_letter(*next) && is_word_letter(next[kept]) &&
+		       !(kept && !is_word_letter(next[kept - 1])))
+			kept++;
+		if (*next == '(' && starts_with(next, ANONYMOUS))
 			kept = strlen(ANONYMOUS);
 		if (!kept && starts_with(next, "{lambda")) {
 			next = put_lambda(out, next);

@@ -121,10 +121,14 @@ static bool condition_applies(const struct sieve *sieve, const struct event *ent
 static inline void pass_on(struct sieve *sieve, event_list *out, const struct event *event,
                            uint32_t depth)
 {
-	if (LIKELY(ARRAY_PUSH(out, *event)))
-		ARRAY_LAST(out).depth = depth;
-	else
+	if (UNLIKELY(!ARRAY_RESERVE(out, out->count + 1))) {
 		sieve->failed = true;
+		return;
+	}
+
+	struct event *copy = &out->items[out->count++];
+	*copy = *event;
+	copy->depth = depth;
 }
 
 static void release_held(struct sieve *sieve, struct stack_state *stack, size_t depth,
@@ -171,10 +175,12 @@ static inline void judge_entry(struct sieve *sieve, struct level *level, const s
 	bool applies = !(rule->actions & ACTION_CONDITION) ||
 	               condition_applies(sieve, entry, &rule->condition);
 
-	*level = (struct level){
-		entry->depth ? level[-1].scope : view->root, entry->start, 0,    entry->function,
-		entry->depth ? level[-1].shown_depth : 0,    false,        false
-	};
+	level->scope = entry->depth ? level[-1].scope : view->root;
+	level->start = entry->start;
+	level->absorbed = 0;
+	level->function = entry->function;
+	level->shown_depth = entry->depth ? level[-1].shown_depth : 0;
+	level->is_kept = false;
 
 	bool is_reached = entry->start >= view->reached_from &&
 	                  scope_enter(&level->scope, &view->root, rule, applies);
