@@ -59,6 +59,17 @@ def test_views_of_threads(build, tr):
     assert rows("--column-view", "--column-offset", 1) == [" " * width + "explore();" for width in (0, 2, 4)]
 
 
+def test_calls_that_an_exec_ends_do_not_remain(build, tr):
+    tr.record("-F", "main", "-D", 2, build("""
+        #include <stdlib.h>
+        #include <unistd.h>
+        int main(int argc, char **argv) { if (argc > 1) execl(*argv, *argv, NULL); exit(0); }
+    """, "-pg"), "again")
+    calls, remaining = tr("replay", "-f", "none").stdout.split("=" * 48)
+    assert calls.startswith("main() {\n  execl() {\nmain() {\n  exit() {\n")
+    assert re.fullmatch(r"\ntask: \d+\n\[1\] exit\n\[0\] main\n\n", remaining)
+
+
 def test_cxx_names_and_hostile_strings(build, tr):
     tr.record("-F", "main", "-A", "say@arg1/s", build("names.cpp", "-pg"))
     plain = tr("replay", "-f", "none").stdout

@@ -90,7 +90,7 @@ def test_diff(tr, kitchen):
     percent = table(tr, "--diff", "other", "--diff-policy", "percent")
     assert percent["main"]["Total time"] == "N/A"
     assert float(percent["chop"]["Total time"][:-1]) == pytest.approx(
-        100 * int(rows["chop"]["Total time"]) / int(base["chop"]["Total time"]), abs=0.01)
+        100 * int(rows["chop"]["Total time"]) / int(base["chop"]["Total time"]), abs=0.01, rel=1e-4)
     assert list(table(tr, "--diff", "other", "-F", "plate", "-s", "func")) == ["plate", "wash"]
 
 
@@ -99,6 +99,8 @@ def test_diff_as_text(tr, kitchen):
     text = tr("report", "--diff", "other").stdout
     assert re.match(r"#\n# tracery diff\n#  \[0\] base: tr.data\t\(from .*\n#  \[1\] diff: other\t", text)
     assert nanoseconds(re.search(r"^(.{14}).* simmer$", text, re.M)[1]) <= -3e6
+    assert re.search(r" {11}- +-.* simmer$", tr("report", "--diff", "other", "--diff-policy", "full").stdout,
+                     re.M)
     for policy in ("compact", "percent", "full", "full,percent"):
         rows = tr("report", "--diff", "other", "--diff-policy", policy).stdout.splitlines()[5:]
         assert len({row.rindex(" ") for row in rows}) == 1, policy

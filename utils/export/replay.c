@@ -310,6 +310,20 @@ static inline void take_event(struct replay *replay, const struct event *event)
 		print_gap(replay, event);
 }
 
+/* An exec ends a task's calls, but not its tracing. */
+static bool has_execed(const struct trace *trace, size_t index)
+{
+	const struct task_record *task = &trace->tasks.items[index].record;
+
+	for (size_t later = index + 1; later < trace->tasks.count; later++) {
+		const struct task_record *next = &trace->tasks.items[later].record;
+
+		if (next->tid == task->tid && next->image != task->image)
+			return true;
+	}
+	return false;
+}
+
 static void print_unfinished(struct replay *replay)
 {
 	const struct trace *trace = replay->view->trace;
@@ -319,12 +333,14 @@ static void print_unfinished(struct replay *replay)
 	for (size_t index = 0; index < trace->tasks.count; index++) {
 		const struct task_state *task = &replay->tasks[index];
 
-		if (task->unfinished.count && is_first)
+		if (!task->unfinished.count || has_execed(trace, index))
+			continue;
+		if (is_first)
 			buffer_put_text(
 				out,
 				"\ntracery stopped tracing with remaining "
 				"functions\n================================================\n");
-		is_first &= !task->unfinished.count;
+		is_first = false;
 		FOR_EACH(exit, &task->unfinished) {
 			if (exit == task->unfinished.items || exit->stack != exit[-1].stack) {
 				buffer_printf(out, "task: %d",

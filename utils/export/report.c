@@ -158,7 +158,7 @@ static long double sort_value(const struct report *report, const struct line *li
 	                                 ? percentage_of(base, other)
 	                                 : (long double)other - (long double)base;
 	if (isnan(difference))
-		difference = other ? INFINITY : -INFINITY;
+		difference = other ? INFINITY : base ? -100 : 0;
 	return settings->sorts_by_signed_difference ? difference : fabsl(difference);
 }
 
@@ -197,9 +197,12 @@ static void print_value(const struct report *report, const struct report_column 
 
 	if (report->settings->is_csv) {
 		put_number(out, column->unit == UNIT_TIME ? UNIT_COUNT : column->unit, value);
-	} else if (column->unit == UNIT_TIME && !value && !is_diff(report)) {
-		buffer_put_text(out,
-		                "  0.000 us"); /* a blank would shift the columns for a script */
+	} else if (column->unit == UNIT_TIME && !value) {
+		buffer_put_text(
+			out,
+			is_diff(report)
+				? "         -"
+				: "  0.000 us"); /* a blank would shift the columns for a script */
 	} else if (column->unit == UNIT_TIME) {
 		print_duration(report->printer, value);
 	} else {
@@ -216,8 +219,11 @@ static void print_difference(const struct report *report, size_t position, uint6
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	if (shows_percentage(report, position)) {
-		buffer_printf(&text, isnan(percentage_of(base, other)) ? "N/A" : "%+.2f%%",
-		              percentage_of(base, other));
+		double percentage = percentage_of(base, other);
+
+		/* Large ones give up their decimals to stay in the column. */
+		buffer_printf(&text, isnan(percentage) ? "N/A" : "%+.*f%%",
+		              percentage < 9999 ? 2 : 0, percentage);
 	} else if (unit != UNIT_TIME || report->settings->is_csv) {
 		buffer_put_byte(&text, other < base ? '-' : '+');
 		put_number(&text, unit == UNIT_TIME ? UNIT_COUNT : unit, magnitude);
