@@ -46,6 +46,28 @@ def test_spellings(tr, kitchen, line):
     assert tr(*line.split()).stdout == PLATE
 
 
+@pytest.mark.parametrize("long, short", [
+    ("--notrace cook --hide chop --depth 3", "-N cook -H chop -D 3"),
+    ("--caller-filter wash --size-filter 30", "-C wash -Z 30"),
+    ("--time-filter 100s --trigger heat@trace", "-t 100s -T heat@trace"),
+    ("--argument wash@arg1/i32 --retval wash@retval/i32", "-A wash@arg1/i32 -R wash@retval/i32"),
+    ("--loc-filter kitchen.c", "-L kitchen.c"), ("--loc-filter-warning kitchen.c", "-L kitchen.c"),
+    ("--unpatch wash", "-U wash"),
+])
+def test_long_names(tr, kitchen, long, short):
+    by_long, by_short, plain = (tr("-f", "none", *line.split(), kitchen).stdout for line in (long, short, ""))
+    assert by_long == by_short != plain
+
+
+def test_calls_between_libraries(build, tr):
+    library = build("#include <unistd.h>\nint ask(void) { return !getpid(); }", "-shared", "-fPIC",
+                    name="libask.so")
+    program = build("int ask(void);\nint main(void) { return ask(); }", "-pg", str(library))
+    for options, expected in (([], "main(ask)"), (["-l"], "main(ask(getpid))")):
+        tr.record("-F", "main", *options, program)
+        assert tr.shape() == expected
+
+
 def test_words_after_the_program_are_its_own(build, tr):
     echo = build('#include <stdio.h>\nint main(int c, char **v) { while (*++v) puts(*v); }', "-pg")
     assert tr.record("--", echo, "-F", "--help", "replay").stdout == "-F\n--help\nreplay\n"

@@ -93,6 +93,11 @@ RECORDING = """
 -T cook@filter,arg2/i32
 --match glob -A 'c[ho]o*@arg1/s'
 -A cook@arg1/s -C heat
+-A cook -R cook
+-A chop -R stir
+-L kitchen.c
+-L programs -F serve
+-F serve -L kitchen.c@hide
 """
 
 READING = """
@@ -103,6 +108,8 @@ replay -H 'chop;stir'
 replay -H main -F cook
 replay -T cook@hide
 replay -T heat@backtrace
+replay -F chop -T wash@backtrace
+replay -H cook -T heat@backtrace
 replay -t 10s -T heat@trace
 replay -t 10s -T serve@time=0ns
 replay -f none

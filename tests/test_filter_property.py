@@ -111,3 +111,14 @@ def test_parallel_readers_agree_with_replay(long_trace, options):
     events = json.loads(tr("dump", "--chrome", "--no-args", *options).stdout)["traceEvents"]
     for phase in "BE":
         assert Counter(event["name"] for event in events if event["ph"] == phase) == replayed
+
+
+def test_a_backtrace_shows_the_callers_that_a_filter_hides(long_trace):
+    tr, wanted = long_trace, ["-T", "leaf@backtrace", "-f", "tid"]
+
+    def backtraces(*options):
+        return re.findall(r".*/\* \[.*", tr("replay", *wanted, *options).stdout)
+
+    late = re.findall(r"[\d.]+(?= +\d+: \[entry\] leaf)", tr("dump", "-F", "leaf").stdout)[-50]
+    expected = backtraces("-r", f"{late}~")
+    assert len(expected) > 50 and backtraces("-r", f"{late}~", "-F", "leaf") == expected

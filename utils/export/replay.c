@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "export/replay_fields.h"
 #include "export/value_text.h"
+#include "trace/callers.h"
 #include "trace/cursor.h"
 
 /* Deeper calls are not indented further: the output would grow with the square of the depth. */
@@ -18,7 +19,6 @@ struct task_state {
 	uint32_t stack;
 	uint32_t indent;
 	bool is_seen;
-	ARRAY(uint32_t) path; /* kept only for backtraces */
 	ARRAY(struct event) unfinished;
 };
 
@@ -29,8 +29,9 @@ struct replay {
 	struct replay_columns columns;
 	struct task_state *tasks;
 	uint32_t last_task, tasks_seen;
-	bool tracks_paths, has_plain_comments;
+	bool has_backtraces, has_plain_comments;
 	uint64_t row_count;
+	struct caller_finder caller_finder;
 
 	/* An entry is held until the next event shows whether it is a leaf. */
 	struct event held;
@@ -246,26 +247,25 @@ static void release_held(struct replay *replay)
 	replay->is_holding = false;
 }
 
-static void track_path(struct replay *replay, const struct event *entry)
+static void print_backtrace(struct replay *replay, const struct event *entry)
 {
-	struct task_state *task = &replay->tasks[entry->task];
+	struct view *view = replay->view;
+	struct callers callers;
 	char number[32];
 
-	task->path.count = MIN(task->path.count, entry->depth);
-	if ((replay->view->rules[entry->function].actions & ACTION_BACKTRACE) &&
-	    !(entry->flags & EVENT_REOPENED)) {
-		release_held(replay);
-		FOR_EACH(caller, &task->path) {
-			snprintf(number, sizeof(number), "[%2td] ", caller - task->path.items);
-			print_replay_columns(
-				replay->printer, &replay->columns, replay->view->trace,
-				&(struct replay_row){ .event = entry, .label = "backtrace" });
-			print_comment(replay, "", number,
-			              name_of(&replay->view->names, *caller)->text);
-			buffer_put_byte(text_of(replay), '\n');
-		}
+	if (!(view->rules[entry->function].actions & ACTION_BACKTRACE) ||
+	    (entry->flags & EVENT_REOPENED))
+		return;
+	release_held(replay);
+	text_of(replay)->failed |=
+		!find_callers(&replay->caller_finder, view->trace, entry, &callers);
+	FOR_EACH(caller, &callers) {
+		snprintf(number, sizeof(number), "[%2td] ", caller - callers.items);
+		print_replay_columns(replay->printer, &replay->columns, view->trace,
+		                     &(struct replay_row){ .event = entry, .label = "backtrace" });
+		print_comment(replay, "", number, name_of(&view->names, *caller)->text);
+		buffer_put_byte(text_of(replay), '\n');
 	}
-	text_of(replay)->failed |= !ARRAY_PUSH(&task->path, entry->function);
 }
 
 static void hold(struct replay *replay, const struct event *entry)
@@ -281,8 +281,8 @@ static void hold(struct replay *replay, const struct event *entry)
 
 static inline void take_event(struct replay *replay, const struct event *event)
 {
-	if (UNLIKELY(replay->tracks_paths) && event->kind == EVENT_ENTRY)
-		track_path(replay, event);
+	if (UNLIKELY(replay->has_backtraces) && event->kind == EVENT_ENTRY)
+		print_backtrace(replay, event);
 	if (UNLIKELY(event->flags &
 	             (EVENT_REOPENED | EVENT_SUSPENDED | EVENT_CLIPPED | CALL_UNFINISHED))) {
 		if (event->flags & CALL_UNFINISHED)
@@ -402,7 +402,7 @@ int print_replay(struct printer *printer, struct view *view, const struct replay
 		.last_task = UINT32_MAX,
 		.has_plain_comments =
 			!settings->omits_comments && !printer->has_colors && !printer->is_html,
-		.tracks_paths = view->settings.filter->actions_in_effect & ACTION_BACKTRACE,
+		.has_backtraces = view->settings.filter->actions_in_effect & ACTION_BACKTRACE,
 	};
 
 	if (replay_columns_choose(&replay.columns, settings->fields, error) < 0)
@@ -410,10 +410,9 @@ int print_replay(struct printer *printer, struct view *view, const struct replay
 	replay.tasks = calloc(view->trace->tasks.count + 1, sizeof(*replay.tasks));
 
 	bool is_fine = replay.tasks && print_events(&replay);
-	for (size_t i = 0; replay.tasks && i < view->trace->tasks.count; i++) {
-		free(replay.tasks[i].path.items);
+	for (size_t i = 0; replay.tasks && i < view->trace->tasks.count; i++)
 		free(replay.tasks[i].unfinished.items);
-	}
+	caller_finder_free(&replay.caller_finder);
 	free(replay.tasks);
 	buffer_free(&replay.held_values);
 	buffer_free(&replay.scratch);
