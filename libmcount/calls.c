@@ -60,7 +60,9 @@ static void record_entry(struct registers *regs, const struct site *site, uintpt
 	else if (!stub)
 		tag |= is_stub(*slot) ? TAG_SHARES_FRAME : TAG_NO_EXIT | caller_kind(*slot);
 
-	if (stub && suits_assembly(function))
+	if ((tag & TAG_CALLER_MASK) == CALLER_SIGNAL)
+		note_interruption(slot);
+	else if (stub && suits_assembly(function))
 		leave_shortcut(site, *slot, stub,
 		               tag | (function->leading_registers ? TAG_VALUES : 0),
 		               function->leading_registers);

@@ -8,6 +8,7 @@
 #include "mailbox.h"
 #include "modules.h"
 #include "returns.h"
+#include "roles.h"
 #include "scopes.h"
 #include "sites.h"
 
@@ -148,7 +149,9 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 	/* An inlined copy is told its host's call site. */
 	uintptr_t recorded_site =
 		(function->rule.actions & ACTION_CALLSITE) && !site->is_inlined ? call_site : 0;
-	if (suits_assembly() && !recorded_site)
+	if ((tag & TAG_CALLER_MASK) == CALLER_SIGNAL && *sp == call_site)
+		note_interruption(sp);
+	else if (suits_assembly() && !recorded_site)
 		shortcut_add(&(struct shortcut){ *hook_slot,
 		                                 call_site,
 		                                 { address },

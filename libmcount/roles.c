@@ -67,6 +67,13 @@ static void protect_stub(uintptr_t *cursor, uintptr_t *slot)
 	}
 }
 
+/* After a jump or a switch that left no event, only this shows what the handler runs inside. */
+void note_interruption(const uintptr_t *handler_slot)
+{
+	if (interrupted_sp(handler_slot))
+		emit_note(NOTE_INTERRUPTED, interrupted_sp(handler_slot));
+}
+
 static void note_switch(const uint64_t *context)
 {
 	if (context_new_stack(context))

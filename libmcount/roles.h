@@ -8,3 +8,6 @@ void play_role(struct registers *regs, const struct site *site, uintptr_t *slot)
 
 /* Diverts _Unwind_Backtrace to a wrapper. False for the wrapper's own call of it. */
 bool hide_stubs_from_backtrace(struct registers *regs, const struct site *site);
+
+/* Call it before the entry of a signal handler is sent. */
+void note_interruption(const uintptr_t *handler_slot);

@@ -102,16 +102,17 @@ class Generator:
                 f"~Guard() {{ unwind_to(depth); {self.leaf()} }} }} guard{{ current->depth }}; {body} }}",
                 left_by)
 
-    def jump(self, place, kind=None):
+    def jump(self, place, kind=None, landed=""):
         buffer = self.name("buffer")
         save, restore = (text.format(buffer) for text in kind or self.random.choice(JUMPS))
         self.globals.append(f"static sigjmp_buf {buffer}; static volatile int {buffer}_depth;")
         body, left_by = self.landing(place, restore)
         return (f"{buffer}_depth = current->depth; "
-                f"if (!{save}) {{ {body} }} else unwind_to({buffer}_depth);"), left_by
+                f"if (!{save}) {{ {body} }} else {{ unwind_to({buffer}_depth); {landed} }}"), left_by
 
     def builtin(self, place):
-        return self.jump(place, BUILTIN_JUMP)
+        """It calls nothing, so it shows only at the next call."""
+        return self.jump(place, BUILTIN_JUMP, self.leaf())
 
     def signal(self, place):
         jumps = tuple(statement for statement in place.exits if not statement.startswith("throw"))

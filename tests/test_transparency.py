@@ -93,7 +93,7 @@ def test_unwinders(build, tr, name, mode, unwinder):
 
 
 SAMPLES = ["timer_storm.c", "vfork_exec.c", "fork_tree.c", "swapcontext.c", "thread_exit_cancel.c",
-           "siglongjmp_handler.c", "raw_clone.c", "exception_from_timer.cpp"]
+           "siglongjmp_handler.c", "raw_clone.c", "exception_from_timer.cpp", "dlopen_tail_call.c"]
 
 
 @pytest.mark.parametrize("option", ["--no-tsc", "-e", "--no-libcall"])

@@ -158,6 +158,14 @@ static inline uintptr_t context_new_stack(const uint64_t *ucontext)
 	return sp % 16 == 8 && low < sp && low + ucontext[4] - sp < 256 ? low : 0;
 }
 
+/* Where a handler's signal arrived, or 0 if that was on the alternate stack. */
+static inline uintptr_t interrupted_sp(const uintptr_t *handler_slot)
+{
+	const uint64_t *ucontext = handler_slot + 1;
+
+	return context_sp(ucontext) - ucontext[2] <= ucontext[4] ? 0 : context_sp(ucontext);
+}
+
 enum {
 	NONGNU_CURSOR_WORDS = 127 /* the size of that libunwind's unw_cursor_t */
 };

@@ -43,6 +43,7 @@ enum ring_note {
 	NOTE_SWITCH,      /* a context is about to continue, or start, at `sp` */
 	NOTE_CONTEXT,     /* the next of those two is about the ucontext_t at `sp` */
 	NOTE_NEW_STACK,   /* the next switch starts a fiber, whose stack has its low end at `sp` */
+	NOTE_INTERRUPTED, /* the signal whose handler comes next arrived at `sp` */
 	NOTE_THREAD_EXIT, /* pthread_exit or a cancellation is about to leave every call */
 	NOTE_UNHOOKED,    /* the calls at `sp` got their return address back: no exit will follow */
 	NOTE_WAITED,      /* the thread waited for the recorder since the tick in `sp` */

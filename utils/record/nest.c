@@ -13,7 +13,7 @@ bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_write
 		return false;
 	}
 	nest->space = space;
-	nest->time = task->start;
+	nest->time = nest->start = task->start;
 	nest->stack = nest->home;
 	nest->home->low = stack_low;
 	nest->home->high = stack_high;
@@ -209,6 +209,12 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 			frame->tag |= frame->tag & TAG_BY_NAME ? 0 : TAG_NO_EXIT;
 		return;
 	}
+	if (note == NOTE_INTERRUPTED) {
+		/* A function has returned one word before its exit is sent. */
+		close_frames(nest, arrive_at(nest, sp - sizeof(uint64_t), BY_INTERRUPTION, time),
+		             CALL_UNWOUND, time);
+		return;
+	}
 	if (note == NOTE_SUSPEND) {
 		/* The call of swapcontext itself, if it is traced, has its return address just
 		 * below. */
@@ -219,10 +225,12 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 		return;
 	}
 	nest->time = MAX(nest->time, time);
+	nest->leap_origin = stack->calls.id;
 	close_frames(nest, arrive_at(nest, sp, note == NOTE_SWITCH ? BY_CONTEXT : BY_JUMP, time),
 	             CALL_UNWOUND, time);
 	if (note != NOTE_SWITCH)
 		land(nest, note);
+	nest->leap_time = nest->time;
 	nest->suspended_at = 0;
 }
 

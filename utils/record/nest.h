@@ -23,12 +23,15 @@ struct nest {
 	struct stack *stack; /* the one that it is running */
 	uint64_t time;       /* of its last event */
 	struct sink sink;
+	uint64_t start;
 	struct stack *home;  /* its own */
 	struct stack *spare; /* empty: it runs this one when it is not known where it went */
 	struct stack_space *space;
 	bool is_exiting;
 	uint64_t suspended_at;           /* the stack pointer of the last NOTE_SUSPEND */
 	uint64_t suspended_in;           /* and its ucontext_t */
+	uint64_t leap_time;              /* of the last note of a jump or a switch */
+	uint32_t leap_origin;            /* the id of the stack that it left */
 	uint64_t context, new_stack_low; /* from the notes that announce the next one */
 
 	/* While this frame of its own stack holds a hand-made one, a near call proves nothing. */
@@ -76,6 +79,7 @@ enum arrival {
 	BY_NO_CALL,
 	BY_JUMP,
 	BY_CONTEXT,
+	BY_INTERRUPTION,
 };
 
 /* These make the thread run the stack that `sp` is on. They return how many of its frames are

@@ -88,9 +88,13 @@ static void stop_recording(struct recorder *recorder)
 static void serve_program(struct recorder *recorder)
 {
 	clock_correct(&recorder->clock);
+
+	/* After this, a fiber may have run on a thread that is not known yet. */
+	uint64_t now = clock_now(&recorder->clock);
+
 	adopt_new_rings(recorder);
 	FOR_EACH(task, &recorder->tasks) {
-		drain_task(*task, UINT64_MAX);
+		drain_task(*task, (*task)->process->stacks.has_fibers ? now : UINT64_MAX);
 		answer_request(*task);
 	}
 	if (recorder->phase != PHASE_RECORDING)

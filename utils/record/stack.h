@@ -46,6 +46,7 @@ struct stack {
 	uint64_t context;        /* the ucontext_t that it was saved in */
 	size_t holder; /* if it is a local array: the depth of that frame, on a thread's own stack
 	                */
+	uint32_t holder_stack; /* the id of that stack */
 	bool has_exact_anchor;
 	bool is_hand_made;
 	bool is_parked;

@@ -39,11 +39,15 @@ static void park(struct nest *nest, struct stack *stack)
 		stack_free(stack);
 		return;
 	}
+	/* The last callee may have been a handler on the alternate stack. */
 	if (stack->has_exact_anchor)
 		stack->anchor = nest->suspended_at;
+	else if (last_callee < stack->top->sp &&
+	         (stack->high ? is_within(stack, last_callee)
+	                      : stack->top->sp - last_callee <= LARGEST_UNHOOKED_GAP))
+		stack->anchor = last_callee;
 	else
-		stack->anchor =
-			last_callee && last_callee < stack->top->sp ? last_callee : stack->top->sp;
+		stack->anchor = stack->top->sp;
 	parked_insert(&nest->space->parked, stack);
 }
 
@@ -155,22 +159,32 @@ static void set_aside_overlapping(struct nest *nest)
 		set_aside(nest, lower);
 }
 
-static struct nest *thread_whose_stack_has(const struct stack_space *space, uint64_t address)
+/* Threads that have died, or are yet to come, may be listed with the same stack. */
+static struct nest *thread_whose_stack_has(const struct stack_space *space, uint64_t address,
+                                           uint64_t time)
 {
+	struct nest *owner = NULL;
+
 	FOR_EACH(thread, &space->threads)
-		if (is_within((*thread)->home, address))
-			return *thread;
-	return NULL;
+		if (is_within((*thread)->home, address) && (*thread)->start <= time &&
+		    (!owner || (*thread)->start > owner->start))
+			owner = *thread;
+	return owner;
 }
 
-static void find_holder(struct stack_space *space, struct stack *stack, uint64_t sp)
+static void find_holder(struct stack_space *space, struct stack *stack, uint64_t sp, uint64_t time)
 {
-	struct nest *owner = thread_whose_stack_has(space, sp);
+	struct nest *owner = thread_whose_stack_has(space, sp, time);
 	size_t depth = owner ? stack_position(owner->home, sp).depth : 0;
 
 	if (!depth)
 		return;
 	stack->holder = depth - MIN(owner->home->frames[depth].chain, depth - 1);
+	/* No callee of this frame was in its array: that was one of an earlier call. */
+	if (depth == stack_depth(owner->home) &&
+	    sp - owner->home->top[1].sp <= LARGEST_UNHOOKED_GAP)
+		owner->home->top[1].sp = 0;
+	stack->holder_stack = owner->home->calls.id;
 	owner->home->frames[stack->holder].marks |= FRAME_HOLDS_STACK;
 	if (stack->is_hand_made &&
 	    !(nest_is_crowded(owner) && owner->crowded_depth < stack->holder))
@@ -178,14 +192,18 @@ static void find_holder(struct stack_space *space, struct stack *stack, uint64_t
 }
 
 /* A local array ends with its function. */
-static bool has_lost_holder(const struct stack_space *space, const struct stack *stack)
+static bool has_lost_holder(const struct stack_space *space, const struct stack *stack,
+                            uint64_t time)
 {
 	if (!stack || !stack->holder)
 		return false;
 
-	const struct nest *owner = thread_whose_stack_has(space, base_of(stack));
-	return !owner || stack_depth(owner->home) < stack->holder ||
-	       !(owner->home->frames[stack->holder].marks & FRAME_HOLDS_STACK);
+	const struct nest *owner = thread_whose_stack_has(space, base_of(stack), time);
+	if (!owner || owner->home->calls.id != stack->holder_stack)
+		return true;
+	return owner->time <= time &&
+	       (stack_depth(owner->home) < stack->holder ||
+	        !(owner->home->frames[stack->holder].marks & FRAME_HOLDS_STACK));
 }
 
 static size_t start_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time)
@@ -201,7 +219,7 @@ static size_t start_stack(struct nest *nest, uint64_t sp, enum arrival arrival, 
 	stack->is_hand_made = !stack->floor;
 	if (stack->floor || arrival == BY_NO_CALL)
 		stack->ceiling = sp + FIRST_CALL_SLACK;
-	find_holder(nest->space, stack, sp);
+	find_holder(nest->space, stack, sp, time);
 	switch_to(nest, stack, time);
 	set_aside_overlapping(nest);
 	return 0;
@@ -254,9 +272,9 @@ static void survey(struct nest *nest, uint64_t sp, uint64_t time,
 	catch_up_other_threads(nest, time);
 	for (;;) {
 		parked_neighbours(space->parked, sp, &lower, &higher);
-		if (has_lost_holder(space, lower))
+		if (has_lost_holder(space, lower, time))
 			set_aside(nest, lower);
-		else if (has_lost_holder(space, higher))
+		else if (has_lost_holder(space, higher, time))
 			set_aside(nest, higher);
 		else
 			break;
@@ -271,7 +289,7 @@ static void survey(struct nest *nest, uint64_t sp, uint64_t time,
 		consider(context, higher);
 	FOR_EACH(thread, &space->threads)
 		if (*thread != nest && (*thread)->stack != (*thread)->spare &&
-		    !(*thread)->stack->high)
+		    !(*thread)->stack->high && !has_lost_holder(space, (*thread)->stack, time))
 			consider(context, (*thread)->stack);
 }
 
@@ -288,15 +306,24 @@ static uint64_t distance_of(const struct position *position)
 	return MIN(position->above, position->below);
 }
 
+static bool may_hold(const struct stack *stack, uint64_t sp)
+{
+	return stack->high ? is_within(stack, sp) : sp >= stack->floor && sp <= stack->ceiling;
+}
+
 static void consider_position(void *context, struct stack *stack)
 {
 	struct search *search = context;
 	struct candidate candidate = { stack, stack_position(stack, search->sp) };
 
-	if (stack->high ? !is_within(stack, search->sp) && distance_of(&candidate.position) > NEAR
-	                : search->sp < stack->floor || search->sp > stack->ceiling)
+	const struct frame *caller = &stack->frames[candidate.position.depth];
+	bool is_on_alternate_stack = caller->sp >= search->sp && !may_hold(stack, caller->sp);
+
+	if (!is_on_alternate_stack && !may_hold(stack, search->sp) &&
+	    !(stack->high && candidate.position.above <= NEAR))
 		return;
-	if (stack->floor && (!search->bounded || stack->floor > search->bounded->floor))
+	if (stack->floor && may_hold(stack, search->sp) &&
+	    (!search->bounded || stack->floor > search->bounded->floor))
 		search->bounded = stack;
 	if (!search->nearest.stack ||
 	    distance_of(&candidate.position) < distance_of(&search->nearest.position))
@@ -333,7 +360,8 @@ static struct stack *choose_stack(const struct nest *nest, const struct search *
 	/* A local array is likelier to end than to hold a huge frame. */
 	uint64_t gap = above->position.above;
 	bool is_at_home = is_within(home, search->sp);
-	bool is_tight = arrival == BY_UNHOOKED_CALL || (above->stack && above->stack->holder);
+	bool is_tight = arrival == BY_UNHOOKED_CALL || arrival == BY_INTERRUPTION ||
+	                (above->stack && above->stack->holder);
 	if (above->stack && gap <= (is_tight ? LARGEST_UNHOOKED_GAP : LARGEST_FRAME) &&
 	    is_at_home == is_within(home, search->sp + gap) &&
 	    (arrival != BY_JUMP || gap <= LARGEST_UNHOOKED_GAP ||
@@ -374,6 +402,10 @@ size_t arrive_at(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t 
 	}
 
 	struct stack *stack = choose_stack(nest, &search, arrival);
+	/* A leap is noted just before it is made, so a signal can still arrive where it began. */
+	if (arrival == BY_INTERRUPTION &&
+	    (!stack || (nest->time == nest->leap_time && stack->calls.id == nest->leap_origin)))
+		return stack_depth(nest->stack);
 	if (!stack)
 		return start_stack(nest, sp, arrival, time);
 
