@@ -55,7 +55,9 @@ def test_filtering_early_and_late_agree(build, tr, mode, level):
     results = set()
     for _ in range(CASES):
         options = [word for _ in range(rng.randint(1, 4)) for word in random_option(rng, mode != "cyg")]
-        threads = "in-turn" if "trace_on" in str(options) else "together"  # it switches all threads
+        threads = "together"
+        if "trace_on" in str(options):  # it switches all threads, so none may race with another
+            threads, options = "in-turn", options + ["-N", "pthread_join"]
         tr.record(*hooks, *options, program, 7, 25, threads)
         late = by_thread(tr.calls("-d", threads, *options))
         assert by_thread(tr.calls()) == late, options
