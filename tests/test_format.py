@@ -120,3 +120,20 @@ def test_a_malformed_meta_block_with_right_checksums_is_skipped(tr, bad):
     write_trace(tr.cwd / "tr.data", meta(bad), [GOOD])
     assert "meta is damaged" in tr("report").stderr
     assert tr.counts() == {"main": 1}
+
+
+def test_types_that_share_their_parts_do_not_multiply_the_output(tr):
+    structs = [encode(0, number, 15, 1, 0, 60, "", *[encode("m", 0, 0, number - 1)] * 60)
+               for number in range(4, 12)]
+    signature = Block(blocks.SIGNATURES, encode(0, 3, 1, 1, 0, 0, "", *structs, 1, MAIN, 0, 1, 11, 0))
+    write_trace(tr.cwd / "tr.data", meta(signature),
+                [chunk([16, 0], [0, 9], keys=[2 * MAIN + 1], values=encode(2, 3, b"a"))])
+    text = tr("replay").stdout
+    assert "m = 97" in text and len(text) < 100_000
+
+
+def test_a_very_deep_stack_does_not_overflow_the_readers(tr):
+    depth = 300_000
+    write_trace(tr.cwd / "tr.data", meta(), [chunk([16] * depth + [0] * depth, [1] * 2 * depth)])
+    assert tr.counts() == {"main": depth}
+    assert tr("graph").stdout.count("(1) main") == depth

@@ -14,14 +14,26 @@ bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	return true;
 }
 
+/* With calloc, the pages that a jump far ahead skips take no memory until they are written. */
 bool array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size)
 {
 	char *first;
 
-	if (wanted > *capacity && !array_grow(items, capacity, wanted, item_size))
-		return false;
 	memcpy(&first, items, sizeof(first));
-	memset(first + *count * item_size, 0, (wanted - *count) * item_size);
+	if (wanted > *capacity) {
+		size_t grown = MAX(wanted, *capacity * 2);
+		char *moved = calloc(grown, item_size);
+
+		if (!moved)
+			return false;
+		if (*count)
+			memcpy(moved, first, *count * item_size);
+		free(first);
+		memcpy(items, &moved, sizeof(moved));
+		*capacity = grown;
+	} else {
+		memset(first + *count * item_size, 0, (wanted - *count) * item_size);
+	}
 	*count = wanted;
 	return true;
 }
