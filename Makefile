@@ -4,6 +4,11 @@ BUILD = build
 .DEFAULT_GOAL = all
 .DELETE_ON_ERROR:
 
+# A -j on the command line overrides this.
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 # The packages must be there before ./configure runs, so the other goals go to a second make.
 LATER = $(filter-out deps,$(MAKECMDGOALS))
@@ -15,9 +20,6 @@ $(LATER): deps
 	@:
 else
 
-ifeq ($(filter -j%,$(MAKEFLAGS)),)
-MAKEFLAGS += -j$(shell nproc)
-endif
 ifneq ($(filter-out clean distclean help,$(or $(MAKECMDGOALS),all)),)
 -include config.mk
 endif

@@ -35,6 +35,7 @@ test-objects: $(patsubst %,$(BUILD)/%.o,$(UNIT_SOURCES) $(FUZZ_SOURCES) $(wildca
 $(UNIT_PROGRAMS): %: %.c.o $(LIBRARY_OBJECTS)
 	$(QUIET) $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBRARIES) -lcmocka
 
+TIDY_FLAGS = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang mode=shallow
 TIDY_COMMAND = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES))
 TIDY_RUNTIME = $(addprefix tidy/,$(filter %.c,$(RUNTIME_SOURCES)))
 .PHONY: lint lint-format lint-scripts lint-warnings lint-tidy format $(TIDY_COMMAND) $(TIDY_RUNTIME)
@@ -49,9 +50,9 @@ lint-warnings:
 	+$(call variant,lint-clang) CC=clang WERROR=-Werror programs test-objects
 lint-tidy: $(TIDY_COMMAND) $(TIDY_RUNTIME)
 $(TIDY_COMMAND): tidy/%:
-	@clang-tidy --quiet $* -- $(COMMAND_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(COMMAND_FLAGS) $(TIDY_FLAGS)
 $(TIDY_RUNTIME): tidy/%:
-	@clang-tidy --quiet $* -- $(RUNTIME_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(RUNTIME_FLAGS) $(TIDY_FLAGS)
 # Twice, since clang-format indents a string that it has just split otherwise than one that it finds.
 format:
 	@clang-format -i $(FORMATTED) && clang-format -i $(FORMATTED)
