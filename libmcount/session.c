@@ -47,8 +47,10 @@ bool session_join(const char *variable, uintptr_t vdso)
 		return false;
 
 	struct arena *arena = (struct arena *)address;
-	if (arena->cookie != parse_hex(&text) || arena->version != ARENA_VERSION ||
-	    arena->settings.ring_count > MAX_RINGS) {
+	memcpy(&session.settings, &arena->settings, sizeof(session.settings));
+	if (arena_seal(arena->cookie, &session.settings) != parse_hex(&text) ||
+	    arena->version != ARENA_VERSION || session.settings.ring_count > MAX_RINGS) {
+		session.settings = (struct arena_settings){ 0 };
 		unmap_memory(arena, size);
 		return false;
 	}
@@ -58,13 +60,14 @@ bool session_join(const char *variable, uintptr_t vdso)
 	SYSCALL(SYS_madvise, arena, ARENA_HEADER_SIZE, MADV_DONTDUMP);
 
 	session.arena = arena;
-	session.settings = arena->settings;
 	session.image = new_token();
 	if (vdso && session.settings.vdso_clock_offset)
 		session.vdso_clock =
 			(int (*)(int, void *))(vdso + session.settings.vdso_clock_offset);
-	for (int loss = 0; loss < LOSS_COUNT; loss++)
-		__atomic_add_fetch(&arena->losses[loss], early_losses[loss], __ATOMIC_RELAXED);
+	for (int loss = 0; loss < LOSS_COUNT; loss++) {
+		__atomic_add_fetch(&arena->all_losses, early_losses[loss], __ATOMIC_SEQ_CST);
+		__atomic_add_fetch(&arena->losses[loss], early_losses[loss], __ATOMIC_SEQ_CST);
+	}
 	session.active = true;
 	return recorder_is_alive();
 }
@@ -101,6 +104,8 @@ uint32_t new_token(void)
 
 void count_loss(enum loss loss)
 {
+	if (session.arena)
+		INCREMENT(session.arena->all_losses);
 	INCREMENT((session.arena ? session.arena->losses : early_losses)[loss]);
 }
 

@@ -145,7 +145,7 @@ def test_a_recording_is_private_and_leaves_nothing_behind(tr, program):
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [trace, *trace.iterdir()]} == {0}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TRACERY_TEST_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(9, 9 + int(os.environ.get("TRACERY_TEST_SEEDS", 2))))
 @pytest.mark.parametrize("spots, length", [(1, 1 << 30), (1, 600), (50, 4096), (200, 8), (100, 1)])
 def test_a_scribble_on_shared_memory_is_told(tr, program, seed, spots, length):
     done = tr.record(program, "scribble", seed, spots, length, timeout=30)

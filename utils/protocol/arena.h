@@ -10,7 +10,7 @@
 
 #include "protocol/rule.h"
 
-/* "SEGMENT:COOKIE", in hex. */
+/* "SEGMENT:SEAL", in hex. */
 #define ARENA_VARIABLE "TRACERY_ARENA"
 
 enum {
@@ -79,6 +79,7 @@ struct arena {
 	uint32_t wants_sweep; /* futex: a thread found no free ring and waits for a sweep */
 	uint32_t next_token;  /* source of ids for images, processes and forks */
 	uint64_t losses[LOSS_COUNT];
+	uint64_t all_losses; /* grows first, so only a scribble makes it less than their sum */
 	uint8_t ring_states[MAX_RINGS];
 };
 
@@ -129,6 +130,14 @@ struct ring {
 
 _Static_assert(sizeof(struct arena) <= ARENA_HEADER_SIZE, "the arena's header fits");
 _Static_assert(sizeof(struct ring) <= RING_HEADER_SIZE, "a ring's header fits");
+
+/* An image that joins must not take settings that an earlier one has scribbled on. */
+static inline uint64_t arena_seal(uint64_t cookie, const struct arena_settings *settings)
+{
+	for (unsigned i = 0; i < sizeof(*settings); i++)
+		cookie = (cookie ^ ((const uint8_t *)settings)[i]) * 0x100000001b3;
+	return cookie;
+}
 
 static inline uint64_t ring_capacity(const struct arena_settings *settings, uint32_t index)
 {

@@ -70,9 +70,10 @@ int arena_create(struct shared_arena *arena, const struct arena_settings *settin
 	arena->header->cookie = arena->cookie;
 	arena->header->version = ARENA_VERSION;
 	arena->header->settings = arena->settings;
+	arena->seal = arena_seal(arena->cookie, &arena->header->settings);
 	announce_death_in(arena, &arena->header->recorder);
 	snprintf(arena->variable, sizeof(arena->variable), ARENA_VARIABLE "=%x:%" PRIx64,
-	         arena->segment, arena->cookie);
+	         arena->segment, arena->seal);
 	return 0;
 }
 
@@ -100,8 +101,15 @@ bool arena_is_in_use(const struct shared_arena *arena)
 
 bool arena_is_intact(const struct shared_arena *arena)
 {
-	return arena->header->cookie == arena->cookie &&
-	       arena->header->recorder == (uint32_t)gettid();
+	const struct arena *header = arena->header;
+	uint64_t losses = 0;
+
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		losses += __atomic_load_n(&header->losses[loss], __ATOMIC_SEQ_CST);
+	return arena_seal(header->cookie, &header->settings) == arena->seal &&
+	       header->version == ARENA_VERSION && header->recorder == (uint32_t)gettid() &&
+	       losses <= __atomic_load_n(&header->all_losses, __ATOMIC_SEQ_CST) &&
+	       (arena->settings.filters_on_entry || !header->finish_ticks);
 }
 
 struct ring *arena_ring(const struct shared_arena *arena, uint32_t index)

@@ -10,7 +10,7 @@
 struct shared_arena {
 	struct arena *header;
 	struct arena_settings settings; /* the copy to trust */
-	uint64_t cookie;
+	uint64_t cookie, seal;
 	int segment;
 	char variable[64]; /* the environment entry that leads a program here */
 	struct robust_list_head robust_list;
