@@ -64,6 +64,7 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 	put_timestamp(&text, waited);
 	buffer_put_text(&text, " sec (charged to no function)");
 	print_built_fact(printer, "waits for recorder", &text);
+	print_fact(printer, "# ", "estimated ends", trace_info(trace, "estimated ends"));
 	print_fact(printer, "# ", "complete", trace->is_complete ? "yes" : "no");
 }
 

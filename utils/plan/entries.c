@@ -51,6 +51,7 @@ static void refuse(const struct job *job, const struct extent *function, const c
 	choice->refusal = reason;
 	planned->id = 0;
 	planned->flags = 0;
+	planned->role = ROLE_NONE;
 }
 
 static bool list_functions(struct job *job)

@@ -4,6 +4,7 @@
 #include "plan/instrumented.h"
 #include "plan/selection.h"
 #include "scan.h"
+#include "symbols/demangle.h"
 
 static void module_free(struct module *module)
 {
@@ -20,6 +21,7 @@ void planner_free(struct planner *planner)
 		module_free(*module);
 	free(planner->modules.items);
 	free(planner->functions.items);
+	buffer_free(&planner->estimated_names);
 	argument_planner_free(&planner->arguments);
 	disassembler_free(planner->disassembler);
 }
@@ -163,14 +165,34 @@ static void draft_own_functions(struct draft *draft)
 	assign_roles(draft);
 }
 
+static void note_if_estimated(const struct draft *draft, size_t index)
+{
+	const struct plan_function *function = &draft->functions.items[index];
+	const struct module_file *file = draft->module->file;
+	struct buffer *names = &draft->planner->estimated_names;
+
+	if (!function->id ||
+	    !((function->flags & FUNCTION_KEEPS_RETURN) || function->slot == SLOT_UNKNOWN) ||
+	    draft->planner->lacks_unwind_rules)
+		return;
+	buffer_put_text(names, names->size ? ", " : "");
+	put_demangled(names,
+	              index < draft->local_count
+	                      ? file->symbols.functions.items[index].name
+	                      : file->imports.items[index - draft->local_count].name,
+	              DEMANGLE_SIMPLE);
+}
+
 static void report_choices(struct draft *draft)
 {
 	struct planner *planner = draft->planner;
 	struct module *module = draft->module;
 	ARRAY(struct unhooked_function) unhooked = { 0 };
 
-	for (size_t i = 0; i < draft->functions.count; i++)
+	for (size_t i = 0; i < draft->functions.count; i++) {
 		planner->hooked_count += draft->functions.items[i].id != 0;
+		note_if_estimated(draft, i);
+	}
 	for (size_t i = 0; module->first_function && i < draft->local_count; i++) {
 		const struct choice *choice = &module->choices[i];
 		bool is_hooked = draft->functions.items[i].id != 0;

@@ -74,6 +74,7 @@ struct planner {
 	/* For the user. */
 	size_t hooked_count;                  /* functions and library calls */
 	size_t selected_count, patched_count; /* by -P */
+	struct buffer estimated_names;        /* of the functions whose exits cannot be hooked */
 	bool lacks_unwind_rules, is_out_of_ids;
 };
 

@@ -99,6 +99,18 @@ void report_findings(struct recorder *recorder)
 	FOR_EACH(trigger, &settings->plan.filter->triggers)
 		if (!trigger->match_count && recorder->images.count)
 			tell_of_unmatched(recorder, trigger);
+	if (recorder->trace) {
+		bool are_all_estimated =
+			settings->plan.leaves_returns_alone || planner->lacks_unwind_rules;
+
+		write_info(recorder->trace,
+		           (const char *[]){
+				   "estimated ends",
+				   are_all_estimated
+					   ? "all"
+					   : buffer_text(&recorder->planner.estimated_names) },
+		           1);
+	}
 	recorder->result->selected_count = planner->selected_count;
 	recorder->result->patched_count = planner->patched_count;
 }
