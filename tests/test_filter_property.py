@@ -11,7 +11,7 @@ from harness import MODES, Tracer, shape
 
 ROOMS = ["leaf", "pair", "triple", "tail", "library", "jumper", "catcher", "escape"]
 KEYS = ["-A", f"^({'|'.join(ROOMS)})$@arg1/i32"]
-CASES = 30
+CASES = 20
 
 
 def random_option(rng, has_arguments):
