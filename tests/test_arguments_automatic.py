@@ -83,6 +83,32 @@ def test_removed_values_are_told_of(build, tr):
     assert "arguments of unused_first " in said and "result of ignored_result " in said
 
 
+def test_a_class_that_dwarf_leaves_open_is_not_guessed(build, tr):
+    source = """
+        struct odd { int n; odd(int m) : n(m) {}
+                     odd(const odd &o, int more = 0) : n(o.n + more) {} };
+        int take(odd o) { return o.n; }
+        int main() { return take(0); }"""
+    for cc, argument in ("gcc", "?"), ("clang", "odd{n = 0}"):
+        tr.record("-a", build(source, "-pg", cc=cc, suffix=".cpp"))
+        assert lines(tr, "take") == [f"take({argument}) = 0"]
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_unused_class_parameters_do_not_shift_the_others(build, tr, cc):
+    source = """
+        namespace n { template <class A, class B> struct owner { A a; ~owner() {} }; }
+        using owner = n::owner<int, char>;
+        struct till { int take(owner, unsigned long n, owner unused, void (*)(int, int), char c); };
+        int till::take(owner, unsigned long n, owner unused, void (*)(int, int), char c)
+        { return n + c; }
+        int main() { return till().take({ 1 }, 2, { 3 }, 0, 'a') - 99; }"""
+    tr.record("-a", build(source, "-pg", cc=cc, suffix=".cpp"))
+    (line,) = lines(tr, "till::take")
+    assert re.fullmatch(r"till::take\(0x\w+, (\?|owner\{a = 1\}), 2, (\?|owner\{a = 3\}), 0, 'a'\)"
+                        r" = 99", line)
+
+
 def test_old_style_definitions_get_promoted_floats(build, tr):
     source = "int old(f, c) float f; char c; { return f + c; }\nint main() { old(1.5, 'a'); }\n"
     tr.record("-a", build(source, "-pg", "-std=gnu99"))

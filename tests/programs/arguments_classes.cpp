@@ -54,6 +54,22 @@ struct movable {
 	movable(const movable &) = delete;
 	movable(movable &&) = default;
 };
+struct assigned {
+	int n;
+	assigned &operator=(assigned &&)
+	{
+		return *this;
+	}
+};
+struct guard {
+	INLINE int size()
+	{
+		return 0;
+	}
+	INLINE ~guard()
+	{
+	}
+};
 struct derived : plain {
 	int m;
 };
@@ -96,6 +112,10 @@ OPAQUE int indirect(owner o, copier c, holder h, pinned p, int n)
 {
 	return o.n + c.n + h.inner.n + p.n + n;
 }
+OPAQUE int uncopied(assigned a, guard g, int n)
+{
+	return a.n + n + g.size();
+}
 OPAQUE owner make(int n)
 {
 	return owner{ n };
@@ -132,6 +152,8 @@ int main()
 	indirect({ 1 }, 2, { { 3 } }, 4, 5);
 	// => indirect(owner{n = 1}, copier{n = 2}, holder{inner = owner{n = 3}}, pinned{n = 4}, 5)
 	// = 15
+	uncopied({ 1 }, {}, 2);
+	// => uncopied(assigned{n = 1}, guard{}, 2) = 3
 	make(6);
 	// => make(6) = owner{n = 6}
 	shout("longer than the small buffer", 2);

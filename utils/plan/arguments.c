@@ -324,6 +324,11 @@ static bool fits(const struct argument_planner *planner, struct placed_value *ar
 {
 	capture_list captures = { 0 };
 
+	/* Any word will do for what has no size, and makes sure that the call has values. */
+	if (!argument->type->size)
+		*argument = (struct placed_value){ argument->type,
+			                           { { FROM_INTEGER_REGISTER, 0 } },
+			                           .place_count = 1 };
 	settle_capture(argument);
 
 	bool has_captures = add_captures(&captures, argument, planner->max_string);

@@ -4,6 +4,7 @@
  */
 #include "plan/entry_location.h"
 #include "plan/prototype.h"
+#include "symbols/demangle.h"
 
 enum {
 	WORD = 8,
@@ -101,6 +102,52 @@ static void parameters_of(Dwarf_Die *function, struct parameter_list *list)
 	}
 	if (matched < instances.count && list->count <= instances.count)
 		*list = instances;
+}
+
+/* Whether a type, as a mangled name spells it, may be that of the parameter. */
+static bool may_be_type_of(const char *spelled, Dwarf_Die *parameter)
+{
+	char last = spelled[strlen(spelled) - 1];
+	Dwarf_Die type;
+
+	if (last == '*' || last == '&' || last == ')' || !die_type(parameter, &type))
+		return true;
+
+	const char *name = die_name(&type);
+	size_t length = strcspn(name, "<");
+	if (!length)
+		return die_is_struct(&type) || dwarf_tag(&type) == DW_TAG_enumeration_type;
+	for (const char *part = spelled; part; part = strchr(part, ':'), part += part != NULL)
+		if (strncmp(part, name, length) == 0 && (!part[length] || part[length] == '<'))
+			return true;
+	return false;
+}
+
+/*
+ * Unoptimised, clang does not list an unused parameter that is passed by invisible reference. The
+ * mangled name has them all. Each gets an entry with no address; false if they cannot be told.
+ */
+static bool restore_unlisted(const char *symbol, struct parameter_list *list)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	const char *spelled[MAX_ARGUMENTS];
+	struct parameter_list whole = { 0 };
+	unsigned next = 0;
+
+	while (next < list->count && die_flag(&list->items[next], DW_AT_artificial))
+		whole.items[whole.count++] = list->items[next++];
+
+	size_t count = demangle_parameters(&text, symbol, spelled, MAX_ARGUMENTS - next);
+	/* All parameters of an inherited constructor are artificial. */
+	if (next + count <= list->count || (next > 1 && next == list->count))
+		return true;
+	for (size_t i = 0; i < count; i++, whole.count++)
+		if (next < list->count && may_be_type_of(spelled[i], &list->items[next]))
+			whole.items[whole.count] = list->items[next++];
+	if (next < list->count)
+		return false;
+	*list = whole;
+	return true;
 }
 
 static struct passing passing_in(struct description *description, Dwarf_Die *type)
@@ -210,7 +257,9 @@ static void describe_argument(struct description *description, Dwarf_Die *parame
 	struct passing passing = { .is_unknown = true };
 	Dwarf_Die type;
 
-	if (die_type(parameter, &type)) {
+	if (!parameter->addr) {
+		place_by_convention(description, scalar_passing(WORD, CLASS_INTEGER), &value);
+	} else if (die_type(parameter, &type)) {
 		passing = passing_in(description, &type);
 		value.type = passed_type(types, description->info, &type,
 		                         die_flag(parameter, DW_AT_artificial));
@@ -220,7 +269,7 @@ static void describe_argument(struct description *description, Dwarf_Die *parame
 		value.type = plain_type(types, VALUE_FLOAT, sizeof(double));
 		passing = scalar_passing(sizeof(double), CLASS_VECTOR);
 	}
-	description->is_cursor_valid &= value.type != NULL;
+	description->is_cursor_valid &= value.type || !parameter->addr;
 	if (!value.type || !place_parameter(description, parameter, passing, &value) ||
 	    value.type == unknown_type(types)) {
 		value = (struct placed_value){ .type = unknown_type(types) };
@@ -274,6 +323,10 @@ bool described_prototype(struct prototype_store *store, const struct debug_info 
 	prototype->may_drop_result =
 		is_clone || !is_usual || (description.may_be_rearranged && !description.is_rust);
 	parameters_of(function, &parameters);
+	if (description.is_from_llvm && !description.is_rust && starts_with(symbol, "_Z") &&
+	    dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
+	    !is_optimised_by_llvm(&description))
+		description.is_cursor_valid &= restore_unlisted(symbol, &parameters);
 	prototype->has_more_arguments = parameters.has_more;
 	for (unsigned i = 0; i < parameters.count; i++)
 		describe_argument(&description, &parameters.items[i], prototype);

@@ -90,48 +90,60 @@ static bool is_named_after(Dwarf_Die *method, Dwarf_Die *class)
 	return *name && strlen(name) == strcspn(class_name, "<") && starts_with(class_name, name);
 }
 
-/* The tag of the reference that a copy or move constructor takes, or 0 for any other method. */
-static int copying_reference(Dwarf_Die *method, Dwarf_Die *class)
+/* If a method's first parameter is a reference to its own class, the tag of that; else 0. */
+static int reference_taken(Dwarf_Die *method, Dwarf_Die *class, bool *takes_more)
 {
 	Dwarf_Die reference, target;
 	int tag = 0;
 
-	if (!is_named_after(method, class))
-		return 0;
+	*takes_more = false;
 	FOR_EACH_CHILD(child, method) {
 		if (dwarf_tag(child) != DW_TAG_formal_parameter ||
 		    die_flag(child, DW_AT_artificial))
 			continue;
-		if (tag || !die_type(child, &reference) || !die_type(&reference, &target) ||
-		    die_key(&target) != die_key(class))
+		if (tag)
+			*takes_more = true;
+		else if (die_type(child, &reference) && die_type(&reference, &target) &&
+		         die_key(&target) == die_key(class))
+			tag = dwarf_tag(&reference);
+		else
 			return 0;
-		tag = dwarf_tag(&reference);
 	}
 	return tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type ? tag : 0;
 }
 
 /* What gcc leaves to the reader: whether the class itself is "non-trivial for calls". */
-static bool has_own_copying(Dwarf_Die *class)
+static void judge_methods(Dwarf_Die *class, struct passing *passing)
 {
-	bool has_deleted = false, has_trivial = false;
+	bool has_deleted = false, has_trivial = false, may_copy = false, takes_more;
 
 	FOR_EACH_CHILD(child, class) {
-		if (die_number(child, DW_AT_virtuality, DW_VIRTUALITY_none) != DW_VIRTUALITY_none)
-			return true;
+		passing->is_by_reference |=
+			die_number(child, DW_AT_virtuality, 0) != DW_VIRTUALITY_none;
 		if (dwarf_tag(child) != DW_TAG_subprogram)
 			continue;
 
-		bool copies = copying_reference(child, class);
+		int reference = reference_taken(child, class, &takes_more);
+		bool constructs = reference && is_named_after(child, class);
+		bool copies = constructs && !takes_more;
 		bool is_deleted = die_flag(child, DW_AT_deleted);
-		bool is_provided = !is_deleted && !die_flag(child, DW_AT_artificial) &&
+		bool is_declared = !die_flag(child, DW_AT_artificial);
+		bool is_provided = is_declared && !is_deleted &&
 		                   die_number(child, DW_AT_defaulted, 0) != DW_DEFAULTED_in_class;
 
-		if (is_provided && (copies || *die_name(child) == '~'))
-			return true;
-		has_deleted |= copies && is_deleted;
+		passing->is_by_reference |= is_provided && (copies || *die_name(child) == '~');
 		has_trivial |= copies && !is_deleted;
+		may_copy |= constructs && takes_more;
+
+		/* Declaring a move assignment deletes the implicit copy constructor. */
+		has_deleted |= (copies && is_deleted) ||
+		               (is_declared && reference == DW_TAG_rvalue_reference_type &&
+		                equals(die_name(child), "operator="));
 	}
-	return has_deleted && !has_trivial;
+	passing->is_by_reference |= has_deleted && !has_trivial;
+
+	/* It is a copy constructor if its other parameters have defaults, which DWARF omits. */
+	passing->is_unknown |= may_copy && !has_trivial;
 }
 
 static struct passing classify(struct classifier *classifier, Dwarf_Die *type);
@@ -174,7 +186,7 @@ static struct passing of_struct(struct classifier *classifier, Dwarf_Die *type, 
 	if (convention)
 		whole.is_by_reference = convention == DW_CC_pass_by_reference;
 	else
-		whole.is_by_reference |= has_own_copying(type);
+		judge_methods(type, &whole);
 	whole.is_unknown &= !whole.is_by_reference;
 	whole.alignment = MAX(whole.alignment, die_number(type, DW_AT_alignment, 1));
 	return whole;

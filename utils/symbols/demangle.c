@@ -137,3 +137,31 @@ void put_demangled(struct buffer *out, const char *name, enum demangling style)
 	else
 		put_simplified_cpp(out, cpp);
 }
+
+size_t demangle_parameters(struct buffer *text, const char *name, const char **types, size_t room)
+{
+	put_demangled(text, name, DEMANGLE_FULL);
+	buffer_text(text);
+
+	char *start = text->failed ? NULL : (char *)text->data;
+	char *next = start ? strrchr(start, ')') : NULL, *end = next;
+	size_t count = 0;
+	int depth = 0;
+
+	for (; next && next > start; next--)
+		if (!(depth += (*next == ')') - (*next == '(')))
+			break;
+	if (!next || depth)
+		return 0;
+	*end = ',';
+	for (char *type = ++next; next <= end && count < room; next++) {
+		depth += (strchr("(<[{", *next) != NULL) - (strchr(")>]}", *next) != NULL);
+		if (*next != ',' || depth)
+			continue;
+		*next = '\0';
+		if (*type && !equals(type, "..."))
+			types[count++] = type;
+		type = next + 2;
+	}
+	return count;
+}

@@ -9,5 +9,11 @@ enum demangling {
 	DEMANGLE_NONE,
 };
 
+/*
+ * The types of a C++ function's parameters, without "this" and "...". They point into `text`.
+ * Returns how many it has stored.
+ */
+size_t demangle_parameters(struct buffer *text, const char *name, const char **types, size_t room);
+
 /* A name that is not mangled is appended as it is. */
 void put_demangled(struct buffer *out, const char *name, enum demangling style);
