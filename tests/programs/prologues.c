@@ -39,13 +39,12 @@ __asm__(".pushsection .text\n"
 	BEGIN(red_zone) "mov %rdi, -8(%rsp); shlq -8(%rsp); mov -8(%rsp), %rax; ret\n" END(red_zone)
 	".globl __alias\n.type __alias, @function\n.set __alias, red_zone\n"
 	".popsection");
-/* clang-format on */
 
-#define ALL(X)                                                                                     \
-	X(rip_relative)                                                                            \
-	X(short_branch) X(long_branch) X(counted_branch) X(early_call) X(landing_mark)             \
-		X(loop_at_entry) X(loop_from_near) X(loop_from_far) X(table_into_head)             \
-			X(into_padding) X(needs_island) X(gives_island) X(red_zone)
+#define ALL(X) \
+	X(rip_relative) X(short_branch) X(long_branch) X(counted_branch) X(early_call) \
+	X(landing_mark) X(loop_at_entry) X(loop_from_near) X(loop_from_far) X(table_into_head) \
+	X(into_padding) X(needs_island) X(gives_island) X(red_zone)
+/* clang-format on */
 #define DECLARE(name) long name(long);
 #define CALL(name) printf(" %ld", name(i));
 

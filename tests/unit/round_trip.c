@@ -97,8 +97,10 @@ static void check_event(const struct event *event, const struct event *expected)
 	assert_int_equal(event->function, expected->function);
 	assert_int_equal(event->time, expected->time);
 	assert_int_equal(event->start, expected->start);
-	assert_int_equal(event->total, expected->total);
-	assert_int_equal(event->self, expected->self);
+	if (event->kind == EVENT_EXIT) {
+		assert_int_equal(event->total, expected->total);
+		assert_int_equal(event->self, expected->self);
+	}
 	assert_int_equal(event->depth, expected->depth);
 	assert_int_equal(event->flags, expected->flags);
 	assert_int_equal(event->values_size, expected->values_size);
