@@ -125,8 +125,12 @@
 #define VALUES_HEADER RING_EVENTS + RING_EVENT_SIZE(%rsi, %rdi)
 #define VALUES_WORD(number) RING_EVENTS + RING_EVENT_SIZE + 8 + 8 * number(%rsi, %rdi)
 
-/* %rcx is the new head. The ticks overwrite the top of the stack pointer, so they come after it. */
+/*
+ * %rcx is the new head. The ticks overwrite the top of the stack pointer, so they come after it.
+ * The recorder's core still holds the lines ahead, and a store would stall while they are fetched.
+ */
 .macro STAMP_AND_PUBLISH
+	prefetchw RING_EVENTS + 1024(%rsi, %rdi)
 	rdtsc
 	mov %eax, RING_EVENTS + 6(%rsi, %rdi)
 	mov %dx, RING_EVENTS + 10(%rsi, %rdi)
