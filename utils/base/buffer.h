@@ -42,23 +42,31 @@ static inline void buffer_put_text(struct buffer *buffer, const char *text)
 	buffer_put(buffer, text, strlen(text));
 }
 
-/* LEB128. */
-static inline void buffer_put_varint(struct buffer *buffer, uint64_t value)
+/* LEB128. Returns the end. */
+static inline uint8_t *store_varint(uint8_t *next, uint64_t value)
 {
-	if (!buffer_reserve(buffer, MAX_VARINT_SIZE))
-		return;
-
-	uint8_t *next = buffer->data + buffer->size;
 	for (; value >= 0x80; value >>= 7)
 		*next++ = (uint8_t)(value | 0x80);
 	*next++ = (uint8_t)value;
-	buffer->size = (size_t)(next - buffer->data);
+	return next;
 }
 
-/* Zigzag, so that small negative numbers stay short. */
+/* So that small negative numbers stay short. */
+static inline uint64_t zigzag(int64_t value)
+{
+	return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
+}
+
+static inline void buffer_put_varint(struct buffer *buffer, uint64_t value)
+{
+	if (buffer_reserve(buffer, MAX_VARINT_SIZE))
+		buffer->size =
+			(size_t)(store_varint(buffer->data + buffer->size, value) - buffer->data);
+}
+
 static inline void buffer_put_signed(struct buffer *buffer, int64_t value)
 {
-	buffer_put_varint(buffer, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+	buffer_put_varint(buffer, zigzag(value));
 }
 
 /* With its terminator. */

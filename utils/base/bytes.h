@@ -84,9 +84,9 @@ static inline uint32_t bytes_below(struct bytes *bytes, uint64_t limit)
 
 static inline int64_t bytes_signed(struct bytes *bytes)
 {
-	uint64_t zigzag = bytes_varint(bytes);
+	uint64_t folded = bytes_varint(bytes);
 
-	return (int64_t)(zigzag >> 1 ^ -(zigzag & 1));
+	return (int64_t)(folded >> 1 ^ -(folded & 1));
 }
 
 /* Points into the input. */

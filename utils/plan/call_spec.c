@@ -121,3 +121,21 @@ unsigned leading_registers_of(const struct call_spec *spec)
 	}
 	return count;
 }
+
+struct plain_integers plain_integers_of(const struct placed_value *values, size_t count,
+                                        unsigned word_count)
+{
+	struct plain_integers plain = { .count = (uint8_t)count,
+		                        .word_count = (uint8_t)word_count };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct value_type *type = values[i].type;
+
+		if (!word_count || i == MOST_PLAIN_INTEGERS || !is_integer_format(type->format) ||
+		    type->size - 1 >= sizeof(uint64_t))
+			return (struct plain_integers){ 0 };
+		plain.words[i] = (uint8_t)values[i].places[0].index;
+		plain.unused_bits[i] = (uint8_t)(64 - 8 * type->size);
+	}
+	return plain;
+}

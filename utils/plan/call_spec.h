@@ -24,6 +24,22 @@ struct call_spec {
 	unsigned result_parts;
 };
 
+enum {
+	MOST_PLAIN_INTEGERS = 6
+};
+
+/* Values that are all integers in registers, the usual kind, in a form that is quick to encode. */
+struct plain_integers {
+	uint8_t count; /* 0 if they are not of that kind */
+	uint8_t word_count;
+	uint8_t words[MOST_PLAIN_INTEGERS];
+	uint8_t unused_bits[MOST_PLAIN_INTEGERS];
+};
+
+/* `word_count` is how many registers the runtime gives for them. */
+struct plain_integers plain_integers_of(const struct placed_value *values, size_t count,
+                                        unsigned word_count);
+
 typedef ARRAY(struct capture) capture_list;
 
 /* For a value of which only the format is known. A struct counts as integers. */

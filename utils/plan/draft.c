@@ -22,6 +22,10 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 		return;
 	function->leading_registers = traced->leading_registers =
 		(uint8_t)leading_registers_of(spec);
+	traced->plain_arguments = plain_integers_of(spec->arguments, spec->signature.argument_count,
+	                                            traced->leading_registers);
+	traced->plain_result =
+		plain_integers_of(&spec->result, 1, spec->result_parts == RESULT_INTEGER);
 	for (uint16_t i = 0; i < traced->leading_registers; i++)
 		draft->failed |= !ARRAY_PUSH(
 			&draft->captures,

@@ -25,6 +25,7 @@ struct traced_function {
 	struct rule rule;
 	const struct call_spec *spec; /* or NULL */
 	uint8_t leading_registers;    /* see leading_registers_of() */
+	struct plain_integers plain_arguments, plain_result;
 };
 
 enum hooking {

@@ -26,10 +26,15 @@ void clock_correct(struct tick_clock *clock);
 
 uint64_t clock_now(const struct tick_clock *clock);
 
-/* Only the low 48 bits count, so the ticks must be from within some hours of now. */
-static inline uint64_t clock_time_of(const struct tick_clock *clock, uint64_t ticks)
+/* The ticks are in the top 48 bits, so they must be from within some hours of now. */
+static inline uint64_t clock_time_of_shifted(const struct tick_clock *clock, uint64_t shifted_ticks)
 {
-	int64_t elapsed = (int64_t)((ticks - clock->anchor.ticks) << 16);
+	int64_t elapsed = (int64_t)(shifted_ticks - (clock->anchor.ticks << 16));
 
 	return clock->anchor.time + (uint64_t)((__int128)elapsed * clock->rate >> 64);
+}
+
+static inline uint64_t clock_time_of(const struct tick_clock *clock, uint64_t ticks)
+{
+	return clock_time_of_shifted(clock, ticks << 16);
 }

@@ -51,11 +51,25 @@ static inline uint64_t load_word(const uint8_t *place)
 	return __atomic_load_n((const uint64_t *)place, __ATOMIC_RELAXED);
 }
 
-static inline struct ring_event load_event(const uint8_t *place)
+static inline uint64_t sp_at(const uint8_t *event)
 {
-	uint64_t second = load_word(place + sizeof(uint64_t));
+	return load_word(event) & LOW_48_BITS;
+}
 
-	return (struct ring_event){ load_word(place), (uint32_t)second, (uint32_t)(second >> 32) };
+static inline uint32_t tag_at(const uint8_t *event)
+{
+	return __atomic_load_n(&((const struct ring_event *)event)->tag, __ATOMIC_RELAXED);
+}
+
+/* One load has the ticks at its top. The bits of the stack pointer below them are less than a tick.
+ */
+static inline uint64_t time_at(const struct tick_clock *clock, const uint8_t *event)
+{
+	uint64_t shifted_ticks;
+
+	memcpy(&shifted_ticks, event + offsetof(struct ring_event, tag) - sizeof(shifted_ticks),
+	       sizeof(shifted_ticks));
+	return clock_time_of_shifted(clock, shifted_ticks);
 }
 
 /* Returns how many bytes of the ring it takes up, or 0 if that is absurd. */
@@ -170,6 +184,24 @@ static __attribute__((noinline)) uint64_t take_short_values(struct drain *drain,
 	               : 0;
 }
 
+static inline uint64_t take_values(struct drain *drain, const struct traced_function *functions,
+                                   const uint8_t *place, const uint8_t *end, uint32_t id,
+                                   bool is_entry)
+{
+	const struct plain_integers *plain =
+		is_entry ? &functions[id].plain_arguments : &functions[id].plain_result;
+	const struct ring_values *values = (const struct ring_values *)place;
+	uint64_t size = ring_values_slots(plain->word_count) * RING_EVENT_SIZE;
+
+	if (LIKELY(plain->count && size <= (uint64_t)(end - place) &&
+	           values->word_count == plain->word_count))
+		return put_plain_integers(&drain->task->nest.sink.writer.values, plain,
+		                          values->words)
+		               ? size
+		               : 0;
+	return take_short_values(drain, place, end, id, is_entry);
+}
+
 /* What the two loops below have in common. */
 struct run {
 	const uint8_t *next, *end;
@@ -192,6 +224,7 @@ static __attribute__((noinline)) const uint8_t *take_plain_events(struct drain *
 	struct frame *top = stack->top, *const last = stack->last,
 		     *const outermost = stack->frames + 1;
 	const uint64_t paused = stack->calls.paused;
+	const struct traced_function *functions = nest->sink.planner->functions.items;
 	const uint8_t *next = run.next;
 	struct burst burst;
 
@@ -203,10 +236,8 @@ static __attribute__((noinline)) const uint8_t *take_plain_events(struct drain *
 	size_t room = burst_begin(writer, &burst);
 	const uint32_t *const no_room = burst.next + room;
 	while (next < run.end && burst.next < no_room) {
-		struct ring_event event = load_event(next);
-		uint64_t sp = ring_event_sp(&event),
-			 time = clock_time_of(&run.clock, ring_event_ticks(&event)), extra = 0;
-		uint32_t tag = event.tag;
+		uint64_t sp = sp_at(next), time = time_at(&run.clock, next), extra = 0;
+		uint32_t tag = tag_at(next);
 
 		__builtin_prefetch(next + PREFETCH_DISTANCE);
 		if (UNLIKELY(time < burst.time || time > run.until))
@@ -216,8 +247,8 @@ static __attribute__((noinline)) const uint8_t *take_plain_events(struct drain *
 			             tag_id(tag) - 1 >= run.function_count - 1 || top == last))
 				break;
 			if (UNLIKELY(tag & TAG_VALUES) &&
-			    !(extra = take_short_values(drain, next + RING_EVENT_SIZE, run.end,
-			                                tag_id(tag), true)))
+			    !(extra = take_values(drain, functions, next + RING_EVENT_SIZE, run.end,
+			                          tag_id(tag), true)))
 				break;
 			top[1] = tag & TAG_SHARES_FRAME
 			                 ? (struct frame){ top->sp, tag, top->chain + 1, 0 }
@@ -236,8 +267,8 @@ static __attribute__((noinline)) const uint8_t *take_plain_events(struct drain *
 					burst_exit(writer, &burst, false, time, paused);
 			}
 			if (UNLIKELY(tag & TAG_VALUES) &&
-			    !(extra = take_short_values(drain, next + RING_EVENT_SIZE, run.end,
-			                                tag_id(top->tag), false)))
+			    !(extra = take_values(drain, functions, next + RING_EVENT_SIZE, run.end,
+			                          tag_id(top->tag), false)))
 				break;
 			top--;
 			burst_exit(writer, &burst, extra, time, paused);
@@ -257,10 +288,8 @@ static const uint8_t *filter_plain_events(struct nest *nest, const struct run ru
 	const uint8_t *next = run.next;
 
 	for (; next < run.end && stack->top->sp; next += RING_EVENT_SIZE) {
-		struct ring_event event = load_event(next);
-		uint64_t sp = ring_event_sp(&event),
-			 time = clock_time_of(&run.clock, ring_event_ticks(&event));
-		uint32_t tag = event.tag,
+		uint64_t sp = sp_at(next), time = time_at(&run.clock, next);
+		uint32_t tag = tag_at(next),
 			 kind = tag & (TAG_KIND_MASK | TAG_VALUES | TAG_SHARES_FRAME);
 
 		__builtin_prefetch(next + PREFETCH_DISTANCE);
@@ -317,15 +346,14 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 		                              : take_plain_events(drain, run);
 		task->tail += (uint64_t)(rest - run.next);
 		if (rest != run.end) {
-			struct ring_event event = load_event(rest);
-			uint64_t time = MAX(clock_time_of(&run.clock, ring_event_ticks(&event)),
-			                    task->nest.time);
+			uint64_t stamp = time_at(&run.clock, rest),
+				 time = MAX(stamp, task->nest.time);
 
 			if (time > until && time <= latest)
 				return;
 			task->tail += RING_EVENT_SIZE;
 			if (time > latest ||
-			    !take_rare_event(drain, ring_event_sp(&event), event.tag, time))
+			    !take_rare_event(drain, sp_at(rest), tag_at(rest), time))
 				skip_scribble(drain);
 		}
 		if (task->tail >= end)

@@ -68,19 +68,14 @@ static void put_call_site(struct buffer *out, const struct value_type *type, str
 }
 
 /* For a value in one integer register, where the words start with those registers. */
-static inline bool put_register(struct buffer *out, const struct placed_value *value,
-                                const struct payload *payload, const struct image *image)
+static bool put_register(struct buffer *out, const struct placed_value *value,
+                         const struct payload *payload, const struct image *image)
 {
 	const uint8_t *word = payload->words.next + (size_t)value->places[0].index * WORD;
-	uint64_t number;
 
 	if (word + WORD > payload->words.end)
 		return false;
-	memcpy(&number, word, WORD);
-	if (LIKELY(is_integer_format(value->type->format)))
-		buffer_put_signed(out, sign_extend(number, value->type->size));
-	else
-		put_words(out, value->type, bytes_of(word, WORD), image);
+	put_words(out, value->type, bytes_of(word, WORD), image);
 	return true;
 }
 
@@ -121,11 +116,10 @@ static struct bytes take_part(struct bytes *words, const struct payload *payload
 	return bytes_take(words, payload->result_parts & part ? count * WORD : 0);
 }
 
-static __attribute__((noinline)) bool put_other_result(struct buffer *out,
-                                                       const struct call_spec *spec,
-                                                       const struct payload *payload,
-                                                       const struct image *image)
+bool encode_result(struct buffer *out, const struct traced_function *function,
+                   const struct payload *payload, const struct image *image)
 {
+	const struct call_spec *spec = function->spec;
 	const struct placed_value *result = &spec->result;
 	struct bytes words = payload->words;
 	struct bytes integers = take_part(&words, payload, RESULT_INTEGER,
@@ -134,7 +128,7 @@ static __attribute__((noinline)) bool put_other_result(struct buffer *out,
 	struct bytes long_double = take_part(&words, payload, RESULT_LONG_DOUBLE, 2);
 	uint64_t gathered[MAX_PLACES];
 
-	if (words.failed)
+	if (!spec->result_parts || (spec->result_parts & ~payload->result_parts) || words.failed)
 		return false;
 	if (spec->result_parts >= RESULT_STRING) {
 		struct value value = { 0 };
@@ -158,16 +152,4 @@ static __attribute__((noinline)) bool put_other_result(struct buffer *out,
 	}
 	put_words(out, result->type, bytes_of(gathered, (size_t)result->place_count * WORD), image);
 	return true;
-}
-
-bool encode_result(struct buffer *out, const struct traced_function *function,
-                   const struct payload *payload, const struct image *image)
-{
-	const struct call_spec *spec = function->spec;
-
-	if (!spec->result_parts || (spec->result_parts & ~payload->result_parts))
-		return false;
-	if (spec->result_parts == RESULT_INTEGER)
-		return put_register(out, &spec->result, payload, image);
-	return put_other_result(out, spec, payload, image);
 }
