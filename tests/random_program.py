@@ -120,24 +120,27 @@ class Generator:
         name, left_by = self.function(Place(place.depth, jumps, "", (), False, True), "void {}(int)")
         return f"handle(SIGUSR1, {name}, {flags}); raise(SIGUSR1);", left_by
 
-    def context(self, place, kind="CONTEXT"):
+    def context(self, place, kind=None):
+        kind = kind or self.random.choice(["CONTEXT", "CONTEXT", "JUMPING"])
         if place.is_in_handler:
             return self.call(place)
         fiber = self.name("fiber")
         self.globals.append(f"static fiber {fiber};")
         pause = f"YIELD_{kind}({fiber})"
-        ending = f"{fiber}.is_done = true;" + (f"{pause}; abort();" if kind == "HAND" else "")
+        ending = f"{fiber}.is_done = true;" + (f"{pause}; abort();" if kind != "CONTEXT" else "")
         name, _ = self.function(Place(place.depth, (), pause, (), False), ending=ending)
-        if kind == "HAND":  # it has nowhere to return to
+        if kind != "CONTEXT":  # it has nowhere to return to
             self.functions[-1] = self.functions[-1].replace("leave();", "")
         is_local = "local" in self.features and place.is_on_main_stack and self.random.random() < 0.3
+        # Nothing tells a first call at the top of a local array from one that its function makes.
+        is_local &= kind != "CALLED"
         stack = "alignas(16) char stack[STACK_SIZE];" if is_local else "void *stack = malloc(STACK_SIZE);"
         resume = f"RESUME_{kind}({fiber})"
         body, left_by = self.block(replace(place, depth=place.depth + 1, fibers=(*place.fibers, resume)))
         return f"{{ {stack} START_{kind}({fiber}, {name}, stack); {resume} {body} }}", left_by
 
     def hand(self, place):
-        return self.context(place, "HAND")
+        return self.context(place, self.random.choice(["HAND", "HAND", "CALLED"]))
 
     def thread(self, place):
         """It may resume the fibers of the thread that waits for it."""

@@ -163,6 +163,8 @@ static inline uintptr_t interrupted_sp(const uintptr_t *handler_slot)
 {
 	const uint64_t *ucontext = handler_slot + 1;
 
+	if (ucontext[1]) /* the kernel leaves no uc_link, so this was only a copy of the slot */
+		return 0;
 	return context_sp(ucontext) - ucontext[2] <= ucontext[4] ? 0 : context_sp(ucontext);
 }
 

@@ -93,9 +93,10 @@ TRACED void x_builtin_longjmp(void **buffer)
 
 struct fiber {
 	ucontext_t context, caller;
+	jmp_buf own_place, caller_place;
 	void *sp, *caller_sp;
 	account *own, *caller_account;
-	bool is_done;
+	bool has_started, is_done;
 };
 
 extern "C" void x_switch(void **save, void *load);
@@ -141,3 +142,38 @@ INLINE void start_by_hand(fiber *self, void (*function)(), void *stack)
 #define RESUME_HAND(self) RESUME(self, x_switch(&self.caller_sp, self.sp))
 #define YIELD_CONTEXT(self) swapcontext(&self.context, &self.caller)
 #define YIELD_HAND(self) x_switch(&self.sp, self.caller_sp)
+
+/* As QEMU does: a context starts it, and from then on jumps switch. */
+#define START_JUMPING START_CONTEXT
+#define RESUME_JUMPING(self) RESUME(self, x_jump_in(&self))
+#define YIELD_JUMPING(self) x_jump_out(&self)
+
+TRACED void x_jump_in(fiber *self)
+{
+	if (_setjmp(self->caller_place))
+		return;
+	if (self->has_started)
+		_longjmp(self->own_place, 1);
+	self->has_started = true;
+	setcontext(&self->context);
+}
+
+TRACED void x_jump_out(fiber *self)
+{
+	if (!_setjmp(self->own_place))
+		_longjmp(self->caller_place, 1);
+}
+
+/* As most fiber libraries do: code in assembly calls its first function. */
+extern "C" void x_trampoline();
+__asm__(".pushsection .text\n"
+        "x_trampoline:\n"
+        "  pop %rax\n"
+        "  call *%rbx\n"
+        ".popsection");
+
+#define START_CALLED(self, function, stack)                                                        \
+	start_by_hand(&self, x_trampoline, stack);                                                 \
+	((void **)self.sp)[4] = (void *)function
+#define RESUME_CALLED RESUME_HAND
+#define YIELD_CALLED YIELD_HAND

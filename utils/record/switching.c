@@ -349,6 +349,10 @@ static struct stack *choose_stack(const struct nest *nest, const struct search *
 			return nearest->stack;
 		return is_within(home, search->sp) && !stack_depth(home) ? home : NULL;
 	}
+	/* A new thread may have the memory of a dead one, and of the fibers that were in it. */
+	if (arrival == BY_UNHOOKED_CALL && nest->stack == home && !stack_depth(home) &&
+	    is_within(home, search->sp))
+		return home;
 	if (arrival == BY_CONTEXT && !search->bounded)
 		return is_near && (nearest->position.depth || nearest->stack->high) ? nearest->stack
 		                                                                    : NULL;
@@ -453,7 +457,8 @@ static void consider_named_exit(void *context, struct stack *stack)
 
 		if (!(frame->tag & TAG_BY_NAME) || tag_id(frame->tag) != search->function)
 			continue;
-		if (distance < search->distance && (is_above || distance < 2 * NEAR))
+		if (distance < search->distance &&
+		    (is_above || distance < NEAR + LARGEST_UNHOOKED_GAP))
 			*search = (struct frame_search){ search->sp, search->function, stack, at,
 				                         distance };
 		if (is_above)
