@@ -27,7 +27,7 @@ endif
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 COMMON_FLAGS = -std=gnu11 -Iutils -Iarch/$(ARCH) $(WARNINGS)
 COMMAND_FLAGS = $(COMMON_FLAGS) -D_GNU_SOURCE -DTRACERY_ARCH='"$(ARCH)"' -pthread
-LIBRARIES = -ldw -lelf -lcapstone -lzstd -lz -llzma -liberty -lm
+LIBRARIES = -ldw -lelf -lzstd -lz -llzma -liberty -lm
 
 # The runtime uses no libc and no vector register, so it takes none of the user's flags.
 RUNTIME_FLAGS = $(COMMON_FLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector \

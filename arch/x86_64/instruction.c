@@ -1,32 +1,91 @@
 #include "instruction.h"
 
 #include <capstone/capstone.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+
+#define TEXT_OF(number) #number
+#define LIBRARY_NAME(version) "libcapstone.so." TEXT_OF(version)
+#define CAPSTONE_FUNCTIONS(X)                                                                      \
+	X(open) X(option) X(malloc) X(free) X(close) X(disasm_iter) X(insn_group) X(regs_access)
+#define DECLARE(name) __typeof__(cs_##name) *name;
+#define LOOK_UP(name) is_complete = is_complete && (capstone.name = dlsym(library, "cs_" #name));
+
+/*
+ * Relocating the library's tables for all CPUs takes a quarter of a short recording. So it is not
+ * linked: readers never load it, and the recorder does while the program starts.
+ */
+static struct {
+	CAPSTONE_FUNCTIONS(DECLARE)
+	bool is_loaded;
+} capstone;
 
 struct disassembler {
 	csh handle;
-	cs_insn *last;
+	cs_insn *last; /* NULL until the first use */
+	pthread_t loader;
+	bool is_loading;
 };
+
+const char disassembler_library[] = LIBRARY_NAME(CS_API_MAJOR);
+
+static void load_library(void)
+{
+	void *library = dlopen(disassembler_library, RTLD_LAZY);
+	bool is_complete = library != NULL;
+
+	CAPSTONE_FUNCTIONS(LOOK_UP)
+	capstone.is_loaded = is_complete;
+}
+
+static void *prepare(void *argument)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct disassembler *disassembler = argument;
+
+	pthread_once(&once, load_library);
+	if (capstone.is_loaded &&
+	    capstone.open(CS_ARCH_X86, CS_MODE_64, &disassembler->handle) == CS_ERR_OK &&
+	    capstone.option(disassembler->handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK)
+		disassembler->last = capstone.malloc(disassembler->handle);
+	return NULL;
+}
 
 struct disassembler *disassembler_create(void)
 {
 	struct disassembler *disassembler = calloc(1, sizeof(*disassembler));
+	sigset_t all, previous;
 
-	if (disassembler && cs_open(CS_ARCH_X86, CS_MODE_64, &disassembler->handle) == CS_ERR_OK &&
-	    cs_option(disassembler->handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK &&
-	    (disassembler->last = cs_malloc(disassembler->handle)))
-		return disassembler;
-	disassembler_free(disassembler);
-	return NULL;
+	if (!disassembler)
+		return NULL;
+	/* Signals must interrupt the caller, and not the thread. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	disassembler->is_loading =
+		pthread_create(&disassembler->loader, NULL, prepare, disassembler) == 0;
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	if (!disassembler->is_loading)
+		prepare(disassembler);
+	return disassembler;
+}
+
+bool disassembler_works(struct disassembler *disassembler)
+{
+	if (UNLIKELY(disassembler->is_loading))
+		pthread_join(disassembler->loader, NULL);
+	disassembler->is_loading = false;
+	return disassembler->last != NULL;
 }
 
 void disassembler_free(struct disassembler *disassembler)
 {
 	if (!disassembler)
 		return;
-	if (disassembler->last)
-		cs_free(disassembler->last, 1);
+	if (disassembler_works(disassembler))
+		capstone.free(disassembler->last, 1);
 	if (disassembler->handle)
-		cs_close(&disassembler->handle);
+		capstone.close(&disassembler->handle);
 	free(disassembler);
 }
 
@@ -59,7 +118,8 @@ static enum flow flow_of(const struct disassembler *disassembler)
 	case X86_INS_LJMP:
 		return FLOW_UNMOVABLE;
 	default:
-		return has_immediate && cs_insn_group(disassembler->handle, decoded, CS_GRP_JUMP)
+		return has_immediate && capstone.insn_group(disassembler->handle, decoded,
+		                                            CS_GRP_JUMP)
 		               ? FLOW_BRANCH
 		               : FLOW_NEXT;
 	}
@@ -106,14 +166,14 @@ static void note_operands(struct instruction *instruction, const cs_x86 *details
 bool decode(struct disassembler *disassembler, const struct code *code, uint32_t address,
             struct instruction *instruction)
 {
-	if (address < code->start || address >= code->end)
+	if (address < code->start || address >= code->end || !disassembler_works(disassembler))
 		return false;
 
 	const uint8_t *bytes = code_at(code, address);
 	size_t left = code->end - address;
 	uint64_t next = address;
 	*instruction = (struct instruction){ .bytes = bytes, .address = address };
-	if (!cs_disasm_iter(disassembler->handle, &bytes, &left, &next, disassembler->last))
+	if (!capstone.disasm_iter(disassembler->handle, &bytes, &left, &next, disassembler->last))
 		return false;
 	instruction->size = (uint8_t)disassembler->last->size;
 	instruction->flow = flow_of(disassembler);
@@ -170,8 +230,8 @@ enum register_use last_use_of(struct disassembler *disassembler, unsigned number
 		return REGISTER_OVERWRITTEN;
 	if (decoded->id == X86_INS_NOP)
 		return REGISTER_UNTOUCHED;
-	if (cs_regs_access(disassembler->handle, decoded, read, &read_count, written,
-	                   &written_count) != CS_ERR_OK ||
+	if (capstone.regs_access(disassembler->handle, decoded, read, &read_count, written,
+	                         &written_count) != CS_ERR_OK ||
 	    lists_register(read, read_count, number, REGISTER_NAMES))
 		return REGISTER_READ;
 	return lists_register(written, written_count, number, 2) ? REGISTER_OVERWRITTEN

@@ -38,7 +38,13 @@ struct instruction {
 	bool uses_stack_pointer;
 };
 
+extern const char disassembler_library[];
+
+/* It gets ready in the background. NULL when memory runs out. */
 struct disassembler *disassembler_create(void);
+
+/* False if the library is missing. Nothing can be decoded then. */
+bool disassembler_works(struct disassembler *disassembler);
 void disassembler_free(struct disassembler *disassembler);
 
 /* False if there is no whole, known instruction at the address. */

@@ -107,9 +107,10 @@ static bool survey(struct module_file *file)
 	}
 	FOR_EACH(landmark, &file->landmarks)
 		if (landmark->kind == LANDMARK_ROLE && landmark->value == ROLE_LANDING &&
-		    module_export(file, "_Unwind_RaiseException"))
-			file->unwinder = module_export(file, "_U_dyn_register") ? UNWINDER_NONGNU
-			                                                        : UNWINDER_USUAL;
+		    elf_file_export(file->elf, "_Unwind_RaiseException"))
+			file->unwinder = elf_file_export(file->elf, "_U_dyn_register")
+			                         ? UNWINDER_NONGNU
+			                         : UNWINDER_USUAL;
 	return true;
 }
 
@@ -140,7 +141,6 @@ void module_file_close(struct module_file *file)
 {
 	if (!file)
 		return;
-	string_map_free(&file->exports);
 	map_free(&file->call_sites);
 	pool_free(&file->pool);
 	symbol_table_free(&file->symbols);
@@ -213,20 +213,6 @@ struct debug_info *module_debug_info(struct module_file *file)
 	if (!file->debug_info)
 		file->debug_info = debug_info_open(module_debug_file(file));
 	return file->debug_info;
-}
-
-static bool note_export(void *context, const GElf_Sym *symbol, const char *name)
-{
-	return symbol->st_shndx == SHN_UNDEF || !symbol->st_value ||
-	       string_map_set(context, name, symbol->st_value);
-}
-
-uint64_t module_export(struct module_file *file, const char *name)
-{
-	if (!file->has_exports)
-		elf_file_visit_symbols(file->elf, SHT_DYNSYM, note_export, &file->exports);
-	file->has_exports = true;
-	return string_map_get(&file->exports, name);
 }
 
 static int compare_slot(const void *slot, const void *import)

@@ -40,8 +40,6 @@ struct module_file {
 	struct debug_info *debug_info;
 	struct symbol_table symbols;
 	bool has_symbols, has_sought_debug_file;
-	struct string_map exports; /* addresses */
-	bool has_exports;
 	struct map call_sites; /* their texts, by return address */
 	struct pool pool;
 };
@@ -64,9 +62,6 @@ const struct elf_file *module_debug_file(struct module_file *file);
 
 /* Empty if the module has no DWARF. NULL when memory runs out. */
 struct debug_info *module_debug_info(struct module_file *file);
-
-/* The address of an exported function, or 0. */
-uint64_t module_export(struct module_file *file, const char *name);
 
 const struct import *module_import_at(const struct module_file *file, uint64_t slot);
 

@@ -245,8 +245,6 @@ const struct buffer *planner_plan(struct planner *planner, struct module *module
 
 	if (module->plan.size && module->plan_key == key)
 		return &module->plan;
-	if (!planner->disassembler && !(planner->disassembler = disassembler_create()))
-		return NULL;
 	name_module(planner, module);
 	edit_init(&draft.edit);
 	draft_own_functions(&draft);

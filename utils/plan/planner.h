@@ -67,8 +67,8 @@ struct neighbours {
 struct planner {
 	struct plan_settings settings;
 	struct argument_planner arguments;
-	struct trace_writer *trace; /* set before the first plan */
-	struct disassembler *disassembler;
+	struct trace_writer *trace;        /* set before the first plan */
+	struct disassembler *disassembler; /* set before the first module is opened */
 	ARRAY(struct module *) modules;
 	ARRAY(struct traced_function) functions; /* by id */
 

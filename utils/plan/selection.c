@@ -216,7 +216,7 @@ struct module *find_definition(const struct neighbours *neighbours, const char *
                                uint64_t *address)
 {
 	for (size_t i = 0; i < neighbours->count; i++)
-		if ((*address = module_export(neighbours->modules[i]->file, name)))
+		if ((*address = elf_file_export(neighbours->modules[i]->file->elf, name)))
 			return neighbours->modules[i];
 	return NULL;
 }

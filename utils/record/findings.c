@@ -53,6 +53,11 @@ static void warn_of_losses(struct recorder *recorder)
 	if (recorder->is_scribbled)
 		recorder_warn(recorder, "events are missing: the program has overwritten the "
 		                        "tracer's buffers, which points to a memory bug in it");
+	if (recorder->trace && !disassembler_works(recorder->planner.disassembler))
+		recorder_warn(recorder,
+		              "%s is missing, so -P functions, later libraries and children are "
+		              "not traced; install it (Debian: libcapstone-dev)",
+		              disassembler_library);
 	if (recorder->planner.is_out_of_ids)
 		recorder_warn(recorder,
 		              "some modules are not traced: a trace holds at most %d functions",

@@ -350,6 +350,10 @@ static int launch_and_record(struct recorder *recorder, const char *path,
 	catch_signals(&signals, &recorder->arena.header->doorbell);
 	recorder->result->pid = launch_program(&launch, settings, recorder->error);
 	if (recorder->result->pid > 0) {
+		if (!(recorder->planner.disassembler = disassembler_create())) {
+			fail_memory(recorder->error);
+			refuse(recorder);
+		}
 		if (settings->realtime_priority &&
 		    sched_setscheduler(0, SCHED_FIFO,
 		                       &(struct sched_param){ settings->realtime_priority }) < 0)

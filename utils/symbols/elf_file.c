@@ -224,6 +224,54 @@ bool elf_file_visit_symbols(const struct elf_file *file, uint32_t table_type, sy
 	return true;
 }
 
+struct export_search {
+	const char *name;
+	uint64_t address;
+};
+
+static bool check_export(void *context, const GElf_Sym *symbol, const char *name)
+{
+	struct export_search *search = context;
+
+	if (symbol->st_shndx != SHN_UNDEF && name && equals(name, search->name))
+		search->address = symbol->st_value;
+	return !search->address;
+}
+
+/* .gnu.hash: four counts, a Bloom filter, the buckets, and a hash for each symbol from the first
+ * one on. */
+uint64_t elf_file_export(const struct elf_file *file, const char *name)
+{
+	struct export_search search = { name, 0 };
+	Elf_Scn *hash_section = NULL, *symbol_section = NULL;
+	GElf_Shdr hash_header, symbol_header;
+	Elf_Data *symbols = next_table(file, SHT_DYNSYM, &symbol_section, &symbol_header);
+	GElf_Sym symbol;
+
+	if (!symbols || !next_table(file, SHT_GNU_HASH, &hash_section, &hash_header)) {
+		elf_file_visit_symbols(file, SHT_DYNSYM, check_export, &search);
+		return search.address;
+	}
+
+	struct bytes table = file_range(file, hash_header.sh_offset, hash_header.sh_size);
+	uint64_t bucket_count = bytes_fixed(&table, 4), first = bytes_fixed(&table, 4),
+		 filter_words = bytes_fixed(&table, 4);
+	bytes_take(&table, 4 + 8 * filter_words);
+
+	struct bytes buckets = bytes_take(&table, 4 * bucket_count);
+	bytes_take(&buckets, 4 * (elf_gnu_hash(name) % MAX(bucket_count, 1)));
+
+	uint64_t index = bytes_fixed(&buckets, 4);
+	bytes_take(&table, 4 * (index - first));
+	for (bool is_last = !index;
+	     !is_last && !table.failed && gelf_getsym(symbols, (int)index++, &symbol);)
+		is_last = !check_export(
+				  &search, &symbol,
+				  elf_strptr(file->elf, symbol_header.sh_link, symbol.st_name)) ||
+		          (bytes_fixed(&table, 4) & 1);
+	return search.address;
+}
+
 bool elf_file_visit_relocations(const struct elf_file *file, relocation_visitor visit,
                                 void *context)
 {

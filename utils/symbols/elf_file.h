@@ -55,6 +55,9 @@ bool elf_file_is_static_program(const struct elf_file *file);
 /* Sorted by slot. */
 bool elf_file_imports(const struct elf_file *file, import_list *imports);
 
+/* The address of a symbol that the file exports, or 0. */
+uint64_t elf_file_export(const struct elf_file *file, const char *name);
+
 /* Calls visit() for each entry of the tables of this type, until it returns false. */
 typedef bool (*symbol_visitor)(void *context, const GElf_Sym *symbol, const char *name);
 bool elf_file_visit_symbols(const struct elf_file *file, uint32_t table_type, symbol_visitor visit,

@@ -89,16 +89,21 @@ static bool is_in_linkage_table(const struct elf_file *file, uint64_t address)
 	return false;
 }
 
-static bool add_unwind_ranges(const struct collector *collector)
+static bool collect_range(void *context, const struct code_range *range)
 {
-	struct symbol_table *table = collector->table;
+	const struct collector *collector = context;
 
+	return !is_wanted(collector, range->start, range->size) ||
+	       ARRAY_PUSH(&collector->table->unwind_ranges, *range);
+}
+
+static bool add_unwind_ranges(struct symbol_table *table)
+{
 	FOR_EACH(range, &table->unwind_ranges) {
 		struct symbol symbol = { range->start, range->size,    NULL,
 			                 range,        SYMBOL_UNNAMED, UINT8_MAX };
 
-		if (is_wanted(collector, range->start, range->size) &&
-		    !ARRAY_PUSH(&table->functions, symbol))
+		if (!ARRAY_PUSH(&table->functions, symbol))
 			return false;
 	}
 	return true;
@@ -178,7 +183,7 @@ static bool read_table(struct collector collector, const struct elf_file *debug,
 
 	if (!elf_file_visit_symbols(file, best_table, collect, &collector) ||
 	    (debug && !elf_file_visit_symbols(debug, SHT_SYMTAB, collect, &collector)) ||
-	    !read_unwind_table(file, &table->unwind_ranges) || !add_unwind_ranges(&collector))
+	    !visit_unwind_table(file, collect_range, &collector) || !add_unwind_ranges(table))
 		return false;
 	ARRAY_SORT(&table->functions, by_address_then_rank);
 	ARRAY_SORT(&table->variables, by_address_then_rank);

@@ -101,7 +101,8 @@ static struct code_range read_range(const struct table *table, const struct comm
 	return body.failed ? (struct code_range){ 0 } : range;
 }
 
-bool read_unwind_table(const struct elf_file *file, code_range_list *ranges)
+bool visit_unwind_table(const struct elf_file *file,
+                        bool (*visit)(void *context, const struct code_range *range), void *context)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = elf_file_section(file, ".eh_frame", &header);
@@ -118,7 +119,7 @@ bool read_unwind_table(const struct elf_file *file, code_range_list *ranges)
 			continue;
 
 		struct code_range range = read_range(&table, &common, &entry.fde);
-		if (range.start && range.size && !ARRAY_PUSH(ranges, range))
+		if (range.start && range.size && !visit(context, &range))
 			return false;
 	}
 	return true;

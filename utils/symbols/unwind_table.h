@@ -13,8 +13,10 @@ struct code_range {
 
 typedef ARRAY(struct code_range) code_range_list;
 
-/* False when memory runs out. */
-bool read_unwind_table(const struct elf_file *file, code_range_list *ranges);
+/* Calls visit() for each entry, until it returns false. */
+bool visit_unwind_table(const struct elf_file *file,
+                        bool (*visit)(void *context, const struct code_range *range),
+                        void *context);
 
 /* The lowest address where an exception can land in it, or 0. */
 uint64_t first_landing_pad(const struct elf_file *file, const struct code_range *range);
