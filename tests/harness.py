@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 TRACERY = Path(os.environ.get("TRACERY", ROOT / "tr")).absolute()
+IS_SANITIZED = TRACERY.exists() and b"__asan_report_load" in TRACERY.read_bytes()
 CXX = {"gcc": "g++", "clang": "clang++"}
 
 # How a program is built for each kind of hook, and what `record` then needs.

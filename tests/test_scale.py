@@ -1,8 +1,8 @@
 """Many threads and processes lose nothing, in memory that follows those alive."""
 
-import os
-
 import pytest
+
+from harness import IS_SANITIZED
 
 MEGABYTE = 1024
 
@@ -19,7 +19,7 @@ def peak_of_recorder(tr, command):
     peak = int(done.stdout.split()[1])
     print(f"{command}: {peak} KB")
     # A sanitizer holds on to freed memory.
-    return 0 if "TRACERY" in os.environ else peak
+    return 0 if IS_SANITIZED else peak
 
 
 def test_short_threads(tr, program):

@@ -20,7 +20,7 @@ import zlib
 
 import pytest
 
-from harness import MODES, ROOT, run
+from harness import IS_SANITIZED, MODES, ROOT, run
 
 CASES = ROOT / "tests/transparency"
 SOURCES = sorted([*CASES.glob("*.c"), *CASES.glob("*.cpp")])
@@ -109,14 +109,14 @@ def test_without_restartable_sequences(build, tr, name):
 
 @pytest.mark.parametrize("preload", ["", "libm.so.6", "libm.so.6 libdl.so.2:"])
 def test_own_preload(build, tr, preload):
-    if "TRACERY" in os.environ and preload:
+    if IS_SANITIZED and preload:
         pytest.skip("a sanitized command refuses to start behind another preloaded library")
     check(build, tr, "nothing_extra.c", "dynamic", env={**os.environ, "LD_PRELOAD": preload})
 
 
 @pytest.mark.parametrize("name", ["fork_tree.c", "exec_from_thread.c"])
 def test_limited_address_space(build, tr, name):
-    if "TRACERY" in os.environ:
+    if IS_SANITIZED:
         pytest.skip("a sanitized command needs terabytes of address space")
     check(build, tr, name, "pg",
           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20)))
