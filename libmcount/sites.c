@@ -4,8 +4,13 @@ enum {
 	MAX_SHORTCUTS = 1 << 19
 };
 
-uint32_t shortcut_index[INDEX_SLOTS];
-struct shortcut shortcuts[MAX_SHORTCUTS];
+/* In one piece, so that the assembly reaches both from one address. */
+struct {
+	uint32_t index[INDEX_SLOTS];
+	struct shortcut records[MAX_SHORTCUTS];
+} shortcut_table;
+
+static struct shortcut *const shortcuts = shortcut_table.records;
 static uint32_t shortcuts_used;
 
 uint32_t site_index[INDEX_SLOTS];
@@ -36,7 +41,7 @@ void shortcut_add(const struct shortcut *shortcut)
 	uint32_t hash = (uint32_t)(shortcut->site + shortcut->caller), probe = hash, known;
 
 	do
-		known = index_find(shortcut_index, shortcuts, shortcut->site, &probe) /
+		known = index_find(shortcut_table.index, shortcuts, shortcut->site, &probe) /
 		        sizeof(*shortcut);
 	while (known && shortcuts[known].caller != shortcut->caller);
 
@@ -51,7 +56,7 @@ void shortcut_add(const struct shortcut *shortcut)
 	kept->tag = shortcut->tag;
 	STORE(kept->mode, shortcut->mode);
 	if (!known)
-		index_publish(shortcut_index, hash, number * sizeof(*shortcut));
+		index_publish(shortcut_table.index, hash, number * sizeof(*shortcut));
 }
 
 void sites_forget(uintptr_t start, uintptr_t end)

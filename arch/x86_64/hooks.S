@@ -17,7 +17,6 @@
 	.p2align 6
 \name:
 	.cfi_startproc
-	endbr64
 .endm
 
 .macro END name
@@ -28,7 +27,6 @@
 .macro SAVE_FOR_EVENT
 	mov %rax, -8(%rsp)
 	mov %rdx, -16(%rsp)
-	mov %rcx, -24(%rsp)
 	mov %rsi, -32(%rsp)
 	mov %rdi, -40(%rsp)
 .endm
@@ -36,13 +34,13 @@
 .macro RESTORE_FOR_EVENT
 	mov -8(%rsp), %rax
 	mov -16(%rsp), %rdx
-	mov -24(%rsp), %rcx
 	mov -32(%rsp), %rsi
 	mov -40(%rsp), %rdi
 .endm
 
 /* After SAVE_FOR_EVENT: calls C with all registers as the first argument, then loads them from there. */
 .macro CALL_C function
+	mov %rcx, -24(%rsp)
 	mov %r8, -48(%rsp)
 	mov %r9, -56(%rsp)
 	mov %r10, -64(%rsp)
@@ -60,6 +58,7 @@
 	.cfi_def_cfa %rsp, 8
 	mov -88(%rsp), %rbx
 	.cfi_restore %rbx
+	mov -24(%rsp), %rcx
 	mov -48(%rsp), %r8
 	mov -56(%rsp), %r9
 	mov -64(%rsp), %r10
@@ -98,26 +97,26 @@
 .endm
 
 /*
- * Leaves the ring in %rsi, the head in %rcx and its offset in %rdi, or goes to `slow` unless there is
- * room for so many bytes in one piece.
+ * Leaves the ring in %rsi and the head's offset in %rdi, or goes to `slow` unless there is room for so
+ * many bytes in one piece.
  */
 .macro FIND_ROOM bytes, slow
 	mov %fs:PRODUCER_RING(%rdi), %rsi
-	mov (%rsi), %rcx
+	mov (%rsi), %rax
 .if \bytes == RING_EVENT_SIZE
-	cmp %fs:PRODUCER_LIMIT(%rdi), %rcx
+	cmp %fs:PRODUCER_LIMIT(%rdi), %rax
 	jae \slow
 	mov %fs:PRODUCER_MASK(%rdi), %rdi
 .else
-	lea \bytes(%rcx), %rax
-	cmp %fs:PRODUCER_LIMIT(%rdi), %rax
+	lea \bytes(%rax), %rdx
+	cmp %fs:PRODUCER_LIMIT(%rdi), %rdx
 	ja \slow
 	mov %fs:PRODUCER_MASK(%rdi), %rdi
-	xor %rcx, %rax
-	cmp %rdi, %rax
+	xor %rax, %rdx
+	cmp %rdi, %rdx
 	ja \slow
 .endif
-	and %rcx, %rdi
+	and %rax, %rdi
 .endm
 
 #define EVENT_SP RING_EVENTS(%rsi, %rdi)
@@ -125,16 +124,21 @@
 #define VALUES_HEADER RING_EVENTS + RING_EVENT_SIZE(%rsi, %rdi)
 #define VALUES_WORD(number) RING_EVENTS + RING_EVENT_SIZE + 8 + 8 * number(%rsi, %rdi)
 
-/*
- * %rcx is the new head. The ticks overwrite the top of the stack pointer, so they come after it.
- * The recorder's core still holds the lines ahead, and a store would stall while they are fetched.
- */
-.macro STAMP_AND_PUBLISH
-	prefetchw RING_EVENTS + 1024(%rsi, %rdi)
+/* The ticks overwrite the top of the stack pointer, so they come after it. */
+.macro STAMP
 	rdtsc
 	mov %eax, RING_EVENTS + 6(%rsi, %rdi)
 	mov %dx, RING_EVENTS + 10(%rsi, %rdi)
-	mov %rcx, (%rsi)
+.endm
+
+.macro STAMP_AND_PUBLISH bytes
+	STAMP
+	addq $\bytes, (%rsi)
+.endm
+
+/* The recorder's core still holds the lines ahead, and a store would stall while they are fetched. */
+.macro FETCH_AHEAD
+	prefetchw RING_EVENTS + 1024(%rsi, %rdi)
 .endm
 
 /* The event for the shortcut in %r8, whose stack pointer is `slot`. */
@@ -152,12 +156,11 @@
 
 /* Leaves in %r8 the shortcut for the site in %rax and the caller in %rdx. Shortcut 0 matches nothing. */
 .macro FIND_SHORTCUT probe, elsewhere
-	lea (%rax, %rdx), %ecx
+	lea (%rax, %rdx), %edi
 \probe:
-	and $INDEX_MASK, %ecx
-	lea shortcut_index(%rip), %rsi
-	mov (%rsi, %rcx), %esi
-	lea shortcuts(%rip), %r8
+	and $INDEX_MASK, %edi
+	lea shortcut_table + INDEX_SLOTS * 4(%rip), %r8
+	mov -INDEX_SLOTS * 4(%r8, %rdi), %esi
 	add %rsi, %r8
 	cmp SHORTCUT_SITE(%r8), %rax
 	jne \elsewhere
@@ -168,7 +171,7 @@
 /* The rest of that loop, out of the way of the usual case. */
 .macro KEEP_LOOKING probe, elsewhere, missing
 \elsewhere:
-	add $4, %ecx
+	add $4, %edi
 	test %esi, %esi
 	jnz \probe
 	jmp \missing
@@ -198,8 +201,7 @@ FUNCTION \name
 	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lslow\@
 	FIND_ROOM RING_EVENT_SIZE, .Lslow\@
 	DESCRIBE_CALL \slot
-	add $RING_EVENT_SIZE, %rcx
-	STAMP_AND_PUBLISH
+	STAMP_AND_PUBLISH RING_EVENT_SIZE
 .Lappended\@:
 	mov SHORTCUT_STUB(%r8), %rax
 	mov %rax, \slot
@@ -231,16 +233,19 @@ FUNCTION \name
 	mov SHORTCUT_MODE(%r8), %edx
 	mov %rdx, VALUES_HEADER
 	PUT_WORD 0, -40
-	and $~1, %edx
-	jz .Lcaptured\@
+	cmp $1, %edx
+	je .Lcaptured\@
 	PUT_WORD 1, -32
 	PUT_WORD 2, -16
-	PUT_WORD 3, -24
+	mov %rcx, VALUES_WORD(3)
 	PUT_WORD 4, -48
 	mov %r9, VALUES_WORD(5)
 .Lcaptured\@:
-	lea 2 * RING_EVENT_SIZE(%rcx, %rdx, 8), %rcx
-	STAMP_AND_PUBLISH
+	STAMP
+	mov SHORTCUT_MODE(%r8), %eax
+	and $~1, %eax
+	lea 2 * RING_EVENT_SIZE(, %rax, 8), %eax
+	add %rax, (%rsi)
 .Larguments_appended\@:
 	jmp .Lappended\@
 	ABORT_HANDLER .Labort_arguments\@
@@ -280,8 +285,8 @@ END \name
 	BEGIN_SEQUENCE .Lappended\@, .Labort\@, \slow
 	FIND_ROOM RING_EVENT_SIZE, \slow
 	DESCRIBE_CALL (%r9)
-	add $RING_EVENT_SIZE, %rcx
-	STAMP_AND_PUBLISH
+	FETCH_AHEAD
+	STAMP_AND_PUBLISH RING_EVENT_SIZE
 .Lappended\@:
 	ret
 	ABORT_HANDLER .Labort\@
@@ -360,8 +365,8 @@ FUNCTION exit_hook
 	FIND_ROOM RING_EVENT_SIZE, .Lslow_exit
 	mov %rsp, EVENT_SP
 	movl $TAG_EXIT, EVENT_TAG
-	add $RING_EVENT_SIZE, %rcx
-	STAMP_AND_PUBLISH
+	FETCH_AHEAD
+	STAMP_AND_PUBLISH RING_EVENT_SIZE
 .Lexit_appended:
 	RESTORE_FOR_EVENT
 	RETURN_BY_JUMP
@@ -384,8 +389,8 @@ FUNCTION integer_exit_hook
 	PUT_WORD 0, -8
 	mov %rsp, EVENT_SP
 	movl $TAG_EXIT | TAG_VALUES, EVENT_TAG
-	add $2 * RING_EVENT_SIZE, %rcx
-	STAMP_AND_PUBLISH
+	FETCH_AHEAD
+	STAMP_AND_PUBLISH (2 * RING_EVENT_SIZE)
 .Linteger_appended:
 	RESTORE_FOR_EVENT
 	RETURN_BY_JUMP
@@ -404,9 +409,6 @@ END silent_exit_hook
 FUNCTION result_hooks
 	.set parts, 0
 	.rept RESULT_PART_COMBINATIONS
-	.if parts > 0
-	endbr64
-	.endif
 	movb $parts, -REGISTERS_SIZE(%rsp)
 	jmp .Lexit_with_result
 	.p2align 4
