@@ -308,7 +308,7 @@ const struct option_row option_table[] = {
 	{ "disable", 0, NULL, 0, flag, NULL, AT(starts_off) },
 
 	HEADING("How to record"),
-	{ "buffer", 'b', "SIZE", RECORDERS, size, "Each thread's buffer (1M)", AT(ring_size), 0, 256 << 20 },
+	{ "buffer", 'b', "SIZE", RECORDERS, size, "The buffer of each of the first 8 threads (4M); others get 1/16", AT(ring_size), 0, 256 << 20 },
 	{ "clock", 0, "mono|mono_raw|boot|realtime", RECORDERS, choice, "The clock of the timestamps (mono)", AT(clock) },
 	{ "no-tsc", 0, NULL, RECORDERS, flag, "Ask the system for each time, and not the CPU's counter: slower", AT(record.avoids_cycle_counter) },
 	{ "no-randomize-addr", 0, NULL, RECORDERS, flag, "Run the program at the same addresses each time", AT(record.keeps_addresses) },

@@ -17,7 +17,7 @@ enum {
 	ARENA_VERSION = 1,
 	ARENA_HEADER_SIZE = 64 << 10,
 	MAX_RINGS = 16384,
-	LARGE_RINGS = 32, /* later rings are a quarter of the size, to bound memory */
+	LARGE_RINGS = 8, /* later rings are a sixteenth of the size, to bound memory */
 	MIN_RING_SIZE = 64 << 10,
 	RING_HEADER_SIZE = 64 << 10,
 	MAILBOX_SIZE = 60 << 10,
@@ -141,7 +141,7 @@ static inline uint64_t arena_seal(uint64_t cookie, const struct arena_settings *
 
 static inline uint64_t ring_capacity(const struct arena_settings *settings, uint32_t index)
 {
-	uint32_t size = index < LARGE_RINGS ? settings->ring_size : settings->ring_size / 4;
+	uint32_t size = index < LARGE_RINGS ? settings->ring_size : settings->ring_size / 16;
 
 	return size < MIN_RING_SIZE ? MIN_RING_SIZE : size;
 }
