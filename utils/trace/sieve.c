@@ -248,18 +248,75 @@ static inline void take_exit(struct sieve *sieve, struct stack_state *stack,
 		level->start = UINT64_MAX;
 }
 
+/*
+ * Where all is decided on entry, a call of a function with no rule is judged alike at both its
+ * ends. So such events need no branch on their kind, which no CPU can predict. Returns the first
+ * other one.
+ */
+static const struct event *pass_plain_events(const struct view *view, struct stack_state *stack,
+                                             const struct event *event, const struct event *end,
+                                             event_list *out)
+{
+	const struct rule *rules = view->rules;
+	const uint32_t stack_id = event->stack;
+	const size_t level_count = stack->levels.count;
+	struct level *levels = stack->levels.items;
+	struct event *copy = out->items + out->count;
+	const struct event *first = event;
+
+	for (; event < end; event++) {
+		const struct rule *rule = &rules[event->function];
+		size_t depth = event->depth;
+
+		if (UNLIKELY(event->flags || rule->actions || event->kind == EVENT_GAP ||
+		             event->stack != stack_id || depth - 1 >= level_count - 1))
+			break;
+
+		struct level *level = &levels[depth];
+		level->scope = level[-1].scope;
+
+		bool is_shown =
+			scope_enter(&level->scope, &view->root, &(const struct rule){ 0 }, true) &&
+			scope_admit(&level->scope, rule);
+		level->start = event->start | -(uint64_t)(event->kind == EVENT_EXIT);
+		level->function = event->function;
+		level->shown_depth = level[-1].shown_depth + is_shown;
+		level->is_admitted = level->is_kept = is_shown;
+		*copy = *event;
+		copy->depth = level[-1].shown_depth;
+		copy += is_shown;
+	}
+	if (event > first)
+		stack->shown_levels = event[-1].depth + (event[-1].kind == EVENT_ENTRY);
+	out->count = (size_t)(copy - out->items);
+	return event;
+}
+
 bool sieve_pass(struct sieve *sieve, const event_list *in, event_list *out)
 {
+	const struct view *view = sieve->view;
+	const struct event *end = in->items + in->count;
+	bool decides_on_entry = view->is_divisible && !view->switches.count && !sieve->is_off &&
+	                        !view->reached_from && !view->kept_from;
+
 	out->count = 0;
 	pool_free(&sieve->released_values);
-	for (const struct event *event = in->items; event < in->items + in->count && !sieve->failed;
-	     event++) {
+	for (const struct event *event = in->items; event < end && !sieve->failed;) {
 		struct stack_state **slot =
 			&sieve->stacks[event->stack ? 1 + event->stack % (REMEMBERED_STACKS - 1)
 		                                    : 0];
 
 		if (UNLIKELY(!*slot) && !(*slot = calloc(1, sizeof(**slot))))
 			return false;
+		if (decides_on_entry && (*slot)->levels.count &&
+		    ARRAY_RESERVE(out, out->count + (size_t)(end - event))) {
+			const struct event *rest = pass_plain_events(view, *slot, event, end, out);
+
+			if (rest != event) {
+				event = rest;
+				continue;
+			}
+		}
 		if (event->kind == EVENT_ENTRY)
 			take_entry(sieve, *slot, event, out);
 		else if (event->kind == EVENT_EXIT)
@@ -268,6 +325,7 @@ bool sieve_pass(struct sieve *sieve, const event_list *in, event_list *out)
 			pass_on(sieve, out, event,
 			        event->depth ? (*slot)->levels.items[event->depth - 1].shown_depth
 			                     : 0);
+		event++;
 	}
 	return !sieve->failed;
 }
