@@ -73,19 +73,25 @@ resolve_entry_site(uintptr_t address, uintptr_t function, struct site *fresh)
 		SWAP_IF(host->entry_site, 0, offset);
 		is_own = host->entry_site == offset;
 	}
-	*fresh = (struct site){ .address = address, .is_inlined = !is_own };
+	*fresh = (struct site){ .address = address, .function = host, .is_inlined = !is_own };
 	return site_remember(fresh);
 }
 
 /*
  * Only the place of the return address shows, after a jump, that a new call is not inside the one
- * that was left. It is searched for once; the distance stays the same unless the stack is
- * realigned.
+ * that was left. The unwind rules say where it is. Without them it is searched for, which may find
+ * a stale copy lower in the frame.
  */
-static const uintptr_t *find_slot(struct site *site, const uintptr_t *sp, uintptr_t call_site)
+static const uintptr_t *find_slot(struct site *site, const uintptr_t *sp,
+                                  const uintptr_t *frame_pointer, uintptr_t call_site)
 {
+	const struct plan_function *host = site->function;
 	uintptr_t known = site->slot_distance;
 
+	if (host->slot == SLOT_AT_FRAME_POINTER && frame_pointer[1] == call_site)
+		return frame_pointer + 1;
+	if (host->slot == SLOT_PUSHED && sp[host->slot_offset / sizeof(*sp)] == call_site)
+		return sp + host->slot_offset / sizeof(*sp);
 	if (known == SLOT_NOT_FOUND)
 		return sp;
 	if (sp[known] == call_site)
@@ -128,7 +134,8 @@ static bool suits_assembly(void)
 	return session.settings.use_cycle_counter && !session.settings.filters_on_entry;
 }
 
-void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot)
+void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot,
+                    const uintptr_t *frame_pointer)
 {
 	const struct plan_function *function = session.active ? find_function(address) : NULL;
 	const uintptr_t *frame = hook_slot + 1, *sp = frame;
@@ -141,7 +148,7 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 	if (!site)
 		site = resolve_entry_site(*hook_slot, address, &fresh);
 	if (!site->is_inlined)
-		sp = find_slot(site, frame, call_site);
+		sp = find_slot(site, frame, frame_pointer, call_site);
 
 	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_BY_NAME |
 	               (site->is_inlined || is_stub(call_site) ? TAG_SHARES_FRAME

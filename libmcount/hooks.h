@@ -24,7 +24,8 @@ void hook_enter(struct registers *regs, enum hook kind);
 void hook_exit(struct registers *regs, unsigned result_parts);
 void hook_before_syscall(struct registers *regs);
 void hook_after_syscall(struct registers *regs);
-void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot);
+void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot,
+                    const uintptr_t *frame_pointer);
 void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot);
 
 static inline void fill_hook_table(uintptr_t table[HOOK_COUNT])

@@ -64,3 +64,24 @@ def test_a_child_is_followed_across_fork_and_exec(scene, tr):
     calls = {call.name: call for root in tr.calls() for call in root.walk()}
     assert calls["middle"].shape() == "middle(replace)"
     assert calls["leaf"].tid == calls["replace"].tid != tr.calls()[0].tid
+
+
+@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
+def test_a_stale_copy_of_the_return_address_misleads_nobody(build, tr, optimisation):
+    program = build("""
+        static void *buffer[5];
+        __attribute__((noipa)) void litter(void) {
+            void *volatile copies[64];
+            for (int i = 0; i < 64; i++) copies[i] = __builtin_return_address(0);
+            __builtin_longjmp(buffer, 1);
+        }
+        __attribute__((noipa)) void roomy(void) { volatile char unused[4096]; unused[0] = 0; }
+        void (*volatile steps[])(void) = { litter, roomy };
+        int main(void) {
+            for (volatile int i = 0; i < 2; i++)
+                if (!__builtin_setjmp(buffer))
+                    steps[i]();
+        }
+    """, "-finstrument-functions", optimisation)
+    tr.record("--no-libcall", program)
+    assert tr.shape() == "main(litter! roomy)"

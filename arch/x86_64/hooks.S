@@ -296,6 +296,7 @@ END \name
 	mov %r10, %rdi
 	mov %r11, %rsi
 	mov %rsp, %rdx
+	mov %rbp, %rcx
 	jmp \function
 END \name
 .endm

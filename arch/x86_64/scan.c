@@ -6,7 +6,6 @@
 #include "base/array.h"
 
 enum {
-	DWARF_FRAME_POINTER = 6,
 	LONGEST_REFERENCE = 7,
 	LONGEST_REGISTER_WALK = 4096
 };

@@ -52,6 +52,7 @@ void find_return_slot_rule(const struct code *prologue, enum hook hook,
                            struct plan_function *function);
 
 enum {
+	DWARF_FRAME_POINTER = 6,
 	DWARF_STACK_POINTER = 7,
 	ENTRY_FRAME_OFFSET = 8
 };

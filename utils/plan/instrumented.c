@@ -36,16 +36,50 @@ static unsigned hook_called_by(const struct search *search, const struct referen
 	return hook ? (unsigned)hook - 1 : HOOK_COUNT;
 }
 
-static void mark(struct choice *choice, struct code prologue, unsigned hook)
+static const struct frame_row at_entry = { .base_register = DWARF_STACK_POINTER,
+	                                   .offset = ENTRY_FRAME_OFFSET };
+
+/* `context` starts as a row that begins at the address in question. */
+static bool take_row_if_it_covers(void *context, const struct frame_row *row)
+{
+	struct frame_row *wanted = context;
+
+	if (wanted->start >= row->end)
+		return false;
+	*wanted = *row;
+	return true;
+}
+
+static void find_slot_by_unwind_rules(const struct symbol *function, uint32_t call_offset,
+                                      struct plan_function *rule)
+{
+	struct frame_row row = { .start = function->address + call_offset };
+
+	if (!function->unwind ||
+	    !any_frame_row(function->unwind, at_entry, take_row_if_it_covers, &row))
+		return;
+	if (row.base_register == DWARF_STACK_POINTER && row.offset >= ENTRY_FRAME_OFFSET) {
+		rule->slot = SLOT_PUSHED;
+		rule->slot_offset = row.offset - ENTRY_FRAME_OFFSET;
+	} else if (row.base_register == DWARF_FRAME_POINTER &&
+	           row.offset == 2 * ENTRY_FRAME_OFFSET) {
+		rule->slot = SLOT_AT_FRAME_POINTER;
+	}
+}
+
+static void mark(struct choice *choice, const struct symbol *function, struct code prologue,
+                 unsigned hook)
 {
 	struct plan_function rule = { 0 };
 
 	choice->hooking = hook == HOOK_CYG_ENTER ? HOOKING_BY_NAME : HOOKING_COMPILED;
 	choice->is_recorded = true;
-	if (hook != HOOK_CYG_ENTER)
+	if (hook == HOOK_CYG_ENTER)
+		find_slot_by_unwind_rules(function, prologue.end - prologue.start, &rule);
+	else
 		find_return_slot_rule(&prologue, hook, &rule);
 	choice->slot = rule.slot;
-	choice->slot_offset = (uint8_t)rule.slot_offset;
+	choice->slot_offset = rule.slot_offset;
 }
 
 static void search_function(struct search *search, const struct symbol *function,
@@ -59,13 +93,14 @@ static void search_function(struct search *search, const struct symbol *function
 		unsigned hook = hook_called_by(search, &reference);
 
 		if (hook != HOOK_COUNT && hook != HOOK_CYG_EXIT) {
-			mark(choice, (struct code){ code.bytes, code.start, reference.at }, hook);
+			mark(choice, function,
+			     (struct code){ code.bytes, code.start, reference.at }, hook);
 			return;
 		}
 	}
 	/* The large code model computes the hook's address, so only the call itself will tell. */
 	if (search->computed_hook != HOOK_COUNT && code.start != code.end)
-		mark(choice, code, search->computed_hook);
+		mark(choice, function, code, search->computed_hook);
 }
 
 /* An imported entry hook that the segment has no call of, or HOOK_COUNT. */
@@ -112,9 +147,6 @@ static bool row_loads_return_address(void *context, const struct frame_row *row)
 
 bool reads_own_return_address(const struct module_file *file, const struct symbol *function)
 {
-	struct frame_row at_entry = { .base_register = DWARF_STACK_POINTER,
-		                      .offset = ENTRY_FRAME_OFFSET };
-
 	return function->unwind &&
 	       any_frame_row(function->unwind, at_entry, row_loads_return_address, (void *)file);
 }

@@ -40,7 +40,7 @@ struct choice {
 	uint8_t hooking;
 	bool is_recorded;
 	uint8_t slot;
-	uint8_t slot_offset;
+	uint32_t slot_offset;
 	const char *refusal; /* why it was selected and yet is not hooked */
 };
 

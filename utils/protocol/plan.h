@@ -44,6 +44,7 @@ enum return_slot {
 	SLOT_REALIGNED, /* just below the address that is saved `slot_offset` below the frame
 	                   pointer */
 	SLOT_UNKNOWN,
+	SLOT_AT_FRAME_POINTER, /* for -finstrument-functions, where "usual" means a search */
 };
 
 enum function_flag {
@@ -63,7 +64,7 @@ struct plan_function {
 	uint8_t role;
 	uint8_t result_parts;
 	uint8_t slot;
-	uint16_t slot_offset;
+	uint32_t slot_offset;
 	uint8_t leading_registers; /* not 0 if the captures are just the first so many integer
 	                              registers */
 	uint32_t entry_site;       /* filled in by the runtime: see cyg.c */
