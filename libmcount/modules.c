@@ -11,6 +11,7 @@ enum {
 };
 
 static const struct r_debug *loader_state;
+static const char *program_path;
 static struct module modules[MAX_MODULES];
 static uint32_t modules_used;
 
@@ -116,16 +117,18 @@ void modules_update(void)
 	}
 	for (const struct link_map *entry = loader_state->r_map; entry; entry = entry->l_next)
 		if (entry->l_ld != _DYNAMIC && !find_loaded(entry, &hint))
-			announce(&talk, entry->l_addr, (uintptr_t)entry->l_ld, entry->l_name);
+			announce(&talk, entry->l_addr, (uintptr_t)entry->l_ld,
+			         entry->l_prev ? entry->l_name : program_path);
 	hook_new_modules(&talk);
 	conversation_end(&talk);
 }
 
-void modules_start(const struct r_debug *loader, uintptr_t program_bias)
+void modules_start(const struct r_debug *loader, const char *program, uintptr_t program_bias)
 {
 	struct conversation talk;
 
 	loader_state = loader;
+	program_path = program;
 	if (loader) {
 		modules_update();
 		return;

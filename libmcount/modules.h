@@ -17,8 +17,9 @@ struct module {
 	bool is_loaded, is_new, is_listed;
 };
 
-/* `loader` is NULL in a static program. */
-void modules_start(const struct r_debug *loader, uintptr_t program_bias);
+/* `loader` is NULL in a static program. `program` is "" unless it is not what the kernel executed.
+ */
+void modules_start(const struct r_debug *loader, const char *program, uintptr_t program_bias);
 
 /* Catches up with the loader, which holds its lock meanwhile. */
 void modules_update(void);

@@ -5,7 +5,8 @@
 #include "session.h"
 
 enum {
-	SILENT = RESULT_PART_COMBINATIONS
+	SILENT = RESULT_PART_COMBINATIONS,
+	LONGEST_PATCHED_END = 24,
 };
 
 struct stub stubs[MAX_STUBS];
@@ -38,6 +39,11 @@ static uint32_t classify_caller(uintptr_t address)
 	if (function && (function->flags & (FUNCTION_HOOKED | FUNCTION_FRAGMENT)) &&
 	    address != module->start + function->start)
 		return CALLER_HOOKED;
+	/* A short function may end in a call that a patch has since overwritten. */
+	function = module ? module_function_at(module, address - 1) : NULL;
+	if (function && (function->flags & FUNCTION_HOOKED) &&
+	    function->size <= LONGEST_PATCHED_END)
+		return CALLER_UNHOOKED;
 	if (module && first >= module->start + module->plan->code_start &&
 	    first + sizeof(code) <= module->start + module->plan->code_end)
 		memcpy(code, (void *)first, sizeof(code));

@@ -60,8 +60,10 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 
 	(void)argc;
 	threads_start((char *)&own_thread - thread_pointer(), has_rseq ? &__rseq_offset : NULL);
+	/* The kernel loads no interpreter when the loader is run by hand, as "ld.so ./prog". */
 	if (variable && begin(variable, argv, environment))
-		modules_start(find_loader_state(), 0);
+		modules_start(find_loader_state(),
+		              auxiliary_value(environment, AT_BASE) ? "" : argv[0], 0);
 }
 
 void start_in_static_program(uintptr_t *initial_stack, char *variable)
@@ -72,5 +74,5 @@ void start_in_static_program(uintptr_t *initial_stack, char *variable)
 	session.is_injected = true;
 	threads_start_without_tls();
 	if (begin(variable, argv, environment))
-		modules_start(NULL, auxiliary_value(environment, AT_ENTRY) - program->e_entry);
+		modules_start(NULL, "", auxiliary_value(environment, AT_ENTRY) - program->e_entry);
 }

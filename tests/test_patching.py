@@ -273,3 +273,18 @@ def test_the_distributions_own_programs(tr, command):
     hooked, selected = coverage(record_unchanged(tr, command[0], "-P", ".", arguments=command[1:]))
     assert hooked >= 0.99 * selected > 1000
     assert tr.counts().total() > 100
+
+
+def test_a_moved_call_that_never_returns(build, tr):
+    program = build("""
+        #include <stdlib.h>
+        __attribute__((noipa, noreturn)) void real_main(void) { exit(0); }
+        int main(void) { real_main(); }
+    """, "-O2")
+    tr.record("-P", "main$", program)
+    assert tr.shape() == "main(real_main(exit))"
+
+
+def test_the_loader_whose_resolver_starts_with_arguments_pushed(build, tr):
+    record_unchanged(tr, build(SHOP), "-P", ".", "-P", ".@ld-")
+    assert tr.counts()["order"] == 2

@@ -215,3 +215,10 @@ def test_info_names_the_functions_whose_ends_are_estimated(build, tr, mode):
     """, *MODES[mode][0])
     tr.record(*MODES[mode][1], program)
     assert re.search(r"^# estimated ends +: caller$", tr("info").stdout, re.MULTILINE)
+
+
+def test_a_program_started_through_the_loader(build, tr):
+    program = build(SHOP, "-pg")
+    loader = re.search(r"interpreter: (.*)\]", run("readelf", "-l", program, cwd=tr.cwd).stdout)[1]
+    tr.record(loader, program)
+    assert tr.shape("-F", "main") == SHOP_SHAPE

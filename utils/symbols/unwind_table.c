@@ -13,7 +13,7 @@ struct table {
 struct common_entry {
 	Dwarf_Off offset;
 	uint8_t address_encoding, landing_pads_encoding;
-	bool has_augmentation, is_signal_frame;
+	bool has_augmentation, starts_inside_frame;
 };
 
 static uint64_t read_number(struct bytes *bytes, uint8_t encoding)
@@ -46,6 +46,71 @@ static int next_entry(const struct table *table, Dwarf_Off offset, Dwarf_Off *ne
 	return dwarf_next_cfi(table->file->header.e_ident, table->data, true, offset, next, entry);
 }
 
+/* Returns how far the instruction advances. Advances count bytes on the CPUs that need this. */
+static uint64_t apply_rule(struct bytes *rules, uint8_t rule, struct frame_row *row)
+{
+	switch (rule & 0xc0 ? rule & 0xc0 : rule) {
+	case DW_CFA_advance_loc:
+		return rule & 0x3f;
+	case DW_CFA_advance_loc1:
+	case DW_CFA_advance_loc2:
+	case DW_CFA_advance_loc4:
+		return bytes_fixed(rules, 1U << (rule - DW_CFA_advance_loc1));
+	case DW_CFA_def_cfa:
+		row->base_register = (uint32_t)bytes_varint(rules);
+		/* fall through */
+	case DW_CFA_def_cfa_offset:
+		row->offset = (uint32_t)bytes_varint(rules);
+		return 0;
+	case DW_CFA_def_cfa_register:
+		row->base_register = (uint32_t)bytes_varint(rules);
+		return 0;
+	case DW_CFA_def_cfa_expression:
+		row->base_register = UINT32_MAX;
+		bytes_take(rules, bytes_varint(rules));
+		return 0;
+	case DW_CFA_expression:
+	case DW_CFA_val_expression:
+		bytes_varint(rules);
+		bytes_take(rules, bytes_varint(rules));
+		return 0;
+	case DW_CFA_offset_extended:
+	case DW_CFA_offset_extended_sf:
+	case DW_CFA_register:
+	case DW_CFA_val_offset:
+		bytes_varint(rules);
+		/* fall through */
+	case DW_CFA_offset:
+	case DW_CFA_restore_extended:
+	case DW_CFA_undefined:
+	case DW_CFA_same_value:
+	case DW_CFA_GNU_args_size:
+		bytes_varint(rules);
+		return 0;
+	case DW_CFA_nop:
+	case DW_CFA_restore:
+		return 0;
+	default:
+		row->base_register = UINT32_MAX;
+		bytes_fail(rules);
+		return 0;
+	}
+}
+
+/* An assembler may move the rules for a function's first instruction into a common entry of its
+ * own. */
+static bool describes_a_frame(const Dwarf_CIE *common)
+{
+	struct bytes rules =
+		bytes_of(common->initial_instructions,
+	                 (size_t)(common->initial_instructions_end - common->initial_instructions));
+	struct frame_row row = { 0 };
+
+	while (bytes_left(&rules))
+		apply_rule(&rules, bytes_byte(&rules), &row);
+	return row.offset > sizeof(uint64_t) || row.base_register == UINT32_MAX;
+}
+
 static bool read_common_entry(const struct table *table, Dwarf_Off offset,
                               struct common_entry *common)
 {
@@ -54,14 +119,16 @@ static bool read_common_entry(const struct table *table, Dwarf_Off offset,
 
 	if (next_entry(table, offset, &next, &entry) != 0 || !dwarf_cfi_cie_p(&entry))
 		return false;
-	*common = (struct common_entry){ .offset = offset, .landing_pads_encoding = DW_EH_PE_omit };
+	*common = (struct common_entry){ .offset = offset,
+		                         .landing_pads_encoding = DW_EH_PE_omit,
+		                         .starts_inside_frame = describes_a_frame(&entry.cie) };
 
 	struct bytes data = bytes_of(entry.cie.augmentation_data, entry.cie.augmentation_data_size);
 	for (const char *letter = entry.cie.augmentation; *letter; letter++) {
 		if (*letter == 'z')
 			common->has_augmentation = true;
 		else if (*letter == 'S')
-			common->is_signal_frame = true;
+			common->starts_inside_frame = true;
 		else if (*letter == 'R')
 			common->address_encoding = bytes_byte(&data);
 		else if (*letter == 'L')
@@ -97,7 +164,7 @@ static struct code_range read_range(const struct table *table, const struct comm
 				read_address(table, &data, common->landing_pads_encoding);
 	}
 	range.rules = body;
-	range.starts_inside_frame = common->is_signal_frame || has_rules_at_start(body);
+	range.starts_inside_frame = common->starts_inside_frame || has_rules_at_start(body);
 	return body.failed ? (struct code_range){ 0 } : range;
 }
 
@@ -150,57 +217,6 @@ uint64_t first_landing_pad(const struct elf_file *file, const struct code_range 
 			first = range->start + pad;
 	}
 	return first;
-}
-
-/* Returns how far the instruction advances. Advances count bytes on the CPUs that need this. */
-static uint64_t apply_rule(struct bytes *rules, uint8_t rule, struct frame_row *row)
-{
-	switch (rule & 0xc0 ? rule & 0xc0 : rule) {
-	case DW_CFA_advance_loc:
-		return rule & 0x3f;
-	case DW_CFA_advance_loc1:
-	case DW_CFA_advance_loc2:
-	case DW_CFA_advance_loc4:
-		return bytes_fixed(rules, 1U << (rule - DW_CFA_advance_loc1));
-	case DW_CFA_def_cfa:
-		row->base_register = (uint32_t)bytes_varint(rules);
-		/* fall through */
-	case DW_CFA_def_cfa_offset:
-		row->offset = (uint32_t)bytes_varint(rules);
-		return 0;
-	case DW_CFA_def_cfa_register:
-		row->base_register = (uint32_t)bytes_varint(rules);
-		return 0;
-	case DW_CFA_def_cfa_expression:
-		row->base_register = UINT32_MAX;
-		bytes_take(rules, bytes_varint(rules));
-		return 0;
-	case DW_CFA_expression:
-	case DW_CFA_val_expression:
-		bytes_varint(rules);
-		bytes_take(rules, bytes_varint(rules));
-		return 0;
-	case DW_CFA_offset_extended:
-	case DW_CFA_offset_extended_sf:
-	case DW_CFA_register:
-	case DW_CFA_val_offset:
-		bytes_varint(rules);
-		/* fall through */
-	case DW_CFA_offset:
-	case DW_CFA_restore_extended:
-	case DW_CFA_undefined:
-	case DW_CFA_same_value:
-	case DW_CFA_GNU_args_size:
-		bytes_varint(rules);
-		return 0;
-	case DW_CFA_nop:
-	case DW_CFA_restore:
-		return 0;
-	default:
-		row->base_register = UINT32_MAX;
-		bytes_fail(rules);
-		return 0;
-	}
 }
 
 bool any_frame_row(const struct code_range *range, struct frame_row row,
