@@ -26,8 +26,8 @@ endif
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 COMMON_FLAGS = -std=gnu11 -Iutils -Iarch/$(ARCH) $(WARNINGS)
-COMMAND_FLAGS = $(COMMON_FLAGS) -D_GNU_SOURCE -DTRACERY_ARCH='"$(ARCH)"' -pthread
-LIBRARIES = -ldw -lelf -lzstd -lz -llzma -liberty -lm
+COMMAND_FLAGS = $(COMMON_FLAGS) -D_GNU_SOURCE -DTRACERY_ARCH='"$(ARCH)"' -pthread $(OPTIONAL_FLAGS)
+LIBRARIES = -ldw -lelf -lzstd -lz -llzma -liberty -lm $(OPTIONAL_LIBRARIES)
 
 # The runtime uses no libc and no vector register, so it takes none of the user's flags.
 RUNTIME_FLAGS = $(COMMON_FLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector \
@@ -35,8 +35,8 @@ RUNTIME_FLAGS = $(COMMON_FLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding 
 	-include libmcount/hidden.h
 RUNTIME_LINK_FLAGS = -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,noexecstack,--eh-frame-hdr,-e,static_entry
 
-LIBRARY_SOURCES = $(wildcard utils/*/*.c arch/$(ARCH)/*.c)
-COMMAND_SOURCES = $(wildcard cmds/*.c)
+LIBRARY_SOURCES = $(wildcard utils/*/*.c utils/*/*/*.c arch/$(ARCH)/*.c)
+COMMAND_SOURCES = $(wildcard cmds/*.c cmds/*/*.c)
 RUNTIME_SOURCES = $(wildcard libmcount/*.c arch/$(ARCH)/*.S)
 LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%=$(BUILD)/%.o)
 COMMAND_OBJECTS = $(COMMAND_SOURCES:%=$(BUILD)/%.o)
@@ -48,8 +48,8 @@ QUIET = $(if $(V),,@echo '  $(notdir $(firstword $(CC)))  $@';)
 all: programs tr
 programs: $(BUILD)/tracery $(BUILD)/libmcount.so
 
-config.mk:
-	./configure
+config.mk: configure
+	./configure $(CONFIGURED_WITH)
 
 tr: | $(BUILD)/tracery
 	ln -sf $(BUILD)/tracery $@
@@ -109,6 +109,6 @@ help:
 	@echo 'bench      measure beside uftrace'
 	@echo 'clean      remove what was built; distclean also forgets the configuration'
 
-include tests/checks.mk
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+include tests/checks.mk $(wildcard utils/*/*/*.mk tests/*/*.mk)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)
 endif

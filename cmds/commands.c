@@ -1,7 +1,7 @@
 #include "commands.h"
 
-#define TEXT (1U << FORMAT_NORMAL | 1U << FORMAT_HTML)
-#define ANY UINT32_MAX
+#define TEXT "normal|html"
+#define ANY NULL
 
 const struct command commands[COMMAND_COUNT] = {
 	[COMMAND_RECORD] = { "record", " PROGRAM [ARG...]", "Run a program and save its calls",
@@ -10,20 +10,27 @@ const struct command commands[COMMAND_COUNT] = {
 	[COMMAND_LIVE] = { "live", " PROGRAM [ARG...]",
 	                   "Record and replay at once (the default command)", SIZE_MAX, TEXT,
 	                   run_live },
-	[COMMAND_REPORT] = { "report", "", "Show the time and the calls of each function", 0,
-	                     TEXT | 1U << FORMAT_CSV, run_report },
+	[COMMAND_REPORT] = { "report", " [FUNC]", "Show the time and the calls of each function", 1,
+	                     TEXT "|csv|json", run_report },
 	[COMMAND_GRAPH] = { "graph", " [FUNC]",
 	                    "Show the merged call tree, or FUNC's with its callers", 1, TEXT,
 	                    run_graph },
-	[COMMAND_INFO] = { "info", "", "Show what was recorded, where and how", 0,
-	                   1U << FORMAT_NORMAL, run_info },
-	[COMMAND_DUMP] = { "dump", "", "Print the raw records, or export them", 0,
-	                   1U << FORMAT_NORMAL | 1U << FORMAT_CHROME, run_dump },
+	[COMMAND_INFO] = { "info", "", "Show what was recorded, where and how", 0, "normal",
+	                   run_info },
+	[COMMAND_DUMP] = { "dump", "", "Print the raw records, or export them", 0, ANY, run_dump },
+	[COMMAND_TUI] = { "tui", "", "Browse the trace in the terminal", 0, "normal", run_tui },
+	[COMMAND_VIEW] = { "view", "", "Open the trace in Perfetto's UI", 0, ANY, run_view },
+	[COMMAND_SCRIPT] = { "script", " [PROGRAM [ARG...]]",
+	                     "Run a Python or Lua script over the calls", SIZE_MAX, "normal",
+	                     run_script },
+	[COMMAND_RECV] = { "recv", "", "Receive recordings from other machines", 0, "normal",
+	                   run_recv },
 	[COMMAND_HELP] = { "help", " [COMMAND]", "List the commands, or a command's options", 1,
 	                   ANY, run_help },
 };
 
 const char *version_line(void)
 {
-	return "v" TRACERY_VERSION " ( " TRACERY_ARCH " dwarf dynamic )";
+	return "v" TRACERY_VERSION " ( " TRACERY_ARCH " dwarf" OPTIONAL_FEATURES
+	       " perf sched dynamic )";
 }

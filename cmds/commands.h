@@ -8,7 +8,8 @@ struct command {
 	const char *operands;
 	const char *summary;
 	size_t most_operands;
-	unsigned formats; /* a bit for each enum output_format */
+	const char
+		*formats; /* as "a|b", or NULL if it checks --format itself or has no use for it */
 	int (*run)(const struct options *options, struct error *error);
 };
 
@@ -21,6 +22,10 @@ int run_report(const struct options *options, struct error *error);
 int run_graph(const struct options *options, struct error *error);
 int run_info(const struct options *options, struct error *error);
 int run_dump(const struct options *options, struct error *error);
+int run_tui(const struct options *options, struct error *error);
+int run_view(const struct options *options, struct error *error);
+int run_script(const struct options *options, struct error *error);
+int run_recv(const struct options *options, struct error *error);
 int run_help(const struct options *options, struct error *error);
 
 /* For `live`, which does both. `has_trace` says whether there is anything to show. */

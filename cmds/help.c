@@ -41,18 +41,14 @@ static void put_option(struct buffer *out, const struct option_row *row)
 
 static void put_options(struct buffer *out, unsigned for_commands)
 {
-	const char *heading = NULL;
+	const char *title = "";
 
-	for (const struct option_row *row = option_table; row < option_table + option_count;
-	     row++) {
-		if (!row->name) {
-			heading = row->help;
-		} else if (row->help && (row->commands & for_commands)) {
-			if (heading)
-				buffer_printf(out, "\n%s:\n", heading);
-			heading = NULL;
-			put_option(out, row);
-		}
+	FOR_EACH_OPTION(section, row) {
+		if (!row->help || !(row->commands & for_commands))
+			continue;
+		if (!equals(title, (*section)->title))
+			buffer_printf(out, "\n%s:\n", title = (*section)->title);
+		put_option(out, row);
 	}
 }
 

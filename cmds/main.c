@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/text.h"
 #include "commands.h"
 #include "terminal.h"
 
@@ -19,9 +20,10 @@ static int run(const struct options *options, struct error *error)
 	if (options->words.count > command->most_operands)
 		return fail(error, "%s does not expect '%s'; a trace is named with -d DIR",
 		            command->name, options->words.items[command->most_operands]);
-	if (!(command->formats >> options->format & 1))
-		return fail(error, "%s does not have this --format; see 'tracery help %s'",
-		            command->name, command->name);
+	if (options->format && command->formats &&
+	    position_in(command->formats, options->format) < 0)
+		return fail(error, "%s does not have this --format; choose from %s", command->name,
+		            command->formats);
 	return command->run(options, error);
 }
 

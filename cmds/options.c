@@ -23,9 +23,8 @@ static int fail_unknown(const char *name, size_t length, struct error *error)
 	AUTO_FREE char *typed = strndup(name, length);
 
 	for (size_t distance = 1; typed && distance <= 2; distance++)
-		for (const struct option_row *row = option_table; row < option_table + option_count;
-		     row++)
-			if (row->name && row->help && edit_distance(typed, row->name) == distance)
+		FOR_EACH_OPTION(section, row)
+			if (row->help && edit_distance(typed, row->name) == distance)
 				return fail(error, "unknown option '--%s'; did you mean --%s?",
 				            typed, row->name);
 	return fail(error, "unknown option '--%.*s'; 'tracery help COMMAND' lists the options",
@@ -43,9 +42,8 @@ static const struct option_row *find_long(const char *name, size_t length, struc
 {
 	const struct option_row *found = NULL, *rival = NULL;
 
-	for (const struct option_row *row = option_table;
-	     length && row < option_table + option_count; row++) {
-		if (!row->name || strncmp(row->name, name, length) != 0)
+	FOR_EACH_OPTION(section, row) {
+		if (!length || strncmp(row->name, name, length) != 0)
 			continue;
 		if (!row->name[length])
 			return row;
@@ -92,14 +90,20 @@ static int parse_long(struct parser *parser, const char *name)
 	return row ? apply(parser, row, name[length] ? name + length + 1 : NULL, false) : -1;
 }
 
+static const struct option_row *find_short(char letter)
+{
+	FOR_EACH_OPTION(section, row)
+		if (row->letter == letter)
+			return row;
+	return NULL;
+}
+
 static int parse_short(struct parser *parser, const char *letters)
 {
 	for (const char *letter = letters; *letter; letter++) {
-		const struct option_row *row = option_table;
+		const struct option_row *row = find_short(*letter);
 
-		while (row < option_table + option_count && row->letter != *letter)
-			row++;
-		if (row == option_table + option_count)
+		if (!row)
 			return fail(
 				parser->error,
 				"unknown option '-%c'; 'tracery help COMMAND' lists the options",
@@ -114,12 +118,11 @@ static int parse_short(struct parser *parser, const char *letters)
 
 static bool runs_a_program(const struct options *options)
 {
-	return options->command == COMMAND_RECORD || options->command == COMMAND_LIVE;
+	return commands[options->command].most_operands == SIZE_MAX;
 }
 
 static int take_command(struct parser *parser, const char *word)
 {
-	static const char *const missing[] = { "tui", "script", "recv" };
 	struct options *options = parser->options;
 
 	for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
@@ -130,11 +133,6 @@ static int take_command(struct parser *parser, const char *word)
 			return 1;
 		}
 	}
-	if (!options->has_command && is_one_of(word, missing, COUNT_OF(missing)))
-		return fail(parser->error,
-		            "tracery does not have uftrace's command '%s'; 'tracery help' lists "
-		            "those that it has",
-		            word);
 	return 0;
 }
 

@@ -1,9 +1,12 @@
-/* The command line. One table, in option_table.c, feeds the parser and the help. */
+/* The command line. One table, in option_table/, feeds the parser and the help. */
 #pragma once
 
+#include "export/dump.h"
+#include "export/graph.h"
 #include "export/replay.h"
 #include "export/report.h"
 #include "record/record.h"
+#include "script/script.h"
 
 #define TRACERY_VERSION "0.1"
 
@@ -15,15 +18,12 @@ enum command_id {
 	COMMAND_GRAPH,
 	COMMAND_INFO,
 	COMMAND_DUMP,
+	COMMAND_TUI,
+	COMMAND_VIEW,
+	COMMAND_SCRIPT,
+	COMMAND_RECV,
 	COMMAND_HELP,
 	COMMAND_COUNT,
-};
-
-enum output_format {
-	FORMAT_NORMAL,
-	FORMAT_HTML,
-	FORMAT_CSV,
-	FORMAT_CHROME,
 };
 
 enum color_choice {
@@ -42,6 +42,10 @@ struct range_end {
 	uint64_t time;
 };
 
+struct options;
+typedef int (*view_printer)(struct printer *printer, struct view *view,
+                            const struct options *options, struct error *error);
+
 struct options {
 	enum command_id command;
 	bool has_command;
@@ -52,12 +56,15 @@ struct options {
 
 	const char *directory;
 	const char *log_file;
-	unsigned color, format, demangling, match_style; /* enums, as choices are stored */
+	const char *format;                      /* or NULL */
+	unsigned color, demangling, match_style; /* enums, as choices are stored */
 	bool has_no_pager, wants_help, wants_usage, wants_version, is_verbose;
 
 	ARRAY(struct pattern_option) patterns;
 	uint64_t depth, min_time, min_size;
 	bool starts_off, has_no_library_calls, wants_all_values, shows_sources;
+	bool has_no_events, has_no_switches, has_no_preemptions, shows_outer_events,
+		shows_outer_system_calls, shows_only_system_calls;
 	struct range_end from, to;
 	ARRAY(int32_t) tids;
 
@@ -71,6 +78,13 @@ struct options {
 	struct replay_settings replay;
 	bool has_column_view;
 	struct report_settings report;
+	view_printer answer; /* an option may ask `report` for another table than its usual one */
+	uint64_t slowest_count;
+	const char *histogram_function;
+	bool wants_locks;
+	struct graph_settings graph;
+	struct dump_settings dump;
+	struct script_settings script;
 	const char *other_directory;
 	bool by_task, shows_symbols, shows_system, shows_unhooked;
 };
@@ -80,7 +94,7 @@ typedef int (*option_parser)(struct options *options, const struct option_row *r
                              const char *value, struct error *error);
 
 struct option_row {
-	const char *name; /* NULL in a heading, whose text is `help` */
+	const char *name;
 	char letter;
 	const char *value_name; /* NULL if it takes none */
 	unsigned commands;      /* a bit for each that uses it. Others accept and ignore it */
@@ -90,8 +104,24 @@ struct option_row {
 	uint64_t lowest, highest;
 };
 
-extern const struct option_row option_table[];
-extern const size_t option_count;
+struct option_section {
+	const char *title;
+	const struct option_row *rows;
+	size_t count;
+};
+
+/* Ends with NULL. */
+extern const struct option_section *const option_table[];
+
+#define FOR_EACH_OPTION(section, row)                                                              \
+	for (const struct option_section *const *section = option_table; *section; section++)      \
+		for (const struct option_row *row = (*section)->rows;                              \
+		     row < (*section)->rows + (*section)->count; row++)
+
+static inline bool has_format(const struct options *options, const char *name)
+{
+	return strcasecmp(options->format ? options->format : "normal", name) == 0;
+}
 
 int options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_free(struct options *options);

@@ -16,8 +16,6 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 /* Tells of damage that was found meanwhile. */
 void reading_close(struct reading *reading);
 
-typedef int (*view_printer)(struct printer *printer, struct view *view,
-                            const struct options *options, struct error *error);
 int read_and_show(const struct options *options, view_printer show, struct error *error);
 
 const char *trace_directory(const struct options *options);

@@ -82,6 +82,10 @@ static int record_with(const struct options *options, struct record_settings set
 	settings.facts = facts;
 	settings.fact_count = COUNT_OF(facts) / 2;
 	settings.tell = tell;
+	settings.events.omits_defaults = options->has_no_events;
+	settings.events.omits_switches = options->has_no_switches || options->has_no_events ||
+	                                 filter_has_option(settings.plan.filter, 'C') ||
+	                                 filter_has_option(settings.plan.filter, 'L');
 	settings.plan.traces_library_calls = !options->has_no_library_calls;
 	settings.plan.is_forced |= settings.plan.traces_nested_library_calls ||
 	                           filter_has_option(settings.plan.filter, 'P');
@@ -166,7 +170,7 @@ int record_into(const struct options *options, const char *directory, bool *has_
 	AUTO_FREE char *runtime = find_runtime(options->runtime_directory, error);
 	if (!runtime)
 		return -1;
-	settings.directory = directory;
+	settings.store.directory = directory;
 	settings.runtime_path = runtime;
 	settings.plan.filter = &filter;
 

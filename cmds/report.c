@@ -10,7 +10,7 @@ int show_report(struct printer *printer, struct view *view, const struct options
 	settings.fields = options->command == COMMAND_REPORT ? options->fields : NULL;
 	settings.by_thread = options->by_task;
 	settings.shows_sources = options->shows_sources && !options->by_task;
-	settings.is_csv = options->format == FORMAT_CSV;
+	settings.is_csv = has_format(options, "csv");
 	if (options->other_directory && options->by_task)
 		return fail(error, "--diff compares functions, and cannot be combined with --task");
 
@@ -25,5 +25,10 @@ int show_report(struct printer *printer, struct view *view, const struct options
 
 int run_report(const struct options *options, struct error *error)
 {
-	return read_and_show(options, show_report, error);
+	if (options->words.count && !options->answer)
+		return fail(error,
+		            "report does not expect '%s'; a trace is named with -d DIR, and -F "
+		            "picks functions",
+		            options->words.items[0]);
+	return read_and_show(options, options->answer ? options->answer : show_report, error);
 }

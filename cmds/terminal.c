@@ -83,17 +83,18 @@ void screen_open(struct screen *screen, const struct options *options)
 {
 	bool is_terminal =
 		isatty(STDOUT_FILENO) && !(is_set("TERM") && equals(getenv("TERM"), "dumb"));
-	bool is_html = options->format == FORMAT_HTML;
+	bool is_html = has_format(options, "html") && options->command != COMMAND_DUMP;
 	bool suits_colors = is_html || (is_terminal && !is_set("NO_COLOR"));
 
-	*screen = (struct screen){ .printer = {
-					   .output.descriptor = STDOUT_FILENO,
-					   .has_colors = options->format != FORMAT_CSV &&
-		                                         (options->color == COLOR_AUTO
-		                                                  ? suits_colors
-		                                                  : options->color == COLOR_ALWAYS),
-					   .is_html = is_html,
-				   } };
+	*screen =
+		(struct screen){ .printer = {
+					 .output.descriptor = STDOUT_FILENO,
+					 .has_colors = (is_html || has_format(options, "normal")) &&
+		                                       (options->color == COLOR_AUTO
+		                                                ? suits_colors
+		                                                : options->color == COLOR_ALWAYS),
+					 .is_html = is_html,
+				 } };
 	if (is_terminal && !options->has_no_pager)
 		start_pager(screen);
 	signal(SIGPIPE, SIG_IGN);

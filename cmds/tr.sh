@@ -3,7 +3,7 @@
 # commands, and the system's tr for anything else.
 
 case ${1-} in
-record | replay | live | report | graph | info | dump | help)
+record | replay | live | report | graph | info | dump | tui | view | script | recv | help)
 	self=$(command -p readlink -f -- "$0")
 	exec "${self%/*}/tracery" "$@"
 	;;

@@ -144,4 +144,4 @@ class Tracer:
 
     def counts(self, *options):
         rows = self("report", "-f", "call", *options).stdout.splitlines()[2:]
-        return Counter({row[14:]: int(row[:12]) for row in rows})
+        return Counter({row[14:]: int(row[:12]) for row in rows if not row[14:].startswith("linux:schedule")})

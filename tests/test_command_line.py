@@ -9,8 +9,8 @@ import pytest
 
 from harness import ROOT, TRACERY
 
-TABLE = (ROOT / "cmds/option_table.c").read_text()
-COMMANDS = ["record", "replay", "live", "report", "graph", "info", "dump", "help"]
+TABLE = "".join(path.read_text() for path in (ROOT / "cmds/option_table").glob("*.c"))
+COMMANDS = ["record", "replay", "live", "report", "graph", "info", "dump", "tui", "view", "script", "recv", "help"]
 PLATE = "plate() {\n  wash();\n} /* plate */\n"
 
 
@@ -81,8 +81,8 @@ def test_words_after_the_program_are_its_own(build, tr):
     ("replay -r 5ms", "FROM~TO"), ("replay -r 2ms~1ms", "ends before it starts"),
     ("replay --tid me", "give thread ids"), ("replay --match fuzzy", "regex|glob|simple"),
     ("replay --color pink", "auto|yes|no"), ("replay --demangle half", "simple|full|no"),
-    ("replay --format csv", "replay does not have this --format"), ("dump --format mermaid", "does not have"),
-    ("replay other", "a trace is named with -d DIR"), ("replay", "tr.data"), ("tui", "does not have"),
+    ("replay --format csv", "replay does not have this --format"), ("dump --format gif", "does not have"),
+    ("replay other", "a trace is named with -d DIR"), ("replay", "tr.data"),
     ("report --diff-policy most", "abs, percent, full and compact"), ("record", "name a program"),
     ("record --signal KILL@finish true", "a signal that can be caught"),
     ("record --trace maybe true", "on|off"),

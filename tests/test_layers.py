@@ -18,8 +18,9 @@ MAY_USE = {
     "record": "base protocol symbols filter trace arch plan",
     "analysis": "base trace",
     "export": "base symbols filter trace analysis",
+    "script": "base symbols filter trace export",
     "libmcount": "protocol arch",
-    "cmds": "base symbols filter trace plan record analysis export",
+    "cmds": "base symbols filter trace plan record analysis export script",
 }
 SOURCES = sorted(path for folder in ("arch", "cmds", "libmcount", "utils")
                  for path in (ROOT / folder).rglob("*.[chS]"))

@@ -119,3 +119,15 @@ size_t edit_distance(const char *left, const char *right)
 	}
 	return costs[columns];
 }
+
+int position_in(const char *choices, const char *word)
+{
+	for (int position = 0; *choices; position++) {
+		size_t length = strcspn(choices, "|");
+
+		if (length == strlen(word) && strncasecmp(choices, word, length) == 0)
+			return position;
+		choices += length + (choices[length] == '|');
+	}
+	return -1;
+}

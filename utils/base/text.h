@@ -16,5 +16,8 @@ void put_html(struct buffer *out, const void *text, size_t size);
 /* One cell by RFC 4180. A leading apostrophe keeps a spreadsheet from taking it for a formula. */
 void put_csv_cell(struct buffer *out, const char *text);
 
+/* The position of a word in "a|b|c", ignoring case, or -1. */
+int position_in(const char *choices, const char *word);
+
 /* How many edits of one letter turn one word into the other, ignoring case; long words are cut. */
 size_t edit_distance(const char *left, const char *right);

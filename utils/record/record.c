@@ -54,7 +54,7 @@ void recorder_begin_trace(struct recorder *recorder, const struct image *first)
 		return;
 	}
 	recorder->planner.trace = recorder->trace =
-		trace_writer_create(settings->directory, recorder->error);
+		trace_writer_create(settings->store.directory, recorder->error);
 	if (!recorder->trace) {
 		refuse(recorder);
 		return;
@@ -107,7 +107,7 @@ static void serve_program(struct recorder *recorder)
 
 		fail(&message,
 		     "cannot write to %s: %s. The trace ends here, and the program runs on",
-		     recorder->settings->directory, strerror(recorder->trace->error));
+		     recorder->settings->store.directory, strerror(recorder->trace->error));
 		recorder->settings->tell(message.text);
 	}
 	if (recorder->trace->error || recorder->arena.header->finish_ticks)
@@ -277,7 +277,7 @@ static int conclude(struct recorder *recorder)
 	write_end(trace);
 	if (trace->error && !had_failed) {
 		fail(&message, "cannot write to %s: %s. The trace is incomplete",
-		     recorder->settings->directory, strerror(trace->error));
+		     recorder->settings->store.directory, strerror(trace->error));
 		recorder->settings->tell(message.text);
 	}
 	result->has_trace = true;
@@ -404,7 +404,7 @@ int record_program(const struct record_settings *settings, struct record_result 
 	AUTO_FREE char *path = find_program(settings->argv[0], error);
 	if (!path || inspect_program(path, settings->argv[0], &program, error) < 0 ||
 	    check_registers(settings->plan.filter, error) < 0 ||
-	    directory_check(settings->directory, error) < 0)
+	    directory_check(settings->store.directory, error) < 0)
 		return -1;
 
 	int status = open_arena(&recorder) < 0 ? -1 : launch_and_record(&recorder, path, &program);

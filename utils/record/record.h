@@ -6,10 +6,13 @@
 
 #include "plan/planner.h"
 #include "protocol/arena.h"
+#include "record/events.h"
+#include "trace/store.h"
 
 struct record_settings {
 	char **argv;
-	const char *directory;
+	struct store_settings store;
+	struct event_settings events;
 	const char *runtime_path;
 	struct plan_settings plan;
 	uint32_t ring_size;

@@ -93,8 +93,20 @@ enum call_flag {
 	CALL_FLAGS = 15,
 };
 
+/* Whatever else happens in a thread is stored as a call too, of a function with one of these. */
 enum trace_function_flag {
 	TRACE_LIBRARY_CALL = 1 << 0,
+	TRACE_BLOCKED = 1 << 1,   /* a time off the CPU, because the thread waited */
+	TRACE_PREEMPTED = 1 << 2, /* the same, because another thread was given the CPU */
+	TRACE_SYSTEM_CALL = 1 << 3,
+	TRACE_ZONE = 1 << 4,    /* of tracery.h */
+	TRACE_MARK = 1 << 5,    /* of tracery.h; it takes no time */
+	TRACE_COUNTER = 1 << 6, /* the same, with the counter's value as its argument */
+	TRACE_EVENT = 1 << 7,   /* takes no time; its one argument, if any, is its data as text */
+	TRACE_BY_DEFAULT = 1 << 8, /* with that: no option named it */
+
+	TRACE_OFF_CPU = TRACE_BLOCKED | TRACE_PREEMPTED,
+	TRACE_INSTANT = TRACE_MARK | TRACE_COUNTER | TRACE_EVENT,
 };
 
 enum signature_record {

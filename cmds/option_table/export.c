@@ -1,0 +1,21 @@
+#include "rows.h"
+
+/* The option's name is the format's. */
+PARSER(short_format)
+{
+	options->format = row->name;
+	return 0;
+}
+
+/* clang-format off */
+static const struct option_row rows[] = {
+	{ "format", 0, "FORMAT", REPLAYERS | REPORT | GRAPH | DUMP, take_text, "html for replay, report and graph; csv for report; chrome for dump", AT(format) },
+	{ "chrome", 0, NULL, DUMP, short_format, "Write JSON for Perfetto and chrome://tracing", .offset = 0 },
+	MISSING("flame-graph", 0, NULL),
+	MISSING("graphviz", 0, NULL),
+	MISSING("mermaid", 0, NULL),
+	MISSING("sample-time", 0, "TIME"),
+};
+/* clang-format on */
+
+SECTION(export, "Formats");

@@ -1,0 +1,59 @@
+#include <signal.h>
+
+#include "rows.h"
+
+static int signal_number(const char *name)
+{
+	uint64_t number = 0;
+
+	name += strncasecmp(name, "SIG", 3) == 0 ? 3 : 0;
+	if (strncasecmp(name, "RTMIN", 5) == 0 &&
+	    (!name[5] || (name[5] == '+' && parse_count(name + 6, 0, MAX_SIGNAL, &number))))
+		return SIGRTMIN + (int)number;
+	if (strncasecmp(name, "RTMAX", 5) == 0 &&
+	    (!name[5] || (name[5] == '-' && parse_count(name + 6, 0, MAX_SIGNAL, &number))))
+		return SIGRTMAX - (int)number;
+	for (int known = 1; known < SIGRTMIN; known++)
+		if (sigabbrev_np(known) && strcasecmp(sigabbrev_np(known), name) == 0)
+			return known;
+	return parse_count(name, 1, MAX_SIGNAL, &number) ? (int)number : 0;
+}
+
+PARSER(signal_actions)
+{
+	char *rest = pool_string(&options->pool, value);
+
+	for (char *action; (action = strsep(&rest, ";"));) {
+		int number = signal_number(strsep(&action, "@"));
+		int position = action ? position_in("trace_on|trace_off|finish|traceon|traceoff|"
+		                                    "finish|trace-on|trace-off",
+		                                    action)
+		                      : -1;
+
+		if (number < 1 || number > MAX_SIGNAL || number == SIGKILL || number == SIGSTOP ||
+		    position < 0)
+			return fail(error, "give a signal that can be caught and trace_on, "
+			                   "trace_off or finish, as in SIGUSR1@trace_off");
+		options->record.signal_actions[number] = (uint8_t)(SWITCH_ON + position % 3);
+	}
+	return 0;
+}
+
+/* clang-format off */
+static const struct option_row rows[] = {
+	PATTERN("patch", 'P', "FUNC[@MODULE]", RECORDERS, "Hook FUNC without a rebuild; -P . hooks the whole executable"),
+	PATTERN("unpatch", 'U', "FUNC[@MODULE]", RECORDERS, "Do not hook FUNC"),
+	PATTERN("argument", 'A', "FUNC[@ARG,...]", RECORDERS, "Record arguments, as in foo@arg1,arg2/s,fparg1"),
+	PATTERN("retval", 'R', "FUNC[@retval]", RECORDERS, "Record the result, as in foo@retval/f"),
+	{ "auto-args", 'a', NULL, RECORDERS, take_flag, "Record the arguments and results that DWARF or libc describe", AT(wants_all_values) },
+	{ "deref", 0, NULL, RECORDERS, take_flag, "With those, also record what pointers point to", AT(record.follows_pointers) },
+	{ "max-string", 0, "BYTES", RECORDERS, take_count, "Cut strings after so many bytes (256)", AT(max_string), 1, MAX_STRING_LIMIT },
+	{ "nest-libcall", 'l', NULL, RECORDERS, take_flag, "Also trace the calls that libraries make to each other", AT(record.plan.traces_nested_library_calls) },
+	{ "force", 0, NULL, RECORDERS, take_flag, "Trace the library calls of a program that has nothing else to hook", AT(record.plan.is_forced) },
+	{ "estimate-return", 'e', NULL, RECORDERS, take_flag, "Leave return addresses alone, and estimate when calls end", AT(record.plan.leaves_returns_alone) },
+	{ "with-syms", 0, "DIR", RECORDERS, take_text, "Look in DIR for the symbols of stripped files", AT(record.plan.symbol_directory) },
+	{ "signal", 0, "SIG@ACTION", RECORDERS, signal_actions, "On a signal to the program: trace_on, trace_off or finish", .offset = 0 },
+};
+/* clang-format on */
+
+SECTION(hooking, "What to record");

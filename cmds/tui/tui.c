@@ -1,0 +1,7 @@
+#include "../commands.h"
+
+int run_tui(const struct options *options, struct error *error)
+{
+	return fail(error, "tracery does not have the command '%s'",
+	            commands[options->command].name);
+}

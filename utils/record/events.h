@@ -1,0 +1,9 @@
+/* What is recorded beside the calls. */
+#pragma once
+
+#include "base/common.h"
+
+struct event_settings {
+	bool omits_defaults; /* those that no option names */
+	bool omits_switches;
+};

@@ -1,0 +1,8 @@
+/* Where the blocks of a recording go. */
+#pragma once
+
+#include "base/common.h"
+
+struct store_settings {
+	const char *directory;
+};
