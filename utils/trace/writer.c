@@ -118,8 +118,8 @@ static void write_block(struct trace_writer *writer, int descriptor, struct bloc
 		writer->total_size += block->size;
 }
 
-void write_chunk(struct trace_writer *writer, struct block_header *header,
-                 const struct buffer *body)
+void write_to_calls(struct trace_writer *writer, struct block_header *header,
+                    const struct buffer *body)
 {
 	if (!writer->error && (writer->calls < 0 || writer->calls_size >= CALLS_FILE_SIZE)) {
 		char name[32];
@@ -129,20 +129,26 @@ void write_chunk(struct trace_writer *writer, struct block_header *header,
 		writer->calls = create_file(writer, name);
 		writer->calls_size = 0;
 	}
-	header->kind = BLOCK_CHUNK;
-	header->function_limit = writer->function_count;
 	write_block(writer, writer->calls, header, body);
 	writer->calls_size += sizeof(*header) + body->size;
+}
+
+void write_chunk(struct trace_writer *writer, struct block_header *header,
+                 const struct buffer *body)
+{
+	header->kind = BLOCK_CHUNK;
+	header->function_limit = writer->function_count;
+	write_to_calls(writer, header, body);
 	writer->call_count += writer->error ? 0 : header->call_count;
 }
 
-static struct buffer *begin_meta(struct trace_writer *writer)
+struct buffer *begin_meta(struct trace_writer *writer)
 {
 	writer->body.size = 0;
 	return &writer->body;
 }
 
-static void end_meta(struct trace_writer *writer, enum block_kind kind)
+void end_meta(struct trace_writer *writer, enum block_kind kind)
 {
 	struct block_header header = { .kind = kind };
 
@@ -151,14 +157,11 @@ static void end_meta(struct trace_writer *writer, enum block_kind kind)
 	write_block(writer, writer->meta, &header, &writer->body);
 }
 
-static void put_numbers(struct buffer *body, const uint64_t *numbers, size_t count)
+void put_numbers(struct buffer *body, const uint64_t *numbers, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		buffer_put_varint(body, numbers[i]);
 }
-
-#define PUT_NUMBERS(body, ...)                                                                     \
-	put_numbers(body, (uint64_t[]){ __VA_ARGS__ }, COUNT_OF(((uint64_t[]){ __VA_ARGS__ })))
 
 void write_info(struct trace_writer *writer, const char *const *keys_and_values, size_t pairs)
 {

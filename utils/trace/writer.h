@@ -48,6 +48,22 @@ void write_task_end(struct trace_writer *writer, const struct task_record *task)
 /* Marks the trace as whole. */
 void write_end(struct trace_writer *writer);
 
+/* A meta block of any kind: fill the buffer that the first returns, then call the second. */
+struct buffer *begin_meta(struct trace_writer *writer);
+void end_meta(struct trace_writer *writer, enum block_kind kind);
+
+void put_numbers(struct buffer *body, const uint64_t *numbers, size_t count);
+
+#define PUT_NUMBERS(body, ...)                                                                     \
+	put_numbers(body, (uint64_t[]){ __VA_ARGS__ }, COUNT_OF(((uint64_t[]){ __VA_ARGS__ })))
+
+/*
+ * A block of any kind that is about a stretch of time, and that a bounded recording may so drop.
+ * The caller fills in the header's kind and times. An `unpacked_size` has the body compressed.
+ */
+void write_to_calls(struct trace_writer *writer, struct block_header *header,
+                    const struct buffer *body);
+
 /* For the task writer. `entropy_only` skips the search for repeats. */
 void append_compressed(struct trace_writer *writer, struct buffer *out, const struct buffer *data,
                        bool entropy_only);
