@@ -5,14 +5,26 @@
 #include "trace/view.h"
 
 struct dump_settings {
+	const char *path; /* NULL for standard output */
 	bool omits_values;
 	bool shows_sources;
+	struct view *other;   /* of --diff, or NULL */
+	struct buffer *notes; /* a line for each thing that the user should be told afterwards */
 };
 
-/* One line for each event, task by task. */
-int dump_records(struct output *output, struct view *view, const struct dump_settings *settings,
-                 struct error *error);
+typedef int dump_writer(struct output *output, struct view *view,
+                        const struct dump_settings *settings, struct error *error);
 
-/* Chrome's trace event JSON. */
-int dump_chrome(struct output *output, struct view *view, const struct dump_settings *settings,
-                struct error *error);
+struct dump_format {
+	const char *name;
+	const char *file_names[4]; /* as shell patterns */
+	dump_writer *write;
+	bool is_binary;
+	bool can_compare;
+};
+
+/* By its name, or if that is NULL by the file's. Fails with the choices. */
+const struct dump_format *find_dump_format(const char *name, const char *path, struct error *error);
+
+dump_writer dump_records; /* one line for each event, task by task */
+dump_writer dump_chrome;
