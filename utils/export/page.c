@@ -1,0 +1,249 @@
+/* The page is the same for every trace, and is followed by its data as JSON: see page/data.js. */
+#include "export/page.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "export/page/profile.h"
+#include "export/value_text.h"
+
+enum {
+	MOST_PATHS =
+		120000, /* of all threads as one; and again, shared out, of the single threads */
+	FEWEST_PATHS = 100, /* that a thread's share may be */
+	MOST_THREADS = 2048,
+};
+
+/* page.mk puts that file together. */
+__asm__(".pushsection .rodata\n"
+        "page_template: .incbin \"" PAGE_TEMPLATE "\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char page_template[] __attribute__((visibility("hidden")));
+
+/* Ids differ from run to run, so the threads of two traces are paired in order of their start. */
+struct thread {
+	const struct task_record *tasks[SIDES]; /* the last on each side, or NULL */
+	uint64_t call_count;
+};
+
+struct page {
+	struct output *output;
+	struct view *views[SIDES];
+	unsigned side_count;
+	struct frames frames;
+	ARRAY(struct thread) threads;
+};
+
+/* No "<" is left, since "</script>" or "<!--" would change where the data ends. */
+static void put_string(struct buffer *out, const char *untrusted)
+{
+	AUTO_BUFFER struct buffer printable = { 0 };
+
+	put_printable(&printable, untrusted, strlen(untrusted));
+	buffer_put_byte(out, '"');
+	for (size_t i = 0; i < printable.size; i++)
+		if (printable.data[i] == '<')
+			buffer_put_text(out, "\\u003c");
+		else
+			put_json(out, &printable.data[i], 1);
+	buffer_put_byte(out, '"');
+}
+
+/* Ends a list, each of whose items was followed by a comma. */
+static void close_list(struct buffer *out, const char *end)
+{
+	out->size -= out->size && out->data[out->size - 1] == ',';
+	buffer_put_text(out, end);
+}
+
+static void put_entries(const struct page *page, const char *key, const entry_list *entries)
+{
+	struct buffer *out = &page->output->text;
+
+	buffer_printf(out, ",\n\"%s\":[", key);
+	FOR_EACH(entry, entries) {
+		output_continues(page->output);
+		buffer_printf(out, "%u,%u,", entry->parent, entry->frame);
+		for (const struct cost *cost = entry->costs; cost < entry->costs + page->side_count;
+		     cost++)
+			buffer_printf(out, "%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",",
+			              cost->calls, cost->total, cost->self, cost->off_cpu);
+	}
+	close_list(out, "]");
+}
+
+static int add_thread(struct page *page, struct profile *profile, const struct thread *thread,
+                      unsigned side, struct error *error)
+{
+	struct view *view = page->views[side];
+	struct view_settings settings = view->settings;
+
+	if (!thread->tasks[side])
+		return 0;
+	view->settings.tids = &thread->tasks[side]->tid;
+	view->settings.tid_count = 1;
+
+	int status = profile_add(profile, &page->frames, view, side, error);
+	view->settings = settings;
+	return status;
+}
+
+/* `thread` is NULL for all of them. */
+static int put_profile(struct page *page, const struct thread *thread, size_t most,
+                       struct error *error)
+{
+	const struct task_record *task = !thread ? NULL : thread->tasks[!thread->tasks[0]];
+	struct buffer *out = &page->output->text;
+	struct profile profile = { 0 };
+	int status = 0;
+
+	for (unsigned side = 0; status == 0 && side < page->side_count; side++)
+		status = thread ? add_thread(page, &profile, thread, side, error)
+		                : profile_add(&profile, &page->frames, page->views[side], side,
+		                              error);
+	if (status == 0 && !profile_prune(&profile, most, thread ? most : MAX_FUNCTIONS))
+		status = fail_memory(error);
+	if (status == 0 && (!thread || profile.rows.count)) {
+		buffer_printf(out,
+		              "\n{\"leftPaths\":%zu,\"longestLeft\":%" PRIu64
+		              ",\"leftRows\":%zu,\"tid\":%d,\"name\":",
+		              profile.left_paths, profile.longest_left, profile.left_rows,
+		              task ? task->tid : 0);
+		put_string(out, task ? task->name : "");
+		put_entries(page, "paths", &profile.paths);
+		put_entries(page, "rows", &profile.rows);
+		buffer_put_text(out, "},");
+	}
+	profile_free(&profile);
+	return status;
+}
+
+static bool find_threads(struct page *page, unsigned side)
+{
+	const struct view *view = page->views[side];
+	struct map positions = { 0 };
+	bool is_fine = true;
+
+	FOR_EACH(task, &view->trace->tasks) {
+		uint32_t tid = (uint32_t)task->record.tid;
+		size_t position = map_get(&positions, tid);
+
+		if (!view_shows_task(view, task) || !task->chunks.count)
+			continue;
+		position = position ? position : positions.count + 1;
+		is_fine = map_set(&positions, tid, position) &&
+		          ARRAY_EXTEND(&page->threads, position);
+		if (!is_fine)
+			break;
+		page->threads.items[position - 1].tasks[side] = &task->record;
+		page->threads.items[position - 1].call_count += task->call_count;
+	}
+	map_free(&positions);
+	return is_fine;
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct thread *)right)->call_count,
+	               ((const struct thread *)left)->call_count);
+}
+
+static int put_profiles(struct page *page, struct error *error)
+{
+	size_t count = MIN(page->threads.count, MOST_THREADS);
+
+	if (count < page->threads.count)
+		ARRAY_SORT(&page->threads, busiest_first);
+	buffer_printf(&page->output->text, "\"threadCount\":%zu,\"leftThreads\":%zu,\"profiles\":[",
+	              page->threads.count, page->threads.count - count);
+
+	int status = put_profile(page, NULL, MOST_PATHS, error);
+	for (size_t i = 0; status == 0 && count > 1 && i < count; i++)
+		status = put_profile(page, &page->threads.items[i],
+		                     MAX(MOST_PATHS / count, FEWEST_PATHS), error);
+	close_list(&page->output->text, "],\n");
+	return status;
+}
+
+static void put_frames(const struct page *page)
+{
+	struct buffer *out = &page->output->text;
+	AUTO_BUFFER struct buffer source = { 0 };
+
+	buffer_put_text(out, "\"frames\":[");
+	FOR_EACH(frame, &page->frames.list) {
+		output_continues(page->output);
+		source.size = 0;
+		if (frame->function)
+			put_source(&source, frame->function);
+		buffer_printf(out, "\n[%d,", frame->kind);
+		put_string(out, frame->name);
+		buffer_put_byte(out, ',');
+		put_string(out, frame->module);
+		buffer_put_byte(out, ',');
+		put_string(out, buffer_text(&source));
+		buffer_put_text(out, "],");
+	}
+	close_list(out, "],\n");
+}
+
+static struct buffer *losses; /* trace_report_losses() passes no context */
+
+static void put_loss(const char *sentence)
+{
+	put_string(losses, sentence);
+	buffer_put_byte(losses, ',');
+}
+
+static void put_trace(struct buffer *out, const struct trace *trace)
+{
+	const char *const facts[][2] = {
+		{ "directory", trace->path },
+		{ "program", file_name(trace_info(trace, "exe image")) },
+		{ "command", trace_info(trace, "cmdline") },
+		{ "date", trace_info(trace, "recorded on") },
+	};
+
+	buffer_put_byte(out, '{');
+	for (size_t i = 0; i < COUNT_OF(facts); i++) {
+		buffer_printf(out, "\"%s\":", facts[i][0]);
+		put_string(out, facts[i][1]);
+		buffer_put_byte(out, ',');
+	}
+	buffer_put_text(out, "\"losses\":[");
+	losses = out;
+	trace_report_losses(trace, put_loss);
+	close_list(out, "]},");
+}
+
+static int put_page(struct page *page, struct error *error)
+{
+	struct buffer *out = &page->output->text;
+
+	if (!frames_init(&page->frames) || !find_threads(page, 0) ||
+	    (page->side_count > 1 && !find_threads(page, 1)))
+		return fail_memory(error);
+	buffer_put_text(out, page_template);
+	buffer_put_text(out, "<script id=\"data\" type=\"application/json\">{");
+	if (put_profiles(page, error) < 0)
+		return -1;
+	put_frames(page);
+	buffer_put_text(out, "\"traces\":[");
+	for (unsigned side = 0; side < page->side_count; side++)
+		put_trace(out, page->views[side]->trace);
+	close_list(out, "]}</script>\n");
+	return 0;
+}
+
+int dump_page(struct output *output, struct view *view, struct view *other, struct error *error)
+{
+	struct page page = { .output = output,
+		             .views = { view, other },
+		             .side_count = other ? 2 : 1 };
+	int status = put_page(&page, error);
+
+	frames_free(&page.frames);
+	free(page.threads.items);
+	return status;
+}

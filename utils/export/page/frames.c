@@ -1,0 +1,114 @@
+#include "export/page/frames.h"
+
+#include <fnmatch.h>
+
+static const char *const runtime_libraries[] = {
+	"libc.so*",        "libc-[0-9]*",   "libm.so*",    "libm-[0-9]*",    "libmvec[.-]*",
+	"libpthread[.-]*", "libdl[.-]*",    "librt[.-]*",  "libresolv[.-]*", "libnss_*",
+	"ld-*.so*",        "libstdc++.so*", "libc++*.so*", "libgcc_s.so*",   "libgomp.so*",
+	"libatomic.so*",   "libstd-*.so",
+};
+static const char *const runtime_sources[] = { "*/include/c++/*", "/rustc/*" };
+static const char *const runtime_names[] = { "std::*", "__gnu_cxx::*", "operator new*",
+	                                     "operator delete*" };
+
+/* Of libraries, and of the sources of code that was compiled in. */
+static const char *const foreign_places[] = {
+	"/lib*/*",
+	"/usr/lib*/*",
+	"/usr/local/lib*/*",
+	"/usr/include/*",
+	"/usr/local/include/*",
+	"/nix/store/*",
+	"*/site-packages/*",
+	"*/node_modules/*",
+	"*/.cargo/*",
+	"*/third[-_]party/*",
+	"*/vendor/*",
+	"*/_deps/*",
+};
+
+static bool matches_any(const char *text, const char *const *patterns, size_t count)
+{
+	for (size_t i = 0; text && i < count; i++)
+		if (fnmatch(patterns[i], text, 0) == 0)
+			return true;
+	return false;
+}
+
+#define MATCHES(text, patterns) matches_any(text, patterns, COUNT_OF(patterns))
+
+/* NULL if the trace does not have that module. */
+static const char *module_path(const struct trace *trace, const char *name)
+{
+	FOR_EACH(module, &trace->modules)
+		if (module->path && equals(file_name(module->path), name))
+			return module->path;
+	return NULL;
+}
+
+static enum frame_kind kind_of(const struct trace *trace, const struct frame *frame)
+{
+	const struct trace_function *function = frame->function;
+	const char *path = module_path(trace, frame->module);
+
+	if (function->flags & TRACE_OFF_CPU)
+		return FRAME_OFF_CPU;
+	if (function->flags & TRACE_SYSTEM_CALL || MATCHES(frame->module, runtime_libraries) ||
+	    MATCHES(function->source, runtime_sources) || MATCHES(frame->name, runtime_names))
+		return FRAME_SYSTEM;
+	if (MATCHES(function->source, foreign_places))
+		return FRAME_THIRD_PARTY;
+	if (!path)
+		return function->flags & TRACE_LIBRARY_CALL ? FRAME_THIRD_PARTY : FRAME_OWN;
+	return strstr(frame->module, ".so") && MATCHES(path, foreign_places) ? FRAME_THIRD_PARTY
+	                                                                     : FRAME_OWN;
+}
+
+bool frames_init(struct frames *frames)
+{
+	return ARRAY_PUSH(&frames->list, (struct frame){ "all", "", NULL, FRAME_PROGRAM }) &&
+	       ARRAY_PUSH(&frames->list, (struct frame){ "(short calls)", "", NULL, FRAME_FOLDED });
+}
+
+void frames_free(struct frames *frames)
+{
+	free(frames->list.items);
+	string_map_free(&frames->functions);
+	string_map_free(&frames->programs);
+}
+
+static uint32_t add_frame(struct frames *frames, struct string_map *positions, struct frame frame)
+{
+	size_t position = frames->list.count;
+
+	return ARRAY_PUSH(&frames->list, frame) && string_map_set(positions, frame.name, position)
+	               ? (uint32_t)position
+	               : NO_FRAME;
+}
+
+uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t function)
+{
+	struct frame frame = { .name = name_of(&view->names, function)->text,
+		               .function = &view->trace->functions.items[function] };
+	uint32_t known = (uint32_t)string_map_get(&frames->functions, frame.name);
+
+	if (known)
+		return known;
+	frame.module = frame.function->flags & TRACE_LIBRARY_CALL ? frame.function->library
+	               : frame.function->flags                    ? ""
+	                                       : trace_module_name(view->trace, function);
+	frame.kind = kind_of(view->trace, &frame);
+	return add_frame(frames, &frames->functions, frame);
+}
+
+uint32_t frame_of_program(struct frames *frames, const struct trace *trace, uint32_t task)
+{
+	const struct trace_image *image = trace_image_of(trace, &trace->tasks.items[task]);
+	const char *name = image ? file_name(image->path) : "[unknown]";
+	uint32_t known = (uint32_t)string_map_get(&frames->programs, name);
+
+	return known ? known
+	             : add_frame(frames, &frames->programs,
+	                         (struct frame){ name, "", NULL, FRAME_PROGRAM });
+}

@@ -1,0 +1,38 @@
+/* The names on a page. Functions of one name are one frame, in every thread and in both traces. */
+#pragma once
+
+#include "trace/view.h"
+
+/* page/data.js has the same list. */
+enum frame_kind {
+	FRAME_OWN,
+	FRAME_SYSTEM,
+	FRAME_THIRD_PARTY,
+	FRAME_OFF_CPU,
+	FRAME_PROGRAM,
+	FRAME_FOLDED,
+};
+
+/* Its texts are borrowed from the views. */
+struct frame {
+	const char *name, *module;
+	const struct trace_function *function; /* NULL unless it is one */
+	enum frame_kind kind;
+};
+
+enum {
+	NO_FRAME,     /* of the root */
+	FOLDED_FRAME, /* of the calls that are too short to be kept */
+};
+
+struct frames {
+	ARRAY(struct frame) list;
+	struct string_map functions, programs; /* positions in the list, by name */
+};
+
+bool frames_init(struct frames *frames);
+void frames_free(struct frames *frames);
+
+/* These add the frame if it is new, and return NO_FRAME when memory runs out. */
+uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t function);
+uint32_t frame_of_program(struct frames *frames, const struct trace *trace, uint32_t task);

@@ -1,0 +1,203 @@
+#include "export/page/profile.h"
+
+#include "analysis/call_tree.h"
+
+/* Of one node of a call tree. */
+struct note {
+	uint32_t frame, path;
+	uint64_t off_cpu;
+};
+
+void profile_free(struct profile *profile)
+{
+	free(profile->paths.items);
+	free(profile->rows.items);
+	map_free(&profile->paths_by_parent);
+	map_free(&profile->rows_by_frame);
+}
+
+static void add_cost(struct cost *sum, struct cost cost)
+{
+	sum->calls += cost.calls;
+	sum->total += cost.total;
+	sum->self += cost.self;
+	sum->off_cpu += cost.off_cpu;
+}
+
+/* Adds it if it is new. NULL when memory runs out. */
+static struct entry *entry_for(entry_list *list, struct map *positions, uint32_t parent,
+                               uint32_t frame)
+{
+	uint64_t key = (uint64_t)parent << 32 | frame, position = map_get(positions, key);
+
+	if (!position && !(ARRAY_PUSH(list, (struct entry){ .parent = parent, .frame = frame }) &&
+	                   map_set(positions, key, position = list->count)))
+		return NULL;
+	return &list->items[position - 1];
+}
+
+static bool take_notes(struct frames *frames, struct view *view, const struct call_tree *tree,
+                       struct note *notes)
+{
+	for (size_t i = tree->nodes.count - 1; i > NO_NODE; i--) {
+		const struct tree_node *node = &tree->nodes.items[i];
+
+		notes[i].frame = node->parent == NO_NODE
+		                         ? frame_of_program(frames, view->trace, node->task)
+		                         : frame_of_function(frames, view, node->function);
+		if (frames->list.items[notes[i].frame].kind == FRAME_OFF_CPU)
+			notes[i].off_cpu = node->statistics.total;
+		notes[node->parent].off_cpu += notes[i].off_cpu;
+		if (notes[i].frame == NO_FRAME)
+			return false;
+	}
+	return true;
+}
+
+static bool add_node(struct profile *profile, unsigned side, const struct tree_node *node,
+                     struct note *note, uint32_t parent, bool is_outermost)
+{
+	struct cost cost = { node->statistics.calls, node->statistics.total, node->statistics.self,
+		             note->off_cpu };
+	struct entry *path =
+		entry_for(&profile->paths, &profile->paths_by_parent, parent, note->frame);
+
+	if (!path)
+		return false;
+	note->path = (uint32_t)(path - profile->paths.items);
+	add_cost(&path->costs[side], cost);
+	if (node->parent == NO_NODE) {
+		add_cost(&profile->paths.items[0].costs[side], cost);
+		return true;
+	}
+
+	struct entry *row = entry_for(&profile->rows, &profile->rows_by_frame, 0, note->frame);
+	if (!is_outermost)
+		cost.total = cost.off_cpu = 0;
+	if (row)
+		add_cost(&row->costs[side], cost);
+	return row != NULL;
+}
+
+/* Depth first, to know which calls are recursive, and with no recursion of its own. */
+static bool add_nodes(struct profile *profile, unsigned side, const struct tree_node *nodes,
+                      struct note *notes, size_t frame_count)
+{
+	AUTO_FREE uint32_t *open = calloc(frame_count, sizeof(*open));
+
+	for (uint32_t at = nodes[NO_NODE].first_child; open && at;) {
+		if (!add_node(profile, side, &nodes[at], &notes[at], notes[nodes[at].parent].path,
+		              open[notes[at].frame]++ == 0))
+			return false;
+
+		uint32_t next = nodes[at].first_child;
+		for (; !next && at; at = nodes[at].parent) {
+			open[notes[at].frame]--;
+			next = nodes[at].next_sibling;
+		}
+		at = next;
+	}
+	return open != NULL;
+}
+
+int profile_add(struct profile *profile, struct frames *frames, struct view *view, unsigned side,
+                struct error *error)
+{
+	struct call_tree tree = { 0 };
+	int status = call_tree_build(view, false, &tree, error);
+	AUTO_FREE struct note *notes = calloc(tree.nodes.count + 1, sizeof(*notes));
+
+	if (status == 0 &&
+	    !(notes && ARRAY_EXTEND(&profile->paths, 1) && take_notes(frames, view, &tree, notes) &&
+	      add_nodes(profile, side, tree.nodes.items, notes, frames->list.count)))
+		status = fail_memory(error);
+	call_tree_free(&tree);
+	return status;
+}
+
+static uint64_t length_of(const struct entry *entry)
+{
+	return MAX(entry->costs[0].total, entry->costs[1].total);
+}
+
+/* Of two with the same time, a caller stays ahead of its callee. */
+static int longest_first(const void *left_position, const void *right_position, void *entries)
+{
+	const struct entry *left = (struct entry *)entries + *(const uint32_t *)left_position;
+	const struct entry *right = (struct entry *)entries + *(const uint32_t *)right_position;
+
+	return length_of(left) != length_of(right) ? COMPARE(length_of(right), length_of(left))
+	                                           : COMPARE(left, right);
+}
+
+/* A flag for each entry, to be freed. */
+static bool *choose_longest(const entry_list *list, size_t most)
+{
+	AUTO_FREE uint32_t *order = calloc(list->count + 1, sizeof(*order));
+	bool *is_chosen = order ? calloc(list->count + 1, sizeof(*is_chosen)) : NULL;
+
+	if (!is_chosen)
+		return NULL;
+	for (uint32_t i = 0; i < list->count; i++)
+		order[i] = i;
+	qsort_r(order, list->count, sizeof(*order), longest_first, list->items);
+	for (size_t i = 0; i < MIN(most, list->count); i++)
+		is_chosen[order[i]] = true;
+	return is_chosen;
+}
+
+static bool prune_paths(struct profile *profile, size_t most)
+{
+	entry_list all = profile->paths, *kept = &profile->paths;
+	AUTO_FREE bool *is_kept = choose_longest(&all, most);
+	AUTO_FREE uint32_t *places = calloc(all.count, sizeof(*places));
+
+	*kept = (entry_list){ 0 };
+	map_free(&profile->paths_by_parent);
+
+	bool is_fine = is_kept && places && ARRAY_PUSH(kept, all.items[0]);
+	for (size_t i = 1; is_fine && i < all.count; i++) {
+		const struct entry *path = &all.items[i];
+
+		is_kept[i] &= is_kept[path->parent];
+		profile->left_paths += !is_kept[i];
+		if (!is_kept[path->parent])
+			continue;
+
+		struct entry *copy =
+			entry_for(kept, &profile->paths_by_parent, places[path->parent],
+		                  is_kept[i] ? path->frame : FOLDED_FRAME);
+		is_fine = copy != NULL;
+		for (unsigned side = 0; is_fine && side < SIDES; side++) {
+			add_cost(&copy->costs[side], path->costs[side]);
+			if (!is_kept[i])
+				copy->costs[side].self = copy->costs[side].total;
+		}
+		if (is_fine && is_kept[i])
+			places[i] = (uint32_t)(copy - kept->items);
+		else
+			profile->longest_left = MAX(profile->longest_left, length_of(path));
+	}
+	free(all.items);
+	return is_fine;
+}
+
+static bool prune_rows(struct profile *profile, size_t most)
+{
+	AUTO_FREE bool *is_kept = choose_longest(&profile->rows, most);
+	size_t count = 0;
+
+	if (!is_kept)
+		return false;
+	for (size_t i = 0; i < profile->rows.count; i++)
+		if (is_kept[i])
+			profile->rows.items[count++] = profile->rows.items[i];
+	profile->left_rows = profile->rows.count - count;
+	profile->rows.count = count;
+	return true;
+}
+
+bool profile_prune(struct profile *profile, size_t most_paths, size_t most_rows)
+{
+	return prune_paths(profile, most_paths) && prune_rows(profile, most_rows);
+}

@@ -1,0 +1,40 @@
+/* What a page knows of all threads, or of one: a call tree of bounded size, and a table. */
+#pragma once
+
+#include "export/page/frames.h"
+
+enum {
+	SIDES = 2 /* a trace, and the one that it is compared with */
+};
+
+struct cost {
+	uint64_t calls, total, self;
+	uint64_t off_cpu; /* a part of the total */
+};
+
+/* A call path, or a row of the table. */
+struct entry {
+	uint32_t parent, frame;
+	struct cost costs[SIDES];
+};
+
+typedef ARRAY(struct entry) entry_list;
+
+struct profile {
+	entry_list paths; /* the first is the root, and a parent comes before its children */
+	entry_list rows;
+	struct map paths_by_parent, rows_by_frame; /* until it is pruned */
+	size_t left_paths, left_rows;              /* how many were pruned */
+	uint64_t longest_left;                     /* of those paths */
+};
+
+/* Programs of one name are merged, so that a thousand runs of a compiler are one box. */
+int profile_add(struct profile *profile, struct frames *frames, struct view *view, unsigned side,
+                struct error *error);
+
+/*
+ * Keeps so many paths and rows, those with the longest total on either side. The paths that go
+ * become one child of their caller, of FOLDED_FRAME, so that times still add up.
+ */
+bool profile_prune(struct profile *profile, size_t most_paths, size_t most_rows);
+void profile_free(struct profile *profile);
