@@ -34,5 +34,20 @@
 	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare)  \
 	                : (void)0)
 
+/* How many items meet the condition, given that they all come first. A binary search. */
+#define PARTITION_POINT(item, array, condition)                                                    \
+	({                                                                                         \
+		size_t low_ = 0;                                                                   \
+		for (size_t high_ = (array)->count; low_ < high_;) {                               \
+			size_t middle_ = low_ + (high_ - low_) / 2;                                \
+			const __typeof__(*(array)->items) *item = &(array)->items[middle_];        \
+			if (condition)                                                             \
+				low_ = middle_ + 1;                                                \
+			else                                                                       \
+				high_ = middle_;                                                   \
+		}                                                                                  \
+		low_;                                                                              \
+	})
+
 bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 bool array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size);

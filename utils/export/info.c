@@ -135,19 +135,35 @@ void print_symbols(struct printer *printer, struct view *view)
 	}
 }
 
-void print_unhooked(struct printer *printer, struct view *view)
+static void list_unhooked(struct printer *printer, struct view *view, const char *title,
+                          const unhooked_list *list)
 {
 	struct buffer *out = &printer->output.text;
 
-	buffer_printf(out, "# functions that -P selected and could not hook: %zu\n",
-	              view->trace->unhooked.count);
-	FOR_EACH(entry, &view->trace->unhooked) {
+	buffer_printf(out, "# functions that %s: %zu\n", title, list->count);
+	FOR_EACH(entry, list) {
+		uint64_t time = view->trace->functions.items[entry->function].unhooked_at;
+
 		print_text(printer, name_of(&view->names, entry->function)->text);
 		buffer_put_byte(out, '@');
 		print_untrusted(printer, trace_module_name(view->trace, entry->function), 0);
 		buffer_put_text(out, ": ");
 		print_untrusted(printer, entry->reason, 0);
+		if (time) {
+			buffer_put_text(out, ", at ");
+			put_timestamp(out, time);
+		}
 		buffer_put_byte(out, '\n');
 		output_continues(&printer->output);
 	}
+}
+
+void print_unhooked(struct printer *printer, struct view *view)
+{
+	const struct trace *trace = view->trace;
+
+	list_unhooked(printer, view, "-P selected and could not hook", &trace->unhooked);
+	if (trace->unhooked_later.count)
+		list_unhooked(printer, view, "were unhooked during the run",
+		              &trace->unhooked_later);
 }

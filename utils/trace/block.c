@@ -25,7 +25,7 @@ void block_seal(struct block_header *header, const void *body, size_t size)
 	header->header_checksum = header_checksum(header);
 }
 
-static bool is_sound(const struct block_header *header, uint64_t room)
+bool block_is_sound(const struct block_header *header, uint64_t room)
 {
 	return memcmp(header->magic, BLOCK_MAGIC, sizeof(header->magic)) == 0 &&
 	       header->header_checksum == header_checksum(header) &&
@@ -46,7 +46,7 @@ bool block_find(int descriptor, uint64_t file_size, uint64_t *offset, struct blo
 			break;
 		for (size_t at = 0; at + sizeof(*header) <= (size_t)size; at++, ++*offset) {
 			memcpy(header, window + at, sizeof(*header));
-			if (is_sound(header, file_size - *offset))
+			if (block_is_sound(header, file_size - *offset))
 				return true;
 		}
 	}
@@ -69,4 +69,21 @@ bool frame_may_hold(const void *frame, size_t packed_size, size_t size)
 {
 	return size <= MAX_BLOCK_SIZE && size <= packed_size * MAX_EXPANSION &&
 	       ZSTD_getFrameContentSize(frame, packed_size) == size;
+}
+
+bool block_unpack_body(int descriptor, uint64_t offset, const struct block_header *header,
+                       struct buffer *body)
+{
+	AUTO_BUFFER struct buffer frame = { 0 };
+	size_t size = header->unpacked_size;
+
+	if (!size)
+		return block_read_body(descriptor, offset, header, body);
+	body->size = 0;
+	if (!block_read_body(descriptor, offset, header, &frame) ||
+	    !frame_may_hold(frame.data, frame.size, size) || !buffer_reserve(body, size) ||
+	    ZSTD_decompress(body->data, size, frame.data, frame.size) != size)
+		return false;
+	body->size = size;
+	return true;
 }

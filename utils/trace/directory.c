@@ -101,7 +101,7 @@ static void old_path(char old[PATH_MAX], const char *path)
 	snprintf(old, PATH_MAX, "%.*s.old", (int)length, path);
 }
 
-static bool is_being_recorded(const char *path)
+bool is_being_recorded(const char *path)
 {
 	AUTO_CLOSE int directory = open(path, OPEN_DIRECTORY);
 

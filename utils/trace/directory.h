@@ -18,4 +18,5 @@ int directory_open(const char *path, bool *is_mark_damaged, struct error *error)
 /* Removes the files of a trace, and then the directory if nothing else is in it. */
 int directory_remove(const char *path, struct error *error);
 
+bool is_being_recorded(const char *path);
 bool is_calls_file(const char *name);

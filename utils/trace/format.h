@@ -34,9 +34,13 @@ enum block_kind {
 	BLOCK_UNHOOKED,
 	BLOCK_WARNING,
 	BLOCK_END,
+	BLOCK_OFF_CPU,
+	BLOCK_UNHOOKED_LATER,
+	BLOCK_DROPPED,
+	BLOCK_INDEX,
 };
 
-/* The fields from `task` to `last_time` describe a chunk, and are 0 in other blocks. */
+/* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */
 struct block_header {
 	char magic[4];
 	uint32_t kind;

@@ -192,6 +192,31 @@ static bool read_unhooked(struct trace *trace, struct bytes *body)
 	return true;
 }
 
+static bool read_unhooked_later(struct trace *trace, struct bytes *body)
+{
+	uint64_t time = bytes_varint(body);
+	struct unhooked_function entry = { .reason = bytes_string(body) };
+
+	while (bytes_left(body)) {
+		entry.function = bytes_below(body, trace->functions.count);
+		if (body->failed || trace->functions.items[entry.function].unhooked_at)
+			continue;
+		trace->functions.items[entry.function].unhooked_at = time;
+		if (!ARRAY_PUSH(&trace->unhooked_later, entry))
+			return false;
+	}
+	return true;
+}
+
+static bool read_dropped(struct trace *trace, struct bytes *body)
+{
+	struct dropped_stretch stretch = { .from = bytes_varint(body) };
+
+	stretch.to = bytes_varint(body);
+	stretch.reason = bytes_string(body);
+	return !body->failed && stretch.from <= stretch.to && ARRAY_PUSH(&trace->dropped, stretch);
+}
+
 static bool read_warning(struct trace *trace, struct bytes *body)
 {
 	return ARRAY_PUSH(&trace->warnings, bytes_string(body));
@@ -218,6 +243,8 @@ bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes bod
 		[BLOCK_UNHOOKED] = read_unhooked,
 		[BLOCK_WARNING] = read_warning,
 		[BLOCK_END] = read_end,
+		[BLOCK_UNHOOKED_LATER] = read_unhooked_later,
+		[BLOCK_DROPPED] = read_dropped,
 	};
 
 	/* A later release may add kinds that do not change what these mean. */

@@ -22,6 +22,7 @@ struct trace_function {
 	uint32_t size;
 	uint32_t flags;
 	const struct signature *signature;
+	uint64_t unhooked_at; /* if not 0, its calls from then on are missing */
 };
 
 /* One run of one program: from a start or an exec, with the children that it forks. */
@@ -55,5 +56,11 @@ struct task_record {
 
 struct unhooked_function {
 	uint32_t function;
+	const char *reason;
+};
+
+/* A stretch of time whose calls were left out on purpose. */
+struct dropped_stretch {
+	uint64_t from, to; /* 0 and UINT64_MAX for "all before" and "all after" */
 	const char *reason;
 };

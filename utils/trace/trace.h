@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/array.h"
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "base/pool.h"
@@ -27,11 +28,18 @@ struct trace_task {
 	bool has_ended;
 	ARRAY(struct chunk) chunks; /* by sequence number */
 	uint64_t call_count, size;
+
+	/* See off_cpu.h. */
+	ARRAY(struct chunk) off_cpu_blocks;
+	ARRAY(struct off_cpu_period) off_cpu_periods;
+	ARRAY(struct off_cpu_time) off_cpu_sums; /* of the periods before each, and of all */
 };
+
+typedef ARRAY(struct unhooked_function) unhooked_list;
 
 struct trace {
 	const char *path;
-	bool is_complete;
+	bool is_complete, is_being_recorded, has_loaded_off_cpu;
 	uint64_t first_time, last_time; /* of any call */
 	struct string_map info;
 	ARRAY(struct trace_module) modules;
@@ -40,7 +48,8 @@ struct trace {
 	ARRAY(struct trace_image) images;
 	ARRAY(struct trace_load) loads;
 	ARRAY(struct trace_task) tasks; /* in order of their start */
-	ARRAY(struct unhooked_function) unhooked;
+	unhooked_list unhooked, unhooked_later;
+	ARRAY(struct dropped_stretch) dropped; /* in order, and apart from each other */
 	ARRAY(const char *) warnings; /* what the recorder missed, and what was found damaged */
 	ARRAY(struct trace_file) files;
 	struct map task_positions; /* by id, plus 1 */
@@ -69,5 +78,15 @@ void trace_verify(struct trace *trace);
 /* Tells of everything that is missing, one sentence at a time. Call it after reading. */
 void trace_report_losses(const struct trace *trace, void (*tell)(const char *sentence));
 
-/* For meta.c. Adds the task if it is new; NULL when memory runs out. */
+/* "from 1.5 to 2.5, from ...": the stretches that were not dropped. */
+void put_coverage(struct buffer *text, const struct trace *trace);
+
+/* The first dropped stretch that touches this time range, or NULL. */
+const struct dropped_stretch *trace_dropped_within(const struct trace *trace, uint64_t from,
+                                                   uint64_t to);
+
+/* For those that load a trace. False when memory runs out. */
+bool trace_warn(struct trace *trace, const char *format, ...) PRINTF_LIKE(2);
+
+/* Adds the task if it is new; NULL when memory runs out. */
 struct trace_task *trace_task_with_id(struct trace *trace, uint32_t id);
