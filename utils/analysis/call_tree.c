@@ -32,9 +32,8 @@ static uint32_t add_child(struct call_tree *tree, uint32_t parent, uint32_t func
 	return (uint32_t)child;
 }
 
-/* NO_NODE when memory runs out. */
-static inline uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t function,
-                                uint64_t time, uint32_t task)
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function, uint64_t time,
+                         uint32_t task)
 {
 	uint64_t key = (uint64_t)parent << 32 | function, child = map_get(&tree->children, key);
 
@@ -58,15 +57,15 @@ static bool take_batch(void *context, unsigned worker, const struct batch *batch
 	for (const struct event *event = batch->begin; event < batch->end; event++) {
 		if (event->kind == EVENT_ENTRY) {
 			if (UNLIKELY(event->depth == 0) &&
-			    !(current = child_of(
+			    !(current = call_tree_child(
 				      tree, NO_NODE,
 				      builder->view->trace->tasks.items[event->task].record.image,
 				      event->start, event->task)))
 				return false;
-			if (!(current =
-			              child_of(tree, current,
-			                       namesake_of(&builder->view->names, event->function),
-			                       event->start, event->task)))
+			if (!(current = call_tree_child(
+				      tree, current,
+				      namesake_of(&builder->view->names, event->function),
+				      event->start, event->task)))
 				return false;
 		} else if (LIKELY(event->kind == EVENT_EXIT)) {
 			statistics_add(&tree->nodes.items[current].statistics, event, true,
@@ -78,9 +77,10 @@ static bool take_batch(void *context, unsigned worker, const struct batch *batch
 	return true;
 }
 
-static uint32_t merge_node(struct call_tree *into, uint32_t parent, const struct tree_node *node)
+uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct tree_node *node)
 {
-	uint32_t merged = child_of(into, parent, node->function, node->first_time, node->task);
+	uint32_t merged =
+		call_tree_child(into, parent, node->function, node->first_time, node->task);
 
 	if (merged)
 		statistics_merge(&into->nodes.items[merged].statistics, &node->statistics);
@@ -92,8 +92,8 @@ static bool merge_tree(struct call_tree *into, const struct call_tree *from)
 	AUTO_FREE uint32_t *places = calloc(from->nodes.count + 1, sizeof(*places));
 
 	for (size_t i = 1; places && i < from->nodes.count; i++)
-		if (!(places[i] = merge_node(into, places[from->nodes.items[i].parent],
-		                             &from->nodes.items[i])))
+		if (!(places[i] = call_tree_merge(into, places[from->nodes.items[i].parent],
+		                                  &from->nodes.items[i])))
 			return false;
 	return places != NULL;
 }
@@ -107,8 +107,7 @@ static int by_first_time_backwards(const void *left_index, const void *right_ind
 	                                             : COMPARE(right, left);
 }
 
-/* Also gives each image the time of its outermost calls. */
-static bool link_children(struct call_tree *tree)
+bool call_tree_link(struct call_tree *tree)
 {
 	if (!ARRAY_EXTEND(&tree->nodes, 1))
 		return false;
@@ -145,7 +144,7 @@ int call_tree_build(struct view *view, bool with_spreads, struct call_tree *tree
 		is_fine = is_fine && merge_tree(tree, &builder.workers[worker].tree);
 		call_tree_free(&builder.workers[worker].tree);
 	}
-	return is_fine && link_children(tree) ? 0 : fail_memory(error);
+	return is_fine && call_tree_link(tree) ? 0 : fail_memory(error);
 }
 
 bool call_tree_focus(const struct call_tree *tree, uint32_t function, struct call_tree *focused,
@@ -161,11 +160,22 @@ bool call_tree_focus(const struct call_tree *tree, uint32_t function, struct cal
 		images[i] = node->parent == NO_NODE ? i : images[node->parent];
 		is_outermost[i] = !parent && node->parent != NO_NODE && node->function == function;
 		if (is_outermost[i] &&
-		    !(parent = child_of(focused, NO_NODE, tree->nodes.items[images[i]].function,
-		                        node->first_time, node->task)))
+		    !(parent = call_tree_child(focused, NO_NODE,
+		                               tree->nodes.items[images[i]].function,
+		                               node->first_time, node->task)))
 			return false;
-		if (parent && !(places[i] = merge_node(focused, parent, node)))
+		if (parent && !(places[i] = call_tree_merge(focused, parent, node)))
 			return false;
 	}
-	return places && images && link_children(focused);
+	return places && images && call_tree_link(focused);
+}
+
+const char *call_tree_name(struct view *view, const struct tree_node *node)
+{
+	if (node->parent != NO_NODE)
+		return name_of(&view->names, node->function)->text;
+
+	const struct trace_image *image =
+		trace_image_of(view->trace, &view->trace->tasks.items[node->task]);
+	return image ? file_name(image->path) : "[unknown]";
 }

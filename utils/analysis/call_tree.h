@@ -32,3 +32,16 @@ void call_tree_free(struct call_tree *tree);
  */
 bool call_tree_focus(const struct call_tree *tree, uint32_t function, struct call_tree *focused,
                      uint8_t *is_outermost);
+
+/* For making one tree out of another. These two return NO_NODE when memory runs out. */
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function, uint64_t time,
+                         uint32_t task);
+
+/* Adds the calls of `node` to the child of `parent` that has its function. */
+uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct tree_node *node);
+
+/* Sets `first_child` and `next_sibling`, and gives each image the time of its outermost calls. */
+bool call_tree_link(struct call_tree *tree);
+
+/* The function's name, or for an image its program's file name, which is not yet printable. */
+const char *call_tree_name(struct view *view, const struct tree_node *node);

@@ -1,0 +1,72 @@
+#include "analysis/inverted_tree.h"
+
+/* The calls of one node, on their way up through its callers. */
+struct climber {
+	uint32_t origin, next; /* in the first tree */
+	uint32_t place;        /* in the inverted one */
+};
+
+typedef ARRAY(struct climber) climber_list;
+
+static bool find_origins(const struct call_tree *tree, uint32_t function,
+                         struct call_tree *inverted, climber_list *climbers)
+{
+	AUTO_FREE uint32_t *images = calloc(tree->nodes.count + 1, sizeof(*images));
+	AUTO_FREE bool *is_within = calloc(tree->nodes.count + 1, sizeof(*is_within));
+
+	for (uint32_t i = 1; images && is_within && i < tree->nodes.count; i++) {
+		const struct tree_node *node = &tree->nodes.items[i];
+
+		images[i] = node->parent == NO_NODE ? node->function : images[node->parent];
+		if (node->parent == NO_NODE)
+			continue;
+		is_within[i] = is_within[node->parent] || node->function == function;
+		if (function != ALL_FUNCTIONS && (!is_within[i] || is_within[node->parent]))
+			continue;
+
+		uint32_t image =
+			call_tree_child(inverted, NO_NODE, images[i], node->first_time, node->task);
+		if (!image || !ARRAY_PUSH(climbers, (struct climber){ i, i, image }))
+			return false;
+	}
+	return images && is_within;
+}
+
+static bool climb(const struct tree_node *nodes, bool takes_self, struct climber *climber,
+                  struct call_tree *inverted)
+{
+	struct tree_node step = nodes[climber->origin];
+
+	step.function = nodes[climber->next].function;
+	if (takes_self) {
+		step.statistics.total = step.statistics.self;
+		step.statistics.totals = step.statistics.selves;
+	}
+	climber->next = nodes[climber->next].parent;
+	climber->place = call_tree_merge(inverted, climber->place, &step);
+	return climber->place != NO_NODE;
+}
+
+/* Level by level, so that a node's total is known before it is given callers. */
+bool call_tree_invert(const struct call_tree *tree, uint32_t function, uint64_t least_time,
+                      struct call_tree *inverted)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+	climber_list climbers = { 0 };
+	bool is_fine = find_origins(tree, function, inverted, &climbers);
+
+	for (size_t level = 0; is_fine && climbers.count && level <= MAX_CALLER_LEVELS; level++) {
+		size_t kept = 0;
+
+		FOR_EACH(climber, &climbers)
+			is_fine = is_fine &&
+			          climb(nodes, function == ALL_FUNCTIONS, climber, inverted);
+		FOR_EACH(climber, &climbers)
+			if (is_fine && nodes[climber->next].parent != NO_NODE &&
+			    inverted->nodes.items[climber->place].statistics.total >= least_time)
+				climbers.items[kept++] = *climber;
+		climbers.count = kept;
+	}
+	free(climbers.items);
+	return is_fine && call_tree_link(inverted);
+}

@@ -1,0 +1,83 @@
+#include "analysis/tree_pair.h"
+
+/* The clocks of two traces have nothing in common, so this puts the other's paths last. */
+#define AFTER_THE_BASE (1ULL << 63)
+
+struct pairing {
+	struct tree_pair *pair;
+	struct string_map positions; /* in pair->names, plus 1 */
+	const char *program;         /* the base's */
+};
+
+static const char *traced_program(const struct view *view)
+{
+	return file_name(trace_info(view->trace, "exe image"));
+}
+
+/* Plus 1, or 0 when memory runs out. */
+static uint64_t name_position(struct pairing *pairing, struct view *view,
+                              const struct tree_node *node)
+{
+	const char *name = call_tree_name(view, node);
+
+	if (node->parent == NO_NODE && equals(name, traced_program(view)) && *pairing->program)
+		name = pairing->program;
+
+	uint64_t position = string_map_get(&pairing->positions, name);
+	if (!position && ARRAY_PUSH(&pairing->pair->names, name) &&
+	    string_map_set(&pairing->positions, name, pairing->pair->names.count))
+		position = pairing->pair->names.count;
+	return position;
+}
+
+static bool add_side(struct pairing *pairing, struct view *view, const struct call_tree *tree,
+                     bool is_other)
+{
+	struct tree_pair *pair = pairing->pair;
+	AUTO_FREE uint32_t *places = calloc(tree->nodes.count + 1, sizeof(*places));
+
+	for (size_t i = 1; places && i < tree->nodes.count; i++) {
+		const struct tree_node *node = &tree->nodes.items[i];
+		uint64_t position = name_position(pairing, view, node);
+
+		if (!position ||
+		    !(places[i] = call_tree_child(
+			      &pair->tree, places[node->parent], (uint32_t)position - 1,
+			      node->first_time | (is_other ? AFTER_THE_BASE : 0), node->task)) ||
+		    !ARRAY_EXTEND(&pair->others, pair->tree.nodes.count))
+			return false;
+		/* call_tree_link() adds up the base's images. */
+		if (is_other || node->parent != NO_NODE)
+			statistics_merge(is_other ? &pair->others.items[places[i]]
+			                          : &pair->tree.nodes.items[places[i]].statistics,
+			                 &node->statistics);
+	}
+	return places != NULL;
+}
+
+bool tree_pair_make(struct view *base_view, const struct call_tree *base, struct view *other_view,
+                    const struct call_tree *other, struct tree_pair *pair)
+{
+	struct pairing pairing = { .pair = pair, .program = traced_program(base_view) };
+	bool is_fine = add_side(&pairing, base_view, base, false) &&
+	               add_side(&pairing, other_view, other, true) &&
+	               ARRAY_EXTEND(&pair->others, 1) && call_tree_link(&pair->tree);
+
+	string_map_free(&pairing.positions);
+	for (uint32_t image = is_fine ? pair->tree.nodes.items[NO_NODE].first_child : NO_NODE;
+	     image; image = pair->tree.nodes.items[image].next_sibling) {
+		struct tree_node *node = &pair->tree.nodes.items[image];
+
+		node->statistics.calls = node->first_time < AFTER_THE_BASE;
+		pair->others.items[image].calls = MIN(pair->others.items[image].calls, 1);
+	}
+	return is_fine;
+}
+
+void tree_pair_free(struct tree_pair *pair)
+{
+	call_tree_free(&pair->tree);
+	free(pair->others.items);
+	free(pair->names.items);
+	*pair = (struct tree_pair){ 0 };
+}
