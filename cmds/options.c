@@ -59,6 +59,11 @@ static const struct option_row *find_long(const char *name, size_t length, struc
 	return rival ? NULL : found;
 }
 
+static bool needs_value(const struct option_row *row)
+{
+	return row->value_name && *row->value_name != '[';
+}
+
 /* `value` is what was typed in the same word, or NULL. */
 static int apply(struct parser *parser, const struct option_row *row, const char *value,
                  bool is_short)
@@ -72,9 +77,9 @@ static int apply(struct parser *parser, const struct option_row *row, const char
 		snprintf(spelling, sizeof(spelling), "--%s", row->name);
 	if (!row->value_name && value)
 		return fail(error, "%s takes no value", spelling);
-	if (row->value_name && !value && parser->next == parser->end)
+	if (needs_value(row) && !value && parser->next == parser->end)
 		return fail(error, "%s needs a value: %s", spelling, row->value_name);
-	if (row->value_name && !value)
+	if (needs_value(row) && !value)
 		value = *parser->next++;
 	if (row->parse(parser->options, row, value, error) == 0)
 		return 0;

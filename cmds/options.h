@@ -96,7 +96,7 @@ typedef int (*option_parser)(struct options *options, const struct option_row *r
 struct option_row {
 	const char *name;
 	char letter;
-	const char *value_name; /* NULL if it takes none */
+	const char *value_name; /* NULL if it takes none; "[=NAME]" if it may, or else gets NULL */
 	unsigned commands;      /* a bit for each that uses it. Others accept and ignore it */
 	option_parser parse;
 	const char *help; /* NULL hides it: another spelling, or one kept for uftrace's sake */
