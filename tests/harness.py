@@ -94,6 +94,7 @@ REPLAY_ROW = re.compile(r" (?P<duration>.{10}) \[ *(?P<tid>\d+)\] \| (?P<indent>
 ENTRY = re.compile(r"(?P<name>.+?)\((?P<arguments>(?!\)\().*)\)(?: = (?P<result>.*))?(?P<end> \{|;)"
                    r"(?: /\* .* \*/)?")
 EXIT = re.compile(r"\}(?: = (?P<result>.*);)?(?: /\* (?P<name>.*?) \*/)?(?: /\* unwound \*/)?")
+KERNELS_ROW = re.compile(r"(\} /\* )?linux:")
 
 
 def parse_replay(text):
@@ -104,6 +105,8 @@ def parse_replay(text):
         if line.startswith("/*"):
             if switch := re.fullmatch(r"/\* on (?:stack (\d+)|the thread's own stack) \*/", line):
                 stacks[tid] = int(switch[1] or 0)
+            continue
+        if KERNELS_ROW.match(line):
             continue
         stack = stacks.get(tid, 0)
         path = open_calls.setdefault((0 if stack else tid, stack), {})
@@ -144,4 +147,4 @@ class Tracer:
 
     def counts(self, *options):
         rows = self("report", "-f", "call", *options).stdout.splitlines()[2:]
-        return Counter({row[14:]: int(row[:12]) for row in rows if not row[14:].startswith("linux:schedule")})
+        return Counter({row[14:]: int(row[:12]) for row in rows if not row[14:].startswith("linux:")})

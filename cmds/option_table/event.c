@@ -2,7 +2,7 @@
 
 /* clang-format off */
 static const struct option_row rows[] = {
-	ACCEPTED("kernel-buffer", "SIZE"),
+	{ "kernel-buffer", 0, "SIZE", RECORDERS, take_size, "Room for the kernel's records, on each CPU", AT(record.events.kernel_buffer), .highest = 1 << 30 },
 	MISSING("Event", 'E', "EVENT"),
 	MISSING("list-event", 0, NULL),
 	MISSING("watch", 'W', "WHAT"),

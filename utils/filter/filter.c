@@ -161,6 +161,8 @@ static void apply(const struct trigger *trigger, struct verdict *verdict)
 		rule->min_time = given->min_time;
 	if (given->actions & ACTION_SIZE)
 		rule->min_size = given->min_size;
+	if (given->actions & ACTION_SNAPSHOT)
+		rule->snapshot_time = given->snapshot_time;
 	if (given->actions & ACTION_COLOR)
 		verdict->color = trigger->color;
 	verdict->wants_automatic_arguments |= trigger->wants_automatic_arguments;

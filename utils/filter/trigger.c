@@ -31,11 +31,21 @@ static int parse_depth(struct trigger *trigger, char *value, struct error *error
 	return 0;
 }
 
-static int parse_min_time(struct trigger *trigger, char *value, struct error *error)
+static int parse_length(uint64_t *time, const char *value, struct error *error)
 {
-	return parse_time(value, 1, &trigger->rule.min_time)
+	return parse_time(value, 1, time)
 	               ? 0
 	               : fail(error, "'%s' is no time: write it like 1.5ms", value);
+}
+
+static int parse_min_time(struct trigger *trigger, char *value, struct error *error)
+{
+	return parse_length(&trigger->rule.min_time, value, error);
+}
+
+static int parse_snapshot_time(struct trigger *trigger, char *value, struct error *error)
+{
+	return parse_length(&trigger->rule.snapshot_time, value, error);
 }
 
 static int parse_min_size(struct trigger *trigger, char *value, struct error *error)
@@ -65,16 +75,27 @@ static int refuse_read(struct trigger *trigger, char *value, struct error *error
 }
 
 static const struct action_row actions[] = {
-	{ "filter", ACTION_FILTER, NULL },       { "notrace", ACTION_NOTRACE, NULL },
-	{ "caller", ACTION_CALLER, NULL },       { "hide", ACTION_HIDE, NULL },
-	{ "depth", ACTION_DEPTH, parse_depth },  { "time", ACTION_TIME, parse_min_time },
-	{ "size", ACTION_SIZE, parse_min_size }, { "trace", ACTION_TRACE, NULL },
-	{ "trace_on", ACTION_TRACE_ON, NULL },   { "trace-on", ACTION_TRACE_ON, NULL },
-	{ "traceon", ACTION_TRACE_ON, NULL },    { "trace_off", ACTION_TRACE_OFF, NULL },
-	{ "trace-off", ACTION_TRACE_OFF, NULL }, { "traceoff", ACTION_TRACE_OFF, NULL },
-	{ "finish", ACTION_FINISH, NULL },       { "backtrace", ACTION_BACKTRACE, NULL },
-	{ "color", ACTION_COLOR, parse_color },  { "callsite", ACTION_CALLSITE, NULL },
-	{ "recover", ACTION_RECOVER, NULL },     { "read", 0, refuse_read },
+	{ "filter", ACTION_FILTER, NULL },
+	{ "notrace", ACTION_NOTRACE, NULL },
+	{ "caller", ACTION_CALLER, NULL },
+	{ "hide", ACTION_HIDE, NULL },
+	{ "depth", ACTION_DEPTH, parse_depth },
+	{ "time", ACTION_TIME, parse_min_time },
+	{ "size", ACTION_SIZE, parse_min_size },
+	{ "trace", ACTION_TRACE, NULL },
+	{ "trace_on", ACTION_TRACE_ON, NULL },
+	{ "trace-on", ACTION_TRACE_ON, NULL },
+	{ "traceon", ACTION_TRACE_ON, NULL },
+	{ "trace_off", ACTION_TRACE_OFF, NULL },
+	{ "trace-off", ACTION_TRACE_OFF, NULL },
+	{ "traceoff", ACTION_TRACE_OFF, NULL },
+	{ "finish", ACTION_FINISH, NULL },
+	{ "backtrace", ACTION_BACKTRACE, NULL },
+	{ "color", ACTION_COLOR, parse_color },
+	{ "callsite", ACTION_CALLSITE, NULL },
+	{ "recover", ACTION_RECOVER, NULL },
+	{ "read", 0, refuse_read },
+	{ "snapshot", ACTION_SNAPSHOT, parse_snapshot_time },
 };
 
 static const struct action_row *find_action(const char *name)
@@ -198,7 +219,7 @@ static int parse_value(struct trigger *trigger, char *token, struct error *error
 static int parse_action(struct trigger *trigger, const struct action_row *row, char *value,
                         struct error *error)
 {
-	if (!row->parse_value != !value)
+	if (!row->parse_value != !value && row->actions != ACTION_SNAPSHOT)
 		return fail(error, value ? "%s takes no value" : "%s needs a value after '='",
 		            row->name);
 	if (value && row->parse_value(trigger, value, error) < 0)

@@ -26,10 +26,12 @@ enum action {
 	ACTION_RECOVER = 1 << 15,
 	ACTION_VALUES = 1 << 16,
 	ACTION_ELSEWHERE = 1 << 17, /* left out by -L or --no-libcall, triggers and all */
+	ACTION_SNAPSHOT = 1 << 18,
 
 	/* Those that matter even when the call itself is not shown. */
 	ACTIONS_ON_OTHERS = ACTION_FILTER | ACTION_NOTRACE | ACTION_DEPTH | ACTION_TIME |
-	                    ACTION_SIZE | ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH,
+	                    ACTION_SIZE | ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH |
+	                    ACTION_SNAPSHOT,
 };
 
 /* As sets, so that "at most" is less or equal. */
@@ -55,6 +57,7 @@ struct rule {
 	uint32_t min_size;
 	uint32_t own_size;
 	uint64_t min_time;
+	uint64_t snapshot_time;
 	struct condition condition;
 };
 

@@ -1,55 +1,12 @@
 /* Reading a ring. Every field is copied before it is checked, since the program can change it. */
 #include "base/units.h"
-#include "record/recorder.h"
+#include "record/ring_values.h"
 
 enum {
 	PUBLISH_EVERY = 32 << 10, /* bytes: a waiting thread need not wait for the whole ring */
 	PREFETCH_DISTANCE = 1024,
+	MOST_MOMENTS_HELD = 256,
 };
-
-typedef bool (*encoder)(struct buffer *out, const struct traced_function *function,
-                        const struct payload *payload, const struct image *image);
-
-struct drain {
-	struct result_source results; /* first */
-	struct task *task;
-	const uint8_t *events;
-	uint64_t mask, head;
-	struct payload payload;
-	struct buffer unwrapped; /* a payload that goes round the end of the ring */
-	struct buffer encoded_bytes;
-	struct bytes encoded;
-};
-
-static inline bool encode_into(struct buffer *out, const struct drain *drain, uint32_t id,
-                               encoder encode)
-{
-	const struct traced_function *function =
-		&drain->task->recorder->planner.functions.items[id];
-
-	return function->spec && encode(out, function, &drain->payload, drain->task->image);
-}
-
-static const struct bytes *encode_with(struct drain *drain, uint32_t function, encoder encode)
-{
-	struct buffer *out = &drain->encoded_bytes;
-
-	out->size = 0;
-	if (!encode_into(out, drain, function, encode) || out->size >= MAX_VALUES_SIZE)
-		return NULL;
-	drain->encoded = bytes_of(out->data, out->size);
-	return &drain->encoded;
-}
-
-static const struct bytes *encode_result_of(struct result_source *source, uint32_t function)
-{
-	return encode_with((struct drain *)source, function, encode_result);
-}
-
-static inline uint64_t load_word(const uint8_t *place)
-{
-	return __atomic_load_n((const uint64_t *)place, __ATOMIC_RELAXED);
-}
 
 static inline uint64_t sp_at(const uint8_t *event)
 {
@@ -70,35 +27,6 @@ static inline uint64_t time_at(const struct tick_clock *clock, const uint8_t *ev
 	memcpy(&shifted_ticks, event + offsetof(struct ring_event, tag) - sizeof(shifted_ticks),
 	       sizeof(shifted_ticks));
 	return clock_time_of_shifted(clock, shifted_ticks);
-}
-
-/* Returns how many bytes of the ring it takes up, or 0 if that is absurd. */
-static inline uint64_t find_payload(struct payload *payload, const uint8_t *place)
-{
-	uint64_t header = load_word(place);
-	uint32_t count = (uint32_t)header;
-
-	payload->words = bytes_of(place + sizeof(header), count * sizeof(uint64_t));
-	payload->result_parts = (uint32_t)(header >> 32);
-	return count <= MAX_CAPTURE_WORDS ? ring_values_slots(count) * RING_EVENT_SIZE : 0;
-}
-
-static bool read_payload(struct drain *drain, uint64_t *tail)
-{
-	struct bytes *words = &drain->payload.words;
-	const uint8_t *ring_end = drain->events + drain->mask + 1;
-	uint64_t size = find_payload(&drain->payload, drain->events + (*tail & drain->mask));
-
-	if (!size || size > drain->head - *tail)
-		return false;
-	*tail += size;
-	if (words->end <= ring_end)
-		return true;
-	drain->unwrapped.size = 0;
-	buffer_put(&drain->unwrapped, words->next, (size_t)(ring_end - words->next));
-	buffer_put(&drain->unwrapped, drain->events, (size_t)(words->end - ring_end));
-	*words = bytes_of(drain->unwrapped.data, drain->unwrapped.size);
-	return true;
 }
 
 static bool take_note(struct task *task, enum ring_note note, uint64_t value, uint64_t time)
@@ -163,43 +91,6 @@ static inline bool is_plain_exit(const struct frame *top, uint64_t sp, uint32_t 
 		return top->sp == sp && !(top->tag & (TAG_BY_NAME | TAG_NO_EXIT)) && !tag_id(tag);
 	return (top->tag & TAG_BY_NAME) && tag_id(top->tag) == tag_id(tag) &&
 	       top->sp - sp < CLOSE_BELOW && !top->marks;
-}
-
-/* Encodes straight into the chunk. Returns the size of the payload, or 0 to leave the event to
- * others. */
-static __attribute__((noinline)) uint64_t take_short_values(struct drain *drain,
-                                                            const uint8_t *place,
-                                                            const uint8_t *end, uint32_t function,
-                                                            bool is_entry)
-{
-	struct buffer *column = &drain->task->nest.sink.writer.values;
-	uint64_t size = place < end ? find_payload(&drain->payload, place) : 0;
-	size_t start = begin_short_values(column);
-
-	return end_short_values(column, start,
-	                        size && size <= (uint64_t)(end - place) &&
-	                                encode_into(column, drain, function,
-	                                            is_entry ? encode_arguments : encode_result))
-	               ? size
-	               : 0;
-}
-
-static inline uint64_t take_values(struct drain *drain, const struct traced_function *functions,
-                                   const uint8_t *place, const uint8_t *end, uint32_t id,
-                                   bool is_entry)
-{
-	const struct plain_integers *plain =
-		is_entry ? &functions[id].plain_arguments : &functions[id].plain_result;
-	const struct ring_values *values = (const struct ring_values *)place;
-	uint64_t size = ring_values_slots(plain->word_count) * RING_EVENT_SIZE;
-
-	if (LIKELY(plain->count && size <= (uint64_t)(end - place) &&
-	           values->word_count == plain->word_count))
-		return put_plain_integers(&drain->task->nest.sink.writer.values, plain,
-		                          values->words)
-		               ? size
-		               : 0;
-	return take_short_values(drain, place, end, id, is_entry);
 }
 
 /* What the two loops below have in common. */
@@ -361,6 +252,53 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 	}
 }
 
+/* Whether the thread's next event says that it was waiting for the recorder at this time. */
+static bool was_waiting_at(const struct drain *drain, uint64_t time)
+{
+	const uint8_t *next = drain->events + (drain->task->tail & drain->mask);
+
+	return tag_at(next) == (TAG_NOTE | NOTE_WAITED << TAG_ID_SHIFT) &&
+	       clock_time_of(&drain->task->recorder->clock, sp_at(next)) <= time;
+}
+
+static bool is_entry_next(const struct drain *drain)
+{
+	return !(tag_at(drain->events + (drain->task->tail & drain->mask)) & TAG_KIND_MASK);
+}
+
+/* Only the event after a moment shows whether it was the program's, so the last ones stay. */
+static void take_events_and_moments(struct drain *drain, uint64_t until, uint64_t latest)
+{
+	struct task *task = drain->task;
+
+	if (task->timeline)
+		events_collect(task->recorder);
+	while (moments_left(task->timeline) && next_moment_due(task->timeline) <= until) {
+		uint64_t due = next_moment_due(task->timeline);
+
+		take_events(drain, due, latest);
+		if (task->tail >= drain->head)
+			break;
+		if (was_waiting_at(drain, due) || !(task_has_calls(task) || is_entry_next(drain)))
+			skip_moment(task->timeline);
+		else
+			store_moment(task);
+	}
+	take_events(drain, until, latest);
+}
+
+/* A thread may go on for long in code that is not hooked. */
+static void take_old_moments(struct task *task, uint64_t until)
+{
+	while (moments_left(task->timeline) > MOST_MOMENTS_HELD && !task->ring->mailbox.request &&
+	       next_moment_due(task->timeline) <= until) {
+		if (task_has_calls(task))
+			store_moment(task);
+		else
+			skip_moment(task->timeline);
+	}
+}
+
 void drain_task(struct task *task, uint64_t until)
 {
 	struct recorder *recorder = task->recorder;
@@ -374,17 +312,21 @@ void drain_task(struct task *task, uint64_t until)
 	};
 	uint64_t finish = __atomic_load_n(&recorder->arena.header->finish_ticks, __ATOMIC_ACQUIRE);
 
-	if (task->is_draining || !task->nest.space || (drain.head == task->tail && !ring->waiting))
+	if (task->is_draining || !task->nest.space)
 		return;
-	task->is_draining = true;
 	if (finish)
 		until = MIN(until, clock_time_of(&recorder->clock, finish));
+	if (drain.head == task->tail && !ring->waiting) {
+		take_old_moments(task, until);
+		return;
+	}
+	task->is_draining = true;
 	if (recorder->settings->discards_calls)
 		task->tail = drain.head;
 	if (drain.head < task->tail || drain.head - task->tail > drain.mask + 1)
 		skip_scribble(&drain);
 	/* An event from the future would hold back the times of all that follow. */
-	take_events(&drain, until, clock_now(&recorder->clock) + SECOND);
+	take_events_and_moments(&drain, until, clock_now(&recorder->clock) + SECOND);
 	publish_tail(task);
 	if (__atomic_load_n(&ring->waiting, __ATOMIC_SEQ_CST))
 		release_waiters(&ring->waiting);

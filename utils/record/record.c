@@ -64,6 +64,7 @@ void recorder_begin_trace(struct recorder *recorder, const struct image *first)
 	add_start_facts(&facts, executable);
 	add_machine_facts(&facts);
 	write_facts(recorder, &facts);
+	events_start(recorder, recorder->result->pid);
 	FOR_EACH(task, &recorder->tasks)
 		announce_task(*task);
 }
@@ -92,7 +93,9 @@ static void serve_program(struct recorder *recorder)
 	/* After this, a fiber may have run on a thread that is not known yet. */
 	uint64_t now = clock_now(&recorder->clock);
 
+	events_collect(recorder);
 	adopt_new_rings(recorder);
+	timelines_prune(&recorder->events.timelines, now);
 	FOR_EACH(task, &recorder->tasks) {
 		drain_task(*task, (*task)->process->stacks.has_fibers ? now : UINT64_MAX);
 		answer_request(*task);
@@ -257,6 +260,7 @@ static int conclude(struct recorder *recorder)
 
 	stop_recording(recorder);
 	finish_all_tasks(recorder);
+	events_conclude(recorder);
 	report_findings(recorder);
 	if (recorder->phase == PHASE_REFUSED)
 		return -1;
@@ -306,9 +310,9 @@ static int open_arena(struct recorder *recorder)
 		.vdso_clock_offset = recorder->clock.uses_cycle_counter ? 0 : vdso_clock_offset(),
 		.leave_returns_alone = settings->plan.leaves_returns_alone,
 		.max_string = settings->max_string,
-		.filters_on_entry = (filter->actions & ACTIONS_ON_OTHERS & ~ACTION_TIME) ||
-		                    filter->starts_off ||
-		                    filter->root.levels_left != UNLIMITED_DEPTH,
+		.filters_on_entry =
+			(filter->actions & ACTIONS_ON_OTHERS & ~(ACTION_TIME | ACTION_SNAPSHOT)) ||
+			filter->starts_off || filter->root.levels_left != UNLIMITED_DEPTH,
 	};
 
 	for (int number = 0; number <= MAX_SIGNAL; number++)
@@ -371,6 +375,7 @@ static void recorder_free(struct recorder *recorder)
 	FOR_EACH(image, &recorder->images)
 		image_free(*image);
 	arena_destroy(&recorder->arena);
+	events_free(&recorder->events);
 	planner_free(&recorder->planner);
 	trace_writer_free(recorder->trace);
 	buffer_free(&recorder->runtime_path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/clock.h"
+#include "record/events/events.h"
 #include "record/image.h"
 #include "record/nest.h"
 #include "record/payload.h"
@@ -22,6 +23,7 @@ struct task {
 	struct ring_owner owner;
 	struct process *process;
 	struct image *image;
+	struct timeline *timeline; /* NULL if the kernel tells nothing of it */
 
 	struct ring *ring;
 	uint32_t ring_index;
@@ -31,6 +33,12 @@ struct task {
 	bool is_draining;
 	bool has_execed; /* so the name that its tid has now is another program's */
 };
+
+static inline bool task_has_calls(const struct task *task)
+{
+	return task->nest.sink.writer.chunk || task->nest.sink.writer.header.sequence ||
+	       stack_depth(task->nest.stack);
+}
 
 /* The calls that were open at a fork, until the child shows up. */
 struct fork_snapshot {
@@ -60,6 +68,7 @@ struct recorder {
 	struct shared_arena arena;
 	struct tick_clock clock;
 	struct planner planner;
+	struct events events;
 	struct trace_writer *trace;
 	struct buffer runtime_path; /* as LD_PRELOAD can take it */
 
@@ -73,6 +82,7 @@ struct recorder {
 	size_t tasks_at_sweep;
 	uint32_t last_task_id, last_stack_id;
 	uint64_t next_sweep;
+	bool wants_snapshot; /* set by the snapshot action and by tracery.h */
 	bool is_filtered, is_scribbled, is_out_of_memory;
 
 	ARRAY(const char *) warnings;

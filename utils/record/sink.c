@@ -99,6 +99,10 @@ void sink_exit_filtered(struct sink *sink, struct stack *stack, uint64_t time, u
 	if (gate->state == GATE_HELD && scope_keeps(&gate->scope, rule, has_caller_filter(sink),
 	                                            call_total(&stack->calls, &gate->call, time)))
 		write_held_entries(sink, stack);
+	if (UNLIKELY(rule->actions & ACTION_SNAPSHOT) && gate->scope.zone == ZONE_INSIDE &&
+	    !(flags & CALL_UNFINISHED) &&
+	    call_total(&stack->calls, &gate->call, time) >= rule->snapshot_time)
+		*sink->wants_snapshot = true;
 	if (gate->state == GATE_WRITTEN)
 		write_exit(&sink->writer, time, flags, values);
 	stack->held_values.size = MIN(stack->held_values.size, gate->values_start);

@@ -9,6 +9,7 @@ struct sink {
 	struct task_writer writer;
 	const struct planner *planner; /* has the rules */
 	bool is_filtered;
+	bool *wants_snapshot; /* the recorder's */
 };
 
 void sink_enter_slowly(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t time,

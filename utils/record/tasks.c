@@ -73,6 +73,8 @@ void announce_task(struct task *task)
 		return;
 	}
 	write_task(recorder->trace, &task->record);
+	events_begin_task(task);
+	task->nest.sink.wants_snapshot = &recorder->wants_snapshot;
 	if (task->owner.fork_token)
 		inherit_calls(task);
 }
@@ -94,6 +96,7 @@ static void finish_task(struct recorder *recorder, size_t position)
 	drain_task(task, UINT64_MAX);
 	recorder->tasks.items[position] = recorder->tasks.items[--recorder->tasks.count];
 	if (task->nest.space) {
+		events_end_task(task);
 		nest_end(&task->nest, task->process->end_time);
 		task->record.end = task->nest.time;
 		task->record.chunk_count = task->nest.sink.writer.header.sequence;
@@ -298,8 +301,10 @@ static void tend_living_task(struct task *task, uint64_t now)
 	if (writer->chunk != task->chunk_at_sweep) {
 		task->chunk_at_sweep = writer->chunk;
 		task->flush_time = now + LONGEST_UNWRITTEN;
+		flush_off_cpu(task);
 	} else if (now >= task->flush_time) {
 		task_writer_flush(writer);
+		flush_off_cpu(task);
 	}
 }
 

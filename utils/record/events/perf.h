@@ -1,0 +1,53 @@
+/*
+ * The kernel's records about some threads and all that they start. There is one buffer for each
+ * CPU, since only then are events inherited. The descriptors are the recorder's alone.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <time.h>
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/bytes.h"
+
+struct perf_record {
+	uint32_t type, misc, cpu;
+	int32_t tid; /* of the thread that was running */
+	uint64_t time;
+	struct bytes body; /* without the ids and the time */
+};
+
+struct perf_buffer {
+	int descriptor;
+	uint32_t cpu;
+	struct perf_event_mmap_page *header;
+	uint64_t head, tail;
+	struct perf_record next;
+	struct buffer unwrapped; /* a record that goes round the end */
+};
+
+/* All zero, but for `clock` and `wanted_size`, is one without events. */
+struct perf {
+	clockid_t clock;
+	size_t wanted_size; /* of each buffer */
+	ARRAY(struct perf_buffer) buffers;
+	ARRAY(int) descriptors;
+	uint64_t lost_count;
+	uint64_t lost_from, lost_until; /* the last time in which a buffer was full, or 0 */
+};
+
+/* Returns -1 with errno set. A buffer that fills up sends SIGCHLD, which wakes the recorder. */
+int perf_watch(struct perf *perf, struct perf_event_attr attributes, pid_t tid);
+void perf_close(struct perf *perf);
+
+/*
+ * Hands over the records up to `now`, oldest first. Later ones stay, since what led to them may be
+ * in a buffer that has been looked at already.
+ */
+void perf_collect(struct perf *perf, uint64_t now,
+                  void (*take)(void *context, const struct perf_record *record), void *context);
+
+/* Why perf_event_open failed with this errno, and the cure. `level` is the highest
+ * perf_event_paranoid that allows it. */
+void put_perf_refusal(struct buffer *out, int cause, int level);

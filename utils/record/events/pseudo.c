@@ -1,0 +1,110 @@
+#include "record/events/pseudo.h"
+
+#include "trace/values.h"
+
+#define MODULE_NAME "[event]"
+
+void pseudo_functions_free(struct pseudo_functions *functions)
+{
+	string_map_free(&functions->ids);
+	pool_free(&functions->pool);
+	buffer_free(&functions->scratch);
+}
+
+static const struct signature *signature_for(struct pseudo_functions *functions, uint32_t flags,
+                                             struct signature *signature)
+{
+	functions->text.format = VALUE_STRING;
+	functions->number.format = VALUE_SIGNED;
+	functions->text.size = functions->number.size = sizeof(uint64_t);
+	if (flags & (TRACE_EVENT | TRACE_COUNTER)) {
+		signature->arguments->type =
+			flags & TRACE_EVENT ? &functions->text : &functions->number;
+		signature->argument_count = 1;
+	} else if (flags & TRACE_SYSTEM_CALL) {
+		signature->result = &functions->number;
+	} else {
+		return NULL;
+	}
+	return signature;
+}
+
+/* Patterns match what the program or an option has named. No size is too small for -Z. */
+static struct rule rule_for(struct filter *filter, const char *name, uint32_t flags)
+{
+	struct function_facts facts = { name, MODULE_NAME, .size = UINT32_MAX };
+	struct verdict verdict;
+
+	verdict_init(&verdict, filter, &facts);
+	if (!(flags & (TRACE_OFF_CPU | TRACE_EVENT)))
+		filter_judge(filter, &facts, &verdict);
+	return verdict.rule;
+}
+
+static uint32_t add_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
+{
+	struct planner *planner = functions->planner;
+	struct signature signature = { .arguments = &(struct parameter){ 0 } };
+
+	if (!ARRAY_EXTEND(&planner->functions, 1) ||
+	    !ARRAY_RESERVE(&planner->functions, planner->functions.count + 1))
+		return 0;
+	if (!functions->module)
+		functions->module =
+			1 + write_module(planner->trace, &(struct trace_module){ MODULE_NAME, "" });
+
+	struct trace_function record = { .name = name,
+		                         .module = functions->module - 1,
+		                         .flags = flags,
+		                         .signature = signature_for(functions, flags, &signature) };
+	uint32_t id = write_functions(planner->trace, &record, 1);
+	planner->is_out_of_ids |= !id;
+	if (id)
+		planner->functions.items[planner->functions.count++] =
+			(struct traced_function){ .rule = rule_for(planner->settings.filter, name,
+			                                           flags) };
+	return id;
+}
+
+uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
+{
+	AUTO_BUFFER struct buffer key = { 0 };
+
+	buffer_printf(&key, "%x %s", flags, name);
+
+	uint32_t id = (uint32_t)string_map_get(&functions->ids, buffer_text(&key));
+	if (!id && (id = add_function(functions, name, flags))) {
+		const char *kept = pool_string(&functions->pool, buffer_text(&key));
+
+		if (kept)
+			string_map_set(&functions->ids, kept, id);
+	}
+	return id;
+}
+
+const struct bytes *text_value(struct pseudo_functions *functions, const char *text,
+                               struct bytes *room)
+{
+	if (!text)
+		return NULL;
+	functions->scratch.size = 0;
+	encode_value(
+		&functions->scratch,
+		&(struct value){ .type = &functions->text,
+	                         .bytes = bytes_of(text, strnlen(text, MAX_VALUES_SIZE / 2)) });
+	*room = bytes_of(functions->scratch.data, functions->scratch.size);
+	return room;
+}
+
+void put_leaf(struct nest *nest, uint32_t tag, uint64_t start, uint64_t end,
+              const struct bytes *values)
+{
+	struct sink *sink = &nest->sink;
+
+	if (!tag_id(tag))
+		return;
+	nest->time = MAX(nest->time, start);
+	sink_enter(sink, sink->is_filtered, nest->stack, tag, nest->time, values);
+	nest->time = MAX(nest->time, end);
+	sink_exit(sink, sink->is_filtered, nest->stack, nest->time, 0, NULL);
+}

@@ -1,0 +1,70 @@
+#include "record/ring_values.h"
+
+static inline bool encode_into(struct buffer *out, const struct drain *drain, uint32_t id,
+                               encoder encode)
+{
+	const struct traced_function *function =
+		&drain->task->recorder->planner.functions.items[id];
+
+	return function->spec && encode(out, function, &drain->payload, drain->task->image);
+}
+
+const struct bytes *encode_with(struct drain *drain, uint32_t function, encoder encode)
+{
+	struct buffer *out = &drain->encoded_bytes;
+
+	out->size = 0;
+	if (!encode_into(out, drain, function, encode) || out->size >= MAX_VALUES_SIZE)
+		return NULL;
+	drain->encoded = bytes_of(out->data, out->size);
+	return &drain->encoded;
+}
+
+const struct bytes *encode_result_of(struct result_source *source, uint32_t function)
+{
+	return encode_with((struct drain *)source, function, encode_result);
+}
+
+/* Returns how many bytes of the ring it takes up, or 0 if that is absurd. */
+static inline uint64_t find_payload(struct payload *payload, const uint8_t *place)
+{
+	uint64_t header = load_word(place);
+	uint32_t count = (uint32_t)header;
+
+	payload->words = bytes_of(place + sizeof(header), count * sizeof(uint64_t));
+	payload->result_parts = (uint32_t)(header >> 32);
+	return count <= MAX_CAPTURE_WORDS ? ring_values_slots(count) * RING_EVENT_SIZE : 0;
+}
+
+bool read_payload(struct drain *drain, uint64_t *tail)
+{
+	struct bytes *words = &drain->payload.words;
+	const uint8_t *ring_end = drain->events + drain->mask + 1;
+	uint64_t size = find_payload(&drain->payload, drain->events + (*tail & drain->mask));
+
+	if (!size || size > drain->head - *tail)
+		return false;
+	*tail += size;
+	if (words->end <= ring_end)
+		return true;
+	drain->unwrapped.size = 0;
+	buffer_put(&drain->unwrapped, words->next, (size_t)(ring_end - words->next));
+	buffer_put(&drain->unwrapped, drain->events, (size_t)(words->end - ring_end));
+	*words = bytes_of(drain->unwrapped.data, drain->unwrapped.size);
+	return true;
+}
+
+uint64_t take_short_values(struct drain *drain, const uint8_t *place, const uint8_t *end,
+                           uint32_t function, bool is_entry)
+{
+	struct buffer *column = &drain->task->nest.sink.writer.values;
+	uint64_t size = place < end ? find_payload(&drain->payload, place) : 0;
+	size_t start = begin_short_values(column);
+
+	return end_short_values(column, start,
+	                        size && size <= (uint64_t)(end - place) &&
+	                                encode_into(column, drain, function,
+	                                            is_entry ? encode_arguments : encode_result))
+	               ? size
+	               : 0;
+}
