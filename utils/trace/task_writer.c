@@ -179,9 +179,9 @@ static size_t ops_in_chunk(const struct task_writer *writer)
 void task_writer_make_room(struct task_writer *writer)
 {
 	size_t used = ops_in_chunk(writer);
-	size_t side_limit = LARGEST_SIDE_COLUMN / (CHUNK_OPS / writer->op_limit);
-	bool is_full = used >= writer->op_limit ||
-	               writer->values.size + writer->details.size >= side_limit;
+	size_t op_limit = MIN(writer->op_limit, writer->trace->most_chunk_ops);
+	size_t side_limit = LARGEST_SIDE_COLUMN / (CHUNK_OPS / op_limit);
+	bool is_full = used >= op_limit || writer->values.size + writer->details.size >= side_limit;
 	bool is_worth_a_new_stack =
 		used + writer->values.size >= writer->stack->calls.count * OPS_PER_OPEN_CALL;
 

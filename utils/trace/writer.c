@@ -2,31 +2,26 @@
 #include "trace/writer.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 
-#include "base/output.h"
 #include "trace/block.h"
-#include "trace/directory.h"
 
 enum {
-	CALLS_FILE_SIZE = 1 << 30,
+	STORE_BYTES_PER_CHUNK_OP = 256,
 	WORTH_COMPRESSING = 512,
 	FUNCTIONS_PER_BLOCK = 4096,
 	NO_MATCHES_LEVEL = -100000,
 };
 
-static int create_file(struct trace_writer *writer, const char *name)
+/* A store that drops old chunks needs them small beside its size. */
+static size_t chunk_ops_for(const struct store_settings *settings)
 {
-	int descriptor = openat(writer->directory, name,
-	                        O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+	uint64_t size = MIN(settings->max_size ? settings->max_size : UINT64_MAX,
+	                    settings->flight_size ? settings->flight_size : UINT64_MAX);
 
-	if (descriptor < 0)
-		writer->error = errno;
-	return descriptor;
+	return size / STORE_BYTES_PER_CHUNK_OP;
 }
 
-struct trace_writer *trace_writer_create(const char *path, struct error *error)
+struct trace_writer *trace_writer_open(const struct store_settings *settings, struct error *error)
 {
 	struct trace_writer *writer = malloc(sizeof(*writer));
 
@@ -35,24 +30,30 @@ struct trace_writer *trace_writer_create(const char *path, struct error *error)
 		return NULL;
 	}
 	*writer = (struct trace_writer){
-		.meta = -1, .calls = -1, .function_count = 1, .compressor = ZSTD_createCCtx()
+		.settings = *settings,
+		.most_chunk_ops = chunk_ops_for(settings),
+		.function_count = 1,
+		.compressor = ZSTD_createCCtx(),
 	};
-	writer->directory = writer->compressor ? directory_create(path, error) : fail_memory(error);
-	if (writer->directory >= 0 && (writer->meta = create_file(writer, META_FILE)) < 0)
-		fail_errno(error, "cannot write to %s", path);
-	if (writer->meta >= 0)
+	if (!writer->compressor)
+		fail_memory(error);
+	else if ((!settings->tap || settings->tap->begin(settings->tap, error) == 0) &&
+	         (writer->store = store_open(settings, error)))
 		return writer;
 	trace_writer_free(writer);
 	return NULL;
+}
+
+struct trace_writer *trace_writer_create(const char *path, struct error *error)
+{
+	return trace_writer_open(&(struct store_settings){ .directory = path }, error);
 }
 
 void trace_writer_free(struct trace_writer *writer)
 {
 	if (!writer)
 		return;
-	close_descriptor_at(&writer->meta);
-	close_descriptor_at(&writer->calls);
-	close_descriptor_at(&writer->directory);
+	store_free(writer->store);
 	ZSTD_freeCCtx(writer->compressor);
 	buffer_free(&writer->block);
 	buffer_free(&writer->body);
@@ -93,9 +94,14 @@ void append_compressed(struct trace_writer *writer, struct buffer *out, const st
 		put_padding(out, data->size / MAX_EXPANSION + 1 - size);
 }
 
-/* One write for the whole block, so that a reader of a growing trace rarely sees half of one. */
-static void write_block(struct trace_writer *writer, int descriptor, struct block_header *header,
-                        const struct buffer *body)
+static void check_store(struct trace_writer *writer, int status)
+{
+	if (status < 0)
+		writer->error = STORE_HAS_FAILED;
+}
+
+static void write_block(struct trace_writer *writer, enum stream stream,
+                        struct block_header *header, const struct buffer *body)
 {
 	struct buffer *block = &writer->block;
 
@@ -112,25 +118,18 @@ static void write_block(struct trace_writer *writer, int descriptor, struct bloc
 		return;
 	block_seal(header, block->data + sizeof(*header), block->size - sizeof(*header));
 	memcpy(block->data, header, sizeof(*header));
-	if (write_all(descriptor, block->data, block->size) < 0)
-		writer->error = errno;
-	else
-		writer->total_size += block->size;
+
+	const struct block_header *sealed = (const void *)block->data;
+	if (writer->settings.tap)
+		writer->settings.tap->take(writer->settings.tap, stream, sealed);
+	check_store(writer, store_append(writer->store, stream, sealed, &writer->failure));
+	writer->total_size += block->size;
 }
 
 void write_to_calls(struct trace_writer *writer, struct block_header *header,
                     const struct buffer *body)
 {
-	if (!writer->error && (writer->calls < 0 || writer->calls_size >= CALLS_FILE_SIZE)) {
-		char name[32];
-
-		snprintf(name, sizeof(name), CALLS_FILE_PREFIX "%06u", ++writer->calls_files);
-		close_descriptor_at(&writer->calls);
-		writer->calls = create_file(writer, name);
-		writer->calls_size = 0;
-	}
-	write_block(writer, writer->calls, header, body);
-	writer->calls_size += sizeof(*header) + body->size;
+	write_block(writer, STREAM_CALLS, header, body);
 }
 
 void write_chunk(struct trace_writer *writer, struct block_header *header,
@@ -154,7 +153,7 @@ void end_meta(struct trace_writer *writer, enum block_kind kind)
 
 	if (writer->body.size >= WORTH_COMPRESSING)
 		header.unpacked_size = (uint32_t)writer->body.size;
-	write_block(writer, writer->meta, &header, &writer->body);
+	write_block(writer, STREAM_META, &header, &writer->body);
 }
 
 void put_numbers(struct buffer *body, const uint64_t *numbers, size_t count)
@@ -317,4 +316,57 @@ void write_end(struct trace_writer *writer)
 {
 	begin_meta(writer);
 	end_meta(writer, BLOCK_END);
+}
+
+void trace_writer_begin_snapshot(struct trace_writer *writer)
+{
+	if (!writer->error)
+		check_store(writer, store_hold(writer->store, false, &writer->failure));
+}
+
+void trace_writer_end_snapshot(struct trace_writer *writer)
+{
+	if (!writer->settings.flight_size)
+		return;
+	write_end(writer);
+	if (!writer->error)
+		check_store(writer, store_hold(writer->store, true, &writer->failure));
+}
+
+static const char *tell_of_failure(struct trace_writer *writer, const char *effect)
+{
+	if (writer->error > 0)
+		fail(&writer->failure, "cannot write the trace: %s", strerror(writer->error));
+	fail(&writer->failure, "%s. %s", writer->failure.text, effect);
+	writer->has_told_of_error = writer->error != 0;
+	return writer->failure.text;
+}
+
+const char *trace_writer_tend(struct trace_writer *writer)
+{
+	struct error reason;
+	bool should_end = !writer->error && store_tend(writer->store, &reason) < 0;
+
+	if (writer->is_ending || (!should_end && !writer->error))
+		return NULL;
+	writer->is_ending = true;
+	if (should_end) {
+		fail(&writer->failure, "the trace is incomplete: %s", reason.text);
+		write_warning(writer, writer->failure.text);
+		writer->failure = reason;
+	}
+	return tell_of_failure(writer, "The trace ends here, and the program runs on");
+}
+
+const char *trace_writer_finish(struct trace_writer *writer)
+{
+	trace_writer_begin_snapshot(writer);
+	write_end(writer);
+	if (!writer->error)
+		check_store(writer, store_finish(writer->store, &writer->failure));
+	writer->total_size = writer->store->size;
+	writer->call_count = writer->store->call_count;
+	return writer->error && !writer->has_told_of_error
+	               ? tell_of_failure(writer, "The trace is incomplete")
+	               : NULL;
 }

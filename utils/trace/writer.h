@@ -1,6 +1,6 @@
 /*
  * Appends to a trace. After the first failure nothing more is written, so what is on disk stays
- * readable; callers need only ask trace_writer_error() now and then.
+ * readable; callers need only call trace_writer_tend() now and then.
  */
 #pragma once
 
@@ -10,15 +10,22 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "trace/records.h"
+#include "trace/store.h"
+
+enum {
+	STORE_HAS_FAILED = -1
+};
 
 struct trace_writer {
-	int directory, meta, calls;
-	uint32_t calls_files;
-	uint64_t calls_size; /* of the current file */
-	uint64_t total_size, call_count;
+	struct store_settings settings;
+	struct store *store;
+	size_t most_chunk_ops;
+	uint64_t total_size, call_count; /* so far; once it is finished, what the store has kept */
 	uint32_t function_count, module_count, type_count;
 	uint64_t chunks_begun;
-	int error; /* an errno */
+	int error; /* an errno, or STORE_HAS_FAILED */
+	struct error failure;
+	bool is_ending, has_told_of_error;
 
 	/* Scratch space, shared by all tasks. */
 	ZSTD_CCtx *compressor;
@@ -26,8 +33,23 @@ struct trace_writer {
 	ARRAY(uint16_t) dictionary_slots;
 };
 
+/* A plain directory. */
 struct trace_writer *trace_writer_create(const char *path, struct error *error);
+struct trace_writer *trace_writer_open(const struct store_settings *settings, struct error *error);
 void trace_writer_free(struct trace_writer *writer);
+
+/* Call it every few milliseconds. Returns NULL or, once, why the recording must end. */
+const char *trace_writer_tend(struct trace_writer *writer);
+
+/*
+ * Under --flight, the first writes what is held in memory, and what comes until the second is
+ * written too: the place to flush each thread's chunk. The trace is then whole.
+ */
+void trace_writer_begin_snapshot(struct trace_writer *writer);
+void trace_writer_end_snapshot(struct trace_writer *writer);
+
+/* Takes the last snapshot and marks the trace as whole. Returns NULL, or what went wrong. */
+const char *trace_writer_finish(struct trace_writer *writer);
 
 void write_info(struct trace_writer *writer, const char *const *keys_and_values, size_t pairs);
 void write_warning(struct trace_writer *writer, const char *text);
