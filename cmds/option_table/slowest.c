@@ -1,0 +1,34 @@
+#include "../slowest.h"
+
+#include "analysis/slowest.h"
+#include "rows.h"
+
+static int ask_for(struct options *options, view_printer answer, struct error *error)
+{
+	if (options->answer && options->answer != answer)
+		return fail(error,
+		            "report answers one question at a time; run it again for this one");
+	options->answer = answer;
+	return 0;
+}
+
+PARSER(slowest)
+{
+	return take_count(options, row, value, error) < 0 ? -1
+	                                                  : ask_for(options, show_slowest, error);
+}
+
+PARSER(histogram)
+{
+	return take_text(options, row, value, error) < 0 ? -1
+	                                                 : ask_for(options, show_histogram, error);
+}
+
+/* clang-format off */
+static const struct option_row rows[] = {
+	{ "slowest", 0, "N", REPORT, slowest, "List the N longest calls, or those of FUNC, with their stacks", AT(slowest_count), 1, MOST_SLOW_CALLS },
+	{ "histogram", 0, "FUNC", REPORT, histogram, "Draw how the times of FUNC's calls are spread", AT(histogram_function) },
+};
+/* clang-format on */
+
+SECTION(slowest, "Single calls");

@@ -1,0 +1,89 @@
+#include "slowest.h"
+
+#include <errno.h>
+
+#include "export/named_function.h"
+#include "export/slowest.h"
+#include "terminal.h"
+#include "trace/off_cpu.h"
+
+static enum listing_format format_of(const struct options *options)
+{
+	return has_format(options, "csv")    ? LISTING_CSV
+	       : has_format(options, "json") ? LISTING_JSON
+	                                     : LISTING_TEXT;
+}
+
+static int check_options(const struct options *options, const char *name, struct error *error)
+{
+	const char *rival = options->other_directory    ? "--diff"
+	                    : options->by_task          ? "--task"
+	                    : options->fields           ? "-f"
+	                    : options->report.sort_keys ? "-s"
+	                                                : NULL;
+
+	return rival ? fail(error, "%s cannot be combined with %s; leave one out", name, rival) : 0;
+}
+
+static void tell_of_no_calls(const char *name)
+{
+	struct error note;
+
+	fail(&note, "the trace shows no call%s%s", name ? " of " : "", name ? name : "");
+	tell(note.text);
+}
+
+int show_slowest(struct printer *printer, struct view *view, const struct options *options,
+                 struct error *error)
+{
+	const char *name = options->words.items[0];
+	const char *words[6] = { program_invocation_name, "replay" };
+	size_t word_count = 2;
+	uint32_t function = 0;
+	struct slow_calls calls;
+	struct error unknown_cpu_time;
+
+	if (check_options(options, "--slowest", error) < 0 ||
+	    (name && !(function = function_named(view, name, error))))
+		return -1;
+	if (options->directory) {
+		words[word_count++] = "-d";
+		words[word_count++] = options->directory;
+	}
+	if (options->demangling != DEMANGLE_SIMPLE)
+		words[word_count] =
+			options->demangling == DEMANGLE_FULL ? "--demangle=full" : "--demangle=no";
+
+	bool knows_cpu_time = off_cpu_load(view->trace, &unknown_cpu_time) == 0;
+	int status =
+		find_slowest(view, function, options->slowest_count, knows_cpu_time, &calls, error);
+	if (status == 0) {
+		if (!calls.count)
+			tell_of_no_calls(name);
+		else if (!knows_cpu_time)
+			tell(unknown_cpu_time.text);
+		print_slowest(printer, view, &calls,
+		              &(struct slowest_settings){ format_of(options),
+		                                          options->shows_sources, words });
+	}
+	slow_calls_free(&calls);
+	return status;
+}
+
+int show_histogram(struct printer *printer, struct view *view, const struct options *options,
+                   struct error *error)
+{
+	struct distribution distribution;
+	uint32_t function;
+
+	if (options->words.count)
+		return fail(error, "--histogram takes one function, and does not expect '%s'",
+		            options->words.items[0]);
+	if (check_options(options, "--histogram", error) < 0 ||
+	    !(function = function_named(view, options->histogram_function, error)) ||
+	    measure_distribution(view, function, &distribution, error) < 0)
+		return -1;
+	print_histogram(printer, name_of(&view->names, function)->text, &distribution,
+	                format_of(options));
+	return 0;
+}

@@ -1,0 +1,24 @@
+/* How the total times of one function's calls are spread, in a few bins with round edges. */
+#pragma once
+
+#include "trace/view.h"
+
+enum {
+	MOST_BINS = 21
+};
+
+/* The calls that took at least `from`, and less than `to`. */
+struct bin {
+	uint64_t from, to;
+	uint64_t calls, time;
+};
+
+struct distribution {
+	struct bin items[MOST_BINS]; /* without a gap, from the shortest call to the longest */
+	size_t count;
+	uint64_t calls, time, shortest, longest;
+};
+
+/* `function` stands for all of its name. */
+int measure_distribution(struct view *view, uint32_t function, struct distribution *distribution,
+                         struct error *error);

@@ -1,0 +1,263 @@
+/*
+ * Two passes. The first looks only at exits, which say how long a call took. The second reads the
+ * few chunks that hold the winners, for what an exit does not say. So nothing is copied for a call
+ * that is beaten later, however deep its stack is.
+ */
+#include "analysis/slowest.h"
+
+#include "base/parallel.h"
+#include "trace/cursor.h"
+#include "trace/off_cpu.h"
+
+struct contest {
+	struct view *view;
+	uint32_t function;
+	size_t count;
+	struct entrants {
+		_Alignas(64) struct slow_calls calls;
+		uint64_t shortest; /* that may still win */
+	} workers[MAX_WORKERS];
+};
+
+struct inquiry {
+	struct view *view;
+	struct slow_calls *calls; /* in order of their start */
+	struct map positions;     /* of the first call with that start, plus 1 */
+	span_list spans;
+	pthread_mutex_t lock;
+};
+
+typedef ARRAY(struct open_entry {
+	uint64_t time;
+	uint32_t function;
+}) open_entries;
+
+static void keep_first(struct slow_calls *calls, size_t count)
+{
+	for (; calls->count > count; calls->count--) {
+		buffer_free(&ARRAY_LAST(calls).arguments);
+		buffer_free(&ARRAY_LAST(calls).result);
+		free(ARRAY_LAST(calls).callers.items);
+	}
+}
+
+void slow_calls_free(struct slow_calls *calls)
+{
+	keep_first(calls, 0);
+	free(calls->items);
+	*calls = (struct slow_calls){ 0 };
+}
+
+static int by_start(const void *left_call, const void *right_call)
+{
+	const struct event *left = &((const struct slow_call *)left_call)->exit;
+	const struct event *right = &((const struct slow_call *)right_call)->exit;
+
+	return left->start != right->start ? COMPARE(left->start, right->start)
+	       : left->task != right->task ? COMPARE(left->task, right->task)
+	                                   : COMPARE(left->depth, right->depth);
+}
+
+static int by_length(const void *left, const void *right)
+{
+	int order = COMPARE(((const struct slow_call *)right)->exit.total,
+	                    ((const struct slow_call *)left)->exit.total);
+
+	return order ? order : by_start(left, right);
+}
+
+static bool keep_event(struct event *kept, struct buffer *values, const struct event *event)
+{
+	*kept = *event;
+	values->size = 0;
+	buffer_put(values, event->values, event->values ? event->values_size : 0);
+	kept->values = values->size ? values->data : NULL;
+	return !values->failed;
+}
+
+/* Sorting once for every `count` entrants costs no more than a heap would. */
+static bool enter(struct entrants *entrants, size_t count, const struct event *exit)
+{
+	struct slow_calls *calls = &entrants->calls;
+
+	if (calls->count == 2 * count) {
+		ARRAY_SORT(calls, by_length);
+		keep_first(calls, count);
+		entrants->shortest = ARRAY_LAST(calls).exit.total;
+	}
+	return ARRAY_PUSH(calls, (struct slow_call){ 0 }) &&
+	       keep_event(&ARRAY_LAST(calls).exit, &ARRAY_LAST(calls).result, exit);
+}
+
+static bool take_exits(void *context, unsigned worker, const struct batch *batch)
+{
+	struct contest *contest = context;
+	struct entrants *entrants = &contest->workers[worker];
+	struct view *view = contest->view;
+
+	for (const struct event *event = batch->begin; event < batch->end; event++) {
+		if (contest->function &&
+		    namesake_of(&view->names, event->function) != contest->function)
+			continue;
+		if ((ends_a_call(event) & (event->total >= entrants->shortest)) &&
+		    (contest->function ||
+		     !(view->trace->functions.items[event->function].flags & TRACE_INSTANT)) &&
+		    !enter(entrants, contest->count, event))
+			return false;
+	}
+	return true;
+}
+
+static bool gather_winners(struct contest *contest, struct slow_calls *winners)
+{
+	bool is_fine = true;
+
+	for (size_t worker = 0; worker < MAX_WORKERS; worker++) {
+		struct slow_calls *calls = &contest->workers[worker].calls;
+
+		while (calls->count && is_fine &&
+		       (is_fine = ARRAY_PUSH(winners, ARRAY_LAST(calls))))
+			calls->count--;
+		slow_calls_free(calls);
+	}
+	ARRAY_SORT(winners, by_length);
+	keep_first(winners, contest->count);
+	return is_fine;
+}
+
+/* Its stack was suspended, or its thread waited for the recorder, or a range cuts it. */
+static bool is_in_pieces(const struct event *exit)
+{
+	return exit->time - exit->start != exit->total;
+}
+
+static bool holds_part_of(const struct trace *trace, const struct span *span,
+                          const struct event *exit)
+{
+	const struct chunk *chunks = trace->tasks.items[span->task].chunks.items;
+	uint64_t from = chunks[span->first_chunk].header.first_time;
+	uint64_t to = chunks[span->end_chunk - 1].header.last_time;
+
+	if ((span->task != exit->task && !exit->stack) || exit->start > to || exit->time < from)
+		return false;
+	return is_in_pieces(exit) || exit->start >= from || exit->time <= to;
+}
+
+static bool is_same_call(const struct event *exit, const struct event *event)
+{
+	return exit->function == event->function && exit->depth == event->depth &&
+	       exit->stack == event->stack && (exit->stack || exit->task == event->task);
+}
+
+static uint64_t time_off_cpu(const struct trace *trace, uint32_t task, uint64_t from, uint64_t to)
+{
+	struct off_cpu_time off = off_cpu_between(trace, task, from, to);
+
+	return off.blocked + off.preempted;
+}
+
+static bool note_event(const struct inquiry *inquiry, struct slow_call *call,
+                       const struct event *event, const open_entries *open)
+{
+	call->changes_thread |= event->task != call->exit.task;
+	if (event->kind == EVENT_EXIT) {
+		if (inquiry->calls->knows_cpu_time && is_in_pieces(&call->exit))
+			call->off_cpu += time_off_cpu(inquiry->view->trace, event->task,
+			                              open->items[event->depth].time, event->time);
+		return true;
+	}
+	if (!call->callers.count)
+		for (size_t depth = event->depth - MIN(event->depth, MOST_CALLERS);
+		     depth < event->depth; depth++)
+			if (!ARRAY_PUSH(&call->callers, open->items[depth].function))
+				return false;
+	return !event->values || keep_event(&call->entry, &call->arguments, event);
+}
+
+static bool examine(struct inquiry *inquiry, const struct event *event, open_entries *open)
+{
+	const struct slow_calls *calls = inquiry->calls;
+	size_t position = map_get(&inquiry->positions, event->start);
+	bool is_fine = true;
+
+	if (event->kind == EVENT_GAP)
+		return true;
+	if (!ARRAY_EXTEND(open, (size_t)event->depth + 1))
+		return false;
+	if (event->kind == EVENT_ENTRY)
+		open->items[event->depth] = (struct open_entry){ event->time, event->function };
+	for (; position && position <= calls->count &&
+	       calls->items[position - 1].exit.start == event->start;
+	     position++) {
+		if (!is_same_call(&calls->items[position - 1].exit, event))
+			continue;
+		pthread_mutex_lock(&inquiry->lock);
+		is_fine &= note_event(inquiry, &calls->items[position - 1], event, open);
+		pthread_mutex_unlock(&inquiry->lock);
+	}
+	return is_fine;
+}
+
+static bool examine_span(void *context, unsigned worker, size_t job)
+{
+	struct inquiry *inquiry = context;
+	const struct span *span = &inquiry->spans.items[job];
+	bool is_wanted = false, is_fine = true;
+
+	(void)worker;
+	FOR_EACH(call, inquiry->calls)
+		is_wanted = is_wanted || holds_part_of(inquiry->view->trace, span, &call->exit);
+	if (!is_wanted)
+		return true;
+
+	struct cursor *cursor = cursor_open(inquiry->view, span, 1);
+	open_entries open = { 0 };
+	for (struct batch batch; cursor && is_fine && cursor_read(cursor, &batch);)
+		for (const struct event *event = batch.begin; is_fine && event < batch.end; event++)
+			is_fine = examine(inquiry, event, &open);
+	is_fine &= !cursor_has_failed(cursor);
+	cursor_close(cursor);
+	free(open.items);
+	return is_fine;
+}
+
+static bool find_details(struct view *view, struct slow_calls *calls)
+{
+	struct inquiry inquiry = { .view = view,
+		                   .calls = calls,
+		                   .lock = PTHREAD_MUTEX_INITIALIZER };
+	bool is_fine = view_spans(view, 1, &inquiry.spans);
+
+	ARRAY_SORT(calls, by_start);
+	for (size_t position = calls->count; is_fine && position > 0; position--)
+		is_fine = map_set(&inquiry.positions, calls->items[position - 1].exit.start,
+		                  position);
+	is_fine = is_fine && run_in_parallel(inquiry.spans.count, examine_span, &inquiry);
+	FOR_EACH(call, calls) {
+		const struct event *exit = &call->exit;
+
+		if (calls->knows_cpu_time && !is_in_pieces(exit))
+			call->off_cpu =
+				time_off_cpu(view->trace, exit->task, exit->start, exit->time);
+		call->off_cpu = MIN(call->off_cpu, exit->total);
+	}
+	ARRAY_SORT(calls, by_length);
+	map_free(&inquiry.positions);
+	free(inquiry.spans.items);
+	return is_fine;
+}
+
+int find_slowest(struct view *view, uint32_t function, size_t count, bool knows_cpu_time,
+                 struct slow_calls *calls, struct error *error)
+{
+	struct contest contest = { .view = view,
+		                   .function = function ? namesake_of(&view->names, function) : 0,
+		                   .count = count };
+	int status = read_in_parallel(view, take_exits, &contest, error);
+
+	*calls = (struct slow_calls){ .knows_cpu_time = knows_cpu_time };
+	bool is_fine = gather_winners(&contest, calls);
+	if (status < 0)
+		return -1;
+	return is_fine && find_details(view, calls) ? 0 : fail_memory(error);
+}

@@ -1,0 +1,33 @@
+/* The longest single calls of a view. */
+#pragma once
+
+#include "base/buffer.h"
+#include "trace/event.h"
+#include "trace/view.h"
+
+enum {
+	MOST_SLOW_CALLS = 10000,
+	MOST_CALLERS = 1000, /* of a deeper stack, the innermost are kept */
+};
+
+struct slow_call {
+	struct event entry, exit; /* their values are in the two buffers */
+	struct buffer arguments, result;
+	ARRAY(uint32_t) callers; /* functions, outermost first */
+	uint64_t off_cpu;        /* of its total time */
+	bool changes_thread;     /* on a fiber */
+};
+
+struct slow_calls {
+	struct slow_call *items; /* the longest first; of equal ones, the earliest */
+	size_t count, capacity;
+	bool knows_cpu_time;
+};
+
+/*
+ * `function` stands for all of its name, or is 0 for any. `knows_cpu_time` says whether
+ * off_cpu_load() has succeeded. Free the calls even after a failure.
+ */
+int find_slowest(struct view *view, uint32_t function, size_t count, bool knows_cpu_time,
+                 struct slow_calls *calls, struct error *error);
+void slow_calls_free(struct slow_calls *calls);

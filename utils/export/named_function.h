@@ -1,0 +1,7 @@
+/* The function that a command line names. */
+#pragma once
+
+#include "trace/view.h"
+
+/* By the name that is shown, or the mangled one. 0, with the likely names, if there is none. */
+uint32_t function_named(struct view *view, const char *name, struct error *error);
