@@ -13,7 +13,6 @@
 #include "record/inject.h"
 #include "record/launch.h"
 #include "record/recorder.h"
-#include "trace/directory.h"
 
 #define LONGEST_SLEEP (20 * MILLISECOND)
 #define SLEEP_AFTER_PROGRAM (2 * MILLISECOND)
@@ -54,7 +53,7 @@ void recorder_begin_trace(struct recorder *recorder, const struct image *first)
 		return;
 	}
 	recorder->planner.trace = recorder->trace =
-		trace_writer_create(settings->store.directory, recorder->error);
+		trace_writer_open(&settings->store, recorder->error);
 	if (!recorder->trace) {
 		refuse(recorder);
 		return;
@@ -83,6 +82,7 @@ static void stop_recording(struct recorder *recorder)
 		release_waiters(&(*task)->ring->mailbox.request);
 		release_waiters(&(*task)->ring->waiting);
 	}
+	trace_writer_begin_snapshot(recorder->trace);
 	finish_all_tasks(recorder);
 }
 
@@ -105,16 +105,19 @@ static void serve_program(struct recorder *recorder)
 	sweep_tasks(recorder);
 	if (recorder->is_out_of_memory)
 		recorder->trace->error = ENOMEM;
-	if (recorder->trace->error) {
-		struct error message;
-
-		fail(&message,
-		     "cannot write to %s: %s. The trace ends here, and the program runs on",
-		     recorder->settings->store.directory, strerror(recorder->trace->error));
-		recorder->settings->tell(message.text);
-	}
-	if (recorder->trace->error || recorder->arena.header->finish_ticks)
+	if (recorder->arena.header->finish_ticks)
 		stop_recording(recorder);
+}
+
+/* A remote store has blocks to send even after the recording has stopped. */
+static void tend_trace(struct recorder *recorder)
+{
+	const char *reason = recorder->trace ? trace_writer_tend(recorder->trace) : NULL;
+
+	if (reason) {
+		recorder->settings->tell(reason);
+		stop_recording(recorder);
+	}
 }
 
 /* A program that exits does so in one of its calls. One that is killed may have been quiet for
@@ -227,6 +230,7 @@ static void run(struct recorder *recorder)
 		arena_stay_awake(&recorder->arena);
 		if (recorder->phase <= PHASE_RECORDING)
 			serve_program(recorder);
+		tend_trace(recorder);
 		pass_on_signals(recorder);
 		reap_children(recorder);
 		if (recorder->result->has_run) {
@@ -254,7 +258,6 @@ static int conclude(struct recorder *recorder)
 {
 	struct record_result *result = recorder->result;
 	struct trace_writer *trace = recorder->trace;
-	bool had_failed = trace && trace->error;
 	struct facts facts = { 0 };
 	struct error message;
 
@@ -278,12 +281,10 @@ static int conclude(struct recorder *recorder)
 	}
 	add_end_facts(&facts, result);
 	write_facts(recorder, &facts);
-	write_end(trace);
-	if (trace->error && !had_failed) {
-		fail(&message, "cannot write to %s: %s. The trace is incomplete",
-		     recorder->settings->store.directory, strerror(trace->error));
-		recorder->settings->tell(message.text);
-	}
+
+	const char *failure = trace_writer_finish(trace);
+	if (failure)
+		recorder->settings->tell(failure);
 	result->has_trace = true;
 	result->call_count = trace->call_count;
 	result->size = trace->total_size;
@@ -409,7 +410,7 @@ int record_program(const struct record_settings *settings, struct record_result 
 	AUTO_FREE char *path = find_program(settings->argv[0], error);
 	if (!path || inspect_program(path, settings->argv[0], &program, error) < 0 ||
 	    check_registers(settings->plan.filter, error) < 0 ||
-	    directory_check(settings->store.directory, error) < 0)
+	    store_check(&settings->store, error) < 0)
 		return -1;
 
 	int status = open_arena(&recorder) < 0 ? -1 : launch_and_record(&recorder, path, &program);
