@@ -36,7 +36,8 @@ RUNTIME_FLAGS = $(COMMON_FLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding 
 RUNTIME_LINK_FLAGS = -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,noexecstack,--eh-frame-hdr,-e,static_entry
 
 LIBRARY_SOURCES = $(wildcard utils/*/*.c utils/*/*/*.c arch/$(ARCH)/*.c)
-COMMAND_SOURCES = $(wildcard cmds/*.c cmds/*/*.c)
+TUI_SOURCES = $(if $(filter -DHAVE_NCURSESW,$(OPTIONAL_FLAGS)),$(wildcard cmds/tui/*.c),cmds/tui/tui.c)
+COMMAND_SOURCES = $(wildcard cmds/*.c cmds/option_table/*.c) $(TUI_SOURCES)
 RUNTIME_SOURCES = $(wildcard libmcount/*.c arch/$(ARCH)/*.S)
 LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%=$(BUILD)/%.o)
 COMMAND_OBJECTS = $(COMMAND_SOURCES:%=$(BUILD)/%.o)
