@@ -30,7 +30,7 @@ int store_check(const struct store_settings *settings, struct error *error)
 
 struct store *store_open(const struct store_settings *settings, struct error *error)
 {
-	struct store *store = disk_store_open(settings, error);
+	struct store *store = (settings->host ? sender_open : disk_store_open)(settings, error);
 
 	return store && settings->flight_size
 	               ? flight_store_open(store, settings->flight_size, error)

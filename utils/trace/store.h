@@ -4,10 +4,12 @@
 #include "base/error.h"
 #include "trace/format.h"
 
+#define DEFAULT_PORT "8090"
+#define DEFAULT_BIND_ADDRESS "127.0.0.1"
+
 enum {
 	SMALLEST_STORE = 1 << 20,
 	DEFAULT_FLIGHT_SIZE = 16 << 20,
-	DEFAULT_PORT = 8090,
 };
 
 enum stream {
@@ -29,7 +31,7 @@ struct store_settings {
 	uint64_t max_size;    /* on disk, or 0 */
 	uint64_t flight_size; /* in memory; 0 has blocks written as they come */
 	const char *host;     /* or NULL */
-	uint64_t port;        /* 0 is the default */
+	const char *port;     /* or NULL */
 	struct store_tap *tap;
 
 	/* For `recv`. */
