@@ -9,7 +9,7 @@ PARSER(short_format)
 
 /* clang-format off */
 static const struct option_row rows[] = {
-	{ "format", 0, "FORMAT", REPLAYERS | REPORT | GRAPH | DUMP, take_text, "html for replay, report and graph; csv for report; chrome for dump", AT(format) },
+	{ "format", 0, "FORMAT", REPLAYERS | REPORT | GRAPH | DUMP, take_text, "For replay, report and graph: html. For report also: csv, json\nFor dump: html, chrome", AT(format) },
 	{ "to-file", 'o', "FILE", DUMP, take_text, "Write to FILE, in the format that its name suggests", AT(dump.path) },
 	{ "chrome", 0, NULL, DUMP, short_format, "Write JSON for Perfetto and chrome://tracing", .offset = 0 },
 	MISSING("flame-graph", 0, NULL),

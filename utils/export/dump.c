@@ -2,10 +2,19 @@
 
 #include <fnmatch.h>
 
+#include "export/page.h"
+
+static int dump_html(struct output *output, struct view *view, const struct dump_settings *settings,
+                     struct error *error)
+{
+	return dump_page(output, view, settings->other, error);
+}
+
 /* Of two patterns that match a file's name, the earlier wins. */
 static const struct dump_format formats[] = {
 	{ "normal", { "*.txt" }, .write = dump_records },
 	{ "chrome", { "*.json" }, .write = dump_chrome },
+	{ "html", { "*.html", "*.htm" }, .write = dump_html, .can_compare = true },
 };
 
 #define FOR_EACH_FORMAT(format)                                                                    \
