@@ -42,6 +42,30 @@ static int check_threads(const struct trace *trace, const struct options *option
 	return 0;
 }
 
+static struct hidden_kinds hidden_kinds_of(const struct options *options, enum filter_use use)
+{
+	struct hidden_kinds hidden = { .outside = HIDDEN_OUTSIDE_BY_DEFAULT };
+
+	if (options->has_no_events && use == FOR_READING)
+		hidden.anywhere |= TRACE_EVENT | TRACE_OFF_CPU;
+	if (options->has_no_switches)
+		hidden.anywhere |= TRACE_OFF_CPU;
+	if (options->has_no_preemptions)
+		hidden.anywhere |= TRACE_PREEMPTED;
+	if (options->shows_outer_events)
+		hidden.outside &= ~(uint32_t)(TRACE_EVENT | TRACE_OFF_CPU);
+	if (options->shows_outer_system_calls)
+		hidden.outside &= ~(uint32_t)TRACE_SYSTEM_CALL;
+	return hidden;
+}
+
+/* These two write to the terminal by themselves. */
+static bool may_show_progress(const struct options *options)
+{
+	return options->command != COMMAND_TUI &&
+	       (options->command != COMMAND_SCRIPT || !isatty(STDOUT_FILENO));
+}
+
 int reading_open(struct reading *reading, const char *directory, const struct options *options,
                  enum filter_use use, struct error *error)
 {
@@ -62,8 +86,12 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 		.to = time_of(&options->to, reading->trace),
 		.tids = options->tids.items,
 		.tid_count = is_other ? 0 : options->tids.count,
+		.hidden = hidden_kinds_of(options, use),
+		.shows_only_system_calls = options->shows_only_system_calls,
 	};
 	reading->view = view_create(reading->trace, &settings, error);
+	if (reading->view && may_show_progress(options))
+		reading->view->progress = progress_on_terminal();
 	FOR_EACH(trigger, &reading->filter.triggers)
 		if (reading->view && !trigger->match_count && use == FOR_READING && !is_other)
 			tell_of_unmatched(reading, trigger);
@@ -72,6 +100,7 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 
 void reading_close(struct reading *reading)
 {
+	progress_erase();
 	if (reading->view)
 		trace_report_losses(reading->trace, tell);
 	view_free(reading->view);

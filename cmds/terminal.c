@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "base/progress.h"
 #include "base/text.h"
 
 #define DEFAULT_PAGER                                                                              \
@@ -31,6 +32,7 @@ void tell(const char *sentence)
 	buffer_put_text(&line, "tracery: ");
 	put_printable(&line, sentence, strlen(sentence));
 	buffer_put_byte(&line, '\n');
+	progress_erase();
 	write_all(log_descriptor, line.data, line.size);
 }
 

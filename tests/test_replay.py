@@ -45,7 +45,7 @@ def test_flat(kitchen):
 
 def test_libname(build, tr):
     tr.record(build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
-    assert tr.shape("--libname", "-F", "simmer") == "simmer(usleep@libc.so.6)"
+    assert tr.shape("--libname", "--no-sched", "-F", "simmer") == "simmer(usleep@libc.so.6)"
 
 
 def test_views_of_threads(build, tr):

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "trace/off_cpu.h"
 
 void print_fact(struct printer *printer, const char *lead, const char *key, const char *value)
 {
@@ -65,7 +66,14 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 	buffer_put_text(&text, " sec (charged to no function)");
 	print_built_fact(printer, "waits for recorder", &text);
 	print_fact(printer, "# ", "estimated ends", trace_info(trace, "estimated ends"));
-	print_fact(printer, "# ", "complete", trace->is_complete ? "yes" : "no");
+	print_fact(printer, "# ", OFF_CPU_FACT, trace_info(trace, OFF_CPU_FACT));
+	if (trace->dropped.count)
+		put_coverage(&text, trace);
+	print_built_fact(printer, "covers only", &text);
+	print_fact(printer, "# ", "complete",
+	           trace->is_complete         ? "yes"
+	           : trace->is_being_recorded ? "no, still being recorded"
+	                                      : "no");
 }
 
 void print_info(struct printer *printer, const struct trace *trace)
@@ -120,6 +128,8 @@ void print_symbols(struct printer *printer, struct view *view)
 	     id++) {
 		const struct trace_function *function = &trace->functions.items[id];
 
+		if (function->flags & ~TRACE_LIBRARY_CALL)
+			continue;
 		if (!previous || previous->module != function->module ||
 		    previous->flags != function->flags) {
 			buffer_printf(out, "%s%s symbols of ", previous ? "\n" : "",

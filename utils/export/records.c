@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "export/dump.h"
+#include "export/happening.h"
 #include "export/spans.h"
 #include "export/value_text.h"
 
@@ -83,6 +84,25 @@ static const char *tag_of(const struct event *event)
 	return event->flags & CALL_UNFINISHED ? "open " : "exit ";
 }
 
+/* As uftrace has it, but for the id, which is the function's. */
+static void put_happening_lines(struct buffer *out, const struct dump *dump,
+                                const struct event *event)
+{
+	const struct trace_task *task = &dump->view->trace->tasks.items[event->task];
+	const char *name = happening_name(&dump->view->names, event, false);
+	AUTO_BUFFER struct buffer data = { 0 };
+
+	if (!name ||
+	    (event->flags & (EVENT_REOPENED | EVENT_SUSPENDED | EVENT_CLIPPED | CALL_UNFINISHED)))
+		return;
+	begin_line(out, task, event, "event");
+	buffer_printf(out, "%s(%x) depth: %u\n", name, event->function, event->depth);
+	if (!put_happening_data(&data, dump->view->trace, event))
+		return;
+	begin_line(out, task, event, "data ");
+	buffer_printf(out, "length = %u\n  %s: %s\n", event->values_size, name, buffer_text(&data));
+}
+
 static void put_events(void *context, struct buffer *out, const struct batch *batch)
 {
 	const struct dump *dump = context;
@@ -96,6 +116,10 @@ static void put_events(void *context, struct buffer *out, const struct batch *ba
 		if (event->kind == EVENT_GAP) {
 			begin_line(out, task, event, "lost ");
 			buffer_printf(out, "%" PRIu64 " records\n", event->total);
+			continue;
+		}
+		if (is_happening(trace, event->function)) {
+			put_happening_lines(out, dump, event);
 			continue;
 		}
 		begin_line(out, task, event, tag_of(event));

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "export/happening.h"
 #include "export/replay_fields.h"
 #include "export/value_text.h"
 #include "trace/callers.h"
@@ -162,8 +163,29 @@ static void print_unwound(struct replay *replay)
 		print_comment(replay, " ", "unwound", "");
 }
 
+static inline bool is_shown_as_event(const struct replay *replay, const struct event *event)
+{
+	return UNLIKELY(is_happening(replay->view->trace, event->function));
+}
+
+static void print_event(struct replay *replay, const struct event *event, const struct event *exit)
+{
+	replay->scratch.size = 0;
+	buffer_put_text(&replay->scratch, "/* ");
+	if (!put_happening(&replay->scratch, &replay->view->names, event, exit != NULL))
+		return;
+	buffer_put_text(&replay->scratch, " */");
+	begin_row(replay, event, exit ? exit->total : event->kind == EVENT_EXIT ? event->total : 0);
+	print_colored(replay->printer, COLOR_GREEN, replay->scratch.data, replay->scratch.size);
+	buffer_put_byte(text_of(replay), '\n');
+}
+
 static void print_entry(struct replay *replay, const struct event *entry)
 {
+	if (is_shown_as_event(replay, entry)) {
+		print_event(replay, entry, NULL);
+		return;
+	}
 	begin_row(replay, entry, 0);
 	print_call(replay, entry);
 	buffer_put_text(text_of(replay), " {");
@@ -174,6 +196,10 @@ static void print_entry(struct replay *replay, const struct event *entry)
 
 static void print_leaf(struct replay *replay, const struct event *entry, const struct event *exit)
 {
+	if (is_shown_as_event(replay, entry)) {
+		print_event(replay, entry, exit);
+		return;
+	}
 	begin_row(replay, entry, exit->total);
 	print_call(replay, entry);
 	if (UNLIKELY(exit->values))
@@ -191,6 +217,10 @@ static void print_exit(struct replay *replay, const struct event *exit)
 	const struct name *name = name_of(&replay->view->names, exit->function);
 	struct buffer *out = text_of(replay);
 
+	if (is_shown_as_event(replay, exit)) {
+		print_event(replay, exit, NULL);
+		return;
+	}
 	begin_row(replay, exit, exit->total);
 	buffer_put_byte(out, '}');
 	if (UNLIKELY(exit->values))
@@ -209,13 +239,33 @@ static void print_exit(struct replay *replay, const struct event *exit)
 
 static void print_gap(struct replay *replay, const struct event *gap)
 {
+	const struct dropped_stretch *dropped =
+		gap->total ? NULL
+			   : trace_dropped_within(replay->view->trace, gap->start, gap->time);
 	char text[64] = "/* LOST records!! */";
 
 	if (gap->total)
 		snprintf(text, sizeof(text), "/* LOST %" PRIu64 " records!! */", gap->total);
 	begin_row(replay, gap, 0);
-	print_colored(replay->printer, COLOR_RED, text, strlen(text));
+	if (dropped)
+		print_comment(replay, "", "earlier calls were not kept", "");
+	else
+		print_colored(replay->printer, COLOR_RED, text, strlen(text));
 	buffer_put_byte(text_of(replay), '\n');
+}
+
+static void print_flat_event(struct replay *replay, const struct event *event)
+{
+	struct buffer *line = &replay->scratch;
+
+	line->size = 0;
+	buffer_printf(line, "[%" PRIu64 "] !!! %d: ", replay->row_count,
+	              replay->view->trace->tasks.items[event->task].record.tid);
+	if (!put_happening(line, &replay->view->names, event, false))
+		return;
+	buffer_printf(line, " time (%" PRIu64 ")\n", event->time);
+	print_colored(replay->printer, COLOR_NONE, line->data, line->size);
+	replay->row_count++;
 }
 
 static void print_flat(struct replay *replay, const struct event *event)
@@ -285,13 +335,13 @@ static inline void take_event(struct replay *replay, const struct event *event)
 		print_backtrace(replay, event);
 	if (UNLIKELY(event->flags &
 	             (EVENT_REOPENED | EVENT_SUSPENDED | EVENT_CLIPPED | CALL_UNFINISHED))) {
-		if (event->flags & CALL_UNFINISHED)
+		if ((event->flags & CALL_UNFINISHED) && !is_shown_as_event(replay, event))
 			text_of(replay)->failed |=
 				!ARRAY_PUSH(&replay->tasks[event->task].unfinished, *event);
 		return;
 	}
 	if (UNLIKELY(replay->settings->is_flat)) {
-		print_flat(replay, event);
+		(is_shown_as_event(replay, event) ? print_flat_event : print_flat)(replay, event);
 		return;
 	}
 	if (event->kind == EVENT_EXIT && replay->is_holding && event->task == replay->held.task &&

@@ -77,7 +77,7 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
 		print_duration(printer, row->delta);
 		break;
 	case FIELD_ELAPSED:
-		print_duration(printer, event->time - trace->first_time);
+		print_duration(printer, event->time - MIN(trace->first_time, event->time));
 		break;
 	case FIELD_TASK:
 		print_untrusted(printer, task->record.name, fields[position].width);

@@ -1,23 +1,10 @@
 #include "trace/cursor.h"
 
 #include "base/parallel.h"
-#include "trace/sieve.h"
-#include "trace/window.h"
+#include "trace/stream.h"
 
 enum {
 	CHUNKS_PER_JOB = 4
-};
-
-/* One span on its way: decoder, sieve, window. It takes memory only from its first event to its
- * last. */
-struct stream {
-	struct span span;
-	uint64_t next_time;
-	struct decoder *decoder;
-	struct sieve *sieve;
-	struct window window;
-	event_list stages[3];
-	const struct event *next, *end;
 };
 
 struct cursor {
@@ -29,21 +16,14 @@ struct cursor {
 	bool failed;
 };
 
-/* Each chunk starts at the time where the one before it ends, so no open call is missed. */
-static struct span span_in_range(const struct view *view, uint32_t task)
+static uint64_t size_of(const struct trace *trace, const span_list *spans)
 {
-	const struct trace_task *record = &view->trace->tasks.items[task];
-	struct span span = { task, 0, (uint32_t)record->chunks.count };
+	uint64_t size = 0;
 
-	if (!view->is_divisible)
-		return span;
-	while (span.first_chunk < span.end_chunk &&
-	       record->chunks.items[span.first_chunk].header.last_time < view->settings.from)
-		span.first_chunk++;
-	while (view->settings.to && span.end_chunk > span.first_chunk &&
-	       record->chunks.items[span.end_chunk - 1].header.first_time > view->settings.to)
-		span.end_chunk--;
-	return span;
+	FOR_EACH(span, spans)
+		for (uint32_t i = span->first_chunk; i < span->end_chunk; i++)
+			size += trace->tasks.items[span->task].chunks.items[i].header.size;
+	return size;
 }
 
 bool view_spans(const struct view *view, uint32_t chunks_each, span_list *spans)
@@ -51,10 +31,8 @@ bool view_spans(const struct view *view, uint32_t chunks_each, span_list *spans)
 	if (!view->is_divisible || view_has_range(view))
 		chunks_each = UINT32_MAX;
 	for (uint32_t task = 0; task < view->trace->tasks.count; task++) {
-		struct span rest = span_in_range(view, task);
-
-		while (view_shows_task(view, &view->trace->tasks.items[task]) &&
-		       rest.first_chunk < rest.end_chunk) {
+		for (struct span rest = view_span_of(view, task);
+		     rest.first_chunk < rest.end_chunk;) {
 			struct span span = { task, rest.first_chunk,
 				             rest.first_chunk +
 				                     MIN(chunks_each,
@@ -65,51 +43,7 @@ bool view_spans(const struct view *view, uint32_t chunks_each, span_list *spans)
 			rest.first_chunk = span.end_chunk;
 		}
 	}
-	return true;
-}
-
-static void stream_close(struct stream *stream)
-{
-	decoder_free(stream->decoder);
-	sieve_free(stream->sieve);
-	free(stream->window.open.items);
-	for (size_t i = 0; i < COUNT_OF(stream->stages); i++)
-		free(stream->stages[i].items);
-	*stream = (struct stream){ 0 };
-}
-
-static bool stream_open(struct stream *stream, const struct view *view)
-{
-	stream->decoder = decoder_create(view->trace, stream->span);
-	stream->sieve = view->needs_sieve ? sieve_create(view) : NULL;
-	stream->window =
-		(struct window){ .from = view->settings.from,
-		                 .to = view->settings.to ? view->settings.to : UINT64_MAX };
-	return stream->decoder && (stream->sieve || !view->needs_sieve);
-}
-
-/* Leaves it empty at its end. False when memory runs out. */
-static bool stream_fill(struct stream *stream, const struct view *view)
-{
-	if (!stream->decoder && !stream_open(stream, view))
-		return false;
-	while (stream->next == stream->end && !stream->window.has_ended) {
-		event_list *events = &stream->stages[0];
-
-		if (!decoder_read(stream->decoder, events))
-			return false;
-		if (!events->count)
-			break;
-		if (stream->sieve && !sieve_pass(stream->sieve, events, &stream->stages[1]))
-			return false;
-		events += stream->sieve != NULL;
-		if (view_has_range(view) &&
-		    !window_pass(&stream->window, events, &stream->stages[2]))
-			return false;
-		events = view_has_range(view) ? &stream->stages[2] : events;
-		stream->next = events->items;
-		stream->end = events->count ? events->items + events->count : events->items;
-	}
+	progress_begin(view->progress, size_of(view->trace, spans));
 	return true;
 }
 

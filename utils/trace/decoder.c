@@ -4,7 +4,6 @@
 
 #include "base/bytes.h"
 #include "trace/block.h"
-#include "trace/call_stack.h"
 
 enum {
 	BATCH = 256,
@@ -13,6 +12,7 @@ enum {
 
 struct decoder {
 	struct trace *trace;
+	struct progress *progress;
 	struct span span; /* the part that is left */
 	uint32_t expected_sequence;
 	bool is_at_seam; /* the calls open at the first chunk were another span's until now */
@@ -60,6 +60,17 @@ static struct call_stack *running_stack(const struct decoder *decoder)
 	return &decoder->stacks.items[decoder->running];
 }
 
+void decoder_report_to(struct decoder *decoder, struct progress *progress)
+{
+	decoder->progress = progress;
+}
+
+const struct call_stack *decoder_stack(const struct decoder *decoder, uint64_t *time)
+{
+	*time = decoder->time;
+	return running_stack(decoder);
+}
+
 static inline struct event event_for(const struct decoder *decoder, const struct call_stack *stack,
                                      size_t depth, enum event_kind kind, uint64_t time)
 {
@@ -87,12 +98,13 @@ static void add_event(struct decoder *decoder, event_list *events, struct event 
 	decoder->is_out_of_memory |= !ARRAY_PUSH(events, event);
 }
 
-static void add_gap(struct decoder *decoder, event_list *events, uint64_t count)
+static void add_gap(struct decoder *decoder, event_list *events, uint64_t since, uint64_t count)
 {
 	const struct call_stack *stack = running_stack(decoder);
 
 	add_event(decoder, events,
 	          (struct event){ .time = decoder->time,
+	                          .start = since,
 	                          .total = count,
 	                          .depth = (uint32_t)stack->calls.count,
 	                          .stack = stack->id,
@@ -221,6 +233,7 @@ static void adopt_first_stack(struct decoder *decoder, event_list *events)
 	const struct block_header *header = &decoder->chunk->header;
 	const struct call_stack *old = running_stack(decoder);
 	struct call_stack new = ARRAY_LAST(&decoder->stacks);
+	uint64_t last_time = decoder->time;
 	size_t same = 0;
 
 	while (old->id == new.id && same < MIN(old->calls.count, new.calls.count) &&
@@ -230,7 +243,7 @@ static void adopt_first_stack(struct decoder *decoder, event_list *events)
 	close_calls(decoder, events, same, CALL_UNFINISHED);
 	decoder->time = header->first_time;
 	if (!decoder->is_at_seam && header->sequence != decoder->expected_sequence)
-		add_gap(decoder, events, 0);
+		add_gap(decoder, events, last_time, 0);
 
 	decoder->stacks.count--;
 	FOR_EACH(stack, &decoder->stacks)
@@ -346,7 +359,7 @@ static bool decode_rare_op(struct decoder *decoder, unsigned op, event_list *eve
 	case OP_KNOWN_STACK:
 		return switch_stack(decoder, events, op == OP_NEW_STACK);
 	case OP_LOST:
-		add_gap(decoder, events, bytes_varint(details));
+		add_gap(decoder, events, decoder->time, bytes_varint(details));
 		return true;
 	case OP_EXTENSION:
 		bytes_take(details, bytes_varint(details));
@@ -480,8 +493,10 @@ bool decoder_read(struct decoder *decoder, event_list *events)
 		} else if (events->count) {
 			break; /* their values lie in this chunk */
 		} else if (decoder->span.first_chunk < decoder->span.end_chunk) {
-			open_chunk(decoder, &task->chunks.items[decoder->span.first_chunk++],
-			           events);
+			struct chunk *chunk = &task->chunks.items[decoder->span.first_chunk++];
+
+			progress_advance(decoder->progress, chunk->header.size);
+			open_chunk(decoder, chunk, events);
 		} else {
 			finish_span(decoder, events);
 		}

@@ -1,6 +1,8 @@
 /* Turns a run of one task's chunks into events. */
 #pragma once
 
+#include "base/progress.h"
+#include "trace/call_stack.h"
 #include "trace/event.h"
 #include "trace/trace.h"
 
@@ -12,6 +14,12 @@ struct span {
 
 struct decoder *decoder_create(struct trace *trace, struct span span);
 void decoder_free(struct decoder *decoder);
+
+/* Has it advance by the size of each chunk. */
+void decoder_report_to(struct decoder *decoder, struct progress *progress);
+
+/* The calls that are open after the events so far, and the time that those have reached. */
+const struct call_stack *decoder_stack(const struct decoder *decoder, uint64_t *time);
 
 /*
  * Replaces the contents of `events` with the next few, whose values stay valid until the next call.

@@ -34,7 +34,8 @@ bool is_calls_file(const char *name)
 
 static bool is_trace_file(const char *name)
 {
-	return is_calls_file(name) || equals(name, FORMAT_FILE) || equals(name, META_FILE);
+	return is_calls_file(name) || equals(name, FORMAT_FILE) || equals(name, META_FILE) ||
+	       equals(name, META_FILE ".new") || starts_with(name, SUMMARY_FILE_PREFIX);
 }
 
 static bool read_start(int directory, const char *name, char *text, size_t size)

@@ -23,7 +23,7 @@ enum event_flag {
 
 struct event {
 	uint64_t time;
-	uint64_t start; /* of the call */
+	uint64_t start; /* of the call, or of the gap */
 	uint64_t total,
 		self; /* only in an exit: the time that the call ran, and that less its callees' */
 	const uint8_t *values; /* see values.h; NULL if there are none */
@@ -42,4 +42,15 @@ typedef ARRAY(struct event) event_list;
 static inline bool ends_a_call(const struct event *event)
 {
 	return event->kind == EVENT_EXIT && !(event->flags & (EVENT_SUSPENDED | CALL_INHERITED));
+}
+
+/* Appends the entry of something that takes no time, and its exit. False when memory runs out. */
+static inline bool push_instant(event_list *events, const struct event *entry)
+{
+	struct event exit = *entry;
+
+	exit.kind = EVENT_EXIT;
+	exit.total = exit.self = exit.values_size = 0;
+	exit.values = NULL;
+	return ARRAY_PUSH(events, *entry) && ARRAY_PUSH(events, exit);
 }

@@ -7,6 +7,7 @@
 #define FORMAT_PREFIX "tracery trace format "
 #define META_FILE "meta"
 #define CALLS_FILE_PREFIX "calls-"
+#define SUMMARY_FILE_PREFIX "summary-"
 
 #define BLOCK_MAGIC "\x89TRB"
 
@@ -111,6 +112,7 @@ enum trace_function_flag {
 
 	TRACE_OFF_CPU = TRACE_BLOCKED | TRACE_PREEMPTED,
 	TRACE_INSTANT = TRACE_MARK | TRACE_COUNTER | TRACE_EVENT,
+	TRACE_UNNAMED = TRACE_OFF_CPU | TRACE_EVENT, /* by the program: no pattern matches them */
 };
 
 enum signature_record {

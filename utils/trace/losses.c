@@ -6,16 +6,21 @@
 #include "trace/trace.h"
 
 enum {
-	LISTED_STRETCHES = 5
+	LISTED_STRETCHES = 5,
+	CHEAP_TO_VERIFY = 128 << 20,
 };
 
 void trace_verify(struct trace *trace)
 {
 	AUTO_BUFFER struct buffer body = { 0 };
+	uint64_t size = 0;
 
 	FOR_EACH(task, &trace->tasks)
+		size += task->size;
+	FOR_EACH(task, &trace->tasks)
 		FOR_EACH(chunk, &task->chunks)
-			if (!block_read_body(trace->files.items[chunk->file].descriptor,
+			if (size <= CHEAP_TO_VERIFY &&
+			    !block_read_body(trace->files.items[chunk->file].descriptor,
 			                     chunk->offset, &chunk->header, &body))
 				chunk->is_damaged = true;
 }

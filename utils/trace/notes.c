@@ -11,12 +11,3 @@ void write_unhooked_later(struct trace_writer *writer, uint64_t time, const char
 		buffer_put_varint(body, functions[i]);
 	end_meta(writer, BLOCK_UNHOOKED_LATER);
 }
-
-void write_dropped(struct trace_writer *writer, uint64_t from, uint64_t to, const char *reason)
-{
-	struct buffer *body = begin_meta(writer);
-
-	PUT_NUMBERS(body, from, to);
-	buffer_put_string(body, reason);
-	end_meta(writer, BLOCK_DROPPED);
-}

@@ -26,9 +26,17 @@ struct held_entry {
 	struct buffer values;
 };
 
+/* An instant is shown if the call around it is, and so is held back with that. */
+struct held_instant {
+	struct event entry; /* its depth is one more than that of its open caller */
+	size_t values_offset;
+};
+
 struct stack_state {
 	ARRAY(struct level) levels; /* by depth in the trace */
 	ARRAY(struct held_entry) held;
+	ARRAY(struct held_instant) instants;
+	struct buffer instant_values;
 	size_t shown_levels; /* the entries of this many have been passed on, if they are admitted
 	                      */
 };
@@ -62,6 +70,8 @@ void sieve_free(struct sieve *sieve)
 		FOR_EACH(held, &sieve->stacks[i]->held)
 			buffer_free(&held->values);
 		free(sieve->stacks[i]->held.items);
+		free(sieve->stacks[i]->instants.items);
+		buffer_free(&sieve->stacks[i]->instant_values);
 		free(sieve->stacks[i]->levels.items);
 		free(sieve->stacks[i]);
 	}
@@ -86,15 +96,7 @@ static bool is_off_at(struct sieve *sieve, uint64_t time)
 	if (sieve->observe || LIKELY(!view->switches.count))
 		return sieve->is_off;
 
-	size_t low = 0;
-	for (size_t high = view->switches.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (view->switches.items[middle].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = PARTITION_POINT(change, &view->switches, change->time <= time);
 	return low ? view->switches.items[low - 1].is_off : sieve->is_off;
 }
 
@@ -131,21 +133,78 @@ static inline void pass_on(struct sieve *sieve, event_list *out, const struct ev
 	copy->depth = depth;
 }
 
+static const uint8_t *keep_values(struct sieve *sieve, const struct buffer *values, size_t offset,
+                                  size_t size)
+{
+	return size && !values->failed
+	               ? pool_copy(&sieve->released_values, values->data + offset, size)
+	               : NULL;
+}
+
+static void release_instant(struct sieve *sieve, const struct stack_state *stack,
+                            const struct held_instant *instant, uint64_t earliest, event_list *out)
+{
+	struct event entry = instant->entry;
+
+	entry.time = entry.start = MAX(entry.time, earliest);
+	entry.depth = stack->levels.items[entry.depth - 1].shown_depth;
+	entry.values = keep_values(sieve, &stack->instant_values, instant->values_offset,
+	                           entry.values_size);
+	sieve->failed |= !push_instant(out, &entry);
+}
+
 static void release_held(struct sieve *sieve, struct stack_state *stack, size_t depth,
                          event_list *out)
 {
+	struct held_instant *instants = stack->instants.items;
+	size_t released = 0;
+	uint64_t time = 0;
+
 	for (; stack->shown_levels < depth; stack->shown_levels++) {
 		struct level *level = &stack->levels.items[stack->shown_levels];
 
-		if (!level->is_admitted)
-			continue;
+		if (level->is_admitted) {
+			struct held_entry *held = &stack->held.items[stack->shown_levels];
 
-		struct held_entry *held = &stack->held.items[stack->shown_levels];
-		if (held->event.values_size)
-			held->event.values = pool_copy(&sieve->released_values, held->values.data,
-			                               held->event.values_size);
-		pass_on(sieve, out, &held->event, level->shown_depth - 1);
-		level->is_kept = true;
+			held->event.values =
+				keep_values(sieve, &held->values, 0, held->event.values_size);
+			pass_on(sieve, out, &held->event, level->shown_depth - 1);
+			level->is_kept = true;
+			time = held->event.time;
+		}
+		for (; released < stack->instants.count &&
+		       instants[released].entry.depth <= stack->shown_levels + 1;
+		     released++)
+			release_instant(sieve, stack, &instants[released], time, out);
+	}
+	if (!released)
+		return;
+	stack->instants.count -= released;
+	memmove(instants, instants + released, stack->instants.count * sizeof(*instants));
+}
+
+static void hold_instant(struct sieve *sieve, struct stack_state *stack, const struct event *entry)
+{
+	if (!stack->instants.count)
+		stack->instant_values.size = 0;
+	sieve->failed |= !ARRAY_PUSH(&stack->instants,
+	                             (struct held_instant){ *entry, stack->instant_values.size });
+	buffer_put(&stack->instant_values, entry->values, entry->values_size);
+	sieve->failed |= stack->instant_values.failed;
+	stack->levels.items[entry->depth].is_admitted = false;
+}
+
+/* The call at this depth has ended unshown. If it was only hidden, its instants go to its caller.
+ */
+static void disown_instants(struct stack_state *stack, uint32_t depth, bool is_dropped)
+{
+	size_t first = stack->instants.count;
+
+	for (; first && stack->instants.items[first - 1].entry.depth > depth; first--)
+		stack->instants.items[first - 1].entry.depth = depth;
+	if (first < stack->instants.count && (is_dropped || !depth)) {
+		stack->instant_values.size = stack->instants.items[first].values_offset;
+		stack->instants.count = first;
 	}
 }
 
@@ -211,16 +270,24 @@ static inline void take_entry(struct sieve *sieve, struct stack_state *stack,
 	struct level *level = &stack->levels.items[entry->depth];
 	bool is_known = (entry->flags & EVENT_REOPENED) && level->function == entry->function &&
 	                level->start == entry->start;
+	bool is_instant = view->trace->functions.items[entry->function].flags & TRACE_INSTANT;
+
+	if (!is_known && UNLIKELY(stack->instants.count))
+		disown_instants(stack, entry->depth,
+		                true); /* those of a stack that had this state */
 	if (!is_known)
 		judge_entry(sieve, level, entry);
 	if (!level->is_admitted) {
 		stack->shown_levels += stack->shown_levels == entry->depth;
-	} else if (level->is_kept || keeps(view, level, 0)) {
+	} else if (level->is_kept || keeps(view, level, 0) ||
+	           (is_instant && stack->shown_levels == entry->depth)) {
 		if (UNLIKELY(stack->shown_levels < entry->depth))
 			release_held(sieve, stack, entry->depth, out);
 		pass_on(sieve, out, entry, level->shown_depth - 1);
 		level->is_kept = true;
 		stack->shown_levels = (size_t)entry->depth + 1;
+	} else if (UNLIKELY(is_instant)) {
+		hold_instant(sieve, stack, entry);
 	} else {
 		hold(sieve, stack, entry, is_known);
 	}
@@ -243,6 +310,8 @@ static inline void take_exit(struct sieve *sieve, struct stack_state *stack,
 	} else if (was_held && !goes_on && exit->depth) {
 		level[-1].absorbed += exit->total;
 	}
+	if (UNLIKELY(stack->instants.count) && !goes_on)
+		disown_instants(stack, exit->depth, was_held);
 	stack->shown_levels = MIN(stack->shown_levels, exit->depth);
 	if (!goes_on)
 		level->start = UINT64_MAX;
@@ -292,19 +361,22 @@ static const struct event *pass_plain_events(const struct view *view, struct sta
 	return event;
 }
 
+static size_t slot_of(uint32_t stack)
+{
+	return stack ? 1 + stack % (REMEMBERED_STACKS - 1) : 0;
+}
+
 bool sieve_pass(struct sieve *sieve, const event_list *in, event_list *out)
 {
 	const struct view *view = sieve->view;
 	const struct event *end = in->items + in->count;
-	bool decides_on_entry = view->is_divisible && !view->switches.count && !sieve->is_off &&
+	bool decides_on_entry = view->decides_on_entry && !view->switches.count && !sieve->is_off &&
 	                        !view->reached_from && !view->kept_from;
 
 	out->count = 0;
 	pool_free(&sieve->released_values);
 	for (const struct event *event = in->items; event < end && !sieve->failed;) {
-		struct stack_state **slot =
-			&sieve->stacks[event->stack ? 1 + event->stack % (REMEMBERED_STACKS - 1)
-		                                    : 0];
+		struct stack_state **slot = &sieve->stacks[slot_of(event->stack)];
 
 		if (UNLIKELY(!*slot) && !(*slot = calloc(1, sizeof(**slot))))
 			return false;
@@ -326,6 +398,27 @@ bool sieve_pass(struct sieve *sieve, const event_list *in, event_list *out)
 			        event->depth ? (*slot)->levels.items[event->depth - 1].shown_depth
 			                     : 0);
 		event++;
+	}
+	return !sieve->failed;
+}
+
+bool sieve_catch_up(struct sieve *sieve, const struct call_stack *running, uint64_t now,
+                    uint64_t *held_since, event_list *out)
+{
+	struct stack_state *stack = sieve->stacks[slot_of(running->id)];
+	size_t depth = stack ? MIN(running->calls.count, stack->levels.count) : 0;
+
+	*held_since = UINT64_MAX;
+	while (depth-- > 0 && depth >= stack->shown_levels) {
+		const struct level *level = &stack->levels.items[depth];
+		const struct open_call *call = &running->calls.items[depth];
+
+		if (!level->is_admitted || level->start != call->start)
+			continue;
+		if (keeps(sieve->view, level, call_total(running, call, now)))
+			release_held(sieve, stack, depth + 1, out);
+		else
+			*held_since = stack->held.items[depth].event.time;
 	}
 	return !sieve->failed;
 }

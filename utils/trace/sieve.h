@@ -1,6 +1,7 @@
 /* Applies a view's filters to the events of one task. */
 #pragma once
 
+#include "trace/call_stack.h"
 #include "trace/event.h"
 #include "trace/view.h"
 
@@ -16,3 +17,10 @@ void sieve_observe_triggers(struct sieve *sieve,
 /* Replaces the contents of `out`. Its values stay valid until the next call. False when memory runs
  * out. */
 bool sieve_pass(struct sieve *sieve, const event_list *in, event_list *out);
+
+/*
+ * After a pass, given the calls that are then open: appends the entries of those that have already
+ * run long enough, and gives the time of the oldest entry that is still held back.
+ */
+bool sieve_catch_up(struct sieve *sieve, const struct call_stack *running, uint64_t now,
+                    uint64_t *held_since, event_list *out);

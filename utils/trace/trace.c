@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "trace/external.h"
 #include "trace/scan.h"
 
 struct trace_task *trace_task_with_id(struct trace *trace, uint32_t id)
@@ -118,7 +119,7 @@ static int load(struct trace *trace, const char *path, struct error *error)
 	if (scan_trace(trace, error) < 0)
 		return -1;
 	put_in_order(trace);
-	return 0;
+	return load_external_events(trace) ? 0 : fail_memory(error);
 }
 
 struct trace *trace_open(const char *path, struct error *error)
@@ -151,6 +152,7 @@ void trace_close(struct trace *trace)
 	free(trace->tasks.items);
 	free(trace->unhooked.items);
 	free(trace->unhooked_later.items);
+	free(trace->external_events.items);
 	free(trace->dropped.items);
 	free(trace->warnings.items);
 	free(trace->files.items);

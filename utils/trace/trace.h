@@ -35,6 +35,13 @@ struct trace_task {
 	ARRAY(struct off_cpu_time) off_cpu_sums; /* of the periods before each, and of all */
 };
 
+/* See external.h. */
+struct external_event {
+	uint64_t time;
+	const uint8_t *values;
+	uint32_t values_size, function, line;
+};
+
 typedef ARRAY(struct unhooked_function) unhooked_list;
 
 struct trace {
@@ -49,7 +56,8 @@ struct trace {
 	ARRAY(struct trace_load) loads;
 	ARRAY(struct trace_task) tasks; /* in order of their start */
 	unhooked_list unhooked, unhooked_later;
-	ARRAY(struct dropped_stretch) dropped; /* in order, and apart from each other */
+	ARRAY(struct dropped_stretch) dropped;        /* in order, and apart from each other */
+	ARRAY(struct external_event) external_events; /* by time */
 	ARRAY(const char *) warnings; /* what the recorder missed, and what was found damaged */
 	ARRAY(struct trace_file) files;
 	struct map task_positions; /* by id, plus 1 */
@@ -72,7 +80,7 @@ const char *trace_module_name(const struct trace *trace, uint32_t function);
 uint64_t trace_function_address(const struct trace *trace, const struct trace_task *task,
                                 uint32_t function, uint64_t time);
 
-/* Checks the chunks that nobody has read. */
+/* Checks the bodies of all chunks, unless there are so many that it would take long. */
 void trace_verify(struct trace *trace);
 
 /* Tells of everything that is missing, one sentence at a time. Call it after reading. */

@@ -1,5 +1,9 @@
 #include "trace/values.h"
 
+static struct value_type text_type = { .format = VALUE_STRING, .size = sizeof(char *), .name = "" };
+static struct parameter text_parameter = { .type = &text_type };
+const struct signature text_signature = { .arguments = &text_parameter, .argument_count = 1 };
+
 void encode_value(struct buffer *out, const struct value *value)
 {
 	enum value_format format = value->type->format;

@@ -14,6 +14,9 @@ struct value {
 	bool is_cut;
 };
 
+/* An event's: one string. */
+extern const struct signature text_signature;
+
 void encode_value(struct buffer *out, const struct value *value);
 struct value decode_value(struct bytes *stored, const struct value_type *type);
 

@@ -1,7 +1,14 @@
 #include "trace/view.h"
 
-#include "trace/decoder.h"
 #include "trace/sieve.h"
+
+static const struct event *first_call_among(const struct trace *trace, const event_list *events)
+{
+	FOR_EACH(event, events)
+		if (!(trace->functions.items[event->function].flags & TRACE_UNNAMED))
+			return event;
+	return NULL;
+}
 
 void find_first_call(struct trace *trace)
 {
@@ -14,14 +21,25 @@ void find_first_call(struct trace *trace)
 
 		struct decoder *decoder = decoder_create(
 			trace, (struct span){ (uint32_t)(task - trace->tasks.items), 0, 1 });
-		bool has_events = decoder && decoder_read(decoder, &events) && events.count;
+		const struct event *call = NULL;
 
-		first = MIN(first, has_events ? events.items[0].time
-		                              : task->chunks.items[0].header.first_time);
+		while (decoder && !call && decoder_read(decoder, &events) && events.count)
+			call = first_call_among(trace, &events);
+		if (call || task->chunks.count > 1 || task->chunks.items[0].is_damaged)
+			first = MIN(first,
+			            call ? call->time : task->chunks.items[0].header.first_time);
 		decoder_free(decoder);
 	}
 	free(events.items);
-	trace->first_time = first;
+	trace->first_time = first < trace->last_time ? first : trace->first_time;
+}
+
+static bool is_named_exactly(const struct filter *filter, const char *name)
+{
+	FOR_EACH(trigger, &filter->triggers)
+		if (equals(trigger->pattern.text, name))
+			return true;
+	return false;
 }
 
 static void judge_function(struct view *view, uint32_t id, const char *executable,
@@ -44,7 +62,15 @@ static void judge_function(struct view *view, uint32_t id, const char *executabl
 	};
 	facts.is_in_executable = equals(facts.module, executable);
 	verdict_init(&verdict, filter, &facts);
-	filter_judge(filter, &facts, &verdict);
+	if (!(function->flags & TRACE_UNNAMED) || is_named_exactly(filter, facts.name))
+		filter_judge(filter, &facts, &verdict);
+	/* What is not code has no size for -Z and no source for -L. */
+	if (function->flags & ~TRACE_LIBRARY_CALL) {
+		verdict.rule.own_size = UINT32_MAX;
+		verdict.rule.actions &= ~(uint32_t)ACTION_ELSEWHERE;
+	}
+	if (view->settings.shows_only_system_calls && !(function->flags & TRACE_SYSTEM_CALL))
+		verdict.rule.actions |= ACTION_HIDE;
 	view->rules[id] = verdict.rule;
 	view->colors[id] = verdict.color;
 }
@@ -111,24 +137,52 @@ static bool find_switches(struct view *view)
 	return true;
 }
 
+static uint32_t kinds_present(const struct trace *trace)
+{
+	uint32_t flags = 0;
+
+	FOR_EACH(function, &trace->functions)
+		flags |= function->flags;
+	return flags;
+}
+
+static void choose_how_to_read(struct view *view)
+{
+	const struct filter *filter = view->settings.filter;
+	struct hidden_kinds *hidden = &view->settings.hidden;
+	uint32_t actions = filter->actions_in_effect, present = kinds_present(view->trace);
+	bool depends_on_callees =
+		view->kept_from || (actions & (ACTION_CALLER | ACTION_TIME | ACTION_CONDITION));
+
+	if (filter->keeps_only_callers || filter_has_option(filter, 'L'))
+		hidden->anywhere |= TRACE_OFF_CPU;
+	hidden->anywhere &= present;
+	hidden->outside &= present;
+	view->root = filter->root;
+	view->keeps_only_callers = filter->keeps_only_callers;
+	view->decides_on_entry = !depends_on_callees && !filter->root.min_time;
+	view->is_divisible = view->decides_on_entry && !(hidden->anywhere & ~TRACE_INSTANT);
+	view->can_seek =
+		view->decides_on_entry || (!depends_on_callees && !(actions & ACTION_TRACE));
+}
+
 static bool prepare(struct view *view)
 {
-	struct filter *filter = view->settings.filter;
+	const struct view_settings *settings = &view->settings;
+	struct filter *filter = settings->filter;
 
 	view->reached_from = strtoull(trace_info(view->trace, FILTER_SINCE), NULL, 10);
 	view->kept_from = strtoull(trace_info(view->trace, CALLER_FILTER_SINCE), NULL, 10);
 	view->needs_sieve = filter_is_selective(filter) || filter->drops_library_calls ||
-	                    view->reached_from || view->kept_from;
-	if (!names_init(&view->names, view->trace, view->settings.demangling) ||
+	                    view->reached_from || view->kept_from || settings->hidden.anywhere ||
+	                    settings->hidden.outside != HIDDEN_OUTSIDE_BY_DEFAULT ||
+	                    settings->shows_only_system_calls;
+	if (!names_init(&view->names, view->trace, settings->demangling) ||
 	    ((view->needs_sieve || filter->triggers.count) && !judge_functions(view)))
 		return false;
-
-	uint32_t actions = filter->actions_in_effect;
-	view->root = filter->root;
-	view->keeps_only_callers = filter->keeps_only_callers;
-	view->is_divisible = !filter->root.min_time && !view->kept_from &&
-	                     !(actions & (ACTION_CALLER | ACTION_TIME | ACTION_CONDITION));
-	return !(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)) ||
+	choose_how_to_read(view);
+	return !(filter->actions_in_effect &
+	         (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)) ||
 	       find_switches(view);
 }
 
@@ -141,8 +195,12 @@ struct view *view_create(struct trace *trace, const struct view_settings *settin
 		view->trace = trace;
 		view->settings = *settings;
 	}
-	if (view && prepare(view))
+	if (view && prepare(view)) {
+		while (view->first_task < trace->tasks.count &&
+		       !view_span_of(view, view->first_task).end_chunk)
+			view->first_task++;
 		return view;
+	}
 	view_free(view);
 	fail_memory(error);
 	return NULL;
@@ -165,4 +223,18 @@ bool view_shows_task(const struct view *view, const struct trace_task *task)
 		if (view->settings.tids[i] == task->record.tid)
 			return true;
 	return view->settings.tid_count == 0;
+}
+
+/* Each chunk starts at the time where the one before it ends, so no open call is missed. */
+struct span view_span_of(const struct view *view, uint32_t task)
+{
+	const struct trace_task *record = &view->trace->tasks.items[task];
+	uint64_t from = view->settings.from,
+		 to = view->settings.to ? view->settings.to : UINT64_MAX;
+	size_t first = PARTITION_POINT(chunk, &record->chunks, chunk->header.last_time < from);
+	size_t end = PARTITION_POINT(chunk, &record->chunks, chunk->header.first_time <= to);
+
+	if (first >= end || !view_shows_task(view, record))
+		return (struct span){ task, 0, 0 };
+	return (struct span){ task, view->can_seek ? (uint32_t)first : 0, (uint32_t)end };
 }

@@ -1,7 +1,10 @@
 /* A trace, as a command's filters let it be seen. Threads may share it. */
 #pragma once
 
+#include "base/progress.h"
 #include "filter/filter.h"
+#include "trace/decoder.h"
+#include "trace/gate.h"
 #include "trace/names.h"
 
 struct view_settings {
@@ -11,6 +14,8 @@ struct view_settings {
 	uint64_t from, to; /* as times of the trace. `to` is 0 if there is no limit */
 	const int32_t *tids;
 	size_t tid_count; /* 0 means all */
+	struct hidden_kinds hidden;
+	bool shows_only_system_calls;
 };
 
 struct tracing_switch {
@@ -22,14 +27,18 @@ struct view {
 	struct trace *trace;
 	struct names names;
 	struct view_settings settings;
+	struct progress *progress; /* of the cursors, or NULL */
 
 	struct scope root;
 	bool keeps_only_callers;
 	struct rule *rules;               /* by function. NULL if the options say nothing of any */
 	uint8_t *colors;                  /* by function, where the rule has ACTION_COLOR */
 	uint64_t reached_from, kept_from; /* see FILTER_SINCE and CALLER_FILTER_SINCE */
-	bool needs_sieve;
-	bool is_divisible;                     /* whether a task can be read from the middle */
+	bool needs_sieve;      /* false only if nothing is left out but what is by default */
+	bool decides_on_entry; /* whether a call's entry is enough to tell if it is shown */
+	bool is_divisible;     /* whether the parts of a task, read apart, add up to the whole */
+	bool can_seek;         /* whether a time range can be read without what came before it */
+	uint32_t first_task; /* the first that has something to read; it gets the external events */
 	ARRAY(struct tracing_switch) switches; /* by time */
 };
 
@@ -43,6 +52,9 @@ struct view *view_create(struct trace *trace, const struct view_settings *settin
 void view_free(struct view *view);
 
 bool view_shows_task(const struct view *view, const struct trace_task *task);
+
+/* The chunks of a task that must be read. There may be none. */
+struct span view_span_of(const struct view *view, uint32_t task);
 
 static inline bool view_has_range(const struct view *view)
 {

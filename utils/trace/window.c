@@ -26,8 +26,10 @@ static void close_call(struct window *window, struct event *exit)
 		ARRAY_LAST(&window->open).children += exit->total;
 }
 
-static bool clip_calls(struct window *window, event_list *out)
+bool window_end(struct window *window, event_list *out)
 {
+	if (!window->has_begun && !reopen_calls(window, out))
+		return false;
 	window->has_ended = true;
 	while (window->open.count) {
 		struct event exit = ARRAY_LAST(&window->open).entry;
@@ -48,13 +50,11 @@ bool window_pass(struct window *window, const event_list *in, event_list *out)
 	out->count = 0;
 	FOR_EACH(next, in) {
 		struct event event = *next;
-		bool is_last_seam = event.kind == EVENT_EXIT && (event.flags & EVENT_SEAM);
 
-		if (!window->has_begun && (event.time >= window->from || is_last_seam) &&
-		    !reopen_calls(window, out))
+		if (event.time > window->to)
+			return window_end(window, out);
+		if (!window->has_begun && event.time >= window->from && !reopen_calls(window, out))
 			return false;
-		if (event.time > window->to || is_last_seam)
-			return clip_calls(window, out);
 		if (event.kind == EVENT_ENTRY &&
 		    !ARRAY_PUSH(&window->open, (struct window_call){ event, 0 }))
 			return false;

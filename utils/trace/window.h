@@ -17,3 +17,6 @@ struct window {
 
 /* Replaces the contents of `out`. False when memory runs out. */
 bool window_pass(struct window *window, const event_list *in, event_list *out);
+
+/* Appends exits for the calls that are open, once no more events can fall in the range. */
+bool window_end(struct window *window, event_list *out);
