@@ -2,7 +2,7 @@
 import { describe } from './details.js';
 import { byId } from './dom.js';
 import { flameGraph, sunburst } from './levels.js';
-import { fillOf, stripes } from './palette.js';
+import { colorsOf, stripes } from './palette.js';
 import { LINE, stillPicture } from './shapes.js';
 import { isMuted, onUpdate, state, update, zoomTo } from './state.js';
 import { treemap } from './treemap.js';
@@ -77,25 +77,25 @@ export class Chart {
 
   draw() {
     const context = this.contextOf('picture'), style = getComputedStyle(this.area), hatching = stripes(context);
-    const { color: ink, backgroundColor: paper } = style;
+    const { color, backgroundColor } = style;
     this.shapes = this.picture.shapesFrom(this.area.scrollTop);
     this.setHeight();
     context.font = `${style.fontSize} ${style.fontFamily}`;
     context.textBaseline = 'middle';
-    context.strokeStyle = paper;
+    context.strokeStyle = backgroundColor;
     for (const shape of this.shapes) {
-      const { path } = shape;
+      const { path } = shape, [fill, ink = color] = colorsOf(path), isAbove = path.depth < state.zoom.depth;
       context.save();
-      context.globalAlpha = path.depth < state.zoom.depth ? 0.5 : 1;
+      context.globalAlpha = isAbove ? 0.35 : 1;
       context.beginPath();
       shape.outline(context);
-      for (const fill of [fillOf(path), ...(path.frame.kind === 'off-cpu' ? [hatching] : [])]) {
-        context.fillStyle = fill;
+      for (const layer of path.frame.kind === 'off-cpu' ? [fill, hatching] : [fill]) {
+        context.fillStyle = layer;
         context.fill();
       }
       if (shape.isWide()) context.stroke();
-      context.fillStyle = ink;
-      context.globalAlpha = isMuted(path.frame) ? 0.5 : Math.max(context.globalAlpha, 0.7);
+      context.fillStyle = isAbove ? color : ink;
+      context.globalAlpha = isAbove || isMuted(path.frame) ? 0.7 : 1;
       shape.label(context);
       context.restore();
     }

@@ -3,10 +3,11 @@ import { isDiff } from './data.js';
 import { byId, element, figure, withBar } from './dom.js';
 import { countOf, formatCount, formatGrowth, formatShare, formatTime } from './format.js';
 import { kindColor } from './palette.js';
-import { state, zoomTo } from './state.js';
+import { state, update, zoomTo } from './state.js';
+import { outermostPaths } from './tree.js';
 
 /**
- * @import { Cost, Kind } from './data.js'
+ * @import { Cost, Entry, Frame, Kind } from './data.js'
  * @import { CallPath } from './tree.js'
  */
 
@@ -19,10 +20,11 @@ export const KIND_NAMES = {
   program: 'Program',
   folded: 'Callees too short to keep, as one',
 };
-const MOST_CALLERS = 60, MOST_CALLEES = 12;
+const MOST_CALLERS = 60, MOST_CALLEES = 8;
 
-/** @param {Kind} kind */
+/** @param {Kind} kind  Its colour means something else in a comparison. */
 export function swatch(kind) {
+  if (isDiff) return '';
   const made = element('i', `swatch ${kind}`);
   made.style.backgroundColor = kindColor(kind, 0);
   return made;
@@ -62,18 +64,39 @@ export function describe(path) {
   ].filter((part) => part instanceof HTMLElement);
 }
 
-/** @param {CallPath} path  @param {number} whole  @param {number} repeats */
-function link(path, whole, repeats) {
-  const { frame, costs, size } = path;
-  const button = element('button', '', swatch(frame.kind), element('span', 'name', frame.name),
-    repeats > 1 ? element('span', 'faint', `×${formatCount(repeats)}`) : '',
-    element('span', 'faint amount', isDiff ? growth(costs[0].total, costs[1].total) : formatTime(size)));
+/** @param {Frame} frame  @param {() => CallPath | undefined} target  @param {(Node | string)[]} rest */
+export function frameLink(frame, target, ...rest) {
+  const button = element('button', '', swatch(frame.kind), element('span', 'name', frame.name), ...rest);
   button.title = frame.name;
   button.addEventListener('click', () => {
-    zoomTo(path);
+    if (state.view === 'table') update({ view: 'flame' });
+    zoomTo(target());
     byId('chart').focus();
   });
-  return element('li', '', whole ? withBar(button, size / whole) : button);
+  return button;
+}
+
+/** @param {Frame} frame */
+export function longestPathOf(frame) {
+  return outermostPaths(state.root, new Set([frame])).at(0);
+}
+
+/** @param {Entry} entry  @param {'total' | 'self'} key */
+function amount({ costs }, key) {
+  return element('span', 'faint amount', isDiff ? growth(costs[0][key], costs[1][key]) : formatTime(costs[0][key]));
+}
+
+/** @param {CallPath} path  @param {number} repeats */
+function pathLine(path, repeats) {
+  const count = repeats > 1 ? element('span', 'faint', `×${formatCount(repeats)}`) : '';
+  return element('li', '', frameLink(path.frame, () => path, count, amount(path, 'total')));
+}
+
+function hottestLines() {
+  const selfOf = (/** @type {Entry} */ row) => row.costs[state.side].self;
+  return state.rows.toSorted((left, right) => selfOf(right) - selfOf(left)).slice(0, MOST_CALLEES).map((row) =>
+    withBar(element('li', '', frameLink(row.frame, () => longestPathOf(row.frame), amount(row, 'self'))),
+      selfOf(row) / state.root.size));
 }
 
 /** @param {CallPath} path  @returns {HTMLElement[]} innermost first, with direct recursion as one line */
@@ -82,12 +105,12 @@ function stackLines(path) {
   /** @type {CallPath | undefined} */
   let at = path;
   for (; at && lines.length < MOST_CALLERS; at = at.parent) {
-    const innermost = at;
-    while (at.parent?.frame === innermost.frame) at = at.parent;
-    lines.push(link(at, 0, innermost.depth - at.depth + 1));
+    let repeats = 1;
+    for (; at.parent && at.parent.frame === at.frame; at = at.parent) repeats++;
+    lines.push(pathLine(at, repeats));
   }
   if (at?.depth) lines.push(element('li', 'faint more', `and ${countOf(at.depth, 'more level')}`));
-  return at ? [...lines, link(state.root, 0, 1)] : lines;
+  return at ? [...lines, pathLine(state.root, 1)] : lines;
 }
 
 export function showDetails() {
@@ -95,9 +118,10 @@ export function showDetails() {
   const children = selected.children.filter((child) => child.size), left = children.length - MOST_CALLEES;
 
   byId('selected').replaceChildren(...describe(selected));
-  byId('stack').replaceChildren(...(selected.parent ? stackLines(selected) : []));
-  byId('stack-title').textContent = inverted ? 'Path to the callee' : 'Stack';
-  byId('callees').replaceChildren(...children.slice(0, MOST_CALLEES).map((child) => link(child, selected.size, 1)),
+  byId('stack').replaceChildren(...(selected.parent ? stackLines(selected) : inverted ? [] : hottestLines()));
+  byId('stack-title').textContent = !selected.parent ? 'Most self time' : inverted ? 'Path to the callee' : 'Stack';
+  byId('callees').replaceChildren(
+    ...children.slice(0, MOST_CALLEES).map((child) => withBar(pathLine(child, 1), child.size / selected.size)),
     ...(left > 0 ? [element('li', 'faint more', `and ${formatCount(left)} more`)] : []));
   byId('callees-title').textContent = !inverted ? 'Callees' : selected.parent ? 'Callers' : 'Most self time';
 }

@@ -9,7 +9,7 @@ import { state } from './state.js';
  */
 
 const LEVELS_AHEAD = 60; // of an inverted tree, which is made only as far as it is looked at
-const THINNEST_RING = 15, THICKEST_RING = 90;
+const RING = 19, THICKEST_RING = 90, MOST_RINGS = 100;
 
 /**
  * Leaves out what would not be seen, so a level's work is bounded by the screen, not by the tree.
@@ -65,11 +65,16 @@ export function sunburst(zoom, width, height) {
   const centre = { x: width / 2, y: height / 2 };
   const levels = [[{ path: zoom, from: 0, to: 1 }]];
 
-  deepen(levels, 1 + Math.floor((radius - hub) / THINNEST_RING), 0.25 / radius);
-  // A few deep slivers must not make every ring thin.
-  const rings = Math.max(levels.findLastIndex((level) => level.some(({ from, to }) => to - from > 0.01)), 2) + 1;
-  const shown = levels.slice(0, rings + 1);
-  const thickness = Math.min((radius - hub) / (shown.length - 1), THICKEST_RING);
-  return stillPicture(shown.flatMap((level, ring) => level.map(({ path, from, to }) =>
-    new Arc(path, centre, ring && hub + (ring - 1) * thickness, hub + ring * thickness, from, to))));
+  deepen(levels, MOST_RINGS, 0.25 / radius);
+  const last = levels.findLastIndex((level) => level.some(({ from, to }) => to - from > 0.01));
+  const ends = [0];
+  // Thin rings for the levels that only pass the time on, and none for deep slivers.
+  for (let ring = 1; ring < Math.min(last + 2, levels.length) && ends[ring - 1] * RING < radius - hub; ring++) {
+    const passesOn = levels[ring + 1]?.some(({ from, to }) => to - from > 0.9) && last > (radius - hub) / RING;
+    ends.push(ends[ring - 1] + (passesOn ? 0.2 : 1));
+  }
+
+  const thickness = Math.min((radius - hub) / (ends[ends.length - 1] || 1), THICKEST_RING);
+  return stillPicture(ends.flatMap((end, ring) => levels[ring].map(({ path, from, to }) =>
+    new Arc(path, centre, ring && hub + ends[ring - 1] * thickness, hub + end * thickness, from, to))));
 }

@@ -90,4 +90,4 @@ onUpdate((changes) => {
 new Chart();
 new FunctionTable();
 update({ profile: data.profiles[0] });
-byId('chart').focus({ focusVisible: false });
+byId('chart').focus(/** @type {FocusOptions} */ ({ focusVisible: false }));

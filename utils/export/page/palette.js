@@ -6,7 +6,7 @@ import { isMuted, state } from './state.js';
 
 /** @type {Record<Kind, [hue: number, spread: number, chroma: number]>} */
 const TONES = {
-  own: [66, 44, 0.115],
+  own: [66, 36, 0.11],
   system: [245, 24, 0.075],
   'third-party': [160, 30, 0.1],
   'off-cpu': [260, 0, 0.015],
@@ -14,6 +14,7 @@ const TONES = {
   folded: [260, 0, 0.005],
 };
 const SLOWER_HUE = 27, FASTER_HUE = 250, MATCH_HUE = 315;
+const DARK_INK = '#17181b';
 
 /** @param {string} name  @returns {number} from -0.5 to 0.5, always the same for one name */
 function shadeOf(name) {
@@ -32,23 +33,26 @@ function tone(strength, chroma, hue) {
 /** @param {number} change  from -1, gone, to 1, new. Doubling the time is already the strongest. */
 export function changeColor(change) {
   const strength = Math.min(2 * Math.abs(change), 1);
-  return tone(0.25 + 0.75 * strength, 0.14 * strength, change > 0 ? SLOWER_HUE : FASTER_HUE);
+  return tone(0.15 + 0.85 * strength, 0.14 * strength ** 0.8, change > 0 ? SLOWER_HUE : FASTER_HUE);
+}
+
+/** @param {number} shade  @param {number} chroma  @param {number} hue  @returns {string} for dark text */
+function bright(shade, chroma, hue) {
+  return `oklch(${(state.isDark ? 0.75 : 0.83) + 0.06 * shade} ${chroma} ${hue})`;
 }
 
 /** @param {Kind} kind  @param {number} shade */
 export function kindColor(kind, shade) {
   const [hue, spread, chroma] = TONES[kind];
-  if (!spread) return tone(kind === 'folded' ? 0.2 : 0.35, chroma, hue);
-  return state.isDark && kind === 'own'
-    ? tone(0.85 + 0.25 * shade, chroma, hue - 14 + 0.6 * spread * shade)
-    : tone(0.6 - 0.3 * shade, chroma, hue + spread * shade);
+  return spread ? bright(shade, chroma, hue + spread * shade) : tone(kind === 'folded' ? 0.2 : 0.35, chroma, hue);
 }
 
-/** @param {Entry} entry */
-export function fillOf({ frame, costs }) {
-  if (isMuted(frame)) return tone(0.1, 0.004, 260);
-  if (isDiff) return changeColor((costs[1].total - costs[0].total) / Math.max(costs[0].total, costs[1].total, 1));
-  return state.matches ? tone(0.8, 0.15, MATCH_HUE) : kindColor(frame.kind, shadeOf(frame.name));
+/** @param {Entry} entry  @returns {[fill: string, ink?: string]} */
+export function colorsOf({ frame, costs }) {
+  if (isMuted(frame)) return [tone(0.1, 0.004, 260)];
+  if (isDiff) return [changeColor((costs[1].total - costs[0].total) / Math.max(costs[0].total, costs[1].total, 1))];
+  if (state.matches) return [bright(-0.5, 0.14, MATCH_HUE), DARK_INK];
+  return [kindColor(frame.kind, shadeOf(frame.name)), TONES[frame.kind][1] ? DARK_INK : undefined];
 }
 
 /** @param {CanvasRenderingContext2D} context  @returns {CanvasPattern | string} for time off the CPU */

@@ -59,7 +59,7 @@ export class Box {
 
     const taken = context.measureText(name).width + 8;
     if (taken + context.measureText(time).width > room) return;
-    context.globalAlpha *= 0.65;
+    context.globalAlpha *= 0.7;
     context.fillText(time, this.x + PADDING + taken, middle);
   }
 }
@@ -110,7 +110,7 @@ export class Arc {
     if (!this.inner) {
       context.fillText(fitted(context, name, 2 * this.outer - 4 * PADDING), 0, -8);
       context.fillText(formatTime(this.path.size), 0, 9);
-    } else if (length > thickness && length > 34) {
+    } else if (length > thickness && length > 34 && thickness > 13) {
       writeAround(context, fitted(context, name, length - 2 * PADDING), radius, angle);
     } else if (length > 13 && thickness > 34) {
       const isLeft = Math.cos(angle) < 0;

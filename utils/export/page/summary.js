@@ -1,5 +1,5 @@
 // What is said around the picture: the heading, the legend, and what the page leaves out.
-import { data, isDiff } from './data.js';
+import { allFrames, data, isDiff } from './data.js';
 import { KIND_NAMES, growth, swatch } from './details.js';
 import { byId, element, figure } from './dom.js';
 import { countOf, formatCount, formatShare, formatTime } from './format.js';
@@ -28,7 +28,8 @@ export function showHeading() {
   byId('program').textContent = program || directory;
   document.title = `${program || directory} · tracery`;
   byId('command').textContent = byId('command').title =
-    isDiff ? traces.map((trace) => trace.directory).join(' → ') : [command, date].filter(Boolean).join(' · ');
+    isDiff ? traces.map((trace) => trace.directory).join(' → ')
+      : [command.replace(/^\S*\//, ''), date].filter(Boolean).join(' · ');
   byId('facts').replaceChildren(
     fact(state.onCpu ? 'Time on the CPU' : hasThreads ? 'Time of all threads' : 'Time',
       ...beforeAndAfter(state.root.costs.map((cost) => cost.total), formatTime)),
@@ -45,7 +46,7 @@ export function showLegend() {
 
   const kinds = /** @type {Kind[]} */ (Object.keys(KIND_NAMES)).filter((kind) => times.has(kind) || kind === state.highlight);
   byId('kinds').replaceChildren(...kinds.map((kind) => {
-    const button = element('button', '', isDiff ? '' : swatch(kind), KIND_NAMES[kind],
+    const button = element('button', '', swatch(kind), KIND_NAMES[kind],
       element('span', 'faint', formatShare(times.get(kind) ?? 0, state.root.size)));
     button.id = kind;
     button.title = 'Highlight. The figure is its share of the self time.';
@@ -76,6 +77,7 @@ export function showNotes() {
     leftRows && `This thread's table leaves out the ${countOf(leftRows, 'shortest function')}.`,
     data.leftThreads && `The list of threads leaves out the ${formatCount(data.leftThreads)} with the fewest calls; ` +
       'export one with --tid.',
+    !allFrames.some((frame) => frame.source) && 'For source lines, build with -g and record with --srcline.',
     ...data.traces.flatMap((trace) => trace.losses),
   ];
   byId('notes').replaceChildren(...notes.filter(Boolean).map((note) => element('p', '', String(note))));

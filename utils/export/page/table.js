@@ -1,10 +1,9 @@
 // The table of functions, whose figures are those of `report`. Rows are added as it is scrolled.
 import { isDiff } from './data.js';
-import { growth, swatch } from './details.js';
+import { frameLink, growth, longestPathOf } from './details.js';
 import { byId, element, figure, withBar } from './dom.js';
 import { formatChange, formatCount, formatShare, formatTime } from './format.js';
-import { isMuted, onUpdate, state, update, zoomTo } from './state.js';
-import { outermostPaths } from './tree.js';
+import { isMuted, onUpdate, state } from './state.js';
 
 /**
  * @import { Cost, Entry } from './data.js'
@@ -40,14 +39,7 @@ function textColumn(title, key) {
 
 /** @param {Entry} row */
 function nameCell({ frame }) {
-  const button = element('button', '', swatch(frame.kind), element('span', 'name', frame.name));
-  button.title = frame.name;
-  button.addEventListener('click', () => {
-    update({ view: 'flame' });
-    zoomTo(outermostPaths(state.root, new Set([frame]))[0]);
-    byId('chart').focus();
-  });
-  return element('th', '', button);
+  return element('th', '', frameLink(frame, () => longestPathOf(frame)));
 }
 
 /** @returns {Column[]} */
@@ -58,11 +50,9 @@ function allColumns() {
     timeColumn('Total', 'total'),
     ...(isDiff ? [changeColumn('Change in total', 'total', formatTime)] : []),
     timeColumn('Self', 'self'),
-    ...(isDiff ? [changeColumn('Change in self', 'self', formatTime)] : []),
-    timeColumn('Off CPU', 'offCpu'),
+    isDiff ? changeColumn('Change in self', 'self', formatTime) : timeColumn('Off CPU', 'offCpu'),
     { title: 'Calls', key: callsOf, cell: (row) => element('td', 'number', figure(callsOf(row), formatCount)) },
-    ...(isDiff ? [changeColumn('Change in calls', 'calls', formatCount)] : []),
-    textColumn('Module', 'module'),
+    isDiff ? changeColumn('Change in calls', 'calls', formatCount) : textColumn('Module', 'module'),
     textColumn('Source', 'source'),
   ];
 }

@@ -6,7 +6,7 @@ import { Box, LINE, stillPicture } from './shapes.js';
  * @import { CallPath } from './tree.js'
  */
 
-const MARGIN = 2, SMALLEST_AREA = 12;
+const MARGIN = 3, SMALLEST_AREA = 12, MOST_SKIPPED = 20;
 
 /** @param {number} largest  area  @param {number} smallest  @param {number} sum  @param {number} side */
 function worstRatio(largest, smallest, sum, side) {
@@ -16,9 +16,9 @@ function worstRatio(largest, smallest, sum, side) {
 /**
  * Squarifies: fills strips along the shorter side, each for as long as that makes its boxes squarer.
  * @param {Box} room
- * @param {Box[]} boxes  gains the children
  */
-function divide({ path, x, y, width, height }, boxes) {
+function divide({ path, x, y, width, height }) {
+  const boxes = [];
   const { children } = path, scale = (width * height) / path.size;
   const areaOf = (/** @type {number} */ index) => (children[index]?.size ?? 0) * scale;
 
@@ -38,15 +38,25 @@ function divide({ path, x, y, width, height }, boxes) {
     if (isColumn) [x, width] = [x + thickness, width - thickness];
     else [y, height] = [y + thickness, height - thickness];
   }
+  return boxes;
 }
 
-/** @param {CallPath} zoom  @param {number} width  @param {number} height  @returns {Picture} */
+/**
+ * A call that only passes its time on to one callee gets no box, or titles would take all the room.
+ * @param {CallPath} zoom  @param {number} width  @param {number} height  @returns {Picture}
+ */
 export function treemap(zoom, width, height) {
   const boxes = [new Box(zoom, 0, 0, width, height)];
   for (const box of boxes) {
-    const hasTitle = box.width >= 26 && box.height >= LINE - 2, top = hasTitle ? LINE : MARGIN;
-    const room = new Box(box.path, box.x + MARGIN, box.y + top, box.width - 2 * MARGIN, box.height - top - MARGIN);
-    if (room.width > 4 && room.height > 4) divide(room, boxes);
+    const top = box.width >= 26 && box.height >= LINE - 2 ? LINE : MARGIN;
+    const rooms = [new Box(box.path, box.x + MARGIN, box.y + top, box.width - 2 * MARGIN, box.height - top - MARGIN)];
+    for (const room of rooms) {
+      for (const inner of room.width > 4 && room.height > 4 ? divide(room) : []) {
+        const [callee] = inner.path.children;
+        const passesOn = callee?.size > 0.9 * box.path.size && callee.frame.kind !== 'off-cpu';
+        (passesOn && rooms.length <= MOST_SKIPPED ? rooms : boxes).push(inner);
+      }
+    }
   }
   return stillPicture(boxes);
 }

@@ -1,0 +1,61 @@
+"""The data of the HTML page. tests/viewers/check_page.py looks at the page itself."""
+
+import json
+import re
+
+from harness import run
+
+KINDS = ["own", "system", "third-party", "off-cpu", "program", "folded"]
+
+
+def page_data(tr, *options):
+    tr("dump", "-o", "profile.html", *options)
+    page = (tr.cwd / "profile.html").read_text()
+    assert not re.search(r"^(import|export) |(src|href)=\"(?!data:)", page, re.MULTILINE)
+    return json.loads(re.search(r'id="data"[^>]*>([^<]*)</script>\n$', page)[1])
+
+
+def entries(numbers):
+    """Parent, frame, calls, total, self and time off the CPU."""
+    return [numbers[at:at + 6] for at in range(0, len(numbers), 6)]
+
+
+def calls(data, profile):
+    counts = {data["frames"][row[1]][1]: row[2] for row in entries(profile["rows"])}
+    return {name: count for name, count in counts.items() if not name.startswith("linux:")}
+
+
+def test_each_thread_has_a_profile(tr, build):
+    tr.record(build("page.c", "-pg", "-pthread"), "threads")
+    data = page_data(tr)
+    whole, *threads = data["profiles"]
+    assert calls(data, whole) == tr.counts() and len(threads) == 2
+    for thread in threads:
+        assert calls(data, thread) == tr.counts("--tid", thread["tid"])
+
+
+def test_pruned_paths_still_add_up(tr, build):
+    tr.record(build("page.c", "-pg", "-pthread"), "wide")
+    data = page_data(tr)
+    [profile] = data["profiles"]
+    paths = entries(profile["paths"])
+    kept = [path for path in paths if KINDS[data["frames"][path[1]][0]] != "folded"]
+    assert len(kept) == 120000 and len(kept) + profile["leftPaths"] > 2**18
+    assert min(path[3] for path in kept) >= profile["longestLeft"] > 0
+    assert sum(path[4] for path in paths) == paths[0][3]
+    assert calls(data, profile) == tr.counts()
+
+
+def test_code_is_own_system_or_third_party(tr, build):
+    (tr.cwd / "vendor").mkdir()
+    for path, name in ("libours.so", "ours"), ("vendor/libtheirs.so", "theirs"):
+        run("cp", build(f"void {name}(void) {{}}\n", "-shared", "-fPIC"), path, cwd=tr.cwd)
+    source = "#include <unistd.h>\nvoid ours(void), theirs(void);\nint main(void) { ours(); theirs(); getpid(); }\n"
+    tr.record(build(source, "-pg", tr.cwd / "libours.so", tr.cwd / "vendor/libtheirs.so"))
+    kinds = {name: KINDS[kind] for kind, name, *_ in page_data(tr)["frames"]}
+    assert [kinds[name] for name in ("main", "ours", "theirs", "getpid")] == ["own", "own", "third-party", "system"]
+
+
+def test_no_argument_can_end_the_data(tr, build):
+    tr.record(build("names.cpp", "-pg"), "</script><!--\"\\\n")
+    assert "</script><!--" in page_data(tr)["traces"][0]["command"]
