@@ -46,7 +46,7 @@ static __attribute__((noinline)) struct site *resolve_site(uintptr_t address, st
 static bool suits_assembly(const struct plan_function *function)
 {
 	return function->capture_count == function->leading_registers &&
-	       session.settings.use_cycle_counter && !session.settings.filters_on_entry;
+	       session.settings.use_cycle_counter && !filters_on_entry();
 }
 
 static void record_entry(struct registers *regs, const struct site *site, uintptr_t *slot,
@@ -107,9 +107,9 @@ void hook_enter(struct registers *regs, enum hook kind)
 	if ((site->function->role == ROLE_BACKTRACE && hide_stubs_from_backtrace(regs, site)) ||
 	    (site->function->role == ROLE_FIND_FRAME && answer_for_our_frames(regs)))
 		return;
-	if (!site->function->id)
+	if (!site->function->id || (site->function->flags & FUNCTION_SUSPENDED))
 		leave_shortcut(site, *slot, 0, 0, MODE_IGNORED);
-	else if (session.active && session.settings.filters_on_entry)
+	else if (session.active && filters_on_entry())
 		filter_entry(regs, site, slot);
 	else if (session.active)
 		record_entry(regs, site, slot, tag_of(site->function));

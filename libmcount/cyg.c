@@ -131,7 +131,7 @@ static __attribute__((noinline)) void filter_entry(const struct plan_function *f
 
 static bool suits_assembly(void)
 {
-	return session.settings.use_cycle_counter && !session.settings.filters_on_entry;
+	return session.settings.use_cycle_counter && !filters_on_entry();
 }
 
 void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot,
@@ -165,7 +165,7 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 		                                 { .distance = (uintptr_t)(sp - frame) },
 		                                 tag,
 		                                 site->is_inlined ? MODE_INLINED : MODE_PLAIN });
-	if (session.settings.filters_on_entry)
+	if (filters_on_entry())
 		filter_entry(function, sp, tag, recorded_site);
 	else
 		emit_entry(sp, tag, recorded_site);
@@ -186,6 +186,6 @@ void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook
 	if (suits_assembly())
 		shortcut_add(
 			&(struct shortcut){ .site = address + 1, .tag = tag, .mode = MODE_PLAIN });
-	if (!session.settings.filters_on_entry || scopes_leave_by_name(tag, sp))
+	if (!filters_on_entry() || scopes_leave_by_name(tag, sp))
 		emit_one(sp, tag);
 }

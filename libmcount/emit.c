@@ -41,30 +41,70 @@ static void wait_for_room(const struct producer *producer, size_t bytes)
 		futex_nap(waiting, 1);
 }
 
+/* Once it has begun to drop, it goes on until half of the ring is free: so there are few gaps. */
+static bool drop_if_full(struct producer *producer, const struct ring_event *event, size_t bytes)
+{
+	struct ring *ring = producer->ring;
+
+	if (!session.settings.never_waits ||
+	    has_room(producer, ring->dropped_count ? producer->mask / 2 : bytes))
+		return false;
+	producer->limit = 0;
+	if ((event->tag & TAG_KIND_MASK) != TAG_NOTE && ring_event_sp(event) > ring->dropped_sp)
+		ring->dropped_sp = ring_event_sp(event);
+	if (INCREMENT(ring->dropped_count) == 1)
+		wake_recorder();
+	recorder_is_alive();
+	return true;
+}
+
+static void append_note(struct producer *producer, enum ring_note note, uint64_t value)
+{
+	append(producer,
+	       &(struct ring_event){ value, .tag = TAG_NOTE | (uint32_t)note << TAG_ID_SHIFT }, 1);
+}
+
+static void admit_to_drops(struct producer *producer)
+{
+	struct ring *ring = producer->ring;
+
+	append_note(producer, NOTE_DROPPED_SP, ring->dropped_sp);
+	append_note(producer, NOTE_DROPPED_COUNT, ring->dropped_count);
+	ring->dropped_count = ring->dropped_sp = 0;
+}
+
 void emit_slowly(struct ring_event *events, size_t count)
 {
 	size_t bytes = (count + 1) * sizeof(*events);
-	struct ring_event waited = { .tag = TAG_NOTE | NOTE_WAITED << TAG_ID_SHIFT };
+	struct thread *thread = this_thread();
+	uint64_t waited_since = 0;
 
+	/* Dropping must not cost the system calls below. */
+	if (session.active && !thread->guests && owns_current_ring(thread) &&
+	    drop_if_full(&thread->own, events, bytes))
+		return;
 	while (session.active) {
 		uint64_t mask = block_signals();
 		struct producer *producer = current_producer();
-		bool fits = producer && has_room(producer, bytes);
+		bool is_dropped = producer && drop_if_full(producer, events, bytes);
+		bool fits = producer && !is_dropped && has_room(producer, bytes);
 
 		if (fits) {
-			if (waited.sp_and_ticks)
-				append(producer, &waited, 1);
+			if (session.settings.never_waits && producer->ring->dropped_count)
+				admit_to_drops(producer);
+			if (waited_since)
+				append_note(producer, NOTE_WAITED, waited_since);
 			append(producer, events, count);
 			renew_limit(producer);
 		}
 		restore_signals(mask);
 		if (!producer)
 			count_loss(LOSS_NO_RING);
-		if (fits || !producer)
+		if (fits || is_dropped || !producer)
 			return;
-		if (!waited.sp_and_ticks)
-			waited.sp_and_ticks = read_ticks() & LOW_48_BITS;
+		if (!waited_since)
+			waited_since = read_ticks() & LOW_48_BITS;
 		wait_for_room(producer, bytes);
 	}
-	this_thread()->own.key = 0;
+	thread->own.key = 0;
 }

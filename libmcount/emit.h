@@ -13,7 +13,7 @@ static inline void emit(struct ring_event *events, size_t count)
 {
 	struct producer *own = &this_thread()->own;
 
-	if (own->key) {
+	if (own->key && owns_current_ring(this_thread())) {
 		/* The head is read before the clock, so times never run backwards within a ring. */
 		uint64_t head = LOAD(own->ring->head);
 

@@ -17,6 +17,8 @@ void result_hooks(void);
 void before_syscall_hook(void);
 void after_syscall_hook(void);
 void return_from_signal(void);
+void hooked_nothing(void); /* an empty function with a patched entry */
+extern const char hooked_nothing_site[];
 
 /* Called by them. */
 void start_in_static_program(uintptr_t *initial_stack, char *variable);

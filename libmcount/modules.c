@@ -6,14 +6,11 @@
 #include "scopes.h"
 #include "sites.h"
 
-enum {
-	MAX_MODULES = 16384
-};
-
 static const struct r_debug *loader_state;
 static const char *program_path;
 static struct module modules[MAX_MODULES];
 static uint32_t modules_used;
+static bool may_be_running; /* the code of the new modules */
 
 static struct plan *fetch_plan(struct conversation *talk, struct module *module)
 {
@@ -40,16 +37,25 @@ static void hook_module(struct conversation *talk, struct module *module)
 	module->start = module->bias + module->plan->lowest_address;
 	returns_note_unwinder(module->plan->unwinder);
 	STORE(module->end, module->start + module->plan->module_size);
-	if (!patch_module(module))
+	if (!prepare_module(module) || (!may_be_running && !patch_module(module))) {
 		count_loss(LOSS_PATCH_REFUSED);
+		return;
+	}
+
+	struct resident_module *told = &resident.modules[module - modules];
+	*told = (struct resident_module){ module->start, (uintptr_t)module->annex,
+		                          module->annex_end, 0, module->plan_size };
+	STORE(told->plan, (uintptr_t)module->plan);
+	resident.header.module_count = modules_used;
 }
 
-static void forget_module(struct module *module)
+static void forget_module(struct module *module, bool may_unmap)
 {
+	STORE(resident.modules[module - modules].plan, 0);
 	sites_forget(module->start, module->end);
 	sites_forget((uintptr_t)module->annex, module->annex_end);
 	STORE(module->end, 0);
-	if (module->plan) {
+	if (module->plan && may_unmap) {
 		unmap_memory(module->annex, module->plan->annex.count);
 		unmap_memory(module->plan, module->plan_size);
 	}
@@ -94,6 +100,7 @@ static void hook_new_modules(struct conversation *talk)
 		modules[i].is_new = false;
 	}
 	scopes_refresh();
+	sites_describe(&resident.header);
 }
 
 void modules_update(void)
@@ -104,15 +111,18 @@ void modules_update(void)
 	if (!loader_state || loader_state->r_state != RT_CONSISTENT)
 		return;
 	conversation_begin(&talk);
+	resident.header.list_digest = 0;
 	for (const struct link_map *entry = loader_state->r_map; entry; entry = entry->l_next) {
 		struct module *module = find_loaded(entry, &hint);
 
+		resident.header.list_digest =
+			add_to_digest(resident.header.list_digest, (uintptr_t)entry->l_ld);
 		if (module)
 			module->is_listed = true;
 	}
 	for (uint32_t i = 0; i < modules_used; i++) {
 		if (modules[i].is_loaded && !modules[i].is_listed)
-			forget_module(&modules[i]);
+			forget_module(&modules[i], true);
 		modules[i].is_listed = false;
 	}
 	for (const struct link_map *entry = loader_state->r_map; entry; entry = entry->l_next)
@@ -137,6 +147,21 @@ void modules_start(const struct r_debug *loader, const char *program, uintptr_t 
 	announce(&talk, program_bias, 0, "");
 	hook_new_modules(&talk);
 	conversation_end(&talk);
+}
+
+void modules_start_running(const struct r_debug *loader, uintptr_t program_bias)
+{
+	may_be_running = true;
+	if (loader || !modules[0].is_loaded)
+		modules_start(loader, "", program_bias);
+	may_be_running = false;
+}
+
+void modules_leave(bool may_unmap)
+{
+	for (uint32_t i = 0; i < modules_used; i++)
+		if (modules[i].is_loaded)
+			forget_module(&modules[i], may_unmap);
 }
 
 const struct module *module_at(uintptr_t address)

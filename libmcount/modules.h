@@ -21,6 +21,12 @@ struct module {
  */
 void modules_start(const struct r_debug *loader, const char *program, uintptr_t program_bias);
 
+/* The same in mid-run, where it leaves the code to the recorder. It may be called again. */
+void modules_start_running(const struct r_debug *loader, uintptr_t program_bias);
+
+/* Forgets the modules of a recording that has ended, and whose patches are gone. */
+void modules_leave(bool may_unmap);
+
 /* Catches up with the loader, which holds its lock meanwhile. */
 void modules_update(void);
 

@@ -99,15 +99,16 @@ static bool patch_segment(const struct module *module, const struct plan_patch *
 	return true;
 }
 
-bool patch_module(struct module *module)
+bool prepare_module(struct module *module)
+{
+	return !module->plan->patches.count || (code_is_as_planned(module) && build_annex(module));
+}
+
+bool patch_module(const struct module *module)
 {
 	const struct plan_patch *patches = PLAN_TABLE(module->plan, patches, struct plan_patch);
 	uint32_t count = module->plan->patches.count;
 
-	if (count == 0)
-		return true;
-	if (!code_is_as_planned(module) || !build_annex(module))
-		return false;
 	for (uint32_t first = 0, next = 0; first < count; first = next) {
 		while (next < count && patches[next].segment == patches[first].segment)
 			next++;

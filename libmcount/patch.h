@@ -3,5 +3,8 @@
 
 #include "modules.h"
 
+/* All but the change of code. */
+bool prepare_module(struct module *module);
+
 /* No thread may be running the module's code. On failure the code is as it was, or whole. */
-bool patch_module(struct module *module);
+bool patch_module(const struct module *module);

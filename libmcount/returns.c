@@ -129,3 +129,16 @@ uint32_t caller_kind(uintptr_t address)
 
 	return entry ? entry & TAG_CALLER_MASK : CALLER_HOOKED;
 }
+
+void returns_review(void)
+{
+	for (uint32_t number = 1; number <= LOAD(stubs_used) && number < MAX_STUBS; number++) {
+		uintptr_t address = stubs[number].real_return;
+		uint32_t probe = (uint32_t)address;
+
+		for (uint32_t entry; (entry = index_find(stub_index, stubs, address, &probe));)
+			if (entry / STUB_SIZE == number)
+				STORE(stub_index[((probe - 4) & INDEX_MASK) / 4],
+				      number * STUB_SIZE | classify_caller(address));
+	}
+}

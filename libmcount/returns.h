@@ -36,3 +36,6 @@ uint32_t caller_kind(uintptr_t address);
 /* The first module that exports an unwinder decides which one throws exceptions. */
 void returns_note_unwinder(enum unwinder unwinder);
 enum unwinder returns_unwinder(void);
+
+/* The stubs stay from one recording to the next, but what is hooked may change. */
+void returns_review(void);

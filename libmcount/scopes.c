@@ -29,19 +29,38 @@ void scopes_refresh(void)
 	root = session.arena->root;
 }
 
+/* Tracing stays off until the recorder has put back the hooks that it took out. */
+static void switch_on(void)
+{
+	uint32_t *state = &session.arena->is_off;
+	uint64_t waited_since = 0;
+
+	while (LOAD(*state) && !SWAP_IF(*state, TRACING_OFF, TRACING_ON) && recorder_is_alive()) {
+		waited_since = waited_since ? waited_since : read_ticks();
+		if (SWAP_IF(*state, TRACING_UNHOOKED, TRACING_WANTED))
+			wake_recorder();
+		futex_nap(state, TRACING_WANTED);
+	}
+	if (waited_since)
+		emit_note(NOTE_WAITED, waited_since);
+}
+
 static void switch_tracing(enum switch_action action)
 {
 	if (action == SWITCH_FINISH) {
 		SWAP_IF(session.arena->finish_ticks, 0, read_ticks());
 		wake_recorder();
+	} else if (action == SWITCH_OFF) {
+		SWAP_IF(session.arena->is_off, TRACING_ON, TRACING_OFF);
 	} else {
-		STORE(session.arena->is_off, action == SWITCH_OFF);
+		switch_on();
 	}
 }
 
 static void on_signal(int number)
 {
-	switch_tracing(session.settings.signal_actions[number]);
+	if (session.active && session.settings.signal_actions[number])
+		switch_tracing(session.settings.signal_actions[number]);
 }
 
 void scopes_install_signal_handlers(void)
@@ -100,12 +119,15 @@ static void drop_dead_scopes(struct thread *thread, const struct entry *entry)
 	}
 }
 
-/* NULL if the caller's scope is not known here: on a fiber, or in a child that shares our TLS. */
+/* NULL if the caller's scope is not known here: on a fiber, in a child that shares our TLS, or once
+ * the rules have changed. */
 static const struct scope *callers_scope(struct entry *entry)
 {
 	struct thread *thread = this_thread();
 	uintptr_t sp = (uintptr_t)entry->slot;
 
+	if (session.arena->steering)
+		return NULL;
 	if (!thread->guests && (!thread->scopes || thread->scopes_ring != thread->own.index))
 		find_memory(thread);
 	if (thread->guests || !thread->scopes || thread->scope_count == MAX_OPEN_SCOPES)

@@ -10,8 +10,11 @@ enum {
 };
 
 struct session session;
+struct resident resident;
+extern struct resident tracery_resident __attribute__((alias("resident"), visibility("default")));
 
 static struct ring *mapped_rings[MAX_RINGS];
+static uint32_t rings_mapped; /* none from this index on */
 static uint64_t early_losses[LOSS_COUNT];
 
 static uint64_t parse_hex(const char **text)
@@ -31,6 +34,50 @@ static size_t segment_size(void)
 	                                                                         : status.shm_segsz;
 }
 
+static void describe_runtime(uint64_t seal)
+{
+	extern const char __ehdr_start[], _etext[];
+
+	resident.header.code_start = (uintptr_t)__ehdr_start;
+	resident.header.code_end = (uintptr_t)_etext;
+	resident.header.is_active = (uintptr_t)&session.active;
+	resident.header.seal = seal;
+}
+
+/* Takes over the mapping, which has the arena's header at its start. */
+static bool join_mapped(struct arena *arena, size_t size, uint64_t seal, uintptr_t vdso)
+{
+	memcpy(&session.settings, &arena->settings, sizeof(session.settings));
+	if (arena_seal(arena->cookie, &session.settings) != seal ||
+	    arena->version != ARENA_VERSION || session.settings.ring_count > MAX_RINGS) {
+		session.settings = (struct arena_settings){ 0 };
+		unmap_memory(arena, size);
+		return false;
+	}
+	/* Rings are mapped as threads need them: a limit on address space counts unused pages too.
+	 */
+	unmap_memory((char *)arena + ARENA_HEADER_SIZE, size - ARENA_HEADER_SIZE);
+	SYSCALL(SYS_madvise, arena, ARENA_HEADER_SIZE, MADV_DONTDUMP);
+
+	/* Threads still hold the tokens of an earlier recording. */
+	if (session.process)
+		arena->next_token = session.process;
+	session.arena = arena;
+	session.image = new_token();
+	session.vdso_clock =
+		vdso && session.settings.vdso_clock_offset
+			? (int (*)(int, void *))(vdso + session.settings.vdso_clock_offset)
+			: NULL;
+	for (int loss = 0; loss < LOSS_COUNT; loss++) {
+		__atomic_add_fetch(&arena->all_losses, early_losses[loss], __ATOMIC_SEQ_CST);
+		__atomic_add_fetch(&arena->losses[loss], early_losses[loss], __ATOMIC_SEQ_CST);
+		early_losses[loss] = 0;
+	}
+	describe_runtime(seal);
+	STORE(session.active, true);
+	return recorder_is_alive();
+}
+
 bool session_join(const char *variable, uintptr_t vdso)
 {
 	const char *text = variable + sizeof(ARENA_VARIABLE);
@@ -43,33 +90,28 @@ bool session_join(const char *variable, uintptr_t vdso)
 	size_t size = segment_size();
 	long address =
 		size > ARENA_HEADER_SIZE ? SYSCALL(SYS_shmat, session.segment, 0, 0) : -EINVAL;
-	if (is_error(address))
-		return false;
+	return !is_error(address) &&
+	       join_mapped((struct arena *)address, size, parse_hex(&text), vdso);
+}
 
-	struct arena *arena = (struct arena *)address;
-	memcpy(&session.settings, &arena->settings, sizeof(session.settings));
-	if (arena_seal(arena->cookie, &session.settings) != parse_hex(&text) ||
-	    arena->version != ARENA_VERSION || session.settings.ring_count > MAX_RINGS) {
-		session.settings = (struct arena_settings){ 0 };
-		unmap_memory(arena, size);
-		return false;
-	}
-	/* Rings are mapped as threads need them: a limit on address space counts unused pages too.
-	 */
-	unmap_memory((char *)arena + ARENA_HEADER_SIZE, size - ARENA_HEADER_SIZE);
-	SYSCALL(SYS_madvise, arena, ARENA_HEADER_SIZE, MADV_DONTDUMP);
+bool session_join_descriptor(int descriptor, uint64_t seal, uintptr_t vdso)
+{
+	long address = SYSCALL(SYS_mmap, 0, ARENA_HEADER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+	                       descriptor, 0);
 
-	session.arena = arena;
-	session.image = new_token();
-	if (vdso && session.settings.vdso_clock_offset)
-		session.vdso_clock =
-			(int (*)(int, void *))(vdso + session.settings.vdso_clock_offset);
-	for (int loss = 0; loss < LOSS_COUNT; loss++) {
-		__atomic_add_fetch(&arena->all_losses, early_losses[loss], __ATOMIC_SEQ_CST);
-		__atomic_add_fetch(&arena->losses[loss], early_losses[loss], __ATOMIC_SEQ_CST);
-	}
-	session.active = true;
-	return recorder_is_alive();
+	for (uint32_t index = 0; index < rings_mapped; index++)
+		mapped_rings[index] = NULL;
+	return !is_error(address) &&
+	       join_mapped((struct arena *)address, ARENA_HEADER_SIZE, seal, vdso);
+}
+
+void session_release(void)
+{
+	for (uint32_t index = 0; index < rings_mapped; index++)
+		unmap_memory(mapped_rings[index],
+		             RING_HEADER_SIZE + ring_capacity(&session.settings, index));
+	unmap_memory(session.arena, ARENA_HEADER_SIZE);
+	session.arena = NULL;
 }
 
 bool session_can_be_joined(void)
@@ -136,6 +178,8 @@ static void *map_arena_range(uint64_t offset, size_t size)
 
 struct ring *map_ring(uint32_t index)
 {
+	for (uint32_t count; (count = LOAD(rings_mapped)) <= index;)
+		SWAP_IF(rings_mapped, count, index + 1);
 	if (!mapped_rings[index])
 		mapped_rings[index] =
 			map_arena_range(ring_offset(&session.settings, index),

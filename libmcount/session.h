@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/arena.h"
+#include "protocol/resident.h"
 #include "system.h"
 
 struct session {
@@ -9,15 +10,20 @@ struct session {
 	struct arena_settings settings; /* a private copy */
 	bool active;                    /* false before the start, and once the recorder is gone */
 	bool is_injected;               /* into a static program */
-	uint32_t image;
+	uint32_t image, process;        /* tokens */
 	int segment;
 	char variable[64]; /* the environment entry that lets another image join */
 	int (*vdso_clock)(int clock, void *time);
 };
 
 extern struct session session;
+extern struct resident resident;
 
 bool session_join(const char *variable, uintptr_t vdso);
+bool session_join_descriptor(int descriptor, uint64_t seal, uintptr_t vdso);
+
+/* Unmaps the arena of a recording that has ended. */
+void session_release(void);
 
 /* Whether an image that this process executes could join too. */
 bool session_can_be_joined(void);
@@ -38,4 +44,11 @@ uint64_t read_system_clock(void);
 static inline uint64_t read_ticks(void)
 {
 	return session.settings.use_cycle_counter ? read_cycle_counter() : read_system_clock();
+}
+
+static inline bool filters_on_entry(void)
+{
+	uint32_t steering = LOAD(session.arena->steering);
+
+	return steering ? steering == STEERED_BY_RULES : session.settings.filters_on_entry;
 }

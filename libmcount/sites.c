@@ -1,9 +1,5 @@
 #include "sites.h"
 
-enum {
-	MAX_SHORTCUTS = 1 << 19
-};
-
 /* In one piece, so that the assembly reaches both from one address. */
 struct {
 	uint32_t index[INDEX_SLOTS];
@@ -68,4 +64,10 @@ void sites_forget(uintptr_t start, uintptr_t end)
 	     number++)
 		if (shortcuts[number].site > start && shortcuts[number].site <= end)
 			STORE(shortcuts[number].mode, MODE_STALE);
+}
+
+void sites_describe(struct resident_header *header)
+{
+	header->shortcuts = (uintptr_t)shortcuts;
+	header->shortcut_count = (uintptr_t)&shortcuts_used;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "index.h"
+#include "protocol/resident.h"
 
 enum {
 	MAX_SITES = 1 << 18
@@ -40,3 +41,6 @@ void shortcut_add(const struct shortcut *shortcut);
 
 /* Marks the sites and shortcuts in code that is going away as stale. */
 void sites_forget(uintptr_t start, uintptr_t end);
+
+/* The recorder marks all shortcuts as stale when it has changed a plan. */
+void sites_describe(struct resident_header *header);

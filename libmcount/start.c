@@ -1,6 +1,7 @@
 /* Start-up. The library is linked with -z initfirst, so this runs before any other constructor. */
 #include <sys/resource.h>
 
+#include "calibrate.h"
 #include "exec.h"
 #include "hooks.h"
 #include "modules.h"
@@ -40,6 +41,7 @@ static bool begin(char *variable, char **argv, char **environment)
 		main_stack_high -
 		(limit.rlim_cur < LARGEST_MAIN_STACK ? limit.rlim_cur : LARGEST_MAIN_STACK);
 	scopes_install_signal_handlers();
+	measure_hook_cost();
 	return true;
 }
 
@@ -59,6 +61,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	char *variable = hide_our_environment(environment);
 
 	(void)argc;
+	/* The recorder may also load this into a program that has long been running. */
 	threads_start((char *)&own_thread - thread_pointer(), has_rseq ? &__rseq_offset : NULL);
 	/* The kernel loads no interpreter when the loader is run by hand, as "ld.so ./prog". */
 	if (variable && begin(variable, argv, environment))

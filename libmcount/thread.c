@@ -15,11 +15,7 @@ enum {
 intptr_t thread_offset;
 intptr_t rseq_pointer_offset;
 
-/* The kernel zeroes this page in any forked child, however it was forked. */
-struct {
-	_Alignas(PAGE) uint32_t token;
-	uint32_t out_of_rings;
-} process_page;
+struct process_page process_page;
 
 static bool has_rseq;
 static uint32_t rseq_searches_left, claim_count;
@@ -31,6 +27,7 @@ static uint32_t guests_used;
 void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset)
 {
 	thread_offset = offset;
+	resident.header.process_token = (uintptr_t)&process_page.token;
 	has_rseq = rseq_offset != NULL;
 	/* The assembly always stores this pointer. Without rseq it goes to a word that nobody
 	 * reads. */
@@ -48,8 +45,20 @@ void threads_start_without_tls(void)
 	_Static_assert(sizeof(struct thread) <= SPARE_TCB_SIZE,
 	               "a thread's state fits the spare room");
 	set_thread_pointer(first_control_block);
+	threads_start_in_control_block();
+}
+
+void threads_start_in_control_block(void)
+{
 	threads_start(SPARE_TCB_OFFSET, NULL);
 	rseq_searches_left = RSEQ_SEARCHES;
+}
+
+void threads_forget_process(void)
+{
+	STORE(process_page.token, 0);
+	process_page.out_of_rings = false;
+	main_stack_low = main_stack_high = 0;
 }
 
 /*
@@ -87,7 +96,7 @@ static uint32_t process_token(void)
 	if (!LOAD(process_page.token) && SWAP_IF(process_page.token, 0, new_token()) &&
 	    SYSCALL(SYS_getppid) == 0)
 		in_foreign_pid_namespace = true;
-	return process_page.token;
+	return session.process = process_page.token;
 }
 
 static int take_free_ring(void)
@@ -137,6 +146,7 @@ static void describe_owner(struct ring_owner *owner, struct thread *thread, bool
 		.stack_low = knows_stack ? thread->stack_low : sp - GUESSED_STACK_BELOW,
 		.stack_high = knows_stack ? thread->stack_high : sp + GUESSED_STACK_ABOVE,
 		.ticks = read_ticks(),
+		.resident = (uintptr_t)&resident,
 	};
 	SYSCALL(SYS_prctl, PR_GET_NAME, owner->name);
 }

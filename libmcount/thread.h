@@ -21,6 +21,13 @@ struct thread {
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
 
+/* The kernel zeroes this page in any forked child, however it was forked. */
+struct process_page {
+	_Alignas(PAGE) uint32_t token;
+	uint32_t out_of_rings;
+};
+
+extern struct process_page process_page;
 extern intptr_t thread_offset;       /* of struct thread from the thread pointer */
 extern intptr_t rseq_pointer_offset; /* of rseq.rseq_cs from the thread pointer */
 extern uintptr_t main_stack_low, main_stack_high;
@@ -36,6 +43,18 @@ void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset);
 
 /* A static program has no TLS for us, and has not yet set up its own. */
 void threads_start_without_tls(void);
+
+/* The same, where it has: each thread's state goes in spare bytes of its control block. */
+void threads_start_in_control_block(void);
+
+/* Has every thread claim a ring anew. */
+void threads_forget_process(void);
+
+/* Whether the thread's own ring is one of this process and this recording. */
+static inline bool owns_current_ring(const struct thread *thread)
+{
+	return thread->own.process && thread->own.process == LOAD(process_page.token);
+}
 
 /* The rest need signals blocked. */
 

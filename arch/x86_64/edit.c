@@ -168,6 +168,15 @@ void patch_library_load(struct edit *edit, const struct code *code, uint32_t at,
 	put_hook_call(edit, HOOK_LIBRARY_JUMP, function);
 }
 
+void describe_silencer(struct plan_patch *patch, const uint8_t *call)
+{
+	static const uint8_t long_no_op[] = { 0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00 };
+
+	patch->size = sizeof(long_no_op) - (*call == CALL);
+	memcpy(patch->original, call, patch->size);
+	memcpy(patch->bytes, long_no_op + (*call == CALL), patch->size);
+}
+
 uint32_t begin_trampoline(struct edit *edit)
 {
 	buffer_fill(&edit->annex, (char)TRAP, -edit->annex.size % TRAMPOLINE_ALIGNMENT);

@@ -51,6 +51,9 @@ void patch_library_call(struct edit *edit, const struct code *code, uint32_t at,
 /* A load of a GOT slot gives a thunk's address instead. */
 void patch_library_load(struct edit *edit, const struct code *code, uint32_t at, uint32_t function);
 
+/* Fills in the bytes of a patch that turns this direct or GOT call into a no-op. */
+void describe_silencer(struct plan_patch *patch, const uint8_t *call);
+
 /* These append to the annex. */
 uint32_t begin_trampoline(struct edit *edit);
 

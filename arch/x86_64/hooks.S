@@ -231,6 +231,8 @@ FUNCTION \name
 	FIND_ROOM (5 * RING_EVENT_SIZE), .Lslow\@
 	DESCRIBE_CALL \slot
 	mov SHORTCUT_MODE(%r8), %edx
+	cmp $MODE_MOST_REGISTERS, %edx /* it may have gone stale while the thread was stopped */
+	ja .Lslow\@
 	mov %rdx, VALUES_HEADER
 	PUT_WORD 0, -40
 	cmp $1, %edx
@@ -242,7 +244,7 @@ FUNCTION \name
 	mov %r9, VALUES_WORD(5)
 .Lcaptured\@:
 	STAMP
-	mov SHORTCUT_MODE(%r8), %eax
+	mov VALUES_HEADER, %eax
 	and $~1, %eax
 	lea 2 * RING_EVENT_SIZE(, %rax, 8), %eax
 	add %rax, (%rsi)
@@ -463,6 +465,14 @@ FUNCTION ring_try_append
 	xor %eax, %eax
 	ret
 END ring_try_append
+
+FUNCTION hooked_nothing
+	call entry_hook
+	.globl hooked_nothing_site
+	.hidden hooked_nothing_site
+hooked_nothing_site:
+	ret
+END hooked_nothing
 
 /* uint64_t read_vector_word(unsigned index): C code here never touches these registers. */
 FUNCTION read_vector_word

@@ -6,7 +6,7 @@ void draft_free(struct draft *draft)
 {
 	edit_free(&draft->edit);
 	free(draft->functions.items);
-	free(draft->moved_ends);
+	free(draft->silencers.items);
 	free(draft->captures.items);
 }
 
@@ -38,6 +38,12 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 	function->result_parts = (uint8_t)spec->result_parts;
 	for (size_t i = first; i < draft->captures.count; i++)
 		function->capture_words += (uint16_t)capture_max_words(&draft->captures.items[i]);
+}
+
+void draft_assign_patches(struct draft *draft, size_t first_patch, size_t function)
+{
+	for (size_t i = first_patch; i < draft->edit.patches.count; i++)
+		draft->edit.patches.items[i].function = (uint32_t)function + 1;
 }
 
 static int by_patch_offset(const void *left, const void *right)
@@ -123,6 +129,7 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.captures = PUT_TABLE(out, &draft->captures);
 	plan.sites = PUT_TABLE(out, &edit->sites);
 	plan.patches = PUT_TABLE(out, &edit->patches);
+	plan.silencers = PUT_TABLE(out, &draft->silencers);
 	plan.origins = PUT_TABLE(out, &edit->origins);
 	plan.fixups = PUT_TABLE(out, &edit->fixups);
 	plan.annex = put_table(out, edit->annex.data, edit->annex.size, 1);

@@ -13,7 +13,7 @@ struct draft {
 	/* First the module's own functions, in the order of its symbol table; then its imports. */
 	ARRAY(struct plan_function) functions;
 	size_t local_count;
-	uint32_t *moved_ends; /* for each of its own: the code before this offset has been moved */
+	ARRAY(struct plan_patch) silencers;
 	capture_list captures;
 	bool traces_library_calls;
 	bool failed; /* memory ran out */
@@ -21,6 +21,9 @@ struct draft {
 
 /* Gives it the id, rule and captures of a function in the trace. */
 void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id);
+
+/* The patches from this position on hook the function with that index. */
+void draft_assign_patches(struct draft *draft, size_t first_patch, size_t function);
 
 /* Replaces the contents of `out` with the finished plan. */
 bool draft_serialize(struct draft *draft, struct buffer *out);

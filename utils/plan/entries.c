@@ -178,6 +178,8 @@ static void patch_system_calls(struct job *job)
 
 static void patch_landmarks(struct job *job)
 {
+	bool takes_compiled_hooks = !job->draft->planner->settings.ignores_compiled_hooks;
+
 	FOR_EACH(landmark, &job->file->landmarks) {
 		const struct extent *function = code_map_function_at(
 			&job->map, module_offset(job->file, landmark->address));
@@ -187,9 +189,9 @@ static void patch_landmarks(struct job *job)
 			continue;
 		if (landmark->kind == LANDMARK_SYSCALL)
 			patch_syscall_function(&job->patcher, function);
-		else if (landmark->kind == LANDMARK_GMON)
+		else if (landmark->kind == LANDMARK_GMON && takes_compiled_hooks)
 			patch_return(&job->draft->edit, &job->map.code, entry);
-		else if (landmark->kind == LANDMARK_HOOK &&
+		else if (landmark->kind == LANDMARK_HOOK && takes_compiled_hooks &&
 		         islands_room_of(&job->patcher.islands, function) >= entry + LONG_JUMP)
 			patch_jump_to_hook(&job->draft->edit, &job->map.code, entry,
 			                   landmark->value);
@@ -237,11 +239,18 @@ static enum patch_result patch_one(struct job *job, const struct extent *functio
 	uint64_t pad = unwind ? first_landing_pad(job->file->elf, unwind) : 0;
 	struct patch_request request = { function, (uint32_t)index,
 		                         pad ? module_offset(job->file, pad) : 0, frees_island };
+	const struct edit *edit = &job->draft->edit, before = *edit;
+	struct plan_function *planned = plan_function_of(job, function);
 	uint32_t moved_end;
 	enum patch_result result = patch_function(&job->patcher, &request, &moved_end);
 
-	if (result == PATCH_DONE)
-		job->draft->moved_ends[index] = moved_end;
+	if (result != PATCH_DONE)
+		return result;
+	draft_assign_patches(job->draft, before.patches.count, index);
+	planned->head_start = skip_landing_mark(&job->map.code, function->start);
+	planned->head_end = moved_end;
+	planned->flags |= edit->origins.count == before.origins.count ? FUNCTION_HAS_SLED : 0;
+	planned->flags |= edit->sites.count > before.sites.count + 1 ? FUNCTION_HOLDS_CALL : 0;
 	return result;
 }
 

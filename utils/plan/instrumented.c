@@ -95,6 +95,8 @@ static void search_function(struct search *search, const struct symbol *function
 		if (hook != HOOK_COUNT && hook != HOOK_CYG_EXIT) {
 			mark(choice, function,
 			     (struct code){ code.bytes, code.start, reference.at }, hook);
+			choice->hook_call =
+				reference.kind != REFERENCE_SLOT_LOAD ? reference.at : 0;
 			return;
 		}
 	}

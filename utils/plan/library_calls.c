@@ -96,8 +96,9 @@ void draft_library_calls(struct draft *draft, const struct code *code)
 
 		const struct symbol *host =
 			symbol_at(functions, file->elf->lowest_address + reference.at);
-		if (host && draft->moved_ends &&
-		    reference.at < draft->moved_ends[host - functions->items])
+		size_t first_patch = draft->edit.patches.count;
+		if (host && draft->local_count &&
+		    reference.at < draft->functions.items[host - functions->items].head_end)
 			continue;
 		if (reference.kind != REFERENCE_SLOT_LOAD) {
 			patch_library_call(&draft->edit, code, reference.at, function - 1);
@@ -109,5 +110,6 @@ void draft_library_calls(struct draft *draft, const struct code *code)
 			                           reference.at))
 				patch_library_load(&draft->edit, code, reference.at, function - 1);
 		}
+		draft_assign_patches(draft, first_patch, function - 1);
 	}
 }

@@ -87,6 +87,15 @@ static const struct landmark *find_landmark(const struct module_file *file, enum
 	return NULL;
 }
 
+static void draft_silencer(struct draft *draft, size_t index, uint32_t call)
+{
+	const struct elf_file *elf = draft->module->file->elf;
+	struct plan_patch patch = { .offset = call, .function = (uint32_t)index + 1 };
+
+	describe_silencer(&patch, elf_file_bytes_at(elf, elf->lowest_address + call).next);
+	draft->failed |= !ARRAY_PUSH(&draft->silencers, patch);
+}
+
 static void draft_own_function(struct draft *draft, size_t index)
 {
 	const struct module *module = draft->module;
@@ -107,6 +116,9 @@ static void draft_own_function(struct draft *draft, size_t index)
 	function->flags |= FUNCTION_HOOKED;
 	function->slot = choice->slot;
 	function->slot_offset = choice->slot_offset;
+	draft->planner->functions.items[id].is_hooked_by_name = choice->hooking == HOOKING_BY_NAME;
+	if (choice->hooking == HOOKING_COMPILED && choice->hook_call)
+		draft_silencer(draft, index, choice->hook_call);
 	if (choice->hooking != HOOKING_BY_NAME &&
 	    ((function->rule.actions & ACTION_RECOVER) ||
 	     reads_own_return_address(module->file, symbol))) {
@@ -153,8 +165,7 @@ static void draft_own_functions(struct draft *draft)
 	                                             ? module_symbols(module->file, false)
 	                                             : module_landmark_symbols(module->file);
 	size_t count = symbols ? symbols->functions.count : 0;
-	draft->moved_ends = calloc(count + 1, sizeof(*draft->moved_ends));
-	draft->failed |= !symbols || !draft->moved_ends || !ARRAY_EXTEND(&draft->functions, count);
+	draft->failed |= !symbols || !ARRAY_EXTEND(&draft->functions, count);
 	if (draft->failed)
 		return;
 	if (module->has_hooks)

@@ -18,13 +18,16 @@ struct plan_settings {
 	bool is_forced; /* trace the library calls even of a program with nothing else to hook */
 	bool records_sources;
 	bool leaves_returns_alone;
+	bool ignores_compiled_hooks; /* in a running program they are bound to libc already */
 };
 
 /* What the recorder needs to know of a function in the trace. */
 struct traced_function {
 	struct rule rule;
 	const struct call_spec *spec; /* or NULL */
-	uint8_t leading_registers;    /* see leading_registers_of() */
+	bool is_hooked_by_name;
+	bool is_dropped;           /* by --budget */
+	uint8_t leading_registers; /* see leading_registers_of() */
 	struct plain_integers plain_arguments, plain_result;
 };
 
@@ -41,6 +44,7 @@ struct choice {
 	bool is_recorded;
 	uint8_t slot;
 	uint32_t slot_offset;
+	uint32_t hook_call;  /* where the compiler has put it, if that is known */
 	const char *refusal; /* why it was selected and yet is not hooked */
 };
 

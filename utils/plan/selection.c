@@ -82,7 +82,7 @@ bool select_functions(struct planner *planner, struct module *module)
 	const struct symbol_table *symbols = module_symbols(file, true);
 	if (!symbols ||
 	    !(module->choices = calloc(symbols->functions.count + 1, sizeof(*module->choices))) ||
-	    !find_instrumented(module))
+	    (!planner->settings.ignores_compiled_hooks && !find_instrumented(module)))
 		return false;
 	if (is_patched || filter_has_option(filter, 'U'))
 		choose_patches(planner, module);

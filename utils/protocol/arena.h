@@ -54,6 +54,29 @@ enum switch_action {
 	SWITCH_FINISH,
 };
 
+enum tracing_state {
+	TRACING_ON,
+	TRACING_OFF,
+	TRACING_UNHOOKED, /* off, and the recorder has taken hooks out */
+	TRACING_WANTED,   /* a thread waits until they are back, and it is on */
+};
+
+/* Once the rules have changed in mid-run, the runtime cannot know what an open call passes on. */
+enum steering {
+	NOT_STEERED,
+	STEERED_PLAINLY,  /* it sends every call */
+	STEERED_BY_RULES, /* the same, but it looks at conditions and triggers first */
+};
+
+enum {
+	HOOK_COST_CALLS = 32
+};
+
+/* The ticks that so many calls add to their own times, and besides to their caller's. */
+struct hook_cost {
+	uint32_t inside, outside;
+};
+
 struct arena_settings {
 	uint32_t ring_count;
 	uint32_t ring_size;
@@ -63,6 +86,7 @@ struct arena_settings {
 	uint32_t leave_returns_alone;
 	uint32_t max_string;
 	uint32_t filters_on_entry;
+	uint32_t never_waits;                   /* a full ring drops events instead */
 	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum switch_action */
 };
 
@@ -73,7 +97,9 @@ struct arena {
 	struct arena_settings settings;
 	struct scope root;     /* it changes when a -F first matches a function */
 	uint64_t finish_ticks; /* when the program asked for the recording to end, or 0 */
-	uint32_t is_off;
+	uint32_t is_off;       /* futex: an enum tracing_state */
+	uint32_t steering;
+	struct hook_cost hook_cost;
 	_Alignas(128) uint32_t doorbell;
 	uint32_t claims;      /* grows whenever a ring becomes ready */
 	uint32_t wants_sweep; /* futex: a thread found no free ring and waits for a sweep */
@@ -92,6 +118,7 @@ struct ring_owner {
 	uint32_t foreign_ids;           /* pid and tid belong to another PID namespace */
 	uint64_t stack_low, stack_high;
 	uint64_t ticks;
+	uint64_t resident; /* the address of the runtime's struct resident */
 	char name[16];
 };
 
@@ -122,6 +149,7 @@ struct mailbox {
 /* Positions count bytes and never wrap. The events follow at RING_HEADER_SIZE. */
 struct ring {
 	_Alignas(128) uint64_t head;
+	uint64_t dropped_count, dropped_sp; /* since the last event: how many, and the highest */
 	_Alignas(128) uint64_t tail;
 	uint32_t waiting; /* futex: the thread sleeps until there is room */
 	_Alignas(128) struct ring_owner owner;

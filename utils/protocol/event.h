@@ -49,6 +49,8 @@ enum ring_note {
 	NOTE_WAITED,      /* the thread waited for the recorder since the tick in `sp` */
 	NOTE_FORK,        /* a child that will inherit the open calls; `sp` is its token */
 	NOTE_FORK_FAILED, /* the token in `sp` has no child */
+	NOTE_DROPPED_COUNT, /* the ring had no room for so many events */
+	NOTE_DROPPED_SP,    /* of those, the highest stack pointer */
 };
 
 /*

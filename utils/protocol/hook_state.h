@@ -25,8 +25,9 @@
 #define MODE_IGNORED 8
 #define MODE_SCOPED                                                                                \
 	9 /* the function has no rule of its own, so it is ignored while the thread is muted */
-#define MODE_STALE 10 /* its module was unloaded */
+#define MODE_STALE 10 /* its module was unloaded, or its plan has changed */
 
+#define MAX_SHORTCUTS (1 << 19)
 #define MAX_STUBS (1 << 18)
 #define STUB_SIZE 16 /* of its code and of its data alike */
 #define RESULT_HOOK_SIZE 16

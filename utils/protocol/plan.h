@@ -51,6 +51,9 @@ enum function_flag {
 	FUNCTION_HOOKED = 1 << 0,       /* its calls are recorded */
 	FUNCTION_FRAGMENT = 1 << 1,     /* a .cold part: code of a call that began elsewhere */
 	FUNCTION_KEEPS_RETURN = 1 << 2, /* its return address must stay real */
+	FUNCTION_HAS_SLED = 1 << 3,     /* its head is no-ops, and has no copy */
+	FUNCTION_HOLDS_CALL = 1 << 4,   /* the copy of its head has a traced library call */
+	FUNCTION_SUSPENDED = 1 << 5,    /* set in mid-run: its calls are not recorded just now */
 };
 
 struct plan_function {
@@ -65,9 +68,10 @@ struct plan_function {
 	uint8_t result_parts;
 	uint8_t slot;
 	uint32_t slot_offset;
-	uint8_t leading_registers; /* not 0 if the captures are just the first so many integer
-	                              registers */
-	uint32_t entry_site;       /* filled in by the runtime: see cyg.c */
+	uint8_t leading_registers;     /* not 0 if the captures are just the first so many integer
+	                                  registers */
+	uint32_t head_start, head_end; /* the code that a patch replaces, or 0 */
+	uint32_t entry_site;           /* filled in by the runtime: see cyg.c */
 	struct rule rule;
 };
 
@@ -99,6 +103,7 @@ enum {
 
 struct plan_patch {
 	uint32_t offset;
+	uint32_t function; /* the index, plus 1, of the one that it hooks; else 0 */
 	uint8_t size;
 	uint8_t segment, protection; /* of the segment that it is in */
 	uint8_t fixup_at;            /* where a distance to the annex is in `bytes`, or 0 */
@@ -127,6 +132,7 @@ struct plan {
 	struct plan_table sites;     /* struct plan_site, sorted */
 	struct plan_table captures;  /* struct capture */
 	struct plan_table patches;   /* struct plan_patch, sorted */
+	struct plan_table silencers; /* struct plan_patch: these take the hooks of -pg out */
 	struct plan_table origins;   /* struct plan_origin, sorted */
 	struct plan_table annex;     /* bytes */
 	struct plan_table fixups;    /* uint32_t: where the annex holds a distance to the module */

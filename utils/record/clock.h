@@ -38,3 +38,8 @@ static inline uint64_t clock_time_of(const struct tick_clock *clock, uint64_t ti
 {
 	return clock_time_of_shifted(clock, ticks << 16);
 }
+
+static inline double clock_length_of(const struct tick_clock *clock, uint64_t ticks)
+{
+	return (double)ticks * (double)clock->rate / 0x1p48;
+}

@@ -29,6 +29,13 @@ static inline uint64_t time_at(const struct tick_clock *clock, const uint8_t *ev
 	return clock_time_of_shifted(clock, shifted_ticks);
 }
 
+void note_dropped_events(struct task *task, uint64_t count, uint64_t time)
+{
+	task->nest.time = MAX(task->nest.time, time);
+	write_lost(&task->nest.sink.writer, count, task->nest.time);
+	task->recorder->dropped_count += count;
+}
+
 static bool take_note(struct task *task, enum ring_note note, uint64_t value, uint64_t time)
 {
 	struct nest *nest = &task->nest;
@@ -40,6 +47,11 @@ static bool take_note(struct task *task, enum ring_note note, uint64_t value, ui
 		write_pause(&nest->sink.writer, start, time);
 		task->record.waited += time - start;
 		nest->time = time;
+	} else if (note == NOTE_DROPPED_SP) {
+		close_frames(nest, stack_position(nest->stack, value + 1).depth, CALL_UNFINISHED,
+		             nest->time);
+	} else if (note == NOTE_DROPPED_COUNT) {
+		note_dropped_events(task, value, time);
 	} else if (note == NOTE_FORK) {
 		snapshot_for_fork(task, (uint32_t)value);
 	} else if (note == NOTE_FORK_FAILED) {

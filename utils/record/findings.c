@@ -50,6 +50,11 @@ static void warn_of_losses(struct recorder *recorder)
 		if (recorder->arena.header->losses[loss])
 			recorder_warn(recorder, "%" PRIu64 " %s",
 			              recorder->arena.header->losses[loss], effects[loss]);
+	if (recorder->dropped_count)
+		recorder_warn(recorder,
+		              "%" PRIu64 " events were dropped so that the program need not wait; "
+		              "replay shows the gaps. Raise -b, or hook less",
+		              recorder->dropped_count);
 	if (recorder->is_scribbled)
 		recorder_warn(recorder, "events are missing: the program has overwritten the "
 		                        "tracer's buffers, which points to a memory bug in it");
@@ -88,6 +93,22 @@ static void tell_of_unmatched(struct recorder *recorder, const struct trigger *t
 	recorder->settings->tell(buffer_text(&text));
 }
 
+static void write_hook_cost(struct recorder *recorder)
+{
+	struct hook_cost cost = recorder->arena.header->hook_cost;
+	char inside[32], outside[32];
+
+	snprintf(inside, sizeof(inside), "%.1f ns",
+	         clock_length_of(&recorder->clock, cost.inside) / HOOK_COST_CALLS);
+	snprintf(outside, sizeof(outside), "%.1f ns",
+	         clock_length_of(&recorder->clock, cost.outside) / HOOK_COST_CALLS);
+	if (cost.outside && !recorder->is_scribbled)
+		write_info(recorder->trace,
+		           (const char *[]){ "hook cost inside", inside, "hook cost outside",
+		                             outside },
+		           2);
+}
+
 void report_findings(struct recorder *recorder)
 {
 	const struct record_settings *settings = recorder->settings;
@@ -108,6 +129,7 @@ void report_findings(struct recorder *recorder)
 		bool are_all_estimated =
 			settings->plan.leaves_returns_alone || planner->lacks_unwind_rules;
 
+		write_hook_cost(recorder);
 		write_info(recorder->trace,
 		           (const char *[]){
 				   "estimated ends",

@@ -311,6 +311,7 @@ static int open_arena(struct recorder *recorder)
 		.vdso_clock_offset = recorder->clock.uses_cycle_counter ? 0 : vdso_clock_offset(),
 		.leave_returns_alone = settings->plan.leaves_returns_alone,
 		.max_string = settings->max_string,
+		.never_waits = settings->store.flight_size != 0,
 		.filters_on_entry =
 			(filter->actions & ACTIONS_ON_OTHERS & ~(ACTION_TIME | ACTION_SNAPSHOT)) ||
 			filter->starts_off || filter->root.levels_left != UNLIMITED_DEPTH,

@@ -82,7 +82,8 @@ struct recorder {
 	size_t tasks_at_sweep;
 	uint32_t last_task_id, last_stack_id;
 	uint64_t next_sweep;
-	bool wants_snapshot; /* set by the snapshot action and by tracery.h */
+	uint64_t dropped_count; /* of events, under --flight */
+	bool wants_snapshot;    /* set by the snapshot action and by tracery.h */
 	bool is_filtered, is_scribbled, is_out_of_memory;
 
 	ARRAY(const char *) warnings;
@@ -106,6 +107,7 @@ void drop_fork_snapshot(struct recorder *recorder, uint32_t token);
 
 /* drain.c: takes in the events that are in the ring now, up to a time. */
 void drain_task(struct task *task, uint64_t until);
+void note_dropped_events(struct task *task, uint64_t count, uint64_t time);
 
 /* findings.c: what is known only at the end. */
 void report_findings(struct recorder *recorder);

@@ -1,0 +1,39 @@
+/*
+ * Joining a recording in the middle of a run. The recorder borrows one thread to call this, and
+ * changes the code itself once all threads are stopped.
+ */
+#include "calibrate.h"
+#include "hooks.h"
+#include "modules.h"
+#include "returns.h"
+#include "thread.h"
+
+static bool join(const struct attach_request *request)
+{
+	modules_leave(request->is_left_alone);
+	if (request->is_left_alone)
+		session_release();
+	if (!request->loader && !session.is_injected)
+		threads_start_in_control_block();
+	session.is_injected = !request->loader;
+	threads_forget_process();
+	return session_join_descriptor(request->arena, request->seal, request->vdso);
+}
+
+EXPORTED int tracery_attach(void *unused, size_t unused_size, const struct attach_request *request);
+
+int tracery_attach(void *unused, size_t unused_size, const struct attach_request *request)
+{
+	const struct r_debug *loader = (const struct r_debug *)request->loader;
+
+	(void)unused;
+	(void)unused_size;
+	if (loader && loader->r_state != RT_CONSISTENT)
+		return ATTACH_LOADER_IS_BUSY;
+	if (resident.header.seal != request->seal && !join(request))
+		return ATTACH_FAILED;
+	modules_start_running(loader, request->program_bias);
+	returns_review();
+	measure_hook_cost();
+	return ATTACH_DONE;
+}

@@ -1,0 +1,75 @@
+/* An empty function is called through the real hooks, which meanwhile write to a ring of ours. */
+#include "calibrate.h"
+
+#include "hooks.h"
+#include "sites.h"
+#include "thread.h"
+
+enum {
+	ROUNDS = 8,
+	SCRATCH_SIZE = RING_HEADER_SIZE + MIN_RING_SIZE
+};
+
+static uint64_t ticks_of(const struct ring_event *event)
+{
+	return (uint64_t)event->ticks_high << 16 | event->sp_and_ticks >> 48;
+}
+
+static struct hook_cost run_round(struct ring *scratch)
+{
+	const struct ring_event *events = (const void *)((char *)scratch + RING_HEADER_SIZE);
+	uint64_t inside = 0, outside = 0;
+
+	scratch->head = 0;
+	for (int call = 0; call <= HOOK_COST_CALLS; call++)
+		hooked_nothing();
+	for (const struct ring_event *entry = events; entry < events + 2L * HOOK_COST_CALLS;
+	     entry += 2) {
+		inside += (ticks_of(entry + 1) - ticks_of(entry)) & LOW_48_BITS;
+		outside += (ticks_of(entry + 2) - ticks_of(entry + 1)) & LOW_48_BITS;
+	}
+	return (struct hook_cost){ (uint32_t)inside, (uint32_t)outside };
+}
+
+static struct hook_cost cheapest_round(struct ring *scratch)
+{
+	struct hook_cost best = run_round(scratch);
+
+	for (int round = 1; round < ROUNDS; round++) {
+		struct hook_cost cost = run_round(scratch);
+
+		if (cost.inside + cost.outside < best.inside + best.outside)
+			best = cost;
+	}
+	return best;
+}
+
+void measure_hook_cost(void)
+{
+	static struct plan_function nothing = { .id = 1 };
+
+	if (!session.active || session.arena->hook_cost.outside)
+		return;
+
+	uint64_t mask = block_signals();
+	struct producer *producer = current_producer();
+	struct ring *scratch = producer ? map_memory(SCRATCH_SIZE) : NULL;
+	if (scratch) {
+		const struct producer real = *producer;
+		const uint32_t filters = session.settings.filters_on_entry;
+
+		site_remember(&(struct site){ .address = (uintptr_t)hooked_nothing_site,
+		                              .function = &nothing });
+		scratch->owner.tid = real.tid;
+		producer->ring = scratch;
+		producer->mask = producer->limit = MIN_RING_SIZE - 1;
+		/* A static program will have the quick path once its libc has started. */
+		producer->key = session.is_injected ? ~real.process : real.key;
+		session.settings.filters_on_entry = false;
+		session.arena->hook_cost = cheapest_round(scratch);
+		session.settings.filters_on_entry = filters;
+		*producer = real;
+		unmap_memory(scratch, SCRATCH_SIZE);
+	}
+	restore_signals(mask);
+}

@@ -1,0 +1,56 @@
+/*
+ * What the runtime tells of itself in the program's memory, for a recorder that has stopped the
+ * program's threads. It outlives a recording, so the next one can clean up after it.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define RESIDENT_SYMBOL "tracery_resident"
+#define ATTACH_SYMBOL "tracery_attach"
+
+enum {
+	MAX_MODULES = 16384
+};
+
+/* All zero until the runtime has finished with the module. */
+struct resident_module {
+	uintptr_t start;
+	uintptr_t annex, annex_end;
+	uintptr_t plan, plan_size;
+};
+
+struct resident_header {
+	uint64_t seal; /* of the arena that it has joined last */
+	uintptr_t code_start, code_end;
+	uintptr_t is_active, process_token;  /* the addresses of a bool and a uint32_t */
+	uintptr_t shortcuts, shortcut_count; /* of the records, and of a uint32_t */
+	uint64_t list_digest;                /* of the loader's list, as it last saw it */
+	uint64_t module_count;
+};
+
+struct resident {
+	struct resident_header header;
+	struct resident_module modules[MAX_MODULES];
+};
+
+static inline uint64_t add_to_digest(uint64_t digest, uintptr_t dynamic_section)
+{
+	return (digest ^ dynamic_section) * 0x100000001b3;
+}
+
+/* The last argument of ATTACH_SYMBOL, which is a callback for dl_iterate_phdr(). */
+struct attach_request {
+	uint64_t seal;
+	int32_t arena;          /* a descriptor */
+	uint32_t is_left_alone; /* no thread is still in the runtime, so its old memory may go */
+	uintptr_t loader;       /* its struct r_debug, or 0 in a static program */
+	uintptr_t program_bias;
+	uintptr_t vdso;
+};
+
+enum attach_result {
+	ATTACH_DONE = 1,
+	ATTACH_LOADER_IS_BUSY,
+	ATTACH_FAILED,
+};
