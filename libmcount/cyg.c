@@ -77,6 +77,12 @@ resolve_entry_site(uintptr_t address, uintptr_t function, struct site *fresh)
 	return site_remember(fresh);
 }
 
+/* Where the slot does not last, the unwind rules alone tell where it was. */
+static bool is_slot_of(const uintptr_t *slot, uintptr_t call_site)
+{
+	return !RETURN_SLOT_LASTS || *slot == call_site;
+}
+
 /*
  * Only the place of the return address shows, after a jump, that a new call is not inside the one
  * that was left. The unwind rules say where it is. Without them it is searched for, which may find
@@ -86,13 +92,13 @@ static const uintptr_t *find_slot(struct site *site, const uintptr_t *sp,
                                   const uintptr_t *frame_pointer, uintptr_t call_site)
 {
 	const struct plan_function *host = site->function;
-	uintptr_t known = site->slot_distance;
+	uintptr_t known = site->slot_distance, words = host->slot_offset / sizeof(*sp);
 
-	if (host->slot == SLOT_AT_FRAME_POINTER && frame_pointer[1] == call_site)
-		return frame_pointer + 1;
-	if (host->slot == SLOT_PUSHED && sp[host->slot_offset / sizeof(*sp)] == call_site)
-		return sp + host->slot_offset / sizeof(*sp);
-	if (known == SLOT_NOT_FOUND)
+	if (host->slot == SLOT_AT_FRAME_POINTER && is_slot_of(frame_pointer + 1 + words, call_site))
+		return frame_pointer + 1 + words;
+	if (host->slot == SLOT_PUSHED && is_slot_of(sp + words, call_site))
+		return sp + words;
+	if (!RETURN_SLOT_LASTS || known == SLOT_NOT_FOUND)
 		return sp;
 	if (sp[known] == call_site)
 		return sp + known;
@@ -153,18 +159,23 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_BY_NAME |
 	               (site->is_inlined || is_stub(call_site) ? TAG_SHARES_FRAME
 	                                                       : caller_kind(call_site));
+	bool is_by_frame_pointer =
+		!site->is_inlined && site->function->slot == SLOT_AT_FRAME_POINTER;
 	/* An inlined copy is told its host's call site. */
 	uintptr_t recorded_site =
 		(function->rule.actions & ACTION_CALLSITE) && !site->is_inlined ? call_site : 0;
-	if ((tag & TAG_CALLER_MASK) == CALLER_SIGNAL && *sp == call_site)
+	if ((tag & TAG_CALLER_MASK) == CALLER_SIGNAL &&
+	    (RETURN_SLOT_LASTS ? *sp == call_site : sp != frame))
 		note_interruption(sp);
 	else if (suits_assembly() && !recorded_site)
-		shortcut_add(&(struct shortcut){ *hook_slot,
-		                                 call_site,
-		                                 { address },
-		                                 { .distance = (uintptr_t)(sp - frame) },
-		                                 tag,
-		                                 site->is_inlined ? MODE_INLINED : MODE_PLAIN });
+		shortcut_add(&(struct shortcut){
+			*hook_slot,
+			call_site,
+			{ address },
+			{ .distance = distance_to_slot(
+				  sp, frame, is_by_frame_pointer ? frame_pointer : NULL) },
+			tag,
+			site->is_inlined ? MODE_INLINED : MODE_PLAIN });
 	if (filters_on_entry())
 		filter_entry(function, sp, tag, recorded_site);
 	else

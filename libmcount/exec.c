@@ -33,10 +33,24 @@ static size_t count_entries(char **environment)
 	return count;
 }
 
+/* qemu-user turns the environment round, so that our two entries come first. */
+static void move_ours_last(char **environment, size_t count)
+{
+	char *arena = environment[0], *preload = environment[1];
+
+	for (size_t i = 2; i < count; i++)
+		environment[i - 2] = environment[i];
+	environment[count - 2] = preload;
+	environment[count - 1] = arena;
+}
+
 char *hide_our_environment(char **environment)
 {
 	size_t count = count_entries(environment);
 
+	if (count >= 2 && starts_with(environment[0], ARENA_VARIABLE "=") &&
+	    starts_with(environment[1], PRELOAD))
+		move_ours_last(environment, count);
 	if (count < 2 || !starts_with(environment[count - 1], ARENA_VARIABLE "=") ||
 	    !starts_with(environment[count - 2], PRELOAD))
 		return NULL;
@@ -108,7 +122,7 @@ static void report_failure(void)
 
 bool exec_with_runtime(struct registers *regs, long *result)
 {
-	long number = (long)*syscall_accumulator(regs), arguments[5];
+	long number = (long)syscall_number(regs), arguments[5];
 	unsigned path_at = number == SYS_execveat, environment_at = path_at + 2;
 	struct thread *thread = this_thread();
 	struct conversation talk;

@@ -170,8 +170,9 @@ const struct module *module_at(uintptr_t address)
 		const struct module *module = &modules[i];
 		uintptr_t end = LOAD(module->end);
 
-		if (end && ((address >= module->start && address < end) ||
-		            (address >= (uintptr_t)module->annex && address < module->annex_end)))
+		if (end &&
+		    ((address >= module->start && address < end) ||
+		     (address < LOAD(module->annex_end) && address >= (uintptr_t)module->annex)))
 			return module;
 	}
 	return NULL;

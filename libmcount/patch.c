@@ -12,9 +12,10 @@ enum {
 static bool reaches(const struct module *module, uintptr_t annex, size_t size)
 {
 	uintptr_t low = annex < module->start ? annex : module->start;
-	uintptr_t high = annex + size > module->end ? annex + size : module->end;
 
-	return high - low < ANNEX_REACH;
+	return annex + size - low < ANNEX_REACH &&
+	       module->start + module->plan->code_end - low < ANNEX_REACH &&
+	       module->end - low < ANNEX_DATA_REACH;
 }
 
 static uint8_t *try_to_map(const struct module *module, uintptr_t hint, size_t size)
@@ -33,15 +34,15 @@ static uint8_t *try_to_map(const struct module *module, uintptr_t hint, size_t s
 /* Below the module if possible: above an executable is the heap, which needs room to grow. */
 static uint8_t *map_near(const struct module *module, size_t size)
 {
-	uintptr_t start = module->start & -(uintptr_t)PAGE;
+	uintptr_t start = module->start & -page_size;
 	uint8_t *annex = NULL;
 
 	for (uintptr_t gap = size;
 	     !annex && gap + LOWEST_MAPPABLE <= start && reaches(module, start - gap, size);
 	     gap += PLACEMENT_STEP)
 		annex = try_to_map(module, start - gap, size);
-	for (uintptr_t at = (start + ANNEX_REACH - size) & -(uintptr_t)PAGE;
-	     !annex && at > module->end; at -= PLACEMENT_STEP)
+	for (uintptr_t at = (start + ANNEX_REACH - size) & -page_size; !annex && at > module->end;
+	     at -= PLACEMENT_STEP)
 		annex = try_to_map(module, at, size);
 	return annex;
 }
@@ -59,6 +60,7 @@ static bool build_annex(struct module *module)
 	fill_hook_table((uintptr_t *)annex);
 	for (uint32_t i = 0; i < plan->fixups.count; i++)
 		apply_fixup(annex + fixups[i], (intptr_t)(module->start - (uintptr_t)annex));
+	synchronize_code(annex, plan->annex.count);
 	module->annex = annex;
 	STORE(module->annex_end, (uintptr_t)annex + size);
 	return SYSCALL(SYS_mprotect, annex, size, PROT_READ | PROT_EXEC) == 0;
@@ -80,7 +82,7 @@ static bool code_is_as_planned(const struct module *module)
 static bool patch_segment(const struct module *module, const struct plan_patch *patches,
                           uint32_t count)
 {
-	uintptr_t first = (module->start + patches[0].offset) & -(uintptr_t)PAGE;
+	uintptr_t first = (module->start + patches[0].offset) & -page_size;
 	size_t size = module->start + patches[count - 1].offset + patches[count - 1].size - first;
 
 	/* It stays executable throughout: a policy that forbids this then refuses before any harm.
@@ -94,6 +96,7 @@ static bool patch_segment(const struct module *module, const struct plan_patch *
 		if (patch->fixup_at)
 			apply_fixup(place + patch->fixup_at,
 			            (intptr_t)((uintptr_t)module->annex - module->start));
+		synchronize_code(place, patch->size);
 	}
 	SYSCALL(SYS_mprotect, first, size, patches[0].protection);
 	return true;

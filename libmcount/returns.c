@@ -57,11 +57,14 @@ static uint32_t classify_caller(uintptr_t address)
 /* The plain exit hook reads the cycle counter itself, so another clock needs a hook in C. */
 static uintptr_t exit_hook_for(unsigned result_parts)
 {
+	bool suits_assembly = session.settings.use_cycle_counter &&
+	                      (RETURN_SLOT_LASTS || !session.settings.filters_on_entry);
+
 	if (result_parts == SILENT)
 		return (uintptr_t)silent_exit_hook;
-	if (!result_parts && session.settings.use_cycle_counter)
+	if (!result_parts && suits_assembly)
 		return (uintptr_t)exit_hook;
-	if (result_parts == RESULT_INTEGER && session.settings.use_cycle_counter)
+	if (result_parts == RESULT_INTEGER && suits_assembly)
 		return (uintptr_t)integer_exit_hook;
 	return (uintptr_t)result_hooks + (uintptr_t)result_parts * RESULT_HOOK_SIZE;
 }

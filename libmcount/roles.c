@@ -91,10 +91,10 @@ static void note_landing(struct registers *regs, context_getter get_cfa)
 
 	void *context = (void *)*argument_register(regs, 0);
 	uintptr_t *sp = (uintptr_t *)get_cfa(context);
-	/* libgcc reports the CFA of the frame below, and a stub's is one word up. */
+	/* libgcc reports the CFA of the frame below. */
 	if (returns_unwinder() == UNWINDER_NONGNU)
 		protect_stub(context, sp - 1);
-	else if (is_stub(sp[-2]) && !is_stub(sp[-1]))
+	else if (IS_STUBS_CFA(sp))
 		sp--;
 	scopes_unwind((uintptr_t)sp);
 	emit_note(*argument_register(regs, 2) ? NOTE_CATCH : NOTE_CLEANUP, (uintptr_t)sp);

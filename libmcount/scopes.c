@@ -12,7 +12,7 @@ enum {
 
 /*
  * No exit has to remove it: it is dead once its return address is no longer in its slot. So a jump
- * cannot strand it.
+ * cannot strand it. On a CPU where slots do not last, exits and jumps remove it.
  */
 struct open_scope {
 	const uintptr_t *slot;
@@ -99,7 +99,7 @@ static __attribute__((noinline)) void find_memory(struct thread *thread)
 
 static bool is_alive(const struct open_scope *open)
 {
-	return !open->return_address || *open->slot == open->return_address ||
+	return !RETURN_SLOT_LASTS || !open->return_address || *open->slot == open->return_address ||
 	       (is_stub(open->return_address) && is_stub(*open->slot));
 }
 
@@ -143,7 +143,9 @@ static const struct scope *callers_scope(struct entry *entry)
 		return top ? &top->scope : &root;
 	if (top && top->scope.zone == ZONE_BLOCKED && is_alive(top) &&
 	    !(entry->tag & TAG_SHARES_FRAME) &&
-	    caller_kind(real_return_address(*entry->slot)) == CALLER_SIGNAL)
+	    (entry->tag & TAG_BY_NAME
+	             ? entry->tag & TAG_CALLER_MASK
+	             : caller_kind(real_return_address(*entry->slot))) == CALLER_SIGNAL)
 		entry->tag |= TAG_BLOCKED;
 	return NULL;
 }
@@ -164,8 +166,8 @@ static void mute_thread(struct thread *thread)
 	if (top && !top->return_address)
 		return;
 	thread->mute.low = thread->stack_low;
-	thread->mute.witness = top ? top->slot : &for_ever;
-	thread->mute.value = top ? top->return_address : for_ever;
+	thread->mute.witness = top && RETURN_SLOT_LASTS ? top->slot : &for_ever;
+	thread->mute.value = top && RETURN_SLOT_LASTS ? top->return_address : for_ever;
 	STORE(thread->mute.high, top ? (uintptr_t)top->slot : thread->stack_high);
 }
 
@@ -199,22 +201,28 @@ enum admission scopes_admit(struct entry *entry, struct registers *regs)
 	if (!entry->must_be_remembered && !(rule->actions & ACTIONS_ON_OTHERS) &&
 	    (caller->zone != ZONE_INSIDE || !caller->levels_left))
 		mute_thread(this_thread());
+
+	enum admission dropped =
+		!RETURN_SLOT_LASTS && entry->must_be_remembered ? DROP_WITH_CALLEES : DROP;
 	if (entry->scope.zone == ZONE_BLOCKED)
-		return caller->zone == ZONE_BLOCKED ? DROP : DROP_WITH_CALLEES;
-	return rule->actions & ACTIONS_ON_OTHERS ? SEND : DROP;
+		return caller->zone == ZONE_BLOCKED ? dropped : DROP_WITH_CALLEES;
+	return rule->actions & ACTIONS_ON_OTHERS ? SEND : dropped;
 }
 
 static void remember(const struct entry *entry, enum admission admission)
 {
 	struct thread *thread = this_thread();
 	bool is_inlined = (entry->tag & TAG_BY_NAME) && (entry->tag & TAG_SHARES_FRAME);
+	bool is_unread = !RETURN_SLOT_LASTS && (entry->tag & TAG_BY_NAME);
 	uint32_t position = thread->scope_count;
 	volatile struct open_scope *open = &thread->scopes[position];
 
 	/* A signal handler may use the same position before the count is stored. */
 	do {
 		open->slot = entry->slot;
-		open->return_address = is_inlined ? 0 : *entry->slot;
+		open->return_address = is_inlined  ? 0
+		                       : is_unread ? (uintptr_t)entry->slot
+		                                   : *entry->slot;
 		open->scope = entry->scope;
 		open->tag = entry->tag;
 		open->was_sent = admission == SEND;
@@ -251,6 +259,19 @@ bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
 			break;
 	}
 	return true;
+}
+
+void scopes_leave(const uintptr_t *slot)
+{
+	struct thread *thread = this_thread();
+
+	for (uint32_t position = thread->guests ? 0 : thread->scope_count;
+	     position-- > 0 && thread->scopes[position].slot <= slot;) {
+		if (thread->scopes[position].slot == slot) {
+			STORE(thread->mute.high, 0);
+			STORE(thread->scope_count, position);
+		}
+	}
 }
 
 void scopes_unwind(uintptr_t sp)

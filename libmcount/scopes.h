@@ -9,7 +9,7 @@
 enum admission {
 	SEND,
 	DROP,
-	DROP_WITH_CALLEES,
+	DROP_WITH_CALLEES, /* or any other dropped call whose end must show */
 };
 
 struct entry {
@@ -36,3 +36,6 @@ bool scopes_leave_by_name(uint32_t tag, uintptr_t sp);
 
 /* A jump is about to leave all calls below `sp`. */
 void scopes_unwind(uintptr_t sp);
+
+/* For the exit hooks of a CPU whose return slots do not last. */
+void scopes_leave(const uintptr_t *slot);

@@ -56,7 +56,8 @@ static bool join_mapped(struct arena *arena, size_t size, uint64_t seal, uintptr
 	}
 	/* Rings are mapped as threads need them: a limit on address space counts unused pages too.
 	 */
-	unmap_memory((char *)arena + ARENA_HEADER_SIZE, size - ARENA_HEADER_SIZE);
+	if (!is_emulated)
+		unmap_memory((char *)arena + ARENA_HEADER_SIZE, size - ARENA_HEADER_SIZE);
 	SYSCALL(SYS_madvise, arena, ARENA_HEADER_SIZE, MADV_DONTDUMP);
 
 	/* Threads still hold the tokens of an earlier recording. */
@@ -121,7 +122,10 @@ bool session_can_be_joined(void)
 
 bool recorder_is_alive(void)
 {
-	if (session.active && (LOAD(session.arena->recorder) & FUTEX_OWNER_DIED))
+	uint32_t recorder = session.active ? LOAD(session.arena->recorder) : FUTEX_OWNER_DIED;
+
+	if ((recorder & FUTEX_OWNER_DIED) ||
+	    (is_emulated && SYSCALL(SYS_kill, recorder, 0) == -ESRCH))
 		session.active = false;
 	return session.active;
 }
@@ -159,13 +163,15 @@ static void *map_arena_range(uint64_t offset, size_t size)
 {
 	char *foothold = NULL;
 
+	if (is_emulated)
+		return (char *)session.arena + offset;
 	for (;;) {
 		uint64_t hop = offset < LONGEST_HOP ? offset : LONGEST_HOP;
-		size_t keep = hop == offset ? size : PAGE;
+		size_t keep = hop == offset ? size : page_size;
 		long span = SYSCALL(SYS_mremap, foothold ? foothold : (char *)session.arena, 0,
 		                    hop + keep, MREMAP_MAYMOVE);
 
-		unmap_memory(foothold, PAGE);
+		unmap_memory(foothold, page_size);
 		if (is_error(span))
 			return NULL;
 		unmap_memory((void *)span, hop);

@@ -15,14 +15,13 @@ enum {
 /* Returns false if it is not a call that makes a task. */
 static bool decode_clone(struct registers *regs, struct clone_args *clone)
 {
-	switch (*syscall_accumulator(regs)) {
-#ifdef SYS_fork
-	case SYS_fork:
+	uint64_t flags;
+
+	if (clone_flags_of_fork(syscall_number(regs), &flags)) {
+		clone->flags = flags;
 		return true;
-	case SYS_vfork:
-		clone->flags = CLONE_VM | CLONE_VFORK;
-		return true;
-#endif
+	}
+	switch (syscall_number(regs)) {
 	case SYS_clone:
 		clone->flags = syscall_argument(regs, 0);
 		clone->tls = syscall_argument(regs, CLONE_TLS_ARGUMENT);
@@ -79,7 +78,7 @@ static void before_clone(const struct clone_args *clone)
 
 void hook_before_syscall(struct registers *regs)
 {
-	uint64_t number = *syscall_accumulator(regs);
+	uint64_t number = syscall_number(regs);
 	struct clone_args clone = { 0 };
 	long result = 0;
 
@@ -88,7 +87,7 @@ void hook_before_syscall(struct registers *regs)
 		return;
 	if (number == SYS_execve || number == SYS_execveat) {
 		if (recorder_is_alive() && exec_with_runtime(regs, &result)) {
-			*syscall_accumulator(regs) = (uint64_t)result;
+			*syscall_result_register(regs) = (uint64_t)result;
 			set_syscall_verdict(regs, SYSCALL_DONE);
 		}
 	} else if (decode_clone(regs, &clone)) {
@@ -116,7 +115,7 @@ static void after_clone_in_parent(struct thread *thread, long child)
 
 void hook_after_syscall(struct registers *regs)
 {
-	long result = (long)*syscall_accumulator(regs);
+	long result = (long)*syscall_result_register(regs);
 	uint64_t mask = block_signals();
 
 	if (result == 0)

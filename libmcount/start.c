@@ -1,4 +1,5 @@
 /* Start-up. The library is linked with -z initfirst, so this runs before any other constructor. */
+#include <linux/fcntl.h>
 #include <sys/resource.h>
 
 #include "calibrate.h"
@@ -15,6 +16,9 @@ extern struct r_debug loaders_debug __asm__("_r_debug") FROM_LOADER;
 extern const ptrdiff_t __rseq_offset FROM_LOADER;
 extern const unsigned __rseq_size FROM_LOADER;
 
+/* For a late start, when the environment no longer leads to the auxiliary vector. */
+extern unsigned long getauxval(unsigned long type) FROM_LOADER;
+
 static __thread struct thread own_thread __attribute__((tls_model("initial-exec")));
 
 static uintptr_t auxiliary_value(char **environment, uintptr_t type)
@@ -25,6 +29,31 @@ static uintptr_t auxiliary_value(char **environment, uintptr_t type)
 		if (entry->a_type == type)
 			return entry->a_un.a_val;
 	return 0;
+}
+
+static void meet(uint64_t capabilities, uintptr_t random_bytes, size_t size_of_page)
+{
+	adapt_to_cpu(capabilities, (const void *)random_bytes);
+	system_start(size_of_page);
+}
+
+static void meet_machine(char **environment)
+{
+	meet(auxiliary_value(environment, AT_HWCAP), auxiliary_value(environment, AT_RANDOM),
+	     auxiliary_value(environment, AT_PAGESZ));
+}
+
+/* "" if the recorder can ask the kernel, which under an emulator knows only of that. */
+static const char *program_path(char **argv, char **environment)
+{
+	static char path[PAGE];
+
+	/* The kernel loads no interpreter when the loader is run by hand, as "ld.so ./prog". */
+	if (!auxiliary_value(environment, AT_BASE))
+		return argv[0];
+	if (is_emulated)
+		SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof(path) - 1);
+	return path;
 }
 
 static bool begin(char *variable, char **argv, char **environment)
@@ -62,11 +91,23 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 
 	(void)argc;
 	/* The recorder may also load this into a program that has long been running. */
+	if (variable)
+		meet_machine(environment);
+	else if (getauxval)
+		meet(getauxval(AT_HWCAP), getauxval(AT_RANDOM), getauxval(AT_PAGESZ));
 	threads_start((char *)&own_thread - thread_pointer(), has_rseq ? &__rseq_offset : NULL);
-	/* The kernel loads no interpreter when the loader is run by hand, as "ld.so ./prog". */
 	if (variable && begin(variable, argv, environment))
-		modules_start(find_loader_state(),
-		              auxiliary_value(environment, AT_BASE) ? "" : argv[0], 0);
+		modules_start(find_loader_state(), program_path(argv, environment), 0);
+}
+
+static Elf64_Phdr *find_thread_segment(char **environment)
+{
+	Elf64_Phdr *segments = (Elf64_Phdr *)auxiliary_value(environment, AT_PHDR);
+
+	for (uintptr_t i = 0; i < auxiliary_value(environment, AT_PHNUM); i++)
+		if (segments[i].p_type == PT_TLS)
+			return &segments[i];
+	return NULL;
 }
 
 void start_in_static_program(uintptr_t *initial_stack, char *variable)
@@ -75,7 +116,8 @@ void start_in_static_program(uintptr_t *initial_stack, char *variable)
 	const ElfW(Ehdr) *program = (const ElfW(Ehdr) *)auxiliary_value(environment, AT_PHDR) - 1;
 
 	session.is_injected = true;
-	threads_start_without_tls();
-	if (begin(variable, argv, environment))
+	meet_machine(environment);
+	if (threads_start_without_tls(find_thread_segment(environment)) &&
+	    begin(variable, argv, environment))
 		modules_start(NULL, "", auxiliary_value(environment, AT_ENTRY) - program->e_entry);
 }

@@ -10,6 +10,16 @@ enum {
 	BLOCKED_STACK_NEED = 1024
 };
 
+size_t page_size = PAGE;
+bool is_emulated;
+
+void system_start(size_t size_of_page)
+{
+	page_size = size_of_page;
+	/* Linux has this call, and refuses these arguments. */
+	is_emulated = SYSCALL(SYS_set_robust_list, 0, 0) == -ENOSYS;
+}
+
 void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
 	size_t done = 0;
@@ -61,12 +71,31 @@ void unmap_memory(void *memory, size_t size)
 		SYSCALL(SYS_munmap, memory, size);
 }
 
+/* The mask is read before the nonsense that comes with it is refused. */
+static bool is_readable(uintptr_t page)
+{
+	return page && SYSCALL(SYS_rt_sigprocmask, -1, page, 0, sizeof(uint64_t)) != -EFAULT;
+}
+
+static size_t read_page_by_page(void *to, uintptr_t from, size_t size)
+{
+	size_t readable = 0;
+
+	while (readable < size && is_readable((from + readable) & -(uintptr_t)PAGE))
+		readable += PAGE - (from + readable) % PAGE;
+	readable = readable < size ? readable : size;
+	memcpy(to, (const void *)from, readable);
+	return readable;
+}
+
 size_t read_untrusted(void *to, uintptr_t from, size_t size)
 {
 	struct iovec local = { to, size };
 	struct iovec remote = { (void *)from, size };
 	long copied = SYSCALL(SYS_process_vm_readv, SYSCALL(SYS_gettid), &local, 1, &remote, 1, 0);
 
+	if (copied == -ENOSYS)
+		return read_page_by_page(to, from, size);
 	return copied < 0 ? 0 : (size_t)copied;
 }
 

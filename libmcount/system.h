@@ -9,8 +9,15 @@
 #include "cpu.h"
 
 enum {
-	PAGE = 4096
+	PAGE = 4096 /* the smallest that there is */
 };
+
+extern size_t page_size;
+
+/* An emulator such as qemu-user stands in for the kernel, and does less than that would. */
+extern bool is_emulated;
+
+void system_start(size_t size_of_page);
 
 #define SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                              \
 	raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
@@ -28,7 +35,7 @@ static inline bool is_error(long result)
 
 static inline size_t round_to_page(size_t size)
 {
-	return (size + PAGE - 1) & -(size_t)PAGE;
+	return (size + page_size - 1) & -page_size;
 }
 
 void *memcpy(void *restrict to, const void *restrict from, size_t size);

@@ -34,18 +34,38 @@ void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset)
 	rseq_pointer_offset =
 		has_rseq ? *rseq_offset + (intptr_t)offsetof(struct rseq, rseq_cs)
 			 : offset + (intptr_t)offsetof(struct thread, unused_rseq_pointer);
-	SYSCALL(SYS_madvise, &process_page, PAGE, MADV_WIPEONFORK);
+	SYSCALL(SYS_madvise, &process_page, sizeof(process_page), MADV_WIPEONFORK);
 }
 
-void threads_start_without_tls(void)
+/* The segment's header is read-only, and libc has yet to look at it. */
+static intptr_t make_room_in_threads(Elf64_Phdr *segment)
 {
-	static _Alignas(64) uintptr_t
-		first_control_block[(SPARE_TCB_OFFSET + SPARE_TCB_SIZE) / sizeof(uintptr_t)];
+	uintptr_t page = (uintptr_t)segment & -page_size;
 
-	_Static_assert(sizeof(struct thread) <= SPARE_TCB_SIZE,
-	               "a thread's state fits the spare room");
+	if (!ROOM_IS_IN_THREAD_SEGMENT)
+		return find_room_in_threads(segment);
+	if (!segment ||
+	    SYSCALL(SYS_mprotect, page, page_size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+		return 0;
+
+	intptr_t offset = find_room_in_threads(segment);
+	SYSCALL(SYS_mprotect, page, page_size, PROT_READ | PROT_EXEC);
+	return offset;
+}
+
+bool threads_start_without_tls(Elf64_Phdr *thread_segment)
+{
+	intptr_t offset = make_room_in_threads(thread_segment);
+	uintptr_t *first_control_block =
+		offset ? map_memory((size_t)offset + sizeof(struct thread)) : NULL;
+
+	_Static_assert(sizeof(struct thread) <= THREAD_ROOM, "a thread's state fits its room");
+	if (!first_control_block)
+		return false;
 	set_thread_pointer(first_control_block);
-	threads_start_in_control_block();
+	threads_start(offset, NULL);
+	rseq_searches_left = RSEQ_SEARCHES;
+	return true;
 }
 
 void threads_start_in_control_block(void)
@@ -220,6 +240,14 @@ static struct producer *add_guest(int tid)
 	return NULL;
 }
 
+/* An emulator does not wipe the page. A forked child then shows by its thread id. */
+static void notice_fork(const struct thread *thread)
+{
+	if (!thread->guests && thread->own.tid && thread->own.process == process_page.token &&
+	    thread->own.tid != SYSCALL(SYS_gettid))
+		process_page.token = process_page.out_of_rings = 0;
+}
+
 struct producer *current_producer(void)
 {
 	struct thread *thread = this_thread();
@@ -227,6 +255,8 @@ struct producer *current_producer(void)
 
 	if (!session.active)
 		return NULL;
+	if (is_emulated)
+		notice_fork(thread);
 	if (producer->process != process_token()) {
 		thread->guests = 0;
 	} else if (thread->guests) {

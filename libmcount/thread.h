@@ -23,7 +23,7 @@ struct thread {
 
 /* The kernel zeroes this page in any forked child, however it was forked. */
 struct process_page {
-	_Alignas(PAGE) uint32_t token;
+	_Alignas(LARGEST_PAGE) uint32_t token;
 	uint32_t out_of_rings;
 };
 
@@ -42,7 +42,7 @@ static inline struct thread *this_thread(void)
 void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset);
 
 /* A static program has no TLS for us, and has not yet set up its own. */
-void threads_start_without_tls(void);
+bool threads_start_without_tls(Elf64_Phdr *thread_segment);
 
 /* The same, where it has: each thread's state goes in spare bytes of its control block. */
 void threads_start_in_control_block(void);

@@ -3,7 +3,18 @@
 enum {
 	INTEGER_REGISTERS = 6,
 	VECTOR_REGISTERS = 8,
-	DWARF_XMM0 = 17
+	DWARF_XMM0 = 17,
+	WORD = 8
+};
+
+/* The class of each eight bytes of a value. Where fields share them, the larger class wins. */
+enum word_class {
+	CLASS_NONE,
+	CLASS_VECTOR_UPPER,
+	CLASS_VECTOR,
+	CLASS_INTEGER,
+	CLASS_LONG_DOUBLE,
+	CLASS_MEMORY,
 };
 
 static const struct {
@@ -12,6 +23,50 @@ static const struct {
 } integer_registers[INTEGER_REGISTERS] = {
 	{ "rdi", 5 }, { "rsi", 4 }, { "rdx", 1 }, { "rcx", 2 }, { "r8", 8 }, { "r9", 9 },
 };
+
+struct passing scalar_passing(uint64_t size, enum scalar_kind kind)
+{
+	struct passing passing = { size,
+		                   .alignment = kind == SCALAR_EXTENDED ? 2 * WORD : MAX(size, 1) };
+
+	for (size_t i = 0; i < MIN(size, LARGEST_IN_REGISTERS); i++)
+		passing.byte_classes[i] = kind == SCALAR_INTEGER    ? CLASS_INTEGER
+		                          : kind == SCALAR_EXTENDED ? CLASS_LONG_DOUBLE
+		                          : i < WORD                ? CLASS_VECTOR
+		                                                    : CLASS_VECTOR_UPPER;
+	return passing;
+}
+
+uint8_t merged_class(uint8_t left, uint8_t right)
+{
+	bool is_mixed = left && right && left != right;
+
+	return is_mixed && MAX(left, right) == CLASS_LONG_DOUBLE ? CLASS_MEMORY : MAX(left, right);
+}
+
+static void classes_of(const struct passing *passing, enum word_class classes[2])
+{
+	classes[0] = classes[1] =
+		passing->size > LARGEST_IN_REGISTERS || passing->has_misaligned_field ? CLASS_MEMORY
+										      : CLASS_NONE;
+	for (size_t i = 0; i < LARGEST_IN_REGISTERS; i++)
+		classes[i / WORD] = merged_class(classes[i / WORD], passing->byte_classes[i]);
+	if (classes[1] == CLASS_VECTOR_UPPER && classes[0] != CLASS_VECTOR)
+		classes[1] = CLASS_VECTOR;
+}
+
+bool is_passed_as_integers(const struct passing *passing)
+{
+	enum word_class classes[2];
+
+	classes_of(passing, classes);
+	return classes[0] == CLASS_INTEGER && classes[1] != CLASS_VECTOR;
+}
+
+bool is_passed_by_address(const struct passing *passing)
+{
+	return passing->is_by_reference;
+}
 
 static unsigned place_in_registers(struct argument_cursor *cursor, const enum word_class classes[2],
                                    size_t size, struct place *places)
@@ -33,10 +88,14 @@ static unsigned place_in_registers(struct argument_cursor *cursor, const enum wo
 	return count;
 }
 
-unsigned place_argument(struct argument_cursor *cursor, const enum word_class classes[2],
-                        size_t size, size_t alignment, struct place *places)
+unsigned place_argument(struct argument_cursor *cursor, const struct passing *passing,
+                        struct place *places)
 {
-	if (size <= LARGEST_IN_REGISTERS && MAX(classes[0], classes[1]) <= CLASS_INTEGER) {
+	size_t size = passing->size, alignment = passing->alignment;
+	enum word_class classes[2];
+
+	classes_of(passing, classes);
+	if (MAX(classes[0], classes[1]) <= CLASS_INTEGER) {
 		struct argument_cursor after = *cursor;
 		unsigned count = place_in_registers(&after, classes, size, places);
 
@@ -52,12 +111,17 @@ unsigned place_argument(struct argument_cursor *cursor, const enum word_class cl
 	return 1;
 }
 
-unsigned place_result(const enum word_class classes[2], size_t size, struct place *places)
+/* A place on the stack means the x87's. */
+unsigned place_result(const struct passing *passing, struct place *places)
 {
-	if (size > LARGEST_IN_REGISTERS || MAX(classes[0], classes[1]) == CLASS_MEMORY)
+	enum word_class classes[2];
+
+	classes_of(passing, classes);
+	if (MAX(classes[0], classes[1]) == CLASS_MEMORY)
 		return 0;
 	if (classes[0] != CLASS_LONG_DOUBLE)
-		return place_in_registers(&(struct argument_cursor){ 0 }, classes, size, places);
+		return place_in_registers(&(struct argument_cursor){ 0 }, classes, passing->size,
+		                          places);
 	places[0] = (struct place){ FROM_STACK, 0 };
 	return 1;
 }
@@ -93,4 +157,15 @@ bool place_of_dwarf_register(unsigned number, struct place *place)
 		return false;
 	*place = nth_argument(true, number - DWARF_XMM0);
 	return true;
+}
+
+unsigned place_in_named_registers(const char *const *names, unsigned count, size_t size,
+                                  struct place *places)
+{
+	for (unsigned i = 0; i < MAX_PLACES; i++)
+		place_of_register(names[MIN(i, count - 1)], &places[i]);
+	if (count > 1 || size != LARGEST_IN_REGISTERS || places->source != FROM_VECTOR_REGISTER)
+		return count;
+	places[1].index++;
+	return 2;
 }

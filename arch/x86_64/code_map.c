@@ -34,22 +34,6 @@ void code_map_free(struct code_map *map)
 	free(map->head_bits);
 }
 
-struct extent *code_map_function_at(const struct code_map *map, uint32_t address)
-{
-	for (size_t low = 0, high = map->functions.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		struct extent *function = &map->functions.items[middle];
-
-		if (address < function->start)
-			high = middle;
-		else if (address >= function->end)
-			low = middle + 1;
-		else
-			return function;
-	}
-	return NULL;
-}
-
 bool code_map_pin(struct code_map *map, uint64_t address)
 {
 	return !is_in_head(map, address) ||
@@ -200,4 +184,17 @@ bool code_map_branches_to(struct code_map *map, uint32_t target, instruction_lis
 		             branches))
 			return false;
 	return true;
+}
+
+bool code_map_is_branched_to(struct code_map *map, const struct extent *function)
+{
+	instruction_list branches = { 0 };
+	bool is_reached = false;
+
+	code_map_branches_to(map, function->start, &branches);
+	FOR_EACH(branch, &branches)
+		is_reached |= branch->flow == FLOW_BRANCH &&
+		              code_map_function_at(map, branch->address) != function;
+	free(branches.items);
+	return is_reached;
 }

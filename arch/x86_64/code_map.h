@@ -9,17 +9,10 @@ enum {
 	LONGEST_HEAD = 48
 };
 
-struct extent {
-	uint32_t start, end;
-	bool is_fragment;
-	bool is_called;        /* directly, by someone */
-	bool jumps_into_later; /* into the middle of a function at a higher address */
-};
-
 struct code_map {
 	struct code code; /* one executable segment */
 	struct disassembler *disassembler;
-	ARRAY(struct extent) functions; /* sorted */
+	extent_list functions;
 	ARRAY(struct reference) long_branches;
 	ARRAY(uint32_t) pins; /* addresses that tables or pointers lead to */
 	uint8_t *head_bits;
@@ -39,7 +32,11 @@ bool code_map_pin_table(struct code_map *map, uint32_t table, const uint8_t *byt
 void code_map_end(struct code_map *map);
 void code_map_free(struct code_map *map);
 
-struct extent *code_map_function_at(const struct code_map *map, uint32_t address);
+static inline struct extent *code_map_function_at(const struct code_map *map, uint32_t address)
+{
+	return extent_at(&map->functions, address);
+}
+
 bool code_map_is_pinned(const struct code_map *map, uint32_t address);
 
 /* The instruction around an address, found by decoding from the start of its function. */
@@ -48,3 +45,6 @@ bool code_map_instruction_at(struct code_map *map, uint32_t address,
 
 /* Appends the direct jumps, branches and calls to this address. False if there may be others. */
 bool code_map_branches_to(struct code_map *map, uint32_t target, instruction_list *branches);
+
+/* Whether a conditional branch of another function leads to its start. */
+bool code_map_is_branched_to(struct code_map *map, const struct extent *function);

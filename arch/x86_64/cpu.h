@@ -1,14 +1,19 @@
 /* What the runtime needs to know of x86-64. Freestanding. */
 #pragma once
 
+#include <elf.h>
+#include <linux/sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 
 #include "protocol/plan.h"
 
 enum {
-	INTEGER_ARGUMENT_REGISTERS = 6
+	INTEGER_ARGUMENT_REGISTERS = 6,
+	RESULT_VECTOR_WORDS = 4,
+	LARGEST_PAGE = 4096,
 };
 
 /* As the hooks save them. Changes are loaded back into the registers. */
@@ -20,6 +25,16 @@ struct registers {
 
 #define CYCLE_COUNTER_CLOCK_SOURCE "tsc"
 #define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
+
+/* Whether a return address stays in its slot for as long as the call is open. */
+#define RETURN_SLOT_LASTS true
+
+/* Comes first, with two entries of the auxiliary vector. */
+static inline void adapt_to_cpu(uint64_t capabilities, const void *random_bytes)
+{
+	(void)capabilities;
+	(void)random_bytes;
+}
 
 static inline uint64_t read_cycle_counter(void)
 {
@@ -50,8 +65,17 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
 /* glibc's thread control block has kept these bytes unused since 2.10. */
 enum {
 	SPARE_TCB_OFFSET = 0x80,
-	SPARE_TCB_SIZE = 512
+	THREAD_ROOM = 512
 };
+
+/* Where each thread of a static program has THREAD_ROOM bytes for us, from its thread pointer. */
+static inline intptr_t find_room_in_threads(Elf64_Phdr *thread_segment)
+{
+	(void)thread_segment;
+	return SPARE_TCB_OFFSET;
+}
+
+#define ROOM_IS_IN_THREAD_SEGMENT false
 
 static inline void set_thread_pointer(uintptr_t *control_block)
 {
@@ -75,6 +99,27 @@ static inline uint64_t *argument_register(struct registers *regs, unsigned index
 static inline uint64_t result_register(const struct registers *regs, unsigned index)
 {
 	return index == 0 ? regs->rax : regs->rdx;
+}
+
+/* Whether the address of such a result must be noted on entry, since no register has it on exit. */
+static inline bool forgets_result_address(unsigned result_parts)
+{
+	(void)result_parts;
+	return false;
+}
+
+static inline void note_result_address(const struct registers *regs, const uintptr_t *slot,
+                                       bool is_in_memory)
+{
+	(void)regs;
+	(void)slot;
+	(void)is_in_memory;
+}
+
+/* The pointer that a function returns, or the address of a result in memory. */
+static inline uintptr_t result_address(const struct registers *regs)
+{
+	return regs->rax;
 }
 
 uint64_t read_vector_word(unsigned index);
@@ -104,6 +149,14 @@ static inline uintptr_t *find_return_slot(struct registers *regs, enum hook kind
 	if (function->slot == SLOT_REALIGNED)
 		return *(uintptr_t **)(regs->rbp - function->slot_offset) - 1;
 	return (uintptr_t *)regs->rbp + 1;
+}
+
+/* A shortcut's `distance` for -finstrument-functions. `frame` is the caller's stack pointer. */
+static inline uintptr_t distance_to_slot(const uintptr_t *slot, const uintptr_t *frame,
+                                         const uintptr_t *frame_pointer)
+{
+	(void)frame_pointer;
+	return (uintptr_t)(slot - frame);
 }
 
 static inline const uintptr_t *first_stack_argument(const uintptr_t *return_slot)
@@ -171,6 +224,9 @@ static inline uintptr_t interrupted_sp(const uintptr_t *handler_slot)
 enum {
 	NONGNU_CURSOR_WORDS = 127 /* the size of that libunwind's unw_cursor_t */
 };
+
+/* Whether the CFA that libgcc reports is a stub's, which is one word up. */
+#define IS_STUBS_CFA(cfa) (is_stub((cfa)[-2]) && !is_stub((cfa)[-1]))
 
 /* The register in which a landing pad is told which handler matched; 0 means none did. */
 enum {
@@ -249,7 +305,16 @@ static inline void apply_fixup(uint8_t *place, intptr_t distance)
 	__builtin_memcpy(place, &value, sizeof(value));
 }
 
+/* How far the annex may be from a module's code, and from all of the module. */
 #define ANNEX_REACH ((intptr_t)INT32_MAX)
+#define ANNEX_DATA_REACH ((intptr_t)INT32_MAX)
+
+/* Makes code that was just written the code that runs. */
+static inline void synchronize_code(const void *start, size_t size)
+{
+	(void)start;
+	(void)size;
+}
 
 /* The system call hooks. */
 
@@ -259,10 +324,21 @@ enum syscall_verdict {
 	SYSCALL_DONE,     /* the result is set */
 };
 
-/* The number before the call, the result after it. */
-static inline uint64_t *syscall_accumulator(struct registers *regs)
+static inline uint64_t syscall_number(const struct registers *regs)
+{
+	return regs->rax;
+}
+
+static inline uint64_t *syscall_result_register(struct registers *regs)
 {
 	return &regs->rax;
+}
+
+/* For the system calls that only some CPUs have. False if this is none of them. */
+static inline bool clone_flags_of_fork(uint64_t number, uint64_t *flags)
+{
+	*flags = number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0;
+	return number == SYS_fork || number == SYS_vfork;
 }
 
 static inline uint64_t syscall_argument(struct registers *regs, unsigned index)

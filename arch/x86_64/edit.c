@@ -16,11 +16,6 @@ enum {
 
 #define PUT(edit, bytes) buffer_put(&(edit)->annex, bytes, sizeof(bytes) - 1)
 
-static uint32_t annex_size(const struct edit *edit)
-{
-	return (uint32_t)edit->annex.size;
-}
-
 static void put_distance(struct edit *edit, uint32_t target)
 {
 	uint32_t distance = target - (annex_size(edit) + 4);
@@ -44,12 +39,6 @@ static uint32_t hook_jump(enum hook hook)
 	return HOOK_TABLE_SIZE + hook * HOOK_JUMP_SIZE;
 }
 
-void note_origin(struct edit *edit, uint32_t offset, uint8_t pushed)
-{
-	edit->failed |= !ARRAY_PUSH(&edit->origins,
-	                            (struct plan_origin){ annex_size(edit), offset, pushed });
-}
-
 void edit_init(struct edit *edit)
 {
 	*edit = (struct edit){ 0 };
@@ -60,30 +49,6 @@ void edit_init(struct edit *edit)
 		put_distance(edit, hook_pointer(hook));
 		PUT(edit, "\xcc\xcc");
 	}
-}
-
-void edit_free(struct edit *edit)
-{
-	buffer_free(&edit->annex);
-	free(edit->fixups.items);
-	free(edit->patches.items);
-	free(edit->sites.items);
-	free(edit->origins.items);
-}
-
-static void add_site(struct edit *edit, uint32_t return_offset, uint32_t function)
-{
-	edit->failed |= !ARRAY_PUSH(&edit->sites, (struct plan_site){ return_offset, function });
-}
-
-static void add_patch(struct edit *edit, const uint8_t *original, uint32_t at, const uint8_t *bytes,
-                      uint8_t size, uint8_t fixup_at)
-{
-	struct plan_patch patch = { .offset = at, .size = size, .fixup_at = fixup_at };
-
-	memcpy(patch.original, original, size);
-	memcpy(patch.bytes, bytes, size);
-	edit->failed |= !ARRAY_PUSH(&edit->patches, patch);
 }
 
 /* Writes `opcode` and then the distance from the end of both to the annex. */

@@ -1,31 +1,15 @@
-/* The changes to one module: patches in its code, and the annex that they lead to. */
+/* Writing patches, and the annex that they lead to. */
 #pragma once
 
-#include "base/array.h"
-#include "base/buffer.h"
+#include "code/changes.h"
 #include "instruction.h"
-#include "protocol/plan.h"
 
 enum {
 	LONG_JUMP = 5,
 	SHORT_JUMP = 2
 };
 
-struct edit {
-	struct buffer annex;
-	ARRAY(uint32_t) fixups;
-	ARRAY(struct plan_patch) patches;
-	ARRAY(struct plan_site) sites;
-	ARRAY(struct plan_origin) origins;
-	bool failed; /* memory ran out */
-
-	/* The plan function for a call through this GOT slot, plus 1; 0 if it is not traced. */
-	uint32_t (*library_call_at)(void *context, uint32_t slot);
-	void *context;
-};
-
 void edit_init(struct edit *edit);
-void edit_free(struct edit *edit);
 
 /* Each of these replaces code in the module. */
 void patch_jump_to_annex(struct edit *edit, const struct code *code, uint32_t at,
@@ -56,9 +40,6 @@ void describe_silencer(struct plan_patch *patch, const uint8_t *call);
 
 /* These append to the annex. */
 uint32_t begin_trampoline(struct edit *edit);
-
-/* What follows stands for the module's code at `offset`, with so many more bytes on the stack. */
-void note_origin(struct edit *edit, uint32_t offset, uint8_t pushed);
 void put_hook_call(struct edit *edit, enum hook hook, uint32_t function);
 void put_jump_to_module(struct edit *edit, uint32_t target);
 bool can_move(const struct instruction *instruction);

@@ -1,16 +1,10 @@
 /* As much of an instruction as is needed to move it. Addresses are offsets in the module. */
 #pragma once
 
-#include "base/common.h"
+#include "code/code.h"
 
 enum {
 	LONGEST_INSTRUCTION = 15
-};
-
-/* A stretch of a module's code. */
-struct code {
-	const uint8_t *bytes;
-	uint32_t start, end;
 };
 
 enum flow {
@@ -60,19 +54,6 @@ enum register_use {
 
 /* What the instruction decoded last does with a general register, numbered as in the encoding. */
 enum register_use last_use_of(struct disassembler *disassembler, unsigned number);
-
-static inline const uint8_t *code_at(const struct code *code, uint32_t address)
-{
-	return code->bytes + (address - code->start);
-}
-
-static inline int32_t load_int32(const uint8_t *bytes)
-{
-	int32_t value;
-
-	memcpy(&value, bytes, sizeof(value));
-	return value;
-}
 
 static inline uint32_t end_of(const struct instruction *instruction)
 {

@@ -328,3 +328,11 @@ bool patch_syscall_function(struct patcher *patcher, const struct extent *functi
 			return patch_syscall_with_number(patcher, at);
 	return false;
 }
+
+void patch_libc_hook(struct patcher *patcher, const struct extent *function, enum hook hook)
+{
+	uint32_t entry = skip_landing_mark(&patcher->map->code, function->start);
+
+	if (islands_room_of(&patcher->islands, function) >= entry + LONG_JUMP)
+		patch_jump_to_hook(patcher->edit, &patcher->map->code, entry, hook);
+}

@@ -10,21 +10,31 @@ struct patcher {
 	struct islands islands;
 };
 
-enum patch_result {
-	PATCH_DONE,
-	PATCH_NO_ISLAND, /* a neighbour may yet free one */
-	PATCH_TOO_SHORT,
-	PATCH_UNKNOWN_CODE,
-	PATCH_UNMOVABLE,
-	PATCH_ENTERED_INSIDE,
-};
+/* After code_map_end(). False when memory runs out. */
+static inline bool patcher_begin(struct patcher *patcher)
+{
+	return islands_init(&patcher->islands, patcher->map);
+}
 
-struct patch_request {
-	const struct extent *function;
-	uint32_t plan_function;
-	uint32_t first_pad; /* the lowest address where an exception lands in it, or 0 */
-	bool frees_island;  /* if it can, it should move five bytes more than it needs */
-};
+static inline void patcher_free(struct patcher *patcher)
+{
+	islands_free(&patcher->islands);
+}
+
+/* Whether the first can use an island in the second. */
+static inline bool are_neighbours(const struct extent *user, const struct extent *owner)
+{
+	return is_within_short_reach(user->start, owner->start);
+}
+
+/* `function` is not the last. */
+static inline bool needs_neighbour(const struct code_map *map, const struct extent *function)
+{
+	return function[1].start - skip_landing_mark(&map->code, function->start) < LONG_JUMP;
+}
+
+/* A static libc's own mcount, or the like, becomes ours. */
+void patch_libc_hook(struct patcher *patcher, const struct extent *function, enum hook hook);
 
 /* On success, `moved_end` is where the original code takes over again. */
 enum patch_result patch_function(struct patcher *patcher, const struct patch_request *request,

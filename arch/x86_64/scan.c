@@ -162,6 +162,17 @@ void find_return_slot_rule(const struct code *prologue, enum hook hook,
 		find_saved_stack_pointer(prologue, in_frame, 0x55, function);
 }
 
+void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
+                               struct plan_function *function)
+{
+	if (dwarf_register == DWARF_STACK_POINTER && offset >= ENTRY_FRAME_OFFSET) {
+		function->slot = SLOT_PUSHED;
+		function->slot_offset = offset - ENTRY_FRAME_OFFSET;
+	} else if (dwarf_register == DWARF_FRAME_POINTER && offset == 2 * ENTRY_FRAME_OFFSET) {
+		function->slot = SLOT_AT_FRAME_POINTER;
+	}
+}
+
 bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint32_t offset)
 {
 	int32_t displacement = (int32_t)offset - 8;

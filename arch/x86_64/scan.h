@@ -8,28 +8,8 @@
 #include "instruction.h"
 #include "protocol/plan.h"
 
-enum reference_kind {
-	REFERENCE_CALL = 1 << 0,
-	REFERENCE_JUMP = 1 << 1,
-	REFERENCE_BRANCH = 1 << 2,
-	REFERENCE_SLOT_CALL = 1 << 3, /* the target is where the address is kept */
-	REFERENCE_SLOT_JUMP = 1 << 4,
-	REFERENCE_SLOT_LOAD = 1 << 5,
-	REFERENCE_ADDRESS = 1 << 6,
-};
-
-struct reference {
-	uint32_t at, end; /* from the opcode, without prefixes */
-	uint32_t target;
-	enum reference_kind kind;
-};
-
 /* Steps through the references of these kinds. `reference->at` starts as code->start - 1. */
 bool next_reference(const struct code *code, unsigned kinds, struct reference *reference);
-
-#define FOR_EACH_REFERENCE(reference, code, kinds)                                                 \
-	for (struct reference reference = { .at = (code)->start - 1 };                             \
-	     next_reference(code, kinds, &(reference));)
 
 enum {
 	SHORT_BRANCH_REACH = 130
@@ -47,6 +27,9 @@ static inline bool is_short_branch_to(const struct code *code, uint32_t at, uint
 /* If a PLT entry is at `address`, the slot that it jumps through. Otherwise 0. */
 uint32_t linkage_entry_slot(const struct code *code, uint32_t address);
 
+/* Whether a function that calls mcount is patched all the same. */
+#define PATCHES_PROFILED_FUNCTIONS false
+
 /* Sets `slot` and `slot_offset`, from the function's code up to its call of the hook. */
 void find_return_slot_rule(const struct code *prologue, enum hook hook,
                            struct plan_function *function);
@@ -56,6 +39,11 @@ enum {
 	DWARF_STACK_POINTER = 7,
 	ENTRY_FRAME_OFFSET = 8
 };
+
+/* Sets `slot` and `slot_offset` for -finstrument-functions, from the rule for the CFA at the hook.
+ */
+void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
+                               struct plan_function *function);
 
 /* Whether this code loads the return address, given that the CFA is a register plus an offset. */
 bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint32_t offset);

@@ -112,8 +112,22 @@ static long double from_x87(struct bytes bytes)
 	return top & 0x8000 ? -magnitude : magnitude;
 }
 
-static void put_float(struct buffer *out, struct bytes bytes)
+static long double from_binary128(struct bytes bytes)
 {
+	uint64_t low = bytes_fixed(&bytes, 8), high = bytes_fixed(&bytes, 6),
+		 top = bytes_fixed(&bytes, 2);
+	int exponent = (int)(top & 0x7fff);
+	long double fraction = ldexpl((long double)high, -48) + ldexpl((long double)low, -112);
+	long double magnitude =
+		exponent == 0x7fff ? (high | low ? NAN : INFINITY)
+				   : ldexpl((exponent != 0) + fraction, MAX(exponent, 1) - 16383);
+
+	return top & 0x8000 ? -magnitude : magnitude;
+}
+
+static void put_float(struct buffer *out, const struct value *value)
+{
+	struct bytes bytes = value->bytes;
 	long double number = 0;
 	char fixed[32], general[32];
 
@@ -122,7 +136,7 @@ static void put_float(struct buffer *out, struct bytes bytes)
 	else if (bytes_left(&bytes) == sizeof(double))
 		number = *(double *)memcpy(&(double){ 0 }, bytes.next, sizeof(double));
 	else
-		number = from_x87(bytes);
+		number = is_extended_type(value->type) ? from_x87(bytes) : from_binary128(bytes);
 	snprintf(fixed, sizeof(fixed), "%Lf", fabsl(number) < 1e21L ? number : 0);
 	snprintf(general, sizeof(general), "%Lg", number);
 
@@ -286,7 +300,7 @@ void put_value(struct buffer *out, const struct value *value)
 	} else if (value->is_unreadable) {
 		buffer_printf(out, value->number ? "<0x%" PRIx64 ">" : "NULL", value->number);
 	} else if (format == VALUE_FLOAT) {
-		put_float(out, value->bytes);
+		put_float(out, value);
 	} else if (format == VALUE_SYMBOL) {
 		put_symbol(out, value);
 	} else if (format == VALUE_STRUCT) {

@@ -187,30 +187,37 @@ static struct value_type *complete_type(const struct request *request,
 	return keep_type(request->types, type);
 }
 
-/* `long_doubles` counts those so far: they lie on the stack, one after the other. */
+/* `extended_floats` counts those so far: they lie on the stack, one after the other. */
 static void place_named_argument(struct placed_value *value, const struct value_spec *spec,
-                                 unsigned *long_doubles)
+                                 unsigned *extended_floats)
 {
-	size_t size =
-		spec->type.format == VALUE_STRING_VIEW ? LARGEST_IN_REGISTERS : spec->type.size;
+	struct passing passing = passing_of_format(value->type);
+	size_t size = spec->type.format == VALUE_STRING_VIEW ? 2 * sizeof(uint64_t) : passing.size;
 
 	value->place_count = 1;
 	if (spec->stack_word) {
 		value->places[0] = (struct place){ FROM_STACK, (uint16_t)(spec->stack_word - 1) };
 	} else if (spec->register_count) {
-		value->place_count = (uint8_t)spec->register_count;
-		for (unsigned i = 0; i < MAX_PLACES; i++)
-			place_of_register(spec->registers[MIN(i, spec->register_count - 1)],
-			                  &value->places[i]);
-	} else if (spec->slot == SLOT_FLOAT_ARGUMENT && size > 8) {
-		value->places[0] = (struct place){ FROM_STACK, (uint16_t)(2 * (*long_doubles)++) };
+		value->place_count = (uint8_t)place_in_named_registers(
+			spec->registers, spec->register_count, size, value->places);
+	} else if (is_extended_type(value->type)) {
+		value->places[0] =
+			(struct place){ FROM_STACK, (uint16_t)(2 * (*extended_floats)++) };
+	} else if (spec->slot == SLOT_FLOAT_ARGUMENT) {
+		value->places[0] = nth_argument(true, spec->number - 1);
+		if (value->places[0].source != FROM_STACK)
+			value->place_count = (uint8_t)place_argument(
+				&(struct argument_cursor){ .vectors = spec->number - 1 }, &passing,
+				value->places);
+	} else if (is_passed_by_address(&passing)) {
+		value->places[0] = nth_argument(false, spec->number - 1);
+		value->is_by_reference = true;
 	} else if (size > LARGEST_IN_REGISTERS) {
 		value->places[0] = (struct place){ FROM_STACK, 0 };
 	} else {
 		value->place_count = (uint8_t)((size + 7) / 8);
 		for (unsigned i = 0; i < value->place_count; i++)
-			value->places[i] = nth_argument(spec->slot == SLOT_FLOAT_ARGUMENT,
-			                                spec->number - 1 + i);
+			value->places[i] = nth_argument(false, spec->number - 1 + i);
 	}
 }
 
@@ -218,28 +225,24 @@ static void place_named_argument(struct placed_value *value, const struct value_
 static void place_described_struct(struct placed_value *value, const struct value_spec *spec,
                                    const struct passing *passing)
 {
-	enum word_class classes[2];
-
-	classes_of(passing, classes);
 	if (spec->slot == SLOT_RESULT) {
-		value->place_count = (uint8_t)place_result(classes, passing->size, value->places);
+		value->place_count = (uint8_t)place_result(passing, value->places);
 		value->is_by_reference = passing->is_by_reference || !value->place_count;
-	} else if (passing->is_by_reference) {
+	} else if (is_passed_by_address(passing)) {
 		value->place_count = 1;
 		value->is_by_reference = true;
-	} else if (!spec->stack_word && !spec->register_count &&
-	           (classes[0] != CLASS_INTEGER || classes[1] == CLASS_VECTOR)) {
+	} else if (!spec->stack_word && !spec->register_count && !is_passed_as_integers(passing)) {
 		struct argument_cursor cursor = { .integers = spec->number - 1 };
 
-		value->place_count = (uint8_t)place_argument(&cursor, classes, passing->size,
-		                                             passing->alignment, value->places);
+		value->place_count = (uint8_t)place_argument(&cursor, passing, value->places);
+		value->is_by_reference = false;
 	}
 }
 
 static void add_named_values(const struct request *request, struct prototype *values)
 {
 	const struct verdict *verdict = request->verdict;
-	unsigned long_doubles = 0;
+	unsigned extended_floats = 0;
 
 	for (const struct value_spec *spec = verdict->values;
 	     spec < verdict->values + verdict->value_count; spec++) {
@@ -252,7 +255,7 @@ static void add_named_values(const struct request *request, struct prototype *va
 		if (spec->slot == SLOT_RESULT)
 			place_result_by_format(&value);
 		else
-			place_named_argument(&value, spec, &long_doubles);
+			place_named_argument(&value, spec, &extended_floats);
 		if (spec->type.format == VALUE_STRUCT && passing.size && !passing.is_unknown)
 			place_described_struct(&value, spec, &passing);
 		if (spec->slot == SLOT_RESULT)

@@ -10,20 +10,25 @@ static bool is_aggregate(const struct value_type *type)
 	return type->format == VALUE_STRUCT || type->format == VALUE_ARRAY;
 }
 
-enum word_class class_of_format(const struct value_type *type)
+struct passing passing_of_format(const struct value_type *type)
 {
+	struct passing passing =
+		scalar_passing(type->size, type->format != VALUE_FLOAT ? SCALAR_INTEGER
+	                                   : is_extended_type(type)    ? SCALAR_EXTENDED
+	                                                               : SCALAR_FLOAT);
+
 	if (type->format != VALUE_FLOAT)
-		return CLASS_INTEGER;
-	return type->size > sizeof(double) ? CLASS_LONG_DOUBLE : CLASS_VECTOR;
+		passing.alignment = 1;
+	return passing;
 }
 
 void place_result_by_format(struct placed_value *result)
 {
-	enum word_class class = class_of_format(result->type);
+	struct passing passing = passing_of_format(result->type);
 
-	result->place_count = (uint8_t)place_result((enum word_class[]){ class, class },
-	                                            result->type->size, result->places);
-	result->is_by_reference = result->type->size > LARGEST_IN_REGISTERS;
+	result->place_count = (uint8_t)place_result(&passing, result->places);
+	result->is_by_reference =
+		result->type->format == VALUE_STD_STRING || (passing.size && !result->place_count);
 }
 
 void settle_capture(struct placed_value *argument)

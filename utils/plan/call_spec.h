@@ -43,7 +43,7 @@ struct plain_integers plain_integers_of(const struct placed_value *values, size_
 typedef ARRAY(struct capture) capture_list;
 
 /* For a value of which only the format is known. A struct counts as integers. */
-enum word_class class_of_format(const struct value_type *type);
+struct passing passing_of_format(const struct value_type *type);
 void place_result_by_format(struct placed_value *result);
 
 void settle_capture(struct placed_value *argument);

@@ -162,37 +162,31 @@ static struct passing passing_in(struct description *description, Dwarf_Die *typ
 static void describe_result(struct description *description, struct prototype *prototype)
 {
 	struct placed_value *result = &prototype->result;
-	enum word_class classes[2];
 	Dwarf_Die type;
 
 	if (!die_type(&description->function, &type))
 		return;
 
 	struct passing passing = passing_in(description, &type);
-	if (passing.is_unknown || passing.is_complex_long_double) {
+	if (passing.is_unknown || passing.is_complex_extended) {
 		description->is_cursor_valid &= !passing.is_unknown;
 		prototype->lacks_result = true;
 		return;
 	}
-	classes_of(&passing, classes);
 	result->type = passed_type(&description->store->types, description->info, &type, false);
 	if (!passing.is_by_reference)
-		result->place_count = (uint8_t)place_result(classes, passing.size, result->places);
+		result->place_count = (uint8_t)place_result(&passing, result->places);
 	result->is_by_reference = passing.is_by_reference || (passing.size && !result->place_count);
-	description->cursor.integers = result->is_by_reference;
+	description->cursor.integers = RESULT_ADDRESS_IS_ARGUMENT && result->is_by_reference;
 }
 
 static void place_by_convention(struct description *description, struct passing passing,
                                 struct placed_value *value)
 {
-	enum word_class classes[2];
-
-	value->is_by_reference = passing.is_by_reference;
-	if (passing.is_by_reference)
-		passing = scalar_passing(WORD, CLASS_INTEGER);
-	classes_of(&passing, classes);
-	value->place_count = (uint8_t)place_argument(&description->cursor, classes, passing.size,
-	                                             passing.alignment, value->places);
+	value->is_by_reference = is_passed_by_address(&passing);
+	if (value->is_by_reference)
+		passing = scalar_passing(WORD, SCALAR_INTEGER);
+	value->place_count = (uint8_t)place_argument(&description->cursor, &passing, value->places);
 }
 
 static bool is_same_place(const struct placed_value *left, const struct placed_value *right)
@@ -258,7 +252,7 @@ static void describe_argument(struct description *description, Dwarf_Die *parame
 	Dwarf_Die type;
 
 	if (!parameter->addr) {
-		place_by_convention(description, scalar_passing(WORD, CLASS_INTEGER), &value);
+		place_by_convention(description, scalar_passing(WORD, SCALAR_INTEGER), &value);
 	} else if (die_type(parameter, &type)) {
 		passing = passing_in(description, &type);
 		value.type = passed_type(types, description->info, &type,
@@ -267,7 +261,7 @@ static void describe_argument(struct description *description, Dwarf_Die *parame
 	if (value.type && description->promotes_floats && value.type->format == VALUE_FLOAT &&
 	    passing.size == sizeof(float)) {
 		value.type = plain_type(types, VALUE_FLOAT, sizeof(double));
-		passing = scalar_passing(sizeof(double), CLASS_VECTOR);
+		passing = scalar_passing(sizeof(double), SCALAR_FLOAT);
 	}
 	description->is_cursor_valid &= value.type || !parameter->addr;
 	if (!value.type || !place_parameter(description, parameter, passing, &value) ||

@@ -30,13 +30,19 @@ static struct plan_function *plan_function_of(const struct job *job, const struc
 	return &job->draft->functions.items[index_of(job, function)];
 }
 
+static bool takes_patch(enum hooking hooking)
+{
+	return hooking == HOOKING_PATCH ||
+	       (PATCHES_PROFILED_FUNCTIONS && hooking == HOOKING_COMPILED);
+}
+
 static struct choice *choice_to_patch(const struct job *job, const struct extent *function)
 {
 	struct choice *choice = job->draft->module->choices
 	                                ? &job->draft->module->choices[index_of(job, function)]
 	                                : NULL;
 
-	return choice && choice->hooking == HOOKING_PATCH && plan_function_of(job, function)->id
+	return choice && takes_patch(choice->hooking) && plan_function_of(job, function)->id
 	               ? choice
 	               : NULL;
 }
@@ -149,7 +155,7 @@ static bool map_code(struct job *job)
 		    !code_map_scan(map, function->start, function->end))
 			return false;
 	code_map_end(map);
-	return islands_init(&job->patcher.islands, map);
+	return patcher_begin(&job->patcher);
 }
 
 /* Nothing else may then change the function's head. */
@@ -191,28 +197,13 @@ static void patch_landmarks(struct job *job)
 			patch_syscall_function(&job->patcher, function);
 		else if (landmark->kind == LANDMARK_GMON && takes_compiled_hooks)
 			patch_return(&job->draft->edit, &job->map.code, entry);
-		else if (landmark->kind == LANDMARK_HOOK && takes_compiled_hooks &&
-		         islands_room_of(&job->patcher.islands, function) >= entry + LONG_JUMP)
-			patch_jump_to_hook(&job->draft->edit, &job->map.code, entry,
-			                   landmark->value);
+		else if (landmark->kind == LANDMARK_HOOK && takes_compiled_hooks)
+			patch_libc_hook(&job->patcher, function, landmark->value);
 		reserve(job, function);
 	}
 }
 
-static bool is_reached_by_branch(struct job *job, const struct extent *function)
-{
-	instruction_list branches = { 0 };
-	bool is_reached = false;
-
-	code_map_branches_to(&job->map, function->start, &branches);
-	FOR_EACH(branch, &branches)
-		is_reached |= branch->flow == FLOW_BRANCH &&
-		              code_map_function_at(&job->map, branch->address) != function;
-	free(branches.items);
-	return is_reached;
-}
-
-/* A hook needs a return address on top of the stack, and nothing of value below it. */
+/* A hook needs the return address where a call leaves it, and nothing of value below the stack. */
 static void rule_out_non_functions(struct job *job, const struct extent *function)
 {
 	const struct symbol *symbol = &job->file->symbols.functions.items[index_of(job, function)];
@@ -222,7 +213,7 @@ static void rule_out_non_functions(struct job *job, const struct extent *functio
 		return;
 	if (symbol->address == job->file->elf->header.e_entry ||
 	    ((symbol->flags & SYMBOL_UNNAMED) && !function->is_called &&
-	     (function->jumps_into_later || is_reached_by_branch(job, function)))) {
+	     (function->jumps_into_later || code_map_is_branched_to(&job->map, function)))) {
 		refuse(job, function, NULL);
 		choice->hooking = HOOKING_NONE;
 	} else if (symbol->flags & SYMBOL_IN_FOREIGN_FRAME) {
@@ -258,7 +249,8 @@ static bool wants_patch(const struct job *job, const struct extent *function)
 {
 	const struct choice *choices = job->draft->module->choices;
 
-	if (choices && choices[index_of(job, function)].hooking == HOOKING_COMPILED)
+	if (!PATCHES_PROFILED_FUNCTIONS && choices &&
+	    choices[index_of(job, function)].hooking == HOOKING_COMPILED)
 		return false;
 	return choice_to_patch(job, function) || plan_function_of(job, function)->role;
 }
@@ -268,14 +260,11 @@ static bool is_near_short_function(const struct job *job, const struct extent *f
 	const struct extent *first = function,
 			    *end = job->map.functions.items + job->map.functions.count;
 
-	while (first > job->map.functions.items &&
-	       is_within_short_reach(first[-1].start, function->start))
+	while (first > job->map.functions.items && are_neighbours(first - 1, function))
 		first--;
-	for (const struct extent *near = first;
-	     near < end && is_within_short_reach(near->start, function->start); near++)
-		if (near + 1 < end &&
-		    near[1].start - skip_landing_mark(&job->map.code, near->start) < LONG_JUMP &&
-		    wants_patch(job, near))
+	for (const struct extent *near = first; near < end && are_neighbours(near, function);
+	     near++)
+		if (near + 1 < end && needs_neighbour(&job->map, near) && wants_patch(job, near))
 			return true;
 	return false;
 }
@@ -290,9 +279,7 @@ static void patch_functions(struct job *job)
 		if (!wants_patch(job, function))
 			continue;
 
-		bool is_awaited =
-			waiting.count &&
-			is_within_short_reach(ARRAY_LAST(&waiting)->start, function->start);
+		bool is_awaited = waiting.count && are_neighbours(ARRAY_LAST(&waiting), function);
 		enum patch_result result = patch_one(
 			job, function, is_awaited || is_near_short_function(job, function));
 		if (result != PATCH_DONE &&
@@ -309,10 +296,12 @@ void draft_entry_patches(struct draft *draft, const struct code *code)
 {
 	struct job job = { draft, draft->module->file,
 		           .map = { .code = *code, .disassembler = draft->planner->disassembler } };
+	bool has_patches = draft->module->has_patches ||
+	                   (PATCHES_PROFILED_FUNCTIONS && draft->module->has_hooks);
 	uint32_t at = code->start;
 
-	if (!draft->local_count || (!job.file->landmarks.count && !draft->module->has_patches &&
-	                            !next_spawn_number(code, &at)))
+	if (!draft->local_count ||
+	    (!job.file->landmarks.count && !has_patches && !next_spawn_number(code, &at)))
 		return;
 	job.patcher = (struct patcher){ .map = &job.map, .edit = &draft->edit };
 	if (map_code(&job)) {
@@ -323,6 +312,6 @@ void draft_entry_patches(struct draft *draft, const struct code *code)
 	} else {
 		draft->failed = true;
 	}
-	islands_free(&job.patcher.islands);
+	patcher_free(&job.patcher);
 	code_map_free(&job.map);
 }

@@ -55,16 +55,9 @@ static void find_slot_by_unwind_rules(const struct symbol *function, uint32_t ca
 {
 	struct frame_row row = { .start = function->address + call_offset };
 
-	if (!function->unwind ||
-	    !any_frame_row(function->unwind, at_entry, take_row_if_it_covers, &row))
-		return;
-	if (row.base_register == DWARF_STACK_POINTER && row.offset >= ENTRY_FRAME_OFFSET) {
-		rule->slot = SLOT_PUSHED;
-		rule->slot_offset = row.offset - ENTRY_FRAME_OFFSET;
-	} else if (row.base_register == DWARF_FRAME_POINTER &&
-	           row.offset == 2 * ENTRY_FRAME_OFFSET) {
-		rule->slot = SLOT_AT_FRAME_POINTER;
-	}
+	if (function->unwind &&
+	    any_frame_row(function->unwind, at_entry, take_row_if_it_covers, &row))
+		find_return_slot_by_frame(row.base_register, row.offset, rule);
 }
 
 static void mark(struct choice *choice, const struct symbol *function, struct code prologue,

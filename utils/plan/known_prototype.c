@@ -262,7 +262,9 @@ static struct value_type *type_of_format(struct prototype_store *store, const ch
 	char *token = pool_printf(&store->types.pool, "retval/%s", format);
 	if (token && value_spec_parse(&spec, token, &error) == 0 &&
 	    (spec.type.format != VALUE_ENUM || find_known_constants(&spec.type)))
-		type = keep_type(&store->types, spec.type);
+		type = spec.type.format == VALUE_FLOAT
+		               ? plain_type(&store->types, VALUE_FLOAT, spec.type.size)
+		               : keep_type(&store->types, spec.type);
 	store->types.failed |=
 		!type || !string_map_set(&store->known_formats, format, (uintptr_t)type);
 	return type;
@@ -284,10 +286,9 @@ bool known_prototype(struct prototype_store *store, const char *symbol, struct p
 		if (!(argument->type = type_of_format(store, format)))
 			return false;
 
-		enum word_class class = class_of_format(argument->type);
-		argument->place_count = (uint8_t)place_argument(
-			&cursor, (enum word_class[]){ class, class }, argument->type->size,
-			class == CLASS_LONG_DOUBLE ? LARGEST_IN_REGISTERS : 1, argument->places);
+		struct passing passing = passing_of_format(argument->type);
+		argument->place_count =
+			(uint8_t)place_argument(&cursor, &passing, argument->places);
 	}
 	if (*function->result && (prototype->result.type = type_of_format(store, function->result)))
 		place_result_by_format(&prototype->result);

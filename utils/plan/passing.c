@@ -4,6 +4,7 @@
 
 enum {
 	WORD = 8,
+	LARGEST_VECTOR = 16,
 	DEEPEST_TYPE = 128
 };
 
@@ -21,40 +22,15 @@ void passing_cache_free(struct passing_cache *cache)
 	map_free(&cache->of_entries);
 }
 
-struct passing scalar_passing(uint64_t size, enum word_class class)
-{
-	struct passing passing = { size, .alignment = MAX(size, 1) };
-
-	for (size_t i = 0; i < MIN(size, LARGEST_IN_REGISTERS); i++)
-		passing.byte_classes[i] =
-			class == CLASS_VECTOR && i >= WORD ? CLASS_VECTOR_UPPER : class;
-	return passing;
-}
-
-static uint8_t merged(uint8_t left, uint8_t right)
-{
-	bool is_mixed = left && right && left != right;
-
-	return is_mixed && MAX(left, right) == CLASS_LONG_DOUBLE ? CLASS_MEMORY : MAX(left, right);
-}
-
-void classes_of(const struct passing *passing, enum word_class classes[2])
-{
-	classes[0] = classes[1] = passing->size > LARGEST_IN_REGISTERS ? CLASS_MEMORY : CLASS_NONE;
-	for (size_t i = 0; i < LARGEST_IN_REGISTERS; i++)
-		classes[i / WORD] = merged(classes[i / WORD], passing->byte_classes[i]);
-	if (classes[1] == CLASS_VECTOR_UPPER && classes[0] != CLASS_VECTOR)
-		classes[1] = CLASS_VECTOR;
-}
-
 static void add_part(struct passing *whole, const struct passing *part, uint64_t offset)
 {
 	whole->alignment = MAX(whole->alignment, part->alignment);
 	whole->is_by_reference |= part->is_by_reference;
 	whole->is_unknown |= part->is_unknown;
+	whole->has_misaligned_field |= part->has_misaligned_field;
 	for (uint64_t i = 0; offset + i < LARGEST_IN_REGISTERS && i < LARGEST_IN_REGISTERS; i++)
 		whole->byte_classes[offset + i] =
-			merged(whole->byte_classes[offset + i], part->byte_classes[i]);
+			merged_class(whole->byte_classes[offset + i], part->byte_classes[i]);
 }
 
 static struct passing repeated(const struct passing *element, uint64_t size)
@@ -69,18 +45,18 @@ static struct passing repeated(const struct passing *element, uint64_t size)
 static struct passing of_base_type(Dwarf_Die *type, uint64_t size)
 {
 	uint64_t encoding = die_number(type, DW_AT_encoding, 0);
-	enum word_class of_floats = is_long_double(type) ? CLASS_LONG_DOUBLE : CLASS_VECTOR;
+	enum scalar_kind of_floats = is_extended_float(type) ? SCALAR_EXTENDED : SCALAR_FLOAT;
 
 	if (encoding == DW_ATE_complex_float) {
 		struct passing half = scalar_passing(size / 2, of_floats);
 		struct passing whole = repeated(&half, size);
 
-		whole.is_complex_long_double = of_floats == CLASS_LONG_DOUBLE;
+		whole.is_complex_extended = of_floats == SCALAR_EXTENDED;
 		return whole;
 	}
 	return scalar_passing(size, encoding == DW_ATE_float || encoding == DW_ATE_decimal_float
 	                                    ? of_floats
-	                                    : CLASS_INTEGER);
+	                                    : SCALAR_INTEGER);
 }
 
 static bool is_named_after(Dwarf_Die *method, Dwarf_Die *class)
@@ -160,9 +136,9 @@ static void add_field(struct classifier *classifier, struct passing *whole, Dwar
 		return;
 	}
 	if (bits)
-		part = scalar_passing((offset % 8 + bits + 7) / 8, CLASS_INTEGER);
+		part = scalar_passing((offset % 8 + bits + 7) / 8, SCALAR_INTEGER);
 	if (bits || (uint64_t)offset / 8 % part.alignment) {
-		whole->byte_classes[0] = bits ? whole->byte_classes[0] : CLASS_MEMORY;
+		whole->has_misaligned_field |= !bits;
 		part.alignment = 1;
 	}
 	add_part(whole, &part, (uint64_t)offset / 8);
@@ -198,9 +174,8 @@ static struct passing of_array(struct classifier *classifier, Dwarf_Die *type, u
 
 	/* Where a wide vector goes depends on the compiler's options. */
 	if (die_flag(type, DW_AT_GNU_vector))
-		return size == WORD || size == LARGEST_IN_REGISTERS
-		               ? scalar_passing(size, CLASS_VECTOR)
-		               : unknown;
+		return size == WORD || size == LARGEST_VECTOR ? scalar_passing(size, SCALAR_VECTOR)
+		                                              : unknown;
 
 	struct passing part = die_type(type, &element) ? classify(classifier, &element) : unknown;
 	return repeated(&part, size);
@@ -220,7 +195,7 @@ static struct passing of_entry(struct classifier *classifier, Dwarf_Die *type)
 	if (tag == DW_TAG_base_type)
 		return of_base_type(type, size);
 
-	struct passing passing = scalar_passing(size, CLASS_INTEGER);
+	struct passing passing = scalar_passing(size, SCALAR_INTEGER);
 	passing.alignment = MIN(size, WORD);
 	return passing;
 }

@@ -15,7 +15,7 @@ enum {
 
 enum capture_source {
 	FROM_INTEGER_REGISTER, /* `index` counts the ABI's argument registers from 0 */
-	FROM_VECTOR_REGISTER,  /* `index` is twice the register, plus 1 for its upper half */
+	FROM_VECTOR_REGISTER,  /* `index` counts words, as read_vector_word() does */
 	FROM_STACK,            /* `index` counts words from the first stack argument */
 	FROM_STACK_ADDRESS,    /* the address of that word */
 	FROM_RETURN_ADDRESS,   /* the real one */
@@ -61,7 +61,7 @@ static inline uint32_t capture_max_words(const struct capture *capture)
 enum result_part {
 	RESULT_INTEGER = RESULT_INTEGER_ONLY, /* one word */
 	RESULT_SECOND_INTEGER = 1 << 1,       /* one word */
-	RESULT_VECTORS = 1 << 2,              /* two registers of two words */
+	RESULT_VECTORS = 1 << 2,              /* RESULT_VECTOR_WORDS of cpu.h */
 	RESULT_LONG_DOUBLE = 1 << 3,          /* two words */
 	RESULT_STRING = 1 << 4,               /* this and the rest: one blob each */
 	RESULT_STD_STRING = 1 << 5,
@@ -70,8 +70,7 @@ enum result_part {
 };
 
 enum {
-	RESULT_VECTOR_WORDS = 4,
-	RESULT_FIXED_WORDS = 8
+	RESULT_FIXED_WORDS = 20 /* the most, on any CPU */
 };
 
 static inline uint32_t result_max_words(unsigned parts, uint32_t max_string)

@@ -1,5 +1,6 @@
 #include "record/payload.h"
 
+#include "cpu.h"
 #include "plan/call_site.h"
 #include "trace/values.h"
 

@@ -1,5 +1,7 @@
 #include "symbols/debug_types.h"
 
+#include "abi.h"
+
 enum {
 	WORD = 8,
 	SHOWN_LEVELS = 5, /* with a pointer around them, within MAX_TYPE_NESTING */
@@ -50,6 +52,10 @@ struct value_type *plain_type(struct type_store *store, enum value_format format
 	struct value_type type = { format, size,
 		                   .name = format == VALUE_STRUCT && !size ? UNKNOWN_VALUE : "" };
 
+	/* An option that says 80 bits means a long double. */
+	if (format == VALUE_FLOAT &&
+	    (size == QUAD_SIZE || (size > sizeof(double) && !LONG_DOUBLE_IS_EXTENDED)))
+		type = (struct value_type){ format, QUAD_SIZE, .name = QUAD_NAME };
 	return recall(store, key) ? recall(store, key)
 	                          : remember(store, key, keep_type(store, type));
 }
@@ -81,13 +87,14 @@ uint64_t size_of_type(Dwarf_Die *type)
 	return dwarf_aggregate_size(type, &size) == 0 && size <= INT32_MAX ? size : 0;
 }
 
-bool is_long_double(Dwarf_Die *type)
+bool is_extended_float(Dwarf_Die *type)
 {
 	const char *name = die_name(type);
 
 	/* clang calls every complex type just "complex". */
-	return strstr(name, "long double") || strstr(name, "_Float64x") ||
-	       equals(name, "__float80") || (equals(name, "complex") && size_of_type(type) == 32);
+	return LONG_DOUBLE_IS_EXTENDED &&
+	       (strstr(name, "long double") || strstr(name, "_Float64x") ||
+	        equals(name, "__float80") || (equals(name, "complex") && size_of_type(type) == 32));
 }
 
 bool is_field(Dwarf_Die *child)
@@ -162,11 +169,15 @@ static struct value_type *base_type(struct type_store *store, Dwarf_Die *type)
 	uint32_t part = encoding == DW_ATE_complex_float ? size / 2 : size;
 
 	if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float) {
-		if (part != sizeof(float) && part != sizeof(double) && !is_long_double(type))
+		if (part != sizeof(float) && part != sizeof(double) && part != QUAD_SIZE)
 			return opaque_type(store, type);
-		return part == size
-		               ? plain_type(store, VALUE_FLOAT, size)
-		               : pair_type(store, plain_type(store, VALUE_FLOAT, part), "re", "im");
+
+		struct value_type *number =
+			is_extended_float(type)
+				? keep_type(store,
+		                            (struct value_type){ VALUE_FLOAT, part, .name = "" })
+				: plain_type(store, VALUE_FLOAT, part);
+		return part == size ? number : pair_type(store, number, "re", "im");
 	}
 	if (!size || size > 2 * WORD || encoding == DW_ATE_decimal_float)
 		return opaque_type(store, type);

@@ -29,7 +29,7 @@ struct value_type *passed_type(struct type_store *store, const struct debug_info
                                Dwarf_Die *type, bool is_this);
 
 bool is_std_string(const struct debug_info *info, Dwarf_Die *type);
-bool is_long_double(Dwarf_Die *type); /* or a complex number of them */
+bool is_extended_float(Dwarf_Die *type); /* or a complex number of them */
 
 /* 0 if it is not known. */
 uint64_t size_of_type(Dwarf_Die *type);

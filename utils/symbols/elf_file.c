@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "abi.h"
+
 static void read_build_id(struct elf_file *file)
 {
 	const uint8_t *id;
@@ -306,8 +308,7 @@ static bool collect_import(void *context, const GElf_Rela *relocation, const GEl
 {
 	uint32_t type = (uint32_t)GELF_R_TYPE(relocation->r_info);
 	uint8_t kind = GELF_ST_TYPE(symbol->st_info);
-	bool fills_slot = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
-	                  type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
+	bool fills_slot = type == JUMP_SLOT_RELOCATION || type == GLOBAL_DATA_RELOCATION;
 	import_list *imports = context;
 
 	if (!fills_slot || !*name ||

@@ -13,6 +13,7 @@ struct table {
 struct common_entry {
 	Dwarf_Off offset;
 	uint8_t address_encoding, landing_pads_encoding;
+	uint8_t code_alignment;
 	bool has_augmentation, starts_inside_frame;
 };
 
@@ -46,7 +47,7 @@ static int next_entry(const struct table *table, Dwarf_Off offset, Dwarf_Off *ne
 	return dwarf_next_cfi(table->file->header.e_ident, table->data, true, offset, next, entry);
 }
 
-/* Returns how far the instruction advances. Advances count bytes on the CPUs that need this. */
+/* Returns how far the instruction advances, in units of the code alignment. */
 static uint64_t apply_rule(struct bytes *rules, uint8_t rule, struct frame_row *row)
 {
 	switch (rule & 0xc0 ? rule & 0xc0 : rule) {
@@ -89,6 +90,7 @@ static uint64_t apply_rule(struct bytes *rules, uint8_t rule, struct frame_row *
 		return 0;
 	case DW_CFA_nop:
 	case DW_CFA_restore:
+	case DW_CFA_GNU_window_save: /* or: the return address is signed */
 		return 0;
 	default:
 		row->base_register = UINT32_MAX;
@@ -121,6 +123,7 @@ static bool read_common_entry(const struct table *table, Dwarf_Off offset,
 		return false;
 	*common = (struct common_entry){ .offset = offset,
 		                         .landing_pads_encoding = DW_EH_PE_omit,
+		                         .code_alignment = (uint8_t)entry.cie.code_alignment_factor,
 		                         .starts_inside_frame = describes_a_frame(&entry.cie) };
 
 	struct bytes data = bytes_of(entry.cie.augmentation_data, entry.cie.augmentation_data_size);
@@ -164,6 +167,7 @@ static struct code_range read_range(const struct table *table, const struct comm
 				read_address(table, &data, common->landing_pads_encoding);
 	}
 	range.rules = body;
+	range.code_alignment = common->code_alignment;
 	range.starts_inside_frame = common->starts_inside_frame || has_rules_at_start(body);
 	return body.failed ? (struct code_range){ 0 } : range;
 }
@@ -236,7 +240,9 @@ bool any_frame_row(const struct code_range *range, struct frame_row row,
 			depth--;
 			row.base_register = remembered[depth % COUNT_OF(remembered)].base_register;
 			row.offset = remembered[depth % COUNT_OF(remembered)].offset;
-		} else if ((row.end = row.start + apply_rule(&rules, rule, &row)) > row.start) {
+		} else if ((row.end = row.start +
+		                      range->code_alignment * apply_rule(&rules, rule, &row)) >
+		           row.start) {
 			if (visit(context, &row))
 				return true;
 			row.start = row.end;

@@ -5,8 +5,9 @@
 
 struct code_range {
 	uint64_t start, size;
-	uint64_t landing_pads;    /* address of the language-specific data, or 0 */
-	struct bytes rules;       /* its call frame instructions */
+	uint64_t landing_pads; /* address of the language-specific data, or 0 */
+	struct bytes rules;    /* its call frame instructions */
+	uint8_t code_alignment;
 	bool starts_inside_frame; /* its first instruction runs with more than a return address
 	                             pushed */
 };

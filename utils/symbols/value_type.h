@@ -27,11 +27,15 @@ enum value_format {
 
 enum {
 	MAX_TYPE_NESTING = 8,
-	MAX_ARGUMENTS = 64
+	MAX_ARGUMENTS = 64,
+	QUAD_SIZE = 16
 };
 
 /* The name of an empty struct that stands for a value that could not be recorded. */
 #define UNKNOWN_VALUE "?"
+
+/* The name of IEEE 754's 128-bit float. Any other that is larger than a double has 80 bits. */
+#define QUAD_NAME "binary128"
 
 /* An enumerator, or a field of a struct. */
 struct member {
@@ -69,4 +73,10 @@ struct signature {
 static inline bool is_integer_format(enum value_format format)
 {
 	return format <= VALUE_ENUM;
+}
+
+static inline bool is_extended_type(const struct value_type *type)
+{
+	return type->format == VALUE_FLOAT && type->size > sizeof(double) &&
+	       !equals(type->name, QUAD_NAME);
 }
