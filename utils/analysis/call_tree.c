@@ -1,17 +1,5 @@
 #include "analysis/call_tree.h"
 
-#include "base/parallel.h"
-#include "trace/cursor.h"
-
-struct builder {
-	struct view *view;
-	bool with_spreads;
-	struct {
-		_Alignas(64) struct call_tree tree;
-		uint32_t current;
-	} workers[MAX_WORKERS];
-};
-
 void call_tree_free(struct call_tree *tree)
 {
 	free(tree->nodes.items);
@@ -48,35 +36,6 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t funct
 	return (uint32_t)child;
 }
 
-static bool take_batch(void *context, unsigned worker, const struct batch *batch)
-{
-	struct builder *builder = context;
-	struct call_tree *tree = &builder->workers[worker].tree;
-	uint32_t current = builder->workers[worker].current;
-
-	for (const struct event *event = batch->begin; event < batch->end; event++) {
-		if (event->kind == EVENT_ENTRY) {
-			if (UNLIKELY(event->depth == 0) &&
-			    !(current = call_tree_child(
-				      tree, NO_NODE,
-				      builder->view->trace->tasks.items[event->task].record.image,
-				      event->start, event->task)))
-				return false;
-			if (!(current = call_tree_child(
-				      tree, current,
-				      namesake_of(&builder->view->names, event->function),
-				      event->start, event->task)))
-				return false;
-		} else if (LIKELY(event->kind == EVENT_EXIT)) {
-			statistics_add(&tree->nodes.items[current].statistics, event, true,
-			               builder->with_spreads);
-			current = tree->nodes.items[current].parent;
-		}
-	}
-	builder->workers[worker].current = current;
-	return true;
-}
-
 uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct tree_node *node)
 {
 	uint32_t merged =
@@ -85,17 +44,6 @@ uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct t
 	if (merged)
 		statistics_merge(&into->nodes.items[merged].statistics, &node->statistics);
 	return merged;
-}
-
-static bool merge_tree(struct call_tree *into, const struct call_tree *from)
-{
-	AUTO_FREE uint32_t *places = calloc(from->nodes.count + 1, sizeof(*places));
-
-	for (size_t i = 1; places && i < from->nodes.count; i++)
-		if (!(places[i] = call_tree_merge(into, places[from->nodes.items[i].parent],
-		                                  &from->nodes.items[i])))
-			return false;
-	return places != NULL;
 }
 
 static int by_first_time_backwards(const void *left_index, const void *right_index, void *nodes)
@@ -107,7 +55,19 @@ static int by_first_time_backwards(const void *left_index, const void *right_ind
 	                                             : COMPARE(right, left);
 }
 
-bool call_tree_link(struct call_tree *tree)
+static int by_total_time(const void *left_index, const void *right_index, void *nodes)
+{
+	const struct tree_node *left = (struct tree_node *)nodes + *(const uint32_t *)left_index;
+	const struct tree_node *right = (struct tree_node *)nodes + *(const uint32_t *)right_index;
+
+	return left->statistics.total != right->statistics.total
+	               ? COMPARE(left->statistics.total, right->statistics.total)
+	               : by_first_time_backwards(left_index, right_index, nodes);
+}
+
+/* The order is from the last child to the first. */
+static bool link_children(struct call_tree *tree,
+                          int (*compare)(const void *left, const void *right, void *nodes))
 {
 	if (!ARRAY_EXTEND(&tree->nodes, 1))
 		return false;
@@ -117,34 +77,36 @@ bool call_tree_link(struct call_tree *tree)
 	AUTO_FREE uint32_t *order = calloc(count + 1, sizeof(*order));
 	if (!order)
 		return false;
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < count; i++) {
 		order[i] = i + 1;
-	qsort_r(order, count, sizeof(*order), by_first_time_backwards, nodes);
+		nodes[i].first_child = NO_NODE;
+	}
+	qsort_r(order, count, sizeof(*order), compare, nodes);
 	for (size_t i = 0; i < count; i++) {
 		struct tree_node *node = &nodes[order[i]], *parent = &nodes[node->parent];
 
 		node->next_sibling = parent->first_child;
 		parent->first_child = order[i];
+	}
+	return true;
+}
+
+bool call_tree_link(struct call_tree *tree)
+{
+	FOR_EACH(node, &tree->nodes) {
+		struct tree_node *parent = &tree->nodes.items[node->parent];
+
 		if (node->parent != NO_NODE && parent->parent == NO_NODE) {
 			parent->statistics.calls = 1;
 			parent->statistics.total += node->statistics.total;
 		}
 	}
-	return true;
+	return link_children(tree, by_first_time_backwards);
 }
 
-int call_tree_build(struct view *view, bool with_spreads, struct call_tree *tree,
-                    struct error *error)
+bool call_tree_order_by_time(struct call_tree *tree)
 {
-	struct builder builder = { .view = view, .with_spreads = with_spreads };
-	bool is_fine = read_in_parallel(view, take_batch, &builder, error) == 0;
-
-	*tree = builder.workers[0].tree;
-	for (size_t worker = 1; worker < MAX_WORKERS; worker++) {
-		is_fine = is_fine && merge_tree(tree, &builder.workers[worker].tree);
-		call_tree_free(&builder.workers[worker].tree);
-	}
-	return is_fine && call_tree_link(tree) ? 0 : fail_memory(error);
+	return link_children(tree, by_total_time);
 }
 
 bool call_tree_focus(const struct call_tree *tree, uint32_t function, struct call_tree *focused,

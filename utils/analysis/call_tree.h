@@ -1,6 +1,7 @@
 /* The calls of a view, merged by their path of names. A parent always comes before its children. */
 #pragma once
 
+#include "analysis/request.h"
 #include "analysis/statistics.h"
 #include "trace/view.h"
 
@@ -22,8 +23,16 @@ struct call_tree {
 	struct map children; /* by parent and function */
 };
 
-int call_tree_build(struct view *view, bool with_spreads, struct call_tree *tree,
-                    struct error *error);
+/* Events are left out. Free the tree even after a failure. */
+int call_tree_read(struct view *view, const struct request *request, struct call_tree *tree,
+                   struct error *error);
+
+static inline int call_tree_build(struct view *view, bool with_spreads, struct call_tree *tree,
+                                  struct error *error)
+{
+	return call_tree_read(view, &(struct request){ .with_spreads = with_spreads }, tree, error);
+}
+
 void call_tree_free(struct call_tree *tree);
 
 /*
@@ -42,6 +51,9 @@ uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct t
 
 /* Sets `first_child` and `next_sibling`, and gives each image the time of its outermost calls. */
 bool call_tree_link(struct call_tree *tree);
+
+/* Links the children again, the one with most time first. */
+bool call_tree_order_by_time(struct call_tree *tree);
 
 /* The function's name, or for an image its program's file name, which is not yet printable. */
 const char *call_tree_name(struct view *view, const struct tree_node *node);

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* Of equal calls the earliest is named, however the work was divided. */
-static void spread_merge(struct spread *into, const struct spread *from, bool is_first)
+void spread_merge(struct spread *into, const struct spread *from, bool is_first)
 {
 	into->sum += from->sum;
 	into->sum_of_squares += from->sum_of_squares;

@@ -18,6 +18,14 @@ struct statistics {
 	struct spread totals, selves;
 };
 
+/* For hot loops: 0 for an entry and 1 for an exit, if it has no flags, and else more. */
+static inline size_t form_of(const struct event *event)
+{
+	_Static_assert(EVENT_ENTRY == 0 && EVENT_EXIT == 1, "the kind is the form");
+
+	return event->kind | (unsigned)event->flags << 8;
+}
+
 static inline void spread_add(struct spread *spread, bool is_first, uint64_t time, uint64_t start)
 {
 	spread->sum += time;
@@ -52,6 +60,8 @@ static inline void statistics_add(struct statistics *statistics, const struct ev
 	statistics->calls++;
 }
 
+/* Of equal calls the earliest is named, however the work was divided. */
+void spread_merge(struct spread *into, const struct spread *from, bool is_first);
 void statistics_merge(struct statistics *into, const struct statistics *from);
 
 /* The standard error of the mean, in hundredths of a percent of the mean. */

@@ -1,135 +1,120 @@
 #include "analysis/totals.h"
 
-#include "base/parallel.h"
-#include "trace/cursor.h"
+#include "analysis/summary.h"
+#include "analysis/tally.h"
 
-struct tally {
-	uint64_t open_calls;
-	struct statistics statistics;
-};
-
-/* Each worker has a tally for every function, or task. Pages that it never touches cost nothing. */
-struct count {
-	struct view *view;
-	size_t size;
-	bool with_spreads;
-	struct tally *tallies[MAX_WORKERS];
-};
-
-static struct tally *tallies_of(struct count *count, unsigned worker)
+static bool load(const struct summary *summary, size_t index_limit, tallied_list *list)
 {
-	if (!count->tallies[worker])
-		count->tallies[worker] = calloc(count->size + 1, sizeof(struct tally));
-	return count->tallies[worker];
-}
+	list->items = summary_load(summary, &list->count);
 
-/* Without a branch, since entries and exits come in no order that a CPU can predict. */
-static inline void count_plain_event(struct tally *tally, const struct event *event)
-{
-	uint64_t is_exit = event->kind == EVENT_EXIT,
-		 open_calls = tally->open_calls + 1 - 2 * is_exit;
-
-	tally->open_calls = open_calls;
-	tally->statistics.calls += is_exit;
-	tally->statistics.total += event->total & -(uint64_t)(open_calls == 0);
-	tally->statistics.self += event->self & -is_exit;
-}
-
-static bool count_functions(void *context, unsigned worker, const struct batch *batch)
-{
-	struct count *count = context;
-	struct tally *tallies = tallies_of(count, worker);
-	struct names *names = &count->view->names;
-	const bool with_spreads = count->with_spreads;
-
-	for (const struct event *event = batch->begin; tallies && event < batch->end; event++) {
-		struct tally *tally = &tallies[namesake_of(names, event->function)];
-
-		if (LIKELY(!event->flags && event->kind != EVENT_GAP && !with_spreads))
-			count_plain_event(tally, event);
-		else if (event->kind == EVENT_ENTRY)
-			tally->open_calls++;
-		else if (event->kind == EVENT_EXIT)
-			statistics_add(&tally->statistics, event, --tally->open_calls == 0,
-			               with_spreads);
+	bool is_sound = list->items != NULL;
+	for (size_t i = 0; is_sound && i < list->count; i++)
+		is_sound = list->items[i].index < index_limit &&
+		           (!i || list->items[i].index > list->items[i - 1].index);
+	if (!is_sound) {
+		free(list->items);
+		*list = (tallied_list){ 0 };
 	}
-	return tallies != NULL;
+	return is_sound;
 }
 
-static bool count_tasks(void *context, unsigned worker, const struct batch *batch)
+static int load_or_tally(const struct grouping *grouping, const struct request *request,
+                         tallied_list *list, struct error *error)
 {
-	struct tally *tallies = tallies_of(context, worker);
+	struct trace *trace = grouping->view->trace;
+	struct summary summary;
+	int result = 0;
 
-	for (const struct event *event = batch->begin; tallies && event < batch->end; event++)
-		if (event->kind == EVENT_EXIT)
-			statistics_add(&tallies[event->task].statistics, event, event->depth == 0,
-			               false);
-	return tallies != NULL;
-}
-
-static struct statistics merged(const struct count *count, size_t index)
-{
-	struct statistics sum = { 0 };
-
-	for (size_t worker = 0; worker < MAX_WORKERS; worker++)
-		if (count->tallies[worker])
-			statistics_merge(&sum, &count->tallies[worker][index].statistics);
-	return sum;
-}
-
-static void count_free(struct count *count)
-{
-	for (size_t worker = 0; worker < MAX_WORKERS; worker++)
-		free(count->tallies[worker]);
-}
-
-int total_by_function(struct view *view, bool with_spreads, total_list *rows, struct error *error)
-{
-	struct count count = { .view = view,
-		               .size = view->trace->functions.count,
-		               .with_spreads = with_spreads };
-	int result = read_in_parallel(view, count_functions, &count, error);
-
-	for (uint32_t function = 0; result == 0 && function < count.size; function++) {
-		if (view->names.by_function[function].id != function + 1)
-			continue;
-
-		struct total_row row = { name_of(&view->names, function)->text, function, NULL,
-			                 merged(&count, function), 0 };
-		if ((row.statistics.calls || row.statistics.total) && !ARRAY_PUSH(rows, row))
-			result = fail_memory(error);
-	}
-	count_free(&count);
+	/* Even with a summary, since this may find damage. */
+	if (request->with_waits && off_cpu_load(trace, error) < 0)
+		return -1;
+	summary_open(&summary, grouping->view, "totals", request, sizeof(struct tallied));
+	if (!load(&summary, request->by == BY_THREAD ? trace->tasks.count : trace->functions.count,
+	          list) &&
+	    (result = tally_calls(grouping, request, list, error)) == 0)
+		summary_keep(&summary, list->items, list->count);
+	summary_close(&summary);
 	return result;
 }
 
-int total_by_thread(struct view *view, total_list *rows, struct error *error)
+static bool make_group_rows(const struct grouping *grouping, const tallied_list *list,
+                            total_list *rows)
 {
-	struct count count = { .view = view, .size = view->trace->tasks.count };
-	struct map positions = { 0 };
-	int result = read_in_parallel(view, count_tasks, &count, error);
+	struct map unhooked = { 0 };
+	bool is_fine = find_unhooked_groups(grouping, &unhooked);
 
-	for (size_t index = 0; result == 0 && index < count.size; index++) {
+	FOR_EACH(tallied, list) {
+		uint32_t group = group_of(grouping, (uint32_t)tallied->index);
+		struct total_row row = { .name = group_name(grouping, group),
+			                 .function = (uint32_t)tallied->index,
+			                 .statistics = tallied->statistics,
+			                 .details = tallied->details,
+			                 .run_time = tallied->run_time,
+			                 .unhooked_at = map_get(&unhooked, group) };
+
+		is_fine = is_fine && ARRAY_PUSH(rows, row);
+	}
+	map_free(&unhooked);
+	return is_fine;
+}
+
+static void add_task(struct total_row *row, const struct tallied *tallied)
+{
+	struct statistics *statistics = &row->statistics;
+
+	statistics_merge(statistics, &tallied->statistics);
+	details_merge(&row->details, &tallied->details);
+	row->asleep.blocked += tallied->asleep.blocked;
+	row->asleep.preempted += tallied->asleep.preempted;
+	statistics->self = statistics->total - MIN(row->asleep.blocked, statistics->total);
+}
+
+/* The tasks before and after an exec are one thread. */
+static bool make_thread_rows(const struct view *view, const tallied_list *list, total_list *rows)
+{
+	struct map positions = { 0 };
+	bool is_fine = true;
+
+	for (size_t index = 0, next = 0; index < view->trace->tasks.count; index++) {
 		const struct trace_task *task = &view->trace->tasks.items[index];
-		struct statistics statistics = merged(&count, index);
 		uint64_t position = map_get(&positions, (uint32_t)task->record.tid);
 
 		if (!view_shows_task(view, task))
 			continue;
-		if (!position &&
-		    (!ARRAY_EXTEND(rows, rows->count + 1) ||
-		     !map_set(&positions, (uint32_t)task->record.tid, position = rows->count))) {
-			result = fail_memory(error);
-			break;
+		if (!position) {
+			position = rows->count + 1;
+			is_fine = ARRAY_PUSH(rows,
+			                     (struct total_row){
+						     .parent_tid = task->record.parent_tid }) &&
+			          map_set(&positions, (uint32_t)task->record.tid, position);
 		}
+		if (!is_fine)
+			break;
 
 		struct total_row *row = &rows->items[position - 1];
-		row->parent_tid = row->task ? row->parent_tid : task->record.parent_tid;
 		row->name = task->record.name;
 		row->task = task;
-		statistics_merge(&row->statistics, &statistics);
+		row->run_time = list->count ? list->items[0].run_time : 0;
+		if (next < list->count && list->items[next].index == index)
+			add_task(row, &list->items[next++]);
 	}
 	map_free(&positions);
-	count_free(&count);
+	return is_fine;
+}
+
+int total_by(struct view *view, const struct request *request, total_list *rows,
+             struct error *error)
+{
+	struct grouping grouping;
+	tallied_list list = { 0 };
+	int result = grouping_init(&grouping, view, request->by)
+	                     ? load_or_tally(&grouping, request, &list, error)
+	                     : fail_memory(error);
+
+	if (result == 0 && !(request->by == BY_THREAD ? make_thread_rows(view, &list, rows)
+	                                              : make_group_rows(&grouping, &list, rows)))
+		result = fail_memory(error);
+	free(list.items);
+	grouping_free(&grouping);
 	return result;
 }

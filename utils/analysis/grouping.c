@@ -1,0 +1,94 @@
+#include "analysis/grouping.h"
+
+#include "base/buffer.h"
+
+static const char *source_of(const struct trace_function *function)
+{
+	return function->source ? function->source : "";
+}
+
+/* What is no code belongs to no module or file, and keeps a row of its own. */
+static bool goes_by_place(const struct grouping *grouping, const struct trace_function *function)
+{
+	return (grouping->kind == BY_MODULE || grouping->kind == BY_FILE) &&
+	       !(function->flags & (TRACE_OFF_CPU | TRACE_EVENT));
+}
+
+const char *group_name(const struct grouping *grouping, uint32_t function)
+{
+	const struct trace_function *record = &grouping->view->trace->functions.items[function];
+
+	if (!goes_by_place(grouping, record))
+		return name_of(&grouping->view->names, function)->text;
+	if (grouping->kind == BY_FILE && *source_of(record))
+		return record->source + record->source_root;
+	if ((record->flags & TRACE_LIBRARY_CALL) && *record->library)
+		return file_name(record->library);
+	return trace_module_name(grouping->view->trace, function);
+}
+
+static void put_key(struct buffer *key, const struct grouping *grouping, uint32_t function)
+{
+	const struct trace_function *record = &grouping->view->trace->functions.items[function];
+
+	buffer_put_text(key, group_name(grouping, function));
+	if (grouping->kind != BY_MODULE)
+		buffer_printf(key, "\n%s", source_of(record));
+	if (grouping->kind == BY_DEFINITION)
+		buffer_printf(key, "\n%u", record->line);
+}
+
+bool grouping_init(struct grouping *grouping, struct view *view, enum grouping_kind kind)
+{
+	size_t count = view->trace->functions.count;
+	AUTO_BUFFER struct buffer key = { 0 };
+	struct string_map firsts = { 0 };
+	struct pool keys = { 0 };
+
+	*grouping = (struct grouping){ view, kind, NULL };
+	if (kind == BY_FUNCTION || kind == BY_THREAD)
+		return true;
+
+	bool is_fine = (grouping->groups = calloc(count, sizeof(*grouping->groups))) != NULL;
+	for (uint32_t function = 0; is_fine && function < count; function++) {
+		key.size = 0;
+		put_key(&key, grouping, function);
+
+		uint64_t first = string_map_get(&firsts, buffer_text(&key));
+		if (!first) {
+			const char *kept = pool_string(&keys, buffer_text(&key));
+
+			first = function + 1;
+			is_fine = kept && !key.failed && string_map_set(&firsts, kept, first);
+		}
+		grouping->groups[function] = (uint32_t)first - 1;
+	}
+	string_map_free(&firsts);
+	pool_free(&keys);
+	return is_fine;
+}
+
+void grouping_free(struct grouping *grouping)
+{
+	free(grouping->groups);
+	grouping->groups = NULL;
+}
+
+bool find_unhooked_groups(const struct grouping *grouping, struct map *times)
+{
+	const struct trace *trace = grouping->view->trace;
+	uint64_t end = grouping->view->settings.to;
+
+	for (uint32_t function = 1; function < trace->functions.count; function++) {
+		uint64_t time = trace->functions.items[function].unhooked_at;
+
+		if (!time || (end && time > end))
+			continue;
+
+		uint32_t group = group_of(grouping, function);
+		uint64_t earlier = map_get(times, group);
+		if (!map_set(times, group, earlier ? MIN(earlier, time) : time))
+			return false;
+	}
+	return true;
+}

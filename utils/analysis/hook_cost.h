@@ -1,0 +1,27 @@
+/* What the hooks add to the times of a trace, as the recorder measured it, and reading without it.
+ */
+#pragma once
+
+#include "trace/cursor.h"
+
+/* In nanoseconds for each call. */
+struct hook_cost {
+	double inside;  /* to its own time */
+	double outside; /* besides, to its caller's */
+};
+
+/* False if the trace does not say. */
+bool hook_cost_of(const struct trace *trace, struct hook_cost *cost);
+
+static inline bool has_hooks(const struct trace_function *function)
+{
+	return !(function->flags & (TRACE_OFF_CPU | TRACE_SYSTEM_CALL | TRACE_EVENT));
+}
+
+typedef bool (*batch_taker)(void *context, unsigned worker, const struct batch *batch);
+
+/*
+ * As read_in_parallel(), with the cost taken out of each exit's `total` and `self`: that of calls
+ * which the view's filters hide too. Fails if the trace does not have it.
+ */
+int read_compensated(const struct view *view, batch_taker take, void *context, struct error *error);

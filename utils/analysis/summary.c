@@ -1,0 +1,170 @@
+/* The file is one block. Its body is varints: fingerprint, number of items, and the items' words.
+ */
+#include "analysis/summary.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/bytes.h"
+#include "base/output.h"
+#include "base/units.h"
+#include "trace/block.h"
+
+enum {
+	SUMMARY_VERSION = 1,    /* raise it when an analysis changes its results or its structs */
+	FEWEST_CALLS = 1000000, /* a shorter trace is read in no time */
+	FEWEST_CALLS_PER_ITEM = 16,
+};
+
+static void mix(uint64_t *hash, uint64_t value)
+{
+	*hash = (*hash ^ value) * 0x9e3779b97f4a7c15;
+	*hash ^= *hash >> 29;
+}
+
+static uint64_t nanoseconds_of(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+static uint64_t call_count(const struct trace *trace)
+{
+	uint64_t count = 0;
+
+	FOR_EACH(task, &trace->tasks)
+		count += task->call_count;
+	return count;
+}
+
+/* Any write to a file moves its time of change, which cannot be set back. */
+static bool take_fingerprint(struct summary *summary)
+{
+	uint64_t *hash = &summary->fingerprint;
+	struct stat status;
+
+	mix(hash, SUMMARY_VERSION);
+	mix(hash, summary->item_size);
+	for (const char *letter = summary->name; *letter; letter++)
+		mix(hash, (uint8_t)*letter);
+	FOR_EACH(file, &summary->trace->files) {
+		if (fstat(file->descriptor, &status) < 0)
+			return false;
+		mix(hash, status.st_ino);
+		mix(hash, (uint64_t)status.st_size);
+		mix(hash, nanoseconds_of(status.st_ctim));
+		summary->newest_change =
+			MAX(summary->newest_change, nanoseconds_of(status.st_ctim));
+	}
+	FOR_EACH(task, &summary->trace->tasks)
+		FOR_EACH(chunk, &task->chunks)
+			mix(hash, chunk->header.header_checksum);
+	return true;
+}
+
+void summary_open(struct summary *summary, const struct view *view, const char *subject,
+                  const struct request *request, size_t item_size)
+{
+	const struct trace *trace = view->trace;
+
+	*summary = (struct summary){ .trace = trace, .directory = -1, .item_size = item_size };
+	if (view->needs_sieve || view_has_range(view) || view->settings.tid_count ||
+	    !trace->is_complete || trace->is_being_recorded || call_count(trace) < FEWEST_CALLS)
+		return;
+	snprintf(summary->name, sizeof(summary->name), "summary-%s-%d%d%d%d%d%d%d%d", subject,
+	         view->settings.demangling, request->by, request->compensates,
+	         request->with_spreads, request->with_percentiles, request->with_outermost,
+	         request->with_waits, request->with_cpus);
+	if (take_fingerprint(summary))
+		summary->directory = open(trace->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+void summary_close(struct summary *summary)
+{
+	close_descriptor_at(&summary->directory);
+	summary->directory = -1;
+}
+
+/* One that is no younger than the trace might not show a change within the same tick of the clock.
+ */
+static bool read_body(const struct summary *summary, struct buffer *body)
+{
+	AUTO_CLOSE int descriptor = openat(summary->directory, summary->name,
+	                                   O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+	struct block_header header;
+	struct stat status;
+	uint64_t offset = 0;
+
+	return descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+	       nanoseconds_of(status.st_mtim) > summary->newest_change &&
+	       status.st_size <= MAX_BLOCK_SIZE &&
+	       block_find(descriptor, (uint64_t)status.st_size, &offset, &header) &&
+	       block_read_body(descriptor, offset, &header, body);
+}
+
+void *summary_load(const struct summary *summary, size_t *count)
+{
+	const size_t words_each = summary->item_size / sizeof(uint64_t);
+	AUTO_BUFFER struct buffer body = { 0 };
+
+	if (summary->directory < 0 || !read_body(summary, &body))
+		return NULL;
+
+	struct bytes bytes = bytes_of(body.data, body.size);
+	if (bytes_varint(&bytes) != summary->fingerprint)
+		return NULL;
+	*count = bytes_below(&bytes, body.size / words_each + 1);
+
+	uint8_t *items = calloc(*count + 1, summary->item_size);
+	for (size_t i = 0; items && i < *count * words_each; i++)
+		memcpy(items + i * sizeof(uint64_t), &(uint64_t){ bytes_varint(&bytes) },
+		       sizeof(uint64_t));
+	if (!bytes.failed && !bytes_left(&bytes))
+		return items;
+	free(items);
+	return NULL;
+}
+
+static bool has_damaged_chunks(const struct trace *trace)
+{
+	FOR_EACH(task, &trace->tasks)
+		FOR_EACH(chunk, &task->chunks)
+			if (chunk->is_damaged)
+				return true;
+	return false;
+}
+
+/* Writing past `ulimit -f` would end the command. */
+static bool may_write(size_t size)
+{
+	struct rlimit limit;
+
+	return size <= MAX_BLOCK_SIZE && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+	       size <= limit.rlim_cur;
+}
+
+void summary_keep(const struct summary *summary, const void *items, size_t count)
+{
+	AUTO_BUFFER struct buffer body = { 0 };
+	struct block_header header = { 0 };
+
+	if (summary->directory < 0 || has_damaged_chunks(summary->trace) ||
+	    count > call_count(summary->trace) / FEWEST_CALLS_PER_ITEM)
+		return;
+	buffer_put_varint(&body, summary->fingerprint);
+	buffer_put_varint(&body, count);
+	for (struct bytes words = bytes_of(items, count * summary->item_size); bytes_left(&words);)
+		buffer_put_varint(&body, bytes_fixed(&words, sizeof(uint64_t)));
+	if (body.failed || !may_write(sizeof(header) + body.size))
+		return;
+	block_seal(&header, body.data, body.size);
+
+	/* A command that reads it half written finds the checksum wrong. */
+	unlinkat(summary->directory, summary->name, 0);
+	AUTO_CLOSE int descriptor = openat(summary->directory, summary->name,
+	                                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (descriptor >= 0 && (write_all(descriptor, &header, sizeof(header)) < 0 ||
+	                        write_all(descriptor, body.data, body.size) < 0))
+		unlinkat(summary->directory, summary->name, 0);
+}

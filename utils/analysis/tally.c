@@ -1,0 +1,241 @@
+#include "analysis/tally.h"
+
+#include "analysis/distribution.h"
+#include "analysis/hook_cost.h"
+#include "base/parallel.h"
+
+struct tally {
+	uint64_t open_calls;
+	struct statistics statistics;
+};
+
+/* Apart from the tallies, which the usual report keeps in few cache lines. */
+struct detailed_tally {
+	struct distribution distribution;
+	struct off_cpu_time asleep;
+	struct total_details details;
+};
+
+/* It has a tally for every function, or task. Pages that it never touches cost nothing. */
+struct worker {
+	_Alignas(64) struct tally *tallies;
+	struct tally **by_function; /* its group's, once it has been looked up */
+	struct detailed_tally *detailed;
+	uint64_t run_time;
+	size_t waits_hint;
+};
+
+struct count {
+	const struct grouping *grouping;
+	const struct request *request;
+	const struct trace_function *functions;
+	size_t size;
+	struct waits waits;
+	struct worker workers[MAX_WORKERS];
+};
+
+static bool is_detailed(const struct request *request)
+{
+	return request->with_percentiles || request->with_outermost || request->with_waits;
+}
+
+static struct worker *worker_at(struct count *count, unsigned index)
+{
+	struct worker *worker = &count->workers[index];
+
+	if (!worker->tallies) {
+		worker->tallies = calloc(count->size + 1, sizeof(*worker->tallies));
+		worker->by_function = calloc(count->size + 1, sizeof(void *));
+		worker->detailed = calloc(count->size + 1, sizeof(*worker->detailed));
+	}
+	return worker->tallies && worker->by_function && worker->detailed ? worker : NULL;
+}
+
+static void count_outermost(const struct count *count, struct worker *worker,
+                            struct total_details *details, const struct event *exit)
+{
+	struct off_cpu_time waits = { 0 };
+
+	if (count->request->with_waits)
+		waits = waits_of_call(&count->waits, exit, &worker->waits_hint);
+	if (count->request->with_cpus)
+		cpus_of_call(&count->waits, exit, &details->cpus);
+	details->waits.blocked += waits.blocked;
+	details->waits.preempted += waits.preempted;
+	spread_add(&details->outermost, !details->outermost_calls, exit->total - waits.preempted,
+	           exit->start);
+	details->outermost_calls++;
+}
+
+static inline bool count_exit(const struct count *count, struct worker *worker, size_t index,
+                              const struct event *exit, bool is_outermost)
+{
+	const struct request *request = count->request;
+	struct detailed_tally *detailed = &worker->detailed[index];
+
+	statistics_add(&worker->tallies[index].statistics, exit, is_outermost,
+	               request->with_spreads);
+	if (UNLIKELY(exit->flags & EVENT_SUSPENDED))
+		return true;
+	if (UNLIKELY(!exit->depth))
+		worker->run_time += exit->total;
+	if (!is_detailed(request))
+		return true;
+	if (is_outermost)
+		count_outermost(count, worker, &detailed->details, exit);
+	return !request->with_percentiles || !ends_a_call(exit) ||
+	       distribution_add(&detailed->distribution, exit->total);
+}
+
+/*
+ * Without a branch on the kind, since entries and exits come in no order that a CPU can predict.
+ * Returns the first event that it has not taken.
+ */
+static const struct event *count_plain_events(struct tally *const *by_function,
+                                              const struct event *event, const struct event *end)
+{
+	for (; event < end; event++) {
+		struct tally *tally = by_function[event->function];
+		uint64_t is_exit = form_of(event);
+
+		if (UNLIKELY(is_exit > 1 || !event->depth || !tally))
+			break;
+		tally->open_calls += 1 - 2 * is_exit;
+		tally->statistics.calls += is_exit;
+		tally->statistics.total += event->total & -(uint64_t)(tally->open_calls == 0);
+		tally->statistics.self += event->self & -is_exit;
+	}
+	return event;
+}
+
+static bool count_functions(void *context, unsigned worker_index, const struct batch *batch)
+{
+	struct count *count = context;
+	struct worker *worker = worker_at(count, worker_index);
+	const bool is_plain = !count->request->with_spreads && !is_detailed(count->request);
+
+	for (const struct event *event = batch->begin; worker && event < batch->end; event++) {
+		if (is_plain && (event = count_plain_events(worker->by_function, event,
+		                                            batch->end)) == batch->end)
+			break;
+
+		uint32_t group = group_of(count->grouping, event->function);
+		struct tally *tally = worker->by_function[event->function] =
+			&worker->tallies[group];
+		if (event->kind == EVENT_ENTRY)
+			tally->open_calls++;
+		else if (event->kind == EVENT_EXIT &&
+		         !count_exit(count, worker, group, event, --tally->open_calls == 0))
+			return false;
+	}
+	return worker != NULL;
+}
+
+static bool count_tasks(void *context, unsigned worker_index, const struct batch *batch)
+{
+	struct count *count = context;
+	struct worker *worker = worker_at(count, worker_index);
+
+	for (const struct event *event = batch->begin; worker && event < batch->end; event++) {
+		uint32_t flags = count->functions[event->function].flags;
+		struct off_cpu_time *asleep = &worker->detailed[event->task].asleep;
+
+		if (event->kind != EVENT_EXIT || (flags & TRACE_EVENT))
+			continue;
+		if (!count_exit(count, worker, event->task, event, event->depth == 0))
+			return false;
+		if (UNLIKELY(flags & TRACE_OFF_CPU) && ends_a_call(event))
+			*(flags & TRACE_BLOCKED ? &asleep->blocked : &asleep->preempted) +=
+				event->total;
+	}
+	return worker != NULL;
+}
+
+void details_merge(struct total_details *into, const struct total_details *from)
+{
+	if (!from->outermost_calls)
+		return;
+	into->waits.blocked += from->waits.blocked;
+	into->waits.preempted += from->waits.preempted;
+	spread_merge(&into->outermost, &from->outermost, !into->outermost_calls);
+	into->outermost_calls += from->outermost_calls;
+	CPU_OR(&into->cpus, &into->cpus, &from->cpus);
+}
+
+static void set_percentiles(struct tallied *sum, const struct distribution *distribution)
+{
+	static const unsigned percents[] = { [P50] = 50, [P90] = 90, [P99] = 99 };
+	const struct spread *spread = &sum->statistics.totals;
+
+	for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
+		uint64_t time = distribution_percentile(distribution, percents[i]);
+
+		sum->details.percentiles[i] = MIN(MAX(time, spread->min), spread->max);
+	}
+}
+
+static bool add_up(struct count *count, size_t index, tallied_list *list)
+{
+	struct tallied sum = { .index = index };
+	struct distribution distribution = { 0 };
+	bool is_fine = true;
+
+	for (struct worker *worker = count->workers; worker < count->workers + MAX_WORKERS;
+	     worker++) {
+		if (!worker->tallies)
+			continue;
+		sum.run_time += worker->run_time;
+		statistics_merge(&sum.statistics, &worker->tallies[index].statistics);
+		if (!is_detailed(count->request) && count->request->by != BY_THREAD)
+			continue;
+
+		const struct detailed_tally *detailed = &worker->detailed[index];
+		sum.asleep.blocked += detailed->asleep.blocked;
+		sum.asleep.preempted += detailed->asleep.preempted;
+		details_merge(&sum.details, &detailed->details);
+		is_fine &= distribution_merge(&distribution, &detailed->distribution);
+	}
+	if (distribution.size)
+		set_percentiles(&sum, &distribution);
+	distribution_free(&distribution);
+	return is_fine &&
+	       (!(sum.statistics.calls || sum.statistics.total) || ARRAY_PUSH(list, sum));
+}
+
+static void count_free(struct count *count)
+{
+	for (struct worker *worker = count->workers; worker < count->workers + MAX_WORKERS;
+	     worker++) {
+		for (size_t i = 0;
+		     count->request->with_percentiles && worker->detailed && i < count->size; i++)
+			free(worker->detailed[i].distribution.counts);
+		free(worker->tallies);
+		free(worker->by_function);
+		free(worker->detailed);
+	}
+	waits_free(&count->waits);
+}
+
+int tally_calls(const struct grouping *grouping, const struct request *request, tallied_list *list,
+                struct error *error)
+{
+	const struct view *view = grouping->view;
+	bool is_by_thread = request->by == BY_THREAD;
+	struct count count = {
+		.grouping = grouping,
+		.request = request,
+		.functions = view->trace->functions.items,
+		.size = is_by_thread ? view->trace->tasks.count : view->trace->functions.count,
+	};
+	int result = request->with_waits ? waits_load(&count.waits, view, error) : 0;
+
+	if (result == 0)
+		result = (request->compensates ? read_compensated : read_in_parallel)(
+			view, is_by_thread ? count_tasks : count_functions, &count, error);
+	for (size_t index = 0; result == 0 && index < count.size; index++)
+		if ((is_by_thread || !(count.functions[index].flags & TRACE_EVENT)) &&
+		    !add_up(&count, index, list))
+			result = fail_memory(error);
+	count_free(&count);
+	return result;
+}

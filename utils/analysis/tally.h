@@ -1,0 +1,23 @@
+/* The reading behind totals.h: one pass over the calls, on all cores. */
+#pragma once
+
+#include "analysis/grouping.h"
+#include "analysis/totals.h"
+
+/* A row as a summary keeps it. */
+struct tallied {
+	uint64_t index; /* a function, or for BY_THREAD a task */
+	uint64_t run_time;
+	struct statistics statistics;
+	struct off_cpu_time asleep;
+	struct total_details details;
+};
+
+typedef ARRAY(struct tallied) tallied_list;
+
+/* Lists those that have calls or time. */
+int tally_calls(const struct grouping *grouping, const struct request *request, tallied_list *list,
+                struct error *error);
+
+/* Leaves the percentiles alone. */
+void details_merge(struct total_details *into, const struct total_details *from);

@@ -1,0 +1,27 @@
+/*
+ * How long a call was off the CPU. A thread's periods are first dealt out to the stacks that it
+ * ran, so that a call on a fiber is not charged for what happens while it is suspended.
+ */
+#pragma once
+
+#include <sched.h>
+
+#include "trace/event.h"
+#include "trace/off_cpu.h"
+#include "trace/view.h"
+
+struct waits {
+	const struct view *view;
+	ARRAY(struct stack_period) periods; /* by stack, then by time; the last is no period */
+};
+
+/* Reads the whole trace. Fails, saying why, if it has no context switches. Free it even then. */
+int waits_load(struct waits *waits, const struct view *view, struct error *error);
+void waits_free(struct waits *waits);
+
+/* Never more than the call's total time. `hint` starts as 0, and spares searching. Thread-safe. */
+struct off_cpu_time waits_of_call(const struct waits *waits, const struct event *exit,
+                                  size_t *hint);
+
+/* Adds those that the call ran on. */
+void cpus_of_call(const struct waits *waits, const struct event *exit, cpu_set_t *cpus);
