@@ -192,7 +192,7 @@ int read_compensated(const struct view *view, batch_taker take, void *context, s
 		.context = context,
 	};
 	unfiltered.needs_sieve = false;
-	unfiltered.is_divisible &= view_has_range(view); /* a range is sought, but never divided */
+	unfiltered.is_divisible = false;
 
 	int result = read_in_parallel(&unfiltered, take_unfiltered, &compensation, error);
 	for (size_t worker = 0; worker < MAX_WORKERS; worker++)

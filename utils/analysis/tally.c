@@ -1,7 +1,7 @@
 #include "analysis/tally.h"
 
-#include "analysis/distribution.h"
 #include "analysis/hook_cost.h"
+#include "analysis/time_counts.h"
 #include "base/parallel.h"
 
 struct tally {
@@ -11,7 +11,7 @@ struct tally {
 
 /* Apart from the tallies, which the usual report keeps in few cache lines. */
 struct detailed_tally {
-	struct distribution distribution;
+	struct time_counts times;
 	struct off_cpu_time asleep;
 	struct total_details details;
 };
@@ -84,7 +84,7 @@ static inline bool count_exit(const struct count *count, struct worker *worker, 
 	if (is_outermost)
 		count_outermost(count, worker, &detailed->details, exit);
 	return !request->with_percentiles || !ends_a_call(exit) ||
-	       distribution_add(&detailed->distribution, exit->total);
+	       time_counts_add(&detailed->times, exit->total);
 }
 
 /*
@@ -162,13 +162,13 @@ void details_merge(struct total_details *into, const struct total_details *from)
 	CPU_OR(&into->cpus, &into->cpus, &from->cpus);
 }
 
-static void set_percentiles(struct tallied *sum, const struct distribution *distribution)
+static void set_percentiles(struct tallied *sum, const struct time_counts *times)
 {
 	static const unsigned percents[] = { [P50] = 50, [P90] = 90, [P99] = 99 };
 	const struct spread *spread = &sum->statistics.totals;
 
 	for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
-		uint64_t time = distribution_percentile(distribution, percents[i]);
+		uint64_t time = time_counts_percentile(times, percents[i]);
 
 		sum->details.percentiles[i] = MIN(MAX(time, spread->min), spread->max);
 	}
@@ -177,7 +177,7 @@ static void set_percentiles(struct tallied *sum, const struct distribution *dist
 static bool add_up(struct count *count, size_t index, tallied_list *list)
 {
 	struct tallied sum = { .index = index };
-	struct distribution distribution = { 0 };
+	struct time_counts times = { 0 };
 	bool is_fine = true;
 
 	for (struct worker *worker = count->workers; worker < count->workers + MAX_WORKERS;
@@ -193,11 +193,11 @@ static bool add_up(struct count *count, size_t index, tallied_list *list)
 		sum.asleep.blocked += detailed->asleep.blocked;
 		sum.asleep.preempted += detailed->asleep.preempted;
 		details_merge(&sum.details, &detailed->details);
-		is_fine &= distribution_merge(&distribution, &detailed->distribution);
+		is_fine &= time_counts_merge(&times, &detailed->times);
 	}
-	if (distribution.size)
-		set_percentiles(&sum, &distribution);
-	distribution_free(&distribution);
+	if (times.size)
+		set_percentiles(&sum, &times);
+	time_counts_free(&times);
 	return is_fine &&
 	       (!(sum.statistics.calls || sum.statistics.total) || ARRAY_PUSH(list, sum));
 }
@@ -208,7 +208,7 @@ static void count_free(struct count *count)
 	     worker++) {
 		for (size_t i = 0;
 		     count->request->with_percentiles && worker->detailed && i < count->size; i++)
-			free(worker->detailed[i].distribution.counts);
+			free(worker->detailed[i].times.counts);
 		free(worker->tallies);
 		free(worker->by_function);
 		free(worker->detailed);

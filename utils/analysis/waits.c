@@ -121,7 +121,8 @@ int waits_load(struct waits *waits, const struct view *view, struct error *error
 	if (!stacks)
 		return fail_memory(error);
 	whole.needs_sieve = false;
-	whole.is_divisible = true;
+	whole.is_divisible = whole.can_seek = true;
+	whole.settings.hidden = (struct hidden_kinds){ 0 };
 	whole.settings.tid_count = 0;
 	if (read_in_parallel(&whole, deal_batch, &dealing, error) < 0)
 		return -1;
