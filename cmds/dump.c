@@ -1,4 +1,4 @@
-#include "export/dump.h"
+#include "dump.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -57,8 +57,8 @@ static void tell_lines(struct buffer *notes)
 		tell(line);
 }
 
-static int export_as(const struct dump_format *format, const char *path,
-                     const struct options *options, struct error *error)
+int export_as(const struct dump_format *format, const char *path, const struct options *options,
+              struct error *error)
 {
 	struct dump_settings settings = options->dump;
 	struct reading reading, other = { 0 };

@@ -33,7 +33,7 @@ def test_chrome_events_nest_on_each_thread(build, tr):
         else:
             assert stacks[event["tid"]].pop() == event["name"]
     assert list(stacks.values()) == [[], [], []]
-    assert Counter(event["name"] for event in events if event["ph"] == "B") == tr.counts()
+    assert Counter(event["name"] for event in events if event["ph"] == "B" and "cat" not in event) == tr.counts()
     assert {event["tid"] for event in events if event["name"] == "thread_name"} == set(stacks)
 
 

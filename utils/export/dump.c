@@ -11,15 +11,21 @@ static int dump_html(struct output *output, struct view *view, const struct dump
 }
 
 /* Of two patterns that match a file's name, the earlier wins. */
+/* clang-format off */
 static const struct dump_format formats[] = {
 	{ "normal", { "*.txt" }, .write = dump_records },
+	{ "speedscope", { "*.speedscope.json", "speedscope.json", "*.speedscope" }, .write = dump_speedscope },
 	{ "chrome", { "*.json" }, .write = dump_chrome },
+	{ "perfetto", { "*.pftrace", "*.perfetto-trace", "*.perfetto" }, .write = dump_perfetto, .is_binary = true },
+	{ "flame-graph", { "*.folded", "*.collapsed" }, .write = dump_folded },
+	{ "callgrind", { "callgrind.out*", "*.callgrind" }, .write = dump_callgrind },
+	{ "pprof", { "*.pprof", "*.pb.gz", "*.pprof.gz" }, .write = dump_pprof, .is_binary = true },
+	{ "cpuprofile", { "*.cpuprofile" }, .write = dump_cpuprofile },
+	{ "graphviz", { "*.dot", "*.gv" }, .write = dump_graphviz },
+	{ "mermaid", { "*.mmd", "*.mermaid" }, .write = dump_mermaid },
 	{ "html", { "*.html", "*.htm" }, .write = dump_html, .can_compare = true },
 };
-
-#define FOR_EACH_FORMAT(format)                                                                    \
-	for (const struct dump_format *format = formats; format < formats + COUNT_OF(formats);     \
-	     format++)
+/* clang-format on */
 
 static bool suits_file(const struct dump_format *format, const char *path)
 {
@@ -33,8 +39,8 @@ const struct dump_format *find_dump_format(const char *name, const char *path, s
 {
 	AUTO_BUFFER struct buffer choices = { 0 };
 
-	FOR_EACH_FORMAT(format)
-	{
+	for (const struct dump_format *format = formats; format < formats + COUNT_OF(formats);
+	     format++) {
 		if (name ? strcasecmp(name, format->name) == 0 : !path || suits_file(format, path))
 			return format;
 		buffer_put_text(&choices, format == formats ? "" : name ? "|" : " ");

@@ -8,6 +8,11 @@ struct dump_settings {
 	const char *path; /* NULL for standard output */
 	bool omits_values;
 	bool shows_sources;
+
+	/* 0 leaves these to the format. A limit of UINT64_MAX is none. */
+	uint64_t max_calls, max_nodes;
+	uint64_t sample_time;
+
 	struct view *other;   /* of --diff, or NULL */
 	struct buffer *notes; /* a line for each thing that the user should be told afterwards */
 };
@@ -27,4 +32,6 @@ struct dump_format {
 const struct dump_format *find_dump_format(const char *name, const char *path, struct error *error);
 
 dump_writer dump_records; /* one line for each event, task by task */
-dump_writer dump_chrome;
+dump_writer dump_chrome, dump_perfetto;
+dump_writer dump_folded, dump_callgrind, dump_pprof, dump_cpuprofile, dump_speedscope;
+dump_writer dump_graphviz, dump_mermaid;

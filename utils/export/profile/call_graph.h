@@ -1,0 +1,39 @@
+/* Who calls whom: the call tree with one vertex for each function, and one for each program. */
+#pragma once
+
+#include "analysis/call_tree.h"
+
+struct vertex {
+	const char *name;  /* printable */
+	uint32_t function; /* 0 for a program */
+	bool is_program;
+	bool is_hidden;
+	uint64_t calls;
+	uint64_t total; /* a recursive call counts only at its outermost level */
+	uint64_t own;
+};
+
+struct edge {
+	uint32_t caller, callee; /* positions in `vertices` */
+	uint64_t calls;
+	uint64_t time;  /* for which any such call was open */
+	uint64_t total; /* its part of the callee's, which is less if that is recursive */
+	uint32_t open_calls;
+	bool is_indirect; /* it leads through hidden vertices */
+};
+
+struct call_graph {
+	struct call_tree tree;
+	uint32_t *vertex_of; /* by node */
+	ARRAY(struct vertex) vertices;
+	ARRAY(struct edge) edges;
+	uint64_t total; /* of all programs */
+	struct pool names;
+};
+
+/* Free it even after a failure. */
+int call_graph_build(struct view *view, struct call_graph *graph, struct error *error);
+void call_graph_free(struct call_graph *graph);
+
+/* Finds the edges anew, after vertices were hidden. */
+bool call_graph_connect(struct call_graph *graph);

@@ -1,0 +1,130 @@
+/*
+ * Callgrind's format, for KCachegrind and callgrind_annotate. These take a function's total to be
+ * the sum of the calls to it, so a recursive call has its count but no cost.
+ */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "export/profile/call_graph.h"
+#include "export/profile/paths.h"
+
+#define UNKNOWN "???"
+
+enum name_kind {
+	OBJECT,
+	SOURCE,
+	FUNCTION,
+	NAME_KINDS
+};
+
+struct callgrind {
+	struct buffer *out;
+	struct view *view;
+	struct string_map ids[NAME_KINDS];
+};
+
+/* A name is spelled out once, and from then on given by its id. */
+static void put_name(struct callgrind *callgrind, const char *key, enum name_kind kind,
+                     const char *name)
+{
+	struct string_map *ids = &callgrind->ids[kind];
+
+	name = name && *name ? name : UNKNOWN;
+
+	uint64_t id = string_map_get(ids, name);
+	buffer_printf(callgrind->out, "%s=(%" PRIu64 ")", key, id ? id : ids->table.count + 1);
+	if (!id) {
+		callgrind->out->failed |= !string_map_set(ids, name, ids->table.count + 1);
+		buffer_put_byte(callgrind->out, ' ');
+		put_printable(callgrind->out, name, strlen(name));
+	}
+	buffer_put_byte(callgrind->out, '\n');
+}
+
+static const char *object_of(const struct trace *trace, const struct vertex *vertex)
+{
+	const struct trace_function *function = &trace->functions.items[vertex->function];
+
+	if (vertex->is_program)
+		return vertex->name;
+	return function->flags & TRACE_LIBRARY_CALL && function->library && *function->library
+	               ? file_name(function->library)
+	               : trace_module_name(trace, vertex->function);
+}
+
+/* Returns its line. */
+static uint32_t put_place(struct callgrind *callgrind, const char *const keys[NAME_KINDS],
+                          const struct vertex *vertex)
+{
+	const struct trace *trace = callgrind->view->trace;
+
+	put_name(callgrind, keys[OBJECT], OBJECT, object_of(trace, vertex));
+	put_name(callgrind, keys[SOURCE], SOURCE,
+	         source_file_of(callgrind->view, vertex->function));
+	put_name(callgrind, keys[FUNCTION], FUNCTION, vertex->name);
+	return trace->functions.items[vertex->function].line;
+}
+
+static int by_caller(const void *left_edge, const void *right_edge)
+{
+	const struct edge *left = left_edge, *right = right_edge;
+
+	return left->caller != right->caller ? COMPARE(left->caller, right->caller)
+	                                     : COMPARE(left->callee, right->callee);
+}
+
+static void put_functions(struct callgrind *callgrind, struct output *output,
+                          const struct call_graph *graph)
+{
+	static const char *const own_keys[] = { "ob", "fl", "fn" };
+	static const char *const callee_keys[] = { "cob", "cfi", "cfn" };
+	const struct vertex *vertices = graph->vertices.items;
+	size_t next = 0;
+
+	for (size_t i = 0; i < graph->vertices.count && output_continues(output); i++) {
+		buffer_put_byte(callgrind->out, '\n');
+
+		uint32_t line = put_place(callgrind, own_keys, &vertices[i]);
+		buffer_printf(callgrind->out, "%u %" PRIu64 "\n", line, vertices[i].own);
+		for (; next < graph->edges.count && graph->edges.items[next].caller == i; next++) {
+			const struct edge *edge = &graph->edges.items[next];
+			uint32_t callee_line =
+				put_place(callgrind, callee_keys, &vertices[edge->callee]);
+
+			/* A forked child's first calls have no count, and 0 would mean no call. */
+			buffer_printf(callgrind->out, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n",
+			              MAX(edge->calls, 1), callee_line, line, edge->total);
+		}
+	}
+}
+
+static void put_header(struct buffer *out, const struct trace *trace, uint64_t total)
+{
+	const char *program = trace_info(trace, "exe image");
+
+	buffer_put_text(out, "# callgrind format\nversion: 1\ncreator: tracery\ncmd: ");
+	put_printable(out, program, strlen(program));
+	buffer_printf(out,
+	              "\npositions: line\nevent: ns : Time in nanoseconds\nevents: ns\n"
+	              "summary: %" PRIu64 "\n",
+	              total);
+}
+
+int dump_callgrind(struct output *output, struct view *view, const struct dump_settings *settings,
+                   struct error *error)
+{
+	struct callgrind callgrind = { .out = &output->text, .view = view };
+	struct call_graph graph;
+	int status = call_graph_build(view, &graph, error);
+
+	(void)settings;
+	if (status == 0) {
+		ARRAY_SORT(&graph.edges, by_caller);
+		put_header(&output->text, view->trace, graph.total);
+		put_functions(&callgrind, output, &graph);
+	}
+	for (size_t kind = 0; kind < NAME_KINDS; kind++)
+		string_map_free(&callgrind.ids[kind]);
+	call_graph_free(&graph);
+	return status;
+}

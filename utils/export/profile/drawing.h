@@ -1,0 +1,24 @@
+/* What the two formats that draw the call graph share: its readable size, labels and colours. */
+#pragma once
+
+#include "export/dump.h"
+#include "export/profile/call_graph.h"
+
+/* Hides vertices, and drops edges, until it is small enough. Free it even after a failure. */
+int drawing_build(struct view *view, const struct dump_settings *settings, struct call_graph *graph,
+                  struct error *error);
+
+/* Of the whole time, from 0 to 1. */
+double share_of(const struct call_graph *graph, uint64_t time);
+
+/* As 0xRRGGBB, from pale for no time to strong for all of it. Black text is legible on a fill. */
+uint32_t fill_color(double share);
+uint32_t line_color(double share);
+double line_width(double share);
+
+/* A short name and the figures, as printable lines with '\n' between them. */
+void put_vertex_label(struct buffer *out, const struct call_graph *graph,
+                      const struct vertex *vertex);
+
+/* At most so many bytes, with "..." for the middle of a longer name. */
+void put_shortened(struct buffer *out, const char *name, size_t most);

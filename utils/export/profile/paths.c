@@ -1,0 +1,210 @@
+#include "export/profile/paths.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+
+enum {
+	DEFAULT_MAX_PATHS = 100000
+};
+
+struct place {
+	uint32_t node, depth;
+};
+
+struct copy {
+	struct call_tree *into;
+	uint32_t root;  /* in `into`; NO_NODE keeps the roots apart */
+	uint64_t least; /* total time of a node that is copied, but for the outermost */
+	uint32_t deepest;
+};
+
+uint64_t own_time(const struct call_tree *tree, uint32_t node, uint64_t unit)
+{
+	uint64_t left = tree->nodes.items[node].statistics.total / unit;
+
+	FOR_EACH_BRANCH(child, tree, node)
+		left -= MIN(left, tree->nodes.items[child].statistics.total / unit);
+	return left;
+}
+
+/* Calls that are too deep all become leaves of the last level, and so keep their own time. */
+static bool copy_paths(struct copy *copy, const struct call_tree *from)
+{
+	AUTO_FREE struct place *places = calloc(from->nodes.count + 1, sizeof(*places));
+
+	for (uint32_t i = 1; places && i < from->nodes.count; i++) {
+		const struct tree_node *node = &from->nodes.items[i];
+		struct place parent = places[node->parent], *place = &places[i];
+
+		if (node->parent == NO_NODE) {
+			place->node = copy->root
+			                      ? copy->root
+			                      : call_tree_child(copy->into, NO_NODE, node->function,
+			                                        node->first_time, node->task);
+			if (!place->node)
+				return false;
+			continue;
+		}
+		if (!parent.node || (parent.depth && node->statistics.total < copy->least))
+			continue;
+
+		uint32_t added = call_tree_child(copy->into, parent.node, node->function,
+		                                 node->first_time, node->task);
+		if (!added)
+			return false;
+
+		bool is_last = parent.depth + 1 >= MOST_FRAMES;
+		struct statistics *sum = &copy->into->nodes.items[added].statistics;
+		sum->calls += node->statistics.calls;
+		sum->total += is_last ? own_time(from, i, 1) : node->statistics.total;
+		*place = (struct place){ is_last ? parent.node : added, parent.depth + 1 };
+		copy->deepest = MAX(copy->deepest, place->depth);
+	}
+	return places != NULL;
+}
+
+static int add_calls(struct copy *copy, struct view *view, struct error *error)
+{
+	struct call_tree whole = { 0 };
+	int status = call_tree_build(view, false, &whole, error);
+
+	if (status == 0 && (!copy->root || !copy_paths(copy, &whole)))
+		status = fail_memory(error);
+	call_tree_free(&whole);
+	return status;
+}
+
+/* After an exec, a thread is a new task with the same id. */
+static int add_threads(struct copy *copy, struct view *view, struct error *error)
+{
+	const struct view_settings settings = view->settings;
+	int status = 0;
+
+	for (uint32_t i = 0; status == 0 && i < view->trace->tasks.count; i++) {
+		const struct trace_task *task = &view->trace->tasks.items[i];
+		size_t known = copy->into->nodes.count;
+
+		if (!view_shows_task(view, task))
+			continue;
+		copy->root = call_tree_child(copy->into, NO_NODE, (uint32_t)task->record.tid, i, i);
+		if (copy->root && copy->root < known) {
+			copy->into->nodes.items[copy->root].task = i;
+			continue;
+		}
+		view->settings.tids = &task->record.tid;
+		view->settings.tid_count = 1;
+		status = add_calls(copy, view, error);
+		view->settings = settings;
+	}
+	return status;
+}
+
+static int by_number(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static size_t count_paths(const struct call_tree *tree)
+{
+	size_t count = tree->nodes.count - 1;
+
+	FOR_EACH_BRANCH(root, tree, NO_NODE)
+		count--;
+	return count;
+}
+
+static bool prune(struct call_tree *tree, uint64_t most, struct buffer *notes)
+{
+	size_t count = count_paths(tree), listed = 0;
+
+	if (count <= most)
+		return true;
+
+	AUTO_FREE uint64_t *totals = calloc(count, sizeof(*totals));
+	if (!totals)
+		return false;
+	FOR_EACH(node, &tree->nodes)
+		if (node->parent != NO_NODE)
+			totals[listed++] = node->statistics.total;
+	qsort(totals, count, sizeof(*totals), by_number);
+
+	struct call_tree pruned = { 0 };
+	struct copy copy = { .into = &pruned, .least = totals[count - most - 1] + 1 };
+	bool is_fine = copy_paths(&copy, tree) && call_tree_link(&pruned);
+	call_tree_free(tree);
+	*tree = pruned;
+	if (is_fine && count_paths(tree) < count) {
+		buffer_put_text(notes, "kept ");
+		put_grouped(notes, count_paths(tree));
+		buffer_put_text(notes, " of ");
+		put_grouped(notes, count);
+		buffer_printf(
+			notes,
+			" call paths; those of less than %" PRIu64 "ns count as their callers' "
+			"own time\nto see them, pick a part with -F FUNC, or raise --max-nodes "
+			"(0 for all)\n",
+			copy.least);
+	}
+	return is_fine;
+}
+
+int paths_build(struct view *view, const struct dump_settings *settings, enum path_roots roots,
+                struct call_tree *tree, struct error *error)
+{
+	struct copy copy = { .into = tree };
+
+	*tree = (struct call_tree){ 0 };
+	if (roots == ONE_ROOT)
+		copy.root = call_tree_child(tree, NO_NODE, 0, 0, 0);
+	if ((roots == ONE_ROOT ? add_calls : add_threads)(&copy, view, error) < 0)
+		return -1;
+	if (copy.deepest > MOST_FRAMES)
+		buffer_printf(
+			settings->notes,
+			"calls nest %u deep; those past level %d are shown side by side there\n",
+			copy.deepest, MOST_FRAMES);
+	if (!call_tree_link(tree) ||
+	    !prune(tree, settings->max_nodes ? settings->max_nodes : DEFAULT_MAX_PATHS,
+	           settings->notes))
+		return fail_memory(error);
+	return 0;
+}
+
+bool path_advance(struct path *path)
+{
+	const struct tree_node *nodes = path->tree->nodes.items;
+
+	if (nodes[path->node].first_child) {
+		path->node = nodes[path->node].first_child;
+		path->depth++;
+	} else {
+		for (; path->depth && !nodes[path->node].next_sibling; path->depth--)
+			path->node = nodes[path->node].parent;
+		if (!path->depth)
+			return false;
+		path->node = nodes[path->node].next_sibling;
+	}
+	path->functions[path->depth - 1] = nodes[path->node].function;
+	return true;
+}
+
+bool list_frames(struct frame_list *frames, const struct view *view, const struct call_tree *tree)
+{
+	if (!(frames->numbers = calloc(view->trace->functions.count + 1, sizeof(uint32_t))))
+		return false;
+	FOR_EACH(node, &tree->nodes) {
+		if (node->parent == NO_NODE || frames->numbers[node->function])
+			continue;
+		if (!ARRAY_PUSH(&frames->functions, node->function))
+			return false;
+		frames->numbers[node->function] = (uint32_t)frames->functions.count;
+	}
+	return true;
+}
+
+void frame_list_free(struct frame_list *frames)
+{
+	free(frames->functions.items);
+	free(frames->numbers);
+}

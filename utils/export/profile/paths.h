@@ -1,0 +1,61 @@
+/*
+ * The call tree as the formats that list stacks need it: no deeper and no larger than their viewers
+ * can take. Its nodes have only `calls` and `total`.
+ */
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "export/dump.h"
+
+enum path_roots {
+	ONE_ROOT,
+	ROOT_FOR_EACH_THREAD, /* in order of their start; the root's `task` has the thread's name */
+};
+
+/* Free the tree even after a failure. */
+int paths_build(struct view *view, const struct dump_settings *settings, enum path_roots roots,
+                struct call_tree *tree, struct error *error);
+
+#define FOR_EACH_BRANCH(child, tree, parent)                                                       \
+	for (uint32_t child = (tree)->nodes.items[parent].first_child; child;                      \
+	     (child) = (tree)->nodes.items[child].next_sibling)
+
+/*
+ * A node's time outside its children, in whole units; what is left over of theirs counts as its
+ * own. Unlike self time, it includes that of callees which a filter hides, so that totals add up.
+ */
+uint64_t own_time(const struct call_tree *tree, uint32_t node, uint64_t unit);
+
+enum {
+	MOST_FRAMES = 1000
+};
+
+/* Goes through the nodes below a root, each before its children. */
+struct path {
+	const struct call_tree *tree;
+	uint32_t node;
+	uint32_t depth;
+	uint32_t functions[MOST_FRAMES]; /* outermost first */
+};
+
+#define FOR_EACH_PATH(path, of_tree, root)                                                         \
+	for (struct path path = { .tree = (of_tree), .node = (root) }; path_advance(&(path));)
+
+bool path_advance(struct path *path);
+
+/* The functions that a tree has, numbered from 1 in order of their first node. */
+struct frame_list {
+	ARRAY(uint32_t) functions;
+	uint32_t *numbers; /* by function */
+};
+
+bool list_frames(struct frame_list *frames, const struct view *view, const struct call_tree *tree);
+void frame_list_free(struct frame_list *frames);
+
+/* The whole path, or "". */
+static inline const char *source_file_of(const struct view *view, uint32_t function)
+{
+	const char *source = view->trace->functions.items[function].source;
+
+	return source ? source : "";
+}

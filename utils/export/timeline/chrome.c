@@ -1,0 +1,139 @@
+/* Chrome's trace event JSON. It has no tracks but threads, so the others get ids that no thread
+ * has.
+ */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "export/json.h"
+#include "export/timeline/timeline.h"
+#include "export/value_text.h"
+
+enum {
+	PID_LIMIT = 1 << 22 /* of Linux */
+};
+
+struct chrome {
+	struct buffer *out;
+	struct view *view;
+	const struct dump_settings *settings;
+	bool has_events, has_arguments;
+
+	/* The part of an event that names its track. */
+	uint32_t track;
+	char ids[64];
+	size_t ids_length;
+};
+
+static int32_t tid_of(const struct track *track)
+{
+	return is_thread_track(track) ? track->task->tid : (int32_t)(PID_LIMIT + track->id);
+}
+
+static void put_label(struct chrome *chrome, const char *kind, int32_t pid, int32_t tid,
+                      const char *name)
+{
+	buffer_printf(chrome->out,
+	              "%s{\"ts\":0,\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"name\":\"%s\",\"args\":{"
+	              "\"name\":",
+	              chrome->has_events ? ",\n" : "", pid, tid, kind);
+	put_json_text(chrome->out, name);
+	buffer_put_text(chrome->out, "}}");
+	chrome->has_events = true;
+}
+
+static void add_track(void *context, const struct track *track, const char *name)
+{
+	if (name)
+		put_label(context, "thread_name", track->task->pid, tid_of(track), name);
+}
+
+static void put_argument(void *context, const char *key, const struct buffer *text)
+{
+	struct chrome *chrome = context;
+
+	buffer_put_text(chrome->out, chrome->has_arguments ? ",\"" : ",\"args\":{\"");
+	buffer_put_text(chrome->out, key);
+	buffer_put_text(chrome->out, "\":\"");
+	put_json(chrome->out, text->data, text->size);
+	buffer_put_byte(chrome->out, '"');
+	chrome->has_arguments = true;
+}
+
+static void put_arguments(struct chrome *chrome, const struct moment *moment)
+{
+	AUTO_BUFFER struct buffer source = { 0 };
+
+	chrome->has_arguments = false;
+	describe_moment(chrome->view, chrome->settings, moment, put_argument, chrome);
+	if (chrome->settings->shows_sources && moment->kind == MOMENT_BEGIN &&
+	    put_source(&source, &chrome->view->trace->functions.items[moment->event->function]))
+		put_argument(chrome, "srcline", &source);
+	buffer_put_text(chrome->out, chrome->has_arguments ? "}" : "");
+}
+
+static void add_moment(void *context, const struct moment *moment)
+{
+	struct chrome *chrome = context;
+	struct buffer *out = chrome->out;
+
+	if (UNLIKELY(moment->track.id != chrome->track)) {
+		chrome->track = moment->track.id;
+		chrome->ids_length = (size_t)snprintf(
+			chrome->ids, sizeof(chrome->ids), "\",\"pid\":%d,\"tid\":%d,\"name\":\"",
+			moment->track.task->pid, tid_of(&moment->track));
+	}
+	buffer_put_text(out, ",\n{\"ts\":");
+	put_decimal(out, moment->time / MICROSECOND);
+	buffer_put_byte(out, '.');
+	put_padded(out, moment->time % MICROSECOND, 3, '0');
+	buffer_put_text(out, ",\"ph\":\"");
+	buffer_put_byte(out, (uint8_t) "BEiC"[moment->kind]);
+	buffer_put(out, chrome->ids, chrome->ids_length);
+	if (UNLIKELY(moment->name->has_quotes))
+		put_json(out, moment->name->text, moment->name->length);
+	else
+		buffer_put(out, moment->name->text, moment->name->length);
+	buffer_put_byte(out, '"');
+	if (UNLIKELY(moment->category))
+		buffer_printf(out, ",\"cat\":\"%s\"", moment->category);
+	if (UNLIKELY(moment->kind == MOMENT_COUNTER))
+		buffer_printf(out, ",\"args\":{\"value\":%jd}", (intmax_t)moment->count);
+	else if (UNLIKELY(has_details(moment) || chrome->settings->shows_sources))
+		put_arguments(chrome, moment);
+	buffer_put_byte(out, '}');
+}
+
+int dump_chrome(struct output *output, struct view *view, const struct dump_settings *settings,
+                struct error *error)
+{
+	static const char *const metadata[][2] = { { "version", "program version" },
+		                                   { "recorded_time", "recorded on" },
+		                                   { "command_line", "cmdline" } };
+	struct buffer *out = &output->text;
+	struct chrome chrome = { .out = out, .view = view, .settings = settings };
+
+	buffer_put_text(out, "{\"traceEvents\":[\n");
+	FOR_EACH(task, &view->trace->tasks) {
+		const struct task_record *record = &task->record;
+		AUTO_BUFFER struct buffer name = { 0 };
+
+		if (!view_shows_task(view, task))
+			continue;
+		buffer_printf(&name, "[%d] %s", record->tid, record->name);
+		if (record->pid == record->tid)
+			put_label(&chrome, "process_name", record->pid, record->tid,
+			          buffer_text(&name));
+		put_label(&chrome, "thread_name", record->pid, record->tid, buffer_text(&name));
+	}
+	if (write_timeline(output, view, settings,
+	                   &(struct timeline_format){ add_track, add_moment, &chrome }, error) < 0)
+		return -1;
+	buffer_put_text(out, "\n], \"displayTimeUnit\": \"ns\", \"metadata\": {\n");
+	for (size_t i = 0; i < COUNT_OF(metadata); i++) {
+		buffer_printf(out, "\"%s\":", metadata[i][0]);
+		put_json_text(out, trace_info(view->trace, metadata[i][1]));
+		buffer_put_text(out, i + 1 < COUNT_OF(metadata) ? ",\n" : "\n} }\n");
+	}
+	return 0;
+}

@@ -1,0 +1,43 @@
+/* What a timeline keeps of a view that has more calls than a viewer can hold. */
+#pragma once
+
+#include "trace/cursor.h"
+
+struct selection {
+	uint64_t shortest; /* of the calls that are kept. No caller is shorter than its callee */
+	uint64_t calls, kept_calls;
+	uint64_t instants, kept_instants;
+
+	/* By function. Of the instants with one name, one in so many is kept. */
+	uint64_t *strides;
+
+	/* By task. Fibers may move between these, so they must be read together. */
+	atomic_bool *has_fibers;
+};
+
+/* Keeps at most `most` calls and instants. Free it even after a failure. */
+int selection_make(struct selection *selection, struct view *view, uint64_t most,
+                   struct error *error);
+void selection_free(struct selection *selection);
+
+/* Of the tasks that have fibers, in order of time. NULL when memory runs out. */
+struct cursor *open_fiber_tasks(const struct selection *selection, const struct view *view);
+
+/* As a viewer draws it: with the time for which it was suspended. */
+static inline uint64_t length_of_call(const struct view *view, const struct event *exit)
+{
+	return exit->time - MIN(MAX(exit->start, view->settings.from), exit->time);
+}
+
+static inline bool is_instant(const struct view *view, const struct event *event)
+{
+	return view->trace->functions.items[event->function].flags & TRACE_INSTANT;
+}
+
+/* A forked child has its own copies of its parent's fibers. */
+static inline uint64_t stack_key(const struct view *view, const struct event *event)
+{
+	return event->stack ? (uint64_t)event->stack << 32 |
+	                              (uint32_t)view->trace->tasks.items[event->task].record.pid
+	                    : event->task;
+}

@@ -1,0 +1,341 @@
+/*
+ * Whether a call is long enough shows only at its end. So its begin is held back until then, or
+ * until one of its callees is written.
+ */
+#include "export/timeline/timeline.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "export/timeline/selection.h"
+#include "trace/values.h"
+
+enum {
+	DEFAULT_MAX_CALLS = 2000000,
+	TRACK_DEPTH = 250 /* Perfetto 47 nests 255 slices, and past that gets their ends wrong */
+};
+
+struct held_call {
+	struct event entry;
+	size_t values_at;
+};
+
+struct stack {
+	ARRAY(struct held_call) calls;
+	struct buffer values; /* of those calls */
+	size_t written;       /* how many of them have their begin written */
+	ARRAY(struct track) tracks;
+	uint32_t id, task;
+	uint64_t time; /* of its last event */
+	bool is_suspended;
+};
+
+struct timeline {
+	struct output *output;
+	struct view *view;
+	const struct timeline_format *format;
+	struct selection selection;
+	uint64_t *instants_seen; /* by function */
+	ARRAY(struct stack) stacks;
+	struct map positions; /* in `stacks`, plus 1 */
+	uint32_t track_count;
+	size_t deepest; /* of the slices written */
+	bool failed;
+};
+
+static const struct name suspended_name = { "(suspended)", sizeof("(suspended)") - 1, false, 0 };
+static const struct name gap_name = { "LOST records", sizeof("LOST records") - 1, false, 0 };
+
+static bool add_track(struct timeline *timeline, struct stack *stack)
+{
+	struct track track = { ++timeline->track_count,
+		               &timeline->view->trace->tasks.items[stack->task].record, stack->id,
+		               (uint32_t)stack->tracks.count * TRACK_DEPTH };
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	if (stack->id)
+		buffer_printf(&name, "fiber %u", stack->id);
+	else
+		buffer_printf(&name, "[%d] %s", track.task->tid, track.task->name);
+	if (track.first_depth)
+		buffer_printf(&name, ", from depth %u", track.first_depth);
+	timeline->format->add_track(timeline->format->context, &track,
+	                            is_thread_track(&track) ? NULL : buffer_text(&name));
+	return ARRAY_PUSH(&stack->tracks, track);
+}
+
+static const char *category_of(uint32_t flags)
+{
+	if (LIKELY(flags <= TRACE_LIBRARY_CALL))
+		return NULL;
+	return flags & TRACE_OFF_CPU       ? "off-cpu"
+	       : flags & TRACE_SYSTEM_CALL ? "syscall"
+	       : flags & TRACE_ZONE        ? "zone"
+	       : flags & TRACE_MARK        ? "mark"
+	       : flags & TRACE_COUNTER     ? "counter"
+	       : flags & TRACE_EVENT       ? "event"
+	                                   : NULL;
+}
+
+/* Fills in the rest of the moment. Without a name, it gets that of its event's function. */
+static inline void emit(struct timeline *timeline, struct stack *stack, size_t depth,
+                        struct moment *moment)
+{
+	const struct trace *trace = timeline->view->trace;
+	const struct event *event = moment->event;
+
+	while (UNLIKELY(depth / TRACK_DEPTH >= stack->tracks.count))
+		if ((timeline->failed |= !add_track(timeline, stack)))
+			return;
+	if (LIKELY(!moment->name)) {
+		moment->name = name_of(&timeline->view->names, event->function);
+		moment->category = category_of(trace->functions.items[event->function].flags);
+	}
+	moment->track = stack->tracks.items[depth / TRACK_DEPTH];
+	moment->time = event->time - MIN(trace->first_time, event->time);
+	timeline->deepest = MAX(timeline->deepest, depth + 1);
+	timeline->format->add_moment(timeline->format->context, moment);
+}
+
+static void write_begins(struct timeline *timeline, struct stack *stack)
+{
+	for (; stack->written < stack->calls.count; stack->written++) {
+		struct held_call *call = &stack->calls.items[stack->written];
+
+		if (call->entry.values && !stack->values.failed)
+			call->entry.values = stack->values.data + call->values_at;
+		emit(timeline, stack, stack->written,
+		     &(struct moment){ .kind = MOMENT_BEGIN, .event = &call->entry });
+	}
+}
+
+static void write_call(struct timeline *timeline, struct stack *stack, const struct event *exit)
+{
+	struct event end = *exit;
+	uint64_t length = stack->time - ARRAY_LAST(&stack->calls).entry.time;
+
+	end.time = stack->time;
+	write_begins(timeline, stack);
+	emit(timeline, stack, --stack->written,
+	     &(struct moment){ .kind = MOMENT_END,
+	                       .event = &end,
+	                       .paused = length - MIN(exit->total, length) });
+}
+
+static inline void close_call(struct timeline *timeline, struct stack *stack,
+                              const struct event *exit)
+{
+	if (UNLIKELY(length_of_call(timeline->view, exit) >= timeline->selection.shortest ||
+	             stack->written == stack->calls.count))
+		write_call(timeline, stack, exit);
+	stack->values.size = stack->calls.items[--stack->calls.count].values_at;
+}
+
+/* For those whose exit is outside the time range, or lost. */
+static void abandon_calls(struct timeline *timeline, struct stack *stack, size_t depth)
+{
+	while (stack->calls.count > depth) {
+		const struct event *entry = &ARRAY_LAST(&stack->calls).entry;
+
+		close_call(timeline, stack,
+		           &(struct event){ .time = stack->time,
+		                            .start = entry->start,
+		                            .total = UINT64_MAX,
+		                            .function = entry->function,
+		                            .kind = EVENT_EXIT,
+		                            .flags = EVENT_SUSPENDED });
+	}
+}
+
+static void resume(struct timeline *timeline, struct stack *stack, uint64_t time)
+{
+	struct event begin = { .time = stack->time }, end = { .time = time };
+
+	stack->is_suspended = false;
+	if (time <= stack->time || time - stack->time < timeline->selection.shortest)
+		return;
+	write_begins(timeline, stack);
+	for (enum moment_kind kind = MOMENT_BEGIN; kind <= MOMENT_END; kind++)
+		emit(timeline, stack, stack->calls.count,
+		     &(struct moment){ .kind = kind,
+		                       .name = &suspended_name,
+		                       .category = "suspended",
+		                       .event = kind == MOMENT_BEGIN ? &begin : &end });
+}
+
+static void take_instant(struct timeline *timeline, struct stack *stack, const struct event *entry)
+{
+	const struct trace *trace = timeline->view->trace;
+	uint64_t stride = timeline->selection.strides[entry->function];
+	struct moment moment = { .kind = MOMENT_INSTANT, .event = entry };
+	struct value values[MAX_ARGUMENTS];
+
+	if (!stride || timeline->instants_seen[entry->function]++ % stride)
+		return;
+	if (trace->functions.items[entry->function].flags & TRACE_COUNTER &&
+	    decode_values(trace, entry, values)) {
+		moment.kind = MOMENT_COUNTER;
+		moment.count = (int64_t)values->number;
+	}
+	if (!timeline->selection.shortest)
+		write_begins(timeline, stack);
+	emit(timeline, stack, MAX(stack->written, 1) - 1, &moment);
+}
+
+static inline void take_entry(struct timeline *timeline, struct stack *stack,
+                              const struct event *entry)
+{
+	if (UNLIKELY(entry->depth < stack->calls.count)) {
+		const struct event *held = &stack->calls.items[entry->depth].entry;
+
+		if (entry->flags & EVENT_REOPENED && held->function == entry->function &&
+		    held->start == entry->start)
+			return;
+		abandon_calls(timeline, stack, entry->depth);
+	}
+	if (UNLIKELY(!ARRAY_RESERVE(&stack->calls, stack->calls.count + 1))) {
+		timeline->failed = true;
+		return;
+	}
+
+	struct held_call *call = &stack->calls.items[stack->calls.count++];
+	call->entry = *entry;
+	call->entry.time = stack->time;
+	call->values_at = stack->values.size;
+	if (UNLIKELY(entry->values)) {
+		buffer_put(&stack->values, entry->values, entry->values_size);
+		timeline->failed |= stack->values.failed;
+	}
+}
+
+static inline void take_event(struct timeline *timeline, struct stack *stack,
+                              const struct event *event)
+{
+	/* A fiber may be seen on its next thread before it is seen to leave the last. */
+	if (UNLIKELY(event->flags & EVENT_SUSPENDED) && event->task != stack->task)
+		return;
+	if (UNLIKELY(stack->is_suspended) && !(event->flags & EVENT_SUSPENDED))
+		resume(timeline, stack, event->time);
+	stack->task = event->task;
+	stack->time = MAX(stack->time, event->time);
+
+	if (UNLIKELY(event->kind == EVENT_GAP)) {
+		write_begins(timeline, stack);
+		emit(timeline, stack, MAX(stack->written, 1) - 1,
+		     &(struct moment){ .kind = MOMENT_INSTANT, .name = &gap_name, .event = event });
+	} else if (UNLIKELY(is_instant(timeline->view, event))) {
+		if (event->kind == EVENT_ENTRY)
+			take_instant(timeline, stack, event);
+	} else if (event->kind == EVENT_ENTRY) {
+		take_entry(timeline, stack, event);
+	} else if (UNLIKELY(event->flags & EVENT_SUSPENDED)) {
+		stack->is_suspended = true;
+	} else if (LIKELY(event->depth < stack->calls.count)) {
+		if (UNLIKELY(event->depth + 1 < stack->calls.count))
+			abandon_calls(timeline, stack, event->depth + 1);
+		close_call(timeline, stack, event);
+	}
+}
+
+/* Valid until the next call. NULL when memory runs out. */
+static struct stack *stack_of(struct timeline *timeline, const struct event *event)
+{
+	uint64_t key = stack_key(timeline->view, event);
+	size_t position = map_get(&timeline->positions, key);
+
+	if (!position && (!ARRAY_PUSH(&timeline->stacks,
+	                              (struct stack){ .id = event->stack, .task = event->task }) ||
+	                  !map_set(&timeline->positions, key, position = timeline->stacks.count)))
+		return NULL;
+	return &timeline->stacks.items[position - 1];
+}
+
+static void take_batch(struct timeline *timeline, const struct batch *batch)
+{
+	for (const struct event *event = batch->begin; event < batch->end && !timeline->failed;) {
+		struct stack *stack = stack_of(timeline, event);
+
+		timeline->failed |= !stack;
+		for (; !timeline->failed && event < batch->end && event->stack == stack->id;
+		     event++)
+			take_event(timeline, stack, event);
+	}
+}
+
+/* Closes the cursor, and the stacks that it has left open. */
+static void read_tasks(struct timeline *timeline, struct cursor *cursor)
+{
+	struct batch batch;
+
+	while (cursor && !timeline->failed && output_continues(timeline->output) &&
+	       cursor_read(cursor, &batch))
+		take_batch(timeline, &batch);
+	timeline->failed |= cursor_has_failed(cursor);
+	cursor_close(cursor);
+	FOR_EACH(stack, &timeline->stacks) {
+		if (!timeline->failed && output_continues(timeline->output))
+			abandon_calls(timeline, stack, 0);
+		free(stack->calls.items);
+		free(stack->tracks.items);
+		buffer_free(&stack->values);
+	}
+	timeline->stacks.count = 0;
+	map_free(&timeline->positions);
+}
+
+static void explain(const struct timeline *timeline, struct buffer *notes)
+{
+	const struct selection *selection = &timeline->selection;
+
+	if (selection->kept_calls < selection->calls) {
+		buffer_put_text(notes, "kept the ");
+		put_grouped(notes, selection->kept_calls);
+		buffer_put_text(notes, " longest of ");
+		put_grouped(notes, selection->calls);
+		buffer_printf(notes, " calls, those of %" PRIu64 "ns or more\n",
+		              selection->shortest);
+	}
+	if (selection->kept_instants < selection->instants) {
+		buffer_put_text(notes, "kept ");
+		put_grouped(notes, selection->kept_instants);
+		buffer_put_text(notes, " of ");
+		put_grouped(notes, selection->instants);
+		buffer_put_text(notes, " marks, counter values and events, evenly spread\n");
+	}
+	if (selection->kept_calls + selection->kept_instants <
+	    selection->calls + selection->instants)
+		buffer_put_text(notes,
+		                "to see the rest, pick a part with -r FROM~TO or -F FUNC, or "
+		                "raise --max-calls (0 for all)\n");
+	if (timeline->deepest > TRACK_DEPTH)
+		buffer_printf(
+			notes,
+			"calls nest %zu deep, more than Perfetto draws; every further %d levels "
+			"have a track of their own\n",
+			timeline->deepest, TRACK_DEPTH);
+}
+
+int write_timeline(struct output *output, struct view *view, const struct dump_settings *settings,
+                   const struct timeline_format *format, struct error *error)
+{
+	struct timeline timeline = { .output = output, .view = view, .format = format };
+	span_list spans = { 0 };
+	int status = selection_make(&timeline.selection, view,
+	                            settings->max_calls ? settings->max_calls : DEFAULT_MAX_CALLS,
+	                            error);
+
+	timeline.instants_seen = calloc(view->trace->functions.count + 1, sizeof(uint64_t));
+	timeline.failed =
+		status < 0 || !timeline.instants_seen || !view_spans(view, UINT32_MAX, &spans);
+	FOR_EACH(span, &spans)
+		if (!timeline.selection.has_fibers[span->task])
+			read_tasks(&timeline, cursor_open(view, span, 1));
+	if (!timeline.failed)
+		read_tasks(&timeline, open_fiber_tasks(&timeline.selection, view));
+	explain(&timeline, settings->notes);
+	selection_free(&timeline.selection);
+	free(timeline.instants_seen);
+	free(timeline.stacks.items);
+	free(spans.items);
+	return timeline.failed ? fail_memory(error) : 0;
+}
