@@ -62,7 +62,7 @@ class Original:
 @pytest.fixture(scope="module")
 def original(build, tmp_path_factory):
     tr = Tracer(tmp_path_factory.mktemp("original"))
-    tr.record("--no-libcall", "--max-string=4000", "-A", "leaf@arg1/s", build(PROGRAM, "-pg", "-pthread"))
+    tr.record("--no-event", "--no-libcall", "--max-string=4000", "-A", "leaf@arg1/s", build(PROGRAM, "-pg", "-pthread"))
     return Original(tr)
 
 

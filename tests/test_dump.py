@@ -13,7 +13,7 @@ def chrome(tr, *options):
 
 
 def test_records(build, tr):
-    tr.record("-F", "serve", "-N", "plate", "-D", 2, "-A", "chop@arg1/s,arg2/i32", "-R", "chop@retval/x16",
+    tr.record("--no-event", "-F", "serve", "-N", "plate", "-D", 2, "-A", "chop@arg1/s,arg2/i32", "-R", "chop@retval/x16",
               build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
     text = tr("dump").stdout
     assert re.findall(r"\.\d{9} +\d+: \[(entry|exit )\] (\w+)\([0-9a-f]+\) depth: (\d)", text) == [
@@ -23,7 +23,7 @@ def test_records(build, tr):
 
 
 def test_chrome_events_nest_on_each_thread(build, tr):
-    tr.record(build("maze.cpp", "-O2", "-pg", "-pthread"), 7, 25, "together")
+    tr.record("--no-event", build("maze.cpp", "-O2", "-pg", "-pthread"), 7, 25, "together")
     events, stacks, times = chrome(tr)["traceEvents"], {}, {}
     for event in (event for event in events if event["ph"] != "M"):
         assert event["ts"] >= times.get(event["tid"], 0)
@@ -38,7 +38,7 @@ def test_chrome_events_nest_on_each_thread(build, tr):
 
 
 def test_chrome_keeps_names_and_strings_as_text(build, tr):
-    tr.record("-F", "main", "-A", "say@arg1/s", "-R", "say@retval/c", build("names.cpp", "-pg"), '"\\\n\033')
+    tr.record("--no-event", "-F", "main", "-A", "say@arg1/s", "-R", "say@retval/c", build("names.cpp", "-pg"), '"\\\n\033')
     export = chrome(tr, "--demangle=full")
     assert [event["args"] for event in export["traceEvents"] if event["name"] == "say(char const*)"] == [
         {"arguments": r'("=1+1,\"quoted\"\\ </script><b>bold</b>\n\x1b[2J\xff")'}, {"retval": "'='"}]
@@ -48,5 +48,5 @@ def test_chrome_keeps_names_and_strings_as_text(build, tr):
 
 
 def test_chrome_with_no_calls(build, tr):
-    tr.record("-N", ".", build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
+    tr.record("--no-event", "-N", ".", build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
     assert {event["ph"] for event in chrome(tr)["traceEvents"]} <= {"M"}

@@ -50,7 +50,7 @@ def test_filtering_early_and_late_agree(build, tr, mode, level):
     program = build("maze.cpp", level, *flags, "-pthread")
     rng = random.Random(f"{mode}{level}")
     for threads in ("together", "in-turn"):
-        tr.record("-d", threads, *hooks, program, 7, 25, threads)
+        tr.record("--no-event", "-d", threads, *hooks, program, 7, 25, threads)
     assert "escape!" in tr.shape("-d", "together")
     results = set()
     for _ in range(CASES):
@@ -58,7 +58,7 @@ def test_filtering_early_and_late_agree(build, tr, mode, level):
         threads = "together"
         if "trace_on" in str(options):  # it switches all threads, so none may race with another
             threads, options = "in-turn", options + ["-N", "pthread_join"]
-        tr.record(*hooks, *options, program, 7, 25, threads)
+        tr.record("--no-event", *hooks, *options, program, 7, 25, threads)
         late = by_thread(tr.calls("-d", threads, *options))
         assert by_thread(tr.calls()) == late, options
         results.add(str(late))
@@ -72,7 +72,7 @@ def kept_by_time(calls, threshold):
 
 
 def test_a_call_exactly_at_the_threshold_is_kept(build, tr):
-    tr.record(build("kitchen.c", "-pg", "-fno-builtin"))
+    tr.record("--no-event", build("kitchen.c", "-pg", "-fno-builtin"))
     exact = int(re.search(r"^(\d+),simmer$", tr("report", "--format=csv", "-f", "total").stdout, re.M)[1])
     assert tr.shape("-t", f"{exact}ns", "-F", "simmer") == "simmer"
     assert tr.shape("-t", f"{exact + 1}ns", "-F", "simmer") == ""
@@ -80,18 +80,18 @@ def test_a_call_exactly_at_the_threshold_is_kept(build, tr):
 
 def test_the_time_filter_drops_the_shorter_calls(build, tr):
     program = build("maze.cpp", "-O2", "-pg", "-pthread")
-    tr.record(program, 3, 40, "together")
+    tr.record("--no-event", program, 3, 40, "together")
     durations = sorted(call.duration for call in every_call(tr.calls()))
     for threshold in (durations[len(durations) * tenths // 10] for tenths in (2, 5, 8)):
         assert by_thread(tr.calls("-t", threshold)) == by_thread(kept_by_time(tr.calls(), threshold))
-    tr.record("-t", "1us", program, 3, 40, "together")
+    tr.record("--no-event", "-t", "1us", program, 3, 40, "together")
     assert min(call.duration for call in every_call(tr.calls())) >= 1000
 
 
 @pytest.fixture(scope="module")
 def long_trace(build, tmp_path_factory):
     tr = Tracer(tmp_path_factory.mktemp("long"))
-    tr.record(*KEYS, build("maze.cpp", "-O2", "-pg", "-pthread"), 11, 5000, "together")
+    tr.record("--no-event", *KEYS, build("maze.cpp", "-O2", "-pg", "-pthread"), 11, 5000, "together")
     return tr
 
 

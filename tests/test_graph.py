@@ -7,7 +7,7 @@ import pytest
 
 @pytest.fixture
 def graph(build, tr):
-    tr.record("-F", "main", build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
+    tr.record("--no-event", "-F", "main", build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
     return lambda *options: tr("graph", *options).stdout
 
 
@@ -36,5 +36,5 @@ def test_a_function_that_was_not_called(tr, graph):
 
 
 def test_tasks(build, tr):
-    tr.record(build("maze.cpp", "-O2", "-pg", "-pthread"), 1, 3, "together")
+    tr.record("--no-event", build("maze.cpp", "-O2", "-pg", "-pthread"), 1, 3, "together")
     assert re.findall(r"\] : (.*)", tr("graph", "--task").stdout) == ["prog", " +-prog", " +-prog"]

@@ -13,7 +13,7 @@ SAID = r'"=1+1,\"quoted\"\\ </script><b>bold</b>\n\x1b[2J\xff"'
 
 @pytest.fixture
 def kitchen(build, tr):
-    tr.record("-F", "plate", "-A", "wash@arg1/i32", "-R", "wash@retval/i32",
+    tr.record("--no-event", "-F", "plate", "-A", "wash@arg1/i32", "-R", "wash@retval/i32",
               build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
     return lambda *options: tr("replay", *options).stdout
 
@@ -44,12 +44,12 @@ def test_flat(kitchen):
 
 
 def test_libname(build, tr):
-    tr.record(build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
+    tr.record("--no-event", build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
     assert tr.shape("--libname", "--no-sched", "-F", "simmer") == "simmer(usleep@libc.so.6)"
 
 
 def test_views_of_threads(build, tr):
-    tr.record("-F", "explore", "-D", 1, build("maze.cpp", "-O2", "-pg", "-pthread"), 1, 1, "in-turn")
+    tr.record("--no-event", "-F", "explore", "-D", 1, build("maze.cpp", "-O2", "-pg", "-pthread"), 1, 1, "in-turn")
 
     def rows(*options):
         return tr("replay", "-f", "none", *options).stdout.splitlines()
@@ -60,7 +60,7 @@ def test_views_of_threads(build, tr):
 
 
 def test_calls_that_an_exec_ends_do_not_remain(build, tr):
-    tr.record("-F", "main", "-D", 2, build("""
+    tr.record("--no-event", "-F", "main", "-D", 2, build("""
         #include <stdlib.h>
         #include <unistd.h>
         int main(int argc, char **argv) { if (argc > 1) execl(*argv, *argv, NULL); exit(0); }
@@ -71,7 +71,7 @@ def test_calls_that_an_exec_ends_do_not_remain(build, tr):
 
 
 def test_cxx_names_and_hostile_strings(build, tr):
-    tr.record("-F", "main", "-A", "say@arg1/s", build("names.cpp", "-pg"))
+    tr.record("--no-event", "-F", "main", "-A", "say@arg1/s", build("names.cpp", "-pg"))
     plain = tr("replay", "-f", "none").stdout
     assert f"  say({SAID});\n" in plain and plain.count("  over();\n") == 2
     full = tr("replay", "-f", "none", "--demangle=full").stdout
@@ -89,7 +89,7 @@ def test_rust_names(tr, flags):
     (tr.cwd / "oven.rs").write_text(
         "mod tray { pub fn bake(n: u32) -> u32 { n + 1 } }\nfn main() { tray::bake(1); }")
     run("rustc", *flags, "oven.rs", cwd=tr.cwd, timeout=300)
-    tr.record("-P", "^oven::", "--no-libcall", "./oven")
+    tr.record("--no-event", "-P", "^oven::", "--no-libcall", "./oven")
     assert tr.shape() == "oven::main(oven::tray::bake)"
 
 
@@ -102,7 +102,7 @@ int main(void) { prctl(PR_SET_NAME, "=t\033[2J<i>\n\"\xff"); odd(); return 0; }
 
 
 def test_control_bytes_in_names_never_come_out_raw(build, tr):
-    tr.record(build(HOSTILE, "-pg", "-g0", cc="gcc", name="p\033[2J<i>"))
+    tr.record("--no-event", build(HOSTILE, "-pg", "-g0", cc="gcc", name="p\033[2J<i>"))
     for line in ["replay -f all", "replay --flat", "report", "report --task", "report --task --format=csv",
                  "report --diff tr.data", "graph", "graph --task", "info", "info --task", "info --symbols",
                  "dump", "dump --chrome", "replay -F odd"]:

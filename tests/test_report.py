@@ -12,7 +12,7 @@ from harness import nanoseconds
 @pytest.fixture
 def kitchen(build, tr):
     program = build("kitchen.c", "-pg", "-fno-builtin", name="kitchen")
-    tr.record("-F", "main", program)
+    tr.record("--no-event", "-F", "main", program)
     return program
 
 
@@ -54,7 +54,7 @@ def test_sort_keys_add_up(tr, kitchen):
 
 
 def test_threads(build, tr):
-    tr.record(build("maze.cpp", "-O2", "-pg", "-pthread"), 1, 3, "together")
+    tr.record("--no-event", build("maze.cpp", "-O2", "-pg", "-pthread"), 1, 3, "together")
     rows = [row.split(",")
             for row in tr("report", "--task", "--format=csv", "-s", "tid").stdout.splitlines()[1:]]
     assert len(rows) == 3
@@ -63,7 +63,7 @@ def test_threads(build, tr):
 
 
 def test_csv_and_html_keep_names_as_text(build, tr):
-    tr.record("-F", "main", build("names.cpp", "-pg"))
+    tr.record("--no-event", "-F", "main", build("names.cpp", "-pg"))
     names = set(table(tr, "--demangle=full"))
     assert names >= {"over(int)", "over(double)", "int first<int, char>(int, char)",
                      "char first<char, int>(char, int)", 'operator"" _km(unsigned long long)'}
@@ -72,7 +72,7 @@ def test_csv_and_html_keep_names_as_text(build, tr):
 
 
 def test_diff(tr, kitchen):
-    tr.record("-d", "other", "-F", "serve", "-F", "usleep", kitchen)
+    tr.record("--no-event", "-d", "other", "-F", "serve", "-F", "usleep", kitchen)
     base, other = table(tr), table(tr, "-d", "other")
     rows = table(tr, "--diff", "other")
     assert rows["wash"]["Calls"] == "-6" and rows["plate"]["Calls"] == "+0"
@@ -95,7 +95,7 @@ def test_diff(tr, kitchen):
 
 
 def test_diff_as_text(tr, kitchen):
-    tr.record("-d", "other", "-F", "serve", kitchen)
+    tr.record("--no-event", "-d", "other", "-F", "serve", kitchen)
     text = tr("report", "--diff", "other").stdout
     assert re.match(r"#\n# tracery diff\n#  \[0\] base: tr.data\t\(from .*\n#  \[1\] diff: other\t", text)
     assert nanoseconds(re.search(r"^(.{14}).* simmer$", text, re.M)[1]) <= -3e6

@@ -15,7 +15,7 @@ ESCAPE = "\033["
 @pytest.fixture
 def kitchen(build, tr):
     program = build("kitchen.c", "-pg", "-fno-builtin", name="kitchen")
-    tr.record(program)
+    tr.record("--no-event", program)
     return program
 
 
