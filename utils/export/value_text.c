@@ -14,7 +14,7 @@ enum {
 	LONGEST_TEXT = 16 << 10
 };
 
-static uint64_t unsigned_of(const struct value *value)
+uint64_t unsigned_of(const struct value *value)
 {
 	uint32_t size = value->type->size;
 
@@ -28,13 +28,17 @@ static void put_address(struct buffer *out, uint64_t address)
 	put_hex(out, address);
 }
 
+int64_t automatic_of(const struct value *value)
+{
+	/* An int in a 64-bit register. */
+	return value->number > 0xffff0000 && value->number <= 0xffffffff ? (int32_t)value->number
+	                                                                 : (int64_t)value->number;
+}
+
 static void put_automatic(struct buffer *out, const struct value *value)
 {
-	int64_t number = (int64_t)value->number;
+	int64_t number = automatic_of(value);
 
-	/* An int in a 64-bit register. */
-	if (value->number > 0xffff0000 && value->number <= 0xffffffff)
-		number = (int32_t)number;
 	if (number >= -LARGEST_DECIMAL && number <= LARGEST_DECIMAL)
 		put_signed(out, number);
 	else
@@ -125,18 +129,21 @@ static long double from_binary128(struct bytes bytes)
 	return top & 0x8000 ? -magnitude : magnitude;
 }
 
-static void put_float(struct buffer *out, const struct value *value)
+long double float_of(const struct value *value)
 {
 	struct bytes bytes = value->bytes;
-	long double number = 0;
-	char fixed[32], general[32];
 
 	if (bytes_left(&bytes) == sizeof(float))
-		number = *(float *)memcpy(&(float){ 0 }, bytes.next, sizeof(float));
-	else if (bytes_left(&bytes) == sizeof(double))
-		number = *(double *)memcpy(&(double){ 0 }, bytes.next, sizeof(double));
-	else
-		number = is_extended_type(value->type) ? from_x87(bytes) : from_binary128(bytes);
+		return *(float *)memcpy(&(float){ 0 }, bytes.next, sizeof(float));
+	if (bytes_left(&bytes) == sizeof(double))
+		return *(double *)memcpy(&(double){ 0 }, bytes.next, sizeof(double));
+	return is_extended_type(value->type) ? from_x87(bytes) : from_binary128(bytes);
+}
+
+static void put_float(struct buffer *out, long double number)
+{
+	char fixed[32], general[32];
+
 	snprintf(fixed, sizeof(fixed), "%Lf", fabsl(number) < 1e21L ? number : 0);
 	snprintf(general, sizeof(general), "%Lg", number);
 
@@ -300,7 +307,7 @@ void put_value(struct buffer *out, const struct value *value)
 	} else if (value->is_unreadable) {
 		buffer_printf(out, value->number ? "<0x%" PRIx64 ">" : "NULL", value->number);
 	} else if (format == VALUE_FLOAT) {
-		put_float(out, value);
+		put_float(out, float_of(value));
 	} else if (format == VALUE_SYMBOL) {
 		put_symbol(out, value);
 	} else if (format == VALUE_STRUCT) {
