@@ -45,15 +45,17 @@ static void switch_on(void)
 		emit_note(NOTE_WAITED, waited_since);
 }
 
-static void switch_tracing(enum switch_action action)
+void switch_tracing(enum switch_action action)
 {
 	if (action == SWITCH_FINISH) {
 		SWAP_IF(session.arena->finish_ticks, 0, read_ticks());
 		wake_recorder();
 	} else if (action == SWITCH_OFF) {
-		SWAP_IF(session.arena->is_off, TRACING_ON, TRACING_OFF);
-	} else {
+		if (SWAP_IF(session.arena->is_off, TRACING_ON, TRACING_OFF))
+			emit_note(NOTE_SWITCHED, action);
+	} else if (LOAD(session.arena->is_off)) {
 		switch_on();
+		emit_note(NOTE_SWITCHED, action);
 	}
 }
 
@@ -148,6 +150,15 @@ static const struct scope *callers_scope(struct entry *entry)
 	             : caller_kind(real_return_address(*entry->slot))) == CALLER_SIGNAL)
 		entry->tag |= TAG_BLOCKED;
 	return NULL;
+}
+
+uint32_t scopes_tag_at(uintptr_t sp)
+{
+	struct entry entry = { .slot = (const uintptr_t *)sp - 1 };
+	const struct scope *scope = filters_on_entry() ? callers_scope(&entry) : NULL;
+
+	return (scope && scope->zone == ZONE_BLOCKED ? TAG_BLOCKED : 0) |
+	       (LOAD(session.arena->is_off) ? TAG_WHILE_OFF : 0);
 }
 
 static bool is_same_scope(const struct scope *left, const struct scope *right)

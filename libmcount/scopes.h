@@ -24,6 +24,10 @@ struct entry {
 /* Takes over the recorder's present view of which -F have matched. */
 void scopes_refresh(void);
 void scopes_install_signal_handlers(void);
+void switch_tracing(enum switch_action action);
+
+/* What the recorder cannot know of the filters, for an event in the frame that ends at `sp`. */
+uint32_t scopes_tag_at(uintptr_t sp);
 
 /* `regs` is NULL where there are no arguments to look at. */
 enum admission scopes_admit(struct entry *entry, struct registers *regs);

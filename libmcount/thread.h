@@ -18,6 +18,7 @@ struct thread {
 	uintptr_t unused_rseq_pointer;
 	struct open_scope *scopes;
 	uint32_t scope_count, scopes_ring;
+	uint32_t cpu_seen; /* plus 1 */
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
 

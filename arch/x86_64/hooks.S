@@ -412,14 +412,14 @@ END silent_exit_hook
 FUNCTION result_hooks
 	.set parts, 0
 	.rept RESULT_PART_COMBINATIONS
-	movb $parts, -REGISTERS_SIZE(%rsp)
+	movw $parts, -REGISTERS_SIZE(%rsp)
 	jmp .Lexit_with_result
 	.p2align 4
 	.set parts, parts + 1
 	.endr
 .Lexit_with_result:
 	SAVE_FOR_EVENT
-	movzbl -REGISTERS_SIZE(%rsp), %esi
+	movzwl -REGISTERS_SIZE(%rsp), %esi
 	jmp .Lexit_in_c
 END result_hooks
 

@@ -1,7 +1,7 @@
 /* How the runtime copies arguments and results into 64-bit words. It knows no types. */
 #pragma once
 
-#define RESULT_PART_COMBINATIONS 256
+#define RESULT_PART_COMBINATIONS 1024
 #define RESULT_INTEGER_ONLY 1
 
 #ifndef __ASSEMBLER__
@@ -67,6 +67,11 @@ enum result_part {
 	RESULT_STD_STRING = 1 << 5,
 	RESULT_STRING_VIEW = 1 << 6,
 	RESULT_POINTEE = 1 << 7,
+
+	/* No part of a result, but also a reason for an exit to go through C: see observe.h. */
+	RESULT_READS = 1 << 8,
+	RESULT_WATCHES = 1 << 9,
+	RESULT_OBSERVED = RESULT_READS | RESULT_WATCHES,
 };
 
 enum {

@@ -51,6 +51,24 @@ enum ring_note {
 	NOTE_FORK_FAILED, /* the token in `sp` has no child */
 	NOTE_DROPPED_COUNT, /* the ring had no room for so many events */
 	NOTE_DROPPED_SP,    /* of those, the highest stack pointer */
+
+	/* From here on they are for utils/record/events. */
+	NOTE_SWITCHED, /* tracing, by the enum switch_action in `sp` */
+	NOTE_SNAPSHOT,
+	NOTE_ZONE_BEGIN, /* these four are from tracery.h, with a value and a name */
+	NOTE_ZONE_END,
+	NOTE_MARK,
+	NOTE_COUNTER,
+	NOTE_CPU, /* these two have a variable's number, and the new value */
+	NOTE_VARIABLE,
+	NOTE_FIRST_READING, /* just after an entry, with READING_WORDS */
+	NOTE_LAST_READING,  /* just before the exit at `sp` */
+	NOTE_PROBE,         /* with the probe's number, and its arguments as captured */
+};
+
+enum {
+	LONGEST_MARK_NAME = 255,
+	READING_WORDS = 16,
 };
 
 /*
@@ -68,6 +86,11 @@ struct ring_event {
 static inline uint32_t tag_id(uint32_t tag)
 {
 	return tag >> TAG_ID_SHIFT & (TAG_ID_LIMIT - 1);
+}
+
+static inline uint32_t note_tag(enum ring_note note)
+{
+	return TAG_NOTE | (uint32_t)note << TAG_ID_SHIFT;
 }
 
 static inline uint64_t ring_event_sp(const struct ring_event *event)
