@@ -1,34 +1,68 @@
 #include "commands.h"
-#include "reading.h"
+#include "comparing.h"
+#include "export/remarks.h"
+
+static int choose_grouping(const struct options *options, struct report_settings *settings,
+                           struct error *error)
+{
+	if (options->by_task && settings->by != BY_FUNCTION)
+		return fail(error, "choose one of --task and --by");
+	if (options->by_task)
+		settings->by = BY_THREAD;
+	else if (options->shows_sources && settings->by == BY_FUNCTION)
+		settings->by = BY_DEFINITION;
+	return 0;
+}
+
+static int report_on(struct printer *printer, struct view *const views[2],
+                     const struct options *options, struct buffer *remarks, struct error *error)
+{
+	struct report_settings settings = options->report;
+	struct report report = { 0 };
+
+	settings.fields = options->command == COMMAND_REPORT ? options->fields : NULL;
+	settings.format = has_format(options, "csv")    ? REPORT_CSV
+	                  : has_format(options, "json") ? REPORT_JSON
+	                                                : REPORT_TEXT;
+
+	int status = choose_grouping(options, &settings, error);
+	if (status == 0)
+		status =
+			report_make(&report, views[SIDE_BASE], views[SIDE_OTHER], &settings, error);
+	if (status == 0) {
+		print_report(printer, &report);
+		remark_on_hook_cost(remarks, &report);
+		if (settings.has_growth_limit && views[SIDE_OTHER])
+			status = remark_on_growth(remarks, &report.totals, settings.growth_limit);
+	}
+	report_free(&report);
+	return status;
+}
 
 int show_report(struct printer *printer, struct view *view, const struct options *options,
                 struct error *error)
 {
-	struct report_settings settings = options->report;
+	AUTO_BUFFER struct buffer ignored = { 0 };
 	struct reading other = { 0 };
-
-	settings.fields = options->command == COMMAND_REPORT ? options->fields : NULL;
-	settings.by_thread = options->by_task;
-	settings.shows_sources = options->shows_sources && !options->by_task;
-	settings.is_csv = has_format(options, "csv");
-	if (options->other_directory && options->by_task)
-		return fail(error, "--diff compares functions, and cannot be combined with --task");
-
 	int status = options->other_directory ? reading_open(&other, options->other_directory,
 	                                                     options, FOR_READING, error)
 	                                      : 0;
+
 	if (status == 0)
-		status = print_report(printer, view, other.view, &settings, error);
+		status = report_on(printer, (struct view *[]){ view, other.view }, options,
+		                   &ignored, error);
 	reading_close(&other);
 	return status;
 }
 
 int run_report(const struct options *options, struct error *error)
 {
-	if (options->words.count && !options->answer)
+	if (options->answer)
+		return read_and_show(options, options->answer, error);
+	if (options->words.count)
 		return fail(error,
 		            "report does not expect '%s'; a trace is named with -d DIR, and -F "
 		            "picks functions",
 		            options->words.items[0]);
-	return read_and_show(options, options->answer ? options->answer : show_report, error);
+	return read_and_compare(options, report_on, error);
 }

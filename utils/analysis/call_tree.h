@@ -24,13 +24,14 @@ struct call_tree {
 };
 
 /* Events are left out. Free the tree even after a failure. */
-int call_tree_read(struct view *view, const struct request *request, struct call_tree *tree,
-                   struct error *error);
+int call_tree_read(struct view *view, const struct analysis_request *request,
+                   struct call_tree *tree, struct error *error);
 
 static inline int call_tree_build(struct view *view, bool with_spreads, struct call_tree *tree,
                                   struct error *error)
 {
-	return call_tree_read(view, &(struct request){ .with_spreads = with_spreads }, tree, error);
+	return call_tree_read(view, &(struct analysis_request){ .with_spreads = with_spreads },
+	                      tree, error);
 }
 
 void call_tree_free(struct call_tree *tree);

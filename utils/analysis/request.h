@@ -13,7 +13,7 @@ enum grouping_kind {
 };
 
 /* A call tree goes BY_FUNCTION or BY_DEFINITION, and knows only the first two flags. */
-struct request {
+struct analysis_request {
 	enum grouping_kind by;
 	bool compensates; /* see hook_cost.h */
 	bool with_spreads;

@@ -64,7 +64,7 @@ static bool take_fingerprint(struct summary *summary)
 }
 
 void summary_open(struct summary *summary, const struct view *view, const char *subject,
-                  const struct request *request, size_t item_size)
+                  const struct analysis_request *request, size_t item_size)
 {
 	const struct trace *trace = view->trace;
 

@@ -19,7 +19,7 @@ struct summary {
 
 /* Call it before reading the calls. */
 void summary_open(struct summary *summary, const struct view *view, const char *subject,
-                  const struct request *request, size_t item_size);
+                  const struct analysis_request *request, size_t item_size);
 void summary_close(struct summary *summary);
 
 /* The items, for the caller to check and to free, or NULL. */

@@ -27,14 +27,14 @@ struct worker {
 
 struct count {
 	const struct grouping *grouping;
-	const struct request *request;
+	const struct analysis_request *request;
 	const struct trace_function *functions;
 	size_t size;
 	struct waits waits;
 	struct worker workers[MAX_WORKERS];
 };
 
-static bool is_detailed(const struct request *request)
+static bool is_detailed(const struct analysis_request *request)
 {
 	return request->with_percentiles || request->with_outermost || request->with_waits;
 }
@@ -70,7 +70,7 @@ static void count_outermost(const struct count *count, struct worker *worker,
 static inline bool count_exit(const struct count *count, struct worker *worker, size_t index,
                               const struct event *exit, bool is_outermost)
 {
-	const struct request *request = count->request;
+	const struct analysis_request *request = count->request;
 	struct detailed_tally *detailed = &worker->detailed[index];
 
 	statistics_add(&worker->tallies[index].statistics, exit, is_outermost,
@@ -216,8 +216,8 @@ static void count_free(struct count *count)
 	waits_free(&count->waits);
 }
 
-int tally_calls(const struct grouping *grouping, const struct request *request, tallied_list *list,
-                struct error *error)
+int tally_calls(const struct grouping *grouping, const struct analysis_request *request,
+                tallied_list *list, struct error *error)
 {
 	const struct view *view = grouping->view;
 	bool is_by_thread = request->by == BY_THREAD;

@@ -16,8 +16,8 @@ struct tallied {
 typedef ARRAY(struct tallied) tallied_list;
 
 /* Lists those that have calls or time. */
-int tally_calls(const struct grouping *grouping, const struct request *request, tallied_list *list,
-                struct error *error);
+int tally_calls(const struct grouping *grouping, const struct analysis_request *request,
+                tallied_list *list, struct error *error);
 
 /* Leaves the percentiles alone. */
 void details_merge(struct total_details *into, const struct total_details *from);

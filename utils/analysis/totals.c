@@ -18,7 +18,7 @@ static bool load(const struct summary *summary, size_t index_limit, tallied_list
 	return is_sound;
 }
 
-static int load_or_tally(const struct grouping *grouping, const struct request *request,
+static int load_or_tally(const struct grouping *grouping, const struct analysis_request *request,
                          tallied_list *list, struct error *error)
 {
 	struct trace *trace = grouping->view->trace;
@@ -102,7 +102,7 @@ static bool make_thread_rows(const struct view *view, const tallied_list *list, 
 	return is_fine;
 }
 
-int total_by(struct view *view, const struct request *request, total_list *rows,
+int total_by(struct view *view, const struct analysis_request *request, total_list *rows,
              struct error *error)
 {
 	struct grouping grouping;

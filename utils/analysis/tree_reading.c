@@ -164,7 +164,7 @@ static bool merge_nodes(const struct grouping *grouping, const struct tree_node 
 	return places != NULL;
 }
 
-static int build(const struct grouping *grouping, const struct request *request,
+static int build(const struct grouping *grouping, const struct analysis_request *request,
                  struct call_tree *tree, struct error *error)
 {
 	struct builder builder = { .grouping = grouping, .with_spreads = request->with_spreads };
@@ -197,8 +197,8 @@ static bool load(const struct summary *summary, const struct grouping *grouping,
 	return false;
 }
 
-int call_tree_read(struct view *view, const struct request *request, struct call_tree *tree,
-                   struct error *error)
+int call_tree_read(struct view *view, const struct analysis_request *request,
+                   struct call_tree *tree, struct error *error)
 {
 	struct grouping grouping;
 	struct summary summary;

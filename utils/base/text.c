@@ -96,6 +96,31 @@ void put_csv_cell(struct buffer *out, const char *text)
 	buffer_put_text(out, quote);
 }
 
+void put_shell_quoted(struct buffer *out, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
+	AUTO_BUFFER struct buffer printable = { 0 };
+
+	if (*word && *word != '=' && !word[strspn(word, plain)]) {
+		buffer_put_text(out, word);
+		return;
+	}
+	put_printable(&printable, word, strlen(word));
+
+	bool is_printable = equals(buffer_text(&printable), word);
+	buffer_put_text(out, is_printable ? "'" : "$'");
+	for (; *word; word++) {
+		if (!is_printable && !strchr(plain, *word))
+			buffer_printf(out, "\\%03o", (uint8_t)*word);
+		else if (*word == '\'')
+			buffer_put_text(out, "'\\''");
+		else
+			buffer_put_byte(out, (uint8_t)*word);
+	}
+	buffer_put_byte(out, '\'');
+}
+
 size_t edit_distance(const char *left, const char *right)
 {
 	enum {

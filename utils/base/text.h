@@ -16,6 +16,9 @@ void put_html(struct buffer *out, const void *text, size_t size);
 /* One cell by RFC 4180. A leading apostrophe keeps a spreadsheet from taking it for a formula. */
 void put_csv_cell(struct buffer *out, const char *text);
 
+/* One word of a command that may be pasted into a shell; quoted only if it must be. */
+void put_shell_quoted(struct buffer *out, const char *word);
+
 /* The position of a word in "a|b|c", ignoring case, or -1. */
 int position_in(const char *choices, const char *word);
 

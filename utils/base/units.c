@@ -101,6 +101,16 @@ void put_duration(struct buffer *out, uint64_t time)
 	}
 }
 
+void put_short_duration(struct buffer *out, uint64_t time)
+{
+	AUTO_BUFFER struct buffer padded = { 0 };
+
+	put_duration(&padded, time);
+
+	const char *number = buffer_text(&padded) + strspn(buffer_text(&padded), " ");
+	buffer_put_text(out, time ? number : "0 us");
+}
+
 void put_timestamp(struct buffer *out, uint64_t time)
 {
 	put_decimal(out, time / SECOND);

@@ -21,6 +21,9 @@ void put_padded(struct buffer *out, uint64_t value, unsigned width, char padding
 /* "  1.250 ms", or blanks for 0. */
 void put_duration(struct buffer *out, uint64_t time);
 
+/* "1.250 ms", or "0 us", for a sentence. */
+void put_short_duration(struct buffer *out, uint64_t time);
+
 /* Seconds with nine decimals. */
 void put_timestamp(struct buffer *out, uint64_t time);
 

@@ -51,7 +51,7 @@ int parse_fields(struct field_table table, const char *list, uint32_t *chosen, s
 		if (position >= 0)
 			*chosen |= 1U << position;
 		else if (is_named("all", name, length))
-			*chosen = (1U << table.count) - 1;
+			*chosen |= (1U << (table.count - table.extra_count)) - 1;
 		else if (!is_named("none", name, length))
 			return fail_field(table, "-f", name, length, "all none", error);
 		name += length;

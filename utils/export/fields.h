@@ -15,9 +15,10 @@ struct field {
 struct field_table {
 	const void *rows;
 	size_t count, row_size;
+	size_t extra_count; /* so many at the end are not among "all" */
 };
 
-#define FIELD_TABLE(rows) ((struct field_table){ rows, COUNT_OF(rows), sizeof((rows)[0]) })
+#define FIELD_TABLE(rows) ((struct field_table){ rows, COUNT_OF(rows), sizeof((rows)[0]), 0 })
 
 /* The position of the field whose name is the next `length` letters, or -1. */
 int find_field(struct field_table table, const char *name, size_t length);

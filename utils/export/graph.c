@@ -2,160 +2,47 @@
 
 #include <inttypes.h>
 
-#include "analysis/call_tree.h"
-#include "base/units.h"
-#include "export/fields.h"
-#include "export/value_text.h"
+#include "analysis/grouping.h"
+#include "analysis/inverted_tree.h"
+#include "analysis/tree_noise.h"
+#include "export/graph_fields.h"
+#include "export/tree_text.h"
 #include "filter/suggest.h"
 
-enum {
-	TOTAL,
-	SELF,
-	ADDRESS,
-	TOTAL_AVG,
-	TOTAL_MAX,
-	TOTAL_MIN,
-	SELF_AVG,
-	SELF_MAX,
-	SELF_MIN,
-	FIELD_COUNT
-};
-enum {
-	INDENT = 3
-};
+#define SHARE_FOR_ALL_CALLERS                                                                      \
+	1 /* percent: without folding, that tree has every path many times                         \
+	   */
 
-static const struct field fields[FIELD_COUNT] = {
-	{ "total", "total-time", "TOTAL TIME", 10 }, { "self", "self-time", "SELF TIME", 10 },
-	{ "addr", "address", "ADDRESS  ", 12 },      { "total-avg", NULL, "TOTAL AVG", 10 },
-	{ "total-max", NULL, "TOTAL MAX", 10 },      { "total-min", NULL, "TOTAL MIN", 10 },
-	{ "self-avg", NULL, "SELF AVG", 10 },        { "self-max", NULL, "SELF MAX", 10 },
-	{ "self-min", NULL, "SELF MIN", 10 },
+/* Of one trace. */
+struct side {
+	struct view *view;
+	struct call_tree whole;
+	struct call_tree derived;  /* focused on a function, or inverted */
+	uint8_t *is_root;          /* for each node of `whole`, once it is focused on */
+	ARRAY(uint32_t) functions; /* that have the wanted name: several only with --srcline */
 };
 
 struct graph {
-	struct printer *printer;
-	struct view *view;
-	const struct graph_settings *settings;
-	uint32_t chosen;
-	struct call_tree whole, focused;
-	uint8_t *is_root;     /* for each node of `whole` */
-	struct buffer margin; /* the lines that lead down to later siblings */
+	struct tree_text text;
+	struct graph_settings settings;
+	struct side sides[2];
 };
 
-static uint64_t address_of(const struct graph *graph, const struct tree_node *node)
+static struct buffer *output_of(const struct graph *graph)
 {
-	const struct trace *trace = graph->view->trace;
-
-	return node->parent == NO_NODE
-	               ? 0
-	               : trace_function_address(trace, &trace->tasks.items[node->task],
-	                                        node->function, node->first_time);
+	return &graph->text.printer->output.text;
 }
 
-/* `node` is NULL for a row of blanks. */
-static void print_fields(const struct graph *graph, const struct tree_node *node)
+static void print_backtrace(const struct graph *graph, uint32_t index, size_t number)
 {
-	const struct statistics *all = node ? &node->statistics : &(struct statistics){ 0 };
-	uint64_t calls = MAX(all->calls, 1);
-	const uint64_t times[FIELD_COUNT] = { all->total,
-		                              all->self,
-		                              0,
-		                              all->totals.sum / calls,
-		                              all->totals.max,
-		                              all->totals.min,
-		                              all->selves.sum / calls,
-		                              all->selves.max,
-		                              all->selves.min };
-	struct buffer *out = &graph->printer->output.text;
-
-	for (size_t position = 0; position < FIELD_COUNT; position++) {
-		if (!(graph->chosen >> position & 1))
-			continue;
-		buffer_put_text(out, "  ");
-		if (position == ADDRESS)
-			buffer_printf(out, "%12.0" PRIx64, node ? address_of(graph, node) : 0);
-		else
-			print_duration(graph->printer, times[position]);
-	}
-	buffer_put_text(out, graph->chosen ? " : " : "");
-	buffer_put(out, graph->margin.data, graph->margin.size);
-}
-
-static const char *program_name(const struct graph *graph, const struct tree_node *image_node)
-{
-	const struct trace *trace = graph->view->trace;
-	const struct trace_image *image =
-		trace_image_of(trace, &trace->tasks.items[image_node->task]);
-
-	return image ? file_name(image->path) : "[unknown]";
-}
-
-static void print_node(const struct graph *graph, const struct tree_node *node, bool is_branch)
-{
-	struct buffer *out = &graph->printer->output.text;
-	AUTO_BUFFER struct buffer source = { 0 };
-
-	print_fields(graph, node);
-	buffer_put_text(out, is_branch ? " +-(" : "(");
-	put_decimal(out, node->statistics.calls);
-	buffer_put_text(out, ") ");
-	if (node->parent == NO_NODE)
-		print_untrusted(graph->printer, program_name(graph, node), 0);
-	else
-		print_text(graph->printer, name_of(&graph->view->names, node->function)->text);
-	if (graph->settings->shows_sources && node->parent != NO_NODE &&
-	    put_source(&source, &graph->view->trace->functions.items[node->function])) {
-		buffer_put_text(out, " [");
-		print_text(graph->printer, buffer_text(&source));
-		buffer_put_byte(out, ']');
-	}
-	buffer_put_byte(out, '\n');
-}
-
-static bool has_siblings(const struct tree_node *nodes, uint32_t index)
-{
-	return nodes[index].next_sibling || nodes[nodes[index].parent].first_child != index;
-}
-
-/* Without recursion, since the tree is as deep as the program's stack was. An only child stays in
- * its parent's column. */
-static void print_subtree(struct graph *graph, const struct tree_node *nodes, uint32_t root)
-{
-	struct buffer *out = &graph->printer->output.text;
-
-	for (uint32_t index = root; output_continues(&graph->printer->output);) {
-		bool is_branch = index != root && has_siblings(nodes, index);
-
-		print_node(graph, &nodes[index], is_branch);
-		buffer_put_text(&graph->margin, !is_branch                  ? ""
-		                                : nodes[index].next_sibling ? " | "
-		                                                            : "   ");
-		if (nodes[index].first_child) {
-			index = nodes[index].first_child;
-			continue;
-		}
-		for (; index != root && !nodes[index].next_sibling; index = nodes[index].parent)
-			graph->margin.size -=
-				has_siblings(nodes, index) && !graph->margin.failed ? INDENT : 0;
-		if (index == root)
-			break;
-		print_fields(graph, NULL);
-		buffer_put_byte(out, '\n');
-		graph->margin.size -= graph->margin.failed ? 0 : INDENT;
-		index = nodes[index].next_sibling;
-	}
-	buffer_put_byte(out, '\n');
-}
-
-static void print_backtrace(struct graph *graph, uint32_t index, size_t number)
-{
-	const struct tree_node *nodes = graph->whole.nodes.items;
-	struct buffer *out = &graph->printer->output.text;
+	const struct side *side = &graph->sides[0];
+	const struct tree_node *nodes = side->whole.nodes.items;
+	struct buffer *out = output_of(graph);
 	ARRAY(uint32_t) path = { 0 };
 
 	buffer_printf(out, " backtrace #%zu: hit %" PRIu64 ", time ", number,
 	              nodes[index].statistics.calls);
-	print_duration(graph->printer, nodes[index].statistics.total);
+	print_duration(graph->text.printer, nodes[index].statistics.total);
 	buffer_put_byte(out, '\n');
 	for (; nodes[index].parent != NO_NODE; index = nodes[index].parent)
 		out->failed |= !ARRAY_PUSH(&path, index);
@@ -163,8 +50,8 @@ static void print_backtrace(struct graph *graph, uint32_t index, size_t number)
 		const struct tree_node *node = &nodes[path.items[path.count - 1 - level]];
 
 		buffer_printf(out, "   [%zu] ", level);
-		print_text(graph->printer, name_of(&graph->view->names, node->function)->text);
-		buffer_printf(out, " (0x%" PRIx64 ")\n", address_of(graph, node));
+		print_text(graph->text.printer, call_tree_name(side->view, node));
+		buffer_printf(out, " (0x%" PRIx64 ")\n", node_address(side->view->trace, node));
 	}
 	buffer_put_byte(out, '\n');
 	free(path.items);
@@ -180,97 +67,258 @@ static int by_time_spent(const void *left_index, const void *right_index, void *
 	return COMPARE(left->first_time, right->first_time);
 }
 
-static void print_backtraces(struct graph *graph, uint32_t image)
+static void print_backtraces(const struct graph *graph, const struct tree_node *image)
 {
-	struct tree_node *nodes = graph->whole.nodes.items;
+	const struct side *side = &graph->sides[0];
+	struct tree_node *nodes = side->whole.nodes.items;
+	uint64_t least_time = least_time_of(&graph->settings, image->statistics.total);
 	ARRAY(uint32_t) roots = { 0 };
+	size_t folded = 0;
 
-	for (uint32_t index = 1; index < graph->whole.nodes.count; index++)
-		if (graph->is_root[index] &&
-		    graph->view->trace->tasks.items[nodes[index].task].record.image == image)
-			graph->printer->output.text.failed |= !ARRAY_PUSH(&roots, index);
+	for (uint32_t index = 1; index < side->whole.nodes.count; index++) {
+		if (!side->is_root[index] ||
+		    side->view->trace->tasks.items[nodes[index].task].record.image !=
+		            image->function)
+			continue;
+		if (nodes[index].statistics.total < least_time)
+			folded++;
+		else
+			output_of(graph)->failed |= !ARRAY_PUSH(&roots, index);
+	}
 	if (roots.count)
 		qsort_r(roots.items, roots.count, sizeof(*roots.items), by_time_spent, nodes);
-	buffer_put_text(&graph->printer->output.text,
-	                "=============== BACKTRACE ===============\n");
-	for (size_t i = 0; i < roots.count && output_continues(&graph->printer->output); i++)
+	buffer_put_text(output_of(graph), "=============== BACKTRACE ===============\n");
+	for (size_t i = 0; i < roots.count && output_continues(&graph->text.printer->output); i++)
 		print_backtrace(graph, roots.items[i], i);
+	if (folded)
+		buffer_printf(output_of(graph), " [%zu more under %g%%]\n\n", folded,
+		              graph->settings.least_share);
 	free(roots.items);
 }
 
-static void print_image(struct graph *graph, const struct tree_node *nodes, uint32_t index)
+static void print_title(const struct graph *graph, const struct tree_node *image)
 {
-	const char *function = graph->settings->function;
-	struct buffer *out = &graph->printer->output.text;
-	const char *lead = "# ";
+	const struct tree_text *text = &graph->text;
+	const char *function = graph->settings.function;
+	const char *program = text->pair ? text->pair->names.items[image->function]
+	                                 : call_tree_name(text->view, image);
+	struct buffer *out = output_of(graph);
 
-	buffer_put_text(out, "# Function Call Graph for '");
-	print_untrusted(graph->printer, function ? function : program_name(graph, &nodes[index]),
-	                0);
-	buffer_printf(out, "' (session: %08x%08x)\n",
-	              (uint32_t)graph->view->trace->tasks.items[nodes[index].task].record.pid,
-	              nodes[index].function);
-	if (function)
-		print_backtraces(graph, nodes[index].function);
-	buffer_put_text(out, "========== FUNCTION CALL GRAPH ==========\n");
-	for (size_t position = 0; position < FIELD_COUNT; position++) {
-		if (graph->chosen >> position & 1) {
-			buffer_printf(out, "%s%*s", lead, fields[position].width,
-			              fields[position].title);
-			lead = "  ";
-		}
+	buffer_put_text(out, graph->settings.shows_callers ? "# Function Caller Graph for '"
+	                                                   : "# Function Call Graph for '");
+	print_untrusted(text->printer, function ? function : program, 0);
+	if (text->pair) {
+		buffer_put_text(out, "' (program: ");
+		print_untrusted(text->printer, program, 0);
+		buffer_put_text(out, ")\n");
+	} else {
+		buffer_printf(out, "' (session: %08x%08x)\n",
+		              (uint32_t)text->view->trace->tasks.items[image->task].record.pid,
+		              image->function);
 	}
-	buffer_put_text(out, graph->chosen ? "   FUNCTION\n" : "");
-	print_subtree(graph, nodes, function ? nodes[index].first_child : index);
 }
 
-static int focus(struct graph *graph, struct error *error)
+static void print_images(const struct graph *graph, struct call_tree *tree)
 {
-	const char *wanted = graph->settings->function;
-	struct names *names = &graph->view->names;
-	struct suggestions suggestions = { .wanted = wanted };
-	AUTO_BUFFER struct buffer advice = { 0 };
+	const struct graph_settings *settings = &graph->settings;
+	const struct tree_node *nodes = tree->nodes.items;
 
-	for (uint32_t function = 1; function < graph->view->trace->functions.count; function++) {
-		const char *mangled = graph->view->trace->functions.items[function].name;
+	for (uint32_t image = nodes[NO_NODE].first_child; image;
+	     image = nodes[image].next_sibling) {
+		print_title(graph, &nodes[image]);
+		if (settings->function && !settings->shows_callers && !graph->text.pair)
+			print_backtraces(graph, &nodes[image]);
+		buffer_put_text(output_of(graph),
+		                settings->shows_callers
+		                        ? "========= FUNCTION CALLER GRAPH =========\n"
+		                        : "========== FUNCTION CALL GRAPH ==========\n");
+		print_tree(&graph->text, tree,
+		           settings->function ? nodes[image].first_child : image);
+	}
+}
 
-		if (!names->by_function[function].id)
+/* The shown name of the function that has this mangled one, or else the name itself. */
+static const char *shown_name(struct view *view, const char *name)
+{
+	FOR_EACH(function, &view->trace->functions)
+		if (function->name && equals(function->name, name))
+			return name_of(&view->names,
+			               (uint32_t)(function - view->trace->functions.items))
+			        ->text;
+	return name;
+}
+
+static int by_id(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static bool find_functions(struct side *side, const char *wanted, struct suggestions *suggestions)
+{
+	AUTO_FREE bool *is_seen = calloc(side->view->trace->functions.count, sizeof(*is_seen));
+
+	wanted = shown_name(side->view, wanted);
+	FOR_EACH(node, &side->whole.nodes) {
+		if (!is_seen || node->parent == NO_NODE || is_seen[node->function])
 			continue;
-		if (equals(name_of(names, function)->text, wanted) ||
-		    (mangled && equals(mangled, wanted))) {
-			graph->is_root = calloc(graph->whole.nodes.count, 1);
-			if (!graph->is_root ||
-			    !call_tree_focus(&graph->whole, namesake_of(names, function),
-			                     &graph->focused, graph->is_root))
-				return fail_memory(error);
-			return 0;
-		}
-		suggestions_consider(&suggestions, name_of(names, function)->text);
+		is_seen[node->function] = true;
+
+		const char *name = call_tree_name(side->view, node);
+		if (!equals(name, wanted))
+			suggestions_consider(suggestions, name);
+		else if (!ARRAY_PUSH(&side->functions, node->function))
+			return false;
 	}
-	put_suggestions(&advice, &suggestions);
-	return fail(error, "cannot find graph for '%s': the trace shows no call of it%s", wanted,
-	            buffer_text(&advice));
+	ARRAY_SORT(&side->functions, by_id);
+	return is_seen != NULL;
 }
 
-int print_graph(struct printer *printer, struct view *view, const struct graph_settings *settings,
-                struct error *error)
+static int read_sides(struct graph *graph, struct error *error)
 {
-	struct graph graph = {
-		.printer = printer, .view = view, .settings = settings, .chosen = 1 << TOTAL
+	const struct graph_settings *settings = &graph->settings;
+	bool is_diff = graph->sides[1].view != NULL;
+	struct analysis_request request = {
+		.by = settings->shows_sources && !is_diff ? BY_DEFINITION : BY_FUNCTION,
+		.compensates = settings->compensates,
+		.with_spreads = is_diff || graph->text.fields >= 1 << GRAPH_TOTAL_AVG,
 	};
-	bool is_fine =
-		parse_fields(FIELD_TABLE(fields), settings->fields, &graph.chosen, error) == 0 &&
-		call_tree_build(view, graph.chosen >= 1 << TOTAL_AVG, &graph.whole, error) == 0 &&
-		(!settings->function || focus(&graph, error) == 0);
-	const struct tree_node *nodes =
-		(settings->function ? graph.focused : graph.whole).nodes.items;
+	struct suggestions suggestions = { .wanted = settings->function };
+	AUTO_BUFFER struct buffer advice = { 0 };
+	struct grouping grouping;
 
-	for (uint32_t image = is_fine ? nodes[NO_NODE].first_child : NO_NODE; image;
-	     image = nodes[image].next_sibling)
-		print_image(&graph, nodes, image);
-	call_tree_free(&graph.whole);
-	call_tree_free(&graph.focused);
-	buffer_free(&graph.margin);
-	free(graph.is_root);
-	return is_fine ? 0 : -1;
+	for (struct side *side = graph->sides; side <= graph->sides + is_diff; side++) {
+		if (call_tree_read(side->view, &request, &side->whole, error) < 0)
+			return -1;
+		if (settings->function && !find_functions(side, settings->function, &suggestions))
+			return fail_memory(error);
+	}
+
+	bool is_fine = grouping_init(&grouping, graph->text.view, request.by) &&
+	               find_unhooked_groups(&grouping, &graph->text.unhooked);
+	grouping_free(&grouping);
+	if (!is_fine)
+		return fail_memory(error);
+	if (!settings->function || graph->sides[0].functions.count ||
+	    graph->sides[1].functions.count)
+		return 0;
+	put_suggestions(&advice, &suggestions);
+	return fail(error, "cannot find graph for '%s': the trace shows no call of it%s",
+	            settings->function, buffer_text(&advice));
+}
+
+/* Each image is folded by its own time, so the shortest says what may be left out of all. */
+static uint64_t shortest_image_time(const struct call_tree *tree)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+	uint64_t time = UINT64_MAX;
+
+	for (uint32_t image = nodes[NO_NODE].first_child; image; image = nodes[image].next_sibling)
+		time = MIN(time, nodes[image].statistics.total);
+	return time;
+}
+
+/* The tree to show, for the side's function at that position if it has one. NULL without memory. */
+static struct call_tree *shape(const struct graph_settings *settings, struct side *side,
+                               size_t position)
+{
+	uint32_t function =
+		position < side->functions.count ? side->functions.items[position] : ALL_FUNCTIONS;
+	bool is_fine;
+
+	if (!settings->function && !settings->shows_callers)
+		return &side->whole;
+	call_tree_free(&side->derived);
+	if (settings->function && position >= side->functions.count) {
+		is_fine = call_tree_link(&side->derived);
+	} else if (settings->shows_callers) {
+		uint64_t least_time =
+			settings->function
+				? 0
+				: least_time_of(settings, shortest_image_time(&side->whole));
+
+		is_fine = call_tree_invert(&side->whole, function, least_time, &side->derived) &&
+		          call_tree_order_by_time(&side->derived);
+	} else {
+		free(side->is_root);
+		side->is_root = calloc(side->whole.nodes.count, 1);
+		is_fine = side->is_root &&
+		          call_tree_focus(&side->whole, function, &side->derived, side->is_root);
+	}
+	return is_fine ? &side->derived : NULL;
+}
+
+static int print_alone(struct graph *graph, struct error *error)
+{
+	for (size_t i = 0; i < MAX(graph->sides[0].functions.count, 1); i++) {
+		struct call_tree *tree = shape(&graph->settings, &graph->sides[0], i);
+
+		if (!tree)
+			return fail_memory(error);
+		print_images(graph, tree);
+	}
+	return 0;
+}
+
+static int print_pair(struct graph *graph, struct view *const views[2], struct error *error)
+{
+	const struct call_tree *base = shape(&graph->settings, &graph->sides[0], 0);
+	const struct call_tree *other = shape(&graph->settings, &graph->sides[1], 0);
+	struct tree_pair pair = { 0 };
+	AUTO_FREE bool *is_noise = NULL;
+	int result = base && other && tree_pair_make(views[0], base, views[1], other, &pair) &&
+	                             (!graph->settings.shows_callers ||
+	                              call_tree_order_by_time(&pair.tree))
+	                     ? find_tree_noise(views, &pair, graph->settings.shows_callers,
+	                                       &is_noise, error)
+	                     : fail_memory(error);
+
+	if (result == 0) {
+		struct graph paired = *graph;
+
+		paired.text.pair = &pair;
+		paired.text.is_noise = is_noise;
+		print_diff_title(graph->text.printer, views, graph->text.fields);
+		print_images(&paired, &pair.tree);
+	}
+	tree_pair_free(&pair);
+	return result;
+}
+
+static int settle(struct graph *graph, struct error *error)
+{
+	struct graph_settings *settings = &graph->settings;
+	bool is_diff = graph->sides[1].view != NULL;
+
+	graph->text.settings = settings;
+	graph->text.fields = 1 << GRAPH_TOTAL;
+	if (parse_fields(FIELD_TABLE(graph_fields), settings->fields, &graph->text.fields, error) <
+	    0)
+		return -1;
+	if (is_diff)
+		graph->text.fields &= ~(1U << GRAPH_ADDRESS); /* there would be two */
+	if (!settings->shows_callers || settings->function)
+		return 0;
+	if (!settings->has_least_share)
+		settings->least_share = SHARE_FOR_ALL_CALLERS;
+	return is_diff ? fail(error, "--diff compares the callers of one function; name it") : 0;
+}
+
+int print_graph(struct printer *printer, struct view *const views[2],
+                const struct graph_settings *settings, struct error *error)
+{
+	struct graph graph = { .text = { .printer = printer, .view = views[0] },
+		               .settings = *settings,
+		               .sides = { { .view = views[0] }, { .view = views[1] } } };
+	int result = settle(&graph, error) < 0 ? -1 : read_sides(&graph, error);
+
+	if (result == 0)
+		result = views[1] ? print_pair(&graph, views, error) : print_alone(&graph, error);
+	for (struct side *side = graph.sides; side < graph.sides + 2; side++) {
+		call_tree_free(&side->whole);
+		call_tree_free(&side->derived);
+		free(side->is_root);
+		free(side->functions.items);
+	}
+	map_free(&graph.text.unhooked);
+	return result;
 }

@@ -1,404 +1,155 @@
 #include "export/report.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/text.h"
-#include "base/units.h"
-#include "export/report_columns.h"
+#include "export/remarks.h"
 #include "export/value_text.h"
 
-enum {
-	BY_NAME = -1,
-	MAX_SORT_KEYS = 32,
-	NAME_RULE = 20,
-	TASK_NAME_WIDTH = 16,
-	DIFFERENCE_WIDTH = 11,
-	PERCENTAGE_WIDTH = 9
-};
-
-/* A function that one side lacks has a row of zeros there. */
-struct line {
-	const char *name;
-	struct total_row sides[2];
-};
-
-struct report {
-	struct printer *printer;
-	const struct report_settings *settings;
-	struct view *views[2];
-	struct field_table columns;
-	uint32_t chosen;
-	int keys[MAX_SORT_KEYS];
-	size_t key_count;
-	ARRAY(struct line) lines;
-};
-
-static bool is_diff(const struct report *report)
+uint64_t report_value(const struct report *report, const struct row_pair *pair, enum diff_side side,
+                      const struct report_column *column)
 {
-	return report->views[SIDE_OTHER] != NULL;
+	return column->value(column, report->totals.views[side]->trace, &pair->sides[side]);
 }
 
-static int choose_columns(struct report *report, struct error *error)
-{
-	static const char *const defaults[] = {
-		[PER_CALL_NONE] = "total,self,call",
-		[PER_CALL_TOTAL] = "total-avg,total-min,total-max,total-stdv",
-		[PER_CALL_SELF] = "self-avg,self-min,self-max,self-stdv",
-	};
-	const struct report_settings *settings = report->settings;
-
-	if (settings->fields && strstr(settings->fields, "cpu"))
-		return fail(
-			error,
-			"-f: tracery does not record which CPU ran a call, so it lacks uftrace's "
-			"cpu-count, cpu-mask and cpu-list; leave them out");
-	report->columns = report_columns(settings->by_thread);
-	parse_fields(report->columns, settings->by_thread ? "all" : defaults[settings->per_call],
-	             &report->chosen, error);
-	return parse_fields(report->columns, settings->fields, &report->chosen, error);
-}
-
-static int choose_sort_keys(struct report *report, struct error *error)
+static long double sort_value(const struct report *report, const struct row_pair *pair,
+                              const struct report_column *column)
 {
 	const struct report_settings *settings = report->settings;
-	bool is_per_call = settings->per_call != PER_CALL_NONE && !settings->by_thread;
-	const char *name = settings->sort_keys ? settings->sort_keys
-	                   : is_per_call       ? "avg"
-	                                       : "total";
-	const char *by_name = settings->by_thread ? "name" : "func";
+	enum diff_side side = report_is_diff(report) ? settings->sort_side : SIDE_BASE;
 
-	for (size_t length; *(name += strspn(name, ", ")) && report->key_count < MAX_SORT_KEYS;
-	     name += length) {
-		char qualified[32];
+	if (side != SIDE_DIFFERENCE)
+		return (long double)report_value(report, pair, side, column);
 
-		length = strcspn(name, ", ");
-		snprintf(qualified, sizeof(qualified), "%s-%.*s",
-		         settings->per_call == PER_CALL_SELF ? "self" : "total", (int)length, name);
-
-		int key = find_field(report->columns, name, length);
-		if (key < 0)
-			key = find_field(report->columns, qualified, strlen(qualified));
-		if (key < 0 && (length != strlen(by_name) || !starts_with(name, by_name)))
-			return fail_field(report->columns, "-s", name, length, by_name, error);
-		report->keys[report->key_count++] = key;
-	}
-	return 0;
-}
-
-static bool needs_spreads(const struct report *report)
-{
-	uint32_t used = report->chosen;
-
-	for (size_t i = 0; i < report->key_count; i++)
-		used |= report->keys[i] == BY_NAME ? 0 : 1U << report->keys[i];
-	for (size_t position = 0; position < report->columns.count; position++)
-		if ((used >> position & 1) &&
-		    report_column_needs_spreads(report_column_at(report->columns, position)))
-			return true;
-	return false;
-}
-
-static int add_side(struct report *report, enum diff_side side, struct string_map *positions,
-                    struct error *error)
-{
-	total_list rows = { 0 };
-	int result = report->settings->by_thread
-	                     ? total_by_thread(report->views[side], &rows, error)
-	                     : total_by_function(report->views[side], needs_spreads(report), &rows,
-	                                         error);
-
-	for (size_t i = 0; result == 0 && i < rows.count; i++) {
-		const struct total_row *row = &rows.items[i];
-		size_t position = side == SIDE_OTHER ? string_map_get(positions, row->name) : 0;
-
-		if (!position &&
-		    (!ARRAY_PUSH(&report->lines, (struct line){ .name = row->name }) ||
-		     !string_map_set(positions, row->name, position = report->lines.count)))
-			result = fail_memory(error);
-		else
-			report->lines.items[position - 1].sides[side] = *row;
-	}
-	free(rows.items);
-	return result;
-}
-
-static uint64_t value_of(const struct report *report, const struct line *line, enum diff_side side,
-                         size_t position)
-{
-	const struct report_column *column = report_column_at(report->columns, position);
-
-	return column->value(column, report->views[side]->trace, &line->sides[side]);
-}
-
-static bool shows_percentage(const struct report *report, size_t position)
-{
-	return report->settings->shows_percentages &&
-	       report_column_at(report->columns, position)->unit == UNIT_TIME;
-}
-
-/* NAN if one side lacks the function. */
-static double percentage_of(uint64_t base, uint64_t other)
-{
-	return base && other ? ((double)other - (double)base) * 100 / (double)base : NAN;
-}
-
-static long double sort_value(const struct report *report, const struct line *line, size_t position)
-{
-	const struct report_settings *settings = report->settings;
-
-	if (!is_diff(report) || settings->sort_side != SIDE_DIFFERENCE)
-		return (long double)value_of(
-			report, line, is_diff(report) ? settings->sort_side : SIDE_BASE, position);
-
-	uint64_t base = value_of(report, line, SIDE_BASE, position),
-		 other = value_of(report, line, SIDE_OTHER, position);
-	long double difference = shows_percentage(report, position)
+	uint64_t base = report_value(report, pair, SIDE_BASE, column),
+		 other = report_value(report, pair, SIDE_OTHER, column);
+	long double difference = settings->policy.shows_percentages && column->unit == UNIT_TIME
 	                                 ? percentage_of(base, other)
 	                                 : (long double)other - (long double)base;
 	if (isnan(difference))
 		difference = other ? INFINITY : base ? -100 : 0;
-	return settings->sorts_by_signed_difference ? difference : fabsl(difference);
+	return settings->policy.sorts_by_signed_difference ? difference : fabsl(difference);
 }
 
-static int compare_lines(const void *left_line, const void *right_line, void *context)
+static int compare_pairs(const void *left, const void *right, void *context)
 {
 	const struct report *report = context;
-	const struct line *left = left_line, *right = right_line;
+	const struct column_choice *columns = &report->columns;
 
-	for (size_t i = 0; i < report->key_count && report->keys[i] != BY_NAME; i++) {
-		size_t position = (size_t)report->keys[i];
-		long double first = sort_value(report, left, position),
-			    second = sort_value(report, right, position);
+	for (size_t i = 0; i < columns->key_count && columns->keys[i] != BY_NAME; i++) {
+		const struct report_column *column =
+			report_column_at(columns->table, (size_t)columns->keys[i]);
+		long double first = sort_value(report, left, column),
+			    second = sort_value(report, right, column);
 
 		if (first != second)
-			return equals(report_column_at(report->columns, position)->field.name,
-			              "tid")
-			               ? COMPARE(first, second)
-			               : COMPARE(second, first);
+			return equals(column->field.name, "tid") ? COMPARE(first, second)
+			                                         : COMPARE(second, first);
 	}
-	return strcmp(left->name, right->name);
+	return strcmp(named_row(left)->name, named_row(right)->name);
 }
 
-static void put_number(struct buffer *out, enum column_unit unit, uint64_t value)
+static int check_sources(const struct view *view, struct error *error)
 {
-	if (unit == UNIT_HUNDREDTHS)
-		buffer_printf(out, "%" PRIu64 ".%02" PRIu64 "%%", value / 100, value % 100);
-	else
-		(unit == UNIT_TIMESTAMP ? put_timestamp : put_decimal)(out, value);
+	FOR_EACH(function, &view->trace->functions)
+		if (function->source && *function->source)
+			return 0;
+	return fail(
+		error,
+		"--by file: %s does not say where its functions are defined; build with -g, and "
+		"record with --srcline",
+		view->trace->path);
 }
 
-static void print_value(const struct report *report, const struct report_column *column,
-                        uint64_t value, int width)
+int report_make(struct report *report, struct view *view, struct view *other,
+                const struct report_settings *settings, struct error *error)
 {
-	struct buffer *out = &report->printer->output.text;
-	size_t start = out->size;
+	struct analysis_request request = { .by = settings->by,
+		                            .compensates = settings->compensates };
+	struct paired_totals *totals = &report->totals;
 
-	if (report->settings->is_csv) {
-		put_number(out, column->unit == UNIT_TIME ? UNIT_COUNT : column->unit, value);
-	} else if (column->unit == UNIT_TIME && !value) {
-		buffer_put_text(
-			out,
-			is_diff(report)
-				? "         -"
-				: "  0.000 us"); /* a blank would shift the columns for a script */
-	} else if (column->unit == UNIT_TIME) {
-		print_duration(report->printer, value);
-	} else {
-		put_number(out, column->unit, value);
-		pad_left(out, start, (size_t)width);
-	}
+	*report = (struct report){ .settings = settings, .totals.views = { view, other } };
+	if (choose_report_columns(&report->columns, settings->by == BY_THREAD, settings->per_call,
+	                          settings->fields, settings->sort_keys, error) < 0 ||
+	    (settings->by == BY_FILE &&
+	     (check_sources(view, error) < 0 || (other && check_sources(other, error) < 0))))
+		return -1;
+	request_columns(&request, &report->columns);
+	FOR_EACH_SHOWN(column, &report->columns)
+	report->shows_times |= column->unit == UNIT_TIME;
+	report->marks_noise = other && report->shows_times;
+	if (compare_totals(totals, request,
+	                   other && (report->shows_times || settings->has_growth_limit), error) < 0)
+		return -1;
+	if (totals->pairs.count)
+		qsort_r(totals->pairs.items, totals->pairs.count, sizeof(struct row_pair),
+		        compare_pairs, report);
+	FOR_EACH(pair, &totals->pairs)
+		report->has_partial_rows |= row_unhooked_after(report, pair) != 0;
+	return 0;
 }
 
-static void print_difference(const struct report *report, size_t position, uint64_t base,
-                             uint64_t other, int width)
+void report_free(struct report *report)
 {
-	enum column_unit unit = report_column_at(report->columns, position)->unit;
-	uint64_t magnitude = MAX(base, other) - MIN(base, other);
-	AUTO_BUFFER struct buffer text = { 0 };
-
-	if (shows_percentage(report, position)) {
-		double percentage = percentage_of(base, other);
-
-		/* Large ones give up their decimals to stay in the column. */
-		buffer_printf(&text, isnan(percentage) ? "N/A" : "%+.*f%%",
-		              percentage < 9999 ? 2 : 0, percentage);
-	} else if (unit != UNIT_TIME || report->settings->is_csv) {
-		buffer_put_byte(&text, other < base ? '-' : '+');
-		put_number(&text, unit == UNIT_TIME ? UNIT_COUNT : unit, magnitude);
-	} else if (magnitude) {
-		buffer_put_byte(&text, ' ');
-		put_duration(&text, magnitude);
-		if (!text.failed)
-			text.data[strspn(buffer_text(&text), " ") - 1] = other < base ? '-' : '+';
-	} else {
-		buffer_put_text(&text, "0 us");
-	}
-	pad_left(&text, 0, report->settings->is_csv ? 0 : (size_t)width);
-	print_colored(report->printer,
-	              !magnitude     ? COLOR_NONE
-	              : other > base ? COLOR_RED
-	                             : COLOR_BLUE,
-	              text.data, text.size);
+	free(report->totals.pairs.items);
+	*report = (struct report){ 0 };
 }
 
-static int difference_width(const struct report *report, size_t position)
+void print_report(struct printer *printer, const struct report *report)
 {
-	const struct report_column *column = report_column_at(report->columns, position);
+	static void (*const formats[])(struct printer *, const struct report *) = {
+		[REPORT_TEXT] = print_report_text,
+		[REPORT_CSV] = print_report_csv,
+		[REPORT_JSON] = print_report_json,
+	};
 
-	if (!report->settings->shows_both_sides)
-		return MAX(column->field.width + 1, DIFFERENCE_WIDTH);
-	if (shows_percentage(report, position))
-		return PERCENTAGE_WIDTH;
-	return column->unit == UNIT_TIME ? DIFFERENCE_WIDTH : column->field.width;
+	formats[report->settings->format](printer, report);
 }
 
-static const char *separator_of(const struct report *report)
+bool report_is_noise(const struct report *report, const struct row_pair *pair)
 {
-	return report->settings->is_csv ? "" : is_diff(report) ? "   " : "  ";
+	const struct column_choice *columns = &report->columns;
+	bool is_of_self =
+		columns->key_count && columns->keys[0] != BY_NAME &&
+		report_column_at(columns->table, (size_t)columns->keys[0])->subject == OF_SELF;
+
+	return report->marks_noise && pair_is_noise(&report->totals, pair, is_of_self);
 }
 
-static void print_cell(const struct report *report, const struct line *line, size_t position)
+const char *report_subject(const struct report *report)
 {
-	const struct report_column *column = report_column_at(report->columns, position);
-	struct buffer *out = &report->printer->output.text;
-	uint64_t base = value_of(report, line, SIDE_BASE, position);
+	static const char *const subjects[] = {
+		[BY_FUNCTION] = "Function", [BY_MODULE] = "Module",
+		[BY_FILE] = "File",         [BY_DEFINITION] = "Function [Source]",
+		[BY_THREAD] = "Task name",
+	};
 
-	buffer_put_text(out, separator_of(report));
-	if (!is_diff(report)) {
-		print_value(report, column, base, column->field.width);
-	} else {
-		uint64_t other = value_of(report, line, SIDE_OTHER, position);
-
-		if (report->settings->shows_both_sides) {
-			print_value(report, column, base, column->field.width);
-			buffer_put_text(out, report->settings->is_csv    ? ","
-			                     : column->unit == UNIT_TIME ? "  "
-			                                                 : " ");
-			print_value(report, column, other, column->field.width);
-			buffer_put_text(out, report->settings->is_csv ? ","
-			                     : column->unit == UNIT_TIME &&
-			                                     !shows_percentage(report, position)
-			                             ? "  "
-			                             : " ");
-		}
-		print_difference(report, position, base, other, difference_width(report, position));
-	}
-	buffer_put_text(out, report->settings->is_csv ? "," : "");
+	return subjects[report->settings->by];
 }
 
-static void print_line(const struct report *report, const struct line *line)
+bool put_row_source(struct buffer *out, const struct report *report, const struct row_pair *pair)
 {
-	enum diff_side side = line->sides[SIDE_BASE].name ? SIDE_BASE : SIDE_OTHER;
-	struct buffer *out = &report->printer->output.text;
-	AUTO_BUFFER struct buffer name = { 0 };
+	const struct total_row *row = named_row(pair);
+	const struct trace *trace = report->totals.views[row - pair->sides]->trace;
+
+	return report->settings->by == BY_DEFINITION &&
+	       put_source(out, &trace->functions.items[row->function]);
+}
+
+void put_row_name(struct buffer *out, const struct report *report, const struct row_pair *pair)
+{
 	AUTO_BUFFER struct buffer source = { 0 };
 
-	for (size_t position = 0; position < report->columns.count; position++)
-		if (report->chosen >> position & 1)
-			print_cell(report, line, position);
-	put_printable(&name, line->name, strlen(line->name));
-	if (report->settings->shows_sources &&
-	    put_source(&source,
-	               &report->views[side]->trace->functions.items[line->sides[side].function]))
-		buffer_printf(&name, " [%s]", buffer_text(&source));
-	buffer_put_text(out, separator_of(report));
-	if (report->settings->is_csv)
-		put_csv_cell(out, buffer_text(&name));
-	else
-		print_untrusted(report->printer, buffer_text(&name),
-		                report->settings->by_thread ? -TASK_NAME_WIDTH : 0);
-	buffer_put_byte(out, '\n');
+	put_printable(out, named_row(pair)->name, strlen(named_row(pair)->name));
+	if (put_row_source(&source, report, pair))
+		buffer_printf(out, " [%s]", buffer_text(&source));
 }
 
-static int heading_width(const struct report *report, size_t position)
+uint64_t row_unhooked_after(const struct report *report, const struct row_pair *pair)
 {
-	const struct report_column *column = report_column_at(report->columns, position);
-	int gaps = column->unit != UNIT_TIME ? 2 : shows_percentage(report, position) ? 3 : 4;
-
-	if (!is_diff(report))
-		return column->field.width;
-	return difference_width(report, position) +
-	       (report->settings->shows_both_sides ? 2 * column->field.width + gaps : 0);
-}
-
-static void print_headings(const struct report *report)
-{
-	const struct report_settings *settings = report->settings;
-	struct buffer *out = &report->printer->output.text;
-	bool is_wide = is_diff(report) && settings->shows_both_sides;
-	AUTO_BUFFER struct buffer rule = { 0 };
-
-	buffer_put_text(out, settings->is_csv ? "#" : "");
-	for (size_t position = 0; position < report->columns.count; position++) {
-		const char *title = report_column_at(report->columns, position)->field.title;
-		int width = heading_width(report, position);
-
-		if (!(report->chosen >> position & 1))
-			continue;
-		if (settings->is_csv && is_wide)
-			buffer_printf(out, "%s (base),%s (other),%s (diff),", title, title, title);
-		else if (settings->is_csv)
-			buffer_printf(out, "%s,", title);
-		else
-			buffer_printf(out, "%s%*s%s", separator_of(report),
-			              width - (is_wide ? (int)strlen(" (diff)") : 0), title,
-			              is_wide ? " (diff)" : "");
-		buffer_put_text(&rule, separator_of(report));
-		buffer_fill(&rule, '=', (size_t)width);
-	}
-	buffer_printf(out, "%s%s%s\n", separator_of(report),
-	              settings->by_thread ? "Task name" : "Function",
-	              settings->shows_sources ? " [Source]" : "");
-	buffer_put_text(&rule, separator_of(report));
-	buffer_fill(&rule, '=', NAME_RULE);
-	if (!settings->is_csv)
-		buffer_printf(out, "%s\n", buffer_text(&rule));
-}
-
-static void print_diff_title(const struct report *report)
-{
-	struct buffer *out = &report->printer->output.text;
-
-	buffer_put_text(out, "#\n# tracery diff\n");
-	for (enum diff_side side = SIDE_BASE; side <= SIDE_OTHER; side++) {
-		const struct trace *trace = report->views[side]->trace;
-
-		buffer_put_text(out, side == SIDE_BASE ? "#  [0] base: " : "#  [1] diff: ");
-		print_untrusted(report->printer, trace->path, 0);
-		buffer_put_text(out, "\t(from ");
-		print_untrusted(report->printer, trace_info(trace, "cmdline"), 0);
-		buffer_put_text(out, ")\n");
-	}
-	buffer_put_text(out, "#\n");
-}
-
-int print_report(struct printer *printer, struct view *view, struct view *other,
-                 const struct report_settings *settings, struct error *error)
-{
-	struct report report = { .printer = printer,
-		                 .settings = settings,
-		                 .views = { view, other } };
-	struct string_map positions = { 0 };
-	bool is_fine = choose_columns(&report, error) == 0 &&
-	               choose_sort_keys(&report, error) == 0 &&
-	               add_side(&report, SIDE_BASE, &positions, error) == 0 &&
-	               (!other || add_side(&report, SIDE_OTHER, &positions, error) == 0);
-
-	if (is_fine) {
-		if (report.lines.count)
-			qsort_r(report.lines.items, report.lines.count, sizeof(struct line),
-			        compare_lines, &report);
-		if (other && !settings->is_csv)
-			print_diff_title(&report);
-		if (report.chosen)
-			print_headings(&report);
-		for (size_t i = 0; i < report.lines.count && output_continues(&printer->output);
-		     i++)
-			print_line(&report, &report.lines.items[i]);
-	}
-	string_map_free(&positions);
-	free(report.lines.items);
-	return is_fine ? 0 : -1;
+	for (size_t side = 0; side < 2; side++)
+		if (pair->sides[side].unhooked_at)
+			return time_into(report->totals.views[side]->trace,
+			                 pair->sides[side].unhooked_at);
+	return 0;
 }

@@ -1,35 +1,68 @@
-/* Totals by function or by thread, alone or beside another trace's. */
+/* Totals by function, module, file or thread, alone or beside another trace's. */
 #pragma once
 
-#include "export/printer.h"
-#include "trace/view.h"
+#include "analysis/comparison.h"
+#include "export/report_columns.h"
 
-enum per_call {
-	PER_CALL_NONE,
-	PER_CALL_TOTAL,
-	PER_CALL_SELF,
-};
-
-enum diff_side {
-	SIDE_BASE,
-	SIDE_OTHER,
-	SIDE_DIFFERENCE,
+enum report_format {
+	REPORT_TEXT,
+	REPORT_CSV,
+	REPORT_JSON,
 };
 
 struct report_settings {
 	const char *fields; /* as -f and -s give them, or NULL */
 	const char *sort_keys;
 	enum per_call per_call;
-	bool by_thread;
-	bool shows_sources;
-	bool is_csv;
+	enum grouping_kind by;
+	bool compensates;
+	enum report_format format;
 
 	enum diff_side sort_side;
-	bool sorts_by_signed_difference;
-	bool shows_percentages;
-	bool shows_both_sides;
+	struct diff_policy policy;
+	bool has_growth_limit;
+	double growth_limit; /* in percent */
 };
 
-/* `other` is NULL, or the view to compare with. */
-int print_report(struct printer *printer, struct view *view, struct view *other,
-                 const struct report_settings *settings, struct error *error);
+struct report {
+	const struct report_settings *settings;
+	struct column_choice columns;
+	struct paired_totals totals; /* in the order to show them */
+	bool shows_times, marks_noise, has_partial_rows;
+};
+
+/* `other` is NULL, or the view to compare with. Free the report even after a failure. */
+int report_make(struct report *report, struct view *view, struct view *other,
+                const struct report_settings *settings, struct error *error);
+void report_free(struct report *report);
+
+void print_report(struct printer *printer, const struct report *report);
+
+/* For the files of the formats. */
+
+void print_report_text(struct printer *printer, const struct report *report);
+void print_report_csv(struct printer *printer, const struct report *report);
+void print_report_json(struct printer *printer, const struct report *report);
+
+static inline bool report_is_diff(const struct report *report)
+{
+	return report->totals.views[SIDE_OTHER] != NULL;
+}
+
+uint64_t report_value(const struct report *report, const struct row_pair *pair, enum diff_side side,
+                      const struct report_column *column);
+
+/* Of the time that the rows are sorted by: self or total. */
+bool report_is_noise(const struct report *report, const struct row_pair *pair);
+
+/* "Function", "Module" and so on. */
+const char *report_subject(const struct report *report);
+
+/* "shop.c:10", with --srcline and if the trace has it. */
+bool put_row_source(struct buffer *out, const struct report *report, const struct row_pair *pair);
+
+/* The printable name, with its source in brackets. */
+void put_row_name(struct buffer *out, const struct report *report, const struct row_pair *pair);
+
+/* How long after the start of its trace the row's function was unhooked, or 0. */
+uint64_t row_unhooked_after(const struct report *report, const struct row_pair *pair);

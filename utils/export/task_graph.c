@@ -28,6 +28,14 @@ struct task_graph {
 	struct buffer margin;
 };
 
+/* As in uftrace, and unlike in the report, self time is less the time pre-empted too. */
+static uint64_t time_of(const struct total_row *row, uint32_t field)
+{
+	const struct statistics *all = &row->statistics;
+
+	return field == TOTAL ? all->total : all->self - MIN(row->asleep.preempted, all->self);
+}
+
 static void print_fields(const struct task_graph *graph, const struct total_row *row)
 {
 	struct buffer *out = &graph->printer->output.text;
@@ -35,7 +43,7 @@ static void print_fields(const struct task_graph *graph, const struct total_row 
 	for (uint32_t field = TOTAL; field <= SELF; field *= 2) {
 		if (graph->chosen & field) {
 			buffer_put_text(out, "  ");
-			print_duration(graph->printer, row ? row->statistics.total : 0);
+			print_duration(graph->printer, row ? time_of(row, field) : 0);
 		}
 	}
 	if ((graph->chosen & TID) && row)
@@ -100,14 +108,16 @@ static bool link_relatives(struct task_graph *graph)
 	return is_fine;
 }
 
-int print_task_graph(struct printer *printer, struct view *view, const char *list,
-                     struct error *error)
+int print_task_graph(struct printer *printer, struct view *view,
+                     const struct graph_settings *settings, struct error *error)
 {
 	struct task_graph graph = { .printer = printer, .chosen = TOTAL | SELF | TID };
+	struct analysis_request request = { .by = BY_THREAD, .compensates = settings->compensates };
 	struct buffer *out = &printer->output.text;
-	bool is_fine = parse_fields(FIELD_TABLE(fields), list, &graph.chosen, error) == 0 &&
-	               total_by_thread(view, &graph.rows, error) == 0 &&
-	               (link_relatives(&graph) || fail_memory(error) == 0);
+	bool is_fine =
+		parse_fields(FIELD_TABLE(fields), settings->fields, &graph.chosen, error) == 0 &&
+		total_by(view, &request, &graph.rows, error) == 0 &&
+		(link_relatives(&graph) || fail_memory(error) == 0);
 
 	if (is_fine) {
 		buffer_put_text(out, "========== TASK GRAPH ==========\n");

@@ -1,0 +1,17 @@
+/* What report and graph do: read a trace and perhaps the one of --diff, show, and then remark. */
+#pragma once
+
+#include "reading.h"
+
+/*
+ * The second view may be NULL. Each line of `remarks` is told after the output. Returns the exit
+ * status, or -1.
+ */
+typedef int (*pair_printer)(struct printer *printer, struct view *const views[2],
+                            const struct options *options, struct buffer *remarks,
+                            struct error *error);
+
+int read_and_compare(const struct options *options, pair_printer show, struct error *error);
+
+/* This spoils the buffer. */
+void tell_each_line(struct buffer *lines);

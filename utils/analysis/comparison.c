@@ -1,0 +1,163 @@
+#include "analysis/comparison.h"
+
+#include <math.h>
+
+/* Static functions and overloads may share a name. Their lines move from build to build. */
+static int compare_files(const struct trace_function *left, const struct trace_function *right)
+{
+	return strcmp(file_name(left->source ? left->source : ""),
+	              file_name(right->source ? right->source : ""));
+}
+
+static int by_name_and_place(const void *left_row, const void *right_row, void *functions)
+{
+	const struct total_row *left = left_row, *right = right_row;
+	const struct trace_function *first = (struct trace_function *)functions + left->function;
+	const struct trace_function *second = (struct trace_function *)functions + right->function;
+	int order = strcmp(left->name, right->name);
+
+	order = order ? order : compare_files(first, second);
+	return order ? order : COMPARE(first->line, second->line);
+}
+
+static bool has_namesake(const total_list *rows, size_t at)
+{
+	const char *name = rows->items[at].name;
+
+	return (at && equals(rows->items[at - 1].name, name)) ||
+	       (at + 1 < rows->count && equals(rows->items[at + 1].name, name));
+}
+
+/* Which side's next row comes first, or 0 if the two are a pair. */
+static int order_of(struct view *const views[2], const total_list rows[2], const size_t next[2])
+{
+	if (next[0] == rows[0].count || next[1] == rows[1].count)
+		return next[0] == rows[0].count ? 1 : -1;
+
+	const struct total_row *base = &rows[0].items[next[0]], *other = &rows[1].items[next[1]];
+	int order = strcmp(base->name, other->name);
+	if (order || (!has_namesake(&rows[0], next[0]) && !has_namesake(&rows[1], next[1])))
+		return order;
+	return compare_files(&views[0]->trace->functions.items[base->function],
+	                     &views[1]->trace->functions.items[other->function]);
+}
+
+static bool pair_rows(struct paired_totals *totals, const total_list rows[2])
+{
+	for (size_t next[2] = { 0 }; next[0] < rows[0].count || next[1] < rows[1].count;) {
+		int order = order_of(totals->views, rows, next);
+		struct row_pair pair = { 0 };
+
+		if (order <= 0)
+			pair.sides[0] = rows[0].items[next[0]++];
+		if (order >= 0)
+			pair.sides[1] = rows[1].items[next[1]++];
+		if (!ARRAY_PUSH(&totals->pairs, pair))
+			return false;
+	}
+	return true;
+}
+
+int compare_totals(struct paired_totals *totals, struct analysis_request request, bool judges_noise,
+                   struct error *error)
+{
+	struct view **views = totals->views;
+	total_list rows[2] = { 0 };
+	int result = 0;
+
+	if (judges_noise) {
+		request.with_spreads = request.with_outermost = true;
+		request.with_waits |= have_switches(views);
+		result = measure_disturbances(views, totals->disturbances, error);
+	}
+	for (size_t side = 0; result == 0 && side < 2 && views[side]; side++) {
+		result = total_by(views[side], &request, &rows[side], error);
+		if (rows[side].count && views[SIDE_OTHER])
+			qsort_r(rows[side].items, rows[side].count, sizeof(struct total_row),
+			        by_name_and_place, views[side]->trace->functions.items);
+	}
+	if (result == 0 && !pair_rows(totals, rows))
+		result = fail_memory(error);
+	free(rows[0].items);
+	free(rows[1].items);
+	return result;
+}
+
+static double sure_change_of(const struct paired_totals *totals, const struct row_pair *pair,
+                             bool of_self)
+{
+	struct sample samples[2];
+
+	for (size_t side = 0; side < 2; side++) {
+		const struct total_row *row = &pair->sides[side];
+		const struct total_details *details = &row->details;
+
+		samples[side] =
+			of_self ? (struct sample){ row->statistics.calls, row->statistics.selves,
+			                           0 }
+				: (struct sample){ details->outermost_calls, details->outermost,
+			                           details->waits.blocked };
+	}
+	return sure_change(samples, totals->disturbances);
+}
+
+static double difference_of(const struct row_pair *pair, bool of_self)
+{
+	const struct statistics *base = &pair->sides[SIDE_BASE].statistics,
+				*other = &pair->sides[SIDE_OTHER].statistics;
+
+	return of_self ? (double)other->self - (double)base->self
+	               : (double)other->total - (double)base->total;
+}
+
+static uint32_t flags_of(const struct paired_totals *totals, const struct row_pair *pair)
+{
+	const struct total_row *row = named_row(pair);
+
+	return totals->views[row - pair->sides]->trace->functions.items[row->function].flags;
+}
+
+/* In the direction of the difference. What is sure of self time is sure of total time too. */
+static double sure_amount(const struct paired_totals *totals, const struct row_pair *pair,
+                          bool of_self)
+{
+	double sign = difference_of(pair, of_self) < 0 ? -1 : 1;
+	double own = sign * sure_change_of(totals, pair, true);
+
+	if (flags_of(totals, pair) & TRACE_PREEMPTED)
+		return 0;
+	return of_self ? own : fmax(own, sign * sure_change_of(totals, pair, false));
+}
+
+bool pair_is_noise(const struct paired_totals *totals, const struct row_pair *pair, bool of_self)
+{
+	return difference_of(pair, of_self) != 0 && sure_amount(totals, pair, of_self) <= 0;
+}
+
+static double run_time_of(const struct paired_totals *totals, enum diff_side side)
+{
+	const struct trace *trace = totals->views[side]->trace;
+
+	FOR_EACH(pair, &totals->pairs)
+		if (pair->sides[side].name)
+			return (double)MIN(pair->sides[side].run_time,
+			                   trace->last_time - trace->first_time);
+	return 0;
+}
+
+bool pair_has_regressed(const struct paired_totals *totals, const struct row_pair *pair,
+                        double percent)
+{
+	const struct total_row *base = &pair->sides[SIDE_BASE], *other = &pair->sides[SIDE_OTHER];
+	double growth = difference_of(pair, false);
+
+	if (growth <= (double)base->statistics.total * percent / 100 ||
+	    (flags_of(totals, pair) & TRACE_OFF_CPU) ||
+	    sure_amount(totals, pair, false) <= (double)base->details.outermost.sum * percent / 100)
+		return false;
+
+	/* A new name is no growth unless the run took longer: it may be an old function's. */
+	double run_time = run_time_of(totals, SIDE_OTHER);
+	return (double)other->statistics.total >= run_time / 100 &&
+	       (base->name || run_time - run_time_of(totals, SIDE_BASE) > growth / 2);
+}

@@ -1,0 +1,101 @@
+#include "analysis/tree_noise.h"
+
+#include <math.h>
+
+#include "analysis/noise.h"
+#include "trace/off_cpu.h"
+
+/* What a node has learnt from those below it. */
+struct evidence {
+	struct off_cpu_time waits[2];
+	double sure_change;
+};
+
+/* The flags of the names that stand for time off the CPU. */
+static bool find_wait_names(struct view *const views[2], struct string_map *flags)
+{
+	for (size_t side = 0; side < 2; side++) {
+		const struct trace *trace = views[side]->trace;
+
+		for (uint32_t id = 0; id < trace->functions.count; id++)
+			if ((trace->functions.items[id].flags & TRACE_OFF_CPU) &&
+			    !string_map_set(flags, name_of(&views[side]->names, id)->text,
+			                    trace->functions.items[id].flags))
+				return false;
+	}
+	return true;
+}
+
+/* The spread of the calls keeps the time pre-empted, which only makes it more careful. */
+static struct sample total_sample(const struct statistics *statistics, struct off_cpu_time waits)
+{
+	struct sample sample = { statistics->calls, statistics->totals, waits.blocked };
+	double before = (double)sample.times.sum;
+
+	sample.times.sum -= MIN(waits.preempted, sample.times.sum);
+	sample.times.min = MIN(sample.times.min, sample.times.sum / MAX(sample.calls, 1));
+	sample.times.sum_of_squares -=
+		(before * before - pow((double)sample.times.sum, 2)) / (double)MAX(sample.calls, 1);
+	return sample;
+}
+
+/* A change is sure by the node's own calls, or by the sure changes in the self times within them.
+ */
+static bool judge(const struct statistics *sides[2], const struct disturbance disturbances[2],
+                  struct evidence *evidence)
+{
+	double difference = (double)sides[1]->total - (double)sides[0]->total;
+	double undisturbed = difference - (double)evidence->waits[1].preempted +
+	                     (double)evidence->waits[0].preempted;
+	struct sample selves[2], totals[2];
+
+	for (size_t side = 0; side < 2; side++) {
+		selves[side] = (struct sample){ sides[side]->calls, sides[side]->selves, 0 };
+		totals[side] = total_sample(sides[side], evidence->waits[side]);
+	}
+	evidence->sure_change += sure_change(selves, disturbances);
+	return difference != 0 && sure_change(totals, disturbances) * difference <= 0 &&
+	       (evidence->sure_change * difference <= 0 ||
+	        fabs(evidence->sure_change) < fabs(undisturbed) / 2);
+}
+
+static void pass_up(const struct evidence *child, struct evidence *parent)
+{
+	parent->sure_change += child->sure_change;
+	for (size_t side = 0; side < 2; side++) {
+		parent->waits[side].blocked += child->waits[side].blocked;
+		parent->waits[side].preempted += child->waits[side].preempted;
+	}
+}
+
+int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, bool is_inverted,
+                    bool **is_noise, struct error *error)
+{
+	AUTO_FREE struct evidence *evidence = calloc(pair->tree.nodes.count, sizeof(*evidence));
+	struct disturbance disturbances[2];
+	struct string_map wait_flags = { 0 };
+
+	if (measure_disturbances(views, disturbances, error) < 0)
+		return -1;
+	*is_noise = calloc(pair->tree.nodes.count, sizeof(**is_noise));
+
+	bool is_fine = evidence && *is_noise && find_wait_names(views, &wait_flags);
+	for (size_t i = pair->tree.nodes.count; is_fine && --i > 0;) {
+		const struct tree_node *node = &pair->tree.nodes.items[i];
+		const struct statistics *sides[2] = { &node->statistics, &pair->others.items[i] };
+		uint64_t flags = string_map_get(&wait_flags, pair->names.items[node->function]);
+
+		for (size_t side = 0; side < 2; side++) {
+			evidence[i].waits[side].blocked +=
+				flags & TRACE_BLOCKED ? sides[side]->total : 0;
+			evidence[i].waits[side].preempted +=
+				flags & TRACE_PREEMPTED ? sides[side]->total : 0;
+		}
+		(*is_noise)[i] = flags & TRACE_PREEMPTED ? sides[0]->total != sides[1]->total
+		                                         : judge(sides, disturbances, &evidence[i]);
+		if (!is_inverted)
+			pass_up(&evidence[i], &evidence[node->parent]);
+	}
+	string_map_free(&wait_flags);
+	return is_fine ? 0 : fail_memory(error);
+}
