@@ -1,0 +1,230 @@
+#include "analysis/lock_calls.h"
+
+#include "base/text.h"
+#include "trace/cursor.h"
+
+#define UNKNOWN_PATH UINT32_MAX
+
+struct level {
+	uint32_t function;
+	uint32_t path; /* worked out only when a mutex function is called below */
+};
+
+struct open_lock_call {
+	struct lock_call call;
+	uint32_t depth;
+};
+
+struct thread {
+	ARRAY(struct level) levels;
+	ARRAY(struct open_lock_call) open; /* more than one in a signal handler */
+	uint64_t last_shown;               /* the start of such a call that the filters show */
+};
+
+struct reader {
+	struct view *view;
+	struct lock_paths *paths;
+	const struct lock_function **kinds; /* by function */
+	struct thread *threads;             /* by task */
+	struct cursor *shown; /* keeps pace, with the filters; NULL if there are none */
+	struct batch shown_batch;
+	struct buffer site;
+	lock_listener listen;
+	void *context;
+};
+
+void lock_paths_free(struct lock_paths *paths)
+{
+	free(paths->steps.items);
+	map_free(&paths->positions);
+	string_map_free(&paths->sites);
+	pool_free(&paths->pool);
+}
+
+bool decode_mutex(const struct trace *trace, const struct event *entry, struct value *mutex)
+{
+	struct value values[MAX_ARGUMENTS];
+
+	for (size_t i = decode_values(trace, entry, values); i-- > 0;) {
+		if (values[i].type->format == VALUE_SYMBOL &&
+		    equals(values[i].type->name, MUTEX_TYPE)) {
+			*mutex = values[i];
+			return true;
+		}
+	}
+	return false;
+}
+
+/* `id` tells it from the parent's other steps. UNKNOWN_PATH when memory runs out. */
+static uint32_t add_step(struct lock_paths *paths, struct lock_path step, uint32_t id)
+{
+	uint64_t key = (uint64_t)step.parent << 32 | id, position = map_get(&paths->positions, key);
+
+	if (position)
+		return (uint32_t)position;
+	position = paths->steps.count;
+	return position < UNKNOWN_PATH && ARRAY_PUSH(&paths->steps, step) &&
+	                       map_set(&paths->positions, key, position)
+	               ? (uint32_t)position
+	               : UNKNOWN_PATH;
+}
+
+static uint32_t path_of_callers(struct reader *reader, struct level *levels, uint32_t depth)
+{
+	const struct rule *rules = reader->view->rules;
+	uint32_t at = depth;
+
+	while (at && levels[at - 1].path == UNKNOWN_PATH)
+		at--;
+
+	uint32_t path = at ? levels[at - 1].path : 0;
+	for (; at < depth && path != UNKNOWN_PATH; at++) {
+		uint32_t name = namesake_of(&reader->view->names, levels[at].function);
+
+		if (!rules ||
+		    !(rules[levels[at].function].actions & (ACTION_HIDE | ACTION_ELSEWHERE)))
+			path = add_step(reader->paths, (struct lock_path){ path, name, NULL },
+			                name);
+		levels[at].path = path;
+	}
+	return path;
+}
+
+static uint32_t path_of(struct reader *reader, struct level *levels, const struct event *entry)
+{
+	struct lock_paths *paths = reader->paths;
+	struct lock_path step = { path_of_callers(reader, levels, entry->depth), entry->function,
+		                  "" };
+	struct value site = { 0 };
+
+	/* With the function in front, since one line may call two of them. */
+	reader->site.size = 0;
+	buffer_put_byte(&reader->site,
+	                (uint8_t)('a' + (reader->kinds[entry->function] - lock_functions)));
+	if (decode_call_site(reader->view->trace, entry, &site))
+		put_printable(&reader->site, site.bytes.next, bytes_left(&site.bytes));
+
+	uint64_t id = string_map_get(&paths->sites, buffer_text(&reader->site));
+	if (!id) {
+		const char *text = pool_string(&paths->pool, buffer_text(&reader->site));
+
+		if (!text || reader->site.failed ||
+		    !string_map_set(&paths->sites, text, id = paths->sites.table.count + 1))
+			return UNKNOWN_PATH;
+	}
+	step.site = paths->sites.entries[id - 1].key + 1;
+	return step.parent == UNKNOWN_PATH ? UNKNOWN_PATH
+	                                   : add_step(paths, step, MAX_FUNCTIONS + (uint32_t)id);
+}
+
+static bool is_shown(struct reader *reader, const struct event *entry)
+{
+	struct batch *batch = &reader->shown_batch;
+
+	if (!reader->shown)
+		return true;
+	for (; (batch->begin < batch->end || cursor_read(reader->shown, batch)) &&
+	       batch->begin->time <= entry->time;
+	     batch->begin++)
+		if (batch->begin->kind == EVENT_ENTRY && reader->kinds[batch->begin->function])
+			reader->threads[batch->begin->task].last_shown = batch->begin->start;
+	return reader->threads[entry->task].last_shown == entry->start;
+}
+
+static bool take_lock_entry(struct reader *reader, struct thread *thread, const struct event *entry)
+{
+	struct value mutex;
+
+	/* One such function may hand its work to another. */
+	if (!decode_mutex(reader->view->trace, entry, &mutex) ||
+	    (thread->open.count && ARRAY_LAST(&thread->open).call.address == mutex.number))
+		return true;
+
+	struct lock_call call = { .action = reader->kinds[entry->function]->action,
+		                  .address = mutex.number,
+		                  .is_shown = is_shown(reader, entry) };
+	if (call.action != LOCK_RELEASE)
+		call.path = path_of(reader, thread->levels.items, entry);
+	return call.path != UNKNOWN_PATH &&
+	       ARRAY_PUSH(&thread->open, (struct open_lock_call){ call, entry->depth }) &&
+	       reader->listen(reader->context, &ARRAY_LAST(&thread->open).call, entry);
+}
+
+static bool take_event(struct reader *reader, const struct event *event)
+{
+	struct thread *thread = &reader->threads[event->task];
+
+	if (event->kind == EVENT_ENTRY) {
+		if (!ARRAY_EXTEND(&thread->levels, (size_t)event->depth + 1))
+			return false;
+		thread->levels.items[event->depth] =
+			(struct level){ event->function, UNKNOWN_PATH };
+		return !reader->kinds[event->function] ||
+		       (event->flags & (EVENT_REOPENED | CALL_INHERITED)) ||
+		       take_lock_entry(reader, thread, event);
+	}
+	if (event->kind != EVENT_EXIT || !thread->open.count ||
+	    ARRAY_LAST(&thread->open).depth != event->depth)
+		return true;
+	return reader->listen(reader->context, &thread->open.items[--thread->open.count].call,
+	                      event);
+}
+
+static bool read_both(struct reader *reader, const struct view *whole)
+{
+	struct view filtered = *reader->view;
+	bool has_filters = filtered.needs_sieve || filtered.settings.tid_count;
+	struct cursor *cursor = cursor_open_all(whole);
+
+	filtered.progress = NULL;
+	filtered.settings.from = 0;
+	reader->shown = has_filters ? cursor_open_all(&filtered) : NULL;
+
+	bool is_fine = cursor && (reader->shown || !has_filters);
+	for (struct batch batch; is_fine && cursor_read(cursor, &batch);)
+		for (const struct event *event = batch.begin; is_fine && event < batch.end; event++)
+			is_fine = take_event(reader, event);
+	is_fine = is_fine && !cursor_has_failed(cursor) &&
+	          !(reader->shown && cursor_has_failed(reader->shown));
+	cursor_close(cursor);
+	cursor_close(reader->shown);
+	return is_fine;
+}
+
+int read_lock_calls(struct view *view, struct lock_paths *paths, lock_listener listen,
+                    void *context, struct error *error)
+{
+	struct trace *trace = view->trace;
+	struct reader reader = { .view = view,
+		                 .paths = paths,
+		                 .kinds = calloc(trace->functions.count, sizeof(void *)),
+		                 .threads = calloc(trace->tasks.count + 1, sizeof(*reader.threads)),
+		                 .listen = listen,
+		                 .context = context };
+	struct filter no_filter = { .root.levels_left = UNLIMITED_DEPTH };
+	struct view *whole =
+		view_create(trace,
+	                    &(struct view_settings){ .filter = &no_filter,
+	                                             .to = view->settings.to,
+	                                             .hidden.outside = HIDDEN_OUTSIDE_BY_DEFAULT },
+	                    error);
+	bool is_fine = whole && reader.kinds && reader.threads && ARRAY_EXTEND(&paths->steps, 1);
+
+	if (is_fine) {
+		for (size_t id = 1; id < trace->functions.count; id++)
+			if (trace->functions.items[id].name)
+				reader.kinds[id] =
+					lock_function_named(trace->functions.items[id].name);
+		whole->progress = view->progress;
+		is_fine = read_both(&reader, whole);
+	}
+	for (size_t task = 0; reader.threads && task < trace->tasks.count; task++) {
+		free(reader.threads[task].levels.items);
+		free(reader.threads[task].open.items);
+	}
+	free(reader.threads);
+	free(reader.kinds);
+	buffer_free(&reader.site);
+	view_free(whole);
+	return is_fine ? 0 : fail_memory(error);
+}

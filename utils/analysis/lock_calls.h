@@ -1,0 +1,42 @@
+/*
+ * The calls of mutex functions, of all threads in order of time. Who holds a mutex does not depend
+ * on a reader's filters, so every call is given, with whether the filters show it.
+ */
+#pragma once
+
+#include "trace/lock_functions.h"
+#include "trace/values.h"
+#include "trace/view.h"
+
+/* The last step of a call path. Path 0 is the empty one. */
+struct lock_path {
+	uint32_t parent;
+	uint32_t function;
+	const char *site; /* printable; only in the call of the mutex function, else NULL */
+};
+
+struct lock_paths {
+	ARRAY(struct lock_path) steps;
+	struct map positions; /* by parent, and function or site */
+	struct string_map sites;
+	struct pool pool;
+};
+
+struct lock_call {
+	enum lock_action action;
+	uint64_t address;
+	uint32_t path; /* without the functions that -H hides */
+	bool is_shown;
+	bool is_waiting; /* these two are for the listener, from the entry to the exit */
+	uint64_t held_before;
+};
+
+/* Hears of each entry and exit. False if memory ran out. */
+typedef bool (*lock_listener)(void *context, struct lock_call *call, const struct event *event);
+
+int read_lock_calls(struct view *view, struct lock_paths *paths, lock_listener listen,
+                    void *context, struct error *error);
+void lock_paths_free(struct lock_paths *paths);
+
+/* False if the entry does not have it. */
+bool decode_mutex(const struct trace *trace, const struct event *entry, struct value *mutex);
