@@ -7,14 +7,23 @@
 #include "terminal.h"
 #include "trace/off_cpu.h"
 
-static enum listing_format format_of(const struct options *options)
+int ask_for(struct options *options, view_printer answer, struct error *error)
+{
+	if (options->answer && options->answer != answer)
+		return fail(error,
+		            "report answers one question at a time; run it again for this one");
+	options->answer = answer;
+	return 0;
+}
+
+enum listing_format listing_format_of(const struct options *options)
 {
 	return has_format(options, "csv")    ? LISTING_CSV
 	       : has_format(options, "json") ? LISTING_JSON
 	                                     : LISTING_TEXT;
 }
 
-static int check_options(const struct options *options, const char *name, struct error *error)
+int check_question_options(const struct options *options, const char *name, struct error *error)
 {
 	const char *rival = options->other_directory    ? "--diff"
 	                    : options->by_task          ? "--task"
@@ -43,7 +52,7 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 	struct slow_calls calls;
 	struct error unknown_cpu_time;
 
-	if (check_options(options, "--slowest", error) < 0 ||
+	if (check_question_options(options, "--slowest", error) < 0 ||
 	    (name && !(function = function_named(view, name, error))))
 		return -1;
 	if (options->directory) {
@@ -63,7 +72,7 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 		else if (!knows_cpu_time)
 			tell(unknown_cpu_time.text);
 		print_slowest(printer, view, &calls,
-		              &(struct slowest_settings){ format_of(options),
+		              &(struct slowest_settings){ listing_format_of(options),
 		                                          options->shows_sources, words });
 	}
 	slow_calls_free(&calls);
@@ -79,11 +88,11 @@ int show_histogram(struct printer *printer, struct view *view, const struct opti
 	if (options->words.count)
 		return fail(error, "--histogram takes one function, and does not expect '%s'",
 		            options->words.items[0]);
-	if (check_options(options, "--histogram", error) < 0 ||
+	if (check_question_options(options, "--histogram", error) < 0 ||
 	    !(function = function_named(view, options->histogram_function, error)) ||
 	    measure_distribution(view, function, &distribution, error) < 0)
 		return -1;
 	print_histogram(printer, name_of(&view->names, function)->text, &distribution,
-	                format_of(options));
+	                listing_format_of(options));
 	return 0;
 }

@@ -3,15 +3,6 @@
 #include "analysis/slowest.h"
 #include "rows.h"
 
-static int ask_for(struct options *options, view_printer answer, struct error *error)
-{
-	if (options->answer && options->answer != answer)
-		return fail(error,
-		            "report answers one question at a time; run it again for this one");
-	options->answer = answer;
-	return 0;
-}
-
 PARSER(slowest)
 {
 	return take_count(options, row, value, error) < 0 ? -1

@@ -64,14 +64,19 @@ void put_call(struct buffer *out, struct view *view, const struct event *entry,
 	}
 }
 
-const char *call_remark(const struct view *view, const struct event *exit)
+const char *ending_remark(const struct event *exit)
 {
-	if ((exit->flags & EVENT_CLIPPED) || exit->start < view->settings.from)
-		return "only its part in the range";
 	return exit->flags & CALL_UNFINISHED  ? "unfinished"
 	       : exit->flags & CALL_UNWOUND   ? "unwound"
 	       : exit->flags & CALL_ESTIMATED ? "end estimated"
 	                                      : "";
+}
+
+const char *call_remark(const struct view *view, const struct event *exit)
+{
+	return (exit->flags & EVENT_CLIPPED) || exit->start < view->settings.from
+	               ? "only its part in the range"
+	               : ending_remark(exit);
 }
 
 static const struct name *frame_name(struct view *view, const struct slow_call *call, size_t frame)
