@@ -118,37 +118,11 @@ void put_call_stack(struct buffer *out, struct view *view, const struct slow_cal
 	}
 }
 
-/* What a terminal must not be sent is written as $'\ooo', which POSIX shells have since 2024. */
-static void put_shell_word(struct buffer *out, const char *word)
-{
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
-	AUTO_BUFFER struct buffer printable = { 0 };
-
-	if (*word && *word != '=' && !word[strspn(word, plain)]) {
-		buffer_put_text(out, word);
-		return;
-	}
-	put_printable(&printable, word, strlen(word));
-
-	bool is_printable = equals(buffer_text(&printable), word);
-	buffer_put_text(out, is_printable ? "'" : "$'");
-	for (; *word; word++) {
-		if (!is_printable && !strchr(plain, *word))
-			buffer_printf(out, "\\%03o", (uint8_t)*word);
-		else if (*word == '\'')
-			buffer_put_text(out, "'\\''");
-		else
-			buffer_put_byte(out, (uint8_t)*word);
-	}
-	buffer_put_byte(out, '\'');
-}
-
 static void put_replay_command(struct buffer *out, const struct listing *listing,
                                const struct slow_call *call)
 {
 	for (const char *const *word = listing->settings->replay_words; *word; word++) {
-		put_shell_word(out, *word);
+		put_shell_quoted(out, *word);
 		buffer_put_byte(out, ' ');
 	}
 	if (!call->changes_thread)

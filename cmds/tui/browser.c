@@ -1,0 +1,326 @@
+#include "browser.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "analysis/call_tree.h"
+#include "base/units.h"
+#include "editor.h"
+#include "frame.h"
+#include "views.h"
+
+#define PATIENCE (200 * MILLISECOND)
+
+/* Milliseconds. The second bounds the delay of a resize that comes just before the wait. */
+enum {
+	WAIT_WHILE_READING = 50,
+	WAIT_WHILE_IDLE = 500,
+};
+
+static const struct pane_kind *const main_kinds[MAIN_VIEW_COUNT] = {
+	&graph_view, &report_view, &flame_view, &replay_view, &info_view, &help_view,
+};
+
+void browser_say(struct browser *browser, const char *format, ...)
+{
+	struct error line;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line.text, sizeof(line.text), format, arguments);
+	va_end(arguments);
+	browser->message.size = 0;
+	buffer_put_text(&browser->message, line.text);
+}
+
+bool browser_is_interrupted(struct browser *browser)
+{
+	if (browser->is_interrupted || monotonic_time() - browser->busy_since < PATIENCE)
+		return browser->is_interrupted;
+	draw_busy_line();
+	for (struct input input; !browser->is_interrupted && (input = display_read(0)).key;) {
+		browser->is_interrupted = input.key == PRESS_ESCAPE || input.key == TERMINAL_GONE ||
+		                          request_for(input.key) == DO_QUIT;
+		if (input.key != PRESS_ESCAPE && browser->keys_ahead_count < MOST_KEYS_AHEAD)
+			browser->keys_ahead[browser->keys_ahead_count++] = input;
+	}
+	if (browser->is_interrupted)
+		browser_say(browser, "Stopped");
+	return browser->is_interrupted;
+}
+
+enum grouping_kind grouping_for(const struct trace *trace)
+{
+	FOR_EACH(function, &trace->functions)
+		if (function->source && *function->source)
+			return BY_DEFINITION;
+	return BY_FUNCTION;
+}
+
+static int read_tree(struct view *view, uint32_t subject, void *answer, struct error *error)
+{
+	(void)subject;
+	return call_tree_read(
+		view,
+		&(struct analysis_request){ .by = grouping_for(view->trace), .with_spreads = true },
+		answer, error);
+}
+
+static void release_tree(void *answer)
+{
+	call_tree_free(answer);
+}
+
+struct job *browser_tree(struct browser *browser)
+{
+	static const struct job_kind kind = { sizeof(struct call_tree), read_tree, release_tree };
+
+	if (!browser->tree.kind)
+		loader_begin(&browser->loader, &browser->tree, &kind, 0);
+	return &browser->tree;
+}
+
+static void forget(struct browser *browser, size_t position)
+{
+	struct pane *pane = browser->history[position];
+
+	for (browser->history_count--; position < browser->history_count; position++)
+		browser->history[position] = browser->history[position + 1];
+	for (enum main_view view = 0; view < MAIN_VIEW_COUNT; view++)
+		if (pane == browser->main_panes[view])
+			return;
+	pane_free(pane);
+}
+
+static void push(struct browser *browser, struct pane *pane)
+{
+	if (browser->history_count == LONGEST_HISTORY)
+		forget(browser, 0);
+	if (!browser->history_count || browser_pane(browser) != pane)
+		browser->history[browser->history_count++] = pane;
+	pane_refresh(pane);
+}
+
+static struct pane *create(struct browser *browser, const struct pane_kind *kind, uint32_t subject)
+{
+	struct error error;
+	struct pane *pane = pane_create(browser, kind, subject, &error);
+
+	if (!pane)
+		browser_say(browser, "%s", error.text);
+	return pane;
+}
+
+struct pane *browser_show(struct browser *browser, enum main_view view)
+{
+	struct pane **pane = &browser->main_panes[view];
+
+	if (*pane || (*pane = create(browser, main_kinds[view], 0)))
+		push(browser, *pane);
+	return *pane;
+}
+
+void browser_open(struct browser *browser, const struct pane_kind *kind, uint32_t subject)
+{
+	if (browser->history_count && browser_pane(browser)->kind == kind &&
+	    browser_pane(browser)->subject == subject)
+		return;
+
+	struct pane *pane = create(browser, kind, subject);
+	if (pane)
+		push(browser, pane);
+}
+
+void browser_go_back(struct browser *browser)
+{
+	if (browser->history_count > 1)
+		forget(browser, browser->history_count - 1);
+}
+
+void browser_choose_session(struct browser *browser, uint32_t session)
+{
+	browser->session = session;
+	browser->tree.version++;
+	browser_show(browser, VIEW_GRAPH);
+}
+
+static void act_on_function(struct browser *browser, enum key_request request)
+{
+	uint32_t function = pane_function(browser_pane(browser));
+	struct pane *report;
+	struct error error;
+
+	if (request == SHOW_IN_REPORT) {
+		if ((report = browser_show(browser, VIEW_REPORT)) && function)
+			report_select(report, function);
+	} else if (!function) {
+		browser_say(browser, "Select a function first");
+	} else if (request != SHOW_SOURCE) {
+		browser_open(browser,
+		             request == SHOW_CALLERS   ? &callers_view
+		             : request == SHOW_SLOWEST ? &slowest_view
+		                                       : &histogram_view,
+		             browser_group(browser, browser->view, function));
+	} else if (edit_source(&browser->view->trace->functions.items[function], &error) < 0) {
+		browser_say(browser, "%s", error.text);
+	}
+}
+
+static bool change_view(struct browser *browser, enum key_request request)
+{
+	for (enum main_view view = 0; view < MAIN_VIEW_COUNT; view++) {
+		if (request == tabs[view].request) {
+			browser_show(browser, view);
+			return true;
+		}
+	}
+	if (request == SHOW_THREADS || request == SHOW_SESSIONS)
+		browser_open(browser, request == SHOW_THREADS ? &threads_view : &sessions_view, 0);
+	else if (request == SHOW_FIELDS && browser_pane(browser)->fields.count)
+		browser_open(browser, &fields_view, 0);
+	else if (request == GO_BACK || request == DO_ESCAPE)
+		browser_go_back(browser);
+	else
+		return false;
+	return true;
+}
+
+static void handle(struct browser *browser, enum key_request request)
+{
+	struct pane *pane = browser_pane(browser);
+
+	if (request == DO_ESCAPE && browser->search.text.size) {
+		search_end(&browser->search);
+		return;
+	}
+	if (pane_handle(pane, request) || change_view(browser, request))
+		return;
+	switch (request) {
+	case SHOW_CALLERS:
+	case SHOW_IN_REPORT:
+	case SHOW_SLOWEST:
+	case SHOW_HISTOGRAM:
+	case SHOW_SOURCE:
+		act_on_function(browser, request);
+		break;
+	case DO_SEARCH:
+		search_begin(&browser->search);
+		break;
+	case GO_NEXT_MATCH:
+	case GO_PREVIOUS_MATCH:
+		search_next(pane, request == GO_NEXT_MATCH ? FORWARD : BACKWARD);
+		break;
+	case DO_DEBUG:
+		browser->shows_debugging = !browser->shows_debugging;
+		break;
+	case DO_REPAINT:
+		display_repaint();
+		break;
+	case DO_QUIT:
+		browser->is_done = true;
+		break;
+	default:
+		browser_say(browser, "That key does nothing here; ? lists the keys");
+	}
+}
+
+static void take_input(struct browser *browser, struct input input)
+{
+	browser->is_done = input.key == TERMINAL_GONE;
+	if (input.key == TERMINAL_RESIZED || browser->is_done)
+		return;
+	browser->message.size = 0;
+	browser->is_interrupted = false;
+	if (browser->search.is_being_typed)
+		search_take_key(browser_pane(browser), input.key);
+	else if (input.key == PRESS_CLICK && input.y == 0)
+		change_view(browser, tab_at(input.x));
+	else if (input.key >= PRESS_WHEEL_UP)
+		pane_take_mouse(browser_pane(browser), input);
+	else
+		handle(browser, request_for(input.key));
+}
+
+static struct input next_input(struct browser *browser, int timeout)
+{
+	struct input input = browser->keys_ahead[0];
+
+	if (!browser->keys_ahead_count)
+		return display_read(timeout);
+	memmove(browser->keys_ahead, browser->keys_ahead + 1,
+	        --browser->keys_ahead_count * sizeof(input));
+	return input;
+}
+
+static void run(struct browser *browser)
+{
+	for (bool needs_drawing = true; !browser->is_done;) {
+		struct pane *pane = browser_pane(browser);
+
+		browser->busy_since = monotonic_time();
+		loader_tend(&browser->loader, pane->job);
+		pane_refresh(pane);
+		if (needs_drawing) {
+			draw_frame(browser);
+			browser->time_to_draw = monotonic_time() - browser->busy_since;
+		}
+
+		bool is_reading = browser->loader.running != NULL;
+		struct input input =
+			next_input(browser, is_reading ? WAIT_WHILE_READING : WAIT_WHILE_IDLE);
+		browser->busy_since = monotonic_time();
+		needs_drawing = input.key || is_reading;
+		if (input.key)
+			take_input(browser, input);
+	}
+}
+
+static void close_panes(struct browser *browser)
+{
+	while (browser->history_count)
+		forget(browser, browser->history_count - 1);
+	for (enum main_view view = 0; view < MAIN_VIEW_COUNT; view++)
+		pane_free(browser->main_panes[view]);
+}
+
+static bool wants_colors(const struct options *options)
+{
+	const char *refusal = getenv("NO_COLOR");
+
+	return options->color == COLOR_AUTO ? !refusal || !*refusal
+	                                    : options->color == COLOR_ALWAYS;
+}
+
+int browse(struct view *view, const struct options *options, struct error *error)
+{
+	struct browser browser = { .options = options, .view = view, .session = ALL_SESSIONS };
+
+	if (!grouping_init(&browser.grouping, view, grouping_for(view->trace))
+	            ? fail_memory(error)
+	            : display_open(wants_colors(options), error)) {
+		grouping_free(&browser.grouping);
+		return -1;
+	}
+	loader_init(&browser.loader, view);
+	put_losses(&browser.message, view->trace);
+	if (browser.message.size)
+		browser_say(&browser, "This trace lacks something; I says what");
+
+	/* The first pane checks -f, so a failure here ends the command. */
+	bool is_open = browser_show(&browser, options->reports_too ? VIEW_REPORT : VIEW_GRAPH);
+	if (is_open && !options->reports_too && view->trace->images.count > 1)
+		browser_open(&browser, &sessions_view, 0);
+	if (is_open)
+		run(&browser);
+	else
+		fail(error, "%s", buffer_text(&browser.message));
+
+	display_close();
+	close_panes(&browser);
+	loader_drop(&browser.loader, &browser.tree);
+	loader_free(&browser.loader);
+	grouping_free(&browser.grouping);
+	search_end(&browser.search);
+	buffer_free(&browser.message);
+	return is_open ? 0 : -1;
+}

@@ -1,0 +1,90 @@
+/* The views of one trace, the way back through them, and the loop that reads keys. */
+#pragma once
+
+#include "../options.h"
+#include "analysis/grouping.h"
+#include "search.h"
+
+/* Those that keep their state while others are shown. */
+enum main_view {
+	VIEW_GRAPH,
+	VIEW_REPORT,
+	VIEW_FLAME,
+	VIEW_REPLAY,
+	VIEW_INFO,
+	VIEW_HELP,
+	MAIN_VIEW_COUNT,
+};
+
+enum {
+	LONGEST_HISTORY = 32,
+	MOST_KEYS_AHEAD = 64,
+};
+
+#define ALL_SESSIONS UINT32_MAX
+
+struct browser {
+	const struct options *options;
+	struct view *view;
+	struct grouping grouping;
+	struct loader loader;
+	struct job tree;  /* its answer is a struct call_tree */
+	uint32_t session; /* the id of the image that the graphs show */
+
+	struct pane *main_panes[MAIN_VIEW_COUNT];
+	struct pane *history[LONGEST_HISTORY]; /* the last is on the screen */
+	size_t history_count;
+
+	struct search search;
+	struct buffer message; /* until the next key */
+	bool shows_debugging, is_done;
+	uint64_t time_to_draw;
+
+	/* For work that takes long. */
+	uint64_t busy_since;
+	bool is_interrupted;
+	struct input keys_ahead[MOST_KEYS_AHEAD];
+	size_t keys_ahead_count;
+};
+
+/* Runs until the user quits. */
+int browse(struct view *view, const struct options *options, struct error *error);
+
+static inline struct pane *browser_pane(const struct browser *browser)
+{
+	return browser->history[browser->history_count - 1];
+}
+
+static inline const char *browser_name(const struct browser *browser, uint32_t function)
+{
+	return name_of(&browser->view->names, function)->text;
+}
+
+/* Functions of one name are told apart where the trace knows their sources. */
+enum grouping_kind grouping_for(const struct trace *trace);
+
+/* The function that stands for this one in the totals and trees that `view` gives. */
+static inline uint32_t browser_group(const struct browser *browser, struct view *view,
+                                     uint32_t function)
+{
+	return group_of(
+		&(struct grouping){ view, browser->grouping.kind, browser->grouping.groups },
+		function);
+}
+
+/* These tell the user of a failure. The first returns NULL then. */
+struct pane *browser_show(struct browser *browser, enum main_view view);
+void browser_open(struct browser *browser, const struct pane_kind *kind, uint32_t subject);
+
+/* Frees the pane on the screen, unless it is a main one. */
+void browser_go_back(struct browser *browser);
+
+void browser_choose_session(struct browser *browser, uint32_t session);
+
+/* Begins the job if need be. */
+struct job *browser_tree(struct browser *browser);
+
+void browser_say(struct browser *browser, const char *format, ...) PRINTF_LIKE(2);
+
+/* Ask now and then in a long loop. Once the user has had enough, it is true until the next key. */
+bool browser_is_interrupted(struct browser *browser);

@@ -1,0 +1,283 @@
+#include "call_log.h"
+
+#include "browser.h"
+
+enum {
+	MOST_KNOWN_CALLS = 4096
+};
+
+static row_id row_at(uint32_t chunk, size_t position)
+{
+	return (row_id)chunk << 32 | position;
+}
+
+static uint32_t chunk_of(row_id row)
+{
+	return (uint32_t)(row >> 32);
+}
+
+void call_log_open(struct call_log *log, struct browser *browser, uint32_t task,
+                   const struct call_page *whole)
+{
+	*log = (struct call_log){ .browser = browser,
+		                  .whole = whole,
+		                  .span = whole ? (struct span){ task, 0, 1 }
+		                                : view_span_of(browser->view, task) };
+}
+
+static void forget_calls(struct call_log *log)
+{
+	map_free(&log->known_calls);
+	pool_free(&log->values);
+	log->calls.count = 0;
+}
+
+void call_log_close(struct call_log *log)
+{
+	for (size_t i = 0; i < CACHED_PAGES; i++)
+		call_page_free(&log->cache[i].page);
+	forget_calls(log);
+	map_free(&log->empty_chunks);
+	free(log->calls.items);
+	*log = (struct call_log){ 0 };
+}
+
+/*
+ * The pages apply the range themselves, so that calls at its ends keep their whole time. The copy
+ * is only for cursors, which use no names.
+ */
+static struct view without_range(const struct call_log *log)
+{
+	struct view view = *log->browser->view;
+
+	view.progress = NULL;
+	view.settings.from = view.settings.to = 0;
+	return view;
+}
+
+/* An empty one when memory runs out. */
+static const struct call_page *page_of(struct call_log *log, uint32_t chunk)
+{
+	const struct view_settings *settings = &log->browser->view->settings;
+	struct cached_page *oldest = log->cache;
+
+	if (log->whole)
+		return log->whole;
+	for (struct cached_page *cached = log->cache; cached < log->cache + CACHED_PAGES;
+	     cached++) {
+		if (cached->last_use && cached->chunk == chunk) {
+			cached->last_use = ++log->uses;
+			return &cached->page;
+		}
+		oldest = cached->last_use < oldest->last_use ? cached : oldest;
+	}
+
+	struct view view = without_range(log);
+	struct page_limits limits = { settings->from, settings->to ? settings->to : UINT64_MAX,
+		                      chunk == log->span.first_chunk, SIZE_MAX };
+	if (!call_page_read(&oldest->page, &view, (struct span){ log->span.task, chunk, chunk + 1 },
+	                    limits)) {
+		call_page_free(&oldest->page);
+		browser_say(log->browser, "Out of memory");
+	}
+	oldest->chunk = chunk;
+	oldest->last_use = ++log->uses;
+	return &oldest->page;
+}
+
+/* The page stays valid until a few others have been used. */
+static struct paged_call call_at(struct call_log *log, row_id row, const struct call_page **page)
+{
+	*page = page_of(log, chunk_of(row));
+	return (uint32_t)row < (*page)->calls.count
+	               ? (*page)->calls.items[(uint32_t)row]
+	               : (struct paged_call){ .kind = EVENT_GAP,
+		                              .parent = NO_CALL,
+		                              .after = (uint32_t)row + 1 };
+}
+
+/* Decodes no more of the chunk than the calls that it starts with. */
+static bool is_open_at(struct call_log *log, const struct paged_call *call, int64_t chunk)
+{
+	const struct trace_task *task = &log->browser->view->trace->tasks.items[log->span.task];
+
+	if (chunk <= log->span.first_chunk || chunk >= (int64_t)task->chunks.count ||
+	    task->chunks.items[chunk].header.first_time < call->start)
+		return false;
+
+	struct view view = without_range(log);
+	struct cursor *cursor = cursor_open(
+		&view, &(struct span){ log->span.task, (uint32_t)chunk, (uint32_t)chunk + 1 }, 1);
+	struct event last = { 0 };
+	bool is_over = false;
+
+	for (struct batch batch; cursor && !is_over && cursor_read(cursor, &batch);)
+		for (const struct event *event = batch.begin; !is_over && event < batch.end;
+		     event++)
+			if ((is_over = event->kind != EVENT_ENTRY || !(event->flags & EVENT_SEAM) ||
+			               event->depth == call->depth))
+				last = *event;
+	cursor_close(cursor);
+	return last.kind == EVENT_ENTRY && (last.flags & EVENT_SEAM) && last.start == call->start &&
+	       last.function == call->function;
+}
+
+/* The farthest chunk that way which starts with the call open, or `chunk` itself. */
+static uint32_t farthest_open(struct call_log *log, const struct paged_call *call, uint32_t chunk,
+                              enum direction direction)
+{
+	int64_t stride = direction;
+
+	for (; is_open_at(log, call, chunk + stride); stride *= 2)
+		chunk += (uint32_t)stride;
+	while ((stride /= 2))
+		chunk += is_open_at(log, call, chunk + stride) ? (uint32_t)stride : 0;
+	return chunk;
+}
+
+row_id call_log_entry_of(struct call_log *log, row_id row)
+{
+	const struct call_page *page;
+	struct paged_call call = call_at(log, row, &page);
+
+	if ((uint32_t)row >= page->earlier_count)
+		return row;
+
+	/* It is among the calls that go on, so it is the last row or a caller of it. */
+	uint32_t chunk = farthest_open(log, &call, chunk_of(row), BACKWARD) - 1;
+	page = page_of(log, chunk);
+	for (uint32_t position = (uint32_t)page->calls.count - 1; position != NO_CALL;
+	     position = page->calls.items[position].parent)
+		if (page->calls.items[position].depth == call.depth &&
+		    position >= page->earlier_count)
+			return row_at(chunk, position);
+	return row;
+}
+
+struct logged_call call_log_peek(struct call_log *log, row_id row)
+{
+	const struct call_page *page;
+	struct paged_call call = call_at(log, row, &page);
+	struct logged_call logged = { paged_event(page, &call, EVENT_ENTRY),
+		                      paged_event(page, &call, EVENT_EXIT), row,
+		                      call.after > (uint32_t)row + 1 };
+
+	logged.entry.task = logged.exit.task = log->span.task;
+	return logged;
+}
+
+static void keep_values(struct call_log *log, struct event *event)
+{
+	event->values =
+		event->values ? pool_copy(&log->values, event->values, event->values_size) : NULL;
+}
+
+struct logged_call call_log_get(struct call_log *log, row_id row)
+{
+	size_t known = map_get(&log->known_calls, row);
+
+	if (known)
+		return log->calls.items[known - 1];
+	if (log->calls.count == MOST_KNOWN_CALLS)
+		forget_calls(log);
+
+	const struct call_page *page;
+	struct paged_call paged = call_at(log, row, &page);
+	struct logged_call call = call_log_peek(log, row);
+	uint32_t chunk = goes_on(&paged) ? farthest_open(log, &paged, chunk_of(row), FORWARD)
+	                                 : chunk_of(row);
+
+	keep_values(log, &call.entry);
+	if (chunk != chunk_of(row)) {
+		struct logged_call end = call_log_peek(log, row_at(chunk, paged.depth));
+
+		call.exit = end.exit;
+		call.last = end.last;
+		call.has_callees |= end.has_callees || chunk > chunk_of(row) + 1;
+	}
+	keep_values(log, &call.exit);
+	if (ARRAY_PUSH(&log->calls, call))
+		map_set(&log->known_calls, row, log->calls.count);
+	return call;
+}
+
+/* The first row from this position on, or the last one before it. */
+static bool seek(struct call_log *log, uint32_t chunk, size_t position, enum direction direction,
+                 row_id *row)
+{
+	for (; chunk >= log->span.first_chunk && chunk < log->span.end_chunk;
+	     chunk += (uint32_t)direction, position = direction == FORWARD ? 0 : SIZE_MAX) {
+		if (map_get(&log->empty_chunks, chunk))
+			continue;
+
+		const struct call_page *page = page_of(log, chunk);
+		size_t found = direction == FORWARD ? MAX(position, page->earlier_count)
+		                                    : MIN(position, page->calls.count) - 1;
+
+		if (found >= page->earlier_count && found < page->calls.count) {
+			*row = row_at(chunk, found);
+			return true;
+		}
+		if (page->calls.count == page->earlier_count &&
+		    map_set(&log->empty_chunks, chunk, 1) && browser_is_interrupted(log->browser))
+			return false;
+	}
+	return false;
+}
+
+bool call_log_edge(struct call_log *log, row_id *row, enum direction direction)
+{
+	return direction == FORWARD ? seek(log, log->span.first_chunk, 0, FORWARD, row)
+	                            : seek(log, log->span.end_chunk - 1, SIZE_MAX, BACKWARD, row);
+}
+
+bool call_log_step(struct call_log *log, row_id *row, enum direction direction)
+{
+	return seek(log, chunk_of(*row), (uint32_t)*row + (direction == FORWARD), direction, row);
+}
+
+bool call_log_skip_callees(struct call_log *log, row_id *row)
+{
+	const struct call_page *page;
+	struct paged_call call = call_at(log, *row, &page);
+	row_id last = goes_on(&call) ? call_log_get(log, *row).last : *row;
+
+	return seek(log, chunk_of(last), call_at(log, last, &page).after, FORWARD, row);
+}
+
+bool call_log_up(struct call_log *log, row_id *row)
+{
+	const struct call_page *page;
+	uint32_t parent = call_at(log, *row, &page).parent;
+
+	if (parent != NO_CALL)
+		*row = row_at(chunk_of(*row), parent);
+	return parent != NO_CALL;
+}
+
+bool call_log_find(struct call_log *log, const struct event *exit, row_id *row)
+{
+	const struct trace_task *task = &log->browser->view->trace->tasks.items[log->span.task];
+	size_t end = log->whole ? 1
+	                        : PARTITION_POINT(chunk, &task->chunks,
+	                                          chunk->header.first_time <= exit->time);
+
+	/* Several chunks may meet at that time. */
+	for (uint32_t chunk = (uint32_t)MIN(end, log->span.end_chunk);
+	     chunk-- > log->span.first_chunk;) {
+		const struct call_page *page = page_of(log, chunk);
+
+		for (size_t position = page->calls.count; position-- > 0;) {
+			const struct paged_call *call = &page->calls.items[position];
+
+			if (call->start == exit->start && call->function == exit->function &&
+			    call->depth == exit->depth) {
+				*row = call_log_entry_of(log, row_at(chunk, position));
+				return true;
+			}
+		}
+		if (task->chunks.items[chunk].header.first_time < exit->time)
+			break;
+	}
+	return false;
+}

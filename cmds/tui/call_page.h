@@ -1,0 +1,50 @@
+/* The calls of one chunk, in order of entry, for going back and forth in. */
+#pragma once
+
+#include "trace/cursor.h"
+
+#define NO_CALL UINT32_MAX
+
+/* A gap is one too. On a stack that gets suspended, each piece of a call is one. */
+struct paged_call {
+	uint64_t start, entered, left, total;
+	uint32_t function, depth, stack;
+	uint32_t parent, after;     /* positions; the second is past its callees */
+	uint32_t arguments, result; /* positions in the page's values */
+	uint16_t arguments_size, result_size;
+	uint8_t kind, entry_flags, exit_flags;
+};
+
+struct call_page {
+	ARRAY(struct paged_call) calls;
+	uint32_t earlier_count; /* so many come first that an earlier page has entered, one for each
+	                           depth */
+	struct buffer values;
+	bool is_cut; /* at MOST_PAGED_CALLS */
+};
+
+enum {
+	MOST_PAGED_CALLS = 2000000
+};
+
+/* Which of a span's calls a page has. */
+struct page_limits {
+	uint64_t from, to;
+	bool is_first; /* so it has no earlier one */
+	size_t most_calls;
+};
+
+/* False when memory runs out, or the view's progress is cancelled. */
+bool call_page_read(struct call_page *page, const struct view *view, struct span span,
+                    struct page_limits limits);
+void call_page_free(struct call_page *page);
+
+/* Its exit is in a later page. */
+static inline bool goes_on(const struct paged_call *call)
+{
+	return call->exit_flags & EVENT_SEAM;
+}
+
+/* The values point into the page. */
+struct event paged_event(const struct call_page *page, const struct paged_call *call,
+                         enum event_kind kind);

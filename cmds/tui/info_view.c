@@ -1,0 +1,61 @@
+/* What `tracery info` prints, after what the trace lacks. */
+#include "base/text.h"
+#include "export/info.h"
+#include "text_rows.h"
+#include "views.h"
+
+/* trace_report_losses() passes no context. */
+static struct buffer *losses;
+
+static void add_loss(const char *sentence)
+{
+	buffer_put_text(losses, "  ");
+	put_printable(losses, sentence, strlen(sentence));
+	buffer_put_byte(losses, '\n');
+}
+
+void put_losses(struct buffer *out, const struct trace *trace)
+{
+	losses = out;
+	trace_report_losses(trace, add_loss);
+	losses = NULL;
+}
+
+/* In `info`, every line starts with '#', and a title is underlined. */
+static void put_facts(struct buffer *out, const struct trace *trace)
+{
+	struct printer printer = { .output.descriptor = -1 };
+
+	print_info(&printer, trace);
+
+	AUTO_FREE char *text = buffer_take_text(&printer.output.text);
+	for (char *rest = text; rest && *rest;) {
+		const char *line = strsep(&rest, "\n");
+
+		if (*line && !starts_with(line, "# ="))
+			buffer_printf(out, "%s%s\n", rest && starts_with(rest, "# =") ? "#" : " ",
+			              line + 1);
+	}
+}
+
+static int open_info(struct pane *pane, struct error *error)
+{
+	const struct trace *trace = pane->browser->view->trace;
+	AUTO_BUFFER struct buffer missing = { 0 };
+	struct buffer text = { 0 };
+
+	put_losses(&missing, trace);
+	if (missing.size)
+		buffer_printf(&text, "# what is missing\n%s\n", buffer_text(&missing));
+	put_facts(&text, trace);
+	return text_rows_set(pane, &text) ? 0 : fail_memory(error);
+}
+
+const struct pane_kind info_view = {
+	.size = sizeof(struct text_pane),
+	.hints = "Esc back|Right scroll long lines|/ search|q quit",
+	.open = open_info,
+	.draw_row = text_rows_draw,
+	.close = text_rows_close,
+	.put_text = text_rows_put,
+};
