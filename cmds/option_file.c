@@ -1,13 +1,14 @@
 /* Words as a shell would split them, with quotes, and # for comments. */
 #include <errno.h>
 
-#include "options.h"
+#include "script.h"
 
 enum {
 	LARGEST_OPTION_FILE = 4 << 20
 };
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define OPTION_COMMENT "uftrace-option:"
 #define BLANKS " \t\r\n\f\v"
 
 static size_t line_of(const char *start, const char *place)
@@ -75,4 +76,33 @@ int read_option_file(const char *path, word_list *words, struct pool *pool, stru
 	if (strlen(buffer_text(&text)) != text.size)
 		return fail(error, "it has zero bytes, as UTF-16 does; save it as UTF-8");
 	return split(buffer_text(&text), words, pool, error);
+}
+
+/* Where the options start, if the line is a comment of either language that has some. */
+static const char *options_in(const char *line)
+{
+	line += starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	line += strspn(line, " \t");
+	if (*line != '#' && !starts_with(line, "--"))
+		return "";
+	line += strspn(line, "#- \t");
+	return starts_with(line, OPTION_COMMENT) ? line + strlen(OPTION_COMMENT) : "";
+}
+
+int read_script_options(const char *path, word_list *words, struct pool *pool, struct error *error)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_BUFFER struct buffer lines = { 0 };
+
+	if (script_read(path, &text, error) < 0)
+		return -1;
+	for (const char *line = buffer_text(&text); *line; line += *line != '\0') {
+		const char *options = options_in(line);
+
+		buffer_printf(&lines, "%.*s\n", (int)strcspn(options, "\n"), options);
+		line += strcspn(line, "\n");
+	}
+	return split(buffer_text(&lines), words, pool, error) < 0
+	               ? fail(error, "%s: %s", path, error->text)
+	               : 0;
 }

@@ -1,4 +1,4 @@
-/* What both fuzzers need: a directory of their own, and a way to run a command. */
+/* What the fuzzers need: a directory of their own, and a way to run a command. */
 #pragma once
 
 #include <fcntl.h>
@@ -47,17 +47,21 @@ static const char *write_scratch_file(const char *name, const void *data, size_t
 }
 
 /* Runs a reader on this trace, whatever paths the options name. */
-static int read_trace(struct options *options, const char *trace, struct error *error)
+static inline int read_trace(struct options *options, const char *trace, struct error *error)
 {
+	/* The others run programs or scripts, listen on a port, or need a terminal. */
+	static const char *const readers[] = {
+		"replay", "report", "graph", "info", "dump", "help"
+	};
 	AUTO_FREE char *other = strdup(trace);
 	const struct command *command = &commands[options->command];
 
-	if (options->command == COMMAND_RECORD || options->command == COMMAND_LIVE ||
-	    options->words.count > command->most_operands ||
-	    !(command->formats >> options->format & 1))
+	if (!is_one_of(command->name, readers, COUNT_OF(readers)) ||
+	    options->words.count > command->most_operands)
 		return 0;
 	options->directory = trace;
 	options->other_directory = options->other_directory ? other : NULL;
+	options->dump.path = NULL;
 	options->has_no_pager = true;
 	return command->run(options, error);
 }

@@ -29,7 +29,8 @@ static int begin(void **state)
 	(void)state;
 	memset(&run, 0, sizeof(run));
 	assert_non_null(mkdtemp(strcpy(run.path, "/tmp/tracery-unit-XXXXXX")));
-	assert_non_null(run.trace = trace_writer_create(run.path, &error));
+	assert_non_null(run.trace = trace_writer_open(
+				&(struct store_settings){ .directory = run.path }, &error));
 	for (size_t i = 0; i < FUNCTIONS; i++)
 		functions[i].name = "f";
 	assert_int_equal(write_functions(run.trace, functions, FUNCTIONS), 1);

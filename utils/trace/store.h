@@ -21,9 +21,11 @@ enum stream {
 struct store_tap {
 	/* Before the program's first call. A failure keeps the program from running. */
 	int (*begin)(struct store_tap *tap, struct error *error);
-	void (*take)(struct store_tap *tap, enum stream stream, const struct block_header *block);
-	/* Every thread's calls up to now have been taken. */
+	void (*take)(struct store_tap *tap, const struct block_header *block);
+	/* Once `due_time` of monotonic_time() has come, flush every thread's chunk and call this.
+	 */
 	void (*catch_up)(struct store_tap *tap);
+	uint64_t due_time;
 };
 
 struct store_settings {
@@ -43,6 +45,7 @@ struct store_settings {
 struct store {
 	const struct store_operations *operations;
 	uint64_t size, call_count; /* of what it has kept */
+	uint64_t bound;            /* the size beyond which it drops old blocks, or 0 */
 };
 
 struct store_operations {

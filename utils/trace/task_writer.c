@@ -6,6 +6,7 @@ enum {
 	OPS_PER_STEP = 1024,
 	WORTH_COMPRESSING = 64,
 	OPS_PER_OPEN_CALL = 4, /* so that a very deep stack is not written out again and again */
+	STORE_BYTES_PER_OP = 256,
 	LARGEST_SIDE_COLUMN = 2 << 20,
 };
 
@@ -175,11 +176,19 @@ static size_t ops_in_chunk(const struct task_writer *writer)
 	                                              : 0;
 }
 
+/* A store that drops old chunks needs them small beside its size. */
+static size_t op_limit_of(const struct task_writer *writer)
+{
+	uint64_t bound = writer->trace->store->bound;
+
+	return bound ? MIN(writer->op_limit, bound / STORE_BYTES_PER_OP) : writer->op_limit;
+}
+
 /* Room is given out in steps, so that the other columns are looked at often enough. */
 void task_writer_make_room(struct task_writer *writer)
 {
 	size_t used = ops_in_chunk(writer);
-	size_t op_limit = MIN(writer->op_limit, writer->trace->most_chunk_ops);
+	size_t op_limit = op_limit_of(writer);
 	size_t side_limit = LARGEST_SIDE_COLUMN / (CHUNK_OPS / op_limit);
 	bool is_full = used >= op_limit || writer->values.size + writer->details.size >= side_limit;
 	bool is_worth_a_new_stack =

@@ -6,20 +6,10 @@
 #include "trace/block.h"
 
 enum {
-	STORE_BYTES_PER_CHUNK_OP = 256,
 	WORTH_COMPRESSING = 512,
 	FUNCTIONS_PER_BLOCK = 4096,
 	NO_MATCHES_LEVEL = -100000,
 };
-
-/* A store that drops old chunks needs them small beside its size. */
-static size_t chunk_ops_for(const struct store_settings *settings)
-{
-	uint64_t size = MIN(settings->max_size ? settings->max_size : UINT64_MAX,
-	                    settings->flight_size ? settings->flight_size : UINT64_MAX);
-
-	return size / STORE_BYTES_PER_CHUNK_OP;
-}
 
 struct trace_writer *trace_writer_open(const struct store_settings *settings, struct error *error)
 {
@@ -31,7 +21,6 @@ struct trace_writer *trace_writer_open(const struct store_settings *settings, st
 	}
 	*writer = (struct trace_writer){
 		.settings = *settings,
-		.most_chunk_ops = chunk_ops_for(settings),
 		.function_count = 1,
 		.compressor = ZSTD_createCCtx(),
 	};
@@ -42,11 +31,6 @@ struct trace_writer *trace_writer_open(const struct store_settings *settings, st
 		return writer;
 	trace_writer_free(writer);
 	return NULL;
-}
-
-struct trace_writer *trace_writer_create(const char *path, struct error *error)
-{
-	return trace_writer_open(&(struct store_settings){ .directory = path }, error);
 }
 
 void trace_writer_free(struct trace_writer *writer)
@@ -121,7 +105,7 @@ static void write_block(struct trace_writer *writer, enum stream stream,
 
 	const struct block_header *sealed = (const void *)block->data;
 	if (writer->settings.tap)
-		writer->settings.tap->take(writer->settings.tap, stream, sealed);
+		writer->settings.tap->take(writer->settings.tap, sealed);
 	check_store(writer, store_append(writer->store, stream, sealed, &writer->failure));
 	writer->total_size += block->size;
 }

@@ -19,7 +19,6 @@ enum {
 struct trace_writer {
 	struct store_settings settings;
 	struct store *store;
-	size_t most_chunk_ops;
 	uint64_t total_size, call_count; /* so far; once it is finished, what the store has kept */
 	uint32_t function_count, module_count, type_count;
 	uint64_t chunks_begun;
@@ -33,8 +32,6 @@ struct trace_writer {
 	ARRAY(uint16_t) dictionary_slots;
 };
 
-/* A plain directory. */
-struct trace_writer *trace_writer_create(const char *path, struct error *error);
 struct trace_writer *trace_writer_open(const struct store_settings *settings, struct error *error);
 void trace_writer_free(struct trace_writer *writer);
 

@@ -18,7 +18,7 @@
 
 enum {
 	LARGEST_CALLS_FILE = 1 << 30,
-	FILES_PER_LIMIT = 16,
+	FILES_PER_BOUND = 16,
 	PAGE = 4096,
 	SPARE_ROOM = 6 * PAGE, /* the directory, the format file, part pages and drop notes */
 	LARGEST_RESERVE = 256 << 20,
@@ -35,7 +35,6 @@ struct calls_file {
 struct disk {
 	struct store store;
 	const char *path;
-	uint64_t limit;
 	int directory, meta, calls;
 	uint64_t meta_size, pruned_meta_size;
 	ARRAY(struct calls_file) files; /* the last is open, if `calls` is */
@@ -152,7 +151,7 @@ static int remove_oldest_file(struct disk *disk)
 
 static bool could_hold(const struct disk *disk, uint64_t size)
 {
-	return !disk->limit || SPARE_ROOM + disk->meta_size + size <= disk->limit;
+	return !disk->store.bound || SPARE_ROOM + disk->meta_size + size <= disk->store.bound;
 }
 
 static int make_room(struct disk *disk, uint64_t size)
@@ -183,7 +182,7 @@ static int prune(struct disk *disk)
 	FOR_EACH(file, &disk->files)
 		oldest_end = MIN(oldest_end, file->earliest_end);
 	prune_meta(&blocks, oldest_end, disk->dropped_until);
-	if (disk->meta_size - blocks.size < disk->limit / PRUNE_AT_PART / 2 ||
+	if (disk->meta_size - blocks.size < disk->store.bound / PRUNE_AT_PART / 2 ||
 	    !could_hold(disk, blocks.size + PAGE))
 		return 0;
 
@@ -212,8 +211,8 @@ static int prune(struct disk *disk)
 
 static int append_meta(struct disk *disk, const struct block_header *block, struct error *error)
 {
-	if (disk->limit &&
-	    disk->meta_size >= disk->pruned_meta_size + disk->limit / PRUNE_AT_PART &&
+	if (disk->store.bound &&
+	    disk->meta_size >= disk->pruned_meta_size + disk->store.bound / PRUNE_AT_PART &&
 	    prune(disk) < 0)
 		return fail_to_write(disk, error);
 	if (!could_hold(disk, block_size(block)))
@@ -240,8 +239,9 @@ static bool disk_has_room(struct disk *disk, size_t size)
 
 static int append_calls(struct disk *disk, const struct block_header *block)
 {
-	uint64_t file_limit = disk->limit ? MIN(disk->limit / FILES_PER_LIMIT, LARGEST_CALLS_FILE)
-	                                  : LARGEST_CALLS_FILE;
+	uint64_t file_limit = disk->store.bound
+	                              ? MIN(disk->store.bound / FILES_PER_BOUND, LARGEST_CALLS_FILE)
+	                              : LARGEST_CALLS_FILE;
 	size_t size = block_size(block), room = size + PAGE + sizeof(*block);
 
 	if (disk->has_refused_calls)
@@ -327,7 +327,7 @@ struct store *disk_store_open(const struct store_settings *settings, struct erro
 	*disk = (struct disk){
 		.store.operations = &operations,
 		.path = settings->directory,
-		.limit = settings->max_size,
+		.store.bound = settings->max_size,
 		.directory = -1,
 		.meta = -1,
 		.calls = -1,

@@ -200,8 +200,10 @@ struct store *flight_store_open(struct store *next, uint64_t size, struct error 
 		fail_memory(error);
 		return NULL;
 	}
-	*flight = (struct flight){
-		.store.operations = &operations, .next = next, .size = size, .is_holding = true
-	};
+	*flight = (struct flight){ .store.operations = &operations,
+		                   .store.bound = next->bound ? MIN(next->bound, size) : size,
+		                   .next = next,
+		                   .size = size,
+		                   .is_holding = true };
 	return &flight->store;
 }

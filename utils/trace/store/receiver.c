@@ -137,7 +137,10 @@ int receive_trace(int connection, uint64_t max_size, struct reception *reception
 
 	int status = read_hello(&receiver, error);
 	if (status == 0) {
-		answer(connection, MESSAGE_OK, "");
+		char bound[32];
+
+		snprintf(bound, sizeof(bound), "%ju", (uintmax_t)receiver.settings.max_size);
+		answer(connection, MESSAGE_OK, bound);
 		status = take_blocks(&receiver, error);
 	}
 	if (status == 0)

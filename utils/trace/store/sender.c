@@ -50,8 +50,12 @@ static int read_answer(struct sender *sender, uint64_t patience, struct error *e
 	int kind = read_message(sender->connection, LONGEST_TEXT_MESSAGE,
 	                        monotonic_time() + patience, &text, error);
 
-	if (kind == MESSAGE_OK)
+	if (kind == MESSAGE_OK) {
+		uint64_t bound = strtoull(buffer_text(&text), NULL, 10);
+
+		sender->store.bound = bound ? MAX(bound, SMALLEST_STORE) : 0;
 		return 0;
+	}
 	if (kind >= 0)
 		fail(error, "the receiver says: %s", buffer_text(&text));
 	return fail_at_host(sender, error->text, error);

@@ -1,0 +1,86 @@
+/*
+ * Fuzzes what `recv` makes of a connection. An input is its bytes, read from a file. The checksums
+ * of the blocks are put right here, and they come several times over, to fill a bounded trace.
+ */
+#include "trace/store/receiver.h"
+
+#include <dirent.h>
+
+#include "scratch.h"
+#include "trace/block.h"
+
+enum {
+	MESSAGE_HEADER_SIZE = 8,
+	RARELY = 61,
+	FILLING_SIZE = 2 * SMALLEST_STORE,
+};
+
+/* Returns where the first message ends. */
+static size_t seal_blocks(struct buffer *input)
+{
+	size_t first_end = 0;
+
+	for (size_t at = 0; at + MESSAGE_HEADER_SIZE <= input->size;) {
+		uint8_t *payload = input->data + at + MESSAGE_HEADER_SIZE;
+		struct block_header header;
+		uint32_t size;
+
+		memcpy(&size, payload - sizeof(size), sizeof(size));
+		if ((at += MESSAGE_HEADER_SIZE + (size_t)size) > input->size)
+			break;
+		if (first_end && size >= sizeof(header)) {
+			memcpy(&header, payload, sizeof(header));
+			if (!(header.reserved & 1))
+				block_seal(&header, payload + sizeof(header),
+				           size - sizeof(header));
+			memcpy(payload, &header, sizeof(header));
+		}
+		first_end = first_end ? first_end : at;
+	}
+	return first_end;
+}
+
+static int count_entries(const char *path)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(path, &entries, NULL, NULL);
+
+	for (int i = 0; i < count; i++)
+		free(entries[i]);
+	return count - 2;
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	(void)argc, (void)argv;
+	make_scratch();
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_BUFFER struct buffer input = { 0 };
+	struct reception reception;
+	struct error error;
+
+	buffer_put(&input, data, size);
+
+	size_t first_end = seal_blocks(&input), rest = size - first_end;
+	while (size % RARELY == 0 && rest > RARELY && input.size < FILLING_SIZE &&
+	       buffer_reserve(&input, rest))
+		buffer_put(&input, input.data + first_end, rest);
+
+	AUTO_CLOSE int connection =
+		open(write_scratch_file("input", input.data, input.size), O_RDONLY);
+	if (chdir(scratch) < 0 || mkdir("inbox", 0700) < 0 || chdir("inbox") < 0)
+		abort();
+	receive_trace(connection, 0, &reception, &error);
+	close_descriptor_at(&reception.directory);
+
+	/* Nothing is made but the one trace. */
+	if (count_entries("..") != 2 || count_entries(".") != (reception.name[0] != '\0') ||
+	    chdir("..") < 0 || nftw("inbox", remove_entry, 4, FTW_DEPTH | FTW_PHYS) < 0 ||
+	    chdir("..") < 0)
+		abort();
+	return 0;
+}

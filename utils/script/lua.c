@@ -1,0 +1,199 @@
+/* Scripts in Lua. The stack holds the error handler, and above it each callback in its place. */
+#include "script/language.h"
+
+#ifdef LUAJIT_LIBRARY
+#include <dlfcn.h>
+#include <lauxlib.h>
+#include <lualib.h>
+
+/* clang-format off */
+#define SYMBOLS(X) \
+	X(luaL_callmeta) X(luaL_loadbuffer) X(luaL_newstate) X(luaL_openlibs) X(luaL_traceback) \
+	X(lua_close) X(lua_createtable) X(lua_rawget) X(lua_next) X(lua_pcall) X(lua_pushboolean) \
+	X(lua_pushcclosure) X(lua_pushlstring) X(lua_pushnil) X(lua_pushnumber) X(lua_pushstring) \
+	X(lua_pushvalue) X(lua_rawseti) X(lua_replace) X(lua_setfield) X(lua_settop) X(lua_tolstring) \
+	X(lua_type)
+/* clang-format on */
+
+enum {
+	HANDLER_SLOT = 1,
+	FIRST_CALLBACK_SLOT,
+	LAST_SLOT = FIRST_CALLBACK_SLOT + CALLBACK_COUNT - 1,
+	MOST_KEYS = 7,
+};
+
+static struct {
+	SYMBOLS(DECLARE_SYMBOL)
+} api;
+
+static lua_State *lua;
+
+static bool bind_symbols(void *library)
+{
+	return SYMBOLS(BIND_SYMBOL) true;
+}
+
+static int add_traceback(lua_State *state)
+{
+	api.luaL_callmeta(state, 1, "__tostring");
+
+	const char *message = api.lua_tolstring(state, -1, NULL);
+	api.luaL_traceback(state, state, message ? message : "an error that is no string", 1);
+	return 1;
+}
+
+static int outcome_of(int status)
+{
+	if (status == 0)
+		return 0;
+	fflush(stdout);
+	if (output_is_closed())
+		return EXIT_WITH(0);
+	fprintf(stderr, "%s\n", api.lua_tolstring(lua, -1, NULL));
+	return -1;
+}
+
+static int call_with(int argument_count)
+{
+	return outcome_of(api.lua_pcall(lua, argument_count, 0, HANDLER_SLOT));
+}
+
+static int load(const char *path, struct buffer *text, struct error *error)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	if (!(lua = api.luaL_newstate()))
+		return fail_memory(error);
+	api.luaL_openlibs(lua);
+	api.lua_pushcclosure(lua, add_traceback, 0);
+	api.lua_settop(lua, LAST_SLOT);
+	buffer_printf(&name, "@%s", path);
+
+	int status = api.luaL_loadbuffer(lua, buffer_text(text), text->size, buffer_text(&name));
+	return status == 0 ? call_with(0) : outcome_of(status);
+}
+
+/* Not through a metatable, with which a strict script makes an unknown global an error. */
+static int push_global(const char *name)
+{
+	api.lua_pushstring(lua, name);
+	api.lua_rawget(lua, LUA_GLOBALSINDEX);
+	return api.lua_type(lua, -1);
+}
+
+static bool find(enum callback callback)
+{
+	bool is_defined = push_global(callback_names[callback]) != LUA_TNIL;
+
+	api.lua_replace(lua, FIRST_CALLBACK_SLOT + (int)callback);
+	return is_defined;
+}
+
+static int list_functions(struct buffer *names)
+{
+	int type = push_global(FUNCTION_LIST);
+	bool is_list = type == LUA_TTABLE;
+
+	for (api.lua_pushnil(lua); is_list && api.lua_next(lua, -2); api.lua_settop(lua, -2))
+		if ((is_list = api.lua_type(lua, -1) == LUA_TSTRING))
+			buffer_put_string(names, api.lua_tolstring(lua, -1, NULL));
+	api.lua_settop(lua, LAST_SLOT);
+	return is_list || type == LUA_TNIL ? 0 : -1;
+}
+
+static void set_number(const char *key, uint64_t number)
+{
+	api.lua_pushnumber(lua, (double)number);
+	api.lua_setfield(lua, -2, key);
+}
+
+static void set_text(const char *key, const char *text)
+{
+	api.lua_pushstring(lua, text);
+	api.lua_setfield(lua, -2, key);
+}
+
+static int begin(const struct script_settings *settings)
+{
+	api.lua_pushvalue(lua, FIRST_CALLBACK_SLOT + CALLBACK_BEGIN);
+	api.lua_createtable(lua, 0, 0);
+	api.lua_pushboolean(lua, settings->is_recording);
+	api.lua_setfield(lua, -2, "record");
+	set_text("version", settings->version);
+	api.lua_createtable(lua, 0, 0);
+	for (size_t i = 0; i < settings->word_count; i++) {
+		api.lua_pushstring(lua, settings->words[i]);
+		api.lua_rawseti(lua, -2, (int)i + 1);
+	}
+	api.lua_setfield(lua, -2, "cmds");
+	return call_with(1);
+}
+
+static void push_value(const struct script_value *value)
+{
+	if (value->kind == SCRIPT_TEXT)
+		api.lua_pushlstring(lua, value->text, value->size);
+	else
+		api.lua_pushnumber(lua, value->kind == SCRIPT_FLOAT ? value->real
+		                        : value->kind == SCRIPT_SIGNED
+		                                ? (double)(int64_t)value->integer
+		                                : (double)value->integer);
+}
+
+static void set_values(const struct script_call *call)
+{
+	if (call->callback == CALLBACK_EVENT && !call->values[0].size)
+		return;
+	if (call->callback == CALLBACK_ENTRY) {
+		api.lua_createtable(lua, (int)call->value_count, 0);
+		for (size_t i = 0; i < call->value_count; i++) {
+			push_value(&call->values[i]);
+			api.lua_rawseti(lua, -2, (int)i + 1);
+		}
+	} else {
+		push_value(&call->values[0]);
+	}
+	api.lua_setfield(lua, -2, call->callback == CALLBACK_EXIT ? "retval" : "args");
+}
+
+static int call_back(const struct script_call *call)
+{
+	api.lua_pushvalue(lua, FIRST_CALLBACK_SLOT + (int)call->callback);
+	if (call->callback == CALLBACK_END)
+		return call_with(0);
+	api.lua_createtable(lua, 0, MOST_KEYS);
+	set_number("tid", (uint32_t)call->tid);
+	set_number("depth", call->depth);
+	set_number("timestamp", call->time);
+	set_number("address", call->address);
+	set_number("duration", call->duration);
+	set_text("name", call->name);
+	if (call->value_count)
+		set_values(call);
+	return call_with(1);
+}
+
+static int close_interpreter(void)
+{
+	if (lua)
+		api.lua_close(lua);
+	return 0;
+}
+#endif
+
+const struct language lua_language = {
+	.name = "LuaJIT",
+	.suffix = ".lua",
+	.package = "libluajit-5.1-2",
+	.build_package = "libluajit-5.1-dev",
+#ifdef LUAJIT_LIBRARY
+	.library = LUAJIT_LIBRARY,
+	.bind = bind_symbols,
+	.load = load,
+	.begin = begin,
+	.list_functions = list_functions,
+	.find = find,
+	.call = call_back,
+	.close = close_interpreter,
+#endif
+};
