@@ -1,12 +1,21 @@
 #include "reading.h"
 
 #include "filter/suggest.h"
+#include "trace/uftrace/uftrace.h"
 
 #define DEFAULT_DIRECTORY "tr.data"
 
 const char *trace_directory(const struct options *options)
 {
-	return options->directory ? options->directory : DEFAULT_DIRECTORY;
+	bool is_reading = options->command != COMMAND_RECORD && options->command != COMMAND_LIVE &&
+	                  options->command != COMMAND_RECV;
+
+	if (options->directory)
+		return options->directory;
+	return is_reading && access(DEFAULT_DIRECTORY, F_OK) < 0 &&
+	                       is_uftrace_directory(UFTRACE_DIRECTORY)
+	               ? UFTRACE_DIRECTORY
+	               : DEFAULT_DIRECTORY;
 }
 
 static uint64_t time_of(const struct range_end *end, const struct trace *trace)
@@ -53,7 +62,7 @@ static struct hidden_kinds hidden_kinds_of(const struct options *options, enum f
 	if (options->has_no_preemptions)
 		hidden.anywhere |= TRACE_PREEMPTED;
 	if (options->shows_outer_events)
-		hidden.outside &= ~(uint32_t)(TRACE_EVENT | TRACE_OFF_CPU);
+		hidden.outside &= ~(uint32_t)(TRACE_BY_DEFAULT | TRACE_OFF_CPU);
 	if (options->shows_outer_system_calls)
 		hidden.outside &= ~(uint32_t)TRACE_SYSTEM_CALL;
 	return hidden;

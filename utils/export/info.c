@@ -56,7 +56,8 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 		waited += task->record.waited;
 	}
 	buffer_put_text(&printer->output.text, "#\n# trace information\n# =================\n");
-	put_decimal(&text, FORMAT_VERSION);
+	if (!trace->foreign)
+		put_decimal(&text, FORMAT_VERSION);
 	print_built_fact(printer, "format version", &text);
 	put_decimal(&text, calls);
 	print_built_fact(printer, "number of calls", &text);

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "trace/block.h"
+#include "trace/uftrace/uftrace.h"
 
 enum {
 	BATCH = 256,
@@ -13,7 +14,8 @@ enum {
 struct decoder {
 	struct trace *trace;
 	struct progress *progress;
-	struct span span; /* the part that is left */
+	struct uftrace_reader *foreign; /* if there is one, it does all the work */
+	struct span span;               /* the part that is left */
 	uint32_t expected_sequence;
 	bool is_at_seam; /* the calls open at the first chunk were another span's until now */
 	bool has_finished, is_out_of_memory;
@@ -31,8 +33,9 @@ struct decoder *decoder_create(struct trace *trace, struct span span)
 {
 	struct decoder *decoder = calloc(1, sizeof(*decoder));
 
-	if (!decoder || !ARRAY_EXTEND(&decoder->stacks, 1)) {
-		free(decoder);
+	if (!decoder || !ARRAY_EXTEND(&decoder->stacks, 1) ||
+	    (trace->foreign && !(decoder->foreign = uftrace_reader_create(trace, span)))) {
+		decoder_free(decoder);
 		return NULL;
 	}
 	decoder->trace = trace;
@@ -50,6 +53,7 @@ void decoder_free(struct decoder *decoder)
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
 		buffer_free(&decoder->unpacked[i]);
 	buffer_free(&decoder->body);
+	uftrace_reader_free(decoder->foreign);
 	free(decoder->stacks.items);
 	free(decoder->dictionary.items);
 	free(decoder);
@@ -67,6 +71,8 @@ void decoder_report_to(struct decoder *decoder, struct progress *progress)
 
 const struct call_stack *decoder_stack(const struct decoder *decoder, uint64_t *time)
 {
+	if (decoder->foreign)
+		return uftrace_stack(decoder->foreign, time);
 	*time = decoder->time;
 	return running_stack(decoder);
 }
@@ -484,6 +490,8 @@ bool decoder_read(struct decoder *decoder, event_list *events)
 {
 	struct trace_task *task = &decoder->trace->tasks.items[decoder->span.task];
 
+	if (decoder->foreign)
+		return uftrace_read(decoder->foreign, events, decoder->progress);
 	events->count = 0;
 	decoder->is_out_of_memory |= !ARRAY_RESERVE(events, BATCH);
 	while (events->count < BATCH && !decoder->has_finished && !decoder->is_out_of_memory) {

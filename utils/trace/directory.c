@@ -196,7 +196,6 @@ static int check_readable(int directory, const char *path, bool *is_mark_damaged
                           struct error *error)
 {
 	unsigned long version = read_version(directory);
-	char text[16];
 
 	*is_mark_damaged = version == 0;
 	if (version > FORMAT_VERSION)
@@ -211,11 +210,6 @@ static int check_readable(int directory, const char *path, bool *is_mark_damaged
 			error,
 			"cannot read the trace %s, which belongs to the user who recorded it",
 			path);
-	if (read_start(directory, "info", text, sizeof(text)) && equals(text, "Ftrace!"))
-		return fail(error,
-		            "%s was recorded by uftrace, whose format tracery does not read; "
-		            "record it again with tracery",
-		            path);
 	return fail(error, "%s is not a trace; name one with -d", path);
 }
 

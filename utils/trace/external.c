@@ -11,7 +11,6 @@
 
 enum {
 	LARGEST_FILE = 256 << 20,
-	LONGEST_MESSAGE = 4096,
 };
 
 struct loading {
@@ -49,14 +48,9 @@ static bool take_line(struct loading *loading, char *line, size_t number)
 		return true;
 	}
 
-	const char *message = line ? line + strspn(line, BLANKS) : "";
-	size_t length = strlen(message);
-	while (length && strchr(BLANKS, message[length - 1]))
-		length--;
-	encode_value(&values,
-	             &(struct value){ .type = text_signature.arguments->type,
-	                              .bytes = bytes_of(message, MIN(length, LONGEST_MESSAGE)),
-	                              .is_cut = length > LONGEST_MESSAGE });
+	for (size_t length = line ? strlen(line) : 0; length && strchr(BLANKS, line[length - 1]);)
+		line[--length] = '\0';
+	encode_text(&values, line ? line + strspn(line, BLANKS) : "");
 	event.values = values.failed ? NULL : pool_copy(&trace->pool, values.data, values.size);
 	event.values_size = (uint32_t)values.size;
 	event.line = (uint32_t)number;

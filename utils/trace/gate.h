@@ -14,7 +14,7 @@ struct hidden_kinds {
 };
 
 enum {
-	HIDDEN_OUTSIDE_BY_DEFAULT = TRACE_OFF_CPU | TRACE_EVENT | TRACE_SYSTEM_CALL
+	HIDDEN_OUTSIDE_BY_DEFAULT = TRACE_OFF_CPU | TRACE_BY_DEFAULT | TRACE_SYSTEM_CALL
 };
 
 /* All zero but for the first two members is a new one. */

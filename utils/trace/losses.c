@@ -19,7 +19,7 @@ void trace_verify(struct trace *trace)
 		size += task->size;
 	FOR_EACH(task, &trace->tasks)
 		FOR_EACH(chunk, &task->chunks)
-			if (size <= CHEAP_TO_VERIFY &&
+			if (size <= CHEAP_TO_VERIFY && !trace->foreign &&
 			    !block_read_body(trace->files.items[chunk->file].descriptor,
 			                     chunk->offset, &chunk->header, &body))
 				chunk->is_damaged = true;

@@ -52,9 +52,10 @@ static bool stream_open(struct stream *stream, const struct view *view)
 static bool check_range(struct stream *stream, const struct view *view)
 {
 	uint64_t now, held_since = UINT64_MAX;
-	const struct call_stack *running = decoder_stack(stream->decoder, &now);
+	const struct call_stack *running =
+		view->settings.to ? decoder_stack(stream->decoder, &now) : NULL;
 
-	if (!view->settings.to || now <= view->settings.to)
+	if (!running || now <= view->settings.to)
 		return true;
 	if (stream->sieve &&
 	    !sieve_catch_up(stream->sieve, running, now, &held_since, &stream->sieved))

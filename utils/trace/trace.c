@@ -5,6 +5,7 @@
 
 #include "trace/external.h"
 #include "trace/scan.h"
+#include "trace/uftrace/uftrace.h"
 
 struct trace_task *trace_task_with_id(struct trace *trace, uint32_t id)
 {
@@ -71,7 +72,7 @@ static void order_chunks(struct trace_task *task)
 		if (kept && by_sequence(chunk, &chunks[kept - 1]) == 0)
 			continue;
 		task->call_count += chunk->header.call_count;
-		task->size += sizeof(chunk->header) + chunk->header.size;
+		task->size += (chunk->header.kind ? sizeof(chunk->header) : 0) + chunk->header.size;
 		chunks[kept++] = *chunk;
 	}
 	task->chunks.count = kept;
@@ -116,7 +117,7 @@ static int load(struct trace *trace, const char *path, struct error *error)
 	trace->path = pool_string(&trace->pool, path);
 	if (!trace->path || !ARRAY_EXTEND(&trace->functions, 1))
 		return fail_memory(error);
-	if (scan_trace(trace, error) < 0)
+	if ((is_uftrace_directory(path) ? uftrace_load : scan_trace)(trace, error) < 0)
 		return -1;
 	put_in_order(trace);
 	return load_external_events(trace) ? 0 : fail_memory(error);
@@ -136,6 +137,7 @@ void trace_close(struct trace *trace)
 {
 	if (!trace)
 		return;
+	uftrace_free(trace->foreign);
 	FOR_EACH(file, &trace->files)
 		close_descriptor_at(&file->descriptor);
 	FOR_EACH(task, &trace->tasks) {

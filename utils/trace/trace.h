@@ -46,6 +46,7 @@ typedef ARRAY(struct unhooked_function) unhooked_list;
 
 struct trace {
 	const char *path;
+	struct uftrace_data *foreign; /* NULL unless uftrace recorded it; it then has no `files` */
 	bool is_complete, is_being_recorded, has_loaded_off_cpu;
 	uint64_t first_time, last_time; /* of any call */
 	struct string_map info;

@@ -19,6 +19,18 @@ void encode_value(struct buffer *out, const struct value *value)
 	buffer_put(out, value->bytes.next, value->is_unreadable ? 0 : size);
 }
 
+void encode_text(struct buffer *out, const char *text)
+{
+	enum {
+		LONGEST_TEXT = 4096
+	};
+	size_t length = strnlen(text, LONGEST_TEXT);
+
+	encode_value(out, &(struct value){ .type = &text_type,
+	                                   .bytes = bytes_of(text, length),
+	                                   .is_cut = text[length] != '\0' });
+}
+
 struct value decode_value(struct bytes *stored, const struct value_type *type)
 {
 	struct value value = { .type = type };

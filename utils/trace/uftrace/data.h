@@ -1,0 +1,180 @@
+/* What the files of this folder share. Unless they take an error, false means that memory ran out.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/bytes.h"
+#include "filter/filter.h"
+#include "trace/uftrace/uftrace.h"
+
+enum {
+	LARGEST_PAYLOAD = 1024,
+};
+
+/* Makes an event's id differ from every address. */
+#define EVENT_KEY (1ULL << 63)
+
+struct symbol_line {
+	uint64_t offset, size;
+	const char *name;
+	const char *specs[2]; /* the automatic arguments and result, or NULL */
+	uint32_t function;    /* 0 for data */
+};
+
+/* A .sym file with its .dbg file. */
+struct symbol_file {
+	uint32_t module;
+	ARRAY(struct symbol_line) symbols; /* by offset */
+	struct string_map enums;           /* from a name to the text of its members */
+};
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t since; /* when dlopen loaded it, else 0 */
+	struct symbol_file *file;
+};
+
+/* An image, in uftrace's word. */
+struct session {
+	uint32_t id;
+	const char *path;
+	ARRAY(struct mapping) mappings;
+};
+
+/* What the address in a record stands for. */
+struct callee {
+	uint32_t function;
+	bool is_exec;
+	const struct signature *signature;
+};
+
+/* A record of the perf files. */
+struct perf_note {
+	uint64_t time;
+	size_t order;
+	const char *name;
+	uint32_t tid, cpu, kind;
+};
+
+/* What those amount to: a time off the CPU, or an instant. */
+struct kernel_event {
+	uint64_t start, end;
+	uint32_t function;
+	const char *text; /* or NULL */
+};
+
+struct frame {
+	uint64_t address, start, children;
+	const struct callee *callee;
+	uint32_t depth; /* as recorded, which in a forked child is more than its position */
+};
+
+typedef ARRAY(struct frame) frame_list;
+
+/* All that is needed to read on from the start of a chunk. */
+struct bookmark {
+	uint64_t offset, time;
+	size_t kernel_event;
+	frame_list frames;
+	bool has_begun; /* with the records */
+};
+
+struct losses {
+	uint64_t records;  /* that uftrace could not keep up with */
+	uint64_t bytes;    /* that are damaged */
+	uint64_t payloads; /* that could not be made sense of */
+};
+
+/* The part of a TID.dat file that belongs to one session. */
+struct segment {
+	int32_t tid;
+	uint32_t task; /* its id, and its position until the trace's tasks are sorted */
+	const struct session *session;
+	uint64_t until;
+	uint64_t end_offset;
+	struct segment *next; /* of the same tid */
+	bool is_first, ends_in_exec;
+	ARRAY(struct kernel_event) kernel_events;
+	ARRAY(struct bookmark) bookmarks;
+	frame_list inherited; /* calls that it returns from and never entered, outermost first */
+	struct losses losses;
+};
+
+struct uftrace_data {
+	struct trace *trace;
+	int directory;
+	uint64_t earliest, latest; /* a record with a time outside these is damaged */
+	uint64_t min_time;         /* the recording's -t */
+
+	ARRAY(struct symbol_file *) symbol_files;
+	struct string_map files_by_path, files_by_name;
+	ARRAY(struct session *) sessions;
+	ARRAY(struct segment *) segments;   /* by task id */
+	struct map first_segments;          /* by tid */
+	ARRAY(struct perf_note) perf_notes; /* while they are loaded */
+
+	struct filter given_specs, built_in_specs;
+	struct string_map built_in_enums;
+	struct map enum_types; /* by the address of their text */
+	struct map event_names;
+	bool has_values, has_automatic_values;
+
+	/* Callees are made when they are first met, by any thread. */
+	pthread_mutex_t lock;
+	struct map callees; /* by function, and by address where there is none */
+	bool is_loaded;     /* no more functions may be added */
+};
+
+/* files.c. NULL, with a warning unless it is missing. The text is kept in the trace's pool. */
+char *read_whole_file(struct uftrace_data *data, const char *name, size_t *size);
+int open_data_file(const struct uftrace_data *data, const char *name, uint64_t *size);
+bool for_each_file(struct uftrace_data *data, const char *glob,
+                   bool (*take)(struct uftrace_data *data, const char *name));
+char *next_line(char **text);
+
+/* The rest of the line after a prefix, or NULL. */
+static inline char *after(char *line, const char *prefix)
+{
+	return starts_with(line, prefix) ? line + strlen(prefix) : NULL;
+}
+
+/* info.c */
+int load_info(struct uftrace_data *data, struct error *error);
+
+/* symbols.c */
+bool load_symbol_files(struct uftrace_data *data);
+bool add_mapping(struct uftrace_data *data, struct session *session, const char *path,
+                 struct mapping mapping);
+uint32_t add_function(struct uftrace_data *data, struct trace_function function); /* or 0 */
+const struct symbol_line *find_symbol(const struct session *session, uint64_t address,
+                                      uint64_t time, struct symbol_file **file);
+const struct callee *find_callee(struct uftrace_data *data, const struct session *session,
+                                 uint64_t key, uint64_t time);
+
+/* tasks.c */
+bool load_tasks(struct uftrace_data *data);
+
+/* perf.c */
+bool load_perf_files(struct uftrace_data *data);
+
+/* specs.c */
+bool add_specs(struct uftrace_data *data, struct filter *filter, char option, char *items);
+bool note_enums(struct string_map *enums, char *text);
+bool find_signature(struct uftrace_data *data, struct symbol_file *file,
+                    const struct symbol_line *symbol, const struct signature **signature);
+
+/* payload.c. These move past the payload, and append its values unless `out` is NULL. */
+struct payload {
+	struct bytes bytes;
+	const struct session *session;
+	uint64_t time;
+};
+
+void convert_values(struct payload *payload, const struct signature *signature, bool is_result,
+                    struct buffer *out);
+void convert_event_data(struct payload *payload, uint64_t id, struct buffer *out);
+const char *built_in_event_name(uint64_t id);
+
+/* survey.c */
+bool survey_tasks(struct uftrace_data *data);

@@ -1,0 +1,221 @@
+/* The .sym and .dbg files, and the way from an address to a function. */
+#include <inttypes.h>
+
+#include "trace/uftrace/data.h"
+#include "trace/values.h"
+
+#define FUNCTION_TYPES "TtwWP"
+#define END_MARKER '?'
+
+uint32_t add_function(struct uftrace_data *data, struct trace_function function)
+{
+	struct trace *trace = data->trace;
+
+	function.library = function.source = "";
+	return function.name && trace->functions.count < MAX_FUNCTIONS &&
+	                       ARRAY_PUSH(&trace->functions, function)
+	               ? (uint32_t)trace->functions.count - 1
+	               : 0;
+}
+
+/* "ADDRESS [SIZE] TYPE NAME". Without a size, a symbol ends where the next line's starts. */
+static bool take_symbol(struct uftrace_data *data, struct symbol_file *file, char *line)
+{
+	char *rest;
+	struct symbol_line symbol = { .offset = strtoull(line, &rest, 16) };
+
+	if (rest == line || strnlen(rest, 4) < 4)
+		return true;
+	if (rest[2] != ' ')
+		symbol.size = strtoull(rest, &rest, 16);
+	if (strnlen(rest, 4) < 4)
+		return true;
+
+	struct symbol_line *last = file->symbols.count ? &ARRAY_LAST(&file->symbols) : NULL;
+	if (last && !last->size && last->offset < symbol.offset) {
+		last->size = symbol.offset - last->offset;
+		if (last->function)
+			data->trace->functions.items[last->function].size = (uint32_t)last->size;
+	}
+	if (rest[1] == END_MARKER || (last && last->offset >= symbol.offset))
+		return true;
+	symbol.name = rest + 3;
+	rest[3 + strcspn(symbol.name, "\t")] = '\0';
+	if (strchr(FUNCTION_TYPES, rest[1]))
+		symbol.function = add_function(
+			data, (struct trace_function){ .name = symbol.name,
+		                                       .module = file->module,
+		                                       .offset = symbol.offset,
+		                                       .size = (uint32_t)symbol.size,
+		                                       .flags = rest[1] == 'P' ? TRACE_LIBRARY_CALL
+		                                                               : 0 });
+	return ARRAY_PUSH(&file->symbols, symbol);
+}
+
+static struct symbol_line *symbol_at(const struct symbol_file *file, uint64_t offset)
+{
+	size_t count = PARTITION_POINT(symbol, &file->symbols, symbol->offset <= offset);
+	struct symbol_line *symbol = count ? &file->symbols.items[count - 1] : NULL;
+
+	return symbol && offset - symbol->offset < symbol->size ? symbol : NULL;
+}
+
+static bool take_debug_lines(struct uftrace_data *data, struct symbol_file *file, char *text)
+{
+	struct symbol_line *symbol = NULL;
+
+	for (char *line, *rest; (line = next_line(&text));) {
+		if ((rest = after(line, "E: ")) && !note_enums(&file->enums, rest))
+			return false;
+		if ((rest = after(line, "F: ")))
+			symbol = symbol_at(file, strtoull(rest, NULL, 16));
+		if (!symbol || !symbol->function)
+			continue;
+		if ((rest = after(line, "A: ")) || (rest = after(line, "R: ")))
+			symbol->specs[*line == 'R'] = rest;
+		if ((rest = after(line, "L: "))) {
+			struct trace_function *function =
+				&data->trace->functions.items[symbol->function];
+
+			function->line = (uint32_t)strtoul(rest, &rest, 10);
+			function->source = rest + strspn(rest, " ");
+		}
+	}
+	return true;
+}
+
+static bool load_symbol_file(struct uftrace_data *data, const char *name)
+{
+	struct trace *trace = data->trace;
+	char *text = read_whole_file(data, name, NULL);
+	char *stem = pool_printf(&trace->pool, "%.*s", (int)(strlen(name) - strlen(".sym")), name);
+	char *debug_name = stem ? pool_printf(&trace->pool, "%s.dbg", stem) : NULL;
+	struct symbol_file *file = pool_alloc(&trace->pool, sizeof(*file));
+	struct trace_module module = { stem, "" };
+
+	if (!debug_name || !file || !ARRAY_PUSH(&data->symbol_files, file))
+		return false;
+	file->module = (uint32_t)trace->modules.count;
+	for (char *line, *rest; (line = next_line(&text));) {
+		if ((rest = after(line, "# path name: ")))
+			module.path = rest;
+		else if ((rest = after(line, "# build-id: ")))
+			module.build_id = rest;
+		else if (!take_symbol(data, file, line))
+			return false;
+	}
+	return ARRAY_PUSH(&trace->modules, module) &&
+	       string_map_set(&data->files_by_path, module.path, (uintptr_t)file) &&
+	       string_map_set(&data->files_by_name, stem, (uintptr_t)file) &&
+	       take_debug_lines(data, file, read_whole_file(data, debug_name, NULL));
+}
+
+bool load_symbol_files(struct uftrace_data *data)
+{
+	return for_each_file(data, "*.sym", load_symbol_file);
+}
+
+bool add_mapping(struct uftrace_data *data, struct session *session, const char *path,
+                 struct mapping mapping)
+{
+	uint64_t file = string_map_get(&data->files_by_path, path);
+
+	mapping.file = (struct symbol_file *)(uintptr_t)(file ? file
+	                                                      : string_map_get(&data->files_by_name,
+	                                                                       file_name(path)));
+	if (!mapping.file || !mapping.file->symbols.count)
+		return true;
+	if (!mapping.end)
+		mapping.end = mapping.start + ARRAY_LAST(&mapping.file->symbols).offset +
+		              ARRAY_LAST(&mapping.file->symbols).size;
+	return ARRAY_PUSH(&session->mappings, mapping) &&
+	       ARRAY_PUSH(&data->trace->loads,
+	                  (struct trace_load){ session->id, mapping.file->module, mapping.since,
+	                                       mapping.start });
+}
+
+const struct symbol_line *find_symbol(const struct session *session, uint64_t address,
+                                      uint64_t time, struct symbol_file **file)
+{
+	const struct mapping *best = NULL;
+
+	/* They are in order of time, and a library may take the place of an unloaded one. */
+	FOR_EACH(mapping, &session->mappings)
+		if (mapping->start <= address && address < mapping->end &&
+		    (!best || mapping->since <= time))
+			best = mapping;
+	*file = best ? best->file : NULL;
+	return best ? symbol_at(best->file, address - best->start) : NULL;
+}
+
+static uint32_t add_unlisted_function(struct uftrace_data *data, uint64_t key)
+{
+	struct pool *pool = &data->trace->pool;
+	struct trace_function function = { .module = MAX_MODULES, .offset = key & ~EVENT_KEY };
+
+	if (!(key & EVENT_KEY)) {
+		function.name = pool_printf(pool, "<%" PRIx64 ">", key);
+		return add_function(data, function);
+	}
+	function.flags = TRACE_EVENT;
+	function.signature = &text_signature;
+	function.name = built_in_event_name(function.offset);
+	if (!function.name)
+		function.name =
+			(const char *)(uintptr_t)map_get(&data->event_names, function.offset);
+	if (!function.name)
+		function.name = pool_printf(pool, "event:%" PRIu64, function.offset);
+	return add_function(data, function);
+}
+
+static bool is_exec(const char *name)
+{
+	static const char *const names[] = { "execl",  "execle",  "execlp",  "execv",   "execve",
+		                             "execvp", "execvpe", "fexecve", "execveat" };
+
+	return is_one_of(name, names, COUNT_OF(names));
+}
+
+static const struct callee *make_callee(struct uftrace_data *data, struct symbol_file *file,
+                                        const struct symbol_line *symbol, uint64_t key)
+{
+	struct callee *callee = pool_alloc(&data->trace->pool, sizeof(*callee));
+
+	if (!callee)
+		return NULL;
+	if (!symbol) {
+		callee->function = add_unlisted_function(data, key);
+		return callee;
+	}
+	callee->function = symbol->function;
+	callee->is_exec = is_exec(symbol->name);
+	if (data->has_values && !find_signature(data, file, symbol, &callee->signature))
+		return NULL;
+	data->trace->functions.items[symbol->function].signature = callee->signature;
+	return callee;
+}
+
+const struct callee *find_callee(struct uftrace_data *data, const struct session *session,
+                                 uint64_t key, uint64_t time)
+{
+	static const struct callee unknown;
+	struct symbol_file *file;
+	const struct symbol_line *symbol = find_symbol(session, key, time, &file);
+
+	if (symbol && !symbol->function)
+		symbol = NULL;
+
+	uint64_t name = symbol ? EVENT_KEY >> 1 | symbol->function : key;
+	pthread_mutex_lock(&data->lock);
+
+	const struct callee *callee =
+		(const struct callee *)(uintptr_t)map_get(&data->callees, name);
+	if (!callee &&
+	    (data->is_loaded || (!symbol && data->trace->functions.count >= MAX_FUNCTIONS)))
+		callee = &unknown;
+	else if (!callee && (callee = make_callee(data, file, symbol, key)) &&
+	         !map_set(&data->callees, name, (uintptr_t)callee))
+		callee = NULL;
+	pthread_mutex_unlock(&data->lock);
+	return callee;
+}
