@@ -171,9 +171,9 @@ struct payload {
 	uint64_t time;
 };
 
-void convert_values(struct payload *payload, const struct signature *signature, bool is_result,
-                    struct buffer *out);
-void convert_event_data(struct payload *payload, uint64_t id, struct buffer *out);
+void read_call_payload(struct payload *payload, const struct signature *signature, bool is_result,
+                       struct buffer *out);
+void read_event_payload(struct payload *payload, uint64_t id, struct buffer *out);
 const char *built_in_event_name(uint64_t id);
 
 /* survey.c */

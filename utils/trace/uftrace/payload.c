@@ -83,8 +83,8 @@ static void convert_value(struct payload *payload, const struct value_type *type
 	encode_value(out, &value);
 }
 
-void convert_values(struct payload *payload, const struct signature *signature, bool is_result,
-                    struct buffer *out)
+void read_call_payload(struct payload *payload, const struct signature *signature, bool is_result,
+                       struct buffer *out)
 {
 	const uint8_t *start = payload->bytes.next;
 
@@ -108,7 +108,7 @@ static void put_reading(struct buffer *text, const struct reading_event *event, 
 		              event->unit);
 }
 
-void convert_event_data(struct payload *payload, uint64_t id, struct buffer *out)
+void read_event_payload(struct payload *payload, uint64_t id, struct buffer *out)
 {
 	const uint8_t *start = payload->bytes.next;
 	struct bytes data = bytes_take(&payload->bytes, bytes_fixed(&payload->bytes, 2));

@@ -50,7 +50,8 @@ static bool take_record(struct uftrace_data *data, const struct perf_event_heade
 	case PERF_RECORD_EXIT:
 		note.kind = header->type == PERF_RECORD_FORK ? TASK_NEW : TASK_EXIT;
 		bytes_take(&body, 2 * sizeof(uint32_t));
-		note.tid = (uint32_t)bytes_fixed(&body, sizeof(uint32_t));
+		note.tid = (uint32_t)bytes_fixed(&body, 2 * sizeof(uint32_t));
+		note.time = bytes_fixed(&body, sizeof(note.time));
 		break;
 	case PERF_RECORD_COMM:
 		note.kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? EXEC_NAME : TASK_NAME;

@@ -300,9 +300,9 @@ static uint32_t take_payload(struct uftrace_reader *reader, const struct record 
 	size_t start = reader->values.size;
 
 	if (record->type == RECORD_EVENT)
-		convert_event_data(&payload, record->address, out);
+		read_event_payload(&payload, record->address, out);
 	else
-		convert_values(&payload, callee->signature, record->type == RECORD_EXIT, out);
+		read_call_payload(&payload, callee->signature, record->type == RECORD_EXIT, out);
 
 	size_t length = (size_t)(payload.bytes.next - bytes.next);
 	bytes_take(&bytes, length);
