@@ -44,7 +44,7 @@ static bool find_vertices(struct call_graph *graph, struct view *view)
 			break;
 		graph->vertex_of[index] = (uint32_t)position - 1;
 		graph->vertices.items[position - 1].calls += node->statistics.calls;
-		graph->vertices.items[position - 1].own += own_time(&graph->tree, index, 1);
+		graph->vertices.items[position - 1].own += own_time(view, &graph->tree, index);
 		graph->total += is_program ? node->statistics.total : 0;
 	}
 	string_map_free(&positions);

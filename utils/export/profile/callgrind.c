@@ -52,16 +52,18 @@ static const char *object_of(const struct trace *trace, const struct vertex *ver
 	               : trace_module_name(trace, vertex->function);
 }
 
-/* Returns its line. */
-static uint32_t put_place(struct callgrind *callgrind, const char *const keys[NAME_KINDS],
-                          const struct vertex *vertex)
+/* Returns its line. A callee in its caller's file goes without one, as callgrind_annotate expects.
+ */
+static uint32_t put_place(struct callgrind *callgrind, const struct vertex *vertex,
+                          const struct vertex *caller)
 {
 	const struct trace *trace = callgrind->view->trace;
+	const char *source = source_file_of(callgrind->view, vertex->function);
 
-	put_name(callgrind, keys[OBJECT], OBJECT, object_of(trace, vertex));
-	put_name(callgrind, keys[SOURCE], SOURCE,
-	         source_file_of(callgrind->view, vertex->function));
-	put_name(callgrind, keys[FUNCTION], FUNCTION, vertex->name);
+	put_name(callgrind, caller ? "cob" : "ob", OBJECT, object_of(trace, vertex));
+	if (!caller || !equals(source, source_file_of(callgrind->view, caller->function)))
+		put_name(callgrind, caller ? "cfi" : "fl", SOURCE, source);
+	put_name(callgrind, caller ? "cfn" : "fn", FUNCTION, vertex->name);
 	return trace->functions.items[vertex->function].line;
 }
 
@@ -76,20 +78,18 @@ static int by_caller(const void *left_edge, const void *right_edge)
 static void put_functions(struct callgrind *callgrind, struct output *output,
                           const struct call_graph *graph)
 {
-	static const char *const own_keys[] = { "ob", "fl", "fn" };
-	static const char *const callee_keys[] = { "cob", "cfi", "cfn" };
 	const struct vertex *vertices = graph->vertices.items;
 	size_t next = 0;
 
 	for (size_t i = 0; i < graph->vertices.count && output_continues(output); i++) {
 		buffer_put_byte(callgrind->out, '\n');
 
-		uint32_t line = put_place(callgrind, own_keys, &vertices[i]);
+		uint32_t line = put_place(callgrind, &vertices[i], NULL);
 		buffer_printf(callgrind->out, "%u %" PRIu64 "\n", line, vertices[i].own);
 		for (; next < graph->edges.count && graph->edges.items[next].caller == i; next++) {
 			const struct edge *edge = &graph->edges.items[next];
 			uint32_t callee_line =
-				put_place(callgrind, callee_keys, &vertices[edge->callee]);
+				put_place(callgrind, &vertices[edge->callee], &vertices[i]);
 
 			/* A forked child's first calls have no count, and 0 would mean no call. */
 			buffer_printf(callgrind->out, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n",
@@ -117,11 +117,15 @@ int dump_callgrind(struct output *output, struct view *view, const struct dump_s
 	struct call_graph graph;
 	int status = call_graph_build(view, &graph, error);
 
-	(void)settings;
 	if (status == 0) {
 		ARRAY_SORT(&graph.edges, by_caller);
 		put_header(&output->text, view->trace, graph.total);
 		put_functions(&callgrind, output, &graph);
+	}
+	if (callgrind.ids[SOURCE].table.count == 1 &&
+	    string_map_get(&callgrind.ids[SOURCE], UNKNOWN)) {
+		buffer_put_text(settings->notes,
+		                "for files and lines, build with -g and record with --srcline\n");
 	}
 	for (size_t kind = 0; kind < NAME_KINDS; kind++)
 		string_map_free(&callgrind.ids[kind]);

@@ -39,7 +39,7 @@ static void put_profile(struct output *output, struct view *view, const struct c
 	FOR_EACH_PATH(path, tree, root) {
 		uint64_t start = time / MICROSECOND;
 
-		time += own_time(tree, path.node, 1);
+		time += tree->nodes.items[path.node].statistics.self;
 
 		uint64_t hits = time / MICROSECOND - start;
 		buffer_put_text(out, ",\n");

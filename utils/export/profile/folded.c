@@ -36,7 +36,7 @@ static void put_stacks(struct output *output, struct view *view, const struct ca
 	size_t ends[MOST_FRAMES + 1] = { 0 };
 
 	FOR_EACH_PATH(path, tree, tree->nodes.items->first_child) {
-		uint64_t samples = own_time(tree, path.node, unit);
+		uint64_t samples = units_left(tree, path.node, unit);
 
 		line.size = ends[path.depth - 1];
 		buffer_put_text(&line, path.depth > 1 ? ";" : "");

@@ -5,21 +5,25 @@
 #include "base/units.h"
 
 enum {
-	DEFAULT_MAX_PATHS = 100000
+	DEFAULT_MAX_PATHS = 100000,
+	PLAIN_LEVELS = MOST_FRAMES - 100
 };
 
 struct place {
-	uint32_t node, depth;
+	uint32_t node, level; /* in the copy, of the callees' parent */
+	uint32_t depth;       /* in the original */
+	bool is_dropped;      /* `node` is then its nearest caller's */
 };
 
 struct copy {
+	const struct view *view; /* NULL if the tree that is read is a copy itself */
 	struct call_tree *into;
 	uint32_t root;  /* in `into`; NO_NODE keeps the roots apart */
 	uint64_t least; /* total time of a node that is copied, but for the outermost */
 	uint32_t deepest;
 };
 
-uint64_t own_time(const struct call_tree *tree, uint32_t node, uint64_t unit)
+uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit)
 {
 	uint64_t left = tree->nodes.items[node].statistics.total / unit;
 
@@ -28,40 +32,88 @@ uint64_t own_time(const struct call_tree *tree, uint32_t node, uint64_t unit)
 	return left;
 }
 
-/* Calls that are too deep all become leaves of the last level, and so keep their own time. */
+/* A fiber's call counts on the thread where it ends, and its callees may not, hence the self time.
+ */
+uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node)
+{
+	return view && view->needs_sieve ? units_left(tree, node, 1)
+	                                 : tree->nodes.items[node].statistics.self;
+}
+
+/*
+ * Deep in the stack, a recursive call becomes a leaf, and its callees go beside it. Each stack then
+ * still has the same functions and the same last one, so no total or self time changes.
+ */
+static bool takes_a_level(const struct call_tree *tree, const struct place *parent,
+                          uint32_t function)
+{
+	const struct tree_node *nodes = tree->nodes.items, *node = &nodes[parent->node];
+
+	if (parent->level < PLAIN_LEVELS)
+		return true;
+	while (node->parent != NO_NODE && node->function != function)
+		node = &nodes[node->parent];
+	return node->parent == NO_NODE && parent->level + 1 < MOST_FRAMES;
+}
+
+static bool copy_call(struct copy *copy, const struct call_tree *from, uint32_t index,
+                      struct place *place)
+{
+	const struct tree_node *node = &from->nodes.items[index];
+	uint32_t added = place->node;
+
+	place->is_dropped |= place->depth && node->statistics.total < copy->least;
+	place->depth++;
+	copy->deepest = MAX(copy->deepest, place->depth);
+	if (!place->is_dropped) {
+		added = call_tree_child(copy->into, place->node, node->function, node->first_time,
+		                        node->task);
+		if (!added)
+			return false;
+		copy->into->nodes.items[added].statistics.calls += node->statistics.calls;
+		if (takes_a_level(copy->into, place, node->function)) {
+			place->node = added;
+			place->level++;
+		}
+	}
+	copy->into->nodes.items[added].statistics.self += own_time(copy->view, from, index);
+	return true;
+}
+
 static bool copy_paths(struct copy *copy, const struct call_tree *from)
 {
 	AUTO_FREE struct place *places = calloc(from->nodes.count + 1, sizeof(*places));
+	bool is_fine = places != NULL;
 
-	for (uint32_t i = 1; places && i < from->nodes.count; i++) {
+	for (uint32_t i = 1; is_fine && i < from->nodes.count; i++) {
 		const struct tree_node *node = &from->nodes.items[i];
-		struct place parent = places[node->parent], *place = &places[i];
 
+		places[i] = places[node->parent];
 		if (node->parent == NO_NODE) {
-			place->node = copy->root
-			                      ? copy->root
-			                      : call_tree_child(copy->into, NO_NODE, node->function,
-			                                        node->first_time, node->task);
-			if (!place->node)
-				return false;
-			continue;
+			places[i].node =
+				copy->root ? copy->root
+					   : call_tree_child(copy->into, NO_NODE, node->function,
+			                                     node->first_time, node->task);
+			is_fine = places[i].node != NO_NODE;
+		} else {
+			is_fine = copy_call(copy, from, i, &places[i]);
 		}
-		if (!parent.node || (parent.depth && node->statistics.total < copy->least))
-			continue;
-
-		uint32_t added = call_tree_child(copy->into, parent.node, node->function,
-		                                 node->first_time, node->task);
-		if (!added)
-			return false;
-
-		bool is_last = parent.depth + 1 >= MOST_FRAMES;
-		struct statistics *sum = &copy->into->nodes.items[added].statistics;
-		sum->calls += node->statistics.calls;
-		sum->total += is_last ? own_time(from, i, 1) : node->statistics.total;
-		*place = (struct place){ is_last ? parent.node : added, parent.depth + 1 };
-		copy->deepest = MAX(copy->deepest, place->depth);
 	}
-	return places != NULL;
+	return is_fine;
+}
+
+/* call_tree_link() gives the roots their totals. */
+static bool add_up(struct call_tree *tree)
+{
+	for (size_t i = tree->nodes.count; i-- > 1;) {
+		struct tree_node *node = &tree->nodes.items[i],
+				 *parent = &tree->nodes.items[node->parent];
+
+		node->statistics.total += node->statistics.self;
+		if (parent->parent != NO_NODE)
+			parent->statistics.total += node->statistics.total;
+	}
+	return call_tree_link(tree);
 }
 
 static int add_calls(struct copy *copy, struct view *view, struct error *error)
@@ -131,7 +183,7 @@ static bool prune(struct call_tree *tree, uint64_t most, struct buffer *notes)
 
 	struct call_tree pruned = { 0 };
 	struct copy copy = { .into = &pruned, .least = totals[count - most - 1] + 1 };
-	bool is_fine = copy_paths(&copy, tree) && call_tree_link(&pruned);
+	bool is_fine = copy_paths(&copy, tree) && add_up(&pruned);
 	call_tree_free(tree);
 	*tree = pruned;
 	if (is_fine && count_paths(tree) < count) {
@@ -152,19 +204,19 @@ static bool prune(struct call_tree *tree, uint64_t most, struct buffer *notes)
 int paths_build(struct view *view, const struct dump_settings *settings, enum path_roots roots,
                 struct call_tree *tree, struct error *error)
 {
-	struct copy copy = { .into = tree };
+	struct copy copy = { .view = view, .into = tree };
 
 	*tree = (struct call_tree){ 0 };
 	if (roots == ONE_ROOT)
 		copy.root = call_tree_child(tree, NO_NODE, 0, 0, 0);
 	if ((roots == ONE_ROOT ? add_calls : add_threads)(&copy, view, error) < 0)
 		return -1;
-	if (copy.deepest > MOST_FRAMES)
+	if (copy.deepest > PLAIN_LEVELS + 1)
 		buffer_printf(
 			settings->notes,
-			"calls nest %u deep; those past level %d are shown side by side there\n",
-			copy.deepest, MOST_FRAMES);
-	if (!call_tree_link(tree) ||
+			"calls nest %u deep; past level %d, recursion is shown as one level\n",
+			copy.deepest, PLAIN_LEVELS);
+	if (!add_up(tree) ||
 	    !prune(tree, settings->max_nodes ? settings->max_nodes : DEFAULT_MAX_PATHS,
 	           settings->notes))
 		return fail_memory(error);

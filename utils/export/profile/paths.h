@@ -1,6 +1,7 @@
 /*
  * The call tree as the formats that list stacks need it: no deeper and no larger than their viewers
- * can take. Its nodes have only `calls` and `total`.
+ * can take. Its nodes have only `calls`, `total` and `self`, and each total is the sum of the self
+ * times at and below it.
  */
 #pragma once
 
@@ -20,11 +21,11 @@ int paths_build(struct view *view, const struct dump_settings *settings, enum pa
 	for (uint32_t child = (tree)->nodes.items[parent].first_child; child;                      \
 	     (child) = (tree)->nodes.items[child].next_sibling)
 
-/*
- * A node's time outside its children, in whole units; what is left over of theirs counts as its
- * own. Unlike self time, it includes that of callees which a filter hides, so that totals add up.
- */
-uint64_t own_time(const struct call_tree *tree, uint32_t node, uint64_t unit);
+/* A node's self time, with that of the callees which a filter hides, so that totals add up. */
+uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node);
+
+/* Its total less those of its children, each in whole units. */
+uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit);
 
 enum {
 	MOST_FRAMES = 1000

@@ -123,7 +123,7 @@ static void put_samples(struct pprof *pprof, uint32_t root)
 		end_field(out, list);
 		list = begin_field(out, SAMPLE_VALUES);
 		buffer_put_varint(out, nodes[path.node].statistics.calls);
-		buffer_put_varint(out, own_time(&pprof->tree, path.node, 1));
+		buffer_put_varint(out, nodes[path.node].statistics.self);
 		end_field(out, list);
 		buffer_put(out, labels.data, labels.size);
 		end_field(out, sample);

@@ -39,7 +39,7 @@ static void put_profile(struct speedscope *speedscope, uint32_t root, const char
 	put_json_text(out, name);
 	buffer_put_text(out, ",\"samples\":[");
 	FOR_EACH_PATH(path, &speedscope->tree, root) {
-		uint64_t weight = own_time(&speedscope->tree, path.node, 1);
+		uint64_t weight = speedscope->tree.nodes.items[path.node].statistics.self;
 
 		if (!weight || !output_continues(speedscope->output))
 			continue;

@@ -28,6 +28,7 @@ struct stack {
 	uint32_t id, task;
 	uint64_t time; /* of its last event */
 	bool is_suspended;
+	uint32_t running; /* then, how many calls are not; more than 0 only after a jump */
 };
 
 struct timeline {
@@ -152,6 +153,10 @@ static void resume(struct timeline *timeline, struct stack *stack, uint64_t time
 	struct event begin = { .time = stack->time }, end = { .time = time };
 
 	stack->is_suspended = false;
+	if (stack->running) {
+		abandon_calls(timeline, stack, stack->running);
+		return;
+	}
 	if (time <= stack->time || time - stack->time < timeline->selection.shortest)
 		return;
 	write_begins(timeline, stack);
@@ -188,8 +193,7 @@ static inline void take_entry(struct timeline *timeline, struct stack *stack,
 	if (UNLIKELY(entry->depth < stack->calls.count)) {
 		const struct event *held = &stack->calls.items[entry->depth].entry;
 
-		if (entry->flags & EVENT_REOPENED && held->function == entry->function &&
-		    held->start == entry->start)
+		if (held->function == entry->function && held->start == entry->start)
 			return;
 		abandon_calls(timeline, stack, entry->depth);
 	}
@@ -230,6 +234,7 @@ static inline void take_event(struct timeline *timeline, struct stack *stack,
 		take_entry(timeline, stack, event);
 	} else if (UNLIKELY(event->flags & EVENT_SUSPENDED)) {
 		stack->is_suspended = true;
+		stack->running = event->depth;
 	} else if (LIKELY(event->depth < stack->calls.count)) {
 		if (UNLIKELY(event->depth + 1 < stack->calls.count))
 			abandon_calls(timeline, stack, event->depth + 1);
