@@ -6,22 +6,21 @@ const { withPage } = require("./browser.js");
 
 const [folder, address, picture] = process.argv.slice(2);
 
-withPage(
-  async (page) => {
-    const origin = new URL(address).origin;
-    await page.context().grantPermissions(["local-network-access"], { origin });
-    await page.context().route(`${origin}/**`, (route) => {
-      const file = path.join(folder, "..", new URL(route.request().url()).pathname.replace(/\/$/, "/index.html"));
-      return fs.existsSync(file) ? route.fulfill({ path: file }) : route.abort();
-    });
-    await page.goto(address);
-    await page.waitForSelector(".track-shell h1", { timeout: 120000 });
-    await page.waitForFunction(() => !document.querySelector(".progress.progress-anim"));
-    if (picture) {
-      await page.waitForTimeout(8000);
-      await page.screenshot({ path: picture });
-    }
-    return page.$$eval(".track-shell h1", (titles) => titles.map((title) => title.textContent));
-  },
-  { serviceWorkers: "block" },
-);
+withPage(async (page) => {
+  const origin = new URL(address).origin;
+  await page.context().grantPermissions(["local-network-access"], { origin });
+  await page.addInitScript(() => delete Navigator.prototype.serviceWorker);
+  await page.context().route(/^(?!http:\/\/127\.0\.0\.1:9001\/)/, (route) => route.abort());
+  await page.context().route(`${origin}/**`, (route) => {
+    const file = path.join(folder, "..", new URL(route.request().url()).pathname.replace(/\/$/, "/index.html"));
+    return fs.existsSync(file) ? route.fulfill({ path: file }) : route.abort();
+  });
+  await page.goto(address);
+  await page.waitForSelector(".track-shell h1", { timeout: 120000 });
+  await page.waitForFunction(() => !document.querySelector(".progress.progress-anim"));
+  if (picture) {
+    await page.waitForTimeout(8000);
+    await page.screenshot({ path: picture });
+  }
+  return page.$$eval(".track-shell h1", (titles) => titles.map((title) => title.textContent));
+});
