@@ -94,6 +94,9 @@ static void forget(struct browser *browser, size_t position)
 
 static void push(struct browser *browser, struct pane *pane)
 {
+	/* It must not outlive the pane below it. */
+	if (browser->history_count && browser_pane(browser)->kind == &fields_view)
+		browser_go_back(browser);
 	if (browser->history_count == LONGEST_HISTORY)
 		forget(browser, 0);
 	if (!browser->history_count || browser_pane(browser) != pane)
@@ -220,7 +223,8 @@ static void handle(struct browser *browser, enum key_request request)
 		browser->is_done = true;
 		break;
 	default:
-		browser_say(browser, "That key does nothing here; ? lists the keys");
+		browser_say(browser, pane->has_rows ? "That key does nothing here; ? lists the keys"
+		                                    : "There is no row to act on");
 	}
 }
 
@@ -258,7 +262,8 @@ static void run(struct browser *browser)
 		struct pane *pane = browser_pane(browser);
 
 		browser->busy_since = monotonic_time();
-		loader_tend(&browser->loader, pane->job);
+		loader_tend(&browser->loader,
+		            pane->job && !pane->job->is_finished ? pane->job : &browser->tree);
 		pane_refresh(pane);
 		if (needs_drawing) {
 			draw_frame(browser);

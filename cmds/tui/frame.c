@@ -136,7 +136,7 @@ void draw_frame(struct browser *browser)
 	if (browser->search.is_being_typed)
 		pen_printf(&pen, STYLE_PLAIN, "/%s", buffer_text(&browser->search.text));
 	else if (browser->message.size)
-		pen_put(&pen, STYLE_PROBLEM, buffer_text(&browser->message));
+		pen_put(&pen, STYLE_WARM, buffer_text(&browser->message));
 	else
 		draw_selection(browser, pane, &pen);
 	display_show(pen.y, browser->search.is_being_typed ? pen.x : -1);

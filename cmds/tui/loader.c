@@ -134,7 +134,7 @@ void loader_tend(struct loader *loader, struct job *wanted)
 		take_answer(loader, loader->running, loader->view, loader->answer, loader->status);
 		loader->running = NULL;
 	}
-	if (!loader->running && wanted && !wanted->is_finished)
+	if (!loader->running && wanted->kind && !wanted->is_finished)
 		start(loader, wanted);
 }
 

@@ -42,7 +42,7 @@ void loader_free(struct loader *loader);
 void loader_begin(struct loader *loader, struct job *job, const struct job_kind *kind,
                   uint32_t subject);
 
-/* Takes in an answer that is ready. If no job runs then, `wanted` does, which may be NULL. */
+/* Takes in an answer that is ready. If no job runs then, `wanted` does, if it has been begun. */
 void loader_tend(struct loader *loader, struct job *wanted);
 
 /* Stops it, and frees its answer. It may be begun again. */

@@ -27,9 +27,12 @@ bool outline_add_tree(struct outline *outline, const struct browser *browser,
 			continue;
 		outline->whole += nodes[image].statistics.total;
 		if (!ARRAY_PUSH(&outline->branches,
-		                (struct branch){ nodes, image, .heading = heading }))
+		                (struct branch){ nodes, image, .heading = heading,
+		                                 .key = nodes[image].function << 1 |
+		                                        outline->tree_count }))
 			return false;
 	}
+	outline->tree_count++;
 	return true;
 }
 
@@ -43,6 +46,23 @@ static int by_time(const void *left_branch, const void *right_branch)
 	                       right->nodes[right->node].first_time);
 }
 
+static bool add_children(struct outline *outline, const struct browser *browser, uint32_t index)
+{
+	const struct branch parent = outline->branches.items[index];
+	const struct tree_node *nodes = parent.nodes;
+
+	for (uint32_t node = nodes[parent.node].first_child; node;
+	     node = nodes[node].next_sibling) {
+		uint32_t function = browser_group(browser, browser->view, nodes[node].function);
+
+		if (!ARRAY_PUSH(&outline->branches,
+		                (struct branch){ nodes, node, function, .parent = index,
+		                                 .depth = parent.depth + 1, .key = function }))
+			return false;
+	}
+	return true;
+}
+
 static bool grow(struct outline *outline, const struct browser *browser, bool is_in_call_order)
 {
 	outline->branches.items[0] =
@@ -50,30 +70,20 @@ static bool grow(struct outline *outline, const struct browser *browser, bool is
 		                 .child_count = (uint32_t)outline->branches.count - 1,
 		                 .is_unfolded = true };
 	for (uint32_t index = 1; index < outline->branches.count; index++) {
-		struct branch parent = outline->branches.items[index];
-		const struct tree_node *nodes = parent.nodes;
+		uint32_t first = (uint32_t)outline->branches.count;
 
-		parent.first_child = (uint32_t)outline->branches.count;
-		for (uint32_t node = nodes[parent.node].first_child; node;
-		     node = nodes[node].next_sibling, parent.child_count++)
-			if (!ARRAY_PUSH(&outline->branches,
-			                (struct branch){ nodes, node,
-			                                 browser_group(browser, browser->view,
-			                                               nodes[node].function),
-			                                 .parent = index,
-			                                 .depth = parent.depth + 1 }))
-				return false;
+		if (!add_children(outline, browser, index))
+			return false;
+
+		struct branch *branches = outline->branches.items, *parent = &branches[index];
+		parent->first_child = first;
+		parent->child_count = (uint32_t)outline->branches.count - first;
 		if (!is_in_call_order)
-			qsort(outline->branches.items + parent.first_child, parent.child_count,
-			      sizeof(parent), by_time);
-		for (uint32_t child = parent.first_child; child < outline->branches.count;
-		     child++) {
-			outline->branches.items[child].fork =
-				parent.child_count > 1 ? child : parent.fork;
-			outline->branches.items[child].level =
-				parent.level + (parent.child_count > 1);
+			qsort(branches + first, parent->child_count, sizeof(*branches), by_time);
+		for (uint32_t child = first; child < outline->branches.count; child++) {
+			branches[child].fork = parent->child_count > 1 ? child : parent->fork;
+			branches[child].level = parent->level + (parent->child_count > 1);
 		}
-		outline->branches.items[index] = parent;
 	}
 	return true;
 }
@@ -99,20 +109,13 @@ static void unfold_hot_paths(struct outline *outline)
 		for (uint32_t index = top, child;
 		     (child = slowest_child(branches, index)) && branches[index].depth < deepest;
 		     index = child) {
-			bool is_hot = branch_statistics(&branches[child])->total >=
-			              outline->whole / HOT_FRACTION;
-
-			branches[index].is_unfolded = is_hot || branches[index].depth <= 1;
-			if (!branches[index].is_unfolded)
+			if (branches[index].depth > 1 &&
+			    branch_statistics(&branches[child])->total <
+			            outline->whole / HOT_FRACTION)
 				break;
+			branches[index].is_unfolded = branches[index].is_hot = true;
 		}
 	}
-}
-
-/* What tells a branch from its siblings, in any outline of this pane. */
-static uint64_t key_of(const struct branch *branches, uint32_t index, uint32_t parent)
-{
-	return (uint64_t)parent << 32 | (branches[index].parent ? branches[index].function : index);
 }
 
 /* The old branches' nodes are gone by now. */
@@ -125,14 +128,14 @@ static void carry_over(struct pane *pane, const struct outline *old, struct outl
 	row_id cursor = pane->cursor;
 
 	for (uint32_t index = 1; index < new->branches.count; index++)
-		map_set(&positions, key_of(after, index, after[index].parent), index);
+		map_set(&positions, (uint64_t)after[index].parent << 32 | after[index].key, index);
 	for (uint32_t index = 1; places && index < old->branches.count; index++) {
 		uint32_t parent = before[index].parent;
 
-		if (!parent || (places[parent] && before[parent].is_unfolded))
-			places[index] = (uint32_t)map_get(&positions,
-			                                  key_of(before, index, places[parent]));
-		if (places[index] && before[index].child_count)
+		if (!parent || places[parent])
+			places[index] = (uint32_t)map_get(
+				&positions, (uint64_t)places[parent] << 32 | before[index].key);
+		if (places[index] && before[index].is_unfolded != before[index].is_hot)
 			after[places[index]].is_unfolded = before[index].is_unfolded;
 	}
 	while (places && cursor && !places[cursor])
@@ -150,13 +153,13 @@ bool outline_install(struct pane *pane, struct outline *outline)
 		return false;
 	}
 	unfold_hot_paths(outline);
-	if (pane->has_rows && pane->cursor > 1)
+	if (pane->has_rows)
 		carry_over(pane, old, outline);
-	else
-		pane->cursor = 0;
-	pane->has_rows = pane->cursor != 0;
 	free(old->branches.items);
 	*old = *outline;
+	pane->has_rows = pane->has_rows && pane->cursor;
+	if (pane->has_rows)
+		outline_reveal(pane, pane->cursor);
 	return true;
 }
 

@@ -13,11 +13,13 @@ struct branch {
 	uint32_t parent, first_child, child_count, depth;
 	uint32_t fork;  /* the nearest branch that has siblings, from this one up; or 0 */
 	uint32_t level; /* how many such there are. An only child stays in its parent's column */
-	bool is_unfolded;
+	uint32_t key;   /* tells it from its siblings, in any outline of its pane */
+	bool is_unfolded, is_hot;
 };
 
 struct outline {
 	ARRAY(struct branch) branches;
+	uint32_t tree_count;
 	uint64_t whole; /* the time that is 100% */
 };
 
@@ -43,8 +45,8 @@ bool outline_add_tree(struct outline *outline, const struct browser *browser,
                       const struct call_tree *tree, const char *heading);
 
 /*
- * Adds all that is below those, and gives the outline to the pane. The hot path is unfolded; so is
- * what was unfolded in the one before, and the cursor stays on its call path.
+ * Adds all that is below those, and gives the outline to the pane. The hot path is unfolded, but
+ * what the user changed in the one before stays so, and the cursor stays on its call path.
  */
 bool outline_install(struct pane *pane, struct outline *outline);
 

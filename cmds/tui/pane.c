@@ -139,7 +139,7 @@ void pane_draw(struct pane *pane)
 		pen_put(&pen, STYLE_PROBLEM, job->error.text);
 	else if (job && !job->is_finished)
 		pen_put(&pen, STYLE_PLAIN, "Reading the trace...");
-	else
+	else if (!pane->browser->is_interrupted)
 		pen_put(&pen, STYLE_PLAIN,
 		        pane->kind->when_empty ? pane->kind->when_empty
 		                               : "There are no calls to show.");
