@@ -31,8 +31,9 @@ LIBRARIES = -ldw -lelf -lzstd -lz -llzma -liberty -lm $(OPTIONAL_LIBRARIES)
 
 # The runtime uses no libc and no vector register, so it takes none of the user's flags.
 RUNTIME_FLAGS = $(COMMON_FLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector \
-	-U_FORTIFY_SOURCE -fno-strict-aliasing -fasynchronous-unwind-tables -mgeneral-regs-only \
+	-U_FORTIFY_SOURCE -fno-strict-aliasing -fasynchronous-unwind-tables \
 	-include libmcount/hidden.h
+-include arch/$(ARCH)/flags.mk
 RUNTIME_LINK_FLAGS = -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,noexecstack,--eh-frame-hdr,-e,static_entry
 
 LIBRARY_SOURCES = $(wildcard utils/*/*.c utils/*/*/*.c arch/$(ARCH)/*.c)

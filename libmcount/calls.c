@@ -46,6 +46,7 @@ static __attribute__((noinline)) struct site *resolve_site(uintptr_t address, st
 static bool suits_assembly(const struct plan_function *function)
 {
 	return function->capture_count == function->leading_registers &&
+	       !forgets_result_address(function->result_parts) &&
 	       session.settings.use_cycle_counter && !filters_on_entry();
 }
 
@@ -66,6 +67,8 @@ static void record_entry(struct registers *regs, const struct site *site, uintpt
 		leave_shortcut(site, *slot, stub,
 		               tag | (function->leading_registers ? TAG_VALUES : 0),
 		               function->leading_registers);
+	if (forgets_result_address(function->result_parts))
+		note_result_address(regs, slot, function->flags & FUNCTION_RESULT_IN_MEMORY);
 	if (function->capture_count)
 		emit_entry_with_arguments(regs, function, slot, tag);
 	else

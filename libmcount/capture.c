@@ -159,10 +159,10 @@ void emit_exit_with_result(struct registers *regs, unsigned parts)
 	if (parts & RESULT_STRING)
 		next = capture_string(next, first, limit);
 	if (parts & RESULT_STD_STRING)
-		next = capture_std_string(next, first, limit);
+		next = capture_std_string(next, result_address(regs), limit);
 	if (parts & RESULT_STRING_VIEW)
 		next = capture_counted(next, second, first, limit);
 	if (parts & RESULT_POINTEE)
-		next = capture_pointee(next, first, MAX_POINTEE_SIZE);
+		next = capture_pointee(next, result_address(regs), MAX_POINTEE_SIZE);
 	emit_values(events, (uintptr_t)&regs->hook_return, TAG_EXIT, next);
 }

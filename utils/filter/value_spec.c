@@ -6,7 +6,8 @@
 enum {
 	LARGEST_STRUCT = 4096,
 	WORD = 8,
-	LONG_DOUBLE_BITS = 80
+	LONG_DOUBLE_BITS = 80,
+	QUAD_BITS = 128
 };
 
 static const struct {
@@ -33,12 +34,13 @@ static int parse_width(struct value_type *type, const char *text, struct error *
 	}
 	if (!*text)
 		return 0;
-	if (!parse_count(text, 8, LONG_DOUBLE_BITS, &number) ||
-	    (type->format == VALUE_FLOAT
-	             ? number != 32 && number != 64 && number != LONG_DOUBLE_BITS
-	             : (number & (number - 1)) != 0))
+	if (!parse_count(text, 8, type->format == VALUE_FLOAT ? QUAD_BITS : LONG_DOUBLE_BITS,
+	                 &number) ||
+	    (type->format == VALUE_FLOAT ? number != 32 && number != 64 &&
+	                                           number != LONG_DOUBLE_BITS && number != QUAD_BITS
+	                                 : (number & (number - 1)) != 0))
 		return fail(error, "'%s' is no size in bits: use %s", text,
-		            type->format == VALUE_FLOAT ? "32, 64 or 80" : "8, 16, 32 or 64");
+		            type->format == VALUE_FLOAT ? "32, 64, 80 or 128" : "8, 16, 32 or 64");
 	if (is_integer_format(type->format) || type->format == VALUE_FLOAT)
 		type->size = (uint32_t)number / 8;
 	return 0;

@@ -36,6 +36,7 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 	function->captures = (uint32_t)first;
 	function->capture_count = (uint16_t)(draft->captures.count - first);
 	function->result_parts = (uint8_t)spec->result_parts;
+	function->flags |= spec->result.is_by_reference ? FUNCTION_RESULT_IN_MEMORY : 0;
 	for (size_t i = first; i < draft->captures.count; i++)
 		function->capture_words += (uint16_t)capture_max_words(&draft->captures.items[i]);
 }

@@ -130,18 +130,30 @@ bool find_instrumented(struct module *module)
 	return has_map;
 }
 
+struct own_code {
+	const struct module_file *file;
+	uint64_t start;
+};
+
 static bool row_loads_return_address(void *context, const struct frame_row *row)
 {
-	const struct module_file *file = context;
-	struct bytes bytes = elf_file_bytes_at(file->elf, row->start);
+	const struct own_code *own = context;
+	uint64_t start = MAX(row->start, own->start);
+	struct bytes bytes = elf_file_bytes_at(own->file->elf, start);
 	struct code code = { bytes.next, 0,
-		             (uint32_t)MIN(row->end - row->start, bytes_left(&bytes)) };
+		             (uint32_t)MIN(row->end - MIN(start, row->end), bytes_left(&bytes)) };
 
 	return code.end && loads_return_address(&code, row->base_register, row->offset);
 }
 
-bool reads_own_return_address(const struct module_file *file, const struct symbol *function)
+bool reads_own_return_address(const struct module_file *file, const struct symbol *function,
+                              uint32_t hook_call)
 {
+	/* On some CPUs the compiler reads it for mcount. */
+	struct own_code own = { file, PATCHES_PROFILED_FUNCTIONS
+		                              ? file->elf->lowest_address + hook_call
+		                              : 0 };
+
 	return function->unwind &&
-	       any_frame_row(function->unwind, at_entry, row_loads_return_address, (void *)file);
+	       any_frame_row(function->unwind, at_entry, row_loads_return_address, &own);
 }

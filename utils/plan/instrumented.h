@@ -7,4 +7,5 @@
 bool find_instrumented(struct module *module);
 
 /* Such a function would see a stub's address, so its return address must be left alone. */
-bool reads_own_return_address(const struct module_file *file, const struct symbol *function);
+bool reads_own_return_address(const struct module_file *file, const struct symbol *function,
+                              uint32_t hook_call);

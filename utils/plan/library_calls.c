@@ -76,7 +76,7 @@ void draft_imports(struct draft *draft)
 			continue;
 		draft_describe(draft, function, id);
 		function->helper = module_offset(module->file, imports->items[i].slot);
-		function->flags =
+		function->flags |=
 			home && needs_its_caller(home, address) ? FUNCTION_KEEPS_RETURN : 0;
 	}
 }

@@ -121,7 +121,7 @@ static void draft_own_function(struct draft *draft, size_t index)
 		draft_silencer(draft, index, choice->hook_call);
 	if (choice->hooking != HOOKING_BY_NAME &&
 	    ((function->rule.actions & ACTION_RECOVER) ||
-	     reads_own_return_address(module->file, symbol))) {
+	     reads_own_return_address(module->file, symbol, choice->hook_call))) {
 		function->flags |= FUNCTION_KEEPS_RETURN;
 		function->role = ROLE_NEEDS_CALLER;
 	}

@@ -54,6 +54,7 @@ enum function_flag {
 	FUNCTION_HAS_SLED = 1 << 3,     /* its head is no-ops, and has no copy */
 	FUNCTION_HOLDS_CALL = 1 << 4,   /* the copy of its head has a traced library call */
 	FUNCTION_SUSPENDED = 1 << 5,    /* set in mid-run: its calls are not recorded just now */
+	FUNCTION_RESULT_IN_MEMORY = 1 << 6,
 };
 
 struct plan_function {
