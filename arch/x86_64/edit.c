@@ -215,6 +215,44 @@ static void put_copy(struct edit *edit, const struct instruction *instruction)
 	buffer_put(&edit->annex, bytes, instruction->size);
 }
 
+/*
+ * In the middle of a function the flags and the red zone matter too. The hook is called as if by a
+ * function whose stack arguments are the registers, and whose return address is the stack pointer.
+ */
+static void put_probe_call(struct edit *edit, uint32_t at, uint32_t function)
+{
+	enum {
+		RED_ZONE = 128,
+		FRAME = RED_ZONE + 8 + 17 * 8,
+		STORE = 0x89,
+		STACK_POINTER = 4
+	};
+
+	PUT(edit, "\x48\x8d\x64\x24\x80"); /* lea -128(%rsp), %rsp */
+	note_origin(edit, at, RED_ZONE);
+	PUT(edit, "\x9c"); /* pushf */
+	note_origin(edit, at, RED_ZONE + 8);
+	PUT(edit, "\x48\x8d\xa4\x24\x78\xff\xff\xff"); /* lea -136(%rsp), %rsp */
+	note_origin(edit, at, FRAME);
+	for (uint8_t number = 0; number < 16; number++)
+		if (number != STACK_POINTER)
+			buffer_put(&edit->annex,
+			           (uint8_t[]){ number < 8 ? 0x48 : 0x4c, STORE,
+			                        0x84 | (number & 7) << 3, 0x24, 8 + 8 * number, 0,
+			                        0, 0 },
+			           8);
+	PUT(edit, "\x48\x8d\x84\x24\x10\x01\x00\x00");     /* lea 272(%rsp), %rax */
+	PUT(edit, "\x48\x89\x04\x24\x48\x89\x44\x24\x28"); /* to (%rsp) and 40(%rsp) */
+	PUT(edit, "\x48\x8b\x44\x24\x08");                 /* mov 8(%rsp), %rax */
+	put_hook_call(edit, HOOK_ENTRY, function);
+	PUT(edit, "\x48\x8d\xa4\x24\x88\x00\x00\x00");
+	note_origin(edit, at, RED_ZONE + 8);
+	PUT(edit, "\x9d");
+	note_origin(edit, at, RED_ZONE);
+	PUT(edit, "\x48\x8d\xa4\x24\x80\x00\x00\x00");
+	note_origin(edit, at, 0);
+}
+
 void put_moved(struct edit *edit, const struct instruction *instruction)
 {
 	bool is_indirect =
@@ -222,8 +260,13 @@ void put_moved(struct edit *edit, const struct instruction *instruction)
 	uint32_t library_call = is_indirect && instruction->relative_at
 	                                ? edit->library_call_at(edit->context, instruction->target)
 	                                : 0;
+	uint32_t probe = instruction->flow == FLOW_NOTHING && edit->take_probe_at
+	                         ? edit->take_probe_at(edit->context, instruction->address)
+	                         : 0;
 
 	note_origin(edit, instruction->address, 0);
+	if (probe)
+		put_probe_call(edit, instruction->address, probe - 1);
 	if (is_call(instruction))
 		put_push_of_return_address(edit, instruction);
 	if (library_call)

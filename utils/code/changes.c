@@ -9,7 +9,7 @@ void edit_free(struct edit *edit)
 	free(edit->origins.items);
 }
 
-void note_origin(struct edit *edit, uint32_t offset, uint8_t pushed)
+void note_origin(struct edit *edit, uint32_t offset, uint32_t pushed)
 {
 	edit->failed |= !ARRAY_PUSH(&edit->origins,
 	                            (struct plan_origin){ annex_size(edit), offset, pushed });

@@ -16,6 +16,9 @@ struct edit {
 
 	/* The plan function for a call through this GOT slot, plus 1; 0 if it is not traced. */
 	uint32_t (*library_call_at)(void *context, uint32_t slot);
+
+	/* The same for the SDT probe whose no-op is here, which is hereby hooked. May be NULL. */
+	uint32_t (*take_probe_at)(void *context, uint32_t address);
 	void *context;
 };
 
@@ -27,7 +30,7 @@ static inline uint32_t annex_size(const struct edit *edit)
 }
 
 /* What follows stands for the module's code at `offset`, with so many more bytes on the stack. */
-void note_origin(struct edit *edit, uint32_t offset, uint8_t pushed);
+void note_origin(struct edit *edit, uint32_t offset, uint32_t pushed);
 
 void add_site(struct edit *edit, uint32_t return_offset, uint32_t function);
 void add_patch(struct edit *edit, const uint8_t *original, uint32_t at, const uint8_t *bytes,

@@ -227,7 +227,7 @@ static enum patch_result patch_one(struct job *job, const struct extent *functio
 {
 	size_t index = index_of(job, function);
 	const struct code_range *unwind = job->file->symbols.functions.items[index].unwind;
-	uint64_t pad = unwind ? first_landing_pad(job->file->elf, unwind) : 0;
+	uint64_t pad = unwind ? next_landing_pad(job->file->elf, unwind, 0) : 0;
 	struct patch_request request = { function, (uint32_t)index,
 		                         pad ? module_offset(job->file, pad) : 0, frees_island };
 	const struct edit *edit = &job->draft->edit, before = *edit;

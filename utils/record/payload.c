@@ -8,7 +8,7 @@ enum {
 	WORD = sizeof(uint64_t)
 };
 
-static void read_blob(struct bytes *words, struct value *value)
+void read_blob(struct bytes *words, struct value *value)
 {
 	value->number = bytes_fixed(words, WORD);
 

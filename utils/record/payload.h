@@ -4,12 +4,15 @@
 
 #include "plan/call_spec.h"
 #include "record/image.h"
+#include "trace/values.h"
 
 /* The words may lie in the ring, where the program can change them: each is read once. */
 struct payload {
 	struct bytes words;
 	uint32_t result_parts;
 };
+
+void read_blob(struct bytes *words, struct value *value);
 
 /* These append to `out`, and return false if the words do not fit the spec. */
 bool encode_arguments(struct buffer *out, const struct traced_function *function,

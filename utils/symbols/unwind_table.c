@@ -197,7 +197,8 @@ bool visit_unwind_table(const struct elf_file *file,
 }
 
 /* The table is the one that gcc's and LLVM's personality routines read. */
-uint64_t first_landing_pad(const struct elf_file *file, const struct code_range *range)
+uint64_t next_landing_pad(const struct elf_file *file, const struct code_range *range,
+                          uint64_t from)
 {
 	struct bytes data = elf_file_bytes_at(file, range->landing_pads);
 	uint64_t first = 0;
@@ -217,7 +218,7 @@ uint64_t first_landing_pad(const struct elf_file *file, const struct code_range 
 
 		uint64_t pad = read_number(&call_sites, encoding);
 		bytes_varint(&call_sites);
-		if (pad && (!first || range->start + pad < first))
+		if (pad && range->start + pad >= from && (!first || range->start + pad < first))
 			first = range->start + pad;
 	}
 	return first;

@@ -19,8 +19,9 @@ bool visit_unwind_table(const struct elf_file *file,
                         bool (*visit)(void *context, const struct code_range *range),
                         void *context);
 
-/* The lowest address where an exception can land in it, or 0. */
-uint64_t first_landing_pad(const struct elf_file *file, const struct code_range *range);
+/* The lowest address from `from` on where an exception can land in it, or 0. */
+uint64_t next_landing_pad(const struct elf_file *file, const struct code_range *range,
+                          uint64_t from);
 
 /* Through so much code, the frame's base (the CFA) is one register plus a constant. */
 struct frame_row {
