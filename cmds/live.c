@@ -3,6 +3,7 @@
 
 #include "commands.h"
 #include "reading.h"
+#include "script.h"
 #include "trace/directory.h"
 
 static int show_both(struct printer *printer, struct view *view, const struct options *options,
@@ -46,6 +47,8 @@ int run_live(const struct options *options, struct error *error)
 	struct error ignored;
 	bool has_trace;
 
+	if (options->record.store.host)
+		return run_record(options, error);
 	if (check_replay_fields(options->fields, error) < 0)
 		return -1;
 	snprintf(temporary, sizeof(temporary), "%s/tracery-XXXXXX",
@@ -55,7 +58,7 @@ int run_live(const struct options *options, struct error *error)
 		                  temporary);
 
 	const char *directory = options->keeps_trace ? trace_directory(options) : temporary;
-	int status = record_into(options, directory, &has_trace, error);
+	int status = record_with_script(options, directory, &has_trace, error);
 	if (status >= 0 && has_trace)
 		return show(options, directory, !options->keeps_trace, error) < 0 ? -1 : status;
 	if (!options->keeps_trace)

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "commands.h"
+#include "script.h"
 
 enum {
 	MOST_OPTION_FILES = 64,
@@ -195,6 +196,24 @@ static int parse_option_files(struct options *options, struct error *error)
 	return 0;
 }
 
+static int parse_script_options(struct options *options, struct error *error)
+{
+	const char *path = options->script.path;
+	word_list words = { 0 };
+
+	if (!path || !runs_a_program(options) ||
+	    (options->command == COMMAND_SCRIPT && !options->keeps_trace))
+		return 0;
+
+	int status = read_script_options(path, &words, &options->pool, error);
+	if (status == 0 && words.count &&
+	    parse_words(
+		    &(struct parser){ options, words.items, words.items + words.count, error }) < 0)
+		status = fail(error, "%s: %s", path, error->text);
+	free(words.items);
+	return status;
+}
+
 static const char *join_words(struct pool *pool, int count, char **words)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
@@ -215,7 +234,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	};
 	options->command_line = join_words(&options->pool, argc, argv);
 	if (parse_words(&(struct parser){ options, argv + MIN(argc, 1), argv + argc, error }) < 0 ||
-	    parse_option_files(options, error) < 0)
+	    parse_option_files(options, error) < 0 || parse_script_options(options, error) < 0)
 		return -1;
 	if (!options->command_line || !ARRAY_RESERVE(&options->words, options->words.count + 1))
 		return fail_memory(error);

@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "crash.h"
 #include "reading.h"
+#include "script.h"
 
 #define RUNTIME "libmcount.so"
 
@@ -78,7 +79,8 @@ static int record_with(const struct options *options, struct record_settings set
 	settings.max_string = (uint32_t)options->max_string;
 	settings.clock = clocks[options->clock];
 	settings.realtime_priority = (int)options->realtime_priority;
-	settings.keeps_stdout = options->command == COMMAND_LIVE || options->shows_times;
+	settings.keeps_stdout =
+		options->command == COMMAND_LIVE || options->shows_times || options->script.path;
 	settings.facts = facts;
 	settings.fact_count = COUNT_OF(facts) / 2;
 	settings.tell = tell;
@@ -112,7 +114,7 @@ static void tell_of_patches(const struct record_result *result)
 	tell(buffer_text(&line));
 }
 
-static void tell_of_trace(const struct record_result *result, const char *directory)
+static void tell_of_trace(const struct record_result *result, const char *where, const char *place)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
 
@@ -121,7 +123,7 @@ static void tell_of_trace(const struct record_result *result, const char *direct
 	put_count(&line, result->thread_count, "thread");
 	buffer_put_text(&line, ", ");
 	put_size(&line, result->size);
-	buffer_printf(&line, " in %s", directory);
+	buffer_printf(&line, " %s %s", where, place);
 	tell(buffer_text(&line));
 }
 
@@ -139,7 +141,9 @@ static void print_times(const struct record_result *result)
 static int conclude(const struct options *options, const char *directory,
                     const struct record_result *result)
 {
-	if (result->has_trace)
+	const char *host = options->record.store.host;
+
+	if (result->has_trace && !host)
 		tell_of_crash(directory, result);
 	if (result->selected_count)
 		tell_of_patches(result);
@@ -147,7 +151,7 @@ static int conclude(const struct options *options, const char *directory,
 		print_times(result);
 	if (result->has_trace &&
 	    (options->is_verbose || (options->command == COMMAND_RECORD && isatty(STDERR_FILENO))))
-		tell_of_trace(result, directory);
+		tell_of_trace(result, host ? "sent to" : "in", host ? host : directory);
 	return WIFSIGNALED(result->wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(result->wait_status)
 	                                        : WEXITSTATUS(result->wait_status);
 }
@@ -185,5 +189,5 @@ int run_record(const struct options *options, struct error *error)
 {
 	bool has_trace;
 
-	return record_into(options, trace_directory(options), &has_trace, error);
+	return record_with_script(options, trace_directory(options), &has_trace, error);
 }

@@ -109,6 +109,17 @@ static void serve_program(struct recorder *recorder)
 		stop_recording(recorder);
 }
 
+static void tend_tap(struct recorder *recorder)
+{
+	struct store_tap *tap = recorder->settings->store.tap;
+
+	if (!tap || !recorder->trace || monotonic_time() < tap->due_time)
+		return;
+	FOR_EACH(task, &recorder->tasks)
+		task_writer_flush(&(*task)->nest.sink.writer);
+	tap->catch_up(tap);
+}
+
 /* A remote store has blocks to send even after the recording has stopped. */
 static void tend_trace(struct recorder *recorder)
 {
@@ -231,6 +242,7 @@ static void run(struct recorder *recorder)
 		if (recorder->phase <= PHASE_RECORDING)
 			serve_program(recorder);
 		tend_trace(recorder);
+		tend_tap(recorder);
 		pass_on_signals(recorder);
 		reap_children(recorder);
 		if (recorder->result->has_run) {
