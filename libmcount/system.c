@@ -102,7 +102,7 @@ size_t read_untrusted(void *to, uintptr_t from, size_t size)
 /* A stack overflow with SIGSEGV blocked would kill a program that handles it: so overflow first. */
 static __attribute__((noinline)) void probe_stack(void)
 {
-	volatile char room[BLOCKED_STACK_NEED];
+	volatile char room[BLOCKED_STACK_NEED + syscall_stack_need()];
 
 	room[0] = 0;
 	(void)room[0];

@@ -62,6 +62,12 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
 	return number;
 }
 
+/* How much stack raw_syscall() takes. */
+static inline size_t syscall_stack_need(void)
+{
+	return 0;
+}
+
 /* glibc's thread control block has kept these bytes unused since 2.10. */
 enum {
 	SPARE_TCB_OFFSET = 0x80,

@@ -1,5 +1,7 @@
 #include "edit.h"
 
+#include "scan.h"
+
 enum {
 	CALL = 0xe8,
 	JUMP = 0xe9,
@@ -112,7 +114,8 @@ void patch_jump_to_hook(struct edit *edit, const struct code *code, uint32_t at,
 }
 
 /* A jump becomes a call too, since its return address is how the hook knows the site. */
-void patch_library_call(struct edit *edit, const struct code *code, uint32_t at, uint32_t function)
+static void patch_slot_call(struct edit *edit, const struct code *code, uint32_t at,
+                            uint32_t function)
 {
 	const uint8_t *original = code_at(code, at);
 	enum hook hook = original[1] == MODRM_JUMP_RIP ? HOOK_LIBRARY_JUMP : HOOK_LIBRARY_CALL;
@@ -122,7 +125,9 @@ void patch_library_call(struct edit *edit, const struct code *code, uint32_t at,
 	add_site(edit, at + 6, function);
 }
 
-void patch_library_load(struct edit *edit, const struct code *code, uint32_t at, uint32_t function)
+/* The load gives a thunk's address instead. */
+static void patch_slot_load(struct edit *edit, const struct code *code, uint32_t at,
+                            uint32_t function)
 {
 	const uint8_t *original = code_at(code, at);
 
@@ -131,6 +136,18 @@ void patch_library_load(struct edit *edit, const struct code *code, uint32_t at,
 	                   begin_trampoline(edit));
 	note_origin(edit, ORIGIN_CALLED, 0);
 	put_hook_call(edit, HOOK_LIBRARY_JUMP, function);
+}
+
+/* Compilers move the load out of a loop, and call through the register. */
+void patch_library_call(struct edit *edit, struct disassembler *disassembler,
+                        const struct code *code, const struct code *host,
+                        const struct reference *reference, uint32_t function)
+{
+	if (reference->kind != REFERENCE_SLOT_LOAD)
+		patch_slot_call(edit, code, reference->at, function);
+	else if (host->start != host->end &&
+	         is_loaded_only_to_call(disassembler, host, reference->at))
+		patch_slot_load(edit, code, reference->at, function);
 }
 
 void describe_silencer(struct plan_patch *patch, const uint8_t *call)

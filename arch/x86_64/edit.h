@@ -28,12 +28,13 @@ void patch_sled(struct edit *edit, const struct code *code, uint32_t at, uint32_
 /* The function at `at` becomes the hook. */
 void patch_jump_to_hook(struct edit *edit, const struct code *code, uint32_t at, enum hook hook);
 
-/* A call or jump through a GOT slot becomes a call of a hook, which goes on to the slot's target.
+/*
+ * A reference to a GOT slot passes a hook on its way to the slot's target. `host` is the function
+ * around it, or empty.
  */
-void patch_library_call(struct edit *edit, const struct code *code, uint32_t at, uint32_t function);
-
-/* A load of a GOT slot gives a thunk's address instead. */
-void patch_library_load(struct edit *edit, const struct code *code, uint32_t at, uint32_t function);
+void patch_library_call(struct edit *edit, struct disassembler *disassembler,
+                        const struct code *code, const struct code *host,
+                        const struct reference *reference, uint32_t function);
 
 /* Fills in the bytes of a patch that turns this direct or GOT call into a no-op. */
 void describe_silencer(struct plan_patch *patch, const uint8_t *call);

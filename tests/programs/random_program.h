@@ -104,10 +104,23 @@ __asm__(".pushsection .text\n"
         ".globl x_switch\n"
         ".type x_switch, @function\n"
         "x_switch:\n"
+#ifdef __aarch64__
+        "  sub sp, sp, 96; stp x19, x20, [sp]; stp x21, x22, [sp, 16]; stp x23, x24, [sp, 32]\n"
+        "  stp x25, x26, [sp, 48]; stp x27, x28, [sp, 64]; stp x29, x30, [sp, 80]\n"
+        "  mov x2, sp; str x2, [x0]\n"
+        "  mov sp, x1\n"
+        "  ldp x19, x20, [sp]; ldp x21, x22, [sp, 16]; ldp x23, x24, [sp, 32]\n"
+        "  ldp x25, x26, [sp, 48]; ldp x27, x28, [sp, 64]; ldp x29, x30, [sp, 80]; add sp, sp, 96\n"
+#define SAVED_REGISTERS 11
+#define CALL_FIFTH_REGISTER "blr x23\n"
+#else
         "  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
         "  mov %rsp, (%rdi)\n"
         "  mov %rsi, %rsp\n"
         "  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
+#define SAVED_REGISTERS 6
+#define CALL_FIFTH_REGISTER "pop %rax; call *%rbx\n"
+#endif
         "  ret\n"
         ".size x_switch, . - x_switch\n"
         ".popsection");
@@ -121,13 +134,13 @@ __asm__(".pushsection .text\n"
 
 INLINE void start_by_hand(fiber *self, void (*function)(), void *stack)
 {
-	void **frame = (void **)((char *)stack + STACK_SIZE) - 16;
+	void **frame = (void **)((char *)stack + STACK_SIZE) - 16 - SAVED_REGISTERS % 2;
 
 	self->own = new_account();
 	frame[0] = (void *)function;
 	frame[1] = NULL;
 	frame[-1] = frame;
-	self->sp = frame - 6;
+	self->sp = frame - SAVED_REGISTERS;
 }
 
 #define START_HAND(self, function, stack) start_by_hand(&self, function, stack)
@@ -167,10 +180,7 @@ TRACED void x_jump_out(fiber *self)
 /* As most fiber libraries do: code in assembly calls its first function. */
 extern "C" void x_trampoline();
 __asm__(".pushsection .text\n"
-        "x_trampoline:\n"
-        "  pop %rax\n"
-        "  call *%rbx\n"
-        ".popsection");
+        "x_trampoline:\n" CALL_FIFTH_REGISTER ".popsection");
 
 #define START_CALLED(self, function, stack)                                                        \
 	start_by_hand(&self, x_trampoline, stack);                                                 \

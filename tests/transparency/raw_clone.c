@@ -31,7 +31,11 @@ int main(void)
 	join(clone(child, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL));
 	join(clone(child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL));
 	join(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+#ifdef SYS_fork
 	join(syscall(SYS_fork));
+#else
+	join(fork());
+#endif
 	long pid = syscall(SYS_clone3, &arguments, sizeof arguments);
 	join(pid < 0 ? fork() : pid);
 }

@@ -239,6 +239,15 @@ static void place_described_struct(struct placed_value *value, const struct valu
 	}
 }
 
+/* A std::string may be returned by value or by reference. On some CPUs that makes a difference. */
+static bool returns_reference(const struct request *request)
+{
+	struct prototype found;
+
+	return !RESULT_ADDRESS_IS_ARGUMENT && find_prototype(request, &found) &&
+	       found.result.type && !found.result.is_by_reference;
+}
+
 static void add_named_values(const struct request *request, struct prototype *values)
 {
 	const struct verdict *verdict = request->verdict;
@@ -256,6 +265,8 @@ static void add_named_values(const struct request *request, struct prototype *va
 			place_result_by_format(&value);
 		else
 			place_named_argument(&value, spec, &extended_floats);
+		if (spec->slot == SLOT_RESULT && spec->type.format == VALUE_STD_STRING)
+			value.is_by_reference = !returns_reference(request);
 		if (spec->type.format == VALUE_STRUCT && passing.size && !passing.is_unknown)
 			place_described_struct(&value, spec, &passing);
 		if (spec->slot == SLOT_RESULT)

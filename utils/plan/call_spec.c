@@ -27,8 +27,7 @@ void place_result_by_format(struct placed_value *result)
 	struct passing passing = passing_of_format(result->type);
 
 	result->place_count = (uint8_t)place_result(&passing, result->places);
-	result->is_by_reference =
-		result->type->format == VALUE_STD_STRING || (passing.size && !result->place_count);
+	result->is_by_reference = passing.size && !result->place_count;
 }
 
 void settle_capture(struct placed_value *argument)
@@ -124,7 +123,7 @@ unsigned leading_registers_of(const struct call_spec *spec)
 			return 0;
 		count = MAX(count, argument->places[0].index + 1U);
 	}
-	return count;
+	return count <= MOST_PLAIN_INTEGERS ? count : 0;
 }
 
 struct plain_integers plain_integers_of(const struct placed_value *values, size_t count,

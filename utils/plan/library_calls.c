@@ -100,16 +100,10 @@ void draft_library_calls(struct draft *draft, const struct code *code)
 		if (host && draft->local_count &&
 		    reference.at < draft->functions.items[host - functions->items].head_end)
 			continue;
-		if (reference.kind != REFERENCE_SLOT_LOAD) {
-			patch_library_call(&draft->edit, code, reference.at, function - 1);
-		} else if (host) {
-			/* Compilers move the load out of a loop, and call through the register. */
-			struct code host_code = function_code(file, code, host);
 
-			if (is_loaded_only_to_call(draft->planner->disassembler, &host_code,
-			                           reference.at))
-				patch_library_load(&draft->edit, code, reference.at, function - 1);
-		}
+		struct code host_code = host ? function_code(file, code, host) : (struct code){ 0 };
+		patch_library_call(&draft->edit, draft->planner->disassembler, code, &host_code,
+		                   &reference, function - 1);
 		draft_assign_patches(draft, first_patch, function - 1);
 	}
 }

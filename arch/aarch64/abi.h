@@ -1,0 +1,19 @@
+/* Facts of Arm's ELF ABI and its procedure call standard, AAPCS64. abi.c follows "Parameter
+ * passing". */
+#pragma once
+
+#include <elf.h>
+
+#include "code/convention.h"
+
+enum {
+	NATIVE_MACHINE = EM_AARCH64,
+	JUMP_SLOT_RELOCATION = R_AARCH64_JUMP_SLOT,
+	GLOBAL_DATA_RELOCATION = R_AARCH64_GLOB_DAT,
+	MAX_PLACES = 8,
+	LARGEST_IN_REGISTERS = 64,
+};
+
+#define LONG_DOUBLE_IS_EXTENDED false
+#define RESULT_ADDRESS_IS_ARGUMENT false /* it has x8 to itself */
+#define ARGUMENT_REGISTER_NAMES "x0 to x7, w0 to w7, and v, q, d or s with 0 to 7"

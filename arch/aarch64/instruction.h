@@ -1,0 +1,103 @@
+/* As much of an instruction as is needed to move it. Addresses are offsets in the module. */
+#pragma once
+
+#include "code/code.h"
+
+enum {
+	INSTRUCTION_SIZE = 4,
+	LONGEST_INSTRUCTION = INSTRUCTION_SIZE,
+	PAGE_BITS = 12, /* for adrp, whatever the size of a real page */
+	LINK_REGISTER = 30,
+};
+
+#define NO_OPERATION 0xd503201fU
+#define SYSTEM_CALL 0xd4000001U
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_ADDRESS,      /* adr */
+	FLOW_PAGE_ADDRESS, /* adrp */
+	FLOW_LITERAL,      /* a load from a distance */
+	FLOW_CALL,
+	FLOW_JUMP,
+	FLOW_BRANCH, /* conditional */
+	FLOW_INDIRECT_CALL,
+	FLOW_INDIRECT_JUMP,
+	FLOW_STOP, /* a return or a trap */
+};
+
+struct instruction {
+	uint32_t word;
+	uint32_t address;
+	int64_t target; /* of whatever is relative to the program counter */
+	enum flow flow;
+};
+
+/* Instructions are regular enough to do without a library, so this has no state and always works.
+ */
+extern const char disassembler_library[];
+struct disassembler *disassembler_create(void);
+bool disassembler_works(struct disassembler *disassembler);
+void disassembler_free(struct disassembler *disassembler);
+
+/* False if there is no whole instruction at the address. */
+bool decode(const struct code *code, uint32_t address, struct instruction *instruction);
+
+/* General registers, one bit each. Bit 31 is the stack pointer or zero. */
+struct register_sets {
+	uint32_t read, written;
+};
+
+/* What the instruction itself does, leaving aside any function that it calls. */
+struct register_sets registers_of(uint32_t word);
+
+static inline uint32_t word_at(const struct code *code, uint32_t address)
+{
+	return (uint32_t)load_int32(code_at(code, address));
+}
+
+static inline uint32_t field_of(uint32_t word, unsigned lowest, unsigned width)
+{
+	return word >> lowest & ((1U << width) - 1);
+}
+
+static inline unsigned first_register(uint32_t word)
+{
+	return field_of(word, 0, 5);
+}
+
+static inline unsigned base_register(uint32_t word)
+{
+	return field_of(word, 5, 5);
+}
+
+/* tbz or tbnz, whose distance has 14 bits where other branches have 19. */
+static inline bool tests_bit(uint32_t word)
+{
+	return (word & 0x7e000000) == 0x36000000;
+}
+
+/* br or blr, and not one of the forms that authenticate. */
+static inline bool is_plain_indirect(uint32_t word)
+{
+	return (word & 0xffdffc1f) == 0xd61f0000;
+}
+
+static inline uint32_t end_of(const struct instruction *instruction)
+{
+	return instruction->address + INSTRUCTION_SIZE;
+}
+
+static inline bool is_call(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
+}
+
+/* Past a bti, which must stay where indirect calls land. */
+static inline uint32_t skip_landing_mark(const struct code *code, uint32_t address)
+{
+	return code->end - address >= INSTRUCTION_SIZE &&
+	                       (word_at(code, address) & 0xffffff3f) == 0xd503241f
+	               ? address + INSTRUCTION_SIZE
+	               : address;
+}

@@ -1,0 +1,140 @@
+#include "scan.h"
+
+#include <sys/syscall.h>
+
+enum {
+	WORD = 8,
+	FARTHEST_LOAD = 256 * INSTRUCTION_SIZE /* compilers move it out of a loop */
+};
+
+static uint32_t aligned(uint32_t at)
+{
+	return at + -at % INSTRUCTION_SIZE;
+}
+
+static bool find_last_writer(const struct code *code, uint32_t before, unsigned number,
+                             struct instruction *writer)
+{
+	for (uint32_t at = before - INSTRUCTION_SIZE;
+	     before - at <= FARTHEST_LOAD && decode(code, at, writer); at -= INSTRUCTION_SIZE)
+		if (registers_of(writer->word).written >> number & 1)
+			return true;
+	return false;
+}
+
+/* If this is an ldr from a page that an adrp has found, the address that it reads. Otherwise 0. */
+static uint32_t slot_read_by(const struct code *code, const struct instruction *load)
+{
+	struct instruction page;
+
+	if ((load->word & 0xffc00000) != 0xf9400000 ||
+	    base_register(load->word) == DWARF_STACK_POINTER ||
+	    !find_last_writer(code, load->address, base_register(load->word), &page) ||
+	    page.flow != FLOW_PAGE_ADDRESS)
+		return 0;
+	return (uint32_t)page.target + WORD * field_of(load->word, 10, 12);
+}
+
+static uint32_t slot_behind(const struct code *code, const struct instruction *branch)
+{
+	unsigned number = base_register(branch->word);
+	struct instruction load;
+
+	return is_plain_indirect(branch->word) && number != LINK_REGISTER &&
+	                       find_last_writer(code, branch->address, number, &load)
+	               ? slot_read_by(code, &load)
+	               : 0;
+}
+
+bool next_reference(const struct code *code, unsigned kinds, struct reference *reference)
+{
+	static const uint8_t kind_of[FLOW_STOP + 1] = {
+		[FLOW_CALL] = REFERENCE_CALL,
+		[FLOW_JUMP] = REFERENCE_JUMP,
+		[FLOW_BRANCH] = REFERENCE_BRANCH,
+		[FLOW_INDIRECT_CALL] = REFERENCE_SLOT_CALL,
+		[FLOW_INDIRECT_JUMP] = REFERENCE_SLOT_JUMP,
+	};
+	struct instruction instruction;
+
+	for (uint32_t at = aligned(reference->at + 1); decode(code, at, &instruction);
+	     at = end_of(&instruction)) {
+		unsigned kind = kind_of[instruction.flow] & kinds;
+		bool is_indirect = kind & (REFERENCE_SLOT_CALL | REFERENCE_SLOT_JUMP);
+		uint32_t target = is_indirect ? slot_behind(code, &instruction)
+		                              : (uint32_t)instruction.target;
+
+		if (kind && target) {
+			*reference = (struct reference){ at, end_of(&instruction), target, kind };
+			return true;
+		}
+	}
+	return false;
+}
+
+uint32_t linkage_entry_slot(const struct code *code, uint32_t address)
+{
+	struct instruction page, load;
+
+	return decode(code, address, &page) &&
+	                       decode(code, skip_landing_mark(code, address), &page) &&
+	                       page.flow == FLOW_PAGE_ADDRESS && first_register(page.word) == 16 &&
+	                       decode(code, end_of(&page), &load)
+	               ? slot_read_by(code, &load)
+	               : 0;
+}
+
+/* The return address may be saved anywhere in the frame. What counts is the word below the CFA. */
+void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
+                               struct plan_function *function)
+{
+	if (offset < 2 * WORD)
+		return;
+	if (dwarf_register == DWARF_STACK_POINTER) {
+		function->slot = SLOT_PUSHED;
+		function->slot_offset = offset - WORD;
+	} else if (dwarf_register == DWARF_FRAME_POINTER) {
+		function->slot = SLOT_AT_FRAME_POINTER;
+		function->slot_offset = offset - 2 * WORD;
+	}
+}
+
+/* Compilers strip it of a signature first, with xpaclri or xpaci, whether or not it can have one.
+ */
+bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint32_t offset)
+{
+	struct instruction instruction;
+
+	(void)dwarf_register;
+	(void)offset;
+	for (uint32_t at = code->start; decode(code, at, &instruction); at = end_of(&instruction))
+		if (instruction.word == 0xd50320ff || (instruction.word & ~31U) == 0xdac143e0)
+			return true;
+	return false;
+}
+
+uint32_t find_system_call(const struct code *code, uint32_t at, uint32_t end)
+{
+	for (; at + INSTRUCTION_SIZE <= MIN(end, code->end); at += INSTRUCTION_SIZE)
+		if (word_at(code, at) == SYSTEM_CALL)
+			return at;
+	return 0;
+}
+
+bool next_spawn_number(const struct code *code, uint32_t *at)
+{
+	for (uint32_t next = aligned(*at); next + INSTRUCTION_SIZE <= code->end;
+	     next += INSTRUCTION_SIZE) {
+		uint32_t word = word_at(code, next), number = field_of(word, 5, 16);
+		bool sets_x8 = (word & 0x7fe0001f) == 0x52800008;
+
+		if (sets_x8 &&
+		    (number == SYS_clone || number == SYS_execve || number == SYS_execveat ||
+		     number == SYS_clone3) &&
+		    find_system_call(code, next, next + FARTHEST_SYSCALL)) {
+			*at = next;
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,14 @@
+"""Calls nest rightly, and filters end where their calls do, though no return address stays in its slot."""
+
+import test_filter_property
+import test_random_programs
+import test_shapes
+
+scene = test_shapes.scene
+test_unwound_calls = test_shapes.test_unwound_calls_end_when_they_are_left
+test_shared_stack = test_shapes.test_fibers_that_share_one_stack_are_told_apart
+test_crash = test_shapes.test_a_crash_shows_its_stack
+test_thread_exit = test_shapes.test_a_thread_that_exits_unwinds_its_calls
+test_fork_and_exec = test_shapes.test_a_child_is_followed_across_fork_and_exec
+test_random_programs = test_random_programs.test_shape
+test_filters = test_filter_property.test_filtering_early_and_late_agree

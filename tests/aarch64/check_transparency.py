@@ -1,0 +1,39 @@
+"""The cases of tests/transparency, each with two kinds of hook, with and without signed return addresses.
+
+TRACERY_TEST_ALL=1 runs every cell.
+"""
+
+import itertools
+import os
+import zlib
+
+import pytest
+
+from machines import HAS_KERNEL, PROTECTED, needs_kernel
+from test_transparency import BUILDS, SOURCES, check, directive
+
+MODES = ["pg", "dynamic", "cyg", "patchable"]
+CELLS_PER_CASE = 2
+
+# Untraced, too, these fail under qemu-user.
+NEED_KERNEL = {
+}
+
+
+def cells_of(source):
+    skipped = directive(source, "skip")
+    modes = [mode for mode in MODES if mode not in skipped]
+    builds = [build for build in BUILDS if build[0] not in skipped]
+    if os.environ.get("TRACERY_TEST_ALL"):
+        return [(mode, *build, signs) for mode, build, signs in itertools.product(modes, builds, [False, True])]
+    turn = zlib.crc32(source.name.encode()) + 2 * HAS_KERNEL
+    return [(modes[(turn + i) % len(modes)], *builds[(turn // 4 + i) % len(builds)], bool((turn // 16 + i) % 2))
+            for i in range(CELLS_PER_CASE)]
+
+
+@pytest.mark.parametrize("name, mode, cc, level, signs",
+                         [(source.name, *cell) for source in SOURCES for cell in cells_of(source)])
+def test_case(build, tr, name, mode, cc, level, signs):
+    if name in NEED_KERNEL and not HAS_KERNEL:
+        pytest.skip(NEED_KERNEL[name])
+    check(build, tr, name, mode, cc, level, flags=[PROTECTED] * signs, options=["-e"] * (name == "return_address.c"))
