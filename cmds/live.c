@@ -9,6 +9,8 @@
 static int show_both(struct printer *printer, struct view *view, const struct options *options,
                      struct error *error)
 {
+	if (options->wants_locks)
+		return options->answer(printer, view, options, error);
 	if (options->reports_too) {
 		print_text(printer, "#\n# tracery report\n#\n");
 		if (show_report(printer, view, options, error) < 0)

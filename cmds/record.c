@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "crash.h"
 #include "reading.h"
+#include "record/locks.h"
 #include "script.h"
 
 #define RUNTIME "libmcount.so"
@@ -65,6 +66,8 @@ static int record_with(const struct options *options, struct record_settings set
 	static const char *const match_styles[] = { "regex", "glob", "simple" };
 	AUTO_BUFFER struct buffer arguments = { 0 };
 	AUTO_BUFFER struct buffer results = { 0 };
+	const char *locks =
+		options->wants_locks ? add_lock_triggers(settings.plan.filter, error) : "";
 	const char *const facts[] = {
 		"program version", version_line(),
 		"cmdline",         options->command_line,
@@ -72,8 +75,13 @@ static int record_with(const struct options *options, struct record_settings set
 		"return values",   joined_patterns(options, 'R', &results),
 		"auto-args",       options->wants_all_values ? "true" : "",
 		"pattern",         match_styles[options->match_style],
+		LOCKS_FACT,        locks,
 	};
 
+	if (!locks)
+		return -1;
+	if (*locks && settings.plan.leaves_returns_alone)
+		return fail(error, "--locks needs the returns that -e does not see; choose one");
 	settings.argv = options->words.items;
 	settings.ring_size = power_of_two_from(options->ring_size);
 	settings.max_string = (uint32_t)options->max_string;

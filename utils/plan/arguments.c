@@ -163,6 +163,8 @@ static struct value_type *complete_type(const struct request *request,
 	struct debug_info *info;
 	Dwarf_Die entry;
 
+	if (type.format == VALUE_SYMBOL && *type.name)
+		return keep_type(request->types, type);
 	if (type.format != VALUE_ENUM && type.format != VALUE_STRUCT)
 		return plain_type(request->types, type.format, type.size);
 	if (*type.name && find_named_type(request, given, &info, &entry)) {

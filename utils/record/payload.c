@@ -2,6 +2,7 @@
 
 #include "cpu.h"
 #include "plan/call_site.h"
+#include "record/locks.h"
 #include "trace/values.h"
 
 enum {
@@ -48,6 +49,8 @@ static void put_words(struct buffer *out, const struct value_type *type, struct 
 	} else if (type->format == VALUE_SYMBOL) {
 		const char *name = image_symbol_at(image, value.number);
 
+		if (!name && type->name && equals(type->name, MUTEX_TYPE))
+			name = member_name_at(image, value.number);
 		value.bytes = bytes_of(name, name ? strnlen(name, MAX_STRING_LIMIT / 8) : 0);
 	} else {
 		trim(&value, type->size);
