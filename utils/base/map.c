@@ -18,20 +18,25 @@ static void place(struct map *map, uint64_t key, uint64_t value)
 	map->slots[at] = (struct map_slot){ key, value };
 }
 
+bool map_reserve(struct map *map, size_t capacity)
+{
+	struct map grown = { .slots = calloc(capacity, sizeof(*grown.slots)),
+		             .capacity = capacity };
+
+	if (!grown.slots)
+		return false;
+	for (size_t at = 0; at < map->capacity; at++)
+		if (map->slots[at].value)
+			place(&grown, map->slots[at].key, map->slots[at].value);
+	free(map->slots);
+	*map = grown;
+	return true;
+}
+
 bool map_set(struct map *map, uint64_t key, uint64_t value)
 {
-	if (map->count * 2 >= map->capacity) {
-		struct map grown = { .capacity = MAX(map->capacity * 2, 16) };
-
-		grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
-		if (!grown.slots)
-			return false;
-		for (size_t at = 0; at < map->capacity; at++)
-			if (map->slots[at].value)
-				place(&grown, map->slots[at].key, map->slots[at].value);
-		free(map->slots);
-		*map = grown;
-	}
+	if (map->count * 2 >= map->capacity && !map_reserve(map, MAX(map->capacity * 2, 16)))
+		return false;
 	place(map, key, value);
 	return true;
 }

@@ -29,8 +29,9 @@ static inline uint64_t map_get(const struct map *map, uint64_t key)
 			return map->slots[at].value;
 }
 
-/* False when memory runs out. */
+/* These return false when memory runs out. A capacity is a power of two, above the present one. */
 bool map_set(struct map *map, uint64_t key, uint64_t value);
+bool map_reserve(struct map *map, size_t capacity);
 
 /* The keys are borrowed, and must outlive the table. */
 struct string_map {

@@ -53,7 +53,7 @@ void progress_advance(struct progress *progress, uint64_t amount)
 	if (!progress)
 		return;
 
-	uint64_t done = progress->done += amount, total = progress->total;
+	uint64_t done = atomic_fetch_add(&progress->done, amount) + amount, total = progress->total;
 	if (progress == &terminal.progress && done < total)
 		draw(done, total);
 	else if (progress == &terminal.progress)

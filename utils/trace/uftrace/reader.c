@@ -16,6 +16,8 @@ enum {
 	DEPTH_RANGE = 1 << 10,
 	WINDOW_SIZE = 64 << 10,
 	LOOK_AHEAD = 2 * RECORD_SIZE + LARGEST_PAYLOAD,
+	SPARSE_MAP_SIZE = 1 << 13, /* so that the first slot tried is nearly always the one */
+	WORTH_A_SPARSE_MAP = 1 << 20,
 	CALL_SITE_EVENT = 100013,
 };
 
@@ -267,6 +269,8 @@ static const struct callee *callee_of(struct uftrace_reader *reader, uint64_t ke
 
 	if (reader->place.time >= reader->next_dlopen) {
 		map_free(&reader->callees);
+		if (reader->end_offset - reader->place.offset > WORTH_A_SPARSE_MAP)
+			map_reserve(&reader->callees, SPARSE_MAP_SIZE);
 		reader->next_dlopen = first_dlopen_after(session, reader->place.time);
 	}
 
@@ -441,70 +445,70 @@ static void step(struct uftrace_reader *reader, event_list *events)
 
 /*
  * Takes steps for as long as they are plain entries and exits, and returns how many. This is the
- * hot loop: it stores fields one by one, since a whole struct would be built on the stack and
- * copied.
+ * hot loop. It has no branch on the kind, since entries and exits come in no order that a CPU can
+ * predict; an exit so overwrites the frame that it ends.
  */
-static size_t take_plain_steps(struct uftrace_reader *reader, struct event *restrict event,
-                               size_t count)
+static inline __attribute__((always_inline)) size_t take_plain_steps(struct uftrace_reader *reader,
+                                                                     struct event *restrict event,
+                                                                     size_t count,
+                                                                     bool makes_events)
 {
 	struct bookmark *place = &reader->place;
-	const struct bytes bytes = look_ahead(reader);
+	const size_t first_depth = place->frames.count;
 	const uint64_t limit = MIN(MIN(next_kernel_event(reader), reader->next_dlopen),
 	                           MIN(reader->segment->until, reader->data->latest));
-	const struct map callees = reader->callees;
-	const size_t capacity = place->frames.capacity;
-	const uint32_t task = reader->task;
-	struct frame *restrict frames = place->frames.items;
-	size_t depth = place->frames.count, done = 0;
-	uint64_t time = place->time;
 
-	if (!depth)
+	if (!first_depth || limit <= place->time)
 		return 0;
 
 	/* Where no depth is skipped, a record's follows from its kind. */
-	const uint32_t shift = frames[depth - 1].depth - (uint32_t)(depth - 1);
-	const size_t floor = depth > 1 && frames[0].depth != shift ? depth : 1;
-	const size_t first_depth = depth;
+	struct frame *restrict frames = place->frames.items;
+	const uint32_t shift = frames[first_depth - 1].depth - (uint32_t)(first_depth - 1);
+	const size_t floor = frames[0].depth == shift ? 1 : first_depth;
+	const size_t room = place->frames.capacity - floor;
+	const struct bytes bytes = look_ahead(reader);
+	const struct map callees = reader->callees;
+	const uint32_t task = reader->task;
+	size_t depth = first_depth, done = 0;
+	uint64_t time = place->time;
 
-	for (count = MIN(count, bytes_left(&bytes) / RECORD_SIZE); done < count; done++, event++) {
-		struct record record;
+	for (count = MIN(count, bytes_left(&bytes) / RECORD_SIZE); done < count; done++) {
+		uint64_t words[2];
 
-		memcpy(&record, bytes.next + done * RECORD_SIZE, RECORD_SIZE);
-		if (UNLIKELY(record.time < time || record.time >= limit ||
-		             record.magic != RECORD_MAGIC || record.has_payload ||
-		             record.type > RECORD_EXIT ||
-		             record.depth != (depth + shift - record.type) % DEPTH_RANGE))
+		memcpy(words, bytes.next + done * RECORD_SIZE, RECORD_SIZE);
+
+		uint64_t now = words[0], address = words[1] >> 16, is_exit = words[1] & 1;
+		size_t position = depth - is_exit;
+		uint16_t expected =
+			(uint16_t)((position + shift) << 6 | RECORD_MAGIC << 3 | is_exit);
+		const struct callee *callee =
+			(const struct callee *)(uintptr_t)map_get(&callees, address);
+
+		if (UNLIKELY(now < time || now >= limit || (uint16_t)words[1] != expected ||
+		             position - floor >= room || !callee))
 			break;
-		if (record.type == RECORD_EXIT) {
-			const struct frame *frame = &frames[depth - 1];
-			uint64_t total = record.time - frame->start;
 
-			if (UNLIKELY(depth == floor || frame->address != record.address))
-				break;
-			frames[--depth - 1].children += total;
-			event->kind = EVENT_EXIT;
-			event->start = frame->start;
+		struct frame *frame = &frames[position];
+		if (UNLIKELY((frame->address ^ address) & -is_exit))
+			break;
+
+		uint64_t total = (now - frame->start) & -is_exit;
+		frame[-1].children += total;
+		time = now;
+		if (makes_events) {
+			event->time = now;
+			event->start = now - total;
 			event->total = total;
 			event->self = total - MIN(frame->children, total);
-			event->function = frame->callee->function;
-			event->depth = (uint32_t)depth;
-		} else {
-			const struct callee *callee =
-				(const struct callee *)(uintptr_t)map_get(&callees, record.address);
-
-			if (UNLIKELY(!callee || depth == capacity))
-				break;
-			frames[depth] = (struct frame){ record.address, record.time, 0, callee,
-				                        (uint32_t)depth + shift };
-			event->kind = EVENT_ENTRY;
-			event->start = record.time;
+			event->values = NULL;
+			event->values_size = event->stack = event->flags = 0;
 			event->function = callee->function;
-			event->depth = (uint32_t)depth++;
+			event->depth = (uint32_t)position;
+			event->task = task;
+			event++->kind = (uint8_t)is_exit;
 		}
-		event->time = time = record.time;
-		event->values = NULL;
-		event->values_size = event->stack = event->flags = 0;
-		event->task = task;
+		*frame = (struct frame){ address, now, 0, callee, (uint32_t)position + shift };
+		depth = position + 1 - is_exit;
 	}
 	reader->call_count += (done + depth - first_depth) / 2;
 	place->offset += done * RECORD_SIZE;
@@ -534,10 +538,14 @@ bool uftrace_read(struct uftrace_reader *reader, event_list *events, struct prog
 		add_frame_event(reader, events, EVENT_ENTRY, depth, EVENT_REOPENED | EVENT_SEAM);
 	reader->must_reopen = false;
 	while (events->count < BATCH && !reader->has_finished && !reader->failed) {
-		size_t wanted = MIN(BATCH - events->count, reader->steps_left);
-		size_t done = take_plain_steps(reader, events->items + events->count, wanted);
+		size_t wanted = MIN(reader->is_surveying ? SIZE_MAX : BATCH - events->count,
+		                    reader->steps_left);
+		size_t done = reader->is_surveying
+		                      ? take_plain_steps(reader, NULL, wanted, false)
+		                      : take_plain_steps(reader, events->items + events->count,
+		                                         wanted, true);
 
-		events->count += done;
+		events->count += reader->is_surveying ? 0 : done;
 		if (done < wanted) {
 			step(reader, events);
 			done++;
@@ -547,6 +555,8 @@ bool uftrace_read(struct uftrace_reader *reader, event_list *events, struct prog
 			close_frames_from(reader, events, 0, EVENT_SUSPENDED | EVENT_SEAM);
 			reader->has_finished = true;
 		}
+		if (reader->is_surveying && done > 1)
+			break; /* so that it can look at how far it has come */
 	}
 	if (reader->failed || reader->values.failed)
 		return false;
