@@ -8,7 +8,7 @@
 
 static const struct r_debug *loader_state;
 static const char *program_path;
-static struct module modules[MAX_MODULES];
+static struct module modules[MAX_LOADED_MODULES];
 static uint32_t modules_used;
 static bool may_be_running; /* the code of the new modules */
 
@@ -81,7 +81,7 @@ static void announce(struct conversation *talk, uintptr_t bias, uintptr_t dynami
 
 	while (index < modules_used && modules[index].is_loaded)
 		index++;
-	if (index == MAX_MODULES)
+	if (index == MAX_LOADED_MODULES)
 		return;
 	modules[index] = (struct module){
 		.bias = bias, .dynamic = dynamic, .is_loaded = true, .is_new = true

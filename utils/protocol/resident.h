@@ -10,7 +10,7 @@
 #define ATTACH_SYMBOL "tracery_attach"
 
 enum {
-	MAX_MODULES = 16384
+	MAX_LOADED_MODULES = 16384
 };
 
 /* All zero until the runtime has finished with the module. */
@@ -31,7 +31,7 @@ struct resident_header {
 
 struct resident {
 	struct resident_header header;
-	struct resident_module modules[MAX_MODULES];
+	struct resident_module modules[MAX_LOADED_MODULES];
 };
 
 static inline uint64_t add_to_digest(uint64_t digest, uintptr_t dynamic_section)
