@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from made_up import Run
+
 
 @pytest.fixture
 def graph(build, tr):
@@ -38,3 +40,48 @@ def test_a_function_that_was_not_called(tr, graph):
 def test_tasks(build, tr):
     tr.record("--no-event", build("maze.cpp", "-O2", "-pg", "-pthread"), 1, 3, "together")
     assert re.findall(r"\] : (.*)", tr("graph", "--task").stdout) == ["prog", " +-prog", " +-prog"]
+
+
+@pytest.fixture
+def allocating(tr):
+    run = Run()
+    with run.inside("main"):
+        run.call("malloc", 10)
+        for caller, times in {"parse": [100, 100], "print": [700], "tidy": [20], "exit": [30]}.items():
+            with run.inside(caller), run.inside("grow"):
+                run.work(35)
+                run.call("malloc", *times)
+    run.save(tr.cwd / "tr.data")
+    return lambda *options: [re.sub(r"\s+", " ", row).strip() for row in tr("graph", *options).stdout.splitlines()
+                             if "(" in row and not row.startswith("#") or "more under" in row]
+
+
+def test_callers_come_slowest_first(allocating):
+    assert allocating("--callers", "malloc") == [
+        "0.960 us : (6) malloc", "0.950 us : +-(5) grow", "0.700 us : | +-(1) print", "0.700 us : | | (1) main",
+        "0.200 us : | +-(2) parse", "0.200 us : | | (2) main", "0.030 us : | +-(1) exit",
+        "0.030 us : | | (1) main", "0.020 us : | +-(1) tidy", "0.020 us : | (1) main", "0.010 us : +-(1) main"]
+    assert allocating("--callers", "malloc", "-F", "parse", "-f", "none") == ["(2) malloc", "(2) grow", "(2) parse"]
+
+
+def test_the_callers_of_all_go_by_self_time(allocating):
+    assert allocating("--callers", "--min-pct", 70) == [
+        "1.100 us : (1) prog", "0.960 us : +-(6) malloc", "0.950 us : | +-(5) grow",
+        "0.950 us : | | (5) [4 more under 70%]", "0.010 us : | +-(1) [1 more under 70%]",
+        "0.140 us : +-(9) [6 more under 70%]"]
+
+
+def test_small_branches_are_folded_and_no_time_is_lost(allocating):
+    assert allocating("--min-pct", "10%", "-D", 2) == [
+        "1.100 us : (1) prog", "1.100 us : (1) main", "0.235 us : +-(1) parse", "0.735 us : +-(1) print",
+        "0.130 us : +-(3) [3 more under 10%]"]
+    assert "[3 more under 10%]" in allocating("malloc", "--min-pct", 10)
+
+
+def test_the_callers_of_a_recursive_function_count_it_once(tr):
+    run = Run()
+    with run.inside("main"), run.inside("walk"), run.inside("visit"):
+        run.call("walk", 500)
+    run.save(tr.cwd / "tr.data")
+    assert re.findall(r"(\S+) us : (.*)", tr("graph", "--callers", "walk").stdout) == [("0.500", "(1) walk"),
+                                                                                       ("0.500", "(1) main")]

@@ -107,7 +107,7 @@ def test_diff_as_text(tr, kitchen):
 
 
 @pytest.mark.parametrize("options, message", [
-    ("-f cpu-count", "does not record which CPU"),
+    ("-f cpu-count", "has no context switches"),
     ("-f speed", "'speed' is unknown here; choose from: total"),
     ("-s speed", "-s: 'speed' is unknown"), ("--avg-total --avg-self", "choose one"),
     ("--diff tr.data --task", "cannot be combined"), ("--diff absent", "absent"),

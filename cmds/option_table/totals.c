@@ -27,7 +27,7 @@ PARSER(diff_policy)
 			policy->shows_noise = is_on;
 		else
 			return fail(error,
-			            "choose from abs, percent, full, compact and noise, each with "
+			            "choose from noise, abs, percent, full and compact, each with "
 			            "or without no-");
 	}
 	return 0;

@@ -58,6 +58,17 @@ static bool pair_rows(struct paired_totals *totals, const total_list rows[2])
 	return true;
 }
 
+static uint32_t flags_of(const struct paired_totals *totals, const struct row_pair *pair)
+{
+	const struct total_row *row = named_row(pair);
+
+	return totals->views[row - pair->sides]->trace->functions.items[row->function].flags;
+}
+
+#define STATISTICS_OF(pair)                                                                        \
+	((const struct statistics *const[]){ &(pair)->sides[0].statistics,                         \
+	                                     &(pair)->sides[1].statistics })
+
 int compare_totals(struct paired_totals *totals, struct analysis_request request, bool judges_noise,
                    struct error *error)
 {
@@ -66,9 +77,9 @@ int compare_totals(struct paired_totals *totals, struct analysis_request request
 	int result = 0;
 
 	if (judges_noise) {
+		result = noise_init(&totals->noise, views, error);
 		request.with_spreads = request.with_outermost = true;
-		request.with_waits |= have_switches(views);
-		result = measure_disturbances(views, totals->disturbances, error);
+		request.with_waits |= totals->noise.has_switches;
 	}
 	for (size_t side = 0; result == 0 && side < 2 && views[side]; side++) {
 		result = total_by(views[side], &request, &rows[side], error);
@@ -78,27 +89,28 @@ int compare_totals(struct paired_totals *totals, struct analysis_request request
 	}
 	if (result == 0 && !pair_rows(totals, rows))
 		result = fail_memory(error);
+	FOR_EACH(pair, &totals->pairs)
+		if (!(flags_of(totals, pair) & TRACE_OFF_CPU))
+			noise_add_witness(&totals->noise, STATISTICS_OF(pair));
 	free(rows[0].items);
 	free(rows[1].items);
 	return result;
 }
 
-static double sure_change_of(const struct paired_totals *totals, const struct row_pair *pair,
-                             bool of_self)
+static double sure_change_of_total(const struct paired_totals *totals, const struct row_pair *pair)
 {
 	struct sample samples[2];
 
 	for (size_t side = 0; side < 2; side++) {
-		const struct total_row *row = &pair->sides[side];
-		const struct total_details *details = &row->details;
+		const struct statistics *all = &pair->sides[side].statistics;
+		const struct total_details *details = &pair->sides[side].details;
 
-		samples[side] =
-			of_self ? (struct sample){ row->statistics.calls, row->statistics.selves,
-			                           0 }
-				: (struct sample){ details->outermost_calls, details->outermost,
-			                           details->waits.blocked };
+		samples[side] = (struct sample){ details->outermost_calls, details->outermost,
+			                         details->waits.blocked };
+		/* A call that runs until some time is not the faster for having been pre-empted. */
+		samples[side].times.min = MAX(details->outermost.min, all->totals.min);
 	}
-	return sure_change(samples, totals->disturbances);
+	return sure_change(&totals->noise, STATISTICS_OF(pair), samples);
 }
 
 static double difference_of(const struct row_pair *pair, bool of_self)
@@ -110,23 +122,16 @@ static double difference_of(const struct row_pair *pair, bool of_self)
 	               : (double)other->total - (double)base->total;
 }
 
-static uint32_t flags_of(const struct paired_totals *totals, const struct row_pair *pair)
-{
-	const struct total_row *row = named_row(pair);
-
-	return totals->views[row - pair->sides]->trace->functions.items[row->function].flags;
-}
-
 /* In the direction of the difference. What is sure of self time is sure of total time too. */
 static double sure_amount(const struct paired_totals *totals, const struct row_pair *pair,
                           bool of_self)
 {
 	double sign = difference_of(pair, of_self) < 0 ? -1 : 1;
-	double own = sign * sure_change_of(totals, pair, true);
+	double own = sign * sure_change_of_self(&totals->noise, STATISTICS_OF(pair));
 
 	if (flags_of(totals, pair) & TRACE_PREEMPTED)
 		return 0;
-	return of_self ? own : fmax(own, sign * sure_change_of(totals, pair, false));
+	return of_self ? own : fmax(own, sign * sure_change_of_total(totals, pair));
 }
 
 bool pair_is_noise(const struct paired_totals *totals, const struct row_pair *pair, bool of_self)

@@ -18,7 +18,7 @@ struct row_pair {
 struct paired_totals {
 	struct view *views[2]; /* the second is NULL if there is only one trace */
 	ARRAY(struct row_pair) pairs;
-	struct disturbance disturbances[2];
+	struct noise noise;
 };
 
 /*

@@ -1,9 +1,9 @@
 /*
  * Noise is of two kinds. Chance hits single calls, and the spread of the calls says how much of it
- * to expect in their sum. Drift slows all calls for a while, as a busy neighbour on the core does,
- * and no spread shows it. But it only adds time, so it seldom moves the fastest of many calls, and
- * never their number. A difference is sure if it is beyond chance, and either is beyond drift too
- * or shows in those two.
+ * to expect in their sum. Drift slows all calls of a run: a busy neighbour on the core can double
+ * the time of a tight loop. But drift also slows the other functions, makes like calls take unlike
+ * times, and never changes their number. A difference is sure if it is beyond chance, and drift
+ * either is too small to explain it or has left none of its signs.
  */
 #include "analysis/noise.h"
 
@@ -13,16 +13,60 @@
 #include "trace/off_cpu.h"
 
 #define DEVIATIONS 3
-#define DRIFT 0.5                     /* of the faster side's time */
+#define SENSITIVITY 3                 /* one function may drift so many times as far as the rest */
+#define LEAST_WITNESS 0.05            /* of a function's time, for the others to speak for it */
+#define WAITING_DRIFT 0.5             /* of time blocked, which a slow CPU does not stretch */
 #define COLD_START MILLISECOND        /* page faults, caches and interrupts in a short run */
 #define TIME_SLICE (10 * MILLISECOND) /* what one pre-emption may cost */
 #define CLOCK_GRAIN 100               /* nanoseconds by which a call's hooks and the clock vary */
-#define ENOUGH_CALLS 5                /* for the fastest to have been undisturbed */
+#define ENOUGH_CALLS 5                /* for the fastest to say something */
 
-bool have_switches(struct view *const views[2])
+/* The drift that is allowed for, as a share of the time. */
+struct doubt {
+	double least, most; /* by what the other functions did */
+	double unwitnessed; /* if there are none */
+	double per_jitter;  /* times the share by which the mean call is slower than the fastest */
+};
+
+/* The very same program is less likely to have changed its ways. */
+static const struct doubt of_same_program = { 0.5, 1.5, 1.5, 12 },
+			  of_another = { 0.25, 0.8, 0.5, 2 };
+
+static bool has_switches(const struct trace *trace)
 {
-	return equals(trace_info(views[0]->trace, OFF_CPU_FACT), "yes") &&
-	       equals(trace_info(views[1]->trace, OFF_CPU_FACT), "yes");
+	return equals(trace_info(trace, OFF_CPU_FACT), "yes");
+}
+
+/* The end of the recorder's command line, after the program's name. NULL if that is not there. */
+static const char *arguments_of(const struct trace *trace)
+{
+	const char *program = file_name(trace_info(trace, "exe image"));
+	const char *line = trace_info(trace, "cmdline"), *arguments = NULL;
+	size_t length = strlen(program);
+
+	for (const char *found = line; length && (found = strstr(found, program)); found++)
+		if (found > line && strchr(" /", found[-1]) && strchr(" ", found[length]))
+			arguments = found + length;
+	return arguments;
+}
+
+static bool has_module(const struct trace *trace, const char *build_id)
+{
+	FOR_EACH(module, &trace->modules)
+		if (module->build_id && equals(module->build_id, build_id))
+			return true;
+	return false;
+}
+
+static bool is_same_program(const struct trace *base, const struct trace *other)
+{
+	const char *first = arguments_of(base), *second = arguments_of(other);
+
+	FOR_EACH(module, &other->modules)
+		if (module->build_id && !has_module(base, module->build_id))
+			return false;
+	return *trace_info(base, "build id") &&
+	       (first && second ? equals(first, second) : first == second);
 }
 
 /* Both of the facts that it is for read "A / B ...". */
@@ -44,15 +88,17 @@ static uint64_t guess_preempted(const struct trace *trace)
 	double off_cpu =
 		strtod(trace_info(trace, "elapsed time"), NULL) * (double)trace->tasks.count -
 		seconds[0] - seconds[1];
+	FOR_EACH(task, &trace->tasks)
+		off_cpu -= (double)task->record.waited / SECOND;
 	return (uint64_t)fmin(fmax(fmin(switches[1] * TIME_SLICE, off_cpu * SECOND), 0), 1e18);
 }
 
-static struct disturbance disturbance_of(const struct trace *trace, bool has_switches)
+static struct disturbance disturbance_of(const struct trace *trace, bool is_seen)
 {
 	double longest = 0, slowdown = 1;
 	uint64_t preempted = 0;
 
-	if (!has_switches)
+	if (!is_seen)
 		return (struct disturbance){ .slowdown = 1, .unseen = guess_preempted(trace) };
 	FOR_EACH(task, &trace->tasks) {
 		if (!task->chunks.count)
@@ -70,18 +116,33 @@ static struct disturbance disturbance_of(const struct trace *trace, bool has_swi
 			slowdown = 1 + (double)off.preempted / running;
 		}
 	}
-	return (struct disturbance){ slowdown, trace->tasks.count > 1 ? preempted : 0, 0 };
+	return (struct disturbance){ slowdown, trace->tasks.count > 1 ? preempted : 0, 0, 0 };
 }
 
-int measure_disturbances(struct view *const views[2], struct disturbance disturbances[2],
-                         struct error *error)
+int noise_init(struct noise *noise, struct view *const views[2], struct error *error)
 {
+	noise->has_switches = has_switches(views[0]->trace) && has_switches(views[1]->trace);
+	noise->is_same_program = is_same_program(views[0]->trace, views[1]->trace);
 	for (size_t side = 0; side < 2; side++) {
-		if (have_switches(views) && off_cpu_load(views[side]->trace, error) < 0)
+		if (noise->has_switches && off_cpu_load(views[side]->trace, error) < 0)
 			return -1;
-		disturbances[side] = disturbance_of(views[side]->trace, have_switches(views));
+		noise->sides[side] = disturbance_of(views[side]->trace, noise->has_switches);
 	}
 	return 0;
+}
+
+static double witnessed_by(const struct statistics *const sides[2], size_t side)
+{
+	double calls = (double)sides[side]->calls;
+
+	return fabs(calls - (double)sides[!side]->calls) <= calls / 100 ? (double)sides[side]->self
+	                                                                : 0;
+}
+
+void noise_add_witness(struct noise *noise, const struct statistics *const sides[2])
+{
+	for (size_t side = 0; side < 2; side++)
+		noise->sides[side].witnessed += witnessed_by(sides, side);
 }
 
 /* Of the sum. */
@@ -94,42 +155,100 @@ static double variance_of(const struct sample *sample)
 	               : 0;
 }
 
-/* The ratio of the fastest calls, as far as it can be trusted. */
-static double fastest_ratio(const struct sample *less, const struct sample *more)
+/* Two samples, of which the second has more time. */
+struct contest {
+	const struct sample *less, *more;
+	const struct disturbance *of_less, *of_more;
+	const struct doubt *doubt;
+	double others_drift; /* how much slower the other functions were; NAN if there are none */
+};
+
+/* How much slower the fastest call became, if the calls were too alike for that to be drift. */
+static double steady_slowdown(const struct contest *contest)
 {
+	const struct sample *less = contest->less, *more = contest->more;
 	double first = (double)less->times.min, second = (double)more->times.min;
 
-	if (MIN(less->calls, more->calls) < ENOUGH_CALLS || fabs(second - first) <= CLOCK_GRAIN)
-		return 1;
-	return (second + CLOCK_GRAIN) / (first + CLOCK_GRAIN);
+	if (MIN(less->calls, more->calls) < ENOUGH_CALLS || second - first <= CLOCK_GRAIN)
+		return 0;
+
+	double slowdown = (second - first) / (first + CLOCK_GRAIN);
+	double jitter = (double)more->times.sum / (double)more->calls / second - 1;
+	return slowdown > jitter * contest->doubt->per_jitter &&
+	                       (more->blocked > more->times.sum / 2 ||
+	                        !(slowdown <= contest->others_drift * SENSITIVITY))
+	               ? slowdown
+	               : 0;
 }
 
-static double sure_growth(const struct sample *less, const struct sample *more,
-                          const struct disturbance *of_less, const struct disturbance *of_more)
+static double allowed_drift(const struct contest *contest, double time)
 {
+	const struct doubt *doubt = contest->doubt;
+	double blocked = fmin((double)contest->less->blocked, time);
+	double share =
+		isnan(contest->others_drift)
+			? doubt->unwitnessed
+			: fmin(doubt->least + contest->others_drift * SENSITIVITY, doubt->most);
+
+	return (time - blocked) * share + blocked * WAITING_DRIFT + COLD_START +
+	       (double)contest->of_more->unseen +
+	       (double)MIN(contest->more->blocked, contest->of_more->among_peers);
+}
+
+static double sure_growth(const struct contest *contest)
+{
+	const struct sample *less = contest->less, *more = contest->more;
 	double base = (double)less->times.sum, expected = base;
 
 	/* A loop that runs until some time makes more calls when it has more of the CPU. */
 	if (more->calls > less->calls)
-		expected *= fmax(of_less->slowdown / of_more->slowdown, 1);
+		expected *= fmax(contest->of_less->slowdown / contest->of_more->slowdown, 1);
 
 	double growth = (double)more->times.sum - expected;
 	if (growth <= DEVIATIONS * sqrt(variance_of(less) + variance_of(more)))
 		return 0;
-	if (growth > expected * DRIFT + COLD_START + (double)of_more->unseen +
-	                     (double)MIN(more->blocked, of_more->among_peers))
+	if (!less->calls || growth > allowed_drift(contest, expected))
 		return growth;
 
-	double shown = !less->calls ? growth
-	                            : base * (double)more->calls / (double)less->calls *
-	                                              fastest_ratio(less, more) -
-	                                      expected;
-	return shown >= growth / 2 ? fmin(shown, growth) : 0;
+	double shown =
+		base * (double)more->calls / (double)less->calls * (1 + steady_slowdown(contest)) -
+		expected;
+	return shown >= growth / 3 ? fmin(shown, growth) : 0;
 }
 
-double sure_change(const struct sample samples[2], const struct disturbance disturbances[2])
+/* A function's callees are no witnesses for it either. */
+static double time_of_others(const struct noise *noise, const struct statistics *const own[2],
+                             const struct sample samples[2], size_t side)
 {
-	return samples[1].times.sum >= samples[0].times.sum
-	               ? sure_growth(&samples[0], &samples[1], &disturbances[0], &disturbances[1])
-	               : -sure_growth(&samples[1], &samples[0], &disturbances[1], &disturbances[0]);
+	double callees = (double)samples[side].times.sum - (double)samples[side].blocked -
+	                 (double)own[side]->self;
+
+	return noise->sides[side].witnessed - witnessed_by(own, side) - fmax(callees, 0);
+}
+
+double sure_change(const struct noise *noise, const struct statistics *const own[2],
+                   const struct sample samples[2])
+{
+	size_t more = samples[1].times.sum >= samples[0].times.sum, less = !more;
+	double before = time_of_others(noise, own, samples, less);
+	double after = time_of_others(noise, own, samples, more);
+	struct contest contest = {
+		.less = &samples[less],
+		.more = &samples[more],
+		.of_less = &noise->sides[less],
+		.of_more = &noise->sides[more],
+		.doubt = noise->is_same_program ? &of_same_program : &of_another,
+		.others_drift = before > (double)samples[less].times.sum * LEAST_WITNESS
+		                        ? fmax(after / before - 1, 0)
+		                        : NAN,
+	};
+
+	return more ? sure_growth(&contest) : -sure_growth(&contest);
+}
+
+double sure_change_of_self(const struct noise *noise, const struct statistics *const own[2])
+{
+	return sure_change(noise, own,
+	                   (struct sample[]){ { own[0]->calls, own[0]->selves, 0 },
+	                                      { own[1]->calls, own[1]->selves, 0 } });
 }

@@ -9,6 +9,13 @@ struct disturbance {
 	double slowdown;      /* by waiting for a CPU; 1 if no thread did */
 	uint64_t among_peers; /* time pre-empted, for which another thread may have waited */
 	uint64_t unseen;      /* without context switches: how long it may have been pre-empted */
+	double witnessed;     /* the self time of all that was called as often in the other run */
+};
+
+struct noise {
+	struct disturbance sides[2];
+	bool has_switches;    /* both traces have */
+	bool is_same_program; /* by its build ids and arguments */
 };
 
 /* Some calls of one run. Their times should be without the time pre-empted. */
@@ -18,11 +25,15 @@ struct sample {
 	uint64_t blocked;
 };
 
-/* Whether both traces have context switches. */
-bool have_switches(struct view *const views[2]);
+int noise_init(struct noise *noise, struct view *const views[2], struct error *error);
 
-int measure_disturbances(struct view *const views[2], struct disturbance disturbances[2],
-                         struct error *error);
+/* Then give it each function, or call path, that is code. */
+void noise_add_witness(struct noise *noise, const struct statistics *const sides[2]);
 
-/* The part of the second sample's time less the first's that noise cannot explain, or 0. */
-double sure_change(const struct sample samples[2], const struct disturbance disturbances[2]);
+/*
+ * The part of the second sample's time less the first's that noise cannot explain, or 0. The
+ * samples are of the witness `own`.
+ */
+double sure_change(const struct noise *noise, const struct statistics *const own[2],
+                   const struct sample samples[2]);
+double sure_change_of_self(const struct noise *noise, const struct statistics *const own[2]);

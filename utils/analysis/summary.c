@@ -70,7 +70,8 @@ void summary_open(struct summary *summary, const struct view *view, const char *
 
 	*summary = (struct summary){ .trace = trace, .directory = -1, .item_size = item_size };
 	if (view->needs_sieve || view_has_range(view) || view->settings.tid_count ||
-	    !trace->is_complete || trace->is_being_recorded || call_count(trace) < FEWEST_CALLS)
+	    trace->foreign || !trace->is_complete || trace->is_being_recorded ||
+	    call_count(trace) < FEWEST_CALLS)
 		return;
 	snprintf(summary->name, sizeof(summary->name), "summary-%s-%d%d%d%d%d%d%d%d", subject,
 	         view->settings.demangling, request->by, request->compensates,

@@ -33,7 +33,6 @@ static struct sample total_sample(const struct statistics *statistics, struct of
 	double before = (double)sample.times.sum;
 
 	sample.times.sum -= MIN(waits.preempted, sample.times.sum);
-	sample.times.min = MIN(sample.times.min, sample.times.sum / MAX(sample.calls, 1));
 	sample.times.sum_of_squares -=
 		(before * before - pow((double)sample.times.sum, 2)) / (double)MAX(sample.calls, 1);
 	return sample;
@@ -41,20 +40,17 @@ static struct sample total_sample(const struct statistics *statistics, struct of
 
 /* A change is sure by the node's own calls, or by the sure changes in the self times within them.
  */
-static bool judge(const struct statistics *sides[2], const struct disturbance disturbances[2],
+static bool judge(const struct noise *noise, const struct statistics *const sides[2],
                   struct evidence *evidence)
 {
 	double difference = (double)sides[1]->total - (double)sides[0]->total;
 	double undisturbed = difference - (double)evidence->waits[1].preempted +
 	                     (double)evidence->waits[0].preempted;
-	struct sample selves[2], totals[2];
+	struct sample totals[2] = { total_sample(sides[0], evidence->waits[0]),
+		                    total_sample(sides[1], evidence->waits[1]) };
 
-	for (size_t side = 0; side < 2; side++) {
-		selves[side] = (struct sample){ sides[side]->calls, sides[side]->selves, 0 };
-		totals[side] = total_sample(sides[side], evidence->waits[side]);
-	}
-	evidence->sure_change += sure_change(selves, disturbances);
-	return difference != 0 && sure_change(totals, disturbances) * difference <= 0 &&
+	evidence->sure_change += sure_change_of_self(noise, sides);
+	return difference != 0 && sure_change(noise, sides, totals) * difference <= 0 &&
 	       (evidence->sure_change * difference <= 0 ||
 	        fabs(evidence->sure_change) < fabs(undisturbed) / 2);
 }
@@ -72,14 +68,22 @@ int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, b
                     bool **is_noise, struct error *error)
 {
 	AUTO_FREE struct evidence *evidence = calloc(pair->tree.nodes.count, sizeof(*evidence));
-	struct disturbance disturbances[2];
+	struct noise noise;
 	struct string_map wait_flags = { 0 };
 
-	if (measure_disturbances(views, disturbances, error) < 0)
+	if (noise_init(&noise, views, error) < 0)
 		return -1;
 	*is_noise = calloc(pair->tree.nodes.count, sizeof(**is_noise));
 
 	bool is_fine = evidence && *is_noise && find_wait_names(views, &wait_flags);
+	for (size_t i = 1; is_fine && !is_inverted && i < pair->tree.nodes.count; i++) {
+		const struct tree_node *node = &pair->tree.nodes.items[i];
+
+		if (!string_map_get(&wait_flags, pair->names.items[node->function]))
+			noise_add_witness(&noise,
+			                  (const struct statistics *const[]){
+						  &node->statistics, &pair->others.items[i] });
+	}
 	for (size_t i = pair->tree.nodes.count; is_fine && --i > 0;) {
 		const struct tree_node *node = &pair->tree.nodes.items[i];
 		const struct statistics *sides[2] = { &node->statistics, &pair->others.items[i] };
@@ -92,7 +96,7 @@ int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, b
 				flags & TRACE_PREEMPTED ? sides[side]->total : 0;
 		}
 		(*is_noise)[i] = flags & TRACE_PREEMPTED ? sides[0]->total != sides[1]->total
-		                                         : judge(sides, disturbances, &evidence[i]);
+		                                         : judge(&noise, sides, &evidence[i]);
 		if (!is_inverted)
 			pass_up(&evidence[i], &evidence[node->parent]);
 	}
