@@ -1,4 +1,4 @@
-// perfetto_ui.js UI_FOLDER ADDRESS [PICTURE]: the names of the tracks that Perfetto's UI shows there.
+// perfetto_ui.js UI_FOLDER ADDRESS [PICTURE]: the tracks of the one process that Perfetto's UI shows.
 // Its own files come from the folder, so that it runs at its real origin without the network.
 const fs = require("node:fs");
 const path = require("node:path");
@@ -15,12 +15,13 @@ withPage(async (page) => {
     const file = path.join(folder, "..", new URL(route.request().url()).pathname.replace(/\/$/, "/index.html"));
     return fs.existsSync(file) ? route.fulfill({ path: file }) : route.abort();
   });
-  await page.goto(address);
-  await page.waitForSelector(".track-shell h1", { timeout: 120000 });
-  await page.waitForFunction(() => !document.querySelector(".progress.progress-anim"));
+  await page.goto(address, { waitUntil: "commit" });
+  page.setDefaultTimeout(200000);
+  await page.locator("h1.track-title", { hasText: /\d$/ }).click();
+  await page.waitForSelector(".track-shell h1");
   if (picture) {
     await page.waitForTimeout(8000);
     await page.screenshot({ path: picture });
   }
   return page.$$eval(".track-shell h1", (titles) => titles.map((title) => title.textContent));
-});
+}, { viewport: { width: 1280, height: 1100 } });

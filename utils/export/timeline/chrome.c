@@ -1,13 +1,13 @@
 /* Chrome's trace event JSON. It has no tracks but threads, so the others get ids that no thread
  * has.
  */
-#include <stdio.h>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "export/json.h"
 #include "export/timeline/timeline.h"
 #include "export/value_text.h"
+
+#define FRACTION_AND_PHASE "???,\"ph\":\"?"
 
 enum {
 	PID_LIMIT = 1 << 22 /* of Linux */
@@ -19,10 +19,11 @@ struct chrome {
 	const struct dump_settings *settings;
 	bool has_events, has_arguments;
 
-	/* The part of an event that names its track. */
+	/* An event's text up to its name, which within one microsecond differs in four bytes. */
+	struct buffer head;
 	uint32_t track;
-	char ids[64];
-	size_t ids_length;
+	uint64_t microsecond;
+	size_t fraction_at;
 };
 
 static int32_t tid_of(const struct track *track)
@@ -72,24 +73,48 @@ static void put_arguments(struct chrome *chrome, const struct moment *moment)
 	buffer_put_text(chrome->out, chrome->has_arguments ? "}" : "");
 }
 
+static void renew_head(struct chrome *chrome, const struct moment *moment)
+{
+	struct buffer *head = &chrome->head;
+
+	chrome->track = moment->track.id;
+	chrome->microsecond = moment->time / MICROSECOND;
+	head->size = 0;
+	buffer_put_text(head, ",\n{\"ts\":");
+	put_decimal(head, chrome->microsecond);
+	chrome->fraction_at = head->size + 1;
+	buffer_put_text(head, "." FRACTION_AND_PHASE "\",\"pid\":");
+	put_signed(head, moment->track.task->pid);
+	buffer_put_text(head, ",\"tid\":");
+	put_signed(head, tid_of(&moment->track));
+	buffer_put_text(head, ",\"name\":\"");
+	chrome->out->failed |= head->failed;
+}
+
+static void put_head(struct chrome *chrome, const struct moment *moment)
+{
+	struct buffer *out = chrome->out;
+	unsigned fraction = moment->time % MICROSECOND;
+
+	if (moment->track.id != chrome->track || moment->time / MICROSECOND != chrome->microsecond)
+		renew_head(chrome, moment);
+	buffer_put(out, chrome->head.data, chrome->head.size);
+	if (UNLIKELY(out->failed))
+		return;
+
+	uint8_t *blanks = out->data + out->size - chrome->head.size + chrome->fraction_at;
+	blanks[0] = (uint8_t)('0' + fraction / 100);
+	blanks[1] = '0' + fraction / 10 % 10;
+	blanks[2] = '0' + fraction % 10;
+	blanks[strlen(FRACTION_AND_PHASE) - 1] = (uint8_t) "BEiC"[moment->kind];
+}
+
 static void add_moment(void *context, const struct moment *moment)
 {
 	struct chrome *chrome = context;
 	struct buffer *out = chrome->out;
 
-	if (UNLIKELY(moment->track.id != chrome->track)) {
-		chrome->track = moment->track.id;
-		chrome->ids_length = (size_t)snprintf(
-			chrome->ids, sizeof(chrome->ids), "\",\"pid\":%d,\"tid\":%d,\"name\":\"",
-			moment->track.task->pid, tid_of(&moment->track));
-	}
-	buffer_put_text(out, ",\n{\"ts\":");
-	put_decimal(out, moment->time / MICROSECOND);
-	buffer_put_byte(out, '.');
-	put_padded(out, moment->time % MICROSECOND, 3, '0');
-	buffer_put_text(out, ",\"ph\":\"");
-	buffer_put_byte(out, (uint8_t) "BEiC"[moment->kind]);
-	buffer_put(out, chrome->ids, chrome->ids_length);
+	put_head(chrome, moment);
 	if (UNLIKELY(moment->name->has_quotes))
 		put_json(out, moment->name->text, moment->name->length);
 	else
@@ -126,14 +151,16 @@ int dump_chrome(struct output *output, struct view *view, const struct dump_sett
 			          buffer_text(&name));
 		put_label(&chrome, "thread_name", record->pid, record->tid, buffer_text(&name));
 	}
-	if (write_timeline(output, view, settings,
-	                   &(struct timeline_format){ add_track, add_moment, &chrome }, error) < 0)
-		return -1;
+
+	int status =
+		write_timeline(output, view, settings,
+	                       &(struct timeline_format){ add_track, add_moment, &chrome }, error);
+	buffer_free(&chrome.head);
 	buffer_put_text(out, "\n], \"displayTimeUnit\": \"ns\", \"metadata\": {\n");
 	for (size_t i = 0; i < COUNT_OF(metadata); i++) {
 		buffer_printf(out, "\"%s\":", metadata[i][0]);
 		put_json_text(out, trace_info(view->trace, metadata[i][1]));
 		buffer_put_text(out, i + 1 < COUNT_OF(metadata) ? ",\n" : "\n} }\n");
 	}
-	return 0;
+	return status;
 }
