@@ -4,6 +4,7 @@
 #include "frames.h"
 #include "hooks.h"
 #include "modules.h"
+#include "observe.h"
 #include "returns.h"
 #include "roles.h"
 #include "scopes.h"
@@ -47,7 +48,8 @@ static bool suits_assembly(const struct plan_function *function)
 {
 	return function->capture_count == function->leading_registers &&
 	       !forgets_result_address(function->result_parts) &&
-	       session.settings.use_cycle_counter && !filters_on_entry();
+	       session.settings.use_cycle_counter && !filters_on_entry() &&
+	       !(function->result_parts & RESULT_OBSERVED);
 }
 
 static void record_entry(struct registers *regs, const struct site *site, uintptr_t *slot,
@@ -69,12 +71,16 @@ static void record_entry(struct registers *regs, const struct site *site, uintpt
 		               function->leading_registers);
 	if (forgets_result_address(function->result_parts))
 		note_result_address(regs, slot, function->flags & FUNCTION_RESULT_IN_MEMORY);
+	if (function->result_parts & RESULT_OBSERVED)
+		observe_before_entry(function->result_parts, (uintptr_t)slot);
 	if (function->capture_count)
 		emit_entry_with_arguments(regs, function, slot, tag);
 	else
 		emit_one((uintptr_t)slot, tag);
 	if (stub)
 		*slot = stub;
+	if (function->result_parts & RESULT_OBSERVED)
+		observe_after_entry(function->result_parts, (uintptr_t)slot);
 }
 
 static void filter_entry(struct registers *regs, const struct site *site, uintptr_t *slot)
@@ -107,6 +113,11 @@ void hook_enter(struct registers *regs, enum hook kind)
 		regs->target = *site->target;
 
 	uintptr_t *slot = find_return_slot(regs, kind, site->function);
+	if (site->function->flags & FUNCTION_IS_PROBE) {
+		if (session.active)
+			emit_probe(module_at(site->address - 1), site->function->helper, slot);
+		return;
+	}
 	if ((site->function->role == ROLE_BACKTRACE && hide_stubs_from_backtrace(regs, site)) ||
 	    (site->function->role == ROLE_FIND_FRAME && answer_for_our_frames(regs)))
 		return;
@@ -122,6 +133,9 @@ void hook_enter(struct registers *regs, enum hook kind)
 
 void hook_exit(struct registers *regs, unsigned result_parts)
 {
+	if ((result_parts & RESULT_OBSERVED) && session.active)
+		observe_before_exit(result_parts, (uintptr_t)&regs->hook_return);
+	result_parts &= ~(unsigned)RESULT_OBSERVED;
 	if (result_parts && session.active)
 		emit_exit_with_result(regs, result_parts);
 	else

@@ -3,6 +3,7 @@
 #include "emit.h"
 #include "modules.h"
 #include "returns.h"
+#include "scopes.h"
 
 /* A module's constants need no system call. */
 static size_t read_memory(void *to, uintptr_t from, size_t size, bool stop_at_nul)
@@ -92,7 +93,7 @@ static uint64_t read_source(struct registers *regs, const struct capture *captur
 	}
 }
 
-static void emit_values(struct ring_event *events, uintptr_t sp, uint32_t tag, const uint64_t *end)
+void emit_values(struct ring_event *events, uintptr_t sp, uint32_t tag, const uint64_t *end)
 {
 	struct ring_values *values = (struct ring_values *)(events + 1);
 
@@ -135,6 +136,47 @@ void emit_entry_with_call_site(uintptr_t sp, uint32_t tag, uintptr_t call_site)
 
 	words[0] = real_return_address(call_site);
 	emit_values(events, sp, tag, words + 1);
+}
+
+static uint64_t read_operand(const struct plan_operand *operand, const uintptr_t *registers,
+                             uintptr_t module)
+{
+	uint64_t word = operand->offset + (operand->is_in_module ? module : 0), value = 0;
+
+	word += operand->base == NO_REGISTER ? 0 : registers[operand->base];
+	word += operand->index == NO_REGISTER ? 0 : registers[operand->index] * operand->scale;
+	if (!operand->is_in_memory)
+		return word;
+	/* The compiler does not load it, so the program runs well even if the address is wild. */
+	if (word / PAGE == (uintptr_t)registers / PAGE && word % PAGE <= PAGE - sizeof(value))
+		memcpy(&value, (const void *)word, operand->size);
+	else
+		read_memory(&value, word, operand->size, false);
+	return value;
+}
+
+void emit_probe(const struct module *module, uint32_t index, const uintptr_t *slot)
+{
+	const struct plan_probe *probe =
+		PLAN_TABLE(module->plan, probes, struct plan_probe) + index;
+	const struct plan_operand *end = probe->operands + probe->operand_count;
+	uint32_t limit = session.settings.max_string, words = 1, tag = scopes_tag_at(*slot);
+
+	if (tag)
+		return;
+	for (const struct plan_operand *operand = probe->operands; operand < end; operand++)
+		words += operand->is_string ? blob_max_words(limit) : 1;
+
+	struct ring_event events[1 + ring_values_slots(words)];
+	uint64_t *next = ((struct ring_values *)(events + 1))->words;
+	*next++ = probe->number;
+	for (const struct plan_operand *operand = probe->operands; operand < end; operand++) {
+		if (!operand->size)
+			continue;
+		*next = read_operand(operand, first_stack_argument(slot), module->start);
+		next = operand->is_string ? capture_string(next, *next, limit) : next + 1;
+	}
+	emit_values(events, *slot, note_tag(NOTE_PROBE) | CALLER_UNHOOKED, next);
 }
 
 void emit_exit_with_result(struct registers *regs, unsigned parts)

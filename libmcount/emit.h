@@ -33,5 +33,5 @@ static inline void emit_one(uintptr_t sp, uint32_t tag)
 
 static inline void emit_note(enum ring_note note, uintptr_t value)
 {
-	emit_one(value, TAG_NOTE | (uint32_t)note << TAG_ID_SHIFT);
+	emit_one(value, note_tag(note));
 }

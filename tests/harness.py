@@ -52,7 +52,8 @@ class Compiler:
                 path = folder / f"{Path(name).stem}{suffix}"
                 path.write_text(source)
             compiler = CXX[cc] if path.suffix == ".cpp" else cc
-            run(compiler, "-g", f"-I{PROGRAMS}", path, *flags, "-o", name, cwd=folder, timeout=300)
+            run(compiler, "-g", f"-I{PROGRAMS}", f"-I{ROOT}/include", path, *flags, "-o", name,
+                cwd=folder, timeout=300)
         return folder / name
 
 
@@ -127,6 +128,26 @@ def parse_replay(text):
     return roots
 
 
+def rows_of(replay):
+    """The function column of a replay with the usual fields, without its indentation."""
+    return [row["text"] for row in filter(None, map(REPLAY_ROW.fullmatch, replay.splitlines()))]
+
+
+def parse_paths(replay):
+    """As "main/nap/linux:schedule", for each call and event that a replay shows beginning."""
+    paths, open_names = [], {}
+    for row in filter(None, map(REPLAY_ROW.fullmatch, replay.splitlines())):
+        line, depth = row["text"].replace("sched-out", "schedule"), len(row["indent"]) // 2
+        event = re.fullmatch(r"/\* (\S+:\S+(?: \(pre-empted\))?).* \*/", line)
+        if "sched-in" in line or (line.startswith(("}", "/*")) and not event):
+            continue
+        names = open_names.setdefault(row["tid"], {})
+        names[depth] = event[1] if event else ENTRY.fullmatch(line)["name"]
+        inherited = next(iter(open_names.values()))
+        paths.append("/".join(names.get(level) or inherited[level] for level in range(depth + 1)))
+    return paths
+
+
 class Tracer:
     """tracery, in a directory of its own."""
 
@@ -144,6 +165,9 @@ class Tracer:
 
     def shape(self, *options):
         return shape(self.calls(*options))
+
+    def paths(self, *options):
+        return parse_paths(self("replay", *options).stdout)
 
     def counts(self, *options):
         rows = self("report", "-f", "call", *options).stdout.splitlines()[2:]

@@ -1,5 +1,7 @@
 #include "filter/filter.h"
 
+#include "protocol/plan.h"
+
 void filter_init(struct filter *filter)
 {
 	*filter = (struct filter){ .root = { .levels_left = UNLIMITED_DEPTH } };
@@ -9,8 +11,49 @@ void filter_free(struct filter *filter)
 {
 	FOR_EACH(trigger, &filter->triggers)
 		trigger_free(trigger);
+	FOR_EACH(event, &filter->events)
+		event_pattern_free(event);
 	free(filter->triggers.items);
+	free(filter->events.items);
+	free(filter->variables.items);
 	pool_free(&filter->pool);
+}
+
+static int add_event(struct filter *filter, const char *item, struct error *error)
+{
+	if (!ARRAY_EXTEND(&filter->events, filter->events.count + 1))
+		return fail_memory(error);
+	return event_pattern_parse(&ARRAY_LAST(&filter->events), item, filter->style, &filter->pool,
+	                           error);
+}
+
+static int add_watch(struct filter *filter, const char *item, struct error *error)
+{
+	if (strcasecmp(item, "cpu") == 0) {
+		filter->watches_cpu = true;
+		return 0;
+	}
+	if (!starts_with(item, "var:") || equals(item, "var:"))
+		return fail(error, "-W '%s': write cpu or var:NAME", item);
+	if (filter->variables.count == MOST_WATCHES / 2)
+		return fail(error, "-W takes at most %d variables", MOST_WATCHES / 2);
+	return ARRAY_PUSH(&filter->variables,
+	                  (struct watched_variable){ .name = item + strlen("var:") })
+	               ? 0
+	               : fail_memory(error);
+}
+
+static int add_trigger(struct filter *filter, char option, const char *item, struct error *error)
+{
+	if (!ARRAY_EXTEND(&filter->triggers, filter->triggers.count + 1))
+		return fail_memory(error);
+
+	struct trigger *trigger = &ARRAY_LAST(&filter->triggers);
+	if (trigger_parse(trigger, option, item, filter->style, &filter->pool, error) < 0)
+		return -1;
+	filter->actions |= option == 'L' ? ACTION_ELSEWHERE : trigger->rule.actions;
+	filter->readings |= trigger->rule.actions & ACTION_READ ? trigger->rule.readings : 0;
+	return 0;
 }
 
 int filter_add(struct filter *filter, char option, const char *items, struct error *error)
@@ -22,13 +65,10 @@ int filter_add(struct filter *filter, char option, const char *items, struct err
 	for (const char *item; (item = strsep(&rest, ";"));) {
 		if (!item[strspn(item, " \t")] && strchr(items, ';'))
 			continue;
-		if (!ARRAY_EXTEND(&filter->triggers, filter->triggers.count + 1))
-			return fail_memory(error);
-		if (trigger_parse(&ARRAY_LAST(&filter->triggers), option, item, filter->style,
-		                  &filter->pool, error) < 0)
+		if ((option == 'E'   ? add_event(filter, item, error)
+		     : option == 'W' ? add_watch(filter, item, error)
+		                     : add_trigger(filter, option, item, error)) < 0)
 			return -1;
-		filter->actions |= option == 'L' ? ACTION_ELSEWHERE
-		                                 : ARRAY_LAST(&filter->triggers).rule.actions;
 	}
 	return 0;
 }
@@ -52,6 +92,14 @@ bool filter_has_option(const struct filter *filter, char option)
 {
 	FOR_EACH(trigger, &filter->triggers)
 		if (trigger->option == option)
+			return true;
+	return false;
+}
+
+bool filter_has_tracepoints(const struct filter *filter)
+{
+	FOR_EACH(event, &filter->events)
+		if (event->is_in_kernel)
 			return true;
 	return false;
 }
@@ -163,6 +211,8 @@ static void apply(const struct trigger *trigger, struct verdict *verdict)
 		rule->min_size = given->min_size;
 	if (given->actions & ACTION_SNAPSHOT)
 		rule->snapshot_time = given->snapshot_time;
+	rule->readings = (trigger->cleared_actions & ACTION_READ ? 0 : rule->readings) |
+	                 (given->actions & ACTION_READ ? given->readings : 0);
 	if (given->actions & ACTION_COLOR)
 		verdict->color = trigger->color;
 	verdict->wants_automatic_arguments |= trigger->wants_automatic_arguments;
@@ -218,8 +268,20 @@ bool filter_patches_module(const struct filter *filter, const char *module, bool
 	return false;
 }
 
+struct scope filter_root_for_runtime(const struct filter *filter)
+{
+	FOR_EACH(trigger, &filter->triggers)
+		if (filter->may_match_zones &&
+		    (trigger->rule.actions & (ACTION_FILTER | ACTION_DEPTH)) &&
+		    !(trigger->match_count && trigger->pattern.style == MATCH_SIMPLE))
+			return (struct scope){ .levels_left = UNLIMITED_DEPTH };
+	return filter->root;
+}
+
 void filter_settle(struct filter *filter)
 {
+	if (filter->may_match_zones)
+		filter->actions_in_effect |= filter->actions;
 	filter->root.zone = filter->actions_in_effect & ACTION_FILTER ? ZONE_OUTSIDE : ZONE_INSIDE;
 	filter->keeps_only_callers = filter->actions_in_effect & ACTION_CALLER;
 }

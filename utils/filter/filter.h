@@ -1,7 +1,14 @@
 /* Everything that the options say about which calls to keep, and what to record of them. */
 #pragma once
 
-#include "filter/trigger.h"
+#include "filter/event_pattern.h"
+
+/* One -W var:NAME. */
+struct watched_variable {
+	const char *name;
+	uint64_t size; /* of the last symbol with that name, or 0 */
+	bool is_found; /* in a size that can be watched */
+};
 
 struct filter {
 	ARRAY(struct trigger) triggers; /* in the order given */
@@ -16,6 +23,13 @@ struct filter {
 	uint32_t actions_in_effect; /* all that any function has been given */
 	bool has_judged_calls;      /* in a recording */
 	uint64_t filter_since;      /* when a -F first matched, if calls had been judged by then */
+	bool may_match_zones;       /* whose names are not known in advance */
+
+	/* What is recorded beside the calls. */
+	ARRAY(struct event_pattern) events;
+	ARRAY(struct watched_variable) variables;
+	bool watches_cpu;
+	uint8_t readings; /* all that any trigger has */
 };
 
 /* Facts of a trace in which a -F or -C first matched a module that was loaded late: the time. */
@@ -52,13 +66,15 @@ enum patching {
 void filter_init(struct filter *filter);
 void filter_free(struct filter *filter);
 
-/* `items` are separated by semicolons. `option` is one of F N C H L T A R P U. */
+/* `items` are separated by semicolons. `option` is one of F N C H L T A R P U E W. */
 int filter_add(struct filter *filter, char option, const char *items, struct error *error);
 
 /* Drops all other actions, and the triggers that have none left. */
 void filter_keep_only(struct filter *filter, uint32_t actions);
 
 bool filter_has_option(const struct filter *filter, char option);
+
+bool filter_has_tracepoints(const struct filter *filter);
 
 /* Whether any call could be left out. */
 bool filter_is_selective(const struct filter *filter);
@@ -79,3 +95,7 @@ bool filter_patches_module(const struct filter *filter, const char *module, bool
 
 /* Call it after judging functions: a -F or -C that matches none of them filters nothing. */
 void filter_settle(struct filter *filter);
+
+/* The scope that the runtime starts from. It cannot see zones, so it may have to send everything.
+ */
+struct scope filter_root_for_runtime(const struct filter *filter);

@@ -14,6 +14,9 @@ enum {
 const char *const trigger_colors[TRIGGER_COLOR_COUNT] = { "red",     "green", "blue", "yellow",
 	                                                  "magenta", "cyan",  "bold", "gray" };
 
+const char *const reading_names[READING_KINDS] = { "proc/statm", "page-fault", "pmu-cycle",
+	                                           "pmu-cache", "pmu-branch" };
+
 struct action_row {
 	const char *name;
 	uint32_t actions;
@@ -68,10 +71,18 @@ static int parse_color(struct trigger *trigger, char *value, struct error *error
 	            value);
 }
 
-static int refuse_read(struct trigger *trigger, char *value, struct error *error)
+static int parse_reading(struct trigger *trigger, char *value, struct error *error)
 {
-	(void)trigger;
-	return fail(error, "tracery cannot record read=%s events; leave this action out", value);
+	for (unsigned kind = 0; kind < READING_KINDS; kind++) {
+		if (strcasecmp(value, reading_names[kind]) == 0) {
+			trigger->rule.readings |= 1U << kind;
+			return 0;
+		}
+	}
+	return fail(error,
+	            "'%s' cannot be read: use proc/statm, page-fault, pmu-cycle, pmu-cache or "
+	            "pmu-branch",
+	            value);
 }
 
 static const struct action_row actions[] = {
@@ -94,7 +105,7 @@ static const struct action_row actions[] = {
 	{ "color", ACTION_COLOR, parse_color },
 	{ "callsite", ACTION_CALLSITE, NULL },
 	{ "recover", ACTION_RECOVER, NULL },
-	{ "read", 0, refuse_read },
+	{ "read", ACTION_READ, parse_reading },
 	{ "snapshot", ACTION_SNAPSHOT, parse_snapshot_time },
 };
 
@@ -261,7 +272,7 @@ static int parse_token(struct trigger *trigger, char *token, struct error *error
 		                                                                : name,
 		                   error);
 	if (equals(name, "kernel") || equals(name, "k"))
-		return fail(error, "tracery does not trace kernel functions");
+		return fail(error, NO_KERNEL_FUNCTIONS);
 	trigger->module = *name ? name : NULL;
 	return 0;
 }

@@ -8,6 +8,10 @@
 #include "protocol/rule.h"
 #include "symbols/value_type.h"
 
+#define NO_KERNEL_FUNCTIONS                                                                        \
+	"tracery does not trace the kernel's own functions; -k shows system calls, and -E "        \
+	"SYSTEM:NAME@kernel tracepoints"
+
 enum value_slot {
 	SLOT_ARGUMENT,
 	SLOT_FLOAT_ARGUMENT,
@@ -29,6 +33,17 @@ struct value_spec {
 	unsigned register_count;
 	const char *registers[MAX_NAMED_REGISTERS];
 };
+
+enum reading_kind {
+	READING_MEMORY,
+	READING_FAULTS,
+	READING_CYCLES, /* from here on: hardware counters */
+	READING_CACHE,
+	READING_BRANCHES,
+	READING_KINDS
+};
+
+extern const char *const reading_names[READING_KINDS];
 
 struct trigger {
 	char option;      /* the short option that it came from */

@@ -8,6 +8,9 @@ void draft_free(struct draft *draft)
 	free(draft->functions.items);
 	free(draft->silencers.items);
 	free(draft->captures.items);
+	free(draft->spots.items);
+	free(draft->probes.items);
+	free(draft->probe_windows.items);
 }
 
 void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id)
@@ -18,6 +21,7 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 
 	function->id = id;
 	function->rule = traced->rule;
+	function->result_parts = observed_parts(draft->planner, id);
 	if (!spec)
 		return;
 	function->leading_registers = traced->leading_registers =
@@ -35,7 +39,7 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 		                               draft->planner->arguments.max_string);
 	function->captures = (uint32_t)first;
 	function->capture_count = (uint16_t)(draft->captures.count - first);
-	function->result_parts = (uint8_t)spec->result_parts;
+	function->result_parts |= (uint16_t)spec->result_parts;
 	function->flags |= spec->result.is_by_reference ? FUNCTION_RESULT_IN_MEMORY : 0;
 	for (size_t i = first; i < draft->captures.count; i++)
 		function->capture_words += (uint16_t)capture_max_words(&draft->captures.items[i]);
@@ -132,6 +136,8 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.patches = PUT_TABLE(out, &edit->patches);
 	plan.silencers = PUT_TABLE(out, &draft->silencers);
 	plan.origins = PUT_TABLE(out, &edit->origins);
+	plan.spots = PUT_TABLE(out, &draft->spots);
+	plan.probes = PUT_TABLE(out, &draft->probes);
 	plan.fixups = PUT_TABLE(out, &edit->fixups);
 	plan.annex = put_table(out, edit->annex.data, edit->annex.size, 1);
 	if (draft->failed || edit->failed || edit->annex.failed || out->failed)

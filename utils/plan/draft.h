@@ -15,6 +15,10 @@ struct draft {
 	size_t local_count;
 	ARRAY(struct plan_patch) silencers;
 	capture_list captures;
+	ARRAY(struct plan_spot) spots;
+	ARRAY(struct plan_probe) probes;
+	size_t first_probe; /* among the functions, where they come last */
+	extent_list probe_windows;
 	bool traces_library_calls;
 	bool failed; /* memory ran out */
 };

@@ -2,7 +2,9 @@
 
 #include "plan/draft.h"
 #include "plan/instrumented.h"
+#include "plan/probes.h"
 #include "plan/selection.h"
+#include "plan/spots.h"
 #include "scan.h"
 #include "symbols/demangle.h"
 
@@ -21,6 +23,7 @@ void planner_free(struct planner *planner)
 		module_free(*module);
 	free(planner->modules.items);
 	free(planner->functions.items);
+	free(planner->probes.items);
 	buffer_free(&planner->estimated_names);
 	argument_planner_free(&planner->arguments);
 	disassembler_free(planner->disassembler);
@@ -53,8 +56,14 @@ struct module *planner_open_module(struct planner *planner, const char *path,
 	module->file =
 		module_file_open(path, reachable_path, planner->settings.symbol_directory, error);
 	if (module->file && select_functions(planner, module) &&
-	    ARRAY_PUSH(&planner->modules, module))
-		return module;
+	    ARRAY_PUSH(&planner->modules, module)) {
+		module->has_marks = has_marks(module->file);
+		planner->settings.filter->may_match_zones |= module->has_marks;
+		if (select_probes(planner, module))
+			return module;
+		fail_memory(error);
+		return NULL;
+	}
 	if (module->file)
 		fail_memory(error);
 	module_free(module);
@@ -67,6 +76,14 @@ bool planner_has_hooks(const struct neighbours *neighbours)
 		if (neighbours->modules[i]->has_hooks)
 			return true;
 	return false;
+}
+
+uint16_t observed_parts(const struct planner *planner, uint32_t id)
+{
+	const struct filter *filter = planner->settings.filter;
+
+	return (planner->functions.items[id].rule.readings ? RESULT_READS : 0) |
+	       (filter->watches_cpu || filter->variables.count ? RESULT_WATCHES : 0);
 }
 
 static void name_module(struct planner *planner, struct module *module)
@@ -158,10 +175,11 @@ static void draft_own_functions(struct draft *draft)
 {
 	struct module *module = draft->module;
 
-	if (!module->has_hooks && !module->file->landmarks.count && !module->file->is_libc)
+	if (!module->has_hooks && !module->file->landmarks.count && !module->file->is_libc &&
+	    !module->probe_count)
 		return;
 
-	const struct symbol_table *symbols = draft->traces_library_calls
+	const struct symbol_table *symbols = draft->traces_library_calls || module->probe_count
 	                                             ? module_symbols(module->file, false)
 	                                             : module_landmark_symbols(module->file);
 	size_t count = symbols ? symbols->functions.count : 0;
@@ -260,6 +278,8 @@ const struct buffer *planner_plan(struct planner *planner, struct module *module
 	edit_init(&draft.edit);
 	draft_own_functions(&draft);
 	draft_imports(&draft);
+	draft_spots(&draft);
+	draft_probes(&draft);
 	FOR_EACH(segment, &module->file->elf->segments) {
 		struct code code = module_code(module->file, segment);
 

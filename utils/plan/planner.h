@@ -8,6 +8,7 @@
 #include "plan/arguments.h"
 #include "plan/module_file.h"
 #include "protocol/plan.h"
+#include "symbols/probe_notes.h"
 #include "trace/writer.h"
 
 struct plan_settings {
@@ -29,6 +30,7 @@ struct traced_function {
 	bool is_dropped;           /* by --budget */
 	uint8_t leading_registers; /* see leading_registers_of() */
 	struct plain_integers plain_arguments, plain_result;
+	uint32_t pseudo_flags; /* if it is no code: its enum trace_function_flag */
 };
 
 enum hooking {
@@ -48,10 +50,21 @@ struct choice {
 	const char *refusal; /* why it was selected and yet is not hooked */
 };
 
+/* One place of an SDT probe that -E has selected. */
+struct probe {
+	struct probe_note note;
+	const struct module_file *file;
+	struct plan_probe plan;
+	uint8_t formats[MOST_PROBE_ARGUMENTS]; /* enum value_format */
+	const char *refusal;                   /* NULL once it is hooked */
+};
+
 struct module {
 	struct module_file *file;
 	bool is_executable;
 	bool has_hooks, has_patches;
+	bool has_marks;                        /* of tracery.h */
+	size_t first_probe, probe_count;       /* among the planner's */
 	struct choice *choices;                /* NULL if it has nothing to choose from */
 	uint32_t trace_id;                     /* plus 1 */
 	uint32_t first_function, first_import; /* ids in the trace, or 0 */
@@ -75,6 +88,7 @@ struct planner {
 	struct disassembler *disassembler; /* set before the first module is opened */
 	ARRAY(struct module *) modules;
 	ARRAY(struct traced_function) functions; /* by id */
+	ARRAY(struct probe) probes;
 
 	/* For the user. */
 	size_t hooked_count;                  /* functions and library calls */
@@ -95,6 +109,9 @@ bool planner_has_hooks(const struct neighbours *neighbours);
 /* Valid until the next call. NULL when memory runs out. */
 const struct buffer *planner_plan(struct planner *planner, struct module *module,
                                   const struct neighbours *neighbours);
+
+/* The bits of RESULT_OBSERVED that a function needs. */
+uint16_t observed_parts(const struct planner *planner, uint32_t id);
 
 /* The id of a function that -finstrument-functions reports from a module with no such code. */
 uint32_t planner_function_at(struct planner *planner, struct module *module, uint64_t address);

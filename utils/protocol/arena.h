@@ -131,6 +131,7 @@ enum request {
 	                     data */
 	REQUEST_EXEC,     /* argument: directory descriptor; text: path. Result: enum exec_method */
 	REQUEST_EXEC_FAILED,
+	REQUEST_READING, /* data: the counters of the read= action */
 };
 
 enum exec_method {

@@ -55,6 +55,7 @@ enum function_flag {
 	FUNCTION_HOLDS_CALL = 1 << 4,   /* the copy of its head has a traced library call */
 	FUNCTION_SUSPENDED = 1 << 5,    /* set in mid-run: its calls are not recorded just now */
 	FUNCTION_RESULT_IN_MEMORY = 1 << 6,
+	FUNCTION_IS_PROBE = 1 << 7, /* no function: `helper` is the index of a plan_probe */
 };
 
 struct plan_function {
@@ -66,9 +67,9 @@ struct plan_function {
 	uint16_t capture_words; /* the most that the captures can give */
 	uint8_t flags;
 	uint8_t role;
-	uint8_t result_parts;
-	uint8_t slot;
+	uint16_t result_parts;
 	uint32_t slot_offset;
+	uint8_t slot;
 	uint8_t leading_registers;     /* not 0 if the captures are just the first so many integer
 	                                  registers */
 	uint32_t head_start, head_end; /* the code that a patch replaces, or 0 */
@@ -112,6 +113,47 @@ struct plan_patch {
 	uint8_t bytes[MAX_PATCH_SIZE];
 };
 
+enum spot_kind {
+	SPOT_MARK_HOOK, /* where tracery.h looks for its hook */
+	SPOT_SWITCH_HOOK,
+	SPOT_SEMAPHORE, /* tells the program that an SDT probe is wanted */
+	SPOT_VARIABLE,  /* to watch */
+	SPOT_LIBRARY_VARIABLE,
+	SPOT_CPU, /* nowhere: the CPU is watched */
+};
+
+enum {
+	MOST_WATCHES = 64
+};
+
+/* A word in the module's data. */
+struct plan_spot {
+	uint32_t offset;
+	uint16_t number; /* of a variable, among those of -W */
+	uint8_t kind, size;
+};
+
+enum {
+	NO_REGISTER = 0xff,
+	MOST_PROBE_ARGUMENTS = 12
+};
+
+/* An argument of an SDT probe: the sum of two registers and a constant, or the memory there. */
+struct plan_operand {
+	uint64_t offset;
+	uint8_t base, index; /* positions among the registers that the probe's trampoline saves */
+	uint8_t scale;
+	uint8_t size;      /* 0 if it cannot be had */
+	bool is_in_module; /* the offset counts from there */
+	bool is_in_memory, is_string;
+};
+
+struct plan_probe {
+	uint32_t number; /* the recorder's */
+	uint32_t operand_count;
+	struct plan_operand operands[MOST_PROBE_ARGUMENTS];
+};
+
 enum unwinder {
 	UNWINDER_NONE,
 	UNWINDER_USUAL,
@@ -135,6 +177,8 @@ struct plan {
 	struct plan_table patches;   /* struct plan_patch, sorted */
 	struct plan_table silencers; /* struct plan_patch: these take the hooks of -pg out */
 	struct plan_table origins;   /* struct plan_origin, sorted */
+	struct plan_table spots;     /* struct plan_spot */
+	struct plan_table probes;    /* struct plan_probe */
 	struct plan_table annex;     /* bytes */
 	struct plan_table fixups;    /* uint32_t: where the annex holds a distance to the module */
 };

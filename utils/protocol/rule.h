@@ -27,6 +27,7 @@ enum action {
 	ACTION_VALUES = 1 << 16,
 	ACTION_ELSEWHERE = 1 << 17, /* left out by -L or --no-libcall, triggers and all */
 	ACTION_SNAPSHOT = 1 << 18,
+	ACTION_READ = 1 << 19,
 
 	/* Those that matter even when the call itself is not shown. */
 	ACTIONS_ON_OTHERS = ACTION_FILTER | ACTION_NOTRACE | ACTION_DEPTH | ACTION_TIME |
@@ -59,6 +60,7 @@ struct rule {
 	uint64_t min_time;
 	uint64_t snapshot_time;
 	struct condition condition;
+	uint8_t readings; /* a bit for each enum reading_kind */
 };
 
 enum zone {

@@ -35,6 +35,13 @@ static struct clock_sample take_sample(const struct tick_clock *clock)
 	return best;
 }
 
+int64_t clock_skew(const struct tick_clock *clock)
+{
+	struct clock_sample now = take_sample(clock);
+
+	return clock->rate ? (int64_t)(clock_time_of(clock, now.ticks) - now.time) : 0;
+}
+
 /* The kernel uses the counter only if it ticks steadily, and alike on all cores. */
 static bool kernel_trusts_cycle_counter(void)
 {

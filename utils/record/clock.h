@@ -26,6 +26,9 @@ void clock_correct(struct tick_clock *clock);
 
 uint64_t clock_now(const struct tick_clock *clock);
 
+/* How far the times of ticks are ahead of the system clock just now. */
+int64_t clock_skew(const struct tick_clock *clock);
+
 /* The ticks are in the top 48 bits, so they must be from within some hours of now. */
 static inline uint64_t clock_time_of_shifted(const struct tick_clock *clock, uint64_t shifted_ticks)
 {

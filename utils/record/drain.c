@@ -73,10 +73,15 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 	uint32_t id = tag_id(tag), kind = tag & TAG_KIND_MASK;
 	bool is_function = id > 0 && id < task->recorder->planner.functions.count && sp;
 
-	if (kind == TAG_NOTE)
+	if (kind == TAG_NOTE && id < NOTE_SWITCHED)
 		return take_note(task, id, sp, time);
 	if ((tag & TAG_VALUES) && !read_payload(drain, &task->tail))
 		return false;
+	if (kind == TAG_NOTE)
+		return events_take_note(task,
+		                        &(struct note){ sp, tag, time,
+		                                        tag & TAG_VALUES ? drain->payload.words
+		                                                         : (struct bytes){ 0 } });
 	if (kind == TAG_ENTRY && is_function)
 		nest_enter(nest, sp, tag, time,
 		           tag & TAG_VALUES ? encode_with(drain, id, encode_arguments) : NULL);
@@ -269,13 +274,15 @@ static bool was_waiting_at(const struct drain *drain, uint64_t time)
 {
 	const uint8_t *next = drain->events + (drain->task->tail & drain->mask);
 
-	return tag_at(next) == (TAG_NOTE | NOTE_WAITED << TAG_ID_SHIFT) &&
+	return tag_at(next) == note_tag(NOTE_WAITED) &&
 	       clock_time_of(&drain->task->recorder->clock, sp_at(next)) <= time;
 }
 
 static bool is_entry_next(const struct drain *drain)
 {
-	return !(tag_at(drain->events + (drain->task->tail & drain->mask)) & TAG_KIND_MASK);
+	uint32_t tag = tag_at(drain->events + (drain->task->tail & drain->mask));
+
+	return (tag & TAG_KIND_MASK) == TAG_ENTRY || tag_id(tag) >= NOTE_ZONE_BEGIN;
 }
 
 /* Only the event after a moment shows whether it was the program's, so the last ones stay. */
@@ -291,10 +298,10 @@ static void take_events_and_moments(struct drain *drain, uint64_t until, uint64_
 		take_events(drain, due, latest);
 		if (task->tail >= drain->head)
 			break;
-		if (was_waiting_at(drain, due) || !(task_has_calls(task) || is_entry_next(drain)))
+		if (was_waiting_at(drain, due) || !(is_moment_shown(task) || is_entry_next(drain)))
 			skip_moment(task->timeline);
 		else
-			store_moment(task);
+			store_moment(task, 0);
 	}
 	take_events(drain, until, latest);
 }
@@ -304,8 +311,8 @@ static void take_old_moments(struct task *task, uint64_t until)
 {
 	while (moments_left(task->timeline) > MOST_MOMENTS_HELD && !task->ring->mailbox.request &&
 	       next_moment_due(task->timeline) <= until) {
-		if (task_has_calls(task))
-			store_moment(task);
+		if (is_moment_shown(task))
+			store_moment(task, 0);
 		else
 			skip_moment(task->timeline);
 	}

@@ -2,6 +2,15 @@
 
 #include <errno.h>
 
+enum {
+	ZONE_KEY,
+	ZONE_SP, /* where it really began */
+};
+
+enum {
+	MOST_NESTED_ZONES = UINT16_MAX - LONGEST_CHAIN
+};
+
 bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_writer *trace,
                 const struct task_record *task, uint64_t stack_low, uint64_t stack_high)
 {
@@ -31,9 +40,10 @@ static void pop_frame(struct nest *nest, unsigned flags, const struct bytes *val
 void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now)
 {
 	while (stack_depth(nest->stack) > depth) {
-		bool is_estimated = nest->stack->top->tag & TAG_NO_EXIT;
+		uint32_t tag = nest->stack->top->tag;
+		bool is_estimated = (tag & TAG_NO_EXIT) && !is_zone(tag);
 
-		if (is_estimated)
+		if (tag & TAG_NO_EXIT)
 			nest->time = MAX(nest->time, now);
 		pop_frame(nest, is_estimated ? CALL_ESTIMATED : flags, NULL);
 	}
@@ -97,7 +107,7 @@ static bool push_frame(struct nest *nest, uint64_t sp, uint32_t tag)
 
 static bool is_inlined(uint32_t tag)
 {
-	return (tag & (TAG_BY_NAME | TAG_SHARES_FRAME)) == (TAG_BY_NAME | TAG_SHARES_FRAME);
+	return (tag & (TAG_ZONE | TAG_SHARES_FRAME)) == (TAG_BY_NAME | TAG_SHARES_FRAME);
 }
 
 /* clang calls no exit hook when an exception passes. That shows when the function is entered again.
@@ -172,6 +182,58 @@ void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64
 	pop_frame(nest, nest->stack->top->marks & FRAME_DOOMED ? CALL_UNWOUND : 0, NULL);
 }
 
+void nest_arrive(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time)
+{
+	close_frames(nest, arrive_at(nest, sp, arrival_of(tag), time), CALL_UNWOUND, time);
+}
+
+void nest_begin_zone(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t key, uint64_t time)
+{
+	struct stack *stack = nest->stack;
+	uint64_t host = stack_depth(stack) ? stack->top->sp
+	                : stack->high      ? MAX(sp, stack->high - 1)
+	                                   : sp;
+
+	nest->time = MAX(nest->time, time);
+	if (stack->top->chain >= MOST_NESTED_ZONES)
+		pop_frame(nest, CALL_UNWOUND, NULL);
+	if (!push_frame(nest, host, tag | TAG_ZONE | TAG_SHARES_FRAME))
+		return;
+	sink_enter(&nest->sink, nest->sink.is_filtered, stack, tag, nest->time, NULL);
+
+	struct frame_extra *extra = stack_add_extra(stack);
+	if (extra) {
+		extra->words[ZONE_KEY] = key;
+		extra->words[ZONE_SP] = sp;
+	}
+}
+
+void nest_end_zone(struct nest *nest, uint64_t key, uint64_t time)
+{
+	struct stack *stack = nest->stack;
+
+	for (size_t depth = stack_depth(stack); is_zone(stack->frames[depth].tag); depth--) {
+		const struct frame_extra *extra = stack_extra(stack, depth);
+
+		if (!extra || extra->words[ZONE_KEY] == key) {
+			close_frames(nest, depth, CALL_UNWOUND, time);
+			close_frames(nest, depth - 1, 0, time);
+			return;
+		}
+	}
+}
+
+/* Those of functions that are not hooked, which a jump to `sp` leaves. */
+static void leave_zones(struct nest *nest, uint64_t sp)
+{
+	struct stack *stack = nest->stack;
+	const struct frame_extra *extra;
+
+	while (is_zone(stack->top->tag) && (extra = stack_extra(stack, stack_depth(stack))) &&
+	       extra->words[ZONE_SP] < sp)
+		pop_frame(nest, CALL_UNWOUND, NULL);
+}
+
 /* Control continues in the top frame, or in a function that is inlined there. */
 static void land(struct nest *nest, enum ring_note note)
 {
@@ -228,8 +290,10 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 	nest->leap_origin = stack->calls.id;
 	close_frames(nest, arrive_at(nest, sp, note == NOTE_SWITCH ? BY_CONTEXT : BY_JUMP, time),
 	             CALL_UNWOUND, time);
-	if (note != NOTE_SWITCH)
+	if (note != NOTE_SWITCH) {
+		leave_zones(nest, sp);
 		land(nest, note);
+	}
 	nest->leap_time = nest->time;
 	nest->suspended_at = 0;
 }

@@ -68,6 +68,21 @@ void nest_exit(struct nest *nest, uint64_t sp, uint64_t time, struct result_sour
 void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time);
 void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t time);
 
+/* For an event that is no call: leaves the calls that the code at `sp` cannot be in. */
+void nest_arrive(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time);
+
+/* A zone is a frame that shares its function's stack pointer, and whose tag has both of these. */
+#define TAG_ZONE (TAG_BY_NAME | TAG_NO_EXIT)
+
+static inline bool is_zone(uint32_t tag)
+{
+	return (tag & TAG_ZONE) == TAG_ZONE;
+}
+
+/* An end closes the innermost zone with the same key, if no call is in between. */
+void nest_begin_zone(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t key, uint64_t time);
+void nest_end_zone(struct nest *nest, uint64_t key, uint64_t time);
+
 /* A forked child goes on in its parent's calls. */
 void nest_inherit(struct nest *nest, const struct frame *frames, size_t count);
 

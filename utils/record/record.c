@@ -44,7 +44,7 @@ void recorder_begin_trace(struct recorder *recorder, const struct image *first)
 	/* A shell, make or a plugin host has nothing to hook itself, but what it runs may have. */
 	const struct module_file *executable = modules.modules[0]->file;
 	if (!planner_has_hooks(&modules) && !settings->plan.is_forced &&
-	    !executable->runs_other_code) {
+	    !events_are_wanted(recorder) && !executable->runs_other_code) {
 		fail(recorder->error,
 		     "%s has nothing to hook: " HOW_TO_HOOK
 		     "; --force traces its library calls alone",

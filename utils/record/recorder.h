@@ -24,6 +24,7 @@ struct task {
 	struct process *process;
 	struct image *image;
 	struct timeline *timeline; /* NULL if the kernel tells nothing of it */
+	struct counters counters;
 
 	struct ring *ring;
 	uint32_t ring_index;

@@ -42,7 +42,7 @@ static void settle_filter(struct recorder *recorder)
 	char text[24];
 
 	filter_settle(filter);
-	recorder->arena.header->root = filter->root;
+	recorder->arena.header->root = filter_root_for_runtime(filter);
 	snprintf(text, sizeof(text), "%" PRIu64, now);
 	if (filter->has_judged_calls && filter->root.zone != before.root.zone) {
 		filter->filter_since = now;
@@ -64,6 +64,7 @@ static void note_load(struct task *task, const struct loaded_module *load)
 	                                 clock_now(&recorder->clock),
 	                                 load->bias + load->module->file->elf->lowest_address });
 	settle_filter(recorder);
+	events_note_module(recorder, load->module);
 }
 
 static uint64_t send_plan(const struct question *question)
@@ -105,7 +106,9 @@ static uint64_t name_function(const struct question *question)
 	if (id)
 		memcpy(question->task->ring->mailbox.data,
 		       &(struct plan_function){
-			       .id = id, .rule = recorder->planner.functions.items[id].rule },
+			       .id = id,
+			       .result_parts = observed_parts(&recorder->planner, id),
+			       .rule = recorder->planner.functions.items[id].rule },
 		       sizeof(struct plan_function));
 	return id;
 }
@@ -163,12 +166,18 @@ static uint64_t cancel_exec(const struct question *question)
 	return 0;
 }
 
+static uint64_t send_reading(const struct question *question)
+{
+	answer_reading(question->task);
+	return 1;
+}
+
 void answer_request(struct task *task)
 {
 	static uint64_t (*const answers[])(const struct question *) = {
 		[REQUEST_MODULE] = add_module,       [REQUEST_PLAN] = send_plan,
 		[REQUEST_FUNCTION] = name_function,  [REQUEST_EXEC] = prepare_exec,
-		[REQUEST_EXEC_FAILED] = cancel_exec,
+		[REQUEST_EXEC_FAILED] = cancel_exec, [REQUEST_READING] = send_reading,
 	};
 	struct mailbox *mailbox = &task->ring->mailbox;
 	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);

@@ -1,6 +1,6 @@
 /*
  * Under -t or -C, whether a call is kept shows only when it ends. Its entry is held back until
- * then, or until one of its callees is kept.
+ * then, or until one of its callees is kept. So are the instants inside it.
  */
 #include "record/sink.h"
 
@@ -22,32 +22,106 @@ static void write_call(struct sink *sink, const struct stack *stack, const struc
 		write_entry(writer, call->function, call->start, values);
 	else
 		write_earlier_entry(writer, call, MAX(call->start, writer->time), values);
+	if (sink->planner->functions.items[call->function].pseudo_flags & TRACE_OFF_CPU)
+		writer->header.call_count--;
+}
+
+static void write_instant(struct sink *sink, uint32_t function, uint64_t time, struct bytes values)
+{
+	time = MAX(time, sink->writer.time);
+	write_entry(&sink->writer, function, time, bytes_left(&values) ? &values : NULL);
+	sink->writer.header.call_count--;
+	write_exit(&sink->writer, time, 0, NULL);
+}
+
+static struct bytes part_of(const struct buffer *held, size_t start, size_t end)
+{
+	return start < end ? bytes_of(held->data + start, end - start) : (struct bytes){ 0 };
+}
+
+static void write_held_instants(struct sink *sink, struct bytes held)
+{
+	struct held_instant instant;
+
+	while (bytes_left(&held) >= sizeof(instant)) {
+		memcpy(&instant, bytes_take(&held, sizeof(instant)).next, sizeof(instant));
+		write_instant(sink, instant.function, instant.time,
+		              bytes_take(&held, instant.values_size));
+	}
 }
 
 static void write_held_entries(struct sink *sink, struct stack *stack)
 {
 	for (; stack->written_gates < stack->gates.count; stack->written_gates++) {
 		struct gate *gate = &stack->gates.items[stack->written_gates];
-		size_t end = gate == &ARRAY_LAST(&stack->gates) ? stack->held_values.size
-		                                                : gate[1].values_start;
+		bool is_last = gate == &ARRAY_LAST(&stack->gates);
+		struct bytes values =
+			part_of(&stack->held_values, gate->values_start,
+		                is_last ? stack->held_values.size : gate[1].values_start);
 
-		if (gate->state != GATE_HELD)
-			continue;
-		gate->state = GATE_WRITTEN;
-		if (end == gate->values_start) {
-			write_call(sink, stack, &gate->call, NULL);
-		} else {
-			struct bytes values = bytes_of(stack->held_values.data + gate->values_start,
-			                               end - gate->values_start);
-
-			write_call(sink, stack, &gate->call, &values);
+		if (gate->state == GATE_HELD) {
+			gate->state = GATE_WRITTEN;
+			write_call(sink, stack, &gate->call, bytes_left(&values) ? &values : NULL);
 		}
+		if (UNLIKELY(stack->held_instants.size))
+			write_held_instants(sink,
+			                    part_of(&stack->held_instants, gate->instants_start,
+			                            is_last ? stack->held_instants.size
+			                                    : gate[1].instants_start));
 	}
+	stack->held_instants.size = 0;
 }
 
 static bool has_caller_filter(const struct sink *sink)
 {
 	return sink->planner->settings.filter->keeps_only_callers;
+}
+
+/* Works out the scope of a call from the top gate, and says whether the call is shown. */
+static inline bool admit(struct sink *sink, const struct stack *stack, uint32_t tag,
+                         struct scope *scope)
+{
+	struct filter *filter = sink->planner->settings.filter;
+	const struct rule *rule = &sink->planner->functions.items[tag_id(tag)].rule;
+	const struct gate *caller = stack->gates.count ? &ARRAY_LAST(&stack->gates) : NULL;
+
+	*scope = caller ? caller->scope : filter->root;
+	if (!caller)
+		filter->has_judged_calls = true;
+	else if (UNLIKELY(caller->call.start < filter->filter_since) && scope->zone == ZONE_INSIDE)
+		scope->zone = ZONE_OUTSIDE;
+	if (tag & TAG_BLOCKED)
+		scope->zone = ZONE_BLOCKED;
+	return scope_enter(scope, &filter->root, rule, !(tag & TAG_CONDITION_FAILED)) &&
+	       !(tag & TAG_WHILE_OFF) && scope_admit(scope, rule);
+}
+
+static inline bool is_kept(const struct sink *sink, const struct stack *stack,
+                           const struct gate *gate, uint64_t time)
+{
+	return scope_keeps(&gate->scope, &sink->planner->functions.items[gate->call.function].rule,
+	                   has_caller_filter(sink), call_total(&stack->calls, &gate->call, time));
+}
+
+void sink_instant(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t time,
+                  struct bytes values)
+{
+	const struct gate *caller = NULL;
+
+	if (sink->is_filtered && !admit(sink, stack, tag, &(struct scope){ 0 }))
+		return;
+	for (size_t i = stack->gates.count; !caller && i > stack->written_gates; i--)
+		if (stack->gates.items[i - 1].state == GATE_HELD)
+			caller = &stack->gates.items[i - 1];
+	if (caller && !is_kept(sink, stack, caller, time)) {
+		struct held_instant instant = { time, tag_id(tag), (uint32_t)bytes_left(&values) };
+
+		buffer_put(&stack->held_instants, &instant, sizeof(instant));
+		buffer_put(&stack->held_instants, values.next, instant.values_size);
+		return;
+	}
+	write_held_entries(sink, stack);
+	write_instant(sink, tag_id(tag), time, values);
 }
 
 void sink_enter_slowly(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t time,
@@ -64,40 +138,34 @@ void sink_enter_slowly(struct sink *sink, struct stack *stack, uint32_t tag, uin
 		return;
 	}
 
-	struct filter *filter = sink->planner->settings.filter;
-	const struct scope *root = &filter->root;
 	const struct rule *rule = &sink->planner->functions.items[call.function].rule;
 	struct gate *gate = &stack->gates.items[stack->gates.count];
-	struct scope scope = stack->gates.count++ ? gate[-1].scope : *root;
-	if (gate == stack->gates.items)
-		filter->has_judged_calls = true;
-	else if (UNLIKELY(gate[-1].call.start < filter->filter_since) && scope.zone == ZONE_INSIDE)
-		scope.zone = ZONE_OUTSIDE;
-	if (tag & TAG_BLOCKED)
-		scope.zone = ZONE_BLOCKED;
+	bool is_admitted = admit(sink, stack, tag, &gate->scope);
 
-	bool is_admitted = scope_enter(&scope, root, rule, !(tag & TAG_CONDITION_FAILED)) &&
-	                   !(tag & TAG_WHILE_OFF) && scope_admit(&scope, rule);
-	*gate = (struct gate){ scope, call, (uint32_t)stack->held_values.size,
-		               is_admitted ? GATE_HELD : GATE_HIDDEN };
+	*gate = (struct gate){ gate->scope, call, (uint32_t)stack->held_values.size,
+		               stack->held_instants.size, is_admitted ? GATE_HELD : GATE_HIDDEN };
+	stack->gates.count++;
 	if (!is_admitted)
 		return;
 	if (values)
 		buffer_put(&stack->held_values, values->next, bytes_left(values));
-	if (scope_keeps(&scope, rule, has_caller_filter(sink), 0))
+	if (scope_keeps(&gate->scope, rule, has_caller_filter(sink), 0))
 		write_held_entries(sink, stack);
 }
 
 void sink_exit_filtered(struct sink *sink, struct stack *stack, uint64_t time, unsigned flags,
                         const struct bytes *values)
 {
-	if (!stack->gates.count)
+	/* It was entered before the program turned out to switch tracing. */
+	if (!stack->gates.count) {
+		if (stack->calls.calls.count)
+			write_exit(&sink->writer, time, flags, values);
 		return;
+	}
 
 	const struct gate *gate = &ARRAY_LAST(&stack->gates);
 	const struct rule *rule = &sink->planner->functions.items[gate->call.function].rule;
-	if (gate->state == GATE_HELD && scope_keeps(&gate->scope, rule, has_caller_filter(sink),
-	                                            call_total(&stack->calls, &gate->call, time)))
+	if (gate->state == GATE_HELD && is_kept(sink, stack, gate, time))
 		write_held_entries(sink, stack);
 	if (UNLIKELY(rule->actions & ACTION_SNAPSHOT) && gate->scope.zone == ZONE_INSIDE &&
 	    !(flags & CALL_UNFINISHED) &&
@@ -106,6 +174,8 @@ void sink_exit_filtered(struct sink *sink, struct stack *stack, uint64_t time, u
 	if (gate->state == GATE_WRITTEN)
 		write_exit(&sink->writer, time, flags, values);
 	stack->held_values.size = MIN(stack->held_values.size, gate->values_start);
+	if (gate->state == GATE_HELD)
+		stack->held_instants.size = gate->instants_start;
 	stack->gates.count--;
 	stack->written_gates = MIN(stack->written_gates, stack->gates.count);
 }

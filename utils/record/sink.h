@@ -17,6 +17,10 @@ void sink_enter_slowly(struct sink *sink, struct stack *stack, uint32_t tag, uin
 void sink_exit_filtered(struct sink *sink, struct stack *stack, uint64_t time, unsigned flags,
                         const struct bytes *values);
 
+/* It is kept if the call around it is. `values` may be empty. */
+void sink_instant(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t time,
+                  struct bytes values);
+
 /* `is_filtered` repeats the sink's, so that a hot loop can be compiled for each case. */
 static inline void sink_enter(struct sink *sink, bool is_filtered, struct stack *stack,
                               uint32_t tag, uint64_t time, const struct bytes *values)

@@ -29,6 +29,8 @@ void stack_free(struct stack *stack)
 	free(stack->calls.calls.items);
 	free(stack->gates.items);
 	buffer_free(&stack->held_values);
+	buffer_free(&stack->held_instants);
+	free(stack->extras.items);
 	free(stack);
 }
 
@@ -45,6 +47,27 @@ bool stack_grow(struct stack *stack)
 	free(stack->frames);
 	stack->frames = frames;
 	return true;
+}
+
+struct frame_extra *stack_add_extra(struct stack *stack)
+{
+	while (stack->extras.count && ARRAY_LAST(&stack->extras).depth >= stack_depth(stack))
+		stack->extras.count--;
+	return ARRAY_PUSH(&stack->extras, (struct frame_extra){ .depth = stack_depth(stack) })
+	               ? &ARRAY_LAST(&stack->extras)
+	               : NULL;
+}
+
+static int by_depth(const void *depth, const void *extra)
+{
+	return COMPARE(*(const size_t *)depth, ((const struct frame_extra *)extra)->depth);
+}
+
+struct frame_extra *stack_extra(const struct stack *stack, size_t depth)
+{
+	return stack->extras.count ? bsearch(&depth, stack->extras.items, stack->extras.count,
+	                                     sizeof(struct frame_extra), by_depth)
+	                           : NULL;
 }
 
 /* Among frames `first` to `end - 1`, whose stack pointers fall. */

@@ -24,7 +24,20 @@ struct gate {
 	struct scope scope;
 	struct open_call call;
 	uint32_t values_start; /* in held_values */
+	size_t instants_start;
 	uint8_t state;
+};
+
+/* What only a few frames need: the counters that were read on entry, or a zone's place. */
+struct frame_extra {
+	size_t depth;
+	uint64_t words[READING_WORDS];
+};
+
+/* An instant whose caller is held back. Its values follow. */
+struct held_instant {
+	uint64_t time;
+	uint32_t function, values_size;
 };
 
 struct stack {
@@ -38,7 +51,8 @@ struct stack {
 
 	ARRAY(struct gate) gates;
 	size_t written_gates;
-	struct buffer held_values;
+	struct buffer held_values, held_instants;
+	ARRAY(struct frame_extra) extras; /* some may be of frames that have ended */
 
 	uint64_t low, high;      /* its bounds, if it is a thread's own */
 	uint64_t anchor;         /* while it is parked: about where its stack pointer is */
@@ -63,6 +77,12 @@ static inline size_t stack_depth(const struct stack *stack)
 {
 	return (size_t)(stack->top - stack->frames);
 }
+
+/* For the top frame, zeroed. NULL when memory runs out. */
+struct frame_extra *stack_add_extra(struct stack *stack);
+
+/* NULL if it has none, as in a forked child. Ask only about a frame of a kind that gets one. */
+struct frame_extra *stack_extra(const struct stack *stack, size_t depth);
 
 /* Where an address falls among a stack's frames. */
 struct position {

@@ -5,15 +5,14 @@
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 
-#include "base/text.h"
+#include "plan/spots.h"
 #include "record/recorder.h"
 
 enum {
 	SWITCH_BUFFERS = 2 << 20, /* for all CPUs: each page of it takes time at the start */
+	TRACEPOINT_BUFFERS = 64 << 20,
 	FEWEST_SHARES = 8,
 };
-
-typedef ARRAY(pid_t) tid_list;
 
 static void list_threads(tid_list *tids, pid_t pid)
 {
@@ -33,15 +32,6 @@ static void list_threads(tid_list *tids, pid_t pid)
 		closedir(folder);
 }
 
-/* Returns an errno, or 0. */
-static int watch_threads(struct perf *perf, struct perf_event_attr attributes, const tid_list *tids)
-{
-	FOR_EACH(tid, tids)
-		if (perf_watch(perf, attributes, *tid) < 0 && errno != ESRCH)
-			return errno;
-	return 0;
-}
-
 static void watch_scheduler(struct recorder *recorder, const tid_list *tids)
 {
 	const struct event_settings *settings = &recorder->settings->events;
@@ -52,9 +42,10 @@ static void watch_scheduler(struct recorder *recorder, const tid_list *tids)
 		                              .context_switch = !settings->omits_switches,
 		                              .task = true,
 		                              .comm = true };
-	int cause = settings->omits_defaults
-	                    ? 0
-	                    : watch_threads(&recorder->events.perf, attributes, tids);
+	int cause = !settings->omits_defaults &&
+	                            perf_watch(&recorder->events.perf, attributes, tids) < 0
+	                    ? errno
+	                    : 0;
 	AUTO_BUFFER struct buffer fact = { 0 };
 
 	if (settings->omits_switches)
@@ -69,105 +60,62 @@ static void watch_scheduler(struct recorder *recorder, const tid_list *tids)
 	write_info(recorder->trace, (const char *[]){ OFF_CPU_FACT, buffer_text(&fact) }, 1);
 }
 
+static bool wants_kernel(const struct recorder *recorder)
+{
+	return recorder->settings->events.has_system_calls ||
+	       filter_has_tracepoints(recorder->planner.settings.filter);
+}
+
+static size_t buffer_size(const struct recorder *recorder)
+{
+	size_t all = wants_kernel(recorder) ? TRACEPOINT_BUFFERS : SWITCH_BUFFERS;
+	size_t given = recorder->settings->events.kernel_buffer;
+
+	return given ? given : all / (size_t)MAX(get_nprocs_conf(), FEWEST_SHARES);
+}
+
 void events_start(struct recorder *recorder, pid_t pid)
 {
 	struct events *events = &recorder->events;
 	tid_list tids = { 0 };
 	struct rlimit limit;
 
+	events->is_off = recorder->planner.settings.filter->starts_off;
 	events->functions.planner = &recorder->planner;
 	events->perf =
-		(struct perf){ recorder->settings->clock,
-		               .wanted_size =
-		                       recorder->settings->events.kernel_buffer
-		                               ? recorder->settings->events.kernel_buffer
-		                               : SWITCH_BUFFERS / (size_t)MAX(get_nprocs_conf(),
-		                                                              FEWEST_SHARES) };
+		(struct perf){ recorder->settings->clock, .wanted_size = buffer_size(recorder) };
 	/* The program has its own limit by now. */
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 	list_threads(&tids, pid);
 	watch_scheduler(recorder, &tids);
+	if (wants_kernel(recorder))
+		watch_kernel(recorder, &tids);
 	free(tids.items);
+}
+
+bool events_are_wanted(const struct recorder *recorder)
+{
+	const struct filter *filter = recorder->planner.settings.filter;
+
+	return filter->may_match_zones || filter->events.count || wants_kernel(recorder);
+}
+
+void events_note_module(struct recorder *recorder, const struct module *module)
+{
+	if (!module->has_marks || !has_switches(module->file))
+		return;
+	recorder->is_filtered = true;
+	FOR_EACH(task, &recorder->tasks)
+		(*task)->nest.sink.is_filtered = true;
 }
 
 void events_free(struct events *events)
 {
 	perf_close(&events->perf);
+	kernel_events_free(&events->kernel);
 	timelines_free(&events->timelines);
 	pseudo_functions_free(&events->functions);
-}
-
-/* Returns whether a time off the CPU has ended, and is sure to have been just one. */
-static bool take_switch(const struct perf *perf, struct timeline *timeline,
-                        const struct perf_record *record, struct moment *moment)
-{
-	*moment = timeline->off;
-	timeline->off = (struct moment){ 0 };
-	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
-		timeline->off.start = record->time;
-		timeline->off.cpu_before = record->cpu;
-		timeline->off.kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
-		                             ? MOMENT_PREEMPTED
-		                             : MOMENT_BLOCKED;
-		return false;
-	}
-	moment->end = record->time;
-	moment->cpu = record->cpu;
-	return moment->start &&
-	       (moment->end <= perf->lost_from || moment->start > perf->lost_until);
-}
-
-static char *name_as_data(const char *name)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-
-	buffer_put_text(&text, "comm=\"");
-	put_quoted(&text, name, strlen(name), '"');
-	buffer_put_byte(&text, '"');
-	return buffer_take_text(&text);
-}
-
-static void take_record(void *context, const struct perf_record *record)
-{
-	struct recorder *recorder = context;
-	struct timelines *timelines = &recorder->events.timelines;
-	struct moment moment = { .start = record->time,
-		                 .end = record->time,
-		                 .cpu_before = record->cpu };
-	struct bytes body = record->body;
-	pid_t tid = record->tid;
-
-	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
-		bytes_take(&body, 2 * sizeof(pid_t));
-		tid = (pid_t)bytes_fixed(&body, sizeof(pid_t));
-		moment.kind = record->type == PERF_RECORD_FORK ? MOMENT_NEW : MOMENT_EXIT;
-	} else if (record->type == PERF_RECORD_COMM) {
-		bytes_take(&body, sizeof(pid_t));
-		tid = (pid_t)bytes_fixed(&body, sizeof(pid_t));
-		moment.kind = MOMENT_NAME;
-	} else if (record->type != PERF_RECORD_SWITCH) {
-		return;
-	}
-
-	struct timeline *timeline = timeline_of(timelines, tid);
-	if (!timeline) {
-		recorder->is_out_of_memory = true;
-		return;
-	}
-	if (record->type == PERF_RECORD_SWITCH &&
-	    !take_switch(&recorder->events.perf, timeline, record, &moment))
-		return;
-	if (moment.kind == MOMENT_NAME)
-		moment.text = name_as_data(bytes_string(&body));
-	recorder->is_out_of_memory |= !timeline_add(timelines, timeline, moment);
-}
-
-void events_collect(struct recorder *recorder)
-{
-	if (recorder->events.perf.buffers.count)
-		perf_collect(&recorder->events.perf, clock_now(&recorder->clock), take_record,
-		             recorder);
 }
 
 void events_begin_task(struct task *task)
@@ -191,17 +139,54 @@ void events_end_task(struct task *task)
 	struct recorder *recorder = task->recorder;
 	uint64_t finish = recorder->arena.header->finish_ticks;
 
+	counters_close(&task->counters);
 	if (!task->timeline)
 		return;
 	events_collect(recorder);
+	if (task->timeline->name[0] && !task->has_execed)
+		memcpy(task->owner.name, task->timeline->name, sizeof(task->owner.name));
 	store_last_moments(task, finish ? clock_time_of(&recorder->clock, finish) : UINT64_MAX);
+}
+
+static void tell_of_pattern(struct recorder *recorder, const struct event_pattern *pattern)
+{
+	struct error message;
+
+	fail(&message, "-E '%s' matched no %s; --list-event shows what there is", pattern->text,
+	     pattern->is_in_kernel ? "tracepoint" : "SDT probe (a tracepoint needs @kernel)");
+	recorder->settings->tell(message.text);
+}
+
+static void tell_of_variable(struct recorder *recorder, const struct watched_variable *variable)
+{
+	struct error message;
+
+	if (variable->size)
+		fail(&message,
+		     "-W var:%s: it has %" PRIu64 " bytes, and only up to 8 can be watched",
+		     variable->name, variable->size);
+	else
+		fail(&message,
+		     "-W var:%s: no module has a global variable of that name in its symbol table",
+		     variable->name);
+	recorder->settings->tell(message.text);
 }
 
 void events_conclude(struct recorder *recorder)
 {
+	const struct filter *filter = recorder->planner.settings.filter;
 	const struct perf *perf = &recorder->events.perf;
 	char count[32] = "some";
 
+	if (!recorder->trace)
+		return;
+	warn_of_probes(recorder);
+	FOR_EACH(pattern, &filter->events)
+		if (!pattern->match_count)
+			tell_of_pattern(recorder, pattern);
+	FOR_EACH(variable, &filter->variables)
+		if (!variable->is_found)
+			tell_of_variable(recorder, variable);
 	if (perf->lost_count)
 		snprintf(count, sizeof(count), "at least %" PRIu64, perf->lost_count);
 	if (perf->lost_count || perf->lost_until)
@@ -210,10 +195,4 @@ void events_conclude(struct recorder *recorder)
 			"%s of the kernel's records of context switches and events are missing, "
 			"since they came too fast; raise --kernel-buffer, or try --rt-prio",
 			count);
-}
-
-uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t time)
-{
-	(void)time;
-	return function << TAG_ID_SHIFT | (recorder->arena.header->is_off ? TAG_WHILE_OFF : 0);
 }

@@ -1,7 +1,8 @@
 /* The recorder's state for all that is no call, and what the rest of it needs of this folder. */
 #pragma once
 
-#include "record/events/moments.h"
+#include "record/events/kernel.h"
+#include "record/events/readings.h"
 
 struct recorder;
 
@@ -9,11 +10,29 @@ struct events {
 	struct pseudo_functions functions;
 	struct perf perf;
 	struct timelines timelines;
+	struct kernel_events kernel;
+	size_t mark_names;
+	bool is_off; /* tracing, since it was last switched */
+	uint64_t switched_at;
 };
+
+/* A ring's event for this folder. */
+struct note {
+	uint64_t sp;
+	uint32_t tag;
+	uint64_t time;
+	struct bytes words;
+};
+
+/* Whether a program is worth recording even if it has no function to hook. */
+bool events_are_wanted(const struct recorder *recorder);
 
 /* Call it once the trace is there. Threads that `pid` starts meanwhile may be missed. */
 void events_start(struct recorder *recorder, pid_t pid);
 void events_free(struct events *events);
+
+/* Before a module's plan is handed out. */
+void events_note_module(struct recorder *recorder, const struct module *module);
 
 /* Puts what the kernel has told so far on the threads' timelines. */
 void events_collect(struct recorder *recorder);
@@ -23,6 +42,21 @@ void events_end_task(struct task *task);
 
 /* Warns of what is missing. */
 void events_conclude(struct recorder *recorder);
+
+/* In probe_events.c. */
+bool take_probe(struct task *task, struct note *note);
+void warn_of_probes(struct recorder *recorder);
+
+/* In notes.c. */
+
+/* False if it makes no sense. */
+bool events_take_note(struct task *task, struct note *note);
+
+/* Whoever changes the arena's `is_off` says so here. */
+void events_note_switch(struct events *events, bool is_off, uint64_t time);
+
+/* `data` may be empty. */
+void put_event(struct task *task, const struct note *note, const char *name, struct buffer *data);
 
 /* The tag for an entry of a pseudo function at this time. */
 uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t time);

@@ -9,7 +9,7 @@ enum {
 static const struct {
 	const char *name;
 	uint32_t flags;
-} kinds[MOMENT_KINDS] = {
+} kinds[MOMENT_TRACEPOINT] = {
 	[MOMENT_BLOCKED] = { "linux:schedule", TRACE_BLOCKED },
 	[MOMENT_PREEMPTED] = { "linux:schedule (pre-empted)", TRACE_PREEMPTED },
 	[MOMENT_NEW] = { "linux:task-new", TRACE_EVENT | TRACE_BY_DEFAULT },
@@ -81,7 +81,7 @@ static void prune(struct timeline *timeline, uint64_t time)
 	struct moment birth = { 0 };
 
 	for (; moments_left(timeline) && next_moment_due(timeline) < time; skip_moment(timeline)) {
-		const struct moment *moment = &timeline->moments.items[timeline->first];
+		const struct moment *moment = next_moment(timeline);
 
 		if (moment->kind == MOMENT_NEW || moment->kind == MOMENT_EXIT)
 			birth = *moment;
@@ -113,6 +113,11 @@ void flush_off_cpu(struct task *task)
 	timeline->unwritten.count = 0;
 }
 
+static bool is_period(const struct moment *moment)
+{
+	return moment->kind == MOMENT_BLOCKED || moment->kind == MOMENT_PREEMPTED;
+}
+
 /* An empty period at the start says where the thread first ran. */
 static void note_cpu(struct task *task, const struct moment *moment, uint64_t start)
 {
@@ -124,32 +129,92 @@ static void note_cpu(struct task *task, const struct moment *moment, uint64_t st
 
 	if (!timeline->has_first_cpu && moment->kind != MOMENT_NEW)
 		timeline->has_first_cpu = ARRAY_PUSH(&timeline->unwritten, first);
-	if (kinds[moment->kind].flags & TRACE_OFF_CPU)
+	if (is_period(moment))
 		task->recorder->is_out_of_memory |= !ARRAY_PUSH(&timeline->unwritten, period);
 }
 
-void store_moment(struct task *task)
+static uint32_t function_of(struct recorder *recorder, const struct moment *moment)
 {
-	struct events *events = &task->recorder->events;
-	struct timeline *timeline = task->timeline;
-	const struct moment *moment = &timeline->moments.items[timeline->first];
-	uint32_t *function = &events->timelines.functions[moment->kind];
-	bool is_period = kinds[moment->kind].flags & TRACE_OFF_CPU;
-	uint64_t start = MAX(moment->start, task->nest.time);
-	struct bytes room;
+	struct events *events = &recorder->events;
 
-	if (is_period ? moment->end > start
-	              : moment->start >= task->record.start || moment->kind == MOMENT_NEW) {
-		if (!*function)
-			*function = pseudo_function(&events->functions, kinds[moment->kind].name,
-			                            kinds[moment->kind].flags);
-		put_leaf(&task->nest, event_tag(task->recorder, *function, start), start,
-		         moment->end, text_value(&events->functions, moment->text, &room));
+	if (moment->kind == MOMENT_SYSTEM_CALL)
+		return system_call_function(recorder, moment->number);
+	if (moment->kind == MOMENT_TRACEPOINT)
+		return pseudo_function(&events->functions,
+		                       events->kernel.tracepoints.items[moment->number].name,
+		                       TRACE_EVENT);
+
+	uint32_t *function = &events->timelines.functions[moment->kind];
+	if (!*function)
+		*function = pseudo_function(&events->functions, kinds[moment->kind].name,
+		                            kinds[moment->kind].flags);
+	return *function;
+}
+
+static bool is_worth_storing(const struct task *task, const struct moment *moment)
+{
+	if (is_period(moment))
+		return moment->end > MAX(moment->start, task->nest.time);
+	return moment->kind == MOMENT_NEW ||
+	       (moment->start >= task->record.start && !is_runtimes_own(task, moment));
+}
+
+/* Takes it off the timeline, with those inside it. One that does not return lasts until `end`. */
+static void store_system_call(struct task *task, uint32_t tag, uint64_t end)
+{
+	struct nest *nest = &task->nest;
+	struct timeline *timeline = task->timeline;
+	const struct moment call = *next_moment(timeline);
+	uint8_t result[MAX_VARINT_SIZE];
+	struct bytes values = number_value(result, call.result);
+
+	end = call.has_returned ? call.end : end;
+	skip_moment(timeline);
+	nest->time = MAX(nest->time, call.start);
+	sink_enter_slowly(&nest->sink, nest->stack, tag, nest->time, NULL, 0);
+	while (moments_left(timeline) && next_moment(timeline)->start < end &&
+	       next_moment(timeline)->kind != MOMENT_SYSTEM_CALL)
+		store_moment(task, 0);
+	nest->time = MAX(nest->time, call.end);
+	sink_exit(&nest->sink, nest->sink.is_filtered, nest->stack, nest->time,
+	          call.has_returned ? 0
+	          : end             ? CALL_UNFINISHED
+	                            : CALL_ESTIMATED,
+	          call.has_returned ? &values : NULL);
+}
+
+void store_moment(struct task *task, uint64_t task_end)
+{
+	struct timeline *timeline = task->timeline;
+	const struct moment *moment = next_moment(timeline);
+	uint32_t function =
+		is_worth_storing(task, moment) ? function_of(task->recorder, moment) : 0;
+	uint64_t start = MAX(moment->start, task->nest.time);
+	uint32_t tag = event_tag(task->recorder, function, start);
+
+	if (function)
 		note_cpu(task, moment, start);
+	if (function && moment->kind == MOMENT_SYSTEM_CALL) {
+		store_system_call(task, tag, task_end);
+		return;
 	}
+	if (is_period(moment))
+		put_period(&task->nest, tag, start, moment->end);
+	else if (function)
+		put_instant(&task->nest, tag, start,
+		            text_value(&task->recorder->events.functions, moment->text));
 	skip_moment(timeline);
 	if (timeline->unwritten.count >= PERIODS_PER_BLOCK)
 		flush_off_cpu(task);
+}
+
+/* What follows the exec belongs to the next image. Without system calls, that is all there is. */
+static uint64_t time_of_exec(const struct timeline *timeline)
+{
+	for (size_t i = timeline->first; i < timeline->moments.count; i++)
+		if (is_exec(&timeline->moments.items[i]) && !timeline->moments.items[i].result)
+			return timeline->moments.items[i].end;
+	return 0;
 }
 
 void store_last_moments(struct task *task, uint64_t until)
@@ -157,16 +222,23 @@ void store_last_moments(struct task *task, uint64_t until)
 	struct timeline *timeline = task->timeline;
 	struct moment off = timeline->off;
 
-	/* After an exec, the rest belongs to the next image. */
-	if (!task->has_execed && task_has_calls(task)) {
-		off.end = MIN(task->process->end_time, until);
-		if (off.start && off.start < off.end)
-			timeline_add(&task->recorder->events.timelines, timeline, off);
-		while (moments_left(timeline) && next_moment_due(timeline) <= until)
-			store_moment(task);
+	until = task->has_execed ? MIN(until, time_of_exec(timeline)) : until;
+	off.end = MIN(task->process->end_time, until);
+	if (off.start && off.start < off.end)
+		timeline_add(&task->recorder->events.timelines, timeline, off);
+	while (moments_left(timeline) && next_moment_due(timeline) <= until) {
+		if (is_moment_shown(task))
+			store_moment(task, until);
+		else
+			skip_moment(timeline);
 	}
 	flush_off_cpu(task);
 	timeline->has_task = timeline->has_first_cpu = false;
 	if (!task->has_execed)
 		empty_timeline(timeline);
+}
+
+bool is_moment_shown(const struct task *task)
+{
+	return task_has_calls(task) || next_moment(task->timeline)->kind >= MOMENT_TRACEPOINT;
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/syscall.h>
+
 #include "record/events/perf.h"
 #include "record/events/pseudo.h"
 #include "trace/off_cpu.h"
@@ -16,22 +18,34 @@ enum moment_kind {
 	MOMENT_NEW,
 	MOMENT_EXIT,
 	MOMENT_NAME,
-	MOMENT_KINDS
+	MOMENT_TRACEPOINT,
+	MOMENT_SYSTEM_CALL, /* the moments that begin before its end lie inside it */
 };
 
 struct moment {
 	uint64_t start, end;
 	char *text; /* owned; or NULL */
 	uint32_t cpu_before, cpu;
+	uint32_t number; /* of a system call, or a tracepoint's position */
 	uint8_t kind;
+	bool has_returned;
+	int64_t result;
+	uint64_t caller; /* the code that made the system call, or 0 */
 };
+
+static inline bool is_exec(const struct moment *moment)
+{
+	return moment->kind == MOMENT_SYSTEM_CALL &&
+	       (moment->number == SYS_execve || moment->number == SYS_execveat);
+}
 
 /* One for each tid, since the kernel may speak of a thread before it has a ring. */
 struct timeline {
 	ARRAY(struct moment) moments;
 	size_t first;      /* those before it are done with */
 	struct moment off; /* has a start while the thread is off the CPU */
-	bool has_task, is_stray, has_first_cpu;
+	bool has_task, is_stray, has_first_cpu, is_in_kernel;
+	char name[16]; /* if it has been renamed since its exec */
 	ARRAY(struct off_cpu_period) unwritten;
 };
 
@@ -39,7 +53,7 @@ struct timelines {
 	ARRAY(struct timeline *) all;
 	ARRAY(struct timeline *) strays; /* those with moments and no task */
 	struct map by_tid;               /* position, plus 1 */
-	uint32_t functions[MOMENT_KINDS];
+	uint32_t functions[MOMENT_TRACEPOINT];
 };
 
 void timelines_free(struct timelines *timelines);
@@ -56,19 +70,29 @@ static inline size_t moments_left(const struct timeline *timeline)
 	return timeline ? timeline->moments.count - timeline->first : 0;
 }
 
+static inline const struct moment *next_moment(const struct timeline *timeline)
+{
+	return &timeline->moments.items[timeline->first];
+}
+
 /*
  * Events up to this time come before the next moment. A thread has none while it is off the CPU,
  * so the middle is the place least upset by the small difference between the two clocks.
  */
 static inline uint64_t next_moment_due(const struct timeline *timeline)
 {
-	const struct moment *moment = &timeline->moments.items[timeline->first];
+	const struct moment *moment = next_moment(timeline);
 
 	return moment->start + (moment->end - moment->start) / 2;
 }
 
 void skip_moment(struct timeline *timeline);
-void store_moment(struct task *task);
+
+/* Whether the next one is stored. A thread without calls gets only those that an option names. */
+bool is_moment_shown(const struct task *task);
+
+/* `task_end` is 0 unless no event of the task will follow. */
+void store_moment(struct task *task, uint64_t task_end);
 
 /* Stores what is left of a task that ends, up to a time. */
 void store_last_moments(struct task *task, uint64_t until);

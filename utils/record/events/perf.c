@@ -25,6 +25,9 @@ static int open_event(struct perf *perf, struct perf_event_attr *attributes, pid
 	if (descriptor < 0)
 		return -1;
 	perf->descriptors.items[perf->descriptors.count++] = descriptor;
+	/* An event with samples would signal each of them. */
+	if (attributes->sample_period)
+		return descriptor;
 	fcntl(descriptor, F_SETOWN, getpid());
 	fcntl(descriptor, F_SETSIG, SIGCHLD);
 	fcntl(descriptor, F_SETFL, O_ASYNC);
@@ -53,16 +56,10 @@ static int map_buffer(struct perf *perf, int descriptor, int cpu)
 	return 0;
 }
 
-int perf_watch(struct perf *perf, struct perf_event_attr attributes, pid_t tid)
+static int watch_thread(struct perf *perf, struct perf_event_attr *attributes, pid_t tid)
 {
-	attributes.size = sizeof(attributes);
-	attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-	attributes.sample_id_all = attributes.inherit = true;
-	attributes.use_clockid = attributes.watermark = true;
-	attributes.clockid = perf->clock;
-	attributes.wakeup_watermark = WAKE_AT;
 	for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
-		int descriptor = open_event(perf, &attributes, tid, cpu);
+		int descriptor = open_event(perf, attributes, tid, cpu);
 
 		if (descriptor < 0)
 			return -1;
@@ -72,6 +69,20 @@ int perf_watch(struct perf *perf, struct perf_event_attr attributes, pid_t tid)
 		             : map_buffer(perf, descriptor, cpu)) < 0)
 			return -1;
 	}
+	return 0;
+}
+
+int perf_watch(struct perf *perf, struct perf_event_attr attributes, const tid_list *tids)
+{
+	attributes.size = sizeof(attributes);
+	attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attributes.sample_id_all = attributes.inherit = true;
+	attributes.use_clockid = attributes.watermark = true;
+	attributes.clockid = perf->clock;
+	attributes.wakeup_watermark = WAKE_AT;
+	FOR_EACH(tid, tids)
+		if (watch_thread(perf, &attributes, *tid) < 0 && errno != ESRCH)
+			return -1;
 	return 0;
 }
 

@@ -37,8 +37,10 @@ struct perf {
 	uint64_t lost_from, lost_until; /* the last time in which a buffer was full, or 0 */
 };
 
+typedef ARRAY(pid_t) tid_list;
+
 /* Returns -1 with errno set. A buffer that fills up sends SIGCHLD, which wakes the recorder. */
-int perf_watch(struct perf *perf, struct perf_event_attr attributes, pid_t tid);
+int perf_watch(struct perf *perf, struct perf_event_attr attributes, const tid_list *tids);
 void perf_close(struct perf *perf);
 
 /*

@@ -1,5 +1,6 @@
 #include "record/events/pseudo.h"
 
+#include "base/units.h"
 #include "trace/values.h"
 
 #define MODULE_NAME "[event]"
@@ -8,6 +9,7 @@ void pseudo_functions_free(struct pseudo_functions *functions)
 {
 	string_map_free(&functions->ids);
 	pool_free(&functions->pool);
+	buffer_free(&functions->key);
 	buffer_free(&functions->scratch);
 }
 
@@ -16,13 +18,14 @@ static const struct signature *signature_for(struct pseudo_functions *functions,
 {
 	functions->text.format = VALUE_STRING;
 	functions->number.format = VALUE_SIGNED;
-	functions->text.size = functions->number.size = sizeof(uint64_t);
+	functions->result.format = VALUE_AUTO;
+	functions->text.size = functions->number.size = functions->result.size = sizeof(uint64_t);
 	if (flags & (TRACE_EVENT | TRACE_COUNTER)) {
 		signature->arguments->type =
 			flags & TRACE_EVENT ? &functions->text : &functions->number;
 		signature->argument_count = 1;
 	} else if (flags & TRACE_SYSTEM_CALL) {
-		signature->result = &functions->number;
+		signature->result = &functions->result;
 	} else {
 		return NULL;
 	}
@@ -61,20 +64,27 @@ static uint32_t add_function(struct pseudo_functions *functions, const char *nam
 	planner->is_out_of_ids |= !id;
 	if (id)
 		planner->functions.items[planner->functions.count++] =
-			(struct traced_function){ .rule = rule_for(planner->settings.filter, name,
+			(struct traced_function){ .pseudo_flags = flags,
+			                          .rule = rule_for(planner->settings.filter, name,
 			                                           flags) };
 	return id;
 }
 
+uint32_t known_pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
+{
+	functions->key.size = 0;
+	put_hex(&functions->key, flags);
+	buffer_put_byte(&functions->key, ' ');
+	buffer_put_text(&functions->key, name);
+	return (uint32_t)string_map_get(&functions->ids, buffer_text(&functions->key));
+}
+
 uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
 {
-	AUTO_BUFFER struct buffer key = { 0 };
+	uint32_t id = known_pseudo_function(functions, name, flags);
 
-	buffer_printf(&key, "%x %s", flags, name);
-
-	uint32_t id = (uint32_t)string_map_get(&functions->ids, buffer_text(&key));
 	if (!id && (id = add_function(functions, name, flags))) {
-		const char *kept = pool_string(&functions->pool, buffer_text(&key));
+		const char *kept = pool_string(&functions->pool, buffer_text(&functions->key));
 
 		if (kept)
 			string_map_set(&functions->ids, kept, id);
@@ -82,29 +92,31 @@ uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, u
 	return id;
 }
 
-const struct bytes *text_value(struct pseudo_functions *functions, const char *text,
-                               struct bytes *room)
+struct bytes text_value(struct pseudo_functions *functions, const char *text)
 {
 	if (!text)
-		return NULL;
+		return (struct bytes){ 0 };
 	functions->scratch.size = 0;
 	encode_value(
 		&functions->scratch,
 		&(struct value){ .type = &functions->text,
 	                         .bytes = bytes_of(text, strnlen(text, MAX_VALUES_SIZE / 2)) });
-	*room = bytes_of(functions->scratch.data, functions->scratch.size);
-	return room;
+	return bytes_of(functions->scratch.data, functions->scratch.size);
 }
 
-void put_leaf(struct nest *nest, uint32_t tag, uint64_t start, uint64_t end,
-              const struct bytes *values)
+void put_instant(struct nest *nest, uint32_t tag, uint64_t time, struct bytes values)
 {
-	struct sink *sink = &nest->sink;
+	nest->time = MAX(nest->time, time);
+	if (tag_id(tag))
+		sink_instant(&nest->sink, nest->stack, tag, nest->time, values);
+}
 
+void put_period(struct nest *nest, uint32_t tag, uint64_t start, uint64_t end)
+{
 	if (!tag_id(tag))
 		return;
 	nest->time = MAX(nest->time, start);
-	sink_enter(sink, sink->is_filtered, nest->stack, tag, nest->time, values);
+	sink_enter_slowly(&nest->sink, nest->stack, tag, nest->time, NULL, 0);
 	nest->time = MAX(nest->time, end);
-	sink_exit(sink, sink->is_filtered, nest->stack, nest->time, 0, NULL);
+	sink_exit(&nest->sink, nest->sink.is_filtered, nest->stack, nest->time, 0, NULL);
 }

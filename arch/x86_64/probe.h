@@ -1,0 +1,26 @@
+/* Making the no-op of an SDT probe call a hook. */
+#pragma once
+
+#include "prologue.h"
+
+/* Nothing further from a probe is changed for it. */
+enum {
+	PROBE_REACH = 150
+};
+
+struct probe_request {
+	const struct extent *function;
+	uint32_t address;
+	bool is_single; /* the patch must be one stretch of code */
+
+	/* Whether another patch has moved or overwritten any of these bytes. */
+	bool (*is_taken)(void *context, uint32_t start, uint32_t end);
+	void *context;
+};
+
+/* Before the map's scan: who jumps there matters around a probe, as in a function's head. */
+void watch_probe(struct code_map *map, const struct extent *function, uint32_t address);
+
+/* On success `moved` has the code that now runs in the annex; the second may be empty. */
+enum patch_result patch_probe(struct patcher *patcher, const struct probe_request *request,
+                              struct extent moved[2]);

@@ -1,0 +1,127 @@
+#include "observe.h"
+
+#include "capture.h"
+#include "emit.h"
+#include "mailbox.h"
+
+struct watch {
+	uintptr_t address; /* 0 while it is unused */
+	struct plan_spot spot;
+	uint64_t value;
+	bool is_known;
+};
+
+static struct watch watches[MOST_WATCHES];
+static uint32_t watches_used;
+
+void watch_variable(uintptr_t address, const struct plan_spot *spot)
+{
+	uint32_t index = 0;
+
+	while (index < watches_used && watches[index].address)
+		index++;
+	if (index == MOST_WATCHES)
+		return;
+	watches[index] = (struct watch){ .spot = *spot };
+	STORE(watches[index].address, address);
+	if (index == watches_used)
+		STORE(watches_used, index + 1);
+}
+
+void unwatch_variables(uintptr_t start, uintptr_t end)
+{
+	for (uint32_t i = 0; i < watches_used; i++)
+		if (watches[i].address >= start && watches[i].address < end)
+			STORE(watches[i].address, 0);
+}
+
+static void emit_change(enum ring_note note, uintptr_t sp, uint64_t number, uint64_t value)
+{
+	struct ring_event events[1 + ring_values_slots(2)];
+	uint64_t *words = ((struct ring_values *)(events + 1))->words;
+
+	words[0] = number;
+	words[1] = value;
+	emit_values(events, sp, note_tag(note), words + 2);
+}
+
+/* A library may be unloaded at any time, so the kernel reads its variables. */
+static void look_at_variable(struct watch *watch, uintptr_t sp, bool tells_first)
+{
+	uintptr_t address = LOAD(watch->address);
+	uint64_t value = 0;
+
+	if (!address || (!watch->is_known && !tells_first))
+		return;
+	if (watch->spot.kind == SPOT_VARIABLE)
+		memcpy(&value, (const void *)address, watch->spot.size);
+	else if (read_untrusted(&value, address, watch->spot.size) != watch->spot.size)
+		return;
+	if (watch->is_known &&
+	    (LOAD(watch->value) == value ||
+	     __atomic_exchange_n(&watch->value, value, __ATOMIC_RELAXED) == value))
+		return;
+	watch->value = value;
+	watch->is_known = true;
+	emit_change(NOTE_VARIABLE, sp, watch->spot.number, value);
+}
+
+static void look_at_cpu(uintptr_t sp, bool tells_first)
+{
+	uint32_t *seen = &this_thread()->cpu_seen, cpu = 0;
+
+	if (!*seen && !tells_first)
+		return;
+	SYSCALL(SYS_getcpu, &cpu);
+	if (*seen == cpu + 1)
+		return;
+	*seen = cpu + 1;
+	emit_change(NOTE_CPU, sp, 0, cpu);
+}
+
+/* A change belongs to the code that ran before. The first value is told inside the first call. */
+static void look(unsigned parts, uintptr_t sp, bool tells_first)
+{
+	for (uint32_t i = 0; (parts & RESULT_WATCHES) && i < LOAD(watches_used); i++) {
+		if (watches[i].spot.kind == SPOT_CPU)
+			look_at_cpu(sp, tells_first);
+		else
+			look_at_variable(&watches[i], sp, tells_first);
+	}
+}
+
+/* The recorder reads the counters, since that takes descriptors. The wait is charged to no call. */
+static void take_reading(enum ring_note note, uintptr_t sp)
+{
+	struct ring_event events[1 + ring_values_slots(READING_WORDS)];
+	uint64_t *words = ((struct ring_values *)(events + 1))->words;
+	struct conversation talk;
+
+	conversation_begin(&talk);
+
+	bool is_answered = ask(&talk, REQUEST_READING, 0, 0, NULL);
+	if (is_answered)
+		memcpy(words, talk.mailbox->data, READING_WORDS * sizeof(*words));
+	conversation_end(&talk);
+	if (is_answered)
+		emit_values(events, sp, note_tag(note), words + READING_WORDS);
+}
+
+void observe_before_entry(unsigned parts, uintptr_t sp)
+{
+	look(parts, sp, false);
+}
+
+void observe_after_entry(unsigned parts, uintptr_t sp)
+{
+	look(parts, sp, true);
+	if (parts & RESULT_READS)
+		take_reading(NOTE_FIRST_READING, sp);
+}
+
+void observe_before_exit(unsigned parts, uintptr_t sp)
+{
+	look(parts, sp, false);
+	if (parts & RESULT_READS)
+		take_reading(NOTE_LAST_READING, sp);
+}

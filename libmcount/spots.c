@@ -1,0 +1,80 @@
+#include "spots.h"
+
+#include "../include/tracery.h"
+#include "capture.h"
+#include "emit.h"
+#include "observe.h"
+#include "returns.h"
+#include "scopes.h"
+#include "sites.h"
+
+static void emit_mark(enum ring_note note, uintptr_t sp, uint32_t tag, const char *name, long value)
+{
+	struct ring_event events[1 + ring_values_slots(1 + LONGEST_MARK_NAME / 8 + 1)];
+	uint64_t *words = ((struct ring_values *)(events + 1))->words;
+	char *text = (char *)(words + 1);
+	size_t length = 0;
+
+	for (; name && length < LONGEST_MARK_NAME && name[length]; length++)
+		text[length] = name[length];
+	text[length] = '\0';
+	words[0] = (uint64_t)value;
+	emit_values(events, sp, tag | note_tag(note), words + 2 + length / 8);
+}
+
+static void on_mark(int what, const char *name, long value)
+{
+	uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+
+	if (!session.active)
+		return;
+	if (what == TRACERY_ON_ || what == TRACERY_OFF_) {
+		switch_tracing(what == TRACERY_ON_ ? SWITCH_ON : SWITCH_OFF);
+	} else if (what == TRACERY_SNAPSHOT_) {
+		emit_note(NOTE_SNAPSHOT, sp);
+		wake_recorder();
+	} else if (what >= TRACERY_BEGIN_ && what <= TRACERY_COUNTER_) {
+		emit_mark(NOTE_ZONE_BEGIN + (what - TRACERY_BEGIN_), sp,
+		          caller_kind((uintptr_t)__builtin_return_address(0)) | scopes_tag_at(sp),
+		          name, value);
+	}
+}
+
+/* Calls that the assembly handles alone would not look at the switch. */
+static void heed_switch(void)
+{
+	if (session.settings.filters_on_entry)
+		return;
+	STORE(session.settings.filters_on_entry, true);
+	sites_forget(0, UINTPTR_MAX);
+}
+
+static void set_spots(const struct module *module, bool is_connected)
+{
+	const struct plan_spot *spot = PLAN_TABLE(module->plan, spots, struct plan_spot);
+
+	for (uint32_t i = 0; i < module->plan->spots.count; i++, spot++) {
+		void *place = (void *)(module->start + spot->offset);
+
+		if (spot->kind == SPOT_SWITCH_HOOK && is_connected)
+			heed_switch();
+		if (spot->kind == SPOT_MARK_HOOK || spot->kind == SPOT_SWITCH_HOOK)
+			STORE(*(uintptr_t *)place, is_connected ? (uintptr_t)on_mark : 0);
+		else if (spot->kind == SPOT_SEMAPHORE)
+			__atomic_add_fetch((uint16_t *)place, is_connected ? 1 : -1,
+			                   __ATOMIC_SEQ_CST);
+		else if (is_connected)
+			watch_variable((uintptr_t)place, spot);
+	}
+}
+
+void spots_connect(const struct module *module)
+{
+	set_spots(module, true);
+}
+
+void spots_disconnect(const struct module *module)
+{
+	set_spots(module, false);
+	unwatch_variables(module->start, module->end);
+}

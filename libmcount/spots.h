@@ -1,0 +1,9 @@
+/* The words of a module that tracery.h, SDT probes and -W var: have the runtime look after. */
+#pragma once
+
+#include "modules.h"
+
+void spots_connect(const struct module *module);
+
+/* For a runtime that leaves a program which runs on. The module must still be loaded. */
+void spots_disconnect(const struct module *module);

@@ -1,0 +1,251 @@
+"""SDT probes, read=, -W, tracepoints and system calls."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import MODES, TRACERY, Tracer, rows_of, run
+
+PROBED = [
+    "shop:first (arg1=1)",
+    r'shop:kinds (arg1="a \"b\"" arg2=-2 arg3=-7 arg4=30 arg5=2.5 arg6=5 arg7=0x10000000000)',
+    "shop:guarded (arg1=9)",
+    "shop:loop (arg1=0)", "shop:twin", "shop:loop (arg1=1)", "shop:twin", "shop:rare",
+    "shop:loop (arg1=2)", "shop:twin", "shop:last",
+]
+
+
+def events(tr, prefix, *options):
+    return [row[3:-3] for row in rows_of(tr("replay", *options).stdout) if row.startswith(f"/* {prefix}")]
+
+
+@pytest.mark.parametrize("cc, flags, options", [
+    ("gcc", "-O0 -pg", ""), ("gcc", "-O2", ""), ("gcc", "-O2", "-P ."), ("clang", "-O2 -no-pie -fno-pie", "--force"),
+    ("gcc", "-O2 -static", ""), ("gcc", "-O2 -pg -mfentry -fcf-protection", "")])
+def test_probes_fire_with_their_arguments(build, tr, cc, flags, options):
+    program = build("probes.c", *flags.split(), cc=cc)
+    done = tr.record(*options.split(), "-E", "shop:*", "-E", "shop:kinds@arg1/s", program)
+    assert done.stdout == "6 1\n" and "probe" not in done.stderr
+    assert sorted(events(tr, "shop:")) == sorted(PROBED)
+    if "-pg" in flags or "-P" in options:
+        assert {"main/first/shop:first", "main/loop/shop:rare", "main/shop:last"} <= set(tr.paths())
+
+
+def test_only_the_chosen_probes_and_semaphores_are_on(build, tr):
+    done = tr.record("-E", "shop:^(loop|rare)$;shop:lop", "-N", "first", build("probes.c", "-O0", "-pg"))
+    assert done.stdout == "6 0\n" and "-E 'shop:lop' matched no SDT probe" in done.stderr
+    assert events(tr, "shop:") == [row for row in PROBED if re.match("shop:(loop|rare)", row)]
+
+
+def test_a_probe_in_a_library_that_exceptions_pass(build, tr):
+    program = build("""
+        void fail() { throw 1; }
+        int main() { try { fail(); } catch (int) { return 0; } return 1; }
+    """, "-pg", suffix=".cpp")
+    if "[SDT event] libstdcxx:throw" not in tr("--list-event", program).stdout:
+        pytest.skip("this libstdc++ has no probes")
+    tr.record("-E", "libstdcxx:.*", program)
+    assert {"main/fail/__cxa_throw/libstdcxx:throw", "main/__cxa_begin_catch/libstdcxx:catch"} <= set(tr.paths())
+
+
+CRAMPED = r"""
+#include <sys/sdt.h>
+int main(int argc, char **argv)
+{
+    __asm__ volatile(".globl before\n jmp before\n.rept 200\n jmp 7f\n7:\n.endr\n jmp after\nbefore:");
+    STAP_PROBE(shop, cramped);
+    __asm__ volatile("after:");
+    return 0;
+}
+"""
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="elsewhere the no-op has room for a jump")
+def test_a_probe_without_room_is_named(build, tr):
+    done = tr.record("-E", "shop:cramped", build(CRAMPED, "-O2", "-pg"))
+    assert re.search(r"the probe shop:cramped at prog\+0x\w+ is not recorded: jumps lead too close", done.stderr)
+    assert tr.shape("-F", "main") == "main"
+
+
+def test_the_list_names_each_probe_once_and_runs_nothing(build, tr):
+    listed = tr("--list-event", build("probes.c", "-O2")).stdout
+    assert re.findall(r"^\[SDT event\] shop:(\w+) .*\(prog\)$", listed, re.MULTILINE) == \
+        ["first", "guarded", "kinds", "last", "loop", "rare", "twin"]
+    assert all(row.startswith("[") for row in listed.splitlines())
+
+
+GROWING = """
+#define _GNU_SOURCE
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define APART __attribute__((noinline))
+
+short level = 3;
+char big[9];
+
+APART int touch(int pages)
+{
+    char *memory = mmap(0, pages * getpagesize(), PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(memory, pages * getpagesize(), MADV_NOHUGEPAGE);
+    for (int i = 0; i < pages; i++)
+        memory[i * getpagesize()] = 1;
+    return pages;
+}
+
+APART int pass_on(int pages) { return touch(pages + 1); }
+APART int nested(int depth) { return depth ? nested(depth - 1) + touch(200) : 0; }
+APART void set(int value) { level = value; }
+
+APART void move(int cpu)
+{
+    cpu_set_t one = { 0 };
+    CPU_SET(cpu, &one);
+    sched_setaffinity(0, sizeof(one), &one);
+}
+
+int main(int argc, char **argv)
+{
+    pass_on(argc + 998);
+    nested(argc + 1);
+    set(4);
+    set(4);
+    level = 255;
+    set(255);
+    optind = 7;
+    for (int cpu = 0; cpu < 4; cpu++)
+        move(cpu);
+    return 0;
+}
+"""
+
+
+def grow(build, tr, mode, *options):
+    flags, hooks = MODES[mode]
+    return tr.record("--no-libcall", *hooks, *options, build(GROWING, "-O1", "-foptimize-sibling-calls", *flags))
+
+
+@pytest.mark.parametrize("mode", ["pg", "cyg", "dynamic"])
+def test_readings_tell_what_a_call_cost(build, tr, mode):
+    grow(build, tr, mode, "-T", "pass_on@read=proc/statm,read=page-fault", "-T", "nested@read=page-fault")
+    assert [path for path in tr.paths("--no-sched", "-F", "pass_on") if ":" in path] == [
+        f"pass_on/{when}:{what}" for when in ("read", "diff") for what in ("proc/statm", "page-fault")]
+    assert re.fullmatch(r"read:proc/statm \(vmsize=\d+KB vmrss=\d+KB shared=\d+KB\)", events(tr, "read:")[0])
+    assert int(re.search(r"vmsize=\+(\d+)KB", events(tr, "diff:proc")[0])[1]) >= 4000
+    faults = [int(re.fullmatch(r"diff:page-fault \(major=\+\d+ minor=\+(\d+)\)", row)[1])
+              for row in events(tr, "diff:page")]
+    # The tracer's own pages add a few.
+    assert [count // 100 for count in faults] == [10, 0, 2, 4]
+
+
+def test_readings_leave_results_whole_and_follow_their_call(build, tr):
+    grow(build, tr, "pg", "-T", "touch@read=page-fault", "-R", "touch@retval", "-C", "pass_on", "-C", "touch")
+    assert [call.result for call in tr.calls("-F", "touch")] == ["1000", "200", "200"]
+    assert len(events(tr, "read:")) == len(events(tr, "diff:")) == 3
+    grow(build, tr, "pg", "-T", "touch@read=page-fault", "-C", "set")
+    assert events(tr, "read:") == []
+
+
+def test_hardware_counters_are_read_or_said_to_be_missing(build, tr):
+    done = grow(build, tr, "pg", "-T", "pass_on@read=pmu-cycle,read=page-fault")
+    assert len(events(tr, "diff:page")) == 1
+    if "read=pmu-cycle is missing: " not in done.stderr:
+        assert re.fullmatch(r"diff:pmu-cycle \(cycles=\+\d+ instructions=\+\d+ IPC=[\d.]+\)", *events(tr, "diff:pmu"))
+
+
+@pytest.mark.parametrize("mode", ["pg", "cyg"])
+def test_a_change_shows_in_the_function_that_made_it(build, tr, mode):
+    done = grow(build, tr, mode, "-W", "var:level", "-W", "var:optind;var:big;var:lever;cpu")
+    assert events(tr, "watch:var (level") == [f"watch:var (level={value})" for value in ("3", "4", "0xff")]
+    assert events(tr, "watch:var", "-F", "set") == ["watch:var (level=4)"]
+    assert events(tr, "watch:var (optind") == ["watch:var (optind=1)", "watch:var (optind=7)"]
+    assert "var:big: it has 9 bytes" in done.stderr and "var:lever: no module has" in done.stderr
+    usable = sorted(os.sched_getaffinity(0) & {0, 1, 2, 3})
+    seen = [int(re.search(r"\d+", row)[0]) for row in events(tr, "watch:cpu")]
+    assert seen and seen[len(seen) - len(usable):] == usable
+
+
+@pytest.mark.parametrize("options, message", [
+    ("-K 3", "does not trace the kernel's own functions"), ("-F vfs_read@kernel", "-k shows system calls"),
+    ("-E shop", "write PROVIDER:NAME"), ("-E a:b@kernle", "neither kernel nor"), ("-W gpu", "write cpu or var:NAME"),
+    ("-T main@read=disk", "use proc/statm"), ("-T main@snapshot=soon", "is no time")])
+def test_mistakes_are_refused_before_anything_runs(tr, options, message):
+    done = tr.record(*options.split(), "true", status=None)
+    assert done.returncode and message in done.stderr and not os.listdir(tr.cwd)
+
+
+CALLING = """
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void quick(void) { getppid(); }
+void *nap(void *unused) { usleep(2000); return unused; }
+
+int main(int argc, char **argv)
+{
+    pthread_t thread;
+
+    if (argc > 1)
+        return close(-1) + 1;
+    for (int i = 0; i < 2000; i++)
+        quick();
+    pthread_create(&thread, NULL, nap, NULL);
+    pthread_join(thread, NULL);
+    if (!fork())
+        execl(argv[0], argv[0], "again", NULL);
+    wait(NULL);
+}
+"""
+
+
+class WithTracefs(Tracer):
+    """Records in a mount namespace of its own, with this at tracefs's place."""
+
+    def __init__(self, cwd, kind):
+        super().__init__(cwd)
+        self.prefix = ["unshare", "--mount", "sh", "-c", f'mount -t {kind} none /sys/kernel/tracing && exec "$@"', "-"]
+        if not shutil.which("unshare") or run(*self.prefix, "true", cwd=cwd, status=None).returncode:
+            pytest.skip(f"{kind} cannot be mounted here")
+
+    def record(self, *words):
+        return run(*self.prefix, TRACERY, "record", *words, cwd=self.cwd)
+
+
+@pytest.fixture
+def kernel(tmp_path):
+    return WithTracefs(tmp_path, "tracefs")
+
+
+def test_system_calls_nest_in_their_functions(build, kernel):
+    assert kernel.record("-k", "-b", "64K", build(CALLING, "-pg", "-pthread")).stderr == ""
+    paths = kernel.paths()
+    assert paths.count("main/quick/getppid/sys_getppid") == 2000
+    assert {"nap/usleep/sys_clock_nanosleep/linux:schedule", "main/execl/sys_execve"} <= set(paths)
+    assert kernel.calls("-F", "sys_close")[0].result == "-9"
+    # The runtime's own, as when it wakes the recorder, are left out.
+    assert not [path for path in paths if "quick" in path and "sys_futex" in path]
+
+
+def test_tracepoints_show_their_fields(build, kernel):
+    program = build(CALLING, "-pg", "-pthread")
+    done = kernel.record("-E", "sched:sched_process_fork@kernel;sched:nothing@kernel", program)
+    assert "-E 'sched:nothing@kernel' matched no tracepoint" in done.stderr
+    assert [path for path in kernel.paths() if "sched:" in path] == [
+        f"main/{caller}/sched:sched_process_fork" for caller in ("pthread_create", "fork")]
+    pid = kernel.calls()[0].tid
+    assert re.search(rf"parent_comm=prog parent_pid={pid} child_comm=prog child_pid=\d+", events(kernel, "sched:")[0])
+    assert "[kernel event] sched:sched_wakeup\n" in kernel.record("--list-event").stdout
+
+
+def test_without_tracefs_the_rest_is_recorded(build, tmp_path):
+    if os.path.exists("/sys/kernel/debug/tracing/events"):
+        pytest.skip("tracefs is under debugfs too")
+    tr = WithTracefs(tmp_path, "tmpfs")
+    done = tr.record("-k", "-E", "sched:sched_wakeup@kernel", build(CALLING, "-pg", "-pthread"))
+    assert done.stderr.count("are missing: tracefs is not mounted; run 'mount -t tracefs") == 2
+    assert tr.counts()["quick"] == 2000

@@ -1,0 +1,143 @@
+"""Zones, marks and counters of tracery.h."""
+
+import pytest
+
+from harness import MODES, PROGRAMS, ROOT, rows_of, run
+
+SERVED = "serve(request 0(parse(leaf)) request 1(parse(leaf)) leaf)"
+INSTANTS = ["/* mark: parsed */", "/* counter: queue = 5 */", "/* mark: parsed */", "/* counter: queue = -5 */"]
+
+
+def instants(tr, *options):
+    return [row for row in rows_of(tr("replay", "--no-event", *options).stdout) if row.startswith("/*")]
+
+
+def as_cxx(build, *flags, cc="gcc"):
+    return build((PROGRAMS / "marks.c").read_text(), *flags, cc=cc, suffix=".cpp")
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_the_header_is_clean_in_every_standard(tmp_path, cc):
+    for language, standard, *more in [("c", "c89"), ("c", "c2x"), ("c", "c11", "-DTRACERY_DISABLE"),
+                                      ("c++", "c++98"), ("c++", "c++20", "-Wold-style-cast")]:
+        assert run(cc, "-x", language, f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Wshadow",
+                   "-Wconversion", *more, "-fsyntax-only", f"-I{ROOT}/include", PROGRAMS / "marks.c",
+                   cwd=tmp_path).stderr == ""
+
+
+@pytest.mark.parametrize("mode, cc, level", [("pg", "gcc", "-O0"), ("cyg", "clang", "-O1"), ("dynamic", "gcc", "-O1")])
+def test_zones_nest_among_the_calls(build, tr, mode, cc, level):
+    flags, options = MODES[mode]
+    program = as_cxx(build, level, *flags, cc=cc)
+
+    def shape(way):
+        tr.record("--no-libcall", *options, program, way)
+        return tr.shape("-F", way)
+
+    assert shape("serve") == SERVED and instants(tr) == INSTANTS
+    assert tr.counts()["parse"] == 2
+    assert shape("unbalanced") == \
+        "unbalanced(outer(forget(forgotten!(leaf)) stray scoped(left open!) leaf) leaf)"
+    assert shape("jump") == "jump(around(leap!(left!)) leaf)"
+    assert shape("exception") == "exception(around(fail!(scoped)) leaf)"
+    assert shape("quiet") == "quiet(leaf)" and instants(tr) == ["/* mark: seen */"]
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O0 -no-pie -fno-pie", "-O2 -static -s",
+                                   "-O2 -flto -fdata-sections -Wl,--gc-sections"])
+def test_a_program_with_nothing_else_to_hook(build, tr, flags):
+    program = build("marks.c", *flags.split())
+    assert run(program, cwd=tr.cwd).stderr == ""
+    assert tr.record(program).stderr == ""
+    assert tr.shape() == "request 0(parse) request 1(parse)" and instants(tr) == INSTANTS
+    tr.record(program, "jump")
+    assert tr.shape() == "around(left!)"
+
+
+def test_a_library_that_is_loaded_later_marks_and_switches(build, tr):
+    library = build("""
+        #include "tracery.h"
+        void plug(void (*back)(void))
+        {
+            TRACERY_ZONE("plugged");
+            back();
+            tracery_off();
+            back();
+            tracery_on();
+            back();
+        }
+    """, "-shared", "-fPIC", name="plug.so")
+    tr.record("--no-libcall", build("""
+        #include <dlfcn.h>
+        void back(void) {}
+        void both(void) { back(); }
+        int main(int argc, char **argv)
+        {
+            for (int round = 0; round < 2; round++) {
+                both();
+                void *library = dlopen(argv[1], RTLD_NOW);
+                ((void (*)(void (*)(void)))dlsym(library, "plug"))(both);
+                dlclose(library);
+            }
+        }
+    """, "-pg"), library)
+    once = "both(back) plugged(both(back) both(back))"
+    assert tr.shape() == f"main({once} {once})"
+
+
+@pytest.mark.parametrize("options", ["-F parse", "-F ^request -D 2", "-N parse", "-N serve", "-D 3", "-C parse",
+                                     "-C leaf", "-t 10s", "-t 10s -T parse@trace"])
+def test_filters_mean_the_same_early_and_late(build, tr, options):
+    program = build("marks.c", "-pg")
+    tr.record("--no-event", "--no-libcall", program)
+    late = rows_of(tr("replay", *options.split()).stdout)
+    tr.record("--no-event", "--no-libcall", *options.split(), program)
+    assert rows_of(tr("replay").stdout) == late
+
+
+def test_odd_names_and_too_many(build, tr):
+    done = tr.record(build(r"""
+        #include <stdio.h>
+        #include <string.h>
+        #include "tracery.h"
+        int main(void)
+        {
+            char name[1000] = "";
+            tracery_mark(NULL);
+            tracery_mark("\033[2J\n");
+            tracery_mark(memset(name, 'x', 999));
+            for (int i = 0; i < 66000; i++) {
+                sprintf(name, "%d", i);
+                tracery_begin(name);
+                tracery_end();
+            }
+        }
+    """))
+    assert "over 65536 different names" in done.stderr
+    assert instants(tr) == ["/* mark: (unnamed) */", r"/* mark: \x1b[2J\n */", f"/* mark: {'x' * 255} */"]
+    assert tr.counts()["(other)"] == 66003 - 65536
+
+
+def test_threads_and_a_forked_child_end_their_own_zones(build, tr):
+    tr.record(build("""
+        #include <pthread.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        #include "tracery.h"
+        static void *work(void *unused) { TRACERY_ZONE("thread"); return unused; }
+        int main(void)
+        {
+            pthread_t thread;
+            int child;
+            {
+                TRACERY_ZONE("before");
+                pthread_create(&thread, NULL, work, NULL);
+                pthread_join(thread, NULL);
+                child = fork();
+            }
+            if (child)
+                wait(NULL);
+            TRACERY_ZONE(child ? "parent" : "child");
+        }
+    """, "-pthread"))
+    assert sorted(tr.paths("--no-event")) == ["before", "child", "parent", "thread"]

@@ -1,0 +1,14 @@
+/* The words of a module that the runtime sets or looks at: see struct plan_spot. */
+#pragma once
+
+#include "plan/draft.h"
+
+/* Whether the module uses tracery.h; and in that, tracery_on() or tracery_off(). */
+bool has_marks(const struct module_file *file);
+bool has_switches(const struct module_file *file);
+
+/* False if the address is not in memory of the right kind. */
+bool draft_spot(struct draft *draft, uint64_t address, struct plan_spot spot);
+
+/* Those of tracery.h and of -W var:. */
+void draft_spots(struct draft *draft);

@@ -1,0 +1,198 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "protocol/resident.h"
+#include "record/recorder.h"
+
+enum {
+	WORD = sizeof(uint64_t),
+	COMMON_FIELDS = 8, /* bytes before a tracepoint's own */
+	MOST_SYSTEM_CALLS = 4096,
+};
+
+static const char *const system_call_names[] = {
+#include "system_calls.inc"
+};
+
+struct selection {
+	struct recorder *recorder;
+	const tid_list *tids;
+};
+
+/* The first frame of the call chain tells who made a system call. */
+static int watch(const struct selection *selection, const struct tracepoint *tracepoint,
+                 struct error *error)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.config = tracepoint->id,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW,
+		.exclude_callchain_kernel = true,
+		.sample_max_stack = 1,
+	};
+	struct perf *perf = &selection->recorder->events.perf;
+	AUTO_BUFFER struct buffer reason = { 0 };
+
+	if (perf_watch(perf, attributes, selection->tids) == 0)
+		return 0;
+	if (errno == EINVAL && perf->clock != CLOCK_MONOTONIC && perf->clock != CLOCK_MONOTONIC_RAW)
+		return fail(error,
+		            "the kernel gives their times only with --clock mono or mono_raw");
+	put_perf_refusal(&reason, errno, -1);
+	return fail(error, "%s", buffer_text(&reason));
+}
+
+static void consider_tracepoint(void *context, const char *system, const char *name)
+{
+	const struct selection *selection = context;
+	struct recorder *recorder = selection->recorder;
+	struct kernel_events *kernel = &recorder->events.kernel;
+	struct tracepoint tracepoint;
+	struct error error;
+	bool is_selected = false;
+
+	FOR_EACH(pattern, &recorder->planner.settings.filter->events)
+		is_selected |=
+			pattern->is_in_kernel && event_pattern_matches(pattern, system, name);
+	if (!is_selected || (kernel->entry_id && equals(system, "raw_syscalls")))
+		return;
+	if (tracepoint_read(&tracepoint, system, name, &kernel->pool, &error) < 0 ||
+	    watch(selection, &tracepoint, &error) < 0)
+		recorder_warn(recorder, "tracepoints of %s are missing: %s", system, error.text);
+	else
+		recorder->is_out_of_memory |=
+			!ARRAY_PUSH(&kernel->tracepoints, tracepoint) ||
+			!map_set(&kernel->by_id, tracepoint.id, kernel->tracepoints.count);
+}
+
+static void watch_tracepoints(struct selection *selection)
+{
+	struct filter *filter = selection->recorder->planner.settings.filter;
+	struct error error;
+
+	if (visit_tracepoints(consider_tracepoint, selection, &error) == 0)
+		return;
+	recorder_warn(selection->recorder, "the kernel's tracepoints are missing: %s", error.text);
+	/* That is all that needs saying of these patterns. */
+	FOR_EACH(pattern, &filter->events)
+		pattern->match_count += pattern->is_in_kernel;
+}
+
+static void watch_system_calls(const struct selection *selection)
+{
+	struct kernel_events *kernel = &selection->recorder->events.kernel;
+	struct tracepoint entry, end;
+	struct error error;
+
+	if (tracepoint_read(&entry, "raw_syscalls", "sys_enter", &kernel->pool, &error) < 0 ||
+	    tracepoint_read(&end, "raw_syscalls", "sys_exit", &kernel->pool, &error) < 0 ||
+	    watch(selection, &entry, &error) < 0 || watch(selection, &end, &error) < 0) {
+		recorder_warn(selection->recorder, "system calls are missing: %s", error.text);
+		return;
+	}
+	kernel->entry_id = entry.id;
+	kernel->exit_id = end.id;
+}
+
+void watch_kernel(struct recorder *recorder, const tid_list *tids)
+{
+	struct selection selection = { recorder, tids };
+	struct elf_file *runtime =
+		elf_file_open(recorder->settings->runtime_path, &(struct error){ "" });
+
+	recorder->events.kernel.runtime_size =
+		runtime ? elf_file_export(runtime, RESIDENT_SYMBOL) : 0;
+	elf_file_close(runtime);
+	if (recorder->settings->events.has_system_calls)
+		watch_system_calls(&selection);
+	if (filter_has_tracepoints(recorder->planner.settings.filter))
+		watch_tracepoints(&selection);
+}
+
+void kernel_events_free(struct kernel_events *kernel)
+{
+	free(kernel->tracepoints.items);
+	free(kernel->system_calls.items);
+	map_free(&kernel->by_id);
+	pool_free(&kernel->pool);
+}
+
+static void end_system_call(struct timeline *timeline, uint64_t number, int64_t result,
+                            uint64_t time)
+{
+	for (size_t i = timeline->moments.count; timeline->is_in_kernel && i-- > timeline->first;) {
+		struct moment *call = &timeline->moments.items[i];
+
+		if (call->kind != MOMENT_SYSTEM_CALL)
+			continue;
+		/* After sigreturn the number is gone, and is given as -1. */
+		if (call->number == number || number == UINT64_MAX) {
+			call->end = time;
+			call->result = result;
+			call->has_returned = true;
+		}
+		break;
+	}
+	timeline->is_in_kernel = false;
+}
+
+bool take_sample(struct recorder *recorder, struct timeline *timeline, struct bytes sample,
+                 struct moment *moment)
+{
+	struct kernel_events *kernel = &recorder->events.kernel;
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	bytes_take(&sample, WORD);
+	for (uint64_t frames = bytes_fixed(&sample, WORD); frames && bytes_left(&sample); frames--)
+		moment->caller = bytes_fixed(&sample, WORD);
+
+	const struct bytes data = bytes_take(&sample, bytes_fixed(&sample, sizeof(uint32_t)));
+	struct bytes fields = data;
+	uint32_t id = (uint16_t)bytes_fixed(&fields, COMMON_FIELDS);
+	uint64_t position = map_get(&kernel->by_id, id);
+	if (id == kernel->entry_id || id == kernel->exit_id) {
+		uint64_t number = bytes_fixed(&fields, WORD);
+
+		if (id == kernel->exit_id)
+			end_system_call(timeline, number, (int64_t)bytes_fixed(&fields, WORD),
+			                moment->end);
+		moment->kind = MOMENT_SYSTEM_CALL;
+		moment->number = (uint32_t)number;
+		return timeline->is_in_kernel = id == kernel->entry_id;
+	}
+	if (!position)
+		return false;
+
+	const struct tracepoint *tracepoint = &kernel->tracepoints.items[position - 1];
+	put_tracepoint_data(&text, tracepoint, data);
+	moment->kind = MOMENT_TRACEPOINT;
+	moment->number = (uint32_t)position - 1;
+	moment->caller = strstr(tracepoint->name, "syscalls:") ? moment->caller : 0;
+	moment->text = text.size ? buffer_take_text(&text) : NULL;
+	return true;
+}
+
+bool is_runtimes_own(const struct task *task, const struct moment *moment)
+{
+	return moment->caller && !is_exec(moment) &&
+	       task->owner.resident - moment->caller < task->recorder->events.kernel.runtime_size;
+}
+
+uint32_t system_call_function(struct recorder *recorder, uint32_t number)
+{
+	struct kernel_events *kernel = &recorder->events.kernel;
+	size_t known = MIN(number, MOST_SYSTEM_CALLS);
+	char name[64] = "sys_unknown";
+
+	if (!ARRAY_EXTEND(&kernel->system_calls, known + 1))
+		return 0;
+	if (kernel->system_calls.items[known])
+		return kernel->system_calls.items[known];
+	if (number < COUNT_OF(system_call_names) && system_call_names[number])
+		snprintf(name, sizeof(name), "sys_%s", system_call_names[number]);
+	else if (number < MOST_SYSTEM_CALLS)
+		snprintf(name, sizeof(name), "sys_%u", number);
+	return kernel->system_calls.items[known] =
+	               pseudo_function(&recorder->events.functions, name, TRACE_SYSTEM_CALL);
+}

@@ -1,0 +1,29 @@
+/* The kernel's tracepoints of -E, and the system calls of -k. */
+#pragma once
+
+#include "record/events/moments.h"
+#include "record/events/tracefs.h"
+
+struct recorder;
+
+struct kernel_events {
+	ARRAY(struct tracepoint) tracepoints;
+	struct map by_id;             /* position, plus 1 */
+	uint32_t entry_id, exit_id;   /* of the tracepoints of all system calls, or 0 */
+	ARRAY(uint32_t) system_calls; /* their functions, by number */
+	uint64_t runtime_size;        /* from the runtime's start to its struct resident */
+	struct pool pool;
+};
+
+/* Warns of what cannot be had. */
+void watch_kernel(struct recorder *recorder, const tid_list *tids);
+void kernel_events_free(struct kernel_events *kernel);
+
+/* Returns whether the sample is a new moment of the thread. */
+bool take_sample(struct recorder *recorder, struct timeline *timeline, struct bytes sample,
+                 struct moment *moment);
+
+/* Whether the runtime made the system call that this moment comes from. */
+bool is_runtimes_own(const struct task *task, const struct moment *moment);
+
+uint32_t system_call_function(struct recorder *recorder, uint32_t number);

@@ -1,0 +1,133 @@
+/* The events that the runtime sends through the ring: marks, watched values and readings. */
+#include <inttypes.h>
+
+#include "record/recorder.h"
+
+enum {
+	MOST_MARK_NAMES = 1 << 16
+};
+
+static uint32_t function_named(struct recorder *recorder, const char *name, uint32_t flags)
+{
+	struct pseudo_functions *functions = &recorder->events.functions;
+	uint32_t id = known_pseudo_function(functions, name, flags);
+
+	if (id)
+		return id;
+	if (recorder->events.mark_names == MOST_MARK_NAMES)
+		recorder_warn(recorder,
+		              "the program gave its marks over %d different names; the rest are "
+		              "called (other)",
+		              MOST_MARK_NAMES);
+	return pseudo_function(functions,
+	                       recorder->events.mark_names++ < MOST_MARK_NAMES ? name : "(other)",
+	                       flags);
+}
+
+/* The tag of the note, with a function in the place of its kind. */
+static uint32_t tag_for(const struct note *note, uint32_t function)
+{
+	return function << TAG_ID_SHIFT | (note->tag & (TAG_WHILE_OFF | TAG_BLOCKED));
+}
+
+static bool take_mark(struct task *task, struct note *note)
+{
+	struct recorder *recorder = task->recorder;
+	uint64_t value = bytes_fixed(&note->words, sizeof(value));
+	char name[LONGEST_MARK_NAME + 1] = "";
+	enum ring_note kind = tag_id(note->tag);
+	uint8_t number[MAX_VARINT_SIZE];
+
+	if (note->words.failed)
+		return false;
+	memcpy(name, note->words.next, MIN(bytes_left(&note->words), LONGEST_MARK_NAME));
+	nest_arrive(&task->nest, note->sp, note->tag, note->time);
+	if (kind == NOTE_ZONE_END) {
+		nest_end_zone(&task->nest, value, note->time);
+		return true;
+	}
+
+	uint32_t tag = tag_for(note, function_named(recorder, *name ? name : "(unnamed)",
+	                                            kind == NOTE_ZONE_BEGIN ? TRACE_ZONE
+	                                            : kind == NOTE_MARK     ? TRACE_MARK
+	                                                                    : TRACE_COUNTER));
+	if (kind != NOTE_ZONE_BEGIN)
+		put_instant(&task->nest, tag, note->time,
+		            kind == NOTE_COUNTER ? number_value(number, (int64_t)value)
+		                                 : (struct bytes){ 0 });
+	else if (tag_id(tag))
+		nest_begin_zone(&task->nest, note->sp, tag, value, note->time);
+	return true;
+}
+
+void put_event(struct task *task, const struct note *note, const char *name, struct buffer *data)
+{
+	struct pseudo_functions *functions = &task->recorder->events.functions;
+	uint32_t function = pseudo_function(functions, name, TRACE_EVENT);
+
+	put_instant(&task->nest,
+	            tag_for(note, function) | event_tag(task->recorder, function, note->time),
+	            note->time, text_value(functions, data->size ? buffer_text(data) : NULL));
+}
+
+static bool take_change(struct task *task, struct note *note)
+{
+	const struct filter *filter = task->recorder->planner.settings.filter;
+	uint64_t number = bytes_fixed(&note->words, sizeof(number));
+	uint64_t value = bytes_fixed(&note->words, sizeof(value));
+	bool is_cpu = tag_id(note->tag) == NOTE_CPU;
+	AUTO_BUFFER struct buffer data = { 0 };
+
+	if (note->words.failed || (!is_cpu && number >= filter->variables.count))
+		return false;
+	if (is_cpu)
+		buffer_printf(&data, "cpu=%" PRIu64, value);
+	else
+		buffer_printf(&data, value < 10 ? "%s=%" PRIu64 : "%s=0x%" PRIx64,
+		              filter->variables.items[number].name, value);
+	put_event(task, note, is_cpu ? "watch:cpu" : "watch:var", &data);
+	return true;
+}
+
+void events_note_switch(struct events *events, bool is_off, uint64_t time)
+{
+	if (time < events->switched_at)
+		return;
+	events->is_off = is_off;
+	events->switched_at = time;
+}
+
+uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t time)
+{
+	const struct events *events = &recorder->events;
+	bool was_off = events->is_off == (time >= events->switched_at);
+
+	return function << TAG_ID_SHIFT | (was_off ? TAG_WHILE_OFF : 0);
+}
+
+bool events_take_note(struct task *task, struct note *note)
+{
+	switch (tag_id(note->tag)) {
+	case NOTE_SWITCHED:
+		events_note_switch(&task->recorder->events, note->sp == SWITCH_OFF, note->time);
+		return true;
+	case NOTE_SNAPSHOT:
+		task->recorder->wants_snapshot = true;
+		return true;
+	case NOTE_ZONE_BEGIN:
+	case NOTE_ZONE_END:
+	case NOTE_MARK:
+	case NOTE_COUNTER:
+		return take_mark(task, note);
+	case NOTE_CPU:
+	case NOTE_VARIABLE:
+		return take_change(task, note);
+	case NOTE_FIRST_READING:
+	case NOTE_LAST_READING:
+		return take_reading(task, note);
+	case NOTE_PROBE:
+		return take_probe(task, note);
+	default:
+		return false;
+	}
+}

@@ -1,0 +1,80 @@
+/* An SDT probe that has fired, and those that could not be hooked. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "record/recorder.h"
+#include "trace/values.h"
+
+static void put_string(struct buffer *out, const struct value *value)
+{
+	if (value->is_unreadable) {
+		buffer_printf(out, "%#" PRIx64, value->number);
+		return;
+	}
+	buffer_put_byte(out, '"');
+	put_quoted(out, value->bytes.next, bytes_left(&value->bytes), '"');
+	buffer_put_text(out, value->is_cut ? "\"..." : "\"");
+}
+
+static void put_number(struct buffer *out, enum value_format format, uint64_t word, size_t size)
+{
+	union {
+		uint64_t word;
+		float narrow;
+		double wide;
+	} number = { word & UINT64_MAX >> (64 - 8 * size) };
+
+	if (format == VALUE_FLOAT && size >= sizeof(float))
+		buffer_printf(out, "%g", size == sizeof(float) ? number.narrow : number.wide);
+	else if (format == VALUE_SIGNED)
+		buffer_printf(out, "%" PRId64, sign_extend(word, size));
+	else if (format == VALUE_HEX || (format == VALUE_AUTO && number.word > UINT32_MAX))
+		buffer_printf(out, "%#" PRIx64, number.word);
+	else
+		buffer_printf(out, "%" PRIu64, number.word);
+}
+
+bool take_probe(struct task *task, struct note *note)
+{
+	const struct planner *planner = &task->recorder->planner;
+	uint64_t number = bytes_fixed(&note->words, sizeof(number));
+	AUTO_BUFFER struct buffer name = { 0 };
+	AUTO_BUFFER struct buffer data = { 0 };
+
+	if (number >= planner->probes.count)
+		return false;
+
+	const struct probe *probe = &planner->probes.items[number];
+	for (uint32_t i = 0; i < probe->plan.operand_count; i++) {
+		const struct plan_operand *operand = &probe->plan.operands[i];
+		struct value value = { 0 };
+
+		buffer_printf(&data, "%sarg%" PRIu32 "=", i ? " " : "", i + 1);
+		if (!operand->size) {
+			buffer_put_text(&data, UNKNOWN_VALUE);
+		} else if (operand->is_string) {
+			read_blob(&note->words, &value);
+			put_string(&data, &value);
+		} else {
+			put_number(&data, probe->formats[i],
+			           bytes_fixed(&note->words, sizeof(uint64_t)), operand->size);
+		}
+	}
+	if (note->words.failed)
+		return false;
+	buffer_printf(&name, "%s:%s", probe->note.provider, probe->note.name);
+	nest_arrive(&task->nest, note->sp, note->tag, note->time);
+	put_event(task, note, buffer_text(&name), &data);
+	return true;
+}
+
+void warn_of_probes(struct recorder *recorder)
+{
+	FOR_EACH(probe, &recorder->planner.probes)
+		if (probe->refusal)
+			recorder_warn(
+				recorder, "the probe %s:%s at %s+%#" PRIx32 " is not recorded: %s",
+				probe->note.provider, probe->note.name,
+				file_name(probe->file->path),
+				module_offset(probe->file, probe->note.address), probe->refusal);
+}

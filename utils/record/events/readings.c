@@ -1,0 +1,231 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "record/recorder.h"
+
+enum {
+	MOST_NUMBERS = 3
+};
+
+struct reading {
+	uint64_t kinds; /* a bit for each that could be read */
+	uint64_t numbers[READING_KINDS][MOST_NUMBERS];
+};
+
+_Static_assert(sizeof(struct reading) == READING_WORDS * sizeof(uint64_t), "the runtime's size");
+
+static const struct {
+	const char *labels[MOST_NUMBERS], *unit;
+	uint32_t counters[2];
+} kinds[READING_KINDS] = {
+	[READING_MEMORY] = { { "vmsize", "vmrss", "shared" }, "KB", { 0 } },
+	[READING_FAULTS] = { { "major", "minor" }, "", { 0 } },
+	[READING_CYCLES] = { { "cycles", "instructions" },
+	                     "",
+	                     { PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_HW_INSTRUCTIONS } },
+	[READING_CACHE] = { { "refers", "misses" },
+	                    "",
+	                    { PERF_COUNT_HW_CACHE_REFERENCES, PERF_COUNT_HW_CACHE_MISSES } },
+	[READING_BRANCHES] = { { "branch", "misses" },
+	                       "",
+	                       { PERF_COUNT_HW_BRANCH_INSTRUCTIONS, PERF_COUNT_HW_BRANCH_MISSES } },
+};
+
+void counters_close(struct counters *counters)
+{
+	for (size_t kind = 0; kind < READING_KINDS; kind++)
+		for (size_t i = 0; i < 2; i++)
+			if (counters->descriptors[kind][i] > 0)
+				close(counters->descriptors[kind][i] - 1);
+}
+
+/* These three return an errno, or 0. */
+
+static int read_proc(const struct task *task, enum reading_kind kind, uint64_t *numbers)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", task->owner.pid, task->owner.tid,
+	         kind == READING_MEMORY ? "statm" : "stat");
+	if (buffer_read_file(&text, path, 4096) < 0)
+		return errno;
+
+	/* The faults are fields 10 and 12, and the name in field 2 may hold anything. */
+	char *next = kind == READING_MEMORY ? (char *)buffer_text(&text)
+	                                    : strrchr(buffer_text(&text), ')');
+	if (!next)
+		return EINVAL;
+	if (kind == READING_MEMORY) {
+		for (size_t i = 0; i < MOST_NUMBERS; i++)
+			numbers[i] = strtoull(next, &next, 10) * (uint64_t)(getpagesize() / 1024);
+		return 0;
+	}
+	next += strnlen(next, strlen(") S"));
+	for (int field = 4; field <= 12; field++) {
+		uint64_t number = strtoull(next, &next, 10);
+
+		if (field == 10 || field == 12)
+			numbers[field == 10] = number;
+	}
+	return 0;
+}
+
+static int read_counters(struct task *task, enum reading_kind kind, uint64_t *numbers)
+{
+	int *descriptors = task->counters.descriptors[kind];
+
+	for (size_t i = 0; i < 2; i++) {
+		struct perf_event_attr attributes = { .type = PERF_TYPE_HARDWARE,
+			                              .size = sizeof(attributes),
+			                              .config = kinds[kind].counters[i],
+			                              .exclude_kernel = true,
+			                              .exclude_hv = true };
+
+		/* As a group, so that the two count at the same times. */
+		if (!descriptors[i])
+			descriptors[i] =
+				1 + (int)syscall(SYS_perf_event_open, &attributes, task->owner.tid,
+			                         -1, i ? descriptors[0] - 1 : -1,
+			                         PERF_FLAG_FD_CLOEXEC);
+		if (!descriptors[i] || read(descriptors[i] - 1, &numbers[i], sizeof(*numbers)) < 0)
+			return errno;
+	}
+	return 0;
+}
+
+static int read_kind(struct task *task, enum reading_kind kind, uint64_t *numbers)
+{
+	if (task->owner.foreign_ids)
+		return ESRCH;
+	return kind >= READING_CYCLES ? read_counters(task, kind, numbers)
+	                              : read_proc(task, kind, numbers);
+}
+
+static void warn_of_kind(struct recorder *recorder, enum reading_kind kind, int cause)
+{
+	AUTO_BUFFER struct buffer reason = { 0 };
+
+	if (cause == ESRCH)
+		buffer_put_text(&reason, "a thread is in another PID namespace, or was killed");
+	else if (kind < READING_CYCLES)
+		buffer_printf(&reason, "/proc cannot be read (%s)", strerror(cause));
+	else if (cause == ENOENT || cause == EOPNOTSUPP)
+		buffer_put_text(&reason,
+		                "this machine has no such hardware counter, as is usual in "
+		                "a virtual one");
+	else
+		put_perf_refusal(&reason, cause, 2);
+	recorder_warn(recorder, "read=%s is missing: %s", reading_names[kind],
+	              buffer_text(&reason));
+}
+
+void answer_reading(struct task *task)
+{
+	unsigned wanted = task->recorder->planner.settings.filter->readings;
+	struct reading reading = { 0 };
+
+	for (enum reading_kind kind = 0; kind < READING_KINDS; kind++) {
+		if (!(wanted >> kind & 1))
+			continue;
+
+		int cause = read_kind(task, kind, reading.numbers[kind]);
+		if (cause)
+			warn_of_kind(task->recorder, kind, cause);
+		else
+			reading.kinds |= 1U << kind;
+	}
+	memcpy(task->ring->mailbox.data, &reading, sizeof(reading));
+}
+
+static void put_ratio(struct buffer *out, enum reading_kind kind, const int64_t *growth)
+{
+	double ratio = growth[0] ? (double)growth[1] / (double)growth[0] : 0;
+
+	if (kind == READING_CYCLES)
+		buffer_printf(out, " IPC=%.2f", ratio);
+	else if (kind > READING_CYCLES)
+		buffer_printf(out, " %s=%.0f%%", kind == READING_CACHE ? "hit" : "predict",
+		              100 * (1 - ratio));
+}
+
+/* `first` is NULL for the first reading itself. */
+static void put_reading(struct task *task, const struct note *note, unsigned wanted,
+                        const struct reading *first, const struct reading *reading)
+{
+	for (enum reading_kind kind = 0; kind < READING_KINDS; kind++) {
+		AUTO_BUFFER struct buffer data = { 0 };
+		int64_t growth[MOST_NUMBERS] = { 0 };
+		char name[32];
+
+		if (!((wanted & reading->kinds & (first ? first->kinds : wanted)) >> kind & 1))
+			continue;
+		for (size_t i = 0; i < MOST_NUMBERS && kinds[kind].labels[i]; i++) {
+			growth[i] = (int64_t)(reading->numbers[kind][i] -
+			                      (first ? first->numbers[kind][i] : 0));
+			buffer_printf(&data, first ? "%s%s=%+" PRId64 "%s" : "%s%s=%" PRId64 "%s",
+			              i ? " " : "", kinds[kind].labels[i], growth[i],
+			              kinds[kind].unit);
+		}
+		if (first)
+			put_ratio(&data, kind, growth);
+		snprintf(name, sizeof(name), "%s:%s", first ? "diff" : "read", reading_names[kind]);
+		put_event(task, note, name, &data);
+	}
+}
+
+static const struct traced_function *function_of(const struct task *task, const struct frame *frame)
+{
+	return &task->recorder->planner.functions.items[tag_id(frame->tag)];
+}
+
+/* One exit ends a chain of tail calls. Those with no result to wait for can end before it. */
+static void put_differences(struct task *task, const struct note *note,
+                            const struct reading *reading)
+{
+	struct nest *nest = &task->nest;
+	struct stack *stack = nest->stack;
+	uint64_t sp = stack->top->sp;
+
+	for (size_t depth = stack_depth(stack); depth && stack->frames[depth].sp == sp; depth--) {
+		const struct frame *frame = &stack->frames[depth];
+		unsigned wanted = function_of(task, frame)->rule.readings;
+		const struct frame_extra *extra =
+			wanted && !is_zone(frame->tag) ? stack_extra(stack, depth) : NULL;
+
+		while (extra && stack_depth(stack) > depth && !function_of(task, stack->top)->spec)
+			close_frames(nest, stack_depth(stack) - 1, 0, note->time);
+		if (extra)
+			put_reading(task, note, wanted, (const struct reading *)extra->words,
+			            reading);
+		if ((frame->tag & TAG_ZONE) == TAG_BY_NAME)
+			break;
+	}
+}
+
+bool take_reading(struct task *task, struct note *note)
+{
+	struct nest *nest = &task->nest;
+	struct reading reading;
+
+	if (bytes_left(&note->words) != sizeof(reading))
+		return false;
+	memcpy(&reading, note->words.next, sizeof(reading));
+	if (tag_id(note->tag) == NOTE_LAST_READING) {
+		nest_arrive(nest, note->sp, note->tag, note->time);
+		put_differences(task, note, &reading);
+		return true;
+	}
+
+	unsigned wanted =
+		stack_depth(nest->stack) ? function_of(task, nest->stack->top)->rule.readings : 0;
+	struct frame_extra *extra =
+		wanted && !is_zone(nest->stack->top->tag) ? stack_add_extra(nest->stack) : NULL;
+	if (extra) {
+		memcpy(extra->words, &reading, sizeof(reading));
+		put_reading(task, note, wanted, NULL, &reading);
+	}
+	return true;
+}

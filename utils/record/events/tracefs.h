@@ -1,0 +1,48 @@
+/* The kernel's tracepoints, as tracefs describes them. */
+#pragma once
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/pool.h"
+
+enum field_kind {
+	FIELD_NUMBER,
+	FIELD_ADDRESS,
+	FIELD_TEXT,
+	FIELD_NUMBERS, /* an array */
+	FIELD_BYTES,
+};
+
+enum field_place {
+	FIELD_IN_PLACE,
+	FIELD_LOCATED,  /* it holds the offset and the length of the data */
+	FIELD_RELATIVE, /* the same, counted from its own end */
+};
+
+struct tracepoint_field {
+	const char *name;
+	uint32_t offset, size, item_size;
+	uint8_t kind, place;
+	bool is_signed;
+};
+
+struct tracepoint {
+	const char *name; /* "system:event" */
+	uint32_t id;
+	struct tracepoint_field *fields; /* without those that all have */
+	size_t field_count;
+};
+
+/* Calls visit() for each. Fails with the cause and the cure. */
+int visit_tracepoints(void (*visit)(void *context, const char *system, const char *name),
+                      void *context, struct error *error);
+
+/* What it points to is kept in `pool`. */
+int tracepoint_read(struct tracepoint *tracepoint, const char *system, const char *name,
+                    struct pool *pool, struct error *error);
+
+/* As "comm=sh pid=12". */
+void put_tracepoint_data(struct buffer *out, const struct tracepoint *tracepoint,
+                         struct bytes data);
