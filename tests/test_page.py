@@ -59,3 +59,11 @@ def test_code_is_own_system_or_third_party(tr, build):
 def test_no_argument_can_end_the_data(tr, build):
     tr.record(build("names.cpp", "-pg"), "</script><!--\"\\\n")
     assert "</script><!--" in page_data(tr)["traces"][0]["command"]
+
+
+def test_two_builds_are_compared_whatever_they_are_called(tr, build):
+    tr.record(build("names.cpp", "-pg", name="old"))
+    tr.record("-d", "after", build("names.cpp", "-pg", name="new"))
+    data = page_data(tr, "--diff", "after", "--no-event")
+    paths = data["profiles"][0]["paths"]
+    assert len(paths) > 50 and paths[2::10] == paths[6::10]

@@ -221,8 +221,9 @@ static int put_page(struct page *page, struct error *error)
 {
 	struct buffer *out = &page->output->text;
 
-	if (!frames_init(&page->frames) || !find_threads(page, 0) ||
-	    (page->side_count > 1 && !find_threads(page, 1)))
+	if (!frames_init(&page->frames, page->views[0]->trace,
+	                 page->views[page->side_count - 1]->trace) ||
+	    !find_threads(page, 0) || (page->side_count > 1 && !find_threads(page, 1)))
 		return fail_memory(error);
 	buffer_put_text(out, page_template);
 	buffer_put_text(out, "<script id=\"data\" type=\"application/json\">{");

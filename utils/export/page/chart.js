@@ -32,16 +32,18 @@ export class Chart {
     area.addEventListener('pointerleave', () => this.hover());
     area.addEventListener('click', (event) => {
       const path = this.shapeAt(event)?.path;
-      zoomTo(path === state.zoom && state.view !== 'flame' ? path.parent : path);
+      const meansCaller = path?.frame.kind === 'folded' || (path === state.zoom && state.view !== 'flame');
+      zoomTo(meansCaller ? path?.parent : path);
     });
     area.addEventListener('keydown', (event) => this.press(event));
     area.addEventListener('scroll', () => this.draw());
     for (const type of ['focus', 'blur']) area.addEventListener(type, () => this.drawMarks());
-    new ResizeObserver(() => this.show()).observe(area);
-    onUpdate(() => this.show());
+    new ResizeObserver(() => this.show(false)).observe(area);
+    onUpdate((changes) => this.show(!['query', 'highlight', 'isDark'].some((key) => key in changes)));
   }
 
-  show() {
+  /** @param {boolean} scrolls */
+  show(scrolls) {
     const { area } = this;
     const wanted = [state.view, state.zoom, area.clientWidth, area.clientHeight];
     if (!(state.view in PICTURES) || !area.clientHeight) return;
@@ -51,11 +53,14 @@ export class Chart {
       this.laidOut = wanted;
     }
     this.setHeight();
+    if (scrolls) this.scrollToSelected();
+    this.draw();
+  }
 
-    const top = this.picture.topOf?.(state.selected) ?? 0;
+  scrollToSelected() {
+    const { area } = this, top = this.picture.topOf?.(state.selected) ?? 0;
     const below = state.selected === state.zoom ? area.clientHeight / 2 : LINE;
     area.scrollTop = Math.max(Math.min(area.scrollTop, top - LINE), top + below - area.clientHeight);
-    this.draw();
   }
 
   setHeight() {

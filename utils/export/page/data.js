@@ -29,6 +29,8 @@ export const data = JSON.parse(document.getElementById('data')?.textContent ?? '
 /** @type {Frame[]} */
 export const allFrames = data.frames.map(([kind, name, module, source]) => ({ kind: KINDS[kind], name, module, source }));
 
+export const foldedFrame = allFrames[1];
+
 export const isDiff = data.traces.length > 1;
 
 /**

@@ -18,7 +18,7 @@ export const KIND_NAMES = {
   'third-party': 'Third party',
   'off-cpu': 'Off the CPU',
   program: 'Program',
-  folded: 'Callees too short to keep, as one',
+  folded: 'Several short callees, as one',
 };
 const MOST_CALLERS = 60, MOST_CALLEES = 8;
 

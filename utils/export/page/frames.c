@@ -59,16 +59,11 @@ static enum frame_kind kind_of(const struct trace *trace, const struct frame *fr
 		return FRAME_SYSTEM;
 	if (MATCHES(function->source, foreign_places))
 		return FRAME_THIRD_PARTY;
-	if (!path)
-		return function->flags & TRACE_LIBRARY_CALL ? FRAME_THIRD_PARTY : FRAME_OWN;
+	/* A uftrace.data does not say where such a call leads, and most lead to libc. */
+	if (function->flags & TRACE_LIBRARY_CALL && !*frame->module)
+		return FRAME_SYSTEM;
 	return strstr(frame->module, ".so") && MATCHES(path, foreign_places) ? FRAME_THIRD_PARTY
 	                                                                     : FRAME_OWN;
-}
-
-bool frames_init(struct frames *frames)
-{
-	return ARRAY_PUSH(&frames->list, (struct frame){ "all", "", NULL, FRAME_PROGRAM }) &&
-	       ARRAY_PUSH(&frames->list, (struct frame){ "(short calls)", "", NULL, FRAME_FOLDED });
 }
 
 void frames_free(struct frames *frames)
@@ -87,6 +82,19 @@ static uint32_t add_frame(struct frames *frames, struct string_map *positions, s
 	               : NO_FRAME;
 }
 
+bool frames_init(struct frames *frames, const struct trace *trace, const struct trace *other)
+{
+	struct frame program = { file_name(trace_info(other, "exe image")), "", NULL,
+		                 FRAME_PROGRAM };
+
+	return ARRAY_PUSH(&frames->list, (struct frame){ "all", "", NULL, FRAME_PROGRAM }) &&
+	       ARRAY_PUSH(&frames->list,
+	                  (struct frame){ "(short calls)", "", NULL, FRAME_FOLDED }) &&
+	       add_frame(frames, &frames->programs, program) &&
+	       string_map_set(&frames->programs, file_name(trace_info(trace, "exe image")),
+	                      frames->list.count - 1);
+}
+
 uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t function)
 {
 	struct frame frame = { .name = name_of(&view->names, function)->text,
@@ -102,10 +110,8 @@ uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t fu
 	return add_frame(frames, &frames->functions, frame);
 }
 
-uint32_t frame_of_program(struct frames *frames, const struct trace *trace, uint32_t task)
+uint32_t frame_of_program(struct frames *frames, const char *name)
 {
-	const struct trace_image *image = trace_image_of(trace, &trace->tasks.items[task]);
-	const char *name = image ? file_name(image->path) : "[unknown]";
 	uint32_t known = (uint32_t)string_map_get(&frames->programs, name);
 
 	return known ? known

@@ -30,9 +30,10 @@ struct frames {
 	struct string_map functions, programs; /* positions in the list, by name */
 };
 
-bool frames_init(struct frames *frames);
+/* The programs that the two traces started are one frame, whatever they are called. */
+bool frames_init(struct frames *frames, const struct trace *trace, const struct trace *other);
 void frames_free(struct frames *frames);
 
 /* These add the frame if it is new, and return NO_FRAME when memory runs out. */
 uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t function);
-uint32_t frame_of_program(struct frames *frames, const struct trace *trace, uint32_t task);
+uint32_t frame_of_program(struct frames *frames, const char *name);

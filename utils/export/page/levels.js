@@ -8,11 +8,11 @@ import { state } from './state.js';
  * @typedef {{path: CallPath, from: number, to: number}} Extent  as parts of the whole width
  */
 
-const LEVELS_AHEAD = 60; // of an inverted tree, which is made only as far as it is looked at
+const LEVELS_AHEAD = 8; // of an inverted tree, which is made only as far as it is looked at
 const RING = 19, THICKEST_RING = 90, MOST_RINGS = 100;
 
 /**
- * Leaves out what would not be seen, so a level's work is bounded by the screen, not by the tree.
+ * Folds what would not be seen, so a level's work is bounded by the screen, not by the tree.
  * @param {Extent[]} level
  * @param {number} least  the narrowest extent
  */
@@ -20,13 +20,15 @@ function levelBelow(level, least) {
   /** @type {Extent[]} */
   const below = [];
   for (const { path, from, to } of level) {
-    let at = from;
-    for (const child of path.children) {
-      const end = Math.min(at + ((to - from) * child.size) / path.size, to);
-      if (!(end - at >= least)) break;
-      below.push({ path: child, from: at, to: end });
-      at = end;
-    }
+    const { children } = path, scale = (to - from) / path.size;
+    let at = from, next = 0;
+    const add = (/** @type {CallPath} */ child) =>
+      below.push({ path: child, from: at, to: (at = Math.min(at + child.size * scale, to)) });
+
+    while (children[next]?.size * scale >= least) add(children[next++]);
+    // Left blank, many narrow callees would look like self time.
+    const rest = next < children.length && to - at > 4 * least ? path.foldChildren(next) : undefined;
+    if (rest && rest.size * scale > 4 * least) add(rest);
   }
   return below;
 }

@@ -43,7 +43,7 @@ static bool take_notes(struct frames *frames, struct view *view, const struct ca
 		const struct tree_node *node = &tree->nodes.items[i];
 
 		notes[i].frame = node->parent == NO_NODE
-		                         ? frame_of_program(frames, view->trace, node->task)
+		                         ? frame_of_program(frames, call_tree_name(view, node))
 		                         : frame_of_function(frames, view, node->function);
 		if (frames->list.items[notes[i].frame].kind == FRAME_OFF_CPU)
 			notes[i].off_cpu = node->statistics.total;

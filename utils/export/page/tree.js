@@ -1,7 +1,15 @@
 // The call tree, and the same turned over. Nothing here recurses, since stacks can be very deep.
-import { readEntries } from './data.js';
+import { foldedFrame, readEntries } from './data.js';
 
-/** @import { Cost, Frame, Profile } from './data.js' */
+/**
+ * @import { Cost, Frame, Profile } from './data.js'
+ * @typedef {{calls: number[], times: number[]}} Selves  of all paths of one trace, packed for speed
+ *
+ * @typedef {object} Leaves  the paths whose self time is in one node of the inverted tree
+ * @property {Selves[]} selves
+ * @property {number[]} positions  in those
+ * @property {CallPath[]} reached  how far up the stack of each that node has come
+ */
 
 export class CallPath {
   /**
@@ -20,42 +28,49 @@ export class CallPath {
     this.depth = parent ? parent.depth + 1 : 0;
     /** @type {CallPath[]} */
     this.known = [];
-    /**
-     * In an inverted tree, until the children are made: the calls whose self time is here, and how
-     * far up the stack of each this path has come.
-     * @type {{leaves: CallPath[], callers: CallPath[]} | undefined}
-     */
+    /** @type {Leaves | undefined} in an inverted tree, until the children are made */
     this.pending = undefined;
   }
 
   /** The largest first. */
   get children() {
-    if (this.pending) {
-      const { leaves, callers } = this.pending;
-      this.pending = undefined;
-      this.addCallers(leaves, (index) => callers[index].parent);
-    }
+    const { pending } = this;
+    this.pending = undefined;
+    if (pending) this.addCallers(pending, (path) => path.parent);
     return this.known;
   }
 
-  /** @param {CallPath[]} leaves  @param {(index: number) => CallPath | undefined} callerOf */
-  addCallers(leaves, callerOf) {
-    /** @type {Map<Frame, {leaves: CallPath[], callers: CallPath[]}>} */
+  /** @param {Leaves} leaves  @param {(path: CallPath) => CallPath | undefined} step */
+  addCallers({ selves, positions, reached }, step) {
+    /** @type {Map<Frame, Leaves>} */
     const groups = new Map();
-    leaves.forEach((leaf, index) => {
-      const caller = callerOf(index);
+    reached.forEach((path, index) => {
+      const caller = step(path);
       if (!caller || caller.frame.kind === 'program') return;
       let group = groups.get(caller.frame);
-      if (!group) groups.set(caller.frame, (group = { leaves: [], callers: [] }));
-      group.leaves.push(leaf);
-      group.callers.push(caller);
+      if (!group) groups.set(caller.frame, (group = { selves, positions: [], reached: [] }));
+      group.positions.push(positions[index]);
+      group.reached.push(caller);
     });
     for (const [frame, group] of groups) {
-      const child = new CallPath(frame, this.costs.map((_, side) => selfCost(group.leaves, side)), this, this.side);
+      const child = new CallPath(frame, selves.map((each) => selfCost(each, group.positions)), this, this.side);
       child.pending = group;
       this.known.push(child);
     }
     this.known.sort(largestFirst);
+  }
+
+  /** @param {number} first  @returns {CallPath} the children from there on as one, which is none of them */
+  foldChildren(first) {
+    const costs = this.costs.map(() => ({ calls: 0, total: 0, self: 0, offCpu: 0 }));
+    for (const child of this.children.slice(first)) {
+      child.costs.forEach(({ calls, total, offCpu }, side) => {
+        costs[side].calls += calls;
+        costs[side].self = costs[side].total += total;
+        costs[side].offCpu += offCpu;
+      });
+    }
+    return new CallPath(foldedFrame, costs, this, this.side);
   }
 
   /** From the root to here. */
@@ -84,12 +99,12 @@ export function largestFirst(left, right) {
   return right.size - left.size;
 }
 
-/** @param {CallPath[]} leaves  @param {number} side  @returns {Cost} */
-function selfCost(leaves, side) {
+/** @param {Selves} selves  @param {number[]} positions  @returns {Cost} */
+function selfCost(selves, positions) {
   let calls = 0, self = 0;
-  for (const { costs } of leaves) {
-    calls += costs[side].calls;
-    self += costs[side].self;
+  for (const position of positions) {
+    calls += selves.calls[position];
+    self += selves.times[position];
   }
   return { calls, total: self, self, offCpu: 0 };
 }
@@ -118,7 +133,11 @@ export function readTree(profile, onCpu, side) {
 /** @param {CallPath[]} paths  @returns {CallPath} a root over the functions, each over its callers */
 export function invertTree(paths) {
   const root = new CallPath(paths[0].frame, paths[0].costs, undefined, paths[0].side);
-  root.addCallers(paths, (index) => paths[index]);
+  const selves = root.costs.map((_, side) => ({
+    calls: paths.map(({ costs }) => costs[side].calls),
+    times: paths.map(({ costs }) => costs[side].self),
+  }));
+  root.addCallers({ selves, positions: [...paths.keys()], reached: paths }, (path) => path);
   return root;
 }
 
