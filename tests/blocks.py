@@ -8,6 +8,7 @@ MAGIC = b"\x89TRB"
 HEADER = struct.Struct("<4s5I2i4I2QI")  # all but its own checksum
 HEADER_SIZE = HEADER.size + 4
 CHUNK, INFO, MODULE, FUNCTIONS, SIGNATURES, IMAGE, LOAD, TASK, TASK_END, UNHOOKED, WARNING, END = range(1, 13)
+OFF_CPU, UNHOOKED_LATER, DROPPED, INDEX = range(13, 17)
 
 
 @dataclass

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from blocks import HEADER_SIZE, read_blocks
+from blocks import CHUNK, HEADER_SIZE, read_blocks
 from harness import Tracer
 
 # Long strings fill many chunks with few calls.
@@ -49,7 +49,9 @@ def leaves(text):
 class Original:
     def __init__(self, tr):
         self.folder = tr.cwd / "tr.data"
-        self.chunks = read_blocks(self.folder / CALLS)
+        # Without the index, which would make up for damaged headers; test_large_traces.py has that.
+        self.chunks = [block for block in read_blocks(self.folder / CALLS) if block.kind == CHUNK]
+        (self.folder / CALLS).write_bytes(b"".join(map(bytes, self.chunks)))
         done = replay(tr)
         self.replay, self.leaves, self.counts = done.stdout, leaves(done.stdout), tr.counts()
         rows = tr("replay", "--no-args", "--no-merge", "-f", "tid,time").stdout

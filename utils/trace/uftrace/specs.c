@@ -7,20 +7,47 @@
 
 #define BLANKS " \t"
 
+enum {
+	LONGEST_PATTERN = 4096,
+	MOST_COPYING_OPERATORS = 6,
+	MOST_OTHER_OPERATORS = 16,
+};
+
+static size_t count_of(const char *letters, const char *text, size_t length)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < length; i++)
+		count += strchr(letters, text[i]) != NULL;
+	return count;
+}
+
+/* The C library takes exponential time or memory to compile some patterns, such as "a++++++". */
+static bool is_too_intricate(const char *item)
+{
+	size_t length = strcspn(item, "@");
+	const char *bound = memchr(item, '{', length);
+
+	return length > LONGEST_PATTERN || count_of("+{", item, length) > MOST_COPYING_OPERATORS ||
+	       count_of("*?(\\", item, length) > MOST_OTHER_OPERATORS ||
+	       (bound && strcspn(bound, "}") > strlen("{9,99")) || count_of("{", item, length) > 1;
+}
+
 bool add_specs(struct uftrace_data *data, struct filter *filter, char option, char *items)
 {
-	struct error error;
-
 	for (const char *item; (item = strsep(&items, ";"));) {
 		size_t count = filter->triggers.count;
+		struct error error;
 
-		if (!*item || filter_add(filter, option, item, &error) == 0)
+		if (!*item || (is_too_intricate(item)
+		                       ? fail(&error, "-%c '%s': it is too intricate", option, item)
+		                       : filter_add(filter, option, item, &error)) == 0)
 			continue;
 		if (filter->triggers.count > count)
 			trigger_free(&filter->triggers.items[--filter->triggers.count]);
 		if (filter == &data->given_specs &&
-		    !trace_warn(data->trace, "%s was recorded with %s", data->trace->path,
-		                error.text))
+		    !trace_warn(data->trace, "%s: values may be missing, because of %s",
+		                data->trace->path, error.text))
 			return false;
 	}
 	return true;

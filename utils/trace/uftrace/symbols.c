@@ -124,7 +124,10 @@ bool add_mapping(struct uftrace_data *data, struct session *session, const char 
 	                                                      : string_map_get(&data->files_by_name,
 	                                                                       file_name(path)));
 	if (!mapping.file || !mapping.file->symbols.count)
-		return true;
+		return !equals(path, session->path) ||
+		       trace_warn(data->trace,
+		                  "%s has no symbols of %s, so its functions have no names",
+		                  data->trace->path, path);
 	if (!mapping.end)
 		mapping.end = mapping.start + ARRAY_LAST(&mapping.file->symbols).offset +
 		              ARRAY_LAST(&mapping.file->symbols).size;
