@@ -80,9 +80,10 @@ demo: all
 ROOT = $(subst ','\'',$(DESTDIR)$(prefix))
 TR_IS_OURS = grep -qs 'configure --with-tr' '$(ROOT)/bin/tr'
 install: programs
-	install -d '$(ROOT)/bin' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
+	install -d '$(ROOT)/bin' '$(ROOT)/include' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
 	install -m 755 $(BUILD)/tracery '$(ROOT)/bin/tracery'
 	install -m 644 $(BUILD)/libmcount.so '$(ROOT)/lib/tracery/libmcount.so'
+	install -m 644 include/tracery.h '$(ROOT)/include/tracery.h'
 	install -m 644 $(wildcard *.md doc/*.md) '$(ROOT)/share/doc/tracery'
 ifeq ($(WITH_TR),yes)
 	@if [ -e '$(ROOT)/bin/tr' ] && ! $(TR_IS_OURS); then \
@@ -91,7 +92,7 @@ ifeq ($(WITH_TR),yes)
 endif
 
 uninstall:
-	rm -rf '$(ROOT)/bin/tracery' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
+	rm -rf '$(ROOT)/bin/tracery' '$(ROOT)/include/tracery.h' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
 	if $(TR_IS_OURS); then rm '$(ROOT)/bin/tr'; fi
 
 clean:

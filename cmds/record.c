@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "crash.h"
 #include "reading.h"
+#include "record/events/listing.h"
 #include "record/locks.h"
 #include "script.h"
 
@@ -97,7 +98,8 @@ static int record_with(const struct options *options, struct record_settings set
 	                                 filter_has_option(settings.plan.filter, 'C') ||
 	                                 filter_has_option(settings.plan.filter, 'L');
 	settings.plan.traces_library_calls = !options->has_no_library_calls;
-	settings.plan.is_forced |= settings.plan.traces_nested_library_calls ||
+	settings.plan.is_forced |= settings.events.has_system_calls ||
+	                           settings.plan.traces_nested_library_calls ||
 	                           filter_has_option(settings.plan.filter, 'P');
 	settings.plan.records_sources = options->shows_sources || options->wants_all_values ||
 	                                filter_has_option(settings.plan.filter, 'L');
@@ -164,6 +166,16 @@ static int conclude(const struct options *options, const char *directory,
 	                                        : WEXITSTATUS(result->wait_status);
 }
 
+static int print_events(const char *program, struct error *error)
+{
+	AUTO_BUFFER struct buffer list = { 0 };
+
+	if (list_events(&list, program, tell, error) < 0)
+		return -1;
+	dprintf(STDOUT_FILENO, "%s", buffer_text(&list));
+	return 0;
+}
+
 int record_into(const struct options *options, const char *directory, bool *has_trace,
                 struct error *error)
 {
@@ -172,6 +184,8 @@ int record_into(const struct options *options, const char *directory, bool *has_
 	struct filter filter;
 
 	*has_trace = false;
+	if (settings.events.only_lists)
+		return print_events(options->words.count ? options->words.items[0] : NULL, error);
 	if (!options->words.count)
 		return fail(error, "name a program to trace, as in 'tracery %s ./prog ARGS'",
 		            commands[options->command].name);

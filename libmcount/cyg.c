@@ -7,6 +7,7 @@
 #include "hooks.h"
 #include "mailbox.h"
 #include "modules.h"
+#include "observe.h"
 #include "returns.h"
 #include "roles.h"
 #include "scopes.h"
@@ -115,12 +116,15 @@ static const uintptr_t *find_slot(struct site *site, const uintptr_t *sp,
 }
 
 /* `call_site` is 0 unless it is to be recorded. */
-static void emit_entry(const uintptr_t *slot, uint32_t tag, uintptr_t call_site)
+static void emit_entry(const struct plan_function *function, const uintptr_t *slot, uint32_t tag,
+                       uintptr_t call_site)
 {
+	observe_before_entry(function->result_parts, (uintptr_t)slot);
 	if (call_site)
 		emit_entry_with_call_site((uintptr_t)slot, tag, call_site);
 	else
 		emit_one((uintptr_t)slot, tag);
+	observe_after_entry(function->result_parts, (uintptr_t)slot);
 }
 
 static __attribute__((noinline)) void filter_entry(const struct plan_function *function,
@@ -131,13 +135,14 @@ static __attribute__((noinline)) void filter_entry(const struct plan_function *f
 	enum admission admission = scopes_admit(&entry, NULL);
 
 	if (admission == SEND)
-		emit_entry(slot, entry.tag, call_site);
+		emit_entry(function, slot, entry.tag, call_site);
 	scopes_conclude(&entry, admission);
 }
 
-static bool suits_assembly(void)
+static bool suits_assembly(const struct plan_function *function)
 {
-	return session.settings.use_cycle_counter && !filters_on_entry();
+	return session.settings.use_cycle_counter && !filters_on_entry() &&
+	       !(function->result_parts & RESULT_OBSERVED);
 }
 
 void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot,
@@ -167,7 +172,7 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 	if ((tag & TAG_CALLER_MASK) == CALLER_SIGNAL &&
 	    (RETURN_SLOT_LASTS ? *sp == call_site : sp != frame))
 		note_interruption(sp);
-	else if (suits_assembly() && !recorded_site)
+	else if (suits_assembly(function) && !recorded_site)
 		shortcut_add(&(struct shortcut){
 			*hook_slot,
 			call_site,
@@ -179,7 +184,7 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 	if (filters_on_entry())
 		filter_entry(function, sp, tag, recorded_site);
 	else
-		emit_entry(sp, tag, recorded_site);
+		emit_entry(function, sp, tag, recorded_site);
 }
 
 void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot)
@@ -194,9 +199,11 @@ void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook
 
 	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_EXIT | TAG_BY_NAME;
 	/* Its site is the function's, so that it goes stale with that. */
-	if (suits_assembly())
+	if (suits_assembly(function))
 		shortcut_add(
 			&(struct shortcut){ .site = address + 1, .tag = tag, .mode = MODE_PLAIN });
-	if (!filters_on_entry() || scopes_leave_by_name(tag, sp))
-		emit_one(sp, tag);
+	if (filters_on_entry() && !scopes_leave_by_name(tag, sp))
+		return;
+	observe_before_exit(function->result_parts, sp);
+	emit_one(sp, tag);
 }

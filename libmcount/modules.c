@@ -1,10 +1,12 @@
 #include "modules.h"
 
 #include "mailbox.h"
+#include "observe.h"
 #include "patch.h"
 #include "returns.h"
 #include "scopes.h"
 #include "sites.h"
+#include "spots.h"
 
 static const struct r_debug *loader_state;
 static const char *program_path;
@@ -47,11 +49,13 @@ static void hook_module(struct conversation *talk, struct module *module)
 		                          module->annex_end, 0, module->plan_size };
 	STORE(told->plan, (uintptr_t)module->plan);
 	resident.header.module_count = modules_used;
+	spots_connect(module);
 }
 
 static void forget_module(struct module *module, bool may_unmap)
 {
 	STORE(resident.modules[module - modules].plan, 0);
+	unwatch_variables(module->start, module->end);
 	sites_forget(module->start, module->end);
 	sites_forget((uintptr_t)module->annex, module->annex_end);
 	STORE(module->end, 0);

@@ -14,7 +14,7 @@ UNIT_PROGRAMS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
 FUZZ_SOURCES = $(wildcard tests/fuzz/*.c)
 FUZZ_PROGRAMS = $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 
-FORMATTED = $(shell find arch cmds doc libmcount tests utils -name '*.[ch]' -o -name '*.[ch]pp')
+FORMATTED = $(shell find arch cmds doc include libmcount tests utils -name '*.[ch]' -o -name '*.[ch]pp')
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' configure .ci cmds tests)
 PYTHON = $(shell grep -rlE '^.!/usr/bin/env python3' tests)
 

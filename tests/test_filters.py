@@ -248,7 +248,7 @@ def test_patterns_see_demangled_names(build, tr):
     ("main@if:arg1>3", "needs filter or notrace"),
     ("main@filter,if:arg7>3", "arg1 to arg6"),
     ("main@filter,if:arg1~3", "a condition is written like"),
-    ("main@read=proc/statm", "cannot record read=proc/statm"),
+    ("main@read=proc/stat", "'proc/stat' cannot be read"),
     ("@filter", "names no function"),
 ])
 def test_a_bad_trigger_stops_before_the_program_runs(tr, kitchen, trigger, message):

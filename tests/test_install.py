@@ -14,7 +14,7 @@ ENV = {name: value for name, value in os.environ.items()
 
 
 def copy_sources(target):
-    for folder in ("arch", "cmds", "doc", "libmcount", "utils"):
+    for folder in ("arch", "cmds", "doc", "include", "libmcount", "utils"):
         shutil.copytree(ROOT / folder, target / folder)
     (target / "tests").mkdir()
     for name in ("Makefile", "configure", "tests/checks.mk", *(page.name for page in ROOT.glob("*.md"))):
@@ -60,7 +60,7 @@ def test_destdir_takes_everything_and_there_is_no_tr(tree, tmp_path):
     assert len(files_under(stage)) == len(installed)
     assert "share/doc/tracery/format.md" in installed
     assert {name for name in installed if not name.startswith("share/")} == {
-        "bin/tracery", "lib/tracery/libmcount.so"}
+        "bin/tracery", "include/tracery.h", "lib/tracery/libmcount.so"}
     run("make", "uninstall", f"DESTDIR={stage}", cwd=tree, env=ENV)
     assert not files_under(stage)
 

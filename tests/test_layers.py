@@ -10,6 +10,7 @@ from harness import ROOT
 MAY_USE = {
     "base": "",
     "protocol": "",
+    "include": "",
     "code": "base protocol",
     "symbols": "base arch",
     "filter": "base protocol symbols",
@@ -20,10 +21,10 @@ MAY_USE = {
     "analysis": "base trace",
     "export": "base symbols filter trace analysis",
     "script": "base symbols filter trace export",
-    "libmcount": "protocol arch",
+    "libmcount": "include protocol arch",
     "cmds": "base symbols filter trace plan record analysis export script",
 }
-SOURCES = sorted(path for folder in ("arch", "cmds", "libmcount", "utils")
+SOURCES = sorted(path for folder in ("arch", "cmds", "include", "libmcount", "utils")
                  for path in (ROOT / folder).rglob("*.[chS]"))
 
 

@@ -1,5 +1,5 @@
 /* Patches at the start of functions, and the reasons why some get none. */
-#include "plan/draft.h"
+#include "plan/probes.h"
 #include "prologue.h"
 
 struct job {
@@ -143,15 +143,15 @@ static bool pin_tables(struct job *job)
 static bool map_code(struct job *job)
 {
 	struct code_map *map = &job->map;
+	bool is_scanned_whole = job->draft->module->has_patches || job->draft->module->probe_count;
 
-	if (!list_functions(job) || !code_map_begin(map))
+	if (!list_functions(job) || !code_map_begin(map) || !watch_probes(job->draft, map))
 		return false;
-	if (job->draft->module->has_patches &&
-	    (!code_map_scan(map, map->code.start, map->code.end) || !pin_pointers(job) ||
-	     !pin_tables(job)))
+	if (is_scanned_whole && (!code_map_scan(map, map->code.start, map->code.end) ||
+	                         !pin_pointers(job) || !pin_tables(job)))
 		return false;
 	FOR_EACH(function, &map->functions)
-		if (!job->draft->module->has_patches && plan_function_of(job, function)->role &&
+		if (!is_scanned_whole && plan_function_of(job, function)->role &&
 		    !code_map_scan(map, function->start, function->end))
 			return false;
 	code_map_end(map);
@@ -296,7 +296,7 @@ void draft_entry_patches(struct draft *draft, const struct code *code)
 {
 	struct job job = { draft, draft->module->file,
 		           .map = { .code = *code, .disassembler = draft->planner->disassembler } };
-	bool has_patches = draft->module->has_patches ||
+	bool has_patches = draft->module->has_patches || draft->module->probe_count ||
 	                   (PATCHES_PROFILED_FUNCTIONS && draft->module->has_hooks);
 	uint32_t at = code->start;
 
@@ -309,6 +309,7 @@ void draft_entry_patches(struct draft *draft, const struct code *code)
 			patch_system_calls(&job);
 		patch_landmarks(&job);
 		patch_functions(&job);
+		patch_probes(draft, &job.patcher);
 	} else {
 		draft->failed = true;
 	}

@@ -4,6 +4,7 @@
  * binding overwrites them.
  */
 #include "plan/draft.h"
+#include "plan/probes.h"
 #include "plan/selection.h"
 #include "scan.h"
 
@@ -91,7 +92,8 @@ void draft_library_calls(struct draft *draft, const struct code *code)
 	{
 		uint32_t function = library_call_at(draft, reference.target);
 
-		if (!function || !module_symbols(file, false))
+		if (!function || !module_symbols(file, false) ||
+		    is_moved_for_probe(draft, reference.at, reference.end))
 			continue;
 
 		const struct symbol *host =
