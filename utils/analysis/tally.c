@@ -30,6 +30,8 @@ struct count {
 	const struct analysis_request *request;
 	const struct trace_function *functions;
 	size_t size;
+	bool keeps_namesakes_apart; /* until the end: to uftrace, a call of an overload is no
+	                               recursion */
 	struct waits waits;
 	struct worker workers[MAX_WORKERS];
 };
@@ -119,7 +121,9 @@ static bool count_functions(void *context, unsigned worker_index, const struct b
 		                                            batch->end)) == batch->end)
 			break;
 
-		uint32_t group = group_of(count->grouping, event->function);
+		uint32_t group = count->keeps_namesakes_apart
+		                         ? event->function
+		                         : group_of(count->grouping, event->function);
 		struct tally *tally = worker->by_function[event->function] =
 			&worker->tallies[group];
 		if (event->kind == EVENT_ENTRY)
@@ -174,6 +178,26 @@ static void set_percentiles(struct tallied *sum, const struct time_counts *times
 	}
 }
 
+static bool join_namesakes(const struct count *count, struct worker *worker)
+{
+	for (uint32_t function = 0; worker->tallies && function < count->size; function++) {
+		uint32_t group = worker->by_function[function] ? group_of(count->grouping, function)
+		                                               : function;
+
+		if (group == function)
+			continue;
+		statistics_merge(&worker->tallies[group].statistics,
+		                 &worker->tallies[function].statistics);
+		worker->tallies[function] = (struct tally){ 0 };
+		details_merge(&worker->detailed[group].details,
+		              &worker->detailed[function].details);
+		if (!time_counts_merge(&worker->detailed[group].times,
+		                       &worker->detailed[function].times))
+			return false;
+	}
+	return true;
+}
+
 static bool add_up(struct count *count, size_t index, tallied_list *list)
 {
 	struct tallied sum = { .index = index };
@@ -226,12 +250,16 @@ int tally_calls(const struct grouping *grouping, const struct analysis_request *
 		.request = request,
 		.functions = view->trace->functions.items,
 		.size = is_by_thread ? view->trace->tasks.count : view->trace->functions.count,
+		.keeps_namesakes_apart = view->trace->foreign && !is_by_thread && !grouping->groups,
 	};
 	int result = request->with_waits ? waits_load(&count.waits, view, error) : 0;
 
 	if (result == 0)
 		result = (request->compensates ? read_compensated : read_in_parallel)(
 			view, is_by_thread ? count_tasks : count_functions, &count, error);
+	for (size_t i = 0; result == 0 && count.keeps_namesakes_apart && i < MAX_WORKERS; i++)
+		if (!join_namesakes(&count, &count.workers[i]))
+			result = fail_memory(error);
 	for (size_t index = 0; result == 0 && index < count.size; index++)
 		if ((is_by_thread || !(count.functions[index].flags & TRACE_EVENT)) &&
 		    !add_up(&count, index, list))
