@@ -6,7 +6,6 @@
 #include "trace/block.h"
 
 enum {
-	MOST_WORDS = 16,
 	FEW_FUNCTIONS = 1 << 12
 };
 
@@ -20,6 +19,8 @@ static const char *const command_lines[] = {
 	"replay -F fib@if:arg1>2 -L sample.cpp -Z 8",
 	"replay -T survive@trace_off -T run_child@trace_on -T resume@finish",
 	"replay -r 20us~2ms",
+	"replay -t 1us -r 20us~2ms --event-full",
+	"replay --no-sched --kernel-full",
 	"report",
 	"report -f all -s self,func --srcline",
 	"report --avg-total --format=csv -r 10us~",
@@ -58,7 +59,10 @@ static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *
 	if (!(header.reserved & 1))
 		block_seal(&header, start + header_size, size - header_size);
 
-	struct buffer *file = header.kind == BLOCK_CHUNK ? calls : meta;
+	struct buffer *file = header.kind == BLOCK_CHUNK || header.kind == BLOCK_OFF_CPU ||
+	                                      header.kind == BLOCK_INDEX
+	                              ? calls
+	                              : meta;
 	buffer_put(file, &header, header_size);
 	buffer_put(file, start + header_size, size - header_size);
 }
@@ -94,19 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!size)
 		return 0;
-
-	AUTO_FREE char *line = strdup(command_lines[data[0] % COUNT_OF(command_lines)]);
-	char *words[MOST_WORDS] = { "tracery" };
-	int count = 1;
-	struct options options;
-	struct error error;
-
-	for (char *rest = line; rest;)
-		words[count++] = strsep(&rest, " ");
 	write_trace(data + 1, data + size);
-	if (options_parse(&options, count, words, &error) < 0)
-		abort();
-	read_trace(&options, scratch, &error);
-	options_free(&options);
+	read_scratch_trace(command_lines[data[0] % COUNT_OF(command_lines)]);
 	return 0;
 }

@@ -65,3 +65,23 @@ static inline int read_trace(struct options *options, const char *trace, struct 
 	options->has_no_pager = true;
 	return command->run(options, error);
 }
+
+/* Runs a command line, whose words have one space between them, on the scratch directory. */
+static inline void read_scratch_trace(const char *command_line)
+{
+	enum {
+		MOST_WORDS = 16
+	};
+	AUTO_FREE char *line = strdup(command_line);
+	char *words[MOST_WORDS] = { "tracery" };
+	int count = 1;
+	struct options options;
+	struct error error;
+
+	for (char *rest = line; rest;)
+		words[count++] = strsep(&rest, " ");
+	if (options_parse(&options, count, words, &error) < 0)
+		abort();
+	read_trace(&options, scratch, &error);
+	options_free(&options);
+}
