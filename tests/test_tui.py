@@ -6,7 +6,7 @@ import unicodedata
 
 import pytest
 
-from harness import ROOT, TRACERY, Tracer
+from harness import ROOT, TRACERY, Tracer, nanoseconds
 from tmux import Terminal
 
 WIDE = "計算する関数の名前はとても長いので画面に収まらないかもしれません"
@@ -28,6 +28,13 @@ def million(build, tmp_path_factory):
     tracer = Tracer(tmp_path_factory.mktemp("million"))
     tracer.record("--no-event", "-A", "handle@arg1/i32", "-R", "handle|serve@retval/i32",
                   build("slow_call.c", "-pg", "-pthread"))
+    return tracer
+
+
+@pytest.fixture(scope="module")
+def large(build, tmp_path_factory):
+    tracer = Tracer(tmp_path_factory.mktemp("large"))
+    tracer.record("--no-event", build(ROOT / "tests/bench/calls.c", "-O2", "-pg", "-pthread"), "31")
     return tracer
 
 
@@ -72,7 +79,7 @@ def test_moving_and_folding_in_the_graph(tui, small):
 
 
 def test_the_report_has_the_numbers_of_the_command(tui, small):
-    screen = tui(small, height=30).press("R").expect("SELF TIME", "speck$", "q quit")
+    screen = tui(small, height=30).press("R").expect("SELF TIME", "speck$", "Enter callers")
     for line in small("report").stdout.splitlines()[2:]:
         assert re.search(r" +".join(map(re.escape, line.replace(WIDE, WIDE[:5]).split())), screen), line
 
@@ -186,15 +193,21 @@ def test_fibers_are_shown_piece_by_piece(tui, tr, build):
     ui.press("t", "j", "Enter").expect(r"ms  │ ▾ travel\(\) = 42  continued")
 
 
-def test_a_large_trace_is_shown_before_it_is_read(tui, tr, build, tmp_path):
-    tr.record("--no-event", build(ROOT / "tests/bench/calls.c", "-O2", "-pg", "-pthread"), "31")
-    ui = tui(tr, "--report")
+def test_a_large_trace_is_shown_before_it_is_read(tui, large, tmp_path):
+    ui = tui(large, "--report")
     ui.expect(r" 4,356,617  fib", absent="reading")
-    ui.until(lambda: b"only the first 46% of the calls; reading" in (tmp_path / "output").read_bytes(), "a preview")
+    ui.until(lambda: b"only the first 23% of the calls; reading" in (tmp_path / "output").read_bytes(), "a preview")
     ui.press("G", "j", "j", "C").expect("▸ fib", absent="reading")
     ui.expect_selected("fib")
     ui.press("T", "End").expect_selected("printf|fib")
     ui.press("Home", "/", "fib", "Enter", "C", "j", "n", "n", "u", "n").expect_selected("printf")
+
+
+def test_calls_that_span_chunks_have_the_times_of_the_command(tui, large):
+    wanted = [(call.name, call.duration) for root in large.calls("-D", "8") for call in root.walk()]
+    ui = tui(large, "-D", "8", height=len(wanted) + 10).press("T")
+    rows = re.findall(r"^ +[\d.]+ (.{10})  [│▾ ]*(\w+)\(", ui.expect(r"printf\("), re.MULTILINE)
+    assert len(wanted) > 128 and [(name, nanoseconds(time) or 0) for time, name in rows] == wanted
 
 
 def test_several_sessions_open_on_their_list(tui, tr, small, build):

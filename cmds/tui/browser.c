@@ -10,6 +10,7 @@
 #include "views.h"
 
 #define PATIENCE (200 * MILLISECOND)
+#define PAUSE_BETWEEN_CHECKS (30 * MILLISECOND)
 
 /* Milliseconds. The second bounds the delay of a resize that comes just before the wait. */
 enum {
@@ -35,8 +36,9 @@ void browser_say(struct browser *browser, const char *format, ...)
 
 bool browser_is_interrupted(struct browser *browser)
 {
-	if (browser->is_interrupted || monotonic_time() - browser->busy_since < PATIENCE)
+	if (browser->is_interrupted || monotonic_time() < browser->next_check)
 		return browser->is_interrupted;
+	browser->next_check = monotonic_time() + PAUSE_BETWEEN_CHECKS;
 	draw_busy_line();
 	for (struct input input; !browser->is_interrupted && (input = display_read(0)).key;) {
 		browser->is_interrupted = input.key == PRESS_ESCAPE || input.key == TERMINAL_GONE ||
@@ -260,20 +262,21 @@ static void run(struct browser *browser)
 {
 	for (bool needs_drawing = true; !browser->is_done;) {
 		struct pane *pane = browser_pane(browser);
+		uint64_t start = monotonic_time();
 
-		browser->busy_since = monotonic_time();
+		browser->next_check = start + PATIENCE;
 		loader_tend(&browser->loader,
 		            pane->job && !pane->job->is_finished ? pane->job : &browser->tree);
 		pane_refresh(pane);
 		if (needs_drawing) {
 			draw_frame(browser);
-			browser->time_to_draw = monotonic_time() - browser->busy_since;
+			browser->time_to_draw = monotonic_time() - start;
 		}
 
 		bool is_reading = browser->loader.running != NULL;
 		struct input input =
 			next_input(browser, is_reading ? WAIT_WHILE_READING : WAIT_WHILE_IDLE);
-		browser->busy_since = monotonic_time();
+		browser->next_check = monotonic_time() + PATIENCE;
 		needs_drawing = input.key || is_reading;
 		if (input.key)
 			take_input(browser, input);
@@ -298,7 +301,10 @@ static bool wants_colors(const struct options *options)
 
 int browse(struct view *view, const struct options *options, struct error *error)
 {
-	struct browser browser = { .options = options, .view = view, .session = ALL_SESSIONS };
+	struct browser browser = { .options = options,
+		                   .view = view,
+		                   .session = ALL_SESSIONS,
+		                   .next_check = monotonic_time() + PATIENCE };
 
 	if (!grouping_init(&browser.grouping, view, grouping_for(view->trace))
 	            ? fail_memory(error)

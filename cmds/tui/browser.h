@@ -41,7 +41,7 @@ struct browser {
 	uint64_t time_to_draw;
 
 	/* For work that takes long. */
-	uint64_t busy_since;
+	uint64_t next_check;
 	bool is_interrupted;
 	struct input keys_ahead[MOST_KEYS_AHEAD];
 	size_t keys_ahead_count;

@@ -3,7 +3,8 @@
 #include "browser.h"
 
 enum {
-	MOST_KNOWN_CALLS = 4096
+	MOST_KNOWN_CALLS = 4096,
+	MOST_KNOWN_STARTS = 8 << 20,
 };
 
 static row_id row_at(uint32_t chunk, size_t position)
@@ -38,6 +39,8 @@ void call_log_close(struct call_log *log)
 		call_page_free(&log->cache[i].page);
 	forget_calls(log);
 	map_free(&log->empty_chunks);
+	map_free(&log->probed_chunks);
+	free(log->starts.items);
 	free(log->calls.items);
 	*log = (struct call_log){ 0 };
 }
@@ -96,7 +99,37 @@ static struct paged_call call_at(struct call_log *log, row_id row, const struct 
 		                              .after = (uint32_t)row + 1 };
 }
 
-/* Decodes no more of the chunk than the calls that it starts with. */
+/* Decodes no more of the chunk than the calls that it starts with. Returns their position, or 0. */
+static size_t open_calls_of(struct call_log *log, uint32_t chunk)
+{
+	size_t first = map_get(&log->probed_chunks, chunk);
+
+	if (first)
+		return first;
+	if (log->starts.count > MOST_KNOWN_STARTS) {
+		map_free(&log->probed_chunks);
+		log->starts.count = 0;
+	}
+
+	struct view view = without_range(log);
+	struct cursor *cursor =
+		cursor_open(&view, &(struct span){ log->span.task, chunk, chunk + 1 }, 1);
+	bool wants_more = cursor && ARRAY_PUSH(&log->starts, 0);
+
+	first = wants_more ? log->starts.count : 0;
+	for (struct batch batch; wants_more && cursor_read(cursor, &batch);)
+		for (const struct event *event = batch.begin; wants_more && event < batch.end;
+		     event++)
+			wants_more = event->kind == EVENT_ENTRY && (event->flags & EVENT_SEAM) &&
+			             ARRAY_PUSH(&log->starts, event->start);
+	cursor_close(cursor);
+	if (first) {
+		log->starts.items[first - 1] = log->starts.count - first;
+		map_set(&log->probed_chunks, chunk, first);
+	}
+	return first;
+}
+
 static bool is_open_at(struct call_log *log, const struct paged_call *call, int64_t chunk)
 {
 	const struct trace_task *task = &log->browser->view->trace->tasks.items[log->span.task];
@@ -105,21 +138,9 @@ static bool is_open_at(struct call_log *log, const struct paged_call *call, int6
 	    task->chunks.items[chunk].header.first_time < call->start)
 		return false;
 
-	struct view view = without_range(log);
-	struct cursor *cursor = cursor_open(
-		&view, &(struct span){ log->span.task, (uint32_t)chunk, (uint32_t)chunk + 1 }, 1);
-	struct event last = { 0 };
-	bool is_over = false;
-
-	for (struct batch batch; cursor && !is_over && cursor_read(cursor, &batch);)
-		for (const struct event *event = batch.begin; !is_over && event < batch.end;
-		     event++)
-			if ((is_over = event->kind != EVENT_ENTRY || !(event->flags & EVENT_SEAM) ||
-			               event->depth == call->depth))
-				last = *event;
-	cursor_close(cursor);
-	return last.kind == EVENT_ENTRY && (last.flags & EVENT_SEAM) && last.start == call->start &&
-	       last.function == call->function;
+	size_t first = open_calls_of(log, (uint32_t)chunk);
+	return first && call->depth < log->starts.items[first - 1] &&
+	       log->starts.items[first + call->depth] == call->start;
 }
 
 /* The farthest chunk that way which starts with the call open, or `chunk` itself. */
@@ -243,6 +264,22 @@ bool call_log_skip_callees(struct call_log *log, row_id *row)
 	row_id last = goes_on(&call) ? call_log_get(log, *row).last : *row;
 
 	return seek(log, chunk_of(last), call_at(log, last, &page).after, FORWARD, row);
+}
+
+void call_log_skip_others(struct call_log *log, row_id *row, enum direction direction, row_id stop,
+                          bool (*is_wanted)(struct browser *browser, uint32_t function))
+{
+	const struct call_page *page = page_of(log, chunk_of(*row));
+	size_t last = direction == FORWARD ? page->calls.count - 1 : page->earlier_count;
+
+	for (; (uint32_t)*row < page->calls.count && (uint32_t)*row != last && *row != stop;
+	     *row += (row_id)direction) {
+		const struct paged_call *call = &page->calls.items[(uint32_t)*row];
+
+		if (call->arguments_size || call->result_size || goes_on(call) ||
+		    is_wanted(log->browser, call->function))
+			return;
+	}
 }
 
 bool call_log_up(struct call_log *log, row_id *row)

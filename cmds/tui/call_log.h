@@ -34,6 +34,10 @@ struct call_log {
 	uint64_t uses;
 	struct map empty_chunks;
 
+	struct map probed_chunks; /* positions in `starts` */
+	ARRAY(uint64_t)
+	starts; /* of the calls that each begins with, by depth, after their number */
+
 	struct map known_calls; /* by row, positions in `calls` plus 1 */
 	ARRAY(struct logged_call) calls;
 	struct pool values;
@@ -53,6 +57,10 @@ bool call_log_edge(struct call_log *log, row_id *row, enum direction direction);
 bool call_log_step(struct call_log *log, row_id *row, enum direction direction);
 bool call_log_skip_callees(struct call_log *log, row_id *row);
 bool call_log_find(struct call_log *log, const struct event *exit, row_id *row);
+
+/* Moves on within the page, up to `stop`, while the calls have no values and are not wanted. */
+void call_log_skip_others(struct call_log *log, row_id *row, enum direction direction, row_id stop,
+                          bool (*is_wanted)(struct browser *browser, uint32_t function));
 
 /* The caller's row in the same page, which may only stand for one in an earlier page. */
 bool call_log_up(struct call_log *log, row_id *row);

@@ -13,6 +13,7 @@ struct box {
 struct flame {
 	struct outline_pane base;
 	row_id zoom;             /* the branch that has the whole width; 0 for all */
+	row_id start;            /* where the cursor was put at first, or 0 */
 	uint32_t top;            /* the depth of the first line */
 	ARRAY(struct box) boxes; /* by depth, then from the left; down to the last line */
 };
@@ -22,12 +23,6 @@ static int open_flame(struct pane *pane, struct error *error)
 	(void)error;
 	pane->job = browser_tree(pane->browser);
 	return 0;
-}
-
-static bool refresh_flame(struct pane *pane)
-{
-	((struct flame *)pane)->zoom = 0;
-	return outline_refresh(pane);
 }
 
 static void close_flame(struct pane *pane)
@@ -40,6 +35,30 @@ static uint64_t time_of(struct flame *flame, row_id row)
 {
 	return row ? branch_statistics(branch_at(&flame->base.pane, row))->total
 	           : flame->base.outline.whole;
+}
+
+/* A trunk that would fill the screen is scrolled off, down to where the time divides. */
+static bool refresh_flame(struct pane *pane)
+{
+	struct flame *flame = (struct flame *)pane;
+	bool is_untouched = !pane->has_rows || pane->cursor == flame->start;
+	row_id end = 0;
+
+	flame->zoom = 0;
+	if (!outline_refresh(pane))
+		return false;
+	for (row_id next; (next = outline_relative(pane, end, GO_SLOWEST_CHILD)) &&
+	                  time_of(flame, next) >= time_of(flame, 0) / 10 * 9;)
+		end = next;
+
+	uint32_t depth = branch_at(pane, end)->depth;
+	flame->start = is_untouched && depth > (uint32_t)pane_height() / 2 ? end : is_untouched;
+	if (flame->start > 1) {
+		flame->top = depth - (uint32_t)pane_height() / 4;
+		pane->cursor = end;
+		pane->has_rows = true;
+	}
+	return true;
 }
 
 /* Leaves out what is narrower than a column. */

@@ -51,7 +51,7 @@ static void draw_progress(struct browser *browser, const struct job *job, struct
 
 	if (job->answer)
 		buffer_printf(&text, "only the first %.2g%% of the calls; ",
-		              100 * MIN(loader->preview_share, 0.99));
+		              100 * loader->preview_share);
 	if (job->has_failed)
 		buffer_put_text(&text, job->error.text);
 	else if (loader->running != job)

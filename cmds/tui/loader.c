@@ -3,7 +3,8 @@
 #include <signal.h>
 
 enum {
-	PREVIEW_CALLS = 2000000
+	PREVIEW_CALLS = 1000000,
+	MOST_CALLS_AT_ONCE = 2 * PREVIEW_CALLS,
 };
 
 /* As if each chunk's calls were spread evenly over its time. */
@@ -36,7 +37,8 @@ void loader_init(struct loader *loader, struct view *view)
 	double calls = calls_until(view, UINT64_MAX);
 	struct error ignored;
 
-	*loader = (struct loader){ .view = view, .preview = calls <= PREVIEW_CALLS ? view : NULL };
+	*loader = (struct loader){ .view = view,
+		                   .preview = calls <= MOST_CALLS_AT_ONCE ? view : NULL };
 	view->progress = &loader->progress;
 	if (loader->preview || !view->can_seek || view->switches.count)
 		return;

@@ -99,22 +99,38 @@ static uint32_t slowest_child(const struct branch *branches, uint32_t parent)
 	return slowest;
 }
 
+static bool is_hot(const struct outline *outline, uint32_t index)
+{
+	return branch_statistics(&outline->branches.items[index])->total >=
+	       outline->whole / HOT_FRACTION;
+}
+
+static void unfold_path_from(struct outline *outline, uint32_t index, uint32_t deepest)
+{
+	struct branch *branches = outline->branches.items;
+
+	for (uint32_t child;
+	     (child = slowest_child(branches, index)) && branches[index].depth < deepest;
+	     index = child) {
+		if (branches[index].depth > 1 && !is_hot(outline, child))
+			return;
+		branches[index].is_unfolded = branches[index].is_hot = true;
+	}
+}
+
+/* Each outermost function has its own, or a main thread that only waits would hide the workers. */
 static void unfold_hot_paths(struct outline *outline)
 {
 	struct branch *branches = outline->branches.items;
 
-	for (uint32_t top = 1; top <= branches[0].child_count; top++) {
-		uint32_t deepest = branches[top].heading ? HOT_LEVELS_UNDER_HEADING : UINT32_MAX;
-
-		for (uint32_t index = top, child;
-		     (child = slowest_child(branches, index)) && branches[index].depth < deepest;
-		     index = child) {
-			if (branches[index].depth > 1 &&
-			    branch_statistics(&branches[child])->total <
-			            outline->whole / HOT_FRACTION)
-				break;
-			branches[index].is_unfolded = branches[index].is_hot = true;
-		}
+	for (struct branch *top = branches + 1; top <= branches + branches[0].child_count; top++) {
+		top->is_unfolded = top->is_hot = true;
+		for (uint32_t child = top->first_child; child < top->first_child + top->child_count;
+		     child++)
+			if (top->heading || is_hot(outline, child))
+				unfold_path_from(outline, child,
+				                 top->heading ? HOT_LEVELS_UNDER_HEADING
+				                              : UINT32_MAX);
 	}
 }
 

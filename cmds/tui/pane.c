@@ -152,11 +152,8 @@ static void move_cursor(struct pane *pane, int rows)
 
 	pane->cursor_y += walk(pane, &pane->cursor, rows);
 	ahead = pane->cursor;
-	if (rows < 0)
-		pane->cursor_y = MAX(pane->cursor_y, margin);
-	else
-		pane->cursor_y =
-			MIN(pane->cursor_y, pane_height() - 1 - walk(pane, &ahead, margin));
+	pane->cursor_y =
+		MIN(MAX(pane->cursor_y, margin), pane_height() - 1 - walk(pane, &ahead, margin));
 }
 
 /* The cursor keeps its line, except at the two ends. */
@@ -174,8 +171,10 @@ void pane_go_to(struct pane *pane, row_id row)
 	row_id shown = settle(pane);
 	pane->cursor = row;
 	for (pane->cursor_y = 0; pane->cursor_y < pane_height(); pane->cursor_y++) {
-		if (shown == row)
+		if (shown == row) {
+			move_cursor(pane, 0);
 			return;
+		}
 		if (!pane_step(pane, &shown, FORWARD, false))
 			break;
 	}

@@ -69,6 +69,9 @@ struct pane_kind {
 	uint32_t (*function_at)(struct pane *pane, row_id row);
 	void (*put_text)(struct pane *pane, row_id row, struct buffer *out);
 
+	/* For speed, moves over rows that cannot match, but never past the cursor. */
+	void (*skip_misses)(struct pane *pane, row_id *row, enum direction direction);
+
 	/* These come first, and return false for what they leave to all panes. */
 	bool (*handle)(struct pane *pane, enum key_request request);
 	bool (*click)(struct pane *pane, int y, int x);

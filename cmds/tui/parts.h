@@ -4,16 +4,15 @@
 #include "pane.h"
 
 enum {
-	SHARE_WIDTH = 13,
+	SHARE_WIDTH = 12,
+	CALLS_WIDTH = 11,
 	WIDE_SCREEN = 100, /* from here on, there is room for another field */
 };
 
 #define SHARE_TITLE "Total %     "
 
-/* " 42.0%" and a small bar. */
+/* Each with a blank before it, and right-aligned. A share has a small bar too. */
 void draw_share(struct pen *pen, uint64_t part, uint64_t whole);
-
-/* Each with a blank before it, and right-aligned. */
 void draw_duration(struct pen *pen, uint64_t time);
 void draw_count(struct pen *pen, uint64_t count, int width);
 void draw_title(struct pen *pen, const char *title, int width, bool is_sort_key);

@@ -12,7 +12,7 @@
 
 enum {
 	MOST_KNOWN_STEPS = 4096,
-	CALLS_BETWEEN_CHECKS = 1024,
+
 	TIME_WIDTH = 14,
 };
 
@@ -156,7 +156,7 @@ static bool go_to_first_child(struct call_log *log, row_id *row)
 
 static bool go_to_slowest_child(struct call_log *log, row_id *row)
 {
-	uint64_t longest = 0, count = 0;
+	uint64_t longest = 0;
 
 	if (!go_to_first_child(log, row))
 		return false;
@@ -171,8 +171,7 @@ static bool go_to_slowest_child(struct call_log *log, row_id *row)
 			longest = call.exit.total;
 			*row = child;
 		}
-	} while ((++count % CALLS_BETWEEN_CHECKS || !browser_is_interrupted(log->browser)) &&
-	         go_to_sibling(log, &child, FORWARD));
+	} while (!browser_is_interrupted(log->browser) && go_to_sibling(log, &child, FORWARD));
 	return !log->browser->is_interrupted;
 }
 
@@ -317,11 +316,16 @@ static void put_text(struct pane *pane, row_id row, struct buffer *out)
 	struct view *view = pane->browser->view;
 	struct logged_call call = call_log_peek(log, row);
 
-	if (!view->trace->functions.items[call.entry.function].signature)
-		return;
 	if (call.exit.flags & EVENT_SEAM)
 		call = call_log_get(log, row);
-	put_call(out, view, &call.entry, &call.exit);
+	if (call.entry.values || call.exit.values)
+		put_call(out, view, &call.entry, &call.exit);
+}
+
+static void skip_misses(struct pane *pane, row_id *row, enum direction direction)
+{
+	call_log_skip_others(&((struct replay *)pane)->log, row, direction, pane->cursor,
+	                     search_finds_function);
 }
 
 /* Under -t or -C a chunk does not say by itself which of its calls are shown. */
@@ -453,5 +457,6 @@ const struct pane_kind replay_view = {
 	.reveal = reveal,
 	.function_at = function_at,
 	.put_text = put_text,
+	.skip_misses = skip_misses,
 	.handle = handle,
 };

@@ -145,12 +145,16 @@ void report_select(struct pane *pane, uint32_t function)
 		go_to_wanted(report);
 }
 
-/* The share of total time has a bar too. */
-static int width_of(const struct report_pane *report, int position)
+static bool has_bar(const struct report_column *column)
 {
-	const struct report_column *column = column_at(report, position);
+	return equals(column->field.name, "total-pct");
+}
 
-	return equals(column->field.name, "total-pct") ? SHARE_WIDTH - 1 : column->field.width;
+static int width_of(const struct report_column *column)
+{
+	return has_bar(column)              ? SHARE_WIDTH
+	       : column->unit == UNIT_COUNT ? CALLS_WIDTH
+	                                    : column->field.width;
 }
 
 /* The shown column after this one, with the bar in front. The function's is first and last. */
@@ -182,11 +186,10 @@ static void draw_heading(struct pane *pane, struct pen *pen)
 
 	FOR_EACH_COLUMN(position, report)
 	{
-		const struct field *field = &column_at(report, position)->field;
+		const struct report_column *column = column_at(report, position);
 
-		draw_title(pen,
-		           width_of(report, position) > field->width ? SHARE_TITLE : field->title,
-		           width_of(report, position), position == sort_key_of(report));
+		draw_title(pen, has_bar(column) ? SHARE_TITLE : column->field.title,
+		           width_of(column), position == sort_key_of(report));
 	}
 	draw_title(pen, "Function", (int)strlen(" Function"), sort_key_of(report) == BY_NAME);
 }
@@ -204,12 +207,12 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 		const struct report_column *column = column_at(report, position);
 		AUTO_BUFFER struct buffer text = { 0 };
 
-		if (width_of(report, position) > column->field.width) {
+		if (has_bar(column)) {
 			draw_share(pen, totals->statistics.total, totals->run_time);
 		} else if (column->unit == UNIT_TIME) {
 			draw_duration(pen, column->value(column, trace, totals));
 		} else if (column->unit == UNIT_COUNT) {
-			draw_count(pen, column->value(column, trace, totals), column->field.width);
+			draw_count(pen, column->value(column, trace, totals), CALLS_WIDTH);
 		} else {
 			put_report_value(&text, column, trace, totals);
 			pen_printf(pen, STYLE_PLAIN, " %*s", column->field.width,
@@ -251,7 +254,7 @@ static bool click(struct pane *pane, int y, int x)
 
 	if (y != -1)
 		return false;
-	while (position != BY_NAME && (x -= 1 + width_of(report, position)) >= 0)
+	while (position != BY_NAME && (x -= 1 + width_of(column_at(report, position))) >= 0)
 		position = next_column(report, position);
 	sort_by(report, position);
 	return true;

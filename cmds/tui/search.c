@@ -9,7 +9,6 @@
 enum {
 	IS_MISS = 1,
 	IS_HIT,
-	ROWS_BETWEEN_CHECKS = 4096,
 };
 
 static void forget_verdicts(struct search *search)
@@ -76,8 +75,8 @@ static void find_row(struct pane *pane, enum direction direction, bool may_stay)
 
 	if (pane->has_rows && may_stay && finds_row(pane, row, &text))
 		return;
-	for (uint64_t count = 1; pane->has_rows; count++) {
-		if (count % ROWS_BETWEEN_CHECKS == 0 && browser_is_interrupted(browser))
+	while (pane->has_rows) {
+		if (browser_is_interrupted(browser))
 			return;
 		if (!pane_step(pane, &row, direction, true)) {
 			if (browser_is_interrupted(browser))
@@ -86,6 +85,8 @@ static void find_row(struct pane *pane, enum direction direction, bool may_stay)
 				break;
 			has_gone_round = true;
 		}
+		if (pane->kind->skip_misses)
+			pane->kind->skip_misses(pane, &row, direction);
 		if (finds_row(pane, row, &text)) {
 			if (has_gone_round)
 				browser_say(browser, "The search went on from the %s",

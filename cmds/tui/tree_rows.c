@@ -18,8 +18,8 @@ enum {
 };
 
 static struct field fields[FIELD_COUNT] = {
-	[SHARE] = { "total-pct", NULL, SHARE_TITLE, SHARE_WIDTH - 1 },
-	[CALLS] = { "call", "calls", "CALLS", 10 },
+	[SHARE] = { "total-pct", NULL, SHARE_TITLE, SHARE_WIDTH },
+	[CALLS] = { "call", "calls", "CALLS", CALLS_WIDTH },
 };
 
 int tree_rows_open(struct pane *pane, const char *list, struct error *error)
