@@ -50,6 +50,20 @@ def test_a_probe_in_a_library_that_exceptions_pass(build, tr):
     assert {"main/fail/__cxa_throw/libstdcxx:throw", "main/__cxa_begin_catch/libstdcxx:catch"} <= set(tr.paths())
 
 
+@pytest.mark.parametrize("flags", ["-O0 -pg", "-Os -pg", "-Os"])
+def test_probes_in_tiny_functions_and_before_calls(build, tr, flags):
+    done = tr.record("--force", "-E", "p:*", build("""
+        #include <sys/sdt.h>
+        #include <unistd.h>
+        volatile long sink;
+        __attribute__((noinline)) void tiny(void) { STAP_PROBE(p, tiny); }
+        __attribute__((noinline)) void roomy(long a) { sink = a * 12345 + 678901; sink ^= 0x12345678; }
+        int main(void) { tiny(); STAP_PROBE(p, call); getppid(); roomy(1); }
+    """, *flags.split()))
+    assert done.stderr == "" and events(tr, "p:") == ["p:tiny", "p:call"]
+    assert "on stack" not in tr("replay").stdout and tr.counts()["getppid"] == 1
+
+
 CRAMPED = r"""
 #include <sys/sdt.h>
 int main(int argc, char **argv)
@@ -65,7 +79,7 @@ int main(int argc, char **argv)
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="elsewhere the no-op has room for a jump")
 def test_a_probe_without_room_is_named(build, tr):
     done = tr.record("-E", "shop:cramped", build(CRAMPED, "-O2", "-pg"))
-    assert re.search(r"the probe shop:cramped at prog\+0x\w+ is not recorded: jumps lead too close", done.stderr)
+    assert re.search(r"shop:cramped is not recorded in 1 of its 1 place, as at prog\+0x\w+: jumps lead", done.stderr)
     assert tr.shape("-F", "main") == "main"
 
 

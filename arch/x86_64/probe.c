@@ -6,6 +6,10 @@
  */
 #include "probe.h"
 
+enum {
+	LOCK = 0xf0
+};
+
 struct step {
 	struct instruction instruction;
 	bool is_free;    /* to be moved */
@@ -21,12 +25,19 @@ struct window {
 	const struct step *first, *end;
 };
 
+/* The part of a function that is within reach. */
+static struct extent near_probe(const struct extent *function, uint32_t address)
+{
+	return (struct extent){ .start = MAX(function->start, address - MIN(address, PROBE_REACH)),
+		                .end = MIN(function->end, address + PROBE_REACH) };
+}
+
 void watch_probe(struct code_map *map, const struct extent *function, uint32_t address)
 {
-	for (uint32_t at = address - MIN(address - function->start, PROBE_REACH);
-	     at < MIN(function->end, address + PROBE_REACH); at++)
-		map->head_bits[(at - map->code.start) / 8] |=
-			(uint8_t)(1 << (at - map->code.start) % 8);
+	struct extent near = near_probe(function, address);
+
+	for (uint32_t bit = near.start - map->code.start; bit < near.end - map->code.start; bit++)
+		map->head_bits[bit / 8] |= (uint8_t)(1 << bit % 8);
 }
 
 static bool is_branched_to(struct code_map *map, uint32_t address)
@@ -40,32 +51,28 @@ static bool is_branched_to(struct code_map *map, uint32_t address)
 }
 
 static void survey(struct code_map *map, const struct probe_request *request,
-                   struct surroundings *around)
+                   const struct extent *function, struct surroundings *around)
 {
-	const struct extent *function = request->function;
-	uint32_t low = request->address - MIN(request->address - function->start, PROBE_REACH),
-		 high = MIN(function->end, request->address + PROBE_REACH);
+	struct extent near = near_probe(function, request->address);
 	struct instruction next;
 	bool is_run_into = false;
 
 	around->count = 0;
 	for (uint32_t at = function->start;
-	     at < high && decode(map->disassembler, &map->code, at, &next) && end_of(&next) <= high;
+	     at < near.end && decode(map->disassembler, &map->code, at, &next) &&
+	     end_of(&next) <= near.end;
 	     at = end_of(&next)) {
-		if (at < low)
+		if (at < near.start)
 			continue;
 
-		struct step *step = &around->steps[around->count++];
-		/* A thread that waits in a system call needs the unwind rules of its place. */
-		*step = (struct step){
-			next,
-			can_move(&next) && next.flow != FLOW_SYSCALL &&
-				skip_landing_mark(&map->code, at) == at &&
-				!request->is_taken(request->context, at, end_of(&next)),
-			!is_run_into || is_branched_to(map, at),
+		/* A thread that waits in a system call needs the unwind rules of its place. Old
+		 * code jumps over a lock prefix, into the middle of an instruction. */
+		bool is_movable = can_move(&next) && next.flow != FLOW_SYSCALL &&
+		                  *next.bytes != LOCK && skip_landing_mark(&map->code, at) == at;
+		around->steps[around->count++] = (struct step){
+			next, is_movable && !request->is_taken(request->context, at, end_of(&next)),
+			!is_run_into || is_branched_to(map, at)
 		};
-		/* Old code jumps over a lock prefix, into the middle of an instruction. */
-		step->is_free &= *next.bytes != 0xf0;
 		is_run_into = falls_through(&next) && !is_call(&next);
 	}
 }
@@ -121,22 +128,30 @@ static struct extent extent_of(struct window window)
 		                .end = start_of(window) + size_of(window) };
 }
 
-static uint32_t make_island(struct patcher *patcher, const struct surroundings *around,
-                            struct window user, struct extent *moved)
+/* Moves other code to free five bytes that a short jump at the start of `moved[0]` can reach. */
+static uint32_t make_island(struct patcher *patcher, const struct probe_request *request,
+                            struct extent moved[2])
 {
-	for (const struct step *step = around->steps; step < around->steps + around->count;
-	     step++) {
-		struct window donor = widen(around, step, 2 * LONG_JUMP);
-		uint32_t island = start_of(donor) + LONG_JUMP;
+	struct surroundings around;
 
-		if (size_of(donor) < 2 * LONG_JUMP ||
-		    (donor.first < user.end && user.first < donor.end) ||
-		    !is_within_short_reach(start_of(user) + SHORT_JUMP, island))
-			continue;
-		patch_jump_to_annex(patcher->edit, &patcher->map->code, start_of(donor),
-		                    copy_window(patcher->edit, donor));
-		*moved = extent_of(donor);
-		return island;
+	for (const struct extent *function = request->first_near; function < request->end_near;
+	     function++) {
+		survey(patcher->map, request, function, &around);
+		for (const struct step *step = around.steps; step < around.steps + around.count;
+		     step++) {
+			struct window donor = widen(&around, step, 2 * LONG_JUMP);
+			struct extent room = extent_of(donor);
+
+			if (size_of(donor) < 2 * LONG_JUMP ||
+			    (room.start < moved[0].end && moved[0].start < room.end) ||
+			    !is_within_short_reach(moved[0].start + SHORT_JUMP,
+			                           room.start + LONG_JUMP))
+				continue;
+			patch_jump_to_annex(patcher->edit, &patcher->map->code, room.start,
+			                    copy_window(patcher->edit, donor));
+			moved[1] = room;
+			return room.start + LONG_JUMP;
+		}
 	}
 	return 0;
 }
@@ -164,7 +179,7 @@ enum patch_result patch_probe(struct patcher *patcher, const struct probe_reques
 	struct surroundings around;
 	const struct step *probe = around.steps;
 
-	survey(patcher->map, request, &around);
+	survey(patcher->map, request, request->function, &around);
 	while (probe < around.steps + around.count &&
 	       probe->instruction.address != request->address)
 		probe++;
@@ -176,12 +191,11 @@ enum patch_result patch_probe(struct patcher *patcher, const struct probe_reques
 	moved[0] = extent_of(window);
 	moved[1] = (struct extent){ 0 };
 	if (size_of(window) < LONG_JUMP && !take_padding(patcher, request, moved[0])) {
-		if (size_of(window) < SHORT_JUMP)
+		if (size_of(window) < SHORT_JUMP || request->is_single)
 			return PATCH_ENTERED_INSIDE;
-		if (request->is_single ||
-		    (!(jump = islands_take(&patcher->islands, request->function,
-		                           jump + SHORT_JUMP)) &&
-		     !(jump = make_island(patcher, &around, window, &moved[1]))))
+		jump = islands_take(&patcher->islands, request->function, jump + SHORT_JUMP);
+		jump = jump ? jump : make_island(patcher, request, moved);
+		if (!jump)
 			return PATCH_NO_ISLAND;
 		patch_short_jump(patcher->edit, code, start_of(window), jump);
 	}

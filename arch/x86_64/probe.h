@@ -16,9 +16,11 @@ struct probe_request {
 	/* Whether another patch has moved or overwritten any of these bytes. */
 	bool (*is_taken)(void *context, uint32_t start, uint32_t end);
 	void *context;
+	const struct extent *first_near, *end_near; /* the functions within reach */
 };
 
-/* Before the map's scan: who jumps there matters around a probe, as in a function's head. */
+/* Before the map's scan: who jumps into a function matters near a probe, as in a function's head.
+ */
 void watch_probe(struct code_map *map, const struct extent *function, uint32_t address);
 
 /* On success `moved` has the code that now runs in the annex; the second may be empty. */

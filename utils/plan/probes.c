@@ -159,50 +159,94 @@ void draft_probes(struct draft *draft)
 	draft->edit.take_probe_at = draft->probes.count && !draft->failed ? take_probe_at : NULL;
 }
 
-bool watch_probes(struct draft *draft, struct code_map *map)
+/* Without a function if the probe is in none. */
+static struct probe_request request_for(const struct code_map *map, const struct probe *probe)
+{
+	struct probe_request request = { code_map_function_at(map, offset_of(probe)),
+		                         .address = offset_of(probe) };
+
+	request.first_near = request.end_near = request.function;
+	if (!request.function)
+		return request;
+	while (request.first_near > map->functions.items &&
+	       request.first_near[-1].end + PROBE_REACH > request.address)
+		request.first_near--;
+	while (request.end_near <= &ARRAY_LAST(&map->functions) &&
+	       request.end_near->start < request.address + PROBE_REACH)
+		request.end_near++;
+	return request;
+}
+
+static struct symbol *symbol_of(const struct draft *draft, uint32_t offset)
 {
 	const struct module_file *file = draft->module->file;
 
-	for (size_t i = 0; i < draft->module->probe_count; i++) {
-		const struct probe *probe = probe_of(draft, i);
-		const struct extent *function = code_map_function_at(map, offset_of(probe));
-		const struct symbol *symbol =
-			symbol_at(&file->symbols.functions, probe->note.address);
-		uint64_t pad = probe->note.address - MIN(probe->note.address, PROBE_REACH);
+	return symbol_at(&file->symbols.functions, file->elf->lowest_address + offset);
+}
 
-		if (!function)
-			continue;
-		watch_probe(map, function, offset_of(probe));
-		while (symbol->unwind && (pad = next_landing_pad(file->elf, symbol->unwind, pad)) &&
-		       pad < probe->note.address + PROBE_REACH)
-			if (!code_map_pin(map, module_offset(file, pad++)))
+/* NULL between functions. */
+static struct plan_function *host_of(const struct draft *draft, uint32_t offset)
+{
+	const struct symbol *symbol = symbol_of(draft, offset);
+
+	return symbol ? &draft->functions
+	                         .items[symbol - draft->module->file->symbols.functions.items]
+	              : NULL;
+}
+
+static bool pin_landing_pads(struct code_map *map, const struct probe *probe,
+                             const struct code_range *unwind)
+{
+	uint64_t pad = probe->note.address - MIN(probe->note.address, PROBE_REACH);
+
+	while (unwind && (pad = next_landing_pad(probe->file->elf, unwind, pad)) &&
+	       pad < probe->note.address + PROBE_REACH)
+		if (!code_map_pin(map, module_offset(probe->file, pad++)))
+			return false;
+	return true;
+}
+
+bool watch_probes(struct draft *draft, struct code_map *map)
+{
+	for (size_t i = 0; i < draft->module->probe_count; i++) {
+		struct probe_request request = request_for(map, probe_of(draft, i));
+
+		for (const struct extent *near = request.first_near; near != request.end_near;
+		     near++) {
+			watch_probe(map, near, request.address);
+			if (!pin_landing_pads(map, probe_of(draft, i),
+			                      symbol_of(draft, near->start)->unwind))
 				return false;
+		}
 	}
 	return true;
 }
 
-bool is_moved_for_probe(const struct draft *draft, uint32_t start, uint32_t end)
+static bool overlaps(const extent_list *ranges, uint32_t start, uint32_t end)
 {
-	FOR_EACH(moved, &draft->probe_windows)
-		if (moved->start < end && start < moved->end)
+	FOR_EACH(range, ranges)
+		if (range->start < end && start < range->end)
 			return true;
 	return false;
 }
 
+bool is_moved_for_probe(const struct draft *draft, uint32_t start, uint32_t end)
+{
+	return overlaps(&draft->probe_windows, start, end);
+}
+
 struct site {
 	const struct draft *draft;
-	uint32_t head_end;   /* of its function */
 	extent_list patches; /* those nearby */
 };
 
 static bool is_taken(void *context, uint32_t start, uint32_t end)
 {
 	const struct site *site = context;
+	const struct plan_function *host = host_of(site->draft, start);
 
-	FOR_EACH(patch, &site->patches)
-		if (patch->start < end && start < patch->end)
-			return true;
-	return start < site->head_end || is_moved_for_probe(site->draft, start, end);
+	return (host && start < host->head_end) || overlaps(&site->patches, start, end) ||
+	       is_moved_for_probe(site->draft, start, end);
 }
 
 static bool note_if_near(struct site *site, const struct plan_patch *patch, uint32_t address)
@@ -212,23 +256,27 @@ static bool note_if_near(struct site *site, const struct plan_patch *patch, uint
 	                                                   .end = patch->offset + patch->size });
 }
 
-static void patch_one(struct draft *draft, struct patcher *patcher, size_t index,
-                      const struct extent *function)
+/* A call that has moved is no longer seen before its return address, so the runtime must be told.
+ */
+static void note_window(struct draft *draft, struct extent moved)
 {
-	struct probe *probe = probe_of(draft, index);
-	const symbol_list *symbols = &probe->file->symbols.functions;
-	struct site site = {
-		draft,
-		.head_end = draft->functions
-		                    .items[symbol_at(symbols, probe->note.address) - symbols->items]
-		                    .head_end
-	};
-	struct probe_request request = { function, offset_of(probe),
-		                         draft->planner->settings.ignores_compiled_hooks, is_taken,
-		                         &site };
+	if (moved.start == moved.end)
+		return;
+	host_of(draft, moved.start)->flags |= FUNCTION_FRAGMENT;
+	draft->failed |= !ARRAY_PUSH(&draft->probe_windows, moved);
+}
+
+static void patch_one(struct draft *draft, struct patcher *patcher, size_t index,
+                      struct probe_request request)
+{
+	struct plan_function *planned = &draft->functions.items[draft->first_probe + index];
+	struct site site = { .draft = draft };
 	size_t first_patch = draft->edit.patches.count;
 	struct extent moved[2];
 
+	request.is_single = draft->planner->settings.ignores_compiled_hooks;
+	request.is_taken = is_taken;
+	request.context = &site;
 	FOR_EACH(patch, &draft->edit.patches)
 		draft->failed |= !note_if_near(&site, patch, request.address);
 	FOR_EACH(patch, &draft->silencers)
@@ -237,16 +285,17 @@ static void patch_one(struct draft *draft, struct patcher *patcher, size_t index
 	enum patch_result result = patch_probe(patcher, &request, moved);
 	free(site.patches.items);
 	if (result != PATCH_DONE) {
-		probe->refusal = result == PATCH_UNKNOWN_CODE
-		                         ? "the disassembler does not know the code around it"
-		                         : "jumps lead too close to it to leave room for a patch";
+		probe_of(draft, index)->refusal =
+			result == PATCH_UNKNOWN_CODE
+				? "the disassembler does not know the code around it"
+				: "jumps lead too close to it to leave room for a patch";
 		return;
 	}
 	draft_assign_patches(draft, first_patch, draft->first_probe + index);
-	draft->functions.items[draft->first_probe + index].head_start = moved[0].start;
-	draft->functions.items[draft->first_probe + index].head_end = moved[0].end;
-	draft->failed |= !ARRAY_PUSH(&draft->probe_windows, moved[0]) ||
-	                 !ARRAY_PUSH(&draft->probe_windows, moved[1]);
+	planned->head_start = moved[0].start;
+	planned->head_end = moved[0].end;
+	note_window(draft, moved[0]);
+	note_window(draft, moved[1]);
 }
 
 static bool is_hooked(const struct draft *draft, size_t index)
@@ -260,10 +309,9 @@ static bool is_hooked(const struct draft *draft, size_t index)
 void patch_probes(struct draft *draft, struct patcher *patcher)
 {
 	for (size_t i = 0; i < draft->module->probe_count && !draft->failed; i++) {
-		const struct extent *function =
-			code_map_function_at(patcher->map, offset_of(probe_of(draft, i)));
+		struct probe_request request = request_for(patcher->map, probe_of(draft, i));
 
-		if (function && !is_hooked(draft, i))
-			patch_one(draft, patcher, i, function);
+		if (request.function && !is_hooked(draft, i))
+			patch_one(draft, patcher, i, request);
 	}
 }

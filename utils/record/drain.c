@@ -78,7 +78,8 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 	if ((tag & TAG_VALUES) && !read_payload(drain, &task->tail))
 		return false;
 	if (kind == TAG_NOTE)
-		return events_take_note(task,
+		return sp &&
+		       events_take_note(task,
 		                        &(struct note){ sp, tag, time,
 		                                        tag & TAG_VALUES ? drain->payload.words
 		                                                         : (struct bytes){ 0 } });

@@ -84,6 +84,7 @@ static void stop_recording(struct recorder *recorder)
 	}
 	trace_writer_begin_snapshot(recorder->trace);
 	finish_all_tasks(recorder);
+	perf_close(&recorder->events.perf);
 }
 
 static void serve_program(struct recorder *recorder)

@@ -11,7 +11,7 @@ enum {
 };
 
 static const char *const system_call_names[] = {
-#include "system_calls.inc"
+#include <system_calls.inc>
 };
 
 struct selection {

@@ -96,7 +96,8 @@ void perf_close(struct perf *perf)
 		close(*descriptor);
 	free(perf->buffers.items);
 	free(perf->descriptors.items);
-	*perf = (struct perf){ .clock = perf->clock };
+	memset(&perf->buffers, 0, sizeof(perf->buffers));
+	memset(&perf->descriptors, 0, sizeof(perf->descriptors));
 }
 
 /* Decodes the record at the tail into `next`. False if there is none. */

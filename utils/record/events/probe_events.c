@@ -68,13 +68,37 @@ bool take_probe(struct task *task, struct note *note)
 	return true;
 }
 
+static bool is_same_probe(const struct probe *left, const struct probe *right)
+{
+	return left->file == right->file && equals(left->note.name, right->note.name) &&
+	       equals(left->note.provider, right->note.provider);
+}
+
+/* Once for each probe, which may be in many places. */
+static void warn_of_probe(struct recorder *recorder, const struct probe *probe)
+{
+	size_t places = 0, refused = 0;
+
+	FOR_EACH(other, &recorder->planner.probes) {
+		if (!is_same_probe(other, probe))
+			continue;
+		if (other < probe && other->refusal)
+			return;
+		places++;
+		refused += other->refusal != NULL;
+	}
+	recorder_warn(
+		recorder,
+		"the probe %s:%s is not recorded in %zu of its %zu place%s, as at %s+%#" PRIx32
+		": %s",
+		probe->note.provider, probe->note.name, refused, places, places == 1 ? "" : "s",
+		file_name(probe->file->path), module_offset(probe->file, probe->note.address),
+		probe->refusal);
+}
+
 void warn_of_probes(struct recorder *recorder)
 {
 	FOR_EACH(probe, &recorder->planner.probes)
 		if (probe->refusal)
-			recorder_warn(
-				recorder, "the probe %s:%s at %s+%#" PRIx32 " is not recorded: %s",
-				probe->note.provider, probe->note.name,
-				file_name(probe->file->path),
-				module_offset(probe->file, probe->note.address), probe->refusal);
+			warn_of_probe(recorder, probe);
 }
