@@ -17,6 +17,7 @@ from harness import TRACERY
 SCENES = {"threads": 8, "forks": 6, "fibers": 5, "deep": 1500, "names": None}
 ODD_NAME = 'a "b" <i>&lt;\\'
 SUSPENDED = "(suspended)"
+ZONE = 'a;b "zone" 1'
 
 Figures = namedtuple("Figures", "calls total self")  # each a Counter by name
 Slice = namedtuple("Slice", "track depth start end name paused")
@@ -114,3 +115,7 @@ def viewing(tr, *options, **environment):
             finally:
                 server.send_signal(signal.SIGINT)
             assert server.wait(30) == 0, server.stderr.read()
+
+
+def record_marks(build, tr, rounds):
+    tr.record("-T", "step@read=page-fault", build("exported_marks.c", "-pg"), rounds)

@@ -7,12 +7,12 @@ import pty
 import re
 import subprocess
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import pytest
 
-from exported import (SCENES, SUSPENDED, Slice, assert_same, export, inherited_in, no_figures, of_slices, of_stacks,
-                      record_scene, report, split_track_name)
+from exported import (SCENES, SUSPENDED, ZONE, Slice, assert_same, export, inherited_in, no_figures, of_slices, of_stacks,
+                      record_marks, record_scene, report, split_track_name)
 from harness import TRACERY
 
 FILES = {"chrome": "t.json", "perfetto": "t.pftrace", "flame-graph": "t.folded", "callgrind": "callgrind.out.7",
@@ -205,6 +205,27 @@ def test_any_range_of_fibers_nests(build, tr):
         slices = chrome_slices(export(tr, "t.json", "-r", f"{start}ns~{end}ns")[0])
         assert all(start <= call.start <= call.end <= end for call in slices)
         assert of_slices(slices).calls["fib"] == report(tr, "-r", f"{start}ns~{end}ns").calls["fib"]
+
+
+def test_zones_marks_counters_and_events(build, tr):
+    record_marks(build, tr, 4)
+    events = json.loads(export(tr, "t.json")[0].read_bytes())["traceEvents"]
+    in_chrome = [(event["ph"], event["name"], event.get("args", {})) for event in events]
+    in_perfetto = [(phase, name or track, details) for track, phase, _, name, details in perfetto_moments(export(tr, "t.pftrace")[0])]
+    for moments in (in_chrome, in_perfetto):
+        assert [(name, details["value"] % 2**64) for phase, name, details in moments if phase == "C"] == [
+            ("left", 2), ("left", 1), ("left", 0), ("left", 2**64 - 1)]
+        assert ("B", ZONE, {}) in moments and ("i", "done", {}) in moments
+        assert sum(name == "read:page-fault" and "minor=" in details["data"] for _, name, details in moments) == 4
+    assert 'main;a:b "zone"_1 ' in tr("dump", "--flame-graph", "--sample-time=1ns").stdout
+
+
+def test_a_rare_mark_outlasts_a_busy_counter(build, tr):
+    record_marks(build, tr, 1000)
+    path, notes = export(tr, "t.json", "--max-calls=200")
+    names = [event["name"] for event in json.loads(path.read_bytes())["traceEvents"] if event["ph"] in "BiC"]
+    assert len(names) <= 200 and {"main", ZONE, "done"} < set(names) and names.count("left") >= 5
+    assert "evenly spread" in notes
 
 
 def test_depth_limits_are_told(build, tr):

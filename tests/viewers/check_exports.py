@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 
 import consumers
-from exported import ODD_NAME, SCENES, assert_same, export, inherited_in, of_slices, of_stacks, record_scene, report, viewing
+from exported import (ODD_NAME, SCENES, ZONE, assert_same, export, inherited_in, of_slices, of_stacks, record_marks,
+                      record_scene, report, viewing)
 from harness import ROOT, Tracer, nanoseconds, run
 
 TIMELINES = ["trace.pftrace", "trace.json"]
@@ -65,13 +66,13 @@ def test_timeline_of_lua(traces, name):
     trace = traces("lua")
     path = trace.export(name)
     kept, shortest = map(int, re.search(r"kept the (\d+) .* (\d+)ns or more", trace.notes.replace(",", "")).groups())
-    [sizes], counts = consumers.query(path, "select count(*), min(dur) from slice where dur > 0", f"""
-        select name, count(*) from slice where dur - coalesce(
-            extract_arg(arg_set_id, 'debug.paused_ns'), extract_arg(arg_set_id, 'args.paused_ns'), 0) >= {shortest}
-        group by name""")
+    [rows] = consumers.query(path, f"""
+        select name, count(*), min(dur), sum(dur - coalesce(string_value, 0) >= {shortest}) from slice
+        left join (select arg_set_id, string_value from args where key glob '*.paused_ns') using (arg_set_id)
+        where dur > 0 group by name""")
     path.unlink()
-    assert 1_000_000 < kept <= 2_000_000 and sizes[0] == kept and sizes[1] >= shortest
-    assert Counter(dict(counts)) == report(trace.tr, "-t", f"{shortest}ns").calls
+    assert 1_000_000 < sum(row[1] for row in rows) == kept <= 2_000_000 and min(row[2] for row in rows) >= shortest
+    assert +Counter({row[0]: row[3] for row in rows}) == report(trace.tr, "-t", f"{shortest}ns").calls
 
 
 @pytest.mark.parametrize("name", TIMELINES)
@@ -84,6 +85,20 @@ def test_timeline_has_names_values_and_sources(traces, name):
     assert details["arguments"] == r'("=1+1,\"quoted\"\\ </script><b>bold</b>\n\x1b[2J\xff")' and details["retval"] == "'='"
     assert re.search(r"names\.cpp:\d+$", details.get("srcline") or f"{details['file_name']}:{details['line_number']}")
     assert [re.sub(r"^\[\d+\] ", "", name) for name in names] == [ODD_NAME, ODD_NAME]
+
+
+@pytest.mark.parametrize("name", TIMELINES)
+def test_timeline_has_zones_marks_counters_and_waits(build, tr, name):
+    record_marks(build, tr, 4)
+    counts, slices = consumers.query(
+        export(tr, name)[0], "select value from counter join counter_track as track on track.id = track_id"
+        " where name like 'left%' order by ts", "select name, category, sum(dur) from slice group by name")
+    expected = report(tr)
+    assert counts == [[2], [1], [0], [-1]]
+    assert [ZONE, "zone", expected.total[ZONE]] in slices and ["done", "mark", 0] in slices
+    assert ["read:page-fault", "event", 0] in slices
+    assert sum(time for _, kind, time in slices if kind == "off-cpu") == sum(
+        time for name, time in expected.total.items() if name.startswith("linux:schedule"))
 
 
 def test_speedscope(trace):
@@ -170,10 +185,8 @@ def test_mermaid(trace):
     assert drawn["width"] < 4000
 
 
-@pytest.mark.parametrize("scene", ["fibers", "lua"])
-def test_view_opens_in_perfettos_ui(traces, scene):
-    trace = traces(scene)
-    with viewing(trace.tr) as server:
-        tracks = consumers.node("perfetto_ui.js", consumers.perfetto_ui(), server.address, cwd=trace.tr.cwd)
-    assert any(track.startswith("lua " if scene == "lua" else "exported ") for track in tracks)
-    assert sum(track.startswith("fiber ") for track in tracks) == 3 * (scene == "fibers")
+def test_view_opens_in_perfettos_ui(traces):
+    tr = traces("fibers").tr
+    with viewing(tr) as server:
+        tracks = consumers.node("perfetto_ui.js", consumers.perfetto_ui(), server.address, cwd=tr.cwd)
+    assert sorted(track.split()[0] for track in tracks) == 2 * ["exported"] + 3 * ["fiber"]

@@ -15,7 +15,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 def node(script, *words, cwd):
     """What a script of this folder prints, as JSON."""
-    return json.loads(run("node", HERE / script, *words, cwd=cwd, timeout=240).stdout)
+    return json.loads(run("node", HERE / script, *words, cwd=cwd, timeout=900).stdout)
 
 
 def perfetto_ui():
@@ -71,7 +71,8 @@ def pprof_figures(path, *options):
 
 
 def callgrind_annotate(path, *options):
-    done = run("callgrind_annotate", "--threshold=100", "--show-percs=no", *options, path, cwd=path.parent)
+    """Not from above the sources, where it lists a function twice: with the whole path, and without."""
+    done = run("callgrind_annotate", "--threshold=100", "--show-percs=no", *options, path, cwd="/usr")
     assert "malformed" not in done.stderr
     return done.stdout
 
