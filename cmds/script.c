@@ -56,6 +56,8 @@ static int run_over_trace(const struct options *options, struct error *error)
 
 int run_script(const struct options *options, struct error *error)
 {
+	const struct options recording = { .command = COMMAND_RECORD,
+		                           .directory = options->directory };
 	bool has_trace = true;
 	int status = 0;
 
@@ -64,7 +66,7 @@ int run_script(const struct options *options, struct error *error)
 	if (options->keeps_trace && options->record.store.host)
 		return fail(error, "--host leaves no trace here for the script; use 'record -S'");
 	if (options->keeps_trace)
-		status = record_into(options, trace_directory(options), &has_trace, error);
+		status = record_into(options, trace_directory(&recording), &has_trace, error);
 	if (status < 0 || !has_trace)
 		return status;
 

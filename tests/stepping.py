@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import threading
 import time
 
 from harness import TRACERY
@@ -40,14 +41,19 @@ def wait_until(condition):
 
 @contextlib.contextmanager
 def started(tr, *words):
-    """tracery, in a process group that does not outlive the test."""
+    """tracery, in a process group that outlives neither the test nor two minutes."""
     with subprocess.Popen([TRACERY, *map(str, words)], cwd=tr.cwd, text=True, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as process:
+        def end():
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+        (watchdog := threading.Timer(120, end)).start()
         try:
             yield process
         finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            watchdog.cancel()
+            end()
 
 
 def go_on(recorder):

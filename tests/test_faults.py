@@ -121,11 +121,12 @@ def with_small_mount(tr, folder, size, script, *arguments):
                cwd=tr.cwd)
 
 
-def test_a_full_disk_ends_only_the_trace(tr, program):
+def test_the_trace_ends_before_the_disk_is_full(tr, program):
     (tr.cwd / "small").mkdir()
     done = with_small_mount(tr, "small", "256k",
-                            '"$0" record -d small/trace "$1" churn 5000000; cp -a small/trace .', program)
-    assert_ended_early(tr, done, "No space left", "-d", "trace")
+                            '"$0" record -d small/trace "$1" churn 5000000; cp -a small/trace .; '
+                            'head -c 4096 /dev/zero >small/room-is-left', program)
+    assert_ended_early(tr, done, "nearly full", "-d", "trace")
 
 
 def test_dev_shm_is_not_used(tr, program):

@@ -68,7 +68,7 @@ def test_a_trace_arrives_whole_and_the_command_runs(tr, program):
         assert server.wait(timeout=60) == 0
     assert os.listdir(tr.cwd) == ["inbox"]
     assert steps_in(tr, "-d", "inbox/run.data") == list(range(1, 5001))
-    assert tr("report", "-d", "inbox/run.data").stderr == ""
+    assert tr("report", "-f", "call", "-d", "inbox/run.data").stderr == ""
 
 
 def test_senders_work_at_once_even_under_one_name(tr, program):
@@ -109,7 +109,7 @@ def test_a_dropped_connection_leaves_a_trace_and_the_program(tr, program, victim
         assert sender.communicate("\n", timeout=60) == ("waiting\ndone\n", "")
         assert victim == "sender" or sender.returncode == 0
     assert steps_in(tr, "-d", "inbox/tr.data") == list(range(1, 101))
-    assert "incomplete" in tr("report", "-d", "inbox/tr.data").stderr
+    assert "incomplete" in tr("report", "-f", "call", "-d", "inbox/tr.data").stderr
 
 
 def test_a_stalled_receiver_costs_calls_and_does_not_hold_the_program_up(tr, program):
@@ -119,7 +119,7 @@ def test_a_stalled_receiver_costs_calls_and_does_not_hold_the_program_up(tr, pro
         assert go_on(sender) == "waiting\n"
         os.killpg(server.pid, signal.SIGCONT)
         assert "calls were dropped" in sender.communicate("\n", timeout=60)[1]
-    [warning] = tr("report", "-d", "inbox/tr.data").stderr.splitlines()
+    [warning] = tr("report", "-f", "call", "-d", "inbox/tr.data").stderr.splitlines()
     assert "slow network" in warning
 
 

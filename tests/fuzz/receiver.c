@@ -1,6 +1,6 @@
 /*
  * Fuzzes what `recv` makes of a connection. An input is its bytes, read from a file. The checksums
- * of the blocks are put right here, and they come several times over, to fill a bounded trace.
+ * of the blocks are put right here.
  */
 #include "trace/store/receiver.h"
 
@@ -11,15 +11,11 @@
 
 enum {
 	MESSAGE_HEADER_SIZE = 8,
-	RARELY = 61,
-	FILLING_SIZE = 2 * SMALLEST_STORE,
+	TINY_STORE = 36 << 10, /* so that a short input fills it */
 };
 
-/* Returns where the first message ends. */
-static size_t seal_blocks(struct buffer *input)
+static void seal_blocks(struct buffer *input)
 {
-	size_t first_end = 0;
-
 	for (size_t at = 0; at + MESSAGE_HEADER_SIZE <= input->size;) {
 		uint8_t *payload = input->data + at + MESSAGE_HEADER_SIZE;
 		struct block_header header;
@@ -28,16 +24,14 @@ static size_t seal_blocks(struct buffer *input)
 		memcpy(&size, payload - sizeof(size), sizeof(size));
 		if ((at += MESSAGE_HEADER_SIZE + (size_t)size) > input->size)
 			break;
-		if (first_end && size >= sizeof(header)) {
+		if (payload > input->data + MESSAGE_HEADER_SIZE && size >= sizeof(header)) {
 			memcpy(&header, payload, sizeof(header));
 			if (!(header.reserved & 1))
 				block_seal(&header, payload + sizeof(header),
 				           size - sizeof(header));
 			memcpy(payload, &header, sizeof(header));
 		}
-		first_end = first_end ? first_end : at;
 	}
-	return first_end;
 }
 
 static int count_entries(const char *path)
@@ -64,17 +58,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error error;
 
 	buffer_put(&input, data, size);
-
-	size_t first_end = seal_blocks(&input), rest = size - first_end;
-	while (size % RARELY == 0 && rest > RARELY && input.size < FILLING_SIZE &&
-	       buffer_reserve(&input, rest))
-		buffer_put(&input, input.data + first_end, rest);
+	seal_blocks(&input);
 
 	AUTO_CLOSE int connection =
 		open(write_scratch_file("input", input.data, input.size), O_RDONLY);
 	if (chdir(scratch) < 0 || mkdir("inbox", 0700) < 0 || chdir("inbox") < 0)
 		abort();
-	receive_trace(connection, 0, &reception, &error);
+	receive_trace(connection, size % 2 ? TINY_STORE : 0, &reception, &error);
 	close_descriptor_at(&reception.directory);
 
 	/* Nothing is made but the one trace. */

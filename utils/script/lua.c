@@ -12,7 +12,7 @@
 	X(lua_close) X(lua_createtable) X(lua_rawget) X(lua_next) X(lua_pcall) X(lua_pushboolean) \
 	X(lua_pushcclosure) X(lua_pushlstring) X(lua_pushnil) X(lua_pushnumber) X(lua_pushstring) \
 	X(lua_pushvalue) X(lua_rawseti) X(lua_replace) X(lua_setfield) X(lua_settop) X(lua_tolstring) \
-	X(lua_type)
+	X(lua_type) X(lua_error) X(lua_toboolean) X(lua_tointeger)
 /* clang-format on */
 
 enum {
@@ -27,6 +27,7 @@ static struct {
 } api;
 
 static lua_State *lua;
+static int exit_outcome; /* once os.exit has been called */
 
 static bool bind_symbols(void *library)
 {
@@ -42,10 +43,20 @@ static int add_traceback(lua_State *state)
 	return 1;
 }
 
+/* Takes the place of os.exit, which would end the recorder too. */
+static int exit_script(lua_State *state)
+{
+	bool is_false = api.lua_type(state, 1) == LUA_TBOOLEAN && !api.lua_toboolean(state, 1);
+
+	exit_outcome = EXIT_WITH(is_false ? EXIT_FAILURE : (uint8_t)api.lua_tointeger(state, 1));
+	api.lua_pushstring(state, "the script has called os.exit");
+	return api.lua_error(state);
+}
+
 static int outcome_of(int status)
 {
-	if (status == 0)
-		return 0;
+	if (status == 0 || exit_outcome)
+		return exit_outcome;
 	fflush(stdout);
 	if (output_is_closed())
 		return EXIT_WITH(0);
@@ -58,6 +69,14 @@ static int call_with(int argument_count)
 	return outcome_of(api.lua_pcall(lua, argument_count, 0, HANDLER_SLOT));
 }
 
+/* Not through a metatable, with which a strict script makes an unknown global an error. */
+static int push_global(const char *name)
+{
+	api.lua_pushstring(lua, name);
+	api.lua_rawget(lua, LUA_GLOBALSINDEX);
+	return api.lua_type(lua, -1);
+}
+
 static int load(const char *path, struct buffer *text, struct error *error)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
@@ -65,20 +84,16 @@ static int load(const char *path, struct buffer *text, struct error *error)
 	if (!(lua = api.luaL_newstate()))
 		return fail_memory(error);
 	api.luaL_openlibs(lua);
+	push_global("os");
+	api.lua_pushcclosure(lua, exit_script, 0);
+	api.lua_setfield(lua, -2, "exit");
+	api.lua_settop(lua, 0);
 	api.lua_pushcclosure(lua, add_traceback, 0);
 	api.lua_settop(lua, LAST_SLOT);
 	buffer_printf(&name, "@%s", path);
 
 	int status = api.luaL_loadbuffer(lua, buffer_text(text), text->size, buffer_text(&name));
 	return status == 0 ? call_with(0) : outcome_of(status);
-}
-
-/* Not through a metatable, with which a strict script makes an unknown global an error. */
-static int push_global(const char *name)
-{
-	api.lua_pushstring(lua, name);
-	api.lua_rawget(lua, LUA_GLOBALSINDEX);
-	return api.lua_type(lua, -1);
 }
 
 static bool find(enum callback callback)

@@ -9,7 +9,6 @@
 #include <sys/statvfs.h>
 
 #include "base/output.h"
-#include "base/units.h"
 #include "trace/directory.h"
 #include "trace/index.h"
 #include "trace/store/kinds.h"
@@ -290,15 +289,12 @@ static int append(struct store *store, enum stream stream, const struct block_he
 static int tend(struct store *store, struct error *error)
 {
 	const struct disk *disk = (struct disk *)store;
-	AUTO_BUFFER struct buffer reserve = { 0 };
 
-	if (!disk->is_nearly_full)
-		return 0;
-	put_size(&reserve, disk->reserve);
-	return fail(error,
-	            "No space left for %s, if %s of its disk are to stay free (--max-size keeps "
-	            "only the newest calls)",
-	            disk->path, buffer_text(&reserve));
+	return disk->is_nearly_full ? fail(error,
+	                                   "the disk of %s is nearly full; --max-size would keep "
+	                                   "only the newest calls",
+	                                   disk->path)
+	                            : 0;
 }
 
 static void free_disk(struct store *store)

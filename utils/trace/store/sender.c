@@ -92,7 +92,7 @@ static int send_some(struct sender *sender, struct error *error)
 	return 0;
 }
 
-/* Sends all that is queued, and waits for the receiver's word. A signal ends the wait. */
+/* Sends all that is queued, and waits for the receiver's word. */
 static int ask(struct sender *sender, uint64_t patience, struct error *error)
 {
 	do {

@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/socket.h>
 
 #include "base/units.h"
@@ -45,9 +46,15 @@ void put_message(struct buffer *out, enum message_kind kind, const void *payload
 bool wait_until_ready(int connection, short events, uint64_t deadline)
 {
 	uint64_t left = deadline - MIN(monotonic_time(), deadline);
-	int count = poll(&(struct pollfd){ .fd = connection, .events = events }, 1,
-	                 (int)(left / MILLISECOND));
+	struct timespec patience = { (time_t)(left / SECOND), (long)(left % SECOND) };
+	sigset_t deferred;
 
+	sigfillset(&deferred);
+	sigdelset(&deferred, SIGINT);
+	sigdelset(&deferred, SIGTERM);
+
+	int count = ppoll(&(struct pollfd){ .fd = connection, .events = events }, 1, &patience,
+	                  &deferred);
 	if (count == 0)
 		errno = ETIMEDOUT;
 	return count > 0;

@@ -33,7 +33,8 @@ void put_message(struct buffer *out, enum message_kind kind, const void *payload
 int read_message(int connection, size_t limit, uint64_t deadline, struct buffer *payload,
                  struct error *error);
 
-/* False, with errno set, if the connection is not ready for `events` by the deadline. */
+/* False, with errno set, if the connection is not ready for `events` by the deadline. Of all
+ * signals, only SIGINT and SIGTERM end the wait. */
 bool wait_until_ready(int connection, short events, uint64_t deadline);
 
 /* So that a peer that has vanished without a word is noticed, within about two minutes. */
