@@ -109,7 +109,8 @@ def viewing(tr, *options, **environment):
                               stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
             try:
                 server.address = server.stdout.readline().strip()
-                if not server.address and "is in use" in server.stderr.read():
+                if not server.address:
+                    assert "is in use" in server.stderr.read()
                     pytest.skip("another program has port 9001")
                 yield server
             finally:

@@ -330,7 +330,6 @@ int dump_perfetto(struct output *output, struct view *view, const struct dump_se
 		return fail_memory(error);
 	perfetto.out = perfetto.blocks;
 	describe_tasks(&perfetto);
-	write_blocks(&perfetto);
 
 	int status = write_timeline(output, view, settings,
 	                            &(struct timeline_format){ add_track, add_moment, &perfetto },

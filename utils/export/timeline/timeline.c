@@ -28,7 +28,7 @@ struct stack {
 	uint32_t id, task;
 	uint64_t time; /* of its last event */
 	bool is_suspended;
-	uint32_t running; /* then, how many calls are not; more than 0 only after a jump */
+	uint32_t running; /* the depth down to which it is suspended */
 };
 
 struct timeline {
@@ -148,6 +148,7 @@ static void abandon_calls(struct timeline *timeline, struct stack *stack, size_t
 	}
 }
 
+/* A recording of uftrace suspends the calls that a jump has left, and never resumes them. */
 static void resume(struct timeline *timeline, struct stack *stack, uint64_t time)
 {
 	struct event begin = { .time = stack->time }, end = { .time = time };
