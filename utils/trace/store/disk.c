@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
 
 #include "base/output.h"
@@ -40,6 +41,7 @@ struct disk {
 	uint32_t last_number;
 	struct file_index index;
 	uint64_t dropped_until;
+	bool is_whole; /* the last block was an end block */
 
 	uint64_t reserve;       /* what is left free on the disk */
 	uint64_t until_look;    /* bytes that may be written without asking how much is free */
@@ -272,6 +274,15 @@ static int append_calls(struct disk *disk, const struct block_header *block)
 	return index_is_full(&disk->index) ? write_index(disk) : 0;
 }
 
+/* Between snapshots the lock is shared: readers find the trace whole, and recorders find it taken.
+ */
+static void set_whole(struct disk *disk, bool is_whole)
+{
+	if (is_whole != disk->is_whole)
+		flock(disk->directory, is_whole ? LOCK_SH : LOCK_EX);
+	disk->is_whole = is_whole;
+}
+
 static int append(struct store *store, enum stream stream, const struct block_header *block,
                   struct error *error)
 {
@@ -279,11 +290,15 @@ static int append(struct store *store, enum stream stream, const struct block_he
 
 	if (disk->directory < 0 && create_directory(disk, error) < 0)
 		return -1;
+	set_whole(disk, false);
 	if (stream == STREAM_CALLS)
 		return append_calls(disk, block) < 0 ? fail_to_write(disk, error) : 0;
 	if (block->kind == BLOCK_END && write_index(disk) < 0)
 		return fail_to_write(disk, error);
-	return append_meta(disk, block, error);
+	if (append_meta(disk, block, error) < 0)
+		return -1;
+	set_whole(disk, block->kind == BLOCK_END);
+	return 0;
 }
 
 static int tend(struct store *store, struct error *error)
