@@ -34,7 +34,7 @@ RUNTIME_FLAGS = $(COMMON_FLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding 
 	-U_FORTIFY_SOURCE -fno-strict-aliasing -fasynchronous-unwind-tables \
 	-include libmcount/hidden.h
 -include arch/$(ARCH)/flags.mk
-RUNTIME_LINK_FLAGS = -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,noexecstack,--eh-frame-hdr,-e,static_entry
+RUNTIME_LINK_FLAGS = -shared -nostdlib -Wl,--build-id,-z,now,-z,initfirst,-z,noexecstack,--eh-frame-hdr,-e,static_entry
 
 LIBRARY_SOURCES = $(wildcard utils/*/*.c utils/*/*/*.c arch/$(ARCH)/*.c)
 TUI_SOURCES = $(if $(filter -DHAVE_NCURSESW,$(OPTIONAL_FLAGS)),$(wildcard cmds/tui/*.c),cmds/tui/tui.c)

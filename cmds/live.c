@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "commands.h"
+#include "control.h"
 #include "reading.h"
 #include "script.h"
 #include "trace/directory.h"
@@ -51,6 +52,8 @@ int run_live(const struct options *options, struct error *error)
 
 	if (options->record.store.host)
 		return run_record(options, error);
+	if (options->record.pid && !wants_to_attach(options))
+		return change_recording(options, error);
 	if (check_replay_fields(options->fields, error) < 0)
 		return -1;
 	snprintf(temporary, sizeof(temporary), "%s/tracery-XXXXXX",

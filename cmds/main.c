@@ -15,7 +15,7 @@ static int run(const struct options *options, struct error *error)
 		               ? fail_errno(error, "cannot write the output")
 		               : 0;
 	if (options->wants_help || options->wants_usage ||
-	    (!options->has_command && !options->words.count))
+	    (!options->has_command && !options->words.count && !options->record.pid))
 		return run_help(options, error);
 	if (options->words.count > command->most_operands)
 		return fail(error, "%s does not expect '%s'; a trace is named with -d DIR",

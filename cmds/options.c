@@ -82,6 +82,7 @@ static int apply(struct parser *parser, const struct option_row *row, const char
 		return fail(error, "%s needs a value: %s", spelling, row->value_name);
 	if (needs_value(row) && !value)
 		value = *parser->next++;
+	parser->options->given_letters[(unsigned char)row->letter] = true;
 	if (row->parse(parser->options, row, value, error) == 0)
 		return 0;
 	return value ? fail(error, "%s '%s': %s", spelling, value, error->text)
@@ -255,6 +256,11 @@ int options_make_filter(const struct options *options, enum filter_use use, stru
                         struct error *error)
 {
 	filter_init(filter);
+	/* A running process has no hooks but those of -P. This comes first, so that -U can follow.
+	 */
+	if (use == FOR_RECORDING && options->record.pid && !was_given(options, 'P') &&
+	    filter_add(filter, 'P', ".", error) < 0)
+		return -1;
 	filter->style = options->match_style;
 	FOR_EACH(option, &options->patterns)
 		if ((use == FOR_RECORDING || !strchr("ARPU", option->letter)) &&

@@ -52,6 +52,7 @@ struct options {
 	ARRAY(char *) words; /* the program with its arguments, or a reader's operands */
 	ARRAY(const char *) option_files;
 	const char *command_line;
+	bool given_letters[128];
 	struct pool pool;
 
 	const char *directory;
@@ -62,7 +63,7 @@ struct options {
 
 	ARRAY(struct pattern_option) patterns;
 	uint64_t depth, min_time, min_size;
-	bool starts_off, has_no_library_calls, wants_all_values, shows_sources;
+	bool has_tracing, starts_off, has_no_library_calls, wants_all_values, shows_sources;
 	bool has_no_events, has_no_switches, has_no_preemptions, shows_outer_events,
 		shows_outer_system_calls, shows_only_system_calls;
 	struct range_end from, to;
@@ -121,6 +122,12 @@ extern const struct option_section *const option_table[];
 static inline bool has_format(const struct options *options, const char *name)
 {
 	return strcasecmp(options->format ? options->format : "normal", name) == 0;
+}
+
+/* Also by its long name. */
+static inline bool was_given(const struct options *options, char letter)
+{
+	return options->given_letters[(unsigned char)letter];
 }
 
 int options_parse(struct options *options, int argc, char **argv, struct error *error);

@@ -98,6 +98,7 @@ static int record_with(const struct options *options, struct record_settings set
 	                                 filter_has_option(settings.plan.filter, 'C') ||
 	                                 filter_has_option(settings.plan.filter, 'L');
 	settings.plan.traces_library_calls = !options->has_no_library_calls;
+	settings.takes_risks = settings.plan.is_forced;
 	settings.plan.is_forced |= settings.events.has_system_calls ||
 	                           settings.plan.traces_nested_library_calls ||
 	                           filter_has_option(settings.plan.filter, 'P');
@@ -122,6 +123,25 @@ static void tell_of_patches(const struct record_result *result)
 	                               ? "; 'tracery info --unhooked' lists the rest"
 	                               : "");
 	tell(buffer_text(&line));
+}
+
+static void tell_of_budget(const struct record_result *result)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	buffer_put_text(&line, "--budget unhooked ");
+	put_count(&line, result->dropped_count, "function");
+	buffer_put_text(&line, "; 'tracery info --unhooked' says which, and when");
+	tell(buffer_text(&line));
+}
+
+static void tell_of_halt(const struct record_result *result)
+{
+	struct error line;
+
+	fail(&line, "no thread was stopped for longer than %.1f ms",
+	     (double)result->longest_halt / MILLISECOND);
+	tell(line.text);
 }
 
 static void tell_of_trace(const struct record_result *result, const char *where, const char *place)
@@ -157,6 +177,10 @@ static int conclude(const struct options *options, const char *directory,
 		tell_of_crash(directory, result);
 	if (result->selected_count)
 		tell_of_patches(result);
+	if (result->dropped_count)
+		tell_of_budget(result);
+	if (options->is_verbose && result->longest_halt)
+		tell_of_halt(result);
 	if (options->shows_times)
 		print_times(result);
 	if (result->has_trace &&
@@ -186,7 +210,9 @@ int record_into(const struct options *options, const char *directory, bool *has_
 	*has_trace = false;
 	if (settings.events.only_lists)
 		return print_events(options->words.count ? options->words.items[0] : NULL, error);
-	if (!options->words.count)
+	if (options->words.count && settings.pid)
+		return fail(error, "give -p or a program to start, not both");
+	if (!options->words.count && !settings.pid)
 		return fail(error, "name a program to trace, as in 'tracery %s ./prog ARGS'",
 		            commands[options->command].name);
 	if (settings.plan.traces_nested_library_calls && options->has_no_library_calls)

@@ -10,11 +10,6 @@ enum {
 	SCRATCH_SIZE = RING_HEADER_SIZE + MIN_RING_SIZE
 };
 
-static uint64_t ticks_of(const struct ring_event *event)
-{
-	return (uint64_t)event->ticks_high << 16 | event->sp_and_ticks >> 48;
-}
-
 static struct hook_cost run_round(struct ring *scratch)
 {
 	const struct ring_event *events = (const void *)((char *)scratch + RING_HEADER_SIZE);
@@ -25,8 +20,9 @@ static struct hook_cost run_round(struct ring *scratch)
 		hooked_nothing();
 	for (const struct ring_event *entry = events; entry < events + 2L * HOOK_COST_CALLS;
 	     entry += 2) {
-		inside += (ticks_of(entry + 1) - ticks_of(entry)) & LOW_48_BITS;
-		outside += (ticks_of(entry + 2) - ticks_of(entry + 1)) & LOW_48_BITS;
+		inside += (ring_event_ticks(entry + 1) - ring_event_ticks(entry)) & LOW_48_BITS;
+		outside +=
+			(ring_event_ticks(entry + 2) - ring_event_ticks(entry + 1)) & LOW_48_BITS;
 	}
 	return (struct hook_cost){ (uint32_t)inside, (uint32_t)outside };
 }

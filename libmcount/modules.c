@@ -105,6 +105,8 @@ static void hook_new_modules(struct conversation *talk)
 	}
 	scopes_refresh();
 	sites_describe(&resident.header);
+	resident.header.stub_code = (uintptr_t)return_stubs;
+	resident.header.stub_data = (uintptr_t)stubs;
 }
 
 void modules_update(void)
@@ -184,20 +186,7 @@ const struct module *module_at(uintptr_t address)
 
 struct plan_function *module_function_at(const struct module *module, uintptr_t address)
 {
-	struct plan_function *functions = PLAN_TABLE(module->plan, functions, struct plan_function);
-	uintptr_t offset = address - module->start;
-
-	for (uint32_t low = 0, high = module->plan->local_functions; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (offset < functions[middle].start)
-			high = middle;
-		else if (offset - functions[middle].start >= functions[middle].size)
-			low = middle + 1;
-		else
-			return &functions[middle];
-	}
-	return NULL;
+	return plan_function_at(module->plan, address - module->start);
 }
 
 struct plan_function *module_site_at(const struct module *module, uintptr_t hook_return)

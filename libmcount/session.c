@@ -41,6 +41,7 @@ static void describe_runtime(uint64_t seal)
 	resident.header.code_start = (uintptr_t)__ehdr_start;
 	resident.header.code_end = (uintptr_t)_etext;
 	resident.header.is_active = (uintptr_t)&session.active;
+	resident.header.recorder = (uintptr_t)&session.arena->recorder;
 	resident.header.seal = seal;
 }
 

@@ -49,32 +49,20 @@ static void heed_switch(void)
 	sites_forget(0, UINTPTR_MAX);
 }
 
-static void set_spots(const struct module *module, bool is_connected)
+void spots_connect(const struct module *module)
 {
 	const struct plan_spot *spot = PLAN_TABLE(module->plan, spots, struct plan_spot);
 
 	for (uint32_t i = 0; i < module->plan->spots.count; i++, spot++) {
 		void *place = (void *)(module->start + spot->offset);
 
-		if (spot->kind == SPOT_SWITCH_HOOK && is_connected)
+		if (spot->kind == SPOT_SWITCH_HOOK)
 			heed_switch();
 		if (spot->kind == SPOT_MARK_HOOK || spot->kind == SPOT_SWITCH_HOOK)
-			STORE(*(uintptr_t *)place, is_connected ? (uintptr_t)on_mark : 0);
+			STORE(*(uintptr_t *)place, (uintptr_t)on_mark);
 		else if (spot->kind == SPOT_SEMAPHORE)
-			__atomic_add_fetch((uint16_t *)place, is_connected ? 1 : -1,
-			                   __ATOMIC_SEQ_CST);
-		else if (is_connected)
+			__atomic_add_fetch((uint16_t *)place, 1, __ATOMIC_SEQ_CST);
+		else
 			watch_variable((uintptr_t)place, spot);
 	}
-}
-
-void spots_connect(const struct module *module)
-{
-	set_spots(module, true);
-}
-
-void spots_disconnect(const struct module *module)
-{
-	set_spots(module, false);
-	unwatch_variables(module->start, module->end);
 }

@@ -4,6 +4,3 @@
 #include "modules.h"
 
 void spots_connect(const struct module *module);
-
-/* For a runtime that leaves a program which runs on. The module must still be loaded. */
-void spots_disconnect(const struct module *module);

@@ -2,6 +2,8 @@
 
 PARSER(tracing)
 {
+	value = value ? value : "off"; /* --disable */
+	options->has_tracing = true;
 	options->starts_off = is_no(value);
 	return is_yes(value) || is_no(value) ? 0 : fail(error, "choose from on|off");
 }
@@ -60,7 +62,7 @@ static const struct option_row rows[] = {
 	{ "no-libcall", 0, NULL, RECORDERS | READERS, take_flag, "Drop calls to shared libraries", AT(has_no_library_calls) },
 	{ "match", 0, "regex|glob|simple", RECORDERS | READERS, take_choice, "How FUNC is matched, if it is not a plain name (regex)", AT(match_style) },
 	{ "trace", 0, "on|off", RECORDERS | READERS, tracing, "Whether tracing starts on, or waits for a trace_on trigger", .offset = 0 },
-	{ "disable", 0, NULL, 0, take_flag, NULL, AT(starts_off) },
+	{ "disable", 0, NULL, 0, tracing, NULL, .offset = 0 },
 };
 /* clang-format on */
 

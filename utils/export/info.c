@@ -83,11 +83,11 @@ void print_info(struct printer *printer, const struct trace *trace)
 		                                 "cpu info",        "number of cpus", "memory info",
 		                                 "system load",     "kernel version", "hostname",
 		                                 "distro" };
-	static const char *const of_process[] = { "exe image",      "build id",     "arguments",
-		                                  "return values",  "auto-args",    "pattern",
-		                                  "exit status",    "elapsed time", "cpu time",
-		                                  "context switch", "max rss",      "page fault",
-		                                  "disk iops" };
+	static const char *const of_process[] = { "exe image",     "build id",       "arguments",
+		                                  "return values", "auto-args",      "pattern",
+		                                  "changes",       "exit status",    "elapsed time",
+		                                  "cpu time",      "context switch", "max rss",
+		                                  "page fault",    "disk iops" };
 
 	buffer_put_text(&printer->output.text, "# system information\n# ==================\n");
 	print_stored_facts(printer, trace, of_system, COUNT_OF(of_system));

@@ -21,6 +21,7 @@ struct filter {
 	bool wants_all_values;      /* -a */
 	uint32_t actions;           /* all that any trigger has */
 	uint32_t actions_in_effect; /* all that any function has been given */
+	uint32_t revision;          /* grows when a recording in progress is changed */
 	bool has_judged_calls;      /* in a recording */
 	uint64_t filter_since;      /* when a -F first matched, if calls had been judged by then */
 	bool may_match_zones;       /* whose names are not known in advance */

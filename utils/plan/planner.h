@@ -27,6 +27,7 @@ struct traced_function {
 	struct rule rule;
 	const struct call_spec *spec; /* or NULL */
 	bool is_hooked_by_name;
+	bool is_lock;              /* report --locks needs every one of its calls */
 	bool is_dropped;           /* by --budget */
 	uint8_t leading_registers; /* see leading_registers_of() */
 	struct plain_integers plain_arguments, plain_result;

@@ -4,13 +4,13 @@
 #include "plan/instrumented.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
+#include "trace/lock_functions.h"
 
 /* Gathers functions for one call of write_functions(). */
 struct registration {
 	struct planner *planner;
 	struct module *module;
 	ARRAY(struct trace_function) functions;
-	struct buffer name;
 	struct pool strings;
 	bool failed;
 };
@@ -110,6 +110,7 @@ static void add_function(struct registration *batch, struct trace_function recor
 		                                  planner->arguments.max_string);
 		batch->failed |= !traced.spec;
 	}
+	traced.is_lock = traced.spec && lock_function_named(record.name);
 	record.module = batch->module->trace_id - 1;
 	record.signature = traced.spec ? &traced.spec->signature : NULL;
 	batch->failed |=
@@ -129,6 +130,24 @@ static void find_source(struct registration *batch, const struct symbol *functio
 	record->line = place.line;
 }
 
+static void judge_local(struct planner *planner, const struct module *module,
+                        const struct symbol *function, const char *source, enum hooking hooking,
+                        struct verdict *verdict)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	const struct symbol *name = function;
+
+	do {
+		struct function_facts facts = facts_of(planner, module, name, &text);
+
+		facts.source = source;
+		if (name == function)
+			verdict_init(verdict, planner->settings.filter, &facts);
+		if (hooking != HOOKING_NONE)
+			filter_judge(planner->settings.filter, &facts, verdict);
+	} while ((name = next_name(module, function, name)));
+}
+
 static void add_local_function(struct registration *batch, const struct symbol *function,
                                enum hooking hooking)
 {
@@ -142,16 +161,7 @@ static void add_local_function(struct registration *batch, const struct symbol *
 
 	if (planner->settings.records_sources)
 		find_source(batch, function, &record);
-	for (const struct symbol *name = function; name;
-	     name = next_name(batch->module, function, name)) {
-		struct function_facts facts = facts_of(planner, batch->module, name, &batch->name);
-
-		facts.source = record.source;
-		if (name == function)
-			verdict_init(&verdict, planner->settings.filter, &facts);
-		if (hooking != HOOKING_NONE)
-			filter_judge(planner->settings.filter, &facts, &verdict);
-	}
+	judge_local(planner, batch->module, function, record.source, hooking, &verdict);
 	if (hooking == HOOKING_COMPILED) {
 		struct code code =
 			module_code(file, elf_file_segment_at(file->elf, function->address));
@@ -183,7 +193,6 @@ static uint32_t finish(struct registration *batch)
 	planner->is_out_of_ids |= !first;
 	planner->functions.count = MIN(planner->functions.count, planner->trace->function_count);
 	free(batch->functions.items);
-	buffer_free(&batch->name);
 	pool_free(&batch->strings);
 	return first;
 }
@@ -221,34 +230,46 @@ struct module *find_definition(const struct neighbours *neighbours, const char *
 	return NULL;
 }
 
+enum {
+	LINKAGE_ENTRY_SIZE = 16
+};
+
+static const char *library_name(const struct module *home)
+{
+	return home ? file_name(home->file->path) : "";
+}
+
+static void judge_import(struct planner *planner, const struct module *module,
+                         const struct import *import, const struct module *home,
+                         struct verdict *verdict)
+{
+	struct symbol symbol = { import->slot, LINKAGE_ENTRY_SIZE, import->name, NULL, 0, 0 };
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct function_facts facts = facts_of(planner, module, &symbol, &text);
+
+	facts.library = library_name(home);
+	verdict_init(verdict, planner->settings.filter, &facts);
+	filter_judge(planner->settings.filter, &facts, verdict);
+}
+
 bool register_imports(struct planner *planner, struct module *module,
                       const struct neighbours *neighbours)
 {
-	enum {
-		LINKAGE_ENTRY_SIZE = 16
-	};
-
 	if (module->first_import)
 		return true;
 
 	struct registration batch = begin(planner, module);
 	FOR_EACH(import, &module->file->imports) {
-		struct symbol symbol = {
-			import->slot, LINKAGE_ENTRY_SIZE, import->name, NULL, 0, 0
-		};
-		struct function_facts facts = facts_of(planner, module, &symbol, &batch.name);
 		struct callee callee = { .name = import->name, .caller = module->file };
 		struct module *home = find_definition(neighbours, import->name, &callee.address);
 		struct verdict verdict;
 
 		callee.file = home ? home->file : NULL;
-		facts.library = home ? file_name(home->file->path) : "";
-		verdict_init(&verdict, planner->settings.filter, &facts);
-		filter_judge(planner->settings.filter, &facts, &verdict);
+		judge_import(planner, module, import, home, &verdict);
 		add_function(&batch,
 		             (struct trace_function){
 				     .name = import->name,
-				     .library = facts.library,
+				     .library = library_name(home),
 				     .offset = module_offset(module->file, import->slot),
 				     .size = LINKAGE_ENTRY_SIZE,
 				     .flags = TRACE_LIBRARY_CALL },
@@ -256,6 +277,43 @@ bool register_imports(struct planner *planner, struct module *module,
 	}
 	module->first_import = finish(&batch);
 	return module->first_import != 0;
+}
+
+/* What -L has said stays, since it cannot change. */
+static void replace_rule(struct planner *planner, size_t id, const struct verdict *verdict)
+{
+	struct rule *rule = &planner->functions.items[id].rule;
+	uint32_t elsewhere = rule->actions & ACTION_ELSEWHERE;
+
+	*rule = verdict->rule;
+	rule->actions = (rule->actions & ~(uint32_t)ACTION_ELSEWHERE) | elsewhere;
+}
+
+void judge_functions_again(struct planner *planner)
+{
+	struct neighbours all = { planner->modules.items, planner->modules.count };
+	struct verdict verdict;
+	uint64_t address;
+
+	planner->settings.filter->actions_in_effect = 0;
+	FOR_EACH(entry, &planner->modules) {
+		const struct module *module = *entry;
+		const struct module_file *file = module->file;
+
+		for (size_t i = 0; module->first_function && i < file->symbols.functions.count;
+		     i++) {
+			judge_local(planner, module, &file->symbols.functions.items[i], NULL,
+			            module->choices[i].hooking, &verdict);
+			replace_rule(planner, module->first_function + i, &verdict);
+		}
+		for (size_t i = 0; module->first_import && i < file->imports.count; i++) {
+			const struct import *import = &file->imports.items[i];
+
+			judge_import(planner, module, import,
+			             find_definition(&all, import->name, &address), &verdict);
+			replace_rule(planner, module->first_import + i, &verdict);
+		}
+	}
 }
 
 bool can_matter(const struct planner *planner, uint32_t id)

@@ -13,6 +13,9 @@ bool register_imports(struct planner *planner, struct module *module,
 uint32_t register_stray_function(struct planner *planner, struct module *module,
                                  const struct symbol *function);
 
+/* Gives the functions that have ids the rules that the filter has now. */
+void judge_functions_again(struct planner *planner);
+
 /* False if the filter leaves it out wherever it is called, with no effect on other calls. */
 bool can_matter(const struct planner *planner, uint32_t id);
 

@@ -62,7 +62,7 @@ enum tracing_state {
 };
 
 /* Once the rules have changed in mid-run, the runtime cannot know what an open call passes on. */
-enum steering {
+enum steering_mode {
 	NOT_STEERED,
 	STEERED_PLAINLY,  /* it sends every call */
 	STEERED_BY_RULES, /* the same, but it looks at conditions and triggers first */
@@ -98,7 +98,7 @@ struct arena {
 	struct scope root;     /* it changes when a -F first matches a function */
 	uint64_t finish_ticks; /* when the program asked for the recording to end, or 0 */
 	uint32_t is_off;       /* futex: an enum tracing_state */
-	uint32_t steering;
+	uint32_t steering;     /* an enum steering_mode */
 	struct hook_cost hook_cost;
 	_Alignas(128) uint32_t doorbell;
 	uint32_t claims;      /* grows whenever a ring becomes ready */

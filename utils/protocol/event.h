@@ -98,6 +98,11 @@ static inline uint64_t ring_event_sp(const struct ring_event *event)
 	return event->sp_and_ticks & LOW_48_BITS;
 }
 
+static inline uint64_t ring_event_ticks(const struct ring_event *event)
+{
+	return (uint64_t)event->ticks_high << 16 | event->sp_and_ticks >> 48;
+}
+
 static inline void ring_event_stamp(struct ring_event *event, uint64_t ticks)
 {
 	event->sp_and_ticks = ring_event_sp(event) | ticks << 48;

@@ -184,3 +184,21 @@ struct plan {
 };
 
 #define PLAN_TABLE(plan, table, type) ((type *)((char *)(plan) + (plan)->table.offset))
+
+/* The function around an offset in the module, or NULL. */
+static inline struct plan_function *plan_function_at(const struct plan *plan, uint64_t offset)
+{
+	struct plan_function *functions = PLAN_TABLE(plan, functions, struct plan_function);
+
+	for (uint32_t low = 0, high = plan->local_functions; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (offset < functions[middle].start)
+			high = middle;
+		else if (offset - functions[middle].start >= functions[middle].size)
+			low = middle + 1;
+		else
+			return &functions[middle];
+	}
+	return (struct plan_function *)0;
+}

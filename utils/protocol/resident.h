@@ -24,8 +24,10 @@ struct resident_header {
 	uint64_t seal; /* of the arena that it has joined last */
 	uintptr_t code_start, code_end;
 	uintptr_t is_active, process_token;  /* the addresses of a bool and a uint32_t */
+	uintptr_t recorder;                  /* of that word in the arena */
 	uintptr_t shortcuts, shortcut_count; /* of the records, and of a uint32_t */
-	uint64_t list_digest;                /* of the loader's list, as it last saw it */
+	uintptr_t stub_code, stub_data;
+	uint64_t list_digest; /* of the loader's list, as it last saw it */
 	uint64_t module_count;
 };
 

@@ -74,10 +74,10 @@ static void warn_of_losses(struct recorder *recorder)
 			"static program could not pass the hooks; trace it unstripped");
 }
 
-static void tell_of_unmatched(struct recorder *recorder, const struct trigger *trigger)
+void put_unmatched_in_recording(struct buffer *out, const struct recorder *recorder,
+                                const struct trigger *trigger)
 {
 	struct suggestions suggestions = { .wanted = trigger->pattern.text };
-	AUTO_BUFFER struct buffer text = { 0 };
 
 	FOR_EACH(entry, &recorder->planner.modules) {
 		const struct module *module = *entry;
@@ -89,11 +89,18 @@ static void tell_of_unmatched(struct recorder *recorder, const struct trigger *t
 			if (module->first_import && trigger->option != 'P')
 				suggestions_consider(&suggestions, import->name);
 	}
-	put_unmatched(&text, trigger, &suggestions);
+	put_unmatched(out, trigger, &suggestions);
+}
+
+static void tell_of_unmatched(struct recorder *recorder, const struct trigger *trigger)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	put_unmatched_in_recording(&text, recorder, trigger);
 	recorder->settings->tell(buffer_text(&text));
 }
 
-static void write_hook_cost(struct recorder *recorder)
+void write_hook_cost(struct recorder *recorder)
 {
 	struct hook_cost cost = recorder->arena.header->hook_cost;
 	char inside[32], outside[32];
@@ -127,7 +134,7 @@ void report_findings(struct recorder *recorder)
 			tell_of_unmatched(recorder, trigger);
 	if (recorder->trace) {
 		bool are_all_estimated =
-			settings->plan.leaves_returns_alone || planner->lacks_unwind_rules;
+			planner->settings.leaves_returns_alone || planner->lacks_unwind_rules;
 
 		write_hook_cost(recorder);
 		write_info(recorder->trace,

@@ -64,8 +64,17 @@ uint64_t image_add_module(struct image *image, struct planner *planner, pid_t pi
 	AUTO_FREE char *real =
 		*name == '/' && !is_executable ? NULL : realpath(buffer_text(&reachable), NULL);
 	const char *path = real ? real : *name ? name : buffer_text(&reachable);
+	return image_add_file(image, planner, path, buffer_text(&reachable), bias, dynamic, error);
+}
+
+uint64_t image_add_file(struct image *image, struct planner *planner, const char *path,
+                        const char *reachable_path, uint64_t bias, uint64_t dynamic,
+                        struct error *error)
+{
+	bool is_executable = !image->loads.count;
 	struct module *module =
-		planner_open_module(planner, path, buffer_text(&reachable), is_executable, error);
+		planner_open_module(planner, path, reachable_path, is_executable, error);
+
 	if (!module)
 		return 0;
 	if (dynamic && module->file->elf->dynamic_address != dynamic - bias) {

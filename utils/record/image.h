@@ -22,6 +22,11 @@ void image_free(struct image *image);
 uint64_t image_add_module(struct image *image, struct planner *planner, pid_t pid, const char *name,
                           uint64_t bias, uint64_t dynamic, struct error *error);
 
+/* The same for a file that the caller has found. `path` is the name to show. */
+uint64_t image_add_file(struct image *image, struct planner *planner, const char *path,
+                        const char *reachable_path, uint64_t bias, uint64_t dynamic,
+                        struct error *error);
+
 /* The module that was last loaded at an address, or NULL. */
 const struct loaded_module *image_module_at(const struct image *image, uint64_t address);
 

@@ -43,6 +43,11 @@ void catch_signals(struct saved_signals *saved, uint32_t *doorbell)
 	sigprocmask(SIG_UNBLOCK, &children, &saved->mask);
 }
 
+void ring_on_signals(uint32_t *doorbell)
+{
+	bell = doorbell;
+}
+
 void restore_signals(const struct saved_signals *saved)
 {
 	for (size_t i = 0; i < COUNT_OF(caught_signals); i++)

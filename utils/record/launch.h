@@ -14,6 +14,7 @@ struct saved_signals {
 
 /* Every signal that is caught rings `doorbell`. Only one recording can catch them at a time. */
 void catch_signals(struct saved_signals *saved, uint32_t *doorbell);
+void ring_on_signals(uint32_t *doorbell);
 void restore_signals(const struct saved_signals *saved);
 
 struct caught_signal {

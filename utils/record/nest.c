@@ -25,7 +25,7 @@ bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_write
 	nest->time = nest->start = task->start;
 	nest->stack = nest->home;
 	nest->home->low = stack_low;
-	nest->home->high = stack_high;
+	nest->home->high = MAX(stack_high, 1); /* 0 would mean a fiber's, which may be freed */
 	nest->home->runner = nest;
 	task_writer_init(&nest->sink.writer, trace, task, &nest->home->calls);
 	return true;

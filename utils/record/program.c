@@ -83,8 +83,8 @@ static const char *privilege_of(const char *path)
 	               : NULL;
 }
 
-static int inspect_elf(const struct elf_file *elf, const char *name, struct program *program,
-                       struct error *error)
+int inspect_program_file(const struct elf_file *elf, const char *name, struct program *program,
+                         struct error *error)
 {
 	GElf_Shdr section;
 
@@ -143,7 +143,7 @@ int inspect_program(const char *path, const char *name, struct program *program,
 		                      "%s is neither an ELF program nor a script with a #! line",
 		                      name);
 
-	int result = inspect_elf(elf, name, program, error);
+	int result = inspect_program_file(elf, name, program, error);
 	elf_file_close(elf);
 	return result;
 }

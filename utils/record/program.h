@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/error.h"
+#include "symbols/elf_file.h"
 
 struct program {
 	bool is_static;
@@ -16,6 +16,10 @@ char *find_program(const char *name, struct error *error);
 /* Fails with the reason if it cannot be traced. `name` is for the message. */
 int inspect_program(const char *path, const char *name, struct program *program,
                     struct error *error);
+
+/* The part of that which holds for a running program too. */
+int inspect_program_file(const struct elf_file *elf, const char *name, struct program *program,
+                         struct error *error);
 
 /* What goes at the end of LD_PRELOAD. */
 void put_preload_list(struct buffer *out, const struct program *program, const char *runtime_path);

@@ -12,9 +12,9 @@
 #include "record/facts.h"
 #include "record/inject.h"
 #include "record/launch.h"
+#include "record/proc.h"
 #include "record/recorder.h"
 
-#define LONGEST_SLEEP (20 * MILLISECOND)
 #define SLEEP_AFTER_PROGRAM (2 * MILLISECOND)
 #define PATIENCE SECOND
 
@@ -29,7 +29,8 @@ static void write_facts(struct recorder *recorder, struct facts *facts)
 static void refuse(struct recorder *recorder)
 {
 	recorder->phase = PHASE_REFUSED;
-	kill(recorder->result->pid, SIGKILL);
+	if (!recorder->target)
+		kill(recorder->result->pid, SIGKILL);
 }
 
 void recorder_begin_trace(struct recorder *recorder, const struct image *first)
@@ -82,9 +83,29 @@ static void stop_recording(struct recorder *recorder)
 		release_waiters(&(*task)->ring->mailbox.request);
 		release_waiters(&(*task)->ring->waiting);
 	}
+	steering_end(recorder);
+	control_close(recorder);
 	trace_writer_begin_snapshot(recorder->trace);
 	finish_all_tasks(recorder);
 	perf_close(&recorder->events.perf);
+}
+
+void recorder_filter_anew(struct recorder *recorder)
+{
+	recorder->planner.settings.filter->revision++;
+	recorder->is_filtered = true;
+	FOR_EACH(task, &recorder->tasks)
+		(*task)->nest.sink.is_filtered = true;
+}
+
+void end_recording_now(struct recorder *recorder, uint64_t now)
+{
+	if (recorder->phase != PHASE_RECORDING)
+		return;
+	adopt_new_rings(recorder);
+	FOR_EACH(task, &recorder->tasks)
+		(*task)->process->end_time = now;
+	stop_recording(recorder);
 }
 
 static void serve_program(struct recorder *recorder)
@@ -98,6 +119,8 @@ static void serve_program(struct recorder *recorder)
 	adopt_new_rings(recorder);
 	timelines_prune(&recorder->events.timelines, now);
 	FOR_EACH(task, &recorder->tasks) {
+		if (recorder->settings->budget && recorder->trace)
+			budget_observe(*task);
 		drain_task(*task, (*task)->process->stacks.has_fibers ? now : UINT64_MAX);
 		answer_request(*task);
 	}
@@ -108,6 +131,8 @@ static void serve_program(struct recorder *recorder)
 		recorder->trace->error = ENOMEM;
 	if (recorder->arena.header->finish_ticks)
 		stop_recording(recorder);
+	else
+		steer(recorder);
 }
 
 static void tend_tap(struct recorder *recorder)
@@ -130,6 +155,31 @@ static void tend_trace(struct recorder *recorder)
 		recorder->settings->tell(reason);
 		stop_recording(recorder);
 	}
+}
+
+void recorder_serve(struct recorder *recorder)
+{
+	arena_stay_awake(&recorder->arena);
+	if (recorder->phase <= PHASE_RECORDING)
+		serve_program(recorder);
+	tend_trace(recorder);
+	tend_tap(recorder);
+}
+
+void recorder_sleep(struct recorder *recorder, uint64_t longest)
+{
+	uint64_t now = clock_now(&recorder->clock), end = recorder->steering.end_time;
+
+	if (!recorder->wants_snapshot || recorder->phase != PHASE_RECORDING)
+		arena_sleep(&recorder->arena, end > now ? MIN(longest, end - now) : longest);
+}
+
+bool takes_as_snapshot(struct recorder *recorder, int signal)
+{
+	bool is_snapshot = signal == SIGUSR2 && recorder->settings->store.flight_size;
+
+	recorder->wants_snapshot |= is_snapshot;
+	return is_snapshot;
 }
 
 /* A program that exits does so in one of its calls. One that is killed may have been quiet for
@@ -196,7 +246,8 @@ static void pass_on_signals(struct recorder *recorder)
 	struct caught_signal caught;
 
 	while (next_caught_signal(&caught)) {
-		if (caught.sender && is_traced(recorder, caught.sender))
+		if (takes_as_snapshot(recorder, caught.number) ||
+		    (caught.sender && is_traced(recorder, caught.sender)))
 			continue;
 		if (recorder->result->has_run) {
 			recorder_warn(recorder, "the recording was ended while processes that the "
@@ -208,19 +259,6 @@ static void pass_on_signals(struct recorder *recorder)
 	}
 }
 
-static bool is_alive(pid_t pid)
-{
-	AUTO_BUFFER struct buffer status = { 0 };
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-
-	const char *state = buffer_read_file(&status, path, 4096) == 0
-	                            ? strrchr(buffer_text(&status), ')')
-	                            : NULL;
-	return state && !starts_with(state, ") Z");
-}
-
 static bool has_live_descendants(struct recorder *recorder)
 {
 	if (recorder->phase != PHASE_RECORDING)
@@ -229,9 +267,19 @@ static bool has_live_descendants(struct recorder *recorder)
 	if (arena_is_in_use(&recorder->arena))
 		return true;
 	FOR_EACH(exec, &recorder->execs)
-		if (is_alive(exec->pid))
+		if (is_living(exec->pid))
 			return true;
 	return false;
+}
+
+/* So that the trace can be read, or moved, while the program runs on. */
+static void conclude_early(struct recorder *recorder)
+{
+	recorder_conclude(recorder);
+	trace_writer_free(recorder->trace);
+	recorder->planner.trace = recorder->trace = NULL;
+	if (isatty(STDERR_FILENO))
+		recorder->settings->tell("the recording has ended; the program runs on");
 }
 
 static void run(struct recorder *recorder)
@@ -239,11 +287,12 @@ static void run(struct recorder *recorder)
 	uint64_t start = monotonic_time(), patience_ends = 0;
 
 	for (;;) {
-		arena_stay_awake(&recorder->arena);
-		if (recorder->phase <= PHASE_RECORDING)
-			serve_program(recorder);
-		tend_trace(recorder);
-		tend_tap(recorder);
+		recorder_serve(recorder);
+		if (recorder->phase == PHASE_STOPPED && recorder->settings->duration &&
+		    recorder->trace) {
+			recorder->result->elapsed = monotonic_time() - start;
+			conclude_early(recorder);
+		}
 		pass_on_signals(recorder);
 		reap_children(recorder);
 		if (recorder->result->has_run) {
@@ -262,12 +311,22 @@ static void run(struct recorder *recorder)
 				patience_ends = UINT64_MAX;
 			}
 		}
-		arena_sleep(&recorder->arena,
-		            recorder->result->has_run ? SLEEP_AFTER_PROGRAM : LONGEST_SLEEP);
+		recorder_sleep(recorder,
+		               recorder->result->has_run ? SLEEP_AFTER_PROGRAM : LONGEST_SLEEP);
 	}
 }
 
-static int conclude(struct recorder *recorder)
+void recorder_abandon(struct recorder *recorder)
+{
+	if (recorder->arena.header)
+		stop_recording(recorder);
+	if (!recorder->trace)
+		return;
+	write_warning(recorder->trace, recorder->error->text);
+	trace_writer_finish(recorder->trace);
+}
+
+int recorder_conclude(struct recorder *recorder)
 {
 	struct record_result *result = recorder->result;
 	struct trace_writer *trace = recorder->trace;
@@ -285,7 +344,7 @@ static int conclude(struct recorder *recorder)
 		                         "libraries failed to load, before the runtime started");
 		return 0;
 	}
-	if (!recorder->planner.hooked_count &&
+	if (!recorder->planner.hooked_count && !recorder->target &&
 	    !filter_is_selective(recorder->settings->plan.filter)) {
 		fail(&message,
 		     "neither %s nor anything that it ran had something to hook: " HOW_TO_HOOK,
@@ -313,7 +372,7 @@ static uint64_t vdso_clock_offset(void)
 	return function ? (uintptr_t)function - getauxval(AT_SYSINFO_EHDR) : 0;
 }
 
-static int open_arena(struct recorder *recorder)
+int recorder_open_arena(struct recorder *recorder, int descriptor)
 {
 	const struct record_settings *settings = recorder->settings;
 	const struct filter *filter = settings->plan.filter;
@@ -322,7 +381,7 @@ static int open_arena(struct recorder *recorder)
 		.use_cycle_counter = recorder->clock.uses_cycle_counter,
 		.clock_id = settings->clock,
 		.vdso_clock_offset = recorder->clock.uses_cycle_counter ? 0 : vdso_clock_offset(),
-		.leave_returns_alone = settings->plan.leaves_returns_alone,
+		.leave_returns_alone = recorder->planner.settings.leaves_returns_alone,
 		.max_string = settings->max_string,
 		.never_waits = settings->store.flight_size != 0,
 		.filters_on_entry =
@@ -331,11 +390,12 @@ static int open_arena(struct recorder *recorder)
 	};
 
 	for (int number = 0; number <= MAX_SIGNAL; number++)
-		shared.filters_on_entry |=
+		recorder->needs_runtime_switch |=
 			(shared.signal_actions[number] = settings->signal_actions[number]) !=
 			SWITCH_NOTHING;
+	shared.filters_on_entry |= recorder->needs_runtime_switch;
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
-	if (arena_create(&recorder->arena, &shared, recorder->error) < 0)
+	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)
 		return -1;
 	recorder->arena.header->root = filter->root;
 	recorder->arena.header->is_off = filter->starts_off;
@@ -353,6 +413,15 @@ static int choose_runtime_path(struct recorder *recorder)
 	else
 		buffer_put_text(&recorder->runtime_path, path);
 	return descriptor;
+}
+
+static void raise_priority(const struct record_settings *settings)
+{
+	if (settings->realtime_priority &&
+	    sched_setscheduler(0, SCHED_FIFO,
+	                       &(struct sched_param){ settings->realtime_priority }) < 0)
+		settings->tell("--rt-prio needs CAP_SYS_NICE or a higher ulimit -r; "
+		               "recording at normal priority");
 }
 
 static int launch_and_record(struct recorder *recorder, const char *path,
@@ -373,20 +442,42 @@ static int launch_and_record(struct recorder *recorder, const char *path,
 			fail_memory(recorder->error);
 			refuse(recorder);
 		}
-		if (settings->realtime_priority &&
-		    sched_setscheduler(0, SCHED_FIFO,
-		                       &(struct sched_param){ settings->realtime_priority }) < 0)
-			settings->tell("--rt-prio needs CAP_SYS_NICE or a higher ulimit -r; "
-			               "recording at normal priority");
+		raise_priority(settings);
+		control_listen(recorder, getpid());
 		run(recorder);
-		status = conclude(recorder);
+		status = recorder->result->has_trace ? 0 : recorder_conclude(recorder);
 	}
 	restore_signals(&signals);
 	return status;
 }
 
+static int start_and_record(struct recorder *recorder)
+{
+	const char *name = recorder->settings->argv[0];
+	AUTO_FREE char *path = find_program(name, recorder->error);
+	struct program program;
+
+	if (!path || inspect_program(path, name, &program, recorder->error) < 0 ||
+	    recorder_open_arena(recorder, -1) < 0)
+		return -1;
+	return launch_and_record(recorder, path, &program);
+}
+
+static int check_for_attaching(const struct record_settings *settings, struct error *error)
+{
+	for (int number = 0; number <= MAX_SIGNAL; number++)
+		if (settings->signal_actions[number])
+			return fail(error, "--signal would leave a handler in the process that -p "
+			                   "names; use 'tracery live -p PID --trace on|off'");
+	return 0;
+}
+
 static void recorder_free(struct recorder *recorder)
 {
+	if (recorder->prepared_image)
+		image_free(recorder->prepared_image);
+	control_close(recorder);
+	free(recorder->steering.budget.samples.items);
 	FOR_EACH(image, &recorder->images)
 		image_free(*image);
 	arena_destroy(&recorder->arena);
@@ -411,23 +502,23 @@ int record_program(const struct record_settings *settings, struct record_result 
 		.settings = settings,
 		.result = result,
 		.error = error,
+		.steering = { .listener = -1, .client = -1 },
 		.planner = { .settings = settings->plan,
 		             .arguments = { .max_string = settings->max_string,
 		                            .store.types.follows_pointers =
 		                                    settings->follows_pointers } },
 	};
-	struct program program;
 
 	*result = (struct record_result){ 0 };
 	clock_start(&recorder.clock, settings->clock, !settings->avoids_cycle_counter);
-
-	AUTO_FREE char *path = find_program(settings->argv[0], error);
-	if (!path || inspect_program(path, settings->argv[0], &program, error) < 0 ||
-	    check_registers(settings->plan.filter, error) < 0 ||
-	    store_check(&settings->store, error) < 0)
+	if (check_registers(settings->plan.filter, error) < 0 ||
+	    store_check(&settings->store, error) < 0 ||
+	    (settings->pid && check_for_attaching(settings, error) < 0))
 		return -1;
+	if (settings->pid)
+		raise_priority(settings);
 
-	int status = open_arena(&recorder) < 0 ? -1 : launch_and_record(&recorder, path, &program);
+	int status = settings->pid ? attach_and_record(&recorder) : start_and_record(&recorder);
 	recorder_free(&recorder);
 	return status;
 }

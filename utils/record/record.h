@@ -1,4 +1,4 @@
-/* Runs a program and records it. */
+/* Runs a program, or attaches to one, and records it. */
 #pragma once
 
 #include <sys/resource.h>
@@ -11,6 +11,10 @@
 
 struct record_settings {
 	char **argv;
+	uint64_t pid;      /* to attach to, or 0 */
+	uint64_t duration; /* or 0 */
+	double budget;     /* the slowdown to stay within, as a share; or 0 */
+	bool takes_risks;  /* with a seccomp filter that cannot be read */
 	struct store_settings store;
 	struct event_settings events;
 	const char *runtime_path;
@@ -43,6 +47,8 @@ struct record_result {
 	uint64_t elapsed;
 	uint64_t call_count, thread_count, size;
 	size_t selected_count, patched_count; /* functions, by -P */
+	size_t dropped_count;                 /* by the budget */
+	uint64_t longest_halt;                /* of a thread, while the hooks were changed */
 };
 
 /* Fails if the program cannot be started, or has nothing to hook. It has then not run. */

@@ -1,19 +1,25 @@
 /* The state of one recording, shared by the files of this folder. Commands use record.h. */
 #pragma once
 
+#include "base/units.h"
 #include "record/clock.h"
 #include "record/events/events.h"
 #include "record/image.h"
 #include "record/nest.h"
 #include "record/payload.h"
 #include "record/record.h"
+#include "record/service/service.h"
 #include "record/shared_arena.h"
+
+#define LONGEST_SLEEP (20 * MILLISECOND)
 
 /* One address space. */
 struct process {
 	struct stack_space stacks;
 	size_t task_count;
-	uint64_t end_time; /* if it is known: calls that were still open end then */
+	uint64_t end_time;    /* if it is known: calls that were still open end then */
+	uint32_t revision;    /* of its hooks: see struct steering */
+	uint64_t rehook_time; /* not before this */
 };
 
 struct task {
@@ -31,8 +37,10 @@ struct task {
 	uint64_t tail;
 	uint64_t next_name_check;
 	uint64_t chunk_at_sweep, flush_time;
+	struct allowance allowance;
 	bool is_draining;
-	bool has_execed; /* so the name that its tid has now is another program's */
+	bool awaits_ring; /* it was running before the recording, and has not claimed one itself */
+	bool has_execed;  /* so the name that its tid has now is another program's */
 };
 
 static inline bool task_has_calls(const struct task *task)
@@ -70,6 +78,9 @@ struct recorder {
 	struct tick_clock clock;
 	struct planner planner;
 	struct events events;
+	struct steering steering;
+	const struct target *target;  /* NULL unless it has attached */
+	struct image *prepared_image; /* the target's, until its first ring comes */
 	struct trace_writer *trace;
 	struct buffer runtime_path; /* as LD_PRELOAD can take it */
 
@@ -85,6 +96,8 @@ struct recorder {
 	uint64_t next_sweep;
 	uint64_t dropped_count; /* of events, under --flight */
 	bool wants_snapshot;    /* set by the snapshot action and by tracery.h */
+	bool is_attaching;
+	bool needs_runtime_switch; /* the program may turn tracing on and off */
 	bool is_filtered, is_scribbled, is_out_of_memory;
 
 	ARRAY(const char *) warnings;
@@ -97,8 +110,31 @@ void recorder_warn(struct recorder *recorder, const char *format, ...) PRINTF_LI
 /* Creates the trace, or refuses a program that has nothing to hook. */
 void recorder_begin_trace(struct recorder *recorder, const struct image *first);
 
+/* `descriptor` is a memory file to put it in, or -1. */
+int recorder_open_arena(struct recorder *recorder, int descriptor);
+
+/* The filter has changed, or now has work to do. */
+void recorder_filter_anew(struct recorder *recorder);
+
+/* One round of the main loop, and the sleep until there is more to do. */
+void recorder_serve(struct recorder *recorder);
+void recorder_sleep(struct recorder *recorder, uint64_t longest);
+
+/* Whether this signal to the recorder asks for a snapshot, which the next round then takes. */
+bool takes_as_snapshot(struct recorder *recorder, int signal);
+
+/* Calls that are open end then. The program runs on, unhooked. */
+void end_recording_now(struct recorder *recorder, uint64_t now);
+
+/* One of these two comes last. The second is for a recording that could not start. */
+int recorder_conclude(struct recorder *recorder);
+void recorder_abandon(struct recorder *recorder);
+
 /* tasks.c */
 void adopt_new_rings(struct recorder *recorder);
+
+/* For a thread that was running before the recording. NULL if there is no room. */
+struct task *adopt_running_thread(struct recorder *recorder, const struct ring_owner *owner);
 void announce_task(struct task *task);
 void sweep_tasks(struct recorder *recorder);
 void refresh_name(struct task *task);
@@ -112,6 +148,9 @@ void note_dropped_events(struct task *task, uint64_t count, uint64_t time);
 
 /* findings.c: what is known only at the end. */
 void report_findings(struct recorder *recorder);
+void write_hook_cost(struct recorder *recorder);
+void put_unmatched_in_recording(struct buffer *out, const struct recorder *recorder,
+                                const struct trigger *trigger);
 
 /* requests.c */
 void answer_request(struct task *task);

@@ -6,6 +6,7 @@
 #include "record/inject.h"
 #include "record/program.h"
 #include "record/recorder.h"
+#include "record/service/target.h"
 
 enum {
 	LONGEST_TEXT = 4096
@@ -24,6 +25,19 @@ static uint64_t add_module(const struct question *question)
 
 	if (starts_with(question->text, "linux-vdso") || starts_with(question->text, "linux-gate"))
 		return 0;
+
+	/* These were found with more care than a name allows, or have been warned of. */
+	if (task->recorder->is_attaching) {
+		FOR_EACH(load, &task->image->loads)
+			if (load->bias == question->arguments[0] &&
+			    (!question->arguments[1] ||
+			     load->bias + load->module->file->elf->dynamic_address ==
+			             question->arguments[1]))
+				return (uint64_t)(load - task->image->loads.items) + 1;
+		FOR_EACH(known, &task->recorder->target->modules)
+			if (known->dynamic == question->arguments[1])
+				return 0;
+	}
 
 	uint64_t handle = image_add_module(task->image, &task->recorder->planner, task->owner.tid,
 	                                   question->text, question->arguments[0],
@@ -65,6 +79,7 @@ static void note_load(struct task *task, const struct loaded_module *load)
 	                                 load->bias + load->module->file->elf->lowest_address });
 	settle_filter(recorder);
 	events_note_module(recorder, load->module);
+	steering_note_load(task);
 }
 
 static uint64_t send_plan(const struct question *question)
@@ -129,6 +144,11 @@ static uint64_t prepare_exec(const struct question *question)
 	struct program program;
 	struct error error;
 
+	if (recorder->target) {
+		recorder_warn(recorder, "the programs that the process ran meanwhile are not "
+		                        "traced; -p follows only fork");
+		return EXEC_UNTRACED;
+	}
 	refresh_name(task);
 	task->has_execed = true;
 	put_path_as_seen_by(&path, task->owner.tid, (int)question->arguments[0], question->text);

@@ -41,10 +41,10 @@ static void announce_death_in(struct shared_arena *arena, uint32_t *word)
 	syscall(SYS_set_robust_list, &arena->robust_list, sizeof(arena->robust_list));
 }
 
-int arena_create(struct shared_arena *arena, const struct arena_settings *settings,
-                 struct error *error)
+static int map_segment(struct shared_arena *arena, struct error *error)
 {
-	*arena = (struct shared_arena){ .settings = *settings, .segment = -1 };
+	const struct arena_settings *settings = &arena->settings;
+
 	for (uint32_t count = affordable_rings(settings);
 	     arena->segment < 0 && count >= FEWEST_RINGS; count /= 2) {
 		arena->settings.ring_count = count;
@@ -62,11 +62,34 @@ int arena_create(struct shared_arena *arena, const struct arena_settings *settin
 	shmctl(arena->segment, IPC_RMID, NULL);
 	if ((intptr_t)memory == -1)
 		return -1;
+	arena->header = memory;
+	return 0;
+}
 
-	madvise(memory, ring_offset(settings, arena->settings.ring_count), MADV_DONTDUMP);
+static int map_file(struct shared_arena *arena, int file, struct error *error)
+{
+	arena->settings.ring_count = affordable_rings(&arena->settings);
+
+	size_t size = ring_offset(&arena->settings, arena->settings.ring_count);
+	void *memory = ftruncate(file, (off_t)size) == 0
+	                       ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+	                       : MAP_FAILED;
+	if (memory == MAP_FAILED)
+		return fail_errno(error,
+		                  "cannot map shared memory (see ulimit -f and -v, or lower -b)");
+	arena->header = memory;
+	return 0;
+}
+
+int arena_create(struct shared_arena *arena, const struct arena_settings *settings, int file,
+                 struct error *error)
+{
+	*arena = (struct shared_arena){ .settings = *settings, .segment = -1 };
+	if ((file < 0 ? map_segment(arena, error) : map_file(arena, file, error)) < 0)
+		return -1;
+	madvise(arena->header, ring_offset(settings, arena->settings.ring_count), MADV_DONTDUMP);
 	if (getrandom(&arena->cookie, sizeof(arena->cookie), GRND_NONBLOCK) < 0)
 		arena->cookie = monotonic_time();
-	arena->header = memory;
 	arena->header->cookie = arena->cookie;
 	arena->header->version = ARENA_VERSION;
 	arena->header->settings = arena->settings;
@@ -88,7 +111,12 @@ void arena_destroy(struct shared_arena *arena)
 		return;
 	arena_close(arena);
 	syscall(SYS_set_robust_list, arena->previous_robust_list, sizeof(arena->robust_list));
-	shmdt(arena->header);
+	size_t size = ring_offset(&arena->settings, arena->settings.ring_count);
+	/* A program that runs on keeps its mappings, but need not keep the pages. */
+	if (arena->segment < 0 || arena_is_in_use(arena))
+		madvise((char *)arena->header + ARENA_HEADER_SIZE, size - ARENA_HEADER_SIZE,
+		        MADV_REMOVE);
+	munmap(arena->header, size);
 	arena->header = NULL;
 }
 
@@ -109,7 +137,7 @@ bool arena_is_intact(const struct shared_arena *arena)
 	return arena_seal(header->cookie, &header->settings) == arena->seal &&
 	       header->version == ARENA_VERSION && header->recorder == (uint32_t)gettid() &&
 	       losses <= __atomic_load_n(&header->all_losses, __ATOMIC_SEQ_CST) &&
-	       (arena->settings.filters_on_entry || !header->finish_ticks);
+	       (arena->settings.filters_on_entry || header->steering || !header->finish_ticks);
 }
 
 struct ring *arena_ring(const struct shared_arena *arena, uint32_t index)

@@ -18,8 +18,9 @@ struct shared_arena {
 	void *previous_robust_list;
 };
 
-/* Fills in the ring count. The struct must not move afterwards. */
-int arena_create(struct shared_arena *arena, const struct arena_settings *settings,
+/* In a System V segment, unless `file` is a descriptor. Fills in the ring count. The struct must
+ * not move afterwards. */
+int arena_create(struct shared_arena *arena, const struct arena_settings *settings, int file,
                  struct error *error);
 void arena_destroy(struct shared_arena *arena);
 

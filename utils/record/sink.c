@@ -77,6 +77,39 @@ static bool has_caller_filter(const struct sink *sink)
 	return sink->planner->settings.filter->keeps_only_callers;
 }
 
+/* The filter has changed in mid-run, or has only now begun. What is open stays in or out as it is,
+ * but passes on what the new rules say. */
+static __attribute__((noinline)) void judge_open_calls_again(struct sink *sink, struct stack *stack)
+{
+	const struct filter *filter = sink->planner->settings.filter;
+	struct scope scope = filter->root;
+
+	stack->filter_revision = filter->revision;
+	if (!stack->gates.count) {
+		FOR_EACH(call, &stack->calls.calls)
+			if (!ARRAY_PUSH(&stack->gates,
+			                (struct gate){ .call = *call, .state = GATE_WRITTEN }))
+				sink->writer.trace->error = ENOMEM;
+		stack->written_gates = stack->gates.count;
+	}
+	for (size_t i = 0; i < stack->gates.count; i++) {
+		const struct rule *rule =
+			&sink->planner->functions.items[stack->gates.items[i].call.function].rule;
+		uint32_t tag = stack->frames + i < stack->last ? stack->frames[i + 1].tag : 0;
+
+		if (scope_enter(&scope, &filter->root, rule, !(tag & TAG_CONDITION_FAILED)) &&
+		    !(tag & TAG_WHILE_OFF))
+			scope_admit(&scope, rule);
+		stack->gates.items[i].scope = scope;
+	}
+}
+
+static inline void follow_filter(struct sink *sink, struct stack *stack)
+{
+	if (UNLIKELY(stack->filter_revision != sink->planner->settings.filter->revision))
+		judge_open_calls_again(sink, stack);
+}
+
 /* Works out the scope of a call from the top gate, and says whether the call is shown. */
 static inline bool admit(struct sink *sink, const struct stack *stack, uint32_t tag,
                          struct scope *scope)
@@ -108,6 +141,7 @@ void sink_instant(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t
 {
 	const struct gate *caller = NULL;
 
+	follow_filter(sink, stack);
 	if (sink->is_filtered && !admit(sink, stack, tag, &(struct scope){ 0 }))
 		return;
 	for (size_t i = stack->gates.count; !caller && i > stack->written_gates; i--)
@@ -133,6 +167,7 @@ void sink_enter_slowly(struct sink *sink, struct stack *stack, uint32_t tag, uin
 		write_call(sink, stack, &call, values);
 		return;
 	}
+	follow_filter(sink, stack);
 	if (!ARRAY_RESERVE(&stack->gates, stack->gates.count + 1)) {
 		sink->writer.trace->error = ENOMEM;
 		return;
@@ -156,12 +191,9 @@ void sink_enter_slowly(struct sink *sink, struct stack *stack, uint32_t tag, uin
 void sink_exit_filtered(struct sink *sink, struct stack *stack, uint64_t time, unsigned flags,
                         const struct bytes *values)
 {
-	/* It was entered before the program turned out to switch tracing. */
-	if (!stack->gates.count) {
-		if (stack->calls.calls.count)
-			write_exit(&sink->writer, time, flags, values);
+	follow_filter(sink, stack);
+	if (!stack->gates.count)
 		return;
-	}
 
 	const struct gate *gate = &ARRAY_LAST(&stack->gates);
 	const struct rule *rule = &sink->planner->functions.items[gate->call.function].rule;

@@ -51,6 +51,7 @@ struct stack {
 
 	ARRAY(struct gate) gates;
 	size_t written_gates;
+	uint32_t filter_revision; /* that the gates' scopes are of */
 	struct buffer held_values, held_instants;
 	ARRAY(struct frame_extra) extras; /* some may be of frames that have ended */
 

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "record/recorder.h"
+#include "record/service/target.h"
 
 #define SWEEP_INTERVAL (20 * MILLISECOND)
 #define SWEEP_INTERVAL_PER_TASK (100 * MICROSECOND)
@@ -15,6 +16,7 @@ enum {
 	BUFFERED_OPS = 1 << 22, /* over all tasks */
 	FEWEST_CHUNK_OPS = 1 << 12,
 	MOST_FORK_SNAPSHOTS = 4096,
+	IDS_OF_THE_DEAD = 2, /* foreign ones, of a thread that had ended when it was looked for */
 };
 
 static void catch_up(struct nest *nest, uint64_t time)
@@ -107,6 +109,8 @@ static void finish_task(struct recorder *recorder, size_t position)
 	}
 	if (--task->process->task_count == 0)
 		free(task->process);
+	if (recorder->steering.budget.sampled == task)
+		recorder->steering.budget.sampled = NULL;
 	release_ring(task);
 	free(task);
 }
@@ -124,8 +128,10 @@ void finish_all_tasks(struct recorder *recorder)
 /* After an exec, all threads of the old image are gone, though one tid lives on. */
 static struct image *begin_image(struct recorder *recorder, const struct ring_owner *owner)
 {
-	struct image *image = calloc(1, sizeof(*image));
+	struct image *image =
+		recorder->prepared_image ? recorder->prepared_image : calloc(1, sizeof(*image));
 
+	recorder->prepared_image = NULL;
 	if (!image || !ARRAY_PUSH(&recorder->images, image)) {
 		free(image);
 		return NULL;
@@ -133,7 +139,8 @@ static struct image *begin_image(struct recorder *recorder, const struct ring_ow
 	if (!map_set(&recorder->images_by_token, owner->image, recorder->images.count))
 		return NULL;
 	image->record = (struct trace_image){ owner->image, owner->pid,
-		                              clock_time_of(&recorder->clock, owner->ticks), "" };
+		                              clock_time_of(&recorder->clock, owner->ticks),
+		                              image->record.path ? image->record.path : "" };
 	for (size_t i = recorder->tasks.count; i-- > 0;)
 		if (recorder->tasks.items[i]->owner.pid == owner->pid &&
 		    !recorder->tasks.items[i]->owner.foreign_ids)
@@ -150,8 +157,10 @@ static struct process *join_process(struct recorder *recorder, const struct ring
 		if ((*other)->owner.pid == owner->pid && (*other)->owner.process == owner->process)
 			process = (*other)->process;
 	if (!process && (process = calloc(1, sizeof(*process))))
-		process->stacks = (struct stack_space){ .last_stack_id = &recorder->last_stack_id,
-			                                .catch_up = catch_up };
+		*process = (struct process){ .stacks = { .last_stack_id = &recorder->last_stack_id,
+			                                 .catch_up = catch_up },
+			                     .rehook_time =
+			                             clock_now(&recorder->clock) + WORTH_A_HALT };
 	if (process)
 		process->task_count++;
 	return process;
@@ -165,14 +174,17 @@ static void attach_ring(struct task *task, uint32_t index)
 	task->recorder->by_ring.items[index] = task;
 }
 
-/* A static program's first thread starts afresh when libc sets up its TLS. */
+/* A static program's first thread starts afresh when libc sets up its TLS. One that was running
+ * before the recording has had a ring only for form's sake. */
 static bool continue_task(struct recorder *recorder, const struct ring_owner *owner, uint32_t index)
 {
 	FOR_EACH(entry, &recorder->tasks) {
 		struct task *task = *entry;
 
 		if (task->owner.tid == owner->tid && task->owner.process == owner->process &&
-		    owner->tid == owner->pid) {
+		    (owner->tid == owner->pid || task->awaits_ring)) {
+			task->awaits_ring = false;
+			task->allowance.head = 0;
 			drain_task(task, UINT64_MAX);
 			release_ring(task);
 			attach_ring(task, index);
@@ -206,7 +218,7 @@ static bool adopt_ring(struct recorder *recorder, uint32_t index, const struct r
 		.id = ++recorder->last_task_id,
 		.pid = owner->pid,
 		.tid = owner->tid,
-		.parent_tid = owner->parent_tid,
+		.parent_tid = owner->parent_tid == owner->tid ? 0 : owner->parent_tid,
 		.image = owner->image,
 		.flags = known ? 0 : TASK_STARTS_IMAGE,
 		.start = MIN(clock_time_of(&recorder->clock, owner->ticks),
@@ -218,6 +230,41 @@ static bool adopt_ring(struct recorder *recorder, uint32_t index, const struct r
 	if (recorder->trace)
 		announce_task(task);
 	return true;
+}
+
+struct task *adopt_running_thread(struct recorder *recorder, const struct ring_owner *owner)
+{
+	uint8_t *states = recorder->arena.header->ring_states;
+	uint32_t index = recorder->arena.settings.ring_count;
+
+	FOR_EACH(entry, &recorder->tasks) {
+		struct task *task = *entry;
+
+		/* It has been borrowed, and ran on another stack then. */
+		if (task->owner.tid == owner->tid && task->nest.space) {
+			task->nest.home->low = owner->stack_low;
+			task->nest.home->high = owner->stack_high;
+			return task;
+		}
+	}
+	/* From the end, since the first rings are the large ones. */
+	while (index && !__sync_bool_compare_and_swap(&states[index - 1], RING_FREE, RING_ADOPTED))
+		index--;
+	if (!index || !adopt_ring(recorder, index - 1, owner))
+		return NULL;
+
+	struct task *task = recorder->by_ring.items[index - 1];
+	task->awaits_ring = true;
+	return task->nest.space ? task : NULL;
+}
+
+static void translate_ids(const struct target *target, struct ring_owner *owner)
+{
+	int32_t pid = owner->pid;
+
+	target_translate(target, &pid, &owner->parent_tid);
+	owner->foreign_ids =
+		target_translate(target, &owner->pid, &owner->tid) ? 0 : IDS_OF_THE_DEAD;
 }
 
 struct claim {
@@ -262,6 +309,9 @@ void adopt_new_rings(struct recorder *recorder)
 	}
 	ARRAY_SORT(&claims, by_age);
 	FOR_EACH(claim, &claims)
+		if (recorder->target && recorder->target->inner_pid)
+			translate_ids(recorder->target, &claim->owner);
+	FOR_EACH(claim, &claims)
 		if (claim->index >= recorder->by_ring.count ||
 		    !recorder->by_ring.items[claim->index])
 			recorder->is_out_of_memory |=
@@ -283,8 +333,9 @@ void refresh_name(struct task *task)
 
 static bool is_dead(const struct task *task)
 {
-	return !task->owner.foreign_ids && tgkill(task->owner.pid, task->owner.tid, 0) < 0 &&
-	       errno != EPERM;
+	return task->owner.foreign_ids
+	               ? task->owner.foreign_ids == IDS_OF_THE_DEAD
+	               : tgkill(task->owner.pid, task->owner.tid, 0) < 0 && errno != EPERM;
 }
 
 static void tend_living_task(struct task *task, uint64_t now)

@@ -1,4 +1,3 @@
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,25 +13,7 @@ enum {
 	FEWEST_SHARES = 8,
 };
 
-static void list_threads(tid_list *tids, pid_t pid)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-
-	DIR *folder = opendir(path);
-	(void)ARRAY_PUSH(tids, pid);
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (tid && tid != pid)
-			(void)ARRAY_PUSH(tids, tid);
-	}
-	if (folder)
-		closedir(folder);
-}
-
-static void watch_scheduler(struct recorder *recorder, const tid_list *tids)
+static void watch_scheduler(struct recorder *recorder, const pid_list *tids)
 {
 	const struct event_settings *settings = &recorder->settings->events;
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
@@ -77,7 +58,7 @@ static size_t buffer_size(const struct recorder *recorder)
 void events_start(struct recorder *recorder, pid_t pid)
 {
 	struct events *events = &recorder->events;
-	tid_list tids = { 0 };
+	pid_list tids = { 0 };
 	struct rlimit limit;
 
 	events->is_off = recorder->planner.settings.filter->starts_off;
@@ -105,9 +86,11 @@ void events_note_module(struct recorder *recorder, const struct module *module)
 {
 	if (!module->has_marks || !has_switches(module->file))
 		return;
-	recorder->is_filtered = true;
-	FOR_EACH(task, &recorder->tasks)
-		(*task)->nest.sink.is_filtered = true;
+	recorder->needs_runtime_switch = true;
+	if (recorder->arena.header->steering)
+		steering_take_over(recorder);
+	if (!recorder->is_filtered)
+		recorder_filter_anew(recorder);
 }
 
 void events_free(struct events *events)

@@ -16,7 +16,7 @@ static const char *const system_call_names[] = {
 
 struct selection {
 	struct recorder *recorder;
-	const tid_list *tids;
+	const pid_list *tids;
 };
 
 /* The first frame of the call chain tells who made a system call. */
@@ -95,7 +95,7 @@ static void watch_system_calls(const struct selection *selection)
 	kernel->exit_id = end.id;
 }
 
-void watch_kernel(struct recorder *recorder, const tid_list *tids)
+void watch_kernel(struct recorder *recorder, const pid_list *tids)
 {
 	struct selection selection = { recorder, tids };
 	struct elf_file *runtime =

@@ -16,7 +16,7 @@ struct kernel_events {
 };
 
 /* Warns of what cannot be had. */
-void watch_kernel(struct recorder *recorder, const tid_list *tids);
+void watch_kernel(struct recorder *recorder, const pid_list *tids);
 void kernel_events_free(struct kernel_events *kernel);
 
 /* Returns whether the sample is a new moment of the thread. */

@@ -72,7 +72,7 @@ static int watch_thread(struct perf *perf, struct perf_event_attr *attributes, p
 	return 0;
 }
 
-int perf_watch(struct perf *perf, struct perf_event_attr attributes, const tid_list *tids)
+int perf_watch(struct perf *perf, struct perf_event_attr attributes, const pid_list *tids)
 {
 	attributes.size = sizeof(attributes);
 	attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;

@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/bytes.h"
+#include "record/proc.h"
 
 struct perf_record {
 	uint32_t type, misc, cpu;
@@ -37,10 +38,8 @@ struct perf {
 	uint64_t lost_from, lost_until; /* the last time in which a buffer was full, or 0 */
 };
 
-typedef ARRAY(pid_t) tid_list;
-
 /* Returns -1 with errno set. A buffer that fills up sends SIGCHLD, which wakes the recorder. */
-int perf_watch(struct perf *perf, struct perf_event_attr attributes, const tid_list *tids);
+int perf_watch(struct perf *perf, struct perf_event_attr attributes, const pid_list *tids);
 void perf_close(struct perf *perf);
 
 /*

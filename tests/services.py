@@ -1,0 +1,88 @@
+"""Programs that keep running, and recorders in the background."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import TRACERY
+
+
+def wait_until(condition, what, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.005)
+    return result
+
+
+class Service:
+    """tests/programs/service.c, or another program that answers each line with "ok"."""
+
+    def __init__(self, *argv, **keywords):
+        self.process = subprocess.Popen([str(word) for word in argv], stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE, text=True, **keywords)
+        self.pid = self.process.pid
+        self.ask()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *problem):
+        self.process.kill()
+        self.process.communicate()
+
+    def say(self, line):
+        print(line, file=self.process.stdin, flush=True)
+        return self.process.stdout.readline().strip()
+
+    def ask(self, line="hello", times=1):
+        for _ in range(times):
+            assert self.say(line) == "ok", self.process.poll()
+
+    def child(self):
+        return int(Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()[0])
+
+
+def mappings(pid):
+    return [line.split(maxsplit=5) for line in Path(f"/proc/{pid}/maps").read_text().splitlines()]
+
+
+def changed_files(pid):
+    """The files whose code in the process differs from that on disk."""
+    changed = set()
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for span, access, offset, _, _, *name in mappings(pid):
+            if "x" in access and name and os.path.exists(name[0]) and "libm.so" not in name[0]:
+                start, end = (int(text, 16) for text in span.split("-"))
+                on_disk = Path(name[0]).read_bytes()[int(offset, 16):][:end - start]
+                if os.pread(memory.fileno(), len(on_disk), start) != on_disk:
+                    changed.add(Path(name[0]).name)
+    return changed
+
+
+def footprint(pid):
+    """The address space that the process takes up, and its descriptors."""
+    spans = [span.split("-") for span, *_ in mappings(pid)]
+    return sum(int(end, 16) - int(start, 16) for start, end in spans), sorted(os.listdir(f"/proc/{pid}/fd"))
+
+
+def start_recorder(tr, pid, *options):
+    recorder = subprocess.Popen([TRACERY, "record", "-p", str(pid), *map(str, options)], cwd=tr.cwd,
+                                stderr=subprocess.PIPE, text=True)
+    line = recorder.stderr.readline()
+    assert "attached to process" in line, line + recorder.communicate()[1]
+    return recorder
+
+
+@contextmanager
+def attached(tr, pid, *options):
+    recorder = start_recorder(tr, pid, *options)
+    try:
+        yield recorder
+    finally:
+        recorder.send_signal(signal.SIGINT)
+        recorder.messages = recorder.communicate(timeout=60)[1]
+    assert recorder.returncode == 0, recorder.messages

@@ -1,0 +1,199 @@
+"""Recordings that are bounded, or changed while they run: --duration, live -p, --budget and --flight."""
+
+import json
+import re
+import signal
+
+import pytest
+
+from harness import TRACERY
+from services import Service, attached, changed_files, wait_until
+
+ANSWER = "handle(branch(leaf) mix(tiny tiny))"
+BUILDS = {"patched": ([], ["-P", "."]), "sleds": (["-fpatchable-function-entry=7"], ["-P", "."]), "pg": (["-pg"], [])}
+
+
+@pytest.fixture
+def program(build):
+    return build("service.c", "-O2", "-pthread", name="service")
+
+
+def launch(tr, program, *options, threads=""):
+    return Service(TRACERY, "record", "--no-libcall", *options, program, threads, cwd=tr.cwd)
+
+
+def finish(service):
+    service.process.stdin.close()
+    service.process.stdin = None
+    assert service.process.wait(timeout=60) == 0
+
+
+def hooks_are_in(pid, mode):
+    """The hooks of -pg are the file's own code; a patch is not."""
+    return ("service" in changed_files(pid)) != (mode == "pg")
+
+
+@pytest.mark.parametrize("mode", BUILDS)
+def test_the_program_runs_on_unhooked_after_the_duration(build, tr, mode):
+    flags, options = BUILDS[mode]
+    with launch(tr, build("service.c", "-O2", "-pthread", *flags, name="service"), *options,
+                "--duration", "0.3", threads="se") as service:
+        wait_until(lambda: not hooks_are_in(service.child(), mode) and not tr("info").stderr, "the end")
+        counts = tr.counts()
+        service.ask(times=3)
+        finish(service)
+    assert tr.counts() == counts and counts["main"] == 1
+
+
+@pytest.mark.parametrize("mode", BUILDS)
+def test_tracing_off_takes_the_hooks_out(build, tr, mode):
+    flags, options = BUILDS[mode]
+    with launch(tr, build("service.c", "-O2", "-pthread", *flags, name="service"), *options, "--agent",
+                "-A", "handle@arg1/s", threads="sg") as service:
+        for number in range(3):
+            service.ask(f"on {number}")
+            tr("live", "-p", service.child(), "--trace", "off")
+            assert not hooks_are_in(service.child(), mode)
+            service.ask("off")
+            tr("-p", service.pid, "--trace=on")
+            assert hooks_are_in(service.child(), mode)
+        finish(service)
+    calls = tr.calls("-F", "handle")
+    assert [call.arguments for call in calls] == ['"hello\\n"', '"on 0\\n"', '"on 1\\n"', '"on 2\\n"']
+    assert {call.shape() for call in calls} == {ANSWER}
+
+
+def test_a_trigger_waits_for_the_hooks_to_come_back(tr, program):
+    with launch(tr, program, "-P", ".", "--trace", "off", "-T", "branch@trace_on", "-T", "mix@trace_off") as service:
+        for _ in range(3):
+            tr("live", "-p", service.pid, "--trace", "off")
+            service.ask()
+        finish(service)
+    assert tr.shape() == " ".join(["branch(leaf)"] * 4)
+
+
+def test_filters_change_in_mid_run(tr, program):
+    steps = [
+        ([], ANSWER), (["-N", "mix"], "handle(branch(leaf))"), (["-N", "mix@clear"], ANSWER),
+        (["-D", "4"], "handle(branch mix)"), (["-D", "99", "-C", "leaf"], "handle(branch(leaf))"),
+        (["-T", "leaf@clear", "-F", "branch"], "branch(leaf)"),
+        (["-F", "branch@clear", "-T", "tiny@filter,if:arg1==0"], "tiny"),
+        (["-T", "tiny@clear", "-t", "1min"], ""), (["-t", "0", "-H", "branch"], "handle(leaf mix(tiny tiny))"),
+    ]
+    with launch(tr, program, "-P", ".") as service:
+        for options, _ in steps[1:]:
+            assert not tr("live", "-p", service.pid, *options).stderr
+            service.ask()
+        finish(service)
+    assert tr.shape("-F", "main") == f"main(serve({' '.join(shape for _, shape in steps if shape)}))"
+    assert "-N mix@clear" in tr("info").stdout
+
+
+def test_a_filter_from_the_start_can_be_withdrawn(tr, program):
+    with launch(tr, program, "-P", ".", "-F", "leaf") as service:
+        tr("live", "-p", service.pid, "-F", "leaf@clear")
+        service.ask()
+        finish(service)
+    assert tr.shape() == f"leaf {ANSWER}"
+
+
+def test_an_attached_recording_can_be_changed(tr, program):
+    with Service(program, "e") as service:
+        with attached(tr, service.pid, "--no-libcall", "--trace", "off"):
+            service.ask()
+            tr("live", "-p", service.pid, "--trace", "on", "-N", "branch")
+            service.ask()
+        assert not changed_files(service.pid)
+    assert tr.shape() == "handle(mix(tiny tiny))"
+
+
+def test_mistakes_change_nothing(tr, program):
+    with Service(program) as service:
+        assert "is not being recorded" in tr("live", "-p", service.pid, "--trace", "on", status=1).stderr
+    with launch(tr, program, "-P", ".") as service:
+        for options, message in ((["-N", "mix", "-A", "mix@arg1"], "only -F"), (["-T", "mix@arg1"], "are fixed"),
+                                 (["-N", "mix", "-T", "mix@depth=x"], "depth"), ([], "say what to change")):
+            assert message in tr("live", "-p", service.pid, *options, status=1).stderr
+        assert "did you mean branch" in tr("live", "-p", service.pid, "-N", "brunch").stderr
+        service.ask()
+        finish(service)
+    assert tr.shape("-F", "handle") == f"{ANSWER} {ANSWER}"
+
+
+BUSY = r"""
+#include <stdio.h>
+#include <unistd.h>
+__attribute__((noipa)) long hot(long n) { return n * 3; }
+__attribute__((noipa)) long rare(long n) { return n + 1; }
+__attribute__((noipa)) void slow(void) { usleep(2000); __asm__(""); }
+int main(void) {
+    long sum = 0;
+    for (long i = 1; i <= 100000000; i++) {
+        sum += hot(i);
+        if (i % 1000000 == 0) sum += rare(i);
+        if (i % 20000000 == 0) slow();
+    }
+    printf("%ld\n", sum);
+}
+"""
+
+
+@pytest.mark.parametrize("mode", BUILDS)
+def test_the_budget_drops_what_is_hot_and_says_so(build, tr, mode):
+    flags, options = BUILDS[mode]
+    done = tr.record(*options, "--budget", "10%", build(BUSY, "-O2", *flags))
+    assert done.stdout == "15000005200000100\n" and "--budget unhooked 1 function;" in done.stderr
+    rows = {row["name"]: row for row in json.loads(tr("report", "--format=json").stdout)}
+    assert (rows["rare"]["call"], rows["slow"]["call"]) == (100, 5) and 0 < rows["hot"]["call"] < 50_000_000
+    assert [name for name, row in rows.items() if row.get("partial")] == ["hot"]
+    assert re.search(r"hot.*--budget", tr("info", "--unhooked").stdout)
+
+
+def test_a_quiet_program_loses_nothing_to_the_budget(tr, program):
+    with launch(tr, program, "-P", ".", "--budget", "10") as service:
+        service.ask(times=499)
+        finish(service)
+    assert tr.counts()["tiny"] == 1000 and not tr("info", "--unhooked").stdout.count("budget")
+
+
+REQUESTS = r"""
+#include <unistd.h>
+__attribute__((noipa)) void parse(void) { __asm__(""); }
+__attribute__((noipa)) void handle(int id) { parse(); if (id == 412345) usleep(200000); __asm__(""); }
+int main(void) { for (int id = 0; id < 1000000; id++) { handle(id); if (id % 4096 == 0) usleep(500); } }
+"""
+
+
+def test_a_snapshot_catches_the_one_slow_request(build, tr):
+    tr.record("-P", ".", "-b", "64M", "--flight=1M", "-A", "handle@arg1/i32", "-T", "handle@snapshot=190ms",
+              build(REQUESTS, "-O2"))
+    assert "412345" in [call.arguments for call in tr.calls("-t", "190ms", "-F", "handle")]
+    assert tr.counts()["handle"] < 1000000
+
+
+def test_a_signal_takes_a_snapshot_of_all_threads(tr, program):
+    with launch(tr, program, "-P", ".", "--flight", threads="e") as service:
+        service.ask()
+        assert not (tr.cwd / "tr.data").exists()
+        service.process.send_signal(signal.SIGUSR2)
+        wait_until(lambda: "wait_for_events" in tr("report", status=None).stdout and tr.counts()["handle"] == 2,
+                   "the snapshot")
+        service.ask()
+        finish(service)
+    assert tr.counts()["handle"] == 3 and tr.counts()["wait_for_events"] == 1
+
+
+def test_in_flight_the_program_does_not_wait_for_a_stopped_recorder(tr, program):
+    with launch(tr, program, "-P", ".", "--flight", "-b", "64K") as service:
+        service.process.send_signal(signal.SIGSTOP)
+        service.ask(times=2000)
+        service.process.send_signal(signal.SIGCONT)
+        tr("live", "-p", service.pid, "-D", 99)
+        service.ask()
+        finish(service)
+    replay = tr("replay")
+    lost, = map(int, re.findall(r"LOST (\d+) records", replay.stdout))
+    assert f"{lost} events were dropped" in replay.stderr
+    events = 11  # for each request; its tail call shares an exit
+    assert abs(events * tr.counts()["handle"] + lost - events * 2002) < events
+    assert tr.shape("-F", "main").endswith(f" {ANSWER}))")

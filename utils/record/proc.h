@@ -1,0 +1,50 @@
+/* What /proc says of another process, and its memory. */
+#pragma once
+
+#include "base/array.h"
+#include "base/buffer.h"
+
+typedef ARRAY(pid_t) pid_list;
+
+/* Appends the names in a folder of /proc that are numbers. */
+void list_ids(pid_list *ids, const char *folder);
+void list_threads(pid_list *tids, pid_t pid);
+
+/* Replaces the contents of `text` with /proc/TID/NAME. False if it cannot be read. */
+bool read_proc_file(struct buffer *text, pid_t tid, const char *name);
+
+/* In the text of a status file, what follows "KEY:" up to the end of the text; or "". */
+const char *status_field(struct buffer *status, const char *key);
+long status_number(struct buffer *status, const char *key);
+
+/* The letter that ps shows, or 0 if there is no such thread. */
+char thread_state(pid_t tid);
+
+static inline bool is_living(pid_t tid)
+{
+	return !strchr("ZX", thread_state(tid));
+}
+
+/* The main thread may have ended before the others. 0 if all have. */
+pid_t living_thread_of(pid_t pid);
+
+/* Appends up to the first unreadable page, and returns whether that was all. */
+bool append_memory(struct buffer *out, pid_t tid, uint64_t address, size_t size);
+bool read_memory(pid_t tid, uint64_t address, void *data, size_t size);
+bool write_memory(pid_t tid, uint64_t address, const void *data, size_t size);
+
+struct mapping {
+	uint64_t start, end, offset;
+	const char *name;
+};
+
+struct mappings {
+	ARRAY(struct mapping) list; /* by address */
+	struct buffer text;
+};
+
+bool mappings_read(struct mappings *mappings, pid_t tid);
+void mappings_free(struct mappings *mappings);
+
+/* NULL if nothing is mapped there. */
+const struct mapping *mapping_at(const struct mappings *mappings, uint64_t address);

@@ -1,0 +1,305 @@
+/* Recording a process that is already running: the recorder's side. implant.c has the other. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/output.h"
+#include "base/units.h"
+#include "cpu.h"
+#include "record/launch.h"
+#include "record/recorder.h"
+#include "record/service/implant.h"
+#include "record/service/rehook.h"
+#include "record/service/seccomp.h"
+#include "scan.h"
+
+#define PATIENCE (30 * SECOND)
+#define POLL_INTERVAL (100 * MICROSECOND)
+
+struct attachment {
+	struct recorder *recorder;
+	struct target target;
+	int channel;
+	struct saved_signals signals;
+	struct ring_owner model; /* of the ring that the borrowed thread has claimed */
+	uint64_t start;          /* of the calls that are open */
+};
+
+static bool is_readable(int descriptor, int milliseconds)
+{
+	return poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, milliseconds) > 0;
+}
+
+static void warn_of_module(void *recorder, const char *sentence)
+{
+	recorder_warn(recorder, "a module is not traced: %s", sentence);
+}
+
+/* Everything slow is done first, so that no thread of the target waits for it. */
+static int prepare(struct attachment *attachment)
+{
+	struct recorder *recorder = attachment->recorder;
+	struct target *target = &attachment->target;
+	struct image *image = recorder->prepared_image = calloc(1, sizeof(*image));
+
+	if (!image || !(recorder->planner.disassembler = disassembler_create()))
+		return fail_memory(recorder->error);
+	if (target->is_static && !SPARE_TCB_OFFSET)
+		return fail(recorder->error,
+		            "process %d is linked statically, and on this CPU has no room for the "
+		            "runtime's state; start it under tracery",
+		            target->pid);
+	/* No unwinder could find its way through the stubs once the hooks are out again. */
+	if (target->is_static && !recorder->planner.settings.leaves_returns_alone)
+		recorder_warn(recorder,
+		              "the ends of calls are estimated, as with -e, since the program is "
+		              "linked statically; start it under tracery for exact ones");
+	recorder->planner.settings.leaves_returns_alone |= target->is_static;
+	recorder->planner.settings.ignores_compiled_hooks = true;
+	if (target_open_modules(target, &recorder->planner, image, warn_of_module, recorder,
+	                        recorder->error) < 0)
+		return -1;
+	recorder_begin_trace(recorder, image);
+
+	struct neighbours neighbours = image_neighbours(image);
+	FOR_EACH(load, &image->loads)
+		if (recorder->trace && !planner_plan(&recorder->planner, load->module, &neighbours))
+			return fail_memory(recorder->error);
+	return recorder->trace ? 0 : -1;
+}
+
+static int share_arena(struct attachment *attachment, uint64_t number)
+{
+	struct recorder *recorder = attachment->recorder;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", attachment->target.tid, (int)number);
+
+	AUTO_CLOSE int descriptor = open(path, O_RDWR | O_CLOEXEC);
+	if (descriptor < 0)
+		return fail_errno(recorder->error, "cannot share memory with process %d",
+		                  attachment->target.pid);
+	if (recorder_open_arena(recorder, descriptor) < 0)
+		return -1;
+	ring_on_signals(&recorder->arena.header->doorbell);
+	return write_all(attachment->channel, &recorder->arena.seal, sizeof(uint64_t));
+}
+
+static int note_joined(struct attachment *attachment)
+{
+	struct recorder *recorder = attachment->recorder;
+
+	adopt_new_rings(recorder);
+	FOR_EACH(task, &recorder->tasks)
+		drain_task(*task, UINT64_MAX);
+	if (!recorder->tasks.count)
+		return fail(recorder->error, "the runtime in process %d could not get a buffer",
+		            attachment->target.pid);
+	attachment->model = recorder->tasks.items[0]->owner;
+	attachment->start = clock_now(&recorder->clock);
+	steering_take_over(recorder);
+	return write_all(attachment->channel, &attachment->start, sizeof(uint64_t));
+}
+
+static uint32_t hooked_function_at(const struct image *image, const struct walked_frame *frame)
+{
+	const struct loaded_module *load = image_module_at(image, frame->pc);
+	const struct plan *plan = load ? (const struct plan *)load->module->plan.data : NULL;
+	uint64_t offset = plan ? frame->pc - load->bias - plan->lowest_address : 0;
+	const struct plan_function *function = plan ? plan_function_at(plan, offset) : NULL;
+
+	/* One that has not begun will call its hook. */
+	return function && !(frame->was_interrupted && offset <= function->head_start)
+	               ? function->id
+	               : 0;
+}
+
+/* Their return addresses stay as they are, so their ends are estimated. */
+static void enter_open_calls(struct attachment *attachment, pid_t tid, const struct buffer *body)
+{
+	const struct stack_bounds *bounds = (const struct stack_bounds *)body->data;
+	const struct walked_frame *frames = (const struct walked_frame *)(bounds + 1);
+	struct ring_owner owner = attachment->model;
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	owner.tid = tid;
+	owner.parent_tid = tid == owner.pid ? 0 : owner.pid;
+	read_proc_file(&name, tid, "comm");
+	snprintf(owner.name, sizeof(owner.name), "%.*s", (int)MAX(name.size, 1) - 1,
+	         buffer_text(&name));
+	owner.stack_low = bounds->low;
+	owner.stack_high = bounds->high;
+
+	struct task *task = adopt_running_thread(attachment->recorder, &owner);
+	for (size_t outer = (body->size - sizeof(*bounds)) / sizeof(*frames);
+	     task && outer-- > 1;) {
+		uint32_t function = hooked_function_at(task->image, &frames[outer - 1]);
+		uint32_t caller = frames[outer].was_interrupted ||
+		                                  (outer + 1 < (body->size - sizeof(*bounds)) /
+		                                                       sizeof(*frames) &&
+		                                   frames[outer + 1].was_interrupted)
+		                          ? CALLER_SIGNAL
+		                  : stack_depth(task->nest.stack) ? CALLER_HOOKED
+		                                                  : CALLER_UNHOOKED;
+
+		if (function)
+			nest_enter(&task->nest, frames[outer].sp - sizeof(uint64_t),
+			           event_tag(attachment->recorder, function, attachment->start) |
+			                   TAG_NO_EXIT | caller,
+			           attachment->start, NULL);
+	}
+}
+
+/* The runtime asks for plans meanwhile, unless the hooks are going in. */
+static int await_message(struct attachment *attachment, bool serves, struct message *message,
+                         struct buffer *body)
+{
+	struct recorder *recorder = attachment->recorder;
+	uint64_t deadline = monotonic_time() + PATIENCE;
+
+	while (!is_readable(attachment->channel, serves ? 0 : (int)(LONGEST_SLEEP / MILLISECOND))) {
+		if (monotonic_time() > deadline)
+			return fail(recorder->error,
+			            "process %d does not finish loading the runtime: one of its "
+			            "threads holds a lock of the loader or the allocator; "
+			            "the thread that was borrowed goes back to its work once that "
+			            "is free",
+			            attachment->target.pid);
+		if (!serves)
+			continue;
+		arena_stay_awake(&recorder->arena);
+		adopt_new_rings(recorder);
+		FOR_EACH(task, &recorder->tasks)
+			answer_request(*task);
+		arena_sleep(&recorder->arena, POLL_INTERVAL);
+	}
+	body->size = 0;
+	if (recv(attachment->channel, message, sizeof(*message), MSG_WAITALL) != sizeof(*message) ||
+	    !buffer_reserve(body, message->size) ||
+	    (message->size && recv(attachment->channel, body->data, message->size, MSG_WAITALL) !=
+	                              (ssize_t)message->size))
+		return fail(recorder->error, "the process that attaches to %d was killed",
+		            attachment->target.pid);
+	body->size = message->size;
+	return 0;
+}
+
+static int follow_implant(struct attachment *attachment)
+{
+	struct recorder *recorder = attachment->recorder;
+	AUTO_BUFFER struct buffer body = { 0 };
+	struct message message = { .kind = MESSAGE_JOINED };
+
+	while (await_message(attachment,
+	                     message.kind == MESSAGE_ARENA || message.kind == MESSAGE_AGAIN,
+	                     &message, &body) == 0) {
+		if (message.kind == MESSAGE_FAILED)
+			return fail(recorder->error, "%s", buffer_text(&body));
+		if ((message.kind == MESSAGE_ARENA && share_arena(attachment, message.value) < 0) ||
+		    (message.kind == MESSAGE_JOINED && note_joined(attachment) < 0))
+			return -1;
+		if (message.kind == MESSAGE_THREAD)
+			enter_open_calls(attachment, (pid_t)message.value, &body);
+		if (message.kind == MESSAGE_DONE) {
+			recorder->result->longest_halt = message.value;
+			return 0;
+		}
+	}
+	return -1;
+}
+
+static int put_hooks_in(struct attachment *attachment)
+{
+	struct recorder *recorder = attachment->recorder;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail_errno(recorder->error, "cannot attach");
+
+	pid_t child = fork_sheltered(ends[1]);
+	if (child == 0) {
+		implant(&attachment->target, ends[1]);
+		_exit(0);
+	}
+	close(ends[1]);
+	attachment->channel = ends[0];
+	recorder->is_attaching = true;
+
+	int result = child < 0 ? fail_errno(recorder->error, "cannot attach")
+	                       : follow_implant(attachment);
+	recorder->is_attaching = false;
+	close(ends[0]);
+	if (child > 0)
+		waitpid(child, NULL, result == 0 ? 0 : WNOHANG);
+	return result;
+}
+
+static bool is_told_to_stop(struct recorder *recorder)
+{
+	struct caught_signal caught;
+	bool stops = false;
+
+	while (next_caught_signal(&caught))
+		stops |= !takes_as_snapshot(recorder, caught.number) && caught.number != SIGUSR1 &&
+		         caught.number != SIGUSR2;
+	return stops;
+}
+
+static void record_until_end(struct attachment *attachment)
+{
+	struct recorder *recorder = attachment->recorder;
+	AUTO_CLOSE int process = pidfd_open(attachment->target.pid, 0);
+	uint64_t start = monotonic_time();
+	struct error message;
+
+	fail(&message, "attached to process %d%s", attachment->target.pid,
+	     recorder->settings->duration ? "" : "; Ctrl-C detaches");
+	recorder->settings->tell(message.text);
+	for (;;) {
+		recorder_serve(recorder);
+		if (recorder->phase != PHASE_RECORDING || is_told_to_stop(recorder))
+			break;
+		if (process >= 0 ? is_readable(process, 0)
+		                 : !living_thread_of(attachment->target.pid)) {
+			fail(&message, "process %d has ended", attachment->target.pid);
+			recorder->settings->tell(message.text);
+			break;
+		}
+		recorder_sleep(recorder, LONGEST_SLEEP);
+	}
+	recorder->result->elapsed = monotonic_time() - start;
+	end_recording_now(recorder, clock_now(&recorder->clock));
+}
+
+int attach_and_record(struct recorder *recorder)
+{
+	const struct record_settings *settings = recorder->settings;
+	struct attachment attachment = { .recorder = recorder };
+	uint32_t no_bell;
+	int result = target_open(&attachment.target, (pid_t)settings->pid, settings->runtime_path,
+	                         recorder->error);
+
+	recorder->target = &attachment.target;
+	recorder->result->pid = attachment.target.pid;
+	if (result == 0 && !control_listen(recorder, attachment.target.pid))
+		result = fail(recorder->error,
+		              "another tracery is attaching to process %d; end that one first",
+		              attachment.target.pid);
+	catch_signals(&attachment.signals, &no_bell);
+	if (result < 0 ||
+	    check_seccomp(attachment.target.pid, settings->takes_risks, recorder->error) < 0 ||
+	    prepare(&attachment) < 0 || put_hooks_in(&attachment) < 0) {
+		result = -1;
+		recorder_abandon(recorder);
+	} else {
+		record_until_end(&attachment);
+		result = recorder_conclude(recorder);
+	}
+	restore_signals(&attachment.signals);
+	recorder->target = NULL;
+	target_close(&attachment.target);
+	return result;
+}

@@ -1,0 +1,191 @@
+/*
+ * A thread earns credit as time passes, and spends it on each event. Only when it has run out are
+ * its events looked at, for a short while, to choose what must go.
+ */
+#include "base/units.h"
+#include "record/recorder.h"
+#include "trace/notes.h"
+
+/* In a real program the hooks miss caches, and the recorder competes for the CPU. */
+#define SHARE_FOR_HOOKS 0.4
+#define MOST_CREDIT (2.0 * MILLISECOND)
+#define CREDIT_AFTER_CHOICE (0.5 * MILLISECOND)
+#define LONGEST_SAMPLE (100 * MILLISECOND)
+
+/* The time of the hooks is only estimated, so a choice is made in steps. */
+#define LEAST_KEPT 0.05
+
+/* A function whose own hooks take less than this part of the share is never unhooked. */
+#define NEGLIGIBLE 0.02
+
+enum {
+	ENOUGH_CALLS = 16 << 10,
+	FEWEST_CALLS = 32, /* of a function, in a sample */
+	DEEPEST_TIMED = 256,
+	USUAL_COST = 30, /* nanoseconds */
+};
+
+struct candidate {
+	uint32_t function, calls;
+	double score;
+};
+
+typedef ARRAY(struct candidate) candidate_list;
+
+static double cost_of_a_call(const struct recorder *recorder)
+{
+	struct hook_cost cost = recorder->arena.header->hook_cost;
+
+	return cost.outside
+	               ? clock_length_of(&recorder->clock, (uint64_t)cost.inside + cost.outside) /
+	                         HOOK_COST_CALLS
+	               : USUAL_COST;
+}
+
+static double share_of(const struct recorder *recorder)
+{
+	return recorder->settings->budget * SHARE_FOR_HOOKS;
+}
+
+static void sample_events(struct budget *budget, const struct task *task, uint64_t head)
+{
+	const uint8_t *events = (const uint8_t *)task->ring + RING_HEADER_SIZE;
+	uint64_t mask = ring_capacity(&task->recorder->arena.settings, task->ring_index) - 1;
+	struct {
+		uint64_t sp, time;
+		uint32_t function;
+	} open[DEEPEST_TIMED];
+	size_t depth = 0;
+
+	for (uint64_t at = MAX(task->tail, budget->sampled_until);
+	     at < head && head - at <= mask + 1; at += RING_EVENT_SIZE) {
+		struct ring_event event = *(const struct ring_event *)(events + (at & mask));
+		uint64_t time = clock_time_of(&task->recorder->clock, ring_event_ticks(&event)),
+			 sp = ring_event_sp(&event);
+		uint32_t kind = event.tag & TAG_KIND_MASK, id = tag_id(event.tag);
+
+		if (event.tag & TAG_VALUES)
+			at += RING_EVENT_SIZE *
+			      ring_values_slots(
+				      ((const struct ring_values *)(events +
+			                                            ((at + RING_EVENT_SIZE) &
+			                                             mask)))
+					      ->word_count);
+		for (; kind == TAG_EXIT && depth && open[depth - 1].sp <= sp; depth--)
+			budget->samples.items[open[depth - 1].function].time +=
+				time - open[depth - 1].time;
+		if (kind != TAG_ENTRY || id >= budget->samples.count)
+			continue;
+		budget->first_time = budget->call_count++ ? budget->first_time : time;
+		budget->last_time = time;
+		budget->samples.items[id].calls++;
+		if (depth < DEEPEST_TIMED)
+			open[depth++] = (__typeof__(*open)){ sp, time, id };
+	}
+	budget->sampled_until = head;
+}
+
+static int by_score(const void *left, const void *right)
+{
+	return COMPARE(((const struct candidate *)right)->score,
+	               ((const struct candidate *)left)->score);
+}
+
+static void list_candidates(struct recorder *recorder, candidate_list *candidates)
+{
+	const struct budget *budget = &recorder->steering.budget;
+	double cost = cost_of_a_call(recorder);
+
+	FOR_EACH(sample, &budget->samples) {
+		uint32_t id = (uint32_t)(sample - budget->samples.items);
+		const struct traced_function *function = &recorder->planner.functions.items[id];
+		double length = sample->calls ? (double)sample->time / sample->calls : 0;
+
+		/* Without the hooks of a function with a filter or a trigger, other calls would be
+		 * wrong. */
+		if (sample->calls < FEWEST_CALLS ||
+		    length * share_of(recorder) * NEGLIGIBLE > cost || function->is_lock ||
+		    (function->rule.actions & (ACTIONS_ON_OTHERS | ACTION_CALLER | ACTION_TRACE)))
+			continue;
+		if (function->is_hooked_by_name)
+			recorder_warn(
+				recorder,
+				"--budget cannot take out the hooks of -finstrument-functions; "
+				"build with -pg, or without either and use -P");
+		else
+			recorder->is_out_of_memory |= !ARRAY_PUSH(
+				candidates, (struct candidate){ id, sample->calls,
+			                                        sample->calls / (length + cost) });
+	}
+	ARRAY_SORT(candidates, by_score);
+}
+
+static void choose_what_goes(struct recorder *recorder)
+{
+	const struct budget *budget = &recorder->steering.budget;
+	double cost = cost_of_a_call(recorder), calls = (double)budget->call_count;
+	double useful_time =
+		(double)(int64_t)(budget->last_time - budget->first_time) - calls * cost;
+	double affordable = MAX(useful_time * share_of(recorder) / cost, calls * LEAST_KEPT);
+	candidate_list candidates = { 0 };
+	ARRAY(uint32_t) dropped = { 0 };
+
+	list_candidates(recorder, &candidates);
+	for (size_t i = 0; i < candidates.count && calls > affordable; i++) {
+		struct traced_function *function =
+			&recorder->planner.functions.items[candidates.items[i].function];
+
+		calls -= candidates.items[i].calls;
+		if (!function->is_dropped)
+			function->is_dropped = ARRAY_PUSH(&dropped, candidates.items[i].function);
+	}
+	if (dropped.count) {
+		write_unhooked_later(recorder->trace, clock_now(&recorder->clock),
+		                     "it was called too often for --budget", dropped.items,
+		                     dropped.count);
+		recorder->result->dropped_count += dropped.count;
+		recorder->steering.revision++;
+	}
+	free(candidates.items);
+	free(dropped.items);
+}
+
+static bool begin_sample(struct budget *budget, const struct task *task, uint64_t head)
+{
+	budget->samples.count = 0;
+	budget->call_count = 0;
+	budget->sampled = task;
+	/* What is in the ring may be from before the last change. */
+	budget->sampled_until = head;
+	return ARRAY_EXTEND(&budget->samples, task->recorder->planner.functions.count);
+}
+
+void budget_observe(struct task *task)
+{
+	struct recorder *recorder = task->recorder;
+	struct budget *budget = &recorder->steering.budget;
+	struct allowance *allowance = &task->allowance;
+	uint64_t now = clock_now(&recorder->clock),
+		 head = __atomic_load_n(&task->ring->head, __ATOMIC_ACQUIRE) &
+	                -(uint64_t)RING_EVENT_SIZE;
+	double share = share_of(recorder),
+	       earned = (double)(now - allowance->time) * share / (1 + share);
+	double spent = (double)(head - MIN(allowance->head, head)) / (2 * RING_EVENT_SIZE) *
+	               cost_of_a_call(recorder);
+
+	*allowance = (struct allowance){ MIN(allowance->credit + earned - spent, MOST_CREDIT), now,
+		                         head };
+	if (!budget->sampled && allowance->credit < 0 && !begin_sample(budget, task, head))
+		budget->sampled = NULL;
+	if (budget->sampled != task)
+		return;
+	sample_events(budget, task, head);
+	if (allowance->credit >= MOST_CREDIT) {
+		budget->sampled = NULL;
+	} else if (budget->call_count >= ENOUGH_CALLS ||
+	           (budget->call_count && now - budget->first_time > LONGEST_SAMPLE)) {
+		choose_what_goes(recorder);
+		allowance->credit = CREDIT_AFTER_CHOICE;
+		budget->sampled = NULL;
+	}
+}

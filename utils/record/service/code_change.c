@@ -1,0 +1,336 @@
+#include "record/service/code_change.h"
+
+#include "cpu.h"
+
+enum {
+	LARGEST_PLAN = 1 << 30,
+	PAGE = 4096
+};
+
+static const struct plan *plan_of(const struct code_change *change)
+{
+	return (const struct plan *)change->plan.data;
+}
+
+static struct plan_function *functions_of(const struct code_change *change)
+{
+	return PLAN_TABLE(plan_of(change), functions, struct plan_function);
+}
+
+static bool table_fits(const struct code_change *change, struct plan_table table, size_t item_size)
+{
+	return table.offset % sizeof(uint64_t) == 0 &&
+	       table.offset + table.count * item_size <= change->plan.size;
+}
+
+static bool patches_are_sound(const struct code_change *change, struct plan_table table)
+{
+	const struct plan *plan = plan_of(change);
+
+	if (!table_fits(change, table, sizeof(struct plan_patch)))
+		return false;
+
+	const struct plan_patch *patches = (const void *)(change->plan.data + table.offset);
+	for (const struct plan_patch *patch = patches; patch < patches + table.count; patch++)
+		if (patch->size > MAX_PATCH_SIZE || patch->fixup_at > MAX_PATCH_SIZE ||
+		    patch->function > plan->functions.count || patch->offset >= plan->module_size)
+			return false;
+	return true;
+}
+
+/* The program may have scribbled on it. */
+static bool read_plan(struct code_change *change, pid_t tid)
+{
+	if (change->place.plan_size < sizeof(struct plan) ||
+	    change->place.plan_size > LARGEST_PLAN ||
+	    !append_memory(&change->plan, tid, change->place.plan, change->place.plan_size))
+		return false;
+
+	const struct plan *plan = plan_of(change);
+	return table_fits(change, plan->functions, sizeof(struct plan_function)) &&
+	       plan->local_functions <= plan->functions.count &&
+	       table_fits(change, plan->origins, sizeof(struct plan_origin)) &&
+	       table_fits(change, plan->spots, sizeof(struct plan_spot)) &&
+	       patches_are_sound(change, plan->patches) &&
+	       patches_are_sound(change, plan->silencers);
+}
+
+/* The function in whose head this offset lies, past the first byte; or NULL. */
+static const struct plan_function *head_around(const struct code_change *change, uint64_t offset)
+{
+	const struct plan_function *function = plan_function_at(plan_of(change), offset);
+
+	return function && offset > function->head_start && offset < function->head_end ? function
+	                                                                                : NULL;
+}
+
+/*
+ * A flag for each function: whether its patches must be in. One that is suspended keeps them as
+ * long as its head gives room to another's. The runtime then ignores its calls.
+ */
+static bool *find_needed(const struct code_change *change)
+{
+	const struct plan *plan = plan_of(change);
+	const struct plan_function *functions = functions_of(change);
+	const struct plan_patch *patches = PLAN_TABLE(plan, patches, struct plan_patch);
+	bool *is_needed = calloc(plan->functions.count + 1, sizeof(bool)), has_grown = true;
+
+	for (uint32_t i = 0; is_needed && i < plan->functions.count; i++)
+		is_needed[i] = !(functions[i].flags & FUNCTION_SUSPENDED) ||
+		               (functions[i].flags & FUNCTION_HOLDS_CALL) || functions[i].role;
+	while (is_needed && has_grown) {
+		has_grown = false;
+		for (const struct plan_patch *patch = patches;
+		     patch < patches + plan->patches.count; patch++) {
+			const struct plan_function *host =
+				patch->function && is_needed[patch->function - 1]
+					? head_around(change, patch->offset)
+					: NULL;
+
+			if (host && !is_needed[host - functions])
+				has_grown = is_needed[host - functions] = true;
+		}
+	}
+	return is_needed;
+}
+
+static void revise_functions(struct code_change *change, const struct change_request *request)
+{
+	struct plan_function *functions = functions_of(change);
+
+	change->revised_from = SIZE_MAX;
+	for (size_t i = 0; request->revise && i < plan_of(change)->functions.count; i++) {
+		uint8_t before[sizeof(*functions)];
+
+		memcpy(before, &functions[i], sizeof(before));
+		if (functions[i].id)
+			request->revise(request->context, &functions[i]);
+		if (memcmp(before, (const uint8_t *)&functions[i], sizeof(before)) != 0) {
+			change->revised_from = MIN(change->revised_from, i);
+			change->revised_to = i + 1;
+		}
+	}
+}
+
+static bool add_steps(struct code_change *change, struct plan_table table, bool are_silencers,
+                      enum change_kind kind, const bool *was_needed, const bool *is_needed)
+{
+	const struct plan_patch *patches = (const void *)(change->plan.data + table.offset);
+
+	for (const struct plan_patch *patch = patches; patch < patches + table.count; patch++) {
+		bool was_in = !patch->function || was_needed[patch->function - 1] != are_silencers;
+		bool is_in = !patch->function || is_needed[patch->function - 1] != are_silencers;
+		bool is_wanted =
+			kind == CHANGE_REMOVE || is_in != (kind == CHANGE_REVISE && was_in);
+
+		if (is_wanted &&
+		    !ARRAY_PUSH(&change->steps,
+		                (struct patch_step){ patch, is_in && kind != CHANGE_REMOVE }))
+			return false;
+	}
+	return true;
+}
+
+static int by_offset(const void *left, const void *right)
+{
+	return COMPARE(((const struct patch_step *)left)->patch->offset,
+	               ((const struct patch_step *)right)->patch->offset);
+}
+
+static bool choose_steps(struct code_change *change, const struct change_request *request)
+{
+	const struct plan *plan = plan_of(change);
+	AUTO_FREE bool *was_needed = find_needed(change);
+
+	revise_functions(change, request);
+	change->disconnects_spots = request->disconnects_spots && plan->spots.count;
+
+	AUTO_FREE bool *is_needed = find_needed(change);
+	if (!was_needed || !is_needed ||
+	    !add_steps(change, plan->patches, false, request->kind, was_needed, is_needed) ||
+	    !add_steps(change, plan->silencers, true, request->kind, was_needed, is_needed))
+		return false;
+	ARRAY_SORT(&change->steps, by_offset);
+	return true;
+}
+
+/* Returns where these bytes are in the last run, which grows to hold them. */
+static uint8_t *extend_runs(struct code_change *change, pid_t tid, uint64_t address, size_t size)
+{
+	struct code_run *run = change->runs.count ? &ARRAY_LAST(&change->runs) : NULL;
+	uint64_t page = address & -(uint64_t)PAGE;
+
+	if (!run || page > run->address + run->before.size) {
+		if (!ARRAY_PUSH(&change->runs, (struct code_run){ .address = page }))
+			return NULL;
+		run = &ARRAY_LAST(&change->runs);
+	}
+	while (run->address + run->before.size < address + size) {
+		if (!append_memory(&run->before, tid, run->address + run->before.size, PAGE))
+			return NULL;
+		buffer_put(&run->after, run->before.data + run->before.size - PAGE, PAGE);
+	}
+	return run->after.failed ? NULL : run->after.data + (address - run->address);
+}
+
+/* Keeps only the steps that change something. */
+static bool draft_code(struct code_change *change, pid_t tid)
+{
+	size_t kept = 0;
+
+	FOR_EACH(step, &change->steps) {
+		const struct plan_patch *patch = step->patch;
+		uint8_t *place =
+			extend_runs(change, tid, change->place.start + patch->offset, patch->size);
+		uint8_t patched[MAX_PATCH_SIZE + sizeof(uint64_t)];
+
+		memcpy(patched, patch->bytes, sizeof(patch->bytes));
+		if (patch->fixup_at)
+			apply_fixup(patched + patch->fixup_at,
+			            (intptr_t)(change->place.annex - change->place.start));
+		if (!place || (memcmp(place, patched, patch->size) != 0 &&
+		               memcmp(place, patch->original, patch->size) != 0))
+			return false;
+		if (memcmp(place, step->applies ? patched : patch->original, patch->size) == 0)
+			continue;
+		memcpy(place, step->applies ? patched : patch->original, patch->size);
+		change->steps.items[kept++] = *step;
+	}
+	change->steps.count = kept;
+	return true;
+}
+
+bool code_change_prepare(struct code_change *change, pid_t tid,
+                         const struct change_request *request)
+{
+	return read_plan(change, tid) && choose_steps(change, request) && draft_code(change, tid);
+}
+
+void code_change_free(struct code_change *change)
+{
+	FOR_EACH(run, &change->runs) {
+		buffer_free(&run->before);
+		buffer_free(&run->after);
+	}
+	free(change->runs.items);
+	free(change->steps.items);
+	buffer_free(&change->plan);
+}
+
+static int by_covering(const void *key, const void *item)
+{
+	const struct plan_patch *patch = ((const struct patch_step *)item)->patch;
+	uint64_t offset = *(const uint64_t *)key;
+
+	return offset < patch->offset ? -1 : offset >= (uint64_t)patch->offset + patch->size;
+}
+
+static const struct patch_step *step_at(const struct code_change *change, uint64_t offset)
+{
+	return change->steps.count ? bsearch(&offset, change->steps.items, change->steps.count,
+	                                     sizeof(struct patch_step), by_covering)
+	                           : NULL;
+}
+
+static uint64_t copy_of(const struct code_change *change, uint64_t offset)
+{
+	const struct plan_origin *origins =
+		PLAN_TABLE(plan_of(change), origins, struct plan_origin);
+
+	for (uint32_t i = 0; i < plan_of(change)->origins.count; i++)
+		if (origins[i].offset == offset && !origins[i].pushed)
+			return change->place.annex + origins[i].annex_offset;
+	return NO_SAFE_ADDRESS;
+}
+
+uint64_t code_change_redirect_return(const struct code_change *change, uint64_t address)
+{
+	uint64_t offset = address - change->place.start;
+	const struct plan_function *function =
+		offset < plan_of(change)->module_size ? head_around(change, offset) : NULL;
+
+	return function && (function->flags & FUNCTION_HAS_SLED) &&
+	                       step_at(change, function->head_start)
+	               ? change->place.start + function->head_end
+	               : address;
+}
+
+uint64_t code_change_redirect(const struct code_change *change, uint64_t address)
+{
+	uint64_t offset = address - change->place.start;
+	const struct plan_function *function = head_around(change, offset);
+	const struct patch_step *step = step_at(change, function ? function->head_start : offset);
+
+	if (function && (function->flags & FUNCTION_HAS_SLED))
+		return code_change_redirect_return(change, address);
+	if (function && step && step->applies)
+		return copy_of(change, offset);
+
+	/* A jump that is about to vanish may lie in another function's head, or in padding. */
+	step = step_at(change, offset);
+	function = step && step->patch->function ? &functions_of(change)[step->patch->function - 1]
+	                                         : NULL;
+	return function && !step->applies && function->head_end && offset != function->head_start
+	               ? NO_SAFE_ADDRESS
+	               : address;
+}
+
+bool code_change_is_current(const struct code_change *change, pid_t tid)
+{
+	AUTO_BUFFER struct buffer now = { 0 };
+
+	FOR_EACH(run, &change->runs) {
+		now.size = 0;
+		if (!append_memory(&now, tid, run->address, run->before.size) ||
+		    memcmp(now.data, run->before.data, now.size) != 0)
+			return false;
+	}
+	return true;
+}
+
+static bool write_at(int memory, uint64_t address, const void *data, size_t size)
+{
+	return pwrite(memory, data, size, (off_t)address) == (ssize_t)size;
+}
+
+/* The plan then loses them, so that no semaphore is lowered twice. */
+static void disconnect_spots(const struct code_change *change, int memory)
+{
+	const struct plan_spot *spots = PLAN_TABLE(plan_of(change), spots, struct plan_spot);
+
+	for (const struct plan_spot *spot = spots; spot < spots + plan_of(change)->spots.count;
+	     spot++) {
+		uint64_t address = change->place.start + spot->offset;
+		uint16_t count = 0;
+
+		if (spot->kind == SPOT_MARK_HOOK || spot->kind == SPOT_SWITCH_HOOK)
+			write_at(memory, address, &(uint64_t){ 0 }, sizeof(uint64_t));
+		else if (spot->kind == SPOT_SEMAPHORE &&
+		         pread(memory, &count, sizeof(count), (off_t)address) > 0 && count--)
+			write_at(memory, address, &count, sizeof(count));
+	}
+	write_at(memory, change->place.plan + offsetof(struct plan, spots.count), &(uint32_t){ 0 },
+	         sizeof(uint32_t));
+}
+
+bool code_change_apply(const struct code_change *change, int memory)
+{
+	FOR_EACH(run, &change->runs) {
+		if (memcmp(run->before.data, run->after.data, run->after.size) == 0 ||
+		    write_at(memory, run->address, run->after.data, run->after.size))
+			continue;
+		/* Half a change would lead threads into the middle of instructions. */
+		for (const struct code_run *done = change->runs.items; done <= run; done++)
+			write_at(memory, done->address, done->before.data, done->before.size);
+		return false;
+	}
+	if (change->disconnects_spots)
+		disconnect_spots(change, memory);
+	if (change->revised_from >= change->revised_to)
+		return true;
+
+	const uint8_t *revised = (const uint8_t *)&functions_of(change)[change->revised_from];
+	return write_at(memory, change->place.plan + (uint64_t)(revised - change->plan.data),
+	                revised,
+	                (change->revised_to - change->revised_from) * sizeof(struct plan_function));
+}

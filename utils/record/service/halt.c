@@ -1,0 +1,167 @@
+#include "record/service/halt.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "base/map.h"
+#include "base/units.h"
+
+#define PATIENCE_WITH_SLEEPERS (10 * MILLISECOND)
+
+enum {
+	MOST_STACK_COPIED = 256 << 10,
+	RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
+	POLL_MICROSECONDS = 20,
+	POLLS_PER_CHECK = 16,
+};
+
+bool get_registers(pid_t tid, struct user_regs_struct *regs)
+{
+	return ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){ regs, sizeof(*regs) }) ==
+	       0;
+}
+
+bool set_registers(pid_t tid, const struct user_regs_struct *regs)
+{
+	return ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
+	              &(struct iovec){ (void *)regs, sizeof(*regs) }) == 0;
+}
+
+static enum outcome seize(pid_t tid)
+{
+	if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) == 0)
+		return OUTCOME_DONE;
+	return errno == EPERM && is_living(tid) ? OUTCOME_REFUSED : OUTCOME_GONE;
+}
+
+/* Most system calls start again by themselves. epoll_wait and a few others would fail instead. */
+static void undo_interruption(struct halted_thread *thread)
+{
+	long number = interrupted_syscall(&thread->regs);
+
+	if (number < 0 || number == SYS_close || syscall_result(&thread->regs) != -EINTR)
+		return;
+	set_syscall_result(&thread->regs, -RESTART_UNLESS_HANDLED);
+	set_registers(thread->tid, &thread->regs);
+}
+
+/* It polls, since the end of a main thread is not reported while others live. A death is left for
+ * the parent's own wait to find. */
+static enum outcome await_stop(struct halted_thread *thread, uint64_t deadline_for_sleepers)
+{
+	siginfo_t info = { 0 };
+
+	for (unsigned polls = 1; !info.si_pid; polls++) {
+		if (waitid(P_PID, (id_t)thread->tid, &info,
+		           WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) < 0)
+			return OUTCOME_GONE;
+		if (info.si_pid)
+			break;
+		if (polls % POLLS_PER_CHECK == 0 && !is_living(thread->tid))
+			return OUTCOME_GONE;
+		if (polls % POLLS_PER_CHECK == 0 && monotonic_time() > deadline_for_sleepers &&
+		    thread_state(thread->tid) == 'D')
+			return OUTCOME_BUSY;
+		usleep(POLL_MICROSECONDS);
+	}
+	if (info.si_code != CLD_TRAPPED || !get_registers(thread->tid, &thread->regs))
+		return OUTCOME_GONE;
+
+	bool is_event = info.si_status >> 8 == PTRACE_EVENT_STOP;
+	thread->signal = is_event ? 0 : info.si_status;
+	thread->is_suspended = is_event && (info.si_status & 0xff) != SIGTRAP;
+	if (!thread->is_suspended)
+		undo_interruption(thread);
+	return OUTCOME_DONE;
+}
+
+enum outcome halt_thread(struct halted_thread *thread, pid_t tid)
+{
+	enum outcome outcome = seize(tid);
+
+	*thread = (struct halted_thread){ .tid = tid };
+	if (outcome != OUTCOME_DONE)
+		return outcome;
+	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	return await_stop(thread, UINT64_MAX);
+}
+
+void resume_thread(struct halted_thread *thread)
+{
+	ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
+	buffer_free(&thread->stack);
+}
+
+/* Seizing stops nobody, so all are seized before the first is interrupted. */
+static enum outcome halt_newcomers(halted_list *threads, const pid_list *tids, struct map *seen)
+{
+	enum outcome outcome = OUTCOME_DONE;
+	size_t first = threads->count, kept = first;
+
+	if (!ARRAY_RESERVE(threads, first + tids->count))
+		return OUTCOME_BUSY;
+	FOR_EACH(tid, tids) {
+		enum outcome seizure = map_get(seen, (uint64_t)*tid) ? OUTCOME_GONE : seize(*tid);
+
+		if (seizure == OUTCOME_DONE)
+			threads->items[threads->count++] = (struct halted_thread){ .tid = *tid };
+		if (seizure == OUTCOME_REFUSED)
+			outcome = seizure;
+		if (!map_set(seen, (uint64_t)*tid, 1))
+			outcome = OUTCOME_BUSY;
+	}
+	for (size_t i = first; i < threads->count; i++)
+		ptrace(PTRACE_INTERRUPT, threads->items[i].tid, NULL, NULL);
+
+	uint64_t deadline = monotonic_time() + PATIENCE_WITH_SLEEPERS;
+	for (size_t i = first; i < threads->count; i++) {
+		enum outcome stop = await_stop(&threads->items[i], deadline);
+
+		if (stop == OUTCOME_DONE)
+			threads->items[kept++] = threads->items[i];
+		else if (stop == OUTCOME_BUSY)
+			outcome = stop;
+	}
+	threads->count = kept;
+	return outcome;
+}
+
+enum outcome halt_all(halted_list *threads, const pid_list *pids)
+{
+	enum outcome outcome = OUTCOME_DONE;
+	pid_list tids = { 0 };
+	struct map seen = { 0 };
+
+	/* A thread may start another until it has stopped. */
+	for (size_t known = SIZE_MAX; outcome == OUTCOME_DONE && known != seen.count;) {
+		known = seen.count;
+		tids.count = 0;
+		FOR_EACH(pid, pids)
+			list_threads(&tids, *pid);
+		outcome = halt_newcomers(threads, &tids, &seen);
+	}
+	free(tids.items);
+	map_free(&seen);
+	return outcome == OUTCOME_DONE && !threads->count ? OUTCOME_GONE : outcome;
+}
+
+void resume_all(halted_list *threads)
+{
+	FOR_EACH(thread, threads)
+		resume_thread(thread);
+	free(threads->items);
+	*threads = (halted_list){ 0 };
+}
+
+void halt_copy_stack(struct halted_thread *thread, const struct mappings *mappings)
+{
+	uint64_t sp = stack_pointer_of(&thread->regs);
+	const struct mapping *mapping = mapping_at(mappings, sp);
+
+	append_memory(&thread->stack, thread->tid, sp,
+	              mapping ? MIN(mapping->end - sp, MOST_STACK_COPIED) : MOST_STACK_COPIED);
+}

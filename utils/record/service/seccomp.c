@@ -1,0 +1,223 @@
+#include "record/service/seccomp.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "record/service/halt.h"
+#include "record/service/target.h"
+
+#define CALL(name, ...)                                                                            \
+	{                                                                                          \
+#name, SYS_##name,                                                                 \
+		{                                                                                  \
+			__VA_ARGS__                                                                \
+		}                                                                                  \
+	}
+#define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
+
+/* What the loading of the runtime, and the runtime itself, ask of the kernel. */
+static const struct {
+	const char *name;
+	int number;
+	uint64_t arguments[4];
+} needed_calls[] = {
+	CALL(memfd_create, 0, MFD_CLOEXEC),
+	CALL(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS),
+	CALL(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_SHARED),
+	CALL(mmap, 0, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED),
+	CALL(mprotect, 0, 0, PROT_READ | PROT_EXEC),
+	CALL(mprotect, 0, 0, ALL_ACCESS),
+	CALL(mremap, 0, 0, 0, MREMAP_MAYMOVE),
+	CALL(munmap, 0),
+	CALL(madvise, 0, 0, MADV_WIPEONFORK),
+	CALL(madvise, 0, 0, MADV_DONTDUMP),
+	CALL(brk, 0),
+	CALL(read, 0),
+	CALL(newfstatat, 0),
+	CALL(fstat, 0),
+	CALL(close, 0),
+	CALL(getpid, 0),
+	CALL(getppid, 0),
+	CALL(gettid, 0),
+	CALL(prctl, PR_GET_NAME),
+	CALL(futex, 0, FUTEX_WAIT),
+	CALL(futex, 0, FUTEX_WAKE),
+	CALL(rt_sigprocmask, 0),
+	CALL(process_vm_readv, 0),
+	CALL(restart_syscall, 0),
+};
+
+struct machine {
+	uint32_t a, x, memory[BPF_MEMWORDS];
+};
+
+static uint32_t compute(unsigned operation, uint32_t left, uint32_t right)
+{
+	switch (operation) {
+	case BPF_ADD:
+		return left + right;
+	case BPF_SUB:
+		return left - right;
+	case BPF_MUL:
+		return left * right;
+	case BPF_DIV:
+		return right ? left / right : 0;
+	case BPF_AND:
+		return left & right;
+	case BPF_OR:
+		return left | right;
+	case BPF_XOR:
+		return left ^ right;
+	case BPF_LSH:
+		return left << (right & 31);
+	case BPF_RSH:
+		return left >> (right & 31);
+	default:
+		return -left;
+	}
+}
+
+static uint32_t distance_of(const struct sock_filter *jump, uint32_t left, uint32_t right)
+{
+	switch (BPF_OP(jump->code)) {
+	case BPF_JEQ:
+		return left == right ? jump->jt : jump->jf;
+	case BPF_JGT:
+		return left > right ? jump->jt : jump->jf;
+	case BPF_JGE:
+		return left >= right ? jump->jt : jump->jf;
+	case BPF_JSET:
+		return left & right ? jump->jt : jump->jf;
+	default:
+		return jump->k;
+	}
+}
+
+static uint32_t load(const struct machine *machine, const struct sock_filter *step,
+                     const struct seccomp_data *call)
+{
+	uint32_t word = step->k;
+
+	if (BPF_MODE(step->code) == BPF_ABS && step->k <= sizeof(*call) - sizeof(word))
+		memcpy(&word, (const char *)call + step->k, sizeof(word));
+	if (BPF_MODE(step->code) == BPF_MEM)
+		return machine->memory[step->k % BPF_MEMWORDS];
+	return BPF_MODE(step->code) == BPF_LEN ? sizeof(*call) : word;
+}
+
+uint32_t run_seccomp_filter(const struct sock_filter *program, size_t length,
+                            const struct seccomp_data *call)
+{
+	struct machine machine = { 0 };
+
+	for (size_t at = 0; at < length; at++) {
+		const struct sock_filter *step = &program[at];
+		uint32_t operand = BPF_SRC(step->code) == BPF_X ? machine.x : step->k;
+		unsigned class = BPF_CLASS(step->code);
+
+		if (class == BPF_RET)
+			return BPF_RVAL(step->code) == BPF_A ? machine.a : step->k;
+		if (class == BPF_LD || class == BPF_LDX)
+			*(class == BPF_LD ? &machine.a : &machine.x) = load(&machine, step, call);
+		else if (class == BPF_ST || class == BPF_STX)
+			machine.memory[step->k % BPF_MEMWORDS] =
+				class == BPF_ST ? machine.a : machine.x;
+		else if (class == BPF_ALU)
+			machine.a = compute(BPF_OP(step->code), machine.a, operand);
+		else if (class == BPF_JMP)
+			at += distance_of(step, machine.a, operand);
+		else if (BPF_MISCOP(step->code) == BPF_TAX)
+			machine.x = machine.a;
+		else
+			machine.a = machine.x;
+	}
+	return SECCOMP_RET_KILL_PROCESS;
+}
+
+/* NULL if it lets all pass, or merely makes some fail. */
+static const char *fatal_call(const struct sock_filter *program, size_t length)
+{
+	for (size_t i = 0; i < COUNT_OF(needed_calls); i++) {
+		struct seccomp_data call = { .nr = needed_calls[i].number,
+			                     .arch = SECCOMP_ARCHITECTURE };
+
+		memcpy(call.args, needed_calls[i].arguments, sizeof(needed_calls[i].arguments));
+
+		uint32_t action =
+			run_seccomp_filter(program, length, &call) & SECCOMP_RET_ACTION_FULL;
+		if (action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD ||
+		    action == SECCOMP_RET_TRAP)
+			return needed_calls[i].name;
+	}
+	return NULL;
+}
+
+static int check_filters(pid_t pid, pid_t tid, bool may_be_unread, struct error *error)
+{
+	static struct sock_filter program[BPF_MAXINSNS];
+	struct halted_thread thread;
+	enum outcome outcome = halt_thread(&thread, tid);
+	const char *fatal = NULL;
+	long length;
+
+	if (outcome != OUTCOME_DONE)
+		return outcome == OUTCOME_REFUSED ? fail_ptrace(tid, error) : 0;
+	for (long index = 0;
+	     !fatal && (length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, program)) > 0;
+	     index++)
+		fatal = fatal_call(program, (size_t)length);
+
+	bool are_all_read = errno == ENOENT;
+	resume_thread(&thread);
+	if (fatal)
+		return fail(error,
+		            "process %d has a seccomp filter that would kill it when the runtime "
+		            "calls %s; "
+		            "allow that call (with systemd, in SystemCallFilter=), or start it "
+		            "without the filter",
+		            pid, fatal);
+	if (are_all_read || may_be_unread)
+		return 0;
+	return fail(error,
+	            "process %d has a seccomp filter that might kill it when the runtime makes a "
+	            "system call, and only root can read it; "
+	            "run tracery as root outside any container, or take the risk with --force",
+	            pid);
+}
+
+int check_seccomp(pid_t pid, bool is_forced, struct error *error)
+{
+	AUTO_BUFFER struct buffer status = { 0 };
+	pid_list tids = { 0 };
+	int result = 0;
+
+	read_proc_file(&status, getpid(), "status");
+
+	/* As many as we have are those of a container that we are both in, and let us do the same.
+	 */
+	long own_count = status_number(&status, "Seccomp_filters");
+	list_threads(&tids, pid);
+	FOR_EACH(tid, &tids) {
+		long mode = result == 0 && read_proc_file(&status, *tid, "status")
+		                    ? status_number(&status, "Seccomp")
+		                    : 0;
+
+		if (mode == SECCOMP_MODE_STRICT)
+			result = fail(error,
+			              "process %d is in seccomp's strict mode, which would kill it "
+			              "at the runtime's first system call; start it without that",
+			              pid);
+		else if (mode)
+			result = check_filters(
+				pid, *tid,
+				is_forced ||
+					(own_count &&
+			                 own_count == status_number(&status, "Seccomp_filters")),
+				error);
+	}
+	free(tids.items);
+	return result;
+}

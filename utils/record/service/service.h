@@ -1,0 +1,48 @@
+/* What the recorder does for a program that runs for long. */
+#pragma once
+
+#include "base/units.h"
+#include "record/service/budget.h"
+
+/* A process that lives, or tracing that stays off, for less than this is not worth a halt. */
+#define WORTH_A_HALT (10 * MILLISECOND)
+
+struct recorder;
+struct task;
+
+struct steering {
+	uint32_t revision;       /* grows whenever the processes' hooks must change */
+	uint32_t rules_revision; /* the last one that came with new rules */
+	bool are_hooks_out, has_ended;
+	bool was_refused; /* a process could not be stopped, since the last revision */
+	uint64_t off_since, end_time;
+
+	int listener, client; /* for `live -p`; the client waits until its change is made */
+	uint64_t next_listen;
+	struct buffer reply, changes;
+
+	struct budget budget;
+	uint64_t snapshot_count;
+};
+
+/* attach.c. Records the process that the settings name, until it is told to stop. */
+int attach_and_record(struct recorder *recorder);
+
+/* steering.c: keeps each process's hooks as the recording wants them. */
+void steer(struct recorder *recorder);
+void steering_note_load(struct task *task);
+
+/* Takes all hooks out. The arena must be closed. */
+void steering_end(struct recorder *recorder);
+
+/* Has the runtime leave all filtering to the recorder, and gives it the present rules. */
+void steering_take_over(struct recorder *recorder);
+
+/* control.c: the recorder's end of control.h. False if another recorder has that name. */
+bool control_listen(struct recorder *recorder, pid_t name);
+void control_serve(struct recorder *recorder);
+void control_answer(struct recorder *recorder);
+void control_close(struct recorder *recorder);
+
+/* snapshot.c: makes the trace whole, with everything up to now. */
+void take_snapshot(struct recorder *recorder);

@@ -1,0 +1,212 @@
+#include <stdio.h>
+
+#include "base/units.h"
+#include "record/recorder.h"
+#include "record/service/rehook.h"
+#include "record/service/target.h"
+
+#define RETRY_AFTER (2 * MILLISECOND)
+#define PATIENCE_AT_THE_END (10 * SECOND)
+
+enum {
+	RULES_OF_THE_RUNTIME = ACTION_CONDITION | ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH
+};
+
+static void revise(void *context, struct plan_function *function)
+{
+	const struct recorder *recorder = context;
+	const struct steering *steering = &recorder->steering;
+
+	if (function->id >= recorder->planner.functions.count)
+		return;
+
+	const struct traced_function *traced = &recorder->planner.functions.items[function->id];
+	bool is_suspended =
+		steering->has_ended || traced->is_dropped ||
+		(steering->are_hooks_out && !(traced->rule.actions & ACTIONS_ON_OTHERS));
+	if (steering->rules_revision)
+		function->rule = traced->rule;
+	function->flags = (uint8_t)((function->flags & ~FUNCTION_SUSPENDED) |
+	                            (is_suspended ? FUNCTION_SUSPENDED : 0));
+}
+
+static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
+{
+	bool leaves = recorder->target && recorder->steering.has_ended;
+
+	job->seal = recorder->arena.seal;
+	job->change = (struct change_request){ leaves ? CHANGE_REMOVE : CHANGE_REVISE,
+		                               recorder->steering.has_ended, leaves ? NULL : revise,
+		                               recorder };
+
+	enum outcome outcome = recorder->target ? rehook_sheltered(job) : rehook(job);
+	recorder->result->longest_halt = MAX(recorder->result->longest_halt, job->longest_halt);
+	if (job->skipped_modules)
+		recorder_warn(recorder, "the hooks of some modules could not be changed, since "
+		                        "something else has changed their code");
+	return outcome;
+}
+
+static bool is_listed(const pid_list *pids, pid_t pid)
+{
+	FOR_EACH(listed, pids)
+		if (*listed == pid)
+			return true;
+	return false;
+}
+
+static bool shares_memory(const struct task *left, const struct task *right)
+{
+	return left->owner.process == right->owner.process && !right->has_execed &&
+	       !right->owner.foreign_ids;
+}
+
+/* Returns whether there is no more to do for it. */
+static bool rehook_process_of(const struct task *task, uint64_t now)
+{
+	struct recorder *recorder = task->recorder;
+	struct steering *steering = &recorder->steering;
+	struct rehook job = { .resident = task->owner.resident,
+		              .has_new_steering =
+		                      task->process->revision < steering->rules_revision &&
+		                      !steering->has_ended };
+
+	FOR_EACH(other, &recorder->tasks)
+		if (shares_memory(task, *other) && !is_listed(&job.pids, (*other)->owner.pid) &&
+		    living_thread_of((*other)->owner.pid))
+			recorder->is_out_of_memory |= !ARRAY_PUSH(&job.pids, (*other)->owner.pid);
+
+	enum outcome outcome = job.pids.count ? rehook_for(recorder, &job) : OUTCOME_GONE;
+	struct error cause;
+	FOR_EACH(other, &recorder->tasks) {
+		if (*other != task && !shares_memory(task, *other))
+			continue;
+		(*other)->process->rehook_time = now + RETRY_AFTER;
+		if (outcome != OUTCOME_BUSY)
+			(*other)->process->revision = steering->revision;
+	}
+	if (outcome == OUTCOME_REFUSED) {
+		steering->was_refused = true;
+		fail_ptrace(job.pids.items[0], &cause);
+		recorder_warn(recorder, "the hooks could not be changed while the program ran: %s",
+		              cause.text);
+	}
+	free(job.pids.items);
+	return outcome != OUTCOME_BUSY;
+}
+
+/* Returns whether all have the present revision. */
+static bool rehook_all(struct recorder *recorder, uint64_t now, bool is_urgent)
+{
+	bool are_done = true;
+
+	FOR_EACH(task, &recorder->tasks) {
+		const struct process *process = (*task)->process;
+
+		if (process->revision == recorder->steering.revision || (*task)->has_execed)
+			continue;
+		if (!is_urgent && now < process->rehook_time)
+			are_done = false;
+		else if (!rehook_process_of(*task, now))
+			return false;
+	}
+	return are_done;
+}
+
+void steering_note_load(struct task *task)
+{
+	task->process->revision = 0;
+	task->process->rehook_time = clock_now(&task->recorder->clock) + WORTH_A_HALT;
+}
+
+void steering_take_over(struct recorder *recorder)
+{
+	const struct filter *filter = recorder->planner.settings.filter;
+	bool needs_rules = (filter->actions & RULES_OF_THE_RUNTIME) ||
+	                   recorder->arena.header->is_off || recorder->needs_runtime_switch;
+
+	__atomic_store_n(&recorder->arena.header->steering,
+	                 needs_rules ? STEERED_BY_RULES : STEERED_PLAINLY, __ATOMIC_SEQ_CST);
+}
+
+/* Returns whether a thread is waiting for the hooks to come back. */
+static bool follow_switch(struct recorder *recorder, uint64_t now)
+{
+	struct steering *steering = &recorder->steering;
+	uint32_t *state = &recorder->arena.header->is_off;
+
+	if (*state != TRACING_OFF || !steering->off_since)
+		steering->off_since = *state == TRACING_OFF ? now : 0;
+	if (*state == TRACING_OFF &&
+	    (now - steering->off_since >= WORTH_A_HALT || steering->client >= 0))
+		__sync_bool_compare_and_swap(state, TRACING_OFF, TRACING_UNHOOKED);
+
+	uint32_t seen = __atomic_load_n(state, __ATOMIC_SEQ_CST);
+	if (steering->are_hooks_out != (seen == TRACING_UNHOOKED)) {
+		steering->are_hooks_out = seen == TRACING_UNHOOKED;
+		steering->revision++;
+	}
+	return seen == TRACING_WANTED;
+}
+
+void steer(struct recorder *recorder)
+{
+	struct steering *steering = &recorder->steering;
+	uint64_t now = clock_now(&recorder->clock);
+
+	if (!steering->end_time)
+		steering->end_time = recorder->settings->duration
+		                             ? now + recorder->settings->duration
+		                             : UINT64_MAX;
+	if (now >= steering->end_time) {
+		end_recording_now(recorder, now);
+		return;
+	}
+	control_serve(recorder);
+
+	bool is_wanted = follow_switch(recorder, now);
+	if (rehook_all(recorder, now, is_wanted || steering->client >= 0)) {
+		if (is_wanted)
+			release_waiters(&recorder->arena.header->is_off);
+		control_answer(recorder);
+	}
+	if (recorder->wants_snapshot)
+		take_snapshot(recorder);
+}
+
+/* One that was forked in the last moment has the hooks, and no ring yet. */
+static void rehook_children_of(const struct task *task)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	char name[48];
+
+	snprintf(name, sizeof(name), "task/%d/children", task->owner.tid);
+	read_proc_file(&text, task->owner.pid, name);
+
+	char *rest = (char *)buffer_text(&text);
+	for (pid_t child; (child = (pid_t)strtol(rest, &rest, 10));)
+		rehook_for(task->recorder,
+		           &(struct rehook){ { &child, 1, 1 }, .resident = task->owner.resident });
+}
+
+void steering_end(struct recorder *recorder)
+{
+	uint64_t deadline = monotonic_time() + PATIENCE_AT_THE_END;
+
+	recorder->steering.has_ended = true;
+	recorder->steering.revision++;
+	release_waiters(&recorder->arena.header->is_off);
+	while (!rehook_all(recorder, 0, true)) {
+		if (monotonic_time() > deadline) {
+			recorder_warn(
+				recorder,
+				"the program's threads could not all be stopped, so it keeps its "
+				"hooks and is somewhat slower; attach again to remove them");
+			return;
+		}
+		usleep(RETRY_AFTER / MICROSECOND);
+	}
+	FOR_EACH(task, &recorder->tasks)
+		if (recorder->target && !(*task)->owner.foreign_ids)
+			rehook_children_of(*task);
+}
