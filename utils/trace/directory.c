@@ -102,11 +102,16 @@ static void old_path(char old[PATH_MAX], const char *path)
 	snprintf(old, PATH_MAX, "%.*s.old", (int)length, path);
 }
 
-bool is_being_recorded(const char *path)
+static bool is_locked_against(const char *path, int operation)
 {
 	AUTO_CLOSE int directory = open(path, OPEN_DIRECTORY);
 
-	return directory >= 0 && flock(directory, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	return directory >= 0 && flock(directory, operation | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+}
+
+bool is_being_recorded(const char *path)
+{
+	return is_locked_against(path, LOCK_SH);
 }
 
 int directory_check(const char *path, struct error *error)
@@ -122,7 +127,7 @@ int directory_check(const char *path, struct error *error)
 		            path);
 	if (contents == ABSENT || contents == EMPTY)
 		return 0;
-	if (is_being_recorded(path))
+	if (is_locked_against(path, LOCK_EX))
 		return fail(error,
 		            "another recording is writing to %s; name another directory with -d",
 		            path);
