@@ -62,6 +62,14 @@ int main(int argc, char **argv)
     } else if (!strcmp(argv[1], "idle")) {
         pthread_create(&thread, NULL, idle, NULL);
         usleep(100000);
+    } else if (!strcmp(argv[1], "crowd")) {
+        pthread_t crowd[100];
+        for (int round = 0; round < 15; round++) {
+            for (int i = 0; i < 100; i++)
+                pthread_create(&crowd[i], NULL, named, NULL);
+            for (int i = 0; i < 100; i++)
+                pthread_join(crowd[i], NULL);
+        }
     } else if (!strcmp(argv[1], "busy")) {
         busy();
     } else if (!strcmp(argv[1], "off")) {
@@ -133,11 +141,16 @@ def test_a_thread_that_sleeps_to_the_end(program, tr):
     assert "idle/pause" in sleepers(tr)
 
 
+def test_many_short_threads_each_have_their_own(program, tr):
+    tr.record(program, "crowd")
+    assert sleepers(tr).count("named/nap/usleep") > 1400  # a few may be over before they block
+
+
 def test_waiting_for_the_recorder_is_not_the_programs(program, tr):
     tr.record("-b", "64K", program, "busy")
     assert tr.counts()["leaf"] == 300000
     # The ring fills up 150 times. A few real waits, as for a page, may remain.
-    assert sum(path.startswith("main/busy") for path in sleepers(tr)) < 5
+    assert tr("replay", "--no-sched-preempt", "-F", "busy", "-H", "leaf").stdout.count("linux:sched") < 5
 
 
 def test_no_sleep_shows_while_tracing_is_off(program, tr):

@@ -58,6 +58,7 @@ struct probe {
 	struct plan_probe plan;
 	uint8_t formats[MOST_PROBE_ARGUMENTS]; /* enum value_format */
 	const char *refusal;                   /* NULL once it is hooked */
+	uint32_t function;                     /* in the trace, once it has fired */
 };
 
 struct module {

@@ -97,6 +97,7 @@ void events_free(struct events *events)
 {
 	perf_close(&events->perf);
 	kernel_events_free(&events->kernel);
+	buffer_free(&events->probe_data);
 	timelines_free(&events->timelines);
 	pseudo_functions_free(&events->functions);
 }

@@ -11,6 +11,7 @@ struct events {
 	struct perf perf;
 	struct timelines timelines;
 	struct kernel_events kernel;
+	struct buffer probe_data;
 	size_t mark_names;
 	bool is_off; /* tracing, since it was last switched */
 	uint64_t switched_at;
@@ -55,8 +56,8 @@ bool events_take_note(struct task *task, struct note *note);
 /* Whoever changes the arena's `is_off` says so here. */
 void events_note_switch(struct events *events, bool is_off, uint64_t time);
 
-/* `data` may be empty. */
-void put_event(struct task *task, const struct note *note, const char *name, struct buffer *data);
+/* `function` has TRACE_EVENT. `data` may be empty. */
+void put_event(struct task *task, const struct note *note, uint32_t function, struct buffer *data);
 
 /* The tag for an entry of a pseudo function at this time. */
 uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t time);

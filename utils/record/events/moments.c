@@ -3,7 +3,8 @@
 #include "record/recorder.h"
 
 enum {
-	PERIODS_PER_BLOCK = 512
+	PERIODS_PER_BLOCK = 512,
+	TIMELINES_BETWEEN_SWEEPS = 1024,
 };
 
 static const struct {
@@ -23,7 +24,8 @@ static void empty_timeline(struct timeline *timeline)
 		skip_moment(timeline);
 	free(timeline->moments.items);
 	free(timeline->unwritten.items);
-	*timeline = (struct timeline){ .off = timeline->off, .is_stray = timeline->is_stray };
+	*timeline = (struct timeline){ timeline->tid, .off = timeline->off,
+		                       .is_stray = timeline->is_stray };
 }
 
 void timelines_free(struct timelines *timelines)
@@ -49,6 +51,7 @@ struct timeline *timeline_of(struct timelines *timelines, pid_t tid)
 		free(timeline);
 		return NULL;
 	}
+	timeline->tid = tid;
 	return map_set(&timelines->by_tid, (uint64_t)tid, timelines->all.count) ? timeline : NULL;
 }
 
@@ -92,14 +95,45 @@ static void prune(struct timeline *timeline, uint64_t time)
 		empty_timeline(timeline);
 }
 
+/* Frees those that hold nothing, as a dead thread's. */
+static void sweep(struct timelines *timelines)
+{
+	size_t kept = 0;
+
+	map_free(&timelines->by_tid);
+	timelines->by_tid = (struct map){ 0 };
+	FOR_EACH(entry, &timelines->all) {
+		struct timeline *timeline = *entry;
+
+		if (timeline->has_task || timeline->is_stray || timeline->off.start ||
+		    moments_left(timeline)) {
+			timelines->all.items[kept++] = timeline;
+			map_set(&timelines->by_tid, (uint64_t)timeline->tid, kept);
+		} else {
+			empty_timeline(timeline);
+			free(timeline);
+		}
+	}
+	timelines->all.count = timelines->count_at_sweep = kept;
+}
+
 void timelines_prune(struct timelines *timelines, uint64_t time)
 {
-	FOR_EACH(timeline, &timelines->strays) {
-		(*timeline)->is_stray = false;
-		if (!(*timeline)->has_task)
-			prune(*timeline, time);
+	size_t kept = 0;
+
+	FOR_EACH(entry, &timelines->strays) {
+		struct timeline *timeline = *entry;
+
+		if (!timeline->has_task)
+			prune(timeline, time);
+		timeline->is_stray = !timeline->has_task && moments_left(timeline) &&
+		                     ARRAY_LAST(&timeline->moments).kind != MOMENT_NEW;
+		if (timeline->is_stray)
+			timelines->strays.items[kept++] = timeline;
 	}
-	timelines->strays.count = 0;
+	timelines->strays.count = kept;
+	if (timelines->all.count > 2 * timelines->count_at_sweep + TIMELINES_BETWEEN_SWEEPS)
+		sweep(timelines);
 }
 
 void flush_off_cpu(struct task *task)

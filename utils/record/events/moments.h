@@ -41,6 +41,7 @@ static inline bool is_exec(const struct moment *moment)
 
 /* One for each tid, since the kernel may speak of a thread before it has a ring. */
 struct timeline {
+	pid_t tid;
 	ARRAY(struct moment) moments;
 	size_t first;      /* those before it are done with */
 	struct moment off; /* has a start while the thread is off the CPU */
@@ -53,6 +54,7 @@ struct timelines {
 	ARRAY(struct timeline *) all;
 	ARRAY(struct timeline *) strays; /* those with moments and no task */
 	struct map by_tid;               /* position, plus 1 */
+	size_t count_at_sweep;
 	uint32_t functions[MOMENT_TRACEPOINT];
 };
 

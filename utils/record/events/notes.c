@@ -60,10 +60,9 @@ static bool take_mark(struct task *task, struct note *note)
 	return true;
 }
 
-void put_event(struct task *task, const struct note *note, const char *name, struct buffer *data)
+void put_event(struct task *task, const struct note *note, uint32_t function, struct buffer *data)
 {
 	struct pseudo_functions *functions = &task->recorder->events.functions;
-	uint32_t function = pseudo_function(functions, name, TRACE_EVENT);
 
 	put_instant(&task->nest,
 	            tag_for(note, function) | event_tag(task->recorder, function, note->time),
@@ -85,7 +84,10 @@ static bool take_change(struct task *task, struct note *note)
 	else
 		buffer_printf(&data, value < 10 ? "%s=%" PRIu64 : "%s=0x%" PRIx64,
 		              filter->variables.items[number].name, value);
-	put_event(task, note, is_cpu ? "watch:cpu" : "watch:var", &data);
+	put_event(task, note,
+	          pseudo_function(&task->recorder->events.functions,
+	                          is_cpu ? "watch:cpu" : "watch:var", TRACE_EVENT),
+	          &data);
 	return true;
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "record/recorder.h"
 #include "trace/values.h"
 
@@ -27,44 +28,57 @@ static void put_number(struct buffer *out, enum value_format format, uint64_t wo
 	if (format == VALUE_FLOAT && size >= sizeof(float))
 		buffer_printf(out, "%g", size == sizeof(float) ? number.narrow : number.wide);
 	else if (format == VALUE_SIGNED)
-		buffer_printf(out, "%" PRId64, sign_extend(word, size));
+		put_signed(out, sign_extend(word, size));
 	else if (format == VALUE_HEX || (format == VALUE_AUTO && number.word > UINT32_MAX))
 		buffer_printf(out, "%#" PRIx64, number.word);
 	else
-		buffer_printf(out, "%" PRIu64, number.word);
+		put_decimal(out, number.word);
+}
+
+static uint32_t function_of(struct recorder *recorder, struct probe *probe)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	if (!probe->function) {
+		buffer_printf(&name, "%s:%s", probe->note.provider, probe->note.name);
+		probe->function = pseudo_function(&recorder->events.functions, buffer_text(&name),
+		                                  TRACE_EVENT);
+	}
+	return probe->function;
 }
 
 bool take_probe(struct task *task, struct note *note)
 {
-	const struct planner *planner = &task->recorder->planner;
+	struct planner *planner = &task->recorder->planner;
 	uint64_t number = bytes_fixed(&note->words, sizeof(number));
-	AUTO_BUFFER struct buffer name = { 0 };
-	AUTO_BUFFER struct buffer data = { 0 };
+	struct buffer *data = &task->recorder->events.probe_data;
 
 	if (number >= planner->probes.count)
 		return false;
 
-	const struct probe *probe = &planner->probes.items[number];
+	struct probe *probe = &planner->probes.items[number];
+	data->size = 0;
 	for (uint32_t i = 0; i < probe->plan.operand_count; i++) {
 		const struct plan_operand *operand = &probe->plan.operands[i];
 		struct value value = { 0 };
 
-		buffer_printf(&data, "%sarg%" PRIu32 "=", i ? " " : "", i + 1);
+		buffer_put_text(data, i ? " arg" : "arg");
+		put_decimal(data, i + 1);
+		buffer_put_byte(data, '=');
 		if (!operand->size) {
-			buffer_put_text(&data, UNKNOWN_VALUE);
+			buffer_put_text(data, UNKNOWN_VALUE);
 		} else if (operand->is_string) {
 			read_blob(&note->words, &value);
-			put_string(&data, &value);
+			put_string(data, &value);
 		} else {
-			put_number(&data, probe->formats[i],
+			put_number(data, probe->formats[i],
 			           bytes_fixed(&note->words, sizeof(uint64_t)), operand->size);
 		}
 	}
 	if (note->words.failed)
 		return false;
-	buffer_printf(&name, "%s:%s", probe->note.provider, probe->note.name);
 	nest_arrive(&task->nest, note->sp, note->tag, note->time);
-	put_event(task, note, buffer_text(&name), &data);
+	put_event(task, note, function_of(task->recorder, probe), data);
 	return true;
 }
 

@@ -172,7 +172,9 @@ static void put_reading(struct task *task, const struct note *note, unsigned wan
 		if (first)
 			put_ratio(&data, kind, growth);
 		snprintf(name, sizeof(name), "%s:%s", first ? "diff" : "read", reading_names[kind]);
-		put_event(task, note, name, &data);
+		put_event(task, note,
+		          pseudo_function(&task->recorder->events.functions, name, TRACE_EVENT),
+		          &data);
 	}
 }
 
