@@ -25,13 +25,26 @@ enum listing_format listing_format_of(const struct options *options)
 
 int check_question_options(const struct options *options, const char *name, struct error *error)
 {
-	const char *rival = options->other_directory    ? "--diff"
-	                    : options->by_task          ? "--task"
-	                    : options->fields           ? "-f"
-	                    : options->report.sort_keys ? "-s"
-	                                                : NULL;
+	const struct report_settings *report = &options->report;
+	const struct {
+		bool is_given;
+		const char *name;
+	} rivals[] = {
+		{ options->other_directory != NULL, "--diff" },
+		{ options->by_task, "--task" },
+		{ options->fields != NULL, "-f" },
+		{ report->sort_keys != NULL, "-s" },
+		{ report->per_call != PER_CALL_NONE, "--avg-total or --avg-self" },
+		{ report->by != BY_FUNCTION, "--by" },
+		{ report->compensates, "--compensate" },
+		{ report->has_growth_limit, "--fail-over" },
+	};
 
-	return rival ? fail(error, "%s cannot be combined with %s; leave one out", name, rival) : 0;
+	for (size_t i = 0; i < COUNT_OF(rivals); i++)
+		if (rivals[i].is_given)
+			return fail(error, "%s cannot be combined with %s; leave one out", name,
+			            rivals[i].name);
+	return 0;
 }
 
 static void tell_of_no_calls(const char *name)
@@ -46,7 +59,7 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
                  struct error *error)
 {
 	const char *name = options->words.items[0];
-	const char *words[6] = { program_invocation_name, "replay" };
+	const char *words[8] = { program_invocation_name, "replay" };
 	size_t word_count = 2;
 	uint32_t function = 0;
 	struct slow_calls calls;
@@ -59,6 +72,10 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 		words[word_count++] = "-d";
 		words[word_count++] = options->directory;
 	}
+	if (options->shows_outer_events)
+		words[word_count++] = "--event-full";
+	if (options->shows_outer_system_calls)
+		words[word_count++] = "--kernel-full";
 	if (options->demangling != DEMANGLE_SIMPLE)
 		words[word_count] =
 			options->demangling == DEMANGLE_FULL ? "--demangle=full" : "--demangle=no";

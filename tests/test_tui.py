@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import unicodedata
 
 import pytest
@@ -226,6 +227,17 @@ def test_info_says_what_is_missing(tui, tr, small):
     ui = tui(tr)
     ui.expect("This trace lacks something")
     ui.press("I").expect("what is missing", r"exe image +: ")
+
+
+def test_damage_is_told_when_it_is_found(tui, tr, large):
+    calls = max(shutil.copytree(large.cwd / "tr.data", tr.cwd / "tr.data", ignore=shutil.ignore_patterns("summary-*"))
+                .glob("calls-*"), key=lambda path: path.stat().st_size)
+    data = bytearray(calls.read_bytes())
+    data[data.index(b"\x89TRB", len(data) * 3 // 4) + 100] ^= 1
+    calls.write_bytes(data)
+    ui = tui(tr)
+    ui.expect("This trace lacks something")
+    ui.press("I").expect("what is missing", "damaged")
 
 
 def test_a_trace_without_calls(tui, small):

@@ -258,6 +258,21 @@ static struct input next_input(struct browser *browser, int timeout)
 	return input;
 }
 
+/* Damage shows only when a chunk is read. */
+static void tell_of_losses(struct browser *browser)
+{
+	struct pane *info = browser->main_panes[VIEW_INFO];
+	AUTO_BUFFER struct buffer losses = { 0 };
+
+	put_losses(&losses, browser->view->trace);
+	if (losses.size == browser->losses_size)
+		return;
+	browser->losses_size = losses.size;
+	browser_say(browser, "This trace lacks something; I says what");
+	if (info)
+		info->kind->refresh(info);
+}
+
 static void run(struct browser *browser)
 {
 	for (bool needs_drawing = true; !browser->is_done;) {
@@ -267,6 +282,8 @@ static void run(struct browser *browser)
 		browser->next_check = start + PATIENCE;
 		loader_tend(&browser->loader,
 		            pane->job && !pane->job->is_finished ? pane->job : &browser->tree);
+		if (needs_drawing && !browser->loader.running)
+			tell_of_losses(browser);
 		pane_refresh(pane);
 		if (needs_drawing) {
 			draw_frame(browser);
@@ -313,9 +330,6 @@ int browse(struct view *view, const struct options *options, struct error *error
 		return -1;
 	}
 	loader_init(&browser.loader, view);
-	put_losses(&browser.message, view->trace);
-	if (browser.message.size)
-		browser_say(&browser, "This trace lacks something; I says what");
 
 	/* The first pane checks -f, so a failure here ends the command. */
 	bool is_open = browser_show(&browser, options->reports_too ? VIEW_REPORT : VIEW_GRAPH);

@@ -37,6 +37,7 @@ struct browser {
 
 	struct search search;
 	struct buffer message; /* until the next key */
+	size_t losses_size;    /* of the text that the user has been told of */
 	bool shows_debugging, is_done;
 	uint64_t time_to_draw;
 

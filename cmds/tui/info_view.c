@@ -4,13 +4,31 @@
 #include "text_rows.h"
 #include "views.h"
 
+enum {
+	LOSS_WIDTH = 78,
+	LOSS_INDENT = 3,
+};
+
 /* trace_report_losses() passes no context. */
 static struct buffer *losses;
 
+/* Broken into lines that fit the smallest usual terminal. */
 static void add_loss(const char *sentence)
 {
-	buffer_put_text(losses, "  ");
-	put_printable(losses, sentence, strlen(sentence));
+	size_t line = losses->size;
+
+	buffer_put_byte(losses, ' ');
+	for (size_t length; *(sentence += strspn(sentence, " ")); sentence += length) {
+		length = strcspn(sentence, " ");
+		if (losses->size - line > LOSS_INDENT &&
+		    losses->size - line + length > LOSS_WIDTH) {
+			buffer_put_byte(losses, '\n');
+			line = losses->size;
+			buffer_fill(losses, ' ', LOSS_INDENT);
+		}
+		buffer_put_byte(losses, ' ');
+		put_printable(losses, sentence, length);
+	}
 	buffer_put_byte(losses, '\n');
 }
 
@@ -38,7 +56,7 @@ static void put_facts(struct buffer *out, const struct trace *trace)
 	}
 }
 
-static int open_info(struct pane *pane, struct error *error)
+static bool refresh(struct pane *pane)
 {
 	const struct trace *trace = pane->browser->view->trace;
 	AUTO_BUFFER struct buffer missing = { 0 };
@@ -48,7 +66,12 @@ static int open_info(struct pane *pane, struct error *error)
 	if (missing.size)
 		buffer_printf(&text, "# what is missing\n%s\n", buffer_text(&missing));
 	put_facts(&text, trace);
-	return text_rows_set(pane, &text) ? 0 : fail_memory(error);
+	return text_rows_set(pane, &text);
+}
+
+static int open_info(struct pane *pane, struct error *error)
+{
+	return refresh(pane) ? 0 : fail_memory(error);
 }
 
 const struct pane_kind info_view = {
@@ -57,5 +80,6 @@ const struct pane_kind info_view = {
 	.open = open_info,
 	.draw_row = text_rows_draw,
 	.close = text_rows_close,
+	.refresh = refresh,
 	.put_text = text_rows_put,
 };
