@@ -224,7 +224,7 @@ def test_info_says_what_is_missing(tui, tr, small):
     tr.record(small.program)
     meta = tr.cwd / "tr.data/meta"
     meta.write_bytes(meta.read_bytes()[:-20])
-    ui = tui(tr)
+    ui = tui(tr, height=60)
     ui.expect("This trace lacks something")
     ui.press("I").expect("what is missing", r"exe image +: ")
 
