@@ -73,6 +73,25 @@ def test_a_flight_writes_nothing_before_its_snapshot(tr, program):
     assert len(steps_in(tr)) == 1000
 
 
+def test_snapshots_add_up_in_a_trace_that_is_whole_after_each(tr, program):
+    def has_step(number):
+        done = tr("replay", status=None)
+        return f"step({number}," in done.stdout and "incomplete" not in done.stderr
+
+    with started(tr, "record", "--flight=1M", *STEPS, program, "sleeper", 100, "wait", 8000, "wait", 5) as recorder:
+        assert recorder.stdout.readline() == "waiting\n"
+        for last in 100, 8100:
+            recorder.send_signal(signal.SIGUSR2)
+            wait_until(lambda: has_step(last))
+            assert "wait_for_ever" in tr("report").stdout
+            assert "another recording" in tr.record(program, status=1).stderr
+            go_on(recorder)
+        assert recorder.wait(timeout=60) == 0
+    steps = steps_in(tr)
+    assert steps[100] > 101 and steps == [*range(1, 101), *range(steps[100], 8106)]
+    assert len(tr("report", "-f", "call").stderr.splitlines()) == 1
+
+
 @pytest.mark.parametrize("words, message", [(["--max-size", "10K"], "at least 1M"), (["--flight=lots"], "give a size"),
                                             (["--flight", "-d", "absent/trace"], "cannot create")])
 def test_what_cannot_work_is_refused_before_the_program_runs(tr, program, words, message):
