@@ -57,6 +57,11 @@ int show_report(struct printer *printer, struct view *view, const struct options
 
 int run_report(const struct options *options, struct error *error)
 {
+	if (options->answer && (options->report.compensates || options->report.has_growth_limit ||
+	                        options->report.by != BY_FUNCTION))
+		return fail(error,
+		            "--by, --compensate and --fail-over are for the table of totals; "
+		            "leave them out here");
 	if (options->answer)
 		return read_and_show(options, options->answer, error);
 	if (options->words.count)

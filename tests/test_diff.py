@@ -194,3 +194,32 @@ def test_refusals(tr, words, message):
     save(tr, "tr.data", calls(**USUAL))
     done = tr(*words.split(), status=1)
     assert message in done.stderr and not done.stdout
+
+
+def test_late_wakeups_are_noise(tr):
+    def sleeping(*times):
+        def work(run):
+            for time in times:
+                with run.inside("nap"):
+                    run.off_cpu(time)
+        return work
+
+    save(tr, "before", sleeping(*[1 * MS] * 100))
+    save(tr, "after", sleeping(*[1 * MS, 3 * MS, 4 * MS, 2 * MS] * 25))
+    tr("report", "-d", "before", "--diff", "after", "--fail-over", "10%")
+    assert all(row["noise"] for row in report(tr, "-d", "before", "--diff", "after").values())
+    assert "ms   :" not in tr("graph", "-d", "before", "--diff", "after").stdout
+
+
+@pytest.mark.parametrize("count, time, expected", [(20, 2 * MS, {"work"}), (1, 40 * MS, set())])
+def test_a_base_that_was_preempted(tr, count, time, expected):
+    """One long call may be a loop that runs until some time, and so has not grown."""
+    def preempted(run):
+        for number in range(count):
+            with run.inside("work"):
+                run.work(time // 2)
+                run.off_cpu(20 * MS if number == 0 else 0, preempted=True)
+
+    save(tr, "before", preempted)
+    save(tr, "after", calls(work=(count, time)))
+    assert regressed(tr) == expected

@@ -85,3 +85,14 @@ def test_the_callers_of_a_recursive_function_count_it_once(tr):
     run.save(tr.cwd / "tr.data")
     assert re.findall(r"(\S+) us : (.*)", tr("graph", "--callers", "walk").stdout) == [("0.500", "(1) walk"),
                                                                                        ("0.500", "(1) main")]
+
+
+def test_the_callers_in_a_deep_recursion_are_cut_and_say_so(tr):
+    run = Run(ops_per_chunk=10**6)
+    for _ in range(3000):
+        run.enter("descend")
+        run.call("leaf", 0)
+    run.save(tr.cwd / "tr.data")
+    *rows, last = tr("graph", "--callers", "leaf").stdout.splitlines()
+    levels = int(re.fullmatch(r"# .* callers beyond (\d+) levels are left out.", last)[1])
+    assert re.findall(r"\((\d+)\) descend", "\n".join(rows)) == [str(3000 - level) for level in range(levels)]

@@ -21,6 +21,7 @@ struct tree_node {
 struct call_tree {
 	ARRAY(struct tree_node) nodes;
 	struct map children; /* by parent and function */
+	uint32_t cut_after; /* in an inverted tree: if not 0, callers beyond so many are left out */
 };
 
 /* Events are left out. Free the tree even after a failure. */

@@ -106,7 +106,7 @@ static double sure_change_of_total(const struct paired_totals *totals, const str
 		const struct total_details *details = &pair->sides[side].details;
 
 		samples[side] = (struct sample){ details->outermost_calls, details->outermost,
-			                         details->waits.blocked };
+			                         details->waits };
 		/* A call that runs until some time is not the faster for having been pre-empted. */
 		samples[side].times.min = MAX(details->outermost.min, all->totals.min);
 	}
@@ -122,21 +122,23 @@ static double difference_of(const struct row_pair *pair, bool of_self)
 	               : (double)other->total - (double)base->total;
 }
 
-/* In the direction of the difference. What is sure of self time is sure of total time too. */
+/* In the direction of `sign`. What is sure of self time is sure of total time too. */
 static double sure_amount(const struct paired_totals *totals, const struct row_pair *pair,
-                          bool of_self)
+                          bool of_self, double sign)
 {
-	double sign = difference_of(pair, of_self) < 0 ? -1 : 1;
 	double own = sign * sure_change_of_self(&totals->noise, STATISTICS_OF(pair));
+	double whole = sign * sure_change_of_total(totals, pair);
 
-	if (flags_of(totals, pair) & TRACE_PREEMPTED)
-		return 0;
-	return of_self ? own : fmax(own, sign * sure_change_of_total(totals, pair));
+	if (flags_of(totals, pair) & TRACE_OFF_CPU)
+		return flags_of(totals, pair) & TRACE_BLOCKED ? whole : 0;
+	return of_self ? own : fmax(own, whole);
 }
 
 bool pair_is_noise(const struct paired_totals *totals, const struct row_pair *pair, bool of_self)
 {
-	return difference_of(pair, of_self) != 0 && sure_amount(totals, pair, of_self) <= 0;
+	double difference = difference_of(pair, of_self);
+
+	return difference != 0 && sure_amount(totals, pair, of_self, copysign(1, difference)) <= 0;
 }
 
 static double run_time_of(const struct paired_totals *totals, enum diff_side side)
@@ -150,19 +152,29 @@ static double run_time_of(const struct paired_totals *totals, enum diff_side sid
 	return 0;
 }
 
+static bool exceeds(uint64_t before, uint64_t after, double percent)
+{
+	return (double)after > (double)before * (1 + percent / 100);
+}
+
 bool pair_has_regressed(const struct paired_totals *totals, const struct row_pair *pair,
                         double percent)
 {
 	const struct total_row *base = &pair->sides[SIDE_BASE], *other = &pair->sides[SIDE_OTHER];
-	double growth = difference_of(pair, false);
+	const struct statistics *before = &base->statistics, *after = &other->statistics;
 
-	if (growth <= (double)base->statistics.total * percent / 100 ||
+	/* A call that runs until some time only fills what the base lost to pre-emption. */
+	if (!exceeds(before->total, after->total, percent) &&
+	    !(before->calls >= ENOUGH_CALLS &&
+	      exceeds(before->totals.min, after->totals.min, percent)))
+		return false;
+	if (!exceeds(undisturbed_time(base), undisturbed_time(other), percent) ||
 	    (flags_of(totals, pair) & TRACE_OFF_CPU) ||
-	    sure_amount(totals, pair, false) <= (double)base->details.outermost.sum * percent / 100)
+	    sure_amount(totals, pair, false, 1) <= (double)undisturbed_time(base) * percent / 100)
 		return false;
 
 	/* A new name is no growth unless the run took longer: it may be an old function's. */
 	double run_time = run_time_of(totals, SIDE_OTHER);
-	return (double)other->statistics.total >= run_time / 100 &&
-	       (base->name || run_time - run_time_of(totals, SIDE_BASE) > growth / 2);
+	return (double)after->total >= run_time / 100 &&
+	       (base->name || run_time - run_time_of(totals, SIDE_BASE) > (double)after->total / 2);
 }

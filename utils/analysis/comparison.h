@@ -36,6 +36,12 @@ static inline const struct total_row *named_row(const struct row_pair *pair)
 /* Whether the difference in total time, or in self time, may be the machine's doing. */
 bool pair_is_noise(const struct paired_totals *totals, const struct row_pair *pair, bool of_self);
 
-/* Whether it is 1% of the run or more, and its total time surely grew by more than `percent`. */
+/* Its total time, less what it was pre-empted where both traces say. */
+static inline uint64_t undisturbed_time(const struct total_row *row)
+{
+	return row->details.outermost.sum;
+}
+
+/* Whether it is 1% of the run or more, and that time surely grew by more than `percent`. */
 bool pair_has_regressed(const struct paired_totals *totals, const struct row_pair *pair,
                         double percent);

@@ -54,7 +54,7 @@ static bool read_cost(const struct trace *trace, const char *key, double *cost)
 	return end != text && *cost >= 0 && *cost <= HIGHEST_COST;
 }
 
-bool hook_cost_of(const struct trace *trace, struct hook_cost *cost)
+bool hook_cost_of(const struct trace *trace, struct call_cost *cost)
 {
 	return read_cost(trace, "hook cost inside", &cost->inside) &&
 	       read_cost(trace, "hook cost outside", &cost->outside);
@@ -176,7 +176,7 @@ static bool take_unfiltered(void *context, unsigned worker, const struct batch *
 int read_compensated(const struct view *view, batch_taker take, void *context, struct error *error)
 {
 	struct view unfiltered = *view;
-	struct hook_cost cost;
+	struct call_cost cost;
 
 	if (!hook_cost_of(view->trace, &cost))
 		return fail(error,

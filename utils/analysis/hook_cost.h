@@ -5,13 +5,13 @@
 #include "trace/cursor.h"
 
 /* In nanoseconds for each call. */
-struct hook_cost {
+struct call_cost {
 	double inside;  /* to its own time */
 	double outside; /* besides, to its caller's */
 };
 
 /* False if the trace does not say. */
-bool hook_cost_of(const struct trace *trace, struct hook_cost *cost);
+bool hook_cost_of(const struct trace *trace, struct call_cost *cost);
 
 static inline bool has_hooks(const struct trace_function *function)
 {

@@ -1,5 +1,11 @@
 #include "analysis/inverted_tree.h"
 
+/* A deep recursion would take quadratic time, so the work is bounded once there are some levels. */
+enum {
+	FEWEST_LEVELS = 16,
+	MOST_STEPS = 4 << 20,
+};
+
 /* The calls of one node, on their way up through its callers. */
 struct climber {
 	uint32_t origin, next; /* in the first tree */
@@ -55,9 +61,13 @@ bool call_tree_invert(const struct call_tree *tree, uint32_t function, uint64_t 
 	climber_list climbers = { 0 };
 	bool is_fine = find_origins(tree, function, inverted, &climbers);
 
-	for (size_t level = 0; is_fine && climbers.count && level <= MAX_CALLER_LEVELS; level++) {
+	for (size_t level = 0, steps = 0; is_fine && climbers.count; level++) {
 		size_t kept = 0;
 
+		if ((steps += climbers.count) > MOST_STEPS && level > FEWEST_LEVELS) {
+			inverted->cut_after = (uint32_t)level - 1;
+			break;
+		}
 		FOR_EACH(climber, &climbers)
 			is_fine = is_fine &&
 			          climb(nodes, function == ALL_FUNCTIONS, climber, inverted);

@@ -7,15 +7,14 @@
 #include "analysis/call_tree.h"
 
 enum {
-	ALL_FUNCTIONS = 0,
-	MAX_CALLER_LEVELS = 256, /* or a deep recursion would take quadratic time */
+	ALL_FUNCTIONS = 0
 };
 
 /*
  * Fills an empty tree. Of one function it takes the outermost calls. Of ALL_FUNCTIONS it takes
  * every call, and gives self time as `total` too, so that the branches add up to the run. Nodes
- * whose total is below `least_time` get no callers, which bounds the size. False when memory runs
- * out.
+ * whose total is below `least_time` get no callers, which bounds the size. See `cut_after`. False
+ * when memory runs out.
  */
 bool call_tree_invert(const struct call_tree *tree, uint32_t function, uint64_t least_time,
                       struct call_tree *inverted);

@@ -10,27 +10,27 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "trace/off_cpu.h"
 
 #define DEVIATIONS 3
-#define SENSITIVITY 3                 /* one function may drift so many times as far as the rest */
-#define LEAST_WITNESS 0.05            /* of a function's time, for the others to speak for it */
-#define WAITING_DRIFT 0.5             /* of time blocked, which a slow CPU does not stretch */
-#define COLD_START MILLISECOND        /* page faults, caches and interrupts in a short run */
-#define TIME_SLICE (10 * MILLISECOND) /* what one pre-emption may cost */
-#define CLOCK_GRAIN 100               /* nanoseconds by which a call's hooks and the clock vary */
-#define ENOUGH_CALLS 5                /* for the fastest to say something */
+#define SENSITIVITY 3                  /* one function may drift so many times as far as the rest */
+#define LEAST_WITNESS 0.05             /* of a function's time, for the others to speak for it */
+#define WAITING_DRIFT 0.5              /* of time blocked, which a slow CPU does not stretch */
+#define COLD_START MILLISECOND         /* page faults, caches and interrupts in a short run */
+#define TIME_SLICE (10 * MILLISECOND)  /* what one pre-emption may cost */
+#define WAKEUP_DELAY (2 * MILLISECOND) /* on a busy machine */
+#define CLOCK_GRAIN 100                /* nanoseconds by which a call's hooks and the clock vary */
 
 /* The drift that is allowed for, as a share of the time. */
 struct doubt {
 	double least, most; /* by what the other functions did */
 	double unwitnessed; /* if there are none */
 	double per_jitter;  /* times the share by which the mean call is slower than the fastest */
+	double per_wakeup;  /* in nanoseconds: the wait for a CPU after a sleep counts as blocked */
 };
 
 /* The very same program is less likely to have changed its ways. */
-static const struct doubt of_same_program = { 0.5, 1.5, 1.5, 12 },
-			  of_another = { 0.25, 0.8, 0.5, 2 };
+static const struct doubt of_same_program = { 0.5, 1.5, 1.5, 12, TIME_SLICE },
+			  of_another = { 0.25, 0.8, 0.5, 2, WAKEUP_DELAY };
 
 static bool has_switches(const struct trace *trace)
 {
@@ -90,7 +90,10 @@ static uint64_t guess_preempted(const struct trace *trace)
 		seconds[0] - seconds[1];
 	FOR_EACH(task, &trace->tasks)
 		off_cpu -= (double)task->record.waited / SECOND;
-	return (uint64_t)fmin(fmax(fmin(switches[1] * TIME_SLICE, off_cpu * SECOND), 0), 1e18);
+	return (uint64_t)fmin(
+		fmax(fmin(switches[0] * WAKEUP_DELAY + switches[1] * TIME_SLICE, off_cpu * SECOND),
+	             0),
+		1e18);
 }
 
 static struct disturbance disturbance_of(const struct trace *trace, bool is_seen)
@@ -174,17 +177,20 @@ static double steady_slowdown(const struct contest *contest)
 
 	double slowdown = (second - first) / (first + CLOCK_GRAIN);
 	double jitter = (double)more->times.sum / (double)more->calls / second - 1;
-	return slowdown > jitter * contest->doubt->per_jitter &&
-	                       (more->blocked > more->times.sum / 2 ||
-	                        !(slowdown <= contest->others_drift * SENSITIVITY))
-	               ? slowdown
-	               : 0;
+	bool is_steady = slowdown > jitter * contest->doubt->per_jitter &&
+	                 !(slowdown <= contest->others_drift * SENSITIVITY);
+
+	/* Neither a slow CPU nor a late wakeup stretches the shortest of many waits. */
+	bool has_waited = more->waits.blocked > more->times.sum / 2 &&
+	                  (second - first) * (double)more->calls >
+	                          (double)(more->times.sum - more->waits.blocked);
+	return is_steady || has_waited ? slowdown : 0;
 }
 
 static double allowed_drift(const struct contest *contest, double time)
 {
 	const struct doubt *doubt = contest->doubt;
-	double blocked = fmin((double)contest->less->blocked, time);
+	double blocked = fmin((double)contest->less->waits.blocked, time);
 	double share =
 		isnan(contest->others_drift)
 			? doubt->unwitnessed
@@ -192,7 +198,9 @@ static double allowed_drift(const struct contest *contest, double time)
 
 	return (time - blocked) * share + blocked * WAITING_DRIFT + COLD_START +
 	       (double)contest->of_more->unseen +
-	       (double)MIN(contest->more->blocked, contest->of_more->among_peers);
+	       fmin((double)contest->more->waits.blocked,
+	            (double)contest->of_more->among_peers +
+	                    (double)contest->more->waits.periods * doubt->per_wakeup);
 }
 
 static double sure_growth(const struct contest *contest)
@@ -220,7 +228,7 @@ static double sure_growth(const struct contest *contest)
 static double time_of_others(const struct noise *noise, const struct statistics *const own[2],
                              const struct sample samples[2], size_t side)
 {
-	double callees = (double)samples[side].times.sum - (double)samples[side].blocked -
+	double callees = (double)samples[side].times.sum - (double)samples[side].waits.blocked -
 	                 (double)own[side]->self;
 
 	return noise->sides[side].witnessed - witnessed_by(own, side) - fmax(callees, 0);
@@ -249,6 +257,6 @@ double sure_change(const struct noise *noise, const struct statistics *const own
 double sure_change_of_self(const struct noise *noise, const struct statistics *const own[2])
 {
 	return sure_change(noise, own,
-	                   (struct sample[]){ { own[0]->calls, own[0]->selves, 0 },
-	                                      { own[1]->calls, own[1]->selves, 0 } });
+	                   (struct sample[]){ { own[0]->calls, own[0]->selves, { 0 } },
+	                                      { own[1]->calls, own[1]->selves, { 0 } } });
 }

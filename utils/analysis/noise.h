@@ -2,7 +2,11 @@
 #pragma once
 
 #include "analysis/statistics.h"
-#include "trace/view.h"
+#include "analysis/waits.h"
+
+enum {
+	ENOUGH_CALLS = 5 /* for the fastest of them to say something */
+};
 
 /* What the machine did to one run. */
 struct disturbance {
@@ -22,7 +26,7 @@ struct noise {
 struct sample {
 	uint64_t calls;
 	struct spread times;
-	uint64_t blocked;
+	struct waited waits;
 };
 
 int noise_init(struct noise *noise, struct view *const views[2], struct error *error);

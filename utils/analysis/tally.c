@@ -56,14 +56,13 @@ static struct worker *worker_at(struct count *count, unsigned index)
 static void count_outermost(const struct count *count, struct worker *worker,
                             struct total_details *details, const struct event *exit)
 {
-	struct off_cpu_time waits = { 0 };
+	struct waited waits = { 0 };
 
 	if (count->request->with_waits)
 		waits = waits_of_call(&count->waits, exit, &worker->waits_hint);
 	if (count->request->with_cpus)
 		cpus_of_call(&count->waits, exit, &details->cpus);
-	details->waits.blocked += waits.blocked;
-	details->waits.preempted += waits.preempted;
+	waited_add(&details->waits, waits);
 	spread_add(&details->outermost, !details->outermost_calls, exit->total - waits.preempted,
 	           exit->start);
 	details->outermost_calls++;
@@ -159,8 +158,7 @@ void details_merge(struct total_details *into, const struct total_details *from)
 {
 	if (!from->outermost_calls)
 		return;
-	into->waits.blocked += from->waits.blocked;
-	into->waits.preempted += from->waits.preempted;
+	waited_add(&into->waits, from->waits);
 	spread_merge(&into->outermost, &from->outermost, !into->outermost_calls);
 	into->outermost_calls += from->outermost_calls;
 	CPU_OR(&into->cpus, &into->cpus, &from->cpus);

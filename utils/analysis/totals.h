@@ -15,7 +15,7 @@ enum percentile {
 /* Each is 0 unless the request asked for it. All but the percentiles are of outermost calls. */
 struct total_details {
 	uint64_t percentiles[PERCENTILE_COUNT]; /* of the calls' total times */
-	struct off_cpu_time waits;
+	struct waited waits;
 	uint64_t outermost_calls;
 	struct spread outermost; /* their total times, with_waits less the time pre-empted */
 	cpu_set_t cpus;

@@ -3,11 +3,10 @@
 #include <math.h>
 
 #include "analysis/noise.h"
-#include "trace/off_cpu.h"
 
 /* What a node has learnt from those below it. */
 struct evidence {
-	struct off_cpu_time waits[2];
+	struct waited waits[2];
 	double sure_change;
 };
 
@@ -27,9 +26,9 @@ static bool find_wait_names(struct view *const views[2], struct string_map *flag
 }
 
 /* The spread of the calls keeps the time pre-empted, which only makes it more careful. */
-static struct sample total_sample(const struct statistics *statistics, struct off_cpu_time waits)
+static struct sample total_sample(const struct statistics *statistics, struct waited waits)
 {
-	struct sample sample = { statistics->calls, statistics->totals, waits.blocked };
+	struct sample sample = { statistics->calls, statistics->totals, waits };
 	double before = (double)sample.times.sum;
 
 	sample.times.sum -= MIN(waits.preempted, sample.times.sum);
@@ -40,7 +39,7 @@ static struct sample total_sample(const struct statistics *statistics, struct of
 
 /* A change is sure by the node's own calls, or by the sure changes in the self times within them.
  */
-static bool judge(const struct noise *noise, const struct statistics *const sides[2],
+static bool judge(const struct noise *noise, const struct statistics *const sides[2], bool is_wait,
                   struct evidence *evidence)
 {
 	double difference = (double)sides[1]->total - (double)sides[0]->total;
@@ -49,7 +48,8 @@ static bool judge(const struct noise *noise, const struct statistics *const side
 	struct sample totals[2] = { total_sample(sides[0], evidence->waits[0]),
 		                    total_sample(sides[1], evidence->waits[1]) };
 
-	evidence->sure_change += sure_change_of_self(noise, sides);
+	evidence->sure_change +=
+		is_wait ? sure_change(noise, sides, totals) : sure_change_of_self(noise, sides);
 	return difference != 0 && sure_change(noise, sides, totals) * difference <= 0 &&
 	       (evidence->sure_change * difference <= 0 ||
 	        fabs(evidence->sure_change) < fabs(undisturbed) / 2);
@@ -58,10 +58,8 @@ static bool judge(const struct noise *noise, const struct statistics *const side
 static void pass_up(const struct evidence *child, struct evidence *parent)
 {
 	parent->sure_change += child->sure_change;
-	for (size_t side = 0; side < 2; side++) {
-		parent->waits[side].blocked += child->waits[side].blocked;
-		parent->waits[side].preempted += child->waits[side].preempted;
-	}
+	for (size_t side = 0; side < 2; side++)
+		waited_add(&parent->waits[side], child->waits[side]);
 }
 
 int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, bool is_inverted,
@@ -89,14 +87,14 @@ int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, b
 		const struct statistics *sides[2] = { &node->statistics, &pair->others.items[i] };
 		uint64_t flags = string_map_get(&wait_flags, pair->names.items[node->function]);
 
-		for (size_t side = 0; side < 2; side++) {
-			evidence[i].waits[side].blocked +=
-				flags & TRACE_BLOCKED ? sides[side]->total : 0;
-			evidence[i].waits[side].preempted +=
-				flags & TRACE_PREEMPTED ? sides[side]->total : 0;
-		}
-		(*is_noise)[i] = flags & TRACE_PREEMPTED ? sides[0]->total != sides[1]->total
-		                                         : judge(&noise, sides, &evidence[i]);
+		for (size_t side = 0; flags && side < 2; side++)
+			evidence[i].waits[side] =
+				(struct waited){ flags & TRACE_BLOCKED ? sides[side]->total : 0,
+				                 flags & TRACE_PREEMPTED ? sides[side]->total : 0,
+				                 sides[side]->calls };
+		(*is_noise)[i] = flags & TRACE_PREEMPTED
+		                         ? sides[0]->total != sides[1]->total
+		                         : judge(&noise, sides, flags, &evidence[i]);
 		if (!is_inverted)
 			pass_up(&evidence[i], &evidence[node->parent]);
 	}

@@ -36,6 +36,8 @@ static bool add_side(struct pairing *pairing, struct view *view, const struct ca
 	struct tree_pair *pair = pairing->pair;
 	AUTO_FREE uint32_t *places = calloc(tree->nodes.count + 1, sizeof(*places));
 
+	if (tree->cut_after && (!pair->tree.cut_after || tree->cut_after < pair->tree.cut_after))
+		pair->tree.cut_after = tree->cut_after;
 	for (size_t i = 1; places && i < tree->nodes.count; i++) {
 		const struct tree_node *node = &tree->nodes.items[i];
 		uint64_t position = name_position(pairing, view, node);

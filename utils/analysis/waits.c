@@ -166,14 +166,16 @@ static uint64_t start_of(const struct waits *waits, const struct event *exit)
 	return MIN(MAX(exit->start, waits->view->settings.from), exit->time);
 }
 
-struct off_cpu_time waits_of_call(const struct waits *waits, const struct event *exit, size_t *hint)
+struct waited waits_of_call(const struct waits *waits, const struct event *exit, size_t *hint)
 {
 	struct off_cpu_time first = time_until(waits, stack_of(exit), start_of(waits, exit), hint);
+	size_t earlier = *hint;
 	struct off_cpu_time last = time_until(waits, stack_of(exit), exit->time, hint);
 	uint64_t blocked = MIN(last.blocked - first.blocked, exit->total);
 
-	return (struct off_cpu_time){ blocked, MIN(last.preempted - first.preempted,
-		                                   exit->total - blocked) };
+	return (struct waited){ blocked,
+		                MIN(last.preempted - first.preempted, exit->total - blocked),
+		                *hint - earlier };
 }
 
 void cpus_of_call(const struct waits *waits, const struct event *exit, cpu_set_t *cpus)

@@ -19,9 +19,21 @@ struct waits {
 int waits_load(struct waits *waits, const struct view *view, struct error *error);
 void waits_free(struct waits *waits);
 
+/* Of one call, or the sum for several. */
+struct waited {
+	uint64_t blocked, preempted;
+	uint64_t periods;
+};
+
+static inline void waited_add(struct waited *sum, struct waited more)
+{
+	sum->blocked += more.blocked;
+	sum->preempted += more.preempted;
+	sum->periods += more.periods;
+}
+
 /* Never more than the call's total time. `hint` starts as 0, and spares searching. Thread-safe. */
-struct off_cpu_time waits_of_call(const struct waits *waits, const struct event *exit,
-                                  size_t *hint);
+struct waited waits_of_call(const struct waits *waits, const struct event *exit, size_t *hint);
 
 /* Adds those that the call ran on. */
 void cpus_of_call(const struct waits *waits, const struct event *exit, cpu_set_t *cpus);

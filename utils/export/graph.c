@@ -135,6 +135,11 @@ static void print_images(const struct graph *graph, struct call_tree *tree)
 		print_tree(&graph->text, tree,
 		           settings->function ? nodes[image].first_child : image);
 	}
+	if (tree->cut_after)
+		buffer_printf(output_of(graph),
+		              "# The paths are too many and too long: callers beyond %u levels are "
+		              "left out.\n",
+		              tree->cut_after);
 }
 
 /* The shown name of the function that has this mangled one, or else the name itself. */

@@ -112,7 +112,7 @@ void remark_on_hook_cost(struct buffer *remarks, const struct report *report)
 {
 	const struct report_settings *settings = report->settings;
 	struct burden burden = { .trace = report->totals.views[SIDE_BASE]->trace };
-	struct hook_cost cost;
+	struct call_cost cost;
 
 	if (settings->compensates || report_is_diff(report) || !report->shows_times ||
 	    (settings->by != BY_FUNCTION && settings->by != BY_DEFINITION) ||
@@ -140,7 +140,7 @@ static void put_side(struct buffer *out, const struct paired_totals *totals,
 {
 	const char *path = totals->views[side]->trace->path;
 
-	put_short_duration(out, pair->sides[side].statistics.total);
+	put_short_duration(out, undisturbed_time(&pair->sides[side]));
 	buffer_put_text(out, " in ");
 	put_printable(out, path, strlen(path));
 }
@@ -159,15 +159,18 @@ bool remark_on_growth(struct buffer *remarks, const struct paired_totals *totals
 		buffer_printf(remarks, "--fail-over %g%%: ", percent);
 		put_printable(remarks, other->name, strlen(other->name));
 		buffer_put_text(remarks, " grew ");
-		if (base->statistics.total)
+		if (undisturbed_time(base))
 			buffer_printf(
 				remarks, "by %.1f%%, ",
-				percentage_of(base->statistics.total, other->statistics.total));
+				percentage_of(undisturbed_time(base), undisturbed_time(other)));
 		buffer_put_text(remarks, "from ");
 		put_side(remarks, totals, pair, SIDE_BASE);
 		buffer_put_text(remarks, " to ");
 		put_side(remarks, totals, pair, SIDE_OTHER);
-		buffer_put_byte(remarks, '\n');
+		buffer_put_text(remarks,
+		                base->details.waits.preempted || other->details.waits.preempted
+		                        ? ", not counting time pre-empted\n"
+		                        : "\n");
 	}
 	return has_regressed;
 }
