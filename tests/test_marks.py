@@ -3,6 +3,7 @@
 import pytest
 
 from harness import MODES, PROGRAMS, ROOT, rows_of, run
+from services import Service, attached, changed_files
 
 SERVED = "serve(request 0(parse(leaf)) request 1(parse(leaf)) leaf)"
 INSTANTS = ["/* mark: parsed */", "/* counter: queue = 5 */", "/* mark: parsed */", "/* counter: queue = -5 */"]
@@ -141,3 +142,54 @@ def test_threads_and_a_forked_child_end_their_own_zones(build, tr):
         }
     """, "-pthread"))
     assert sorted(tr.paths("--no-event")) == ["before", "child", "parent", "thread"]
+
+
+SLOW_ONCE = """
+    #include <unistd.h>
+    #include "tracery.h"
+    void handle(int wait) { TRACERY_ZONE("event"); usleep(wait); }
+    int main(int argc, char **argv)
+    {
+        handle(1);
+        handle(300000);
+        if (argc > 1)
+            tracery_snapshot();
+        usleep(100000);
+    }
+"""
+
+
+@pytest.mark.parametrize("options, arguments, snapshots", [
+    ("", "", 0), ("", "ask", 1), ("-T event@snapshot=250ms", "", 1), ("-T handle@snapshot=1min", "", 0),
+    ("-t 1min -A handle@arg1 -T handle@snapshot=250ms", "", 1)])
+def test_a_slow_call_or_the_program_asks_for_a_snapshot(build, tr, options, arguments, snapshots):
+    done = tr.record("--flight=1M", *options.split(), build(SLOW_ONCE, "-pg"), *arguments.split())
+    assert done.stderr.count("snapshot 1 is in") == snapshots
+
+
+def test_marks_and_probes_come_and_go_with_the_recorder(build, tr):
+    program = build(r"""
+        #define _SDT_HAS_SEMAPHORES 1
+        #include <stdio.h>
+        #include <sys/sdt.h>
+        #include "tracery.h"
+        __attribute__((section(".probes"))) volatile unsigned short service_line_semaphore;
+        int main(void)
+        {
+            char line[64];
+            for (setbuf(stdout, NULL); fgets(line, sizeof(line), stdin);) {
+                {
+                    TRACERY_ZONE("answer");
+                    STAP_PROBE1(service, line, line);
+                }
+                puts(service_line_semaphore ? "watched" : "ok");
+            }
+        }
+    """, "-O1")
+    with Service(program) as service:
+        for word in ("tea", "milk"):
+            with attached(tr, service.pid, "--no-libcall", "-E", "service:line@arg1/s"):
+                assert service.say(word) == "watched"
+            service.ask()
+            assert not changed_files(service.pid) and tr.counts()["answer"] == 1
+            assert f'/* service:line (arg1="{word}\\n") */' in rows_of(tr("replay", "-F", "answer").stdout)

@@ -251,13 +251,14 @@ static uint64_t time_of_exec(const struct timeline *timeline)
 	return 0;
 }
 
-void store_last_moments(struct task *task, uint64_t until)
+/* A time off the CPU that goes on is stored up to `asleep_until`. */
+static void store_moments(struct task *task, uint64_t until, uint64_t asleep_until)
 {
 	struct timeline *timeline = task->timeline;
 	struct moment off = timeline->off;
 
-	until = task->has_execed ? MIN(until, time_of_exec(timeline)) : until;
-	off.end = MIN(task->process->end_time, until);
+	off.end = MIN(asleep_until, until);
+	off.cpu = off.cpu_before;
 	if (off.start && off.start < off.end)
 		timeline_add(&task->recorder->events.timelines, timeline, off);
 	while (moments_left(timeline) && next_moment_due(timeline) <= until) {
@@ -266,6 +267,20 @@ void store_last_moments(struct task *task, uint64_t until)
 		else
 			skip_moment(timeline);
 	}
+}
+
+void store_moments_so_far(struct task *task, uint64_t now)
+{
+	if (task->timeline && !task->ring->waiting && !task->ring->mailbox.request)
+		store_moments(task, now, now);
+}
+
+void store_last_moments(struct task *task, uint64_t until)
+{
+	struct timeline *timeline = task->timeline;
+
+	store_moments(task, task->has_execed ? MIN(until, time_of_exec(timeline)) : until,
+	              task->process->end_time);
 	flush_off_cpu(task);
 	timeline->has_task = timeline->has_first_cpu = false;
 	if (!task->has_execed)

@@ -12,6 +12,7 @@ void take_snapshot(struct recorder *recorder)
 	uint64_t now = clock_now(&recorder->clock);
 	struct error message;
 
+	events_collect(recorder);
 	FOR_EACH(task, &recorder->tasks)
 		drain_task(*task, now);
 	recorder->wants_snapshot = false;
@@ -22,6 +23,7 @@ void take_snapshot(struct recorder *recorder)
 
 		if (!nest->space)
 			continue;
+		store_moments_so_far(*entry, now);
 		/* A thread that has long been blocked gets a chunk with the calls that it is in. */
 		nest->time = MAX(nest->time, now);
 		write_pause(&nest->sink.writer, nest->time, nest->time);
