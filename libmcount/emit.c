@@ -1,5 +1,7 @@
 #include "emit.h"
 
+#include "gap.h"
+
 static bool has_room(const struct producer *producer, size_t bytes)
 {
 	uint64_t unread = LOAD(producer->ring->head) -
@@ -8,12 +10,11 @@ static bool has_room(const struct producer *producer, size_t bytes)
 	return unread <= producer->mask + 1 - bytes;
 }
 
-static void append(struct producer *producer, struct ring_event *events, size_t count)
+static void append(struct producer *producer, const struct ring_event *events, size_t count)
 {
 	struct ring *ring = producer->ring;
 	uint64_t head = ring->head & -(uint64_t)sizeof(*events);
 
-	ring_event_stamp(events, read_ticks());
 	for (size_t i = 0; i < count; i++, head += sizeof(*events))
 		*(struct ring_event *)((char *)ring + RING_HEADER_SIZE + (head & producer->mask)) =
 			events[i];
@@ -42,35 +43,46 @@ static void wait_for_room(const struct producer *producer, size_t bytes)
 }
 
 /* Once it has begun to drop, it goes on until half of the ring is free: so there are few gaps. */
-static bool drop_if_full(struct producer *producer, const struct ring_event *event, size_t bytes)
+static bool drop_if_full(struct producer *producer, const struct ring_event *events, size_t count)
 {
-	struct ring *ring = producer->ring;
+	struct gap *gap = &producer->ring->gap;
 
 	if (!session.settings.never_waits ||
-	    has_room(producer, ring->dropped_count ? producer->mask / 2 : bytes))
+	    (has_room(producer,
+	              gap->event_count ? producer->mask / 2 : (count + 1) * sizeof(*events)) &&
+	     !gap_is_busy(gap)))
 		return false;
-	producer->limit = 0;
-	if ((event->tag & TAG_KIND_MASK) != TAG_NOTE && ring_event_sp(event) > ring->dropped_sp)
-		ring->dropped_sp = ring_event_sp(event);
-	if (INCREMENT(ring->dropped_count) == 1)
+	STORE(producer->limit, 0);
+	gap_take(gap, events, count);
+	if (INCREMENT(gap->event_count) == 1)
 		wake_recorder();
 	recorder_is_alive();
 	return true;
 }
 
-static void append_note(struct producer *producer, enum ring_note note, uint64_t value)
+static void append_note(struct producer *producer, enum ring_note note, uint64_t value,
+                        uint64_t ticks)
 {
-	append(producer,
-	       &(struct ring_event){ value, .tag = TAG_NOTE | (uint32_t)note << TAG_ID_SHIFT }, 1);
+	struct ring_event event = { value, .tag = note_tag(note) };
+
+	ring_event_stamp(&event, ticks);
+	append(producer, &event, 1);
 }
 
-static void admit_to_drops(struct producer *producer)
+static void close_gap(struct producer *producer)
 {
-	struct ring *ring = producer->ring;
+	struct gap *gap = &producer->ring->gap;
+	uint32_t count = gap->slot_count < GAP_SLOTS ? gap->slot_count : GAP_SLOTS;
+	uint32_t exits = gap_exit_slots(gap) < count ? gap_exit_slots(gap) : count;
+	uint64_t end = exits < count ? ring_event_ticks(&gap->slots[exits]) : read_ticks();
 
-	append_note(producer, NOTE_DROPPED_SP, ring->dropped_sp);
-	append_note(producer, NOTE_DROPPED_COUNT, ring->dropped_count);
-	ring->dropped_count = ring->dropped_sp = 0;
+	append(producer, gap->slots, exits);
+	if (gap->lost_sp)
+		append_note(producer, NOTE_DROPPED_SP, gap->lost_sp, end);
+	if (gap->event_count > gap->kept_count)
+		append_note(producer, NOTE_DROPPED_COUNT, gap->event_count - gap->kept_count, end);
+	append(producer, gap->slots + exits, count - exits);
+	memset(gap, 0, offsetof(struct gap, open_starts));
 }
 
 void emit_slowly(struct ring_event *events, size_t count)
@@ -81,19 +93,20 @@ void emit_slowly(struct ring_event *events, size_t count)
 
 	/* Dropping must not cost the system calls below. */
 	if (session.active && !thread->guests && owns_current_ring(thread) &&
-	    drop_if_full(&thread->own, events, bytes))
+	    drop_if_full(&thread->own, events, count))
 		return;
 	while (session.active) {
 		uint64_t mask = block_signals();
 		struct producer *producer = current_producer();
-		bool is_dropped = producer && drop_if_full(producer, events, bytes);
+		bool is_dropped = producer && drop_if_full(producer, events, count);
 		bool fits = producer && !is_dropped && has_room(producer, bytes);
 
 		if (fits) {
-			if (session.settings.never_waits && producer->ring->dropped_count)
-				admit_to_drops(producer);
+			if (session.settings.never_waits && producer->ring->gap.event_count)
+				close_gap(producer);
 			if (waited_since)
-				append_note(producer, NOTE_WAITED, waited_since);
+				append_note(producer, NOTE_WAITED, waited_since, read_ticks());
+			ring_event_stamp(events, read_ticks());
 			append(producer, events, count);
 			renew_limit(producer);
 		}

@@ -2,7 +2,9 @@
 
 import os
 import signal
+import socket
 import subprocess
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -86,3 +88,52 @@ def attached(tr, pid, *options):
         recorder.send_signal(signal.SIGINT)
         recorder.messages = recorder.communicate(timeout=60)[1]
     assert recorder.returncode == 0, recorder.messages
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+SERVERS = {
+    "redis-server": (["--bind", "127.0.0.1", "--save", "", "--port"], b"ECHO tea\r\n", b"$3\r\ntea\r\n"),
+    "memcached": (["-u", "nobody", "-l", "127.0.0.1", "-p"], b"set k 0 0 1\r\nx\r\n", b"STORED\r\n"),
+}
+
+
+def connect(port):
+    try:
+        return socket.create_connection(("127.0.0.1", port), timeout=30)
+    except ConnectionRefusedError:
+        return None
+
+
+@contextmanager
+def loaded_server(name, folder):
+    """The process, with counts of the `requests` that two clients have made and of their `failures`."""
+    options, request, answer = SERVERS[name]
+    port, is_over = free_port(), threading.Event()
+
+    def load(client):
+        with client, client.makefile("rb") as replies:
+            while not is_over.wait(0.0002):
+                server.requests += 1
+                try:
+                    client.sendall(request)
+                    server.failures += replies.read(len(answer)) != answer
+                except OSError:
+                    server.failures += 1
+
+    with subprocess.Popen([name, *options, str(port)], cwd=folder, stdout=subprocess.DEVNULL) as server:
+        server.requests, server.failures, clients = 0, 0, []
+        try:
+            for _ in range(2):
+                clients.append(threading.Thread(target=load, args=[wait_until(lambda: connect(port), name)]))
+                clients[-1].start()
+            yield server
+        finally:
+            is_over.set()
+            for client in clients:
+                client.join()
+            server.kill()

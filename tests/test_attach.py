@@ -3,16 +3,14 @@
 import os
 import shutil
 import signal
-import socket
-import subprocess
 import tempfile
-import threading
 from pathlib import Path
 
 import pytest
 
 from harness import TRACERY, run
-from services import Service, attached, changed_files, footprint, start_recorder, wait_until
+from services import (SERVERS, Service, attached, changed_files, footprint, loaded_server, start_recorder,
+                      wait_until)
 
 ANSWER = "handle(strcmp strcmp branch(leaf) strlen mix(tiny tiny))"
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
@@ -216,49 +214,14 @@ def test_without_permission(tr, program):
     assert "belongs to user 0; run tracery as that user, or as root" in done.stderr
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-SERVERS = {
-    "redis-server": (["--bind", "127.0.0.1", "--save", "", "--port"], b"ECHO tea\r\n", b"$3\r\ntea\r\n"),
-    "memcached": (["-u", "nobody", "-l", "127.0.0.1", "-p"], b"set k 0 0 1\r\nx\r\n", b"STORED\r\n"),
-}
-
-
-def connect(port):
-    try:
-        return socket.create_connection(("127.0.0.1", port), timeout=30)
-    except ConnectionRefusedError:
-        return None
-
-
 @pytest.mark.parametrize("name", SERVERS)
 def test_a_real_server_under_load_fails_no_request(tr, name):
-    options, request, answer = SERVERS[name]
-    port, answers, is_over = free_port(), [], threading.Event()
     if os.geteuid() != 0 and Path("/proc/sys/kernel/yama/ptrace_scope").exists():
         pytest.skip("Yama may keep us from a process that does not ask for it")
-
-    def load(client):
-        with client, client.makefile("rb") as replies:
-            while not is_over.wait(0.0005):
-                client.sendall(request)
-                answers.append(replies.read(len(answer)))
-
-    with subprocess.Popen([name, *options, str(port)], cwd=tr.cwd, stdout=subprocess.DEVNULL) as server:
-        try:
-            client = threading.Thread(target=load, args=[wait_until(lambda: connect(port), name)])
-            client.start()
-            for _ in range(4):
-                with attached(tr, server.pid):
-                    wait_until(lambda before=len(answers): len(answers) > before + 20, "answers")
-                assert sum(tr.counts().values()) > 200
-            assert not changed_files(server.pid) and client.is_alive()
-        finally:
-            is_over.set()
-            client.join()
-            server.kill()
-    assert set(answers) == {answer}
+    with loaded_server(name, tr.cwd) as server:
+        for _ in range(4):
+            with attached(tr, server.pid):
+                wait_until(lambda before=server.requests: server.requests > before + 20, "answers")
+            assert sum(tr.counts().values()) > 200
+        assert not changed_files(server.pid)
+    assert server.failures == 0

@@ -156,17 +156,9 @@ def test_a_quiet_program_loses_nothing_to_the_budget(tr, program):
     assert tr.counts()["tiny"] == 1000 and not tr("info", "--unhooked").stdout.count("budget")
 
 
-REQUESTS = r"""
-#include <unistd.h>
-__attribute__((noipa)) void parse(void) { __asm__(""); }
-__attribute__((noipa)) void handle(int id) { parse(); if (id == 412345) usleep(200000); __asm__(""); }
-int main(void) { for (int id = 0; id < 1000000; id++) { handle(id); if (id % 4096 == 0) usleep(500); } }
-"""
-
-
 def test_a_snapshot_catches_the_one_slow_request(build, tr):
-    tr.record("-P", ".", "-b", "64M", "--flight=1M", "-A", "handle@arg1/i32", "-T", "handle@snapshot=190ms",
-              build(REQUESTS, "-O2"))
+    tr.record("-P", ".", "-b", "64K", "--flight=1M", "-A", "handle@arg1/i32", "-T", "handle@snapshot=190ms",
+              build("requests.c", "-O2"), 200)
     assert "412345" in [call.arguments for call in tr.calls("-t", "190ms", "-F", "handle")]
     assert tr.counts()["handle"] < 1000000
 
@@ -196,4 +188,19 @@ def test_in_flight_the_program_does_not_wait_for_a_stopped_recorder(tr, program)
     assert f"{lost} events were dropped" in replay.stderr
     events = 11  # for each request; its tail call shares an exit
     assert abs(events * tr.counts()["handle"] + lost - events * 2002) < events
+    assert "!" not in tr.shape()
     assert tr.shape("-F", "main").endswith(f" {ANSWER}))")
+
+
+def test_a_call_that_begins_in_a_gap_is_whole(tr, program):
+    with launch(tr, program, "-P", ".", "--flight", "-b", "64K", "-A", "handle@arg1/s") as service:
+        service.process.send_signal(signal.SIGSTOP)
+        service.ask(times=2000)
+        print("wait", file=service.process.stdin, flush=True)
+        assert service.process.stdout.readline() == "waiting\n"
+        service.process.send_signal(signal.SIGCONT)
+        tr("live", "-p", service.pid, "-D", 99)
+        service.ask()
+        finish(service)
+    last = tr.calls("-F", "handle")[-1]
+    assert (last.arguments, last.shape()) == ('"wait\\n"', ANSWER)

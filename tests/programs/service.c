@@ -172,8 +172,9 @@ KEPT void branch(void)
 KEPT long handle(const char *request)
 {
 	is_released |= strcmp(request, "release\n") == 0;
-	if (strcmp(request, "slow\n") == 0)
-		usleep(30000);
+	if (strcmp(request, "wait\n") == 0 && puts("waiting") && fflush(stdout) == 0)
+		while (getchar() != '\n')
+			continue;
 	branch();
 	return mix(strlen(request), 0);
 }

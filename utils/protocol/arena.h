@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 
+#include "protocol/event.h"
 #include "protocol/rule.h"
 
 /* "SEGMENT:SEAL", in hex. */
@@ -147,13 +148,28 @@ struct mailbox {
 	char data[MAILBOX_SIZE];
 };
 
+enum {
+	GAP_SLOTS = 192
+};
+
+/* The events that have come since the ring was full: see libmcount/gap.h. */
+struct gap {
+	uint64_t event_count, kept_count;
+	uint64_t lost_sp; /* the highest of the exits that should have been kept, and found no room
+	                   */
+	uint64_t busy_frame;
+	uint32_t slot_count, open_count;
+	uint8_t open_starts[GAP_SLOTS];
+	struct ring_event slots[GAP_SLOTS];
+};
+
 /* Positions count bytes and never wrap. The events follow at RING_HEADER_SIZE. */
 struct ring {
 	_Alignas(128) uint64_t head;
-	uint64_t dropped_count, dropped_sp; /* since the last event: how many, and the highest */
 	_Alignas(128) uint64_t tail;
 	uint32_t waiting; /* futex: the thread sleeps until there is room */
 	_Alignas(128) struct ring_owner owner;
+	struct gap gap;
 	struct mailbox mailbox;
 };
 

@@ -50,7 +50,7 @@ enum ring_note {
 	NOTE_FORK,        /* a child that will inherit the open calls; `sp` is its token */
 	NOTE_FORK_FAILED, /* the token in `sp` has no child */
 	NOTE_DROPPED_COUNT, /* the ring had no room for so many events */
-	NOTE_DROPPED_SP,    /* of those, the highest stack pointer */
+	NOTE_DROPPED_SP,    /* the calls up to this stack pointer have ended among those */
 
 	/* From here on they are for utils/record/events. */
 	NOTE_SWITCHED, /* tracing, by the enum switch_action in `sp` */

@@ -98,8 +98,8 @@ static void finish_task(struct recorder *recorder, size_t position)
 	drain_task(task, UINT64_MAX);
 	recorder->tasks.items[position] = recorder->tasks.items[--recorder->tasks.count];
 	if (task->nest.space) {
-		if (recorder->arena.settings.never_waits && task->ring->dropped_count)
-			note_dropped_events(task, task->ring->dropped_count, task->nest.time);
+		if (recorder->arena.settings.never_waits && task->ring->gap.event_count)
+			note_dropped_events(task, task->ring->gap.event_count, task->nest.time);
 		events_end_task(task);
 		nest_end(&task->nest, task->process->end_time);
 		task->record.end = task->nest.time;

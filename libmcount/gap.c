@@ -1,0 +1,62 @@
+#include "gap.h"
+
+enum {
+	HANDLER_DISTANCE = 512 /* less than any signal frame */
+};
+
+/* A handler runs below the frame that it interrupts. One that has jumped out leaves the mark. */
+bool gap_is_busy(struct gap *gap)
+{
+	if ((uintptr_t)__builtin_frame_address(0) + HANDLER_DISTANCE > gap->busy_frame)
+		gap->busy_frame = 0;
+	return gap->busy_frame != 0;
+}
+
+static const struct ring_event *innermost(const struct gap *gap)
+{
+	return &gap->slots[gap->open_starts[gap->open_count - 1] % GAP_SLOTS];
+}
+
+/* Whether the call has ended by the time of this event. */
+static bool is_over(const struct ring_event *entry, const struct ring_event *event)
+{
+	if ((event->tag & TAG_KIND_MASK) == TAG_EXIT && (event->tag & TAG_BY_NAME))
+		return tag_id(entry->tag) == tag_id(event->tag);
+	return ring_event_sp(entry) < ring_event_sp(event) + !(event->tag & TAG_SHARES_FRAME);
+}
+
+static bool keep(struct gap *gap, const struct ring_event *events, size_t count, bool is_entry)
+{
+	if (gap->slot_count + count > GAP_SLOTS || gap->open_count >= GAP_SLOTS)
+		return false;
+	if (is_entry)
+		gap->open_starts[gap->open_count++] = (uint8_t)gap->slot_count;
+	memcpy(&gap->slots[gap->slot_count], events, count * sizeof(*events));
+	ring_event_stamp(&gap->slots[gap->slot_count], read_ticks());
+	gap->slot_count += (uint32_t)count;
+	gap->kept_count++;
+	return true;
+}
+
+void gap_take(struct gap *gap, const struct ring_event *events, size_t count)
+{
+	uint32_t kind = events->tag & TAG_KIND_MASK;
+	bool was_in_gap_call = gap->open_count, has_ended_one = false;
+
+	if (kind == TAG_NOTE || gap_is_busy(gap))
+		return;
+	STORE(gap->busy_frame, (uintptr_t)__builtin_frame_address(0));
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	while (gap->open_count - 1 < GAP_SLOTS && is_over(innermost(gap), events) &&
+	       !(has_ended_one && (events->tag & TAG_BY_NAME))) {
+		gap->slot_count = gap->open_starts[--gap->open_count];
+		gap->kept_count--;
+		has_ended_one = true;
+	}
+	if (kind == TAG_ENTRY)
+		keep(gap, events, count, true);
+	else if (!was_in_gap_call && !keep(gap, events, count, false) &&
+	         ring_event_sp(events) > gap->lost_sp)
+		gap->lost_sp = ring_event_sp(events);
+	STORE(gap->busy_frame, 0);
+}
