@@ -97,10 +97,12 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 		.tid_count = is_other ? 0 : options->tids.count,
 		.hidden = hidden_kinds_of(options, use),
 		.shows_only_system_calls = options->shows_only_system_calls,
+		.progress = may_show_progress(options) ? progress_on_terminal() : NULL,
 	};
 	reading->view = view_create(reading->trace, &settings, error);
-	if (reading->view && may_show_progress(options))
-		reading->view->progress = progress_on_terminal();
+	if ((options->shows_only_system_calls || options->shows_outer_system_calls) &&
+	    !(trace_function_flags(reading->trace) & TRACE_SYSTEM_CALL))
+		tell("the trace has no system calls; 'tracery record -k' records them");
 	FOR_EACH(trigger, &reading->filter.triggers)
 		if (reading->view && !trigger->match_count && use == FOR_READING && !is_other)
 			tell_of_unmatched(reading, trigger);

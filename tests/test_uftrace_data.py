@@ -90,7 +90,7 @@ def test_the_report_is_uftraces(tr, uftrace, recording):
 
 @needs_uftrace
 def test_a_long_recording_is_read_in_parts_and_left_alone(tr, uftrace):
-    uftrace("record", "many")
+    uftrace("record", "-A", "fib@arg1", "many")
     before = {path.name: path.stat().st_mtime_ns for path in (tr.cwd / "uftrace.data").iterdir()}
     check_same_report(tr, uftrace)
     check_same_report(tr, uftrace, "-D", "4")
@@ -164,6 +164,8 @@ PLAIN = [record(1, ENTRY, 0, MAIN), record(2, ENTRY, 1, TAX), record(3, EXIT, 1,
     ({"70.dat": b"".join([PLAIN[0], b"\xff" * 40, *PLAIN[1:]])}, "the calls in 40 of", {"main": 1, "tax": 1}),
     ({"70.dat": b"".join([PLAIN[0], record(2, ENTRY, 1, TAX, b"x" * 40), *PLAIN[2:]])},
      "the values of 1 records", {"main": 1, "tax": 1}),
+    ({"70.dat": b"".join([PLAIN[0], *[record(2, ENTRY, 1, TAX, b"x" * 40), record(2, EXIT, 1, TAX)] * 5000, PLAIN[3]])},
+     "the values of 5000 records", {"main": 1, "tax": 5000}),
     ({"sid-a1.map": None}, "sid-a1.map is missing", {f"<{MAIN:x}>": 1, f"<{TAX:x}>": 1}),
     ({"task.txt": None}, "does not list thread 70", {f"<{MAIN:x}>": 1, f"<{TAX:x}>": 1}),
     ({"shop.sym": None}, "no symbols of /srv/shop", {f"<{MAIN:x}>": 1, f"<{TAX:x}>": 1}),
@@ -203,3 +205,10 @@ def test_records_in_any_order_nest(tr, seed):
         assert int(told) == depth
         depth += tag in ("entry", "resume")
     assert depth == 0 and tr.counts().total() > 300
+
+
+def test_no_summary_is_kept_there(tr):
+    records = PLAIN[0] + (record(2, ENTRY, 1, TAX) + record(2, EXIT, 1, TAX)) * 1_100_000 + PLAIN[3]
+    folder = write_directory(tr.cwd / "uftrace.data", sample() | {"70.dat": records, "71.dat": b""})
+    assert tr.counts() == {"main": 1, "tax": 1_100_000}
+    assert {path.name for path in folder.iterdir()} == sample().keys()

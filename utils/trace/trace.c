@@ -220,3 +220,12 @@ const struct dropped_stretch *trace_dropped_within(const struct trace *trace, ui
 	               ? &trace->dropped.items[at]
 	               : NULL;
 }
+
+uint32_t trace_function_flags(const struct trace *trace)
+{
+	uint32_t flags = 0;
+
+	FOR_EACH(function, &trace->functions)
+		flags |= function->flags;
+	return flags;
+}

@@ -81,6 +81,9 @@ const char *trace_module_name(const struct trace *trace, uint32_t function);
 uint64_t trace_function_address(const struct trace *trace, const struct trace_task *task,
                                 uint32_t function, uint64_t time);
 
+/* All that any function has. */
+uint32_t trace_function_flags(const struct trace *trace);
+
 /* Checks the bodies of all chunks, unless there are so many that it would take long. */
 void trace_verify(struct trace *trace);
 

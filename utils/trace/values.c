@@ -1,5 +1,7 @@
 #include "trace/values.h"
 
+#include "trace/uftrace/uftrace.h"
+
 static struct value_type text_type = { .format = VALUE_STRING, .size = sizeof(char *), .name = "" };
 static struct parameter text_parameter = { .type = &text_type };
 const struct signature text_signature = { .arguments = &text_parameter, .argument_count = 1 };
@@ -78,6 +80,8 @@ size_t decode_values(const struct trace *trace, const struct event *event,
 	struct bytes stored = bytes_of(event->values, event->values_size);
 	size_t count = 0;
 
+	if (trace->foreign && signature && signature != &text_signature)
+		return uftrace_decode_values(trace, event, values);
 	if (signature && event->kind == EVENT_EXIT && signature->result)
 		values[count++] = decode_value(&stored, signature->result);
 	for (; signature && event->kind == EVENT_ENTRY &&

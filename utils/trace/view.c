@@ -110,8 +110,10 @@ static bool find_switches_in(struct view *view, uint32_t task)
 	event_list events = { 0 }, passed = { 0 };
 	bool is_fine = decoder && sieve;
 
-	if (is_fine)
+	if (is_fine) {
 		sieve_observe_triggers(sieve, note_switch, view);
+		decoder_report_to(decoder, view->progress);
+	}
 	while (is_fine && (is_fine = decoder_read(decoder, &events)) && events.count)
 		is_fine = sieve_pass(sieve, &events, &passed);
 	free(events.items);
@@ -130,6 +132,11 @@ static int by_time(const void *left, const void *right)
 /* These triggers act on all threads at once, so they are found before any thread is read. */
 static bool find_switches(struct view *view)
 {
+	uint64_t size = 0;
+
+	FOR_EACH(task, &view->trace->tasks)
+		size += task->size;
+	progress_begin(view->progress, size);
 	for (uint32_t task = 0; task < view->trace->tasks.count; task++)
 		if (!find_switches_in(view, task))
 			return false;
@@ -137,20 +144,11 @@ static bool find_switches(struct view *view)
 	return true;
 }
 
-static uint32_t kinds_present(const struct trace *trace)
-{
-	uint32_t flags = 0;
-
-	FOR_EACH(function, &trace->functions)
-		flags |= function->flags;
-	return flags;
-}
-
 static void choose_how_to_read(struct view *view)
 {
 	const struct filter *filter = view->settings.filter;
 	struct hidden_kinds *hidden = &view->settings.hidden;
-	uint32_t actions = filter->actions_in_effect, present = kinds_present(view->trace);
+	uint32_t actions = filter->actions_in_effect, present = trace_function_flags(view->trace);
 	bool depends_on_callees =
 		view->kept_from || (actions & (ACTION_CALLER | ACTION_TIME | ACTION_CONDITION));
 
@@ -194,6 +192,7 @@ struct view *view_create(struct trace *trace, const struct view_settings *settin
 	if (view) {
 		view->trace = trace;
 		view->settings = *settings;
+		view->progress = settings->progress;
 	}
 	if (view && prepare(view)) {
 		while (view->first_task < trace->tasks.count &&

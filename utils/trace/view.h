@@ -16,6 +16,7 @@ struct view_settings {
 	size_t tid_count; /* 0 means all */
 	struct hidden_kinds hidden;
 	bool shows_only_system_calls;
+	struct progress *progress; /* the view starts with it */
 };
 
 struct tracing_switch {

@@ -12,6 +12,8 @@ enum {
 	LARGEST_PAYLOAD = 1024,
 };
 
+#define NO_LENGTH SIZE_MAX
+
 /* Makes an event's id differ from every address. */
 #define EVENT_KEY (1ULL << 63)
 
@@ -39,7 +41,7 @@ struct mapping {
 struct session {
 	uint32_t id;
 	const char *path;
-	ARRAY(struct mapping) mappings;
+	ARRAY(struct mapping) mappings; /* by time */
 };
 
 /* What the address in a record stands for. */
@@ -47,6 +49,7 @@ struct callee {
 	uint32_t function;
 	bool is_exec;
 	const struct signature *signature;
+	size_t payload_lengths[2]; /* of an entry and an exit, or NO_LENGTH if it depends */
 };
 
 /* A record of the perf files. */
@@ -78,6 +81,11 @@ struct bookmark {
 	size_t kernel_event;
 	frame_list frames;
 	bool has_begun; /* with the records */
+	enum {
+		NOT_SKIPPING,
+		SKIPPING_DAMAGE,
+		SKIPPING_PAYLOAD,
+	} skipping; /* to the next record */
 };
 
 struct losses {
@@ -164,16 +172,12 @@ bool note_enums(struct string_map *enums, char *text);
 bool find_signature(struct uftrace_data *data, struct symbol_file *file,
                     const struct symbol_line *symbol, const struct signature **signature);
 
-/* payload.c. These move past the payload, and append its values unless `out` is NULL. */
-struct payload {
-	struct bytes bytes;
-	const struct session *session;
-	uint64_t time;
-};
-
-void read_call_payload(struct payload *payload, const struct signature *signature, bool is_result,
-                       struct buffer *out);
-void read_event_payload(struct payload *payload, uint64_t id, struct buffer *out);
+/* payload.c. These give NO_LENGTH if the payload cannot be one. */
+size_t call_payload_length(struct bytes payload, const struct signature *signature, bool is_result);
+size_t fixed_payload_length(const struct signature *signature, bool is_result);
+size_t event_payload_length(struct bytes payload);
+void put_event_data(struct buffer *text, struct bytes payload, uint64_t id,
+                    const struct session *session, uint64_t time);
 const char *built_in_event_name(uint64_t id);
 
 /* survey.c */

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "trace/uftrace/data.h"
-#include "trace/values.h"
 
 enum {
 	VALUE_ALIGNMENT = 4,
@@ -38,18 +37,22 @@ const char *built_in_event_name(uint64_t id)
 	return id == WATCH_CPU ? "watch:cpu" : id == WATCH_VARIABLE ? "watch:var" : NULL;
 }
 
-static void align(struct bytes *bytes, const uint8_t *start, size_t alignment)
+static size_t aligned(size_t size, size_t alignment)
 {
-	bytes_take(bytes, (size_t)(start - bytes->next) & (alignment - 1));
+	return (size + alignment - 1) & -alignment;
 }
 
-static const char *name_at(const struct payload *payload, uint64_t address)
+static const char *name_at(const struct session *session, uint64_t address, uint64_t time)
 {
 	struct symbol_file *file;
-	const struct symbol_line *symbol =
-		find_symbol(payload->session, address, payload->time, &file);
+	const struct symbol_line *symbol = find_symbol(session, address, time, &file);
 
 	return symbol ? symbol->name : "";
+}
+
+static bool is_string(const struct value_type *type)
+{
+	return type->format == VALUE_STRING || type->format == VALUE_STD_STRING;
 }
 
 static bool is_null_string(struct bytes text)
@@ -58,44 +61,89 @@ static bool is_null_string(struct bytes text)
 	       (memcmp(text.next, "NULL", 4) == 0 || memcmp(text.next, "\xff\xff\xff\xff", 4) == 0);
 }
 
-static void convert_value(struct payload *payload, const struct value_type *type,
-                          struct buffer *out)
+static size_t count_values(const struct signature *signature, bool is_result)
 {
-	bool is_string = type->format == VALUE_STRING || type->format == VALUE_STD_STRING;
-	const uint8_t *start = payload->bytes.next;
-	size_t size = is_string                    ? bytes_fixed(&payload->bytes, 2)
-	              : type->format == VALUE_ENUM ? WORD
-	                                           : type->size;
-	struct value value = { .type = type, .bytes = bytes_take(&payload->bytes, size) };
-	struct bytes number = value.bytes;
-
-	align(&payload->bytes, start, VALUE_ALIGNMENT);
-	if (!out || payload->bytes.failed)
-		return;
-	value.is_unreadable = is_string && is_null_string(value.bytes);
-	if (is_integer_format(type->format) || type->format == VALUE_SYMBOL)
-		value.number = (uint64_t)sign_extend(bytes_fixed(&number, size), type->size);
-	if (type->format == VALUE_SYMBOL) {
-		const char *name = name_at(payload, value.number);
-
-		value.bytes = bytes_of(name, strnlen(name, LARGEST_PAYLOAD));
-	}
-	encode_value(out, &value);
+	return !signature ? 0 : is_result ? signature->result != NULL : signature->argument_count;
 }
 
-void read_call_payload(struct payload *payload, const struct signature *signature, bool is_result,
-                       struct buffer *out)
+static const struct value_type *type_at(const struct signature *signature, bool is_result, size_t i)
 {
-	const uint8_t *start = payload->bytes.next;
+	return is_result ? signature->result : signature->arguments[i].type;
+}
 
-	if (!signature || (is_result ? !signature->result : !signature->argument_count))
-		bytes_fail(&payload->bytes);
-	else if (is_result)
-		convert_value(payload, signature->result, out);
-	else
-		for (uint32_t i = 0; i < signature->argument_count; i++)
-			convert_value(payload, signature->arguments[i].type, out);
-	align(&payload->bytes, start, PAYLOAD_ALIGNMENT);
+static struct bytes take_value(struct bytes *payload, const struct value_type *type)
+{
+	size_t lead = is_string(type) ? sizeof(uint16_t) : 0;
+	size_t size = lead                         ? bytes_fixed(payload, lead)
+	              : type->format == VALUE_ENUM ? WORD
+	                                           : type->size;
+	struct bytes value = bytes_take(payload, size);
+
+	bytes_take(payload, aligned(lead + size, VALUE_ALIGNMENT) - lead - size);
+	return value;
+}
+
+static size_t checked_length(size_t length, struct bytes payload)
+{
+	length = aligned(length, PAYLOAD_ALIGNMENT);
+	return length <= MIN(bytes_left(&payload), LARGEST_PAYLOAD) ? length : NO_LENGTH;
+}
+
+size_t call_payload_length(struct bytes payload, const struct signature *signature, bool is_result)
+{
+	size_t count = count_values(signature, is_result);
+	struct bytes rest = payload;
+
+	for (size_t i = 0; i < count; i++)
+		take_value(&rest, type_at(signature, is_result, i));
+	return !count || rest.failed ? NO_LENGTH
+	                             : checked_length((size_t)(rest.next - payload.next), payload);
+}
+
+size_t fixed_payload_length(const struct signature *signature, bool is_result)
+{
+	static const uint8_t blank[LARGEST_PAYLOAD];
+
+	for (size_t i = 0; i < count_values(signature, is_result); i++)
+		if (is_string(type_at(signature, is_result, i)))
+			return NO_LENGTH;
+	return call_payload_length(bytes_of(blank, sizeof(blank)), signature, is_result);
+}
+
+size_t event_payload_length(struct bytes payload)
+{
+	struct bytes rest = payload;
+
+	return checked_length(sizeof(uint16_t) + bytes_fixed(&rest, sizeof(uint16_t)), payload);
+}
+
+size_t uftrace_decode_values(const struct trace *trace, const struct event *event,
+                             struct value values[MAX_ARGUMENTS])
+{
+	const struct signature *signature = trace->functions.items[event->function].signature;
+	const struct segment *segment =
+		trace->foreign->segments.items[trace->tasks.items[event->task].record.id];
+	struct bytes payload = bytes_of(event->values, event->values_size);
+	size_t count = count_values(signature, event->kind == EVENT_EXIT);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct value_type *type = type_at(signature, event->kind == EVENT_EXIT, i);
+		struct bytes bytes = take_value(&payload, type);
+
+		values[i] =
+			(struct value){ .type = type,
+			                .bytes = bytes,
+			                .is_unreadable = is_string(type) && is_null_string(bytes) };
+		if (is_integer_format(type->format) || type->format == VALUE_SYMBOL)
+			values[i].number = (uint64_t)sign_extend(
+				bytes_fixed(&bytes, bytes_left(&bytes)), type->size);
+		if (type->format == VALUE_SYMBOL) {
+			const char *name = name_at(segment->session, values[i].number, event->time);
+
+			values[i].bytes = bytes_of(name, strlen(name));
+		}
+	}
+	return payload.failed ? 0 : count;
 }
 
 static void put_reading(struct buffer *text, const struct reading_event *event, struct bytes data)
@@ -108,22 +156,17 @@ static void put_reading(struct buffer *text, const struct reading_event *event, 
 		              event->unit);
 }
 
-void read_event_payload(struct payload *payload, uint64_t id, struct buffer *out)
+void put_event_data(struct buffer *text, struct bytes payload, uint64_t id,
+                    const struct session *session, uint64_t time)
 {
-	const uint8_t *start = payload->bytes.next;
-	struct bytes data = bytes_take(&payload->bytes, bytes_fixed(&payload->bytes, 2));
-	AUTO_BUFFER struct buffer text = { 0 };
+	struct bytes data = bytes_take(&payload, bytes_fixed(&payload, sizeof(uint16_t)));
 
-	align(&payload->bytes, start, PAYLOAD_ALIGNMENT);
-	if (!out)
-		return;
 	if (id - FIRST_READING < COUNT_OF(readings)) {
-		put_reading(&text, &readings[id - FIRST_READING], data);
+		put_reading(text, &readings[id - FIRST_READING], data);
 	} else if (id == WATCH_CPU) {
-		buffer_printf(&text, "cpu=%d", (int)bytes_fixed(&data, sizeof(int)));
+		buffer_printf(text, "cpu=%d", (int)bytes_fixed(&data, sizeof(int)));
 	} else if (id == WATCH_VARIABLE) {
-		buffer_printf(&text, "%s=", name_at(payload, bytes_fixed(&data, WORD)));
-		buffer_printf(&text, "%" PRIx64, bytes_fixed(&data, bytes_left(&data)));
+		buffer_printf(text, "%s=", name_at(session, bytes_fixed(&data, WORD), time));
+		buffer_printf(text, "%" PRIx64, bytes_fixed(&data, bytes_left(&data)));
 	}
-	encode_text(out, buffer_text(&text));
 }

@@ -3,7 +3,6 @@
 
 #include "trace/off_cpu.h"
 #include "trace/uftrace/data.h"
-#include "trace/values.h"
 
 enum kind {
 	BLOCKED,

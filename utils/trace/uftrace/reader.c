@@ -6,18 +6,13 @@
 
 #include <stdio.h>
 
-#include "trace/values.h"
-
 enum {
-	BATCH = 256,
-	RECORD_SIZE = 16,
 	RECORD_ALIGNMENT = 8,
-	RECORD_MAGIC = 5,
 	DEPTH_RANGE = 1 << 10,
 	WINDOW_SIZE = 64 << 10,
-	LOOK_AHEAD = 2 * RECORD_SIZE + LARGEST_PAYLOAD,
 	SPARSE_MAP_SIZE = 1 << 13, /* so that the first slot tried is nearly always the one */
 	WORTH_A_SPARSE_MAP = 1 << 20,
+	FEW_DLOPENS = 16,
 	CALL_SITE_EVENT = 100013,
 };
 
@@ -102,7 +97,8 @@ void uftrace_reader_free(struct uftrace_reader *reader)
 	free(reader->stack.calls.items);
 	free(reader->unentered.items);
 	buffer_free(&reader->window);
-	buffer_free(&reader->values);
+	buffer_free(&reader->scratch);
+	pool_free(&reader->texts);
 	map_free(&reader->callees);
 	free(reader);
 }
@@ -135,17 +131,12 @@ static void move_window(struct uftrace_reader *reader)
 		reader->end_offset = offset + reader->window.size;
 }
 
-/* At least a record, its payload and the next record, unless the file ends sooner. */
-static struct bytes look_ahead(struct uftrace_reader *reader)
+/* It must hold a record, its payload and the next record, unless the file ends sooner. */
+static bool window_is_short(const struct uftrace_reader *reader)
 {
 	uint64_t window_end = reader->window_offset + reader->window.size;
 
-	if (window_end - reader->place.offset < LOOK_AHEAD && window_end < reader->end_offset)
-		move_window(reader);
-
-	struct bytes bytes = bytes_of(reader->window.data, reader->window.size);
-	bytes_take(&bytes, reader->place.offset - reader->window_offset);
-	return bytes;
+	return window_end - reader->place.offset < LOOK_AHEAD && window_end < reader->end_offset;
 }
 
 static bool read_record(const struct uftrace_data *data, struct bytes *bytes, struct record *record)
@@ -269,7 +260,8 @@ static const struct callee *callee_of(struct uftrace_reader *reader, uint64_t ke
 
 	if (reader->place.time >= reader->next_dlopen) {
 		map_free(&reader->callees);
-		if (reader->end_offset - reader->place.offset > WORTH_A_SPARSE_MAP)
+		if (reader->end_offset - reader->place.offset > WORTH_A_SPARSE_MAP &&
+		    reader->dlopens_seen++ < FEW_DLOPENS)
 			map_reserve(&reader->callees, SPARSE_MAP_SIZE);
 		reader->next_dlopen = first_dlopen_after(session, reader->place.time);
 	}
@@ -283,54 +275,61 @@ static const struct callee *callee_of(struct uftrace_reader *reader, uint64_t ke
 	return callee;
 }
 
-static void skip_to_next_record(struct uftrace_reader *reader)
+/* Empty if there is none, or no record follows it, so that we must have mistaken its length. */
+static struct bytes take_payload(struct uftrace_reader *reader, const struct record *record,
+                                 const struct callee *callee, struct bytes rest)
 {
-	struct record record;
+	if (!record->has_payload)
+		return bytes_of(NULL, 0);
 
-	for (struct bytes bytes = look_ahead(reader);
-	     bytes_left(&bytes) && !read_record(reader->data, &bytes, &record);
-	     bytes = look_ahead(reader))
-		reader->place.offset =
-			MIN(reader->place.offset + RECORD_ALIGNMENT, reader->end_offset);
+	size_t length =
+		record->type == RECORD_EVENT
+			? event_payload_length(rest)
+			: call_payload_length(rest, callee->signature, record->type == RECORD_EXIT);
+	struct bytes payload = bytes_take(&rest, length);
+
+	if (length != NO_LENGTH && (bytes_left(&rest) < RECORD_SIZE ||
+	                            read_record(reader->data, &rest, &(struct record){ 0 }))) {
+		reader->place.offset += length;
+		return payload;
+	}
+	reader->losses.payloads++;
+	reader->place.skipping = SKIPPING_PAYLOAD;
+	return bytes_of(NULL, 0);
 }
 
-/* Returns the size of its values. If no record follows it, we have mistaken its length. */
-static uint32_t take_payload(struct uftrace_reader *reader, const struct record *record,
-                             const struct callee *callee, struct bytes bytes)
+static void attach(struct event *event, struct bytes values)
 {
-	struct payload payload = { bytes_of(bytes.next, MIN(bytes_left(&bytes), LARGEST_PAYLOAD)),
-		                   reader->segment->session, record->time };
-	struct buffer *out = reader->is_surveying ? NULL : &reader->values;
-	size_t start = reader->values.size;
+	event->values_size = (uint32_t)bytes_left(&values);
+	event->values = event->values_size ? values.next : NULL;
+}
 
-	if (record->type == RECORD_EVENT)
-		read_event_payload(&payload, record->address, out);
-	else
-		read_call_payload(&payload, callee->signature, record->type == RECORD_EXIT, out);
+/* As the values of an event, which last until the next batch. */
+static struct bytes keep_text(struct uftrace_reader *reader, const char *text)
+{
+	AUTO_BUFFER struct buffer values = { 0 };
 
-	size_t length = (size_t)(payload.bytes.next - bytes.next);
-	bytes_take(&bytes, length);
-	if (!payload.bytes.failed && (bytes_left(&bytes) < RECORD_SIZE ||
-	                              read_record(reader->data, &bytes, &(struct record){ 0 }))) {
-		reader->place.offset += length;
-	} else {
-		reader->values.size = start;
-		reader->losses.payloads++;
-		skip_to_next_record(reader);
-	}
-	return (uint32_t)(reader->values.size - start);
+	if (!text || !*text || reader->is_surveying)
+		return bytes_of(NULL, 0);
+	encode_text(&values, text);
+
+	const void *kept =
+		values.failed ? NULL : pool_copy(&reader->texts, values.data, values.size);
+	reader->failed |= !kept;
+	return bytes_of(kept, kept ? values.size : 0);
 }
 
 static void take_record(struct uftrace_reader *reader, event_list *events,
                         const struct record *record, struct bytes rest)
 {
 	struct bookmark *place = &reader->place;
+	size_t depth = place->frames.count;
 
 	place->offset += RECORD_SIZE;
 	place->time = MAX(place->time, record->time);
 	if (record->type == RECORD_LOST) {
-		add_event(reader, events, EVENT_GAP, 0, place->frames.count)->total =
-			record->address;
+		if (place->time)
+			add_event(reader, events, EVENT_GAP, 0, depth)->total = record->address;
 		reader->losses.records += record->address;
 		return;
 	}
@@ -340,20 +339,21 @@ static void take_record(struct uftrace_reader *reader, event_list *events,
 	if (reader->failed)
 		return;
 
-	size_t values_start = reader->values.size;
-	uint32_t size = record->has_payload ? take_payload(reader, record, callee, rest) : 0;
+	struct bytes payload = take_payload(reader, record, callee, rest);
 	struct frame frame = { key, place->time, 0, callee, depth_of(reader, record) };
 
 	if (record->type != RECORD_EVENT) {
 		(record->type == RECORD_ENTRY ? take_entry : take_exit)(reader, events, frame);
 		if (!reader->failed)
-			ARRAY_LAST(events).values_size = size;
-	} else if (record->address == CALL_SITE_EVENT) {
-		reader->values.size = values_start;
-	} else {
-		add_event(reader, events, EVENT_ENTRY, callee->function, place->frames.count)
-			->values_size = size;
-		add_event(reader, events, EVENT_EXIT, callee->function, place->frames.count);
+			attach(&ARRAY_LAST(events), payload);
+	} else if (record->address != CALL_SITE_EVENT) {
+		reader->scratch.size = 0;
+		if (bytes_left(&payload) && !reader->is_surveying)
+			put_event_data(&reader->scratch, payload, record->address,
+			               reader->segment->session, place->time);
+		attach(add_event(reader, events, EVENT_ENTRY, callee->function, depth),
+		       keep_text(reader, buffer_text(&reader->scratch)));
+		add_event(reader, events, EVENT_EXIT, callee->function, depth);
 	}
 }
 
@@ -363,12 +363,9 @@ static void take_kernel_event(struct uftrace_reader *reader, event_list *events)
 	const struct kernel_event *event =
 		&reader->segment->kernel_events.items[place->kernel_event++];
 	uint64_t start = place->time = MAX(place->time, event->start);
-	size_t values_start = reader->values.size;
 
-	if (event->text && !reader->is_surveying)
-		encode_text(&reader->values, event->text);
-	add_event(reader, events, EVENT_ENTRY, event->function, place->frames.count)->values_size =
-		(uint32_t)(reader->values.size - values_start);
+	attach(add_event(reader, events, EVENT_ENTRY, event->function, place->frames.count),
+	       keep_text(reader, event->text));
 	place->time = MAX(place->time, event->end);
 
 	struct event *exit =
@@ -379,13 +376,17 @@ static void take_kernel_event(struct uftrace_reader *reader, event_list *events)
 		ARRAY_LAST(&place->frames).children += exit->total;
 }
 
-static uint64_t next_kernel_event(const struct uftrace_reader *reader)
+static void skip_bytes(struct uftrace_reader *reader, event_list *events, size_t count)
 {
-	size_t next = reader->place.kernel_event;
+	struct bookmark *place = &reader->place;
 
-	return next < reader->segment->kernel_events.count
-	               ? reader->segment->kernel_events.items[next].start
-	               : UINT64_MAX;
+	if (place->skipping == NOT_SKIPPING) {
+		place->skipping = SKIPPING_DAMAGE;
+		if (place->has_begun)
+			add_event(reader, events, EVENT_GAP, 0, place->frames.count);
+	}
+	place->offset += count;
+	reader->losses.bytes += place->skipping == SKIPPING_DAMAGE ? count : 0;
 }
 
 static void step_after_records(struct uftrace_reader *reader, event_list *events)
@@ -419,17 +420,13 @@ static void step(struct uftrace_reader *reader, event_list *events)
 {
 	struct bookmark *place = &reader->place;
 	struct bytes bytes = look_ahead(reader);
+	size_t left = bytes_left(&bytes);
 	struct record record;
 
-	if (!bytes_left(&bytes)) {
+	if (!left) {
 		step_after_records(reader, events);
 	} else if (!read_record(reader->data, &bytes, &record)) {
-		uint64_t start = place->offset;
-
-		skip_to_next_record(reader);
-		reader->losses.bytes += place->offset - start;
-		if (place->has_begun)
-			add_event(reader, events, EVENT_GAP, 0, place->frames.count);
+		skip_bytes(reader, events, MIN(left, RECORD_ALIGNMENT));
 	} else if (record.time >= reader->segment->until) {
 		reader->end_offset = place->offset;
 		reader->window.size = place->offset - reader->window_offset;
@@ -437,93 +434,10 @@ static void step(struct uftrace_reader *reader, event_list *events)
 	} else if (next_kernel_event(reader) < record.time) {
 		take_kernel_event(reader, events);
 	} else {
-		if (!place->has_begun)
+		place->skipping = NOT_SKIPPING;
+		if (!place->has_begun && record.type != RECORD_LOST)
 			open_inherited_frames(reader, events, record.time);
 		take_record(reader, events, &record, bytes);
-	}
-}
-
-/*
- * Takes steps for as long as they are plain entries and exits, and returns how many. This is the
- * hot loop. It has no branch on the kind, since entries and exits come in no order that a CPU can
- * predict; an exit so overwrites the frame that it ends.
- */
-static inline __attribute__((always_inline)) size_t take_plain_steps(struct uftrace_reader *reader,
-                                                                     struct event *restrict event,
-                                                                     size_t count,
-                                                                     bool makes_events)
-{
-	struct bookmark *place = &reader->place;
-	const size_t first_depth = place->frames.count;
-	const uint64_t limit = MIN(MIN(next_kernel_event(reader), reader->next_dlopen),
-	                           MIN(reader->segment->until, reader->data->latest));
-
-	if (!first_depth || limit <= place->time)
-		return 0;
-
-	/* Where no depth is skipped, a record's follows from its kind. */
-	struct frame *restrict frames = place->frames.items;
-	const uint32_t shift = frames[first_depth - 1].depth - (uint32_t)(first_depth - 1);
-	const size_t floor = frames[0].depth == shift ? 1 : first_depth;
-	const size_t room = place->frames.capacity - floor;
-	const struct bytes bytes = look_ahead(reader);
-	const struct map callees = reader->callees;
-	const uint32_t task = reader->task;
-	size_t depth = first_depth, done = 0;
-	uint64_t time = place->time;
-
-	for (count = MIN(count, bytes_left(&bytes) / RECORD_SIZE); done < count; done++) {
-		uint64_t words[2];
-
-		memcpy(words, bytes.next + done * RECORD_SIZE, RECORD_SIZE);
-
-		uint64_t now = words[0], address = words[1] >> 16, is_exit = words[1] & 1;
-		size_t position = depth - is_exit;
-		uint16_t expected =
-			(uint16_t)((position + shift) << 6 | RECORD_MAGIC << 3 | is_exit);
-		const struct callee *callee =
-			(const struct callee *)(uintptr_t)map_get(&callees, address);
-
-		if (UNLIKELY(now < time || now >= limit || (uint16_t)words[1] != expected ||
-		             position - floor >= room || !callee))
-			break;
-
-		struct frame *frame = &frames[position];
-		if (UNLIKELY((frame->address ^ address) & -is_exit))
-			break;
-
-		uint64_t total = (now - frame->start) & -is_exit;
-		frame[-1].children += total;
-		time = now;
-		if (makes_events) {
-			event->time = now;
-			event->start = now - total;
-			event->total = total;
-			event->self = total - MIN(frame->children, total);
-			event->values = NULL;
-			event->values_size = event->stack = event->flags = 0;
-			event->function = callee->function;
-			event->depth = (uint32_t)position;
-			event->task = task;
-			event++->kind = (uint8_t)is_exit;
-		}
-		*frame = (struct frame){ address, now, 0, callee, (uint32_t)position + shift };
-		depth = position + 1 - is_exit;
-	}
-	reader->call_count += (done + depth - first_depth) / 2;
-	place->offset += done * RECORD_SIZE;
-	place->frames.count = depth;
-	place->time = time;
-	return done;
-}
-
-static void point_at_values(const struct uftrace_reader *reader, event_list *events)
-{
-	const uint8_t *next = reader->values.data;
-
-	FOR_EACH(event, events) {
-		event->values = event->values_size ? next : NULL;
-		next += event->values_size;
 	}
 }
 
@@ -531,37 +445,34 @@ bool uftrace_read(struct uftrace_reader *reader, event_list *events, struct prog
 {
 	uint64_t first_offset = reader->place.offset;
 
-	events->count = reader->values.size = 0;
+	events->count = 0;
+	pool_free(&reader->texts);
 	if (!ARRAY_RESERVE(events, BATCH))
 		return false;
 	for (size_t depth = 0; reader->must_reopen && depth < reader->place.frames.count; depth++)
 		add_frame_event(reader, events, EVENT_ENTRY, depth, EVENT_REOPENED | EVENT_SEAM);
 	reader->must_reopen = false;
 	while (events->count < BATCH && !reader->has_finished && !reader->failed) {
-		size_t wanted = MIN(reader->is_surveying ? SIZE_MAX : BATCH - events->count,
-		                    reader->steps_left);
-		size_t done = reader->is_surveying
-		                      ? take_plain_steps(reader, NULL, wanted, false)
-		                      : take_plain_steps(reader, events->items + events->count,
-		                                         wanted, true);
-
-		events->count += reader->is_surveying ? 0 : done;
-		if (done < wanted) {
-			step(reader, events);
-			done++;
+		if (window_is_short(reader)) {
+			/* Values point into the window, and the survey looks at how far it has
+			 * come. */
+			if (reader->is_surveying ? reader->place.offset > first_offset
+			                         : events->count)
+				break;
+			move_window(reader);
 		}
-		reader->steps_left -= done;
+
+		size_t done = take_plain_steps(reader, events);
+		if (!done)
+			step(reader, events);
+		reader->steps_left -= MAX(done, 1);
 		if (!reader->steps_left) {
 			close_frames_from(reader, events, 0, EVENT_SUSPENDED | EVENT_SEAM);
 			reader->has_finished = true;
 		}
-		if (reader->is_surveying && done > 1)
-			break; /* so that it can look at how far it has come */
 	}
-	if (reader->failed || reader->values.failed)
+	if (reader->failed)
 		return false;
-	if (reader->values.size)
-		point_at_values(reader, events);
 	reader->unreported += reader->place.offset - first_offset;
 	if (reader->unreported >= WINDOW_SIZE || reader->has_finished) {
 		progress_advance(progress, reader->unreported);

@@ -3,6 +3,13 @@
 
 #include "trace/uftrace/data.h"
 
+enum {
+	BATCH = 256,
+	RECORD_SIZE = 16,
+	RECORD_MAGIC = 5,
+	LOOK_AHEAD = 2 * RECORD_SIZE + LARGEST_PAYLOAD,
+};
+
 struct uftrace_reader {
 	struct uftrace_data *data;
 	const struct segment *segment;
@@ -17,7 +24,9 @@ struct uftrace_reader {
 	uint64_t unreported;  /* bytes that the progress does not count yet */
 	struct map callees;   /* by address */
 	uint64_t next_dlopen; /* until which those hold */
-	struct buffer values; /* of the batch's events, in order */
+	uint32_t dlopens_seen;
+	struct pool texts; /* of the batch's events */
+	struct buffer scratch;
 	struct call_stack stack;
 
 	/* The survey's. It needs no values. */
@@ -33,3 +42,23 @@ struct uftrace_reader *reader_create(struct uftrace_data *data, const struct seg
                                      const struct bookmark *bookmark, uint64_t end_offset);
 bool copy_bookmark(struct bookmark *copy, const struct bookmark *bookmark);
 int open_records(const struct uftrace_data *data, int32_t tid, uint64_t *size);
+
+/* Takes steps for as long as they are ordinary entries and exits, and returns how many. */
+size_t take_plain_steps(struct uftrace_reader *reader, event_list *events);
+
+static inline struct bytes look_ahead(const struct uftrace_reader *reader)
+{
+	struct bytes bytes = bytes_of(reader->window.data, reader->window.size);
+
+	bytes_take(&bytes, reader->place.offset - reader->window_offset);
+	return bytes;
+}
+
+static inline uint64_t next_kernel_event(const struct uftrace_reader *reader)
+{
+	size_t next = reader->place.kernel_event;
+
+	return next < reader->segment->kernel_events.count
+	               ? reader->segment->kernel_events.items[next].start
+	               : UINT64_MAX;
+}

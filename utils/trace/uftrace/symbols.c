@@ -2,10 +2,11 @@
 #include <inttypes.h>
 
 #include "trace/uftrace/data.h"
-#include "trace/values.h"
 
 #define FUNCTION_TYPES "TtwWP"
 #define END_MARKER '?'
+
+static const struct callee unknown_callee = { .payload_lengths = { NO_LENGTH, NO_LENGTH } };
 
 uint32_t add_function(struct uftrace_data *data, struct trace_function function)
 {
@@ -137,18 +138,35 @@ bool add_mapping(struct uftrace_data *data, struct session *session, const char 
 	                                       mapping.start });
 }
 
+static bool holds(const struct mapping *mapping, uint64_t address)
+{
+	return mapping->start <= address && address < mapping->end;
+}
+
+static const struct mapping *mapping_at(const struct session *session, uint64_t address,
+                                        uint64_t time)
+{
+	const struct mapping *mappings = session->mappings.items;
+	size_t end = PARTITION_POINT(mapping, &session->mappings, mapping->since <= time),
+	       first = 0;
+
+	for (; first < end && !mappings[first].since; first++)
+		if (holds(&mappings[first], address))
+			return &mappings[first];
+	/* A library may take the place of an unloaded one. */
+	while (end-- > first)
+		if (holds(&mappings[end], address))
+			return &mappings[end];
+	return NULL;
+}
+
 const struct symbol_line *find_symbol(const struct session *session, uint64_t address,
                                       uint64_t time, struct symbol_file **file)
 {
-	const struct mapping *best = NULL;
+	const struct mapping *mapping = mapping_at(session, address, time);
 
-	/* They are in order of time, and a library may take the place of an unloaded one. */
-	FOR_EACH(mapping, &session->mappings)
-		if (mapping->start <= address && address < mapping->end &&
-		    (!best || mapping->since <= time))
-			best = mapping;
-	*file = best ? best->file : NULL;
-	return best ? symbol_at(best->file, address - best->start) : NULL;
+	*file = mapping ? mapping->file : NULL;
+	return mapping ? symbol_at(mapping->file, address - mapping->start) : NULL;
 }
 
 static uint32_t add_unlisted_function(struct uftrace_data *data, uint64_t key)
@@ -186,6 +204,7 @@ static const struct callee *make_callee(struct uftrace_data *data, struct symbol
 
 	if (!callee)
 		return NULL;
+	*callee = unknown_callee;
 	if (!symbol) {
 		callee->function = add_unlisted_function(data, key);
 		return callee;
@@ -195,13 +214,15 @@ static const struct callee *make_callee(struct uftrace_data *data, struct symbol
 	if (data->has_values && !find_signature(data, file, symbol, &callee->signature))
 		return NULL;
 	data->trace->functions.items[symbol->function].signature = callee->signature;
+	for (int is_result = 0; is_result < 2; is_result++)
+		callee->payload_lengths[is_result] =
+			fixed_payload_length(callee->signature, is_result);
 	return callee;
 }
 
 const struct callee *find_callee(struct uftrace_data *data, const struct session *session,
                                  uint64_t key, uint64_t time)
 {
-	static const struct callee unknown;
 	struct symbol_file *file;
 	const struct symbol_line *symbol = find_symbol(session, key, time, &file);
 
@@ -215,7 +236,7 @@ const struct callee *find_callee(struct uftrace_data *data, const struct session
 		(const struct callee *)(uintptr_t)map_get(&data->callees, name);
 	if (!callee &&
 	    (data->is_loaded || (!symbol && data->trace->functions.count >= MAX_FUNCTIONS)))
-		callee = &unknown;
+		callee = &unknown_callee;
 	else if (!callee && (callee = make_callee(data, file, symbol, key)) &&
 	         !map_set(&data->callees, name, (uintptr_t)callee))
 		callee = NULL;

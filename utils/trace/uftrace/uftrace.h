@@ -5,6 +5,7 @@
 #pragma once
 
 #include "trace/decoder.h"
+#include "trace/values.h"
 
 #define UFTRACE_DIRECTORY "uftrace.data"
 
@@ -19,3 +20,7 @@ struct uftrace_reader *uftrace_reader_create(struct trace *trace, struct span sp
 void uftrace_reader_free(struct uftrace_reader *reader);
 bool uftrace_read(struct uftrace_reader *reader, event_list *events, struct progress *progress);
 const struct call_stack *uftrace_stack(struct uftrace_reader *reader, uint64_t *time);
+
+/* The values of a call are left as uftrace stored them. */
+size_t uftrace_decode_values(const struct trace *trace, const struct event *event,
+                             struct value values[MAX_ARGUMENTS]);
