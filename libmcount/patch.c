@@ -98,7 +98,10 @@ static bool patch_segment(const struct module *module, const struct plan_patch *
 			            (intptr_t)((uintptr_t)module->annex - module->start));
 		synchronize_code(place, patch->size);
 	}
-	SYSCALL(SYS_mprotect, first, size, patches[0].protection);
+	/* A CPU may lack the guard that the module asks for. */
+	if (SYSCALL(SYS_mprotect, first, size, patches[0].protection) != 0)
+		SYSCALL(SYS_mprotect, first, size,
+		        patches[0].protection & (PROT_READ | PROT_WRITE | PROT_EXEC));
 	return true;
 }
 

@@ -51,17 +51,21 @@ bool hide_stubs_from_backtrace(struct registers *regs, const struct site *site)
 
 /*
  * The nongnu libunwind will store the landing pad where it read the return address. That is the
- * stub's own word, which every call from that site needs: so point it to the slot on the stack.
+ * stub's own word, which every call from that site needs: so point it to the slot on the stack,
+ * or where that does not last, to a word of the thread's.
  */
 static void protect_stub(uintptr_t *cursor, uintptr_t *slot)
 {
-	if (!is_stub(*slot))
-		return;
+	uintptr_t stub = RETURN_SLOT_LASTS ? *slot : 0;
 
-	const uintptr_t *shared = &stub_data(*slot)->real_return;
+	if (!RETURN_SLOT_LASTS)
+		slot = &this_thread()->landing_pad;
 	for (unsigned i = 0; i < NONGNU_CURSOR_WORDS; i++) {
-		if (cursor[i] == (uintptr_t)shared) {
-			*slot = *shared;
+		uintptr_t offset = cursor[i] - (uintptr_t)stubs;
+
+		if (offset < sizeof(stubs) &&
+		    (!RETURN_SLOT_LASTS || stub == (uintptr_t)return_stubs + offset)) {
+			*slot = stubs[offset / STUB_SIZE].real_return;
 			cursor[i] = (uintptr_t)slot;
 		}
 	}

@@ -16,6 +16,7 @@ struct thread {
 	void *exec_memory;    /* what a vfork child's exec has left behind in our memory */
 	size_t exec_memory_size;
 	uintptr_t unused_rseq_pointer;
+	uintptr_t landing_pad; /* see protect_stub() */
 	struct open_scope *scopes;
 	uint32_t scope_count, scopes_ring;
 	uint32_t cpu_seen; /* plus 1 */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <elf.h>
+#include <sys/mman.h>
 
 #include "code/convention.h"
 
@@ -17,3 +18,11 @@ enum {
 #define LONG_DOUBLE_IS_EXTENDED false
 #define RESULT_ADDRESS_IS_ARGUMENT false /* it has x8 to itself */
 #define ARGUMENT_REGISTER_NAMES "x0 to x7, w0 to w7, and v, q, d or s with 0 to 7"
+
+#define FEATURE_PROPERTY GNU_PROPERTY_AARCH64_FEATURE_1_AND
+
+/* What the loader adds to the protection of code, given that property of its file. */
+static inline int protection_for(uint32_t features)
+{
+	return features & GNU_PROPERTY_AARCH64_FEATURE_1_BTI ? PROT_BTI : 0;
+}

@@ -289,10 +289,12 @@ enum {
 	FRAME_ENTRY_WORDS = 9
 };
 
+#define TWO_BYTE_NUMBER(number) (uint8_t)(0x80 | (number)), (uint8_t)((number) >> 7) /* LEB128 */
+
 /*
  * Writes a CIE and an FDE for the one byte at `pc`, and returns the FDE. The frame interrupts the
- * code at `origin`; or if that is 0, it has just been called. If it has `pushed` bytes, x30 is
- * among them. Its CFA is one word higher than it need be, for the same reason as a stub's.
+ * code at `origin`; or if that is 0, it has just been called. If it has `pushed` bytes, x30 is the
+ * topmost word. Its CFA is one word higher than it need be, for the same reason as a stub's.
  */
 static inline const void *write_frame_entry(uint64_t entry[FRAME_ENTRY_WORDS], uintptr_t pc,
                                             uintptr_t origin, uint32_t pushed)
@@ -311,10 +313,10 @@ static inline const void *write_frame_entry(uint64_t entry[FRAME_ENTRY_WORDS], u
 	static const uint8_t interrupted[16] = {
 		12, [8] = 1, 'z', 'S', 0, 1, 0x78, INTERRUPTED_PC
 	};
-	const uint8_t frame[] = { 0, DEF_CFA, SP, (uint8_t)(pushed + (origin ? 8 : 0)) };
-	const uint8_t saved_link[] = { EXPRESSION, LINK, 2, FROM_SP, 8 };
+	const uint8_t frame[] = { 0, DEF_CFA, SP, TWO_BYTE_NUMBER(pushed + (origin ? 8 : 0)) };
+	const uint8_t saved_link[] = { EXPRESSION, LINK, 3, FROM_SP, TWO_BYTE_NUMBER(pushed - 8) };
 	const uint8_t resume[] = {
-		VAL_EXPRESSION, SP, 2,      FROM_SP, (uint8_t)pushed, VAL_EXPRESSION,
+		VAL_EXPRESSION, SP, 3,      FROM_SP, TWO_BYTE_NUMBER(pushed), VAL_EXPRESSION,
 		INTERRUPTED_PC, 9,  CONST8U
 	};
 	uint8_t *rules = (uint8_t *)(entry + 5),

@@ -11,6 +11,10 @@
 #define PAGE_ADDRESS 0x90000000U
 #define ADD_IMMEDIATE 0x91000000U
 #define SUBTRACT 0xcb000000U
+#define SUBTRACT_IMMEDIATE 0xd1000000U
+#define READ_FLAGS 0xd53b4200U
+#define WRITE_FLAGS 0xd51b4200U
+#define STORE_PAIR 0xa9000000U
 #define MOVE 0xaa0003e0U
 #define LOAD 0xf9400000U
 #define LOAD_LITERAL 0x58000000U
@@ -20,6 +24,8 @@
 enum {
 	SCRATCH = 16, /* any call may change it, so it holds nothing when a function starts */
 	PLT_TARGET = 17,
+	STACK_POINTER = 31, /* or zero, in other instructions */
+	ZERO_REGISTER = 31,
 	PUSHED = 16,
 	HOOK_TABLE_SIZE = HOOK_COUNT * sizeof(uint64_t),
 	HOOK_JUMP_SIZE = 2 * INSTRUCTION_SIZE, /* after the table comes a jump through each entry */
@@ -77,6 +83,13 @@ void patch_jump_to_annex(struct edit *edit, const struct code *code, uint32_t at
 
 void patch_return(struct edit *edit, const struct code *code, uint32_t at)
 {
+	uint32_t first = word_at(code, at);
+
+	at = skip_landing_mark(code, at);
+	if (signs_return_address(first)) {
+		patch_word(edit, code, at, authentication_for(first), false);
+		at += INSTRUCTION_SIZE;
+	}
 	patch_word(edit, code, at, RETURN, false);
 }
 
@@ -107,6 +120,11 @@ static void put_address(struct edit *edit, unsigned number, int64_t target)
 	                       number << 5 | number);
 }
 
+static void put_store_of_pair(struct edit *edit, unsigned first, unsigned second, unsigned offset)
+{
+	put_word(edit, STORE_PAIR | offset / 8 << 15 | second << 10 | STACK_POINTER << 5 | first);
+}
+
 static void put_push(struct edit *edit, uint32_t origin)
 {
 	note_origin(edit, origin, 0);
@@ -125,17 +143,25 @@ static void put_hook_call(struct edit *edit, enum hook hook)
 	put_word(edit, long_jump(CALL, annex_size(edit), HOOK_TABLE_SIZE + hook * HOOK_JUMP_SIZE));
 }
 
-static void put_site_and_pop(struct edit *edit, uint32_t function)
+static void put_entry_site(struct edit *edit, uint32_t function)
 {
 	put_hook_call(edit, HOOK_ENTRY);
 	add_site(edit, annex_size(edit) | IN_ANNEX, function);
-	put_pop(edit, ORIGIN_CALLED);
 }
 
 void put_entry_hook(struct edit *edit, uint32_t function)
 {
 	put_push(edit, ORIGIN_CALLED);
-	put_site_and_pop(edit, function);
+	put_entry_site(edit, function);
+	put_pop(edit, ORIGIN_CALLED);
+}
+
+void put_signed_entry_hook(struct edit *edit, uint32_t function, uint32_t at, uint32_t signing)
+{
+	note_origin(edit, at, 0);
+	put_word(edit, authentication_for(signing));
+	put_entry_hook(edit, function);
+	put_word(edit, signing);
 }
 
 /* Outside the PLT, another path may lead here with another function: that passes no hook. */
@@ -157,7 +183,8 @@ void patch_library_call(struct edit *edit, struct disassembler *disassembler,
 		put_word(edit, SUBTRACT | target << 16 | LINK_REGISTER << 5 | LINK_REGISTER);
 		put_word(edit, with_distance(BRANCH_IF_NOT_ZERO | LINK_REGISTER, 2));
 	}
-	put_site_and_pop(edit, function);
+	put_entry_site(edit, function);
+	put_pop(edit, ORIGIN_CALLED);
 	put_word(edit, JUMP_TO_REGISTER | target << 5);
 }
 
@@ -197,14 +224,46 @@ static void put_call(struct edit *edit, const struct instruction *call)
 		put_jump_to_module(edit, (uint32_t)call->target);
 }
 
-void put_moved(struct edit *edit, const struct instruction *instruction)
+/*
+ * In the middle of a function the flags matter too. The hook is called as if by a function whose
+ * stack arguments are the registers, and whose return address is the slot that a callee would have.
+ */
+static void put_probe_call(struct edit *edit, uint32_t at, uint32_t function)
 {
 	enum {
-		ZERO_REGISTER = 31
+		WORD = 8,
+		REGISTERS_AT = 2 * WORD,
+		FRAME = REGISTERS_AT + 32 * WORD,
 	};
+
+	put_push(edit, at);
+	put_word(edit, SUBTRACT_IMMEDIATE | FRAME << 10 | STACK_POINTER << 5 | STACK_POINTER);
+	note_origin(edit, at, PUSHED + FRAME);
+	for (unsigned number = 0; number < LINK_REGISTER; number += 2)
+		put_store_of_pair(edit, number, number + 1, REGISTERS_AT + number * WORD);
+	put_word(edit, ADD_IMMEDIATE | (PUSHED + FRAME) << 10 | STACK_POINTER << 5 | SCRATCH);
+	put_store_of_pair(edit, LINK_REGISTER, SCRATCH, REGISTERS_AT + LINK_REGISTER * WORD);
+	put_word(edit, SUBTRACT_IMMEDIATE | WORD << 10 | SCRATCH << 5 | SCRATCH);
+	put_word(edit, READ_FLAGS | LINK_REGISTER);
+	put_store_of_pair(edit, LINK_REGISTER, SCRATCH, 0);
+	put_entry_site(edit, function);
+	put_word(edit, LOAD | STACK_POINTER << 5 | LINK_REGISTER);
+	put_word(edit, WRITE_FLAGS | LINK_REGISTER);
+	put_word(edit, ADD_IMMEDIATE | FRAME << 10 | STACK_POINTER << 5 | STACK_POINTER);
+	note_origin(edit, at, PUSHED);
+	put_pop(edit, at);
+}
+
+void put_moved(struct edit *edit, const struct instruction *instruction)
+{
 	unsigned destination = first_register(instruction->word);
+	uint32_t probe = instruction->word == NO_OPERATION && edit->take_probe_at
+	                         ? edit->take_probe_at(edit->context, instruction->address)
+	                         : 0;
 
 	note_origin(edit, instruction->address, 0);
+	if (probe)
+		put_probe_call(edit, instruction->address, probe - 1);
 	switch (instruction->flow) {
 	case FLOW_ADDRESS:
 		if (destination != ZERO_REGISTER)

@@ -10,7 +10,7 @@ void edit_init(struct edit *edit);
 void patch_jump_to_annex(struct edit *edit, const struct code *code, uint32_t at,
                          uint32_t annex_offset);
 
-/* The function at `at` returns at once. */
+/* The function that starts at `at` returns at once. */
 void patch_return(struct edit *edit, const struct code *code, uint32_t at);
 
 /* The br or blr of a reference through a slot passes a hook on its way. */
@@ -23,6 +23,10 @@ void describe_silencer(struct plan_patch *patch, const uint8_t *call);
 
 /* These append to the annex. */
 void put_entry_hook(struct edit *edit, uint32_t function);
+
+/* The same, at `at` in a function that has just signed its return address with that instruction. */
+void put_signed_entry_hook(struct edit *edit, uint32_t function, uint32_t at, uint32_t signing);
+
 void put_jump_to_module(struct edit *edit, uint32_t target);
 bool can_move(const struct instruction *instruction);
 

@@ -93,11 +93,24 @@ static inline bool is_call(const struct instruction *instruction)
 	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
 }
 
-/* Past a bti, which must stay where indirect calls land. */
+/* paciasp or pacibsp */
+static inline bool signs_return_address(uint32_t word)
+{
+	return (word & ~0x40U) == 0xd503233f;
+}
+
+/* The autiasp or autibsp that undoes it. */
+static inline uint32_t authentication_for(uint32_t signing)
+{
+	return signing | 0x80;
+}
+
+/* Past a bti, or the signing that counts as one. It must stay where indirect calls land. */
 static inline uint32_t skip_landing_mark(const struct code *code, uint32_t address)
 {
-	return code->end - address >= INSTRUCTION_SIZE &&
-	                       (word_at(code, address) & 0xffffff3f) == 0xd503241f
+	uint32_t word = code->end - address >= INSTRUCTION_SIZE ? word_at(code, address) : 0;
+
+	return (word & 0xffffff3f) == 0xd503241f || signs_return_address(word)
 	               ? address + INSTRUCTION_SIZE
 	               : address;
 }

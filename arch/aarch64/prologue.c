@@ -1,7 +1,7 @@
 /*
- * A function's first instruction is copied to a trampoline that calls the hook before it, and is
- * replaced with a jump there. That comes before the function signs its return address, so what it
- * signs is the stub. A loop that leads back to the first instruction must then lead to the copy.
+ * A function's first instruction, or the one after its landing mark, is copied to a trampoline that
+ * calls the hook before it, and is replaced with a jump there. A loop that leads back to it must
+ * then lead to the copy. The hook sees no signed return address, and the function signs the stub.
  */
 #include "prologue.h"
 
@@ -22,7 +22,11 @@ enum patch_result patch_function(struct patcher *patcher, const struct patch_req
 		return PATCH_UNMOVABLE;
 	*moved_end = end_of(&first);
 	patch_jump_to_annex(edit, &own, first.address, annex_size(edit));
-	put_entry_hook(edit, request->plan_function);
+	if (signs_return_address(word_at(&own, own.start)))
+		put_signed_entry_hook(edit, request->plan_function, first.address,
+		                      word_at(&own, own.start));
+	else
+		put_entry_hook(edit, request->plan_function);
 
 	uint32_t copy = annex_size(edit);
 	if ((first.flow == FLOW_JUMP || first.flow == FLOW_BRANCH) && first.target == first.address)
@@ -38,10 +42,8 @@ enum patch_result patch_function(struct patcher *patcher, const struct patch_req
 
 void patch_libc_hook(struct patcher *patcher, const struct extent *function, enum hook hook)
 {
-	const struct code *code = &patcher->map->code;
-
 	if (hook == HOOK_MCOUNT)
-		patch_return(patcher->edit, code, skip_landing_mark(code, function->start));
+		patch_return(patcher->edit, &patcher->map->code, function->start);
 }
 
 /* The instruction before it is the one that moves, so that the system call can still run in place.

@@ -16,3 +16,12 @@ enum {
 #define LONG_DOUBLE_IS_EXTENDED true
 #define RESULT_ADDRESS_IS_ARGUMENT true /* the first, and then it is the result too */
 #define ARGUMENT_REGISTER_NAMES "rdi, rsi, rdx, rcx, r8, r9, xmm0 to xmm7"
+
+#define FEATURE_PROPERTY GNU_PROPERTY_X86_FEATURE_1_AND
+
+/* What the loader adds to the protection of code, given that property of its file. */
+static inline int protection_for(uint32_t features)
+{
+	(void)features;
+	return 0;
+}

@@ -94,6 +94,7 @@ void patch_short_branch(struct edit *edit, const struct instruction *branch, uin
 
 void patch_return(struct edit *edit, const struct code *code, uint32_t at)
 {
+	at = skip_landing_mark(code, at);
 	add_patch(edit, code_at(code, at), at, &(uint8_t){ RETURN }, 1, 0);
 }
 

@@ -19,7 +19,7 @@ void patch_branch_to_annex(struct edit *edit, const struct instruction *branch,
                            uint32_t annex_offset);
 void patch_short_branch(struct edit *edit, const struct instruction *branch, uint32_t target);
 
-/* The function at `at` returns at once. */
+/* The function that starts at `at` returns at once. */
 void patch_return(struct edit *edit, const struct code *code, uint32_t at);
 
 /* Five or more bytes of nothing become a call of HOOK_ENTRY. */

@@ -27,7 +27,7 @@ $(AARCH64)/debian/kernel/unpacked:
 # A tree of links has a config.mk of its own. The sysroot is relative, so its path may have spaces.
 $(AARCH64)/source/config.mk: $(AARCH64)/debian/root/unpacked configure
 	@mkdir -p '$(@D)'
-	ln -sfr Makefile configure arch cmds doc libmcount tests utils $(wildcard include) '$(@D)'
+	ln -sfr Makefile configure arch cmds doc libmcount tests utils include '$(@D)'
 	$(CROSS_MAKE) '$(@D)/configure' --cross-compile=aarch64-linux-gnu- --without-ncursesw \
 		--without-python --without-luajit CFLAGS='-O1 --sysroot=../debian/root'
 

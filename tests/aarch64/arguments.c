@@ -31,7 +31,8 @@ TRACED struct rgb tint(float by, struct rgb color)
 
 TRACED struct box grow(struct box box, struct rgb color, struct rgb late, double later)
 {
-	KEEP(color), KEEP(late);
+	KEEP(color);
+	KEEP(late);
 	return (struct box){ box.x, box.y, box.w + later, box.h + later };
 }
 
@@ -93,7 +94,7 @@ int main(void)
 	blend((struct mixed){ 1.5f, 7 }, 2);
 	// => rotate(10, large{a = 1, b = 2, c = 3}, 20) = large{a = 13, b = 1, c = 22}
 	rotate(10, (struct large){ 1, 2, 3 }, 20);
-	// => aligned(1, {low = 0x2, high = 0x0}, 3) = 6
+	// => aligned(1, {low = 0x2, high = 0}, 3) = 6
 	aligned(1, 2, 3);
 	// => split(1, 2, 3, 4, 5, 6, 7, pair{first = 8, second = 9}, 10) = 55
 	split(1, 2, 3, 4, 5, 6, 7, (struct pair){ 8, 9 }, 10);

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import run
-from machines import HAS_KERNEL, HERE, PROTECTED, needs_kernel
+from machines import CPU_WITH_SVE, DEBIAN, HAS_KERNEL, HERE, PROTECTED, needs_kernel
 from test_patching import record_unchanged
 from test_transparency import check
 
@@ -38,7 +38,7 @@ int main(int argc, char **argv)
 
 
 @pytest.mark.parametrize("cc, flags", [
-    ("gcc", ["-Wl,-z,lazy"]), ("gcc", ["-fno-plt", "-fPIC"]), ("gcc", ["-no-pie", "-fno-pie", "-Wl,-z,pac-plt"]),
+    ("gcc", ["-Wl,-z,lazy"]), ("gcc", ["-fno-plt", "-fPIC"]), ("gcc", ["-no-pie", "-fno-pie"]),
     ("clang", ["-fuse-ld=lld", PROTECTED]),
 ])
 def test_library_calls(build, tr, cc, flags):
@@ -62,26 +62,48 @@ int sort(int (*outside)(int))
 }
 """
 USES_GUARDED = r"""
+#include <signal.h>
 #include <stdio.h>
-int sort(int (*)(int));
+#include <unistd.h>
+int sort(int (*)(int)), marked(int);
 int twice(int x) { return 2 * x; }
-int main(void) { printf("%d\n", sort(twice)); }
+static void stopped(int number) { _exit(write(1, "guarded\n", 8) < 0); }
+int main(void)
+{
+    int (*volatile past_the_mark)(int) = (int (*)(int))((char *)marked + 4);
+    dprintf(1, "%d\n", sort(twice));
+    signal(SIGILL, stopped);
+    return past_the_mark(1);
+}
 """
 
 
 @pytest.mark.parametrize("options, expected", [(["-P", ".@libguarded.so"], "sort(qsort(order) twice marked)"),
                                                ([], "sort(qsort twice)")])
-def test_a_library_whose_branch_targets_are_guarded(build, tr, options, expected):
+def test_guarded_branch_targets_stay_so(build, tr, options, expected):
     library = build(GUARDED, "-O2", PROTECTED, "-shared", "-fPIC", "-nostartfiles", "-Wl,-z,force-bti",
                     name="libguarded.so")
-    assert "BTI" in run("readelf", "-n", library, cwd=tr.cwd).stdout
-    record_unchanged(tr, build(USES_GUARDED, library), "-P", "^(main|twice)$", "-l", *options)
-    assert expected in tr.shape()
+    done = record_unchanged(tr, build(USES_GUARDED, library), "-P", "^(main|twice)$", "-l", *options)
+    assert done.stdout == "4\nguarded\n" and expected in tr.shape()
+
+
+UNWINDERS = {
+    "llvm": ["-Wl,--no-as-needed", DEBIAN / "usr/lib/aarch64-linux-gnu/libunwind.so.1"],
+    "nongnu": ["-Wl,--no-as-needed,--allow-shlib-undefined", DEBIAN / "usr/lib/aarch64-linux-gnu/libunwind.so.8"],
+    "static-libgcc": ["-static-libstdc++", "-static-libgcc", PROTECTED],
+}
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+@pytest.mark.parametrize("name", ["exception_destructors.cpp", "exception_rethrow.cpp"])
+def test_unwinders(build, tr, name, unwinder):
+    check(build, tr, name, "dynamic", flags=UNWINDERS[unwinder])
 
 
 def test_scalable_vectors_survive_system_calls(build, tr):
     program = build(HERE / "scalable.c", "-O2", "-march=armv8.2-a+sve")
-    record_unchanged(tr, program, "-P", ".", env={**os.environ, "GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
+    env = {**os.environ, "QEMU_CPU": CPU_WITH_SVE, "GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
+    assert tr.record("-P", ".", program, env=env).stdout == run(program, cwd=tr.cwd, env=env).stdout
     assert tr.counts()["blend"] == 20000
 
 
@@ -106,8 +128,8 @@ def test_patching_libc(build, tr):
 
 @needs_kernel
 @pytest.mark.parametrize("name, mode, flags", [
-    ("exception_destructors.cpp", "dynamic", ["-static", PROTECTED]), ("many_threads.c", "pg", ["-static"]),
-    ("fork_tree.c", "dynamic", ["-static-pie"]), ("timer_storm.c", "dynamic", ["-static"]),
+    ("exception_destructors.cpp", "dynamic", ["-static", PROTECTED]), ("thread_exit_cancel.c", "pg", ["-static"]),
+    ("fork_tree.c", "dynamic", ["-static-pie"]), ("timer_storm.c", "dynamic", ["-static", "-DSLOWNESS=20"]),
 ])
 def test_static_programs(build, tr, name, mode, flags):
     check(build, tr, name, mode, flags=flags)

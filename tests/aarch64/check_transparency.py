@@ -15,13 +15,19 @@ from test_transparency import BUILDS, SOURCES, check, directive
 MODES = ["pg", "dynamic", "cyg", "patchable"]
 CELLS_PER_CASE = 2
 
+# Untraced, no exception can pass the PLT or a patchable entry, which have no unwind rules here.
+SKIPPED = {"exception_from_timer.cpp": ["patchable"]}
+FLAGS = {"exception_from_timer.cpp": ["-fno-plt"]}
+
 # Untraced, too, these fail under qemu-user.
 NEED_KERNEL = {
+    "exec_from_thread.c": "qemu-user has no execveat",
+    "raw_clone.c": "qemu-user shares memory only among threads",
 }
 
 
 def cells_of(source):
-    skipped = directive(source, "skip")
+    skipped = directive(source, "skip") + SKIPPED.get(source.name, [])
     modes = [mode for mode in MODES if mode not in skipped]
     builds = [build for build in BUILDS if build[0] not in skipped]
     if os.environ.get("TRACERY_TEST_ALL"):
@@ -36,4 +42,5 @@ def cells_of(source):
 def test_case(build, tr, name, mode, cc, level, signs):
     if name in NEED_KERNEL and not HAS_KERNEL:
         pytest.skip(NEED_KERNEL[name])
-    check(build, tr, name, mode, cc, level, flags=[PROTECTED] * signs, options=["-e"] * (name == "return_address.c"))
+    check(build, tr, name, mode, cc, level, flags=["-DSLOWNESS=20", *[PROTECTED] * signs, *FLAGS.get(name, [])],
+          options=["-e"] * (name == "return_address.c"))

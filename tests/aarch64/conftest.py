@@ -1,6 +1,7 @@
 """The usual fixtures, but programs are built for AArch64 and recorded there. This CPU reads the traces."""
 
 import subprocess
+import sysconfig
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,6 +18,7 @@ FLAGS_OF_X86 = ["-mavx", "-mfentry"]
 class CrossCompiler(harness.Compiler):
     def __call__(self, source, *flags, cc="gcc", **keywords):
         flags = [flag for flag in flags if flag not in FLAGS_OF_X86]
+        flags += ["-idirafter", f"/usr/include/{sysconfig.get_config_var('MULTIARCH')}"]  # sys/sdt.h suits any CPU
         flags += ["--target=aarch64-linux-gnu"] * (cc == "clang")
         return super().__call__(source, *flags, cc=GCC if cc == "gcc" else cc, **keywords)
 

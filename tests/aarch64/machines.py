@@ -19,8 +19,9 @@ KERNEL = CROSS / "debian/kernel"
 CROSS_TRACERY = CROSS / "source/build/tracery"
 HAS_KERNEL = os.environ.get("TRACERY_EMULATOR") == "system"
 
-# Real pointer authentication, with a cipher that is quick to emulate.
-CPU = "max,pauth-impdef=on"
+# Pointer authentication has a cipher that is quick to emulate. A test may set QEMU_CPU to the second.
+CPU = "max,pauth-impdef=on,sve=off"
+CPU_WITH_SVE = "max,pauth-impdef=on,sve256=on"
 PROTECTED = "-mbranch-protection=standard"
 
 needs_kernel = pytest.mark.skipif(not HAS_KERNEL, reason="qemu-user has no ptrace, rseq or perf_event")
@@ -31,7 +32,7 @@ class UserEmulator:
 
 
     def run(self, argv, env=None, **keywords):
-        env = {**(os.environ if env is None else env), "QEMU_CPU": CPU}
+        env = {"QEMU_CPU": CPU, **(os.environ if env is None else env)}
         return subprocess.run([HERE / "under-qemu", DEBIAN, *argv], env=env, **keywords)
 
     def close(self):
@@ -44,7 +45,7 @@ class SystemEmulator:
     MODULES = ["virtio_mmio", "9pnet_virtio", "9p"]
 
     def __init__(self, scratch, shared):
-        self.scratch, self.shared, self.qemu = scratch, shared, None
+        self.scratch, self.shared, self.qemu, self.cpu = scratch, shared, None, CPU
         self.pack_initramfs()
 
     def modules_in_order(self, names, found):
@@ -58,7 +59,7 @@ class SystemEmulator:
 
     def pack_initramfs(self):
         tree = self.scratch / "initramfs"
-        for folder in ["lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu"]:
+        for folder in ["lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu", "usr/lib/llvm-14/lib"]:
             shutil.copytree(DEBIAN / folder, tree / folder, symlinks=True,
                             ignore=shutil.ignore_patterns("*.a", "*.o", "gconv", "libcapstone*"))
         for folder in ["bin", "dev", "proc", "sys", "tmp"]:
@@ -78,7 +79,7 @@ class SystemEmulator:
         subprocess.run("find . | cpio --quiet -o -H newc >../initramfs.cpio", shell=True, cwd=tree, check=True)
 
     def boot(self):
-        argv = ["qemu-system-aarch64", "-M", "virt", "-cpu", CPU + ",sve256=on", "-smp", "2", "-m", "1536",
+        argv = ["qemu-system-aarch64", "-M", "virt", "-cpu", self.cpu, "-smp", "2", "-m", "1536",
                 "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
                 "-kernel", next((KERNEL / "boot").glob("vmlinuz-*")),
                 "-initrd", self.scratch / "initramfs.cpio", "-append", "quiet panic=-1 cryptomgr.notests"]
@@ -100,7 +101,10 @@ class SystemEmulator:
         return int(ending[1])
 
     def run(self, argv, cwd, timeout, env=None, **_):
-        if not self.qemu:
+        cpu = (env or {}).get("QEMU_CPU", CPU)
+        if not self.qemu or cpu != self.cpu:
+            self.close()
+            self.cpu = cpu
             self.boot()
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         added = [f"{name}={value}" for name, value in (env or {}).items() if os.environ.get(name) != value]

@@ -30,7 +30,7 @@ FUNCTION(loop_condition, "0: add x0, x0, 7; cmp x0, 100; b.lt 0b; ret");
 FUNCTION(loop_jump, "0: tbnz x0, 5, 1f; add x0, x0, 3; b 0b; 1: ret");
 FUNCTION(loop_marked, "hint 34; 0: add x0, x0, 1; tbz x0, 3, 0b; ret");
 FUNCTION(signs, "hint 25; stp x29, x30, [sp, -16]!; ldp x29, x30, [sp], 16; hint 29; ret");
-FUNCTION(signs_with_b, "hint 27; add x0, x0, 1; hint 31; ret");
+FUNCTION(signs_with_b, "hint 27; 0: add x0, x0, 1; tbz x0, 2, 0b; hint 31; ret");
 
 // These three are entered with more than the usual registers set.
 FUNCTION(exclusive, "0: ldaxr x0, [x1]; add x0, x0, 1; stlxr w2, x0, [x1]; cbnz w2, 0b; ret");

@@ -19,6 +19,11 @@
 // In a body, keeps calls to it from being merged or dropped. After a call, keeps it from being a jump.
 #define BARRIER() __asm__ volatile("" ::: "memory")
 
+// Under an emulator, timers must tick more slowly, or the program would do nothing but handle them.
+#ifndef SLOWNESS
+#define SLOWNESS 1
+#endif
+
 // A broken assumption shows on stdout, which is compared with the untraced run.
 #define CHECK(condition)                                                                           \
 	((condition) ? (void)0                                                                     \

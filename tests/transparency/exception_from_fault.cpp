@@ -25,6 +25,10 @@ TRACED long load(long *pointer)
 
 TRACED long divide(long a, long b)
 {
+#ifdef __aarch64__ // where no division traps
+	if (!b)
+		return *(volatile long *)b;
+#endif
 	return a / b;
 }
 

@@ -40,7 +40,7 @@ TRACED unsigned attempt(unsigned a, unsigned b, unsigned c)
 int main()
 {
 	struct sigaction action = {};
-	struct itimerval often = { { 0, 60 }, { 0, 60 } }, never = {};
+	struct itimerval often = { { 0, 60 * SLOWNESS }, { 0, 60 * SLOWNESS } }, never = {};
 	unsigned sum = 0;
 	action.sa_handler = on_timer;
 	sigset_t none;

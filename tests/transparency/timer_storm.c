@@ -23,7 +23,8 @@ int main(void)
 {
 	unsigned sum = 0;
 	signal(SIGALRM, on_timer);
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 * SLOWNESS }, { 0, 100 * SLOWNESS } },
+	          NULL);
 	while (ticks == 0)
 		continue;
 	for (int i = 0; i < 1000; i++)

@@ -189,14 +189,13 @@ static void patch_landmarks(struct job *job)
 	FOR_EACH(landmark, &job->file->landmarks) {
 		const struct extent *function = code_map_function_at(
 			&job->map, module_offset(job->file, landmark->address));
-		uint32_t entry = function ? skip_landing_mark(&job->map.code, function->start) : 0;
 
 		if (!function || landmark->kind == LANDMARK_ROLE)
 			continue;
 		if (landmark->kind == LANDMARK_SYSCALL)
 			patch_syscall_function(&job->patcher, function);
 		else if (landmark->kind == LANDMARK_GMON && takes_compiled_hooks)
-			patch_return(&job->draft->edit, &job->map.code, entry);
+			patch_return(&job->draft->edit, &job->map.code, function->start);
 		else if (landmark->kind == LANDMARK_HOOK && takes_compiled_hooks)
 			patch_libc_hook(&job->patcher, function, landmark->value);
 		reserve(job, function);

@@ -1,0 +1,32 @@
+/* Making the no-op of an SDT probe call a hook. It is as long as a jump. */
+#pragma once
+
+#include "prologue.h"
+
+/* Nothing further from a probe is changed for it. */
+enum {
+	PROBE_REACH = INSTRUCTION_SIZE
+};
+
+struct probe_request {
+	const struct extent *function;
+	uint32_t address;
+	bool is_single; /* the patch must be one stretch of code */
+
+	/* Whether another patch has moved or overwritten any of these bytes. */
+	bool (*is_taken)(void *context, uint32_t start, uint32_t end);
+	void *context;
+};
+
+/* Who jumps near a probe does not matter. */
+static inline void watch_probe(struct code_map *map, const struct extent *function,
+                               uint32_t address)
+{
+	(void)map;
+	(void)function;
+	(void)address;
+}
+
+/* On success `moved` has the code that now runs in the annex; the second may be empty. */
+enum patch_result patch_probe(struct patcher *patcher, const struct probe_request *request,
+                              struct extent moved[2]);

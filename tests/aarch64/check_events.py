@@ -1,0 +1,14 @@
+"""SDT probes and marks."""
+
+import pytest
+
+import test_events
+import test_marks
+
+test_zones = test_marks.test_zones_nest_among_the_calls
+
+
+@pytest.mark.parametrize("cc, flags, options", [("gcc", "-O0 -pg", ""), ("gcc", "-O2 -mbranch-protection=standard", "-P ."),
+                                                ("clang", "-O2 -no-pie -fno-pie", "--force")])
+def test_probes(build, tr, cc, flags, options):
+    test_events.test_probes_fire_with_their_arguments(build, tr, cc, flags, options)
