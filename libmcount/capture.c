@@ -1,6 +1,7 @@
 #include "capture.h"
 
 #include "emit.h"
+#include "freed.h"
 #include "modules.h"
 #include "returns.h"
 #include "scopes.h"
@@ -27,12 +28,22 @@ static uint64_t *finish_blob(uint64_t *blob, uintptr_t address, uint64_t length)
 	return blob + 2 + (length == BLOB_UNREADABLE ? 0 : ((uint32_t)length + 7) / 8);
 }
 
+/* `readable` bytes at that address are in the blob already. */
+static bool holds_freed_memory(const uint64_t *blob, uintptr_t address, size_t readable)
+{
+	return readable >= sizeof(*blob) && is_freed(address, blob[2]);
+}
+
 /* One byte past the limit is read, to tell a string that just fits from one that was cut. */
 static uint64_t *capture_string(uint64_t *blob, uintptr_t address, size_t limit)
 {
 	char *text = (char *)(blob + 2);
-	size_t readable = read_memory(text, address, limit + 1, true), length = 0;
+	size_t readable = read_memory(text, address,
+	                              limit < sizeof(*blob) ? sizeof(*blob) : limit + 1, true),
+	       length = 0;
 
+	if (holds_freed_memory(blob, address, readable))
+		return finish_blob(blob, address, BLOB_UNREADABLE);
 	while (length < readable && text[length])
 		length++;
 	if (length > limit)
@@ -63,9 +74,12 @@ static uint64_t *capture_std_string(uint64_t *blob, uintptr_t address, size_t li
 
 static uint64_t *capture_pointee(uint64_t *blob, uintptr_t address, size_t size)
 {
-	size_t readable = read_memory(blob + 2, address, size, false);
+	size_t readable = read_memory(blob + 2, address,
+	                              size && size < sizeof(*blob) ? sizeof(*blob) : size, false);
 
-	return finish_blob(blob, address, readable ? readable : BLOB_UNREADABLE);
+	if (!readable || holds_freed_memory(blob, address, readable))
+		return finish_blob(blob, address, BLOB_UNREADABLE);
+	return finish_blob(blob, address, readable < size ? readable : size);
 }
 
 static uint64_t read_source(struct registers *regs, const struct capture *capture,

@@ -152,3 +152,32 @@ def test_what_cannot_be_honoured_is_said_once(build, tr, flags, options, words):
 def test_auto_args_alone_is_quiet(build, tr, flags):
     assert tr.record("-a", build(SPELLED, *flags), "1").stderr == ""
     assert lines(tr, "atof") == ['atof("1") = 1.000000']
+
+
+FREED = r"""
+#include <stdlib.h>
+#include <string.h>
+__attribute__((noipa)) void text(const char *string) {}
+__attribute__((noipa)) void number(const int *pointer) {}
+int main(int count, char **words) {
+    char *blocks[20];
+    for (int i = 0; i < 20; i++) { strcpy(blocks[i] = malloc(atoi(words[1])), "pie"); strdup("apart"); }
+    for (int i = 0; i < 20; i++) { text(blocks[i]); free(blocks[i]); text(blocks[i]); number((int *)blocks[i]); }
+}
+"""
+
+
+@pytest.mark.parametrize("size", [8, 100, 500, 5000])
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+def test_a_pointer_that_was_just_freed_shows_as_its_address(build, tr, size, linking):
+    tr.record("-A", "text;number", "--deref", build(FREED, "-pg", "-w", "-fno-builtin", linking), size)
+    texts = [call.arguments for call in tr.calls("-F", "text")]
+    assert texts[::2] == ['"pie"'] * 20 and all(re.fullmatch(r"<0x\w+>", text) for text in texts[1::2]), texts
+    assert all(re.fullmatch(r"0x\w+", call.arguments) for call in tr.calls("-F", "number"))
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_cxx_with_only_line_numbers_is_said_to_lack_values(build, tr, cc):
+    source = "int half(int n) { return n / 2; }\nvoid idle() {}\nint main() { idle(); return half(1); }"
+    assert "of half " in tr.record("-A", "half", build(source, "-pg", "-g1", cc=cc, suffix=".cpp")).stderr
+    assert not tr.record("-A", "idle", build(source, "-pg", cc=cc, suffix=".cpp")).stderr

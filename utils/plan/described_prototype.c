@@ -327,5 +327,5 @@ bool described_prototype(struct prototype_store *store, const struct debug_info 
 
 	/* With -g1 every function looks as if it had no values. */
 	return parameters.count || dwarf_hasattr_integrate(function, DW_AT_type) ||
-	       !is_c(language) || die_flag(function, DW_AT_prototyped);
+	       (is_c(language) ? die_flag(function, DW_AT_prototyped) : !die_lacks_types(function));
 }

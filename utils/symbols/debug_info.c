@@ -80,6 +80,16 @@ bool die_is_from_llvm(Dwarf_Die *die)
 	return strstr(unit_text(die, DW_AT_producer), "clang") != NULL;
 }
 
+bool die_lacks_types(Dwarf_Die *function)
+{
+	const char *level = strstr(unit_text(function, DW_AT_producer), " -g1");
+
+	return (level && !strstr(level, " -g ") && !strstr(level, " -g2") &&
+	        !strstr(level, " -g3")) ||
+	       (!dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
+	        !die_flag(function, DW_AT_artificial));
+}
+
 /* Returns its position plus 1, or 0. */
 static uint64_t add_entry(struct debug_info *info, const Dwarf_Die *die)
 {

@@ -66,5 +66,8 @@ bool die_type(Dwarf_Die *die, Dwarf_Die *type);
 
 bool die_is_struct(Dwarf_Die *die); /* or class, or union */
 
+/* Whether it was compiled with -g1 or the like, so that it looks as if it had no values. */
+bool die_lacks_types(Dwarf_Die *function);
+
 /* Whether the entry's unit was compiled by clang or another front end of LLVM. */
 bool die_is_from_llvm(Dwarf_Die *die);
