@@ -27,6 +27,11 @@ static const struct dump_format formats[] = {
 };
 /* clang-format on */
 
+const char *dump_format_name(size_t index)
+{
+	return index < COUNT_OF(formats) ? formats[index].name : NULL;
+}
+
 static bool suits_file(const struct dump_format *format, const char *path)
 {
 	for (size_t i = 0; i < COUNT_OF(format->file_names) && format->file_names[i]; i++)

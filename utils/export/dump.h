@@ -31,6 +31,9 @@ struct dump_format {
 /* By its name, or if that is NULL by the file's. Fails with the choices. */
 const struct dump_format *find_dump_format(const char *name, const char *path, struct error *error);
 
+/* NULL past the last. */
+const char *dump_format_name(size_t index);
+
 dump_writer dump_records; /* one line for each event, task by task */
 dump_writer dump_chrome, dump_perfetto;
 dump_writer dump_folded, dump_callgrind, dump_pprof, dump_cpuprofile, dump_speedscope;
