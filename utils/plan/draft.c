@@ -63,9 +63,26 @@ static int by_site_offset(const void *left, const void *right)
 	               ((const struct plan_site *)right)->return_offset);
 }
 
+/* The section has one note. Each property in it has a type, a size, and data padded to a word. */
+static uint32_t features_of(const struct elf_file *elf)
+{
+	struct bytes note = elf_file_section_bytes(elf, ".note.gnu.property");
+
+	bytes_take(&note, sizeof(GElf_Nhdr) + sizeof("GNU"));
+	while (bytes_left(&note)) {
+		uint64_t type = bytes_fixed(&note, 4), size = bytes_fixed(&note, 4);
+		struct bytes data = bytes_take(&note, size + -size % sizeof(uint64_t));
+
+		if (type == FEATURE_PROPERTY)
+			return (uint32_t)bytes_fixed(&data, 4);
+	}
+	return 0;
+}
+
 static void describe_segments(struct draft *draft, struct plan *plan)
 {
 	const struct module_file *file = draft->module->file;
+	int protection = PROT_EXEC | protection_for(features_of(file->elf));
 
 	FOR_EACH(segment, &file->elf->segments) {
 		struct code code = module_code(file, segment);
@@ -86,7 +103,7 @@ static void describe_segments(struct draft *draft, struct plan *plan)
 		FOR_EACH(patch, &draft->edit.patches) {
 			if (patch->offset >= code.start && patch->offset < code.end) {
 				patch->segment = (uint8_t)(segment - file->elf->segments.items);
-				patch->protection = PROT_EXEC |
+				patch->protection = protection |
 				                    (segment->p_flags & PF_R ? PROT_READ : 0) |
 				                    (segment->p_flags & PF_W ? PROT_WRITE : 0);
 			}
