@@ -73,11 +73,10 @@ def test_the_note_comes_above_a_fifth(tr, time, is_told):
 
 BUSY = """
 #include <stdlib.h>
-#include <unistd.h>
 long sum;
 void tick(void) { }
 void tock(void) { }
-void rare(void) { usleep(1); }
+void rare(void) { }
 int main(void) { for (int i = 0; i < 200000; i++) { tick(); tock(); sum += labs(i); } rare(); return 0; }
 """
 

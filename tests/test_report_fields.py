@@ -168,4 +168,4 @@ def test_a_real_sleep_is_blocked(build, tr):
         pytest.skip(refusal)
     rows = columns(tr, "total,cpu,blocked,preempted")
     assert all(total == sum(parts) for total, *parts in rows.values())
-    assert rows["simmer"][2] == rows["linux:schedule"][0] > 0 and rows["plate"][2] == 0
+    assert rows["main"][2] == rows["linux:schedule"][0] >= rows["simmer"][2] > 0

@@ -38,15 +38,3 @@ typedef ARRAY(struct total_row) total_list;
 /* Threads are in order of their start, and their self time is the total less the time blocked. */
 int total_by(struct view *view, const struct analysis_request *request, total_list *rows,
              struct error *error);
-
-static inline int total_by_function(struct view *view, bool with_spreads, total_list *rows,
-                                    struct error *error)
-{
-	return total_by(view, &(struct analysis_request){ .with_spreads = with_spreads }, rows,
-	                error);
-}
-
-static inline int total_by_thread(struct view *view, total_list *rows, struct error *error)
-{
-	return total_by(view, &(struct analysis_request){ .by = BY_THREAD }, rows, error);
-}

@@ -58,11 +58,6 @@ void request_columns(struct analysis_request *request, const struct column_choic
 void put_report_value(struct buffer *out, const struct report_column *column,
                       const struct trace *trace, const struct total_row *row);
 
-static inline bool report_column_needs_spreads(const struct report_column *column)
-{
-	return column->need != NEEDS_NOTHING;
-}
-
 static inline const struct report_column *report_column_at(struct field_table table,
                                                            size_t position)
 {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "export/json.h"
 #include "export/report.h"
 
 static void put_side(struct buffer *out, const struct report *report, const struct row_pair *pair,
@@ -83,16 +84,6 @@ void print_report_csv(struct printer *printer, const struct report *report)
 	FOR_EACH(pair, &report->totals.pairs)
 		if (output_continues(&printer->output))
 			put_csv_row(&printer->output.text, report, pair);
-}
-
-static void put_json_text(struct buffer *out, const char *text)
-{
-	AUTO_BUFFER struct buffer printable = { 0 };
-
-	put_printable(&printable, text, strlen(text));
-	buffer_put_byte(out, '"');
-	put_json(out, printable.data, printable.size);
-	buffer_put_byte(out, '"');
 }
 
 static void put_json_number(struct buffer *out, enum column_unit unit, uint64_t value)
