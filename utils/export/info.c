@@ -47,6 +47,8 @@ static void print_task_list(struct printer *printer, const struct trace *trace)
 
 static void print_trace_facts(struct printer *printer, const struct trace *trace)
 {
+	static const char *const stored[] = { "estimated ends", "hook cost inside",
+		                              "hook cost outside", OFF_CPU_FACT };
 	AUTO_BUFFER struct buffer text = { 0 };
 	uint64_t calls = 0, size = 0, waited = 0;
 
@@ -66,8 +68,7 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 	put_timestamp(&text, waited);
 	buffer_put_text(&text, " sec (charged to no function)");
 	print_built_fact(printer, "waits for recorder", &text);
-	print_fact(printer, "# ", "estimated ends", trace_info(trace, "estimated ends"));
-	print_fact(printer, "# ", OFF_CPU_FACT, trace_info(trace, OFF_CPU_FACT));
+	print_stored_facts(printer, trace, stored, COUNT_OF(stored));
 	if (trace->dropped.count)
 		put_coverage(&text, trace);
 	print_built_fact(printer, "covers only", &text);
