@@ -48,6 +48,20 @@ static inline void prepare_syscall(struct user_regs_struct *regs, long number,
 	regs->r9 = arguments[5];
 }
 
+static inline void list_syscall_arguments(const struct user_regs_struct *regs,
+                                          uint64_t arguments[6])
+{
+	const uint64_t in_order[6] = { regs->rdi, regs->rsi, regs->rdx,
+		                       regs->r10, regs->r8,  regs->r9 };
+
+	memcpy(arguments, in_order, sizeof(in_order));
+}
+
+static inline void set_stack_pointer(struct user_regs_struct *regs, uint64_t address)
+{
+	regs->rsp = address;
+}
+
 static inline long syscall_result(const struct user_regs_struct *regs)
 {
 	return (long)regs->rax;

@@ -27,6 +27,7 @@ struct resident_header {
 	uintptr_t recorder;                  /* of that word in the arena */
 	uintptr_t shortcuts, shortcut_count; /* of the records, and of a uint32_t */
 	uintptr_t stub_code, stub_data;
+	uintptr_t finisher;   /* finish_transfer, on a CPU that has it */
 	uint64_t list_digest; /* of the loader's list, as it last saw it */
 	uint64_t module_count;
 };
