@@ -148,6 +148,9 @@ def parse_paths(replay):
     return paths
 
 
+ADVICE = re.compile(r"^tracery: (?:the hooks took about|\d+% of those calls are of) .*\n", re.MULTILINE)
+
+
 class Tracer:
     """tracery, in a directory of its own."""
 
@@ -155,7 +158,10 @@ class Tracer:
         self.cwd = cwd
 
     def __call__(self, *words, **keywords):
-        return run(TRACERY, *words, cwd=self.cwd, **keywords)
+        """The note on the hooks' cost depends on the machine, so it goes to `advice` and not to `stderr`."""
+        done = run(TRACERY, *words, cwd=self.cwd, **keywords)
+        done.advice, done.stderr = "".join(ADVICE.findall(done.stderr)), ADVICE.sub("", done.stderr)
+        return done
 
     def record(self, *words, **keywords):
         return self("record", *words, **keywords)

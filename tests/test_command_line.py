@@ -201,3 +201,26 @@ def test_force_patch_and_unpatch(build, tr):
     assert tr.shape() == "strlen strlen usleep strlen"
     tr.record("-P", ".", "-U", "wash", "-Z", 30, "-F", "serve", plain)
     assert tr.shape() == "serve(plate chop)"
+
+
+RELEASED = """
+patch unpatch argument retval auto-args deref max-string nest-libcall force estimate-return with-syms signal
+filter notrace caller-filter hide loc-filter loc-filter-warning trigger depth time-filter size-filter
+time-range tid no-libcall match trace disable buffer clock no-tsc no-randomize-addr rt-prio libmcount-path
+library-path nop time record report output-fields format chrome srcline demangle no-args flat no-merge
+no-comment no-callsite libname column-view column-offset task-newline sort avg-total avg-self diff diff-policy
+sort-column task threads symbols unhooked system data color no-pager opt-file logfile verbose debug help usage
+version no-event no-sched no-sched-preempt event-full kernel-skip-out kernel-full kernel-buffer
+libmcount-single no-pltbind max-stack num-thread debug-domain Event list-event watch script kernel
+kernel-depth kernel-only agent pid keep-pid host port run-cmd flame-graph graphviz mermaid sample-time
+""".split()
+
+
+def test_every_spelling_of_a_released_option_still_names_it(tr):
+    """A value that no option takes has the message name the option."""
+    for name in RELEASED:
+        starts = [name[:size] for size in range(1, len(name) + 1)]
+        shortest = next(start for start in starts
+                        if start == name or [other for other in RELEASED if other.startswith(start)] == [name])
+        said = tr(f"--{shortest}=", "--no-such-option", status=1).stderr
+        assert said.startswith((f"tracery: --{name} ", "tracery: unknown option '--no-such-option'")), said

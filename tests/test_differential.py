@@ -203,7 +203,7 @@ class Tool:
 
 def make_tools(build, folder):
     program = build("kitchen.c", "-pg", "-fno-builtin", name="kitchen")
-    return Tool(program, folder / "ours", TRACERY), Tool(program, folder / "theirs", "uftrace", "--no-event")
+    return Tool(program, folder / "ours", TRACERY, "--no-event"), Tool(program, folder / "theirs", "uftrace", "--no-event")
 
 
 @pytest.fixture(scope="module")

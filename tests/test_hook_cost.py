@@ -58,7 +58,7 @@ def test_a_trace_that_does_not_say(tr, command, cost):
     run.save(tr.cwd / "tr.data")
     done = tr(command, "--compensate", status=1)
     assert "does not say what its hooks cost" in done.stderr and not done.stdout
-    assert tr(command).stderr == ""
+    assert tr(command).advice == ""
 
 
 @pytest.mark.parametrize("time, is_told", [(150, True), (156, False)])
@@ -66,9 +66,9 @@ def test_the_note_comes_above_a_fifth(tr, time, is_told):
     run = Run(**COSTS)
     run.call("it's", *[time] * 50)
     run.save(tr.cwd / "tr.data")
-    assert ("the hooks took about 20% of this run" in tr("report").stderr) == is_told
-    assert tr("report").stderr.endswith("options: -U 'it'\\''s'\n") == is_told
-    assert tr("report", "--compensate").stderr == ""
+    assert ("the hooks took about 20% of this run" in tr("report").advice) == is_told
+    assert tr("report").advice.endswith("options: -U 'it'\\''s'\n") == is_told
+    assert tr("report", "--compensate").advice == ""
 
 
 BUSY = """
@@ -85,9 +85,9 @@ int main(void) { for (int i = 0; i < 200000; i++) { tick(); tock(); sum += labs(
 def test_the_advice_leaves_the_functions_out(build, tr, flags, options):
     program = build(BUSY, "-fno-builtin", *flags)
     tr.record(*options, program)
-    if "context switches    : yes" not in tr("info").stdout and not tr("report").stderr:
+    if "context switches    : yes" not in tr("info").stdout and not tr("report").advice:
         pytest.skip("without context switches, a busy machine hides the share of the hooks")
-    names, advice = re.search(r"calls are of (.*); to leave them out, .*options: (.*)", tr("report").stderr).groups()
+    names, advice = re.search(r"calls are of (.*); to leave them out, .*options: (.*)", tr("report").advice).groups()
     assert set(names.split(", ")) == {"tick", "tock", "labs"}
     tr.record(*options, *shlex.split(advice), program)
     assert {"main", "rare"} <= set(tr.counts()) and tr.counts().total() < 20

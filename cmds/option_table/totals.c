@@ -74,7 +74,6 @@ static const struct option_row rows[] = {
 	{ "by", 0, "function|module|file", REPORT, take_choice, "What a row stands for (function)", AT(report.by) },
 	{ "compensate", 0, NULL, REPORT | GRAPH, take_flag, "Take the cost of the hooks out of the times", AT(report.compensates) },
 	{ "callers", 0, NULL, GRAPH, take_flag, "Invert the tree: who calls FUNC, and who calls those", AT(graph.shows_callers) },
-	{ "caller", 0, "FUNC", 0, take_patterns, NULL, .lowest = 'C' }, /* short for --caller-filter */
 	{ "min-pct", 0, "PERCENT", GRAPH, least_share, "Fold the branches that have less of the time", .offset = 0 },
 	{ "diff", 0, "DIR", REPORT | GRAPH | DUMP, take_text, "Show how the trace in DIR differs: DIR's less this one's", AT(other_directory) },
 	{ "diff-policy", 0, "POLICY,...", REPORT | GRAPH, diff_policy, "percent; full, to show both sides; no-abs, to sort with the sign;\nnoise, for a column of CSV that marks it", .offset = 0 },
