@@ -211,7 +211,8 @@ def test_zones_marks_counters_and_events(build, tr):
     record_marks(build, tr, 4)
     events = json.loads(export(tr, "t.json")[0].read_bytes())["traceEvents"]
     in_chrome = [(event["ph"], event["name"], event.get("args", {})) for event in events]
-    in_perfetto = [(phase, name or track, details) for track, phase, _, name, details in perfetto_moments(export(tr, "t.pftrace")[0])]
+    in_perfetto = [(phase, name or track, details)
+                   for track, phase, _, name, details in perfetto_moments(export(tr, "t.pftrace")[0])]
     for moments in (in_chrome, in_perfetto):
         assert [(name, details["value"] % 2**64) for phase, name, details in moments if phase == "C"] == [
             ("left", 2), ("left", 1), ("left", 0), ("left", 2**64 - 1)]

@@ -67,8 +67,7 @@ def test_timeline_of_lua(traces, name):
     path = trace.export(name)
     kept, shortest = map(int, re.search(r"kept the (\d+) .* (\d+)ns or more", trace.notes.replace(",", "")).groups())
     [rows] = consumers.query(path, f"""
-        select name, count(*), min(dur), sum(dur - coalesce(string_value, 0) >= {shortest}) from slice
-        left join (select arg_set_id, string_value from args where key glob '*.paused_ns') using (arg_set_id)
+        select name, count(*), min(dur), sum({consumers.TOTAL_TIME} >= {shortest}) from slice {consumers.WITH_PAUSES}
         where dur > 0 group by name""")
     path.unlink()
     assert 1_000_000 < sum(row[1] for row in rows) == kept <= 2_000_000 and min(row[2] for row in rows) >= shortest
@@ -92,7 +91,8 @@ def test_timeline_has_zones_marks_counters_and_waits(build, tr, name):
     record_marks(build, tr, 4)
     counts, slices = consumers.query(
         export(tr, name)[0], "select value from counter join counter_track as track on track.id = track_id"
-        " where name like 'left%' order by ts", "select name, category, sum(dur) from slice group by name")
+        " where name like 'left%' order by ts",
+        f"select name, category, sum({consumers.TOTAL_TIME}) from slice {consumers.WITH_PAUSES} group by name")
     expected = report(tr)
     assert counts == [[2], [1], [0], [-1]]
     assert [ZONE, "zone", expected.total[ZONE]] in slices and ["done", "mark", 0] in slices

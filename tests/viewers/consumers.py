@@ -11,6 +11,8 @@ from harness import run
 
 HERE = Path(__file__).resolve().parent
 SVG = "{http://www.w3.org/2000/svg}"
+WITH_PAUSES = "left join (select arg_set_id, string_value as paused from args where key glob '*.paused_ns') using (arg_set_id)"
+TOTAL_TIME = "dur - coalesce(paused, 0)"
 
 
 def node(script, *words, cwd):
