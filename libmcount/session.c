@@ -10,6 +10,8 @@ enum {
 };
 
 struct session session;
+extern const char finish_transfer[] __attribute__((weak, visibility("hidden")));
+
 struct resident resident;
 extern struct resident tracery_resident __attribute__((alias("resident"), visibility("default")));
 
@@ -42,6 +44,7 @@ static void describe_runtime(uint64_t seal)
 	resident.header.code_end = (uintptr_t)_etext;
 	resident.header.is_active = (uintptr_t)&session.active;
 	resident.header.recorder = (uintptr_t)&session.arena->recorder;
+	resident.header.finisher = (uintptr_t)finish_transfer;
 	resident.header.seal = seal;
 }
 

@@ -48,6 +48,17 @@ static inline void prepare_syscall(struct user_regs_struct *regs, long number,
 		regs->regs[i] = arguments[i];
 }
 
+static inline void list_syscall_arguments(const struct user_regs_struct *regs,
+                                          uint64_t arguments[6])
+{
+	memcpy(arguments, regs->regs, 6 * sizeof(*arguments));
+}
+
+static inline void set_stack_pointer(struct user_regs_struct *regs, uint64_t address)
+{
+	regs->sp = address;
+}
+
 static inline long syscall_result(const struct user_regs_struct *regs)
 {
 	return (long)regs->regs[0];
