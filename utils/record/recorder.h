@@ -123,12 +123,22 @@ void recorder_sleep(struct recorder *recorder, uint64_t longest);
 /* Whether this signal to the recorder asks for a snapshot, which the next round then takes. */
 bool takes_as_snapshot(struct recorder *recorder, int signal);
 
-/* Calls that are open end then. The program runs on, unhooked. */
+/* The program does not get to run. The reason is in `error`. */
+void recorder_refuse(struct recorder *recorder);
+void recorder_raise_priority(const struct record_settings *settings);
+
+/* The program runs on, unhooked. */
+void recorder_stop(struct recorder *recorder);
+
+/* The same, and the calls that are open end then. */
 void end_recording_now(struct recorder *recorder, uint64_t now);
 
 /* One of these two comes last. The second is for a recording that could not start. */
 int recorder_conclude(struct recorder *recorder);
 void recorder_abandon(struct recorder *recorder);
+
+/* supervise.c */
+int start_and_record(struct recorder *recorder);
 
 /* tasks.c */
 void adopt_new_rings(struct recorder *recorder);
