@@ -64,11 +64,28 @@ def test_probes_in_tiny_functions_and_before_calls(build, tr, flags):
     assert "on stack" not in tr("replay").stdout and tr.counts()["getppid"] == 1
 
 
+@pytest.mark.parametrize("flags", ["-O0 -pg", "-O1", "-Os"])
+def test_a_probe_between_a_call_and_a_join(build, tr, flags):
+    done = tr.record("-E", "p:*", build("""
+        #include <stdio.h>
+        #include <sys/sdt.h>
+        #define APART __attribute__((noinline))
+        volatile long sink;
+        APART void roomy(long a) { sink = a * 12345 + 678901; sink ^= 0x12345678; sink += a; }
+        APART void maybe(int a) { if (a) { puts("yes"); STAP_PROBE(p, join); } sink++; }
+        APART void last(int a) { if (a) { puts("last"); STAP_PROBE(p, last); } }
+        APART void wide(long a) { sink = a * 54321 + 678901; sink ^= 0x7654321; sink -= a; }
+        int main(void) { for (int i = 0; i < 5; i++) maybe(i % 2), last(i == 4); printf("%ld", sink); }
+    """, *flags.split()))
+    assert (done.stdout, done.stderr) == ("yes\nyes\nlast\n5", "")
+    assert events(tr, "p:") == ["p:join", "p:join", "p:last"]
+
+
 CRAMPED = r"""
 #include <sys/sdt.h>
 int main(int argc, char **argv)
 {
-    __asm__ volatile(".globl before\n jmp before\n.rept 200\n jmp 7f\n7:\n.endr\n jmp after\nbefore:");
+    __asm__ volatile("lea after(%%rip), %%rax\n jmp *%%rax" ::: "rax");
     STAP_PROBE(shop, cramped);
     __asm__ volatile("after:");
     return 0;

@@ -193,3 +193,37 @@ def test_marks_and_probes_come_and_go_with_the_recorder(build, tr):
             service.ask()
             assert not changed_files(service.pid) and tr.counts()["answer"] == 1
             assert f'/* service:line (arg1="{word}\\n") */' in rows_of(tr("replay", "-F", "answer").stdout)
+
+
+def test_zones_on_fibers_and_in_signal_handlers(build, tr):
+    tr.record(build("""
+        #include <signal.h>
+        #include <ucontext.h>
+        #include "tracery.h"
+        static ucontext_t home, away;
+        static char stack[1 << 16];
+        static void handler(int number) { TRACERY_ZONE("handler"); }
+        static void fiber(void)
+        {
+            TRACERY_ZONE("fiber");
+            swapcontext(&away, &home);
+            TRACERY_ZONE("resumed");
+        }
+        int main(void)
+        {
+            TRACERY_ZONE("all");
+            getcontext(&away);
+            away.uc_stack = (stack_t){ stack, 0, sizeof(stack) };
+            away.uc_link = &home;
+            makecontext(&away, fiber, 0);
+            swapcontext(&home, &away);
+            {
+                TRACERY_ZONE("between");
+                signal(SIGUSR1, handler);
+                raise(SIGUSR1);
+            }
+            swapcontext(&home, &away);
+            TRACERY_ZONE("after");
+        }
+    """))
+    assert tr.shape() == "all(between(handler) after) fiber(resumed)"

@@ -2,7 +2,8 @@
  * A probe is a no-op of one byte, and a jump needs five. So a window of instructions around it
  * moves to the annex, where put_moved() makes a hook of the no-op. Nothing may lead into the middle
  * of a window. One with room only for a short jump needs an island: padding, or the second half of
- * another window that is moved just for this.
+ * another window that is moved just for this. If not even that fits, the window takes in the next
+ * instruction, and the branches to that are led to its copy.
  */
 #include "probe.h"
 
@@ -19,6 +20,15 @@ struct step {
 struct surroundings {
 	struct step steps[2 * PROBE_REACH];
 	size_t count;
+};
+
+struct job {
+	struct patcher *patcher;
+	const struct probe_request *request;
+	struct extent *moved;
+	size_t moved_count;
+	uint32_t join, joins_copy; /* the instruction inside the window that `branches` lead to */
+	instruction_list branches;
 };
 
 struct window {
@@ -107,14 +117,24 @@ static struct window widen(const struct surroundings *around, const struct step 
 	return window;
 }
 
-/* Returns where the copy is. */
-static uint32_t copy_window(struct edit *edit, struct window window)
+static struct extent extent_of(struct window window)
 {
+	return (struct extent){ .start = start_of(window),
+		                .end = start_of(window) + size_of(window) };
+}
+
+/* Returns where the copy is. That of the instruction at `job->join` is noted too. */
+static uint32_t copy_window(struct job *job, struct window window)
+{
+	struct edit *edit = job->patcher->edit;
 	const struct instruction *last = &window.end[-1].instruction;
 	uint32_t copy = begin_trampoline(edit);
 
-	for (const struct step *step = window.first; step < window.end; step++)
+	for (const struct step *step = window.first; step < window.end; step++) {
+		if (step->instruction.address == job->join)
+			job->joins_copy = annex_size(edit);
 		put_moved(edit, &step->instruction);
+	}
 	if (falls_through(last) && !is_call(last)) {
 		note_origin(edit, end_of(last), 0);
 		put_jump_to_module(edit, end_of(last));
@@ -122,38 +142,91 @@ static uint32_t copy_window(struct edit *edit, struct window window)
 	return copy;
 }
 
-static struct extent extent_of(struct window window)
+static bool is_reserved(const struct job *job, struct extent room)
 {
-	return (struct extent){ .start = start_of(window),
-		                .end = start_of(window) + size_of(window) };
+	for (size_t i = 0; i < job->moved_count; i++)
+		if (room.start < job->moved[i].end && job->moved[i].start < room.end)
+			return true;
+	FOR_EACH(branch, &job->branches)
+		if (branch->address >= room.start && branch->address < room.end)
+			return true;
+	return false;
 }
 
-/* Moves other code to free five bytes that a short jump at the start of `moved[0]` can reach. */
-static uint32_t make_island(struct patcher *patcher, const struct probe_request *request,
-                            struct extent moved[2])
+/* Five bytes that a short jump which ends at `from` can reach, or 0. Other code may move for it. */
+static uint32_t find_island(struct job *job, uint32_t from)
 {
+	const struct probe_request *request = job->request;
+	struct patcher *patcher = job->patcher;
+	uint32_t padding = islands_take(&patcher->islands, request->function, from);
 	struct surroundings around;
 
-	for (const struct extent *function = request->first_near; function < request->end_near;
-	     function++) {
+	for (const struct extent *function = request->first_near;
+	     !padding && function < request->end_near; function++) {
 		survey(patcher->map, request, function, &around);
 		for (const struct step *step = around.steps; step < around.steps + around.count;
 		     step++) {
 			struct window donor = widen(&around, step, 2 * LONG_JUMP);
 			struct extent room = extent_of(donor);
 
-			if (size_of(donor) < 2 * LONG_JUMP ||
-			    (room.start < moved[0].end && moved[0].start < room.end) ||
-			    !is_within_short_reach(moved[0].start + SHORT_JUMP,
-			                           room.start + LONG_JUMP))
+			if (size_of(donor) < 2 * LONG_JUMP || is_reserved(job, room) ||
+			    !is_within_short_reach(from, room.start + LONG_JUMP))
 				continue;
 			patch_jump_to_annex(patcher->edit, &patcher->map->code, room.start,
-			                    copy_window(patcher->edit, donor));
-			moved[1] = room;
+			                    copy_window(job, donor));
+			job->moved[job->moved_count++] = room;
 			return room.start + LONG_JUMP;
 		}
 	}
-	return 0;
+	return padding;
+}
+
+/* Lets a window take in this instruction, if all that leads there can be redirected. */
+static void open_join(struct job *job, struct surroundings *around, struct step *join)
+{
+	const struct probe_request *request = job->request;
+	uint32_t address = join->instruction.address;
+
+	if (code_map_is_pinned(job->patcher->map, address) ||
+	    !code_map_branches_to(job->patcher->map, address, &job->branches))
+		return;
+	FOR_EACH(branch, &job->branches) {
+		if (is_call(branch) ||
+		    request->is_taken(request->context, branch->address, end_of(branch)))
+			return;
+		for (struct step *step = around->steps; step < around->steps + around->count;
+		     step++)
+			step->is_free &= step->instruction.address != branch->address;
+	}
+	join->is_entered = false;
+	job->join = address;
+}
+
+/* The short ones share an island. */
+static bool find_branches_island(struct job *job, uint32_t *island)
+{
+	FOR_EACH(branch, &job->branches) {
+		if (branch->relative_size != 1)
+			continue;
+		*island = *island ? *island : find_island(job, end_of(branch));
+		if (!*island || !is_within_short_reach(end_of(branch), *island))
+			return false;
+	}
+	return true;
+}
+
+static void redirect_branches(const struct job *job, uint32_t island)
+{
+	struct edit *edit = job->patcher->edit;
+
+	if (island)
+		patch_jump_to_annex(edit, &job->patcher->map->code, island, job->joins_copy);
+	FOR_EACH(branch, &job->branches) {
+		if (branch->relative_size == 1)
+			patch_short_branch(edit, branch, island);
+		else
+			patch_branch_to_annex(edit, branch, job->joins_copy);
+	}
 }
 
 /* At the end of a function, the jump may reach into the padding. */
@@ -172,33 +245,49 @@ static bool take_padding(struct patcher *patcher, const struct probe_request *re
 	return true;
 }
 
-enum patch_result patch_probe(struct patcher *patcher, const struct probe_request *request,
-                              struct extent moved[2])
+static enum patch_result move_probe(struct job *job, struct surroundings *around,
+                                    struct step *probe)
 {
-	const struct code *code = &patcher->map->code;
+	struct patcher *patcher = job->patcher;
+	struct window window = widen(around, probe, LONG_JUMP);
+	uint32_t island = 0;
+
+	if (size_of(window) == 1 && !job->request->is_single &&
+	    probe + 1 < around->steps + around->count) {
+		open_join(job, around, probe + 1);
+		window = widen(around, probe, LONG_JUMP);
+	}
+	job->moved[job->moved_count++] = extent_of(window);
+
+	uint32_t jump = start_of(window);
+	if (size_of(window) < SHORT_JUMP)
+		return PATCH_ENTERED_INSIDE;
+	if (size_of(window) < LONG_JUMP && !take_padding(patcher, job->request, job->moved[0]) &&
+	    (job->request->is_single || !(jump = find_island(job, jump + SHORT_JUMP))))
+		return PATCH_NO_ISLAND;
+	if (!find_branches_island(job, &island))
+		return PATCH_NO_ISLAND;
+	if (jump != start_of(window))
+		patch_short_jump(patcher->edit, &patcher->map->code, start_of(window), jump);
+	patch_jump_to_annex(patcher->edit, &patcher->map->code, jump, copy_window(job, window));
+	redirect_branches(job, island);
+	return PATCH_DONE;
+}
+
+enum patch_result patch_probe(struct patcher *patcher, const struct probe_request *request,
+                              struct extent *moved)
+{
+	struct job job = { patcher, request, .moved = moved };
+	enum patch_result result = PATCH_UNKNOWN_CODE;
 	struct surroundings around;
-	const struct step *probe = around.steps;
 
 	survey(patcher->map, request, request->function, &around);
-	while (probe < around.steps + around.count &&
-	       probe->instruction.address != request->address)
-		probe++;
-	if (probe == around.steps + around.count || probe->instruction.flow != FLOW_NOTHING)
-		return PATCH_UNKNOWN_CODE;
-
-	struct window window = widen(&around, probe, LONG_JUMP);
-	uint32_t jump = start_of(window);
-	moved[0] = extent_of(window);
-	moved[1] = (struct extent){ 0 };
-	if (size_of(window) < LONG_JUMP && !take_padding(patcher, request, moved[0])) {
-		if (size_of(window) < SHORT_JUMP || request->is_single)
-			return PATCH_ENTERED_INSIDE;
-		jump = islands_take(&patcher->islands, request->function, jump + SHORT_JUMP);
-		jump = jump ? jump : make_island(patcher, request, moved);
-		if (!jump)
-			return PATCH_NO_ISLAND;
-		patch_short_jump(patcher->edit, code, start_of(window), jump);
-	}
-	patch_jump_to_annex(patcher->edit, code, jump, copy_window(patcher->edit, window));
-	return PATCH_DONE;
+	for (struct step *step = around.steps; step < around.steps + around.count; step++)
+		if (step->instruction.address == request->address &&
+		    step->instruction.flow == FLOW_NOTHING)
+			result = move_probe(&job, &around, step);
+	if (result != PATCH_DONE)
+		moved[0] = (struct extent){ 0 };
+	free(job.branches.items);
+	return result;
 }

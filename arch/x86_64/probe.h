@@ -23,6 +23,7 @@ struct probe_request {
  */
 void watch_probe(struct code_map *map, const struct extent *function, uint32_t address);
 
-/* On success `moved` has the code that now runs in the annex; the second may be empty. */
+/* Even on failure, `moved` gets the code that now runs in the annex: the probe's, and up to two
+ * others. */
 enum patch_result patch_probe(struct patcher *patcher, const struct probe_request *request,
-                              struct extent moved[2]);
+                              struct extent *moved);

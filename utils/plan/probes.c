@@ -272,7 +272,7 @@ static void patch_one(struct draft *draft, struct patcher *patcher, size_t index
 	struct plan_function *planned = &draft->functions.items[draft->first_probe + index];
 	struct site site = { .draft = draft };
 	size_t first_patch = draft->edit.patches.count;
-	struct extent moved[2];
+	struct extent moved[3] = { 0 };
 
 	request.is_single = draft->planner->settings.ignores_compiled_hooks;
 	request.is_taken = is_taken;
@@ -284,18 +284,16 @@ static void patch_one(struct draft *draft, struct patcher *patcher, size_t index
 
 	enum patch_result result = patch_probe(patcher, &request, moved);
 	free(site.patches.items);
-	if (result != PATCH_DONE) {
+	if (result != PATCH_DONE)
 		probe_of(draft, index)->refusal =
 			result == PATCH_UNKNOWN_CODE
 				? "the disassembler does not know the code around it"
 				: "jumps lead too close to it to leave room for a patch";
-		return;
-	}
 	draft_assign_patches(draft, first_patch, draft->first_probe + index);
 	planned->head_start = moved[0].start;
 	planned->head_end = moved[0].end;
-	note_window(draft, moved[0]);
-	note_window(draft, moved[1]);
+	for (size_t i = 0; i < COUNT_OF(moved); i++)
+		note_window(draft, moved[i]);
 }
 
 static bool is_hooked(const struct draft *draft, size_t index)
