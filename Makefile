@@ -20,7 +20,7 @@ $(LATER): deps
 	@:
 else
 
-ifneq ($(filter-out clean distclean help,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean distclean help dist,$(or $(MAKECMDGOALS),all)),)
 -include config.mk
 endif
 
@@ -46,8 +46,8 @@ RUNTIME_OBJECTS = $(RUNTIME_SOURCES:%=$(BUILD)/%.o)
 
 QUIET = $(if $(V),,@echo '  $(notdir $(firstword $(CC)))  $@';)
 
-.PHONY: all programs demo install uninstall clean distclean help
-all: programs tr
+.PHONY: all programs demo clean distclean help
+all: programs tr man
 programs: $(BUILD)/tracery $(BUILD)/libmcount.so
 
 config.mk: configure
@@ -76,42 +76,36 @@ demo: all
 	./tr replay -d $(BUILD)/shop.data --no-pager
 	./tr report -d $(BUILD)/shop.data --no-pager
 
-# For use between single quotes.
-ROOT = $(subst ','\'',$(DESTDIR)$(prefix))
-TR_IS_OURS = grep -qs 'configure --with-tr' '$(ROOT)/bin/tr'
-install: programs
-	install -d '$(ROOT)/bin' '$(ROOT)/include' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
-	install -m 755 $(BUILD)/tracery '$(ROOT)/bin/tracery'
-	install -m 644 $(BUILD)/libmcount.so '$(ROOT)/lib/tracery/libmcount.so'
-	install -m 644 include/tracery.h '$(ROOT)/include/tracery.h'
-	install -m 644 $(wildcard *.md doc/*.md) '$(ROOT)/share/doc/tracery'
-ifeq ($(WITH_TR),yes)
-	@if [ -e '$(ROOT)/bin/tr' ] && ! $(TR_IS_OURS); then \
-		echo '$(ROOT)/bin/tr is another program; choose another --prefix' >&2; exit 1; fi
-	install -m 755 cmds/tr.sh '$(ROOT)/bin/tr'
-endif
-
-uninstall:
-	rm -rf '$(ROOT)/bin/tracery' '$(ROOT)/include/tracery.h' '$(ROOT)/lib/tracery' '$(ROOT)/share/doc/tracery'
-	if $(TR_IS_OURS); then rm '$(ROOT)/bin/tr'; fi
-
 clean:
 	rm -rf $(BUILD) tr
 
 distclean: clean
 	rm -f config.mk
 
-help:
-	@echo 'all        build ./tr (the default); V=1 shows the commands'
-	@echo 'deps       first install the Debian packages that the other goals need'
-	@echo 'demo       trace a small example'
-	@echo 'install    install under the prefix of ./configure, and DESTDIR; also uninstall'
-	@echo 'test       run the tests; test-sanitized runs them under ASan and UBSan'
-	@echo 'lint       check formatting, warnings and scripts; format mends the formatting'
-	@echo 'fuzz       fuzz the parsers for FUZZ_SECONDS each; fuzz-quick is a short seeded pass'
-	@echo 'bench      measure beside uftrace'
-	@echo 'clean      remove what was built; distclean also forgets the configuration'
+define GOALS
+all                  build ./tr and the manual pages (the default); V=1 shows the commands
+deps GOAL...         first install the Debian packages that these goals need
+demo                 trace a small example
+install, uninstall   under the prefix of ./configure, and DESTDIR
+dist, deb            pack the sources, or a Debian package, in $(BUILD)
+test                 run the tests
+test-sanitized       the same under ASan and UBSan
+test-viewers         load each export in its real viewer
+test-aarch64         cross-build, and test under qemu-user
+test-aarch64-system  the same on an emulated kernel
+test-package         test the tarball, the Debian package, the manual pages and the completions
+lint                 check formatting, warnings and scripts; tidy/FILE runs clang-tidy on one file
+format               mend the formatting
+fuzz                 fuzz each parser for FUZZ_SECONDS
+fuzz-quick           a short, seeded pass of that
+bench                run the benchmarks, or those that BENCH names: $(BENCHMARKS)
+clean                remove what was built
+distclean            and forget the configuration
+endef
 
-include tests/checks.mk $(wildcard utils/*/*/*.mk tests/*/*.mk)
+help:
+	@:$(info $(GOALS))
+
+include $(wildcard packaging/*.mk utils/*/*/*.mk tests/*/*.mk) tests/checks.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)
 endif

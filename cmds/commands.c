@@ -29,6 +29,20 @@ const struct command commands[COMMAND_COUNT] = {
 	                   ANY, run_help },
 };
 
+const struct command *find_command(const char *name)
+{
+	for (const struct command *command = commands; command < commands + COMMAND_COUNT;
+	     command++)
+		if (equals(command->name, name))
+			return command;
+	return NULL;
+}
+
+bool is_option_of(const struct option_row *row, const struct command *command)
+{
+	return row->help && (!command || row->commands & 1U << (command - commands));
+}
+
 const char *version_line(void)
 {
 	return "v" TRACERY_VERSION " ( " TRACERY_ARCH " dwarf" OPTIONAL_FEATURES

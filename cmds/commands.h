@@ -15,6 +15,11 @@ struct command {
 
 extern const struct command commands[COMMAND_COUNT];
 
+const struct command *find_command(const char *name);
+
+/* Whether the help lists it for that command, or with NULL for any. */
+bool is_option_of(const struct option_row *row, const struct command *command);
+
 int run_record(const struct options *options, struct error *error);
 int run_replay(const struct options *options, struct error *error);
 int run_live(const struct options *options, struct error *error);
@@ -27,6 +32,9 @@ int run_view(const struct options *options, struct error *error);
 int run_script(const struct options *options, struct error *error);
 int run_recv(const struct options *options, struct error *error);
 int run_help(const struct options *options, struct error *error);
+
+/* For `help __complete`. */
+int complete_words(struct error *error);
 
 /* For `live`, which does both. `has_trace` says whether there is anything to show. */
 int record_into(const struct options *options, const char *directory, bool *has_trace,

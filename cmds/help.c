@@ -40,26 +40,17 @@ static void put_option(struct buffer *out, const struct option_row *row)
 	}
 }
 
-static void put_options(struct buffer *out, unsigned for_commands)
+static void put_options(struct buffer *out, const struct command *command)
 {
 	const char *title = "";
 
 	FOR_EACH_OPTION(section, row) {
-		if (!row->help || !(row->commands & for_commands))
+		if (!is_option_of(row, command))
 			continue;
 		if (!equals(title, (*section)->title))
 			buffer_printf(out, "\n%s:\n", title = (*section)->title);
 		put_option(out, row);
 	}
-}
-
-static const struct command *find_command(const char *name)
-{
-	for (const struct command *command = commands; command < commands + COMMAND_COUNT;
-	     command++)
-		if (equals(command->name, name))
-			return command;
-	return NULL;
 }
 
 int run_help(const struct options *options, struct error *error)
@@ -71,16 +62,19 @@ int run_help(const struct options *options, struct error *error)
 	struct screen screen;
 	struct buffer *out = &screen.printer.output.text;
 
+	if (topic && equals(topic, "__complete"))
+		return complete_words(error);
 	if (topic && !command && !options->wants_usage)
 		return fail(error, "'%s' is no command; 'tracery help' lists them", topic);
 	screen_open(&screen, &(struct options){ .has_no_pager = options->has_no_pager });
 	if (command) {
 		buffer_printf(out, "Usage: tracery %s [OPTION...]%s\n\n%s.\n", command->name,
 		              command->operands, command->summary);
-		put_options(out, 1U << (command - commands));
+		put_options(out, command);
 	} else {
 		put_commands(out);
-		put_options(out, options->wants_help ? UINT32_MAX : 0);
+		if (options->wants_help)
+			put_options(out, NULL);
 		buffer_put_text(out, "\n'tracery help COMMAND' lists a command's options.\n");
 	}
 	return screen_close(&screen, 0, error);

@@ -1,4 +1,4 @@
-# The tests, the linters, the fuzzers and the benchmark. The Makefile includes this.
+# The tests, the linters, the fuzzers and the benchmarks. The Makefile includes this.
 
 # Debian's, since one earlier in PATH may not see the plugins that `make deps` installs.
 PYTEST = /usr/bin/pytest
@@ -14,8 +14,8 @@ UNIT_PROGRAMS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
 FUZZ_SOURCES = $(wildcard tests/fuzz/*.c)
 FUZZ_PROGRAMS = $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 
-FORMATTED = $(shell find arch cmds doc include libmcount tests utils -name '*.[ch]' -o -name '*.[ch]pp')
-SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' configure .ci cmds tests)
+FORMATTED = $(shell find arch cmds doc include libmcount packaging tests utils -name '*.[ch]' -o -name '*.[ch]pp')
+SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' configure .ci cmds packaging tests) packaging/completion/tracery.bash
 PYTHON = $(shell grep -rlE '^.!/usr/bin/env python3' tests)
 
 # $(call variant,NAME) builds in a directory of its own, with other flags.
@@ -23,7 +23,7 @@ variant = $(MAKE) --no-print-directory BUILD=$(BUILD)/$(1)
 
 .PHONY: test test-units test-programs test-sanitized test-objects
 test: all test-programs
-test-programs: programs test-units
+test-programs: programs man test-units
 	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u EXTRA_FLAGS -u BUILD \
 		TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) $(PYTEST_FLAGS) tests
 test-units: $(UNIT_PROGRAMS)
@@ -36,7 +36,7 @@ $(UNIT_PROGRAMS): %: %.c.o $(LIBRARY_OBJECTS)
 	$(QUIET) $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBRARIES) -lcmocka
 
 TIDY_FLAGS = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang mode=shallow
-TIDY_COMMAND = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES))
+TIDY_COMMAND = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) packaging/make_page.c)
 TIDY_RUNTIME = $(addprefix tidy/,$(filter %.c,$(RUNTIME_SOURCES)))
 .PHONY: lint lint-format lint-scripts lint-warnings lint-tidy format $(TIDY_COMMAND) $(TIDY_RUNTIME)
 lint: lint-format lint-scripts lint-warnings lint-tidy
@@ -45,9 +45,10 @@ lint-format:
 lint-scripts:
 	shellcheck $(SCRIPTS)
 	flake8 tests $(PYTHON)
+# The warnings that only an optimiser finds come from CI's own build, with WERROR=-Werror.
 lint-warnings:
-	+$(call variant,lint-gcc) CC=gcc WERROR=-Werror programs test-objects
-	+$(call variant,lint-clang) CC=clang WERROR=-Werror programs test-objects
+	+$(call variant,lint-gcc) CC=gcc CFLAGS=-O0 WERROR=-Werror programs man test-objects
+	+$(call variant,lint-clang) CC=clang CFLAGS=-O0 WERROR=-Werror programs man test-objects
 lint-tidy: $(TIDY_COMMAND) $(TIDY_RUNTIME)
 $(TIDY_COMMAND): tidy/%:
 	@clang-tidy --quiet $* -- $(COMMAND_FLAGS) $(TIDY_FLAGS)
@@ -59,12 +60,13 @@ format:
 
 FUZZ_BUILD = $(call variant,fuzz) CC=clang CFLAGS='-O1 -g' EXTRA_FLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
 FUZZERS = $(notdir $(FUZZ_PROGRAMS))
-.PHONY: fuzz fuzz-quick fuzzers fuzz-programs
+QUICK_FUZZERS = $(addprefix fuzz-quick/,$(FUZZERS))
+.PHONY: fuzz fuzz-quick fuzzers fuzz-programs $(QUICK_FUZZERS)
 fuzz: fuzzers
 	@for name in $(FUZZERS); do tests/fuzz/run $(BUILD)/fuzz $$name -max_total_time=$(FUZZ_SECONDS) || exit; done
-fuzz-quick: fuzzers
-	@for name in $(FUZZERS); do rm -rf $(BUILD)/fuzz/$$name/corpus && \
-		tests/fuzz/run $(BUILD)/fuzz $$name -seed=1 -runs=$(QUICK_FUZZ_RUNS) || exit; done
+fuzz-quick: $(QUICK_FUZZERS)
+$(QUICK_FUZZERS): fuzz-quick/%: fuzzers
+	@rm -rf $(BUILD)/fuzz/$*/corpus && tests/fuzz/run $(BUILD)/fuzz $* -seed=1 -runs=$(QUICK_FUZZ_RUNS)
 fuzzers:
 	+$(FUZZ_BUILD) fuzz-programs
 fuzz-programs: $(FUZZ_PROGRAMS) $(BUILD)/tests/tools/unpack-trace
@@ -75,6 +77,12 @@ $(FUZZ_PROGRAMS): %: %.c.o $(TESTED_OBJECTS)
 $(BUILD)/tests/tools/unpack-trace: %: %.c.o $(LIBRARY_OBJECTS)
 	$(QUIET) $(CC) $(EXTRA_FLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBRARIES)
 
+# One at a time, and all of them even if one misses its target.
+BENCHMARKS = compare $(filter-out compare,$(notdir $(sort $(filter tests/bench/%,$(PYTHON)))))
+BENCH = $(BENCHMARKS)
 .PHONY: bench
-bench: all
-	tests/bench/compare --tracer ./tr $(BENCH_GROUPS)
+bench: all $(if $(filter bench,$(MAKECMDGOALS)),$(if $(filter page,$(BENCH)),$(NODE_TOOLS)))
+	@missed=; for name in $(BENCH); do \
+		echo "== $$name"; groups=; [ $$name != compare ] || groups='$(BENCH_GROUPS)'; \
+		tests/bench/$$name --tracer "$$PWD/tr" $$groups || missed="$$missed $$name"; \
+	done; [ -z "$$missed" ] || { echo "failed, or missed a target:$$missed" >&2; exit 1; }

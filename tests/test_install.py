@@ -14,7 +14,7 @@ ENV = {name: value for name, value in os.environ.items()
 
 
 def copy_sources(target):
-    for folder in ("arch", "cmds", "doc", "include", "libmcount", "utils"):
+    for folder in ("arch", "cmds", "doc", "include", "libmcount", "packaging", "utils"):
         shutil.copytree(ROOT / folder, target / folder)
     (target / "tests").mkdir()
     for name in ("Makefile", "configure", "tests/checks.mk", *(page.name for page in ROOT.glob("*.md"))):
@@ -28,7 +28,8 @@ def install(tree, *options, destdir=""):
     (tree / "build").mkdir(exist_ok=True)
     for name in ("tracery", "libmcount.so"):
         shutil.copy(TRACERY.resolve().parent / name, tree / "build")
-    run("make", "-o", "programs", "install", f"DESTDIR={destdir}", cwd=tree, env=ENV)
+    shutil.copytree(TRACERY.resolve().parent / "man", tree / "build/man", dirs_exist_ok=True)
+    run("make", "-o", "programs", "-o", "man", "install", f"DESTDIR={destdir}", cwd=tree, env=ENV)
 
 
 def files_under(folder):
@@ -58,7 +59,8 @@ def test_destdir_takes_everything_and_there_is_no_tr(tree, tmp_path):
     installed = files_under(stage / prefix.relative_to("/"))
     assert not prefix.exists()
     assert len(files_under(stage)) == len(installed)
-    assert "share/doc/tracery/format.md" in installed
+    assert installed >= {"share/doc/tracery/doc/format.md", "share/doc/tracery/doc/tui.png", "share/man/man1/tracery.1",
+                         "share/man/man1/tracery-record.1", "share/bash-completion/completions/tracery"}
     assert {name for name in installed if not name.startswith("share/")} == {
         "bin/tracery", "include/tracery.h", "lib/tracery/libmcount.so"}
     run("make", "uninstall", f"DESTDIR={stage}", cwd=tree, env=ENV)
@@ -74,6 +76,17 @@ def test_works_without_the_checkout_and_after_a_move(tree, tmp_path, build, name
     prefix.rename(tmp_path / "moved")
     (tmp_path / "link").symlink_to("moved/bin/tracery")
     check_traces(tmp_path / "link", build, tmp_path)
+
+
+def test_uninstall_leaves_the_files_of_others(tree, tmp_path):
+    prefix = tmp_path / "prefix"
+    install(tree, f"--prefix={prefix}")
+    theirs = {"share/doc/tracery/notes.txt", "share/man/man1/tracery-extra.1"}
+    for name in theirs:
+        (prefix / name).touch()
+    run("make", "uninstall", cwd=tree, env=ENV)
+    assert files_under(prefix) == theirs
+    assert not (prefix / "lib/tracery").exists() and not (prefix / "share/doc/tracery/doc").exists()
 
 
 def test_uninstall_removes_only_our_tr(tree, tmp_path):

@@ -1,0 +1,21 @@
+# The manual pages, from the text in doc/man and the option table.
+
+MAN_PAGES = $(patsubst doc/man/%.md,$(BUILD)/man/%.1,$(wildcard doc/man/*.md))
+TABLE_SOURCES = cmds/commands.c cmds/option_table.c $(wildcard cmds/option_table/*.c)
+
+# make-page runs here, also in a cross build. It then borrows the libraries' headers of the target.
+IS_CROSS = $(filter-out $(shell uname -m),$(ARCH))
+CC_FOR_BUILD = $(if $(IS_CROSS),cc -idirafter '$(shell $(CC) $(CFLAGS) -print-sysroot)/usr/include',$(CC))
+
+.PHONY: man
+man: $(MAN_PAGES)
+
+# The tables point to functions that make-page never calls. As weak symbols, these may be missing.
+$(BUILD)/man/make-page: packaging/make_page.c $(TABLE_SOURCES) cmds/commands.h cmds/options.h cmds/option_table/rows.h
+	@mkdir -p $(@D)
+	$(QUIET) $(CC_FOR_BUILD) $(COMMAND_FLAGS) $(CPPFLAGS) -fPIC -r -o $@.o $(TABLE_SOURCES) && \
+		objcopy --weaken $@.o && $(CC_FOR_BUILD) $(COMMAND_FLAGS) $(CPPFLAGS) $(WERROR) -o $@ $< $@.o
+
+$(BUILD)/man/%.1: doc/man/%.md $(BUILD)/man/make-page
+	@$(BUILD)/man/make-page $$(date -u +%F $(if $(SOURCE_DATE_EPOCH),-d @$(SOURCE_DATE_EPOCH),-r $<)) \
+		$(word 2,$(subst -, ,$*)) <$< >$@
