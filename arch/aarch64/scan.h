@@ -11,6 +11,14 @@
  */
 bool next_reference(const struct code *code, unsigned kinds, struct reference *reference);
 
+/* Always 0, since next_reference() finds every branch here. */
+static inline uint32_t short_branch_target(const struct code *code, uint32_t at)
+{
+	(void)code;
+	(void)at;
+	return 0;
+}
+
 /* If a PLT entry is at `address`, the slot that it jumps through. Otherwise 0. */
 uint32_t linkage_entry_slot(const struct code *code, uint32_t address);
 

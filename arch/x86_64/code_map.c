@@ -179,7 +179,7 @@ bool code_map_branches_to(struct code_map *map, uint32_t target, instruction_lis
 		is_start ? target : target - MIN(target - map->code.start, SHORT_BRANCH_REACH);
 	uint32_t high = MIN(is_start ? function->end : map->code.end, target + SHORT_BRANCH_REACH);
 	for (uint32_t at = low; at + 2 <= high; at++)
-		if (is_short_branch_to(&map->code, at, target) &&
+		if (short_branch_target(&map->code, at) == target &&
 		    !confirm(map, &(struct reference){ at, at + 2, target, REFERENCE_BRANCH },
 		             branches))
 			return false;

@@ -15,13 +15,14 @@ enum {
 	SHORT_BRANCH_REACH = 130
 };
 
-/* With only 8 bits to match, this is often a chance find. */
-static inline bool is_short_branch_to(const struct code *code, uint32_t at, uint32_t target)
+/* 0 if there is no short branch at `at`. With only 8 bits to match, this is often a chance find. */
+static inline uint32_t short_branch_target(const struct code *code, uint32_t at)
 {
 	const uint8_t *bytes = code_at(code, at);
 
-	return at + 2 + (uint32_t)(int8_t)bytes[1] == target &&
-	       (bytes[0] == 0xeb || (bytes[0] & 0xf0) == 0x70 || (bytes[0] & 0xfc) == 0xe0);
+	return bytes[0] == 0xeb || (bytes[0] & 0xf0) == 0x70 || (bytes[0] & 0xfc) == 0xe0
+	               ? at + 2 + (uint32_t)(int8_t)bytes[1]
+	               : 0;
 }
 
 /* If a PLT entry is at `address`, the slot that it jumps through. Otherwise 0. */
