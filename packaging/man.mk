@@ -4,8 +4,9 @@ MAN_PAGES = $(patsubst doc/man/%.md,$(BUILD)/man/%.1,$(wildcard doc/man/*.md))
 TABLE_SOURCES = cmds/commands.c cmds/option_table.c $(wildcard cmds/option_table/*.c)
 
 # make-page runs here, also in a cross build. It then borrows the libraries' headers of the target.
-IS_CROSS = $(filter-out $(shell uname -m),$(ARCH))
-CC_FOR_BUILD = $(if $(IS_CROSS),cc -idirafter '$(shell $(CC) $(CFLAGS) -print-sysroot)/usr/include',$(CC))
+THIS_ARCH = $(shell uname -m)
+CC_FOR_BUILD = $(if $(filter $(THIS_ARCH),$(ARCH)),$(CC),\
+	cc -Iarch/$(THIS_ARCH) -idirafter '$(shell $(CC) $(CFLAGS) -print-sysroot)/usr/include')
 
 .PHONY: man
 man: $(MAN_PAGES)
