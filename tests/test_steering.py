@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -105,6 +106,26 @@ def test_an_attached_recording_can_be_changed(tr, program):
             service.ask()
         assert not changed_files(service.pid)
     assert tr.shape() == "handle(mix(tiny tiny))"
+
+
+DAEMON = r"""
+#include <stdio.h>
+#include <unistd.h>
+int main(void) {
+    if (fork() == 0 && fork() == 0)
+        for (char line[64]; fgets(line, sizeof(line), stdin); fflush(stdout))
+            *line == '?' ? printf("%d\n", getpid()) : puts("ok");
+}
+"""
+
+
+def test_a_daemon_that_has_left_its_parent_can_be_changed(build, tr):
+    with launch(tr, build(DAEMON), "-P", "main") as service:
+        pid = service.say("?")
+        wait_until(lambda: not Path(f"/proc/{service.pid}/task/{service.pid}/children").read_text(), "its parents")
+        tr("live", "-p", pid, "-D", "1")
+        finish(service)
+    assert "-D 1" in tr("info").stdout
 
 
 def test_mistakes_change_nothing(tr, program):

@@ -113,10 +113,9 @@ bool mappings_read(struct mappings *mappings, pid_t tid)
 
 		mapping.end = strtoull(line + 1, &line, 16);
 		mapping.offset = strtoull(line + strlen(" rwxp "), &line, 16);
-		/* The device and the inode. */
-		line += 1 + strcspn(line + 1, " ");
-		line += strspn(line, " 0123456789");
-		mapping.name = line;
+		/* The device lies between. */
+		mapping.inode = strtoull(line + 1 + strcspn(line + 1, " "), &line, 10);
+		mapping.name = line + strspn(line, " ");
 		if (!ARRAY_PUSH(&mappings->list, mapping))
 			return false;
 	}

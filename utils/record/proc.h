@@ -34,7 +34,7 @@ bool read_memory(pid_t tid, uint64_t address, void *data, size_t size);
 bool write_memory(pid_t tid, uint64_t address, const void *data, size_t size);
 
 struct mapping {
-	uint64_t start, end, offset;
+	uint64_t start, end, offset, inode;
 	const char *name;
 };
 

@@ -117,11 +117,34 @@ static uint32_t hooked_function_at(const struct image *image, const struct walke
 	               : 0;
 }
 
+/* `frames` go outwards from the caller, which is the trampoline if a signal has made the call. */
+static uint32_t kind_of_caller(const struct task *task, const struct walked_frame *frames,
+                               size_t count)
+{
+	if (frames[0].was_interrupted || (count > 1 && frames[1].was_interrupted))
+		return CALLER_SIGNAL;
+	return stack_depth(task->nest.stack) ? CALLER_HOOKED : CALLER_UNHOOKED;
+}
+
 /* Their return addresses stay as they are, so their ends are estimated. */
-static void enter_open_calls(struct attachment *attachment, pid_t tid, const struct buffer *body)
+static void enter_open_calls(const struct attachment *attachment, struct task *task,
+                             const struct walked_frame *frames, size_t count)
+{
+	for (size_t caller = count; caller-- > 1;) {
+		uint32_t function = hooked_function_at(task->image, &frames[caller - 1]);
+
+		if (function)
+			nest_enter(&task->nest, frames[caller].sp - sizeof(uint64_t),
+			           event_tag(attachment->recorder, function, attachment->start) |
+			                   TAG_NO_EXIT |
+			                   kind_of_caller(task, frames + caller, count - caller),
+			           attachment->start, NULL);
+	}
+}
+
+static void adopt_thread(const struct attachment *attachment, pid_t tid, const struct buffer *body)
 {
 	const struct stack_bounds *bounds = (const struct stack_bounds *)body->data;
-	const struct walked_frame *frames = (const struct walked_frame *)(bounds + 1);
 	struct ring_owner owner = attachment->model;
 	AUTO_BUFFER struct buffer name = { 0 };
 
@@ -134,23 +157,9 @@ static void enter_open_calls(struct attachment *attachment, pid_t tid, const str
 	owner.stack_high = bounds->high;
 
 	struct task *task = adopt_running_thread(attachment->recorder, &owner);
-	for (size_t outer = (body->size - sizeof(*bounds)) / sizeof(*frames);
-	     task && outer-- > 1;) {
-		uint32_t function = hooked_function_at(task->image, &frames[outer - 1]);
-		uint32_t caller = frames[outer].was_interrupted ||
-		                                  (outer + 1 < (body->size - sizeof(*bounds)) /
-		                                                       sizeof(*frames) &&
-		                                   frames[outer + 1].was_interrupted)
-		                          ? CALLER_SIGNAL
-		                  : stack_depth(task->nest.stack) ? CALLER_HOOKED
-		                                                  : CALLER_UNHOOKED;
-
-		if (function)
-			nest_enter(&task->nest, frames[outer].sp - sizeof(uint64_t),
-			           event_tag(attachment->recorder, function, attachment->start) |
-			                   TAG_NO_EXIT | caller,
-			           attachment->start, NULL);
-	}
+	if (task)
+		enter_open_calls(attachment, task, (const struct walked_frame *)(bounds + 1),
+		                 (body->size - sizeof(*bounds)) / sizeof(struct walked_frame));
 }
 
 /* The runtime asks for plans meanwhile, unless the hooks are going in. */
@@ -202,7 +211,7 @@ static int follow_implant(struct attachment *attachment)
 		    (message.kind == MESSAGE_JOINED && note_joined(attachment) < 0))
 			return -1;
 		if (message.kind == MESSAGE_THREAD)
-			enter_open_calls(attachment, (pid_t)message.value, &body);
+			adopt_thread(attachment, (pid_t)message.value, &body);
 		if (message.kind == MESSAGE_DONE) {
 			recorder->result->longest_halt = message.value;
 			return 0;
@@ -290,9 +299,13 @@ int attach_and_record(struct recorder *recorder)
 		              attachment.target.pid);
 	catch_signals(&attachment.signals, &no_bell);
 	if (result < 0 ||
-	    check_seccomp(attachment.target.pid, settings->takes_risks, recorder->error) < 0 ||
+	    check_seccomp(&attachment.target, settings->takes_risks, recorder->error) < 0 ||
 	    prepare(&attachment) < 0 || put_hooks_in(&attachment) < 0) {
-		result = -1;
+		result = target_has_execed(&attachment.target, attachment.target.tid)
+		                 ? fail(recorder->error,
+		                        "process %d has become another program; try again",
+		                        attachment.target.pid)
+		                 : -1;
 		recorder_abandon(recorder);
 	} else {
 		record_until_end(&attachment);

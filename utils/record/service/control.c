@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -54,6 +55,23 @@ static bool receive(int descriptor, struct buffer *message, struct timeval patie
 	return size > 0;
 }
 
+/* A daemon is no longer the recorder's descendant, but still has the arena that it made. */
+static bool connect_to_maker_of_arena(int descriptor, pid_t pid)
+{
+	struct mappings mappings = { 0 };
+	struct shmid_ds segment;
+	bool is_connected = false;
+
+	mappings_read(&mappings, living_thread_of(pid));
+	FOR_EACH(mapping, &mappings.list)
+		is_connected =
+			is_connected || (starts_with(mapping->name, "/SYSV") &&
+		                         shmctl((int)mapping->inode, IPC_STAT, &segment) == 0 &&
+		                         use_name(descriptor, segment.shm_cpid, false) == 0);
+	mappings_free(&mappings);
+	return is_connected;
+}
+
 /* A recorder that has started the program listens under its own id. */
 static bool connect_to_recorder_of(int descriptor, pid_t pid)
 {
@@ -75,7 +93,7 @@ int control_send(pid_t pid, const struct buffer *request, struct buffer *warning
 	if (request->size > LARGEST_MESSAGE)
 		return fail(error, "the options are longer than %d KB; send them in parts",
 		            LARGEST_MESSAGE >> 10);
-	if (!connect_to_recorder_of(descriptor, pid))
+	if (!connect_to_recorder_of(descriptor, pid) && !connect_to_maker_of_arena(descriptor, pid))
 		return NO_RECORDING;
 	if (geteuid() != 0 && user_at_other_end(descriptor) != geteuid())
 		return fail(error,

@@ -1,6 +1,7 @@
 #include "record/service/halt.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -11,6 +12,7 @@
 #include "base/units.h"
 
 #define PATIENCE_WITH_SLEEPERS (10 * MILLISECOND)
+#define REAPING_INTERVAL (20 * MILLISECOND)
 
 enum {
 	MOST_STACK_COPIED = 256 << 10,
@@ -49,8 +51,40 @@ static void undo_interruption(struct halted_thread *thread)
 	set_registers(thread->tid, &thread->regs);
 }
 
-/* It polls, since the end of a main thread is not reported while others live. A death is left for
- * the parent's own wait to find. */
+/* The end of a whole process is left for its parent's wait, which may be the recorder's. */
+static void reap_dead_threads(pid_t pid)
+{
+	pid_list tids = { 0 };
+
+	list_threads(&tids, pid);
+	FOR_EACH(tid, &tids) {
+		siginfo_t info = { 0 };
+
+		waitid(P_PID, (id_t)*tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL);
+		if (*tid != pid && info.si_pid && info.si_code != CLD_TRAPPED)
+			waitpid(*tid, NULL, WNOHANG | __WALL);
+	}
+	free(tids.items);
+}
+
+bool run_as_tracer(void *(*job)(void *context), void *context, const pid_list *pids)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, job, context) != 0)
+		return false;
+	for (;;) {
+		uint64_t next = monotonic_time() + REAPING_INTERVAL;
+		struct timespec limit = { (time_t)(next / SECOND), (long)(next % SECOND) };
+
+		if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &limit) != ETIMEDOUT)
+			return true;
+		FOR_EACH(pid, pids)
+			reap_dead_threads(*pid);
+	}
+}
+
+/* It polls, since the end of a main thread is not reported while others live. */
 static enum outcome await_stop(struct halted_thread *thread, uint64_t deadline_for_sleepers)
 {
 	siginfo_t info = { 0 };
@@ -76,14 +110,16 @@ static enum outcome await_stop(struct halted_thread *thread, uint64_t deadline_f
 	thread->is_suspended = is_event && (info.si_status & 0xff) != SIGTRAP;
 	if (!thread->is_suspended)
 		undo_interruption(thread);
+	if (!thread->is_suspended && !thread->signal)
+		thread->transfer = transfer_find(thread->tid, &thread->regs, thread->finisher);
 	return OUTCOME_DONE;
 }
 
-enum outcome halt_thread(struct halted_thread *thread, pid_t tid)
+enum outcome halt_thread(struct halted_thread *thread, pid_t tid, uint64_t finisher)
 {
 	enum outcome outcome = seize(tid);
 
-	*thread = (struct halted_thread){ .tid = tid };
+	*thread = (struct halted_thread){ .tid = tid, .finisher = finisher };
 	if (outcome != OUTCOME_DONE)
 		return outcome;
 	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
@@ -92,12 +128,14 @@ enum outcome halt_thread(struct halted_thread *thread, pid_t tid)
 
 void resume_thread(struct halted_thread *thread)
 {
+	transfer_resume(thread->tid, &thread->transfer, thread->finisher);
 	ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
 	buffer_free(&thread->stack);
 }
 
 /* Seizing stops nobody, so all are seized before the first is interrupted. */
-static enum outcome halt_newcomers(halted_list *threads, const pid_list *tids, struct map *seen)
+static enum outcome halt_newcomers(halted_list *threads, const pid_list *tids, struct map *seen,
+                                   uint64_t finisher)
 {
 	enum outcome outcome = OUTCOME_DONE;
 	size_t first = threads->count, kept = first;
@@ -108,7 +146,8 @@ static enum outcome halt_newcomers(halted_list *threads, const pid_list *tids, s
 		enum outcome seizure = map_get(seen, (uint64_t)*tid) ? OUTCOME_GONE : seize(*tid);
 
 		if (seizure == OUTCOME_DONE)
-			threads->items[threads->count++] = (struct halted_thread){ .tid = *tid };
+			threads->items[threads->count++] =
+				(struct halted_thread){ .tid = *tid, .finisher = finisher };
 		if (seizure == OUTCOME_REFUSED)
 			outcome = seizure;
 		if (!map_set(seen, (uint64_t)*tid, 1))
@@ -130,7 +169,7 @@ static enum outcome halt_newcomers(halted_list *threads, const pid_list *tids, s
 	return outcome;
 }
 
-enum outcome halt_all(halted_list *threads, const pid_list *pids)
+enum outcome halt_all(halted_list *threads, const pid_list *pids, uint64_t finisher)
 {
 	enum outcome outcome = OUTCOME_DONE;
 	pid_list tids = { 0 };
@@ -142,7 +181,7 @@ enum outcome halt_all(halted_list *threads, const pid_list *pids)
 		tids.count = 0;
 		FOR_EACH(pid, pids)
 			list_threads(&tids, *pid);
-		outcome = halt_newcomers(threads, &tids, &seen);
+		outcome = halt_newcomers(threads, &tids, &seen, finisher);
 	}
 	free(tids.items);
 	map_free(&seen);

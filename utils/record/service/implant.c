@@ -29,6 +29,7 @@ struct job {
 	int channel;
 	struct attach_request request;
 	halted_list threads; /* as they were when the hooks went in */
+	enum attach_result loan_result;
 	uint64_t longest_halt;
 	struct error error;
 };
@@ -193,22 +194,40 @@ static enum attach_result join(struct job *job, struct remote *remote)
 	return result;
 }
 
-static enum attach_result borrow_and_join(struct job *job)
+static void *borrow_and_join(void *context)
 {
-	enum attach_result result = ATTACH_FAILED;
+	struct job *job = context;
+	struct target *target = job->target;
 	struct loan loan;
 
-	if (halt_at_safe_point(job->target, job->walker, &loan.thread, &job->error) < 0)
-		return ATTACH_FAILED;
+	if (halt_at_safe_point(target, job->walker, &loan.thread, &job->error) < 0)
+		return NULL;
 
 	uint64_t start = monotonic_time();
-	if (loan_begin(&loan, job->target))
-		result = join(job, &loan.remote);
+	if (loan_begin(&loan, target))
+		job->loan_result = join(job, &loan.remote);
 	else
-		fail_errno(&job->error, "cannot make calls in process %d", job->target->pid);
-	loan_end(&loan);
+		fail_errno(&job->error, "cannot make calls in process %d", target->pid);
+	if (target->runtime_base)
+		read_memory(loan.thread.tid,
+		            target_runtime_symbol(target, RESIDENT_SYMBOL) +
+		                    offsetof(struct resident_header, finisher),
+		            &target->resident.finisher, sizeof(target->resident.finisher));
+	loan.thread.finisher = target->resident.finisher;
+	if (!loan_end(&loan)) {
+		job->loan_result = ATTACH_FAILED;
+		fail_outcome(job, OUTCOME_GONE);
+	}
 	job->longest_halt = MAX(job->longest_halt, monotonic_time() - start);
-	return result;
+	return NULL;
+}
+
+static enum attach_result join_in_a_loan(struct job *job)
+{
+	job->loan_result = ATTACH_FAILED;
+	if (!run_as_tracer(borrow_and_join, job, &(pid_list){ &job->target->pid, 1, 1 }))
+		fail_memory(&job->error);
+	return job->loan_result;
 }
 
 /* A library that has come since would be patched later, with its code running. */
@@ -279,7 +298,7 @@ static int put_hooks_in(struct job *job)
 	if (job->target->resident.seal && clean_up(job, deadline) < 0)
 		return -1;
 	while (outcome == OUTCOME_BUSY && monotonic_time() < deadline) {
-		enum attach_result result = borrow_and_join(job);
+		enum attach_result result = join_in_a_loan(job);
 		struct rehook installation = rehook_for(job, CHANGE_INSTALL, job->request.seal);
 
 		if (result == ATTACH_LOADER_IS_BUSY)

@@ -86,11 +86,13 @@ static void return_to_interruption(struct loan *loan)
 		continue;
 }
 
-void loan_end(struct loan *loan)
+bool loan_end(struct loan *loan)
 {
 	pid_t tid = loan->thread.tid;
+	/* After an exec, its id may be that of another program. */
+	bool is_alive = get_registers(tid, &(struct user_regs_struct){ 0 });
 
-	if (loan->errno_address)
+	if (loan->errno_address && is_alive)
 		write_memory(tid, loan->errno_address, &loan->errno_value, sizeof(int));
 	if (loan->stack)
 		REMOTE(&loan->remote, SYS_munmap, loan->stack, STACK_SIZE);
@@ -103,4 +105,5 @@ void loan_end(struct loan *loan)
 	}
 	resume_thread(&loan->thread);
 	buffer_free(&loan->vectors);
+	return is_alive;
 }

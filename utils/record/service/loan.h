@@ -18,5 +18,5 @@ struct loan {
 /* `loan->thread` is halted. End the loan even after a failure, which leaves errno set. */
 bool loan_begin(struct loan *loan, const struct target *target);
 
-/* The thread runs on. */
-void loan_end(struct loan *loan);
+/* The thread runs on. False if it has died. */
+bool loan_end(struct loan *loan);

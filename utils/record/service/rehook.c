@@ -1,7 +1,6 @@
 #include "record/service/rehook.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -52,7 +51,6 @@ static bool read_resident(struct buffer *out, const struct attempt *attempt)
 
 static bool prepare_changes(struct attempt *attempt)
 {
-	attempt->job->skipped_modules = 0;
 	for (size_t i = 0; i < header_of(attempt)->module_count; i++) {
 		struct code_change change = { .place = modules_of(attempt)[i] };
 		bool is_prepared = change.place.plan && code_change_prepare(&change, attempt->tid,
@@ -186,6 +184,7 @@ static enum outcome try_once(struct attempt *attempt)
 	struct rehook *job = attempt->job;
 	char path[32];
 
+	job->skipped_modules = 0;
 	attempt->tid = living_thread_of(job->pids.items[0]);
 	snprintf(path, sizeof(path), "/proc/%d/mem", attempt->tid);
 
@@ -197,11 +196,17 @@ static enum outcome try_once(struct attempt *attempt)
 		return attempt->resident.size ? OUTCOME_BUSY : OUTCOME_GONE;
 	if (!prepare_changes(attempt))
 		return OUTCOME_BUSY;
+	/* A module that could not be read may just have gone, or the whole process. */
+	if (job->skipped_modules && !nothing_has_changed(attempt)) {
+		attempt->may_repeat = true;
+		return OUTCOME_BUSY;
+	}
 	if (!attempt->changes.count && !job->deactivates && !job->approve && !job->has_new_steering)
 		return OUTCOME_DONE;
 
 	uint64_t start = monotonic_time();
-	enum outcome outcome = halt_all(&attempt->threads, &job->pids);
+	enum outcome outcome =
+		halt_all(&attempt->threads, &job->pids, header_of(attempt)->finisher);
 	if (outcome == OUTCOME_DONE)
 		outcome = change_halted(attempt, memory);
 	resume_all(&attempt->threads);
@@ -213,8 +218,7 @@ static void *run_attempt(void *context)
 {
 	struct attempt *attempt = context;
 
-	/* Else each short sleep, with the program standing still, would take 50 microseconds more.
-	 */
+	/* Else each short sleep, while the program stands still, takes 50 microseconds more. */
 	prctl(PR_SET_TIMERSLACK, 1L);
 	attempt->outcome = try_once(attempt);
 	FOR_EACH(change, &attempt->changes)
@@ -229,11 +233,8 @@ enum outcome rehook(struct rehook *job)
 {
 	for (int count = 1;; count++) {
 		struct attempt attempt = { job, .outcome = OUTCOME_BUSY };
-		pthread_t thread;
 
-		/* See halt_all(). */
-		if (pthread_create(&thread, NULL, run_attempt, &attempt) == 0)
-			pthread_join(thread, NULL);
+		run_as_tracer(run_attempt, &attempt, &job->pids);
 		if (!attempt.may_repeat || count == MOST_ATTEMPTS)
 			return attempt.outcome;
 		usleep(MICROSECONDS_BETWEEN_ATTEMPTS);

@@ -1,6 +1,7 @@
 #include "record/service/safe_point.h"
 
 #include "base/units.h"
+#include "record/service/allocator.h"
 
 #define PATIENCE (5 * SECOND)
 
@@ -9,81 +10,66 @@ enum {
 	LARGEST_LEAF_FRAME = 8
 };
 
+/* What a frame is part of. */
+enum region {
+	REGION_PLAIN,
+	REGION_LOCKED, /* it may hold a lock that dlopen needs */
+	REGION_MAYBE_LOCKED,
+	REGION_LOCK_WAIT,    /* it waits for one of libc's own, which another thread holds */
+	REGION_HOUSEKEEPING, /* of an allocator */
+};
+
 /* The better, the higher. */
 enum safety {
 	HOLDS_A_LOCK, /* it sleeps in the loader or the allocator, so dlopen would wait for it */
 	UNSAFE,
 	SAFE_AND_RUNNING,
 	SAFE_AND_WAITING,
+	SAFE_AND_URGENT, /* only the runtime can finish the transfer that it was in */
 };
 
 struct search {
 	const struct target *target;
 	struct walker *walker;
+	struct map allocator_functions;
 	frame_list frames;
-	pid_t lock_holder;
-	bool was_refused;
+	pid_t lock_holder, refused;
+	bool has_execed;
 };
 
-static bool is_loader(const struct module_file *file)
+/* fork holds all of the allocator's locks. */
+static enum region region_in_libc(const char *name)
 {
-	return starts_with(file_name(file->path), "ld-");
+	static const char *const forks[] = { "fork", "__fork", "__libc_fork" };
+
+	if (starts_with(name, "__lll_lock_wait_private"))
+		return REGION_LOCK_WAIT;
+	return strstr(name, "dl_iterate_phdr") || is_one_of(name, forks, COUNT_OF(forks))
+	               ? REGION_LOCKED
+	               : REGION_PLAIN;
 }
 
-static bool has_allocator(const struct module_file *file)
+static enum region region_at(const struct search *search, uint64_t address)
 {
-	return elf_file_export(file->elf, "malloc") != 0;
-}
+	const struct target_module *entry = target_module_at(search->target, address);
 
-static bool names_allocator(const char *name)
-{
-	static const char *const parts[] = { "malloc",   "calloc", "realloc",
-		                             "memalign", "allocx", "aligned_alloc" };
-	static const char *const starts[] = { "_Znw", "_Zna", "_Zdl", "_Zda" };
-	static const char *const frees[] = { "free",         "cfree",           "__libc_free",
-		                             "free_default", "je_free_default", "tc_free",
-		                             "mi_free" };
+	if (entry && starts_with(file_name(entry->module->file->path), "ld-"))
+		return REGION_LOCKED;
+	if (!entry || !has_allocator(entry))
+		return REGION_PLAIN;
 
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		if (strstr(name, parts[i]))
-			return true;
-	for (size_t i = 0; i < COUNT_OF(starts); i++)
-		if (starts_with(name, starts[i]))
-			return true;
-	return is_one_of(name, frees, COUNT_OF(frees));
-}
-
-static const char *function_name(const struct target_module *entry, uint64_t address)
-{
-	const struct symbol_table *symbols = module_symbols(entry->module->file, false);
-	const struct symbol *function =
-		symbols ? symbol_at(&symbols->functions, address - entry->bias) : NULL;
-
-	return function && !(function->flags & SYMBOL_UNNAMED) ? function->name : "";
-}
-
-static bool may_hold_lock(const struct target *target, uint64_t address)
-{
-	const struct target_module *entry = target_module_at(target, address);
-
-	if (!entry || is_loader(entry->module->file))
-		return entry != NULL;
-	return has_allocator(entry->module->file) &&
-	       (names_allocator(function_name(entry, address)) ||
-	        strstr(function_name(entry, address), "dl_iterate_phdr"));
-}
-
-/* As the threads are that an allocator starts for itself. */
-static bool is_inside_allocator(const struct target *target, uint64_t address)
-{
-	const struct target_module *entry = target_module_at(target, address);
-	const char *name =
-		entry && !entry->module->file->is_libc && has_allocator(entry->module->file)
-			? function_name(entry, address)
-			: NULL;
-
-	return name && (starts_with(name, "je_") || starts_with(name, "background_thread") ||
-	                (!*name && strstr(file_name(entry->module->file->path), "malloc")));
+	const struct symbol *function = symbol_at(
+		&module_symbols(entry->module->file, false)->functions, address - entry->bias);
+	uint64_t part =
+		function ? map_get(&search->allocator_functions, entry->bias + function->address)
+			 : 0;
+	if (part)
+		return part == ALLOCATOR_BY_NAME ? REGION_LOCKED : REGION_MAYBE_LOCKED;
+	if (is_allocator_housekeeping(entry, function))
+		return REGION_HOUSEKEEPING;
+	return entry->module->file->is_libc && function && !(function->flags & SYMBOL_UNNAMED)
+	               ? region_in_libc(function->name)
+	               : REGION_PLAIN;
 }
 
 /* Nothing tells what libc or an allocator of its own is in the middle of, unless it is a leaf. */
@@ -95,55 +81,66 @@ static bool is_in_plain_code(const struct target *target, const frame_list *fram
 
 	if (!entry)
 		return mapping && mapping->start == target->vdso;
-	return entry->module->is_executable || !has_allocator(entry->module->file) ||
+	return entry->module->is_executable || !has_allocator(entry) ||
 	       (frames->count > 1 && target_module_at(target, top[1].pc) != entry &&
 	        top[1].sp - top->sp <= LARGEST_LEAF_FRAME);
+}
+
+static enum safety safety_of_frames(const struct search *search, bool is_waiting)
+{
+	const frame_list *frames = &search->frames;
+	bool is_unfit = false;
+
+	FOR_EACH(frame, frames) {
+		enum region region = region_at(search, frame->pc);
+		bool is_top = frame == frames->items;
+
+		if (region == REGION_LOCK_WAIT)
+			return UNSAFE;
+		/* A loader that was run by hand stays below main. */
+		if (region == REGION_LOCKED && (is_top || frame != &ARRAY_LAST(frames)))
+			return is_waiting ? HOLDS_A_LOCK : UNSAFE;
+		is_unfit |= region == REGION_HOUSEKEEPING ||
+		            (region == REGION_MAYBE_LOCKED && !is_waiting) ||
+		            (frame->was_interrupted && !is_top);
+	}
+	if (is_unfit || !frames->count)
+		return UNSAFE;
+	if (is_waiting && target_module_at(search->target, frames->items->pc))
+		return SAFE_AND_WAITING;
+	return is_in_plain_code(search->target, frames) ? SAFE_AND_RUNNING : UNSAFE;
 }
 
 static enum safety safety_of(struct search *search, const struct halted_thread *thread)
 {
 	const struct target *target = search->target;
-	bool is_waiting = is_waiting_in_syscall(thread->tid, &thread->regs), is_unfit = false;
+	bool is_waiting =
+		thread->transfer.done || is_waiting_in_syscall(thread->tid, &thread->regs);
+	enum safety safety = is_waiting ? SAFE_AND_WAITING : SAFE_AND_RUNNING;
 
-	if (thread->signal || thread->is_suspended)
+	search->has_execed |= target_has_execed(target, thread->tid);
+	if (thread->signal || thread->is_suspended || search->has_execed)
 		return UNSAFE;
 	/* In a static program, nothing of libc's is called. */
-	if (target->is_static)
-		return target_module_at(target, instruction_pointer_of(&thread->regs))
-		               ? SAFE_AND_RUNNING + is_waiting
-		               : UNSAFE;
-	walk_stack(search->walker, thread, &search->frames);
-	if (!search->frames.count)
-		return UNSAFE;
-
-	const struct target_module *top = target_module_at(target, search->frames.items[0].pc);
-	if (top && top->module->file->is_libc &&
-	    starts_with(function_name(top, search->frames.items[0].pc), "__lll_lock_wait_private"))
-		return UNSAFE;
-	FOR_EACH(frame, &search->frames) {
-		/* A loader that was run by hand stays below main. */
-		if (may_hold_lock(target, frame->pc) &&
-		    (frame != &ARRAY_LAST(&search->frames) || frame == search->frames.items))
-			return is_waiting ? HOLDS_A_LOCK : UNSAFE;
-		is_unfit |= (frame->was_interrupted && frame != search->frames.items) ||
-		            is_inside_allocator(target, frame->pc);
+	if (!target->is_static) {
+		walk_stack(search->walker, thread, &search->frames);
+		safety = safety_of_frames(search, is_waiting);
+	} else if (!target_module_at(target, instruction_pointer_of(&thread->regs))) {
+		safety = UNSAFE;
 	}
-	if (is_unfit || !top)
-		return !is_unfit && is_in_plain_code(target, &search->frames) ? SAFE_AND_RUNNING
-		                                                              : UNSAFE;
-	if (is_waiting)
-		return SAFE_AND_WAITING;
-	return is_in_plain_code(target, &search->frames) ? SAFE_AND_RUNNING : UNSAFE;
+	return safety > UNSAFE && thread->transfer.done && !thread->finisher ? SAFE_AND_URGENT
+	                                                                     : safety;
 }
 
 /* Leaves it halted if it is at least so safe. */
 static enum safety look_at(struct search *search, struct halted_thread *thread, pid_t tid,
                            enum safety enough)
 {
-	enum outcome outcome = halt_thread(thread, tid);
+	enum outcome outcome = halt_thread(thread, tid, search->target->resident.finisher);
 	enum safety safety = outcome == OUTCOME_DONE ? safety_of(search, thread) : UNSAFE;
 
-	search->was_refused |= outcome == OUTCOME_REFUSED;
+	search->refused = outcome == OUTCOME_REFUSED ? tid : 0;
+	search->lock_holder = safety == HOLDS_A_LOCK ? tid : 0;
 	if (outcome == OUTCOME_DONE && safety < enough)
 		resume_thread(thread);
 	return safety;
@@ -156,14 +153,11 @@ static bool try_once(struct search *search, struct halted_thread *thread, const 
 	pid_t chosen = 0;
 
 	FOR_EACH(tid, tids) {
-		enum safety enough = tid == &ARRAY_LAST(tids) ? MAX(best, SAFE_AND_RUNNING)
-		                                              : SAFE_AND_WAITING + 1;
+		enum safety enough =
+			tid == &ARRAY_LAST(tids) ? MAX(best, SAFE_AND_RUNNING) : SAFE_AND_URGENT;
 		enum safety safety = look_at(search, thread, *tid, enough);
 
-		search->lock_holder = safety == HOLDS_A_LOCK ? *tid : 0;
-		if (search->was_refused)
-			search->lock_holder = *tid;
-		if (safety >= enough || search->lock_holder)
+		if (safety >= enough || search->lock_holder || search->refused)
 			return safety >= enough;
 		chosen = safety > best ? *tid : chosen;
 		best = MAX(best, safety);
@@ -171,39 +165,56 @@ static bool try_once(struct search *search, struct halted_thread *thread, const 
 	return chosen && look_at(search, thread, chosen, SAFE_AND_RUNNING) >= SAFE_AND_RUNNING;
 }
 
-int halt_at_safe_point(const struct target *target, struct walker *walker,
-                       struct halted_thread *thread, struct error *error)
+static int fail_search(const struct search *search, struct error *error)
 {
-	struct search search = { target, walker, .lock_holder = 0 };
-	uint64_t deadline = monotonic_time() + PATIENCE;
-	pid_list tids = { 0 };
-	bool is_found;
+	pid_t pid = search->target->pid;
 
-	/* No thread should wait for this. */
-	FOR_EACH(entry, &target->modules)
-		if (entry->module && has_allocator(entry->module->file))
-			module_symbols(entry->module->file, false);
-	do {
-		tids.count = 0;
-		list_threads(&tids, target->pid);
-	} while (!(is_found = try_once(&search, thread, &tids)) && !search.was_refused &&
-	         living_thread_of(target->pid) && monotonic_time() < deadline &&
-	         usleep(MICROSECONDS_BETWEEN_LOOKS) == 0);
-	free(tids.items);
-	free(search.frames.items);
-	if (is_found)
-		return 0;
-	if (search.was_refused)
-		return fail_ptrace(search.lock_holder, error);
-	if (!living_thread_of(target->pid))
-		return fail(error, "process %d has ended", target->pid);
-	if (search.lock_holder)
+	if (!living_thread_of(pid))
+		return fail(error, "process %d has ended", pid);
+	if (search->has_execed)
+		return fail(error, "process %d has become another program", pid);
+	if (search->refused)
+		return fail_ptrace(search->refused, error);
+	if (search->lock_holder)
 		return fail(error,
 		            "thread %d sleeps inside the loader or the allocator, so the runtime "
 		            "cannot be loaded; try again when it has left",
-		            search.lock_holder);
+		            search->lock_holder);
 	return fail(error,
 	            "no thread of process %d came out of the allocator, the loader and its signal "
 	            "handlers, so the runtime cannot be loaded; try again",
-	            target->pid);
+	            pid);
+}
+
+static int keep_trying(struct search *search, struct halted_thread *thread, struct error *error)
+{
+	uint64_t deadline = monotonic_time() + PATIENCE;
+
+	for (;;) {
+		pid_list tids = { 0 };
+
+		list_threads(&tids, search->target->pid);
+
+		bool is_found = try_once(search, thread, &tids);
+		free(tids.items);
+		if (is_found)
+			return 0;
+		if (search->refused || search->has_execed || monotonic_time() > deadline ||
+		    !living_thread_of(search->target->pid))
+			return fail_search(search, error);
+		usleep(MICROSECONDS_BETWEEN_LOOKS);
+	}
+}
+
+int halt_at_safe_point(const struct target *target, struct walker *walker,
+                       struct halted_thread *thread, struct error *error)
+{
+	struct search search = { .target = target, .walker = walker };
+	int result = find_allocator_functions(target, &search.allocator_functions)
+	                     ? keep_trying(&search, thread, error)
+	                     : fail_memory(error);
+
+	map_free(&search.allocator_functions);
+	free(search.frames.items);
+	return result;
 }

@@ -155,11 +155,12 @@ static const char *fatal_call(const struct sock_filter *program, size_t length)
 	return NULL;
 }
 
-static int check_filters(pid_t pid, pid_t tid, bool may_be_unread, struct error *error)
+static int check_filters(const struct target *target, pid_t tid, bool may_be_unread,
+                         struct error *error)
 {
 	static struct sock_filter program[BPF_MAXINSNS];
 	struct halted_thread thread;
-	enum outcome outcome = halt_thread(&thread, tid);
+	enum outcome outcome = halt_thread(&thread, tid, target->resident.finisher);
 	const char *fatal = NULL;
 	long length;
 
@@ -178,17 +179,17 @@ static int check_filters(pid_t pid, pid_t tid, bool may_be_unread, struct error 
 		            "calls %s; "
 		            "allow that call (with systemd, in SystemCallFilter=), or start it "
 		            "without the filter",
-		            pid, fatal);
+		            target->pid, fatal);
 	if (are_all_read || may_be_unread)
 		return 0;
 	return fail(error,
 	            "process %d has a seccomp filter that might kill it when the runtime makes a "
 	            "system call, and only root can read it; "
 	            "run tracery as root outside any container, or take the risk with --force",
-	            pid);
+	            target->pid);
 }
 
-int check_seccomp(pid_t pid, bool is_forced, struct error *error)
+int check_seccomp(const struct target *target, bool is_forced, struct error *error)
 {
 	AUTO_BUFFER struct buffer status = { 0 };
 	pid_list tids = { 0 };
@@ -196,10 +197,9 @@ int check_seccomp(pid_t pid, bool is_forced, struct error *error)
 
 	read_proc_file(&status, getpid(), "status");
 
-	/* As many as we have are those of a container that we are both in, and let us do the same.
-	 */
+	/* As many as we have are those of a container that we share, and let us do the same. */
 	long own_count = status_number(&status, "Seccomp_filters");
-	list_threads(&tids, pid);
+	list_threads(&tids, target->pid);
 	FOR_EACH(tid, &tids) {
 		long mode = result == 0 && read_proc_file(&status, *tid, "status")
 		                    ? status_number(&status, "Seccomp")
@@ -209,14 +209,10 @@ int check_seccomp(pid_t pid, bool is_forced, struct error *error)
 			result = fail(error,
 			              "process %d is in seccomp's strict mode, which would kill it "
 			              "at the runtime's first system call; start it without that",
-			              pid);
-		else if (mode)
-			result = check_filters(
-				pid, *tid,
-				is_forced ||
-					(own_count &&
-			                 own_count == status_number(&status, "Seccomp_filters")),
-				error);
+			              target->pid);
+		else if (mode &&
+		         (!own_count || own_count != status_number(&status, "Seccomp_filters")))
+			result = check_filters(target, *tid, is_forced, error);
 	}
 	free(tids.items);
 	return result;

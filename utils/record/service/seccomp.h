@@ -5,10 +5,10 @@
 #include <linux/seccomp.h>
 
 #include "base/common.h"
-#include "base/error.h"
+#include "record/service/target.h"
 
 /* With `is_forced`, filters that cannot be read are taken to be harmless. */
-int check_seccomp(pid_t pid, bool is_forced, struct error *error);
+int check_seccomp(const struct target *target, bool is_forced, struct error *error);
 
 /* Runs a classic BPF program as the kernel would. A malformed one kills. */
 uint32_t run_seccomp_filter(const struct sock_filter *program, size_t length,

@@ -121,7 +121,22 @@ static int check_process(struct target *target, pid_t pid, struct error *error)
 	if (*status_field(&status, "State") == 'T')
 		return fail(error, "process %d is stopped; continue it first, with 'kill -CONT %d'",
 		            pid, pid);
+	target->random_address = auxiliary_value(target->tid, AT_RANDOM);
+	if (!read_memory(target->tid, target->random_address, &target->random,
+	                 sizeof(target->random)))
+		return fail(error, "process %d has not finished starting; try again", pid);
 	return 0;
+}
+
+bool target_has_execed(const struct target *target, pid_t tid)
+{
+	uint64_t random;
+
+	if (!target->random)
+		return false;
+	return read_memory(tid, target->random_address, &random, sizeof(random))
+	               ? random != target->random
+	               : errno == EFAULT;
 }
 
 static uint64_t find_loader_state(const struct target *target, const struct elf_file *program)

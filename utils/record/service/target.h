@@ -18,6 +18,7 @@ struct target {
 	bool is_static;
 	uint64_t loader; /* its struct r_debug */
 	uint64_t program_bias, vdso;
+	uint64_t random_address, random;     /* what the kernel gave it at its exec */
 	ARRAY(struct target_module) modules; /* in the loader's order */
 	struct mappings mappings;
 
@@ -37,6 +38,9 @@ void target_close(struct target *target);
 int target_open_modules(struct target *target, struct planner *planner, struct image *image,
                         void (*warn)(void *context, const char *sentence), void *context,
                         struct error *error);
+
+/* Since target_open(), so that nothing is where it was. */
+bool target_has_execed(const struct target *target, pid_t tid);
 
 const struct target_module *target_module_at(const struct target *target, uint64_t address);
 

@@ -1,0 +1,76 @@
+"""record -p at the worst moments: the process must neither hang nor die nor notice."""
+
+import pytest
+
+from services import Service, attached, changed_files, footprint
+
+
+@pytest.mark.parametrize("call", ["write", "writev", "send", "recv"])
+def test_a_transfer_that_is_half_done_is_not_cut_short(build, tr, call):
+    with Service(build("transfers.c", "-O2"), call) as service:
+        sizes = []
+        for _ in range(3):
+            with attached(tr, service.pid):
+                service.ask()
+            assert tr.shape() == "main(transfer)"
+            sizes.append(footprint(service.pid))
+        assert sizes[2] == sizes[1] and not changed_files(service.pid)
+        assert service.say("finish") == "whole"
+
+
+OWN_ALLOCATOR = r"""
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+void *__libc_malloc(size_t), __libc_free(void *);
+__attribute__((noipa)) static void *take(size_t size) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    for (volatile int i = 0; i < 20000; i++);
+    void *block = __libc_malloc(size);
+    pthread_mutex_unlock(&lock);
+    return block;
+}
+__attribute__((noipa)) void *malloc(size_t size) { return take(size); }
+int main(void) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    for (char line[64];; __libc_free(malloc(8))) {
+        for (volatile int i = 0; i < 2000; i++);
+        if (poll(&(struct pollfd){ 0, POLLIN }, 1, 0) > 0 && fgets(line, sizeof(line), stdin) && puts("ok"))
+            fflush(stdout);
+    }
+}
+"""
+
+
+def test_a_stripped_malloc_that_jumps_to_where_it_locks(build, tr):
+    with Service(build(OWN_ALLOCATOR, "-O2", "-s")) as service:
+        for _ in range(2):
+            tr.record("-p", service.pid, "--duration", "1ms")
+            service.ask()
+
+
+RESTLESS = r"""
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+void *doze(void *unused) { for (;;) pause(); }
+int main(int count, char **words) {
+    char byte;
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    for (int i = 0; i < 8; i++) pthread_create(&(pthread_t){ 0 }, 0, doze, 0);
+    if (count == 1 && read(0, &byte, 1)) dprintf(1, "ok\n");
+    for (volatile int i = 0; i < 3000000; i++);
+    execl(words[0], words[0], "again", NULL);
+}
+"""
+
+
+def test_a_process_that_execs_all_the_time(build, tr):
+    """It is linked at a fixed address, so only its libraries move."""
+    with Service(build(RESTLESS, "-O2", "-no-pie", "-pthread")) as service:
+        for _ in range(10):
+            assert tr.record("-p", service.pid, "--duration", "1ms", status=None).returncode in (0, 1)
+        assert service.process.poll() is None
