@@ -21,12 +21,26 @@ static uint32_t tag_of(const struct plan_function *function)
 	return function->id << TAG_ID_SHIFT;
 }
 
+static bool has_trampoline(const struct plan_function *function)
+{
+	return function->head_end && !(function->flags & FUNCTION_HAS_SLED);
+}
+
+static bool may_have_shortcut(const struct plan_function *function)
+{
+	return !function->role && function->slot == SLOT_USUAL;
+}
+
 static void leave_shortcut(const struct site *site, uintptr_t caller, uintptr_t stub, uint32_t tag,
                            uint32_t mode)
 {
-	if (!site->function->role && site->function->slot == SLOT_USUAL)
+	const uintptr_t *target = stub && has_trampoline(site->function)
+	                                  ? (const uintptr_t *)way_to_trampoline(stub, tag)
+	                                  : site->target;
+
+	if (may_have_shortcut(site->function))
 		shortcut_add(&(struct shortcut){
-			site->address, caller, { stub }, { site->target }, tag, mode });
+			site->address, caller, { stub }, { target }, tag, mode });
 }
 
 static __attribute__((noinline)) struct site *resolve_site(uintptr_t address, struct site *fresh)
@@ -56,7 +70,11 @@ static void record_entry(struct registers *regs, const struct site *site, uintpt
                          uint32_t tag)
 {
 	const struct plan_function *function = site->function;
-	uintptr_t stub = keeps_return(function) ? 0 : stub_for(*slot, function->result_parts, &tag);
+	bool is_for_assembly = suits_assembly(function) && may_have_shortcut(function);
+	uintptr_t stub = keeps_return(function)
+	                         ? 0
+	                         : stub_for(*slot, function->result_parts,
+	                                    is_for_assembly && has_trampoline(function), &tag);
 
 	if (!stub && function->slot == SLOT_UNKNOWN)
 		tag |= TAG_NO_EXIT;
@@ -65,7 +83,7 @@ static void record_entry(struct registers *regs, const struct site *site, uintpt
 
 	if ((tag & TAG_CALLER_MASK) == CALLER_SIGNAL)
 		note_interruption(slot);
-	else if (stub && suits_assembly(function))
+	else if (stub && is_for_assembly)
 		leave_shortcut(site, *slot, stub,
 		               tag | (function->leading_registers ? TAG_VALUES : 0),
 		               function->leading_registers);

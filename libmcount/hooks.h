@@ -8,10 +8,14 @@
 /* In assembly. */
 void mcount_hook(void);
 void entry_hook(void);
+void trampoline_hook(void);
+void skip_stub_call(void);
 void library_jump_hook(void);
 void library_call_hook(void);
 void exit_hook(void);
 void integer_exit_hook(void);
+void predicted_exit_hook(void);
+void predicted_integer_exit_hook(void);
 void silent_exit_hook(void);
 void result_hooks(void);
 void before_syscall_hook(void);
@@ -34,6 +38,7 @@ static inline void fill_hook_table(uintptr_t table[HOOK_COUNT])
 {
 	table[HOOK_MCOUNT] = (uintptr_t)mcount_hook;
 	table[HOOK_ENTRY] = (uintptr_t)entry_hook;
+	table[HOOK_TRAMPOLINE] = (uintptr_t)trampoline_hook;
 	table[HOOK_LIBRARY_JUMP] = (uintptr_t)library_jump_hook;
 	table[HOOK_LIBRARY_CALL] = (uintptr_t)library_call_hook;
 	table[HOOK_BEFORE_SYSCALL] = (uintptr_t)before_syscall_hook;

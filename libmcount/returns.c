@@ -6,10 +6,11 @@
 
 enum {
 	SILENT = RESULT_PART_COMBINATIONS,
+	PREDICTED = 2 * RESULT_PART_COMBINATIONS,
 	LONGEST_PATCHED_END = 24,
 };
 
-struct stub stubs[MAX_STUBS];
+_Alignas(PAGE) struct stub stubs[MAX_STUBS];
 static uint32_t stub_index[INDEX_SLOTS];
 static uint32_t stubs_used;
 
@@ -25,8 +26,9 @@ void returns_note_unwinder(enum unwinder unwinder)
 	if (chosen != UNWINDER_NONE)
 		return;
 	chosen = unwinder;
-	if (unwinder == UNWINDER_NONGNU)
-		stubs[0].real_return = sizeof(uintptr_t); /* see stubs.S */
+	for (uint32_t first = 0; unwinder == UNWINDER_NONGNU && first < MAX_STUBS;
+	     first += STUBS_PER_GROUP)
+		stubs[first].real_return = sizeof(uintptr_t); /* see stubs.S */
 }
 
 static uint32_t classify_caller(uintptr_t address)
@@ -59,21 +61,25 @@ static uintptr_t exit_hook_for(unsigned result_parts)
 {
 	bool suits_assembly = session.settings.use_cycle_counter &&
 	                      (RETURN_SLOT_LASTS || !session.settings.filters_on_entry);
+	bool is_predicted = result_parts & PREDICTED;
 
+	result_parts &= ~(unsigned)PREDICTED;
 	if (result_parts == SILENT)
 		return (uintptr_t)silent_exit_hook;
 	if (!result_parts && suits_assembly)
-		return (uintptr_t)exit_hook;
+		return (uintptr_t)(is_predicted ? predicted_exit_hook : exit_hook);
 	if (result_parts == RESULT_INTEGER && suits_assembly)
-		return (uintptr_t)integer_exit_hook;
+		return (uintptr_t)(is_predicted ? predicted_integer_exit_hook : integer_exit_hook);
 	return (uintptr_t)result_hooks + (uintptr_t)result_parts * RESULT_HOOK_SIZE;
 }
 
 static unsigned result_parts_of(const struct stub *stub)
 {
-	if (stub->exit_hook == (uintptr_t)exit_hook)
+	if (stub->exit_hook == (uintptr_t)exit_hook ||
+	    stub->exit_hook == (uintptr_t)predicted_exit_hook)
 		return 0;
-	if (stub->exit_hook == (uintptr_t)integer_exit_hook)
+	if (stub->exit_hook == (uintptr_t)integer_exit_hook ||
+	    stub->exit_hook == (uintptr_t)predicted_integer_exit_hook)
 		return RESULT_INTEGER;
 	return (unsigned)((stub->exit_hook - (uintptr_t)result_hooks) / RESULT_HOOK_SIZE);
 }
@@ -89,6 +95,8 @@ static uint32_t find_or_add_stub(uintptr_t address, unsigned result_parts)
 			return entry;
 
 	uint32_t number = index_reserve(&stubs_used, MAX_STUBS);
+	while (number && number % STUBS_PER_GROUP == 0)
+		number = index_reserve(&stubs_used, MAX_STUBS);
 	if (!number)
 		return 0;
 	stubs[number] = (struct stub){ address, hook };
@@ -97,7 +105,7 @@ static uint32_t find_or_add_stub(uintptr_t address, unsigned result_parts)
 	return entry;
 }
 
-uintptr_t stub_for(uintptr_t address, unsigned result_parts, uint32_t *tag)
+uintptr_t stub_for(uintptr_t address, unsigned result_parts, bool is_predicted, uint32_t *tag)
 {
 	bool is_tail_call =
 		is_stub(address) && stub_data(address)->exit_hook != (uintptr_t)silent_exit_hook;
@@ -109,7 +117,9 @@ uintptr_t stub_for(uintptr_t address, unsigned result_parts, uint32_t *tag)
 		result_parts |= result_parts_of(stub_data(address));
 	}
 
-	uint32_t entry = find_or_add_stub(real_return_address(address), result_parts);
+	uint32_t entry =
+		find_or_add_stub(real_return_address(address),
+	                         result_parts | (is_predicted && !is_tail_call ? PREDICTED : 0));
 	if (!entry) {
 		count_loss(LOSS_NO_STUB);
 		return is_tail_call ? address : 0;
@@ -117,6 +127,16 @@ uintptr_t stub_for(uintptr_t address, unsigned result_parts, uint32_t *tag)
 	if (!is_tail_call)
 		*tag |= entry & TAG_CALLER_MASK;
 	return (uintptr_t)return_stubs + (entry & ~TAG_CALLER_MASK);
+}
+
+uintptr_t way_to_trampoline(uintptr_t stub, uint32_t tag)
+{
+	uintptr_t hook = stub_data(stub)->exit_hook;
+	bool is_predicted = hook == (uintptr_t)predicted_exit_hook ||
+	                    hook == (uintptr_t)predicted_integer_exit_hook;
+
+	return is_predicted && !(tag & TAG_SHARES_FRAME) ? stub - STUB_CALL_SIZE
+	                                                 : (uintptr_t)skip_stub_call;
 }
 
 uintptr_t silent_stub_for(uintptr_t address)

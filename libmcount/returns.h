@@ -24,8 +24,12 @@ static inline uintptr_t real_return_address(uintptr_t address)
 /*
  * The stub that returns to `address`, which may itself be a stub, and captures at least these parts
  * of the result. Adds what it learns of the caller to `tag`. Returns 0 if the address must stay.
+ * `is_predicted` is for calls that trampoline_hook will handle alone.
  */
-uintptr_t stub_for(uintptr_t address, unsigned result_parts, uint32_t *tag);
+uintptr_t stub_for(uintptr_t address, unsigned result_parts, bool is_predicted, uint32_t *tag);
+
+/* Where trampoline_hook jumps when it has put in this stub. */
+uintptr_t way_to_trampoline(uintptr_t stub, uint32_t tag);
 
 /* The same, for a stub that records nothing. It only shows that the call is still open. */
 uintptr_t silent_stub_for(uintptr_t address);

@@ -17,6 +17,8 @@ enum {
 	INTEGER_ARGUMENT_REGISTERS = 8,
 	RESULT_VECTOR_WORDS = 16,
 	LARGEST_PAGE = 65536,
+	STUBS_PER_GROUP = 1 << 30, /* the first is not used: see stubs.S */
+	STUB_CALL_SIZE = 0,
 };
 
 /* As the hooks save them. Changes are loaded back into the registers. */

@@ -529,4 +529,15 @@ VARIABLE pointer_guard, 8
 VARIABLE has_scalable_vectors, 1
 VARIABLE result_addresses, (16 << 14)
 
+/* Here nothing is done to have returns predicted. */
+.macro SAME_AS name, hook
+	.globl \name
+	.hidden \name
+	.set \name, \hook
+.endm
+SAME_AS trampoline_hook, entry_hook
+SAME_AS skip_stub_call, entry_hook
+SAME_AS predicted_exit_hook, exit_hook
+SAME_AS predicted_integer_exit_hook, integer_exit_hook
+
 	.section .note.GNU-stack, "", %progbits

@@ -14,6 +14,8 @@ enum {
 	INTEGER_ARGUMENT_REGISTERS = 6,
 	RESULT_VECTOR_WORDS = 4,
 	LARGEST_PAGE = 4096,
+	STUBS_PER_GROUP = 256, /* the first is not used: see stubs.S */
+	STUB_CALL_SIZE = 3,
 };
 
 /* As the hooks save them. Changes are loaded back into the registers. */

@@ -178,6 +178,21 @@ void put_hook_call(struct edit *edit, enum hook hook, uint32_t function)
 	add_site(edit, annex_size(edit) | IN_ANNEX, function);
 }
 
+/* CPUs expect no return from a call of the very next instruction. See trampoline_hook. */
+void put_trampoline_start(struct edit *edit, uint32_t entry, uint32_t function)
+{
+	note_origin(edit, entry, 0);
+	PUT(edit, "\xe8\x00\x00\x00\x00");
+	add_site(edit, annex_size(edit) | IN_ANNEX, function);
+	note_origin(edit, entry, 8);
+	PUT(edit, "\xff\x25"); /* jmp *hook(%rip) */
+	/* Unwinders look at the byte before a return address. */
+	note_origin(edit, entry, 0);
+	put_distance(edit, hook_pointer(HOOK_TRAMPOLINE));
+	note_origin(edit, entry, 16);
+	PUT(edit, "\x48\x8d\x64\x24\x10"); /* lea 16(%rsp), %rsp */
+}
+
 void put_jump_to_module(struct edit *edit, uint32_t target)
 {
 	buffer_put_byte(&edit->annex, JUMP);

@@ -42,6 +42,9 @@ void describe_silencer(struct plan_patch *patch, const uint8_t *call);
 /* These append to the annex. */
 uint32_t begin_trampoline(struct edit *edit);
 void put_hook_call(struct edit *edit, enum hook hook, uint32_t function);
+
+/* Has the hook run for the function that starts at `entry`. */
+void put_trampoline_start(struct edit *edit, uint32_t entry, uint32_t function);
 void put_jump_to_module(struct edit *edit, uint32_t target);
 bool can_move(const struct instruction *instruction);
 

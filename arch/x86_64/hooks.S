@@ -8,6 +8,7 @@
 #include "protocol/hook_state.h"
 
 #define REGISTERS_SIZE 96
+#define TRAMPOLINE_JUMP_SIZE 6
 #define RSEQ_SIGNATURE 0x53053053
 
 .macro FUNCTION name
@@ -188,7 +189,16 @@
 .endif
 .endm
 
-.macro ENTRY_HOOK name, kind, slot:vararg
+/*
+ * A trampoline jumps here, so that the CPU expects no return. The hook goes back by way of the call
+ * just before the stub: the function's own return is then predicted, and so is the exit hook's.
+ */
+.macro LEAVE_FOR_TRAMPOLINE way:vararg
+	addq $TRAMPOLINE_JUMP_SIZE, (%rsp)
+	jmp \way
+.endm
+
+.macro ENTRY_HOOK name, kind, is_jumped_to, slot:vararg
 FUNCTION \name
 	SAVE_FOR_EVENT
 	mov %r8, -48(%rsp)
@@ -205,6 +215,13 @@ FUNCTION \name
 .Lappended\@:
 	mov SHORTCUT_STUB(%r8), %rax
 	mov %rax, \slot
+.if \is_jumped_to
+	mov SHORTCUT_TARGET(%r8), %rax
+	mov %rax, -REGISTERS_SIZE(%rsp)
+	mov -48(%rsp), %r8
+	RESTORE_FOR_EVENT
+	LEAVE_FOR_TRAMPOLINE *-REGISTERS_SIZE(%rsp)
+.endif
 .Ldone\@:
 .if \kind >= KIND_LIBRARY_JUMP
 	mov SHORTCUT_TARGET(%r8), %rax
@@ -215,6 +232,8 @@ FUNCTION \name
 	RESTORE_FOR_EVENT
 .if \kind >= KIND_LIBRARY_JUMP
 	LEAVE_FOR_TARGET \kind
+.elseif \is_jumped_to
+	LEAVE_FOR_TRAMPOLINE skip_stub_call
 .else
 	ret
 .endif
@@ -274,7 +293,11 @@ FUNCTION \name
 .if \kind < KIND_LIBRARY_JUMP
 	cmpq $0, -REGISTERS_SIZE(%rsp)
 	jne .Ldiverted\@
+.if \is_jumped_to
+	LEAVE_FOR_TRAMPOLINE skip_stub_call
+.else
 	ret
+.endif
 .Ldiverted\@:
 .endif
 	LEAVE_FOR_TARGET \kind
@@ -304,10 +327,18 @@ END \name
 .endm
 
 	.text
-ENTRY_HOOK mcount_hook, KIND_MCOUNT, 8(%rbp)
-ENTRY_HOOK entry_hook, KIND_ENTRY, 8(%rsp)
-ENTRY_HOOK library_jump_hook, KIND_LIBRARY_JUMP, 8(%rsp)
-ENTRY_HOOK library_call_hook, KIND_LIBRARY_CALL, (%rsp)
+ENTRY_HOOK mcount_hook, KIND_MCOUNT, 0, 8(%rbp)
+ENTRY_HOOK entry_hook, KIND_ENTRY, 0, 8(%rsp)
+ENTRY_HOOK trampoline_hook, KIND_ENTRY, 1, 8(%rsp)
+ENTRY_HOOK library_jump_hook, KIND_LIBRARY_JUMP, 0, 8(%rsp)
+ENTRY_HOOK library_call_hook, KIND_LIBRARY_CALL, 0, (%rsp)
+
+/* Leaves the stack as the call before a stub does. */
+FUNCTION skip_stub_call
+	lea -8(%rsp), %rsp
+	.cfi_def_cfa_offset 16
+	jmp *8(%rsp)
+END skip_stub_call
 
 FUNCTION cyg_enter_hook
 	mov %rdi, %r10
@@ -351,7 +382,7 @@ EXPORT __fentry__, entry_hook
 EXPORT __cyg_profile_func_enter, cyg_enter_hook
 EXPORT __cyg_profile_func_exit, cyg_exit_hook
 
-/* The return predictor has already used up this call, so a `ret` here would always miss. */
+/* The return predictor has used up this call, unless trampoline_hook has given it another. */
 .macro RETURN_BY_JUMP
 	.cfi_remember_state
 	lea 8(%rsp), %rsp
@@ -361,48 +392,39 @@ EXPORT __cyg_profile_func_exit, cyg_exit_hook
 .endm
 
 /* A stub has pushed the real return address, so this looks like a call from the real site. */
-FUNCTION exit_hook
+.macro EXIT_HOOK name, parts, return
+FUNCTION \name
 	SAVE_FOR_EVENT
-.Lappend_exit:
-	BEGIN_SEQUENCE .Lexit_appended, .Labort_exit, .Lslow_exit
-	FIND_ROOM RING_EVENT_SIZE, .Lslow_exit
-	mov %rsp, EVENT_SP
-	movl $TAG_EXIT, EVENT_TAG
-	FETCH_AHEAD
-	STAMP_AND_PUBLISH RING_EVENT_SIZE
-.Lexit_appended:
-	RESTORE_FOR_EVENT
-	RETURN_BY_JUMP
-	ABORT_HANDLER .Labort_exit
-	jmp .Lappend_exit
-.Lslow_exit:
-	xor %esi, %esi
-.Lexit_in_c:
-	CALL_C hook_exit
-	RETURN_BY_JUMP
-END exit_hook
-
-FUNCTION integer_exit_hook
-	SAVE_FOR_EVENT
-.Lappend_integer:
-	BEGIN_SEQUENCE .Linteger_appended, .Labort_integer, .Lslow_integer
-	FIND_ROOM (2 * RING_EVENT_SIZE), .Lslow_integer
+.Lappend\@:
+	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lslow\@
+.if \parts
+	FIND_ROOM (2 * RING_EVENT_SIZE), .Lslow\@
 	mov $RESULT_INTEGER_ONLY << 32 | 1, %rax
 	mov %rax, VALUES_HEADER
 	PUT_WORD 0, -8
-	mov %rsp, EVENT_SP
 	movl $TAG_EXIT | TAG_VALUES, EVENT_TAG
+.else
+	FIND_ROOM RING_EVENT_SIZE, .Lslow\@
+	movl $TAG_EXIT, EVENT_TAG
+.endif
+	mov %rsp, EVENT_SP
 	FETCH_AHEAD
-	STAMP_AND_PUBLISH (2 * RING_EVENT_SIZE)
-.Linteger_appended:
+	STAMP_AND_PUBLISH (RING_EVENT_SIZE << \parts)
+.Lappended\@:
 	RESTORE_FOR_EVENT
-	RETURN_BY_JUMP
-	ABORT_HANDLER .Labort_integer
-	jmp .Lappend_integer
-.Lslow_integer:
-	mov $RESULT_INTEGER_ONLY, %esi
-	jmp .Lexit_in_c
-END integer_exit_hook
+	\return
+	ABORT_HANDLER .Labort\@
+	jmp .Lappend\@
+.Lslow\@:
+	mov $\parts, %esi
+	CALL_C hook_exit
+	\return
+END \name
+.endm
+EXIT_HOOK exit_hook, 0, RETURN_BY_JUMP
+EXIT_HOOK integer_exit_hook, RESULT_INTEGER_ONLY, RETURN_BY_JUMP
+EXIT_HOOK predicted_exit_hook, 0, ret
+EXIT_HOOK predicted_integer_exit_hook, RESULT_INTEGER_ONLY, ret
 
 FUNCTION silent_exit_hook
 	RETURN_BY_JUMP
@@ -420,7 +442,8 @@ FUNCTION result_hooks
 .Lexit_with_result:
 	SAVE_FOR_EVENT
 	movzwl -REGISTERS_SIZE(%rsp), %esi
-	jmp .Lexit_in_c
+	CALL_C hook_exit
+	RETURN_BY_JUMP
 END result_hooks
 
 .macro PLAIN_HOOK name, function

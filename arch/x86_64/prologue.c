@@ -138,8 +138,7 @@ static uint32_t build_trampoline(struct edit *edit, struct head *head)
 	const struct instruction *last = &head->moved[head->count - 1];
 	uint32_t trampoline = begin_trampoline(edit);
 
-	note_origin(edit, head->entry, 0);
-	put_hook_call(edit, HOOK_ENTRY, head->request->plan_function);
+	put_trampoline_start(edit, head->entry, head->request->plan_function);
 	for (size_t i = 0; i < head->count; i++) {
 		head->copies[i] = (uint32_t)edit->annex.size;
 		put_moved(edit, &head->moved[i]);

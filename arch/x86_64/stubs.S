@@ -15,17 +15,22 @@
 #define CONSTANT(n) 0x09, (n) & 0xff
 #define ADD(n) 0x23, n
 #define DUP 0x12
+#define OVER 0x14
 #define AND 0x1a
 #define MINUS 0x1c
+#define TIMES 0x1e
 #define PLUS 0x22
 #define SHIFT_LEFT 0x24
+#define SHIFT_RIGHT 0x25
 #define LOAD(size) 0x94, size
 
 #define THIS_STUB REGISTER(RIP), CONSTANT(-STUB_SIZE), AND                 /* 5 bytes */
 #define ITS_DATA THIS_STUB, DUP, ADD(2), LOAD(4), PLUS, ADD(6)              /* 13 bytes */
-#define STUB_ZERO_DATA ITS_DATA, THIS_STUB, ADD(12), LOAD(4), MINUS         /* 23 bytes */
-/* A signal may arrive after the push, at offset 6: bit 2 of the address says so. */
+#define GROUP_DATA ITS_DATA, 0x0b, 0x00, 0xf0, AND                          /* 17 bytes: its page */
+/* At offsets 6 and 13, where a signal may arrive, the return address is on the stack. Both have bit 2. */
 #define CALLERS_SP REGISTER(RIP), CONSTANT(4), AND, CONSTANT(1), SHIFT_LEFT, REGISTER(RSP), PLUS /* 11 bytes */
+#define HAS_PUSHED REGISTER(RIP), CONSTANT(4), AND, CONSTANT(2), SHIFT_RIGHT /* 8 bytes */
+#define RETURN_SLOT ITS_DATA, REGISTER(RSP), OVER, MINUS, HAS_PUSHED, TIMES, PLUS /* 27 bytes */
 
 	.section .text.return_stubs, "ax", @progbits
 	.p2align 12
@@ -38,19 +43,20 @@
  *
  * libgcc tells frames apart by their CFA, so ours must differ from the callee's; the nongnu
  * libunwind takes the CFA for the caller's stack pointer. Hence it is the caller's stack pointer
- * plus 8, less a word that the runtime sets in stubs[0].
+ * plus 8, less a word that the runtime sets in the first stub of each group.
  * LLVM's unwinder aborts on a personality routine or DW_CFA_val_offset here.
  */
 return_stubs:
 	.cfi_startproc
-	.cfi_escape DW_CFA_def_cfa_expression, 39, CALLERS_SP, ADD(8), STUB_ZERO_DATA, LOAD(1), MINUS
+	.cfi_escape DW_CFA_def_cfa_expression, 33, CALLERS_SP, ADD(8), GROUP_DATA, LOAD(1), MINUS
 	.cfi_escape DW_CFA_val_expression, RSP, 11, CALLERS_SP
-	.cfi_escape DW_CFA_expression, RIP, 13, ITS_DATA
+	.cfi_escape DW_CFA_expression, RIP, 27, RETURN_SLOT
 	.set offset, 0
 	.rept MAX_STUBS
 	push stubs + offset(%rip)
 	jmp *stubs + offset + 8(%rip)
-	.long offset
+	int3
+	call *(%rsp) /* see trampoline_hook */
 	.set offset, offset + STUB_SIZE
 	.endr
 	.cfi_endproc

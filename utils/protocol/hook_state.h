@@ -65,8 +65,9 @@ struct shortcut {
 		uintptr_t function; /* -finstrument-functions */
 	};
 	union {
-		const uintptr_t *target; /* the GOT slot of a library call */
-		uintptr_t distance;      /* in words, from the hook's frame to the return address */
+		const uintptr_t
+			*target;    /* the GOT slot of a library call; or see way_to_trampoline() */
+		uintptr_t distance; /* in words, from the hook's frame to the return address */
 	};
 	uint32_t tag;
 	uint32_t mode;

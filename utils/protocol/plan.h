@@ -18,7 +18,8 @@ enum hook {
 	HOOK_LIBRARY_CALL, /* called in place of a call through the GOT */
 	HOOK_BEFORE_SYSCALL,
 	HOOK_AFTER_SYSCALL,
-	HOOK_CYG_ENTER, /* these two are reached only through their symbols */
+	HOOK_TRAMPOLINE, /* does what HOOK_ENTRY does, for a trampoline that jumps to it */
+	HOOK_CYG_ENTER,  /* these two are reached only through their symbols */
 	HOOK_CYG_EXIT,
 	HOOK_COUNT,
 };
