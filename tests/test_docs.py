@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from harness import ROOT, TRACERY, run
+from test_scripts import leaks_of_python  # noqa: F401, a fixture for the examples that run Python
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("doc/**/*.md")])
 EXAMPLES = ROOT / "doc/examples"
