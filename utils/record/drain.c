@@ -1,33 +1,11 @@
 /* Reading a ring. Every field is copied before it is checked, since the program can change it. */
 #include "base/units.h"
-#include "record/ring_values.h"
+#include "record/plain_events.h"
 
 enum {
 	PUBLISH_EVERY = 32 << 10, /* bytes: a waiting thread need not wait for the whole ring */
-	PREFETCH_DISTANCE = 1024,
 	MOST_MOMENTS_HELD = 256,
 };
-
-static inline uint64_t sp_at(const uint8_t *event)
-{
-	return load_word(event) & LOW_48_BITS;
-}
-
-static inline uint32_t tag_at(const uint8_t *event)
-{
-	return __atomic_load_n(&((const struct ring_event *)event)->tag, __ATOMIC_RELAXED);
-}
-
-/* One load has the ticks at its top. The bits of the stack pointer below them are less than a tick.
- */
-static inline uint64_t time_at(const struct tick_clock *clock, const uint8_t *event)
-{
-	uint64_t shifted_ticks;
-
-	memcpy(&shifted_ticks, event + offsetof(struct ring_event, tag) - sizeof(shifted_ticks),
-	       sizeof(shifted_ticks));
-	return clock_time_of_shifted(clock, shifted_ticks);
-}
 
 void note_dropped_events(struct task *task, uint64_t count, uint64_t time)
 {
@@ -95,131 +73,6 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 	return true;
 }
 
-static inline bool is_plain_entry(const struct frame *top, uint64_t sp, uint32_t tag)
-{
-	if (LIKELY(!(tag & TAG_SHARES_FRAME)))
-		return top->sp - sp - 1 < CLOSE_BELOW && (tag & TAG_CALLER_MASK) != CALLER_NONE;
-	return top->chain < LONGEST_CHAIN &&
-	       (tag & TAG_BY_NAME ? top->sp - sp < CLOSE_BELOW && !top->marks : top->sp == sp);
-}
-
-static inline bool is_plain_exit(const struct frame *top, uint64_t sp, uint32_t tag)
-{
-	if (LIKELY(!(tag & TAG_BY_NAME)))
-		return top->sp == sp && !(top->tag & (TAG_BY_NAME | TAG_NO_EXIT)) && !tag_id(tag);
-	return (top->tag & TAG_BY_NAME) && tag_id(top->tag) == tag_id(tag) &&
-	       top->sp - sp < CLOSE_BELOW && !top->marks;
-}
-
-/* What the two loops below have in common. */
-struct run {
-	const uint8_t *next, *end;
-	struct tick_clock clock;
-	uint64_t until;
-	uint32_t function_count;
-};
-
-/*
- * The events that are simply a call from the top frame, or its exit: nearly all. This is the loop
- * that must keep up with the program, so it does the work of nest.c and of the writer itself, in
- * registers.
- */
-static __attribute__((noinline)) const uint8_t *take_plain_events(struct drain *drain,
-                                                                  const struct run run)
-{
-	struct nest *nest = &drain->task->nest;
-	struct task_writer *writer = &nest->sink.writer;
-	struct stack *stack = nest->stack;
-	struct frame *top = stack->top, *const last = stack->last,
-		     *const outermost = stack->frames + 1;
-	const uint64_t paused = stack->calls.paused;
-	const struct traced_function *functions = nest->sink.planner->functions.items;
-	const uint8_t *next = run.next;
-	struct burst burst;
-
-	if (top < outermost || stack->calls.calls.count != stack_depth(stack) ||
-	    writer->time != nest->time ||
-	    !ARRAY_RESERVE(&stack->calls.calls, (size_t)(last - stack->frames)))
-		return next;
-
-	size_t room = burst_begin(writer, &burst);
-	const uint32_t *const no_room = burst.next + room;
-	while (next < run.end && burst.next < no_room) {
-		uint64_t sp = sp_at(next), time = time_at(&run.clock, next), extra = 0;
-		uint32_t tag = tag_at(next);
-
-		__builtin_prefetch(next + PREFETCH_DISTANCE);
-		if (UNLIKELY(time < burst.time || time > run.until))
-			break;
-		if (!(tag & TAG_KIND_MASK)) {
-			if (UNLIKELY(!is_plain_entry(top, sp, tag) ||
-			             tag_id(tag) - 1 >= run.function_count - 1 || top == last))
-				break;
-			if (UNLIKELY(tag & TAG_VALUES) &&
-			    !(extra = take_values(drain, functions, next + RING_EVENT_SIZE, run.end,
-			                          tag_id(tag), true)))
-				break;
-			top[1] = tag & TAG_SHARES_FRAME
-			                 ? (struct frame){ top->sp, tag, top->chain + 1, 0 }
-			                 : (struct frame){ sp, tag, 0, 0 };
-			top++;
-			burst_entry(writer, &burst, tag_id(tag), extra, time, paused);
-		} else {
-			if (UNLIKELY((tag & TAG_KIND_MASK) != TAG_EXIT ||
-			             !is_plain_exit(top, sp, tag) || top == outermost))
-				break;
-			if (UNLIKELY(top->chain && !(tag & TAG_BY_NAME))) {
-				if ((tag & TAG_VALUES) || top - top->chain <= outermost ||
-				    top->chain >= no_room - burst.next)
-					break;
-				for (; top->chain; top--)
-					burst_exit(writer, &burst, false, time, paused);
-			}
-			if (UNLIKELY(tag & TAG_VALUES) &&
-			    !(extra = take_values(drain, functions, next + RING_EVENT_SIZE, run.end,
-			                          tag_id(top->tag), false)))
-				break;
-			top--;
-			burst_exit(writer, &burst, extra, time, paused);
-		}
-		next += RING_EVENT_SIZE + extra;
-	}
-	burst_end(writer, &burst);
-	stack->top = top;
-	nest->time = burst.time;
-	return next;
-}
-
-/* The same events, for a recording with filters. */
-static const uint8_t *filter_plain_events(struct nest *nest, const struct run run)
-{
-	struct stack *stack = nest->stack;
-	const uint8_t *next = run.next;
-
-	for (; next < run.end && stack->top->sp; next += RING_EVENT_SIZE) {
-		uint64_t sp = sp_at(next), time = time_at(&run.clock, next);
-		uint32_t tag = tag_at(next),
-			 kind = tag & (TAG_KIND_MASK | TAG_VALUES | TAG_SHARES_FRAME);
-
-		__builtin_prefetch(next + PREFETCH_DISTANCE);
-		if (time < nest->time || time > run.until)
-			break;
-		if (kind == TAG_ENTRY && is_plain_entry(stack->top, sp, tag) &&
-		    tag_id(tag) - 1 < run.function_count - 1 && stack->top != stack->last) {
-			*++stack->top = (struct frame){ sp, tag, 0, 0 };
-			sink_enter(&nest->sink, true, stack, tag, time, NULL);
-		} else if (kind == TAG_EXIT && is_plain_exit(stack->top, sp, tag) &&
-		           !stack->top->chain) {
-			stack->top--;
-			sink_exit(&nest->sink, true, stack, time, 0, NULL);
-		} else {
-			break;
-		}
-		nest->time = time;
-	}
-	return next;
-}
-
 static void publish_tail(struct task *task)
 {
 	__atomic_store_n(&task->ring->tail, task->tail, __ATOMIC_SEQ_CST);
@@ -249,10 +102,7 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 		run.next = drain->events + (task->tail & drain->mask);
 		run.end = run.next + (end - task->tail);
 
-		const uint8_t *rest = !run.function_count || nest_is_crowded(&task->nest) ? run.next
-		                      : task->nest.sink.is_filtered
-		                              ? filter_plain_events(&task->nest, run)
-		                              : take_plain_events(drain, run);
+		const uint8_t *rest = take_plain_events(drain, &run);
 		task->tail += (uint64_t)(rest - run.next);
 		if (rest != run.end) {
 			uint64_t stamp = time_at(&run.clock, rest),

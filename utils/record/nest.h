@@ -28,6 +28,7 @@ struct nest {
 	struct stack *spare; /* empty: it runs this one when it is not known where it went */
 	struct stack_space *space;
 	bool is_exiting;
+	bool is_cut_off;                 /* the recording ends while it runs on */
 	uint64_t suspended_at;           /* the stack pointer of the last NOTE_SUSPEND */
 	uint64_t suspended_in;           /* and its ucontext_t */
 	uint64_t leap_time;              /* of the last note of a jump or a switch */

@@ -153,26 +153,30 @@ static inline void burst_end(struct task_writer *writer, const struct burst *bur
 	writer->stack->calls.count = (size_t)(burst->top + 1 - writer->stack->calls.items);
 }
 
-static inline void burst_op(struct task_writer *writer, struct burst *burst, uint32_t code,
-                            uint64_t time)
+/* The next op's time must be such. */
+static inline bool burst_can_reach(const struct burst *burst, uint64_t time)
 {
-	*burst->next++ = op_word(writer, code, time - burst->time);
+	return time - burst->time < LONG_TIME;
+}
+
+static inline void burst_op(struct burst *burst, uint32_t code, uint64_t time)
+{
+	*burst->next++ = code << 8 | (uint32_t)(time - burst->time);
 	burst->time = time;
 }
 
 /* `paused` is the stack's. */
-static inline void burst_entry(struct task_writer *writer, struct burst *burst, uint32_t function,
-                               bool has_values, uint64_t time, uint64_t paused)
+static inline void burst_entry(struct burst *burst, uint32_t function, bool has_values,
+                               uint64_t time, uint64_t paused)
 {
-	burst_op(writer, burst, entry_code(function, has_values), time);
+	burst_op(burst, entry_code(function, has_values), time);
 	*++burst->top = (struct open_call){ time, time - paused, 0, function, 0 };
 }
 
 /* It must have a caller. */
-static inline void burst_exit(struct task_writer *writer, struct burst *burst, bool has_values,
-                              uint64_t time, uint64_t paused)
+static inline void burst_exit(struct burst *burst, bool has_values, uint64_t time, uint64_t paused)
 {
-	burst_op(writer, burst, has_values ? OP_EXIT_WITH_VALUES : OP_EXIT, time);
+	burst_op(burst, has_values ? OP_EXIT_WITH_VALUES : OP_EXIT, time);
 	burst->top--;
 	burst->top->children += time - paused - burst->top[1].origin;
 }

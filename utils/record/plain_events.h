@@ -1,0 +1,35 @@
+/* The events that are simply a call from the top frame, or its exit: nearly all. */
+#pragma once
+
+#include "record/ring_values.h"
+
+static inline uint64_t sp_at(const uint8_t *event)
+{
+	return load_word(event) & LOW_48_BITS;
+}
+
+static inline uint32_t tag_at(const uint8_t *event)
+{
+	return __atomic_load_n(&((const struct ring_event *)event)->tag, __ATOMIC_RELAXED);
+}
+
+/* One load has the ticks at its top, and below them bits that make up less than a tick. */
+static inline uint64_t time_at(const struct tick_clock *clock, const uint8_t *event)
+{
+	uint64_t shifted_ticks;
+
+	memcpy(&shifted_ticks, event + offsetof(struct ring_event, tag) - sizeof(shifted_ticks),
+	       sizeof(shifted_ticks));
+	return clock_time_of_shifted(clock, shifted_ticks);
+}
+
+/* A stretch of a ring that does not wrap. */
+struct run {
+	const uint8_t *next, *end;
+	struct tick_clock clock;
+	uint64_t until;
+	uint32_t function_count;
+};
+
+/* Returns the first event that it leaves to others, or the end. */
+const uint8_t *take_plain_events(struct drain *drain, const struct run *run);
