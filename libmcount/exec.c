@@ -135,6 +135,8 @@ bool exec_with_runtime(struct registers *regs, long *result)
 
 	long directory = path_at ? (int)arguments[0] : AT_FDCWD;
 	const char *path = (const char *)arguments[path_at];
+	if (is_emulated && starts_with(path, OWN_PROGRAM))
+		path = emulated_program;
 	/* A search of PATH tries many files that are not there: spare the recorder those. */
 	if (*path && SYSCALL(SYS_faccessat, directory, path, 0) == -ENOENT)
 		return false;

@@ -1,5 +1,4 @@
 /* Start-up. The library is linked with -z initfirst, so this runs before any other constructor. */
-#include <linux/fcntl.h>
 #include <sys/resource.h>
 
 #include "calibrate.h"
@@ -43,17 +42,11 @@ static void meet_machine(char **environment)
 	     auxiliary_value(environment, AT_PAGESZ));
 }
 
-/* "" if the recorder can ask the kernel, which under an emulator knows only of that. */
+/* "" if the recorder can ask the kernel. */
 static const char *program_path(char **argv, char **environment)
 {
-	static char path[PAGE];
-
 	/* The kernel loads no interpreter when the loader is run by hand, as "ld.so ./prog". */
-	if (!auxiliary_value(environment, AT_BASE))
-		return argv[0];
-	if (is_emulated)
-		SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof(path) - 1);
-	return path;
+	return auxiliary_value(environment, AT_BASE) ? emulated_program : argv[0];
 }
 
 static bool begin(char *variable, char **argv, char **environment)

@@ -1,5 +1,6 @@
 #include "system.h"
 
+#include <linux/fcntl.h>
 #include <linux/futex.h>
 #include <linux/mman.h>
 #include <linux/time_types.h>
@@ -12,12 +13,15 @@ enum {
 
 size_t page_size = PAGE;
 bool is_emulated;
+char emulated_program[PAGE];
 
 void system_start(size_t size_of_page)
 {
 	page_size = size_of_page;
 	/* Linux has this call, and refuses these arguments. */
 	is_emulated = SYSCALL(SYS_set_robust_list, 0, 0) == -ENOSYS;
+	if (is_emulated)
+		SYSCALL(SYS_readlinkat, AT_FDCWD, OWN_PROGRAM, emulated_program, PAGE - 1);
 }
 
 void *memcpy(void *restrict to, const void *restrict from, size_t size)

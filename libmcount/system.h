@@ -17,6 +17,10 @@ extern size_t page_size;
 /* An emulator such as qemu-user stands in for the kernel, and does less than that would. */
 extern bool is_emulated;
 
+/* To other processes, OWN_PROGRAM is then the emulator. So this is the real path; else "". */
+#define OWN_PROGRAM "/proc/self/exe"
+extern char emulated_program[PAGE];
+
 void system_start(size_t size_of_page);
 
 #define SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                              \

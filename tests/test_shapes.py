@@ -14,7 +14,7 @@ LONG_PAUSE = 300e6
 def scene(request, build, tr):
     flags, options = MODES[request.param]
     if options:
-        options = [*options, "-U", "^(main|_.*|prepare_fiber|frame_dummy|.*_tm_clones)$"]
+        options = [*options, "-U", "^(main|_.*|prepare_fiber|call_weak_fn|frame_dummy|.*_tm_clones)$"]
     program = build("shapes.c", "-pthread", *flags)
     return lambda name, **keywords: tr.record("--no-libcall", *options, program, name, **keywords)
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "code/convention.h"
+#include "instruction.h"
 
 enum {
 	NATIVE_MACHINE = EM_AARCH64,
@@ -25,4 +26,16 @@ enum {
 static inline int protection_for(uint32_t features)
 {
 	return features & GNU_PROPERTY_AARCH64_FEATURE_1_BTI ? PROT_BTI : 0;
+}
+
+/* How many bytes at the start of a function its debug information may leave out: a patchable entry.
+ */
+static inline size_t undescribed_head_size(const uint8_t *code, size_t size)
+{
+	struct code head = { code, 0, (uint32_t)MIN(size, UINT32_MAX) };
+	uint32_t first = skip_landing_mark(&head, 0), at = first;
+
+	while (head.end - at >= INSTRUCTION_SIZE && word_at(&head, at) == NO_OPERATION)
+		at += INSTRUCTION_SIZE;
+	return at == first ? 0 : at;
 }

@@ -16,6 +16,7 @@ struct probe_request {
 	/* Whether another patch has moved or overwritten any of these bytes. */
 	bool (*is_taken)(void *context, uint32_t start, uint32_t end);
 	void *context;
+	const struct extent *first_near, *end_near; /* the functions within reach */
 };
 
 /* Who jumps near a probe does not matter. */

@@ -25,3 +25,11 @@ static inline int protection_for(uint32_t features)
 	(void)features;
 	return 0;
 }
+
+/* How many bytes at the start of a function its debug information may leave out. */
+static inline size_t undescribed_head_size(const uint8_t *code, size_t size)
+{
+	(void)code;
+	(void)size;
+	return 0;
+}

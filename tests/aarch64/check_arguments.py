@@ -15,18 +15,27 @@ SOURCE = HERE / "arguments.c"
 
 test_library_calls_take_specs = test_arguments.test_library_calls_take_specs
 test_each_call_of_a_tail_chain = test_arguments.test_each_call_of_a_tail_chain_has_its_own_format
-test_cxx_classes = test_arguments_automatic.test_cxx_classes
-test_optimised_functions = test_arguments_automatic.test_optimised_functions_show_the_truth_or_nothing
 test_deref = test_arguments_automatic.test_deref_goes_one_level_deep
 test_libc_is_known = test_arguments_automatic.test_libc_is_known_without_debug_information
-test_random_prototypes = test_arguments_automatic.test_random_prototypes
-test_c_types = test_arguments_automatic.test_c_types
 
 
 @pytest.mark.parametrize("cc, mode", [("gcc", "pg"), ("clang", "dynamic")])
 def test_the_convention(build, tr, cc, mode):
     tr.record("-a", *MODES[mode][1], build(SOURCE, PROTECTED, *MODES[mode][0], cc=cc))
     check_promises(tr, SOURCE.read_text())
+
+
+@pytest.mark.parametrize("cc, mode, flags", [("gcc", "patchable", []), ("clang", "patchable", ["-O2"])])
+def test_types(build, tr, cc, mode, flags):
+    test_arguments_automatic.test_c_types(build, tr, cc, mode, flags)
+    test_arguments_automatic.test_cxx_classes(build, tr, cc, flags)
+    test_arguments_automatic.test_optimised_functions_show_the_truth_or_nothing(build, tr, cc, mode, [])
+
+
+# Unoptimised, clang does not describe an unused struct that is passed by address.
+@pytest.mark.parametrize("seed, cc, level", [(1, "gcc", "-O0"), (2, "gcc", "-O2"), (4, "clang", "-O2")])
+def test_random_prototypes(build, tr, seed, cc, level):
+    test_arguments_automatic.test_random_prototypes(build, tr, seed, cc, level)
 
 
 def test_formats(build, tr):

@@ -7,7 +7,7 @@ import pytest
 
 from harness import run
 from machines import CPU_WITH_SVE, DEBIAN, HAS_KERNEL, HERE, PROTECTED, needs_kernel
-from test_patching import record_unchanged
+from test_patching import coverage, record_unchanged
 from test_transparency import check
 
 
@@ -126,10 +126,16 @@ def test_patching_libc(build, tr):
     assert tr("info", "--unhooked").stdout.count("cannot be moved") == 0
 
 
+def test_debians_own_stripped_shell(tr):
+    script = 'f() { case $1 in 0) echo ${x#a};; *) x=a$1$x f $(($1 - 1));; esac; }; f 9 | { read y; echo "$y"; }'
+    hooked, selected = coverage(record_unchanged(tr, DEBIAN / "bin/dash", "-P", ".", arguments=["-c", script]))
+    assert hooked == selected > 200 and tr.counts()["fork"] >= 2
+
+
 @needs_kernel
 @pytest.mark.parametrize("name, mode, flags", [
     ("exception_destructors.cpp", "dynamic", ["-static", PROTECTED]), ("thread_exit_cancel.c", "pg", ["-static"]),
-    ("fork_tree.c", "dynamic", ["-static-pie"]), ("timer_storm.c", "dynamic", ["-static", "-DSLOWNESS=20"]),
+    ("fork_tree.c", "dynamic", ["-static-pie"]), ("timer_storm.c", "dynamic", ["-static", "-DSLOWNESS=40"]),
 ])
 def test_static_programs(build, tr, name, mode, flags):
     check(build, tr, name, mode, flags=flags)

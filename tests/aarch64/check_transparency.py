@@ -1,6 +1,6 @@
-"""The cases of tests/transparency, each with two kinds of hook, with and without signed return addresses.
+"""The cases of tests/transparency, with and without signed return addresses.
 
-TRACERY_TEST_ALL=1 runs every cell.
+Each runs in two cells, or in one if it makes many calls. TRACERY_TEST_ALL=1 runs every cell.
 """
 
 import itertools
@@ -9,19 +9,19 @@ import zlib
 
 import pytest
 
-from machines import HAS_KERNEL, PROTECTED, needs_kernel
+from machines import HAS_KERNEL, PROTECTED
 from test_transparency import BUILDS, SOURCES, check, directive
 
 MODES = ["pg", "dynamic", "cyg", "patchable"]
-CELLS_PER_CASE = 2
+MANY_CALLS = 100000
 
 # Untraced, no exception can pass the PLT or a patchable entry, which have no unwind rules here.
 SKIPPED = {"exception_from_timer.cpp": ["patchable"]}
 FLAGS = {"exception_from_timer.cpp": ["-fno-plt"]}
 
-# Untraced, too, these fail under qemu-user.
 NEED_KERNEL = {
     "exec_from_thread.c": "qemu-user has no execveat",
+    "nothing_extra.c": "qemu-user has threads of its own, and turns the environment round",
     "raw_clone.c": "qemu-user shares memory only among threads",
 }
 
@@ -32,9 +32,10 @@ def cells_of(source):
     builds = [build for build in BUILDS if build[0] not in skipped]
     if os.environ.get("TRACERY_TEST_ALL"):
         return [(mode, *build, signs) for mode, build, signs in itertools.product(modes, builds, [False, True])]
+    calls = sum(int(word.split("=")[1]) for word in directive(source, "calls"))
     turn = zlib.crc32(source.name.encode()) + 2 * HAS_KERNEL
     return [(modes[(turn + i) % len(modes)], *builds[(turn // 4 + i) % len(builds)], bool((turn // 16 + i) % 2))
-            for i in range(CELLS_PER_CASE)]
+            for i in range(1 if calls >= MANY_CALLS else 2)]
 
 
 @pytest.mark.parametrize("name, mode, cc, level, signs",
@@ -42,5 +43,5 @@ def cells_of(source):
 def test_case(build, tr, name, mode, cc, level, signs):
     if name in NEED_KERNEL and not HAS_KERNEL:
         pytest.skip(NEED_KERNEL[name])
-    check(build, tr, name, mode, cc, level, flags=["-DSLOWNESS=20", *[PROTECTED] * signs, *FLAGS.get(name, [])],
+    check(build, tr, name, mode, cc, level, flags=["-DSLOWNESS=40", *[PROTECTED] * signs, *FLAGS.get(name, [])],
           options=["-e"] * (name == "return_address.c"))

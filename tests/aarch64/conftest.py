@@ -43,7 +43,7 @@ def is_aarch64(path):
 def machine(tmp_path_factory):
     if machines.HAS_KERNEL:
         machine = machines.SystemEmulator(tmp_path_factory.mktemp("machine"),
-                                          [tmp_path_factory.getbasetemp(), machines.CROSS_TRACERY.parent])
+                                          [tmp_path_factory.getbasetemp(), machines.CROSS_TRACERY.parent, machines.DEBIAN])
     else:
         machine = machines.UserEmulator()
     yield machine

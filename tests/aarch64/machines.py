@@ -30,7 +30,6 @@ needs_kernel = pytest.mark.skipif(not HAS_KERNEL, reason="qemu-user has no ptrac
 class UserEmulator:
     """qemu-user: system calls go to this machine's kernel, if they are passed on at all."""
 
-
     def run(self, argv, env=None, **keywords):
         env = {"QEMU_CPU": CPU, **(os.environ if env is None else env)}
         return subprocess.run([HERE / "under-qemu", DEBIAN, *argv], env=env, **keywords)

@@ -180,6 +180,7 @@ TRACED void x_jump_out(fiber *self)
 /* As most fiber libraries do: code in assembly calls its first function. */
 extern "C" void x_trampoline();
 __asm__(".pushsection .text\n"
+        ".globl x_trampoline\n"
         "x_trampoline:\n" CALL_FIFTH_REGISTER ".popsection");
 
 #define START_CALLED(self, function, stack)                                                        \

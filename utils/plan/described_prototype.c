@@ -281,7 +281,7 @@ static bool is_c(int language)
 bool described_prototype(struct prototype_store *store, const struct debug_info *info,
                          const char *symbol, uint64_t address, struct prototype *prototype)
 {
-	struct description description = { store, info, .address = address };
+	struct description description = { store, info, .address = debug_info_body(info, address) };
 	Dwarf_Die *function = &description.function, unit;
 	struct parameter_list parameters;
 

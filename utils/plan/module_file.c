@@ -212,6 +212,8 @@ struct debug_info *module_debug_info(struct module_file *file)
 {
 	if (!file->debug_info)
 		file->debug_info = debug_info_open(module_debug_file(file));
+	if (file->debug_info)
+		file->debug_info->module = file->elf;
 	return file->debug_info;
 }
 

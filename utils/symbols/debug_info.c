@@ -1,5 +1,7 @@
 #include "symbols/debug_info.h"
 
+#include "abi.h"
+
 enum {
 	DEEPEST_SCOPE = 64,
 	LONGEST_TYPEDEF_CHAIN = 64
@@ -197,9 +199,20 @@ static bool entry_at(const struct debug_info *info, uint64_t position, Dwarf_Die
 	return position != 0;
 }
 
+uint64_t debug_info_body(const struct debug_info *info, uint64_t address)
+{
+	struct bytes code =
+		info->module ? elf_file_bytes_at(info->module, address) : (struct bytes){ 0 };
+
+	return address + undescribed_head_size(code.next, bytes_left(&code));
+}
+
 bool debug_info_function(const struct debug_info *info, uint64_t address, Dwarf_Die *function)
 {
-	return entry_at(info, map_get(&info->functions, address), function);
+	uint64_t key = map_get(&info->functions, address);
+
+	return entry_at(info, key ? key : map_get(&info->functions, debug_info_body(info, address)),
+	                function);
 }
 
 bool debug_info_type(const struct debug_info *info, const char *name, bool is_enum, Dwarf_Die *type)

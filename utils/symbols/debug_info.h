@@ -10,7 +10,8 @@
 #include "symbols/elf_file.h"
 
 struct debug_info {
-	Dwarf *dwarf; /* NULL if the file has none that can be read */
+	const struct elf_file *module; /* the file with the code; its owner sets this */
+	Dwarf *dwarf;                  /* NULL if the file has none that can be read */
 	ARRAY(Dwarf_Die) entries;
 	struct map functions;             /* positions in `entries` plus 1, by address */
 	struct string_map enums, structs; /* the same, by name */
@@ -71,3 +72,6 @@ bool die_lacks_types(Dwarf_Die *function);
 
 /* Whether the entry's unit was compiled by clang or another front end of LLVM. */
 bool die_is_from_llvm(Dwarf_Die *die);
+
+/* Where the description of the function at `address` begins to hold. */
+uint64_t debug_info_body(const struct debug_info *info, uint64_t address);

@@ -128,6 +128,9 @@ static bool merge_aliases(struct symbol_table *table)
 			symbol->flags |= symbol->address < frame_end ? SYMBOL_IN_FOREIGN_FRAME : 0;
 			kept = kept ? kept + 1 : table->functions.items;
 			*kept = *symbol;
+		} else if (!kept->unwind && !symbol->unwind->starts_inside_frame &&
+		           symbol->address + symbol->size == kept->address + kept->size) {
+			kept->unwind = symbol->unwind; /* it begins after a patchable entry */
 		}
 	}
 	table->functions.count = kept ? (size_t)(kept + 1 - table->functions.items) : 0;
