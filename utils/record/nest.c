@@ -41,7 +41,8 @@ void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now)
 {
 	while (stack_depth(nest->stack) > depth) {
 		uint32_t tag = nest->stack->top->tag;
-		bool is_estimated = (tag & TAG_NO_EXIT) && !is_zone(tag);
+		bool is_estimated = (tag & TAG_NO_EXIT) && !is_zone(tag) &&
+		                    !(nest->is_cut_off && flags == CALL_UNFINISHED);
 
 		if (tag & TAG_NO_EXIT)
 			nest->time = MAX(nest->time, now);

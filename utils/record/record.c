@@ -95,8 +95,10 @@ void end_recording_now(struct recorder *recorder, uint64_t now)
 	if (recorder->phase != PHASE_RECORDING)
 		return;
 	adopt_new_rings(recorder);
-	FOR_EACH(task, &recorder->tasks)
+	FOR_EACH(task, &recorder->tasks) {
 		(*task)->process->end_time = now;
+		(*task)->nest.is_cut_off = true;
+	}
 	recorder_stop(recorder);
 }
 
@@ -184,12 +186,25 @@ void recorder_abandon(struct recorder *recorder)
 	trace_writer_finish(recorder->trace);
 }
 
+static void tell_of_nothing_hooked(const struct recorder *recorder)
+{
+	struct error message;
+
+	fail(&message, "neither %s nor anything that it ran had something to hook: " HOW_TO_HOOK,
+	     recorder->settings->argv[0]);
+	FOR_EACH(image, &recorder->images)
+		if (starts_with(file_name((*image)->record.path), "python"))
+			fail(&message,
+			     "tracery cannot trace Python functions; -P . traces the interpreter's "
+			     "own, and -E python:function__entry its probes");
+	recorder->settings->tell(message.text);
+}
+
 int recorder_conclude(struct recorder *recorder)
 {
 	struct record_result *result = recorder->result;
 	struct trace_writer *trace = recorder->trace;
 	struct facts facts = { 0 };
-	struct error message;
 
 	recorder_stop(recorder);
 	finish_all_tasks(recorder);
@@ -203,12 +218,8 @@ int recorder_conclude(struct recorder *recorder)
 		return 0;
 	}
 	if (!recorder->planner.hooked_count && !recorder->target &&
-	    !filter_is_selective(recorder->settings->plan.filter)) {
-		fail(&message,
-		     "neither %s nor anything that it ran had something to hook: " HOW_TO_HOOK,
-		     recorder->settings->argv[0]);
-		recorder->settings->tell(message.text);
-	}
+	    !filter_is_selective(recorder->settings->plan.filter))
+		tell_of_nothing_hooked(recorder);
 	add_end_facts(&facts, result);
 	write_facts(recorder, &facts);
 
