@@ -20,14 +20,6 @@ static void check_order(const struct reading sides[2])
 		     "is the older; you may want to swap them");
 }
 
-void tell_each_line(struct buffer *lines)
-{
-	char *rest = lines->size ? (char *)buffer_text(lines) : NULL;
-
-	for (const char *line; (line = strsep(&rest, "\n")) && *line;)
-		tell(line);
-}
-
 int read_and_compare(const struct options *options, pair_printer show, struct error *error)
 {
 	struct reading sides[2] = { 0 };

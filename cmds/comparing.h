@@ -12,6 +12,3 @@ typedef int (*pair_printer)(struct printer *printer, struct view *const views[2]
                             struct error *error);
 
 int read_and_compare(const struct options *options, pair_printer show, struct error *error);
-
-/* This spoils the buffer. */
-void tell_each_line(struct buffer *lines);

@@ -49,14 +49,6 @@ static int write_to_file(const struct dump_format *format, struct view *view,
 	return status == 0 && errno ? fail_errno(error, "cannot write %s", settings->path) : status;
 }
 
-static void tell_lines(struct buffer *notes)
-{
-	char *rest = notes->size ? (char *)buffer_text(notes) : NULL;
-
-	for (const char *line; (line = strsep(&rest, "\n")) && *line;)
-		tell(line);
-}
-
 int export_as(const struct dump_format *format, const char *path, const struct options *options,
               struct error *error)
 {
@@ -81,7 +73,7 @@ int export_as(const struct dump_format *format, const char *path, const struct o
 		status = path ? write_to_file(format, reading.view, &settings, error)
 		              : write_to_screen(format, reading.view, &settings, options, error);
 	if (status == 0)
-		tell_lines(&notes);
+		tell_each_line(&notes);
 	reading_close(&other);
 	reading_close(&reading);
 	return status;

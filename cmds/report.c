@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "comparing.h"
 #include "export/remarks.h"
+#include "questions.h"
 
 static int choose_grouping(const struct options *options, struct report_settings *settings,
                            struct error *error)
@@ -21,9 +22,7 @@ static int report_on(struct printer *printer, struct view *const views[2],
 	struct report report = { 0 };
 
 	settings.fields = options->command == COMMAND_REPORT ? options->fields : NULL;
-	settings.format = has_format(options, "csv")    ? REPORT_CSV
-	                  : has_format(options, "json") ? REPORT_JSON
-	                                                : REPORT_TEXT;
+	settings.format = listing_format_of(options);
 
 	int status = choose_grouping(options, &settings, error);
 	if (status == 0)
@@ -57,11 +56,6 @@ int show_report(struct printer *printer, struct view *view, const struct options
 
 int run_report(const struct options *options, struct error *error)
 {
-	if (options->answer && (options->report.compensates || options->report.has_growth_limit ||
-	                        options->report.by != BY_FUNCTION))
-		return fail(error,
-		            "--by, --compensate and --fail-over are for the table of totals; "
-		            "leave them out here");
 	if (options->answer)
 		return read_and_show(options, options->answer, error);
 	if (options->words.count)

@@ -36,6 +36,14 @@ void tell(const char *sentence)
 	write_all(log_descriptor, line.data, line.size);
 }
 
+void tell_each_line(struct buffer *lines)
+{
+	char *rest = lines->size ? (char *)buffer_text(lines) : NULL;
+
+	for (const char *line; (line = strsep(&rest, "\n")) && *line;)
+		tell(line);
+}
+
 static bool is_set(const char *variable)
 {
 	const char *value = getenv(variable);

@@ -8,6 +8,9 @@ int open_log(const char *path, struct error *error);
 /* One line on stderr, or in the log. It may hold text from a traced program. */
 void tell(const char *sentence);
 
+/* This spoils the buffer. */
+void tell_each_line(struct buffer *lines);
+
 struct screen {
 	struct printer printer;
 	pid_t pager;

@@ -138,7 +138,7 @@ def test_the_histogram_fits_a_small_terminal_and_shows_a_lone_call(million):
     ("--histogram handle serve", "takes one function"),
     ("--histogram handle --slowest 1", "one question at a time"),
     ("--slowest 1 --task", "cannot be combined with --task"),
-    ("--histogram handle --compensate", "--compensate and --fail-over are for the table of totals"),
+    ("--histogram handle --compensate", "cannot be combined with --compensate"),
 ])
 def test_mistakes_are_named(million, words, message):
     assert message in million("report", *words.split(), status=1).stderr

@@ -1,4 +1,4 @@
-#include "../slowest.h"
+#include "../questions.h"
 
 #include "analysis/slowest.h"
 #include "rows.h"

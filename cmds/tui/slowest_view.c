@@ -1,6 +1,6 @@
 /* The longest calls of one function. */
 #include "base/units.h"
-#include "export/slowest.h"
+#include "export/call_text.h"
 #include "parts.h"
 #include "trace/off_cpu.h"
 #include "views.h"

@@ -85,8 +85,8 @@ static void *give_up(void *mutex)
 	for (int i = 0; i < 3; i++)
 		pthread_mutex_trylock(mutex);
 	clock_gettime(CLOCK_MONOTONIC, &soon);
-	soon.tv_sec += (soon.tv_nsec + 20000000) / 1000000000;
-	soon.tv_nsec = (soon.tv_nsec + 20000000) % 1000000000;
+	soon.tv_sec += (soon.tv_nsec + 200000000) / 1000000000;
+	soon.tv_nsec = (soon.tv_nsec + 200000000) % 1000000000;
 	pthread_mutex_clocklock(mutex, CLOCK_MONOTONIC, &soon);
 	pthread_mutex_timedlock(mutex, &(struct timespec){ 1, 0 });
 	return NULL;
@@ -103,6 +103,7 @@ static void condition(void)
 {
 	pthread_mutex_lock(&queue.mutex);
 	pthread_cond_timedwait(&queue.filled, &queue.mutex, &(struct timespec){ 1, 0 });
+	queue.mutex.__data.__lock = 1; /* the wait leaves it marked as if it had a waiter */
 	hinder(&queue.mutex, 10);
 }
 

@@ -1,8 +1,9 @@
+#include "export/histogram.h"
+
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "base/units.h"
-#include "export/slowest.h"
+#include "export/json.h"
 
 enum {
 	BAR_WIDTH = 28,
@@ -75,10 +76,10 @@ static void print_bars(struct printer *printer, const struct distribution *all)
 
 static void put_as_json(struct buffer *out, const char *name, const struct distribution *all)
 {
-	buffer_put_text(out, "{\"function\": \"");
-	put_json(out, name, strlen(name));
+	buffer_put_text(out, "{\"function\": ");
+	put_json_text(out, name);
 	buffer_printf(out,
-	              "\", \"calls\": %" PRIu64 ", \"total_ns\": %" PRIu64 ", \"min_ns\": %" PRIu64
+	              ", \"calls\": %" PRIu64 ", \"total_ns\": %" PRIu64 ", \"min_ns\": %" PRIu64
 	              ", \"max_ns\": %" PRIu64 ", \"bins\": [",
 	              all->calls, all->time, all->shortest, all->longest);
 	FOR_EACH(bin, all)

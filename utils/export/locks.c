@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "base/units.h"
+#include "export/call_text.h"
+#include "export/json.h"
 
 /* In the text. CSV and JSON have them all. */
 enum {
@@ -59,12 +60,6 @@ static const char *site_of(const struct listing *listing, const struct lock_shar
 	return share->path ? listing->contention->paths.steps.items[share->path].site : "";
 }
 
-static void print_time(const struct listing *listing, uint64_t time)
-{
-	buffer_put_text(listing->out, "  ");
-	print_duration(listing->printer, time);
-}
-
 static void print_title(struct listing *listing, const struct contended_mutex *mutex,
                         enum color color)
 {
@@ -85,7 +80,7 @@ static void print_share(struct listing *listing, const struct contended_mutex *m
 {
 	uint64_t whole = share->role == LOCK_WAITER ? mutex->waited : mutex->blamed;
 
-	print_time(listing, share->time);
+	print_next_time(listing->printer, share->time);
 	buffer_printf(listing->out, "  %5.1f%%  %8.0" PRIu64 "  ",
 	              100.0 * (double)share->time / (double)MAX(whole, 1), share->count);
 	print_text(listing->printer, share->path ? stack_text(listing, share)
@@ -128,9 +123,9 @@ static void print_as_text(struct listing *listing)
 		"  ==========  ==========  ==========  ==========  ==========  ==========  "
 		"====================\n");
 	for (size_t i = 0; i < count; i++) {
-		print_time(listing, mutexes[i].waited);
-		print_time(listing, mutexes[i].longest);
-		print_time(listing, mutexes[i].held);
+		print_next_time(listing->printer, mutexes[i].waited);
+		print_next_time(listing->printer, mutexes[i].longest);
+		print_next_time(listing->printer, mutexes[i].held);
 		buffer_printf(listing->out, "  %10" PRIu64 "  %10" PRIu64 "  %10" PRIu64 "  ",
 		              mutexes[i].waits, mutexes[i].failures, mutexes[i].locks);
 		print_title(listing, &mutexes[i], COLOR_NONE);
@@ -175,17 +170,9 @@ static void print_as_csv(struct listing *listing)
 	}
 }
 
-static void put_json_text(struct buffer *out, const char *before, const char *text)
-{
-	buffer_printf(out, "%s\"", before);
-	put_json(out, text, strlen(text));
-	buffer_put_byte(out, '"');
-}
-
 static void put_json_shares(struct listing *listing, const struct contended_mutex *mutex,
                             enum lock_role role)
 {
-	struct names *names = &listing->view->names;
 	struct buffer *out = listing->out;
 	const char *separator = "";
 
@@ -200,14 +187,10 @@ static void put_json_shares(struct listing *listing, const struct contended_mute
 		              "%s\n  {\"time_ns\": %" PRIu64 ", \"count\": %" PRIu64
 		              ", \"stack\": [",
 		              separator, share->time, share->count);
-		if (*stack_text(listing, share)) {
-			FOR_EACH(caller, &listing->call.callers) {
-				put_json_text(out, "", name_of(names, *caller)->text);
-				buffer_put_text(out, ", ");
-			}
-			put_json_text(out, "", name_of(names, listing->call.exit.function)->text);
-		}
-		put_json_text(out, "], \"site\": ", site_of(listing, share));
+		if (*stack_text(listing, share))
+			put_json_frames(out, listing->view, &listing->call);
+		buffer_put_text(out, "], \"site\": ");
+		put_json_text(out, site_of(listing, share));
 		buffer_put_byte(out, '}');
 		separator = ",";
 	}
@@ -221,7 +204,8 @@ static void print_as_json(struct listing *listing)
 	buffer_put_text(out, "{\"mutexes\": [");
 	FOR_EACH(mutex, &listing->contention->mutexes) {
 		buffer_put_text(out, mutex == listing->contention->mutexes.items ? "" : ",");
-		put_json_text(out, "\n{\"mutex\": ", mutex_name(listing, mutex));
+		buffer_put_text(out, "\n{\"mutex\": ");
+		put_json_text(out, mutex_name(listing, mutex));
 		buffer_printf(
 			out,
 			", \"address\": \"0x%" PRIx64 "\", \"pid\": %d, \"waited_ns\": %" PRIu64

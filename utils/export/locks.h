@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/locks.h"
-#include "export/slowest.h"
+#include "export/listing.h"
 
 void print_contention(struct printer *printer, struct view *view,
                       const struct contention *contention, enum listing_format format);

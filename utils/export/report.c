@@ -98,9 +98,9 @@ void report_free(struct report *report)
 void print_report(struct printer *printer, const struct report *report)
 {
 	static void (*const formats[])(struct printer *, const struct report *) = {
-		[REPORT_TEXT] = print_report_text,
-		[REPORT_CSV] = print_report_csv,
-		[REPORT_JSON] = print_report_json,
+		[LISTING_TEXT] = print_report_text,
+		[LISTING_CSV] = print_report_csv,
+		[LISTING_JSON] = print_report_json,
 	};
 
 	formats[report->settings->format](printer, report);

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "analysis/comparison.h"
+#include "export/listing.h"
 #include "export/report_columns.h"
-
-enum report_format {
-	REPORT_TEXT,
-	REPORT_CSV,
-	REPORT_JSON,
-};
 
 struct report_settings {
 	const char *fields; /* as -f and -s give them, or NULL */
@@ -16,7 +11,7 @@ struct report_settings {
 	enum per_call per_call;
 	enum grouping_kind by;
 	bool compensates;
-	enum report_format format;
+	enum listing_format format;
 
 	enum diff_side sort_side;
 	struct diff_policy policy;

@@ -51,11 +51,8 @@ static void print_cell(struct printer *printer, const struct report *report,
 		put_report_value(out, column, report->totals.views[SIDE_BASE]->trace,
 		                 &pair->sides[SIDE_BASE]);
 		pad_left(out, start, (size_t)column->field.width);
-	} else if (value) {
-		print_duration(printer, value);
 	} else {
-		buffer_put_text(out,
-		                "  0.000 us"); /* a blank would shift the columns for a script */
+		print_time_cell(printer, value);
 	}
 }
 

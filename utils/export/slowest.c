@@ -1,14 +1,9 @@
 #include "export/slowest.h"
 
-#include "base/text.h"
 #include "base/units.h"
+#include "export/call_text.h"
+#include "export/json.h"
 #include "export/value_text.h"
-
-/* Of a stack that is longer even with its recursion folded, the text has the two ends. */
-enum {
-	OUTER_RUNS = 4,
-	INNER_RUNS = 20,
-};
 
 enum cell {
 	CELL_FUNCTION,
@@ -44,79 +39,6 @@ struct listing {
 	const struct slow_calls *calls;
 	const struct slowest_settings *settings;
 };
-
-void put_call(struct buffer *out, struct view *view, const struct event *entry,
-              const struct event *exit)
-{
-	const char *name = name_of(&view->names, exit->function)->text;
-
-	buffer_put_text(out, name);
-	/* A full C++ name brings its own parentheses. */
-	if (entry->values || !strchr(name, '(')) {
-		buffer_put_byte(out, '(');
-		if (entry->values)
-			put_event_values(out, view->trace, entry);
-		buffer_put_byte(out, ')');
-	}
-	if (exit->values) {
-		buffer_put_text(out, " = ");
-		put_event_values(out, view->trace, exit);
-	}
-}
-
-const char *ending_remark(const struct event *exit)
-{
-	return exit->flags & CALL_UNFINISHED  ? "unfinished"
-	       : exit->flags & CALL_UNWOUND   ? "unwound"
-	       : exit->flags & CALL_ESTIMATED ? "end estimated"
-	                                      : "";
-}
-
-const char *call_remark(const struct view *view, const struct event *exit)
-{
-	return (exit->flags & EVENT_CLIPPED) || exit->start < view->settings.from
-	               ? "only its part in the range"
-	               : ending_remark(exit);
-}
-
-static const struct name *frame_name(struct view *view, const struct slow_call *call, size_t frame)
-{
-	return name_of(&view->names, frame < call->callers.count ? call->callers.items[frame]
-	                                                         : call->exit.function);
-}
-
-/* The frame after those that have the same name as this one. */
-static size_t end_of_run(struct view *view, const struct slow_call *call, size_t frame)
-{
-	const char *name = frame_name(view, call, frame)->text;
-
-	while (frame <= call->callers.count && equals(frame_name(view, call, frame)->text, name))
-		frame++;
-	return frame;
-}
-
-void put_call_stack(struct buffer *out, struct view *view, const struct slow_call *call)
-{
-	size_t runs = 0, left_out = call->exit.depth - call->callers.count;
-	size_t outer_runs = left_out ? 0 : OUTER_RUNS;
-
-	for (size_t frame = 0; frame <= call->callers.count; frame = end_of_run(view, call, frame))
-		runs++;
-	for (size_t frame = 0, run = 0, end; frame <= call->callers.count; frame = end, run++) {
-		end = end_of_run(view, call, frame);
-		if (run >= outer_runs && run + INNER_RUNS < runs) {
-			left_out += end - frame;
-			continue;
-		}
-		if (left_out)
-			buffer_printf(out, "(%zu more) > ", left_out);
-		left_out = 0;
-		buffer_put_text(out, frame_name(view, call, frame)->text);
-		if (end - frame > 1)
-			buffer_printf(out, " (x%zu)", end - frame);
-		buffer_put_text(out, end <= call->callers.count ? " > " : "");
-	}
-}
 
 static void put_replay_command(struct buffer *out, const struct listing *listing,
                                const struct slow_call *call)
@@ -200,13 +122,6 @@ static void print_labelled(const struct listing *listing, const struct slow_call
 	buffer_put_byte(&printer->output.text, '\n');
 }
 
-static void print_time(struct printer *printer, uint64_t time)
-{
-	buffer_put_text(&printer->output.text, time ? "  " : "    0.000 us");
-	if (time)
-		print_duration(printer, time);
-}
-
 static void print_as_text(const struct listing *listing, const struct slow_call *call)
 {
 	struct printer *printer = listing->printer;
@@ -214,13 +129,13 @@ static void print_as_text(const struct listing *listing, const struct slow_call 
 	const struct trace *trace = listing->view->trace;
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	print_time(printer, call->exit.total);
-	print_time(printer, call->exit.self);
+	print_next_time(printer, call->exit.total);
+	print_next_time(printer, call->exit.self);
 	if (listing->calls->knows_cpu_time)
-		print_time(printer, call->exit.total - call->off_cpu);
+		print_next_time(printer, call->exit.total - call->off_cpu);
 	else
 		buffer_printf(out, "%12s", "-");
-	print_time(printer, call->exit.start - MIN(trace->first_time, call->exit.start));
+	print_next_time(printer, call->exit.start - MIN(trace->first_time, call->exit.start));
 	buffer_printf(out, "  %7d  ", trace->tasks.items[call->exit.task].record.tid);
 	put_call(&text, listing->view, &call->entry, &call->exit);
 	print_colored(printer, COLOR_BOLD, text.data, text.size);
@@ -247,13 +162,6 @@ static void print_as_csv(const struct listing *listing, const struct slow_call *
 	}
 }
 
-static void put_json_string(struct buffer *out, const char *text)
-{
-	buffer_put_byte(out, '"');
-	put_json(out, text, strlen(text));
-	buffer_put_byte(out, '"');
-}
-
 static void print_as_json(const struct listing *listing, const struct slow_call *call)
 {
 	struct buffer *out = &listing->printer->output.text;
@@ -263,16 +171,14 @@ static void print_as_json(const struct listing *listing, const struct slow_call 
 
 		buffer_printf(out, "%s\"%s\": ", cell ? ", " : "\n{", cells[cell].key);
 		if (cell == CELL_STACK) {
-			for (size_t frame = 0; frame <= call->callers.count; frame++) {
-				buffer_put_text(out, frame ? ", " : "[");
-				put_json_string(out, frame_name(listing->view, call, frame)->text);
-			}
+			buffer_put_byte(out, '[');
+			put_json_frames(out, listing->view, call);
 			buffer_put_byte(out, ']');
 			continue;
 		}
 		put_cell(&text, listing, call, cell);
 		if (text.size && !cells[cell].is_number)
-			put_json_string(out, buffer_text(&text));
+			put_json_text(out, buffer_text(&text));
 		else
 			buffer_put_text(out, text.size ? buffer_text(&text) : "null");
 	}

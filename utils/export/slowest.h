@@ -1,15 +1,8 @@
-/* The longest single calls, and how the times of one function's calls are spread. */
+/* The longest single calls. */
 #pragma once
 
-#include "analysis/distribution.h"
 #include "analysis/slowest.h"
-#include "export/printer.h"
-
-enum listing_format {
-	LISTING_TEXT,
-	LISTING_CSV,
-	LISTING_JSON,
-};
+#include "export/listing.h"
 
 struct slowest_settings {
 	enum listing_format format;
@@ -20,17 +13,3 @@ struct slowest_settings {
 
 void print_slowest(struct printer *printer, struct view *view, const struct slow_calls *calls,
                    const struct slowest_settings *settings);
-
-void print_histogram(struct printer *printer, const char *name,
-                     const struct distribution *distribution, enum listing_format format);
-
-/* "order("tea", 2) = 7". */
-void put_call(struct buffer *out, struct view *view, const struct event *entry,
-              const struct event *exit);
-
-/* "main > walk (x3) > visit": the callers, and the call itself. */
-void put_call_stack(struct buffer *out, struct view *view, const struct slow_call *call);
-
-/* Why a call's time is not that from its entry to its return, or "". The second heeds the range. */
-const char *ending_remark(const struct event *exit);
-const char *call_remark(const struct view *view, const struct event *exit);

@@ -1,7 +1,10 @@
-#include "slowest.h"
+#include "questions.h"
 
 #include <errno.h>
 
+#include "base/units.h"
+#include "export/histogram.h"
+#include "export/locks.h"
 #include "export/named_function.h"
 #include "export/slowest.h"
 #include "terminal.h"
@@ -23,7 +26,9 @@ enum listing_format listing_format_of(const struct options *options)
 	                                     : LISTING_TEXT;
 }
 
-int check_question_options(const struct options *options, const char *name, struct error *error)
+/* Fails for those that only the table of totals has. `name` is the option that asked. */
+static int check_question_options(const struct options *options, const char *name,
+                                  struct error *error)
 {
 	const struct report_settings *report = &options->report;
 	const struct {
@@ -112,4 +117,42 @@ int show_histogram(struct printer *printer, struct view *view, const struct opti
 	print_histogram(printer, name_of(&view->names, function)->text, &distribution,
 	                listing_format_of(options));
 	return 0;
+}
+
+static void tell_what_is_missing(const struct view *view, const struct contention *contention)
+{
+	AUTO_BUFFER struct buffer note = { 0 };
+	bool has_callers = false;
+
+	FOR_EACH(step, &contention->paths.steps)
+		has_callers |=
+			step->function && !step->site &&
+			!(view->trace->functions.items[step->function].flags & TRACE_LIBRARY_CALL);
+	buffer_put_text(&note, "no thread waited for a mutex; locks taken: ");
+	put_grouped(&note, contention->lock_count);
+	if (!contention->mutexes.count)
+		tell(buffer_text(&note));
+	else if (!has_callers)
+		tell("no caller was recorded; for call paths, record with -P . or build with -pg");
+}
+
+int show_locks(struct printer *printer, struct view *view, const struct options *options,
+               struct error *error)
+{
+	struct contention contention;
+
+	if (options->command == COMMAND_REPORT && options->words.count)
+		return fail(error,
+		            "--locks does not expect '%s'; -F picks the waits below a function",
+		            options->words.items[0]);
+	if (check_question_options(options, "--locks", error) < 0)
+		return -1;
+
+	int status = find_contention(view, &contention, error);
+	if (status == 0) {
+		tell_what_is_missing(view, &contention);
+		print_contention(printer, view, &contention, listing_format_of(options));
+	}
+	contention_free(&contention);
+	return status;
 }

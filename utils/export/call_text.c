@@ -1,0 +1,91 @@
+#include "export/call_text.h"
+
+#include "export/json.h"
+#include "export/value_text.h"
+
+/* Of a stack that is longer even with its recursion folded, the text has the two ends. */
+enum {
+	OUTER_RUNS = 4,
+	INNER_RUNS = 20,
+};
+
+void put_call(struct buffer *out, struct view *view, const struct event *entry,
+              const struct event *exit)
+{
+	const char *name = name_of(&view->names, exit->function)->text;
+
+	buffer_put_text(out, name);
+	/* A full C++ name brings its own parentheses. */
+	if (entry->values || !strchr(name, '(')) {
+		buffer_put_byte(out, '(');
+		if (entry->values)
+			put_event_values(out, view->trace, entry);
+		buffer_put_byte(out, ')');
+	}
+	if (exit->values) {
+		buffer_put_text(out, " = ");
+		put_event_values(out, view->trace, exit);
+	}
+}
+
+const char *ending_remark(const struct event *exit)
+{
+	return exit->flags & CALL_UNFINISHED  ? "unfinished"
+	       : exit->flags & CALL_UNWOUND   ? "unwound"
+	       : exit->flags & CALL_ESTIMATED ? "end estimated"
+	                                      : "";
+}
+
+const char *call_remark(const struct view *view, const struct event *exit)
+{
+	return (exit->flags & EVENT_CLIPPED) || exit->start < view->settings.from
+	               ? "only its part in the range"
+	               : ending_remark(exit);
+}
+
+static const struct name *frame_name(struct view *view, const struct slow_call *call, size_t frame)
+{
+	return name_of(&view->names, frame < call->callers.count ? call->callers.items[frame]
+	                                                         : call->exit.function);
+}
+
+/* The frame after those that have the same name as this one. */
+static size_t end_of_run(struct view *view, const struct slow_call *call, size_t frame)
+{
+	const char *name = frame_name(view, call, frame)->text;
+
+	while (frame <= call->callers.count && equals(frame_name(view, call, frame)->text, name))
+		frame++;
+	return frame;
+}
+
+void put_call_stack(struct buffer *out, struct view *view, const struct slow_call *call)
+{
+	size_t runs = 0, left_out = call->exit.depth - call->callers.count;
+	size_t outer_runs = left_out ? 0 : OUTER_RUNS;
+
+	for (size_t frame = 0; frame <= call->callers.count; frame = end_of_run(view, call, frame))
+		runs++;
+	for (size_t frame = 0, run = 0, end; frame <= call->callers.count; frame = end, run++) {
+		end = end_of_run(view, call, frame);
+		if (run >= outer_runs && run + INNER_RUNS < runs) {
+			left_out += end - frame;
+			continue;
+		}
+		if (left_out)
+			buffer_printf(out, "(%zu more) > ", left_out);
+		left_out = 0;
+		buffer_put_text(out, frame_name(view, call, frame)->text);
+		if (end - frame > 1)
+			buffer_printf(out, " (x%zu)", end - frame);
+		buffer_put_text(out, end <= call->callers.count ? " > " : "");
+	}
+}
+
+void put_json_frames(struct buffer *out, struct view *view, const struct slow_call *call)
+{
+	for (size_t frame = 0; frame <= call->callers.count; frame++) {
+		buffer_put_text(out, frame ? ", " : "");
+		put_json_text(out, frame_name(view, call, frame)->text);
+	}
+}
