@@ -33,9 +33,12 @@ static inline uint64_t key_of(uint32_t parent, uint32_t function)
 	return (uint64_t)parent << 32 | function;
 }
 
-static inline struct shortcut *shortcut_for(struct shortcut *shortcuts, uint64_t key)
+/* Each look-up waits for the one that found its parent, so the parent is not hashed. */
+static inline struct shortcut *shortcut_for(struct shortcut *shortcuts, uint32_t parent,
+                                            uint32_t function)
 {
-	return &shortcuts[key * 0x9e3779b97f4a7c15 >> (64 - SHORTCUT_BITS)];
+	return &shortcuts[(parent + (function * 0x9e3779b9U >> (32 - SHORTCUT_BITS))) %
+	                  (1U << SHORTCUT_BITS)];
 }
 
 static bool take_entry(const struct builder *builder, struct worker *worker,
@@ -57,7 +60,8 @@ static bool take_entry(const struct builder *builder, struct worker *worker,
 	                             entry->task);
 
 	uint64_t key = key_of(parents[0], entry->function);
-	*shortcut_for(worker->shortcuts, key) = (struct shortcut){ key, parents[1] };
+	*shortcut_for(worker->shortcuts, parents[0], entry->function) =
+		(struct shortcut){ key, parents[1] };
 	return parents[1] != NO_NODE;
 }
 
@@ -113,7 +117,8 @@ static const struct event *take_plain_events(struct worker *worker, const struct
 			break;
 
 		uint64_t key = key_of(parents[depth], event->function);
-		const struct shortcut *shortcut = shortcut_for(shortcuts, key);
+		const struct shortcut *shortcut =
+			shortcut_for(shortcuts, parents[depth], event->function);
 		if (UNLIKELY(shortcut->key != key))
 			break;
 		last->node = parents[depth + 1] = shortcut->child;
