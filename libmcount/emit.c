@@ -1,6 +1,7 @@
 #include "emit.h"
 
 #include "gap.h"
+#include "protocol/gap.h"
 
 static bool has_room(const struct producer *producer, size_t bytes)
 {
@@ -8,17 +9,6 @@ static bool has_room(const struct producer *producer, size_t bytes)
 	                  __atomic_load_n(&producer->ring->tail, __ATOMIC_SEQ_CST);
 
 	return unread <= producer->mask + 1 - bytes;
-}
-
-static void append(struct producer *producer, const struct ring_event *events, size_t count)
-{
-	struct ring *ring = producer->ring;
-	uint64_t head = ring->head & -(uint64_t)sizeof(*events);
-
-	for (size_t i = 0; i < count; i++, head += sizeof(*events))
-		*(struct ring_event *)((char *)ring + RING_HEADER_SIZE + (head & producer->mask)) =
-			events[i];
-	STORE(ring->head, head);
 }
 
 /* The quick paths come back here at each quarter of the ring, to wake the recorder. */
@@ -60,31 +50,6 @@ static bool drop_if_full(struct producer *producer, const struct ring_event *eve
 	return true;
 }
 
-static void append_note(struct producer *producer, enum ring_note note, uint64_t value,
-                        uint64_t ticks)
-{
-	struct ring_event event = { value, .tag = note_tag(note) };
-
-	ring_event_stamp(&event, ticks);
-	append(producer, &event, 1);
-}
-
-static void close_gap(struct producer *producer)
-{
-	struct gap *gap = &producer->ring->gap;
-	uint32_t count = gap->slot_count < GAP_SLOTS ? gap->slot_count : GAP_SLOTS;
-	uint32_t exits = gap_exit_slots(gap) < count ? gap_exit_slots(gap) : count;
-	uint64_t end = exits < count ? ring_event_ticks(&gap->slots[exits]) : read_ticks();
-
-	append(producer, gap->slots, exits);
-	if (gap->lost_sp)
-		append_note(producer, NOTE_DROPPED_SP, gap->lost_sp, end);
-	if (gap->event_count > gap->kept_count)
-		append_note(producer, NOTE_DROPPED_COUNT, gap->event_count - gap->kept_count, end);
-	append(producer, gap->slots + exits, count - exits);
-	memset(gap, 0, offsetof(struct gap, open_starts));
-}
-
 void emit_slowly(struct ring_event *events, size_t count)
 {
 	size_t bytes = (count + 1) * sizeof(*events);
@@ -103,11 +68,12 @@ void emit_slowly(struct ring_event *events, size_t count)
 
 		if (fits) {
 			if (session.settings.never_waits && producer->ring->gap.event_count)
-				close_gap(producer);
+				ring_close_gap(producer->ring, producer->mask);
 			if (waited_since)
-				append_note(producer, NOTE_WAITED, waited_since, read_ticks());
+				ring_append_note(producer->ring, producer->mask, NOTE_WAITED,
+				                 waited_since, read_ticks());
 			ring_event_stamp(events, read_ticks());
-			append(producer, events, count);
+			ring_append(producer->ring, producer->mask, events, count);
 			renew_limit(producer);
 		}
 		restore_signals(mask);

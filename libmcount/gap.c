@@ -32,7 +32,7 @@ static bool keep(struct gap *gap, const struct ring_event *events, size_t count,
 	if (is_entry)
 		gap->open_starts[gap->open_count++] = (uint8_t)gap->slot_count;
 	memcpy(&gap->slots[gap->slot_count], events, count * sizeof(*events));
-	ring_event_stamp(&gap->slots[gap->slot_count], read_ticks());
+	ring_event_stamp(&gap->slots[gap->slot_count], gap->last_ticks);
 	gap->slot_count += (uint32_t)count;
 	gap->kept_count++;
 	return true;
@@ -41,21 +41,25 @@ static bool keep(struct gap *gap, const struct ring_event *events, size_t count,
 void gap_take(struct gap *gap, const struct ring_event *events, size_t count)
 {
 	uint32_t kind = events->tag & TAG_KIND_MASK;
-	bool was_in_gap_call = gap->open_count, has_ended_one = false;
+	bool is_inside_gap = gap->open_count, has_ended_one = false;
 
+	gap->last_ticks = read_ticks();
 	if (kind == TAG_NOTE || gap_is_busy(gap))
 		return;
 	STORE(gap->busy_frame, (uintptr_t)__builtin_frame_address(0));
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	while (gap->open_count - 1 < GAP_SLOTS && is_over(innermost(gap), events) &&
 	       !(has_ended_one && (events->tag & TAG_BY_NAME))) {
+		/* The exit of a tail call is also that of its caller from before the gap. */
+		if (gap->open_count == 1 && (innermost(gap)->tag & TAG_SHARES_FRAME))
+			is_inside_gap = false;
 		gap->slot_count = gap->open_starts[--gap->open_count];
 		gap->kept_count--;
 		has_ended_one = true;
 	}
 	if (kind == TAG_ENTRY)
 		keep(gap, events, count, true);
-	else if (!was_in_gap_call && !keep(gap, events, count, false) &&
+	else if (!is_inside_gap && !keep(gap, events, count, false) &&
 	         ring_event_sp(events) > gap->lost_sp)
 		gap->lost_sp = ring_event_sp(events);
 	STORE(gap->busy_frame, 0);

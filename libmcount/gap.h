@@ -10,9 +10,3 @@
 bool gap_is_busy(struct gap *gap);
 
 void gap_take(struct gap *gap, const struct ring_event *events, size_t count);
-
-/* How many of the kept slots come before the gap. The others are entries, and come after it. */
-static inline uint32_t gap_exit_slots(const struct gap *gap)
-{
-	return gap->open_count ? gap->open_starts[0] : gap->slot_count;
-}

@@ -1,7 +1,11 @@
 """record -p at the worst moments: the process must neither hang nor die nor notice."""
 
+import subprocess
+import time
+
 import pytest
 
+from harness import TRACERY
 from services import Service, attached, changed_files, footprint
 
 
@@ -74,3 +78,15 @@ def test_a_process_that_execs_all_the_time(build, tr):
         for _ in range(10):
             assert tr.record("-p", service.pid, "--duration", "1ms", status=None).returncode in (0, 1)
         assert service.process.poll() is None
+
+
+def test_a_recorder_that_is_killed_while_it_attaches(build, tr):
+    with Service(build("service.c", "-O2", "-pthread", name="service"), "sed") as service:
+        for delay in range(0, 60, 8):
+            with subprocess.Popen([TRACERY, "record", "-d", f"killed-{delay}", "-p", str(service.pid)], cwd=tr.cwd,
+                                  stderr=subprocess.DEVNULL) as recorder:
+                time.sleep(delay / 1000)
+                recorder.kill()
+            tr.record("-p", service.pid, "--duration", "1ms")
+            service.ask()
+            assert not changed_files(service.pid)

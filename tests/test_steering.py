@@ -1,6 +1,7 @@
 """Recordings that are bounded, or changed while they run: --duration, live -p, --budget and --flight."""
 
 import json
+import os
 import re
 import signal
 from pathlib import Path
@@ -225,3 +226,15 @@ def test_a_call_that_begins_in_a_gap_is_whole(tr, program):
         finish(service)
     last = tr.calls("-F", "handle")[-1]
     assert (last.arguments, last.shape()) == ('"wait\\n"', ANSWER)
+
+
+def test_a_program_that_crashes_in_a_gap_keeps_its_last_calls(tr, program):
+    with launch(tr, program, "-P", ".", "--flight", "-b", "64K", "-A", "handle@arg1/s") as service:
+        service.process.send_signal(signal.SIGSTOP)
+        service.ask(times=2000)
+        assert service.say("wait") == "waiting"
+        os.kill(service.child(), signal.SIGSEGV)
+        service.process.send_signal(signal.SIGCONT)
+        service.process.wait(timeout=60)
+    calls = tr.calls("-F", "handle")
+    assert calls[-1].arguments == '"wait\\n"' and "!" not in "".join(call.shape() for call in calls[:-1])

@@ -158,6 +158,7 @@ struct gap {
 	uint64_t lost_sp; /* the highest of the exits that should have been kept, and found no room
 	                   */
 	uint64_t busy_frame;
+	uint64_t last_ticks;
 	uint32_t slot_count, open_count;
 	uint8_t open_starts[GAP_SLOTS];
 	struct ring_event slots[GAP_SLOTS];

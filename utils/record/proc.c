@@ -61,6 +61,13 @@ char thread_state(pid_t tid)
 	return *status_field(&status, "State");
 }
 
+pid_t process_of(pid_t tid)
+{
+	AUTO_BUFFER struct buffer status = { 0 };
+
+	return read_proc_file(&status, tid, "status") ? (pid_t)status_number(&status, "Tgid") : tid;
+}
+
 pid_t living_thread_of(pid_t pid)
 {
 	pid_list tids = { 0 };

@@ -25,6 +25,9 @@ static inline bool is_living(pid_t tid)
 	return !strchr("ZX", thread_state(tid));
 }
 
+/* The id of the process that a thread is in; its own if there is none. */
+pid_t process_of(pid_t tid);
+
 /* The main thread may have ended before the others. 0 if all have. */
 pid_t living_thread_of(pid_t pid);
 

@@ -2,8 +2,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/units.h"
+#include "protocol/gap.h"
 #include "record/recorder.h"
 #include "record/service/target.h"
 
@@ -91,6 +93,29 @@ static void release_ring(struct task *task)
 		arena_release_ring(&recorder->arena, task->ring_index, task->tail);
 }
 
+/* The gap holds the calls that the thread was in last. It may live on, so this uses a copy. */
+static void drain_last_gap(struct task *task)
+{
+	uint64_t capacity = ring_capacity(&task->recorder->arena.settings, task->ring_index);
+	struct ring *ring = task->ring;
+	struct ring *copy = mmap(NULL, RING_HEADER_SIZE + capacity, PROT_READ | PROT_WRITE,
+	                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint64_t tail = task->tail;
+
+	if (copy == MAP_FAILED) {
+		task->recorder->is_out_of_memory = true;
+		return;
+	}
+	copy->gap = ring->gap;
+	copy->head = tail;
+	ring_close_gap(copy, capacity - 1);
+	task->ring = copy;
+	drain_task(task, UINT64_MAX);
+	task->ring = ring;
+	task->tail = tail;
+	munmap(copy, RING_HEADER_SIZE + capacity);
+}
+
 static void finish_task(struct recorder *recorder, size_t position)
 {
 	struct task *task = recorder->tasks.items[position];
@@ -99,7 +124,7 @@ static void finish_task(struct recorder *recorder, size_t position)
 	recorder->tasks.items[position] = recorder->tasks.items[--recorder->tasks.count];
 	if (task->nest.space) {
 		if (recorder->arena.settings.never_waits && task->ring->gap.event_count)
-			note_dropped_events(task, task->ring->gap.event_count, task->nest.time);
+			drain_last_gap(task);
 		events_end_task(task);
 		nest_end(&task->nest, task->process->end_time);
 		task->record.end = task->nest.time;

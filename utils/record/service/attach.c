@@ -228,7 +228,7 @@ static int put_hooks_in(struct attachment *attachment)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail_errno(recorder->error, "cannot attach");
 
-	pid_t child = fork_sheltered(ends[1]);
+	pid_t child = fork_sheltered(recorder->steering.listener, ends[1]);
 	if (child == 0) {
 		implant(&attachment->target, ends[1]);
 		_exit(0);
@@ -288,12 +288,13 @@ int attach_and_record(struct recorder *recorder)
 	const struct record_settings *settings = recorder->settings;
 	struct attachment attachment = { .recorder = recorder };
 	uint32_t no_bell;
+	bool is_alone = control_listen(recorder, process_of((pid_t)settings->pid));
 	int result = target_open(&attachment.target, (pid_t)settings->pid, settings->runtime_path,
 	                         recorder->error);
 
 	recorder->target = &attachment.target;
 	recorder->result->pid = attachment.target.pid;
-	if (result == 0 && !control_listen(recorder, attachment.target.pid))
+	if (result == 0 && !is_alone)
 		result = fail(recorder->error,
 		              "another tracery is attaching to process %d; end that one first",
 		              attachment.target.pid);

@@ -2,6 +2,7 @@
 #include "record/service/control.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
@@ -13,6 +14,7 @@
 #include "record/recorder.h"
 
 #define LISTEN_INTERVAL (10 * MILLISECOND)
+#define PATIENCE_WITH_ORPHANS (10 * SECOND)
 
 enum {
 	LARGEST_MESSAGE = 128 << 10,
@@ -34,12 +36,12 @@ static int use_name(int descriptor, pid_t name, bool listens)
 	               : connect(descriptor, (struct sockaddr *)&address, size);
 }
 
-static uid_t user_at_other_end(int descriptor)
+static struct ucred other_end(int descriptor)
 {
 	struct ucred peer = { .uid = (uid_t)-1 };
 
 	getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
-	return peer.uid;
+	return peer;
 }
 
 /* Ends it with a zero byte. */
@@ -95,11 +97,11 @@ int control_send(pid_t pid, const struct buffer *request, struct buffer *warning
 		            LARGEST_MESSAGE >> 10);
 	if (!connect_to_recorder_of(descriptor, pid) && !connect_to_maker_of_arena(descriptor, pid))
 		return NO_RECORDING;
-	if (geteuid() != 0 && user_at_other_end(descriptor) != geteuid())
+	if (geteuid() != 0 && other_end(descriptor).uid != geteuid())
 		return fail(error,
 		            "the recording of process %d belongs to user %u; change it as that "
 		            "user, or as root",
-		            pid, user_at_other_end(descriptor));
+		            pid, other_end(descriptor).uid);
 	if (send(descriptor, request->data, request->size, MSG_NOSIGNAL) < 0 ||
 	    !receive(descriptor, &reply, (struct timeval){ SECONDS_FOR_AN_ANSWER, 0 }))
 		return fail(error, "the recorder of process %d has ended, or does not answer", pid);
@@ -109,8 +111,22 @@ int control_send(pid_t pid, const struct buffer *request, struct buffer *warning
 	return 0;
 }
 
+/* A recorder that is killed may leave a child that finishes a change, and has the name until then.
+ */
+static void await_orphan(pid_t name)
+{
+	AUTO_CLOSE int descriptor =
+		socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (use_name(descriptor, name, false) == 0 && !is_living(other_end(descriptor).pid))
+		poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1,
+		     (int)(PATIENCE_WITH_ORPHANS / MILLISECOND));
+}
+
 bool control_listen(struct recorder *recorder, pid_t name)
 {
+	await_orphan(name);
+
 	int descriptor = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (use_name(descriptor, name, true) == 0 && listen(descriptor, SOMAXCONN) == 0) {
@@ -252,7 +268,7 @@ void control_serve(struct recorder *recorder)
 	steering->reply.size = 0;
 	buffer_put_byte(&steering->reply, DONE);
 
-	uid_t user = user_at_other_end(steering->client);
+	uid_t user = other_end(steering->client).uid;
 	if (user != 0 && user != geteuid())
 		reply_with_failure(steering, "the recording belongs to another user");
 	else if (!receive(steering->client, &message,

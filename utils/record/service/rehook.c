@@ -241,7 +241,13 @@ enum outcome rehook(struct rehook *job)
 	}
 }
 
-pid_t fork_sheltered(int kept_descriptor)
+static void close_between(int low, int high)
+{
+	if (low + 1 < high)
+		close_range((unsigned)(low + 1), (unsigned)(high - 1), 0);
+}
+
+pid_t fork_sheltered(int listener, int channel)
 {
 	sigset_t all, before;
 
@@ -254,13 +260,13 @@ pid_t fork_sheltered(int kept_descriptor)
 		return pid;
 	}
 	setsid();
-	if (kept_descriptor > 0)
-		close_range(0, (unsigned)kept_descriptor - 1, 0);
-	close_range((unsigned)(kept_descriptor + 1), UINT32_MAX, 0);
+	close_between(-1, MIN(listener, channel));
+	close_between(MIN(listener, channel), MAX(listener, channel));
+	close_between(MAX(listener, channel), INT32_MAX);
 	return 0;
 }
 
-enum outcome rehook_sheltered(struct rehook *job)
+enum outcome rehook_sheltered(struct rehook *job, int listener)
 {
 	struct report {
 		struct rehook job;
@@ -272,7 +278,7 @@ enum outcome rehook_sheltered(struct rehook *job)
 		return OUTCOME_BUSY;
 	*report = (struct report){ *job, OUTCOME_BUSY };
 
-	pid_t child = fork_sheltered(-1);
+	pid_t child = fork_sheltered(listener, -1);
 	if (child == 0) {
 		report->outcome = rehook(&report->job);
 		_exit(0);

@@ -39,7 +39,8 @@ static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
 		                               recorder->steering.has_ended, leaves ? NULL : revise,
 		                               recorder };
 
-	enum outcome outcome = recorder->target ? rehook_sheltered(job) : rehook(job);
+	enum outcome outcome =
+		recorder->target ? rehook_sheltered(job, recorder->steering.listener) : rehook(job);
 	recorder->result->longest_halt = MAX(recorder->result->longest_halt, job->longest_halt);
 	if (job->skipped_modules)
 		recorder_warn(recorder, "the hooks of some modules could not be changed, since "

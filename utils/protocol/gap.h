@@ -1,0 +1,44 @@
+/* Closing a gap: by its thread once the ring has room again, or by the recorder if it never does.
+ */
+#pragma once
+
+#include "protocol/arena.h"
+
+/* `mask` is the ring's capacity less one. */
+static inline void ring_append(struct ring *ring, uint64_t mask, const struct ring_event *events,
+                               size_t count)
+{
+	uint64_t head = ring->head & -(uint64_t)sizeof(*events);
+
+	for (size_t i = 0; i < count; i++, head += sizeof(*events))
+		*(struct ring_event *)((char *)ring + RING_HEADER_SIZE + (head & mask)) = events[i];
+	__atomic_store_n(&ring->head, head, __ATOMIC_RELEASE);
+}
+
+static inline void ring_append_note(struct ring *ring, uint64_t mask, enum ring_note note,
+                                    uint64_t value, uint64_t ticks)
+{
+	struct ring_event event = { value, .tag = note_tag(note) };
+
+	ring_event_stamp(&event, ticks);
+	ring_append(ring, mask, &event, 1);
+}
+
+/* The exits that were kept come before the gap, and the entries after it. */
+static inline void ring_close_gap(struct ring *ring, uint64_t mask)
+{
+	struct gap *gap = &ring->gap;
+	uint32_t count = gap->slot_count < GAP_SLOTS ? gap->slot_count : GAP_SLOTS;
+	uint32_t exits =
+		gap->open_count && gap->open_starts[0] < count ? gap->open_starts[0] : count;
+	uint64_t end = exits < count ? ring_event_ticks(&gap->slots[exits]) : gap->last_ticks;
+
+	ring_append(ring, mask, gap->slots, exits);
+	if (gap->lost_sp)
+		ring_append_note(ring, mask, NOTE_DROPPED_SP, gap->lost_sp, end);
+	if (gap->event_count > gap->kept_count)
+		ring_append_note(ring, mask, NOTE_DROPPED_COUNT, gap->event_count - gap->kept_count,
+		                 end);
+	ring_append(ring, mask, gap->slots + exits, count - exits);
+	__builtin_memset(gap, 0, offsetof(struct gap, open_starts));
+}
