@@ -1,5 +1,7 @@
 #include "comparing.h"
 
+#include <time.h>
+
 static int check_options(const struct options *options, struct error *error)
 {
 	if (options->other_directory && options->by_task)
@@ -9,15 +11,24 @@ static int check_options(const struct options *options, struct error *error)
 	return 0;
 }
 
-/* The likeliest mistake would let every regression pass. */
-static void check_order(const struct reading sides[2])
+/* 0 if the trace does not say. */
+static time_t date_of(const struct trace *trace)
 {
-	const char *base = sides[SIDE_BASE].trace->path, *other = sides[SIDE_OTHER].trace->path;
+	struct tm date = { 0 };
 
-	if (starts_with(other, base) && starts_with(other + strlen(base), ".old"))
-		tell("--fail-over looks for growth from the trace of -d to that of --diff, which "
-		     "here "
-		     "is the older; you may want to swap them");
+	return strptime(trace_info(trace, "recorded on"), "%a %b %d %T %Y", &date) ? timegm(&date)
+	                                                                           : 0;
+}
+
+/* The likeliest mistake would let every regression pass. */
+static void check_order(const struct trace *base, const struct trace *other)
+{
+	bool is_predecessor = starts_with(other->path, base->path) &&
+	                      starts_with(other->path + strlen(base->path), ".old");
+
+	if (is_predecessor || (date_of(other) && date_of(other) < date_of(base)))
+		tell("--fail-over looks for growth from the trace of -d to that of --diff, "
+		     "which here is the older; you may want to swap them");
 }
 
 int read_and_compare(const struct options *options, pair_printer show, struct error *error)
@@ -42,7 +53,7 @@ int read_and_compare(const struct options *options, pair_printer show, struct er
 		progress_erase();
 	}
 	if (status >= 0 && options->report.has_growth_limit)
-		check_order(sides);
+		check_order(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
 	if (status >= 0)
 		tell_each_line(&remarks);
 	reading_close(&sides[SIDE_OTHER]);

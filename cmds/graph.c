@@ -13,7 +13,7 @@ static int check_growth(struct view *const views[2], const struct report_setting
 		error);
 
 	if (status == 0)
-		status = remark_on_growth(remarks, &totals, settings->growth_limit);
+		status = remark_on_growth(remarks, &totals, settings->growth_limit, error);
 	free(totals.pairs.items);
 	return status;
 }

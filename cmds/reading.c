@@ -75,6 +75,20 @@ static bool may_show_progress(const struct options *options)
 	       (options->command != COMMAND_SCRIPT || !isatty(STDOUT_FILENO));
 }
 
+/* Any command takes any option, as uftrace's do. These would seem to have worked. */
+static void tell_of_idle_options(const struct options *options)
+{
+	enum command_id command = options->command;
+
+	if (options->dump.path && command != COMMAND_DUMP)
+		tell("-o is for dump alone; to save this output, redirect it with >");
+	if (options->report.compensates && command != COMMAND_REPORT && command != COMMAND_GRAPH &&
+	    !options->reports_too)
+		tell("--compensate is for report and graph; these times include the hooks' cost");
+	if (options->other_directory && options->tids.count)
+		tell("--tid picks threads of the trace of -d; all those of --diff count");
+}
+
 int reading_open(struct reading *reading, const char *directory, const struct options *options,
                  enum filter_use use, struct error *error)
 {
@@ -85,6 +99,8 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 	    !(reading->trace = trace_open(directory, error)) ||
 	    (!is_other && check_threads(reading->trace, options, error) < 0))
 		return -1;
+	if (!is_other && use == FOR_READING)
+		tell_of_idle_options(options);
 	find_first_call(reading->trace);
 
 	struct view_settings settings = {

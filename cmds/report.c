@@ -32,7 +32,8 @@ static int report_on(struct printer *printer, struct view *const views[2],
 		print_report(printer, &report);
 		remark_on_hook_cost(remarks, &report);
 		if (settings.has_growth_limit && views[SIDE_OTHER])
-			status = remark_on_growth(remarks, &report.totals, settings.growth_limit);
+			status = remark_on_growth(remarks, &report.totals, settings.growth_limit,
+			                          error);
 	}
 	report_free(&report);
 	return status;

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from made_up import Function, Run, report
+from made_up import TID, Function, Run, report
 
 US, MS = 1000, 1000_000
 
@@ -182,6 +182,26 @@ def test_a_swapped_pair_is_pointed_out(tr):
     save(tr, "tr.data", calls(**USUAL))
     save(tr, "tr.data.old", calls(**USUAL))
     assert "you may want to swap them" in tr("report", "--diff", "tr.data.old", "--fail-over", "5").stderr
+    save(tr, "monday", calls(**USUAL), recorded_on="Mon Mar 30 23:00:00 2026")
+    save(tr, "friday", calls(**USUAL), recorded_on="Fri Apr  3 09:00:00 2026")
+    assert "you may want to swap them" in tr("report", "-d", "friday", "--diff", "monday", "--fail-over", "5").stderr
+    assert not tr("report", "-d", "monday", "--diff", "friday", "--fail-over", "5").stderr
+
+
+@pytest.mark.parametrize("command", ["report", "graph"])
+def test_a_trace_without_calls_does_not_pass(tr, command):
+    save(tr, "before", calls(**USUAL))
+    save(tr, "after", calls())
+    done = tr(command, "-d", "before", "--diff", "after", "-t", "1us", "--fail-over", "5", status=1)
+    assert "after shows no call" in done.stderr
+
+
+@pytest.mark.parametrize("words, message", [
+    ("report -o table.csv", "redirect it"), ("dump --flame-graph --compensate", "include the hooks' cost"),
+    (f"report --diff tr.data --tid {TID}", "all those of --diff count")])
+def test_an_option_that_does_less_than_it_seems_is_pointed_out(tr, words, message):
+    save(tr, "tr.data", calls(**USUAL))
+    assert tr(*words.split()).stderr.count(message) == 1
 
 
 @pytest.mark.parametrize("words, message", [

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from made_up import Run, columns
+from made_up import LIBRARY_CALL, Function, Run, columns
 
 COSTS = {"hook_cost_inside": "10.5 ns", "hook_cost_outside": "20.0 ns"}
 
@@ -71,6 +71,18 @@ def test_the_note_comes_above_a_fifth(tr, time, is_told):
     assert tr("report", "--compensate").advice == ""
 
 
+@pytest.mark.parametrize("work, advice", [
+    (0, "-U tick -U tock --no-libcall"), (20_000, "-U tick -U tock"), (35_000, "-U tick")])
+def test_as_many_are_named_as_must_go(tr, work, advice):
+    run = Run(**COSTS)
+    with run.inside("main"):
+        run.work(work)
+        for function, count in {"tick": 120, "tock": 110, Function("labs", flags=LIBRARY_CALL): 100}.items():
+            run.call(function, *[35] * count)
+    run.save(tr.cwd / "tr.data")
+    assert tr("report").advice.endswith(f"options: {advice}\n")
+
+
 BUSY = """
 #include <stdlib.h>
 long sum;
@@ -88,6 +100,7 @@ def test_the_advice_leaves_the_functions_out(build, tr, flags, options):
     if "context switches    : yes" not in tr("info").stdout and not tr("report").advice:
         pytest.skip("without context switches, a busy machine hides the share of the hooks")
     names, advice = re.search(r"calls are of (.*); to leave them out, .*options: (.*)", tr("report").advice).groups()
-    assert set(names.split(", ")) == {"tick", "tock", "labs"}
+    busy, named = {"tick", "tock", "labs"}, set(names.split(", "))
+    assert named <= busy  # fewer need go from a run that the machine has held up
     tr.record(*options, *shlex.split(advice), program)
-    assert {"main", "rare"} <= set(tr.counts()) and tr.counts().total() < 20
+    assert {"main", "rare"} <= set(tr.counts()) and busy & set(tr.counts()) == busy - named

@@ -79,6 +79,7 @@ def test_filters_choose_the_waits_and_keep_the_holders(tr, program):
     first = next(call for call in tr.calls() if call.name == "deposit")
     assert named(mutexes(tr, "-F", "deposit"), "ledger")["holders"] == whole["holders"]
     assert mutexes(tr, "-N", "deposit") == []
+    assert "that the filters leave" in tr("report", "--locks", "-N", "deposit").stderr
     assert paths(named(mutexes(tr, "--tid", first.tid), "ledger")["holders"]) == {holder("audit"): 1}
     assert named(mutexes(tr, "-t", f"{whole['longest_ns']}ns"), "ledger")["waited_ns"] == whole["longest_ns"]
     assert f"main > audit > {LOCK}" in paths(named(mutexes(tr, "-H", "contended"), "ledger")["holders"])

@@ -23,6 +23,7 @@ def test_percentiles_are_within_two_percent(tr):
         assert found == pytest.approx([ordered[math.ceil(len(ordered) * percent / 100) - 1]
                                        for percent in (50, 90, 99)], rel=0.02), name
     assert list(report(tr, "-s", "p99"))[:3] == ["wide", "tail", "once"]
+    assert list(report(tr, "-s", "p99,total-max")["once"]) == ["total", "self", "call", "p99"]
 
 
 @pytest.fixture
@@ -49,6 +50,7 @@ def test_shares_are_of_the_time_shown(tr, program):
 def test_groups_count_their_outermost_calls(tr, program):
     assert columns(tr, "total,self,call", "--by", "module") == {
         "prog": (1000, 300, 3), "libplug.so": (700, 300, 3), "libc.so.6": (400, 400, 1)}
+    assert set(columns(tr, "size", "--by", "module").values()) == {(0,)} and columns(tr, "size")["main"] == (16,)
     assert columns(tr, "total,self,call", "--by", "file") == {
         "main.c": (1000, 300, 3), "parse.c": (700, 300, 3), "libc.so.6": (400, 400, 1)}
 

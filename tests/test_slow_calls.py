@@ -8,6 +8,7 @@ import re
 import pytest
 
 from harness import Tracer, parse_replay, run
+from made_up import Run
 
 VALUES = ["-A", "handle|serve|travel|descend@arg1/i32", "-R", "handle|serve|travel@retval/i32"]
 PLANTED_NS = 400_000_000
@@ -108,6 +109,23 @@ def test_the_command_is_quoted_for_the_shell(tr, build, directory):
     tr.record("-d", directory, build("#include <unistd.h>\nint main() { return !getpid(); }\n", "-pg"))
     call, = slowest(tr, "1", "main", "-d", directory)
     assert call["replay"].isprintable() and replayed(tr, call["replay"]).name == "main"
+
+
+def test_overloads_are_named_together_or_one_by_one(tr):
+    made = Run()
+    for name, time in {"_ZN4shop3putEi": 100, "_ZN4shop3putEPKc": 200, "_ZN4shop3getEv": 50}.items():
+        made.call(name, time)
+    made.save(tr.cwd / "tr.data")
+
+    def times(*words):
+        return [call["total_ns"] for call in slowest(tr, "5", *words)]
+
+    assert times("shop::put") == [200, 100] and times("--demangle=full", "shop::put(int)") == [100]
+    assert times("--demangle=full", "shop::get") == times("--demangle=no", "shop::get") == [50]
+    assert "(1) shop::get()" in tr("graph", "--demangle=full", "shop::get").stdout
+    assert "add --demangle=full" in tr("report", "--histogram", "shop::put(int)", status=1).stderr
+    assert "name one of: 'shop::put(int)' 'shop::put(char const*)'" in tr(
+        "report", "--demangle=full", "--histogram", "shop::put", status=1).stderr
 
 
 def test_the_histogram_counts_every_call_once(million):

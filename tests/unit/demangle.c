@@ -32,6 +32,8 @@ TEST(rust_loses_its_hashes)
 
 TEST(the_other_styles)
 {
+	assert_simple("shop::Cart::Cart", "_ZN4shop4CartCI2NS_3BoxEEi");
+	assert_simple("Cart::Cart", "_ZN4CartIiECI13BoxEi");
 	assert_puts("deep::fail(int)", put_demangled, "_ZN4deep4failEi", DEMANGLE_FULL);
 	assert_puts("_ZN4deep4failEi", put_demangled, "_ZN4deep4failEi", DEMANGLE_NONE);
 }

@@ -40,6 +40,8 @@ static int load_or_tally(const struct grouping *grouping, const struct analysis_
 static bool make_group_rows(const struct grouping *grouping, const tallied_list *list,
                             total_list *rows)
 {
+	const struct trace_function *functions = grouping->view->trace->functions.items;
+	bool has_sizes = grouping->kind == BY_FUNCTION || grouping->kind == BY_DEFINITION;
 	struct map unhooked = { 0 };
 	bool is_fine = find_unhooked_groups(grouping, &unhooked);
 
@@ -47,6 +49,7 @@ static bool make_group_rows(const struct grouping *grouping, const tallied_list 
 		uint32_t group = group_of(grouping, (uint32_t)tallied->index);
 		struct total_row row = { .name = group_name(grouping, group),
 			                 .function = (uint32_t)tallied->index,
+			                 .size = has_sizes ? functions[tallied->index].size : 0,
 			                 .statistics = tallied->statistics,
 			                 .details = tallied->details,
 			                 .run_time = tallied->run_time,

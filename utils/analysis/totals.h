@@ -25,6 +25,7 @@ struct total_row {
 	const char *name;              /* only a function's is printable */
 	uint32_t function;             /* one of the group; 0 in a thread's row */
 	const struct trace_task *task; /* a thread's last; NULL in a function's row */
+	uint64_t size;                 /* of a function's code; 0 in any other row */
 	struct statistics statistics;
 	int32_t parent_tid;         /* of a thread */
 	struct off_cpu_time asleep; /* of a thread: its linux:schedule calls */

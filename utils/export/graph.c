@@ -6,12 +6,12 @@
 #include "analysis/inverted_tree.h"
 #include "analysis/tree_noise.h"
 #include "export/graph_fields.h"
+#include "export/named_function.h"
 #include "export/tree_text.h"
 #include "filter/suggest.h"
 
-#define SHARE_FOR_ALL_CALLERS                                                                      \
-	1 /* percent: without folding, that tree has every path many times                         \
-	   */
+/* In percent. Without folding, that tree has every path many times. */
+#define SHARE_FOR_ALL_CALLERS 1
 
 /* Of one trace. */
 struct side {
@@ -142,17 +142,6 @@ static void print_images(const struct graph *graph, struct call_tree *tree)
 		              tree->cut_after);
 }
 
-/* The shown name of the function that has this mangled one, or else the name itself. */
-static const char *shown_name(struct view *view, const char *name)
-{
-	FOR_EACH(function, &view->trace->functions)
-		if (function->name && equals(function->name, name))
-			return name_of(&view->names,
-			               (uint32_t)(function - view->trace->functions.items))
-			        ->text;
-	return name;
-}
-
 static int by_id(const void *left, const void *right)
 {
 	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
@@ -161,8 +150,10 @@ static int by_id(const void *left, const void *right)
 static bool find_functions(struct side *side, const char *wanted, struct suggestions *suggestions)
 {
 	AUTO_FREE bool *is_seen = calloc(side->view->trace->functions.count, sizeof(*is_seen));
+	struct error unknown;
+	uint32_t named = function_named(side->view, wanted, &unknown);
 
-	wanted = shown_name(side->view, wanted);
+	wanted = named ? name_of(&side->view->names, named)->text : wanted;
 	FOR_EACH(node, &side->whole.nodes) {
 		if (!is_seen || node->parent == NO_NODE || is_seen[node->function])
 			continue;
@@ -305,7 +296,10 @@ static int settle(struct graph *graph, struct error *error)
 		return 0;
 	if (!settings->has_least_share)
 		settings->least_share = SHARE_FOR_ALL_CALLERS;
-	return is_diff ? fail(error, "--diff compares the callers of one function; name it") : 0;
+	if (is_diff)
+		return fail(error, "--diff compares the callers of one function; name it, after "
+		                   "'report --diff DIR -s self' has shown which have changed");
+	return 0;
 }
 
 int print_graph(struct printer *printer, struct view *const views[2],

@@ -3,5 +3,8 @@
 
 #include "trace/view.h"
 
-/* By the name that is shown, or the mangled one. 0, with the likely names, if there is none. */
+/*
+ * By the name that is shown, the mangled one, or a short one that no other function has. 0, with
+ * the likely names, if there is none.
+ */
 uint32_t function_named(struct view *view, const char *name, struct error *error);

@@ -145,10 +145,26 @@ static void put_side(struct buffer *out, const struct paired_totals *totals,
 	put_printable(out, path, strlen(path));
 }
 
-bool remark_on_growth(struct buffer *remarks, const struct paired_totals *totals, double percent)
+/* A run that went wrong and recorded nothing must not pass for a fast one. */
+static int check_calls(const struct paired_totals *totals, enum diff_side side, struct error *error)
+{
+	FOR_EACH(pair, &totals->pairs)
+		if (pair->sides[side].name)
+			return 0;
+	return fail(
+		error,
+		"--fail-over has nothing to compare, since %s shows no call; check the filters, "
+		"and how it was recorded",
+		totals->views[side]->trace->path);
+}
+
+int remark_on_growth(struct buffer *remarks, const struct paired_totals *totals, double percent,
+                     struct error *error)
 {
 	bool has_regressed = false;
 
+	if (check_calls(totals, SIDE_BASE, error) < 0 || check_calls(totals, SIDE_OTHER, error) < 0)
+		return -1;
 	FOR_EACH(pair, &totals->pairs) {
 		const struct total_row *base = &pair->sides[SIDE_BASE],
 				       *other = &pair->sides[SIDE_OTHER];

@@ -32,7 +32,7 @@ GETTER(deviation, spread_relative_error(spread, all->calls))
 GETTER(shortest_start, spread->min_start)
 GETTER(longest_start, spread->max_start)
 GETTER(calls, all->calls)
-GETTER(size, trace->functions.items[row->function].size)
+GETTER(size, row->size)
 GETTER(thread_id, row->task ? (uint32_t)row->task->record.tid : 0)
 GETTER(share, share_of(sum(column, trace, row), row))
 GETTER(p50, row->details.percentiles[P50])
@@ -137,9 +137,14 @@ int choose_report_columns(struct column_choice *choice, bool is_by_thread, enum 
 	             error);
 	if (!sort_keys)
 		sort_keys = per_call != PER_CALL_NONE && !is_by_thread ? "avg" : "total";
-	return parse_fields(choice->table, fields, &choice->shown, error) < 0
-	               ? -1
-	               : choose_sort_keys(choice, is_by_thread, per_call, sort_keys, error);
+	if (parse_fields(choice->table, fields, &choice->shown, error) < 0 ||
+	    choose_sort_keys(choice, is_by_thread, per_call, sort_keys, error) < 0)
+		return -1;
+	/* "-s p99" shows p99 too. The fields of "all" do not, as in uftrace. */
+	for (size_t i = 0; !fields && i < choice->key_count; i++)
+		if (choice->keys[i] >= (int)(choice->table.count - choice->table.extra_count))
+			choice->shown |= 1U << choice->keys[i];
+	return 0;
 }
 
 static void request_column(struct analysis_request *request, const struct report_column *column)

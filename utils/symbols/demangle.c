@@ -97,6 +97,22 @@ static void put_simplified_cpp(struct buffer *out, const char *name)
 	}
 }
 
+/* libiberty calls a constructor that Derived inherits "Derived::Base". `start` is the name's. */
+static void rename_constructor(struct buffer *out, size_t start)
+{
+	const char *name = buffer_text(out) + (out->failed ? 0 : start), *last = strrchr(name, ':');
+
+	if (!last || last == name)
+		return;
+
+	const char *colon = memrchr(name, ':', (size_t)(last - 1 - name));
+	const char *type = colon ? colon + 1 : name;
+	AUTO_FREE char *copy = strndup(type, (size_t)(last - 1 - type));
+	out->size -= strlen(last + 1);
+	out->failed |= !copy;
+	buffer_put_text(out, copy ? copy : "");
+}
+
 /* "<T as Trait>::f" keeps its outer brackets: they are part of the path, and no list of arguments.
  */
 static void put_simplified_rust(struct buffer *out, const char *name)
@@ -115,6 +131,7 @@ void put_demangled(struct buffer *out, const char *name, enum demangling style)
 {
 	static const char initializer[] = "_GLOBAL__sub_I_";
 	bool full = style == DEMANGLE_FULL;
+	size_t start = out->size;
 
 	if (starts_with(name, initializer)) {
 		buffer_put_text(out, initializer);
@@ -136,6 +153,8 @@ void put_demangled(struct buffer *out, const char *name, enum demangling style)
 		put_simplified_rust(out, rust);
 	else
 		put_simplified_cpp(out, cpp);
+	if (cpp && !full && strstr(name, "CI") && is_gnu_v3_mangled_ctor(name))
+		rename_constructor(out, start);
 }
 
 size_t demangle_parameters(struct buffer *text, const char *name, const char **types, size_t room)
