@@ -90,3 +90,26 @@ def test_a_recorder_that_is_killed_while_it_attaches(build, tr):
             tr.record("-p", service.pid, "--duration", "1ms")
             service.ask()
             assert not changed_files(service.pid)
+
+
+MARKER = r"""
+#include <poll.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <tracery.h>
+int main(void) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    for (char line[64];;) {
+        tracery_mark("tick");
+        if (poll(&(struct pollfd){ 0, POLLIN }, 1, 1) > 0 && fgets(line, sizeof(line), stdin) && puts("ok"))
+            fflush(stdout);
+    }
+}
+"""
+
+
+def test_marks_that_come_before_the_hooks_are_in(build, tr):
+    with Service(build(MARKER, "-O2")) as service, attached(tr, service.pid):
+        service.ask(times=2)
+    replay = tr("replay").stdout
+    assert "mark: tick" in replay and "stack" not in replay

@@ -92,9 +92,8 @@ static int note_joined(struct attachment *attachment)
 {
 	struct recorder *recorder = attachment->recorder;
 
+	/* Marks are live already. They stay in the rings until each thread's stack is known. */
 	adopt_new_rings(recorder);
-	FOR_EACH(task, &recorder->tasks)
-		drain_task(*task, UINT64_MAX);
 	if (!recorder->tasks.count)
 		return fail(recorder->error, "the runtime in process %d could not get a buffer",
 		            attachment->target.pid);

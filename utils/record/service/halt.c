@@ -95,11 +95,15 @@ static enum outcome await_stop(struct halted_thread *thread, uint64_t deadline_f
 			return OUTCOME_GONE;
 		if (info.si_pid)
 			break;
-		if (polls % POLLS_PER_CHECK == 0 && !is_living(thread->tid))
-			return OUTCOME_GONE;
-		if (polls % POLLS_PER_CHECK == 0 && monotonic_time() > deadline_for_sleepers &&
-		    thread_state(thread->tid) == 'D')
-			return OUTCOME_BUSY;
+		if (polls % POLLS_PER_CHECK == 0) {
+			if (!is_living(thread->tid))
+				return OUTCOME_GONE;
+			if (monotonic_time() > deadline_for_sleepers &&
+			    thread_state(thread->tid) == 'D')
+				return OUTCOME_BUSY;
+			/* A thread can come out of an exec without the first one. */
+			ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+		}
 		usleep(POLL_MICROSECONDS);
 	}
 	if (info.si_code != CLD_TRAPPED || !get_registers(thread->tid, &thread->regs))
