@@ -15,8 +15,10 @@ from test_transparency import BUILDS, SOURCES, check, directive
 MODES = ["pg", "dynamic", "cyg", "patchable"]
 MANY_CALLS = 100000
 
-# Untraced, no exception can pass the PLT or a patchable entry, which have no unwind rules here.
-SKIPPED = {"exception_from_timer.cpp": ["patchable"]}
+# These can fail untraced. The PLT and a patchable entry have no unwind rules here, and clang 14's are
+# wrong within a prologue. Under an emulator, gprof's timer ticks during an exec.
+SKIPPED = {"exception_from_timer.cpp": ["patchable"], "async_cancel.c": ["clang"],
+           "exec_from_thread.c": ["pg"], "clearenv_exec.c": ["pg"]}
 FLAGS = {"exception_from_timer.cpp": ["-fno-plt"]}
 
 NEED_KERNEL = {
