@@ -85,6 +85,10 @@ static void tell_of_idle_options(const struct options *options)
 	if (options->report.compensates && command != COMMAND_REPORT && command != COMMAND_GRAPH &&
 	    !options->reports_too)
 		tell("--compensate is for report and graph; these times include the hooks' cost");
+	if (options->answer && command != COMMAND_REPORT &&
+	    !(options->wants_locks && command == COMMAND_LIVE))
+		tell("--slowest, --histogram and --locks are answered by 'tracery report', from a "
+		     "recorded trace");
 	if (options->other_directory && options->tids.count)
 		tell("--tid picks threads of the trace of -d; all those of --diff count");
 }
@@ -99,7 +103,7 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 	    !(reading->trace = trace_open(directory, error)) ||
 	    (!is_other && check_threads(reading->trace, options, error) < 0))
 		return -1;
-	if (!is_other && use == FOR_READING)
+	if (!is_other)
 		tell_of_idle_options(options);
 	find_first_call(reading->trace);
 

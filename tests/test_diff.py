@@ -95,6 +95,8 @@ def test_waiting_for_a_cpu_is_noise_and_sleeping_is_not(tr, is_preempted):
     save(tr, "after", waiting(3 * MS))
     assert regressed(tr) == (set() if is_preempted else {"fetch"})
     assert (" ~ : (20) fetch" in tr("graph", "-d", "before", "--diff", "after").stdout) == is_preempted
+    callers = tr("graph", "-d", "before", "--diff", "after", "--callers").stdout
+    assert re.findall(r"\+40.000 ms (.) :.* (?:prog|fetch)$", callers, re.M) == ["~" if is_preempted else " "] * 2
 
 
 @pytest.mark.parametrize("build_id, arguments, expected", [
@@ -155,6 +157,9 @@ def test_graph_goes_by_call_path(tr):
     assert graph("--min-pct", 25)[-1] == "+0.200 (1) [2 more under 25%]"
     assert graph("--callers", "copy")[:4] == ["+3.200 (3 -> 4) copy", "0 (1) write", "0 (1) main",
                                               "+3.000 (1 -> 2) read"]
+    assert graph("--callers", "--min-pct", 40) == [
+        "+3.200 (1) prog", "+3.200 (3 -> 4) copy", "+3.000 (1 -> 2) read", "+3.000 (1 -> 2) main",
+        "+0.200 (2) [3 more under 40%]", "0 (4) [5 more under 40%]"]
 
 
 PLANTED = """
@@ -198,7 +203,7 @@ def test_a_trace_without_calls_does_not_pass(tr, command):
 
 @pytest.mark.parametrize("words, message", [
     ("report -o table.csv", "redirect it"), ("dump --flame-graph --compensate", "include the hooks' cost"),
-    (f"report --diff tr.data --tid {TID}", "all those of --diff count")])
+    ("replay --slowest 1", "answered by 'tracery report'"), (f"report --diff tr.data --tid {TID}", "all those of --diff count")])
 def test_an_option_that_does_less_than_it_seems_is_pointed_out(tr, words, message):
     save(tr, "tr.data", calls(**USUAL))
     assert tr(*words.split()).stderr.count(message) == 1
@@ -207,7 +212,7 @@ def test_an_option_that_does_less_than_it_seems_is_pointed_out(tr, words, messag
 @pytest.mark.parametrize("words, message", [
     ("report --fail-over 10%", "give -d BEFORE --diff AFTER"), ("report --fail-over much", "give a percentage"),
     ("report --fail-over=-3", "give a percentage"), ("graph --min-pct 101", "from 0 to 100"),
-    ("graph --diff tr.data --task", "cannot be combined"), ("graph --diff tr.data --callers", "name it"),
+    ("graph --diff tr.data --task", "cannot be combined"),
     ("report --by file", "record with --srcline"), ("report --by module --task", "choose one"),
 ])
 def test_refusals(tr, words, message):

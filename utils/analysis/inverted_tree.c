@@ -38,24 +38,48 @@ static bool find_origins(const struct call_tree *tree, uint32_t function,
 	return images && is_within;
 }
 
+/* The second trace's side of a pair and of its inversion, by node. */
+struct other_side {
+	const struct statistics *statistics;
+	struct tree_pair *inverted;
+};
+
+static struct statistics as_self_time(struct statistics statistics)
+{
+	statistics.total = statistics.self;
+	statistics.totals = statistics.selves;
+	return statistics;
+}
+
 static bool climb(const struct tree_node *nodes, bool takes_self, struct climber *climber,
-                  struct call_tree *inverted)
+                  struct call_tree *inverted, const struct other_side *other)
 {
 	struct tree_node step = nodes[climber->origin];
 
 	step.function = nodes[climber->next].function;
-	if (takes_self) {
-		step.statistics.total = step.statistics.self;
-		step.statistics.totals = step.statistics.selves;
-	}
+	if (takes_self)
+		step.statistics = as_self_time(step.statistics);
 	climber->next = nodes[climber->next].parent;
 	climber->place = call_tree_merge(inverted, climber->place, &step);
-	return climber->place != NO_NODE;
+	if (!climber->place || !other)
+		return climber->place != NO_NODE;
+	if (!ARRAY_EXTEND(&other->inverted->others, inverted->nodes.count))
+		return false;
+	step.statistics = as_self_time(other->statistics[climber->origin]);
+	statistics_merge(&other->inverted->others.items[climber->place], &step.statistics);
+	return true;
+}
+
+static uint64_t weight_of(const struct call_tree *inverted, const struct other_side *other,
+                          uint32_t place)
+{
+	return MAX(inverted->nodes.items[place].statistics.total,
+	           other ? other->inverted->others.items[place].total : 0);
 }
 
 /* Level by level, so that a node's total is known before it is given callers. */
-bool call_tree_invert(const struct call_tree *tree, uint32_t function, uint64_t least_time,
-                      struct call_tree *inverted)
+static bool invert(const struct call_tree *tree, uint32_t function, uint64_t least_time,
+                   struct call_tree *inverted, const struct other_side *other)
 {
 	const struct tree_node *nodes = tree->nodes.items;
 	climber_list climbers = { 0 };
@@ -70,13 +94,42 @@ bool call_tree_invert(const struct call_tree *tree, uint32_t function, uint64_t 
 		}
 		FOR_EACH(climber, &climbers)
 			is_fine = is_fine &&
-			          climb(nodes, function == ALL_FUNCTIONS, climber, inverted);
+			          climb(nodes, function == ALL_FUNCTIONS, climber, inverted, other);
 		FOR_EACH(climber, &climbers)
 			if (is_fine && nodes[climber->next].parent != NO_NODE &&
-			    inverted->nodes.items[climber->place].statistics.total >= least_time)
+			    weight_of(inverted, other, climber->place) >= least_time)
 				climbers.items[kept++] = *climber;
 		climbers.count = kept;
 	}
 	free(climbers.items);
-	return is_fine && call_tree_link(inverted);
+	return is_fine;
+}
+
+bool call_tree_invert(const struct call_tree *tree, uint32_t function, uint64_t least_time,
+                      struct call_tree *inverted)
+{
+	return invert(tree, function, least_time, inverted, NULL) && call_tree_link(inverted);
+}
+
+bool tree_pair_invert(struct tree_pair *pair, uint64_t least_time)
+{
+	struct tree_pair inverted = { 0 };
+	struct other_side other = { pair->others.items, &inverted };
+	bool is_fine = invert(&pair->tree, ALL_FUNCTIONS, least_time, &inverted.tree, &other) &&
+	               ARRAY_EXTEND(&inverted.others, 1) && call_tree_link(&inverted.tree);
+	struct tree_node *nodes = inverted.tree.nodes.items;
+
+	for (uint32_t image = is_fine ? nodes[NO_NODE].first_child : NO_NODE; image;
+	     image = nodes[image].next_sibling) {
+		uint32_t origin =
+			call_tree_child(&pair->tree, NO_NODE, nodes[image].function, UINT64_MAX, 0);
+
+		nodes[image].statistics = pair->tree.nodes.items[origin].statistics;
+		inverted.others.items[image] = pair->others.items[origin];
+	}
+	call_tree_free(&pair->tree);
+	free(pair->others.items);
+	inverted.names = pair->names;
+	*pair = inverted;
+	return is_fine;
 }

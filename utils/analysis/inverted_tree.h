@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "analysis/tree_pair.h"
 
 enum {
 	ALL_FUNCTIONS = 0
@@ -18,3 +18,9 @@ enum {
  */
 bool call_tree_invert(const struct call_tree *tree, uint32_t function, uint64_t least_time,
                       struct call_tree *inverted);
+
+/*
+ * The same for ALL_FUNCTIONS of a pair, in place. A node gets callers if either side has
+ * `least_time`, so that none seems to come or go.
+ */
+bool tree_pair_invert(struct tree_pair *pair, uint64_t least_time);

@@ -4,10 +4,11 @@
 
 #include "analysis/noise.h"
 
-/* What a node has learnt from those below it. */
+/* What is known of a node, with what it has learnt from those below it. */
 struct evidence {
 	struct waited waits[2];
 	double sure_change;
+	uint32_t wait_flags; /* if its time is time off the CPU */
 };
 
 /* The flags of the names that stand for time off the CPU. */
@@ -62,6 +63,12 @@ static void pass_up(const struct evidence *child, struct evidence *parent)
 		waited_add(&parent->waits[side], child->waits[side]);
 }
 
+/* In an inverted tree, whose time is a part of its parent's, and of the same kind. */
+static bool is_caller(const struct tree_pair *pair, const struct tree_node *node)
+{
+	return pair->tree.nodes.items[node->parent].parent != NO_NODE;
+}
+
 int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, bool is_inverted,
                     bool **is_noise, struct error *error)
 {
@@ -74,10 +81,15 @@ int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, b
 	*is_noise = calloc(pair->tree.nodes.count, sizeof(**is_noise));
 
 	bool is_fine = evidence && *is_noise && find_wait_names(views, &wait_flags);
-	for (size_t i = 1; is_fine && !is_inverted && i < pair->tree.nodes.count; i++) {
+	for (size_t i = 1; is_fine && i < pair->tree.nodes.count; i++) {
 		const struct tree_node *node = &pair->tree.nodes.items[i];
 
-		if (!string_map_get(&wait_flags, pair->names.items[node->function]))
+		evidence[i].wait_flags =
+			is_inverted && is_caller(pair, node)
+				? evidence[node->parent].wait_flags
+				: (uint32_t)string_map_get(&wait_flags,
+		                                           pair->names.items[node->function]);
+		if (!is_inverted && !evidence[i].wait_flags)
 			noise_add_witness(&noise,
 			                  (const struct statistics *const[]){
 						  &node->statistics, &pair->others.items[i] });
@@ -85,7 +97,7 @@ int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, b
 	for (size_t i = pair->tree.nodes.count; is_fine && --i > 0;) {
 		const struct tree_node *node = &pair->tree.nodes.items[i];
 		const struct statistics *sides[2] = { &node->statistics, &pair->others.items[i] };
-		uint64_t flags = string_map_get(&wait_flags, pair->names.items[node->function]);
+		uint32_t flags = evidence[i].wait_flags;
 
 		for (size_t side = 0; flags && side < 2; side++)
 			evidence[i].waits[side] =
@@ -95,7 +107,7 @@ int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, b
 		(*is_noise)[i] = flags & TRACE_PREEMPTED
 		                         ? sides[0]->total != sides[1]->total
 		                         : judge(&noise, sides, flags, &evidence[i]);
-		if (!is_inverted)
+		if (!is_inverted || !is_caller(pair, node))
 			pass_up(&evidence[i], &evidence[node->parent]);
 	}
 	string_map_free(&wait_flags);

@@ -255,15 +255,30 @@ static int print_alone(struct graph *graph, struct error *error)
 	return 0;
 }
 
+static bool make_pair(struct graph *graph, struct tree_pair *pair)
+{
+	const struct graph_settings *settings = &graph->settings;
+	struct side *base = &graph->sides[0], *other = &graph->sides[1];
+	const struct call_tree *trees[2] = { &base->whole, &other->whole };
+
+	for (size_t i = 0; settings->function && i < 2; i++)
+		if (!(trees[i] = shape(settings, &graph->sides[i], 0)))
+			return false;
+	if (!tree_pair_make(base->view, trees[0], other->view, trees[1], pair))
+		return false;
+	if (!settings->shows_callers)
+		return true;
+
+	uint64_t run_time = MIN(shortest_image_time(trees[0]), shortest_image_time(trees[1]));
+	return (settings->function || tree_pair_invert(pair, least_time_of(settings, run_time))) &&
+	       call_tree_order_by_time(&pair->tree);
+}
+
 static int print_pair(struct graph *graph, struct view *const views[2], struct error *error)
 {
-	const struct call_tree *base = shape(&graph->settings, &graph->sides[0], 0);
-	const struct call_tree *other = shape(&graph->settings, &graph->sides[1], 0);
 	struct tree_pair pair = { 0 };
 	AUTO_FREE bool *is_noise = NULL;
-	int result = base && other && tree_pair_make(views[0], base, views[1], other, &pair) &&
-	                             (!graph->settings.shows_callers ||
-	                              call_tree_order_by_time(&pair.tree))
+	int result = make_pair(graph, &pair)
 	                     ? find_tree_noise(views, &pair, graph->settings.shows_callers,
 	                                       &is_noise, error)
 	                     : fail_memory(error);
@@ -292,13 +307,8 @@ static int settle(struct graph *graph, struct error *error)
 		return -1;
 	if (is_diff)
 		graph->text.fields &= ~(1U << GRAPH_ADDRESS); /* there would be two */
-	if (!settings->shows_callers || settings->function)
-		return 0;
-	if (!settings->has_least_share)
+	if (settings->shows_callers && !settings->function && !settings->has_least_share)
 		settings->least_share = SHARE_FOR_ALL_CALLERS;
-	if (is_diff)
-		return fail(error, "--diff compares the callers of one function; name it, after "
-		                   "'report --diff DIR -s self' has shown which have changed");
 	return 0;
 }
 

@@ -171,10 +171,7 @@ void put_shortened(struct buffer *out, const char *name, size_t most)
 
 static void put_time(struct buffer *out, const struct call_graph *graph, uint64_t time)
 {
-	AUTO_BUFFER struct buffer padded = { 0 };
-
-	put_duration(&padded, time);
-	buffer_put_text(out, time ? buffer_text(&padded) + strspn(buffer_text(&padded), " ") : "0");
+	put_short_duration(out, time);
 	buffer_printf(out, " (%.1f%%)", 100 * share_of(graph, time));
 }
 
