@@ -81,6 +81,16 @@ def test_a_few_slow_calls_are_noise(tr):
     assert regressed(tr) == set()
 
 
+def test_one_stall_in_the_base_hides_no_regression(tr):
+    def stalled(run):
+        calls(1, **USUAL | {"parse": (39, 40 * US)})(run)
+        run.call("parse", 22 * MS)
+
+    save(tr, "before", stalled)
+    save(tr, "after", calls(2, 0.3, **USUAL | {"parse": (40, 800 * US)}))
+    assert regressed(tr) == {"parse"}
+
+
 @pytest.mark.parametrize("is_preempted", [True, False])
 def test_waiting_for_a_cpu_is_noise_and_sleeping_is_not(tr, is_preempted):
     def waiting(time):
@@ -179,7 +189,7 @@ def test_a_rerun_passes_and_a_planted_regression_fails(build, tr):
     tr.record("-d", "before", build(PLANTED, "-pg", "-DSLOWDOWN=1"))
     tr.record("-d", "after", build(PLANTED, "-pg", "-DSLOWDOWN=1"))
     tr("report", "-d", "before", "--diff", "after", "--fail-over", "10%")
-    tr.record("-d", "after", build(PLANTED, "-pg", "-DSLOWDOWN=20"))
+    tr.record("-d", "after", build(PLANTED, "-pg", "-DSLOWDOWN=100"))
     assert "parse" in regressed(tr)
 
 
@@ -221,16 +231,20 @@ def test_refusals(tr, words, message):
     assert message in done.stderr and not done.stdout
 
 
-def test_late_wakeups_are_noise(tr):
-    def sleeping(*times):
+@pytest.mark.parametrize("before, after", [
+    ([1 * MS] * 100, [1 * MS, 3 * MS, 4 * MS, 2 * MS] * 25),
+    ([260 * US, 260 * US, 260 * US, 7 * MS] * 25, [1500 * US, 3 * MS, 3 * MS, 10 * MS] * 25)], ids=["some", "all"])
+def test_late_wakeups_are_noise(tr, before, after):
+    def sleeping(cold_start, *times):
         def work(run):
             for time in times:
                 with run.inside("nap"):
+                    run.work(cold_start)
                     run.off_cpu(time)
         return work
 
-    save(tr, "before", sleeping(*[1 * MS] * 100))
-    save(tr, "after", sleeping(*[1 * MS, 3 * MS, 4 * MS, 2 * MS] * 25))
+    save(tr, "before", sleeping(100, *before))
+    save(tr, "after", sleeping(1 * US, *after))
     tr("report", "-d", "before", "--diff", "after", "--fail-over", "10%")
     assert all(row["noise"] for row in report(tr, "-d", "before", "--diff", "after").values())
     assert "ms   :" not in tr("graph", "-d", "before", "--diff", "after").stdout

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define LEAST_SURE_SHARE 0.1
+
 /* Static functions and overloads may share a name. Their lines move from build to build. */
 static int compare_files(const struct trace_function *left, const struct trace_function *right)
 {
@@ -137,8 +139,13 @@ static double sure_amount(const struct paired_totals *totals, const struct row_p
 bool pair_is_noise(const struct paired_totals *totals, const struct row_pair *pair, bool of_self)
 {
 	double difference = difference_of(pair, of_self);
+	double sign = copysign(1, difference), sure = sure_amount(totals, pair, of_self, sign);
 
-	return difference != 0 && sure_amount(totals, pair, of_self, copysign(1, difference)) <= 0;
+	/* A little more self time does not vouch for a large difference in the callees. */
+	if (!of_self && sure < fabs(difference) * LEAST_SURE_SHARE &&
+	    sign * sure_change_of_total(totals, pair) <= 0)
+		sure = 0;
+	return difference != 0 && sure <= 0;
 }
 
 static double run_time_of(const struct paired_totals *totals, enum diff_side side)

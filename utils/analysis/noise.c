@@ -180,11 +180,36 @@ static double steady_slowdown(const struct contest *contest)
 	bool is_steady = slowdown > jitter * contest->doubt->per_jitter &&
 	                 !(slowdown <= contest->others_drift * SENSITIVITY);
 
-	/* Neither a slow CPU nor a late wakeup stretches the shortest of many waits. */
-	bool has_waited = more->waits.blocked > more->times.sum / 2 &&
-	                  (second - first) * (double)more->calls >
-	                          (double)(more->times.sum - more->waits.blocked);
+	if (more->waits.blocked <= more->times.sum / 2)
+		return is_steady ? slowdown : 0;
+
+	/* Where most wakeups are much later still, even the earliest may have been late. */
+	if (second - first <= fmin(jitter * second, contest->doubt->per_wakeup))
+		return 0;
+
+	/* A slow CPU does not stretch the shortest of many waits. */
+	bool has_waited = (second - first) * (double)more->calls >
+	                  (double)(more->times.sum - more->waits.blocked);
 	return is_steady || has_waited ? slowdown : 0;
+}
+
+/*
+ * A machine that stalls once, as a virtual one does unseen, widens the spread of the calls. That
+ * must not hide it if every call now takes far longer than the others did.
+ */
+static bool is_beyond_chance(const struct contest *contest, double growth)
+{
+	const struct sample *less = contest->less, *more = contest->more;
+
+	if (growth > DEVIATIONS * sqrt(variance_of(less) + variance_of(more)))
+		return true;
+	if (growth <= 0 || MIN(less->calls, more->calls) < ENOUGH_CALLS)
+		return false;
+
+	double usual =
+		((double)less->times.sum - (double)less->times.max) / (double)(less->calls - 1);
+	return (double)more->times.min > (fmax(usual, (double)less->times.min) + CLOCK_GRAIN) *
+	                                         (1 + SENSITIVITY * contest->doubt->most);
 }
 
 static double allowed_drift(const struct contest *contest, double time)
@@ -213,7 +238,7 @@ static double sure_growth(const struct contest *contest)
 		expected *= fmax(contest->of_less->slowdown / contest->of_more->slowdown, 1);
 
 	double growth = (double)more->times.sum - expected;
-	if (growth <= DEVIATIONS * sqrt(variance_of(less) + variance_of(more)))
+	if (!is_beyond_chance(contest, growth))
 		return 0;
 	if (!less->calls || growth > allowed_drift(contest, expected))
 		return growth;
