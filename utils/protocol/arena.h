@@ -133,6 +133,9 @@ enum request {
 	REQUEST_EXEC,     /* argument: directory descriptor; text: path. Result: enum exec_method */
 	REQUEST_EXEC_FAILED,
 	REQUEST_READING, /* data: the counters of the read= action */
+	/* Argument: the tag of a zone that is about to begin; text: its name. Result: 0 if that
+	 * name never switches tracing, else 1 plus the enum switch_action for this time. */
+	REQUEST_ZONE_SWITCH,
 };
 
 enum exec_method {
