@@ -40,10 +40,10 @@ void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset)
 /* The segment's header is read-only, and libc has yet to look at it. */
 static intptr_t make_room_in_threads(Elf64_Phdr *segment)
 {
-	uintptr_t page = (uintptr_t)segment & -page_size;
-
 	if (!ROOM_IS_IN_THREAD_SEGMENT)
 		return find_room_in_threads(segment);
+
+	uintptr_t page = (uintptr_t)segment & -page_size;
 	if (!segment ||
 	    SYSCALL(SYS_mprotect, page, page_size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
 		return 0;

@@ -21,7 +21,10 @@ PYTHON = $(shell grep -rlE '^.!/usr/bin/env python3' tests)
 # $(call variant,NAME) builds in a directory of its own, with other flags.
 variant = $(MAKE) --no-print-directory BUILD=$(BUILD)/$(1)
 
-.PHONY: test test-units test-programs test-sanitized test-objects
+# What test-sanitized-quick leaves out: slow, and mostly about the runtime, the build or sheer size.
+SLOW_TESTS = transparency random_programs attach_hazards differential scale large_traces docs install
+
+.PHONY: test test-units test-programs test-sanitized test-sanitized-quick test-objects
 test: all test-programs
 test-programs: programs man test-units
 	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u EXTRA_FLAGS -u BUILD \
@@ -30,6 +33,9 @@ test-units: $(UNIT_PROGRAMS)
 	@for program in $^; do $$program || exit; done
 test-sanitized:
 	+$(call variant,sanitized) EXTRA_FLAGS='-O1 $(SANITIZE)' test-programs
+test-sanitized-quick:
+	+$(MAKE) --no-print-directory test-sanitized \
+		PYTEST_FLAGS='$(PYTEST_FLAGS) $(SLOW_TESTS:%=--ignore=tests/test_%.py)'
 test-objects: $(patsubst %,$(BUILD)/%.o,$(UNIT_SOURCES) $(FUZZ_SOURCES) $(wildcard tests/tools/*.c))
 
 $(UNIT_PROGRAMS): %: %.c.o $(LIBRARY_OBJECTS)

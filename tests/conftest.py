@@ -1,6 +1,12 @@
+import signal
+
 import pytest
 
 from harness import Compiler, Tracer
+
+# A shell starts a background job with these ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

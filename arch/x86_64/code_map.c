@@ -160,8 +160,7 @@ static bool confirm(struct code_map *map, const struct reference *reference,
 bool code_map_branches_to(struct code_map *map, uint32_t target, instruction_list *branches)
 {
 	const struct extent *function = code_map_function_at(map, target);
-	const struct reference *first = map->long_branches.items,
-			       *end = first + map->long_branches.count;
+	const struct reference *first = map->long_branches.items;
 	struct reference key = { .target = target };
 	const struct reference *found =
 		first ? bsearch(&key, first, map->long_branches.count, sizeof(key), by_target)
@@ -169,7 +168,8 @@ bool code_map_branches_to(struct code_map *map, uint32_t target, instruction_lis
 
 	while (found && found > first && found[-1].target == target)
 		found--;
-	for (; found && found < end && found->target == target; found++)
+	for (; found && found < first + map->long_branches.count && found->target == target;
+	     found++)
 		if (!confirm(map, found, branches))
 			return false;
 

@@ -2,6 +2,7 @@
  * Fuzzes everything that reads a trace. An input is a byte that picks a command, and then blocks.
  * Their sizes and checksums are put right here, or no mutation would get past them.
  */
+#include "base/bytes.h"
 #include "scratch.h"
 #include "trace/block.h"
 
@@ -56,6 +57,11 @@ static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *
 	/* Tables of the largest size that is allowed would take all of the fuzzer's time. */
 	if (header.function_limit <= MAX_FUNCTIONS)
 		header.function_limit %= FEW_FUNCTIONS;
+
+	struct bytes body = bytes_of(start + header_size, size - header_size);
+	uint64_t first_function = header.kind == BLOCK_FUNCTIONS ? bytes_varint(&body) : 0;
+	if (first_function >= FEW_FUNCTIONS && first_function < MAX_FUNCTIONS)
+		return;
 	if (!(header.reserved & 1))
 		block_seal(&header, start + header_size, size - header_size);
 

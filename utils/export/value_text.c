@@ -55,7 +55,7 @@ static const struct member *largest_flag_in(const struct value_type *type, uint6
 	const struct member *largest = NULL;
 
 	for (const struct member *member = type->members;
-	     member < type->members + type->member_count; member++)
+	     member && member < type->members + type->member_count; member++)
 		if (member->value > 0 && !member->bit_size &&
 		    ((uint64_t)member->value & bits) == (uint64_t)member->value &&
 		    (!largest || member->value > largest->value))
@@ -67,7 +67,7 @@ static const struct member *largest_flag_in(const struct value_type *type, uint6
 static size_t put_low_field(struct buffer *out, const struct value_type *type, uint64_t *bits)
 {
 	for (const struct member *member = type->members;
-	     member < type->members + type->member_count; member++) {
+	     member && member < type->members + type->member_count; member++) {
 		uint64_t mask = (1ULL << member->bit_size % 64) - 1;
 
 		if (mask && (*bits & mask) == (uint64_t)member->value) {
@@ -86,7 +86,7 @@ static void put_enum(struct buffer *out, const struct value *value)
 	size_t count = put_low_field(out, type, &rest);
 
 	for (const struct member *member = type->members;
-	     !count && member < type->members + type->member_count; member++) {
+	     !count && member && member < type->members + type->member_count; member++) {
 		if (sign_extend((uint64_t)member->value, type->size) == (int64_t)value->number) {
 			put_name(out, member->name);
 			return;
@@ -221,9 +221,10 @@ static void put_struct(struct buffer *out, const struct value *value)
 	if (equals(type->name, UNKNOWN_VALUE))
 		return;
 	buffer_put_text(out, !type->member_count && type->size ? "{..." : "{");
-	for (const struct member *field = type->members; field < type->members + type->member_count;
-	     field++) {
-		buffer_put_text(out, field > type->members ? ", " : "");
+	for (size_t i = 0; i < type->member_count; i++) {
+		const struct member *field = &type->members[i];
+
+		buffer_put_text(out, i ? ", " : "");
 		put_name(out, field->name);
 		buffer_put_text(out, *field->name ? " = " : "");
 		if (!put_part(out, value->bytes, field))

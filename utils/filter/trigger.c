@@ -233,7 +233,7 @@ static int parse_action(struct trigger *trigger, const struct action_row *row, c
 	if (!row->parse_value != !value && row->actions != ACTION_SNAPSHOT)
 		return fail(error, value ? "%s takes no value" : "%s needs a value after '='",
 		            row->name);
-	if (value && row->parse_value(trigger, value, error) < 0)
+	if (value && row->parse_value && row->parse_value(trigger, value, error) < 0)
 		return -1;
 	trigger->rule.actions |= row->actions;
 	return 0;

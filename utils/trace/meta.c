@@ -83,8 +83,8 @@ static bool read_type(struct trace *trace, struct bytes *body)
 	if (!type->members)
 		return false;
 	nest_inside(type, type->element);
-	for (struct member *member = type->members; member < type->members + type->member_count;
-	     member++) {
+	for (struct member *member = type->members;
+	     member && member < type->members + type->member_count; member++) {
 		member->name = bytes_string(body);
 		member->value = bytes_signed(body);
 		member->bit_size = bytes_below(body, 65);
