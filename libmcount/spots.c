@@ -3,10 +3,52 @@
 #include "../include/tracery.h"
 #include "capture.h"
 #include "emit.h"
+#include "mailbox.h"
 #include "observe.h"
 #include "returns.h"
 #include "scopes.h"
 #include "sites.h"
+
+enum {
+	PLAIN_NAMES_KNOWN = 4096
+};
+
+static bool zones_may_switch; /* some trigger has trace_on, trace_off or finish */
+
+static uint64_t hash_name(const char *name)
+{
+	uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+
+	while (*name)
+		hash = (hash ^ (uint8_t)*name++) * 0x100000001b3;
+	return hash;
+}
+
+/*
+ * Only the recorder can match patterns. Names without such an action are remembered, each in one of
+ * two places.
+ */
+static enum switch_action switch_of_zone(const char *name, uintptr_t sp)
+{
+	static uint64_t plain_names[PLAIN_NAMES_KNOWN];
+	uint64_t hash = hash_name(name), *known = &plain_names[hash % PLAIN_NAMES_KNOWN];
+	uint64_t *other = &plain_names[(hash >> 32) % PLAIN_NAMES_KNOWN];
+	struct conversation talk;
+
+	if (LOAD(*known) == hash || LOAD(*other) == hash)
+		return SWITCH_NOTHING;
+
+	uint32_t tag = scopes_tag_at(sp);
+	conversation_begin(&talk);
+
+	uint64_t answer = ask(&talk, REQUEST_ZONE_SWITCH, tag, 0, name);
+	conversation_end(&talk);
+	if (answer)
+		return (enum switch_action)(answer - 1);
+	if (talk.mailbox)
+		STORE(*(LOAD(*known) ? other : known), hash);
+	return SWITCH_NOTHING;
+}
 
 static void emit_mark(enum ring_note note, uintptr_t sp, uint32_t tag, const char *name, long value)
 {
@@ -19,7 +61,22 @@ static void emit_mark(enum ring_note note, uintptr_t sp, uint32_t tag, const cha
 		text[length] = name[length];
 	text[length] = '\0';
 	words[0] = (uint64_t)value;
-	emit_values(events, sp, tag | note_tag(note), words + 2 + length / 8);
+
+	enum switch_action action = note == NOTE_ZONE_BEGIN && zones_may_switch
+	                                    ? switch_of_zone(text, sp)
+	                                    : SWITCH_NOTHING;
+	if (action == SWITCH_ON || action == SWITCH_OFF)
+		switch_tracing(action);
+
+	uint32_t hidden = scopes_tag_at(sp);
+	unsigned watched =
+		!hidden && (note == NOTE_ZONE_BEGIN || note == NOTE_ZONE_END) ? RESULT_WATCHES : 0;
+	observe_before_entry(watched, sp);
+	emit_values(events, sp, tag | hidden | note_tag(note), words + 2 + length / 8);
+	if (note == NOTE_ZONE_BEGIN)
+		observe_after_entry(watched, sp);
+	if (action == SWITCH_FINISH)
+		switch_tracing(action);
 }
 
 static void on_mark(int what, const char *name, long value)
@@ -35,8 +92,7 @@ static void on_mark(int what, const char *name, long value)
 		wake_recorder();
 	} else if (what >= TRACERY_BEGIN_ && what <= TRACERY_COUNTER_) {
 		emit_mark(NOTE_ZONE_BEGIN + (what - TRACERY_BEGIN_), sp,
-		          caller_kind((uintptr_t)__builtin_return_address(0)) | scopes_tag_at(sp),
-		          name, value);
+		          caller_kind((uintptr_t)__builtin_return_address(0)), name, value);
 	}
 }
 
@@ -58,11 +114,13 @@ void spots_connect(const struct module *module)
 
 		if (spot->kind == SPOT_SWITCH_HOOK)
 			heed_switch();
-		if (spot->kind == SPOT_MARK_HOOK || spot->kind == SPOT_SWITCH_HOOK)
+		if (spot->kind == SPOT_MARK_HOOK || spot->kind == SPOT_SWITCH_HOOK) {
+			zones_may_switch = spot->number;
 			STORE(*(uintptr_t *)place, (uintptr_t)on_mark);
-		else if (spot->kind == SPOT_SEMAPHORE)
+		} else if (spot->kind == SPOT_SEMAPHORE) {
 			__atomic_add_fetch((uint16_t *)place, 1, __ATOMIC_SEQ_CST);
-		else
+		} else {
 			watch_variable((uintptr_t)place, spot);
+		}
 	}
 }

@@ -96,6 +96,44 @@ def test_filters_mean_the_same_early_and_late(build, tr, options):
     assert rows_of(tr("replay").stdout) == late
 
 
+@pytest.mark.parametrize("options", [
+    "-T parse@trace_off", "--trace off -T parse@trace_on", "-T parse@trace_off -T 1$@trace_on",
+    "-N 0$ -T parse@trace_off", "-F 1$ -T parse@trace_off"])
+def test_zones_switch_tracing_early_as_they_do_late(build, tr, options):
+    program = build("marks.c", "-pg")
+    tr.record("--no-event", "--no-libcall", program)
+    everything, late = tr.paths(), tr.paths(*options.split())
+    assert tr.record("--no-event", "--no-libcall", *options.split(), program).stderr == ""
+    assert late and tr.paths() == late != everything
+
+
+def test_a_zone_finishes_the_recording(build, tr):
+    tr.record("-T", "1$@finish", build("marks.c"))
+    assert tr.paths("--no-event", "-H", "parsed", "-H", "queue") == ["request 0", "request 0/parse", "request 1"]
+
+
+def test_a_watched_change_shows_in_its_zone(build, tr):
+    tr.record("--no-event", "-W", "var:stock", build("""
+        #include "tracery.h"
+        volatile int stock;
+        int main(void)
+        {
+            { TRACERY_ZONE("open"); }
+            { TRACERY_ZONE("idle"); }
+            { TRACERY_ZONE("sell"); stock = 2; }
+        }
+    """, "-O2"))
+    assert tr.paths() == ["open", "open/watch:var", "idle", "sell", "sell/watch:var"]
+
+
+def test_what_cannot_work_on_zones_is_said(build, tr):
+    program = build("marks.c")
+    assert "read= works on functions only" in tr.record("-T", "parse@read=page-fault", program).stderr
+    said = tr.record("-F", "prase", program).stderr
+    assert "-F waited for a zone" in said and "did you mean parse" in said.replace("'", "")
+    assert tr.record("-F", "parse", program).stderr == ""
+
+
 def test_odd_names_and_too_many(build, tr):
     done = tr.record(build(r"""
         #include <stdio.h>

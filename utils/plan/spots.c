@@ -32,9 +32,14 @@ bool draft_spot(struct draft *draft, uint64_t address, struct plan_spot spot)
 	return false;
 }
 
+/* A hook's number says whether the runtime must ask about the names of zones. */
 static void draft_hooks(struct draft *draft, const char *section, enum spot_kind kind)
 {
-	struct plan_spot spot = { .kind = kind, .size = sizeof(uint64_t) };
+	bool zones_may_switch = draft->planner->settings.filter->actions &
+	                        (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH);
+	struct plan_spot spot = { .number = zones_may_switch,
+		                  .kind = kind,
+		                  .size = sizeof(uint64_t) };
 	GElf_Shdr header;
 
 	if (!elf_file_section(draft->module->file->elf, section, &header))

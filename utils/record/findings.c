@@ -89,6 +89,8 @@ void put_unmatched_in_recording(struct buffer *out, const struct recorder *recor
 			if (module->first_import && trigger->option != 'P')
 				suggestions_consider(&suggestions, import->name);
 	}
+	if (trigger->option != 'P')
+		suggest_pseudo_functions(&recorder->events.functions, &suggestions);
 	put_unmatched(out, trigger, &suggestions);
 }
 
@@ -98,6 +100,23 @@ static void tell_of_unmatched(struct recorder *recorder, const struct trigger *t
 
 	put_unmatched_in_recording(&text, recorder, trigger);
 	recorder->settings->tell(buffer_text(&text));
+}
+
+/* Elsewhere, a -F or -C that matches nothing filters nothing. */
+static void warn_of_waiting_in_vain(struct recorder *recorder)
+{
+	const struct filter *filter = recorder->settings->plan.filter;
+	uint32_t unmatched = filter->actions & (ACTION_FILTER | ACTION_CALLER);
+
+	FOR_EACH(trigger, &filter->triggers)
+		if (trigger->match_count)
+			unmatched &= ~trigger->rule.actions;
+	if (unmatched && filter->may_match_zones && recorder->trace)
+		recorder_warn(recorder,
+		              "all calls were left out: the program uses tracery.h, so -%c waited "
+		              "for a zone "
+		              "of that name, and none came; record without it to see the names",
+		              unmatched & ACTION_FILTER ? 'F' : 'C');
 }
 
 void write_hook_cost(struct recorder *recorder)
@@ -122,6 +141,7 @@ void report_findings(struct recorder *recorder)
 	const struct planner *planner = &recorder->planner;
 
 	warn_of_losses(recorder);
+	warn_of_waiting_in_vain(recorder);
 	FOR_EACH(warning, &recorder->warnings) {
 		settings->tell(*warning);
 		if (recorder->trace)

@@ -192,12 +192,21 @@ static uint64_t send_reading(const struct question *question)
 	return 1;
 }
 
+static uint64_t send_zone_switch(const struct question *question)
+{
+	return answer_zone_switch(question->task, (uint32_t)question->arguments[0], question->text);
+}
+
 void answer_request(struct task *task)
 {
 	static uint64_t (*const answers[])(const struct question *) = {
-		[REQUEST_MODULE] = add_module,       [REQUEST_PLAN] = send_plan,
-		[REQUEST_FUNCTION] = name_function,  [REQUEST_EXEC] = prepare_exec,
-		[REQUEST_EXEC_FAILED] = cancel_exec, [REQUEST_READING] = send_reading,
+		[REQUEST_MODULE] = add_module,
+		[REQUEST_PLAN] = send_plan,
+		[REQUEST_FUNCTION] = name_function,
+		[REQUEST_EXEC] = prepare_exec,
+		[REQUEST_EXEC_FAILED] = cancel_exec,
+		[REQUEST_READING] = send_reading,
+		[REQUEST_ZONE_SWITCH] = send_zone_switch,
 	};
 	struct mailbox *mailbox = &task->ring->mailbox;
 	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);

@@ -110,8 +110,8 @@ static inline void follow_filter(struct sink *sink, struct stack *stack)
 		judge_open_calls_again(sink, stack);
 }
 
-/* Works out the scope of a call from the top gate, and says whether the call is shown. */
-static inline bool admit(struct sink *sink, const struct stack *stack, uint32_t tag,
+/* Works out the scope of a call from the top gate, and says whether the call is reached. */
+static inline bool reach(struct sink *sink, const struct stack *stack, uint32_t tag,
                          struct scope *scope)
 {
 	struct filter *filter = sink->planner->settings.filter;
@@ -125,8 +125,21 @@ static inline bool admit(struct sink *sink, const struct stack *stack, uint32_t 
 		scope->zone = ZONE_OUTSIDE;
 	if (tag & TAG_BLOCKED)
 		scope->zone = ZONE_BLOCKED;
-	return scope_enter(scope, &filter->root, rule, !(tag & TAG_CONDITION_FAILED)) &&
-	       !(tag & TAG_WHILE_OFF) && scope_admit(scope, rule);
+	return scope_enter(scope, &filter->root, rule, !(tag & TAG_CONDITION_FAILED));
+}
+
+/* The same, but whether it is shown. */
+static inline bool admit(struct sink *sink, const struct stack *stack, uint32_t tag,
+                         struct scope *scope)
+{
+	return reach(sink, stack, tag, scope) && !(tag & TAG_WHILE_OFF) &&
+	       scope_admit(scope, &sink->planner->functions.items[tag_id(tag)].rule);
+}
+
+bool sink_reaches(struct sink *sink, struct stack *stack, uint32_t tag)
+{
+	follow_filter(sink, stack);
+	return reach(sink, stack, tag, &(struct scope){ 0 });
 }
 
 static inline bool is_kept(const struct sink *sink, const struct stack *stack,

@@ -17,6 +17,9 @@ void sink_enter_slowly(struct sink *sink, struct stack *stack, uint32_t tag, uin
 void sink_exit_filtered(struct sink *sink, struct stack *stack, uint64_t time, unsigned flags,
                         const struct bytes *values);
 
+/* Whether a call that began now would set off its actions. */
+bool sink_reaches(struct sink *sink, struct stack *stack, uint32_t tag);
+
 /* It is kept if the call around it is. `values` may be empty. */
 void sink_instant(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t time,
                   struct bytes values);

@@ -171,6 +171,8 @@ static int launch_and_record(struct recorder *recorder, const char *path,
 	catch_signals(&signals, &recorder->arena.header->doorbell);
 	recorder->result->pid = launch_program(&launch, settings, recorder->error);
 	if (recorder->result->pid > 0) {
+		if (!settings->events.omits_defaults)
+			perf_warm_up();
 		if (!(recorder->planner.disassembler = disassembler_create())) {
 			fail_memory(recorder->error);
 			recorder_refuse(recorder);

@@ -156,6 +156,18 @@ static void tell_of_variable(struct recorder *recorder, const struct watched_var
 	recorder->settings->tell(message.text);
 }
 
+static void tell_of_unread(struct recorder *recorder)
+{
+	FOR_EACH(function, &recorder->planner.functions) {
+		if (function->pseudo_flags && (function->rule.actions & ACTION_READ)) {
+			recorder->settings->tell(
+				"read= works on functions only, and not on the zones, "
+				"marks or system calls that it matched");
+			return;
+		}
+	}
+}
+
 void events_conclude(struct recorder *recorder)
 {
 	const struct filter *filter = recorder->planner.settings.filter;
@@ -165,6 +177,7 @@ void events_conclude(struct recorder *recorder)
 	if (!recorder->trace)
 		return;
 	warn_of_probes(recorder);
+	tell_of_unread(recorder);
 	FOR_EACH(pattern, &filter->events)
 		if (!pattern->match_count)
 			tell_of_pattern(recorder, pattern);

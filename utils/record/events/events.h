@@ -53,6 +53,9 @@ void warn_of_probes(struct recorder *recorder);
 /* False if it makes no sense. */
 bool events_take_note(struct task *task, struct note *note);
 
+/* The result of REQUEST_ZONE_SWITCH. */
+uint64_t answer_zone_switch(struct task *task, uint32_t tag, const char *name);
+
 /* Whoever changes the arena's `is_off` says so here. */
 void events_note_switch(struct events *events, bool is_off, uint64_t time);
 

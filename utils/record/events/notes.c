@@ -7,9 +7,10 @@ enum {
 	MOST_MARK_NAMES = 1 << 16
 };
 
-static uint32_t function_named(struct recorder *recorder, const char *name, uint32_t flags)
+static uint32_t function_named(struct recorder *recorder, const char *given, uint32_t flags)
 {
 	struct pseudo_functions *functions = &recorder->events.functions;
+	const char *name = *given ? given : "(unnamed)";
 	uint32_t id = known_pseudo_function(functions, name, flags);
 
 	if (id)
@@ -22,6 +23,27 @@ static uint32_t function_named(struct recorder *recorder, const char *name, uint
 	return pseudo_function(functions,
 	                       recorder->events.mark_names++ < MOST_MARK_NAMES ? name : "(other)",
 	                       flags);
+}
+
+uint64_t answer_zone_switch(struct task *task, uint32_t tag, const char *name)
+{
+	struct recorder *recorder = task->recorder;
+	uint32_t id = task->nest.space && recorder->phase == PHASE_RECORDING
+	                      ? function_named(recorder, name, TRACE_ZONE)
+	                      : 0;
+	uint32_t actions = id ? recorder->planner.functions.items[id].rule.actions : 0;
+	enum switch_action action = actions & ACTION_FINISH      ? SWITCH_FINISH
+	                            : actions & ACTION_TRACE_OFF ? SWITCH_OFF
+	                            : actions & ACTION_TRACE_ON  ? SWITCH_ON
+	                                                         : SWITCH_NOTHING;
+
+	if (action == SWITCH_NOTHING)
+		return 0;
+	/* The thread may have gone on between the last drain and its question. */
+	drain_task(task, UINT64_MAX);
+	tag = id << TAG_ID_SHIFT | (tag & TAG_BLOCKED);
+	return 1 +
+	       (sink_reaches(&task->nest.sink, task->nest.stack, tag) ? action : SWITCH_NOTHING);
 }
 
 /* The tag of the note, with a function in the place of its kind. */
@@ -47,7 +69,7 @@ static bool take_mark(struct task *task, struct note *note)
 		return true;
 	}
 
-	uint32_t tag = tag_for(note, function_named(recorder, *name ? name : "(unnamed)",
+	uint32_t tag = tag_for(note, function_named(recorder, name,
 	                                            kind == NOTE_ZONE_BEGIN ? TRACE_ZONE
 	                                            : kind == NOTE_MARK     ? TRACE_MARK
 	                                                                    : TRACE_COUNTER));

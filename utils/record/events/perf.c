@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -84,6 +85,34 @@ int perf_watch(struct perf *perf, struct perf_event_attr attributes, const pid_l
 		if (watch_thread(perf, &attributes, *tid) < 0 && errno != ESRCH)
 			return -1;
 	return 0;
+}
+
+/* The hooks stay on for a second after the event is closed. */
+static void *open_and_close(void *unused)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+		                              .size = sizeof(attributes),
+		                              .config = PERF_COUNT_SW_DUMMY,
+		                              .exclude_kernel = true,
+		                              .exclude_hv = true };
+	int descriptor =
+		(int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	close_descriptor_at(&descriptor);
+	return unused;
+}
+
+void perf_warm_up(void)
+{
+	sigset_t all, before;
+	pthread_t thread;
+
+	/* A signal must interrupt the recorder's own sleep. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	if (pthread_create(&thread, NULL, open_and_close, NULL) == 0)
+		pthread_detach(thread);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void perf_close(struct perf *perf)

@@ -40,6 +40,13 @@ struct perf {
 
 /* Returns -1 with errno set. A buffer that fills up sends SIGCHLD, which wakes the recorder. */
 int perf_watch(struct perf *perf, struct perf_event_attr attributes, const pid_list *tids);
+
+/*
+ * The first event after a quiet second waits 10 to 20 ms for the kernel to switch its hooks on.
+ * This starts that wait in the background, so that a later perf_watch() has only the rest of it.
+ */
+void perf_warm_up(void);
+
 void perf_close(struct perf *perf);
 
 /*

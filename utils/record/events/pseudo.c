@@ -1,6 +1,7 @@
 #include "record/events/pseudo.h"
 
 #include "base/units.h"
+#include "filter/suggest.h"
 #include "trace/values.h"
 
 #define MODULE_NAME "[event]"
@@ -32,14 +33,20 @@ static const struct signature *signature_for(struct pseudo_functions *functions,
 	return signature;
 }
 
-/* Patterns match what the program or an option has named. No size is too small for -Z. */
+/* What the program or an option has named. */
+static bool is_matched_by_patterns(uint32_t flags)
+{
+	return !(flags & (TRACE_OFF_CPU | TRACE_EVENT));
+}
+
+/* No size is too small for -Z. */
 static struct rule rule_for(struct filter *filter, const char *name, uint32_t flags)
 {
 	struct function_facts facts = { name, MODULE_NAME, .size = UINT32_MAX };
 	struct verdict verdict;
 
 	verdict_init(&verdict, filter, &facts);
-	if (!(flags & (TRACE_OFF_CPU | TRACE_EVENT)))
+	if (is_matched_by_patterns(flags))
 		filter_judge(filter, &facts, &verdict);
 	return verdict.rule;
 }
@@ -90,6 +97,18 @@ uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, u
 			string_map_set(&functions->ids, kept, id);
 	}
 	return id;
+}
+
+void suggest_pseudo_functions(const struct pseudo_functions *functions,
+                              struct suggestions *suggestions)
+{
+	for (size_t i = 0; i < functions->ids.table.count; i++) {
+		const struct string_entry *entry = &functions->ids.entries[i];
+
+		if (is_matched_by_patterns(
+			    functions->planner->functions.items[entry->value].pseudo_flags))
+			suggestions_consider(suggestions, strchr(entry->key, ' ') + 1);
+	}
 }
 
 struct bytes text_value(struct pseudo_functions *functions, const char *text)

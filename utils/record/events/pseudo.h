@@ -22,6 +22,10 @@ uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, u
 uint32_t known_pseudo_function(struct pseudo_functions *functions, const char *name,
                                uint32_t flags);
 
+struct suggestions;
+void suggest_pseudo_functions(const struct pseudo_functions *functions,
+                              struct suggestions *suggestions);
+
 /* The data of an event as its argument, valid until the next call. Empty if `text` is NULL. */
 struct bytes text_value(struct pseudo_functions *functions, const char *text);
 
