@@ -1,22 +1,12 @@
 /* Making the no-op of an SDT probe call a hook. */
 #pragma once
 
+#include "code/probe_request.h"
 #include "prologue.h"
 
 /* Nothing further from a probe is changed for it. */
 enum {
 	PROBE_REACH = 150
-};
-
-struct probe_request {
-	const struct extent *function;
-	uint32_t address;
-	bool is_single; /* the patch must be one stretch of code */
-
-	/* Whether another patch has moved or overwritten any of these bytes. */
-	bool (*is_taken)(void *context, uint32_t start, uint32_t end);
-	void *context;
-	const struct extent *first_near, *end_near; /* the functions within reach */
 };
 
 /* Before the map's scan: who jumps into a function matters near a probe, as in a function's head.

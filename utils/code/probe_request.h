@@ -1,0 +1,15 @@
+/* What the planner tells each CPU's patcher about an SDT probe. */
+#pragma once
+
+#include "code/code.h"
+
+struct probe_request {
+	const struct extent *function;
+	uint32_t address;
+	bool is_single; /* the patch must be one stretch of code */
+
+	/* Whether another patch has moved or overwritten any of these bytes. */
+	bool (*is_taken)(void *context, uint32_t start, uint32_t end);
+	void *context;
+	const struct extent *first_near, *end_near; /* the functions within reach */
+};
