@@ -155,42 +155,66 @@ static bool could_hold(const struct disk *disk, uint64_t size)
 	return !disk->store.bound || SPARE_ROOM + disk->meta_size + size <= disk->store.bound;
 }
 
+static bool must_drop_for(const struct disk *disk, uint64_t size)
+{
+	uint64_t index = (disk->index.count + 2) * sizeof(struct block_header);
+	uint64_t calls = disk->store.size - disk->meta_size + disk->files.count * PAGE;
+
+	return disk->files.count && !could_hold(disk, calls + index + size);
+}
+
 static int make_room(struct disk *disk, uint64_t size)
 {
-	while (disk->files.count) {
-		uint64_t index = (disk->index.count + 2) * sizeof(struct block_header);
-		uint64_t calls = disk->store.size - disk->meta_size + disk->files.count * PAGE;
-
-		if (could_hold(disk, calls + index + size))
-			break;
+	while (must_drop_for(disk, size))
 		if (remove_oldest_file(disk) < 0)
 			return -1;
-	}
 	return 0;
+}
+
+static uint64_t oldest_end(const struct disk *disk)
+{
+	uint64_t end = UINT64_MAX;
+
+	FOR_EACH(file, &disk->files)
+		end = MIN(end, file->earliest_end);
+	return end;
+}
+
+/* Whether a second meta file would fit beside the first, if all calls made way. */
+static bool could_fit_pruned(const struct disk *disk, const struct buffer *blocks)
+{
+	AUTO_BUFFER struct buffer least = { 0 };
+
+	if (!buffer_reserve(&least, blocks->size))
+		return false;
+	buffer_put(&least, blocks->data, blocks->size);
+	prune_meta(&least, UINT64_MAX, disk->dropped_until);
+	return could_hold(disk, least.size + PAGE);
 }
 
 /* The old file is replaced as a whole, so a reader sees one or the other. */
 static int prune(struct disk *disk)
 {
 	AUTO_BUFFER struct buffer blocks = { 0 };
-	uint64_t oldest_end = UINT64_MAX;
 
 	disk->pruned_meta_size = disk->meta_size;
 	if (!buffer_reserve(&blocks, disk->meta_size) ||
 	    pread(disk->meta, blocks.data, disk->meta_size, 0) != (ssize_t)disk->meta_size)
 		return 0;
 	blocks.size = disk->meta_size;
-	FOR_EACH(file, &disk->files)
-		oldest_end = MIN(oldest_end, file->earliest_end);
-	prune_meta(&blocks, oldest_end, disk->dropped_until);
+	prune_meta(&blocks, oldest_end(disk), disk->dropped_until);
 	if (disk->meta_size - blocks.size < disk->store.bound / PRUNE_AT_PART / 2 ||
-	    !could_hold(disk, blocks.size + PAGE))
+	    !could_fit_pruned(disk, &blocks))
 		return 0;
 
 	uint64_t dropped_until = disk->dropped_until;
 	struct drop_note note;
-	if (make_room(disk, blocks.size + PAGE) < 0)
-		return -1;
+	/* Each file that makes way frees the records of its threads too, so less room is needed. */
+	while (must_drop_for(disk, blocks.size + PAGE)) {
+		if (remove_oldest_file(disk) < 0)
+			return -1;
+		prune_meta(&blocks, oldest_end(disk), dropped_until);
+	}
 	if (disk->dropped_until > dropped_until) {
 		drop_note(&note, 0, disk->dropped_until, "--max-size");
 		buffer_put(&blocks, &note, block_size(&note.header));
