@@ -62,15 +62,16 @@ static bool suits_assembly(const struct plan_function *function)
 {
 	return function->capture_count == function->leading_registers &&
 	       !forgets_result_address(function->result_parts) &&
-	       session.settings.use_cycle_counter && !filters_on_entry() &&
-	       !(function->result_parts & RESULT_OBSERVED);
+	       session.settings.use_cycle_counter && !(function->result_parts & RESULT_OBSERVED);
 }
 
+/* `mode` is for the shortcut to leave, or MODE_STALE for none. */
 static void record_entry(struct registers *regs, const struct site *site, uintptr_t *slot,
-                         uint32_t tag)
+                         uint32_t tag, uint32_t mode)
 {
 	const struct plan_function *function = site->function;
-	bool is_for_assembly = suits_assembly(function) && may_have_shortcut(function);
+	bool is_for_assembly =
+		mode != MODE_STALE && suits_assembly(function) && may_have_shortcut(function);
 	uintptr_t stub = keeps_return(function)
 	                         ? 0
 	                         : stub_for(*slot, function->result_parts,
@@ -86,7 +87,7 @@ static void record_entry(struct registers *regs, const struct site *site, uintpt
 	else if (stub && is_for_assembly)
 		leave_shortcut(site, *slot, stub,
 		               tag | (function->leading_registers ? TAG_VALUES : 0),
-		               function->leading_registers);
+		               mode + function->leading_registers);
 	if (forgets_result_address(function->result_parts))
 		note_result_address(regs, slot, function->flags & FUNCTION_RESULT_IN_MEMORY);
 	if (function->result_parts & RESULT_OBSERVED)
@@ -109,9 +110,10 @@ static void filter_entry(struct registers *regs, const struct site *site, uintpt
 	enum admission admission = scopes_admit(&entry, regs);
 
 	if (admission == DROP && !(site->function->rule.actions & ACTIONS_ON_OTHERS))
-		leave_shortcut(site, *slot, 0, 0, MODE_SCOPED);
+		leave_shortcut(site, 0, 0, 0, MODE_IF_MUTED);
 	if (admission == SEND)
-		record_entry(regs, site, slot, entry.tag);
+		record_entry(regs, site, slot, entry.tag,
+		             entry.is_routine ? MODE_IF_OPEN : MODE_STALE);
 	else if (admission == DROP_WITH_CALLEES && !keeps_return(site->function))
 		*slot = silent_stub_for(*slot);
 	scopes_conclude(&entry, admission);
@@ -144,7 +146,7 @@ void hook_enter(struct registers *regs, enum hook kind)
 	else if (session.active && filters_on_entry())
 		filter_entry(regs, site, slot);
 	else if (session.active)
-		record_entry(regs, site, slot, tag_of(site->function));
+		record_entry(regs, site, slot, tag_of(site->function), MODE_PLAIN);
 	if (site->function->role)
 		play_role(regs, site, slot);
 }

@@ -16,8 +16,9 @@ static void renew_limit(struct producer *producer)
 {
 	uint64_t capacity = producer->mask + 1;
 	uint64_t head = producer->ring->head, tail = LOAD(producer->ring->tail);
+	uint64_t quarter_end = (head | (capacity / 4 - 1)) + 1;
 
-	producer->limit = head - tail < capacity * 3 / 4 ? head + capacity / 4 : tail + capacity;
+	producer->limit = quarter_end < tail + capacity ? quarter_end : tail + capacity;
 	if (head - tail >= capacity / 8)
 		wake_recorder();
 }

@@ -7,6 +7,7 @@
 
 /* In assembly. */
 void mcount_hook(void);
+void mcount_trampoline_hook(void);
 void entry_hook(void);
 void trampoline_hook(void);
 void skip_stub_call(void);
@@ -39,6 +40,7 @@ static inline void fill_hook_table(uintptr_t table[HOOK_COUNT])
 	table[HOOK_MCOUNT] = (uintptr_t)mcount_hook;
 	table[HOOK_ENTRY] = (uintptr_t)entry_hook;
 	table[HOOK_TRAMPOLINE] = (uintptr_t)trampoline_hook;
+	table[HOOK_MCOUNT_TRAMPOLINE] = (uintptr_t)mcount_trampoline_hook;
 	table[HOOK_LIBRARY_JUMP] = (uintptr_t)library_jump_hook;
 	table[HOOK_LIBRARY_CALL] = (uintptr_t)library_call_hook;
 	table[HOOK_BEFORE_SYSCALL] = (uintptr_t)before_syscall_hook;

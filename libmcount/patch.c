@@ -92,6 +92,8 @@ static bool patch_segment(const struct module *module, const struct plan_patch *
 	for (const struct plan_patch *patch = patches; patch < patches + count; patch++) {
 		uint8_t *place = (uint8_t *)(module->start + patch->offset);
 
+		if (!patch->fixup_at && memcmp(place, patch->bytes, patch->size) == 0)
+			continue;
 		memcpy(place, patch->bytes, patch->size);
 		if (patch->fixup_at)
 			apply_fixup(place + patch->fixup_at,

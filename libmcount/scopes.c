@@ -167,26 +167,41 @@ static bool is_same_scope(const struct scope *left, const struct scope *right)
 	       left->min_size == right->min_size;
 }
 
-/* Until the next call that comes here, the assembly drops those that have no rule of their own. */
-static void mute_thread(struct thread *thread)
+/* Until the next call that comes here, the assembly handles those that have no rule of their own.
+ */
+static void set_span(struct span *span)
 {
 	static const uintptr_t for_ever;
+	const struct thread *thread = this_thread();
 	const struct open_scope *top =
 		thread->scope_count ? &thread->scopes[thread->scope_count - 1] : NULL;
 
 	if (top && !top->return_address)
 		return;
-	thread->mute.low = thread->stack_low;
-	thread->mute.witness = top && RETURN_SLOT_LASTS ? top->slot : &for_ever;
-	thread->mute.value = top && RETURN_SLOT_LASTS ? top->return_address : for_ever;
-	STORE(thread->mute.high, top ? (uintptr_t)top->slot : thread->stack_high);
+	span->low = thread->stack_low;
+	span->witness = top && RETURN_SLOT_LASTS ? top->slot : &for_ever;
+	span->value = top && RETURN_SLOT_LASTS ? top->return_address : for_ever;
+	STORE(span->high, top ? (uintptr_t)top->slot : thread->stack_high);
+}
+
+static void end_spans(struct thread *thread)
+{
+	STORE(thread->muted.high, 0);
+	STORE(thread->open.high, 0);
+}
+
+/* Where slots do not last, every exit must come to C, and so the entries may as well. */
+static bool is_wide_open(const struct scope *scope)
+{
+	return RETURN_SLOT_LASTS && scope->zone == ZONE_INSIDE &&
+	       scope->levels_left == UNLIMITED_DEPTH && scope->min_size == root.min_size;
 }
 
 enum admission scopes_admit(struct entry *entry, struct registers *regs)
 {
 	const struct rule *rule = entry->rule;
 
-	STORE(this_thread()->mute.high, 0);
+	end_spans(this_thread());
 
 	const struct scope *caller = callers_scope(entry);
 	bool applies = !(rule->actions & ACTION_CONDITION) || !regs ||
@@ -207,11 +222,15 @@ enum admission scopes_admit(struct entry *entry, struct registers *regs)
 		is_reached && !(entry->tag & TAG_WHILE_OFF) && scope_admit(&entry->scope, rule);
 	entry->must_be_remembered =
 		caller && ((entry->tag & TAG_BY_NAME) || !is_same_scope(caller, &entry->scope));
+	entry->is_routine = caller && is_admitted && is_wide_open(caller) &&
+	                    !(rule->actions & (ACTIONS_ON_OTHERS | ACTION_CONDITION));
+	if (entry->is_routine && !entry->must_be_remembered)
+		set_span(&this_thread()->open);
 	if (!caller || is_admitted)
 		return SEND;
 	if (!entry->must_be_remembered && !(rule->actions & ACTIONS_ON_OTHERS) &&
 	    (caller->zone != ZONE_INSIDE || !caller->levels_left))
-		mute_thread(this_thread());
+		set_span(&this_thread()->muted);
 
 	enum admission dropped =
 		!RETURN_SLOT_LASTS && entry->must_be_remembered ? DROP_WITH_CALLEES : DROP;
@@ -253,7 +272,7 @@ bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
 {
 	struct thread *thread = this_thread();
 
-	thread->mute.high = 0;
+	end_spans(thread);
 	if (thread->guests || sp < thread->stack_low || sp >= thread->stack_high)
 		return true;
 	for (uint32_t position = thread->scope_count; position-- > 0;) {
@@ -279,7 +298,7 @@ void scopes_leave(const uintptr_t *slot)
 	for (uint32_t position = thread->guests ? 0 : thread->scope_count;
 	     position-- > 0 && thread->scopes[position].slot <= slot;) {
 		if (thread->scopes[position].slot == slot) {
-			STORE(thread->mute.high, 0);
+			end_spans(thread);
 			STORE(thread->scope_count, position);
 		}
 	}
@@ -289,7 +308,7 @@ void scopes_unwind(uintptr_t sp)
 {
 	struct thread *thread = this_thread();
 
-	thread->mute.high = 0;
+	end_spans(thread);
 	while (!thread->guests && sp >= thread->stack_low && sp < thread->stack_high &&
 	       thread->scope_count && (uintptr_t)thread->scopes[thread->scope_count - 1].slot < sp)
 		thread->scope_count--;

@@ -18,7 +18,8 @@ struct entry {
 	uint32_t tag; /* gets the bits that the recorder needs */
 	struct scope scope;
 	bool must_be_remembered;
-	bool finishes; /* the recording, once it has been sent */
+	bool is_routine; /* such a call is sent whenever it lies in the open span */
+	bool finishes;   /* the recording, once it has been sent */
 };
 
 /* Takes over the recorder's present view of which -F have matched. */

@@ -6,7 +6,7 @@
 #include "system.h"
 
 struct session {
-	struct arena *arena;
+	struct arena *arena;            /* first, for the assembly */
 	struct arena_settings settings; /* a private copy */
 	bool active;                    /* false before the start, and once the recorder is gone */
 	bool is_injected;               /* into a static program */

@@ -6,8 +6,8 @@
 
 /* All zero in a new thread. */
 struct thread {
-	struct producer own; /* these two come first, for the assembly */
-	struct mute mute;
+	struct producer own;
+	struct span muted, open; /* where calls with no rule of their own are dropped, and sent */
 	uintptr_t stack_low, stack_high;
 	int32_t parent_tid;
 	uint32_t guests; /* children of vfork or clone that may be using this same TLS */
@@ -22,6 +22,11 @@ struct thread {
 	uint32_t cpu_seen; /* plus 1 */
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
+
+_Static_assert(offsetof(struct thread, own) == 0 &&
+                       offsetof(struct thread, muted) == THREAD_MUTED &&
+                       offsetof(struct thread, open) == THREAD_OPEN,
+               "struct thread");
 
 /* The kernel zeroes this page in any forked child, however it was forked. */
 struct process_page {

@@ -53,15 +53,16 @@ def mappings(pid):
 
 
 def changed_files(pid):
-    """The files whose code in the process differs from that on disk."""
-    changed = set()
+    """The files whose code in the process differs from that on disk, by name: both versions."""
+    changed = {}
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for span, access, offset, _, _, *name in mappings(pid):
             if "x" in access and name and os.path.exists(name[0]) and "libm.so" not in name[0]:
                 start, end = (int(text, 16) for text in span.split("-"))
                 on_disk = Path(name[0]).read_bytes()[int(offset, 16):][:end - start]
-                if os.pread(memory.fileno(), len(on_disk), start) != on_disk:
-                    changed.add(Path(name[0]).name)
+                in_memory = os.pread(memory.fileno(), len(on_disk), start)
+                if in_memory != on_disk:
+                    changed[Path(name[0]).name] = in_memory, on_disk
     return changed
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import signal
 from pathlib import Path
@@ -12,6 +13,7 @@ from harness import TRACERY
 from services import Service, attached, changed_files, wait_until
 
 ANSWER = "handle(branch(leaf) mix(tiny tiny))"
+NO_OP = bytes.fromhex("660f1f440000" if platform.machine() == "x86_64" else "1f2003d5")
 BUILDS = {"patched": ([], ["-P", "."]), "sleds": (["-fpatchable-function-entry=7"], ["-P", "."]), "pg": (["-pg"], [])}
 
 
@@ -31,8 +33,11 @@ def finish(service):
 
 
 def hooks_are_in(pid, mode):
-    """The hooks of -pg are the file's own code; a patch is not."""
-    return ("service" in changed_files(pid)) != (mode == "pg")
+    """A patch is taken back; where -pg calls its hook, a no-op takes the place of the call."""
+    changed = changed_files(pid).get("service")
+    if mode != "pg":
+        return changed is not None
+    return changed is None or changed[0].count(NO_OP) == changed[1].count(NO_OP)
 
 
 @pytest.mark.parametrize("mode", BUILDS)

@@ -93,11 +93,12 @@ void patch_return(struct edit *edit, const struct code *code, uint32_t at)
 	patch_word(edit, code, at, RETURN, false);
 }
 
-void describe_silencer(struct plan_patch *patch, const uint8_t *call)
+/* The function's entry is patched instead. */
+uint32_t patch_compiled_call(struct edit *edit, const struct compiled_call *call)
 {
-	patch->size = INSTRUCTION_SIZE;
-	memcpy(patch->original, call, INSTRUCTION_SIZE);
-	memcpy(patch->bytes, &(uint32_t){ NO_OPERATION }, INSTRUCTION_SIZE);
+	add_patch(edit, call->bytes, call->address, call->bytes, INSTRUCTION_SIZE, 0);
+	silence_when_idle(edit, &(uint32_t){ NO_OPERATION });
+	return 0;
 }
 
 void put_jump_to_module(struct edit *edit, uint32_t target)

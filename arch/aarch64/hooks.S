@@ -6,6 +6,7 @@
 #include "protocol/capture.h"
 #include "protocol/event.h"
 #include "protocol/hook_state.h"
+#include "protocol/sequence.inc"
 
 #define REGISTERS_SIZE 176
 #define SAVED(n) [sp, #16 + 8 * (n)]
@@ -98,12 +99,7 @@
  * Leaves the thread's producer in x14, or goes to `refuse` if the thread may not write just now.
  */
 .macro BEGIN_SEQUENCE commit, abort, refuse
-	.pushsection .data.rel.ro, "aw"
-	.p2align 5
-.Ldescriptor\@:
-	.long 0, 0
-	.quad .Lstart\@, \commit - .Lstart\@, \abort
-	.popsection
+	DESCRIBE_SEQUENCE .Ldescriptor\@, .Lstart\@, \commit, \abort
 	mrs x13, tpidr_el0
 	LOAD x14, thread_offset
 	LOAD x12, rseq_pointer_offset
@@ -126,7 +122,7 @@
 
 /*
  * Leaves the ring in x13, its head in x12 and the event's address in x14, or goes to `slow` unless
- * there is room for so many bytes in one piece.
+ * there is room for so many bytes.
  */
 .macro FIND_ROOM bytes, slow
 	ldp x13, x16, [x14, #PRODUCER_RING]
@@ -135,11 +131,6 @@
 	add x17, x12, #\bytes
 	cmp x17, x16
 	b.hi \slow
-.if \bytes != RING_EVENT_SIZE
-	eor x17, x17, x12
-	cmp x17, x14
-	b.hi \slow
-.endif
 	and x14, x14, x12
 	add x14, x14, x13
 	add x14, x14, #RING_EVENTS
@@ -186,7 +177,7 @@
 FUNCTION entry_hook
 	SAVE_FOR_EVENT
 	ldr x17, [sp, #ENTRY_SLOT]
-	FIND_SHORTCUT x30, x17, .Lslow_entry
+	FIND_SHORTCUT x30, x17, .Lmay_be_muted
 	cbnz w16, .Lnot_plain
 .Lappend_entry:
 	BEGIN_SEQUENCE .Lentry_appended, .Labort_entry, .Lslow_entry
@@ -207,7 +198,7 @@ FUNCTION entry_hook
 .Lnot_plain:
 	cmp w16, #MODE_IGNORED
 	b.eq .Lentry_done
-	b.hi .Lscoped
+	b.hi .Lmay_be_muted
 .Lappend_arguments:
 	BEGIN_SEQUENCE .Larguments_appended, .Labort_arguments, .Lslow_entry
 	FIND_ROOM (5 * RING_EVENT_SIZE), .Lslow_entry
@@ -230,17 +221,18 @@ FUNCTION entry_hook
 	b .Lappend_arguments
 
 /* The exit of the call that mutes the thread ends that, so no witness is needed. */
-.Lscoped:
-	cmp w16, #MODE_SCOPED
-	b.ne .Lslow_entry
+.Lmay_be_muted:
 	mrs x13, tpidr_el0
 	LOAD x14, thread_offset
 	add x14, x13, x14
-	ldp x12, x13, [x14, #MUTE_LOW]
+	ldp x12, x13, [x14, #THREAD_MUTED + SPAN_LOW]
 	add x16, sp, #ENTRY_SLOT
 	cmp x16, x12
 	ccmp x16, x13, #2, hs
-	b.lo .Lentry_done
+	b.hs .Lslow_entry
+	FIND_SHORTCUT x30, xzr, .Lslow_entry
+	cmp w16, #MODE_IF_MUTED
+	b.eq .Lentry_done
 
 .Lslow_entry:
 	SAVE_THE_REST
@@ -536,6 +528,7 @@ VARIABLE result_addresses, (16 << 14)
 	.set \name, \hook
 .endm
 SAME_AS trampoline_hook, entry_hook
+SAME_AS mcount_trampoline_hook, entry_hook
 SAME_AS skip_stub_call, entry_hook
 SAME_AS predicted_exit_hook, exit_hook
 SAME_AS predicted_integer_exit_hook, integer_exit_hook

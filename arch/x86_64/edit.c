@@ -8,6 +8,7 @@ enum {
 	JUMP_SHORT = 0xeb,
 	RETURN = 0xc3,
 	TRAP = 0xcc,
+	EMPTY_PREFIX = 0x40, /* REX, with no bit set */
 	LOAD_ADDRESS = 0x8d,
 	MODRM_CALL_RIP = 0x15,
 	MODRM_JUMP_RIP = 0x25,
@@ -151,15 +152,6 @@ void patch_library_call(struct edit *edit, struct disassembler *disassembler,
 		patch_slot_load(edit, code, reference->at, function);
 }
 
-void describe_silencer(struct plan_patch *patch, const uint8_t *call)
-{
-	static const uint8_t long_no_op[] = { 0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00 };
-
-	patch->size = sizeof(long_no_op) - (*call == CALL);
-	memcpy(patch->original, call, patch->size);
-	memcpy(patch->bytes, long_no_op + (*call == CALL), patch->size);
-}
-
 uint32_t begin_trampoline(struct edit *edit)
 {
 	buffer_fill(&edit->annex, (char)TRAP, -edit->annex.size % TRAMPOLINE_ALIGNMENT);
@@ -178,19 +170,50 @@ void put_hook_call(struct edit *edit, enum hook hook, uint32_t function)
 	add_site(edit, annex_size(edit) | IN_ANNEX, function);
 }
 
-/* CPUs expect no return from a call of the very next instruction. See trampoline_hook. */
-void put_trampoline_start(struct edit *edit, uint32_t entry, uint32_t function)
+/* The hook gets its return address in %rax, and comes back with a call. See RECORD_AND_LEAVE. */
+static void put_jump_to_hook(struct edit *edit, uint32_t entry, enum hook hook, uint32_t function)
 {
 	note_origin(edit, entry, 0);
-	PUT(edit, "\xe8\x00\x00\x00\x00");
+	PUT(edit, "\x48\x89\x44\x24\xf0");         /* mov %rax, -16(%rsp) */
+	PUT(edit, "\x48\x8d\x05\x06\x00\x00\x00"); /* lea 1f(%rip), %rax */
+	PUT(edit, "\xff\x25");                     /* jmp *hook(%rip) */
+	put_distance(edit, hook_pointer(hook));
 	add_site(edit, annex_size(edit) | IN_ANNEX, function);
-	note_origin(edit, entry, 8);
-	PUT(edit, "\xff\x25"); /* jmp *hook(%rip) */
-	/* Unwinders look at the byte before a return address. */
-	note_origin(edit, entry, 0);
-	put_distance(edit, hook_pointer(HOOK_TRAMPOLINE));
 	note_origin(edit, entry, 16);
+	PUT(edit, "\x4c\x8b\x44\x24\xd8"); /* 1: mov -40(%rsp), %r8 */
 	PUT(edit, "\x48\x8d\x64\x24\x10"); /* lea 16(%rsp), %rsp */
+}
+
+void put_trampoline_start(struct edit *edit, uint32_t entry, uint32_t function)
+{
+	put_jump_to_hook(edit, entry, HOOK_TRAMPOLINE, function);
+}
+
+uint32_t patch_compiled_call(struct edit *edit, const struct compiled_call *call)
+{
+	uint8_t size = *call->bytes == CALL ? LONG_JUMP : LONG_JUMP + 1;
+
+	if (call->wants_trampoline) {
+		/* The prefix means nothing to a jump, and makes it as long as a call through the
+		 * GOT. */
+		static const uint8_t opcode[] = { EMPTY_PREFIX, JUMP };
+		uint8_t opcode_size = size - 4;
+
+		patch_toward_annex(edit, call->bytes, call->address,
+		                   opcode + sizeof(opcode) - opcode_size, opcode_size,
+		                   begin_trampoline(edit));
+		put_jump_to_hook(edit, call->address,
+		                 call->hook == HOOK_MCOUNT ? HOOK_MCOUNT_TRAMPOLINE
+		                                           : HOOK_TRAMPOLINE,
+		                 call->function);
+		note_origin(edit, call->address, 0);
+		put_jump_to_module(edit, call->address + size);
+	} else {
+		add_patch(edit, call->bytes, call->address, call->bytes, size, 0);
+	}
+	silence_when_idle(edit,
+	                  size == LONG_JUMP ? "\x0f\x1f\x44\x00\x00" : "\x66\x0f\x1f\x44\x00\x00");
+	return call->wants_trampoline ? call->address + size : 0;
 }
 
 void put_jump_to_module(struct edit *edit, uint32_t target)

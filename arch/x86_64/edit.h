@@ -36,8 +36,8 @@ void patch_library_call(struct edit *edit, struct disassembler *disassembler,
                         const struct code *code, const struct code *host,
                         const struct reference *reference, uint32_t function);
 
-/* Fills in the bytes of a patch that turns this direct or GOT call into a no-op. */
-void describe_silencer(struct plan_patch *patch, const uint8_t *call);
+/* Returns the end of the call if it now leads to a trampoline, else 0. */
+uint32_t patch_compiled_call(struct edit *edit, const struct compiled_call *call);
 
 /* These append to the annex. */
 uint32_t begin_trampoline(struct edit *edit);

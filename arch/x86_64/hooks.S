@@ -6,9 +6,9 @@
 #include "protocol/capture.h"
 #include "protocol/event.h"
 #include "protocol/hook_state.h"
+#include "protocol/sequence.inc"
 
 #define REGISTERS_SIZE 96
-#define TRAMPOLINE_JUMP_SIZE 6
 #define RSEQ_SIGNATURE 0x53053053
 
 .macro FUNCTION name
@@ -25,18 +25,27 @@
 	.size \name, . - \name
 .endm
 
-.macro SAVE_FOR_EVENT
+/* Enough to drop a call. */
+.macro SAVE_FEW
 	mov %rax, -8(%rsp)
 	mov %rdx, -16(%rsp)
-	mov %rsi, -32(%rsp)
 	mov %rdi, -40(%rsp)
 .endm
 
-.macro RESTORE_FOR_EVENT
+.macro RESTORE_FEW
 	mov -8(%rsp), %rax
 	mov -16(%rsp), %rdx
-	mov -32(%rsp), %rsi
 	mov -40(%rsp), %rdi
+.endm
+
+.macro SAVE_FOR_EVENT
+	SAVE_FEW
+	mov %rsi, -32(%rsp)
+.endm
+
+.macro RESTORE_FOR_EVENT
+	RESTORE_FEW
+	mov -32(%rsp), %rsi
 .endm
 
 /* After SAVE_FOR_EVENT: calls C with all registers as the first argument, then loads them from there. */
@@ -70,23 +79,18 @@
 /*
  * Opens a restartable sequence. If a signal or the scheduler interrupts it before `commit`, the
  * kernel continues at `abort`. So a handler can write to the same ring, or never come back.
- * Leaves the thread's offset in %rdi, or goes to `refuse` if the thread may not write just now.
+ * Leaves the thread's offset in %rsi, or goes to `refuse` if the thread may not write just now.
  */
 .macro BEGIN_SEQUENCE commit, abort, refuse
-	.pushsection .data.rel.ro, "aw"
-	.p2align 5
-.Ldescriptor\@:
-	.long 0, 0
-	.quad .Lstart\@, \commit - .Lstart\@, \abort
-	.popsection
-	mov thread_offset(%rip), %rdi
+	DESCRIBE_SEQUENCE .Ldescriptor\@, .Lstart\@, \commit, \abort
+	mov thread_offset(%rip), %rsi
 	mov rseq_pointer_offset(%rip), %rdx
 	lea .Ldescriptor\@(%rip), %rax
 	mov %rax, %fs:(%rdx)
 .Lstart\@:
 	/* The token is wiped in a forked child, whose copy of the key must not open this ring. */
 	mov process_page(%rip), %eax
-	xor %fs:PRODUCER_KEY(%rdi), %eax
+	xor %fs:PRODUCER_KEY(%rsi), %eax
 	inc %eax
 	jnz \refuse
 .endm
@@ -97,62 +101,83 @@
 \label:
 .endm
 
+#define IN_EVENT(offset) RING_EVENTS + offset(%rdx, %rdi)
+#define EVENT_TAG IN_EVENT(12)
+#define VALUES_HEADER IN_EVENT(RING_EVENT_SIZE)
+#define VALUES_WORD(number) IN_EVENT(RING_EVENT_SIZE + 8 + 8 * number)
+
 /*
- * Leaves the ring in %rsi and the head's offset in %rdi, or goes to `slow` unless there is room for so
- * many bytes in one piece.
+ * Writes an event but for its tag, and leaves the ring in %rdx and the event's offset in %rdi. Goes
+ * to `slow` unless there is room for so many bytes. The clock is read first, so that the rest runs
+ * in its shadow. Each store overwrites the top of the one before.
  */
-.macro FIND_ROOM bytes, slow
-	mov %fs:PRODUCER_RING(%rdi), %rsi
-	mov (%rsi), %rax
-.if \bytes == RING_EVENT_SIZE
-	cmp %fs:PRODUCER_LIMIT(%rdi), %rax
-	jae \slow
-	mov %fs:PRODUCER_MASK(%rdi), %rdi
-.else
-	lea \bytes(%rax), %rdx
-	cmp %fs:PRODUCER_LIMIT(%rdi), %rdx
-	ja \slow
-	mov %fs:PRODUCER_MASK(%rdi), %rdi
-	xor %rax, %rdx
-	cmp %rdi, %rdx
-	ja \slow
-.endif
-	and %rax, %rdi
-.endm
-
-#define EVENT_SP RING_EVENTS(%rsi, %rdi)
-#define EVENT_TAG RING_EVENTS + 12(%rsi, %rdi)
-#define VALUES_HEADER RING_EVENTS + RING_EVENT_SIZE(%rsi, %rdi)
-#define VALUES_WORD(number) RING_EVENTS + RING_EVENT_SIZE + 8 + 8 * number(%rsi, %rdi)
-
-/* The ticks overwrite the top of the stack pointer, so they come after it. */
-.macro STAMP
+.macro BEGIN_EVENT bytes, slow, slot:vararg
 	rdtsc
-	mov %eax, RING_EVENTS + 6(%rsi, %rdi)
-	mov %dx, RING_EVENTS + 10(%rsi, %rdi)
-.endm
-
-.macro STAMP_AND_PUBLISH bytes
-	STAMP
-	addq $\bytes, (%rsi)
+	shl $32, %rdx
+	or %rdx, %rax
+	mov %fs:PRODUCER_RING(%rsi), %rdx
+	mov (%rdx), %rdi
+.if \bytes == RING_EVENT_SIZE
+	cmp %fs:PRODUCER_LIMIT(%rsi), %rdi
+	jae \slow
+.else
+	add $\bytes, %rdi
+	cmp %fs:PRODUCER_LIMIT(%rsi), %rdi
+	ja \slow
+	sub $\bytes, %rdi
+.endif
+	and %fs:PRODUCER_MASK(%rsi), %rdi
+	lea \slot, %rsi
+	mov %rsi, IN_EVENT(0)
+	mov %rax, IN_EVENT(6)
 .endm
 
 /* The recorder's core still holds the lines ahead, and a store would stall while they are fetched. */
 .macro FETCH_AHEAD
-	prefetchw RING_EVENTS + 1024(%rsi, %rdi)
-.endm
-
-/* The event for the shortcut in %r8, whose stack pointer is `slot`. */
-.macro DESCRIBE_CALL slot:vararg
-	lea \slot, %rax
-	mov %rax, EVENT_SP
-	mov SHORTCUT_TAG(%r8), %eax
-	mov %eax, EVENT_TAG
+	prefetchw IN_EVENT(1024)
 .endm
 
 .macro PUT_WORD number, saved
 	mov \saved(%rsp), %rax
 	mov %rax, VALUES_WORD(\number)
+.endm
+
+/* Appends the event for the shortcut in %r8, with up to so many argument registers. */
+.macro APPEND_CALL registers, fetches, abort, slow, slot:vararg
+	BEGIN_SEQUENCE .Lappended\@, \abort, \slow
+.if \registers
+	BEGIN_EVENT (RING_EVENT_SIZE * (2 + \registers / 2)), \slow, \slot
+.else
+	BEGIN_EVENT RING_EVENT_SIZE, \slow, \slot
+.endif
+	mov SHORTCUT_TAG(%r8), %eax
+	mov %eax, EVENT_TAG
+.if \registers == 0
+.if \fetches
+	FETCH_AHEAD
+.endif
+	addq $RING_EVENT_SIZE, (%rdx)
+.elseif \registers == 1
+	movq $1, VALUES_HEADER
+	PUT_WORD 0, -40
+	addq $2 * RING_EVENT_SIZE, (%rdx)
+.else
+	mov SHORTCUT_MODE(%r8), %esi
+	and $~MODE_IF_OPEN, %esi
+	cmp $MODE_MOST_REGISTERS, %esi /* it may have gone stale while the thread was stopped */
+	ja \slow
+	mov %rsi, VALUES_HEADER
+	PUT_WORD 0, -40
+	PUT_WORD 1, -32
+	PUT_WORD 2, -16
+	mov %rcx, VALUES_WORD(3)
+	PUT_WORD 4, -48
+	mov %r9, VALUES_WORD(5)
+	and $~1, %esi
+	lea 2 * RING_EVENT_SIZE(, %rsi, 8), %esi
+	add %rsi, (%rdx)
+.endif
+.Lappended\@:
 .endm
 
 /* Leaves in %r8 the shortcut for the site in %rax and the caller in %rdx. Shortcut 0 matches nothing. */
@@ -178,10 +203,33 @@
 	jmp \missing
 .endm
 
-/* A library call goes on to the address that lies at the bottom of the saved registers. */
+/* With the thread's offset in %rdi: goes `outside` unless the call lies in this struct span. */
+.macro CHECK_SPAN span, outside, slot:vararg
+	lea \slot, %rax
+	cmp %fs:\span + SPAN_HIGH(%rdi), %rax
+	jae \outside
+	cmp %fs:\span + SPAN_LOW(%rdi), %rax
+	jb \outside
+	mov %fs:\span + SPAN_WITNESS(%rdi), %rax
+	mov (%rax), %rax
+	cmp %fs:\span + SPAN_VALUE(%rdi), %rax
+	jne \outside
+.endm
+
+/* A hook may leave by way of the address that lies at the bottom of the saved registers. */
+#define TARGET -REGISTERS_SIZE(%rsp)
+
+.macro FIND_LIBRARY_TARGET kind, shortcut
+.if \kind >= KIND_LIBRARY_JUMP
+	mov SHORTCUT_TARGET(\shortcut), %rax
+	mov (%rax), %rax
+	mov %rax, TARGET
+.endif
+.endm
+
 .macro LEAVE_FOR_TARGET kind
 .if \kind == KIND_LIBRARY_CALL
-	jmp *-REGISTERS_SIZE(%rsp)
+	jmp *TARGET
 .else
 	/* This frame takes the place of the one that called it. */
 	lea 8(%rsp), %rsp
@@ -189,115 +237,142 @@
 .endif
 .endm
 
-/*
- * A trampoline jumps here, so that the CPU expects no return. The hook goes back by way of the call
- * just before the stub: the function's own return is then predicted, and so is the exit hook's.
- */
-.macro LEAVE_FOR_TRAMPOLINE way:vararg
-	addq $TRAMPOLINE_JUMP_SIZE, (%rsp)
-	jmp \way
-.endm
-
-.macro ENTRY_HOOK name, kind, is_jumped_to, slot:vararg
-FUNCTION \name
-	SAVE_FOR_EVENT
-	mov %r8, -48(%rsp)
-	mov (%rsp), %rax
-	mov \slot, %rdx
-	FIND_SHORTCUT .Lprobe\@, .Lelsewhere\@
-	cmpl $MODE_PLAIN, SHORTCUT_MODE(%r8)
-	jne .Lnot_plain\@
-.Lappend\@:
-	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lslow\@
-	FIND_ROOM RING_EVENT_SIZE, .Lslow\@
-	DESCRIBE_CALL \slot
-	STAMP_AND_PUBLISH RING_EVENT_SIZE
-.Lappended\@:
-	mov SHORTCUT_STUB(%r8), %rax
-	mov %rax, \slot
-.if \is_jumped_to
-	mov SHORTCUT_TARGET(%r8), %rax
-	mov %rax, -REGISTERS_SIZE(%rsp)
-	mov -48(%rsp), %r8
-	RESTORE_FOR_EVENT
-	LEAVE_FOR_TRAMPOLINE *-REGISTERS_SIZE(%rsp)
-.endif
-.Ldone\@:
-.if \kind >= KIND_LIBRARY_JUMP
-	mov SHORTCUT_TARGET(%r8), %rax
-	mov (%rax), %rax
-	mov %rax, -REGISTERS_SIZE(%rsp)
-.endif
-	mov -48(%rsp), %r8
-	RESTORE_FOR_EVENT
+.macro LEAVE kind, is_jumped_to
 .if \kind >= KIND_LIBRARY_JUMP
 	LEAVE_FOR_TARGET \kind
 .elseif \is_jumped_to
-	LEAVE_FOR_TRAMPOLINE skip_stub_call
+	jmp skip_stub_call
 .else
 	ret
+.endif
+.endm
+
+/*
+ * A trampoline jumps to its hook, so that the CPU expects no return. The hook goes back by way of the
+ * call just before the stub: the function's own return is then predicted, and so is the exit hook's.
+ * The trampoline saves %rax and restores %r8.
+ */
+.macro RECORD_AND_LEAVE registers, kind, is_jumped_to, slow, slot:vararg
+.Lappend\@:
+	APPEND_CALL \registers, 0, .Labort\@, \slow, \slot
+	mov SHORTCUT_STUB(%r8), %rax
+	mov %rax, \slot
+	FIND_LIBRARY_TARGET \kind, %r8
+	RESTORE_FOR_EVENT
+.if \is_jumped_to
+	jmp *SHORTCUT_TARGET(%r8)
+.else
+	mov -48(%rsp), %r8
+	LEAVE \kind, 0
 .endif
 	ABORT_HANDLER .Labort\@
 	jmp .Lappend\@
+.endm
+
+/* In a muted thread, the site alone says whether a call is dropped. */
+.macro LEAVE_IF_MUTED kind, is_jumped_to, heard, slot:vararg
+	CHECK_SPAN THREAD_MUTED, \heard, \slot
+	mov (%rsp), %edx
+.Lprobe\@:
+	and $INDEX_MASK, %edx
+	lea shortcut_table + INDEX_SLOTS * 4(%rip), %rdi
+	mov -INDEX_SLOTS * 4(%rdi, %rdx), %eax
+	add %rax, %rdi
+	mov (%rsp), %rax
+	cmp SHORTCUT_SITE(%rdi), %rax
+	jne .Lelsewhere\@
+	cmpl $MODE_IF_MUTED, SHORTCUT_MODE(%rdi)
+	jne .Lelsewhere\@
+	FIND_LIBRARY_TARGET \kind, %rdi
+	RESTORE_FEW
+	LEAVE \kind, \is_jumped_to
+.Lelsewhere\@:
+	add $4, %edx
+	cmpq $0, SHORTCUT_SITE(%rdi)
+	jne .Lprobe\@
+	jmp \heard
+.endm
+
+/* Each branch costs time: so a hook that filters seldom use asks last whether the thread is muted. */
+.macro ENTRY_HOOK name, kind, is_jumped_to, slot:vararg
+FUNCTION \name
+.if \is_jumped_to
+	.cfi_def_cfa_offset 0
+	.cfi_register %rip, %rax
+	push %rax
+	.cfi_def_cfa_offset 8
+	.cfi_offset %rip, -8
+	mov %rdx, -16(%rsp)
+	mov %rdi, -40(%rsp)
+.else
+	SAVE_FEW
+	mov thread_offset(%rip), %rdi
+	cmp %fs:THREAD_MUTED + SPAN_HIGH(%rdi), %rsp
+	jb .Lmay_be_muted\@
+.Lheard\@:
+	mov (%rsp), %rax
+.endif
+	mov %rsi, -32(%rsp)
+	mov %r8, -48(%rsp)
+	mov \slot, %rdx
+	FIND_SHORTCUT .Lprobe\@, .Lelsewhere\@
+	mov SHORTCUT_MODE(%r8), %edx
+	test %edx, %edx
+	jnz .Lnot_plain\@
+.Lplain\@:
+	RECORD_AND_LEAVE 0, \kind, \is_jumped_to, .Lslow\@, \slot
 	KEEP_LOOKING .Lprobe\@, .Lelsewhere\@, .Lslow\@
 
-.Lnot_plain\@:
-	cmpl $MODE_IGNORED, SHORTCUT_MODE(%r8)
-	je .Ldone\@
-	ja .Lscoped\@
-.Lappend_arguments\@:
-	BEGIN_SEQUENCE .Larguments_appended\@, .Labort_arguments\@, .Lslow\@
-	FIND_ROOM (5 * RING_EVENT_SIZE), .Lslow\@
-	DESCRIBE_CALL \slot
-	mov SHORTCUT_MODE(%r8), %edx
-	cmp $MODE_MOST_REGISTERS, %edx /* it may have gone stale while the thread was stopped */
-	ja .Lslow\@
-	mov %rdx, VALUES_HEADER
-	PUT_WORD 0, -40
-	cmp $1, %edx
-	je .Lcaptured\@
-	PUT_WORD 1, -32
-	PUT_WORD 2, -16
-	mov %rcx, VALUES_WORD(3)
-	PUT_WORD 4, -48
-	mov %r9, VALUES_WORD(5)
-.Lcaptured\@:
-	STAMP
-	mov VALUES_HEADER, %eax
-	and $~1, %eax
-	lea 2 * RING_EVENT_SIZE(, %rax, 8), %eax
-	add %rax, (%rsi)
-.Larguments_appended\@:
-	jmp .Lappended\@
-	ABORT_HANDLER .Labort_arguments\@
-	jmp .Lappend_arguments\@
+.if !\is_jumped_to
+	.p2align 6
+.Lmay_be_muted\@:
+	LEAVE_IF_MUTED \kind, 0, .Lheard\@, \slot
+.endif
 
-.Lscoped\@:
-	cmpl $MODE_SCOPED, SHORTCUT_MODE(%r8)
-	jne .Lslow\@
+	.p2align 6
+.Lnot_plain\@:
+	cmp $1, %edx
+	jne .Lnot_one_register\@
+	RECORD_AND_LEAVE 1, \kind, \is_jumped_to, .Lslow\@, \slot
+.Lnot_one_register\@:
+	cmp $MODE_MOST_REGISTERS, %edx
+	ja .Lconditional\@
+	RECORD_AND_LEAVE MODE_MOST_REGISTERS, \kind, \is_jumped_to, .Lslow\@, \slot
+
+.Lconditional\@:
+	sub $MODE_IF_OPEN, %edx
+	jb .Lnot_recorded\@
 	mov thread_offset(%rip), %rdi
-	lea \slot, %rax
-	cmp %fs:MUTE_HIGH(%rdi), %rax
-	jae .Lslow\@
-	cmp %fs:MUTE_LOW(%rdi), %rax
-	jb .Lslow\@
-	mov %fs:MUTE_WITNESS(%rdi), %rax
-	mov (%rax), %rax
-	cmp %fs:MUTE_VALUE(%rdi), %rax
-	je .Ldone\@
+	CHECK_SPAN THREAD_OPEN, .Lslow\@, \slot
+	mov session(%rip), %rax
+	cmpl $0, ARENA_IS_OFF(%rax)
+	jne .Lslow\@
+	test %edx, %edx
+	jz .Lplain\@
+	jmp .Lnot_plain\@
+
+.Lnot_recorded\@:
+	cmp $MODE_IGNORED - MODE_IF_OPEN, %edx
+	jne .Lslow\@
+	FIND_LIBRARY_TARGET \kind, %r8
+	mov -48(%rsp), %r8
+	RESTORE_FOR_EVENT
+	LEAVE \kind, \is_jumped_to
 
 .Lslow\@:
 	mov -48(%rsp), %r8
+.if \is_jumped_to
+	mov -32(%rsp), %rsi
+	mov thread_offset(%rip), %rdi
+	LEAVE_IF_MUTED \kind, 1, .Lheard\@, \slot
+.Lheard\@:
+.endif
 	mov $\kind, %esi
 	CALL_C hook_enter
 .if \kind < KIND_LIBRARY_JUMP
-	cmpq $0, -REGISTERS_SIZE(%rsp)
+	cmpq $0, TARGET
 	jne .Ldiverted\@
-.if \is_jumped_to
-	LEAVE_FOR_TRAMPOLINE skip_stub_call
-.else
-	ret
-.endif
+	LEAVE \kind, \is_jumped_to
 .Ldiverted\@:
 .endif
 	LEAVE_FOR_TARGET \kind
@@ -307,12 +382,7 @@ END \name
 /* The compiler calls these as ordinary functions, so they need save nothing. %r9 has the stack pointer. */
 .macro FINISH_CYG_HOOK name, function, probe, elsewhere, slow
 .Lappend\@:
-	BEGIN_SEQUENCE .Lappended\@, .Labort\@, \slow
-	FIND_ROOM RING_EVENT_SIZE, \slow
-	DESCRIBE_CALL (%r9)
-	FETCH_AHEAD
-	STAMP_AND_PUBLISH RING_EVENT_SIZE
-.Lappended\@:
+	APPEND_CALL 0, 1, .Labort\@, \slow, (%r9)
 	ret
 	ABORT_HANDLER .Labort\@
 	jmp .Lappend\@
@@ -328,6 +398,7 @@ END \name
 
 	.text
 ENTRY_HOOK mcount_hook, KIND_MCOUNT, 0, 8(%rbp)
+ENTRY_HOOK mcount_trampoline_hook, KIND_MCOUNT, 1, 8(%rbp)
 ENTRY_HOOK entry_hook, KIND_ENTRY, 0, 8(%rsp)
 ENTRY_HOOK trampoline_hook, KIND_ENTRY, 1, 8(%rsp)
 ENTRY_HOOK library_jump_hook, KIND_LIBRARY_JUMP, 0, 8(%rsp)
@@ -397,19 +468,17 @@ FUNCTION \name
 	SAVE_FOR_EVENT
 .Lappend\@:
 	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lslow\@
+	BEGIN_EVENT (RING_EVENT_SIZE << \parts), .Lslow\@, (%rsp)
 .if \parts
-	FIND_ROOM (2 * RING_EVENT_SIZE), .Lslow\@
+	movl $TAG_EXIT | TAG_VALUES, EVENT_TAG
 	mov $RESULT_INTEGER_ONLY << 32 | 1, %rax
 	mov %rax, VALUES_HEADER
 	PUT_WORD 0, -8
-	movl $TAG_EXIT | TAG_VALUES, EVENT_TAG
 .else
-	FIND_ROOM RING_EVENT_SIZE, .Lslow\@
 	movl $TAG_EXIT, EVENT_TAG
 .endif
-	mov %rsp, EVENT_SP
 	FETCH_AHEAD
-	STAMP_AND_PUBLISH (RING_EVENT_SIZE << \parts)
+	addq $RING_EVENT_SIZE << \parts, (%rdx)
 .Lappended\@:
 	RESTORE_FOR_EVENT
 	\return
@@ -462,24 +531,24 @@ FUNCTION ring_try_append
 	mov %rdx, %rcx
 	lea (%rdx, %rsi), %r9
 	BEGIN_SEQUENCE .Lappended, .Linterrupted, .Lrefused
-	mov %fs:PRODUCER_RING(%rdi), %rsi
-	cmp (%rsi), %rcx
+	mov %fs:PRODUCER_RING(%rsi), %rdx
+	cmp (%rdx), %rcx
 	jne .Lrefused
-	cmp %fs:PRODUCER_LIMIT(%rdi), %r9
+	cmp %fs:PRODUCER_LIMIT(%rsi), %r9
 	ja .Lrefused
-1:	mov %fs:PRODUCER_MASK(%rdi), %r10
-	and %rcx, %r10
+1:	mov %fs:PRODUCER_MASK(%rsi), %rdi
+	and %rcx, %rdi
 	mov (%r8), %rax
-	mov %rax, RING_EVENTS(%rsi, %r10)
+	mov %rax, IN_EVENT(0)
 	mov 8(%r8), %eax
-	mov %eax, RING_EVENTS + 8(%rsi, %r10)
+	mov %eax, IN_EVENT(8)
 	mov 12(%r8), %eax
-	mov %eax, RING_EVENTS + 12(%rsi, %r10)
+	mov %eax, EVENT_TAG
 	add $RING_EVENT_SIZE, %r8
 	add $RING_EVENT_SIZE, %rcx
 	cmp %r9, %rcx
 	jne 1b
-	mov %rcx, (%rsi)
+	mov %rcx, (%rdx)
 .Lappended:
 	mov $1, %eax
 	ret

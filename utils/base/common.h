@@ -14,6 +14,7 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
 
 /* Released when the variable leaves its scope. */

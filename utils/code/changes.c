@@ -26,6 +26,13 @@ void add_patch(struct edit *edit, const uint8_t *original, uint32_t at, const ui
 	struct plan_patch patch = { .offset = at, .size = size, .fixup_at = fixup_at };
 
 	memcpy(patch.original, original, size);
+	memcpy(patch.idle, original, size);
 	memcpy(patch.bytes, bytes, size);
 	edit->failed |= !ARRAY_PUSH(&edit->patches, patch);
+}
+
+void silence_when_idle(struct edit *edit, const void *no_op)
+{
+	if (!edit->failed)
+		memcpy(ARRAY_LAST(&edit->patches).idle, no_op, ARRAY_LAST(&edit->patches).size);
 }

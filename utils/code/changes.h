@@ -22,6 +22,15 @@ struct edit {
 	void *context;
 };
 
+/* A call of HOOK_MCOUNT or HOOK_ENTRY that the compiler has put in. */
+struct compiled_call {
+	const uint8_t *bytes;
+	uint32_t address;
+	enum hook hook;
+	uint32_t function;
+	bool wants_trampoline;
+};
+
 void edit_free(struct edit *edit);
 
 static inline uint32_t annex_size(const struct edit *edit)
@@ -35,3 +44,6 @@ void note_origin(struct edit *edit, uint32_t offset, uint32_t pushed);
 void add_site(struct edit *edit, uint32_t return_offset, uint32_t function);
 void add_patch(struct edit *edit, const uint8_t *original, uint32_t at, const uint8_t *bytes,
                uint8_t size, uint8_t fixup_at);
+
+/* The last patch stands at a compiled call of a hook, which a suspended function can do without. */
+void silence_when_idle(struct edit *edit, const void *no_op);

@@ -104,12 +104,17 @@ bool filter_has_tracepoints(const struct filter *filter)
 	return false;
 }
 
+bool filter_acts_on_entry(const struct filter *filter)
+{
+	return (filter->actions & ACTIONS_ON_OTHERS & ~(ACTION_TIME | ACTION_SNAPSHOT)) ||
+	       filter->starts_off || filter->root.levels_left != UNLIMITED_DEPTH;
+}
+
 bool filter_is_selective(const struct filter *filter)
 {
 	return (filter->actions &
 	        (ACTIONS_ON_OTHERS | ACTION_CALLER | ACTION_HIDE | ACTION_ELSEWHERE)) ||
-	       filter->starts_off || filter->root.min_time || filter->root.min_size ||
-	       filter->root.levels_left != UNLIMITED_DEPTH;
+	       filter_acts_on_entry(filter) || filter->root.min_time || filter->root.min_size;
 }
 
 bool filter_needs_names(const struct filter *filter)

@@ -77,6 +77,9 @@ bool filter_has_option(const struct filter *filter, char option);
 
 bool filter_has_tracepoints(const struct filter *filter);
 
+/* Whether the runtime must follow the rules, to drop calls or to switch tracing. */
+bool filter_acts_on_entry(const struct filter *filter);
+
 /* Whether any call could be left out. */
 bool filter_is_selective(const struct filter *filter);
 

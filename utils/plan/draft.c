@@ -6,7 +6,6 @@ void draft_free(struct draft *draft)
 {
 	edit_free(&draft->edit);
 	free(draft->functions.items);
-	free(draft->silencers.items);
 	free(draft->captures.items);
 	free(draft->spots.items);
 	free(draft->probes.items);
@@ -151,7 +150,6 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.captures = PUT_TABLE(out, &draft->captures);
 	plan.sites = PUT_TABLE(out, &edit->sites);
 	plan.patches = PUT_TABLE(out, &edit->patches);
-	plan.silencers = PUT_TABLE(out, &draft->silencers);
 	plan.origins = PUT_TABLE(out, &edit->origins);
 	plan.spots = PUT_TABLE(out, &draft->spots);
 	plan.probes = PUT_TABLE(out, &draft->probes);

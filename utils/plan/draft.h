@@ -13,7 +13,6 @@ struct draft {
 	/* First the module's own functions, in the order of its symbol table; then its imports. */
 	ARRAY(struct plan_function) functions;
 	size_t local_count;
-	ARRAY(struct plan_patch) silencers;
 	capture_list captures;
 	ARRAY(struct plan_spot) spots;
 	ARRAY(struct plan_probe) probes;

@@ -66,6 +66,7 @@ static void mark(struct choice *choice, const struct symbol *function, struct co
 	struct plan_function rule = { 0 };
 
 	choice->hooking = hook == HOOK_CYG_ENTER ? HOOKING_BY_NAME : HOOKING_COMPILED;
+	choice->hook = (uint8_t)hook;
 	choice->is_recorded = true;
 	if (hook == HOOK_CYG_ENTER)
 		find_slot_by_unwind_rules(function, prologue.end - prologue.start, &rule);

@@ -104,13 +104,28 @@ static const struct landmark *find_landmark(const struct module_file *file, enum
 	return NULL;
 }
 
-static void draft_silencer(struct draft *draft, size_t index, uint32_t call)
+/* A trampoline speeds up a call whose return is hooked, and slows one that a filter drops. */
+static void draft_compiled_call(struct draft *draft, size_t index)
 {
+	const struct plan_settings *settings = &draft->planner->settings;
+	const struct choice *choice = &draft->module->choices[index];
 	const struct elf_file *elf = draft->module->file->elf;
-	struct plan_patch patch = { .offset = call, .function = (uint32_t)index + 1 };
+	struct plan_function *function = &draft->functions.items[index];
+	size_t first_patch = draft->edit.patches.count;
+	struct compiled_call call = {
+		.bytes = elf_file_bytes_at(elf, elf->lowest_address + choice->hook_call).next,
+		.address = choice->hook_call,
+		.hook = choice->hook,
+		.function = (uint32_t)index,
+		.wants_trampoline = function->slot == SLOT_USUAL &&
+		                    !(function->flags & FUNCTION_KEEPS_RETURN) &&
+		                    !settings->leaves_returns_alone &&
+		                    !filter_acts_on_entry(settings->filter),
+	};
 
-	describe_silencer(&patch, elf_file_bytes_at(elf, elf->lowest_address + call).next);
-	draft->failed |= !ARRAY_PUSH(&draft->silencers, patch);
+	function->head_end = patch_compiled_call(&draft->edit, &call);
+	function->head_start = function->head_end ? call.address : 0;
+	draft_assign_patches(draft, first_patch, index);
 }
 
 static void draft_own_function(struct draft *draft, size_t index)
@@ -134,8 +149,6 @@ static void draft_own_function(struct draft *draft, size_t index)
 	function->slot = choice->slot;
 	function->slot_offset = choice->slot_offset;
 	draft->planner->functions.items[id].is_hooked_by_name = choice->hooking == HOOKING_BY_NAME;
-	if (choice->hooking == HOOKING_COMPILED && choice->hook_call)
-		draft_silencer(draft, index, choice->hook_call);
 	if (choice->hooking != HOOKING_BY_NAME &&
 	    ((function->rule.actions & ACTION_RECOVER) ||
 	     reads_own_return_address(module->file, symbol, choice->hook_call))) {
@@ -147,6 +160,8 @@ static void draft_own_function(struct draft *draft, size_t index)
 		function->flags |= FUNCTION_KEEPS_RETURN;
 		draft->planner->lacks_unwind_rules = true;
 	}
+	if (choice->hooking == HOOKING_COMPILED && choice->hook_call)
+		draft_compiled_call(draft, index);
 }
 
 static void assign_roles(struct draft *draft)

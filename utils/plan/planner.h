@@ -45,6 +45,7 @@ enum hooking {
 struct choice {
 	uint8_t hooking;
 	bool is_recorded;
+	uint8_t hook; /* the one that the compiler calls */
 	uint8_t slot;
 	uint32_t slot_offset;
 	uint32_t hook_call;  /* where the compiler has put it, if that is known */

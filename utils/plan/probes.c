@@ -279,8 +279,6 @@ static void patch_one(struct draft *draft, struct patcher *patcher, size_t index
 	request.context = &site;
 	FOR_EACH(patch, &draft->edit.patches)
 		draft->failed |= !note_if_near(&site, patch, request.address);
-	FOR_EACH(patch, &draft->silencers)
-		draft->failed |= !note_if_near(&site, patch, request.address);
 
 	enum patch_result result = patch_probe(patcher, &request, moved);
 	free(site.patches.items);

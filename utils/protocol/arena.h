@@ -15,7 +15,7 @@
 #define ARENA_VARIABLE "TRACERY_ARENA"
 
 enum {
-	ARENA_VERSION = 1,
+	ARENA_VERSION = 2,
 	ARENA_HEADER_SIZE = 64 << 10,
 	MAX_RINGS = 16384,
 	LARGE_RINGS = 8, /* later rings are a sixteenth of the size, to bound memory */

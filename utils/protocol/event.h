@@ -25,6 +25,7 @@
 /* Then comes a function id, or an enum ring_note. */
 #define TAG_ID_SHIFT 8
 #define TAG_ID_LIMIT (1 << 21)
+#define TAG_ID_MASK ((TAG_ID_LIMIT - 1U) << TAG_ID_SHIFT)
 
 /* What only the runtime can know of the filters. */
 #define TAG_CONDITION_FAILED 0x20000000U

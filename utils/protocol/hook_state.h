@@ -23,9 +23,9 @@
 #define MODE_MOST_REGISTERS 6
 #define MODE_INLINED 7 /* -finstrument-functions, with no return address of its own */
 #define MODE_IGNORED 8
-#define MODE_SCOPED                                                                                \
-	9 /* the function has no rule of its own, so it is ignored while the thread is muted */
-#define MODE_STALE 10 /* its module was unloaded, or its plan has changed */
+#define MODE_IF_MUTED 9 /* ignored in the thread's muted span. Its `caller` is 0 */
+#define MODE_STALE 10   /* its module was unloaded, or its plan has changed */
+#define MODE_IF_OPEN 16 /* added to a plain mode that holds only in the thread's open span */
 
 #define MAX_SHORTCUTS (1 << 19)
 #define MAX_STUBS (1 << 18)
@@ -36,10 +36,13 @@
 #define PRODUCER_LIMIT 8
 #define PRODUCER_MASK 16
 #define PRODUCER_KEY 24
-#define MUTE_LOW 40
-#define MUTE_HIGH 48
-#define MUTE_WITNESS 56
-#define MUTE_VALUE 64
+#define THREAD_MUTED 40
+#define THREAD_OPEN 72
+#define SPAN_LOW 0
+#define SPAN_HIGH 8
+#define SPAN_WITNESS 16
+#define SPAN_VALUE 24
+#define ARENA_IS_OFF 152
 #define RING_EVENTS 65536
 
 /* The values of enum hook. */
@@ -82,7 +85,7 @@ struct stub {
 /* The writing end of a ring. */
 struct producer {
 	struct ring *ring;
-	uint64_t limit; /* the head may grow to here without a look at the recorder */
+	uint64_t limit; /* the head may grow to here without a look at the recorder, or wrapping */
 	uint64_t mask;
 	uint32_t key; /* ~process token while the quick path may be used, else 0 */
 	uint32_t process;
@@ -91,16 +94,20 @@ struct producer {
 };
 
 /*
- * It follows a thread's producer. Calls between `low` and `high` are filtered out, for as long as
- * the word at `witness` holds `value`: that is the return address of the call that mutes them.
+ * The calls between `low` and `high` on a thread's stack, for as long as the word at `witness`
+ * holds `value`: that is the return address of the call whose scope they are in.
  */
-struct mute {
+struct span {
 	uintptr_t low, high;
 	const uintptr_t *witness;
 	uintptr_t value;
 };
 
-_Static_assert(sizeof(struct producer) == MUTE_LOW, "struct mute");
+_Static_assert(offsetof(struct span, high) == SPAN_HIGH &&
+                       offsetof(struct span, witness) == SPAN_WITNESS &&
+                       offsetof(struct span, value) == SPAN_VALUE,
+               "struct span");
+_Static_assert(offsetof(struct arena, is_off) == ARENA_IS_OFF, "struct arena");
 _Static_assert(offsetof(struct shortcut, target) == SHORTCUT_TARGET &&
                        offsetof(struct shortcut, mode) == SHORTCUT_MODE,
                "struct shortcut");

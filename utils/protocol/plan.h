@@ -18,8 +18,9 @@ enum hook {
 	HOOK_LIBRARY_CALL, /* called in place of a call through the GOT */
 	HOOK_BEFORE_SYSCALL,
 	HOOK_AFTER_SYSCALL,
-	HOOK_TRAMPOLINE, /* does what HOOK_ENTRY does, for a trampoline that jumps to it */
-	HOOK_CYG_ENTER,  /* these two are reached only through their symbols */
+	HOOK_TRAMPOLINE,        /* does what HOOK_ENTRY does, for a trampoline that jumps to it */
+	HOOK_MCOUNT_TRAMPOLINE, /* the same for HOOK_MCOUNT */
+	HOOK_CYG_ENTER,         /* these two are reached only through their symbols */
 	HOOK_CYG_EXIT,
 	HOOK_COUNT,
 };
@@ -112,6 +113,7 @@ struct plan_patch {
 	uint8_t fixup_at;            /* where a distance to the annex is in `bytes`, or 0 */
 	uint8_t original[MAX_PATCH_SIZE];
 	uint8_t bytes[MAX_PATCH_SIZE];
+	uint8_t idle[MAX_PATCH_SIZE]; /* while its function is suspended */
 };
 
 enum spot_kind {
@@ -176,7 +178,6 @@ struct plan {
 	struct plan_table sites;     /* struct plan_site, sorted */
 	struct plan_table captures;  /* struct capture */
 	struct plan_table patches;   /* struct plan_patch, sorted */
-	struct plan_table silencers; /* struct plan_patch: these take the hooks of -pg out */
 	struct plan_table origins;   /* struct plan_origin, sorted */
 	struct plan_table spots;     /* struct plan_spot */
 	struct plan_table probes;    /* struct plan_probe */

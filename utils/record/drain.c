@@ -102,8 +102,10 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 		run.next = drain->events + (task->tail & drain->mask);
 		run.end = run.next + (end - task->tail);
 
-		const uint8_t *rest = take_plain_events(drain, &run);
-		task->tail += (uint64_t)(rest - run.next);
+		take_plain_events(drain, &run);
+
+		const uint8_t *rest = run.next;
+		task->tail = end - (uint64_t)(run.end - rest);
 		if (rest != run.end) {
 			uint64_t stamp = time_at(&run.clock, rest),
 				 time = MAX(stamp, task->nest.time);

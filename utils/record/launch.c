@@ -133,7 +133,8 @@ static pid_t fork_program(const struct launch *launch, const struct record_setti
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) < 0)
 		return fail_errno(error, "cannot start %s", launch->path);
 
-	pid_t pid = fork();
+	/* vfork saves copying our memory map, but leaves no time to attach before the exec. */
+	pid_t pid = launch->program->is_static ? fork() : vfork();
 	if (pid == 0) {
 		close(channel[0]);
 		become_program(launch, settings, environment, channel[1]);

@@ -34,7 +34,7 @@ bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_write
 static void pop_frame(struct nest *nest, unsigned flags, const struct bytes *values)
 {
 	nest->stack->top--;
-	sink_exit(&nest->sink, nest->sink.is_filtered, nest->stack, nest->time, flags, values);
+	sink_exit(&nest->sink, nest->stack, nest->time, flags, values);
 }
 
 void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now)
@@ -151,8 +151,7 @@ void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
 	if (nest->stack->top->sp == sp && nest->stack->top->chain >= LONGEST_CHAIN)
 		pop_frame(nest, 0, NULL);
 	if (push_frame(nest, sp, tag))
-		sink_enter(&nest->sink, nest->sink.is_filtered, nest->stack, tag, nest->time,
-		           values);
+		sink_enter(&nest->sink, nest->stack, tag, nest->time, values);
 }
 
 void nest_exit(struct nest *nest, uint64_t sp, uint64_t time, struct result_source *result)
@@ -200,7 +199,7 @@ void nest_begin_zone(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t key,
 		pop_frame(nest, CALL_UNWOUND, NULL);
 	if (!push_frame(nest, host, tag | TAG_ZONE | TAG_SHARES_FRAME))
 		return;
-	sink_enter(&nest->sink, nest->sink.is_filtered, stack, tag, nest->time, NULL);
+	sink_enter(&nest->sink, stack, tag, nest->time, NULL);
 
 	struct frame_extra *extra = stack_add_extra(stack);
 	if (extra) {

@@ -20,19 +20,22 @@ bool encode_arguments(struct buffer *out, const struct traced_function *function
 bool encode_result(struct buffer *out, const struct traced_function *function,
                    const struct payload *payload, const struct image *image);
 
-/* What the two above and put_values() would make of plain integers, in a tenth of the time. */
-static inline bool put_plain_integers(struct buffer *column, const struct plain_integers *plain,
-                                      const uint64_t *words)
+static inline uint8_t *store_plain_integer(uint8_t *next, uint64_t word, unsigned unused_bits)
 {
-	if (!buffer_reserve(column, 1 + MOST_PLAIN_INTEGERS * MAX_VARINT_SIZE))
-		return false;
+	return store_varint(next, zigzag((int64_t)(word << unused_bits) >> unused_bits));
+}
 
-	uint8_t *start = column->data + column->size, *next = start + 1;
-	for (unsigned i = 0, count = plain->count; i < count; i++)
-		next = store_varint(
-			next, zigzag((int64_t)(words[plain->words[i]] << plain->unused_bits[i]) >>
-		                     plain->unused_bits[i]));
-	column->size += (size_t)(next - start);
+/*
+ * What the two above and put_values() would make of plain integers, in a tenth of the time. Returns
+ * the end.
+ */
+static inline uint8_t *store_plain_integers(uint8_t *start, const struct plain_integers *plain,
+                                            const uint64_t *words)
+{
+	uint8_t *next = start + 1;
+
+	for (unsigned i = 0; i < plain->count; i++)
+		next = store_plain_integer(next, words[plain->words[i]], plain->unused_bits[i]);
 	*start = (uint8_t)(next - start - 1);
-	return true;
+	return next;
 }

@@ -1,156 +1,291 @@
 /*
- * These loops must keep up with the program, so they do the work of nest.c and of the writer
- * themselves, in registers. Whatever would need a call is left to others.
+ * This loop must keep up with the program, so it does the work of nest.c, of the filter and of the
+ * writer itself, in registers. Whatever would need a call is left to others. Most calls end within
+ * a run, so only those that are still open after it are written down in full.
  */
 #include "record/plain_events.h"
 
 enum {
-	PREFETCH_DISTANCE = 1024
+	PREFETCH_DISTANCE = 2048
+};
+
+/* The loop is compiled once for each combination in use, since the registers do not suffice for
+ * all. */
+enum duty {
+	WRITES = 1 << 0, /* or else it drops calls that are too short */
+	TAKES_VALUES = 1 << 1,
+	FILTERS = 1 << 2,
 };
 
 /* Fills in the frame after `top`, for which there must be room, unless the call is no plain one. */
 static inline bool prepare_frame(struct frame *top, uint64_t sp, uint32_t tag)
 {
-	if (LIKELY(!(tag & TAG_SHARES_FRAME))) {
-		if (top->sp - sp - 1 >= CLOSE_BELOW || (tag & TAG_CALLER_MASK) == CALLER_NONE)
+	/* CALLER_NONE carries into the next bit. */
+	if (LIKELY(!((tag | (tag + 1)) & TAG_SHARES_FRAME))) {
+		if (UNLIKELY(top->sp - sp - 1 >= CLOSE_BELOW))
 			return false;
 		top[1] = (struct frame){ sp, tag, 0, 0 };
 		return true;
 	}
-	if (top->chain >= LONGEST_CHAIN ||
+	if (!(tag & TAG_SHARES_FRAME) || top->chain >= LONGEST_CHAIN ||
 	    (tag & TAG_BY_NAME ? top->sp - sp >= CLOSE_BELOW || top->marks : top->sp != sp))
 		return false;
 	top[1] = (struct frame){ top->sp, tag, top->chain + 1, 0 };
 	return true;
 }
 
-static inline bool is_plain_exit(const struct frame *top, uint64_t sp, uint32_t tag)
+/* How many frames this event ends, or 0 if it is no plain exit. */
+static inline size_t frames_ended(const struct frame *top, uint64_t sp, uint32_t tag)
 {
-	if (LIKELY((tag & ~(uint32_t)TAG_VALUES) == TAG_EXIT))
-		return top->sp == sp && !(top->tag & (TAG_BY_NAME | TAG_NO_EXIT));
-	return (tag & (TAG_KIND_MASK | TAG_BY_NAME)) == (TAG_EXIT | TAG_BY_NAME) &&
-	       (top->tag & TAG_BY_NAME) && tag_id(top->tag) == tag_id(tag) &&
-	       top->sp - sp < CLOSE_BELOW && !top->marks;
+	if (LIKELY(tag == TAG_EXIT)) {
+		uint64_t mismatch = (top->sp ^ sp) | (top->tag & (TAG_BY_NAME | TAG_NO_EXIT));
+
+		return LIKELY(!(mismatch | top->chain)) ? 1 : mismatch ? 0 : top->chain + 1U;
+	}
+	return tag == ((top->tag & TAG_ID_MASK) | TAG_EXIT | TAG_BY_NAME) &&
+	       (top->tag & TAG_BY_NAME) && top->sp - sp < CLOSE_BELOW && !top->marks;
 }
 
-static inline bool names_function(const struct run *run, uint32_t tag)
+/* `call` has only its origin and its children so far, and so have those after it. */
+static void complete_calls(const struct stack *stack, const struct frame *frame,
+                           struct open_call *call)
 {
-	return tag_id(tag) - 1 < run->function_count - 1;
+	for (; frame <= stack->top; frame++, call++) {
+		call->start = call->origin + stack->calls.paused;
+		call->function = tag_id(frame->tag);
+		call->flags = 0;
+	}
 }
 
-/* It is compiled twice, since the registers do not suffice for values. */
-static inline __attribute__((always_inline)) const uint8_t *
-write_run(struct drain *drain, const struct run *given, bool takes_values)
-{
-	struct nest *nest = &drain->task->nest;
-	struct stack *stack = nest->stack;
-	struct frame *top = stack->top, *const last = stack->last,
-		     *const outermost = stack->frames + 1;
-	const struct traced_function *functions = nest->sink.planner->functions.items;
-	const uint64_t paused = stack->calls.paused;
-	const struct run run = *given;
+/* What the loop changes. Times are on the stack's clock. */
+struct progress {
+	const uint8_t *next, *end;
+	uint64_t time;              /* of the last event that was taken */
+	struct frame *top, *lowest; /* the frames after `lowest` are new */
+	struct open_call *call;     /* the one after the innermost */
 	struct burst burst;
-	size_t room = burst_begin(&nest->sink.writer, &burst);
-	const uint8_t *next = run.next,
-		      *end = next + MIN((size_t)(run.end - next), room * RING_EVENT_SIZE);
+};
 
-	while (next < end) {
-		uint64_t sp = sp_at(next), time = time_at(&run.clock, next), extra = 0;
-		uint32_t tag = tag_at(next);
+/* What it only reads. */
+struct setting {
+	enum duty duty;
+	struct drain *drain;
+	const struct traced_function *functions;
+	struct passage passage;
+	const struct frame *outermost, *last;
+	const uint8_t *ring_end;
+	uint32_t id_range; /* as it stands in a tag */
+};
 
-		__builtin_prefetch(next + PREFETCH_DISTANCE);
-		if (UNLIKELY(!burst_can_reach(&burst, time) || time > run.until ||
-		             (!takes_values && (tag & TAG_VALUES))))
-			break;
-		if (!(tag & TAG_KIND_MASK)) {
-			if (UNLIKELY(top == last || !names_function(&run, tag) ||
-			             !prepare_frame(top, sp, tag)))
-				break;
-			if (takes_values && (tag & TAG_VALUES) &&
-			    !(extra = take_values(drain, functions, next + RING_EVENT_SIZE, run.end,
-			                          tag_id(tag), true)))
-				break;
-			top++;
-			burst_entry(&burst, tag_id(tag), extra, time, paused);
-		} else {
-			if (UNLIKELY(!is_plain_exit(top, sp, tag) || top == outermost))
-				break;
-			if (UNLIKELY(top->chain && !(tag & TAG_BY_NAME))) {
-				if ((tag & TAG_VALUES) || top - top->chain <= outermost ||
-				    top->chain >= (end - next) / RING_EVENT_SIZE)
-					break;
-				for (; top->chain; top--, end -= RING_EVENT_SIZE)
-					burst_exit(&burst, false, time, paused);
-			}
-			if (takes_values && (tag & TAG_VALUES) &&
-			    !(extra = take_values(drain, functions, next + RING_EVENT_SIZE, run.end,
-			                          tag_id(top->tag), false)))
-				break;
-			top--;
-			burst_exit(&burst, extra, time, paused);
-		}
-		next += RING_EVENT_SIZE + extra;
+ALWAYS_INLINE bool take_entry(struct progress *now, const struct setting *in, uint32_t tag,
+                              uint64_t time, bool has_values)
+{
+	const uint8_t *after = now->next + RING_EVENT_SIZE;
+	uint32_t id = tag >> TAG_ID_SHIFT;
+
+	if (UNLIKELY(tag - (1 << TAG_ID_SHIFT) >= in->id_range || now->top == in->last ||
+	             ((in->duty & FILTERS) && !passes(&in->passage, &in->functions[id].rule)) ||
+	             !prepare_frame(now->top, sp_at(now->next), tag) ||
+	             (has_values && !take_values(in->drain, &now->burst, &after, in->ring_end,
+	                                         in->functions, id, true))))
+		return false;
+	if (in->duty & WRITES) {
+		burst_op(&now->burst, entry_code(id, has_values), time - now->time);
+		now->call->children = 0;
 	}
-	burst_end(&nest->sink.writer, &burst);
-	stack->top = top;
-	nest->time = burst.time;
-	return next;
+	now->call++->origin = time;
+	now->top++;
+	now->time = time;
+	now->next = after;
+	return true;
 }
 
-static __attribute__((noinline)) const uint8_t *write_calls(struct drain *drain,
-                                                            const struct run *run)
+/* Whether the loop can end so many calls at this time. */
+ALWAYS_INLINE bool can_end(const struct progress *now, const struct setting *in, size_t count,
+                           uint64_t time)
 {
-	return write_run(drain, run, false);
+	if (UNLIKELY(count == 1 ? now->top == now->lowest
+	                        : (size_t)(now->top - now->lowest) < count) &&
+	    ((in->duty & FILTERS) || (size_t)(now->top - in->outermost) < count))
+		return false;
+	return (in->duty & WRITES) || time - (now->call - count)->origin < in->passage.min_time;
 }
 
-static __attribute__((noinline)) const uint8_t *write_calls_with_values(struct drain *drain,
-                                                                        const struct run *run)
+ALWAYS_INLINE void end_call(struct progress *now, const struct setting *in, uint64_t time,
+                            bool has_values)
 {
-	return write_run(drain, run, true);
-}
-
-static const uint8_t *filter_calls(struct nest *nest, const struct run run)
-{
-	struct stack *stack = nest->stack;
-	const uint8_t *next = run.next;
-
-	for (; next < run.end && stack->top->sp; next += RING_EVENT_SIZE) {
-		uint64_t sp = sp_at(next), time = time_at(&run.clock, next);
-		uint32_t tag = tag_at(next),
-			 kind = tag & (TAG_KIND_MASK | TAG_VALUES | TAG_SHARES_FRAME);
-
-		__builtin_prefetch(next + PREFETCH_DISTANCE);
-		if (time < nest->time || time > run.until)
-			break;
-		if (kind == TAG_ENTRY && stack->top != stack->last && names_function(&run, tag) &&
-		    prepare_frame(stack->top, sp, tag)) {
-			stack->top++;
-			sink_enter(&nest->sink, true, stack, tag, time, NULL);
-		} else if (kind == TAG_EXIT && is_plain_exit(stack->top, sp, tag) &&
-		           !stack->top->chain) {
-			stack->top--;
-			sink_exit(&nest->sink, true, stack, time, 0, NULL);
-		} else {
-			break;
-		}
-		nest->time = time;
+	if (UNLIKELY(now->top == now->lowest))
+		now->lowest--;
+	now->top--;
+	now->call--;
+	if (in->duty & WRITES) {
+		burst_op(&now->burst, has_values ? OP_EXIT_WITH_VALUES : OP_EXIT, time - now->time);
+		now->call[-1].children += time - now->call->origin;
 	}
-	return next;
+	now->time = time;
 }
 
-const uint8_t *take_plain_events(struct drain *drain, const struct run *run)
+ALWAYS_INLINE bool take_exit(struct progress *now, const struct setting *in, uint32_t tag,
+                             uint64_t time, bool has_values)
+{
+	const uint8_t *after = now->next + RING_EVENT_SIZE;
+	size_t count = frames_ended(now->top, sp_at(now->next), tag);
+
+	if (LIKELY(count == 1)) {
+		if (UNLIKELY(!can_end(now, in, 1, time) ||
+		             (has_values &&
+		              !take_values(in->drain, &now->burst, &after, in->ring_end,
+		                           in->functions, tag_id(now->top->tag), false))))
+			return false;
+		end_call(now, in, time, has_values);
+	} else {
+		/* The ops for a chain of tail calls take the room of later events. */
+		if (!count || has_values ||
+		    count > (size_t)(now->end - now->next) / RING_EVENT_SIZE ||
+		    !can_end(now, in, count, time))
+			return false;
+		now->end -= (count - 1) * RING_EVENT_SIZE;
+		while (count--)
+			end_call(now, in, time, false);
+	}
+	now->next = after;
+	return true;
+}
+
+ALWAYS_INLINE bool take_event(struct progress *now, const struct setting *in, uint64_t time)
+{
+	uint32_t tag = tag_at(now->next);
+
+	if (UNLIKELY(in->duty & WRITES ? time - now->time >= LONG_TIME
+	                               : (int64_t)time < (int64_t)now->time))
+		return false;
+	if ((in->duty & TAKES_VALUES) && (tag & TAG_VALUES))
+		return tag & TAG_KIND_MASK ? take_exit(now, in, tag ^ TAG_VALUES, time, true)
+		                           : take_entry(now, in, tag ^ TAG_VALUES, time, true);
+	return tag & (TAG_KIND_MASK | TAG_VALUES) ? take_exit(now, in, tag, time, false)
+	                                          : take_entry(now, in, tag, time, false);
+}
+
+/* Returns whether it has gone as far as its room allowed. */
+ALWAYS_INLINE bool take_run(struct drain *drain, struct run *run, struct passage passage,
+                            enum duty duty)
 {
 	struct nest *nest = &drain->task->nest;
 	struct stack *stack = nest->stack;
+	const uint64_t paused = stack->calls.paused, until = run->until - paused;
+	const struct setting in = {
+		duty,
+		drain,
+		nest->sink.planner->functions.items,
+		passage,
+		.outermost = stack->frames + 1,
+		.last = stack->top + MIN((size_t)(stack->last - stack->top), passage.levels),
+		.ring_end = run->end,
+		.id_range = (run->function_count - 1) << TAG_ID_SHIFT,
+	};
+	struct progress now = {
+		run->next,  run->end,   nest->time - paused,
+		stack->top, stack->top, .call = stack->calls.calls.items + stack->calls.calls.count
+	};
+	struct tick_clock clock = run->clock;
 
-	if (!run->function_count || nest_is_crowded(nest))
-		return run->next;
+	clock.anchor.time -= paused;
+	if (duty & WRITES) {
+		size_t room = burst_begin(&nest->sink.writer, &now.burst, duty & TAKES_VALUES);
+
+		now.end = now.next + MIN((size_t)(now.end - now.next), room * RING_EVENT_SIZE);
+	}
+	while (LIKELY(now.next < now.end)) {
+		uint64_t time = time_at(&clock, now.next);
+
+		__builtin_prefetch(now.next + PREFETCH_DISTANCE);
+		if (UNLIKELY((int64_t)time > (int64_t)until || !take_event(&now, &in, time)))
+			break;
+	}
+
+	struct open_call *first_new = now.call - (now.top - now.lowest);
+	bool has_moved = now.next != run->next;
+
+	run->next = now.next;
+	stack->top = now.top;
+	nest->time = now.time + paused;
+	complete_calls(stack, now.lowest + 1, first_new);
+	if (duty & WRITES)
+		burst_end(&nest->sink.writer, &now.burst, nest->time, now.call);
+	if (duty & FILTERS)
+		sink_adopt(&nest->sink, stack, first_new, now.call, duty & WRITES);
+	return has_moved && now.next >= now.end;
+}
+
+#define DEFINE_LOOP(name, duty)                                                                    \
+	static __attribute__((noinline)) bool name(struct drain *drain, struct run *run,           \
+	                                           struct passage passage)                         \
+	{                                                                                          \
+		return take_run(drain, run, passage, duty);                                        \
+	}
+
+DEFINE_LOOP(write_calls, WRITES)
+DEFINE_LOOP(write_calls_with_values, WRITES | TAKES_VALUES)
+DEFINE_LOOP(write_filtered_calls, WRITES | TAKES_VALUES | FILTERS)
+DEFINE_LOOP(drop_short_calls, FILTERS)
+
+static bool take_one_run(struct drain *drain, struct run *run)
+{
+	struct nest *nest = &drain->task->nest;
+	struct stack *stack = nest->stack;
+	struct passage passage = { .levels = UNLIMITED_DEPTH };
+	size_t open_count = stack->calls.calls.count;
+
+	if (!stack_depth(stack) ||
+	    !(nest->sink.is_filtered ? sink_find_passage(&nest->sink, stack, &passage)
+	                             : open_count == stack_depth(stack)) ||
+	    !ARRAY_RESERVE(&stack->calls.calls,
+	                   open_count + 1 + (size_t)(stack->last - stack->top)))
+		return false;
+	if (passage.min_time)
+		return drop_short_calls(drain, run, passage);
+	if (!open_count || nest->sink.writer.time != nest->time)
+		return false;
 	if (nest->sink.is_filtered)
-		return filter_calls(nest, *run);
-	if (!stack_depth(stack) || stack->calls.calls.count != stack_depth(stack) ||
-	    nest->sink.writer.time != nest->time ||
-	    !ARRAY_RESERVE(&stack->calls.calls, (size_t)(stack->last - stack->frames)))
-		return run->next;
-	return nest->sink.writer.values.size ? write_calls_with_values(drain, run)
-	                                     : write_calls(drain, run);
+		return write_filtered_calls(drain, run, passage);
+	return nest->sink.writer.values.size ? write_calls_with_values(drain, run, passage)
+	                                     : write_calls(drain, run, passage);
+}
+
+/* One event that the filter must see, and whose nesting is plain all the same. */
+static bool filter_event(struct nest *nest, const struct run *run)
+{
+	struct stack *stack = nest->stack;
+	uint64_t sp = sp_at(run->next), time = time_at(&run->clock, run->next);
+	uint32_t tag = tag_at(run->next);
+
+	if (time < nest->time || time > run->until || !stack_depth(stack))
+		return false;
+	if (!(tag & (TAG_KIND_MASK | TAG_VALUES)) && stack->top != stack->last &&
+	    tag_id(tag) - 1 < run->function_count - 1 && prepare_frame(stack->top, sp, tag)) {
+		stack->top++;
+		sink_enter_slowly(&nest->sink, stack, tag, time, NULL, 0);
+	} else if (frames_ended(stack->top, sp, tag) == 1) {
+		stack->top--;
+		sink_exit_filtered(&nest->sink, stack, time, 0, NULL);
+	} else {
+		return false;
+	}
+	nest->time = time;
+	return true;
+}
+
+void take_plain_events(struct drain *drain, struct run *run)
+{
+	struct nest *nest = &drain->task->nest;
+
+	if (!run->function_count || run->until < nest->time || nest_is_crowded(nest))
+		return;
+	while (run->next < run->end) {
+		if (take_one_run(drain, run))
+			continue;
+		if (!nest->sink.is_filtered || !filter_event(nest, run))
+			break;
+		run->next += RING_EVENT_SIZE;
+	}
 }

@@ -31,5 +31,5 @@ struct run {
 	uint32_t function_count;
 };
 
-/* Returns the first event that it leaves to others, or the end. */
-const uint8_t *take_plain_events(struct drain *drain, const struct run *run);
+/* Moves `next` to the first event that it leaves to others, or to the end. */
+void take_plain_events(struct drain *drain, struct run *run);

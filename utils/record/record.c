@@ -253,9 +253,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.leave_returns_alone = recorder->planner.settings.leaves_returns_alone,
 		.max_string = settings->max_string,
 		.never_waits = settings->store.flight_size != 0,
-		.filters_on_entry =
-			(filter->actions & ACTIONS_ON_OTHERS & ~(ACTION_TIME | ACTION_SNAPSHOT)) ||
-			filter->starts_off || filter->root.levels_left != UNLIMITED_DEPTH,
+		.filters_on_entry = filter_acts_on_entry(filter),
 	};
 
 	for (int number = 0; number <= MAX_SIGNAL; number++)

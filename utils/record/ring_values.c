@@ -1,20 +1,14 @@
 #include "record/ring_values.h"
 
-static inline bool encode_into(struct buffer *out, const struct drain *drain, uint32_t id,
-                               encoder encode)
+const struct bytes *encode_with(struct drain *drain, uint32_t id, encoder encode)
 {
 	const struct traced_function *function =
 		&drain->task->recorder->planner.functions.items[id];
-
-	return function->spec && encode(out, function, &drain->payload, drain->task->image);
-}
-
-const struct bytes *encode_with(struct drain *drain, uint32_t function, encoder encode)
-{
 	struct buffer *out = &drain->encoded_bytes;
 
 	out->size = 0;
-	if (!encode_into(out, drain, function, encode) || out->size >= MAX_VALUES_SIZE)
+	if (!function->spec || !encode(out, function, &drain->payload, drain->task->image) ||
+	    out->size >= MAX_VALUES_SIZE)
 		return NULL;
 	drain->encoded = bytes_of(out->data, out->size);
 	return &drain->encoded;
@@ -54,17 +48,30 @@ bool read_payload(struct drain *drain, uint64_t *tail)
 	return true;
 }
 
-uint64_t take_short_values(struct drain *drain, const uint8_t *place, const uint8_t *end,
-                           uint32_t function, bool is_entry)
+struct taken_values take_other_values(struct drain *drain, uint8_t *column, const uint8_t *place,
+                                      const uint8_t *end, uint32_t function, bool is_entry)
 {
-	struct buffer *column = &drain->task->nest.sink.writer.values;
 	uint64_t size = place < end ? find_payload(&drain->payload, place) : 0;
-	size_t start = begin_short_values(column);
+	const struct traced_function *traced =
+		&drain->task->recorder->planner.functions.items[function];
+	const struct plain_integers *plain =
+		is_entry ? &traced->plain_arguments : &traced->plain_result;
+	struct bytes *words = &drain->payload.words;
 
-	return end_short_values(column, start,
-	                        size && size <= (uint64_t)(end - place) &&
-	                                encode_into(column, drain, function,
-	                                            is_entry ? encode_arguments : encode_result))
-	               ? size
-	               : 0;
+	_Static_assert(1 + MOST_PLAIN_INTEGERS * MAX_VARINT_SIZE <= BURST_VALUES_PER_OP, "room");
+	if (!size || size > (uint64_t)(end - place))
+		return (struct taken_values){ column, NULL };
+	if (plain->count && bytes_left(words) == plain->word_count * sizeof(uint64_t))
+		return (struct taken_values){ store_plain_integers(column, plain,
+			                                           (const uint64_t *)words->next),
+			                      place + size };
+
+	const struct bytes *values =
+		encode_with(drain, function, is_entry ? encode_arguments : encode_result);
+	if (!values || bytes_left(values) >= BURST_VALUES_PER_OP)
+		return (struct taken_values){ column, NULL };
+	column = store_varint(column, bytes_left(values));
+	if (bytes_left(values))
+		memcpy(column, values->next, bytes_left(values));
+	return (struct taken_values){ column + bytes_left(values), place + size };
 }

@@ -26,28 +26,42 @@ static inline uint64_t load_word(const uint8_t *place)
 bool read_payload(struct drain *drain, uint64_t *tail);
 
 /* Of that payload. NULL if it does not fit the function. */
-const struct bytes *encode_with(struct drain *drain, uint32_t function, encoder encode);
+const struct bytes *encode_with(struct drain *drain, uint32_t id, encoder encode);
 const struct bytes *encode_result_of(struct result_source *source, uint32_t function);
 
-/* These encode straight into the chunk. They return the size of the payload, or 0 to leave the
- * event to others. */
-uint64_t take_short_values(struct drain *drain, const uint8_t *place, const uint8_t *end,
-                           uint32_t function, bool is_entry);
+struct taken_values {
+	uint8_t *column;           /* the new end of the burst's */
+	const uint8_t *next_event; /* NULL if the values are left to others */
+};
 
-static inline uint64_t take_values(struct drain *drain, const struct traced_function *functions,
-                                   const uint8_t *place, const uint8_t *end, uint32_t id,
-                                   bool is_entry)
+struct taken_values take_other_values(struct drain *drain, uint8_t *column, const uint8_t *place,
+                                      const uint8_t *end, uint32_t function, bool is_entry);
+
+/* Encodes the payload at `*place` straight into the chunk, and moves that past it. */
+ALWAYS_INLINE bool take_values(struct drain *drain, struct burst *burst, const uint8_t **place,
+                               const uint8_t *end, const struct traced_function *functions,
+                               uint32_t id, bool is_entry)
 {
 	const struct plain_integers *plain =
 		is_entry ? &functions[id].plain_arguments : &functions[id].plain_result;
-	const struct ring_values *values = (const struct ring_values *)place;
-	uint64_t size = ring_values_slots(plain->word_count) * RING_EVENT_SIZE;
+	const struct ring_values *values = (const struct ring_values *)*place;
+	const uint8_t *after = *place + RING_EVENT_SIZE;
 
-	if (LIKELY(plain->count && size <= (uint64_t)(end - place) &&
-	           values->word_count == plain->word_count))
-		return put_plain_integers(&drain->task->nest.sink.writer.values, plain,
-		                          values->words)
-		               ? size
-		               : 0;
-	return take_short_values(drain, place, end, id, is_entry);
+	/* With a size that is constant, the CPU can go on to the next event at once. */
+	if (LIKELY(plain->count == 1 && plain->word_count == 1 && after <= end &&
+	           values->word_count == 1)) {
+		uint8_t *length = burst->values;
+
+		burst->values =
+			store_plain_integer(length + 1, values->words[0], plain->unused_bits[0]);
+		*length = (uint8_t)(burst->values - length - 1);
+		*place = after;
+		return true;
+	}
+
+	struct taken_values taken =
+		take_other_values(drain, burst->values, *place, end, id, is_entry);
+	burst->values = taken.column;
+	*place = taken.next_event;
+	return taken.next_event;
 }

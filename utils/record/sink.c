@@ -224,3 +224,34 @@ void sink_exit_filtered(struct sink *sink, struct stack *stack, uint64_t time, u
 	stack->gates.count--;
 	stack->written_gates = MIN(stack->written_gates, stack->gates.count);
 }
+
+bool sink_find_passage(struct sink *sink, struct stack *stack, struct passage *passage)
+{
+	follow_filter(sink, stack);
+	if (!stack->gates.count)
+		return false;
+
+	const struct gate *top = &ARRAY_LAST(&stack->gates);
+	*passage = (struct passage){ has_caller_filter(sink) ? UINT64_MAX : top->scope.min_time,
+		                     top->scope.levels_left, top->scope.min_size };
+	return top->scope.zone == ZONE_INSIDE && passage->levels &&
+	       top->call.start >= sink->planner->settings.filter->filter_since &&
+	       (passage->min_time || stack->written_gates == stack->gates.count);
+}
+
+void sink_adopt(struct sink *sink, struct stack *stack, const struct open_call *first,
+                const struct open_call *end, bool are_written)
+{
+	for (const struct open_call *call = first; call < end; call++) {
+		struct gate gate = { ARRAY_LAST(&stack->gates).scope, *call,
+			             (uint32_t)stack->held_values.size, stack->held_instants.size,
+			             are_written ? GATE_WRITTEN : GATE_HELD };
+
+		gate.call.children = 0;
+		scope_admit(&gate.scope, &sink->planner->functions.items[call->function].rule);
+		if (!ARRAY_PUSH(&stack->gates, gate))
+			sink->writer.trace->error = ENOMEM;
+	}
+	if (are_written)
+		stack->written_gates = stack->gates.count;
+}

@@ -24,20 +24,39 @@ bool sink_reaches(struct sink *sink, struct stack *stack, uint32_t tag);
 void sink_instant(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t time,
                   struct bytes values);
 
-/* `is_filtered` repeats the sink's, so that a hot loop can be compiled for each case. */
-static inline void sink_enter(struct sink *sink, bool is_filtered, struct stack *stack,
-                              uint32_t tag, uint64_t time, const struct bytes *values)
+/* How the filter treats calls from the top frame, as long as they have no rule of their own. */
+struct passage {
+	uint64_t min_time; /* if 0, they are all kept */
+	uint32_t levels, min_size;
+};
+
+/* False if each of them must come to the sink. */
+bool sink_find_passage(struct sink *sink, struct stack *stack, struct passage *passage);
+
+static inline bool passes(const struct passage *passage, const struct rule *rule)
 {
-	if (is_filtered)
+	return !(rule->actions & (ACTIONS_ON_OTHERS | ACTION_HIDE | ACTION_ELSEWHERE |
+	                          ACTION_CALLER | ACTION_TRACE)) &&
+	       rule->own_size >= passage->min_size;
+}
+
+/* These calls have come through the passage, and are still open. */
+void sink_adopt(struct sink *sink, struct stack *stack, const struct open_call *first,
+                const struct open_call *end, bool are_written);
+
+static inline void sink_enter(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t time,
+                              const struct bytes *values)
+{
+	if (sink->is_filtered)
 		sink_enter_slowly(sink, stack, tag, time, values, 0);
 	else
 		write_entry(&sink->writer, tag_id(tag), time, values);
 }
 
-static inline void sink_exit(struct sink *sink, bool is_filtered, struct stack *stack,
-                             uint64_t time, unsigned flags, const struct bytes *values)
+static inline void sink_exit(struct sink *sink, struct stack *stack, uint64_t time, unsigned flags,
+                             const struct bytes *values)
 {
-	if (is_filtered)
+	if (sink->is_filtered)
 		sink_exit_filtered(sink, stack, time, flags, values);
 	else
 		write_exit(&sink->writer, time, flags, values);

@@ -4,6 +4,7 @@
 
 enum {
 	OPS_PER_STEP = 1024,
+	VECTOR_SIZE = 16,
 	WORTH_COMPRESSING = 64,
 	OPS_PER_OPEN_CALL = 4, /* so that a very deep stack is not written out again and again */
 	STORE_BYTES_PER_OP = 256,
@@ -76,23 +77,39 @@ static uint8_t encode_rare_entry(struct trace_writer *trace, uint32_t code,
 	return (uint8_t)(FIRST_WIDE_ENTRY + (op - FIRST_WIDE_ENTRY) / 256);
 }
 
+/* Returns how many entries there are. */
+static inline uint32_t extract_times(uint8_t *restrict times, const uint32_t *restrict words,
+                                     size_t count)
+{
+	uint32_t entries = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		times[i] = (uint8_t)words[i];
+		entries += (int32_t)(words[i] >> 8) >= FIRST_SHORT_ENTRY;
+	}
+	return entries;
+}
+
 /* Returns how many entries there are. A dictionary slot holds its op plus 1, so that 0 is free. */
 static uint32_t split_ops(struct trace_writer *trace, const uint32_t *words, size_t count)
 {
 	uint16_t *slots = trace->dictionary_slots.items;
 	uint8_t *ops = trace->columns[COLUMN_OPS].data, *times = trace->columns[COLUMN_TIMES].data;
-	uint32_t dictionary_size = 0, entries = 0;
+	uint32_t dictionary_size = 0;
+	/* At -O2, gcc uses vectors only for a loop that leaves no rest. */
+	size_t round = count & -(size_t)VECTOR_SIZE;
+	uint32_t entries = extract_times(times, words, round) +
+	                   extract_times(times + round, words + round, count - round);
 
 	for (unsigned op = 0; op < FIRST_SHORT_ENTRY; op++)
 		slots[op] = (uint16_t)(op + 1);
+#pragma GCC unroll 8
 	for (size_t i = 0; i < count; i++) {
-		uint32_t word = words[i], code = word >> 8, op = slots[code] - 1U;
+		uint32_t code = words[i] >> 8, op = slots[code] - 1U;
 
-		times[i] = (uint8_t)word;
 		ops[i] = LIKELY(op < FIRST_WIDE_ENTRY)
 		                 ? (uint8_t)op
 		                 : encode_rare_entry(trace, code, &dictionary_size);
-		entries += code >= FIRST_SHORT_ENTRY;
 	}
 	trace->columns[COLUMN_OPS].size = trace->columns[COLUMN_TIMES].size = count;
 

@@ -62,28 +62,6 @@ static inline uint32_t entry_code(uint32_t function, bool has_values)
 
 void put_values(struct task_writer *writer, const struct bytes *values);
 
-/* Values can also be encoded in place, between these two, if their length takes one byte. */
-static inline size_t begin_short_values(struct buffer *column)
-{
-	size_t start = column->size;
-
-	buffer_put_byte(column, 0);
-	return start;
-}
-
-/* Takes them back, and returns false, if they are too long or not `is_encoded`. */
-static inline bool end_short_values(struct buffer *column, size_t start, bool is_encoded)
-{
-	size_t length = column->size - start - 1;
-
-	if (is_encoded && length < 0x80 && !column->failed) {
-		column->data[start] = (uint8_t)length;
-		return true;
-	}
-	column->size = start;
-	return false;
-}
-
 /* `values` may be NULL. */
 static inline void write_entry(struct task_writer *writer, uint32_t function, uint64_t time,
                                const struct bytes *values)
@@ -131,52 +109,40 @@ void write_lost(struct task_writer *writer, uint64_t count, uint64_t time);
  */
 struct burst {
 	uint32_t *next;
-	uint64_t time;
-	struct open_call *top; /* the innermost open call */
+	uint8_t *values; /* the end of that column, or NULL */
 };
 
-/* There must be an open call. Returns how many ops fit. The caller sees to room in the stack. */
-static inline size_t burst_begin(struct task_writer *writer, struct burst *burst)
-{
-	struct call_stack *stack = writer->stack;
+enum {
+	BURST_VALUES_PER_OP = 64 /* bytes of room */
+};
 
+/* Returns how many ops fit. The caller keeps the open calls itself, and sees to their room. */
+static inline size_t burst_begin(struct task_writer *writer, struct burst *burst, bool takes_values)
+{
 	if (writer->next == writer->end)
 		task_writer_make_room(writer);
-	*burst = (struct burst){ writer->next, writer->time, &ARRAY_LAST(&stack->calls) };
-	return (size_t)(writer->end - writer->next);
+
+	size_t room = (size_t)(writer->end - writer->next);
+	*burst = (struct burst){ writer->next, NULL };
+	if (takes_values && !buffer_reserve(&writer->values, room * BURST_VALUES_PER_OP))
+		return 0;
+	if (takes_values)
+		burst->values = writer->values.data + writer->values.size;
+	return room;
 }
 
-static inline void burst_end(struct task_writer *writer, const struct burst *burst)
+/* `delta` is the time since the last op, and less than LONG_TIME. */
+static inline void burst_op(struct burst *burst, uint32_t code, uint64_t delta)
+{
+	*burst->next++ = code << 8 | (uint32_t)delta;
+}
+
+static inline void burst_end(struct task_writer *writer, const struct burst *burst, uint64_t time,
+                             const struct open_call *after_innermost)
 {
 	writer->next = burst->next;
-	writer->time = burst->time;
-	writer->stack->calls.count = (size_t)(burst->top + 1 - writer->stack->calls.items);
-}
-
-/* The next op's time must be such. */
-static inline bool burst_can_reach(const struct burst *burst, uint64_t time)
-{
-	return time - burst->time < LONG_TIME;
-}
-
-static inline void burst_op(struct burst *burst, uint32_t code, uint64_t time)
-{
-	*burst->next++ = code << 8 | (uint32_t)(time - burst->time);
-	burst->time = time;
-}
-
-/* `paused` is the stack's. */
-static inline void burst_entry(struct burst *burst, uint32_t function, bool has_values,
-                               uint64_t time, uint64_t paused)
-{
-	burst_op(burst, entry_code(function, has_values), time);
-	*++burst->top = (struct open_call){ time, time - paused, 0, function, 0 };
-}
-
-/* It must have a caller. */
-static inline void burst_exit(struct burst *burst, bool has_values, uint64_t time, uint64_t paused)
-{
-	burst_op(burst, has_values ? OP_EXIT_WITH_VALUES : OP_EXIT, time);
-	burst->top--;
-	burst->top->children += time - paused - burst->top[1].origin;
+	writer->time = time;
+	writer->stack->calls.count = (size_t)(after_innermost - writer->stack->calls.items);
+	if (burst->values)
+		writer->values.size = (size_t)(burst->values - writer->values.data);
 }

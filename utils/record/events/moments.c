@@ -210,7 +210,7 @@ static void store_system_call(struct task *task, uint32_t tag, uint64_t end)
 	       next_moment(timeline)->kind != MOMENT_SYSTEM_CALL)
 		store_moment(task, 0);
 	nest->time = MAX(nest->time, call.end);
-	sink_exit(&nest->sink, nest->sink.is_filtered, nest->stack, nest->time,
+	sink_exit(&nest->sink, nest->stack, nest->time,
 	          call.has_returned ? 0
 	          : end             ? CALL_UNFINISHED
 	                            : CALL_ESTIMATED,

@@ -137,5 +137,5 @@ void put_period(struct nest *nest, uint32_t tag, uint64_t start, uint64_t end)
 	nest->time = MAX(nest->time, start);
 	sink_enter_slowly(&nest->sink, nest->stack, tag, nest->time, NULL, 0);
 	nest->time = MAX(nest->time, end);
-	sink_exit(&nest->sink, nest->sink.is_filtered, nest->stack, nest->time, 0, NULL);
+	sink_exit(&nest->sink, nest->stack, nest->time, 0, NULL);
 }

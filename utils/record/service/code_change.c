@@ -51,8 +51,7 @@ static bool read_plan(struct code_change *change, pid_t tid)
 	       plan->local_functions <= plan->functions.count &&
 	       table_fits(change, plan->origins, sizeof(struct plan_origin)) &&
 	       table_fits(change, plan->spots, sizeof(struct plan_spot)) &&
-	       patches_are_sound(change, plan->patches) &&
-	       patches_are_sound(change, plan->silencers);
+	       patches_are_sound(change, plan->patches);
 }
 
 /* The function in whose head this offset lies, past the first byte; or NULL. */
@@ -112,14 +111,17 @@ static void revise_functions(struct code_change *change, const struct change_req
 	}
 }
 
-static bool add_steps(struct code_change *change, struct plan_table table, bool are_silencers,
-                      enum change_kind kind, const bool *was_needed, const bool *is_needed)
+/* They come in the order of the patches, which is that of their offsets. */
+static bool add_steps(struct code_change *change, enum change_kind kind, const bool *was_needed,
+                      const bool *is_needed)
 {
-	const struct plan_patch *patches = (const void *)(change->plan.data + table.offset);
+	const struct plan *plan = plan_of(change);
+	const struct plan_patch *patches = PLAN_TABLE(plan, patches, struct plan_patch);
 
-	for (const struct plan_patch *patch = patches; patch < patches + table.count; patch++) {
-		bool was_in = !patch->function || was_needed[patch->function - 1] != are_silencers;
-		bool is_in = !patch->function || is_needed[patch->function - 1] != are_silencers;
+	for (const struct plan_patch *patch = patches; patch < patches + plan->patches.count;
+	     patch++) {
+		bool was_in = !patch->function || was_needed[patch->function - 1];
+		bool is_in = !patch->function || is_needed[patch->function - 1];
 		bool is_wanted =
 			kind == CHANGE_REMOVE || is_in != (kind == CHANGE_REVISE && was_in);
 
@@ -131,12 +133,6 @@ static bool add_steps(struct code_change *change, struct plan_table table, bool 
 	return true;
 }
 
-static int by_offset(const void *left, const void *right)
-{
-	return COMPARE(((const struct patch_step *)left)->patch->offset,
-	               ((const struct patch_step *)right)->patch->offset);
-}
-
 static bool choose_steps(struct code_change *change, const struct change_request *request)
 {
 	const struct plan *plan = plan_of(change);
@@ -146,12 +142,7 @@ static bool choose_steps(struct code_change *change, const struct change_request
 	change->disconnects_spots = request->disconnects_spots && plan->spots.count;
 
 	AUTO_FREE bool *is_needed = find_needed(change);
-	if (!was_needed || !is_needed ||
-	    !add_steps(change, plan->patches, false, request->kind, was_needed, is_needed) ||
-	    !add_steps(change, plan->silencers, true, request->kind, was_needed, is_needed))
-		return false;
-	ARRAY_SORT(&change->steps, by_offset);
-	return true;
+	return was_needed && is_needed && add_steps(change, request->kind, was_needed, is_needed);
 }
 
 /* Returns where these bytes are in the last run, which grows to hold them. */
@@ -174,7 +165,7 @@ static uint8_t *extend_runs(struct code_change *change, pid_t tid, uint64_t addr
 }
 
 /* Keeps only the steps that change something. */
-static bool draft_code(struct code_change *change, pid_t tid)
+static bool draft_code(struct code_change *change, pid_t tid, enum change_kind kind)
 {
 	size_t kept = 0;
 
@@ -183,17 +174,19 @@ static bool draft_code(struct code_change *change, pid_t tid)
 		uint8_t *place =
 			extend_runs(change, tid, change->place.start + patch->offset, patch->size);
 		uint8_t patched[MAX_PATCH_SIZE + sizeof(uint64_t)];
+		const uint8_t *out = kind == CHANGE_REMOVE ? patch->original : patch->idle;
 
 		memcpy(patched, patch->bytes, sizeof(patch->bytes));
 		if (patch->fixup_at)
 			apply_fixup(patched + patch->fixup_at,
 			            (intptr_t)(change->place.annex - change->place.start));
 		if (!place || (memcmp(place, patched, patch->size) != 0 &&
-		               memcmp(place, patch->original, patch->size) != 0))
+		               memcmp(place, patch->original, patch->size) != 0 &&
+		               memcmp(place, patch->idle, patch->size) != 0))
 			return false;
-		if (memcmp(place, step->applies ? patched : patch->original, patch->size) == 0)
+		if (memcmp(place, step->applies ? patched : out, patch->size) == 0)
 			continue;
-		memcpy(place, step->applies ? patched : patch->original, patch->size);
+		memcpy(place, step->applies ? patched : out, patch->size);
 		change->steps.items[kept++] = *step;
 	}
 	change->steps.count = kept;
@@ -203,7 +196,8 @@ static bool draft_code(struct code_change *change, pid_t tid)
 bool code_change_prepare(struct code_change *change, pid_t tid,
                          const struct change_request *request)
 {
-	return read_plan(change, tid) && choose_steps(change, request) && draft_code(change, tid);
+	return read_plan(change, tid) && choose_steps(change, request) &&
+	       draft_code(change, tid, request->kind);
 }
 
 void code_change_free(struct code_change *change)

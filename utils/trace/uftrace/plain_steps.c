@@ -20,9 +20,8 @@ static inline uint64_t word_at(const uint8_t *place)
 	return word;
 }
 
-static inline __attribute__((always_inline)) size_t run(struct uftrace_reader *reader,
-                                                        struct event *restrict event, size_t count,
-                                                        bool makes_events, bool has_values)
+ALWAYS_INLINE size_t run(struct uftrace_reader *reader, struct event *restrict event, size_t count,
+                         bool makes_events, bool has_values)
 {
 	struct bookmark *place = &reader->place;
 	const struct bytes bytes = look_ahead(reader);
