@@ -239,7 +239,8 @@ class WithTracefs(Tracer):
 
     def __init__(self, cwd, kind):
         super().__init__(cwd)
-        self.prefix = ["unshare", "--mount", "sh", "-c", f'mount -t {kind} none /sys/kernel/tracing && exec "$@"', "-"]
+        mount = f"umount -q /sys/kernel/tracing; mount -t {kind} none /sys/kernel/tracing"
+        self.prefix = ["unshare", "--mount", "sh", "-c", f'{mount} && exec "$@"', "-"]
         if not shutil.which("unshare") or run(*self.prefix, "true", cwd=cwd, status=None).returncode:
             pytest.skip(f"{kind} cannot be mounted here")
 

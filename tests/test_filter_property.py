@@ -124,3 +124,70 @@ def test_a_backtrace_shows_the_callers_that_a_filter_hides(long_trace):
     late = re.findall(r"[\d.]+(?= +\d+: \[entry\] leaf)", tr("dump", "-F", "leaf").stdout)[-50]
     expected = backtraces("-r", f"{late}~")
     assert len(expected) > 50 and backtraces("-r", f"{late}~", "-F", "leaf") == expected
+
+
+@pytest.mark.parametrize("options", [
+    "-F explore", "-N triple", "-F pair -H tail", "-F explore -D 5", "-C escape", "-Z 130 -N library",
+    "-F explore -T pair@time=100s", "-T tail@trace -t 100s", "-F explore -T triple@size=200",
+])
+def test_filtering_early_and_late_agree_over_many_chunks(build, tr, long_trace, options):
+    options = options.split()
+    tr.record("--no-event", *KEYS, *options, build("maze.cpp", "-O2", "-pg", "-pthread"), 11, 5000, "together")
+    assert tr.counts() == long_trace.counts(*options)
+
+    def rows(tracer, *words):
+        return Counter(tracer("replay", "-f", "none", "--no-merge", *words).stdout.splitlines())
+
+    assert rows(tr) == rows(long_trace, *options)
+
+
+@pytest.mark.parametrize("options", ["", "-F explore", "-t 1us"])
+def test_self_times_add_up_over_many_chunks(build, tr, options):
+    """Each chunk says what its open calls have spent in callees so far."""
+    tr.record("--no-event", *options.split(), build("maze.cpp", "-O2", "-pg", "-pthread"), 11, 5000, "together")
+    roots = tr("report", "--format=csv", "-f", "total", "-D", 1).stdout
+    every = tr("report", "--format=csv", "-f", "self").stdout
+    assert sum(map(int, re.findall(r"^\d+", every, re.M))) == sum(map(int, re.findall(r"^\d+", roots, re.M))) > 0
+
+
+SWITCHED_BY_ANOTHER = """
+#include <pthread.h>
+
+static pthread_barrier_t turn;
+
+void step(void) {}
+void stop(void) {}
+void start(void) {}
+
+static void *steps(void *unused)
+{
+    for (int i = 1; i <= 3000; i++) {
+        step();
+        for (int side = 0; side < 2 && i % 1000 == 0; side++)
+            pthread_barrier_wait(&turn);
+    }
+    return unused;
+}
+
+int main(void)
+{
+    pthread_t thread;
+
+    pthread_barrier_init(&turn, NULL, 2);
+    pthread_create(&thread, NULL, steps, NULL);
+    for (int i = 0; i < 3; i++) {
+        pthread_barrier_wait(&turn);
+        i == 0 ? stop() : start();
+        pthread_barrier_wait(&turn);
+    }
+    return pthread_join(thread, NULL);
+}
+"""
+
+
+@pytest.mark.parametrize("mode", ["pg", "dynamic"])
+def test_a_busy_thread_heeds_the_switch_of_another(build, tr, mode):
+    flags, hooks = MODES[mode]
+    tr.record(*hooks, "--no-libcall", "-T", "stop@trace_off", "-T", "start@trace_on",
+              build(SWITCHED_BY_ANOTHER, *flags, "-pthread"))
+    assert tr.counts()["step"] == 2000
