@@ -42,7 +42,7 @@ static struct hook_cost cheapest_round(struct ring *scratch)
 
 void measure_hook_cost(void)
 {
-	static struct plan_function nothing = { .id = 1 };
+	static struct plan_function nothing = { .id = 1, .head_end = 1 };
 
 	if (!session.active || session.arena->hook_cost.outside)
 		return;

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, ROOT, run
+from harness import PROGRAMS, ROOT, TRACERY, run
 
 SHOP = ROOT / "doc/examples/shop.c"
 SHOP_SHAPE = "main(order(weigh tax) order(weigh tax) pack)"
@@ -288,3 +288,20 @@ def test_a_moved_call_that_never_returns(build, tr):
 def test_the_loader_whose_resolver_starts_with_arguments_pushed(build, tr):
     record_unchanged(tr, build(SHOP), "-P", ".", "-P", ".@ld-")
     assert tr.counts()["order"] == 2
+
+
+@pytest.mark.parametrize("flags", [["-pg"], ["-pg", "-mfentry"]], ids=["mcount", "fentry"])
+def test_compiled_hooks_work_where_code_may_not_be_changed(build, tr, flags):
+    strict = build("""
+        #include <sys/prctl.h>
+        #include <unistd.h>
+        enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
+        int main(int argc, char **argv)
+        {
+            return prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) || execv(argv[1], argv + 1);
+        }
+    """, name="strict")
+    if run(strict, "/bin/true", cwd=tr.cwd, status=None).returncode:
+        pytest.skip("the kernel cannot forbid changes to code")
+    assert "could not be patched" in run(strict, TRACERY, "record", build(SHOP, *flags), cwd=tr.cwd).stderr
+    assert tr.shape() == SHOP_SHAPE

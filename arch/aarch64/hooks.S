@@ -6,35 +6,13 @@
 #include "protocol/capture.h"
 #include "protocol/event.h"
 #include "protocol/hook_state.h"
-#include "protocol/sequence.inc"
+#include "protocol/assembly.inc"
 
 #define REGISTERS_SIZE 176
 #define SAVED(n) [sp, #16 + 8 * (n)]
 #define HOOK_RETURN (REGISTERS_SIZE - 8) /* in an exit hook, this is the call's slot */
 #define ENTRY_SLOT (REGISTERS_SIZE + 8)
 #define RSEQ_SIGNATURE 0xd428bc00
-
-.macro FUNCTION name
-	.globl \name
-	.hidden \name
-	.type \name, %function
-	.p2align 6
-\name:
-	.cfi_startproc
-.endm
-
-.macro END name
-	.cfi_endproc
-	.size \name, . - \name
-.endm
-
-.macro VARIABLE name, size
-	.globl \name
-	.hidden \name
-	.p2align 4
-\name:
-	.zero \size
-.endm
 
 .macro ADDRESS register, symbol
 	adrp \register, \symbol
@@ -307,18 +285,10 @@ FUNCTION cyg_exit_hook
 	csel x9, x10, x9, eq
 FINISH_CYG_HOOK cyg_exit_hook, hook_cyg_exit, .Lslow_cyg_exit
 
-.macro ALIAS name, hook
-	.globl \name
-	.type \name, %function
-	.set \name, \hook
-.endm
-ALIAS mcount, mcount_hook
-ALIAS _mcount, mcount_hook
-ALIAS __cyg_profile_func_enter, cyg_enter_hook
-ALIAS __cyg_profile_func_exit, cyg_exit_hook
-ALIAS library_jump_hook, entry_hook
-ALIAS library_call_hook, entry_hook
-	.hidden library_jump_hook, library_call_hook
+EXPORT mcount, mcount_hook
+EXPORT _mcount, mcount_hook
+EXPORT __cyg_profile_func_enter, cyg_enter_hook
+EXPORT __cyg_profile_func_exit, cyg_exit_hook
 
 /* A stub leaves the real return address in x16. From here on, this looks like a call from there. */
 .macro BEGIN_EXIT
@@ -457,76 +427,14 @@ hooked_nothing_site:
 	ret
 END hooked_nothing
 
-	.arch_extension fp
-	.arch_extension simd
-	.arch_extension sve
-
-/* C code here never touches these registers. */
-FUNCTION save_vector_registers
-	stp q0, q1, [x0]
-	stp q2, q3, [x0, #32]
-	stp q4, q5, [x0, #64]
-	stp q6, q7, [x0, #96]
-	ret
-END save_vector_registers
-
-.macro FOR_SCALABLE_REGISTERS operation
-	.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-	\operation p\n, [sp, #\n, mul vl]
-	\operation z\n, [sp, #2 + \n, mul vl]
-	.endr
-	.irp n, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
-	\operation z\n, [sp, #2 + \n, mul vl]
-	.endr
-.endm
-
-FUNCTION syscall_keeping_vectors
-	mov x8, x6
-	adrp x9, has_scalable_vectors
-	ldrb w9, [x9, :lo12:has_scalable_vectors]
-	cbnz w9, 1f
-	svc #0
-	ret
-1:	mov x9, sp
-	.cfi_def_cfa_register x9
-	addvl sp, sp, #-32
-	addvl sp, sp, #-2
-	FOR_SCALABLE_REGISTERS str
-	svc #0
-	FOR_SCALABLE_REGISTERS ldr
-	mov sp, x9
-	ret
-END syscall_keeping_vectors
-
-/* Unwinders know a signal frame by these very instructions, where there is no unwind entry. */
-	.globl return_from_signal
-	.hidden return_from_signal
-	nop
-return_from_signal:
-	mov x8, #139
-	svc #0
-
-/* The recorder starts a static program here: x19 has its stack, and x20 its own entry point. */
-FUNCTION static_entry
-	.cfi_undefined x30
-	mov x0, x19
-	bl start_in_static_program
-	mov sp, x19
-	mov x0, #0 /* no function to call at exit */
-	ret x20
-END static_entry
-
-	.bss
-VARIABLE pointer_guard, 8
-VARIABLE has_scalable_vectors, 1
-VARIABLE result_addresses, (16 << 14)
-
-/* Here nothing is done to have returns predicted. */
+/* Here one entry hook serves all, and nothing is done to have returns predicted. */
 .macro SAME_AS name, hook
 	.globl \name
 	.hidden \name
 	.set \name, \hook
 .endm
+SAME_AS library_jump_hook, entry_hook
+SAME_AS library_call_hook, entry_hook
 SAME_AS trampoline_hook, entry_hook
 SAME_AS mcount_trampoline_hook, entry_hook
 SAME_AS skip_stub_call, entry_hook

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <ucontext.h>
 
+#include "../transparency/switch_stack.h"
+
 #ifdef __clang__
 #define TRACED extern "C" __attribute__((noinline))
 #else
@@ -99,31 +101,11 @@ struct fiber {
 	bool has_started, is_done;
 };
 
-extern "C" void x_switch(void **save, void *load);
-__asm__(".pushsection .text\n"
-        ".globl x_switch\n"
-        ".type x_switch, @function\n"
-        "x_switch:\n"
 #ifdef __aarch64__
-        "  sub sp, sp, 96; stp x19, x20, [sp]; stp x21, x22, [sp, 16]; stp x23, x24, [sp, 32]\n"
-        "  stp x25, x26, [sp, 48]; stp x27, x28, [sp, 64]; stp x29, x30, [sp, 80]\n"
-        "  mov x2, sp; str x2, [x0]\n"
-        "  mov sp, x1\n"
-        "  ldp x19, x20, [sp]; ldp x21, x22, [sp, 16]; ldp x23, x24, [sp, 32]\n"
-        "  ldp x25, x26, [sp, 48]; ldp x27, x28, [sp, 64]; ldp x29, x30, [sp, 80]; add sp, sp, 96\n"
-#define SAVED_REGISTERS 11
 #define CALL_FIFTH_REGISTER "blr x23\n"
 #else
-        "  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
-        "  mov %rsp, (%rdi)\n"
-        "  mov %rsi, %rsp\n"
-        "  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
-#define SAVED_REGISTERS 6
 #define CALL_FIFTH_REGISTER "pop %rax; call *%rbx\n"
 #endif
-        "  ret\n"
-        ".size x_switch, . - x_switch\n"
-        ".popsection");
 
 #define START_CONTEXT(self, function, stack)                                                       \
 	self.own = new_account();                                                                  \
@@ -152,9 +134,9 @@ INLINE void start_by_hand(fiber *self, void (*function)(), void *stack)
 		current = self.caller_account;                                                     \
 	}
 #define RESUME_CONTEXT(self) RESUME(self, swapcontext(&self.caller, &self.context))
-#define RESUME_HAND(self) RESUME(self, x_switch(&self.caller_sp, self.sp))
+#define RESUME_HAND(self) RESUME(self, switch_stack(&self.caller_sp, self.sp))
 #define YIELD_CONTEXT(self) swapcontext(&self.context, &self.caller)
-#define YIELD_HAND(self) x_switch(&self.sp, self.caller_sp)
+#define YIELD_HAND(self) switch_stack(&self.sp, self.caller_sp)
 
 /* As QEMU does: a context starts it, and from then on jumps switch. */
 #define START_JUMPING START_CONTEXT

@@ -5,6 +5,7 @@
  */
 #include "plan/draft.h"
 #include "plan/probes.h"
+#include "plan/registration.h"
 #include "plan/selection.h"
 #include "scan.h"
 

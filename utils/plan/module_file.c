@@ -198,7 +198,7 @@ const struct symbol_table *module_landmark_symbols(struct module_file *file)
 	return is_read ? &file->symbols : NULL;
 }
 
-const struct elf_file *module_debug_file(struct module_file *file)
+static const struct elf_file *module_debug_file(struct module_file *file)
 {
 	GElf_Shdr header;
 

@@ -57,9 +57,6 @@ const struct symbol_table *module_symbols(struct module_file *file, bool names_m
  * module_symbols(). */
 const struct symbol_table *module_landmark_symbols(struct module_file *file);
 
-/* The file that has the module's DWARF, if any does. */
-const struct elf_file *module_debug_file(struct module_file *file);
-
 /* Empty if the module has no DWARF. NULL when memory runs out. */
 struct debug_info *module_debug_info(struct module_file *file);
 

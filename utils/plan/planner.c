@@ -3,6 +3,7 @@
 #include "plan/draft.h"
 #include "plan/instrumented.h"
 #include "plan/probes.h"
+#include "plan/registration.h"
 #include "plan/selection.h"
 #include "plan/spots.h"
 #include "scan.h"

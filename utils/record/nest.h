@@ -87,7 +87,7 @@ void nest_end_zone(struct nest *nest, uint64_t key, uint64_t time);
 /* A forked child goes on in its parent's calls. */
 void nest_inherit(struct nest *nest, const struct frame *frames, size_t count);
 
-/* In switching.c. */
+/* In arrival.c. */
 
 enum arrival {
 	BY_HOOKED_CALL,
@@ -106,7 +106,7 @@ size_t arrive_at(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t 
  * 0. */
 size_t arrive_at_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time);
 
-/* Closes the calls of a stack that will never run again, and frees it. */
+/* In switching.c. The first closes the calls of a stack that will never run again, and frees it. */
 void abandon_stack(struct nest *nest, struct stack *stack, unsigned flags);
 void run_stack(struct nest *nest, struct stack *stack, uint64_t time);
 

@@ -13,6 +13,10 @@
 
 #define LONGEST_SLEEP (20 * MILLISECOND)
 
+enum {
+	IDS_OF_THE_DEAD = 2 /* `foreign_ids` of a thread that had ended when it was looked for */
+};
+
 /* One address space. */
 struct process {
 	struct stack_space stacks;
@@ -140,17 +144,24 @@ void recorder_abandon(struct recorder *recorder);
 /* supervise.c */
 int start_and_record(struct recorder *recorder);
 
-/* tasks.c */
+/* adoption.c */
 void adopt_new_rings(struct recorder *recorder);
 
 /* For a thread that was running before the recording. NULL if there is no room. */
 struct task *adopt_running_thread(struct recorder *recorder, const struct ring_owner *owner);
 void announce_task(struct task *task);
+
+/* tasks.c */
 void sweep_tasks(struct recorder *recorder);
 void refresh_name(struct task *task);
+void release_ring(struct task *task);
+void finish_task(struct recorder *recorder, size_t position);
 void finish_all_tasks(struct recorder *recorder);
+
+/* forks.c */
 void snapshot_for_fork(struct task *task, uint32_t token);
 void drop_fork_snapshot(struct recorder *recorder, uint32_t token);
+void inherit_calls(struct task *task);
 
 /* drain.c: takes in the events that are in the ring now, up to a time. */
 void drain_task(struct task *task, uint64_t until);

@@ -9,7 +9,7 @@
 #include <sys/un.h>
 
 #include "base/units.h"
-#include "plan/selection.h"
+#include "plan/registration.h"
 #include "record/proc.h"
 #include "record/recorder.h"
 

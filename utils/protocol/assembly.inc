@@ -1,0 +1,31 @@
+/* For the assembly of every CPU. */
+.macro FUNCTION name
+	.globl \name
+	.hidden \name
+	.type \name, %function
+	.p2align 6
+\name:
+	.cfi_startproc
+.endm
+
+.macro END name
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+/* Another name for a hook, which the program can call. */
+.macro EXPORT name, hook
+	.globl \name
+	.type \name, %function
+	.set \name, \hook
+.endm
+
+/* The kernel's struct rseq_cs. */
+.macro DESCRIBE_SEQUENCE descriptor, start, commit, abort
+	.pushsection .data.rel.ro, "aw"
+	.p2align 5
+\descriptor:
+	.long 0, 0
+	.quad \start, \commit - \start, \abort
+	.popsection
+.endm
