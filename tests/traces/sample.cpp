@@ -4,6 +4,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "tracery.h"
+
 enum Color {
 	RED,
 	GREEN,
@@ -113,6 +115,14 @@ void run_child()
 	wait(nullptr);
 }
 
+void leave_marks()
+{
+	TRACERY_ZONE("nap");
+	tracery_counter("sheep", 3);
+	usleep(1000);
+	tracery_mark("awake");
+}
+
 int main()
 {
 	const Point step = { 3, 4, 0, "by" };
@@ -123,6 +133,7 @@ int main()
 	survive();
 	run_thread();
 	run_child();
+	leave_marks();
 	run_fiber();
 	return 0;
 }
