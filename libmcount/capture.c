@@ -3,10 +3,11 @@
 #include "emit.h"
 #include "freed.h"
 #include "modules.h"
+#include "peek.h"
 #include "returns.h"
 #include "scopes.h"
 
-/* A module's constants need no system call. */
+/* A module's constants need no system call. The time that others take is charged to no call. */
 static size_t read_memory(void *to, uintptr_t from, size_t size, bool stop_at_nul)
 {
 	const struct module *module = module_at(from);
@@ -18,6 +19,8 @@ static size_t read_memory(void *to, uintptr_t from, size_t size, bool stop_at_nu
 	for (size_t i = 0; from + i < safe_end; i++)
 		if (i == size || (!(((char *)to)[i] = ((const char *)from)[i]) && stop_at_nul))
 			return i == size ? size : i + 1;
+	if (!this_thread()->copying_since)
+		this_thread()->copying_since = read_ticks() & LOW_48_BITS;
 	return read_untrusted(to, from, size);
 }
 
@@ -110,7 +113,12 @@ static uint64_t read_source(struct registers *regs, const struct capture *captur
 void emit_values(struct ring_event *events, uintptr_t sp, uint32_t tag, const uint64_t *end)
 {
 	struct ring_values *values = (struct ring_values *)(events + 1);
+	uint64_t since = this_thread()->copying_since;
 
+	if (since) {
+		this_thread()->copying_since = 0;
+		emit_note(NOTE_COPIED, since);
+	}
 	values->word_count = (uint32_t)(end - values->words);
 	events->sp_and_ticks = sp;
 	events->tag = tag | TAG_VALUES;

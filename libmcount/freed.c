@@ -1,5 +1,7 @@
 #include "freed.h"
 
+#include "peek.h"
+
 enum {
 	ALIGNMENT = 16,
 	HEADER_SIZE = 16, /* the size of the block before, and this one's with its flags */

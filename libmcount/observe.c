@@ -3,6 +3,7 @@
 #include "capture.h"
 #include "emit.h"
 #include "mailbox.h"
+#include "peek.h"
 
 struct watch {
 	uintptr_t address; /* 0 while it is unused */

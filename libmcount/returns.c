@@ -2,6 +2,7 @@
 
 #include "hooks.h"
 #include "modules.h"
+#include "peek.h"
 #include "session.h"
 
 enum {

@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <linux/mman.h>
 #include <linux/time_types.h>
-#include <linux/uio.h>
 
 enum {
 	SIGNAL_SET_MASK = 2,
@@ -73,34 +72,6 @@ void unmap_memory(void *memory, size_t size)
 {
 	if (memory)
 		SYSCALL(SYS_munmap, memory, size);
-}
-
-/* The mask is read before the nonsense that comes with it is refused. */
-static bool is_readable(uintptr_t page)
-{
-	return page && SYSCALL(SYS_rt_sigprocmask, -1, page, 0, sizeof(uint64_t)) != -EFAULT;
-}
-
-static size_t read_page_by_page(void *to, uintptr_t from, size_t size)
-{
-	size_t readable = 0;
-
-	while (readable < size && is_readable((from + readable) & -(uintptr_t)PAGE))
-		readable += PAGE - (from + readable) % PAGE;
-	readable = readable < size ? readable : size;
-	memcpy(to, (const void *)from, readable);
-	return readable;
-}
-
-size_t read_untrusted(void *to, uintptr_t from, size_t size)
-{
-	struct iovec local = { to, size };
-	struct iovec remote = { (void *)from, size };
-	long copied = SYSCALL(SYS_process_vm_readv, SYSCALL(SYS_gettid), &local, 1, &remote, 1, 0);
-
-	if (copied == -ENOSYS)
-		return read_page_by_page(to, from, size);
-	return copied < 0 ? 0 : (size_t)copied;
 }
 
 /* A stack overflow with SIGSEGV blocked would kill a program that handles it: so overflow first. */

@@ -51,9 +51,6 @@ size_t strlen(const char *text);
 void *map_memory(size_t size);
 void unmap_memory(void *memory, size_t size);
 
-/* Copies up to the first unreadable page, and returns how many bytes that was. Never faults. */
-size_t read_untrusted(void *to, uintptr_t from, size_t size);
-
 /* Returns the previous mask, for restore_signals(). */
 uint64_t block_signals(void);
 void restore_signals(uint64_t mask);

@@ -19,7 +19,8 @@ struct thread {
 	uintptr_t landing_pad; /* see protect_stub() */
 	struct open_scope *scopes;
 	uint32_t scope_count, scopes_ring;
-	uint32_t cpu_seen; /* plus 1 */
+	uint64_t copying_since; /* the values of the next event, or 0 */
+	uint32_t cpu_seen;      /* plus 1 */
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
 

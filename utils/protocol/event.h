@@ -48,6 +48,7 @@ enum ring_note {
 	NOTE_THREAD_EXIT, /* pthread_exit or a cancellation is about to leave every call */
 	NOTE_UNHOOKED,    /* the calls at `sp` got their return address back: no exit will follow */
 	NOTE_WAITED,      /* the thread waited for the recorder since the tick in `sp` */
+	NOTE_COPIED,      /* the same, but it was copying the values of the next event */
 	NOTE_FORK,        /* a child that will inherit the open calls; `sp` is its token */
 	NOTE_FORK_FAILED, /* the token in `sp` has no child */
 	NOTE_DROPPED_COUNT, /* the ring had no room for so many events */

@@ -14,17 +14,29 @@ void note_dropped_events(struct task *task, uint64_t count, uint64_t time)
 	task->recorder->dropped_count += count;
 }
 
+/* Returns for how long. */
+static uint64_t pause_calls(struct task *task, uint64_t since_ticks, uint64_t time)
+{
+	struct nest *nest = &task->nest;
+	uint64_t start =
+		MIN(MAX(clock_time_of(&task->recorder->clock, since_ticks), nest->time), time);
+
+	write_pause(&nest->sink.writer, start, time);
+	nest->time = time;
+	return time - start;
+}
+
 static bool take_note(struct task *task, enum ring_note note, uint64_t value, uint64_t time)
 {
 	struct nest *nest = &task->nest;
 
 	if (note == NOTE_WAITED) {
-		uint64_t start =
-			MIN(MAX(clock_time_of(&task->recorder->clock, value), nest->time), time);
-
-		write_pause(&nest->sink.writer, start, time);
-		task->record.waited += time - start;
-		nest->time = time;
+		task->record.waited += pause_calls(task, value, time);
+	} else if (note == NOTE_COPIED) {
+		/* Among calls that may yet be dropped, pauses would be all that the trace grows by.
+		 */
+		if (nest->stack->written_gates == nest->stack->gates.count)
+			pause_calls(task, value, time);
 	} else if (note == NOTE_DROPPED_SP) {
 		close_frames(nest, stack_position(nest->stack, value + 1).depth, CALL_UNFINISHED,
 		             nest->time);
