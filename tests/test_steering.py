@@ -93,7 +93,8 @@ def test_filters_change_in_mid_run(tr, program):
             service.ask()
         finish(service)
     assert tr.shape("-F", "main") == f"main(serve({' '.join(shape for _, shape in steps if shape)}))"
-    assert "-N mix@clear" in tr("info").stdout
+    changes = re.findall(r"(?::|;) at \d+\.\d{9}: .*? -p \d+ ([^;\n]*)", tr("info").stdout)
+    assert changes[:2] == ["-N mix", "-N mix@clear"] and len(changes) == len(steps) - 1
 
 
 def test_a_filter_from_the_start_can_be_withdrawn(tr, program):

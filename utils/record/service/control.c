@@ -190,7 +190,7 @@ static void note_change(struct recorder *recorder, const char *command_line)
 {
 	struct buffer *changes = &recorder->steering.changes;
 
-	buffer_put_text(changes, changes->size ? "; at" : "at");
+	buffer_put_text(changes, changes->size ? "; at " : "at ");
 	put_timestamp(changes, clock_now(&recorder->clock));
 	buffer_printf(changes, ": %s", command_line);
 	write_info(recorder->trace, (const char *[]){ "changes", buffer_text(changes) }, 1);
