@@ -56,6 +56,15 @@ static int add_trigger(struct filter *filter, char option, const char *item, str
 	return 0;
 }
 
+static int add_item(struct filter *filter, char option, const char *item, struct error *error)
+{
+	if (option == 'E')
+		return add_event(filter, item, error);
+	if (option == 'W')
+		return add_watch(filter, item, error);
+	return add_trigger(filter, option, item, error);
+}
+
 int filter_add(struct filter *filter, char option, const char *items, struct error *error)
 {
 	char *rest = pool_string(&filter->pool, items);
@@ -65,9 +74,7 @@ int filter_add(struct filter *filter, char option, const char *items, struct err
 	for (const char *item; (item = strsep(&rest, ";"));) {
 		if (!item[strspn(item, " \t")] && strchr(items, ';'))
 			continue;
-		if ((option == 'E'   ? add_event(filter, item, error)
-		     : option == 'W' ? add_watch(filter, item, error)
-		                     : add_trigger(filter, option, item, error)) < 0)
+		if (add_item(filter, option, item, error) < 0)
 			return -1;
 	}
 	return 0;

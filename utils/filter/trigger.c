@@ -34,7 +34,7 @@ static int parse_depth(struct trigger *trigger, char *value, struct error *error
 	return 0;
 }
 
-static int parse_length(uint64_t *time, const char *value, struct error *error)
+static int parse_duration(uint64_t *time, const char *value, struct error *error)
 {
 	return parse_time(value, 1, time)
 	               ? 0
@@ -43,12 +43,12 @@ static int parse_length(uint64_t *time, const char *value, struct error *error)
 
 static int parse_min_time(struct trigger *trigger, char *value, struct error *error)
 {
-	return parse_length(&trigger->rule.min_time, value, error);
+	return parse_duration(&trigger->rule.min_time, value, error);
 }
 
 static int parse_snapshot_time(struct trigger *trigger, char *value, struct error *error)
 {
-	return parse_length(&trigger->rule.snapshot_time, value, error);
+	return parse_duration(&trigger->rule.snapshot_time, value, error);
 }
 
 static int parse_min_size(struct trigger *trigger, char *value, struct error *error)
@@ -141,18 +141,20 @@ static int fail_action(const char *word, struct error *error)
 	             : fail(error, "'%s' is no action; 'tracery help record' lists them", word);
 }
 
-static bool has_prefix(const char *token, const char *prefix)
+static bool starts_in_any_case(const char *token, const char *prefix)
 {
 	return strncasecmp(token, prefix, strlen(prefix)) == 0;
 }
 
 static bool is_value_spec(const char *token)
 {
-	size_t length = has_prefix(token, "arg") ? 3 : has_prefix(token, "fparg") ? 5 : 0;
+	size_t length = starts_in_any_case(token, "arg")     ? 3
+	                : starts_in_any_case(token, "fparg") ? 5
+	                                                     : 0;
 
 	if (length)
 		return !isalpha((unsigned char)token[length]);
-	return has_prefix(token, "retval") && !isalpha((unsigned char)token[6]);
+	return starts_in_any_case(token, "retval") && !isalpha((unsigned char)token[6]);
 }
 
 static int parse_clear(struct trigger *trigger, char *names, struct error *error)
@@ -190,7 +192,7 @@ static int parse_condition(struct trigger *trigger, char *text, struct error *er
 
 	while (i < COUNT_OF(signs) && !starts_with(sign, signs[i].sign))
 		i++;
-	if (i == COUNT_OF(signs) || !has_prefix(text, "arg"))
+	if (i == COUNT_OF(signs) || !starts_in_any_case(text, "arg"))
 		return fail(error,
 		            "a condition is written like if:arg1>3, with one of == != < <= > >= &");
 
@@ -250,7 +252,7 @@ static char *trim(char *text)
 
 static int parse_token(struct trigger *trigger, char *token, struct error *error)
 {
-	if (has_prefix(token, "if:"))
+	if (starts_in_any_case(token, "if:"))
 		return parse_condition(trigger, trim(token + 3), error);
 	if (is_value_spec(token))
 		return parse_value(trigger, token, error);

@@ -5,34 +5,12 @@
 #include "base/error.h"
 #include "base/pool.h"
 #include "filter/pattern.h"
+#include "filter/value_spec.h"
 #include "protocol/rule.h"
-#include "symbols/value_type.h"
 
 #define NO_KERNEL_FUNCTIONS                                                                        \
 	"tracery does not trace the kernel's own functions; -k shows system calls, and -E "        \
 	"SYSTEM:NAME@kernel tracepoints"
-
-enum value_slot {
-	SLOT_ARGUMENT,
-	SLOT_FLOAT_ARGUMENT,
-	SLOT_RESULT,
-};
-
-enum {
-	MAX_NAMED_REGISTERS = 4,
-	MAX_STACK_WORD = 100
-};
-
-/* "arg2/x32%rsi". */
-struct value_spec {
-	enum value_slot slot;
-	unsigned number;        /* from 1 */
-	struct value_type type; /* an enum has only its name, and no members yet */
-	bool has_format;
-	unsigned stack_word; /* from 1; 0 if none is named */
-	unsigned register_count;
-	const char *registers[MAX_NAMED_REGISTERS];
-};
 
 enum reading_kind {
 	READING_MEMORY,
@@ -70,6 +48,3 @@ void trigger_free(struct trigger *trigger);
 
 /* The action that a word may be a slip for, or NULL. */
 const char *action_resembling(const char *word);
-
-/* One token that starts with "arg", "fparg" or "retval". It is changed, and must outlive `spec`. */
-int value_spec_parse(struct value_spec *spec, char *token, struct error *error);

@@ -1,7 +1,8 @@
+#include "filter/value_spec.h"
+
 #include <ctype.h>
 
 #include "base/units.h"
-#include "filter/trigger.h"
 
 enum {
 	LARGEST_STRUCT = 4096,
@@ -21,6 +22,14 @@ static const struct {
 	{ 'e', VALUE_ENUM },   { 't', VALUE_STRUCT },
 };
 
+static bool is_width_of(enum value_format format, uint64_t bits)
+{
+	if (bits == 32 || bits == 64)
+		return true;
+	return format == VALUE_FLOAT ? bits == LONG_DOUBLE_BITS || bits == QUAD_BITS
+	                             : bits == 8 || bits == 16;
+}
+
 static int parse_width(struct value_type *type, const char *text, struct error *error)
 {
 	uint64_t number = 0;
@@ -34,11 +43,7 @@ static int parse_width(struct value_type *type, const char *text, struct error *
 	}
 	if (!*text)
 		return 0;
-	if (!parse_count(text, 8, type->format == VALUE_FLOAT ? QUAD_BITS : LONG_DOUBLE_BITS,
-	                 &number) ||
-	    (type->format == VALUE_FLOAT ? number != 32 && number != 64 &&
-	                                           number != LONG_DOUBLE_BITS && number != QUAD_BITS
-	                                 : (number & (number - 1)) != 0))
+	if (!parse_count(text, 0, QUAD_BITS, &number) || !is_width_of(type->format, number))
 		return fail(error, "'%s' is no size in bits: use %s", text,
 		            type->format == VALUE_FLOAT ? "32, 64, 80 or 128" : "8, 16, 32 or 64");
 	if (is_integer_format(type->format) || type->format == VALUE_FLOAT)
