@@ -40,6 +40,13 @@ static inline struct bytes bytes_take(struct bytes *bytes, uint64_t size)
 	return part;
 }
 
+/* So many bytes, that far ahead. Failed if they are not all there. */
+static inline struct bytes bytes_part(struct bytes bytes, uint64_t offset, uint64_t size)
+{
+	bytes_take(&bytes, offset);
+	return bytes_take(&bytes, size);
+}
+
 /* An unsigned number of up to 8 bytes. */
 static inline uint64_t bytes_fixed(struct bytes *bytes, size_t size)
 {

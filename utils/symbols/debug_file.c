@@ -5,7 +5,6 @@
 #include <lzma.h>
 #include <zlib.h>
 
-#include "base/buffer.h"
 #include "base/pool.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"

@@ -3,94 +3,8 @@
 #include "abi.h"
 
 enum {
-	DEEPEST_SCOPE = 64,
-	LONGEST_TYPEDEF_CHAIN = 64
+	DEEPEST_SCOPE = 64
 };
-
-const char *die_name(Dwarf_Die *die)
-{
-	const char *name = dwarf_diename(die);
-
-	return name ? name : "";
-}
-
-uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
-{
-	Dwarf_Attribute found;
-	Dwarf_Word number;
-
-	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0
-	               ? number
-	               : otherwise;
-}
-
-bool die_flag(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute found;
-	bool flag;
-
-	return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
-}
-
-bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
-{
-	Dwarf_Attribute found;
-
-	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;
-}
-
-bool die_type(Dwarf_Die *die, Dwarf_Die *type)
-{
-	bool has_type = die_reference(die, DW_AT_type, type);
-
-	for (int step = 0; has_type && step < LONGEST_TYPEDEF_CHAIN; step++) {
-		int tag = dwarf_tag(type);
-
-		if (dwarf_hasattr(type, DW_AT_signature))
-			has_type = die_reference(type, DW_AT_signature, type);
-		else if (tag == DW_TAG_typedef || tag == DW_TAG_const_type ||
-		         tag == DW_TAG_volatile_type || tag == DW_TAG_restrict_type ||
-		         tag == DW_TAG_atomic_type)
-			has_type = die_reference(type, DW_AT_type, type);
-		else
-			return true;
-	}
-	return false;
-}
-
-bool die_is_struct(Dwarf_Die *die)
-{
-	int tag = dwarf_tag(die);
-
-	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
-
-static const char *unit_text(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Die unit;
-	Dwarf_Attribute found;
-	const char *text =
-		dwarf_diecu(die, &unit, NULL, NULL)
-			? dwarf_formstring(dwarf_attr_integrate(&unit, attribute, &found))
-			: NULL;
-
-	return text ? text : "";
-}
-
-bool die_is_from_llvm(Dwarf_Die *die)
-{
-	return strstr(unit_text(die, DW_AT_producer), "clang") != NULL;
-}
-
-bool die_lacks_types(Dwarf_Die *function)
-{
-	const char *level = strstr(unit_text(function, DW_AT_producer), " -g1");
-
-	return (level && !strstr(level, " -g ") && !strstr(level, " -g2") &&
-	        !strstr(level, " -g3")) ||
-	       (!dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
-	        !die_flag(function, DW_AT_artificial));
-}
 
 /* Returns its position plus 1, or 0. */
 static uint64_t add_entry(struct debug_info *info, const Dwarf_Die *die)
@@ -265,7 +179,8 @@ bool put_line_of(struct buffer *out, const struct debug_info *info, uint64_t sta
 
 	if (!path || dwarf_lineno(line, &number) != 0 || !number)
 		return false;
-	buffer_printf(out, "%s:%d", path + root_of(path, unit_text(&unit, DW_AT_comp_dir)), number);
+	buffer_printf(out, "%s:%d", path + root_of(path, die_unit_text(&unit, DW_AT_comp_dir)),
+	              number);
 	return true;
 }
 
@@ -279,7 +194,7 @@ struct source_place debug_info_source(struct debug_info *info, uint64_t address)
 	if (!name)
 		return (struct source_place){ 0 };
 
-	const char *directory = unit_text(&unit, DW_AT_comp_dir);
+	const char *directory = die_unit_text(&unit, DW_AT_comp_dir);
 	const char *path = *name == '/' || !*directory || root_of(name, directory)
 	                           ? name
 	                           : (const char *)map_get(&info->paths, (uintptr_t)name);

@@ -1,12 +1,10 @@
 /* A module's DWARF, indexed in one pass over its units. */
 #pragma once
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
-
 #include "base/buffer.h"
 #include "base/map.h"
 #include "base/pool.h"
+#include "symbols/die.h"
 #include "symbols/elf_file.h"
 
 struct debug_info {
@@ -34,6 +32,9 @@ void debug_info_close(struct debug_info *info);
 /* The function, or part of one, that starts at the address. */
 bool debug_info_function(const struct debug_info *info, uint64_t address, Dwarf_Die *function);
 
+/* Where the description of the function at `address` begins to hold. */
+uint64_t debug_info_body(const struct debug_info *info, uint64_t address);
+
 /* By its own name or a typedef's. Namespaces are ignored. */
 bool debug_info_type(const struct debug_info *info, const char *name, bool is_enum,
                      Dwarf_Die *type);
@@ -44,34 +45,3 @@ struct source_place debug_info_source(struct debug_info *info, uint64_t address)
 /* "shop.c:28", for an address in the function that starts at `start`. False if it is not known. */
 bool put_line_of(struct buffer *out, const struct debug_info *info, uint64_t start,
                  uint64_t address);
-
-#define FOR_EACH_CHILD(child, parent)                                                              \
-	for (Dwarf_Die child##_entry,                                                              \
-	     *child = dwarf_child(parent, &child##_entry) == 0 ? &child##_entry : NULL;            \
-	     child; child = dwarf_siblingof(child, child) == 0 ? child : NULL)
-
-/* Unlike an offset, it is unique across split and supplementary files. */
-static inline uint64_t die_key(const Dwarf_Die *die)
-{
-	return (uintptr_t)die->addr;
-}
-
-/* These also look in the entry's abstract origin and specification. */
-const char *die_name(Dwarf_Die *die); /* "" if it has none */
-uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
-bool die_flag(Dwarf_Die *die, unsigned attribute);
-bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
-
-/* The type of an entry, without typedefs and qualifiers. False for void. */
-bool die_type(Dwarf_Die *die, Dwarf_Die *type);
-
-bool die_is_struct(Dwarf_Die *die); /* or class, or union */
-
-/* Whether it was compiled with -g1 or the like, so that it looks as if it had no values. */
-bool die_lacks_types(Dwarf_Die *function);
-
-/* Whether the entry's unit was compiled by clang or another front end of LLVM. */
-bool die_is_from_llvm(Dwarf_Die *die);
-
-/* Where the description of the function at `address` begins to hold. */
-uint64_t debug_info_body(const struct debug_info *info, uint64_t address);

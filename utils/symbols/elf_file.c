@@ -15,14 +15,6 @@ static void read_build_id(struct elf_file *file)
 		snprintf(file->build_id + 2 * i, 3, "%02x", id[i]);
 }
 
-static struct bytes file_range(const struct elf_file *file, uint64_t offset, uint64_t size)
-{
-	struct bytes rest = file->contents;
-
-	bytes_take(&rest, offset);
-	return bytes_take(&rest, size);
-}
-
 static bool read_headers(struct elf_file *file)
 {
 	size_t count, size;
@@ -41,7 +33,8 @@ static bool read_headers(struct elf_file *file)
 		if (segment.p_type == PT_DYNAMIC) {
 			file->dynamic_address = segment.p_vaddr;
 		} else if (segment.p_type == PT_INTERP) {
-			struct bytes name = file_range(file, segment.p_offset, segment.p_filesz);
+			struct bytes name =
+				bytes_part(file->contents, segment.p_offset, segment.p_filesz);
 
 			file->interpreter = bytes_string(&name);
 		} else if (segment.p_type == PT_LOAD) {
@@ -117,6 +110,13 @@ const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t addre
 	return NULL;
 }
 
+bool elf_file_is_code(const struct elf_file *file, uint64_t address)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(file, address);
+
+	return segment && (segment->p_flags & PF_X);
+}
+
 struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address)
 {
 	const GElf_Phdr *segment = elf_file_segment_at(file, address);
@@ -125,7 +125,7 @@ struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address)
 		return bytes_of(NULL, 0);
 
 	uint64_t skipped = address - segment->p_vaddr;
-	return file_range(file, segment->p_offset + skipped, segment->p_filesz - skipped);
+	return bytes_part(file->contents, segment->p_offset + skipped, segment->p_filesz - skipped);
 }
 
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
@@ -150,7 +150,7 @@ struct bytes elf_file_section_bytes(const struct elf_file *file, const char *nam
 	GElf_Shdr header;
 
 	return elf_file_section(file, name, &header)
-	               ? file_range(file, header.sh_offset, header.sh_size)
+	               ? bytes_part(file->contents, header.sh_offset, header.sh_size)
 	               : bytes_of(NULL, 0);
 }
 
@@ -255,7 +255,7 @@ uint64_t elf_file_export(const struct elf_file *file, const char *name)
 		return search.address;
 	}
 
-	struct bytes table = file_range(file, hash_header.sh_offset, hash_header.sh_size);
+	struct bytes table = bytes_part(file->contents, hash_header.sh_offset, hash_header.sh_size);
 	uint64_t bucket_count = bytes_fixed(&table, 4), first = bytes_fixed(&table, 4),
 		 filter_words = bytes_fixed(&table, 4);
 	bytes_take(&table, 4 + 8 * filter_words);

@@ -36,9 +36,8 @@ bool read_probe_notes(const struct elf_file *file, probe_note_list *notes)
 		note.name = bytes_string(&body);
 		note.arguments = bytes_string(&body);
 
-		const GElf_Phdr *segment = elf_file_segment_at(file, note.address);
 		if (type == NOTE_TYPE && equals(bytes_string(&owner), "stapsdt") && !body.failed &&
-		    segment && (segment->p_flags & PF_X) && !ARRAY_PUSH(notes, note))
+		    elf_file_is_code(file, note.address) && !ARRAY_PUSH(notes, note))
 			return false;
 	}
 	return true;

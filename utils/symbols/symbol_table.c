@@ -19,13 +19,6 @@ static bool is_wanted(const struct collector *collector, uint64_t start, uint64_
 	return !collector->addresses;
 }
 
-static bool is_code(const struct elf_file *file, uint64_t address)
-{
-	const GElf_Phdr *segment = elf_file_segment_at(file, address);
-
-	return segment && (segment->p_flags & PF_X);
-}
-
 static bool is_cold_part(const char *name)
 {
 	const char *suffix = strstr(name, ".cold");
@@ -60,7 +53,8 @@ static bool collect(void *context, const GElf_Sym *entry, const char *name)
 		return false;
 	if (GELF_ST_TYPE(entry->st_info) == STT_OBJECT)
 		return !symbol.size || ARRAY_PUSH(&table->variables, symbol);
-	if (GELF_ST_TYPE(entry->st_info) != STT_FUNC || !is_code(collector->file, symbol.address))
+	if (GELF_ST_TYPE(entry->st_info) != STT_FUNC ||
+	    !elf_file_is_code(collector->file, symbol.address))
 		return true;
 	symbol.flags = is_cold_part(name) ? SYMBOL_FRAGMENT : 0;
 	return ARRAY_PUSH(&table->functions, symbol);
@@ -162,7 +156,7 @@ static bool name_the_rest(struct symbol_table *table, const struct elf_file *fil
 		bool near_an_end =
 			symbol - functions->items < 4 || &ARRAY_LAST(functions) - symbol < 4;
 
-		if (!symbol->name && (!is_code(file, symbol->address) ||
+		if (!symbol->name && (!elf_file_is_code(file, symbol->address) ||
 		                      (near_an_end && is_in_linkage_table(file, symbol->address))))
 			continue;
 		if (!symbol->name)
@@ -221,17 +215,9 @@ void symbol_table_free(struct symbol_table *table)
 
 struct symbol *symbol_from(const symbol_list *list, uint64_t address)
 {
-	size_t low = 0;
+	size_t before = PARTITION_POINT(symbol, list, symbol->address < address);
 
-	for (size_t high = list->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? list->items + low : list->items;
+	return before ? list->items + before : list->items;
 }
 
 struct symbol *symbol_at(const symbol_list *list, uint64_t address)

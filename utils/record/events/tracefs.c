@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #define USUAL_ROOT "/sys/kernel/tracing"
 #define OLD_ROOT "/sys/kernel/debug/tracing"
@@ -105,12 +104,6 @@ int tracepoint_read(struct tracepoint *tracepoint, const char *system, const cha
 	return tracepoint->name && (tracepoint->fields || !count) ? 0 : fail_memory(error);
 }
 
-static struct bytes part_at(struct bytes data, uint64_t offset, uint64_t size)
-{
-	bytes_take(&data, offset);
-	return bytes_take(&data, size);
-}
-
 static void put_number(struct buffer *out, const struct tracepoint_field *field, struct bytes *data)
 {
 	uint64_t number = bytes_fixed(data, field->item_size);
@@ -125,16 +118,16 @@ static void put_number(struct buffer *out, const struct tracepoint_field *field,
 
 static void put_field(struct buffer *out, const struct tracepoint_field *field, struct bytes data)
 {
-	struct bytes value = part_at(data, field->offset, field->size);
+	struct bytes value = bytes_part(data, field->offset, field->size);
 
 	if (field->place) {
 		uint64_t where = bytes_fixed(&value, sizeof(uint32_t));
 
-		value = part_at(data,
-		                (where & UINT16_MAX) + (field->place == FIELD_RELATIVE
-		                                                ? field->offset + field->size
-		                                                : 0),
-		                where >> 16);
+		value = bytes_part(data,
+		                   (where & UINT16_MAX) + (field->place == FIELD_RELATIVE
+		                                                   ? field->offset + field->size
+		                                                   : 0),
+		                   where >> 16);
 	}
 	if (field->kind == FIELD_TEXT && bytes_left(&value))
 		buffer_printf(out, "%.*s", (int)bytes_left(&value), value.next);

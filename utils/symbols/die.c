@@ -1,0 +1,90 @@
+#include "symbols/die.h"
+
+enum {
+	LONGEST_TYPEDEF_CHAIN = 64
+};
+
+const char *die_name(Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die);
+
+	return name ? name : "";
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0
+	               ? number
+	               : otherwise;
+}
+
+bool die_flag(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	bool flag;
+
+	return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
+}
+
+static bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;
+}
+
+bool die_type(Dwarf_Die *die, Dwarf_Die *type)
+{
+	bool has_type = die_reference(die, DW_AT_type, type);
+
+	for (int step = 0; has_type && step < LONGEST_TYPEDEF_CHAIN; step++) {
+		int tag = dwarf_tag(type);
+
+		if (dwarf_hasattr(type, DW_AT_signature))
+			has_type = die_reference(type, DW_AT_signature, type);
+		else if (tag == DW_TAG_typedef || tag == DW_TAG_const_type ||
+		         tag == DW_TAG_volatile_type || tag == DW_TAG_restrict_type ||
+		         tag == DW_TAG_atomic_type)
+			has_type = die_reference(type, DW_AT_type, type);
+		else
+			return true;
+	}
+	return false;
+}
+
+bool die_is_struct(Dwarf_Die *die)
+{
+	int tag = dwarf_tag(die);
+
+	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+const char *die_unit_text(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Die unit;
+	Dwarf_Attribute found;
+	const char *text =
+		dwarf_diecu(die, &unit, NULL, NULL)
+			? dwarf_formstring(dwarf_attr_integrate(&unit, attribute, &found))
+			: NULL;
+
+	return text ? text : "";
+}
+
+bool die_is_from_llvm(Dwarf_Die *die)
+{
+	return strstr(die_unit_text(die, DW_AT_producer), "clang") != NULL;
+}
+
+bool die_lacks_types(Dwarf_Die *function)
+{
+	const char *level = strstr(die_unit_text(function, DW_AT_producer), " -g1");
+
+	return (level && !strstr(level, " -g ") && !strstr(level, " -g2") &&
+	        !strstr(level, " -g3")) ||
+	       (!dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
+	        !die_flag(function, DW_AT_artificial));
+}

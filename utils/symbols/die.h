@@ -1,0 +1,37 @@
+/* What one entry of DWARF says. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "base/common.h"
+
+#define FOR_EACH_CHILD(child, parent)                                                              \
+	for (Dwarf_Die child##_entry,                                                              \
+	     *child = dwarf_child(parent, &child##_entry) == 0 ? &child##_entry : NULL;            \
+	     child; child = dwarf_siblingof(child, child) == 0 ? child : NULL)
+
+/* Unlike an offset, it is unique across split and supplementary files. */
+static inline uint64_t die_key(const Dwarf_Die *die)
+{
+	return (uintptr_t)die->addr;
+}
+
+/* These also look in the entry's abstract origin and specification. */
+const char *die_name(Dwarf_Die *die); /* "" if it has none */
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
+bool die_flag(Dwarf_Die *die, unsigned attribute);
+
+/* The type of an entry, without typedefs and qualifiers. False for void. */
+bool die_type(Dwarf_Die *die, Dwarf_Die *type);
+
+bool die_is_struct(Dwarf_Die *die); /* or class, or union */
+
+/* Whether it was compiled with -g1 or the like, so that it looks as if it had no values. */
+bool die_lacks_types(Dwarf_Die *function);
+
+/* Whether the entry's unit was compiled by clang or another front end of LLVM. */
+bool die_is_from_llvm(Dwarf_Die *die);
+
+/* An attribute of the unit that the entry is in, or "". */
+const char *die_unit_text(Dwarf_Die *die, unsigned attribute);
