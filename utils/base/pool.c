@@ -1,6 +1,5 @@
 #include "base/pool.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 enum {
@@ -52,18 +51,25 @@ char *pool_string(struct pool *pool, const char *text)
 	return pool_copy(pool, text, strlen(text) + 1);
 }
 
-char *pool_printf(struct pool *pool, const char *format, ...)
+char *pool_vprintf(struct pool *pool, const char *format, va_list arguments)
 {
-	va_list arguments;
 	char *text;
 
-	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
-	va_end(arguments);
-	if (length < 0)
+	if (vasprintf(&text, format, arguments) < 0)
 		return NULL;
 
 	char *copy = pool_string(pool, text);
+
 	free(text);
 	return copy;
+}
+
+char *pool_printf(struct pool *pool, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = pool_vprintf(pool, format, arguments);
+	va_end(arguments);
+	return text;
 }

@@ -1,6 +1,8 @@
 /* Many small allocations that are freed together. All zero is an empty pool. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/common.h"
 
 struct pool {
@@ -15,3 +17,4 @@ void *pool_alloc(struct pool *pool, size_t size);
 void *pool_copy(struct pool *pool, const void *data, size_t size);
 char *pool_string(struct pool *pool, const char *text);
 char *pool_printf(struct pool *pool, const char *format, ...) PRINTF_LIKE(2);
+char *pool_vprintf(struct pool *pool, const char *format, va_list arguments);

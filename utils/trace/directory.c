@@ -9,7 +9,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "base/output.h"
 #include "trace/format.h"
 
 enum {

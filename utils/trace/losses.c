@@ -13,14 +13,12 @@ enum {
 void trace_verify(struct trace *trace)
 {
 	AUTO_BUFFER struct buffer body = { 0 };
-	uint64_t size = 0;
 
-	FOR_EACH(task, &trace->tasks)
-		size += task->size;
+	if (trace->foreign || trace_calls_size(trace) > CHEAP_TO_VERIFY)
+		return;
 	FOR_EACH(task, &trace->tasks)
 		FOR_EACH(chunk, &task->chunks)
-			if (size <= CHEAP_TO_VERIFY && !trace->foreign &&
-			    !block_read_body(trace->files.items[chunk->file].descriptor,
+			if (!block_read_body(trace->files.items[chunk->file].descriptor,
 			                     chunk->offset, &chunk->header, &body))
 				chunk->is_damaged = true;
 }

@@ -121,11 +121,12 @@ static bool read_signature(struct trace *trace, struct bytes *body)
 
 static bool read_signatures(struct trace *trace, struct bytes *body)
 {
-	while (bytes_left(body))
-		if (!(bytes_below(body, RECORD_SIGNATURE + 1) == RECORD_TYPE
-		              ? read_type
-		              : read_signature)(trace, body))
+	while (bytes_left(body)) {
+		bool is_type = bytes_below(body, RECORD_SIGNATURE + 1) == RECORD_TYPE;
+
+		if (!(is_type ? read_type(trace, body) : read_signature(trace, body)))
 			return false;
+	}
 	return true;
 }
 

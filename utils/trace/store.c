@@ -43,10 +43,10 @@ void store_free(struct store *store)
 		store->operations->free(store);
 }
 
-int store_append(struct store *store, enum stream stream, const struct block_header *block,
-                 struct error *error)
+int store_append(struct store *store, enum destination destination,
+                 const struct block_header *block, struct error *error)
 {
-	return store->operations->append(store, stream, block, error);
+	return store->operations->append(store, destination, block, error);
 }
 
 int store_tend(struct store *store, struct error *error)

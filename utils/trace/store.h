@@ -12,9 +12,10 @@ enum {
 	DEFAULT_FLIGHT_SIZE = 16 << 20,
 };
 
-enum stream {
-	STREAM_META,
-	STREAM_CALLS,
+/* The kind of file that a block belongs in. */
+enum destination {
+	TO_META,
+	TO_CALLS,
 };
 
 /* Sees every block on its way, whatever becomes of it. Its failures are its own to report. */
@@ -50,8 +51,8 @@ struct store {
 
 struct store_operations {
 	/* After a failure the store takes no more. */
-	int (*append)(struct store *store, enum stream stream, const struct block_header *block,
-	              struct error *error);
+	int (*append)(struct store *store, enum destination destination,
+	              const struct block_header *block, struct error *error);
 	/* Now and then. A failure asks for the recording to end; its last blocks may still come. */
 	int (*tend)(struct store *store, struct error *error);
 	/* Holds blocks back from now on, or writes those that it holds and stops holding. */
@@ -66,8 +67,8 @@ int store_check(const struct store_settings *settings, struct error *error);
 struct store *store_open(const struct store_settings *settings, struct error *error);
 void store_free(struct store *store);
 
-int store_append(struct store *store, enum stream stream, const struct block_header *block,
-                 struct error *error);
+int store_append(struct store *store, enum destination destination,
+                 const struct block_header *block, struct error *error);
 int store_tend(struct store *store, struct error *error);
 int store_hold(struct store *store, bool is_holding, struct error *error);
 int store_finish(struct store *store, struct error *error);

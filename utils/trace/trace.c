@@ -1,7 +1,6 @@
 #include "trace/trace.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "trace/external.h"
 #include "trace/scan.h"
@@ -21,16 +20,12 @@ struct trace_task *trace_task_with_id(struct trace *trace, uint32_t id)
 
 bool trace_warn(struct trace *trace, const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	const char *text = pool_vprintf(&trace->pool, format, arguments);
 	va_end(arguments);
-
-	const char *kept = text ? pool_string(&trace->pool, text) : NULL;
-	return kept && ARRAY_PUSH(&trace->warnings, kept);
+	return text && ARRAY_PUSH(&trace->warnings, text);
 }
 
 static int by_sequence(const void *left, const void *right)
@@ -127,7 +122,9 @@ struct trace *trace_open(const char *path, struct error *error)
 {
 	struct trace *trace = calloc(1, sizeof(*trace));
 
-	if (trace ? load(trace, path, error) == 0 : fail_memory(error) == 0)
+	if (!trace)
+		fail_memory(error);
+	else if (load(trace, path, error) == 0)
 		return trace;
 	trace_close(trace);
 	return NULL;
@@ -195,20 +192,15 @@ uint64_t trace_function_address(const struct trace *trace, const struct trace_ta
 {
 	const struct trace_function *record = &trace->functions.items[function];
 	const struct trace_load key = { .image = task->record.image, .module = record->module };
+	size_t at = PARTITION_POINT(load, &trace->loads, by_image_and_module(load, &key) < 0);
 	const struct trace_load *loads = trace->loads.items, *best = NULL;
-	const struct trace_load *load =
-		loads ? bsearch(&key, loads, trace->loads.count, sizeof(key), by_image_and_module)
-		      : NULL;
 
-	if (!load)
-		return record->offset;
-	while (load > loads && by_image_and_module(load - 1, &key) == 0)
-		load--;
-	for (best = load; load < loads + trace->loads.count && by_image_and_module(load, &key) == 0;
-	     load++)
-		if (load->time <= time && (best->time > time || load->time > best->time))
-			best = load;
-	return best->address + record->offset;
+	/* The last load by that time, or else any. */
+	for (; at < trace->loads.count && by_image_and_module(&loads[at], &key) == 0; at++)
+		if (!best ||
+		    (loads[at].time <= time && (best->time > time || loads[at].time > best->time)))
+			best = &loads[at];
+	return (best ? best->address : 0) + record->offset;
 }
 
 const struct dropped_stretch *trace_dropped_within(const struct trace *trace, uint64_t from,
@@ -228,4 +220,13 @@ uint32_t trace_function_flags(const struct trace *trace)
 	FOR_EACH(function, &trace->functions)
 		flags |= function->flags;
 	return flags;
+}
+
+uint64_t trace_calls_size(const struct trace *trace)
+{
+	uint64_t size = 0;
+
+	FOR_EACH(task, &trace->tasks)
+		size += task->size;
+	return size;
 }

@@ -84,6 +84,9 @@ uint64_t trace_function_address(const struct trace *trace, const struct trace_ta
 /* All that any function has. */
 uint32_t trace_function_flags(const struct trace *trace);
 
+/* In bytes, of the chunks of all tasks. */
+uint64_t trace_calls_size(const struct trace *trace);
+
 /* Checks the bodies of all chunks, unless there are so many that it would take long. */
 void trace_verify(struct trace *trace);
 

@@ -33,7 +33,7 @@ void encode_text(struct buffer *out, const char *text)
 	                                   .is_cut = text[length] != '\0' });
 }
 
-struct value decode_value(struct bytes *stored, const struct value_type *type)
+static struct value decode_value(struct bytes *stored, const struct value_type *type)
 {
 	struct value value = { .type = type };
 

@@ -22,8 +22,6 @@ void encode_value(struct buffer *out, const struct value *value);
 /* The values of an entry with text_signature. A long text is cut. */
 void encode_text(struct buffer *out, const char *text);
 
-struct value decode_value(struct bytes *stored, const struct value_type *type);
-
 /* Returns how many the event has: its arguments, or for an exit its result. */
 size_t decode_values(const struct trace *trace, const struct event *event,
                      struct value values[MAX_ARGUMENTS]);

@@ -132,11 +132,7 @@ static int by_time(const void *left, const void *right)
 /* These triggers act on all threads at once, so they are found before any thread is read. */
 static bool find_switches(struct view *view)
 {
-	uint64_t size = 0;
-
-	FOR_EACH(task, &view->trace->tasks)
-		size += task->size;
-	progress_begin(view->progress, size);
+	progress_begin(view->progress, trace_calls_size(view->trace));
 	for (uint32_t task = 0; task < view->trace->tasks.count; task++)
 		if (!find_switches_in(view, task))
 			return false;

@@ -59,22 +59,22 @@ uint32_t write_functions(struct trace_writer *writer, const struct trace_functio
 
 void write_unhooked(struct trace_writer *writer, const struct unhooked_function *functions,
                     size_t count);
+
+/* The calls of these functions are missing from `time` on. The reason is a phrase. */
+void write_unhooked_later(struct trace_writer *writer, uint64_t time, const char *reason,
+                          const uint32_t *functions, size_t count);
+
 void write_image(struct trace_writer *writer, const struct trace_image *image);
 void write_load(struct trace_writer *writer, const struct trace_load *load);
 void write_task(struct trace_writer *writer, const struct task_record *task);
 void write_task_end(struct trace_writer *writer, const struct task_record *task);
 
-/* Marks the trace as whole. */
-void write_end(struct trace_writer *writer);
-
-/* A meta block of any kind: fill the buffer that the first returns, then call the second. */
-struct buffer *begin_meta(struct trace_writer *writer);
-void end_meta(struct trace_writer *writer, enum block_kind kind);
-
 void put_numbers(struct buffer *body, const uint64_t *numbers, size_t count);
 
 #define PUT_NUMBERS(body, ...)                                                                     \
 	put_numbers(body, (uint64_t[]){ __VA_ARGS__ }, COUNT_OF(((uint64_t[]){ __VA_ARGS__ })))
+
+void write_to_meta(struct trace_writer *writer, enum block_kind kind, const struct buffer *body);
 
 /*
  * A block of any kind that is about a stretch of time, and that a bounded recording may so drop.

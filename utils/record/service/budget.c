@@ -4,7 +4,6 @@
  */
 #include "base/units.h"
 #include "record/recorder.h"
-#include "trace/notes.h"
 
 /* In a real program the hooks miss caches, and the recorder competes for the CPU. */
 #define SHARE_FOR_HOOKS 0.4

@@ -85,13 +85,14 @@ static int create_directory(struct disk *disk, struct error *error)
 }
 
 /* One write for the whole block, so that a reader of a growing trace rarely sees half of one. */
-static int write_block(struct disk *disk, enum stream stream, const struct block_header *block)
+static int write_block(struct disk *disk, enum destination destination,
+                       const struct block_header *block)
 {
 	size_t size = block_size(block);
 
-	if (write_all(stream == STREAM_META ? disk->meta : disk->calls, block, size) < 0)
+	if (write_all(destination == TO_META ? disk->meta : disk->calls, block, size) < 0)
 		return -1;
-	*(stream == STREAM_META ? &disk->meta_size : &ARRAY_LAST(&disk->files).size) += size;
+	*(destination == TO_META ? &disk->meta_size : &ARRAY_LAST(&disk->files).size) += size;
 	disk->store.size += size;
 	disk->until_look -= MIN(size, disk->until_look);
 	return 0;
@@ -101,14 +102,14 @@ static int note_drop(struct disk *disk, uint64_t from, uint64_t to, const char *
 {
 	struct drop_note note;
 
-	return write_block(disk, STREAM_META, drop_note(&note, from, to, reason));
+	return write_block(disk, TO_META, drop_note(&note, from, to, reason));
 }
 
 static int write_index(struct disk *disk)
 {
 	const struct buffer *index = index_take(&disk->index);
 
-	return index ? write_block(disk, STREAM_CALLS, (const void *)index->data) : 0;
+	return index ? write_block(disk, TO_CALLS, (const void *)index->data) : 0;
 }
 
 static int close_calls_file(struct disk *disk)
@@ -245,7 +246,7 @@ static int append_meta(struct disk *disk, const struct block_header *block, stru
 		            "the names of the functions and threads alone exceed --max-size in %s; "
 		            "give a larger size",
 		            disk->path);
-	if (make_room(disk, block_size(block)) < 0 || write_block(disk, STREAM_META, block) < 0)
+	if (make_room(disk, block_size(block)) < 0 || write_block(disk, TO_META, block) < 0)
 		return fail_to_write(disk, error);
 	return 0;
 }
@@ -285,7 +286,7 @@ static int append_calls(struct disk *disk, const struct block_header *block)
 		return note_drop(disk, block->first_time, UINT64_MAX, "a full disk");
 	}
 	if ((disk->calls < 0 && open_calls_file(disk) < 0) ||
-	    write_block(disk, STREAM_CALLS, block) < 0)
+	    write_block(disk, TO_CALLS, block) < 0)
 		return -1;
 
 	struct calls_file *file = &ARRAY_LAST(&disk->files);
@@ -307,15 +308,15 @@ static void set_whole(struct disk *disk, bool is_whole)
 	disk->is_whole = is_whole;
 }
 
-static int append(struct store *store, enum stream stream, const struct block_header *block,
-                  struct error *error)
+static int append(struct store *store, enum destination destination,
+                  const struct block_header *block, struct error *error)
 {
 	struct disk *disk = (struct disk *)store;
 
 	if (disk->directory < 0 && create_directory(disk, error) < 0)
 		return -1;
 	set_whole(disk, false);
-	if (stream == STREAM_CALLS)
+	if (destination == TO_CALLS)
 		return append_calls(disk, block) < 0 ? fail_to_write(disk, error) : 0;
 	if (block->kind == BLOCK_END && write_index(disk) < 0)
 		return fail_to_write(disk, error);

@@ -103,22 +103,23 @@ static bool hold_calls(struct flight *flight, const struct block_header *block)
 	return true;
 }
 
-static int pass_on(struct flight *flight, enum stream stream, const struct block_header *block,
-                   struct error *error)
+static int pass_on(struct flight *flight, enum destination destination,
+                   const struct block_header *block, struct error *error)
 {
 	flight->whole_until = MAX(flight->whole_until, block->last_time);
-	return store_append(flight->next, stream, block, error);
+	return store_append(flight->next, destination, block, error);
 }
 
-static int append(struct store *store, enum stream stream, const struct block_header *block,
-                  struct error *error)
+static int append(struct store *store, enum destination destination,
+                  const struct block_header *block, struct error *error)
 {
 	struct flight *flight = (struct flight *)store;
 
 	if (!flight->is_holding)
-		return pass_on(flight, stream, block, error);
-	return (stream == STREAM_META ? hold_meta : hold_calls)(flight, block) ? 0
-	                                                                       : fail_memory(error);
+		return pass_on(flight, destination, block, error);
+	return (destination == TO_META ? hold_meta : hold_calls)(flight, block)
+	               ? 0
+	               : fail_memory(error);
 }
 
 static int pass_on_meta(struct flight *flight, struct error *error)
@@ -141,7 +142,7 @@ static int pass_on_meta(struct flight *flight, struct error *error)
 		buffer_put(&aligned, flight->meta.data + at, block_size(&header));
 		if (aligned.failed || flight->meta.failed)
 			return fail_memory(error);
-		if (pass_on(flight, STREAM_META, (const void *)aligned.data, error) < 0)
+		if (pass_on(flight, TO_META, (const void *)aligned.data, error) < 0)
 			return -1;
 	}
 	flight->meta.size = flight->pruned_meta_size = flight->dropped_until = 0;
@@ -158,7 +159,7 @@ static int hold(struct store *store, bool is_holding, struct error *error)
 	if (pass_on_meta(flight, error) < 0)
 		return -1;
 	for (; flight->oldest; release_oldest(flight))
-		if (pass_on(flight, STREAM_CALLS, &flight->oldest->header, error) < 0)
+		if (pass_on(flight, TO_CALLS, &flight->oldest->header, error) < 0)
 			return -1;
 	return 0;
 }

@@ -99,12 +99,13 @@ static bool is_sound_block(const struct buffer *message)
 	return memcmp(&header, message->data, sizeof(header)) == 0 && header.kind != BLOCK_INDEX;
 }
 
-static int take_block(struct receiver *receiver, enum stream stream, struct error *error)
+static int take_block(struct receiver *receiver, enum destination destination, struct error *error)
 {
 	if (!is_sound_block(&receiver->message))
 		return fail(error, "a block was damaged on its way");
 	if ((!receiver->store && open_store(receiver, error) < 0) ||
-	    store_append(receiver->store, stream, (const void *)receiver->message.data, error) < 0)
+	    store_append(receiver->store, destination, (const void *)receiver->message.data,
+	                 error) < 0)
 		return -1;
 	return store_tend(receiver->store, error);
 }
@@ -121,8 +122,7 @@ static int take_blocks(struct receiver *receiver, struct error *error)
 			return store_finish(receiver->store, error);
 		if (kind != MESSAGE_META && kind != MESSAGE_CALLS)
 			return fail(error, "a message has come out of turn");
-		if (take_block(receiver, kind == MESSAGE_META ? STREAM_META : STREAM_CALLS, error) <
-		    0)
+		if (take_block(receiver, kind == MESSAGE_META ? TO_META : TO_CALLS, error) < 0)
 			return -1;
 	}
 }

@@ -114,33 +114,34 @@ static void drop(struct sender *sender, const struct block_header *block)
 	sender->is_dropping = true;
 }
 
-static void queue_block(struct sender *sender, enum stream stream, const struct block_header *block)
+static void queue_block(struct sender *sender, enum destination destination,
+                        const struct block_header *block)
 {
-	put_message(&sender->queue, stream == STREAM_META ? MESSAGE_META : MESSAGE_CALLS, block,
+	put_message(&sender->queue, destination == TO_META ? MESSAGE_META : MESSAGE_CALLS, block,
 	            block_size(block));
 	sender->store.size += block_size(block);
 	sender->store.call_count += block->call_count;
 }
 
-static int append(struct store *store, enum stream stream, const struct block_header *block,
-                  struct error *error)
+static int append(struct store *store, enum destination destination,
+                  const struct block_header *block, struct error *error)
 {
 	struct sender *sender = (struct sender *)store;
 	struct drop_note note;
 
-	if (stream == STREAM_CALLS && (queued_size(sender) > sender->queue_limit ||
-	                               block_size(block) > LONGEST_BLOCK_MESSAGE)) {
+	if (destination == TO_CALLS && (queued_size(sender) > sender->queue_limit ||
+	                                block_size(block) > LONGEST_BLOCK_MESSAGE)) {
 		drop(sender, block);
 		return send_some(sender, error);
 	}
 	if (queued_size(sender) > sender->queue_limit + LONGEST_BLOCK_MESSAGE)
 		return fail_at_host(sender, "the receiver has stopped taking data", error);
 	if (sender->is_dropping)
-		queue_block(sender, STREAM_META,
+		queue_block(sender, TO_META,
 		            drop_note(&note, sender->dropped_from, sender->dropped_to,
 		                      "a slow network"));
 	sender->is_dropping = false;
-	queue_block(sender, stream, block);
+	queue_block(sender, destination, block);
 	return send_some(sender, error);
 }
 

@@ -157,6 +157,8 @@ bool add_mapping(struct uftrace_data *data, struct session *session, const char 
 uint32_t add_function(struct uftrace_data *data, struct trace_function function); /* or 0 */
 const struct symbol_line *find_symbol(const struct session *session, uint64_t address,
                                       uint64_t time, struct symbol_file **file);
+
+/* callees.c */
 const struct callee *find_callee(struct uftrace_data *data, const struct session *session,
                                  uint64_t key, uint64_t time);
 

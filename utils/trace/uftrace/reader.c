@@ -81,11 +81,11 @@ struct uftrace_reader *uftrace_reader_create(struct trace *trace, struct span sp
 	reader->task = span.task;
 	reader->must_reopen = true;
 	reader->has_finished = is_empty;
-	reader->stops_at_seam = span.end_chunk < task->chunks.count;
-	if (reader->stops_at_seam)
+	if (span.end_chunk < task->chunks.count) {
 		reader->steps_left = 0;
-	for (uint32_t i = span.first_chunk; reader->stops_at_seam && i < span.end_chunk; i++)
-		reader->steps_left += task->chunks.items[i].header.op_count;
+		for (uint32_t i = span.first_chunk; i < span.end_chunk; i++)
+			reader->steps_left += task->chunks.items[i].header.op_count;
+	}
 	return reader;
 }
 

@@ -17,7 +17,7 @@ struct uftrace_reader {
 	struct bookmark place;
 	uint64_t end_offset;
 	uint64_t steps_left; /* a step is a record, or a kernel event */
-	bool must_reopen, stops_at_seam, has_finished, failed;
+	bool must_reopen, has_finished, failed;
 
 	struct buffer window; /* of the file */
 	uint64_t window_offset;
