@@ -2,6 +2,9 @@
 #pragma once
 
 #include "record/events/kernel.h"
+#include "record/events/moments.h"
+#include "record/events/perf.h"
+#include "record/events/pseudo.h"
 #include "record/events/readings.h"
 
 struct recorder;

@@ -1,10 +1,12 @@
 /* The kernel's tracepoints of -E, and the system calls of -k. */
 #pragma once
 
-#include "record/events/moments.h"
+#include "record/events/timeline.h"
 #include "record/events/tracefs.h"
+#include "record/proc.h"
 
 struct recorder;
+struct task;
 
 struct kernel_events {
 	ARRAY(struct tracepoint) tracepoints;

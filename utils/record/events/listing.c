@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <sys/wait.h>
 
 #include "base/text.h"

@@ -16,13 +16,19 @@ enum {
 	IDS_AND_TIME = 16,
 };
 
+int perf_open(struct perf_event_attr attributes, pid_t tid, int cpu, int group)
+{
+	attributes.size = sizeof(attributes);
+	return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, group,
+	                    PERF_FLAG_FD_CLOEXEC);
+}
+
 static int open_event(struct perf *perf, struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
 	if (!ARRAY_RESERVE(&perf->descriptors, perf->descriptors.count + 1))
 		return -1;
 
-	int descriptor =
-		(int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int descriptor = perf_open(*attributes, tid, cpu, -1);
 	if (descriptor < 0)
 		return -1;
 	perf->descriptors.items[perf->descriptors.count++] = descriptor;
@@ -75,7 +81,6 @@ static int watch_thread(struct perf *perf, struct perf_event_attr *attributes, p
 
 int perf_watch(struct perf *perf, struct perf_event_attr attributes, const pid_list *tids)
 {
-	attributes.size = sizeof(attributes);
 	attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	attributes.sample_id_all = attributes.inherit = true;
 	attributes.use_clockid = attributes.watermark = true;
@@ -91,12 +96,10 @@ int perf_watch(struct perf *perf, struct perf_event_attr attributes, const pid_l
 static void *open_and_close(void *unused)
 {
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
-		                              .size = sizeof(attributes),
 		                              .config = PERF_COUNT_SW_DUMMY,
 		                              .exclude_kernel = true,
 		                              .exclude_hv = true };
-	int descriptor =
-		(int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	int descriptor = perf_open(attributes, 0, -1, -1);
 
 	close_descriptor_at(&descriptor);
 	return unused;

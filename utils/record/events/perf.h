@@ -38,6 +38,9 @@ struct perf {
 	uint64_t lost_from, lost_until; /* the last time in which a buffer was full, or 0 */
 };
 
+/* perf_event_open(2): one event, apart from any struct perf. */
+int perf_open(struct perf_event_attr attributes, pid_t tid, int cpu, int group);
+
 /* Returns -1 with errno set. A buffer that fills up sends SIGCHLD, which wakes the recorder. */
 int perf_watch(struct perf *perf, struct perf_event_attr attributes, const pid_list *tids);
 

@@ -36,7 +36,7 @@ static const struct signature *signature_for(struct pseudo_functions *functions,
 /* What the program or an option has named. */
 static bool is_matched_by_patterns(uint32_t flags)
 {
-	return !(flags & (TRACE_OFF_CPU | TRACE_EVENT));
+	return !(flags & TRACE_UNNAMED);
 }
 
 /* No size is too small for -Z. */

@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 
 #include "record/recorder.h"
 
@@ -41,28 +40,41 @@ void counters_close(struct counters *counters)
 				close(counters->descriptors[kind][i] - 1);
 }
 
-/* These three return an errno, or 0. */
+static bool read_thread_file(struct buffer *text, const struct task *task, const char *name)
+{
+	char path[32];
 
-static int read_proc(const struct task *task, enum reading_kind kind, uint64_t *numbers)
+	snprintf(path, sizeof(path), "task/%d/%s", task->owner.tid, name);
+	return read_proc_file(text, task->owner.pid, path);
+}
+
+/* This and the next three return an errno, or 0. */
+static int read_memory_use(const struct task *task, uint64_t *numbers)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", task->owner.pid, task->owner.tid,
-	         kind == READING_MEMORY ? "statm" : "stat");
-	if (buffer_read_file(&text, path, 4096) < 0)
+	if (!read_thread_file(&text, task, "statm"))
+		return errno;
+
+	char *next = (char *)buffer_text(&text);
+
+	for (size_t i = 0; i < MOST_NUMBERS; i++)
+		numbers[i] = strtoull(next, &next, 10) * (uint64_t)(getpagesize() / 1024);
+	return 0;
+}
+
+static int read_faults(const struct task *task, uint64_t *numbers)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	if (!read_thread_file(&text, task, "stat"))
 		return errno;
 
 	/* The faults are fields 10 and 12, and the name in field 2 may hold anything. */
-	char *next = kind == READING_MEMORY ? (char *)buffer_text(&text)
-	                                    : strrchr(buffer_text(&text), ')');
+	char *next = strrchr(buffer_text(&text), ')');
+
 	if (!next)
 		return EINVAL;
-	if (kind == READING_MEMORY) {
-		for (size_t i = 0; i < MOST_NUMBERS; i++)
-			numbers[i] = strtoull(next, &next, 10) * (uint64_t)(getpagesize() / 1024);
-		return 0;
-	}
 	next += strnlen(next, strlen(") S"));
 	for (int field = 4; field <= 12; field++) {
 		uint64_t number = strtoull(next, &next, 10);
@@ -79,17 +91,14 @@ static int read_counters(struct task *task, enum reading_kind kind, uint64_t *nu
 
 	for (size_t i = 0; i < 2; i++) {
 		struct perf_event_attr attributes = { .type = PERF_TYPE_HARDWARE,
-			                              .size = sizeof(attributes),
 			                              .config = kinds[kind].counters[i],
 			                              .exclude_kernel = true,
 			                              .exclude_hv = true };
 
 		/* As a group, so that the two count at the same times. */
 		if (!descriptors[i])
-			descriptors[i] =
-				1 + (int)syscall(SYS_perf_event_open, &attributes, task->owner.tid,
-			                         -1, i ? descriptors[0] - 1 : -1,
-			                         PERF_FLAG_FD_CLOEXEC);
+			descriptors[i] = 1 + perf_open(attributes, task->owner.tid, -1,
+			                               i ? descriptors[0] - 1 : -1);
 		if (!descriptors[i] || read(descriptors[i] - 1, &numbers[i], sizeof(*numbers)) < 0)
 			return errno;
 	}
@@ -100,8 +109,11 @@ static int read_kind(struct task *task, enum reading_kind kind, uint64_t *number
 {
 	if (task->owner.foreign_ids)
 		return ESRCH;
-	return kind >= READING_CYCLES ? read_counters(task, kind, numbers)
-	                              : read_proc(task, kind, numbers);
+	if (kind == READING_MEMORY)
+		return read_memory_use(task, numbers);
+	if (kind == READING_FAULTS)
+		return read_faults(task, numbers);
+	return read_counters(task, kind, numbers);
 }
 
 static void warn_of_kind(struct recorder *recorder, enum reading_kind kind, int cause)
