@@ -1,11 +1,12 @@
 """record -p at the worst moments: the process must neither hang nor die nor notice."""
 
+import os
 import subprocess
 import time
 
 import pytest
 
-from harness import TRACERY
+from harness import IS_SANITIZED, TRACERY
 from services import Service, attached, changed_files, footprint
 
 
@@ -90,6 +91,32 @@ def test_a_recorder_that_is_killed_while_it_attaches(build, tr):
             tr.record("-p", service.pid, "--duration", "1ms")
             service.ask()
             assert not changed_files(service.pid)
+
+
+BROKEN_SOCKETS = r"""
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+static pid_t recorder;
+__attribute__((constructor)) static void start(void) { recorder = getpid(); }
+ssize_t write(int descriptor, const void *data, size_t size) {
+    struct stat status;
+    if (getpid() == recorder && fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode))
+        return errno = EPIPE, -1;
+    return syscall(SYS_write, descriptor, data, size);
+}
+"""
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitized command refuses to start behind another preloaded library")
+def test_the_attaching_process_is_gone_before_it_gets_its_answer(build, tr):
+    preload = build(BROKEN_SOCKETS, "-shared", "-fPIC", name="broken.so")
+    with Service(build("service.c", "-O2", "-pthread", name="service"), "e") as service:
+        done = subprocess.run([TRACERY, "record", "-p", str(service.pid), "--duration", "1ms"], cwd=tr.cwd, text=True,
+                              env={**os.environ, "LD_PRELOAD": str(preload)}, capture_output=True, timeout=60)
+        assert done.returncode and f"the process that attaches to {service.pid} was killed" in done.stderr
+        service.ask()
 
 
 MARKER = r"""

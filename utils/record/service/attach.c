@@ -9,12 +9,12 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "cpu.h"
+#include "instruction.h"
 #include "record/launch.h"
 #include "record/recorder.h"
 #include "record/service/implant.h"
-#include "record/service/rehook.h"
 #include "record/service/seccomp.h"
-#include "scan.h"
+#include "record/service/shelter.h"
 
 #define PATIENCE (30 * SECOND)
 #define POLL_INTERVAL (100 * MICROSECOND)
@@ -71,6 +71,18 @@ static int prepare(struct attachment *attachment)
 	return recorder->trace ? 0 : -1;
 }
 
+static int fail_killed(const struct attachment *attachment)
+{
+	return fail(attachment->recorder->error, "the process that attaches to %d was killed",
+	            attachment->target.pid);
+}
+
+static int answer(const struct attachment *attachment, uint64_t value)
+{
+	return write_all(attachment->channel, &value, sizeof(value)) < 0 ? fail_killed(attachment)
+	                                                                 : 0;
+}
+
 static int share_arena(struct attachment *attachment, uint64_t number)
 {
 	struct recorder *recorder = attachment->recorder;
@@ -85,7 +97,7 @@ static int share_arena(struct attachment *attachment, uint64_t number)
 	if (recorder_open_arena(recorder, descriptor) < 0)
 		return -1;
 	ring_on_signals(&recorder->arena.header->doorbell);
-	return write_all(attachment->channel, &recorder->arena.seal, sizeof(uint64_t));
+	return answer(attachment, recorder->arena.seal);
 }
 
 static int note_joined(struct attachment *attachment)
@@ -100,7 +112,7 @@ static int note_joined(struct attachment *attachment)
 	attachment->model = recorder->tasks.items[0]->owner;
 	attachment->start = clock_now(&recorder->clock);
 	steering_take_over(recorder);
-	return write_all(attachment->channel, &attachment->start, sizeof(uint64_t));
+	return answer(attachment, attachment->start);
 }
 
 static uint32_t hooked_function_at(const struct image *image, const struct walked_frame *frame)
@@ -189,8 +201,7 @@ static int await_message(struct attachment *attachment, bool serves, struct mess
 	    !buffer_reserve(body, message->size) ||
 	    (message->size && recv(attachment->channel, body->data, message->size, MSG_WAITALL) !=
 	                              (ssize_t)message->size))
-		return fail(recorder->error, "the process that attaches to %d was killed",
-		            attachment->target.pid);
+		return fail_killed(attachment);
 	body->size = message->size;
 	return 0;
 }

@@ -1,11 +1,8 @@
 #include "record/service/rehook.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include "base/units.h"
 #include "protocol/hook_state.h"
@@ -239,55 +236,4 @@ enum outcome rehook(struct rehook *job)
 			return attempt.outcome;
 		usleep(MICROSECONDS_BETWEEN_ATTEMPTS);
 	}
-}
-
-static void close_between(int low, int high)
-{
-	if (low + 1 < high)
-		close_range((unsigned)(low + 1), (unsigned)(high - 1), 0);
-}
-
-pid_t fork_sheltered(int listener, int channel)
-{
-	sigset_t all, before;
-
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &before);
-
-	pid_t pid = fork();
-	if (pid != 0) {
-		sigprocmask(SIG_SETMASK, &before, NULL);
-		return pid;
-	}
-	setsid();
-	close_between(-1, MIN(listener, channel));
-	close_between(MIN(listener, channel), MAX(listener, channel));
-	close_between(MAX(listener, channel), INT32_MAX);
-	return 0;
-}
-
-enum outcome rehook_sheltered(struct rehook *job, int listener)
-{
-	struct report {
-		struct rehook job;
-		enum outcome outcome;
-	} *report = mmap(NULL, sizeof(*report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-	                 -1, 0);
-
-	if (report == MAP_FAILED)
-		return OUTCOME_BUSY;
-	*report = (struct report){ *job, OUTCOME_BUSY };
-
-	pid_t child = fork_sheltered(listener, -1);
-	if (child == 0) {
-		report->outcome = rehook(&report->job);
-		_exit(0);
-	}
-	if (child > 0)
-		waitpid(child, NULL, 0);
-	*job = report->job;
-
-	enum outcome outcome = report->outcome;
-	munmap(report, sizeof(*report));
-	return outcome;
 }

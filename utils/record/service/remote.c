@@ -1,7 +1,6 @@
 #include "record/service/remote.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>

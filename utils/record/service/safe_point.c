@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "record/service/allocator.h"
+#include "record/service/refusal.h"
 
 #define PATIENCE (5 * SECOND)
 

@@ -1,6 +1,8 @@
 /* What the recorder does for a program that runs for long. */
 #pragma once
 
+#include "base/bytes.h"
+#include "base/error.h"
 #include "base/units.h"
 #include "record/service/budget.h"
 
@@ -43,6 +45,9 @@ bool control_listen(struct recorder *recorder, pid_t name);
 void control_serve(struct recorder *recorder);
 void control_answer(struct recorder *recorder);
 void control_close(struct recorder *recorder);
+
+/* request.c: takes a struct control_request. Adds its warnings to the steering's reply. */
+int apply_request(struct recorder *recorder, struct bytes message, struct error *error);
 
 /* snapshot.c: makes the trace whole, with everything up to now. */
 void take_snapshot(struct recorder *recorder);

@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 #include "record/recorder.h"
-#include "record/service/rehook.h"
-#include "record/service/target.h"
+#include "record/service/refusal.h"
+#include "record/service/shelter.h"
 
 #define RETRY_AFTER (2 * MILLISECOND)
 #define PATIENCE_AT_THE_END (10 * SECOND)

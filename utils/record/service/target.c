@@ -9,52 +9,11 @@
 #include <stdio.h>
 
 #include "record/program.h"
+#include "record/service/refusal.h"
 
 #define DELETED " (deleted)"
 
 typedef ARRAY(struct link_map) link_list;
-
-static long yama_scope(void)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-
-	buffer_read_file(&text, "/proc/sys/kernel/yama/ptrace_scope", 16);
-	return strtol(buffer_text(&text), NULL, 10);
-}
-
-int fail_ptrace(pid_t tid, struct error *error)
-{
-	AUTO_BUFFER struct buffer status = { 0 };
-	AUTO_BUFFER struct buffer name = { 0 };
-
-	read_proc_file(&status, tid, "status");
-
-	long tracer = status_number(&status, "TracerPid"), pid = status_number(&status, "Tgid"),
-	     user = status_number(&status, "Uid");
-	if (tracer && read_proc_file(&name, (pid_t)tracer, "comm"))
-		return fail(error,
-		            "process %ld is already traced by process %ld (%.*s), and ptrace "
-		            "allows only one tracer; detach that one first",
-		            pid, tracer, (int)strcspn(buffer_text(&name), "\n"),
-		            buffer_text(&name));
-	if (user != (long)geteuid() && geteuid() != 0)
-		return fail(error,
-		            "no permission to ptrace process %ld, which belongs to user %ld; run "
-		            "tracery as that user, or as root",
-		            pid, user);
-	if (yama_scope() && (geteuid() != 0 || yama_scope() > 2))
-		return fail(error,
-		            "no permission to ptrace process %ld: the sysctl "
-		            "kernel.yama.ptrace_scope is %ld; %s",
-		            pid, yama_scope(),
-		            yama_scope() > 2 ? "only a restart of the machine can lower it"
-		                             : "run tracery as root, or set it to 0");
-	return fail(error,
-	            "no permission to ptrace process %ld: it is not dumpable (as after a change of "
-	            "user), or a security policy forbids it; "
-	            "run tracery as root, and in a container with CAP_SYS_PTRACE",
-	            pid);
-}
 
 static uint64_t auxiliary_value(pid_t tid, uint64_t type)
 {
@@ -86,28 +45,20 @@ static bool is_loaded_at(pid_t tid, const struct elf_file *file, uint64_t addres
 	       memcmp(start.data, file->contents.next, size) == 0;
 }
 
-/* The last number of a line such as NSpid, which lists an id in each namespace. */
-static pid_t innermost_id(struct buffer *status, const char *key, size_t *level_count)
+static int fail_still_starting(pid_t pid, struct error *error)
 {
-	char *rest = (char *)status_field(status, key);
-	long id = 0;
-
-	for (*level_count = 0; *rest && *rest != '\n'; ++*level_count)
-		id = strtol(rest + (*rest == '\t'), &rest, 10);
-	return (pid_t)id;
+	return fail(error, "process %d has not finished starting; try again", pid);
 }
 
 static int check_process(struct target *target, pid_t pid, struct error *error)
 {
 	AUTO_BUFFER struct buffer status = { 0 };
-	size_t level_count;
 	char path[32];
 
 	if (!read_proc_file(&status, pid, "status"))
 		return fail(error, "there is no process %d", pid);
 	target->pid = (pid_t)status_number(&status, "Tgid");
-	target->inner_pid = innermost_id(&status, "NStgid", &level_count);
-	target->inner_pid = level_count > 1 ? target->inner_pid : 0;
+	target->inner_pid = inner_pid_in(&status);
 	if (!(target->tid = living_thread_of(target->pid)))
 		return fail(error, "process %d has ended", pid);
 	if (target->pid == getpid() || (target->tid == pid && !*status_field(&status, "VmSize")))
@@ -124,7 +75,7 @@ static int check_process(struct target *target, pid_t pid, struct error *error)
 	target->random_address = auxiliary_value(target->tid, AT_RANDOM);
 	if (!read_memory(target->tid, target->random_address, &target->random,
 	                 sizeof(target->random)))
-		return fail(error, "process %d has not finished starting; try again", pid);
+		return fail_still_starting(pid, error);
 	return 0;
 }
 
@@ -170,8 +121,7 @@ static int check_program(struct target *target, struct error *error)
 	target->program_bias = auxiliary_value(target->tid, AT_ENTRY) - file->header.e_entry;
 	if (result == 0 && !target->is_static &&
 	    !(target->loader = find_loader_state(target, file)))
-		result =
-			fail(error, "process %d has not finished starting; try again", target->pid);
+		result = fail_still_starting(target->pid, error);
 	elf_file_close(file);
 	return result;
 }
@@ -336,10 +286,7 @@ int target_open_modules(struct target *target, struct planner *planner, struct i
 	}
 	free(links.items);
 	if (!image->loads.count)
-		return target->modules.count
-		               ? -1
-		               : fail(error, "process %d has not finished starting; try again",
-		                      target->pid);
+		return target->modules.count ? -1 : fail_still_starting(target->pid, error);
 	return target->is_static || target_libc_symbol(target, "dl_iterate_phdr")
 	               ? 0
 	               : fail(error,
@@ -371,50 +318,4 @@ uint64_t target_libc_symbol(const struct target *target, const char *name)
 			return entry->bias + address;
 	}
 	return 0;
-}
-
-static bool share_pid_namespace(pid_t left, pid_t right)
-{
-	struct stat identities[2];
-	char path[32];
-
-	for (int i = 0; i < 2; i++) {
-		snprintf(path, sizeof(path), "/proc/%d/ns/pid", i ? right : left);
-		if (stat(path, &identities[i]) < 0)
-			return false;
-	}
-	return identities[0].st_ino == identities[1].st_ino;
-}
-
-/* The newest come last, and are the likeliest. Frees the list. */
-static pid_t find_inner_id(const struct target *target, pid_list *ids, pid_t inner)
-{
-	AUTO_BUFFER struct buffer status = { 0 };
-	pid_t found = 0;
-	size_t level_count;
-
-	for (size_t i = ids->count; !found && i-- > 0;)
-		if (read_proc_file(&status, ids->items[i], "status") &&
-		    innermost_id(&status, "NSpid", &level_count) == inner &&
-		    share_pid_namespace(ids->items[i], target->tid))
-			found = ids->items[i];
-	free(ids->items);
-	return found;
-}
-
-bool target_translate(const struct target *target, int32_t *pid, int32_t *tid)
-{
-	pid_list processes = { 0 }, threads = { 0 };
-	pid_t outer = target->pid;
-
-	if (*pid != target->inner_pid) {
-		list_ids(&processes, "/proc");
-		if (!(outer = find_inner_id(target, &processes, *pid)))
-			return false;
-	}
-	*pid = outer;
-	list_threads(&threads, outer);
-	outer = find_inner_id(target, &threads, *tid);
-	*tid = outer ? outer : *tid;
-	return outer != 0;
 }

@@ -55,8 +55,8 @@ static inline uint64_t target_runtime_symbol(const struct target *target, const 
 /* As in struct resident_header. */
 uint64_t target_list_digest(const struct target *target);
 
+/* In pid_namespace.c. What a status file gives for a target's `inner_pid`. */
+pid_t inner_pid_in(struct buffer *status);
+
 /* Turns ids of its PID namespace into ours. False if that thread has ended. */
 bool target_translate(const struct target *target, int32_t *pid, int32_t *tid);
-
-/* Always fails, with what keeps ptrace from the thread. */
-int fail_ptrace(pid_t tid, struct error *error);

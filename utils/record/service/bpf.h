@@ -1,0 +1,11 @@
+/* The machine that seccomp filters are written for. */
+#pragma once
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+
+#include "base/common.h"
+
+/* Runs a classic BPF program as the kernel would. A malformed one kills. */
+uint32_t run_seccomp_filter(const struct sock_filter *program, size_t length,
+                            const struct seccomp_data *call);
