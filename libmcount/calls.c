@@ -16,6 +16,14 @@ static bool keeps_return(const struct plan_function *function)
 	       session.settings.leave_returns_alone;
 }
 
+/* The few library calls like setjmp are left out: they are not worth every thread's memory. */
+static bool has_estimated_end(const struct plan_function *function)
+{
+	return function->slot != SLOT_UNKNOWN &&
+	       (session.settings.leave_returns_alone ||
+	        ((function->flags & FUNCTION_KEEPS_RETURN) && function->size));
+}
+
 static uint32_t tag_of(const struct plan_function *function)
 {
 	return function->id << TAG_ID_SHIFT;
@@ -84,6 +92,9 @@ static void record_entry(struct registers *regs, const struct site *site, uintpt
 
 	if ((tag & TAG_CALLER_MASK) == CALLER_SIGNAL)
 		note_interruption(slot);
+	else if ((tag & TAG_CALLER_MASK) == CALLER_UNHOOKED && is_on_signal_stack(slot))
+		tag ^= CALLER_UNHOOKED ^
+		       CALLER_SIGNAL; /* it stands in for a handler that is not hooked */
 	else if (stub && is_for_assembly)
 		leave_shortcut(site, *slot, stub,
 		               tag | (function->leading_registers ? TAG_VALUES : 0),
@@ -106,13 +117,14 @@ static void filter_entry(struct registers *regs, const struct site *site, uintpt
 {
 	struct entry entry = { .rule = &site->function->rule,
 		               .slot = slot,
-		               .tag = tag_of(site->function) };
+		               .tag = tag_of(site->function) |
+		                      (has_estimated_end(site->function) ? TAG_NO_EXIT : 0) };
 	enum admission admission = scopes_admit(&entry, regs);
 
 	if (admission == DROP && !(site->function->rule.actions & ACTIONS_ON_OTHERS))
 		leave_shortcut(site, 0, 0, 0, MODE_IF_MUTED);
 	if (admission == SEND)
-		record_entry(regs, site, slot, entry.tag,
+		record_entry(regs, site, slot, entry.tag & ~TAG_NO_EXIT,
 		             entry.is_routine ? MODE_IF_OPEN : MODE_STALE);
 	else if (admission == DROP_WITH_CALLEES && !keeps_return(site->function))
 		*slot = silent_stub_for(*slot);
@@ -143,7 +155,7 @@ void hook_enter(struct registers *regs, enum hook kind)
 		return;
 	if (!site->function->id || (site->function->flags & FUNCTION_SUSPENDED))
 		leave_shortcut(site, *slot, 0, 0, MODE_IGNORED);
-	else if (session.active && filters_on_entry())
+	else if (session.active && (filters_on_entry() || has_estimated_end(site->function)))
 		filter_entry(regs, site, slot);
 	else if (session.active)
 		record_entry(regs, site, slot, tag_of(site->function), MODE_PLAIN);

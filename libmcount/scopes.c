@@ -118,7 +118,23 @@ static void drop_dead_scopes(struct thread *thread, const struct entry *entry)
 
 		if (!is_left && is_alive(top))
 			return;
+		/* By the stack pointers alone, the next call that is sent may seem to be inside it.
+		 */
+		if (top->was_sent && (top->tag & TAG_NO_EXIT) &&
+		    (top->slot > entry->slot || filters_on_entry()))
+			emit_note(NOTE_RETURNED, (uintptr_t)top->slot);
 	}
+}
+
+static bool is_in_handler(const struct entry *entry)
+{
+	if (entry->tag & TAG_SHARES_FRAME)
+		return false;
+
+	uint32_t kind = entry->tag & TAG_BY_NAME ? entry->tag & TAG_CALLER_MASK
+	                                         : caller_kind(real_return_address(*entry->slot));
+	return kind == CALLER_SIGNAL ||
+	       (kind == CALLER_UNHOOKED && is_on_signal_stack(entry->slot));
 }
 
 /* NULL if the caller's scope is not known here: on a fiber, in a child that shares our TLS, or once
@@ -132,22 +148,20 @@ static const struct scope *callers_scope(struct entry *entry)
 		return NULL;
 	if (!thread->guests && (!thread->scopes || thread->scopes_ring != thread->own.index))
 		find_memory(thread);
-	if (thread->guests || !thread->scopes || thread->scope_count == MAX_OPEN_SCOPES)
+	if (!thread->scopes || thread->scope_count == MAX_OPEN_SCOPES)
 		return NULL;
 
-	bool is_at_home = sp >= thread->stack_low && sp < thread->stack_high;
-	if (is_at_home)
+	bool is_at_home = is_on_own_stack(sp);
+	if (is_at_home && !thread->guests)
 		drop_dead_scopes(thread, entry);
 
 	const struct open_scope *top =
 		thread->scope_count ? &thread->scopes[thread->scope_count - 1] : NULL;
-	if (is_at_home && (!top || top->slot >= entry->slot))
+	bool is_below = is_at_home && (!top || top->slot >= entry->slot);
+	if (is_below && !thread->guests)
 		return top ? &top->scope : &root;
 	if (top && top->scope.zone == ZONE_BLOCKED && is_alive(top) &&
-	    !(entry->tag & TAG_SHARES_FRAME) &&
-	    (entry->tag & TAG_BY_NAME
-	             ? entry->tag & TAG_CALLER_MASK
-	             : caller_kind(real_return_address(*entry->slot))) == CALLER_SIGNAL)
+	    (thread->guests ? is_below : is_in_handler(entry)))
 		entry->tag |= TAG_BLOCKED;
 	return NULL;
 }
@@ -224,10 +238,13 @@ enum admission scopes_admit(struct entry *entry, struct registers *regs)
 		caller && ((entry->tag & TAG_BY_NAME) || !is_same_scope(caller, &entry->scope));
 	entry->is_routine = caller && is_admitted && is_wide_open(caller) &&
 	                    !(rule->actions & (ACTIONS_ON_OTHERS | ACTION_CONDITION));
-	if (entry->is_routine && !entry->must_be_remembered)
+	if (entry->is_routine && !entry->must_be_remembered && !(entry->tag & TAG_NO_EXIT))
 		set_span(&this_thread()->open);
-	if (!caller || is_admitted)
+	if (!caller || is_admitted) {
+		entry->must_be_remembered |=
+			caller && RETURN_SLOT_LASTS && (entry->tag & TAG_NO_EXIT);
 		return SEND;
+	}
 	if (!entry->must_be_remembered && !(rule->actions & ACTIONS_ON_OTHERS) &&
 	    (caller->zone != ZONE_INSIDE || !caller->levels_left))
 		set_span(&this_thread()->muted);
@@ -273,7 +290,7 @@ bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
 	struct thread *thread = this_thread();
 
 	end_spans(thread);
-	if (thread->guests || sp < thread->stack_low || sp >= thread->stack_high)
+	if (thread->guests || !is_on_own_stack(sp))
 		return true;
 	for (uint32_t position = thread->scope_count; position-- > 0;) {
 		const struct open_scope *open = &thread->scopes[position];
@@ -309,7 +326,7 @@ void scopes_unwind(uintptr_t sp)
 	struct thread *thread = this_thread();
 
 	end_spans(thread);
-	while (!thread->guests && sp >= thread->stack_low && sp < thread->stack_high &&
-	       thread->scope_count && (uintptr_t)thread->scopes[thread->scope_count - 1].slot < sp)
+	while (!thread->guests && is_on_own_stack(sp) && thread->scope_count &&
+	       (uintptr_t)thread->scopes[thread->scope_count - 1].slot < sp)
 		thread->scope_count--;
 }

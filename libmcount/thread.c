@@ -3,6 +3,7 @@
 #include <linux/mman.h>
 #include <linux/prctl.h>
 #include <linux/rseq.h>
+#include <linux/signal.h>
 
 enum {
 	MAX_GUESTS = 1024,
@@ -151,7 +152,7 @@ static void describe_owner(struct ring_owner *owner, struct thread *thread, bool
 		thread->stack_high = main_stack_high;
 	}
 
-	bool on_own_stack = sp >= thread->stack_low && sp < thread->stack_high;
+	bool on_own_stack = is_on_own_stack(sp);
 	bool knows_stack = is_guest || thread->fork_token ? on_own_stack : thread->stack_high != 0;
 
 	*owner = (struct ring_owner){
@@ -272,6 +273,14 @@ struct producer *current_producer(void)
 	}
 	producer->key = !thread->guests && thread_has_rseq() ? ~producer->process : 0;
 	return producer;
+}
+
+bool is_on_signal_stack(const uintptr_t *slot)
+{
+	stack_t stack = { 0 };
+
+	return !is_on_own_stack((uintptr_t)slot) && SYSCALL(SYS_sigaltstack, 0, &stack) == 0 &&
+	       (stack.ss_flags & SS_ONSTACK);
 }
 
 void thread_add_guest(struct thread *thread)

@@ -46,6 +46,14 @@ static inline struct thread *this_thread(void)
 	return (struct thread *)(thread_pointer() + thread_offset);
 }
 
+static inline bool is_on_own_stack(uintptr_t sp)
+{
+	return sp >= this_thread()->stack_low && sp < this_thread()->stack_high;
+}
+
+/* Whether this frame of the caller's is on the stack that sigaltstack() has named. */
+bool is_on_signal_stack(const uintptr_t *slot);
+
 /* `rseq_offset` is NULL if libc registers no restartable sequences. */
 void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset);
 

@@ -1,5 +1,6 @@
 """-a and --srcline: types, places and lines from DWARF, and the built-in list."""
 
+import json
 import random
 import re
 import shutil
@@ -257,3 +258,25 @@ def test_an_argument_that_the_prologue_overwrites_is_not_made_up(build, tr, cc, 
     said = tr.record("-A", "nine", build(source, "-pg", cc=cc)).stderr
     assert ("-mfentry" in said) == (first == "?")
     assert lines(tr, "nine") == [f"nine({first}, {', '.join(f'{n:f}' for n in range(2, 10))})"]
+
+
+def test_a_struct_result_that_the_compiler_has_removed_is_not_shown(build, tr):
+    program = build("""
+        struct large { long a, b, c; };
+        volatile long seen;
+        static __attribute__((noinline)) struct large make(long x) { seen = x; return (struct large){ x, 2, 3 }; }
+        int main(int count, char **words) { make(count); make(count + 4); }
+    """, "-O2", "-pg")
+    tr.record("-a", program)
+    assert re.findall(r"make[\w.]*(\(.*);", tr("replay", "--no-event").stdout) == ["(1)", "(5)"]
+
+
+def test_copying_a_string_is_charged_to_no_call(build, tr):
+    program = build("""
+        #include <string.h>
+        char *same(char *text) { return text; }
+        int main(void) { char *text = strdup("on the heap"); for (int i = 0; i < 50; i++) same(text); }
+    """, "-pg")
+    tr.record("--no-event", "-R", "same@retval/s", program)
+    events = json.loads(tr("dump", "--chrome").stdout)["traceEvents"]
+    assert sum(event["name"] == "same" and "paused_ns" in event.get("args", {}) for event in events) == 50

@@ -55,7 +55,8 @@ def test_spellings(tr, kitchen, line):
     ("--unpatch wash", "-U wash"),
 ])
 def test_long_names(tr, kitchen, long, short):
-    by_long, by_short, plain = (tr("-f", "none", *line.split(), kitchen).stdout for line in (long, short, ""))
+    by_long, by_short, plain = (tr("-f", "none", "--no-sched", *line.split(), kitchen).stdout
+                                for line in (long, short, ""))
     assert by_long == by_short != plain
 
 

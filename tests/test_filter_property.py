@@ -191,3 +191,52 @@ def test_a_busy_thread_heeds_the_switch_of_another(build, tr, mode):
     tr.record(*hooks, "--no-libcall", "-T", "stop@trace_off", "-T", "start@trace_on",
               build(SWITCHED_BY_ANOTHER, *flags, "-pthread"))
     assert tr.counts()["step"] == 2000
+
+
+NESTED = """
+void leaf(void) {}
+void other(void) {}
+void deep(void) { leaf(); other(); }
+void deeper(void) { deep(); }
+int main(void) { leaf(); deep(); deeper(); other(); }
+"""
+
+
+@pytest.mark.parametrize("options, expected", [
+    ("-e -F leaf", "leaf leaf leaf"),
+    ("-T leaf@recover -F leaf", "leaf leaf leaf"),
+    ("-e -H deep --no-libcall", "main(leaf leaf other deeper(leaf other) other)"),
+    ("-e -D 2", "__monstartup __cxa_atexit main(leaf deep deeper other)"),
+])
+def test_calls_with_estimated_ends_nest_as_they_ran(build, tr, options, expected):
+    tr.record(*options.split(), build(NESTED, "-pg"))
+    assert tr.shape() == expected
+
+
+ELSEWHERE = """
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+void leaf(void) {}
+void handler(int number) { leaf(); }
+void interrupted(void) { raise(SIGUSR1); leaf(); }
+void spawn(void) { if (!vfork()) { leaf(); _exit(0); } }
+
+int main(void)
+{
+    sigaltstack(&(stack_t){ malloc(1 << 16), 0, 1 << 16 }, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
+    interrupted();
+    interrupted();
+    spawn();
+}
+"""
+
+
+def test_filters_reach_into_a_hidden_handler_and_a_vfork_child(build, tr):
+    program = build(ELSEWHERE, "-pg")
+    tr.record("--no-libcall", "-F", "interrupted", "-H", "handler", program)
+    assert tr.shape() == "interrupted(leaf leaf) interrupted(leaf leaf)"
+    tr.record("--no-libcall", "-N", "interrupted", "-N", "spawn", "-H", "handler", program)
+    assert tr.counts() == {"main": 1}

@@ -254,3 +254,12 @@ def test_patterns_see_demangled_names(build, tr):
 def test_a_bad_trigger_stops_before_the_program_runs(tr, kitchen, trigger, message):
     assert message in tr.record("-T", trigger, kitchen, status=1).stderr
     assert not (tr.cwd / "tr.data").exists()
+
+
+def test_a_name_without_its_namespace_is_suggested(build, tr):
+    program = build("""
+        namespace db { struct Table { static void Get() {} static void GetAll() {} static void GetOne() {}
+                                      static void GetTwo() {} }; }
+        int main() { db::Table::GetAll(); db::Table::GetOne(); db::Table::GetTwo(); db::Table::Get(); }
+    """, "-pg", suffix=".cpp")
+    assert "did you mean db::Table::Get?" in tr.record("-F", "Table::Get", program).stderr

@@ -1,5 +1,7 @@
 """record --locks and report --locks, on programs whose waits are known."""
 
+import re
+
 import csv
 import io
 import json
@@ -131,3 +133,17 @@ def test_mistakes_get_the_cure(tr, program):
     tr.record("--locks", program, "none")
     assert "no thread waited" in tr("report", "--locks").stderr
     assert "--diff" in tr("report", "--locks", "--diff", "tr.data", status=1).stderr
+
+
+def test_a_std_mutex_is_locked_at_the_programs_own_line(build, tr):
+    program = build("""#include <mutex>
+        #include <thread>
+        std::mutex mutex;
+        int main()
+        {
+            std::lock_guard<std::mutex> guard(mutex);
+            std::thread([] {}).join();
+        }
+    """, "-O2", "-pthread", suffix=".cpp")
+    tr.record("--locks", program)
+    assert re.search(r"pthread_mutex_lock\(.*\.cpp:6\b", tr("replay").stdout)

@@ -305,3 +305,39 @@ def test_compiled_hooks_work_where_code_may_not_be_changed(build, tr, flags):
         pytest.skip("the kernel cannot forbid changes to code")
     assert "could not be patched" in run(strict, TRACERY, "record", build(SHOP, *flags), cwd=tr.cwd).stderr
     assert tr.shape() == SHOP_SHAPE
+
+
+@pytest.mark.parametrize("options", [[], ["-U", "seventh"], ["-F", "main"]], ids=str)
+def test_the_first_call_of_mcount_keeps_every_register(build, tr, options):
+    """With a realigned stack, the arguments are found through a register that lazy binding overwrites."""
+    program = build("""
+        #include <stdio.h>
+        __attribute__((noipa)) long seventh(long size, long b, long c, long d, long e, long f, long g)
+        {
+            _Alignas(64) volatile long aligned[8] = { g };
+            volatile char varying[size];
+            return aligned[0] + (varying[0] = 0);
+        }
+        int main(void) { printf("%ld\\n", seventh(10, 2, 3, 4, 5, 6, 42)); }
+    """, "-O2", "-pg", "-fno-pie", "-no-pie", "-Wl,-z,lazy")
+    assert tr.record(*options, program).stdout == "42\n"
+
+
+def test_advice_for_programs_without_symbols(build, tr):
+    static = build(SHOP, "-pg", "-static", "-s")
+    assert "static and stripped" in tr.record(static, status=None).stderr
+    (tr.cwd / "symbols").mkdir()
+    assert "has no ELF file of the same build" in tr.record("--with-syms", "symbols", build(SHOP, "-pg", "-s")).stderr
+
+
+def test_a_programs_own_mcount_is_still_called(build, tr):
+    library = build("void counted(void) {}", "-pg", "-shared", "-fPIC", name="libcounted.so")
+    program = build("""
+        #include <stdio.h>
+        void counted(void);
+        static int count;
+        void mcount(void) { count++; }
+        void _mcount(void) { count++; }
+        int main(void) { counted(); counted(); printf("%d\\n", count); }
+    """, "-rdynamic", str(library))
+    assert tr.record(program).stdout == "2\n"

@@ -210,3 +210,23 @@ def test_they_need_no_privilege_and_little_locked_memory(program, tr):
     run(*unprivileged, TRACERY, "record", program, "nap", cwd=tr.cwd,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (1 << 20, 1 << 20)))
     assert "main/nap/usleep" in sleepers(tr)
+
+
+def test_a_thread_keeps_its_sleeps_when_tracing_is_switched_later(build, tr):
+    program = build("""
+        #include <pthread.h>
+        #include <unistd.h>
+        void stop(void) {}
+        void go(void) {}
+        void *naps(void *unused) { usleep(3000); usleep(3000); return unused; }
+        int main(void)
+        {
+            pthread_t thread;
+            pthread_create(&thread, NULL, naps, NULL);
+            pthread_join(thread, NULL);
+            stop();
+            go();
+        }
+    """, "-pg", "-pthread")
+    tr.record("--no-libcall", "-T", "stop@trace_off", "-T", "go@trace_on", program)
+    assert tr("replay", "-F", "naps").stdout.count("linux:sched") >= 2

@@ -38,8 +38,7 @@ bool code_map_scan(struct code_map *map, uint32_t start, uint32_t end)
 		if (source->start < start || source->start >= end)
 			continue;
 		FOR_EACH_REFERENCE(reference, &own,
-		                   REFERENCE_CALL | REFERENCE_JUMP | REFERENCE_BRANCH)
-		{
+		                   REFERENCE_CALL | REFERENCE_JUMP | REFERENCE_BRANCH) {
 			if (reference.kind == REFERENCE_CALL || reference.target < own.start ||
 			    reference.target >= own.end)
 				note_reference(map, &reference, source);

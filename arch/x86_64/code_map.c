@@ -89,8 +89,7 @@ bool code_map_scan(struct code_map *map, uint32_t start, uint32_t end)
 	struct extent *source = NULL;
 
 	FOR_EACH_REFERENCE(reference, &range,
-	                   REFERENCE_CALL | REFERENCE_JUMP | REFERENCE_BRANCH | REFERENCE_ADDRESS)
-	{
+	                   REFERENCE_CALL | REFERENCE_JUMP | REFERENCE_BRANCH | REFERENCE_ADDRESS) {
 		if (!source || reference.at >= source->end)
 			source = code_map_function_at(map, reference.at);
 		if (!note_reference(map, &reference, source))

@@ -115,6 +115,11 @@ void patch_jump_to_hook(struct edit *edit, const struct code *code, uint32_t at,
 	patch_jump_to_annex(edit, code, at, hook_jump(hook));
 }
 
+void bind_linkage_entry(struct edit *edit, const struct code *code, uint32_t at, enum hook hook)
+{
+	patch_jump_to_hook(edit, code, skip_landing_mark(code, at), hook);
+}
+
 /* A jump becomes a call too, since its return address is how the hook knows the site. */
 static void patch_slot_call(struct edit *edit, const struct code *code, uint32_t at,
                             uint32_t function)

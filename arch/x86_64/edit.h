@@ -36,6 +36,9 @@ void patch_library_call(struct edit *edit, struct disassembler *disassembler,
                         const struct code *code, const struct code *host,
                         const struct reference *reference, uint32_t function);
 
+/* The PLT entry at `at` leads to the hook without the loader. */
+void bind_linkage_entry(struct edit *edit, const struct code *code, uint32_t at, enum hook hook);
+
 /* Returns the end of the call if it now leads to a trampoline, else 0. */
 uint32_t patch_compiled_call(struct edit *edit, const struct compiled_call *call);
 

@@ -40,6 +40,32 @@ TEST(each_style_has_its_own_signs)
 	assert_false(matches(MATCH_SIMPLE, "re.d", "read"));
 }
 
+TEST(the_signs_in_a_cxx_name_are_no_regex)
+{
+	static const struct {
+		const char *text, *found, *other;
+	} cases[] = {
+		{ "V::operator()", "app::V::operator()", "app::V::operator[]" },
+		{ "V::operator+", "V::operator+", "V::operator+=" },
+		{ "^V::operator*$", "V::operator*", "V::operator" },
+		{ ".*::operator||", "V::operator||", "main" },
+		{ "operator.*", "V::operator-", "main" },
+		{ "operator|main", "main", "rest" },
+		{ "operator\\(\\)", "V::operator()", "V::operator+" },
+		{ "db::(anonymous namespace)::.*", "db::(anonymous namespace)::get", "db::get" },
+		{ "\\(anonymous namespace\\)::get", "(anonymous namespace)::get", "get" },
+		{ "(anonymous namespace)", "db::(anonymous namespace)::get", "db::get" },
+		{ "(anonymous namespace)::get", "(anonymous namespace)::get",
+		  "(anonymous namespace)::get_all" },
+		{ "work::$_1::.*", "work::$_1::operator()", "work::$_2::operator()" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		assert_true(matches(MATCH_REGEX, cases[i].text, cases[i].found));
+		assert_false(matches(MATCH_REGEX, cases[i].text, cases[i].other));
+	}
+}
+
 TEST(a_path_matches_by_its_end_or_a_directory)
 {
 	assert_true(matches_path(MATCH_SIMPLE, "lex.c", "/src/lua/lex.c"));
@@ -51,4 +77,5 @@ TEST(a_path_matches_by_its_end_or_a_directory)
 
 RUN_TESTS(cmocka_unit_test(a_plain_name_matches_only_itself),
           cmocka_unit_test(each_style_has_its_own_signs),
+          cmocka_unit_test(the_signs_in_a_cxx_name_are_no_regex),
           cmocka_unit_test(a_path_matches_by_its_end_or_a_directory))

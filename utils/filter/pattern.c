@@ -4,18 +4,64 @@
 
 #include "symbols/demangle.h"
 
+#define ANONYMOUS "(anonymous namespace)"
+#define SPECIAL ".?*+-^$|()[]{}"
+
+/* The length of the piece of a C++ name that starts here and only looks like a regex, or 0. */
+static size_t literal_length(const char *text)
+{
+	static const char *const anywhere[] = { ANONYMOUS, "$_" };
+	static const char *const operators[] = { "()", "[]", "+",   "++",     "+=",       "-", "--",
+		                                 "-=", "->", "->*", "*",      "*=",       "|", "||",
+		                                 "|=", "^",  "^=",  " new[]", " delete[]" };
+	const size_t word = strlen("operator");
+
+	for (size_t i = 0; i < COUNT_OF(anywhere); i++)
+		if (starts_with(text, anywhere[i]))
+			return strlen(anywhere[i]);
+	for (size_t i = 0; starts_with(text, "operator") && i < COUNT_OF(operators); i++) {
+		const char *end = starts_with(text + word, operators[i])
+		                          ? text + word + strlen(operators[i])
+		                          : "?";
+
+		if (!*end || equals(end, "$") || starts_with(end, "::"))
+			return (size_t)(end - text);
+	}
+	return 0;
+}
+
+/* If nothing else in it is special, it is the end of a name; a namespace is anywhere in one. */
+static void put_regex(struct buffer *out, const char *text)
+{
+	bool is_name = true;
+
+	for (const char *next = text; *next;) {
+		size_t length = next > text && next[-1] == '\\' ? 0 : literal_length(next);
+
+		if (equals(next, ANONYMOUS) || (!length && strchr(SPECIAL, *next)))
+			is_name = false;
+		for (const char *end = next + MAX(length, 1); next < end; next++)
+			buffer_printf(out, length && strchr("*+^$|()[", *next) ? "\\%c" : "%c",
+			              *next);
+	}
+	buffer_put_text(out, is_name ? "$" : "");
+}
+
 bool pattern_init(struct pattern *pattern, const char *text, enum match_style style)
 {
 	struct buffer demangled = { 0 };
+	AUTO_BUFFER struct buffer regex = { 0 };
 
 	put_demangled(&demangled, text, DEMANGLE_SIMPLE);
 	*pattern = (struct pattern){ .text = buffer_take_text(&demangled), .style = MATCH_SIMPLE };
 	if (!pattern->text)
 		return false;
-	if (!equals(text, pattern->text) || !strpbrk(text, ".?*+-^$|()[]{}") ||
+	if (!equals(text, pattern->text) || !strpbrk(text, SPECIAL) ||
 	    starts_with(text, "operator "))
 		return true;
-	if (style != MATCH_REGEX || regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB) == 0)
+	put_regex(&regex, text);
+	if (style != MATCH_REGEX ||
+	    regcomp(&pattern->regex, buffer_text(&regex), REG_EXTENDED | REG_NOSUB) == 0)
 		pattern->style = style;
 	pattern->matches_all =
 		pattern->style == MATCH_REGEX && (equals(text, ".") || equals(text, ".*"));

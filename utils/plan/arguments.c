@@ -116,9 +116,9 @@ static void check_result_exists(const struct request *request, struct prototype 
 	const struct placed_value *result = &prototype->result;
 	const struct callee *callee = request->callee;
 
-	if (!prototype->may_drop_result || !result->type || result->is_by_reference)
+	if (!prototype->may_drop_result || !result->type)
 		return;
-	if (result->places[0].source == FROM_INTEGER_REGISTER
+	if (!result->is_by_reference && result->places[0].source == FROM_INTEGER_REGISTER
 	            ? !is_result_read(&request->planner->readers, callee->file, callee->address)
 	            : strstr(callee->name, ".isra") != NULL) {
 		prototype->result.type = NULL;

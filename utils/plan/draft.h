@@ -18,7 +18,7 @@ struct draft {
 	ARRAY(struct plan_probe) probes;
 	size_t first_probe; /* among the functions, where they come last */
 	extent_list probe_windows;
-	bool traces_library_calls;
+	bool traces_library_calls, has_foreign_hook;
 	bool failed; /* memory ran out */
 };
 

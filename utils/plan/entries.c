@@ -123,7 +123,7 @@ static bool pin_tables(struct job *job)
 	bool is_done = true;
 
 	FOR_EACH_REFERENCE(reference, &job->map.code, REFERENCE_ADDRESS)
-	is_done &= reference.target % 4 != 0 || ARRAY_PUSH(&tables, reference.target);
+		is_done &= reference.target % 4 != 0 || ARRAY_PUSH(&tables, reference.target);
 	ARRAY_SORT(&tables, by_value);
 	FOR_EACH(table, &tables) {
 		struct bytes data = elf_file_bytes_at(elf, elf->lowest_address + *table);

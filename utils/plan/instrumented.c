@@ -82,13 +82,15 @@ static void search_function(struct search *search, const struct symbol *function
 	struct code code = function_code(search->module->file, &search->code, function);
 
 	FOR_EACH_REFERENCE(reference, &code,
-	                   REFERENCE_CALL | REFERENCE_SLOT_CALL | REFERENCE_SLOT_LOAD)
-	{
+	                   REFERENCE_CALL | REFERENCE_SLOT_CALL | REFERENCE_SLOT_LOAD) {
 		unsigned hook = hook_called_by(search, &reference);
 
 		if (hook != HOOK_COUNT && hook != HOOK_CYG_EXIT) {
 			mark(choice, function,
 			     (struct code){ code.bytes, code.start, reference.at }, hook);
+			if (reference.kind == REFERENCE_CALL &&
+			    linkage_entry_slot(&search->code, reference.target))
+				search->module->hook_entries[hook] = reference.target;
 			choice->hook_call =
 				reference.kind != REFERENCE_SLOT_LOAD ? reference.at : 0;
 			return;
@@ -103,8 +105,8 @@ static void search_function(struct search *search, const struct symbol *function
 static unsigned hook_never_called(const struct search *search)
 {
 	FOR_EACH_REFERENCE(reference, &search->code, REFERENCE_CALL | REFERENCE_SLOT_CALL)
-	if (hook_called_by(search, &reference) != HOOK_COUNT)
-		return HOOK_COUNT;
+		if (hook_called_by(search, &reference) != HOOK_COUNT)
+			return HOOK_COUNT;
 	FOR_EACH(import, &search->module->file->imports)
 		if (hook_named(import->name) != HOOK_COUNT &&
 		    hook_named(import->name) != HOOK_CYG_EXIT)

@@ -89,8 +89,7 @@ void draft_library_calls(struct draft *draft, const struct code *code)
 	const symbol_list *functions = &file->symbols.functions;
 
 	FOR_EACH_REFERENCE(reference, code,
-	                   REFERENCE_SLOT_CALL | REFERENCE_SLOT_JUMP | REFERENCE_SLOT_LOAD)
-	{
+	                   REFERENCE_SLOT_CALL | REFERENCE_SLOT_JUMP | REFERENCE_SLOT_LOAD) {
 		uint32_t function = library_call_at(draft, reference.target);
 
 		if (!function || !module_symbols(file, false) ||

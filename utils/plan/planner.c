@@ -105,6 +105,24 @@ static const struct landmark *find_landmark(const struct module_file *file, enum
 	return NULL;
 }
 
+/* The program, or a library before libc, may have a profiler of its own. Its calls must go there.
+ */
+static bool has_foreign_hook(const struct module *module, const struct neighbours *neighbours)
+{
+	uint64_t address;
+
+	FOR_EACH(import, &module->file->imports) {
+		const struct module *home =
+			hook_named(import->name) <= HOOK_ENTRY
+				? find_definition(neighbours, import->name, &address)
+				: NULL;
+
+		if (home && !home->file->is_libc)
+			return true;
+	}
+	return false;
+}
+
 /* A trampoline speeds up a call whose return is hooked, and slows one that a filter drops. */
 static void draft_compiled_call(struct draft *draft, size_t index)
 {
@@ -161,7 +179,7 @@ static void draft_own_function(struct draft *draft, size_t index)
 		function->flags |= FUNCTION_KEEPS_RETURN;
 		draft->planner->lacks_unwind_rules = true;
 	}
-	if (choice->hooking == HOOKING_COMPILED && choice->hook_call)
+	if (choice->hooking == HOOKING_COMPILED && choice->hook_call && !draft->has_foreign_hook)
 		draft_compiled_call(draft, index);
 }
 
@@ -208,6 +226,22 @@ static void draft_own_functions(struct draft *draft)
 	for (size_t i = 0; i < count; i++)
 		draft_own_function(draft, i);
 	assign_roles(draft);
+}
+
+/*
+ * The first call through the PLT runs the loader, which overwrites registers that mcount must keep.
+ * Untraced that call is main's, where it does no harm; but main's may now go another way.
+ */
+static void bind_hook_entries(struct draft *draft, const struct code *code)
+{
+	static const enum hook hooks[] = { HOOK_MCOUNT, HOOK_ENTRY };
+
+	for (size_t i = 0; i < COUNT_OF(hooks); i++) {
+		uint32_t entry = draft->module->hook_entries[hooks[i]];
+
+		if (entry && entry >= code->start && entry < code->end)
+			bind_linkage_entry(&draft->edit, code, entry, hooks[i]);
+	}
 }
 
 static void note_if_estimated(const struct draft *draft, size_t index)
@@ -291,6 +325,8 @@ const struct buffer *planner_plan(struct planner *planner, struct module *module
 	if (module->plan.size && module->plan_key == key)
 		return &module->plan;
 	name_module(planner, module);
+	draft.has_foreign_hook =
+		module->file->imports_hooks && has_foreign_hook(module, neighbours);
 	edit_init(&draft.edit);
 	draft_own_functions(&draft);
 	draft_imports(&draft);
@@ -299,6 +335,8 @@ const struct buffer *planner_plan(struct planner *planner, struct module *module
 	FOR_EACH(segment, &module->file->elf->segments) {
 		struct code code = module_code(module->file, segment);
 
+		if (!draft.has_foreign_hook)
+			bind_hook_entries(&draft, &code);
 		if (code.start != code.end)
 			draft_entry_patches(&draft, &code);
 		if (draft.traces_library_calls)

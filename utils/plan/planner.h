@@ -71,6 +71,7 @@ struct module {
 	struct choice *choices;                /* NULL if it has nothing to choose from */
 	uint32_t trace_id;                     /* plus 1 */
 	uint32_t first_function, first_import; /* ids in the trace, or 0 */
+	uint32_t hook_entries[HOOK_COUNT];     /* in the PLT, or 0 */
 	struct map stray_functions;            /* ids by address, for planner_function_at() */
 
 	struct buffer plan;

@@ -33,8 +33,7 @@ static bool list_calls(struct result_readers *readers, struct module_file *file)
 	FOR_EACH(segment, &file->elf->segments) {
 		struct code code = module_code(file, segment);
 
-		FOR_EACH_REFERENCE(reference, &code, REFERENCE_CALL | REFERENCE_JUMP)
-		{
+		FOR_EACH_REFERENCE(reference, &code, REFERENCE_CALL | REFERENCE_JUMP) {
 			struct direct_call call = { reference.target, reference.end,
 				                    reference.kind == REFERENCE_JUMP };
 

@@ -31,7 +31,8 @@
 #define TAG_CONDITION_FAILED 0x20000000U
 #define TAG_WHILE_OFF 0x40000000U
 #define TAG_BLOCKED                                                                                \
-	0x80000000U /* a signal handler on another stack, below a -N that was not sent */
+	0x80000000U /* a handler on another stack, or a vfork child, below a -N that was not sent  \
+	             */
 
 #ifndef __ASSEMBLER__
 #include <stdint.h>
@@ -47,6 +48,7 @@ enum ring_note {
 	NOTE_INTERRUPTED, /* the signal whose handler comes next arrived at `sp` */
 	NOTE_THREAD_EXIT, /* pthread_exit or a cancellation is about to leave every call */
 	NOTE_UNHOOKED,    /* the calls at `sp` got their return address back: no exit will follow */
+	NOTE_RETURNED,    /* such a call, on the thread's own stack, is seen to have ended */
 	NOTE_WAITED,      /* the thread waited for the recorder since the tick in `sp` */
 	NOTE_COPIED,      /* the same, but it was copying the values of the next event */
 	NOTE_FORK,        /* a child that will inherit the open calls; `sp` is its token */

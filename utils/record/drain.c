@@ -46,7 +46,7 @@ static bool take_note(struct task *task, enum ring_note note, uint64_t value, ui
 		snapshot_for_fork(task, (uint32_t)value);
 	} else if (note == NOTE_FORK_FAILED) {
 		drop_fork_snapshot(task->recorder, (uint32_t)value);
-	} else if (note >= NOTE_JUMP && note <= NOTE_UNHOOKED && value) {
+	} else if (note >= NOTE_JUMP && note <= NOTE_RETURNED && value) {
 		nest_note(nest, note, value, time);
 	} else {
 		return false;

@@ -7,12 +7,24 @@
 #include "record/recorder.h"
 
 enum {
-	MOST_WARNINGS = 64
+	MOST_WARNINGS = 64,
+	LONGEST_MESSAGE = 2048,
 };
+
+void recorder_tell(const struct recorder *recorder, const char *format, ...)
+{
+	char text[LONGEST_MESSAGE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	recorder->settings->tell(text);
+}
 
 void recorder_warn(struct recorder *recorder, const char *format, ...)
 {
-	char text[2048];
+	char text[LONGEST_MESSAGE];
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -119,6 +131,23 @@ static void warn_of_waiting_in_vain(struct recorder *recorder)
 		              unmatched & ACTION_FILTER ? 'F' : 'C');
 }
 
+static void tell_of_unused_symbols(const struct recorder *recorder)
+{
+	const char *directory = recorder->planner.settings.symbol_directory;
+
+	FOR_EACH(entry, &recorder->planner.modules) {
+		const struct module_file *file = (*entry)->file;
+
+		if (directory && (*entry)->has_hooks && !file->debug &&
+		    !elf_file_has_section_type(file->elf, SHT_SYMTAB))
+			recorder_tell(
+				recorder,
+				"--with-syms: %s has no ELF file of the same build as %s; put its "
+				"unstripped copy or debug file there (.sym files are not read)",
+				directory, file_name(file->path));
+	}
+}
+
 void write_hook_cost(struct recorder *recorder)
 {
 	struct hook_cost cost = recorder->arena.header->hook_cost;
@@ -147,6 +176,7 @@ void report_findings(struct recorder *recorder)
 		if (recorder->trace)
 			write_warning(recorder->trace, *warning);
 	}
+	tell_of_unused_symbols(recorder);
 	FOR_EACH(warning, &planner->arguments.warnings)
 		settings->tell(*warning);
 	FOR_EACH(trigger, &settings->plan.filter->triggers)

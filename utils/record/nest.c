@@ -271,6 +271,11 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 			frame->tag |= frame->tag & TAG_BY_NAME ? 0 : TAG_NO_EXIT;
 		return;
 	}
+	if (note == NOTE_RETURNED) {
+		if (stack == nest->home)
+			close_frames(nest, stack_position(stack, sp + 1).depth, CALL_UNWOUND, time);
+		return;
+	}
 	if (note == NOTE_INTERRUPTED) {
 		/* A function has returned one word before its exit is sent. */
 		close_frames(nest, arrive_at(nest, sp - sizeof(uint64_t), BY_INTERRUPTION, time),

@@ -38,10 +38,13 @@ void recorder_begin_trace(struct recorder *recorder, const struct image *first)
 	const struct module_file *executable = modules.modules[0]->file;
 	if (!planner_has_hooks(&modules) && !settings->plan.is_forced &&
 	    !events_are_wanted(recorder) && !executable->runs_other_code) {
-		fail(recorder->error,
-		     "%s has nothing to hook: " HOW_TO_HOOK
-		     "; --force traces its library calls alone",
-		     settings->argv[0]);
+		fail(recorder->error, "%s has nothing to hook: %s", settings->argv[0],
+		     executable->is_static &&
+		                     !elf_file_has_section_type(executable->elf, SHT_SYMTAB)
+		             ? "it is static and stripped, so even calls of mcount cannot be "
+		               "found; "
+		               "patch it with -P ., or trace it unstripped"
+		             : HOW_TO_HOOK "; --force traces its library calls alone");
 		recorder_refuse(recorder);
 		return;
 	}
@@ -188,16 +191,18 @@ void recorder_abandon(struct recorder *recorder)
 
 static void tell_of_nothing_hooked(const struct recorder *recorder)
 {
-	struct error message;
-
-	fail(&message, "neither %s nor anything that it ran had something to hook: " HOW_TO_HOOK,
-	     recorder->settings->argv[0]);
-	FOR_EACH(image, &recorder->images)
-		if (starts_with(file_name((*image)->record.path), "python"))
-			fail(&message,
-			     "tracery cannot trace Python functions; -P . traces the interpreter's "
-			     "own, and -E python:function__entry its probes");
-	recorder->settings->tell(message.text);
+	FOR_EACH(image, &recorder->images) {
+		if (starts_with(file_name((*image)->record.path), "python")) {
+			recorder_tell(
+				recorder,
+				"tracery cannot trace Python functions; -P . traces the "
+				"interpreter's own, and -E python:function__entry its probes");
+			return;
+		}
+	}
+	recorder_tell(recorder,
+	              "neither %s nor anything that it ran had something to hook: " HOW_TO_HOOK,
+	              recorder->settings->argv[0]);
 }
 
 int recorder_conclude(struct recorder *recorder)

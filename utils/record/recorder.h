@@ -108,6 +108,8 @@ struct recorder {
 	struct pool pool;
 };
 
+void recorder_tell(const struct recorder *recorder, const char *format, ...) PRINTF_LIKE(2);
+
 /* Tells the user at the end, and the trace's readers. Says each thing once. */
 void recorder_warn(struct recorder *recorder, const char *format, ...) PRINTF_LIKE(2);
 

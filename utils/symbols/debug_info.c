@@ -166,6 +166,37 @@ static size_t root_of(const char *path, const char *directory)
 	return length + 1;
 }
 
+static bool is_system_header(const char *path)
+{
+	return starts_with(path, "/usr/include/") || strstr(path, "/include/c++/");
+}
+
+/* Inlined code from a system header, as that of std::mutex, gives the place where it was used. */
+static void leave_system_headers(Dwarf_Die *scope, uint64_t address, unsigned depth,
+                                 const char **path, int *number)
+{
+	FOR_EACH_CHILD(child, scope) {
+		Dwarf_Die unit;
+		Dwarf_Files *files;
+
+		if (depth == DEEPEST_SCOPE || dwarf_haspc(child, address) <= 0)
+			continue;
+		leave_system_headers(child, address, depth + 1, path, number);
+		if (!is_system_header(*path) || dwarf_tag(child) != DW_TAG_inlined_subroutine ||
+		    !dwarf_diecu(child, &unit, NULL, NULL) ||
+		    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+			return;
+
+		const char *caller = dwarf_filesrc(
+			files, die_number(child, DW_AT_call_file, SIZE_MAX), NULL, NULL);
+		if (caller) {
+			*path = caller;
+			*number = (int)die_number(child, DW_AT_call_line, 0);
+		}
+		return;
+	}
+}
+
 bool put_line_of(struct buffer *out, const struct debug_info *info, uint64_t start,
                  uint64_t address)
 {
@@ -179,6 +210,8 @@ bool put_line_of(struct buffer *out, const struct debug_info *info, uint64_t sta
 
 	if (!path || dwarf_lineno(line, &number) != 0 || !number)
 		return false;
+	if (is_system_header(path))
+		leave_system_headers(&function, address, 0, &path, &number);
 	buffer_printf(out, "%s:%d", path + root_of(path, die_unit_text(&unit, DW_AT_comp_dir)),
 	              number);
 	return true;

@@ -61,7 +61,7 @@ void events_start(struct recorder *recorder, pid_t pid)
 	pid_list tids = { 0 };
 	struct rlimit limit;
 
-	events->is_off = recorder->planner.settings.filter->starts_off;
+	events->was_off = recorder->planner.settings.filter->starts_off;
 	events->functions.planner = &recorder->planner;
 	events->perf =
 		(struct perf){ recorder->settings->clock, .wanted_size = buffer_size(recorder) };
@@ -98,6 +98,7 @@ void events_free(struct events *events)
 	perf_close(&events->perf);
 	kernel_events_free(&events->kernel);
 	buffer_free(&events->probe_data);
+	free(events->switches.items);
 	timelines_free(&events->timelines);
 	pseudo_functions_free(&events->functions);
 }
@@ -134,26 +135,23 @@ void events_end_task(struct task *task)
 
 static void tell_of_pattern(struct recorder *recorder, const struct event_pattern *pattern)
 {
-	struct error message;
-
-	fail(&message, "-E '%s' matched no %s; --list-event shows what there is", pattern->text,
-	     pattern->is_in_kernel ? "tracepoint" : "SDT probe (a tracepoint needs @kernel)");
-	recorder->settings->tell(message.text);
+	recorder_tell(
+		recorder, "-E '%s' matched no %s; --list-event shows what there is", pattern->text,
+		pattern->is_in_kernel ? "tracepoint" : "SDT probe (a tracepoint needs @kernel)");
 }
 
 static void tell_of_variable(struct recorder *recorder, const struct watched_variable *variable)
 {
-	struct error message;
-
 	if (variable->size)
-		fail(&message,
-		     "-W var:%s: it has %" PRIu64 " bytes, and only up to 8 can be watched",
-		     variable->name, variable->size);
+		recorder_tell(recorder,
+		              "-W var:%s: it has %" PRIu64
+		              " bytes, and only up to 8 can be watched",
+		              variable->name, variable->size);
 	else
-		fail(&message,
-		     "-W var:%s: no module has a global variable of that name in its symbol table",
-		     variable->name);
-	recorder->settings->tell(message.text);
+		recorder_tell(recorder,
+		              "-W var:%s: no module has a global variable of that name in its "
+		              "symbol table",
+		              variable->name);
 }
 
 static void tell_of_unread(struct recorder *recorder)

@@ -9,6 +9,11 @@
 
 struct recorder;
 
+struct tracing_switch {
+	uint64_t time;
+	bool is_off;
+};
+
 struct events {
 	struct pseudo_functions functions;
 	struct perf perf;
@@ -16,8 +21,8 @@ struct events {
 	struct kernel_events kernel;
 	struct buffer probe_data;
 	size_t mark_names;
-	bool is_off; /* tracing, since it was last switched */
-	uint64_t switched_at;
+	bool was_off; /* tracing, before these */
+	ARRAY(struct tracing_switch) switches;
 };
 
 /* A ring's event for this folder. */

@@ -4,7 +4,8 @@
 #include "record/recorder.h"
 
 enum {
-	MOST_MARK_NAMES = 1 << 16
+	MOST_MARK_NAMES = 1 << 16,
+	KEPT_SWITCHES = 1 << 15,
 };
 
 static uint32_t function_named(struct recorder *recorder, const char *given, uint32_t flags)
@@ -113,18 +114,31 @@ static bool take_change(struct task *task, struct note *note)
 	return true;
 }
 
+/* A thread's moments may be stored long after they happened, so the switches are kept. */
 void events_note_switch(struct events *events, bool is_off, uint64_t time)
 {
-	if (time < events->switched_at)
+	struct tracing_switch *switches = events->switches.items;
+
+	if (events->switches.count == 2 * KEPT_SWITCHES) {
+		events->was_off = switches[KEPT_SWITCHES - 1].is_off;
+		memcpy(switches, switches + KEPT_SWITCHES, KEPT_SWITCHES * sizeof(*switches));
+		events->switches.count = KEPT_SWITCHES;
+	}
+	if (!ARRAY_PUSH(&events->switches, (struct tracing_switch){ 0 }))
 		return;
-	events->is_off = is_off;
-	events->switched_at = time;
+
+	/* The rings are read one after the other. */
+	struct tracing_switch *place = &ARRAY_LAST(&events->switches);
+	for (; place > events->switches.items && place[-1].time > time; place--)
+		*place = place[-1];
+	*place = (struct tracing_switch){ time, is_off };
 }
 
 uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t time)
 {
 	const struct events *events = &recorder->events;
-	bool was_off = events->is_off == (time >= events->switched_at);
+	size_t before = PARTITION_POINT(change, &events->switches, change->time <= time);
+	bool was_off = before ? events->switches.items[before - 1].is_off : events->was_off;
 
 	return function << TAG_ID_SHIFT | (was_off ? TAG_WHILE_OFF : 0);
 }

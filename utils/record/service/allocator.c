@@ -55,7 +55,7 @@ static void add_function_at(struct finder *finder, uint32_t offset)
 static void add_jump_targets(struct finder *finder, const struct code *code)
 {
 	FOR_EACH_REFERENCE(reference, code, REFERENCE_JUMP | REFERENCE_BRANCH)
-	add_function_at(finder, reference.target);
+		add_function_at(finder, reference.target);
 	for (uint32_t at = code->start; at + 1 < code->end; at++) {
 		uint32_t target = short_branch_target(code, at);
 

@@ -272,19 +272,16 @@ static void record_until_end(struct attachment *attachment)
 	struct recorder *recorder = attachment->recorder;
 	AUTO_CLOSE int process = pidfd_open(attachment->target.pid, 0);
 	uint64_t start = monotonic_time();
-	struct error message;
 
-	fail(&message, "attached to process %d%s", attachment->target.pid,
-	     recorder->settings->duration ? "" : "; Ctrl-C detaches");
-	recorder->settings->tell(message.text);
+	recorder_tell(recorder, "attached to process %d%s", attachment->target.pid,
+	              recorder->settings->duration ? "" : "; Ctrl-C detaches");
 	for (;;) {
 		recorder_serve(recorder);
 		if (recorder->phase != PHASE_RECORDING || is_told_to_stop(recorder))
 			break;
 		if (process >= 0 ? is_readable(process, 0)
 		                 : !living_thread_of(attachment->target.pid)) {
-			fail(&message, "process %d has ended", attachment->target.pid);
-			recorder->settings->tell(message.text);
+			recorder_tell(recorder, "process %d has ended", attachment->target.pid);
 			break;
 		}
 		recorder_sleep(recorder, LONGEST_SLEEP);

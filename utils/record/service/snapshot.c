@@ -10,7 +10,6 @@ void take_snapshot(struct recorder *recorder)
 {
 	const struct store_settings *store = &recorder->settings->store;
 	uint64_t now = clock_now(&recorder->clock);
-	struct error message;
 
 	events_collect(recorder);
 	FOR_EACH(task, &recorder->tasks)
@@ -33,9 +32,8 @@ void take_snapshot(struct recorder *recorder)
 	trace_writer_end_snapshot(recorder->trace);
 
 	uint64_t count = ++recorder->steering.snapshot_count;
-	fail(&message, "snapshot %" PRIu64 " is in %s%s", count,
-	     store->host ? store->host : store->directory,
-	     count == MOST_ANNOUNCED ? "; later ones go there unannounced" : "");
 	if (store->flight_size && count <= MOST_ANNOUNCED)
-		recorder->settings->tell(message.text);
+		recorder_tell(recorder, "snapshot %" PRIu64 " is in %s%s", count,
+		              store->host ? store->host : store->directory,
+		              count == MOST_ANNOUNCED ? "; later ones go there unannounced" : "");
 }
