@@ -1,10 +1,9 @@
 """record --locks and report --locks, on programs whose waits are known."""
 
-import re
-
 import csv
 import io
 import json
+import re
 
 import pytest
 

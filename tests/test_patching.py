@@ -331,7 +331,7 @@ def test_advice_for_programs_without_symbols(build, tr):
 
 
 def test_a_programs_own_mcount_is_still_called(build, tr):
-    library = build("void counted(void) {}", "-pg", "-shared", "-fPIC", name="libcounted.so")
+    library = build("void counted(void) {}\n", "-pg", "-shared", "-fPIC", name="libcounted.so")
     program = build("""
         #include <stdio.h>
         void counted(void);
