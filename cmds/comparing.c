@@ -41,9 +41,8 @@ int read_and_compare(const struct options *options, pair_printer show, struct er
 	if (status == 0)
 		status = reading_open(&sides[SIDE_BASE], trace_directory(options), options,
 		                      FOR_READING, error);
-	if (status == 0 && options->other_directory)
-		status = reading_open(&sides[SIDE_OTHER], options->other_directory, options,
-		                      FOR_READING, error);
+	if (status == 0)
+		status = reading_open_other(&sides[SIDE_OTHER], options, error);
 	if (status == 0) {
 		struct view *views[2] = { sides[SIDE_BASE].view, sides[SIDE_OTHER].view };
 

@@ -56,9 +56,6 @@ int change_recording(const struct options *options, struct error *error)
 		            "process %d is not being recorded; start with 'tracery record -p %d', "
 		            "or give the recorder's own id",
 		            pid, pid);
-
-	char *rest = (char *)buffer_text(&warnings);
-	for (const char *line; (line = strsep(&rest, "\n")) && *line;)
-		tell(line);
+	tell_each_line(&warnings);
 	return result;
 }

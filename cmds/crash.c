@@ -27,7 +27,6 @@ static bool tell_of_thread(struct view *view, const struct trace_task *task)
 	struct span span = { (uint32_t)(task - view->trace->tasks.items),
 		             end - MIN(end, LAST_CHUNKS), end };
 	struct cursor *cursor = end ? cursor_open(view, &span, 1) : NULL;
-	AUTO_BUFFER struct buffer line = { 0 };
 	size_t count = 0;
 
 	for (struct batch batch; cursor && cursor_read(cursor, &batch);) {
@@ -35,18 +34,13 @@ static bool tell_of_thread(struct view *view, const struct trace_task *task)
 		     event < batch.end && count <= MOST_CALLS; event++) {
 			if (!(event->flags & CALL_UNFINISHED))
 				continue;
-			line.size = 0;
-			if (count++ == 0) {
-				buffer_printf(&line, "thread %d (%s) was in:", task->record.tid,
-				              task->record.name);
-				tell(buffer_text(&line));
-				line.size = 0;
-			}
-			buffer_printf(&line, "  [%u] %s", event->depth,
-			              count <= MOST_CALLS
-			                      ? name_of(&view->names, event->function)->text
-			                      : "... (replay shows all)");
-			tell(buffer_text(&line));
+			if (count++ == 0)
+				tell_formatted("thread %d (%s) was in:", task->record.tid,
+				               task->record.name);
+			tell_formatted("  [%u] %s", event->depth,
+			               count <= MOST_CALLS
+			                       ? name_of(&view->names, event->function)->text
+			                       : "... (replay shows all)");
 			count = event->depth == 0 ? MOST_CALLS + 1 : count;
 		}
 	}
@@ -83,15 +77,13 @@ static void tell_of_threads(struct view *view, pid_t pid)
 void tell_of_crash(const char *directory, const struct record_result *result)
 {
 	struct reading reading;
-	struct error message;
+	struct error ignored;
 
 	if (!is_crash(result->wait_status))
 		return;
-	fail(&message, "the program crashed: %s", strsignal(WTERMSIG(result->wait_status)));
-	tell(message.text);
-	if (reading_open(&reading, directory, &(struct options){ 0 }, FOR_READING, &message) == 0) {
+	tell_formatted("the program crashed: %s", strsignal(WTERMSIG(result->wait_status)));
+	if (reading_open(&reading, directory, &(struct options){ 0 }, AFTER_RECORDING, &ignored) ==
+	    0)
 		tell_of_threads(reading.view, result->pid);
-		reading.trace->warnings.count = 0; /* the recorder has just given them */
-	}
 	reading_close(&reading);
 }

@@ -61,9 +61,8 @@ int export_as(const struct dump_format *format, const char *path, const struct o
 		            format->name);
 
 	int status = reading_open(&reading, trace_directory(options), options, FOR_READING, error);
-	if (status == 0 && options->other_directory)
-		status =
-			reading_open(&other, options->other_directory, options, FOR_READING, error);
+	if (status == 0)
+		status = reading_open_other(&other, options, error);
 	settings.path = path;
 	settings.omits_values = options->replay.omits_values;
 	settings.shows_sources = options->shows_sources;

@@ -7,8 +7,8 @@
 #include "script.h"
 #include "trace/directory.h"
 
-static int show_both(struct printer *printer, struct view *view, const struct options *options,
-                     struct error *error)
+static int show_answers(struct printer *printer, struct view *view, const struct options *options,
+                        struct error *error)
 {
 	if (options->wants_locks)
 		return options->answer(printer, view, options, error);
@@ -27,18 +27,13 @@ static int show(const struct options *options, const char *directory, bool is_te
                 struct error *error)
 {
 	struct reading reading;
-	struct screen screen;
 	struct error ignored;
-	int status = reading_open(&reading, directory, options, FOR_LOOKS, error);
+	int status = reading_open(&reading, directory, options, AFTER_RECORDING, error);
 
 	if (is_temporary)
 		directory_remove(directory, &ignored);
-	if (status == 0) {
-		reading.trace->warnings.count = 0; /* the recorder has just given them */
-		screen_open(&screen, options);
-		status = screen_close(
-			&screen, show_both(&screen.printer, reading.view, options, error), error);
-	}
+	if (status == 0)
+		status = show_on_screen(reading.view, options, show_answers, error);
 	reading_close(&reading);
 	return status;
 }

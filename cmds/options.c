@@ -221,8 +221,7 @@ static int parse_script_options(struct options *options, struct error *error)
 	const char *path = options->script.path;
 	word_list words = { 0 };
 
-	if (!path || !runs_a_program(options) ||
-	    (options->command == COMMAND_SCRIPT && !options->keeps_trace))
+	if (!path || !wants_recording(options))
 		return 0;
 
 	int status = read_script_options(path, &words, &options->pool, error);
@@ -285,7 +284,7 @@ int options_make_filter(const struct options *options, enum filter_use use, stru
 		if ((use == FOR_RECORDING || !strchr("ARPU", option->letter)) &&
 		    filter_add(filter, option->letter, option->items, error) < 0)
 			return -1;
-	if (use == FOR_LOOKS) {
+	if (use == AFTER_RECORDING) {
 		filter_keep_only(filter, ACTION_BACKTRACE | ACTION_COLOR);
 		return 0;
 	}

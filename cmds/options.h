@@ -124,6 +124,12 @@ static inline bool has_format(const struct options *options, const char *name)
 	return strcasecmp(options->format ? options->format : "normal", name) == 0;
 }
 
+static inline bool wants_recording(const struct options *options)
+{
+	return options->command == COMMAND_RECORD || options->command == COMMAND_LIVE ||
+	       (options->command == COMMAND_SCRIPT && options->keeps_trace);
+}
+
 /* Also by its long name. */
 static inline bool was_given(const struct options *options, char letter)
 {
@@ -136,7 +142,7 @@ void options_free(struct options *options);
 enum filter_use {
 	FOR_RECORDING,
 	FOR_READING,
-	FOR_LOOKS, /* the rest was applied while recording */
+	AFTER_RECORDING, /* only colours and backtraces: the recorder has applied the rest */
 };
 
 /* Free the filter even after a failure. */

@@ -52,14 +52,6 @@ static int check_question_options(const struct options *options, const char *nam
 	return 0;
 }
 
-static void tell_of_no_calls(const char *name)
-{
-	struct error note;
-
-	fail(&note, "the trace shows no call%s%s", name ? " of " : "", name ? name : "");
-	tell(note.text);
-}
-
 int show_slowest(struct printer *printer, struct view *view, const struct options *options,
                  struct error *error)
 {
@@ -90,7 +82,8 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 		find_slowest(view, function, options->slowest_count, knows_cpu_time, &calls, error);
 	if (status == 0) {
 		if (!calls.count)
-			tell_of_no_calls(name);
+			tell_formatted("the trace shows no call%s%s", name ? " of " : "",
+			               name ? name : "");
 		else if (!knows_cpu_time)
 			tell(unknown_cpu_time.text);
 		print_slowest(printer, view, &calls,

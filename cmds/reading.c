@@ -7,12 +7,9 @@
 
 const char *trace_directory(const struct options *options)
 {
-	bool is_reading = options->command != COMMAND_RECORD && options->command != COMMAND_LIVE &&
-	                  options->command != COMMAND_RECV;
-
 	if (options->directory)
 		return options->directory;
-	return is_reading && access(DEFAULT_DIRECTORY, F_OK) < 0 &&
+	return !wants_recording(options) && access(DEFAULT_DIRECTORY, F_OK) < 0 &&
 	                       is_uftrace_directory(UFTRACE_DIRECTORY)
 	               ? UFTRACE_DIRECTORY
 	               : DEFAULT_DIRECTORY;
@@ -93,20 +90,21 @@ static void tell_of_idle_options(const struct options *options)
 		tell("--tid picks threads of the trace of -d; all those of --diff count");
 }
 
-int reading_open(struct reading *reading, const char *directory, const struct options *options,
-                 enum filter_use use, struct error *error)
+static int open_trace(struct reading *reading, const char *directory, const struct options *options,
+                      enum filter_use use, struct error *error)
 {
-	bool is_other = directory == options->other_directory;
-
 	*reading = (struct reading){ 0 };
 	if (options_make_filter(options, use, &reading->filter, error) < 0 ||
-	    !(reading->trace = trace_open(directory, error)) ||
-	    (!is_other && check_threads(reading->trace, options, error) < 0))
+	    !(reading->trace = trace_open(directory, error)))
 		return -1;
-	if (!is_other)
-		tell_of_idle_options(options);
 	find_first_call(reading->trace);
+	return 0;
+}
 
+/* It shows all threads unless `tid_count` says how many --tid has named. */
+static int open_view(struct reading *reading, const struct options *options, enum filter_use use,
+                     size_t tid_count, struct error *error)
+{
 	struct view_settings settings = {
 		.filter = &reading->filter,
 		.demangling = options->demangling,
@@ -114,19 +112,46 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 		.from = time_of(&options->from, reading->trace),
 		.to = time_of(&options->to, reading->trace),
 		.tids = options->tids.items,
-		.tid_count = is_other ? 0 : options->tids.count,
+		.tid_count = tid_count,
 		.hidden = hidden_kinds_of(options, use),
 		.shows_only_system_calls = options->shows_only_system_calls,
 		.progress = may_show_progress(options) ? progress_on_terminal() : NULL,
 	};
+
 	reading->view = view_create(reading->trace, &settings, error);
 	if ((options->shows_only_system_calls || options->shows_outer_system_calls) &&
 	    !(trace_function_flags(reading->trace) & TRACE_SYSTEM_CALL))
 		tell("the trace has no system calls; 'tracery record -k' records them");
-	FOR_EACH(trigger, &reading->filter.triggers)
-		if (reading->view && !trigger->match_count && use == FOR_READING && !is_other)
-			tell_of_unmatched(reading, trigger);
 	return reading->view ? 0 : -1;
+}
+
+int reading_open(struct reading *reading, const char *directory, const struct options *options,
+                 enum filter_use use, struct error *error)
+{
+	if (open_trace(reading, directory, options, use, error) < 0 ||
+	    check_threads(reading->trace, options, error) < 0)
+		return -1;
+	tell_of_idle_options(options);
+	if (open_view(reading, options, use, options->tids.count, error) < 0)
+		return -1;
+	if (use == AFTER_RECORDING) {
+		reading->trace->warnings.count = 0; /* the recorder has just given them */
+		return 0;
+	}
+	FOR_EACH(trigger, &reading->filter.triggers)
+		if (!trigger->match_count)
+			tell_of_unmatched(reading, trigger);
+	return 0;
+}
+
+int reading_open_other(struct reading *reading, const struct options *options, struct error *error)
+{
+	*reading = (struct reading){ 0 };
+	if (!options->other_directory)
+		return 0;
+	if (open_trace(reading, options->other_directory, options, FOR_READING, error) < 0)
+		return -1;
+	return open_view(reading, options, FOR_READING, 0, error);
 }
 
 void reading_close(struct reading *reading)
@@ -139,17 +164,22 @@ void reading_close(struct reading *reading)
 	filter_free(&reading->filter);
 }
 
+int show_on_screen(struct view *view, const struct options *options, view_printer show,
+                   struct error *error)
+{
+	struct screen screen;
+
+	screen_open(&screen, options);
+	return screen_close(&screen, show(&screen.printer, view, options, error), error);
+}
+
 int read_and_show(const struct options *options, view_printer show, struct error *error)
 {
 	struct reading reading;
-	struct screen screen;
 	int status = reading_open(&reading, trace_directory(options), options, FOR_READING, error);
 
-	if (status == 0) {
-		screen_open(&screen, options);
-		status = screen_close(&screen, show(&screen.printer, reading.view, options, error),
-		                      error);
-	}
+	if (status == 0)
+		status = show_on_screen(reading.view, options, show, error);
 	reading_close(&reading);
 	return status;
 }

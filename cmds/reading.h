@@ -13,9 +13,14 @@ struct reading {
 int reading_open(struct reading *reading, const char *directory, const struct options *options,
                  enum filter_use use, struct error *error);
 
+/* The same for the trace of --diff. Without that option, its view is NULL. */
+int reading_open_other(struct reading *reading, const struct options *options, struct error *error);
+
 /* Tells of damage that was found meanwhile. */
 void reading_close(struct reading *reading);
 
+int show_on_screen(struct view *view, const struct options *options, view_printer show,
+                   struct error *error);
 int read_and_show(const struct options *options, view_printer show, struct error *error);
 
 const char *trace_directory(const struct options *options);

@@ -1,13 +1,11 @@
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "base/units.h"
 #include "commands.h"
-#include "crash.h"
 #include "reading.h"
 #include "record/events/listing.h"
 #include "record/locks.h"
+#include "record_summary.h"
 #include "script.h"
 
 #define RUNTIME "libmcount.so"
@@ -107,87 +105,10 @@ static int record_with(const struct options *options, struct record_settings set
 	return record_program(&settings, result, error);
 }
 
-static void put_count(struct buffer *out, uint64_t count, const char *noun)
+static int exit_status_of(int wait_status)
 {
-	put_grouped(out, count);
-	buffer_printf(out, " %s%s", noun, count == 1 ? "" : "s");
-}
-
-static void tell_of_patches(const struct record_result *result)
-{
-	AUTO_BUFFER struct buffer line = { 0 };
-
-	buffer_printf(&line, "hooked %zu of %zu selected functions", result->patched_count,
-	              result->selected_count);
-	buffer_put_text(&line, result->patched_count < result->selected_count
-	                               ? "; 'tracery info --unhooked' lists the rest"
-	                               : "");
-	tell(buffer_text(&line));
-}
-
-static void tell_of_budget(const struct record_result *result)
-{
-	AUTO_BUFFER struct buffer line = { 0 };
-
-	buffer_put_text(&line, "--budget unhooked ");
-	put_count(&line, result->dropped_count, "function");
-	buffer_put_text(&line, "; 'tracery info --unhooked' says which, and when");
-	tell(buffer_text(&line));
-}
-
-static void tell_of_halt(const struct record_result *result)
-{
-	struct error line;
-
-	fail(&line, "no thread was stopped for longer than %.1f ms",
-	     (double)result->longest_halt / MILLISECOND);
-	tell(line.text);
-}
-
-static void tell_of_trace(const struct record_result *result, const char *where, const char *place)
-{
-	AUTO_BUFFER struct buffer line = { 0 };
-
-	put_count(&line, result->call_count, "call");
-	buffer_put_text(&line, " on ");
-	put_count(&line, result->thread_count, "thread");
-	buffer_put_text(&line, ", ");
-	put_size(&line, result->size);
-	buffer_printf(&line, " %s %s", where, place);
-	tell(buffer_text(&line));
-}
-
-static void print_times(const struct record_result *result)
-{
-	const struct rusage *usage = &result->usage;
-
-	dprintf(STDOUT_FILENO,
-	        "elapsed time: %llu.%09llu sec\n system time: %ld.%06ld000 sec\n   user time: "
-	        "%ld.%06ld000 sec\n",
-	        result->elapsed / SECOND, result->elapsed % SECOND, usage->ru_stime.tv_sec,
-	        usage->ru_stime.tv_usec, usage->ru_utime.tv_sec, usage->ru_utime.tv_usec);
-}
-
-static int conclude(const struct options *options, const char *directory,
-                    const struct record_result *result)
-{
-	const char *host = options->record.store.host;
-
-	if (result->has_trace && !host)
-		tell_of_crash(directory, result);
-	if (result->selected_count)
-		tell_of_patches(result);
-	if (result->dropped_count)
-		tell_of_budget(result);
-	if (options->is_verbose && result->longest_halt)
-		tell_of_halt(result);
-	if (options->shows_times)
-		print_times(result);
-	if (result->has_trace &&
-	    (options->is_verbose || (options->command == COMMAND_RECORD && isatty(STDERR_FILENO))))
-		tell_of_trace(result, host ? "sent to" : "in", host ? host : directory);
-	return WIFSIGNALED(result->wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(result->wait_status)
-	                                        : WEXITSTATUS(result->wait_status);
+	return WIFSIGNALED(wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(wait_status)
+	                                : WEXITSTATUS(wait_status);
 }
 
 static int print_events(const char *program, struct error *error)
@@ -230,7 +151,10 @@ int record_into(const struct options *options, const char *directory, bool *has_
 	               record_with(options, settings, &result, error) == 0;
 	filter_free(&filter);
 	*has_trace = result.has_trace;
-	return has_run ? conclude(options, directory, &result) : -1;
+	if (!has_run)
+		return -1;
+	tell_of_recording(options, directory, &result);
+	return exit_status_of(result.wait_status);
 }
 
 int run_record(const struct options *options, struct error *error)

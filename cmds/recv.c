@@ -12,6 +12,7 @@
 
 #include "base/units.h"
 #include "commands.h"
+#include "server_signals.h"
 #include "terminal.h"
 #include "trace/store/receiver.h"
 
@@ -41,7 +42,6 @@ static void put_address(struct buffer *out, int socket, __typeof__(getsockname) 
 /* The sender chose the trace's name, so the shell gets a descriptor and not that. */
 static void run_command(const char *command, int directory)
 {
-	struct error message;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/dev/fd/%d", directory);
@@ -49,12 +49,10 @@ static void run_command(const char *command, int directory)
 	fcntl(directory, F_SETFD, 0);
 
 	int status = system(command); /* NOLINT(cert-env33-c): the user asks for a shell */
-	if (status != 0) {
-		fail(&message, "--run-cmd has failed with %s %d",
-		     WIFSIGNALED(status) ? "signal" : "status",
-		     WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
-		tell(message.text);
-	}
+	if (status != 0)
+		tell_formatted("--run-cmd has failed with %s %d",
+		               WIFSIGNALED(status) ? "signal" : "status",
+		               WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 }
 
 static void serve_sender(const struct store_settings *settings, int connection)
@@ -158,7 +156,6 @@ int run_recv(const struct options *options, struct error *error)
 	                  settings->port ? settings->port : DEFAULT_PORT, error);
 	struct server server = { .settings = settings, .listener = listener };
 	AUTO_BUFFER struct buffer line = { 0 };
-	sigset_t awaited;
 
 	if (listener < 0)
 		return -1;
@@ -166,16 +163,10 @@ int run_recv(const struct options *options, struct error *error)
 	    access(".", W_OK) < 0)
 		return fail_errno(error, "cannot put traces in %s (-d names another place)",
 		                  parent);
-	signal(SIGCHLD, SIG_DFL);
-	sigemptyset(&awaited);
-	sigaddset(&awaited, SIGCHLD);
-	sigaddset(&awaited, SIGINT);
-	sigaddset(&awaited, SIGTERM);
-	sigprocmask(SIG_BLOCK, &awaited, &server.original_mask);
 
-	AUTO_CLOSE int signals = signalfd(-1, &awaited, SFD_NONBLOCK | SFD_CLOEXEC);
+	AUTO_CLOSE int signals = open_server_signals(&server.original_mask, error);
 	if ((server.signals = signals) < 0)
-		return fail_errno(error, "cannot wait for signals");
+		return -1;
 	buffer_put_text(&line, "listening on ");
 	put_address(&line, listener, getsockname);
 	tell(buffer_text(&line));

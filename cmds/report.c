@@ -43,10 +43,8 @@ int show_report(struct printer *printer, struct view *view, const struct options
                 struct error *error)
 {
 	AUTO_BUFFER struct buffer ignored = { 0 };
-	struct reading other = { 0 };
-	int status = options->other_directory ? reading_open(&other, options->other_directory,
-	                                                     options, FOR_READING, error)
-	                                      : 0;
+	struct reading other;
+	int status = reading_open_other(&other, options, error);
 
 	if (status == 0)
 		status = report_on(printer, (struct view *[]){ view, other.view }, options,

@@ -43,10 +43,8 @@ static int run_over_trace(const struct options *options, struct error *error)
 	int status = -1;
 
 	if (reading_open(&reading, trace_directory(options), options,
-	                 options->keeps_trace ? FOR_LOOKS : FOR_READING, error) == 0 &&
+	                 options->keeps_trace ? AFTER_RECORDING : FOR_READING, error) == 0 &&
 	    (script = script_open(&settings, error))) {
-		if (options->keeps_trace)
-			reading.trace->warnings.count = 0; /* the recorder has just given them */
 		script_feed(script, reading.view, cursor_open_all(reading.view));
 		status = script_close(script, error);
 	}
@@ -56,8 +54,6 @@ static int run_over_trace(const struct options *options, struct error *error)
 
 int run_script(const struct options *options, struct error *error)
 {
-	const struct options recording = { .command = COMMAND_RECORD,
-		                           .directory = options->directory };
 	bool has_trace = true;
 	int status = 0;
 
@@ -66,7 +62,7 @@ int run_script(const struct options *options, struct error *error)
 	if (options->keeps_trace && options->record.store.host)
 		return fail(error, "--host leaves no trace here for the script; use 'record -S'");
 	if (options->keeps_trace)
-		status = record_into(options, trace_directory(&recording), &has_trace, error);
+		status = record_into(options, trace_directory(options), &has_trace, error);
 	if (status < 0 || !has_trace)
 		return status;
 

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <sys/wait.h>
 
 #include "base/progress.h"
@@ -34,6 +36,19 @@ void tell(const char *sentence)
 	buffer_put_byte(&line, '\n');
 	progress_erase();
 	write_all(log_descriptor, line.data, line.size);
+}
+
+void tell_formatted(const char *format, ...)
+{
+	char *sentence;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&sentence, format, arguments) >= 0) {
+		tell(sentence);
+		free(sentence);
+	}
+	va_end(arguments);
 }
 
 void tell_each_line(struct buffer *lines)

@@ -7,6 +7,7 @@ int open_log(const char *path, struct error *error);
 
 /* One line on stderr, or in the log. It may hold text from a traced program. */
 void tell(const char *sentence);
+void tell_formatted(const char *format, ...) PRINTF_LIKE(1);
 
 /* This spoils the buffer. */
 void tell_each_line(struct buffer *lines);

@@ -8,6 +8,7 @@
 
 #include "commands.h"
 #include "dump.h"
+#include "server_signals.h"
 #include "terminal.h"
 #include "view_server.h"
 
@@ -49,19 +50,10 @@ static bool take_signal(int signals)
 
 static int serve(int listener, int file, struct error *error)
 {
-	sigset_t awaited;
-
-	sigemptyset(&awaited);
-	sigaddset(&awaited, SIGINT);
-	sigaddset(&awaited, SIGTERM);
-	sigaddset(&awaited, SIGCHLD);
-	signal(SIGCHLD, SIG_DFL);
-	pthread_sigmask(SIG_BLOCK, &awaited, NULL);
-
-	AUTO_CLOSE int signals = signalfd(-1, &awaited, SFD_CLOEXEC);
+	AUTO_CLOSE int signals = open_server_signals(NULL, error);
 	struct pollfd sources[] = { { signals, POLLIN, 0 }, { listener, POLLIN, 0 } };
 	if (signals < 0)
-		return fail_errno(error, "cannot wait for signals");
+		return -1;
 	tell("serving the trace to Perfetto's UI until Ctrl-C; it stays on this machine");
 	dprintf(STDOUT_FILENO, "%s\n", PAGE_ADDRESS);
 	start_browser();

@@ -41,8 +41,7 @@ int server_listen(struct error *error)
 		fail(error,
 		     "%s is in use, and Perfetto's UI reads from no other port; end the other "
 		     "'tracery view' or trace_processor, or run 'tracery dump -o trace.pftrace' "
-		     "and "
-		     "open that file at %s",
+		     "and open that file at %s",
 		     SERVER_HOST, PERFETTO_ORIGIN);
 	else
 		fail_errno(error, "cannot listen on %s", SERVER_HOST);

@@ -1,0 +1,72 @@
+#include "record_summary.h"
+
+#include <stdio.h>
+
+#include "base/units.h"
+#include "crash.h"
+#include "terminal.h"
+
+static void put_count(struct buffer *out, uint64_t count, const char *noun)
+{
+	put_grouped(out, count);
+	buffer_printf(out, " %s%s", noun, count == 1 ? "" : "s");
+}
+
+static void tell_of_budget(const struct record_result *result)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	buffer_put_text(&line, "--budget unhooked ");
+	put_count(&line, result->dropped_count, "function");
+	buffer_put_text(&line, "; 'tracery info --unhooked' says which, and when");
+	tell(buffer_text(&line));
+}
+
+static void tell_of_trace(const struct record_result *result, const char *where, const char *place)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	put_count(&line, result->call_count, "call");
+	buffer_put_text(&line, " on ");
+	put_count(&line, result->thread_count, "thread");
+	buffer_put_text(&line, ", ");
+	put_size(&line, result->size);
+	buffer_printf(&line, " %s %s", where, place);
+	tell(buffer_text(&line));
+}
+
+static void print_times(const struct record_result *result)
+{
+	const struct rusage *usage = &result->usage;
+
+	dprintf(STDOUT_FILENO,
+	        "elapsed time: %llu.%09llu sec\n system time: %ld.%06ld000 sec\n   user time: "
+	        "%ld.%06ld000 sec\n",
+	        result->elapsed / SECOND, result->elapsed % SECOND, usage->ru_stime.tv_sec,
+	        usage->ru_stime.tv_usec, usage->ru_utime.tv_sec, usage->ru_utime.tv_usec);
+}
+
+void tell_of_recording(const struct options *options, const char *directory,
+                       const struct record_result *result)
+{
+	const char *host = options->record.store.host;
+
+	if (result->has_trace && !host)
+		tell_of_crash(directory, result);
+	if (result->selected_count)
+		tell_formatted("hooked %zu of %zu selected functions%s", result->patched_count,
+		               result->selected_count,
+		               result->patched_count < result->selected_count
+		                       ? "; 'tracery info --unhooked' lists the rest"
+		                       : "");
+	if (result->dropped_count)
+		tell_of_budget(result);
+	if (options->is_verbose && result->longest_halt)
+		tell_formatted("no thread was stopped for longer than %.1f ms",
+		               (double)result->longest_halt / MILLISECOND);
+	if (options->shows_times)
+		print_times(result);
+	if (result->has_trace &&
+	    (options->is_verbose || (options->command == COMMAND_RECORD && isatty(STDERR_FILENO))))
+		tell_of_trace(result, host ? "sent to" : "in", host ? host : directory);
+}
