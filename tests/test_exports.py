@@ -304,3 +304,28 @@ def test_binary_output_stays_off_a_terminal(build, tr, format):
     assert os.read(master, 100) == b"end"
     os.close(master)
     os.close(slave)
+
+
+TAKING_TURNS = r"""
+#include <pthread.h>
+void leaf(void) {}
+#define TURN(name) void *name(void *unused) { for (int i = 0; i < 50000; i++) leaf(); return unused; }
+TURN(turn0) TURN(turn1) TURN(turn2) TURN(turn3) TURN(turn4)
+int main(void)
+{
+    void *(*turns[])(void *) = { turn0, turn1, turn2, turn3 };
+    for (int i = 0; i < 4; i++) {
+        pthread_t thread;
+        pthread_create(&thread, 0, turns[i], 0);
+        pthread_join(thread, 0);
+    }
+    turn4(0);
+}
+"""
+
+
+def test_a_trace_gives_the_same_export_however_the_cores_divide_it(build, tr):
+    tr.record(build(TAKING_TURNS, "-pg", "-pthread"))
+    assert re.findall(r"turn(\d)", tr("dump", "--mermaid").stdout) == list("01234")
+    for name in FILES.values():
+        assert len({export(tr, name)[0].read_bytes() for _ in range(3)}) == 1, name

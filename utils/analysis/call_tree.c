@@ -91,7 +91,7 @@ static bool link_children(struct call_tree *tree,
 	return true;
 }
 
-bool call_tree_link(struct call_tree *tree)
+static void add_up_images(struct call_tree *tree)
 {
 	FOR_EACH(node, &tree->nodes) {
 		struct tree_node *parent = &tree->nodes.items[node->parent];
@@ -101,7 +101,70 @@ bool call_tree_link(struct call_tree *tree)
 			parent->statistics.total += node->statistics.total;
 		}
 	}
+}
+
+bool call_tree_link(struct call_tree *tree)
+{
+	add_up_images(tree);
 	return link_children(tree, by_first_time_backwards);
+}
+
+static int by_time_and_position(const void *left_index, const void *right_index, void *times)
+{
+	uint32_t left = *(const uint32_t *)left_index, right = *(const uint32_t *)right_index;
+	int order = COMPARE(((uint64_t *)times)[left], ((uint64_t *)times)[right]);
+
+	return order ? order : COMPARE(left, right);
+}
+
+static bool sort_nodes(struct call_tree *tree)
+{
+	size_t count = tree->nodes.count;
+	AUTO_FREE uint64_t *times = calloc(count, sizeof(*times));
+	AUTO_FREE uint32_t *order = calloc(count, sizeof(*order));
+	AUTO_FREE uint32_t *places = calloc(count, sizeof(*places));
+	struct tree_node *nodes = tree->nodes.items;
+
+	if (!times || !order || !places)
+		return false;
+	for (uint32_t i = 1; i < count; i++) {
+		order[i] = i;
+		/* A parent stays ahead of its children, whatever a damaged trace says. */
+		times[i] = MAX(nodes[i].first_time, times[nodes[i].parent]);
+	}
+	qsort_r(order, count, sizeof(*order), by_time_and_position, times);
+	for (uint32_t i = 0; i < count; i++)
+		places[order[i]] = i;
+	FOR_EACH(node, &tree->nodes)
+		node->parent = places[node->parent];
+	for (uint32_t i = 0; i < count; i++) {
+		while (places[i] != i) {
+			uint32_t place = places[i];
+			struct tree_node displaced = nodes[place];
+
+			nodes[place] = nodes[i];
+			nodes[i] = displaced;
+			places[i] = places[place];
+			places[place] = place;
+		}
+	}
+	map_free(&tree->children);
+	return true;
+}
+
+bool call_tree_sort_and_link(struct call_tree *tree)
+{
+	if (!ARRAY_EXTEND(&tree->nodes, 1) || !sort_nodes(tree))
+		return false;
+	add_up_images(tree);
+	for (uint32_t i = (uint32_t)tree->nodes.count - 1; i > NO_NODE; i--) {
+		struct tree_node *node = &tree->nodes.items[i],
+				 *parent = &tree->nodes.items[node->parent];
+
+		node->next_sibling = parent->first_child;
+		parent->first_child = i;
+	}
+	return true;
 }
 
 bool call_tree_order_by_time(struct call_tree *tree)

@@ -28,12 +28,12 @@ struct call_tree {
 int call_tree_read(struct view *view, const struct analysis_request *request,
                    struct call_tree *tree, struct error *error);
 
-static inline int call_tree_build(struct view *view, bool with_spreads, struct call_tree *tree,
-                                  struct error *error)
-{
-	return call_tree_read(view, &(struct analysis_request){ .with_spreads = with_spreads },
-	                      tree, error);
-}
+/*
+ * How the cores divide the work decides the order of those nodes. Here it is that of their first
+ * calls, so an export that numbers them is the same each time. It has no spreads, and takes no new
+ * nodes.
+ */
+int call_tree_read_in_order(struct view *view, struct call_tree *tree, struct error *error);
 
 void call_tree_free(struct call_tree *tree);
 
@@ -53,6 +53,9 @@ uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct t
 
 /* Sets `first_child` and `next_sibling`, and gives each image the time of its outermost calls. */
 bool call_tree_link(struct call_tree *tree);
+
+/* The same for a tree that has no links yet, whose nodes it first puts in order of first call. */
+bool call_tree_sort_and_link(struct call_tree *tree);
 
 /* Links the children again, the one with most time first. */
 bool call_tree_order_by_time(struct call_tree *tree);

@@ -202,8 +202,8 @@ static bool load(const struct summary *summary, const struct grouping *grouping,
 	return false;
 }
 
-int call_tree_read(struct view *view, const struct analysis_request *request,
-                   struct call_tree *tree, struct error *error)
+static int load_or_build(struct view *view, const struct analysis_request *request,
+                         struct call_tree *tree, struct error *error)
 {
 	struct grouping grouping;
 	struct summary summary;
@@ -216,5 +216,20 @@ int call_tree_read(struct view *view, const struct analysis_request *request,
 		summary_keep(&summary, tree->nodes.items, tree->nodes.count);
 	summary_close(&summary);
 	grouping_free(&grouping);
-	return result == 0 && !call_tree_link(tree) ? fail_memory(error) : result;
+	return result;
+}
+
+int call_tree_read(struct view *view, const struct analysis_request *request,
+                   struct call_tree *tree, struct error *error)
+{
+	if (load_or_build(view, request, tree, error) < 0)
+		return -1;
+	return call_tree_link(tree) ? 0 : fail_memory(error);
+}
+
+int call_tree_read_in_order(struct view *view, struct call_tree *tree, struct error *error)
+{
+	if (load_or_build(view, &(struct analysis_request){ 0 }, tree, error) < 0)
+		return -1;
+	return call_tree_sort_and_link(tree) ? 0 : fail_memory(error);
 }

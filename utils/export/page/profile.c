@@ -104,7 +104,7 @@ int profile_add(struct profile *profile, struct frames *frames, struct view *vie
                 struct error *error)
 {
 	struct call_tree tree = { 0 };
-	int status = call_tree_build(view, false, &tree, error);
+	int status = call_tree_read_in_order(view, &tree, error);
 	AUTO_FREE struct note *notes = calloc(tree.nodes.count + 1, sizeof(*notes));
 
 	if (status == 0 &&

@@ -127,7 +127,7 @@ bool call_graph_connect(struct call_graph *graph)
 int call_graph_build(struct view *view, struct call_graph *graph, struct error *error)
 {
 	*graph = (struct call_graph){ 0 };
-	if (call_tree_build(view, false, &graph->tree, error) < 0)
+	if (call_tree_read_in_order(view, &graph->tree, error) < 0)
 		return -1;
 	graph->vertex_of = calloc(graph->tree.nodes.count, sizeof(uint32_t));
 	return graph->vertex_of && find_vertices(graph, view) && call_graph_connect(graph)

@@ -119,7 +119,7 @@ static bool add_up(struct call_tree *tree)
 static int add_calls(struct copy *copy, struct view *view, struct error *error)
 {
 	struct call_tree whole = { 0 };
-	int status = call_tree_build(view, false, &whole, error);
+	int status = call_tree_read_in_order(view, &whole, error);
 
 	if (status == 0 && (!copy->root || !copy_paths(copy, &whole)))
 		status = fail_memory(error);
