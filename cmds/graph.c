@@ -2,7 +2,7 @@
 
 #include "commands.h"
 #include "comparing.h"
-#include "export/remarks.h"
+#include "export/growth_remark.h"
 
 static int check_growth(struct view *const views[2], const struct report_settings *settings,
                         struct buffer *remarks, struct error *error)

@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "comparing.h"
-#include "export/remarks.h"
+#include "export/growth_remark.h"
+#include "export/hook_remark.h"
 #include "questions.h"
 
 static int choose_grouping(const struct options *options, struct report_settings *settings,

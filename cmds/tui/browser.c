@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/call_tree.h"
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "editor.h"
 #include "frame.h"
@@ -53,10 +54,7 @@ bool browser_is_interrupted(struct browser *browser)
 
 enum grouping_kind grouping_for(const struct trace *trace)
 {
-	FOR_EACH(function, &trace->functions)
-		if (function->source && *function->source)
-			return BY_DEFINITION;
-	return BY_FUNCTION;
+	return knows_sources(trace) ? BY_DEFINITION : BY_FUNCTION;
 }
 
 static int read_tree(struct view *view, uint32_t subject, void *answer, struct error *error)

@@ -61,6 +61,11 @@ static inline const char *browser_name(const struct browser *browser, uint32_t f
 	return name_of(&browser->view->names, function)->text;
 }
 
+static inline bool browser_shows_session(const struct browser *browser, uint32_t image)
+{
+	return browser->session == ALL_SESSIONS || browser->session == image;
+}
+
 /* Functions of one name are told apart where the trace knows their sources. */
 enum grouping_kind grouping_for(const struct trace *trace);
 

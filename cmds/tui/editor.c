@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "analysis/trace_facts.h"
 #include "display.h"
 
 /* The editor's name is the user's, and may have options. The path is only ever an argument. */
@@ -51,7 +52,7 @@ int edit_source(const struct trace_function *function, struct error *error)
 	AUTO_BUFFER struct buffer line = { 0 };
 	int ending = 0;
 
-	if (!function->source || !*function->source)
+	if (!has_source(function))
 		return fail(error, "No source is known; build with -g and record with --srcline");
 
 	/* A trace from another machine may be read in a copy of the source tree. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/trace_facts.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "export/value_text.h"
@@ -32,9 +33,8 @@ static void draw_at_end(struct pen *pen, enum style style, const char *text)
 
 static void draw_tabs(struct browser *browser, struct pane *pane)
 {
-	const char *title = pane->title.size
-	                            ? buffer_text(&pane->title)
-	                            : file_name(trace_info(browser->view->trace, "exe image"));
+	const char *title =
+		pane->title.size ? buffer_text(&pane->title) : traced_program(browser->view->trace);
 	struct pen pen = pen_at(0);
 
 	for (enum main_view view = 0; view < MAIN_VIEW_COUNT; view++)

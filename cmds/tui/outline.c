@@ -21,9 +21,8 @@ bool outline_add_tree(struct outline *outline, const struct browser *browser,
 	if (!ARRAY_EXTEND(&outline->branches, 1))
 		return false;
 	outline->whole = 0;
-	for (uint32_t image = nodes[NO_NODE].first_child; image;
-	     image = nodes[image].next_sibling) {
-		if (browser->session != ALL_SESSIONS && browser->session != nodes[image].function)
+	FOR_EACH_BRANCH(image, tree, NO_NODE) {
+		if (!browser_shows_session(browser, nodes[image].function))
 			continue;
 		outline->whole += nodes[image].statistics.total;
 		if (!ARRAY_PUSH(&outline->branches,

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/call_tree.h"
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "call_log.h"
 #include "export/call_text.h"
@@ -283,7 +284,7 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 	const struct event *entry = &call.entry;
 	AUTO_BUFFER struct buffer time = { 0 };
 
-	put_timestamp(&time, entry->time - MIN(trace->first_time, entry->time));
+	put_timestamp(&time, time_into(trace, entry->time));
 	pen_printf(pen, STYLE_FAINT, " %*s", TIME_WIDTH, buffer_text(&time));
 	if (entry->kind == EVENT_GAP || !call.exit.total || (call.exit.flags & EVENT_SUSPENDED))
 		pen_fill(pen, STYLE_PLAIN, pen->x + 1 + DURATION_WIDTH);
@@ -401,12 +402,11 @@ static void choose_task(struct replay *replay, uint32_t task)
 static uint32_t first_task(const struct browser *browser)
 {
 	const struct call_tree *tree = browser->tree.answer;
-	const struct tree_node *nodes = tree ? tree->nodes.items : NULL;
 
-	for (uint32_t image = nodes ? nodes[NO_NODE].first_child : NO_NODE; image;
-	     image = nodes[image].next_sibling)
-		if (browser->session == ALL_SESSIONS || browser->session == nodes[image].function)
-			return nodes[image].task;
+	if (tree)
+		FOR_EACH_BRANCH(image, tree, NO_NODE)
+			if (browser_shows_session(browser, tree->nodes.items[image].function))
+				return tree->nodes.items[image].task;
 	return browser->view->first_task < browser->view->trace->tasks.count
 	               ? browser->view->first_task
 	               : 0;

@@ -81,14 +81,12 @@ static total_list *rows_of(const struct pane *pane)
 static int compare_rows(const void *left_row, const void *right_row, void *context)
 {
 	const struct report_pane *report = context;
-	const struct trace *trace = report->pane.browser->view->trace;
 	const struct total_row *left = left_row, *right = right_row;
 
 	for (size_t i = 0; i < report->columns.key_count && report->columns.keys[i] != BY_NAME;
 	     i++) {
 		const struct report_column *column = column_at(report, report->columns.keys[i]);
-		uint64_t first = column->value(column, trace, left),
-			 second = column->value(column, trace, right);
+		uint64_t first = column->value(column, left), second = column->value(column, right);
 
 		if (first != second)
 			return COMPARE(second, first);
@@ -197,7 +195,6 @@ static void draw_heading(struct pane *pane, struct pen *pen)
 static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 {
 	struct report_pane *report = (struct report_pane *)pane;
-	const struct trace *trace = pane->browser->view->trace;
 	const struct total_row *totals = &rows_of(pane)->items[row];
 
 	if (pen->is_selected)
@@ -210,11 +207,11 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 		if (has_bar(column)) {
 			draw_share(pen, totals->statistics.total, totals->run_time);
 		} else if (column->unit == UNIT_TIME) {
-			draw_duration(pen, column->value(column, trace, totals));
+			draw_duration(pen, column->value(column, totals));
 		} else if (column->unit == UNIT_COUNT) {
-			draw_count(pen, column->value(column, trace, totals), CALLS_WIDTH);
+			draw_count(pen, column->value(column, totals), CALLS_WIDTH);
 		} else {
-			put_report_value(&text, column, trace, totals);
+			put_report_value(&text, column, totals);
 			pen_printf(pen, STYLE_PLAIN, " %*s", column->field.width,
 			           buffer_text(&text));
 		}

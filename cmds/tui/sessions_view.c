@@ -1,4 +1,5 @@
 /* The program images, to pick one for the graphs. Row 0 stands for all of them. */
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "parts.h"
 #include "views.h"
@@ -58,7 +59,7 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 
 	FOR_EACH(task, &trace->tasks)
 		calls += !image || task->record.image == image->id ? task->call_count : 0;
-	draw_duration(pen, image ? image->time - MIN(trace->first_time, image->time) : 0);
+	draw_duration(pen, image ? time_into(trace, image->time) : 0);
 	draw_count(pen, calls, COUNT_WIDTH);
 	put_text(pane, row, &text);
 	pen->skip = pane->pan;

@@ -1,6 +1,8 @@
 /* The longest calls of one function. */
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "export/call_text.h"
+#include "export/slowest.h"
 #include "parts.h"
 #include "trace/off_cpu.h"
 #include "views.h"
@@ -68,7 +70,7 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 	draw_duration(pen, call->exit.total);
 	draw_duration(pen, trace->has_loaded_off_cpu ? call->exit.total - call->off_cpu
 	                                             : call->exit.self);
-	draw_duration(pen, call->exit.start - MIN(trace->first_time, call->exit.start));
+	draw_duration(pen, time_into(trace, call->exit.start));
 	pen_printf(pen, STYLE_PLAIN, " %*d", TID_WIDTH,
 	           trace->tasks.items[call->exit.task].record.tid);
 	begin_names(pane, pen);
@@ -82,7 +84,7 @@ static void describe(struct pane *pane, struct buffer *out)
 {
 	AUTO_BUFFER struct buffer stack = { 0 };
 
-	put_call_stack(&stack, pane->browser->view, call_at(pane, pane->cursor));
+	put_call_stack(&stack, pane->browser->view, path_of_slow_call(call_at(pane, pane->cursor)));
 
 	const char *text = buffer_text(&stack), *rest;
 	while (text_width(text) > display_width() - (int)sizeof("... > ") &&

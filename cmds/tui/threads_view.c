@@ -1,4 +1,5 @@
 /* The threads that the filters leave, to pick one for the replay. */
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "parts.h"
 #include "views.h"
@@ -59,8 +60,7 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 	const struct trace_task *task = task_at(pane, row);
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	draw_duration(pen, task->record.start -
-	                           MIN(pane->browser->view->trace->first_time, task->record.start));
+	draw_duration(pen, time_into(pane->browser->view->trace, task->record.start));
 	draw_count(pen, task->call_count, COUNT_WIDTH);
 	put_text(pane, row, &text);
 	draw_searchable(pane->browser, pen, STYLE_PLAIN, buffer_text(&text));

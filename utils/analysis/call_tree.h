@@ -24,6 +24,10 @@ struct call_tree {
 	uint32_t cut_after; /* in an inverted tree: if not 0, callers beyond so many are left out */
 };
 
+#define FOR_EACH_BRANCH(child, tree, parent)                                                       \
+	for (uint32_t child = (tree)->nodes.items[parent].first_child; child;                      \
+	     (child) = (tree)->nodes.items[child].next_sibling)
+
 /* Events are left out. Free the tree even after a failure. */
 int call_tree_read(struct view *view, const struct analysis_request *request,
                    struct call_tree *tree, struct error *error);

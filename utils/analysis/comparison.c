@@ -2,13 +2,14 @@
 
 #include <math.h>
 
+#include "analysis/trace_facts.h"
+
 #define LEAST_SURE_SHARE 0.1
 
 /* Static functions and overloads may share a name. Their lines move from build to build. */
 static int compare_files(const struct trace_function *left, const struct trace_function *right)
 {
-	return strcmp(file_name(left->source ? left->source : ""),
-	              file_name(right->source ? right->source : ""));
+	return strcmp(file_name(source_path(left)), file_name(source_path(right)));
 }
 
 static int by_name_and_place(const void *left_row, const void *right_row, void *functions)

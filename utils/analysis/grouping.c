@@ -1,11 +1,7 @@
 #include "analysis/grouping.h"
 
+#include "analysis/trace_facts.h"
 #include "base/buffer.h"
-
-static const char *source_of(const struct trace_function *function)
-{
-	return function->source ? function->source : "";
-}
 
 /* What is no code belongs to no module or file, and keeps a row of its own. */
 static bool goes_by_place(const struct grouping *grouping, const struct trace_function *function)
@@ -20,11 +16,9 @@ const char *group_name(const struct grouping *grouping, uint32_t function)
 
 	if (!goes_by_place(grouping, record))
 		return name_of(&grouping->view->names, function)->text;
-	if (grouping->kind == BY_FILE && *source_of(record))
+	if (grouping->kind == BY_FILE && has_source(record))
 		return record->source + record->source_root;
-	if ((record->flags & TRACE_LIBRARY_CALL) && *record->library)
-		return file_name(record->library);
-	return trace_module_name(grouping->view->trace, function);
+	return defining_module(grouping->view->trace, function);
 }
 
 static void put_key(struct buffer *key, const struct grouping *grouping, uint32_t function)
@@ -33,7 +27,7 @@ static void put_key(struct buffer *key, const struct grouping *grouping, uint32_
 
 	buffer_put_text(key, group_name(grouping, function));
 	if (grouping->kind != BY_MODULE)
-		buffer_printf(key, "\n%s", source_of(record));
+		buffer_printf(key, "\n%s", source_path(record));
 	if (grouping->kind == BY_DEFINITION)
 		buffer_printf(key, "\n%u", record->line);
 }

@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 
 #define DEVIATIONS 3
@@ -40,7 +41,7 @@ static bool has_switches(const struct trace *trace)
 /* The end of the recorder's command line, after the program's name. NULL if that is not there. */
 static const char *arguments_of(const struct trace *trace)
 {
-	const char *program = file_name(trace_info(trace, "exe image"));
+	const char *program = traced_program(trace);
 	const char *line = trace_info(trace, "cmdline"), *arguments = NULL;
 	size_t length = strlen(program);
 

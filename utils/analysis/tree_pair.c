@@ -1,5 +1,7 @@
 #include "analysis/tree_pair.h"
 
+#include "analysis/trace_facts.h"
+
 /* The clocks of two traces have nothing in common, so this puts the other's paths last. */
 #define AFTER_THE_BASE (1ULL << 63)
 
@@ -9,18 +11,14 @@ struct pairing {
 	const char *program;         /* the base's */
 };
 
-static const char *traced_program(const struct view *view)
-{
-	return file_name(trace_info(view->trace, "exe image"));
-}
-
 /* Plus 1, or 0 when memory runs out. */
 static uint64_t name_position(struct pairing *pairing, struct view *view,
                               const struct tree_node *node)
 {
 	const char *name = call_tree_name(view, node);
 
-	if (node->parent == NO_NODE && equals(name, traced_program(view)) && *pairing->program)
+	if (node->parent == NO_NODE && equals(name, traced_program(view->trace)) &&
+	    *pairing->program)
 		name = pairing->program;
 
 	uint64_t position = string_map_get(&pairing->positions, name);
@@ -60,7 +58,7 @@ static bool add_side(struct pairing *pairing, struct view *view, const struct ca
 bool tree_pair_make(struct view *base_view, const struct call_tree *base, struct view *other_view,
                     const struct call_tree *other, struct tree_pair *pair)
 {
-	struct pairing pairing = { .pair = pair, .program = traced_program(base_view) };
+	struct pairing pairing = { .pair = pair, .program = traced_program(base_view->trace) };
 	bool is_fine = add_side(&pairing, base_view, base, false) &&
 	               add_side(&pairing, other_view, other, true) &&
 	               ARRAY_EXTEND(&pair->others, 1) && call_tree_link(&pair->tree);

@@ -43,31 +43,31 @@ const char *call_remark(const struct view *view, const struct event *exit)
 	               : ending_remark(exit);
 }
 
-static const struct name *frame_name(struct view *view, const struct slow_call *call, size_t frame)
+static const struct name *frame_name(struct view *view, struct call_path path, size_t frame)
 {
-	return name_of(&view->names, frame < call->callers.count ? call->callers.items[frame]
-	                                                         : call->exit.function);
+	return name_of(&view->names,
+	               frame < path.caller_count ? path.callers[frame] : path.function);
 }
 
 /* The frame after those that have the same name as this one. */
-static size_t end_of_run(struct view *view, const struct slow_call *call, size_t frame)
+static size_t end_of_run(struct view *view, struct call_path path, size_t frame)
 {
-	const char *name = frame_name(view, call, frame)->text;
+	const char *name = frame_name(view, path, frame)->text;
 
-	while (frame <= call->callers.count && equals(frame_name(view, call, frame)->text, name))
+	while (frame <= path.caller_count && equals(frame_name(view, path, frame)->text, name))
 		frame++;
 	return frame;
 }
 
-void put_call_stack(struct buffer *out, struct view *view, const struct slow_call *call)
+void put_call_stack(struct buffer *out, struct view *view, struct call_path path)
 {
-	size_t runs = 0, left_out = call->exit.depth - call->callers.count;
+	size_t runs = 0, left_out = path.left_out;
 	size_t outer_runs = left_out ? 0 : OUTER_RUNS;
 
-	for (size_t frame = 0; frame <= call->callers.count; frame = end_of_run(view, call, frame))
+	for (size_t frame = 0; frame <= path.caller_count; frame = end_of_run(view, path, frame))
 		runs++;
-	for (size_t frame = 0, run = 0, end; frame <= call->callers.count; frame = end, run++) {
-		end = end_of_run(view, call, frame);
+	for (size_t frame = 0, run = 0, end; frame <= path.caller_count; frame = end, run++) {
+		end = end_of_run(view, path, frame);
 		if (run >= outer_runs && run + INNER_RUNS < runs) {
 			left_out += end - frame;
 			continue;
@@ -75,17 +75,17 @@ void put_call_stack(struct buffer *out, struct view *view, const struct slow_cal
 		if (left_out)
 			buffer_printf(out, "(%zu more) > ", left_out);
 		left_out = 0;
-		buffer_put_text(out, frame_name(view, call, frame)->text);
+		buffer_put_text(out, frame_name(view, path, frame)->text);
 		if (end - frame > 1)
 			buffer_printf(out, " (x%zu)", end - frame);
-		buffer_put_text(out, end <= call->callers.count ? " > " : "");
+		buffer_put_text(out, end <= path.caller_count ? " > " : "");
 	}
 }
 
-void put_json_frames(struct buffer *out, struct view *view, const struct slow_call *call)
+void put_json_frames(struct buffer *out, struct view *view, struct call_path path)
 {
-	for (size_t frame = 0; frame <= call->callers.count; frame++) {
+	for (size_t frame = 0; frame <= path.caller_count; frame++) {
 		buffer_put_text(out, frame ? ", " : "");
-		put_json_text(out, frame_name(view, call, frame)->text);
+		put_json_text(out, frame_name(view, path, frame)->text);
 	}
 }

@@ -2,14 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "export/page.h"
-
-static int dump_html(struct output *output, struct view *view, const struct dump_settings *settings,
-                     struct error *error)
-{
-	return dump_page(output, view, settings->other, error);
-}
-
 /* Of two patterns that match a file's name, the earlier wins. */
 /* clang-format off */
 static const struct dump_format formats[] = {
@@ -23,7 +15,7 @@ static const struct dump_format formats[] = {
 	{ "cpuprofile", { "*.cpuprofile" }, .write = dump_cpuprofile },
 	{ "graphviz", { "*.dot", "*.gv" }, .write = dump_graphviz },
 	{ "mermaid", { "*.mmd", "*.mermaid" }, .write = dump_mermaid },
-	{ "html", { "*.html", "*.htm" }, .write = dump_html, .can_compare = true },
+	{ "html", { "*.html", "*.htm" }, .write = dump_page, .can_compare = true },
 };
 /* clang-format on */
 

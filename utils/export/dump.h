@@ -38,3 +38,4 @@ dump_writer dump_records; /* one line for each event, task by task */
 dump_writer dump_chrome, dump_perfetto;
 dump_writer dump_folded, dump_callgrind, dump_pprof, dump_cpuprofile, dump_speedscope;
 dump_writer dump_graphviz, dump_mermaid;
+dump_writer dump_page; /* one HTML file */

@@ -123,8 +123,7 @@ static void print_images(const struct graph *graph, struct call_tree *tree)
 	const struct graph_settings *settings = &graph->settings;
 	const struct tree_node *nodes = tree->nodes.items;
 
-	for (uint32_t image = nodes[NO_NODE].first_child; image;
-	     image = nodes[image].next_sibling) {
+	FOR_EACH_BRANCH(image, tree, NO_NODE) {
 		print_title(graph, &nodes[image]);
 		if (settings->function && !settings->shows_callers && !graph->text.pair)
 			print_backtraces(graph, &nodes[image]);
@@ -208,7 +207,7 @@ static uint64_t shortest_image_time(const struct call_tree *tree)
 	const struct tree_node *nodes = tree->nodes.items;
 	uint64_t time = UINT64_MAX;
 
-	for (uint32_t image = nodes[NO_NODE].first_child; image; image = nodes[image].next_sibling)
+	FOR_EACH_BRANCH(image, tree, NO_NODE)
 		time = MIN(time, nodes[image].statistics.total);
 	return time;
 }

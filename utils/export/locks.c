@@ -18,10 +18,10 @@ struct listing {
 	struct view *view;
 	const struct contention *contention;
 	struct buffer text;
-	struct slow_call call;
+	ARRAY(uint32_t) callers;
 };
 
-/* This and the next are valid until either is called again. */
+/* This and stack_text() are valid until either is called again. */
 static const char *mutex_name(struct listing *listing, const struct contended_mutex *mutex)
 {
 	AUTO_BUFFER struct buffer demangled = { 0 };
@@ -34,24 +34,29 @@ static const char *mutex_name(struct listing *listing, const struct contended_mu
 	return buffer_text(&listing->text);
 }
 
-/* Empty for the time with no holder. */
-static const char *stack_text(struct listing *listing, const struct lock_share *share)
+/* Valid until the next call. The share must have a path. */
+static struct call_path path_of(struct listing *listing, const struct lock_share *share)
 {
 	const struct lock_path *steps = listing->contention->paths.steps.items;
-	struct slow_call *call = &listing->call;
 	size_t depth = 0;
 
 	for (uint32_t at = steps[share->path].parent; at; at = steps[at].parent)
 		depth++;
-	call->exit =
-		(struct event){ .function = steps[share->path].function, .depth = (uint32_t)depth };
-	call->callers.count = listing->text.size = 0;
-	listing->out->failed |= !ARRAY_EXTEND(&call->callers, depth);
-	if (!share->path || listing->out->failed)
-		return "";
-	for (uint32_t at = steps[share->path].parent; at; at = steps[at].parent)
-		call->callers.items[--depth] = steps[at].function;
-	put_call_stack(&listing->text, listing->view, call);
+	if (!ARRAY_RESERVE(&listing->callers, depth)) {
+		listing->out->failed = true;
+		depth = 0;
+	}
+	for (size_t level = depth, at = steps[share->path].parent; level; at = steps[at].parent)
+		listing->callers.items[--level] = steps[at].function;
+	return (struct call_path){ listing->callers.items, depth, 0, steps[share->path].function };
+}
+
+/* Empty for the time with no holder. */
+static const char *stack_text(struct listing *listing, const struct lock_share *share)
+{
+	listing->text.size = 0;
+	if (share->path)
+		put_call_stack(&listing->text, listing->view, path_of(listing, share));
 	return buffer_text(&listing->text);
 }
 
@@ -187,8 +192,8 @@ static void put_json_shares(struct listing *listing, const struct contended_mute
 		              "%s\n  {\"time_ns\": %" PRIu64 ", \"count\": %" PRIu64
 		              ", \"stack\": [",
 		              separator, share->time, share->count);
-		if (*stack_text(listing, share))
-			put_json_frames(out, listing->view, &listing->call);
+		if (share->path)
+			put_json_frames(out, listing->view, path_of(listing, share));
 		buffer_put_text(out, "], \"site\": ");
 		put_json_text(out, site_of(listing, share));
 		buffer_put_byte(out, '}');
@@ -229,5 +234,5 @@ void print_contention(struct printer *printer, struct view *view,
 	 : format == LISTING_JSON ? print_as_json
 	                          : print_as_text)(&listing);
 	buffer_free(&listing.text);
-	free(listing.call.callers.items);
+	free(listing.callers.items);
 }

@@ -1,9 +1,12 @@
-/* The page is the same for every trace, and is followed by its data as JSON: see page/data.js. */
-#include "export/page.h"
-
+/*
+ * One HTML file with pictures of the call tree. The page, whose sources are in page/, is the same
+ * for every trace, and is followed by its data as JSON: see page/data.js.
+ */
 #include <inttypes.h>
 
+#include "analysis/trace_facts.h"
 #include "base/text.h"
+#include "export/dump.h"
 #include "export/page/profile.h"
 #include "export/value_text.h"
 
@@ -200,7 +203,7 @@ static void put_trace(struct buffer *out, const struct trace *trace)
 {
 	const char *const facts[][2] = {
 		{ "directory", trace->path },
-		{ "program", file_name(trace_info(trace, "exe image")) },
+		{ "program", traced_program(trace) },
 		{ "command", trace_info(trace, "cmdline") },
 		{ "date", trace_info(trace, "recorded on") },
 	};
@@ -237,11 +240,12 @@ static int put_page(struct page *page, struct error *error)
 	return 0;
 }
 
-int dump_page(struct output *output, struct view *view, struct view *other, struct error *error)
+int dump_page(struct output *output, struct view *view, const struct dump_settings *settings,
+              struct error *error)
 {
 	struct page page = { .output = output,
-		             .views = { view, other },
-		             .side_count = other ? 2 : 1 };
+		             .views = { view, settings->other },
+		             .side_count = settings->other ? 2 : 1 };
 	int status = put_page(&page, error);
 
 	frames_free(&page.frames);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "export/fields.h"
 
@@ -77,7 +78,7 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
 		print_duration(printer, row->delta);
 		break;
 	case FIELD_ELAPSED:
-		print_duration(printer, event->time - MIN(trace->first_time, event->time));
+		print_duration(printer, time_into(trace, event->time));
 		break;
 	case FIELD_TASK:
 		print_untrusted(printer, task->record.name, fields[position].width);

@@ -2,14 +2,15 @@
 
 #include <math.h>
 
+#include "analysis/trace_facts.h"
 #include "base/text.h"
-#include "export/remarks.h"
+#include "export/partial_mark.h"
 #include "export/value_text.h"
 
-uint64_t report_value(const struct report *report, const struct row_pair *pair, enum diff_side side,
+uint64_t report_value(const struct row_pair *pair, enum diff_side side,
                       const struct report_column *column)
 {
-	return column->value(column, report->totals.views[side]->trace, &pair->sides[side]);
+	return column->value(column, &pair->sides[side]);
 }
 
 static long double sort_value(const struct report *report, const struct row_pair *pair,
@@ -19,10 +20,10 @@ static long double sort_value(const struct report *report, const struct row_pair
 	enum diff_side side = report_is_diff(report) ? settings->sort_side : SIDE_BASE;
 
 	if (side != SIDE_DIFFERENCE)
-		return (long double)report_value(report, pair, side, column);
+		return (long double)report_value(pair, side, column);
 
-	uint64_t base = report_value(report, pair, SIDE_BASE, column),
-		 other = report_value(report, pair, SIDE_OTHER, column);
+	uint64_t base = report_value(pair, SIDE_BASE, column),
+		 other = report_value(pair, SIDE_OTHER, column);
 	long double difference = settings->policy.shows_percentages && column->unit == UNIT_TIME
 	                                 ? percentage_of(base, other)
 	                                 : (long double)other - (long double)base;
@@ -51,9 +52,8 @@ static int compare_pairs(const void *left, const void *right, void *context)
 
 static int check_sources(const struct view *view, struct error *error)
 {
-	FOR_EACH(function, &view->trace->functions)
-		if (function->source && *function->source)
-			return 0;
+	if (knows_sources(view->trace))
+		return 0;
 	return fail(
 		error,
 		"--by file: %s does not say where its functions are defined; build with -g, and "
@@ -149,7 +149,7 @@ uint64_t row_unhooked_after(const struct report *report, const struct row_pair *
 {
 	for (size_t side = 0; side < 2; side++)
 		if (pair->sides[side].unhooked_at)
-			return time_into(report->totals.views[side]->trace,
-			                 pair->sides[side].unhooked_at);
+			return unhooked_after(report->totals.views[side]->trace,
+			                      pair->sides[side].unhooked_at);
 	return 0;
 }

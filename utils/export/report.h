@@ -44,7 +44,7 @@ static inline bool report_is_diff(const struct report *report)
 	return report->totals.views[SIDE_OTHER] != NULL;
 }
 
-uint64_t report_value(const struct report *report, const struct row_pair *pair, enum diff_side side,
+uint64_t report_value(const struct row_pair *pair, enum diff_side side,
                       const struct report_column *column);
 
 /* Of the time that the rows are sorted by: self or total. */

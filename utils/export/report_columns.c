@@ -12,14 +12,12 @@ static uint64_t share_of(uint64_t time, const struct total_row *row)
 }
 
 #define GETTER(name, expression)                                                                   \
-	static uint64_t name(const struct report_column *column, const struct trace *trace,        \
-	                     const struct total_row *row)                                          \
+	static uint64_t name(const struct report_column *column, const struct total_row *row)      \
 	{                                                                                          \
 		const struct statistics *all = &row->statistics;                                   \
 		const struct spread *spread =                                                      \
 			column->subject == OF_TOTAL ? &all->totals : &all->selves;                 \
                                                                                                    \
-		(void)trace;                                                                       \
 		(void)spread;                                                                      \
 		return expression;                                                                 \
 	}
@@ -34,7 +32,7 @@ GETTER(longest_start, spread->max_start)
 GETTER(calls, all->calls)
 GETTER(size, row->size)
 GETTER(thread_id, row->task ? (uint32_t)row->task->record.tid : 0)
-GETTER(share, share_of(sum(column, trace, row), row))
+GETTER(share, share_of(sum(column, row), row))
 GETTER(p50, row->details.percentiles[P50])
 GETTER(p90, row->details.percentiles[P90])
 GETTER(p99, row->details.percentiles[P99])
@@ -201,12 +199,12 @@ static void put_cpu_list(struct buffer *out, const cpu_set_t *cpus)
 }
 
 void put_report_value(struct buffer *out, const struct report_column *column,
-                      const struct trace *trace, const struct total_row *row)
+                      const struct total_row *row)
 {
 	if (column->unit == UNIT_CPU_MASK)
 		put_cpu_mask(out, &row->details.cpus);
 	else if (column->unit == UNIT_CPU_LIST)
 		put_cpu_list(out, &row->details.cpus);
 	else
-		put_number(out, column->unit, column->value(column, trace, row));
+		put_number(out, column->unit, column->value(column, row));
 }

@@ -29,8 +29,7 @@ struct report_column {
 	enum column_unit unit;
 	enum column_subject subject;
 	enum column_need need;
-	uint64_t (*value)(const struct report_column *column, const struct trace *trace,
-	                  const struct total_row *row);
+	uint64_t (*value)(const struct report_column *column, const struct total_row *row);
 };
 
 enum {
@@ -56,7 +55,7 @@ void request_columns(struct analysis_request *request, const struct column_choic
 
 /* Without padding, and with times in nanoseconds. */
 void put_report_value(struct buffer *out, const struct report_column *column,
-                      const struct trace *trace, const struct total_row *row);
+                      const struct total_row *row);
 
 static inline const struct report_column *report_column_at(struct field_table table,
                                                            size_t position)

@@ -7,12 +7,6 @@
 #include "export/json.h"
 #include "export/report.h"
 
-static void put_side(struct buffer *out, const struct report *report, const struct row_pair *pair,
-                     enum diff_side side, const struct report_column *column)
-{
-	put_report_value(out, column, report->totals.views[side]->trace, &pair->sides[side]);
-}
-
 static bool has_both_sides(const struct report *report)
 {
 	return report_is_diff(report) && report->settings->policy.shows_both_sides;
@@ -48,14 +42,14 @@ static void put_csv_cells(struct buffer *out, const struct report *report,
 	for (enum diff_side side = SIDE_BASE; side < sides; side++) {
 		AUTO_BUFFER struct buffer cell = { 0 };
 
-		put_side(&cell, report, pair, side, column);
+		put_report_value(&cell, column, &pair->sides[side]);
 		put_csv_cell(out, buffer_text(&cell));
 		buffer_put_byte(out, ',');
 	}
 	if (report_is_diff(report)) {
 		put_difference(out, &report->settings->policy, column->unit,
-		               (uint64_t[]){ report_value(report, pair, SIDE_BASE, column),
-		                             report_value(report, pair, SIDE_OTHER, column) },
+		               (uint64_t[]){ report_value(pair, SIDE_BASE, column),
+		                             report_value(pair, SIDE_OTHER, column) },
 		               true);
 		buffer_put_byte(out, ',');
 	}
@@ -94,32 +88,31 @@ static void put_json_number(struct buffer *out, enum column_unit unit, uint64_t 
 		put_decimal(out, value);
 }
 
-static void put_json_side(struct buffer *out, const struct report *report,
-                          const struct row_pair *pair, enum diff_side side,
+static void put_json_side(struct buffer *out, const struct row_pair *pair, enum diff_side side,
                           const struct report_column *column)
 {
 	if (!pair->sides[side].name) {
 		buffer_put_text(out, "null");
 	} else if (column->unit == UNIT_CPU_MASK || column->unit == UNIT_CPU_LIST) {
 		buffer_put_byte(out, '"');
-		put_side(out, report, pair, side, column);
+		put_report_value(out, column, &pair->sides[side]);
 		buffer_put_byte(out, '"');
 	} else {
-		put_json_number(out, column->unit, report_value(report, pair, side, column));
+		put_json_number(out, column->unit, report_value(pair, side, column));
 	}
 }
 
-static void put_json_difference(struct buffer *out, const struct report *report,
-                                const struct row_pair *pair, const struct report_column *column)
+static void put_json_difference(struct buffer *out, const struct row_pair *pair,
+                                const struct report_column *column)
 {
-	uint64_t base = report_value(report, pair, SIDE_BASE, column),
-		 other = report_value(report, pair, SIDE_OTHER, column);
+	uint64_t base = report_value(pair, SIDE_BASE, column),
+		 other = report_value(pair, SIDE_OTHER, column);
 	double percentage = percentage_of(base, other);
 
 	buffer_put_text(out, "{\"base\": ");
-	put_json_side(out, report, pair, SIDE_BASE, column);
+	put_json_side(out, pair, SIDE_BASE, column);
 	buffer_put_text(out, ", \"other\": ");
-	put_json_side(out, report, pair, SIDE_OTHER, column);
+	put_json_side(out, pair, SIDE_OTHER, column);
 	buffer_put_text(out, other < base ? ", \"diff\": -" : ", \"diff\": ");
 	put_json_number(out, column->unit, MAX(base, other) - MIN(base, other));
 	buffer_printf(out, isnan(percentage) ? ", \"percent\": null}" : ", \"percent\": %.2f}",
@@ -142,9 +135,9 @@ static void put_json_row(struct buffer *out, const struct report *report,
 	{
 		buffer_printf(out, ", \"%s\": ", column->field.name);
 		if (report_is_diff(report))
-			put_json_difference(out, report, pair, column);
+			put_json_difference(out, pair, column);
 		else
-			put_json_side(out, report, pair, SIDE_BASE, column);
+			put_json_side(out, pair, SIDE_BASE, column);
 	}
 	if (report->marks_noise)
 		buffer_printf(out, ", \"noise\": %s",

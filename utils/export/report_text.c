@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "export/remarks.h"
+#include "export/partial_mark.h"
 #include "export/report.h"
 
 enum {
@@ -40,16 +40,15 @@ static void print_cell(struct printer *printer, const struct report *report,
                        const struct row_pair *pair, const struct report_column *column)
 {
 	struct buffer *out = &printer->output.text;
-	uint64_t value = report_value(report, pair, SIDE_BASE, column);
+	uint64_t value = report_value(pair, SIDE_BASE, column);
 	size_t start = out->size;
 
 	if (report_is_diff(report)) {
-		print_difference(
-			printer, &report->settings->policy, column->unit, column->field.width,
-			(uint64_t[]){ value, report_value(report, pair, SIDE_OTHER, column) });
+		print_difference(printer, &report->settings->policy, column->unit,
+		                 column->field.width,
+		                 (uint64_t[]){ value, report_value(pair, SIDE_OTHER, column) });
 	} else if (column->unit != UNIT_TIME) {
-		put_report_value(out, column, report->totals.views[SIDE_BASE]->trace,
-		                 &pair->sides[SIDE_BASE]);
+		put_report_value(out, column, &pair->sides[SIDE_BASE]);
 		pad_left(out, start, (size_t)column->field.width);
 	} else {
 		print_time_cell(printer, value);

@@ -1,5 +1,6 @@
 #include "export/slowest.h"
 
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "export/call_text.h"
 #include "export/json.h"
@@ -95,7 +96,7 @@ static void put_cell(struct buffer *out, const struct listing *listing,
 		put_source(out, &view->trace->functions.items[exit->function]);
 		break;
 	case CELL_STACK:
-		put_call_stack(out, view, call);
+		put_call_stack(out, view, path_of_slow_call(call));
 		break;
 	case CELL_REPLAY:
 		put_replay_command(out, listing, call);
@@ -135,7 +136,7 @@ static void print_as_text(const struct listing *listing, const struct slow_call 
 		print_next_time(printer, call->exit.total - call->off_cpu);
 	else
 		buffer_printf(out, "%12s", "-");
-	print_next_time(printer, call->exit.start - MIN(trace->first_time, call->exit.start));
+	print_next_time(printer, time_into(trace, call->exit.start));
 	buffer_printf(out, "  %7d  ", trace->tasks.items[call->exit.task].record.tid);
 	put_call(&text, listing->view, &call->entry, &call->exit);
 	print_colored(printer, COLOR_BOLD, text.data, text.size);
@@ -172,7 +173,7 @@ static void print_as_json(const struct listing *listing, const struct slow_call 
 		buffer_printf(out, "%s\"%s\": ", cell ? ", " : "\n{", cells[cell].key);
 		if (cell == CELL_STACK) {
 			buffer_put_byte(out, '[');
-			put_json_frames(out, listing->view, call);
+			put_json_frames(out, listing->view, path_of_slow_call(call));
 			buffer_put_byte(out, ']');
 			continue;
 		}

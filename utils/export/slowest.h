@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/slowest.h"
+#include "export/call_text.h"
 #include "export/listing.h"
 
 struct slowest_settings {
@@ -10,6 +11,12 @@ struct slowest_settings {
 	const char *const
 		*replay_words; /* how a command that replays this trace begins; ends with NULL */
 };
+
+static inline struct call_path path_of_slow_call(const struct slow_call *call)
+{
+	return (struct call_path){ call->callers.items, call->callers.count,
+		                   call->exit.depth - call->callers.count, call->exit.function };
+}
 
 void print_slowest(struct printer *printer, struct view *view, const struct slow_calls *calls,
                    const struct slowest_settings *settings);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/graph_fields.h"
-#include "export/remarks.h"
+#include "export/partial_mark.h"
 #include "export/value_text.h"
 
 enum {
@@ -103,9 +103,7 @@ static void put_label(struct buffer *label, const struct tree_text *text,
 	if (text->settings->shows_sources &&
 	    put_source(&source, &trace->functions.items[node->function]))
 		buffer_printf(label, " [%s]", buffer_text(&source));
-
-	uint64_t unhooked_at = map_get(&text->unhooked, node->function);
-	put_partial_mark(label, unhooked_at ? time_into(trace, unhooked_at) : 0);
+	put_partial_mark(label, unhooked_after(trace, map_get(&text->unhooked, node->function)));
 }
 
 static void print_node(const struct drawing *drawing, uint32_t index, bool is_branch)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "analysis/trace_facts.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "symbols/demangle.h"
@@ -350,7 +351,7 @@ bool put_event_call_site(struct buffer *out, const struct trace *trace, const st
 
 bool put_source(struct buffer *out, const struct trace_function *function)
 {
-	if (!function->source || !*function->source)
+	if (!has_source(function))
 		return false;
 	put_name(out, function->source + function->source_root);
 	buffer_printf(out, ":%u", function->line);

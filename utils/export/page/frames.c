@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "analysis/trace_facts.h"
+
 static const char *const runtime_libraries[] = {
 	"libc.so*",        "libc-[0-9]*",   "libm.so*",    "libm-[0-9]*",    "libmvec[.-]*",
 	"libpthread[.-]*", "libdl[.-]*",    "librt[.-]*",  "libresolv[.-]*", "libnss_*",
@@ -84,15 +86,13 @@ static uint32_t add_frame(struct frames *frames, struct string_map *positions, s
 
 bool frames_init(struct frames *frames, const struct trace *trace, const struct trace *other)
 {
-	struct frame program = { file_name(trace_info(other, "exe image")), "", NULL,
-		                 FRAME_PROGRAM };
+	struct frame program = { traced_program(other), "", NULL, FRAME_PROGRAM };
 
 	return ARRAY_PUSH(&frames->list, (struct frame){ "all", "", NULL, FRAME_PROGRAM }) &&
 	       ARRAY_PUSH(&frames->list,
 	                  (struct frame){ "(short calls)", "", NULL, FRAME_FOLDED }) &&
 	       add_frame(frames, &frames->programs, program) &&
-	       string_map_set(&frames->programs, file_name(trace_info(trace, "exe image")),
-	                      frames->list.count - 1);
+	       string_map_set(&frames->programs, traced_program(trace), frames->list.count - 1);
 }
 
 uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t function)

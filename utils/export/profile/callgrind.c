@@ -4,6 +4,7 @@
  */
 #include <inttypes.h>
 
+#include "analysis/trace_facts.h"
 #include "base/text.h"
 #include "export/profile/call_graph.h"
 #include "export/profile/paths.h"
@@ -41,30 +42,21 @@ static void put_name(struct callgrind *callgrind, const char *key, enum name_kin
 	buffer_put_byte(callgrind->out, '\n');
 }
 
-static const char *object_of(const struct trace *trace, const struct vertex *vertex)
-{
-	const struct trace_function *function = &trace->functions.items[vertex->function];
-
-	if (vertex->is_program)
-		return vertex->name;
-	return function->flags & TRACE_LIBRARY_CALL && function->library && *function->library
-	               ? file_name(function->library)
-	               : trace_module_name(trace, vertex->function);
-}
-
 /* Returns its line. A callee in its caller's file goes without one, as callgrind_annotate expects.
  */
 static uint32_t put_place(struct callgrind *callgrind, const struct vertex *vertex,
                           const struct vertex *caller)
 {
 	const struct trace *trace = callgrind->view->trace;
-	const char *source = source_file_of(callgrind->view, vertex->function);
+	const struct trace_function *functions = trace->functions.items;
+	const char *source = source_path(&functions[vertex->function]);
 
-	put_name(callgrind, caller ? "cob" : "ob", OBJECT, object_of(trace, vertex));
-	if (!caller || !equals(source, source_file_of(callgrind->view, caller->function)))
+	put_name(callgrind, caller ? "cob" : "ob", OBJECT,
+	         vertex->is_program ? vertex->name : defining_module(trace, vertex->function));
+	if (!caller || !equals(source, source_path(&functions[caller->function])))
 		put_name(callgrind, caller ? "cfi" : "fl", SOURCE, source);
 	put_name(callgrind, caller ? "cfn" : "fn", FUNCTION, vertex->name);
-	return trace->functions.items[vertex->function].line;
+	return functions[vertex->function].line;
 }
 
 static int by_caller(const void *left_edge, const void *right_edge)

@@ -2,6 +2,7 @@
  * The CPU profile of Chrome's DevTools. Each call path is one sample, as long as its own time. Some
  * readers go by a node's count of hits instead, so that is the same number of microseconds.
  */
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "export/json.h"
 #include "export/profile/paths.h"
@@ -11,15 +12,16 @@ static void put_node(struct buffer *out, struct view *view, const struct call_tr
 {
 	const struct tree_node *node = &tree->nodes.items[index];
 	bool is_root = node->parent == NO_NODE;
+	const struct trace_function *record =
+		&view->trace->functions.items[is_root ? 0 : node->function];
 
 	buffer_printf(out, "{\"id\":%u,\"callFrame\":{\"functionName\":", index);
 	put_json_text(out, is_root ? "(root)" : name_of(&view->names, node->function)->text);
 	buffer_put_text(out, ",\"scriptId\":\"0\",\"url\":");
-	put_json_text(out, is_root ? "" : source_file_of(view, node->function));
-	buffer_printf(
-		out, ",\"lineNumber\":%jd,\"columnNumber\":-1},\"hitCount\":%ju,\"children\":[",
-		is_root ? -1 : (intmax_t)view->trace->functions.items[node->function].line - 1,
-		(uintmax_t)hits);
+	put_json_text(out, is_root ? "" : source_path(record));
+	buffer_printf(out,
+	              ",\"lineNumber\":%jd,\"columnNumber\":-1},\"hitCount\":%ju,\"children\":[",
+	              is_root ? -1 : (intmax_t)record->line - 1, (uintmax_t)hits);
 	FOR_EACH_BRANCH(child, tree, index)
 		buffer_printf(out, child == node->first_child ? "%u" : ",%u", child);
 	buffer_put_text(out, "]}");

@@ -1,4 +1,5 @@
 /* The call graph in Graphviz's language. As in uftrace, a node's id is its function's name. */
+#include "analysis/trace_facts.h"
 #include "base/text.h"
 #include "export/profile/drawing.h"
 
@@ -62,7 +63,7 @@ static void put_edge(struct buffer *out, const struct call_graph *graph, const s
 static void put_graph(struct output *output, const struct view *view,
                       const struct call_graph *graph)
 {
-	const char *program = file_name(trace_info(view->trace, "exe image"));
+	const char *program = traced_program(view->trace);
 	struct buffer *out = &output->text;
 	AUTO_BUFFER struct buffer title = { 0 };
 

@@ -17,10 +17,6 @@ enum path_roots {
 int paths_build(struct view *view, const struct dump_settings *settings, enum path_roots roots,
                 struct call_tree *tree, struct error *error);
 
-#define FOR_EACH_BRANCH(child, tree, parent)                                                       \
-	for (uint32_t child = (tree)->nodes.items[parent].first_child; child;                      \
-	     (child) = (tree)->nodes.items[child].next_sibling)
-
 /* A node's self time, with that of the callees which a filter hides, so that totals add up. */
 uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node);
 
@@ -52,11 +48,3 @@ struct frame_list {
 
 bool list_frames(struct frame_list *frames, const struct view *view, const struct call_tree *tree);
 void frame_list_free(struct frame_list *frames);
-
-/* The whole path, or "". */
-static inline const char *source_file_of(const struct view *view, uint32_t function)
-{
-	const char *source = view->trace->functions.items[function].source;
-
-	return source ? source : "";
-}

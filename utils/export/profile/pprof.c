@@ -1,4 +1,5 @@
 /* pprof's profile.proto, with one sample for each call path of each thread. */
+#include "analysis/trace_facts.h"
 #include "export/profile/paths.h"
 #include "export/protobuf.h"
 
@@ -79,7 +80,7 @@ static void put_function(struct pprof *pprof, uint32_t function)
 	/* pprof shortens a name that is the same as the symbol. */
 	if (record->name && !equals(record->name, name_of(&pprof->view->names, function)->text))
 		put_string_field(pprof, FUNCTION_SYMBOL, record->name);
-	put_string_field(pprof, FUNCTION_FILE, source_file_of(pprof->view, function));
+	put_string_field(pprof, FUNCTION_FILE, source_path(record));
 	put_number_field(out, FUNCTION_LINE, record->line);
 	end_field(out, item);
 

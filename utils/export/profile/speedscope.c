@@ -1,4 +1,5 @@
 /* speedscope's JSON, with one profile of weighted stacks for each thread. */
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "export/json.h"
 #include "export/profile/paths.h"
@@ -16,14 +17,15 @@ static void put_frames(struct speedscope *speedscope)
 	struct view *view = speedscope->view;
 
 	FOR_EACH(function, &speedscope->frames.functions) {
+		const struct trace_function *record = &view->trace->functions.items[*function];
+
 		buffer_put_text(out, function == speedscope->frames.functions.items ? "" : ",");
 		buffer_put_text(out, "\n{\"name\":");
 		put_json_text(out, name_of(&view->names, *function)->text);
-		if (*source_file_of(view, *function)) {
+		if (has_source(record)) {
 			buffer_put_text(out, ",\"file\":");
-			put_json_text(out, source_file_of(view, *function));
-			buffer_printf(out, ",\"line\":%u",
-			              view->trace->functions.items[*function].line);
+			put_json_text(out, record->source);
+			buffer_printf(out, ",\"line\":%u", record->line);
 		}
 		buffer_put_byte(out, '}');
 	}
@@ -94,7 +96,7 @@ static void put_file(struct speedscope *speedscope)
 
 	buffer_put_text(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 	                     "\"exporter\":\"tracery\",\"name\":");
-	put_json_text(out, file_name(trace_info(speedscope->view->trace, "exe image")));
+	put_json_text(out, traced_program(speedscope->view->trace));
 	buffer_put_text(out, ",\n\"shared\":{\"frames\":[");
 	put_frames(speedscope);
 	buffer_put_text(out, "]},\n\"profiles\":[");

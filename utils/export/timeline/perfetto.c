@@ -2,6 +2,7 @@
  * Perfetto's own format; the field numbers are those of its protos/perfetto/trace. A sequence of
  * packets starts with each thread. It has its own interned names, and a clock that counts in steps.
  */
+#include "analysis/trace_facts.h"
 #include "base/parallel.h"
 #include "export/protobuf.h"
 #include "export/timeline/timeline.h"
@@ -225,11 +226,6 @@ static uint64_t counter_track(struct perfetto *perfetto, const struct moment *mo
 		perfetto->out->failed |= !map_set(&perfetto->counters, key, uuid);
 	}
 	return uuid;
-}
-
-static bool has_source(const struct trace_function *function)
-{
-	return function->source && *function->source;
 }
 
 /* One id stands for both the name and the source line. */

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "export/timeline/selection.h"
 #include "trace/values.h"
@@ -93,7 +94,7 @@ static inline void emit(struct timeline *timeline, struct stack *stack, size_t d
 		moment->category = category_of(trace->functions.items[event->function].flags);
 	}
 	moment->track = stack->tracks.items[depth / TRACK_DEPTH];
-	moment->time = event->time - MIN(trace->first_time, event->time);
+	moment->time = time_into(trace, event->time);
 	timeline->deepest = MAX(timeline->deepest, depth + 1);
 	timeline->format->add_moment(timeline->format->context, moment);
 }

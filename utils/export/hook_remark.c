@@ -1,6 +1,7 @@
-#include "export/remarks.h"
+#include "export/hook_remark.h"
 
 #include "analysis/hook_cost.h"
+#include "analysis/trace_facts.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -82,7 +83,7 @@ static void put_option(struct buffer *out, const struct trace *trace, uint32_t i
 	AUTO_BUFFER struct buffer pattern = { 0 };
 
 	put_demangled(&pattern, function->name ? function->name : "", DEMANGLE_SIMPLE);
-	if (is_code && !equals(module, file_name(trace_info(trace, "exe image"))))
+	if (is_code && !equals(module, traced_program(trace)))
 		buffer_printf(&pattern, "@%s", module);
 	buffer_put_text(out, is_code ? " -U " : " -N ");
 	put_shell_quoted(out, buffer_text(&pattern));
@@ -133,69 +134,4 @@ void remark_on_hook_cost(struct buffer *remarks, const struct report *report)
 		"are; --compensate subtracts it\n",
 		burden.call_cost);
 	put_advice(remarks, &burden);
-}
-
-static void put_side(struct buffer *out, const struct paired_totals *totals,
-                     const struct row_pair *pair, enum diff_side side)
-{
-	const char *path = totals->views[side]->trace->path;
-
-	put_short_duration(out, undisturbed_time(&pair->sides[side]));
-	buffer_put_text(out, " in ");
-	put_printable(out, path, strlen(path));
-}
-
-/* A run that went wrong and recorded nothing must not pass for a fast one. */
-static int check_calls(const struct paired_totals *totals, enum diff_side side, struct error *error)
-{
-	FOR_EACH(pair, &totals->pairs)
-		if (pair->sides[side].name)
-			return 0;
-	return fail(
-		error,
-		"--fail-over has nothing to compare, since %s shows no call; check the filters, "
-		"and how it was recorded",
-		totals->views[side]->trace->path);
-}
-
-int remark_on_growth(struct buffer *remarks, const struct paired_totals *totals, double percent,
-                     struct error *error)
-{
-	bool has_regressed = false;
-
-	if (check_calls(totals, SIDE_BASE, error) < 0 || check_calls(totals, SIDE_OTHER, error) < 0)
-		return -1;
-	FOR_EACH(pair, &totals->pairs) {
-		const struct total_row *base = &pair->sides[SIDE_BASE],
-				       *other = &pair->sides[SIDE_OTHER];
-
-		if (!pair_has_regressed(totals, pair, percent))
-			continue;
-		has_regressed = true;
-		buffer_printf(remarks, "--fail-over %g%%: ", percent);
-		put_printable(remarks, other->name, strlen(other->name));
-		buffer_put_text(remarks, " grew ");
-		if (undisturbed_time(base))
-			buffer_printf(
-				remarks, "by %.1f%%, ",
-				percentage_of(undisturbed_time(base), undisturbed_time(other)));
-		buffer_put_text(remarks, "from ");
-		put_side(remarks, totals, pair, SIDE_BASE);
-		buffer_put_text(remarks, " to ");
-		put_side(remarks, totals, pair, SIDE_OTHER);
-		buffer_put_text(remarks,
-		                base->details.waits.preempted || other->details.waits.preempted
-		                        ? ", not counting time pre-empted\n"
-		                        : "\n");
-	}
-	return has_regressed;
-}
-
-void put_partial_mark(struct buffer *out, uint64_t unhooked_after)
-{
-	if (!unhooked_after)
-		return;
-	buffer_put_text(out, " (partial: unhooked after ");
-	put_short_duration(out, unhooked_after);
-	buffer_put_byte(out, ')');
 }

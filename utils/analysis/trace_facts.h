@@ -1,0 +1,45 @@
+/* Small questions that many analyses and views ask of a trace. */
+#pragma once
+
+#include "trace/trace.h"
+
+/* The file name of the program that was started. It is not yet printable. */
+static inline const char *traced_program(const struct trace *trace)
+{
+	return file_name(trace_info(trace, "exe image"));
+}
+
+/* How long after the first call that is. */
+static inline uint64_t time_into(const struct trace *trace, uint64_t time)
+{
+	return time - MIN(trace->first_time, time);
+}
+
+/* The whole path, or "". */
+static inline const char *source_path(const struct trace_function *function)
+{
+	return function->source ? function->source : "";
+}
+
+static inline bool has_source(const struct trace_function *function)
+{
+	return *source_path(function);
+}
+
+static inline bool knows_sources(const struct trace *trace)
+{
+	FOR_EACH(function, &trace->functions)
+		if (has_source(function))
+			return true;
+	return false;
+}
+
+/* As trace_module_name(), but for a library call the file that it leads to. */
+static inline const char *defining_module(const struct trace *trace, uint32_t function)
+{
+	const struct trace_function *record = &trace->functions.items[function];
+
+	return (record->flags & TRACE_LIBRARY_CALL) && record->library && *record->library
+	               ? file_name(record->library)
+	               : trace_module_name(trace, function);
+}

@@ -1,0 +1,20 @@
+/* The mark on a function that was unhooked in mid-run, and whose later calls are missing. */
+#pragma once
+
+#include "analysis/trace_facts.h"
+#include "base/units.h"
+
+/* How long into the run that was. Both times are 0 if it never was, and only then. */
+static inline uint64_t unhooked_after(const struct trace *trace, uint64_t unhooked_at)
+{
+	return unhooked_at ? MAX(time_into(trace, unhooked_at), 1) : 0;
+}
+
+static inline void put_partial_mark(struct buffer *out, uint64_t time)
+{
+	if (!time)
+		return;
+	buffer_put_text(out, " (partial: unhooked after ");
+	put_short_duration(out, time);
+	buffer_put_byte(out, ')');
+}
