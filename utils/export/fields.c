@@ -2,11 +2,6 @@
 
 #include "base/buffer.h"
 
-static const struct field *field_at(struct field_table table, size_t position)
-{
-	return (const struct field *)((const char *)table.rows + position * table.row_size);
-}
-
 /* Hyphens and underscores are the same. */
 static bool is_named(const char *known, const char *name, size_t length)
 {

@@ -20,6 +20,11 @@ struct field_table {
 
 #define FIELD_TABLE(rows) ((struct field_table){ rows, COUNT_OF(rows), sizeof((rows)[0]), 0 })
 
+static inline const struct field *field_at(struct field_table table, size_t position)
+{
+	return (const struct field *)((const char *)table.rows + position * table.row_size);
+}
+
 /* The position of the field whose name is the next `length` letters, or -1. */
 int find_field(struct field_table table, const char *name, size_t length);
 

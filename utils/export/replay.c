@@ -3,9 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/units.h"
 #include "export/happening.h"
 #include "export/replay_fields.h"
+#include "export/replay_flat.h"
+#include "export/replay_unfinished.h"
 #include "export/value_text.h"
 #include "trace/callers.h"
 #include "trace/cursor.h"
@@ -20,7 +21,6 @@ struct task_state {
 	uint32_t stack;
 	uint32_t indent;
 	bool is_seen;
-	ARRAY(struct event) unfinished;
 };
 
 struct replay {
@@ -31,7 +31,8 @@ struct replay {
 	struct task_state *tasks;
 	uint32_t last_task, tasks_seen;
 	bool has_backtraces, has_plain_comments;
-	uint64_t row_count;
+	struct flat_replay flat;
+	event_list *unfinished; /* by task */
 	struct caller_finder caller_finder;
 
 	/* An entry is held until the next event shows whether it is a leaf. */
@@ -254,42 +255,6 @@ static void print_gap(struct replay *replay, const struct event *gap)
 	buffer_put_byte(text_of(replay), '\n');
 }
 
-static void print_flat_event(struct replay *replay, const struct event *event)
-{
-	struct buffer *line = &replay->scratch;
-
-	line->size = 0;
-	buffer_printf(line, "[%" PRIu64 "] !!! %d: ", replay->row_count,
-	              replay->view->trace->tasks.items[event->task].record.tid);
-	if (!put_happening(line, &replay->view->names, event, false))
-		return;
-	buffer_printf(line, " time (%" PRIu64 ")\n", event->time);
-	print_colored(replay->printer, COLOR_NONE, line->data, line->size);
-	replay->row_count++;
-}
-
-static void print_flat(struct replay *replay, const struct event *event)
-{
-	static const char *const arrows[] = {
-		[EVENT_ENTRY] = "==>", [EVENT_EXIT] = "<==", [EVENT_GAP] = "XXX"
-	};
-	struct buffer *line = &replay->scratch;
-
-	line->size = 0;
-	buffer_printf(line, "[%" PRIu64 "] %s %d/%u: ", replay->row_count++, arrows[event->kind],
-	              replay->view->trace->tasks.items[event->task].record.tid, event->depth);
-	if (event->kind == EVENT_GAP)
-		buffer_printf(line, "lost %" PRIu64 " records\n", event->total);
-	else if (event->kind == EVENT_ENTRY)
-		buffer_printf(line, "ip (%s), time (%" PRIu64 ")\n",
-		              name_of(&replay->view->names, event->function)->text, event->time);
-	else
-		buffer_printf(line, "ip (%s), time (%" PRIu64 ":%" PRIu64 ")\n",
-		              name_of(&replay->view->names, event->function)->text, event->time,
-		              event->total);
-	print_colored(replay->printer, COLOR_NONE, line->data, line->size);
-}
-
 static void release_held(struct replay *replay)
 {
 	if (replay->is_holding)
@@ -337,11 +302,11 @@ static inline void take_event(struct replay *replay, const struct event *event)
 	             (EVENT_REOPENED | EVENT_SUSPENDED | EVENT_CLIPPED | CALL_UNFINISHED))) {
 		if ((event->flags & CALL_UNFINISHED) && !is_shown_as_event(replay, event))
 			text_of(replay)->failed |=
-				!ARRAY_PUSH(&replay->tasks[event->task].unfinished, *event);
+				!ARRAY_PUSH(&replay->unfinished[event->task], *event);
 		return;
 	}
 	if (UNLIKELY(replay->settings->is_flat)) {
-		(is_shown_as_event(replay, event) ? print_flat_event : print_flat)(replay, event);
+		print_flat(&replay->flat, event);
 		return;
 	}
 	if (event->kind == EVENT_EXIT && replay->is_holding && event->task == replay->held.task &&
@@ -358,56 +323,6 @@ static inline void take_event(struct replay *replay, const struct event *event)
 		print_exit(replay, event);
 	else
 		print_gap(replay, event);
-}
-
-/* An exec ends a task's calls, but not its tracing. */
-static bool has_execed(const struct trace *trace, size_t index)
-{
-	const struct task_record *task = &trace->tasks.items[index].record;
-
-	for (size_t later = index + 1; later < trace->tasks.count; later++) {
-		const struct task_record *next = &trace->tasks.items[later].record;
-
-		if (next->tid == task->tid && next->image != task->image)
-			return true;
-	}
-	return false;
-}
-
-static void print_unfinished(struct replay *replay)
-{
-	const struct trace *trace = replay->view->trace;
-	struct buffer *out = text_of(replay);
-	bool is_first = true;
-
-	for (size_t index = 0; index < trace->tasks.count; index++) {
-		const struct task_state *task = &replay->tasks[index];
-
-		if (!task->unfinished.count || has_execed(trace, index))
-			continue;
-		if (is_first)
-			buffer_put_text(
-				out,
-				"\ntracery stopped tracing with remaining "
-				"functions\n================================================\n");
-		is_first = false;
-		FOR_EACH(exit, &task->unfinished) {
-			if (exit == task->unfinished.items || exit->stack != exit[-1].stack) {
-				buffer_printf(out, "task: %d",
-				              trace->tasks.items[index].record.tid);
-				buffer_printf(out, exit->stack ? ", stack %u\n" : "\n",
-				              exit->stack);
-			}
-			buffer_printf(out, "[%u] ", exit->depth);
-			print_text(replay->printer,
-			           name_of(&replay->view->names, exit->function)->text);
-			buffer_put_text(out, exit == &ARRAY_LAST(&task->unfinished) ||
-			                                     exit->stack != exit[1].stack
-			                             ? "\n\n"
-			                             : "\n");
-			output_continues(&replay->printer->output);
-		}
-	}
 }
 
 static void print_header(struct replay *replay)
@@ -432,7 +347,7 @@ static bool print_events(struct replay *replay)
 		for (const struct event *event = batch.begin; event < batch.end; event++)
 			take_event(replay, event);
 	release_held(replay);
-	print_unfinished(replay);
+	print_unfinished(replay->printer, replay->view, replay->unfinished);
 
 	bool is_fine = !cursor_has_failed(cursor);
 	cursor_close(cursor);
@@ -449,6 +364,7 @@ int print_replay(struct printer *printer, struct view *view, const struct replay
 		.columns.leading = !view->settings.has_range     ? 0
 		                   : settings->range_is_relative ? FIELD_ELAPSED
 		                                                 : FIELD_TIME,
+		.flat = { .printer = printer, .view = view },
 		.last_task = UINT32_MAX,
 		.has_plain_comments =
 			!settings->omits_comments && !printer->has_colors && !printer->is_html,
@@ -458,10 +374,13 @@ int print_replay(struct printer *printer, struct view *view, const struct replay
 	if (replay_columns_choose(&replay.columns, settings->fields, error) < 0)
 		return -1;
 	replay.tasks = calloc(view->trace->tasks.count + 1, sizeof(*replay.tasks));
+	replay.unfinished = calloc(view->trace->tasks.count + 1, sizeof(*replay.unfinished));
 
-	bool is_fine = replay.tasks && print_events(&replay);
-	for (size_t i = 0; replay.tasks && i < view->trace->tasks.count; i++)
-		free(replay.tasks[i].unfinished.items);
+	bool is_fine = replay.tasks && replay.unfinished && print_events(&replay);
+	for (size_t i = 0; replay.unfinished && i < view->trace->tasks.count; i++)
+		free(replay.unfinished[i].items);
+	free(replay.unfinished);
+	buffer_free(&replay.flat.line);
 	caller_finder_free(&replay.caller_finder);
 	free(replay.tasks);
 	buffer_free(&replay.held_values);

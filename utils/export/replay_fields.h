@@ -3,7 +3,7 @@
 
 #include "export/printer.h"
 #include "trace/event.h"
-#include "trace/view.h"
+#include "trace/trace.h"
 
 enum replay_field {
 	FIELD_DURATION = 1 << 0,

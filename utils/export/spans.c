@@ -46,7 +46,7 @@ static bool write_span(void *context, unsigned worker, size_t job)
 	bool is_wanted = true;
 	struct batch batch;
 
-	if (format->begin_task && (job == 0 || span[-1].task != span->task))
+	if (job == 0 || span[-1].task != span->task)
 		format->begin_task(format->context, &text, span->task);
 	while (cursor && is_wanted && cursor_read(cursor, &batch)) {
 		format->put_events(format->context, &text, &batch);

@@ -5,7 +5,7 @@
 #include "trace/cursor.h"
 
 struct span_format {
-	void (*begin_task)(void *context, struct buffer *out, uint32_t task); /* or NULL */
+	void (*begin_task)(void *context, struct buffer *out, uint32_t task);
 	void (*put_events)(void *context, struct buffer *out, const struct batch *batch);
 	void *context; /* shared by the threads */
 };

@@ -36,6 +36,21 @@ static uint64_t time_of(const struct total_row *row, uint32_t field)
 	return field == TOTAL ? all->total : all->self - MIN(row->asleep.preempted, all->self);
 }
 
+static void print_headings(const struct task_graph *graph)
+{
+	struct buffer *out = &graph->printer->output.text;
+	const char *lead = "# ";
+
+	buffer_put_text(out, "========== TASK GRAPH ==========\n");
+	for (size_t i = 0; i < COUNT_OF(fields); i++) {
+		if (graph->chosen >> i & 1) {
+			buffer_printf(out, "%s%*s", lead, fields[i].width, fields[i].title);
+			lead = "  ";
+		}
+	}
+	buffer_put_text(out, graph->chosen ? "   TASK NAME\n" : "");
+}
+
 static void print_fields(const struct task_graph *graph, const struct total_row *row)
 {
 	struct buffer *out = &graph->printer->output.text;
@@ -113,25 +128,20 @@ int print_task_graph(struct printer *printer, struct view *view,
 {
 	struct task_graph graph = { .printer = printer, .chosen = TOTAL | SELF | TID };
 	struct analysis_request request = { .by = BY_THREAD, .compensates = settings->compensates };
-	struct buffer *out = &printer->output.text;
-	bool is_fine =
-		parse_fields(FIELD_TABLE(fields), settings->fields, &graph.chosen, error) == 0 &&
-		total_by(view, &request, &graph.rows, error) == 0 &&
-		(link_relatives(&graph) || fail_memory(error) == 0);
 
-	if (is_fine) {
-		buffer_put_text(out, "========== TASK GRAPH ==========\n");
-		for (size_t position = 0; position < COUNT_OF(fields); position++)
-			if (graph.chosen >> position & 1)
-				buffer_printf(out, "%s%*s",
-				              graph.chosen & ((1U << position) - 1) ? "  " : "# ",
-				              fields[position].width, fields[position].title);
-		buffer_put_text(out, graph.chosen ? "   TASK NAME\n" : "");
+	if (parse_fields(FIELD_TABLE(fields), settings->fields, &graph.chosen, error) < 0)
+		return -1;
+
+	int status = total_by(view, &request, &graph.rows, error);
+	if (status == 0 && !link_relatives(&graph))
+		status = fail_memory(error);
+	if (status == 0) {
+		print_headings(&graph);
 		print_children(&graph, 0);
-		buffer_put_byte(out, '\n');
+		buffer_put_byte(&printer->output.text, '\n');
 	}
 	free(graph.rows.items);
 	free(graph.relatives);
 	buffer_free(&graph.margin);
-	return is_fine ? 0 : -1;
+	return status;
 }

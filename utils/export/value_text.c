@@ -7,6 +7,7 @@
 #include "analysis/trace_facts.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "export/value_number.h"
 #include "symbols/demangle.h"
 
 enum {
@@ -15,25 +16,10 @@ enum {
 	LONGEST_TEXT = 16 << 10
 };
 
-uint64_t unsigned_of(const struct value *value)
-{
-	uint32_t size = value->type->size;
-
-	return size && size < sizeof(uint64_t) ? value->number & ((1ULL << 8 * size) - 1)
-	                                       : value->number;
-}
-
 static void put_address(struct buffer *out, uint64_t address)
 {
 	buffer_put_text(out, address ? "0x" : "");
 	put_hex(out, address);
-}
-
-int64_t automatic_of(const struct value *value)
-{
-	/* An int in a 64-bit register. */
-	return value->number > 0xffff0000 && value->number <= 0xffffffff ? (int32_t)value->number
-	                                                                 : (int64_t)value->number;
 }
 
 static void put_automatic(struct buffer *out, const struct value *value)
@@ -103,42 +89,6 @@ static void put_enum(struct buffer *out, const struct value *value)
 		put_signed(out, (int64_t)value->number);
 	else if (rest)
 		buffer_printf(out, "+0x%" PRIx64, rest);
-}
-
-/* By hand, so that it reads the same on a CPU with another long double. */
-static long double from_x87(struct bytes bytes)
-{
-	uint64_t mantissa = bytes_fixed(&bytes, 8), top = bytes_fixed(&bytes, 2);
-	int exponent = (int)(top & 0x7fff);
-	long double magnitude =
-		exponent == 0x7fff ? (mantissa << 1 ? NAN : INFINITY)
-				   : ldexpl((long double)mantissa, MAX(exponent, 1) - 16383 - 63);
-
-	return top & 0x8000 ? -magnitude : magnitude;
-}
-
-static long double from_binary128(struct bytes bytes)
-{
-	uint64_t low = bytes_fixed(&bytes, 8), high = bytes_fixed(&bytes, 6),
-		 top = bytes_fixed(&bytes, 2);
-	int exponent = (int)(top & 0x7fff);
-	long double fraction = ldexpl((long double)high, -48) + ldexpl((long double)low, -112);
-	long double magnitude =
-		exponent == 0x7fff ? (high | low ? NAN : INFINITY)
-				   : ldexpl((exponent != 0) + fraction, MAX(exponent, 1) - 16383);
-
-	return top & 0x8000 ? -magnitude : magnitude;
-}
-
-long double float_of(const struct value *value)
-{
-	struct bytes bytes = value->bytes;
-
-	if (bytes_left(&bytes) == sizeof(float))
-		return *(float *)memcpy(&(float){ 0 }, bytes.next, sizeof(float));
-	if (bytes_left(&bytes) == sizeof(double))
-		return *(double *)memcpy(&(double){ 0 }, bytes.next, sizeof(double));
-	return is_extended_type(value->type) ? from_x87(bytes) : from_binary128(bytes);
 }
 
 static void put_float(struct buffer *out, long double number)

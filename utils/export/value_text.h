@@ -3,11 +3,6 @@
 
 #include "trace/values.h"
 
-/* The number that a value stands for: within its size, of no known type, and floating-point. */
-uint64_t unsigned_of(const struct value *value);
-int64_t automatic_of(const struct value *value);
-long double float_of(const struct value *value);
-
 void put_value(struct buffer *out, const struct value *value);
 
 /* An event's values, separated by commas. Returns how many there were. */

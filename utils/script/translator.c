@@ -1,0 +1,132 @@
+#include "script/translator.h"
+
+#include "export/happening.h"
+#include "script/value.h"
+
+enum {
+	FIRST_OTHER_EVENT = 1000000
+};
+
+enum choice {
+	UNDECIDED,
+	WANTED,
+	UNWANTED,
+};
+
+void translator_free(struct translator *translator)
+{
+	FOR_EACH(pattern, &translator->patterns)
+		pattern_free(pattern);
+	free(translator->patterns.items);
+	free(translator->choices.items);
+	buffer_free(&translator->texts);
+}
+
+bool translator_add_pattern(struct translator *translator, const char *text, enum match_style style)
+{
+	return ARRAY_EXTEND(&translator->patterns, translator->patterns.count + 1) &&
+	       pattern_init(&ARRAY_LAST(&translator->patterns), text, style);
+}
+
+static bool is_wanted(struct translator *translator, struct view *view, uint32_t function)
+{
+	uint8_t *choice = &translator->choices.items[function];
+
+	if (LIKELY(*choice != UNDECIDED))
+		return *choice == WANTED;
+
+	const char *mangled = view->trace->functions.items[function].name;
+	AUTO_BUFFER struct buffer simple = { 0 };
+	put_demangled(&simple, mangled ? mangled : "", DEMANGLE_SIMPLE);
+	*choice = translator->patterns.count ? UNWANTED : WANTED;
+	FOR_EACH(pattern, &translator->patterns)
+		if (pattern_matches(pattern, buffer_text(&simple)) ||
+		    pattern_matches(pattern, name_of(&view->names, function)->text))
+			*choice = WANTED;
+	return *choice == WANTED;
+}
+
+/*
+ * A call is entered once, though its stack may be suspended and resumed. One that was entered in a
+ * gap is entered after it, so that its exit has a match.
+ */
+static bool is_news(struct translator *translator, const struct event *event)
+{
+	bool follows_gap = translator->task_after_gap == event->task + 1;
+
+	if (event->kind == EVENT_ENTRY && (event->flags & EVENT_REOPENED))
+		return follows_gap;
+	translator->task_after_gap = event->kind == EVENT_GAP ? event->task + 1 : 0;
+	return event->kind != EVENT_GAP &&
+	       (event->kind == EVENT_ENTRY ||
+	        !(event->flags & (EVENT_SUSPENDED | EVENT_CLIPPED | CALL_UNFINISHED)));
+}
+
+/* The numbers that uftrace gives the events that it shares with us. */
+static uint64_t event_number(const char *name, uint32_t function)
+{
+	static const struct {
+		const char *name;
+		uint64_t number;
+	} known[] = {
+		{ "linux:sched-in", 200001 },  { "linux:sched-out", 200002 },
+		{ "linux:task-new", 200004 },  { "linux:task-exit", 200005 },
+		{ "linux:task-name", 200006 }, { "linux:sched-out (pre-empted)", 200007 },
+		{ "read:proc/statm", 100001 }, { "read:page-fault", 100002 },
+		{ "diff:proc/statm", 100003 }, { "diff:page-fault", 100004 },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (equals(name, known[i].name))
+			return known[i].number;
+	return FIRST_OTHER_EVENT + function;
+}
+
+static bool describe_event(struct translator *translator, struct view *view,
+                           const struct event *event)
+{
+	struct script_call *call = &translator->call;
+
+	if (!translator->has[CALLBACK_EVENT] ||
+	    !(call->name = happening_name(&view->names, event, false)))
+		return false;
+	call->callback = CALLBACK_EVENT;
+	call->function = 0;
+	call->address = event_number(call->name, event->function);
+	convert_event_data(call, view->trace, event, &translator->texts);
+	return true;
+}
+
+static bool describe_call(struct translator *translator, struct view *view,
+                          const struct event *event)
+{
+	const struct trace *trace = view->trace;
+	struct script_call *call = &translator->call;
+
+	call->callback = event->kind == EVENT_ENTRY ? CALLBACK_ENTRY : CALLBACK_EXIT;
+	if (!translator->has[call->callback] || !is_wanted(translator, view, event->function))
+		return false;
+	call->function = event->function;
+	call->name = name_of(&view->names, event->function)->text;
+	call->address = trace_function_address(trace, &trace->tasks.items[event->task],
+	                                       event->function, event->start);
+	call->value_count = 0;
+	if (event->values && !translator->omits_values)
+		convert_values(call, trace, event, &translator->texts);
+	return true;
+}
+
+bool translate_event(struct translator *translator, struct view *view, const struct event *event)
+{
+	struct script_call *call = &translator->call;
+
+	if (!is_news(translator, event) ||
+	    !(is_happening(view->trace, event->function) ? describe_event
+	                                                 : describe_call)(translator, view, event))
+		return false;
+	call->tid = view->trace->tasks.items[event->task].record.tid;
+	call->depth = event->depth;
+	call->time = event->kind == EVENT_ENTRY ? event->start : event->time;
+	call->duration = call->callback == CALLBACK_EXIT ? event->total : 0;
+	return true;
+}

@@ -1,0 +1,24 @@
+/* Which callback an event of the trace is for, and what it is told. All zero is a new one. */
+#pragma once
+
+#include "script/language.h"
+
+struct translator {
+	bool has[CALLBACK_COUNT]; /* whether the script defines it */
+	bool omits_values;
+	ARRAY(struct pattern) patterns; /* of FUNCTION_LIST */
+	ARRAY(uint8_t) choices;         /* by function; the caller extends it to all of a view's */
+	uint32_t task_after_gap;        /* plus 1 */
+
+	struct script_call call;
+	struct buffer texts; /* of that call */
+};
+
+void translator_free(struct translator *translator);
+
+/* False when memory runs out. */
+bool translator_add_pattern(struct translator *translator, const char *text,
+                            enum match_style style);
+
+/* Fills in `call`, or returns false if the script is not to hear of this event. */
+bool translate_event(struct translator *translator, struct view *view, const struct event *event);
