@@ -41,7 +41,7 @@ bool browser_is_interrupted(struct browser *browser)
 		return browser->is_interrupted;
 	browser->next_check = monotonic_time() + PAUSE_BETWEEN_CHECKS;
 	draw_busy_line();
-	for (struct input input; !browser->is_interrupted && (input = display_read(0)).key;) {
+	for (struct input input; !browser->is_interrupted && (input = read_input(0)).key;) {
 		browser->is_interrupted = input.key == PRESS_ESCAPE || input.key == TERMINAL_GONE ||
 		                          request_for(input.key) == DO_QUIT;
 		if (input.key != PRESS_ESCAPE && browser->keys_ahead_count < MOST_KEYS_AHEAD)
@@ -250,7 +250,7 @@ static struct input next_input(struct browser *browser, int timeout)
 	struct input input = browser->keys_ahead[0];
 
 	if (!browser->keys_ahead_count)
-		return display_read(timeout);
+		return read_input(timeout);
 	memmove(browser->keys_ahead, browser->keys_ahead + 1,
 	        --browser->keys_ahead_count * sizeof(input));
 	return input;

@@ -222,6 +222,13 @@ struct logged_call call_log_get(struct call_log *log, row_id row)
 	return call;
 }
 
+struct logged_call call_log_peek_whole(struct call_log *log, row_id row)
+{
+	struct logged_call call = call_log_peek(log, row);
+
+	return call.exit.flags & EVENT_SEAM ? call_log_get(log, row) : call;
+}
+
 /* The first row from this position on, or the last one before it. */
 static bool seek(struct call_log *log, uint32_t chunk, size_t position, enum direction direction,
                  row_id *row)
@@ -317,4 +324,55 @@ bool call_log_find(struct call_log *log, const struct event *exit, row_id *row)
 			break;
 	}
 	return false;
+}
+
+bool call_log_to_parent(struct call_log *log, row_id *row)
+{
+	if (!call_log_up(log, row))
+		return false;
+	*row = call_log_entry_of(log, *row);
+	return true;
+}
+
+bool call_log_to_sibling(struct call_log *log, row_id *row, enum direction direction)
+{
+	uint32_t depth = call_log_peek(log, *row).entry.depth;
+	row_id next = *row;
+
+	if (direction == FORWARD ? !call_log_skip_callees(log, &next)
+	                         : !call_log_step(log, &next, BACKWARD))
+		return false;
+	while (call_log_peek(log, next).entry.depth > depth && call_log_up(log, &next))
+		continue;
+	if (call_log_peek(log, next).entry.depth != depth)
+		return false;
+	*row = call_log_entry_of(log, next);
+	return true;
+}
+
+bool call_log_to_first_child(struct call_log *log, row_id *row)
+{
+	uint32_t depth = call_log_peek(log, *row).entry.depth;
+
+	return call_log_step(log, row, FORWARD) && call_log_peek(log, *row).entry.depth > depth;
+}
+
+bool call_log_to_slowest_child(struct call_log *log, row_id *row)
+{
+	uint64_t longest = 0;
+
+	if (!call_log_to_first_child(log, row))
+		return false;
+
+	row_id child = *row;
+	do {
+		struct logged_call call = call_log_peek_whole(log, child);
+
+		if (call.entry.kind != EVENT_GAP && call.exit.total > longest) {
+			longest = call.exit.total;
+			*row = child;
+		}
+	} while (!browser_is_interrupted(log->browser) &&
+	         call_log_to_sibling(log, &child, FORWARD));
+	return !log->browser->is_interrupted;
 }

@@ -52,6 +52,9 @@ void call_log_close(struct call_log *log);
 struct logged_call call_log_peek(struct call_log *log, row_id row);
 struct logged_call call_log_get(struct call_log *log, row_id row);
 
+/* Always has the exit, and is as cheap as a peek if that is in the same page. */
+struct logged_call call_log_peek_whole(struct call_log *log, row_id row);
+
 /* These return false, and leave the row, if there is none or the user has interrupted them. */
 bool call_log_edge(struct call_log *log, row_id *row, enum direction direction);
 bool call_log_step(struct call_log *log, row_id *row, enum direction direction);
@@ -67,3 +70,9 @@ bool call_log_up(struct call_log *log, row_id *row);
 
 /* The row that such a one stands for. */
 row_id call_log_entry_of(struct call_log *log, row_id row);
+
+/* Unlike those above, these may have moved the row when they return false. */
+bool call_log_to_parent(struct call_log *log, row_id *row);
+bool call_log_to_sibling(struct call_log *log, row_id *row, enum direction direction);
+bool call_log_to_first_child(struct call_log *log, row_id *row);
+bool call_log_to_slowest_child(struct call_log *log, row_id *row);

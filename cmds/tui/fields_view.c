@@ -25,8 +25,7 @@ static void draw_heading(struct pane *pane, struct pen *pen)
 
 static void put_text(struct pane *pane, row_id row, struct buffer *out)
 {
-	struct field_table table = ((struct picker *)pane)->target->fields;
-	const struct field *field = (const void *)((const char *)table.rows + row * table.row_size);
+	const struct field *field = field_at(((struct picker *)pane)->target->fields, row);
 
 	buffer_printf(out, "%-16s %s", field->name, field->title);
 }

@@ -155,8 +155,8 @@ static void draw_flame(struct pane *pane)
 			           .x = box->from,
 			           .end = box->to };
 		enum style style = style_of(pane, box->row);
-		pen_put(&pen, style, display_has_colors() ? glyph("▏", "|") : "[");
-		pen.end -= !display_has_colors();
+		pen_put(&pen, style, pen_has_colors() ? glyph("▏", "|") : "[");
+		pen.end -= !pen_has_colors();
 		pen_put(&pen, style, outline_name(pane, box->row));
 		pen_fill(&pen, style, pen.end);
 		pen.end = box->to;

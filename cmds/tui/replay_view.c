@@ -124,58 +124,6 @@ static void reveal(struct pane *pane, row_id row)
 	}
 }
 
-static bool go_to_parent(struct call_log *log, row_id *row)
-{
-	if (!call_log_up(log, row))
-		return false;
-	*row = call_log_entry_of(log, *row);
-	return true;
-}
-
-static bool go_to_sibling(struct call_log *log, row_id *row, enum direction direction)
-{
-	uint32_t depth = call_log_peek(log, *row).entry.depth;
-	row_id next = *row;
-
-	if (direction == FORWARD ? !call_log_skip_callees(log, &next)
-	                         : !call_log_step(log, &next, BACKWARD))
-		return false;
-	while (call_log_peek(log, next).entry.depth > depth && call_log_up(log, &next))
-		continue;
-	if (call_log_peek(log, next).entry.depth != depth)
-		return false;
-	*row = call_log_entry_of(log, next);
-	return true;
-}
-
-static bool go_to_first_child(struct call_log *log, row_id *row)
-{
-	uint32_t depth = call_log_peek(log, *row).entry.depth;
-
-	return call_log_step(log, row, FORWARD) && call_log_peek(log, *row).entry.depth > depth;
-}
-
-static bool go_to_slowest_child(struct call_log *log, row_id *row)
-{
-	uint64_t longest = 0;
-
-	if (!go_to_first_child(log, row))
-		return false;
-
-	row_id child = *row;
-	do {
-		struct logged_call call = call_log_peek(log, child);
-
-		if (call.exit.flags & EVENT_SEAM)
-			call = call_log_get(log, child);
-		if (call.entry.kind != EVENT_GAP && call.exit.total > longest) {
-			longest = call.exit.total;
-			*row = child;
-		}
-	} while (!browser_is_interrupted(log->browser) && go_to_sibling(log, &child, FORWARD));
-	return !log->browser->is_interrupted;
-}
-
 static bool handle(struct pane *pane, enum key_request request)
 {
 	struct replay *replay = (struct replay *)pane;
@@ -189,7 +137,8 @@ static bool handle(struct pane *pane, enum key_request request)
 	case GO_LEFT:
 	case GO_RIGHT:
 		if (!call.has_callees || is_closed == (request == GO_LEFT)) {
-			moves = (request == GO_LEFT ? go_to_parent : go_to_first_child)(log, &row);
+			moves = (request == GO_LEFT ? call_log_to_parent
+			                            : call_log_to_first_child)(log, &row);
 			break;
 		}
 		__attribute__((fallthrough));
@@ -208,11 +157,13 @@ static bool handle(struct pane *pane, enum key_request request)
 		break;
 	case GO_NEXT_SIBLING:
 	case GO_PREVIOUS_SIBLING:
-		moves = go_to_sibling(log, &row, request == GO_NEXT_SIBLING ? FORWARD : BACKWARD);
+		moves = call_log_to_sibling(log, &row,
+		                            request == GO_NEXT_SIBLING ? FORWARD : BACKWARD);
 		break;
 	case GO_PARENT:
 	case GO_SLOWEST_CHILD:
-		moves = (request == GO_PARENT ? go_to_parent : go_to_slowest_child)(log, &row);
+		moves = (request == GO_PARENT ? call_log_to_parent
+		                              : call_log_to_slowest_child)(log, &row);
 		break;
 	default:
 		return false;
@@ -315,10 +266,8 @@ static void put_text(struct pane *pane, row_id row, struct buffer *out)
 {
 	struct call_log *log = &((struct replay *)pane)->log;
 	struct view *view = pane->browser->view;
-	struct logged_call call = call_log_peek(log, row);
+	struct logged_call call = call_log_peek_whole(log, row);
 
-	if (call.exit.flags & EVENT_SEAM)
-		call = call_log_get(log, row);
 	if (call.entry.values || call.exit.values)
 		put_call(out, view, &call.entry, &call.exit);
 }
