@@ -17,6 +17,11 @@ extern const struct command commands[COMMAND_COUNT];
 
 const struct command *find_command(const char *name);
 
+static inline bool runs_a_program(const struct command *command)
+{
+	return command->most_operands == SIZE_MAX;
+}
+
 /* Whether the help lists it for that command, or with NULL for any. */
 bool is_option_of(const struct option_row *row, const struct command *command);
 

@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "reading.h"
+
 static int check_options(const struct options *options, struct error *error)
 {
 	if (options->other_directory && options->by_task)

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "commands.h"
+#include "option_names.h"
 
 enum {
 	LONGEST_LINE = 4 << 20
@@ -27,37 +28,26 @@ static const struct command *command_of(const struct line *line)
 	return line->command ? line->command : &commands[COMMAND_LIVE];
 }
 
-static bool runs_a_program(const struct line *line)
-{
-	return command_of(line)->most_operands == SIZE_MAX;
-}
-
-/* As for the parser, the start of a name will do. */
 static const struct option_row *find_long(const char *name, size_t length)
 {
-	const struct option_row *found = NULL;
+	struct error ignored;
 
-	FOR_EACH_OPTION(section, row)
-		if (strncmp(row->name, name, length) == 0 && (!found || !row->name[length]))
-			found = row;
-	return found;
+	return find_long_option(name, length, &ignored);
 }
 
 /* The option in this word that takes the next word as its value, if there is one. */
 static const struct option_row *find_unfinished(const char *word)
 {
-	const struct option_row *found =
-		word[1] == '-' ? find_long(word + 2, strlen(word + 2)) : NULL;
+	const struct option_row *row;
 
-	for (const char *letter = word + 1; word[1] != '-' && *letter && !found; letter++)
-		FOR_EACH_OPTION(section, row) {
-			if (row->letter != *letter || !row->value_name)
-				continue;
-			if (letter[1])
-				return NULL;
-			found = row;
-		}
-	return found && found->value_name && *found->value_name != '[' ? found : NULL;
+	if (word[1] == '-') {
+		row = find_long(word + 2, strlen(word + 2));
+		return row && needs_value(row) ? row : NULL;
+	}
+	for (const char *letter = word + 1; *letter; letter++)
+		if ((row = find_short_option(*letter)) && row->value_name)
+			return letter[1] ? NULL : row;
+	return NULL;
 }
 
 static void take_word(struct line *line, const char *word)
@@ -73,7 +63,7 @@ static void take_word(struct line *line, const char *word)
 		line->wants_value = find_unfinished(word);
 	} else if (!may_be_command || !(line->command = find_command(word))) {
 		line->operand_count++;
-		line->has_no_more_options |= runs_a_program(line);
+		line->has_no_more_options |= runs_a_program(command_of(line));
 	}
 }
 
@@ -133,7 +123,7 @@ static void offer_operands(const struct line *line)
 	                                   : !line->has_no_more_options;
 
 	/* Among all the programs of PATH, the commands would be lost. */
-	puts(!runs_a_program(line)                           ? "nothing"
+	puts(!runs_a_program(command_of(line))               ? "nothing"
 	     : line->operand_count                           ? "files"
 	     : !wants_command || strpbrk(line->typed, "./~") ? "programs"
 	                                                     : "nothing");

@@ -24,8 +24,7 @@ static void put_option(struct buffer *out, const struct option_row *row)
 	size_t start = out->size;
 
 	buffer_printf(out, row->letter ? "  -%c, " : "      ", row->letter);
-	buffer_printf(out, "--%s%s%s", row->name,
-	              row->value_name && *row->value_name != '[' ? " " : "",
+	buffer_printf(out, "--%s%s%s", row->name, needs_value(row) ? " " : "",
 	              row->value_name ? row->value_name : "");
 	for (const char *line = row->help; *line; start = out->size) {
 		size_t length = strcspn(line, "\n");

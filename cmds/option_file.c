@@ -1,7 +1,9 @@
 /* Words as a shell would split them, with quotes, and # for comments. */
+#include "option_file.h"
+
 #include <errno.h>
 
-#include "script.h"
+#include "script/script.h"
 
 enum {
 	LARGEST_OPTION_FILE = 4 << 20

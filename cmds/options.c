@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "commands.h"
-#include "script.h"
+#include "option_file.h"
+#include "option_names.h"
 
 enum {
 	MOST_OPTION_FILES = 64,
@@ -18,71 +18,6 @@ struct parser {
 	char **next, **end;
 	struct error *error;
 };
-
-static int fail_unknown(const char *name, size_t length, struct error *error)
-{
-	AUTO_FREE char *typed = strndup(name, length);
-
-	for (size_t distance = 1; typed && distance <= 2; distance++)
-		FOR_EACH_OPTION(section, row)
-			if (row->help && edit_distance(typed, row->name) == distance)
-				return fail(error, "unknown option '--%s'; did you mean --%s?",
-				            typed, row->name);
-	return fail(error, "unknown option '--%.*s'; 'tracery help COMMAND' lists the options",
-	            (int)length, name);
-}
-
-static bool do_the_same(const struct option_row *left, const struct option_row *right)
-{
-	return left->parse == right->parse && left->offset == right->offset &&
-	       left->lowest == right->lowest && !left->value_name == !right->value_name;
-}
-
-/* These starts named one option in a release, and a later option has the same. */
-static const char *name_by_seniority(const char *start, size_t length)
-{
-	static const struct {
-		const char *name;
-		size_t shortest;
-	} seniors[] = {
-		{ "buffer", 1 }, { "caller-filter", 2 }, { "hide", 2 }, { "loc-filter", 3 }
-	};
-
-	for (size_t i = 0; i < COUNT_OF(seniors); i++)
-		if (length >= seniors[i].shortest && strncmp(seniors[i].name, start, length) == 0)
-			return seniors[i].name;
-	return NULL;
-}
-
-/* Any start of a name will do, if only one option has it. */
-static const struct option_row *find_long(const char *name, size_t length, struct error *error)
-{
-	const struct option_row *found = NULL, *rival = NULL;
-	const char *senior = name_by_seniority(name, length);
-
-	if (senior)
-		length = strlen(name = senior);
-	FOR_EACH_OPTION(section, row) {
-		if (!length || strncmp(row->name, name, length) != 0)
-			continue;
-		if (!row->name[length])
-			return row;
-		if (found && !do_the_same(found, row))
-			rival = row;
-		found = found ? found : row;
-	}
-	if (rival)
-		fail(error, "'--%.*s' could be --%s or --%s; type more of it", (int)length, name,
-		     found->name, rival->name);
-	else if (!found)
-		fail_unknown(name, length, error);
-	return rival ? NULL : found;
-}
-
-static bool needs_value(const struct option_row *row)
-{
-	return row->value_name && *row->value_name != '[';
-}
 
 /* `value` is what was typed in the same word, or NULL. */
 static int apply(struct parser *parser, const struct option_row *row, const char *value,
@@ -111,23 +46,15 @@ static int apply(struct parser *parser, const struct option_row *row, const char
 static int parse_long(struct parser *parser, const char *name)
 {
 	size_t length = strcspn(name, "=");
-	const struct option_row *row = find_long(name, length, parser->error);
+	const struct option_row *row = find_long_option(name, length, parser->error);
 
 	return row ? apply(parser, row, name[length] ? name + length + 1 : NULL, false) : -1;
-}
-
-static const struct option_row *find_short(char letter)
-{
-	FOR_EACH_OPTION(section, row)
-		if (row->letter == letter)
-			return row;
-	return NULL;
 }
 
 static int parse_short(struct parser *parser, const char *letters)
 {
 	for (const char *letter = letters; *letter; letter++) {
-		const struct option_row *row = find_short(*letter);
+		const struct option_row *row = find_short_option(*letter);
 
 		if (!row)
 			return fail(
@@ -142,31 +69,28 @@ static int parse_short(struct parser *parser, const char *letters)
 	return 0;
 }
 
-static bool runs_a_program(const struct options *options)
+/* False if the word is no command, or may not be one here. */
+static bool take_command(struct options *options, const char *word)
 {
-	return commands[options->command].most_operands == SIZE_MAX;
-}
+	const struct command *command = find_command(word);
 
-static int take_command(struct parser *parser, const char *word)
-{
-	struct options *options = parser->options;
+	if (!command)
+		return false;
 
-	for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-		if (equals(word, commands[id].name) &&
-		    (!options->has_command || (options->command == id && id != COMMAND_HELP))) {
-			options->command = id;
-			options->has_command = true;
-			return 1;
-		}
-	}
-	return 0;
+	enum command_id id = (enum command_id)(command - commands);
+	if (options->has_command && (options->command != id || id == COMMAND_HELP))
+		return false;
+	options->command = id;
+	options->has_command = true;
+	return true;
 }
 
 /* The program's name ends our options: the rest are its own. */
 static int parse_words(struct parser *parser)
 {
 	struct options *options = parser->options;
-	bool has_options = true, has_program = runs_a_program(options) && options->words.count,
+	bool has_options = true,
+	     has_program = runs_a_program(&commands[options->command]) && options->words.count,
 	     may_name_command = true;
 
 	while (parser->next < parser->end) {
@@ -178,12 +102,11 @@ static int parse_words(struct parser *parser)
 		} else if (has_options && word[0] == '-' && word[1]) {
 			status = word[1] == '-' ? parse_long(parser, word + 2)
 			                        : parse_short(parser, word + 1);
-		} else if (has_options && may_name_command &&
-		           (status = take_command(parser, word)) != 0) {
+		} else if (has_options && may_name_command && take_command(options, word)) {
 			may_name_command = false;
 		} else {
 			may_name_command = false;
-			has_options &= !runs_a_program(options);
+			has_options &= !runs_a_program(&commands[options->command]);
 			status = has_program || ARRAY_PUSH(&options->words, word)
 			                 ? 0
 			                 : fail_memory(parser->error);
@@ -192,6 +115,13 @@ static int parse_words(struct parser *parser)
 			return -1;
 	}
 	return 0;
+}
+
+static int parse_list(struct options *options, const word_list *words, struct error *error)
+{
+	return words->count ? parse_words(&(struct parser){ options, words->items,
+	                                                    words->items + words->count, error })
+	                    : 0;
 }
 
 static int parse_option_files(struct options *options, struct error *error)
@@ -206,9 +136,8 @@ static int parse_option_files(struct options *options, struct error *error)
 		                       "more than %d option files are read; does one name itself?",
 		                       MOST_OPTION_FILES);
 
-		if (status == 0 && words.count)
-			status = parse_words(&(struct parser){ options, words.items,
-			                                       words.items + words.count, error });
+		if (status == 0)
+			status = parse_list(options, &words, error);
 		free(words.items);
 		if (status < 0)
 			return fail(error, "%s: %s", path, error->text);
@@ -225,9 +154,7 @@ static int parse_script_options(struct options *options, struct error *error)
 		return 0;
 
 	int status = read_script_options(path, &words, &options->pool, error);
-	if (status == 0 && words.count &&
-	    parse_words(
-		    &(struct parser){ options, words.items, words.items + words.count, error }) < 0)
+	if (status == 0 && parse_list(options, &words, error) < 0)
 		status = fail(error, "%s: %s", path, error->text);
 	free(words.items);
 	return status;
@@ -268,31 +195,4 @@ void options_free(struct options *options)
 	free(options->patterns.items);
 	free(options->tids.items);
 	pool_free(&options->pool);
-}
-
-int options_make_filter(const struct options *options, enum filter_use use, struct filter *filter,
-                        struct error *error)
-{
-	filter_init(filter);
-	/* A running process has no hooks but those of -P. This comes first, so that -U can follow.
-	 */
-	if (use == FOR_RECORDING && options->record.pid && !was_given(options, 'P') &&
-	    filter_add(filter, 'P', ".", error) < 0)
-		return -1;
-	filter->style = options->match_style;
-	FOR_EACH(option, &options->patterns)
-		if ((use == FOR_RECORDING || !strchr("ARPU", option->letter)) &&
-		    filter_add(filter, option->letter, option->items, error) < 0)
-			return -1;
-	if (use == AFTER_RECORDING) {
-		filter_keep_only(filter, ACTION_BACKTRACE | ACTION_COLOR);
-		return 0;
-	}
-	filter->root.levels_left = options->depth ? (uint32_t)options->depth : UNLIMITED_DEPTH;
-	filter->root.min_time = options->min_time;
-	filter->root.min_size = (uint32_t)options->min_size;
-	filter->starts_off = options->starts_off;
-	filter->drops_library_calls = options->has_no_library_calls;
-	filter->wants_all_values = options->wants_all_values && use == FOR_RECORDING;
-	return 0;
 }

@@ -105,6 +105,11 @@ struct option_row {
 	uint64_t lowest, highest;
 };
 
+static inline bool needs_value(const struct option_row *row)
+{
+	return row->value_name && *row->value_name != '[';
+}
+
 struct option_section {
 	const char *title;
 	const struct option_row *rows;
@@ -138,17 +143,3 @@ static inline bool was_given(const struct options *options, char letter)
 
 int options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_free(struct options *options);
-
-enum filter_use {
-	FOR_RECORDING,
-	FOR_READING,
-	AFTER_RECORDING, /* only colours and backtraces: the recorder has applied the rest */
-};
-
-/* Free the filter even after a failure. */
-int options_make_filter(const struct options *options, enum filter_use use, struct filter *filter,
-                        struct error *error);
-
-/* Splits an option file into words, which are kept in the pool. */
-typedef ARRAY(char *) word_list;
-int read_option_file(const char *path, word_list *words, struct pool *pool, struct error *error);

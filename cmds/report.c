@@ -3,6 +3,7 @@
 #include "export/growth_remark.h"
 #include "export/hook_remark.h"
 #include "questions.h"
+#include "reading.h"
 
 static int choose_grouping(const struct options *options, struct report_settings *settings,
                            struct error *error)

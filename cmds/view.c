@@ -52,6 +52,7 @@ static int serve(int listener, int file, struct error *error)
 {
 	AUTO_CLOSE int signals = open_server_signals(NULL, error);
 	struct pollfd sources[] = { { signals, POLLIN, 0 }, { listener, POLLIN, 0 } };
+
 	if (signals < 0)
 		return -1;
 	tell("serving the trace to Perfetto's UI until Ctrl-C; it stays on this machine");

@@ -16,12 +16,6 @@ SHARED_PARSER(take_flag)
 	return 0;
 }
 
-SHARED_PARSER(take_constant)
-{
-	*PLACE(unsigned) = (unsigned)row->lowest;
-	return 0;
-}
-
 SHARED_PARSER(take_text)
 {
 	*PLACE(const char *) = value;

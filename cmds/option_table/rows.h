@@ -31,7 +31,6 @@
 #define PARSER(name) static SHARED_PARSER(name)
 
 SHARED_PARSER(take_flag);     /* bool */
-SHARED_PARSER(take_constant); /* unsigned: the row's `lowest` */
 SHARED_PARSER(take_text);     /* const char * */
 SHARED_PARSER(take_list);     /* the same; given twice, the lists are joined */
 SHARED_PARSER(take_count);    /* uint64_t, from `lowest` to `highest` */

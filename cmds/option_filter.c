@@ -1,0 +1,28 @@
+#include "option_filter.h"
+
+int options_make_filter(const struct options *options, enum filter_use use, struct filter *filter,
+                        struct error *error)
+{
+	filter_init(filter);
+	/* A running process has no hooks but those of -P. This comes first, so that -U can follow.
+	 */
+	if (use == FOR_RECORDING && options->record.pid && !was_given(options, 'P') &&
+	    filter_add(filter, 'P', ".", error) < 0)
+		return -1;
+	filter->style = options->match_style;
+	FOR_EACH(option, &options->patterns)
+		if ((use == FOR_RECORDING || !strchr("ARPU", option->letter)) &&
+		    filter_add(filter, option->letter, option->items, error) < 0)
+			return -1;
+	if (use == AFTER_RECORDING) {
+		filter_keep_only(filter, ACTION_BACKTRACE | ACTION_COLOR);
+		return 0;
+	}
+	filter->root.levels_left = options->depth ? (uint32_t)options->depth : UNLIMITED_DEPTH;
+	filter->root.min_time = options->min_time;
+	filter->root.min_size = (uint32_t)options->min_size;
+	filter->starts_off = options->starts_off;
+	filter->drops_library_calls = options->has_no_library_calls;
+	filter->wants_all_values = options->wants_all_values && use == FOR_RECORDING;
+	return 0;
+}
