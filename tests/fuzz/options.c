@@ -3,6 +3,8 @@
  * holds the words, and the rest is what any option file holds. Options that parse are then used on
  * the trace in $FUZZ_TRACE.
  */
+#include "../../cmds/option_file.h"
+#include "../../cmds/option_filter.h"
 #include "base/bytes.h"
 #include "scratch.h"
 
@@ -87,7 +89,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	bool has_failed = options_parse(&options, (int)words.count, words.items, &error) < 0 ||
 	                  make_filter(&options, FOR_RECORDING, &error) < 0 ||
-	                  make_filter(&options, FOR_LOOKS, &error) < 0 ||
+	                  make_filter(&options, AFTER_RECORDING, &error) < 0 ||
 	                  read_trace(&options, trace, &error) < 0;
 	if (has_failed && !error.text[0])
 		abort(); /* every refusal gives a reason */
