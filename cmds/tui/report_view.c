@@ -182,8 +182,7 @@ static void draw_heading(struct pane *pane, struct pen *pen)
 {
 	const struct report_pane *report = (struct report_pane *)pane;
 
-	FOR_EACH_COLUMN(position, report)
-	{
+	FOR_EACH_COLUMN(position, report) {
 		const struct report_column *column = column_at(report, position);
 
 		draw_title(pen, has_bar(column) ? SHARE_TITLE : column->field.title,
@@ -199,8 +198,7 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 
 	if (pen->is_selected)
 		report->selected = row ? function_at(pane, row) : 0;
-	FOR_EACH_COLUMN(position, report)
-	{
+	FOR_EACH_COLUMN(position, report) {
 		const struct report_column *column = column_at(report, position);
 		AUTO_BUFFER struct buffer text = { 0 };
 

@@ -76,7 +76,7 @@ int report_make(struct report *report, struct view *view, struct view *other,
 		return -1;
 	request_columns(&request, &report->columns);
 	FOR_EACH_SHOWN(column, &report->columns)
-	report->shows_times |= column->unit == UNIT_TIME;
+		report->shows_times |= column->unit == UNIT_TIME;
 	report->marks_noise = other && report->shows_times;
 	if (compare_totals(totals, request,
 	                   other && (report->shows_times || settings->has_growth_limit), error) < 0)

@@ -156,7 +156,7 @@ static void request_column(struct analysis_request *request, const struct report
 void request_columns(struct analysis_request *request, const struct column_choice *choice)
 {
 	FOR_EACH_SHOWN(column, choice)
-	request_column(request, column);
+		request_column(request, column);
 	for (size_t i = 0; i < choice->key_count; i++)
 		if (choice->keys[i] != BY_NAME)
 			request_column(request,

@@ -20,8 +20,7 @@ static bool has_noise_column(const struct report *report)
 static void put_csv_headings(struct buffer *out, const struct report *report)
 {
 	buffer_put_byte(out, '#');
-	FOR_EACH_SHOWN(column, &report->columns)
-	{
+	FOR_EACH_SHOWN(column, &report->columns) {
 		const char *title = column->field.title;
 
 		if (has_both_sides(report))
@@ -61,7 +60,7 @@ static void put_csv_row(struct buffer *out, const struct report *report,
 	AUTO_BUFFER struct buffer name = { 0 };
 
 	FOR_EACH_SHOWN(column, &report->columns)
-	put_csv_cells(out, report, pair, column);
+		put_csv_cells(out, report, pair, column);
 	if (has_noise_column(report))
 		buffer_put_text(out, report_is_noise(report, pair) ? "yes," : "no,");
 	if (report->has_partial_rows)
@@ -131,8 +130,7 @@ static void put_json_row(struct buffer *out, const struct report *report,
 		buffer_put_text(out, ", \"source\": ");
 		put_json_text(out, buffer_text(&source));
 	}
-	FOR_EACH_SHOWN(column, &report->columns)
-	{
+	FOR_EACH_SHOWN(column, &report->columns) {
 		buffer_printf(out, ", \"%s\": ", column->field.name);
 		if (report_is_diff(report))
 			put_json_difference(out, pair, column);

@@ -19,8 +19,7 @@ static void print_headings(struct printer *printer, const struct report *report)
 	struct buffer *out = &printer->output.text;
 	AUTO_BUFFER struct buffer rule = { 0 };
 
-	FOR_EACH_SHOWN(column, &report->columns)
-	{
+	FOR_EACH_SHOWN(column, &report->columns) {
 		int width = report_is_diff(report) ? difference_cell_width(policy, column->unit,
 		                                                           column->field.width)
 		                                   : column->field.width;
@@ -61,8 +60,7 @@ static void print_row(struct printer *printer, const struct report *report,
 	struct buffer *out = &printer->output.text;
 	AUTO_BUFFER struct buffer name = { 0 };
 
-	FOR_EACH_SHOWN(column, &report->columns)
-	{
+	FOR_EACH_SHOWN(column, &report->columns) {
 		buffer_put_text(out, separator_of(report));
 		print_cell(printer, report, pair, column);
 	}
