@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "analysis/trace_facts.h"
 #include "reading.h"
 
 static int check_options(const struct options *options, struct error *error)
@@ -33,6 +34,14 @@ static void check_order(const struct trace *base, const struct trace *other)
 		     "which here is the older; you may want to swap them");
 }
 
+static void check_switches(const struct trace *base, const struct trace *other)
+{
+	if (has_context_switches(base) != has_context_switches(other))
+		tell_formatted("%s has no context switches, so its waits count as self time; add "
+		               "--no-sched to compare like with like",
+		               (has_context_switches(base) ? other : base)->path);
+}
+
 int read_and_compare(const struct options *options, pair_printer show, struct error *error)
 {
 	struct reading sides[2] = { 0 };
@@ -55,6 +64,9 @@ int read_and_compare(const struct options *options, pair_printer show, struct er
 	}
 	if (status >= 0 && options->report.has_growth_limit)
 		check_order(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
+	if (status >= 0 && options->other_directory && !options->has_no_switches &&
+	    !options->has_no_events)
+		check_switches(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
 	if (status >= 0)
 		tell_each_line(&remarks);
 	reading_close(&sides[SIDE_OTHER]);

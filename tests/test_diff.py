@@ -262,3 +262,25 @@ def test_a_base_that_was_preempted(tr, count, time, expected):
     save(tr, "before", preempted)
     save(tr, "after", calls(work=(count, time)))
     assert regressed(tr) == expected
+
+
+def test_functions_that_grow_together_do_not_excuse_each_other(tr):
+    save(tr, "before", calls(1, 0.1, steady=(100, 100 * US), parse=(100, 200 * US), render=(100, 200 * US)))
+    save(tr, "after", calls(2, 0.1, steady=(100, 100 * US), parse=(100, 280 * US), render=(100, 280 * US)))
+    assert regressed(tr) == regressed(tr, command="graph") == {"parse", "render"}
+
+
+def test_a_folded_row_is_noise_only_if_its_largest_change_is(tr):
+    save(tr, "before", calls(1, large=(100, 900 * US), gone=(100, 100 * US), minor=(100, 1 * US)))
+    save(tr, "after", calls(2, large=(100, 900 * US), gone=(5, 100 * US), minor=(100, 1 * US)))
+    graph = tr("graph", "-d", "before", "--diff", "after", "--min-pct", 30).stdout
+    assert re.findall(r"ms (.) :.*more under", graph) == [" "]
+
+
+def test_a_trace_without_context_switches_is_pointed_out(build, tr):
+    program = build("int main(void) { return 0; }\n", "-pg")
+    tr.record("--no-sched", "-d", "plain", program)
+    save(tr, "before", calls(1, **USUAL))
+    assert "plain has no context switches" in tr("report", "-d", "before", "--diff", "plain").stderr
+    assert "plain has no context switches" in tr("graph", "-d", "plain", "--callers", "linux:schedule",
+                                                 status=None).stderr

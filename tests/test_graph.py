@@ -96,3 +96,9 @@ def test_the_callers_in_a_deep_recursion_are_cut_and_say_so(tr):
     *rows, last = tr("graph", "--callers", "leaf").stdout.splitlines()
     levels = int(re.fullmatch(r"# .* callers beyond (\d+) levels are left out.", last)[1])
     assert re.findall(r"\((\d+)\) descend", "\n".join(rows)) == [str(3000 - level) for level in range(levels)]
+
+
+def test_overloads_are_offered_by_their_full_names(build, tr):
+    tr.record(build("void put(int) {}\nvoid put(char) {}\nint main() { put(1); put('a'); }", "-pg", suffix=".cpp"))
+    refusal = tr("graph", "--demangle=full", "--callers", "put", status=None).stderr
+    assert "'put(int)'" in refusal and "'put(char)'" in refusal

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -128,6 +129,7 @@ def test_events_are_no_calls(tr, program, suffix):
     assert outline(done) == ">0nap <0nap"
     events = [context for kind, context in callbacks(done) if kind == "event"]
     assert [event["name"] for event in events] == ["read:page-fault", "linux:sched-out", "linux:sched-in", "diff:page-fault"]
+    assert re.fullmatch(r"major=\d+ minor=\d+", events[3]["args"])
     assert events[0]["args"].startswith("major=") and events[2]["timestamp"] - events[1]["timestamp"] > 10e6
 
 

@@ -13,8 +13,10 @@
 #include "base/units.h"
 
 #define DEVIATIONS 3
-#define SENSITIVITY 3                  /* one function may drift so many times as far as the rest */
-#define LEAST_WITNESS 0.05             /* of a function's time, for the others to speak for it */
+#define SENSITIVITY 3      /* one function may drift so many times as far as the rest */
+#define LEAST_WITNESS 0.05 /* of a function's time, for the others to speak for it */
+#define CALM_CHANGE 0.1    /* of the fastest call, for a function that has not changed */
+#define LEAST_CALM_WITNESS 0.2
 #define WAITING_DRIFT 0.5              /* of time blocked, which a slow CPU does not stretch */
 #define COLD_START MILLISECOND         /* page faults, caches and interrupts in a short run */
 #define TIME_SLICE (10 * MILLISECOND)  /* what one pre-emption may cost */
@@ -32,11 +34,6 @@ struct doubt {
 /* The very same program is less likely to have changed its ways. */
 static const struct doubt of_same_program = { 0.5, 1.5, 1.5, 12, TIME_SLICE },
 			  of_another = { 0.25, 0.8, 0.5, 2, WAKEUP_DELAY };
-
-static bool has_switches(const struct trace *trace)
-{
-	return equals(trace_info(trace, OFF_CPU_FACT), "yes");
-}
 
 /* The end of the recorder's command line, after the program's name. NULL if that is not there. */
 static const char *arguments_of(const struct trace *trace)
@@ -120,12 +117,14 @@ static struct disturbance disturbance_of(const struct trace *trace, bool is_seen
 			slowdown = 1 + (double)off.preempted / running;
 		}
 	}
-	return (struct disturbance){ slowdown, trace->tasks.count > 1 ? preempted : 0, 0, 0 };
+	return (struct disturbance){ slowdown, trace->tasks.count > 1 ? preempted : 0,
+		                     .unseen = 0 };
 }
 
 int noise_init(struct noise *noise, struct view *const views[2], struct error *error)
 {
-	noise->has_switches = has_switches(views[0]->trace) && has_switches(views[1]->trace);
+	noise->has_switches =
+		has_context_switches(views[0]->trace) && has_context_switches(views[1]->trace);
 	noise->is_same_program = is_same_program(views[0]->trace, views[1]->trace);
 	for (size_t side = 0; side < 2; side++) {
 		if (noise->has_switches && off_cpu_load(views[side]->trace, error) < 0)
@@ -143,10 +142,22 @@ static double witnessed_by(const struct statistics *const sides[2], size_t side)
 	                                                                : 0;
 }
 
+/* The same, if it has many calls and the fastest of them is as fast in both runs. */
+static double witnessed_calmly_by(const struct statistics *const sides[2], size_t side)
+{
+	double first = (double)sides[0]->selves.min, second = (double)sides[1]->selves.min;
+
+	return sides[side]->calls >= ENOUGH_CALLS && fabs(second - first) <= first * CALM_CHANGE
+	               ? witnessed_by(sides, side)
+	               : 0;
+}
+
 void noise_add_witness(struct noise *noise, const struct statistics *const sides[2])
 {
-	for (size_t side = 0; side < 2; side++)
+	for (size_t side = 0; side < 2; side++) {
 		noise->sides[side].witnessed += witnessed_by(sides, side);
+		noise->sides[side].witnessed_calmly += witnessed_calmly_by(sides, side);
+	}
 }
 
 /* Of the sum. */
@@ -260,6 +271,19 @@ static double time_of_others(const struct noise *noise, const struct statistics 
 	return noise->sides[side].witnessed - witnessed_by(own, side) - fmax(callees, 0);
 }
 
+/* Functions that have grown together must not pass for each other's slow machine. NAN if unknown.
+ */
+static double drift_of_calm_others(const struct noise *noise, const struct statistics *const own[2],
+                                   const struct sample *sample, size_t less)
+{
+	double before = noise->sides[less].witnessed_calmly - witnessed_calmly_by(own, less);
+	double after = noise->sides[!less].witnessed_calmly - witnessed_calmly_by(own, !less);
+
+	return !noise->is_same_program && before > (double)sample->times.sum * LEAST_CALM_WITNESS
+	               ? fmax(after / before - 1, 0)
+	               : NAN;
+}
+
 double sure_change(const struct noise *noise, const struct statistics *const own[2],
                    const struct sample samples[2])
 {
@@ -277,6 +301,9 @@ double sure_change(const struct noise *noise, const struct statistics *const own
 		                        : NAN,
 	};
 
+	if (!isnan(contest.others_drift))
+		contest.others_drift = fmin(contest.others_drift,
+		                            drift_of_calm_others(noise, own, &samples[less], less));
 	return more ? sure_growth(&contest) : -sure_growth(&contest);
 }
 

@@ -14,6 +14,7 @@ struct disturbance {
 	uint64_t among_peers; /* time pre-empted, for which another thread may have waited */
 	uint64_t unseen;      /* without context switches: how long it may have been pre-empted */
 	double witnessed;     /* the self time of all that was called as often in the other run */
+	double witnessed_calmly; /* of those among them whose fastest call has not moved */
 };
 
 struct noise {

@@ -1,12 +1,18 @@
 /* Small questions that many analyses and views ask of a trace. */
 #pragma once
 
+#include "trace/off_cpu.h"
 #include "trace/trace.h"
 
 /* The file name of the program that was started. It is not yet printable. */
 static inline const char *traced_program(const struct trace *trace)
 {
 	return file_name(trace_info(trace, "exe image"));
+}
+
+static inline bool has_context_switches(const struct trace *trace)
+{
+	return equals(trace_info(trace, OFF_CPU_FACT), "yes");
 }
 
 /* How long after the first call that is. */

@@ -9,6 +9,7 @@
 #include "export/named_function.h"
 #include "export/tree_text.h"
 #include "filter/suggest.h"
+#include "trace/off_cpu.h"
 
 /* In percent. Without folding, that tree has every path many times. */
 #define SHARE_FOR_ALL_CALLERS 1
@@ -196,6 +197,11 @@ static int read_sides(struct graph *graph, struct error *error)
 	if (!settings->function || graph->sides[0].functions.count ||
 	    graph->sides[1].functions.count)
 		return 0;
+	if (starts_with(settings->function, "linux:sched") &&
+	    off_cpu_load(graph->text.view->trace, error) < 0)
+		return -1;
+	if (is_several_functions(graph->text.view, settings->function, error))
+		return -1;
 	put_suggestions(&advice, &suggestions);
 	return fail(error, "cannot find graph for '%s': the trace shows no call of it%s",
 	            settings->function, buffer_text(&advice));

@@ -125,8 +125,9 @@ void remark_on_hook_cost(struct buffer *remarks, const struct report *report)
 	double total = (double)burden.calls * burden.call_cost;
 	if (total <= burden.run_time * TOLERABLE_SHARE)
 		return;
-	buffer_printf(remarks, "the hooks took about %.0f%% of this run (",
-	              total < burden.run_time ? total * 100 / burden.run_time : 100);
+	buffer_printf(remarks, "the hooks took about %.0f%% of %s (",
+	              total < burden.run_time ? total * 100 / burden.run_time : 100,
+	              report->totals.views[SIDE_BASE]->rules ? "the time shown" : "this run");
 	put_grouped(remarks, burden.calls);
 	buffer_printf(
 		remarks,

@@ -55,6 +55,20 @@ static void put_advice(struct buffer *out, const struct view *view, const char *
 	put_suggestions(out, &suggestions);
 }
 
+bool is_several_functions(struct view *view, const char *name, struct error *error)
+{
+	AUTO_BUFFER struct buffer choices = { 0 };
+	uint32_t found[MOST_LISTED + 1];
+	size_t count = find_spelt(view, DEMANGLE_SIMPLE, name, found);
+
+	if (count < 2)
+		return false;
+	put_choices(&choices, view, found, count);
+	fail(error, "'%s' is several functions under this --demangle; name one of:%s", name,
+	     buffer_text(&choices));
+	return true;
+}
+
 uint32_t function_named(struct view *view, const char *name, struct error *error)
 {
 	const struct trace *trace = view->trace;
@@ -69,16 +83,11 @@ uint32_t function_named(struct view *view, const char *name, struct error *error
 			return namesake_of(&view->names, function);
 	}
 
-	size_t count = find_spelt(view, DEMANGLE_SIMPLE, name, found);
-	if (count == 1)
+	if (is_several_functions(view, name, error))
+		return 0;
+	if (find_spelt(view, DEMANGLE_SIMPLE, name, found))
 		return found[0];
-	if (count) {
-		put_choices(&advice, view, found, count);
-		fail(error, "'%s' is several functions under this --demangle; name one of:%s", name,
-		     buffer_text(&advice));
-	} else {
-		put_advice(&advice, view, name);
-		fail(error, "%s has no function '%s'%s", trace->path, name, buffer_text(&advice));
-	}
+	put_advice(&advice, view, name);
+	fail(error, "%s has no function '%s'%s", trace->path, name, buffer_text(&advice));
 	return 0;
 }

@@ -8,3 +8,6 @@
  * the likely names, if there is none.
  */
 uint32_t function_named(struct view *view, const char *name, struct error *error);
+
+/* Whether it is the short name of several that are shown apart. If so, `error` lists them. */
+bool is_several_functions(struct view *view, const char *name, struct error *error);

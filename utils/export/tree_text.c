@@ -130,13 +130,20 @@ static uint64_t weight_of(const struct drawing *drawing, uint32_t index)
 	           drawing->others ? drawing->others[index].total : 0);
 }
 
+static uint64_t change_of(const struct drawing *drawing, uint32_t index)
+{
+	return weight_of(drawing, index) -
+	       MIN(drawing->nodes[index].statistics.total, drawing->others[index].total);
+}
+
 static void take_in(const struct drawing *drawing, uint32_t folded, uint32_t child)
 {
+	/* The larger of the two differences says whether their sum is noise. */
+	if (drawing->others && change_of(drawing, child) > change_of(drawing, folded))
+		drawing->text->is_noise[folded] = drawing->text->is_noise[child];
 	statistics_merge(&drawing->nodes[folded].statistics, &drawing->nodes[child].statistics);
-	if (drawing->others) {
+	if (drawing->others)
 		statistics_merge(&drawing->others[folded], &drawing->others[child]);
-		drawing->text->is_noise[folded] |= drawing->text->is_noise[child];
-	}
 }
 
 /* The first small child takes in the others, and becomes the last child. */

@@ -74,6 +74,10 @@ static uint64_t event_number(const char *name, uint32_t function)
 		{ "linux:task-name", 200006 }, { "linux:sched-out (pre-empted)", 200007 },
 		{ "read:proc/statm", 100001 }, { "read:page-fault", 100002 },
 		{ "diff:proc/statm", 100003 }, { "diff:page-fault", 100004 },
+		{ "read:pmu-cycle", 100005 },  { "diff:pmu-cycle", 100006 },
+		{ "read:pmu-cache", 100007 },  { "diff:pmu-cache", 100008 },
+		{ "read:pmu-branch", 100009 }, { "diff:pmu-branch", 100010 },
+		{ "watch:cpu", 100011 },       { "watch:var", 100012 },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(known); i++)

@@ -69,11 +69,25 @@ void convert_values(struct script_call *call, const struct trace *trace, const s
 		call->values[i].text = text;
 }
 
+/* They are for the eye, and uftrace gives a script none. */
+static void remove_plus_signs(struct buffer *text)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < text->size; i++)
+		if (text->data[i] != '+')
+			text->data[kept++] = text->data[i];
+	text->size = kept;
+}
+
 void convert_event_data(struct script_call *call, const struct trace *trace,
                         const struct event *event, struct buffer *texts)
 {
 	texts->size = 0;
 	put_happening_data(texts, trace, event);
+	if (starts_with(call->name, "diff:") &&
+	    (trace->functions.items[event->function].flags & TRACE_EVENT))
+		remove_plus_signs(texts);
 	call->values[0] = (struct script_value){ SCRIPT_TEXT, .text = buffer_text(texts),
 		                                 .size = texts->size };
 	call->value_count = 1;

@@ -64,3 +64,8 @@ struct dropped_stretch {
 	uint64_t from, to; /* 0 and UINT64_MAX for "all before" and "all after" */
 	const char *reason;
 };
+
+struct tracing_switch {
+	uint64_t time;
+	bool is_off;
+};

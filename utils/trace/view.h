@@ -19,11 +19,6 @@ struct view_settings {
 	struct progress *progress; /* the view starts with it */
 };
 
-struct tracing_switch {
-	uint64_t time;
-	bool is_off;
-};
-
 struct view {
 	struct trace *trace;
 	struct names names;

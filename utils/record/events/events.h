@@ -9,11 +9,6 @@
 
 struct recorder;
 
-struct tracing_switch {
-	uint64_t time;
-	bool is_off;
-};
-
 struct events {
 	struct pseudo_functions functions;
 	struct perf perf;

@@ -19,6 +19,7 @@
 enum {
 	LARGEST_CALLS_FILE = 1 << 30,
 	FILES_PER_BOUND = 16,
+	ENDED_THREADS_PART = 3, /* of the room, for their records in the meta file */
 	PAGE = 4096,
 	SPARE_ROOM = 6 * PAGE, /* the directory, the format file, part pages and drop notes */
 	LARGEST_RESERVE = 256 << 20,
@@ -181,16 +182,16 @@ static uint64_t oldest_end(const struct disk *disk)
 	return end;
 }
 
-/* Whether a second meta file would fit beside the first, if all calls made way. */
-static bool could_fit_pruned(const struct disk *disk, const struct buffer *blocks)
+/* What would be left of these blocks if all calls made way. */
+static uint64_t least_size_of(const struct disk *disk, const struct buffer *blocks)
 {
 	AUTO_BUFFER struct buffer least = { 0 };
 
 	if (!buffer_reserve(&least, blocks->size))
-		return false;
+		return disk->store.bound;
 	buffer_put(&least, blocks->data, blocks->size);
 	prune_meta(&least, UINT64_MAX, disk->dropped_until);
-	return could_hold(disk, least.size + PAGE);
+	return least.size;
 }
 
 /* The old file is replaced as a whole, so a reader sees one or the other. */
@@ -204,14 +205,20 @@ static int prune(struct disk *disk)
 		return 0;
 	blocks.size = disk->meta_size;
 	prune_meta(&blocks, oldest_end(disk), disk->dropped_until);
-	if (disk->meta_size - blocks.size < disk->store.bound / PRUNE_AT_PART / 2 ||
-	    !could_fit_pruned(disk, &blocks))
+
+	/* With a larger share, the second file would push out nearly all calls at once. */
+	uint64_t least = least_size_of(disk, &blocks);
+	uint64_t share = least + (disk->store.bound - least) / ENDED_THREADS_PART;
+	if (!could_hold(disk, least + PAGE) ||
+	    (blocks.size <= share &&
+	     disk->meta_size - blocks.size < disk->store.bound / PRUNE_AT_PART / 2))
 		return 0;
 
 	uint64_t dropped_until = disk->dropped_until;
 	struct drop_note note;
 	/* Each file that makes way frees the records of its threads too, so less room is needed. */
-	while (must_drop_for(disk, blocks.size + PAGE)) {
+	while (must_drop_for(disk, blocks.size + PAGE) ||
+	       (blocks.size > share && disk->files.count > 1)) {
 		if (remove_oldest_file(disk) < 0)
 			return -1;
 		prune_meta(&blocks, oldest_end(disk), dropped_until);
