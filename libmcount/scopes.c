@@ -207,8 +207,7 @@ static void end_spans(struct thread *thread)
 /* Where slots do not last, every exit must come to C, and so the entries may as well. */
 static bool is_wide_open(const struct scope *scope)
 {
-	return RETURN_SLOT_LASTS && scope->zone == ZONE_INSIDE &&
-	       scope->levels_left == UNLIMITED_DEPTH && scope->min_size == root.min_size;
+	return RETURN_SLOT_LASTS && scope_is_wide_open(scope) && scope->min_size == root.min_size;
 }
 
 enum admission scopes_admit(struct entry *entry, struct registers *regs)

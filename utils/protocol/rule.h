@@ -79,6 +79,11 @@ struct scope {
 	uint32_t zone : 2;
 };
 
+static inline bool scope_is_wide_open(const struct scope *scope)
+{
+	return scope->zone == ZONE_INSIDE && scope->levels_left == UNLIMITED_DEPTH;
+}
+
 static inline bool condition_holds(const struct condition *condition, uint64_t argument)
 {
 	unsigned unused = 64 - 8U * condition->size;

@@ -17,6 +17,7 @@ struct level {
 	uint64_t absorbed; /* time of callees that were too short, which counts as its own */
 	uint32_t function;
 	uint32_t shown_depth; /* of its callees */
+	uint32_t open_from;   /* from this depth on, so far, every call with no rule is shown */
 	bool is_admitted;
 	bool is_kept;
 };
@@ -227,6 +228,15 @@ static void hold(struct sieve *sieve, struct stack_state *stack, const struct ev
 	sieve->failed |= held->values.failed;
 }
 
+static inline void note_openness(struct level *level, uint32_t depth)
+{
+	if (!scope_is_wide_open(&level->scope) || level->scope.min_size)
+		level->open_from = UINT32_MAX;
+	else
+		level->open_from = depth && level->is_admitted ? MIN(level[-1].open_from, depth + 1)
+		                                               : depth + 1;
+}
+
 static inline void judge_entry(struct sieve *sieve, struct level *level, const struct event *entry)
 {
 	const struct view *view = sieve->view;
@@ -248,6 +258,7 @@ static inline void judge_entry(struct sieve *sieve, struct level *level, const s
 	level->is_admitted =
 		is_reached && !is_off_at(sieve, entry->start) && scope_admit(&level->scope, rule);
 	level->shown_depth += level->is_admitted;
+	note_openness(level, entry->depth);
 }
 
 static inline bool keeps(const struct view *view, const struct level *level, uint64_t duration)
@@ -351,6 +362,7 @@ static const struct event *pass_plain_events(const struct view *view, struct sta
 		level->function = event->function;
 		level->shown_depth = level[-1].shown_depth + is_shown;
 		level->is_admitted = level->is_kept = is_shown;
+		level->open_from = UINT32_MAX;
 		*copy = *event;
 		copy->depth = level[-1].shown_depth;
 		copy += is_shown;
@@ -359,6 +371,54 @@ static const struct event *pass_plain_events(const struct view *view, struct sta
 		stack->shown_levels = event[-1].depth + (event[-1].kind == EVENT_ENTRY);
 	out->count = (size_t)(copy - out->items);
 	return event;
+}
+
+/* The same, where all such calls are shown: their levels are alike, and are filled in at the end.
+ */
+static const struct event *pass_open_events(const struct view *view, struct stack_state *stack,
+                                            const struct event *event, const struct event *end,
+                                            event_list *out)
+{
+	const struct rule *rules = view->rules;
+	const uint32_t stack_id = event->stack,
+		       open_count = event->depth + (event->kind == EVENT_EXIT);
+	struct level *levels = stack->levels.items;
+	const struct level innermost = levels[open_count - 1];
+	const uint32_t hidden = open_count - innermost.shown_depth;
+	const size_t depths = stack->levels.count - innermost.open_from;
+	struct event *copy = out->items + out->count;
+	const struct event *first = event;
+
+	for (; event < end; event++, copy++) {
+		uint32_t depth = event->depth;
+
+		if (UNLIKELY((event->flags | rules[event->function].actions |
+		              (event->stack ^ stack_id) | (event->kind & EVENT_GAP)) ||
+		             depth - innermost.open_from >= depths))
+			break;
+		levels[depth].start = event->start | -(uint64_t)event->kind;
+		levels[depth].function = event->function;
+		*copy = *event;
+		copy->depth = depth - hidden;
+	}
+	if (event == first)
+		return event;
+	stack->shown_levels = event[-1].depth + (event[-1].kind == EVENT_ENTRY);
+	for (uint32_t depth = open_count; depth < stack->shown_levels; depth++)
+		levels[depth] = (struct level){
+			innermost.scope,    levels[depth].start, 0,    levels[depth].function,
+			depth + 1 - hidden, innermost.open_from, true, true
+		};
+	out->count = (size_t)(copy - out->items);
+	return event;
+}
+
+static bool is_in_open_call(const struct stack_state *stack, const struct event *event)
+{
+	size_t open_count = event->depth + (event->kind == EVENT_EXIT);
+
+	return open_count - 1 < stack->levels.count &&
+	       stack->levels.items[open_count - 1].open_from <= open_count;
 }
 
 static size_t slot_of(uint32_t stack)
@@ -382,7 +442,10 @@ bool sieve_pass(struct sieve *sieve, const event_list *in, event_list *out)
 			return false;
 		if (decides_on_entry && (*slot)->levels.count &&
 		    ARRAY_RESERVE(out, out->count + (size_t)(end - event))) {
-			const struct event *rest = pass_plain_events(view, *slot, event, end, out);
+			const struct event *rest =
+				(is_in_open_call(*slot, event)
+			                 ? pass_open_events
+			                 : pass_plain_events)(view, *slot, event, end, out);
 
 			if (rest != event) {
 				event = rest;
