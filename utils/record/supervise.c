@@ -173,10 +173,6 @@ static int launch_and_record(struct recorder *recorder, const char *path,
 	if (recorder->result->pid > 0) {
 		if (!settings->events.omits_defaults)
 			perf_warm_up();
-		if (!(recorder->planner.disassembler = disassembler_create())) {
-			fail_memory(recorder->error);
-			recorder_refuse(recorder);
-		}
 		recorder_raise_priority(settings);
 		control_listen(recorder, getpid());
 		run(recorder);
@@ -192,6 +188,9 @@ int start_and_record(struct recorder *recorder)
 	AUTO_FREE char *path = find_program(name, recorder->error);
 	struct program program;
 
+	/* First, since it gets ready on another core meanwhile. */
+	if (path && !(recorder->planner.disassembler = disassembler_create()))
+		return fail_memory(recorder->error);
 	if (!path || inspect_program(path, name, &program, recorder->error) < 0 ||
 	    recorder_open_arena(recorder, -1) < 0)
 		return -1;
