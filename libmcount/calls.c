@@ -42,9 +42,8 @@ static bool may_have_shortcut(const struct plan_function *function)
 static void leave_shortcut(const struct site *site, uintptr_t caller, uintptr_t stub, uint32_t tag,
                            uint32_t mode)
 {
-	const uintptr_t *target = stub && has_trampoline(site->function)
-	                                  ? (const uintptr_t *)way_to_trampoline(stub, tag)
-	                                  : site->target;
+	const uintptr_t *way = stub ? (const uintptr_t *)way_to_trampoline(stub, tag) : NULL;
+	const uintptr_t *target = has_trampoline(site->function) ? way : site->target;
 
 	if (may_have_shortcut(site->function))
 		shortcut_add(&(struct shortcut){

@@ -47,9 +47,14 @@ void shortcut_add(const struct shortcut *shortcut)
 		return;
 	kept->site = shortcut->site;
 	kept->caller = shortcut->caller;
-	kept->stub = shortcut->stub;
-	kept->target = shortcut->target;
-	kept->tag = shortcut->tag;
+	/* A thread that was stopped in a hook has seen the old mode, and has yet to read the rest.
+	 */
+	if (shortcut->tag) {
+		kept->stub = shortcut->stub;
+		kept->tag = shortcut->tag;
+	}
+	if (shortcut->tag || shortcut->target)
+		kept->target = shortcut->target;
 	STORE(kept->mode, shortcut->mode);
 	if (!known)
 		index_publish(shortcut_table.index, hash, number * sizeof(*shortcut));

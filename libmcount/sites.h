@@ -36,7 +36,8 @@ static inline struct site *site_find(uintptr_t address)
 /* Keeps a copy for next time, and returns it; or `site` itself if the table is full. */
 struct site *site_remember(struct site *site);
 
-/* Lets the assembly handle such calls from now on, if there is room. */
+/* Lets the assembly handle such calls from now on, if there is room. One that drops them has no
+ * tag. */
 void shortcut_add(const struct shortcut *shortcut);
 
 /* Marks the sites and shortcuts in code that is going away as stale. */

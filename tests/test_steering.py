@@ -11,6 +11,7 @@ import pytest
 
 from harness import TRACERY
 from services import Service, attached, changed_files, wait_until
+from stepping import started
 
 ANSWER = "handle(branch(leaf) mix(tiny tiny))"
 NO_OP = bytes.fromhex("660f1f440000" if platform.machine() == "x86_64" else "1f2003d5")
@@ -244,3 +245,44 @@ def test_a_program_that_crashes_in_a_gap_keeps_its_last_calls(tr, program):
         service.process.wait(timeout=60)
     calls = tr.calls("-F", "handle")
     assert calls[-1].arguments == '"wait\\n"' and "!" not in "".join(call.shape() for call in calls[:-1])
+
+
+CROWD = """
+#include <pthread.h>
+#include <stdio.h>
+
+static volatile int is_done;
+
+__attribute__((noipa)) long leaf(long number) { return number + 1; }
+
+static void *work(void *unused)
+{
+    for (long number = 0; !is_done;)
+        number = leaf(number);
+    return unused;
+}
+
+int main(void)
+{
+    pthread_t threads[6];
+
+    for (int i = 0; i < 6; i++)
+        pthread_create(&threads[i], NULL, work, NULL);
+    dprintf(1, "started\\n");
+    getchar();
+    is_done = 1;
+    for (int i = 0; i < 6; i++)
+        pthread_join(threads[i], NULL);
+}
+"""
+
+
+@pytest.mark.parametrize("mode", BUILDS)
+def test_hooks_go_out_while_many_threads_are_in_the_same_one(build, tr, mode):
+    flags, options = BUILDS[mode]
+    with started(tr, "record", "--nop", *options, build(CROWD, "-O2", "-pthread", *flags)) as recorder:
+        assert recorder.stdout.readline() == "started\n"
+        for state in ["off", "on"] * 60:
+            tr("live", "-p", recorder.pid, "--trace", state)
+        recorder.communicate("\n", timeout=60)
+    assert recorder.returncode == 0
