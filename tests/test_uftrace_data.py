@@ -98,7 +98,9 @@ def test_a_long_recording_is_read_in_parts_and_left_alone(tr, uftrace):
     rows = tr("replay", "-f", "time", "--no-merge", "--no-event").stdout.splitlines()[1:]
     first, last = (row.split()[0] for row in (rows[600000], rows[600100]))
     part = tr("replay", "-f", "time", "--no-merge", "--no-event", "-r", f"{first}~{last}").stdout
-    assert part.splitlines()[1:] == [row for row in rows[599000:601000] if first <= row.split()[0] <= last]
+    # Two threads may have an event at the very same time, and those come in either order.
+    assert sorted(part.splitlines()[1:]) == sorted(row for row in rows[599000:601000]
+                                                   if first <= row.split()[0] <= last)
     assert "is not a trace, so it is left alone" in tr.record("-d", "uftrace.data", "true", status=None).stderr
     assert before == {path.name: path.stat().st_mtime_ns for path in (tr.cwd / "uftrace.data").iterdir()}
 
