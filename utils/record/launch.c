@@ -134,11 +134,13 @@ static pid_t fork_program(const struct launch *launch, const struct record_setti
 		return fail_errno(error, "cannot start %s", launch->path);
 
 	/* vfork saves copying our memory map, but leaves no time to attach before the exec. */
+	/* NOLINTBEGIN(clang-analyzer-unix.Vfork): the child only makes system calls. */
 	pid_t pid = launch->program->is_static ? fork() : vfork();
 	if (pid == 0) {
 		close(channel[0]);
 		become_program(launch, settings, environment, channel[1]);
 	}
+	/* NOLINTEND(clang-analyzer-unix.Vfork) */
 	close(channel[1]);
 
 	AUTO_CLOSE int own_end = channel[0];
