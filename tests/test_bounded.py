@@ -19,7 +19,7 @@ def program(build):
 
 @pytest.mark.parametrize("bound", BOUNDS)
 def test_the_newest_calls_are_kept_with_all_threads(tr, program, bound):
-    assert tr.record(bound, *STEPS, "--no-sched", program, "sleeper", 30000).stderr == ""
+    assert tr.record(bound, "-b", "16M", *STEPS, "--no-sched", program, "sleeper", 30000).stderr == ""
     steps = steps_in(tr)
     assert 3000 < len(steps) < 7000 and steps == list(range(30001 - len(steps), 30001))
     assert size_of(tr.cwd / "tr.data") < (1 if "max" in bound else 1.2) * MB

@@ -103,7 +103,6 @@ static uint32_t split_ops(struct trace_writer *trace, const uint32_t *words, siz
 
 	for (unsigned op = 0; op < FIRST_SHORT_ENTRY; op++)
 		slots[op] = (uint16_t)(op + 1);
-#pragma GCC unroll 8
 	for (size_t i = 0; i < count; i++) {
 		uint32_t code = words[i] >> 8, op = slots[code] - 1U;
 
