@@ -127,6 +127,14 @@ static void tend_living_task(struct task *task, uint64_t now)
 	}
 }
 
+/* Else a bounded store would drop a dead thread's last calls for older ones of another. */
+static void drain_backlog(struct recorder *recorder)
+{
+	FOR_EACH(task, &recorder->tasks)
+		if (!(*task)->process->stacks.has_fibers)
+			drain_task(*task, UINT64_MAX);
+}
+
 void sweep_tasks(struct recorder *recorder)
 {
 	uint32_t *wanted = &recorder->arena.header->wants_sweep;
@@ -136,13 +144,16 @@ void sweep_tasks(struct recorder *recorder)
 	if (!is_wanted && now < recorder->next_sweep &&
 	    recorder->tasks.count < 2 * recorder->tasks_at_sweep + CLAIMS_BETWEEN_SWEEPS)
 		return;
-	for (size_t i = recorder->tasks.count; i-- > 0;) {
+	for (size_t count_before = recorder->tasks.count, i = count_before; i-- > 0;) {
 		struct task *task = recorder->tasks.items[i];
 
-		if (is_dead(task))
-			finish_task(recorder, i);
-		else
+		if (!is_dead(task)) {
 			tend_living_task(task, now);
+			continue;
+		}
+		if (recorder->tasks.count == count_before)
+			drain_backlog(recorder);
+		finish_task(recorder, i);
 	}
 	recorder->tasks_at_sweep = recorder->tasks.count;
 	recorder->next_sweep =
