@@ -25,7 +25,9 @@ static uint8_t *try_to_map(const struct module *module, uintptr_t hint, size_t s
 
 	if (is_error(address))
 		return NULL;
-	if (reaches(module, (uintptr_t)address, size))
+	/* In a hole between the module's segments, it would be taken for a part of the module. */
+	if (reaches(module, (uintptr_t)address, size) &&
+	    (uintptr_t)address - module->start >= module->end - module->start)
 		return (uint8_t *)address;
 	unmap_memory((void *)address, size);
 	return NULL;

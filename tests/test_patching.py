@@ -341,3 +341,8 @@ def test_a_programs_own_mcount_is_still_called(build, tr):
         int main(void) { counted(); counted(); printf("%d\\n", count); }
     """, "-rdynamic", str(library))
     assert tr.record(program).stdout == "2\n"
+
+
+def test_a_program_with_holes_between_its_segments(build, tr):
+    tr.record("-P", OWN_FUNCTIONS, build(SHOP, "-static-pie", "-Wl,-z,max-page-size=0x10000"))
+    assert tr.shape() == SHOP_SHAPE
