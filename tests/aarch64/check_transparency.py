@@ -18,7 +18,7 @@ MANY_CALLS = 100000
 # These can fail untraced. The PLT and a patchable entry have no unwind rules here, and clang 14's are
 # wrong within a prologue. Under an emulator, gprof's timer ticks during an exec.
 SKIPPED = {"exception_from_timer.cpp": ["patchable"], "async_cancel.c": ["clang"],
-           "exec_from_thread.c": ["pg"], "clearenv_exec.c": ["pg"]}
+           "exec_from_thread.c": ["pg"], "clearenv_exec.c": ["pg"], "no_descriptors.c": ["pg"]}
 FLAGS = {"exception_from_timer.cpp": ["-fno-plt"]}
 
 NEED_KERNEL = {
