@@ -55,18 +55,24 @@ static void put_advice(struct buffer *out, const struct view *view, const char *
 	put_suggestions(out, &suggestions);
 }
 
-bool is_several_functions(struct view *view, const char *name, struct error *error)
+static void fail_as_several(struct view *view, const char *name, const uint32_t *found,
+                            size_t count, struct error *error)
 {
 	AUTO_BUFFER struct buffer choices = { 0 };
-	uint32_t found[MOST_LISTED + 1];
-	size_t count = find_spelt(view, DEMANGLE_SIMPLE, name, found);
 
-	if (count < 2)
-		return false;
 	put_choices(&choices, view, found, count);
 	fail(error, "'%s' is several functions under this --demangle; name one of:%s", name,
 	     buffer_text(&choices));
-	return true;
+}
+
+bool is_several_functions(struct view *view, const char *name, struct error *error)
+{
+	uint32_t found[MOST_LISTED + 1];
+	size_t count = find_spelt(view, DEMANGLE_SIMPLE, name, found);
+
+	if (count > 1)
+		fail_as_several(view, name, found, count, error);
+	return count > 1;
 }
 
 uint32_t function_named(struct view *view, const char *name, struct error *error)
@@ -83,10 +89,13 @@ uint32_t function_named(struct view *view, const char *name, struct error *error
 			return namesake_of(&view->names, function);
 	}
 
-	if (is_several_functions(view, name, error))
-		return 0;
-	if (find_spelt(view, DEMANGLE_SIMPLE, name, found))
+	size_t count = find_spelt(view, DEMANGLE_SIMPLE, name, found);
+	if (count == 1)
 		return found[0];
+	if (count) {
+		fail_as_several(view, name, found, count, error);
+		return 0;
+	}
 	put_advice(&advice, view, name);
 	fail(error, "%s has no function '%s'%s", trace->path, name, buffer_text(&advice));
 	return 0;

@@ -17,11 +17,11 @@ static bool is_last_part(const char *wanted, const char *name)
 /* A name that has the wanted word in it is about as likely as a slip of one letter. */
 static size_t distance_to(const char *wanted, const char *name)
 {
-	const char *separator = strrchr(name, ':');
-	size_t distance = edit_distance(wanted, name);
-
 	if (is_last_part(wanted, name))
 		return 0;
+
+	const char *separator = strrchr(name, ':');
+	size_t distance = edit_distance(wanted, name);
 	if (separator)
 		distance = MIN(distance, edit_distance(wanted, separator + 1));
 	return strcasestr(name, wanted) ? MIN(distance, 2) : distance;

@@ -23,15 +23,16 @@ static bool table_fits(const struct code_change *change, struct plan_table table
 	       table.offset + table.count * item_size <= change->plan.size;
 }
 
-static bool patches_are_sound(const struct code_change *change, struct plan_table table)
+static bool patches_are_sound(const struct code_change *change)
 {
 	const struct plan *plan = plan_of(change);
 
-	if (!table_fits(change, table, sizeof(struct plan_patch)))
+	if (!table_fits(change, plan->patches, sizeof(struct plan_patch)))
 		return false;
 
-	const struct plan_patch *patches = (const void *)(change->plan.data + table.offset);
-	for (const struct plan_patch *patch = patches; patch < patches + table.count; patch++)
+	const struct plan_patch *patches = PLAN_TABLE(plan, patches, struct plan_patch);
+	for (const struct plan_patch *patch = patches; patch < patches + plan->patches.count;
+	     patch++)
 		if (patch->size > MAX_PATCH_SIZE || patch->fixup_at > MAX_PATCH_SIZE ||
 		    patch->function > plan->functions.count || patch->offset >= plan->module_size)
 			return false;
@@ -51,7 +52,7 @@ static bool read_plan(struct code_change *change, pid_t tid)
 	       plan->local_functions <= plan->functions.count &&
 	       table_fits(change, plan->origins, sizeof(struct plan_origin)) &&
 	       table_fits(change, plan->spots, sizeof(struct plan_spot)) &&
-	       patches_are_sound(change, plan->patches);
+	       patches_are_sound(change);
 }
 
 /* The function in whose head this offset lies, past the first byte; or NULL. */
