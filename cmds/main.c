@@ -1,8 +1,27 @@
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/text.h"
 #include "commands.h"
 #include "terminal.h"
+
+static bool asks_for_nothing(const struct options *options)
+{
+	return !options->has_command && !options->words.count && !options->record.pid &&
+	       !options->record.events.only_lists;
+}
+
+/* The command can do without it. */
+static void check_symbol_directory(const char *directory)
+{
+	AUTO_CLOSE int descriptor =
+		directory ? open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	if (directory && descriptor < 0)
+		tell_formatted("--with-syms %s: %s; name the directory that holds the symbol files",
+		               directory, strerror(errno));
+}
 
 static int run(const struct options *options, struct error *error)
 {
@@ -14,8 +33,7 @@ static int run(const struct options *options, struct error *error)
 		return printf("tracery %s\n", version_line()) < 0
 		               ? fail_errno(error, "cannot write the output")
 		               : 0;
-	if (options->wants_help || options->wants_usage ||
-	    (!options->has_command && !options->words.count && !options->record.pid))
+	if (options->wants_help || options->wants_usage || asks_for_nothing(options))
 		return run_help(options, error);
 	if (options->words.count > command->most_operands)
 		return fail(error, "%s does not expect '%s'; a trace is named with -d DIR",
@@ -24,6 +42,7 @@ static int run(const struct options *options, struct error *error)
 	    position_in(command->formats, options->format) < 0)
 		return fail(error, "%s does not have this --format; choose from %s", command->name,
 		            command->formats);
+	check_symbol_directory(options->record.plan.symbol_directory);
 	return command->run(options, error);
 }
 

@@ -56,7 +56,7 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
                  struct error *error)
 {
 	const char *name = options->words.items[0];
-	const char *words[8] = { program_invocation_name, "replay" };
+	const char *words[10] = { program_invocation_name, "replay" };
 	size_t word_count = 2;
 	uint32_t function = 0;
 	struct slow_calls calls;
@@ -68,6 +68,10 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 	if (options->directory) {
 		words[word_count++] = "-d";
 		words[word_count++] = options->directory;
+	}
+	if (view->trace->symbol_directory) {
+		words[word_count++] = "--with-syms";
+		words[word_count++] = view->trace->symbol_directory;
 	}
 	if (options->shows_outer_events)
 		words[word_count++] = "--event-full";

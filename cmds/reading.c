@@ -25,9 +25,7 @@ static void tell_of_unmatched(const struct reading *reading, const struct trigge
 	struct suggestions suggestions = { .wanted = trigger->pattern.text };
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	FOR_EACH(function, &reading->trace->functions)
-		if (function->name)
-			suggestions_consider(&suggestions, function->name);
+	suggest_traced_functions(reading->trace, &suggestions);
 	put_unmatched(&text, trigger, &suggestions);
 	tell(buffer_text(&text));
 }
@@ -93,9 +91,11 @@ static void tell_of_idle_options(const struct options *options)
 static int open_trace(struct reading *reading, const char *directory, const struct options *options,
                       enum filter_use use, struct error *error)
 {
+	const char *symbols = use == AFTER_RECORDING ? NULL : options->record.plan.symbol_directory;
+
 	*reading = (struct reading){ 0 };
 	if (options_make_filter(options, use, &reading->filter, error) < 0 ||
-	    !(reading->trace = trace_open(directory, error)))
+	    !(reading->trace = trace_open(directory, symbols, error)))
 		return -1;
 	find_first_call(reading->trace);
 	return 0;
@@ -141,6 +141,7 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 	FOR_EACH(trigger, &reading->filter.triggers)
 		if (!trigger->match_count)
 			tell_of_unmatched(reading, trigger);
+	tell_of_replaced_conditions(&reading->filter, tell);
 	return 0;
 }
 
@@ -154,11 +155,17 @@ int reading_open_other(struct reading *reading, const struct options *options, s
 	return open_view(reading, options, FOR_READING, 0, error);
 }
 
+static void tell_of_loss(void *unused, const char *sentence)
+{
+	(void)unused;
+	tell(sentence);
+}
+
 void reading_close(struct reading *reading)
 {
 	progress_erase();
 	if (reading->view)
-		trace_report_losses(reading->trace, tell);
+		trace_report_losses(reading->trace, tell_of_loss, NULL);
 	view_free(reading->view);
 	trace_close(reading->trace);
 	filter_free(&reading->filter);

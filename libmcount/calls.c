@@ -1,4 +1,5 @@
 /* Entries and exits that the assembly leaves to C: first calls, values, roles and full rings. */
+#include "bind.h"
 #include "capture.h"
 #include "emit.h"
 #include "frames.h"
@@ -68,8 +69,8 @@ static __attribute__((noinline)) struct site *resolve_site(uintptr_t address, st
 static bool suits_assembly(const struct plan_function *function)
 {
 	return function->capture_count == function->leading_registers &&
-	       !forgets_result_address(function->result_parts) &&
-	       session.settings.use_cycle_counter && !(function->result_parts & RESULT_OBSERVED);
+	       !forgets_result_address(function->result_parts) && can_record_in_assembly() &&
+	       !(function->result_parts & RESULT_OBSERVED);
 }
 
 /* `mode` is for the shortcut to leave, or MODE_STALE for none. */

@@ -6,6 +6,7 @@
 #include "peek.h"
 #include "returns.h"
 #include "scopes.h"
+#include "staging.h"
 
 /* A module's constants need no system call. The time that others take is charged to no call. */
 static size_t read_memory(void *to, uintptr_t from, size_t size, bool stop_at_nul)
@@ -119,16 +120,15 @@ void emit_values(struct ring_event *events, uintptr_t sp, uint32_t tag, const ui
 		this_thread()->copying_since = 0;
 		emit_note(NOTE_COPIED, since);
 	}
-	values->word_count = (uint32_t)(end - values->words);
-	events->sp_and_ticks = sp;
-	events->tag = tag | TAG_VALUES;
+	values->word_count = (uint16_t)(end - values->words);
+	*events = unstamped_event(sp, tag | TAG_VALUES);
 	emit(events, 1 + ring_values_slots(values->word_count));
 }
 
 void emit_entry_with_arguments(struct registers *regs, const struct plan_function *function,
                                const uintptr_t *slot, uint32_t tag)
 {
-	struct ring_event events[1 + ring_values_slots(function->capture_words)];
+	STAGE_EVENT(events, function->capture_words);
 	const struct capture *capture = plan_captures(function);
 	uint64_t *next = ((struct ring_values *)(events + 1))->words;
 	uint64_t previous = 0;
@@ -189,7 +189,7 @@ void emit_probe(const struct module *module, uint32_t index, const uintptr_t *sl
 	for (const struct plan_operand *operand = probe->operands; operand < end; operand++)
 		words += operand->is_string ? blob_max_words(limit) : 1;
 
-	struct ring_event events[1 + ring_values_slots(words)];
+	STAGE_EVENT(events, words);
 	uint64_t *next = ((struct ring_values *)(events + 1))->words;
 	*next++ = probe->number;
 	for (const struct plan_operand *operand = probe->operands; operand < end; operand++) {
@@ -204,12 +204,12 @@ void emit_probe(const struct module *module, uint32_t index, const uintptr_t *sl
 void emit_exit_with_result(struct registers *regs, unsigned parts)
 {
 	uint32_t limit = session.settings.max_string;
-	struct ring_event events[1 + ring_values_slots(result_max_words(parts, limit))];
+	STAGE_EVENT(events, result_max_words(parts, limit));
 	struct ring_values *values = (struct ring_values *)(events + 1);
 	uint64_t *next = values->words;
 	uint64_t first = result_register(regs, 0), second = result_register(regs, 1);
 
-	values->result_parts = parts;
+	values->result_parts = (uint16_t)parts;
 	if (parts & RESULT_INTEGER)
 		*next++ = first;
 	if (parts & RESULT_SECOND_INTEGER)

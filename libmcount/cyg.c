@@ -2,6 +2,7 @@
  * The hooks of -finstrument-functions. The compiler calls them as ordinary functions, also from
  * inlined copies, and tells them the function's address and its return address.
  */
+#include "bind.h"
 #include "capture.h"
 #include "emit.h"
 #include "hooks.h"
@@ -141,7 +142,7 @@ static __attribute__((noinline)) void filter_entry(const struct plan_function *f
 
 static bool suits_assembly(const struct plan_function *function)
 {
-	return session.settings.use_cycle_counter && !filters_on_entry() &&
+	return can_record_in_assembly() && !filters_on_entry() &&
 	       !(function->result_parts & RESULT_OBSERVED);
 }
 

@@ -19,7 +19,7 @@ static void renew_limit(struct producer *producer)
 	uint64_t quarter_end = (head | (capacity / 4 - 1)) + 1;
 
 	producer->limit = quarter_end < tail + capacity ? quarter_end : tail + capacity;
-	if (head - tail >= capacity / 8)
+	if (head - tail >= capacity / (LOAD(session.arena->doorbell) == DOORBELL_DOZING ? 2 : 8))
 		wake_recorder();
 }
 

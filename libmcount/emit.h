@@ -26,7 +26,7 @@ static inline void emit(struct ring_event *events, size_t count)
 
 static inline void emit_one(uintptr_t sp, uint32_t tag)
 {
-	struct ring_event event = { .sp_and_ticks = sp, .tag = tag };
+	struct ring_event event = unstamped_event(sp, tag);
 
 	emit(&event, 1);
 }

@@ -25,6 +25,7 @@ uint64_t ask(struct conversation *talk, enum request request, uint64_t first, ui
 		return 0;
 	mailbox->arguments[0] = first;
 	mailbox->arguments[1] = second;
+	mailbox->result = 0; /* a recording that ends releases us without an answer */
 	memcpy(mailbox->data, text, length);
 	mailbox->data[length] = '\0';
 	STORE(mailbox->request, request);

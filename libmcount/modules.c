@@ -31,11 +31,8 @@ static struct plan *fetch_plan(struct conversation *talk, struct module *module)
 	return (struct plan *)plan;
 }
 
-static void hook_module(struct conversation *talk, struct module *module)
+static void hook_module(struct module *module)
 {
-	module->plan = fetch_plan(talk, module);
-	if (!module->plan)
-		return;
 	module->start = module->bias + module->plan->lowest_address;
 	returns_note_unwinder(module->plan->unwinder);
 	STORE(module->end, module->start + module->plan->module_size);
@@ -98,9 +95,15 @@ static void announce(struct conversation *talk, uintptr_t bias, uintptr_t dynami
 /* All are announced before any is planned, since a plan depends on what the others define. */
 static void hook_new_modules(struct conversation *talk)
 {
-	for (uint32_t i = 0; i < modules_used; i++) {
+	for (uint32_t i = 0; i < modules_used; i++)
 		if (modules[i].is_new && modules[i].handle)
-			hook_module(talk, &modules[i]);
+			modules[i].plan = fetch_plan(talk, &modules[i]);
+
+	/* All or none: a program's hooks rely on those in its libc and its unwinder. */
+	bool has_all_plans = recorder_is_alive();
+	for (uint32_t i = 0; i < modules_used; i++) {
+		if (modules[i].is_new && modules[i].plan && has_all_plans)
+			hook_module(&modules[i]);
 		modules[i].is_new = false;
 	}
 	scopes_refresh();

@@ -1,9 +1,16 @@
 #include "observe.h"
 
+#include <sys/resource.h>
+
 #include "capture.h"
 #include "emit.h"
 #include "mailbox.h"
 #include "peek.h"
+#include "protocol/reading.h"
+
+enum {
+	USAGE_OF_THREAD = 1 /* RUSAGE_THREAD, which libc's header keeps for _GNU_SOURCE */
+};
 
 struct watch {
 	uintptr_t address; /* 0 while it is unused */
@@ -91,20 +98,44 @@ static void look(unsigned parts, uintptr_t sp, bool tells_first)
 	}
 }
 
-/* The recorder reads the counters, since that takes descriptors. The wait is charged to no call. */
-static void take_reading(enum ring_note note, uintptr_t sp)
+static bool read_faults(struct raw_reading *reading)
 {
-	struct ring_event events[1 + ring_values_slots(READING_WORDS)];
-	uint64_t *words = ((struct ring_values *)(events + 1))->words;
+	uint64_t started = read_ticks();
+	struct rusage usage = { 0 };
+
+	if (SYSCALL(SYS_getrusage, USAGE_OF_THREAD, &usage) != 0)
+		return false;
+	*reading = (struct raw_reading){
+		.kinds = 1U << READING_FAULTS,
+		.numbers[READING_FAULTS] = { (uint64_t)usage.ru_majflt, (uint64_t)usage.ru_minflt },
+	};
+	emit_note(NOTE_WAITED, started);
+	return true;
+}
+
+/* The other kinds take descriptors, so the recorder reads them. */
+static bool ask_for_reading(struct raw_reading *reading)
+{
 	struct conversation talk;
 
 	conversation_begin(&talk);
 
 	bool is_answered = ask(&talk, REQUEST_READING, 0, 0, NULL);
 	if (is_answered)
-		memcpy(words, talk.mailbox->data, READING_WORDS * sizeof(*words));
+		memcpy(reading, talk.mailbox->data, sizeof(*reading));
 	conversation_end(&talk);
-	if (is_answered)
+	return is_answered;
+}
+
+/* The time that it takes is charged to no call. */
+static void take_reading(enum ring_note note, uintptr_t sp)
+{
+	struct ring_event events[1 + ring_values_slots(READING_WORDS)];
+	uint64_t *words = ((struct ring_values *)(events + 1))->words;
+	struct raw_reading *reading = (struct raw_reading *)words;
+
+	if ((session.settings.reads_only_faults && read_faults(reading)) ||
+	    ask_for_reading(reading))
 		emit_values(events, sp, note_tag(note), words + READING_WORDS);
 }
 

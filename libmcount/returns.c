@@ -1,5 +1,6 @@
 #include "returns.h"
 
+#include "bind.h"
 #include "hooks.h"
 #include "modules.h"
 #include "peek.h"
@@ -60,7 +61,7 @@ static uint32_t classify_caller(uintptr_t address)
 /* The plain exit hook reads the cycle counter itself, so another clock needs a hook in C. */
 static uintptr_t exit_hook_for(unsigned result_parts)
 {
-	bool suits_assembly = session.settings.use_cycle_counter &&
+	bool suits_assembly = can_record_in_assembly() &&
 	                      (RETURN_SLOT_LASTS || !session.settings.filters_on_entry);
 	bool is_predicted = result_parts & PREDICTED;
 

@@ -99,31 +99,27 @@ static __attribute__((noinline)) void find_memory(struct thread *thread)
 	restore_signals(mask);
 }
 
+/*
+ * A signal handler may come between any two instructions here. It drops dead scopes, and leaves its
+ * own behind, dead too, and a span. So the count is read once for each decision, and is never
+ * counted down in place.
+ */
+static const struct open_scope *top_scope(const struct thread *thread)
+{
+	uint32_t count = LOAD(thread->scope_count);
+
+	return count ? &thread->scopes[count - 1] : NULL;
+}
+
+static void drop_from(struct thread *thread, const struct open_scope *first)
+{
+	STORE(thread->scope_count, (uint32_t)(first - thread->scopes));
+}
+
 static bool is_alive(const struct open_scope *open)
 {
 	return !RETURN_SLOT_LASTS || !open->return_address || *open->slot == open->return_address ||
 	       (is_stub(open->return_address) && is_stub(*open->slot));
-}
-
-static void drop_dead_scopes(struct thread *thread, const struct entry *entry)
-{
-	bool is_tail_call = (entry->tag & TAG_SHARES_FRAME) ||
-	                    (!(entry->tag & TAG_BY_NAME) && is_stub(*entry->slot));
-
-	for (; thread->scope_count; thread->scope_count--) {
-		const struct open_scope *top = &thread->scopes[thread->scope_count - 1];
-		bool is_left = top->slot == entry->slot
-		                       ? !is_tail_call
-		                       : top->slot < entry->slot && !is_stub(top->return_address);
-
-		if (!is_left && is_alive(top))
-			return;
-		/* By the stack pointers alone, the next call that is sent may seem to be inside it.
-		 */
-		if (top->was_sent && (top->tag & TAG_NO_EXIT) &&
-		    (top->slot > entry->slot || filters_on_entry()))
-			emit_note(NOTE_RETURNED, (uintptr_t)top->slot);
-	}
 }
 
 static bool is_in_handler(const struct entry *entry)
@@ -137,6 +133,40 @@ static bool is_in_handler(const struct entry *entry)
 	       (kind == CALLER_UNHOOKED && is_on_signal_stack(entry->slot));
 }
 
+/* A signal stack may be an array in a frame of the thread's own, above the calls that are open. */
+static bool has_climbed_to_handler(struct thread *thread, const struct entry *entry)
+{
+	if (thread->was_on_signal_stack || (entry->rule && is_in_handler(entry)))
+		thread->was_on_signal_stack = runs_on_signal_stack();
+	return thread->was_on_signal_stack;
+}
+
+static bool is_left(struct thread *thread, const struct open_scope *top, const struct entry *entry)
+{
+	if (top->slot != entry->slot)
+		return top->slot < entry->slot && !is_stub(top->return_address) &&
+		       !has_climbed_to_handler(thread, entry);
+
+	bool is_tail_call = (entry->tag & TAG_SHARES_FRAME) ||
+	                    (!(entry->tag & TAG_BY_NAME) && is_stub(*entry->slot));
+	return !is_tail_call;
+}
+
+/* Returns the innermost that is still open, or NULL. */
+static const struct open_scope *drop_dead_scopes(struct thread *thread, const struct entry *entry)
+{
+	for (const struct open_scope *top; (top = top_scope(thread)); drop_from(thread, top)) {
+		if (is_alive(top) && !is_left(thread, top, entry))
+			return top;
+		/* By the stack pointers alone, the next call that is sent may seem to be inside it.
+		 */
+		if (top->was_sent && (top->tag & TAG_NO_EXIT) &&
+		    (top->slot > entry->slot || filters_on_entry()))
+			emit_note(NOTE_RETURNED, (uintptr_t)top->slot);
+	}
+	return NULL;
+}
+
 /* NULL if the caller's scope is not known here: on a fiber, in a child that shares our TLS, or once
  * the rules have changed. */
 static const struct scope *callers_scope(struct entry *entry)
@@ -148,16 +178,17 @@ static const struct scope *callers_scope(struct entry *entry)
 		return NULL;
 	if (!thread->guests && (!thread->scopes || thread->scopes_ring != thread->own.index))
 		find_memory(thread);
-	if (!thread->scopes || thread->scope_count == MAX_OPEN_SCOPES)
+	if (!thread->scopes)
 		return NULL;
 
 	bool is_at_home = is_on_own_stack(sp);
-	if (is_at_home && !thread->guests)
-		drop_dead_scopes(thread, entry);
-
 	const struct open_scope *top =
-		thread->scope_count ? &thread->scopes[thread->scope_count - 1] : NULL;
+		is_at_home && !thread->guests ? drop_dead_scopes(thread, entry) : top_scope(thread);
 	bool is_below = is_at_home && (!top || top->slot >= entry->slot);
+
+	entry->inside = top;
+	if (top == &thread->scopes[MAX_OPEN_SCOPES - 1])
+		return NULL;
 	if (is_below && !thread->guests)
 		return top ? &top->scope : &root;
 	if (top && top->scope.zone == ZONE_BLOCKED && is_alive(top) &&
@@ -183,12 +214,10 @@ static bool is_same_scope(const struct scope *left, const struct scope *right)
 
 /* Until the next call that comes here, the assembly handles those that have no rule of their own.
  */
-static void set_span(struct span *span)
+static void set_span(struct span *span, const struct open_scope *top)
 {
 	static const uintptr_t for_ever;
 	const struct thread *thread = this_thread();
-	const struct open_scope *top =
-		thread->scope_count ? &thread->scopes[thread->scope_count - 1] : NULL;
 
 	if (top && !top->return_address)
 		return;
@@ -208,6 +237,16 @@ static void end_spans(struct thread *thread)
 static bool is_wide_open(const struct scope *scope)
 {
 	return RETURN_SLOT_LASTS && scope_is_wide_open(scope) && scope->min_size == root.min_size;
+}
+
+/*
+ * The kernel's events do not pass here, so the recorder must know which of them lie below a -N, and
+ * which in any call at all.
+ */
+static bool is_in_outline(const struct scope *caller, const struct scope *own)
+{
+	return session.settings.sends_outline && caller->zone != ZONE_BLOCKED &&
+	       (caller == &root || own->zone == ZONE_BLOCKED);
 }
 
 enum admission scopes_admit(struct entry *entry, struct registers *regs)
@@ -238,15 +277,19 @@ enum admission scopes_admit(struct entry *entry, struct registers *regs)
 	entry->is_routine = caller && is_admitted && is_wide_open(caller) &&
 	                    !(rule->actions & (ACTIONS_ON_OTHERS | ACTION_CONDITION));
 	if (entry->is_routine && !entry->must_be_remembered && !(entry->tag & TAG_NO_EXIT))
-		set_span(&this_thread()->open);
+		set_span(&this_thread()->open, entry->inside);
 	if (!caller || is_admitted) {
 		entry->must_be_remembered |=
 			caller && RETURN_SLOT_LASTS && (entry->tag & TAG_NO_EXIT);
 		return SEND;
 	}
+	if (is_in_outline(caller, &entry->scope)) {
+		entry->must_be_remembered = true;
+		return SEND;
+	}
 	if (!entry->must_be_remembered && !(rule->actions & ACTIONS_ON_OTHERS) &&
 	    (caller->zone != ZONE_INSIDE || !caller->levels_left))
-		set_span(&this_thread()->muted);
+		set_span(&this_thread()->muted, entry->inside);
 
 	enum admission dropped =
 		!RETURN_SLOT_LASTS && entry->must_be_remembered ? DROP_WITH_CALLEES : DROP;
@@ -260,7 +303,7 @@ static void remember(const struct entry *entry, enum admission admission)
 	struct thread *thread = this_thread();
 	bool is_inlined = (entry->tag & TAG_BY_NAME) && (entry->tag & TAG_SHARES_FRAME);
 	bool is_unread = !RETURN_SLOT_LASTS && (entry->tag & TAG_BY_NAME);
-	uint32_t position = thread->scope_count;
+	uint32_t position = entry->inside ? (uint32_t)(entry->inside + 1 - thread->scopes) : 0;
 	volatile struct open_scope *open = &thread->scopes[position];
 
 	/* A signal handler may use the same position before the count is stored. */
@@ -274,6 +317,7 @@ static void remember(const struct entry *entry, enum admission admission)
 		open->was_sent = admission == SEND;
 		STORE(thread->scope_count, position + 1);
 	} while (open->slot != entry->slot);
+	end_spans(thread);
 }
 
 void scopes_conclude(const struct entry *entry, enum admission admission)
@@ -291,7 +335,7 @@ bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
 	end_spans(thread);
 	if (thread->guests || !is_on_own_stack(sp))
 		return true;
-	for (uint32_t position = thread->scope_count; position-- > 0;) {
+	for (uint32_t position = LOAD(thread->scope_count); position-- > 0;) {
 		const struct open_scope *open = &thread->scopes[position];
 		bool is_at_or_above = (uintptr_t)open->slot >= sp || !open->return_address;
 
@@ -311,7 +355,7 @@ void scopes_leave(const uintptr_t *slot)
 {
 	struct thread *thread = this_thread();
 
-	for (uint32_t position = thread->guests ? 0 : thread->scope_count;
+	for (uint32_t position = thread->guests ? 0 : LOAD(thread->scope_count);
 	     position-- > 0 && thread->scopes[position].slot <= slot;) {
 		if (thread->scopes[position].slot == slot) {
 			end_spans(thread);
@@ -325,7 +369,8 @@ void scopes_unwind(uintptr_t sp)
 	struct thread *thread = this_thread();
 
 	end_spans(thread);
-	while (!thread->guests && is_on_own_stack(sp) && thread->scope_count &&
-	       (uintptr_t)thread->scopes[thread->scope_count - 1].slot < sp)
-		thread->scope_count--;
+	if (thread->guests || !is_on_own_stack(sp))
+		return;
+	for (const struct open_scope *top; (top = top_scope(thread)) && (uintptr_t)top->slot < sp;)
+		drop_from(thread, top);
 }

@@ -15,7 +15,8 @@ enum admission {
 struct entry {
 	const struct rule *rule;
 	const uintptr_t *slot;
-	uint32_t tag; /* gets the bits that the recorder needs */
+	uint32_t tag;                    /* gets the bits that the recorder needs */
+	const struct open_scope *inside; /* the innermost that is remembered, or NULL */
 	struct scope scope;
 	bool must_be_remembered;
 	bool is_routine; /* such a call is sent whenever it lies in the open span */

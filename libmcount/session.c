@@ -138,7 +138,7 @@ void wake_recorder(void)
 {
 	uint32_t *doorbell = &session.arena->doorbell;
 
-	if (__atomic_exchange_n(doorbell, DOORBELL_RUNG, __ATOMIC_SEQ_CST) == DOORBELL_SLEEPING)
+	if (__atomic_exchange_n(doorbell, DOORBELL_RUNG, __ATOMIC_SEQ_CST) >= DOORBELL_SLEEPING)
 		futex_wake(doorbell);
 }
 

@@ -1,6 +1,6 @@
 #include "sites.h"
 
-/* In one piece, so that the assembly reaches both from one address. */
+/* In one piece, so that the assembly can reach both from one address. */
 struct {
 	uint32_t index[INDEX_SLOTS];
 	struct shortcut records[MAX_SHORTCUTS];

@@ -92,6 +92,7 @@ void hook_before_syscall(struct registers *regs)
 		}
 	} else if (decode_clone(regs, &clone)) {
 		if (clone.flags & CLONE_SETTLS) {
+			threads_expect_another();
 			introduce_thread(&clone);
 			return;
 		}

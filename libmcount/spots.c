@@ -50,17 +50,20 @@ static enum switch_action switch_of_zone(const char *name, uintptr_t sp)
 	return SWITCH_NOTHING;
 }
 
-static void emit_mark(enum ring_note note, uintptr_t sp, uint32_t tag, const char *name, long value)
+/* Its words are the value, the place in the code, and the name. */
+static void emit_mark(enum ring_note note, uintptr_t sp, uintptr_t site, const char *name,
+                      long value)
 {
-	struct ring_event events[1 + ring_values_slots(1 + LONGEST_MARK_NAME / 8 + 1)];
+	struct ring_event events[1 + ring_values_slots(2 + LONGEST_MARK_NAME / 8 + 1)];
 	uint64_t *words = ((struct ring_values *)(events + 1))->words;
-	char *text = (char *)(words + 1);
+	char *text = (char *)(words + 2);
 	size_t length = 0;
 
 	for (; name && length < LONGEST_MARK_NAME && name[length]; length++)
 		text[length] = name[length];
 	text[length] = '\0';
 	words[0] = (uint64_t)value;
+	words[1] = site;
 
 	enum switch_action action = note == NOTE_ZONE_BEGIN && zones_may_switch
 	                                    ? switch_of_zone(text, sp)
@@ -72,7 +75,8 @@ static void emit_mark(enum ring_note note, uintptr_t sp, uint32_t tag, const cha
 	unsigned watched =
 		!hidden && (note == NOTE_ZONE_BEGIN || note == NOTE_ZONE_END) ? RESULT_WATCHES : 0;
 	observe_before_entry(watched, sp);
-	emit_values(events, sp, tag | hidden | note_tag(note), words + 2 + length / 8);
+	emit_values(events, sp, caller_kind(site) | hidden | note_tag(note),
+	            words + 3 + length / 8);
 	if (note == NOTE_ZONE_BEGIN)
 		observe_after_entry(watched, sp);
 	if (action == SWITCH_FINISH)
@@ -92,7 +96,7 @@ static void on_mark(int what, const char *name, long value)
 		wake_recorder();
 	} else if (what >= TRACERY_BEGIN_ && what <= TRACERY_COUNTER_) {
 		emit_mark(NOTE_ZONE_BEGIN + (what - TRACERY_BEGIN_), sp,
-		          caller_kind((uintptr_t)__builtin_return_address(0)), name, value);
+		          (uintptr_t)__builtin_return_address(0), name, value);
 	}
 }
 

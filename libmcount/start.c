@@ -67,6 +67,13 @@ static bool begin(char *variable, char **argv, char **environment)
 	return true;
 }
 
+static void hook_and_go(const struct r_debug *loader, const char *program, uintptr_t program_bias)
+{
+	modules_start(loader, program, program_bias);
+	if (SWAP_IF(session.arena->has_started, false, true))
+		wake_recorder();
+}
+
 /* A program that mentions _r_debug has a stale copy of it. DT_DEBUG leads to the loader's own. */
 static const struct r_debug *find_loader_state(void)
 {
@@ -90,7 +97,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 		meet(getauxval(AT_HWCAP), getauxval(AT_RANDOM), getauxval(AT_PAGESZ));
 	threads_start((char *)&own_thread - thread_pointer(), has_rseq ? &__rseq_offset : NULL);
 	if (variable && begin(variable, argv, environment))
-		modules_start(find_loader_state(), program_path(argv, environment), 0);
+		hook_and_go(find_loader_state(), program_path(argv, environment), 0);
 }
 
 static Elf64_Phdr *find_thread_segment(char **environment)
@@ -112,5 +119,5 @@ void start_in_static_program(uintptr_t *initial_stack, char *variable)
 	meet_machine(environment);
 	if (threads_start_without_tls(find_thread_segment(environment)) &&
 	    begin(variable, argv, environment))
-		modules_start(NULL, "", auxiliary_value(environment, AT_ENTRY) - program->e_entry);
+		hook_and_go(NULL, "", auxiliary_value(environment, AT_ENTRY) - program->e_entry);
 }

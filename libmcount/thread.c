@@ -5,6 +5,8 @@
 #include <linux/rseq.h>
 #include <linux/signal.h>
 
+#include "bind.h"
+
 enum {
 	MAX_GUESTS = 1024,
 	RSEQ_ALIGNMENT = 32,
@@ -27,14 +29,19 @@ static uint32_t guests_used;
 
 void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset)
 {
-	thread_offset = offset;
-	resident.header.process_token = (uintptr_t)&process_page.token;
-	has_rseq = rseq_offset != NULL;
 	/* The assembly always stores this pointer. Without rseq it goes to a word that nobody
 	 * reads. */
-	rseq_pointer_offset =
-		has_rseq ? *rseq_offset + (intptr_t)offsetof(struct rseq, rseq_cs)
-			 : offset + (intptr_t)offsetof(struct thread, unused_rseq_pointer);
+	intptr_t pointer_offset =
+		rseq_offset ? *rseq_offset + (intptr_t)offsetof(struct rseq, rseq_cs)
+			    : offset + (intptr_t)offsetof(struct thread, unused_rseq_pointer);
+
+	/* Hooks that keep their earlier offsets must not think that rseq protects them. */
+	if (!bind_hooks(offset, pointer_offset) && are_hooks_bound)
+		return;
+	thread_offset = offset;
+	rseq_pointer_offset = pointer_offset;
+	has_rseq = rseq_offset != NULL;
+	resident.header.process_token = (uintptr_t)&process_page.token;
 	SYSCALL(SYS_madvise, &process_page, sizeof(process_page), MADV_WIPEONFORK);
 }
 
@@ -69,12 +76,6 @@ bool threads_start_without_tls(Elf64_Phdr *thread_segment)
 	return true;
 }
 
-void threads_start_in_control_block(void)
-{
-	threads_start(SPARE_TCB_OFFSET, NULL);
-	rseq_searches_left = RSEQ_SEARCHES;
-}
-
 void threads_forget_process(void)
 {
 	STORE(process_page.token, 0);
@@ -95,6 +96,19 @@ static void search_for_rseq(void)
 			return;
 		}
 	}
+}
+
+void threads_start_in_control_block(void)
+{
+	threads_start(SPARE_TCB_OFFSET, NULL);
+	search_for_rseq();
+}
+
+void threads_expect_another(void)
+{
+	if (!has_rseq && rseq_searches_left)
+		search_for_rseq();
+	rseq_searches_left = 0;
 }
 
 static bool thread_has_rseq(void)
@@ -275,12 +289,11 @@ struct producer *current_producer(void)
 	return producer;
 }
 
-bool is_on_signal_stack(const uintptr_t *slot)
+bool runs_on_signal_stack(void)
 {
 	stack_t stack = { 0 };
 
-	return !is_on_own_stack((uintptr_t)slot) && SYSCALL(SYS_sigaltstack, 0, &stack) == 0 &&
-	       (stack.ss_flags & SS_ONSTACK);
+	return SYSCALL(SYS_sigaltstack, 0, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
 }
 
 void thread_add_guest(struct thread *thread)

@@ -21,6 +21,7 @@ struct thread {
 	uint32_t scope_count, scopes_ring;
 	uint64_t copying_since; /* the values of the next event, or 0 */
 	uint32_t cpu_seen;      /* plus 1 */
+	bool was_on_signal_stack;
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
 
@@ -51,8 +52,14 @@ static inline bool is_on_own_stack(uintptr_t sp)
 	return sp >= this_thread()->stack_low && sp < this_thread()->stack_high;
 }
 
-/* Whether this frame of the caller's is on the stack that sigaltstack() has named. */
-bool is_on_signal_stack(const uintptr_t *slot);
+/* The one that sigaltstack() has named. It takes a system call. */
+bool runs_on_signal_stack(void);
+
+/* Whether this frame of the caller's is on it, where that lies outside the thread's own stack. */
+static inline bool is_on_signal_stack(const uintptr_t *slot)
+{
+	return !is_on_own_stack((uintptr_t)slot) && runs_on_signal_stack();
+}
 
 /* `rseq_offset` is NULL if libc registers no restartable sequences. */
 void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset);
@@ -62,6 +69,9 @@ bool threads_start_without_tls(Elf64_Phdr *thread_segment);
 
 /* The same, where it has: each thread's state goes in spare bytes of its control block. */
 void threads_start_in_control_block(void);
+
+/* Before a thread is created, since the hooks can be bound anew only while there is no other. */
+void threads_expect_another(void);
 
 /* Has every thread claim a ring anew. */
 void threads_forget_process(void);

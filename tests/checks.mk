@@ -22,7 +22,8 @@ PYTHON = $(shell grep -rlE '^.!/usr/bin/env python3' tests)
 variant = $(MAKE) --no-print-directory BUILD=$(BUILD)/$(1)
 
 # What test-sanitized-quick leaves out: slow, and mostly about the runtime, the build or sheer size.
-SLOW_TESTS = transparency random_programs attach_hazards differential scale large_traces docs install
+SLOW_TESTS = transparency transparency_options random_programs attach_hazards differential scale \
+	large_traces docs install
 
 .PHONY: test test-units test-programs test-sanitized test-sanitized-quick test-objects
 test: all test-programs

@@ -3,16 +3,20 @@
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 TRACERY = Path(os.environ.get("TRACERY", ROOT / "tr")).absolute()
 IS_SANITIZED = TRACERY.exists() and b"__asan_report_load" in TRACERY.read_bytes()
 CXX = {"gcc": "g++", "clang": "clang++"}
+needs_uftrace = pytest.mark.skipif(not shutil.which("uftrace"), reason="uftrace is not installed")
 
 # How a program is built for each kind of hook, and what `record` then needs.
 MODES = {
@@ -33,6 +37,12 @@ def run(*argv, cwd, status=0, timeout=60, **keywords):
     assert "Sanitizer" not in done.stderr or argv[0] != TRACERY, done.stderr
     assert status is None or done.returncode == status, f"{argv}: {done.returncode}\n{done.stderr}"
     return done
+
+
+def preloading(library):
+    """An environment that puts a library before all others, even in a sanitized tracery."""
+    options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return os.environ | {"LD_PRELOAD": str(library), "ASAN_OPTIONS": options}
 
 
 class Compiler:

@@ -40,9 +40,9 @@ def wait_until(condition):
 
 
 @contextlib.contextmanager
-def started(tr, *words):
+def started(tr, *words, env=None):
     """tracery, in a process group that outlives neither the test nor two minutes."""
-    with subprocess.Popen([TRACERY, *map(str, words)], cwd=tr.cwd, text=True, stdin=subprocess.PIPE,
+    with subprocess.Popen([TRACERY, *map(str, words)], cwd=tr.cwd, env=env, text=True, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as process:
         def end():
             with contextlib.suppress(ProcessLookupError):

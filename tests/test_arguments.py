@@ -181,3 +181,53 @@ def test_cxx_with_only_line_numbers_is_said_to_lack_values(build, tr, cc):
     source = "int half(int n) { return n / 2; }\nvoid idle() {}\nint main() { idle(); return half(1); }"
     assert "of half " in tr.record("-A", "half", build(source, "-pg", "-g1", cc=cc, suffix=".cpp")).stderr
     assert not tr.record("-A", "idle", build(source, "-pg", cc=cc, suffix=".cpp")).stderr
+
+
+def test_long_strings_take_no_room_on_a_small_stack(build, tr):
+    program = build("""
+        #include <sys/mman.h>
+        #include <ucontext.h>
+        enum { GUARD = 1 << 16, SIZE = 2048 };
+        ucontext_t fiber, home;
+        const char *pick(const char *first, const char *second) { return second; }
+        void start(void) { char own[] = "own"; pick("constant", own); }
+        int main(void)
+        {
+            char *stack = mmap(0, GUARD + SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            mprotect(stack, GUARD, PROT_NONE);
+            getcontext(&fiber);
+            fiber.uc_stack = (stack_t){ stack + GUARD, 0, SIZE };
+            fiber.uc_link = &home;
+            makecontext(&fiber, start, 0);
+            return swapcontext(&home, &fiber);
+        }
+    """, "-pg", "-Wl,-z,now")
+    tr.record("-A", "pick@arg1/s,arg2/s", "-R", "pick@retval/s", "--max-string", 4096, program)
+    assert 'pick("constant", "own") = "own";' in tr("replay").stdout
+
+
+def test_strings_of_more_waiting_threads_than_there_are_buffers(build, tr):
+    program = build("""
+        #include <pthread.h>
+        #include <string.h>
+        void say(long number, const char *text) {}
+        void *work(void *number)
+        {
+            char text[3001] = "";
+            memset(text, 'A' + (long)number % 26, 3000);
+            for (int i = 0; i < 40; i++)
+                say((long)number, text);
+            return 0;
+        }
+        int main(void)
+        {
+            pthread_t threads[200];
+            for (long i = 0; i < 200; i++)
+                pthread_create(&threads[i], 0, work, (void *)i);
+            for (long i = 0; i < 200; i++)
+                pthread_join(threads[i], 0);
+        }
+    """, "-pg", "-pthread")
+    tr.record("-b", "64K", "--no-sched", "-A", "say@arg1,arg2/s", "--max-string", 4096, program)
+    said = re.findall(r'say\((\d+), "(\w*)"', tr("replay", "-F", "say").stdout)
+    assert len(said) == 8000 and all(text == chr(ord("A") + int(number) % 26) * 3000 for number, text in said)

@@ -1,6 +1,7 @@
 """-a and --srcline: types, places and lines from DWARF, and the built-in list."""
 
 import json
+import platform
 import random
 import re
 import shutil
@@ -56,6 +57,42 @@ def test_split_dwarf(tr, cc, version):
     assert "debug information" in tr.record("-A", "sizes", "./prog").stderr
 
 
+@pytest.mark.parametrize("cc, flags, packs, cause", [
+    ("gcc", ["-gsplit-dwarf"], False, "t.dwo, which is missing"),
+    ("gcc", ["-gsplit-dwarf", "-gdwarf-4"], True, "prog.dwp, which libdw"),
+    ("clang", ["-gsplit-dwarf=single"], False, "t.o, where libdw cannot read it"),
+])
+def test_split_dwarf_that_cannot_be_read_is_told_of_once(tr, cc, flags, packs, cause):
+    (tr.cwd / "t.c").write_text("int f(int a) { return a + 1; }\nint main(void) { return f(1) - 2; }\n")
+    run(cc, "-pg", "-g", *flags, "-c", "t.c", cwd=tr.cwd)
+    run(cc, "-pg", "t.o", "-o", "prog", cwd=tr.cwd)
+    if packs:
+        run("dwp", "-e", "prog", cwd=tr.cwd)
+    (tr.cwd / "t.dwo").unlink(missing_ok=True)
+    for options in ["-a"], ["-A", "f", "-R", "f"]:
+        said = tr.record(*options, "./prog").stderr
+        if lines(tr, "f") != ["f(1) = 2"]:  # a later libdw may read it
+            assert said.count(cause) == 1 and "-gsplit-dwarf" in said and "with -g," not in said
+    said = tr.record("--srcline", "./prog").stderr
+    assert "t.c:1" in tr("replay", "--srcline").stdout or re.search(f"some source lines are not recorded: .*{cause}", said)
+    assert tr.record("-A", "f@arg1", "./prog").stderr == ""
+
+
+@pytest.mark.parametrize("is_separate", [False, True])
+def test_dwarf_compressed_with_zstd(build, tr, is_separate):
+    if "zstd" not in run("objcopy", "--help", cwd=tr.cwd).stdout:
+        pytest.skip("binutils has no zstd")
+    run("objcopy", "--compress-debug-sections=zstd", build(TYPED, "-pg"), "prog", cwd=tr.cwd)
+    packed = tr.cwd / ("prog.dbg" if is_separate else "prog")
+    if is_separate:
+        shutil.copy(tr.cwd / "prog", packed)
+        run("objcopy", "--strip-all", "--add-gnu-debuglink=prog.dbg", "prog", cwd=tr.cwd)
+    tr.record("-a", "./prog")
+    check_promises(tr, (PROGRAMS / TYPED).read_text())
+    packed.write_bytes(packed.read_bytes().replace(b"\x28\xb5\x2f\xfd", b"junk"))
+    assert tr.record("-a", "./prog").stderr.count("the debug information of prog is damaged") == 1
+
+
 def test_separate_debug_file(build, tr):
     shutil.copy(build(TYPED, "-gdwarf-5", "-pg"), tr.cwd / "prog")
     run("objcopy", "--only-keep-debug", "--compress-debug-sections", "prog", "prog.dbg", cwd=tr.cwd)
@@ -108,6 +145,81 @@ def test_unused_class_parameters_do_not_shift_the_others(build, tr, cc):
     (line,) = lines(tr, "till::take")
     assert re.fullmatch(r"till::take\(0x\w+, (\?|owner\{a = 1\}), 2, (\?|owner\{a = 3\}), 0, 'a'\)"
                         r" = 99", line)
+
+
+ALIGNED = {
+    "struct s { _Alignas(16) int x; }": "s{x = 8}",
+    "struct s { long __attribute__((aligned(32))) x; }": "s{x = 8}",
+    "struct __attribute__((aligned(16))) s { long x; }": "s{x = 8}",
+    "typedef long __attribute__((aligned(16))) wide; struct s { wide x; }": "s{x = 8}",
+    "struct __attribute__((aligned(16))) in { long x; }; struct s { struct in i; }": "s{i = in{x = 8}}",
+}
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_aligned_structs(build, tr, cc):
+    source, calls = "", ""
+    for number, (definition, shown) in enumerate(ALIGNED.items()):
+        source += re.sub(r"\bs\b", f"s{number}", definition) + ";\n"
+        for count in 1, 7, 9:
+            name, leading = f"f{number}_{count}", ", ".join(map(str, range(count)))
+            source += (f"int {name}({''.join(f'long a{i}, ' for i in range(count))}struct s{number} s, int k)"
+                       " { return *(int *)&s + k; }\n")
+            calls += (f"{name}({leading}, (struct s{number}){{ 8 }}, 9);\n"
+                      f"// => {name}({leading}, s{number}{shown[1:]}, 9) = 17\n")
+    source += f"int main(void) {{\n{calls}}}\n"
+    tr.record("-a", build(source, "-pg", cc=cc))
+    check_promises(tr, source)
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_wide_integer_is_exact_or_unknown(build, tr, cc, level):
+    counts = range(4, 10)
+    source = "".join(f"__attribute__((weak)) long f{n}({''.join(f'long a{i}, ' for i in range(n))}"
+                     "__int128 x, long k) { return x + k; }\n" for n in counts)
+    source += "int main(void) { " + "".join(f"f{n}({'1, ' * n}6, 7); " for n in counts) + "}\n"
+    tr.record("-a", build(source, "-pg", level, cc=cc))
+    for n in counts:
+        (line,) = lines(tr, f"f{n}")
+        endings = ["{low = 0x6, high = 0}, 7) = 13"]
+        if cc == "clang" and n % 2:
+            endings += ["?, ?) = 13", "?, 7) = 13"]
+        assert line.endswith(tuple(endings)), line
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="ms_abi is a convention of x86-64")
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_microsoft_convention(build, tr, cc, level):
+    tr.record("-a", "-P", ".", build("""
+        #define MS __attribute__((ms_abi, weak))
+        struct two { long a, b; };
+        MS int three(int a, int b, int c) { return a + b + c; }
+        MS double mixed(double a, int b, float c, char d, long e) { return a + b + c + d + e; }
+        MS struct two make(int a) { return (struct two){ a, a }; }
+        MS long take(struct two t, int k) { return t.b + k; }
+        __attribute__((weak)) int usual(register int a) { return 1 << a; }
+        int main(void) { three(1, 2, 3); mixed(1, 2, 3, 'a', 5); take(make(4), 5); usual(3); }
+    """, level, cc=cc))
+    expected = ["three(1, 2, 3) = 6", "mixed(1.000000, 2, 3.000000, 'a', 5) = 108.000000", "make(4)",
+                "take(two{a = 4, b = 4}, 5) = 9", "usual(3) = 8"]
+    found = lines(tr, "three", "mixed", "make", "take", "usual")
+    assert len(found) == len(expected)
+    for line, exact in zip(found, expected):
+        assert re.fullmatch(re.escape(line).replace(r"\?", ".+") + "( = .+)?", exact), line
+    if cc == "gcc":
+        assert found[:3] == expected[:3] and found[3].endswith(", 5) = 9")
+
+
+def test_wide_characters_are_numbers_and_the_format_c_is_a_byte(build, tr):
+    program = build("""
+        char32_t wide(char32_t a, char16_t b, wchar_t c, char32_t half) { return a; }
+        int main() { wide(0x1f600, 0x20ac, 0x20ac, 0xd800); }""", "-pg", suffix=".cpp")
+    tr.record("-a", program)
+    assert lines(tr, "wide") == ["wide(0x1f600, 8364, 8364, 55296) = 0x1f600"]
+    tr.record("-A", "wide@arg1/c32,arg2/c16,arg3/c,arg4/c32", program)
+    assert lines(tr, "wide") == [r"wide('\x00', '\xac', '\xac', '\x00')"]
 
 
 def test_old_style_definitions_get_promoted_floats(build, tr):

@@ -169,16 +169,18 @@ int main(void) {
 """
 
 
-def test_a_seccomp_filter_that_would_kill_it(build, tr):
-    with Service(build(SANDBOXED, "-DFORBIDDEN=SYS_memfd_create")) as service:
+@pytest.mark.parametrize("call, flags", [("memfd_create", []), ("rseq", ["-static"])])
+def test_a_seccomp_filter_that_would_kill_it(build, tr, call, flags):
+    with Service(build(SANDBOXED, f"-DFORBIDDEN=SYS_{call}", *flags)) as service:
         message = tr.record("-p", service.pid, status=1).stderr
-        assert "seccomp filter" in message and ("memfd_create" in message or "--force" in message)
+        assert "seccomp filter" in message and (call in message or "--force" in message)
         service.ask()
     assert not list(tr.cwd.iterdir())
 
 
-def test_a_harmless_seccomp_filter(build, tr):
-    with Service(build(SANDBOXED, "-DFORBIDDEN=SYS_reboot")) as service:
+@pytest.mark.parametrize("call", ["reboot", "rseq"])
+def test_a_harmless_seccomp_filter(build, tr, call):
+    with Service(build(SANDBOXED, f"-DFORBIDDEN=SYS_{call}")) as service:
         with attached(tr, service.pid, *["--force"] * (os.geteuid() != 0)):
             service.ask()
     assert tr.counts()["puts"] == 1

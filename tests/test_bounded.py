@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import nanoseconds
+from harness import nanoseconds, preloading
 from stepping import MB, STEPS, go_on, size_of, started, stepper, steps_in, wait_until
 
 BOUNDS = ["--max-size=1M", "--flight=1M"]
@@ -48,6 +48,33 @@ def test_many_short_threads_do_not_outgrow_the_bound(tr, program, bound):
     assert len(tr("report", "-f", "call").stderr.splitlines()) == 1
     rows = tr("replay", "-f", "task", "-F", "short_lived").stdout.splitlines()[1:]
     assert {row.split()[0] for row in rows if "short_lived" in row} == {"prog"}, "each thread keeps its record"
+
+
+def test_threads_that_end_while_the_recorder_is_stalled_stay_within_the_flights_size(build, tr, program):
+    """Once the file "stall" exists, the recorder does nothing until the program has ended."""
+    staller = build("""
+        #include <stdio.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        #include <linux/wait.h>
+        int waitid(int type, int id, void *info, int flags)
+        {
+            return syscall(SYS_waitid, type, id, info, rename("stall", "stalled") == 0 ? flags & ~WNOHANG : flags, NULL);
+        }
+    """, "-shared", "-fPIC", name="libstaller.so")
+    with started(tr, "record", "--flight=1M", *STEPS, "--no-event", program, "threads", 5000, "wait", "threads", 2000,
+                 env=preloading(staller)) as recorder:
+        assert recorder.stdout.readline() == "waiting\n"
+        (tr.cwd / "stall").touch()
+        wait_until((tr.cwd / "stalled").exists)
+        assert go_on(recorder) == "done\n" and recorder.wait(timeout=60) == 0
+    assert size_of(tr.cwd / "tr.data") < 1.2 * MB and tr.counts()["short_lived"] > 2000
+
+
+def test_an_idle_threads_old_chunk_costs_no_newer_threads_their_place(tr, program):
+    """Its chunk is written half a second late, amid those of threads that are long over by then."""
+    tr.record("--max-size=1M", *STEPS, "--no-event", program, "sleeper", "threads", 3000, "nap", 700, "threads", 700)
+    assert tr.counts()["short_lived"] > 900
 
 
 def test_max_size_holds_at_all_times_and_a_killed_recorder_leaves_a_trace(tr, program):

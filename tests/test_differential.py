@@ -2,13 +2,12 @@
 
 import re
 import shlex
-import shutil
 
 import pytest
 
-from harness import TRACERY, run
+from harness import TRACERY, needs_uftrace, run
 
-pytestmark = pytest.mark.skipif(not shutil.which("uftrace"), reason="uftrace is not installed")
+pytestmark = needs_uftrace
 
 FILTERS = """
 -F cook

@@ -172,6 +172,12 @@ def test_readings_tell_what_a_call_cost(build, tr, mode):
     assert [count // 100 for count in faults] == [10, 0, 2, 4]
 
 
+def test_page_faults_alone_are_the_same(build, tr):
+    grow(build, tr, "pg", "-T", "pass_on@read=page-fault", "-T", "nested@read=page-fault")
+    faults = [int(re.search(r"major=\+\d+ minor=\+(\d+)", row)[1]) for row in events(tr, "diff:page")]
+    assert [count // 100 for count in faults] == [10, 0, 2, 4]
+
+
 def test_readings_leave_results_whole_and_follow_their_call(build, tr):
     grow(build, tr, "pg", "-T", "touch@read=page-fault", "-R", "touch@retval", "-C", "pass_on", "-C", "touch")
     assert [call.result for call in tr.calls("-F", "touch")] == ["1000", "200", "200"]
@@ -180,11 +186,17 @@ def test_readings_leave_results_whole_and_follow_their_call(build, tr):
     assert events(tr, "read:") == []
 
 
-def test_hardware_counters_are_read_or_said_to_be_missing(build, tr):
-    done = grow(build, tr, "pg", "-T", "pass_on@read=pmu-cycle,read=page-fault")
+@pytest.mark.parametrize("counter, fields", [
+    ("pmu-cycle", r"cycles=\+\d+ instructions=\+\d+ IPC=[\d.]+"),
+    ("pmu-cache", r"refers=\+\d+ misses=\+\d+ hit=-?\d+%"),
+    ("pmu-branch", r"branch=\+\d+ misses=\+\d+ predict=-?\d+%")])
+def test_hardware_counters_are_read_or_said_to_be_missing(build, tr, counter, fields):
+    done = grow(build, tr, "pg", "-T", f"pass_on@read={counter},read=page-fault")
     assert len(events(tr, "diff:page")) == 1
-    if "read=pmu-cycle is missing: " not in done.stderr:
-        assert re.fullmatch(r"diff:pmu-cycle \(cycles=\+\d+ instructions=\+\d+ IPC=[\d.]+\)", *events(tr, "diff:pmu"))
+    if f"read={counter} is missing: " in done.stderr:
+        assert events(tr, "diff:pmu") == []
+    else:
+        assert re.fullmatch(rf"diff:{counter} \({fields}\)", *events(tr, "diff:pmu"))
 
 
 @pytest.mark.parametrize("mode", ["pg", "cyg"])
@@ -261,6 +273,106 @@ def test_system_calls_nest_in_their_functions(build, kernel):
     assert kernel.calls("-F", "sys_close")[0].result == "-9"
     # The runtime's own, as when it wakes the recorder, are left out.
     assert not [path for path in paths if "quick" in path and "sys_futex" in path]
+
+
+OPENING = """
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/sdt.h>
+#include <unistd.h>
+
+void leaf(void) { getppid(); prctl(PR_SET_NAME, "leaf"); }
+void op(void) { STAP_PROBE(shop, open); close(open("/dev/null", O_RDONLY)); leaf(); }
+void *work(void *unused) { op(); return unused; }
+
+int main(int argc, char **argv)
+{
+    pthread_t thread;
+
+    op();
+    getppid();
+    pthread_create(&thread, NULL, work, NULL);
+    pthread_join(thread, NULL);
+    if (argc > 1)
+        system("true");
+    op();
+    op();
+}
+"""
+STEADY = re.compile(r"(sys_(openat|close|getppid)|task_rename|shop:open|main|work|op|leaf|open|close|getppid)$")
+
+
+def steady_paths(tr, *options):
+    """Without what differs from run to run, such as waits and the calls of malloc."""
+    return sorted(path for path in tr.paths(*options) if STEADY.search(path))
+
+
+@pytest.mark.parametrize("build_flags, always", [
+    ("-pg", ""), ("-pg", "--no-libcall"), ("-finstrument-functions", ""), ("-O0", "-P .")])
+def test_filters_mean_the_same_early_and_late_for_the_kernel(build, kernel, build_flags, always):
+    program = build(OPENING, "-pthread", "-g", build_flags)
+    always = ["-k", "--srcline", "-E", "task:task_rename@kernel;shop:open", *always.split()]
+    filters = [
+        "-F sys_openat", "-C sys_openat", "-F sys_.*", "-F sys_close -F leaf", "-F sys_getppid -N leaf", "-N sys_close",
+        "-F sys_close -D 1", "-F sys_close -t 10s", "-F task:task_rename", "-N task:task_rename",
+        "-F shop:open", "-C shop:open", "-N shop:open", "-N op", "-N main", "-N leaf -F op", "-N op -F leaf", "-D 1",
+        "-D 3", "-F op -D 2", "-H op", "-H main -H work", "-H sys_prctl", "-L nowhere.c@hide", "-L .c$", "-Z 10K"]
+    kernel.record(*always, program)
+    late = {options: steady_paths(kernel, *options.split()) for options in filters}
+    assert late["-F sys_openat"] == ["sys_openat"] * 4 and late["-F shop:open"] == ["shop:open"] * 4
+    early = {}
+    for options in filters:
+        kernel.record(*always, *options.split(), program)
+        early[options] = steady_paths(kernel)
+    assert early == late
+
+
+def test_a_filter_on_a_system_call_holds_in_every_view_and_process(build, kernel):
+    program = build(OPENING, "-pthread", "-pg")
+    assert kernel.record("-k", "-F", "sys_getppid", program, "with a child").stderr == ""
+    assert kernel.paths().count("sys_getppid") == kernel.counts()["sys_getppid"] >= 5
+    assert set(kernel.counts()) == set(kernel.paths("--kernel-only")) == {"sys_getppid"}
+    kernel.record("-k", "-F", "sys_exit_group", program)
+    assert not kernel.paths() and kernel.paths("--kernel-full", "--no-event") == ["sys_exit_group"]
+
+
+def test_the_system_calls_of_a_hidden_library_call_without_a_caller(build, kernel):
+    kernel.record("-k", "-H", "getppid", build(OPENING, "-pthread"))
+    assert kernel.paths().count("sys_getppid") == 5
+
+
+def test_a_tracepoint_below_an_excluded_call_is_dropped(build, kernel):
+    kernel.record("-E", "syscalls:sys_enter_getppid@kernel", "-N", "op", build(OPENING, "-pthread", "-pg"))
+    assert [path for path in kernel.paths() if "syscalls:" in path] == ["main/getppid/syscalls:sys_enter_getppid"]
+
+
+def test_filters_take_time_off_the_cpu_by_its_name(build, kernel):
+    program = build(CALLING, "-pg", "-pthread")
+    kernel.record("-F", "linux:schedule", program)
+    assert set(kernel.paths()) == {"linux:schedule"}
+    kernel.record("-N", "linux:schedule", program)
+    assert "nap/usleep" in kernel.paths() and "nap/usleep/linux:schedule" not in kernel.paths()
+    kernel.record("-k", "-N", "usleep", program)
+    assert "nap" in kernel.paths() and "nap/linux:schedule" not in kernel.paths()
+
+
+def test_what_a_filter_cannot_do_with_system_calls_is_said(build, kernel):
+    program = build(OPENING, "-pthread", "-pg")
+    assert "all calls were left out: -F waited for a system call" in kernel.record("-k", "-F", "sys_mount", program).stderr
+    assert "left out" not in kernel.record("-k", "-F", "sys_opnat", program).stderr and kernel.counts()["op"] == 4
+    assert "give them to replay" in kernel.record("-k", "-T", "sys_close@trace_off", program).stderr
+
+
+def test_an_interrupted_system_call_has_the_documented_restart_code(build, kernel):
+    kernel.record("-k", build("""
+        #include <signal.h>
+        #include <unistd.h>
+        void ring(int number) {}
+        int main(void) { signal(SIGALRM, ring); ualarm(20000, 20000); sigsuspend(&(sigset_t){ 0 }); }
+    """, "-pg"))
+    assert kernel.calls("-F", "sys_rt_sigsuspend")[0].result == "-514"
 
 
 def test_tracepoints_show_their_fields(build, kernel):

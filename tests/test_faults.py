@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TRACERY, run
+from harness import ROOT, TRACERY, run
+from mishaps import after_request
 
 CALLS = 300000  # more than a ring holds
 
@@ -73,6 +74,15 @@ def test_the_program_outlives_a_killed_recorder(tr, program):
     assert tr.counts()["leaf"] == CALLS
     assert "incomplete" in tr("report").stderr
     wait_until(lambda: not segments_of(recorder.pid))
+
+
+@pytest.mark.parametrize("request_number", range(7, 15))
+def test_the_recorder_may_be_killed_while_the_program_is_being_hooked(build, tr, request_number):
+    # Its exceptions pass the hooks only if its unwinder is hooked too.
+    program = build(ROOT / "tests/transparency/exception_from_fault.cpp", "-O2", "-fnon-call-exceptions")
+    done = tr.record("-P", ".", program, env=after_request(build, request_number, "raise(SIGKILL)"),
+                     status=-signal.SIGKILL)
+    assert (done.stdout, done.stderr) == (run(program, cwd=tr.cwd).stdout, "")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

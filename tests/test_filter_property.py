@@ -65,6 +65,24 @@ def test_filtering_early_and_late_agree(build, tr, mode, level):
     assert len(results) > CASES / 2
 
 
+def without_storm(calls):
+    for call in calls:
+        call.callees = without_storm(call.callees)
+    return [call for call in calls if call.name not in ("gust", "rearm")]
+
+
+@pytest.mark.parametrize("mode", ["pg", "cyg", "dynamic"])
+def test_signal_handlers_do_not_disturb_a_filter(build, tr, mode):
+    flags, hooks = MODES[mode]
+    program = build("maze.cpp", "-O2", *flags, "-pthread", build("storm.c", "-c", *flags, name="storm.o"))
+    words = ["--no-event", "--no-libcall", *hooks, program, 7, 150, "in-turn"]
+    tr.record("-d", "whole", *words)
+    assert tr.counts("-d", "whole")["gust"] > 0
+    for options in map(str.split, ["-F pair", "-N catcher", "-F triple@depth=2", "-F explore -N jumper -D 5"]):
+        tr.record(*options, *words)
+        assert by_thread(without_storm(tr.calls())) == by_thread(without_storm(tr.calls("-d", "whole", *options))), options
+
+
 def kept_by_time(calls, threshold):
     for call in calls:
         call.callees = kept_by_time(call.callees, threshold)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import MODES, PROGRAMS
+from harness import MODES, PROGRAMS, ROOT
 
 CHOP = "chop(strlen wash)"
 SERVE = f"serve(plate(wash) {CHOP})"
@@ -52,6 +52,42 @@ def test_calls_kept(tr, kitchen, when, options, expected):
     early, late = (options.split(), []) if when == "recording" else ([], options.split())
     tr.record("-A", "cook@arg2/i32", "-A", "plate@arg1/i32", *early, kitchen)
     assert tr.shape(*late) == expected
+
+
+NARROW = """
+    enum __attribute__((packed)) level { LOW, HIGH = 200 };
+    enum sign { MINUS = -1, PLUS = 1 };
+    void take(int whole, unsigned large, signed char small, const char *text, enum level level, enum sign sign) {}
+    void first(void) { take(-1, 3000000000, -2, "text", HIGH, MINUS); }
+    void second(void) { take(1, 1, 2, 0, LOW, PLUS); }
+    int main(void) { first(), second(); }
+"""
+
+
+@pytest.mark.parametrize("condition, caller", [
+    ("arg1<0", "first"), ("arg1==-1", "first"), ("arg1>0", "second"), ("arg1/u>5", "first"), ("arg2>5", "first"),
+    ("arg2/i32<0", "first"), ("arg3<0", "first"), ("arg3>-300", "first second"), ("arg4==0", "second"),
+    ("arg4!=0", "first"), ("arg1==0xffffffff", "first"), ("arg5==200", "first"), ("arg5>100", "first"),
+    ("arg6<0", "first"),
+])
+def test_a_condition_knows_the_type_of_its_argument(tr, build, condition, caller):
+    def callers_without_take(*options):
+        return " ".join(call.name for call in tr.calls(*options)[0].callees if not call.callees)
+
+    program, option = build(NARROW, "-pg"), ["-N", f"take@if:{condition}"]
+    for values in [], ["-a"]:
+        tr.record("--no-libcall", "--no-sched", *values, *option, program)
+        assert callers_without_take() == caller
+    tr.record("--no-libcall", "--no-sched", "-a", program)
+    assert callers_without_take(*option) == caller
+
+
+@pytest.mark.parametrize("options", ["-F take@if:arg1==5 -F take@if:arg1==1", "-F take@if:arg1==5,if:arg1==1"])
+def test_a_replaced_condition_is_told(tr, build, options):
+    assert tr.record("-a", *options.split(), build(NARROW, "-pg")).stderr.count("only the last counts") == 1
+    assert tr("replay", *options.split()).stderr.count("only the last counts") == 1
+    assert "only the last" not in tr("replay", "-F", "take@if:arg1==1", "-F", "^take$@if:arg1==1").stderr
+    assert tr.shape() == "take"
 
 
 def test_a_condition_on_an_argument_that_was_not_recorded_holds(tr, kitchen):
@@ -263,3 +299,17 @@ def test_a_name_without_its_namespace_is_suggested(build, tr):
         int main() { db::Table::GetAll(); db::Table::GetOne(); db::Table::GetTwo(); db::Table::Get(); }
     """, "-pg", suffix=".cpp")
     assert "did you mean db::Table::Get?" in tr.record("-F", "Table::Get", program).stderr
+
+
+@pytest.mark.parametrize("options, fibers, steps, leaves", [
+    ("-C leaf", 8, 1600, 3200),
+    ("-T leaf@trace -t 100s", 8, 1600, 3200),
+    ("-F fiber@if:arg1/i32==3", 1, 200, 400),
+    ("-N fiber@if:arg1/i32>1 -C leaf", 2, 400, 800),
+])
+def test_a_fiber_takes_its_verdicts_to_another_thread(build, tr, options, fibers, steps, leaves):
+    program = build(ROOT / "tests/transparency/fibers_migrate.c", "-pg", "-pthread")
+    tr.record("-A", "fiber@arg1/i32", "-d", "whole", program)
+    tr.record(*options.split(), program)
+    for counts in tr.counts(), tr.counts("-d", "whole", *options.split()):
+        assert (counts["fiber"], counts["step"], counts["leaf"]) == (fibers, steps, leaves)

@@ -25,7 +25,7 @@ MAY_USE = {
     "cmds": "base symbols filter trace plan record analysis export script",
 }
 SOURCES = sorted(path for folder in ("arch", "cmds", "include", "libmcount", "utils")
-                 for path in (ROOT / folder).rglob("*.[chS]"))
+                 for pattern in ("*.[chS]", "*.inc") for path in (ROOT / folder).rglob(pattern))
 
 
 def layer_of(path):

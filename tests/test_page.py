@@ -40,8 +40,8 @@ def test_pruned_paths_still_add_up(tr, build):
     [profile] = data["profiles"]
     paths = entries(profile["paths"])
     kept = [path for path in paths if KINDS[data["frames"][path[1]][0]] != "folded"]
-    assert len(kept) == 120000 and len(kept) + profile["leftPaths"] > 2**18
-    assert min(path[3] for path in kept) >= profile["longestLeft"] > 0
+    assert len(kept) == 120000 and len(kept) + profile["omittedPaths"] > 2**18
+    assert min(path[3] for path in kept) >= profile["longestOmitted"] > 0
     assert sum(path[4] for path in paths) == paths[0][3]
     assert calls(data, profile) == tr.counts()
 

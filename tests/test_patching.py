@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, ROOT, TRACERY, run
+from harness import PROGRAMS, ROOT, TRACERY, preloading, run
 
 SHOP = ROOT / "doc/examples/shop.c"
 SHOP_SHAPE = "main(order(weigh tax) order(weigh tax) pack)"
@@ -100,6 +100,21 @@ def test_a_whole_static_program(build, tr):
     assert tr.counts()["fail"] == 2
 
 
+def test_a_signal_just_before_a_static_program_starts(build, tr):
+    signaller = build("""
+        #include <signal.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int execve(const char *path, char *const words[], char *const variables[])
+        {
+            kill(getpid(), SIGWINCH);
+            return syscall(SYS_execve, path, words, variables);
+        }
+    """, "-shared", "-fPIC", name="libsignaller.so")
+    tr.record("-P", OWN_FUNCTIONS, build(SHOP, "-static"), env=preloading(signaller))
+    assert tr.shape() == SHOP_SHAPE
+
+
 def test_a_stripped_static_program_gets_estimated_exits(build, tr):
     done = record_unchanged(tr, build(THROWER, "-O2", "-static", "-s", suffix=".cpp"), "-P", ".")
     assert "estimated" in done.stderr
@@ -174,6 +189,18 @@ def test_calls_between_libraries(build, tr):
 def test_patching_libc(build, tr):
     record_unchanged(tr, build(SHOP), "-P", ".", "-P", ".@libc.so")
     assert tr.counts()["clock_nanosleep"] == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]])
+def test_a_function_goes_by_its_current_name_and_not_an_obsolete_one(build, tr, flags):
+    versions = tr.cwd / "versions"
+    versions.write_text("OLD { global: ancient; local: *; }; NEW { global: modern; } OLD;\n")
+    library = build("""int modern(int n) { return n + 1; }
+                       __asm__(".symver modern, ancient@OLD");""",
+                    "-shared", "-fPIC", f"-Wl,--version-script={versions}", *flags, name="libaged.so")
+    program = build("int modern(int);\nint main(void) { return modern(-1); }", library)
+    tr.record("-P", "^(ancient|modern)$@libaged", "--no-libcall", program)
+    assert tr.shape() == "modern"
 
 
 @pytest.fixture
@@ -290,9 +317,10 @@ def test_the_loader_whose_resolver_starts_with_arguments_pushed(build, tr):
     assert tr.counts()["order"] == 2
 
 
-@pytest.mark.parametrize("flags", [["-pg"], ["-pg", "-mfentry"]], ids=["mcount", "fentry"])
-def test_compiled_hooks_work_where_code_may_not_be_changed(build, tr, flags):
-    strict = build("""
+@pytest.fixture
+def strict(build, tr):
+    """Runs its arguments under a policy that forbids changes to code."""
+    program = build("""
         #include <sys/prctl.h>
         #include <unistd.h>
         enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
@@ -301,10 +329,44 @@ def test_compiled_hooks_work_where_code_may_not_be_changed(build, tr, flags):
             return prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) || execv(argv[1], argv + 1);
         }
     """, name="strict")
-    if run(strict, "/bin/true", cwd=tr.cwd, status=None).returncode:
+    if run(program, "/bin/true", cwd=tr.cwd, status=None).returncode:
         pytest.skip("the kernel cannot forbid changes to code")
-    assert "could not be patched" in run(strict, TRACERY, "record", build(SHOP, *flags), cwd=tr.cwd).stderr
+    return program
+
+
+@pytest.mark.parametrize("flags", ["-pg", "-pg -mfentry", "-finstrument-functions"])
+def test_compiled_hooks_work_where_code_may_not_be_changed(build, tr, strict, flags):
+    program = build(SHOP, *flags.split())
+    assert "could not be patched" in run(strict, TRACERY, "record", program, cwd=tr.cwd).stderr
     assert tr.shape() == SHOP_SHAPE
+    run(strict, TRACERY, "record", "-F", "order", "-N", "tax", program, cwd=tr.cwd)
+    assert tr.shape() == "order(weigh) order(weigh)"
+
+
+@pytest.mark.usefixtures("strict")
+def test_signals_in_a_static_program_that_forbids_changes_to_its_code(build, tr):
+    program = build("""
+        #include <signal.h>
+        #include <stdio.h>
+        #include <sys/prctl.h>
+        #include <sys/time.h>
+        enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
+        volatile int ticks, steps;
+        void tick(int number) { ticks++; }
+        void step(void) { steps++; }
+        int main(void)
+        {
+            prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0);
+            signal(SIGALRM, tick);
+            setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 200 }, { 0, 200 } }, NULL);
+            while (ticks < 500)
+                step();
+            signal(SIGALRM, SIG_IGN);
+            printf("%d %d", ticks, steps);
+        }
+    """, "-static")
+    ticks, steps = map(int, tr.record("-P", "^(tick|step)$", program).stdout.split())
+    assert tr.counts() == {"tick": ticks, "step": steps}
 
 
 @pytest.mark.parametrize("options", [[], ["-U", "seventh"], ["-F", "main"]], ids=str)
@@ -323,11 +385,18 @@ def test_the_first_call_of_mcount_keeps_every_register(build, tr, options):
     assert tr.record(*options, program).stdout == "42\n"
 
 
+def test_advice_for_a_static_program_with_hooks_that_cannot_be_used(build, tr):
+    static = build(SHOP, "-finstrument-functions", "-static")
+    assert "it is static, so -finstrument-functions cannot be used" in tr.record(static, status=1).stderr
+    tr.record("-P", OWN_FUNCTIONS, static)
+    assert tr.shape() == SHOP_SHAPE
+
+
 def test_advice_for_programs_without_symbols(build, tr):
     static = build(SHOP, "-pg", "-static", "-s")
     assert "static and stripped" in tr.record(static, status=None).stderr
     (tr.cwd / "symbols").mkdir()
-    assert "has no ELF file of the same build" in tr.record("--with-syms", "symbols", build(SHOP, "-pg", "-s")).stderr
+    assert "has no symbols of this build" in tr.record("--with-syms", "symbols", build(SHOP, "-pg", "-s")).stderr
 
 
 def test_a_programs_own_mcount_is_still_called(build, tr):

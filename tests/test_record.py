@@ -82,6 +82,23 @@ def test_unusual_prologues(build, tr, flags):
     assert re.sub(r"\.\d+", "", tr.shape()) == "main(realigned(nested) nested)"
 
 
+@pytest.mark.parametrize("flags", ["-pg", "-pg -mfentry", "-finstrument-functions"])
+def test_a_resolver_that_runs_before_the_runtime_is_relocated(build, tr, flags):
+    library = build("""
+        static int seven(void) { return 7; }
+        static int (*choose(void))(void) { return seven; }
+        static int chosen(void) __attribute__((ifunc("choose")));
+        int answer(void) { return chosen(); }
+    """, "-shared", "-fPIC", "-Wl,-z,now", *flags.split(), name="libchosen.so")
+    program = build("""
+        int answer(void);
+        int main(void) { return answer(); }
+    """, *flags.split(), str(library))
+    run(program, cwd=tr.cwd, status=7)
+    tr.record(program, status=7)
+    assert tr.shape("-F", "main") == "main(answer(seven))"
+
+
 def test_the_large_code_model(build, tr):
     tr.record("--no-libcall", build(SHOP, "-pg", "-mcmodel=large"))
     assert tr.shape() == "main(order(weigh tax) order(weigh tax) pack)"
@@ -170,6 +187,23 @@ def test_an_earlier_trace_is_kept_once(build, tr, name):
         tr.record("-d", name, "-F", function, "-D", "1", build(SHOP, "-pg"))
     assert tr.shape("-d", name) == "pack"
     assert tr.shape("-d", name.rstrip("/") + ".old") == "weigh weigh"
+
+
+def test_external_events_go_with_their_trace(build, tr):
+    tr.record(build(SHOP, "-pg"))
+    (tr.cwd / "tr.data/extern.dat").write_text("1.0 note\n")
+    for expected in ["tr.data.old"], []:
+        tr.record(build(SHOP, "-pg"))
+        assert [path.parent.name for path in tr.cwd.glob("*/extern.dat")] == expected
+
+
+def test_a_file_that_keeps_an_old_trace_from_going_is_named(build, tr):
+    tr.record(build(SHOP, "-pg"))
+    (tr.cwd / "tr.data/notes.txt").write_text("mine")
+    tr.record(build(SHOP, "-pg"))
+    assert "tr.data.old/notes.txt is not a trace's file" in tr.record(build(SHOP, "-pg"), status=1).stderr
+    assert (tr.cwd / "tr.data.old/notes.txt").read_text() == "mine"
+    assert tr.counts("-d", "tr.data.old")["main"] == 1
 
 
 @pytest.mark.parametrize("name", ["tr.data", "tr.data.old"])

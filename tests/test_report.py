@@ -53,10 +53,11 @@ def test_sort_keys_add_up(tr, kitchen):
                                                                "heat"]
 
 
-def test_threads(build, tr):
+@pytest.mark.parametrize("option", ["--task", "--threads"])
+def test_threads(build, tr, option):
     tr.record("--no-event", build("maze.cpp", "-O2", "-pg", "-pthread"), 1, 3, "together")
     rows = [row.split(",")
-            for row in tr("report", "--task", "--format=csv", "-s", "tid").stdout.splitlines()[1:]]
+            for row in tr("report", option, "--format=csv", "-s", "tid").stdout.splitlines()[1:]]
     assert len(rows) == 3
     for _, _, tid, count, name in rows:
         assert (int(count), name) == (tr.counts("--tid", tid).total(), "prog")

@@ -171,3 +171,16 @@ def test_a_real_sleep_is_blocked(build, tr):
     rows = columns(tr, "total,cpu,blocked,preempted")
     assert all(total == sum(parts) for total, *parts in rows.values())
     assert rows["main"][2] == rows["linux:schedule"][0] >= rows["simmer"][2] > 0
+
+
+def test_files_of_one_name_are_told_apart(build, tr):
+    parts = [build(f"static void work(void) {{}}\nvoid {name}(void) {{ work(); }}", "-pg", "-c", name="part.o")
+             for name in "ab"]
+    tr.record("--srcline", build("void a(void), b(void);\nint main(void) { a(), b(); }", "-pg", *parts))
+    rows = json.loads(tr("report", "--srcline", "--format=json").stdout)
+    assert sorted(row["source"] for row in rows if row.get("source", "").endswith(":1")) == sorted(
+        f"{part.parent.name}/part.c:1" for part in parts)
+    assert "[prog.c:2]" in tr("report", "--srcline").stdout
+    tr.record("-d", "fewer", "--srcline", build("void a(void);\nint main(void) { a(); }", "-pg", parts[0]))
+    changes = report(tr, "--diff", "fewer", "--by", "file")
+    assert [changes[f"{part.parent.name}/part.c"]["call"]["diff"] for part in parts] == [0, -2]

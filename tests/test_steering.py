@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TRACERY
+from harness import TRACERY, preloading
+from mishaps import after_request
 from services import Service, attached, changed_files, wait_until
 from stepping import started
 
@@ -23,8 +24,8 @@ def program(build):
     return build("service.c", "-O2", "-pthread", name="service")
 
 
-def launch(tr, program, *options, threads=""):
-    return Service(TRACERY, "record", "--no-libcall", *options, program, threads, cwd=tr.cwd)
+def launch(tr, program, *options, threads="", env=None):
+    return Service(TRACERY, "record", "--no-libcall", *options, program, threads, cwd=tr.cwd, env=env)
 
 
 def finish(service):
@@ -45,12 +46,44 @@ def hooks_are_in(pid, mode):
 def test_the_program_runs_on_unhooked_after_the_duration(build, tr, mode):
     flags, options = BUILDS[mode]
     with launch(tr, build("service.c", "-O2", "-pthread", *flags, name="service"), *options,
-                "--duration", "0.3", threads="se") as service:
+                "--duration", "1", threads="se") as service:
         wait_until(lambda: not hooks_are_in(service.child(), mode) and not tr("info").stderr, "the end")
         counts = tr.counts()
         service.ask(times=3)
         finish(service)
     assert tr.counts() == counts and counts["main"] == 1
+
+
+def test_the_duration_begins_when_the_hooks_are_in(build, tr, program):
+    # A large program takes as long to hook.
+    with launch(tr, program, "-P", ".", "--duration", "1", env=after_request(build, 7, "usleep(1100000)")) as service:
+        finish(service)
+    assert tr.counts()["main"] == 1
+
+
+@pytest.mark.parametrize("request_number", range(9, 20))
+def test_the_duration_may_end_while_a_program_is_being_hooked(build, tr, program, request_number):
+    # The tenth is about the exec. The next request is already waiting when the recording ends.
+    done = tr.record("-P", ".", "--duration", "0.1", "env", program, input="hello\n",
+                     env=after_request(build, request_number, "usleep(110000)"))
+    assert done.stdout == "ok\n" and tr("info").stderr == ""
+
+
+def test_a_process_that_is_exiting_is_no_refusal(build, tr):
+    # The kernel takes a while to free so many pages, and the process is no zombie until then.
+    program = build("""
+        #include <sys/mman.h>
+        #include <unistd.h>
+        void last(void) {}
+        int main(void)
+        {
+            mmap(NULL, 200 << 20, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+            last();
+            _exit(0);
+        }
+    """, "-pg")
+    for _ in range(3):
+        assert tr.record("--no-libcall", "-T", "last@finish", program).stderr == ""
 
 
 @pytest.mark.parametrize("mode", BUILDS)
@@ -78,6 +111,28 @@ def test_a_trigger_waits_for_the_hooks_to_come_back(tr, program):
             service.ask()
         finish(service)
     assert tr.shape() == " ".join(["branch(leaf)"] * 4)
+
+
+def test_a_trigger_in_a_vfork_child_does_not_wait_for_ever(build, tr):
+    program = build("""
+        #include <stdio.h>
+        #include <unistd.h>
+        void trigger(void) {}
+        int main(void)
+        {
+            for (char line[64]; fgets(line, sizeof(line), stdin); dprintf(1, "ok\\n")) {
+                if (*line == 'v' && vfork() == 0) {
+                    trigger();
+                    _exit(0);
+                }
+            }
+        }
+    """)
+    with launch(tr, program, "-P", ".", "-T", "trigger@trace_on") as service:
+        tr("live", "-p", service.pid, "--trace", "off")
+        service.ask("vfork")
+        finish(service)
+    assert tr.counts()["trigger"] == 1 and "after a trace_on are missing" in tr("report").stderr
 
 
 def test_filters_change_in_mid_run(tr, program):
@@ -286,3 +341,20 @@ def test_hooks_go_out_while_many_threads_are_in_the_same_one(build, tr, mode):
             tr("live", "-p", recorder.pid, "--trace", state)
         recorder.communicate("\n", timeout=60)
     assert recorder.returncode == 0
+
+
+def test_a_request_may_come_long_after_its_connection(build, tr, program):
+    dawdler = build("""
+        #include <sys/socket.h>
+        #include <unistd.h>
+        ssize_t send(int descriptor, const void *data, size_t size, int flags)
+        {
+            usleep(500000);
+            return sendto(descriptor, data, size, flags, NULL, 0);
+        }
+    """, "-shared", "-fPIC", name="libdawdler.so")
+    with launch(tr, program, "-P", ".") as service:
+        tr("live", "-p", service.pid, "--trace", "off", env=preloading(dawdler))
+        service.ask()
+        finish(service)
+    assert tr.counts()["handle"] == 1

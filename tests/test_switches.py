@@ -21,18 +21,29 @@ PROGRAM = r"""
 #include <unistd.h>
 #include "tracery.h"
 
-static volatile int is_done, work;
+static volatile int is_done, work, idler;
 static ucontext_t home, away;
 
 void nap(void) { usleep(3000); }
 void leaf(void) { work++; }
 void *named(void *unused) { pthread_setname_np(pthread_self(), "a \"worker\""); nap(); return unused; }
-void *idle(void *unused) { pause(); return unused; }
+void *idle(void *unused) { idler = gettid(); pause(); return unused; }
 void *rival(void *unused) { is_done = 1; return unused; }
 void spin(void) { while (!is_done); }
 void fiber(void) { nap(); }
 void busy(void) { for (int i = 0; i < 300000; i++) leaf(); }
 void chatter(int count) { while (count--) usleep(1); }
+
+void await_sleep(int task)
+{
+    char path[32], state = 0;
+
+    for (sprintf(path, "/proc/%d/stat", task); state != 'S'; usleep(1000)) {
+        FILE *file = fopen(path, "r");
+        fscanf(file, "%*d %*s %c", &state);
+        fclose(file);
+    }
+}
 
 int main(int argc, char **argv)
 {
@@ -43,6 +54,7 @@ int main(int argc, char **argv)
         pthread_create(&thread, NULL, named, NULL);
         pthread_join(thread, NULL);
         if (!fork()) {
+            await_sleep(getppid());
             nap();
             execl(argv[0], argv[0], "nap", NULL);
         }
@@ -61,7 +73,9 @@ int main(int argc, char **argv)
         swapcontext(&home, &away);
     } else if (!strcmp(argv[1], "idle")) {
         pthread_create(&thread, NULL, idle, NULL);
-        usleep(100000);
+        while (!idler)
+            usleep(1000);
+        await_sleep(idler);
     } else if (!strcmp(argv[1], "crowd")) {
         pthread_t crowd[100];
         for (int round = 0; round < 15; round++) {

@@ -26,10 +26,20 @@ CASES = ROOT / "tests/transparency"
 SOURCES = sorted([*CASES.glob("*.c"), *CASES.glob("*.cpp")])
 BUILDS = list(itertools.product(["gcc", "clang"], ["-O2", "-O0"]))
 CELLS_PER_CASE = 3
+MANY_CALLS = 100000
+NO_PROFILER = ["-include", CASES / "no_profiler.h", "-Wl,--wrap=__monstartup,--wrap=_mcleanup"]
 
 
 def directive(source, key):
     return " ".join(re.findall(rf"^// {key}:([^(\n]*)", source.read_text(), re.MULTILINE)).split()
+
+
+def expected_calls(source):
+    return {name: int(count) for name, count in (word.split("=") for word in directive(source, "calls"))}
+
+
+def makes_many_calls(source):
+    return sum(expected_calls(source).values()) >= MANY_CALLS
 
 
 def cells_of(source):
@@ -51,18 +61,22 @@ def check(build, tr, name, mode, cc="gcc", level="-O2", flags=(), options=(), **
     for number in range(1, sum(map(int, directive(source, "plugins"))) + 1):
         shutil.copy(build(source, *flags, "-shared", "-fPIC", f"-DPLUGIN={number}", cc=cc,
                           name=f"plugin{number}.so"), tr.cwd)
-    shutil.copy(build(source, *flags, cc=cc), tr.cwd)
 
     ending = directive(source, "exit") or ["0"]
     status = int(ending[-1]) * (-1 if ending[0] == "signal" else 1)
+    shutil.copy(build(source, *flags, *NO_PROFILER * ("-pg" in flags), cc=cc), tr.cwd)
     untraced = run("./prog", cwd=tr.cwd, status=status, **keywords)
+    assert not (tr.cwd / "gmon.out").exists()
+
+    (tr.cwd / "prog").unlink()  # a child of the first run may still be executing it
+    shutil.copy(build(source, *flags, cc=cc), tr.cwd)
     traced = tr.record(*mode_options, *options, "./prog", status=None, **keywords)
     assert traced.stdout == untraced.stdout, traced.stderr
     assert traced.returncode in ([status, 128 - status] if status < 0 else [status]), traced.stderr
 
-    counts = tr.counts()
-    wanted = dict(word.split("=") for word in directive(source, "calls"))
-    assert {function: str(counts[function]) for function in wanted} == wanted
+    counts, wanted = tr.counts(), expected_calls(source)
+    assert {function: counts[function] for function in wanted} == wanted
+    return traced
 
 
 @pytest.mark.parametrize("name, mode, cc, level",

@@ -3,14 +3,11 @@
 import os
 import random
 import re
-import shutil
 
 import pytest
 
-from harness import run
+from harness import needs_uftrace, run
 from uftrace_files import ENTRY, EXIT, MAIN, ORDER, TAX, info, record, sample, write_directory
-
-needs_uftrace = pytest.mark.skipif(not shutil.which("uftrace"), reason="uftrace is not installed")
 
 PROGRAM = """
 #include <csetjmp>
@@ -214,3 +211,16 @@ def test_no_summary_is_kept_there(tr):
     folder = write_directory(tr.cwd / "uftrace.data", sample() | {"70.dat": records, "71.dat": b""})
     assert tr.counts() == {"main": 1, "tax": 1_100_000}
     assert {path.name for path in folder.iterdir()} == sample().keys()
+
+
+@needs_uftrace
+def test_a_listed_thread_without_a_file_is_no_damage(tr, build):
+    program = build("""#include <pthread.h>
+static _Atomic int has_started;
+void *spin(void *unused) { for (;;) has_started = 1; }
+int main(void) { pthread_t other; pthread_create(&other, 0, spin, 0); while (!has_started); }
+""", "-pg", "-pthread")
+    run("uftrace", "record", "--no-event", program, cwd=tr.cwd)
+    listed = (tr.cwd / "uftrace.data/task.txt").read_text().count("TASK ")
+    assert (listed, len(list(tr.cwd.glob("uftrace.data/[0-9]*.dat")))) == (2, 1)
+    assert tr("report").stderr == ""

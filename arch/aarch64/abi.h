@@ -18,9 +18,25 @@ enum {
 
 #define LONG_DOUBLE_IS_EXTENDED false
 #define RESULT_ADDRESS_IS_ARGUMENT false /* it has x8 to itself */
+#define OWN_ALIGNMENT_COUNTS false       /* a struct is placed by that of its members alone */
 #define ARGUMENT_REGISTER_NAMES "x0 to x7, w0 to w7, and v, q, d or s with 0 to 7"
 
 #define FEATURE_PROPERTY GNU_PROPERTY_AARCH64_FEATURE_1_AND
+
+static inline bool may_llvm_misplace_wide_integer(const struct argument_cursor *cursor)
+{
+	(void)cursor;
+	return false;
+}
+
+/* ms_abi moves no named argument here. */
+static inline bool place_of_microsoft_word(unsigned word, bool is_float, struct place *place)
+{
+	(void)word;
+	(void)is_float;
+	(void)place;
+	return false;
+}
 
 /* What the loader adds to the protection of code, given that property of its file. */
 static inline int protection_for(uint32_t features)

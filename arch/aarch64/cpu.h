@@ -11,7 +11,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "protocol/frame_entry.h"
 #include "protocol/plan.h"
+#include "protocol/syscall_verdict.h"
 
 enum {
 	INTEGER_ARGUMENT_REGISTERS = 8,
@@ -132,11 +134,22 @@ struct result_address {
 	uintptr_t check;
 };
 
+enum {
+	UNREADABLE_ADDRESS = 1 /* 0 would be shown as a null pointer */
+};
+
 extern struct result_address result_addresses[1 << 14];
 
 static inline volatile struct result_address *result_address_of(const uintptr_t *slot)
 {
 	return &result_addresses[(uintptr_t)slot * 0x9e3779b97f4a7c15 >> (64 - 14)];
+}
+
+static inline uintptr_t result_address_check(uintptr_t address, const uintptr_t *slot)
+{
+	const uintptr_t fnv_prime = 0x100000001b3;
+
+	return address * fnv_prime + (uintptr_t)slot;
 }
 
 /* Whether the address of such a result must be noted on entry, since no register has it on exit. */
@@ -151,7 +164,7 @@ static inline void note_result_address(const struct registers *regs, const uintp
 	uintptr_t address = is_in_memory ? regs->x[8] : 0;
 
 	result_address_of(slot)->address = address;
-	result_address_of(slot)->check = address * 0x100000001b3 + (uintptr_t)slot;
+	result_address_of(slot)->check = result_address_check(address, slot);
 }
 
 /* The pointer that a function returns, or the address of a result in memory. */
@@ -160,8 +173,8 @@ static inline uintptr_t result_address(const struct registers *regs)
 	const uintptr_t *slot = &regs->hook_return;
 	uintptr_t address = result_address_of(slot)->address;
 
-	if (result_address_of(slot)->check != address * 0x100000001b3 + (uintptr_t)slot)
-		return 1;
+	if (result_address_of(slot)->check != result_address_check(address, slot))
+		return UNREADABLE_ADDRESS;
 	return address ? address : regs->x[0];
 }
 
@@ -287,12 +300,6 @@ enum {
 	EXCEPTION_SELECTOR_REGISTER = 1
 };
 
-enum {
-	FRAME_ENTRY_WORDS = 9
-};
-
-#define TWO_BYTE_NUMBER(number) (uint8_t)(0x80 | (number)), (uint8_t)((number) >> 7) /* LEB128 */
-
 /*
  * Writes a CIE and an FDE for the one byte at `pc`, and returns the FDE. The frame interrupts the
  * code at `origin`; or if that is 0, it has just been called. If it has `pushed` bytes, x30 is the
@@ -305,38 +312,19 @@ static inline const void *write_frame_entry(uint64_t entry[FRAME_ENTRY_WORDS], u
 		LINK = 30,
 		SP = 31,
 		INTERRUPTED_PC = 96, /* the column that libgcc has for this */
-		DEF_CFA = 0x0c,
-		EXPRESSION = 0x10,
-		VAL_EXPRESSION = 0x16,
-		FROM_SP = 0x70 + SP,
-		CONST8U = 0x0e,
 	};
-	static const uint8_t called[16] = { 12, [8] = 1, 'z', 0, 1, 0x78, LINK };
-	static const uint8_t interrupted[16] = {
-		12, [8] = 1, 'z', 'S', 0, 1, 0x78, INTERRUPTED_PC
-	};
-	const uint8_t frame[] = { 0, DEF_CFA, SP, TWO_BYTE_NUMBER(pushed + (origin ? 8 : 0)) };
-	const uint8_t saved_link[] = { EXPRESSION, LINK, 3, FROM_SP, TWO_BYTE_NUMBER(pushed - 8) };
-	const uint8_t resume[] = {
-		VAL_EXPRESSION, SP, 3,      FROM_SP, TWO_BYTE_NUMBER(pushed), VAL_EXPRESSION,
-		INTERRUPTED_PC, 9,  CONST8U
-	};
-	uint8_t *rules = (uint8_t *)(entry + 5),
-		*last_rules = rules + sizeof(frame) + sizeof(saved_link);
+	const uint8_t frame[] = { 0, CFI_DEF_CFA, SP, TWO_BYTE_NUMBER(pushed + (origin ? 8 : 0)) };
+	const uint8_t saved_link[] = { CFI_EXPRESSION, LINK, 3, CFI_OP_BREG + SP,
+		                       TWO_BYTE_NUMBER(pushed - 8) };
+	uint8_t *rules = begin_frame_entry(entry, pc, origin != 0, origin ? INTERRUPTED_PC : LINK);
 
-	__builtin_memcpy(entry, origin ? interrupted : called, sizeof(called));
-	entry[2] = 52 | (uint64_t)(sizeof(called) + 4) << 32; /* length, and distance to the CIE */
-	entry[3] = pc;
-	entry[4] = 1;
-	entry[5] = entry[6] = entry[7] = entry[8] = 0;
 	__builtin_memcpy(rules, frame, sizeof(frame));
 	if (pushed)
 		__builtin_memcpy(rules + sizeof(frame), saved_link, sizeof(saved_link));
-	if (origin) {
-		__builtin_memcpy(last_rules, resume, sizeof(resume));
-		__builtin_memcpy(last_rules + sizeof(resume), &origin, sizeof(origin));
-	}
-	return entry + 2;
+	if (origin)
+		write_resume_rules(rules + sizeof(frame) + sizeof(saved_link), SP, INTERRUPTED_PC,
+		                   origin, pushed);
+	return entry + CIE_WORDS;
 }
 
 /* Adds `distance`, whole pages of 4 KB, to a plan's b, bl or adrp. `place` is any byte of it. */
@@ -377,12 +365,6 @@ static inline void synchronize_code(const void *start, size_t size)
 }
 
 /* The system call hooks. */
-
-enum syscall_verdict {
-	SYSCALL_IN_PLACE, /* run the original instruction */
-	SYSCALL_WATCHED,  /* run a copy, then the second hook */
-	SYSCALL_DONE,     /* the result is set */
-};
 
 /* The kernel looks only at its lower half. */
 static inline uint64_t syscall_number(const struct registers *regs)

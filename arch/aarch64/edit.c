@@ -1,6 +1,6 @@
 #include "edit.h"
 
-#include "cpu.h"
+#include "protocol/syscall_verdict.h"
 
 #define JUMP 0x14000000U
 #define CALL 0x94000000U
@@ -36,10 +36,9 @@ static void put_word(struct edit *edit, uint32_t word)
 	buffer_put(&edit->annex, &word, sizeof(word));
 }
 
-/* The runtime adds the distance between the annex and the module. */
 static void put_word_with_fixup(struct edit *edit, uint32_t word)
 {
-	edit->failed |= !ARRAY_PUSH(&edit->fixups, annex_size(edit));
+	add_fixup(edit, annex_size(edit));
 	put_word(edit, word);
 }
 

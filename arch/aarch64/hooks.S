@@ -4,25 +4,12 @@
  * out a whole struct registers and save only x12 to x17 in it, so that a slow path adds the rest.
  */
 #include "protocol/capture.h"
-#include "protocol/event.h"
-#include "protocol/hook_state.h"
-#include "protocol/assembly.inc"
+#include "append.inc"
 
 #define REGISTERS_SIZE 176
 #define SAVED(n) [sp, #16 + 8 * (n)]
 #define HOOK_RETURN (REGISTERS_SIZE - 8) /* in an exit hook, this is the call's slot */
 #define ENTRY_SLOT (REGISTERS_SIZE + 8)
-#define RSEQ_SIGNATURE 0xd428bc00
-
-.macro ADDRESS register, symbol
-	adrp \register, \symbol
-	add \register, \register, :lo12:\symbol
-.endm
-
-.macro LOAD register, symbol
-	adrp \register, \symbol
-	ldr \register, [\register, :lo12:\symbol]
-.endm
 
 .macro SAVE_FOR_EVENT
 	sub sp, sp, #REGISTERS_SIZE
@@ -69,63 +56,6 @@
 	FOR_OTHER_PAIRS ldp
 	.cfi_restore x30
 	RESTORE_FOR_EVENT
-.endm
-
-/*
- * Opens a restartable sequence. If a signal or the scheduler interrupts it before `commit`, the
- * kernel continues at `abort`. So a handler can write to the same ring, or never come back.
- * Leaves the thread's producer in x14, or goes to `refuse` if the thread may not write just now.
- */
-.macro BEGIN_SEQUENCE commit, abort, refuse
-	DESCRIBE_SEQUENCE .Ldescriptor\@, .Lstart\@, \commit, \abort
-	mrs x13, tpidr_el0
-	LOAD x14, thread_offset
-	LOAD x12, rseq_pointer_offset
-	ADDRESS x16, .Ldescriptor\@
-	add x14, x13, x14
-	str x16, [x13, x12]
-.Lstart\@:
-	/* The token is wiped in a forked child, whose copy of the key must not open this ring. */
-	adrp x12, process_page
-	ldr w12, [x12, :lo12:process_page]
-	ldr w13, [x14, #PRODUCER_KEY]
-	eon w12, w12, w13
-	cbnz w12, \refuse
-.endm
-
-.macro ABORT_HANDLER label
-	.inst RSEQ_SIGNATURE /* a brk, which the kernel looks for */
-\label:
-.endm
-
-/*
- * Leaves the ring in x13, its head in x12 and the event's address in x14, or goes to `slow` unless
- * there is room for so many bytes.
- */
-.macro FIND_ROOM bytes, slow
-	ldp x13, x16, [x14, #PRODUCER_RING]
-	ldr x14, [x14, #PRODUCER_MASK]
-	ldr x12, [x13]
-	add x17, x12, #\bytes
-	cmp x17, x16
-	b.hi \slow
-	and x14, x14, x12
-	add x14, x14, x13
-	add x14, x14, #RING_EVENTS
-.endm
-
-/* For the stack pointer in x16 and the tag in w17. Each store overwrites the top of the one before. */
-.macro WRITE_EVENT
-	str x16, [x14]
-	mrs x16, cntvct_el0
-	stur x16, [x14, #6]
-	str w17, [x14, #12]
-.endm
-
-/* A release, so that the recorder cannot see the new head before the event. */
-.macro PUBLISH size
-	add x12, x12, \size
-	stlr x12, [x13]
 .endm
 
 /*
@@ -333,7 +263,8 @@ FUNCTION integer_exit_hook
 .Lappend_integer:
 	BEGIN_SEQUENCE .Linteger_appended, .Labort_integer, .Lslow_integer
 	FIND_ROOM (2 * RING_EVENT_SIZE), .Lslow_integer
-	mov x16, #RESULT_INTEGER_ONLY << 32 | 1
+	mov x16, #RESULT_INTEGER_ONLY << 16
+	orr x16, x16, #1 /* the word count */
 	stp x16, x0, [x14, #RING_EVENT_SIZE]
 	add x16, sp, #HOOK_RETURN
 	mov w17, #TAG_EXIT | TAG_VALUES
@@ -440,5 +371,9 @@ SAME_AS mcount_trampoline_hook, entry_hook
 SAME_AS skip_stub_call, entry_hook
 SAME_AS predicted_exit_hook, exit_hook
 SAME_AS predicted_integer_exit_hook, integer_exit_hook
+
+/* No instruction here has room for an offset from the thread pointer, so each looks it up. */
+LABEL_THREAD_ACCESSES thread_accesses
+LABEL_THREAD_ACCESSES thread_accesses_end
 
 	.section .note.GNU-stack, "", %progbits

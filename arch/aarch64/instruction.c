@@ -112,7 +112,7 @@ static struct register_sets of_register_arithmetic(uint32_t word, struct operand
 
 static struct register_sets of_branch_or_system(uint32_t word, struct operands named)
 {
-	if ((word & 0x7c000000) == 0x34000000 || word >> 21 == 0xd50 >> 1 || word >> 20 == 0xd51)
+	if ((word & 0x7c000000) == 0x34000000 || word >> 21 == 0xd50 >> 1)
 		return (struct register_sets){ named.first, 0 };
 	if (word >> 20 == 0xd53) /* mrs */
 		return (struct register_sets){ 0, named.first };

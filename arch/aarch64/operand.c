@@ -1,4 +1,4 @@
-#include "operand.h"
+#include "code/operand.h"
 
 #include <stdio.h>
 

@@ -17,7 +17,3 @@ static inline void watch_probe(struct code_map *map, const struct extent *functi
 	(void)function;
 	(void)address;
 }
-
-/* On success `moved` has the code that now runs in the annex; the second may be empty. */
-enum patch_result patch_probe(struct patcher *patcher, const struct probe_request *request,
-                              struct extent moved[2]);

@@ -33,7 +33,7 @@ static inline bool needs_neighbour(const struct code_map *map, const struct exte
 	return false;
 }
 
-/* A static libc's own mcount becomes ours. */
+/* A static libc's own mcount returns at once, since its callers are patched instead. */
 void patch_libc_hook(struct patcher *patcher, const struct extent *function, enum hook hook);
 
 /* On success, `moved_end` is where the original code takes over again. */

@@ -111,11 +111,6 @@ static inline long entered_syscall(const struct user_regs_struct *regs)
 	return (int)regs->regs[8];
 }
 
-static inline uint64_t second_syscall_argument(const struct user_regs_struct *regs)
-{
-	return regs->regs[1];
-}
-
 /* If a function has just returned to it. */
 static inline uint64_t call_result_at_syscall(const struct user_regs_struct *regs)
 {

@@ -111,6 +111,22 @@ unsigned place_argument(struct argument_cursor *cursor, const struct passing *pa
 	return 1;
 }
 
+/* They split it, or waste the last register, or do not align it on the stack. */
+bool may_llvm_misplace_wide_integer(const struct argument_cursor *cursor)
+{
+	return cursor->integers == INTEGER_REGISTERS - 1 ||
+	       (cursor->integers == INTEGER_REGISTERS && cursor->stack_words % 2);
+}
+
+bool place_of_microsoft_word(unsigned word, bool is_float, struct place *place)
+{
+	static const char *const names[] = { "rcx", "rdx", "r8", "r9" };
+
+	return word < COUNT_OF(names) &&
+	       (is_float ? place_of_dwarf_register(DWARF_XMM0 + word, place)
+	                 : place_of_register(names[word], place));
+}
+
 /* A place on the stack means the x87's. */
 unsigned place_result(const struct passing *passing, struct place *places)
 {

@@ -4,25 +4,28 @@ enum {
 	LONGEST_TABLE = 1 << 16
 };
 
-static bool is_in_head(const struct code_map *map, uint64_t address)
+static bool is_watched(const struct code_map *map, uint64_t address)
 {
 	uint64_t bit = address - map->code.start;
 
-	return bit < map->code.end - map->code.start && (map->head_bits[bit / 8] >> bit % 8 & 1);
+	return bit < map->code.end - map->code.start && (map->watched_bits[bit / 8] >> bit % 8 & 1);
+}
+
+void code_map_watch(struct code_map *map, uint32_t start, uint32_t end)
+{
+	for (uint32_t bit = start - map->code.start; bit < end - map->code.start; bit++)
+		map->watched_bits[bit / 8] |= (uint8_t)(1 << bit % 8);
 }
 
 bool code_map_begin(struct code_map *map)
 {
-	map->head_bits = calloc((map->code.end - map->code.start) / 8 + 1, 1);
-	if (!map->head_bits)
+	map->watched_bits = calloc((map->code.end - map->code.start) / 8 + 1, 1);
+	if (!map->watched_bits)
 		return false;
-	FOR_EACH(function, &map->functions) {
-		uint32_t first = function->start - map->code.start;
-
-		for (uint32_t bit = first;
-		     bit < first + MIN(function->end - function->start, LONGEST_HEAD); bit++)
-			map->head_bits[bit / 8] |= (uint8_t)(1 << bit % 8);
-	}
+	FOR_EACH(function, &map->functions)
+		code_map_watch(map, function->start,
+		               function->start +
+		                       MIN(function->end - function->start, LONGEST_HEAD));
 	return true;
 }
 
@@ -31,12 +34,12 @@ void code_map_free(struct code_map *map)
 	free(map->functions.items);
 	free(map->long_branches.items);
 	free(map->pins.items);
-	free(map->head_bits);
+	free(map->watched_bits);
 }
 
 bool code_map_pin(struct code_map *map, uint64_t address)
 {
-	return !is_in_head(map, address) ||
+	return !is_watched(map, address) ||
 	       code_map_function_at(map, (uint32_t)address)->start == address ||
 	       ARRAY_PUSH(&map->pins, (uint32_t)address);
 }
@@ -69,7 +72,7 @@ static bool note_reference(struct code_map *map, const struct reference *referen
 
 		source->jumps_into_later |= later && later->start != reference->target;
 	}
-	if (!is_in_head(map, reference->target))
+	if (!is_watched(map, reference->target))
 		return true;
 
 	struct extent *function = is_local ? source : code_map_function_at(map, reference->target);

@@ -1,4 +1,4 @@
-/* Who jumps where in a module, as far as it matters for the first bytes of its functions. */
+/* Who jumps where in a module, as far as it matters for functions' heads and near probes. */
 #pragma once
 
 #include "base/array.h"
@@ -14,8 +14,8 @@ struct code_map {
 	struct disassembler *disassembler;
 	extent_list functions;
 	ARRAY(struct reference) long_branches;
-	ARRAY(uint32_t) pins; /* addresses that tables or pointers lead to */
-	uint8_t *head_bits;
+	ARRAY(uint32_t) pins;     /* addresses that tables or pointers lead to */
+	uint8_t *watched_bits;    /* one for each byte of code: whether what leads there is noted */
 	struct instruction swept; /* where the last sweep stopped */
 	const struct extent *swept_function;
 };
@@ -24,6 +24,7 @@ typedef ARRAY(struct instruction) instruction_list;
 
 /* In order of use. The caller fills in `code`, `disassembler` and `functions` first. */
 bool code_map_begin(struct code_map *map);
+void code_map_watch(struct code_map *map, uint32_t start, uint32_t end); /* besides the heads */
 bool code_map_scan(struct code_map *map, uint32_t start, uint32_t end);
 bool code_map_pin(struct code_map *map, uint64_t address);
 

@@ -8,7 +8,9 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
+#include "protocol/frame_entry.h"
 #include "protocol/plan.h"
+#include "protocol/syscall_verdict.h"
 
 enum {
 	INTEGER_ARGUMENT_REGISTERS = 6,
@@ -241,10 +243,6 @@ enum {
 	EXCEPTION_SELECTOR_REGISTER = 1
 };
 
-enum {
-	FRAME_ENTRY_WORDS = 9
-};
-
 /*
  * Writes a CIE and an FDE for the one byte at `pc`, and returns the FDE. The frame has `pushed`
  * bytes and interrupts the code at `origin`; or if that is 0, it has just been called. Its CFA is
@@ -253,54 +251,21 @@ enum {
 static inline const void *write_frame_entry(uint64_t entry[FRAME_ENTRY_WORDS], uintptr_t pc,
                                             uintptr_t origin, uint32_t pushed)
 {
-	const uint8_t common[16] = { 12,
-		                     0,
-		                     0,
-		                     0,
-		                     0,
-		                     0,
-		                     0,
-		                     0,
-		                     1,
-		                     'z',
-		                     origin ? 'S' : 0,
-		                     origin ? 0 : 1,
-		                     origin ? 1 : 0x78,
-		                     origin ? 0x78 : 16,
-		                     origin ? 16 : 0,
-		                     0 };
-	const uint8_t interrupted[] = {
-		0, /* no augmentation data */
-		0x0c,
-		7,
-		0x80 | ((pushed + 8) & 0x7f),
-		(uint8_t)((pushed + 8) >> 7), /* def_cfa rsp */
-		0x16,
-		7,
-		3,
-		0x77,
-		0x80 | (pushed & 0x7f),
-		(uint8_t)(pushed >> 7), /* val_expression rsp: breg7 */
-		0x16,
-		16,
-		9,
-		0x0e, /* val_expression rip: const8u */
+	enum {
+		SP = 7,
+		PC = 16
 	};
-	const uint8_t called[] = { 0, 0x0c, 7, 8, 0x90, 1 };
-	uint8_t *rules = (uint8_t *)(entry + 5);
+	const uint8_t called[] = { 0, CFI_DEF_CFA, SP, 8, CFI_OFFSET + PC, 1 };
+	const uint8_t interrupted[] = { 0, CFI_DEF_CFA, SP, TWO_BYTE_NUMBER(pushed + 8) };
+	uint8_t *rules = begin_frame_entry(entry, pc, origin != 0, PC);
 
-	__builtin_memcpy(entry, common, sizeof(common));
-	entry[2] = 52 | (uint64_t)(sizeof(common) + 4) << 32; /* length, and distance to the CIE */
-	entry[3] = pc;
-	entry[4] = 1;
-	entry[5] = entry[6] = entry[7] = entry[8] = 0;
 	if (origin) {
 		__builtin_memcpy(rules, interrupted, sizeof(interrupted));
-		__builtin_memcpy(rules + sizeof(interrupted), &origin, sizeof(origin));
+		write_resume_rules(rules + sizeof(interrupted), SP, PC, origin, pushed);
 	} else {
 		__builtin_memcpy(rules, called, sizeof(called));
 	}
-	return entry + 2;
+	return entry + CIE_WORDS;
 }
 
 /* Adds `distance` to a plan's 32-bit displacement. */
@@ -325,12 +290,6 @@ static inline void synchronize_code(const void *start, size_t size)
 }
 
 /* The system call hooks. */
-
-enum syscall_verdict {
-	SYSCALL_IN_PLACE, /* run the original instruction */
-	SYSCALL_WATCHED,  /* run a copy, then the second hook */
-	SYSCALL_DONE,     /* the result is set */
-};
 
 static inline uint64_t syscall_number(const struct registers *regs)
 {

@@ -1,6 +1,6 @@
 #include "edit.h"
 
-#include "scan.h"
+#include "register_use.h"
 
 enum {
 	CALL = 0xe8,
@@ -28,7 +28,7 @@ static void put_distance(struct edit *edit, uint32_t target)
 
 static void put_distance_to_module(struct edit *edit, uint32_t target)
 {
-	edit->failed |= !ARRAY_PUSH(&edit->fixups, annex_size(edit));
+	add_fixup(edit, annex_size(edit));
 	put_distance(edit, target);
 }
 
@@ -40,6 +40,18 @@ static uint32_t hook_pointer(enum hook hook)
 static uint32_t hook_jump(enum hook hook)
 {
 	return HOOK_TABLE_SIZE + hook * HOOK_JUMP_SIZE;
+}
+
+static void put_call_through_table(struct edit *edit, enum hook hook)
+{
+	PUT(edit, "\xff\x15");
+	put_distance(edit, hook_pointer(hook));
+}
+
+static void put_hook_call(struct edit *edit, enum hook hook, uint32_t function)
+{
+	put_call_through_table(edit, hook);
+	add_site(edit, annex_size(edit) | IN_ANNEX, function);
 }
 
 void edit_init(struct edit *edit)
@@ -163,18 +175,6 @@ uint32_t begin_trampoline(struct edit *edit)
 	return annex_size(edit);
 }
 
-static void put_call_through_table(struct edit *edit, enum hook hook)
-{
-	PUT(edit, "\xff\x15");
-	put_distance(edit, hook_pointer(hook));
-}
-
-void put_hook_call(struct edit *edit, enum hook hook, uint32_t function)
-{
-	put_call_through_table(edit, hook);
-	add_site(edit, annex_size(edit) | IN_ANNEX, function);
-}
-
 /* The hook gets its return address in %rax, and comes back with a call. See RECORD_AND_LEAVE. */
 static void put_jump_to_hook(struct edit *edit, uint32_t entry, enum hook hook, uint32_t function)
 {
@@ -270,8 +270,7 @@ static void put_copy(struct edit *edit, const struct instruction *instruction)
 		uint32_t distance = instruction->target - (annex_size(edit) + instruction->size);
 
 		memcpy(bytes + instruction->relative_at, &distance, sizeof(distance));
-		edit->failed |=
-			!ARRAY_PUSH(&edit->fixups, annex_size(edit) + instruction->relative_at);
+		add_fixup(edit, annex_size(edit) + instruction->relative_at);
 	}
 	buffer_put(&edit->annex, bytes, instruction->size);
 }
@@ -338,6 +337,14 @@ void put_moved(struct edit *edit, const struct instruction *instruction)
 		put_jump_to_module(edit, instruction->target);
 	else
 		put_copy(edit, instruction);
+}
+
+void put_jump_back(struct edit *edit, const struct instruction *last_moved)
+{
+	if (falls_through(last_moved) && !is_call(last_moved)) {
+		note_origin(edit, end_of(last_moved), 0);
+		put_jump_to_module(edit, end_of(last_moved));
+	}
 }
 
 void redirect_within_annex(struct edit *edit, uint32_t branch_end, uint32_t annex_offset)

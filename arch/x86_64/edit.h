@@ -44,7 +44,6 @@ uint32_t patch_compiled_call(struct edit *edit, const struct compiled_call *call
 
 /* These append to the annex. */
 uint32_t begin_trampoline(struct edit *edit);
-void put_hook_call(struct edit *edit, enum hook hook, uint32_t function);
 
 /* Has the hook run for the function that starts at `entry`. */
 void put_trampoline_start(struct edit *edit, uint32_t entry, uint32_t function);
@@ -54,6 +53,9 @@ bool can_move(const struct instruction *instruction);
 /* A branch's distance comes last, and leads to the module until it is redirected. */
 void put_moved(struct edit *edit, const struct instruction *instruction);
 void redirect_within_annex(struct edit *edit, uint32_t branch_end, uint32_t annex_offset);
+
+/* Leads to the instruction after it in the module, unless its copy never runs on. */
+void put_jump_back(struct edit *edit, const struct instruction *last_moved);
 
 /* What takes the place of the system call at `at`. */
 void put_watched_syscall(struct edit *edit, uint32_t at);

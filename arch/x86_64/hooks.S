@@ -4,46 +4,41 @@
  * out as the top of a struct registers, so that a slow path only has to add the rest.
  */
 #include "protocol/capture.h"
-#include "protocol/event.h"
-#include "protocol/hook_state.h"
-#include "protocol/assembly.inc"
+#include "append.inc"
 
 #define REGISTERS_SIZE 96
-#define RSEQ_SIGNATURE 0x53053053
-
-/* Enough to drop a call. */
-.macro SAVE_FEW
-	mov %rax, -8(%rsp)
-	mov %rdx, -16(%rsp)
-	mov %rdi, -40(%rsp)
-.endm
-
-.macro RESTORE_FEW
-	mov -8(%rsp), %rax
-	mov -16(%rsp), %rdx
-	mov -40(%rsp), %rdi
-.endm
+#define SAVED_RAX -8(%rsp)
+#define SAVED_RDX -16(%rsp)
+#define SAVED_R8 -48(%rsp)
+#define SITE 0(%rsp)
 
 .macro SAVE_FOR_EVENT
-	SAVE_FEW
-	mov %rsi, -32(%rsp)
+	mov %rax, SAVED_RAX
+	mov %rdx, SAVED_RDX
 .endm
 
 .macro RESTORE_FOR_EVENT
-	RESTORE_FEW
-	mov -32(%rsp), %rsi
+	mov SAVED_RAX, %rax
+	mov SAVED_RDX, %rdx
 .endm
 
-/* After SAVE_FOR_EVENT: calls C with all registers as the first argument, then loads them from there. */
-.macro CALL_C function
+/*
+ * After SAVE_FOR_EVENT: calls C with all registers and a 16-bit number as its arguments, then loads
+ * the registers from there.
+ */
+.macro CALL_C function, number=$0
 	mov %rcx, -24(%rsp)
-	mov %r8, -48(%rsp)
+	mov %rsi, -32(%rsp)
+	mov %rdi, -40(%rsp)
+	mov %r8, SAVED_R8
 	mov %r9, -56(%rsp)
 	mov %r10, -64(%rsp)
 	mov %r11, -72(%rsp)
 	mov %rbp, -80(%rsp)
 	mov %rbx, -88(%rsp)
 	.cfi_offset %rbx, -96
+	mov \number, %si
+	movzwl %si, %esi
 	lea -REGISTERS_SIZE(%rsp), %rbx
 	.cfi_def_cfa %rbx, REGISTERS_SIZE + 8
 	mov %rbx, %rsp
@@ -55,159 +50,118 @@
 	mov -88(%rsp), %rbx
 	.cfi_restore %rbx
 	mov -24(%rsp), %rcx
-	mov -48(%rsp), %r8
+	mov -32(%rsp), %rsi
+	mov -40(%rsp), %rdi
+	mov SAVED_R8, %r8
 	mov -56(%rsp), %r9
 	mov -64(%rsp), %r10
 	mov -72(%rsp), %r11
 	RESTORE_FOR_EVENT
 .endm
 
-/*
- * Opens a restartable sequence. If a signal or the scheduler interrupts it before `commit`, the
- * kernel continues at `abort`. So a handler can write to the same ring, or never come back.
- * Leaves the thread's offset in %rsi, or goes to `refuse` if the thread may not write just now.
- */
-.macro BEGIN_SEQUENCE commit, abort, refuse
-	DESCRIBE_SEQUENCE .Ldescriptor\@, .Lstart\@, \commit, \abort
-	mov thread_offset(%rip), %rsi
-	mov rseq_pointer_offset(%rip), %rdx
-	lea .Ldescriptor\@(%rip), %rax
-	mov %rax, %fs:(%rdx)
-.Lstart\@:
-	/* The token is wiped in a forked child, whose copy of the key must not open this ring. */
-	mov process_page(%rip), %eax
-	xor %fs:PRODUCER_KEY(%rsi), %eax
-	inc %eax
-	jnz \refuse
-.endm
-
-.macro ABORT_HANDLER label
-	.byte 0x0f, 0xb9, 0x3d /* ud1, with the signature that the kernel looks for as its operand */
-	.long RSEQ_SIGNATURE
-\label:
-.endm
-
-#define IN_EVENT(offset) RING_EVENTS + offset(%rdx, %rdi)
-#define EVENT_TAG IN_EVENT(12)
-#define VALUES_HEADER IN_EVENT(RING_EVENT_SIZE)
-#define VALUES_WORD(number) IN_EVENT(RING_EVENT_SIZE + 8 + 8 * number)
-
-/*
- * Writes an event but for its tag, and leaves the ring in %rdx and the event's offset in %rdi. Goes
- * to `slow` unless there is room for so many bytes. The clock is read first, so that the rest runs
- * in its shadow. Each store overwrites the top of the one before.
- */
-.macro BEGIN_EVENT bytes, slow, slot:vararg
-	rdtsc
-	shl $32, %rdx
-	or %rdx, %rax
-	mov %fs:PRODUCER_RING(%rsi), %rdx
-	mov (%rdx), %rdi
-.if \bytes == RING_EVENT_SIZE
-	cmp %fs:PRODUCER_LIMIT(%rsi), %rdi
-	jae \slow
-.else
-	add $\bytes, %rdi
-	cmp %fs:PRODUCER_LIMIT(%rsi), %rdi
-	ja \slow
-	sub $\bytes, %rdi
-.endif
-	and %fs:PRODUCER_MASK(%rsi), %rdi
-	lea \slot, %rsi
-	mov %rsi, IN_EVENT(0)
-	mov %rax, IN_EVENT(6)
-.endm
-
-/* The recorder's core still holds the lines ahead, and a store would stall while they are fetched. */
-.macro FETCH_AHEAD
-	prefetchw IN_EVENT(1024)
-.endm
-
-.macro PUT_WORD number, saved
-	mov \saved(%rsp), %rax
-	mov %rax, VALUES_WORD(\number)
-.endm
-
 /* Appends the event for the shortcut in %r8, with up to so many argument registers. */
 .macro APPEND_CALL registers, fetches, abort, slow, slot:vararg
 	BEGIN_SEQUENCE .Lappended\@, \abort, \slow
 .if \registers
-	BEGIN_EVENT (RING_EVENT_SIZE * (2 + \registers / 2)), \slow, \slot
+	BEGIN_EVENT (1 + \registers / 2), \slow
 .else
-	BEGIN_EVENT RING_EVENT_SIZE, \slow, \slot
+	BEGIN_EVENT 0, \slow
 .endif
+	lea \slot, %rax
+	mov %rax, EVENT_SP
+.if \registers == 0
 	mov SHORTCUT_TAG(%r8), %eax
 	mov %eax, EVENT_TAG
-.if \registers == 0
 .if \fetches
 	FETCH_AHEAD
 .endif
-	addq $RING_EVENT_SIZE, (%rdx)
+	PUBLISH $RING_EVENT_SIZE
 .elseif \registers == 1
-	movq $1, VALUES_HEADER
-	PUT_WORD 0, -40
-	addq $2 * RING_EVENT_SIZE, (%rdx)
+	mov SHORTCUT_TAG(%r8), %eax
+	bts $32, %rax /* the word count follows the tag */
+	mov %rax, EVENT_TAG
+	mov %rdi, VALUES_WORD(0)
+	PUBLISH $2 * RING_EVENT_SIZE
 .else
-	mov SHORTCUT_MODE(%r8), %esi
-	and $~MODE_IF_OPEN, %esi
-	cmp $MODE_MOST_REGISTERS, %esi /* it may have gone stale while the thread was stopped */
-	ja \slow
-	mov %rsi, VALUES_HEADER
-	PUT_WORD 0, -40
-	PUT_WORD 1, -32
-	PUT_WORD 2, -16
+	mov %rdi, VALUES_WORD(0)
+	mov %rsi, VALUES_WORD(1)
+	mov SAVED_RDX, %rax
+	mov %rax, VALUES_WORD(2)
 	mov %rcx, VALUES_WORD(3)
-	PUT_WORD 4, -48
+	mov SAVED_R8, %rax
+	mov %rax, VALUES_WORD(4)
 	mov %r9, VALUES_WORD(5)
-	and $~1, %esi
-	lea 2 * RING_EVENT_SIZE(, %rsi, 8), %esi
-	add %rsi, (%rdx)
+	mov SHORTCUT_TAG(%r8), %rax /* with the mode, which becomes the word count */
+	btr $32 + MODE_IF_OPEN_BIT, %rax
+	mov %rax, EVENT_TAG
+	shr $32, %rax
+	cmp $MODE_MOST_REGISTERS, %eax /* it may have gone stale while the thread was stopped */
+	ja \slow
+	and $~1, %eax
+	lea 2 * RING_EVENT_SIZE(, %rax, 8), %edx
+	PUBLISH %rdx
 .endif
 .Lappended\@:
 .endm
 
-/* Leaves in %r8 the shortcut for the site in %rax and the caller in %rdx. Shortcut 0 matches nothing. */
-.macro FIND_SHORTCUT probe, elsewhere
-	lea (%rax, %rdx), %edi
-\probe:
-	and $INDEX_MASK, %edi
+/*
+ * Leaves in %r8 the shortcut at the index's position in %edx, and goes on if it is for this site.
+ * It loads no pointer: an IFUNC resolver may call a hook before the runtime is relocated.
+ */
+.macro TRY_SHORTCUT site, other
+	and $INDEX_MASK, %edx
 	lea shortcut_table + INDEX_SLOTS * 4(%rip), %r8
-	mov -INDEX_SLOTS * 4(%r8, %rdi), %esi
-	add %rsi, %r8
+	mov -INDEX_SLOTS * 4(%r8, %rdx), %eax
+	add %rax, %r8
+	mov \site, %rax
 	cmp SHORTCUT_SITE(%r8), %rax
-	jne \elsewhere
-	cmp SHORTCUT_CALLER(%r8), %rdx
-	jne \elsewhere
+	jne \other
 .endm
 
-/* The rest of that loop, out of the way of the usual case. */
-.macro KEEP_LOOKING probe, elsewhere, missing
-\elsewhere:
-	add $4, %edi
-	test %esi, %esi
-	jnz \probe
+/* Goes `again` with the next position, unless the search has come to an empty one. */
+.macro TRY_NEXT again, missing
+	add $4, %edx
+	cmpq $0, SHORTCUT_SITE(%r8)
+	jne \again
 	jmp \missing
 .endm
 
-/* With the thread's offset in %rdi: goes `outside` unless the call lies in this struct span. */
+/* Leaves in %r8 the shortcut for this site and caller. */
+.macro FIND_SHORTCUT search, site, caller:vararg
+	mov \caller, %rdx
+	add \site, %rdx
+\search\()_probe:
+	TRY_SHORTCUT \site, \search\()_other
+	mov \caller, %rax
+	cmp SHORTCUT_CALLER(%r8), %rax
+	jne \search\()_other
+.endm
+
+/* The rest of that loop, out of the way of the usual case. */
+.macro KEEP_LOOKING search, missing
+\search\()_other:
+	TRY_NEXT \search\()_probe, \missing
+.endm
+
+/* Goes `outside` unless the call lies in this struct span of the thread. */
 .macro CHECK_SPAN span, outside, slot:vararg
 	lea \slot, %rax
-	cmp %fs:\span + SPAN_HIGH(%rdi), %rax
+	IN_THREAD cmp, (\span + SPAN_HIGH), %rax
 	jae \outside
-	cmp %fs:\span + SPAN_LOW(%rdi), %rax
+	IN_THREAD cmp, (\span + SPAN_LOW), %rax
 	jb \outside
-	mov %fs:\span + SPAN_WITNESS(%rdi), %rax
+	IN_THREAD mov, (\span + SPAN_WITNESS), %rax
 	mov (%rax), %rax
-	cmp %fs:\span + SPAN_VALUE(%rdi), %rax
+	IN_THREAD cmp, (\span + SPAN_VALUE), %rax
 	jne \outside
 .endm
 
 /* A hook may leave by way of the address that lies at the bottom of the saved registers. */
 #define TARGET -REGISTERS_SIZE(%rsp)
 
-.macro FIND_LIBRARY_TARGET kind, shortcut
+.macro FIND_LIBRARY_TARGET kind
 .if \kind >= KIND_LIBRARY_JUMP
-	mov SHORTCUT_TARGET(\shortcut), %rax
+	mov SHORTCUT_TARGET(%r8), %rax
 	mov (%rax), %rax
 	mov %rax, TARGET
 .endif
@@ -233,6 +187,14 @@
 .endif
 .endm
 
+/* With the call's shortcut in %r8, and nothing more to record. */
+.macro RESTORE_AND_LEAVE kind, is_jumped_to
+	FIND_LIBRARY_TARGET \kind
+	RESTORE_FOR_EVENT
+	mov SAVED_R8, %r8
+	LEAVE \kind, \is_jumped_to
+.endm
+
 /*
  * A trampoline jumps to its hook, so that the CPU expects no return. The hook goes back by way of the
  * call just before the stub: the function's own return is then predicted, and so is the exit hook's.
@@ -243,13 +205,11 @@
 	APPEND_CALL \registers, 0, .Labort\@, \slow, \slot
 	mov SHORTCUT_STUB(%r8), %rax
 	mov %rax, \slot
-	FIND_LIBRARY_TARGET \kind, %r8
-	RESTORE_FOR_EVENT
 .if \is_jumped_to
+	RESTORE_FOR_EVENT
 	jmp *SHORTCUT_TARGET(%r8)
 .else
-	mov -48(%rsp), %r8
-	LEAVE \kind, 0
+	RESTORE_AND_LEAVE \kind, 0
 .endif
 	ABORT_HANDLER .Labort\@
 	jmp .Lappend\@
@@ -258,25 +218,14 @@
 /* In a muted thread, the site alone says whether a call is dropped. */
 .macro LEAVE_IF_MUTED kind, is_jumped_to, heard, slot:vararg
 	CHECK_SPAN THREAD_MUTED, \heard, \slot
-	mov (%rsp), %edx
+	mov SITE, %edx
 .Lprobe\@:
-	and $INDEX_MASK, %edx
-	lea shortcut_table + INDEX_SLOTS * 4(%rip), %rdi
-	mov -INDEX_SLOTS * 4(%rdi, %rdx), %eax
-	add %rax, %rdi
-	mov (%rsp), %rax
-	cmp SHORTCUT_SITE(%rdi), %rax
+	TRY_SHORTCUT SITE, .Lelsewhere\@
+	cmpl $MODE_IF_MUTED, SHORTCUT_MODE(%r8)
 	jne .Lelsewhere\@
-	cmpl $MODE_IF_MUTED, SHORTCUT_MODE(%rdi)
-	jne .Lelsewhere\@
-	FIND_LIBRARY_TARGET \kind, %rdi
-	RESTORE_FEW
-	LEAVE \kind, \is_jumped_to
+	RESTORE_AND_LEAVE \kind, \is_jumped_to
 .Lelsewhere\@:
-	add $4, %edx
-	cmpq $0, SHORTCUT_SITE(%rdi)
-	jne .Lprobe\@
-	jmp \heard
+	TRY_NEXT .Lprobe\@, \heard
 .endm
 
 /* Each branch costs time: so a hook that filters seldom use asks last whether the thread is muted. */
@@ -288,26 +237,22 @@ FUNCTION \name
 	push %rax
 	.cfi_def_cfa_offset 8
 	.cfi_offset %rip, -8
-	mov %rdx, -16(%rsp)
-	mov %rdi, -40(%rsp)
+	mov %rdx, SAVED_RDX
+	mov %r8, SAVED_R8
 .else
-	SAVE_FEW
-	mov thread_offset(%rip), %rdi
-	cmp %fs:THREAD_MUTED + SPAN_HIGH(%rdi), %rsp
+	SAVE_FOR_EVENT
+	mov %r8, SAVED_R8
+	IN_THREAD cmp, (THREAD_MUTED + SPAN_HIGH), %rsp
 	jb .Lmay_be_muted\@
 .Lheard\@:
-	mov (%rsp), %rax
 .endif
-	mov %rsi, -32(%rsp)
-	mov %r8, -48(%rsp)
-	mov \slot, %rdx
-	FIND_SHORTCUT .Lprobe\@, .Lelsewhere\@
+	FIND_SHORTCUT .Lsearch\@, SITE, \slot
 	mov SHORTCUT_MODE(%r8), %edx
 	test %edx, %edx
 	jnz .Lnot_plain\@
 .Lplain\@:
 	RECORD_AND_LEAVE 0, \kind, \is_jumped_to, .Lslow\@, \slot
-	KEEP_LOOKING .Lprobe\@, .Lelsewhere\@, .Lslow\@
+	KEEP_LOOKING .Lsearch\@, .Lslow\@
 
 .if !\is_jumped_to
 	.p2align 6
@@ -328,7 +273,6 @@ FUNCTION \name
 .Lconditional\@:
 	sub $MODE_IF_OPEN, %edx
 	jb .Lnot_recorded\@
-	mov thread_offset(%rip), %rdi
 	CHECK_SPAN THREAD_OPEN, .Lslow\@, \slot
 	mov session(%rip), %rax
 	cmpl $0, ARENA_IS_OFF(%rax)
@@ -340,21 +284,15 @@ FUNCTION \name
 .Lnot_recorded\@:
 	cmp $MODE_IGNORED - MODE_IF_OPEN, %edx
 	jne .Lslow\@
-	FIND_LIBRARY_TARGET \kind, %r8
-	mov -48(%rsp), %r8
-	RESTORE_FOR_EVENT
-	LEAVE \kind, \is_jumped_to
+	RESTORE_AND_LEAVE \kind, \is_jumped_to
 
 .Lslow\@:
-	mov -48(%rsp), %r8
 .if \is_jumped_to
-	mov -32(%rsp), %rsi
-	mov thread_offset(%rip), %rdi
 	LEAVE_IF_MUTED \kind, 1, .Lheard\@, \slot
 .Lheard\@:
 .endif
-	mov $\kind, %esi
-	CALL_C hook_enter
+	mov SAVED_R8, %r8
+	CALL_C hook_enter, $\kind
 .if \kind < KIND_LIBRARY_JUMP
 	cmpq $0, TARGET
 	jne .Ldiverted\@
@@ -366,21 +304,21 @@ END \name
 .endm
 
 /* The compiler calls these as ordinary functions, so they need save nothing. %r9 has the stack pointer. */
-.macro FINISH_CYG_HOOK name, function, probe, elsewhere, slow
+.macro FINISH_CYG_HOOK name, function, search, slow
 .Lappend\@:
 	APPEND_CALL 0, 1, .Labort\@, \slow, (%r9)
 	ret
 	ABORT_HANDLER .Labort\@
 	jmp .Lappend\@
-	KEEP_LOOKING \probe, \elsewhere, \slow
+	KEEP_LOOKING \search, \slow
 \slow:
-	mov %r10, %rdi
-	mov %r11, %rsi
 	mov %rsp, %rdx
 	mov %rbp, %rcx
 	jmp \function
 END \name
 .endm
+
+LABEL_THREAD_ACCESSES thread_accesses
 
 	.text
 ENTRY_HOOK mcount_hook, KIND_MCOUNT, 0, 8(%rbp)
@@ -398,35 +336,28 @@ FUNCTION skip_stub_call
 END skip_stub_call
 
 FUNCTION cyg_enter_hook
-	mov %rdi, %r10
-	mov %rsi, %r11
-	mov (%rsp), %rax
-	mov %rsi, %rdx
-	FIND_SHORTCUT .Lprobe_enter, .Lenter_elsewhere
-	cmp SHORTCUT_FUNCTION(%r8), %r10
+	FIND_SHORTCUT .Lcyg_enter, SITE, %rsi
+	cmp SHORTCUT_FUNCTION(%r8), %rdi
 	jne .Lslow_cyg_enter
 	mov SHORTCUT_DISTANCE(%r8), %r9
 	lea 8(%rsp, %r9, 8), %r9
 	cmpl $MODE_INLINED, SHORTCUT_MODE(%r8)
 	ja .Lslow_cyg_enter
 	je 1f
-	cmp (%r9), %r11
+	cmp (%r9), %rsi
 	jne .Lslow_cyg_enter
 1:
-FINISH_CYG_HOOK cyg_enter_hook, hook_cyg_enter, .Lprobe_enter, .Lenter_elsewhere, .Lslow_cyg_enter
+FINISH_CYG_HOOK cyg_enter_hook, hook_cyg_enter, .Lcyg_enter, .Lslow_cyg_enter
 
 FUNCTION cyg_exit_hook
-	mov %rdi, %r10
-	mov %rsi, %r11
-	lea 1(%rdi), %rax
-	xor %edx, %edx
-	FIND_SHORTCUT .Lprobe_exit, .Lexit_elsewhere
+	lea 1(%rdi), %r9
+	FIND_SHORTCUT .Lcyg_exit, %r9, $0
 	cmpl $MODE_PLAIN, SHORTCUT_MODE(%r8)
 	jne .Lslow_cyg_exit
 	lea 8(%rsp), %r9
-	cmp (%rsp), %r11
+	cmp (%rsp), %rsi
 	cmove %rsp, %r9
-FINISH_CYG_HOOK cyg_exit_hook, hook_cyg_exit, .Lprobe_exit, .Lexit_elsewhere, .Lslow_cyg_exit
+FINISH_CYG_HOOK cyg_exit_hook, hook_cyg_exit, .Lcyg_exit, .Lslow_cyg_exit
 
 EXPORT mcount, mcount_hook
 EXPORT _mcount, mcount_hook
@@ -449,25 +380,25 @@ FUNCTION \name
 	SAVE_FOR_EVENT
 .Lappend\@:
 	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lslow\@
-	BEGIN_EVENT (RING_EVENT_SIZE << \parts), .Lslow\@, (%rsp)
+	BEGIN_EVENT \parts, .Lslow\@
+	mov %rsp, EVENT_SP
 .if \parts
-	movl $TAG_EXIT | TAG_VALUES, EVENT_TAG
-	mov $RESULT_INTEGER_ONLY << 32 | 1, %rax
-	mov %rax, VALUES_HEADER
-	PUT_WORD 0, -8
+	mov $(RESULT_INTEGER_ONLY << 16 | 1) << 32 | TAG_EXIT | TAG_VALUES, %rax
+	mov %rax, EVENT_TAG
+	mov SAVED_RAX, %rax
+	mov %rax, VALUES_WORD(0)
 .else
 	movl $TAG_EXIT, EVENT_TAG
 .endif
 	FETCH_AHEAD
-	addq $RING_EVENT_SIZE << \parts, (%rdx)
+	PUBLISH $RING_EVENT_SIZE << \parts
 .Lappended\@:
 	RESTORE_FOR_EVENT
 	\return
 	ABORT_HANDLER .Labort\@
 	jmp .Lappend\@
 .Lslow\@:
-	mov $\parts, %esi
-	CALL_C hook_exit
+	CALL_C hook_exit, $\parts
 	\return
 END \name
 .endm
@@ -491,8 +422,7 @@ FUNCTION result_hooks
 	.endr
 .Lexit_with_result:
 	SAVE_FOR_EVENT
-	movzwl -REGISTERS_SIZE(%rsp), %esi
-	CALL_C hook_exit
+	CALL_C hook_exit, -REGISTERS_SIZE(%rsp)
 	RETURN_BY_JUMP
 END result_hooks
 
@@ -506,12 +436,22 @@ END \name
 PLAIN_HOOK before_syscall_hook, hook_before_syscall
 PLAIN_HOOK after_syscall_hook, hook_after_syscall
 
-/* bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t expected_head) */
+/*
+ * bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t expected_head)
+ * It looks the thread's offsets up, and so works where the hooks could not be bound to them.
+ */
 FUNCTION ring_try_append
 	mov %rdi, %r8
 	mov %rdx, %rcx
 	lea (%rdx, %rsi), %r9
-	BEGIN_SEQUENCE .Lappended, .Linterrupted, .Lrefused
+	DESCRIBE_SEQUENCE .Ldescriptor, .Lstart, .Lappended, .Linterrupted
+	mov thread_offset(%rip), %rsi
+	mov rseq_pointer_offset(%rip), %rdx
+	lea .Ldescriptor(%rip), %rax
+	mov %rax, %fs:(%rdx)
+.Lstart:
+	mov %fs:PRODUCER_KEY(%rsi), %eax
+	CHECK_KEY .Lrefused
 	mov %fs:PRODUCER_RING(%rsi), %rdx
 	cmp (%rdx), %rcx
 	jne .Lrefused
@@ -520,11 +460,11 @@ FUNCTION ring_try_append
 1:	mov %fs:PRODUCER_MASK(%rsi), %rdi
 	and %rcx, %rdi
 	mov (%r8), %rax
-	mov %rax, IN_EVENT(0)
+	mov %rax, RING_EVENTS(%rdx, %rdi)
 	mov 8(%r8), %eax
-	mov %eax, IN_EVENT(8)
+	mov %eax, RING_EVENTS + 8(%rdx, %rdi)
 	mov 12(%r8), %eax
-	mov %eax, EVENT_TAG
+	mov %eax, RING_EVENTS + 12(%rdx, %rdi)
 	add $RING_EVENT_SIZE, %r8
 	add $RING_EVENT_SIZE, %rcx
 	cmp %r9, %rcx
@@ -553,5 +493,7 @@ hooked_nothing_site:
 	.cfi_adjust_cfa_offset -16
 	ret
 END hooked_nothing
+
+LABEL_THREAD_ACCESSES thread_accesses_end
 
 	.section .note.GNU-stack, "", @progbits

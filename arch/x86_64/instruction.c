@@ -2,8 +2,8 @@
 
 #include <capstone/capstone.h>
 #include <dlfcn.h>
-#include <pthread.h>
-#include <signal.h>
+
+#include "base/parallel.h"
 
 #define TEXT_OF(number) #number
 #define LIBRARY_NAME(version) "libcapstone.so." TEXT_OF(version)
@@ -55,16 +55,10 @@ static void *prepare(void *argument)
 struct disassembler *disassembler_create(void)
 {
 	struct disassembler *disassembler = calloc(1, sizeof(*disassembler));
-	sigset_t all, previous;
 
 	if (!disassembler)
 		return NULL;
-	/* Signals must interrupt the caller, and not the thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	disassembler->is_loading =
-		pthread_create(&disassembler->loader, NULL, prepare, disassembler) == 0;
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	disassembler->is_loading = start_errand(&disassembler->loader, prepare, disassembler);
 	if (!disassembler->is_loading)
 		prepare(disassembler);
 	return disassembler;

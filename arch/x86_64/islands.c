@@ -67,6 +67,16 @@ uint32_t islands_room_of(struct islands *islands, const struct extent *function)
 	return padding_after(islands, function)->start;
 }
 
+bool islands_claim_padding(struct islands *islands, const struct extent *function, uint32_t end)
+{
+	struct island *padding = padding_after(islands, function);
+
+	if (padding->end < end)
+		return false;
+	padding->start = MAX(padding->start, end);
+	return true;
+}
+
 void islands_donate(struct islands *islands, const struct extent *function, uint32_t start,
                     uint32_t end)
 {

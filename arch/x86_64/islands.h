@@ -20,6 +20,9 @@ void islands_free(struct islands *islands);
 /* How far a function may be overwritten: to its end, or into the padding. */
 uint32_t islands_room_of(struct islands *islands, const struct extent *function);
 
+/* Lets a function be overwritten up to `end`. False if its padding does not reach so far. */
+bool islands_claim_padding(struct islands *islands, const struct extent *function, uint32_t end);
+
 void islands_donate(struct islands *islands, const struct extent *function, uint32_t start,
                     uint32_t end);
 

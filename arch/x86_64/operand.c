@@ -1,4 +1,4 @@
-#include "operand.h"
+#include "code/operand.h"
 
 #include <ctype.h>
 #include <stdio.h>

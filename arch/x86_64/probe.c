@@ -46,8 +46,7 @@ void watch_probe(struct code_map *map, const struct extent *function, uint32_t a
 {
 	struct extent near = near_probe(function, address);
 
-	for (uint32_t bit = near.start - map->code.start; bit < near.end - map->code.start; bit++)
-		map->head_bits[bit / 8] |= (uint8_t)(1 << bit % 8);
+	code_map_watch(map, near.start, near.end);
 }
 
 static bool is_branched_to(struct code_map *map, uint32_t address)
@@ -127,7 +126,6 @@ static struct extent extent_of(struct window window)
 static uint32_t copy_window(struct job *job, struct window window)
 {
 	struct edit *edit = job->patcher->edit;
-	const struct instruction *last = &window.end[-1].instruction;
 	uint32_t copy = begin_trampoline(edit);
 
 	for (const struct step *step = window.first; step < window.end; step++) {
@@ -135,10 +133,7 @@ static uint32_t copy_window(struct job *job, struct window window)
 			job->joins_copy = annex_size(edit);
 		put_moved(edit, &step->instruction);
 	}
-	if (falls_through(last) && !is_call(last)) {
-		note_origin(edit, end_of(last), 0);
-		put_jump_to_module(edit, end_of(last));
-	}
+	put_jump_back(edit, &window.end[-1].instruction);
 	return copy;
 }
 
@@ -233,16 +228,11 @@ static void redirect_branches(const struct job *job, uint32_t island)
 static bool take_padding(struct patcher *patcher, const struct probe_request *request,
                          struct extent window)
 {
-	const struct extent *function = request->function;
-	struct island *padding = &patcher->islands.after[function - patcher->map->functions.items];
-	uint32_t room = islands_room_of(&patcher->islands, function),
-		 end = window.start + LONG_JUMP;
+	uint32_t end = window.start + LONG_JUMP;
 
-	if (window.end != function->end || padding->end < end ||
-	    request->is_taken(request->context, window.end, end))
-		return false;
-	padding->start = MAX(room, end);
-	return true;
+	return window.end == request->function->end &&
+	       !request->is_taken(request->context, window.end, end) &&
+	       islands_claim_padding(&patcher->islands, request->function, end);
 }
 
 static enum patch_result move_probe(struct job *job, struct surroundings *around,
@@ -275,7 +265,7 @@ static enum patch_result move_probe(struct job *job, struct surroundings *around
 }
 
 enum patch_result patch_probe(struct patcher *patcher, const struct probe_request *request,
-                              struct extent *moved)
+                              struct extent moved[MOST_PROBE_WINDOWS])
 {
 	struct job job = { patcher, request, .moved = moved };
 	enum patch_result result = PATCH_UNKNOWN_CODE;

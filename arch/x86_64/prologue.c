@@ -135,7 +135,6 @@ static bool jumps_between_instructions(const struct head *head)
 
 static uint32_t build_trampoline(struct edit *edit, struct head *head)
 {
-	const struct instruction *last = &head->moved[head->count - 1];
 	uint32_t trampoline = begin_trampoline(edit);
 
 	put_trampoline_start(edit, head->entry, head->request->plan_function);
@@ -144,10 +143,7 @@ static uint32_t build_trampoline(struct edit *edit, struct head *head)
 		put_moved(edit, &head->moved[i]);
 		head->copy_ends[i] = (uint32_t)edit->annex.size;
 	}
-	if (falls_through(last) && !is_call(last)) {
-		note_origin(edit, head->end, 0);
-		put_jump_to_module(edit, head->end);
-	}
+	put_jump_back(edit, &head->moved[head->count - 1]);
 	return trampoline;
 }
 

@@ -1,18 +1,38 @@
 #include "register_use.h"
 
-enum {
-	RAX = 0,
-	MOST_STEPS = 48,
-	MOST_BRANCHES = 3
+#include "base/array.h"
+
+/* As in the encoding. */
+enum register_number {
+	RAX,
+	RCX,
+	RDX,
+	RBX,
+	RSP,
+	RBP,
+	RSI,
+	RDI,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12
 };
 
-static enum result_use follow(struct disassembler *disassembler, const struct code *code,
-                              uint32_t at, unsigned branches)
+enum {
+	MOST_RESULT_STEPS = 48,
+	MOST_RESULT_BRANCHES = 3,
+	LONGEST_LOAD_WALK = 4096,
+	SLOT_LOAD_SIZE = 7
+};
+
+static enum result_use follow_result(struct disassembler *disassembler, const struct code *code,
+                                     uint32_t at, unsigned branches)
 {
 	enum result_use found = RESULT_IGNORED;
 	struct instruction instruction;
 
-	for (int step = 0; step < MOST_STEPS && at >= code->start && at < code->end &&
+	for (int step = 0; step < MOST_RESULT_STEPS && at >= code->start && at < code->end &&
 	                   decode(disassembler, code, at, &instruction);
 	     step++) {
 		enum register_use use = last_use_of(disassembler, RAX);
@@ -24,9 +44,9 @@ static enum result_use follow(struct disassembler *disassembler, const struct co
 		if (use == REGISTER_OVERWRITTEN || is_call(&instruction) ||
 		    instruction.flow == FLOW_INDIRECT_JUMP)
 			break;
-		if (instruction.flow == FLOW_BRANCH && branches < MOST_BRANCHES) {
+		if (instruction.flow == FLOW_BRANCH && branches < MOST_RESULT_BRANCHES) {
 			enum result_use taken =
-				follow(disassembler, code, instruction.target, ++branches);
+				follow_result(disassembler, code, instruction.target, ++branches);
 
 			found = MAX(found, taken);
 		}
@@ -38,7 +58,7 @@ static enum result_use follow(struct disassembler *disassembler, const struct co
 enum result_use result_use_at(struct disassembler *disassembler, const struct code *code,
                               uint32_t at)
 {
-	return follow(disassembler, code, at, 0);
+	return follow_result(disassembler, code, at, 0);
 }
 
 /* movss, movsd, movups or movaps, with or without VEX, from an offset to %rbp. */
@@ -69,4 +89,77 @@ bool is_lost_before_hook(struct disassembler *disassembler, const struct code *f
 		if (loads_xmm0_from_frame(&instruction))
 			return true;
 	return false;
+}
+
+struct load_walk {
+	struct disassembler *disassembler;
+	const struct code *function;
+	unsigned number; /* of the register */
+	ARRAY(uint32_t) pending;
+	uint8_t *seen;
+	size_t steps;
+	bool is_called;
+};
+
+static bool is_callee_saved(unsigned number)
+{
+	return number == RBX || number == RBP || number >= R12;
+}
+
+/* Whether the ABI lets another function see the register at this instruction. */
+static bool hands_over(const struct instruction *instruction, unsigned number)
+{
+	const unsigned arguments = 1 << RDI | 1 << RSI | 1 << RDX | 1 << RCX | 1 << R8 | 1 << R9;
+	const unsigned results = 1 << RAX | 1 << RDX;
+
+	return (instruction->flow == FLOW_STOP ? results : arguments) >> number & 1;
+}
+
+/* Follows one path until the register dies. False if its value may be seen. */
+static bool follow_loaded_register(struct load_walk *walk, uint32_t at)
+{
+	const struct code *function = walk->function;
+	struct instruction instruction;
+
+	for (; at < function->end && !walk->seen[at - function->start]; at = end_of(&instruction)) {
+		walk->seen[at - function->start] = true;
+		if (walk->steps++ > LONGEST_LOAD_WALK ||
+		    !decode(walk->disassembler, function, at, &instruction))
+			return false;
+
+		enum register_use use = last_use_of(walk->disassembler, walk->number);
+		bool leaves = is_call(&instruction) || instruction.flow == FLOW_STOP ||
+		              instruction.flow == FLOW_INDIRECT_JUMP;
+		walk->is_called |= use == REGISTER_CALLED;
+		if (use == REGISTER_OVERWRITTEN)
+			return true;
+		if (use == REGISTER_READ || (leaves && hands_over(&instruction, walk->number)) ||
+		    (instruction.flow == FLOW_INDIRECT_JUMP && use != REGISTER_CALLED))
+			return false;
+		if (is_call(&instruction) && use == REGISTER_CALLED &&
+		    !is_callee_saved(walk->number))
+			return true;
+		if (is_direct(&instruction) && !is_call(&instruction) &&
+		    (instruction.target < function->start || instruction.target >= function->end ||
+		     !ARRAY_PUSH(&walk->pending, instruction.target)))
+			return false;
+		if (!falls_through(&instruction))
+			break;
+	}
+	return true;
+}
+
+bool is_loaded_only_to_call(struct disassembler *disassembler, const struct code *function,
+                            uint32_t load)
+{
+	const uint8_t *bytes = code_at(function, load);
+	struct load_walk walk = { disassembler, function, (bytes[0] & 4) << 1 | (bytes[2] >> 3 & 7),
+		                  .seen = calloc(function->end - function->start, 1) };
+	bool is_safe = walk.seen && follow_loaded_register(&walk, load + SLOT_LOAD_SIZE);
+
+	while (is_safe && walk.pending.count)
+		is_safe = follow_loaded_register(&walk, walk.pending.items[--walk.pending.count]);
+	free(walk.seen);
+	free(walk.pending.items);
+	return is_safe && walk.is_called;
 }

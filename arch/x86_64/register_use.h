@@ -1,4 +1,4 @@
-/* What code does with the registers that carry arguments and results. */
+/* What code does with the registers that carry arguments, results and addresses from the GOT. */
 #pragma once
 
 #include "abi.h"
@@ -14,3 +14,7 @@ enum result_use result_use_at(struct disassembler *disassembler, const struct co
  */
 bool is_lost_before_hook(struct disassembler *disassembler, const struct code *function,
                          struct place place);
+
+/* Whether the register that a REFERENCE_SLOT_LOAD fills is only called, and never looked at. */
+bool is_loaded_only_to_call(struct disassembler *disassembler, const struct code *function,
+                            uint32_t load);

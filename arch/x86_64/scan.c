@@ -3,13 +3,6 @@
 #include <emmintrin.h>
 #include <sys/syscall.h>
 
-#include "base/array.h"
-
-enum {
-	LONGEST_REFERENCE = 7,
-	LONGEST_REGISTER_WALK = 4096
-};
-
 static bool is_wide_rex(uint8_t byte)
 {
 	return byte == 0x48 || byte == 0x4c;
@@ -218,77 +211,4 @@ bool next_spawn_number(const struct code *code, uint32_t *at)
 		}
 	}
 	return false;
-}
-
-struct walk {
-	struct disassembler *disassembler;
-	const struct code *function;
-	unsigned number; /* of the register */
-	ARRAY(uint32_t) pending;
-	uint8_t *seen;
-	size_t steps;
-	bool is_called;
-};
-
-static bool is_callee_saved(unsigned number)
-{
-	return number == 3 || number == 5 || number >= 12;
-}
-
-/* Whether the ABI lets another function see the register at this instruction. */
-static bool hands_over(const struct instruction *instruction, unsigned number)
-{
-	const unsigned arguments = 1 << 1 | 1 << 2 | 1 << 6 | 1 << 7 | 1 << 8 | 1 << 9,
-		       results = 1 << 0 | 1 << 2;
-
-	return (instruction->flow == FLOW_STOP ? results : arguments) >> number & 1;
-}
-
-/* Follows one path until the register dies. False if its value may be seen. */
-static bool follow(struct walk *walk, uint32_t at)
-{
-	const struct code *function = walk->function;
-	struct instruction instruction;
-
-	for (; at < function->end && !walk->seen[at - function->start]; at = end_of(&instruction)) {
-		walk->seen[at - function->start] = true;
-		if (walk->steps++ > LONGEST_REGISTER_WALK ||
-		    !decode(walk->disassembler, function, at, &instruction))
-			return false;
-
-		enum register_use use = last_use_of(walk->disassembler, walk->number);
-		bool leaves = is_call(&instruction) || instruction.flow == FLOW_STOP ||
-		              instruction.flow == FLOW_INDIRECT_JUMP;
-		walk->is_called |= use == REGISTER_CALLED;
-		if (use == REGISTER_OVERWRITTEN)
-			return true;
-		if (use == REGISTER_READ || (leaves && hands_over(&instruction, walk->number)) ||
-		    (instruction.flow == FLOW_INDIRECT_JUMP && use != REGISTER_CALLED))
-			return false;
-		if (is_call(&instruction) && use == REGISTER_CALLED &&
-		    !is_callee_saved(walk->number))
-			return true;
-		if (is_direct(&instruction) && !is_call(&instruction) &&
-		    (instruction.target < function->start || instruction.target >= function->end ||
-		     !ARRAY_PUSH(&walk->pending, instruction.target)))
-			return false;
-		if (!falls_through(&instruction))
-			break;
-	}
-	return true;
-}
-
-bool is_loaded_only_to_call(struct disassembler *disassembler, const struct code *function,
-                            uint32_t load)
-{
-	const uint8_t *bytes = code_at(function, load);
-	struct walk walk = { disassembler, function, (bytes[0] & 4) << 1 | (bytes[2] >> 3 & 7),
-		             .seen = calloc(function->end - function->start, 1) };
-	bool is_safe = walk.seen && follow(&walk, load + LONGEST_REFERENCE);
-
-	while (is_safe && walk.pending.count)
-		is_safe = follow(&walk, walk.pending.items[--walk.pending.count]);
-	free(walk.seen);
-	free(walk.pending.items);
-	return is_safe && walk.is_called;
 }

@@ -51,8 +51,3 @@ bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint
 
 /* Steps through the places where the number of a system call that makes a task or execs is set. */
 bool next_spawn_number(const struct code *code, uint32_t *at);
-
-/* Whether the register that a REFERENCE_SLOT_LOAD fills is only ever called, and never looked at.
- */
-bool is_loaded_only_to_call(struct disassembler *disassembler, const struct code *function,
-                            uint32_t load);

@@ -9,12 +9,10 @@ enum {
 	LOSS_INDENT = 3,
 };
 
-/* trace_report_losses() passes no context. */
-static struct buffer *losses;
-
 /* Broken into lines that fit the smallest usual terminal. */
-static void add_loss(const char *sentence)
+static void add_loss(void *out, const char *sentence)
 {
+	struct buffer *losses = out;
 	size_t line = losses->size;
 
 	buffer_put_byte(losses, ' ');
@@ -34,9 +32,7 @@ static void add_loss(const char *sentence)
 
 void put_losses(struct buffer *out, const struct trace *trace)
 {
-	losses = out;
-	trace_report_losses(trace, add_loss);
-	losses = NULL;
+	trace_report_losses(trace, add_loss, out);
 }
 
 /* In `info`, every line starts with '#', and a title is underlined. */

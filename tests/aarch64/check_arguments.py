@@ -16,6 +16,8 @@ SOURCE = HERE / "arguments.c"
 test_library_calls_take_specs = test_arguments.test_library_calls_take_specs
 test_each_call_of_a_tail_chain = test_arguments.test_each_call_of_a_tail_chain_has_its_own_format
 test_deref = test_arguments_automatic.test_deref_goes_one_level_deep
+test_aligned_structs = test_arguments_automatic.test_aligned_structs
+test_wide_integers = test_arguments_automatic.test_a_wide_integer_is_exact_or_unknown
 test_libc_is_known = test_arguments_automatic.test_libc_is_known_without_debug_information
 
 

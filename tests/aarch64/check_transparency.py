@@ -10,15 +10,14 @@ import zlib
 import pytest
 
 from machines import HAS_KERNEL, PROTECTED
-from test_transparency import BUILDS, SOURCES, check, directive
+from test_transparency import BUILDS, SOURCES, check, directive, makes_many_calls
+from test_transparency_options import check_options
 
 MODES = ["pg", "dynamic", "cyg", "patchable"]
-MANY_CALLS = 100000
 
 # These can fail untraced. The PLT and a patchable entry have no unwind rules here, and clang 14's are
-# wrong within a prologue. Under an emulator, gprof's timer ticks during an exec.
-SKIPPED = {"exception_from_timer.cpp": ["patchable"], "async_cancel.c": ["clang"],
-           "exec_from_thread.c": ["pg"], "clearenv_exec.c": ["pg"], "no_descriptors.c": ["pg"]}
+# wrong within a prologue.
+SKIPPED = {"exception_from_timer.cpp": ["patchable"], "async_cancel.c": ["clang"]}
 FLAGS = {"exception_from_timer.cpp": ["-fno-plt"]}
 
 NEED_KERNEL = {
@@ -34,10 +33,9 @@ def cells_of(source):
     builds = [build for build in BUILDS if build[0] not in skipped]
     if os.environ.get("TRACERY_TEST_ALL"):
         return [(mode, *build, signs) for mode, build, signs in itertools.product(modes, builds, [False, True])]
-    calls = sum(int(word.split("=")[1]) for word in directive(source, "calls"))
     turn = zlib.crc32(source.name.encode()) + 2 * HAS_KERNEL
     return [(modes[(turn + i) % len(modes)], *builds[(turn // 4 + i) % len(builds)], bool((turn // 16 + i) % 2))
-            for i in range(1 if calls >= MANY_CALLS else 2)]
+            for i in range(1 if makes_many_calls(source) else 2)]
 
 
 @pytest.mark.parametrize("name, mode, cc, level, signs",
@@ -47,3 +45,10 @@ def test_case(build, tr, name, mode, cc, level, signs):
         pytest.skip(NEED_KERNEL[name])
     check(build, tr, name, mode, cc, level, flags=["-DSLOWNESS=40", *[PROTECTED] * signs, *FLAGS.get(name, [])],
           options=["-e"] * (name == "return_address.c"))
+
+
+@pytest.mark.parametrize("name, mode, filters", [("timer_storm.c", "pg", ["-F leaf"]),
+                                                 ("sigaltstack.c", "cyg", ["-F interrupted", "-N interrupted", "-D 3"]),
+                                                 ("sigaltstack.c", "pg", ["-F interrupted", "-N interrupted", "-D 3"])])
+def test_filters_among_signals(build, tr, name, mode, filters):
+    check_options(build, tr, name, mode, "gcc", "-O0", filters, flags=["-DSLOWNESS=40"])

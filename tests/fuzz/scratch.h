@@ -61,6 +61,8 @@ static inline int read_trace(struct options *options, const char *trace, struct 
 		return 0;
 	options->directory = trace;
 	options->other_directory = options->other_directory ? other : NULL;
+	if (options->record.plan.symbol_directory)
+		options->record.plan.symbol_directory = trace;
 	options->dump.path = NULL;
 	options->has_no_pager = true;
 	return command->run(options, error);

@@ -22,6 +22,7 @@ static const char *const command_lines[] = {
 	"dump",
 	"dump --chrome",
 	"info",
+	"replay --srcline --with-syms there",
 };
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)

@@ -64,6 +64,8 @@ int main(int argc, char **argv)
 				pthread_create(&thread, NULL, short_lived, NULL);
 				pthread_join(thread, NULL);
 			}
+		} else if (strcmp(*word, "nap") == 0) {
+			usleep(atol(*++word) * 1000);
 		} else if (strcmp(*word, "wait") == 0) {
 			dprintf(1, "waiting\n");
 			getchar();

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,9 @@
 #include <unistd.h>
 
 #define KEPT __attribute__((noipa))
+
+/* The first answer comes only when each thread is in its job, and has its descriptors. */
+static sem_t has_begun;
 
 static void check(int holds, const char *what)
 {
@@ -43,6 +47,7 @@ KEPT double halve(double x)
 
 KEPT void *spin(void *unused)
 {
+	sem_post(&has_begun);
 	for (long i = 0;; i++) {
 		errno = 77;
 		check(mix(i, 2) == 3 * i + 6 && halve(i * 2.0) == i && errno == 77, "a result");
@@ -63,6 +68,7 @@ static volatile int is_released;
 
 KEPT void *wait_in_head(void *unused)
 {
+	sem_post(&has_begun);
 	await_flag(&is_released);
 	puts("released");
 	fflush(stdout);
@@ -71,7 +77,10 @@ KEPT void *wait_in_head(void *unused)
 
 KEPT void *wait_for_events(void *unused)
 {
-	epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, -1);
+	int events = epoll_create1(0);
+
+	sem_post(&has_begun);
+	epoll_wait(events, &(struct epoll_event){ 0 }, 1, -1);
 	check(0, "epoll_wait came back");
 	return unused;
 }
@@ -83,12 +92,14 @@ KEPT void *wait_for_data(void *unused)
 	socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
 	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 1000, 0 },
 	           sizeof(struct timeval));
+	sem_post(&has_begun);
 	check(recv(ends[0], &(char){ 0 }, 1, 0) > 1, "recv came back");
 	return unused;
 }
 
 KEPT void *doze(void *unused)
 {
+	sem_post(&has_begun);
 	for (;;)
 		check(usleep(3000) == 0, "a sleep was cut short");
 	return unused;
@@ -96,6 +107,7 @@ KEPT void *doze(void *unused)
 
 KEPT void *allocate(void *unused)
 {
+	sem_post(&has_begun);
 	for (size_t i = 0;; i++) {
 		void *volatile block = malloc(2000 + i % 5000);
 
@@ -108,6 +120,7 @@ KEPT void *allocate(void *unused)
 
 KEPT void *load(void *unused)
 {
+	sem_post(&has_begun);
 	for (;;) {
 		void *library = dlopen("libm.so.6", RTLD_NOW);
 
@@ -143,6 +156,7 @@ KEPT void *brief(void *unused)
 
 KEPT void *start_tasks(void *unused)
 {
+	sem_post(&has_begun);
 	for (pthread_t thread;; usleep(500)) {
 		int status = 1;
 
@@ -202,8 +216,11 @@ int main(int argc, char **argv)
 	sigemptyset(&alarms);
 	sigaddset(&alarms, SIGALRM);
 	pthread_sigmask(SIG_BLOCK, &alarms, NULL);
-	for (const char *letter = argc > 1 ? argv[1] : ""; *letter; letter++)
+	sem_init(&has_begun, 0, 0);
+	for (const char *letter = argc > 1 ? argv[1] : ""; *letter; letter++) {
 		pthread_create(&thread, NULL, jobs[*letter & 127], NULL);
+		sem_wait(&has_begun);
+	}
 	serve();
 	_exit(0);
 }

@@ -2,8 +2,10 @@
  * Moves a megabyte through a socket in one blocking call, which its argument names. Each line on
  * stdin lets a little more through; "finish" lets all, and is answered with how the call went.
  */
+#include <linux/sockios.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -40,6 +42,9 @@ static void be_the_other_end(int end, int sends)
 		if ((sends ? write(end, sent + at, size)
 		           : recv(end, received + at, size, MSG_WAITALL)) != size)
 			_exit(1);
+		/* What fits in the socket's buffer does not show that the call has begun. */
+		for (int unread; ioctl(end, SIOCOUTQ, &unread) == 0 && unread > 0;)
+			usleep(1000);
 		if (at + size < SIZE)
 			dprintf(1, "ok\n");
 	}

@@ -2,7 +2,6 @@
 // given, and the calls of the old image must be in the trace.
 // calls: restart=1 leaf=700
 #include "case.h"
-#include <signal.h>
 
 TRACED void restart(char *path)
 {
@@ -10,7 +9,6 @@ TRACED void restart(char *path)
 	fflush(stdout);
 	clearenv();
 	setenv("ONLY", "this", 1);
-	signal(SIGPROF, SIG_IGN); // the timer that -pg starts outlives exec
 	execv(path, (char *[]){ path, "again", NULL });
 	puts("exec failed");
 }

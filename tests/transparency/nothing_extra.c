@@ -1,7 +1,6 @@
 // The program looks itself over for any sign of a tracer.
 // flags: -lm
 // calls: look=2
-// skip: pg fentry (untraced, the profiler of libc handles a signal and rounds numbers)
 #include "case.h"
 #include <dirent.h>
 #include <dlfcn.h>

@@ -137,7 +137,7 @@ static void check_trace(void)
 	task_writer_flush(&run.writer);
 	assert_int_equal(run.trace->error, 0);
 
-	struct trace *trace = trace_open(run.path, &error);
+	struct trace *trace = trace_open(run.path, NULL, &error);
 	assert_non_null(trace);
 	assert_int_equal(trace->warnings.count, 0);
 	assert_int_equal(trace->tasks.items[0].call_count, run.expected.count / 2);

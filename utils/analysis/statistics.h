@@ -23,7 +23,7 @@ static inline size_t form_of(const struct event *event)
 {
 	_Static_assert(EVENT_ENTRY == 0 && EVENT_EXIT == 1, "the kind is the form");
 
-	return event->kind | (unsigned)event->flags << 8;
+	return event->kind | (unsigned)event->flags << 16;
 }
 
 static inline void spread_add(struct spread *spread, bool is_first, uint64_t time, uint64_t start)

@@ -24,6 +24,12 @@ static void mix(uint64_t *hash, uint64_t value)
 	*hash ^= *hash >> 29;
 }
 
+static void mix_text(uint64_t *hash, const char *text)
+{
+	for (const char *letter = text; letter && *letter; letter++)
+		mix(hash, (uint8_t)*letter);
+}
+
 static uint64_t nanoseconds_of(struct timespec time)
 {
 	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
@@ -46,8 +52,14 @@ static bool take_fingerprint(struct summary *summary)
 
 	mix(hash, SUMMARY_VERSION);
 	mix(hash, summary->item_size);
-	for (const char *letter = summary->name; *letter; letter++)
-		mix(hash, (uint8_t)*letter);
+	mix_text(hash, summary->name);
+	/* Rows are merged by name or source, and --with-syms changes those. */
+	for (size_t i = 0; summary->trace->symbol_directory && i < summary->trace->functions.count;
+	     i++) {
+		mix(hash, i);
+		mix_text(hash, summary->trace->functions.items[i].name);
+		mix_text(hash, summary->trace->functions.items[i].source);
+	}
 	FOR_EACH(file, &summary->trace->files) {
 		if (fstat(file->descriptor, &status) < 0)
 			return false;

@@ -7,7 +7,6 @@
 
 enum {
 	SHORTCUT_BITS = 13,
-	RUN_LENGTH = 512, /* of events that are taken together */
 };
 
 /* A child that was looked up lately, by the function's own id. */
@@ -95,38 +94,38 @@ static bool take_event(const struct builder *builder, struct worker *worker,
 	return true;
 }
 
-/*
- * An entry and its exit lead to the same node. So these need no branch on their kind, which no CPU
- * can predict: the exits are listed, and then added. Returns the first event that it has not taken.
- */
+/* The usual events, without a call. Returns the first that it has not taken. */
 static const struct event *take_plain_events(struct worker *worker, const struct event *event,
                                              const struct event *end, bool with_spreads)
 {
 	struct shortcut *shortcuts = worker->shortcuts;
+	struct tree_node *nodes = worker->tree.nodes.items;
 	uint32_t *parents = worker->parents.items;
 	const size_t depth_limit = MAX(worker->parents.count, 2) - 2;
-	struct {
-		const struct event *event;
-		uint32_t node;
-	} exits[RUN_LENGTH], *last = exits;
 
-	for (end = event + MIN(end - event, RUN_LENGTH); event < end; event++) {
-		size_t depth = event->depth, form = form_of(event);
+	if (event == end || event->depth - 1 >= depth_limit)
+		return event;
+	for (uint32_t node = parents[event->depth + (event->kind == EVENT_EXIT)]; event < end;
+	     event++) {
+		size_t depth = event->depth;
 
-		if (UNLIKELY(form > EVENT_EXIT || depth - 1 >= depth_limit))
+		if (UNLIKELY(event->flags || depth - 1 >= depth_limit))
 			break;
+		if (event->kind == EVENT_EXIT) {
+			/* What takes no time has its caller's node. */
+			if (UNLIKELY(node == parents[depth]))
+				break;
+			add_call(&nodes[node], event, with_spreads);
+			node = parents[depth];
+			continue;
+		}
 
-		uint64_t key = key_of(parents[depth], event->function);
-		const struct shortcut *shortcut =
-			shortcut_for(shortcuts, parents[depth], event->function);
-		if (UNLIKELY(shortcut->key != key))
+		const struct shortcut *shortcut = shortcut_for(shortcuts, node, event->function);
+		if (UNLIKELY(event->kind != EVENT_ENTRY ||
+		             shortcut->key != key_of(node, event->function)))
 			break;
-		last->node = parents[depth + 1] = shortcut->child;
-		last->event = event;
-		last += form;
+		node = parents[depth + 1] = shortcut->child;
 	}
-	for (__typeof__(last) exit = exits; exit < last; exit++)
-		add_call(&worker->tree.nodes.items[exit->node], exit->event, with_spreads);
 	return event;
 }
 

@@ -1,7 +1,7 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 struct team {
@@ -56,4 +56,25 @@ bool run_in_parallel(size_t count, bool (*run)(void *context, unsigned worker, s
 	while (started > 0)
 		pthread_join(threads[--started], NULL);
 	return !team.failed;
+}
+
+bool start_errand(pthread_t *thread, void *(*run)(void *argument), void *argument)
+{
+	pthread_attr_t attributes;
+	sigset_t all;
+	cpu_set_t others;
+
+	pthread_attr_init(&attributes);
+	sigfillset(&all);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	/* In a virtual machine the kernel often puts a new thread on its parent's core, ahead of
+	 * it. */
+	if (sched_getaffinity(0, sizeof(others), &others) == 0 && CPU_COUNT(&others) > 1) {
+		CPU_CLR((unsigned)sched_getcpu(), &others);
+		pthread_attr_setaffinity_np(&attributes, sizeof(others), &others);
+	}
+
+	bool has_started = pthread_create(thread, &attributes, run, argument) == 0;
+	pthread_attr_destroy(&attributes);
+	return has_started;
 }

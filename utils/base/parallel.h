@@ -1,6 +1,8 @@
 /* Work that divides among the cores. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/common.h"
 
 enum {
@@ -17,3 +19,6 @@ unsigned worker_count(void);
  */
 bool run_in_parallel(size_t count, bool (*run)(void *context, unsigned worker, size_t job),
                      void *context);
+
+/* For a short errand beside the caller's work, on another core. It takes none of the signals. */
+bool start_errand(pthread_t *thread, void *(*run)(void *argument), void *argument);

@@ -156,3 +156,12 @@ int position_in(const char *choices, const char *word)
 	}
 	return -1;
 }
+
+char *next_line(char **text)
+{
+	char *line = strsep(text, "\n");
+
+	if (line)
+		line[strcspn(line, "\r")] = '\0';
+	return line;
+}

@@ -24,3 +24,12 @@ int position_in(const char *choices, const char *word);
 
 /* How many edits of one letter turn one word into the other, ignoring case; long words are cut. */
 size_t edit_distance(const char *left, const char *right);
+
+/* Cuts the next line off a text, which may be NULL. NULL at the end. */
+char *next_line(char **text);
+
+/* The rest of the line after a prefix, or NULL. */
+static inline char *after(char *line, const char *prefix)
+{
+	return starts_with(line, prefix) ? line + strlen(prefix) : NULL;
+}

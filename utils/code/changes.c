@@ -15,6 +15,11 @@ void note_origin(struct edit *edit, uint32_t offset, uint32_t pushed)
 	                            (struct plan_origin){ annex_size(edit), offset, pushed });
 }
 
+void add_fixup(struct edit *edit, uint32_t annex_offset)
+{
+	edit->failed |= !ARRAY_PUSH(&edit->fixups, annex_offset);
+}
+
 void add_site(struct edit *edit, uint32_t return_offset, uint32_t function)
 {
 	edit->failed |= !ARRAY_PUSH(&edit->sites, (struct plan_site){ return_offset, function });

@@ -41,6 +41,9 @@ static inline uint32_t annex_size(const struct edit *edit)
 /* What follows stands for the module's code at `offset`, with so many more bytes on the stack. */
 void note_origin(struct edit *edit, uint32_t offset, uint32_t pushed);
 
+/* The runtime adds the distance between the annex and the module to what is there. */
+void add_fixup(struct edit *edit, uint32_t annex_offset);
+
 void add_site(struct edit *edit, uint32_t return_offset, uint32_t function);
 void add_patch(struct edit *edit, const uint8_t *original, uint32_t at, const uint8_t *bytes,
                uint8_t size, uint8_t fixup_at);

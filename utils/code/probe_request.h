@@ -13,3 +13,17 @@ struct probe_request {
 	void *context;
 	const struct extent *first_near, *end_near; /* the functions within reach */
 };
+
+enum {
+	MOST_PROBE_WINDOWS = 3
+};
+
+struct patcher;
+
+/*
+ * In each CPU's probe.c. `moved` comes empty, and gets the code that now runs in the annex. The
+ * first is the probe's own, and stays empty on failure. The others have made room for jumps, and
+ * may have moved even then.
+ */
+enum patch_result patch_probe(struct patcher *patcher, const struct probe_request *request,
+                              struct extent moved[MOST_PROBE_WINDOWS]);

@@ -197,7 +197,7 @@ static int read_sides(struct graph *graph, struct error *error)
 	if (!settings->function || graph->sides[0].functions.count ||
 	    graph->sides[1].functions.count)
 		return 0;
-	if (starts_with(settings->function, "linux:sched") &&
+	if (starts_with(settings->function, BLOCKED_NAME) &&
 	    off_cpu_load(graph->text.view->trace, error) < 0)
 		return -1;
 	if (is_several_functions(graph->text.view, settings->function, error))

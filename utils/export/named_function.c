@@ -49,9 +49,8 @@ static void put_advice(struct buffer *out, const struct view *view, const char *
 			buffer_put_text(out, "; add --demangle=full to name one in full");
 			return;
 		}
-		if (function->name)
-			suggestions_consider(&suggestions, function->name);
 	}
+	suggest_traced_functions(view->trace, &suggestions);
 	put_suggestions(out, &suggestions);
 }
 

@@ -109,9 +109,9 @@ static int put_profile(struct page *page, const struct thread *thread, size_t mo
 		status = fail_memory(error);
 	if (status == 0 && (!thread || profile.rows.count)) {
 		buffer_printf(out,
-		              "\n{\"leftPaths\":%zu,\"longestLeft\":%" PRIu64
-		              ",\"leftRows\":%zu,\"tid\":%d,\"name\":",
-		              profile.left_paths, profile.longest_left, profile.left_rows,
+		              "\n{\"omittedPaths\":%zu,\"longestOmitted\":%" PRIu64
+		              ",\"omittedRows\":%zu,\"tid\":%d,\"name\":",
+		              profile.omitted_paths, profile.longest_omitted, profile.omitted_rows,
 		              task ? task->tid : 0);
 		put_string(out, task ? task->name : "");
 		put_entries(page, "paths", &profile.paths);
@@ -158,7 +158,8 @@ static int put_profiles(struct page *page, struct error *error)
 
 	if (count < page->threads.count)
 		ARRAY_SORT(&page->threads, busiest_first);
-	buffer_printf(&page->output->text, "\"threadCount\":%zu,\"leftThreads\":%zu,\"profiles\":[",
+	buffer_printf(&page->output->text,
+	              "\"threadCount\":%zu,\"omittedThreads\":%zu,\"profiles\":[",
 	              page->threads.count, page->threads.count - count);
 
 	int status = put_profile(page, NULL, MOST_PATHS, error);
@@ -191,12 +192,10 @@ static void put_frames(const struct page *page)
 	close_list(out, "],\n");
 }
 
-static struct buffer *losses; /* trace_report_losses() passes no context */
-
-static void put_loss(const char *sentence)
+static void put_loss(void *out, const char *sentence)
 {
-	put_string(losses, sentence);
-	buffer_put_byte(losses, ',');
+	put_string(out, sentence);
+	buffer_put_byte(out, ',');
 }
 
 static void put_trace(struct buffer *out, const struct trace *trace)
@@ -215,8 +214,7 @@ static void put_trace(struct buffer *out, const struct trace *trace)
 		buffer_put_byte(out, ',');
 	}
 	buffer_put_text(out, "\"losses\":[");
-	losses = out;
-	trace_report_losses(trace, put_loss);
+	trace_report_losses(trace, put_loss, out);
 	close_list(out, "]},");
 }
 

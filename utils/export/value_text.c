@@ -184,12 +184,17 @@ static void put_struct(struct buffer *out, const struct value *value)
 	buffer_put_byte(out, '}');
 }
 
+static bool is_wide_character(const struct value_type *type)
+{
+	return equals(type->name, CODE_POINT_NAME);
+}
+
 static void put_array(struct buffer *out, const struct value *value)
 {
 	struct member element = { .type = value->type->element };
 	uint32_t count = element.type->size ? value->type->size / element.type->size : 0;
 
-	if (element.type->format == VALUE_CHAR) {
+	if (element.type->format == VALUE_CHAR && !is_wide_character(element.type)) {
 		struct value text = *value;
 
 		text.bytes =
@@ -210,6 +215,41 @@ static void put_array(struct buffer *out, const struct value *value)
 	buffer_put_byte(out, ']');
 }
 
+/* As UTF-8. Returns the length, or 0 if it is no character of Unicode. */
+static size_t encode_code_point(uint64_t code, char bytes[LONGEST_CHARACTER])
+{
+	static const uint8_t first_marks[] = { 0, 0xc0, 0xe0, 0xf0 };
+	unsigned following = (code > 0x7f) + (code > 0x7ff) + (code > 0xffff);
+
+	if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+		return 0;
+	bytes[0] = (char)(first_marks[following] | code >> 6 * following);
+	for (unsigned i = 1; i <= following; i++)
+		bytes[i] = (char)(0x80 | (code >> 6 * (following - i) & 0x3f));
+	return 1 + following;
+}
+
+size_t character_bytes(const struct value *value, char bytes[LONGEST_CHARACTER])
+{
+	if (is_wide_character(value->type))
+		return encode_code_point(unsigned_of(value), bytes);
+	bytes[0] = (char)value->number;
+	return 1;
+}
+
+static void put_character(struct buffer *out, const struct value *value)
+{
+	char bytes[LONGEST_CHARACTER];
+	size_t length = character_bytes(value, bytes);
+
+	buffer_put_byte(out, '\'');
+	if (length)
+		put_quoted(out, bytes, length, '\'');
+	else
+		buffer_printf(out, "\\x%" PRIx64, unsigned_of(value));
+	buffer_put_byte(out, '\'');
+}
+
 static void put_integer(struct buffer *out, const struct value *value)
 {
 	uint64_t number = unsigned_of(value);
@@ -225,9 +265,7 @@ static void put_integer(struct buffer *out, const struct value *value)
 		buffer_printf(out, "%#" PRIo64, number);
 		break;
 	case VALUE_CHAR:
-		buffer_put_byte(out, '\'');
-		put_quoted(out, &(char){ (char)number }, 1, '\'');
-		buffer_put_byte(out, '\'');
+		put_character(out, value);
 		break;
 	case VALUE_BOOL:
 		buffer_put_text(out, number ? "true" : "false");
@@ -268,9 +306,9 @@ void put_value(struct buffer *out, const struct value *value)
 		put_array(out, value);
 	} else {
 		put_string(out, value,
-		           format == VALUE_STD_STRING    ? "s"
-		           : format == VALUE_STRING_VIEW ? "sv"
-		                                         : "");
+		           format == VALUE_STD_STRING                                    ? "s"
+		           : format == VALUE_STRING_VIEW && !is_rust_string(value->type) ? "sv"
+		                                                                         : "");
 	}
 }
 

@@ -103,6 +103,14 @@ bool filter_has_option(const struct filter *filter, char option)
 	return false;
 }
 
+bool filter_names_exactly(const struct filter *filter, const char *name)
+{
+	FOR_EACH(trigger, &filter->triggers)
+		if (equals(trigger->pattern.text, name))
+			return true;
+	return false;
+}
+
 bool filter_has_tracepoints(const struct filter *filter)
 {
 	FOR_EACH(event, &filter->events)
@@ -235,6 +243,16 @@ static void apply(const struct trigger *trigger, struct verdict *verdict)
 		add_value(verdict, spec, trigger->pattern.style == MATCH_SIMPLE);
 }
 
+static bool has_other_condition(const struct verdict *verdict, const struct trigger *trigger)
+{
+	const struct condition *old = &verdict->rule.condition, *new = &trigger->rule.condition;
+
+	return (verdict->rule.actions & trigger->rule.actions & ~trigger->cleared_actions &
+	        ACTION_CONDITION) &&
+	       (old->operand != new->operand || old->argument != new->argument ||
+	        old->comparison != new->comparison);
+}
+
 void filter_judge(struct filter *filter, const struct function_facts *function,
                   struct verdict *verdict)
 {
@@ -248,12 +266,14 @@ void filter_judge(struct filter *filter, const struct function_facts *function,
 	FOR_EACH(trigger, &filter->triggers) {
 		if (is_about_patching(trigger) || !matches(trigger, function))
 			continue;
-		if (trigger->option != 'L')
+		if (trigger->option != 'L') {
+			trigger->replaces_condition |= has_other_condition(verdict, trigger);
 			apply(trigger, verdict);
-		else if (trigger->rule.actions & ACTION_HIDE)
+		} else if (trigger->rule.actions & ACTION_HIDE) {
 			is_hidden_by_location = true;
-		else
+		} else {
 			verdict->rule.actions &= ~(uint32_t)ACTION_ELSEWHERE;
+		}
 	}
 	if (is_hidden_by_location)
 		verdict->rule.actions |= ACTION_ELSEWHERE;

@@ -25,6 +25,7 @@ struct filter {
 	bool has_judged_calls;      /* in a recording */
 	uint64_t filter_since;      /* when a -F first matched, if calls had been judged by then */
 	bool may_match_zones;       /* whose names are not known in advance */
+	bool needs_outline;         /* of the dropped calls, to judge the kernel's events in them */
 
 	/* What is recorded beside the calls. */
 	ARRAY(struct event_pattern) events;
@@ -75,6 +76,9 @@ void filter_keep_only(struct filter *filter, uint32_t actions);
 
 bool filter_has_option(const struct filter *filter, char option);
 
+/* An event that the program has not named is filtered only if so. */
+bool filter_names_exactly(const struct filter *filter, const char *name);
+
 bool filter_has_tracepoints(const struct filter *filter);
 
 /* Whether the runtime must follow the rules, to drop calls or to switch tracing. */
@@ -100,6 +104,5 @@ bool filter_patches_module(const struct filter *filter, const char *module, bool
 /* Call it after judging functions: a -F or -C that matches none of them filters nothing. */
 void filter_settle(struct filter *filter);
 
-/* The scope that the runtime starts from. It cannot see zones, so it may have to send everything.
- */
+/* Where the runtime starts. It cannot see zones, so it may have to send everything. */
 struct scope filter_root_for_runtime(const struct filter *filter);

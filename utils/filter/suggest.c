@@ -88,3 +88,18 @@ void put_unmatched(struct buffer *out, const struct trigger *trigger,
 	else
 		put_suggestions(out, suggestions);
 }
+
+void tell_of_replaced_conditions(const struct filter *filter, void (*tell)(const char *sentence))
+{
+	FOR_EACH(trigger, &filter->triggers) {
+		AUTO_BUFFER struct buffer text = { 0 };
+
+		if (!trigger->replaces_condition)
+			continue;
+		buffer_printf(
+			&text,
+			"-%c '%s': a function can have one condition, so only the last counts",
+			trigger->option, trigger->text);
+		tell(buffer_text(&text));
+	}
+}

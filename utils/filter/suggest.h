@@ -1,8 +1,8 @@
-/* The names that a pattern which matched nothing may have meant. */
+/* Warnings about filters, with the names that a pattern which matched nothing may have meant. */
 #pragma once
 
 #include "base/buffer.h"
-#include "filter/trigger.h"
+#include "filter/filter.h"
 
 enum {
 	MOST_SUGGESTIONS = 3
@@ -25,3 +25,5 @@ void put_unmatched(struct buffer *out, const struct trigger *trigger,
 
 /* "; did you mean a or b?", or nothing. */
 void put_suggestions(struct buffer *out, const struct suggestions *suggestions);
+
+void tell_of_replaced_conditions(const struct filter *filter, void (*tell)(const char *sentence));

@@ -214,6 +214,7 @@ static int parse_condition(struct trigger *trigger, char *text, struct error *er
 	condition->comparison = signs[i].comparison;
 	condition->is_signed = spec.type.format == VALUE_AUTO || spec.type.format == VALUE_SIGNED;
 	condition->size = (uint8_t)spec.type.size;
+	trigger->replaces_condition = trigger->rule.actions & ACTION_CONDITION;
 	trigger->rule.actions |= ACTION_CONDITION;
 	return 0;
 }
@@ -345,6 +346,17 @@ int trigger_parse(struct trigger *trigger, char option, const char *text, enum m
 	return parse_item(trigger, copy, style, error) < 0
 	               ? fail(error, "-%c '%s': %s", option, text, error->text)
 	               : 0;
+}
+
+bool trigger_parse_values(struct trigger *trigger, const char *specs, bool of_result,
+                          struct pool *pool)
+{
+	const char *item = pool_printf(pool, "function%s", specs);
+	struct error ignored;
+
+	if (item && trigger_parse(trigger, "AR"[of_result], item, MATCH_SIMPLE, pool, &ignored) < 0)
+		trigger->values.count = 0;
+	return item != NULL;
 }
 
 void trigger_free(struct trigger *trigger)

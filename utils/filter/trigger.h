@@ -6,20 +6,12 @@
 #include "base/pool.h"
 #include "filter/pattern.h"
 #include "filter/value_spec.h"
+#include "protocol/reading.h"
 #include "protocol/rule.h"
 
 #define NO_KERNEL_FUNCTIONS                                                                        \
 	"tracery does not trace the kernel's own functions; -k shows system calls, and -E "        \
 	"SYSTEM:NAME@kernel tracepoints"
-
-enum reading_kind {
-	READING_MEMORY,
-	READING_FAULTS,
-	READING_CYCLES, /* from here on: hardware counters */
-	READING_CACHE,
-	READING_BRANCHES,
-	READING_KINDS
-};
 
 extern const char *const reading_names[READING_KINDS];
 
@@ -34,6 +26,7 @@ struct trigger {
 	bool wants_automatic_arguments, wants_automatic_result;
 	ARRAY(struct value_spec) values;
 	size_t match_count;
+	bool replaces_condition; /* its own first one, or that of an earlier trigger */
 };
 
 enum {
@@ -44,6 +37,10 @@ extern const char *const trigger_colors[TRIGGER_COLOR_COUNT];
 /* Its strings are kept in `pool`. Free it even after a failure. */
 int trigger_parse(struct trigger *trigger, char option, const char *text, enum match_style style,
                   struct pool *pool, struct error *error);
+
+/* For specs with no pattern, as "@arg1/s". Bad ones give no values. False when memory runs out. */
+bool trigger_parse_values(struct trigger *trigger, const char *specs, bool of_result,
+                          struct pool *pool);
 void trigger_free(struct trigger *trigger);
 
 /* The action that a word may be a slip for, or NULL. */

@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "plan/known_constants.h"
+#include "plan/named_places.h"
 #include "register_use.h"
+#include "symbols/debug_gap.h"
 #include "symbols/demangle.h"
 
 enum {
@@ -155,6 +157,16 @@ static bool find_named_type(const struct request *request, const struct value_ty
 	        debug_info_type(*info, wanted->name, is_enum, type));
 }
 
+static bool find_listed_enum(const struct request *request, struct value_type *type)
+{
+	const struct module_file *file = request->callee->file;
+	uint64_t members = file ? string_map_get(&file->listing.enums, type->name) : 0;
+
+	request->types->failed |= members && !parse_enum_members(&request->types->pool, type,
+	                                                         (const char *)(uintptr_t)members);
+	return members;
+}
+
 /* Gives a named enum or struct its members. `passing` has size 0 unless DWARF describes it. */
 static struct value_type *complete_type(const struct request *request,
                                         const struct value_type *given, struct passing *passing)
@@ -177,7 +189,8 @@ static struct value_type *complete_type(const struct request *request,
 				type.size = described->size;
 			*passing = passing_of(&request->planner->store.passings, info, &entry);
 		}
-	} else if (type.format == VALUE_ENUM && !find_known_constants(&type)) {
+	} else if (type.format == VALUE_ENUM && !find_listed_enum(request, &type) &&
+	           !find_known_constants(&type)) {
 		char text[512];
 
 		snprintf(text, sizeof(text),
@@ -189,58 +202,6 @@ static struct value_type *complete_type(const struct request *request,
 	return keep_type(request->types, type);
 }
 
-/* `extended_floats` counts those so far: they lie on the stack, one after the other. */
-static void place_named_argument(struct placed_value *value, const struct value_spec *spec,
-                                 unsigned *extended_floats)
-{
-	struct passing passing = passing_of_format(value->type);
-	size_t size = spec->type.format == VALUE_STRING_VIEW ? 2 * sizeof(uint64_t) : passing.size;
-
-	value->place_count = 1;
-	if (spec->stack_word) {
-		value->places[0] = (struct place){ FROM_STACK, (uint16_t)(spec->stack_word - 1) };
-	} else if (spec->register_count) {
-		value->place_count = (uint8_t)place_in_named_registers(
-			spec->registers, spec->register_count, size, value->places);
-	} else if (is_extended_type(value->type)) {
-		value->places[0] =
-			(struct place){ FROM_STACK, (uint16_t)(2 * (*extended_floats)++) };
-	} else if (spec->slot == SLOT_FLOAT_ARGUMENT) {
-		value->places[0] = nth_argument(true, spec->number - 1);
-		if (value->places[0].source != FROM_STACK)
-			value->place_count = (uint8_t)place_argument(
-				&(struct argument_cursor){ .vectors = spec->number - 1 }, &passing,
-				value->places);
-	} else if (is_passed_by_address(&passing)) {
-		value->places[0] = nth_argument(false, spec->number - 1);
-		value->is_by_reference = true;
-	} else if (size > LARGEST_IN_REGISTERS) {
-		value->places[0] = (struct place){ FROM_STACK, 0 };
-	} else {
-		value->place_count = (uint8_t)((size + 7) / 8);
-		for (unsigned i = 0; i < value->place_count; i++)
-			value->places[i] = nth_argument(false, spec->number - 1 + i);
-	}
-}
-
-/* A struct whose fields are known need not be in integer registers. */
-static void place_described_struct(struct placed_value *value, const struct value_spec *spec,
-                                   const struct passing *passing)
-{
-	if (spec->slot == SLOT_RESULT) {
-		value->place_count = (uint8_t)place_result(passing, value->places);
-		value->is_by_reference = passing->is_by_reference || !value->place_count;
-	} else if (is_passed_by_address(passing)) {
-		value->place_count = 1;
-		value->is_by_reference = true;
-	} else if (!spec->stack_word && !spec->register_count && !is_passed_as_integers(passing)) {
-		struct argument_cursor cursor = { .integers = spec->number - 1 };
-
-		value->place_count = (uint8_t)place_argument(&cursor, passing, value->places);
-		value->is_by_reference = false;
-	}
-}
-
 /* A std::string may be returned by value or by reference. On some CPUs that makes a difference. */
 static bool returns_reference(const struct request *request)
 {
@@ -250,13 +211,13 @@ static bool returns_reference(const struct request *request)
 	       found.result.type && !found.result.is_by_reference;
 }
 
-static void add_named_values(const struct request *request, struct prototype *values)
+static void add_named_values(const struct request *request, const struct value_spec *specs,
+                             size_t count, struct prototype *values)
 {
-	const struct verdict *verdict = request->verdict;
 	unsigned extended_floats = 0;
 
-	for (const struct value_spec *spec = verdict->values;
-	     spec < verdict->values + verdict->value_count; spec++) {
+	for (size_t i = 0; i < count && values->count < MAX_ARGUMENTS; i++) {
+		const struct value_spec *spec = &specs[i];
 		struct passing passing = { 0 };
 		struct placed_value value = { .type = complete_type(request, &spec->type,
 			                                            &passing) };
@@ -278,6 +239,38 @@ static void add_named_values(const struct request *request, struct prototype *va
 	}
 }
 
+/* A .dbg file places all values as C does, and those of an optimiser's copy as the original's. */
+static bool is_listed_wrongly(const struct listed_symbol *symbol)
+{
+	return strchr(symbol->name, '.') || (symbol->source && ends_with(symbol->source, ".rs"));
+}
+
+static bool find_listed_values(const struct request *request, struct prototype *values)
+{
+	const struct callee *callee = request->callee;
+	const struct listed_symbol *symbol =
+		callee->file ? module_listed_function(callee->file, callee->address) : NULL;
+	struct pool *pool = &request->types->pool;
+
+	if (!symbol || (!symbol->specs[0] && !symbol->specs[1]) || is_listed_wrongly(symbol))
+		return false;
+	callee->file->has_listed_values = true;
+	*values = (struct prototype){ 0 };
+	for (int of_result = 0; of_result < 2; of_result++) {
+		struct trigger trigger = { 0 };
+		struct filter filter = { .triggers = { &trigger, 1, 1 } };
+		struct error ignored;
+
+		if (symbol->specs[of_result] &&
+		    trigger_parse_values(&trigger, symbol->specs[of_result], of_result, pool) &&
+		    check_registers(&filter, &ignored) == 0)
+			add_named_values(request, trigger.values.items, trigger.values.count,
+			                 values);
+		trigger_free(&trigger);
+	}
+	return values->count || values->result.type;
+}
+
 static void add_automatic_values(const struct request *request, struct prototype *values)
 {
 	const struct verdict *verdict = request->verdict;
@@ -288,9 +281,13 @@ static void add_automatic_values(const struct request *request, struct prototype
 
 	if (!wants_arguments && !wants_result)
 		return;
-	if (!find_prototype(request, &found)) {
-		if (is_asked_for(request) && !verdict->value_count &&
-		    (verdict->values_are_named || !request->callee->caller))
+	if (!find_prototype(request, &found) && !find_listed_values(request, &found)) {
+		struct module_file *file = request->callee->file;
+
+		if (file && has_debug_gap(file->debug_info))
+			file->gap_hides_values = true;
+		else if (is_asked_for(request) && !verdict->value_count &&
+		         (verdict->values_are_named || !request->callee->caller))
 			warn_about(request, "the values of",
 			           "are not recorded, for lack of debug information; build with "
 			           "-g, or "
@@ -305,10 +302,11 @@ static void add_automatic_values(const struct request *request, struct prototype
 	if (wants_result)
 		values->result = found.result;
 	if (is_told && wants_arguments && found.lacks_argument)
-		warn_about(request, "some arguments of",
-		           "are shown as " UNKNOWN_VALUE
-		           ": the compiler has removed them, or does not "
-		           "say where they are; build with -O0 to see them");
+		warn_about(
+			request, "some arguments of",
+			"are shown as " UNKNOWN_VALUE
+			": the compiler has removed them, or does not "
+			"say where they are; try -O0, or spell them out, as in -A FUNCTION@arg1");
 	if (is_told && wants_result && found.lacks_result)
 		warn_about(request, "the result of",
 		           "is not recorded: the compiler may have removed it, or does not say "
@@ -398,10 +396,25 @@ const struct call_spec *plan_values(struct argument_planner *planner, const stru
 	struct request request = { planner, &planner->store.types, verdict, callee };
 	struct prototype values = { 0 };
 
-	add_named_values(&request, &values);
+	add_named_values(&request, verdict->values, verdict->value_count, &values);
 	add_automatic_values(&request, &values);
 	drop_lost_arguments(&request, &values);
 	return values.count || values.result.type ? keep(&request, &values) : NULL;
+}
+
+const struct value_type *described_argument(struct argument_planner *planner,
+                                            const struct callee *callee, uint32_t number)
+{
+	static const struct verdict no_values;
+	struct request request = { planner, &planner->store.types, &no_values, callee };
+	struct prototype found;
+
+	if (!find_prototype(&request, &found))
+		return NULL;
+	for (unsigned i = 0; i < found.count; i++)
+		if (integer_number_of(&found.arguments[i]) == number)
+			return found.arguments[i].type;
+	return NULL;
 }
 
 void refuse_values(struct argument_planner *planner, const struct verdict *verdict,

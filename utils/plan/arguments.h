@@ -35,6 +35,10 @@ struct callee {
 const struct call_spec *plan_values(struct argument_planner *planner, const struct verdict *verdict,
                                     const struct callee *callee);
 
+/* Of the integer that is passed in that register, counted from 1. NULL if it is not described. */
+const struct value_type *described_argument(struct argument_planner *planner,
+                                            const struct callee *callee, uint32_t number);
+
 /* For a function of -finstrument-functions, whose hooks come too late to see any value. */
 void refuse_values(struct argument_planner *planner, const struct verdict *verdict,
                    const struct callee *callee);

@@ -130,7 +130,8 @@ struct plain_integers plain_integers_of(const struct placed_value *values, size_
                                         unsigned word_count)
 {
 	struct plain_integers plain = { .count = (uint8_t)count,
-		                        .word_count = (uint8_t)word_count };
+		                        .word_count = (uint8_t)word_count,
+		                        .is_single = count == 1 && word_count == 1 };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct value_type *type = values[i].type;

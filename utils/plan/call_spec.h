@@ -32,6 +32,7 @@ enum {
 struct plain_integers {
 	uint8_t count; /* 0 if they are not of that kind */
 	uint8_t word_count;
+	bool is_single; /* both are 1 */
 	uint8_t words[MOST_PLAIN_INTEGERS];
 	uint8_t unused_bits[MOST_PLAIN_INTEGERS];
 };

@@ -3,18 +3,12 @@
  * whose callers it all knows, and then only the locations in DWARF count.
  */
 #include "plan/entry_location.h"
+#include "plan/parameter_list.h"
 #include "plan/prototype.h"
-#include "symbols/demangle.h"
+#include "plan/rust_passing.h"
 
 enum {
-	WORD = 8,
-	LONGEST_ORIGIN_CHAIN = 8
-};
-
-struct parameter_list {
-	Dwarf_Die items[MAX_ARGUMENTS];
-	unsigned count;
-	bool has_more;
+	WORD = 8
 };
 
 struct description {
@@ -23,140 +17,29 @@ struct description {
 	Dwarf_Die function;
 	uint64_t address;
 	bool is_from_llvm;
-	bool is_rust;           /* only its scalars follow the convention */
+	bool is_rust;
 	bool promotes_floats;   /* a definition in the old style of C */
 	bool may_be_rearranged; /* by LLVM, which does not rename such a function */
+	bool is_microsoft;      /* gcc's ms_abi, which shows only in where the parameters are */
 	bool is_cursor_valid;
+	unsigned position; /* of the parameter at hand, from 0 */
 	struct argument_cursor cursor;
 };
 
-static Dwarf_Die origin_of(Dwarf_Die *die)
-{
-	Dwarf_Die origin = *die, next;
-	Dwarf_Attribute attribute;
-
-	for (int step = 0;
-	     step < LONGEST_ORIGIN_CHAIN &&
-	     dwarf_formref_die(dwarf_attr(&origin, DW_AT_abstract_origin, &attribute), &next);
-	     step++)
-		origin = next;
-	return origin;
-}
-
-static void add_parameter(struct parameter_list *list, Dwarf_Die *child)
-{
-	if (dwarf_tag(child) != DW_TAG_formal_parameter)
-		return;
-	if (list->count < MAX_ARGUMENTS)
-		list->items[list->count++] = *child;
-	else
-		list->has_more = true;
-}
-
-static void list_parameters(Dwarf_Die *function, struct parameter_list *list)
-{
-	list->count = 0;
-	list->has_more = false;
-	FOR_EACH_CHILD(child, function) {
-		add_parameter(list, child);
-		if (dwarf_tag(child) == DW_TAG_GNU_formal_parameter_pack)
-			FOR_EACH_CHILD(packed, child)
-				add_parameter(list, packed);
-	}
-}
-
-static Dwarf_Die *instance_of(Dwarf_Die *declared, struct parameter_list *instances)
-{
-	for (unsigned i = 0; i < instances->count; i++) {
-		Dwarf_Die origin = origin_of(&instances->items[i]);
-
-		if (die_key(&origin) == die_key(declared))
-			return &instances->items[i];
-	}
-	return NULL;
-}
-
-/*
- * In the order of the source. A copy of a function may list them in another, and omit some.
- * Those that the compiler adds to constructors and destructors exist only where they are listed.
- */
-static void parameters_of(Dwarf_Die *function, struct parameter_list *list)
-{
-	Dwarf_Die origin = origin_of(function);
-	struct parameter_list declared, instances;
-	unsigned matched = 0;
-
-	list_parameters(function, list);
-	if (die_key(&origin) == die_key(function))
-		return;
-	instances = *list;
-	list_parameters(&origin, &declared);
-	list->count = 0;
-	for (unsigned i = 0; i < declared.count; i++) {
-		Dwarf_Die *parameter = &declared.items[i];
-		Dwarf_Die *instance = instance_of(parameter, &instances);
-
-		matched += instance != NULL;
-		if (instance || i == 0 || !die_flag(parameter, DW_AT_artificial))
-			list->items[list->count++] = instance ? *instance : *parameter;
-	}
-	if (matched < instances.count && list->count <= instances.count)
-		*list = instances;
-}
-
-/* Whether a type, as a mangled name spells it, may be that of the parameter. */
-static bool may_be_type_of(const char *spelled, Dwarf_Die *parameter)
-{
-	char last = spelled[strlen(spelled) - 1];
-	Dwarf_Die type;
-
-	if (last == '*' || last == '&' || last == ')' || !die_type(parameter, &type))
-		return true;
-
-	const char *name = die_name(&type);
-	size_t length = strcspn(name, "<");
-	if (!length)
-		return die_is_struct(&type) || dwarf_tag(&type) == DW_TAG_enumeration_type;
-	for (const char *part = spelled; part; part = strchr(part, ':'), part += part != NULL)
-		if (strncmp(part, name, length) == 0 && (!part[length] || part[length] == '<'))
-			return true;
-	return false;
-}
-
-/*
- * Unoptimised, clang does not list an unused parameter that is passed by invisible reference. The
- * mangled name has them all. Each gets an entry with no address; false if they cannot be told.
- */
-static bool restore_unlisted(const char *symbol, struct parameter_list *list)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	const char *spelled[MAX_ARGUMENTS];
-	struct parameter_list whole = { 0 };
-	unsigned next = 0;
-
-	while (next < list->count && die_flag(&list->items[next], DW_AT_artificial))
-		whole.items[whole.count++] = list->items[next++];
-
-	size_t count = demangle_parameters(&text, symbol, spelled, MAX_ARGUMENTS - next);
-	/* All parameters of an inherited constructor are artificial. */
-	if (next + count <= list->count || (next > 1 && next == list->count))
-		return true;
-	for (size_t i = 0; i < count; i++, whole.count++)
-		if (next < list->count && may_be_type_of(spelled[i], &list->items[next]))
-			whole.items[whole.count] = list->items[next++];
-	if (next < list->count)
-		return false;
-	*list = whole;
-	return true;
-}
-
 static struct passing passing_in(struct description *description, Dwarf_Die *type)
 {
-	struct passing passing = passing_of(&description->store->passings, description->info, type);
+	return passing_of(&description->store->passings, description->info, type);
+}
 
-	passing.is_unknown |= description->is_rust && (die_is_struct(type) || passing.size > WORD ||
-	                                               dwarf_tag(type) == DW_TAG_array_type);
-	return passing;
+/* It is not recorded, but its address may come before the arguments. */
+static void skip_rust_result(struct description *description, Dwarf_Die *type)
+{
+	enum rust_result result = rust_result_of(type);
+
+	if (RESULT_ADDRESS_IS_ARGUMENT) {
+		description->is_cursor_valid &= result != RUST_RESULT_UNKNOWN;
+		description->cursor.integers = result == RUST_RESULT_IN_MEMORY;
+	}
 }
 
 static void describe_result(struct description *description, struct prototype *prototype)
@@ -168,6 +51,12 @@ static void describe_result(struct description *description, struct prototype *p
 		return;
 
 	struct passing passing = passing_in(description, &type);
+	if (description->is_rust &&
+	    (die_is_aggregate(&type) || !passing.size || passing.size > WORD)) {
+		skip_rust_result(description, &type);
+		prototype->lacks_result = true;
+		return;
+	}
 	if (passing.is_unknown || passing.is_complex_extended) {
 		description->is_cursor_valid &= !passing.is_unknown;
 		prototype->lacks_result = true;
@@ -208,6 +97,43 @@ static bool is_composite(const struct value_type *type)
 	       type->format == VALUE_STRING_VIEW;
 }
 
+/* Unoptimised, the only location of a `register` parameter is where the prologue moves it. */
+static bool holds_on_arrival(struct description *description, enum location_kind location)
+{
+	return location == LOCATION_LISTED || die_tracks_variables(&description->function);
+}
+
+/* For a parameter that the usual convention has in a register, and DWARF elsewhere. */
+static bool is_placed_as_microsoft(struct description *description, enum location_kind location,
+                                   const struct placed_value *located)
+{
+	bool is_float = located->type->format == VALUE_FLOAT;
+	struct placed_value expected;
+
+	/* The address of the result may come first. */
+	for (unsigned word = description->position;
+	     word <= description->position + 1 &&
+	     place_of_microsoft_word(word, is_float, expected.places);
+	     word++)
+		if (located->places[0].source == FROM_STACK
+		            ? located->places[0].index == word && located->type->size <= WORD
+		            : description->is_cursor_valid && is_same_place(&expected, located) &&
+		                      holds_on_arrival(description, location))
+			return true;
+	return false;
+}
+
+/* The word that is kept for a register's argument is filled only by the prologue. */
+static bool place_as_microsoft(struct description *description, enum location_kind location,
+                               struct placed_value *located)
+{
+	if (located->places[0].source != FROM_STACK)
+		return holds_on_arrival(description, location);
+	place_of_microsoft_word(located->places[0].index, located->type->format == VALUE_FLOAT,
+	                        located->places);
+	return located->type->size <= WORD;
+}
+
 /* False if there is no telling where it is. */
 static bool place_parameter(struct description *description, Dwarf_Die *parameter,
                             struct passing passing, struct placed_value *value)
@@ -221,6 +147,19 @@ static bool place_parameter(struct description *description, Dwarf_Die *paramete
 	place_by_convention(description, passing, value);
 	if (!value->type->size)
 		return true;
+	if (description->is_rust) {
+		/* rustc splits a pair between the last register and the stack, and C does not. */
+		description->is_cursor_valid &= passing.size <= WORD || passing.is_by_reference ||
+		                                value->places[0].source != FROM_STACK;
+		/* Unoptimised, the address is described only once the prologue has run. */
+		if (passing.is_by_reference && location == LOCATION_NONE)
+			location = LOCATION_COPY;
+	}
+	if (description->is_microsoft)
+		is_located = is_located && place_as_microsoft(description, location, &located);
+	else if (is_located && !description->is_from_llvm && !passing.is_unknown &&
+	         value->places[0].source != FROM_STACK && !is_same_place(value, &located))
+		description->is_microsoft = is_placed_as_microsoft(description, location, &located);
 	if (description->may_be_rearranged)
 		description->is_cursor_valid &=
 			location == LOCATION_COPY || (is_located && is_same_place(value, &located));
@@ -243,6 +182,37 @@ static bool place_parameter(struct description *description, Dwarf_Die *paramete
 	                                : !passing.is_by_reference);
 }
 
+static bool is_wide_integer(Dwarf_Die *type)
+{
+	uint64_t encoding = die_number(type, DW_AT_encoding, 0);
+
+	return size_of_type(type) > WORD &&
+	       (dwarf_tag(type) == DW_TAG_enumeration_type || encoding == DW_ATE_signed ||
+	        encoding == DW_ATE_unsigned);
+}
+
+static struct passing argument_passing(struct description *description, Dwarf_Die *parameter,
+                                       Dwarf_Die *type)
+{
+	struct passing passing = passing_in(description, type);
+
+	if (description->is_rust)
+		return rust_argument_passing(&description->function, parameter, type, passing);
+	passing.is_unknown |= description->is_from_llvm && is_wide_integer(type) &&
+	                      may_llvm_misplace_wide_integer(&description->cursor);
+	return passing;
+}
+
+/* The runtime takes the length of a string before its address. False if it is not in registers. */
+static bool put_length_first(struct placed_value *string)
+{
+	struct place address = string->places[0];
+
+	string->places[0] = string->places[1];
+	string->places[1] = address;
+	return string->place_count == 2;
+}
+
 static void describe_argument(struct description *description, Dwarf_Die *parameter,
                               struct prototype *prototype)
 {
@@ -254,7 +224,7 @@ static void describe_argument(struct description *description, Dwarf_Die *parame
 	if (!parameter->addr) {
 		place_by_convention(description, scalar_passing(WORD, SCALAR_INTEGER), &value);
 	} else if (die_type(parameter, &type)) {
-		passing = passing_in(description, &type);
+		passing = argument_passing(description, parameter, &type);
 		value.type = passed_type(types, description->info, &type,
 		                         die_flag(parameter, DW_AT_artificial));
 	}
@@ -265,11 +235,40 @@ static void describe_argument(struct description *description, Dwarf_Die *parame
 	}
 	description->is_cursor_valid &= value.type || !parameter->addr;
 	if (!value.type || !place_parameter(description, parameter, passing, &value) ||
-	    value.type == unknown_type(types)) {
+	    value.type == unknown_type(types) ||
+	    (is_rust_string(value.type) && !put_length_first(&value))) {
 		value = (struct placed_value){ .type = unknown_type(types) };
 		prototype->lacks_argument = true;
 	}
 	prototype->arguments[prototype->count++] = value;
+}
+
+static void skip_rust_environment(struct description *description)
+{
+	struct passing passing =
+		rust_environment_passing(description->info, &description->function);
+
+	description->is_cursor_valid &= !passing.is_unknown;
+	place_by_convention(description, passing, &(struct placed_value){ 0 });
+}
+
+static void describe_arguments(struct description *description, struct parameter_list *parameters,
+                               struct prototype *prototype)
+{
+	prototype->count = 0;
+	prototype->lacks_argument = false;
+	prototype->has_more_arguments = parameters->has_more;
+	for (description->position = 0; description->position < parameters->count;
+	     description->position++)
+		describe_argument(description, &parameters->items[description->position],
+		                  prototype);
+}
+
+/* What all conventions return in the same register. */
+static bool is_plain_result(const struct placed_value *result)
+{
+	return !result->is_by_reference && !is_composite(result->type) &&
+	       result->type->size <= WORD;
 }
 
 static bool is_c(int language)
@@ -288,15 +287,16 @@ bool described_prototype(struct prototype_store *store, const struct debug_info 
 	if (!debug_info_function(info, address, function))
 		return false;
 
-	Dwarf_Die origin = origin_of(function);
+	Dwarf_Die origin = die_origin(function);
 	int language = dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
 	if (language == DW_LANG_Mips_Assembler)
 		return false;
 
+	/* Their parameters may have changed; a .lto_priv or .llvm copy is only renamed. */
 	bool is_clone = strstr(symbol, ".isra") || strstr(symbol, ".part") ||
 	                strstr(symbol, ".constprop") || strstr(symbol, ".specialized");
-	bool is_usual =
-		die_number(function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
+	uint64_t convention = die_number(function, DW_AT_calling_convention, DW_CC_normal);
+	bool is_usual = convention == DW_CC_normal;
 	bool is_foreign = language == DW_LANG_Go || language == DW_LANG_Fortran90 ||
 	                  language == DW_LANG_Fortran95 || language == DW_LANG_Fortran08;
 
@@ -310,20 +310,28 @@ bool described_prototype(struct prototype_store *store, const struct debug_info 
 
 	*prototype = (struct prototype){ 0 };
 	describe_result(&description, prototype);
-	if (prototype->result.type && (is_foreign || strstr(symbol, ".part"))) {
-		prototype->result.type = NULL;
-		prototype->lacks_result = true;
-	}
 	prototype->may_drop_result =
 		is_clone || !is_usual || (description.may_be_rearranged && !description.is_rust);
+	if (description.is_rust)
+		skip_rust_environment(&description);
 	parameters_of(function, &parameters);
 	if (description.is_from_llvm && !description.is_rust && starts_with(symbol, "_Z") &&
 	    dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
 	    !is_optimised_by_llvm(&description))
 		description.is_cursor_valid &= restore_unlisted(symbol, &parameters);
-	prototype->has_more_arguments = parameters.has_more;
-	for (unsigned i = 0; i < parameters.count; i++)
-		describe_argument(&description, &parameters.items[i], prototype);
+	describe_arguments(&description, &parameters, prototype);
+	if (description.is_microsoft) {
+		description.is_cursor_valid = false;
+		describe_arguments(&description, &parameters, prototype);
+	}
+
+	bool has_other_convention = description.is_microsoft || convention >= DW_CC_lo_user;
+	if (prototype->result.type &&
+	    (is_foreign || strstr(symbol, ".part") ||
+	     (has_other_convention && !is_plain_result(&prototype->result)))) {
+		prototype->result.type = NULL;
+		prototype->lacks_result = true;
+	}
 
 	/* With -g1 every function looks as if it had no values. */
 	return parameters.count || dwarf_hasattr_integrate(function, DW_AT_type) ||

@@ -103,3 +103,41 @@ enum location_kind locate_at_entry(Dwarf_Die *function, Dwarf_Die *parameter, ui
 	}
 	return LOCATION_NONE;
 }
+
+/* False unless the expression is an address that is reached by adding and loading. */
+static bool count_pointers(struct expression where, unsigned *pointers)
+{
+	struct place place;
+
+	if (!where.count ||
+	    (where.steps->atom != DW_OP_fbreg && !is_based_on_register(where.steps)))
+		return false;
+	*pointers = is_based_on_register(where.steps) &&
+	            place_of_dwarf_register(where.steps->atom - DW_OP_breg0, &place);
+	for (size_t i = 1; i < where.count; i++) {
+		if (where.steps[i].atom == DW_OP_deref)
+			++*pointers;
+		else if (where.steps[i].atom != DW_OP_plus_uconst)
+			return false;
+	}
+	return true;
+}
+
+enum storage storage_of(Dwarf_Die *variable, unsigned own_pointers)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Addr base, start, end;
+	struct expression where;
+	unsigned pointers;
+
+	if (!dwarf_attr(variable, DW_AT_location, &attribute) ||
+	    dwarf_getlocations(&attribute, 0, &base, &start, &end, &where.steps, &where.count) <=
+	            0 ||
+	    !count_pointers(where, &pointers))
+		return STORAGE_UNKNOWN;
+	if (pointers > own_pointers)
+		return STORAGE_BEHIND_POINTER;
+	return pointers == own_pointers && where.steps->atom == DW_OP_fbreg && end == (Dwarf_Addr)-1
+	               ? STORAGE_IN_FRAME
+	               : STORAGE_UNKNOWN;
+}

@@ -15,3 +15,12 @@ enum location_kind {
 /* For the last two, fills in where `value` is. `size` is that of the parameter's type. */
 enum location_kind locate_at_entry(Dwarf_Die *function, Dwarf_Die *parameter, uint64_t entry,
                                    uint64_t size, struct placed_value *value);
+
+enum storage {
+	STORAGE_UNKNOWN,
+	STORAGE_IN_FRAME,
+	STORAGE_BEHIND_POINTER,
+};
+
+/* Where a variable lies, at any time. The last `own_pointers` on the way to it do not count. */
+enum storage storage_of(Dwarf_Die *variable, unsigned own_pointers);

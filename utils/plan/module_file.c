@@ -4,6 +4,7 @@
 #include "scan.h"
 #include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
+#include "symbols/symbol_directory.h"
 
 enum home {
 	ANYWHERE,
@@ -92,7 +93,7 @@ static bool runs_other_code(const char *import)
 static bool survey(struct module_file *file)
 {
 	const char *name = file_name(file->path);
-	uint32_t table = elf_file_has_section_type(file->elf, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM;
+	uint32_t table = elf_file_best_table(file->elf);
 
 	file->is_static = elf_file_is_static_program(file->elf);
 	file->is_libc = file->is_static || starts_with(name, "libc.so") ||
@@ -144,6 +145,7 @@ void module_file_close(struct module_file *file)
 	map_free(&file->call_sites);
 	pool_free(&file->pool);
 	symbol_table_free(&file->symbols);
+	listing_free(&file->listing);
 	debug_info_close(file->debug_info);
 	elf_file_close(file->debug);
 	elf_file_close(file->elf);
@@ -161,17 +163,55 @@ static const struct elf_file *separate_debug_file(struct module_file *file)
 	return file->debug;
 }
 
+static bool seek_listing(struct module_file *file)
+{
+	struct symbol_search search = { file->symbol_directory, file->path, file->elf->build_id,
+		                        &file->pool };
+
+	listing_free(&file->listing);
+	if (search.directory && !find_listing_in_text(&file->listing, &search))
+		return false;
+	fit_listing(&file->listing, file->elf);
+	return true;
+}
+
+const struct listed_symbol *module_listed_function(const struct module_file *file, uint64_t address)
+{
+	const struct listed_symbol *symbol =
+		listed_starting_at(&file->listing, module_offset(file, address));
+
+	return symbol && symbol->kind == LISTED_FUNCTION && !symbol->is_doubtful ? symbol : NULL;
+}
+
+bool module_lacks_names(const struct module_file *file)
+{
+	bool has_unnamed = false;
+
+	if (file->debug || !elf_file_is_stripped(file->elf))
+		return false;
+	FOR_EACH(function, &file->symbols.functions) {
+		const struct listed_symbol *listed =
+			module_listed_function(file, function->address);
+
+		if (listed && !elf_file_export(file->elf, listed->name))
+			return false;
+		has_unnamed |= function->flags & SYMBOL_UNNAMED;
+	}
+	return has_unnamed;
+}
+
 const struct symbol_table *module_symbols(struct module_file *file, bool names_matter)
 {
-	bool is_stripped = !elf_file_has_section_type(file->elf, SHT_SYMTAB);
-
 	if (file->has_symbols)
 		return &file->symbols;
+
+	bool lacks_names = names_matter && elf_file_is_stripped(file->elf);
+	if (names_matter && !seek_listing(file))
+		return NULL;
 	symbol_table_free(&file->symbols);
-	file->has_symbols =
-		symbol_table_read(&file->symbols, file->elf,
-	                          names_matter && is_stripped ? separate_debug_file(file) : NULL,
-	                          file_name(file->path));
+	file->has_symbols = symbol_table_read(
+		&file->symbols, file->elf, lacks_names ? separate_debug_file(file) : NULL,
+		lacks_names ? &file->listing : NULL, file_name(file->path));
 	return file->has_symbols ? &file->symbols : NULL;
 }
 

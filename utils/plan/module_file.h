@@ -38,9 +38,12 @@ struct module_file {
 	const char *symbol_directory;
 	struct elf_file *debug;
 	struct debug_info *debug_info;
+	struct symbol_listing listing; /* from --with-syms, once the symbols are read */
 	struct symbol_table symbols;
 	bool has_symbols, has_sought_debug_file;
-	struct map call_sites; /* their texts, by return address */
+	bool has_listed_values; /* some are placed as a .dbg file says */
+	bool gap_hides_values;  /* see debug_gap.h */
+	struct map call_sites;  /* their texts, by return address */
 	struct pool pool;
 };
 
@@ -56,6 +59,13 @@ const struct symbol_table *module_symbols(struct module_file *file, bool names_m
 /* At least the functions around its landmarks and watched system calls. Valid until
  * module_symbols(). */
 const struct symbol_table *module_landmark_symbols(struct module_file *file);
+
+/* Whether it is stripped, and no other file has named any of its functions. */
+bool module_lacks_names(const struct module_file *file);
+
+/* What a .sym file says of the function that starts there, or NULL. */
+const struct listed_symbol *module_listed_function(const struct module_file *file,
+                                                   uint64_t address);
 
 /* Empty if the module has no DWARF. NULL when memory runs out. */
 struct debug_info *module_debug_info(struct module_file *file);

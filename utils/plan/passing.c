@@ -141,6 +141,11 @@ static void add_field(struct classifier *classifier, struct passing *whole, Dwar
 		whole->has_misaligned_field |= !bits;
 		part.alignment = 1;
 	}
+
+	/* The struct may be packed more tightly than its member asks. */
+	uint64_t asked = die_number(field, DW_AT_alignment, 0);
+	if (asked && (uint64_t)offset / 8 % asked == 0 && whole->size % asked == 0)
+		part.alignment = MAX(part.alignment, asked);
 	add_part(whole, &part, (uint64_t)offset / 8);
 }
 
@@ -164,7 +169,8 @@ static struct passing of_struct(struct classifier *classifier, Dwarf_Die *type, 
 	else
 		judge_methods(type, &whole);
 	whole.is_unknown &= !whole.is_by_reference;
-	whole.alignment = MAX(whole.alignment, die_number(type, DW_AT_alignment, 1));
+	if (OWN_ALIGNMENT_COUNTS)
+		whole.alignment = MAX(whole.alignment, die_number(type, DW_AT_alignment, 1));
 	return whole;
 }
 
@@ -196,7 +202,8 @@ static struct passing of_entry(struct classifier *classifier, Dwarf_Die *type)
 		return of_base_type(type, size);
 
 	struct passing passing = scalar_passing(size, SCALAR_INTEGER);
-	passing.alignment = MIN(size, WORD);
+	if (tag != DW_TAG_enumeration_type)
+		passing.alignment = MIN(size, WORD);
 	return passing;
 }
 

@@ -1,6 +1,6 @@
 #include "plan/probes.h"
 
-#include "operand.h"
+#include "code/operand.h"
 #include "plan/spots.h"
 #include "probe.h"
 
@@ -272,7 +272,7 @@ static void patch_one(struct draft *draft, struct patcher *patcher, size_t index
 	struct plan_function *planned = &draft->functions.items[draft->first_probe + index];
 	struct site site = { .draft = draft };
 	size_t first_patch = draft->edit.patches.count;
-	struct extent moved[3] = { 0 };
+	struct extent moved[MOST_PROBE_WINDOWS] = { 0 };
 
 	request.is_single = draft->planner->settings.ignores_compiled_hooks;
 	request.is_taken = is_taken;

@@ -4,6 +4,7 @@
 #include "plan/selection.h"
 #include "symbols/debug_info.h"
 #include "trace/lock_functions.h"
+#include "trace/values.h"
 
 /* Gathers functions for one call of write_functions(). */
 struct registration {
@@ -20,6 +21,24 @@ static bool wants_values(const struct verdict *verdict)
 	       verdict->wants_automatic_result;
 }
 
+/* The recorded type comes first, since a reader knows no other. */
+static void settle_condition(struct planner *planner, struct traced_function *traced,
+                             const struct callee *callee)
+{
+	struct condition *condition = &traced->rule.condition;
+
+	if (!(traced->rule.actions & ACTION_CONDITION))
+		return;
+
+	const struct parameter *recorded =
+		tested_parameter(traced->spec ? &traced->spec->signature : NULL, condition);
+	const struct value_type *type = recorded ? recorded->type
+	                                         : described_argument(&planner->arguments, callee,
+	                                                              condition->argument + 1U);
+	if (type)
+		fit_condition(condition, type);
+}
+
 static void add_function(struct registration *batch, struct trace_function record,
                          const struct verdict *verdict, const struct callee *callee)
 {
@@ -33,6 +52,8 @@ static void add_function(struct registration *batch, struct trace_function recor
 		                                  planner->arguments.max_string);
 		batch->failed |= !traced.spec;
 	}
+	if (callee)
+		settle_condition(planner, &traced, callee);
 	traced.is_lock = traced.spec && lock_function_named(record.name);
 	record.module = batch->module->trace_id - 1;
 	record.signature = traced.spec ? &traced.spec->signature : NULL;
@@ -46,8 +67,12 @@ static void find_source(struct registration *batch, const struct symbol *functio
 	struct debug_info *info = module_debug_info(batch->module->file);
 	struct source_place place =
 		info ? debug_info_source(info, function->address) : (struct source_place){ 0 };
+	const struct listed_symbol *listed =
+		module_listed_function(batch->module->file, function->address);
 
 	batch->failed |= !info || info->failed;
+	if (!place.path && listed)
+		place = (struct source_place){ listed->source, listed->source_root, listed->line };
 	record->source = place.path;
 	record->source_root = place.root;
 	record->line = place.line;
@@ -157,22 +182,26 @@ enum {
 	LINKAGE_ENTRY_SIZE = 16
 };
 
-static const char *library_name(const struct module *home)
+static const char *library_name(const struct callee *callee)
 {
-	return home ? file_name(home->file->path) : "";
+	return callee->file ? file_name(callee->file->path) : "";
 }
 
-static void judge_import(struct planner *planner, const struct module *module,
-                         const struct import *import, const struct module *home,
-                         struct verdict *verdict)
+static struct callee judge_import(struct planner *planner, const struct module *module,
+                                  const struct import *import, const struct neighbours *neighbours,
+                                  struct verdict *verdict)
 {
 	struct symbol symbol = { import->slot, LINKAGE_ENTRY_SIZE, import->name, NULL, 0, 0 };
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct function_facts facts = facts_of(planner, module, &symbol, &text);
+	struct callee callee = { .name = import->name, .caller = module->file };
+	const struct module *home = find_definition(neighbours, import->name, &callee.address);
 
-	facts.library = library_name(home);
+	callee.file = home ? home->file : NULL;
+	facts.library = library_name(&callee);
 	verdict_init(verdict, planner->settings.filter, &facts);
 	filter_judge(planner->settings.filter, &facts, verdict);
+	return callee;
 }
 
 bool register_imports(struct planner *planner, struct module *module,
@@ -183,16 +212,13 @@ bool register_imports(struct planner *planner, struct module *module,
 
 	struct registration batch = begin(planner, module);
 	FOR_EACH(import, &module->file->imports) {
-		struct callee callee = { .name = import->name, .caller = module->file };
-		struct module *home = find_definition(neighbours, import->name, &callee.address);
 		struct verdict verdict;
+		struct callee callee = judge_import(planner, module, import, neighbours, &verdict);
 
-		callee.file = home ? home->file : NULL;
-		judge_import(planner, module, import, home, &verdict);
 		add_function(&batch,
 		             (struct trace_function){
 				     .name = import->name,
-				     .library = library_name(home),
+				     .library = library_name(&callee),
 				     .offset = module_offset(module->file, import->slot),
 				     .size = LINKAGE_ENTRY_SIZE,
 				     .flags = TRACE_LIBRARY_CALL },
@@ -203,38 +229,42 @@ bool register_imports(struct planner *planner, struct module *module,
 }
 
 /* What -L has said stays, since it cannot change. */
-static void replace_rule(struct planner *planner, size_t id, const struct verdict *verdict)
+static void replace_rule(struct planner *planner, size_t id, const struct verdict *verdict,
+                         const struct callee *callee)
 {
 	struct rule *rule = &planner->functions.items[id].rule;
 	uint32_t elsewhere = rule->actions & ACTION_ELSEWHERE;
 
 	*rule = verdict->rule;
 	rule->actions = (rule->actions & ~(uint32_t)ACTION_ELSEWHERE) | elsewhere;
+	settle_condition(planner, &planner->functions.items[id], callee);
 }
 
 void judge_functions_again(struct planner *planner)
 {
 	struct neighbours all = { planner->modules.items, planner->modules.count };
 	struct verdict verdict;
-	uint64_t address;
 
 	planner->settings.filter->actions_in_effect = 0;
 	FOR_EACH(entry, &planner->modules) {
 		const struct module *module = *entry;
-		const struct module_file *file = module->file;
+		struct module_file *file = module->file;
 
 		for (size_t i = 0; module->first_function && i < file->symbols.functions.count;
 		     i++) {
-			judge_local(planner, module, &file->symbols.functions.items[i], NULL,
-			            module->choices[i].hooking, &verdict);
-			replace_rule(planner, module->first_function + i, &verdict);
+			const struct symbol *function = &file->symbols.functions.items[i];
+
+			judge_local(planner, module, function, NULL, module->choices[i].hooking,
+			            &verdict);
+			replace_rule(planner, module->first_function + i, &verdict,
+			             &(struct callee){ function->name, file,
+			                               .address = function->address });
 		}
 		for (size_t i = 0; module->first_import && i < file->imports.count; i++) {
-			const struct import *import = &file->imports.items[i];
+			struct callee callee = judge_import(
+				planner, module, &file->imports.items[i], &all, &verdict);
 
-			judge_import(planner, module, import,
-			             find_definition(&all, import->name, &address), &verdict);
-			replace_rule(planner, module->first_import + i, &verdict);
+			replace_rule(planner, module->first_import + i, &verdict, &callee);
 		}
 	}
 }

@@ -85,6 +85,8 @@ bool can_matter(const struct planner *planner, uint32_t id)
 	bool is_too_small =
 		rule->own_size < filter->root.min_size && !(filter->actions & ACTION_SIZE);
 
-	return (rule->actions & ACTIONS_ON_OTHERS) ||
+	/* Readers hide the kernel's events outside all calls, so a hidden call matters to those in
+	 * it. */
+	return filter->needs_outline || (rule->actions & ACTIONS_ON_OTHERS) ||
 	       !(is_too_small || (rule->actions & (ACTION_HIDE | ACTION_ELSEWHERE)));
 }

@@ -90,11 +90,9 @@ static void draft_variables(struct draft *draft)
 	struct module *module = draft->module;
 	const struct elf_file *elf = module->file->elf;
 
-	if (module->has_hooks && !elf_file_has_section_type(elf, SHT_SYMTAB) && module->file->debug)
+	if (module->has_hooks && elf_file_is_stripped(elf) && module->file->debug)
 		elf = module->file->debug;
-	elf_file_visit_symbols(elf,
-	                       elf_file_has_section_type(elf, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM,
-	                       consider_variable, draft);
+	elf_file_visit_symbols(elf, elf_file_best_table(elf), consider_variable, draft);
 }
 
 void draft_spots(struct draft *draft)

@@ -15,7 +15,7 @@
 #define ARENA_VARIABLE "TRACERY_ARENA"
 
 enum {
-	ARENA_VERSION = 2,
+	ARENA_VERSION = 3,
 	ARENA_HEADER_SIZE = 64 << 10,
 	MAX_RINGS = 16384,
 	LARGE_RINGS = 8, /* later rings are a sixteenth of the size, to bound memory */
@@ -39,6 +39,7 @@ enum doorbell {
 	DOORBELL_AWAKE,
 	DOORBELL_RUNG,
 	DOORBELL_SLEEPING,
+	DOORBELL_DOZING, /* it will soon look by itself, so only what is urgent need wake it */
 };
 
 enum ring_state {
@@ -87,8 +88,10 @@ struct arena_settings {
 	uint32_t leave_returns_alone;
 	uint32_t max_string;
 	uint32_t filters_on_entry;
+	uint32_t sends_outline;                 /* see is_in_outline() */
 	uint32_t never_waits;                   /* a full ring drops events instead */
 	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum switch_action */
+	uint8_t reads_only_faults;
 };
 
 struct arena {
@@ -101,6 +104,7 @@ struct arena {
 	uint32_t is_off;       /* futex: an enum tracing_state */
 	uint32_t steering;     /* an enum steering_mode */
 	struct hook_cost hook_cost;
+	uint32_t has_started; /* the first program has its hooks, and runs */
 	_Alignas(128) uint32_t doorbell;
 	uint32_t claims;      /* grows whenever a ring becomes ready */
 	uint32_t wants_sweep; /* futex: a thread found no free ring and waits for a sweep */

@@ -29,3 +29,20 @@
 	.quad \start, \commit - \start, \abort
 	.popsection
 .endm
+
+/* The table of struct thread_access. An entry comes just after the instruction that it is about. */
+.macro LABEL_THREAD_ACCESSES name
+	.pushsection .rodata.thread_accesses, "a"
+	.p2align 2
+	.globl \name
+	.hidden \name
+\name:
+	.popsection
+.endm
+
+.macro NOTE_THREAD_ACCESS field
+.Laccess\@:
+	.pushsection .rodata.thread_accesses, "a"
+	.long .Laccess\@ - 4 - ., \field
+	.popsection
+.endm

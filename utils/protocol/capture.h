@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum {
-	MAX_CAPTURE_WORDS = 2048, /* for one event; they are staged on the program's stack */
+	MAX_CAPTURE_WORDS = 2048, /* for one event */
 	MAX_POINTEE_SIZE = 256,
 	MAX_STRING_LIMIT = 4096,
 };

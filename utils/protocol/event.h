@@ -59,7 +59,7 @@ enum ring_note {
 	/* From here on they are for utils/record/events. */
 	NOTE_SWITCHED, /* tracing, by the enum switch_action in `sp` */
 	NOTE_SNAPSHOT,
-	NOTE_ZONE_BEGIN, /* these four are from tracery.h, with a value and a name */
+	NOTE_ZONE_BEGIN, /* these four are from tracery.h, with a value, their site and a name */
 	NOTE_ZONE_END,
 	NOTE_MARK,
 	NOTE_COUNTER,
@@ -76,12 +76,12 @@ enum {
 };
 
 /*
- * Bytes 0 to 5 hold the stack pointer: where the return address lies. Bytes 6 to 11 hold the low
- * 48 bits of the clock, which the recorder widens against its own reading.
+ * Bytes 0 to 5 hold the low 48 bits of the clock, which the recorder widens against its own
+ * reading. Bytes 6 to 11 hold the stack pointer: where the return address lies.
  */
 struct ring_event {
-	uint64_t sp_and_ticks;
-	uint32_t ticks_high;
+	uint64_t ticks_and_sp;
+	uint32_t sp_high;
 	uint32_t tag;
 };
 
@@ -97,26 +97,30 @@ static inline uint32_t note_tag(enum ring_note note)
 	return TAG_NOTE | (uint32_t)note << TAG_ID_SHIFT;
 }
 
+static inline struct ring_event unstamped_event(uint64_t sp, uint32_t tag)
+{
+	return (struct ring_event){ sp << 48, (uint32_t)(sp >> 16), tag };
+}
+
 static inline uint64_t ring_event_sp(const struct ring_event *event)
 {
-	return event->sp_and_ticks & LOW_48_BITS;
+	return (uint64_t)event->sp_high << 16 | event->ticks_and_sp >> 48;
 }
 
 static inline uint64_t ring_event_ticks(const struct ring_event *event)
 {
-	return (uint64_t)event->ticks_high << 16 | event->sp_and_ticks >> 48;
+	return event->ticks_and_sp & LOW_48_BITS;
 }
 
 static inline void ring_event_stamp(struct ring_event *event, uint64_t ticks)
 {
-	event->sp_and_ticks = ring_event_sp(event) | ticks << 48;
-	event->ticks_high = (uint32_t)(ticks >> 16);
+	event->ticks_and_sp = (event->ticks_and_sp & ~LOW_48_BITS) | (ticks & LOW_48_BITS);
 }
 
 /* Captured words (see capture.h), padded to a whole number of events. */
 struct ring_values {
-	uint32_t word_count;
-	uint32_t result_parts; /* for an exit: which enum result_part the words hold */
+	uint16_t word_count;   /* a hook can store these two together with the tag */
+	uint16_t result_parts; /* for an exit: which enum result_part the words hold */
 	uint64_t words[];
 };
 

@@ -18,7 +18,7 @@ static inline void ring_append(struct ring *ring, uint64_t mask, const struct ri
 static inline void ring_append_note(struct ring *ring, uint64_t mask, enum ring_note note,
                                     uint64_t value, uint64_t ticks)
 {
-	struct ring_event event = { value, .tag = note_tag(note) };
+	struct ring_event event = unstamped_event(value, note_tag(note));
 
 	ring_event_stamp(&event, ticks);
 	ring_append(ring, mask, &event, 1);

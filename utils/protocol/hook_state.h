@@ -25,7 +25,10 @@
 #define MODE_IGNORED 8
 #define MODE_IF_MUTED 9 /* ignored in the thread's muted span. Its `caller` is 0 */
 #define MODE_STALE 10   /* its module was unloaded, or its plan has changed */
-#define MODE_IF_OPEN 16 /* added to a plain mode that holds only in the thread's open span */
+
+/* Added to a plain mode that holds only in the thread's open span. */
+#define MODE_IF_OPEN_BIT 4
+#define MODE_IF_OPEN (1 << MODE_IF_OPEN_BIT)
 
 #define MAX_SHORTCUTS (1 << 19)
 #define MAX_STUBS (1 << 18)
@@ -38,6 +41,7 @@
 #define PRODUCER_KEY 24
 #define THREAD_MUTED 40
 #define THREAD_OPEN 72
+#define THREAD_RSEQ_POINTER (-1) /* not in struct thread */
 #define SPAN_LOW 0
 #define SPAN_HIGH 8
 #define SPAN_WITNESS 16
@@ -80,6 +84,12 @@ struct shortcut {
 struct stub {
 	uintptr_t real_return;
 	uintptr_t exit_hook;
+};
+
+/* An instruction of the hooks that holds the offset of a field from the thread pointer. */
+struct thread_access {
+	int32_t distance; /* from here to those four bytes */
+	int32_t field;
 };
 
 /* The writing end of a ring. */

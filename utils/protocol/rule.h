@@ -49,6 +49,10 @@ struct condition {
 	uint8_t comparison;
 	uint8_t size;
 	bool is_signed;
+
+	/* If the argument's type is narrow: the top of its register is no part of it. */
+	uint8_t spare_bits;
+	bool is_argument_signed;
 };
 
 /* All that the options say about one function. */
@@ -84,8 +88,12 @@ static inline bool scope_is_wide_open(const struct scope *scope)
 	return scope->zone == ZONE_INSIDE && scope->levels_left == UNLIMITED_DEPTH;
 }
 
-static inline bool condition_holds(const struct condition *condition, uint64_t argument)
+static inline bool condition_holds(const struct condition *condition, uint64_t word)
 {
+	uint64_t top = word << condition->spare_bits;
+	uint64_t argument = condition->is_argument_signed
+	                            ? (uint64_t)((int64_t)top >> condition->spare_bits)
+	                            : top >> condition->spare_bits;
 	unsigned unused = 64 - 8U * condition->size;
 	uint64_t left = argument << unused, right = (uint64_t)condition->operand << unused;
 	bool is_less = condition->is_signed ? (int64_t)left < (int64_t)right : left < right;

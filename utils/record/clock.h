@@ -29,17 +29,12 @@ uint64_t clock_now(const struct tick_clock *clock);
 /* How far the times of ticks are ahead of the system clock just now. */
 int64_t clock_skew(const struct tick_clock *clock);
 
-/* The ticks are in the top 48 bits, so they must be from within some hours of now. */
-static inline uint64_t clock_time_of_shifted(const struct tick_clock *clock, uint64_t shifted_ticks)
-{
-	int64_t elapsed = (int64_t)(shifted_ticks - (clock->anchor.ticks << 16));
-
-	return clock->anchor.time + (uint64_t)((__int128)elapsed * clock->rate >> 64);
-}
-
+/* Only the low 48 bits of the ticks count, so they must be from within some hours of now. */
 static inline uint64_t clock_time_of(const struct tick_clock *clock, uint64_t ticks)
 {
-	return clock_time_of_shifted(clock, ticks << 16);
+	int64_t elapsed = (int64_t)((ticks - clock->anchor.ticks) << 16);
+
+	return clock->anchor.time + (uint64_t)((__int128)elapsed * clock->rate >> 64);
 }
 
 static inline double clock_length_of(const struct tick_clock *clock, uint64_t ticks)

@@ -3,7 +3,8 @@
 #include "record/plain_events.h"
 
 enum {
-	PUBLISH_EVERY = 32 << 10, /* bytes: a waiting thread need not wait for the whole ring */
+	PUBLISH_EVERY = 32 << 10, /* bytes */
+	WORTH_WAKING = 512 << 10, /* bytes of room */
 	MOST_MOMENTS_HELD = 256,
 };
 
@@ -85,9 +86,19 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 	return true;
 }
 
-static void publish_tail(struct task *task)
+/* Returns whether the thread waits for room. */
+static bool publish_tail(struct task *task)
 {
 	__atomic_store_n(&task->ring->tail, task->tail, __ATOMIC_SEQ_CST);
+	return __atomic_load_n(&task->ring->waiting, __ATOMIC_SEQ_CST);
+}
+
+/* Whether the thread should go on while the rest of its ring is read. */
+static bool has_ample_room(const struct drain *drain)
+{
+	uint64_t head = __atomic_load_n(&drain->task->ring->head, __ATOMIC_RELAXED);
+
+	return head - drain->task->tail + WORTH_WAKING <= drain->mask;
 }
 
 static void skip_scribble(struct drain *drain)
@@ -129,8 +140,8 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 			    !take_rare_event(drain, sp_at(rest), tag_at(rest), time))
 				skip_scribble(drain);
 		}
-		if (task->tail >= end)
-			publish_tail(task);
+		if (task->tail >= end && publish_tail(task) && has_ample_room(drain))
+			release_waiters(&task->ring->waiting);
 	}
 }
 
@@ -211,8 +222,7 @@ void drain_task(struct task *task, uint64_t until)
 		skip_scribble(&drain);
 	/* An event from the future would hold back the times of all that follow. */
 	take_events_and_moments(&drain, until, clock_now(&recorder->clock) + SECOND);
-	publish_tail(task);
-	if (__atomic_load_n(&ring->waiting, __ATOMIC_SEQ_CST))
+	if (publish_tail(task))
 		release_waiters(&ring->waiting);
 	task->is_draining = false;
 	buffer_free(&drain.unwrapped);

@@ -5,6 +5,8 @@
 
 #include "filter/suggest.h"
 #include "record/recorder.h"
+#include "symbols/debug_gap.h"
+#include "symbols/symbol_directory.h"
 
 enum {
 	MOST_WARNINGS = 64,
@@ -123,28 +125,49 @@ static void warn_of_waiting_in_vain(struct recorder *recorder)
 	FOR_EACH(trigger, &filter->triggers)
 		if (trigger->match_count)
 			unmatched &= ~trigger->rule.actions;
-	if (unmatched && filter->may_match_zones && recorder->trace)
-		recorder_warn(recorder,
-		              "all calls were left out: the program uses tracery.h, so -%c waited "
-		              "for a zone "
-		              "of that name, and none came; record without it to see the names",
-		              unmatched & ACTION_FILTER ? 'F' : 'C');
+	unmatched &= filter->actions_in_effect;
+	if (unmatched && recorder->trace)
+		recorder_warn(
+			recorder,
+			"all calls were left out: -%c waited for %s of that name, and none came; "
+			"record without it to see the names",
+			unmatched & ACTION_FILTER ? 'F' : 'C',
+			filter->may_match_zones ? "a zone" : "a system call or an event");
 }
 
-static void tell_of_unused_symbols(const struct recorder *recorder)
+static void tell_of_symbol_directory(struct recorder *recorder)
 {
 	const char *directory = recorder->planner.settings.symbol_directory;
 
 	FOR_EACH(entry, &recorder->planner.modules) {
 		const struct module_file *file = (*entry)->file;
 
-		if (directory && (*entry)->has_hooks && !file->debug &&
-		    !elf_file_has_section_type(file->elf, SHT_SYMTAB))
-			recorder_tell(
-				recorder,
-				"--with-syms: %s has no ELF file of the same build as %s; put its "
-				"unstripped copy or debug file there (.sym files are not read)",
-				directory, file_name(file->path));
+		if (directory && (*entry)->has_hooks && module_lacks_names(file))
+			recorder_tell(recorder, NO_SYMBOLS_THERE, directory, file_name(file->path));
+		if (file->has_listed_values)
+			recorder_warn(recorder,
+			              "values in %s may be wrong for optimised code and unusual "
+			              "types, since a .dbg file told where they are; give "
+			              "--with-syms an unstripped copy or a debug file",
+			              file_name(file->path));
+	}
+}
+
+static void tell_of_debug_gaps(const struct recorder *recorder)
+{
+	FOR_EACH(entry, &recorder->planner.modules) {
+		const struct module_file *file = (*entry)->file;
+		bool hides_sources =
+			recorder->planner.settings.records_sources && (*entry)->first_function;
+		AUTO_BUFFER struct buffer cause = { 0 };
+
+		if (!has_debug_gap(file->debug_info) || (!file->gap_hides_values && !hides_sources))
+			continue;
+		put_debug_gap(&cause, file->debug_info, file->path);
+		recorder_tell(recorder, "%s: %s",
+		              file->gap_hides_values ? "some values are not recorded"
+		                                     : "some source lines are not recorded",
+		              buffer_text(&cause));
 	}
 }
 
@@ -171,17 +194,19 @@ void report_findings(struct recorder *recorder)
 
 	warn_of_losses(recorder);
 	warn_of_waiting_in_vain(recorder);
+	tell_of_symbol_directory(recorder);
 	FOR_EACH(warning, &recorder->warnings) {
 		settings->tell(*warning);
 		if (recorder->trace)
 			write_warning(recorder->trace, *warning);
 	}
-	tell_of_unused_symbols(recorder);
+	tell_of_debug_gaps(recorder);
 	FOR_EACH(warning, &planner->arguments.warnings)
 		settings->tell(*warning);
 	FOR_EACH(trigger, &settings->plan.filter->triggers)
 		if (!trigger->match_count && recorder->images.count)
 			tell_of_unmatched(recorder, trigger);
+	tell_of_replaced_conditions(settings->plan.filter, settings->tell);
 	if (recorder->trace) {
 		bool are_all_estimated =
 			planner->settings.leaves_returns_alone || planner->lacks_unwind_rules;

@@ -152,11 +152,13 @@ static pid_t fork_program(const struct launch *launch, const struct record_setti
 		           "which is not allowed here",
 		           launch->path);
 		kill(pid, SIGKILL);
-	} else if (read(own_end, &cause, sizeof(cause)) > 0) {
+	} else {
+		if (launch->program->is_static)
+			run_to_exec(pid);
+		if (read(own_end, &cause, sizeof(cause)) <= 0)
+			return pid;
 		errno = cause;
 		fail_errno(error, "cannot run %s", launch->path);
-	} else {
-		return pid;
 	}
 	waitpid(pid, NULL, 0);
 	return -1;

@@ -5,6 +5,7 @@
 enum {
 	ZONE_KEY,
 	ZONE_SP, /* where it really began */
+	ZONE_SITE,
 };
 
 enum {
@@ -102,7 +103,7 @@ static bool push_frame(struct nest *nest, uint64_t sp, uint32_t tag)
 	}
 	if (stack_depth(stack) && sp > stack->top->sp)
 		stack->unordered_from = stack_depth(stack) + 1;
-	*++stack->top = (struct frame){ sp, tag, chain, 0 };
+	*++stack->top = (struct frame){ .sp = sp, .tag = tag, .chain = chain };
 	return true;
 }
 
@@ -187,12 +188,38 @@ void nest_arrive(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time)
 	close_frames(nest, arrive_at(nest, sp, arrival_of(tag), time), CALL_UNWOUND, time);
 }
 
-void nest_begin_zone(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t key, uint64_t time)
+/* The depth at which the same TRACERY_ZONE is still open, though this is no recursion. Or 0. */
+static size_t find_left_zone(const struct stack *stack, struct zone_start start)
+{
+	for (size_t depth = stack_depth(stack); start.key && is_zone(stack->frames[depth].tag);
+	     depth--) {
+		const struct frame_extra *extra = stack_extra(stack, depth);
+
+		if (!extra || !extra->words[ZONE_KEY] || extra->words[ZONE_SP] > start.sp)
+			break;
+		if (extra->words[ZONE_SITE] == start.site)
+			return depth;
+	}
+	return 0;
+}
+
+bool nest_settle_left_zone(struct nest *nest, struct zone_start start, uint64_t time)
+{
+	size_t depth = find_left_zone(nest->stack, start);
+
+	if (depth && stack_extra(nest->stack, depth)->words[ZONE_KEY] != start.key)
+		return false;
+	if (depth)
+		close_frames(nest, depth - 1, CALL_UNWOUND, time);
+	return true;
+}
+
+void nest_begin_zone(struct nest *nest, struct zone_start start, uint32_t tag, uint64_t time)
 {
 	struct stack *stack = nest->stack;
 	uint64_t host = stack_depth(stack) ? stack->top->sp
-	                : stack->high      ? MAX(sp, stack->high - 1)
-	                                   : sp;
+	                : stack->high      ? MAX(start.sp, stack->high - 1)
+	                                   : start.sp;
 
 	nest->time = MAX(nest->time, time);
 	if (stack->top->chain >= MOST_NESTED_ZONES)
@@ -203,12 +230,13 @@ void nest_begin_zone(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t key,
 
 	struct frame_extra *extra = stack_add_extra(stack);
 	if (extra) {
-		extra->words[ZONE_KEY] = key;
-		extra->words[ZONE_SP] = sp;
+		extra->words[ZONE_KEY] = start.key;
+		extra->words[ZONE_SP] = start.sp;
+		extra->words[ZONE_SITE] = start.site;
 	}
 }
 
-void nest_end_zone(struct nest *nest, uint64_t key, uint64_t time)
+bool nest_end_zone(struct nest *nest, uint64_t key, uint64_t time)
 {
 	struct stack *stack = nest->stack;
 
@@ -218,9 +246,10 @@ void nest_end_zone(struct nest *nest, uint64_t key, uint64_t time)
 		if (!extra || extra->words[ZONE_KEY] == key) {
 			close_frames(nest, depth, CALL_UNWOUND, time);
 			close_frames(nest, depth - 1, 0, time);
-			return;
+			return true;
 		}
 	}
+	return false;
 }
 
 /* Those of functions that are not hooked, which a jump to `sp` leaves. */

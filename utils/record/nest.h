@@ -80,9 +80,21 @@ static inline bool is_zone(uint32_t tag)
 	return (tag & TAG_ZONE) == TAG_ZONE;
 }
 
-/* An end closes the innermost zone with the same key, if no call is in between. */
-void nest_begin_zone(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t key, uint64_t time);
-void nest_end_zone(struct nest *nest, uint64_t key, uint64_t time);
+struct zone_start {
+	uint64_t key; /* 0 for tracery_begin() */
+	uint64_t sp, site;
+};
+
+void nest_begin_zone(struct nest *nest, struct zone_start start, uint32_t tag, uint64_t time);
+
+/* Closes the innermost zone with this key. False if there is none, or a call is in between. */
+bool nest_end_zone(struct nest *nest, uint64_t key, uint64_t time);
+
+/*
+ * A TRACERY_ZONE that begins while it is open was left by a jump, and is closed. False if it has
+ * another key, as that of another coroutine has.
+ */
+bool nest_settle_left_zone(struct nest *nest, struct zone_start start, uint64_t time);
 
 /* A forked child goes on in its parent's calls. */
 void nest_inherit(struct nest *nest, const struct frame *frames, size_t count);

@@ -20,9 +20,9 @@ bool encode_arguments(struct buffer *out, const struct traced_function *function
 bool encode_result(struct buffer *out, const struct traced_function *function,
                    const struct payload *payload, const struct image *image);
 
-static inline uint8_t *store_plain_integer(uint8_t *next, uint64_t word, unsigned unused_bits)
+static inline uint64_t plain_integer(uint64_t word, unsigned unused_bits)
 {
-	return store_varint(next, zigzag((int64_t)(word << unused_bits) >> unused_bits));
+	return zigzag((int64_t)(word << unused_bits) >> unused_bits);
 }
 
 /*
@@ -35,7 +35,25 @@ static inline uint8_t *store_plain_integers(uint8_t *start, const struct plain_i
 	uint8_t *next = start + 1;
 
 	for (unsigned i = 0; i < plain->count; i++)
-		next = store_plain_integer(next, words[plain->words[i]], plain->unused_bits[i]);
+		next = store_varint(next,
+		                    plain_integer(words[plain->words[i]], plain->unused_bits[i]));
 	*start = (uint8_t)(next - start - 1);
 	return next;
+}
+
+/* The same for one of them. Most are small. */
+static inline uint8_t *store_single_integer(uint8_t *start, const struct plain_integers *plain,
+                                            uint64_t word)
+{
+	uint64_t number = plain_integer(word, plain->unused_bits[0]);
+
+	if (LIKELY(number < 0x80)) {
+		start[0] = 1;
+		start[1] = (uint8_t)number;
+		return start + 2;
+	}
+
+	uint8_t *end = store_varint(start + 1, number);
+	*start = (uint8_t)(end - start - 1);
+	return end;
 }

@@ -17,52 +17,72 @@ enum duty {
 	FILTERS = 1 << 2,
 };
 
-/* Fills in the frame after `top`, for which there must be room, unless the call is no plain one. */
-static inline bool prepare_frame(struct frame *top, uint64_t sp, uint32_t tag)
+/* Whether it is an entry with a frame of its own. */
+static inline bool is_ordinary_entry(uint32_t tag)
 {
 	/* CALLER_NONE carries into the next bit. */
-	if (LIKELY(!((tag | (tag + 1)) & TAG_SHARES_FRAME))) {
-		if (UNLIKELY(top->sp - sp - 1 >= CLOSE_BELOW))
-			return false;
-		top[1] = (struct frame){ sp, tag, 0, 0 };
-		return true;
-	}
+	return !((tag | (tag + 1)) & (TAG_KIND_MASK | TAG_SHARES_FRAME));
+}
+
+/* These two fill in the frame after `top`, for which there must be room, unless it lies too far. */
+static inline bool prepare_own_frame(struct frame *top, uint64_t sp, uint32_t tag)
+{
+	if (UNLIKELY(top->sp - sp - 1 >= CLOSE_BELOW))
+		return false;
+	top[1] = (struct frame){ .sp = sp, .traits = tag };
+	return true;
+}
+
+static inline bool prepare_shared_frame(struct frame *top, uint64_t sp, uint32_t tag)
+{
 	if (!(tag & TAG_SHARES_FRAME) || top->chain >= LONGEST_CHAIN ||
 	    (tag & TAG_BY_NAME ? top->sp - sp >= CLOSE_BELOW || top->marks : top->sp != sp))
 		return false;
-	top[1] = (struct frame){ top->sp, tag, top->chain + 1, 0 };
+	top[1] = (struct frame){ .sp = top->sp, .tag = tag, .chain = top->chain + 1 };
 	return true;
+}
+
+static inline bool prepare_frame(struct frame *top, uint64_t sp, uint32_t tag)
+{
+	return is_ordinary_entry(tag) ? prepare_own_frame(top, sp, tag)
+	                              : prepare_shared_frame(top, sp, tag);
 }
 
 /* How many frames this event ends, or 0 if it is no plain exit. */
 static inline size_t frames_ended(const struct frame *top, uint64_t sp, uint32_t tag)
 {
-	if (LIKELY(tag == TAG_EXIT)) {
-		uint64_t mismatch = (top->sp ^ sp) | (top->tag & (TAG_BY_NAME | TAG_NO_EXIT));
+	const struct frame unusual = { .tag = TAG_BY_NAME | TAG_NO_EXIT, .chain = UINT16_MAX };
 
-		return LIKELY(!(mismatch | top->chain)) ? 1 : mismatch ? 0 : top->chain + 1U;
+	if (LIKELY(tag == TAG_EXIT)) {
+		if (UNLIKELY(top->sp != sp))
+			return 0;
+		if (LIKELY(!(top->traits & unusual.traits)))
+			return 1;
+		return top->tag & unusual.tag ? 0 : top->chain + 1U;
 	}
 	return tag == ((top->tag & TAG_ID_MASK) | TAG_EXIT | TAG_BY_NAME) &&
 	       (top->tag & TAG_BY_NAME) && top->sp - sp < CLOSE_BELOW && !top->marks;
 }
 
-/* `call` has only its origin and its children so far, and so have those after it. */
-static void complete_calls(const struct stack *stack, const struct frame *frame,
-                           struct open_call *call)
+/* The calls that the loop has begun have no function yet. Returns the first of them. */
+static struct open_call *complete_calls(const struct stack *stack, const struct frame *floor,
+                                        struct open_call *end)
 {
-	for (; frame <= stack->top; frame++, call++) {
+	for (const struct frame *frame = stack->top; frame > floor && !end[-1].function; frame--) {
+		struct open_call *call = --end;
+
 		call->start = call->origin + stack->calls.paused;
 		call->function = tag_id(frame->tag);
-		call->flags = 0;
 	}
+	return end;
 }
 
 /* What the loop changes. Times are on the stack's clock. */
 struct progress {
 	const uint8_t *next, *end;
-	uint64_t time;              /* of the last event that was taken */
-	struct frame *top, *lowest; /* the frames after `lowest` are new */
-	struct open_call *call;     /* the one after the innermost */
+	uint64_t time; /* of the last event that was taken */
+	struct frame *top;
+	struct open_call *call; /* the one after the innermost */
 	struct burst burst;
 };
 
@@ -72,7 +92,7 @@ struct setting {
 	struct drain *drain;
 	const struct traced_function *functions;
 	struct passage passage;
-	const struct frame *outermost, *last;
+	const struct frame *floor, *last; /* the top stays between these */
 	const uint8_t *ring_end;
 	uint32_t id_range; /* as it stands in a tag */
 };
@@ -85,14 +105,13 @@ ALWAYS_INLINE bool take_entry(struct progress *now, const struct setting *in, ui
 
 	if (UNLIKELY(tag - (1 << TAG_ID_SHIFT) >= in->id_range || now->top == in->last ||
 	             ((in->duty & FILTERS) && !passes(&in->passage, &in->functions[id].rule)) ||
-	             !prepare_frame(now->top, sp_at(now->next), tag) ||
+	             !prepare_frame(now->top, sp_at(now->next), tag & ~TAG_VALUES) ||
 	             (has_values && !take_values(in->drain, &now->burst, &after, in->ring_end,
 	                                         in->functions, id, true))))
 		return false;
-	if (in->duty & WRITES) {
+	if (in->duty & WRITES)
 		burst_op(&now->burst, entry_code(id, has_values), time - now->time);
-		now->call->children = 0;
-	}
+	now->call->children = now->call->function = now->call->flags = 0;
 	now->call++->origin = time;
 	now->top++;
 	now->time = time;
@@ -104,9 +123,7 @@ ALWAYS_INLINE bool take_entry(struct progress *now, const struct setting *in, ui
 ALWAYS_INLINE bool can_end(const struct progress *now, const struct setting *in, size_t count,
                            uint64_t time)
 {
-	if (UNLIKELY(count == 1 ? now->top == now->lowest
-	                        : (size_t)(now->top - now->lowest) < count) &&
-	    ((in->duty & FILTERS) || (size_t)(now->top - in->outermost) < count))
+	if (UNLIKELY(count == 1 ? now->top == in->floor : (size_t)(now->top - in->floor) < count))
 		return false;
 	return (in->duty & WRITES) || time - (now->call - count)->origin < in->passage.min_time;
 }
@@ -114,8 +131,6 @@ ALWAYS_INLINE bool can_end(const struct progress *now, const struct setting *in,
 ALWAYS_INLINE void end_call(struct progress *now, const struct setting *in, uint64_t time,
                             bool has_values)
 {
-	if (UNLIKELY(now->top == now->lowest))
-		now->lowest--;
 	now->top--;
 	now->call--;
 	if (in->duty & WRITES) {
@@ -161,7 +176,7 @@ ALWAYS_INLINE bool take_event(struct progress *now, const struct setting *in, ui
 		return false;
 	if ((in->duty & TAKES_VALUES) && (tag & TAG_VALUES))
 		return tag & TAG_KIND_MASK ? take_exit(now, in, tag ^ TAG_VALUES, time, true)
-		                           : take_entry(now, in, tag ^ TAG_VALUES, time, true);
+		                           : take_entry(now, in, tag, time, true);
 	return tag & (TAG_KIND_MASK | TAG_VALUES) ? take_exit(now, in, tag, time, false)
 	                                          : take_entry(now, in, tag, time, false);
 }
@@ -178,38 +193,38 @@ ALWAYS_INLINE bool take_run(struct drain *drain, struct run *run, struct passage
 		drain,
 		nest->sink.planner->functions.items,
 		passage,
-		.outermost = stack->frames + 1,
+		.floor = duty & FILTERS ? stack->top : stack->frames + 1,
 		.last = stack->top + MIN((size_t)(stack->last - stack->top), passage.levels),
 		.ring_end = run->end,
 		.id_range = (run->function_count - 1) << TAG_ID_SHIFT,
 	};
-	struct progress now = {
-		run->next,  run->end,   nest->time - paused,
-		stack->top, stack->top, .call = stack->calls.calls.items + stack->calls.calls.count
-	};
+	struct progress now = { run->next, run->end, nest->time - paused, stack->top,
+		                .call = stack->calls.calls.items + stack->calls.calls.count };
 	struct tick_clock clock = run->clock;
 
 	clock.anchor.time -= paused;
 	if (duty & WRITES) {
 		size_t room = burst_begin(&nest->sink.writer, &now.burst, duty & TAKES_VALUES);
 
+		/* Each event takes less than LONG_TIME, so none of these can be too late. */
+		room = MIN(room, (until - now.time) / LONG_TIME);
 		now.end = now.next + MIN((size_t)(now.end - now.next), room * RING_EVENT_SIZE);
 	}
 	while (LIKELY(now.next < now.end)) {
 		uint64_t time = time_at(&clock, now.next);
 
 		__builtin_prefetch(now.next + PREFETCH_DISTANCE);
-		if (UNLIKELY((int64_t)time > (int64_t)until || !take_event(&now, &in, time)))
+		if (UNLIKELY((!(duty & WRITES) && (int64_t)time > (int64_t)until) ||
+		             !take_event(&now, &in, time)))
 			break;
 	}
 
-	struct open_call *first_new = now.call - (now.top - now.lowest);
 	bool has_moved = now.next != run->next;
-
 	run->next = now.next;
 	stack->top = now.top;
 	nest->time = now.time + paused;
-	complete_calls(stack, now.lowest + 1, first_new);
+
+	struct open_call *first_new = complete_calls(stack, in.floor, now.call);
 	if (duty & WRITES)
 		burst_end(&nest->sink.writer, &now.burst, nest->time, now.call);
 	if (duty & FILTERS)

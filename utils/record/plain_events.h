@@ -3,9 +3,13 @@
 
 #include "record/ring_values.h"
 
+/* One load has it at its top. */
 static inline uint64_t sp_at(const uint8_t *event)
 {
-	return load_word(event) & LOW_48_BITS;
+	uint64_t word;
+
+	memcpy(&word, event + offsetof(struct ring_event, tag) - sizeof(word), sizeof(word));
+	return word >> 16;
 }
 
 static inline uint32_t tag_at(const uint8_t *event)
@@ -13,14 +17,9 @@ static inline uint32_t tag_at(const uint8_t *event)
 	return __atomic_load_n(&((const struct ring_event *)event)->tag, __ATOMIC_RELAXED);
 }
 
-/* One load has the ticks at its top, and below them bits that make up less than a tick. */
 static inline uint64_t time_at(const struct tick_clock *clock, const uint8_t *event)
 {
-	uint64_t shifted_ticks;
-
-	memcpy(&shifted_ticks, event + offsetof(struct ring_event, tag) - sizeof(shifted_ticks),
-	       sizeof(shifted_ticks));
-	return clock_time_of_shifted(clock, shifted_ticks);
+	return clock_time_of(clock, load_word(event));
 }
 
 /* A stretch of a ring that does not wrap. */

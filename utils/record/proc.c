@@ -61,6 +61,14 @@ char thread_state(pid_t tid)
 	return *status_field(&status, "State");
 }
 
+bool is_living(pid_t tid)
+{
+	AUTO_BUFFER struct buffer status = { 0 };
+
+	read_proc_file(&status, tid, "status");
+	return *status_field(&status, "VmSize");
+}
+
 pid_t process_of(pid_t tid)
 {
 	AUTO_BUFFER struct buffer status = { 0 };

@@ -20,10 +20,8 @@ long status_number(struct buffer *status, const char *key);
 /* The letter that ps shows, or 0 if there is no such thread. */
 char thread_state(pid_t tid);
 
-static inline bool is_living(pid_t tid)
-{
-	return !strchr("ZX", thread_state(tid));
-}
+/* Whether it still has memory. One that is exiting loses that long before it is a zombie. */
+bool is_living(pid_t tid);
 
 /* The id of the process that a thread is in; its own if there is none. */
 pid_t process_of(pid_t tid);

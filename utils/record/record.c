@@ -12,6 +12,10 @@
 
 #define HOW_TO_HOOK "build it with -pg or -finstrument-functions, or patch it as it is with -P ."
 
+enum {
+	BUSY_THREAD_BYTES = 128 << 10 /* of its ring, in one round */
+};
+
 static void write_facts(struct recorder *recorder, struct facts *facts)
 {
 	write_info(recorder->trace, facts->words.items, facts->words.count / 2);
@@ -23,6 +27,17 @@ void recorder_refuse(struct recorder *recorder)
 	recorder->phase = PHASE_REFUSED;
 	if (!recorder->target)
 		kill(recorder->result->pid, SIGKILL);
+}
+
+static const char *how_to_hook(const struct module_file *executable)
+{
+	if (!executable->is_static)
+		return HOW_TO_HOOK "; --force traces its library calls alone";
+	if (elf_file_is_stripped(executable->elf))
+		return "it is static and stripped, so even calls of mcount cannot be found; patch "
+		       "it with -P ., or trace it unstripped";
+	return "it is static, so -finstrument-functions cannot be used; build it with -pg, or "
+	       "patch it as it is with -P .";
 }
 
 void recorder_begin_trace(struct recorder *recorder, const struct image *first)
@@ -39,12 +54,7 @@ void recorder_begin_trace(struct recorder *recorder, const struct image *first)
 	if (!planner_has_hooks(&modules) && !settings->plan.is_forced &&
 	    !events_are_wanted(recorder) && !executable->runs_other_code) {
 		fail(recorder->error, "%s has nothing to hook: %s", settings->argv[0],
-		     executable->is_static &&
-		                     !elf_file_has_section_type(executable->elf, SHT_SYMTAB)
-		             ? "it is static and stripped, so even calls of mcount cannot be "
-		               "found; "
-		               "patch it with -P ., or trace it unstripped"
-		             : HOW_TO_HOOK "; --force traces its library calls alone");
+		     how_to_hook(executable));
 		recorder_refuse(recorder);
 		return;
 	}
@@ -80,6 +90,9 @@ void recorder_stop(struct recorder *recorder)
 	}
 	steering_end(recorder);
 	control_close(recorder);
+	/* What is written during a snapshot is beyond the size of --flight. */
+	if (recorder->settings->store.flight_size)
+		finish_tasks_without_open_calls(recorder);
 	trace_writer_begin_snapshot(recorder->trace);
 	finish_all_tasks(recorder);
 	perf_close(&recorder->events.perf);
@@ -87,6 +100,9 @@ void recorder_stop(struct recorder *recorder)
 
 void recorder_filter_anew(struct recorder *recorder)
 {
+	judge_pseudo_functions_again(&recorder->events.functions);
+	events_foresee(recorder);
+	filter_settle(recorder->planner.settings.filter);
 	recorder->planner.settings.filter->revision++;
 	recorder->is_filtered = true;
 	FOR_EACH(task, &recorder->tasks)
@@ -116,9 +132,12 @@ static void serve_program(struct recorder *recorder)
 	adopt_new_rings(recorder);
 	timelines_prune(&recorder->events.timelines, now);
 	FOR_EACH(task, &recorder->tasks) {
+		uint64_t tail = (*task)->tail;
+
 		if (recorder->settings->budget && recorder->trace)
 			budget_observe(*task);
 		drain_task(*task, (*task)->process->stacks.has_fibers ? now : UINT64_MAX);
+		recorder->has_busy_thread |= (*task)->tail - tail >= BUSY_THREAD_BYTES;
 		answer_request(*task);
 	}
 	if (recorder->phase != PHASE_RECORDING)
@@ -157,6 +176,7 @@ static void tend_trace(struct recorder *recorder)
 void recorder_serve(struct recorder *recorder)
 {
 	arena_stay_awake(&recorder->arena);
+	recorder->has_busy_thread = false;
 	if (recorder->phase <= PHASE_RECORDING)
 		serve_program(recorder);
 	tend_trace(recorder);
@@ -167,7 +187,11 @@ void recorder_sleep(struct recorder *recorder, uint64_t longest)
 {
 	uint64_t now = clock_now(&recorder->clock), end = recorder->steering.end_time;
 
-	if (!recorder->wants_snapshot || recorder->phase != PHASE_RECORDING)
+	if (recorder->wants_snapshot && recorder->phase == PHASE_RECORDING)
+		return;
+	if (recorder->has_busy_thread)
+		arena_doze(&recorder->arena);
+	else
 		arena_sleep(&recorder->arena, end > now ? MIN(longest, end - now) : longest);
 }
 
@@ -249,7 +273,7 @@ static uint64_t vdso_clock_offset(void)
 int recorder_open_arena(struct recorder *recorder, int descriptor)
 {
 	const struct record_settings *settings = recorder->settings;
-	const struct filter *filter = settings->plan.filter;
+	struct filter *filter = settings->plan.filter;
 	struct arena_settings shared = {
 		.ring_size = settings->ring_size,
 		.use_cycle_counter = recorder->clock.uses_cycle_counter,
@@ -259,6 +283,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.max_string = settings->max_string,
 		.never_waits = settings->store.flight_size != 0,
 		.filters_on_entry = filter_acts_on_entry(filter),
+		.reads_only_faults = filter->readings == 1U << READING_FAULTS,
 	};
 
 	for (int number = 0; number <= MAX_SIGNAL; number++)
@@ -266,6 +291,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 			(shared.signal_actions[number] = settings->signal_actions[number]) !=
 			SWITCH_NOTHING;
 	shared.filters_on_entry |= recorder->needs_runtime_switch;
+	shared.sends_outline = filter->needs_outline = events_need_outline(recorder);
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
 	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)
 		return -1;
@@ -322,7 +348,7 @@ int record_program(const struct record_settings *settings, struct record_result 
 		.settings = settings,
 		.result = result,
 		.error = error,
-		.steering = { .listener = -1, .client = -1 },
+		.steering = { .listener = -1, .client = -1, .caller = -1 },
 		.planner = { .settings = settings->plan,
 		             .arguments = { .max_string = settings->max_string,
 		                            .store.types.follows_pointers =

@@ -43,6 +43,7 @@ struct task {
 	uint64_t chunk_at_sweep, flush_time;
 	struct allowance allowance;
 	bool is_draining;
+	bool is_dead;     /* or the recording has ended */
 	bool awaits_ring; /* it was running before the recording, and has not claimed one itself */
 	bool has_execed;  /* so the name that its tid has now is another program's */
 };
@@ -100,6 +101,7 @@ struct recorder {
 	uint64_t next_sweep;
 	uint64_t dropped_count; /* of events, under --flight */
 	bool wants_snapshot;    /* set by the snapshot action and by tracery.h */
+	bool has_busy_thread;   /* in the last round */
 	bool is_attaching;
 	bool needs_runtime_switch; /* the program may turn tracing on and off */
 	bool is_filtered, is_scribbled, is_out_of_memory;
@@ -158,6 +160,7 @@ void sweep_tasks(struct recorder *recorder);
 void refresh_name(struct task *task);
 void release_ring(struct task *task);
 void finish_task(struct recorder *recorder, size_t position);
+void finish_tasks_without_open_calls(struct recorder *recorder);
 void finish_all_tasks(struct recorder *recorder);
 
 /* forks.c */

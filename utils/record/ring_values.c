@@ -23,10 +23,10 @@ const struct bytes *encode_result_of(struct result_source *source, uint32_t func
 static inline uint64_t find_payload(struct payload *payload, const uint8_t *place)
 {
 	uint64_t header = load_word(place);
-	uint32_t count = (uint32_t)header;
+	uint32_t count = (uint16_t)header;
 
 	payload->words = bytes_of(place + sizeof(header), count * sizeof(uint64_t));
-	payload->result_parts = (uint32_t)(header >> 32);
+	payload->result_parts = (uint16_t)(header >> 16);
 	return count <= MAX_CAPTURE_WORDS ? ring_values_slots(count) * RING_EVENT_SIZE : 0;
 }
 

@@ -48,13 +48,8 @@ ALWAYS_INLINE bool take_values(struct drain *drain, struct burst *burst, const u
 	const uint8_t *after = *place + RING_EVENT_SIZE;
 
 	/* With a size that is constant, the CPU can go on to the next event at once. */
-	if (LIKELY(plain->count == 1 && plain->word_count == 1 && after <= end &&
-	           values->word_count == 1)) {
-		uint8_t *length = burst->values;
-
-		burst->values =
-			store_plain_integer(length + 1, values->words[0], plain->unused_bits[0]);
-		*length = (uint8_t)(burst->values - length - 1);
+	if (LIKELY(plain->is_single && after <= end && values->word_count == 1)) {
+		burst->values = store_single_integer(burst->values, plain, values->words[0]);
 		*place = after;
 		return true;
 	}

@@ -161,13 +161,22 @@ void arena_stay_awake(struct shared_arena *arena)
 	__atomic_exchange_n(&arena->header->doorbell, DOORBELL_AWAKE, __ATOMIC_SEQ_CST);
 }
 
-void arena_sleep(struct shared_arena *arena, uint64_t longest)
+static void wait_at_door(struct shared_arena *arena, enum doorbell state, uint64_t longest)
 {
 	struct timespec limit = { (time_t)(longest / SECOND), (long)(longest % SECOND) };
 
-	if (__sync_bool_compare_and_swap(&arena->header->doorbell, DOORBELL_AWAKE,
-	                                 DOORBELL_SLEEPING))
-		syscall(SYS_futex, &arena->header->doorbell, FUTEX_WAIT, DOORBELL_SLEEPING, &limit);
+	if (__sync_bool_compare_and_swap(&arena->header->doorbell, DOORBELL_AWAKE, state))
+		syscall(SYS_futex, &arena->header->doorbell, FUTEX_WAIT, state, &limit);
+}
+
+void arena_sleep(struct shared_arena *arena, uint64_t longest)
+{
+	wait_at_door(arena, DOORBELL_SLEEPING, longest);
+}
+
+void arena_doze(struct shared_arena *arena)
+{
+	wait_at_door(arena, DOORBELL_DOZING, 150 * MICROSECOND);
 }
 
 void release_waiters(uint32_t *word)

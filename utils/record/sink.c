@@ -152,15 +152,18 @@ static inline bool is_kept(const struct sink *sink, const struct stack *stack,
 void sink_instant(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t time,
                   struct bytes values)
 {
+	const struct rule *rule = &sink->planner->functions.items[tag_id(tag)].rule;
 	const struct gate *caller = NULL;
+	struct scope scope = { 0 };
 
 	follow_filter(sink, stack);
-	if (sink->is_filtered && !admit(sink, stack, tag, &(struct scope){ 0 }))
+	if (sink->is_filtered && !admit(sink, stack, tag, &scope))
 		return;
 	for (size_t i = stack->gates.count; !caller && i > stack->written_gates; i--)
 		if (stack->gates.items[i - 1].state == GATE_HELD)
 			caller = &stack->gates.items[i - 1];
-	if (caller && !is_kept(sink, stack, caller, time)) {
+	if (caller && !is_kept(sink, stack, caller, time) &&
+	    !scope_keeps(&scope, rule, has_caller_filter(sink), 0)) {
 		struct held_instant instant = { time, tag_id(tag), (uint32_t)bytes_left(&values) };
 
 		buffer_put(&stack->held_instants, &instant, sizeof(instant));
@@ -199,6 +202,17 @@ void sink_enter_slowly(struct sink *sink, struct stack *stack, uint32_t tag, uin
 		buffer_put(&stack->held_values, values->next, bytes_left(values));
 	if (scope_keeps(&gate->scope, rule, has_caller_filter(sink), 0))
 		write_held_entries(sink, stack);
+}
+
+bool sink_hides_all_callers(struct sink *sink, struct stack *stack)
+{
+	follow_filter(sink, stack);
+	if (!stack->gates.count || stack->calls.calls.count)
+		return false;
+	for (size_t i = stack->gates.count; i > stack->written_gates; i--)
+		if (stack->gates.items[i - 1].state != GATE_HIDDEN)
+			return false;
+	return true;
 }
 
 void sink_exit_filtered(struct sink *sink, struct stack *stack, uint64_t time, unsigned flags,

@@ -20,9 +20,12 @@ void sink_exit_filtered(struct sink *sink, struct stack *stack, uint64_t time, u
 /* Whether a call that began now would set off its actions. */
 bool sink_reaches(struct sink *sink, struct stack *stack, uint32_t tag);
 
-/* It is kept if the call around it is. `values` may be empty. */
+/* It is kept if the call around it is, or by its own rule. `values` may be empty. */
 void sink_instant(struct sink *sink, struct stack *stack, uint32_t tag, uint64_t time,
                   struct bytes values);
+
+/* Whether there are open calls, and the filter has left out each of them. */
+bool sink_hides_all_callers(struct sink *sink, struct stack *stack);
 
 /* How the filter treats calls from the top frame, as long as they have no rule of their own. */
 struct passage {

@@ -14,9 +14,14 @@ enum frame_mark {
 
 struct frame {
 	uint64_t sp;
-	uint32_t tag;
-	uint16_t chain; /* how many frames before it have the same sp */
-	uint16_t marks;
+	union {
+		struct {
+			uint32_t tag;
+			uint16_t chain; /* how many frames before it have the same sp */
+			uint16_t marks;
+		};
+		uint64_t traits; /* all three, for one store or one test */
+	};
 };
 
 /* A frame as the filter sees it. See sink.c. */

@@ -171,8 +171,6 @@ static int launch_and_record(struct recorder *recorder, const char *path,
 	catch_signals(&signals, &recorder->arena.header->doorbell);
 	recorder->result->pid = launch_program(&launch, settings, recorder->error);
 	if (recorder->result->pid > 0) {
-		if (!settings->events.omits_defaults)
-			perf_warm_up();
 		recorder_raise_priority(settings);
 		control_listen(recorder, getpid());
 		run(recorder);
@@ -188,7 +186,9 @@ int start_and_record(struct recorder *recorder)
 	AUTO_FREE char *path = find_program(name, recorder->error);
 	struct program program;
 
-	/* First, since it gets ready on another core meanwhile. */
+	/* These get ready on another core meanwhile. No thread can start while capstone loads. */
+	if (path && !recorder->settings->events.omits_defaults)
+		perf_warm_up();
 	if (path && !(recorder->planner.disassembler = disassembler_create()))
 		return fail_memory(recorder->error);
 	if (!path || inspect_program(path, name, &program, recorder->error) < 0 ||

@@ -75,12 +75,46 @@ void finish_task(struct recorder *recorder, size_t position)
 	free(task);
 }
 
-void finish_all_tasks(struct recorder *recorder)
+/* Calls that are open last until the process ends. */
+static uint64_t expected_end(const struct task *task)
+{
+	const struct nest *nest = &task->nest;
+
+	return nest->space && !nest->is_exiting && stack_depth(nest->stack) ? UINT64_MAX
+	                                                                    : nest->time;
+}
+
+static int by_latest_end(const void *left, const void *right)
+{
+	const struct task *a = *(struct task *const *)left, *b = *(struct task *const *)right;
+
+	return expected_end(a) != expected_end(b) ? COMPARE(expected_end(b), expected_end(a))
+	                                          : COMPARE(a->record.id, b->record.id);
+}
+
+/* In the order of their ends, since a bounded store drops first what it was given first. */
+static void finish_dead_tasks(struct recorder *recorder)
+{
+	ARRAY_SORT(&recorder->tasks, by_latest_end);
+	for (size_t i = recorder->tasks.count; i-- > 0;)
+		if (recorder->tasks.items[i]->is_dead)
+			finish_task(recorder, i);
+}
+
+void finish_tasks_without_open_calls(struct recorder *recorder)
 {
 	FOR_EACH(task, &recorder->tasks)
+		(*task)->is_dead = expected_end(*task) != UINT64_MAX;
+	finish_dead_tasks(recorder);
+}
+
+void finish_all_tasks(struct recorder *recorder)
+{
+	FOR_EACH(task, &recorder->tasks) {
 		drain_task(*task, UINT64_MAX);
-	while (recorder->tasks.count)
-		finish_task(recorder, recorder->tasks.count - 1);
+		(*task)->is_dead = true;
+	}
+	finish_dead_tasks(recorder);
 	while (recorder->forks.count)
 		drop_fork_snapshot(recorder, recorder->forks.items[0].token);
 }
@@ -140,20 +174,19 @@ void sweep_tasks(struct recorder *recorder)
 	uint32_t *wanted = &recorder->arena.header->wants_sweep;
 	bool is_wanted = __atomic_load_n(wanted, __ATOMIC_ACQUIRE);
 	uint64_t now = clock_now(&recorder->clock);
+	bool has_dead = false;
 
 	if (!is_wanted && now < recorder->next_sweep &&
 	    recorder->tasks.count < 2 * recorder->tasks_at_sweep + CLAIMS_BETWEEN_SWEEPS)
 		return;
-	for (size_t count_before = recorder->tasks.count, i = count_before; i-- > 0;) {
-		struct task *task = recorder->tasks.items[i];
-
-		if (!is_dead(task)) {
-			tend_living_task(task, now);
-			continue;
-		}
-		if (recorder->tasks.count == count_before)
-			drain_backlog(recorder);
-		finish_task(recorder, i);
+	FOR_EACH(task, &recorder->tasks) {
+		has_dead |= (*task)->is_dead = is_dead(*task);
+		if (!(*task)->is_dead)
+			tend_living_task(*task, now);
+	}
+	if (has_dead) {
+		drain_backlog(recorder);
+		finish_dead_tasks(recorder);
 	}
 	recorder->tasks_at_sweep = recorder->tasks.count;
 	recorder->next_sweep =

@@ -1,17 +1,62 @@
 #include "symbols/debug_file.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
 #include <zlib.h>
 
 #include "base/pool.h"
+#include "symbols/symbol_table.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 
 enum {
 	LARGEST_MINI_DEBUG_INFO = 256 << 20
 };
+
+/* uftrace notes 20 bytes of any id, so a shorter one has other bytes after it. */
+bool is_same_build(const char *left, const char *right)
+{
+	return *left && *right ? starts_with(left, right) || starts_with(right, left)
+	                       : *left == *right;
+}
+
+static bool is_uncut(void *functions, const struct code_range *range)
+{
+	const symbol_list *list = functions;
+	size_t next =
+		PARTITION_POINT(symbol, list, symbol->address <= range->start + SIGNAL_FRAME_LEAD);
+
+	return next == list->count || list->items[next].address - range->start >= range->size;
+}
+
+/* A debug file lacks the code. Its functions must then lie as the unwind table has them. */
+static bool has_same_code(const struct elf_file *debug, const struct elf_file *file)
+{
+	struct symbol_table table = { 0 };
+	bool is_same = debug->header.e_entry == file->header.e_entry &&
+	               debug->highest_address == file->highest_address;
+	bool has_code = true;
+
+	FOR_EACH(segment, &file->segments) {
+		/* The headers change when a file is stripped. */
+		uint64_t start =
+			segment->p_offset ? segment->p_vaddr : segment->p_vaddr + sizeof(GElf_Ehdr);
+		struct bytes own = elf_file_bytes_at(file, start),
+			     other = elf_file_bytes_at(debug, start);
+
+		if (!(segment->p_flags & PF_X) || !bytes_left(&own))
+			continue;
+		has_code &= bytes_left(&other) >= bytes_left(&own);
+		is_same &= !has_code || memcmp(own.next, other.next, bytes_left(&own)) == 0;
+	}
+	if (is_same && !has_code)
+		is_same = symbol_table_read_names(&table, debug) &&
+		          visit_unwind_table(file, is_uncut, &table.functions);
+	symbol_table_free(&table);
+	return is_same;
+}
 
 static bool belongs_to(const struct elf_file *debug, const struct elf_file *file)
 {
@@ -21,49 +66,74 @@ static bool belongs_to(const struct elf_file *debug, const struct elf_file *file
 		return equals(debug->build_id, file->build_id);
 	if (dwelf_elf_gnu_debuglink(file->elf, &checksum))
 		return crc32_z(0, debug->contents.next, bytes_left(&debug->contents)) == checksum;
-	return debug->header.e_entry == file->header.e_entry &&
-	       debug->highest_address == file->highest_address;
+	return has_same_code(debug, file);
 }
 
-static struct elf_file *try_path(const struct elf_file *file, const char *path)
+/* Without the file itself, only the id can be compared. */
+static struct elf_file *try_path(const struct elf_file *file, const char *build_id,
+                                 const char *path)
 {
 	struct error ignored;
 	struct elf_file *debug = path ? elf_file_open(path, &ignored) : NULL;
 
-	if (debug && belongs_to(debug, file) && elf_file_has_section_type(debug, SHT_SYMTAB))
+	if (debug && (file ? belongs_to(debug, file) : is_same_build(debug->build_id, build_id)) &&
+	    !elf_file_is_stripped(debug))
 		return debug;
 	elf_file_close(debug);
 	return NULL;
 }
 
-static const char *build_id_path(struct pool *pool, const struct elf_file *file, const char *root)
+static const char *build_id_path(struct pool *pool, const char *build_id, const char *root)
 {
-	return *file->build_id ? pool_printf(pool, "%s/.build-id/%.2s/%s.debug", root,
-	                                     file->build_id, file->build_id + 2)
-	                       : NULL;
+	return strlen(build_id) > 2 ? pool_printf(pool, "%s/.build-id/%.2s/%s.debug", root,
+	                                          build_id, build_id + 2)
+	                            : NULL;
+}
+
+static struct elf_file *search_directory(const struct elf_file *file, const char *build_id,
+                                         const char *path, const char *directory)
+{
+	struct pool pool = { 0 };
+	struct elf_file *debug = NULL;
+	const char *const candidates[] = {
+		pool_printf(&pool, "%s/%s", directory, file_name(path)),
+		pool_printf(&pool, "%s/%s.debug", directory, file_name(path)),
+		build_id_path(&pool, build_id, directory),
+	};
+
+	for (size_t i = 0; !debug && i < COUNT_OF(candidates); i++)
+		debug = try_path(file, build_id, candidates[i]);
+
+	/* An id tells the file under any name, as a library's full one. */
+	DIR *folder = !debug && *build_id ? opendir(directory) : NULL;
+	for (struct dirent *entry; folder && !debug && (entry = readdir(folder));)
+		debug = try_path(file, build_id,
+		                 pool_printf(&pool, "%s/%s", directory, entry->d_name));
+	if (folder)
+		closedir(folder);
+	pool_free(&pool);
+	return debug;
 }
 
 static struct elf_file *search_disk(const struct elf_file *file, const char *path,
                                     const char *directory)
 {
 	struct pool pool = { 0 };
-	struct elf_file *debug = NULL;
+	struct elf_file *debug =
+		directory ? search_directory(file, file->build_id, path, directory) : NULL;
 	GElf_Word checksum;
 	const char *link = dwelf_elf_gnu_debuglink(file->elf, &checksum);
 	int folder = (int)(file_name(path) - path);
 	const char *const candidates[] = {
-		directory ? pool_printf(&pool, "%s/%s", directory, file_name(path)) : NULL,
-		directory ? pool_printf(&pool, "%s/%s.debug", directory, file_name(path)) : NULL,
 		directory && link ? pool_printf(&pool, "%s/%s", directory, link) : NULL,
-		directory ? build_id_path(&pool, file, directory) : NULL,
-		build_id_path(&pool, file, SYSTEM_DIRECTORY),
+		build_id_path(&pool, file->build_id, SYSTEM_DIRECTORY),
 		link ? pool_printf(&pool, "%.*s%s", folder, path, link) : NULL,
 		link ? pool_printf(&pool, "%.*s.debug/%s", folder, path, link) : NULL,
 		link ? pool_printf(&pool, SYSTEM_DIRECTORY "%.*s%s", folder, path, link) : NULL,
 	};
 
 	for (size_t i = 0; !debug && i < COUNT_OF(candidates); i++)
-		debug = try_path(file, candidates[i]);
+		debug = try_path(file, file->build_id, candidates[i]);
 	pool_free(&pool);
 	return debug;
 }
@@ -91,7 +161,7 @@ static struct elf_file *ask_debuginfod(const struct elf_file *file)
 	AUTO_FREE char *path = NULL;
 	AUTO_CLOSE int descriptor = find(client, file->build_id, 0, &path);
 	end(client);
-	return descriptor >= 0 ? try_path(file, path) : NULL;
+	return descriptor >= 0 ? try_path(file, file->build_id, path) : NULL;
 }
 
 static struct elf_file *unpack_mini_debug_info(const struct elf_file *file)
@@ -127,4 +197,10 @@ struct elf_file *find_debug_file(const struct elf_file *file, const char *path,
 	if (!debug)
 		debug = ask_debuginfod(file);
 	return debug ? debug : unpack_mini_debug_info(file);
+}
+
+struct elf_file *find_debug_file_by_id(const char *build_id, const char *path,
+                                       const char *directory)
+{
+	return search_directory(NULL, build_id, path, directory);
 }

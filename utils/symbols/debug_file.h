@@ -10,3 +10,9 @@
  */
 struct elf_file *find_debug_file(const struct elf_file *file, const char *path,
                                  const char *directory);
+
+/* In `directory` alone, for a module that need not be on this machine. The id may be "". */
+struct elf_file *find_debug_file_by_id(const char *build_id, const char *path,
+                                       const char *directory);
+
+bool is_same_build(const char *left, const char *right);

@@ -2,6 +2,10 @@
 
 #include "abi.h"
 
+/* rustc names the two alike from there on, and puts them in one namespace. */
+#define CLOSURE "{closure#"
+#define CLOSURE_ENVIRONMENT "{closure_env#"
+
 enum {
 	DEEPEST_SCOPE = 64
 };
@@ -38,10 +42,20 @@ static void index_type(struct debug_info *info, const char *name, Dwarf_Die *typ
 			!add_entry(info, type) || !string_map_set(names, name, info->entries.count);
 }
 
+static void index_closures(struct debug_info *info, Dwarf_Die *scope)
+{
+	uint64_t position = add_entry(info, scope);
+
+	FOR_EACH_CHILD(child, scope)
+		if (starts_with(die_name(child), CLOSURE))
+			info->failed |= !map_set(&info->closure_scopes, die_key(child), position);
+}
+
 static void index_scope(struct debug_info *info, Dwarf_Die *scope, unsigned depth)
 {
 	bool has_std_string =
 		dwarf_tag(scope) == DW_TAG_namespace && equals(die_name(scope), "__cxx11");
+	bool has_closures = false;
 
 	FOR_EACH_CHILD(child, scope) {
 		int tag = dwarf_tag(child);
@@ -54,6 +68,7 @@ static void index_scope(struct debug_info *info, Dwarf_Die *scope, unsigned dept
 			index_type(info, die_name(child), child);
 		else if (tag == DW_TAG_typedef && die_type(child, &type))
 			index_type(info, die_name(child), &type);
+		has_closures |= is_struct && starts_with(die_name(child), CLOSURE_ENVIRONMENT);
 		if (has_std_string && starts_with(die_name(child), "basic_string<char,"))
 			info->failed |= !map_set(&info->std_strings, die_key(child), 1);
 		if (depth < DEEPEST_SCOPE &&
@@ -62,29 +77,48 @@ static void index_scope(struct debug_info *info, Dwarf_Die *scope, unsigned dept
 		     (tag == DW_TAG_subprogram && !dwarf_hasattr(child, DW_AT_declaration))))
 			index_scope(info, child, depth + 1);
 	}
+	if (has_closures)
+		index_closures(info, scope);
 }
 
-static void index_units(struct debug_info *info, Dwarf *dwarf)
+static const char *split_file_of(Dwarf_Die *skeleton)
+{
+	const char *name = die_unit_text(skeleton, DW_AT_dwo_name);
+
+	return *name ? name : die_unit_text(skeleton, DW_AT_GNU_dwo_name);
+}
+
+/* False if there is none. */
+static bool index_units(struct debug_info *info, Dwarf *dwarf)
 {
 	Dwarf_Die unit_entry, split_entry;
 	uint8_t kind;
+	bool has_units = false;
 
 	for (Dwarf_CU *unit = NULL;
-	     dwarf_get_units(dwarf, unit, &unit, NULL, &kind, &unit_entry, &split_entry) == 0;) {
+	     dwarf_get_units(dwarf, unit, &unit, NULL, &kind, &unit_entry, &split_entry) == 0;
+	     has_units = true) {
 		Dwarf_Die *root = kind == DW_UT_skeleton ? &split_entry : &unit_entry;
 
 		if (root->addr)
 			index_scope(info, root, 0);
+		else if (kind == DW_UT_skeleton && !info->unread_split_file)
+			info->unread_split_file = split_file_of(&unit_entry);
 	}
+	return has_units;
 }
 
 struct debug_info *debug_info_open(const struct elf_file *file)
 {
 	struct debug_info *info = calloc(1, sizeof(*info));
+	GElf_Shdr header;
 
-	if (!info || !file || !(info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)))
+	if (!info || !file)
 		return info;
-	index_units(info, info->dwarf);
+	if (unpack_zstd_sections(file->elf, &info->unpacked))
+		info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (!info->dwarf || !index_units(info, info->dwarf))
+		info->is_unreadable = elf_file_section(file, ".debug_info", &header) != NULL;
 	if (!info->failed)
 		return info;
 	debug_info_close(info);
@@ -96,11 +130,13 @@ void debug_info_close(struct debug_info *info)
 	if (!info)
 		return;
 	dwarf_end(info->dwarf);
+	unpacked_sections_free(&info->unpacked);
 	free(info->entries.items);
 	map_free(&info->functions);
 	string_map_free(&info->enums);
 	string_map_free(&info->structs);
 	map_free(&info->std_strings);
+	map_free(&info->closure_scopes);
 	map_free(&info->paths);
 	pool_free(&info->pool);
 	free(info);
@@ -127,6 +163,27 @@ bool debug_info_function(const struct debug_info *info, uint64_t address, Dwarf_
 
 	return entry_at(info, key ? key : map_get(&info->functions, debug_info_body(info, address)),
 	                function);
+}
+
+bool debug_info_environment(const struct debug_info *info, Dwarf_Die *closure,
+                            Dwarf_Die *environment)
+{
+	Dwarf_Die origin = die_origin(closure), scope;
+
+	if (!entry_at(info, map_get(&info->closure_scopes, die_key(&origin)), &scope))
+		return false;
+
+	const char *ending = die_name(&origin) + strlen(CLOSURE);
+	FOR_EACH_CHILD(child, &scope) {
+		const char *name = die_name(child);
+
+		if (starts_with(name, CLOSURE_ENVIRONMENT) &&
+		    equals(name + strlen(CLOSURE_ENVIRONMENT), ending)) {
+			*environment = *child;
+			return true;
+		}
+	}
+	return false;
 }
 
 bool debug_info_type(const struct debug_info *info, const char *name, bool is_enum, Dwarf_Die *type)

@@ -4,16 +4,21 @@
 #include "base/buffer.h"
 #include "base/map.h"
 #include "base/pool.h"
+#include "symbols/debug_sections.h"
 #include "symbols/die.h"
 #include "symbols/elf_file.h"
 
 struct debug_info {
 	const struct elf_file *module; /* the file with the code; its owner sets this */
 	Dwarf *dwarf;                  /* NULL if the file has none that can be read */
+	unpacked_sections unpacked;
+	bool is_unreadable;            /* though the file has some */
+	const char *unread_split_file; /* the first that a unit names in vain, or NULL */
 	ARRAY(Dwarf_Die) entries;
 	struct map functions;             /* positions in `entries` plus 1, by address */
 	struct string_map enums, structs; /* the same, by name */
 	struct map std_strings;           /* by die_key(), the entries of libstdc++'s string */
+	struct map closure_scopes;        /* positions as above, by die_key() of a Rust closure */
 	struct map paths;                 /* full paths, by libdw's pointer to a file's name */
 	struct pool pool;
 	bool failed; /* memory ran out */
@@ -34,6 +39,10 @@ bool debug_info_function(const struct debug_info *info, uint64_t address, Dwarf_
 
 /* Where the description of the function at `address` begins to hold. */
 uint64_t debug_info_body(const struct debug_info *info, uint64_t address);
+
+/* The struct of what a Rust closure has captured. */
+bool debug_info_environment(const struct debug_info *info, Dwarf_Die *closure,
+                            Dwarf_Die *environment);
 
 /* By its own name or a typedef's. Namespaces are ignored. */
 bool debug_info_type(const struct debug_info *info, const char *name, bool is_enum,

@@ -14,6 +14,7 @@ enum {
 	KEY_SHIFT = 56,
 	KEY_POINTER = SHOWN_LEVELS + 1,
 	KEY_PLAIN,
+	KEY_RUST_STRING,
 };
 
 void type_store_free(struct type_store *store)
@@ -186,7 +187,9 @@ static struct value_type *base_type(struct type_store *store, Dwarf_Die *type)
 	if (encoding == DW_ATE_boolean)
 		return plain_type(store, VALUE_BOOL, size);
 	if (is_plain_char(type))
-		return plain_type(store, VALUE_CHAR, size);
+		return size > 1 ? keep_type(store, (struct value_type){ VALUE_CHAR, size,
+		                                                        .name = CODE_POINT_NAME })
+		                : plain_type(store, VALUE_CHAR, size);
 	return plain_type(store,
 	                  encoding == DW_ATE_signed || encoding == DW_ATE_signed_char
 	                          ? VALUE_SIGNED
@@ -340,6 +343,25 @@ static bool is_string_view(Dwarf_Die *type)
 	return false;
 }
 
+static struct value_type *rust_string_type(struct type_store *store)
+{
+	uint64_t key = key_of(0, KEY_RUST_STRING);
+	struct value_type type = { VALUE_STRING_VIEW, STRING_VIEW_SIZE, .name = RUST_STRING_NAME };
+
+	return recall(store, key) ? recall(store, key)
+	                          : remember(store, key, keep_type(store, type));
+}
+
+static bool is_rust_string_slice(Dwarf_Die *type)
+{
+	if (!equals(die_name(type), "&str") && !equals(die_name(type), "&mut str"))
+		return false;
+	FOR_EACH_CHILD(child, type)
+		if (is_field(child))
+			return equals(die_name(child), "data_ptr") && field_offset(child) == 0;
+	return false;
+}
+
 static struct value_type *pointer_type(struct type_store *store, Dwarf_Die *target)
 {
 	uint64_t key = key_of(die_key(target), KEY_POINTER);
@@ -364,11 +386,13 @@ struct value_type *passed_type(struct type_store *store, const struct debug_info
 		return plain_type(store, VALUE_STD_STRING, WORD);
 	if (is_string_view(type))
 		return plain_type(store, VALUE_STRING_VIEW, STRING_VIEW_SIZE);
+	if (is_rust_string_slice(type))
+		return rust_string_type(store);
 	if (!is_pointer(type))
 		return stored_type(store, type);
 	if (!die_type(type, &target) || dwarf_tag(&target) == DW_TAG_subroutine_type)
 		return plain_type(store, VALUE_SYMBOL, WORD);
-	if (!is_reference && is_plain_char(&target))
+	if (!is_reference && is_plain_char(&target) && size_of_type(&target) == 1)
 		return plain_type(store, VALUE_STRING, WORD);
 	if (!is_this && (is_reference || store->follows_pointers) && is_std_string(info, &target))
 		return plain_type(store, VALUE_STD_STRING, WORD);

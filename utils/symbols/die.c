@@ -1,7 +1,8 @@
 #include "symbols/die.h"
 
 enum {
-	LONGEST_TYPEDEF_CHAIN = 64
+	LONGEST_TYPEDEF_CHAIN = 64,
+	LONGEST_ORIGIN_CHAIN = 8
 };
 
 const char *die_name(Dwarf_Die *die)
@@ -55,11 +56,29 @@ bool die_type(Dwarf_Die *die, Dwarf_Die *type)
 	return false;
 }
 
+Dwarf_Die die_origin(Dwarf_Die *die)
+{
+	Dwarf_Die origin = *die, next;
+	Dwarf_Attribute attribute;
+
+	for (int step = 0;
+	     step < LONGEST_ORIGIN_CHAIN &&
+	     dwarf_formref_die(dwarf_attr(&origin, DW_AT_abstract_origin, &attribute), &next);
+	     step++)
+		origin = next;
+	return origin;
+}
+
 bool die_is_struct(Dwarf_Die *die)
 {
 	int tag = dwarf_tag(die);
 
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+bool die_is_aggregate(Dwarf_Die *die)
+{
+	return die_is_struct(die) || dwarf_tag(die) == DW_TAG_array_type;
 }
 
 const char *die_unit_text(Dwarf_Die *die, unsigned attribute)
@@ -77,6 +96,15 @@ const char *die_unit_text(Dwarf_Die *die, unsigned attribute)
 bool die_is_from_llvm(Dwarf_Die *die)
 {
 	return strstr(die_unit_text(die, DW_AT_producer), "clang") != NULL;
+}
+
+bool die_tracks_variables(Dwarf_Die *die)
+{
+	const char *options = die_unit_text(die, DW_AT_producer), *level = NULL;
+
+	for (const char *next = options; (next = strstr(next, " -O")); next++)
+		level = next;
+	return level && !starts_with(level, " -O0") && !strstr(options, " -fno-var-tracking");
 }
 
 bool die_lacks_types(Dwarf_Die *function)

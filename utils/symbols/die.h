@@ -25,10 +25,17 @@ bool die_flag(Dwarf_Die *die, unsigned attribute);
 /* The type of an entry, without typedefs and qualifiers. False for void. */
 bool die_type(Dwarf_Die *die, Dwarf_Die *type);
 
-bool die_is_struct(Dwarf_Die *die); /* or class, or union */
+/* The abstract entry that this is an instance of, or itself. */
+Dwarf_Die die_origin(Dwarf_Die *die);
+
+bool die_is_struct(Dwarf_Die *die);    /* or class, or union */
+bool die_is_aggregate(Dwarf_Die *die); /* one of those, or an array */
 
 /* Whether it was compiled with -g1 or the like, so that it looks as if it had no values. */
 bool die_lacks_types(Dwarf_Die *function);
+
+/* Whether gcc's options say that a variable's only location holds from the first instruction. */
+bool die_tracks_variables(Dwarf_Die *die);
 
 /* Whether the entry's unit was compiled by clang or another front end of LLVM. */
 bool die_is_from_llvm(Dwarf_Die *die);

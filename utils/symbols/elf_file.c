@@ -6,6 +6,10 @@
 
 #include "abi.h"
 
+enum {
+	HIDDEN_VERSION = 0x8000
+};
+
 static void read_build_id(struct elf_file *file)
 {
 	const uint8_t *id;
@@ -169,12 +173,17 @@ static Elf_Data *next_table(const struct elf_file *file, uint32_t type, Elf_Scn 
 	return NULL;
 }
 
-bool elf_file_has_section_type(const struct elf_file *file, uint32_t type)
+bool elf_file_is_stripped(const struct elf_file *file)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
-	return next_table(file, type, &section, &header) != NULL;
+	return !next_table(file, SHT_SYMTAB, &section, &header);
+}
+
+uint32_t elf_file_best_table(const struct elf_file *file)
+{
+	return elf_file_is_stripped(file) ? SHT_DYNSYM : SHT_SYMTAB;
 }
 
 const char *elf_file_needed(const struct elf_file *file, const char *prefix)
@@ -214,11 +223,19 @@ bool elf_file_visit_symbols(const struct elf_file *file, uint32_t table_type, sy
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 	GElf_Sym symbol;
+	GElf_Versym version;
+	Elf_Data *versions = table_type == SHT_DYNSYM ? next_table(file, SHT_GNU_versym,
+	                                                           &(Elf_Scn *){ NULL }, &header)
+	                                              : NULL;
 
 	for (Elf_Data *data; (data = next_table(file, table_type, &section, &header));) {
 		for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
 			const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
 
+			if (versions && gelf_getversym(versions, i, &version) &&
+			    (version & HIDDEN_VERSION))
+				symbol.st_info =
+					GELF_ST_INFO(STB_LOCAL, GELF_ST_TYPE(symbol.st_info));
 			if (name && *name && !visit(context, &symbol, name))
 				return false;
 		}

@@ -44,8 +44,10 @@ struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name);
 
-/* Whether any section of this type exists. */
-bool elf_file_has_section_type(const struct elf_file *file, uint32_t type);
+bool elf_file_is_stripped(const struct elf_file *file);
+
+/* SHT_SYMTAB, or SHT_DYNSYM if it is stripped. */
+uint32_t elf_file_best_table(const struct elf_file *file);
 
 /* The first needed library whose name starts so, or NULL. */
 const char *elf_file_needed(const struct elf_file *file, const char *prefix);
@@ -59,7 +61,10 @@ bool elf_file_imports(const struct elf_file *file, import_list *imports);
 /* The address of a symbol that the file exports, or 0. */
 uint64_t elf_file_export(const struct elf_file *file, const char *name);
 
-/* Calls visit() for each entry of the tables of this type, until it returns false. */
+/*
+ * Calls visit() for each entry of the tables of this type, until it returns false. A name that is
+ * kept only for old programs, as `cfree` is, comes as a local one.
+ */
 typedef bool (*symbol_visitor)(void *context, const GElf_Sym *symbol, const char *name);
 bool elf_file_visit_symbols(const struct elf_file *file, uint32_t table_type, symbol_visitor visit,
                             void *context);

@@ -6,8 +6,8 @@ enum {
 
 struct collector {
 	struct symbol_table *table;
-	const struct elf_file *file;
-	const uint64_t *addresses; /* NULL if all symbols are wanted */
+	const struct elf_file *file; /* with the code, or NULL */
+	const uint64_t *addresses;   /* NULL if all symbols are wanted */
 	size_t address_count;
 };
 
@@ -30,9 +30,11 @@ static bool is_cold_part(const char *name)
 static uint8_t rank_of(const GElf_Sym *symbol, const char *name)
 {
 	size_t underscores = MIN(strspn(name, "_"), 3);
+	bool is_obsolete = strchr(name, '@') && !strstr(name, "@@");
 
 	return (uint8_t)((symbol->st_size == 0) << 4 | (strchr(name, '.') != NULL) << 3 |
-	                 underscores << 1 | (GELF_ST_BIND(symbol->st_info) == STB_LOCAL));
+	                 underscores << 1 |
+	                 (is_obsolete || GELF_ST_BIND(symbol->st_info) == STB_LOCAL));
 }
 
 static bool collect(void *context, const GElf_Sym *entry, const char *name)
@@ -54,10 +56,29 @@ static bool collect(void *context, const GElf_Sym *entry, const char *name)
 	if (GELF_ST_TYPE(entry->st_info) == STT_OBJECT)
 		return !symbol.size || ARRAY_PUSH(&table->variables, symbol);
 	if (GELF_ST_TYPE(entry->st_info) != STT_FUNC ||
-	    !elf_file_is_code(collector->file, symbol.address))
+	    (collector->file && !elf_file_is_code(collector->file, symbol.address)))
 		return true;
 	symbol.flags = is_cold_part(name) ? SYMBOL_FRAGMENT : 0;
 	return ARRAY_PUSH(&table->functions, symbol);
+}
+
+/* A size that the listing only implies is left to the unwind table. */
+static bool collect_listed(struct collector *collector, const struct symbol_listing *listing)
+{
+	FOR_EACH(symbol, &listing->symbols) {
+		GElf_Sym entry = {
+			.st_info = GELF_ST_INFO(STB_LOCAL, symbol->kind == LISTED_DATA ? STT_OBJECT
+			                                                               : STT_FUNC),
+			.st_shndx = SHN_XINDEX,
+			.st_value = collector->file->lowest_address + symbol->offset,
+			.st_size = symbol->has_size ? symbol->size : 0,
+		};
+
+		if (symbol->kind != LISTED_IMPORT && !symbol->is_doubtful && *symbol->name &&
+		    !collect(collector, &entry, symbol->name))
+			return false;
+	}
+	return true;
 }
 
 static int by_address_then_rank(const void *left_item, const void *right_item)
@@ -172,14 +193,14 @@ static bool name_the_rest(struct symbol_table *table, const struct elf_file *fil
 }
 
 static bool read_table(struct collector collector, const struct elf_file *debug,
-                       const char *module_name)
+                       const struct symbol_listing *listing, const char *module_name)
 {
 	struct symbol_table *table = collector.table;
 	const struct elf_file *file = collector.file;
-	uint32_t best_table = elf_file_has_section_type(file, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM;
 
-	if (!elf_file_visit_symbols(file, best_table, collect, &collector) ||
+	if (!elf_file_visit_symbols(file, elf_file_best_table(file), collect, &collector) ||
 	    (debug && !elf_file_visit_symbols(debug, SHT_SYMTAB, collect, &collector)) ||
+	    (listing && !collect_listed(&collector, listing)) ||
 	    !visit_unwind_table(file, collect_range, &collector) || !add_unwind_ranges(table))
 		return false;
 	ARRAY_SORT(&table->functions, by_address_then_rank);
@@ -191,16 +212,26 @@ static bool read_table(struct collector collector, const struct elf_file *debug,
 }
 
 bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
-                       const struct elf_file *debug, const char *module_name)
+                       const struct elf_file *debug, const struct symbol_listing *listing,
+                       const char *module_name)
 {
-	return read_table((struct collector){ table, file, NULL, 0 }, debug, module_name);
+	return read_table((struct collector){ table, file, NULL, 0 }, debug, listing, module_name);
+}
+
+bool symbol_table_read_names(struct symbol_table *table, const struct elf_file *debug)
+{
+	if (!elf_file_visit_symbols(debug, SHT_SYMTAB, collect,
+	                            &(struct collector){ .table = table }))
+		return false;
+	ARRAY_SORT(&table->functions, by_address_then_rank);
+	return merge_aliases(table);
 }
 
 bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *file,
                             const char *module_name, const uint64_t *addresses, size_t count)
 {
-	return !count ||
-	       read_table((struct collector){ table, file, addresses, count }, NULL, module_name);
+	return !count || read_table((struct collector){ table, file, addresses, count }, NULL, NULL,
+	                            module_name);
 }
 
 void symbol_table_free(struct symbol_table *table)

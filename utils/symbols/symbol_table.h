@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/pool.h"
+#include "symbols/listing.h"
 #include "symbols/unwind_table.h"
 
 enum symbol_flag {
@@ -32,10 +33,16 @@ struct symbol_table {
 	struct pool names;
 };
 
-/* `debug` is a file with the symbols that `file` was stripped of, or NULL. Both must outlive the
- * table. */
+/*
+ * `debug` and `listing` have the symbols that `file` was stripped of, or are NULL. All must outlive
+ * the table.
+ */
 bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
-                       const struct elf_file *debug, const char *module_name);
+                       const struct elf_file *debug, const struct symbol_listing *listing,
+                       const char *module_name);
+
+/* Only the named functions, from a file that need not hold their code. A size may be 0. */
+bool symbol_table_read_names(struct symbol_table *table, const struct elf_file *debug);
 
 /* Only the functions within some hundred bytes of these addresses, which is much quicker. */
 bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *file,

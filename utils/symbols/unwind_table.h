@@ -3,6 +3,9 @@
 
 #include "symbols/elf_file.h"
 
+/* The entry of a signal's return code starts so many bytes before its symbol. */
+#define SIGNAL_FRAME_LEAD 1
+
 struct code_range {
 	uint64_t start, size;
 	uint64_t landing_pads; /* address of the language-specific data, or 0 */

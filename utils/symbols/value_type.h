@@ -37,6 +37,12 @@ enum {
 /* The name of IEEE 754's 128-bit float. Any other that is larger than a double has 80 bits. */
 #define QUAD_NAME "binary128"
 
+/* The name of a string view that is Rust's, whose address comes before its length. */
+#define RUST_STRING_NAME "&str"
+
+/* The name of a character that is one of Unicode, and not a byte. */
+#define CODE_POINT_NAME "code point"
+
 /* An enumerator, or a field of a struct. */
 struct member {
 	const char *name;
@@ -73,6 +79,11 @@ struct signature {
 static inline bool is_integer_format(enum value_format format)
 {
 	return format <= VALUE_ENUM;
+}
+
+static inline bool is_rust_string(const struct value_type *type)
+{
+	return type->format == VALUE_STRING_VIEW && equals(type->name, RUST_STRING_NAME);
 }
 
 static inline bool is_extended_type(const struct value_type *type)

@@ -375,6 +375,12 @@ static bool decode_rare_op(struct decoder *decoder, unsigned op, event_list *eve
 	}
 }
 
+static inline uint64_t time_step(struct decoder *decoder, unsigned delta)
+{
+	return LIKELY(delta != LONG_TIME) ? delta
+	                                  : bytes_varint(&decoder->columns[COLUMN_LONG_TIMES]);
+}
+
 /* The function id, doubled, plus 1 if values follow. UINT32_MAX if there is no such entry. */
 static uint32_t rare_entry_key(struct decoder *decoder, unsigned op)
 {
@@ -382,78 +388,89 @@ static uint32_t rare_entry_key(struct decoder *decoder, unsigned op)
 
 	if (op == OP_ENTRY_BY_ID)
 		return bytes_below(wide, 2ULL * decoder->chunk->header.function_limit);
+	if (op < FIRST_WIDE_ENTRY)
+		return UINT32_MAX;
 
 	size_t position = SHORT_ENTRIES + (op - FIRST_WIDE_ENTRY) * 256 + bytes_byte(wide);
 	return position < decoder->dictionary.count ? decoder->dictionary.items[position]
 	                                            : UINT32_MAX;
 }
 
-/*
- * Decodes entries and plain exits, and returns how many ops that was. This is every reader's hot
- * loop: it stores fields one by one, since a whole struct would be built on the stack and copied.
- */
-static size_t decode_plain_ops(struct decoder *decoder, struct event *restrict event, size_t count)
+/* The depth to which so many exits can go without meeting a call with flags, or the outermost. */
+static size_t plain_floor(const struct call_stack *stack, size_t exits)
 {
-	const uint8_t *ops = decoder->columns[COLUMN_OPS].next,
-		      *deltas = decoder->columns[COLUMN_TIMES].next;
+	size_t floor = stack->calls.count;
+
+	for (; floor > 1 && exits && !stack->calls.items[floor - 1].flags; exits--)
+		floor--;
+	return MAX(floor, 1);
+}
+
+/* Field by field, since a whole struct would be built on the stack and copied. */
+ALWAYS_INLINE void set_plain_event(struct event *event, const struct event *blank,
+                                   enum event_kind kind, uint64_t time, size_t depth)
+{
+	memcpy(&event->values, &blank->values,
+	       offsetof(struct event, function) - offsetof(struct event, values));
+	event->time = time;
+	event->depth = (uint32_t)depth;
+	event->values_size = 0;
+	event->kind = kind;
+	event->flags = 0;
+}
+
+/* Decodes entries and plain exits, and returns how many ops that was: every reader's hot loop. */
+static __attribute__((noinline)) size_t decode_plain_ops(struct decoder *decoder,
+                                                         struct event *restrict event, size_t count)
+{
+	const uint8_t *ops = decoder->columns[COLUMN_OPS].next + count,
+		      *deltas = decoder->columns[COLUMN_TIMES].next + count;
 	const uint32_t *dictionary = decoder->dictionary.items;
 	const size_t short_entries = MIN(decoder->dictionary.count, SHORT_ENTRIES);
 	struct call_stack *stack = running_stack(decoder);
-	struct open_call *restrict calls = stack->calls.items;
-	const size_t capacity = stack->calls.capacity;
+	const size_t floor = plain_floor(stack, count), capacity = stack->calls.capacity;
+	const struct event blank = { .stack = stack->id, .task = decoder->span.task };
 	const uint64_t paused = stack->paused;
-	const uint32_t stack_id = stack->id, task = decoder->span.task;
-	size_t depth = stack->calls.count, done = 0;
+	size_t depth = stack->calls.count;
+	struct open_call *restrict call = stack->calls.items + depth;
 	uint64_t time = decoder->time;
+	ptrdiff_t at = -(ptrdiff_t)count;
 
-	for (; done < count; done++, event++) {
-		unsigned op = ops[done];
-		uint32_t key = 0;
+	for (; at < 0; at++, event++) {
+		size_t op = ops[at], key = op;
 
 		if (op <= OP_EXIT_WITH_VALUES) {
-			if (UNLIKELY(!depth || calls[depth - 1].flags))
+			if (UNLIKELY(depth <= floor))
 				break;
-		} else if (LIKELY(op - FIRST_SHORT_ENTRY < short_entries && depth < capacity)) {
-			key = dictionary[op - FIRST_SHORT_ENTRY];
-		} else if (depth == capacity || (op < FIRST_WIDE_ENTRY && op != OP_ENTRY_BY_ID) ||
-		           (key = rare_entry_key(decoder, op)) == UINT32_MAX) {
-			break;
-		}
-		time += LIKELY(deltas[done] != LONG_TIME)
-		                ? deltas[done]
-		                : bytes_varint(&decoder->columns[COLUMN_LONG_TIMES]);
-		event->time = time;
-		event->values = NULL;
-		event->values_size = 0;
-		event->stack = stack_id;
-		event->task = task;
-		event->flags = 0;
-		if (op <= OP_EXIT_WITH_VALUES) {
-			const struct open_call *call = &calls[--depth];
-			uint64_t total = time - paused - call->origin;
+			time += time_step(decoder, deltas[at]);
+			set_plain_event(event, &blank, EVENT_EXIT, time, --depth);
+			call--;
 
-			event->kind = EVENT_EXIT;
+			uint64_t total = time - paused - call->origin;
 			event->start = call->start;
 			event->total = total;
 			event->self = total - MIN(call->children, total);
 			event->function = call->function;
-			event->depth = (uint32_t)depth;
-			if (LIKELY(depth))
-				calls[depth - 1].children += total;
-			key = op;
+			call[-1].children += total;
 		} else {
-			event->kind = EVENT_ENTRY;
+			if (UNLIKELY(depth == capacity))
+				break;
+			if (LIKELY(op - FIRST_SHORT_ENTRY < short_entries))
+				key = dictionary[op - FIRST_SHORT_ENTRY];
+			else if ((key = rare_entry_key(decoder, op)) == UINT32_MAX)
+				break;
+			time += time_step(decoder, deltas[at]);
+			set_plain_event(event, &blank, EVENT_ENTRY, time, depth++);
 			event->start = time;
 			event->function = key >> 1;
-			event->depth = (uint32_t)depth;
-			calls[depth++] = (struct open_call){ time, time - paused, 0, key >> 1, 0 };
+			*call++ = (struct open_call){ time, time - paused, 0, key >> 1, 0 };
 		}
 		if (UNLIKELY(key & 1))
 			attach_values(decoder, event);
 	}
 	stack->calls.count = depth;
 	decoder->time = time;
-	return done;
+	return count + (size_t)at;
 }
 
 /* False if the chunk is malformed. */
@@ -473,10 +490,7 @@ static bool decode_ops(struct decoder *decoder, event_list *events)
 	columns[COLUMN_OPS].next += done;
 	columns[COLUMN_TIMES].next += done;
 	if (done < count && stack->calls.count < stack->calls.capacity) {
-		unsigned delta = bytes_byte(&columns[COLUMN_TIMES]);
-
-		decoder->time +=
-			delta != LONG_TIME ? delta : bytes_varint(&columns[COLUMN_LONG_TIMES]);
+		decoder->time += time_step(decoder, bytes_byte(&columns[COLUMN_TIMES]));
 		if (!decode_rare_op(decoder, bytes_byte(&columns[COLUMN_OPS]), events))
 			return false;
 	}

@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "trace/external.h"
 #include "trace/format.h"
 
 enum {
@@ -34,7 +35,8 @@ bool is_calls_file(const char *name)
 static bool is_trace_file(const char *name)
 {
 	return is_calls_file(name) || equals(name, FORMAT_FILE) || equals(name, META_FILE) ||
-	       equals(name, META_FILE ".new") || starts_with(name, SUMMARY_FILE_PREFIX);
+	       equals(name, META_FILE ".new") || starts_with(name, SUMMARY_FILE_PREFIX) ||
+	       equals(name, EXTERNAL_FILE);
 }
 
 static bool read_start(int directory, const char *name, char *text, size_t size)
@@ -66,7 +68,8 @@ static bool has_blocks(int directory)
 	return read_start(directory, META_FILE, text, sizeof(text)) && equals(text, BLOCK_MAGIC);
 }
 
-static enum contents inspect(const char *path)
+/* `stranger` may be NULL. It gets the name of a file that is not a trace's, if there is one. */
+static enum contents inspect(const char *path, char stranger[NAME_MAX + 1])
 {
 	struct stat status;
 
@@ -78,10 +81,13 @@ static enum contents inspect(const char *path)
 	if (!listing)
 		return SOMETHING_ELSE;
 	for (const struct dirent *entry; (entry = readdir(listing));) {
-		if (is_trace_file(entry->d_name))
+		if (is_trace_file(entry->d_name)) {
 			ours++;
-		else if (!equals(entry->d_name, ".") && !equals(entry->d_name, ".."))
+		} else if (!equals(entry->d_name, ".") && !equals(entry->d_name, "..")) {
 			others++;
+			if (stranger)
+				snprintf(stranger, NAME_MAX + 1, "%s", entry->d_name);
+		}
 	}
 
 	bool is_trace = read_version(dirfd(listing)) || has_blocks(dirfd(listing));
@@ -113,9 +119,28 @@ bool is_being_recorded(const char *path)
 	return is_locked_against(path, LOCK_SH);
 }
 
+static int check_replaceable(const char *old, struct error *error)
+{
+	char stranger[NAME_MAX + 1];
+	enum contents contents = inspect(old, stranger);
+
+	if (contents == TRACE_AND_MORE)
+		return fail(
+			error,
+			"the earlier trace cannot become %s, because %s/%s is not a trace's file; "
+			"move that away, or name another directory with -d",
+			old, old, stranger);
+	if (contents == SOMETHING_ELSE)
+		return fail(error,
+		            "the earlier trace cannot become %s, which exists and is not a trace; "
+		            "move it away, or name another directory with -d",
+		            old);
+	return 0;
+}
+
 int directory_check(const char *path, struct error *error)
 {
-	enum contents contents = inspect(path);
+	enum contents contents = inspect(path, NULL);
 	char old[PATH_MAX];
 
 	old_path(old, path);
@@ -130,12 +155,7 @@ int directory_check(const char *path, struct error *error)
 		return fail(error,
 		            "another recording is writing to %s; name another directory with -d",
 		            path);
-	if (inspect(old) > TRACE)
-		return fail(error,
-		            "the earlier trace cannot become %s, which holds files that are not a "
-		            "trace's; move it away, or name another directory with -d",
-		            old);
-	return 0;
+	return check_replaceable(old, error);
 }
 
 int directory_remove(const char *path, struct error *error)
@@ -171,7 +191,7 @@ static int write_mark(int directory)
 
 int directory_create(const char *path, struct error *error)
 {
-	enum contents contents = inspect(path);
+	enum contents contents = inspect(path, NULL);
 	char old[PATH_MAX];
 
 	old_path(old, path);

@@ -21,19 +21,20 @@ enum event_flag {
 	EVENT_CLIPPED = 1 << 7, /* an exit at the end of the time range, where the call goes on */
 };
 
+/* The decoder's speed depends on this order: it writes neighbours together. */
 struct event {
 	uint64_t time;
 	uint64_t start; /* of the call, or of the gap */
-	uint64_t total,
-		self; /* only in an exit: the time that the call ran, and that less its callees' */
+	/* Only in an exit: the time that the call ran, and that less its callees'. */
+	uint64_t total, self;
 	const uint8_t *values; /* see values.h; NULL if there are none */
-	uint32_t values_size;
+	uint32_t stack;        /* 0 is the thread's own */
+	uint32_t task;         /* index in trace->tasks */
 	uint32_t function;
 	uint32_t depth;
-	uint32_t stack; /* 0 is the thread's own */
-	uint32_t task;  /* index in trace->tasks */
-	uint8_t kind;
-	uint8_t flags;
+	uint32_t values_size;
+	uint16_t kind;
+	uint16_t flags;
 };
 
 typedef ARRAY(struct event) event_list;

@@ -108,7 +108,8 @@ enum trace_function_flag {
 	TRACE_MARK = 1 << 5,    /* of tracery.h; it takes no time */
 	TRACE_COUNTER = 1 << 6, /* the same, with the counter's value as its argument */
 	TRACE_EVENT = 1 << 7,   /* takes no time; its one argument, if any, is its data as text */
-	TRACE_BY_DEFAULT = 1 << 8, /* with that: no option named it */
+	TRACE_BY_DEFAULT = 1 << 8,   /* with that: no option named it */
+	TRACE_LOST_CALLERS = 1 << 9, /* it happened in calls, which a filter has all left out */
 
 	TRACE_OFF_CPU = TRACE_BLOCKED | TRACE_PREEMPTED,
 	TRACE_INSTANT = TRACE_MARK | TRACE_COUNTER | TRACE_EVENT,

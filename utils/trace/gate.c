@@ -14,8 +14,10 @@ static uint64_t absorbed_at(const struct gate *gate, uint64_t place)
 
 static bool is_hidden(const struct gate *gate, const struct event *entry, uint32_t depth)
 {
-	return gate->trace->functions.items[entry->function].flags &
-	       (gate->hidden.anywhere | (depth ? 0 : gate->hidden.outside));
+	uint32_t flags = gate->trace->functions.items[entry->function].flags;
+	bool is_outside = !depth && !(flags & TRACE_LOST_CALLERS);
+
+	return flags & (gate->hidden.anywhere | (is_outside ? gate->hidden.outside : 0));
 }
 
 /* The depth changes by one at most from event to event, so a look at few of them is enough. */

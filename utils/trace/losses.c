@@ -54,8 +54,8 @@ void put_coverage(struct buffer *text, const struct trace *trace)
 }
 
 static void tell_of_gap(const struct trace *trace, const struct trace_task *task,
-                        const struct chunk *damaged, uint64_t from, uint64_t to,
-                        void (*tell)(const char *sentence))
+                        const struct chunk *damaged, uint64_t from, uint64_t to, loss_listener tell,
+                        void *context)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
@@ -69,39 +69,40 @@ static void tell_of_gap(const struct trace *trace, const struct trace_task *task
 		              "a part of %s/" CALLS_FILE_PREFIX "* is missing: ", trace->path);
 	buffer_printf(&text, "thread %d lost its calls ", task->record.tid);
 	put_time_range(&text, from, to);
-	tell(buffer_text(&text));
+	tell(context, buffer_text(&text));
 }
 
 static void tell_of_gaps(const struct trace *trace, const struct trace_task *task,
-                         void (*tell)(const char *sentence))
+                         loss_listener tell, void *context)
 {
 	uint64_t time = task->record.start;
 	uint32_t expected = 0;
 
 	FOR_EACH(chunk, &task->chunks) {
 		if (chunk->header.sequence != expected)
-			tell_of_gap(trace, task, NULL, time, chunk->header.first_time, tell);
+			tell_of_gap(trace, task, NULL, time, chunk->header.first_time, tell,
+			            context);
 		if (chunk->is_damaged)
 			tell_of_gap(trace, task, chunk, chunk->header.first_time,
-			            chunk->header.last_time, tell);
+			            chunk->header.last_time, tell, context);
 		expected = chunk->header.sequence + 1;
 		time = chunk->header.last_time;
 	}
 	if (expected < task->record.chunk_count && !trace->is_being_recorded)
-		tell_of_gap(trace, task, NULL, time, task->record.end, tell);
+		tell_of_gap(trace, task, NULL, time, task->record.end, tell, context);
 }
 
-static void tell_of_coverage(const struct trace *trace, void (*tell)(const char *sentence))
+static void tell_of_coverage(const struct trace *trace, loss_listener tell, void *context)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	buffer_printf(&text, "%s covers only a part of the run, because of %s: ", trace->path,
 	              trace->dropped.items[0].reason);
 	put_coverage(&text, trace);
-	tell(buffer_text(&text));
+	tell(context, buffer_text(&text));
 }
 
-static void tell_of_missing_end(const struct trace *trace, void (*tell)(const char *sentence))
+static void tell_of_missing_end(const struct trace *trace, loss_listener tell, void *context)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
@@ -114,17 +115,17 @@ static void tell_of_missing_end(const struct trace *trace, void (*tell)(const ch
 		trace->path);
 	put_timestamp(&text, trace->last_time);
 	buffer_put_text(&text, " are missing, and other threads' may end sooner");
-	tell(buffer_text(&text));
+	tell(context, buffer_text(&text));
 }
 
-void trace_report_losses(const struct trace *trace, void (*tell)(const char *sentence))
+void trace_report_losses(const struct trace *trace, loss_listener tell, void *context)
 {
 	FOR_EACH(warning, &trace->warnings)
-		tell(*warning);
+		tell(context, *warning);
 	FOR_EACH(task, &trace->tasks)
-		tell_of_gaps(trace, task, tell);
+		tell_of_gaps(trace, task, tell, context);
 	if (trace->dropped.count)
-		tell_of_coverage(trace, tell);
+		tell_of_coverage(trace, tell, context);
 	if (!trace->is_complete)
-		tell_of_missing_end(trace, tell);
+		tell_of_missing_end(trace, tell, context);
 }

@@ -1,6 +1,7 @@
 #include "trace/names.h"
 
 #include "base/text.h"
+#include "filter/suggest.h"
 
 bool names_init(struct names *names, const struct trace *trace, enum demangling style)
 {
@@ -44,4 +45,11 @@ void names_resolve(struct names *names, uint32_t function)
 		                      memory_order_release);
 	}
 	pthread_mutex_unlock(&names->lock);
+}
+
+void suggest_traced_functions(const struct trace *trace, struct suggestions *suggestions)
+{
+	FOR_EACH(function, &trace->functions)
+		if (function->name)
+			suggestions_consider(suggestions, function->name);
 }

@@ -27,6 +27,9 @@ bool names_init(struct names *names, const struct trace *trace, enum demangling 
 void names_free(struct names *names);
 void names_resolve(struct names *names, uint32_t function);
 
+struct suggestions;
+void suggest_traced_functions(const struct trace *trace, struct suggestions *suggestions);
+
 static inline const struct name *name_of(struct names *names, uint32_t function)
 {
 	struct name *name = &names->by_function[function];

@@ -1,6 +1,7 @@
 /* What the meta file says, in the form that both the writer and the reader use. */
 #pragma once
 
+#include "base/array.h"
 #include "symbols/value_type.h"
 #include "trace/format.h"
 
@@ -69,3 +70,13 @@ struct tracing_switch {
 	uint64_t time;
 	bool is_off;
 };
+
+/* By time. */
+typedef ARRAY(struct tracing_switch) switch_list;
+
+static inline bool was_off_at(const switch_list *switches, uint64_t time, bool at_first)
+{
+	size_t before = PARTITION_POINT(change, switches, change->time <= time);
+
+	return before ? switches->items[before - 1].is_off : at_first;
+}

@@ -4,6 +4,7 @@
  */
 #include "trace/sieve.h"
 
+#include "trace/fiber_memory.h"
 #include "trace/values.h"
 
 /* How many suspended stacks keep their state. For another, it is worked out again. */
@@ -20,6 +21,7 @@ struct level {
 	uint32_t open_from;   /* from this depth on, so far, every call with no rule is shown */
 	bool is_admitted;
 	bool is_kept;
+	bool has_failed_condition;
 };
 
 struct held_entry {
@@ -92,13 +94,8 @@ void sieve_observe_triggers(struct sieve *sieve,
 
 static bool is_off_at(struct sieve *sieve, uint64_t time)
 {
-	const struct view *view = sieve->view;
-
-	if (sieve->observe || LIKELY(!view->switches.count))
-		return sieve->is_off;
-
-	size_t low = PARTITION_POINT(change, &view->switches, change->time <= time);
-	return low ? view->switches.items[low - 1].is_off : sieve->is_off;
+	return sieve->observe ? sieve->is_off
+	                      : was_off_at(&sieve->view->switches, time, sieve->is_off);
 }
 
 /* A condition on an argument that was not recorded is taken to hold. */
@@ -106,19 +103,22 @@ static bool condition_applies(const struct sieve *sieve, const struct event *ent
                               const struct condition *condition)
 {
 	const struct trace *trace = sieve->view->trace;
+	const struct signature *signature = trace->functions.items[entry->function].signature;
+	const struct parameter *tested = tested_parameter(signature, condition);
 	struct value values[MAX_ARGUMENTS];
-	size_t count = decode_values(trace, entry, values);
 
-	for (size_t i = 0; i < count; i++) {
-		if (trace->functions.items[entry->function]
-		                    .signature->arguments[i]
-		                    .integer_number == condition->argument + 1U &&
-		    (is_integer_format(values[i].type->format) ||
-		     values[i].type->format == VALUE_SYMBOL ||
-		     values[i].type->format == VALUE_POINTER))
-			return condition_holds(condition, values[i].number);
-	}
-	return true;
+	if (!tested ||
+	    (size_t)(tested - signature->arguments) >= decode_values(trace, entry, values))
+		return true;
+
+	const struct value *value = &values[tested - signature->arguments];
+	enum value_format format = value->type->format;
+	if (is_integer_format(format) || format == VALUE_SYMBOL || format == VALUE_POINTER ||
+	    (format == VALUE_STRING && value->is_unreadable))
+		return condition_holds(condition, value->number);
+
+	/* Of the address of a string that was read, all that is known is that it is not 0. */
+	return format != VALUE_STRING || condition->operand || condition_holds(condition, 1);
 }
 
 static inline void pass_on(struct sieve *sieve, event_list *out, const struct event *event,
@@ -237,12 +237,24 @@ static inline void note_openness(struct level *level, uint32_t depth)
 		                                               : depth + 1;
 }
 
+static inline bool is_recalled_as(struct sieve *sieve, const struct event *entry,
+                                  enum fiber_fact fact)
+{
+	if (LIKELY(!entry->stack || !sieve->view->fibers))
+		return false;
+
+	unsigned facts = fiber_recall(sieve->view, entry);
+	sieve->failed |= facts & FIBER_NO_MEMORY;
+	return facts & fact;
+}
+
 static inline void judge_entry(struct sieve *sieve, struct level *level, const struct event *entry)
 {
 	const struct view *view = sieve->view;
 	const struct rule *rule = &view->rules[entry->function];
 	bool applies = !(rule->actions & ACTION_CONDITION) ||
-	               condition_applies(sieve, entry, &rule->condition);
+	               (condition_applies(sieve, entry, &rule->condition) &&
+	                !is_recalled_as(sieve, entry, FIBER_CONDITION_FAILED));
 
 	level->scope = entry->depth ? level[-1].scope : view->root;
 	level->start = entry->start;
@@ -250,6 +262,7 @@ static inline void judge_entry(struct sieve *sieve, struct level *level, const s
 	level->function = entry->function;
 	level->shown_depth = entry->depth ? level[-1].shown_depth : 0;
 	level->is_kept = false;
+	level->has_failed_condition = !applies;
 
 	bool is_reached = entry->start >= view->reached_from &&
 	                  scope_enter(&level->scope, &view->root, rule, applies);
@@ -291,7 +304,8 @@ static inline void take_entry(struct sieve *sieve, struct stack_state *stack,
 	if (!level->is_admitted) {
 		stack->shown_levels += stack->shown_levels == entry->depth;
 	} else if (level->is_kept || keeps(view, level, 0) ||
-	           (is_instant && stack->shown_levels == entry->depth)) {
+	           (is_instant && stack->shown_levels == entry->depth) ||
+	           is_recalled_as(sieve, entry, FIBER_KEPT)) {
 		if (UNLIKELY(stack->shown_levels < entry->depth))
 			release_held(sieve, stack, entry->depth, out);
 		pass_on(sieve, out, entry, level->shown_depth - 1);
@@ -302,6 +316,13 @@ static inline void take_entry(struct sieve *sieve, struct stack_state *stack,
 	} else {
 		hold(sieve, stack, entry, is_known);
 	}
+}
+
+/* What another thread's sieve could not tell from the entry of a suspended call. */
+static unsigned facts_to_carry(const struct view *view, const struct level *level)
+{
+	return (level->is_kept && !keeps(view, level, 0) ? FIBER_KEPT : 0) |
+	       (level->has_failed_condition ? FIBER_CONDITION_FAILED : 0);
 }
 
 static inline void take_exit(struct sieve *sieve, struct stack_state *stack,
@@ -326,6 +347,8 @@ static inline void take_exit(struct sieve *sieve, struct stack_state *stack,
 	stack->shown_levels = MIN(stack->shown_levels, exit->depth);
 	if (!goes_on)
 		level->start = UINT64_MAX;
+	else if (UNLIKELY(view->surveyed_fact) && exit->stack)
+		sieve->failed |= !fiber_note(view, exit, facts_to_carry(view, level));
 }
 
 /*
@@ -405,10 +428,13 @@ static const struct event *pass_open_events(const struct view *view, struct stac
 		return event;
 	stack->shown_levels = event[-1].depth + (event[-1].kind == EVENT_ENTRY);
 	for (uint32_t depth = open_count; depth < stack->shown_levels; depth++)
-		levels[depth] = (struct level){
-			innermost.scope,    levels[depth].start, 0,    levels[depth].function,
-			depth + 1 - hidden, innermost.open_from, true, true
-		};
+		levels[depth] = (struct level){ .scope = innermost.scope,
+			                        .start = levels[depth].start,
+			                        .function = levels[depth].function,
+			                        .shown_depth = depth + 1 - hidden,
+			                        .open_from = innermost.open_from,
+			                        .is_admitted = true,
+			                        .is_kept = true };
 	out->count = (size_t)(copy - out->items);
 	return event;
 }

@@ -54,9 +54,17 @@ static void put_running_stack(struct task_writer *writer)
 		put_open_call(writer, call);
 }
 
+/*
+ * A dictionary slot is 0 while its code has no op. Else it holds the op, with SHORT_OP if that is
+ * all that the code needs.
+ */
+enum {
+	SHORT_OP = 0x8000
+};
+
 /* Returns the op for an entry whose function has no short one, or none yet. */
-static uint8_t encode_rare_entry(struct trace_writer *trace, uint32_t code,
-                                 uint32_t *dictionary_size)
+static __attribute__((noinline)) uint8_t encode_rare_entry(struct trace_writer *trace,
+                                                           uint32_t code, uint32_t *dictionary_size)
 {
 	uint16_t *slot = &trace->dictionary_slots.items[code];
 	struct buffer *wide = &trace->columns[COLUMN_WIDE_OPS];
@@ -67,48 +75,39 @@ static uint8_t encode_rare_entry(struct trace_writer *trace, uint32_t code,
 	}
 	if (!*slot) {
 		buffer_put_varint(&trace->columns[COLUMN_DICTIONARY], code - FIRST_SHORT_ENTRY);
-		*slot = (uint16_t)(1 + FIRST_SHORT_ENTRY + (*dictionary_size)++);
+		*slot = (uint16_t)(FIRST_SHORT_ENTRY + (*dictionary_size)++);
 	}
-
-	unsigned op = *slot - 1U;
-	if (op < FIRST_WIDE_ENTRY)
-		return (uint8_t)op;
-	buffer_put_byte(wide, (uint8_t)(op - FIRST_WIDE_ENTRY));
-	return (uint8_t)(FIRST_WIDE_ENTRY + (op - FIRST_WIDE_ENTRY) / 256);
+	if (*slot < FIRST_WIDE_ENTRY)
+		return (uint8_t)(*slot |= SHORT_OP);
+	buffer_put_byte(wide, (uint8_t)(*slot - FIRST_WIDE_ENTRY));
+	return (uint8_t)(FIRST_WIDE_ENTRY + (*slot - FIRST_WIDE_ENTRY) / 256);
 }
 
-/* Returns how many entries there are. */
-static inline uint32_t extract_times(uint8_t *restrict times, const uint32_t *restrict words,
-                                     size_t count)
+static inline void extract_times(uint8_t *restrict times, const uint32_t *restrict words,
+                                 size_t count)
 {
-	uint32_t entries = 0;
-
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		times[i] = (uint8_t)words[i];
-		entries += (int32_t)(words[i] >> 8) >= FIRST_SHORT_ENTRY;
-	}
-	return entries;
 }
 
-/* Returns how many entries there are. A dictionary slot holds its op plus 1, so that 0 is free. */
-static uint32_t split_ops(struct trace_writer *trace, const uint32_t *words, size_t count)
+static void split_ops(struct trace_writer *trace, const uint32_t *words, size_t count)
 {
 	uint16_t *slots = trace->dictionary_slots.items;
 	uint8_t *ops = trace->columns[COLUMN_OPS].data, *times = trace->columns[COLUMN_TIMES].data;
 	uint32_t dictionary_size = 0;
 	/* At -O2, gcc uses vectors only for a loop that leaves no rest. */
 	size_t round = count & -(size_t)VECTOR_SIZE;
-	uint32_t entries = extract_times(times, words, round) +
-	                   extract_times(times + round, words + round, count - round);
 
+	extract_times(times, words, round);
+	extract_times(times + round, words + round, count - round);
 	for (unsigned op = 0; op < FIRST_SHORT_ENTRY; op++)
-		slots[op] = (uint16_t)(op + 1);
+		slots[op] = (uint16_t)(op | SHORT_OP);
 	for (size_t i = 0; i < count; i++) {
-		uint32_t code = words[i] >> 8, op = slots[code] - 1U;
+		uint16_t slot = slots[words[i] >> 8];
 
-		ops[i] = LIKELY(op < FIRST_WIDE_ENTRY)
-		                 ? (uint8_t)op
-		                 : encode_rare_entry(trace, code, &dictionary_size);
+		if (UNLIKELY(!(slot & SHORT_OP)))
+			slot = encode_rare_entry(trace, words[i] >> 8, &dictionary_size);
+		ops[i] = (uint8_t)slot;
 	}
 	trace->columns[COLUMN_OPS].size = trace->columns[COLUMN_TIMES].size = count;
 
@@ -116,7 +115,6 @@ static uint32_t split_ops(struct trace_writer *trace, const uint32_t *words, siz
 	                             trace->columns[COLUMN_DICTIONARY].size);
 	while (bytes_left(&used))
 		slots[FIRST_SHORT_ENTRY + bytes_varint(&used)] = 0;
-	return entries;
 }
 
 static void put_column(struct trace_writer *trace, const struct buffer *column, bool entropy_only)
@@ -152,7 +150,7 @@ static void pack_chunk(struct task_writer *writer, size_t count)
 		trace->error = ENOMEM;
 		return;
 	}
-	writer->header.call_count += split_ops(trace, writer->ops.items, count);
+	split_ops(trace, writer->ops.items, count);
 	writer->header.op_count = (uint32_t)count;
 	writer->header.last_time = writer->time;
 	put_column(trace, &columns[COLUMN_OPS], false);

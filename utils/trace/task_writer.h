@@ -67,6 +67,7 @@ static inline void write_entry(struct task_writer *writer, uint32_t function, ui
                                const struct bytes *values)
 {
 	put_op(writer, entry_code(function, values != NULL), time);
+	writer->header.call_count++;
 	if (values)
 		put_values(writer, values);
 	if (UNLIKELY(!call_stack_push(writer->stack, function, time)))
@@ -134,15 +135,21 @@ static inline size_t burst_begin(struct task_writer *writer, struct burst *burst
 /* `delta` is the time since the last op, and less than LONG_TIME. */
 static inline void burst_op(struct burst *burst, uint32_t code, uint64_t delta)
 {
-	*burst->next++ = code << 8 | (uint32_t)delta;
+	*burst->next++ = (code << 8) + (uint32_t)delta;
 }
 
 static inline void burst_end(struct task_writer *writer, const struct burst *burst, uint64_t time,
                              const struct open_call *after_innermost)
 {
+	size_t op_count = (size_t)(burst->next - writer->next);
+	size_t depth = (size_t)(after_innermost - writer->stack->calls.items);
+
+	/* The entries outnumber the exits by as much as the stack has grown. */
+	writer->header.call_count +=
+		(uint32_t)((op_count + depth - writer->stack->calls.count) / 2);
 	writer->next = burst->next;
 	writer->time = time;
-	writer->stack->calls.count = (size_t)(after_innermost - writer->stack->calls.items);
+	writer->stack->calls.count = depth;
 	if (burst->values)
 		writer->values.size = (size_t)(burst->values - writer->values.data);
 }

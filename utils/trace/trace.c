@@ -3,7 +3,9 @@
 #include <stdarg.h>
 
 #include "trace/external.h"
+#include "trace/late_symbols.h"
 #include "trace/scan.h"
+#include "trace/sources.h"
 #include "trace/uftrace/uftrace.h"
 
 struct trace_task *trace_task_with_id(struct trace *trace, uint32_t id)
@@ -115,16 +117,21 @@ static int load(struct trace *trace, const char *path, struct error *error)
 	if ((is_uftrace_directory(path) ? uftrace_load : scan_trace)(trace, error) < 0)
 		return -1;
 	put_in_order(trace);
-	return load_external_events(trace) ? 0 : fail_memory(error);
+	if (trace->symbol_directory && !trace->foreign && !take_late_symbols(trace))
+		return fail_memory(error);
+	return tell_sources_apart(trace) && load_external_events(trace) ? 0 : fail_memory(error);
 }
 
-struct trace *trace_open(const char *path, struct error *error)
+struct trace *trace_open(const char *path, const char *symbol_directory, struct error *error)
 {
 	struct trace *trace = calloc(1, sizeof(*trace));
 
-	if (!trace)
+	if (!trace) {
 		fail_memory(error);
-	else if (load(trace, path, error) == 0)
+		return NULL;
+	}
+	trace->symbol_directory = symbol_directory;
+	if (load(trace, path, error) == 0)
 		return trace;
 	trace_close(trace);
 	return NULL;

@@ -46,6 +46,7 @@ typedef ARRAY(struct unhooked_function) unhooked_list;
 
 struct trace {
 	const char *path;
+	const char *symbol_directory; /* or NULL */
 	struct uftrace_data *foreign; /* NULL unless uftrace recorded it; it then has no `files` */
 	bool is_complete, is_being_recorded, has_loaded_off_cpu;
 	uint64_t first_time, last_time; /* of any call */
@@ -65,7 +66,8 @@ struct trace {
 	struct pool pool;
 };
 
-struct trace *trace_open(const char *path, struct error *error);
+/* Names and sources that it lacks are looked for in `symbol_directory`, unless that is NULL. */
+struct trace *trace_open(const char *path, const char *symbol_directory, struct error *error);
 void trace_close(struct trace *trace);
 
 /* "" if the trace does not say. */
@@ -90,8 +92,10 @@ uint64_t trace_calls_size(const struct trace *trace);
 /* Checks the bodies of all chunks, unless there are so many that it would take long. */
 void trace_verify(struct trace *trace);
 
+typedef void (*loss_listener)(void *context, const char *sentence);
+
 /* Tells of everything that is missing, one sentence at a time. Call it after reading. */
-void trace_report_losses(const struct trace *trace, void (*tell)(const char *sentence));
+void trace_report_losses(const struct trace *trace, loss_listener tell, void *context);
 
 /* "from 1.5 to 2.5, from ...": the stretches that were not dropped. */
 void put_coverage(struct buffer *text, const struct trace *trace);

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/bytes.h"
+#include "filter/trigger.h"
 #include "trace/event.h"
 #include "trace/trace.h"
 
@@ -28,3 +29,10 @@ size_t decode_values(const struct trace *trace, const struct event *event,
 
 /* False unless the callsite trigger has recorded it. Its bytes are its text, if it has any. */
 bool decode_call_site(const struct trace *trace, const struct event *entry, struct value *site);
+
+/* Which argument the condition tests, or NULL if that is not recorded. `signature` may be NULL. */
+const struct parameter *tested_parameter(const struct signature *signature,
+                                         const struct condition *condition);
+
+/* Makes the condition read its argument as one of this type, when recording and when reading. */
+void fit_condition(struct condition *condition, const struct value_type *type);

@@ -1,6 +1,8 @@
 #include "trace/view.h"
 
+#include "trace/fiber_memory.h"
 #include "trace/sieve.h"
+#include "trace/values.h"
 
 static const struct event *first_call_among(const struct trace *trace, const event_list *events)
 {
@@ -34,14 +36,6 @@ void find_first_call(struct trace *trace)
 	trace->first_time = first < trace->last_time ? first : trace->first_time;
 }
 
-static bool is_named_exactly(const struct filter *filter, const char *name)
-{
-	FOR_EACH(trigger, &filter->triggers)
-		if (equals(trigger->pattern.text, name))
-			return true;
-	return false;
-}
-
 static void judge_function(struct view *view, uint32_t id, const char *executable,
                            struct buffer *name)
 {
@@ -62,7 +56,7 @@ static void judge_function(struct view *view, uint32_t id, const char *executabl
 	};
 	facts.is_in_executable = equals(facts.module, executable);
 	verdict_init(&verdict, filter, &facts);
-	if (!(function->flags & TRACE_UNNAMED) || is_named_exactly(filter, facts.name))
+	if (!(function->flags & TRACE_UNNAMED) || filter_names_exactly(filter, facts.name))
 		filter_judge(filter, &facts, &verdict);
 	/* What is not code has no size for -Z and no source for -L. */
 	if (function->flags & ~TRACE_LIBRARY_CALL) {
@@ -71,6 +65,13 @@ static void judge_function(struct view *view, uint32_t id, const char *executabl
 	}
 	if (view->settings.shows_only_system_calls && !(function->flags & TRACE_SYSTEM_CALL))
 		verdict.rule.actions |= ACTION_HIDE;
+
+	const struct parameter *tested =
+		verdict.rule.actions & ACTION_CONDITION
+			? tested_parameter(function->signature, &verdict.rule.condition)
+			: NULL;
+	if (tested)
+		fit_condition(&verdict.rule.condition, tested->type);
 	view->rules[id] = verdict.rule;
 	view->colors[id] = verdict.color;
 }
@@ -160,6 +161,15 @@ static void choose_how_to_read(struct view *view)
 		view->decides_on_entry || (!depends_on_callees && !(actions & ACTION_TRACE));
 }
 
+static bool prepare_for_fibers(struct view *view)
+{
+	uint32_t actions = view->settings.filter->actions_in_effect;
+	unsigned facts = (actions & ACTION_CONDITION ? FIBER_CONDITION_FAILED : 0) |
+	                 (actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE) ? FIBER_KEPT : 0);
+
+	return !facts || view->decides_on_entry || (view->fibers = fiber_memory_create(facts));
+}
+
 static bool prepare(struct view *view)
 {
 	const struct view_settings *settings = &view->settings;
@@ -175,9 +185,10 @@ static bool prepare(struct view *view)
 	    ((view->needs_sieve || filter->triggers.count) && !judge_functions(view)))
 		return false;
 	choose_how_to_read(view);
-	return !(filter->actions_in_effect &
-	         (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)) ||
-	       find_switches(view);
+	if ((filter->actions_in_effect & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)) &&
+	    !find_switches(view))
+		return false;
+	return prepare_for_fibers(view);
 }
 
 struct view *view_create(struct trace *trace, const struct view_settings *settings,
@@ -209,6 +220,7 @@ void view_free(struct view *view)
 	free(view->rules);
 	free(view->colors);
 	free(view->switches.items);
+	fiber_memory_free(view->fibers);
 	free(view);
 }
 

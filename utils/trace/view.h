@@ -35,7 +35,9 @@ struct view {
 	bool is_divisible;     /* whether the parts of a task, read apart, add up to the whole */
 	bool can_seek;         /* whether a time range can be read without what came before it */
 	uint32_t first_task; /* the first that has something to read; it gets the external events */
-	ARRAY(struct tracing_switch) switches; /* by time */
+	switch_list switches;
+	struct fiber_memory *fibers; /* NULL unless the filters need one */
+	unsigned surveyed_fact;      /* an enum fiber_fact, in the copy that a survey reads */
 };
 
 /* A task's first chunk begins when the task does. This moves trace->first_time to the first call.

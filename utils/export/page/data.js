@@ -12,9 +12,9 @@
  * @property {string} name
  * @property {number[]} paths  for each: its parent, its frame, and four numbers for each trace
  * @property {number[]} rows  the same, of the table
- * @property {number} leftPaths
- * @property {number} longestLeft
- * @property {number} leftRows
+ * @property {number} omittedPaths
+ * @property {number} longestOmitted
+ * @property {number} omittedRows
  */
 
 /** @type {Kind[]} */
@@ -22,7 +22,7 @@ const KINDS = ['own', 'system', 'third-party', 'off-cpu', 'program', 'folded'];
 
 /**
  * @type {{profiles: Profile[], frames: [number, string, string, string][], traces: Trace[],
- *         threadCount: number, leftThreads: number}}
+ *         threadCount: number, omittedThreads: number}}
  */
 export const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
 

@@ -160,7 +160,7 @@ static bool prune_paths(struct profile *profile, size_t most)
 		const struct entry *path = &all.items[i];
 
 		is_kept[i] &= is_kept[path->parent];
-		profile->left_paths += !is_kept[i];
+		profile->omitted_paths += !is_kept[i];
 		if (!is_kept[path->parent])
 			continue;
 
@@ -176,7 +176,7 @@ static bool prune_paths(struct profile *profile, size_t most)
 		if (is_fine && is_kept[i])
 			places[i] = (uint32_t)(copy - kept->items);
 		else
-			profile->longest_left = MAX(profile->longest_left, length_of(path));
+			profile->longest_omitted = MAX(profile->longest_omitted, length_of(path));
 	}
 	free(all.items);
 	return is_fine;
@@ -192,7 +192,7 @@ static bool prune_rows(struct profile *profile, size_t most)
 	for (size_t i = 0; i < profile->rows.count; i++)
 		if (is_kept[i])
 			profile->rows.items[count++] = profile->rows.items[i];
-	profile->left_rows = profile->rows.count - count;
+	profile->omitted_rows = profile->rows.count - count;
 	profile->rows.count = count;
 	return true;
 }

@@ -24,8 +24,8 @@ struct profile {
 	entry_list paths; /* the first is the root, and a parent comes before its children */
 	entry_list rows;
 	struct map paths_by_parent, rows_by_frame; /* until it is pruned */
-	size_t left_paths, left_rows;              /* how many were pruned */
-	uint64_t longest_left;                     /* of those paths */
+	size_t omitted_paths, omitted_rows;        /* how many were pruned */
+	uint64_t longest_omitted;                  /* of those paths */
 };
 
 /* Programs of one name are merged, so that a thousand runs of a compiler are one box. */

@@ -23,7 +23,7 @@ export function showHeading() {
   const { traces } = data, { program, command, date, directory } = traces[state.side];
   const calls = traces.map((_, side) => state.rows.reduce((sum, row) =>
     sum + (row.frame.kind === 'off-cpu' ? 0 : row.costs[side].calls), 0));
-  const hasThreads = data.threadCount > 1 && !state.profile.tid;
+  const { tid, omittedRows } = state.profile, hasThreads = data.threadCount > 1 && !tid;
 
   byId('program').textContent = program || directory;
   document.title = `${program || directory} · tracery`;
@@ -33,8 +33,8 @@ export function showHeading() {
   byId('facts').replaceChildren(
     fact(state.onCpu ? 'Time on the CPU' : hasThreads ? 'Time of all threads' : 'Time',
       ...beforeAndAfter(state.root.costs.map((cost) => cost.total), formatTime)),
-    fact('Calls', ...beforeAndAfter(calls, formatCount)),
-    fact('Functions', formatCount(state.rows.length)),
+    fact('Calls', omittedRows ? '≥ ' : '', ...beforeAndAfter(calls, formatCount)),
+    fact('Functions', formatCount(state.rows.length + omittedRows)),
     hasThreads ? fact('Threads', formatCount(data.threadCount)) : '');
 }
 
@@ -64,18 +64,18 @@ export function showLegend() {
 export function showMatches() {
   const { matches, profile } = state;
   const count = matches ? state.rows.filter((row) => matches.has(row.frame)).length : 0;
-  const share = () => element('b', '', profile.leftPaths ? '≥ ' : '',
+  const share = () => element('b', '', profile.omittedPaths ? '≥ ' : '',
     figure(matchedTime(), (time) => formatShare(time, state.root.size)));
   byId('matched').replaceChildren(...(count ? [share(), ` in ${countOf(count, 'function')}`] : [matches ? 'No match' : '']));
 }
 
 export function showNotes() {
-  const { leftPaths, longestLeft, leftRows } = state.profile;
+  const { omittedPaths, longestOmitted, omittedRows } = state.profile;
   const notes = [
-    leftPaths && `The pictures keep the longest call paths. ${formatCount(leftPaths)} others, of at most ` +
-      `${formatTime(longestLeft)} each, show as “(short calls)”. To see them, export with -F FUNCTION or --tid.`,
-    leftRows && `This thread's table leaves out the ${countOf(leftRows, 'shortest function')}.`,
-    data.leftThreads && `The list of threads leaves out the ${formatCount(data.leftThreads)} with the fewest calls; ` +
+    omittedPaths && `The pictures keep the longest call paths. ${formatCount(omittedPaths)} others, of at most ` +
+      `${formatTime(longestOmitted)} each, show as “(short calls)”. To see them, export with -F FUNCTION or --tid.`,
+    omittedRows && `This thread's table leaves out the ${countOf(omittedRows, 'shortest function')}.`,
+    data.omittedThreads && `The list of threads leaves out the ${formatCount(data.omittedThreads)} with the fewest calls; ` +
       'export one with --tid.',
     !allFrames.some((frame) => frame.source) && 'For source lines, build with -g and record with --srcline.',
     ...data.traces.flatMap((trace) => trace.losses),

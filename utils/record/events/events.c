@@ -47,6 +47,16 @@ static bool wants_kernel(const struct recorder *recorder)
 	       filter_has_tracepoints(recorder->planner.settings.filter);
 }
 
+bool events_need_outline(const struct recorder *recorder)
+{
+	const struct filter *filter = recorder->planner.settings.filter;
+
+	for (enum moment_kind kind = 0; kind < MOMENT_TRACEPOINT; kind++)
+		if (filter_names_exactly(filter, moment_kinds[kind].name))
+			return true;
+	return wants_kernel(recorder);
+}
+
 static size_t buffer_size(const struct recorder *recorder)
 {
 	size_t all = wants_kernel(recorder) ? TRACEPOINT_BUFFERS : SWITCH_BUFFERS;
@@ -73,6 +83,7 @@ void events_start(struct recorder *recorder, pid_t pid)
 	if (wants_kernel(recorder))
 		watch_kernel(recorder, &tids);
 	free(tids.items);
+	events_foresee(recorder);
 }
 
 bool events_are_wanted(const struct recorder *recorder)
@@ -166,6 +177,18 @@ static void tell_of_unread(struct recorder *recorder)
 	}
 }
 
+/* The recorder hears of these when the program has long gone on. */
+static void warn_of_idle_switches(struct recorder *recorder)
+{
+	FOR_EACH(function, &recorder->planner.functions)
+		if ((function->pseudo_flags & ~TRACE_ZONE) &&
+		    (function->rule.actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)))
+			recorder_warn(
+				recorder,
+				"trace_on, trace_off and finish did not act on the system calls, "
+				"events or marks that they matched; give them to replay instead");
+}
+
 void events_conclude(struct recorder *recorder)
 {
 	const struct filter *filter = recorder->planner.settings.filter;
@@ -176,6 +199,12 @@ void events_conclude(struct recorder *recorder)
 		return;
 	warn_of_probes(recorder);
 	tell_of_unread(recorder);
+	warn_of_idle_switches(recorder);
+	if (recorder->events.has_tangled_zones)
+		recorder_warn(recorder,
+		              "some zones are cut short or have another's time, since they did not "
+		              "nest; in a coroutine, end a TRACERY_ZONE before a co_await or "
+		              "co_yield, and begin another after it");
 	FOR_EACH(pattern, &filter->events)
 		if (!pattern->match_count)
 			tell_of_pattern(recorder, pattern);

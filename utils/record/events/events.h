@@ -16,8 +16,9 @@ struct events {
 	struct kernel_events kernel;
 	struct buffer probe_data;
 	size_t mark_names;
+	bool has_tangled_zones;
 	bool was_off; /* tracing, before these */
-	ARRAY(struct tracing_switch) switches;
+	switch_list switches;
 };
 
 /* A ring's event for this folder. */
@@ -30,6 +31,9 @@ struct note {
 
 /* Whether a program is worth recording even if it has no function to hook. */
 bool events_are_wanted(const struct recorder *recorder);
+
+/* Whether the kernel's events are worth what it costs to see some calls that the filter drops. */
+bool events_need_outline(const struct recorder *recorder);
 
 /* Call it once the trace is there. Threads that `pid` starts meanwhile may be missed. */
 void events_start(struct recorder *recorder, pid_t pid);
@@ -47,7 +51,12 @@ void events_end_task(struct task *task);
 /* Warns of what is missing. */
 void events_conclude(struct recorder *recorder);
 
+/* In foresight.c. Call filter_settle() after these. */
+void events_foresee(struct recorder *recorder);
+void events_foresee_probes(struct recorder *recorder, size_t first, size_t count);
+
 /* In probe_events.c. */
+void put_probe_name(struct buffer *out, const struct probe *probe);
 bool take_probe(struct task *task, struct note *note);
 void warn_of_probes(struct recorder *recorder);
 

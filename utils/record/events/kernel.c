@@ -7,7 +7,6 @@
 enum {
 	WORD = sizeof(uint64_t),
 	COMMON_FIELDS = 8, /* bytes before a tracepoint's own */
-	MOST_SYSTEM_CALLS = 4096,
 };
 
 static const char *const system_call_names[] = {
@@ -179,20 +178,27 @@ bool is_runtimes_own(const struct task *task, const struct moment *moment)
 	       task->owner.resident - moment->caller < task->recorder->events.kernel.runtime_size;
 }
 
+void name_system_call(char name[SYSTEM_CALL_NAME_SIZE], uint32_t number)
+{
+	if (number < COUNT_OF(system_call_names) && system_call_names[number])
+		snprintf(name, SYSTEM_CALL_NAME_SIZE, "sys_%s", system_call_names[number]);
+	else if (number < MOST_SYSTEM_CALLS)
+		snprintf(name, SYSTEM_CALL_NAME_SIZE, "sys_%u", number);
+	else
+		snprintf(name, SYSTEM_CALL_NAME_SIZE, "sys_unknown");
+}
+
 uint32_t system_call_function(struct recorder *recorder, uint32_t number)
 {
 	struct kernel_events *kernel = &recorder->events.kernel;
 	size_t known = MIN(number, MOST_SYSTEM_CALLS);
-	char name[64] = "sys_unknown";
+	char name[SYSTEM_CALL_NAME_SIZE];
 
 	if (!ARRAY_EXTEND(&kernel->system_calls, known + 1))
 		return 0;
 	if (kernel->system_calls.items[known])
 		return kernel->system_calls.items[known];
-	if (number < COUNT_OF(system_call_names) && system_call_names[number])
-		snprintf(name, sizeof(name), "sys_%s", system_call_names[number]);
-	else if (number < MOST_SYSTEM_CALLS)
-		snprintf(name, sizeof(name), "sys_%u", number);
+	name_system_call(name, number);
 	return kernel->system_calls.items[known] =
 	               pseudo_function(&recorder->events.functions, name, TRACE_SYSTEM_CALL);
 }

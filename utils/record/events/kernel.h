@@ -8,6 +8,11 @@
 struct recorder;
 struct task;
 
+enum {
+	MOST_SYSTEM_CALLS = 4096, /* all higher numbers share one name */
+	SYSTEM_CALL_NAME_SIZE = 64,
+};
+
 struct kernel_events {
 	ARRAY(struct tracepoint) tracepoints;
 	struct map by_id;             /* position, plus 1 */
@@ -28,4 +33,5 @@ bool take_sample(struct recorder *recorder, struct timeline *timeline, struct by
 /* Whether the runtime made the system call that this moment comes from. */
 bool is_runtimes_own(const struct task *task, const struct moment *moment);
 
+void name_system_call(char name[SYSTEM_CALL_NAME_SIZE], uint32_t number);
 uint32_t system_call_function(struct recorder *recorder, uint32_t number);

@@ -6,12 +6,9 @@ enum {
 	PERIODS_PER_BLOCK = 512
 };
 
-static const struct {
-	const char *name;
-	uint32_t flags;
-} kinds[MOMENT_TRACEPOINT] = {
-	[MOMENT_BLOCKED] = { "linux:schedule", TRACE_BLOCKED },
-	[MOMENT_PREEMPTED] = { "linux:schedule (pre-empted)", TRACE_PREEMPTED },
+const struct moment_function moment_kinds[MOMENT_TRACEPOINT] = {
+	[MOMENT_BLOCKED] = { BLOCKED_NAME, TRACE_BLOCKED },
+	[MOMENT_PREEMPTED] = { PREEMPTED_NAME, TRACE_PREEMPTED },
 	[MOMENT_NEW] = { "linux:task-new", TRACE_EVENT | TRACE_BY_DEFAULT },
 	[MOMENT_EXIT] = { "linux:task-exit", TRACE_EVENT | TRACE_BY_DEFAULT },
 	[MOMENT_NAME] = { "linux:task-name", TRACE_EVENT | TRACE_BY_DEFAULT },
@@ -48,21 +45,37 @@ static void note_cpu(struct task *task, const struct moment *moment, uint64_t st
 		task->recorder->is_out_of_memory |= !ARRAY_PUSH(&timeline->unwritten, period);
 }
 
-static uint32_t function_of(struct recorder *recorder, const struct moment *moment)
+/* Readers hide what happens outside all calls, and must not take this for such. */
+static uint32_t function_without_callers(struct events *events, const struct moment *moment)
 {
+	char name[SYSTEM_CALL_NAME_SIZE];
+
+	if (moment->kind != MOMENT_SYSTEM_CALL)
+		return pseudo_function(&events->functions, moment_kinds[moment->kind].name,
+		                       moment_kinds[moment->kind].flags | TRACE_LOST_CALLERS);
+	name_system_call(name, moment->number);
+	return pseudo_function(&events->functions, name, TRACE_SYSTEM_CALL | TRACE_LOST_CALLERS);
+}
+
+static uint32_t function_of(struct task *task, const struct moment *moment)
+{
+	struct recorder *recorder = task->recorder;
 	struct events *events = &recorder->events;
 
-	if (moment->kind == MOMENT_SYSTEM_CALL)
-		return system_call_function(recorder, moment->number);
 	if (moment->kind == MOMENT_TRACEPOINT)
 		return pseudo_function(&events->functions,
 		                       events->kernel.tracepoints.items[moment->number].name,
 		                       TRACE_EVENT);
+	if (recorder->arena.settings.sends_outline &&
+	    sink_hides_all_callers(&task->nest.sink, task->nest.stack))
+		return function_without_callers(events, moment);
+	if (moment->kind == MOMENT_SYSTEM_CALL)
+		return system_call_function(recorder, moment->number);
 
 	uint32_t *function = &events->timelines.functions[moment->kind];
 	if (!*function)
-		*function = pseudo_function(&events->functions, kinds[moment->kind].name,
-		                            kinds[moment->kind].flags);
+		*function = pseudo_function(&events->functions, moment_kinds[moment->kind].name,
+		                            moment_kinds[moment->kind].flags);
 	return *function;
 }
 
@@ -98,27 +111,32 @@ static void store_system_call(struct task *task, uint32_t tag, uint64_t end)
 	          call.has_returned ? &values : NULL);
 }
 
+static void store_simple_moment(struct task *task, uint32_t tag, uint64_t start)
+{
+	const struct moment *moment = next_moment(task->timeline);
+
+	if (is_period(moment))
+		put_period(&task->nest, tag, start, moment->end);
+	else if (tag_id(tag))
+		put_instant(&task->nest, tag, start,
+		            text_value(&task->recorder->events.functions, moment->text));
+	skip_moment(task->timeline);
+}
+
 void store_moment(struct task *task, uint64_t task_end)
 {
 	struct timeline *timeline = task->timeline;
 	const struct moment *moment = next_moment(timeline);
-	uint32_t function =
-		is_worth_storing(task, moment) ? function_of(task->recorder, moment) : 0;
+	uint32_t function = is_worth_storing(task, moment) ? function_of(task, moment) : 0;
 	uint64_t start = MAX(moment->start, task->nest.time);
 	uint32_t tag = event_tag(task->recorder, function, start);
 
 	if (function)
 		note_cpu(task, moment, start);
-	if (function && moment->kind == MOMENT_SYSTEM_CALL) {
+	if (function && moment->kind == MOMENT_SYSTEM_CALL)
 		store_system_call(task, tag, task_end);
-		return;
-	}
-	if (is_period(moment))
-		put_period(&task->nest, tag, start, moment->end);
-	else if (function)
-		put_instant(&task->nest, tag, start,
-		            text_value(&task->recorder->events.functions, moment->text));
-	skip_moment(timeline);
+	else
+		store_simple_moment(task, tag, start);
 	if (timeline->unwritten.count >= PERIODS_PER_BLOCK)
 		flush_off_cpu(task);
 }

@@ -5,6 +5,11 @@
 
 struct task;
 
+extern const struct moment_function {
+	const char *name;
+	uint32_t flags;
+} moment_kinds[MOMENT_TRACEPOINT];
+
 /* Whether the next one is stored. A thread without calls gets only those that an option names. */
 bool is_moment_shown(const struct task *task);
 

@@ -53,10 +53,28 @@ static uint32_t tag_for(const struct note *note, uint32_t function)
 	return function << TAG_ID_SHIFT | (note->tag & (TAG_WHILE_OFF | TAG_BLOCKED));
 }
 
+static void begin_zone(struct task *task, struct zone_start start, uint32_t tag, uint64_t time)
+{
+	task->recorder->events.has_tangled_zones |=
+		!nest_settle_left_zone(&task->nest, start, time);
+	nest_begin_zone(&task->nest, start, tag, time);
+}
+
+/* A key that is a line may be of a zone that began before the recorder attached. */
+static void end_zone(struct task *task, uint64_t key, uint64_t time)
+{
+	struct recorder *recorder = task->recorder;
+	bool must_be_open = key > (recorder->target ? UINT32_MAX : 0) && !recorder->dropped_count;
+
+	recorder->events.has_tangled_zones |=
+		!nest_end_zone(&task->nest, key, time) && must_be_open;
+}
+
 static bool take_mark(struct task *task, struct note *note)
 {
 	struct recorder *recorder = task->recorder;
 	uint64_t value = bytes_fixed(&note->words, sizeof(value));
+	uint64_t site = bytes_fixed(&note->words, sizeof(site));
 	char name[LONGEST_MARK_NAME + 1] = "";
 	enum ring_note kind = tag_id(note->tag);
 	uint8_t number[MAX_VARINT_SIZE];
@@ -66,7 +84,7 @@ static bool take_mark(struct task *task, struct note *note)
 	memcpy(name, note->words.next, MIN(bytes_left(&note->words), LONGEST_MARK_NAME));
 	nest_arrive(&task->nest, note->sp, note->tag, note->time);
 	if (kind == NOTE_ZONE_END) {
-		nest_end_zone(&task->nest, value, note->time);
+		end_zone(task, value, note->time);
 		return true;
 	}
 
@@ -79,7 +97,7 @@ static bool take_mark(struct task *task, struct note *note)
 		            kind == NOTE_COUNTER ? number_value(number, (int64_t)value)
 		                                 : (struct bytes){ 0 });
 	else if (tag_id(tag))
-		nest_begin_zone(&task->nest, note->sp, tag, value, note->time);
+		begin_zone(task, (struct zone_start){ value, note->sp, site }, tag, note->time);
 	return true;
 }
 
@@ -137,8 +155,7 @@ void events_note_switch(struct events *events, bool is_off, uint64_t time)
 uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t time)
 {
 	const struct events *events = &recorder->events;
-	size_t before = PARTITION_POINT(change, &events->switches, change->time <= time);
-	bool was_off = before ? events->switches.items[before - 1].is_off : events->was_off;
+	bool was_off = was_off_at(&events->switches, time, events->was_off);
 
 	return function << TAG_ID_SHIFT | (was_off ? TAG_WHILE_OFF : 0);
 }

@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
+
+#include "base/parallel.h"
 
 enum {
 	SMALLEST_BUFFER = 32 << 10,
@@ -107,15 +108,10 @@ static void *open_and_close(void *unused)
 
 void perf_warm_up(void)
 {
-	sigset_t all, before;
 	pthread_t thread;
 
-	/* A signal must interrupt the recorder's own sleep. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (pthread_create(&thread, NULL, open_and_close, NULL) == 0)
+	if (start_errand(&thread, open_and_close, NULL))
 		pthread_detach(thread);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void perf_close(struct perf *perf)

@@ -35,12 +35,17 @@ static void put_number(struct buffer *out, enum value_format format, uint64_t wo
 		put_decimal(out, number.word);
 }
 
+void put_probe_name(struct buffer *out, const struct probe *probe)
+{
+	buffer_printf(out, "%s:%s", probe->note.provider, probe->note.name);
+}
+
 static uint32_t function_of(struct recorder *recorder, struct probe *probe)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
 
 	if (!probe->function) {
-		buffer_printf(&name, "%s:%s", probe->note.provider, probe->note.name);
+		put_probe_name(&name, probe);
 		probe->function = pseudo_function(&recorder->events.functions, buffer_text(&name),
 		                                  TRACE_EVENT);
 	}

@@ -39,16 +39,47 @@ static bool is_matched_by_patterns(uint32_t flags)
 	return !(flags & TRACE_UNNAMED);
 }
 
-/* No size is too small for -Z. */
+/* No size is too small for -Z, and there is no source for -L. */
 static struct rule rule_for(struct filter *filter, const char *name, uint32_t flags)
 {
 	struct function_facts facts = { name, MODULE_NAME, .size = UINT32_MAX };
 	struct verdict verdict;
 
 	verdict_init(&verdict, filter, &facts);
-	if (is_matched_by_patterns(flags))
+	if (is_matched_by_patterns(flags) || filter_names_exactly(filter, name))
 		filter_judge(filter, &facts, &verdict);
+	verdict.rule.actions &= ~(uint32_t)ACTION_ELSEWHERE;
 	return verdict.rule;
+}
+
+void foresee_pseudo_function(struct filter *filter, const char *name, uint32_t flags)
+{
+	ARRAY(size_t) match_counts = { 0 };
+
+	FOR_EACH(trigger, &filter->triggers)
+		if (!ARRAY_PUSH(&match_counts, trigger->match_count))
+			break;
+	rule_for(filter, name, flags);
+	for (size_t i = 0; i < match_counts.count; i++)
+		filter->triggers.items[i].match_count = match_counts.items[i];
+	free(match_counts.items);
+}
+
+static const char *name_in(const struct string_entry *entry)
+{
+	return strchr(entry->key, ' ') + 1;
+}
+
+void judge_pseudo_functions_again(struct pseudo_functions *functions)
+{
+	for (size_t i = 0; i < functions->ids.table.count; i++) {
+		const struct string_entry *entry = &functions->ids.entries[i];
+		struct traced_function *function =
+			&functions->planner->functions.items[entry->value];
+
+		function->rule = rule_for(functions->planner->settings.filter, name_in(entry),
+		                          function->pseudo_flags);
+	}
 }
 
 static uint32_t add_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
@@ -107,7 +138,7 @@ void suggest_pseudo_functions(const struct pseudo_functions *functions,
 
 		if (is_matched_by_patterns(
 			    functions->planner->functions.items[entry->value].pseudo_flags))
-			suggestions_consider(suggestions, strchr(entry->key, ' ') + 1);
+			suggestions_consider(suggestions, name_in(entry));
 	}
 }
 

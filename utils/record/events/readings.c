@@ -4,19 +4,8 @@
 
 #include "record/recorder.h"
 
-enum {
-	MOST_NUMBERS = 3
-};
-
-struct reading {
-	uint64_t kinds; /* a bit for each that could be read */
-	uint64_t numbers[READING_KINDS][MOST_NUMBERS];
-};
-
-_Static_assert(sizeof(struct reading) == READING_WORDS * sizeof(uint64_t), "the runtime's size");
-
 static const struct {
-	const char *labels[MOST_NUMBERS], *unit;
+	const char *labels[MOST_NUMBERS_READ], *unit;
 	uint32_t counters[2];
 } kinds[READING_KINDS] = {
 	[READING_MEMORY] = { { "vmsize", "vmrss", "shared" }, "KB", { 0 } },
@@ -58,7 +47,7 @@ static int read_memory_use(const struct task *task, uint64_t *numbers)
 
 	char *next = (char *)buffer_text(&text);
 
-	for (size_t i = 0; i < MOST_NUMBERS; i++)
+	for (size_t i = 0; i < MOST_NUMBERS_READ; i++)
 		numbers[i] = strtoull(next, &next, 10) * (uint64_t)(getpagesize() / 1024);
 	return 0;
 }
@@ -137,7 +126,7 @@ static void warn_of_kind(struct recorder *recorder, enum reading_kind kind, int 
 void answer_reading(struct task *task)
 {
 	unsigned wanted = task->recorder->planner.settings.filter->readings;
-	struct reading reading = { 0 };
+	struct raw_reading reading = { 0 };
 
 	for (enum reading_kind kind = 0; kind < READING_KINDS; kind++) {
 		if (!(wanted >> kind & 1))
@@ -165,16 +154,16 @@ static void put_ratio(struct buffer *out, enum reading_kind kind, const int64_t 
 
 /* `first` is NULL for the first reading itself. */
 static void put_reading(struct task *task, const struct note *note, unsigned wanted,
-                        const struct reading *first, const struct reading *reading)
+                        const struct raw_reading *first, const struct raw_reading *reading)
 {
 	for (enum reading_kind kind = 0; kind < READING_KINDS; kind++) {
 		AUTO_BUFFER struct buffer data = { 0 };
-		int64_t growth[MOST_NUMBERS] = { 0 };
+		int64_t growth[MOST_NUMBERS_READ] = { 0 };
 		char name[32];
 
 		if (!((wanted & reading->kinds & (first ? first->kinds : wanted)) >> kind & 1))
 			continue;
-		for (size_t i = 0; i < MOST_NUMBERS && kinds[kind].labels[i]; i++) {
+		for (size_t i = 0; i < MOST_NUMBERS_READ && kinds[kind].labels[i]; i++) {
 			growth[i] = (int64_t)(reading->numbers[kind][i] -
 			                      (first ? first->numbers[kind][i] : 0));
 			buffer_printf(&data, first ? "%s%s=%+" PRId64 "%s" : "%s%s=%" PRId64 "%s",
@@ -197,7 +186,7 @@ static const struct traced_function *function_of(const struct task *task, const 
 
 /* One exit ends a chain of tail calls. Those with no result to wait for can end before it. */
 static void put_differences(struct task *task, const struct note *note,
-                            const struct reading *reading)
+                            const struct raw_reading *reading)
 {
 	struct nest *nest = &task->nest;
 	struct stack *stack = nest->stack;
@@ -212,7 +201,7 @@ static void put_differences(struct task *task, const struct note *note,
 		while (extra && stack_depth(stack) > depth && !function_of(task, stack->top)->spec)
 			close_frames(nest, stack_depth(stack) - 1, 0, note->time);
 		if (extra)
-			put_reading(task, note, wanted, (const struct reading *)extra->words,
+			put_reading(task, note, wanted, (const struct raw_reading *)extra->words,
 			            reading);
 		if ((frame->tag & TAG_ZONE) == TAG_BY_NAME)
 			break;
@@ -222,7 +211,7 @@ static void put_differences(struct task *task, const struct note *note,
 bool take_reading(struct task *task, struct note *note)
 {
 	struct nest *nest = &task->nest;
-	struct reading reading;
+	struct raw_reading reading;
 
 	if (bytes_left(&note->words) != sizeof(reading))
 		return false;

@@ -1,4 +1,4 @@
-/* The counters of the read= action. The thread waits while the recorder reads them. */
+/* The counters of the read= action. The thread may wait while the recorder reads them. */
 #pragma once
 
 #include "filter/trigger.h"

@@ -13,12 +13,12 @@
 #include "record/recorder.h"
 
 #define LISTEN_INTERVAL (10 * MILLISECOND)
+#define PATIENCE_WITH_CALLERS (10 * SECOND)
 #define PATIENCE_WITH_ORPHANS (10 * SECOND)
 
 enum {
 	LARGEST_MESSAGE = 128 << 10,
 	SECONDS_FOR_AN_ANSWER = 30,
-	MICROSECONDS_FOR_A_REQUEST = 200000,
 	DONE = '+',
 	FAILED = '-',
 };
@@ -43,16 +43,19 @@ static struct ucred other_end(int descriptor)
 }
 
 /* Ends it with a zero byte. */
-static bool receive(int descriptor, struct buffer *message, struct timeval patience)
+static bool receive(int descriptor, struct buffer *message)
 {
-	setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-
 	ssize_t size = buffer_reserve(message, LARGEST_MESSAGE)
-	                       ? recv(descriptor, message->data, LARGEST_MESSAGE, 0)
+	                       ? recv(descriptor, message->data, LARGEST_MESSAGE, MSG_DONTWAIT)
 	                       : -1;
 	message->size = (size_t)MAX(size, 0);
 	buffer_text(message);
 	return size > 0;
+}
+
+static bool is_readable(int descriptor, int milliseconds)
+{
+	return poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, milliseconds) > 0;
 }
 
 /* A daemon is no longer the recorder's descendant, but still has the arena that it made. */
@@ -101,7 +104,7 @@ int control_send(pid_t pid, const struct buffer *request, struct buffer *warning
 		            "user, or as root",
 		            pid, other_end(descriptor).uid);
 	if (send(descriptor, request->data, request->size, MSG_NOSIGNAL) < 0 ||
-	    !receive(descriptor, &reply, (struct timeval){ SECONDS_FOR_AN_ANSWER, 0 }))
+	    !is_readable(descriptor, SECONDS_FOR_AN_ANSWER * 1000) || !receive(descriptor, &reply))
 		return fail(error, "the recorder of process %d has ended, or does not answer", pid);
 	if (*reply.data != DONE)
 		return fail(error, "%s", buffer_text(&reply) + 1);
@@ -117,8 +120,7 @@ static void await_orphan(pid_t name)
 		socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (use_name(descriptor, name, false) == 0 && !is_living(other_end(descriptor).pid))
-		poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1,
-		     (int)(PATIENCE_WITH_ORPHANS / MILLISECOND));
+		is_readable(descriptor, (int)(PATIENCE_WITH_ORPHANS / MILLISECOND));
 }
 
 bool control_listen(struct recorder *recorder, pid_t name)
@@ -152,6 +154,29 @@ static void reply_with_failure(struct steering *steering, const char *text)
 	reply(steering);
 }
 
+static bool is_allowed(int descriptor)
+{
+	uid_t user = other_end(descriptor).uid;
+
+	return user == 0 || user == geteuid();
+}
+
+/* On a busy machine a request can come long after its connection. The rings cannot wait for it. */
+static bool take_client(struct steering *steering, uint64_t now)
+{
+	if (steering->caller < 0) {
+		steering->caller = accept4(steering->listener, NULL, NULL, SOCK_CLOEXEC);
+		steering->called_at = now;
+	}
+	if (steering->caller < 0 ||
+	    (is_allowed(steering->caller) && !is_readable(steering->caller, 0) &&
+	     now - steering->called_at < PATIENCE_WITH_CALLERS))
+		return false;
+	steering->client = steering->caller;
+	steering->caller = -1;
+	return true;
+}
+
 void control_serve(struct recorder *recorder)
 {
 	struct steering *steering = &recorder->steering;
@@ -162,16 +187,13 @@ void control_serve(struct recorder *recorder)
 	if (steering->listener < 0 || steering->client >= 0 || now < steering->next_listen)
 		return;
 	steering->next_listen = now + LISTEN_INTERVAL;
-	if ((steering->client = accept4(steering->listener, NULL, NULL, SOCK_CLOEXEC)) < 0)
+	if (!take_client(steering, now))
 		return;
 	steering->reply.size = 0;
 	buffer_put_byte(&steering->reply, DONE);
-
-	uid_t user = other_end(steering->client).uid;
-	if (user != 0 && user != geteuid())
+	if (!is_allowed(steering->client))
 		reply_with_failure(steering, "the recording belongs to another user");
-	else if (!receive(steering->client, &message,
-	                  (struct timeval){ 0, MICROSECONDS_FOR_A_REQUEST }))
+	else if (!receive(steering->client, &message))
 		reply_with_failure(steering, "the request came too late; try again");
 	else if (apply_request(recorder, bytes_of(message.data, message.size), &error) < 0)
 		reply_with_failure(steering, error.text);
@@ -196,7 +218,8 @@ void control_close(struct recorder *recorder)
 
 	close_descriptor_at(&steering->listener);
 	close_descriptor_at(&steering->client);
-	steering->listener = steering->client = -1;
+	close_descriptor_at(&steering->caller);
+	steering->listener = steering->client = steering->caller = -1;
 	buffer_free(&steering->reply);
 	buffer_free(&steering->changes);
 }

@@ -57,10 +57,11 @@ long remote_syscall(const struct remote *remote, long number, const uint64_t arg
 static bool opens_faked_path(const struct remote *remote, const struct user_regs_struct *regs)
 {
 	AUTO_BUFFER struct buffer path = { 0 };
+	uint64_t arguments[6];
 
+	list_syscall_arguments(regs, arguments);
 	return remote->faked_path && entered_syscall(regs) == SYS_openat &&
-	       append_memory(&path, remote->tid, second_syscall_argument(regs),
-	                     strlen(remote->faked_path) + 1) &&
+	       append_memory(&path, remote->tid, arguments[1], strlen(remote->faked_path) + 1) &&
 	       memcmp(path.data, remote->faked_path, path.size) == 0;
 }
 

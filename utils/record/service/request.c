@@ -88,7 +88,6 @@ int apply_request(struct recorder *recorder, struct bytes message, struct error 
 	if (request.parts & CONTROL_TIME)
 		filter->root.min_time = request.min_time;
 	judge_functions_again(&recorder->planner);
-	filter_settle(filter);
 	recorder_filter_anew(recorder);
 	switch_as_asked(recorder, request.parts);
 	steering_take_over(recorder);

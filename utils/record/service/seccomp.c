@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <linux/rseq.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -49,12 +50,16 @@ static const struct {
 	CALL(rt_sigprocmask, 0),
 	CALL(process_vm_readv, 0),
 	CALL(restart_syscall, 0),
+	CALL(rseq, 0, 0, RSEQ_FLAG_UNREGISTER), /* in a static program only */
 };
 
 /* NULL if it lets all pass, or merely makes some fail. */
-static const char *fatal_call(const struct sock_filter *program, size_t length)
+static const char *fatal_call(const struct sock_filter *program, size_t length, bool is_static)
 {
 	for (size_t i = 0; i < COUNT_OF(needed_calls); i++) {
+		if (needed_calls[i].number == SYS_rseq && !is_static)
+			continue;
+
 		struct seccomp_data call = { .nr = needed_calls[i].number,
 			                     .arch = SECCOMP_ARCHITECTURE };
 
@@ -83,7 +88,7 @@ static int check_filters(const struct target *target, pid_t tid, bool may_be_unr
 	for (long index = 0;
 	     !fatal && (length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, program)) > 0;
 	     index++)
-		fatal = fatal_call(program, (size_t)length);
+		fatal = fatal_call(program, (size_t)length, target->is_static);
 
 	bool are_all_read = errno == ENOENT;
 	resume_thread(&thread);

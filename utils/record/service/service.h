@@ -18,9 +18,11 @@ struct steering {
 	bool are_hooks_out, has_ended;
 	bool was_refused; /* a process could not be stopped, since the last revision */
 	uint64_t off_since, end_time;
+	uint32_t rounds_waited; /* by a thread, for the hooks to come back */
 
 	int listener, client; /* for `live -p`; the client waits until its change is made */
-	uint64_t next_listen;
+	int caller;           /* has connected, and not yet sent its request */
+	uint64_t next_listen, called_at;
 	struct buffer reply, changes;
 
 	struct budget budget;

@@ -9,7 +9,9 @@
 #define PATIENCE_AT_THE_END (10 * SECOND)
 
 enum {
-	RULES_OF_THE_RUNTIME = ACTION_CONDITION | ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH
+	RULES_OF_THE_RUNTIME =
+		ACTION_CONDITION | ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH,
+	MOST_ROUNDS_FOR_A_WAITER = 20,
 };
 
 static void revise(void *context, struct plan_function *function)
@@ -150,16 +152,27 @@ static bool follow_switch(struct recorder *recorder, uint64_t now)
 	return seen == TRACING_WANTED;
 }
 
+/* A vfork child's wait could never end, since its parent cannot be stopped before that. */
+static void release_overdue_waiters(struct recorder *recorder)
+{
+	if (++recorder->steering.rounds_waited < MOST_ROUNDS_FOR_A_WAITER)
+		return;
+	recorder_warn(recorder,
+	              "some calls after a trace_on are missing: the hooks came back late, since "
+	              "a thread could not be stopped, as happens during a vfork");
+	release_waiters(&recorder->arena.header->is_off);
+}
+
 void steer(struct recorder *recorder)
 {
 	struct steering *steering = &recorder->steering;
 	uint64_t now = clock_now(&recorder->clock);
 
-	if (!steering->end_time)
-		steering->end_time = recorder->settings->duration
-		                             ? now + recorder->settings->duration
-		                             : UINT64_MAX;
-	if (now >= steering->end_time) {
+	/* Hooking a large program takes seconds, which would leave nothing of the duration. */
+	if (!steering->end_time && recorder->settings->duration &&
+	    (recorder->target || recorder->arena.header->has_started))
+		steering->end_time = now + recorder->settings->duration;
+	if (steering->end_time && now >= steering->end_time) {
 		end_recording_now(recorder, now);
 		return;
 	}
@@ -170,7 +183,11 @@ void steer(struct recorder *recorder)
 		if (is_wanted)
 			release_waiters(&recorder->arena.header->is_off);
 		control_answer(recorder);
+	} else if (is_wanted) {
+		release_overdue_waiters(recorder);
 	}
+	if (recorder->arena.header->is_off != TRACING_WANTED)
+		steering->rounds_waited = 0;
 	if (recorder->wants_snapshot)
 		take_snapshot(recorder);
 }

@@ -59,9 +59,10 @@ static int check_process(struct target *target, pid_t pid, struct error *error)
 		return fail(error, "there is no process %d", pid);
 	target->pid = (pid_t)status_number(&status, "Tgid");
 	target->inner_pid = inner_pid_in(&status);
-	if (!(target->tid = living_thread_of(target->pid)))
+	target->tid = living_thread_of(target->pid);
+	if (!target->tid && strchr("ZX", thread_state(target->pid)))
 		return fail(error, "process %d has ended", pid);
-	if (target->pid == getpid() || (target->tid == pid && !*status_field(&status, "VmSize")))
+	if (target->pid == getpid() || !target->tid)
 		return fail(error, "process %d is %s; name the program's process", pid,
 		            target->pid == getpid() ? "tracery itself" : "a thread of the kernel");
 	snprintf(path, sizeof(path), "/proc/%d/mem", target->tid);

@@ -30,7 +30,8 @@ enum {
 struct calls_file {
 	uint32_t number;
 	uint64_t size, call_count;
-	uint64_t earliest_end, latest_end; /* of its blocks */
+	uint64_t latest_end;   /* of its blocks */
+	ARRAY(uint32_t) tasks; /* that have one in it, if there is a bound */
 };
 
 struct disk {
@@ -124,7 +125,7 @@ static int close_calls_file(struct disk *disk)
 
 static int open_calls_file(struct disk *disk)
 {
-	struct calls_file file = { .number = ++disk->last_number, .earliest_end = UINT64_MAX };
+	struct calls_file file = { .number = ++disk->last_number };
 	char name[32];
 
 	if (!ARRAY_PUSH(&disk->files, file))
@@ -148,6 +149,7 @@ static int remove_oldest_file(struct disk *disk)
 		return -1;
 	disk->store.size -= file->size;
 	disk->store.call_count -= file->call_count;
+	free(file->tasks.items);
 	memmove(file, file + 1, --disk->files.count * sizeof(*file));
 	return 0;
 }
@@ -173,13 +175,17 @@ static int make_room(struct disk *disk, uint64_t size)
 	return 0;
 }
 
-static uint64_t oldest_end(const struct disk *disk)
+static void prune_unheld(const struct disk *disk, struct buffer *blocks)
 {
-	uint64_t end = UINT64_MAX;
+	struct map tasks = { 0 };
+	bool is_complete = true;
 
 	FOR_EACH(file, &disk->files)
-		end = MIN(end, file->earliest_end);
-	return end;
+		FOR_EACH(task, &file->tasks)
+			is_complete &= map_set(&tasks, *task, true);
+	if (is_complete)
+		prune_meta(blocks, &tasks, disk->dropped_until);
+	map_free(&tasks);
 }
 
 /* What would be left of these blocks if all calls made way. */
@@ -190,7 +196,7 @@ static uint64_t least_size_of(const struct disk *disk, const struct buffer *bloc
 	if (!buffer_reserve(&least, blocks->size))
 		return disk->store.bound;
 	buffer_put(&least, blocks->data, blocks->size);
-	prune_meta(&least, UINT64_MAX, disk->dropped_until);
+	prune_meta(&least, &(struct map){ 0 }, UINT64_MAX);
 	return least.size;
 }
 
@@ -204,7 +210,7 @@ static int prune(struct disk *disk)
 	    pread(disk->meta, blocks.data, disk->meta_size, 0) != (ssize_t)disk->meta_size)
 		return 0;
 	blocks.size = disk->meta_size;
-	prune_meta(&blocks, oldest_end(disk), disk->dropped_until);
+	prune_unheld(disk, &blocks);
 
 	/* With a larger share, the second file would push out nearly all calls at once. */
 	uint64_t least = least_size_of(disk, &blocks);
@@ -221,7 +227,7 @@ static int prune(struct disk *disk)
 	       (blocks.size > share && disk->files.count > 1)) {
 		if (remove_oldest_file(disk) < 0)
 			return -1;
-		prune_meta(&blocks, oldest_end(disk), dropped_until);
+		prune_unheld(disk, &blocks);
 	}
 	if (disk->dropped_until > dropped_until) {
 		drop_note(&note, 0, disk->dropped_until, "--max-size");
@@ -297,8 +303,8 @@ static int append_calls(struct disk *disk, const struct block_header *block)
 		return -1;
 
 	struct calls_file *file = &ARRAY_LAST(&disk->files);
-	if (block->kind == BLOCK_CHUNK)
-		file->earliest_end = MIN(file->earliest_end, block->last_time);
+	if (disk->store.bound && !ARRAY_PUSH(&file->tasks, block->task))
+		return -1;
 	file->latest_end = MAX(file->latest_end, block->last_time);
 	file->call_count += block->call_count;
 	disk->store.call_count += block->call_count;
@@ -352,6 +358,8 @@ static void free_disk(struct store *store)
 	close_descriptor_at(&disk->calls);
 	close_descriptor_at(&disk->directory);
 	index_free(&disk->index);
+	FOR_EACH(file, &disk->files)
+		free(file->tasks.items);
 	free(disk->files.items);
 	free(disk);
 }

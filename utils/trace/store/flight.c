@@ -65,12 +65,14 @@ static void make_room(struct flight *flight, size_t size)
 
 static void prune(struct flight *flight)
 {
-	uint64_t oldest_end = UINT64_MAX;
+	struct map tasks = { 0 };
+	bool is_complete = true;
 
 	for (const struct held_block *held = flight->oldest; held; held = held->newer)
-		if (held->header.kind == BLOCK_CHUNK)
-			oldest_end = MIN(oldest_end, held->header.last_time);
-	prune_meta(&flight->meta, oldest_end, 0);
+		is_complete &= map_set(&tasks, held->header.task, true);
+	if (is_complete)
+		prune_meta(&flight->meta, &tasks, flight->dropped_until);
+	map_free(&tasks);
 	flight->pruned_meta_size = flight->meta.size;
 }
 

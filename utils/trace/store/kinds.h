@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/map.h"
 #include "trace/store.h"
 
 /* With a flight size in the settings, the directory is made only for the first block. */
@@ -21,11 +22,12 @@ const struct block_header *drop_note(struct drop_note *note, uint64_t from, uint
                                      const char *reason);
 
 /*
- * Removes from a run of meta blocks what no chunk needs any more: the tasks that ended before
- * `oldest_chunk_end` or made no call, the images that they leave empty, and the drop notes that end
- * before `dropped_until`. Without this, a bounded trace of many short threads would still grow.
+ * Removes from a run of meta blocks what no chunk needs any more: the tasks that made no call, or
+ * ended by `dropped_until` and are not among `tasks_held`; the images that they leave empty; and
+ * the drop notes that end earlier. Without this, a bounded trace of many short threads would still
+ * grow.
  */
-void prune_meta(struct buffer *blocks, uint64_t oldest_chunk_end, uint64_t dropped_until);
+void prune_meta(struct buffer *blocks, const struct map *tasks_held, uint64_t dropped_until);
 
 /* Pruning is worth its time once the meta blocks have grown by this part of a store's size. */
 enum {

@@ -1,5 +1,4 @@
 #include "base/bytes.h"
-#include "base/map.h"
 #include "trace/store/kinds.h"
 
 enum fate {
@@ -11,7 +10,8 @@ enum fate {
 
 struct pruning {
 	struct map tasks, images; /* from an id to its fate */
-	uint64_t oldest_chunk_end, dropped_until;
+	const struct map *tasks_held;
+	uint64_t dropped_until;
 	bool has_failed;
 };
 
@@ -55,8 +55,8 @@ static void judge_task(struct pruning *pruning, uint32_t kind, struct bytes body
 	if (kind == BLOCK_TASK)
 		decide(pruning, &pruning->tasks, id, KEPT);
 	if (kind == BLOCK_TASK_END && map_get(&pruning->tasks, id) &&
-	    (number_at(body, END_TIME) < pruning->oldest_chunk_end ||
-	     !number_at(body, CHUNK_COUNT)))
+	    !map_get(pruning->tasks_held, id) &&
+	    (number_at(body, END_TIME) <= pruning->dropped_until || !number_at(body, CHUNK_COUNT)))
 		decide(pruning, &pruning->tasks, id, PRUNED);
 }
 
@@ -99,10 +99,9 @@ static void judge_all(struct pruning *pruning, struct bytes blocks,
 	}
 }
 
-void prune_meta(struct buffer *blocks, uint64_t oldest_chunk_end, uint64_t dropped_until)
+void prune_meta(struct buffer *blocks, const struct map *tasks_held, uint64_t dropped_until)
 {
-	struct pruning pruning = { .oldest_chunk_end = oldest_chunk_end,
-		                   .dropped_until = dropped_until };
+	struct pruning pruning = { .tasks_held = tasks_held, .dropped_until = dropped_until };
 	struct bytes rest = bytes_of(blocks->data, blocks->size);
 
 	judge_all(&pruning, rest, judge_task);

@@ -34,7 +34,7 @@ static bool is_exec(const char *name)
 }
 
 static const struct callee *make_callee(struct uftrace_data *data, struct symbol_file *file,
-                                        const struct symbol_line *symbol, uint64_t key)
+                                        const struct listed_symbol *symbol, uint64_t key)
 {
 	struct callee *callee = pool_alloc(&data->trace->pool, sizeof(*callee));
 
@@ -42,6 +42,8 @@ static const struct callee *make_callee(struct uftrace_data *data, struct symbol
 		return NULL;
 	*callee = unknown_callee;
 	if (!symbol) {
+		if (file)
+			file->lacks_names = true;
 		callee->function = add_unlisted_function(data, key);
 		return callee;
 	}
@@ -60,7 +62,7 @@ const struct callee *find_callee(struct uftrace_data *data, const struct session
                                  uint64_t key, uint64_t time)
 {
 	struct symbol_file *file;
-	const struct symbol_line *symbol = find_symbol(session, key, time, &file);
+	const struct listed_symbol *symbol = find_symbol(session, key, time, &file);
 
 	if (symbol && !symbol->function)
 		symbol = NULL;

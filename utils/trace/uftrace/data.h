@@ -5,7 +5,9 @@
 #include <pthread.h>
 
 #include "base/bytes.h"
+#include "base/text.h"
 #include "filter/filter.h"
+#include "symbols/listing.h"
 #include "trace/uftrace/uftrace.h"
 
 enum {
@@ -17,18 +19,11 @@ enum {
 /* Makes an event's id differ from every address. */
 #define EVENT_KEY (1ULL << 63)
 
-struct symbol_line {
-	uint64_t offset, size;
-	const char *name;
-	const char *specs[2]; /* the automatic arguments and result, or NULL */
-	uint32_t function;    /* 0 for data */
-};
-
 /* A .sym file with its .dbg file. */
 struct symbol_file {
 	uint32_t module;
-	ARRAY(struct symbol_line) symbols; /* by offset */
-	struct string_map enums;           /* from a name to the text of its members */
+	bool lacks_names;              /* a call was met that it has no symbol for */
+	struct symbol_listing listing; /* a symbol's `function` is 0 for data */
 };
 
 struct mapping {
@@ -139,24 +134,18 @@ char *read_whole_file(struct uftrace_data *data, const char *name, size_t *size)
 int open_data_file(const struct uftrace_data *data, const char *name, uint64_t *size);
 bool for_each_file(struct uftrace_data *data, const char *glob,
                    bool (*take)(struct uftrace_data *data, const char *name));
-char *next_line(char **text);
-
-/* The rest of the line after a prefix, or NULL. */
-static inline char *after(char *line, const char *prefix)
-{
-	return starts_with(line, prefix) ? line + strlen(prefix) : NULL;
-}
 
 /* info.c */
 int load_info(struct uftrace_data *data, struct error *error);
 
 /* symbols.c */
 bool load_symbol_files(struct uftrace_data *data);
+bool warn_of_missing_names(struct uftrace_data *data);
 bool add_mapping(struct uftrace_data *data, struct session *session, const char *path,
                  struct mapping mapping);
 uint32_t add_function(struct uftrace_data *data, struct trace_function function); /* or 0 */
-const struct symbol_line *find_symbol(const struct session *session, uint64_t address,
-                                      uint64_t time, struct symbol_file **file);
+const struct listed_symbol *find_symbol(const struct session *session, uint64_t address,
+                                        uint64_t time, struct symbol_file **file);
 
 /* callees.c */
 const struct callee *find_callee(struct uftrace_data *data, const struct session *session,
@@ -170,12 +159,12 @@ bool load_perf_files(struct uftrace_data *data);
 
 /* specs.c */
 bool add_specs(struct uftrace_data *data, struct filter *filter, char option, char *items);
-bool note_enums(struct string_map *enums, char *text);
 bool find_signature(struct uftrace_data *data, struct symbol_file *file,
-                    const struct symbol_line *symbol, const struct signature **signature);
+                    const struct listed_symbol *symbol, const struct signature **signature);
 
 /* payload.c. These give NO_LENGTH if the payload cannot be one. */
-size_t call_payload_length(struct bytes payload, const struct signature *signature, bool is_result);
+size_t call_payload_length(const uint8_t *start, size_t room, const struct signature *signature,
+                           bool is_result);
 size_t fixed_payload_length(const struct signature *signature, bool is_result);
 size_t event_payload_length(struct bytes payload);
 void put_event_data(struct buffer *text, struct bytes payload, uint64_t id,

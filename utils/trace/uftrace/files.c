@@ -59,12 +59,3 @@ bool for_each_file(struct uftrace_data *data, const char *glob,
 	}
 	return is_fine;
 }
-
-char *next_line(char **text)
-{
-	char *line = strsep(text, "\n");
-
-	if (line)
-		line[strcspn(line, "\r")] = '\0';
-	return line;
-}

@@ -45,7 +45,7 @@ int uftrace_load(struct trace *trace, struct error *error)
 		return -1;
 	load_default_options(data);
 	if (!load_event_names(data) || !load_symbol_files(data) || !load_tasks(data) ||
-	    !load_perf_files(data) || !survey_tasks(data))
+	    !load_perf_files(data) || !survey_tasks(data) || !warn_of_missing_names(data))
 		return fail_memory(error);
 	data->is_loaded = trace->is_complete = true;
 	return 0;
@@ -64,10 +64,8 @@ void uftrace_free(struct uftrace_data *data)
 {
 	if (!data)
 		return;
-	FOR_EACH(file, &data->symbol_files) {
-		free((*file)->symbols.items);
-		string_map_free(&(*file)->enums);
-	}
+	FOR_EACH(file, &data->symbol_files)
+		listing_free(&(*file)->listing);
 	FOR_EACH(session, &data->sessions)
 		free((*session)->mappings.items);
 	FOR_EACH(segment, &data->segments)

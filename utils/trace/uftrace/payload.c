@@ -45,7 +45,7 @@ static size_t aligned(size_t size, size_t alignment)
 static const char *name_at(const struct session *session, uint64_t address, uint64_t time)
 {
 	struct symbol_file *file;
-	const struct symbol_line *symbol = find_symbol(session, address, time, &file);
+	const struct listed_symbol *symbol = find_symbol(session, address, time, &file);
 
 	return symbol ? symbol->name : "";
 }
@@ -71,12 +71,15 @@ static const struct value_type *type_at(const struct signature *signature, bool 
 	return is_result ? signature->result : signature->arguments[i].type;
 }
 
+static size_t stored_size(const struct value_type *type)
+{
+	return type->format == VALUE_ENUM ? WORD : type->size;
+}
+
 static struct bytes take_value(struct bytes *payload, const struct value_type *type)
 {
 	size_t lead = is_string(type) ? sizeof(uint16_t) : 0;
-	size_t size = lead                         ? bytes_fixed(payload, lead)
-	              : type->format == VALUE_ENUM ? WORD
-	                                           : type->size;
+	size_t size = lead ? bytes_fixed(payload, lead) : stored_size(type);
 	struct bytes value = bytes_take(payload, size);
 
 	bytes_take(payload, aligned(lead + size, VALUE_ALIGNMENT) - lead - size);
@@ -89,15 +92,22 @@ static size_t checked_length(size_t length, struct bytes payload)
 	return length <= MIN(bytes_left(&payload), LARGEST_PAYLOAD) ? length : NO_LENGTH;
 }
 
-size_t call_payload_length(struct bytes payload, const struct signature *signature, bool is_result)
+size_t call_payload_length(const uint8_t *start, size_t room, const struct signature *signature,
+                           bool is_result)
 {
-	size_t count = count_values(signature, is_result);
-	struct bytes rest = payload;
+	size_t count = count_values(signature, is_result), length = 0;
 
-	for (size_t i = 0; i < count; i++)
-		take_value(&rest, type_at(signature, is_result, i));
-	return !count || rest.failed ? NO_LENGTH
-	                             : checked_length((size_t)(rest.next - payload.next), payload);
+	for (size_t i = 0; i < count; i++) {
+		const struct value_type *type = type_at(signature, is_result, i);
+		uint16_t characters = 0;
+
+		if (is_string(type) && length + sizeof(characters) <= room)
+			memcpy(&characters, start + length, sizeof(characters));
+		length += aligned(is_string(type) ? sizeof(characters) + characters
+		                                  : stored_size(type),
+		                  VALUE_ALIGNMENT);
+	}
+	return count ? checked_length(length, bytes_of(start, room)) : NO_LENGTH;
 }
 
 size_t fixed_payload_length(const struct signature *signature, bool is_result)
@@ -107,7 +117,7 @@ size_t fixed_payload_length(const struct signature *signature, bool is_result)
 	for (size_t i = 0; i < count_values(signature, is_result); i++)
 		if (is_string(type_at(signature, is_result, i)))
 			return NO_LENGTH;
-	return call_payload_length(bytes_of(blank, sizeof(blank)), signature, is_result);
+	return call_payload_length(blank, sizeof(blank), signature, is_result);
 }
 
 size_t event_payload_length(struct bytes payload)

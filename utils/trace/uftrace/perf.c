@@ -15,8 +15,8 @@ enum kind {
 };
 
 static const struct trace_function functions[RESUMED] = {
-	[BLOCKED] = { .name = "linux:schedule", .flags = TRACE_BLOCKED },
-	[PREEMPTED] = { .name = "linux:schedule (pre-empted)", .flags = TRACE_PREEMPTED },
+	[BLOCKED] = { .name = BLOCKED_NAME, .flags = TRACE_BLOCKED },
+	[PREEMPTED] = { .name = PREEMPTED_NAME, .flags = TRACE_PREEMPTED },
 	[TASK_NEW] = { .name = "linux:task-new", .flags = TRACE_EVENT | TRACE_BY_DEFAULT },
 	[TASK_EXIT] = { .name = "linux:task-exit", .flags = TRACE_EVENT | TRACE_BY_DEFAULT },
 	[TASK_NAME] = { .name = "linux:task-name",

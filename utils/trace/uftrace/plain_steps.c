@@ -1,7 +1,4 @@
-/*
- * The reader's hot loop. It has no branch on the kind of a record, since entries and exits come in
- * no order that a CPU can predict; an exit so overwrites the frame that it ends.
- */
+/* The reader's hot loop. */
 #include "trace/uftrace/reader.h"
 
 /* In the second word of a record. */
@@ -20,6 +17,31 @@ static inline uint64_t word_at(const uint8_t *place)
 	return word;
 }
 
+/* Of the record at `record`. NO_LENGTH unless another record follows it. */
+ALWAYS_INLINE size_t payload_length(const uint8_t *record, const struct callee *callee,
+                                    bool is_exit, uint64_t latest)
+{
+	size_t length = callee->payload_lengths[is_exit];
+	uint64_t now = word_at(record);
+
+	if (UNLIKELY(length == NO_LENGTH) &&
+	    (length = call_payload_length(record + RECORD_SIZE, LARGEST_PAYLOAD, callee->signature,
+	                                  is_exit)) == NO_LENGTH)
+		return NO_LENGTH;
+
+	const uint8_t *following = record + RECORD_SIZE + length;
+	return UNLIKELY(word_at(following) - now > latest - now ||
+	                (following[sizeof(now)] >> MAGIC_SHIFT & 7) != RECORD_MAGIC)
+	               ? NO_LENGTH
+	               : length;
+}
+
+/* All of a record's second word but its address and PAYLOAD_BIT. */
+static inline uint16_t head_of(size_t depth, bool is_exit)
+{
+	return (uint16_t)(depth << DEPTH_SHIFT | RECORD_MAGIC << MAGIC_SHIFT | is_exit);
+}
+
 ALWAYS_INLINE size_t run(struct uftrace_reader *reader, struct event *restrict event, size_t count,
                          bool makes_events, bool has_values)
 {
@@ -36,7 +58,7 @@ ALWAYS_INLINE size_t run(struct uftrace_reader *reader, struct event *restrict e
 	struct frame *restrict frames = place->frames.items;
 	const uint32_t shift = frames[first_depth - 1].depth - (uint32_t)(first_depth - 1);
 	const size_t floor = frames[0].depth == shift ? 1 : first_depth;
-	const size_t room = place->frames.capacity - floor;
+	const size_t capacity = place->frames.capacity;
 	const struct map callees = reader->callees;
 	const uint64_t latest = reader->data->latest;
 	const uint32_t task = reader->task;
@@ -47,55 +69,54 @@ ALWAYS_INLINE size_t run(struct uftrace_reader *reader, struct event *restrict e
 
 	for (; done < count && next < end; done++) {
 		uint64_t now = word_at(next), word = word_at(next + sizeof(now));
-		uint64_t address = word >> ADDRESS_SHIFT, is_exit = word & 1;
-		size_t position = depth - is_exit, length = 0;
-		uint16_t expected = (uint16_t)((position + shift) << DEPTH_SHIFT |
-		                               RECORD_MAGIC << MAGIC_SHIFT | is_exit);
-		const struct callee *callee =
-			(const struct callee *)(uintptr_t)map_get(&callees, address);
+		uint64_t address = word >> ADDRESS_SHIFT, total = 0, self = 0;
+		uint16_t head = (uint16_t)word & (has_values ? ~PAYLOAD_BIT : ~0);
+		bool is_exit = word & 1, has_payload = has_values && (word & PAYLOAD_BIT);
+		const struct callee *callee;
+		size_t length = 0;
 
-		if (has_values)
-			expected |= word & PAYLOAD_BIT;
-		if (UNLIKELY(now < time || now >= limit || (uint16_t)word != expected ||
-		             position - floor >= room || !callee))
+		if (UNLIKELY(now < time || now >= limit))
 			break;
-		if (has_values) {
-			length = callee->payload_lengths[is_exit] & -(word / PAYLOAD_BIT & 1);
-			if (UNLIKELY(length == NO_LENGTH) &&
-			    (length = call_payload_length(
-				     bytes_of(next + RECORD_SIZE, LARGEST_PAYLOAD),
-				     callee->signature, is_exit)) == NO_LENGTH)
-				break;
+		if (is_exit) {
+			struct frame *frame = &frames[depth - 1];
 
-			const uint8_t *following = next + RECORD_SIZE + length;
-			if (UNLIKELY(word_at(following) - now > latest - now ||
-			             (following[sizeof(now)] >> MAGIC_SHIFT & 7) != RECORD_MAGIC))
+			callee = frame->callee;
+			if (UNLIKELY(depth <= floor || head != head_of(depth - 1 + shift, true) ||
+			             frame->address != address ||
+			             (has_payload &&
+			              (length = payload_length(next, callee, true, latest)) ==
+			                      NO_LENGTH)))
 				break;
+			total = now - frame->start;
+			self = total - MIN(frame->children, total);
+			frame[-1].children += total;
+			depth--;
+		} else {
+			callee = (const struct callee *)(uintptr_t)map_get(&callees, address);
+			if (UNLIKELY(depth == capacity || head != head_of(depth + shift, false) ||
+			             !callee ||
+			             (has_payload &&
+			              (length = payload_length(next, callee, false, latest)) ==
+			                      NO_LENGTH)))
+				break;
+			frames[depth] =
+				(struct frame){ address, now, 0, callee, (uint32_t)depth + shift };
+			depth++;
 		}
-
-		struct frame *frame = &frames[position];
-		if (UNLIKELY((frame->address ^ address) & -is_exit))
-			break;
-
-		uint64_t total = (now - frame->start) & -is_exit;
-		frame[-1].children += total;
 		time = now;
 		if (makes_events) {
 			event->time = now;
 			event->start = now - total;
 			event->total = total;
-			event->self = total - MIN(frame->children, total);
-			event->values = (const uint8_t *)((uintptr_t)(next + RECORD_SIZE) &
-			                                  -(uintptr_t)(length != 0));
+			event->self = self;
+			event->values = length ? next + RECORD_SIZE : NULL;
 			event->values_size = (uint32_t)length;
 			event->stack = event->flags = 0;
 			event->function = callee->function;
-			event->depth = (uint32_t)position;
+			event->depth = (uint32_t)depth - !is_exit;
 			event->task = task;
-			event++->kind = (uint8_t)is_exit;
+			event++->kind = is_exit;
 		}
-		*frame = (struct frame){ address, now, 0, callee, (uint32_t)position + shift };
-		depth = position + 1 - is_exit;
 		next += RECORD_SIZE + length;
 	}
 	reader->call_count += (done + depth - first_depth) / 2;

@@ -9,7 +9,7 @@
 enum {
 	RECORD_ALIGNMENT = 8,
 	DEPTH_RANGE = 1 << 10,
-	WINDOW_SIZE = 64 << 10,
+	WINDOW_SIZE = 256 << 10,
 	SPARSE_MAP_SIZE = 1 << 13, /* so that the first slot tried is nearly always the one */
 	WORTH_A_SPARSE_MAP = 1 << 20,
 	FEW_DLOPENS = 16,
@@ -285,7 +285,8 @@ static struct bytes take_payload(struct uftrace_reader *reader, const struct rec
 	size_t length =
 		record->type == RECORD_EVENT
 			? event_payload_length(rest)
-			: call_payload_length(rest, callee->signature, record->type == RECORD_EXIT);
+			: call_payload_length(rest.next, bytes_left(&rest), callee->signature,
+	                                      record->type == RECORD_EXIT);
 	struct bytes payload = bytes_take(&rest, length);
 
 	if (length != NO_LENGTH && (bytes_left(&rest) < RECORD_SIZE ||

@@ -5,8 +5,6 @@
 #include "symbols/demangle.h"
 #include "trace/uftrace/data.h"
 
-#define BLANKS " \t"
-
 enum {
 	LONGEST_PATTERN = 4096,
 	MOST_COPYING_OPERATORS = 6,
@@ -53,55 +51,12 @@ bool add_specs(struct uftrace_data *data, struct filter *filter, char option, ch
 	return true;
 }
 
-/* "enum NAME { MEMBERS };" and so on. */
-bool note_enums(struct string_map *enums, char *text)
-{
-	for (char *start; text && (start = strstr(text, "enum "));) {
-		text = start + strlen("enum ");
-
-		char *name = strsep(&text, "{");
-		const char *members = strsep(&text, "}");
-		size_t length = strlen(name);
-
-		while (length && name[length - 1] == ' ')
-			name[--length] = '\0';
-		if (members && !string_map_set(enums, name, (uintptr_t)members))
-			return false;
-	}
-	return true;
-}
-
-/* "A, B = 4,". */
-static bool parse_members(struct pool *pool, struct value_type *type, const char *members)
-{
-	char *text = pool_string(pool, members);
-	size_t room = 1;
-	uint64_t next = 0;
-
-	for (const char *letter = members; *letter; letter++)
-		room += *letter == ',';
-	type->members = pool_alloc(pool, room * sizeof(*type->members));
-	if (!text || !type->members)
-		return false;
-	for (char *value; (value = strsep(&text, ","));) {
-		char *name = strsep(&value, "=");
-
-		name += strspn(name, BLANKS);
-		name[strcspn(name, BLANKS)] = '\0';
-		next = value ? strtoull(value, NULL, 0) : next;
-		if (*name)
-			type->members[type->member_count++] =
-				(struct member){ .name = name, .value = (int64_t)next++ };
-	}
-	return true;
-}
-
 static struct value_type *type_of(struct uftrace_data *data, const struct symbol_file *file,
                                   const struct value_spec *spec)
 {
 	struct pool *pool = &data->trace->pool;
 	bool is_enum = spec->type.format == VALUE_ENUM;
-	uint64_t members = is_enum ? string_map_get(&file->enums, spec->type.name) : 0;
+	uint64_t members = is_enum ? string_map_get(&file->listing.enums, spec->type.name) : 0;
 
 	if (is_enum && !members)
 		members = string_map_get(&data->built_in_enums, spec->type.name);
@@ -111,7 +66,7 @@ static struct value_type *type_of(struct uftrace_data *data, const struct symbol
 	struct value_type *type = pool_copy(pool, &spec->type, sizeof(*type));
 	if (!type || !(type->name = pool_string(pool, type->name)))
 		return NULL;
-	return !members || (parse_members(pool, type, (const char *)(uintptr_t)members) &&
+	return !members || (parse_enum_members(pool, type, (const char *)(uintptr_t)members) &&
 	                    map_set(&data->enum_types, members, (uintptr_t)type))
 	               ? type
 	               : NULL;
@@ -126,22 +81,15 @@ static bool has_values(const struct verdict *verdict, bool of_result)
 }
 
 /* The debug information's, or else those of uftrace's list of library functions. */
-static bool find_automatic(struct uftrace_data *data, const struct symbol_line *symbol,
+static bool find_automatic(struct uftrace_data *data, const struct listed_symbol *symbol,
                            const struct function_facts *facts, bool of_result, struct pool *pool,
                            struct trigger *automatic)
 {
 	const char *specs = symbol->specs[of_result];
 	struct verdict verdict;
-	struct error error;
 
-	if (specs) {
-		const char *item = pool_printf(pool, "function%s", specs);
-
-		if (item &&
-		    trigger_parse(automatic, "AR"[of_result], item, MATCH_SIMPLE, pool, &error) < 0)
-			automatic->values.count = 0;
-		return item != NULL;
-	}
+	if (specs)
+		return trigger_parse_values(automatic, specs, of_result, pool);
 	verdict_init(&verdict, &data->built_in_specs, facts);
 	filter_judge(&data->built_in_specs, facts, &verdict);
 	for (size_t i = 0; i < verdict.value_count; i++)
@@ -199,7 +147,7 @@ static const struct signature *make_signature(struct uftrace_data *data,
 }
 
 bool find_signature(struct uftrace_data *data, struct symbol_file *file,
-                    const struct symbol_line *symbol, const struct signature **signature)
+                    const struct listed_symbol *symbol, const struct signature **signature)
 {
 	bool is_library_call = data->trace->functions.items[symbol->function].flags;
 	AUTO_BUFFER struct buffer name = { 0 };

@@ -1,4 +1,4 @@
-/* The place of an SDT probe's argument, as the assembler was given it. */
+/* The place of an SDT probe's argument, as the assembler was given it. See each CPU's operand.c. */
 #pragma once
 
 #include "base/common.h"

@@ -1,0 +1,52 @@
+/*
+ * A -F or -C filters nothing until it matches, and an event gets its function only when it first
+ * happens. So the names that may come are tried beforehand.
+ */
+#include "record/recorder.h"
+
+static void foresee_kernel(struct recorder *recorder)
+{
+	const struct kernel_events *kernel = &recorder->events.kernel;
+	struct filter *filter = recorder->planner.settings.filter;
+	char name[SYSTEM_CALL_NAME_SIZE];
+
+	for (uint32_t number = 0; kernel->entry_id && number <= MOST_SYSTEM_CALLS; number++) {
+		name_system_call(name, number);
+		foresee_pseudo_function(filter, name, TRACE_SYSTEM_CALL);
+	}
+	FOR_EACH(tracepoint, &kernel->tracepoints)
+		foresee_pseudo_function(filter, tracepoint->name, TRACE_EVENT);
+}
+
+static void foresee_defaults(struct recorder *recorder)
+{
+	const struct event_settings *settings = &recorder->settings->events;
+
+	if (settings->omits_defaults || !recorder->events.perf.buffers.count)
+		return;
+	for (enum moment_kind kind = 0; kind < MOMENT_TRACEPOINT; kind++)
+		if (!settings->omits_switches || !(moment_kinds[kind].flags & TRACE_OFF_CPU))
+			foresee_pseudo_function(recorder->planner.settings.filter,
+			                        moment_kinds[kind].name, moment_kinds[kind].flags);
+}
+
+void events_foresee_probes(struct recorder *recorder, size_t first, size_t count)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	for (size_t i = first; i < first + count; i++) {
+		name.size = 0;
+		put_probe_name(&name, &recorder->planner.probes.items[i]);
+		foresee_pseudo_function(recorder->planner.settings.filter, buffer_text(&name),
+		                        TRACE_EVENT);
+	}
+}
+
+void events_foresee(struct recorder *recorder)
+{
+	if (!(recorder->planner.settings.filter->actions & (ACTION_FILTER | ACTION_CALLER)))
+		return;
+	foresee_kernel(recorder);
+	foresee_defaults(recorder);
+	events_foresee_probes(recorder, 0, recorder->planner.probes.count);
+}
