@@ -92,9 +92,33 @@ TRACERY_INLINE_ void tracery_snapshot(void)
 		__attribute__((__cleanup__(tracery_leave_), __unused__)) =                         \
 			tracery_enter_(name, number)
 
+#if defined(__cpp_impl_coroutine) || defined(__cpp_coroutines)
+/*
+ * Coroutines that take turns have the zone of one line open many times, so each gets a number of
+ * its own. The counter's address keeps those of different files apart.
+ */
+TRACERY_INLINE_ long tracery_key_(long)
+{
+	static unsigned long count_;
+
+	return static_cast<long>((reinterpret_cast<__UINTPTR_TYPE__>(&count_) << sizeof(long) * 4) +
+	                         __atomic_add_fetch(&count_, 1, __ATOMIC_RELAXED));
+}
+#else
+TRACERY_INLINE_ long tracery_key_(long line)
+{
+	return line;
+}
+#endif
+
+/* The key is made only if the zone is traced. */
 TRACERY_INLINE_ long tracery_enter_(const char *name, long number)
 {
-	tracery_send_(TRACERY_BEGIN_, name, number);
+#ifdef TRACERY_DISABLE
+	(void)name;
+#else
+	TRACERY_SEND_("tracery_marks", TRACERY_BEGIN_, name, number = tracery_key_(number));
+#endif
 	return number;
 }
 

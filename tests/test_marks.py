@@ -7,6 +7,7 @@ from services import Service, attached, changed_files
 
 SERVED = "serve(request 0(parse(leaf)) request 1(parse(leaf)) leaf)"
 INSTANTS = ["/* mark: parsed */", "/* counter: queue = 5 */", "/* mark: parsed */", "/* counter: queue = -5 */"]
+TANGLED = "end a TRACERY_ZONE before a co_await"
 
 
 def instants(tr, *options):
@@ -32,7 +33,7 @@ def test_zones_nest_among_the_calls(build, tr, mode, cc, level):
     program = as_cxx(build, level, *flags, cc=cc)
 
     def shape(way):
-        tr.record("--no-libcall", *options, program, way)
+        assert TANGLED not in tr.record("--no-libcall", *options, program, way).stderr
         return tr.shape("-F", way)
 
     assert shape("serve") == SERVED and instants(tr) == INSTANTS
@@ -87,7 +88,7 @@ def test_a_library_that_is_loaded_later_marks_and_switches(build, tr):
 
 
 @pytest.mark.parametrize("options", ["-F parse", "-F ^request -D 2", "-N parse", "-N serve", "-D 3", "-C parse",
-                                     "-C leaf", "-t 10s", "-t 10s -T parse@trace"])
+                                     "-C leaf", "-C parsed", "-t 10s", "-t 10s -T parse@trace"])
 def test_filters_mean_the_same_early_and_late(build, tr, options):
     program = build("marks.c", "-pg")
     tr.record("--no-event", "--no-libcall", program)
@@ -233,8 +234,64 @@ def test_marks_and_probes_come_and_go_with_the_recorder(build, tr):
             assert f'/* service:line (arg1="{word}\\n") */' in rows_of(tr("replay", "-F", "answer").stdout)
 
 
+TAKING_TURNS = """
+    #include <coroutine>
+    #include <unistd.h>
+    #include "tracery.h"
+    struct task {
+        struct promise_type {
+            task get_return_object() { return { std::coroutine_handle<promise_type>::from_promise(*this) }; }
+            std::suspend_always initial_suspend() { return {}; }
+            std::suspend_always final_suspend() noexcept { return {}; }
+            void return_void() {}
+            void unhandled_exception() {}
+        };
+        std::coroutine_handle<promise_type> handle;
+    };
+    task across(const char *name, const char *mark)
+    {
+        TRACERY_ZONE(name);
+        co_await std::suspend_always{};
+        tracery_mark(mark);
+    }
+    task around(const char *name, const char *mark)
+    {
+        { TRACERY_ZONE(name); }
+        co_await std::suspend_always{};
+        { TRACERY_ZONE(name); tracery_mark(mark); }
+    }
+    void descend(int levels) { TRACERY_ZONE("level"); if (levels) descend(levels - 1); }
+    int main(int argc, char **argv)
+    {
+        auto start = argc > 1 ? across : around;
+        task a = start("A", "of_a"), b = start("B", "of_b");
+        a.handle.resume(); b.handle.resume(); a.handle.resume(); b.handle.resume();
+        descend(2);
+    }
+"""
+
+
+@pytest.mark.parametrize("cc, flags", [("gcc", "-O0"), ("gcc", "-O3"), ("clang", "-O2"), ("gcc", "-O0 -pg")])
+def test_a_zone_across_a_suspension_is_warned_of(build, tr, cc, flags):
+    program = build(TAKING_TURNS, "-std=c++20", *flags.split(), cc=cc, suffix=".cpp")
+    assert tr.record(program).stderr == ""
+    assert (tr.counts()["A"], tr.counts()["B"], tr.counts()["level"]) == (2, 2, 3)
+    assert TANGLED in tr.record(program, "across").stderr
+    assert tr.counts("-F", "A")["of_b"] == 0
+
+
+def test_zones_of_the_released_header_work_and_are_warned_of(build, tr):
+    by_line = TAKING_TURNS.replace('#include "tracery.h"', """
+        #undef __cpp_impl_coroutine
+        #include "tracery.h"
+    """)
+    program = build(by_line, "-std=c++20", "-O3", "-w", suffix=".cpp")
+    assert tr.record(program).stderr == "" and tr.shape() == "A B A B level(level(level))"
+    assert TANGLED in tr.record(program, "across").stderr
+
+
 def test_zones_on_fibers_and_in_signal_handlers(build, tr):
-    tr.record(build("""
+    done = tr.record(build("""
         #include <signal.h>
         #include <ucontext.h>
         #include "tracery.h"
@@ -264,4 +321,23 @@ def test_zones_on_fibers_and_in_signal_handlers(build, tr):
             TRACERY_ZONE("after");
         }
     """))
-    assert tr.shape() == "all(between(handler) after) fiber(resumed)"
+    assert done.stderr == "" and tr.shape() == "all(between(handler) after) fiber(resumed)"
+
+
+@pytest.mark.parametrize("flags", [[], ["-pg"]])
+def test_a_zone_that_a_jump_leaves_within_its_function(build, tr, flags):
+    done = tr.record("--no-libcall", "--no-event", build("""
+        #include <setjmp.h>
+        #include <tracery.h>
+        int main(void)
+        {
+            static jmp_buf back;
+            for (volatile int turn = 0; turn < 3; turn++)
+                if (!setjmp(back)) {
+                    TRACERY_ZONE("round");
+                    longjmp(back, 1);
+                }
+        }
+    """, *flags))
+    assert TANGLED not in done.stderr
+    assert tr.paths() == (["main", *["main/round"] * 3] if flags else ["round"] * 3)
