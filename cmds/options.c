@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "commands.h"
@@ -19,6 +20,16 @@ struct parser {
 	struct error *error;
 };
 
+static bool looks_like_value(const struct option_row *row, const char *word)
+{
+	struct options trial = { 0 };
+	struct error ignored;
+	bool is_taken = row->parse(&trial, row, word, &ignored) == 0;
+
+	options_free(&trial);
+	return is_taken || isdigit((uint8_t)*word);
+}
+
 /* `value` is what was typed in the same word, or NULL. */
 static int apply(struct parser *parser, const struct option_row *row, const char *value,
                  bool is_short)
@@ -36,6 +47,11 @@ static int apply(struct parser *parser, const struct option_row *row, const char
 		return fail(error, "%s needs a value: %s", spelling, row->value_name);
 	if (needs_value(row) && !value)
 		value = *parser->next++;
+	if (row->value_name && !value && parser->next < parser->end &&
+	    looks_like_value(row, *parser->next)) {
+		parser->options->loose_value.option = row->name;
+		parser->options->loose_value.word = *parser->next;
+	}
 	parser->options->given_letters[(unsigned char)row->letter] = true;
 	if (row->parse(parser->options, row, value, error) == 0)
 		return 0;

@@ -53,6 +53,9 @@ struct options {
 	ARRAY(const char *) option_files;
 	const char *command_line;
 	bool given_letters[128];
+	struct {
+		const char *option, *word;
+	} loose_value; /* as in "--flight 8M", where a value would need an '=' */
 	struct pool pool;
 
 	const char *directory;

@@ -5,6 +5,7 @@
 #include "reading.h"
 #include "record/events/listing.h"
 #include "record/locks.h"
+#include "record/program.h"
 #include "record_summary.h"
 #include "script.h"
 
@@ -121,6 +122,36 @@ static int print_events(const char *program, struct error *error)
 	return 0;
 }
 
+static void tell_of_idle_remote_options(const struct store_settings *store)
+{
+	if (store->port && !store->host)
+		tell("--port does nothing without --host, so the trace stays on this machine; add "
+		     "--host HOST to send it");
+	if (store->bind_address || store->command)
+		tell("--bind and --run-cmd do nothing here; give them to 'tracery recv'");
+}
+
+/* On the command line such a word is the program, and may really be one. A file's is dropped. */
+static int check_loose_value(const struct options *options, struct error *error)
+{
+	const char *option = options->loose_value.option, *word = options->loose_value.word;
+
+	if (!word)
+		return 0;
+	if (word != options->words.items[0]) {
+		tell_formatted("'%s' and the words after it are ignored; to give --%s a value, "
+		               "write --%s=%s",
+		               word, option, option, word);
+		return 0;
+	}
+
+	AUTO_FREE char *program = find_program(word, error);
+	if (program)
+		return 0;
+	return fail(error, "cannot find the program '%s'; to give --%s a value, write --%s=%s",
+	            word, option, option, word);
+}
+
 int record_into(const struct options *options, const char *directory, bool *has_trace,
                 struct error *error)
 {
@@ -131,6 +162,8 @@ int record_into(const struct options *options, const char *directory, bool *has_
 	*has_trace = false;
 	if (settings.events.only_lists)
 		return print_events(options->words.count ? options->words.items[0] : NULL, error);
+	if (check_loose_value(options, error) < 0)
+		return -1;
 	if (options->words.count && settings.pid)
 		return fail(error, "give -p or a program to start, not both");
 	if (!options->words.count && !settings.pid)
@@ -143,6 +176,7 @@ int record_into(const struct options *options, const char *directory, bool *has_
 	AUTO_FREE char *runtime = find_runtime(options->runtime_directory, error);
 	if (!runtime)
 		return -1;
+	tell_of_idle_remote_options(&settings.store);
 	settings.store.directory = directory;
 	settings.runtime_path = runtime;
 	settings.plan.filter = &filter;

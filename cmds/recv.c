@@ -15,6 +15,7 @@
 #include "server_signals.h"
 #include "terminal.h"
 #include "trace/store/receiver.h"
+#include "trace/store/wire.h"
 
 enum {
 	MOST_CONNECTIONS = 64
@@ -126,6 +127,9 @@ static int serve(struct server *server, struct error *error)
 
 static int listen_on(const char *host, const char *port, struct error *error)
 {
+	if (check_has_no_port("--bind", host, error) < 0)
+		return -1;
+
 	struct addrinfo *address;
 	int status =
 		getaddrinfo(host, port, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &address);
@@ -170,5 +174,7 @@ int run_recv(const struct options *options, struct error *error)
 	buffer_put_text(&line, "listening on ");
 	put_address(&line, listener, getsockname);
 	tell(buffer_text(&line));
+	if (settings->host)
+		tell("--host is for the sender; --bind says where recv listens");
 	return serve(&server, error);
 }

@@ -89,6 +89,8 @@ def test_words_after_the_program_are_its_own(build, tr):
     ("record --trace maybe true", "on|off"),
     ("record --clock sundial true", "mono|mono_raw"), ("record -l --no-libcall true", "choose one"),
     ("record --libmcount-path . true", "cannot find the runtime"),
+    ("record --flight 8M true", "write --flight=8M"), ("--fli 8Q true", "write --flight=8Q"),
+    ("record --flight absent", "'absent' on PATH"),
     ("live -f colour true", "'colour' is unknown"),
     ("record --logfile no/log true", "cannot open the log file"), ("help me", "'me' is no command"),
 ])
@@ -149,10 +151,11 @@ def test_bad_option_files(tr, text, message):
     assert message in tr("replay", "--opt-file", "options", status=1).stderr
 
 
-def test_messages(tr, kitchen):
+@pytest.mark.parametrize("verbose", ["-v", "--verbose", "--debug"])
+def test_messages(tr, kitchen, verbose):
     assert tr.record(kitchen).stderr == ""
     assert re.fullmatch(r"tracery: 2 calls on 1 thread, .*B in tr.data\n",
-                        tr.record("-v", "-F", "plate", kitchen).stderr)
+                        tr.record(verbose, "-F", "plate", kitchen).stderr)
     assert tr("replay", "--logfile", "log", "-F", "absent").stderr == ""
     assert "matches no function" in (tr.cwd / "log").read_text()
 
@@ -190,10 +193,12 @@ def test_fixed_addresses(tr, kitchen):
     assert runs[0].stdout == runs[1].stdout
 
 
-def test_a_runtime_elsewhere(tr, kitchen):
+@pytest.mark.parametrize("option", ["--libmcount-path", "--library-path"])
+def test_a_runtime_elsewhere(tr, kitchen, option):
     (tr.cwd / "lib").mkdir()
+    assert "cannot find the runtime" in tr(option, "lib", kitchen, status=1).stderr
     shutil.copy(TRACERY.resolve().parent / "libmcount.so", tr.cwd / "lib")
-    assert tr("--libmcount-path", "lib", "-F", "plate", "-f", "none", kitchen).stdout == PLATE
+    assert tr(option, "lib", "-F", "plate", "-f", "none", kitchen).stdout == PLATE
 
 
 def test_force_patch_and_unpatch(build, tr):
@@ -225,3 +230,25 @@ def test_every_spelling_of_a_released_option_still_names_it(tr):
                         if start == name or [other for other in RELEASED if other.startswith(start)] == [name])
         said = tr(f"--{shortest}=", "--no-such-option", status=1).stderr
         assert said.startswith((f"tracery: --{name} ", "tracery: unknown option '--no-such-option'")), said
+
+
+def test_events_are_listed_without_a_command_or_a_program(tr):
+    bare, live = tr("--list-event"), tr("live", "--list-event")
+    assert (bare.stdout, bare.stderr) == (live.stdout, live.stderr) and "Usage" not in bare.stdout
+
+
+@pytest.mark.parametrize("command, meaning", [
+    ("recv", "The directory in which recv puts the traces (the current one)"),
+    ("record", "The trace's directory (tr.data)")])
+def test_the_help_says_what_the_directory_is_to_each_command(tr, command, meaning):
+    assert re.findall(r"--data DIR +(.*)", tr("help", command).stdout) == [meaning]
+
+
+def test_a_word_after_an_optional_value_may_be_the_program(tr, kitchen):
+    shutil.copy(kitchen, tr.cwd / "8M")
+    assert "--flight=" not in tr.record("--flight", "8M").stderr and tr.counts()["main"] == 1
+
+
+def test_an_optional_value_that_a_file_sets_apart_is_pointed_out(tr, kitchen):
+    (tr.cwd / "options").write_text("--flight 8M\n")
+    assert "write --flight=8M" in tr.record("--opt-file", "options", kitchen).stderr

@@ -71,6 +71,15 @@ def test_a_trace_arrives_whole_and_the_command_runs(tr, program):
     assert tr("report", "-f", "call", "-d", "inbox/run.data").stderr == ""
 
 
+def test_the_command_can_copy_the_trace_and_learn_its_name(tr, program):
+    command = ("cp -r $TRACERY_DATA/. ../copy; tar cf - $TRACERY_DATA/. | tar tf - | grep -c /meta; "
+               "du -a $TRACERY_DATA/. | grep -c /meta; readlink $TRACERY_DATA")
+    with receiver(tr, "--run-cmd", command) as server:
+        tr.record(*server.address, *STEPS, program, 3)
+        assert [server.stdout.readline() for _ in range(3)] == ["1\n", "1\n", f"{tr.cwd}/inbox/tr.data\n"]
+    assert steps_in(tr, "-d", "copy") == [1, 2, 3]
+
+
 def test_senders_work_at_once_even_under_one_name(tr, program):
     with receiver(tr) as server, contextlib.ExitStack() as stack:
         senders = [stack.enter_context(started(tr, "record", *server.address, *STEPS, program, count, "wait"))
@@ -81,7 +90,8 @@ def test_senders_work_at_once_even_under_one_name(tr, program):
     assert sorted(len(steps_in(tr, "-d", f"inbox/tr.data{end}")) for end in ("", ".2", ".3")) == [10, 20, 30]
 
 
-@pytest.mark.parametrize("at_sender, at_receiver", [(["--max-size=1M"], []), ([], ["--max-size=1M"]), (["--flight=1M"], [])])
+@pytest.mark.parametrize("at_sender, at_receiver", [(["--max-size=1M"], []), ([], ["--max-size=1M"]),
+                                                    (["--flight=1M", "-b", "16M"], [])])  # in flight, a full buffer drops calls
 def test_either_side_can_bound_the_trace(tr, program, at_sender, at_receiver):
     with receiver(tr, *at_receiver) as server:
         tr.record(*server.address, *at_sender, *STEPS, program, 30000)
@@ -164,3 +174,22 @@ def test_connections_are_limited(tr, program):
         assert "the limit is 64" in tr.record(*server.address, program, status=1).stderr
         stack.close()
         wait_until(lambda: tr.record(*server.address, program, status=None).returncode == 0)
+
+
+@pytest.mark.parametrize("option, value, advice", [
+    ("--port", 34009, "without --host"), ("--bind", "127.0.0.1", "'tracery recv'"), ("--run-cmd", "true", "'tracery recv'")])
+def test_an_option_that_sends_nothing_is_pointed_out(tr, program, option, value, advice):
+    assert advice in tr.record(option, value, *STEPS, program, 2).stderr
+    assert steps_in(tr) == [1, 2]
+
+
+def test_recv_points_from_host_to_bind(tr):
+    with receiver(tr, "--host", "127.0.0.1") as server:
+        assert "--bind says where" in server.stderr.readline()
+
+
+@pytest.mark.parametrize("typed, host", [("127.0.0.1:34009", "127.0.0.1"), ("[::ffff:127.0.0.1]:34009", "::ffff:127.0.0.1")])
+def test_a_port_after_the_host_is_pointed_to_its_option(tr, program, typed, host):
+    done = tr.record("--host", typed, program, status=1)
+    assert done.stdout == "" and f"write --host {host} --port 34009\n" in done.stderr
+    assert f"write --bind {host} --port 34009\n" in tr("recv", "--bind", typed, status=1).stderr

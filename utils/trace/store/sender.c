@@ -233,7 +233,9 @@ static int say_hello(struct sender *sender, const struct store_settings *setting
 	buffer_put_string(&hello, WIRE_GREETING);
 	buffer_put_varint(&hello, settings->max_size);
 	buffer_put_string(&hello, basename(path));
-	if (check_trace_name(basename(path), error) < 0 || connect_to_host(sender, error) < 0)
+	if (check_trace_name(basename(path), error) < 0 ||
+	    check_has_no_port("--host", sender->host, error) < 0 ||
+	    connect_to_host(sender, error) < 0)
 		return -1;
 	put_message(&sender->queue, MESSAGE_HELLO, hello.data, hello.size);
 	return ask(sender, HANDSHAKE_SECONDS * SECOND, error);

@@ -35,6 +35,22 @@ int check_trace_name(const char *name, struct error *error)
 		LONGEST_NAME);
 }
 
+int check_has_no_port(const char *option, const char *host, struct error *error)
+{
+	const char *colon = strrchr(host, ':');
+	uint64_t port;
+
+	if (!colon || colon == host || !parse_count(colon + 1, 0, UINT16_MAX, &port))
+		return 0;
+
+	bool has_brackets = host[0] == '[' && colon[-1] == ']';
+	const char *start = host + has_brackets, *end = colon - has_brackets;
+	if (!has_brackets && strchr(host, ':') != colon)
+		return 0; /* an IPv6 address */
+	return fail(error, "%s '%s': the port has an option of its own; write %s %.*s --port %s",
+	            option, host, option, (int)(end - start), start, colon + 1);
+}
+
 void put_message(struct buffer *out, enum message_kind kind, const void *payload, size_t size)
 {
 	const struct message_header header = { kind, (uint32_t)size };

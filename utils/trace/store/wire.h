@@ -24,6 +24,9 @@ enum message_kind {
 /* A name from the network is one plain component of a path. */
 int check_trace_name(const char *name, struct error *error);
 
+/* Fails, with the options to give instead, for HOST:PORT and [ADDRESS]:PORT. */
+int check_has_no_port(const char *option, const char *host, struct error *error);
+
 void put_message(struct buffer *out, enum message_kind kind, const void *payload, size_t size);
 
 /*
