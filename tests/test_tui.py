@@ -164,12 +164,11 @@ def test_from_a_report_row_to_its_slowest_call_in_the_replay(tui, million):
 def test_the_replay_misses_no_call_where_chunks_meet(tui, million):
     ui = tui(million, height=200).press("T", "/").type("(65400)").press("Enter")
     ui.expect_selected(r"handle\(65400\)")
-    seen = []
     for key, selected in [("z", 65400), ("NPage", 65596), ("NPage", 65792), ("PPage", 65596)]:
-        ui.press(key).expect_selected(rf"handle\({selected}\)")
-        screen = ui.expect(rf"handle\({selected - 98}\)", rf"handle\({selected + 97}\) = {selected + 98}")
-        seen += map(int, re.findall(r"handle\((\d+)\)", screen))
-    assert seen[:588] == list(range(65302, 65890)) and seen[588:] == seen[196:392]
+        # All rows: when the screen scrolls, the first and the last can be right before those between.
+        rows = [(str(number), str(number + 1)) for number in range(selected - 98, selected + 98)]
+        ui.press(key).until(lambda: re.findall(r"handle\((\d+)\) = (\d+)", ui.screen()) == rows, f"the rows around {selected}")
+        ui.expect_selected(rf"handle\({selected}\)")
 
 
 def test_filters_apply_to_every_view(tui, million):
@@ -250,17 +249,18 @@ def test_a_trace_without_calls(tui, small):
 
 def test_the_source_opens_in_the_editor(tui, small, tmp_path):
     editor = tmp_path / "my editor"
-    editor.write_text('#!/bin/sh\nprintf "%s\\0" "$@" > words\necho editing\nread line\n')
+    # What an earlier run printed comes back with the main screen, so each run names its line.
+    editor.write_text('#!/bin/sh\nprintf "%s\\0" "$@" > words\necho "editing $2"\nread line\n')
     editor.chmod(0o755)
     ui = tui(small, EDITOR=f"'{editor}' --wait").press("R", "/", "heavy", "Enter", "O")
-    ui.expect("editing")
+    ui.expect(r"editing \+14")
     assert (tmp_path / "words").read_text() == f"--wait\0+14\0{ROOT}/tests/programs/browsed.c\0"
     ui.press("Enter").expect_selected("heavy$")
     ui.press("/", "usleep", "Enter", "O").expect("No source is known")
     ui.press("/", "elsewhere", "Enter").expect(re.escape("-it's $(touch ran) \\x1b[31m.c:7"))
     ui.press("O").expect("not on this machine")
     (tmp_path / ODD_SOURCE).touch()
-    ui.press("O").expect("editing")
+    ui.press("O").expect(r"editing \+7")
     assert (tmp_path / "words").read_text() == f"--wait\0+7\0./{ODD_SOURCE}\0" and not (tmp_path / "ran").exists()
     ui.press("C-c").expect("The editor failed")
 

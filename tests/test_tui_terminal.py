@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -53,10 +54,19 @@ def test_the_terminal_is_restored(traced, tmp_path, ending):
         expect_as_found(terminal)
 
 
+def heeds_ctrl_z(terminal):
+    """Curses ignores it until it has finished drawing."""
+    shell = terminal.state("pane_pid")
+    [pid] = Path(f"/proc/{shell}/task/{shell}/children").read_text().split()
+    caught = int(re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1], 16)
+    return caught & 1 << signal.SIGTSTP - 1
+
+
 def test_it_can_be_suspended_and_resumed(traced):
     script = f"set -m; {MODES}; {COMMAND} tui; {MODES}; read go; fg; echo ended with $?; read more"
     with Terminal(script, traced.cwd) as terminal:
         terminal.expect("main")
+        terminal.until(lambda: heeds_ctrl_z(terminal), "the end of drawing")
         terminal.press("C-z")
         expect_as_found(terminal)
         terminal.press("Enter")

@@ -10,6 +10,10 @@ struct box {
 	int from, to;
 };
 
+enum {
+	FIRST_BRANCH = 1 /* row 0 stands above them all */
+};
+
 struct flame {
 	struct outline_pane base;
 	row_id zoom;             /* the branch that has the whole width; 0 for all */
@@ -52,8 +56,9 @@ static bool refresh_flame(struct pane *pane)
 		end = next;
 
 	uint32_t depth = branch_at(pane, end)->depth;
-	flame->start = is_untouched && depth > (uint32_t)pane_height() / 2 ? end : is_untouched;
-	if (flame->start > 1) {
+	flame->start = is_untouched ? FIRST_BRANCH : 0;
+	if (is_untouched && depth > (uint32_t)pane_height() / 2 && end > FIRST_BRANCH) {
+		flame->start = end;
 		flame->top = depth - (uint32_t)pane_height() / 4;
 		pane->cursor = end;
 		pane->has_rows = true;

@@ -44,6 +44,11 @@ void pane_load(struct pane *pane, const struct job_kind *kind, uint32_t subject)
 	loader_begin(&pane->browser->loader, pane->job, kind, subject);
 }
 
+void pane_invalidate(struct pane *pane)
+{
+	pane->version--;
+}
+
 void pane_refresh(struct pane *pane)
 {
 	const struct job *job = pane->job;

@@ -90,6 +90,9 @@ void pane_load(struct pane *pane, const struct job_kind *kind, uint32_t subject)
 /* Call it before any other use, since its job's answer may have been replaced. */
 void pane_refresh(struct pane *pane);
 
+/* The next refresh makes its rows anew from the same answer. */
+void pane_invalidate(struct pane *pane);
+
 int pane_height(void);
 void pane_draw(struct pane *pane);
 bool pane_handle(struct pane *pane, enum key_request request);

@@ -162,7 +162,7 @@ bool tree_rows_handle(struct pane *pane, enum key_request request)
 		return true;
 	case DO_SORT:
 		((struct outline_pane *)pane)->is_in_call_order ^= true;
-		pane->version--;
+		pane_invalidate(pane);
 		return true;
 	default:
 		return false;

@@ -143,3 +143,27 @@ def test_a_pruned_tree_says_so_and_keeps_the_table_exact(tr, program):
     tr.record(program, "wide")
     [seen] = browse(tr, ["keys", "2", "3", "i", "1", "4"], LOOK)
     assert "(short calls)" in seen["notes"] and table(seen) == report(tr)
+
+
+def test_a_function_that_no_picture_has_stays_in_the_table(tr, program):
+    tr.record(program)
+    tr.record("-d", "after", program, "slower")
+    [seen] = browse(tr, ["keys", "4"], ["click", "tbody >> text=left"], ["click", "text=(not in the pictures)"], LOOK,
+                    options=["--diff", "after"])
+    assert not seen["isZoomed"]
+
+
+def test_the_heading_of_a_thread_whose_table_is_cut(tr, build):
+    names = [f"step{number}" for number in range(150)]
+    functions = "".join(f"void {name}(void) {{}}\n" for name in names)
+    tr.record("--no-libcall", "--no-sched", build("#include <pthread.h>\n" + functions + """
+        void *work(void *unused) { %s(); return unused; }
+        int main(void)
+        {
+            for (pthread_t thread, count = 0; count < 999; count++)
+                pthread_create(&thread, NULL, work, NULL), pthread_join(thread, NULL);
+        }
+    """ % "(), ".join(names), "-pg", "-pthread"))
+    tid = tr.calls("-F", "work", "-D", "1")[0].tid
+    [seen] = browse(tr, ["thread", tid], LOOK)
+    assert seen["facts"][1:] == ["≥ 120", "151"]

@@ -20,6 +20,7 @@ function look() {
     table: all("#table-body tr").map((row) => Object.fromEntries(
       [...row.cells].map((cell, index) => [titles[index], values(cell)[0] ?? cell.textContent]))),
     matched: values(document.getElementById("matched"))[0] ?? null,
+    facts: all("#facts dd").map((fact) => fact.textContent),
     isZoomed: !document.getElementById("reset").hidden,
     notes: document.getElementById("notes").innerText,
     background: getComputedStyle(document.body).backgroundColor,

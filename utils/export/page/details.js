@@ -67,10 +67,16 @@ export function describe(path) {
 /** @param {Frame} frame  @param {() => CallPath | undefined} target  @param {(Node | string)[]} rest */
 export function frameLink(frame, target, ...rest) {
   const button = element('button', '', swatch(frame.kind), element('span', 'name', frame.name), ...rest);
+  const excuse = element('span', 'faint', '(not in the pictures)');
   button.title = frame.name;
   button.addEventListener('click', () => {
+    const path = target();
+    if (!path?.size) {
+      button.append(excuse);
+      return;
+    }
     if (state.view === 'table') update({ view: 'flame' });
-    zoomTo(target());
+    zoomTo(path);
     byId('chart').focus();
   });
   return button;

@@ -1,5 +1,6 @@
 # The HTML page, as the one file that utils/export/page.c embeds. Its modules become one script, so
-# an import must fit on a line, and a name must be unique among them all.
+# an import must fit on a line, and a name must be unique among them all. They run in alphabetical
+# order: what runs at load may use only the constants of earlier files.
 
 PAGE = utils/export/page
 PAGE_MODULES = $(filter-out %/main.js,$(sort $(wildcard $(PAGE)/*.js))) $(PAGE)/main.js
