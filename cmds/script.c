@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "reading.h"
 #include "script/tap.h"
+#include "terminal.h"
 
 static struct script_settings settings_of(const struct options *options, bool is_recording)
 {
@@ -15,6 +16,7 @@ static struct script_settings settings_of(const struct options *options, bool is
 		.omits_values = options->replay.omits_values,
 		.match_style = options->match_style,
 		.demangling = options->demangling,
+		.tell = tell,
 	};
 }
 
@@ -46,6 +48,7 @@ static int run_over_trace(const struct options *options, struct error *error)
 	                 options->keeps_trace ? AFTER_RECORDING : FOR_READING, error) == 0 &&
 	    (script = script_open(&settings, error))) {
 		script_feed(script, reading.view, cursor_open_all(reading.view));
+		script_check_function_list(script, reading.view);
 		status = script_close(script, error);
 	}
 	reading_close(&reading);

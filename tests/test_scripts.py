@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, TRACERY, run
+from harness import ROOT, TRACERY, needs_uftrace, run
 from stepping import STEPS, go_on, started, stepper
 
 EXAMPLES = ROOT / "doc/examples"
@@ -128,12 +128,15 @@ def test_events_are_no_calls(tr, program, suffix):
     done = tr("script", *echo(tr, suffix), "--no-sched-preempt")
     assert outline(done) == ">0nap <0nap"
     events = [context for kind, context in callbacks(done) if kind == "event"]
-    assert [event["name"] for event in events] == ["read:page-fault", "linux:sched-out", "linux:sched-in", "diff:page-fault"]
-    assert re.fullmatch(r"major=\d+ minor=\d+", events[3]["args"])
-    assert events[0]["args"].startswith("major=") and events[2]["timestamp"] - events[1]["timestamp"] > 10e6
+    first, *switches, last = events
+    # On a busy machine it may block more than once.
+    assert re.fullmatch("read:page-fault (linux:sched-out linux:sched-in )+diff:page-fault",
+                        " ".join(event["name"] for event in events))
+    assert re.fullmatch(r"major=\d+ minor=\d+", last["args"]) and first["args"].startswith("major=")
+    assert max(back["timestamp"] - out["timestamp"] for out, back in zip(switches[::2], switches[1::2])) > 10e6
 
 
-@pytest.mark.skipif(not shutil.which("uftrace"), reason="needs uftrace")
+@needs_uftrace
 def test_a_script_prints_what_it_does_under_uftrace(tr, program):
     words = ["script", "--record", "--no-pager", *script(tr, """
 # uftrace-option: -A texts@arg1/s,arg3/p -A floats@fparg1/32,fparg2 -R twice$@retval
@@ -201,6 +204,26 @@ def test_a_bad_script_keeps_the_program_from_running(tr, build, name, text, mess
     assert message in done.stderr and done.stdout == "" and not (tr.cwd / "tr.data").exists()
 
 
+NO_CALLBACK = (" defines no callback; give it a global function named "
+               "uftrace_begin, uftrace_entry, uftrace_exit, uftrace_event or uftrace_end")
+MISSPELT = ": uftrace_enter is no callback; did you mean uftrace_entry?"
+UNMATCHED = ": 'integer' of UFTRACE_FUNCS matches no function of the trace; did you mean integers?"
+
+
+@pytest.mark.parametrize("suffix, text, warning", [
+    (".py", "", NO_CALLBACK), (".lua", "local function uftrace_entry() end", NO_CALLBACK),
+    (".py", "def uftrace_enter(c): pass", MISSPELT),
+    (".lua", "function uftrace_enter() end function uftrace_end() end", MISSPELT),
+    (".py", "UFTRACE_FUNCS = ['integer']\ndef uftrace_entry(c): pass", UNMATCHED),
+    (".lua", "UFTRACE_FUNCS = {'integer'} function uftrace_exit() end", UNMATCHED),
+    (".py", "UFTRACE_FUNCS = ['absent', 'nap']\ndef uftrace_entry(c): pass", None),
+    (".py", "uftrace_env = 1\ndef uftrace_begin(c): pass", None)])
+def test_a_script_that_is_not_called_as_meant_gets_a_warning(tr, program, suffix, text, warning):
+    for command, *words in ["record", program], ["script"]:
+        done = tr(command, *script(tr, text, suffix), *words)
+        assert done.stderr == (f"tracery: test{suffix}{warning}\n" if warning else "")
+
+
 def test_python_has_its_own_standard_library_and_its_exit_status(tr, program):
     (tr.cwd / "other/lib").mkdir(parents=True)
     (tr.cwd / "other/pyvenv.cfg").write_text("home = /nowhere\n")
@@ -224,6 +247,34 @@ def test_a_script_that_exits_leaves_the_recording_whole(tr, build, suffix):
     done = tr.record(*script(tr, leaving[suffix], suffix), stepper(build), 1000, status=3)
     assert (done.stdout, done.stderr) == ("done\n", "")
     assert tr.counts()["step"] == 1000 and tr("report", "-f", "call").stderr == ""
+
+
+WANDERING = {".py": """
+import os
+def uftrace_begin(c): os.chdir("a")
+def uftrace_entry(c): os.chdir("b")
+def uftrace_end(): open("end", "w").close(); os.chdir("..")
+UFTRACE_FUNCS = ["main"]
+""", ".lua": """
+local ffi = require("ffi")
+ffi.cdef("int chdir(const char *)")
+function uftrace_begin() ffi.C.chdir("a") end
+function uftrace_entry() ffi.C.chdir("b") end
+function uftrace_end() io.open("end", "w"):close() ffi.C.chdir("..") end
+UFTRACE_FUNCS = {"main"}
+"""}
+
+
+@pytest.mark.parametrize("command", ["record", "record --flight", "record --max-size=1M", "live --record", "script --record"])
+def test_a_change_of_directory_is_the_scripts_alone(tr, build, suffix, command):
+    shutil.copy(build("""#include <stdio.h>
+#include <unistd.h>
+int main(void) { usleep(300000); return !fopen("ran", "w"); }""", "-pg"), tr.cwd / "prog")
+    (tr.cwd / "a/b").mkdir(parents=True)
+    done = tr(*command.split(), "-d", "trace", *script(tr, WANDERING[suffix], suffix), "./prog")
+    assert sorted(path.name for path in (tr.cwd / "a").rglob("*")) == ["b", "end"] and (tr.cwd / "a/b/end").exists()
+    assert (tr.cwd / "ran").exists() and tr.counts("-d", "trace")["main"] == 1
+    assert ("main() {" in done.stdout) == command.startswith("live")
 
 
 def test_ctrl_c_ends_a_script_that_is_stuck(tr, program, suffix):
@@ -253,6 +304,51 @@ def test_the_example_of_leaks(tr, program):
 
 def test_the_example_of_files(tr, program):
     assert tr.record("-S", EXAMPLES / "files.lua", program).stdout == "opened\t/dev/null\nfailed\tabsent\n"
+
+
+INDIRECT = """#include <cstdlib>
+#include <cstring>
+#include <fcntl.h>
+#include <fstream>
+void *volatile kept;
+void by_new() { kept = new char[1000]; }
+void by_strdup() { kept = strdup("hello"); }
+void aligned() { kept = aligned_alloc(64, 128); }
+void tidy()
+{
+    size_t size = 1;
+    char *line = (char *)malloc(size);
+    FILE *file = fopen64("lines", "r");
+    getline(&line, &size, file);
+    free(line);
+    fclose(freopen("/dev/null", "r", file));
+    kept = realloc(malloc(5), 0);
+    delete new std::string(100, 'x');
+}
+int main()
+{
+    std::ifstream stream("/dev/zero");
+    by_new(), by_strdup(), aligned(), tidy();
+    openat(AT_FDCWD, "lines", O_RDONLY), openat64(AT_FDCWD, "absent", O_RDONLY), creat("made", 0600);
+}
+"""
+
+
+@pytest.mark.parametrize("example, lines", [
+    ("leaks.py", ["1,000 bytes by_new", "128 bytes aligned", "6 bytes by_strdup"]),
+    ("files.lua", ["opened /dev/zero", "opened lines", "opened /dev/null", "opened lines", "failed absent", "opened made"])])
+def test_the_examples_see_the_kin_of_their_functions(tr, build, example, lines):
+    (tr.cwd / "lines").write_text("longer than the first buffer " * 9)
+    done = tr.record("-S", EXAMPLES / example, build(INDIRECT, "-pg", suffix=".cpp"))
+    assert [" ".join(line.split()) for line in done.stdout.splitlines()] == lines
+    assert tr("script", "-S", EXAMPLES / example).stdout == done.stdout
+
+
+@pytest.mark.parametrize("example", ["leaks.py", "files.lua"])
+def test_the_examples_say_that_they_need_arguments(tr, program, example):
+    tr.record(program)
+    done = tr("script", "-S", EXAMPLES / example, status=1)
+    assert done.stderr == f"{example}: the trace has no arguments; record it with -S {example}\n"
 
 
 def test_the_example_of_waits(tr, program):

@@ -1,13 +1,23 @@
 """Lists the memory that a program got from malloc and its kin and never freed, by the function that asked.
 
     tracery record -S leaks.py ./prog
-"""
-# uftrace-option: -A ^((m|c|re)alloc|free)$@arg1/u,arg2/u -R ^((m|c|re)alloc|free)$@retval/u
 
+It patches these in libc, and so also sees the calls that new, strdup and getline make.
+"""
+# uftrace-option: -P ^((m|c|re|aligned_)alloc|memalign|c?free)$@libc.so
+# uftrace-option: -A ^((m|c|re|aligned_)alloc|memalign|c?free)$@arg1/u,arg2/u
+# uftrace-option: -R ^((m|c|re|aligned_)alloc|memalign)$@retval/u
+
+import re
+import sys
 from collections import Counter, defaultdict
 from typing import Any
 
 Call = dict[str, Any]
+
+ALLOCATORS = ("malloc", "calloc", "realloc", "aligned_alloc", "memalign")
+FREES = ("free", "cfree")  # one function, with two names in glibc
+GO_BETWEENS = re.compile(r"operator new.*|_*(strn?dup|getline|getdelim|v?asprintf(_chk)?|realloc(array)?)")
 
 open_calls: defaultdict[int, dict[int, Call]] = defaultdict(dict)  # by thread and depth
 blocks: dict[int, tuple[str, int]] = {}  # by address: who asked, and for how many bytes
@@ -15,19 +25,26 @@ blocks: dict[int, tuple[str, int]] = {}  # by address: who asked, and for how ma
 
 def uftrace_entry(call: Call) -> None:
     open_calls[call["tid"]][call["depth"]] = call
-    if call["name"] == "free":
+    if call["name"] in ALLOCATORS + FREES and "args" not in call:
+        sys.exit("leaks.py: the trace has no arguments; record it with -S leaks.py")
+    if call["name"] in FREES:
         blocks.pop(call["args"][0], None)
+    elif call["name"] == "main":  # what libraries took as they started is theirs to keep
+        for address in [address for address, (caller, _) in blocks.items() if caller == "?"]:
+            del blocks[address]
 
 
 def uftrace_exit(call: Call) -> None:
-    if call["name"] not in ("malloc", "calloc", "realloc") or not call.get("retval"):
-        return
     stack = open_calls[call["tid"]]
-    first, second = stack[call["depth"]]["args"]
-    size = {"malloc": first, "calloc": first * second, "realloc": second}[call["name"]]
-    if call["name"] == "realloc":
+    if call["name"] not in ALLOCATORS or call["depth"] not in stack:
+        return
+    first, second = (list(stack[call["depth"]]["args"]) + [0])[:2]
+    size = {"malloc": first, "calloc": first * second}.get(call["name"], second)
+    if call["name"] == "realloc" and (call.get("retval") or not size):
         blocks.pop(first, None)
-    blocks[call["retval"]] = stack.get(call["depth"] - 1, {"name": "?"})["name"], size
+    if call.get("retval"):
+        callers = (stack[depth]["name"] for depth in reversed(range(call["depth"])) if depth in stack)
+        blocks[call["retval"]] = next((name for name in callers if not GO_BETWEENS.fullmatch(name)), "?"), size
 
 
 def uftrace_end() -> None:

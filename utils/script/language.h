@@ -59,6 +59,9 @@ struct language {
 	 * list. */
 	int (*list_functions)(struct buffer *names);
 
+	/* The same for the name of each global that is a function. */
+	void (*list_definitions)(struct buffer *names);
+
 	/* Looks the callback up, for `call` to use. */
 	bool (*find)(enum callback callback);
 	int (*call)(const struct script_call *call);

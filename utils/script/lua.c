@@ -116,6 +116,13 @@ static int list_functions(struct buffer *names)
 	return is_list || type == LUA_TNIL ? 0 : -1;
 }
 
+static void list_definitions(struct buffer *names)
+{
+	for (api.lua_pushnil(lua); api.lua_next(lua, LUA_GLOBALSINDEX); api.lua_settop(lua, -2))
+		if (api.lua_type(lua, -2) == LUA_TSTRING && api.lua_type(lua, -1) == LUA_TFUNCTION)
+			buffer_put_string(names, api.lua_tolstring(lua, -2, NULL));
+}
+
 static void set_number(const char *key, uint64_t number)
 {
 	api.lua_pushnumber(lua, (double)number);
@@ -207,6 +214,7 @@ const struct language lua_language = {
 	.load = load,
 	.begin = begin,
 	.list_functions = list_functions,
+	.list_definitions = list_definitions,
 	.find = find,
 	.call = call_back,
 	.close = close_interpreter,

@@ -20,7 +20,8 @@
 
 /* clang-format off */
 #define SYMBOLS(X) \
-	X(PyBool_FromLong) X(PyConfig_Clear) X(PyConfig_InitPythonConfig) X(PyConfig_SetBytesArgv) \
+	X(PyBool_FromLong) X(PyCallable_Check) X(PyObject_Dir) \
+	X(PyConfig_Clear) X(PyConfig_InitPythonConfig) X(PyConfig_SetBytesArgv) \
 	X(PyConfig_SetBytesString) X(PyDict_Copy) X(PyDict_New) X(PyDict_SetItem) X(PyErr_Clear) \
 	X(PyErr_ExceptionMatches) X(PyErr_Fetch) X(PyErr_NormalizeException) X(PyErr_Occurred) \
 	X(PyErr_Print) X(PyExc_BrokenPipeError) X(PyExc_OSError) X(PyExc_SystemExit) \
@@ -214,6 +215,21 @@ static int list_functions(struct buffer *names)
 	return is_list ? 0 : -1;
 }
 
+static void list_definitions(struct buffer *names)
+{
+	AUTO_RELEASE PyObject *globals = api.PyObject_Dir(python.module);
+	AUTO_RELEASE PyObject *items = globals ? api.PyObject_GetIter(globals) : NULL;
+
+	for (PyObject *item; items && (item = api.PyIter_Next(items)); api.Py_DecRef(item)) {
+		const char *name = api.PyUnicode_AsUTF8(item);
+		AUTO_RELEASE PyObject *value = name ? find_global(name) : NULL;
+
+		if (value && api.PyCallable_Check(value))
+			buffer_put_string(names, name);
+	}
+	api.PyErr_Clear();
+}
+
 static PyObject *make_text(const char *text, size_t size)
 {
 	return api.PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "backslashreplace");
@@ -353,6 +369,7 @@ const struct language python_language = {
 	.load = load,
 	.begin = begin,
 	.list_functions = list_functions,
+	.list_definitions = list_definitions,
 	.find = find,
 	.call = call_back,
 	.flush = flush,

@@ -8,7 +8,9 @@
 #include <stdio.h>
 
 #include "base/bytes.h"
+#include "script/slips.h"
 #include "script/translator.h"
+#include "script/workplace.h"
 
 enum {
 	LARGEST_SCRIPT = 16 << 20
@@ -24,6 +26,7 @@ struct script {
 	int state; /* what the last step returned */
 	struct error failure;
 	struct translator translator;
+	struct workplace workplace;
 };
 
 bool output_is_closed(void)
@@ -127,19 +130,31 @@ static void read_function_list(struct script *script)
 		}
 }
 
+static void check_callbacks(const struct script *script)
+{
+	AUTO_BUFFER struct buffer definitions = { 0 };
+
+	script->language->list_definitions(&definitions);
+	tell_of_missing_callbacks(script->settings, script->translator.has, &definitions);
+}
+
 static void begin(struct script *script, struct buffer *text)
 {
 	const struct language *language = script->language;
 
 	fail(&script->failure, "the script %s has failed", script->settings->path);
 	script->state = language->load(script->settings->path, text, &script->failure);
-	if (script_is_running(script) && language->find(CALLBACK_BEGIN))
+	script->translator.has[CALLBACK_BEGIN] =
+		script_is_running(script) && language->find(CALLBACK_BEGIN);
+	if (script->translator.has[CALLBACK_BEGIN])
 		script->state = language->begin(script->settings);
 	if (script_is_running(script))
 		read_function_list(script);
 	for (int i = CALLBACK_ENTRY; script_is_running(script) && i < CALLBACK_COUNT; i++)
 		script->translator.has[i] = language->find(i);
 	flush_output(script);
+	if (script_is_running(script))
+		check_callbacks(script);
 }
 
 struct script *script_open(const struct script_settings *settings, struct error *error)
@@ -160,7 +175,9 @@ struct script *script_open(const struct script_settings *settings, struct error 
 	script->language = language;
 	script->translator.omits_values = settings->omits_values;
 	signal(SIGPIPE, SIG_IGN);
+	script->workplace = workplace_open();
 	begin(script, &text);
+	workplace_leave(&script->workplace);
 	if (script->state >= 0)
 		return script;
 	script_close(script, error);
@@ -169,6 +186,7 @@ struct script *script_open(const struct script_settings *settings, struct error 
 
 int script_close(struct script *script, struct error *error)
 {
+	workplace_enter(&script->workplace);
 	if (script_is_running(script) && script->translator.has[CALLBACK_END])
 		script->state =
 			script->language->call(&(struct script_call){ .callback = CALLBACK_END });
@@ -178,9 +196,18 @@ int script_close(struct script *script, struct error *error)
 	int state = script->state ? script->state : closing;
 	if (state < 0)
 		*error = script->failure;
+	workplace_leave(&script->workplace);
+	workplace_close(&script->workplace);
 	translator_free(&script->translator);
 	free(script);
 	return state > 0 ? state - EXIT_WITH(0) : state;
+}
+
+void script_check_function_list(struct script *script, struct view *view)
+{
+	if (script_is_running(script) &&
+	    ARRAY_EXTEND(&script->translator.choices, view->trace->functions.count))
+		tell_of_unmatched_list(script->settings, &script->translator, view);
 }
 
 static void take_event(struct script *script, struct view *view, const struct event *event)
@@ -199,6 +226,7 @@ void script_feed(struct script *script, struct view *view, struct cursor *cursor
 
 	if (!cursor || !ARRAY_EXTEND(&script->translator.choices, view->trace->functions.count))
 		script_run_out_of_memory(script);
+	workplace_enter(&script->workplace);
 	while (script_is_running(script) && cursor_read(cursor, &batch)) {
 		for (const struct event *event = batch.begin;
 		     event < batch.end && script_is_running(script); event++)
@@ -209,4 +237,5 @@ void script_feed(struct script *script, struct view *view, struct cursor *cursor
 		script_run_out_of_memory(script);
 	cursor_close(cursor);
 	flush_output(script);
+	workplace_leave(&script->workplace);
 }

@@ -11,6 +11,7 @@ struct script_settings {
 	bool is_recording, omits_values;
 	enum match_style match_style;
 	enum demangling demangling;
+	void (*tell)(const char *warning);
 };
 
 /* Appends the file, if it is a script in a language that this build can run. */
@@ -25,6 +26,9 @@ bool script_is_running(const struct script *script);
 /* Calls it back for all that the cursor yields, and flushes its output. Closes the cursor. */
 void script_feed(struct script *script, struct view *view, struct cursor *cursor);
 void script_run_out_of_memory(struct script *script);
+
+/* Warns if UFTRACE_FUNCS matches none of the view's functions. For when the trace is whole. */
+void script_check_function_list(struct script *script, struct view *view);
 
 /* Calls uftrace_end. Returns the exit status that the script asks for, or -1 if it has failed. */
 int script_close(struct script *script, struct error *error);

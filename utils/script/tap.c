@@ -100,20 +100,24 @@ static void take(struct store_tap *base, const struct block_header *block)
 		script_run_out_of_memory(tap->script);
 }
 
-static void run_round(struct script_tap *tap)
+static bool has_view(struct script_tap *tap)
 {
 	struct view_settings settings = { .filter = &tap->no_filter,
 		                          .demangling = tap->settings->demangling,
 		                          .hidden.outside = HIDDEN_OUTSIDE_BY_DEFAULT };
-	struct trace *trace = tap->trace;
 	struct error error;
 
-	if (!script_is_running(tap->script) || !tap->spans.count)
-		return;
-	if (!tap->view && !(tap->view = view_create(trace, &settings, &error))) {
+	if (!tap->view && !(tap->view = view_create(tap->trace, &settings, &error)))
 		script_run_out_of_memory(tap->script);
+	return tap->view != NULL;
+}
+
+static void run_round(struct script_tap *tap)
+{
+	struct trace *trace = tap->trace;
+
+	if (!script_is_running(tap->script) || !tap->spans.count || !has_view(tap))
 		return;
-	}
 	FOR_EACH(span, &tap->spans)
 		span->end_chunk = (uint32_t)trace->tasks.items[span->task].chunks.count;
 	script_feed(tap->script, tap->view,
@@ -174,6 +178,8 @@ int script_tap_close(struct store_tap *base, struct error *error)
 	if (tap->script) {
 		signal(SIGPIPE, SIG_IGN);
 		run_round(tap);
+		if (tap->trace->tasks.count && script_is_running(tap->script) && has_view(tap))
+			script_check_function_list(tap->script, tap->view);
 		status = script_close(tap->script, error);
 	}
 	view_free(tap->view);

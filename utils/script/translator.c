@@ -28,7 +28,7 @@ bool translator_add_pattern(struct translator *translator, const char *text, enu
 	       pattern_init(&ARRAY_LAST(&translator->patterns), text, style);
 }
 
-static bool is_wanted(struct translator *translator, struct view *view, uint32_t function)
+bool translator_wants(struct translator *translator, struct view *view, uint32_t function)
 {
 	uint8_t *choice = &translator->choices.items[function];
 
@@ -108,7 +108,8 @@ static bool describe_call(struct translator *translator, struct view *view,
 	struct script_call *call = &translator->call;
 
 	call->callback = event->kind == EVENT_ENTRY ? CALLBACK_ENTRY : CALLBACK_EXIT;
-	if (!translator->has[call->callback] || !is_wanted(translator, view, event->function))
+	if (!translator->has[call->callback] ||
+	    !translator_wants(translator, view, event->function))
 		return false;
 	call->function = event->function;
 	call->name = name_of(&view->names, event->function)->text;

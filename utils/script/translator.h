@@ -20,5 +20,8 @@ void translator_free(struct translator *translator);
 bool translator_add_pattern(struct translator *translator, const char *text,
                             enum match_style style);
 
+/* Whether FUNCTION_LIST lets the script hear of it. */
+bool translator_wants(struct translator *translator, struct view *view, uint32_t function);
+
 /* Fills in `call`, or returns false if the script is not to hear of this event. */
 bool translate_event(struct translator *translator, struct view *view, const struct event *event);

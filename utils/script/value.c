@@ -9,7 +9,13 @@ static void put_text_of(struct buffer *out, const struct value *value)
 	const struct value_type *type = value->type;
 
 	if (type->format == VALUE_CHAR) {
-		buffer_put_byte(out, (uint8_t)value->number);
+		char bytes[LONGEST_CHARACTER];
+		size_t length = character_bytes(value, bytes);
+
+		if (length)
+			buffer_put(out, bytes, length);
+		else
+			put_value(out, value);
 	} else if (type->format == VALUE_STRUCT && !equals(type->name, UNKNOWN_VALUE)) {
 		buffer_printf(out, "struct: %s{}", type->name);
 	} else if (!value->is_unreadable &&
