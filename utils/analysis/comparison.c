@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "analysis/clones.h"
 #include "analysis/trace_facts.h"
+#include "trace/sources.h"
 
 #define LEAST_SURE_SHARE 0.1
 
@@ -45,8 +47,29 @@ static int order_of(struct view *const views[2], const total_list rows[2], const
 	                     &views[1]->trace->functions.items[other->function]);
 }
 
+static bool rename_clones(const total_list rows[2])
+{
+	struct clones clones = { 0 };
+	bool is_fine = true;
+
+	for (size_t side = 0; side < 2; side++)
+		FOR_EACH(row, &rows[side])
+			is_fine &= clones_add(&clones, row->name, side == SIDE_OTHER);
+	is_fine = is_fine && clones_pair(&clones);
+	FOR_EACH(row, &rows[SIDE_OTHER])
+		row->name = name_in_base(&clones, row->name);
+	clones_free(&clones);
+	return is_fine;
+}
+
 static bool pair_rows(struct paired_totals *totals, const total_list rows[2])
 {
+	if (rows[SIDE_OTHER].count && !rename_clones(rows))
+		return false;
+	for (size_t side = 0; totals->views[SIDE_OTHER] && side < 2; side++)
+		if (rows[side].count)
+			qsort_r(rows[side].items, rows[side].count, sizeof(struct total_row),
+			        by_name_and_place, totals->views[side]->trace->functions.items);
 	for (size_t next[2] = { 0 }; next[0] < rows[0].count || next[1] < rows[1].count;) {
 		int order = order_of(totals->views, rows, next);
 		struct row_pair pair = { 0 };
@@ -84,12 +107,11 @@ int compare_totals(struct paired_totals *totals, struct analysis_request request
 		request.with_spreads = request.with_outermost = true;
 		request.with_waits |= totals->noise.has_switches;
 	}
-	for (size_t side = 0; result == 0 && side < 2 && views[side]; side++) {
+	for (size_t side = 0; result == 0 && views[SIDE_OTHER] && side < 2; side++)
+		if (!adopt_longer_sources(views[side]->trace, views[!side]->trace))
+			result = fail_memory(error);
+	for (size_t side = 0; result == 0 && side < 2 && views[side]; side++)
 		result = total_by(views[side], &request, &rows[side], error);
-		if (rows[side].count && views[SIDE_OTHER])
-			qsort_r(rows[side].items, rows[side].count, sizeof(struct total_row),
-			        by_name_and_place, views[side]->trace->functions.items);
-	}
 	if (result == 0 && !pair_rows(totals, rows))
 		result = fail_memory(error);
 	FOR_EACH(pair, &totals->pairs)
