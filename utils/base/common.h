@@ -1,6 +1,7 @@
 /* Small things that every file uses. */
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -30,6 +31,11 @@ static inline void close_descriptor_at(const int *place)
 {
 	if (*place >= 0)
 		close(*place);
+}
+
+static inline bool is_readable(int descriptor, int milliseconds)
+{
+	return poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, milliseconds) > 0;
 }
 
 static inline bool equals(const char *left, const char *right)

@@ -1,6 +1,5 @@
 /* Recording a process that is already running: the recorder's side. implant.c has the other. */
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
@@ -27,11 +26,6 @@ struct attachment {
 	struct ring_owner model; /* of the ring that the borrowed thread has claimed */
 	uint64_t start;          /* of the calls that are open */
 };
-
-static bool is_readable(int descriptor, int milliseconds)
-{
-	return poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, milliseconds) > 0;
-}
 
 static void warn_of_module(void *recorder, const char *sentence)
 {

@@ -2,7 +2,6 @@
 #include "record/service/control.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
@@ -51,11 +50,6 @@ static bool receive(int descriptor, struct buffer *message)
 	message->size = (size_t)MAX(size, 0);
 	buffer_text(message);
 	return size > 0;
-}
-
-static bool is_readable(int descriptor, int milliseconds)
-{
-	return poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, milliseconds) > 0;
 }
 
 /* A daemon is no longer the recorder's descendant, but still has the arena that it made. */
