@@ -13,15 +13,32 @@ static void load_utf8(void)
 	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 }
 
+/* Returns the locale to go back to. */
+static locale_t use_utf8(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load_utf8);
+	return uselocale(utf8);
+}
+
+size_t encode_code_point(uint64_t code, char bytes[LONGEST_CHARACTER])
+{
+	/* glibc would encode higher numbers too, in more bytes. */
+	if (code > 0x10ffff)
+		return 0;
+
+	locale_t previous = use_utf8();
+	size_t length = wcrtomb(bytes, (wchar_t)code, &(mbstate_t){ 0 });
+	uselocale(previous);
+	return length == (size_t)-1 ? 0 : length;
+}
+
 /* Bidirectional overrides count as control characters: they reorder what follows on the line. */
 static size_t printable_character_size(const char *text, size_t size)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	wchar_t character = 0;
-
-	pthread_once(&once, load_utf8);
-
-	locale_t previous = uselocale(utf8);
+	locale_t previous = use_utf8();
 	size_t length = mbrtowc(&character, text, size, &(mbstate_t){ 0 });
 	bool reorders = (character >= 0x202a && character <= 0x202e) ||
 	                (character >= 0x2066 && character <= 0x2069);

@@ -215,20 +215,6 @@ static void put_array(struct buffer *out, const struct value *value)
 	buffer_put_byte(out, ']');
 }
 
-/* As UTF-8. Returns the length, or 0 if it is no character of Unicode. */
-static size_t encode_code_point(uint64_t code, char bytes[LONGEST_CHARACTER])
-{
-	static const uint8_t first_marks[] = { 0, 0xc0, 0xe0, 0xf0 };
-	unsigned following = (code > 0x7f) + (code > 0x7ff) + (code > 0xffff);
-
-	if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return 0;
-	bytes[0] = (char)(first_marks[following] | code >> 6 * following);
-	for (unsigned i = 1; i <= following; i++)
-		bytes[i] = (char)(0x80 | (code >> 6 * (following - i) & 0x3f));
-	return 1 + following;
-}
-
 size_t character_bytes(const struct value *value, char bytes[LONGEST_CHARACTER])
 {
 	if (is_wide_character(value->type))

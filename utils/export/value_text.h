@@ -1,6 +1,7 @@
 /* Arguments and results as printable text. */
 #pragma once
 
+#include "base/text.h"
 #include "trace/values.h"
 
 void put_value(struct buffer *out, const struct value *value);
@@ -13,10 +14,6 @@ bool put_source(struct buffer *out, const struct trace_function *function);
 
 /* "shop.c:28" or "main+0x1c". False if it was not recorded. */
 bool put_event_call_site(struct buffer *out, const struct trace *trace, const struct event *entry);
-
-enum {
-	LONGEST_CHARACTER = 4
-};
 
 /* A VALUE_CHAR's byte, or its UTF-8. Returns the length, or 0 if it is no character. */
 size_t character_bytes(const struct value *value, char bytes[LONGEST_CHARACTER]);
