@@ -4,8 +4,8 @@
 
 It patches these in libc, and so also sees the calls that new, strdup and getline make.
 """
-# uftrace-option: -P ^((m|c|re|aligned_)alloc|memalign|c?free)$@libc.so
-# uftrace-option: -A ^((m|c|re|aligned_)alloc|memalign|c?free)$@arg1/u,arg2/u
+# uftrace-option: -P ^((m|c|re|aligned_)alloc|memalign|free)$@libc.so
+# uftrace-option: -A ^((m|c|re|aligned_)alloc|memalign|free)$@arg1/u,arg2/u
 # uftrace-option: -R ^((m|c|re|aligned_)alloc|memalign)$@retval/u
 
 import re
@@ -16,7 +16,6 @@ from typing import Any
 Call = dict[str, Any]
 
 ALLOCATORS = ("malloc", "calloc", "realloc", "aligned_alloc", "memalign")
-FREES = ("free", "cfree")  # one function, with two names in glibc
 GO_BETWEENS = re.compile(r"operator new.*|_*(strn?dup|getline|getdelim|v?asprintf(_chk)?|realloc(array)?)")
 
 open_calls: defaultdict[int, dict[int, Call]] = defaultdict(dict)  # by thread and depth
@@ -25,9 +24,9 @@ blocks: dict[int, tuple[str, int]] = {}  # by address: who asked, and for how ma
 
 def uftrace_entry(call: Call) -> None:
     open_calls[call["tid"]][call["depth"]] = call
-    if call["name"] in ALLOCATORS + FREES and "args" not in call:
+    if call["name"] in (*ALLOCATORS, "free") and "args" not in call:
         sys.exit("leaks.py: the trace has no arguments; record it with -S leaks.py")
-    if call["name"] in FREES:
+    if call["name"] == "free":
         blocks.pop(call["args"][0], None)
     elif call["name"] == "main":  # what libraries took as they started is theirs to keep
         for address in [address for address, (caller, _) in blocks.items() if caller == "?"]:
