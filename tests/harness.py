@@ -17,6 +17,7 @@ TRACERY = Path(os.environ.get("TRACERY", ROOT / "tr")).absolute()
 IS_SANITIZED = TRACERY.exists() and b"__asan_report_load" in TRACERY.read_bytes()
 CXX = {"gcc": "g++", "clang": "clang++"}
 needs_uftrace = pytest.mark.skipif(not shutil.which("uftrace"), reason="uftrace is not installed")
+needs_rustc = pytest.mark.skipif(not shutil.which("rustc"), reason="rustc is not installed")
 
 # How a program is built for each kind of hook, and what `record` then needs.
 MODES = {

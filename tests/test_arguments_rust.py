@@ -2,15 +2,14 @@
 
 import random
 import re
-import shutil
 
 import pytest
 
-from harness import run
+from harness import needs_rustc, run
 from test_arguments import lines
 from test_arguments_automatic import check_promises
 
-pytestmark = pytest.mark.skipif(not shutil.which("rustc"), reason="rustc is not installed")
+pytestmark = needs_rustc
 
 
 def record(tr, source, *flags):

@@ -2,11 +2,10 @@
 
 import html
 import re
-import shutil
 
 import pytest
 
-from harness import run
+from harness import needs_rustc, run
 
 SAID = r'"=1+1,\"quoted\"\\ </script><b>bold</b>\n\x1b[2J\xff"'
 
@@ -83,7 +82,7 @@ def test_cxx_names_and_hostile_strings(build, tr):
     assert html.unescape(re.sub("<.*?>", "", page)).strip() == full.strip()
 
 
-@pytest.mark.skipif(not shutil.which("rustc"), reason="rustc is not installed")
+@needs_rustc
 @pytest.mark.parametrize("flags", [[], ["-C", "symbol-mangling-version=v0"]])
 def test_rust_names(tr, flags):
     (tr.cwd / "oven.rs").write_text(

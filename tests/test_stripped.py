@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import needs_uftrace, run
+from harness import needs_rustc, needs_uftrace, run
 
 KINDS = ["copy", "debug file", pytest.param("text", marks=needs_uftrace)]
 PROGRAM = """enum size { SMALL, LARGE = 4 };
@@ -165,7 +165,7 @@ def test_a_kept_summary_is_not_used_with_other_names(tr, build):
 
 
 @needs_uftrace
-@pytest.mark.skipif(not shutil.which("rustc"), reason="rustc is not installed")
+@needs_rustc
 def test_rust_takes_no_values_from_a_dbg_file(tr):
     (tr.cwd / "prog.rs").write_text('fn add(n: i32, text: &str) -> usize { n as usize + text.len() }\n'
                                     'fn main() { add(1, "hello"); }\n')

@@ -26,6 +26,7 @@ CASES = ROOT / "tests/transparency"
 SOURCES = sorted([*CASES.glob("*.c"), *CASES.glob("*.cpp")])
 BUILDS = list(itertools.product(["gcc", "clang"], ["-O2", "-O0"]))
 CELLS_PER_CASE = 3
+RUNS_ALL = bool(os.environ.get("TRACERY_TEST_ALL"))
 MANY_CALLS = 100000
 NO_PROFILER = ["-include", CASES / "no_profiler.h", "-Wl,--wrap=__monstartup,--wrap=_mcleanup"]
 
@@ -46,7 +47,7 @@ def cells_of(source):
     skipped = directive(source, "skip")
     modes = [mode for mode in MODES if mode not in skipped]
     builds = [build for build in BUILDS if build[0] not in skipped]
-    if os.environ.get("TRACERY_TEST_ALL"):
+    if RUNS_ALL:
         return [(mode, *build) for mode in modes for build in builds]
     turn = zlib.crc32(source.name.encode())
     return [(modes[(turn + 2 * i) % len(modes)], *builds[(turn + i) % len(builds)])

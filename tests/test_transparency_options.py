@@ -3,15 +3,13 @@
 Each case gets a few options, in one cell. TRACERY_TEST_ALL=1 runs them all, in every cell.
 """
 
-import os
 import random
 
 import pytest
 
 from harness import MODES
-from test_transparency import CASES, SOURCES, cells_of, check, expected_calls, makes_many_calls
+from test_transparency import CASES, RUNS_ALL, SOURCES, cells_of, check, expected_calls, makes_many_calls
 
-RUNS_ALL = bool(os.environ.get("TRACERY_TEST_ALL"))
 OPTIONS = [
     "-a", "-a --deref", "-A .@arg1/s,arg2/S,fparg1 -R .@retval/s", "-N churn -R .@retval", "--srcline", "-t 1us",
     "-T leaf@filter,if:arg1>5", "-T churn@depth=1 -H leaf", "-T leaf@finish", "-T .@recover", "-e -D 3", "-l",

@@ -4,13 +4,12 @@ Each runs in two cells, or in one if it makes many calls. TRACERY_TEST_ALL=1 run
 """
 
 import itertools
-import os
 import zlib
 
 import pytest
 
 from machines import HAS_KERNEL, PROTECTED
-from test_transparency import BUILDS, SOURCES, check, directive, makes_many_calls
+from test_transparency import BUILDS, RUNS_ALL, SOURCES, check, directive, makes_many_calls
 from test_transparency_options import check_options
 
 MODES = ["pg", "dynamic", "cyg", "patchable"]
@@ -31,7 +30,7 @@ def cells_of(source):
     skipped = directive(source, "skip") + SKIPPED.get(source.name, [])
     modes = [mode for mode in MODES if mode not in skipped]
     builds = [build for build in BUILDS if build[0] not in skipped]
-    if os.environ.get("TRACERY_TEST_ALL"):
+    if RUNS_ALL:
         return [(mode, *build, signs) for mode, build, signs in itertools.product(modes, builds, [False, True])]
     turn = zlib.crc32(source.name.encode()) + 2 * HAS_KERNEL
     return [(modes[(turn + i) % len(modes)], *builds[(turn // 4 + i) % len(builds)], bool((turn // 16 + i) % 2))
