@@ -25,9 +25,9 @@ ifneq ($(filter-out clean distclean help dist,$(or $(MAKECMDGOALS),all)),)
 endif
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-COMMON_FLAGS = -std=gnu11 -Iutils -Iarch/$(ARCH) $(WARNINGS)
+COMMON_FLAGS = -std=gnu11 -fno-common -Iutils -Iarch/$(ARCH) $(WARNINGS)
 COMMAND_FLAGS = $(COMMON_FLAGS) -D_GNU_SOURCE -DTRACERY_ARCH='"$(ARCH)"' -pthread $(OPTIONAL_FLAGS)
-LIBRARIES = -ldw -lelf -lzstd -lz -llzma -liberty -lm $(OPTIONAL_LIBRARIES)
+LIBRARIES = -ldw -lelf -lzstd -lz -llzma -liberty -lm -ldl $(OPTIONAL_LIBRARIES)
 
 # The runtime uses no libc and no vector register, so it takes none of the user's flags.
 RUNTIME_FLAGS = $(COMMON_FLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector \

@@ -7,13 +7,14 @@
 #include "emit.h"
 #include "exec.h"
 #include "hooks.h"
+#include "protocol/syscalls.h"
 
 enum {
 	GUESSED_STACK_SIZE = 1 << 20
 };
 
 /* Returns false if it is not a call that makes a task. */
-static bool decode_clone(struct registers *regs, struct clone_args *clone)
+static bool decode_clone(struct registers *regs, struct clone_request *clone)
 {
 	uint64_t flags;
 
@@ -30,11 +31,11 @@ static bool decode_clone(struct registers *regs, struct clone_args *clone)
 			clone->stack = syscall_argument(regs, 1) - clone->stack_size;
 		}
 		return true;
-	case SYS_clone3:
+	case SYSCALL_CLONE3:
 		/* Programs probe for this call with a null pointer. */
-		if (!syscall_argument(regs, 0) || syscall_argument(regs, 1) < CLONE_ARGS_SIZE_VER0)
+		if (!syscall_argument(regs, 0) || syscall_argument(regs, 1) < sizeof(*clone))
 			return false;
-		memcpy(clone, (void *)syscall_argument(regs, 0), CLONE_ARGS_SIZE_VER0);
+		memcpy(clone, (void *)syscall_argument(regs, 0), sizeof(*clone));
 		return true;
 	default:
 		return false;
@@ -42,7 +43,7 @@ static bool decode_clone(struct registers *regs, struct clone_args *clone)
 }
 
 /* Only here is it known where the new thread's stack is. */
-static void introduce_thread(const struct clone_args *clone)
+static void introduce_thread(const struct clone_request *clone)
 {
 	const uint64_t pthread_flags =
 		CLONE_VM | CLONE_THREAD | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
@@ -58,7 +59,7 @@ static void introduce_thread(const struct clone_args *clone)
 	child->parent_tid = (int32_t)SYSCALL(SYS_gettid);
 }
 
-static void before_clone(const struct clone_args *clone)
+static void before_clone(const struct clone_request *clone)
 {
 	struct thread *thread = this_thread();
 	uint32_t token = clone->stack ? 0 : new_token();
@@ -79,7 +80,7 @@ static void before_clone(const struct clone_args *clone)
 void hook_before_syscall(struct registers *regs)
 {
 	uint64_t number = syscall_number(regs);
-	struct clone_args clone = { 0 };
+	struct clone_request clone = { 0 };
 	long result = 0;
 
 	set_syscall_verdict(regs, SYSCALL_IN_PLACE);

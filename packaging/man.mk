@@ -14,8 +14,9 @@ man: $(MAN_PAGES)
 # The tables point to functions that make-page never calls. As weak symbols, these may be missing.
 $(BUILD)/man/make-page: packaging/make_page.c $(TABLE_SOURCES) cmds/commands.h cmds/options.h cmds/option_table/rows.h
 	@mkdir -p $(@D)
-	$(QUIET) $(CC_FOR_BUILD) $(COMMAND_FLAGS) $(CPPFLAGS) -fPIC -r -o $@.o $(TABLE_SOURCES) && \
-		objcopy --weaken $@.o && $(CC_FOR_BUILD) $(COMMAND_FLAGS) $(CPPFLAGS) $(WERROR) -o $@ $< $@.o
+	@$(CC_FOR_BUILD) $(COMMAND_FLAGS) $(CPPFLAGS) -nostdlib -r -o $@.o $(TABLE_SOURCES)
+	@nm -u $@.o | sed 's/.* /#pragma weak /' >$@.h
+	$(QUIET) $(CC_FOR_BUILD) $(COMMAND_FLAGS) $(CPPFLAGS) $(WERROR) -fPIC -include $@.h -o $@ $< $(TABLE_SOURCES)
 
 $(BUILD)/man/%.1: doc/man/%.md $(BUILD)/man/make-page
 	@$(BUILD)/man/make-page $$(date -u +%F $(if $(SOURCE_DATE_EPOCH),-d @$(SOURCE_DATE_EPOCH),-r $<)) \

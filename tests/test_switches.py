@@ -16,6 +16,7 @@ PROGRAM = r"""
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -27,7 +28,7 @@ static ucontext_t home, away;
 void nap(void) { usleep(3000); }
 void leaf(void) { work++; }
 void *named(void *unused) { pthread_setname_np(pthread_self(), "a \"worker\""); nap(); return unused; }
-void *idle(void *unused) { idler = gettid(); pause(); return unused; }
+void *idle(void *unused) { idler = syscall(SYS_gettid); pause(); return unused; }
 void *rival(void *unused) { is_done = 1; return unused; }
 void spin(void) { while (!is_done); }
 void fiber(void) { nap(); }

@@ -1,6 +1,6 @@
 #include "scan.h"
 
-#include <sys/syscall.h>
+#include "protocol/syscalls.h"
 
 enum {
 	WORD = 8,
@@ -130,7 +130,7 @@ bool next_spawn_number(const struct code *code, uint32_t *at)
 
 		if (sets_x8 &&
 		    (number == SYS_clone || number == SYS_execve || number == SYS_execveat ||
-		     number == SYS_clone3) &&
+		     number == SYSCALL_CLONE3) &&
 		    find_system_call(code, next, next + FARTHEST_SYSCALL)) {
 			*at = next;
 			return true;

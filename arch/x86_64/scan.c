@@ -1,7 +1,8 @@
 #include "scan.h"
 
 #include <emmintrin.h>
-#include <sys/syscall.h>
+
+#include "protocol/syscalls.h"
 
 static bool is_wide_rex(uint8_t byte)
 {
@@ -204,7 +205,7 @@ bool next_spawn_number(const struct code *code, uint32_t *at)
 		int32_t number = end - next >= MOVE_SIZE ? load_int32(next + 1) : 0;
 
 		if ((number == SYS_clone || number == SYS_fork || number == SYS_vfork ||
-		     number == SYS_execve || number == SYS_execveat || number == SYS_clone3) &&
+		     number == SYS_execve || number == SYS_execveat || number == SYSCALL_CLONE3) &&
 		    memmem(next, MIN((size_t)(end - next), FARTHEST_SYSCALL), "\x0f\x05", 2)) {
 			*at = code->start + (uint32_t)(next - code->bytes);
 			return true;

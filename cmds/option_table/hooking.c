@@ -2,6 +2,17 @@
 
 #include "rows.h"
 
+#define NAMED(name) [SIG##name] = #name
+
+static const char *const signal_names[] = {
+	NAMED(HUP),  NAMED(INT),    NAMED(QUIT), NAMED(ILL),    NAMED(TRAP), NAMED(ABRT),
+	NAMED(BUS),  NAMED(FPE),    NAMED(KILL), NAMED(USR1),   NAMED(SEGV), NAMED(USR2),
+	NAMED(PIPE), NAMED(ALRM),   NAMED(TERM), NAMED(STKFLT), NAMED(CHLD), NAMED(CONT),
+	NAMED(STOP), NAMED(TSTP),   NAMED(TTIN), NAMED(TTOU),   NAMED(URG),  NAMED(XCPU),
+	NAMED(XFSZ), NAMED(VTALRM), NAMED(PROF), NAMED(WINCH),  NAMED(POLL), NAMED(PWR),
+	NAMED(SYS),
+};
+
 static int signal_number(const char *name)
 {
 	uint64_t number = 0;
@@ -13,9 +24,9 @@ static int signal_number(const char *name)
 	if (strncasecmp(name, "RTMAX", 5) == 0 &&
 	    (!name[5] || (name[5] == '-' && parse_count(name + 6, 0, MAX_SIGNAL, &number))))
 		return SIGRTMAX - (int)number;
-	for (int known = 1; known < SIGRTMIN; known++)
-		if (sigabbrev_np(known) && strcasecmp(sigabbrev_np(known), name) == 0)
-			return known;
+	for (size_t known = 1; known < COUNT_OF(signal_names); known++)
+		if (strcasecmp(signal_names[known], name) == 0)
+			return (int)known;
 	return parse_count(name, 1, MAX_SIGNAL, &number) ? (int)number : 0;
 }
 

@@ -20,10 +20,8 @@ static uint32_t chunk_of(row_id row)
 void call_log_open(struct call_log *log, struct browser *browser, uint32_t task,
                    const struct call_page *whole)
 {
-	*log = (struct call_log){ .browser = browser,
-		                  .whole = whole,
-		                  .span = whole ? (struct span){ task, 0, 1 }
-		                                : view_span_of(browser->view, task) };
+	*log = (struct call_log){ .browser = browser, .whole = whole };
+	log->span = whole ? (struct span){ task, 0, 1 } : view_span_of(browser->view, task);
 }
 
 static void forget_calls(struct call_log *log)

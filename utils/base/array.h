@@ -10,7 +10,7 @@
 	}
 
 #define FOR_EACH(item, array)                                                                      \
-	for (__typeof__(&*(array)->items) item = (array)->items;                                   \
+	for (__typeof__(*(array)->items) *item = (array)->items;                                   \
 	     item && item < (array)->items + (array)->count; item++)
 
 /* These return false when memory runs out, and leave the array as it was. */

@@ -61,12 +61,10 @@ bool run_in_parallel(size_t count, bool (*run)(void *context, unsigned worker, s
 bool start_errand(pthread_t *thread, void *(*run)(void *argument), void *argument)
 {
 	pthread_attr_t attributes;
-	sigset_t all;
+	sigset_t all, before;
 	cpu_set_t others;
 
 	pthread_attr_init(&attributes);
-	sigfillset(&all);
-	pthread_attr_setsigmask_np(&attributes, &all);
 	/* In a virtual machine the kernel often puts a new thread on its parent's core, ahead of
 	 * it. */
 	if (sched_getaffinity(0, sizeof(others), &others) == 0 && CPU_COUNT(&others) > 1) {
@@ -74,7 +72,11 @@ bool start_errand(pthread_t *thread, void *(*run)(void *argument), void *argumen
 		pthread_attr_setaffinity_np(&attributes, sizeof(others), &others);
 	}
 
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+
 	bool has_started = pthread_create(thread, &attributes, run, argument) == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return has_started;
 }

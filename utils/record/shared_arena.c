@@ -31,7 +31,7 @@ static uint32_t affordable_rings(const struct arena_settings *settings)
 /* When this thread dies, the kernel walks the list and marks the word. The links stay private. */
 static void announce_death_in(struct shared_arena *arena, uint32_t *word)
 {
-	*word = (uint32_t)gettid();
+	*word = (uint32_t)syscall(SYS_gettid);
 	arena->robust_entry.next = &arena->robust_list.list;
 	arena->robust_list =
 		(struct robust_list_head){ .list.next = &arena->robust_entry,
@@ -135,7 +135,8 @@ bool arena_is_intact(const struct shared_arena *arena)
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		losses += __atomic_load_n(&header->losses[loss], __ATOMIC_SEQ_CST);
 	return arena_seal(header->cookie, &header->settings) == arena->seal &&
-	       header->version == ARENA_VERSION && header->recorder == (uint32_t)gettid() &&
+	       header->version == ARENA_VERSION &&
+	       header->recorder == (uint32_t)syscall(SYS_gettid) &&
 	       losses <= __atomic_load_n(&header->all_losses, __ATOMIC_SEQ_CST) &&
 	       (arena->settings.filters_on_entry || header->steering || !header->finish_ticks);
 }

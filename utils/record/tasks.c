@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "base/units.h"
 #include "protocol/gap.h"
@@ -135,7 +136,8 @@ static bool is_dead(const struct task *task)
 {
 	return task->owner.foreign_ids
 	               ? task->owner.foreign_ids == IDS_OF_THE_DEAD
-	               : tgkill(task->owner.pid, task->owner.tid, 0) < 0 && errno != EPERM;
+	               : syscall(SYS_tgkill, task->owner.pid, task->owner.tid, 0) < 0 &&
+	                         errno != EPERM;
 }
 
 static void tend_living_task(struct task *task, uint64_t now)

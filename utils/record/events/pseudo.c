@@ -85,7 +85,8 @@ void judge_pseudo_functions_again(struct pseudo_functions *functions)
 static uint32_t add_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
 {
 	struct planner *planner = functions->planner;
-	struct signature signature = { .arguments = &(struct parameter){ 0 } };
+	struct parameter none = { 0 };
+	struct signature signature = { .arguments = &none };
 
 	if (!ARRAY_EXTEND(&planner->functions, 1) ||
 	    !ARRAY_RESERVE(&planner->functions, planner->functions.count + 1))

@@ -1,7 +1,6 @@
 /* Recording a process that is already running: the recorder's side. implant.c has the other. */
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -9,6 +8,7 @@
 #include "base/units.h"
 #include "cpu.h"
 #include "instruction.h"
+#include "protocol/syscalls.h"
 #include "record/launch.h"
 #include "record/recorder.h"
 #include "record/service/implant.h"
@@ -264,7 +264,7 @@ static bool is_told_to_stop(struct recorder *recorder)
 static void record_until_end(struct attachment *attachment)
 {
 	struct recorder *recorder = attachment->recorder;
-	AUTO_CLOSE int process = pidfd_open(attachment->target.pid, 0);
+	AUTO_CLOSE int process = (int)syscall(SYSCALL_PIDFD_OPEN, attachment->target.pid, 0);
 	uint64_t start = monotonic_time();
 
 	recorder_tell(recorder, "attached to process %d%s", attachment->target.pid,

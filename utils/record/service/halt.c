@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -67,21 +68,34 @@ static void reap_dead_threads(pid_t pid)
 	free(tids.items);
 }
 
+struct tracer {
+	void *(*job)(void *context);
+	void *context;
+	int has_ended; /* an eventfd, since a timed join would follow the wall clock */
+};
+
+static void *run_tracer(void *argument)
+{
+	const struct tracer *tracer = argument;
+
+	tracer->job(tracer->context);
+	eventfd_write(tracer->has_ended, 1);
+	return NULL;
+}
+
 bool run_as_tracer(void *(*job)(void *context), void *context, const pid_list *pids)
 {
+	AUTO_CLOSE int has_ended = eventfd(0, EFD_CLOEXEC);
+	struct tracer tracer = { job, context, has_ended };
 	pthread_t thread;
 
-	if (pthread_create(&thread, NULL, job, context) != 0)
+	if (has_ended < 0 || pthread_create(&thread, NULL, run_tracer, &tracer) != 0)
 		return false;
-	for (;;) {
-		uint64_t next = monotonic_time() + REAPING_INTERVAL;
-		struct timespec limit = { (time_t)(next / SECOND), (long)(next % SECOND) };
-
-		if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &limit) != ETIMEDOUT)
-			return true;
+	while (!is_readable(has_ended, REAPING_INTERVAL / MILLISECOND))
 		FOR_EACH(pid, pids)
 			reap_dead_threads(*pid);
-	}
+	pthread_join(thread, NULL);
+	return true;
 }
 
 /* It polls, since the end of a main thread is not reported while others live. */

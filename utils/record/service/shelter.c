@@ -1,13 +1,24 @@
 #include "record/service/shelter.h"
 
+#include <dirent.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-static void close_between(int low, int high)
+static void close_all_but(int listener, int channel)
 {
-	if (low + 1 < high)
-		close_range((unsigned)(low + 1), (unsigned)(high - 1), 0);
+	DIR *list = opendir("/proc/self/fd");
+
+	if (!list)
+		return;
+	for (struct dirent *entry; (entry = readdir(list));) {
+		int descriptor = (int)strtol(entry->d_name, NULL, 10);
+
+		if (entry->d_name[0] != '.' && descriptor != listener && descriptor != channel &&
+		    descriptor != dirfd(list))
+			close(descriptor);
+	}
+	closedir(list);
 }
 
 pid_t fork_sheltered(int listener, int channel)
@@ -23,9 +34,7 @@ pid_t fork_sheltered(int listener, int channel)
 		return pid;
 	}
 	setsid();
-	close_between(-1, MIN(listener, channel));
-	close_between(MIN(listener, channel), MAX(listener, channel));
-	close_between(MAX(listener, channel), INT32_MAX);
+	close_all_but(listener, channel);
 	return 0;
 }
 

@@ -1,10 +1,10 @@
 #include "record/service/walker.h"
 
-#include <elfutils/libdwfl.h>
 #include <sys/mman.h>
 
 #include "base/output.h"
 #include "protocol/hook_state.h"
+#include "record/service/unwind.h"
 #include "scan.h"
 
 enum {
@@ -17,30 +17,13 @@ struct walker {
 	const struct resident_header *resident;
 };
 
-static pid_t list_no_threads(Dwfl *session, void *context, void **thread)
-{
-	(void)session;
-	(void)context;
-	(void)thread;
-	return 0;
-}
-
-static bool find_thread(Dwfl *session, pid_t tid, void *context, void **thread)
-{
-	(void)session;
-	(void)tid;
-	*thread = context;
-	return true;
-}
-
 /* The stubs of an earlier recording are seen through here: their unwind rules crash libdw 0.188. */
-static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void *context)
+static bool read_word(void *context, uint64_t address, uint64_t *word)
 {
 	const struct halted_thread *thread = ((struct walker *)context)->thread;
 	const struct resident_header *resident = ((struct walker *)context)->resident;
 	uint64_t offset = address - stack_pointer_of(&thread->regs);
 
-	(void)session;
 	if (offset >= thread->stack.size || thread->stack.size - offset < sizeof(*word)) {
 		if (!read_memory(thread->tid, address, word, sizeof(*word)))
 			return false;
@@ -52,16 +35,6 @@ static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void 
 	return !resident->stub_code || offset >= (uint64_t)MAX_STUBS * STUB_SIZE ||
 	       read_memory(thread->tid, resident->stub_data + offset / STUB_SIZE * STUB_SIZE, word,
 	                   sizeof(*word));
-}
-
-static bool give_registers(Dwfl_Thread *thread, void *context)
-{
-	const struct user_regs_struct *regs = &((struct walker *)context)->thread->regs;
-	uint64_t values[DWARF_REGISTER_COUNT];
-
-	list_dwarf_registers(regs, values);
-	dwfl_thread_state_register_pc(thread, instruction_pointer_of(regs));
-	return dwfl_thread_state_registers(thread, 0, DWARF_REGISTER_COUNT, values);
 }
 
 static int find_no_debug_file(
@@ -89,9 +62,6 @@ static void report_vdso(Dwfl *session, const struct target *target)
 struct walker *walker_create(const struct target *target)
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_no_debug_file };
-	static const Dwfl_Thread_Callbacks thread_callbacks = {
-		list_no_threads, find_thread, read_word, give_registers, NULL, NULL
-	};
 	struct walker *walker = calloc(1, sizeof(*walker));
 
 	if (!walker || !(walker->session = dwfl_begin(&callbacks))) {
@@ -105,7 +75,6 @@ struct walker *walker_create(const struct target *target)
 	walker->resident = &target->resident;
 	report_vdso(walker->session, target);
 	dwfl_report_end(walker->session, NULL, NULL);
-	dwfl_attach_state(walker->session, NULL, target->pid, &thread_callbacks, walker);
 	return walker;
 }
 
@@ -116,22 +85,25 @@ void walker_free(struct walker *walker)
 	free(walker);
 }
 
-static int take_frame(Dwfl_Frame *state, void *context)
-{
-	frame_list *frames = context;
-	struct walked_frame frame;
-
-	if (frames->count == MOST_FRAMES ||
-	    !dwfl_frame_pc(state, &frame.pc, &frame.was_interrupted) ||
-	    dwfl_frame_reg(state, DWARF_STACK_POINTER, &frame.sp) != 0)
-		return DWARF_CB_ABORT;
-	frame.pc -= !frame.was_interrupted;
-	return ARRAY_PUSH(frames, frame) ? DWARF_CB_OK : DWARF_CB_ABORT;
-}
-
 void walk_stack(struct walker *walker, const struct halted_thread *thread, frame_list *frames)
 {
+	struct unwinding state = { .modules = walker->session,
+		                   .read_word = read_word,
+		                   .context = walker,
+		                   .pc = instruction_pointer_of(&thread->regs),
+		                   .was_interrupted = true };
+
 	frames->count = 0;
 	walker->thread = thread;
-	dwfl_getthread_frames(walker->session, thread->tid, take_frame, frames);
+	list_dwarf_registers(&thread->regs, state.registers);
+	for (bool has_more = true; has_more && frames->count < MOST_FRAMES;) {
+		struct walked_frame frame = { state.pc, state.registers[DWARF_STACK_POINTER],
+			                      state.was_interrupted };
+
+		has_more = unwind_step(&state);
+		/* No call precedes the trampoline that a signal handler returns to. */
+		frame.was_interrupted |= has_more && state.was_interrupted;
+		frame.pc -= !frame.was_interrupted;
+		has_more &= ARRAY_PUSH(frames, frame);
+	}
 }
