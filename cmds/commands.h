@@ -25,6 +25,11 @@ static inline bool runs_a_program(const struct command *command)
 /* Whether the help lists it for that command, or with NULL for any. */
 bool is_option_of(const struct option_row *row, const struct command *command);
 
+/* In place of an exit status: tracery is to die of SIGINT, as the program has. */
+enum {
+	STATUS_INTERRUPTED = 256
+};
+
 int run_record(const struct options *options, struct error *error);
 int run_replay(const struct options *options, struct error *error);
 int run_live(const struct options *options, struct error *error);

@@ -12,7 +12,7 @@ enum {
 	LAST_CHUNKS = 2
 };
 
-static bool is_crash(int wait_status)
+bool is_crash(int wait_status)
 {
 	int number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
 

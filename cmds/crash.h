@@ -3,4 +3,6 @@
 
 #include "record/record.h"
 
+bool is_crash(int wait_status);
+
 void tell_of_crash(const char *directory, const struct record_result *result);

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -46,6 +47,20 @@ static int run(const struct options *options, struct error *error)
 	return command->run(options, error);
 }
 
+/* A shell ends its loop on Ctrl-C only if the command dies of it. The first process of a PID
+ * namespace cannot, and returns the status that a shell would show. */
+static int die_of_interrupt(void)
+{
+	sigset_t none;
+
+	fflush(NULL);
+	signal(SIGINT, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	raise(SIGINT);
+	return 128 + SIGINT;
+}
+
 int main(int argc, char **argv)
 {
 	struct options options;
@@ -55,5 +70,7 @@ int main(int argc, char **argv)
 	if (status < 0)
 		tell(error.text);
 	options_free(&options);
+	if (status == STATUS_INTERRUPTED)
+		return die_of_interrupt();
 	return status < 0 ? EXIT_FAILURE : status;
 }

@@ -1,6 +1,7 @@
 #include "reading.h"
 
 #include "filter/suggest.h"
+#include "record/kept_pid.h"
 #include "trace/uftrace/uftrace.h"
 
 #define DEFAULT_DIRECTORY "tr.data"
@@ -94,6 +95,7 @@ static int open_trace(struct reading *reading, const char *directory, const stru
 	const char *symbols = use == AFTER_RECORDING ? NULL : options->record.plan.symbol_directory;
 
 	*reading = (struct reading){ 0 };
+	await_pending_end(directory);
 	if (options_make_filter(options, use, &reading->filter, error) < 0 ||
 	    !(reading->trace = trace_open(directory, symbols, error)))
 		return -1;

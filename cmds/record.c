@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "commands.h"
+#include "crash.h"
 #include "reading.h"
 #include "record/events/listing.h"
 #include "record/locks.h"
@@ -106,10 +107,15 @@ static int record_with(const struct options *options, struct record_settings set
 	return record_program(&settings, result, error);
 }
 
-static int exit_status_of(int wait_status)
+/* How a process that was attached to ends is its own affair, unless it crashes. */
+static int exit_status_of(const struct record_settings *settings, int wait_status)
 {
-	return WIFSIGNALED(wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(wait_status)
-	                                : WEXITSTATUS(wait_status);
+	if (settings->pid && !is_crash(wait_status))
+		return 0;
+	if (!WIFSIGNALED(wait_status))
+		return WEXITSTATUS(wait_status);
+	return WTERMSIG(wait_status) == SIGINT ? STATUS_INTERRUPTED
+	                                       : SIGNAL_STATUS_BASE + WTERMSIG(wait_status);
 }
 
 static int print_events(const char *program, struct error *error)
@@ -188,7 +194,7 @@ int record_into(const struct options *options, const char *directory, bool *has_
 	if (!has_run)
 		return -1;
 	tell_of_recording(options, directory, &result);
-	return exit_status_of(result.wait_status);
+	return exit_status_of(&settings, result.wait_status);
 }
 
 int run_record(const struct options *options, struct error *error)

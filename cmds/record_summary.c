@@ -67,6 +67,7 @@ void tell_of_recording(const struct options *options, const char *directory,
 	if (options->shows_times)
 		print_times(result);
 	if (result->has_trace &&
-	    (options->is_verbose || (options->command == COMMAND_RECORD && isatty(STDERR_FILENO))))
+	    (options->is_verbose || (options->command == COMMAND_RECORD &&
+	                             !options->record.keeps_pid && isatty(STDERR_FILENO))))
 		tell_of_trace(result, host ? "sent to" : "in", host ? host : directory);
 }

@@ -120,7 +120,7 @@ void screen_open(struct screen *screen, const struct options *options)
 		                                                : options->color == COLOR_ALWAYS),
 					 .is_html = is_html,
 				 } };
-	if (is_terminal && !options->has_no_pager)
+	if (is_terminal && !options->has_no_pager && !options->record.keeps_pid)
 		start_pager(screen);
 	signal(SIGPIPE, SIG_IGN);
 	printer_begin_page(&screen->printer);

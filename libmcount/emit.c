@@ -23,14 +23,14 @@ static void renew_limit(struct producer *producer)
 		wake_recorder();
 }
 
-static void wait_for_room(const struct producer *producer, size_t bytes)
+static void wait_for_room(const struct producer *producer, size_t bytes, struct vigil *vigil)
 {
 	uint32_t *waiting = &producer->ring->waiting;
 
 	__atomic_store_n(waiting, 1, __ATOMIC_SEQ_CST);
 	wake_recorder();
-	if (!has_room(producer, bytes) && recorder_is_alive())
-		futex_nap(waiting, 1);
+	if (!has_room(producer, bytes))
+		await_recorder(vigil, waiting, 1);
 }
 
 /* Once it has begun to drop, it goes on until half of the ring is free: so there are few gaps. */
@@ -38,7 +38,7 @@ static bool drop_if_full(struct producer *producer, const struct ring_event *eve
 {
 	struct gap *gap = &producer->ring->gap;
 
-	if (!session.settings.never_waits ||
+	if (!(session.settings.never_waits || gap->event_count || recorder_is_away()) ||
 	    (has_room(producer,
 	              gap->event_count ? producer->mask / 2 : (count + 1) * sizeof(*events)) &&
 	     !gap_is_busy(gap)))
@@ -56,6 +56,7 @@ void emit_slowly(struct ring_event *events, size_t count)
 	size_t bytes = (count + 1) * sizeof(*events);
 	struct thread *thread = this_thread();
 	uint64_t waited_since = 0;
+	struct vigil vigil = { 0 };
 
 	/* Dropping must not cost the system calls below. */
 	if (session.active && !thread->guests && owns_current_ring(thread) &&
@@ -68,7 +69,7 @@ void emit_slowly(struct ring_event *events, size_t count)
 		bool fits = producer && !is_dropped && has_room(producer, bytes);
 
 		if (fits) {
-			if (session.settings.never_waits && producer->ring->gap.event_count)
+			if (producer->ring->gap.event_count)
 				ring_close_gap(producer->ring, producer->mask);
 			if (waited_since)
 				ring_append_note(producer->ring, producer->mask, NOTE_WAITED,
@@ -84,7 +85,7 @@ void emit_slowly(struct ring_event *events, size_t count)
 			return;
 		if (!waited_since)
 			waited_since = read_ticks() & LOW_48_BITS;
-		wait_for_room(producer, bytes);
+		wait_for_room(producer, bytes, &vigil);
 	}
 	thread->own.key = 0;
 }

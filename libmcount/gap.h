@@ -1,6 +1,6 @@
 /*
- * Under --flight, a thread whose ring is full drops its events. It keeps aside those of the calls
- * that reach across either end of the gap: so a long call is never lost, and all else nests.
+ * A thread whose ring is full, and that may not wait, drops its events. It keeps aside those of the
+ * calls that reach across either end of the gap: so a long call is never lost, and all else nests.
  */
 #pragma once
 

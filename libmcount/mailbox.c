@@ -15,6 +15,42 @@ void conversation_begin(struct conversation *talk)
 	talk->mailbox = producer ? &producer->ring->mailbox : NULL;
 }
 
+static bool is_own_mailbox(const struct mailbox *mailbox)
+{
+	struct producer *producer = current_producer();
+
+	return producer && &producer->ring->mailbox == mailbox;
+}
+
+/* Returns whether the mailbox has come free. A request that is not yet taken is else withdrawn. */
+static bool await_answer(struct mailbox *mailbox, bool is_wanted)
+{
+	struct vigil vigil = { 0 };
+
+	for (uint32_t state; (state = LOAD(mailbox->request)) != REQUEST_NONE;) {
+		vigil.is_for_slow_work = is_wanted && state == REQUEST_TAKEN;
+		if (await_recorder(&vigil, &mailbox->request, state)) {
+			if (LOAD(mailbox->request) == state && session.active &&
+			    !is_own_mailbox(mailbox))
+				return false;
+		} else if (state == REQUEST_REFUSED) {
+			SYSCALL(SYS_exit_group, 1);
+		} else if (SWAP_IF(mailbox->request, state,
+		                   state == REQUEST_TAKEN ? state : REQUEST_NONE)) {
+			return false;
+		}
+	}
+	return true;
+}
+
+static uint64_t give_up(struct conversation *talk)
+{
+	if (recorder_is_alive() && recorder_is_away())
+		count_loss(LOSS_NO_ANSWER);
+	talk->mailbox = NULL;
+	return 0;
+}
+
 uint64_t ask(struct conversation *talk, enum request request, uint64_t first, uint64_t second,
              const char *text)
 {
@@ -23,6 +59,9 @@ uint64_t ask(struct conversation *talk, enum request request, uint64_t first, ui
 
 	if (!mailbox || length > LONGEST_TEXT)
 		return 0;
+	/* The recorder may still be working on a request that we have given up. */
+	if (LOAD(mailbox->request) == REQUEST_TAKEN && !await_answer(mailbox, false))
+		return give_up(talk);
 	mailbox->arguments[0] = first;
 	mailbox->arguments[1] = second;
 	mailbox->result = 0; /* a recording that ends releases us without an answer */
@@ -30,17 +69,7 @@ uint64_t ask(struct conversation *talk, enum request request, uint64_t first, ui
 	mailbox->data[length] = '\0';
 	STORE(mailbox->request, request);
 	wake_recorder();
-	for (;;) {
-		futex_nap(&mailbox->request, request);
-		if (LOAD(mailbox->request) != request)
-			return mailbox->result;
-
-		struct producer *producer = recorder_is_alive() ? current_producer() : NULL;
-		if (!producer || &producer->ring->mailbox != mailbox) {
-			talk->mailbox = NULL;
-			return 0;
-		}
-	}
+	return await_answer(mailbox, true) ? mailbox->result : give_up(talk);
 }
 
 void conversation_end(struct conversation *talk)

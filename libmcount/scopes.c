@@ -34,12 +34,14 @@ static void switch_on(void)
 {
 	uint32_t *state = &session.arena->is_off;
 	uint64_t waited_since = 0;
+	struct vigil vigil = { 0 };
 
-	while (LOAD(*state) && !SWAP_IF(*state, TRACING_OFF, TRACING_ON) && recorder_is_alive()) {
+	while (LOAD(*state) && !SWAP_IF(*state, TRACING_OFF, TRACING_ON)) {
 		waited_since = waited_since ? waited_since : read_ticks();
 		if (SWAP_IF(*state, TRACING_UNHOOKED, TRACING_WANTED))
 			wake_recorder();
-		futex_nap(state, TRACING_WANTED);
+		if (!await_recorder(&vigil, state, TRACING_WANTED))
+			break;
 	}
 	if (waited_since)
 		emit_note(NOTE_WAITED, waited_since);

@@ -6,7 +6,9 @@
 #include <linux/time_types.h>
 
 enum {
-	LONGEST_HOP = 32 << 20
+	LONGEST_HOP = 32 << 20,
+	PATIENT_NAPS = 5,
+	NAPS_FOR_SLOW_WORK = 50,
 };
 
 struct session session;
@@ -17,6 +19,7 @@ extern struct resident tracery_resident __attribute__((alias("resident"), visibi
 
 static struct ring *mapped_rings[MAX_RINGS];
 static uint32_t rings_mapped; /* none from this index on */
+static uint64_t stale_pulse;  /* at which a thread lost patience, plus 1 */
 static uint64_t early_losses[LOSS_COUNT];
 
 static uint64_t parse_hex(const char **text)
@@ -68,6 +71,7 @@ static bool join_mapped(struct arena *arena, size_t size, uint64_t seal, uintptr
 	if (session.process)
 		arena->next_token = session.process;
 	session.arena = arena;
+	stale_pulse = 0;
 	session.image = new_token();
 	session.vdso_clock =
 		vdso && session.settings.vdso_clock_offset
@@ -140,6 +144,33 @@ void wake_recorder(void)
 
 	if (__atomic_exchange_n(doorbell, DOORBELL_RUNG, __ATOMIC_SEQ_CST) >= DOORBELL_SLEEPING)
 		futex_wake(doorbell);
+}
+
+bool recorder_is_away(void)
+{
+	uint32_t patience = LOAD(session.arena->patience);
+
+	return patience == NO_PATIENCE || (patience == SOME_PATIENCE &&
+	                                   LOAD(stale_pulse) == LOAD(session.arena->pulse) + 1ULL);
+}
+
+/* Naps are counted, and not time, since this process may have been stopped as well. */
+bool await_recorder(struct vigil *vigil, uint32_t *word, uint32_t value)
+{
+	if (!recorder_is_alive())
+		return false;
+
+	uint32_t pulse = LOAD(session.arena->pulse);
+	if (pulse != vigil->pulse || LOAD(session.arena->patience) != SOME_PATIENCE)
+		vigil->naps = 0;
+	vigil->pulse = pulse;
+	if (vigil->naps >= PATIENT_NAPS)
+		STORE(stale_pulse, pulse + 1ULL);
+	if (vigil->is_for_slow_work ? vigil->naps >= NAPS_FOR_SLOW_WORK : recorder_is_away())
+		return false;
+	/* Signals may cut every nap short, so one in a hundred of those counts too. */
+	vigil->naps += futex_nap(word, value) || ++vigil->short_naps % 100 == 0;
+	return true;
 }
 
 uint32_t new_token(void)

@@ -32,6 +32,19 @@ bool session_can_be_joined(void);
 bool recorder_is_alive(void);
 void wake_recorder(void);
 
+/* One thread's wait for the recorder. It starts as all zero. */
+struct vigil {
+	uint32_t pulse, naps; /* how many since the pulse last changed */
+	uint32_t short_naps;
+	bool is_for_slow_work;
+};
+
+/* Naps while the word holds `value`. False, at once, if the recorder is gone or away. */
+bool await_recorder(struct vigil *vigil, uint32_t *word, uint32_t value);
+
+/* Whether it has outlasted the patience of a thread, and has shown no sign of life since. */
+bool recorder_is_away(void);
+
 /* Never 0 or all ones. */
 uint32_t new_token(void);
 void count_loss(enum loss loss);

@@ -97,11 +97,11 @@ void restore_signals(uint64_t mask)
 	SYSCALL(SYS_rt_sigprocmask, SIGNAL_SET_MASK, &mask, 0, sizeof(mask));
 }
 
-void futex_nap(uint32_t *word, uint32_t value)
+bool futex_nap(uint32_t *word, uint32_t value)
 {
 	struct __kernel_timespec limit = { .tv_nsec = 100L * 1000 * 1000 };
 
-	SYSCALL(SYS_futex, word, FUTEX_WAIT, value, &limit);
+	return SYSCALL(SYS_futex, word, FUTEX_WAIT, value, &limit) == -ETIMEDOUT;
 }
 
 void futex_wake(uint32_t *word)

@@ -55,6 +55,6 @@ void unmap_memory(void *memory, size_t size);
 uint64_t block_signals(void);
 void restore_signals(uint64_t mask);
 
-/* Sleeps while the word holds `value`, for a tenth of a second at most. */
-void futex_nap(uint32_t *word, uint32_t value);
+/* Sleeps while the word holds `value`, for a tenth of a second at most. True if for that long. */
+bool futex_nap(uint32_t *word, uint32_t value);
 void futex_wake(uint32_t *word);

@@ -152,8 +152,8 @@ static int take_ring_after_sweep(void)
 
 	STORE(*wanted, 1);
 	wake_recorder();
-	while (LOAD(*wanted) == 1 && recorder_is_alive())
-		futex_nap(wanted, 1);
+	for (struct vigil vigil = { 0 }; LOAD(*wanted) == 1 && await_recorder(&vigil, wanted, 1);)
+		continue;
 	return take_free_ring();
 }
 

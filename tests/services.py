@@ -72,9 +72,9 @@ def footprint(pid):
     return sum(int(end, 16) - int(start, 16) for start, end in spans), sorted(os.listdir(f"/proc/{pid}/fd"))
 
 
-def start_recorder(tr, pid, *options):
+def start_recorder(tr, pid, *options, **keywords):
     recorder = subprocess.Popen([TRACERY, "record", "-p", str(pid), *map(str, options)], cwd=tr.cwd,
-                                stderr=subprocess.PIPE, text=True)
+                                stderr=subprocess.PIPE, text=True, **keywords)
     line = recorder.stderr.readline()
     assert "attached to process" in line, line + recorder.communicate()[1]
     return recorder

@@ -103,15 +103,9 @@ def test_options_that_mean_nothing_here_are_accepted(tr, kitchen):
     assert tr(*rows_of("ACCEPTED"), "-F", "plate", "-f", "none", kitchen).stdout == PLATE
 
 
-def test_missing_features_stop_the_command(tr, kitchen):
-    for option in rows_of("MISSING"):
-        assert "does not have this feature" in tr.record(option, kitchen, status=1).stderr
-
-
-def test_the_manual_lists_both_kinds():
+def test_the_manual_lists_them():
     manual = (ROOT / "doc/uftrace.md").read_text()
-    assert [row for row in rows_of("ACCEPTED") + rows_of("MISSING") if row.split("=")[
-        0] + "`" not in manual] == []
+    assert [row for row in rows_of("ACCEPTED") if row.split("=")[0] + "`" not in manual] == []
 
 
 def test_help(tr):

@@ -6,6 +6,7 @@ static const struct option_row rows[] = {
 	{ "clock", 0, "mono|mono_raw|boot|realtime", RECORDERS, take_choice, "The clock of the timestamps (mono)", AT(clock) },
 	{ "no-tsc", 0, NULL, RECORDERS, take_flag, "Ask the system for each time, and not the CPU's counter: slower", AT(record.avoids_cycle_counter) },
 	{ "no-randomize-addr", 0, NULL, RECORDERS, take_flag, "Run the program at the same addresses each time", AT(record.keeps_addresses) },
+	{ "keep-pid", 0, NULL, RECORDERS, take_flag, "Give the program this process's id, and record from another", AT(record.keeps_pid) },
 	{ "rt-prio", 0, "1..99", RECORDERS, take_count, "Run the recorder at this real-time priority", AT(realtime_priority), 1, 99 },
 	{ "libmcount-path", 0, "DIR", RECORDERS, take_text, "Where libmcount.so is", AT(runtime_directory) },
 	{ "library-path", 0, "DIR", 0, take_text, NULL, AT(runtime_directory) },
@@ -17,7 +18,6 @@ static const struct option_row rows[] = {
 	ACCEPTED("no-pltbind", NULL),
 	ACCEPTED("max-stack", "N"),
 	ACCEPTED("num-thread", "N"),
-	MISSING("keep-pid", 0, NULL),
 };
 /* clang-format on */
 

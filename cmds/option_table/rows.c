@@ -73,8 +73,3 @@ SHARED_PARSER(take_nothing)
 {
 	return 0;
 }
-
-SHARED_PARSER(refuse_option)
-{
-	return fail(error, "tracery does not have this feature of uftrace; see doc/uftrace.md");
-}

@@ -39,7 +39,6 @@ SHARED_PARSER(take_duration); /* uint64_t nanoseconds */
 SHARED_PARSER(take_choice);   /* unsigned: a position in the row's value name, "a|b|c" */
 SHARED_PARSER(take_patterns);
 SHARED_PARSER(take_nothing);
-SHARED_PARSER(refuse_option);
 
 bool is_yes(const char *value);
 bool is_no(const char *value);
@@ -53,10 +52,6 @@ bool is_no(const char *value);
 #define ACCEPTED(name, value)                                                                      \
 	{                                                                                          \
 		name, 0, value, 0, take_nothing, NULL, .offset = 0                                 \
-	}
-#define MISSING(name, letter, value)                                                               \
-	{                                                                                          \
-		name, letter, value, 0, refuse_option, NULL, .offset = 0                           \
 	}
 
 #define SECTION(name, title)                                                                       \

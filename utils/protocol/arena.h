@@ -15,7 +15,7 @@
 #define ARENA_VARIABLE "TRACERY_ARENA"
 
 enum {
-	ARENA_VERSION = 3,
+	ARENA_VERSION = 4,
 	ARENA_HEADER_SIZE = 64 << 10,
 	MAX_RINGS = 16384,
 	LARGE_RINGS = 8, /* later rings are a sixteenth of the size, to bound memory */
@@ -32,6 +32,7 @@ enum loss {
 	LOSS_UNKNOWN_SITE,  /* calls of a hook from code that no plan covers */
 	LOSS_PATCH_REFUSED, /* modules whose code could not be changed */
 	LOSS_EXEC,          /* programs started where the runtime is out of reach */
+	LOSS_NO_ANSWER,     /* requests that a thread gave up */
 	LOSS_COUNT,
 };
 
@@ -40,6 +41,13 @@ enum doorbell {
 	DOORBELL_RUNG,
 	DOORBELL_SLEEPING,
 	DOORBELL_DOZING, /* it will soon look by itself, so only what is urgent need wake it */
+};
+
+/* For how long a thread waits for a recorder whose pulse stands still. */
+enum patience {
+	ENDLESS_PATIENCE,
+	SOME_PATIENCE,
+	NO_PATIENCE,
 };
 
 enum ring_state {
@@ -105,7 +113,9 @@ struct arena {
 	uint32_t steering;     /* an enum steering_mode */
 	struct hook_cost hook_cost;
 	uint32_t has_started; /* the first program has its hooks, and runs */
+	uint32_t patience;    /* an enum patience */
 	_Alignas(128) uint32_t doorbell;
+	uint32_t pulse;       /* changes whenever the recorder has got some work done */
 	uint32_t claims;      /* grows whenever a ring becomes ready */
 	uint32_t wants_sweep; /* futex: a thread found no free ring and waits for a sweep */
 	uint32_t next_token;  /* source of ids for images, processes and forks */
@@ -140,6 +150,8 @@ enum request {
 	/* Argument: the tag of a zone that is about to begin; text: its name. Result: 0 if that
 	 * name never switches tracing, else 1 plus the enum switch_action for this time. */
 	REQUEST_ZONE_SWITCH,
+	REQUEST_TAKEN = 0x7a6b0001,   /* the recorder works on it, so it cannot be withdrawn */
+	REQUEST_REFUSED = 0x7a6b0002, /* the program has nothing to hook, and must not run */
 };
 
 enum exec_method {

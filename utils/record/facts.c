@@ -96,13 +96,15 @@ void add_end_facts(struct facts *facts, const struct record_result *result)
 
 	add(facts, "elapsed time", "%llu.%09llu sec", result->elapsed / SECOND,
 	    result->elapsed % SECOND);
-	if (!result->has_run)
+	if (!result->has_status)
 		return;
 	if (WIFSIGNALED(status))
 		add(facts, "exit status", "terminated by signal: %d (%s)", WTERMSIG(status),
 		    strsignal(WTERMSIG(status)));
 	else
 		add(facts, "exit status", "exited with code: %d", WEXITSTATUS(status));
+	if (!result->has_usage)
+		return;
 	add(facts, "cpu time", "%.3f / %.3f sec (sys / user)", seconds_of(usage->ru_stime),
 	    seconds_of(usage->ru_utime));
 	add(facts, "context switch", "%ld / %ld (voluntary / involuntary)", usage->ru_nvcsw,

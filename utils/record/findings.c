@@ -58,6 +58,8 @@ static void warn_of_losses(struct recorder *recorder)
 			"missing: a security policy forbids it, or the file has changed",
 		[LOSS_EXEC] = "programs are missing, which were started as another user, in "
 			      "another root or in another namespace",
+		[LOSS_NO_ANSWER] = "requests of the program went unanswered while the recorder was "
+				   "stopped or stuck, so what it loaded or ran then is not traced",
 	};
 
 	for (int loss = 0; !recorder->is_scribbled && loss < LOSS_COUNT; loss++)
@@ -67,8 +69,11 @@ static void warn_of_losses(struct recorder *recorder)
 	if (recorder->dropped_count)
 		recorder_warn(recorder,
 		              "%" PRIu64 " events were dropped so that the program need not wait; "
-		              "replay shows the gaps. Raise -b, or hook less",
-		              recorder->dropped_count);
+		              "replay shows the gaps. %s",
+		              recorder->dropped_count,
+		              recorder->arena.settings.never_waits
+		                      ? "Raise -b, or hook less"
+		                      : "The recorder was stopped or stuck then");
 	if (recorder->is_scribbled)
 		recorder_warn(recorder, "events are missing: the program has overwritten the "
 		                        "tracer's buffers, which points to a memory bug in it");

@@ -89,6 +89,14 @@ pid_t living_thread_of(pid_t pid)
 	return living;
 }
 
+bool is_stopped(pid_t pid)
+{
+	pid_t tid = living_thread_of(pid);
+	char state = tid ? thread_state(tid) : '\0';
+
+	return state == 'T' || state == 't';
+}
+
 static ssize_t copy_from(pid_t tid, uint64_t address, void *data, size_t size)
 {
 	return process_vm_readv(tid, &(struct iovec){ data, size }, 1,

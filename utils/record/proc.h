@@ -29,6 +29,9 @@ pid_t process_of(pid_t tid);
 /* The main thread may have ended before the others. 0 if all have. */
 pid_t living_thread_of(pid_t pid);
 
+/* By a signal, or by a debugger. */
+bool is_stopped(pid_t pid);
+
 /* Appends up to the first unreadable page, and returns whether that was all. */
 bool append_memory(struct buffer *out, pid_t tid, uint64_t address, size_t size);
 bool read_memory(pid_t tid, uint64_t address, void *data, size_t size);

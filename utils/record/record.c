@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "cpu.h"
 #include "record/facts.h"
+#include "record/kept_pid.h"
 #include "record/recorder.h"
 
 #define HOW_TO_HOOK "build it with -pg or -finstrument-functions, or patch it as it is with -P ."
@@ -25,7 +26,8 @@ static void write_facts(struct recorder *recorder, struct facts *facts)
 void recorder_refuse(struct recorder *recorder)
 {
 	recorder->phase = PHASE_REFUSED;
-	if (!recorder->target)
+	recorder->arena.holds_refusal = true;
+	if (!recorder->target && !recorder->settings->keeps_pid)
 		kill(recorder->result->pid, SIGKILL);
 }
 
@@ -65,6 +67,9 @@ void recorder_begin_trace(struct recorder *recorder, const struct image *first)
 		return;
 	}
 	recorder->phase = PHASE_RECORDING;
+	if (settings->keeps_pid && !settings->store.host)
+		recorder->end_mark =
+			mark_pending_end(settings->store.directory, recorder->result->pid);
 	write_info(recorder->trace, settings->facts, settings->fact_count);
 	add_start_facts(&facts, executable);
 	add_machine_facts(&facts);
@@ -139,6 +144,7 @@ static void serve_program(struct recorder *recorder)
 		drain_task(*task, (*task)->process->stacks.has_fibers ? now : UINT64_MAX);
 		recorder->has_busy_thread |= (*task)->tail - tail >= BUSY_THREAD_BYTES;
 		answer_request(*task);
+		arena_show_life(&recorder->arena);
 	}
 	if (recorder->phase != PHASE_RECORDING)
 		return;
@@ -195,9 +201,27 @@ void recorder_sleep(struct recorder *recorder, uint64_t longest)
 		arena_sleep(&recorder->arena, end > now ? MIN(longest, end - now) : longest);
 }
 
+static enum patience usual_patience(const struct recorder *recorder)
+{
+	return recorder->target ? SOME_PATIENCE : ENDLESS_PATIENCE;
+}
+
+/* A program that stops with us may be continued a moment before we are, and must lose nothing. */
+void recorder_suspend(struct recorder *recorder, int signal)
+{
+	uint32_t *patience = &recorder->arena.header->patience;
+
+	__atomic_store_n(patience, recorder->target ? NO_PATIENCE : SOME_PATIENCE,
+	                 __ATOMIC_SEQ_CST);
+	recorder->was_suspended = true;
+	stop_by_signal(signal);
+	arena_stay_awake(&recorder->arena);
+	__atomic_store_n(patience, usual_patience(recorder), __ATOMIC_SEQ_CST);
+}
+
 bool takes_as_snapshot(struct recorder *recorder, int signal)
 {
-	bool is_snapshot = signal == SIGUSR2 && recorder->settings->store.flight_size;
+	bool is_snapshot = signal == SNAPSHOT_SIGNAL && recorder->settings->store.flight_size;
 
 	recorder->wants_snapshot |= is_snapshot;
 	return is_snapshot;
@@ -295,6 +319,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
 	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)
 		return -1;
+	recorder->arena.header->patience = usual_patience(recorder);
 	recorder->arena.header->root = filter->root;
 	recorder->arena.header->is_off = filter->starts_off;
 	return 0;
@@ -311,6 +336,8 @@ void recorder_raise_priority(const struct record_settings *settings)
 
 static int check_for_attaching(const struct record_settings *settings, struct error *error)
 {
+	if (settings->keeps_pid)
+		return fail(error, "--keep-pid is for a program that tracery starts; leave it out");
 	for (int number = 0; number <= MAX_SIGNAL; number++)
 		if (settings->signal_actions[number])
 			return fail(error, "--signal would leave a handler in the process that -p "
@@ -330,6 +357,7 @@ static void recorder_free(struct recorder *recorder)
 	events_free(&recorder->events);
 	planner_free(&recorder->planner);
 	trace_writer_free(recorder->trace);
+	close_descriptor_at(&recorder->end_mark);
 	buffer_free(&recorder->runtime_path);
 	free(recorder->tasks.items);
 	free(recorder->by_ring.items);
@@ -348,6 +376,7 @@ int record_program(const struct record_settings *settings, struct record_result 
 		.settings = settings,
 		.result = result,
 		.error = error,
+		.end_mark = -1,
 		.steering = { .listener = -1, .client = -1, .caller = -1 },
 		.planner = { .settings = settings->plan,
 		             .arguments = { .max_string = settings->max_string,
@@ -356,6 +385,7 @@ int record_program(const struct record_settings *settings, struct record_result 
 	};
 
 	*result = (struct record_result){ 0 };
+	await_pending_end(settings->store.directory);
 	clock_start(&recorder.clock, settings->clock, !settings->avoids_cycle_counter);
 	if (check_registers(settings->plan.filter, error) < 0 ||
 	    store_check(&settings->store, error) < 0 ||

@@ -26,6 +26,7 @@ struct record_settings {
 	bool follows_pointers;
 	bool keeps_addresses; /* no address space randomisation */
 	bool keeps_stdout;    /* the caller will print there afterwards */
+	bool keeps_pid;       /* this process becomes the program, and another returns */
 	bool discards_calls;
 	int realtime_priority;
 	uint8_t signal_actions[MAX_SIGNAL + 1];
@@ -39,7 +40,9 @@ struct record_settings {
 };
 
 struct record_result {
-	bool has_run; /* so `wait_status` is valid */
+	bool has_ended;  /* the program */
+	bool has_status; /* so `wait_status` is valid */
+	bool has_usage;
 	bool has_trace;
 	pid_t pid;
 	int wait_status;

@@ -12,6 +12,7 @@
 #include "record/shared_arena.h"
 
 #define LONGEST_SLEEP (20 * MILLISECOND)
+#define SNAPSHOT_SIGNAL SIGUSR2
 
 enum {
 	IDS_OF_THE_DEAD = 2 /* `foreign_ids` of a thread that had ended when it was looked for */
@@ -87,6 +88,7 @@ struct recorder {
 	const struct target *target;  /* NULL unless it has attached */
 	struct image *prepared_image; /* the target's, until its first ring comes */
 	struct trace_writer *trace;
+	int end_mark;               /* see mark_pending_end() */
 	struct buffer runtime_path; /* as LD_PRELOAD can take it */
 
 	ARRAY(struct task *) tasks;
@@ -102,7 +104,7 @@ struct recorder {
 	uint64_t dropped_count; /* of events, under --flight */
 	bool wants_snapshot;    /* set by the snapshot action and by tracery.h */
 	bool has_busy_thread;   /* in the last round */
-	bool is_attaching;
+	bool is_attaching, was_suspended;
 	bool needs_runtime_switch; /* the program may turn tracing on and off */
 	bool is_filtered, is_scribbled, is_out_of_memory;
 
@@ -127,6 +129,9 @@ void recorder_filter_anew(struct recorder *recorder);
 /* One round of the main loop, and the sleep until there is more to do. */
 void recorder_serve(struct recorder *recorder);
 void recorder_sleep(struct recorder *recorder, uint64_t longest);
+
+/* Stops the recorder until it is continued. The processes that still run do not wait for it. */
+void recorder_suspend(struct recorder *recorder, int signal);
 
 /* Whether this signal to the recorder asks for a snapshot, which the next round then takes. */
 bool takes_as_snapshot(struct recorder *recorder, int signal);

@@ -212,13 +212,16 @@ void answer_request(struct task *task)
 	struct mailbox *mailbox = &task->ring->mailbox;
 	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);
 
-	if (request == REQUEST_NONE)
+	if (request == REQUEST_NONE || task->recorder->phase == PHASE_REFUSED ||
+	    !__sync_bool_compare_and_swap(&mailbox->request, request, REQUEST_TAKEN))
 		return;
 
 	struct question question = { task, { mailbox->arguments[0], mailbox->arguments[1] }, "" };
 	memccpy(question.text, mailbox->data, '\0', LONGEST_TEXT);
 	mailbox->result = request < COUNT_OF(answers) ? answers[request](&question) : 0;
-	/* A program that is refused must not get to run. */
-	if (task->recorder->phase != PHASE_REFUSED)
+	/* A program that is refused is not woken, so that the reason comes before its end. */
+	if (task->recorder->phase == PHASE_REFUSED)
+		__atomic_store_n(&mailbox->request, REQUEST_REFUSED, __ATOMIC_RELEASE);
+	else
 		release_waiters(&mailbox->request);
 }

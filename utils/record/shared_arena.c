@@ -113,7 +113,7 @@ void arena_destroy(struct shared_arena *arena)
 	syscall(SYS_set_robust_list, arena->previous_robust_list, sizeof(arena->robust_list));
 	size_t size = ring_offset(&arena->settings, arena->settings.ring_count);
 	/* A program that runs on keeps its mappings, but need not keep the pages. */
-	if (arena->segment < 0 || arena_is_in_use(arena))
+	if (!arena->holds_refusal && (arena->segment < 0 || arena_is_in_use(arena)))
 		madvise((char *)arena->header + ARENA_HEADER_SIZE, size - ARENA_HEADER_SIZE,
 		        MADV_REMOVE);
 	munmap(arena->header, size);
@@ -157,8 +157,14 @@ void arena_release_ring(struct shared_arena *arena, uint32_t index, uint64_t wri
 	__atomic_store_n(&arena->header->ring_states[index], RING_FREE, __ATOMIC_RELEASE);
 }
 
+void arena_show_life(struct shared_arena *arena)
+{
+	__atomic_store_n(&arena->header->pulse, ++arena->pulse, __ATOMIC_RELAXED);
+}
+
 void arena_stay_awake(struct shared_arena *arena)
 {
+	arena_show_life(arena);
 	__atomic_exchange_n(&arena->header->doorbell, DOORBELL_AWAKE, __ATOMIC_SEQ_CST);
 }
 

@@ -11,8 +11,10 @@ struct shared_arena {
 	struct arena *header;
 	struct arena_settings settings; /* the copy to trust */
 	uint64_t cookie, seal;
+	uint32_t pulse;
 	int segment;
-	char variable[64]; /* the environment entry that leads a program here */
+	bool holds_refusal; /* in a mailbox, which the program has yet to read */
+	char variable[64];  /* the environment entry that leads a program here */
 	struct robust_list_head robust_list;
 	struct robust_list robust_entry;
 	void *previous_robust_list;
@@ -35,6 +37,9 @@ struct ring *arena_ring(const struct shared_arena *arena, uint32_t index);
 
 /* Makes the ring of a dead thread, which had written so many bytes, free for another. */
 void arena_release_ring(struct shared_arena *arena, uint32_t index, uint64_t written);
+
+/* Threads with limited patience wait for as long as this is called now and then. */
+void arena_show_life(struct shared_arena *arena);
 
 /* Work that is announced after arena_stay_awake() ends the next arena_sleep() at once. */
 void arena_stay_awake(struct shared_arena *arena);

@@ -52,6 +52,11 @@ static void drain_last_gap(struct task *task)
 	munmap(copy, RING_HEADER_SIZE + capacity);
 }
 
+static bool may_have_gaps(const struct recorder *recorder)
+{
+	return recorder->arena.settings.never_waits || recorder->target || recorder->was_suspended;
+}
+
 void finish_task(struct recorder *recorder, size_t position)
 {
 	struct task *task = recorder->tasks.items[position];
@@ -59,7 +64,7 @@ void finish_task(struct recorder *recorder, size_t position)
 	drain_task(task, UINT64_MAX);
 	recorder->tasks.items[position] = recorder->tasks.items[--recorder->tasks.count];
 	if (task->nest.space) {
-		if (recorder->arena.settings.never_waits && task->ring->gap.event_count)
+		if (may_have_gaps(recorder) && task->ring->gap.event_count)
 			drain_last_gap(task);
 		events_end_task(task);
 		nest_end(&task->nest, task->process->end_time);

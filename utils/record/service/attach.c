@@ -8,12 +8,12 @@
 #include "base/units.h"
 #include "cpu.h"
 #include "instruction.h"
-#include "protocol/syscalls.h"
-#include "record/launch.h"
+#include "record/ending.h"
 #include "record/recorder.h"
 #include "record/service/implant.h"
 #include "record/service/seccomp.h"
 #include "record/service/shelter.h"
+#include "record/signals.h"
 
 #define PATIENCE (30 * SECOND)
 #define POLL_INTERVAL (100 * MICROSECOND)
@@ -22,6 +22,7 @@ struct attachment {
 	struct recorder *recorder;
 	struct target target;
 	int channel;
+	struct ending_watch watch;
 	struct saved_signals signals;
 	struct ring_owner model; /* of the ring that the borrowed thread has claimed */
 	uint64_t start;          /* of the calls that are open */
@@ -255,33 +256,54 @@ static bool is_told_to_stop(struct recorder *recorder)
 	struct caught_signal caught;
 	bool stops = false;
 
-	while (next_caught_signal(&caught))
-		stops |= !takes_as_snapshot(recorder, caught.number) && caught.number != SIGUSR1 &&
+	while (next_caught_signal(&caught)) {
+		if (is_stop_signal(caught.number))
+			recorder_suspend(recorder, caught.number);
+		stops |= !takes_as_snapshot(recorder, caught.number) &&
+		         is_ending_signal(caught.number) && caught.number != SIGUSR1 &&
 		         caught.number != SIGUSR2;
+	}
 	return stops;
+}
+
+static void note_end(struct recorder *recorder, const struct ending_watch *watch)
+{
+	struct record_result *result = recorder->result;
+
+	result->has_ended = true;
+	result->has_status = read_wait_status(watch, &result->wait_status);
+	if (!result->has_status)
+		recorder_tell(recorder,
+		              "process %d has ended, or crashed: before Linux 6.15 only its parent "
+		              "can tell which",
+		              watch->pid);
+	else if (WIFSIGNALED(result->wait_status))
+		recorder_tell(recorder, "process %d has ended, by signal %d (%s)", watch->pid,
+		              WTERMSIG(result->wait_status),
+		              strsignal(WTERMSIG(result->wait_status)));
+	else
+		recorder_tell(recorder, "process %d has ended", watch->pid);
 }
 
 static void record_until_end(struct attachment *attachment)
 {
 	struct recorder *recorder = attachment->recorder;
-	AUTO_CLOSE int process = (int)syscall(SYSCALL_PIDFD_OPEN, attachment->target.pid, 0);
 	uint64_t start = monotonic_time();
 
 	recorder_tell(recorder, "attached to process %d%s", attachment->target.pid,
 	              recorder->settings->duration ? "" : "; Ctrl-C detaches");
 	for (;;) {
 		recorder_serve(recorder);
-		if (recorder->phase != PHASE_RECORDING || is_told_to_stop(recorder))
+		if (recorder->phase != PHASE_RECORDING || is_told_to_stop(recorder) ||
+		    has_ended(&attachment->watch))
 			break;
-		if (process >= 0 ? is_readable(process, 0)
-		                 : !living_thread_of(attachment->target.pid)) {
-			recorder_tell(recorder, "process %d has ended", attachment->target.pid);
-			break;
-		}
 		recorder_sleep(recorder, LONGEST_SLEEP);
 	}
 	recorder->result->elapsed = monotonic_time() - start;
 	end_recording_now(recorder, clock_now(&recorder->clock));
+	/* Only now, since taking the hooks out may be what it died of. */
+	if (is_ending(&attachment->watch))
+		note_end(recorder, &attachment->watch);
 }
 
 int attach_and_record(struct recorder *recorder)
@@ -299,7 +321,9 @@ int attach_and_record(struct recorder *recorder)
 		result = fail(recorder->error,
 		              "another tracery is attaching to process %d; end that one first",
 		              attachment.target.pid);
+	attachment.watch = ending_watch_open(attachment.target.pid);
 	catch_signals(&attachment.signals, &no_bell);
+	admit_signals(NULL, 0);
 	if (result < 0 ||
 	    check_seccomp(&attachment.target, settings->takes_risks, recorder->error) < 0 ||
 	    prepare(&attachment) < 0 || put_hooks_in(&attachment) < 0) {
@@ -308,12 +332,15 @@ int attach_and_record(struct recorder *recorder)
 		                        "process %d has become another program; try again",
 		                        attachment.target.pid)
 		                 : -1;
+		if (is_ending(&attachment.watch))
+			note_end(recorder, &attachment.watch);
 		recorder_abandon(recorder);
 	} else {
 		record_until_end(&attachment);
 		result = recorder_conclude(recorder);
 	}
 	restore_signals(&attachment.signals);
+	ending_watch_close(&attachment.watch);
 	recorder->target = NULL;
 	target_close(&attachment.target);
 	return result;

@@ -21,6 +21,7 @@
 enum {
 	MICROSECONDS_BETWEEN_TRIES = 500,
 	TRIES_IN_ONE_LOAN = 20,
+	LONGEST_WAIT_IN_A_LOAN = 2000, /* milliseconds */
 };
 
 struct job {
@@ -49,6 +50,10 @@ static uint64_t ask(const struct job *job, enum message_kind kind, uint64_t valu
 	uint64_t answer = 0;
 
 	send_message(job, kind, value, NULL);
+	/* The arena is asked for while a thread is on loan, which a stopped recorder must not hold.
+	 */
+	if (kind == MESSAGE_ARENA && !is_readable(job->channel, LONGEST_WAIT_IN_A_LOAN))
+		return 0;
 	return recv(job->channel, &answer, sizeof(answer), MSG_WAITALL) == sizeof(answer) ? answer
 	                                                                                  : 0;
 }
@@ -184,6 +189,7 @@ static enum attach_result join(struct job *job, struct remote *remote)
 	if (arena >= 0) {
 		job->request.arena = (int32_t)arena;
 		job->request.seal = ask(job, MESSAGE_ARENA, (uint64_t)arena);
+		fail(&job->error, "the recorder was stopped or stuck while it attached; try again");
 	}
 	if (job->request.seal) {
 		fail(&job->error, "the runtime could not start in process %d", job->target->pid);

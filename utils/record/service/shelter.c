@@ -1,25 +1,10 @@
 #include "record/service/shelter.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-static void close_all_but(int listener, int channel)
-{
-	DIR *list = opendir("/proc/self/fd");
-
-	if (!list)
-		return;
-	for (struct dirent *entry; (entry = readdir(list));) {
-		int descriptor = (int)strtol(entry->d_name, NULL, 10);
-
-		if (entry->d_name[0] != '.' && descriptor != listener && descriptor != channel &&
-		    descriptor != dirfd(list))
-			close(descriptor);
-	}
-	closedir(list);
-}
+#include "record/descriptors.h"
 
 pid_t fork_sheltered(int listener, int channel)
 {
