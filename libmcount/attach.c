@@ -16,6 +16,7 @@ static bool join(const struct attach_request *request)
 	if (!request->loader && !session.is_injected)
 		threads_start_in_control_block();
 	session.is_injected = !request->loader;
+	session.is_attached = true;
 	threads_forget_process();
 	return session_join_descriptor(request->arena, request->seal, request->vdso);
 }

@@ -8,6 +8,7 @@
 #include <linux/fcntl.h>
 
 #include "mailbox.h"
+#include "protocol/loader.h"
 
 #define PRELOAD "LD_PRELOAD="
 
@@ -16,13 +17,6 @@ enum {
 	AUXV_IGNORE = 1,
 	LONGEST_PRELOAD = 2 * PAGE
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	while (*prefix && *text == *prefix)
-		text++, prefix++;
-	return !*prefix;
-}
 
 static size_t count_entries(char **environment)
 {
@@ -48,11 +42,11 @@ char *hide_our_environment(char **environment)
 {
 	size_t count = count_entries(environment);
 
-	if (count >= 2 && starts_with(environment[0], ARENA_VARIABLE "=") &&
-	    starts_with(environment[1], PRELOAD))
+	if (count >= 2 && has_prefix(environment[0], ARENA_VARIABLE "=") &&
+	    has_prefix(environment[1], PRELOAD))
 		move_ours_last(environment, count);
-	if (count < 2 || !starts_with(environment[count - 1], ARENA_VARIABLE "=") ||
-	    !starts_with(environment[count - 2], PRELOAD))
+	if (count < 2 || !has_prefix(environment[count - 1], ARENA_VARIABLE "=") ||
+	    !has_prefix(environment[count - 2], PRELOAD))
 		return NULL;
 
 	char *arena = environment[count - 1];
@@ -69,7 +63,7 @@ static const char *own_preload_list(char **environment)
 	const char *list = "";
 
 	for (size_t i = 0; environment && environment[i]; i++)
-		if (starts_with(environment[i], PRELOAD))
+		if (has_prefix(environment[i], PRELOAD))
 			list = environment[i] + strlen(PRELOAD);
 	return list;
 }
@@ -135,16 +129,18 @@ bool exec_with_runtime(struct registers *regs, long *result)
 
 	long directory = path_at ? (int)arguments[0] : AT_FDCWD;
 	const char *path = (const char *)arguments[path_at];
-	if (is_emulated && starts_with(path, OWN_PROGRAM))
+	if (is_emulated && has_prefix(path, OWN_PROGRAM))
 		path = emulated_program;
 	/* A search of PATH tries many files that are not there: spare the recorder those. */
 	if (*path && SYSCALL(SYS_faccessat, directory, path, 0) == -ENOENT)
 		return false;
 
+	unsigned errand =
+		loader_errand((char **)arguments[path_at + 1], (char **)arguments[environment_at]);
 	conversation_begin(&talk);
 	uint64_t method = in_foreign_pid_namespace
 	                          ? EXEC_UNTRACED
-	                          : ask(&talk, REQUEST_EXEC, (uint64_t)directory, 0, path);
+	                          : ask(&talk, REQUEST_EXEC, (uint64_t)directory, errand, path);
 	if (method == EXEC_PRELOAD)
 		extended = extend_environment(thread, (char **)arguments[environment_at],
 		                              talk.mailbox->data);

@@ -9,9 +9,9 @@ enum {
 void conversation_begin(struct conversation *talk)
 {
 	talk->signal_mask = block_signals();
-	talk->started = read_ticks();
 
 	struct producer *producer = current_producer();
+	talk->started = read_ticks();
 	talk->mailbox = producer ? &producer->ring->mailbox : NULL;
 }
 

@@ -114,13 +114,25 @@ bool session_join_descriptor(int descriptor, uint64_t seal, uintptr_t vdso)
 	       join_mapped((struct arena *)address, ARENA_HEADER_SIZE, seal, vdso);
 }
 
-void session_release(void)
+static void for_each_mapping(long syscall_number)
 {
 	for (uint32_t index = 0; index < rings_mapped; index++)
-		unmap_memory(mapped_rings[index],
-		             RING_HEADER_SIZE + ring_capacity(&session.settings, index));
-	unmap_memory(session.arena, ARENA_HEADER_SIZE);
+		if (mapped_rings[index])
+			SYSCALL(syscall_number, mapped_rings[index],
+			        RING_HEADER_SIZE + ring_capacity(&session.settings, index));
+	if (session.arena)
+		SYSCALL(syscall_number, session.arena, ARENA_HEADER_SIZE);
+}
+
+void session_release(void)
+{
+	for_each_mapping(SYS_munmap);
 	session.arena = NULL;
+}
+
+void session_unlock(void)
+{
+	for_each_mapping(SYS_munlock);
 }
 
 bool session_can_be_joined(void)
@@ -232,9 +244,16 @@ uint64_t read_system_clock(void)
 {
 	struct __kernel_timespec now = { 0 };
 
-	if (session.vdso_clock)
+	if (session.vdso_clock && !session.avoids_counter)
 		session.vdso_clock(session.settings.clock_id, &now);
 	else
 		SYSCALL(SYS_clock_gettime, session.settings.clock_id, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+
+	uint64_t time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	if (!session.settings.use_cycle_counter)
+		return time;
+
+	struct counter_model model = session.arena->models[LOAD(session.arena->model_turn) & 1];
+	return model.ticks +
+	       (uint64_t)((__int128)(int64_t)(time - model.time) * (int64_t)model.rate >> 32);
 }

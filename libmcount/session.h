@@ -9,8 +9,10 @@ struct session {
 	struct arena *arena;            /* first, for the assembly */
 	struct arena_settings settings; /* a private copy */
 	bool active;                    /* false before the start, and once the recorder is gone */
+	bool is_attached;               /* the program was running before */
 	bool is_injected;               /* into a static program */
-	uint32_t image, process;        /* tokens */
+	bool avoids_counter;     /* a thread would be killed for reading it, or for the vDSO's */
+	uint32_t image, process; /* tokens */
 	int segment;
 	char variable[64]; /* the environment entry that lets another image join */
 	int (*vdso_clock)(int clock, void *time);
@@ -24,6 +26,9 @@ bool session_join_descriptor(int descriptor, uint64_t seal, uintptr_t vdso);
 
 /* Unmaps the arena of a recording that has ended. */
 void session_release(void);
+
+/* Takes the arena out of locked memory. Rings that are mapped later stay out too. */
+void session_unlock(void);
 
 /* Whether an image that this process executes could join too. */
 bool session_can_be_joined(void);
@@ -52,11 +57,13 @@ void count_loss(enum loss loss);
 /* NULL if it cannot be mapped. */
 struct ring *map_ring(uint32_t index);
 
+/* In ticks, whatever those are. */
 uint64_t read_system_clock(void);
 
 static inline uint64_t read_ticks(void)
 {
-	return session.settings.use_cycle_counter ? read_cycle_counter() : read_system_clock();
+	return session.settings.use_cycle_counter && !session.avoids_counter ? read_cycle_counter()
+	                                                                     : read_system_clock();
 }
 
 static inline bool filters_on_entry(void)

@@ -1,12 +1,15 @@
 /*
- * The system calls that make tasks or replace the program. They are caught where libc issues them,
- * because system() and posix_spawn() pass no symbol that could be interposed.
+ * The system calls that make tasks or replace the program, and the few others that concern the
+ * runtime. They are caught where libc issues them, because system() and posix_spawn() pass no
+ * symbol that could be interposed.
  */
+#include <linux/prctl.h>
 #include <linux/sched.h>
 
 #include "emit.h"
 #include "exec.h"
 #include "hooks.h"
+#include "memory_lock.h"
 #include "protocol/syscalls.h"
 
 enum {
@@ -77,6 +80,12 @@ static void before_clone(const struct clone_request *clone)
 	restore_signals(mask);
 }
 
+static void finish_syscall(struct registers *regs, long result)
+{
+	*syscall_result_register(regs) = (uint64_t)result;
+	set_syscall_verdict(regs, SYSCALL_DONE);
+}
+
 void hook_before_syscall(struct registers *regs)
 {
 	uint64_t number = syscall_number(regs);
@@ -87,10 +96,14 @@ void hook_before_syscall(struct registers *regs)
 	if (!session.active)
 		return;
 	if (number == SYS_execve || number == SYS_execveat) {
-		if (recorder_is_alive() && exec_with_runtime(regs, &result)) {
-			*syscall_result_register(regs) = (uint64_t)result;
-			set_syscall_verdict(regs, SYSCALL_DONE);
-		}
+		if (recorder_is_alive() && exec_with_runtime(regs, &result))
+			finish_syscall(regs, result);
+	} else if (number == SYS_mlockall) {
+		finish_syscall(regs, lock_all_memory((int)syscall_argument(regs, 0)));
+	} else if (number == SYS_prctl) {
+		if ((int)syscall_argument(regs, 0) == PR_SET_TSC &&
+		    (int)syscall_argument(regs, 1) == PR_TSC_SIGSEGV)
+			threads_avoid_counter();
 	} else if (decode_clone(regs, &clone)) {
 		if (clone.flags & CLONE_SETTLS) {
 			threads_expect_another();

@@ -11,7 +11,7 @@ enum {
 };
 
 size_t page_size = PAGE;
-bool is_emulated;
+bool is_emulated, are_new_mappings_locked;
 char emulated_program[PAGE];
 
 void system_start(size_t size_of_page)
@@ -60,12 +60,21 @@ size_t strlen(const char *text)
 	return length;
 }
 
+/* A mapping that grows keeps its flags, so only one page is ever locked. */
 void *map_memory(size_t size)
 {
-	long address = SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-	                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	size_t first_size = are_new_mappings_locked && size > page_size ? page_size : size;
+	long first = SYSCALL(SYS_mmap, 0, first_size, PROT_READ | PROT_WRITE,
+	                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-	return is_error(address) ? NULL : (void *)address;
+	if (is_error(first) || !are_new_mappings_locked)
+		return is_error(first) ? NULL : (void *)first;
+	SYSCALL(SYS_munlock, first, first_size);
+
+	long whole = SYSCALL(SYS_mremap, first, first_size, size, MREMAP_MAYMOVE);
+	if (is_error(whole))
+		unmap_memory((void *)first, first_size);
+	return is_error(whole) ? NULL : (void *)whole;
 }
 
 void unmap_memory(void *memory, size_t size)

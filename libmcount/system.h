@@ -47,6 +47,9 @@ void *memset(void *to, int byte, size_t size);
 int memcmp(const void *left, const void *right, size_t size);
 size_t strlen(const char *text);
 
+/* By the program's mlockall(). */
+extern bool are_new_mappings_locked;
+
 /* Zeroed pages, or NULL. */
 void *map_memory(size_t size);
 void unmap_memory(void *memory, size_t size);

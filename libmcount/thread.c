@@ -186,10 +186,28 @@ static void describe_owner(struct ring_owner *owner, struct thread *thread, bool
 	SYSCALL(SYS_prctl, PR_GET_NAME, owner->name);
 }
 
+void threads_avoid_counter(void)
+{
+	session.avoids_counter = true;
+	this_thread()->own.key = 0;
+}
+
+/* That may come from before an exec, or before the recorder attached. */
+static void notice_forbidden_counter(void)
+{
+	int mode = PR_TSC_ENABLE;
+
+	if (!session.avoids_counter && SYSCALL(SYS_prctl, PR_GET_TSC, &mode) == 0 &&
+	    mode == PR_TSC_SIGSEGV)
+		threads_avoid_counter();
+}
+
 static bool claim_ring(struct producer *producer, struct thread *thread)
 {
 	int index = take_free_ring();
 
+	if (session.is_attached || !claim_count)
+		notice_forbidden_counter();
 	/* Once a sweep was in vain, waiting for one at every event would stall the program. */
 	if (index < 0 && !process_page.out_of_rings)
 		index = take_ring_after_sweep();
@@ -285,7 +303,9 @@ struct producer *current_producer(void)
 		producer->key = 0;
 		return NULL;
 	}
-	producer->key = !thread->guests && thread_has_rseq() ? ~producer->process : 0;
+	producer->key = !thread->guests && !session.avoids_counter && thread_has_rseq()
+	                        ? ~producer->process
+	                        : 0;
 	return producer;
 }
 

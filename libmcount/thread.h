@@ -73,6 +73,9 @@ void threads_start_in_control_block(void);
 /* Before a thread is created, since the hooks can be bound anew only while there is no other. */
 void threads_expect_another(void);
 
+/* The calling thread is about to forbid itself the cycle counter. Its children inherit that. */
+void threads_avoid_counter(void);
+
 /* Has every thread claim a ring anew. */
 void threads_forget_process(void);
 

@@ -128,9 +128,7 @@ bool next_spawn_number(const struct code *code, uint32_t *at)
 		uint32_t word = word_at(code, next), number = field_of(word, 5, 16);
 		bool sets_x8 = (word & 0x7fe0001f) == 0x52800008;
 
-		if (sets_x8 &&
-		    (number == SYS_clone || number == SYS_execve || number == SYS_execveat ||
-		     number == SYSCALL_CLONE3) &&
+		if (sets_x8 && is_watched_syscall(number) &&
 		    find_system_call(code, next, next + FARTHEST_SYSCALL)) {
 			*at = next;
 			return true;

@@ -204,8 +204,7 @@ bool next_spawn_number(const struct code *code, uint32_t *at)
 	     (next = memchr(next, MOVE_TO_EAX, (size_t)(end - next))); next++) {
 		int32_t number = end - next >= MOVE_SIZE ? load_int32(next + 1) : 0;
 
-		if ((number == SYS_clone || number == SYS_fork || number == SYS_vfork ||
-		     number == SYS_execve || number == SYS_execveat || number == SYSCALL_CLONE3) &&
+		if ((is_watched_syscall(number) || number == SYS_fork || number == SYS_vfork) &&
 		    memmem(next, MIN((size_t)(end - next), FARTHEST_SYSCALL), "\x0f\x05", 2)) {
 			*at = code->start + (uint32_t)(next - code->bytes);
 			return true;

@@ -125,7 +125,7 @@ struct module_file *module_file_open(const char *path, const char *reachable_pat
 		return NULL;
 	}
 	file->symbol_directory = symbol_directory;
-	file->elf = elf_file_open(reachable_path, error);
+	file->elf = elf_file_read(reachable_path, error);
 	stat(reachable_path, &file->identity);
 	if (file->elf && file->elf->highest_address - file->elf->lowest_address >= IN_ANNEX)
 		file->elf->highest_address =
@@ -250,8 +250,10 @@ static const struct elf_file *module_debug_file(struct module_file *file)
 
 struct debug_info *module_debug_info(struct module_file *file)
 {
-	if (!file->debug_info)
+	if (!file->debug_info) {
+		file_image_read_debug_sections(&file->elf->image);
 		file->debug_info = debug_info_open(module_debug_file(file));
+	}
 	if (file->debug_info)
 		file->debug_info->module = file->elf;
 	return file->debug_info;

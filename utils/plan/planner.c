@@ -30,13 +30,6 @@ void planner_free(struct planner *planner)
 	disassembler_free(planner->disassembler);
 }
 
-static bool is_same_file(const struct stat *left, const struct stat *right)
-{
-	return left->st_dev == right->st_dev && left->st_ino == right->st_ino &&
-	       left->st_size == right->st_size && left->st_mtim.tv_sec == right->st_mtim.tv_sec &&
-	       left->st_mtim.tv_nsec == right->st_mtim.tv_nsec;
-}
-
 struct module *planner_open_module(struct planner *planner, const char *path,
                                    const char *reachable_path, bool is_executable,
                                    struct error *error)

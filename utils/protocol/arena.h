@@ -14,6 +14,9 @@
 /* "SEGMENT:SEAL", in hex. */
 #define ARENA_VARIABLE "TRACERY_ARENA"
 
+/* Of the memfd that stands for the segment in a process that is attached to. */
+#define ARENA_FILE_NAME "tracery"
+
 enum {
 	ARENA_VERSION = 4,
 	ARENA_HEADER_SIZE = 64 << 10,
@@ -102,6 +105,12 @@ struct arena_settings {
 	uint8_t reads_only_faults;
 };
 
+/* For a thread that may not read the cycle counter, and must work its value out. */
+struct counter_model {
+	uint64_t ticks, time;
+	uint64_t rate; /* ticks a nanosecond, times 2^32 */
+};
+
 struct arena {
 	uint64_t cookie; /* tells this recording from a later one with the same segment id */
 	uint32_t version;
@@ -114,6 +123,8 @@ struct arena {
 	struct hook_cost hook_cost;
 	uint32_t has_started; /* the first program has its hooks, and runs */
 	uint32_t patience;    /* an enum patience */
+	uint32_t model_turn;  /* its lowest bit picks the model that is whole */
+	struct counter_model models[2];
 	_Alignas(128) uint32_t doorbell;
 	uint32_t pulse;       /* changes whenever the recorder has got some work done */
 	uint32_t claims;      /* grows whenever a ring becomes ready */
@@ -144,12 +155,16 @@ enum request {
 	REQUEST_PLAN, /* arguments: handle, offset. Result: the plan's size; data: a piece of it */
 	REQUEST_FUNCTION, /* argument: an address. Result: its id, with a struct plan_function as
 	                     data */
-	REQUEST_EXEC,     /* argument: directory descriptor; text: path. Result: enum exec_method */
+	REQUEST_EXEC,     /* arguments: directory descriptor, enum loader_errand; text: path.
+	                     Result: enum exec_method */
 	REQUEST_EXEC_FAILED,
 	REQUEST_READING, /* data: the counters of the read= action */
 	/* Argument: the tag of a zone that is about to begin; text: its name. Result: 0 if that
 	 * name never switches tracing, else 1 plus the enum switch_action for this time. */
 	REQUEST_ZONE_SWITCH,
+	/* Arguments: the start and end of the runtime. Result: how many mappings the program has
+	 * besides that and the arena; data: a struct address_range for each. */
+	REQUEST_MAPPINGS,
 	REQUEST_TAKEN = 0x7a6b0001,   /* the recorder works on it, so it cannot be withdrawn */
 	REQUEST_REFUSED = 0x7a6b0002, /* the program has nothing to hook, and must not run */
 };
@@ -167,8 +182,13 @@ struct mailbox {
 	char data[MAILBOX_SIZE];
 };
 
+struct address_range {
+	uint64_t start, end;
+};
+
 enum {
-	GAP_SLOTS = 192
+	MOST_RANGES = MAILBOX_SIZE / sizeof(struct address_range),
+	GAP_SLOTS = 192,
 };
 
 /* The events that have come since the ring was full: see libmcount/gap.h. */

@@ -1,6 +1,7 @@
-/* System calls that are newer than the oldest kernel headers that tracery builds with. */
+/* The system calls that the runtime watches, and those that the oldest kernel headers lack. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
@@ -14,3 +15,11 @@ enum {
 struct clone_request {
 	uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls;
 };
+
+/* Those that libmcount/spawn.c must see, besides the fork and vfork that some CPUs have. */
+static inline bool is_watched_syscall(long number)
+{
+	return number == SYS_clone || number == SYSCALL_CLONE3 || number == SYS_execve ||
+	       number == SYS_execveat || number == SYS_prctl || number == SYS_mlockall ||
+	       number == SYS_rseq;
+}

@@ -61,10 +61,10 @@ void clock_start(struct tick_clock *clock, clockid_t id, bool may_use_cycle_coun
 	clock->first = clock->last = clock->anchor = take_sample(clock);
 }
 
-void clock_correct(struct tick_clock *clock)
+bool clock_correct(struct tick_clock *clock)
 {
 	if (clock_now(clock) < clock->next_correction)
-		return;
+		return false;
 
 	struct clock_sample now = take_sample(clock);
 	while (!clock->rate && now.time - clock->first.time < SHORTEST_CALIBRATION)
@@ -89,4 +89,5 @@ void clock_correct(struct tick_clock *clock)
 	/* Corrections can come late, so the error is spread over a second at least. */
 	clock->rate = (int64_t)(clock->true_rate * (1 + (double)error / SECOND) * UNIT_RATE);
 	clock->last = now;
+	return true;
 }

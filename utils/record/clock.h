@@ -21,8 +21,9 @@ struct tick_clock {
 
 void clock_start(struct tick_clock *clock, clockid_t id, bool may_use_cycle_counter);
 
-/* Call it often: it keeps the conversion in step with the system clock, without any jump. */
-void clock_correct(struct tick_clock *clock);
+/* Call it often: it keeps the conversion in step with the system clock, without any jump.
+ * Returns whether it has changed. */
+bool clock_correct(struct tick_clock *clock);
 
 uint64_t clock_now(const struct tick_clock *clock);
 

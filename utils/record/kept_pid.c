@@ -31,7 +31,8 @@ static _Noreturn void await_handover(struct launch launch, const struct record_s
 		launch.arena_variable = handover.arena_variable;
 		launch.runtime_path = handover.runtime_path;
 
-		AUTO_FREE char **environment = extend_environment(&launch, &preload);
+		AUTO_FREE char **environment =
+			extend_environment(&launch, settings->argv, &preload);
 		/* Yama lets only ancestors trace a process, and those that it names. */
 		prctl(PR_SET_PTRACER, (long)handover.recorder);
 		if (environment && write(channel, "", 1) == 1) {

@@ -5,12 +5,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "protocol/loader.h"
 #include "record/inject.h"
 
 #define PRELOAD "LD_PRELOAD="
 
 /* See libmcount/exec.c, which removes these two entries again. */
-char **extend_environment(const struct launch *launch, struct buffer *preload)
+char **extend_environment(const struct launch *launch, char *const *argv, struct buffer *preload)
 {
 	const char *own = "";
 	size_t count = 0;
@@ -24,7 +25,8 @@ char **extend_environment(const struct launch *launch, struct buffer *preload)
 	char **extended = calloc(count + 3, sizeof(char *));
 	if (extended)
 		memcpy(extended, environ, count * sizeof(char *));
-	if (extended && !launch->program->is_static) {
+	if (extended && !launch->program->is_static &&
+	    !only_lists_libraries(launch->program, loader_errand(argv, environ))) {
 		extended[count] = (char *)buffer_text(preload);
 		extended[count + 1] = (char *)launch->arena_variable;
 	}
@@ -70,7 +72,7 @@ pid_t launch_program(const struct launch *launch, const struct record_settings *
                      struct error *error)
 {
 	AUTO_BUFFER struct buffer preload = { 0 };
-	AUTO_FREE char **environment = extend_environment(launch, &preload);
+	AUTO_FREE char **environment = extend_environment(launch, settings->argv, &preload);
 	int channel[2];
 
 	if (!environment || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) < 0)

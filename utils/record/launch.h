@@ -18,7 +18,7 @@ pid_t launch_program(const struct launch *launch, const struct record_settings *
                      struct error *error);
 
 /* The steps of that. The first two are the program's, which returns only if its exec fails. */
-char **extend_environment(const struct launch *launch, struct buffer *preload);
+char **extend_environment(const struct launch *launch, char *const *argv, struct buffer *preload);
 void become_program(const struct launch *launch, const struct record_settings *settings,
                     char **environment, int channel);
 int await_exec(const struct launch *launch, pid_t pid, int channel, struct error *error);

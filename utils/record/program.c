@@ -8,6 +8,7 @@
 #include <sys/xattr.h>
 
 #include "abi.h"
+#include "protocol/loader.h"
 #include "symbols/elf_file.h"
 
 enum {
@@ -83,6 +84,16 @@ static const char *privilege_of(const char *path)
 	               : NULL;
 }
 
+static bool uses_glibc(const struct elf_file *elf, const struct program *program)
+{
+	GElf_Shdr section;
+
+	if (program->is_static)
+		return elf_file_section(elf, ".note.ABI-tag", &section);
+	return program->is_loader ? elf_file_export(elf, "_rtld_global") != 0
+	                          : !strstr(elf->interpreter, "musl");
+}
+
 int inspect_program_file(const struct elf_file *elf, const char *name, struct program *program,
                          struct error *error)
 {
@@ -103,8 +114,8 @@ int inspect_program_file(const struct elf_file *elf, const char *name, struct pr
 		            "addresses; use Go's own tracer",
 		            name);
 	program->is_static = elf_file_is_static_program(elf);
-	if (program->is_static ? !elf_file_section(elf, ".note.ABI-tag", &section)
-	                       : elf->interpreter && strstr(elf->interpreter, "musl") != NULL)
+	program->is_loader = !program->is_static && !elf->interpreter;
+	if (!uses_glibc(elf, program))
 		return fail(error,
 		            "%s does not use glibc, which the runtime needs; link it against glibc",
 		            name);
@@ -146,6 +157,12 @@ int inspect_program(const char *path, const char *name, struct program *program,
 	int result = inspect_program_file(elf, name, program, error);
 	elf_file_close(elf);
 	return result;
+}
+
+bool only_lists_libraries(const struct program *program, unsigned errand)
+{
+	return !program->is_static &&
+	       ((errand & LISTS_BY_VARIABLE) || (program->is_loader && errand));
 }
 
 void put_preload_list(struct buffer *out, const struct program *program, const char *runtime_path)

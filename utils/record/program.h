@@ -7,6 +7,7 @@
 struct program {
 	bool is_static;
 	bool is_script;
+	bool is_loader;
 	char sanitizer[64]; /* a library that insists on being loaded first, or "" */
 };
 
@@ -20,6 +21,9 @@ int inspect_program(const char *path, const char *name, struct program *program,
 /* The part of that which holds for a running program too. */
 int inspect_program_file(const struct elf_file *elf, const char *name, struct program *program,
                          struct error *error);
+
+/* `errand` has bits of enum loader_errand. */
+bool only_lists_libraries(const struct program *program, unsigned errand);
 
 /* What goes at the end of LD_PRELOAD. */
 void put_preload_list(struct buffer *out, const struct program *program, const char *runtime_path);

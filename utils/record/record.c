@@ -126,9 +126,23 @@ void end_recording_now(struct recorder *recorder, uint64_t now)
 	recorder_stop(recorder);
 }
 
+static void correct_clock(struct recorder *recorder)
+{
+	const struct tick_clock *clock = &recorder->clock;
+	struct arena *header = recorder->arena.header;
+	uint32_t turn = header->model_turn + 1;
+
+	if (!clock_correct(&recorder->clock))
+		return;
+	header->models[turn & 1] =
+		(struct counter_model){ clock->anchor.ticks, clock->anchor.time,
+		                        (uint64_t)(0x1p32 / clock_length_of(clock, 1)) };
+	__atomic_store_n(&header->model_turn, turn, __ATOMIC_RELEASE);
+}
+
 static void serve_program(struct recorder *recorder)
 {
-	clock_correct(&recorder->clock);
+	correct_clock(recorder);
 
 	/* After this, a fiber may have run on a thread that is not known yet. */
 	uint64_t now = clock_now(&recorder->clock);
@@ -319,6 +333,11 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
 	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)
 		return -1;
+	recorder->arena.header->models[0] =
+		(struct counter_model){ recorder->clock.anchor.ticks, recorder->clock.anchor.time,
+		                        0 };
+	if (recorder->target)
+		correct_clock(recorder);
 	recorder->arena.header->patience = usual_patience(recorder);
 	recorder->arena.header->root = filter->root;
 	recorder->arena.header->is_off = filter->starts_off;

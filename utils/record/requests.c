@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "record/inject.h"
+#include "record/proc.h"
 #include "record/program.h"
 #include "record/recorder.h"
 #include "record/service/target.h"
@@ -160,6 +161,8 @@ static uint64_t prepare_exec(const struct question *question)
 			recorder_warn(recorder, "a child is not traced: %s", error.text);
 		return EXEC_UNTRACED;
 	}
+	if (only_lists_libraries(&program, (unsigned)question->arguments[1]))
+		return EXEC_UNTRACED;
 	if (program.is_static && seize_for_exec(task->owner.tid) < 0) {
 		recorder_warn(
 			recorder,
@@ -198,6 +201,37 @@ static uint64_t send_zone_switch(const struct question *question)
 	return answer_zone_switch(question->task, (uint32_t)question->arguments[0], question->text);
 }
 
+static bool is_arena(const struct recorder *recorder, const struct mapping *mapping)
+{
+	return recorder->target ? starts_with(mapping->name, "/memfd:" ARENA_FILE_NAME " ")
+	                        : starts_with(mapping->name, "/SYSV") &&
+	                                  mapping->inode == (uint64_t)recorder->arena.segment;
+}
+
+static uint64_t send_mappings(const struct question *question)
+{
+	const struct task *task = question->task;
+	struct address_range *ranges = (void *)task->ring->mailbox.data;
+	struct mappings mappings = { 0 };
+	size_t count = 0;
+
+	if (!task->owner.foreign_ids)
+		mappings_read(&mappings, task->owner.tid);
+	FOR_EACH(mapping, &mappings.list) {
+		/* The runtime's zeroed data may have merged with a neighbour. */
+		const struct address_range parts[] = {
+			{ mapping->start, MIN(mapping->end, question->arguments[0]) },
+			{ MAX(mapping->start, question->arguments[1]), mapping->end },
+		};
+
+		for (size_t i = 0; i < COUNT_OF(parts) && !is_arena(task->recorder, mapping); i++)
+			if (parts[i].start < parts[i].end && count++ < MOST_RANGES)
+				ranges[count - 1] = parts[i];
+	}
+	mappings_free(&mappings);
+	return count;
+}
+
 void answer_request(struct task *task)
 {
 	static uint64_t (*const answers[])(const struct question *) = {
@@ -208,6 +242,7 @@ void answer_request(struct task *task)
 		[REQUEST_EXEC_FAILED] = cancel_exec,
 		[REQUEST_READING] = send_reading,
 		[REQUEST_ZONE_SWITCH] = send_zone_switch,
+		[REQUEST_MAPPINGS] = send_mappings,
 	};
 	struct mailbox *mailbox = &task->ring->mailbox;
 	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);

@@ -74,8 +74,10 @@ static struct elf_file *try_path(const struct elf_file *file, const char *build_
                                  const char *path)
 {
 	struct error ignored;
-	struct elf_file *debug = path ? elf_file_open(path, &ignored) : NULL;
+	struct elf_file *debug = path ? elf_file_read(path, &ignored) : NULL;
 
+	if (debug)
+		file_image_read_debug_sections(&debug->image);
 	if (debug && (file ? belongs_to(debug, file) : is_same_build(debug->build_id, build_id)) &&
 	    !elf_file_is_stripped(debug))
 		return debug;

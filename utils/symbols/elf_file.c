@@ -90,6 +90,24 @@ struct elf_file *elf_file_open(const char *path, struct error *error)
 	return file;
 }
 
+struct elf_file *elf_file_read(const char *path, struct error *error)
+{
+	AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct file_image image = { 0 };
+	struct elf_file *file = NULL;
+
+	elf_version(EV_CURRENT);
+	if (descriptor < 0 || !file_image_read(&image, descriptor, path))
+		fail_errno(error, "cannot read %s", path);
+	else if (!(file = adopt(elf_memory(image.bytes, image.size), NULL)))
+		fail(error, "%s is not an ELF file", path);
+	if (file)
+		file->image = image;
+	else
+		file_image_free(&image);
+	return file;
+}
+
 struct elf_file *elf_file_from_memory(void *memory, size_t size)
 {
 	elf_version(EV_CURRENT);
@@ -102,6 +120,7 @@ void elf_file_close(struct elf_file *file)
 		return;
 	elf_end(file->elf);
 	free(file->owned_memory);
+	file_image_free(&file->image);
 	free(file->segments.items);
 	free(file);
 }

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "symbols/file_image.h"
 
 struct elf_file {
 	Elf *elf;
@@ -17,6 +18,7 @@ struct elf_file {
 	const char *interpreter;  /* NULL if the file names none */
 	char build_id[41];
 	void *owned_memory;
+	struct file_image image; /* if it is from elf_file_read() */
 };
 
 /* A GOT slot that the loader fills with the address of a function in another module. */
@@ -29,6 +31,9 @@ typedef ARRAY(struct import) import_list;
 
 /* Strings and bytes from a file live until it is closed. No descriptor stays open. */
 struct elf_file *elf_file_open(const char *path, struct error *error);
+
+/* The same for a file that is kept for long. See file_image.h for its debug sections. */
+struct elf_file *elf_file_read(const char *path, struct error *error);
 
 /* Takes over `memory`, which came from malloc. */
 struct elf_file *elf_file_from_memory(void *memory, size_t size);

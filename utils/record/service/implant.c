@@ -11,6 +11,7 @@
 
 #include "base/output.h"
 #include "base/units.h"
+#include "protocol/arena.h"
 #include "record/service/loan.h"
 #include "record/service/rehook.h"
 #include "record/service/safe_point.h"
@@ -183,7 +184,7 @@ static enum attach_result join(struct job *job, struct remote *remote)
 	if (!job->target->runtime_base && load_runtime(job, remote) < 0)
 		return ATTACH_FAILED;
 
-	long arena = job->request.seal ? -1 : create_memory_file(remote, "tracery");
+	long arena = job->request.seal ? -1 : create_memory_file(remote, ARENA_FILE_NAME);
 	fail_errno(&job->error, "process %d cannot share memory with the recorder",
 	           job->target->pid);
 	if (arena >= 0) {

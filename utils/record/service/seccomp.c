@@ -45,6 +45,7 @@ static const struct {
 	CALL(getppid, 0),
 	CALL(gettid, 0),
 	CALL(prctl, PR_GET_NAME),
+	CALL(prctl, PR_GET_TSC),
 	CALL(futex, 0, FUTEX_WAIT),
 	CALL(futex, 0, FUTEX_WAKE),
 	CALL(rt_sigprocmask, 0),

@@ -155,7 +155,7 @@ int target_open(struct target *target, pid_t pid, const char *runtime_path, stru
 {
 	*target = (struct target){ .runtime_path = runtime_path, .runtime_name = runtime_path };
 	if (check_process(target, pid, error) < 0 || check_program(target, error) < 0 ||
-	    !(target->runtime = elf_file_open(runtime_path, error)))
+	    !(target->runtime = elf_file_read(runtime_path, error)))
 		return -1;
 	if (!mappings_read(&target->mappings, target->tid))
 		return fail_errno(error, "cannot read the memory map of process %d", pid);

@@ -1,0 +1,121 @@
+#include "symbols/file_image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/mman.h>
+
+enum {
+	SMALL_FILE = 4 << 20,
+	HUGE_PAGE = 2 << 20,
+};
+
+bool is_same_file(const struct stat *left, const struct stat *right)
+{
+	return left->st_dev == right->st_dev && left->st_ino == right->st_ino &&
+	       left->st_size == right->st_size && left->st_mtim.tv_sec == right->st_mtim.tv_sec &&
+	       left->st_mtim.tv_nsec == right->st_mtim.tv_nsec;
+}
+
+static bool read_range(const struct file_image *image, int descriptor, struct file_range range)
+{
+	for (ssize_t done; range.start < range.end; range.start += (size_t)done) {
+		errno = ENODATA;
+		done = pread(descriptor, image->bytes + range.start, range.end - range.start,
+		             (off_t)range.start);
+		if (done <= 0)
+			return false;
+	}
+	return true;
+}
+
+/* Reads up to the end of the last section that is left out, and sets `done` to that. */
+static bool read_around_sections(struct file_image *image, int descriptor, Elf *elf, size_t *done)
+{
+	size_t names = 0;
+	GElf_Shdr header;
+
+	elf_getshdrstrndx(elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, &header)
+		                           ? elf_strptr(elf, names, header.sh_name)
+		                           : NULL;
+
+		if (!name || header.sh_type == SHT_NOBITS || header.sh_offset < *done ||
+		    header.sh_offset > image->size ||
+		    header.sh_size > image->size - header.sh_offset)
+			continue;
+
+		struct file_range range = { header.sh_offset, header.sh_offset + header.sh_size };
+		bool is_debug = (starts_with(name, ".debug_") || starts_with(name, ".zdebug_")) &&
+		                !ends_with(name, "_frame");
+		/* Code for a GPU can take gigabytes. */
+		if (!is_debug && !strstr(name, "fatbin"))
+			continue;
+		if (!read_range(image, descriptor, (struct file_range){ *done, range.start }) ||
+		    (is_debug && !ARRAY_PUSH(&image->debug_ranges, range)))
+			return false;
+		*done = range.end;
+	}
+	return true;
+}
+
+bool file_image_read(struct file_image *image, int descriptor, const char *path)
+{
+	size_t done = 0;
+	bool is_read = true;
+
+	*image = (struct file_image){ 0 };
+	if (fstat(descriptor, &image->identity) < 0)
+		return false;
+
+	size_t size = (size_t)MAX(image->identity.st_size, 1);
+	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
+	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (bytes == MAP_FAILED)
+		return false;
+	image->bytes = bytes;
+	image->size = size;
+	/* Page faults would cost three times as much as the copying. */
+	if (size >= HUGE_PAGE)
+		madvise(bytes, size, MADV_HUGEPAGE);
+	if (size > SMALL_FILE) {
+		Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+
+		is_read = read_around_sections(image, descriptor, elf, &done);
+		elf_end(elf);
+	}
+	if (image->debug_ranges.count) {
+		image->paths[0] = strdup(path);
+		image->paths[1] = realpath(path, NULL);
+	}
+	return is_read && read_range(image, descriptor,
+	                             (struct file_range){ done, (size_t)image->identity.st_size });
+}
+
+/* The first path may lead through /proc, by way of a process that has ended. */
+void file_image_read_debug_sections(struct file_image *image)
+{
+	for (size_t i = 0; image->debug_ranges.count && i < COUNT_OF(image->paths); i++) {
+		AUTO_CLOSE int descriptor =
+			image->paths[i] ? open(image->paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+					: -1;
+		struct stat identity;
+
+		if (descriptor < 0 || fstat(descriptor, &identity) < 0 ||
+		    !is_same_file(&identity, &image->identity))
+			continue;
+		FOR_EACH(range, &image->debug_ranges)
+			read_range(image, descriptor, *range);
+		image->debug_ranges.count = 0;
+	}
+}
+
+void file_image_free(struct file_image *image)
+{
+	if (image->bytes)
+		munmap(image->bytes, image->size);
+	free(image->debug_ranges.items);
+	free(image->paths[0]);
+	free(image->paths[1]);
+}
