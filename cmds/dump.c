@@ -1,8 +1,8 @@
 #include "dump.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
+#include "base/draft_file.h"
 #include "commands.h"
 #include "reading.h"
 
@@ -27,26 +27,66 @@ static int write_to_screen(const struct dump_format *format, struct view *view,
 	                    error);
 }
 
+/* Leaves in the audience only those who can read this trace. */
+static void narrow_to_readers(struct audience *audience, const struct trace *trace)
+{
+	AUTO_CLOSE int directory = open(trace->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct stat folder, facts;
+
+	if (fstat(directory, &folder) < 0 ||
+	    fstatat(directory, trace->foreign ? "info" : META_FILE, &facts, 0) < 0) {
+		audience->mode = 0;
+		return;
+	}
+	if (audience->group == (gid_t)-1)
+		audience->group = facts.st_gid;
+	if (!(folder.st_mode & S_IXOTH && facts.st_mode & S_IROTH))
+		audience->mode &= ~(mode_t)S_IRWXO;
+	if (!(folder.st_mode & S_IXGRP && facts.st_mode & S_IRGRP) ||
+	    (!(audience->mode & S_IROTH) &&
+	     (folder.st_gid != audience->group || facts.st_gid != audience->group)))
+		audience->mode &= ~(mode_t)S_IRWXG;
+}
+
+static bool is_file_of(const struct view *view, const struct path_end *end)
+{
+	struct stat status;
+
+	if (view && end->exists)
+		FOR_EACH(file, &view->trace->files)
+			if (fstat(file->descriptor, &status) == 0 &&
+			    is_same_inode(&status, &end->status))
+				return true;
+	return false;
+}
+
 static int write_to_file(const struct dump_format *format, struct view *view,
                          const struct dump_settings *settings, struct error *error)
 {
-	struct output output = {
-		.descriptor = open(settings->path,
-		                   O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666)
-	};
+	struct audience audience = { DEFFILEMODE, (gid_t)-1 };
+	struct draft_file draft;
 
-	if (output.descriptor < 0)
-		return fail_errno(error, "cannot write %s", settings->path);
+	narrow_to_readers(&audience, view->trace);
+	if (settings->other)
+		narrow_to_readers(&audience, settings->other->trace);
 
-	int status = check_destination(format, output.descriptor, error) < 0
-	                     ? -1
-	                     : format->write(&output, view, settings, error);
+	int status = draft_file_open(&draft, settings->path, audience, error);
+	struct output output = { .descriptor = draft.descriptor };
+	if (status == 0 &&
+	    (is_file_of(view, &draft.end) || is_file_of(settings->other, &draft.end)))
+		status = fail(error, "%s is part of the trace; name another file with -o",
+		              settings->path);
 	if (status == 0)
-		output_flush(&output);
+		status = check_destination(format, output.descriptor, error);
+	if (status == 0)
+		status = format->write(&output, view, settings, error);
+	if (status == 0)
+		status = output_flush(&output) ? draft_file_publish(&draft, error)
+		                               : fail(error, "cannot write %s: %s", settings->path,
+		                                      strerror(output.error));
 	buffer_free(&output.text);
-	if (close(output.descriptor) == 0 || output.error)
-		errno = output.error;
-	return status == 0 && errno ? fail_errno(error, "cannot write %s", settings->path) : status;
+	draft_file_close(&draft);
+	return status;
 }
 
 int export_as(const struct dump_format *format, const char *path, const struct options *options,

@@ -27,11 +27,10 @@ static int show(const struct options *options, const char *directory, bool is_te
                 struct error *error)
 {
 	struct reading reading;
-	struct error ignored;
 	int status = reading_open(&reading, directory, options, AFTER_RECORDING, error);
 
 	if (is_temporary)
-		directory_remove(directory, &ignored);
+		directory_remove(directory);
 	if (status == 0)
 		status = show_on_screen(reading.view, options, show_answers, error);
 	reading_close(&reading);
@@ -42,7 +41,6 @@ int run_live(const struct options *options, struct error *error)
 {
 	const char *parent = getenv("TMPDIR");
 	char temporary[PATH_MAX];
-	struct error ignored;
 	bool has_trace;
 
 	if (options->record.store.host)
@@ -62,6 +60,6 @@ int run_live(const struct options *options, struct error *error)
 	if (status >= 0 && has_trace)
 		return show(options, directory, !options->keeps_trace, error) < 0 ? -1 : status;
 	if (!options->keeps_trace)
-		directory_remove(directory, &ignored);
+		directory_remove(directory);
 	return status;
 }

@@ -7,9 +7,10 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/invoker.h"
+#include "base/path_end.h"
 #include "base/units.h"
 #include "commands.h"
 #include "server_signals.h"
@@ -151,6 +152,18 @@ static int listen_on(const char *host, const char *port, struct error *error)
 	return listener;
 }
 
+static bool enter_directory(const char *path)
+{
+	AUTO_PATH_END struct path_end end;
+
+	if (path_end_find(&end, path, FOLLOW_LAST_LINK) < 0)
+		return false;
+
+	AUTO_CLOSE int directory = end.exists ? path_end_open(&end, O_PATH | O_DIRECTORY)
+	                                      : open_own_directory(end.directory, end.name);
+	return directory >= 0 && fchdir(directory) == 0 && access(".", W_OK) == 0;
+}
+
 int run_recv(const struct options *options, struct error *error)
 {
 	const struct store_settings *settings = &options->record.store;
@@ -163,10 +176,9 @@ int run_recv(const struct options *options, struct error *error)
 
 	if (listener < 0)
 		return -1;
-	if ((mkdir(parent, 0700) < 0 && errno != EEXIST) || chdir(parent) < 0 ||
-	    access(".", W_OK) < 0)
-		return fail_errno(error, "cannot put traces in %s (-d names another place)",
-		                  parent);
+	if (!enter_directory(parent))
+		return fail(error, "cannot put traces in %s (-d names another place): %s", parent,
+		            path_end_strerror(errno));
 
 	AUTO_CLOSE int signals = open_server_signals(&server.original_mask, error);
 	if ((server.signals = signals) < 0)

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "base/invoker.h"
+#include "base/path_end.h"
 #include "base/progress.h"
 #include "base/text.h"
 
@@ -19,10 +21,16 @@ static int log_descriptor = STDERR_FILENO;
 
 int open_log(const char *path, struct error *error)
 {
-	int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+	AUTO_PATH_END struct path_end end;
+	int descriptor = path_end_find(&end, path, FOLLOW_LAST_LINK);
 
+	if (descriptor == 0 &&
+	    (descriptor = create_own_file(end.directory, end.name, O_WRONLY | O_APPEND)) < 0 &&
+	    errno == EEXIST)
+		descriptor = path_end_open(&end, O_WRONLY | O_APPEND | O_NOCTTY);
 	if (descriptor < 0)
-		return fail_errno(error, "cannot open the log file %s", path);
+		return fail(error, "cannot open the log file %s: %s", path,
+		            path_end_strerror(errno));
 	log_descriptor = descriptor;
 	return 0;
 }

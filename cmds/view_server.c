@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "base/invoker.h"
+
 #include "terminal.h"
 
 enum {
@@ -73,12 +75,13 @@ static long owner_in(const char *table, const struct sockaddr_in *peer)
 /* A trace may hold secrets, and every user of the machine can reach the port. */
 static bool is_own_user(const struct sockaddr_in *peer)
 {
-	const char *invoker = getenv("SUDO_UID");
+	struct invoker invoker;
 	long owner = owner_in("/proc/net/tcp", peer);
 
 	if (owner < 0)
 		owner = owner_in("/proc/net/tcp6", peer);
-	return owner == 0 || owner == geteuid() || (invoker && owner == strtol(invoker, NULL, 10));
+	return owner == 0 || owner == geteuid() ||
+	       (find_invoker(&invoker) && owner == invoker.user);
 }
 
 static bool read_request(struct connection *connection)

@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -7,6 +8,8 @@ from harness import Compiler, Tracer
 # A shell starts a background job with these ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+# Under `sudo make test`, traces would go to another user than the one who runs the tests.
+os.environ.pop("SUDO_UID", None)
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,7 @@ TRACERY = Path(os.environ.get("TRACERY", ROOT / "tr")).absolute()
 IS_SANITIZED = TRACERY.exists() and b"__asan_report_load" in TRACERY.read_bytes()
 CXX = {"gcc": "g++", "clang": "clang++"}
 needs_uftrace = pytest.mark.skipif(not shutil.which("uftrace"), reason="uftrace is not installed")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
 needs_rustc = pytest.mark.skipif(not shutil.which("rustc"), reason="rustc is not installed")
 
 # How a program is built for each kind of hook, and what `record` then needs.
@@ -44,6 +45,15 @@ def preloading(library):
     """An environment that puts a library before all others, even in a sanitized tracery."""
     options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     return os.environ | {"LD_PRELOAD": str(library), "ASAN_OPTIONS": options}
+
+
+def with_small_mount(tr, folder, size, script, *arguments):
+    """Runs a script where `folder` is a small tmpfs that no other process sees."""
+    mount = ["unshare", "--mount", "--map-root-user", "sh", "-ec"]
+    if run(*mount, f"mount -t tmpfs none {folder}", cwd=tr.cwd, status=None).returncode:
+        pytest.skip("needs the right to mount in a namespace of its own")
+    return run(*mount, f"mount -t tmpfs -o size={size} none {folder}; {script}", TRACERY, *arguments,
+               cwd=tr.cwd)
 
 
 class Compiler:

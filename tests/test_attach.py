@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import TRACERY, run
+from harness import TRACERY, needs_root, run
 from services import (SERVERS, Service, attached, changed_files, footprint, loaded_server, start_recorder,
                       wait_until)
 
 ANSWER = "handle(strcmp strcmp branch(leaf) strlen mix(tiny tiny))"
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TRACERY, run
+from harness import ROOT, TRACERY, run, with_small_mount
 from mishaps import after_request
 
 CALLS = 300000  # more than a ring holds
@@ -120,15 +120,6 @@ def test_a_limit_on_file_size_ends_only_the_trace(tr, program):
     done = tr.record(program, "churn", 5000000,
                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200000, 200000)))
     assert_ended_early(tr, done, "File too large")
-
-
-def with_small_mount(tr, folder, size, script, *arguments):
-    """Runs a script where `folder` is a small tmpfs that no other process sees."""
-    mount = ["unshare", "--mount", "--map-root-user", "sh", "-ec"]
-    if run(*mount, f"mount -t tmpfs none {folder}", cwd=tr.cwd, status=None).returncode:
-        pytest.skip("needs the right to mount in a namespace of its own")
-    return run(*mount, f"mount -t tmpfs -o size={size} none {folder}; {script}", TRACERY, *arguments,
-               cwd=tr.cwd)
 
 
 def test_the_trace_ends_before_the_disk_is_full(tr, program):

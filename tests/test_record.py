@@ -197,15 +197,6 @@ def test_external_events_go_with_their_trace(build, tr):
         assert [path.parent.name for path in tr.cwd.glob("*/extern.dat")] == expected
 
 
-def test_a_file_that_keeps_an_old_trace_from_going_is_named(build, tr):
-    tr.record(build(SHOP, "-pg"))
-    (tr.cwd / "tr.data/notes.txt").write_text("mine")
-    tr.record(build(SHOP, "-pg"))
-    assert "tr.data.old/notes.txt is not a trace's file" in tr.record(build(SHOP, "-pg"), status=1).stderr
-    assert (tr.cwd / "tr.data.old/notes.txt").read_text() == "mine"
-    assert tr.counts("-d", "tr.data.old")["main"] == 1
-
-
 @pytest.mark.parametrize("name", ["tr.data", "tr.data.old"])
 def test_a_directory_that_is_no_trace_is_never_touched(build, tr, name):
     if name.endswith(".old"):

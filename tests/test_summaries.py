@@ -9,7 +9,7 @@ import time
 import pytest
 
 from blocks import encode, read_blocks
-from harness import Tracer
+from harness import Tracer, needs_root
 
 PROGRAM = """
 #include <stdlib.h>
@@ -139,3 +139,10 @@ def test_where_it_cannot_be_written(tr, trace):
     finally:
         trace.chmod(0o700)
     assert (done.stdout, done.stderr) == (limited.stdout, limited.stderr)
+
+
+@needs_root
+def test_what_root_reads_stays_its_owners(tr, trace):
+    os.chown(trace, 4242, 4243)
+    tr("report")
+    assert [(path.stat().st_uid, path.stat().st_gid) for path in summaries(trace)] == [(4242, 4243)]

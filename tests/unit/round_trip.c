@@ -42,14 +42,13 @@ static int begin(void **state)
 
 static int end(void **state)
 {
-	struct error error;
-
 	(void)state;
 	task_writer_free(&run.writer);
 	trace_writer_free(run.trace);
 	free(run.stack.calls.items);
 	free(run.expected.items);
-	return directory_remove(run.path, &error);
+	directory_remove(run.path);
+	return 0;
 }
 
 static void enter(uint32_t function, const struct bytes *values)

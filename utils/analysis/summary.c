@@ -157,6 +157,15 @@ static bool may_write(size_t size)
 	       size <= limit.rlim_cur;
 }
 
+/* What root reads stays its owner's, who could not use a summary of root's. */
+static bool give_to_owner_of(int directory, int descriptor)
+{
+	struct stat status;
+
+	return geteuid() != 0 || (fstat(directory, &status) == 0 &&
+	                          fchown(descriptor, status.st_uid, status.st_gid) == 0);
+}
+
 void summary_keep(const struct summary *summary, const void *items, size_t count)
 {
 	AUTO_BUFFER struct buffer body = { 0 };
@@ -177,7 +186,8 @@ void summary_keep(const struct summary *summary, const void *items, size_t count
 	unlinkat(summary->directory, summary->name, 0);
 	AUTO_CLOSE int descriptor = openat(summary->directory, summary->name,
 	                                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (descriptor >= 0 && (write_all(descriptor, &header, sizeof(header)) < 0 ||
+	if (descriptor >= 0 && (!give_to_owner_of(summary->directory, descriptor) ||
+	                        write_all(descriptor, &header, sizeof(header)) < 0 ||
 	                        write_all(descriptor, body.data, body.size) < 0))
 		unlinkat(summary->directory, summary->name, 0);
 }

@@ -4,40 +4,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include "trace/external.h"
 #include "trace/format.h"
 
 enum {
-	OPEN_DIRECTORY = O_RDONLY | O_DIRECTORY | O_CLOEXEC
+	OPEN_DIRECTORY = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
+	USUAL_DIGITS = 6 /* in the name of a calls file */
 };
-
-enum contents {
-	ABSENT,
-	EMPTY,
-	TRACE,
-	TRACE_AND_MORE,
-	SOMETHING_ELSE
-};
-
-bool is_calls_file(const char *name)
-{
-	size_t prefix = strlen(CALLS_FILE_PREFIX);
-
-	return starts_with(name, CALLS_FILE_PREFIX) && name[prefix] &&
-	       !name[prefix + strspn(name + prefix, "0123456789")];
-}
-
-static bool is_trace_file(const char *name)
-{
-	return is_calls_file(name) || equals(name, FORMAT_FILE) || equals(name, META_FILE) ||
-	       equals(name, META_FILE ".new") || starts_with(name, SUMMARY_FILE_PREFIX) ||
-	       equals(name, EXTERNAL_FILE);
-}
 
 static bool read_start(int directory, const char *name, char *text, size_t size)
 {
@@ -61,159 +36,89 @@ static unsigned long read_version(int directory)
 	return strspn(end, "\r\n") == strlen(end) ? version : 0;
 }
 
-static bool has_blocks(int directory)
+static bool has_blocks(int directory, const char *name)
 {
 	char text[sizeof(BLOCK_MAGIC)];
 
-	return read_start(directory, META_FILE, text, sizeof(text)) && equals(text, BLOCK_MAGIC);
+	return read_start(directory, name, text, sizeof(text)) && equals(text, BLOCK_MAGIC);
 }
 
-/* `stranger` may be NULL. It gets the name of a file that is not a trace's, if there is one. */
-static enum contents inspect(const char *path, char stranger[NAME_MAX + 1])
+/* The user's files may be named much the same, as calls-20240131 or summary-before.txt are. */
+bool is_calls_file(int directory, const char *name)
 {
-	struct stat status;
+	if (!starts_with(name, CALLS_FILE_PREFIX))
+		return false;
 
-	if (lstat(path, &status) < 0 && errno == ENOENT)
-		return ABSENT;
+	const char *number = name + strlen(CALLS_FILE_PREFIX);
+	size_t digits = strspn(number, "0123456789");
+	return digits && !number[digits] &&
+	       ((digits == USUAL_DIGITS && *number == '0') || has_blocks(directory, name));
+}
 
-	DIR *listing = opendir(path);
-	size_t ours = 0, others = 0;
-	if (!listing)
-		return SOMETHING_ELSE;
-	for (const struct dirent *entry; (entry = readdir(listing));) {
-		if (is_trace_file(entry->d_name)) {
-			ours++;
-		} else if (!equals(entry->d_name, ".") && !equals(entry->d_name, "..")) {
-			others++;
-			if (stranger)
-				snprintf(stranger, NAME_MAX + 1, "%s", entry->d_name);
-		}
+static bool is_trace_file(int directory, const char *name)
+{
+	static const char *const names[] = { FORMAT_FILE, META_FILE, UNFINISHED_FILE,
+		                             EXTERNAL_FILE };
+
+	return is_one_of(name, names, COUNT_OF(names)) || is_calls_file(directory, name) ||
+	       (starts_with(name, SUMMARY_FILE_PREFIX) && has_blocks(directory, name));
+}
+
+/* The root of a file system has lost+found, and is empty all the same. */
+static int is_content(const struct dirent *entry)
+{
+	static const char *const names[] = { ".", "..", "lost+found" };
+
+	return !is_one_of(entry->d_name, names, COUNT_OF(names));
+}
+
+static int format_file_last(const struct dirent **left, const struct dirent **right)
+{
+	return COMPARE(equals((*left)->d_name, FORMAT_FILE), equals((*right)->d_name, FORMAT_FILE));
+}
+
+bool contents_read(struct trace_contents *contents, int directory)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandirat(directory, ".", &entries, is_content, format_file_last);
+	bool is_whole = count >= 0 && ARRAY_RESERVE(&contents->files, (size_t)count);
+
+	for (int i = 0; i < count; i++) {
+		if (!is_trace_file(directory, entries[i]->d_name))
+			contents->has_others = true;
+		else if (is_whole)
+			is_whole = (contents->files.items[contents->files.count++] =
+			                    strdup(entries[i]->d_name));
+		free(entries[i]);
 	}
-
-	bool is_trace = read_version(dirfd(listing)) || has_blocks(dirfd(listing));
-	closedir(listing);
-	if (is_trace)
-		return others ? TRACE_AND_MORE : TRACE;
-	return ours + others ? SOMETHING_ELSE : EMPTY;
+	contents->is_trace =
+		is_whole && (read_version(directory) || has_blocks(directory, META_FILE));
+	return is_whole;
 }
 
-/* "trace/" must become "trace.old", and not a directory inside itself. */
-static void old_path(char old[PATH_MAX], const char *path)
+void contents_free(struct trace_contents *contents)
 {
-	size_t length = strlen(path);
-
-	while (length > 1 && path[length - 1] == '/')
-		length--;
-	snprintf(old, PATH_MAX, "%.*s.old", (int)length, path);
-}
-
-static bool is_locked_against(const char *path, int operation)
-{
-	AUTO_CLOSE int directory = open(path, OPEN_DIRECTORY);
-
-	return directory >= 0 && flock(directory, operation | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	FOR_EACH(name, &contents->files)
+		free(*name);
+	free(contents->files.items);
 }
 
 bool is_being_recorded(const char *path)
 {
-	return is_locked_against(path, LOCK_SH);
+	AUTO_CLOSE int directory = open(path, OPEN_DIRECTORY);
+
+	return directory >= 0 && flock(directory, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 }
 
-static int check_replaceable(const char *old, struct error *error)
+void directory_remove(const char *path)
 {
-	char stranger[NAME_MAX + 1];
-	enum contents contents = inspect(old, stranger);
+	AUTO_CLOSE int directory = open(path, OPEN_DIRECTORY | O_NOFOLLOW);
+	AUTO_CONTENTS struct trace_contents contents = { 0 };
 
-	if (contents == TRACE_AND_MORE)
-		return fail(
-			error,
-			"the earlier trace cannot become %s, because %s/%s is not a trace's file; "
-			"move that away, or name another directory with -d",
-			old, old, stranger);
-	if (contents == SOMETHING_ELSE)
-		return fail(error,
-		            "the earlier trace cannot become %s, which exists and is not a trace; "
-		            "move it away, or name another directory with -d",
-		            old);
-	return 0;
-}
-
-int directory_check(const char *path, struct error *error)
-{
-	enum contents contents = inspect(path, NULL);
-	char old[PATH_MAX];
-
-	old_path(old, path);
-	if (contents == SOMETHING_ELSE)
-		return fail(error,
-		            "%s exists and is not a trace, so it is left alone; name another "
-		            "directory with -d",
-		            path);
-	if (contents == ABSENT || contents == EMPTY)
-		return 0;
-	if (is_locked_against(path, LOCK_EX))
-		return fail(error,
-		            "another recording is writing to %s; name another directory with -d",
-		            path);
-	return check_replaceable(old, error);
-}
-
-int directory_remove(const char *path, struct error *error)
-{
-	struct stat status;
-
-	if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
-		return unlink(path) < 0 ? fail_errno(error, "cannot remove %s", path) : 0;
-
-	DIR *listing = opendir(path);
-	if (!listing)
-		return errno == ENOENT ? 0 : fail_errno(error, "cannot remove %s", path);
-	for (const struct dirent *entry; (entry = readdir(listing));)
-		if (is_trace_file(entry->d_name))
-			unlinkat(dirfd(listing), entry->d_name, 0);
-	closedir(listing);
-	return rmdir(path) < 0 ? fail_errno(error, "cannot remove %s", path) : 0;
-}
-
-static int write_mark(int directory)
-{
-	AUTO_CLOSE int descriptor =
-		openat(directory, FORMAT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-	if (descriptor < 0 || dprintf(descriptor, FORMAT_PREFIX "%d\n", FORMAT_VERSION) >= 0)
-		return descriptor < 0 ? -1 : 0;
-
-	int cause = errno;
-	unlinkat(directory, FORMAT_FILE, 0);
-	errno = cause;
-	return -1;
-}
-
-int directory_create(const char *path, struct error *error)
-{
-	enum contents contents = inspect(path, NULL);
-	char old[PATH_MAX];
-
-	old_path(old, path);
-	if (directory_check(path, error) < 0)
-		return -1;
-	if (contents == TRACE || contents == TRACE_AND_MORE) {
-		if (directory_remove(old, error) < 0)
-			return -1;
-		if (rename(path, old) < 0)
-			return fail_errno(error, "cannot move the earlier trace from %s to %s",
-			                  path, old);
-	}
-
-	int directory =
-		contents == EMPTY || mkdir(path, 0700) == 0 ? open(path, OPEN_DIRECTORY) : -1;
-	if (directory >= 0 && write_mark(directory) == 0) {
-		flock(directory, LOCK_EX | LOCK_NB);
-		return directory;
-	}
-	fail_errno(error, "cannot create the trace %s (-d names another place)", path);
-	close_descriptor_at(&directory);
-	return -1;
+	if (directory >= 0 && contents_read(&contents, directory))
+		FOR_EACH(name, &contents.files)
+			unlinkat(directory, *name, 0);
+	rmdir(path);
 }
 
 static int check_readable(int directory, const char *path, bool *is_mark_damaged,
@@ -227,7 +132,7 @@ static int check_readable(int directory, const char *path, bool *is_mark_damaged
 		            "%s has trace format version %lu, and this tracery reads up to version "
 		            "%d; use a newer tracery",
 		            path, version, FORMAT_VERSION);
-	if (version || has_blocks(directory))
+	if (version || has_blocks(directory, META_FILE))
 		return 0;
 	if (faccessat(directory, FORMAT_FILE, R_OK, 0) < 0 && errno == EACCES)
 		return fail_errno(

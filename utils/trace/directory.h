@@ -1,22 +1,27 @@
-/* A trace as a whole: recognising, replacing and removing its directory. */
+/* Recognising a trace's directory, and which of the files in it are the trace's. */
 #pragma once
 
-#include <stdbool.h>
-
+#include "base/array.h"
 #include "base/error.h"
 
-/* Whether a recording may go to `path`. Changes nothing. */
-int directory_check(const char *path, struct error *error);
+struct trace_contents {
+	bool is_trace;
+	bool has_others;     /* the user's own files */
+	ARRAY(char *) files; /* with names that a trace uses; the format file comes last */
+};
 
-/* Moves an earlier trace to PATH.old, and makes a new one. Returns its descriptor. */
-int directory_create(const char *path, struct error *error);
+#define AUTO_CONTENTS __attribute__((cleanup(contents_free)))
+
+/* False, with errno set, if the directory cannot be listed. */
+bool contents_read(struct trace_contents *contents, int directory);
+void contents_free(struct trace_contents *contents);
 
 /* Fails, naming the version, unless it is a trace that this build can read. Returns its descriptor.
  */
 int directory_open(const char *path, bool *is_mark_damaged, struct error *error);
 
 /* Removes the files of a trace, and then the directory if nothing else is in it. */
-int directory_remove(const char *path, struct error *error);
+void directory_remove(const char *path);
 
 bool is_being_recorded(const char *path);
-bool is_calls_file(const char *name);
+bool is_calls_file(int directory, const char *name);

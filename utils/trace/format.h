@@ -7,6 +7,7 @@
 #define FORMAT_PREFIX "tracery trace format "
 #define META_FILE "meta"
 #define CALLS_FILE_PREFIX "calls-"
+#define UNFINISHED_FILE "meta.new" /* is renamed once it is whole */
 #define SUMMARY_FILE_PREFIX "summary-"
 
 #define BLOCK_MAGIC "\x89TRB"

@@ -103,7 +103,8 @@ static bool search_file(struct trace *trace, struct trace_file file, uint64_t si
 static bool find_blocks(struct trace *trace, struct trace_file file, uint64_t size)
 {
 	header_list headers = { 0 };
-	bool is_indexed = is_calls_file(file.name) && index_read(file.descriptor, size, &headers);
+	bool is_indexed =
+		!equals(file.name, META_FILE) && index_read(file.descriptor, size, &headers);
 	bool is_fine = is_indexed || search_file(trace, file, size);
 	uint64_t offset = 0;
 
@@ -133,22 +134,19 @@ static int scan_file(struct trace *trace, int directory, const char *name, struc
 	return find_blocks(trace, file, (uint64_t)status.st_size) ? 0 : fail_memory(error);
 }
 
-static int holds_blocks(const struct dirent *entry)
-{
-	return equals(entry->d_name, META_FILE) || is_calls_file(entry->d_name);
-}
-
 /* The calls come first: whatever they refer to was written to the meta file before them. */
 static int scan_directory(struct trace *trace, int directory, struct error *error)
 {
 	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandirat(directory, ".", &entries, holds_blocks, alphasort), result = 0;
+	int count = scandirat(directory, ".", &entries, NULL, alphasort), result = 0;
 
 	if (count < 0)
 		return fail_errno(error, "cannot list %s", trace->path);
 	for (int i = 0; i < count; i++) {
-		if (result == 0)
-			result = scan_file(trace, directory, entries[i]->d_name, error);
+		const char *name = entries[i]->d_name;
+
+		if (result == 0 && (equals(name, META_FILE) || is_calls_file(directory, name)))
+			result = scan_file(trace, directory, name, error);
 		free(entries[i]);
 	}
 	return result;

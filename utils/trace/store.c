@@ -3,8 +3,8 @@
 #include <libgen.h>
 
 #include "trace/block.h"
-#include "trace/directory.h"
 #include "trace/store/kinds.h"
+#include "trace/store/rotation.h"
 
 /* A snapshot is too late a time to find out. */
 static int check_can_create(const char *path, struct error *error)
@@ -25,7 +25,7 @@ int store_check(const struct store_settings *settings, struct error *error)
 		return 0;
 	if (settings->flight_size && check_can_create(settings->directory, error) < 0)
 		return -1;
-	return directory_check(settings->directory, error);
+	return rotation_check(settings->directory, error);
 }
 
 struct store *store_open(const struct store_settings *settings, struct error *error)

@@ -9,12 +9,11 @@
 #include <sys/file.h>
 #include <sys/statvfs.h>
 
+#include "base/invoker.h"
 #include "base/output.h"
-#include "trace/directory.h"
 #include "trace/index.h"
 #include "trace/store/kinds.h"
-
-#define PRUNED_META_FILE META_FILE ".new"
+#include "trace/store/rotation.h"
 
 enum {
 	LARGEST_CALLS_FILE = 1 << 30,
@@ -58,8 +57,7 @@ static int fail_to_write(const struct disk *disk, struct error *error)
 
 static int create_file(const struct disk *disk, const char *name)
 {
-	return openat(disk->directory, name, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC,
-	              0600);
+	return create_own_file(disk->directory, name, O_RDWR | O_APPEND);
 }
 
 static const char *calls_file_name(char name[static 32], uint32_t number)
@@ -80,7 +78,7 @@ static uint64_t free_space(const struct disk *disk)
 
 static int create_directory(struct disk *disk, struct error *error)
 {
-	if ((disk->directory = directory_create(disk->path, error)) < 0)
+	if ((disk->directory = rotate_and_create(disk->path, error)) < 0)
 		return -1;
 	disk->reserve = MIN(free_space(disk) / RESERVE_PART, LARGEST_RESERVE);
 	return (disk->meta = create_file(disk, META_FILE)) < 0 ? fail_to_write(disk, error) : 0;
@@ -234,11 +232,11 @@ static int prune(struct disk *disk)
 		buffer_put(&blocks, &note, block_size(&note.header));
 	}
 
-	int pruned = create_file(disk, PRUNED_META_FILE);
+	int pruned = create_file(disk, UNFINISHED_FILE);
 	if (pruned < 0 || write_all(pruned, blocks.data, blocks.size) < 0 ||
-	    renameat(disk->directory, PRUNED_META_FILE, disk->directory, META_FILE) < 0) {
+	    renameat(disk->directory, UNFINISHED_FILE, disk->directory, META_FILE) < 0) {
 		close_descriptor_at(&pruned);
-		unlinkat(disk->directory, PRUNED_META_FILE, 0);
+		unlinkat(disk->directory, UNFINISHED_FILE, 0);
 		return 0;
 	}
 	close(disk->meta);

@@ -9,7 +9,7 @@
 #include "base/bytes.h"
 #include "base/units.h"
 #include "trace/block.h"
-#include "trace/directory.h"
+#include "trace/store/rotation.h"
 #include "trace/store/wire.h"
 
 enum {
@@ -68,7 +68,7 @@ static bool is_available(const char *name)
 	struct error ignored;
 
 	return (lstat(name, &status) < 0 || S_ISDIR(status.st_mode)) &&
-	       directory_check(name, &ignored) == 0;
+	       rotation_check(name, &ignored) == 0;
 }
 
 /* The lock keeps two connections from choosing the same name. */
