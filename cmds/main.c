@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "commands.h"
+#include "symbols/debuginfod.h"
 #include "terminal.h"
 
 static bool asks_for_nothing(const struct options *options)
@@ -44,6 +45,10 @@ static int run(const struct options *options, struct error *error)
 		return fail(error, "%s does not have this --format; choose from %s", command->name,
 		            command->formats);
 	check_symbol_directory(options->record.plan.symbol_directory);
+	if (options->fetches_symbols && !has_debuginfod())
+		tell("--fetch-syms needs a server; name one in DEBUGINFOD_URLS");
+	if (options->fetches_symbols)
+		debuginfod_allow_network(tell);
 	return command->run(options, error);
 }
 

@@ -62,7 +62,7 @@ struct options {
 	const char *log_file;
 	const char *format;                      /* or NULL */
 	unsigned color, demangling, match_style; /* enums, as choices are stored */
-	bool has_no_pager, wants_help, wants_usage, wants_version, is_verbose;
+	bool has_no_pager, wants_help, wants_usage, wants_version, is_verbose, fetches_symbols;
 
 	ARRAY(struct pattern_option) patterns;
 	uint64_t depth, min_time, min_size;

@@ -2,6 +2,7 @@
 
 #include "filter/suggest.h"
 #include "record/kept_pid.h"
+#include "symbols/debuginfod.h"
 #include "trace/uftrace/uftrace.h"
 
 #define DEFAULT_DIRECTORY "tr.data"
@@ -96,6 +97,9 @@ static int open_trace(struct reading *reading, const char *directory, const stru
 
 	*reading = (struct reading){ 0 };
 	await_pending_end(directory);
+	/* These show too few names to be worth a wait. */
+	if (options->command != COMMAND_RECORD && options->command != COMMAND_INFO)
+		debuginfod_allow_network(tell);
 	if (options_make_filter(options, use, &reading->filter, error) < 0 ||
 	    !(reading->trace = trace_open(directory, symbols, error)))
 		return -1;

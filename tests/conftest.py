@@ -10,6 +10,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 # Under `sudo make test`, traces would go to another user than the one who runs the tests.
 os.environ.pop("SUDO_UID", None)
+# Many systems set this, and no test may reach the network.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 @pytest.fixture(scope="session")

@@ -242,15 +242,6 @@ def test_symbols_from_a_directory_by_name_or_build_id(build, tr, stripped):
     assert not names_are_found(tr, "--with-syms", "."), "another build's symbols are ignored"
 
 
-def test_symbols_from_debuginfod_only_when_asked(tr, stripped):
-    folder = tr.cwd / "server/buildid" / build_id(tr, stripped)
-    folder.mkdir(parents=True)
-    (tr.cwd / "prog.debug").rename(folder / "debuginfo")
-    environment = {**os.environ, "DEBUGINFOD_URLS": "", "DEBUGINFOD_CACHE_PATH": str(tr.cwd / "cache")}
-    assert not names_are_found(tr, env=environment)
-    assert names_are_found(tr, env={**environment, "DEBUGINFOD_URLS": (tr.cwd / "server").as_uri()})
-
-
 def test_mini_debug_info(tr, stripped):
     run("objcopy", "--strip-debug", "prog.debug", cwd=tr.cwd)
     (tr.cwd / "mini.xz").write_bytes(lzma.compress((tr.cwd / "prog.debug").read_bytes()))

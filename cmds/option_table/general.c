@@ -19,6 +19,7 @@ static const struct option_row rows[] = {
 	{ "data", 'd', "DIR", ALL & ~RECV, take_text, "The trace's directory (tr.data)", AT(directory) },
 	{ "data", 'd', "DIR", RECV, take_text, "The directory in which recv puts the traces (the current one)", AT(directory) },
 	{ "with-syms", 0, "DIR", RECORDERS | READERS | INFO, take_text, "Look in DIR for the symbols of stripped files", AT(record.plan.symbol_directory) },
+	{ "fetch-syms", 0, NULL, RECORDERS, take_flag, "Wait for the symbols of stripped files from DEBUGINFOD_URLS", AT(fetches_symbols) },
 	{ "color", 0, "auto|yes|no", READERS, color, "Colour; auto means on a terminal, unless NO_COLOR is set", AT(color) },
 	{ "no-pager", 0, NULL, READERS | INFO, take_flag, "Do not use $PAGER on a terminal", AT(has_no_pager) },
 	{ "opt-file", 0, "FILE", ALL, option_file, "Read more options from FILE", .offset = 0 },

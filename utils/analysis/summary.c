@@ -53,8 +53,8 @@ static bool take_fingerprint(struct summary *summary)
 	mix(hash, SUMMARY_VERSION);
 	mix(hash, summary->item_size);
 	mix_text(hash, summary->name);
-	/* Rows are merged by name or source, and --with-syms changes those. */
-	for (size_t i = 0; summary->trace->symbol_directory && i < summary->trace->functions.count;
+	/* Rows are merged by name or source, which may have been found only now. */
+	for (size_t i = 0; summary->trace->has_late_symbols && i < summary->trace->functions.count;
 	     i++) {
 		mix(hash, i);
 		mix_text(hash, summary->trace->functions.items[i].name);

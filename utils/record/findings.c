@@ -6,6 +6,7 @@
 #include "filter/suggest.h"
 #include "record/recorder.h"
 #include "symbols/debug_gap.h"
+#include "symbols/debuginfod.h"
 #include "symbols/symbol_directory.h"
 
 enum {
@@ -97,10 +98,12 @@ void put_unmatched_in_recording(struct buffer *out, const struct recorder *recor
                                 const struct trigger *trigger)
 {
 	struct suggestions suggestions = { .wanted = trigger->pattern.text };
+	bool lacks_names = false;
 
 	FOR_EACH(entry, &recorder->planner.modules) {
 		const struct module *module = *entry;
 
+		lacks_names |= module->choices && module_lacks_names(module->file);
 		FOR_EACH(function, &module->file->symbols.functions)
 			if (module->choices && !(function->flags & SYMBOL_UNNAMED))
 				suggestions_consider(&suggestions, function->name);
@@ -111,6 +114,8 @@ void put_unmatched_in_recording(struct buffer *out, const struct recorder *recor
 	if (trigger->option != 'P')
 		suggest_pseudo_functions(&recorder->events.functions, &suggestions);
 	put_unmatched(out, trigger, &suggestions);
+	if (lacks_names && debuginfod_is_held_back())
+		buffer_put_text(out, "; --fetch-syms gets the names in stripped files");
 }
 
 static void tell_of_unmatched(struct recorder *recorder, const struct trigger *trigger)

@@ -1,12 +1,12 @@
 #include "symbols/debug_file.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
 #include <zlib.h>
 
 #include "base/pool.h"
+#include "symbols/debuginfod.h"
 #include "symbols/symbol_table.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
@@ -140,30 +140,12 @@ static struct elf_file *search_disk(const struct elf_file *file, const char *pat
 	return debug;
 }
 
-/* The library pulls in curl and its TLS, which would slow every start: so it is loaded on demand.
- */
-static struct elf_file *ask_debuginfod(const struct elf_file *file)
+static struct elf_file *ask_debuginfod(const struct elf_file *file, const char *build_id,
+                                       const char *path)
 {
-	const char *servers = getenv("DEBUGINFOD_URLS");
-	void *library = servers && *servers && *file->build_id
-	                        ? dlopen("libdebuginfod.so.1", RTLD_NOW)
-	                        : NULL;
+	AUTO_FREE char *found = debuginfod_find(build_id, file_name(path));
 
-	if (!library)
-		return NULL;
-
-	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-	int (*find)(void *, const char *, int, char **) =
-		dlsym(library, "debuginfod_find_debuginfo");
-	void (*end)(void *) = dlsym(library, "debuginfod_end");
-	void *client = begin && find && end ? begin() : NULL;
-	if (!client)
-		return NULL;
-
-	AUTO_FREE char *path = NULL;
-	AUTO_CLOSE int descriptor = find(client, file->build_id, 0, &path);
-	end(client);
-	return descriptor >= 0 ? try_path(file, file->build_id, path) : NULL;
+	return try_path(file, build_id, found);
 }
 
 static struct elf_file *unpack_mini_debug_info(const struct elf_file *file)
@@ -197,7 +179,7 @@ struct elf_file *find_debug_file(const struct elf_file *file, const char *path,
 	struct elf_file *debug = search_disk(file, path, directory);
 
 	if (!debug)
-		debug = ask_debuginfod(file);
+		debug = ask_debuginfod(file, file->build_id, path);
 	return debug ? debug : unpack_mini_debug_info(file);
 }
 
@@ -205,4 +187,9 @@ struct elf_file *find_debug_file_by_id(const char *build_id, const char *path,
                                        const char *directory)
 {
 	return search_directory(NULL, build_id, path, directory);
+}
+
+struct elf_file *fetch_debug_file(const char *build_id, const char *path)
+{
+	return ask_debuginfod(NULL, build_id, path);
 }

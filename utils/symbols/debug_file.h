@@ -5,7 +5,7 @@
 
 /*
  * Looks in `directory` (which may be NULL), then by build id and debug link where distributions put
- * such files, then asks debuginfod if DEBUGINFOD_URLS is set, and last unpacks MiniDebugInfo.
+ * such files, then asks debuginfod, and last unpacks MiniDebugInfo.
  * NULL if there is none that belongs to this very build.
  */
 struct elf_file *find_debug_file(const struct elf_file *file, const char *path,
@@ -14,5 +14,8 @@ struct elf_file *find_debug_file(const struct elf_file *file, const char *path,
 /* In `directory` alone, for a module that need not be on this machine. The id may be "". */
 struct elf_file *find_debug_file_by_id(const char *build_id, const char *path,
                                        const char *directory);
+
+/* The same from debuginfod. */
+struct elf_file *fetch_debug_file(const char *build_id, const char *path);
 
 bool is_same_build(const char *left, const char *right);

@@ -136,3 +136,12 @@ bool find_listing(struct symbol_listing *listing, const struct symbol_search *se
 	elf_file_close(file);
 	return is_fine;
 }
+
+bool fetch_listing(struct symbol_listing *listing, const struct symbol_search *search)
+{
+	struct elf_file *file = fetch_debug_file(search->build_id, search->path);
+	bool is_fine = !file || list_functions(listing, file, search->pool);
+
+	elf_file_close(file);
+	return is_fine;
+}

@@ -1,4 +1,4 @@
-/* What the directory of --with-syms knows of a module. */
+/* What the directory of --with-syms, or debuginfod, knows of a module. */
 #pragma once
 
 #include "symbols/elf_file.h"
@@ -25,6 +25,9 @@ void fit_listing(struct symbol_listing *listing, const struct elf_file *file);
 
 /* As find_listing_in_text(), but an unstripped copy or a debug file comes first. */
 bool find_listing(struct symbol_listing *listing, const struct symbol_search *search);
+
+/* From debuginfod instead of the directory. */
+bool fetch_listing(struct symbol_listing *listing, const struct symbol_search *search);
 
 #define NO_SYMBOLS_THERE                                                                           \
 	"--with-syms: %s has no symbols of this build of %s; put its unstripped copy, its debug "  \

@@ -4,7 +4,7 @@
 
 struct module_state {
 	struct symbol_listing listing;
-	bool is_sought, lacked_names, got_names;
+	bool is_sought, is_fetched, lacked_names, got_names;
 };
 
 static bool has_code(const struct trace *trace, const struct trace_function *function)
@@ -12,6 +12,14 @@ static bool has_code(const struct trace *trace, const struct trace_function *fun
 	return function->name && function->size && !(function->flags & TRACE_LIBRARY_CALL) &&
 	       function->module < trace->modules.count &&
 	       trace->modules.items[function->module].path;
+}
+
+static bool is_unnamed(const struct trace *trace, const struct trace_function *function)
+{
+	const char *module = file_name(trace->modules.items[function->module].path);
+
+	return starts_with(function->name, module) &&
+	       starts_with(function->name + strlen(module), "+0x");
 }
 
 /* Without a build id, only the functions' places can show that a file is of another build. */
@@ -22,21 +30,24 @@ static bool seek_listing(struct trace *trace, const struct trace_function *funct
 	struct symbol_search search = { trace->symbol_directory, module->path, module->build_id,
 		                        &trace->pool };
 
-	if (!state->is_sought && !find_listing(&state->listing, &search))
+	if (search.directory && !state->is_sought && !find_listing(&state->listing, &search))
 		return false;
 	state->is_sought = true;
+	if (!state->listing.symbols.count && !state->is_fetched && is_unnamed(trace, function)) {
+		state->is_fetched = true;
+		if (!fetch_listing(&state->listing, &search))
+			return false;
+	}
 	if (!*module->build_id && listing_cuts(&state->listing, function->offset, function->size))
 		listing_free(&state->listing);
 	return true;
 }
 
-static void complete_function(const struct trace *trace, struct trace_function *function,
+static void complete_function(struct trace *trace, struct trace_function *function,
                               struct module_state *state)
 {
 	const struct listed_symbol *symbol = listed_at(&state->listing, function->offset);
-	const char *module = file_name(trace->modules.items[function->module].path);
-	bool lacks_name = starts_with(function->name, module) &&
-	                  starts_with(function->name + strlen(module), "+0x");
+	bool lacks_name = is_unnamed(trace, function);
 
 	state->lacked_names |= lacks_name;
 	/* A list without sizes may leave functions out, and then their neighbours seem larger. */
@@ -44,6 +55,7 @@ static void complete_function(const struct trace *trace, struct trace_function *
 	    (!symbol->has_size && symbol->offset != function->offset))
 		return;
 	state->got_names |= lacks_name;
+	trace->has_late_symbols = true;
 	if (lacks_name)
 		function->name = symbol->name;
 	if (symbol->source && !*function->source) {
@@ -65,7 +77,8 @@ bool take_late_symbols(struct trace *trace)
 		if (is_fine && has_code(trace, function))
 			complete_function(trace, function, &states[function->module]);
 	for (size_t i = 0; states && i < trace->modules.count; i++) {
-		if (is_fine && states[i].lacked_names && !states[i].got_names)
+		if (is_fine && trace->symbol_directory && states[i].lacked_names &&
+		    !states[i].got_names)
 			is_fine = trace_warn(trace, NO_SYMBOLS_THERE, trace->symbol_directory,
 			                     file_name(trace->modules.items[i].path));
 		listing_free(&states[i].listing);

@@ -1,4 +1,4 @@
-/* Names and sources that a trace lacks, from the directory that a reader's --with-syms names. */
+/* Names and sources that a trace lacks, from a reader's --with-syms or from debuginfod. */
 #pragma once
 
 #include "trace/trace.h"

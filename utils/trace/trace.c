@@ -1,4 +1,5 @@
 #include "trace/trace.h"
+#include "symbols/debuginfod.h"
 
 #include <stdarg.h>
 
@@ -117,7 +118,8 @@ static int load(struct trace *trace, const char *path, struct error *error)
 	if ((is_uftrace_directory(path) ? uftrace_load : scan_trace)(trace, error) < 0)
 		return -1;
 	put_in_order(trace);
-	if (trace->symbol_directory && !trace->foreign && !take_late_symbols(trace))
+	if ((trace->symbol_directory || has_debuginfod()) && !trace->foreign &&
+	    !take_late_symbols(trace))
 		return fail_memory(error);
 	return tell_sources_apart(trace) && load_external_events(trace) ? 0 : fail_memory(error);
 }

@@ -48,7 +48,7 @@ struct trace {
 	const char *path;
 	const char *symbol_directory; /* or NULL */
 	struct uftrace_data *foreign; /* NULL unless uftrace recorded it; it then has no `files` */
-	bool is_complete, is_being_recorded, has_loaded_off_cpu;
+	bool is_complete, is_being_recorded, has_loaded_off_cpu, has_late_symbols;
 	uint64_t first_time, last_time; /* of any call */
 	struct string_map info;
 	ARRAY(struct trace_module) modules;
