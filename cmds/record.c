@@ -6,6 +6,7 @@
 #include "reading.h"
 #include "record/events/listing.h"
 #include "record/locks.h"
+#include "record/proc.h"
 #include "record/program.h"
 #include "record_summary.h"
 #include "script.h"
@@ -178,6 +179,9 @@ int record_into(const struct options *options, const char *directory, bool *has_
 	if (settings.plan.traces_nested_library_calls && options->has_no_library_calls)
 		return fail(error,
 		            "-l traces more library calls and --no-libcall none; choose one");
+	if (!is_own_proc())
+		return fail(error, "recording needs /proc, which is not mounted, or is another PID "
+		                   "namespace's; run 'mount -t proc proc /proc'");
 
 	AUTO_FREE char *runtime = find_runtime(options->runtime_directory, error);
 	if (!runtime)

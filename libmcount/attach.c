@@ -6,15 +6,20 @@
 #include "hooks.h"
 #include "modules.h"
 #include "returns.h"
-#include "thread.h"
+#include "rseq.h"
 
 static bool join(const struct attach_request *request)
 {
 	modules_leave(request->is_left_alone);
 	if (request->is_left_alone)
 		session_release();
-	if (!request->loader && !session.is_injected)
-		threads_start_in_control_block();
+	if (!request->loader && !session.is_injected) {
+		threads_start(SPARE_TCB_OFFSET);
+		rseq_start_unknown(request->thread_storage_size, request->rseq_feature_size);
+		rseq_settle();
+	}
+	/* An area of ours would outlast the patches that make it give way. */
+	rseq_register_no_more();
 	session.is_injected = !request->loader;
 	session.is_attached = true;
 	threads_forget_process();

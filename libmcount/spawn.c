@@ -11,6 +11,7 @@
 #include "hooks.h"
 #include "memory_lock.h"
 #include "protocol/syscalls.h"
+#include "rseq.h"
 
 enum {
 	GUESSED_STACK_SIZE = 1 << 20
@@ -77,6 +78,8 @@ static void before_clone(const struct clone_request *clone)
 	thread->clone_flags = clone->flags;
 	if (clone->flags & CLONE_VM)
 		thread_add_guest(thread);
+	/* Where no page is wiped, only the slow path can tell the child from its parent. */
+	thread->own.key = 0;
 	restore_signals(mask);
 }
 
@@ -90,23 +93,27 @@ void hook_before_syscall(struct registers *regs)
 {
 	uint64_t number = syscall_number(regs);
 	struct clone_request clone = { 0 };
+	int option = (int)syscall_argument(regs, 0);
 	long result = 0;
 
 	set_syscall_verdict(regs, SYSCALL_IN_PLACE);
+	if (number == SYS_rseq)
+		rseq_give_way();
 	if (!session.active)
 		return;
 	if (number == SYS_execve || number == SYS_execveat) {
 		if (recorder_is_alive() && exec_with_runtime(regs, &result))
 			finish_syscall(regs, result);
 	} else if (number == SYS_mlockall) {
-		finish_syscall(regs, lock_all_memory((int)syscall_argument(regs, 0)));
-	} else if (number == SYS_prctl) {
-		if ((int)syscall_argument(regs, 0) == PR_SET_TSC &&
-		    (int)syscall_argument(regs, 1) == PR_TSC_SIGSEGV)
+		finish_syscall(regs, lock_all_memory(option));
+	} else if (number == SYS_prctl && option == PR_SET_TSC) {
+		if ((int)syscall_argument(regs, 1) == PR_TSC_SIGSEGV)
 			threads_avoid_counter();
+	} else if (number == SYS_seccomp || (number == SYS_prctl && option == PR_SET_SECCOMP)) {
+		rseq_register_no_more();
 	} else if (decode_clone(regs, &clone)) {
 		if (clone.flags & CLONE_SETTLS) {
-			threads_expect_another();
+			rseq_settle();
 			introduce_thread(&clone);
 			return;
 		}

@@ -3,8 +3,10 @@
 
 #include "calibrate.h"
 #include "exec.h"
+#include "first.h"
 #include "hooks.h"
 #include "modules.h"
+#include "rseq.h"
 #include "scopes.h"
 
 #define LARGEST_MAIN_STACK (1ULL << 30)
@@ -70,6 +72,9 @@ static bool begin(char *variable, char **argv, char **environment)
 static void hook_and_go(const struct r_debug *loader, const char *program, uintptr_t program_bias)
 {
 	modules_start(loader, program, program_bias);
+	/* Without a recorder, libc has not been patched. */
+	if (!session.active)
+		rseq_give_way();
 	if (SWAP_IF(session.arena->has_started, false, true))
 		wake_recorder();
 }
@@ -86,19 +91,33 @@ static const struct r_debug *find_loader_state(void)
 
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
-	bool has_rseq = &__rseq_size && __rseq_size > 0;
-	char *variable = hide_our_environment(environment);
-
 	(void)argc;
+	if (thread_offset)
+		return;
+
+	char *variable = hide_our_environment(environment);
 	/* The recorder may also load this into a program that has long been running. */
 	if (variable)
 		meet_machine(environment);
 	else if (getauxval)
 		meet(getauxval(AT_HWCAP), getauxval(AT_RANDOM), getauxval(AT_PAGESZ));
-	threads_start((char *)&own_thread - thread_pointer(), has_rseq ? &__rseq_offset : NULL);
+	threads_start((char *)&own_thread - thread_pointer());
+	rseq_start(&__rseq_size && __rseq_size > 0 ? &__rseq_offset : NULL);
 	if (variable && begin(variable, argv, environment))
 		hook_and_go(find_loader_state(), program_path(argv, environment), 0);
 }
+
+/* The loader calls the resolver of an indirect function while it relocates, before any constructor.
+ */
+static constructor resolve_start(void)
+{
+	come_before_rival(&loaders_debug ? loaders_debug.r_map : NULL, start);
+	return start;
+}
+
+static void start_indirectly(int argc, char **argv, char **environment)
+	__attribute__((ifunc("resolve_start")));
+__attribute__((used)) static const constructor needs_resolving = start_indirectly;
 
 static Elf64_Phdr *find_thread_segment(char **environment)
 {
@@ -114,10 +133,14 @@ void start_in_static_program(uintptr_t *initial_stack, char *variable)
 {
 	char **argv = (char **)(initial_stack + 1), **environment = argv + *initial_stack + 1;
 	const ElfW(Ehdr) *program = (const ElfW(Ehdr) *)auxiliary_value(environment, AT_PHDR) - 1;
+	Elf64_Phdr *storage = find_thread_segment(environment);
 
 	session.is_injected = true;
 	meet_machine(environment);
-	if (threads_start_without_tls(find_thread_segment(environment)) &&
-	    begin(variable, argv, environment))
+	if (!threads_start_without_tls(storage))
+		return;
+	rseq_start_unknown(storage ? thread_storage_size(storage->p_memsz, storage->p_align) : 0,
+	                   (uint32_t)auxiliary_value(environment, AUXV_RSEQ_FEATURE_SIZE));
+	if (begin(variable, argv, environment))
 		hook_and_go(NULL, "", auxiliary_value(environment, AT_ENTRY) - program->e_entry);
 }

@@ -2,15 +2,12 @@
 
 #include <linux/mman.h>
 #include <linux/prctl.h>
-#include <linux/rseq.h>
 #include <linux/signal.h>
 
-#include "bind.h"
+#include "rseq.h"
 
 enum {
 	MAX_GUESTS = 1024,
-	RSEQ_ALIGNMENT = 32,
-	RSEQ_SEARCHES = 8,
 	GUESSED_STACK_ABOVE = 16 << 10,
 	GUESSED_STACK_BELOW = 1 << 20,
 };
@@ -20,29 +17,20 @@ intptr_t rseq_pointer_offset;
 
 struct process_page process_page;
 
-static bool has_rseq;
-static uint32_t rseq_searches_left, claim_count;
+static bool is_page_wiped;
+static uint32_t claim_count;
 bool in_foreign_pid_namespace;
 uintptr_t main_stack_low, main_stack_high;
 static struct producer guests[MAX_GUESTS];
 static uint32_t guests_used;
 
-void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset)
+void threads_start(intptr_t offset)
 {
-	/* The assembly always stores this pointer. Without rseq it goes to a word that nobody
-	 * reads. */
-	intptr_t pointer_offset =
-		rseq_offset ? *rseq_offset + (intptr_t)offsetof(struct rseq, rseq_cs)
-			    : offset + (intptr_t)offsetof(struct thread, unused_rseq_pointer);
-
-	/* Hooks that keep their earlier offsets must not think that rseq protects them. */
-	if (!bind_hooks(offset, pointer_offset) && are_hooks_bound)
-		return;
 	thread_offset = offset;
-	rseq_pointer_offset = pointer_offset;
-	has_rseq = rseq_offset != NULL;
 	resident.header.process_token = (uintptr_t)&process_page.token;
-	SYSCALL(SYS_madvise, &process_page, sizeof(process_page), MADV_WIPEONFORK);
+	is_page_wiped =
+		SYSCALL(SYS_madvise, &process_page, sizeof(process_page), MADV_WIPEONFORK) == 0 &&
+		!is_emulated;
 }
 
 /* The segment's header is read-only, and libc has yet to look at it. */
@@ -71,8 +59,7 @@ bool threads_start_without_tls(Elf64_Phdr *thread_segment)
 	if (!first_control_block)
 		return false;
 	set_thread_pointer(first_control_block);
-	threads_start(offset, NULL);
-	rseq_searches_left = RSEQ_SEARCHES;
+	threads_start(offset);
 	return true;
 }
 
@@ -81,48 +68,6 @@ void threads_forget_process(void)
 	STORE(process_page.token, 0);
 	process_page.out_of_rings = false;
 	main_stack_low = main_stack_high = 0;
-}
-
-/*
- * A static libc exports no __rseq_offset. Asked to unregister with the wrong signature, the kernel
- * changes nothing, but answers EPERM for the right address.
- */
-static void search_for_rseq(void)
-{
-	for (ptrdiff_t offset = -PAGE; offset < PAGE; offset += RSEQ_ALIGNMENT) {
-		if (SYSCALL(SYS_rseq, thread_pointer() + offset, RSEQ_ALIGNMENT,
-		            RSEQ_FLAG_UNREGISTER, 0) == -EPERM) {
-			threads_start(thread_offset, &offset);
-			return;
-		}
-	}
-}
-
-void threads_start_in_control_block(void)
-{
-	threads_start(SPARE_TCB_OFFSET, NULL);
-	search_for_rseq();
-}
-
-void threads_expect_another(void)
-{
-	if (!has_rseq && rseq_searches_left)
-		search_for_rseq();
-	rseq_searches_left = 0;
-}
-
-static bool thread_has_rseq(void)
-{
-	/* It is registered soon after the first thread gets its real TLS, and so its second ring.
-	 */
-	if (!has_rseq && rseq_searches_left && claim_count > 1) {
-		rseq_searches_left--;
-		search_for_rseq();
-	}
-
-	const char *area = thread_pointer() + rseq_pointer_offset - offsetof(struct rseq, rseq_cs);
-
-	return has_rseq && (int32_t)((const struct rseq *)area)->cpu_id >= 0;
 }
 
 static uint32_t process_token(void)
@@ -189,6 +134,7 @@ static void describe_owner(struct ring_owner *owner, struct thread *thread, bool
 void threads_avoid_counter(void)
 {
 	session.avoids_counter = true;
+	STORE(session.arena->has_avoided_counter, true);
 	this_thread()->own.key = 0;
 }
 
@@ -229,6 +175,9 @@ static bool claim_ring(struct producer *producer, struct thread *thread)
 		.index = (uint32_t)index,
 		.tid = (int32_t)SYSCALL(SYS_gettid),
 	};
+	if (session.settings.names_ptracer && producer->tid == ring->owner.pid &&
+	    !in_foreign_pid_namespace)
+		SYSCALL(SYS_prctl, PR_SET_PTRACER, LOAD(session.arena->recorder));
 	thread->fork_token = 0;
 	claim_count++;
 	STORE(*state, RING_READY);
@@ -273,12 +222,25 @@ static struct producer *add_guest(int tid)
 	return NULL;
 }
 
-/* An emulator does not wipe the page. A forked child then shows by its thread id. */
+/* gVisor and emulators do not wipe the page. A forked child then shows by its thread id. */
 static void notice_fork(const struct thread *thread)
 {
 	if (!thread->guests && thread->own.tid && thread->own.process == process_page.token &&
 	    thread->own.tid != SYSCALL(SYS_gettid))
 		process_page.token = process_page.out_of_rings = 0;
+}
+
+static enum event_path choose_path(struct thread *thread)
+{
+	/* A static program's first thread claims its second ring when it has its real storage. */
+	if (thread->guests || (thread->fork_token && !is_page_wiped) ||
+	    rseq_is_unsettled(claim_count > 1))
+		return PATH_BLOCKING;
+
+	enum event_path path = session.avoids_counter ? PATH_BLOCKING : rseq_path(thread);
+	if (!(LOAD(session.arena->paths) & 1U << path))
+		__atomic_or_fetch(&session.arena->paths, 1U << path, __ATOMIC_RELAXED);
+	return path;
 }
 
 struct producer *current_producer(void)
@@ -288,7 +250,7 @@ struct producer *current_producer(void)
 
 	if (!session.active)
 		return NULL;
-	if (is_emulated)
+	if (!is_page_wiped)
 		notice_fork(thread);
 	if (producer->process != process_token()) {
 		thread->guests = 0;
@@ -303,9 +265,7 @@ struct producer *current_producer(void)
 		producer->key = 0;
 		return NULL;
 	}
-	producer->key = !thread->guests && !session.avoids_counter && thread_has_rseq()
-	                        ? ~producer->process
-	                        : 0;
+	producer->key = choose_path(thread) == PATH_BLOCKING ? 0 : ~producer->process;
 	return producer;
 }
 

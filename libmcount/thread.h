@@ -15,7 +15,8 @@ struct thread {
 	uint64_t clone_flags; /* of the system call in progress */
 	void *exec_memory;    /* what a vfork child's exec has left behind in our memory */
 	size_t exec_memory_size;
-	uintptr_t unused_rseq_pointer;
+	uint64_t rseq_room[7]; /* for an aligned area: see rseq.h */
+	uint8_t own_area;
 	uintptr_t landing_pad; /* see protect_stub() */
 	struct open_scope *scopes;
 	uint32_t scope_count, scopes_ring;
@@ -30,7 +31,7 @@ _Static_assert(offsetof(struct thread, own) == 0 &&
                        offsetof(struct thread, open) == THREAD_OPEN,
                "struct thread");
 
-/* The kernel zeroes this page in any forked child, however it was forked. */
+/* The kernel zeroes this page in any forked child, however it was forked: see notice_fork(). */
 struct process_page {
 	_Alignas(LARGEST_PAGE) uint32_t token;
 	uint32_t out_of_rings;
@@ -61,17 +62,11 @@ static inline bool is_on_signal_stack(const uintptr_t *slot)
 	return !is_on_own_stack((uintptr_t)slot) && runs_on_signal_stack();
 }
 
-/* `rseq_offset` is NULL if libc registers no restartable sequences. */
-void threads_start(intptr_t offset, const ptrdiff_t *rseq_offset);
+/* `offset` is that of struct thread. One of the starts of rseq.h must follow. */
+void threads_start(intptr_t offset);
 
 /* A static program has no TLS for us, and has not yet set up its own. */
 bool threads_start_without_tls(Elf64_Phdr *thread_segment);
-
-/* The same, where it has: each thread's state goes in spare bytes of its control block. */
-void threads_start_in_control_block(void);
-
-/* Before a thread is created, since the hooks can be bound anew only while there is no other. */
-void threads_expect_another(void);
 
 /* The calling thread is about to forbid itself the cycle counter. Its children inherit that. */
 void threads_avoid_counter(void);

@@ -36,7 +36,7 @@ def run(*argv, cwd, status=0, timeout=60, **keywords):
         keywords.setdefault("stdin", subprocess.DEVNULL)
     done = subprocess.run([str(word) for word in argv], cwd=cwd, capture_output=True, text=True,
                           errors="surrogateescape", timeout=timeout, **keywords)
-    assert "Sanitizer" not in done.stderr or argv[0] != TRACERY, done.stderr
+    assert "Sanitizer" not in done.stderr or TRACERY not in argv, done.stderr
     assert status is None or done.returncode == status, f"{argv}: {done.returncode}\n{done.stderr}"
     return done
 
@@ -173,14 +173,14 @@ ADVICE = re.compile(r"^tracery: (?:the hooks took about|\d+% of those calls are 
 
 
 class Tracer:
-    """tracery, in a directory of its own."""
+    """tracery, in a directory of its own. `prefix` is a command that runs it."""
 
-    def __init__(self, cwd):
-        self.cwd = cwd
+    def __init__(self, cwd, prefix=()):
+        self.cwd, self.prefix = cwd, list(prefix)
 
     def __call__(self, *words, **keywords):
         """The note on the hooks' cost depends on the machine, so it goes to `advice` and not to `stderr`."""
-        done = run(TRACERY, *words, cwd=self.cwd, **keywords)
+        done = run(*self.prefix, TRACERY, *words, cwd=self.cwd, **keywords)
         done.advice, done.stderr = "".join(ADVICE.findall(done.stderr)), ADVICE.sub("", done.stderr)
         return done
 

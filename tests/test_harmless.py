@@ -51,7 +51,7 @@ def test_a_module_is_rewritten_in_place(build, tr, options):
         assert service.process.returncode == 0
         service.process.stdin = None
     if "-a" in options:
-        assert tr("replay", "-F", "entry", "-f", "none").stdout.count("entry(5) = 9;") == 4
+        assert [(call.arguments, call.result) for call in tr.calls("-F", "entry")] == [("5", "9")] * 4
     else:
         assert tr.counts()["puts"] == 6
 

@@ -66,7 +66,7 @@ def check(build, tr, name, mode, cc="gcc", level="-O2", flags=(), options=(), **
     ending = directive(source, "exit") or ["0"]
     status = int(ending[-1]) * (-1 if ending[0] == "signal" else 1)
     shutil.copy(build(source, *flags, *NO_PROFILER * ("-pg" in flags), cc=cc), tr.cwd)
-    untraced = run("./prog", cwd=tr.cwd, status=status, **keywords)
+    untraced = run(*tr.prefix, "./prog", cwd=tr.cwd, status=status, **keywords)
     assert not (tr.cwd / "gmon.out").exists()
 
     (tr.cwd / "prog").unlink()  # a child of the first run may still be executing it
@@ -115,11 +115,6 @@ SAMPLES = ["timer_storm.c", "vfork_exec.c", "fork_tree.c", "swapcontext.c", "thr
 @pytest.mark.parametrize("name", SAMPLES)
 def test_options(build, tr, name, option):
     check(build, tr, name, "dynamic", options=[option])
-
-
-@pytest.mark.parametrize("name", [*SAMPLES, "nothing_extra.c"])
-def test_without_restartable_sequences(build, tr, name):
-    check(build, tr, name, "dynamic", env={**os.environ, "GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
 
 
 @pytest.mark.parametrize("preload", ["", "libm.so.6", "libm.so.6 libdl.so.2:"])

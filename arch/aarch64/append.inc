@@ -2,8 +2,7 @@
 #include "protocol/event.h"
 #include "protocol/hook_state.h"
 #include "protocol/assembly.inc"
-
-#define RSEQ_SIGNATURE 0xd428bc00
+#include "rseq_signature.h"
 
 .macro ADDRESS register, symbol
 	adrp \register, \symbol

@@ -2,8 +2,7 @@
 #include "protocol/event.h"
 #include "protocol/hook_state.h"
 #include "protocol/assembly.inc"
-
-#define RSEQ_SIGNATURE 0x53053053
+#include "rseq_signature.h"
 
 /* An instruction that reads a field of struct thread. bind_hooks() fills in its offset. */
 .macro IN_THREAD operation, field, register

@@ -53,6 +53,14 @@ enum patience {
 	NO_PATIENCE,
 };
 
+/* How a thread keeps a signal handler from splitting an event. */
+enum event_path {
+	PATH_LIBCS_RSEQ,
+	PATH_OWN_RSEQ,
+	PATH_BLOCKING, /* it blocks signals meanwhile */
+	PATH_COUNT,
+};
+
 enum ring_state {
 	RING_FREE,
 	RING_CLAIMED, /* its owner is filling in the header */
@@ -103,6 +111,7 @@ struct arena_settings {
 	uint32_t never_waits;                   /* a full ring drops events instead */
 	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum switch_action */
 	uint8_t reads_only_faults;
+	uint8_t names_ptracer; /* Yama would else keep the recorder out of an orphan */
 };
 
 /* For a thread that may not read the cycle counter, and must work its value out. */
@@ -123,7 +132,9 @@ struct arena {
 	struct hook_cost hook_cost;
 	uint32_t has_started; /* the first program has its hooks, and runs */
 	uint32_t patience;    /* an enum patience */
-	uint32_t model_turn;  /* its lowest bit picks the model that is whole */
+	uint32_t paths;       /* a bit for each enum event_path that a thread has taken */
+	uint32_t has_avoided_counter;
+	uint32_t model_turn; /* its lowest bit picks the model that is whole */
 	struct counter_model models[2];
 	_Alignas(128) uint32_t doorbell;
 	uint32_t pulse;       /* changes whenever the recorder has got some work done */

@@ -50,6 +50,8 @@ struct attach_request {
 	uintptr_t loader;       /* its struct r_debug, or 0 in a static program */
 	uintptr_t program_bias;
 	uintptr_t vdso;
+	uint64_t thread_storage_size; /* these two help to find the rseq area of a static program */
+	uint32_t rseq_feature_size;
 };
 
 enum attach_result {
@@ -57,3 +59,12 @@ enum attach_result {
 	ATTACH_LOADER_IS_BUSY,
 	ATTACH_FAILED,
 };
+
+/* An entry of the auxiliary vector since Linux 6.3. */
+#define AUXV_RSEQ_FEATURE_SIZE 27
+
+/* How much of a thread's storage a PT_TLS segment takes up. */
+static inline uint64_t thread_storage_size(uint64_t size, uint64_t alignment)
+{
+	return alignment ? (size + alignment - 1) & -alignment : size;
+}

@@ -7,6 +7,9 @@
 #define UNIT_RATE (1LL << 48)
 #define SHORTEST_CALIBRATION (500 * MICROSECOND)
 #define LARGEST_SLEW MILLISECOND
+#define LARGEST_LIST (4 << 20)
+#define CURRENT_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+#define AVAILABLE_SOURCES "/sys/devices/system/clocksource/clocksource0/available_clocksource"
 
 uint64_t clock_now(const struct tick_clock *clock)
 {
@@ -42,22 +45,39 @@ int64_t clock_skew(const struct tick_clock *clock)
 	return clock->rate ? (int64_t)(clock_time_of(clock, now.ticks) - now.time) : 0;
 }
 
-/* The kernel uses the counter only if it ticks steadily, and alike on all cores. */
-static bool kernel_trusts_cycle_counter(void)
+static bool has_word(const char *path, const char *word)
 {
-	AUTO_BUFFER struct buffer name = { 0 };
+	AUTO_BUFFER struct buffer text = { 0 };
 
-	return buffer_read_file(&name,
-	                        "/sys/devices/system/clocksource/clocksource0/current_clocksource",
-	                        64) == 0 &&
-	       equals(buffer_text(&name), CYCLE_COUNTER_CLOCK_SOURCE "\n");
+	buffer_read_file(&text, path, LARGEST_LIST);
+
+	char *rest = (char *)buffer_text(&text);
+	for (const char *next; (next = strsep(&rest, " \t\n"));)
+		if (equals(next, word))
+			return true;
+	return false;
+}
+
+/*
+ * It must tick steadily, and alike on all cores. The kernel uses it, or offers it, only then. A
+ * guest may prefer its hypervisor's clock all the same, and Hyper-V's page is the counter, scaled.
+ */
+static bool is_cycle_counter_sound(void)
+{
+	if (access(CURRENT_SOURCE, R_OK) < 0)
+		return has_word("/proc/cpuinfo", "nonstop_tsc");
+	return has_word(CURRENT_SOURCE, CYCLE_COUNTER_CLOCK_SOURCE) ||
+	       has_word(CURRENT_SOURCE, "hyperv_clocksource_tsc_page") ||
+	       ((has_word(CURRENT_SOURCE, "kvm-clock") || has_word(CURRENT_SOURCE, "xen") ||
+	         has_word(CURRENT_SOURCE, "hyperv_clocksource_msr")) &&
+	        has_word(AVAILABLE_SOURCES, CYCLE_COUNTER_CLOCK_SOURCE));
 }
 
 void clock_start(struct tick_clock *clock, clockid_t id, bool may_use_cycle_counter)
 {
 	*clock = (struct tick_clock){ .id = id,
-		                      .uses_cycle_counter = may_use_cycle_counter &&
-		                                            kernel_trusts_cycle_counter() };
+		                      .uses_cycle_counter =
+		                              may_use_cycle_counter && is_cycle_counter_sound() };
 	clock->first = clock->last = clock->anchor = take_sample(clock);
 }
 

@@ -197,6 +197,30 @@ void write_hook_cost(struct recorder *recorder)
 		           2);
 }
 
+static void write_methods(const struct recorder *recorder)
+{
+	static const char *const paths[PATH_COUNT] = {
+		[PATH_LIBCS_RSEQ] = "rseq, registered by glibc",
+		[PATH_OWN_RSEQ] = "rseq, registered by tracery",
+		[PATH_BLOCKING] = "system calls that block signals",
+	};
+	const struct arena *header = recorder->arena.header;
+	AUTO_BUFFER struct buffer taken = { 0 };
+	const char *clock =
+		recorder->settings->avoids_cycle_counter ? "clock_gettime, for --no-tsc"
+		: !recorder->clock.uses_cycle_counter
+			? "clock_gettime, since the kernel does not trust the cycle counter"
+		: header->has_avoided_counter
+			? "cycle counter; clock_gettime where the program forbade that"
+			: "cycle counter";
+
+	for (unsigned path = 0; path < PATH_COUNT; path++)
+		if (header->paths & 1U << path)
+			buffer_printf(&taken, "%s%s", taken.size ? "; " : "", paths[path]);
+	write_info(recorder->trace,
+	           (const char *[]){ "clock", clock, "event path", buffer_text(&taken) }, 2);
+}
+
 void report_findings(struct recorder *recorder)
 {
 	const struct record_settings *settings = recorder->settings;
@@ -222,6 +246,7 @@ void report_findings(struct recorder *recorder)
 			planner->settings.leaves_returns_alone || planner->lacks_unwind_rules;
 
 		write_hook_cost(recorder);
+		write_methods(recorder);
 		write_info(recorder->trace,
 		           (const char *[]){
 				   "estimated ends",

@@ -9,6 +9,17 @@
 #include "record/inject.h"
 
 #define PRELOAD "LD_PRELOAD="
+#define ASK_PERSONALITY 0xffffffff
+
+bool can_keep_addresses(void)
+{
+	int own = personality(ASK_PERSONALITY);
+
+	if (own < 0 || personality((unsigned)own | ADDR_NO_RANDOMIZE) < 0)
+		return false;
+	personality((unsigned)own);
+	return true;
+}
 
 /* See libmcount/exec.c, which removes these two entries again. */
 char **extend_environment(const struct launch *launch, char *const *argv, struct buffer *preload)
@@ -42,7 +53,7 @@ void become_program(const struct launch *launch, const struct record_settings *s
 	if (launch->signals)
 		restore_signals(launch->signals);
 	if (settings->keeps_addresses)
-		personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+		personality((unsigned long)personality(ASK_PERSONALITY) | ADDR_NO_RANDOMIZE);
 	if (!launch->program->is_static || read(channel, &go, 1) == 1)
 		execve(launch->path, settings->argv, environment);
 

@@ -13,6 +13,8 @@ struct launch {
 	const struct saved_signals *signals; /* NULL if they are as they were */
 };
 
+bool can_keep_addresses(void);
+
 /* A static program is left seized, so that its exec stops for the injection. */
 pid_t launch_program(const struct launch *launch, const struct record_settings *settings,
                      struct error *error);

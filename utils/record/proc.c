@@ -39,6 +39,24 @@ bool read_proc_file(struct buffer *text, pid_t tid, const char *name)
 	return buffer_read_file(text, path, LARGEST_PROC_FILE) == 0;
 }
 
+long read_sysctl(const char *name)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	char path[96];
+
+	snprintf(path, sizeof(path), "/proc/sys/%s", name);
+	buffer_read_file(&text, path, 32);
+	return strtol(buffer_text(&text), NULL, 10);
+}
+
+bool is_own_proc(void)
+{
+	char name[16] = "";
+
+	return readlink("/proc/self", name, sizeof(name) - 1) > 0 &&
+	       strtol(name, NULL, 10) == getpid();
+}
+
 const char *status_field(struct buffer *status, const char *key)
 {
 	char label[64];

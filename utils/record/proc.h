@@ -13,6 +13,17 @@ void list_threads(pid_list *tids, pid_t pid);
 /* Replaces the contents of `text` with /proc/TID/NAME. False if it cannot be read. */
 bool read_proc_file(struct buffer *text, pid_t tid, const char *name);
 
+/* By its path below /proc/sys. 0 if there is none. */
+long read_sysctl(const char *name);
+
+static inline long yama_scope(void)
+{
+	return read_sysctl("kernel/yama/ptrace_scope");
+}
+
+/* Whether /proc is mounted, and for this PID namespace. */
+bool is_own_proc(void);
+
 /* In the text of a status file, what follows "KEY:" up to the end of the text; or "". */
 const char *status_field(struct buffer *status, const char *key);
 long status_number(struct buffer *status, const char *key);

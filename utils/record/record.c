@@ -9,6 +9,7 @@
 #include "cpu.h"
 #include "record/facts.h"
 #include "record/kept_pid.h"
+#include "record/proc.h"
 #include "record/recorder.h"
 
 #define HOW_TO_HOOK "build it with -pg or -finstrument-functions, or patch it as it is with -P ."
@@ -321,6 +322,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.max_string = settings->max_string,
 		.never_waits = settings->store.flight_size != 0,
 		.filters_on_entry = filter_acts_on_entry(filter),
+		.names_ptracer = !recorder->target && yama_scope() == 1,
 		.reads_only_faults = filter->readings == 1U << READING_FAULTS,
 	};
 

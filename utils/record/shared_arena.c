@@ -1,5 +1,6 @@
 #include "record/shared_arena.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -9,23 +10,53 @@
 #include <sys/syscall.h>
 
 #include "base/units.h"
+#include "record/proc.h"
 
 enum {
 	FEWEST_RINGS = 4,
-	WORTH_RETURNING = 64 << 10
+	WORTH_RETURNING = 64 << 10,
+	STRICT_OVERCOMMIT = 2,
+	SHARE_OF_UNCOMMITTED = 32,
 };
+
+static uint32_t rings_within(const struct arena_settings *settings, uint64_t size)
+{
+	uint32_t count = MAX_RINGS;
+
+	while (count > FEWEST_RINGS && ring_offset(settings, count) > size)
+		count /= 2;
+	return count;
+}
 
 /* A program maps all of the arena for a moment when it joins, so it must fit well within any limit.
  */
-static uint32_t affordable_rings(const struct arena_settings *settings)
+static uint64_t affordable_address_space(void)
 {
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
-	uint32_t count = MAX_RINGS;
 
 	getrlimit(RLIMIT_AS, &limit);
-	while (count > FEWEST_RINGS && ring_offset(settings, count) > limit.rlim_cur / 4)
-		count /= 2;
-	return count;
+	return limit.rlim_cur / 4;
+}
+
+static uint64_t kilobytes_in(struct buffer *text, const char *label)
+{
+	const char *line = strstr(buffer_text(text), label);
+
+	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+/* Without overcommit a segment counts in full, and what it takes the program cannot have. */
+static uint64_t affordable_commitment(void)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	if (read_sysctl("vm/overcommit_memory") != STRICT_OVERCOMMIT ||
+	    buffer_read_file(&text, "/proc/meminfo", 1 << 20) < 0)
+		return UINT64_MAX;
+
+	uint64_t limit = kilobytes_in(&text, "CommitLimit:"),
+		 used = kilobytes_in(&text, "Committed_AS:");
+	return (limit - MIN(used, limit)) * 1024 / SHARE_OF_UNCOMMITTED;
 }
 
 /* When this thread dies, the kernel walks the list and marks the word. The links stay private. */
@@ -41,19 +72,35 @@ static void announce_death_in(struct shared_arena *arena, uint32_t *word)
 	syscall(SYS_set_robust_list, &arena->robust_list, sizeof(arena->robust_list));
 }
 
+static const char *cure_for_shmget(int cause)
+{
+	switch (cause) {
+	case EINVAL:
+		return "raise the sysctl kernel.shmmax, or lower -b";
+	case ENOSPC:
+		return "all is in use: see 'ipcs -m', and the sysctls kernel.shmmni and "
+		       "kernel.shmall";
+	case ENOMEM:
+		return "free some memory, or lower -b";
+	default:
+		return "this kernel lacks it, or a sandbox forbids shmget; -p attaches without it";
+	}
+}
+
 static int map_segment(struct shared_arena *arena, struct error *error)
 {
 	const struct arena_settings *settings = &arena->settings;
+	uint64_t address_space = affordable_address_space(), commitment = affordable_commitment();
 
-	for (uint32_t count = affordable_rings(settings);
+	for (uint32_t count = rings_within(settings, MIN(address_space, commitment));
 	     arena->segment < 0 && count >= FEWEST_RINGS; count /= 2) {
 		arena->settings.ring_count = count;
 		arena->segment = shmget(IPC_PRIVATE, ring_offset(settings, count),
 		                        IPC_CREAT | SHM_NORESERVE | 0600);
 	}
 	if (arena->segment < 0)
-		return fail_errno(error, "cannot get System V shared memory (see the sysctl "
-		                         "kernel.shmmax, or lower -b)");
+		return fail_errno(error, "cannot get System V shared memory (%s)",
+		                  cure_for_shmget(errno));
 
 	void *memory = shmat(arena->segment, NULL, 0);
 	if ((intptr_t)memory == -1)
@@ -68,7 +115,7 @@ static int map_segment(struct shared_arena *arena, struct error *error)
 
 static int map_file(struct shared_arena *arena, int file, struct error *error)
 {
-	arena->settings.ring_count = affordable_rings(&arena->settings);
+	arena->settings.ring_count = rings_within(&arena->settings, affordable_address_space());
 
 	size_t size = ring_offset(&arena->settings, arena->settings.ring_count);
 	void *memory = ftruncate(file, (off_t)size) == 0

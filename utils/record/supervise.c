@@ -335,6 +335,11 @@ int start_and_record(struct recorder *recorder)
 
 	if (!path || inspect_program(path, settings->argv[0], &program, recorder->error) < 0)
 		return -1;
+	if (settings->keeps_addresses && !can_keep_addresses())
+		recorder_warn(recorder,
+		              "--no-randomize-addr had no effect: this system refuses the "
+		              "personality system call; in Docker, give --security-opt "
+		              "seccomp=unconfined");
 	if (settings->keeps_pid) {
 		recorder->result->pid = getpid();
 		if ((channel = step_aside(&plan, settings, recorder->error)) < 0)

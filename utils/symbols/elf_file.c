@@ -36,6 +36,8 @@ static bool read_headers(struct elf_file *file)
 			return false;
 		if (segment.p_type == PT_DYNAMIC) {
 			file->dynamic_address = segment.p_vaddr;
+		} else if (segment.p_type == PT_TLS) {
+			file->thread_segment = segment;
 		} else if (segment.p_type == PT_INTERP) {
 			struct bytes name =
 				bytes_part(file->contents, segment.p_offset, segment.p_filesz);

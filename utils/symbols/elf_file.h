@@ -13,6 +13,7 @@ struct elf_file {
 	GElf_Ehdr header;
 	struct bytes contents;
 	ARRAY(GElf_Phdr) segments; /* the loadable ones */
+	GElf_Phdr thread_segment;  /* all zero if there is none */
 	uint64_t lowest_address, highest_address;
 	uint64_t dynamic_address; /* 0 if there is no dynamic section */
 	const char *interpreter;  /* NULL if the file names none */

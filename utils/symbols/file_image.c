@@ -71,7 +71,9 @@ bool file_image_read(struct file_image *image, int descriptor, const char *path)
 
 	size_t size = (size_t)MAX(image->identity.st_size, 1);
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
-	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	                   MAP_PRIVATE | MAP_ANONYMOUS |
+	                           (size < HUGE_PAGE ? MAP_POPULATE : MAP_NORESERVE),
+	                   -1, 0);
 	if (bytes == MAP_FAILED)
 		return false;
 	image->bytes = bytes;

@@ -326,7 +326,9 @@ void implant(struct target *target, int channel)
 	struct job job = { target, walker_create(target), channel,
 		           .request = { .loader = target->loader,
 		                        .program_bias = target->program_bias,
-		                        .vdso = target->vdso } };
+		                        .vdso = target->vdso,
+		                        .thread_storage_size = target->thread_storage_size,
+		                        .rseq_feature_size = target->rseq_feature_size } };
 
 	if ((job.walker ? put_hooks_in(&job) : fail_memory(&job.error)) == 0) {
 		describe_threads(&job);

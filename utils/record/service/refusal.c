@@ -2,14 +2,6 @@
 
 #include "record/proc.h"
 
-static long yama_scope(void)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-
-	buffer_read_file(&text, "/proc/sys/kernel/yama/ptrace_scope", 16);
-	return strtol(buffer_text(&text), NULL, 10);
-}
-
 int fail_ptrace(pid_t tid, struct error *error)
 {
 	AUTO_BUFFER struct buffer status = { 0 };

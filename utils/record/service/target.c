@@ -119,6 +119,9 @@ static int check_program(struct target *target, struct error *error)
 	int result = inspect_program_file(file, name, &program, error);
 	target->is_static = program.is_static;
 	target->vdso = auxiliary_value(target->tid, AT_SYSINFO_EHDR);
+	target->rseq_feature_size = (uint32_t)auxiliary_value(target->tid, AUXV_RSEQ_FEATURE_SIZE);
+	target->thread_storage_size =
+		thread_storage_size(file->thread_segment.p_memsz, file->thread_segment.p_align);
 	target->program_bias = auxiliary_value(target->tid, AT_ENTRY) - file->header.e_entry;
 	if (result == 0 && !target->is_static &&
 	    !(target->loader = find_loader_state(target, file)))

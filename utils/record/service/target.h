@@ -24,8 +24,10 @@ struct target {
 
 	struct elf_file *runtime;
 	const char *runtime_path;
-	const char *runtime_name;        /* for its loader; no other library has it */
-	uint64_t runtime_base;           /* 0 until the runtime is in it */
+	const char *runtime_name; /* for its loader; no other library has it */
+	uint64_t runtime_base;    /* 0 until the runtime is in it */
+	uint64_t thread_storage_size;
+	uint32_t rseq_feature_size;
 	struct resident_header resident; /* as an earlier recording has left it, or all zero */
 	struct pool pool;
 };
