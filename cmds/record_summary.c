@@ -39,11 +39,14 @@ static void print_times(const struct record_result *result)
 {
 	const struct rusage *usage = &result->usage;
 
-	dprintf(STDOUT_FILENO,
-	        "elapsed time: %llu.%09llu sec\n system time: %ld.%06ld000 sec\n   user time: "
-	        "%ld.%06ld000 sec\n",
-	        result->elapsed / SECOND, result->elapsed % SECOND, usage->ru_stime.tv_sec,
-	        usage->ru_stime.tv_usec, usage->ru_utime.tv_sec, usage->ru_utime.tv_usec);
+	dprintf(STDOUT_FILENO, "elapsed time: %llu.%09llu sec\n", result->elapsed / SECOND,
+	        result->elapsed % SECOND);
+	/* Only a parent learns these. */
+	if (result->has_usage)
+		dprintf(STDOUT_FILENO,
+		        " system time: %ld.%06ld000 sec\n   user time: %ld.%06ld000 sec\n",
+		        usage->ru_stime.tv_sec, usage->ru_stime.tv_usec, usage->ru_utime.tv_sec,
+		        usage->ru_utime.tv_usec);
 }
 
 void tell_of_recording(const struct options *options, const char *directory,
