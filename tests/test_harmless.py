@@ -3,11 +3,12 @@
 import os
 import re
 import resource
+import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import TRACERY, run
+from harness import IS_SANITIZED, TRACERY, run
 from services import Service, attached, mappings
 
 PLUGIN = """
@@ -54,6 +55,23 @@ def test_a_module_is_rewritten_in_place(build, tr, options):
         assert [(call.arguments, call.result) for call in tr.calls("-F", "entry")] == [("5", "9")] * 4
     else:
         assert tr.counts()["puts"] == 6
+
+
+LARGE = """
+const char pad[40 << 20] = { 1 };
+int twice(int number) { return 2 * number; }
+int main(void) { return twice(0); }
+"""
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitized command takes much memory anyway")
+def test_the_files_of_programs_that_have_ended_do_not_fill_the_memory(build, tr):
+    """The same file with another time is another module."""
+    shutil.copy(build(LARGE, "-pg"), tr.cwd / "first")
+    script = """cp first other; ./first; for i in $(seq 16); do touch -d @$i other; ./other; sleep 0.03; done
+                ./first; grep VmRSS /proc/$PPID/status"""
+    assert int(tr.record("-a", "sh", "-c", script).stdout.split()[1]) < 500 << 10
+    assert [call.arguments for call in tr.calls("-F", "twice")] == ["0"] * 18
 
 
 def without_addresses(text):

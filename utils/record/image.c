@@ -77,7 +77,8 @@ uint64_t image_add_file(struct image *image, struct planner *planner, const char
 
 	if (!module)
 		return 0;
-	if (dynamic && module->file->elf->dynamic_address != dynamic - bias) {
+	if ((dynamic && module->file->elf->dynamic_address != dynamic - bias) ||
+	    !file_image_restore(&module->file->elf->image, reachable_path)) {
 		fail(error, "%s has changed since it was loaded", path);
 		return 0;
 	}

@@ -183,6 +183,9 @@ void write_hook_cost(struct recorder *recorder);
 void put_unmatched_in_recording(struct buffer *out, const struct recorder *recorder,
                                 const struct trigger *trigger);
 
+/* idle_modules.c */
+void shrink_idle_modules(const struct recorder *recorder);
+
 /* requests.c */
 void answer_request(struct task *task);
 void forget_exec(struct recorder *recorder, pid_t pid);

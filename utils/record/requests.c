@@ -43,6 +43,8 @@ static uint64_t add_module(const struct question *question)
 	uint64_t handle = image_add_module(task->image, &task->recorder->planner, task->owner.tid,
 	                                   question->text, question->arguments[0],
 	                                   question->arguments[1], &error);
+	if (handle == 1)
+		shrink_idle_modules(task->recorder);
 	if (!handle)
 		recorder_warn(task->recorder, "a module is not traced: %s", error.text);
 	return handle;

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 enum {
-	SMALL_FILE = 4 << 20,
+	SMALL_FILE = 1 << 20,
 	HUGE_PAGE = 2 << 20,
 };
 
@@ -17,12 +17,11 @@ bool is_same_file(const struct stat *left, const struct stat *right)
 	       left->st_mtim.tv_nsec == right->st_mtim.tv_nsec;
 }
 
-static bool read_range(const struct file_image *image, int descriptor, struct file_range range)
+static bool read_range(const struct file_image *image, int descriptor, size_t start, size_t end)
 {
-	for (ssize_t done; range.start < range.end; range.start += (size_t)done) {
+	for (ssize_t done; start < end; start += (size_t)done) {
 		errno = ENODATA;
-		done = pread(descriptor, image->bytes + range.start, range.end - range.start,
-		             (off_t)range.start);
+		done = pread(descriptor, image->bytes + start, end - start, (off_t)start);
 		if (done <= 0)
 			return false;
 	}
@@ -46,14 +45,17 @@ static bool read_around_sections(struct file_image *image, int descriptor, Elf *
 		    header.sh_size > image->size - header.sh_offset)
 			continue;
 
-		struct file_range range = { header.sh_offset, header.sh_offset + header.sh_size };
 		bool is_debug = (starts_with(name, ".debug_") || starts_with(name, ".zdebug_")) &&
 		                !ends_with(name, "_frame");
+		struct file_range range = { header.sh_offset, header.sh_offset + header.sh_size,
+			                    is_debug, !is_debug };
+		if ((is_debug || equals(name, ".text") || equals(name, ".rodata")) &&
+		    !ARRAY_PUSH(&image->bulk, range))
+			return false;
 		/* Code for a GPU can take gigabytes. */
 		if (!is_debug && !strstr(name, "fatbin"))
 			continue;
-		if (!read_range(image, descriptor, (struct file_range){ *done, range.start }) ||
-		    (is_debug && !ARRAY_PUSH(&image->debug_ranges, range)))
+		if (!read_range(image, descriptor, *done, range.start))
 			return false;
 		*done = range.end;
 	}
@@ -87,29 +89,66 @@ bool file_image_read(struct file_image *image, int descriptor, const char *path)
 		is_read = read_around_sections(image, descriptor, elf, &done);
 		elf_end(elf);
 	}
-	if (image->debug_ranges.count) {
+	if (image->bulk.count) {
 		image->paths[0] = strdup(path);
 		image->paths[1] = realpath(path, NULL);
 	}
-	return is_read && read_range(image, descriptor,
-	                             (struct file_range){ done, (size_t)image->identity.st_size });
+	return is_read && read_range(image, descriptor, done, (size_t)image->identity.st_size);
+}
+
+static bool is_missing(const struct file_image *image, const struct file_range *range)
+{
+	return !range->is_read && (!range->is_debug || image->wants_debug_sections);
+}
+
+bool file_image_restore(struct file_image *image, const char *path)
+{
+	AUTO_CLOSE int descriptor = -1;
+	struct stat identity;
+
+	FOR_EACH(range, &image->bulk) {
+		if (!is_missing(image, range))
+			continue;
+		if (descriptor < 0 &&
+		    (!path || (descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0 ||
+		     fstat(descriptor, &identity) < 0 ||
+		     !is_same_file(&identity, &image->identity)))
+			return false;
+		if (!(range->is_read = read_range(image, descriptor, range->start, range->end)))
+			return false;
+	}
+	return true;
 }
 
 /* The first path may lead through /proc, by way of a process that has ended. */
 void file_image_read_debug_sections(struct file_image *image)
 {
-	for (size_t i = 0; image->debug_ranges.count && i < COUNT_OF(image->paths); i++) {
-		AUTO_CLOSE int descriptor =
-			image->paths[i] ? open(image->paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK)
-					: -1;
-		struct stat identity;
+	image->wants_debug_sections = true;
+	if (!file_image_restore(image, image->paths[0]))
+		file_image_restore(image, image->paths[1]);
+}
 
-		if (descriptor < 0 || fstat(descriptor, &identity) < 0 ||
-		    !is_same_file(&identity, &image->identity))
-			continue;
-		FOR_EACH(range, &image->debug_ranges)
-			read_range(image, descriptor, *range);
-		image->debug_ranges.count = 0;
+size_t file_image_bulk_size(const struct file_image *image)
+{
+	size_t size = 0;
+
+	FOR_EACH(range, &image->bulk)
+		size += range->is_read ? range->end - range->start : 0;
+	return size;
+}
+
+void file_image_drop_bulk(struct file_image *image)
+{
+	size_t page = (size_t)getpagesize();
+
+	/* Else the kernel would fill the holes again, to make huge pages. */
+	madvise(image->bytes, image->size, MADV_NOHUGEPAGE);
+	FOR_EACH(range, &image->bulk) {
+		size_t start = (range->start + page - 1) & -page, end = range->end & -page;
+
+		if (start < end)
+			madvise(image->bytes + start, end - start, MADV_DONTNEED);
+		range->is_read = false;
 	}
 }
 
@@ -117,7 +156,7 @@ void file_image_free(struct file_image *image)
 {
 	if (image->bytes)
 		munmap(image->bytes, image->size);
-	free(image->debug_ranges.items);
+	free(image->bulk.items);
 	free(image->paths[0]);
 	free(image->paths[1]);
 }

@@ -1,0 +1,36 @@
+/* A build or a test suite runs thousands of programs, whose files must not all stay in memory. */
+#include "record/recorder.h"
+
+enum {
+	MOST_IDLE_BYTES = 256 << 20
+};
+
+static bool is_in_use(const struct recorder *recorder, const struct module *module)
+{
+	const struct image *checked = NULL;
+
+	FOR_EACH(task, &recorder->tasks) {
+		if ((*task)->image == checked)
+			continue;
+		checked = (*task)->image;
+		FOR_EACH(loaded, &checked->search_order)
+			if (*loaded == module)
+				return true;
+	}
+	return false;
+}
+
+/* The newest are kept. */
+void shrink_idle_modules(const struct recorder *recorder)
+{
+	size_t idle_bytes = 0;
+
+	for (size_t i = recorder->planner.modules.count; i-- > 0;) {
+		const struct module *module = recorder->planner.modules.items[i];
+		struct file_image *image = &module->file->elf->image;
+		size_t size = file_image_bulk_size(image);
+
+		if (size && !is_in_use(recorder, module) && (idle_bytes += size) > MOST_IDLE_BYTES)
+			file_image_drop_bulk(image);
+	}
+}
