@@ -164,7 +164,7 @@ NO_PROFILER = ["-N", "__monstartup", "-N", "__cxa_atexit"]
 VARYING = [
     (r"[ \d]{3}\.\d{3} (us|ms| s)", "<DURATION>"),
     (r"[ \d]{7}\d\.\d{9}", "<TIMESTAMP>"),
-    (r"\[ *\d{3,}\]", "[TID]"),
+    (r"\[[ \d]{5,}\]", "[TID]"),
     (r"(?<=[=>] )\d+/", "TID/"),
     (r"time \([\d:]+\)", "time (NS)"),
     (r"\b(0x)?[57][0-9a-f]{11}\b", "<ADDRESS>"),

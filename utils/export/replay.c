@@ -89,7 +89,8 @@ static __attribute__((noinline)) void change_stack(struct replay *replay, const 
 	buffer_put_byte(text_of(replay), '\n');
 }
 
-static inline void begin_row(struct replay *replay, const struct event *event, uint64_t duration)
+static inline void begin_row(struct replay *replay, const struct event *event,
+                             const struct event *exit)
 {
 	struct task_state *task = &replay->tasks[event->task];
 
@@ -99,7 +100,7 @@ static inline void begin_row(struct replay *replay, const struct event *event, u
 		change_stack(replay, event);
 	print_replay_columns(
 		replay->printer, &replay->columns, replay->view->trace,
-		&(struct replay_row){ event, duration, event->time - task->last_time, NULL });
+		&(struct replay_row){ event, exit, event->time - task->last_time, NULL });
 	task->last_time = event->time;
 	buffer_fill(text_of(replay), ' ',
 	            2 * MIN((size_t)event->depth + task->indent, DEEPEST_INDENT));
@@ -171,12 +172,14 @@ static inline bool is_shown_as_event(const struct replay *replay, const struct e
 
 static void print_event(struct replay *replay, const struct event *event, const struct event *exit)
 {
+	const struct event *end = exit ? exit : event;
+
 	replay->scratch.size = 0;
 	buffer_put_text(&replay->scratch, "/* ");
 	if (!put_happening(&replay->scratch, &replay->view->names, event, exit != NULL))
 		return;
 	buffer_put_text(&replay->scratch, " */");
-	begin_row(replay, event, exit ? exit->total : event->kind == EVENT_EXIT ? event->total : 0);
+	begin_row(replay, event, end->kind == EVENT_EXIT && end->total ? end : NULL);
 	print_colored(replay->printer, COLOR_GREEN, replay->scratch.data, replay->scratch.size);
 	buffer_put_byte(text_of(replay), '\n');
 }
@@ -187,7 +190,7 @@ static void print_entry(struct replay *replay, const struct event *entry)
 		print_event(replay, entry, NULL);
 		return;
 	}
-	begin_row(replay, entry, 0);
+	begin_row(replay, entry, NULL);
 	print_call(replay, entry);
 	buffer_put_text(text_of(replay), " {");
 	if (UNLIKELY(replay->settings->shows_sources || entry->values))
@@ -201,7 +204,7 @@ static void print_leaf(struct replay *replay, const struct event *entry, const s
 		print_event(replay, entry, exit);
 		return;
 	}
-	begin_row(replay, entry, exit->total);
+	begin_row(replay, entry, exit);
 	print_call(replay, entry);
 	if (UNLIKELY(exit->values))
 		print_values(replay, exit, " = ", "");
@@ -222,7 +225,7 @@ static void print_exit(struct replay *replay, const struct event *exit)
 		print_event(replay, exit, NULL);
 		return;
 	}
-	begin_row(replay, exit, exit->total);
+	begin_row(replay, exit, exit);
 	buffer_put_byte(out, '}');
 	if (UNLIKELY(exit->values))
 		print_values(replay, exit, " = ", ";");
@@ -247,7 +250,7 @@ static void print_gap(struct replay *replay, const struct event *gap)
 
 	if (gap->total)
 		snprintf(text, sizeof(text), "/* LOST %" PRIu64 " records!! */", gap->total);
-	begin_row(replay, gap, 0);
+	begin_row(replay, gap, NULL);
 	if (dropped)
 		print_comment(replay, "", "earlier calls were not kept", "");
 	else

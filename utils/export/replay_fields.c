@@ -90,6 +90,12 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
 	pad_left(out, start, (size_t)fields[position].width);
 }
 
+/* Any other duration of 0 is one that is not known. */
+static bool is_within_a_tick(const struct trace *trace, const struct event *exit)
+{
+	return exit && !exit->total && !(exit->flags & ~CALL_UNWOUND) && !trace->foreign;
+}
+
 void print_replay_columns(struct printer *printer, struct replay_columns *columns,
                           const struct trace *trace, const struct replay_row *row)
 {
@@ -107,8 +113,10 @@ void print_replay_columns(struct printer *printer, struct replay_columns *column
 			print_rare_field(printer, trace, row, position);
 		else if (UNLIKELY(row->label))
 			print_untrusted(printer, row->label, DURATION_WIDTH);
+		else if (UNLIKELY(is_within_a_tick(trace, row->exit)))
+			buffer_put_text(out, "  0.000 us");
 		else
-			print_duration(printer, row->duration);
+			print_duration(printer, row->exit ? row->exit->total : 0);
 	}
 	if (columns->chosen)
 		buffer_put_text(out, " | ");

@@ -26,9 +26,9 @@ struct replay_columns {
 
 struct replay_row {
 	const struct event *event;
-	uint64_t duration;
-	uint64_t delta;    /* since the task's previous row */
-	const char *label; /* in place of the duration, or NULL */
+	const struct event *exit; /* that gives the duration, or NULL */
+	uint64_t delta;           /* since the task's previous row */
+	const char *label;        /* in place of the duration, or NULL */
 };
 
 int replay_columns_choose(struct replay_columns *columns, const char *list, struct error *error);

@@ -48,6 +48,7 @@ struct sieve {
 	const struct view *view;
 	struct stack_state *stacks[REMEMBERED_STACKS];
 	struct pool released_values;
+	struct tracing_switch last_switch; /* of this task */
 	bool is_off;
 	bool failed;
 	bool (*observe)(void *context, const struct event *entry, uint32_t actions);
@@ -92,10 +93,17 @@ void sieve_observe_triggers(struct sieve *sieve,
 	sieve->context = context;
 }
 
-static bool is_off_at(struct sieve *sieve, uint64_t time)
+/* On a coarse clock, calls before and after a switch share its time. Only their order tells. */
+static inline bool is_off_for(struct sieve *sieve, const struct event *entry, uint32_t actions)
 {
-	return sieve->observe ? sieve->is_off
-	                      : was_off_at(&sieve->view->switches, time, sieve->is_off);
+	if (LIKELY(!sieve->view->switches.count) || sieve->observe)
+		return sieve->is_off;
+	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
+		sieve->last_switch =
+			(struct tracing_switch){ entry->start, actions & ACTION_TRACE_OFF };
+	return entry->start == sieve->last_switch.time
+	               ? sieve->last_switch.is_off
+	               : was_off_at(&sieve->view->switches, entry->start - 1, sieve->is_off);
 }
 
 /* A condition on an argument that was not recorded is taken to hold. */
@@ -268,8 +276,8 @@ static inline void judge_entry(struct sieve *sieve, struct level *level, const s
 	                  scope_enter(&level->scope, &view->root, rule, applies);
 	if (UNLIKELY(sieve->observe) && is_reached && !(entry->flags & EVENT_REOPENED))
 		sieve->failed |= !sieve->observe(sieve->context, entry, rule->actions);
-	level->is_admitted =
-		is_reached && !is_off_at(sieve, entry->start) && scope_admit(&level->scope, rule);
+	level->is_admitted = is_reached && !is_off_for(sieve, entry, rule->actions) &&
+	                     scope_admit(&level->scope, rule);
 	level->shown_depth += level->is_admitted;
 	note_openness(level, entry->depth);
 }

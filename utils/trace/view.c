@@ -97,8 +97,12 @@ static bool note_switch(void *context, const struct event *entry, uint32_t actio
 
 	if (actions & ACTION_FINISH)
 		*end = *end ? MIN(*end, entry->time) : entry->time;
-	return !(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) ||
-	       ARRAY_PUSH(&view->switches,
+	if (!(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)))
+		return true;
+	/* Of two at one time the later counts, and sorting might swap them. */
+	view->switches.count -=
+		view->switches.count && ARRAY_LAST(&view->switches).time == entry->time;
+	return ARRAY_PUSH(&view->switches,
 	                  (struct tracing_switch){ entry->time, actions & ACTION_TRACE_OFF });
 }
 
