@@ -61,7 +61,8 @@ def test_a_recording_of_uftrace_gets_its_names(tr, kind):
     prepare(tr, kind, "-pg")
     run("uftrace", "record", "--no-sched", "-a", "./prog", cwd=tr.cwd)
     assert "order" not in tr("replay").stdout
-    assert tr.shape("--with-syms", "syms") == f"__monstartup __cxa_atexit {SHAPE}"
+    library_calls = tr.shape().split("<")[0]  # before main, which not every uftrace records
+    assert tr.shape("--with-syms", "syms") == library_calls + SHAPE
     assert tr("replay", "--with-syms", "syms").stderr == ""
     assert "no symbols of this build of prog" in tr("replay", "--with-syms", "uftrace.data").stderr
 

@@ -55,3 +55,9 @@ static inline size_t undescribed_head_size(const uint8_t *code, size_t size)
 		at += INSTRUCTION_SIZE;
 	return at == first ? 0 : at;
 }
+
+/* The size of the no-ops that a function begins with. */
+static inline size_t hook_room_size(const uint8_t *code, size_t size)
+{
+	return undescribed_head_size(code, size);
+}

@@ -1,5 +1,7 @@
 #include "abi.h"
 
+#include "instruction.h"
+
 enum {
 	INTEGER_REGISTERS = 6,
 	VECTOR_REGISTERS = 8,
@@ -184,4 +186,32 @@ unsigned place_in_named_registers(const char *const *names, unsigned count, size
 		return count;
 	places[1].index++;
 	return 2;
+}
+
+static size_t no_op_size(const uint8_t *code, size_t size)
+{
+	static const uint8_t displacement_sizes[] = { 0, 1, 4, 0 };
+	size_t at = 0;
+
+	while (at < size && (code[at] == 0x66 || code[at] == 0x2e))
+		at++;
+	if (at < size && code[at] == 0x90)
+		return at + 1;
+	if (size - at < 3 || code[at] != 0x0f || code[at + 1] != 0x1f)
+		return 0;
+	return MIN(at + 3 + ((code[at + 2] & 7) == 4) + displacement_sizes[code[at + 2] >> 6],
+	           size);
+}
+
+/* No other call comes first, since the stack is not yet aligned for one. */
+size_t hook_room_size(const uint8_t *code, size_t size)
+{
+	size_t at =
+		skip_landing_mark(&(struct code){ code, 0, (uint32_t)MIN(size, UINT32_MAX) }, 0);
+
+	if (at < size && code[at] == 0xe8)
+		return at + 5;
+	for (size_t step; (step = no_op_size(code + at, size - at));)
+		at += step;
+	return at;
 }

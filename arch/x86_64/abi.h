@@ -36,6 +36,9 @@ static inline int protection_for(uint32_t features)
 	return 0;
 }
 
+/* The size of the no-ops or the call of __fentry__ that a function begins with. */
+size_t hook_room_size(const uint8_t *code, size_t size);
+
 /* How many bytes at the start of a function its debug information may leave out. */
 static inline size_t undescribed_head_size(const uint8_t *code, size_t size)
 {

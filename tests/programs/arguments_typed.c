@@ -6,7 +6,7 @@
 
 /* No optimiser may change how such a function is called. */
 #ifdef __clang__
-#define OPAQUE __attribute__((weak, noinline))
+#define OPAQUE __attribute__((weak, noinline, noduplicate))
 #else
 #define OPAQUE __attribute__((noipa))
 #endif

@@ -128,6 +128,13 @@ static void check_result_exists(const struct request *request, struct prototype 
 	}
 }
 
+static bool is_weak(const struct callee *callee)
+{
+	const struct symbol *symbol = symbol_at(&callee->file->symbols.functions, callee->address);
+
+	return symbol && symbol->flags & SYMBOL_WEAK;
+}
+
 /* The list knows the flags of libc's functions, and their DWARF does not. */
 static bool find_prototype(const struct request *request, struct prototype *prototype)
 {
@@ -140,7 +147,8 @@ static bool find_prototype(const struct request *request, struct prototype *prot
 
 	const struct debug_info *info = callee_debug_info(request);
 	if (!info || is_resolver(info, callee) ||
-	    !described_prototype(store, info, callee->name, callee->address, prototype))
+	    !described_prototype(store, info, callee->name, callee->address, is_weak(callee),
+	                         prototype))
 		return known_prototype(store, callee->name, prototype);
 	check_result_exists(request, prototype);
 	return true;

@@ -18,6 +18,7 @@ struct description {
 	uint64_t address;
 	bool is_from_llvm;
 	bool is_rust;
+	bool is_weak;
 	bool promotes_floats;   /* a definition in the old style of C */
 	bool may_be_rearranged; /* by LLVM, which does not rename such a function */
 	bool is_microsoft;      /* gcc's ms_abi, which shows only in where the parameters are */
@@ -134,13 +135,28 @@ static bool place_as_microsoft(struct description *description, enum location_ki
 	return located->type->size <= WORD;
 }
 
+/* Newer LLVM begins a list of locations only after a patchable entry or the call of __fentry__. */
+static enum location_kind locate(struct description *description, Dwarf_Die *parameter,
+                                 uint64_t size, struct placed_value *value)
+{
+	uint64_t address = description->address;
+	enum location_kind location =
+		locate_at_entry(&description->function, parameter, address, size, value);
+
+	if (location != LOCATION_NONE || !description->is_from_llvm || !description->info->module)
+		return location;
+
+	struct bytes code = elf_file_bytes_at(description->info->module, address);
+	return locate_at_entry(&description->function, parameter,
+	                       address + hook_room_size(code.next, bytes_left(&code)), size, value);
+}
+
 /* False if there is no telling where it is. */
 static bool place_parameter(struct description *description, Dwarf_Die *parameter,
                             struct passing passing, struct placed_value *value)
 {
 	struct placed_value located = *value;
-	enum location_kind location = locate_at_entry(&description->function, parameter,
-	                                              description->address, passing.size, &located);
+	enum location_kind location = locate(description, parameter, passing.size, &located);
 	bool is_located = location >= LOCATION_FIXED;
 
 	description->is_cursor_valid &= !passing.is_unknown;
@@ -167,11 +183,11 @@ static bool place_parameter(struct description *description, Dwarf_Die *paramete
 		description->is_cursor_valid &= is_same_place(value, &located);
 	/*
 	 * The callers that LLVM can see stop passing a parameter that is never used, which then has
-	 * no location. But neither have many structs that are used.
+	 * no location. But neither have many structs that are used. A weak function gets them all.
 	 */
 	if (description->is_cursor_valid)
 		return is_composite(value->type) || dwarf_hasattr(parameter, DW_AT_location) ||
-		       !is_optimised_by_llvm(description);
+		       description->is_weak || !is_optimised_by_llvm(description);
 
 	/* Only whole objects are read through an address. */
 	enum value_format format = value->type->format;
@@ -278,9 +294,11 @@ static bool is_c(int language)
 }
 
 bool described_prototype(struct prototype_store *store, const struct debug_info *info,
-                         const char *symbol, uint64_t address, struct prototype *prototype)
+                         const char *symbol, uint64_t address, bool is_weak,
+                         struct prototype *prototype)
 {
-	struct description description = { store, info, .address = debug_info_body(info, address) };
+	struct description description = { store, info, .address = debug_info_body(info, address),
+		                           .is_weak = is_weak };
 	Dwarf_Die *function = &description.function, unit;
 	struct parameter_list parameters;
 

@@ -23,7 +23,8 @@ struct prototype_store {
 
 /* From DWARF. `symbol` is the name of the code at `address`. False if it is not described. */
 bool described_prototype(struct prototype_store *store, const struct debug_info *info,
-                         const char *symbol, uint64_t address, struct prototype *prototype);
+                         const char *symbol, uint64_t address, bool is_weak,
+                         struct prototype *prototype);
 
 /* From the built-in list of library functions. */
 bool known_prototype(struct prototype_store *store, const char *symbol,

@@ -33,6 +33,10 @@ bool unpack_zstd_sections(Elf *elf, unpacked_sections *unpacked)
 		if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
 		    packing.ch_type != COMPRESSED_WITH_ZSTD)
 			continue;
+		/* A libelf that can do it keeps the packed bytes too, and libdw would take those.
+		 */
+		if (elf_compress(section, 0, 0) == 1)
+			continue;
 		header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 		if (!unpack(elf, elf_getdata(section, NULL), packing.ch_size, unpacked) ||
 		    !gelf_update_shdr(section, &header))

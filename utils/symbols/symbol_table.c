@@ -58,7 +58,8 @@ static bool collect(void *context, const GElf_Sym *entry, const char *name)
 	if (GELF_ST_TYPE(entry->st_info) != STT_FUNC ||
 	    (collector->file && !elf_file_is_code(collector->file, symbol.address)))
 		return true;
-	symbol.flags = is_cold_part(name) ? SYMBOL_FRAGMENT : 0;
+	symbol.flags = (is_cold_part(name) ? SYMBOL_FRAGMENT : 0) |
+	               (GELF_ST_BIND(entry->st_info) == STB_WEAK ? SYMBOL_WEAK : 0);
 	return ARRAY_PUSH(&table->functions, symbol);
 }
 
@@ -134,6 +135,8 @@ static bool merge_aliases(struct symbol_table *table)
 		if (kept && kept->address == symbol->address) {
 			kept->size = kept->size ? kept->size : symbol->size;
 			kept->unwind = kept->unwind ? kept->unwind : symbol->unwind;
+			if (symbol->name && !(symbol->flags & SYMBOL_WEAK))
+				kept->flags &= (uint8_t)~SYMBOL_WEAK;
 			if (symbol->name && !equals(symbol->name, kept->name) &&
 			    !ARRAY_PUSH(&table->aliases, *symbol))
 				return false;

@@ -12,7 +12,8 @@ enum symbol_flag {
 	SYMBOL_UNNAMED =
 		1 << 1, /* known only from the unwind table, and called "module+0xoffset" */
 	SYMBOL_IN_FOREIGN_FRAME =
-		1 << 2, /* by the unwind table, it does not start as a called function does */
+		1 << 2,       /* by the unwind table, it does not start as a called function does */
+	SYMBOL_WEAK = 1 << 3, /* under all its names, so no caller can rely on its code */
 };
 
 struct symbol {
