@@ -9,7 +9,6 @@ enum {
 	LARGEST_OPTION_FILE = 4 << 20
 };
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define OPTION_COMMENT "uftrace-option:"
 #define BLANKS " \t\r\n\f\v"
 

@@ -44,9 +44,8 @@ static inline int protection_for(uint32_t features)
 	return features & GNU_PROPERTY_AARCH64_FEATURE_1_BTI ? PROT_BTI : 0;
 }
 
-/* How many bytes at the start of a function its debug information may leave out: a patchable entry.
- */
-static inline size_t undescribed_head_size(const uint8_t *code, size_t size)
+/* The size of the no-ops that a function begins with. */
+static inline size_t hook_room_size(const uint8_t *code, size_t size)
 {
 	struct code head = { code, 0, (uint32_t)MIN(size, UINT32_MAX) };
 	uint32_t first = skip_landing_mark(&head, 0), at = first;
@@ -54,10 +53,4 @@ static inline size_t undescribed_head_size(const uint8_t *code, size_t size)
 	while (head.end - at >= INSTRUCTION_SIZE && word_at(&head, at) == NO_OPERATION)
 		at += INSTRUCTION_SIZE;
 	return at == first ? 0 : at;
-}
-
-/* The size of the no-ops that a function begins with. */
-static inline size_t hook_room_size(const uint8_t *code, size_t size)
-{
-	return undescribed_head_size(code, size);
 }

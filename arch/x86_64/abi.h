@@ -38,11 +38,3 @@ static inline int protection_for(uint32_t features)
 
 /* The size of the no-ops or the call of __fentry__ that a function begins with. */
 size_t hook_room_size(const uint8_t *code, size_t size);
-
-/* How many bytes at the start of a function its debug information may leave out. */
-static inline size_t undescribed_head_size(const uint8_t *code, size_t size)
-{
-	(void)code;
-	(void)size;
-	return 0;
-}

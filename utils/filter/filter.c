@@ -145,14 +145,25 @@ static bool is_about_patching(const struct trigger *trigger)
 	return trigger->option == 'P' || trigger->option == 'U';
 }
 
+/* Below glibc 2.34, libc.so.6 is a link to a file such as libc-2.31.so. */
+static bool is_module_named(const char *file, const char *start)
+{
+	const char *suffix = starts_with(file, start) ? NULL : strstr(start, ".so");
+	size_t stem = suffix ? (size_t)(suffix - start) : 0;
+
+	if (!suffix || strncmp(file, start, stem) != 0 || file[stem] != '-')
+		return starts_with(file, start);
+	return equals(file + stem + 1 + strspn(file + stem + 1, "0123456789."), "so");
+}
+
 static bool module_matches(const struct trigger *trigger, const struct function_facts *function)
 {
 	if (!trigger->module)
 		return trigger->option != 'P' || function->is_in_executable;
 	if (equals(trigger->module, "plt"))
 		return function->library != NULL;
-	return starts_with(function->module, trigger->module) ||
-	       (function->library && starts_with(function->library, trigger->module));
+	return is_module_named(function->module, trigger->module) ||
+	       (function->library && is_module_named(function->library, trigger->module));
 }
 
 static bool matches(struct trigger *trigger, const struct function_facts *function)

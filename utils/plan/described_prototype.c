@@ -143,12 +143,10 @@ static enum location_kind locate(struct description *description, Dwarf_Die *par
 	enum location_kind location =
 		locate_at_entry(&description->function, parameter, address, size, value);
 
-	if (location != LOCATION_NONE || !description->is_from_llvm || !description->info->module)
+	if (location != LOCATION_NONE || !description->is_from_llvm)
 		return location;
-
-	struct bytes code = elf_file_bytes_at(description->info->module, address);
 	return locate_at_entry(&description->function, parameter,
-	                       address + hook_room_size(code.next, bytes_left(&code)), size, value);
+	                       debug_info_past_hook_room(description->info, address), size, value);
 }
 
 /* False if there is no telling where it is. */

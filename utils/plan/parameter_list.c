@@ -39,7 +39,7 @@ void parameters_of(Dwarf_Die *function, struct parameter_list *list)
 {
 	Dwarf_Die origin = die_origin(function);
 	struct parameter_list declared, instances;
-	unsigned matched = 0;
+	bool has_strangers = false;
 
 	list_parameters(function, list);
 	if (die_key(&origin) == die_key(function))
@@ -51,11 +51,16 @@ void parameters_of(Dwarf_Die *function, struct parameter_list *list)
 		Dwarf_Die *parameter = &declared.items[i];
 		Dwarf_Die *instance = instance_of(parameter, &instances);
 
-		matched += instance != NULL;
 		if (instance || i == 0 || !die_flag(parameter, DW_AT_artificial))
 			list->items[list->count++] = instance ? *instance : *parameter;
 	}
-	if (matched < instances.count && list->count <= instances.count)
+	/* gcc 10 lists a parameter that it has split a second time, which adds none. */
+	for (unsigned i = 0; i < instances.count; i++) {
+		Dwarf_Die own = die_origin(&instances.items[i]);
+
+		has_strangers |= !instance_of(&own, &declared);
+	}
+	if (has_strangers && list->count <= instances.count)
 		*list = instances;
 }
 
@@ -67,6 +72,11 @@ static bool may_be_type_of(const char *spelled, Dwarf_Die *parameter)
 
 	if (last == '*' || last == '&' || last == ')' || !die_type(parameter, &type))
 		return true;
+
+	/* Older clang calls it "long unsigned int". */
+	if (starts_with(spelled, "unsigned ") || equals(spelled, "short") ||
+	    equals(spelled, "long") || equals(spelled, "long long"))
+		return dwarf_tag(&type) == DW_TAG_base_type;
 
 	const char *name = die_name(&type);
 	size_t length = strcspn(name, "<");

@@ -171,10 +171,14 @@ static int load(const char *path, struct buffer *text, struct error *error)
 	if (outcome != 0)
 		return outcome;
 
-	AUTO_RELEASE PyObject *code = make_keys() && import_from_beside(path)
-	                                      ? api.Py_CompileStringExFlags(buffer_text(text), path,
-	                                                                    Py_file_input, NULL, -1)
-	                                      : NULL;
+	/* Python 3.9 takes a byte order mark for code. */
+	const char *source = buffer_text(text);
+	source += starts_with(source, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+
+	AUTO_RELEASE PyObject *code =
+		make_keys() && import_from_beside(path)
+			? api.Py_CompileStringExFlags(source, path, Py_file_input, NULL, -1)
+			: NULL;
 	python.module = code ? api.PyImport_ExecCodeModuleEx(MODULE, code, path) : NULL;
 	return python.module ? 0 : take_exception();
 }

@@ -149,20 +149,23 @@ static bool entry_at(const struct debug_info *info, uint64_t position, Dwarf_Die
 	return position != 0;
 }
 
-uint64_t debug_info_body(const struct debug_info *info, uint64_t address)
+uint64_t debug_info_past_hook_room(const struct debug_info *info, uint64_t address)
 {
 	struct bytes code =
 		info->module ? elf_file_bytes_at(info->module, address) : (struct bytes){ 0 };
 
-	return address + undescribed_head_size(code.next, bytes_left(&code));
+	return address + hook_room_size(code.next, bytes_left(&code));
+}
+
+uint64_t debug_info_body(const struct debug_info *info, uint64_t address)
+{
+	return map_get(&info->functions, address) ? address
+	                                          : debug_info_past_hook_room(info, address);
 }
 
 bool debug_info_function(const struct debug_info *info, uint64_t address, Dwarf_Die *function)
 {
-	uint64_t key = map_get(&info->functions, address);
-
-	return entry_at(info, key ? key : map_get(&info->functions, debug_info_body(info, address)),
-	                function);
+	return entry_at(info, map_get(&info->functions, debug_info_body(info, address)), function);
 }
 
 bool debug_info_environment(const struct debug_info *info, Dwarf_Die *closure,

@@ -40,6 +40,9 @@ bool debug_info_function(const struct debug_info *info, uint64_t address, Dwarf_
 /* Where the description of the function at `address` begins to hold. */
 uint64_t debug_info_body(const struct debug_info *info, uint64_t address);
 
+/* After the no-ops or the call of __fentry__ that a function begins with. */
+uint64_t debug_info_past_hook_room(const struct debug_info *info, uint64_t address);
+
 /* The struct of what a Rust closure has captured. */
 bool debug_info_environment(const struct debug_info *info, Dwarf_Die *closure,
                             Dwarf_Die *environment);

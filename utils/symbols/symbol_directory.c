@@ -8,7 +8,8 @@
 #include "symbols/symbol_table.h"
 
 enum {
-	LARGEST_TEXT = 2000 << 20
+	LARGEST_TEXT = 2000 << 20,
+	LONGEST_HOOK_ROOM = 32
 };
 
 /* `text` stays NULL if the file cannot be read. */
@@ -93,10 +94,21 @@ void fit_listing(struct symbol_listing *listing, const struct elf_file *file)
 		listing_free(listing);
 }
 
+/* DWARF may begin after a patchable entry, and a debug file has no code to tell its size. */
+static struct source_place source_of(const struct symbol *function, struct debug_info *info)
+{
+	struct source_place place = debug_info_source(info, function->address);
+
+	for (uint64_t skipped = 1; !place.path && skipped < MIN(function->size, LONGEST_HOOK_ROOM);
+	     skipped++)
+		place = debug_info_source(info, function->address + skipped);
+	return place;
+}
+
 static bool list_function(struct symbol_listing *listing, const struct symbol *function,
                           const struct elf_file *file, struct debug_info *info, struct pool *pool)
 {
-	struct source_place place = debug_info_source(info, function->address);
+	struct source_place place = source_of(function, info);
 	struct listed_symbol symbol = { .offset = function->address - file->lowest_address,
 		                        .size = MAX(function->size, 1),
 		                        .name = pool_string(pool, function->name),

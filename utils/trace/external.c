@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "trace/values.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\f\v"
 
 enum {
