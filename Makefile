@@ -84,7 +84,7 @@ distclean: clean
 
 define GOALS
 all                  build ./tr and the manual pages (the default); V=1 shows the commands
-deps GOAL...         first install the Debian packages that these goals need
+deps GOAL...         first install the packages that these goals need, with apt, dnf or pacman
 demo                 trace a small example
 install, uninstall   under the prefix of ./configure, and DESTDIR
 dist, deb            pack the sources, or a Debian package, in $(BUILD)
@@ -93,6 +93,8 @@ test-sanitized       the same under ASan and UBSan; test-sanitized-quick leaves 
 test-viewers         load each export in its real viewer
 test-aarch64         cross-build, and test under qemu-user
 test-aarch64-system  the same on an emulated kernel
+test-systems         as root: build and test in fresh systems under ROOTS: $(SUITES)
+test-oldest          compile with gcc 8, against the headers of glibc 2.28 and elfutils 0.176
 test-package         test the tarball, the Debian package, the manual pages and the completions
 lint                 check formatting, warnings and scripts; tidy/FILE runs clang-tidy on one file
 format               mend the formatting

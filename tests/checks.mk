@@ -1,7 +1,7 @@
 # The tests, the linters, the fuzzers and the benchmarks. The Makefile includes this.
 
 # Debian's, since one earlier in PATH may not see the plugins that `make deps` installs.
-PYTEST = /usr/bin/pytest
+PYTEST = /usr/bin/python3 -m pytest
 PYTEST_FLAGS = -n 2 -q
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS = 60

@@ -1,5 +1,6 @@
 """Building small programs, running tracery on them, and reading what it prints."""
 
+import functools
 import hashlib
 import os
 import re
@@ -15,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 TRACERY = Path(os.environ.get("TRACERY", ROOT / "tr")).absolute()
 IS_SANITIZED = TRACERY.exists() and b"__asan_report_load" in TRACERY.read_bytes()
+GLIBC = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2]))
 CXX = {"gcc": "g++", "clang": "clang++"}
 needs_uftrace = pytest.mark.skipif(not shutil.which("uftrace"), reason="uftrace is not installed")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
@@ -56,6 +58,25 @@ def with_small_mount(tr, folder, size, script, *arguments):
                cwd=tr.cwd)
 
 
+def parts_of_libc(flags):
+    """What glibc has had in libc itself since 2.34."""
+    if GLIBC >= (2, 34) or {"-c", "-S", "-nostdlib"} & set(flags):
+        return []
+    return ["-Wl,--push-state,--as-needed", "-ldl", "-lpthread", "-Wl,--pop-state"]
+
+
+@functools.lru_cache(maxsize=None)
+def version_of(tool):
+    return tuple(map(int, re.search(r"(\d+)\.(\d+)\.\d", run(tool, "--version", cwd="/").stdout).groups()))
+
+
+def with_coroutines(cc):
+    """The flags for them. Skips the test if the compiler has none that libstdc++ accepts."""
+    if version_of(cc) < {"gcc": (10, 0), "clang": (14, 0)}[cc]:
+        pytest.skip(f"this {cc} has no coroutines")
+    return ["-std=c++20"] + ["-fcoroutines"] * (cc == "gcc")
+
+
 class Compiler:
     """Builds each program once. `source` is a file of tests/programs, a path, or the text itself."""
 
@@ -73,7 +94,7 @@ class Compiler:
                 path = folder / f"{Path(name).stem}{suffix}"
                 path.write_text(source)
             compiler = CXX[cc] if path.suffix == ".cpp" else cc
-            run(compiler, "-g", f"-I{PROGRAMS}", f"-I{ROOT}/include", path, *flags, "-o", name,
+            run(compiler, "-g", f"-I{PROGRAMS}", f"-I{ROOT}/include", path, *flags, *parts_of_libc(flags), "-o", name,
                 cwd=folder, timeout=300)
         return folder / name
 

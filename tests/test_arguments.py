@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import MODES
+from harness import GLIBC, MODES
 
 SPELLED = "arguments_spelled.c"
 
@@ -172,8 +172,13 @@ int main(int count, char **words) {
 def test_a_pointer_that_was_just_freed_shows_as_its_address(build, tr, size, linking):
     tr.record("-A", "text;number", "--deref", build(FREED, "-pg", "-w", "-fno-builtin", linking), size)
     texts = [call.arguments for call in tr.calls("-F", "text")]
-    assert texts[::2] == ['"pie"'] * 20 and all(re.fullmatch(r"<0x\w+>", text) for text in texts[1::2]), texts
-    assert all(re.fullmatch(r"0x\w+", call.arguments) for call in tr.calls("-F", "number"))
+    numbers = [call.arguments for call in tr.calls("-F", "number")]
+    assert texts[::2] == ['"pie"'] * 20
+    freed = texts[1::2]
+    if GLIBC < (2, 32) and size <= 100:  # the first that the cache of 7 has no room for gets a link of 0
+        assert freed.pop(7) == '""' and numbers.pop(7)
+    assert all(re.fullmatch(r"<0x\w+>", text) for text in freed), texts
+    assert all(re.fullmatch(r"0x\w+", number) for number in numbers)
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import needs_rustc, run
+from harness import needs_rustc, run, version_of
 from test_arguments import lines
 from test_arguments_automatic import check_promises
 
@@ -14,7 +14,7 @@ pytestmark = needs_rustc
 
 def record(tr, source, *flags):
     (tr.cwd / "p.rs").write_text(source)
-    run("rustc", "-g", "--edition=2021", "-Awarnings", *flags, "p.rs", cwd=tr.cwd, timeout=300)
+    run("rustc", "-g", "--edition=2018", "-Awarnings", *flags, "p.rs", cwd=tr.cwd, timeout=300)
     tr.record("-a", "-P", "^p::", "--no-libcall", "./p")
 
 
@@ -41,6 +41,8 @@ def test_types(tr):
 
 
 def test_what_a_closure_captures_shifts_no_argument(tr):
+    if version_of("rustc") < (1, 60):
+        pytest.skip("this rustc does not say what belongs to which closure")
     record(tr, """
         fn once(f: impl FnOnce(i32, i32) -> i32) { f(1, 2); }
         fn many(f: impl Fn(i32, i32) -> i32) { f(1, 2); }
@@ -60,8 +62,10 @@ def test_what_a_closure_captures_shifts_no_argument(tr):
         *(f"(1, 2) = {result}" for result in (10, 18, 3, 10, 10, 18, 5, 12)), "(?, ?) = 3"]
 
 
+BLACK_BOX = "use std::hint::black_box as b;"
+BEFORE_BLACK_BOX = """#[inline(always)] fn b<T>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&*std::mem::ManuallyDrop::new(value)) } }"""
 DEFINITIONS = """
-    use std::hint::black_box as b;
     struct Three { a: u32, b: u32, c: u32 }
     struct Big { a: u64, b: u64, c: u64 }
     struct Real(f64);
@@ -93,6 +97,7 @@ OTHERS = [
 @pytest.mark.parametrize("seed, level", [(1, 0), (2, 1), (3, 3)])
 def test_random_prototypes(tr, seed, level):
     chance, source, calls, expected = random.Random(seed), DEFINITIONS, "", {}
+    source += BLACK_BOX if version_of("rustc") >= (1, 66) else BEFORE_BLACK_BOX
     for number in range(300):
         result, *values = (chance.choice(chance.choice([SCALARS, SCALARS, OTHERS]))
                            for _ in range(chance.randint(2, 9)))

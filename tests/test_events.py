@@ -28,7 +28,9 @@ def test_probes_fire_with_their_arguments(build, tr, cc, flags, options):
     program = build("probes.c", *flags.split(), cc=cc)
     done = tr.record(*options.split(), "-E", "shop:*", "-E", "shop:kinds@arg1/s", program)
     assert done.stdout == "6 1\n" and "probe" not in done.stderr
-    assert sorted(events(tr, "shop:")) == sorted(PROBED)
+    has_floats = "8f@" in run("readelf", "-n", program, cwd=tr.cwd).stdout  # an older sdt.h does not mark them
+    assert sorted(events(tr, "shop:")) == sorted(
+        row if has_floats else row.replace("2.5", "0x4004000000000000") for row in PROBED)
     if "-pg" in flags or "-P" in options:
         assert {"main/first/shop:first", "main/loop/shop:rare", "main/shop:last"} <= set(tr.paths())
 
@@ -381,7 +383,8 @@ def test_tracepoints_show_their_fields(build, kernel):
     assert "-E 'sched:nothing@kernel' matched no tracepoint" in done.stderr
     assert [path for path in kernel.paths() if "sched:" in path] == [
         f"main/{caller}/sched:sched_process_fork" for caller in ("pthread_create", "fork")]
-    pid = kernel.calls()[0].tid
+    # A tracepoint has the id in the first namespace.
+    pid = kernel.calls()[0].tid if os.readlink("/proc/self/ns/pid") == "pid:[4026531836]" else r"\d+"
     assert re.search(rf"parent_comm=prog parent_pid={pid} child_comm=prog child_pid=\d+", events(kernel, "sched:")[0])
     assert "[kernel event] sched:sched_wakeup\n" in kernel.record("--list-event").stdout
 

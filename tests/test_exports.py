@@ -96,9 +96,10 @@ def folded(path):
 
 def speedscope(path):
     content = json.loads(path.read_bytes())
+    assert all(len(profile["samples"]) == len(profile["weights"]) for profile in content["profiles"])
     return of_stacks(([content["shared"]["frames"][frame]["name"] for frame in stack], weight)
                      for profile in content["profiles"]
-                     for stack, weight in zip(profile["samples"], profile["weights"], strict=True))
+                     for stack, weight in zip(profile["samples"], profile["weights"]))
 
 
 def pprof(path):
@@ -141,13 +142,13 @@ def test_every_format_agrees_with_report(build, tr, scene):
     assert_same(speedscope(written("t.speedscope.json")), expected, ["total", "self"])
     assert_same(pprof(written("t.pprof")), expected)
     assert_same(callgrind(written("t.callgrind")), expected)
-    assert sum(map(int, re.findall(r'xlabel = "(\d+)"', written("t.dot").read_text()))) == expected.calls.total()
-    assert sum(map(int, re.findall(r"-->\|(\d+)\|", written("t.mmd").read_text()))) == expected.calls.total()
+    assert sum(map(int, re.findall(r'xlabel = "(\d+)"', written("t.dot").read_text()))) == sum(expected.calls.values())
+    assert sum(map(int, re.findall(r"-->\|(\d+)\|", written("t.mmd").read_text()))) == sum(expected.calls.values())
 
     profile = json.loads(written("t.cpuprofile").read_bytes())
     assert {node["callFrame"]["functionName"] for node in profile["nodes"]} == {"(root)", *expected.calls}
     assert len(profile["samples"]) == len(profile["timeDeltas"])
-    assert sum(profile["timeDeltas"]) == sum(node["hitCount"] for node in profile["nodes"]) == expected.self.total() // 1000
+    assert sum(profile["timeDeltas"]) == sum(node["hitCount"] for node in profile["nodes"]) == sum(expected.self.values()) // 1000
 
 
 @pytest.mark.parametrize("name, read", TIMELINES)
@@ -240,7 +241,7 @@ def test_a_pruned_profile_keeps_all_time(build, tr):
     record_scene(build, tr, "threads")
     path, notes = export(tr, "t.folded", "--max-nodes=10", "--sample-time=1ns")
     assert "--max-nodes" in notes and sum(";" in line for line in path.read_text().splitlines()) <= 10
-    assert folded(path).self.total() == report(tr).self.total()
+    assert sum(folded(path).self.values()) == sum(report(tr).self.values())
 
 
 def test_folded_stacks_count_in_samples(build, tr):

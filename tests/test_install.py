@@ -142,6 +142,47 @@ def test_configure_names_the_missing_packages(tree, tmp_path):
     assert not (tree / "config.mk").exists()
 
 
+@pytest.mark.parametrize("header, text, message", [
+    ("stddef.h", "#undef __GNUC__\n#define __GNUC__ 7\n#undef __clang_major__", "name gcc 8"),
+    ("features.h", "#undef __GLIBC__", "no other C library"),
+    ("features.h", "#undef __GLIBC_MINOR__\n#define __GLIBC_MINOR__ 27", "needs 2.28"),
+    ("linux/version.h", "#undef LINUX_VERSION_CODE\n#define LINUX_VERSION_CODE 0x40f00", "Linux 4.18"),
+    ("elfutils/version.h", "#undef _ELFUTILS_VERSION\n#define _ELFUTILS_VERSION 175", "needs 0.176"),
+    ("capstone/capstone.h", "#undef CS_API_MAJOR\n#define CS_API_MAJOR 3", "needs capstone 4, 5 or 6"),
+    ("zstd.h", "#undef ZSTD_VERSION_MINOR\n#define ZSTD_VERSION_MINOR 3", "needs 1.4"),
+])
+def test_configure_names_what_is_too_old(tree, tmp_path, header, text, message):
+    path = tmp_path / "include" / header
+    path.parent.mkdir(parents=True)
+    path.write_text(f"#include_next <{header}>\n#if __INCLUDE_LEVEL__ == 1\n{text}\n#endif\n")
+    assert message in run("./configure", f"CPPFLAGS=-I{tmp_path}/include", cwd=tree, env=ENV, status=1).stderr
+
+
+def script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
+def test_configure_names_an_old_linker(tree, tmp_path):
+    script(tmp_path / "cc", 'case $* in *-Wl,--version*) echo "GNU ld version 2.27-44.el7" ;; *) exec cc "$@" ;; esac')
+    assert "binutils 2.27 is too old" in run("./configure", f"CC={tmp_path}/cc", cwd=tree, env=ENV, status=1).stderr
+
+
+@pytest.mark.parametrize("mocks, expected", [
+    ({"rpm": 'case $3 in capstone-devel | luajit-devel) exit 1 ;; esac',
+      "dnf": 'case $* in *repoquery*capstone*) echo found ;; *install*) echo "ran $*" ;; esac'},
+     "install-deps: this system offers no luajit-devel\ninstalling: capstone-devel\nran -q -y install capstone-devel\n"),
+    ({"pacman": 'case $* in "-T capstone" | "-T xz") exit 127 ;; "-S "*) echo "ran $*" ;; esac'},
+     "installing: capstone xz\nran -S --needed --noconfirm capstone xz\n"),
+])
+def test_deps_with_other_package_managers(tmp_path, mocks, expected):
+    for name in "sh", "awk", "grep", "dirname":
+        (tmp_path / name).symlink_to(shutil.which(name))
+    for name, text in (mocks | {"id": "echo 0"}).items():
+        script(tmp_path / name, text)
+    assert run(ROOT / "tests/tools/install-deps", cwd=tmp_path, env={"PATH": str(tmp_path)}).stdout == expected
+
+
 @pytest.mark.parametrize("options, message", [
     (["CC=no-such-cc"], "build-essential"),
     (["--prefix=relative"], "absolute path"),

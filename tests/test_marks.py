@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import MODES, PROGRAMS, ROOT, rows_of, run
+from harness import MODES, PROGRAMS, ROOT, rows_of, run, with_coroutines
 from services import Service, attached, changed_files
 
 SERVED = "serve(request 0(parse(leaf)) request 1(parse(leaf)) leaf)"
@@ -273,7 +273,7 @@ TAKING_TURNS = """
 
 @pytest.mark.parametrize("cc, flags", [("gcc", "-O0"), ("gcc", "-O3"), ("clang", "-O2"), ("gcc", "-O0 -pg")])
 def test_a_zone_across_a_suspension_is_warned_of(build, tr, cc, flags):
-    program = build(TAKING_TURNS, "-std=c++20", *flags.split(), cc=cc, suffix=".cpp")
+    program = build(TAKING_TURNS, *with_coroutines(cc), *flags.split(), cc=cc, suffix=".cpp")
     assert tr.record(program).stderr == ""
     assert (tr.counts()["A"], tr.counts()["B"], tr.counts()["level"]) == (2, 2, 3)
     assert TANGLED in tr.record(program, "across").stderr
@@ -285,7 +285,7 @@ def test_zones_of_the_released_header_work_and_are_warned_of(build, tr):
         #undef __cpp_impl_coroutine
         #include "tracery.h"
     """)
-    program = build(by_line, "-std=c++20", "-O3", "-w", suffix=".cpp")
+    program = build(by_line, *with_coroutines("gcc"), "-O3", "-w", suffix=".cpp")
     assert tr.record(program).stderr == "" and tr.shape() == "A B A B level(level(level))"
     assert TANGLED in tr.record(program, "across").stderr
 

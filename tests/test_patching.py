@@ -34,8 +34,10 @@ def test_awkward_prologues(build, tr, flags):
                  "gives_island red_zone").split():
         assert counts[name] == 10, name
     assert "__alias" not in counts
-    assert selected - hooked == 1
-    assert tr("info", "--unhooked").stdout.splitlines()[1:] == ["one_byte@prog: it is too short for a jump"]
+    unhooked = tr("info", "--unhooked").stdout.splitlines()[1:]
+    assert selected - hooked == len(unhooked)
+    # Below glibc 2.34, each program has a function of one byte from there.
+    assert [row for row in unhooked if "__libc_csu_fini" not in row] == ["one_byte@prog: it is too short for a jump"]
 
 
 def test_an_alias_selects_its_function(build, tr):
@@ -290,7 +292,7 @@ def test_fifty_thousand_functions(build, tr):
 def test_the_distributions_own_programs(tr, command):
     hooked, selected = coverage(record_unchanged(tr, command[0], "-P", ".", arguments=command[1:]))
     assert hooked >= 0.99 * selected > 1000
-    assert tr.counts().total() > 100
+    assert sum(tr.counts().values()) > 100
 
 
 def test_a_moved_call_that_never_returns(build, tr):

@@ -4,6 +4,7 @@ import itertools
 import os
 import pty
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -27,6 +28,8 @@ def test_kinds_of_hook(build, tr, mode, cc, pie):
     ["bfd", "gold", "lld", "mold"],
     [["-Wl,-z,lazy"], ["-Wl,-z,now"], ["-fno-plt"], ["-fcf-protection", "-Wl,-z,now"], ["-fno-pie", "-no-pie"]]))
 def test_library_calls(build, tr, linker, flags):
+    if not shutil.which(f"ld.{linker}"):
+        pytest.skip(f"{linker} is not installed")
     tr.record(build(SHOP, "-pg", f"-fuse-ld={linker}", *flags))
     assert tr.shape("-F", "main") == SHOP_SHAPE
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import needs_rustc, run
+from harness import needs_rustc, run, version_of
 
 SAID = r'"=1+1,\"quoted\"\\ </script><b>bold</b>\n\x1b[2J\xff"'
 
@@ -85,6 +85,8 @@ def test_cxx_names_and_hostile_strings(build, tr):
 @needs_rustc
 @pytest.mark.parametrize("flags", [[], ["-C", "symbol-mangling-version=v0"]])
 def test_rust_names(tr, flags):
+    if flags and version_of("rustc") < (1, 59):
+        pytest.skip("this rustc has only the legacy mangling")
     (tr.cwd / "oven.rs").write_text(
         "mod tray { pub fn bake(n: u32) -> u32 { n + 1 } }\nfn main() { tray::bake(1); }")
     run("rustc", *flags, "oven.rs", cwd=tr.cwd, timeout=300)
@@ -94,14 +96,14 @@ def test_rust_names(tr, flags):
 
 HOSTILE = r"""
 #include <sys/prctl.h>
-void odd(void) __asm__("\"odd\033[2J<i>\xff\"");
 void odd(void) {}
 int main(void) { prctl(PR_SET_NAME, "=t\033[2J<i>\n\"\xff"); odd(); return 0; }
 """
 
 
 def test_control_bytes_in_names_never_come_out_raw(build, tr):
-    tr.record("--no-event", build(HOSTILE, "-pg", "-g0", cc="gcc", name="p\033[2J<i>"))
+    run("objcopy", "--redefine-sym", "odd=odd\033[2J<i>\udcff", build(HOSTILE, "-pg", "-g0"), "p\033[2J<i>", cwd=tr.cwd)
+    tr.record("--no-event", "./p\033[2J<i>")
     for line in ["replay -f all", "replay --flat", "report", "report --task", "report --task --format=csv",
                  "report --diff tr.data", "graph", "graph --task", "info", "info --task", "info --symbols",
                  "dump", "dump --chrome", "replay -F odd"]:

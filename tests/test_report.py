@@ -60,7 +60,7 @@ def test_threads(build, tr, option):
             for row in tr("report", option, "--format=csv", "-s", "tid").stdout.splitlines()[1:]]
     assert len(rows) == 3
     for _, _, tid, count, name in rows:
-        assert (int(count), name) == (tr.counts("--tid", tid).total(), "prog")
+        assert (int(count), name) == (sum(tr.counts("--tid", tid).values()), "prog")
 
 
 def test_csv_and_html_keep_names_as_text(build, tr):

@@ -20,7 +20,7 @@ import zlib
 
 import pytest
 
-from harness import IS_SANITIZED, MODES, ROOT, run
+from harness import IS_SANITIZED, MODES, ROOT, run, with_coroutines
 
 CASES = ROOT / "tests/transparency"
 SOURCES = sorted([*CASES.glob("*.c"), *CASES.glob("*.cpp")])
@@ -58,7 +58,7 @@ def check(build, tr, name, mode, cc="gcc", level="-O2", flags=(), options=(), **
     source = CASES / name
     mode_flags, mode_options = MODES[mode]
     flags = [level, *mode_flags, *directive(source, "flags"), *flags]
-    flags += ["-std=c++20"] * (source.suffix == ".cpp")
+    flags += with_coroutines(cc) if "coroutine" in name else ["-std=c++20"] * (source.suffix == ".cpp")
     for number in range(1, sum(map(int, directive(source, "plugins"))) + 1):
         shutil.copy(build(source, *flags, "-shared", "-fPIC", f"-DPLUGIN={number}", cc=cc,
                           name=f"plugin{number}.so"), tr.cwd)
@@ -102,6 +102,8 @@ UNWINDERS = {
                                         ("exception_from_fault.cpp", "pg")])
 def test_unwinders(build, tr, name, mode, unwinder):
     cc, flags = UNWINDERS[unwinder]
+    if unwinder == "llvm" and "/" not in run(cc, "-print-file-name=libunwind.so", cwd=tr.cwd).stdout:
+        pytest.skip("LLVM's libunwind is not installed")
     if cc in directive(CASES / name, "skip"):
         name = "exception_rethrow.cpp"
     check(build, tr, name, mode, cc, flags=flags)

@@ -203,7 +203,7 @@ def test_records_in_any_order_nest(tr, seed):
         depth -= tag not in ("entry", "resume")
         assert int(told) == depth
         depth += tag in ("entry", "resume")
-    assert depth == 0 and tr.counts().total() > 300
+    assert depth == 0 and sum(tr.counts().values()) > 300
 
 
 def test_no_summary_is_kept_there(tr):

@@ -5,8 +5,6 @@
 
 #include "base/parallel.h"
 
-#define TEXT_OF(number) #number
-#define LIBRARY_NAME(version) "libcapstone.so." TEXT_OF(version)
 #define CAPSTONE_FUNCTIONS(X)                                                                      \
 	X(open) X(option) X(malloc) X(free) X(close) X(disasm_iter) X(insn_group) X(regs_access)
 #define DECLARE(name) __typeof__(cs_##name) *name;
@@ -28,7 +26,7 @@ struct disassembler {
 	bool is_loading;
 };
 
-const char disassembler_library[] = LIBRARY_NAME(CS_API_MAJOR);
+const char disassembler_library[] = CAPSTONE_LIBRARY;
 
 static void load_library(void)
 {

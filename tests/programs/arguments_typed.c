@@ -164,7 +164,7 @@ int main(void)
 	// number{whole = 0, part = 0.000000}, 1) = 16
 	variadic("%d", 1.0, 2, 3.0);
 	// => variadic("%d", 1.000000) = 38
-	rotate(__builtin_complex(1.0, 2.0), __builtin_complex(0.5f, 0.25f));
+	rotate(1.0 + 2.0 * I, 0.5f + 0.25f * I);
 	// => rotate({re = 1.000000, im = 2.000000}, {re = 0.500000, im = 0.250000}) = {re
 	// = 1.500000, im = 2.250000}
 	vector((quad){ 1, 2, 3, 4 }, (__int128)2 << 64 | 1, 6);

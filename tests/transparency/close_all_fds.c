@@ -14,7 +14,8 @@ TRACED void *worker(void *result)
 int main(void)
 {
 	unsigned result, sum = churn(100);
-	closefrom(3);
+	for (int fd = 3; fd < 65536; fd++)
+		close(fd);
 	int file = fileno(tmpfile());
 	for (int fd = file + 1; fd < 64; fd++)
 		CHECK(dup2(file, fd) == fd);

@@ -2,7 +2,11 @@
 
 #include <ctype.h>
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Red Hat's */
+#endif
 
 #define ANONYMOUS "(anonymous namespace)"
 
