@@ -82,8 +82,6 @@ static int record_with(const struct options *options, struct record_settings set
 
 	if (!locks)
 		return -1;
-	if (*locks && settings.plan.leaves_returns_alone)
-		return fail(error, "--locks needs the returns that -e does not see; choose one");
 	settings.argv = options->words.items;
 	settings.ring_size = power_of_two_from(options->ring_size);
 	settings.max_string = (uint32_t)options->max_string;

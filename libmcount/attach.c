@@ -5,7 +5,6 @@
 #include "calibrate.h"
 #include "hooks.h"
 #include "modules.h"
-#include "returns.h"
 #include "rseq.h"
 
 static bool join(const struct attach_request *request)
@@ -39,7 +38,6 @@ int tracery_attach(void *unused, size_t unused_size, const struct attach_request
 	if (resident.header.seal != request->seal && !join(request))
 		return ATTACH_FAILED;
 	modules_start_running(loader, request->program_bias);
-	returns_review();
 	measure_hook_cost();
 	return ATTACH_DONE;
 }

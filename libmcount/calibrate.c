@@ -2,7 +2,6 @@
 #include "calibrate.h"
 
 #include "hooks.h"
-#include "sites.h"
 #include "thread.h"
 
 enum {
@@ -10,14 +9,16 @@ enum {
 	SCRATCH_SIZE = RING_HEADER_SIZE + MIN_RING_SIZE
 };
 
-static struct hook_cost run_round(struct ring *scratch)
+static const struct plan_function nothing = { .id = 1 };
+
+static struct hook_cost run_round(struct ring *scratch, struct site sites[2])
 {
 	const struct ring_event *events = (const void *)((char *)scratch + RING_HEADER_SIZE);
 	uint64_t inside = 0, outside = 0;
 
 	scratch->head = 0;
 	for (int call = 0; call <= HOOK_COST_CALLS; call++)
-		hooked_nothing();
+		hooked_nothing(&sites[0], &sites[1]);
 	for (const struct ring_event *entry = events; entry < events + 2L * HOOK_COST_CALLS;
 	     entry += 2) {
 		inside += (ring_event_ticks(entry + 1) - ring_event_ticks(entry)) & LOW_48_BITS;
@@ -29,10 +30,14 @@ static struct hook_cost run_round(struct ring *scratch)
 
 static struct hook_cost cheapest_round(struct ring *scratch)
 {
-	struct hook_cost best = run_round(scratch);
+	struct site sites[] = {
+		{ (uintptr_t)unsettled_hook, .function = &nothing, .kind = SITE_ENTRY },
+		{ (uintptr_t)unsettled_hook, .function = &nothing, .kind = SITE_EXIT },
+	};
+	struct hook_cost best = run_round(scratch, sites);
 
 	for (int round = 1; round < ROUNDS; round++) {
-		struct hook_cost cost = run_round(scratch);
+		struct hook_cost cost = run_round(scratch, sites);
 
 		if (cost.inside + cost.outside < best.inside + best.outside)
 			best = cost;
@@ -42,8 +47,6 @@ static struct hook_cost cheapest_round(struct ring *scratch)
 
 void measure_hook_cost(void)
 {
-	static struct plan_function nothing = { .id = 1, .head_end = 1 };
-
 	if (!session.active || session.arena->hook_cost.outside)
 		return;
 
@@ -54,8 +57,6 @@ void measure_hook_cost(void)
 		const struct producer real = *producer;
 		const uint32_t filters = session.settings.filters_on_entry;
 
-		site_remember(&(struct site){ .address = (uintptr_t)hooked_nothing_site,
-		                              .function = &nothing });
 		scratch->owner.tid = real.tid;
 		producer->ring = scratch;
 		producer->mask = producer->limit = MIN_RING_SIZE - 1;

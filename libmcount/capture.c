@@ -4,7 +4,6 @@
 #include "freed.h"
 #include "modules.h"
 #include "peek.h"
-#include "returns.h"
 #include "scopes.h"
 #include "staging.h"
 
@@ -100,7 +99,7 @@ static uint64_t read_source(struct registers *regs, const struct capture *captur
 	case FROM_STACK_ADDRESS:
 		return (uintptr_t)on_stack;
 	case FROM_RETURN_ADDRESS:
-		return real_return_address(*slot);
+		return return_address_in(slot);
 	default:
 		/* A function may have fewer arguments than were asked for, and a fiber's stack ends
 		 * soon. */
@@ -156,7 +155,7 @@ void emit_entry_with_call_site(uintptr_t sp, uint32_t tag, uintptr_t call_site)
 	struct ring_event events[1 + ring_values_slots(1)];
 	uint64_t *words = ((struct ring_values *)(events + 1))->words;
 
-	words[0] = real_return_address(call_site);
+	words[0] = call_site;
 	emit_values(events, sp, tag, words + 1);
 }
 
@@ -201,7 +200,8 @@ void emit_probe(const struct module *module, uint32_t index, const uintptr_t *sl
 	emit_values(events, *slot, note_tag(NOTE_PROBE) | CALLER_UNHOOKED, next);
 }
 
-void emit_exit_with_result(struct registers *regs, unsigned parts)
+void emit_exit_with_result(struct registers *regs, const uintptr_t *slot, uint32_t tag,
+                           unsigned parts)
 {
 	uint32_t limit = session.settings.max_string;
 	STAGE_EVENT(events, result_max_words(parts, limit));
@@ -223,10 +223,10 @@ void emit_exit_with_result(struct registers *regs, unsigned parts)
 	if (parts & RESULT_STRING)
 		next = capture_string(next, first, limit);
 	if (parts & RESULT_STD_STRING)
-		next = capture_std_string(next, result_address(regs), limit);
+		next = capture_std_string(next, result_address(regs, slot), limit);
 	if (parts & RESULT_STRING_VIEW)
 		next = capture_counted(next, second, first, limit);
 	if (parts & RESULT_POINTEE)
-		next = capture_pointee(next, result_address(regs), MAX_POINTEE_SIZE);
-	emit_values(events, (uintptr_t)&regs->hook_return, TAG_EXIT, next);
+		next = capture_pointee(next, result_address(regs, slot), MAX_POINTEE_SIZE);
+	emit_values(events, (uintptr_t)slot, tag, next);
 }

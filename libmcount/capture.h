@@ -13,4 +13,5 @@ void emit_entry_with_call_site(uintptr_t sp, uint32_t tag, uintptr_t call_site);
 
 /* `slot` holds the stack pointer at the probe, and the registers follow it. */
 void emit_probe(const struct module *module, uint32_t index, const uintptr_t *slot);
-void emit_exit_with_result(struct registers *regs, unsigned result_parts);
+void emit_exit_with_result(struct registers *regs, const uintptr_t *slot, uint32_t tag,
+                           unsigned result_parts);

@@ -3,16 +3,16 @@
  * inlined copies, and tells them the function's address and its return address.
  */
 #include "bind.h"
+#include "callers.h"
 #include "capture.h"
 #include "emit.h"
 #include "hooks.h"
 #include "mailbox.h"
 #include "modules.h"
 #include "observe.h"
-#include "returns.h"
 #include "roles.h"
 #include "scopes.h"
-#include "sites.h"
+#include "shortcuts.h"
 
 enum {
 	LONGEST_SLOT_SEARCH = 1 << 20, /* words */
@@ -31,7 +31,7 @@ static struct plan_function *ask_for_function(uintptr_t address)
 
 	conversation_begin(&talk);
 	if (ask(&talk, REQUEST_FUNCTION, address, 0, NULL))
-		function += index_reserve(&strays_used, MAX_STRAY_FUNCTIONS);
+		function += reserve_record(&strays_used, MAX_STRAY_FUNCTIONS);
 	if (function != strays)
 		memcpy(function, talk.mailbox->data, sizeof(*function));
 	conversation_end(&talk);
@@ -45,16 +45,16 @@ static __attribute__((noinline)) const struct plan_function *resolve_function(ui
 
 	if (!function || !function->id)
 		function = ask_for_function(address);
-	site_remember(&(struct site){ .address = address + 1, .function = function });
+	place_remember(&(struct known_place){ .address = address + 1, .function = function });
 	return function;
 }
 
 /* No call ends one byte into a function, so that address is free to stand for the function. */
 static const struct plan_function *find_function(uintptr_t address)
 {
-	const struct site *site = site_find(address + 1);
+	const struct known_place *place = place_find(address + 1);
 
-	return site ? site->function : resolve_function(address);
+	return place ? place->function : resolve_function(address);
 }
 
 /*
@@ -62,8 +62,8 @@ static const struct plan_function *find_function(uintptr_t address)
  * to something inlined, or to a part of a coroutine, and its return address need not be on the
  * stack.
  */
-static __attribute__((noinline)) struct site *
-resolve_entry_site(uintptr_t address, uintptr_t function, struct site *fresh)
+static __attribute__((noinline)) struct known_place *
+resolve_hook_call(uintptr_t address, uintptr_t function, struct known_place *fresh)
 {
 	const struct module *module = module_at(address - 1);
 	struct plan_function *host = module ? module_function_at(module, address - 1) : NULL;
@@ -72,11 +72,12 @@ resolve_entry_site(uintptr_t address, uintptr_t function, struct site *fresh)
 	if (is_own) {
 		uint32_t offset = (uint32_t)(address - module->start);
 
-		SWAP_IF(host->entry_site, 0, offset);
-		is_own = host->entry_site == offset;
+		SWAP_IF(host->first_cyg_call, 0, offset);
+		is_own = host->first_cyg_call == offset;
 	}
-	*fresh = (struct site){ .address = address, .function = host, .is_inlined = !is_own };
-	return site_remember(fresh);
+	*fresh =
+		(struct known_place){ .address = address, .function = host, .is_inlined = !is_own };
+	return place_remember(fresh);
 }
 
 /* Where the slot does not last, the unwind rules alone tell where it was. */
@@ -90,11 +91,11 @@ static bool is_slot_of(const uintptr_t *slot, uintptr_t call_site)
  * that was left. The unwind rules say where it is. Without them it is searched for, which may find
  * a stale copy lower in the frame.
  */
-static const uintptr_t *find_slot(struct site *site, const uintptr_t *sp,
+static const uintptr_t *find_slot(struct known_place *place, const uintptr_t *sp,
                                   const uintptr_t *frame_pointer, uintptr_t call_site)
 {
-	const struct plan_function *host = site->function;
-	uintptr_t known = site->slot_distance, words = host->slot_offset / sizeof(*sp);
+	const struct plan_function *host = place->function;
+	uintptr_t known = place->slot_distance, words = host->slot_offset / sizeof(*sp);
 
 	if (host->slot == SLOT_AT_FRAME_POINTER && is_slot_of(frame_pointer + 1 + words, call_site))
 		return frame_pointer + 1 + words;
@@ -104,15 +105,15 @@ static const uintptr_t *find_slot(struct site *site, const uintptr_t *sp,
 		return sp;
 	if (sp[known] == call_site)
 		return sp + known;
-	if (!module_at(call_site) && !is_stub(call_site))
+	if (!module_at(call_site))
 		return sp;
 	for (uintptr_t distance = 0; distance < LONGEST_SLOT_SEARCH; distance++) {
 		if (sp[distance] == call_site) {
-			site->slot_distance = distance;
+			place->slot_distance = distance;
 			return sp + distance;
 		}
 	}
-	site->slot_distance = SLOT_NOT_FOUND;
+	place->slot_distance = SLOT_NOT_FOUND;
 	return sp;
 }
 
@@ -133,11 +134,11 @@ static __attribute__((noinline)) void filter_entry(const struct plan_function *f
                                                    uintptr_t call_site)
 {
 	struct entry entry = { .rule = &function->rule, .slot = slot, .tag = tag };
-	enum admission admission = scopes_admit(&entry, NULL);
+	bool is_sent = scopes_admit(&entry, NULL);
 
-	if (admission == SEND)
+	if (is_sent)
 		emit_entry(function, slot, entry.tag, call_site);
-	scopes_conclude(&entry, admission);
+	scopes_conclude(&entry, is_sent);
 }
 
 static bool suits_assembly(const struct plan_function *function)
@@ -149,47 +150,49 @@ static bool suits_assembly(const struct plan_function *function)
 void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot,
                     const uintptr_t *frame_pointer)
 {
+	uint32_t revision = LOAD(resident.header.revision);
 	const struct plan_function *function = session.active ? find_function(address) : NULL;
 	const uintptr_t *frame = hook_slot + 1, *sp = frame;
-	struct site fresh;
+	struct known_place fresh;
 
 	if (!function || !function->id)
 		return;
 
-	struct site *site = site_find(*hook_slot);
-	if (!site)
-		site = resolve_entry_site(*hook_slot, address, &fresh);
-	if (!site->is_inlined)
-		sp = find_slot(site, frame, frame_pointer, call_site);
+	callers_review();
+
+	struct known_place *place = place_find(*hook_slot);
+	if (!place)
+		place = resolve_hook_call(*hook_slot, address, &fresh);
+	if (!place->is_inlined)
+		sp = find_slot(place, frame, frame_pointer, call_site);
 
 	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_BY_NAME |
-	               (site->is_inlined || is_stub(call_site) ? TAG_SHARES_FRAME
-	                                                       : caller_kind(call_site));
+	               (place->is_inlined ? TAG_SHARES_FRAME : caller_at(call_site).kind);
 	bool is_by_frame_pointer =
-		!site->is_inlined && site->function->slot == SLOT_AT_FRAME_POINTER;
+		!place->is_inlined && place->function->slot == SLOT_AT_FRAME_POINTER;
 	/* An inlined copy is told its host's call site. */
 	uintptr_t recorded_site =
-		(function->rule.actions & ACTION_CALLSITE) && !site->is_inlined ? call_site : 0;
+		(function->rule.actions & ACTION_CALLSITE) && !place->is_inlined ? call_site : 0;
 	if ((tag & TAG_CALLER_MASK) == CALLER_SIGNAL &&
 	    (RETURN_SLOT_LASTS ? *sp == call_site : sp != frame))
 		note_interruption(sp);
-	else if (suits_assembly(function) && !recorded_site)
+	else if (suits_assembly(function) && !recorded_site &&
+	         !((tag & TAG_CALLER_MASK) == CALLER_UNHOOKED && this_thread()->has_estimates))
 		shortcut_add(&(struct shortcut){
-			*hook_slot,
-			call_site,
-			{ address },
-			{ .distance = distance_to_slot(
-				  sp, frame, is_by_frame_pointer ? frame_pointer : NULL) },
-			tag,
-			site->is_inlined ? MODE_INLINED : MODE_PLAIN });
-	if (filters_on_entry())
+			*hook_slot, call_site, address,
+			distance_to_slot(sp, frame, is_by_frame_pointer ? frame_pointer : NULL),
+			tag, revision });
+	if (filters_on_entry()) {
 		filter_entry(function, sp, tag, recorded_site);
-	else
+	} else {
+		scopes_end_estimates(&(struct entry){ &function->rule, sp, .tag = tag });
 		emit_entry(function, sp, tag, recorded_site);
+	}
 }
 
 void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot)
 {
+	uint32_t revision = LOAD(resident.header.revision);
 	const struct plan_function *function = session.active ? find_function(address) : NULL;
 	/* If the function jumped here, this is its own slot. Otherwise its frame begins above ours.
 	 */
@@ -199,10 +202,9 @@ void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook
 		return;
 
 	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_EXIT | TAG_BY_NAME;
-	/* Its site is the function's, so that it goes stale with that. */
 	if (suits_assembly(function))
-		shortcut_add(
-			&(struct shortcut){ .site = address + 1, .tag = tag, .mode = MODE_PLAIN });
+		shortcut_add(&(struct shortcut){
+			.call = address + 1, .tag = tag, .revision = revision });
 	if (filters_on_entry() && !scopes_leave_by_name(tag, sp))
 		return;
 	observe_before_exit(function->result_parts, sp);

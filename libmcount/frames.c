@@ -43,22 +43,14 @@ static const void *find_runtime_frame(uintptr_t pc, struct frame_bases *bases)
 static const void *describe_annex_frame(uintptr_t pc, struct frame_bases *bases)
 {
 	const struct module *module = module_at(pc);
-	const struct plan_origin *origins = PLAN_TABLE(module->plan, origins, struct plan_origin);
-	uint32_t low = 0;
+	uintptr_t offset = pc - (uintptr_t)module->annex;
+	const struct plan_origin *origin =
+		PLAN_FIND_LAST(module->plan, origins, struct plan_origin, offset);
+	uintptr_t resumed = module->start + origin_offset(origin, (uint32_t)offset);
 
-	for (uint32_t high = module->plan->origins.count; high - low > 1;) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (origins[middle].annex_offset <= pc - (uintptr_t)module->annex)
-			low = middle;
-		else
-			high = middle;
-	}
 	*bases = (struct frame_bases){ .function = pc };
-	return write_frame_entry(
-		this_thread()->frame_entry, pc,
-		origins[low].offset == ORIGIN_CALLED ? 0 : module->start + origins[low].offset,
-		origins[low].pushed);
+	return write_frame_entry(this_thread()->frame_entry, pc,
+	                         origin->offset == ORIGIN_CALLED ? 0 : resumed, origin->pushed);
 }
 
 bool answer_for_our_frames(struct registers *regs)
@@ -67,8 +59,10 @@ bool answer_for_our_frames(struct registers *regs)
 	const struct module *module = module_at(pc);
 
 	if (module && pc >= (uintptr_t)module->annex && pc < module->annex_end)
-		regs->target = (uintptr_t)describe_annex_frame;
+		divert_call(regs, (uintptr_t)describe_annex_frame);
 	else if (session.is_injected && pc >= (uintptr_t)&__ehdr_start && pc < (uintptr_t)_etext)
-		regs->target = (uintptr_t)find_runtime_frame;
-	return regs->target != 0;
+		divert_call(regs, (uintptr_t)find_runtime_frame);
+	else
+		return false;
+	return true;
 }

@@ -17,12 +17,28 @@ static const struct ring_event *innermost(const struct gap *gap)
 	return &gap->slots[gap->open_starts[gap->open_count - 1] % GAP_SLOTS];
 }
 
-/* Whether the call has ended by the time of this event. */
+/* Whether the call has ended by the time of this event. Without its exit, one in its place is its
+ * tail. */
 static bool is_over(const struct ring_event *entry, const struct ring_event *event)
 {
-	if ((event->tag & TAG_KIND_MASK) == TAG_EXIT && (event->tag & TAG_BY_NAME))
+	bool is_exit = (event->tag & TAG_KIND_MASK) == TAG_EXIT;
+
+	if (is_exit && (event->tag & TAG_BY_NAME))
 		return tag_id(entry->tag) == tag_id(event->tag);
-	return ring_event_sp(entry) < ring_event_sp(event) + !(event->tag & TAG_SHARES_FRAME);
+	return ring_event_sp(entry) <
+	       ring_event_sp(event) +
+	               (is_exit || (event->tag & (TAG_BY_NAME | TAG_SHARES_FRAME)) == TAG_BY_NAME ||
+	                tag_id(entry->tag) == tag_id(event->tag));
+}
+
+/*
+ * An exit that ends the outermost calls of the gap may also end one from before it, which has made
+ * a tail call. That can be so only for the first exit at each height.
+ */
+static bool may_end_older_call(const struct gap *gap, const struct ring_event *exit)
+{
+	return !gap->open_count && !(exit->tag & TAG_BY_NAME) &&
+	       ring_event_sp(exit) > gap->highest_exit;
 }
 
 static bool keep(struct gap *gap, const struct ring_event *events, size_t count, bool is_entry)
@@ -50,17 +66,20 @@ void gap_take(struct gap *gap, const struct ring_event *events, size_t count)
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	while (gap->open_count - 1 < GAP_SLOTS && is_over(innermost(gap), events) &&
 	       !(has_ended_one && (events->tag & TAG_BY_NAME))) {
-		/* The exit of a tail call is also that of its caller from before the gap. */
-		if (gap->open_count == 1 && (innermost(gap)->tag & TAG_SHARES_FRAME))
-			is_inside_gap = false;
 		gap->slot_count = gap->open_starts[--gap->open_count];
 		gap->kept_count--;
 		has_ended_one = true;
 	}
-	if (kind == TAG_ENTRY)
+	if (kind == TAG_ENTRY) {
 		keep(gap, events, count, true);
-	else if (!is_inside_gap && !keep(gap, events, count, false) &&
-	         ring_event_sp(events) > gap->lost_sp)
-		gap->lost_sp = ring_event_sp(events);
+	} else if (may_end_older_call(gap, events) ||
+	           (!is_inside_gap && ring_event_sp(events) != gap->last_exit)) {
+		if (!keep(gap, events, count, false) && ring_event_sp(events) > gap->lost_sp)
+			gap->lost_sp = ring_event_sp(events);
+		if (ring_event_sp(events) > gap->highest_exit)
+			gap->highest_exit = ring_event_sp(events);
+	}
+	if (kind == TAG_EXIT && !gap->open_count)
+		gap->last_exit = events->tag & TAG_BY_NAME ? 0 : ring_event_sp(events);
 	STORE(gap->busy_frame, 0);
 }

@@ -2,47 +2,31 @@
 #pragma once
 
 #include "cpu.h"
+#include "protocol/hook_state.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* In assembly. */
-void mcount_hook(void);
-void mcount_trampoline_hook(void);
-void entry_hook(void);
-void trampoline_hook(void);
-void skip_stub_call(void);
-void library_jump_hook(void);
-void library_call_hook(void);
-void exit_hook(void);
-void integer_exit_hook(void);
-void predicted_exit_hook(void);
-void predicted_integer_exit_hook(void);
-void silent_exit_hook(void);
-void result_hooks(void);
-void before_syscall_hook(void);
-void after_syscall_hook(void);
-void return_from_signal(void);
-void hooked_nothing(void); /* an empty function with a patched entry */
-extern const char hooked_nothing_site[];
+/* In assembly, for sites. The first two do the same, but a site starts with the first. */
+void unsettled_hook(void);
+void hook_in_c(void);
+void ignoring_hook(void);
+extern const uintptr_t entry_hooks[HOOK_VARIANTS], exit_hooks[HOOK_VARIANTS];
+extern const uintptr_t tail_jump_hooks[4];
 
-/* Called by them. */
+/* The rest of the assembly. */
+void mcount_hook(void);
+void fentry_hook(void);
+void return_from_signal(void);
+void hooked_nothing(struct site *entry, struct site *exit); /* an empty function */
+
+/* Called by it. */
 void start_in_static_program(uintptr_t *initial_stack, char *variable);
-void hook_enter(struct registers *regs, enum hook kind);
-void hook_exit(struct registers *regs, unsigned result_parts);
-void hook_before_syscall(struct registers *regs);
-void hook_after_syscall(struct registers *regs);
+void hook_site(struct registers *regs, struct site *site);
+void hook_compiled(struct registers *regs, enum hook kind);
 void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot,
                     const uintptr_t *frame_pointer);
 void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook_slot);
 
-static inline void fill_hook_table(uintptr_t table[HOOK_COUNT])
-{
-	table[HOOK_MCOUNT] = (uintptr_t)mcount_hook;
-	table[HOOK_ENTRY] = (uintptr_t)entry_hook;
-	table[HOOK_TRAMPOLINE] = (uintptr_t)trampoline_hook;
-	table[HOOK_MCOUNT_TRAMPOLINE] = (uintptr_t)mcount_trampoline_hook;
-	table[HOOK_LIBRARY_JUMP] = (uintptr_t)library_jump_hook;
-	table[HOOK_LIBRARY_CALL] = (uintptr_t)library_call_hook;
-	table[HOOK_BEFORE_SYSCALL] = (uintptr_t)before_syscall_hook;
-	table[HOOK_AFTER_SYSCALL] = (uintptr_t)after_syscall_hook;
-}
+/* In spawn.c, for hook_site(). */
+void hook_before_syscall(struct registers *regs);
+void hook_after_syscall(struct registers *regs);

@@ -1,9 +1,9 @@
 #include "modules.h"
 
+#include "callers.h"
 #include "mailbox.h"
 #include "observe.h"
 #include "patch.h"
-#include "returns.h"
 #include "scopes.h"
 #include "sites.h"
 #include "spots.h"
@@ -34,12 +34,13 @@ static struct plan *fetch_plan(struct conversation *talk, struct module *module)
 static void hook_module(struct module *module)
 {
 	module->start = module->bias + module->plan->lowest_address;
-	returns_note_unwinder(module->plan->unwinder);
 	STORE(module->end, module->start + module->plan->module_size);
 	if (!prepare_module(module) || (!may_be_running && !patch_module(module))) {
 		count_loss(LOSS_PATCH_REFUSED);
 		return;
 	}
+
+	STORE(module->is_patched, true);
 
 	struct resident_module *told = &resident.modules[module - modules];
 	*told = (struct resident_module){ module->start, (uintptr_t)module->annex,
@@ -53,11 +54,10 @@ static void forget_module(struct module *module, bool may_unmap)
 {
 	STORE(resident.modules[module - modules].plan, 0);
 	unwatch_variables(module->start, module->end);
-	sites_forget(module->start, module->end);
-	sites_forget((uintptr_t)module->annex, module->annex_end);
 	STORE(module->end, 0);
+	INCREMENT(resident.header.revision);
 	if (module->plan && may_unmap) {
-		unmap_memory(module->annex, module->plan->annex.count);
+		unmap_memory((void *)module->sites_start, module->annex_end - module->sites_start);
 		unmap_memory(module->plan, module->plan_size);
 	}
 	*module = (struct module){ 0 };
@@ -107,9 +107,7 @@ static void hook_new_modules(struct conversation *talk)
 		modules[i].is_new = false;
 	}
 	scopes_refresh();
-	sites_describe(&resident.header);
-	resident.header.stub_code = (uintptr_t)return_stubs;
-	resident.header.stub_data = (uintptr_t)stubs;
+	callers_review();
 }
 
 void modules_update(void)
@@ -179,9 +177,8 @@ const struct module *module_at(uintptr_t address)
 		const struct module *module = &modules[i];
 		uintptr_t end = LOAD(module->end);
 
-		if (end &&
-		    ((address >= module->start && address < end) ||
-		     (address < LOAD(module->annex_end) && address >= (uintptr_t)module->annex)))
+		if (end && ((address >= module->start && address < end) ||
+		            (address < LOAD(module->annex_end) && address >= module->sites_start)))
 			return module;
 	}
 	return NULL;
@@ -192,23 +189,10 @@ struct plan_function *module_function_at(const struct module *module, uintptr_t 
 	return plan_function_at(module->plan, address - module->start);
 }
 
-struct plan_function *module_site_at(const struct module *module, uintptr_t hook_return)
+void modules_unsettle(void)
 {
-	const struct plan_site *table = PLAN_TABLE(module->plan, sites, struct plan_site);
-	bool in_module = hook_return > module->start && hook_return <= module->end;
-	uintptr_t offset = in_module ? hook_return - module->start
-	                             : (hook_return - (uintptr_t)module->annex) | IN_ANNEX;
-
-	for (uint32_t low = 0, high = module->plan->sites.count; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (offset < table[middle].return_offset)
-			high = middle;
-		else if (offset > table[middle].return_offset)
-			low = middle + 1;
-		else
-			return PLAN_TABLE(module->plan, functions, struct plan_function) +
-			       table[middle].function;
-	}
-	return NULL;
+	INCREMENT(resident.header.revision);
+	for (uint32_t i = 0; i < modules_used; i++)
+		if (modules[i].is_patched)
+			sites_unsettle(&modules[i]);
 }

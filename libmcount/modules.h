@@ -11,10 +11,11 @@ struct module {
 	struct plan *plan;
 	size_t plan_size;
 	uint8_t *annex;
-	uintptr_t annex_end;
-	uintptr_t bias, dynamic; /* identify it in the loader's list */
-	uint64_t handle;         /* the recorder's */
+	uintptr_t sites_start, annex_end; /* of one mapping */
+	uintptr_t bias, dynamic;          /* identify it in the loader's list */
+	uint64_t handle;                  /* the recorder's */
 	bool is_loaded, is_new, is_listed;
+	bool is_patched; /* or the recorder will see to that */
 };
 
 /* `loader` is NULL in a static program. `program` is "" unless it is not what the kernel executed.
@@ -30,11 +31,11 @@ void modules_leave(bool may_unmap);
 /* Catches up with the loader, which holds its lock meanwhile. */
 void modules_update(void);
 
-/* The module whose memory or annex holds the address. */
+/* The module whose memory, annex or sites hold the address. */
 const struct module *module_at(uintptr_t address);
 
 /* The function around an address in the module. */
 struct plan_function *module_function_at(const struct module *module, uintptr_t address);
 
-/* The function for which a hook was called, if that call is a plan_site. */
-struct plan_function *module_site_at(const struct module *module, uintptr_t hook_return);
+/* Has every site choose its hook anew. */
+void modules_unsettle(void);

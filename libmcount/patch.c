@@ -2,7 +2,7 @@
 
 #include <linux/mman.h>
 
-#include "hooks.h"
+#include "sites.h"
 
 enum {
 	PLACEMENT_STEP = 1 << 20,
@@ -54,16 +54,18 @@ static bool build_annex(struct module *module)
 	const struct plan *plan = module->plan;
 	const uint32_t *fixups = PLAN_TABLE(plan, fixups, uint32_t);
 	size_t size = round_to_page(plan->annex.count);
-	uint8_t *annex = map_near(module, size);
+	size_t sites_size = round_to_page(plan->sites.count * sizeof(struct site));
+	uint8_t *sites = map_near(module, sites_size + size), *annex = sites + sites_size;
 
-	if (!annex)
+	if (!sites)
 		return false;
 	memcpy(annex, PLAN_TABLE(plan, annex, uint8_t), plan->annex.count);
-	fill_hook_table((uintptr_t *)annex);
 	for (uint32_t i = 0; i < plan->fixups.count; i++)
 		apply_fixup(annex + fixups[i], (intptr_t)(module->start - (uintptr_t)annex));
 	synchronize_code(annex, plan->annex.count);
 	module->annex = annex;
+	module->sites_start = (uintptr_t)sites;
+	sites_prepare(module);
 	STORE(module->annex_end, (uintptr_t)annex + size);
 	return SYSCALL(SYS_mprotect, annex, size, PROT_READ | PROT_EXEC) == 0;
 }

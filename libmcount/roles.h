@@ -4,10 +4,7 @@
 
 #include "sites.h"
 
-void play_role(struct registers *regs, const struct site *site, uintptr_t *slot);
-
-/* Diverts _Unwind_Backtrace to a wrapper. False for the wrapper's own call of it. */
-bool hide_stubs_from_backtrace(struct registers *regs, const struct site *site);
+void play_role(struct registers *regs, const struct site *site, const uintptr_t *slot);
 
 /* Call it before the entry of a signal handler is sent. */
 void note_interruption(const uintptr_t *handler_slot);

@@ -4,22 +4,25 @@
 
 #include "emit.h"
 #include "hooks.h"
-#include "returns.h"
 
 enum {
 	MAX_OPEN_SCOPES = 1 << 17
 };
 
 /*
- * No exit has to remove it: it is dead once its return address is no longer in its slot. So a jump
- * cannot strand it. On a CPU where slots do not last, exits and jumps remove it.
+ * Its exit removes it, or a jump that is noted. It is also dead once its return address is no
+ * longer in its slot, so no other jump can strand it.
  */
 struct open_scope {
 	const uintptr_t *slot;
 	uintptr_t return_address; /* 0 for an inlined call, which has none */
+
+	/* Of the calls that are open in it and not remembered, none below this was sent. */
+	uintptr_t unsent_high;
 	struct scope scope;
 	uint32_t tag;
-	bool was_sent;
+	bool was_sent, makes_tail_calls;
+	bool holds_estimate; /* it or one around it has TAG_NO_EXIT */
 };
 
 static struct scope root;
@@ -106,7 +109,7 @@ static __attribute__((noinline)) void find_memory(struct thread *thread)
  * own behind, dead too, and a span. So the count is read once for each decision, and is never
  * counted down in place.
  */
-static const struct open_scope *top_scope(const struct thread *thread)
+static struct open_scope *top_scope(const struct thread *thread)
 {
 	uint32_t count = LOAD(thread->scope_count);
 
@@ -116,23 +119,26 @@ static const struct open_scope *top_scope(const struct thread *thread)
 static void drop_from(struct thread *thread, const struct open_scope *first)
 {
 	STORE(thread->scope_count, (uint32_t)(first - thread->scopes));
+	thread->has_estimates = first > thread->scopes && first[-1].holds_estimate;
+}
+
+static uintptr_t *unsent_high_in(struct open_scope *open)
+{
+	return open ? &open->unsent_high : &this_thread()->unsent_high;
 }
 
 static bool is_alive(const struct open_scope *open)
 {
-	return !RETURN_SLOT_LASTS || !open->return_address || *open->slot == open->return_address ||
-	       (is_stub(open->return_address) && is_stub(*open->slot));
+	return !RETURN_SLOT_LASTS || !open->return_address || *open->slot == open->return_address;
 }
 
 static bool is_in_handler(const struct entry *entry)
 {
-	if (entry->tag & TAG_SHARES_FRAME)
-		return false;
+	uint32_t kind = entry->tag & TAG_CALLER_MASK;
 
-	uint32_t kind = entry->tag & TAG_BY_NAME ? entry->tag & TAG_CALLER_MASK
-	                                         : caller_kind(real_return_address(*entry->slot));
-	return kind == CALLER_SIGNAL ||
-	       (kind == CALLER_UNHOOKED && is_on_signal_stack(entry->slot));
+	return !(entry->tag & TAG_SHARES_FRAME) &&
+	       (kind == CALLER_SIGNAL ||
+	        (kind == CALLER_UNHOOKED && is_on_signal_stack(entry->slot)));
 }
 
 /* A signal stack may be an array in a frame of the thread's own, above the calls that are open. */
@@ -145,19 +151,18 @@ static bool has_climbed_to_handler(struct thread *thread, const struct entry *en
 
 static bool is_left(struct thread *thread, const struct open_scope *top, const struct entry *entry)
 {
+	/* While its exit is yet to come, the entry may be on a fiber in a local array. */
 	if (top->slot != entry->slot)
-		return top->slot < entry->slot && !is_stub(top->return_address) &&
+		return top->slot < entry->slot && (top->tag & (TAG_NO_EXIT | TAG_BY_NAME)) &&
 		       !has_climbed_to_handler(thread, entry);
-
-	bool is_tail_call = (entry->tag & TAG_SHARES_FRAME) ||
-	                    (!(entry->tag & TAG_BY_NAME) && is_stub(*entry->slot));
-	return !is_tail_call;
+	return !(entry->tag & TAG_SHARES_FRAME) &&
+	       (!top->makes_tail_calls || (top->tag & TAG_NO_EXIT));
 }
 
 /* Returns the innermost that is still open, or NULL. */
-static const struct open_scope *drop_dead_scopes(struct thread *thread, const struct entry *entry)
+static struct open_scope *drop_dead_scopes(struct thread *thread, const struct entry *entry)
 {
-	for (const struct open_scope *top; (top = top_scope(thread)); drop_from(thread, top)) {
+	for (struct open_scope *top; (top = top_scope(thread)); drop_from(thread, top)) {
 		if (is_alive(top) && !is_left(thread, top, entry))
 			return top;
 		/* By the stack pointers alone, the next call that is sent may seem to be inside it.
@@ -169,32 +174,45 @@ static const struct open_scope *drop_dead_scopes(struct thread *thread, const st
 	return NULL;
 }
 
+/* Scopes are kept for the thread's own stack, and not while a child may share our TLS. */
+static bool is_at_home(const uintptr_t *slot)
+{
+	return is_on_own_stack((uintptr_t)slot) && !this_thread()->guests;
+}
+
+/* Sets `inside`, and returns whether the call lies in that scope, with room for one more. */
+static bool find_place(struct entry *entry)
+{
+	struct thread *thread = this_thread();
+
+	if (!thread->guests && (!thread->scopes || thread->scopes_ring != thread->own.index))
+		find_memory(thread);
+	if (!thread->scopes)
+		return false;
+
+	struct open_scope *top =
+		is_at_home(entry->slot) ? drop_dead_scopes(thread, entry) : top_scope(thread);
+	entry->inside = top;
+	return is_at_home(entry->slot) && (!top || top->slot >= entry->slot) &&
+	       top != &thread->scopes[MAX_OPEN_SCOPES - 1];
+}
+
 /* NULL if the caller's scope is not known here: on a fiber, in a child that shares our TLS, or once
  * the rules have changed. */
 static const struct scope *callers_scope(struct entry *entry)
 {
-	struct thread *thread = this_thread();
-	uintptr_t sp = (uintptr_t)entry->slot;
-
-	if (session.arena->steering)
+	if (session.arena->steering) {
+		scopes_end_estimates(entry);
 		return NULL;
-	if (!thread->guests && (!thread->scopes || thread->scopes_ring != thread->own.index))
-		find_memory(thread);
-	if (!thread->scopes)
-		return NULL;
+	}
+	if (find_place(entry))
+		return entry->inside ? &entry->inside->scope : &root;
 
-	bool is_at_home = is_on_own_stack(sp);
-	const struct open_scope *top =
-		is_at_home && !thread->guests ? drop_dead_scopes(thread, entry) : top_scope(thread);
-	bool is_below = is_at_home && (!top || top->slot >= entry->slot);
-
-	entry->inside = top;
-	if (top == &thread->scopes[MAX_OPEN_SCOPES - 1])
-		return NULL;
-	if (is_below && !thread->guests)
-		return top ? &top->scope : &root;
+	const struct open_scope *top = entry->inside;
 	if (top && top->scope.zone == ZONE_BLOCKED && is_alive(top) &&
-	    (thread->guests ? is_below : is_in_handler(entry)))
+	    (this_thread()->guests
+	             ? is_on_own_stack((uintptr_t)entry->slot) && top->slot >= entry->slot
+	             : is_in_handler(entry)))
 		entry->tag |= TAG_BLOCKED;
 	return NULL;
 }
@@ -214,31 +232,49 @@ static bool is_same_scope(const struct scope *left, const struct scope *right)
 	       left->min_size == right->min_size;
 }
 
-/* Until the next call that comes here, the assembly handles those that have no rule of their own.
- */
-static void set_span(struct span *span, const struct open_scope *top)
+static bool is_muted(const struct scope *scope)
+{
+	return scope->zone != ZONE_INSIDE || !scope->levels_left;
+}
+
+bool scopes_is_routine(const struct rule *rule)
+{
+	return !(rule->actions &
+	         (ACTIONS_ON_OTHERS | ACTION_CONDITION | ACTION_HIDE | ACTION_ELSEWHERE)) &&
+	       rule->own_size >= root.min_size;
+}
+
+static void set_span(struct span *span, const struct open_scope *top, uintptr_t high)
 {
 	static const uintptr_t for_ever;
-	const struct thread *thread = this_thread();
+
+	span->low = this_thread()->stack_low;
+	span->witness = top && RETURN_SLOT_LASTS ? top->slot : &for_ever;
+	span->value = top && RETURN_SLOT_LASTS ? top->return_address : for_ever;
+	STORE(span->high, high);
+}
+
+/* Until the next call that comes here, the assembly handles those that have no rule of their own.
+ */
+static void begin_span(struct thread *thread, struct open_scope *top)
+{
+	const struct scope *scope = top ? &top->scope : &root;
 
 	if (top && !top->return_address)
 		return;
-	span->low = thread->stack_low;
-	span->witness = top && RETURN_SLOT_LASTS ? top->slot : &for_ever;
-	span->value = top && RETURN_SLOT_LASTS ? top->return_address : for_ever;
-	STORE(span->high, top ? (uintptr_t)top->slot : thread->stack_high);
+	if (is_muted(scope)) {
+		set_span(&thread->muted, top, *unsent_high_in(top));
+	} else if (scope_is_wide_open(scope) && scope->min_size == root.min_size &&
+	           !LOAD(session.arena->is_off)) {
+		*unsent_high_in(top) = 0;
+		set_span(&thread->open, top, top ? (uintptr_t)top->slot : thread->stack_high);
+	}
 }
 
 static void end_spans(struct thread *thread)
 {
 	STORE(thread->muted.high, 0);
 	STORE(thread->open.high, 0);
-}
-
-/* Where slots do not last, every exit must come to C, and so the entries may as well. */
-static bool is_wide_open(const struct scope *scope)
-{
-	return RETURN_SLOT_LASTS && scope_is_wide_open(scope) && scope->min_size == root.min_size;
 }
 
 /*
@@ -251,7 +287,22 @@ static bool is_in_outline(const struct scope *caller, const struct scope *own)
 	       (caller == &root || own->zone == ZONE_BLOCKED);
 }
 
-enum admission scopes_admit(struct entry *entry, struct registers *regs)
+/*
+ * The exit of a dropped call is dropped too. Unless the scope is muted, the call may be the tail of
+ * one that was sent, whose exit that is as well.
+ */
+static void note_if_unsent(const struct entry *entry, const struct scope *caller, bool is_sent)
+{
+	uintptr_t *high = unsent_high_in(entry->inside),
+		  end = (uintptr_t)entry->slot + is_muted(caller);
+
+	if (is_sent && !entry->must_be_remembered)
+		*high = 0;
+	else if (!is_sent && (!entry->inside || entry->slot < entry->inside->slot) && *high < end)
+		*high = end;
+}
+
+bool scopes_admit(struct entry *entry, struct registers *regs)
 {
 	const struct rule *rule = entry->rule;
 
@@ -274,60 +325,119 @@ enum admission scopes_admit(struct entry *entry, struct registers *regs)
 
 	bool is_admitted =
 		is_reached && !(entry->tag & TAG_WHILE_OFF) && scope_admit(&entry->scope, rule);
-	entry->must_be_remembered =
-		caller && ((entry->tag & TAG_BY_NAME) || !is_same_scope(caller, &entry->scope));
-	entry->is_routine = caller && is_admitted && is_wide_open(caller) &&
-	                    !(rule->actions & (ACTIONS_ON_OTHERS | ACTION_CONDITION));
-	if (entry->is_routine && !entry->must_be_remembered && !(entry->tag & TAG_NO_EXIT))
-		set_span(&this_thread()->open, entry->inside);
-	if (!caller || is_admitted) {
-		entry->must_be_remembered |=
-			caller && RETURN_SLOT_LASTS && (entry->tag & TAG_NO_EXIT);
-		return SEND;
-	}
-	if (is_in_outline(caller, &entry->scope)) {
-		entry->must_be_remembered = true;
-		return SEND;
-	}
-	if (!entry->must_be_remembered && !(rule->actions & ACTIONS_ON_OTHERS) &&
-	    (caller->zone != ZONE_INSIDE || !caller->levels_left))
-		set_span(&this_thread()->muted, entry->inside);
+	if (!caller)
+		return true;
 
-	enum admission dropped =
-		!RETURN_SLOT_LASTS && entry->must_be_remembered ? DROP_WITH_CALLEES : DROP;
-	if (entry->scope.zone == ZONE_BLOCKED)
-		return caller->zone == ZONE_BLOCKED ? dropped : DROP_WITH_CALLEES;
-	return rule->actions & ACTIONS_ON_OTHERS ? SEND : dropped;
+	bool is_outlined = !is_admitted && is_in_outline(caller, &entry->scope);
+	bool is_sent = is_admitted || is_outlined ||
+	               (entry->scope.zone != ZONE_BLOCKED && (rule->actions & ACTIONS_ON_OTHERS));
+	entry->must_be_remembered = (entry->tag & TAG_BY_NAME) || is_outlined ||
+	                            !is_same_scope(caller, &entry->scope) ||
+	                            (is_sent && is_muted(caller));
+	note_if_unsent(entry, caller, is_sent);
+	if (!entry->must_be_remembered)
+		begin_span(this_thread(), entry->inside);
+	return is_sent;
 }
 
-static void remember(const struct entry *entry, enum admission admission)
+static void remember(const struct entry *entry, bool is_sent)
 {
 	struct thread *thread = this_thread();
 	bool is_inlined = (entry->tag & TAG_BY_NAME) && (entry->tag & TAG_SHARES_FRAME);
-	bool is_unread = !RETURN_SLOT_LASTS && (entry->tag & TAG_BY_NAME);
+	bool holds_estimate =
+		(entry->tag & TAG_NO_EXIT) || (entry->inside && entry->inside->holds_estimate);
 	uint32_t position = entry->inside ? (uint32_t)(entry->inside + 1 - thread->scopes) : 0;
 	volatile struct open_scope *open = &thread->scopes[position];
 
 	/* A signal handler may use the same position before the count is stored. */
 	do {
 		open->slot = entry->slot;
-		open->return_address = is_inlined  ? 0
-		                       : is_unread ? (uintptr_t)entry->slot
-		                                   : *entry->slot;
+		open->return_address = is_inlined          ? 0
+		                       : RETURN_SLOT_LASTS ? *entry->slot
+		                                           : (uintptr_t)entry->slot;
+		open->unsent_high = 0;
 		open->scope = entry->scope;
 		open->tag = entry->tag;
-		open->was_sent = admission == SEND;
+		open->was_sent = is_sent;
+		open->makes_tail_calls = entry->makes_tail_calls;
+		open->holds_estimate = holds_estimate;
 		STORE(thread->scope_count, position + 1);
 	} while (open->slot != entry->slot);
+	thread->has_estimates = holds_estimate;
 	end_spans(thread);
 }
 
-void scopes_conclude(const struct entry *entry, enum admission admission)
+void scopes_conclude(const struct entry *entry, bool is_sent)
 {
 	if (entry->must_be_remembered)
-		remember(entry, admission);
+		remember(entry, is_sent);
 	if (entry->finishes)
 		switch_tracing(SWITCH_FINISH);
+}
+
+/* Whether any call with this slot may have been sent. `top` becomes the scope around them all. */
+static bool was_any_sent(const struct thread *thread, const uintptr_t *slot,
+                         struct open_scope **top)
+{
+	bool was_sent = false;
+
+	for (; *top && (*top)->slot == slot; *top = *top == thread->scopes ? NULL : *top - 1)
+		was_sent |= (*top)->was_sent;
+	return was_sent || (uintptr_t)slot >= *unsent_high_in(*top);
+}
+
+bool scopes_leave(const uintptr_t *slot)
+{
+	struct thread *thread = this_thread();
+	struct open_scope *innermost = top_scope(thread), *top = innermost;
+
+	end_spans(thread);
+	if (!is_at_home(slot) || session.arena->steering)
+		return true;
+	/* Scopes below were left by a jump if this exit is of a remembered call. Else it may be on
+	 * a fiber. */
+	while (top && top->slot < slot)
+		top = top == thread->scopes ? NULL : top - 1;
+	if (top != innermost && (!top || top->slot != slot))
+		return true;
+
+	bool is_sent = was_any_sent(thread, slot, &top);
+	if (top != innermost)
+		drop_from(thread, top ? top + 1 : thread->scopes);
+	if (!top || is_alive(top))
+		begin_span(thread, top);
+	return is_sent;
+}
+
+bool scopes_lose_exit(const uintptr_t *slot)
+{
+	struct thread *thread = this_thread();
+	struct entry entry = { .slot = slot, .tag = TAG_SHARES_FRAME | TAG_NO_EXIT };
+
+	if (!find_place(&entry))
+		return true;
+
+	struct open_scope *outer = entry.inside;
+	bool is_sent = was_any_sent(thread, slot, &outer) || !filters_on_entry() ||
+	               session.arena->steering;
+	if (outer == entry.inside && is_sent) {
+		entry.scope = outer ? outer->scope : root;
+		remember(&entry, true);
+		return true;
+	}
+	for (struct open_scope *open = outer ? outer + 1 : thread->scopes; open <= entry.inside;
+	     open++) {
+		open->tag |= TAG_NO_EXIT;
+		open->was_sent |= is_sent;
+		thread->has_estimates = open->holds_estimate = true;
+	}
+	return is_sent;
+}
+
+void scopes_end_estimates(const struct entry *entry)
+{
+	if (this_thread()->has_estimates && is_at_home(entry->slot))
+		drop_dead_scopes(this_thread(), entry);
 }
 
 bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
@@ -344,26 +454,13 @@ bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
 		if (is_at_or_above && tag_id(open->tag) == tag_id(tag)) {
 			bool was_sent = open->was_sent;
 
-			STORE(thread->scope_count, position);
+			drop_from(thread, open);
 			return was_sent;
 		}
 		if (is_at_or_above && open->return_address)
 			break;
 	}
 	return true;
-}
-
-void scopes_leave(const uintptr_t *slot)
-{
-	struct thread *thread = this_thread();
-
-	for (uint32_t position = thread->guests ? 0 : LOAD(thread->scope_count);
-	     position-- > 0 && thread->scopes[position].slot <= slot;) {
-		if (thread->scopes[position].slot == slot) {
-			end_spans(thread);
-			STORE(thread->scope_count, position);
-		}
-	}
 }
 
 void scopes_unwind(uintptr_t sp)

@@ -6,21 +6,15 @@
 
 #include "thread.h"
 
-enum admission {
-	SEND,
-	DROP,
-	DROP_WITH_CALLEES, /* or any other dropped call whose end must show */
-};
-
 struct entry {
 	const struct rule *rule;
 	const uintptr_t *slot;
-	uint32_t tag;                    /* gets the bits that the recorder needs */
-	const struct open_scope *inside; /* the innermost that is remembered, or NULL */
+	uint32_t tag; /* gets the bits that the recorder needs */
+	bool makes_tail_calls;
+	struct open_scope *inside; /* the innermost that is remembered, or NULL */
 	struct scope scope;
 	bool must_be_remembered;
-	bool is_routine; /* such a call is sent whenever it lies in the open span */
-	bool finishes;   /* the recording, once it has been sent */
+	bool finishes; /* the recording, once it has been sent */
 };
 
 /* Takes over the recorder's present view of which -F have matched. */
@@ -31,17 +25,28 @@ void switch_tracing(enum switch_action action);
 /* What the recorder cannot know of the filters, for an event in the frame that ends at `sp`. */
 uint32_t scopes_tag_at(uintptr_t sp);
 
-/* `regs` is NULL where there are no arguments to look at. */
-enum admission scopes_admit(struct entry *entry, struct registers *regs);
+/* Whether such a call is sent whenever it lies in the open span. */
+bool scopes_is_routine(const struct rule *rule);
 
-/* Call it after scopes_admit(), once the slot holds what it will during the call. */
-void scopes_conclude(const struct entry *entry, enum admission admission);
+/* Returns whether the call is sent. `regs` is NULL where there are no arguments to look at. */
+bool scopes_admit(struct entry *entry, struct registers *regs);
+
+/* Call it after scopes_admit(), once the entry has been sent. */
+void scopes_conclude(const struct entry *entry, bool is_sent);
+
+/* Returns whether the exit is sent. */
+bool scopes_leave(const uintptr_t *slot);
+
+/*
+ * These two are needed without any filter too. The first notes that no hook may see the end of the
+ * call, and returns whether the recorder knows of that call. The second tells the recorder which
+ * such calls have returned by the time of this entry.
+ */
+bool scopes_lose_exit(const uintptr_t *slot);
+void scopes_end_estimates(const struct entry *entry);
 
 /* For -finstrument-functions: whether the entry of the call that ends here was sent. */
 bool scopes_leave_by_name(uint32_t tag, uintptr_t sp);
 
 /* A jump is about to leave all calls below `sp`. */
 void scopes_unwind(uintptr_t sp);
-
-/* For the exit hooks of a CPU whose return slots do not last. */
-void scopes_leave(const uintptr_t *slot);

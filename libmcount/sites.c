@@ -1,78 +1,119 @@
 #include "sites.h"
 
-/* In one piece, so that the assembly can reach both from one address. */
-struct {
-	uint32_t index[INDEX_SLOTS];
-	struct shortcut records[MAX_SHORTCUTS];
-} shortcut_table;
+#include "bind.h"
+#include "hooks.h"
+#include "scopes.h"
 
-static struct shortcut *const shortcuts = shortcut_table.records;
-static uint32_t shortcuts_used;
-
-uint32_t site_index[INDEX_SLOTS];
-struct site sites[MAX_SITES];
-static uint32_t sites_used;
-
-struct site *site_remember(struct site *site)
+static uintptr_t first_hook(enum site_kind kind)
 {
-	uint32_t probe = (uint32_t)site->address;
-	uint32_t stale = index_find(site_index, sites, site->address, &probe) / sizeof(*site);
-	uint32_t number = stale ? stale : index_reserve(&sites_used, MAX_SITES);
-	struct site *kept = &sites[number];
-
-	if (!number)
-		return site;
-	kept->address = site->address;
-	kept->is_inlined = site->is_inlined;
-	kept->target = site->target;
-	kept->function = site->function;
-	STORE(kept->is_stale, false);
-	if (!stale)
-		index_publish(site_index, site->address, number * sizeof(*site));
-	return kept;
+	return (uintptr_t)(kind == SITE_MCOUNT   ? mcount_hook
+	                   : kind == SITE_FENTRY ? fentry_hook
+	                                         : unsettled_hook);
 }
 
-void shortcut_add(const struct shortcut *shortcut)
+void sites_prepare(const struct module *module)
 {
-	uint32_t hash = (uint32_t)(shortcut->site + shortcut->caller), probe = hash, known;
+	const struct plan *plan = module->plan;
+	const struct plan_site *planned = PLAN_TABLE(plan, sites, struct plan_site);
+	const struct plan_function *functions = PLAN_TABLE(plan, functions, struct plan_function);
 
-	do
-		known = index_find(shortcut_table.index, shortcuts, shortcut->site, &probe) /
-		        sizeof(*shortcut);
-	while (known && shortcuts[known].caller != shortcut->caller);
+	for (uint32_t i = 0; i < plan->sites.count; i++, planned++)
+		*module_site(module, i) = (struct site){
+			.hook = first_hook(planned->kind),
+			.function = planned->function == NO_FUNCTION
+			                    ? NULL
+			                    : &functions[planned->function],
+			.result_parts = planned->result_parts,
+			.kind = planned->kind,
+			.flags = planned->flags,
+		};
+	resident.header.unsettled_hook = (uintptr_t)unsettled_hook;
+}
 
-	uint32_t number = known ? known : index_reserve(&shortcuts_used, MAX_SHORTCUTS);
-	struct shortcut *kept = &shortcuts[number];
-	if (!number || (known && kept->mode != MODE_STALE))
+void sites_unsettle(const struct module *module)
+{
+	for (uint32_t i = 0; module->annex && i < module->plan->sites.count; i++)
+		STORE(module_site(module, i)->hook, first_hook(module_site(module, i)->kind));
+}
+
+/* Once the rules have changed in mid-run, the spans of a thread are no longer kept. */
+static unsigned guard(void)
+{
+	return filters_on_entry() && !session.arena->steering ? VARIANT_GUARDED : 0;
+}
+
+static uintptr_t entry_hook_for(struct site *site)
+{
+	const struct plan_function *function = site->function;
+	unsigned count = function->leading_registers;
+	unsigned variant = function->flags & FUNCTION_ENDS_AT_CALLER ? VARIANT_AWAITS : 0;
+	bool suits_assembly =
+		can_record_in_assembly() && function->capture_count == count &&
+		!forgets_result_address(function->result_parts) &&
+		!(function->result_parts & RESULT_OBSERVED) &&
+		(!filters_on_entry() || (guard() && scopes_is_routine(&function->rule)));
+
+	site->tag = function->id << TAG_ID_SHIFT | (count ? TAG_VALUES : 0);
+	site->register_count = count;
+	if (!(function->rule.actions & ACTIONS_ON_OTHERS))
+		variant |= guard();
+	return entry_hooks[variant | (!suits_assembly ? RECORDS_IN_C
+	                              : count > 1     ? RECORDS_REGISTERS
+	                                              : count)];
+}
+
+static uintptr_t exit_hook_for(struct site *site)
+{
+	unsigned parts = site->result_parts;
+	unsigned variant = guard() | (site->flags & SITE_IF_AWAITED ? VARIANT_AWAITS : 0);
+
+	if (!can_record_in_assembly() || (parts && parts != RESULT_INTEGER))
+		return exit_hooks[variant | RECORDS_IN_C];
+	site->tag = exit_tag_of(site) | (parts ? TAG_VALUES : 0);
+	site->register_count = parts << 16 | 1; /* as struct ring_values starts */
+	return exit_hooks[variant | (parts ? RECORDS_ONE_REGISTER : RECORDS_PLAINLY)];
+}
+
+/* Where a result is wanted, the target may have to be told to capture it. */
+static uintptr_t tail_jump_hook_for(const struct site *site)
+{
+	bool is_end_seen = site->flags & SITE_END_IS_SEEN;
+
+	if (site->result_parts && !is_end_seen)
+		return (uintptr_t)hook_in_c;
+	return tail_jump_hooks[is_end_seen | (site->flags & SITE_IF_AWAITED)];
+}
+
+static uintptr_t quickest_hook(struct site *site)
+{
+	if (site->kind > SITE_TAIL_JUMP || (site->kind == SITE_ENTRY && site->function->role))
+		return (uintptr_t)hook_in_c;
+	if (!is_site_active(site))
+		return (uintptr_t)ignoring_hook;
+	if ((site->flags & SITE_KEEPS_FLAGS) || !are_hooks_bound)
+		return (uintptr_t)hook_in_c;
+	if (site->kind == SITE_ENTRY)
+		return entry_hook_for(site);
+	return site->kind == SITE_TAIL_JUMP ? tail_jump_hook_for(site) : exit_hook_for(site);
+}
+
+void site_settle(struct site *site)
+{
+	uint32_t revision = LOAD(resident.header.revision);
+	uint16_t parts = LOAD(site->result_parts);
+
+	__atomic_store_n(&site->hook, quickest_hook(site), __ATOMIC_SEQ_CST);
+	/* What it went by may have changed meanwhile, while this thread stood still. */
+	if (revision != LOAD(resident.header.revision) || parts != LOAD(site->result_parts))
+		STORE(site->hook, (uintptr_t)unsettled_hook);
+}
+
+/* It then stays in C, since another thread may be reading its tag. */
+void site_want_result(struct site *site, unsigned result_parts)
+{
+	if (!(result_parts & ~site->result_parts))
 		return;
-	kept->site = shortcut->site;
-	kept->caller = shortcut->caller;
-	/* A thread that was stopped in a hook has seen the old mode, and has yet to read the rest.
-	 */
-	if (shortcut->tag) {
-		kept->stub = shortcut->stub;
-		kept->tag = shortcut->tag;
-	}
-	if (shortcut->tag || shortcut->target)
-		kept->target = shortcut->target;
-	STORE(kept->mode, shortcut->mode);
-	if (!known)
-		index_publish(shortcut_table.index, hash, number * sizeof(*shortcut));
-}
-
-void sites_forget(uintptr_t start, uintptr_t end)
-{
-	for (uint32_t number = 1; number <= LOAD(sites_used) && number < MAX_SITES; number++)
-		if (sites[number].address > start && sites[number].address <= end)
-			STORE(sites[number].is_stale, true);
-	for (uint32_t number = 1; number <= LOAD(shortcuts_used) && number < MAX_SHORTCUTS;
-	     number++)
-		if (shortcuts[number].site > start && shortcuts[number].site <= end)
-			STORE(shortcuts[number].mode, MODE_STALE);
-}
-
-void sites_describe(struct resident_header *header)
-{
-	header->shortcuts = (uintptr_t)shortcuts;
-	header->shortcut_count = (uintptr_t)&shortcuts_used;
+	__atomic_or_fetch(&site->flags, SITE_KEEPS_FLAGS, __ATOMIC_SEQ_CST);
+	__atomic_or_fetch(&site->result_parts, result_parts, __ATOMIC_SEQ_CST);
+	STORE(site->hook, (uintptr_t)unsettled_hook);
 }

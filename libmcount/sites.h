@@ -1,47 +1,35 @@
-/* From the return address of a hook to the function that called it. */
+/* Choosing the hook that each site calls. */
 #pragma once
 
-#include "index.h"
-#include "protocol/resident.h"
+#include "modules.h"
+#include "protocol/hook_state.h"
+#include "session.h"
 
-enum {
-	MAX_SITES = 1 << 18
-};
-
-/* A place that calls a hook, known by the return address of that call. */
-struct site {
-	uintptr_t address;
-	struct plan_function *function;
-	union {
-		const uintptr_t *target; /* the GOT slot of a library call, or a role's helper */
-		uintptr_t slot_distance; /* -finstrument-functions: see cyg.c */
-	};
-	bool is_inlined;
-	bool is_stale; /* its module was unloaded */
-};
-
-extern uint32_t site_index[INDEX_SLOTS];
-extern struct site sites[MAX_SITES];
-
-/* NULL unless it is known and current. */
-static inline struct site *site_find(uintptr_t address)
+static inline struct site *module_site(const struct module *module, uint32_t index)
 {
-	uint32_t probe = (uint32_t)address;
-	uint32_t offset = index_find(site_index, sites, address, &probe);
-	struct site *site = (struct site *)((char *)sites + offset);
-
-	return offset && !LOAD(site->is_stale) ? site : NULL;
+	return (struct site *)module->annex - 1 - index;
 }
 
-/* Keeps a copy for next time, and returns it; or `site` itself if the table is full. */
-struct site *site_remember(struct site *site);
+static inline bool is_site_active(const struct site *site)
+{
+	return session.active && !(site->function->flags & FUNCTION_SUSPENDED) &&
+	       (site->function->id || site->kind != SITE_ENTRY);
+}
 
-/* Lets the assembly handle such calls from now on, if there is room. One that drops them has no
- * tag. */
-void shortcut_add(const struct shortcut *shortcut);
+/* An exit names the function only if it is sure to be the end of that. */
+static inline uint32_t exit_tag_of(const struct site *site)
+{
+	return TAG_EXIT | (site->flags & SITE_IF_AWAITED ? 0 : site->function->id << TAG_ID_SHIFT);
+}
 
-/* Marks the sites and shortcuts in code that is going away as stale. */
-void sites_forget(uintptr_t start, uintptr_t end);
+/* Fills in a module's sites from its plan. */
+void sites_prepare(const struct module *module);
 
-/* The recorder marks all shortcuts as stale when it has changed a plan. */
-void sites_describe(struct resident_header *header);
+/* Gives a site that is yet unsettled the quickest hook that will do. */
+void site_settle(struct site *site);
+
+/* Has all of a module's sites choose anew. The recorder does the same when it revises a plan. */
+void sites_unsettle(const struct module *module);
+
+/* Has an exit capture these parts of the result too. */
+void site_want_result(struct site *site, unsigned result_parts);

@@ -1,13 +1,12 @@
 #include "spots.h"
 
 #include "../include/tracery.h"
+#include "callers.h"
 #include "capture.h"
 #include "emit.h"
 #include "mailbox.h"
 #include "observe.h"
-#include "returns.h"
 #include "scopes.h"
-#include "sites.h"
 
 enum {
 	PLAIN_NAMES_KNOWN = 4096
@@ -75,7 +74,7 @@ static void emit_mark(enum ring_note note, uintptr_t sp, uintptr_t site, const c
 	unsigned watched =
 		!hidden && (note == NOTE_ZONE_BEGIN || note == NOTE_ZONE_END) ? RESULT_WATCHES : 0;
 	observe_before_entry(watched, sp);
-	emit_values(events, sp, caller_kind(site) | hidden | note_tag(note),
+	emit_values(events, sp, caller_at(site).kind | hidden | note_tag(note),
 	            words + 3 + length / 8);
 	if (note == NOTE_ZONE_BEGIN)
 		observe_after_entry(watched, sp);
@@ -106,7 +105,7 @@ static void heed_switch(void)
 	if (session.settings.filters_on_entry)
 		return;
 	STORE(session.settings.filters_on_entry, true);
-	sites_forget(0, UINTPTR_MAX);
+	modules_unsettle();
 }
 
 void spots_connect(const struct module *module)

@@ -8,6 +8,9 @@
 struct thread {
 	struct producer own;
 	struct span muted, open; /* where calls with no rule of their own are dropped, and sent */
+	uintptr_t awaited;       /* see may_be_awaited() */
+	uint32_t has_estimates;  /* among its scopes is a call whose end no hook may see */
+	uintptr_t unsent_high;   /* of the calls outside all scopes: see struct open_scope */
 	uintptr_t stack_low, stack_high;
 	int32_t parent_tid;
 	uint32_t guests; /* children of vfork or clone that may be using this same TLS */
@@ -17,7 +20,6 @@ struct thread {
 	size_t exec_memory_size;
 	uint64_t rseq_room[7]; /* for an aligned area: see rseq.h */
 	uint8_t own_area;
-	uintptr_t landing_pad; /* see protect_stub() */
 	struct open_scope *scopes;
 	uint32_t scope_count, scopes_ring;
 	uint64_t copying_since; /* the values of the next event, or 0 */
@@ -28,7 +30,9 @@ struct thread {
 
 _Static_assert(offsetof(struct thread, own) == 0 &&
                        offsetof(struct thread, muted) == THREAD_MUTED &&
-                       offsetof(struct thread, open) == THREAD_OPEN,
+                       offsetof(struct thread, open) == THREAD_OPEN &&
+                       offsetof(struct thread, awaited) == THREAD_AWAITED &&
+                       offsetof(struct thread, has_estimates) == THREAD_HAS_ESTIMATES,
                "struct thread");
 
 /* The kernel zeroes this page in any forked child, however it was forked: see notice_fork(). */

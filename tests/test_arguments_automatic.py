@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from harness import MODES, PROGRAMS, ROOT, run, version_of
+from harness import MODES, PROGRAMS, ROOT, run
 from test_arguments import lines
 
 TYPED, CLASSES = "arguments_typed.c", "arguments_classes.cpp"
@@ -363,15 +363,12 @@ def test_random_prototypes(build, tr, seed, cc, level):
     check_promises(tr, source)
 
 
-@pytest.mark.parametrize("cc, first", [("gcc", "1.000000"), ("clang", "?")])
-def test_an_argument_that_the_prologue_overwrites_is_not_made_up(build, tr, cc, first):
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_an_argument_that_the_prologue_overwrites_before_mcount(build, tr, cc):
     source = ("void nine(" + ", ".join(f"double a{i}" for i in range(9)) + ") {}\n"
               "int main(void) { nine(1, 2, 3, 4, 5, 6, 7, 8, 9); }")
-    said = tr.record("-A", "nine", build(source, "-pg", cc=cc)).stderr
-    if cc == "clang" and version_of(cc) < (12, 0):  # it has the first one in place until after mcount
-        first = "1.000000"
-    assert ("-mfentry" in said) == (first == "?")
-    assert lines(tr, "nine") == [f"nine({first}, {', '.join(f'{n:f}' for n in range(2, 10))})"]
+    tr.record("-A", "nine", build(source, "-pg", cc=cc))
+    assert lines(tr, "nine") == [f"nine({', '.join(f'{n:f}' for n in range(1, 10))})"]
 
 
 def test_a_struct_result_that_the_compiler_has_removed_is_not_shown(build, tr):

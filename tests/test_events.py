@@ -87,7 +87,7 @@ CRAMPED = r"""
 #include <sys/sdt.h>
 int main(int argc, char **argv)
 {
-    __asm__ volatile("lea after(%%rip), %%rax\n jmp *%%rax" ::: "rax");
+    __asm__ volatile("lea after(%%rip), %%rax\n lea before(%%rip), %%rdx\n jmp *%%rax\n ud2\n before:" ::: "rax", "rdx");
     STAP_PROBE(shop, cramped);
     __asm__ volatile("after:");
     return 0;

@@ -128,7 +128,6 @@ def test_calls_from_a_loaded_library_of_a_plain_program(tr, build):
 def test_mistakes_get_the_cure(tr, program):
     tr.record(program, "none")
     assert "record --locks" in tr("report", "--locks", status=1).stderr
-    assert "choose one" in tr.record("--locks", "-e", program, "none", status=None).stderr
     tr.record("--locks", program, "none")
     assert "no thread waited" in tr("report", "--locks").stderr
     assert "--diff" in tr("report", "--locks", "--diff", "tr.data", status=1).stderr

@@ -25,6 +25,14 @@ def coverage(done):
     return tuple(map(int, re.search(r"hooked (\d+) of (\d+) selected", done.stderr).groups()))
 
 
+def fact(tr, name):
+    return "".join(re.findall(rf"^# {name} +: (.*)$", tr("info").stdout, re.MULTILINE))
+
+
+def address_of(tr, program, name):
+    return int(re.search(rf"(\w+) [tT] {name}$", run("nm", program, cwd=tr.cwd).stdout, re.MULTILINE)[1], 16)
+
+
 @pytest.mark.parametrize("flags", [[], ["-no-pie"]])
 def test_awkward_prologues(build, tr, flags):
     hooked, selected = coverage(record_unchanged(tr, build("prologues.c", *flags), "-P", "."))
@@ -117,10 +125,13 @@ def test_a_signal_just_before_a_static_program_starts(build, tr):
     assert tr.shape() == SHOP_SHAPE
 
 
-def test_a_stripped_static_program_gets_estimated_exits(build, tr):
-    done = record_unchanged(tr, build(THROWER, "-O2", "-static", "-s", suffix=".cpp"), "-P", ".")
-    assert "estimated" in done.stderr
-    assert "estimated" in tr("report").stderr
+def test_a_stripped_static_program_gets_exact_exits(build, tr):
+    program = build(THROWER, "-O2", "-static", suffix=".cpp")
+    guarded, fail = (f"prog+0x{address_of(tr, program, name) - 0x400000:x}" for name in ("_Z7guardedi", "_Z4faili"))
+    run("strip", "-o", "prog", program, cwd=tr.cwd)
+    record_unchanged(tr, tr.cwd / "prog", "-P", ".")
+    assert tr.shape("-F", re.escape(guarded), "-D", "2").startswith(f"{guarded}({fail}! ")
+    assert guarded not in fact(tr, "estimated ends").split(", ")
 
 
 def test_a_static_profiled_program_with_threads_and_a_child(build, tr):

@@ -1,4 +1,4 @@
-"""What is particular to a CPU is in its folder of arch/, and each has the same files."""
+"""What is particular to a CPU is in its folder of arch/."""
 
 import re
 
@@ -10,11 +10,6 @@ CPU_KNOWLEDGE = re.compile(
     r"|^\s*#\s*if.*\b(SYS|__NR)_"  # a system call that only some have
     r"|\b__asm__\s*(volatile|__volatile__)?\s*\(\s*\"[a-z]+[ \"](?!\))"  # an instruction, and not a symbol's name
     r"|(->|\.)(r[a-d]x|r[sd]i|r[isb]p|orig_rax|pstate)\b", re.MULTILINE)
-
-
-def test_every_cpu_has_the_same_files():
-    names = {folder.name: sorted(path.name for path in folder.iterdir()) for folder in (ROOT / "arch").iterdir()}
-    assert names["aarch64"] == names["x86_64"] and len(set(map(tuple, names.values()))) == 1
 
 
 def test_nothing_else_knows_a_cpu():

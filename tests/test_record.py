@@ -235,16 +235,6 @@ def test_times_agree_with_the_system_clock(build, tr):
         assert before - 50e-6 < float(stamp) < after + 50e-6
 
 
-@pytest.mark.parametrize("mode", ["pg", "dynamic"])
-def test_info_names_the_functions_whose_ends_are_estimated(build, tr, mode):
-    program = build("""
-        void *caller(void) { return __builtin_return_address(0); }
-        int main(void) { return (unsigned long)((char *)caller() - (char *)main) > 200; }
-    """, *MODES[mode][0])
-    tr.record(*MODES[mode][1], program)
-    assert re.search(r"^# estimated ends +: caller$", tr("info").stdout, re.MULTILINE)
-
-
 def test_a_program_started_through_the_loader(build, tr):
     program = build(SHOP, "-pg")
     loader = re.search(r"interpreter: (.*)\]", run("readelf", "-l", program, cwd=tr.cwd).stdout)[1]

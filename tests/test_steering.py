@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import TRACERY, preloading
+from harness import TRACERY, preloading, run
 from mishaps import after_request
-from services import Service, attached, changed_files, wait_until
+from services import Service, attached, changed_files, mappings, wait_until
 from stepping import started
 
 ANSWER = "handle(branch(leaf) mix(tiny tiny))"
-NO_OP = bytes.fromhex("660f1f440000" if platform.machine() == "x86_64" else "1f2003d5")
+JUMP = re.compile(rb"(\xf3\x0f\x1e\xfa)?[\xe9\xeb]" if platform.machine() == "x86_64" else rb"(?s)(....)??...[\x14-\x17]")
 BUILDS = {"patched": ([], ["-P", "."]), "sleds": (["-fpatchable-function-entry=7"], ["-P", "."]), "pg": (["-pg"], [])}
 
 
@@ -34,12 +34,13 @@ def finish(service):
     assert service.process.wait(timeout=60) == 0
 
 
-def hooks_are_in(pid, mode):
-    """A patch is taken back; where -pg calls its hook, a no-op takes the place of the call."""
-    changed = changed_files(pid).get("service")
-    if mode != "pg":
-        return changed is not None
-    return changed is None or changed[0].count(NO_OP) == changed[1].count(NO_OP)
+def hooks_are_in(pid):
+    """Whether the entry of `branch` leads to a trampoline. A call of mcount stays a no-op throughout."""
+    symbols = run("nm", f"/proc/{pid}/exe", cwd="/").stdout
+    address = int(re.search(r"(\w+) [tT] branch$", symbols, re.MULTILINE)[1], 16)
+    start = next(int(span.split("-")[0], 16) for span, *rest in mappings(pid) if rest[-1].endswith("/service"))
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return JUMP.match(os.pread(memory.fileno(), 8, start + address)) is not None
 
 
 @pytest.mark.parametrize("mode", BUILDS)
@@ -47,7 +48,7 @@ def test_the_program_runs_on_unhooked_after_the_duration(build, tr, mode):
     flags, options = BUILDS[mode]
     with launch(tr, build("service.c", "-O2", "-pthread", *flags, name="service"), *options,
                 "--duration", "1", threads="se") as service:
-        wait_until(lambda: not hooks_are_in(service.child(), mode) and not tr("info").stderr, "the end")
+        wait_until(lambda: not hooks_are_in(service.child()) and not tr("info").stderr, "the end")
         counts = tr.counts()
         service.ask(times=3)
         finish(service)
@@ -94,10 +95,10 @@ def test_tracing_off_takes_the_hooks_out(build, tr, mode):
         for number in range(3):
             service.ask(f"on {number}")
             tr("live", "-p", service.child(), "--trace", "off")
-            assert not hooks_are_in(service.child(), mode)
+            assert not hooks_are_in(service.child())
             service.ask("off")
             tr("-p", service.pid, "--trace=on")
-            assert hooks_are_in(service.child(), mode)
+            assert hooks_are_in(service.child())
         finish(service)
     calls = tr.calls("-F", "handle")
     assert [call.arguments for call in calls] == ['"hello\\n"', '"on 0\\n"', '"on 1\\n"', '"on 2\\n"']

@@ -49,7 +49,7 @@ def cells_on(system, source):
 @pytest.mark.parametrize("system, name, mode, cc, level", [
     (system, source.name, *cell) for system in SYSTEMS for source in SOURCES for cell in cells_on(system, source)])
 def test_case(build, tr, system, name, mode, cc, level):
-    check(build, on(build, tr, system), name, mode, cc, level, options=["-e"] * (name == "return_address.c"))
+    check(build, on(build, tr, system), name, mode, cc, level)
 
 
 FORKS = """

@@ -83,8 +83,7 @@ def check(build, tr, name, mode, cc="gcc", level="-O2", flags=(), options=(), **
 @pytest.mark.parametrize("name, mode, cc, level",
                          [(source.name, *cell) for source in SOURCES for cell in cells_of(source)])
 def test_case(build, tr, name, mode, cc, level):
-    # A function can read its own return address only if that is left alone.
-    check(build, tr, name, mode, cc, level, options=["-e"] * (name == "return_address.c"))
+    check(build, tr, name, mode, cc, level)
 
 
 UNWINDERS = {
@@ -113,7 +112,7 @@ SAMPLES = ["timer_storm.c", "vfork_exec.c", "fork_tree.c", "swapcontext.c", "thr
            "siglongjmp_handler.c", "raw_clone.c", "exception_from_timer.cpp", "dlopen_tail_call.c"]
 
 
-@pytest.mark.parametrize("option", ["--no-tsc", "-e", "--no-libcall"])
+@pytest.mark.parametrize("option", ["--no-tsc", "--no-libcall"])
 @pytest.mark.parametrize("name", SAMPLES)
 def test_options(build, tr, name, option):
     check(build, tr, name, "dynamic", options=[option])

@@ -129,7 +129,7 @@ def test_the_flame_graph_is_to_scale_and_zooms(tui, small):
     ui = tui(small, NO_COLOR="1").press("F")
     ui.expect(r"^\[main {70,}\]", r"^\[heavy {40,}\]", r"^\[usleep", absent="elsewhere")
     ui.press("Down", "Down").expect(r"%, total .* 1 call: heavy")
-    ui.press("/", "elsewhere", "Enter").expect("zoomed to elsewhere", r"^\[elsewhere {69}\]$", "light")
+    ui.press("/", "elsewhere", "Enter").expect("zoomed to elsewhere", r"^\[elsewhere {69}\]$", absent="heavy")
     ui.press("/", "Enter", "Escape").expect(r"^\[heavy", absent="zoomed")
     ui.click(20, 5).expect("1 call: middle")
     ui.click(20, 5).expect("zoomed to middle")

@@ -19,16 +19,18 @@ enum {
 	INTEGER_ARGUMENT_REGISTERS = 8,
 	RESULT_VECTOR_WORDS = 16,
 	LARGEST_PAGE = 65536,
-	STUBS_PER_GROUP = 1 << 30, /* the first is not used: see stubs.S */
-	STUB_CALL_SIZE = 0,
 };
 
 /* As the hooks save them. Changes are loaded back into the registers. */
 struct registers {
-	uintptr_t target; /* on return from hook_enter(): where to jump, or 0 to return */
+	uint64_t unused;
 	uint64_t flags;
-	uint64_t x[19];
+	uint64_t x[19]; /* x16 has the site */
 	uintptr_t hook_return;
+	uintptr_t jump_target; /* from here on it is the trampoline's frame */
+	uint64_t padding;
+	uint64_t x16;
+	uintptr_t return_address;
 };
 
 #define CYCLE_COUNTER_CLOCK_SOURCE "arch_sys_counter"
@@ -42,6 +44,7 @@ extern uint64_t pointer_guard;
 extern bool has_scalable_vectors;
 long syscall_keeping_vectors(long a, long b, long c, long d, long e, long f, long number);
 void save_vector_registers(uint64_t words[16]);
+void diverted_call(void);
 
 /* Comes first, with two entries of the auxiliary vector. */
 static inline void adapt_to_cpu(uint64_t capabilities, const void *random_bytes)
@@ -168,9 +171,8 @@ static inline void note_result_address(const struct registers *regs, const uintp
 }
 
 /* The pointer that a function returns, or the address of a result in memory. */
-static inline uintptr_t result_address(const struct registers *regs)
+static inline uintptr_t result_address(const struct registers *regs, const uintptr_t *slot)
 {
-	const uintptr_t *slot = &regs->hook_return;
 	uintptr_t address = result_address_of(slot)->address;
 
 	if (result_address_of(slot)->check != result_address_check(address, slot))
@@ -207,13 +209,40 @@ static inline void read_long_double_result(uint64_t words[2])
 	words[0] = words[1] = 0;
 }
 
-/* Every hook is called from a trampoline, which has just pushed x16 and x30. */
+/* Where the return address of the call lies that a trampoline has called its hook for. */
+static inline uintptr_t *slot_of(struct registers *regs)
+{
+	return &regs->return_address;
+}
+
+/* It may have a signature. */
+static inline uintptr_t return_address_in(const uintptr_t *slot)
+{
+	register uintptr_t address __asm__("x30") = *slot;
+
+	__asm__("hint 7" : "+r"(address)); /* xpaclri */
+	return address;
+}
+
+static inline uintptr_t jump_target(const struct registers *regs)
+{
+	return regs->jump_target;
+}
+
+/* From the hook at an entry: another function runs instead. */
+static inline void divert_call(struct registers *regs, uintptr_t function)
+{
+	regs->x16 = function;
+	regs->hook_return = (uintptr_t)diverted_call;
+}
+
+/* No hook is called from mcount here. */
 static inline uintptr_t *find_return_slot(struct registers *regs, enum hook kind,
                                           const struct plan_function *function)
 {
 	(void)kind;
 	(void)function;
-	return (uintptr_t *)(regs + 1) + 1;
+	return slot_of(regs);
 }
 
 /*
@@ -288,13 +317,6 @@ static inline uintptr_t interrupted_sp(const uintptr_t *handler_slot)
 	return context_sp(ucontext) - ucontext[2] <= ucontext[4] ? 0 : context_sp(ucontext);
 }
 
-enum {
-	NONGNU_CURSOR_WORDS = 250 /* the size of that libunwind's unw_cursor_t */
-};
-
-/* Whether the CFA that libgcc reports is a stub's, which is one word up. Others are aligned. */
-#define IS_STUBS_CFA(cfa) ((uintptr_t)(cfa) % 16 != 0)
-
 /* The register in which a landing pad is told which handler matched; 0 means none did. */
 enum {
 	EXCEPTION_SELECTOR_REGISTER = 1
@@ -303,7 +325,8 @@ enum {
 /*
  * Writes a CIE and an FDE for the one byte at `pc`, and returns the FDE. The frame interrupts the
  * code at `origin`; or if that is 0, it has just been called. If it has `pushed` bytes, x30 is the
- * topmost word. Its CFA is one word higher than it need be, for the same reason as a stub's.
+ * topmost word. libgcc tells frames apart by their CFA, so this one's is one word higher than that
+ * of the code it stands for.
  */
 static inline const void *write_frame_entry(uint64_t entry[FRAME_ENTRY_WORDS], uintptr_t pc,
                                             uintptr_t origin, uint32_t pushed)
@@ -394,8 +417,9 @@ enum {
 	CLONE_TLS_ARGUMENT = 3
 };
 
-/* The trampoline has saved x16. */
+/* The trampoline has two instructions for each. SYSCALL_IN_PLACE may be set first, and then
+ * another. */
 static inline void set_syscall_verdict(struct registers *regs, enum syscall_verdict verdict)
 {
-	regs->x[16] = verdict;
+	regs->hook_return += 2 * sizeof(uint32_t) * verdict;
 }

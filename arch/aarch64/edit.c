@@ -1,34 +1,30 @@
 #include "edit.h"
 
-#include "protocol/syscall_verdict.h"
+#include "scan.h"
 
 #define JUMP 0x14000000U
 #define CALL 0x94000000U
 #define JUMP_TO_REGISTER 0xd61f0000U
 #define RETURN 0xd65f03c0U
 #define BRANCH_IF_NOT_ZERO 0xb5000000U
-#define BRANCH_IF_BIT_SET 0x37000000U
 #define PAGE_ADDRESS 0x90000000U
 #define ADD_IMMEDIATE 0x91000000U
 #define SUBTRACT 0xcb000000U
 #define SUBTRACT_IMMEDIATE 0xd1000000U
-#define READ_FLAGS 0xd53b4200U
-#define WRITE_FLAGS 0xd51b4200U
 #define STORE_PAIR 0xa9000000U
 #define MOVE 0xaa0003e0U
 #define LOAD 0xf9400000U
-#define LOAD_LITERAL 0x58000000U
+#define CALL_REGISTER 0xd63f0000U
+#define PUSH_REGISTER 0xf81f0fe0U
 #define PUSH_SCRATCH_AND_LINK 0xa9bf7bf0U
 #define POP_SCRATCH_AND_LINK 0xa8c17bf0U
 
 enum {
-	SCRATCH = 16, /* any call may change it, so it holds nothing when a function starts */
+	SCRATCH = 16, /* any call may change it */
 	PLT_TARGET = 17,
 	STACK_POINTER = 31, /* or zero, in other instructions */
 	ZERO_REGISTER = 31,
 	PUSHED = 16,
-	HOOK_TABLE_SIZE = HOOK_COUNT * sizeof(uint64_t),
-	HOOK_JUMP_SIZE = 2 * INSTRUCTION_SIZE, /* after the table comes a jump through each entry */
 };
 
 static void put_word(struct edit *edit, uint32_t word)
@@ -55,29 +51,43 @@ static uint32_t with_distance(uint32_t word, int count)
 	return (word & ~(mask << 5)) | ((uint32_t)count & mask) << 5;
 }
 
-void edit_init(struct edit *edit)
+static void patch_word(struct edit *edit, uint32_t at, uint32_t word, bool leads_to_annex)
 {
-	*edit = (struct edit){ 0 };
-	note_origin(edit, ORIGIN_CALLED, 0);
-	buffer_fill(&edit->annex, 0, HOOK_TABLE_SIZE);
-	for (enum hook hook = 0; hook < HOOK_COUNT; hook++) {
-		put_word(edit, with_distance(LOAD_LITERAL | SCRATCH,
-		                             -HOOK_TABLE_SIZE / INSTRUCTION_SIZE));
-		put_word(edit, JUMP_TO_REGISTER | SCRATCH << 5);
-	}
+	add_patch(edit, at, &word, sizeof(word), leads_to_annex);
 }
 
-static void patch_word(struct edit *edit, const struct code *code, uint32_t at, uint32_t word,
-                       bool leads_to_annex)
+void patch_jump_to_annex(struct edit *edit, uint32_t at, uint32_t annex_offset)
 {
-	add_patch(edit, code_at(code, at), at, (const uint8_t *)&word, sizeof(word),
-	          leads_to_annex);
+	patch_word(edit, at, long_jump(JUMP, at, annex_offset), true);
 }
 
-void patch_jump_to_annex(struct edit *edit, const struct code *code, uint32_t at,
-                         uint32_t annex_offset)
+void patch_branch_to_annex(struct edit *edit, const struct instruction *branch,
+                           uint32_t annex_offset)
 {
-	patch_word(edit, code, at, long_jump(JUMP, at, annex_offset), true);
+	patch_jump_to_annex(edit, branch->address, annex_offset);
+}
+
+void patch_short_jump(struct edit *edit, uint32_t at, uint32_t target)
+{
+	patch_word(edit, at, long_jump(JUMP, at, target), false);
+}
+
+void patch_short_branch(struct edit *edit, const struct instruction *branch, uint32_t target)
+{
+	patch_word(edit, branch->address,
+	           with_distance(word_of(branch),
+	                         (int32_t)(target - branch->address) / INSTRUCTION_SIZE),
+	           false);
+}
+
+void patch_rerouted(struct edit *edit, const struct code *code, const struct reference *reference,
+                    uint32_t thunk)
+{
+	(void)code;
+	patch_word(edit, reference->at,
+	           long_jump(reference->kind == REFERENCE_SLOT_JUMP ? JUMP : CALL, reference->at,
+	                     thunk),
+	           true);
 }
 
 void patch_return(struct edit *edit, const struct code *code, uint32_t at)
@@ -86,47 +96,66 @@ void patch_return(struct edit *edit, const struct code *code, uint32_t at)
 
 	at = skip_landing_mark(code, at);
 	if (signs_return_address(first)) {
-		patch_word(edit, code, at, authentication_for(first), false);
+		patch_word(edit, at, authentication_for(first), false);
 		at += INSTRUCTION_SIZE;
 	}
-	patch_word(edit, code, at, RETURN, false);
+	patch_word(edit, at, RETURN, false);
 }
 
-/* Here the loader keeps all that a call of mcount needs. */
-void bind_linkage_entry(struct edit *edit, const struct code *code, uint32_t at, enum hook hook)
+/* The functions that call it have their entries patched instead. */
+void patch_compiled_hook(struct edit *edit, const struct code *code, uint32_t at, enum hook hook)
 {
-	(void)edit;
-	(void)code;
-	(void)at;
 	(void)hook;
+	patch_return(edit, code, at);
 }
 
-/* The function's entry is patched instead. */
-uint32_t patch_compiled_call(struct edit *edit, const struct compiled_call *call)
+unsigned silence_call(uint8_t *bytes)
 {
-	add_patch(edit, call->bytes, call->address, call->bytes, INSTRUCTION_SIZE, 0);
-	silence_when_idle(edit, &(uint32_t){ NO_OPERATION });
-	return 0;
+	memcpy(bytes, &(uint32_t){ NO_OPERATION }, INSTRUCTION_SIZE);
+	return INSTRUCTION_SIZE;
 }
 
-void put_jump_to_module(struct edit *edit, uint32_t target)
+uint32_t begin_trampoline(struct edit *edit)
 {
-	put_word_with_fixup(edit, long_jump(JUMP, annex_size(edit), target));
+	return annex_size(edit);
 }
 
-static void put_page_address(struct edit *edit, unsigned number, int64_t target)
+uint32_t put_jump(struct edit *edit)
+{
+	put_word(edit, JUMP);
+	return annex_size(edit) - INSTRUCTION_SIZE;
+}
+
+void aim_at_annex(struct edit *edit, uint32_t position, uint32_t annex_offset)
+{
+	if (!edit->annex.failed)
+		memcpy(edit->annex.data + position,
+		       &(uint32_t){ long_jump(JUMP, position, annex_offset) }, INSTRUCTION_SIZE);
+}
+
+void aim_at_module(struct edit *edit, uint32_t position, uint32_t target)
+{
+	add_fixup(edit, position);
+	aim_at_annex(edit, position, target);
+}
+
+static uint32_t page_address(const struct edit *edit, unsigned number, int64_t target)
 {
 	uint32_t pages = (uint32_t)((target >> PAGE_BITS) - (annex_size(edit) >> PAGE_BITS));
 
-	put_word_with_fixup(edit, PAGE_ADDRESS | field_of(pages, 0, 2) << 29 |
-	                                  field_of(pages, 2, 19) << 5 | number);
+	return PAGE_ADDRESS | field_of(pages, 0, 2) << 29 | field_of(pages, 2, 19) << 5 | number;
+}
+
+static void put_offset_in_page(struct edit *edit, unsigned number, int64_t target)
+{
+	put_word(edit, ADD_IMMEDIATE | field_of((uint32_t)target, 0, PAGE_BITS) << 10 |
+	                       number << 5 | number);
 }
 
 static void put_address(struct edit *edit, unsigned number, int64_t target)
 {
-	put_page_address(edit, number, target);
-	put_word(edit, ADD_IMMEDIATE | field_of((uint32_t)target, 0, PAGE_BITS) << 10 |
-	                       number << 5 | number);
+	put_word_with_fixup(edit, page_address(edit, number, target));
+	put_offset_in_page(edit, number, target);
 }
 
 static void put_store_of_pair(struct edit *edit, unsigned first, unsigned second, unsigned offset)
@@ -134,79 +163,125 @@ static void put_store_of_pair(struct edit *edit, unsigned first, unsigned second
 	put_word(edit, STORE_PAIR | offset / 8 << 15 | second << 10 | STACK_POINTER << 5 | first);
 }
 
-static void put_push(struct edit *edit, uint32_t origin)
+/* `pushed` is what the stack has beyond the original, before the one and after the other. */
+static void put_push(struct edit *edit, uint32_t origin, uint32_t pushed)
 {
-	note_origin(edit, origin, 0);
 	put_word(edit, PUSH_SCRATCH_AND_LINK);
-	note_origin(edit, origin, PUSHED);
+	note_origin(edit, origin, pushed + PUSHED);
 }
 
-static void put_pop(struct edit *edit, uint32_t origin)
+static void put_pop(struct edit *edit, uint32_t origin, uint32_t pushed)
 {
 	put_word(edit, POP_SCRATCH_AND_LINK);
-	note_origin(edit, origin, 0);
+	note_origin(edit, origin, pushed);
 }
 
-static void put_hook_call(struct edit *edit, enum hook hook)
+enum {
+	SITE_CALL_WORDS = 5
+};
+
+/* After put_push(). It pushes the register with the target of a jump, which the hook takes off. */
+static void put_site_call(struct edit *edit, uint32_t origin, uint32_t pushed, uint32_t site,
+                          unsigned target)
 {
-	put_word(edit, long_jump(CALL, annex_size(edit), HOOK_TABLE_SIZE + hook * HOOK_JUMP_SIZE));
+	put_word(edit, PUSH_REGISTER | target);
+	note_origin(edit, origin, pushed + 2 * PUSHED);
+	put_word(edit, page_address(edit, SCRATCH, site_offset(site)));
+	put_offset_in_page(edit, SCRATCH, site_offset(site));
+	put_word(edit, LOAD | SCRATCH << 5 | LINK_REGISTER);
+	put_word(edit, CALL_REGISTER | LINK_REGISTER << 5);
+	note_origin(edit, origin, pushed + PUSHED);
 }
 
-static void put_entry_site(struct edit *edit, uint32_t function)
+/*
+ * The hook is called as if by a function whose stack arguments are the registers, and whose return
+ * address is the slot that a callee would have.
+ */
+static void put_probe_call(struct edit *edit, const struct hook_call *call)
 {
-	put_hook_call(edit, HOOK_ENTRY);
-	add_site(edit, annex_size(edit) | IN_ANNEX, function);
+	enum {
+		WORD = 8,
+		FRAME = 32 * WORD,
+	};
+
+	put_push(edit, call->at, 0);
+	put_word(edit, SUBTRACT_IMMEDIATE | FRAME << 10 | STACK_POINTER << 5 | STACK_POINTER);
+	note_origin(edit, call->at, PUSHED + FRAME);
+	for (unsigned number = 0; number < LINK_REGISTER; number += 2)
+		put_store_of_pair(edit, number, number + 1, number * WORD);
+	put_word(edit, ADD_IMMEDIATE | (PUSHED + FRAME) << 10 | STACK_POINTER << 5 | SCRATCH);
+	put_store_of_pair(edit, LINK_REGISTER, SCRATCH, LINK_REGISTER * WORD);
+	put_word(edit, SUBTRACT_IMMEDIATE | WORD << 10 | SCRATCH << 5 | LINK_REGISTER);
+	put_push(edit, call->at, PUSHED + FRAME);
+	put_site_call(edit, call->at, PUSHED + FRAME, call->site, ZERO_REGISTER);
+	put_pop(edit, call->at, PUSHED + FRAME);
+	put_word(edit, ADD_IMMEDIATE | FRAME << 10 | STACK_POINTER << 5 | STACK_POINTER);
+	note_origin(edit, call->at, PUSHED);
+	put_pop(edit, call->at, 0);
 }
 
-void put_entry_hook(struct edit *edit, uint32_t function)
+void put_hook_call(struct edit *edit, const struct hook_call *call,
+                   const struct instruction *instruction)
 {
-	put_push(edit, ORIGIN_CALLED);
-	put_entry_site(edit, function);
-	put_pop(edit, ORIGIN_CALLED);
-}
-
-void put_signed_entry_hook(struct edit *edit, uint32_t function, uint32_t at, uint32_t signing)
-{
-	note_origin(edit, at, 0);
-	put_word(edit, authentication_for(signing));
-	put_entry_hook(edit, function);
-	put_word(edit, signing);
+	if (call->time == HOOK_AT_PROBE) {
+		put_probe_call(edit, call);
+		return;
+	}
+	put_push(edit, call->at, 0);
+	put_site_call(edit, call->at, 0, call->site,
+	              instruction->flow == FLOW_INDIRECT_JUMP ? base_register(word_of(instruction))
+	                                                      : ZERO_REGISTER);
+	put_pop(edit, call->at, 0);
 }
 
 /* Outside the PLT, another path may lead here with another function: that passes no hook. */
-void patch_library_call(struct edit *edit, struct disassembler *disassembler,
-                        const struct code *code, const struct code *host,
-                        const struct reference *reference, uint32_t function)
+uint32_t put_library_thunk(struct edit *edit, const struct code *code,
+                           const struct reference *reference, uint32_t site)
 {
 	unsigned target = base_register(word_at(code, reference->at));
-	bool is_jump = reference->kind == REFERENCE_SLOT_JUMP;
+	uint32_t start = annex_size(edit);
 
-	(void)disassembler;
-	(void)host;
-	patch_word(edit, code, reference->at,
-	           long_jump(is_jump ? JUMP : CALL, reference->at, annex_size(edit)), true);
-	put_push(edit, ORIGIN_CALLED);
-	if (!is_jump || target != PLT_TARGET) {
+	note_origin(edit, ORIGIN_CALLED, 0);
+	put_push(edit, ORIGIN_CALLED, 0);
+	if (reference->kind != REFERENCE_SLOT_JUMP || target != PLT_TARGET) {
 		put_address(edit, LINK_REGISTER, reference->target);
 		put_word(edit, LOAD | LINK_REGISTER << 5 | LINK_REGISTER);
 		put_word(edit, SUBTRACT | target << 16 | LINK_REGISTER << 5 | LINK_REGISTER);
-		put_word(edit, with_distance(BRANCH_IF_NOT_ZERO | LINK_REGISTER, 2));
+		put_word(edit,
+		         with_distance(BRANCH_IF_NOT_ZERO | LINK_REGISTER, 1 + SITE_CALL_WORDS));
 	}
-	put_entry_site(edit, function);
-	put_pop(edit, ORIGIN_CALLED);
+	put_site_call(edit, ORIGIN_CALLED, 0, site, ZERO_REGISTER);
+	put_pop(edit, ORIGIN_CALLED, 0);
 	put_word(edit, JUMP_TO_REGISTER | target << 5);
+	return start;
 }
 
-bool can_move(const struct instruction *instruction)
+/* It branches over the jump that follows. */
+uint32_t put_unless_taken(struct edit *edit, const struct instruction *branch)
 {
-	return instruction->flow != FLOW_INDIRECT_CALL || is_plain_indirect(instruction->word);
+	put_word(edit, with_distance(word_of(branch), 2));
+	note_origin(edit, end_of(branch), 0);
+	return put_jump(edit);
 }
 
-/* If it is taken, it goes to the instruction that is put next. If not, it passes that by. */
-static void put_condition(struct edit *edit, const struct instruction *branch)
+uint32_t put_branch(struct edit *edit, const struct instruction *branch)
 {
-	put_word(edit, with_distance(branch->word, 2));
-	put_word(edit, long_jump(JUMP, 0, 2 * INSTRUCTION_SIZE));
+	if (branch->flow == FLOW_JUMP)
+		return put_jump(edit);
+
+	uint32_t not_taken = put_unless_taken(edit, branch);
+	note_origin(edit, branch->address, 0);
+
+	uint32_t taken = put_jump(edit);
+	aim_at_annex(edit, not_taken, annex_size(edit));
+	return taken;
+}
+
+/* Where one instruction becomes several, all of them stand for its start. */
+static void begin_expansion(struct edit *edit, const struct instruction *instruction)
+{
+	put_word(edit, NO_OPERATION);
+	note_origin(edit, instruction->address, 0);
 }
 
 static void put_literal_load(struct edit *edit, const struct instruction *load)
@@ -214,117 +289,111 @@ static void put_literal_load(struct edit *edit, const struct instruction *load)
 	/* By bit 26 and the top two: w, x, sw and a prefetch; then s, d, q and nothing. */
 	static const uint32_t from_register[2][4] = { { 0xb9400000, LOAD, 0xb9800000, 0xf9800000 },
 		                                      { 0xbd400000, 0xfd400000, 0x3dc00000 } };
+	uint32_t word = word_of(load), operation = from_register[field_of(word, 26, 1)][word >> 30];
+	unsigned destination = first_register(word);
 
-	put_address(edit, SCRATCH, load->target);
-	put_word(edit, from_register[field_of(load->word, 26, 1)][load->word >> 30] | SCRATCH << 5 |
-	                       first_register(load->word));
+	if (!field_of(word, 26, 1) && word >> 30 != 3 && destination != ZERO_REGISTER) {
+		put_address(edit, destination, full_target_of(load));
+		put_word(edit, operation | destination << 5 | destination);
+		return;
+	}
+	put_push(edit, load->address, 0);
+	put_address(edit, SCRATCH, full_target_of(load));
+	put_word(edit, operation | SCRATCH << 5 | destination);
+	put_pop(edit, load->address, 0);
 }
 
-/* A moved call returns to its old place, where unwinders and the function's handlers expect it. */
-static void put_call(struct edit *edit, const struct instruction *call)
+/* Unwinders and the function's handlers expect the old return address. */
+static void put_return_address(struct edit *edit, const struct instruction *call)
 {
-	if (call->flow == FLOW_INDIRECT_CALL)
-		put_word(edit, MOVE | base_register(call->word) << 16 | SCRATCH);
 	put_address(edit, LINK_REGISTER, end_of(call));
 	note_origin(edit, ORIGIN_CALLED, 0);
-	if (call->flow == FLOW_INDIRECT_CALL)
-		put_word(edit, JUMP_TO_REGISTER | SCRATCH << 5);
-	else
-		put_jump_to_module(edit, (uint32_t)call->target);
-}
-
-/*
- * In the middle of a function the flags matter too. The hook is called as if by a function whose
- * stack arguments are the registers, and whose return address is the slot that a callee would have.
- */
-static void put_probe_call(struct edit *edit, uint32_t at, uint32_t function)
-{
-	enum {
-		WORD = 8,
-		REGISTERS_AT = 2 * WORD,
-		FRAME = REGISTERS_AT + 32 * WORD,
-	};
-
-	put_push(edit, at);
-	put_word(edit, SUBTRACT_IMMEDIATE | FRAME << 10 | STACK_POINTER << 5 | STACK_POINTER);
-	note_origin(edit, at, PUSHED + FRAME);
-	for (unsigned number = 0; number < LINK_REGISTER; number += 2)
-		put_store_of_pair(edit, number, number + 1, REGISTERS_AT + number * WORD);
-	put_word(edit, ADD_IMMEDIATE | (PUSHED + FRAME) << 10 | STACK_POINTER << 5 | SCRATCH);
-	put_store_of_pair(edit, LINK_REGISTER, SCRATCH, REGISTERS_AT + LINK_REGISTER * WORD);
-	put_word(edit, SUBTRACT_IMMEDIATE | WORD << 10 | SCRATCH << 5 | SCRATCH);
-	put_word(edit, READ_FLAGS | LINK_REGISTER);
-	put_store_of_pair(edit, LINK_REGISTER, SCRATCH, 0);
-	put_entry_site(edit, function);
-	put_word(edit, LOAD | STACK_POINTER << 5 | LINK_REGISTER);
-	put_word(edit, WRITE_FLAGS | LINK_REGISTER);
-	put_word(edit, ADD_IMMEDIATE | FRAME << 10 | STACK_POINTER << 5 | STACK_POINTER);
-	note_origin(edit, at, PUSHED);
-	put_pop(edit, at);
 }
 
 void put_moved(struct edit *edit, const struct instruction *instruction)
 {
-	unsigned destination = first_register(instruction->word);
-	uint32_t probe = instruction->word == NO_OPERATION && edit->take_probe_at
-	                         ? edit->take_probe_at(edit->context, instruction->address)
-	                         : 0;
+	uint32_t word = word_of(instruction);
+	enum relation relation = relation_of(word);
 
-	note_origin(edit, instruction->address, 0);
-	if (probe)
-		put_probe_call(edit, instruction->address, probe - 1);
-	switch (instruction->flow) {
-	case FLOW_ADDRESS:
-		if (destination != ZERO_REGISTER)
-			put_address(edit, destination, instruction->target);
-		break;
-	case FLOW_PAGE_ADDRESS:
-		put_page_address(edit, destination, instruction->target);
-		break;
-	case FLOW_LITERAL:
+	if (relation == RELATION_PAGE_ADDRESS) {
+		put_word_with_fixup(edit, page_address(edit, first_register(word),
+		                                       full_target_of(instruction)));
+		return;
+	}
+	if (!relation && !is_call(instruction)) {
+		put_word(edit, word);
+		return;
+	}
+	begin_expansion(edit, instruction);
+	if (relation == RELATION_LITERAL) {
 		put_literal_load(edit, instruction);
-		break;
-	case FLOW_CALL:
-	case FLOW_INDIRECT_CALL:
-		put_call(edit, instruction);
-		break;
-	case FLOW_BRANCH:
-		put_condition(edit, instruction);
-		/* fall through */
-	case FLOW_JUMP:
-		put_jump_to_module(edit, (uint32_t)instruction->target);
-		break;
-	default:
-		put_word(edit, instruction->word);
+	} else if (instruction->flow == FLOW_CALL) {
+		put_return_address(edit, instruction);
+		aim_at_module(edit, put_jump(edit), instruction->target);
+	} else if (instruction->flow == FLOW_INDIRECT_CALL) {
+		put_word(edit, MOVE | base_register(word) << 16 | SCRATCH);
+		put_return_address(edit, instruction);
+		put_word(edit, JUMP_TO_REGISTER | SCRATCH << 5);
+	} else if (first_register(word) != ZERO_REGISTER) {
+		put_address(edit, first_register(word), full_target_of(instruction));
 	}
 }
 
-void put_redirected(struct edit *edit, const struct instruction *branch, uint32_t annex_offset)
+void put_rerouted(struct edit *edit, const struct instruction *instruction, uint32_t thunk)
 {
-	note_origin(edit, branch->address, 0);
-	if (branch->flow == FLOW_BRANCH)
-		put_condition(edit, branch);
-	put_word(edit, long_jump(JUMP, annex_size(edit), annex_offset));
+	if (is_call(instruction)) {
+		begin_expansion(edit, instruction);
+		put_return_address(edit, instruction);
+	}
+	aim_at_annex(edit, put_jump(edit), thunk);
 }
 
-/* The first hook leaves an enum syscall_verdict in the scratch register. */
-void put_watched_syscall(struct edit *edit, uint32_t at)
+static void put_syscall_hook(struct edit *edit, uint32_t origin, enum site_kind kind)
+{
+	note_origin(edit, origin, 0);
+	put_push(edit, origin, 0);
+	put_site_call(edit, origin, 0, add_site(edit, kind, NO_FUNCTION, SITE_KEEPS_FLAGS),
+	              ZERO_REGISTER);
+}
+
+/* The first hook returns to one of three pairs of instructions: see set_syscall_verdict(). */
+static void put_watched_syscall(struct edit *edit, uint32_t at)
 {
 	uint32_t after = at + INSTRUCTION_SIZE;
 
-	put_push(edit, at);
-	put_hook_call(edit, HOOK_BEFORE_SYSCALL);
-	put_word(edit, with_distance(BRANCH_IF_NOT_ZERO | SCRATCH, 3));
-	put_pop(edit, at);
-	put_jump_to_module(edit, at);
+	put_syscall_hook(edit, at, SITE_BEFORE_SYSCALL);
+	put_pop(edit, at, 0);
+	aim_at_module(edit, put_jump(edit), at);
 
 	note_origin(edit, at, PUSHED);
-	put_word(edit,
-	         with_distance(BRANCH_IF_BIT_SET | __builtin_ctz(SYSCALL_DONE) << 19 | SCRATCH, 5));
-	put_pop(edit, at);
+	put_pop(edit, at, 0);
+
+	uint32_t to_watched = put_jump(edit);
+	note_origin(edit, after, PUSHED);
+	put_pop(edit, after, 0);
+	aim_at_module(edit, put_jump(edit), after);
+
+	aim_at_annex(edit, to_watched, annex_size(edit));
+	note_origin(edit, at, 0);
 	put_word(edit, SYSTEM_CALL);
-	put_push(edit, after);
-	put_hook_call(edit, HOOK_AFTER_SYSCALL);
-	put_pop(edit, after);
-	put_jump_to_module(edit, after);
+	put_syscall_hook(edit, after, SITE_AFTER_SYSCALL);
+	put_pop(edit, after, 0);
+	aim_at_module(edit, put_jump(edit), after);
+}
+
+/* The instruction before it is the one that moves, so that the system call can still run in place.
+ */
+uint32_t patch_system_call(struct edit *edit, const struct code *code, uint32_t start, uint32_t end)
+{
+	uint32_t at = find_system_call(code, start, end);
+	struct instruction before;
+
+	if (at <= start || !decode(code, at - INSTRUCTION_SIZE, &before) ||
+	    before.flow > FLOW_NOTHING)
+		return 0;
+	patch_jump_to_annex(edit, before.address, annex_size(edit));
+	note_origin(edit, before.address, 0);
+	put_moved(edit, &before);
+	put_watched_syscall(edit, at);
+	return at + INSTRUCTION_SIZE;
 }

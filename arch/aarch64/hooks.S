@@ -1,15 +1,19 @@
 /*
- * The hooks. A compiler that knows the callee keeps values even in scratch registers, so each
- * preserves all but the flags, x16, and on exit x17: any call may change those. The quick paths lay
- * out a whole struct registers and save only x12 to x17 in it, so that a slow path adds the rest.
+ * The hooks. A trampoline may call one between any two instructions, so each keeps every register and
+ * the flags.
+ *
+ * The trampoline has pushed x16 and x30, and then one more pair that the hook takes off. It passes
+ * the site in x16. The quick paths lay out a whole struct registers and save only what they use in
+ * it, so that a slow path adds the rest.
  */
 #include "protocol/capture.h"
 #include "append.inc"
 
 #define REGISTERS_SIZE 176
 #define SAVED(n) [sp, #16 + 8 * (n)]
-#define HOOK_RETURN (REGISTERS_SIZE - 8) /* in an exit hook, this is the call's slot */
-#define ENTRY_SLOT (REGISTERS_SIZE + 8)
+#define SAVED_FLAGS [sp, #8]
+#define HOOK_RETURN [sp, #REGISTERS_SIZE - 8]
+#define SLOT (REGISTERS_SIZE + 24) /* from the stack pointer */
 
 .macro SAVE_FOR_EVENT
 	sub sp, sp, #REGISTERS_SIZE
@@ -17,19 +21,25 @@
 	stp x12, x13, SAVED(12)
 	stp x14, x15, SAVED(14)
 	stp x16, x17, SAVED(16)
-.endm
-
-.macro RESTORE_FOR_EVENT
-	ldp x12, x13, SAVED(12)
-	ldp x14, x15, SAVED(14)
-	ldr x17, SAVED(17)
+	str x30, HOOK_RETURN
+	.cfi_offset x30, -8
+	mrs x12, nzcv
+	str x12, SAVED_FLAGS
 .endm
 
 .macro RETURN
-	add sp, sp, #REGISTERS_SIZE
-	.cfi_def_cfa_offset 0
+	.cfi_remember_state
+	ldr x12, SAVED_FLAGS
+	msr nzcv, x12
+	ldp x12, x13, SAVED(12)
+	ldp x14, x15, SAVED(14)
+	ldr x17, SAVED(17)
+	ldr x30, HOOK_RETURN
+	add sp, sp, #REGISTERS_SIZE + 16
+	.cfi_restore x30
+	.cfi_escape 0x0f, 2, 0x8f, 0x70 /* the CFA is 16 bytes below the stack pointer */
 	ret
-	.cfi_def_cfa_offset REGISTERS_SIZE
+	.cfi_restore_state
 .endm
 
 .macro FOR_OTHER_PAIRS operation
@@ -39,145 +49,258 @@
 	\operation x6, x7, SAVED(6)
 	\operation x8, x9, SAVED(8)
 	\operation x10, x11, SAVED(10)
-	\operation x18, x30, SAVED(18)
 .endm
 
-/* After SAVE_FOR_EVENT: completes the struct registers, for calls of C. */
-.macro SAVE_THE_REST
-	FOR_OTHER_PAIRS stp
-	.cfi_offset x30, -8
-	mrs x0, nzcv
-	stp xzr, x0, [sp]
-.endm
-
-.macro RESTORE_ALL
-	ldr x0, [sp, #8]
-	msr nzcv, x0
-	FOR_OTHER_PAIRS ldp
-	.cfi_restore x30
-	RESTORE_FOR_EVENT
+/* Leaves the thread's state in x14. */
+.macro FIND_THREAD
+	mrs x13, tpidr_el0
+	LOAD x14, thread_offset
+	add x14, x13, x14
 .endm
 
 /*
- * Leaves in x15 the shortcut for this site and caller, and its mode in w16. Shortcut 0 matches
- * nothing. A stale shortcut is filled anew and gets its mode last, hence the acquire.
+ * Appends an event with the tag in w15, whose upper half then starts the values, which are x0 and
+ * those after it. `finish` must return.
  */
-.macro FIND_SHORTCUT site, caller, missing
-	ADDRESS x14, shortcut_table
-	add x12, \site, \caller
+.macro APPEND records, slow, finish, base, offset
+.Lagain\@:
+	BEGIN_SEQUENCE .Lappended\@, .Labort\@, \slow
+.if \records == RECORDS_PLAINLY
+	FIND_ROOM RING_EVENT_SIZE, \slow
+.elseif \records == RECORDS_ONE_REGISTER
+	FIND_ROOM (2 * RING_EVENT_SIZE), \slow
+.else
+	FIND_ROOM (5 * RING_EVENT_SIZE), \slow
+	stp x1, x2, [x14, #2 * RING_EVENT_SIZE]
+	stp x3, x4, [x14, #3 * RING_EVENT_SIZE]
+	str x5, [x14, #4 * RING_EVENT_SIZE]
+	lsr x16, x15, #33
+	add x12, x12, x16, lsl #4
+.endif
+.if \records != RECORDS_PLAINLY
+	lsr x16, x15, #32
+	stp x16, x0, [x14, #RING_EVENT_SIZE]
+	add x12, x12, #RING_EVENT_SIZE
+.endif
+	add x16, \base, #\offset
+	mov w17, w15
+	WRITE_EVENT
+	PUBLISH #RING_EVENT_SIZE
+.Lappended\@:
+	\finish
+	ABORT_HANDLER .Labort\@
+	b .Lagain\@
+.endm
+
+/* Goes `outside` unless the slot lies in this struct span of the thread. No slot is a witness here. */
+.macro CHECK_SPAN span, outside
+	ldp x12, x13, [x14, #\span + SPAN_LOW]
+	add x17, sp, #SLOT
+	cmp x17, x12
+	ccmp x17, x13, #2, hs
+	b.hs \outside
+.endm
+
+/* Leaves in w12 the CALLER_BITS of the call, or a greater number if they are not known. */
+.macro LOOK_UP_CALLER
+	ldr x30, [sp, #SLOT]
+	hint 7 /* xpaclri */
+	ADDRESS x12, known_callers
+	and x13, x30, #CALLER_TABLE_MASK
+	add x12, x12, x13, lsl #1
+	ldr w12, [x12]
+	lsr x13, x30, #CALLER_TABLE_BITS
+	add w12, w12, w13, lsl #3
+	add w12, w12, #8
+.endm
+
+.macro AWAIT_END above=0
+	add x13, sp, #SLOT + \above
+	str x13, [x14, #THREAD_AWAITED]
+.endm
+
+/* See may_be_awaited(). */
+.macro END_AWAITING
+	FIND_THREAD
+	AWAIT_END 8
+	RETURN
+.endm
+
+.macro GO_UNLESS_AWAITED label
+	ldr x12, [x14, #THREAD_AWAITED]
+	add x13, sp, #SLOT + 1
+	sub x12, x12, x13
+	cmp x12, #AWAITED_REACH
+	b.lo \label
+.endm
+
+.macro ENTRY_HOOK variant
+FUNCTION entry_hook_\variant
+	SAVE_FOR_EVENT
+	FIND_THREAD
+.if \variant & VARIANT_GUARDED
+	CHECK_SPAN THREAD_MUTED, .Lheard\@
+	b restore_and_return
+.Lheard\@:
+.endif
+.if (\variant & 3) == RECORDS_IN_C
+	b leave_to_c
+.else
+.if \variant & VARIANT_GUARDED
+	CHECK_SPAN THREAD_OPEN, leave_to_c
+	LOAD x12, session
+	ldr w12, [x12, #ARENA_IS_OFF]
+	cbnz w12, leave_to_c
+.endif
+	ldr x15, [x16, #SITE_TAG]
+	LOOK_UP_CALLER
+.if \variant & VARIANT_AWAITS
+	cmp w12, #RETURN_IS_UNHOOKED
+	b.hs leave_to_c
+	tbz w12, #1, 1f /* RETURN_IS_IF_AWAITED */
+	AWAIT_END
+1:
+.else
+	cmp w12, #RETURN_IS_UNHOOKED | RETURN_IS_IF_AWAITED
+	b.hs leave_to_c
+.endif
+	tbz w12, #0, 2f /* CALLER_IS_UNHOOKED */
+	orr x15, x15, #CALLER_IS_UNHOOKED
+	/* A call whose end is estimated may have returned since. */
+	ldr w12, [x14, #THREAD_HAS_ESTIMATES]
+	cbnz w12, leave_to_c
+2:	APPEND (\variant & 3), leave_to_c, RETURN, sp, SLOT
+.endif
+END entry_hook_\variant
+.endm
+
+.macro EXIT_HOOK variant
+FUNCTION exit_hook_\variant
+	SAVE_FOR_EVENT
+.if \variant & (VARIANT_GUARDED | VARIANT_AWAITS)
+	FIND_THREAD
+.endif
+.if \variant & VARIANT_GUARDED
+	CHECK_SPAN THREAD_MUTED, .Lheard\@
+	b restore_and_return
+.Lheard\@:
+.endif
+.if \variant & VARIANT_AWAITS
+	GO_UNLESS_AWAITED restore_and_return
+.endif
+.if (\variant & 3) >= RECORDS_IN_C
+	b leave_to_c
+.else
+.if \variant & VARIANT_GUARDED
+	CHECK_SPAN THREAD_OPEN, leave_to_c
+.endif
+	ldr x15, [x16, #SITE_TAG]
+.if \variant & VARIANT_AWAITS
+	APPEND (\variant & 3), leave_to_c, END_AWAITING, sp, SLOT
+.else
+	APPEND (\variant & 3), leave_to_c, RETURN, sp, SLOT
+.endif
+.endif
+END exit_hook_\variant
+.endm
+
+/* Bit 0 of the variant stands for SITE_END_IS_SEEN, and bit 1 for SITE_IF_AWAITED. */
+.macro TAIL_JUMP_HOOK variant
+FUNCTION tail_jump_hook_\variant
+	SAVE_FOR_EVENT
+	FIND_THREAD
+.if \variant & 2
+	GO_UNLESS_AWAITED restore_and_return
+.endif
+.if !(\variant & 1)
+	LOOK_UP_CALLER
+	cmp w12, #RETURN_IS_UNHOOKED
+	b.hs leave_to_c
+.endif
+	AWAIT_END
+	b restore_and_return
+END tail_jump_hook_\variant
+.endm
+
+	.text
+DEFINE_VARIANTS ENTRY_HOOK, entry_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+DEFINE_VARIANTS EXIT_HOOK, exit_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+DEFINE_VARIANTS TAIL_JUMP_HOOK, tail_jump_hook, 0, 1, 2, 3
+
+FUNCTION hook_in_c
+	SAVE_FOR_EVENT
+leave_to_c:
+	FOR_OTHER_PAIRS stp
+	str x18, SAVED(18)
+	mov x0, sp
+	ldr x1, SAVED(16)
+	bl hook_site
+	FOR_OTHER_PAIRS ldp
+	ldr x18, SAVED(18)
+restore_and_return:
+	RETURN
+END hook_in_c
+
+FUNCTION unsettled_hook
+	b hook_in_c
+END unsettled_hook
+
+FUNCTION ignoring_hook
+	add sp, sp, #16
+	.cfi_escape 0x0f, 2, 0x8f, 0x70
+	ret
+END ignoring_hook
+
+/* A hook returns here to have the function in x16 run. The one that was called may have signed x30. */
+FUNCTION diverted_call
+	.cfi_def_cfa_offset 16
+	.cfi_offset x30, -8
+	ldp x16, x30, [sp], #16
+	.cfi_def_cfa_offset 0
+	.cfi_restore x30
+	hint 7 /* xpaclri */
+	br x16
+END diverted_call
+
+/* By now the arguments are gone and the return address is signed, so the entry is patched instead. */
+FUNCTION mcount_hook
+	.globl fentry_hook
+	.hidden fentry_hook
+fentry_hook:
+	ret
+END mcount_hook
+
+/*
+ * Leaves in x11 the shortcut for this call and caller, and its tag in w15. A stale shortcut is filled
+ * anew and gets its revision last, hence the acquire.
+ */
+.macro FIND_SHORTCUT missing, call, caller
+	LOAD x14, shortcut_table
+	cbz x14, \missing
+	add x12, \call, \caller
 .Lprobe\@:
 	and x12, x12, #INDEX_MASK
 	ldr w13, [x14, x12]
 	cbz w13, \missing
 	add x12, x12, #4
-	add x15, x14, x13
-	add x15, x15, #INDEX_SLOTS * 4
-	ldp x13, x16, [x15, #SHORTCUT_SITE]
-	cmp x13, \site
+	add x11, x14, x13
+	add x11, x11, #INDEX_SLOTS * 4
+	ldp x13, x16, [x11, #SHORTCUT_CALL]
+	cmp x13, \call
 	ccmp x16, \caller, #0, eq
 	b.ne .Lprobe\@
-	add x16, x15, #SHORTCUT_MODE
+	add x16, x11, #SHORTCUT_REVISION
 	ldar w16, [x16]
+	ADDRESS x13, resident
+	ldr w13, [x13, #RESIDENT_REVISION]
+	cmp w16, w13
+	b.ne \missing
+	ldr w15, [x11, #SHORTCUT_TAG]
 .endm
-
-	.text
-/* For a function's entry and a library call alike: the trampoline goes on to either. */
-FUNCTION entry_hook
-	SAVE_FOR_EVENT
-	ldr x17, [sp, #ENTRY_SLOT]
-	FIND_SHORTCUT x30, x17, .Lmay_be_muted
-	cbnz w16, .Lnot_plain
-.Lappend_entry:
-	BEGIN_SEQUENCE .Lentry_appended, .Labort_entry, .Lslow_entry
-	FIND_ROOM RING_EVENT_SIZE, .Lslow_entry
-	add x16, sp, #ENTRY_SLOT
-	ldr w17, [x15, #SHORTCUT_TAG]
-	WRITE_EVENT
-	PUBLISH #RING_EVENT_SIZE
-.Lentry_appended:
-	ldr x16, [x15, #SHORTCUT_STUB]
-	str x16, [sp, #ENTRY_SLOT]
-.Lentry_done:
-	RESTORE_FOR_EVENT
-	RETURN
-	ABORT_HANDLER .Labort_entry
-	b .Lappend_entry
-
-.Lnot_plain:
-	cmp w16, #MODE_IGNORED
-	b.eq .Lentry_done
-	b.hi .Lmay_be_muted
-.Lappend_arguments:
-	BEGIN_SEQUENCE .Larguments_appended, .Labort_arguments, .Lslow_entry
-	FIND_ROOM (5 * RING_EVENT_SIZE), .Lslow_entry
-	ldr w16, [x15, #SHORTCUT_MODE]
-	cmp w16, #MODE_MOST_REGISTERS /* it may have gone stale while the thread was stopped */
-	b.hi .Lslow_entry
-	stp x16, x0, [x14, #RING_EVENT_SIZE]
-	stp x1, x2, [x14, #2 * RING_EVENT_SIZE]
-	stp x3, x4, [x14, #3 * RING_EVENT_SIZE]
-	str x5, [x14, #4 * RING_EVENT_SIZE]
-	and x16, x16, #~1
-	add x12, x12, x16, lsl #3
-	add x16, sp, #ENTRY_SLOT
-	ldr w17, [x15, #SHORTCUT_TAG]
-	WRITE_EVENT
-	PUBLISH #2*RING_EVENT_SIZE
-.Larguments_appended:
-	b .Lentry_appended
-	ABORT_HANDLER .Labort_arguments
-	b .Lappend_arguments
-
-/* The exit of the call that mutes the thread ends that, so no witness is needed. */
-.Lmay_be_muted:
-	mrs x13, tpidr_el0
-	LOAD x14, thread_offset
-	add x14, x13, x14
-	ldp x12, x13, [x14, #THREAD_MUTED + SPAN_LOW]
-	add x16, sp, #ENTRY_SLOT
-	cmp x16, x12
-	ccmp x16, x13, #2, hs
-	b.hs .Lslow_entry
-	FIND_SHORTCUT x30, xzr, .Lslow_entry
-	cmp w16, #MODE_IF_MUTED
-	b.eq .Lentry_done
-
-.Lslow_entry:
-	SAVE_THE_REST
-	mov x0, sp
-	mov w1, #KIND_ENTRY
-	bl hook_enter
-	RESTORE_ALL
-	ldr x16, [sp]
-	cbnz x16, .Ldiverted
-	RETURN
-/* The target takes the place of the function, and of its trampoline. */
-.Ldiverted:
-	ldr x30, [sp, #ENTRY_SLOT]
-	.cfi_def_cfa_offset REGISTERS_SIZE + 16
-	add sp, sp, #REGISTERS_SIZE + 16
-	.cfi_def_cfa_offset 0
-	br x16
-END entry_hook
-
-/* By now the arguments are gone and the return address is signed, so the entry is patched instead. */
-FUNCTION mcount_hook
-	ret
-END mcount_hook
 
 /* The compiler calls these as ordinary functions, so they need save nothing. x9 has the slot. */
 .macro FINISH_CYG_HOOK name, function, slow
-.Lappend\@:
-	BEGIN_SEQUENCE .Lappended\@, .Labort\@, \slow
-	FIND_ROOM RING_EVENT_SIZE, \slow
-	mov x16, x9
-	ldr w17, [x15, #SHORTCUT_TAG]
-	WRITE_EVENT
-	PUBLISH #RING_EVENT_SIZE
-.Lappended\@:
-	ret
-	ABORT_HANDLER .Labort\@
-	b .Lappend\@
+	APPEND RECORDS_PLAINLY, \slow, ret, x9, 0
 \slow:
 	stp x29, x30, [sp, #-16]!
 	.cfi_def_cfa_offset 16
@@ -193,11 +316,10 @@ END \name
 .endm
 
 FUNCTION cyg_enter_hook
-	FIND_SHORTCUT x30, x1, .Lslow_cyg_enter
-	ldp x12, x13, [x15, #SHORTCUT_FUNCTION]
+	FIND_SHORTCUT .Lslow_cyg_enter, x30, x1
+	ldp x12, x13, [x11, #SHORTCUT_FUNCTION]
 	cmp x12, x0
-	ccmp w16, #MODE_INLINED, #2, eq
-	b.hi .Lslow_cyg_enter
+	b.ne .Lslow_cyg_enter
 	mov x9, sp
 	cmp x13, #0 /* see distance_to_slot() */
 	csel x9, x29, x9, lt
@@ -207,8 +329,7 @@ FINISH_CYG_HOOK cyg_enter_hook, hook_cyg_enter, .Lslow_cyg_enter
 
 FUNCTION cyg_exit_hook
 	add x9, x0, #1
-	FIND_SHORTCUT x9, xzr, .Lslow_cyg_exit
-	cbnz w16, .Lslow_cyg_exit
+	FIND_SHORTCUT .Lslow_cyg_exit, x9, xzr
 	mov x9, sp
 	sub x10, sp, #8
 	cmp x30, x1
@@ -219,102 +340,6 @@ EXPORT mcount, mcount_hook
 EXPORT _mcount, mcount_hook
 EXPORT __cyg_profile_func_enter, cyg_enter_hook
 EXPORT __cyg_profile_func_exit, cyg_exit_hook
-
-/* A stub leaves the real return address in x16. From here on, this looks like a call from there. */
-.macro BEGIN_EXIT
-	.cfi_register x30, x16
-	mov x30, x16
-	.cfi_restore x30
-	SAVE_FOR_EVENT
-.endm
-
-FUNCTION exit_hook
-	BEGIN_EXIT
-.Lappend_exit:
-	BEGIN_SEQUENCE .Lexit_appended, .Labort_exit, .Lslow_exit
-	FIND_ROOM RING_EVENT_SIZE, .Lslow_exit
-	add x16, sp, #HOOK_RETURN
-	mov w17, #TAG_EXIT
-	WRITE_EVENT
-	PUBLISH #RING_EVENT_SIZE
-.Lexit_appended:
-	RESTORE_FOR_EVENT
-	RETURN
-	ABORT_HANDLER .Labort_exit
-	b .Lappend_exit
-.Lslow_exit:
-	mov w17, #0
-/* w17 has the parts of the result, or is negative if nothing is recorded. */
-.Lexit_in_c:
-	str x17, SAVED(17)
-	SAVE_THE_REST
-	add x0, sp, #HOOK_RETURN
-	bl scopes_leave
-	ldr w1, SAVED(17)
-	tbnz w1, #31, 1f
-	mov x0, sp
-	bl hook_exit
-1:	RESTORE_ALL
-	RETURN
-END exit_hook
-
-FUNCTION integer_exit_hook
-	BEGIN_EXIT
-.Lappend_integer:
-	BEGIN_SEQUENCE .Linteger_appended, .Labort_integer, .Lslow_integer
-	FIND_ROOM (2 * RING_EVENT_SIZE), .Lslow_integer
-	mov x16, #RESULT_INTEGER_ONLY << 16
-	orr x16, x16, #1 /* the word count */
-	stp x16, x0, [x14, #RING_EVENT_SIZE]
-	add x16, sp, #HOOK_RETURN
-	mov w17, #TAG_EXIT | TAG_VALUES
-	WRITE_EVENT
-	PUBLISH #2*RING_EVENT_SIZE
-.Linteger_appended:
-	RESTORE_FOR_EVENT
-	RETURN
-	ABORT_HANDLER .Labort_integer
-	b .Lappend_integer
-.Lslow_integer:
-	mov w17, #RESULT_INTEGER_ONLY
-	b .Lexit_in_c
-END integer_exit_hook
-
-FUNCTION silent_exit_hook
-	BEGIN_EXIT
-	mov w17, #-1
-	b .Lexit_in_c
-END silent_exit_hook
-
-/* One exit hook for each combination of enum result_part. */
-FUNCTION result_hooks
-	.cfi_register x30, x16
-	.set parts, 0
-	.rept RESULT_PART_COMBINATIONS
-	mov w17, #parts
-	b .Lexit_with_result
-	.p2align 4
-	.set parts, parts + 1
-	.endr
-.Lexit_with_result:
-	BEGIN_EXIT
-	b .Lexit_in_c
-END result_hooks
-
-/* These keep the flags too, as a system call does. */
-.macro PLAIN_HOOK name, function
-FUNCTION \name
-	SAVE_FOR_EVENT
-	SAVE_THE_REST
-	mov x0, sp
-	bl \function
-	RESTORE_ALL
-	ldr x16, SAVED(16)
-	RETURN
-END \name
-.endm
-PLAIN_HOOK before_syscall_hook, hook_before_syscall
-PLAIN_HOOK after_syscall_hook, hook_after_syscall
 
 /* bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t expected_head) */
 FUNCTION ring_try_append
@@ -344,33 +369,24 @@ FUNCTION ring_try_append
 	ret
 END ring_try_append
 
+/* As trampolines do it, with the two sites that it is given. */
 FUNCTION hooked_nothing
+	.irp site, x0, x1
 	stp x16, x30, [sp, #-16]!
 	.cfi_def_cfa_offset 16
 	.cfi_offset x30, -8
-	bl entry_hook
-	.globl hooked_nothing_site
-	.hidden hooked_nothing_site
-hooked_nothing_site:
+	str xzr, [sp, #-16]!
+	.cfi_def_cfa_offset 32
+	mov x16, \site
+	ldr x30, [x16]
+	blr x30
+	.cfi_def_cfa_offset 16
 	ldp x16, x30, [sp], #16
 	.cfi_def_cfa_offset 0
 	.cfi_restore x30
+	.endr
 	ret
 END hooked_nothing
-
-/* Here one entry hook serves all, and nothing is done to have returns predicted. */
-.macro SAME_AS name, hook
-	.globl \name
-	.hidden \name
-	.set \name, \hook
-.endm
-SAME_AS library_jump_hook, entry_hook
-SAME_AS library_call_hook, entry_hook
-SAME_AS trampoline_hook, entry_hook
-SAME_AS mcount_trampoline_hook, entry_hook
-SAME_AS skip_stub_call, entry_hook
-SAME_AS predicted_exit_hook, exit_hook
-SAME_AS predicted_integer_exit_hook, integer_exit_hook
 
 /* No instruction here has room for an offset from the thread pointer, so each looks it up. */
 LABEL_THREAD_ACCESSES thread_accesses

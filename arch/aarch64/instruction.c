@@ -1,26 +1,10 @@
 /* The encodings are in the Arm Architecture Reference Manual, "A64 Instruction Set Encoding". */
 #include "instruction.h"
 
-const char disassembler_library[] = "";
-
-struct disassembler {
-	char unused;
+enum {
+	STACK_POINTER = 31,
+	FRAME_POINTER = 29,
 };
-
-struct disassembler *disassembler_create(void)
-{
-	return calloc(1, sizeof(struct disassembler));
-}
-
-bool disassembler_works(struct disassembler *disassembler)
-{
-	return disassembler != NULL;
-}
-
-void disassembler_free(struct disassembler *disassembler)
-{
-	free(disassembler);
-}
 
 static int64_t signed_field(uint32_t word, unsigned lowest, unsigned width)
 {
@@ -29,42 +13,57 @@ static int64_t signed_field(uint32_t word, unsigned lowest, unsigned width)
 	return (field_of(word, lowest, width) ^ sign) - sign;
 }
 
-static enum flow flow_of(uint32_t word)
+enum relation relation_of(uint32_t word)
 {
 	if ((word & 0x1f000000) == 0x10000000)
-		return word >> 31 ? FLOW_PAGE_ADDRESS : FLOW_ADDRESS;
-	if ((word & 0x3b000000) == 0x18000000)
-		return FLOW_LITERAL;
+		return word >> 31 ? RELATION_PAGE_ADDRESS : RELATION_ADDRESS;
+	return (word & 0x3b000000) == 0x18000000 ? RELATION_LITERAL : RELATION_NONE;
+}
+
+static enum flow flow_of(uint32_t word)
+{
 	if ((word & 0x7c000000) == 0x14000000)
 		return word >> 31 ? FLOW_CALL : FLOW_JUMP;
 	if ((word & 0x7c000000) == 0x34000000 || word >> 24 == 0x54)
 		return FLOW_BRANCH;
 	if ((word & 0xfe000000) == 0xd6000000)
-		return field_of(word, 22, 2)   ? FLOW_STOP
+		return field_of(word, 22, 2)   ? FLOW_RETURN
 		       : field_of(word, 21, 1) ? FLOW_INDIRECT_CALL
 		                               : FLOW_INDIRECT_JUMP;
-	return word >> 16 == 0 || (word & 0xffe0001f) == 0xd4200000 ? FLOW_STOP : FLOW_NEXT;
+	if (word >> 16 == 0 || (word & 0xffe0001f) == 0xd4200000)
+		return FLOW_TRAP;
+	return word == NO_OPERATION ? FLOW_NOTHING : word == SYSTEM_CALL ? FLOW_SYSCALL : FLOW_NEXT;
 }
 
-static int64_t target_of(uint32_t word, enum flow flow, int64_t address)
+int64_t full_target_of(const struct instruction *instruction)
 {
+	uint32_t word = word_of(instruction);
+	int64_t address = instruction->address;
 	int64_t split = signed_field(word, 5, 19) * 4 + field_of(word, 29, 2);
 
-	switch (flow) {
-	case FLOW_ADDRESS:
+	if (relation_of(word) == RELATION_ADDRESS)
 		return address + split;
-	case FLOW_PAGE_ADDRESS:
+	if (relation_of(word) == RELATION_PAGE_ADDRESS)
 		return ((address >> PAGE_BITS) + split) * (1 << PAGE_BITS);
-	case FLOW_CALL:
-	case FLOW_JUMP:
+	if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP)
 		return address + signed_field(word, 0, 26) * INSTRUCTION_SIZE;
-	case FLOW_BRANCH:
-	case FLOW_LITERAL:
+	if (instruction->flow == FLOW_BRANCH || relation_of(word) == RELATION_LITERAL)
 		return address +
 		       signed_field(word, 5, tests_bit(word) ? 14 : 19) * INSTRUCTION_SIZE;
-	default:
-		return 0;
-	}
+	return 0;
+}
+
+static void describe_stack_use(uint32_t word, struct instruction *instruction)
+{
+	bool sets_stack_pointer =
+		(word & 0xbf80001f) == (0x91000000 | STACK_POINTER); /* add or sub */
+	bool pops = base_register(word) == STACK_POINTER &&
+	            ((word & 0x3bc00000) == 0x28c00000 || (word & 0x3b600c00) == 0x38400400);
+
+	instruction->switches_stack = sets_stack_pointer && base_register(word) != STACK_POINTER &&
+	                              base_register(word) != FRAME_POINTER;
+	instruction->adjusts_stack = (sets_stack_pointer && !instruction->switches_stack) || pops ||
+	                             signs_return_address(word ^ 0x80);
 }
 
 bool decode(const struct code *code, uint32_t address, struct instruction *instruction)
@@ -75,7 +74,25 @@ bool decode(const struct code *code, uint32_t address, struct instruction *instr
 
 	uint32_t word = word_at(code, address);
 	enum flow flow = flow_of(word);
-	*instruction = (struct instruction){ word, address, target_of(word, flow, address), flow };
+	enum relation relation = relation_of(word);
+	*instruction = (struct instruction){
+		.bytes = code_at(code, address),
+		.address = address,
+		.size = INSTRUCTION_SIZE,
+		.flow = flow,
+		.operand_use = relation == RELATION_ADDRESS   ? OPERAND_ADDRESS
+		               : relation == RELATION_LITERAL ? OPERAND_DATA
+		                                              : OPERAND_NONE,
+		.flags_use = FLAGS_KEPT, /* it does not matter, since all hooks keep them */
+		.is_fixed = flow == FLOW_SYSCALL || flow == FLOW_TRAP ||
+		            is_branch_target_mark(word) ||
+		            (flow == FLOW_INDIRECT_CALL && !is_plain_indirect(word)),
+		/* An add of two registers, or a load with an index. */
+		.is_indexed =
+			(word & 0xff000000) == 0x8b000000 || (word & 0x3b200c00) == 0x38200800,
+	};
+	instruction->target = (uint32_t)full_target_of(instruction);
+	describe_stack_use(word, instruction);
 	return true;
 }
 
@@ -126,7 +143,7 @@ static struct register_sets of_load_or_store(uint32_t word, struct operands name
 	bool has_index = group == 3 && !field_of(word, 24, 1) && field_of(word, 21, 1);
 	uint32_t values = is_vector ? 0 : named.first | (is_pair ? named.third : 0);
 
-	if (flow_of(word) == FLOW_LITERAL)
+	if (relation_of(word) == RELATION_LITERAL)
 		return (struct register_sets){ 0, values };
 	if (has_index && field_of(word, 10, 2) == 0) /* an atomic operation */
 		return (struct register_sets){ named.base | named.index, values };

@@ -1,4 +1,4 @@
-/* As much of an instruction as is needed to move it. Addresses are offsets in the module. */
+/* Decoding instructions. Addresses are offsets in the module. */
 #pragma once
 
 #include "code/code.h"
@@ -13,35 +13,24 @@ enum {
 #define NO_OPERATION 0xd503201fU
 #define SYSTEM_CALL 0xd4000001U
 
-enum flow {
-	FLOW_NEXT,
-	FLOW_ADDRESS,      /* adr */
-	FLOW_PAGE_ADDRESS, /* adrp */
-	FLOW_LITERAL,      /* a load from a distance */
-	FLOW_CALL,
-	FLOW_JUMP,
-	FLOW_BRANCH, /* conditional */
-	FLOW_INDIRECT_CALL,
-	FLOW_INDIRECT_JUMP,
-	FLOW_STOP, /* a return or a trap */
-};
+/* So a patch covers just one, and nothing can land in its middle. */
+#define INSTRUCTIONS_HAVE_ONE_SIZE true
 
-struct instruction {
-	uint32_t word;
-	uint32_t address;
-	int64_t target; /* of whatever is relative to the program counter */
-	enum flow flow;
+/* How an instruction that is no branch depends on where it lies. */
+enum relation {
+	RELATION_NONE,
+	RELATION_ADDRESS,      /* adr */
+	RELATION_PAGE_ADDRESS, /* adrp */
+	RELATION_LITERAL,      /* a load from a distance */
 };
-
-/* Instructions are regular enough to do without a library, so this has no state and always works.
- */
-extern const char disassembler_library[];
-struct disassembler *disassembler_create(void);
-bool disassembler_works(struct disassembler *disassembler);
-void disassembler_free(struct disassembler *disassembler);
 
 /* False if there is no whole instruction at the address. */
 bool decode(const struct code *code, uint32_t address, struct instruction *instruction);
+
+enum relation relation_of(uint32_t word);
+
+/* Its target, which may lie outside the module. */
+int64_t full_target_of(const struct instruction *instruction);
 
 /* General registers, one bit each. Bit 31 is the stack pointer or zero. */
 struct register_sets {
@@ -83,14 +72,21 @@ static inline bool is_plain_indirect(uint32_t word)
 	return (word & 0xffdffc1f) == 0xd61f0000;
 }
 
-static inline uint32_t end_of(const struct instruction *instruction)
+static inline uint32_t word_of(const struct instruction *instruction)
 {
-	return instruction->address + INSTRUCTION_SIZE;
+	return (uint32_t)load_int32(instruction->bytes);
 }
 
-static inline bool is_call(const struct instruction *instruction)
+static inline bool is_branch_target_mark(uint32_t word)
 {
-	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
+	return (word & 0xffffff3f) == 0xd503241f;
+}
+
+static inline bool is_past_prefix(const struct code *code, uint32_t address)
+{
+	(void)code;
+	(void)address;
+	return false;
 }
 
 /* paciasp or pacibsp */
@@ -110,7 +106,7 @@ static inline uint32_t skip_landing_mark(const struct code *code, uint32_t addre
 {
 	uint32_t word = code->end - address >= INSTRUCTION_SIZE ? word_at(code, address) : 0;
 
-	return (word & 0xffffff3f) == 0xd503241f || signs_return_address(word)
+	return is_branch_target_mark(word) || signs_return_address(word)
 	               ? address + INSTRUCTION_SIZE
 	               : address;
 }

@@ -5,15 +5,18 @@
 #include "instruction.h"
 
 /* What a caller does with an integer result. `at` is the address after the call. */
-enum result_use result_use_at(struct disassembler *disassembler, const struct code *code,
-                              uint32_t at);
+enum result_use result_use_at(const struct code *code, uint32_t at);
 
-/* No argument is ever lost, since the hook comes before all of the function's own code. */
-static inline bool is_lost_before_hook(struct disassembler *disassembler,
-                                       const struct code *function, struct place place)
+/* No reference here is a REFERENCE_SLOT_LOAD. */
+static inline bool is_loaded_only_to_call(const struct code *function, uint32_t load)
 {
-	(void)disassembler;
 	(void)function;
-	(void)place;
+	(void)load;
 	return false;
+}
+
+/* Instructions are regular enough to do without a library. */
+static inline const char *missing_disassembler(void)
+{
+	return NULL;
 }

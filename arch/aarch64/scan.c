@@ -17,7 +17,7 @@ static bool find_last_writer(const struct code *code, uint32_t before, unsigned 
 {
 	for (uint32_t at = before - INSTRUCTION_SIZE;
 	     before - at <= FARTHEST_LOAD && decode(code, at, writer); at -= INSTRUCTION_SIZE)
-		if (registers_of(writer->word).written >> number & 1)
+		if (registers_of(word_of(writer)).written >> number & 1)
 			return true;
 	return false;
 }
@@ -27,20 +27,20 @@ static uint32_t slot_read_by(const struct code *code, const struct instruction *
 {
 	struct instruction page;
 
-	if ((load->word & 0xffc00000) != 0xf9400000 ||
-	    base_register(load->word) == DWARF_STACK_POINTER ||
-	    !find_last_writer(code, load->address, base_register(load->word), &page) ||
-	    page.flow != FLOW_PAGE_ADDRESS)
+	if ((word_of(load) & 0xffc00000) != 0xf9400000 ||
+	    base_register(word_of(load)) == DWARF_STACK_POINTER ||
+	    !find_last_writer(code, load->address, base_register(word_of(load)), &page) ||
+	    relation_of(word_of(&page)) != RELATION_PAGE_ADDRESS)
 		return 0;
-	return (uint32_t)page.target + WORD * field_of(load->word, 10, 12);
+	return page.target + WORD * field_of(word_of(load), 10, 12);
 }
 
 static uint32_t slot_behind(const struct code *code, const struct instruction *branch)
 {
-	unsigned number = base_register(branch->word);
+	unsigned number = base_register(word_of(branch));
 	struct instruction load;
 
-	return is_plain_indirect(branch->word) && number != LINK_REGISTER &&
+	return is_plain_indirect(word_of(branch)) && number != LINK_REGISTER &&
 	                       find_last_writer(code, branch->address, number, &load)
 	               ? slot_read_by(code, &load)
 	               : 0;
@@ -48,7 +48,7 @@ static uint32_t slot_behind(const struct code *code, const struct instruction *b
 
 bool next_reference(const struct code *code, unsigned kinds, struct reference *reference)
 {
-	static const uint8_t kind_of[FLOW_STOP + 1] = {
+	static const uint8_t kind_of[FLOW_TRAP + 1] = {
 		[FLOW_CALL] = REFERENCE_CALL,
 		[FLOW_JUMP] = REFERENCE_JUMP,
 		[FLOW_BRANCH] = REFERENCE_BRANCH,
@@ -61,8 +61,8 @@ bool next_reference(const struct code *code, unsigned kinds, struct reference *r
 	     at = end_of(&instruction)) {
 		unsigned kind = kind_of[instruction.flow] & kinds;
 		bool is_indirect = kind & (REFERENCE_SLOT_CALL | REFERENCE_SLOT_JUMP);
-		uint32_t target = is_indirect ? slot_behind(code, &instruction)
-		                              : (uint32_t)instruction.target;
+		uint32_t target =
+			is_indirect ? slot_behind(code, &instruction) : instruction.target;
 
 		if (kind && target) {
 			*reference = (struct reference){ at, end_of(&instruction), target, kind };
@@ -78,7 +78,8 @@ uint32_t linkage_entry_slot(const struct code *code, uint32_t address)
 
 	return decode(code, address, &page) &&
 	                       decode(code, skip_landing_mark(code, address), &page) &&
-	                       page.flow == FLOW_PAGE_ADDRESS && first_register(page.word) == 16 &&
+	                       relation_of(word_of(&page)) == RELATION_PAGE_ADDRESS &&
+	                       first_register(word_of(&page)) == 16 &&
 	                       decode(code, end_of(&page), &load)
 	               ? slot_read_by(code, &load)
 	               : 0;
@@ -97,20 +98,6 @@ void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
 		function->slot = SLOT_AT_FRAME_POINTER;
 		function->slot_offset = offset - 2 * WORD;
 	}
-}
-
-/* Compilers strip it of a signature first, with xpaclri or xpaci, whether or not it can have one.
- */
-bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint32_t offset)
-{
-	struct instruction instruction;
-
-	(void)dwarf_register;
-	(void)offset;
-	for (uint32_t at = code->start; decode(code, at, &instruction); at = end_of(&instruction))
-		if (instruction.word == 0xd50320ff || (instruction.word & ~31U) == 0xdac143e0)
-			return true;
-	return false;
 }
 
 uint32_t find_system_call(const struct code *code, uint32_t at, uint32_t end)

@@ -11,6 +11,10 @@
  */
 bool next_reference(const struct code *code, unsigned kinds, struct reference *reference);
 
+enum {
+	SHORT_BRANCH_REACH = 0
+};
+
 /* Always 0, since next_reference() finds every branch here. */
 static inline uint32_t short_branch_target(const struct code *code, uint32_t at)
 {
@@ -22,8 +26,8 @@ static inline uint32_t short_branch_target(const struct code *code, uint32_t at)
 /* If a PLT entry is at `address`, the slot that it jumps through. Otherwise 0. */
 uint32_t linkage_entry_slot(const struct code *code, uint32_t address);
 
-/* Whether a function that calls mcount is patched all the same. See mcount_hook. */
-#define PATCHES_PROFILED_FUNCTIONS true
+/* By the time of mcount the arguments are gone, and the return address is signed. */
+#define MCOUNT_CAN_RECORD false
 
 /* The slot is always the usual one, since the hook comes first. */
 static inline void find_return_slot_rule(const struct code *prologue, enum hook hook,
@@ -44,9 +48,6 @@ enum {
  */
 void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
                                struct plan_function *function);
-
-/* Whether this code looks at the return address. The rule for the CFA does not matter. */
-bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint32_t offset);
 
 /* Steps through the places where the number of a system call that makes a task or execs is set. */
 bool next_spawn_number(const struct code *code, uint32_t *at);

@@ -10,6 +10,11 @@
 	NOTE_THREAD_ACCESS \field
 .endm
 
+.macro TO_THREAD register, field
+	mov \register, %fs:0
+	NOTE_THREAD_ACCESS \field
+.endm
+
 /* For the key in %eax. The token is wiped in a forked child, whose key must not open this ring. */
 .macro CHECK_KEY refuse
 	xor process_page(%rip), %eax

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
+#include "hook_frame.h"
 #include "protocol/frame_entry.h"
 #include "protocol/plan.h"
 #include "protocol/syscall_verdict.h"
@@ -16,15 +17,15 @@ enum {
 	INTEGER_ARGUMENT_REGISTERS = 6,
 	RESULT_VECTOR_WORDS = 4,
 	LARGEST_PAGE = 4096,
-	STUBS_PER_GROUP = 256, /* the first is not used: see stubs.S */
-	STUB_CALL_SIZE = 3,
 };
 
 /* As the hooks save them. Changes are loaded back into the registers. */
 struct registers {
-	uintptr_t target; /* on return from hook_enter(): where to jump, or 0 to return */
-	uint64_t rbx, rbp, r11, r10, r9, r8, rdi, rsi, rcx, rdx, rax;
+	uint64_t flags;
+	uint64_t rbx, rbp, r11, r10, r9, r8, rdi, rsi, rcx, rdx, unused;
 	uintptr_t hook_return;
+	uint64_t rax;          /* from here on it is the trampoline's frame */
+	uintptr_t jump_target; /* for SITE_TAIL_JUMP, if it is known */
 };
 
 #define CYCLE_COUNTER_CLOCK_SOURCE "tsc"
@@ -127,8 +128,9 @@ static inline void note_result_address(const struct registers *regs, const uintp
 }
 
 /* The pointer that a function returns, or the address of a result in memory. */
-static inline uintptr_t result_address(const struct registers *regs)
+static inline uintptr_t result_address(const struct registers *regs, const uintptr_t *slot)
 {
+	(void)slot;
 	return regs->rax;
 }
 
@@ -144,14 +146,34 @@ static inline void read_long_double_result(uint64_t words[2])
 	words[1] = state[5] & 0xffff;
 }
 
-/* Where the hooked function's return address lies. For SLOT_UNKNOWN, somewhere in its frame. */
+/* Where the return address of the call lies that a trampoline has called its hook for. */
+static inline uintptr_t *slot_of(struct registers *regs)
+{
+	return (uintptr_t *)((char *)&regs->rax + HOOK_FRAME);
+}
+
+static inline uintptr_t return_address_in(const uintptr_t *slot)
+{
+	return *slot;
+}
+
+static inline uintptr_t jump_target(const struct registers *regs)
+{
+	return regs->jump_target;
+}
+
+/* From the hook at an entry: another function runs instead. */
+static inline void divert_call(struct registers *regs, uintptr_t function)
+{
+	regs->hook_return = function;
+}
+
+/* The slot of a function that has called mcount. For SLOT_UNKNOWN, somewhere in its frame. */
 static inline uintptr_t *find_return_slot(struct registers *regs, enum hook kind,
                                           const struct plan_function *function)
 {
-	uintptr_t *own = &regs->hook_return;
+	uintptr_t *own = slot_of(regs);
 
-	if (kind == HOOK_LIBRARY_CALL)
-		return own;
 	if (function->slot == SLOT_PUSHED)
 		return own + 1 + function->slot_offset / sizeof(*own);
 	if (kind != HOOK_MCOUNT || function->slot == SLOT_UNKNOWN)
@@ -231,13 +253,6 @@ static inline uintptr_t interrupted_sp(const uintptr_t *handler_slot)
 	return context_sp(ucontext) - ucontext[2] <= ucontext[4] ? 0 : context_sp(ucontext);
 }
 
-enum {
-	NONGNU_CURSOR_WORDS = 127 /* the size of that libunwind's unw_cursor_t */
-};
-
-/* Whether the CFA that libgcc reports is a stub's, which is one word up. */
-#define IS_STUBS_CFA(cfa) (is_stub((cfa)[-2]) && !is_stub((cfa)[-1]))
-
 /* The register in which a landing pad is told which handler matched; 0 means none did. */
 enum {
 	EXCEPTION_SELECTOR_REGISTER = 1
@@ -245,8 +260,8 @@ enum {
 
 /*
  * Writes a CIE and an FDE for the one byte at `pc`, and returns the FDE. The frame has `pushed`
- * bytes and interrupts the code at `origin`; or if that is 0, it has just been called. Its CFA is
- * one word higher than it need be, for the same reason as a stub's.
+ * bytes and interrupts the code at `origin`; or if that is 0, it has just been called. libgcc tells
+ * frames apart by their CFA, so this one's is one word higher than that of the code it stands for.
  */
 static inline const void *write_frame_entry(uint64_t entry[FRAME_ENTRY_WORDS], uintptr_t pc,
                                             uintptr_t origin, uint32_t pushed)
@@ -255,7 +270,8 @@ static inline const void *write_frame_entry(uint64_t entry[FRAME_ENTRY_WORDS], u
 		SP = 7,
 		PC = 16
 	};
-	const uint8_t called[] = { 0, CFI_DEF_CFA, SP, 8, CFI_OFFSET + PC, 1 };
+	const uint8_t called[] = { 0, CFI_DEF_CFA, SP, TWO_BYTE_NUMBER(pushed + 8), CFI_OFFSET + PC,
+		                   1 };
 	const uint8_t interrupted[] = { 0, CFI_DEF_CFA, SP, TWO_BYTE_NUMBER(pushed + 8) };
 	uint8_t *rules = begin_frame_entry(entry, pc, origin != 0, PC);
 

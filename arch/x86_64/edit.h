@@ -1,7 +1,7 @@
-/* Writing patches, and the annex that they lead to. */
+/* The jumps that patches are made of. */
 #pragma once
 
-#include "code/changes.h"
+#include "code/editing.h"
 #include "instruction.h"
 
 enum {
@@ -9,53 +9,17 @@ enum {
 	SHORT_JUMP = 2
 };
 
-void edit_init(struct edit *edit);
+/* Whether every hook keeps the CPU's flags, and not only that of a site with SITE_KEEPS_FLAGS. */
+#define ALL_HOOKS_KEEP_FLAGS false
 
-/* Each of these replaces code in the module. */
-void patch_jump_to_annex(struct edit *edit, const struct code *code, uint32_t at,
-                         uint32_t annex_offset);
-void patch_short_jump(struct edit *edit, const struct code *code, uint32_t at, uint32_t target);
-void patch_branch_to_annex(struct edit *edit, const struct instruction *branch,
-                           uint32_t annex_offset);
-void patch_short_branch(struct edit *edit, const struct instruction *branch, uint32_t target);
+/* For a short jump that ends at `from`. */
+static inline bool is_within_short_reach(uint32_t from, uint32_t to)
+{
+	return (int32_t)(to - from) >= INT8_MIN && (int32_t)(to - from) <= INT8_MAX;
+}
 
-/* The function that starts at `at` returns at once. */
-void patch_return(struct edit *edit, const struct code *code, uint32_t at);
-
-/* Five or more bytes of nothing become a call of HOOK_ENTRY. */
-void patch_sled(struct edit *edit, const struct code *code, uint32_t at, uint32_t end);
-
-/* The function at `at` becomes the hook. */
-void patch_jump_to_hook(struct edit *edit, const struct code *code, uint32_t at, enum hook hook);
-
-/*
- * A reference to a GOT slot passes a hook on its way to the slot's target. `host` is the function
- * around it, or empty.
- */
-void patch_library_call(struct edit *edit, struct disassembler *disassembler,
-                        const struct code *code, const struct code *host,
-                        const struct reference *reference, uint32_t function);
-
-/* The PLT entry at `at` leads to the hook without the loader. */
-void bind_linkage_entry(struct edit *edit, const struct code *code, uint32_t at, enum hook hook);
-
-/* Returns the end of the call if it now leads to a trampoline, else 0. */
-uint32_t patch_compiled_call(struct edit *edit, const struct compiled_call *call);
-
-/* These append to the annex. */
-uint32_t begin_trampoline(struct edit *edit);
-
-/* Has the hook run for the function that starts at `entry`. */
-void put_trampoline_start(struct edit *edit, uint32_t entry, uint32_t function);
-void put_jump_to_module(struct edit *edit, uint32_t target);
-bool can_move(const struct instruction *instruction);
-
-/* A branch's distance comes last, and leads to the module until it is redirected. */
-void put_moved(struct edit *edit, const struct instruction *instruction);
-void redirect_within_annex(struct edit *edit, uint32_t branch_end, uint32_t annex_offset);
-
-/* Leads to the instruction after it in the module, unless its copy never runs on. */
-void put_jump_back(struct edit *edit, const struct instruction *last_moved);
-
-/* What takes the place of the system call at `at`. */
-void put_watched_syscall(struct edit *edit, uint32_t at);
+/* Whether a jump or a branch has room for the distance to the annex. */
+static inline bool can_reach_annex(const struct instruction *branch)
+{
+	return branch->relative_size == 4;
+}

@@ -1,231 +1,481 @@
+/*
+ * The length of an instruction follows from its opcode map, not from what it does. So this knows
+ * instructions that no disassembler does yet, and is quick enough to decode a whole program. The
+ * maps are in Intel's manual, volume 2, appendix A, and in its specification of APX.
+ */
 #include "instruction.h"
 
-#include <capstone/capstone.h>
-#include <dlfcn.h>
-
-#include "base/parallel.h"
-
-#define CAPSTONE_FUNCTIONS(X)                                                                      \
-	X(open) X(option) X(malloc) X(free) X(close) X(disasm_iter) X(insn_group) X(regs_access)
-#define DECLARE(name) __typeof__(cs_##name) *name;
-#define LOOK_UP(name) is_complete = is_complete && (capstone.name = dlsym(library, "cs_" #name));
-
 /*
- * Relocating the library's tables for all CPUs takes a quarter of a short recording. So it is not
- * linked: readers never load it, and the recorder does while the program starts.
+ * What follows each opcode:
+ *   .  nothing          m  a ModRM byte          x  no instruction     p  a prefix or an escape
+ *   b  8 bits           B  ModRM and 8 bits      j  a distance of 8 bits
+ *   z  16 or 32 bits    Z  ModRM and the same    J  a distance of 32 bits
+ *   w  16 bits          v  16, 32 or 64 bits     a  an absolute address
+ *   e  24 bits          t, T  ModRM; and for test, as b or z           D  ModRM and 32 bits
  */
-static struct {
-	CAPSTONE_FUNCTIONS(DECLARE)
-	bool is_loaded;
-} capstone;
+static const char one_byte_map[] = "mmmmbzxxmmmmbzxp"
+				   "mmmmbzxxmmmmbzxx"
+				   "mmmmbzpxmmmmbzpx"
+				   "mmmmbzpxmmmmbzpx"
+				   "pppppppppppppppp"
+				   "................"
+				   "xxpmppppzZbB...."
+				   "jjjjjjjjjjjjjjjj"
+				   "BZxBmmmmmmmmmmmm"
+				   "..........x....."
+				   "aaaa....bz......"
+				   "bbbbbbbbvvvvvvvv"
+				   "BBw.ppBZe.w..bx."
+				   "mmmmxpx.mmmmmmmm"
+				   "jjjjbbbbJJxj...."
+				   "p.pp..tT......mm";
 
-struct disassembler {
-	csh handle;
-	cs_insn *last; /* NULL until the first use */
-	pthread_t loader;
-	bool is_loading;
+static const char two_byte_map[] = "mmmmx.....x.xm.B"
+				   "mmmmmmmmmmmmmmmm"
+				   "mmmmxxxxmmmmmmmm"
+				   "......x.pxpxxxxx"
+				   "mmmmmmmmmmmmmmmm"
+				   "mmmmmmmmmmmmmmmm"
+				   "mmmmmmmmmmmmmmmm"
+				   "BBBBmmm.mmxxmmmm"
+				   "JJJJJJJJJJJJJJJJ"
+				   "mmmmmmmmmmmmmmmm"
+				   "...mBmmm...mBmmm"
+				   "mmmmmmmmmmBmmmmm"
+				   "mmBmBBBm........"
+				   "mmmmmmmmmmmmmmmm"
+				   "mmmmmmmmmmmmmmmm"
+				   "mmmmmmmmmmmmmmmm";
+
+/* For the first map: k keeps the flags, r reads them, s sets them all, and g depends on ModRM. */
+static const char flags_map[] = "ssssss..ssssss.."
+				"rrrrrr..rrrrrr.."
+				"ssssss..ssssss.."
+				"ssssss..ssssss.."
+				"................"
+				"kkkkkkkkkkkkkkkk"
+				"...k....k.k....."
+				"rrrrrrrrrrrrrrrr"
+				"gg.gsskkkkkk.k.k"
+				"kkkkkkkkkk..rs.r"
+				"........ss......"
+				"kkkkkkkkkkkkkkkk"
+				"ggss..kk.k......"
+				"gggg......rr...."
+				"rrkk....sk.k...."
+				".....r..........";
+
+enum opcode_map {
+	MAP_ONE_BYTE,
+	MAP_0F,
+	MAP_0F38,
+	MAP_0F3A,
+	MAP_APX,
+	MAP_MSR = 7,
+	MAP_XOP_BYTE,
+	MAP_XOP_WORD = 10,
 };
-
-const char disassembler_library[] = CAPSTONE_LIBRARY;
-
-static void load_library(void)
-{
-	void *library = dlopen(disassembler_library, RTLD_LAZY);
-	bool is_complete = library != NULL;
-
-	CAPSTONE_FUNCTIONS(LOOK_UP)
-	capstone.is_loaded = is_complete;
-}
-
-static void *prepare(void *argument)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct disassembler *disassembler = argument;
-
-	pthread_once(&once, load_library);
-	if (capstone.is_loaded &&
-	    capstone.open(CS_ARCH_X86, CS_MODE_64, &disassembler->handle) == CS_ERR_OK &&
-	    capstone.option(disassembler->handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK)
-		disassembler->last = capstone.malloc(disassembler->handle);
-	return NULL;
-}
-
-struct disassembler *disassembler_create(void)
-{
-	struct disassembler *disassembler = calloc(1, sizeof(*disassembler));
-
-	if (!disassembler)
-		return NULL;
-	disassembler->is_loading = start_errand(&disassembler->loader, prepare, disassembler);
-	if (!disassembler->is_loading)
-		prepare(disassembler);
-	return disassembler;
-}
-
-bool disassembler_works(struct disassembler *disassembler)
-{
-	if (UNLIKELY(disassembler->is_loading))
-		pthread_join(disassembler->loader, NULL);
-	disassembler->is_loading = false;
-	return disassembler->last != NULL;
-}
-
-void disassembler_free(struct disassembler *disassembler)
-{
-	if (!disassembler)
-		return;
-	if (disassembler_works(disassembler))
-		capstone.free(disassembler->last, 1);
-	if (disassembler->handle)
-		capstone.close(&disassembler->handle);
-	free(disassembler);
-}
-
-static enum flow flow_of(const struct disassembler *disassembler)
-{
-	const cs_insn *decoded = disassembler->last;
-	bool has_immediate = decoded->detail->x86.op_count &&
-	                     decoded->detail->x86.operands[0].type == X86_OP_IMM;
-
-	switch (decoded->id) {
-	case X86_INS_NOP:
-	case X86_INS_INT3:
-		return FLOW_NOTHING;
-	case X86_INS_SYSCALL:
-		return FLOW_SYSCALL;
-	case X86_INS_CALL:
-		return has_immediate ? FLOW_CALL : FLOW_INDIRECT_CALL;
-	case X86_INS_JMP:
-		return has_immediate ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
-	case X86_INS_RET:
-	case X86_INS_UD2:
-	case X86_INS_HLT:
-		return FLOW_STOP;
-	case X86_INS_LOOP:
-	case X86_INS_LOOPE:
-	case X86_INS_LOOPNE:
-		return FLOW_BRANCH;
-	case X86_INS_XBEGIN:
-	case X86_INS_LCALL:
-	case X86_INS_LJMP:
-		return FLOW_UNMOVABLE;
-	default:
-		return has_immediate && capstone.insn_group(disassembler->handle, decoded,
-		                                            CS_GRP_JUMP)
-		               ? FLOW_BRANCH
-		               : FLOW_NEXT;
-	}
-}
-
-/* Capstone 4 misreports where some displacements are. One always follows its ModRM byte directly.
- */
-static void note_rip_operand(struct instruction *instruction, int64_t displacement)
-{
-	instruction->target = end_of(instruction) + (uint32_t)displacement;
-	instruction->relative_size = 4;
-	for (uint8_t at = 2; at + 4 <= instruction->size; at++) {
-		if ((instruction->bytes[at - 1] & 0xc7) == 0x05 &&
-		    load_int32(instruction->bytes + at) == displacement) {
-			instruction->relative_at = at;
-			return;
-		}
-	}
-	instruction->flow = FLOW_UNMOVABLE;
-}
-
-static void note_operands(struct instruction *instruction, const cs_x86 *details)
-{
-	for (const cs_x86_op *operand = details->operands;
-	     operand < details->operands + details->op_count; operand++) {
-		if (operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP)
-			note_rip_operand(instruction, operand->mem.disp);
-		else if (operand->type == X86_OP_MEM && operand->mem.base == X86_REG_EIP)
-			instruction->flow = FLOW_UNMOVABLE;
-		instruction->uses_stack_pointer |=
-			operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RSP;
-	}
-	if (is_direct(instruction)) {
-		instruction->relative_size = instruction->size >= 5 ? 4 : 1;
-		instruction->relative_at = instruction->size - instruction->relative_size;
-		instruction->target = (uint32_t)details->operands[0].imm;
-	} else if (instruction->flow == FLOW_INDIRECT_CALL) {
-		const uint8_t *opcode = memchr(instruction->bytes, 0xff, instruction->size);
-
-		instruction->modrm_at = (uint8_t)(opcode + 1 - instruction->bytes);
-	}
-}
-
-bool decode(struct disassembler *disassembler, const struct code *code, uint32_t address,
-            struct instruction *instruction)
-{
-	if (address < code->start || address >= code->end || !disassembler_works(disassembler))
-		return false;
-
-	const uint8_t *bytes = code_at(code, address);
-	size_t left = code->end - address;
-	uint64_t next = address;
-	*instruction = (struct instruction){ .bytes = bytes, .address = address };
-	if (!capstone.disasm_iter(disassembler->handle, &bytes, &left, &next, disassembler->last))
-		return false;
-	instruction->size = (uint8_t)disassembler->last->size;
-	instruction->flow = flow_of(disassembler);
-	note_operands(instruction, &disassembler->last->detail->x86);
-	return true;
-}
-
-/* 64 and 32 bits, either of which replaces the whole register, and then the smaller parts. */
-#define LEGACY(x)                                                                                  \
-	{                                                                                          \
-		X86_REG_R##x##X, X86_REG_E##x##X, X86_REG_##x##X, X86_REG_##x##L, X86_REG_##x##H   \
-	}
-#define POINTER(x)                                                                                 \
-	{                                                                                          \
-		X86_REG_R##x, X86_REG_E##x, X86_REG_##x, X86_REG_##x##L                            \
-	}
-#define NUMBERED(n)                                                                                \
-	{                                                                                          \
-		X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B                    \
-	}
 
 enum {
-	REGISTER_NAMES = 5
+	REX_W = 8,
+	REX_R = 4,
+	REX_X = 2,
+	REX_B = 1,
+	STACK_POINTER = 4, /* in a field of ModRM or SIB */
+	FRAME_POINTER = 5,
+	LONGEST_READ = 2 * LONGEST_INSTRUCTION,
 };
 
-static const uint16_t register_names[16][REGISTER_NAMES] = {
-	LEGACY(A),    LEGACY(C),    LEGACY(D),    LEGACY(B),    POINTER(SP),  POINTER(BP),
-	POINTER(SI),  POINTER(DI),  NUMBERED(8),  NUMBERED(9),  NUMBERED(10), NUMBERED(11),
-	NUMBERED(12), NUMBERED(13), NUMBERED(14), NUMBERED(15),
+struct encoding {
+	const uint8_t *next;
+	uint8_t map, opcode, modrm;
+	uint8_t rex;
+	bool is_vector; /* it has a VEX, EVEX or XOP prefix */
+	bool is_narrow, has_short_addresses, repeats, repeats_unequal, is_untracked;
+	bool is_stack_based;
+	int32_t displacement;
 };
 
-static bool lists_register(const uint16_t *list, size_t count, unsigned number, size_t names)
+static void read_prefixes(struct encoding *in, const uint8_t *limit)
 {
-	for (size_t i = 0; i < count; i++)
-		for (size_t name = 0; name < names; name++)
-			if (list[i] && list[i] == register_names[number][name])
-				return true;
-	return false;
+	for (; in->next < limit; in->next++) {
+		uint8_t byte = *in->next;
+
+		if ((byte & 0xf0) == 0x40) {
+			in->rex = byte;
+			continue;
+		}
+		if (byte == 0x66)
+			in->is_narrow = true;
+		else if (byte == 0x67)
+			in->has_short_addresses = true;
+		else if (byte == 0xf3)
+			in->repeats = true;
+		else if (byte == 0xf2)
+			in->repeats_unequal = true;
+		else if (byte == 0x3e)
+			in->is_untracked = true;
+		else if (byte != LOCK_PREFIX && (byte & 0xe7) != 0x26 && (byte & 0xfe) != 0x64)
+			return;
+		in->rex = 0; /* it counts only just before the opcode */
+	}
 }
 
-enum register_use last_use_of(struct disassembler *disassembler, unsigned number)
+static char form_in_vector_map(const struct encoding *in)
 {
-	const cs_insn *decoded = disassembler->last;
-	const cs_x86_op *operands = decoded->detail->x86.operands;
-	bool is_first = decoded->detail->x86.op_count && operands[0].type == X86_OP_REG &&
-	                lists_register(&(uint16_t){ (uint16_t)operands[0].reg }, 1, number, 2);
-	cs_regs read, written;
-	uint8_t read_count, written_count;
+	uint8_t opcode = in->opcode;
 
-	if (is_first && (decoded->id == X86_INS_CALL || decoded->id == X86_INS_JMP))
-		return REGISTER_CALLED;
-	if (is_first && decoded->id == X86_INS_XOR && operands[1].type == X86_OP_REG &&
-	    operands[1].reg == operands[0].reg)
-		return REGISTER_OVERWRITTEN;
-	if (decoded->id == X86_INS_NOP)
-		return REGISTER_UNTOUCHED;
-	if (capstone.regs_access(disassembler->handle, decoded, read, &read_count, written,
-	                         &written_count) != CS_ERR_OK ||
-	    lists_register(read, read_count, number, REGISTER_NAMES))
-		return REGISTER_READ;
-	return lists_register(written, written_count, number, 2) ? REGISTER_OVERWRITTEN
-	                                                         : REGISTER_UNTOUCHED;
+	switch (in->map) {
+	case MAP_ONE_BYTE:
+		return 'x';
+	case MAP_0F:
+		return opcode == 0x77 ? '.' : two_byte_map[opcode] == 'B' ? 'B' : 'm';
+	case MAP_0F3A:
+	case MAP_XOP_BYTE:
+		return 'B';
+	case MAP_APX:
+		if (opcode == 0x24 || opcode == 0x2c)
+			return 'B';
+		return strchr("BZtT", one_byte_map[opcode]) ? one_byte_map[opcode] : 'm';
+	case MAP_MSR:
+	case MAP_XOP_WORD:
+		return 'D';
+	default:
+		return in->map < MAP_XOP_WORD ? 'm' : 'x';
+	}
+}
+
+/* `payload` is how many bytes follow the prefix's first. */
+static char read_vector_prefix(struct encoding *in, unsigned payload)
+{
+	const uint8_t *bytes = in->next;
+
+	in->is_vector = true;
+	in->map = payload == 1 ? MAP_0F : bytes[0] & (payload == 2 ? 0x1f : 7);
+	in->rex = payload > 1 && (bytes[1] & 0x80) ? REX_W : 0;
+	in->is_narrow = payload > 1 && (bytes[1] & 3) == 1;
+	in->opcode = bytes[payload];
+	in->next += payload + 1;
+	return form_in_vector_map(in);
+}
+
+static char read_escaped_opcode(struct encoding *in)
+{
+	in->map = MAP_0F;
+	in->opcode = *in->next++;
+	if (two_byte_map[in->opcode] != 'p')
+		return two_byte_map[in->opcode];
+	in->map = in->opcode == 0x38 ? MAP_0F38 : MAP_0F3A;
+	in->opcode = *in->next++;
+	return in->map == MAP_0F38 ? 'm' : 'B';
+}
+
+/* Returns the letter for what follows the opcode. */
+static char read_opcode(struct encoding *in)
+{
+	in->opcode = *in->next++;
+	switch (in->opcode) {
+	case 0x0f:
+		return read_escaped_opcode(in);
+	case 0xc5:
+		return read_vector_prefix(in, 1);
+	case 0xc4:
+		return read_vector_prefix(in, 2);
+	case 0x62:
+		return read_vector_prefix(in, 3);
+	case 0x8f:
+		return (*in->next & 0x1f) >= MAP_XOP_BYTE ? read_vector_prefix(in, 2) : 'm';
+	case 0xd5: /* REX2, whose higher bits also make a register none of the first eight */
+		in->rex = (*in->next | *in->next >> 4) & 7;
+		in->rex |= *in->next & REX_W;
+		in->map = *in->next++ >> 7;
+		in->opcode = *in->next++;
+		return (in->map ? two_byte_map : one_byte_map)[in->opcode];
+	default:
+		return one_byte_map[in->opcode];
+	}
+}
+
+static unsigned register_field(const struct encoding *in)
+{
+	return in->modrm >> 3 & 7;
+}
+
+static void read_modrm(struct encoding *in, struct instruction *out, const uint8_t *first)
+{
+	out->modrm_at = (uint8_t)(in->next - first);
+	in->modrm = *in->next++;
+
+	unsigned mode = in->modrm >> 6, base = in->modrm & 7;
+	if (mode == 3)
+		return;
+	if (base == STACK_POINTER) {
+		uint8_t sib = *in->next++;
+
+		base = sib & 7;
+		out->is_indexed = (sib >> 3 & 7) != STACK_POINTER || (in->rex & REX_X);
+		in->is_stack_based = base == STACK_POINTER && !(in->rex & REX_B);
+		if (mode == 0 && base == 5 && out->is_indexed)
+			out->operand_use = OPERAND_CONSTANT;
+	} else if (mode == 0 && base == 5) {
+		out->operand_use = OPERAND_DATA;
+		out->relative_at = (uint8_t)(in->next - first);
+		out->relative_size = 4;
+		out->is_fixed = in->has_short_addresses;
+	}
+	if (mode == 1) {
+		in->displacement = (int8_t)*in->next++;
+	} else if (mode == 2 || base == 5) {
+		in->displacement = load_int32(in->next);
+		in->next += 4;
+	}
+}
+
+static unsigned immediate_size(const struct encoding *in, char form)
+{
+	unsigned word = in->is_narrow && !(in->rex & REX_W) ? 2 : 4;
+
+	switch (form) {
+	case 'b':
+	case 'B':
+	case 'j':
+		return 1;
+	case 'w':
+		return 2;
+	case 'e':
+		return 3;
+	case 'J':
+	case 'D':
+		return 4;
+	case 'z':
+	case 'Z':
+		return word;
+	case 'v':
+		return in->rex & REX_W ? 8 : word;
+	case 'a':
+		return in->has_short_addresses ? 4 : 8;
+	case 't':
+		return register_field(in) < 2;
+	case 'T':
+		return register_field(in) < 2 ? word : 0;
+	default:
+		/* extrq and insertq */
+		return in->map == MAP_0F && in->opcode == 0x78 && !in->is_vector &&
+		                       (in->is_narrow || in->repeats_unequal)
+		               ? 2
+		               : 0;
+	}
+}
+
+static enum flags_use flags_use_in_first_map(const struct encoding *in)
+{
+	bool uses_carry = register_field(in) == 2 || register_field(in) == 3;
+
+	switch (flags_map[in->opcode]) {
+	case 'k':
+		return FLAGS_KEPT;
+	case 'r':
+		return FLAGS_READ;
+	case 's':
+		return FLAGS_SET;
+	case 'g':
+		return uses_carry ? FLAGS_READ : in->opcode <= 0x83 ? FLAGS_SET : FLAGS_UNREAD;
+	default:
+		return FLAGS_UNREAD;
+	}
+}
+
+static void describe_indirect(const struct encoding *in, struct instruction *out)
+{
+	unsigned operation = register_field(in);
+
+	if (operation == 2) {
+		out->flow = FLOW_INDIRECT_CALL;
+		out->flags_use = FLAGS_SET;
+		out->is_fixed |= in->is_stack_based || in->is_narrow;
+	} else if (operation == 4 || operation == 5) {
+		out->flow = FLOW_INDIRECT_JUMP;
+		out->is_indexed |= in->is_untracked;
+	}
+	out->is_fixed |= operation == 3 || operation == 5;
+}
+
+static void describe_in_first_map(const struct encoding *in, struct instruction *out)
+{
+	bool writes_stack_pointer =
+		(in->modrm & 0xc7) == (0xc0 | STACK_POINTER) && !(in->rex & REX_B);
+
+	out->flags_use = flags_use_in_first_map(in);
+	switch (in->opcode) {
+	case 0x01:
+		out->is_indexed |= in->modrm >= 0xc0; /* add, of two registers */
+		break;
+	case 0x50 ... 0x5f:
+	case 0xc9:
+		out->adjusts_stack = true;
+		break;
+	case 0x81:
+	case 0x83:
+		out->adjusts_stack = writes_stack_pointer;
+		break;
+	case 0x89:
+		out->adjusts_stack = writes_stack_pointer && register_field(in) == FRAME_POINTER &&
+		                     !(in->rex & REX_R);
+		out->switches_stack = writes_stack_pointer && !out->adjusts_stack;
+		break;
+	case 0x8b:
+		out->switches_stack = register_field(in) == STACK_POINTER && !(in->rex & REX_R);
+		break;
+	case 0x8d:
+		out->adjusts_stack = register_field(in) == STACK_POINTER && !(in->rex & REX_R);
+		if (out->operand_use == OPERAND_DATA)
+			out->operand_use = OPERAND_ADDRESS;
+		break;
+	case 0x90:
+		out->flow = (in->rex & REX_B) || in->repeats ? FLOW_NEXT : FLOW_NOTHING;
+		break;
+	case 0xc2:
+	case 0xc3:
+		out->flow = FLOW_RETURN;
+		break;
+	case 0xc7:
+		out->is_fixed |= in->modrm == 0xf8; /* xbegin */
+		break;
+	case 0xcc:
+		out->flow = FLOW_NOTHING;
+		out->is_fixed = true;
+		break;
+	case 0xcd:
+	case 0xf1:
+		out->is_fixed = true;
+		break;
+	case 0xca:
+	case 0xcb:
+	case 0xcf:
+	case 0xf4:
+		out->flow = FLOW_TRAP;
+		out->is_fixed = true;
+		break;
+	case 0xe8:
+		out->flow = FLOW_CALL;
+		break;
+	case 0xe9:
+	case 0xeb:
+		out->flow = FLOW_JUMP;
+		break;
+	case 0xff:
+		describe_indirect(in, out);
+		break;
+	default:
+		break;
+	}
+}
+
+static void describe_in_second_map(const struct encoding *in, struct instruction *out)
+{
+	switch (in->opcode) {
+	case 0x05:
+		/* A thread may be cancelled while it waits there, and needs unwind rules. */
+		out->flow = FLOW_SYSCALL;
+		out->is_fixed = true;
+		break;
+	case 0x0b:
+	case 0xb9:
+	case 0xff:
+		/* A handler may look up where the trap is. */
+		out->flow = FLOW_TRAP;
+		out->is_fixed = true;
+		break;
+	case 0x1e:
+		out->is_fixed = in->repeats && in->modrm == 0xfa; /* endbr64 */
+		out->flags_use = FLAGS_KEPT;
+		break;
+	case 0x1f:
+		/* With a displacement it carries data, as the signature of an rseq handler does. */
+		out->is_fixed =
+			(uint32_t)in->displacement > UINT16_MAX || out->operand_use == OPERAND_DATA;
+		out->flow = out->is_fixed ? FLOW_NEXT : FLOW_NOTHING;
+		out->operand_use = OPERAND_NONE;
+		out->is_indexed = false;
+		out->flags_use = FLAGS_KEPT;
+		break;
+	case 0x40 ... 0x4f:
+	case 0x80 ... 0x9f:
+		out->flags_use = FLAGS_READ;
+		break;
+	case 0x10 ... 0x17:
+	case 0x28 ... 0x29:
+	case 0xb6 ... 0xb7:
+	case 0xbe ... 0xbf:
+		out->flags_use = FLAGS_KEPT;
+		break;
+	default:
+		break;
+	}
+}
+
+static void describe(const struct encoding *in, struct instruction *out)
+{
+	if (in->map == MAP_ONE_BYTE)
+		describe_in_first_map(in, out);
+	else if (in->map == MAP_0F && !in->is_vector)
+		describe_in_second_map(in, out);
+	else if ((in->map == MAP_0F38 && in->opcode == 0xf6 && !in->is_vector) ||
+	         in->map == MAP_APX)
+		out->flags_use = FLAGS_READ; /* adcx and adox; and many of APX do */
+}
+
+static void find_target(const struct encoding *in, struct instruction *out, char form,
+                        unsigned immediate)
+{
+	const uint8_t *last = in->next - immediate;
+
+	if (form == 'j' || form == 'J') {
+		out->flow = out->flow ? out->flow : FLOW_BRANCH;
+		out->relative_size = (uint8_t)immediate;
+		out->relative_at = (uint8_t)(out->size - immediate);
+		out->target =
+			end_of(out) + (uint32_t)(form == 'j' ? (int8_t)*last : load_int32(last));
+		out->is_fixed = in->is_narrow && !(in->rex & REX_W); /* CPUs differ on this */
+	} else if (out->relative_at) {
+		out->target = end_of(out) + (uint32_t)in->displacement;
+	} else if (out->operand_use == OPERAND_CONSTANT) {
+		out->target = (uint32_t)in->displacement;
+	} else if (immediate >= 4 && in->map == MAP_ONE_BYTE &&
+	           (form == 'v' || in->opcode == 0xc7 || in->opcode == 0x68)) {
+		out->operand_use = OPERAND_CONSTANT;
+		out->target = (uint32_t)load_int32(last);
+	}
+}
+
+bool decode(const struct code *code, uint32_t address, struct instruction *instruction)
+{
+	if (address < code->start || address >= code->end)
+		return false;
+
+	uint32_t left = code->end - address;
+	uint8_t padded[LONGEST_READ];
+	const uint8_t *first = code_at(code, address);
+	*instruction = (struct instruction){ .bytes = first, .address = address };
+	if (UNLIKELY(left < LONGEST_READ))
+		first = memcpy(memset(padded, 0, sizeof(padded)), first, left);
+
+	struct encoding in = { .next = first };
+	read_prefixes(&in, first + LONGEST_INSTRUCTION);
+
+	char form = read_opcode(&in);
+	if (form == 'x' || form == 'p')
+		return false;
+	if (form == 'm' || form == 'B' || form == 'Z' || form == 't' || form == 'T' || form == 'D')
+		read_modrm(&in, instruction, first);
+
+	unsigned immediate = immediate_size(&in, form);
+	size_t size = (size_t)(in.next - first) + immediate;
+	if (size > MIN(left, LONGEST_INSTRUCTION))
+		return false;
+	in.next += immediate;
+	instruction->size = (uint8_t)size;
+	describe(&in, instruction);
+	find_target(&in, instruction, form, immediate);
+	return true;
 }

@@ -1,6 +1,7 @@
 #include "register_use.h"
 
 #include "base/array.h"
+#include "disassembler.h"
 
 /* As in the encoding. */
 enum register_number {
@@ -26,27 +27,25 @@ enum {
 	SLOT_LOAD_SIZE = 7
 };
 
-static enum result_use follow_result(struct disassembler *disassembler, const struct code *code,
-                                     uint32_t at, unsigned branches)
+static enum result_use follow_result(const struct code *code, uint32_t at, unsigned branches)
 {
 	enum result_use found = RESULT_IGNORED;
 	struct instruction instruction;
 
 	for (int step = 0; step < MOST_RESULT_STEPS && at >= code->start && at < code->end &&
-	                   decode(disassembler, code, at, &instruction);
+	                   decode(code, at, &instruction);
 	     step++) {
-		enum register_use use = last_use_of(disassembler, RAX);
+		enum register_use use = register_use_of(&instruction, RAX);
 
 		if (use == REGISTER_READ || use == REGISTER_CALLED)
 			return RESULT_READ;
-		if (instruction.flow == FLOW_STOP)
+		if (instruction.flow >= FLOW_RETURN)
 			return MAX(found, RESULT_RETURNED);
 		if (use == REGISTER_OVERWRITTEN || is_call(&instruction) ||
 		    instruction.flow == FLOW_INDIRECT_JUMP)
 			break;
 		if (instruction.flow == FLOW_BRANCH && branches < MOST_RESULT_BRANCHES) {
-			enum result_use taken =
-				follow_result(disassembler, code, instruction.target, ++branches);
+			enum result_use taken = follow_result(code, instruction.target, ++branches);
 
 			found = MAX(found, taken);
 		}
@@ -55,44 +54,12 @@ static enum result_use follow_result(struct disassembler *disassembler, const st
 	return found;
 }
 
-enum result_use result_use_at(struct disassembler *disassembler, const struct code *code,
-                              uint32_t at)
+enum result_use result_use_at(const struct code *code, uint32_t at)
 {
-	return follow_result(disassembler, code, at, 0);
-}
-
-/* movss, movsd, movups or movaps, with or without VEX, from an offset to %rbp. */
-static bool loads_xmm0_from_frame(const struct instruction *instruction)
-{
-	const uint8_t *next = instruction->bytes;
-
-	if (instruction->size < 4)
-		return false;
-	if (*next == 0xf2 || *next == 0xf3 || *next == 0xc5)
-		next++;
-	if (*next != 0x0f && instruction->bytes[0] != 0xc5)
-		return false;
-	return (next[1] == 0x10 || next[1] == 0x28) && (next[2] == 0x45 || next[2] == 0x85);
-}
-
-bool is_lost_before_hook(struct disassembler *disassembler, const struct code *function,
-                         struct place place)
-{
-	struct instruction instruction;
-
-	if (place.source != FROM_VECTOR_REGISTER || place.index > 1)
-		return false;
-	for (uint32_t at = function->start;
-	     at < function->end && decode(disassembler, function, at, &instruction) &&
-	     !is_call(&instruction);
-	     at = end_of(&instruction))
-		if (loads_xmm0_from_frame(&instruction))
-			return true;
-	return false;
+	return follow_result(code, at, 0);
 }
 
 struct load_walk {
-	struct disassembler *disassembler;
 	const struct code *function;
 	unsigned number; /* of the register */
 	ARRAY(uint32_t) pending;
@@ -112,7 +79,7 @@ static bool hands_over(const struct instruction *instruction, unsigned number)
 	const unsigned arguments = 1 << RDI | 1 << RSI | 1 << RDX | 1 << RCX | 1 << R8 | 1 << R9;
 	const unsigned results = 1 << RAX | 1 << RDX;
 
-	return (instruction->flow == FLOW_STOP ? results : arguments) >> number & 1;
+	return (instruction->flow >= FLOW_RETURN ? results : arguments) >> number & 1;
 }
 
 /* Follows one path until the register dies. False if its value may be seen. */
@@ -123,13 +90,11 @@ static bool follow_loaded_register(struct load_walk *walk, uint32_t at)
 
 	for (; at < function->end && !walk->seen[at - function->start]; at = end_of(&instruction)) {
 		walk->seen[at - function->start] = true;
-		if (walk->steps++ > LONGEST_LOAD_WALK ||
-		    !decode(walk->disassembler, function, at, &instruction))
+		if (walk->steps++ > LONGEST_LOAD_WALK || !decode(function, at, &instruction))
 			return false;
 
-		enum register_use use = last_use_of(walk->disassembler, walk->number);
-		bool leaves = is_call(&instruction) || instruction.flow == FLOW_STOP ||
-		              instruction.flow == FLOW_INDIRECT_JUMP;
+		enum register_use use = register_use_of(&instruction, walk->number);
+		bool leaves = is_call(&instruction) || instruction.flow >= FLOW_INDIRECT_JUMP;
 		walk->is_called |= use == REGISTER_CALLED;
 		if (use == REGISTER_OVERWRITTEN)
 			return true;
@@ -149,11 +114,10 @@ static bool follow_loaded_register(struct load_walk *walk, uint32_t at)
 	return true;
 }
 
-bool is_loaded_only_to_call(struct disassembler *disassembler, const struct code *function,
-                            uint32_t load)
+bool is_loaded_only_to_call(const struct code *function, uint32_t load)
 {
 	const uint8_t *bytes = code_at(function, load);
-	struct load_walk walk = { disassembler, function, (bytes[0] & 4) << 1 | (bytes[2] >> 3 & 7),
+	struct load_walk walk = { function, (bytes[0] & 4) << 1 | (bytes[2] >> 3 & 7),
 		                  .seen = calloc(function->end - function->start, 1) };
 	bool is_safe = walk.seen && follow_loaded_register(&walk, load + SLOT_LOAD_SIZE);
 

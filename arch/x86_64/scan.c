@@ -137,7 +137,7 @@ void find_return_slot_rule(const struct code *prologue, enum hook hook,
 {
 	uint32_t at = skip_landing_mark(prologue, prologue->start);
 
-	if (hook == HOOK_ENTRY) {
+	if (hook == HOOK_FENTRY) {
 		/* A nested function saves its static chain around the call. */
 		if (TAKE(prologue, &at, "\x41\x52")) {
 			function->slot = SLOT_PUSHED;
@@ -167,36 +167,11 @@ void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
 	}
 }
 
-bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint32_t offset)
-{
-	int32_t displacement = (int32_t)offset - 8;
-	uint8_t operand[6], size = 1;
-
-	if (dwarf_register != DWARF_STACK_POINTER && dwarf_register != DWARF_FRAME_POINTER)
-		return false;
-	operand[0] = dwarf_register == DWARF_STACK_POINTER ? 0x04 : 0x05;
-	if (dwarf_register == DWARF_STACK_POINTER)
-		operand[size++] = 0x24;
-	if (displacement) {
-		operand[0] |= displacement < 128 ? 0x40 : 0x80;
-		memcpy(operand + size, &displacement, 4);
-		size += displacement < 128 ? 1 : 4;
-	}
-
-	const uint8_t *end = code_at(code, code->end);
-	for (const uint8_t *next = code->bytes; end - next >= 2 + size; next++)
-		if (next[1] == 0x8b && is_wide_rex(next[0]) && (next[2] & 0xc7) == operand[0] &&
-		    memcmp(next + 3, operand + 1, size - 1U) == 0)
-			return true;
-	return false;
-}
-
 bool next_spawn_number(const struct code *code, uint32_t *at)
 {
 	enum {
 		MOVE_TO_EAX = 0xb8,
-		MOVE_SIZE = 5,
-		FARTHEST_SYSCALL = 48
+		MOVE_SIZE = 5
 	};
 	const uint8_t *end = code_at(code, code->end);
 

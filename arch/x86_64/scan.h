@@ -12,7 +12,8 @@
 bool next_reference(const struct code *code, unsigned kinds, struct reference *reference);
 
 enum {
-	SHORT_BRANCH_REACH = 130
+	SHORT_BRANCH_REACH = 130,
+	FARTHEST_SYSCALL = 48, /* from where its number is set */
 };
 
 /* 0 if there is no short branch at `at`. With only 8 bits to match, this is often a chance find. */
@@ -28,8 +29,8 @@ static inline uint32_t short_branch_target(const struct code *code, uint32_t at)
 /* If a PLT entry is at `address`, the slot that it jumps through. Otherwise 0. */
 uint32_t linkage_entry_slot(const struct code *code, uint32_t address);
 
-/* Whether a function that calls mcount is patched all the same. */
-#define PATCHES_PROFILED_FUNCTIONS false
+/* Whether the runtime's mcount can record a call of a function whose entry is not patched. */
+#define MCOUNT_CAN_RECORD true
 
 /* Sets `slot` and `slot_offset`, from the function's code up to its call of the hook. */
 void find_return_slot_rule(const struct code *prologue, enum hook hook,
@@ -45,9 +46,6 @@ enum {
  */
 void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
                                struct plan_function *function);
-
-/* Whether this code loads the return address, given that the CFA is a register plus an offset. */
-bool loads_return_address(const struct code *code, uint32_t dwarf_register, uint32_t offset);
 
 /* Steps through the places where the number of a system call that makes a task or execs is set. */
 bool next_spawn_number(const struct code *code, uint32_t *at);

@@ -61,7 +61,7 @@ static const struct option_row rows[] = {
 	{ "max-string", 0, "BYTES", RECORDERS, take_count, "Cut strings after so many bytes (256)", AT(max_string), 1, MAX_STRING_LIMIT },
 	{ "nest-libcall", 'l', NULL, RECORDERS, take_flag, "Also trace the calls that libraries make to each other", AT(record.plan.traces_nested_library_calls) },
 	{ "force", 0, NULL, RECORDERS, take_flag, "Trace the library calls of a program that has nothing else to hook", AT(record.plan.is_forced) },
-	{ "estimate-return", 'e', NULL, RECORDERS, take_flag, "Leave return addresses alone, and estimate when calls end", AT(record.plan.leaves_returns_alone) },
+	{ "estimate-return", 'e', NULL, RECORDERS, take_nothing, NULL, .offset = 0 },
 	{ "signal", 0, "SIG@ACTION", RECORDERS, signal_actions, "On a signal to the program: trace_on, trace_off or finish", .offset = 0 },
 };
 /* clang-format on */

@@ -42,8 +42,7 @@ def cells_of(source):
 def test_case(build, tr, name, mode, cc, level, signs):
     if name in NEED_KERNEL and not HAS_KERNEL:
         pytest.skip(NEED_KERNEL[name])
-    check(build, tr, name, mode, cc, level, flags=["-DSLOWNESS=40", *[PROTECTED] * signs, *FLAGS.get(name, [])],
-          options=["-e"] * (name == "return_address.c"))
+    check(build, tr, name, mode, cc, level, flags=["-DSLOWNESS=40", *[PROTECTED] * signs, *FLAGS.get(name, [])])
 
 
 @pytest.mark.parametrize("name, mode, filters", [("timer_storm.c", "pg", ["-F leaf"]),

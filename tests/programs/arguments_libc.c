@@ -41,7 +41,7 @@ int main(void)
 	socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, (int *)buffer);
 	// => socketpair(AF_UNIX, SOCK_DGRAM|SOCK_CLOEXEC, 0, ADDRESS) = 0
 	dlopen("./missing.so", RTLD_NOW | RTLD_GLOBAL);
-	// => dlopen("./missing.so", RTLD_NOW|RTLD_GLOBAL)
+	// => dlopen("./missing.so", RTLD_NOW|RTLD_GLOBAL) = 0
 	found = strchr("rice", 'c');
 	// => strchr("rice", 'c') = "ce"
 	getenv("NO SUCH VARIABLE");

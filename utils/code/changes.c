@@ -1,18 +1,38 @@
 #include "code/changes.h"
 
+#include "protocol/hook_state.h"
+
 void edit_free(struct edit *edit)
 {
 	buffer_free(&edit->annex);
 	free(edit->fixups.items);
 	free(edit->patches.items);
 	free(edit->sites.items);
+	free(edit->returns.items);
 	free(edit->origins.items);
+	free(edit->windows.items);
+	free(edit->needs.items);
+}
+
+static void add_origin(struct edit *edit, struct plan_origin next)
+{
+	struct plan_origin *last = edit->origins.count ? &ARRAY_LAST(&edit->origins) : NULL;
+
+	if (last && last->annex_offset == next.annex_offset && !last->is_copy)
+		*last = next;
+	else if (!last || last->pushed != next.pushed || last->is_copy != next.is_copy ||
+	         origin_offset(last, next.annex_offset) != next.offset)
+		edit->failed |= !ARRAY_PUSH(&edit->origins, next);
 }
 
 void note_origin(struct edit *edit, uint32_t offset, uint32_t pushed)
 {
-	edit->failed |= !ARRAY_PUSH(&edit->origins,
-	                            (struct plan_origin){ annex_size(edit), offset, pushed });
+	add_origin(edit, (struct plan_origin){ annex_size(edit), offset, (uint16_t)pushed, false });
+}
+
+void note_copy(struct edit *edit, uint32_t offset)
+{
+	add_origin(edit, (struct plan_origin){ annex_size(edit), offset, 0, true });
 }
 
 void add_fixup(struct edit *edit, uint32_t annex_offset)
@@ -20,24 +40,27 @@ void add_fixup(struct edit *edit, uint32_t annex_offset)
 	edit->failed |= !ARRAY_PUSH(&edit->fixups, annex_offset);
 }
 
-void add_site(struct edit *edit, uint32_t return_offset, uint32_t function)
+uint32_t add_site(struct edit *edit, enum site_kind kind, uint32_t function, unsigned flags)
 {
-	edit->failed |= !ARRAY_PUSH(&edit->sites, (struct plan_site){ return_offset, function });
+	edit->failed |= !ARRAY_PUSH(
+		&edit->sites, (struct plan_site){ function, 0, (uint8_t)kind, (uint8_t)flags });
+	return (uint32_t)edit->sites.count - 1;
 }
 
-void add_patch(struct edit *edit, const uint8_t *original, uint32_t at, const uint8_t *bytes,
-               uint8_t size, uint8_t fixup_at)
+int32_t site_offset(uint32_t site)
 {
-	struct plan_patch patch = { .offset = at, .size = size, .fixup_at = fixup_at };
+	return -(int32_t)(site + 1) * SITE_SIZE;
+}
 
-	memcpy(patch.original, original, size);
-	memcpy(patch.idle, original, size);
+void add_patch(struct edit *edit, uint32_t at, const void *bytes, unsigned size, unsigned fixup_at)
+{
+	struct plan_patch patch = { at, edit->group, .size = size, .fixup_at = fixup_at };
+
 	memcpy(patch.bytes, bytes, size);
 	edit->failed |= !ARRAY_PUSH(&edit->patches, patch);
 }
 
-void silence_when_idle(struct edit *edit, const void *no_op)
+void add_need(struct edit *edit, uint32_t group, uint32_t function)
 {
-	if (!edit->failed)
-		memcpy(ARRAY_LAST(&edit->patches).idle, no_op, ARRAY_LAST(&edit->patches).size);
+	edit->failed |= !ARRAY_PUSH(&edit->needs, (struct plan_need){ group, function });
 }

@@ -3,32 +3,38 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "code/code.h"
 #include "protocol/plan.h"
 
-/* Each CPU's edit.h starts and fills it. */
+/* All zero is an empty one. Each CPU's edit.h has the functions that write code. */
 struct edit {
 	struct buffer annex;
 	ARRAY(uint32_t) fixups;
 	ARRAY(struct plan_patch) patches;
 	ARRAY(struct plan_site) sites;
+	ARRAY(struct plan_return) returns;
 	ARRAY(struct plan_origin) origins;
-	bool failed; /* memory ran out */
-
-	/* The plan function for a call through this GOT slot, plus 1; 0 if it is not traced. */
-	uint32_t (*library_call_at)(void *context, uint32_t slot);
-
-	/* The same for the SDT probe whose no-op is here, which is hereby hooked. May be NULL. */
-	uint32_t (*take_probe_at)(void *context, uint32_t address);
-	void *context;
+	ARRAY(struct plan_window) windows;
+	ARRAY(struct plan_need) needs;
+	uint32_t last_group;
+	uint32_t group; /* that new patches join */
+	bool failed;    /* memory ran out */
 };
 
-/* A call of HOOK_MCOUNT or HOOK_ENTRY that the compiler has put in. */
-struct compiled_call {
-	const uint8_t *bytes;
-	uint32_t address;
-	enum hook hook;
-	uint32_t function;
-	bool wants_trampoline;
+enum hook_time {
+	HOOK_AT_ENTRY,     /* of a function, when it is called or jumped to from elsewhere */
+	HOOK_AT_RETURN,    /* when the call before the instruction has returned */
+	HOOK_AT_EXECUTION, /* just before the instruction runs; for a branch, only if it is taken */
+	HOOK_AT_PROBE,     /* the same, with all registers on the stack */
+};
+
+/* A call of a hook that goes with an instruction. */
+struct hook_call {
+	uint32_t at;
+	uint32_t site;
+	uint32_t target_slot; /* for a jump to the PLT: the GOT slot that says where it leads */
+	uint8_t time;
+	bool counts_loops; /* an entry that the function's own jumps pass too */
 };
 
 void edit_free(struct edit *edit);
@@ -41,12 +47,19 @@ static inline uint32_t annex_size(const struct edit *edit)
 /* What follows stands for the module's code at `offset`, with so many more bytes on the stack. */
 void note_origin(struct edit *edit, uint32_t offset, uint32_t pushed);
 
+/* What follows takes the place of the instruction at `offset`: a thread there can go on here. */
+void note_copy(struct edit *edit, uint32_t offset);
+
 /* The runtime adds the distance between the annex and the module to what is there. */
 void add_fixup(struct edit *edit, uint32_t annex_offset);
 
-void add_site(struct edit *edit, uint32_t return_offset, uint32_t function);
-void add_patch(struct edit *edit, const uint8_t *original, uint32_t at, const uint8_t *bytes,
-               uint8_t size, uint8_t fixup_at);
+/* Returns its index. */
+uint32_t add_site(struct edit *edit, enum site_kind kind, uint32_t function, unsigned flags);
 
-/* The last patch stands at a compiled call of a hook, which a suspended function can do without. */
-void silence_when_idle(struct edit *edit, const void *no_op);
+/* Where a site lies, counted from the start of the annex. */
+int32_t site_offset(uint32_t site);
+
+/* The patch gets its original bytes when the plan is finished. */
+void add_patch(struct edit *edit, uint32_t at, const void *bytes, unsigned size, unsigned fixup_at);
+
+void add_need(struct edit *edit, uint32_t group, uint32_t function);

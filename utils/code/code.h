@@ -22,30 +22,70 @@ static inline int32_t load_int32(const uint8_t *bytes)
 	return value;
 }
 
-/* A function. */
-struct extent {
-	uint32_t start, end;
-	bool is_fragment;
-	bool is_called;        /* directly, by someone */
-	bool jumps_into_later; /* into the middle of a function at a higher address */
+enum flow {
+	FLOW_NEXT,
+	FLOW_NOTHING, /* a no-op, as assemblers pad with */
+	FLOW_SYSCALL,
+	FLOW_CALL,
+	FLOW_JUMP,
+	FLOW_BRANCH, /* conditional */
+	FLOW_INDIRECT_CALL,
+	FLOW_INDIRECT_JUMP,
+	FLOW_RETURN,
+	FLOW_TRAP,
 };
 
-typedef ARRAY(struct extent) extent_list; /* sorted */
+/* What an instruction that is no direct call, jump or branch does with its `target`. */
+enum operand_use {
+	OPERAND_NONE,
+	OPERAND_ADDRESS,  /* takes its address */
+	OPERAND_DATA,     /* reads or writes there */
+	OPERAND_CONSTANT, /* it is a plain number, which may be an absolute address */
+};
 
-static inline struct extent *extent_at(const extent_list *functions, uint32_t address)
+/* What an instruction does with the CPU's flags. */
+enum flags_use {
+	FLAGS_UNREAD, /* it may change some */
+	FLAGS_KEPT,
+	FLAGS_READ,
+	FLAGS_SET, /* all of them */
+};
+
+/* As much of an instruction as is needed to follow it and to move it. See each CPU's decode(). */
+struct instruction {
+	const uint8_t *bytes;
+	uint32_t address;
+	uint32_t target;
+	uint8_t size;
+	uint8_t flow, operand_use, flags_use;
+	uint8_t relative_at;   /* where the distance to `target` starts, if it has whole bytes */
+	uint8_t relative_size; /* in bytes */
+	uint8_t modrm_at;
+	bool is_fixed;       /* it means something else in another place */
+	bool adjusts_stack;  /* as prologues and epilogues do */
+	bool switches_stack; /* it gives the stack pointer a value from elsewhere */
+	bool is_indexed;     /* it may be a step in reading a table */
+};
+
+static inline uint32_t end_of(const struct instruction *instruction)
 {
-	for (size_t low = 0, high = functions->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		struct extent *function = &functions->items[middle];
+	return instruction->address + instruction->size;
+}
 
-		if (address < function->start)
-			high = middle;
-		else if (address >= function->end)
-			low = middle + 1;
-		else
-			return function;
-	}
-	return NULL;
+static inline bool is_direct(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP ||
+	       instruction->flow == FLOW_BRANCH;
+}
+
+static inline bool is_call(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
+}
+
+static inline bool falls_through(const struct instruction *instruction)
+{
+	return instruction->flow != FLOW_JUMP && instruction->flow < FLOW_INDIRECT_JUMP;
 }
 
 enum reference_kind {
@@ -74,20 +114,4 @@ enum result_use {
 	RESULT_IGNORED,
 	RESULT_RETURNED, /* it is still in its register when the caller returns */
 	RESULT_READ,
-};
-
-enum patch_result {
-	PATCH_DONE,
-	PATCH_NO_ISLAND, /* a neighbour may yet free one */
-	PATCH_TOO_SHORT,
-	PATCH_UNKNOWN_CODE,
-	PATCH_UNMOVABLE,
-	PATCH_ENTERED_INSIDE,
-};
-
-struct patch_request {
-	const struct extent *function;
-	uint32_t plan_function;
-	uint32_t first_pad; /* the lowest address where an exception lands in it, or 0 */
-	bool frees_island;  /* if it can, it should leave room for a neighbour's jump */
 };

@@ -47,10 +47,10 @@ static void print_task_list(struct printer *printer, const struct trace *trace)
 
 static void print_trace_facts(struct printer *printer, const struct trace *trace)
 {
-	static const char *const stored[] = {
-		"estimated ends", "hook cost inside", "hook cost outside", OFF_CPU_FACT,
-		"clock",          "event path"
-	};
+	static const char *const stored[] = { "exits patched",    "estimated ends",
+		                              "hook cost inside", "hook cost outside",
+		                              OFF_CPU_FACT,       "clock",
+		                              "event path" };
 	AUTO_BUFFER struct buffer text = { 0 };
 	uint64_t calls = 0, size = 0, waited = 0;
 

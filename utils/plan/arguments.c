@@ -5,7 +5,6 @@
 
 #include "plan/known_constants.h"
 #include "plan/named_places.h"
-#include "register_use.h"
 #include "symbols/debug_gap.h"
 #include "symbols/demangle.h"
 
@@ -322,24 +321,6 @@ static void add_automatic_values(const struct request *request, struct prototype
 		           "is; -R FUNCTION@retval records the register anyway");
 }
 
-static void drop_lost_arguments(const struct request *request, struct prototype *values)
-{
-	for (struct placed_value *value = values->arguments;
-	     value < values->arguments + values->count; value++) {
-		for (unsigned i = 0; i < value->place_count; i++) {
-			if (!is_lost_before_hook(request->planner->readers.disassembler,
-			                         &request->callee->compiled_hook, value->places[i]))
-				continue;
-			*value = (struct placed_value){ .type = unknown_type(request->types) };
-			if (is_asked_for(request))
-				warn_about(request, "an argument of",
-				           "is shown as " UNKNOWN_VALUE
-				           ": it is overwritten before the call of mcount; add "
-				           "-mfentry to -pg");
-		}
-	}
-}
-
 /* Arguments beyond what one event can hold are left out. */
 static bool fits(const struct argument_planner *planner, struct placed_value *argument,
                  uint32_t *words)
@@ -406,7 +387,6 @@ const struct call_spec *plan_values(struct argument_planner *planner, const stru
 
 	add_named_values(&request, verdict->values, verdict->value_count, &values);
 	add_automatic_values(&request, &values);
-	drop_lost_arguments(&request, &values);
 	return values.count || values.result.type ? keep(&request, &values) : NULL;
 }
 

@@ -28,7 +28,6 @@ struct callee {
 	struct module_file *file; /* that defines it, or NULL */
 	uint64_t address;
 	struct module_file *caller; /* for a library call, the module that makes it; else NULL */
-	struct code compiled_hook;  /* its code, if it calls the hook itself */
 };
 
 /* NULL if no value is recorded. */

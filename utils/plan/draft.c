@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "plan/probes.h"
+
 void draft_free(struct draft *draft)
 {
 	edit_free(&draft->edit);
@@ -9,7 +11,12 @@ void draft_free(struct draft *draft)
 	free(draft->captures.items);
 	free(draft->spots.items);
 	free(draft->probes.items);
-	free(draft->probe_windows.items);
+	free(draft->is_hooked_elsewhere);
+	FOR_EACH(copy, &draft->code_copies)
+		free(*copy);
+	free(draft->code_copies.items);
+	rewriter_free(&draft->rewriter);
+	code_map_free(&draft->map);
 }
 
 void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id)
@@ -44,22 +51,28 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 		function->capture_words += (uint16_t)capture_max_words(&draft->captures.items[i]);
 }
 
-void draft_assign_patches(struct draft *draft, size_t first_patch, size_t function)
+/* In this order each step knows what those before have achieved, and has what they left of the
+ * room. */
+void draft_code(struct draft *draft)
 {
-	for (size_t i = first_patch; i < draft->edit.patches.count; i++)
-		draft->edit.patches.items[i].function = (uint32_t)function + 1;
+	draft->rewriter = (struct rewriter){ .map = &draft->map, .edit = &draft->edit };
+	if (draft->failed || (!draft->local_count && !draft->traces_library_calls) ||
+	    !draft_map(draft))
+		return;
+	draft_library_calls(draft);
+	draft_landmarks(draft);
+	draft_entries(draft);
+	draft_probes(draft);
+	if (draft->is_mapped_whole)
+		draft_exits(draft);
+	rewriter_finish(&draft->rewriter);
+	draft_silenced_calls(draft);
 }
 
-static int by_patch_offset(const void *left, const void *right)
+/* For any item that starts with its offset. */
+static int by_offset(const void *left, const void *right)
 {
-	return COMPARE(((const struct plan_patch *)left)->offset,
-	               ((const struct plan_patch *)right)->offset);
-}
-
-static int by_site_offset(const void *left, const void *right)
-{
-	return COMPARE(((const struct plan_site *)left)->return_offset,
-	               ((const struct plan_site *)right)->return_offset);
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
 /* The section has one note. Each property in it has a type, a size, and data padded to a word. */
@@ -105,6 +118,11 @@ static void describe_segments(struct draft *draft, struct plan *plan)
 				patch->protection = protection |
 				                    (segment->p_flags & PF_R ? PROT_READ : 0) |
 				                    (segment->p_flags & PF_W ? PROT_WRITE : 0);
+				memcpy(patch->original, code_at(&code, patch->offset), patch->size);
+				memcpy(patch->idle,
+				       code_at(code_map_segment_at(&draft->map, patch->offset),
+				               patch->offset),
+				       patch->size);
 			}
 		}
 	}
@@ -130,13 +148,13 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	struct plan plan = {
 		.lowest_address = file->elf->lowest_address,
 		.module_size = module_offset(file, file->elf->highest_address),
-		.unwinder = file->unwinder,
 		.local_functions = (uint32_t)draft->local_count,
+		.group_count = edit->last_group + 1,
 	};
 
 	describe_segments(draft, &plan);
-	ARRAY_SORT(&edit->patches, by_patch_offset);
-	ARRAY_SORT(&edit->sites, by_site_offset);
+	ARRAY_SORT(&edit->patches, by_offset);
+	ARRAY_SORT(&edit->returns, by_offset);
 	/* The captures come right after the functions, which point to them. */
 	for (size_t i = 0; i < draft->functions.count; i++) {
 		struct plan_function *function = &draft->functions.items[i];
@@ -150,12 +168,15 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.captures = PUT_TABLE(out, &draft->captures);
 	plan.sites = PUT_TABLE(out, &edit->sites);
 	plan.patches = PUT_TABLE(out, &edit->patches);
+	plan.returns = PUT_TABLE(out, &edit->returns);
+	plan.windows = PUT_TABLE(out, &edit->windows);
+	plan.needs = PUT_TABLE(out, &edit->needs);
 	plan.origins = PUT_TABLE(out, &edit->origins);
 	plan.spots = PUT_TABLE(out, &draft->spots);
 	plan.probes = PUT_TABLE(out, &draft->probes);
 	plan.fixups = PUT_TABLE(out, &edit->fixups);
 	plan.annex = put_table(out, edit->annex.data, edit->annex.size, 1);
-	if (draft->failed || edit->failed || edit->annex.failed || out->failed)
+	if (draft->failed || draft->map.failed || edit->failed || edit->annex.failed || out->failed)
 		return false;
 	memcpy(out->data, &plan, sizeof(plan));
 	return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "edit.h"
+#include "patch/rewriter.h"
 #include "plan/planner.h"
 
 struct draft {
@@ -16,8 +17,13 @@ struct draft {
 	capture_list captures;
 	ARRAY(struct plan_spot) spots;
 	ARRAY(struct plan_probe) probes;
-	size_t first_probe; /* among the functions, where they come last */
-	extent_list probe_windows;
+	bool *is_hooked_elsewhere; /* for each import: it has an entry and exits of its own */
+
+	/* The map has one extent for each of the module's own functions, in the same order. */
+	struct code_map map;
+	struct rewriter rewriter;
+	ARRAY(uint8_t *) code_copies; /* of segments, in which the calls of mcount are no-ops */
+	bool is_mapped_whole;         /* or else only the few functions that the runtime watches */
 	bool traces_library_calls, has_foreign_hook;
 	bool failed; /* memory ran out */
 };
@@ -25,16 +31,47 @@ struct draft {
 /* Gives it the id, rule and captures of a function in the trace. */
 void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id);
 
-/* The patches from this position on hook the function with that index. */
-void draft_assign_patches(struct draft *draft, size_t first_patch, size_t function);
+/* Works out all the patches, once the functions are there. */
+void draft_code(struct draft *draft);
 
 /* Replaces the contents of `out` with the finished plan. */
 bool draft_serialize(struct draft *draft, struct buffer *out);
 void draft_free(struct draft *draft);
 
-/* In entries.c: patches for -P, for the functions with roles, and for the watched system calls. */
-void draft_entry_patches(struct draft *draft, const struct code *code);
+static inline uint32_t draft_index_of(const struct draft *draft, const struct extent *function)
+{
+	return (uint32_t)(function - draft->map.functions.items);
+}
 
-/* In library_calls.c. */
+static inline const struct symbol *draft_symbol_of(const struct draft *draft,
+                                                   const struct extent *function)
+{
+	return &draft->module->file->symbols.functions.items[draft_index_of(draft, function)];
+}
+
+/* NULL if the module has nothing to choose from. */
+static inline struct choice *draft_choice_of(const struct draft *draft,
+                                             const struct extent *function)
+{
+	return draft->module->choices ? &draft->module->choices[draft_index_of(draft, function)]
+	                              : NULL;
+}
+
+/* In mapping.c. The first returns false if there is no code, or memory has run out. */
+bool draft_map(struct draft *draft);
+void draft_silenced_calls(struct draft *draft);
+
+/* Whether the function's call of mcount or __fentry__ gives way to a patch at its entry. */
+bool draft_silences(const struct draft *draft, const struct choice *choice);
+
+/* In entries.c. Landmarks are the watched system calls, and libc's own hooks. */
+void draft_landmarks(struct draft *draft);
+void draft_entries(struct draft *draft);
+
+/* In exits.c. */
+void draft_exits(struct draft *draft);
+
+/* In library_calls.c. The second gives the function for a GOT slot, or NO_FUNCTION. */
 void draft_imports(struct draft *draft);
-void draft_library_calls(struct draft *draft, const struct code *code);
+uint32_t draft_import_at(const struct draft *draft, uint32_t slot);
+void draft_library_calls(struct draft *draft);

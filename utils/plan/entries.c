@@ -1,317 +1,176 @@
 /* Patches at the start of functions, and the reasons why some get none. */
-#include "plan/probes.h"
-#include "prologue.h"
-
-struct job {
-	struct draft *draft;
-	struct module_file *file;
-	struct code_map map;
-	struct patcher patcher;
-	size_t first; /* the index in the symbol table of the map's first function */
-};
-
-static const char *const refusals[] = {
-	[PATCH_NO_ISLAND] = "it has room only for a short jump, and no unused bytes are near",
-	[PATCH_TOO_SHORT] = "it is too short for a jump",
-	[PATCH_UNKNOWN_CODE] = "it has an instruction that the disassembler does not know",
-	[PATCH_UNMOVABLE] = "its first instructions cannot be moved",
-	[PATCH_ENTERED_INSIDE] = "other code jumps into its first bytes",
-};
+#include "plan/draft.h"
+#include "scan.h"
 
 static const char reserved[] = "the runtime relies on it";
 
-static size_t index_of(const struct job *job, const struct extent *function)
+static struct plan_function *planned_for(const struct draft *draft, const struct extent *function)
 {
-	return job->first + (size_t)(function - job->map.functions.items);
+	return &draft->functions.items[draft_index_of(draft, function)];
 }
 
-static struct plan_function *plan_function_of(const struct job *job, const struct extent *function)
+/* Where the call of mcount stays, it is the entry. */
+static bool has_entry_to_patch(const struct draft *draft, const struct extent *function)
 {
-	return &job->draft->functions.items[index_of(job, function)];
+	const struct choice *choice = draft_choice_of(draft, function);
+
+	return planned_for(draft, function)->id &&
+	       (choice->hooking == HOOKING_PATCH ||
+	        (choice->hooking == HOOKING_COMPILED && (choice->hook_call || !MCOUNT_CAN_RECORD)));
 }
 
-static bool takes_patch(enum hooking hooking)
+static void refuse(const struct draft *draft, const struct extent *function, const char *reason)
 {
-	return hooking == HOOKING_PATCH ||
-	       (PATCHES_PROFILED_FUNCTIONS && hooking == HOOKING_COMPILED);
-}
+	struct plan_function *planned = planned_for(draft, function);
 
-static struct choice *choice_to_patch(const struct job *job, const struct extent *function)
-{
-	struct choice *choice = job->draft->module->choices
-	                                ? &job->draft->module->choices[index_of(job, function)]
-	                                : NULL;
-
-	return choice && takes_patch(choice->hooking) && plan_function_of(job, function)->id
-	               ? choice
-	               : NULL;
-}
-
-static void refuse(const struct job *job, const struct extent *function, const char *reason)
-{
-	struct choice *choice = choice_to_patch(job, function);
-	struct plan_function *planned = plan_function_of(job, function);
-
-	if (!choice)
+	if (!has_entry_to_patch(draft, function))
 		return;
-	choice->refusal = reason;
+	draft_choice_of(draft, function)->refusal = reason;
 	planned->id = 0;
 	planned->flags = 0;
-	planned->role = ROLE_NONE;
 }
 
-static bool list_functions(struct job *job)
+/* Returns whether there was one. */
+static bool watch_system_call(struct draft *draft, uint32_t start, uint32_t end)
 {
-	const symbol_list *functions = &job->file->symbols.functions;
-	const struct code *code = &job->map.code;
+	struct code_map *map = &draft->map;
 
-	job->first = (size_t)(symbol_from(functions, job->file->elf->lowest_address + code->start) -
-	                      functions->items);
-	for (size_t i = job->first; i < functions->count; i++) {
-		struct code own = function_code(job->file, code, &functions->items[i]);
-
-		if (own.start == own.end)
-			break;
-		if (!ARRAY_PUSH(&job->map.functions,
-		                (struct extent){ own.start, own.end,
-		                                 .is_fragment = functions->items[i].flags &
-		                                                SYMBOL_FRAGMENT }))
-			return false;
-	}
-	return true;
-}
-
-static bool pin_relocated(void *context, const GElf_Rela *relocation, const GElf_Sym *symbol,
-                          const char *name)
-{
-	struct job *job = context;
-
-	(void)name;
-	return code_map_pin(&job->map, symbol->st_value + (uint64_t)relocation->r_addend -
-	                                       job->file->elf->lowest_address);
-}
-
-/* Addresses of labels: in a switch's table, or in an interpreter's. */
-static bool pin_pointers(struct job *job)
-{
-	const struct elf_file *elf = job->file->elf;
-
-	FOR_EACH(segment, &elf->segments) {
-		struct bytes data = elf_file_bytes_at(elf, segment->p_vaddr);
-
-		if (elf->header.e_type != ET_EXEC && !(segment->p_flags & PF_W))
-			continue;
-		bytes_take(&data, -segment->p_vaddr % sizeof(uint64_t));
-		while (bytes_left(&data) >= sizeof(uint64_t))
-			if (!code_map_pin(&job->map, bytes_fixed(&data, sizeof(uint64_t)) -
-			                                     elf->lowest_address))
-				return false;
-	}
-	return elf_file_visit_relocations(elf, pin_relocated, job);
-}
-
-static int by_value(const void *left, const void *right)
-{
-	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
-/* Whatever data the code takes the address of may be a table of distances, up to the next such. */
-static bool pin_tables(struct job *job)
-{
-	const struct elf_file *elf = job->file->elf;
-	ARRAY(uint32_t) tables = { 0 };
-	bool is_done = true;
-
-	FOR_EACH_REFERENCE(reference, &job->map.code, REFERENCE_ADDRESS)
-		is_done &= reference.target % 4 != 0 || ARRAY_PUSH(&tables, reference.target);
-	ARRAY_SORT(&tables, by_value);
-	FOR_EACH(table, &tables) {
-		struct bytes data = elf_file_bytes_at(elf, elf->lowest_address + *table);
-		size_t size = table == &ARRAY_LAST(&tables)
-		                      ? bytes_left(&data)
-		                      : MIN(bytes_left(&data), table[1] - *table);
-
-		is_done &= code_map_function_at(&job->map, *table) ||
-		           code_map_pin_table(&job->map, *table, data.next, size);
-	}
-	free(tables.items);
-	return is_done;
-}
-
-/* The few functions with roles are ordinary compiled code, which only their own branches lead into.
- */
-static bool map_code(struct job *job)
-{
-	struct code_map *map = &job->map;
-	bool is_scanned_whole = job->draft->module->has_patches || job->draft->module->probe_count;
-
-	if (!list_functions(job) || !code_map_begin(map) || !watch_probes(job->draft, map))
+	if ((code_map_marks_at(map, start) & (MARK_START | MARK_FIXED)) != MARK_START)
 		return false;
-	if (is_scanned_whole && (!code_map_scan(map, map->code.start, map->code.end) ||
-	                         !pin_pointers(job) || !pin_tables(job)))
-		return false;
-	FOR_EACH(function, &map->functions)
-		if (!is_scanned_whole && plan_function_of(job, function)->role &&
-		    !code_map_scan(map, function->start, function->end))
-			return false;
-	code_map_end(map);
-	return patcher_begin(&job->patcher);
+	end = patch_system_call(&draft->edit, code_map_segment_at(map, start), start, end);
+	if (end) {
+		code_map_fix(map, start, end);
+		code_map_pin(map, end);
+	}
+	return end != 0;
 }
 
-/* Nothing else may then change the function's head. */
-static void reserve(struct job *job, const struct extent *function)
+static void watch_spawning_calls(struct draft *draft)
 {
-	refuse(job, function, reserved);
-	plan_function_of(job, function)->role = ROLE_NONE;
-}
+	FOR_EACH(function, &draft->map.functions) {
+		struct code code = code_with_system_calls(&draft->map, function);
 
-static void patch_system_calls(struct job *job)
-{
-	FOR_EACH(function, &job->map.functions) {
-		const struct code *all = &job->map.code;
-		/* The system call itself may lie just past the end of the function's unwind entry.
-		 */
-		struct code code = { code_at(all, function->start), function->start,
-			             MIN(function->end + LONGEST_INSTRUCTION, all->end) };
-
-		for (uint32_t at = code.start; next_spawn_number(&code, &at) && at < function->end;
+		for (uint32_t at = code.start;
+		     function->is_swept && next_spawn_number(&code, &at) && at < function->end;
 		     at++)
-			if (patch_syscall_with_number(&job->patcher, at) &&
-			    at < function->start + LONGEST_HEAD + LONGEST_INSTRUCTION)
-				reserve(job, function);
+			if (watch_system_call(draft, at, at + FARTHEST_SYSCALL) &&
+			    at < function->start + FARTHEST_SYSCALL)
+				refuse(draft, function, reserved);
 	}
 }
 
-static void patch_landmarks(struct job *job)
+/*
+ * The first call through the PLT runs the loader, which overwrites registers that mcount must keep.
+ * Untraced that call is main's, where it does no harm; but main's may now be a no-op.
+ */
+static void bind_hook_entries(struct draft *draft)
 {
-	bool takes_compiled_hooks = !job->draft->planner->settings.ignores_compiled_hooks;
+	for (enum hook hook = HOOK_MCOUNT; hook <= HOOK_FENTRY && !draft->has_foreign_hook;
+	     hook++) {
+		uint32_t entry = draft->module->hook_entries[hook];
+		struct extent *function = code_map_function_at(&draft->map, entry);
 
-	FOR_EACH(landmark, &job->file->landmarks) {
-		const struct extent *function = code_map_function_at(
-			&job->map, module_offset(job->file, landmark->address));
+		if (entry && MCOUNT_CAN_RECORD && !function)
+			patch_compiled_hook(&draft->edit, code_map_segment_at(&draft->map, entry),
+			                    entry, hook);
+	}
+}
+
+void draft_landmarks(struct draft *draft)
+{
+	const struct module *module = draft->module;
+	bool takes_compiled_hooks = !draft->planner->settings.ignores_compiled_hooks;
+
+	bind_hook_entries(draft);
+	if (module->file->is_libc || module->has_hooks || module->is_executable)
+		watch_spawning_calls(draft);
+	FOR_EACH(landmark, &module->file->landmarks) {
+		struct extent *function = code_map_function_at(
+			&draft->map, module_offset(module->file, landmark->address));
 
 		if (!function || landmark->kind == LANDMARK_ROLE)
 			continue;
+
+		const struct code *code = code_map_segment_at(&draft->map, function->start);
 		if (landmark->kind == LANDMARK_SYSCALL)
-			patch_syscall_function(&job->patcher, function);
+			watch_system_call(draft, function->start, function->end);
 		else if (landmark->kind == LANDMARK_GMON && takes_compiled_hooks)
-			patch_return(&job->draft->edit, &job->map.code, function->start);
+			patch_return(&draft->edit, code, function->start);
 		else if (landmark->kind == LANDMARK_HOOK && takes_compiled_hooks)
-			patch_libc_hook(&job->patcher, function, landmark->value);
-		reserve(job, function);
+			patch_compiled_hook(&draft->edit, code, function->start, landmark->value);
+		refuse(draft, function, reserved);
+		code_map_freeze(&draft->map, function);
 	}
 }
 
-/* A hook needs the return address where a call leaves it, and nothing of value below the stack. */
-static void rule_out_non_functions(struct job *job, const struct extent *function)
+static void rule_out_non_functions(struct draft *draft, const struct extent *function)
 {
-	const struct symbol *symbol = &job->file->symbols.functions.items[index_of(job, function)];
-	struct choice *choice = choice_to_patch(job, function);
+	const struct symbol *symbol = draft_symbol_of(draft, function);
 
-	if (!choice)
+	if (!has_entry_to_patch(draft, function))
 		return;
-	if (symbol->address == job->file->elf->header.e_entry ||
-	    ((symbol->flags & SYMBOL_UNNAMED) && !function->is_called &&
-	     (function->jumps_into_later || code_map_is_branched_to(&job->map, function)))) {
-		refuse(job, function, NULL);
-		choice->hooking = HOOKING_NONE;
+	if (symbol->address == draft->module->file->elf->header.e_entry || function->is_fragment ||
+	    is_thunk(&draft->map, function)) {
+		refuse(draft, function, NULL);
+		draft_choice_of(draft, function)->hooking = HOOKING_NONE;
+		planned_for(draft, function)->flags = function->is_fragment ? FUNCTION_FRAGMENT : 0;
 	} else if (symbol->flags & SYMBOL_IN_FOREIGN_FRAME) {
-		refuse(job, function,
+		refuse(draft, function,
 		       "by its unwind rules, it starts in a frame that is already set up");
+	} else if (function->is_frozen) {
+		refuse(draft, function,
+		       symbol->unwind
+		               ? "other code looks at addresses inside it"
+		               : "it has no unwind rules, and no ordinary function calls it");
 	}
 }
 
-static enum patch_result patch_one(struct job *job, const struct extent *function,
-                                   bool frees_island)
+static const char *why_it_has_no_room(const struct code_map *map, const struct extent *function,
+                                      uint32_t entry)
 {
-	size_t index = index_of(job, function);
-	const struct code_range *unwind = job->file->symbols.functions.items[index].unwind;
-	uint64_t pad = unwind ? next_landing_pad(job->file->elf, unwind, 0) : 0;
-	struct patch_request request = { function, (uint32_t)index,
-		                         pad ? module_offset(job->file, pad) : 0, frees_island };
-	const struct edit *edit = &job->draft->edit, before = *edit;
-	struct plan_function *planned = plan_function_of(job, function);
-	uint32_t moved_end;
-	enum patch_result result = patch_function(&job->patcher, &request, &moved_end);
+	struct instruction first;
 
-	if (result != PATCH_DONE)
-		return result;
-	draft_assign_patches(job->draft, before.patches.count, index);
-	planned->head_start = skip_landing_mark(&job->map.code, function->start);
-	planned->head_end = moved_end;
-	planned->flags |= edit->origins.count == before.origins.count ? FUNCTION_HAS_SLED : 0;
-	planned->flags |= edit->sites.count > before.sites.count + 1 ? FUNCTION_HOLDS_CALL : 0;
-	return result;
+	if (!code_map_decode(map, entry, &first))
+		return entry < function->end ? "its first bytes are no instruction"
+		                             : "it is too short for a jump";
+	if (code_map_marks_at(map, entry) & MARK_FIXED)
+		return "its first instructions cannot be moved";
+	return function->end - entry < LONG_JUMP ? "it is too short for a jump"
+	                                         : "other code jumps into its first bytes";
 }
 
-static bool wants_patch(const struct job *job, const struct extent *function)
+static void patch_entry(struct draft *draft, const struct extent *function)
 {
-	const struct choice *choices = job->draft->module->choices;
+	struct code_map *map = &draft->map;
+	struct plan_function *planned = planned_for(draft, function);
+	const struct choice *choice = draft_choice_of(draft, function);
+	uint32_t entry =
+		skip_landing_mark(code_map_segment_at(map, function->start), function->start);
 
-	if (!PATCHES_PROFILED_FUNCTIONS && choices &&
-	    choices[index_of(job, function)].hooking == HOOKING_COMPILED)
-		return false;
-	return choice_to_patch(job, function) || plan_function_of(job, function)->role;
-}
-
-static bool is_near_short_function(const struct job *job, const struct extent *function)
-{
-	const struct extent *first = function,
-			    *end = job->map.functions.items + job->map.functions.count;
-
-	while (first > job->map.functions.items && are_neighbours(first - 1, function))
-		first--;
-	for (const struct extent *near = first; near < end && are_neighbours(near, function);
-	     near++)
-		if (near + 1 < end && needs_neighbour(&job->map, near) && wants_patch(job, near))
-			return true;
-	return false;
-}
-
-/* Functions that find no island wait until their neighbours have freed some. */
-static void patch_functions(struct job *job)
-{
-	ARRAY(const struct extent *) waiting = { 0 };
-
-	FOR_EACH(function, &job->map.functions) {
-		rule_out_non_functions(job, function);
-		if (!wants_patch(job, function))
-			continue;
-
-		bool is_awaited = waiting.count && are_neighbours(ARRAY_LAST(&waiting), function);
-		enum patch_result result = patch_one(
-			job, function, is_awaited || is_near_short_function(job, function));
-		if (result != PATCH_DONE &&
-		    (result != PATCH_NO_ISLAND || !ARRAY_PUSH(&waiting, function)))
-			refuse(job, function, refusals[result]);
-	}
-	FOR_EACH(function, &waiting)
-		if (patch_one(job, *function, false) != PATCH_DONE)
-			refuse(job, *function, refusals[PATCH_NO_ISLAND]);
-	free(waiting.items);
-}
-
-void draft_entry_patches(struct draft *draft, const struct code *code)
-{
-	struct job job = { draft, draft->module->file,
-		           .map = { .code = *code, .disassembler = draft->planner->disassembler } };
-	bool has_patches = draft->module->has_patches || draft->module->probe_count ||
-	                   (PATCHES_PROFILED_FUNCTIONS && draft->module->has_hooks);
-	uint32_t at = code->start;
-
-	if (!draft->local_count ||
-	    (!job.file->landmarks.count && !has_patches && !next_spawn_number(code, &at)))
+	/* A jump to the start passes the call of mcount again, so it has always been a call. */
+	bool counts_loops = choice && choice->hooking == HOOKING_COMPILED;
+	if (entry >= function->end ||
+	    !rewriter_move_entry(&draft->rewriter, entry, counts_loops ? NULL : function)) {
+		refuse(draft, function, why_it_has_no_room(map, function, entry));
+		planned->role = ROLE_NONE;
 		return;
-	job.patcher = (struct patcher){ .map = &job.map, .edit = &draft->edit };
-	if (map_code(&job)) {
-		if (job.file->is_libc || draft->module->has_hooks || draft->module->is_executable)
-			patch_system_calls(&job);
-		patch_landmarks(&job);
-		patch_functions(&job);
-		patch_probes(draft, &job.patcher);
-	} else {
-		draft->failed = true;
 	}
-	patcher_free(&job.patcher);
-	code_map_free(&job.map);
+
+	unsigned flags = code_map_flags_use(map, entry, true) == FLAGS_READ ? SITE_KEEPS_FLAGS : 0;
+	planned->entry = entry;
+	rewriter_add_hook(&draft->rewriter,
+	                  (struct hook_call){ entry,
+	                                      add_site(&draft->edit, SITE_ENTRY,
+	                                               draft_index_of(draft, function), flags),
+	                                      .time = HOOK_AT_ENTRY,
+	                                      .counts_loops = counts_loops });
+}
+
+void draft_entries(struct draft *draft)
+{
+	FOR_EACH(function, &draft->map.functions) {
+		rule_out_non_functions(draft, function);
+		if (has_entry_to_patch(draft, function) || planned_for(draft, function)->role)
+			patch_entry(draft, function);
+	}
 }

@@ -50,28 +50,26 @@ static bool take_row_if_it_covers(void *context, const struct frame_row *row)
 	return true;
 }
 
-static void find_slot_by_unwind_rules(const struct symbol *function, uint32_t call_offset,
-                                      struct plan_function *rule)
+bool frame_row_at(const struct symbol *function, uint32_t offset, struct frame_row *row)
 {
-	struct frame_row row = { .start = function->address + call_offset };
-
-	if (function->unwind &&
-	    any_frame_row(function->unwind, at_entry, take_row_if_it_covers, &row))
-		find_return_slot_by_frame(row.base_register, row.offset, rule);
+	*row = (struct frame_row){ .start = function->address + offset };
+	return function->unwind &&
+	       any_frame_row(function->unwind, at_entry, take_row_if_it_covers, row);
 }
 
 static void mark(struct choice *choice, const struct symbol *function, struct code prologue,
                  unsigned hook)
 {
 	struct plan_function rule = { 0 };
+	struct frame_row row;
 
 	choice->hooking = hook == HOOK_CYG_ENTER ? HOOKING_BY_NAME : HOOKING_COMPILED;
 	choice->hook = (uint8_t)hook;
 	choice->is_recorded = true;
-	if (hook == HOOK_CYG_ENTER)
-		find_slot_by_unwind_rules(function, prologue.end - prologue.start, &rule);
-	else
+	if (hook != HOOK_CYG_ENTER)
 		find_return_slot_rule(&prologue, hook, &rule);
+	else if (frame_row_at(function, prologue.end - prologue.start, &row))
+		find_return_slot_by_frame(row.base_register, row.offset, &rule);
 	choice->slot = rule.slot;
 	choice->slot_offset = rule.slot_offset;
 }
@@ -131,32 +129,4 @@ bool find_instrumented(struct module *module)
 	}
 	map_free(&search.hooks);
 	return has_map;
-}
-
-struct own_code {
-	const struct module_file *file;
-	uint64_t start;
-};
-
-static bool row_loads_return_address(void *context, const struct frame_row *row)
-{
-	const struct own_code *own = context;
-	uint64_t start = MAX(row->start, own->start);
-	struct bytes bytes = elf_file_bytes_at(own->file->elf, start);
-	struct code code = { bytes.next, 0,
-		             (uint32_t)MIN(row->end - MIN(start, row->end), bytes_left(&bytes)) };
-
-	return code.end && loads_return_address(&code, row->base_register, row->offset);
-}
-
-bool reads_own_return_address(const struct module_file *file, const struct symbol *function,
-                              uint32_t hook_call)
-{
-	/* On some CPUs the compiler reads it for mcount. */
-	struct own_code own = { file, PATCHES_PROFILED_FUNCTIONS
-		                              ? file->elf->lowest_address + hook_call
-		                              : 0 };
-
-	return function->unwind &&
-	       any_frame_row(function->unwind, at_entry, row_loads_return_address, &own);
 }

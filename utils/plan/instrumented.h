@@ -6,6 +6,5 @@
 /* Fills in their choices. False when memory runs out. */
 bool find_instrumented(struct module *module);
 
-/* Such a function would see a stub's address, so its return address must be left alone. */
-bool reads_own_return_address(const struct module_file *file, const struct symbol *function,
-                              uint32_t hook_call);
+/* The rule for the frame's base at so many bytes into a function. False if it has none. */
+bool frame_row_at(const struct symbol *function, uint32_t offset, struct frame_row *row);

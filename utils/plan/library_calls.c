@@ -4,9 +4,9 @@
  * binding overwrites them.
  */
 #include "plan/draft.h"
-#include "plan/probes.h"
 #include "plan/registration.h"
 #include "plan/selection.h"
+#include "register_use.h"
 #include "scan.h"
 
 /* The C runtime's own plumbing, which no source line calls. */
@@ -23,89 +23,104 @@ static bool is_plumbing(const char *name)
 	return hook_named(name) != HOOK_COUNT || is_one_of(name, names, COUNT_OF(names));
 }
 
-/* Tracing the call as well would count it twice. */
-static bool is_hooked_itself(const struct module *home, uint64_t address)
+static enum hooking hooking_at_home(const struct draft *draft, const struct import *import)
 {
+	uint64_t address;
+	const struct module *home = find_definition(draft->neighbours, import->name, &address);
+
+	if (!home || !home->choices)
+		return HOOKING_NONE;
+
 	const symbol_list *functions = &home->file->symbols.functions;
-	const struct symbol *function = home->choices ? symbol_at(functions, address) : NULL;
+	const struct symbol *function = symbol_at(functions, address);
 	const struct choice *choice = function ? &home->choices[function - functions->items] : NULL;
-
-	return choice && choice->hooking && choice->is_recorded && !choice->refusal;
+	return choice && choice->is_recorded && !choice->refusal ? choice->hooking : HOOKING_NONE;
 }
 
-static bool needs_its_caller(const struct module *home, uint64_t address)
+static void draft_import(struct draft *draft, size_t index)
 {
-	FOR_EACH(landmark, &home->file->landmarks)
-		if (landmark->address == address && landmark->kind == LANDMARK_ROLE &&
-		    landmark->value == ROLE_NEEDS_CALLER)
-			return true;
-	return false;
-}
+	const struct import *import = &draft->module->file->imports.items[index];
+	struct plan_function *function = &draft->functions.items[draft->local_count + index];
+	uint32_t id = draft->module->first_import + (uint32_t)index;
+	enum hooking hooking = hooking_at_home(draft, import);
 
-static uint32_t library_call_at(void *context, uint32_t slot)
-{
-	const struct draft *draft = context;
-	const struct module_file *file = draft->module->file;
-	const struct import *import =
-		draft->traces_library_calls
-			? module_import_at(file, file->elf->lowest_address + slot)
-			: NULL;
-	size_t index = import ? draft->local_count + (size_t)(import - file->imports.items) : 0;
-
-	return import && draft->functions.items[index].id ? (uint32_t)index + 1 : 0;
+	draft->is_hooked_elsewhere[index] = hooking && hooking != HOOKING_BY_NAME;
+	/* Tracing the call of a function that is hooked itself would count it twice. */
+	if (!draft->traces_library_calls || hooking || is_plumbing(import->name) ||
+	    !can_matter(draft->planner, id))
+		return;
+	draft_describe(draft, function, id);
+	function->flags |= FUNCTION_ENDS_AT_CALLER | FUNCTION_MAKES_TAIL_CALLS;
+	draft->planner->functions.items[id].makes_tail_calls = true;
 }
 
 void draft_imports(struct draft *draft)
 {
-	struct module *module = draft->module;
-	const import_list *imports = &module->file->imports;
+	size_t count = draft->module->file->imports.count;
 
-	draft->edit.library_call_at = library_call_at;
-	draft->edit.context = draft;
+	if (!draft->is_mapped_whole)
+		return;
 	draft->traces_library_calls =
 		draft->traces_library_calls &&
-		register_imports(draft->planner, module, draft->neighbours) &&
-		ARRAY_EXTEND(&draft->functions, draft->local_count + imports->count);
-	for (size_t i = 0; draft->traces_library_calls && i < imports->count; i++) {
-		struct plan_function *function = &draft->functions.items[draft->local_count + i];
-		uint32_t id = module->first_import + (uint32_t)i;
-		uint64_t address;
-		const struct module *home =
-			find_definition(draft->neighbours, imports->items[i].name, &address);
-
-		if (is_plumbing(imports->items[i].name) || !can_matter(draft->planner, id) ||
-		    (home && is_hooked_itself(home, address)))
-			continue;
-		draft_describe(draft, function, id);
-		function->helper = module_offset(module->file, imports->items[i].slot);
-		function->flags |=
-			home && needs_its_caller(home, address) ? FUNCTION_KEEPS_RETURN : 0;
-	}
+		register_imports(draft->planner, draft->module, draft->neighbours);
+	draft->is_hooked_elsewhere = calloc(count + 1, sizeof(bool));
+	draft->failed |= !draft->is_hooked_elsewhere ||
+	                 !ARRAY_EXTEND(&draft->functions, draft->local_count + count);
+	for (size_t i = 0; !draft->failed && i < count; i++)
+		draft_import(draft, i);
 }
 
-void draft_library_calls(struct draft *draft, const struct code *code)
+uint32_t draft_import_at(const struct draft *draft, uint32_t slot)
 {
-	struct module_file *file = draft->module->file;
-	const symbol_list *functions = &file->symbols.functions;
+	const struct module_file *file = draft->module->file;
+	const struct import *import = module_import_at(file, file->elf->lowest_address + slot);
 
-	FOR_EACH_REFERENCE(reference, code,
-	                   REFERENCE_SLOT_CALL | REFERENCE_SLOT_JUMP | REFERENCE_SLOT_LOAD) {
-		uint32_t function = library_call_at(draft, reference.target);
+	return import ? (uint32_t)(draft->local_count + (size_t)(import - file->imports.items))
+	              : NO_FUNCTION;
+}
 
-		if (!function || !module_symbols(file, false) ||
-		    is_moved_for_probe(draft, reference.at, reference.end))
-			continue;
+/* Compilers move the load out of a loop, and call through the register. */
+static bool can_reroute(const struct draft *draft, const struct code *code,
+                        const struct reference *reference)
+{
+	const struct extent *host = code_map_function_at(&draft->map, reference->at);
 
-		const struct symbol *host =
-			symbol_at(functions, file->elf->lowest_address + reference.at);
-		size_t first_patch = draft->edit.patches.count;
-		if (host && draft->local_count &&
-		    reference.at < draft->functions.items[host - functions->items].head_end)
-			continue;
+	if (reference->kind != REFERENCE_SLOT_LOAD)
+		return true;
+	return host && is_loaded_only_to_call(
+			       &(struct code){ code_at(code, host->start), host->start, host->end },
+			       reference->at);
+}
 
-		struct code host_code = host ? function_code(file, code, host) : (struct code){ 0 };
-		patch_library_call(&draft->edit, draft->planner->disassembler, code, &host_code,
-		                   &reference, function - 1);
-		draft_assign_patches(draft, first_patch, function - 1);
-	}
+static void reroute(struct draft *draft, const struct code *code, const struct reference *reference,
+                    uint32_t *sites)
+{
+	uint32_t function = draft_import_at(draft, reference->target);
+
+	if (function == NO_FUNCTION || !draft->functions.items[function].id ||
+	    !can_reroute(draft, code, reference))
+		return;
+
+	uint32_t *site = &sites[function - draft->local_count]; /* plus 1 */
+	if (!*site)
+		*site = 1 + add_site(&draft->edit, SITE_ENTRY, function, 0);
+	draft->failed |= !ARRAY_PUSH(
+		&draft->rewriter.reroutes,
+		(struct reroute){ *reference,
+	                          put_library_thunk(&draft->edit, code, reference, *site - 1),
+	                          function });
+}
+
+void draft_library_calls(struct draft *draft)
+{
+	if (!draft->traces_library_calls)
+		return;
+
+	AUTO_FREE uint32_t *sites = calloc(draft->module->file->imports.count, sizeof(*sites));
+	draft->failed |= !sites;
+	FOR_EACH(code, &draft->map.segments)
+		FOR_EACH_REFERENCE(reference, code,
+		                   REFERENCE_SLOT_CALL | REFERENCE_SLOT_JUMP | REFERENCE_SLOT_LOAD)
+			if (sites)
+				reroute(draft, code, &reference, sites);
 }

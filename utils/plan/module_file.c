@@ -21,10 +21,6 @@ static const struct known_function {
 	unsigned value;
 } known_functions[] = {
 	{ "_dl_debug_state", ANYWHERE, LANDMARK_ROLE, ROLE_LOADER },
-	{ "dlopen", IN_LIBC, LANDMARK_ROLE, ROLE_NEEDS_CALLER },
-	{ "dlmopen", IN_LIBC, LANDMARK_ROLE, ROLE_NEEDS_CALLER },
-	{ "dlsym", IN_LIBC, LANDMARK_ROLE, ROLE_NEEDS_CALLER },
-	{ "dlvsym", IN_LIBC, LANDMARK_ROLE, ROLE_NEEDS_CALLER },
 	{ "longjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
 	{ "_longjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
 	{ "siglongjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
@@ -34,13 +30,11 @@ static const struct known_function {
 	{ "syscall", IN_LIBC, LANDMARK_SYSCALL, 0 },
 	{ "_Unwind_SetGR", ANYWHERE, LANDMARK_ROLE, ROLE_LANDING },
 	{ "_Unwind_GetCFA", ANYWHERE, LANDMARK_HELPER, ROLE_LANDING },
-	{ "_Unwind_Backtrace", ANYWHERE, LANDMARK_ROLE, ROLE_BACKTRACE },
-	{ "_Unwind_GetIP", ANYWHERE, LANDMARK_HELPER, ROLE_BACKTRACE },
 	{ "_Unwind_ForcedUnwind", ANYWHERE, LANDMARK_ROLE, ROLE_THREAD_EXIT },
 	{ "_Unwind_Find_FDE", ANYWHERE, LANDMARK_ROLE, ROLE_FIND_FRAME },
 	{ "mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
 	{ "_mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
-	{ "__fentry__", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_ENTRY },
+	{ "__fentry__", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_FENTRY },
 	{ "__cyg_profile_func_enter", ONLY_IMPORTED, LANDMARK_HOOK, HOOK_CYG_ENTER },
 	{ "__cyg_profile_func_exit", ONLY_IMPORTED, LANDMARK_HOOK, HOOK_CYG_EXIT },
 	{ "__monstartup", IN_STATIC_PROGRAM, LANDMARK_GMON, 0 },
@@ -95,6 +89,7 @@ static bool survey(struct module_file *file)
 	const char *name = file_name(file->path);
 	uint32_t table = elf_file_best_table(file->elf);
 
+	file->is_go = elf_file_holds_go(file->elf);
 	file->is_static = elf_file_is_static_program(file->elf);
 	file->is_libc = file->is_static || starts_with(name, "libc.so") ||
 	                starts_with(name, "libc-2.") || starts_with(name, "libdl-2.") ||
@@ -106,12 +101,6 @@ static bool survey(struct module_file *file)
 		file->imports_hooks |= hook_named(import->name) != HOOK_COUNT;
 		file->runs_other_code |= runs_other_code(import->name);
 	}
-	FOR_EACH(landmark, &file->landmarks)
-		if (landmark->kind == LANDMARK_ROLE && landmark->value == ROLE_LANDING &&
-		    elf_file_export(file->elf, "_Unwind_RaiseException"))
-			file->unwinder = elf_file_export(file->elf, "_U_dyn_register")
-			                         ? UNWINDER_NONGNU
-			                         : UNWINDER_USUAL;
 	return true;
 }
 
@@ -127,9 +116,9 @@ struct module_file *module_file_open(const char *path, const char *reachable_pat
 	file->symbol_directory = symbol_directory;
 	file->elf = elf_file_read(reachable_path, error);
 	stat(reachable_path, &file->identity);
-	if (file->elf && file->elf->highest_address - file->elf->lowest_address >= IN_ANNEX)
+	if (file->elf && file->elf->highest_address - file->elf->lowest_address >= MAX_MODULE_SIZE)
 		file->elf->highest_address =
-			file->elf->lowest_address + IN_ANNEX - 1; /* the rest is data */
+			file->elf->lowest_address + MAX_MODULE_SIZE - 1; /* the rest is data */
 	if (file->elf && (file->path = strdup(path)) && survey(file))
 		return file;
 	if (file->elf)

@@ -31,9 +31,9 @@ struct module_file {
 	ARRAY(struct landmark) landmarks;
 	bool is_static;
 	bool is_libc;
+	bool is_go; /* its stacks are too small for a hook, so nothing in it is patched */
 	bool imports_hooks;
 	bool runs_other_code; /* it can start programs or load libraries */
-	uint8_t unwinder;
 
 	const char *symbol_directory;
 	struct elf_file *debug;

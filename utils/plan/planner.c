@@ -1,7 +1,6 @@
 #include "plan/planner.h"
 
 #include "plan/draft.h"
-#include "plan/instrumented.h"
 #include "plan/probes.h"
 #include "plan/registration.h"
 #include "plan/selection.h"
@@ -25,9 +24,8 @@ void planner_free(struct planner *planner)
 	free(planner->modules.items);
 	free(planner->functions.items);
 	free(planner->probes.items);
-	buffer_free(&planner->estimated_names);
+	free(planner->tail_calls.items);
 	argument_planner_free(&planner->arguments);
-	disassembler_free(planner->disassembler);
 }
 
 struct module *planner_open_module(struct planner *planner, const char *path,
@@ -106,7 +104,7 @@ static bool has_foreign_hook(const struct module *module, const struct neighbour
 
 	FOR_EACH(import, &module->file->imports) {
 		const struct module *home =
-			hook_named(import->name) <= HOOK_ENTRY
+			hook_named(import->name) <= HOOK_FENTRY
 				? find_definition(neighbours, import->name, &address)
 				: NULL;
 
@@ -114,30 +112,6 @@ static bool has_foreign_hook(const struct module *module, const struct neighbour
 			return true;
 	}
 	return false;
-}
-
-/* A trampoline speeds up a call whose return is hooked, and slows one that a filter drops. */
-static void draft_compiled_call(struct draft *draft, size_t index)
-{
-	const struct plan_settings *settings = &draft->planner->settings;
-	const struct choice *choice = &draft->module->choices[index];
-	const struct elf_file *elf = draft->module->file->elf;
-	struct plan_function *function = &draft->functions.items[index];
-	size_t first_patch = draft->edit.patches.count;
-	struct compiled_call call = {
-		.bytes = elf_file_bytes_at(elf, elf->lowest_address + choice->hook_call).next,
-		.address = choice->hook_call,
-		.hook = choice->hook,
-		.function = (uint32_t)index,
-		.wants_trampoline = function->slot == SLOT_USUAL &&
-		                    !(function->flags & FUNCTION_KEEPS_RETURN) &&
-		                    !settings->leaves_returns_alone &&
-		                    !filter_acts_on_entry(settings->filter),
-	};
-
-	function->head_end = patch_compiled_call(&draft->edit, &call);
-	function->head_start = function->head_end ? call.address : 0;
-	draft_assign_patches(draft, first_patch, index);
 }
 
 static void draft_own_function(struct draft *draft, size_t index)
@@ -161,19 +135,6 @@ static void draft_own_function(struct draft *draft, size_t index)
 	function->slot = choice->slot;
 	function->slot_offset = choice->slot_offset;
 	draft->planner->functions.items[id].is_hooked_by_name = choice->hooking == HOOKING_BY_NAME;
-	if (choice->hooking != HOOKING_BY_NAME &&
-	    ((function->rule.actions & ACTION_RECOVER) ||
-	     reads_own_return_address(module->file, symbol, choice->hook_call))) {
-		function->flags |= FUNCTION_KEEPS_RETURN;
-		function->role = ROLE_NEEDS_CALLER;
-	}
-	if (module->file->is_static &&
-	    !find_landmark(module->file, LANDMARK_ROLE, ROLE_FIND_FRAME)) {
-		function->flags |= FUNCTION_KEEPS_RETURN;
-		draft->planner->lacks_unwind_rules = true;
-	}
-	if (choice->hooking == HOOKING_COMPILED && choice->hook_call && !draft->has_foreign_hook)
-		draft_compiled_call(draft, index);
 }
 
 static void assign_roles(struct draft *draft)
@@ -185,8 +146,7 @@ static void assign_roles(struct draft *draft)
 		const struct symbol *symbol = symbol_at(functions, landmark->address);
 		const struct landmark *helper =
 			find_landmark(file, LANDMARK_HELPER, landmark->value);
-		bool needs_helper =
-			landmark->value == ROLE_LANDING || landmark->value == ROLE_BACKTRACE;
+		bool needs_helper = landmark->value == ROLE_LANDING;
 
 		if (landmark->kind != LANDMARK_ROLE || !symbol ||
 		    symbol->address != landmark->address || (needs_helper && !helper))
@@ -202,11 +162,11 @@ static void draft_own_functions(struct draft *draft)
 {
 	struct module *module = draft->module;
 
-	if (!module->has_hooks && !module->file->landmarks.count && !module->file->is_libc &&
-	    !module->probe_count)
+	if (module->file->is_go ||
+	    (!draft->is_mapped_whole && !module->file->landmarks.count && !module->file->is_libc))
 		return;
 
-	const struct symbol_table *symbols = draft->traces_library_calls || module->probe_count
+	const struct symbol_table *symbols = draft->is_mapped_whole
 	                                             ? module_symbols(module->file, false)
 	                                             : module_landmark_symbols(module->file);
 	size_t count = symbols ? symbols->functions.count : 0;
@@ -221,38 +181,62 @@ static void draft_own_functions(struct draft *draft)
 	assign_roles(draft);
 }
 
-/*
- * The first call through the PLT runs the loader, which overwrites registers that mcount must keep.
- * Untraced that call is main's, where it does no harm; but main's may now go another way.
- */
-static void bind_hook_entries(struct draft *draft, const struct code *code)
+static void put_name_if_estimated(struct buffer *out, const struct planner *planner, size_t id,
+                                  const char *name)
 {
-	static const enum hook hooks[] = { HOOK_MCOUNT, HOOK_ENTRY };
+	if (!planner->functions.items[id].has_estimated_ends)
+		return;
+	buffer_put_text(out, out->size ? ", " : "");
+	put_demangled(out, name, DEMANGLE_SIMPLE);
+}
 
-	for (size_t i = 0; i < COUNT_OF(hooks); i++) {
-		uint32_t entry = draft->module->hook_entries[hooks[i]];
+void put_estimated_names(struct buffer *out, const struct planner *planner)
+{
+	FOR_EACH(entry, &planner->modules) {
+		const struct module *module = *entry;
+		const struct module_file *file = module->file;
 
-		if (entry && entry >= code->start && entry < code->end)
-			bind_linkage_entry(&draft->edit, code, entry, hooks[i]);
+		for (size_t i = 0; module->first_function && i < file->symbols.functions.count; i++)
+			put_name_if_estimated(out, planner, module->first_function + i,
+			                      file->symbols.functions.items[i].name);
+		for (size_t i = 0; module->first_import && i < file->imports.count; i++)
+			put_name_if_estimated(out, planner, module->first_import + i,
+			                      file->imports.items[i].name);
 	}
 }
 
-static void note_if_estimated(const struct draft *draft, size_t index)
+void planner_follow_tail_calls(struct planner *planner)
+{
+	struct traced_function *functions = planner->functions.items;
+
+	FOR_EACH(function, &planner->functions)
+		function->may_lose_exit |= function->is_dropped;
+	for (bool has_grown = true; has_grown;) {
+		has_grown = false;
+		FOR_EACH(call, &planner->tail_calls) {
+			struct traced_function *from = &functions[call->from],
+					       *to = &functions[call->to];
+
+			if (to->may_lose_exit && !from->may_lose_exit)
+				has_grown = from->may_lose_exit = true;
+			if (from->stays_hooked && !to->stays_hooked)
+				has_grown = to->stays_hooked = true;
+		}
+	}
+}
+
+static void count_exits(struct draft *draft, size_t index)
 {
 	const struct plan_function *function = &draft->functions.items[index];
-	const struct module_file *file = draft->module->file;
-	struct buffer *names = &draft->planner->estimated_names;
+	struct planner *planner = draft->planner;
+	bool has_exits = (function->flags & (FUNCTION_HAS_EXITS | FUNCTION_ENDS_AT_CALLER)) ==
+	                 FUNCTION_HAS_EXITS;
 
-	if (!function->id ||
-	    !((function->flags & FUNCTION_KEEPS_RETURN) || function->slot == SLOT_UNKNOWN) ||
-	    draft->planner->lacks_unwind_rules)
+	if (!function->id || draft->module->choices[index].hooking == HOOKING_BY_NAME)
 		return;
-	buffer_put_text(names, names->size ? ", " : "");
-	put_demangled(names,
-	              index < draft->local_count
-	                      ? file->symbols.functions.items[index].name
-	                      : file->imports.items[index - draft->local_count].name,
-	              DEMANGLE_SIMPLE);
+	planner->own_count++;
+	planner->with_exits_count += has_exits;
+	planner->functions.items[function->id].has_estimated_ends |= !has_exits;
 }
 
 static void report_choices(struct draft *draft)
@@ -261,14 +245,13 @@ static void report_choices(struct draft *draft)
 	struct module *module = draft->module;
 	ARRAY(struct unhooked_function) unhooked = { 0 };
 
-	for (size_t i = 0; i < draft->functions.count; i++) {
-		planner->hooked_count += draft->functions.items[i].id != 0;
-		note_if_estimated(draft, i);
-	}
+	FOR_EACH(function, &draft->functions)
+		planner->hooked_count += function->id != 0;
 	for (size_t i = 0; module->first_function && i < draft->local_count; i++) {
 		const struct choice *choice = &module->choices[i];
 		bool is_hooked = draft->functions.items[i].id != 0;
 
+		count_exits(draft, i);
 		planner->selected_count +=
 			choice->hooking == HOOKING_PATCH && (is_hooked || choice->refusal);
 		planner->patched_count += choice->hooking == HOOKING_PATCH && is_hooked;
@@ -288,7 +271,7 @@ static bool traces_library_calls(const struct planner *planner, const struct mod
 {
 	const struct plan_settings *settings = &planner->settings;
 
-	if (!settings->traces_library_calls || !module->file->imports.count)
+	if (!settings->traces_library_calls || !module->file->imports.count || module->file->is_go)
 		return false;
 	/* libc and the loader call each other at times when no hook may run. */
 	if (!module->is_executable)
@@ -313,28 +296,19 @@ const struct buffer *planner_plan(struct planner *planner, struct module *module
 	struct draft draft = { planner, module, neighbours,
 		               .traces_library_calls =
 		                       traces_library_calls(planner, module, neighbours) };
-	uint64_t key = draft.traces_library_calls ? key_of(neighbours) : 0;
+	uint64_t key = draft.traces_library_calls || module->has_hooks ? key_of(neighbours) : 0;
 
 	if (module->plan.size && module->plan_key == key)
 		return &module->plan;
 	name_module(planner, module);
 	draft.has_foreign_hook =
 		module->file->imports_hooks && has_foreign_hook(module, neighbours);
-	edit_init(&draft.edit);
+	draft.is_mapped_whole =
+		draft.traces_library_calls || module->has_hooks || module->probe_count;
 	draft_own_functions(&draft);
 	draft_imports(&draft);
 	draft_spots(&draft);
-	draft_probes(&draft);
-	FOR_EACH(segment, &module->file->elf->segments) {
-		struct code code = module_code(module->file, segment);
-
-		if (!draft.has_foreign_hook)
-			bind_hook_entries(&draft, &code);
-		if (code.start != code.end)
-			draft_entry_patches(&draft, &code);
-		if (draft.traces_library_calls)
-			draft_library_calls(&draft, &code);
-	}
+	draft_code(&draft);
 	if (!module->has_reported)
 		report_choices(&draft);
 	module->plan_key = key;

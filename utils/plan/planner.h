@@ -18,7 +18,6 @@ struct plan_settings {
 	bool traces_nested_library_calls;
 	bool is_forced; /* trace the library calls even of a program with nothing else to hook */
 	bool records_sources;
-	bool leaves_returns_alone;
 	bool ignores_compiled_hooks; /* in a running program they are bound to libc already */
 };
 
@@ -27,8 +26,12 @@ struct traced_function {
 	struct rule rule;
 	const struct call_spec *spec; /* or NULL */
 	bool is_hooked_by_name;
-	bool is_lock;              /* report --locks needs every one of its calls */
-	bool is_dropped;           /* by --budget */
+	bool is_lock;            /* report --locks needs every one of its calls */
+	bool is_dropped;         /* by --budget */
+	bool may_lose_exit;      /* it is dropped, or its tail calls lead to one that is */
+	bool stays_hooked;       /* while tracing is off */
+	bool makes_tail_calls;   /* see FUNCTION_MAKES_TAIL_CALLS */
+	bool has_estimated_ends; /* its exits are not patched, or the end of a call was not seen */
 	uint8_t leading_registers; /* see leading_registers_of() */
 	struct plain_integers plain_arguments, plain_result;
 	uint32_t pseudo_flags; /* if it is no code: its enum trace_function_flag */
@@ -66,10 +69,11 @@ struct module {
 	struct module_file *file;
 	bool is_executable;
 	bool has_hooks, has_patches;
-	bool has_marks;                        /* of tracery.h */
-	size_t first_probe, probe_count;       /* among the planner's */
-	struct choice *choices;                /* NULL if it has nothing to choose from */
-	uint32_t trace_id;                     /* plus 1 */
+	bool is_left_alone;              /* though it was selected, since it is written in Go */
+	bool has_marks;                  /* of tracery.h */
+	size_t first_probe, probe_count; /* among the planner's */
+	struct choice *choices;          /* NULL if it has nothing to choose from */
+	uint32_t trace_id;               /* plus 1 */
 	uint32_t first_function, first_import; /* ids in the trace, or 0 */
 	uint32_t hook_entries[HOOK_COUNT];     /* in the PLT, or 0 */
 	struct map stray_functions;            /* ids by address, for planner_function_at() */
@@ -85,20 +89,26 @@ struct neighbours {
 	size_t count;
 };
 
+/* By ids: a call of the first function may end in the code of the second. */
+struct tail_call {
+	uint32_t from, to;
+};
+
 struct planner {
 	struct plan_settings settings;
 	struct argument_planner arguments;
-	struct trace_writer *trace;        /* set before the first plan */
-	struct disassembler *disassembler; /* set before the first module is opened */
+	struct trace_writer *trace; /* set before the first plan */
 	ARRAY(struct module *) modules;
 	ARRAY(struct traced_function) functions; /* by id */
 	ARRAY(struct probe) probes;
+	ARRAY(struct tail_call) tail_calls;
 
 	/* For the user. */
 	size_t hooked_count;                  /* functions and library calls */
 	size_t selected_count, patched_count; /* by -P */
-	struct buffer estimated_names;        /* of the functions whose exits cannot be hooked */
-	bool lacks_unwind_rules, is_out_of_ids;
+	size_t own_count,
+		with_exits_count; /* hooked at their entries; and at all their exits too */
+	bool is_out_of_ids;
 };
 
 void planner_free(struct planner *planner);
@@ -113,6 +123,12 @@ bool planner_has_hooks(const struct neighbours *neighbours);
 /* Valid until the next call. NULL when memory runs out. */
 const struct buffer *planner_plan(struct planner *planner, struct module *module,
                                   const struct neighbours *neighbours);
+
+/* Passes `may_lose_exit` on to the functions that jump, and `stays_hooked` to those jumped to. */
+void planner_follow_tail_calls(struct planner *planner);
+
+/* Lists the functions that have `has_estimated_ends`. */
+void put_estimated_names(struct buffer *out, const struct planner *planner);
 
 /* The bits of RESULT_OBSERVED that a function needs. */
 uint16_t observed_parts(const struct planner *planner, uint32_t id);

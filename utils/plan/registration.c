@@ -110,12 +110,6 @@ static void add_local_function(struct registration *batch, const struct symbol *
 	if (planner->settings.records_sources)
 		find_source(batch, function, &record);
 	judge_local(planner, batch->module, function, record.source, hooking, &verdict);
-	if (hooking == HOOKING_COMPILED) {
-		struct code code =
-			module_code(file, elf_file_segment_at(file->elf, function->address));
-
-		callee.compiled_hook = function_code(file, &code, function);
-	}
 	if (hooking == HOOKING_BY_NAME && wants_values(&verdict))
 		refuse_values(&planner->arguments, &verdict, &callee);
 	add_function(batch, record, &verdict,
@@ -124,7 +118,6 @@ static void add_local_function(struct registration *batch, const struct symbol *
 
 static struct registration begin(struct planner *planner, struct module *module)
 {
-	planner->arguments.readers.disassembler = planner->disassembler;
 	return (struct registration){ planner, module,
 		                      .failed = !ARRAY_EXTEND(&planner->functions, 1) };
 }

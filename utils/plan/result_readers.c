@@ -92,8 +92,7 @@ static bool has_reader(struct result_readers *readers, uint64_t address, unsigne
 		--*budget;
 
 		enum result_use use =
-			call->is_jump ? RESULT_RETURNED
-				      : result_use_at(readers->disassembler, &code, call->end);
+			call->is_jump ? RESULT_RETURNED : result_use_at(&code, call->end);
 		if (use == RESULT_READ ||
 		    (use == RESULT_RETURNED && passes_result_on(readers, site, address, budget)))
 			return true;

@@ -6,8 +6,7 @@
 /* The direct calls in the module that was asked about last. */
 struct result_readers {
 	struct module_file *file;
-	struct disassembler *disassembler; /* borrowed */
-	ARRAY(struct direct_call) calls;   /* sorted by target */
+	ARRAY(struct direct_call) calls; /* sorted by target */
 };
 
 void result_readers_free(struct result_readers *readers);

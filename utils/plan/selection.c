@@ -63,7 +63,8 @@ bool select_functions(struct planner *planner, struct module *module)
 	bool is_patched =
 		filter_patches_module(filter, file_name(file->path), module->is_executable);
 
-	if (!file->imports_hooks && !file->is_static && !is_patched)
+	module->is_left_alone = file->is_go && (is_patched || file->imports_hooks);
+	if (file->is_go || (!file->imports_hooks && !file->is_static && !is_patched))
 		return true;
 
 	const struct symbol_table *symbols = module_symbols(file, true);

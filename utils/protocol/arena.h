@@ -31,7 +31,6 @@ enum {
 /* What the runtime could not record. */
 enum loss {
 	LOSS_NO_RING,       /* events of threads beyond the ring count */
-	LOSS_NO_STUB,       /* exits, at call sites beyond the stub area */
 	LOSS_UNKNOWN_SITE,  /* calls of a hook from code that no plan covers */
 	LOSS_PATCH_REFUSED, /* modules whose code could not be changed */
 	LOSS_EXEC,          /* programs started where the runtime is out of reach */
@@ -104,7 +103,6 @@ struct arena_settings {
 	uint32_t use_cycle_counter; /* else ticks are nanoseconds of clock_id */
 	int32_t clock_id;
 	uint64_t vdso_clock_offset; /* of clock_gettime in the vDSO, or 0 */
-	uint32_t leave_returns_alone;
 	uint32_t max_string;
 	uint32_t filters_on_entry;
 	uint32_t sends_outline;                 /* see is_in_outline() */
@@ -207,6 +205,7 @@ struct gap {
 	uint64_t event_count, kept_count;
 	uint64_t lost_sp; /* the highest of the exits that should have been kept, and found no room
 	                   */
+	uint64_t highest_exit, last_exit; /* their stack pointers */
 	uint64_t busy_frame;
 	uint64_t last_ticks;
 	uint32_t slot_count, open_count;

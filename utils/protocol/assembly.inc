@@ -20,6 +20,26 @@
 	.set \name, \hook
 .endm
 
+/* Expands `define` for each variant, and lists the functions NAME_VARIANT in the table NAMEs. */
+.macro DEFINE_VARIANTS define, name, variants:vararg
+	.irp variant, \variants
+	\define \variant
+	.endr
+	.pushsection .data.rel.ro, "aw"
+	.p2align 3
+	.globl \name\()s
+	.hidden \name\()s
+\name\()s:
+	.irp variant, \variants
+	LIST_VARIANT \name, \variant
+	.endr
+	.popsection
+.endm
+
+.macro LIST_VARIANT name, variant
+	.quad \name\()_\variant
+.endm
+
 /* The kernel's struct rseq_cs. */
 .macro DESCRIBE_SEQUENCE descriptor, start, commit, abort
 	.pushsection .data.rel.ro, "aw"

@@ -10,10 +10,10 @@
 #define CALLER_SIGNAL 2   /* the kernel's signal return */
 #define CALLER_NONE 3     /* no call at all: this is the first function on a hand-made stack */
 
-#define TAG_SHARES_FRAME                                                                           \
-	0x04             /* a tail call or an inlined one: same stack pointer as its caller        \
-	                  */
-#define TAG_NO_EXIT 0x08 /* the return address was left alone, so no exit will follow */
+/* An inlined call, or a tail call: same stack pointer as its caller. The recorder sets it for the
+ * latter. */
+#define TAG_SHARES_FRAME 0x04
+#define TAG_NO_EXIT 0x08 /* no hook is sure to see its end */
 #define TAG_VALUES 0x10  /* a struct ring_values follows */
 #define TAG_BY_NAME 0x20 /* -finstrument-functions: the exit names its function */
 
@@ -22,7 +22,7 @@
 #define TAG_EXIT 0x40
 #define TAG_NOTE 0x80
 
-/* Then comes a function id, or an enum ring_note. */
+/* Then comes a function id, or an enum ring_note. An exit that may be of any call has id 0. */
 #define TAG_ID_SHIFT 8
 #define TAG_ID_LIMIT (1 << 21)
 #define TAG_ID_MASK ((TAG_ID_LIMIT - 1U) << TAG_ID_SHIFT)
@@ -45,9 +45,10 @@ enum ring_note {
 	NOTE_SWITCH,      /* a context is about to continue, or start, at `sp` */
 	NOTE_CONTEXT,     /* the next of those two is about the ucontext_t at `sp` */
 	NOTE_NEW_STACK,   /* the next switch starts a fiber, whose stack has its low end at `sp` */
-	NOTE_INTERRUPTED, /* the signal whose handler comes next arrived at `sp` */
+	NOTE_HANDLER,     /* the next note is about the call at `sp`, which returns from a signal */
+	NOTE_INTERRUPTED, /* that signal arrived at `sp` */
 	NOTE_THREAD_EXIT, /* pthread_exit or a cancellation is about to leave every call */
-	NOTE_UNHOOKED,    /* the calls at `sp` got their return address back: no exit will follow */
+	NOTE_UNHOOKED,    /* no hook is sure to see the end of the calls at `sp` */
 	NOTE_RETURNED,    /* such a call, on the thread's own stack, is seen to have ended */
 	NOTE_WAITED,      /* the thread waited for the recorder since the tick in `sp` */
 	NOTE_COPIED,      /* the same, but it was copying the values of the next event */

@@ -1,39 +1,51 @@
 /* The runtime's private state, as far as the hooks in assembly read it. */
 #pragma once
 
+#define SITE_HOOK 0
+#define SITE_TAG 8
+#define SITE_REGISTER_COUNT 12
+#define SITE_SIZE 32
+
+/* The most argument registers that the assembly captures. */
+#define MOST_CAPTURED_REGISTERS 6
+
+/* The variants of a hook stand in a table. An index is one of these, plus any of the bits below. */
+#define RECORDS_PLAINLY 0
+#define RECORDS_ONE_REGISTER 1 /* the first argument, or the integer result */
+#define RECORDS_IN_C 2
+#define RECORDS_REGISTERS 3 /* only for entries */
+#define VARIANT_GUARDED 4   /* it looks at the thread's spans first */
+#define VARIANT_AWAITS 8    /* an entry of FUNCTION_ENDS_AT_CALLER; an exit of SITE_IF_AWAITED */
+#define HOOK_VARIANTS 16
+
 /*
- * Shortcuts, sites and stubs are found through tables of 32-bit byte offsets. The hash is the
- * address itself, so that code that runs together uses the same few pages. Offset 0 marks an empty
- * slot.
+ * What is known of return addresses is kept in a table of 32-bit words, by their low bits: see
+ * callers.h. Adding 8 * (address >> CALLER_TABLE_BITS) + 8 to the word leaves these bits.
+ */
+#define CALLER_TABLE_BITS 20
+#define CALLER_TABLE_MASK ((1 << CALLER_TABLE_BITS) - 2)
+#define CALLER_IS_UNHOOKED 1
+#define RETURN_IS_IF_AWAITED 2
+#define RETURN_IS_UNHOOKED 4
+#define CALLER_BITS 7
+
+/* An exit is awaited unless the thread's awaited slot is above it by at most this. */
+#define AWAITED_REACH 8192
+
+/*
+ * The shortcuts of -finstrument-functions are found through a table of 32-bit byte offsets. The
+ * hash is the address itself, so that code that runs together uses the same few pages. Offset 0
+ * marks an empty slot.
  */
 #define INDEX_SLOTS (1 << 20)
 #define INDEX_MASK ((INDEX_SLOTS - 1) * 4)
 
-#define SHORTCUT_SITE 0
+#define SHORTCUT_CALL 0
 #define SHORTCUT_CALLER 8
-#define SHORTCUT_STUB 16
 #define SHORTCUT_FUNCTION 16
-#define SHORTCUT_TARGET 24
 #define SHORTCUT_DISTANCE 24
 #define SHORTCUT_TAG 32
-#define SHORTCUT_MODE 36
-
-/* Modes from 1 to 6 are plain too, and capture so many argument registers. */
-#define MODE_PLAIN 0
-#define MODE_MOST_REGISTERS 6
-#define MODE_INLINED 7 /* -finstrument-functions, with no return address of its own */
-#define MODE_IGNORED 8
-#define MODE_IF_MUTED 9 /* ignored in the thread's muted span. Its `caller` is 0 */
-#define MODE_STALE 10   /* its module was unloaded, or its plan has changed */
-
-/* Added to a plain mode that holds only in the thread's open span. */
-#define MODE_IF_OPEN_BIT 4
-#define MODE_IF_OPEN (1 << MODE_IF_OPEN_BIT)
-
-#define MAX_SHORTCUTS (1 << 19)
-#define MAX_STUBS (1 << 18)
-#define STUB_SIZE 16 /* of its code and of its data alike */
-#define RESULT_HOOK_SIZE 16
+#define SHORTCUT_REVISION 36
 
 #define PRODUCER_RING 0
 #define PRODUCER_LIMIT 8
@@ -41,49 +53,52 @@
 #define PRODUCER_KEY 24
 #define THREAD_MUTED 40
 #define THREAD_OPEN 72
+#define THREAD_AWAITED 104
+#define THREAD_HAS_ESTIMATES 112
 #define THREAD_RSEQ_POINTER (-1) /* not in struct thread */
 #define SPAN_LOW 0
 #define SPAN_HIGH 8
 #define SPAN_WITNESS 16
 #define SPAN_VALUE 24
 #define ARENA_IS_OFF 152
+#define RESIDENT_REVISION 0
 #define RING_EVENTS 65536
 
 /* The values of enum hook. */
 #define KIND_MCOUNT 0
-#define KIND_ENTRY 1
-#define KIND_LIBRARY_JUMP 2
-#define KIND_LIBRARY_CALL 3
+#define KIND_FENTRY 1
 
 #ifndef __ASSEMBLER__
 #include <stddef.h>
 
 #include "protocol/arena.h"
 #include "protocol/plan.h"
+#include "protocol/resident.h"
 
 /*
- * All that the assembly needs for one kind of call: a hook that returns to `site`, in a function
- * that returns to `caller`. The first such call goes through C, which leaves this behind.
+ * A trampoline calls `hook` with the address of this. At first that is the hook in C, which then
+ * puts in the quickest one that will do. A module's sites lie just below its annex, the first on
+ * top.
  */
-struct shortcut {
-	uintptr_t site, caller;
-	union {
-		uintptr_t stub;
-		uintptr_t function; /* -finstrument-functions */
-	};
-	union {
-		const uintptr_t
-			*target;    /* the GOT slot of a library call; or see way_to_trampoline() */
-		uintptr_t distance; /* in words, from the hook's frame to the return address */
-	};
+struct site {
+	uintptr_t hook;
 	uint32_t tag;
-	uint32_t mode;
+	uint32_t register_count;
+	const struct plan_function *function; /* or NULL */
+	uint16_t result_parts;
+	uint8_t kind, flags;
 };
 
-/* What the stub with the same index pushes, and where it then jumps. Written once. */
-struct stub {
-	uintptr_t real_return;
-	uintptr_t exit_hook;
+/*
+ * All that the assembly needs for a hook of -finstrument-functions that returns to `call`, in a
+ * function that returns to `caller`. The first such call goes through C, which leaves this behind.
+ */
+struct shortcut {
+	uintptr_t call, caller;
+	uintptr_t function;
+	uintptr_t distance; /* in words, from the hook's frame to the return address */
+	uint32_t tag;
+	uint32_t revision; /* it holds only while that is the resident's */
 };
 
 /* An instruction of the hooks that holds the offset of a field from the thread pointer. */
@@ -118,17 +133,18 @@ _Static_assert(offsetof(struct span, high) == SPAN_HIGH &&
                        offsetof(struct span, value) == SPAN_VALUE,
                "struct span");
 _Static_assert(offsetof(struct arena, is_off) == ARENA_IS_OFF, "struct arena");
-_Static_assert(offsetof(struct shortcut, target) == SHORTCUT_TARGET &&
-                       offsetof(struct shortcut, mode) == SHORTCUT_MODE,
+_Static_assert(offsetof(struct resident, header.revision) == RESIDENT_REVISION, "struct resident");
+_Static_assert(offsetof(struct shortcut, distance) == SHORTCUT_DISTANCE &&
+                       offsetof(struct shortcut, revision) == SHORTCUT_REVISION,
                "struct shortcut");
-_Static_assert(sizeof(struct stub) == STUB_SIZE, "struct stub");
+_Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, tag) == SITE_TAG &&
+                       offsetof(struct site, register_count) == SITE_REGISTER_COUNT,
+               "struct site");
 _Static_assert(offsetof(struct producer, limit) == PRODUCER_LIMIT &&
                        offsetof(struct producer, mask) == PRODUCER_MASK &&
                        offsetof(struct producer, key) == PRODUCER_KEY,
                "struct producer");
 _Static_assert(RING_EVENTS == RING_HEADER_SIZE && offsetof(struct ring, head) == 0, "struct ring");
-_Static_assert(KIND_MCOUNT == HOOK_MCOUNT && KIND_ENTRY == HOOK_ENTRY &&
-                       KIND_LIBRARY_JUMP == HOOK_LIBRARY_JUMP &&
-                       KIND_LIBRARY_CALL == HOOK_LIBRARY_CALL,
-               "enum hook");
+_Static_assert(KIND_MCOUNT == HOOK_MCOUNT && KIND_FENTRY == HOOK_FENTRY, "enum hook");
+_Static_assert(CALLER_IS_UNHOOKED == CALLER_UNHOOKED, "the bit goes into a tag as it is");
 #endif

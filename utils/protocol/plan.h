@@ -1,7 +1,7 @@
 /*
  * What the recorder tells the runtime about one module. A plan is flat and holds no absolute
  * address: offsets count from the module's lowest address, or from the start of its annex, the
- * memory near the module that the runtime maps for hook pointers and trampolines.
+ * memory near the module that the runtime maps for trampolines.
  */
 #pragma once
 
@@ -10,17 +10,11 @@
 #include "protocol/capture.h"
 #include "protocol/rule.h"
 
-/* The annex starts with a pointer to each of these. */
+/* The hooks that compilers call. */
 enum hook {
-	HOOK_MCOUNT,       /* called after a prologue that has set up the frame pointer */
-	HOOK_ENTRY,        /* called as the first thing a function does */
-	HOOK_LIBRARY_JUMP, /* called in place of a jump through the GOT */
-	HOOK_LIBRARY_CALL, /* called in place of a call through the GOT */
-	HOOK_BEFORE_SYSCALL,
-	HOOK_AFTER_SYSCALL,
-	HOOK_TRAMPOLINE,        /* does what HOOK_ENTRY does, for a trampoline that jumps to it */
-	HOOK_MCOUNT_TRAMPOLINE, /* the same for HOOK_MCOUNT */
-	HOOK_CYG_ENTER,         /* these two are reached only through their symbols */
+	HOOK_MCOUNT, /* after a prologue that has set up the frame pointer */
+	HOOK_FENTRY, /* as the first thing a function does */
+	HOOK_CYG_ENTER,
 	HOOK_CYG_EXIT,
 	HOOK_COUNT,
 };
@@ -28,18 +22,16 @@ enum hook {
 /* Functions that the runtime must see, whether or not they are recorded. */
 enum role {
 	ROLE_NONE,
-	ROLE_LOADER,       /* the loader calls it around each change to the list of modules */
-	ROLE_NEEDS_CALLER, /* finds its caller's module from the return address */
+	ROLE_LOADER, /* the loader calls it around each change to the list of modules */
 	ROLE_LONGJMP,
 	ROLE_SETCONTEXT,
 	ROLE_SWAPCONTEXT,
 	ROLE_LANDING,     /* _Unwind_SetGR; the helper is _Unwind_GetCFA */
 	ROLE_THREAD_EXIT, /* _Unwind_ForcedUnwind */
 	ROLE_FIND_FRAME,  /* _Unwind_Find_FDE */
-	ROLE_BACKTRACE,   /* _Unwind_Backtrace; the helper is _Unwind_GetIP */
 };
 
-/* Where a function's return address lies when it calls its hook. */
+/* Where a function's return address lies when it calls a compiler's hook. */
 enum return_slot {
 	SLOT_USUAL,
 	SLOT_PUSHED,    /* `slot_offset` bytes further up than usual */
@@ -50,20 +42,25 @@ enum return_slot {
 };
 
 enum function_flag {
-	FUNCTION_HOOKED = 1 << 0,       /* its calls are recorded */
-	FUNCTION_FRAGMENT = 1 << 1,     /* a .cold part: code of a call that began elsewhere */
-	FUNCTION_KEEPS_RETURN = 1 << 2, /* its return address must stay real */
-	FUNCTION_HAS_SLED = 1 << 3,     /* its head is no-ops, and has no copy */
-	FUNCTION_HOLDS_CALL = 1 << 4,   /* the copy of its head has a traced library call */
-	FUNCTION_SUSPENDED = 1 << 5,    /* set in mid-run: its calls are not recorded just now */
+	FUNCTION_HOOKED = 1 << 0,    /* its calls are recorded */
+	FUNCTION_FRAGMENT = 1 << 1,  /* a .cold part: code of a call that began elsewhere */
+	FUNCTION_HAS_EXITS = 1 << 2, /* `exit_site` is set */
+
+	/* Its end may show only where it returns to, as that of a library call does. */
+	FUNCTION_ENDS_AT_CALLER = 1 << 3,
+
+	/* So an entry at its stack pointer, before its exit, is a tail call. */
+	FUNCTION_MAKES_TAIL_CALLS = 1 << 4,
+
+	FUNCTION_SUSPENDED = 1 << 5, /* set in mid-run: its calls are not recorded just now */
 	FUNCTION_RESULT_IN_MEMORY = 1 << 6,
 	FUNCTION_IS_PROBE = 1 << 7, /* no function: `helper` is the index of a plan_probe */
 };
 
 struct plan_function {
-	uint32_t start, size; /* size 0: it is in another module, and reached through a site */
+	uint32_t start, size; /* size 0: it is in another module */
 	uint32_t id;          /* in the trace; 0 if it is not recorded */
-	uint32_t helper;      /* offset of the GOT slot, or of the role's helper function */
+	uint32_t helper;      /* offset of the role's helper function */
 	uint32_t captures;    /* distance from this struct */
 	uint16_t capture_count;
 	uint16_t capture_words; /* the most that the captures can give */
@@ -72,10 +69,11 @@ struct plan_function {
 	uint16_t result_parts;
 	uint32_t slot_offset;
 	uint8_t slot;
-	uint8_t leading_registers;     /* not 0 if the captures are just the first so many integer
-	                                  registers */
-	uint32_t head_start, head_end; /* the code that a patch replaces, or 0 */
-	uint32_t entry_site;           /* filled in by the runtime: see cyg.c */
+	uint8_t leading_registers; /* not 0 if the captures are just the first so many integer
+	                              registers */
+	uint32_t entry;            /* the instruction that its entry is hooked before, or 0 */
+	uint32_t exit_site;        /* index of the site that its returns call */
+	uint32_t first_cyg_call;   /* filled in by the runtime: see cyg.c */
 	struct rule rule;
 };
 
@@ -84,36 +82,87 @@ static inline const struct capture *plan_captures(const struct plan_function *fu
 	return (const struct capture *)((const char *)function + function->captures);
 }
 
-#define IN_ANNEX 0x80000000U
+/* No offset in a module reaches this. */
+#define MAX_MODULE_SIZE 0x80000000U
 
-/* A call of a hook that is not inside the function it stands for. */
-struct plan_site {
-	uint32_t return_offset; /* may have IN_ANNEX */
-	uint32_t function;      /* index in the plan */
+enum site_kind {
+	SITE_ENTRY,
+	SITE_EXIT,      /* just before a function returns */
+	SITE_RETURN,    /* just after a call has returned */
+	SITE_TAIL_JUMP, /* to code that may have no entry hook: the end of the call is awaited */
+	SITE_PROBE,
+	SITE_BEFORE_SYSCALL,
+	SITE_AFTER_SYSCALL,
+	SITE_MCOUNT, /* these two are never called: they only hold the address of that hook */
+	SITE_FENTRY,
 };
+
+enum site_flag {
+	SITE_KEEPS_FLAGS = 1 << 0, /* the CPU's flags may hold a value */
+	SITE_IF_AWAITED = 1 << 1,  /* it does nothing unless the end of a call may be awaited */
+	SITE_END_IS_SEEN = 1 << 2, /* a tail jump to a function whose exits are hooked */
+};
+
+/* What trampolines call a hook for. The runtime makes a struct site of each. */
+struct plan_site {
+	uint32_t function; /* index in the plan, or NO_FUNCTION */
+	uint16_t result_parts;
+	uint8_t kind, flags;
+};
+
+#define NO_FUNCTION UINT32_MAX
+
+/* The place after a call, if the end of that call shows there. */
+struct plan_return {
+	uint32_t offset;
+	uint32_t site; /* or NEVER_RETURNS */
+};
+
+#define NEVER_RETURNS UINT32_MAX
 
 /* The annex has no unwind table. This says which code of the module each part stands for. */
 struct plan_origin {
 	uint32_t annex_offset; /* from here to the next entry */
 	uint32_t offset;
-	uint32_t pushed; /* bytes on the stack that the original does not have there */
+	uint16_t pushed; /* bytes on the stack that the original does not have there */
+	bool is_copy;    /* it stands for the code from `offset` on, byte for byte */
 };
+
+/* The place in the module that this place in the annex stands for. */
+static inline uint32_t origin_offset(const struct plan_origin *origin, uint32_t annex_offset)
+{
+	return origin->offset + (origin->is_copy ? annex_offset - origin->annex_offset : 0);
+}
 
 #define ORIGIN_CALLED UINT32_MAX /* none: it is like the first instruction of any function */
 
-enum {
-	MAX_PATCH_SIZE = 8
+/* Instructions that run in the annex while their group of patches is in. */
+struct plan_window {
+	uint32_t start, end;
+	uint32_t first_origin;
+	uint32_t group;
 };
 
+enum {
+	MAX_PATCH_SIZE = 7
+};
+
+/* Patches that rely on each other form a group, which goes in or out whole. Group 0 stays in. */
 struct plan_patch {
 	uint32_t offset;
-	uint32_t function; /* the index, plus 1, of the one that it hooks; else 0 */
-	uint8_t size;
+	uint32_t group;
+	uint8_t size : 3;
+	uint8_t fixup_at : 3;        /* where a distance to the annex is in `bytes`, or 0 */
+	uint8_t is_island : 1;       /* no instruction of the original starts here */
 	uint8_t segment, protection; /* of the segment that it is in */
-	uint8_t fixup_at;            /* where a distance to the annex is in `bytes`, or 0 */
 	uint8_t original[MAX_PATCH_SIZE];
 	uint8_t bytes[MAX_PATCH_SIZE];
-	uint8_t idle[MAX_PATCH_SIZE]; /* while its function is suspended */
+	uint8_t idle[MAX_PATCH_SIZE]; /* while its group is out */
+};
+
+/* The group must be in unless the function is suspended. One without an id stands for all. */
+struct plan_need {
+	uint32_t group, function;
 };
 
 enum spot_kind {
@@ -157,12 +206,6 @@ struct plan_probe {
 	struct plan_operand operands[MOST_PROBE_ARGUMENTS];
 };
 
-enum unwinder {
-	UNWINDER_NONE,
-	UNWINDER_USUAL,
-	UNWINDER_NONGNU, /* needs other unwind rules for the stubs */
-};
-
 struct plan_table {
 	uint32_t offset, count;
 };
@@ -172,12 +215,15 @@ struct plan {
 	uint32_t module_size;
 	uint32_t constants_start, constants_end; /* a range that is always readable */
 	uint32_t code_start, code_end;
-	uint32_t unwinder;           /* which one the module exports */
-	uint32_t local_functions;    /* how many come first, sorted by start */
+	uint32_t local_functions; /* how many come first, sorted by start */
+	uint32_t group_count;
 	struct plan_table functions; /* struct plan_function */
-	struct plan_table sites;     /* struct plan_site, sorted */
+	struct plan_table sites;     /* struct plan_site */
+	struct plan_table returns;   /* struct plan_return, sorted */
 	struct plan_table captures;  /* struct capture */
 	struct plan_table patches;   /* struct plan_patch, sorted */
+	struct plan_table windows;   /* struct plan_window, sorted */
+	struct plan_table needs;     /* struct plan_need */
 	struct plan_table origins;   /* struct plan_origin, sorted */
 	struct plan_table spots;     /* struct plan_spot */
 	struct plan_table probes;    /* struct plan_probe */
@@ -187,20 +233,41 @@ struct plan {
 
 #define PLAN_TABLE(plan, table, type) ((type *)((char *)(plan) + (plan)->table.offset))
 
+/* Of so many items that are sorted by their first 32 bits: the last that is not above the key. */
+static inline void *plan_find_last(void *items, uint32_t count, uint32_t item_size, uint64_t key)
+{
+	uint32_t low = 0;
+
+	for (uint32_t high = count; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (*(const uint32_t *)((char *)items + (uint64_t)middle * item_size) <= key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? (char *)items + (uint64_t)(low - 1) * item_size : (void *)0;
+}
+
+#define PLAN_FIND_LAST(plan, table, type, key)                                                     \
+	((type *)plan_find_last(PLAN_TABLE(plan, table, type), (plan)->table.count, sizeof(type),  \
+	                        key))
+
 /* The function around an offset in the module, or NULL. */
 static inline struct plan_function *plan_function_at(const struct plan *plan, uint64_t offset)
 {
-	struct plan_function *functions = PLAN_TABLE(plan, functions, struct plan_function);
+	struct plan_function *function =
+		plan_find_last(PLAN_TABLE(plan, functions, struct plan_function),
+	                       plan->local_functions, sizeof(*function), offset);
 
-	for (uint32_t low = 0, high = plan->local_functions; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
+	return function && offset - function->start < function->size ? function : (void *)0;
+}
 
-		if (offset < functions[middle].start)
-			high = middle;
-		else if (offset - functions[middle].start >= functions[middle].size)
-			low = middle + 1;
-		else
-			return &functions[middle];
-	}
-	return (struct plan_function *)0;
+/* The same for a window. */
+static inline const struct plan_window *plan_window_at(const struct plan *plan, uint64_t offset)
+{
+	const struct plan_window *window =
+		PLAN_FIND_LAST(plan, windows, struct plan_window, offset);
+
+	return window && offset < window->end ? window : (void *)0;
 }

@@ -16,19 +16,22 @@ enum {
 /* All zero until the runtime has finished with the module. */
 struct resident_module {
 	uintptr_t start;
-	uintptr_t annex, annex_end;
+	uintptr_t annex, annex_end; /* its sites lie just below */
 	uintptr_t plan, plan_size;
 };
 
 struct resident_header {
+	/* Grows whenever a plan is revised or a module has gone: what was learnt before is stale.
+	 */
+	uint32_t revision;
+	uint32_t unused;
 	uint64_t seal; /* of the arena that it has joined last */
 	uintptr_t code_start, code_end;
-	uintptr_t is_active, process_token;  /* the addresses of a bool and a uint32_t */
-	uintptr_t recorder;                  /* of that word in the arena */
-	uintptr_t shortcuts, shortcut_count; /* of the records, and of a uint32_t */
-	uintptr_t stub_code, stub_data;
-	uintptr_t finisher;   /* finish_transfer, on a CPU that has it */
-	uint64_t list_digest; /* of the loader's list, as it last saw it */
+	uintptr_t is_active, process_token; /* the addresses of a bool and a uint32_t */
+	uintptr_t recorder;                 /* of that word in the arena */
+	uintptr_t unsettled_hook;           /* that a site starts with */
+	uintptr_t finisher;                 /* finish_transfer, on a CPU that has it */
+	uint64_t list_digest;               /* of the loader's list, as it last saw it */
 	uint64_t module_count;
 };
 

@@ -23,7 +23,7 @@ enum action {
 	ACTION_BACKTRACE = 1 << 12,
 	ACTION_COLOR = 1 << 13,
 	ACTION_CALLSITE = 1 << 14,
-	ACTION_RECOVER = 1 << 15,
+	ACTION_RECOVER = 1 << 15, /* accepted, and without effect */
 	ACTION_VALUES = 1 << 16,
 	ACTION_ELSEWHERE = 1 << 17, /* left out by -L or --no-libcall, triggers and all */
 	ACTION_SNAPSHOT = 1 << 18,

@@ -198,7 +198,7 @@ static void consider_return(void *context, struct stack *stack)
 
 	/* A function that was entered by name and then made a tail call has left already. */
 	for (size_t at = depth; !search->stack && at && stack->frames[at].sp == search->sp; at--) {
-		if (!(stack->frames[at].tag & (TAG_BY_NAME | TAG_NO_EXIT))) {
+		if (!(stack->frames[at].tag & TAG_BY_NAME)) {
 			search->stack = stack;
 			search->depth = at;
 		}

@@ -79,8 +79,8 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 		           tag & TAG_VALUES ? encode_with(drain, id, encode_arguments) : NULL);
 	else if (kind == TAG_EXIT && (tag & TAG_BY_NAME) && is_function)
 		nest_exit_by_name(nest, sp, id, time);
-	else if (kind == TAG_EXIT && !id && sp)
-		nest_exit(nest, sp, time, tag & TAG_VALUES ? &drain->results : NULL);
+	else if (kind == TAG_EXIT && !(tag & TAG_BY_NAME) && sp)
+		nest_exit(nest, sp, id, time, tag & TAG_VALUES ? &drain->results : NULL);
 	else
 		return false;
 	return true;

@@ -5,6 +5,7 @@
 
 #include "filter/suggest.h"
 #include "record/recorder.h"
+#include "register_use.h"
 #include "symbols/debug_gap.h"
 #include "symbols/debuginfod.h"
 #include "symbols/symbol_directory.h"
@@ -50,8 +51,6 @@ static void warn_of_losses(struct recorder *recorder)
 	static const char *const effects[LOSS_COUNT] = {
 		[LOSS_NO_RING] = "events are missing, from threads that could get no buffer: too "
 				 "many were alive, or memory ran out",
-		[LOSS_NO_STUB] = "calls have estimated ends, since the program has more call sites "
-				 "than there are return stubs",
 		[LOSS_UNKNOWN_SITE] = "calls are missing, from code that ran before the runtime "
 				      "started or is in no known function",
 		[LOSS_PATCH_REFUSED] =
@@ -78,20 +77,23 @@ static void warn_of_losses(struct recorder *recorder)
 	if (recorder->is_scribbled)
 		recorder_warn(recorder, "events are missing: the program has overwritten the "
 		                        "tracer's buffers, which points to a memory bug in it");
-	if (recorder->trace && !disassembler_works(recorder->planner.disassembler))
+	if (missing_disassembler())
 		recorder_warn(recorder,
-		              "%s is missing, so -P functions, later libraries and children are "
-		              "not traced; install it (Debian: libcapstone-dev)",
-		              disassembler_library);
+		              "%s is missing, so library calls through registers are not traced, "
+		              "and some "
+		              "results are left out; install it (Debian: libcapstone-dev)",
+		              missing_disassembler());
 	if (recorder->planner.is_out_of_ids)
 		recorder_warn(recorder,
 		              "some modules are not traced: a trace holds at most %d functions",
 		              MAX_FUNCTIONS);
-	if (recorder->planner.lacks_unwind_rules)
-		recorder_warn(
-			recorder,
-			"the ends of calls are estimated, as with -e: exceptions in a stripped "
-			"static program could not pass the hooks; trace it unstripped");
+	FOR_EACH(module, &recorder->planner.modules)
+		if ((*module)->is_left_alone)
+			recorder_warn(recorder,
+			              "%s is not traced: it is written in Go, whose stacks move "
+			              "and have no "
+			              "room for a hook; use Go's own tracer for it",
+			              file_name((*module)->file->path));
 }
 
 void put_unmatched_in_recording(struct buffer *out, const struct recorder *recorder,
@@ -221,6 +223,21 @@ static void write_methods(const struct recorder *recorder)
 	           (const char *[]){ "clock", clock, "event path", buffer_text(&taken) }, 2);
 }
 
+static void write_exit_facts(struct recorder *recorder)
+{
+	const struct planner *planner = &recorder->planner;
+	AUTO_BUFFER struct buffer counts = { 0 }, names = { 0 };
+
+	if (planner->own_count)
+		buffer_printf(&counts, "%zu of %zu functions", planner->with_exits_count,
+		              planner->own_count);
+	put_estimated_names(&names, planner);
+	write_info(recorder->trace,
+	           (const char *[]){ "exits patched", buffer_text(&counts), "estimated ends",
+	                             buffer_text(&names) },
+	           2);
+}
+
 void report_findings(struct recorder *recorder)
 {
 	const struct record_settings *settings = recorder->settings;
@@ -242,18 +259,9 @@ void report_findings(struct recorder *recorder)
 			tell_of_unmatched(recorder, trigger);
 	tell_of_replaced_conditions(settings->plan.filter, settings->tell);
 	if (recorder->trace) {
-		bool are_all_estimated =
-			planner->settings.leaves_returns_alone || planner->lacks_unwind_rules;
-
 		write_hook_cost(recorder);
 		write_methods(recorder);
-		write_info(recorder->trace,
-		           (const char *[]){
-				   "estimated ends",
-				   are_all_estimated
-					   ? "all"
-					   : buffer_text(&recorder->planner.estimated_names) },
-		           1);
+		write_exit_facts(recorder);
 	}
 	recorder->result->selected_count = planner->selected_count;
 	recorder->result->patched_count = planner->patched_count;

@@ -38,15 +38,23 @@ static void pop_frame(struct nest *nest, unsigned flags, const struct bytes *val
 	sink_exit(&nest->sink, nest->stack, nest->time, flags, values);
 }
 
+static struct traced_function *function_of(const struct nest *nest, const struct frame *frame)
+{
+	return &nest->sink.planner->functions.items[tag_id(frame->tag)];
+}
+
 void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now)
 {
 	while (stack_depth(nest->stack) > depth) {
 		uint32_t tag = nest->stack->top->tag;
-		bool is_estimated = (tag & TAG_NO_EXIT) && !is_zone(tag) &&
+		struct traced_function *function = function_of(nest, nest->stack->top);
+		bool may_have_returned = (tag & TAG_NO_EXIT) || function->may_lose_exit;
+		bool is_estimated = may_have_returned && !is_zone(tag) &&
 		                    !(nest->is_cut_off && flags == CALL_UNFINISHED);
 
 		if (tag & TAG_NO_EXIT)
 			nest->time = MAX(nest->time, now);
+		function->has_estimated_ends |= is_estimated;
 		pop_frame(nest, is_estimated ? CALL_ESTIMATED : flags, NULL);
 	}
 }
@@ -132,16 +140,32 @@ static enum arrival arrival_of(uint32_t tag)
 	return (tag & TAG_CALLER_MASK) == CALLER_NONE ? BY_NO_CALL : BY_UNHOOKED_CALL;
 }
 
+/* Zones and inlined calls may stand between the entry and the call that jumps. */
+static bool is_tail_call(const struct nest *nest, uint64_t sp)
+{
+	const struct frame *frame = nest->stack->top;
+
+	while (frame->chain && (frame->tag & TAG_BY_NAME))
+		frame--;
+	return frame->sp == sp && makes_tail_call(frame, nest->sink.planner->functions.items);
+}
+
 void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
                 const struct bytes *values)
 {
+	tag |= is_tail_call(nest, sp) ? TAG_SHARES_FRAME : 0;
+
 	bool shares_frame = tag & TAG_SHARES_FRAME;
 
 	/* A handler runs inside whatever it interrupts, even on an alternate stack. */
 	if (shares_frame || (tag & TAG_CALLER_MASK) != CALLER_SIGNAL) {
 		size_t callers = arrive_at(nest, sp + !shares_frame, arrival_of(tag), time);
 
-		close_frames(nest, callers, CALL_UNWOUND, time);
+		/* It may have come from another stack, which it left without a sign. */
+		if (is_tail_call(nest, sp))
+			tag |= TAG_SHARES_FRAME;
+		else
+			close_frames(nest, callers, CALL_UNWOUND, time);
 	}
 	if (is_inlined(tag)) {
 		close_suspect(nest, tag);
@@ -155,20 +179,30 @@ void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
 		sink_enter(&nest->sink, nest->stack, tag, nest->time, values);
 }
 
-void nest_exit(struct nest *nest, uint64_t sp, uint64_t time, struct result_source *result)
+void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
+               struct result_source *result)
 {
 	size_t depth = arrive_at_frame(nest, sp, 0, time);
 
-	/* Without a frame it is setjmp returning again, or a call from before the trace began. */
+	/* Without a frame it is of a call that was not sent, or whose end has shown already. */
 	if (!depth)
 		return;
 	close_frames(nest, depth, CALL_UNWOUND, time);
-	nest->time = MAX(nest->time, time);
-	for (bool is_tail_call = true; is_tail_call && nest->stack->top->sp == sp;) {
+	nest->time = MAX(nest->time + SHORTEST_CALL, time);
+
+	/* One whose end may not have shown may have returned long ago, and this exit be another's.
+	 */
+	bool is_sure =
+		!(nest->stack->top->tag & TAG_NO_EXIT) || tag_id(nest->stack->top->tag) == function;
+	for (bool shares_frame = true; shares_frame && nest->stack->top->sp == sp;) {
 		const struct frame *frame = nest->stack->top;
 
-		is_tail_call = frame->tag & TAG_SHARES_FRAME;
-		pop_frame(nest, 0, result ? result->encode(result, tag_id(frame->tag)) : NULL);
+		shares_frame = frame->tag & TAG_SHARES_FRAME;
+		if (is_sure)
+			pop_frame(nest, 0,
+			          result ? result->encode(result, tag_id(frame->tag)) : NULL);
+		else
+			close_frames(nest, stack_depth(nest->stack) - 1, CALL_UNWOUND, time);
 	}
 }
 
@@ -179,7 +213,7 @@ void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64
 	if (!depth)
 		return;
 	close_frames(nest, depth, CALL_UNWOUND, time);
-	nest->time = MAX(nest->time, time);
+	nest->time = MAX(nest->time + SHORTEST_CALL, time);
 	pop_frame(nest, nest->stack->top->marks & FRAME_DOOMED ? CALL_UNWOUND : 0, NULL);
 }
 
@@ -301,14 +335,23 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 		return;
 	}
 	if (note == NOTE_RETURNED) {
-		if (stack == nest->home)
+		const struct frame *frame = &stack->frames[stack_position(stack, sp).depth];
+
+		/* Another call may have taken its place since. */
+		if (stack == nest->home && frame->sp == sp && (frame->tag & TAG_NO_EXIT))
 			close_frames(nest, stack_position(stack, sp + 1).depth, CALL_UNWOUND, time);
 		return;
 	}
+	if (note == NOTE_HANDLER) {
+		nest->handler_sp = sp;
+		return;
+	}
 	if (note == NOTE_INTERRUPTED) {
-		/* A function has returned one word before its exit is sent. */
-		close_frames(nest, arrive_at(nest, sp - sizeof(uint64_t), BY_INTERRUPTION, time),
-		             CALL_UNWOUND, time);
+		/* A library call has returned one word before its exit is sent. */
+		if (!is_tail_call(nest, nest->handler_sp))
+			close_frames(nest,
+			             arrive_at(nest, sp - sizeof(uint64_t), BY_INTERRUPTION, time),
+			             CALL_UNWOUND, time);
 		return;
 	}
 	if (note == NOTE_SUSPEND) {
@@ -330,6 +373,27 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 	}
 	nest->leap_time = nest->time;
 	nest->suspended_at = 0;
+}
+
+static void keep_hooks_of(const struct nest *nest, const struct stack *stack)
+{
+	for (const struct frame *frame = stack->top; frame > stack->frames; frame--)
+		function_of(nest, frame)->stays_hooked |= !(frame->tag & TAG_WHILE_OFF);
+}
+
+static void keep_hooks_of_parked(const struct nest *nest, const struct stack *root)
+{
+	for (; root; root = root->higher) {
+		keep_hooks_of(nest, root);
+		keep_hooks_of_parked(nest, root->lower);
+	}
+}
+
+void nest_keep_hooks(struct nest *nest)
+{
+	keep_hooks_of(nest, nest->stack);
+	if (nest == nest->space->threads.items[0])
+		keep_hooks_of_parked(nest, nest->space->parked);
 }
 
 void nest_inherit(struct nest *nest, const struct frame *frames, size_t count)

@@ -33,6 +33,7 @@ struct nest {
 	uint64_t suspended_in;           /* and its ucontext_t */
 	uint64_t leap_time;              /* of the last note of a jump or a switch */
 	uint32_t leap_origin;            /* the id of the stack that it left */
+	uint64_t handler_sp;             /* of the last NOTE_HANDLER */
 	uint64_t context, new_stack_low; /* from the notes that announce the next one */
 
 	/* While this frame of its own stack holds a hand-made one, a near call proves nothing. */
@@ -43,6 +44,12 @@ struct nest {
 enum {
 	CLOSE_BELOW = 2048,
 	LONGEST_CHAIN = 1024
+};
+
+/* A call may end within the tick in which it began. It gets a nanosecond, since views take 0 for
+ * none. */
+enum {
+	SHORTEST_CALL = 1
 };
 
 static inline bool nest_is_crowded(const struct nest *nest)
@@ -65,7 +72,10 @@ struct result_source {
 
 void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
                 const struct bytes *values);
-void nest_exit(struct nest *nest, uint64_t sp, uint64_t time, struct result_source *result);
+
+/* `function` is the one that it is sure to be the exit of, or 0. */
+void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
+               struct result_source *result);
 void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time);
 void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t time);
 
@@ -95,6 +105,19 @@ bool nest_end_zone(struct nest *nest, uint64_t key, uint64_t time);
  * another key, as that of another coroutine has.
  */
 bool nest_settle_left_zone(struct nest *nest, struct zone_start start, uint64_t time);
+
+/* Sets `stays_hooked` for the functions of the open calls that began while tracing was on. */
+void nest_keep_hooks(struct nest *nest);
+
+/* Whether an entry at the stack pointer of this frame is its tail call, since it has had no exit.
+ */
+static inline bool makes_tail_call(const struct frame *frame,
+                                   const struct traced_function *functions)
+{
+	const struct traced_function *function = &functions[tag_id(frame->tag)];
+
+	return !(frame->tag & TAG_ZONE) && function->makes_tail_calls && !function->may_lose_exit;
+}
 
 /* A forked child goes on in its parent's calls. */
 void nest_inherit(struct nest *nest, const struct frame *frames, size_t count);

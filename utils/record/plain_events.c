@@ -33,19 +33,32 @@ static inline bool prepare_own_frame(struct frame *top, uint64_t sp, uint32_t ta
 	return true;
 }
 
-static inline bool prepare_shared_frame(struct frame *top, uint64_t sp, uint32_t tag)
+static inline bool prepare_shared_frame(struct frame *top, uint64_t sp, uint32_t tag,
+                                        const struct traced_function *functions)
 {
-	if (!(tag & TAG_SHARES_FRAME) || top->chain >= LONGEST_CHAIN ||
-	    (tag & TAG_BY_NAME ? top->sp - sp >= CLOSE_BELOW || top->marks : top->sp != sp))
+	bool is_inlined =
+		(tag & (TAG_BY_NAME | TAG_SHARES_FRAME)) == (TAG_BY_NAME | TAG_SHARES_FRAME);
+
+	if (top->chain >= LONGEST_CHAIN ||
+	    (is_inlined ? top->sp - sp >= CLOSE_BELOW || top->marks
+	                : top->sp != sp || (tag & TAG_BY_NAME) || !makes_tail_call(top, functions)))
 		return false;
-	top[1] = (struct frame){ .sp = top->sp, .tag = tag, .chain = top->chain + 1 };
+	top[1] = (struct frame){ .sp = top->sp,
+		                 .tag = tag | TAG_SHARES_FRAME,
+		                 .chain = top->chain + 1 };
 	return true;
 }
 
-static inline bool prepare_frame(struct frame *top, uint64_t sp, uint32_t tag)
+static inline bool prepare_frame(struct frame *top, uint64_t sp, uint32_t tag,
+                                 const struct traced_function *functions)
 {
-	return is_ordinary_entry(tag) ? prepare_own_frame(top, sp, tag)
-	                              : prepare_shared_frame(top, sp, tag);
+	return (LIKELY(is_ordinary_entry(tag)) && prepare_own_frame(top, sp, tag)) ||
+	       prepare_shared_frame(top, sp, tag, functions);
+}
+
+static inline bool is_plain_exit(uint32_t tag)
+{
+	return (tag & ~TAG_ID_MASK) == TAG_EXIT;
 }
 
 /* How many frames this event ends, or 0 if it is no plain exit. */
@@ -53,7 +66,7 @@ static inline size_t frames_ended(const struct frame *top, uint64_t sp, uint32_t
 {
 	const struct frame unusual = { .tag = TAG_BY_NAME | TAG_NO_EXIT, .chain = UINT16_MAX };
 
-	if (LIKELY(tag == TAG_EXIT)) {
+	if (LIKELY(is_plain_exit(tag))) {
 		if (UNLIKELY(top->sp != sp))
 			return 0;
 		if (LIKELY(!(top->traits & unusual.traits)))
@@ -95,6 +108,7 @@ struct setting {
 	const struct frame *floor, *last; /* the top stays between these */
 	const uint8_t *ring_end;
 	uint32_t id_range; /* as it stands in a tag */
+	bool has_fibers;
 };
 
 ALWAYS_INLINE bool take_entry(struct progress *now, const struct setting *in, uint32_t tag,
@@ -105,7 +119,7 @@ ALWAYS_INLINE bool take_entry(struct progress *now, const struct setting *in, ui
 
 	if (UNLIKELY(tag - (1 << TAG_ID_SHIFT) >= in->id_range || now->top == in->last ||
 	             ((in->duty & FILTERS) && !passes(&in->passage, &in->functions[id].rule)) ||
-	             !prepare_frame(now->top, sp_at(now->next), tag & ~TAG_VALUES) ||
+	             !prepare_frame(now->top, sp_at(now->next), tag & ~TAG_VALUES, in->functions) ||
 	             (has_values && !take_values(in->drain, &now->burst, &after, in->ring_end,
 	                                         in->functions, id, true))))
 		return false;
@@ -153,6 +167,9 @@ ALWAYS_INLINE bool take_exit(struct progress *now, const struct setting *in, uin
 		                           in->functions, tag_id(now->top->tag), false))))
 			return false;
 		end_call(now, in, time, has_values);
+	} else if (!count && !has_values && is_plain_exit(tag) && !in->has_fibers &&
+	           now->top->sp - sp_at(now->next) - 1 < UINT32_MAX) {
+		/* It is the exit of a call that was not sent, or whose end has shown already. */
 	} else {
 		/* The ops for a chain of tail calls take the room of later events. */
 		if (!count || has_values ||
@@ -170,9 +187,10 @@ ALWAYS_INLINE bool take_exit(struct progress *now, const struct setting *in, uin
 ALWAYS_INLINE bool take_event(struct progress *now, const struct setting *in, uint64_t time)
 {
 	uint32_t tag = tag_at(now->next);
+	uint64_t earliest = now->time + (tag & TAG_EXIT) / TAG_EXIT * SHORTEST_CALL;
 
-	if (UNLIKELY(in->duty & WRITES ? time - now->time >= LONG_TIME
-	                               : (int64_t)time < (int64_t)now->time))
+	time = (int64_t)time < (int64_t)earliest ? earliest : time;
+	if (UNLIKELY((in->duty & WRITES) && time - now->time >= LONG_TIME))
 		return false;
 	if ((in->duty & TAKES_VALUES) && (tag & TAG_VALUES))
 		return tag & TAG_KIND_MASK ? take_exit(now, in, tag ^ TAG_VALUES, time, true)
@@ -196,6 +214,7 @@ ALWAYS_INLINE bool take_run(struct drain *drain, struct run *run, struct passage
 		.floor = duty & FILTERS ? stack->top : stack->frames + 1,
 		.last = stack->top + MIN((size_t)(stack->last - stack->top), passage.levels),
 		.ring_end = run->end,
+		.has_fibers = nest->space->has_fibers,
 		.id_range = (run->function_count - 1) << TAG_ID_SHIFT,
 	};
 	struct progress now = { run->next, run->end, nest->time - paused, stack->top,
@@ -274,10 +293,12 @@ static bool filter_event(struct nest *nest, const struct run *run)
 	uint64_t sp = sp_at(run->next), time = time_at(&run->clock, run->next);
 	uint32_t tag = tag_at(run->next);
 
-	if (time < nest->time || time > run->until || !stack_depth(stack))
+	time = MAX(time, nest->time + (tag & TAG_EXIT ? SHORTEST_CALL : 0));
+	if (time > run->until || !stack_depth(stack))
 		return false;
 	if (!(tag & (TAG_KIND_MASK | TAG_VALUES)) && stack->top != stack->last &&
-	    tag_id(tag) - 1 < run->function_count - 1 && prepare_frame(stack->top, sp, tag)) {
+	    tag_id(tag) - 1 < run->function_count - 1 &&
+	    prepare_frame(stack->top, sp, tag, nest->sink.planner->functions.items)) {
 		stack->top++;
 		sink_enter_slowly(&nest->sink, stack, tag, time, NULL, 0);
 	} else if (frames_ended(stack->top, sp, tag) == 1) {

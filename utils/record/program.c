@@ -97,7 +97,6 @@ static bool uses_glibc(const struct elf_file *elf, const struct program *program
 int inspect_program_file(const struct elf_file *elf, const char *name, struct program *program,
                          struct error *error)
 {
-	GElf_Shdr section;
 
 	if (elf->header.e_ident[EI_CLASS] != ELFCLASS64)
 		return fail(error,
@@ -106,9 +105,7 @@ int inspect_program_file(const struct elf_file *elf, const char *name, struct pr
 		            name);
 	if (elf->header.e_machine != NATIVE_MACHINE)
 		return fail(error, "%s is built for another CPU than tracery is", name);
-	if (elf_file_section(elf, ".go.buildinfo", &section) ||
-	    elf_file_section(elf, ".note.go.buildid", &section) ||
-	    elf_file_section(elf, ".gopclntab", &section))
+	if (elf_file_holds_go(elf))
 		return fail(error,
 		            "%s is a Go program, whose runtime moves stacks and reads return "
 		            "addresses; use Go's own tracer",

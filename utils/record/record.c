@@ -318,7 +318,6 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.use_cycle_counter = recorder->clock.uses_cycle_counter,
 		.clock_id = settings->clock,
 		.vdso_clock_offset = recorder->clock.uses_cycle_counter ? 0 : vdso_clock_offset(),
-		.leave_returns_alone = recorder->planner.settings.leaves_returns_alone,
 		.max_string = settings->max_string,
 		.never_waits = settings->store.flight_size != 0,
 		.filters_on_entry = filter_acts_on_entry(filter),

@@ -7,7 +7,7 @@
 
 struct sink {
 	struct task_writer writer;
-	const struct planner *planner; /* has the rules */
+	struct planner *planner; /* has the rules */
 	bool is_filtered;
 	bool *wants_snapshot; /* the recorder's */
 };

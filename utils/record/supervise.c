@@ -345,11 +345,9 @@ int start_and_record(struct recorder *recorder)
 		if ((channel = step_aside(&plan, settings, recorder->error)) < 0)
 			return -1;
 	}
-	/* These get ready on another core meanwhile. No thread can start while capstone loads. */
+	/* It gets ready on another core meanwhile. */
 	if (!settings->events.omits_defaults)
 		perf_warm_up();
-	if (!(recorder->planner.disassembler = disassembler_create()))
-		return fail_memory(recorder->error);
 	if (recorder_open_arena(recorder, -1) < 0)
 		return -1;
 	return launch_and_record(recorder, plan, channel);

@@ -202,6 +202,15 @@ bool elf_file_is_stripped(const struct elf_file *file)
 	return !next_table(file, SHT_SYMTAB, &section, &header);
 }
 
+bool elf_file_holds_go(const struct elf_file *file)
+{
+	GElf_Shdr section;
+
+	return elf_file_section(file, ".go.buildinfo", &section) ||
+	       elf_file_section(file, ".note.go.buildid", &section) ||
+	       elf_file_section(file, ".gopclntab", &section);
+}
+
 uint32_t elf_file_best_table(const struct elf_file *file)
 {
 	return elf_file_is_stripped(file) ? SHT_DYNSYM : SHT_SYMTAB;

@@ -52,6 +52,8 @@ struct bytes elf_file_section_bytes(const struct elf_file *file, const char *nam
 
 bool elf_file_is_stripped(const struct elf_file *file);
 
+bool elf_file_holds_go(const struct elf_file *file);
+
 /* SHT_SYMTAB, or SHT_DYNSYM if it is stripped. */
 uint32_t elf_file_best_table(const struct elf_file *file);
 

@@ -14,7 +14,7 @@ struct common_entry {
 	Dwarf_Off offset;
 	uint8_t address_encoding, landing_pads_encoding;
 	uint8_t code_alignment;
-	bool has_augmentation, starts_inside_frame;
+	bool has_augmentation, starts_inside_frame, is_signal_frame;
 };
 
 static uint64_t read_number(struct bytes *bytes, uint8_t encoding)
@@ -131,7 +131,7 @@ static bool read_common_entry(const struct table *table, Dwarf_Off offset,
 		if (*letter == 'z')
 			common->has_augmentation = true;
 		else if (*letter == 'S')
-			common->starts_inside_frame = true;
+			common->starts_inside_frame = common->is_signal_frame = true;
 		else if (*letter == 'R')
 			common->address_encoding = bytes_byte(&data);
 		else if (*letter == 'L')
@@ -168,6 +168,7 @@ static struct code_range read_range(const struct table *table, const struct comm
 	}
 	range.rules = body;
 	range.code_alignment = common->code_alignment;
+	range.is_signal_frame = common->is_signal_frame;
 	range.starts_inside_frame = common->starts_inside_frame || has_rules_at_start(body);
 	return body.failed ? (struct code_range){ 0 } : range;
 }
@@ -197,20 +198,23 @@ bool visit_unwind_table(const struct elf_file *file,
 }
 
 /* The table is the one that gcc's and LLVM's personality routines read. */
-uint64_t next_landing_pad(const struct elf_file *file, const struct code_range *range,
-                          uint64_t from)
+void visit_landing_pads(const struct elf_file *file, const struct code_range *range,
+                        void (*visit)(void *context, uint64_t address), void *context)
 {
-	struct bytes data = elf_file_bytes_at(file, range->landing_pads);
-	uint64_t first = 0;
+	if (!range->landing_pads)
+		return;
 
-	/* A base other than the function's start means that the pads are in a section of their own.
-	 */
-	if (!range->landing_pads || bytes_byte(&data) != DW_EH_PE_omit)
-		return 0;
+	struct bytes data = elf_file_bytes_at(file, range->landing_pads);
+	uint8_t encoding = bytes_byte(&data);
+	uint64_t base = range->start;
+	/* The pads of a function that was split may be in another of its parts. */
+	if (encoding != DW_EH_PE_omit)
+		base = read_number(&data, encoding) +
+		       ((encoding & 0x70) == DW_EH_PE_pcrel ? range->landing_pads + 1 : 0);
 	if (bytes_byte(&data) != DW_EH_PE_omit)
 		bytes_varint(&data);
+	encoding = bytes_byte(&data);
 
-	uint8_t encoding = bytes_byte(&data);
 	struct bytes call_sites = bytes_take(&data, bytes_varint(&data));
 	while (bytes_left(&call_sites)) {
 		read_number(&call_sites, encoding);
@@ -218,10 +222,9 @@ uint64_t next_landing_pad(const struct elf_file *file, const struct code_range *
 
 		uint64_t pad = read_number(&call_sites, encoding);
 		bytes_varint(&call_sites);
-		if (pad && range->start + pad >= from && (!first || range->start + pad < first))
-			first = range->start + pad;
+		if (pad)
+			visit(context, base + pad);
 	}
-	return first;
 }
 
 bool any_frame_row(const struct code_range *range, struct frame_row row,

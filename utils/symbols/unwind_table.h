@@ -11,6 +11,7 @@ struct code_range {
 	uint64_t landing_pads; /* address of the language-specific data, or 0 */
 	struct bytes rules;    /* its call frame instructions */
 	uint8_t code_alignment;
+	bool is_signal_frame;
 	bool starts_inside_frame; /* its first instruction runs with more than a return address
 	                             pushed */
 };
@@ -22,9 +23,9 @@ bool visit_unwind_table(const struct elf_file *file,
                         bool (*visit)(void *context, const struct code_range *range),
                         void *context);
 
-/* The lowest address from `from` on where an exception can land in it, or 0. */
-uint64_t next_landing_pad(const struct elf_file *file, const struct code_range *range,
-                          uint64_t from);
+/* Calls visit() for each address where an exception that passes through the range can land. */
+void visit_landing_pads(const struct elf_file *file, const struct code_range *range,
+                        void (*visit)(void *context, uint64_t address), void *context);
 
 /* Through so much code, the frame's base (the CFA) is one register plus a constant. */
 struct frame_row {

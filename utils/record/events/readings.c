@@ -192,6 +192,9 @@ static void put_differences(struct task *task, const struct note *note,
 	struct stack *stack = nest->stack;
 	uint64_t sp = stack->top->sp;
 
+	/* The exit may be of a call that was not sent. */
+	if (sp != note->sp && !(stack->top->tag & TAG_BY_NAME))
+		return;
 	for (size_t depth = stack_depth(stack); depth && stack->frames[depth].sp == sp; depth--) {
 		const struct frame *frame = &stack->frames[depth];
 		unsigned wanted = function_of(task, frame)->rule.readings;

@@ -40,19 +40,13 @@ static int prepare(struct attachment *attachment)
 	struct target *target = &attachment->target;
 	struct image *image = recorder->prepared_image = calloc(1, sizeof(*image));
 
-	if (!image || !(recorder->planner.disassembler = disassembler_create()))
+	if (!image)
 		return fail_memory(recorder->error);
 	if (target->is_static && !SPARE_TCB_OFFSET)
 		return fail(recorder->error,
 		            "process %d is linked statically, and on this CPU has no room for the "
 		            "runtime's state; start it under tracery",
 		            target->pid);
-	/* No unwinder could find its way through the stubs once the hooks are out again. */
-	if (target->is_static && !recorder->planner.settings.leaves_returns_alone)
-		recorder_warn(recorder,
-		              "the ends of calls are estimated, as with -e, since the program is "
-		              "linked statically; start it under tracery for exact ones");
-	recorder->planner.settings.leaves_returns_alone |= target->is_static;
 	recorder->planner.settings.ignores_compiled_hooks = true;
 	if (target_open_modules(target, &recorder->planner, image, warn_of_module, recorder,
 	                        recorder->error) < 0)
@@ -118,9 +112,8 @@ static uint32_t hooked_function_at(const struct image *image, const struct walke
 	const struct plan_function *function = plan ? plan_function_at(plan, offset) : NULL;
 
 	/* One that has not begun will call its hook. */
-	return function && !(frame->was_interrupted && offset <= function->head_start)
-	               ? function->id
-	               : 0;
+	return function && !(frame->was_interrupted && offset <= function->entry) ? function->id
+	                                                                          : 0;
 }
 
 /* `frames` go outwards from the caller, which is the trampoline if a signal has made the call. */
@@ -132,7 +125,7 @@ static uint32_t kind_of_caller(const struct task *task, const struct walked_fram
 	return stack_depth(task->nest.stack) ? CALLER_HOOKED : CALLER_UNHOOKED;
 }
 
-/* Their return addresses stay as they are, so their ends are estimated. */
+/* One may already have jumped to code whose end is not awaited, so none is sure to have an exit. */
 static void enter_open_calls(const struct attachment *attachment, struct task *task,
                              const struct walked_frame *frames, size_t count)
 {

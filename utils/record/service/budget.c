@@ -142,6 +142,7 @@ static void choose_what_goes(struct recorder *recorder)
 		write_unhooked_later(recorder->trace, clock_now(&recorder->clock),
 		                     "it was called too often for --budget", dropped.items,
 		                     dropped.count);
+		planner_follow_tail_calls(&recorder->planner);
 		recorder->result->dropped_count += dropped.count;
 		recorder->steering.revision++;
 	}

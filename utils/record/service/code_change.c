@@ -33,8 +33,7 @@ static bool patches_are_sound(const struct code_change *change)
 	const struct plan_patch *patches = PLAN_TABLE(plan, patches, struct plan_patch);
 	for (const struct plan_patch *patch = patches; patch < patches + plan->patches.count;
 	     patch++)
-		if (patch->size > MAX_PATCH_SIZE || patch->fixup_at > MAX_PATCH_SIZE ||
-		    patch->function > plan->functions.count || patch->offset >= plan->module_size)
+		if (patch->group >= plan->group_count || patch->offset >= plan->module_size)
 			return false;
 	return true;
 }
@@ -51,45 +50,39 @@ static bool read_plan(struct code_change *change, pid_t tid)
 	return table_fits(change, plan->functions, sizeof(struct plan_function)) &&
 	       plan->local_functions <= plan->functions.count &&
 	       table_fits(change, plan->origins, sizeof(struct plan_origin)) &&
+	       table_fits(change, plan->windows, sizeof(struct plan_window)) &&
+	       table_fits(change, plan->needs, sizeof(struct plan_need)) &&
+	       plan->group_count <= change->plan.size &&
 	       table_fits(change, plan->spots, sizeof(struct plan_spot)) &&
 	       patches_are_sound(change);
 }
 
-/* The function in whose head this offset lies, past the first byte; or NULL. */
-static const struct plan_function *head_around(const struct code_change *change, uint64_t offset)
+static bool is_active(const struct plan_function *function)
 {
-	const struct plan_function *function = plan_function_at(plan_of(change), offset);
-
-	return function && offset > function->head_start && offset < function->head_end ? function
-	                                                                                : NULL;
+	return function->id && !(function->flags & FUNCTION_SUSPENDED);
 }
 
-/*
- * A flag for each function: whether its patches must be in. One that is suspended keeps them as
- * long as its head gives room to another's. The runtime then ignores its calls.
+/* A flag for each group: whether it must be in. The runtime ignores the hooks in it that are idle.
  */
 static bool *find_needed(const struct code_change *change)
 {
 	const struct plan *plan = plan_of(change);
 	const struct plan_function *functions = functions_of(change);
-	const struct plan_patch *patches = PLAN_TABLE(plan, patches, struct plan_patch);
-	bool *is_needed = calloc(plan->functions.count + 1, sizeof(bool)), has_grown = true;
+	const struct plan_need *needs = PLAN_TABLE(plan, needs, struct plan_need);
+	bool *is_needed = calloc(plan->group_count + 1, sizeof(bool)), is_any_active = false;
 
-	for (uint32_t i = 0; is_needed && i < plan->functions.count; i++)
-		is_needed[i] = !(functions[i].flags & FUNCTION_SUSPENDED) ||
-		               (functions[i].flags & FUNCTION_HOLDS_CALL) || functions[i].role;
-	while (is_needed && has_grown) {
-		has_grown = false;
-		for (const struct plan_patch *patch = patches;
-		     patch < patches + plan->patches.count; patch++) {
-			const struct plan_function *host =
-				patch->function && is_needed[patch->function - 1]
-					? head_around(change, patch->offset)
-					: NULL;
+	if (!is_needed)
+		return NULL;
+	is_needed[0] = true;
+	for (uint32_t i = 0; i < plan->functions.count; i++)
+		is_any_active |= is_active(&functions[i]);
+	for (const struct plan_need *need = needs; need < needs + plan->needs.count; need++) {
+		const struct plan_function *function = &functions[need->function];
 
-			if (host && !is_needed[host - functions])
-				has_grown = is_needed[host - functions] = true;
-		}
+		if (need->group < plan->group_count && need->function < plan->functions.count)
+			is_needed[need->group] |=
+				function->role || (function->flags & FUNCTION_IS_PROBE) ||
+				(function->id ? is_active(function) : is_any_active);
 	}
 	return is_needed;
 }
@@ -121,8 +114,7 @@ static bool add_steps(struct code_change *change, enum change_kind kind, const b
 
 	for (const struct plan_patch *patch = patches; patch < patches + plan->patches.count;
 	     patch++) {
-		bool was_in = !patch->function || was_needed[patch->function - 1];
-		bool is_in = !patch->function || is_needed[patch->function - 1];
+		bool was_in = was_needed[patch->group], is_in = is_needed[patch->group];
 		bool is_wanted =
 			kind == CHANGE_REMOVE || is_in != (kind == CHANGE_REVISE && was_in);
 
@@ -143,7 +135,9 @@ static bool choose_steps(struct code_change *change, const struct change_request
 	change->disconnects_spots = request->disconnects_spots && plan->spots.count;
 
 	AUTO_FREE bool *is_needed = find_needed(change);
-	return was_needed && is_needed && add_steps(change, request->kind, was_needed, is_needed);
+	change->is_going_in = calloc(plan->group_count + 1, sizeof(bool));
+	return was_needed && is_needed && change->is_going_in &&
+	       add_steps(change, request->kind, was_needed, is_needed);
 }
 
 /* Returns where these bytes are in the last run, which grows to hold them. */
@@ -174,7 +168,7 @@ static bool draft_code(struct code_change *change, pid_t tid, enum change_kind k
 		const struct plan_patch *patch = step->patch;
 		uint8_t *place =
 			extend_runs(change, tid, change->place.start + patch->offset, patch->size);
-		uint8_t patched[MAX_PATCH_SIZE + sizeof(uint64_t)];
+		_Alignas(uint64_t) uint8_t patched[MAX_PATCH_SIZE + sizeof(uint64_t)];
 		const uint8_t *out = kind == CHANGE_REMOVE ? patch->original : patch->idle;
 
 		memcpy(patched, patch->bytes, sizeof(patch->bytes));
@@ -188,6 +182,7 @@ static bool draft_code(struct code_change *change, pid_t tid, enum change_kind k
 		if (memcmp(place, step->applies ? patched : out, patch->size) == 0)
 			continue;
 		memcpy(place, step->applies ? patched : out, patch->size);
+		change->is_going_in[patch->group] = step->applies;
 		change->steps.items[kept++] = *step;
 	}
 	change->steps.count = kept;
@@ -209,6 +204,7 @@ void code_change_free(struct code_change *change)
 	}
 	free(change->runs.items);
 	free(change->steps.items);
+	free(change->is_going_in);
 	buffer_free(&change->plan);
 }
 
@@ -227,47 +223,40 @@ static const struct patch_step *step_at(const struct code_change *change, uint64
 	                           : NULL;
 }
 
-static uint64_t copy_of(const struct code_change *change, uint64_t offset)
+static uint64_t copy_of(const struct code_change *change, const struct plan_window *window,
+                        uint64_t offset)
 {
-	const struct plan_origin *origins =
-		PLAN_TABLE(plan_of(change), origins, struct plan_origin);
+	const struct plan *plan = plan_of(change);
+	const struct plan_origin *origins = PLAN_TABLE(plan, origins, struct plan_origin),
+				 *best = NULL;
+	bool is_last =
+		window + 1 == PLAN_TABLE(plan, windows, struct plan_window) + plan->windows.count;
+	uint32_t end = is_last ? plan->origins.count
+	                       : MIN(window[1].first_origin + 1, plan->origins.count);
 
-	for (uint32_t i = 0; i < plan_of(change)->origins.count; i++)
-		if (origins[i].offset == offset && !origins[i].pushed)
-			return change->place.annex + origins[i].annex_offset;
-	return NO_SAFE_ADDRESS;
-}
-
-uint64_t code_change_redirect_return(const struct code_change *change, uint64_t address)
-{
-	uint64_t offset = address - change->place.start;
-	const struct plan_function *function =
-		offset < plan_of(change)->module_size ? head_around(change, offset) : NULL;
-
-	return function && (function->flags & FUNCTION_HAS_SLED) &&
-	                       step_at(change, function->head_start)
-	               ? change->place.start + function->head_end
-	               : address;
+	for (uint32_t i = window->first_origin; i < end; i++)
+		if (origins[i].is_copy && origins[i].offset <= offset &&
+		    (!best || origins[i].offset > best->offset))
+			best = &origins[i];
+	return best ? change->place.annex + best->annex_offset + (offset - best->offset)
+	            : NO_SAFE_ADDRESS;
 }
 
 uint64_t code_change_redirect(const struct code_change *change, uint64_t address)
 {
+	const struct plan *plan = plan_of(change);
 	uint64_t offset = address - change->place.start;
-	const struct plan_function *function = head_around(change, offset);
-	const struct patch_step *step = step_at(change, function ? function->head_start : offset);
+	const struct plan_window *window = plan_window_at(plan, offset);
+	const struct patch_step *step = step_at(change, offset);
+	const struct plan_patch *patch = step && step->patch->offset == offset ? step->patch : NULL;
 
-	if (function && (function->flags & FUNCTION_HAS_SLED))
-		return code_change_redirect_return(change, address);
-	if (function && step && step->applies)
-		return copy_of(change, offset);
+	if (patch && patch->is_island && !step->applies)
+		return NO_SAFE_ADDRESS;
+	if (!window || window->group >= plan->group_count || !change->is_going_in[window->group])
+		return address;
 
-	/* A jump that is about to vanish may lie in another function's head, or in padding. */
-	step = step_at(change, offset);
-	function = step && step->patch->function ? &functions_of(change)[step->patch->function - 1]
-	                                         : NULL;
-	return function && !step->applies && function->head_end && offset != function->head_start
-	               ? NO_SAFE_ADDRESS
-	               : address;
+	bool is_at_door = patch && !patch->is_island && offset == window->start;
+	return is_at_door ? address : copy_of(change, window, offset);
 }
 
 bool code_change_is_current(const struct code_change *change, pid_t tid)

@@ -17,7 +17,7 @@ enum change_kind {
 struct change_request {
 	enum change_kind kind;
 	bool disconnects_spots;
-	/* May set a hooked function's rule and its FUNCTION_SUSPENDED. */
+	/* May set a hooked function's rule, FUNCTION_SUSPENDED and FUNCTION_ENDS_AT_CALLER. */
 	void (*revise)(void *context, struct plan_function *function);
 	void *context;
 };
@@ -38,6 +38,7 @@ struct code_change {
 	struct buffer plan; /* a revised copy */
 	size_t revised_from, revised_to;
 	bool disconnects_spots;
+	bool *is_going_in;              /* for each group of patches */
 	ARRAY(struct patch_step) steps; /* by offset */
 	ARRAY(struct code_run) runs;
 };
@@ -59,9 +60,6 @@ enum {
 
 /* Where a thread that was to go on at `address` can do so after the change. */
 uint64_t code_change_redirect(const struct code_change *change, uint64_t address);
-
-/* The same for a word that may be the return address of a hook. */
-uint64_t code_change_redirect_return(const struct code_change *change, uint64_t address);
 
 /* These need all threads stopped. `memory` is the process's mem file, which can write to code. */
 bool code_change_is_current(const struct code_change *change, pid_t tid);

@@ -87,15 +87,14 @@ static bool is_in_runtime(const struct attempt *attempt, uint64_t address)
 	return address >= header->code_start && address < header->code_end;
 }
 
-static uint64_t redirect(const struct attempt *attempt, uint64_t address, bool is_return)
+static uint64_t redirect(const struct attempt *attempt, uint64_t address)
 {
-	if (attempt->job->deactivates && !is_return && is_in_runtime(attempt, address))
+	if (attempt->job->deactivates && is_in_runtime(attempt, address))
 		return NO_SAFE_ADDRESS;
 	FOR_EACH(change, &attempt->changes)
 		if (address - change->place.start <
 		    ((const struct plan *)change->plan.data)->module_size)
-			return (is_return ? code_change_redirect_return
-			                  : code_change_redirect)(change, address);
+			return code_change_redirect(change, address);
 	return address;
 }
 
@@ -108,19 +107,15 @@ static bool clear_the_way(const struct attempt *attempt, const struct halted_thr
 	const uint64_t *words = (const uint64_t *)thread->stack.data;
 	size_t count = thread->stack.size / sizeof(*words);
 	struct user_regs_struct regs = thread->regs;
-	uint64_t now = instruction_pointer_of(&regs), next = redirect(attempt, now, false);
-	bool is_in_hook = is_in_runtime(attempt, now);
+	uint64_t now = instruction_pointer_of(&regs), next = redirect(attempt, now);
 
 	set_instruction_pointer(&regs, next);
 	if (next == NO_SAFE_ADDRESS || (next != now && !set_registers(thread->tid, &regs)))
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		bool is_interrupted = is_interrupted_address(words + i, count - i);
-
-		if (!is_interrupted && !(is_in_hook && words[i]))
+		if (!is_interrupted_address(words + i, count - i))
 			continue;
-		is_in_hook |= is_interrupted && is_in_runtime(attempt, words[i]);
-		next = redirect(attempt, words[i], !is_interrupted);
+		next = redirect(attempt, words[i]);
 		if (next != words[i] &&
 		    (next == NO_SAFE_ADDRESS ||
 		     !write_memory(thread->tid, stack_pointer_of(&regs) + i * sizeof(next), &next,
@@ -130,21 +125,34 @@ static bool clear_the_way(const struct attempt *attempt, const struct halted_thr
 	return true;
 }
 
-/* Each then goes through C once more, which reads the revised plan. */
-static void forget_shortcuts(const struct attempt *attempt)
+/* Each site then goes through C once more, which reads the revised plan. */
+static void unsettle_sites(const struct attempt *attempt)
 {
 	const struct resident_header *header = header_of(attempt);
-	AUTO_BUFFER struct buffer table = { 0 };
-	uint32_t last = 0;
+	AUTO_BUFFER struct buffer sites = { 0 };
+	struct plan plan;
 
-	read_memory(attempt->tid, header->shortcut_count, &last, sizeof(last));
-	last = MIN(last, MAX_SHORTCUTS - 1);
-	if (!append_memory(&table, attempt->tid, header->shortcuts,
-	                   (last + 1) * sizeof(struct shortcut)))
-		return;
-	for (uint32_t i = 1; i <= last; i++)
-		((struct shortcut *)table.data)[i].mode = MODE_STALE;
-	write_memory(attempt->tid, header->shortcuts, table.data, table.size);
+	for (size_t i = 0; i < header->module_count; i++) {
+		const struct resident_module *module = &modules_of(attempt)[i];
+
+		if (!module->plan || !module->annex ||
+		    !read_memory(attempt->tid, module->plan, &plan, sizeof(plan)) ||
+		    plan.sites.count > module->plan_size / sizeof(struct plan_site))
+			continue;
+
+		size_t size = plan.sites.count * sizeof(struct site);
+		sites.size = 0;
+		if (!size || !append_memory(&sites, attempt->tid, module->annex - size, size))
+			continue;
+		for (struct site *site = (struct site *)sites.data;
+		     (uint8_t *)site < sites.data + size; site++)
+			if (site->kind < SITE_MCOUNT)
+				site->hook = header->unsettled_hook;
+		write_memory(attempt->tid, module->annex - size, sites.data, size);
+	}
+	write_memory(attempt->tid,
+	             attempt->job->resident + offsetof(struct resident, header.revision),
+	             &(uint32_t){ header->revision + 1 }, sizeof(uint32_t));
 }
 
 static enum outcome change_halted(struct attempt *attempt, int memory)
@@ -167,7 +175,7 @@ static enum outcome change_halted(struct attempt *attempt, int memory)
 		if (!code_change_apply(change, memory))
 			return OUTCOME_REFUSED;
 	if (job->change.kind == CHANGE_REVISE)
-		forget_shortcuts(attempt);
+		unsettle_sites(attempt);
 	if (job->deactivates) {
 		write_memory(attempt->tid, header->is_active, &(bool){ false }, sizeof(bool));
 		write_memory(attempt->tid, header->process_token, &(uint32_t){ 0 },

@@ -4,7 +4,7 @@
 #include "record/service/control.h"
 
 enum {
-	FIXED_AT_START = ACTION_VALUES | ACTION_CALLSITE | ACTION_RECOVER | ACTION_READ
+	FIXED_AT_START = ACTION_VALUES | ACTION_CALLSITE | ACTION_READ
 };
 
 static int add_patterns(struct filter *filter, const struct control_request *request,

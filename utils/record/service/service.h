@@ -18,6 +18,8 @@ struct steering {
 	bool are_hooks_out, has_ended;
 	bool was_refused; /* a process could not be stopped, since the last revision */
 	uint64_t off_since, end_time;
+	uint64_t hooks_out_since, next_choice; /* of the functions that stay hooked meanwhile */
+	size_t staying_count;
 	uint32_t rounds_waited; /* by a thread, for the hooks to come back */
 
 	int listener, client; /* for `live -p`; the client waits until its change is made */

@@ -23,13 +23,13 @@ static void revise(void *context, struct plan_function *function)
 		return;
 
 	const struct traced_function *traced = &recorder->planner.functions.items[function->id];
-	bool is_suspended =
-		steering->has_ended || traced->is_dropped ||
-		(steering->are_hooks_out && !(traced->rule.actions & ACTIONS_ON_OTHERS));
+	bool is_suspended = steering->has_ended || traced->is_dropped ||
+	                    (steering->are_hooks_out && !traced->stays_hooked);
 	if (steering->rules_revision)
 		function->rule = traced->rule;
 	function->flags = (uint8_t)((function->flags & ~FUNCTION_SUSPENDED) |
-	                            (is_suspended ? FUNCTION_SUSPENDED : 0));
+	                            (is_suspended ? FUNCTION_SUSPENDED : 0) |
+	                            (traced->may_lose_exit ? FUNCTION_ENDS_AT_CALLER : 0));
 }
 
 static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
@@ -118,6 +118,7 @@ static bool rehook_all(struct recorder *recorder, uint64_t now, bool is_urgent)
 
 void steering_note_load(struct task *task)
 {
+	task->recorder->steering.next_choice = 0;
 	task->process->revision = 0;
 	task->process->rehook_time = clock_now(&task->recorder->clock) + WORTH_A_HALT;
 }
@@ -130,6 +131,31 @@ void steering_take_over(struct recorder *recorder)
 
 	__atomic_store_n(&recorder->arena.header->steering,
 	                 needs_rules ? STEERED_BY_RULES : STEERED_PLAINLY, __ATOMIC_SEQ_CST);
+}
+
+/*
+ * While tracing is off, the functions with rules stay hooked, and so do those of the calls that are
+ * open, whose exits are yet to come. Fewer will do as those end, so this is repeated ever more
+ * rarely.
+ */
+static void choose_what_stays(struct recorder *recorder, uint64_t now)
+{
+	struct steering *steering = &recorder->steering;
+	size_t count = 0;
+
+	FOR_EACH(task, &recorder->tasks)
+		drain_task(*task, UINT64_MAX);
+	FOR_EACH(function, &recorder->planner.functions)
+		function->stays_hooked = function->rule.actions & ACTIONS_ON_OTHERS;
+	FOR_EACH(task, &recorder->tasks)
+		if ((*task)->nest.space)
+			nest_keep_hooks(&(*task)->nest);
+	planner_follow_tail_calls(&recorder->planner);
+	FOR_EACH(function, &recorder->planner.functions)
+		count += function->stays_hooked;
+	steering->revision += count != steering->staying_count;
+	steering->staying_count = count;
+	steering->next_choice = now + MAX(now - steering->hooks_out_since, WORTH_A_HALT);
 }
 
 /* Returns whether a thread is waiting for the hooks to come back. */
@@ -148,7 +174,10 @@ static bool follow_switch(struct recorder *recorder, uint64_t now)
 	if (steering->are_hooks_out != (seen == TRACING_UNHOOKED)) {
 		steering->are_hooks_out = seen == TRACING_UNHOOKED;
 		steering->revision++;
+		steering->hooks_out_since = steering->next_choice = now;
 	}
+	if (steering->are_hooks_out && (now >= steering->next_choice || steering->client >= 0))
+		choose_what_stays(recorder, now);
 	return seen == TRACING_WANTED;
 }
 

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include "base/output.h"
-#include "protocol/hook_state.h"
 #include "record/service/unwind.h"
 #include "scan.h"
 
@@ -14,14 +13,11 @@ enum {
 struct walker {
 	Dwfl *session;
 	const struct halted_thread *thread;
-	const struct resident_header *resident;
 };
 
-/* The stubs of an earlier recording are seen through here: their unwind rules crash libdw 0.188. */
 static bool read_word(void *context, uint64_t address, uint64_t *word)
 {
 	const struct halted_thread *thread = ((struct walker *)context)->thread;
-	const struct resident_header *resident = ((struct walker *)context)->resident;
 	uint64_t offset = address - stack_pointer_of(&thread->regs);
 
 	if (offset >= thread->stack.size || thread->stack.size - offset < sizeof(*word)) {
@@ -31,10 +27,7 @@ static bool read_word(void *context, uint64_t address, uint64_t *word)
 		memcpy(word, thread->stack.data + offset, sizeof(*word));
 	}
 	*word &= ADDRESS_MASK;
-	offset = *word - resident->stub_code;
-	return !resident->stub_code || offset >= (uint64_t)MAX_STUBS * STUB_SIZE ||
-	       read_memory(thread->tid, resident->stub_data + offset / STUB_SIZE * STUB_SIZE, word,
-	                   sizeof(*word));
+	return true;
 }
 
 static int find_no_debug_file(
@@ -72,7 +65,6 @@ struct walker *walker_create(const struct target *target)
 		if (entry->module)
 			dwfl_report_elf(walker->session, entry->reachable_path,
 			                entry->reachable_path, -1, entry->bias, true);
-	walker->resident = &target->resident;
 	report_vdso(walker->session, target);
 	dwfl_report_end(walker->session, NULL, NULL);
 	return walker;

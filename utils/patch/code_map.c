@@ -1,0 +1,293 @@
+/* The sweep, which decodes each function from its start. doubts.c then draws the conclusions. */
+#include "patch/code_map.h"
+
+#include "patch/doubts.h"
+#include "scan.h"
+
+enum {
+	FUNCTION_STRETCH_BITS = 8,
+	BRANCH_STRETCH_BITS = 5,
+	FLAGS_LOOKAHEAD = 12,
+};
+
+bool code_map_begin(struct code_map *map)
+{
+	map->start = map->segments.items[0].start;
+	map->end = ARRAY_LAST(&map->segments).end;
+
+	size_t size = map->end - map->start, stretches = (size >> FUNCTION_STRETCH_BITS) + 1;
+	map->marks = calloc(size + sizeof(uint64_t), 1);
+	map->first_functions = calloc(stretches, sizeof(uint32_t));
+	map->first_branches = calloc((size >> BRANCH_STRETCH_BITS) + 1, sizeof(uint32_t));
+	if (!map->marks || !map->first_functions || !map->first_branches)
+		return false;
+
+	uint32_t index = 0;
+	for (size_t stretch = 0; stretch < stretches; stretch++) {
+		while (index < map->functions.count &&
+		       map->functions.items[index].end <=
+		               map->start + (stretch << FUNCTION_STRETCH_BITS))
+			index++;
+		map->first_functions[stretch] = index;
+	}
+	FOR_EACH(function, &map->functions)
+		code_map_pin(map, function->start);
+	return true;
+}
+
+void code_map_free(struct code_map *map)
+{
+	free(map->segments.items);
+	free(map->functions.items);
+	free(map->marks);
+	free(map->first_functions);
+	free(map->first_branches);
+	free(map->transfers.items);
+	free(map->branches.items);
+	free(map->mentions.items);
+	free(map->block_ends.items);
+}
+
+const struct code *code_map_segment_at(const struct code_map *map, uint32_t address)
+{
+	static const struct code none;
+
+	FOR_EACH(segment, &map->segments)
+		if (address >= segment->start && address < segment->end)
+			return segment;
+	return &none;
+}
+
+struct extent *code_map_function_at(const struct code_map *map, uint32_t address)
+{
+	if (!code_map_holds(map, address))
+		return NULL;
+	for (size_t i = map->first_functions[(address - map->start) >> FUNCTION_STRETCH_BITS];
+	     i < map->functions.count && map->functions.items[i].start <= address; i++)
+		if (address < map->functions.items[i].end)
+			return &map->functions.items[i];
+	return NULL;
+}
+
+bool code_map_decode(const struct code_map *map, uint32_t address, struct instruction *instruction)
+{
+	return (code_map_marks_at(map, address) & MARK_START) &&
+	       decode(code_map_segment_at(map, address), address, instruction);
+}
+
+bool code_map_decode_before(const struct code_map *map, uint32_t address,
+                            struct instruction *instruction)
+{
+	for (uint32_t size = 1; size <= LONGEST_INSTRUCTION; size++)
+		if (code_map_decode(map, address - size, instruction))
+			return instruction->size == size;
+	return false;
+}
+
+enum flags_use code_map_flags_use(const struct code_map *map, uint32_t address,
+                                  bool stops_at_change)
+{
+	struct instruction next;
+
+	for (int step = 0; step < FLAGS_LOOKAHEAD && code_map_decode(map, address, &next); step++) {
+		if (next.flags_use == FLAGS_READ || next.flags_use == FLAGS_SET)
+			return next.flags_use;
+		if (next.flags_use == FLAGS_UNREAD && stops_at_change)
+			return FLAGS_SET;
+		if (next.flow != FLOW_JUMP && (!falls_through(&next) || next.flow == FLOW_BRANCH))
+			break;
+		address = next.flow == FLOW_JUMP ? next.target : end_of(&next);
+	}
+	return FLAGS_UNREAD;
+}
+
+static uint32_t *branches_near(const struct code_map *map, uint32_t target)
+{
+	return &map->first_branches[(target - map->start) >> BRANCH_STRETCH_BITS];
+}
+
+const struct branch *code_map_first_branch(const struct code_map *map, uint32_t target)
+{
+	uint32_t first = *branches_near(map, target);
+
+	return first ? &map->branches.items[first - 1] : NULL;
+}
+
+void code_map_pin(struct code_map *map, uint64_t address)
+{
+	if (code_map_holds(map, address))
+		*code_map_mark(map, (uint32_t)address) |= MARK_PINNED;
+}
+
+void code_map_add_transfer(struct code_map *map, struct extent *source, struct transfer transfer)
+{
+	transfer.next = source->first_transfer;
+	if (ARRAY_PUSH(&map->transfers, transfer))
+		source->first_transfer = (uint32_t)map->transfers.count;
+	else
+		map->failed = true;
+}
+
+void code_map_pin_label(struct code_map *map, uint64_t address, struct extent *jumper)
+{
+	struct extent *function =
+		code_map_holds(map, address) ? code_map_function_at(map, (uint32_t)address) : NULL;
+
+	code_map_pin(map, address);
+	if (!function || !(code_map_marks_at(map, (uint32_t)address) & MARK_START))
+		return;
+	function->has_labels |= function->start != address;
+	if (jumper && jumper != function && (function->is_fragment || function->start != address)) {
+		jumper->has_labels = true;
+		code_map_add_transfer(
+			map, jumper,
+			(struct transfer){ .target = (uint32_t)address, .flow = FLOW_JUMP });
+	}
+}
+
+void code_map_fix(struct code_map *map, uint32_t start, uint32_t end)
+{
+	for (uint32_t at = MAX(start, map->start); at < MIN(end, map->end); at++)
+		*code_map_mark(map, at) = (*code_map_mark(map, at) & ~MARK_FREE) | MARK_FIXED;
+}
+
+void code_map_freeze(struct code_map *map, struct extent *function)
+{
+	function->is_frozen = true;
+	code_map_fix(map, function->start, function->end);
+}
+
+static void add_branch(struct code_map *map, const struct instruction *branch)
+{
+	if (!code_map_holds(map, branch->target))
+		return;
+
+	uint32_t *first = branches_near(map, branch->target);
+	if (ARRAY_PUSH(&map->branches, (struct branch){ branch->address, branch->target, *first }))
+		*first = (uint32_t)map->branches.count;
+	else
+		map->failed = true;
+	*code_map_mark(map, branch->target) |= MARK_TARGET;
+}
+
+static void note_operand(struct code_map *map, const struct instruction *instruction)
+{
+	struct mention mention = { instruction->address, instruction->target,
+		                   instruction->operand_use };
+
+	if (mention.use == OPERAND_CONSTANT) {
+		if (!map->absolute_base || mention.target < map->absolute_base)
+			return;
+		mention.target -= (uint32_t)map->absolute_base;
+	}
+	/* Outside the code, only what may be a jump table is of interest. */
+	if (code_map_holds(map, mention.target) ||
+	    (mention.use == OPERAND_CONSTANT
+	             ? instruction->is_indexed
+	             : mention.use == OPERAND_ADDRESS && mention.target % 4 == 0))
+		map->failed |= !ARRAY_PUSH(&map->mentions, mention);
+}
+
+static void note_flow(struct code_map *map, struct extent *function,
+                      const struct instruction *instruction)
+{
+	bool is_local = instruction->target - function->start < function->end - function->start;
+	bool has_target = is_direct(instruction) || instruction->operand_use == OPERAND_DATA;
+	bool is_jump = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
+
+	if (is_jump)
+		add_branch(map, instruction);
+	function->has_indirect_jump |= instruction->flow == FLOW_INDIRECT_JUMP;
+	if (!falls_through(instruction))
+		map->failed |= !ARRAY_PUSH(&map->block_ends, end_of(instruction));
+	if (instruction->flow != FLOW_TRAP &&
+	    !(is_jump && is_local && instruction->target != function->start))
+		code_map_add_transfer(map, function,
+		                      (struct transfer){ instruction->address,
+		                                         has_target ? instruction->target : 0,
+		                                         .size = instruction->size,
+		                                         .flow = instruction->flow });
+}
+
+/* A symbol without a size takes in the zeros between two sections. */
+static bool is_filler(const struct code *segment, uint32_t at, uint32_t end)
+{
+	while (at < end && !*code_at(segment, at))
+		at++;
+	return at == end;
+}
+
+void code_map_sweep(struct code_map *map, struct extent *function)
+{
+	const struct code *segment = code_map_segment_at(map, function->start);
+	unsigned arrival = 0;
+	size_t last_call = 0; /* among the transfers, plus 1, while the flags are as it left them */
+	struct instruction next;
+
+	if (function->is_swept)
+		return;
+	function->is_swept = function->runs_off_its_end = true;
+	for (uint32_t at = function->start; at < function->end; at = end_of(&next)) {
+		if (!arrival && at > function->start && is_filler(segment, at, function->end)) {
+			function->end = at;
+			return;
+		}
+		if (!decode(segment, at, &next) || end_of(&next) > function->end) {
+			function->is_unsound = true;
+			return;
+		}
+		*code_map_mark(map, at) |= MARK_START | arrival | (next.is_fixed ? MARK_FIXED : 0);
+		if (last_call && next.flags_use != FLAGS_KEPT) {
+			map->transfers.items[last_call - 1].flags_are_read =
+				next.flags_use == FLAGS_READ;
+			last_call = 0;
+		}
+		if (next.operand_use)
+			note_operand(map, &next);
+		arrival = MARK_RUN_INTO;
+		if (next.flow != FLOW_NOTHING)
+			function->runs_off_its_end = falls_through(&next) && !is_call(&next);
+		if (next.flow < FLOW_CALL)
+			continue;
+		note_flow(map, function, &next);
+		arrival = is_call(&next)         ? MARK_AFTER_CALL
+		          : falls_through(&next) ? MARK_RUN_INTO
+		                                 : 0;
+		last_call = is_call(&next) ? map->transfers.count : 0;
+	}
+}
+
+void code_map_scan(struct code_map *map, uint32_t start, uint32_t end)
+{
+	struct code range = { code_at(code_map_segment_at(map, start), start), start, end };
+
+	FOR_EACH_REFERENCE(reference, &range,
+	                   REFERENCE_CALL | REFERENCE_JUMP | REFERENCE_BRANCH | REFERENCE_ADDRESS)
+		code_map_pin(map, reference.target);
+	/* Only those near its ends can lead out of it. */
+	for (uint32_t at = start; at + 2 <= end; at++) {
+		uint32_t target = short_branch_target(&range, at);
+
+		if (target)
+			code_map_pin(map, target);
+		if (at == start + SHORT_BRANCH_REACH && !code_map_function_at(map, start))
+			at = MAX(at, end - SHORT_BRANCH_REACH);
+	}
+}
+
+void code_map_scan_gaps(struct code_map *map)
+{
+	FOR_EACH(segment, &map->segments) {
+		uint32_t at = segment->start;
+
+		FOR_EACH(function, &map->functions) {
+			if (function->start < at || function->start >= segment->end)
+				continue;
+			if (code_map_skip_padding(map, at, function->start) < function->start)
+				code_map_scan(map, at, function->start);
+			at = function->end;
+		}
+		if (at < segment->end)
+			code_map_scan(map, at, segment->end);
+	}
+}

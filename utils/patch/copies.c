@@ -1,0 +1,342 @@
+/*
+ * Writing the copies of the windows, and the patches that lead to them. A copy is right whether or
+ * not its patches are in. Windows whose patches rely on each other are joined into one group.
+ */
+#include "edit.h"
+#include "patch/rewriter.h"
+
+/* A moved instruction that is reached other than from the one before. */
+struct label {
+	uint32_t at;
+	uint32_t door, copy; /* in the annex: before and after a hook at an entry or a return */
+	uint32_t window;
+	const struct hook_call *arrival;
+	bool has_door;
+};
+
+/* A jump in the annex to an instruction that has moved too. */
+struct open_jump {
+	uint32_t position;
+	uint32_t source, target;
+	uint32_t window;
+};
+
+struct writer {
+	struct rewriter *rewriter;
+	struct code_map *map;
+	struct edit *edit;
+	const struct hook_call *hook; /* these three step through their sorted arrays */
+	const struct detour *detour;
+	const struct reroute *reroute;
+	ARRAY(struct label) labels;
+	ARRAY(struct open_jump) open_jumps;
+};
+
+static int by_place_and_time(const void *left_item, const void *right_item)
+{
+	const struct hook_call *left = left_item, *right = right_item;
+
+	return left->at != right->at ? COMPARE(left->at, right->at)
+	                             : COMPARE(left->time, right->time);
+}
+
+static int by_place(const void *left, const void *right)
+{
+	return COMPARE(((const struct detour *)left)->at, ((const struct detour *)right)->at);
+}
+
+static bool is_moved(const struct writer *writer, uint32_t at)
+{
+	return code_map_marks_at(writer->map, at) & MARK_MOVED;
+}
+
+/* Until the end, a window's `group` is another window of its group, or itself. */
+static uint32_t leader_of(const struct writer *writer, uint32_t window)
+{
+	struct plan_window *windows = writer->edit->windows.items;
+
+	while (windows[window].group != window)
+		window = windows[window].group = windows[windows[window].group].group;
+	return window;
+}
+
+static void join(const struct writer *writer, uint32_t one, uint32_t other)
+{
+	writer->edit->windows.items[leader_of(writer, one)].group = leader_of(writer, other);
+}
+
+static uint32_t window_at(const struct writer *writer, uint32_t at)
+{
+	return (uint32_t)PARTITION_POINT(window, &writer->edit->windows, window->end <= at);
+}
+
+static uint32_t this_window(const struct writer *writer)
+{
+	return (uint32_t)writer->edit->windows.count - 1;
+}
+
+static const struct label *label_at(const struct writer *writer, uint32_t at)
+{
+	return &writer->labels.items[PARTITION_POINT(label, &writer->labels, label->at < at)];
+}
+
+static bool has_door_at(struct writer *writer, uint32_t at)
+{
+	const struct rewriter *rewriter = writer->rewriter;
+	const struct detour *end = rewriter->detours.items + rewriter->detours.count;
+
+	while (writer->detour < end &&
+	       (writer->detour->at < at || writer->detour->target != writer->detour->at))
+		writer->detour++;
+	return writer->detour < end && writer->detour->at == at;
+}
+
+static const struct hook_call *take_hook(struct writer *writer, uint32_t at, enum hook_time latest)
+{
+	const struct rewriter *rewriter = writer->rewriter;
+	const struct hook_call *hook = writer->hook;
+
+	if (hook == rewriter->hooks.items + rewriter->hooks.count || hook->at != at ||
+	    hook->time > latest)
+		return NULL;
+	add_need(writer->edit, this_window(writer), writer->edit->sites.items[hook->site].function);
+	return writer->hook++;
+}
+
+static const struct reroute *take_reroute(struct writer *writer, const struct instruction *moved)
+{
+	const struct rewriter *rewriter = writer->rewriter;
+	const struct reroute *end = rewriter->reroutes.items + rewriter->reroutes.count;
+
+	while (writer->reroute < end && writer->reroute->reference.end < end_of(moved))
+		writer->reroute++;
+	if (writer->reroute == end || writer->reroute->reference.end != end_of(moved))
+		return NULL;
+	add_need(writer->edit, this_window(writer), writer->reroute->function);
+	return writer->reroute;
+}
+
+static void aim(struct writer *writer, uint32_t position, const struct instruction *branch)
+{
+	if (is_moved(writer, branch->target))
+		writer->edit->failed |=
+			!ARRAY_PUSH(&writer->open_jumps,
+		                    (struct open_jump){ position, branch->address, branch->target,
+		                                        this_window(writer) });
+	else
+		aim_at_module(writer->edit, position, branch->target);
+}
+
+static void write_arrival(struct writer *writer, const struct instruction *moved, bool has_door)
+{
+	struct label label = { moved->address, annex_size(writer->edit),
+		               .window = this_window(writer), .has_door = has_door };
+
+	label.arrival = take_hook(writer, moved->address, HOOK_AT_RETURN);
+	if (label.arrival) {
+		note_origin(writer->edit, moved->address, 0);
+		put_hook_call(writer->edit, label.arrival, moved);
+	}
+	label.copy = annex_size(writer->edit);
+	if (has_door || (code_map_marks_at(writer->map, moved->address) & MARK_TARGET))
+		writer->edit->failed |= !ARRAY_PUSH(&writer->labels, label);
+}
+
+static void write_instruction(struct writer *writer, const struct instruction *moved)
+{
+	struct edit *edit = writer->edit;
+	const struct hook_call *hook = take_hook(writer, moved->address, HOOK_AT_PROBE);
+	const struct reroute *reroute = take_reroute(writer, moved);
+
+	note_copy(edit, moved->address);
+	if (hook && moved->flow == FLOW_BRANCH) {
+		uint32_t not_taken = put_unless_taken(edit, moved);
+
+		note_origin(edit, moved->address, 0);
+		put_hook_call(edit, hook, moved);
+		aim(writer, put_jump(edit), moved);
+		aim_at_annex(edit, not_taken, annex_size(edit));
+		return;
+	}
+	for (; hook; hook = take_hook(writer, moved->address, HOOK_AT_PROBE))
+		put_hook_call(edit, hook, moved);
+	if (moved->flow == FLOW_JUMP || moved->flow == FLOW_BRANCH)
+		aim(writer, put_branch(edit, moved), moved);
+	else if (reroute)
+		put_rerouted(edit, moved, reroute->thunk);
+	else
+		put_moved(edit, moved);
+}
+
+static bool begin_window(struct writer *writer, uint32_t at)
+{
+	struct edit *edit = writer->edit;
+
+	/* The last origin so far may yet be replaced, or be found to cover this window too. */
+	edit->failed |=
+		!ARRAY_PUSH(&edit->windows,
+	                    (struct plan_window){ at, at, (uint32_t)MAX(edit->origins.count, 1) - 1,
+	                                          (uint32_t)edit->windows.count });
+	return !edit->failed;
+}
+
+/* Writes the moved instructions that follow each other from `at` on, and returns their end. */
+static uint32_t write_run(struct writer *writer, uint32_t at)
+{
+	struct edit *edit = writer->edit;
+	struct instruction moved;
+
+	begin_trampoline(edit);
+	for (uint32_t start = at; is_moved(writer, at); at = end_of(&moved)) {
+		bool has_door = has_door_at(writer, at);
+
+		if ((at == start || has_door) && !begin_window(writer, at))
+			return writer->map->end;
+		code_map_decode(writer->map, at, &moved);
+		write_arrival(writer, &moved, has_door);
+		write_instruction(writer, &moved);
+		ARRAY_LAST(&edit->windows).end = end_of(&moved);
+	}
+	if (falls_through(&moved) && !is_call(&moved)) {
+		note_copy(edit, at);
+		aim_at_module(edit, put_jump(edit), at);
+	}
+	return at;
+}
+
+static void write_runs(struct writer *writer)
+{
+	const uint64_t any_moved = 0x0101010101010101U * MARK_MOVED;
+
+	for (uint32_t at = writer->map->start; at < writer->map->end;) {
+		uint64_t marks;
+
+		memcpy(&marks, code_map_mark(writer->map, at), sizeof(marks));
+		if (!(marks & any_moved))
+			at += sizeof(marks);
+		else
+			at = is_moved(writer, at) ? write_run(writer, at) : at + 1;
+	}
+}
+
+/* A jump to a function's start from elsewhere is a call, and so goes through its door. */
+static bool passes_entry(const struct writer *writer, const struct open_jump *jump,
+                         const struct label *label)
+{
+	return label->arrival && label->arrival->time == HOOK_AT_ENTRY &&
+	       (label->arrival->counts_loops ||
+	        code_map_function_at(writer->map, jump->source) !=
+	                code_map_function_at(writer->map, label->at));
+}
+
+static void close_jump(struct writer *writer, const struct open_jump *jump)
+{
+	const struct label *label = label_at(writer, jump->target);
+
+	if (passes_entry(writer, jump, label) || (label->has_door && !label->arrival)) {
+		aim_at_module(writer->edit, jump->position, jump->target);
+		return;
+	}
+	aim_at_annex(writer->edit, jump->position, label->copy);
+	join(writer, jump->window, label->window);
+}
+
+static void join_windows_under(struct writer *writer, uint32_t window, uint32_t start,
+                               uint32_t size)
+{
+	const struct plan_window *own = &writer->edit->windows.items[window];
+
+	for (uint32_t at = start; at < start + size; at++)
+		if ((at < own->start || at >= own->end) && is_moved(writer, at))
+			join(writer, window, window_at(writer, at));
+}
+
+/* For now, the group of its patches is a window too. */
+static void patch_detour(struct writer *writer, const struct detour *detour)
+{
+	const struct label *label = label_at(writer, detour->target);
+	bool is_door = detour->at == detour->target, has_island = detour->island;
+	uint32_t destination = is_door ? label->door : label->copy;
+	struct edit *edit = writer->edit;
+	struct instruction branch;
+
+	edit->group = label->window;
+	if (has_island && !detour->shares_island) {
+		patch_jump_to_annex(edit, detour->island, destination);
+		if (!edit->failed)
+			ARRAY_LAST(&edit->patches).is_island = true;
+		join_windows_under(writer, label->window, detour->island, LONG_JUMP);
+	}
+	if (is_door) {
+		if (has_island)
+			patch_short_jump(edit, detour->at, detour->island);
+		else
+			patch_jump_to_annex(edit, detour->at, destination);
+		join_windows_under(writer, label->window, detour->at,
+		                   has_island ? SHORT_JUMP : LONG_JUMP);
+	} else if (!is_moved(writer, detour->at) &&
+	           code_map_decode(writer->map, detour->at, &branch)) {
+		if (has_island)
+			patch_short_branch(edit, &branch, detour->island);
+		else
+			patch_branch_to_annex(edit, &branch, destination);
+	}
+}
+
+static void number_groups(struct writer *writer, size_t first_patch)
+{
+	struct edit *edit = writer->edit;
+
+	for (size_t i = first_patch; i < edit->patches.count; i++)
+		edit->patches.items[i].group = 1 + leader_of(writer, edit->patches.items[i].group);
+	FOR_EACH(need, &edit->needs)
+		need->group = 1 + leader_of(writer, need->group);
+	FOR_EACH(window, &edit->windows)
+		window->group = leader_of(writer, window->group);
+	FOR_EACH(window, &edit->windows)
+		window->group++;
+	edit->last_group = (uint32_t)edit->windows.count;
+}
+
+static void patch_reroutes_in_place(const struct writer *writer)
+{
+	struct edit *edit = writer->edit;
+
+	FOR_EACH(reroute, &writer->rewriter->reroutes) {
+		if (is_moved(writer, reroute->reference.at))
+			continue;
+		edit->group = ++edit->last_group;
+		add_need(edit, edit->group, reroute->function);
+		patch_rerouted(edit, code_map_segment_at(writer->map, reroute->reference.at),
+		               &reroute->reference, reroute->thunk);
+	}
+}
+
+void rewriter_finish(struct rewriter *rewriter)
+{
+	struct edit *edit = rewriter->edit;
+	size_t first_patch = edit->patches.count;
+
+	ARRAY_SORT(&rewriter->hooks, by_place_and_time);
+	ARRAY_SORT(&rewriter->detours, by_place);
+
+	struct writer writer = { rewriter,
+		                 rewriter->map,
+		                 edit,
+		                 rewriter->hooks.items,
+		                 rewriter->detours.items,
+		                 .reroute = rewriter->reroutes.items };
+	if (!edit->failed)
+		write_runs(&writer);
+	if (!edit->failed && !edit->annex.failed) {
+		FOR_EACH(jump, &writer.open_jumps)
+			close_jump(&writer, jump);
+		FOR_EACH(detour, &rewriter->detours)
+			patch_detour(&writer, detour);
+		number_groups(&writer, first_patch);
+		patch_reroutes_in_place(&writer);
+	}
+	edit->group = 0;
+	free(writer.labels.items);
+	free(writer.open_jumps.items);
+}

@@ -1,0 +1,58 @@
+/*
+ * Puts calls of hooks into a module's code. The instruction that a hook goes with moves to the
+ * annex, along with as few neighbours as make room for a jump: together they are a window. Whatever
+ * led into a window must then lead to its copy:
+ *
+ *   - where a call returns, a table points or the code before runs on, the window has a door: a
+ *     jump to the annex, or a short one to an island, which is a long jump in bytes that never run;
+ *   - a branch is given a new distance, or led to an island, or moved itself.
+ *
+ * windows.c chooses what moves. copies.c then writes the annex and the patches.
+ */
+#pragma once
+
+#include "code/changes.h"
+#include "patch/code_map.h"
+
+/* A door, if `at` is `target`. Otherwise the branch at `at` is led to the copy of `target`. */
+struct detour {
+	uint32_t at, target;
+	uint32_t island;    /* or 0 */
+	bool shares_island; /* with an earlier one */
+};
+
+/* An instruction that goes through a GOT slot, and is to lead to a thunk in the annex instead. */
+struct reroute {
+	struct reference reference;
+	uint32_t thunk;
+	uint32_t function; /* that needs it */
+};
+
+struct changed_mark {
+	uint32_t at;
+	uint8_t before;
+};
+
+struct rewriter {
+	struct code_map *map;
+	struct edit *edit;
+	ARRAY(struct hook_call) hooks;
+	ARRAY(struct detour) detours;
+	ARRAY(struct reroute) reroutes;  /* the caller adds them, sorted */
+	ARRAY(struct changed_mark) undo; /* of the attempt that is under way */
+};
+
+/* These three return false, and change nothing, if it cannot be done safely. */
+bool rewriter_move(struct rewriter *rewriter, uint32_t at);
+
+/* For an entry. The branches in `loops`, which may be NULL, get past the door. */
+bool rewriter_move_entry(struct rewriter *rewriter, uint32_t at, const struct extent *loops);
+
+/* For the place after a call. `is_exclusive` tells whether nothing else then passes its door. */
+bool rewriter_move_return(struct rewriter *rewriter, uint32_t at, bool *is_exclusive);
+
+/* Its instruction has been moved. */
+void rewriter_add_hook(struct rewriter *rewriter, struct hook_call hook);
+
+void rewriter_finish(struct rewriter *rewriter);
+void rewriter_free(struct rewriter *rewriter);
