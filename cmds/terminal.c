@@ -27,7 +27,7 @@ int open_log(const char *path, struct error *error)
 	if (descriptor == 0 &&
 	    (descriptor = create_own_file(end.directory, end.name, O_WRONLY | O_APPEND)) < 0 &&
 	    errno == EEXIST)
-		descriptor = path_end_open(&end, O_WRONLY | O_APPEND | O_NOCTTY);
+		descriptor = path_end_open(&end, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY);
 	if (descriptor < 0)
 		return fail(error, "cannot open the log file %s: %s", path,
 		            path_end_strerror(errno));

@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import shutil
 import signal
 import stat
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Tracer, needs_root, run, with_small_mount
+from harness import ROOT, TRACERY, Tracer, needs_root, run, with_small_mount
 from stepping import started
 
 RUNS = ["tax", "weigh", "pack"]
@@ -260,3 +261,22 @@ def test_a_strangers_link_in_a_shared_directory_is_not_followed(tr, shop):
         os.lchown(link, STRANGER, GROUP)
         tr("dump", "-o", link, status=1)
     assert not (tr.cwd / "victim").exists()
+
+
+@needs_root
+def test_a_user_who_may_not_write_to_the_parent(shop):
+    with tempfile.TemporaryDirectory() as folder:
+        folder = Path(folder)
+        folder.chmod(0o755)
+        for file in TRACERY.resolve(), TRACERY.resolve().parent / "libmcount.so", shop:
+            shutil.copy(file, folder)
+        (folder / "t").mkdir()
+        (folder / "out.json").write_text("older" * 9999)
+        for name in "t", "out.json":
+            os.chown(folder / name, USER, GROUP)
+        for function in RUNS:
+            run("./tracery", "record", "-d", "t", "-F", function, "-D", 1, "./prog", cwd=folder, user=USER)
+        run("./tracery", "dump", "-d", "t", "-o", "out.json", cwd=folder, user=USER)
+        tr = Tracer(folder)
+        assert (holds(tr, "t"), holds(tr, "t/trace.old"), mode(folder / "out.json")) == ("pack", "weigh", 0o600)
+        assert (folder / "out.json").read_text() == tr("dump", "-d", "t", "--chrome").stdout

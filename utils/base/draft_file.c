@@ -45,7 +45,7 @@ int draft_file_open(struct draft_file *draft, const char *path, struct audience 
 	if (ends_with(path, "/"))
 		errno = EISDIR;
 	else if (end->is_descriptor || (end->exists && !S_ISREG(end->status.st_mode)))
-		draft->descriptor = path_end_open(end, O_WRONLY | O_TRUNC | O_NOCTTY);
+		draft->descriptor = path_end_open(end, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY);
 	else if (!end->exists || faccessat(end->directory, end->name, W_OK, 0) == 0)
 		draft->descriptor = open_draft(draft);
 	return draft->descriptor < 0 ? fail_to_write(draft, error) : 0;
@@ -94,7 +94,7 @@ static int take_name(struct draft_file *draft)
 		return -1;
 	draft->kind = DRAFT_NAMED;
 	if (renameat(directory, draft->name, directory, draft->end.name) < 0)
-		return errno == EBUSY || errno == EPERM ? copy_over_older(draft) : -1;
+		return errno == EBUSY ? copy_over_older(draft) : -1;
 	draft->kind = DRAFT_NONE;
 	return 0;
 }

@@ -27,7 +27,7 @@ static int fail_with(int number)
 int path_end_open(const struct path_end *end, int flags)
 {
 	return openat(end->directory, end->name,
-	              flags | O_CLOEXEC | (end->is_descriptor ? 0 : O_NOFOLLOW));
+	              flags | O_CLOEXEC | (end->is_descriptor ? 0 : O_NOFOLLOW), 0600);
 }
 
 void path_end_close(struct path_end *end)

@@ -28,7 +28,10 @@ enum last_link {
 int path_end_find(struct path_end *end, const char *path, enum last_link last_link);
 void path_end_close(struct path_end *end);
 
-/* Like openat(), but for a link that has appeared meanwhile. */
+/*
+ * Like openat(), but refuses a link that has appeared meanwhile. Only with O_CREAT does the kernel
+ * refuse another user's file or pipe in a directory like /tmp.
+ */
 int path_end_open(const struct path_end *end, int flags);
 
 static inline bool is_same_inode(const struct stat *left, const struct stat *right)

@@ -152,8 +152,11 @@ static bool move_files(const struct site *site, int parent, const char *name)
 	AUTO_CLOSE int old = open_own_directory(parent, name);
 	int directory = site->directory;
 
+	if (old < 0)
+		return false;
 	unlinkat(directory, UNFINISHED_FILE, 0);
-	bool has_moved = old >= 0 && write_mark(directory, UNFINISHED_FILE);
+
+	bool has_moved = write_mark(directory, UNFINISHED_FILE);
 	FOR_EACH(file, &site->contents.files)
 		has_moved = has_moved && (equals(*file, UNFINISHED_FILE) ||
 		                          renameat(directory, *file, old, *file) == 0);
