@@ -1,8 +1,8 @@
 /* An empty function is called through the real hooks, which meanwhile write to a ring of ours. */
 #include "calibrate.h"
 
+#include "emit.h"
 #include "hooks.h"
-#include "thread.h"
 
 enum {
 	ROUNDS = 8,
@@ -17,6 +17,7 @@ static struct hook_cost run_round(struct ring *scratch, struct site sites[2])
 	uint64_t inside = 0, outside = 0;
 
 	scratch->head = 0;
+	make_vacant(&this_thread()->own, 0, 2 * (HOOK_COST_CALLS + 1) * sizeof(*events));
 	for (int call = 0; call <= HOOK_COST_CALLS; call++)
 		hooked_nothing(&sites[0], &sites[1]);
 	for (const struct ring_event *entry = events; entry < events + 2L * HOOK_COST_CALLS;
@@ -61,7 +62,9 @@ void measure_hook_cost(void)
 		producer->ring = scratch;
 		producer->mask = producer->limit = MIN_RING_SIZE - 1;
 		/* A static program will have the quick path once its libc has started. */
-		producer->key = session.is_injected ? ~real.process : real.key;
+		producer->key = session.is_injected && !real.key && !session.avoids_counter
+		                        ? ~real.process
+		                        : real.key;
 		session.settings.filters_on_entry = false;
 		session.arena->hook_cost = cheapest_round(scratch);
 		session.settings.filters_on_entry = filters;

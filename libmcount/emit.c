@@ -3,6 +3,40 @@
 #include "gap.h"
 #include "protocol/gap.h"
 
+enum {
+	MOST_MADE_VACANT = 64 << 10 /* bytes at a time, so that no call seems slow for it */
+};
+
+static uint64_t *word_at(struct ring *ring, uint64_t offset)
+{
+	return (uint64_t *)((char *)ring + RING_HEADER_SIZE + offset);
+}
+
+bool ring_try_swap(const struct ring_event *events, size_t bytes, uint64_t expected_head)
+{
+	const struct producer *own = &this_thread()->own;
+	struct ring *ring = LOAD(own->ring);
+	uint64_t *place = word_at(ring, expected_head & LOAD(own->mask));
+
+	/* The mask and the limit must be those of this ring and this head, whatever a handler did.
+	 */
+	if (expected_head + bytes > LOAD(own->limit) || ring != LOAD(own->ring) ||
+	    expected_head != LOAD(ring->head))
+		return false;
+	for (size_t i = 0; i < bytes / sizeof(*place); i++)
+		if (!SWAP_IF(place[i], VACANT, ((const uint64_t *)events)[i]))
+			return false;
+	return SWAP_IF(ring->head, expected_head, expected_head + bytes);
+}
+
+void make_vacant(const struct producer *producer, uint64_t from, uint64_t to)
+{
+	uint64_t *words = word_at(producer->ring, from & producer->mask);
+
+	for (uint64_t i = 0; from < to && i < (to - from) / sizeof(*words); i++)
+		words[i] = VACANT;
+}
+
 static bool has_room(const struct producer *producer, size_t bytes)
 {
 	uint64_t unread = LOAD(producer->ring->head) -
@@ -17,8 +51,15 @@ static void renew_limit(struct producer *producer)
 	uint64_t capacity = producer->mask + 1;
 	uint64_t head = producer->ring->head, tail = LOAD(producer->ring->tail);
 	uint64_t quarter_end = (head | (capacity / 4 - 1)) + 1;
+	uint64_t limit = quarter_end < tail + capacity ? quarter_end : tail + capacity;
 
-	producer->limit = quarter_end < tail + capacity ? quarter_end : tail + capacity;
+	if (swaps_events_in(producer)) {
+		uint64_t step_end = (head | (MOST_MADE_VACANT - 1)) + 1;
+
+		limit = limit < step_end ? limit : step_end;
+		make_vacant(producer, producer->limit > head ? producer->limit : head, limit);
+	}
+	producer->limit = limit;
 	if (head - tail >= capacity / (LOAD(session.arena->doorbell) == DOORBELL_DOZING ? 2 : 8))
 		wake_recorder();
 }

@@ -5,7 +5,11 @@
 #include "thread.h"
 
 bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t expected_head);
+bool ring_try_swap(const struct ring_event *events, size_t bytes, uint64_t expected_head);
 void emit_slowly(struct ring_event *events, size_t count);
+
+/* Between two positions that are in the same lap. */
+void make_vacant(const struct producer *producer, uint64_t from, uint64_t to);
 
 /* Stamps the first event with the time and appends them all, as one step that no signal can split.
  */
@@ -18,7 +22,8 @@ static inline void emit(struct ring_event *events, size_t count)
 		uint64_t head = LOAD(own->ring->head);
 
 		ring_event_stamp(events, read_ticks());
-		if (ring_try_append(events, count * sizeof(*events), head))
+		if ((swaps_events_in(own) ? ring_try_swap
+		                          : ring_try_append)(events, count * sizeof(*events), head))
 			return;
 	}
 	emit_slowly(events, count);

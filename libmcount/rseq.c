@@ -111,13 +111,13 @@ enum event_path rseq_path(struct thread *thread)
 
 	if (is_libcs)
 		return (int32_t)((const struct rseq *)area)->cpu_id >= 0 ? PATH_LIBCS_RSEQ
-		                                                         : PATH_BLOCKING;
+		                                                         : PATH_SWAPPING;
 	/* Where the hooks cannot be bound, libc cannot be patched to show us the program's call. */
 	if (thread->own_area == AREA_UNTRIED)
 		thread->own_area = may_register && are_hooks_bound && register_own_area()
 		                           ? AREA_REGISTERED
 		                           : AREA_UNAVAILABLE;
-	return thread->own_area == AREA_REGISTERED ? PATH_OWN_RSEQ : PATH_BLOCKING;
+	return thread->own_area == AREA_REGISTERED ? PATH_OWN_RSEQ : PATH_SWAPPING;
 }
 
 void rseq_give_way(void)

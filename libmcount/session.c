@@ -5,6 +5,8 @@
 #include <linux/shm.h>
 #include <linux/time_types.h>
 
+#include "protocol/vacancy.h"
+
 enum {
 	LONGEST_HOP = 32 << 20,
 	PATIENT_NAPS = 5,
@@ -190,8 +192,8 @@ uint32_t new_token(void)
 	uint32_t token;
 
 	do
-		token = INCREMENT(session.arena->next_token);
-	while (token == 0 || token == UINT32_MAX);
+		token = INCREMENT(session.arena->next_token) % (KEY_SWAPS - 1);
+	while (token == 0);
 	return token;
 }
 

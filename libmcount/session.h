@@ -50,7 +50,7 @@ bool await_recorder(struct vigil *vigil, uint32_t *word, uint32_t value);
 /* Whether it has outlasted the patience of a thread, and has shown no sign of life since. */
 bool recorder_is_away(void);
 
-/* Never 0 or all ones. */
+/* Never 0, nor such that a key of 0 would fit it. */
 uint32_t new_token(void);
 void count_loss(enum loss loss);
 

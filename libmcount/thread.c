@@ -243,6 +243,16 @@ static enum event_path choose_path(struct thread *thread)
 	return path;
 }
 
+static void set_key(struct producer *producer, enum event_path path)
+{
+	uint32_t key = ~producer->process ^ (path == PATH_SWAPPING ? KEY_SWAPS : 0);
+
+	/* The words below the limit have not been made vacant. */
+	if (path == PATH_SWAPPING && producer->key != key)
+		producer->limit = 0;
+	producer->key = path == PATH_BLOCKING ? 0 : key;
+}
+
 struct producer *current_producer(void)
 {
 	struct thread *thread = this_thread();
@@ -265,7 +275,7 @@ struct producer *current_producer(void)
 		producer->key = 0;
 		return NULL;
 	}
-	producer->key = choose_path(thread) == PATH_BLOCKING ? 0 : ~producer->process;
+	set_key(producer, choose_path(thread));
 	return producer;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/hook_state.h"
+#include "protocol/vacancy.h"
 #include "session.h"
 
 /* All zero in a new thread. */
@@ -82,6 +83,11 @@ void threads_forget_process(void);
 static inline bool owns_current_ring(const struct thread *thread)
 {
 	return thread->own.process && thread->own.process == LOAD(process_page.token);
+}
+
+static inline bool swaps_events_in(const struct producer *producer)
+{
+	return producer->key == (~producer->process ^ KEY_SWAPS);
 }
 
 /* The rest need signals blocked. */

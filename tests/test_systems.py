@@ -129,6 +129,45 @@ def test_the_runtime_finds_or_registers_an_area_and_gives_way(build, tr, flags):
     assert path_of(tr) == "rseq, registered by tracery"
     assert bare.record(program, "own").stdout == "0 1\n0 1\n"
     assert tr.counts()["leaf"] == 4000
+    assert path_of(tr) == "rseq, registered by tracery; compare-and-swap, without rseq"
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+@pytest.mark.parametrize("options", [[], ["-A", "in_parent@arg1,arg2,arg3", "-R", "in_parent@retval"], ["--no-tsc"]])
+def test_without_rseq_a_call_makes_no_system_call(build, tr, options):
+    watched = on(build, tr, "no-rseq")
+    watched.prefix += ["strace", "-f", "-o", "calls", "-e", "trace=rt_sigprocmask"]
+    watched.record(*options, build(FORKS, "-pg"))
+    assert path_of(tr) == "compare-and-swap, without rseq" and tr.counts()["in_child"] == 400000
+    assert (tr.cwd / "calls").read_text().count("rt_sigprocmask(") < 600000 / 50
+
+
+@pytest.mark.parametrize("count", range(1, 6))
+def test_without_rseq_values_are_whole(build, tr, count):
+    program = build("""
+        long take(long a, long b, long c, long d, long e) { return e; }
+        int main(void) { for (long i = 0; i < 9; i++) take(i, i + 1, i + 2, i + 3, i + 4); }
+    """, "-pg")
+    on(build, tr, "no-rseq").record("-A", "take@" + ",".join(f"arg{i + 1}" for i in range(count)), program)
+    assert [call.arguments for call in tr.calls("-F", "take")] == [
+        ", ".join(map(str, range(first, first + count))) for first in range(9)]
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="it steps with the trap flag")
+@pytest.mark.parametrize("values", [0, 6])
+def test_without_rseq_a_handler_may_come_at_any_instruction(build, tr, values):
+    tr.record("--force", "true")
+    if facts(tr("info").stdout)["clock"] != "cycle counter":
+        pytest.skip("stepping through the hooks in C takes minutes")
+    arguments = ["-A", "work@" + ",".join(f"arg{i + 1}" for i in range(values)), "-R", "work@retval"] * bool(values)
+    done = on(build, tr, "no-rseq").record("-b", "64K", "--no-libcall", "--no-event", "-P", "work|noise", *arguments,
+                                           build("interrupted_anywhere.c", "-O1"))
+    rounds, noises = map(int, done.stdout.split())
+    counts = tr.counts()
+    assert rounds > 50 and (counts["work"], counts["noise"]) == (rounds, noises) and "overwritten" not in done.stderr
+    if values:
+        assert [(call.arguments, call.result) for call in tr.calls("-F", "work", "-D", "1")] == [
+            (", ".join(str(number + i) for i in range(values)), str(number + 5)) for number in range(rounds)]
 
 
 def test_attaching_leaves_no_area_behind(build, tr):

@@ -8,6 +8,7 @@
  */
 #include "protocol/capture.h"
 #include "append.inc"
+#include "swap.inc"
 
 #define REGISTERS_SIZE 176
 #define SAVED(n) [sp, #16 + 8 * (n)]
@@ -58,13 +59,44 @@
 	add x14, x13, x14
 .endm
 
+/* As APPEND, for a thread without restartable sequences. */
+.macro APPEND_BY_SWAPPING records, done, slow
+.if \records == RECORDS_REGISTERS
+	BEGIN_SWAP (5 * RING_EVENT_SIZE), .Lfailed\@
+.else
+	BEGIN_SWAP (RING_EVENT_SIZE << \records), .Lfailed\@
+.endif
+.if \records != RECORDS_PLAINLY
+	lsr x11, x15, #32
+	SWAP_NEXT x11, .Lfailed\@
+	SWAP_NEXT x0, .Lfailed\@
+.endif
+.if \records == RECORDS_REGISTERS
+	lsr x11, x15, #33
+	cbz x11, .Lswapped\@
+	SWAP_NEXT x1, .Lfailed\@
+	SWAP_NEXT x2, .Lfailed\@
+	tbz x11, #1, .Lswapped\@
+	SWAP_NEXT x3, .Lfailed\@
+	SWAP_NEXT x4, .Lfailed\@
+	tbz x11, #0, .Lswapped\@
+	SWAP_NEXT x5, .Lfailed\@
+.Lswapped\@:
+	add x11, x11, #2
+	lsl x11, x11, #4
+.else
+	mov x11, #RING_EVENT_SIZE << \records
+.endif
+	END_SWAP .Lfailed\@, \done, \slow
+.endm
+
 /*
  * Appends an event with the tag in w15, whose upper half then starts the values, which are x0 and
  * those after it. `finish` must return.
  */
 .macro APPEND records, slow, finish, base, offset
 .Lagain\@:
-	BEGIN_SEQUENCE .Lappended\@, .Labort\@, \slow
+	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lrefused\@
 .if \records == RECORDS_PLAINLY
 	FIND_ROOM RING_EVENT_SIZE, \slow
 .elseif \records == RECORDS_ONE_REGISTER
@@ -90,6 +122,11 @@
 	\finish
 	ABORT_HANDLER .Labort\@
 	b .Lagain\@
+.Lrefused\@:
+	eor w12, w12, #KEY_SWAPS
+	cbnz w12, \slow
+	add x17, \base, #\offset
+	APPEND_BY_SWAPPING \records, .Lappended\@, \slow
 .endm
 
 /* Goes `outside` unless the slot lies in this struct span of the thread. No slot is a witness here. */

@@ -9,6 +9,7 @@
 #include "protocol/capture.h"
 #include "append.inc"
 #include "hook_frame.h"
+#include "swap.inc"
 
 #define REGISTERS_SIZE 96
 #define SAVED_RAX 8(%rsp)
@@ -65,13 +66,48 @@ FUNCTION \name
 END \name
 .endm
 
+/* Goes `outside` unless the values that %rcx counts take up so many slots after their first. */
+.macro CHECK_SLOTS count, outside
+	mov %rcx, %rdx
+	shr $33, %rdx
+	cmp $\count, %edx
+	jb \outside
+.endm
+
+/* As APPEND, for a thread without restartable sequences. */
+.macro APPEND_BY_SWAPPING records, done, slow, value, slot:vararg
+.if \records == RECORDS_REGISTERS
+	BEGIN_SWAP (1 + MOST_CAPTURED_REGISTERS / 2), .Lfailed\@, \slot
+	SWAP_VALUE 0, %rdi, .Lfailed\@
+	CHECK_SLOTS 1, .Lswapped\@
+	SWAP_VALUE 1, SWAP_SAVED_RSI, .Lfailed\@
+	SWAP_VALUE 2, SAVED_RDX, .Lfailed\@
+	CHECK_SLOTS 2, .Lswapped\@
+	SWAP_VALUE 3, SAVED_RCX, .Lfailed\@
+	SWAP_VALUE 4, %r8, .Lfailed\@
+	CHECK_SLOTS 3, .Lswapped\@
+	SWAP_VALUE 5, %r9, .Lfailed\@
+	mov $3, %edx
+.Lswapped\@:
+	add $2, %edx
+	shl $4, %edx
+.else
+	BEGIN_SWAP \records, .Lfailed\@, \slot
+.if \records == RECORDS_ONE_REGISTER
+	SWAP_VALUE 0, \value, .Lfailed\@
+.endif
+	mov $RING_EVENT_SIZE << \records, %edx
+.endif
+	END_SWAP .Lfailed\@, \done, \slow
+.endm
+
 /*
  * Appends an event with the tag in %ecx, whose upper half then starts the values. One value is taken
  * from `value`; more are the argument registers. `finish` must return.
  */
 .macro APPEND records, slow, finish, value, slot:vararg
 .Lagain\@:
-	BEGIN_SEQUENCE .Lappended\@, .Labort\@, \slow
+	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lrefused\@
 .if \records == RECORDS_REGISTERS
 	BEGIN_EVENT (1 + MOST_CAPTURED_REGISTERS / 2), \slow
 .else
@@ -110,6 +146,9 @@ END \name
 	\finish
 	ABORT_HANDLER .Labort\@
 	jmp .Lagain\@
+.Lrefused\@:
+	jno \slow /* CHECK_KEY overflows for KEY_SWAPS alone */
+	APPEND_BY_SWAPPING \records, .Lappended\@, \slow, \value, \slot
 .endm
 
 /* Goes `outside` unless the slot in %rdx lies in this struct span of the thread. */

@@ -56,6 +56,7 @@ enum patience {
 enum event_path {
 	PATH_LIBCS_RSEQ,
 	PATH_OWN_RSEQ,
+	PATH_SWAPPING, /* see vacancy.h */
 	PATH_BLOCKING, /* it blocks signals meanwhile */
 	PATH_COUNT,
 };

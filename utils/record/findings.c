@@ -204,6 +204,7 @@ static void write_methods(const struct recorder *recorder)
 	static const char *const paths[PATH_COUNT] = {
 		[PATH_LIBCS_RSEQ] = "rseq, registered by glibc",
 		[PATH_OWN_RSEQ] = "rseq, registered by tracery",
+		[PATH_SWAPPING] = "compare-and-swap, without rseq",
 		[PATH_BLOCKING] = "system calls that block signals",
 	};
 	const struct arena *header = recorder->arena.header;

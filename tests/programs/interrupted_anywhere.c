@@ -1,0 +1,69 @@
+/*
+ * Calls work() again and again, step by step. In round N a handler makes calls of its own after the
+ * Nth instruction: one, or more than a ring of 64 KB holds. Prints how often both were called.
+ */
+#define _GNU_SOURCE
+#include <signal.h>
+#include <stdio.h>
+#include <ucontext.h>
+
+#define TRAP_FLAG 0x100
+
+static volatile long steps_left, noises, burst;
+
+__attribute__((noipa)) void noise(void)
+{
+	noises++;
+}
+
+__attribute__((noipa)) long work(long a, long b, long c, long d, long e, long f)
+{
+	return a * 0 + f + (b + e - c - d);
+}
+
+static void on_step(int number, siginfo_t *info, void *context)
+{
+	ucontext_t *interrupted = context;
+	greg_t *registers = interrupted->uc_mcontext.gregs;
+	const unsigned char *next = (const unsigned char *)registers[REG_RIP];
+
+	/* The system call may block this signal, and the next step would then be fatal. */
+	if (next[0] == 0x0f && next[1] == 0x05) {
+		registers[REG_EFL] &= ~TRAP_FLAG;
+		steps_left = 0;
+	} else if (--steps_left == 0) {
+		registers[REG_EFL] &= ~TRAP_FLAG;
+		for (long i = 0; i < burst; i++)
+			noise();
+	}
+}
+
+static void set_flags(long set, long kept)
+{
+	__builtin_ia32_writeeflags_u64((__builtin_ia32_readeflags_u64() & kept) | set);
+}
+
+int main(void)
+{
+	/* The second brings the head round to where it was. */
+	static const long bursts[] = { 1, 2048 };
+	long round = 0;
+
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_step, .sa_flags = SA_SIGINFO },
+	          NULL);
+	work(0, 1, 2, 3, 4, 5);
+	for (int i = 0; i < 2; i++) {
+		burst = bursts[i];
+		steps_left = 0;
+		for (long step = 1; steps_left <= 0; step++) {
+			long first = ++round;
+
+			steps_left = step;
+			set_flags(TRAP_FLAG, -1);
+			work(first, first + 1, first + 2, first + 3, first + 4, first + 5);
+			set_flags(0, ~TRAP_FLAG);
+		}
+	}
+	printf("%ld %ld\n", round + 1, noises);
+	return 0;
+}
