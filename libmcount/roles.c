@@ -1,6 +1,7 @@
 #include "roles.h"
 
 #include "emit.h"
+#include "jump_buffer.h"
 #include "modules.h"
 #include "scopes.h"
 
@@ -36,6 +37,20 @@ static void note_landing(struct registers *regs, context_getter get_cfa)
 	emit_note(*argument_register(regs, 2) ? NOTE_CATCH : NOTE_CLEANUP, sp);
 }
 
+/* Without the note, the recorder tells the jump from the next event's stack pointer. */
+static void note_jump(uintptr_t sp)
+{
+	if (!sp)
+		return;
+	scopes_unwind(sp);
+	emit_note(NOTE_JUMP, sp);
+}
+
+static uintptr_t helper_of(const struct site *site)
+{
+	return module_at((uintptr_t)site)->start + site->function->helper;
+}
+
 void play_role(struct registers *regs, const struct site *site, const uintptr_t *slot)
 {
 	const uint64_t *first = (const uint64_t *)*argument_register(regs, 0);
@@ -45,8 +60,7 @@ void play_role(struct registers *regs, const struct site *site, const uintptr_t 
 		modules_update();
 		break;
 	case ROLE_LONGJMP:
-		scopes_unwind(jump_buffer_sp(first));
-		emit_note(NOTE_JUMP, jump_buffer_sp(first));
+		note_jump(jump_buffer_sp(first, (jump_setter)helper_of(site)));
 		break;
 	case ROLE_SETCONTEXT:
 		note_switch(first);
@@ -60,8 +74,7 @@ void play_role(struct registers *regs, const struct site *site, const uintptr_t 
 		emit_note(NOTE_THREAD_EXIT, (uintptr_t)slot);
 		break;
 	case ROLE_LANDING:
-		note_landing(regs, (context_getter)(module_at((uintptr_t)site)->start +
-		                                    site->function->helper));
+		note_landing(regs, (context_getter)helper_of(site));
 		break;
 	case ROLE_NONE:
 	case ROLE_FIND_FRAME:

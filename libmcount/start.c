@@ -32,16 +32,15 @@ static uintptr_t auxiliary_value(char **environment, uintptr_t type)
 	return 0;
 }
 
-static void meet(uint64_t capabilities, uintptr_t random_bytes, size_t size_of_page)
+static void meet(uint64_t capabilities, size_t size_of_page)
 {
-	adapt_to_cpu(capabilities, (const void *)random_bytes);
+	adapt_to_cpu(capabilities);
 	system_start(size_of_page);
 }
 
 static void meet_machine(char **environment)
 {
-	meet(auxiliary_value(environment, AT_HWCAP), auxiliary_value(environment, AT_RANDOM),
-	     auxiliary_value(environment, AT_PAGESZ));
+	meet(auxiliary_value(environment, AT_HWCAP), auxiliary_value(environment, AT_PAGESZ));
 }
 
 /* "" if the recorder can ask the kernel. */
@@ -100,7 +99,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	if (variable)
 		meet_machine(environment);
 	else if (getauxval)
-		meet(getauxval(AT_HWCAP), getauxval(AT_RANDOM), getauxval(AT_PAGESZ));
+		meet(getauxval(AT_HWCAP), getauxval(AT_PAGESZ));
 	threads_start((char *)&own_thread - thread_pointer());
 	rseq_start(&__rseq_size && __rseq_size > 0 ? &__rseq_offset : NULL);
 	if (variable && begin(variable, argv, environment))

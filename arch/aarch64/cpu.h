@@ -40,22 +40,19 @@ struct registers {
 #define RETURN_SLOT_LASTS false
 
 /* In hooks.S. */
-extern uint64_t pointer_guard;
 extern bool has_scalable_vectors;
 long syscall_keeping_vectors(long a, long b, long c, long d, long e, long f, long number);
 void save_vector_registers(uint64_t words[16]);
 void diverted_call(void);
 
-/* Comes first, with two entries of the auxiliary vector. */
-static inline void adapt_to_cpu(uint64_t capabilities, const void *random_bytes)
+/* Comes first, with AT_HWCAP. */
+static inline void adapt_to_cpu(uint64_t capabilities)
 {
 	enum {
 		CAPABILITY_SVE = 1 << 22
 	};
 
 	has_scalable_vectors = capabilities & CAPABILITY_SVE;
-	/* glibc takes its stack guard from the first word, and this from the second. */
-	__builtin_memcpy(&pointer_guard, (const uint64_t *)random_bytes + 1, sizeof(pointer_guard));
 }
 
 /* Without the barrier, the counter may be read ahead of the instructions before it. */
@@ -286,10 +283,18 @@ static inline bool is_signal_return(const uint8_t *code)
 	return instruction_word(code) == 0xd2801168 && instruction_word(code + 4) == 0xd4000001;
 }
 
-/* glibc keeps the stack pointer in word 13, xor-ed with the process's pointer guard. */
-static inline uintptr_t jump_buffer_sp(const uint64_t *buffer)
+/* Words of glibc's jmp_buf. */
+enum {
+	JUMP_BUFFER_SP = 13,
+	JUMP_BUFFER_PC = 11
+};
+
+static inline __attribute__((always_inline)) uintptr_t stack_pointer(void)
 {
-	return buffer[13] ^ pointer_guard;
+	uintptr_t sp;
+
+	__asm__ volatile("mov %0, sp" : "=r"(sp) : : "memory");
+	return sp;
 }
 
 static inline uintptr_t context_sp(const uint64_t *ucontext)

@@ -123,3 +123,12 @@ bool next_spawn_number(const struct code *code, uint32_t *at)
 	}
 	return false;
 }
+
+/* ldr w0, [x0]; tbnz w0, #3, ... */
+bool is_cancellable_syscall(const struct code *code, uint32_t start, uint32_t end)
+{
+	start = skip_landing_mark(code, start);
+	return start + 2 * INSTRUCTION_SIZE <= end && word_at(code, start) == 0xb9400000 &&
+	       (word_at(code, start + INSTRUCTION_SIZE) & 0xfff8001f) == 0x37180000 &&
+	       find_system_call(code, start, end);
+}

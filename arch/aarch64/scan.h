@@ -52,6 +52,10 @@ void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
 /* Steps through the places where the number of a system call that makes a task or execs is set. */
 bool next_spawn_number(const struct code *code, uint32_t *at);
 
+/* Whether a function is like glibc's __syscall_cancel_arch: a test of bit 3 of *arg1, and a system
+ * call. */
+bool is_cancellable_syscall(const struct code *code, uint32_t start, uint32_t end);
+
 /* The first system call from `at` on and before `end`, or 0. */
 uint32_t find_system_call(const struct code *code, uint32_t at, uint32_t end);
 

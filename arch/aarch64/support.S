@@ -70,7 +70,6 @@ END static_entry
 .endm
 
 	.bss
-VARIABLE pointer_guard, 8
 VARIABLE has_scalable_vectors, 1
 VARIABLE result_addresses, (16 << 14)
 

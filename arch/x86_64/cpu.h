@@ -34,11 +34,10 @@ struct registers {
 /* Whether a return address stays in its slot for as long as the call is open. */
 #define RETURN_SLOT_LASTS true
 
-/* Comes first, with two entries of the auxiliary vector. */
-static inline void adapt_to_cpu(uint64_t capabilities, const void *random_bytes)
+/* Comes first, with AT_HWCAP. */
+static inline void adapt_to_cpu(uint64_t capabilities)
 {
 	(void)capabilities;
-	(void)random_bytes;
 }
 
 static inline uint64_t read_cycle_counter(void)
@@ -223,10 +222,18 @@ static inline bool is_signal_return(const uint8_t *code)
 	return true;
 }
 
-/* glibc keeps the stack pointer in word 6, rotated and xor-ed with the thread's pointer guard. */
-static inline uintptr_t jump_buffer_sp(const uint64_t *buffer)
+/* Words of glibc's jmp_buf. */
+enum {
+	JUMP_BUFFER_SP = 6,
+	JUMP_BUFFER_PC = 7
+};
+
+static inline __attribute__((always_inline)) uintptr_t stack_pointer(void)
 {
-	return (buffer[6] >> 17 | buffer[6] << 47) ^ ((const uint64_t *)thread_pointer())[6];
+	uintptr_t sp;
+
+	__asm__ volatile("mov %%rsp, %0" : "=r"(sp) : : "memory");
+	return sp;
 }
 
 static inline uintptr_t context_sp(const uint64_t *ucontext)

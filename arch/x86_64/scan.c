@@ -187,3 +187,15 @@ bool next_spawn_number(const struct code *code, uint32_t *at)
 	}
 	return false;
 }
+
+bool is_cancellable_syscall(const struct code *code, uint32_t start, uint32_t end)
+{
+	static const uint8_t test[] = { 0xf6, 0x07, 0x08 }, syscall[] = { 0x0f, 0x05 };
+
+	start = skip_landing_mark(code, start);
+	/* A load may come before the testb $8, (%rdi). */
+	return start < end &&
+	       memmem(code_at(code, start), MIN(end - start, 2 * sizeof(test)), test,
+	              sizeof(test)) &&
+	       memmem(code_at(code, start), end - start, syscall, sizeof(syscall));
+}

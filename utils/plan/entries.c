@@ -76,12 +76,31 @@ static void bind_hook_entries(struct draft *draft)
 	}
 }
 
+/*
+ * From glibc 2.41, the signal that cancels a thread acts only between this function's test and its
+ * system call, which it tells by their addresses. A distribution's libc has no name for it.
+ */
+static void spare_cancellable_syscall(struct draft *draft)
+{
+	FOR_EACH(function, &draft->map.functions) {
+		const struct code *code = code_map_segment_at(&draft->map, function->start);
+
+		if (function->end <= code->end &&
+		    is_cancellable_syscall(code, function->start, function->end)) {
+			refuse(draft, function, "glibc cancels threads by their place in it");
+			code_map_freeze(&draft->map, function);
+		}
+	}
+}
+
 void draft_landmarks(struct draft *draft)
 {
 	const struct module *module = draft->module;
 	bool takes_compiled_hooks = !draft->planner->settings.ignores_compiled_hooks;
 
 	bind_hook_entries(draft);
+	if (module->file->is_libc)
+		spare_cancellable_syscall(draft);
 	if (module->file->is_libc || module->has_hooks || module->is_executable)
 		watch_spawning_calls(draft);
 	FOR_EACH(landmark, &module->file->landmarks) {

@@ -25,6 +25,11 @@ static const struct known_function {
 	{ "_longjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
 	{ "siglongjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
 	{ "__longjmp_chk", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
+	/* Below glibc 2.34, libpthread's longjmp and siglongjmp lead here. */
+	{ "__libc_longjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
+	{ "__libc_siglongjmp", IN_LIBC, LANDMARK_ROLE, ROLE_LONGJMP },
+	{ "__sigsetjmp", IN_LIBC, LANDMARK_HELPER, ROLE_LONGJMP },
+	{ "__sigjmp_save", IN_LIBC, LANDMARK_HELPER, ROLE_NONE }, /* the rest of __sigsetjmp */
 	{ "setcontext", IN_LIBC, LANDMARK_ROLE, ROLE_SETCONTEXT },
 	{ "swapcontext", IN_LIBC, LANDMARK_ROLE, ROLE_SWAPCONTEXT },
 	{ "syscall", IN_LIBC, LANDMARK_SYSCALL, 0 },

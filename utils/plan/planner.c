@@ -146,7 +146,8 @@ static void assign_roles(struct draft *draft)
 		const struct symbol *symbol = symbol_at(functions, landmark->address);
 		const struct landmark *helper =
 			find_landmark(file, LANDMARK_HELPER, landmark->value);
-		bool needs_helper = landmark->value == ROLE_LANDING;
+		bool needs_helper =
+			landmark->value == ROLE_LANDING || landmark->value == ROLE_LONGJMP;
 
 		if (landmark->kind != LANDMARK_ROLE || !symbol ||
 		    symbol->address != landmark->address || (needs_helper && !helper))

@@ -22,8 +22,8 @@ enum hook {
 /* Functions that the runtime must see, whether or not they are recorded. */
 enum role {
 	ROLE_NONE,
-	ROLE_LOADER, /* the loader calls it around each change to the list of modules */
-	ROLE_LONGJMP,
+	ROLE_LOADER,  /* the loader calls it around each change to the list of modules */
+	ROLE_LONGJMP, /* the helper is __sigsetjmp */
 	ROLE_SETCONTEXT,
 	ROLE_SWAPCONTEXT,
 	ROLE_LANDING,     /* _Unwind_SetGR; the helper is _Unwind_GetCFA */
