@@ -7,12 +7,14 @@
 
 enum {
 	SIGNAL_SET_MASK = 2,
-	BLOCKED_STACK_NEED = 1024
+	BLOCKED_STACK_NEED = 1024,
+	LARGE_MAPPING = 64 << 10,
 };
 
 size_t page_size = PAGE;
 bool is_emulated, are_new_mappings_locked;
 char emulated_program[PAGE];
+struct large_mapping large_mappings[MOST_LARGE_MAPPINGS];
 
 void system_start(size_t size_of_page)
 {
@@ -61,7 +63,7 @@ size_t strlen(const char *text)
 }
 
 /* A mapping that grows keeps its flags, so only one page is ever locked. */
-void *map_memory(size_t size)
+static void *map_unlocked(size_t size)
 {
 	size_t first_size = are_new_mappings_locked && size > page_size ? page_size : size;
 	long first = SYSCALL(SYS_mmap, 0, first_size, PROT_READ | PROT_WRITE,
@@ -73,14 +75,40 @@ void *map_memory(size_t size)
 
 	long whole = SYSCALL(SYS_mremap, first, first_size, size, MREMAP_MAYMOVE);
 	if (is_error(whole))
-		unmap_memory((void *)first, first_size);
+		SYSCALL(SYS_munmap, first, first_size);
 	return is_error(whole) ? NULL : (void *)whole;
+}
+
+static void replace_large_mapping(uintptr_t old_start, uintptr_t start, size_t size)
+{
+	for (size_t i = 0; i < MOST_LARGE_MAPPINGS; i++) {
+		struct large_mapping *mapping = &large_mappings[i];
+
+		if (LOAD(mapping->start) == old_start &&
+		    SWAP_IF(mapping->start, old_start, start)) {
+			if (start)
+				mapping->size = round_to_page(size);
+			return;
+		}
+	}
+}
+
+void *map_memory(size_t size)
+{
+	void *memory = map_unlocked(size);
+
+	if (memory && size >= LARGE_MAPPING)
+		replace_large_mapping(0, (uintptr_t)memory, size);
+	return memory;
 }
 
 void unmap_memory(void *memory, size_t size)
 {
-	if (memory)
-		SYSCALL(SYS_munmap, memory, size);
+	if (!memory)
+		return;
+	if (size >= LARGE_MAPPING)
+		replace_large_mapping((uintptr_t)memory, 0, size);
+	SYSCALL(SYS_munmap, memory, size);
 }
 
 /* A stack overflow with SIGSEGV blocked would kill a program that handles it: so overflow first. */

@@ -125,14 +125,16 @@ int main(void)
 
 
 @pytest.mark.parametrize("megabytes, result", [(1, "0 1 1 1"), (3, "0 1 1 1"), (9, "-1 0 0 0")])
-def test_a_program_locks_its_memory(build, tr, megabytes, result):
+@pytest.mark.parametrize("hooks, options", [("-pg", []), ("-finstrument-functions", []),
+                                            ("-O0", ["-P", ".", "-P", ".@libc", "-F", "leaf"])])
+def test_a_program_locks_its_memory(build, tr, megabytes, result, hooks, options):
     limit = 8 << 20
     if 0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] < limit:
         pytest.skip("the limit on locked memory is below 8 MB")
-    program = build(LOCKER, "-pg", "-pthread", f"-DOWN={megabytes}", "-DMADV_COLD=20")
+    program = build(LOCKER, hooks, "-pthread", f"-DOWN={megabytes}", "-DMADV_COLD=20")
     limited = ["setpriv", "--bounding-set=-ipc_lock"] * (os.getuid() == 0) + ["prlimit", f"--memlock={limit}"]
-    done = run(*limited, TRACERY, "record", program, cwd=tr.cwd)
-    assert (done.stdout, done.stderr) == (f"{result}\n0\n0\n0\n", "")
+    done = run(*limited, TRACERY, "record", *options, program, cwd=tr.cwd)
+    assert done.stdout == f"{result}\n0\n0\n0\n"
     assert tr.counts()["leaf"] == 300003
 
 

@@ -172,8 +172,8 @@ enum request {
 	/* Argument: the tag of a zone that is about to begin; text: its name. Result: 0 if that
 	 * name never switches tracing, else 1 plus the enum switch_action for this time. */
 	REQUEST_ZONE_SWITCH,
-	/* Arguments: the start and end of the runtime. Result: how many mappings the program has
-	 * besides that and the arena; data: a struct address_range for each. */
+	/* Result: how many mappings there are besides the arena; data: their struct address_range.
+	 */
 	REQUEST_MAPPINGS,
 	REQUEST_TAKEN = 0x7a6b0001,   /* the recorder works on it, so it cannot be withdrawn */
 	REQUEST_REFUSED = 0x7a6b0002, /* the program has nothing to hook, and must not run */

@@ -219,17 +219,9 @@ static uint64_t send_mappings(const struct question *question)
 
 	if (!task->owner.foreign_ids)
 		mappings_read(&mappings, task->owner.tid);
-	FOR_EACH(mapping, &mappings.list) {
-		/* The runtime's zeroed data may have merged with a neighbour. */
-		const struct address_range parts[] = {
-			{ mapping->start, MIN(mapping->end, question->arguments[0]) },
-			{ MAX(mapping->start, question->arguments[1]), mapping->end },
-		};
-
-		for (size_t i = 0; i < COUNT_OF(parts) && !is_arena(task->recorder, mapping); i++)
-			if (parts[i].start < parts[i].end && count++ < MOST_RANGES)
-				ranges[count - 1] = parts[i];
-	}
+	FOR_EACH(mapping, &mappings.list)
+		if (!is_arena(task->recorder, mapping) && count++ < MOST_RANGES)
+			ranges[count - 1] = (struct address_range){ mapping->start, mapping->end };
 	mappings_free(&mappings);
 	return count;
 }
