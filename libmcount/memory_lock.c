@@ -1,7 +1,7 @@
 #include "memory_lock.h"
 
 #include <linux/mman.h>
-#include <linux/resource.h>
+#include <sys/resource.h>
 
 #include "mailbox.h"
 #include "modules.h"
@@ -103,13 +103,13 @@ static void unlock_own_memory(void)
 
 long lock_all_memory(int flags)
 {
-	struct rlimit64 limit = { 0 };
+	struct rlimit limit = { 0 };
 	long result = SYSCALL(SYS_mlockall, flags);
 
 	SYSCALL(SYS_prlimit64, 0, RLIMIT_MEMLOCK, 0, &limit);
 	if (result == -ENOMEM)
 		result = lock_piecemeal(flags, limit.rlim_cur);
-	else if (result == 0 && limit.rlim_cur != RLIM64_INFINITY)
+	else if (result == 0 && limit.rlim_cur != RLIM_INFINITY)
 		unlock_own_memory();
 	if (result == 0)
 		are_new_mappings_locked = flags & MCL_FUTURE;
