@@ -14,6 +14,8 @@ enum means {
 	DIVERTING = 1 << 1,    /* branches, so that their target can be inside the window */
 	MOVING_CALLS = 1 << 2, /* whose return the CPU then mispredicts */
 	DONORS = 1 << 3,       /* more code moves, only to make room for an island */
+	STRANDING =
+		1 << 4, /* a return site just before the window, which gets no room for a door */
 };
 
 /* From the one that slows the program least. */
@@ -25,6 +27,8 @@ static const unsigned efforts[] = {
 	DIVERTING | MOVING_CALLS,
 	DIVERTING | SHORT_DOOR | DONORS,
 	DIVERTING | MOVING_CALLS | DONORS,
+	DIVERTING | MOVING_CALLS | STRANDING,
+	DIVERTING | SHORT_DOOR | DONORS | STRANDING,
 };
 
 struct attempt {
@@ -252,6 +256,22 @@ static bool grow_forwards(struct attempt attempt, uint32_t *end)
 	return true;
 }
 
+/* The room that a window from `start` on leaves to a return site, up to that of a long jump. */
+static uint32_t room_of_return_before(const struct rewriter *rewriter, uint32_t start)
+{
+	if ((marks_at(rewriter, start) & (MARK_RUN_INTO | UNCHANGEABLE)) != MARK_RUN_INTO)
+		return LONG_JUMP;
+	for (uint32_t room = 1; room < LONG_JUMP; room++) {
+		unsigned marks = marks_at(rewriter, start - room);
+
+		if (marks & (MARK_MOVED | MARK_FIXED))
+			break;
+		if (marks & MARK_AFTER_CALL)
+			return room;
+	}
+	return LONG_JUMP;
+}
+
 static bool make_door(struct attempt attempt, uint32_t at, uint32_t size)
 {
 	struct detour door = { .at = at, .target = at };
@@ -280,6 +300,15 @@ static bool move(struct attempt attempt, uint32_t at, uint32_t spare)
 
 	uint32_t start = at, end = end_of(&first);
 	for (;;) {
+		/* A return site may be hooked later, and can then share this window's door. */
+		uint32_t room_before = room_of_return_before(rewriter, start);
+		if (room_before < LONG_JUMP && !(attempt.means & STRANDING)) {
+			if (grow_backwards(attempt, &start))
+				continue;
+			if (room_before < SHORT_JUMP)
+				return roll_back(rewriter, point);
+		}
+
 		bool is_target = marks_at(rewriter, start) & MARK_TARGET;
 		bool has_room = room_at(rewriter, start, door_size + spare) == door_size + spare;
 
