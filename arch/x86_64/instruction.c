@@ -313,6 +313,7 @@ static void describe_in_first_map(const struct encoding *in, struct instruction 
 	case 0x50 ... 0x5f:
 	case 0xc9:
 		out->adjusts_stack = true;
+		out->pops = (in->opcode & 0xf8) == 0x58;
 		break;
 	case 0x81:
 	case 0x83:

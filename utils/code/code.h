@@ -63,6 +63,7 @@ struct instruction {
 	uint8_t modrm_at;
 	bool is_fixed;       /* it means something else in another place */
 	bool adjusts_stack;  /* as prologues and epilogues do */
+	bool pops;           /* the top of the stack, into a register */
 	bool switches_stack; /* it gives the stack pointer a value from elsewhere */
 	bool is_indexed;     /* it may be a step in reading a table */
 };

@@ -7,7 +7,6 @@
 enum {
 	FUNCTION_STRETCH_BITS = 8,
 	BRANCH_STRETCH_BITS = 5,
-	FLAGS_LOOKAHEAD = 12,
 };
 
 bool code_map_begin(struct code_map *map)
@@ -82,23 +81,6 @@ bool code_map_decode_before(const struct code_map *map, uint32_t address,
 		if (code_map_decode(map, address - size, instruction))
 			return instruction->size == size;
 	return false;
-}
-
-enum flags_use code_map_flags_use(const struct code_map *map, uint32_t address,
-                                  bool stops_at_change)
-{
-	struct instruction next;
-
-	for (int step = 0; step < FLAGS_LOOKAHEAD && code_map_decode(map, address, &next); step++) {
-		if (next.flags_use == FLAGS_READ || next.flags_use == FLAGS_SET)
-			return next.flags_use;
-		if (next.flags_use == FLAGS_UNREAD && stops_at_change)
-			return FLAGS_SET;
-		if (next.flow != FLOW_JUMP && (!falls_through(&next) || next.flow == FLOW_BRANCH))
-			break;
-		address = next.flow == FLOW_JUMP ? next.target : end_of(&next);
-	}
-	return FLAGS_UNREAD;
 }
 
 static uint32_t *branches_near(const struct code_map *map, uint32_t target)
@@ -237,9 +219,11 @@ void code_map_sweep(struct code_map *map, struct extent *function)
 			return;
 		}
 		*code_map_mark(map, at) |= MARK_START | arrival | (next.is_fixed ? MARK_FIXED : 0);
-		if (last_call && next.flags_use != FLAGS_KEPT) {
-			map->transfers.items[last_call - 1].flags_are_read =
-				next.flags_use == FLAGS_READ;
+		if (last_call && (next.flags_use != FLAGS_KEPT || next.flow == FLOW_JUMP)) {
+			struct transfer *call = &map->transfers.items[last_call - 1];
+
+			call->flags_are_read = next.flags_use == FLAGS_READ;
+			call->flags_go_on = next.flow == FLOW_JUMP || next.flow == FLOW_RETURN;
 			last_call = 0;
 		}
 		if (next.operand_use)

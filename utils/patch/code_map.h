@@ -47,6 +47,7 @@ struct transfer {
 	uint8_t size;    /* 0 if no single instruction makes it, as with a table's entry */
 	uint8_t flow;
 	bool flags_are_read; /* after the call */
+	bool flags_go_on;    /* after the call, as far as the next jump or return */
 };
 
 struct branch {
@@ -133,6 +134,9 @@ bool code_map_decode_before(const struct code_map *map, uint32_t address,
  */
 enum flags_use code_map_flags_use(const struct code_map *map, uint32_t address,
                                   bool stops_at_change);
+
+/* Whether the flags at a function's start may matter, to itself or to whoever it returns to. */
+bool code_map_takes_flags(const struct code_map *map, const struct extent *function);
 
 /* A retpoline: it calls into itself, and returns to somewhere else. It stands for one instruction.
  */

@@ -40,6 +40,31 @@ static void distrust_block(struct code_map *map, struct extent *function, uint32
 		code_map_fix(map, start, end);
 }
 
+/* vfork does so only to keep it from the child. */
+static bool takes_return_address(const struct code_map *map, uint32_t callee)
+{
+	struct instruction next;
+
+	if (!code_map_decode(map, skip_landing_mark(code_map_segment_at(map, callee), callee),
+	                     &next) ||
+	    !next.pops)
+		return false;
+	while (next.flow == FLOW_NEXT && code_map_decode(map, end_of(&next), &next))
+		continue;
+	return next.flow != FLOW_SYSCALL;
+}
+
+/* What follows the call may be the callee's argument. If it calls past that, the end is known. */
+static void fix_inline_data(struct code_map *map, struct extent *caller,
+                            const struct transfer *call)
+{
+	uint32_t start = call->at + call->size;
+	bool skips_it = call->target >= start && call->target < caller->end;
+
+	code_map_fix(map, start, skips_it ? call->target : caller->end);
+	caller->is_unsound |= !skips_it;
+}
+
 static void follow_transfers(struct code_map *map, struct extent *source)
 {
 	/* A copy of the link, since new transfers move the array. */
@@ -56,8 +81,9 @@ static void follow_transfers(struct code_map *map, struct extent *source)
 		if (transfer.flow == FLOW_CALL) {
 			code_map_pin(map, transfer.target);
 			target->is_called |= !is_inside;
-			target->returns_flags |= transfer.flags_are_read;
 			source->calls_itself_inside |= is_inside && target == source;
+			if (takes_return_address(map, transfer.target))
+				fix_inline_data(map, source, &transfer);
 		} else if (target != source) {
 			target->is_branched_to |= !is_inside && transfer.flow == FLOW_BRANCH;
 			source->jumps_into_later |= is_inside && target > source;
@@ -106,8 +132,10 @@ static void check_mention(struct code_map *map, const struct mention *mention)
 	struct extent *function = code_map_function_at(map, mention->target);
 	unsigned marks = code_map_marks_at(map, mention->target);
 
-	if (!function)
+	if (!function) {
+		code_map_pin(map, mention->target); /* it is no padding, whatever it looks like */
 		return;
+	}
 	if (mention->use == OPERAND_DATA) {
 		code_map_fix(map, mention->target - MIN(mention->target, LONGEST_INSTRUCTION - 1),
 		             MIN(mention->target + LONGEST_DATUM, function->end));
@@ -211,4 +239,5 @@ void code_map_end(struct code_map *map)
 		if (function->is_doubtful)
 			pin_possible_labels(map, function);
 	}
+	code_map_follow_flags(map);
 }

@@ -175,7 +175,7 @@ static void patch_entry(struct draft *draft, const struct extent *function)
 		return;
 	}
 
-	unsigned flags = code_map_flags_use(map, entry, true) == FLAGS_READ ? SITE_KEEPS_FLAGS : 0;
+	unsigned flags = code_map_takes_flags(map, function) ? SITE_KEEPS_FLAGS : 0;
 	planned->entry = entry;
 	rewriter_add_hook(&draft->rewriter,
 	                  (struct hook_call){ entry,

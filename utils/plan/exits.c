@@ -176,7 +176,9 @@ static void patch_computed_jump(struct exit_job *job, uint32_t owner, const stru
 static void follow_jump_to_function(struct exit_job *job, uint32_t owner, uint32_t at,
                                     uint32_t target)
 {
+	const struct code_map *map = &job->draft->map;
 	bool needs_hook = !job->endings[target].owner || !is_hooked(job, owner_of(job, target));
+	bool keeps_flags = needs_hook && code_map_takes_flags(map, &map->functions.items[target]);
 
 	if (!job->endings[target].owner)
 		job->endings[target].owner = target + 1;
@@ -185,9 +187,11 @@ static void follow_jump_to_function(struct exit_job *job, uint32_t owner, uint32
 	if (needs_hook && is_hooked(job, owner))
 		hook_instruction(
 			job, owner,
-			(struct hook_call){ at, .site = ending_site(job, owner_of(job, target),
-		                                                    ENDING_JUMP_TO, SITE_TAIL_JUMP,
-		                                                    SITE_END_IS_SEEN) });
+			(struct hook_call){
+				at,
+				.site = ending_site(
+					job, owner_of(job, target), ENDING_JUMP_TO, SITE_TAIL_JUMP,
+					SITE_END_IS_SEEN | (keeps_flags ? SITE_KEEPS_FLAGS : 0)) });
 }
 
 static bool leads_into_body(const struct exit_job *job, const struct transfer *transfer,
