@@ -23,13 +23,15 @@ variant = $(MAKE) --no-print-directory BUILD=$(BUILD)/$(1)
 
 # What test-sanitized-quick leaves out: slow, and mostly about the runtime, the build or sheer size.
 SLOW_TESTS = transparency transparency_options random_programs attach_hazards differential scale \
-	large_traces docs install
+	large_traces docs install runtimes
 
-.PHONY: test test-units test-programs test-sanitized test-sanitized-quick test-objects
+.PHONY: test test-runtimes test-units test-programs test-sanitized test-sanitized-quick test-objects
 test: all test-programs
 test-programs: programs man test-units
 	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u EXTRA_FLAGS -u BUILD \
 		TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) $(PYTEST_FLAGS) tests
+test-runtimes: programs
+	TRACERY_TEST_ALL=1 TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) -q tests/test_runtimes.py -k attaching
 test-units: $(UNIT_PROGRAMS)
 	@for program in $^; do $$program || exit; done
 test-sanitized:
