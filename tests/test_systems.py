@@ -15,6 +15,7 @@ from test_transparency import RUNS_ALL, SOURCES, cells_of, check
 
 WITHOUT_GLIBCS_RSEQ = ["env", "GLIBC_TUNABLES=glibc.pthread.rseq=0"]
 SYSTEMS = ["no-glibc-rseq", "gvisor", "docker", "linux5.4", "paranoid4"]
+STRACE = ["strace", "-f", "-o", "calls", "-E", "LSAN_OPTIONS=detect_leaks=0"]  # that check cannot run under ptrace
 CLOCK_SOURCES = "/sys/devices/system/clocksource/clocksource0"
 
 
@@ -136,7 +137,7 @@ def test_the_runtime_finds_or_registers_an_area_and_gives_way(build, tr, flags):
 @pytest.mark.parametrize("options", [[], ["-A", "in_parent@arg1,arg2,arg3", "-R", "in_parent@retval"], ["--no-tsc"]])
 def test_without_rseq_a_call_makes_no_system_call(build, tr, options):
     watched = on(build, tr, "no-rseq")
-    watched.prefix += ["strace", "-f", "-o", "calls", "-e", "trace=rt_sigprocmask"]
+    watched.prefix += [*STRACE, "-e", "trace=rt_sigprocmask"]
     watched.record(*options, build(FORKS, "-pg"))
     assert path_of(tr) == "compare-and-swap, without rseq" and tr.counts()["in_child"] == 400000
     assert (tr.cwd / "calls").read_text().count("rt_sigprocmask(") < 600000 / 50
@@ -233,7 +234,7 @@ def test_without_overcommit_the_arena_takes_little_of_what_is_left(build, tr):
 def test_under_yama_each_process_lets_the_recorder_trace_it(build, tr):
     yama = with_mounts(tr, "mount -t tmpfs none /proc/sys/kernel; mkdir /proc/sys/kernel/yama; "
                            "echo 1 >/proc/sys/kernel/yama/ptrace_scope")
-    yama.prefix += ["strace", "-f", "-o", "calls", "-e", "trace=prctl,shmget"]
+    yama.prefix += [*STRACE, "-e", "trace=prctl,shmget"]
     yama.record(build(FORKS, "-pg"))
     calls = (tr.cwd / "calls").read_text()
     [recorder] = re.findall(r"^(\d+) +shmget", calls, re.M)
