@@ -52,9 +52,9 @@ static void enter(struct registers *regs, const struct plan_function *function,
 }
 
 /* No hook is sure to see the end of the call whose return address is in this slot. */
-static void lose_exit(const uintptr_t *slot)
+static void lose_exit(const uintptr_t *slot, uint16_t result_parts)
 {
-	if (scopes_lose_exit(slot))
+	if (scopes_lose_exit(slot, result_parts))
 		emit_note(NOTE_UNHOOKED, (uintptr_t)slot);
 }
 
@@ -71,7 +71,7 @@ static void enter_at_site(struct registers *regs, const struct site *site, const
 		if ((function->flags & FUNCTION_ENDS_AT_CALLER) && caller.return_bit) {
 			this_thread()->awaited = (uintptr_t)slot;
 			if (caller.return_bit == RETURN_IS_UNHOOKED)
-				lose_exit(slot);
+				lose_exit(slot, site->result_parts);
 		}
 	}
 	if (function->role)
@@ -87,20 +87,33 @@ static bool may_be_awaited(const uintptr_t *slot)
 	return this_thread()->awaited - (uintptr_t)slot - 1 >= AWAITED_REACH;
 }
 
+static void record_exit(struct registers *regs, const uintptr_t *slot, uint32_t tag,
+                        uint16_t result_parts)
+{
+	unsigned parts = result_parts & ~(unsigned)RESULT_OBSERVED;
+
+	if (result_parts & RESULT_OBSERVED)
+		observe_before_exit(result_parts, (uintptr_t)slot);
+	if (parts)
+		emit_exit_with_result(regs, slot, tag, parts);
+	else
+		emit_one((uintptr_t)slot, tag);
+}
+
 static void leave(struct registers *regs, const struct site *site, const uintptr_t *slot)
 {
-	unsigned parts = site->result_parts & ~(unsigned)RESULT_OBSERVED;
-
 	if (site->flags & SITE_IF_AWAITED)
 		this_thread()->awaited = (uintptr_t)(slot + 1);
-	if (filters_on_entry() && !scopes_leave(slot))
-		return;
-	if (site->result_parts & RESULT_OBSERVED)
-		observe_before_exit(site->result_parts, (uintptr_t)slot);
-	if (parts)
-		emit_exit_with_result(regs, slot, exit_tag_of(site), parts);
-	else
-		emit_one((uintptr_t)slot, exit_tag_of(site));
+	if (!filters_on_entry() || scopes_leave(slot))
+		record_exit(regs, slot, exit_tag_of(site), site->result_parts);
+}
+
+static void leave_late(struct registers *regs, const uintptr_t *slot)
+{
+	uint16_t result_parts;
+
+	if (scopes_regain_exit(slot, &result_parts))
+		record_exit(regs, slot, TAG_EXIT | TAG_NO_EXIT, result_parts);
 }
 
 /* Whether the code there ends the call that jumps to it. It is then told what to capture. */
@@ -123,7 +136,7 @@ static void jump_away(const struct registers *regs, const struct site *site, con
 	if (!(site->flags & SITE_END_IS_SEEN) &&
 	    !has_exits_at(jump_target(regs), site->result_parts) &&
 	    caller_at(return_address_in(slot)).return_bit == RETURN_IS_UNHOOKED)
-		lose_exit(slot);
+		lose_exit(slot, site->result_parts);
 }
 
 void hook_site(struct registers *regs, struct site *site)
@@ -145,6 +158,8 @@ void hook_site(struct registers *regs, struct site *site)
 		return;
 	else if (site->kind == SITE_TAIL_JUMP)
 		jump_away(regs, site, slot);
+	else if (site->kind == SITE_LATE_EXIT)
+		leave_late(regs, slot);
 	else if (site->kind == SITE_PROBE)
 		emit_probe(module_at((uintptr_t)site), site->function->helper, slot);
 	else
@@ -178,5 +193,5 @@ void hook_compiled(struct registers *regs, enum hook kind)
 	callers_review();
 	enter(regs, function, slot, caller_at(*slot).kind);
 	if (!has_exits)
-		lose_exit(slot);
+		lose_exit(slot, 0);
 }

@@ -177,7 +177,7 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 	    (RETURN_SLOT_LASTS ? *sp == call_site : sp != frame))
 		note_interruption(sp);
 	else if (suits_assembly(function) && !recorded_site &&
-	         !((tag & TAG_CALLER_MASK) == CALLER_UNHOOKED && this_thread()->has_estimates))
+	         !((tag & TAG_CALLER_MASK) == CALLER_UNHOOKED && this_thread()->lost_slot))
 		shortcut_add(&(struct shortcut){
 			*hook_slot, call_site, address,
 			distance_to_slot(sp, frame, is_by_frame_pointer ? frame_pointer : NULL),

@@ -10,6 +10,7 @@
 void unsettled_hook(void);
 void hook_in_c(void);
 void ignoring_hook(void);
+void late_exit_hook(void);
 extern const uintptr_t entry_hooks[HOOK_VARIANTS], exit_hooks[HOOK_VARIANTS];
 extern const uintptr_t tail_jump_hooks[4];
 

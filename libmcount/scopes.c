@@ -22,7 +22,8 @@ struct open_scope {
 	struct scope scope;
 	uint32_t tag;
 	bool was_sent, makes_tail_calls;
-	bool holds_estimate; /* it or one around it has TAG_NO_EXIT */
+	uint16_t lost_parts;        /* of the result, for a late exit */
+	const uintptr_t *lost_slot; /* of the innermost with TAG_NO_EXIT, from it outwards */
 };
 
 static struct scope root;
@@ -119,7 +120,7 @@ static struct open_scope *top_scope(const struct thread *thread)
 static void drop_from(struct thread *thread, const struct open_scope *first)
 {
 	STORE(thread->scope_count, (uint32_t)(first - thread->scopes));
-	thread->has_estimates = first > thread->scopes && first[-1].holds_estimate;
+	thread->lost_slot = first > thread->scopes ? first[-1].lost_slot : NULL;
 }
 
 static uintptr_t *unsent_high_in(struct open_scope *open)
@@ -344,8 +345,9 @@ static void remember(const struct entry *entry, bool is_sent)
 {
 	struct thread *thread = this_thread();
 	bool is_inlined = (entry->tag & TAG_BY_NAME) && (entry->tag & TAG_SHARES_FRAME);
-	bool holds_estimate =
-		(entry->tag & TAG_NO_EXIT) || (entry->inside && entry->inside->holds_estimate);
+	const uintptr_t *lost_slot = entry->tag & TAG_NO_EXIT ? entry->slot
+	                             : entry->inside          ? entry->inside->lost_slot
+	                                                      : NULL;
 	uint32_t position = entry->inside ? (uint32_t)(entry->inside + 1 - thread->scopes) : 0;
 	volatile struct open_scope *open = &thread->scopes[position];
 
@@ -360,10 +362,11 @@ static void remember(const struct entry *entry, bool is_sent)
 		open->tag = entry->tag;
 		open->was_sent = is_sent;
 		open->makes_tail_calls = entry->makes_tail_calls;
-		open->holds_estimate = holds_estimate;
+		open->lost_parts = entry->result_parts;
+		open->lost_slot = lost_slot;
 		STORE(thread->scope_count, position + 1);
 	} while (open->slot != entry->slot);
-	thread->has_estimates = holds_estimate;
+	thread->lost_slot = lost_slot;
 	end_spans(thread);
 }
 
@@ -409,10 +412,12 @@ bool scopes_leave(const uintptr_t *slot)
 	return is_sent;
 }
 
-bool scopes_lose_exit(const uintptr_t *slot)
+bool scopes_lose_exit(const uintptr_t *slot, uint16_t result_parts)
 {
 	struct thread *thread = this_thread();
-	struct entry entry = { .slot = slot, .tag = TAG_SHARES_FRAME | TAG_NO_EXIT };
+	struct entry entry = { .slot = slot,
+		               .tag = TAG_SHARES_FRAME | TAG_NO_EXIT,
+		               .result_parts = result_parts };
 
 	if (!find_place(&entry))
 		return true;
@@ -429,14 +434,33 @@ bool scopes_lose_exit(const uintptr_t *slot)
 	     open++) {
 		open->tag |= TAG_NO_EXIT;
 		open->was_sent |= is_sent;
-		thread->has_estimates = open->holds_estimate = true;
+		open->lost_parts |= result_parts;
+		thread->lost_slot = open->lost_slot = slot;
 	}
+	return is_sent;
+}
+
+bool scopes_regain_exit(const uintptr_t *slot, uint16_t *result_parts)
+{
+	struct thread *thread = this_thread();
+	const struct entry exit = { .slot = slot, .tag = TAG_SHARES_FRAME };
+	struct open_scope *top = thread->lost_slot && thread->lost_slot <= slot && is_at_home(slot)
+	                                 ? drop_dead_scopes(thread, &exit)
+	                                 : NULL;
+
+	if (!top || top->slot != slot || !(top->tag & TAG_NO_EXIT))
+		return false;
+	*result_parts = top->lost_parts;
+	end_spans(thread);
+
+	bool is_sent = was_any_sent(thread, slot, &top);
+	drop_from(thread, top ? top + 1 : thread->scopes);
 	return is_sent;
 }
 
 void scopes_end_estimates(const struct entry *entry)
 {
-	if (this_thread()->has_estimates && is_at_home(entry->slot))
+	if (this_thread()->lost_slot && is_at_home(entry->slot))
 		drop_dead_scopes(this_thread(), entry);
 }
 

@@ -11,6 +11,7 @@ struct entry {
 	const uintptr_t *slot;
 	uint32_t tag; /* gets the bits that the recorder needs */
 	bool makes_tail_calls;
+	uint16_t result_parts;     /* that a late exit is to capture */
 	struct open_scope *inside; /* the innermost that is remembered, or NULL */
 	struct scope scope;
 	bool must_be_remembered;
@@ -38,11 +39,12 @@ void scopes_conclude(const struct entry *entry, bool is_sent);
 bool scopes_leave(const uintptr_t *slot);
 
 /*
- * These two are needed without any filter too. The first notes that no hook may see the end of the
- * call, and returns whether the recorder knows of that call. The second tells the recorder which
- * such calls have returned by the time of this entry.
+ * These three are needed without any filter too. The first notes that no hook may see the end of
+ * the call, and returns whether the recorder knows of that call. The second returns whether a late
+ * exit ends such a call. The third tells the recorder which have returned by the time of an entry.
  */
-bool scopes_lose_exit(const uintptr_t *slot);
+bool scopes_lose_exit(const uintptr_t *slot, uint16_t result_parts);
+bool scopes_regain_exit(const uintptr_t *slot, uint16_t *result_parts);
 void scopes_end_estimates(const struct entry *entry);
 
 /* For -finstrument-functions: whether the entry of the call that ends here was sent. */

@@ -86,7 +86,7 @@ static uintptr_t tail_jump_hook_for(const struct site *site)
 
 static uintptr_t quickest_hook(struct site *site)
 {
-	if (site->kind > SITE_TAIL_JUMP || (site->kind == SITE_ENTRY && site->function->role))
+	if (site->kind > SITE_LATE_EXIT || (site->kind == SITE_ENTRY && site->function->role))
 		return (uintptr_t)hook_in_c;
 	if (!is_site_active(site))
 		return (uintptr_t)ignoring_hook;
@@ -94,6 +94,8 @@ static uintptr_t quickest_hook(struct site *site)
 		return (uintptr_t)hook_in_c;
 	if (site->kind == SITE_ENTRY)
 		return entry_hook_for(site);
+	if (site->kind == SITE_LATE_EXIT)
+		return (uintptr_t)late_exit_hook;
 	return site->kind == SITE_TAIL_JUMP ? tail_jump_hook_for(site) : exit_hook_for(site);
 }
 

@@ -10,8 +10,8 @@ struct thread {
 	struct producer own;
 	struct span muted, open; /* where calls with no rule of their own are dropped, and sent */
 	uintptr_t awaited;       /* see may_be_awaited() */
-	uint32_t has_estimates;  /* among its scopes is a call whose end no hook may see */
-	uintptr_t unsent_high;   /* of the calls outside all scopes: see struct open_scope */
+	const uintptr_t *lost_slot; /* of the innermost scope whose end no hook may see, or NULL */
+	uintptr_t unsent_high;      /* of the calls outside all scopes: see struct open_scope */
 	uintptr_t stack_low, stack_high;
 	int32_t parent_tid;
 	uint32_t guests; /* children of vfork or clone that may be using this same TLS */
@@ -33,7 +33,7 @@ _Static_assert(offsetof(struct thread, own) == 0 &&
                        offsetof(struct thread, muted) == THREAD_MUTED &&
                        offsetof(struct thread, open) == THREAD_OPEN &&
                        offsetof(struct thread, awaited) == THREAD_AWAITED &&
-                       offsetof(struct thread, has_estimates) == THREAD_HAS_ESTIMATES,
+                       offsetof(struct thread, lost_slot) == THREAD_LOST_SLOT,
                "struct thread");
 
 /* The kernel zeroes this page in any forked child, however it was forked: see notice_fork(). */

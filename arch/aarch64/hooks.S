@@ -204,8 +204,8 @@ FUNCTION entry_hook_\variant
 	tbz w12, #0, 2f /* CALLER_IS_UNHOOKED */
 	orr x15, x15, #CALLER_IS_UNHOOKED
 	/* A call whose end is estimated may have returned since. */
-	ldr w12, [x14, #THREAD_HAS_ESTIMATES]
-	cbnz w12, leave_to_c
+	ldr x12, [x14, #THREAD_LOST_SLOT]
+	cbnz x12, leave_to_c
 2:	APPEND (\variant & 3), leave_to_c, RETURN, sp, SLOT
 .endif
 END entry_hook_\variant
@@ -263,6 +263,14 @@ END tail_jump_hook_\variant
 DEFINE_VARIANTS ENTRY_HOOK, entry_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 DEFINE_VARIANTS EXIT_HOOK, exit_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 DEFINE_VARIANTS TAIL_JUMP_HOOK, tail_jump_hook, 0, 1, 2, 3
+
+FUNCTION late_exit_hook
+	SAVE_FOR_EVENT
+	FIND_THREAD
+	ldr x12, [x14, #THREAD_LOST_SLOT]
+	cbz x12, restore_and_return
+	b leave_to_c
+END late_exit_hook
 
 FUNCTION hook_in_c
 	SAVE_FOR_EVENT

@@ -258,8 +258,8 @@ FUNCTION entry_hook_\variant
 	jz .Lusual\@
 	or %rax, %rcx
 	/* A call whose end is estimated may have returned since. */
-	IN_THREAD mov, THREAD_HAS_ESTIMATES, %eax
-	test %eax, %eax
+	IN_THREAD mov, THREAD_LOST_SLOT, %rax
+	test %rax, %rax
 	jz .Lusual\@
 	jmp restore_and_leave_to_c
 .endif
@@ -324,6 +324,17 @@ LABEL_THREAD_ACCESSES thread_accesses
 DEFINE_VARIANTS ENTRY_HOOK, entry_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 DEFINE_VARIANTS EXIT_HOOK, exit_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 DEFINE_VARIANTS TAIL_JUMP_HOOK, tail_jump_hook, 0, 1, 2, 3
+
+/* It keeps the flags, since the planner has not looked at the callers. */
+FUNCTION late_exit_hook
+	mov %rcx, SAVED_RCX
+	IN_THREAD mov, THREAD_LOST_SLOT, %rcx
+	jrcxz 1f
+	mov SAVED_RCX, %rcx
+	jmp hook_in_c
+1:	mov SAVED_RCX, %rcx
+	RETURN
+END late_exit_hook
 
 FUNCTION restore_and_leave_to_c
 	mov SAVED_SITE, %rax

@@ -146,7 +146,7 @@ static bool is_about_patching(const struct trigger *trigger)
 }
 
 /* Below glibc 2.34, libc.so.6 is a link to a file such as libc-2.31.so. */
-static bool is_module_named(const char *file, const char *start)
+bool is_module_named(const char *file, const char *start)
 {
 	const char *suffix = starts_with(file, start) ? NULL : strstr(start, ".so");
 	size_t stem = suffix ? (size_t)(suffix - start) : 0;

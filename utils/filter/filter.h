@@ -98,6 +98,9 @@ void filter_judge(struct filter *filter, const struct function_facts *function,
                   struct verdict *verdict);
 enum patching filter_patching(struct filter *filter, const struct function_facts *function);
 
+/* Whether a file is meant by what follows the @ of a pattern. */
+bool is_module_named(const char *file, const char *start);
+
 /* Whether any -P could select a function of this module. */
 bool filter_patches_module(const struct filter *filter, const char *module, bool is_executable);
 

@@ -249,12 +249,13 @@ void code_map_scan(struct code_map *map, uint32_t start, uint32_t end)
 	                   REFERENCE_CALL | REFERENCE_JUMP | REFERENCE_BRANCH | REFERENCE_ADDRESS)
 		code_map_pin(map, reference.target);
 	/* Only those near its ends can lead out of it. */
+	const struct extent *function = code_map_function_at(map, start);
 	for (uint32_t at = start; at + 2 <= end; at++) {
 		uint32_t target = short_branch_target(&range, at);
 
 		if (target)
 			code_map_pin(map, target);
-		if (at == start + SHORT_BRANCH_REACH && !code_map_function_at(map, start))
+		if (at == start + SHORT_BRANCH_REACH && !(function && function->is_swept))
 			at = MAX(at, end - SHORT_BRANCH_REACH);
 	}
 }
@@ -265,7 +266,8 @@ void code_map_scan_gaps(struct code_map *map)
 		uint32_t at = segment->start;
 
 		FOR_EACH(function, &map->functions) {
-			if (function->start < at || function->start >= segment->end)
+			if (!function->is_swept || function->start < at ||
+			    function->start >= segment->end)
 				continue;
 			if (code_map_skip_padding(map, at, function->start) < function->start)
 				code_map_scan(map, at, function->start);

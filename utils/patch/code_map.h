@@ -37,6 +37,7 @@ struct extent {
 	bool runs_off_its_end;
 	bool returns_flags; /* a caller looks at the CPU's flags after calling it */
 	bool is_branched_to, jumps_into_later;
+	bool has_late_exits; /* for the planner */
 };
 
 /* A call, a return, or a jump that may leave its extent. */
@@ -84,7 +85,7 @@ void code_map_sweep(struct code_map *map, struct extent *function);
 /* For code that cannot be decoded with certainty: pins whatever any of its bytes may jump to. */
 void code_map_scan(struct code_map *map, uint32_t start, uint32_t end);
 
-/* The same for all code that lies between functions. */
+/* The same for all code that has not been swept. */
 void code_map_scan_gaps(struct code_map *map);
 
 /* Control may get there in a way that the code does not show. */

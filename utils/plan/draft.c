@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "plan/late_exits.h"
 #include "plan/probes.h"
 
 void draft_free(struct draft *draft)
@@ -12,6 +13,8 @@ void draft_free(struct draft *draft)
 	free(draft->spots.items);
 	free(draft->probes.items);
 	free(draft->is_hooked_elsewhere);
+	free(draft->late_exports.items);
+	free(draft->late_code.items);
 	FOR_EACH(copy, &draft->code_copies)
 		free(*copy);
 	free(draft->code_copies.items);
@@ -65,6 +68,7 @@ void draft_code(struct draft *draft)
 	draft_probes(draft);
 	if (draft->is_mapped_whole)
 		draft_exits(draft);
+	draft_late_exits(draft);
 	rewriter_finish(&draft->rewriter);
 	draft_silenced_calls(draft);
 }

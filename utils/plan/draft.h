@@ -5,6 +5,11 @@
 #include "patch/rewriter.h"
 #include "plan/planner.h"
 
+struct late_export {
+	uint32_t start;
+	bool is_resolver; /* of an IFUNC */
+};
+
 struct draft {
 	struct planner *planner;
 	struct module *module;
@@ -25,6 +30,12 @@ struct draft {
 	ARRAY(uint8_t *) code_copies; /* of segments, in which the calls of mcount are no-ops */
 	bool is_mapped_whole;         /* or else only the few functions that the runtime watches */
 	bool traces_library_calls, has_foreign_hook;
+
+	/* See late_exits.h. */
+	ARRAY(struct late_export) late_exports;
+	ARRAY(uint32_t) late_code; /* those functions, and all that they jump to */
+	bool expects_any_jump;
+
 	bool failed; /* memory ran out */
 };
 
@@ -59,6 +70,7 @@ static inline struct choice *draft_choice_of(const struct draft *draft,
 
 /* In mapping.c. The first returns false if there is no code, or memory has run out. */
 bool draft_map(struct draft *draft);
+void draft_sweep(struct draft *draft, struct extent *function);
 void draft_silenced_calls(struct draft *draft);
 
 /* Whether the function's call of mcount or __fentry__ gives way to a patch at its entry. */

@@ -1,6 +1,7 @@
 #include "plan/exits.h"
 
 #include "plan/instrumented.h"
+#include "plan/late_exits.h"
 #include "scan.h"
 
 enum {
@@ -236,6 +237,8 @@ static void patch_jump(struct exit_job *job, uint32_t owner, const struct extent
 		return;
 	}
 	planned(job, owner)->flags |= FUNCTION_MAKES_TAIL_CALLS;
+	if (import != NO_FUNCTION && !draft->is_hooked_elsewhere[import - draft->local_count])
+		want_late_exits(draft, import);
 	if (target)
 		follow_jump_to_function(job, owner, jump->at, draft_index_of(draft, target));
 	else if (import != NO_FUNCTION && is_hooked(job, import))
@@ -318,7 +321,7 @@ static void patch_all_code(struct exit_job *job)
 /* A library call may also be made by the tail jump of a function that has no hooks at all. */
 static void follow_unowned_code(struct exit_job *job)
 {
-	const struct draft *draft = job->draft;
+	struct draft *draft = job->draft;
 
 	FOR_EACH(code, &draft->map.functions) {
 		uint32_t from = draft_index_of(draft, code), slot;
@@ -336,6 +339,8 @@ static void follow_unowned_code(struct exit_job *job)
 			                     : import_behind(draft, transfer, &slot);
 			if (to != NO_FUNCTION)
 				add_edge(job, from, to, false);
+			if (to != NO_FUNCTION && !target && is_hooked(job, to))
+				want_late_exits(draft, to);
 		}
 	}
 }
@@ -417,7 +422,7 @@ static void conclude_functions(struct exit_job *job, size_t owned_edges)
 static void conclude_sites(struct exit_job *job)
 {
 	FOR_EACH(site, &job->draft->edit.sites) {
-		if (site->kind != SITE_EXIT && site->kind != SITE_TAIL_JUMP)
+		if (site->kind == SITE_RETURN || site->kind > SITE_TAIL_JUMP)
 			continue;
 		site->result_parts = job->endings[site->function].exit_parts;
 		if (job->endings[site->function].has_failed)

@@ -8,7 +8,8 @@
  * After a tail jump to any other code, the end of the call is awaited. It shows at the returns of
  * the target, if that is a known function of the module; or else at the return site, just after the
  * call. The end of a library call, or of a function whose returns cannot all be patched, shows only
- * there. If the return site has no hook either, the end is estimated.
+ * there. If the return site has no hook either, the end is lost: it is
+ * estimated, unless a late exit shows it.
  *
  * exits.c patches the returns and the tail jumps, and return_sites.c the return sites.
  */

@@ -1,5 +1,5 @@
 /* Making the map of a module's code, with all that its file tells of where control may go. */
-#include "plan/draft.h"
+#include "plan/late_exits.h"
 #include "scan.h"
 
 enum {
@@ -338,31 +338,36 @@ static bool is_worth_a_sweep(const struct draft *draft, const struct extent *fun
 	return has_watched_system_call(&draft->map, function);
 }
 
+void draft_sweep(struct draft *draft, struct extent *function)
+{
+	const struct code_range *unwind = draft_symbol_of(draft, function)->unwind;
+
+	if (function->is_swept || function->start == function->end)
+		return;
+	code_map_sweep(&draft->map, function);
+	if (unwind)
+		visit_landing_pads(draft->module->file->elf, unwind, pin_landing_pad, draft);
+}
+
 bool draft_map(struct draft *draft)
 {
 	struct code_map *map = &draft->map;
+	bool may_be_any_code = draft->is_mapped_whole || draft->late_exports.count;
 
 	draft->failed |= !list_code(draft) || (map->segments.count && !code_map_begin(map));
 	if (draft->failed || !map->segments.count)
 		return false;
-	FOR_EACH(function, &map->functions) {
-		const struct code_range *unwind = draft_symbol_of(draft, function)->unwind;
-
-		if (function->start == function->end ||
-		    (!draft->is_mapped_whole && !is_worth_a_sweep(draft, function)))
-			continue;
-		code_map_sweep(map, function);
-		if (unwind)
-			visit_landing_pads(draft->module->file->elf, unwind, pin_landing_pad,
-			                   draft);
-	}
-	if (draft->is_mapped_whole) {
+	FOR_EACH(function, &map->functions)
+		if (draft->is_mapped_whole || is_worth_a_sweep(draft, function))
+			draft_sweep(draft, function);
+	sweep_for_late_exits(draft);
+	if (may_be_any_code) {
 		code_map_scan_gaps(map);
 		pin_pointers(draft);
 		pin_tables(draft);
 	}
 	code_map_end(map);
-	if (draft->is_mapped_whole) {
+	if (may_be_any_code) {
 		freeze_strange_code(draft);
 		freeze_what_is_no_function(draft);
 		fix_restartable_sequences(draft);

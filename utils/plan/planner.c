@@ -1,6 +1,6 @@
 #include "plan/planner.h"
 
-#include "plan/draft.h"
+#include "plan/late_exits.h"
 #include "plan/probes.h"
 #include "plan/registration.h"
 #include "plan/selection.h"
@@ -13,7 +13,9 @@ static void module_free(struct module *module)
 	module_file_close(module->file);
 	free(module->choices);
 	map_free(&module->stray_functions);
-	buffer_free(&module->plan);
+	FOR_EACH(plan, &module->plans)
+		buffer_free(&plan->bytes);
+	free(module->plans.items);
 	free(module);
 }
 
@@ -25,6 +27,7 @@ void planner_free(struct planner *planner)
 	free(planner->functions.items);
 	free(planner->probes.items);
 	free(planner->tail_calls.items);
+	map_free(&planner->jumped_to);
 	argument_planner_free(&planner->arguments);
 }
 
@@ -163,13 +166,14 @@ static void draft_own_functions(struct draft *draft)
 {
 	struct module *module = draft->module;
 
+	bool needs_all = draft->is_mapped_whole || draft->late_exports.count;
+
 	if (module->file->is_go ||
-	    (!draft->is_mapped_whole && !module->file->landmarks.count && !module->file->is_libc))
+	    (!needs_all && !module->file->landmarks.count && !module->file->is_libc))
 		return;
 
-	const struct symbol_table *symbols = draft->is_mapped_whole
-	                                             ? module_symbols(module->file, false)
-	                                             : module_landmark_symbols(module->file);
+	const struct symbol_table *symbols = needs_all ? module_symbols(module->file, false)
+	                                               : module_landmark_symbols(module->file);
 	size_t count = symbols ? symbols->functions.count : 0;
 	draft->failed |= !symbols || !ARRAY_EXTEND(&draft->functions, count);
 	if (draft->failed)
@@ -281,42 +285,58 @@ static bool traces_library_calls(const struct planner *planner, const struct mod
 	return settings->is_forced || planner_has_hooks(neighbours);
 }
 
-static uint64_t key_of(const struct neighbours *neighbours)
+static uint64_t key_of(const struct draft *draft)
 {
-	uint64_t key = 1;
+	const struct neighbours *neighbours = draft->neighbours;
+	uint64_t key = draft->late_exports.count << 1 | draft->traces_library_calls;
 
+	if (!draft->traces_library_calls && !draft->module->has_hooks)
+		return key;
 	for (size_t i = 0; i < neighbours->count; i++)
 		if (neighbours->modules[i]->has_hooks)
 			key = key * 0x100000001b3 + (uintptr_t)neighbours->modules[i];
 	return key;
 }
 
-const struct buffer *planner_plan(struct planner *planner, struct module *module,
-                                  const struct neighbours *neighbours)
+static struct made_plan *make_plan(struct draft *draft)
+{
+	struct module *module = draft->module;
+	struct buffer bytes = { 0 };
+
+	name_module(draft->planner, module);
+	draft->has_foreign_hook =
+		module->file->imports_hooks && has_foreign_hook(module, draft->neighbours);
+	draft->is_mapped_whole =
+		draft->traces_library_calls || module->has_hooks || module->probe_count;
+	draft_own_functions(draft);
+	draft_imports(draft);
+	draft_spots(draft);
+	draft_code(draft);
+	if (!module->has_reported)
+		report_choices(draft);
+	if (draft_serialize(draft, &bytes) &&
+	    ARRAY_PUSH(&module->plans, (struct made_plan){ key_of(draft), bytes }))
+		return &ARRAY_LAST(&module->plans);
+	buffer_free(&bytes);
+	return NULL;
+}
+
+struct bytes planner_plan(struct planner *planner, struct module *module,
+                          const struct neighbours *neighbours)
 {
 	struct draft draft = { planner, module, neighbours,
 		               .traces_library_calls =
 		                       traces_library_calls(planner, module, neighbours) };
-	uint64_t key = draft.traces_library_calls || module->has_hooks ? key_of(neighbours) : 0;
+	const struct made_plan *plan = NULL;
 
-	if (module->plan.size && module->plan_key == key)
-		return &module->plan;
-	name_module(planner, module);
-	draft.has_foreign_hook =
-		module->file->imports_hooks && has_foreign_hook(module, neighbours);
-	draft.is_mapped_whole =
-		draft.traces_library_calls || module->has_hooks || module->probe_count;
-	draft_own_functions(&draft);
-	draft_imports(&draft);
-	draft_spots(&draft);
-	draft_code(&draft);
-	if (!module->has_reported)
-		report_choices(&draft);
-	module->plan_key = key;
-	if (!draft_serialize(&draft, &module->plan))
-		buffer_free(&module->plan);
+	draft.failed = !find_late_exports(&draft);
+	FOR_EACH(known, &module->plans)
+		if (known->key == key_of(&draft))
+			plan = known;
+	if (!plan)
+		plan = make_plan(&draft);
 	draft_free(&draft);
-	return module->plan.size ? &module->plan : NULL;
+	return plan ? bytes_of(plan->bytes.data, plan->bytes.size) : (struct bytes){ 0 };
 }
 
 /* In a program that is not PIE, the address of a library's function is that of its PLT entry. */

@@ -65,6 +65,11 @@ struct probe {
 	uint32_t function;                     /* in the trace, once it has fired */
 };
 
+struct made_plan {
+	uint64_t key; /* sums up what it depends on */
+	struct buffer bytes;
+};
+
 struct module {
 	struct module_file *file;
 	bool is_executable;
@@ -78,8 +83,7 @@ struct module {
 	uint32_t hook_entries[HOOK_COUNT];     /* in the PLT, or 0 */
 	struct map stray_functions;            /* ids by address, for planner_function_at() */
 
-	struct buffer plan;
-	uint64_t plan_key; /* the modules around it when the plan was made */
+	ARRAY(struct made_plan) plans; /* all are kept, since a process may be fetching one */
 	bool has_reported;
 };
 
@@ -102,6 +106,7 @@ struct planner {
 	ARRAY(struct traced_function) functions; /* by id */
 	ARRAY(struct probe) probes;
 	ARRAY(struct tail_call) tail_calls;
+	struct map jumped_to; /* hashes of the names of the functions that get late exits */
 
 	/* For the user. */
 	size_t hooked_count;                  /* functions and library calls */
@@ -120,9 +125,9 @@ struct module *planner_open_module(struct planner *planner, const char *path,
 /* Whether any function of these modules is hooked. */
 bool planner_has_hooks(const struct neighbours *neighbours);
 
-/* Valid until the next call. NULL when memory runs out. */
-const struct buffer *planner_plan(struct planner *planner, struct module *module,
-                                  const struct neighbours *neighbours);
+/* It lasts as long as the planner. Empty when memory runs out. */
+struct bytes planner_plan(struct planner *planner, struct module *module,
+                          const struct neighbours *neighbours);
 
 /* Passes `may_lose_exit` on to the functions that jump, and `stays_hooked` to those jumped to. */
 void planner_follow_tail_calls(struct planner *planner);

@@ -13,7 +13,7 @@
 /* An inlined call, or a tail call: same stack pointer as its caller. The recorder sets it for the
  * latter. */
 #define TAG_SHARES_FRAME 0x04
-#define TAG_NO_EXIT 0x08 /* no hook is sure to see its end */
+#define TAG_NO_EXIT 0x08 /* no hook is sure to see its end. On an exit: it is a late one */
 #define TAG_VALUES 0x10  /* a struct ring_values follows */
 #define TAG_BY_NAME 0x20 /* -finstrument-functions: the exit names its function */
 

@@ -54,7 +54,7 @@
 #define THREAD_MUTED 40
 #define THREAD_OPEN 72
 #define THREAD_AWAITED 104
-#define THREAD_HAS_ESTIMATES 112
+#define THREAD_LOST_SLOT 112
 #define THREAD_RSEQ_POINTER (-1) /* not in struct thread */
 #define SPAN_LOW 0
 #define SPAN_HIGH 8

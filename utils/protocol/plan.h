@@ -90,6 +90,7 @@ enum site_kind {
 	SITE_EXIT,      /* just before a function returns */
 	SITE_RETURN,    /* just after a call has returned */
 	SITE_TAIL_JUMP, /* to code that may have no entry hook: the end of the call is awaited */
+	SITE_LATE_EXIT, /* in a library: it ends only calls whose end would be lost */
 	SITE_PROBE,
 	SITE_BEFORE_SYSCALL,
 	SITE_AFTER_SYSCALL,

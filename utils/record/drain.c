@@ -80,7 +80,8 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 	else if (kind == TAG_EXIT && (tag & TAG_BY_NAME) && is_function)
 		nest_exit_by_name(nest, sp, id, time);
 	else if (kind == TAG_EXIT && !(tag & TAG_BY_NAME) && sp)
-		nest_exit(nest, sp, id, time, tag & TAG_VALUES ? &drain->results : NULL);
+		nest_exit(nest, sp, tag & TAG_NO_EXIT ? ANY_FUNCTION : id, time,
+		          tag & TAG_VALUES ? &drain->results : NULL);
 	else
 		return false;
 	return true;

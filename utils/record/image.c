@@ -47,7 +47,7 @@ static uint64_t add_load(struct image *image, struct module *module, uint64_t bi
 		}
 	}
 	return ARRAY_PUSH(&image->loads,
-	                  (struct loaded_module){ module, bias, ++image->load_count })
+	                  (struct loaded_module){ module, bias, .serial = ++image->load_count })
 	               ? image->loads.count
 	               : 0;
 }

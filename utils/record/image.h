@@ -6,7 +6,8 @@
 struct loaded_module {
 	struct module *module;
 	uint64_t bias;
-	uint64_t serial; /* higher if it was loaded later */
+	uint64_t serial;   /* higher if it was loaded later */
+	struct bytes plan; /* once it has been asked for */
 };
 
 struct image {

@@ -192,8 +192,8 @@ void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
 
 	/* One whose end may not have shown may have returned long ago, and this exit be another's.
 	 */
-	bool is_sure =
-		!(nest->stack->top->tag & TAG_NO_EXIT) || tag_id(nest->stack->top->tag) == function;
+	bool is_sure = function == ANY_FUNCTION || !(nest->stack->top->tag & TAG_NO_EXIT) ||
+	               tag_id(nest->stack->top->tag) == function;
 	for (bool shares_frame = true; shares_frame && nest->stack->top->sp == sp;) {
 		const struct frame *frame = nest->stack->top;
 

@@ -73,7 +73,9 @@ struct result_source {
 void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
                 const struct bytes *values);
 
-/* `function` is the one that it is sure to be the exit of, or 0. */
+#define ANY_FUNCTION UINT32_MAX
+
+/* `function` is the one that it is sure to be the exit of, or 0. A late exit is sure of any. */
 void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
                struct result_source *result);
 void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time);

@@ -98,17 +98,20 @@ static uint64_t send_plan(const struct question *question)
 	if (recorder->phase != PHASE_RECORDING || position >= task->image->loads.count)
 		return 0;
 
-	const struct loaded_module *load = &task->image->loads.items[position];
-	const struct buffer *plan = planner_plan(&recorder->planner, load->module, &neighbours);
-	if (!plan || offset >= plan->size) {
-		recorder->is_out_of_memory |= !plan;
-		return 0;
+	struct loaded_module *load = &task->image->loads.items[position];
+	if (offset == 0) {
+		load->plan = planner_plan(&recorder->planner, load->module, &neighbours);
+		recorder->is_out_of_memory |= !load->plan.next;
 	}
+
+	size_t size = bytes_left(&load->plan);
+	if (offset >= size)
+		return 0;
 	if (offset == 0)
 		note_load(task, load);
-	memcpy(task->ring->mailbox.data, plan->data + offset,
-	       MIN(plan->size - offset, MAILBOX_SIZE));
-	return plan->size;
+	memcpy(task->ring->mailbox.data, load->plan.next + offset,
+	       MIN(size - offset, MAILBOX_SIZE));
+	return size;
 }
 
 static uint64_t name_function(const struct question *question)

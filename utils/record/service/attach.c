@@ -55,7 +55,8 @@ static int prepare(struct attachment *attachment)
 
 	struct neighbours neighbours = image_neighbours(image);
 	FOR_EACH(load, &image->loads)
-		if (recorder->trace && !planner_plan(&recorder->planner, load->module, &neighbours))
+		if (recorder->trace &&
+		    !planner_plan(&recorder->planner, load->module, &neighbours).next)
 			return fail_memory(recorder->error);
 	return recorder->trace ? 0 : -1;
 }
@@ -107,7 +108,7 @@ static int note_joined(struct attachment *attachment)
 static uint32_t hooked_function_at(const struct image *image, const struct walked_frame *frame)
 {
 	const struct loaded_module *load = image_module_at(image, frame->pc);
-	const struct plan *plan = load ? (const struct plan *)load->module->plan.data : NULL;
+	const struct plan *plan = load ? (const struct plan *)load->plan.next : NULL;
 	uint64_t offset = plan ? frame->pc - load->bias - plan->lowest_address : 0;
 	const struct plan_function *function = plan ? plan_function_at(plan, offset) : NULL;
 

@@ -1,0 +1,135 @@
+#include "plan/late_exits.h"
+
+#include "plan/exits.h"
+
+void want_late_exits(struct draft *draft, uint32_t import)
+{
+	const char *name = draft->module->file->imports.items[import - draft->local_count].name;
+
+	draft->failed |= !map_set(&draft->planner->jumped_to, elf_gnu_hash(name), true);
+}
+
+/* A module that -P names and that is loaded later will find libc planned already. */
+static bool must_expect_any(const struct draft *draft)
+{
+	FOR_EACH(trigger, &draft->planner->settings.filter->triggers) {
+		bool is_loaded = trigger->option != 'P' || !trigger->module;
+
+		for (size_t i = 0; !is_loaded && i < draft->neighbours->count; i++)
+			is_loaded = is_module_named(
+				file_name(draft->neighbours->modules[i]->file->path),
+				trigger->module);
+		if (!is_loaded)
+			return true;
+	}
+	return false;
+}
+
+static bool consider_export(void *context, const GElf_Sym *symbol, const char *name)
+{
+	struct draft *draft = context;
+	unsigned type = GELF_ST_TYPE(symbol->st_info);
+
+	if (symbol->st_shndx == SHN_UNDEF || !name || (type != STT_FUNC && type != STT_GNU_IFUNC) ||
+	    !(draft->expects_any_jump || map_get(&draft->planner->jumped_to, elf_gnu_hash(name))))
+		return true;
+	return ARRAY_PUSH(
+		&draft->late_exports,
+		(struct late_export){ module_offset(draft->module->file, symbol->st_value),
+	                              type == STT_GNU_IFUNC });
+}
+
+bool find_late_exports(struct draft *draft)
+{
+	const struct module *module = draft->module;
+
+	draft->late_exports.count = 0;
+	draft->expects_any_jump = module->file->is_libc && must_expect_any(draft);
+	return module->is_executable || module->file->is_go ||
+	       (!draft->planner->jumped_to.count && !draft->expects_any_jump) ||
+	       elf_file_visit_symbols(module->file->elf, SHT_DYNSYM, consider_export, draft);
+}
+
+static void take_code_at(struct draft *draft, uint32_t address)
+{
+	struct extent *code = code_map_function_at(&draft->map, address);
+
+	if (!code || code->has_late_exits)
+		return;
+	code->has_late_exits = true;
+	draft_sweep(draft, code);
+	draft->failed |= !ARRAY_PUSH(&draft->late_code, draft_index_of(draft, code));
+}
+
+/* The resolver of an IFUNC takes the addresses of the functions that it chooses from. */
+static void take_variants(struct draft *draft, uint32_t address)
+{
+	struct code_map *map = &draft->map;
+	struct extent *resolver = code_map_function_at(map, address);
+	struct instruction next;
+
+	if (!resolver)
+		return;
+	draft_sweep(draft, resolver);
+	for (; address < resolver->end && code_map_decode(map, address, &next);
+	     address = end_of(&next))
+		if (next.operand_use == OPERAND_ADDRESS)
+			take_code_at(draft, next.target);
+}
+
+static void follow_jumps(struct draft *draft, uint32_t code)
+{
+	struct code_map *map = &draft->map;
+
+	/* A copy of each, since a sweep moves the array. */
+	for (uint32_t next = map->functions.items[code].first_transfer, slot, import; next;) {
+		struct transfer jump = map->transfers.items[next - 1];
+
+		next = jump.next;
+		if (jump.flow == FLOW_CALL || jump.flow == FLOW_INDIRECT_CALL ||
+		    jump.flow == FLOW_RETURN)
+			continue;
+		if (jump.flow <= FLOW_BRANCH && code_map_function_at(map, jump.target))
+			take_code_at(draft, jump.target);
+		else if ((import = import_behind(draft, &jump, &slot)) != NO_FUNCTION)
+			want_late_exits(draft, import);
+	}
+}
+
+/* A library may jump to its own functions as to imports, so this goes on until none is added. */
+void sweep_for_late_exits(struct draft *draft)
+{
+	for (size_t next = 0, wanted = 0; draft->late_exports.count && !draft->failed;) {
+		wanted = draft->planner->jumped_to.count;
+		FOR_EACH(export, &draft->late_exports)
+			(export->is_resolver ? take_variants : take_code_at)(draft, export->start);
+		for (; next < draft->late_code.count; next++)
+			follow_jumps(draft, draft->late_code.items[next]);
+		if (wanted == draft->planner->jumped_to.count)
+			break;
+		draft->failed |= !find_late_exports(draft);
+	}
+}
+
+/* A return that cannot be patched leaves the end estimated, as it would be anyway. */
+void draft_late_exits(struct draft *draft)
+{
+	uint32_t site = 0; /* plus 1 */
+
+	FOR_EACH(index, &draft->late_code) {
+		const struct plan_function *function = &draft->functions.items[*index];
+
+		if (function->id || (function->flags & FUNCTION_HAS_EXITS))
+			continue;
+		if (!site)
+			site = 1 + add_site(&draft->edit, SITE_LATE_EXIT, *index, 0);
+		FOR_EACH_TRANSFER(transfer, &draft->map, &draft->map.functions.items[*index])
+		{
+			if (transfer->flow == FLOW_RETURN &&
+			    rewriter_move(&draft->rewriter, transfer->at))
+				rewriter_add_hook(&draft->rewriter,
+				                  (struct hook_call){ transfer->at, site - 1,
+				                                      .time = HOOK_AT_EXECUTION });
+		}
+	}
+}

@@ -1,0 +1,21 @@
+/*
+ * A hooked function may jump into a library as its last act, while its caller has no hook either:
+ * a callback that ends in free(), or a runtime's helper that generated code has called. The end of
+ * such a call is lost, unless the library's function has a hook at its returns: a late exit. That
+ * hook does nothing for any other call.
+ *
+ * Modules are planned in the order of loading, so each can ask this of those that come after it.
+ */
+#pragma once
+
+#include "plan/draft.h"
+
+/* Asks it of every module that defines this import. */
+void want_late_exits(struct draft *draft, uint32_t import);
+
+/* Lists the module's functions that have been asked for. False when memory runs out. */
+bool find_late_exports(struct draft *draft);
+
+/* Sweeps them, and all code that they jump to. */
+void sweep_for_late_exits(struct draft *draft);
+void draft_late_exits(struct draft *draft);
