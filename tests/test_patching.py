@@ -420,3 +420,13 @@ def test_a_programs_own_mcount_is_still_called(build, tr):
 def test_a_program_with_holes_between_its_segments(build, tr):
     done = tr.record("-P", ".", build(SHOP, "-static-pie", "-Wl,-z,max-page-size=0x10000"))
     assert "missing" not in done.stderr and tr.counts()["order"] == 2
+
+
+def test_constants_after_the_last_code_are_not_taken_for_code(build, tr):
+    """_fini has no size, and this linker option puts the constants right behind it."""
+    source = r"""
+        #include <stdio.h>
+        const unsigned char table[64] = { [0 ... 63] = 0xc3 };
+        int main(void) { for (int i = 0; i < 64; i++) printf("%x", ((const volatile unsigned char *)table)[i]); }"""
+    record_unchanged(tr, build(source, "-O1", "-Wl,-z,noseparate-code"), "-P", ".")
+    assert re.search(r"^ *(\d+) +_fini$", tr("report", "-f", "size", "-s", "size").stdout, re.MULTILINE)[1] == "9"

@@ -17,7 +17,8 @@ def test_awkward_prologues(build, tr, flags):
     record_unchanged(tr, build(source, "-O1", *flags), "-P", ".")
     names = re.findall(r"^FUNCTION\((\w+)", source.read_text(), re.MULTILINE)
     counts = tr.counts()
-    assert {name: counts[name] for name in names} == dict.fromkeys(names, 3)
+    left_alone = {"starts_with_bl": 0, "doubles": 0}  # one is like a thunk; no known code calls the other
+    assert {name: counts[name] for name in names} == dict.fromkeys(names, 3) | left_alone
     assert "only_jump(tail_target)" in tr.shape()
 
 

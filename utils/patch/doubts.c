@@ -36,7 +36,7 @@ static void distrust_block(struct code_map *map, struct extent *function, uint32
 	       !((*code_map_mark(map, end) & MARK_START) && (*code_map_mark(map, end) & ENTERED)))
 		end++;
 	function->is_doubtful = true;
-	if (!INSTRUCTIONS_HAVE_ONE_SIZE)
+	if (!INSTRUCTIONS_HAVE_ONE_SIZE || !function->has_indirect_jump)
 		code_map_fix(map, start, end);
 }
 

@@ -135,6 +135,17 @@ const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t addre
 	return NULL;
 }
 
+uint64_t elf_file_section_end(const struct elf_file *file, uint64_t address)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
+		    address - header.sh_addr < header.sh_size)
+			return header.sh_addr + header.sh_size;
+	return UINT64_MAX;
+}
+
 bool elf_file_is_code(const struct elf_file *file, uint64_t address)
 {
 	const GElf_Phdr *segment = elf_file_segment_at(file, address);

@@ -43,6 +43,9 @@ void elf_file_close(struct elf_file *file);
 const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address);
 bool elf_file_is_code(const struct elf_file *file, uint64_t address);
 
+/* Of the section of code that holds the address. UINT64_MAX if none does. */
+uint64_t elf_file_section_end(const struct elf_file *file, uint64_t address);
+
 /* From the address to the end of its segment. Empty if the file has nothing there. */
 struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 

@@ -163,7 +163,11 @@ static void settle_sizes(symbol_list *functions, const struct elf_file *file)
 
 		if (symbol != &ARRAY_LAST(functions))
 			room = MIN(room, symbol[1].address - symbol->address);
-		symbol->size = symbol->size ? MIN(symbol->size, room) : room;
+		/* Constants may follow the last code in its segment. */
+		symbol->size =
+			MIN(room, symbol->size ? symbol->size
+		                               : elf_file_section_end(file, symbol->address) -
+		                                         symbol->address);
 		if (symbol->unwind && symbol->unwind->starts_inside_frame)
 			symbol->flags |= symbol->name ? SYMBOL_IN_FOREIGN_FRAME : SYMBOL_FRAGMENT;
 	}
