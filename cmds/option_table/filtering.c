@@ -53,7 +53,7 @@ static const struct option_row rows[] = {
 	PATTERN("hide", 'H', "FUNC", RECORDERS | READERS, "Drop FUNC itself, and keep what it calls"),
 	PATTERN("loc-filter", 'L', "PATH[@hide]", RECORDERS | READERS, "Keep (or drop) the functions of a source file or directory"),
 	{ "loc-filter-warning", 0, "PATH", 0, take_patterns, NULL, .lowest = 'L' },
-	PATTERN("trigger", 'T', "FUNC@ACTION,...", RECORDERS | READERS, "Actions: filter notrace caller hide depth=N time=T size=N trace\ntrace_on trace_off finish backtrace color=C recover clear\ncallsite if:argN>V auto-args argN fpargN retval\nread=proc/statm|page-fault|pmu-cycle|pmu-cache|pmu-branch snapshot[=T]"),
+	PATTERN("trigger", 'T', "FUNC@ACTION,...", RECORDERS | READERS, "Actions: filter notrace caller hide depth=N time=T size=N trace\ntrace_on trace_off finish backtrace color=C clear\ncallsite if:argN>V auto-args argN fpargN retval\nread=proc/statm|page-fault|pmu-cycle|pmu-cache|pmu-branch snapshot[=T]"),
 	{ "depth", 'D', "N", RECORDERS | READERS, take_count, "Keep N levels of calls (all)", AT(depth), 1, INT32_MAX },
 	{ "time-filter", 't', "TIME", RECORDERS | READERS, take_duration, "Drop calls shorter than TIME, as in 1.5ms", AT(min_time) },
 	{ "size-filter", 'Z', "BYTES", RECORDERS | READERS, take_size, "Drop functions with less code than this", AT(min_size), 0, 512 << 20 },

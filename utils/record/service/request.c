@@ -35,7 +35,7 @@ static int check_patterns(const struct control_request *request, struct bytes pa
 
 	int result = add_patterns(&trial, request, patterns, error);
 	if (result == 0 && (trial.actions & FIXED_AT_START))
-		result = fail(error, "arguments, callsite, recover and read are fixed when a "
+		result = fail(error, "arguments, callsite and read are fixed when a "
 		                     "recording starts; record again with them");
 	filter_free(&trial);
 	return result;
