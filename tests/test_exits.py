@@ -20,10 +20,13 @@ AWKWARD = {
     "lone_return": ([7, 8, 9], ""),
     "return_after_call": ([110, 111, 112], "add_ten"),
     "returns_in_a_table": ([20, 21, 22], ""),
+    "calls_at_once": ([10, 11, 12], "short_wrapper(add_ten)"),
     "tail_branch": ([30, 11, 9], ["", "add_ten", "lone_return"]),
     "tail_branch_to_library": ([40, 1, 2], ["", "labs", "labs"]),
     "tail_jump_by_register": ([10, 11, 12], "add_ten"),
     "split": ([50, 11, 12], ["", "add_ten", "add_ten"]),
+    "split_by_table": ([55, 56, 57], ""),
+    "jumps_into_an_instruction": ([176, 177, 178], ""),
     "lends_its_end": ([60, 61, 62], ""),
     "borrows_an_end": ([70, 71, 72], ""),
     "runs_on": ([2000, 2001, 2002], "is_run_into"),
@@ -46,7 +49,7 @@ AWKWARD = {
 }
 MAY_BE_ESTIMATED = {"returns_in_a_table", "runs_on", "returns_by_a_jump", "gives_inline_data", "takes_inline_data",
                     "return_after_call", "calls_past_its_data", "reads_its_neighbour", "loads_from_its_neighbour",
-                    "continues_elsewhere", "uses_the_red_zone"}
+                    "continues_elsewhere", "uses_the_red_zone", "jumps_into_an_instruction"}
 DRIVER = "".join(f"long {name}(long) __attribute__((weak));\n" for name in AWKWARD) + r"""
 #include <stdio.h>
 #include <string.h>
@@ -118,11 +121,12 @@ int main(int argc, char **argv) {
 
 @pytest.mark.parametrize("cc, level, mode", [
     ("gcc", "-O2", "dynamic"), ("gcc", "-Os", "dynamic"), ("gcc", "-O2", "pg"), ("gcc", "-Os", "fentry"),
-    ("clang", "-O2", "dynamic"), ("clang", "-Oz", "dynamic"), ("clang", "-Os", "pg")])
+    ("clang", "-O2", "dynamic"), ("clang", "-Oz", "dynamic"), ("clang", "-Os", "pg"),
+    ("clang", "-O2 -fuse-ld=lld", "dynamic")])
 def test_switches_computed_gotos_and_cold_parts(build, tr, cc, level, mode):
     flags, options = MODES[mode]
     names = "^(choose|interpret)$"
-    tr.record(*options, "-R", f"{names}@retval/i32", build(COMPILED, level, *flags, cc=cc))
+    tr.record(*options, "-R", f"{names}@retval/i32", build(COMPILED, *level.split(), *flags, cc=cc))
     calls = tr.calls("-F", names)
     assert [(call.shape(), int(call.result)) for call in calls] == [
         ("choose(one)", 1), ("choose(two)", 9), ("choose", 1), ("choose(one two)", 6), ("choose(complain)", -5),

@@ -32,6 +32,18 @@ FUNCTION(return_after_call)
 	ret
 END(return_after_call)
 
+FUNCTION(short_wrapper)
+	PUSH(%rax)
+	call *%rsi
+	POP(%rcx)
+	ret
+END(short_wrapper)
+
+FUNCTION(calls_at_once)
+	lea add_ten(%rip), %rsi
+	jmp short_wrapper
+END(calls_at_once)
+
 FUNCTION(returns_in_a_table)
 	lea 4f(%rip), %rdx
 	movslq (%rdx, %rdi, 4), %rcx
@@ -90,6 +102,44 @@ split.cold:
 	ret
 END(split.cold)
 	.text
+
+/* Nothing but the table ties its part to it. */
+FUNCTION(split_by_table)
+	PUSH(%rbx)
+	lea 2f(%rip), %rbx
+	jmp *(%rbx, %rdi, 8)
+1:	mov $55, %eax
+	POP(%rbx)
+	ret
+END(split_by_table)
+
+	.section .text.unlikely
+	.type split_by_table.cold, @function
+split_by_table.cold:
+	.cfi_startproc
+	.cfi_def_cfa_offset 16
+	lea 55(%rdi), %rax
+	POP(%rbx)
+	ret
+END(split_by_table.cold)
+	.data
+	.balign 8
+2:	.quad 1b, split_by_table.cold, split_by_table.cold
+	.text
+
+/* Its second way in is inside its first instruction. */
+FUNCTION(overlaps)
+	.byte 0xa9 /* test $..., %eax */
+1:	add $5, %rdi
+	lea 170(%rdi), %rax
+	ret
+END(overlaps)
+
+FUNCTION(jumps_into_an_instruction)
+	nopl 0(%rax, %rax)
+	add $1, %rdi
+	jmp 1b
+END(jumps_into_an_instruction)
 
 FUNCTION(lends_its_end)
 	PUSH(%rbx)

@@ -110,7 +110,10 @@ static const struct reroute *take_reroute(struct writer *writer, const struct in
 
 	while (writer->reroute < end && writer->reroute->reference.end < end_of(moved))
 		writer->reroute++;
-	if (writer->reroute == end || writer->reroute->reference.end != end_of(moved))
+	/* References are found without decoding, so one may be bytes that only look like it. */
+	if (writer->reroute == end || writer->reroute->reference.end != end_of(moved) ||
+	    writer->reroute->reference.at < moved->address ||
+	    (writer->reroute->reference.kind == REFERENCE_SLOT_LOAD) != (moved->flow == FLOW_NEXT))
 		return NULL;
 	add_need(writer->edit, this_window(writer), writer->reroute->function);
 	return writer->reroute;
@@ -303,7 +306,12 @@ static void patch_reroutes_in_place(const struct writer *writer)
 	struct edit *edit = writer->edit;
 
 	FOR_EACH(reroute, &writer->rewriter->reroutes) {
-		if (is_moved(writer, reroute->reference.at))
+		uint32_t at = reroute->reference.at;
+
+		while (at < reroute->reference.end &&
+		       !(code_map_marks_at(writer->map, at) & (MARK_MOVED | MARK_FREE)))
+			at++;
+		if (at < reroute->reference.end)
 			continue;
 		edit->group = ++edit->last_group;
 		add_need(edit, edit->group, reroute->function);

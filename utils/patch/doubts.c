@@ -120,11 +120,18 @@ static void check_branch(struct code_map *map, const struct branch *branch)
 		return;
 
 	struct extent *function = code_map_function_at(map, at);
-	if (function && (code_map_marks_at(map, at - 1) & MARK_START) &&
-	    is_past_prefix(code_map_segment_at(map, at), at))
-		code_map_fix(map, at - 1, at);
-	else if (function)
-		function->is_unsound = true;
+	if (!function)
+		return;
+
+	uint32_t start = at;
+	while (start > function->start && at - start < LONGEST_INSTRUCTION &&
+	       !(*code_map_mark(map, start) & MARK_START))
+		start--;
+
+	/* Otherwise there is no telling where the two ways of decoding meet again. */
+	bool skips_prefix = start == at - 1 && is_past_prefix(code_map_segment_at(map, at), at);
+	code_map_fix(map, start, skips_prefix ? at : function->end);
+	function->is_unsound |= !skips_prefix;
 }
 
 static void check_mention(struct code_map *map, const struct mention *mention)

@@ -27,6 +27,7 @@ static const unsigned efforts[] = {
 	DIVERTING | MOVING_CALLS,
 	DIVERTING | SHORT_DOOR | DONORS,
 	DIVERTING | MOVING_CALLS | DONORS,
+	DIVERTING | MOVING_CALLS | SHORT_DOOR | DONORS,
 	DIVERTING | MOVING_CALLS | STRANDING,
 	DIVERTING | SHORT_DOOR | DONORS | STRANDING,
 };
@@ -288,7 +289,8 @@ static bool move(struct attempt attempt, uint32_t at, uint32_t spare)
 {
 	struct rewriter *rewriter = attempt.rewriter;
 	struct savepoint point = save(rewriter);
-	uint32_t door_size = attempt.means & SHORT_DOOR && SHORT_JUMP ? SHORT_JUMP : LONG_JUMP,
+	uint32_t door_size =
+			 (attempt.means & SHORT_DOOR) && SHORT_JUMP != 0 ? SHORT_JUMP : LONG_JUMP,
 		 door;
 	struct instruction first;
 

@@ -98,16 +98,39 @@ static void pin_landing_pad(void *context, uint64_t address)
 	code_map_pin(&draft->map, address - draft->module->file->elf->lowest_address);
 }
 
+/* The code that names the table which holds `place`; a whole function, if one does. Or NULL. */
+static struct extent *reader_of_table(const struct code_map *map, uint64_t place)
+{
+	const struct mention *mentions = map->mentions.items;
+	size_t end = PARTITION_POINT(table, &map->mentions, table->target <= place);
+	struct extent *reader = NULL;
+
+	for (size_t i = end; i-- > 0 && mentions[i].target == mentions[end - 1].target &&
+	                     (!reader || reader->is_fragment);)
+		reader = code_map_function_at(map, mentions[i].source);
+	return reader;
+}
+
+/* Only a table of labels may tell whose a split-off part is. The mentions are sorted. */
+static void pin_pointer(struct draft *draft, uint64_t place, uint64_t address)
+{
+	struct code_map *map = &draft->map;
+	uint64_t base = draft->module->file->elf->lowest_address;
+
+	if (!code_map_holds(map, address - base))
+		return;
+
+	const struct extent *part = code_map_function_at(map, (uint32_t)(address - base));
+	code_map_pin_label(map, address - base,
+	                   part && part->is_fragment ? reader_of_table(map, place - base) : NULL);
+}
+
 static bool pin_relocated(void *context, const GElf_Rela *relocation, const GElf_Sym *symbol,
                           const char *name)
 {
-	struct draft *draft = context;
-
 	(void)name;
-	code_map_pin_label(&draft->map,
-	                   symbol->st_value + (uint64_t)relocation->r_addend -
-	                           draft->module->file->elf->lowest_address,
-	                   NULL);
+	pin_pointer(context, relocation->r_offset,
+	            symbol->st_value + (uint64_t)relocation->r_addend);
 	return true;
 }
 
@@ -118,6 +141,7 @@ static void pin_pointers(struct draft *draft)
 
 	FOR_EACH(segment, &elf->segments) {
 		struct bytes data = elf_file_bytes_at(elf, segment->p_vaddr);
+		const uint8_t *first = data.next;
 
 		if (elf->header.e_type != ET_EXEC && !(segment->p_flags & PF_W))
 			continue;
@@ -127,7 +151,8 @@ static void pin_pointers(struct draft *draft)
 
 			memcpy(&word, next, sizeof(word));
 			if (code_map_holds(&draft->map, word - elf->lowest_address))
-				code_map_pin_label(&draft->map, word - elf->lowest_address, NULL);
+				pin_pointer(draft, segment->p_vaddr + (uint64_t)(next - first),
+				            word);
 		}
 	}
 	elf_file_visit_relocations(elf, pin_relocated, draft);
@@ -165,7 +190,6 @@ static void pin_tables(struct draft *draft)
 {
 	struct code_map *map = &draft->map;
 
-	ARRAY_SORT(&map->mentions, by_target);
 	FOR_EACH(table, &map->mentions) {
 		const struct mention *next = table + 1,
 				     *end = map->mentions.items + map->mentions.count;
@@ -363,6 +387,7 @@ bool draft_map(struct draft *draft)
 	sweep_for_late_exits(draft);
 	if (may_be_any_code) {
 		code_map_scan_gaps(map);
+		ARRAY_SORT(&map->mentions, by_target);
 		pin_pointers(draft);
 		pin_tables(draft);
 	}
