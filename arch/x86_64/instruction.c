@@ -32,7 +32,7 @@ static const char one_byte_map[] = "mmmmbzxxmmmmbzxp"
 
 static const char two_byte_map[] = "mmmmx.....x.xm.B"
 				   "mmmmmmmmmmmmmmmm"
-				   "mmmmxxxxmmmmmmmm"
+				   "bbbbxxxxmmmmmmmm" /* a control register's ModRM has no more */
 				   "......x.pxpxxxxx"
 				   "mmmmmmmmmmmmmmmm"
 				   "mmmmmmmmmmmmmmmm"
