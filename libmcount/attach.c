@@ -33,10 +33,11 @@ int tracery_attach(void *unused, size_t unused_size, const struct attach_request
 
 	(void)unused;
 	(void)unused_size;
-	if (loader && loader->r_state != RT_CONSISTENT)
-		return ATTACH_LOADER_IS_BUSY;
+	/* First, since the arena's descriptor is closed before another thread is borrowed. */
 	if (resident.header.seal != request->seal && !join(request))
 		return ATTACH_FAILED;
+	if (loader && loader->r_state != RT_CONSISTENT)
+		return ATTACH_LOADER_IS_BUSY;
 	modules_start_running(loader, request->program_bias);
 	measure_hook_cost();
 	return ATTACH_DONE;

@@ -166,6 +166,8 @@ void modules_start_running(const struct r_debug *loader, uintptr_t program_bias)
 
 void modules_leave(bool may_unmap)
 {
+	/* Until the list has been read again, the recorder must not take it for current. */
+	resident.header.list_digest = 0;
 	for (uint32_t i = 0; i < modules_used; i++)
 		if (modules[i].is_loaded)
 			forget_module(&modules[i], may_unmap);
