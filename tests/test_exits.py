@@ -188,6 +188,8 @@ def test_dlopen_and_dlsym_know_their_caller_and_have_results(build, tr, is_in_li
                      *["--nest-libcall"] * is_in_library, program)
     *printed, answer = done.stdout.split()
     calls = tr.calls("-F", "^dl(open|sym)$")
-    assert answer == "42" and [call.shape() for call in calls] == ["dlopen(set_up)", "dlopen", "dlsym", "dlsym"]
+    assert answer == "42" and [call.name for call in calls] == ["dlopen", "dlopen", "dlsym", "dlsym"]
+    # Below glibc 2.34 they also make library calls of their own.
+    assert [sum(inner.name == "set_up" for inner in call.walk()) for call in calls] == [1, 0, 0, 0]
     assert [int(call.result, 16) for call in calls] == [int(word, 16) for word in printed]
     assert not estimated(tr)

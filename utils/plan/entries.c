@@ -125,11 +125,13 @@ void draft_landmarks(struct draft *draft)
 static void rule_out_non_functions(struct draft *draft, const struct extent *function)
 {
 	const struct symbol *symbol = draft_symbol_of(draft, function);
+	/* An older linker gives a library its first function as the entry point. */
+	bool is_program_entry = draft->module->is_executable &&
+	                        symbol->address == draft->module->file->elf->header.e_entry;
 
 	if (!has_entry_to_patch(draft, function))
 		return;
-	if (symbol->address == draft->module->file->elf->header.e_entry || function->is_fragment ||
-	    is_thunk(&draft->map, function)) {
+	if (is_program_entry || function->is_fragment || is_thunk(&draft->map, function)) {
 		refuse(draft, function, NULL);
 		draft_choice_of(draft, function)->hooking = HOOKING_NONE;
 		planned_for(draft, function)->flags = function->is_fragment ? FUNCTION_FRAGMENT : 0;

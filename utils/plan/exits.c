@@ -287,7 +287,12 @@ static void patch_code(struct exit_job *job, uint32_t index)
 		job->endings[owner].has_failed = true;
 	FOR_EACH_TRANSFER(transfer, &draft->map, code)
 	{
-		if (transfer->flow == FLOW_RETURN)
+		/* An older libgcc goes to a landing pad by loading the stack pointer and returning.
+		 */
+		if (transfer->flow == FLOW_RETURN &&
+		    stack_change_before(&draft->map, transfer->at) == LONG_JUMP_MADE)
+			job->endings[owner].has_failed = true;
+		else if (transfer->flow == FLOW_RETURN)
 			patch_exit(job, owner, transfer->at);
 		else if (transfer->flow != FLOW_CALL && transfer->flow != FLOW_INDIRECT_CALL)
 			patch_jump(job, owner, code, transfer);
