@@ -190,21 +190,18 @@ static void pin_tables(struct draft *draft)
 {
 	struct code_map *map = &draft->map;
 
+	const struct mention *next = map->mentions.items, *end = next + map->mentions.count;
 	FOR_EACH(table, &map->mentions) {
-		const struct mention *next = table + 1,
-				     *end = map->mentions.items + map->mentions.count;
-
+		while (next < end && next->target <= table->target)
+			next++;
 		if (table->use == OPERAND_DATA || code_map_function_at(map, table->target))
 			continue;
 		/* Of those that name the same address, the last will do, or one that jumps. */
-		if (next < end && next->target == table->target &&
-		    !code_map_function_at(map, table->source)->has_indirect_jump)
-			continue;
-		while (next < end && next->target == table->target)
-			next++;
-		pin_table(draft, table,
-		          next < end ? MIN(next->target - table->target, LONGEST_TABLE)
-		                     : LONGEST_TABLE);
+		if (table + 1 == next ||
+		    code_map_function_at(map, table->source)->has_indirect_jump)
+			pin_table(draft, table,
+			          next < end ? MIN(next->target - table->target, LONGEST_TABLE)
+			                     : LONGEST_TABLE);
 	}
 }
 
