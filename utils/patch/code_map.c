@@ -1,12 +1,14 @@
 /* The sweep, which decodes each function from its start. doubts.c then draws the conclusions. */
 #include "patch/code_map.h"
 
+#include "base/parallel.h"
 #include "patch/doubts.h"
 #include "scan.h"
 
 enum {
 	FUNCTION_STRETCH_BITS = 8,
 	BRANCH_STRETCH_BITS = 5,
+	MIN_SHARE = 1 << 20, /* of code, that is worth a thread */
 };
 
 bool code_map_begin(struct code_map *map)
@@ -139,17 +141,15 @@ void code_map_freeze(struct code_map *map, struct extent *function)
 	code_map_fix(map, function->start, function->end);
 }
 
-static void add_branch(struct code_map *map, const struct instruction *branch)
+static void link_branches(struct code_map *map, size_t first)
 {
-	if (!code_map_holds(map, branch->target))
-		return;
+	for (size_t i = first; i < map->branches.count; i++) {
+		struct branch *branch = &map->branches.items[i];
 
-	uint32_t *first = branches_near(map, branch->target);
-	if (ARRAY_PUSH(&map->branches, (struct branch){ branch->address, branch->target, *first }))
-		*first = (uint32_t)map->branches.count;
-	else
-		map->failed = true;
-	*code_map_mark(map, branch->target) |= MARK_TARGET;
+		branch->next = *branches_near(map, branch->target);
+		*branches_near(map, branch->target) = (uint32_t)i + 1;
+		*code_map_mark(map, branch->target) |= MARK_TARGET;
+	}
 }
 
 static void note_operand(struct code_map *map, const struct instruction *instruction)
@@ -177,8 +177,10 @@ static void note_flow(struct code_map *map, struct extent *function,
 	bool has_target = is_direct(instruction) || instruction->operand_use == OPERAND_DATA;
 	bool is_jump = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
 
-	if (is_jump)
-		add_branch(map, instruction);
+	if (is_jump && code_map_holds(map, instruction->target))
+		map->failed |= !ARRAY_PUSH(
+			&map->branches,
+			(struct branch){ instruction->address, .target = instruction->target });
 	function->has_indirect_jump |= instruction->flow == FLOW_INDIRECT_JUMP;
 	if (!falls_through(instruction))
 		map->failed |= !ARRAY_PUSH(&map->block_ends, end_of(instruction));
@@ -199,14 +201,15 @@ static bool is_filler(const struct code *segment, uint32_t at, uint32_t end)
 	return at == end;
 }
 
-void code_map_sweep(struct code_map *map, struct extent *function)
+/* It writes no mark outside the function, so that threads can sweep side by side. */
+static void sweep(struct code_map *map, struct extent *function)
 {
 	const struct code *segment = code_map_segment_at(map, function->start);
 	unsigned arrival = 0;
 	size_t last_call = 0; /* among the transfers, plus 1, while the flags are as it left them */
 	struct instruction next;
 
-	if (function->is_swept)
+	if (function->is_swept || function->start == function->end)
 		return;
 	function->is_swept = function->runs_off_its_end = true;
 	for (uint32_t at = function->start; at < function->end; at = end_of(&next)) {
@@ -239,6 +242,76 @@ void code_map_sweep(struct code_map *map, struct extent *function)
 		                                 : 0;
 		last_call = is_call(&next) ? map->transfers.count : 0;
 	}
+}
+
+void code_map_sweep(struct code_map *map, struct extent *function)
+{
+	size_t first_branch = map->branches.count;
+
+	sweep(map, function);
+	link_branches(map, first_branch);
+}
+
+static bool sweep_share(void *shares, unsigned worker, size_t job)
+{
+	struct code_map share = ((struct code_map *)shares)[job];
+
+	(void)worker;
+	FOR_EACH(function, &share.functions)
+		sweep(&share, function);
+	((struct code_map *)shares)[job] = share;
+	return true;
+}
+
+#define MOVE_ITEMS(map, share, list)                                                               \
+	do {                                                                                       \
+		FOR_EACH(item, &(share)->list)                                                     \
+			(map)->failed |= !ARRAY_PUSH(&(map)->list, *item);                         \
+		free((share)->list.items);                                                         \
+	} while (0)
+
+static void merge_share(struct code_map *map, struct code_map *share)
+{
+	uint32_t before = (uint32_t)map->transfers.count;
+
+	FOR_EACH(function, &share->functions)
+		function->first_transfer += function->first_transfer ? before : 0;
+	FOR_EACH(transfer, &share->transfers)
+		transfer->next += transfer->next ? before : 0;
+	MOVE_ITEMS(map, share, transfers);
+	MOVE_ITEMS(map, share, branches);
+	MOVE_ITEMS(map, share, mentions);
+	MOVE_ITEMS(map, share, block_ends);
+	map->failed |= share->failed;
+}
+
+/* Each share is a map with the same marks, a range of the functions, and lists of its own. */
+void code_map_sweep_all(struct code_map *map)
+{
+	struct code_map shares[MAX_WORKERS];
+	size_t size = map->end - map->start, count = MIN(size / MIN_SHARE + 1, worker_count());
+	struct extent *functions = map->functions.items;
+	size_t function_count = map->functions.count;
+
+	with_huge_pages(map->marks);
+	for (size_t job = 0, first = 0, end; job < count; job++, first = end) {
+		end = job + 1 == count
+		              ? function_count
+		              : PARTITION_POINT(function, &map->functions,
+		                                function->start <
+		                                        map->start + size / count * (job + 1));
+		shares[job] = *map;
+		shares[job].functions.items += first;
+		shares[job].functions.count = end - first;
+	}
+	run_in_parallel(count, sweep_share, shares);
+	*map = shares[0];
+	map->functions.items = functions;
+	map->functions.count = function_count;
+	for (size_t job = 1; job < count; job++)
+		merge_share(map, &shares[job]);
+	if (!map->failed)
+		link_branches(map, 0);
 }
 
 void code_map_scan(struct code_map *map, uint32_t start, uint32_t end)

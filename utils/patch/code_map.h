@@ -80,6 +80,7 @@ struct code_map {
 
 /* In order of use. The first returns false when memory runs out. */
 bool code_map_begin(struct code_map *map);
+void code_map_sweep_all(struct code_map *map); /* on all cores; no other sweep may come before */
 void code_map_sweep(struct code_map *map, struct extent *function);
 
 /* For code that cannot be decoded with certainty: pins whatever any of its bytes may jump to. */

@@ -70,7 +70,6 @@ static inline struct choice *draft_choice_of(const struct draft *draft,
 
 /* In mapping.c. The first returns false if there is no code, or memory has run out. */
 bool draft_map(struct draft *draft);
-void draft_sweep(struct draft *draft, struct extent *function);
 void draft_silenced_calls(struct draft *draft);
 
 /* Whether the function's call of mcount or __fentry__ gives way to a patch at its entry. */

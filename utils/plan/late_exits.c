@@ -57,7 +57,7 @@ static void take_code_at(struct draft *draft, uint32_t address)
 	if (!code || code->has_late_exits)
 		return;
 	code->has_late_exits = true;
-	draft_sweep(draft, code);
+	code_map_sweep(&draft->map, code);
 	draft->failed |= !ARRAY_PUSH(&draft->late_code, draft_index_of(draft, code));
 }
 
@@ -70,7 +70,7 @@ static void take_variants(struct draft *draft, uint32_t address)
 
 	if (!resolver)
 		return;
-	draft_sweep(draft, resolver);
+	code_map_sweep(map, resolver);
 	for (; address < resolver->end && code_map_decode(map, address, &next);
 	     address = end_of(&next))
 		if (next.operand_use == OPERAND_ADDRESS)

@@ -359,17 +359,6 @@ static bool is_worth_a_sweep(const struct draft *draft, const struct extent *fun
 	return has_watched_system_call(&draft->map, function);
 }
 
-void draft_sweep(struct draft *draft, struct extent *function)
-{
-	const struct code_range *unwind = draft_symbol_of(draft, function)->unwind;
-
-	if (function->is_swept || function->start == function->end)
-		return;
-	code_map_sweep(&draft->map, function);
-	if (unwind)
-		visit_landing_pads(draft->module->file->elf, unwind, pin_landing_pad, draft);
-}
-
 bool draft_map(struct draft *draft)
 {
 	struct code_map *map = &draft->map;
@@ -378,10 +367,19 @@ bool draft_map(struct draft *draft)
 	draft->failed |= !list_code(draft) || (map->segments.count && !code_map_begin(map));
 	if (draft->failed || !map->segments.count)
 		return false;
+	if (draft->is_mapped_whole)
+		code_map_sweep_all(map);
 	FOR_EACH(function, &map->functions)
-		if (draft->is_mapped_whole || is_worth_a_sweep(draft, function))
-			draft_sweep(draft, function);
+		if (!function->is_swept && is_worth_a_sweep(draft, function))
+			code_map_sweep(map, function);
 	sweep_for_late_exits(draft);
+	FOR_EACH(function, &map->functions) {
+		const struct code_range *unwind = draft_symbol_of(draft, function)->unwind;
+
+		if (function->is_swept && unwind)
+			visit_landing_pads(draft->module->file->elf, unwind, pin_landing_pad,
+			                   draft);
+	}
 	if (may_be_any_code) {
 		code_map_scan_gaps(map);
 		ARRAY_SORT(&map->mentions, by_target);
