@@ -3,6 +3,7 @@
 #include <linux/mman.h>
 
 #include "sites.h"
+#include "thread.h"
 
 enum {
 	PLACEMENT_STEP = 1 << 20,
@@ -62,6 +63,8 @@ static bool build_annex(struct module *module)
 	memcpy(annex, PLAN_TABLE(plan, annex, uint8_t), plan->annex.count);
 	for (uint32_t i = 0; i < plan->fixups.count; i++)
 		apply_fixup(annex + fixups[i], (intptr_t)(module->start - (uintptr_t)annex));
+	for (uint32_t i = 0; i < plan->thread_fixups.count; i++)
+		apply_fixup(annex + PLAN_TABLE(plan, thread_fixups, uint32_t)[i], thread_offset);
 	synchronize_code(annex, plan->annex.count);
 	module->annex = annex;
 	module->sites_start = (uintptr_t)sites;

@@ -30,10 +30,16 @@ void sites_prepare(const struct module *module)
 	resident.header.unsettled_hook = (uintptr_t)unsettled_hook;
 }
 
+static void unsettle(struct site *site)
+{
+	STORE(site->is_guarded, false);
+	STORE(site->hook, first_hook(site->kind));
+}
+
 void sites_unsettle(const struct module *module)
 {
 	for (uint32_t i = 0; module->annex && i < module->plan->sites.count; i++)
-		STORE(module_site(module, i)->hook, first_hook(module_site(module, i)->kind));
+		unsettle(module_site(module, i));
 }
 
 /* Once the rules have changed in mid-run, the spans of a thread are no longer kept. */
@@ -57,6 +63,7 @@ static uintptr_t entry_hook_for(struct site *site)
 	site->register_count = count;
 	if (!(function->rule.actions & ACTIONS_ON_OTHERS))
 		variant |= guard();
+	site->is_guarded = variant & VARIANT_GUARDED;
 	return entry_hooks[variant | (!suits_assembly ? RECORDS_IN_C
 	                              : count > 1     ? RECORDS_REGISTERS
 	                                              : count)];
@@ -67,6 +74,7 @@ static uintptr_t exit_hook_for(struct site *site)
 	unsigned parts = site->result_parts;
 	unsigned variant = guard() | (site->flags & SITE_IF_AWAITED ? VARIANT_AWAITS : 0);
 
+	site->is_guarded = variant & VARIANT_GUARDED;
 	if (!can_record_in_assembly() || (parts && parts != RESULT_INTEGER))
 		return exit_hooks[variant | RECORDS_IN_C];
 	site->tag = exit_tag_of(site) | (parts ? TAG_VALUES : 0);
@@ -107,7 +115,7 @@ void site_settle(struct site *site)
 	__atomic_store_n(&site->hook, quickest_hook(site), __ATOMIC_SEQ_CST);
 	/* What it went by may have changed meanwhile, while this thread stood still. */
 	if (revision != LOAD(resident.header.revision) || parts != LOAD(site->result_parts))
-		STORE(site->hook, (uintptr_t)unsettled_hook);
+		unsettle(site);
 }
 
 /* It then stays in C, since another thread may be reading its tag. */
@@ -117,5 +125,5 @@ void site_want_result(struct site *site, unsigned result_parts)
 		return;
 	__atomic_or_fetch(&site->flags, SITE_KEEPS_FLAGS, __ATOMIC_SEQ_CST);
 	__atomic_or_fetch(&site->result_parts, result_parts, __ATOMIC_SEQ_CST);
-	STORE(site->hook, (uintptr_t)unsettled_hook);
+	unsettle(site);
 }

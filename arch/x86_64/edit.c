@@ -1,6 +1,7 @@
 #include "edit.h"
 
 #include "hook_frame.h"
+#include "protocol/hook_state.h"
 
 enum {
 	CALL = 0xe8,
@@ -212,6 +213,67 @@ static void put_probe_call(struct edit *edit, const struct hook_call *call)
 	note_origin(edit, call->at, 0);
 }
 
+static void put_field_of_muted_span(struct edit *edit, uint32_t field)
+{
+	edit->failed |= !ARRAY_PUSH(&edit->thread_fixups, annex_size(edit));
+	put_int32(edit, THREAD_MUTED + field);
+}
+
+static uint32_t put_short_branch(struct edit *edit, uint8_t opcode)
+{
+	buffer_put(&edit->annex, (uint8_t[]){ opcode, 0 }, SHORT_JUMP);
+	return annex_size(edit);
+}
+
+static void aim_short_branch_here(struct edit *edit, uint32_t branch_end)
+{
+	if (!edit->annex.failed)
+		edit->annex.data[branch_end - 1] = (uint8_t)(annex_size(edit) - branch_end);
+}
+
+/*
+ * The test that a guarded hook starts with, since calling the hook would double the cost of a call
+ * that is dropped. At an entry and at a return, neither the flags nor the red zone are in use.
+ * Returns the branch that is taken in the muted span.
+ */
+static uint32_t put_test_of_muted_span(struct edit *edit, const struct hook_call *call,
+                                       bool is_entry)
+{
+	enum {
+		IF_BELOW = 0x72,
+		IF_NOT_BELOW = 0x73,
+		IF_EQUAL = 0x74
+	};
+	uint32_t heard[3], muted;
+	size_t count = 0;
+
+	PUT(edit, "\x80\x3d"); /* cmpb $0, is_guarded(%rip), which counts from past the 0 */
+	aim_at_annex(edit, put_open_distance(edit),
+	             (uint32_t)site_offset(call->site) + offsetof(struct site, is_guarded) - 1);
+	buffer_put_byte(&edit->annex, 0);
+	note_origin(edit, call->at, 0);
+	heard[count++] = put_short_branch(edit, IF_EQUAL);
+	PUT(edit, "\x64\x48\x3b\x24\x25"); /* cmp %fs:high, %rsp */
+	put_field_of_muted_span(edit, SPAN_HIGH);
+	heard[count++] = put_short_branch(edit, IF_NOT_BELOW);
+	PUT(edit, "\x64\x48\x3b\x24\x25"); /* cmp %fs:low, %rsp */
+	put_field_of_muted_span(edit, SPAN_LOW);
+	if (is_entry) {
+		heard[count++] = put_short_branch(edit, IF_BELOW);
+		PUT(edit, "\x48\x89\x44\x24\xf8"); /* mov %rax, -8(%rsp) */
+		PUT(edit, "\x64\x48\x8b\x04\x25"); /* mov %fs:witness, %rax */
+		put_field_of_muted_span(edit, SPAN_WITNESS);
+		PUT(edit,
+		    "\x48\x8b\x00\x64\x48\x3b\x04\x25"); /* mov (%rax), %rax; cmp %fs:value, %rax */
+		put_field_of_muted_span(edit, SPAN_VALUE);
+		PUT(edit, "\x48\x8b\x44\x24\xf8"); /* mov -8(%rsp), %rax */
+	}
+	muted = put_short_branch(edit, is_entry ? IF_EQUAL : IF_NOT_BELOW);
+	while (count)
+		aim_short_branch_here(edit, heard[--count]);
+	return muted;
+}
+
 void put_hook_call(struct edit *edit, const struct hook_call *call,
                    const struct instruction *instruction)
 {
@@ -222,8 +284,16 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 		put_probe_call(edit, call);
 		return;
 	}
+	if (edit->failed)
+		return;
+
+	struct plan_site site = edit->sites.items[call->site];
+	uint32_t muted =
+		edit->expects_filters && site.kind <= SITE_EXIT && !(site.flags & SITE_KEEPS_FLAGS)
+			? put_test_of_muted_span(edit, call, site.kind == SITE_ENTRY)
+			: 0;
 	put_frame(edit, call->at, 0, HOOK_FRAME + popped);
-	if (!edit->failed && edit->sites.items[call->site].kind == SITE_TAIL_JUMP) {
+	if (site.kind == SITE_TAIL_JUMP) {
 		if (call->target_slot) {
 			PUT(edit, "\x48\x8b\x05"); /* mov slot(%rip), %rax */
 			put_distance_to_module(edit, call->target_slot);
@@ -237,6 +307,8 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 		note_origin(edit, call->at, popped);
 		PUT(edit, "\x48\x8d\x64\x24\x08"); /* lea 8(%rsp), %rsp */
 	}
+	if (muted)
+		aim_short_branch_here(edit, muted);
 	note_origin(edit, call->at, 0);
 }
 

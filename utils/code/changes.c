@@ -6,6 +6,7 @@ void edit_free(struct edit *edit)
 {
 	buffer_free(&edit->annex);
 	free(edit->fixups.items);
+	free(edit->thread_fixups.items);
 	free(edit->patches.items);
 	free(edit->sites.items);
 	free(edit->returns.items);

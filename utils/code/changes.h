@@ -9,7 +9,7 @@
 /* All zero is an empty one. Each CPU's edit.h has the functions that write code. */
 struct edit {
 	struct buffer annex;
-	ARRAY(uint32_t) fixups;
+	ARRAY(uint32_t) fixups, thread_fixups;
 	ARRAY(struct plan_patch) patches;
 	ARRAY(struct plan_site) sites;
 	ARRAY(struct plan_return) returns;
@@ -17,8 +17,9 @@ struct edit {
 	ARRAY(struct plan_window) windows;
 	ARRAY(struct plan_need) needs;
 	uint32_t last_group;
-	uint32_t group; /* that new patches join */
-	bool failed;    /* memory ran out */
+	uint32_t group;       /* that new patches join */
+	bool expects_filters; /* which drop calls on entry, so that many hooks will do nothing */
+	bool failed;          /* memory ran out */
 };
 
 enum hook_time {

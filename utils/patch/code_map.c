@@ -121,6 +121,7 @@ void code_map_pin_label(struct code_map *map, uint64_t address, struct extent *j
 	if (!function || !(code_map_marks_at(map, (uint32_t)address) & MARK_START))
 		return;
 	function->has_labels |= function->start != address;
+	function->is_address_taken |= function->start == address;
 	if (jumper && jumper != function && (function->is_fragment || function->start != address)) {
 		jumper->has_labels = true;
 		code_map_add_transfer(

@@ -26,8 +26,9 @@ struct extent {
 	bool is_fragment;        /* it is jumped to and not called. The planner may know that */
 	bool is_unnamed;
 	bool is_swept;
-	bool is_frozen;   /* all of it is fixed */
-	bool is_called;   /* directly */
+	bool is_frozen; /* all of it is fixed */
+	bool is_called; /* directly */
+	bool is_address_taken;
 	bool is_unsound;  /* only its first block is surely code */
 	bool is_doubtful; /* some ways into it are unknown */
 	bool is_watched;  /* other code takes the address of a place inside it */

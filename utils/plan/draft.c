@@ -59,6 +59,7 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 void draft_code(struct draft *draft)
 {
 	draft->rewriter = (struct rewriter){ .map = &draft->map, .edit = &draft->edit };
+	draft->edit.expects_filters = filter_acts_on_entry(draft->planner->settings.filter);
 	if (draft->failed || (!draft->local_count && !draft->traces_library_calls) ||
 	    !draft_map(draft))
 		return;
@@ -179,6 +180,7 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.spots = PUT_TABLE(out, &draft->spots);
 	plan.probes = PUT_TABLE(out, &draft->probes);
 	plan.fixups = PUT_TABLE(out, &edit->fixups);
+	plan.thread_fixups = PUT_TABLE(out, &edit->thread_fixups);
 	plan.annex = put_table(out, edit->annex.data, edit->annex.size, 1);
 	if (draft->failed || draft->map.failed || edit->failed || edit->annex.failed || out->failed)
 		return false;

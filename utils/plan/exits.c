@@ -36,6 +36,11 @@ static void add_edge(struct exit_job *job, uint32_t from, uint32_t to, bool is_u
 			!ARRAY_PUSH(&job->edges, (struct edge){ from, to, is_unhooked });
 }
 
+static void add_library_jump(struct exit_job *job, uint32_t from, uint32_t import)
+{
+	job->draft->failed |= !ARRAY_PUSH(&job->library_jumps, (struct edge){ from, .to = import });
+}
+
 static void adopt(struct exit_job *job, uint32_t code, uint32_t owner)
 {
 	job->endings[code].owner = owner + 1;
@@ -238,7 +243,7 @@ static void patch_jump(struct exit_job *job, uint32_t owner, const struct extent
 	}
 	planned(job, owner)->flags |= FUNCTION_MAKES_TAIL_CALLS;
 	if (import != NO_FUNCTION && !draft->is_hooked_elsewhere[import - draft->local_count])
-		want_late_exits(draft, import);
+		add_library_jump(job, owner, import);
 	if (target)
 		follow_jump_to_function(job, owner, jump->at, draft_index_of(draft, target));
 	else if (import != NO_FUNCTION && is_hooked(job, import))
@@ -345,7 +350,7 @@ static void follow_unowned_code(struct exit_job *job)
 			if (to != NO_FUNCTION)
 				add_edge(job, from, to, false);
 			if (to != NO_FUNCTION && !target && is_hooked(job, to))
-				want_late_exits(draft, to);
+				add_library_jump(job, from, to);
 		}
 	}
 }
@@ -450,8 +455,10 @@ void draft_exits(struct draft *draft)
 		conclude_functions(&job, owned_edges);
 		conclude_sites(&job);
 		patch_return_sites(&job);
+		ask_for_late_exits(&job);
 	}
 	free(job.endings);
 	free(job.edges.items);
+	free(job.library_jumps.items);
 	free(job.pending.items);
 }

@@ -26,6 +26,7 @@ struct ending {
 	bool is_pending;
 	bool has_failed;     /* some way out of it has no hook */
 	bool ends_at_caller; /* on some path */
+	bool may_be_lost;    /* it may return to a place that has no hook */
 };
 
 enum ending_site {
@@ -45,6 +46,7 @@ struct exit_job {
 	struct draft *draft;
 	struct ending *endings; /* for each function of the plan */
 	ARRAY(struct edge) edges;
+	ARRAY(struct edge) library_jumps; /* to imports whose ends matter, hooked or not */
 	ARRAY(uint32_t) pending; /* code that has got an owner, and has yet to be patched */
 };
 

@@ -1,12 +1,40 @@
 #include "plan/late_exits.h"
 
-#include "plan/exits.h"
-
-void want_late_exits(struct draft *draft, uint32_t import)
+static void want_late_exits(struct draft *draft, uint32_t import)
 {
 	const char *name = draft->module->file->imports.items[import - draft->local_count].name;
 
 	draft->failed |= !map_set(&draft->planner->jumped_to, elf_gnu_hash(name), true);
+}
+
+/* Not every way of taking an address is known, so code that nothing leads to counts too. */
+static bool may_be_called_from_outside(const struct draft *draft, const struct extent *code)
+{
+	bool is_reached =
+		code->is_called || (code_map_marks_at(&draft->map, code->start) & MARK_TARGET);
+
+	/* Each -pg program has this one, which only its own _init calls. */
+	return (code->is_address_taken || !is_reached) &&
+	       !equals(draft_symbol_of(draft, code)->name, "__gmon_start__");
+}
+
+void ask_for_late_exits(struct exit_job *job)
+{
+	struct draft *draft = job->draft;
+	struct ending *endings = job->endings;
+
+	FOR_EACH(code, &draft->map.functions)
+		endings[draft_index_of(draft, code)].may_be_lost |=
+			may_be_called_from_outside(draft, code);
+	for (bool has_grown = true; has_grown;) {
+		has_grown = false;
+		FOR_EACH(edge, &job->edges)
+			if (endings[edge->from].may_be_lost && !endings[edge->to].may_be_lost)
+				has_grown = endings[edge->to].may_be_lost = true;
+	}
+	FOR_EACH(jump, &job->library_jumps)
+		if (endings[jump->from].may_be_lost)
+			want_late_exits(draft, jump->to);
 }
 
 /* A module that -P names and that is loaded later will find libc planned already. */

@@ -8,10 +8,10 @@
  */
 #pragma once
 
-#include "plan/draft.h"
+#include "plan/exits.h"
 
-/* Asks it of every module that defines this import. */
-void want_late_exits(struct draft *draft, uint32_t import);
+/* For the imports that such calls jump to. Every module that defines one will be asked. */
+void ask_for_late_exits(struct exit_job *job);
 
 /* Lists the module's functions that have been asked for. False when memory runs out. */
 bool find_late_exports(struct draft *draft);

@@ -134,6 +134,11 @@ static bool pin_relocated(void *context, const GElf_Rela *relocation, const GElf
 	return true;
 }
 
+static bool pin_exported(void *context, const GElf_Sym *symbol, const char *name)
+{
+	return pin_relocated(context, &(GElf_Rela){ 0 }, symbol, name);
+}
+
 /* Addresses of labels: in a switch's table, or in an interpreter's. */
 static void pin_pointers(struct draft *draft)
 {
@@ -156,6 +161,7 @@ static void pin_pointers(struct draft *draft)
 		}
 	}
 	elf_file_visit_relocations(elf, pin_relocated, draft);
+	elf_file_visit_symbols(elf, SHT_DYNSYM, pin_exported, draft);
 }
 
 static void pin_table(struct draft *draft, const struct mention *table, size_t limit)

@@ -57,8 +57,11 @@ static void patch_return_site(struct exit_job *job, const struct extent *host,
 
 	/* Where longjmp may arrive, a landing mark follows the call. */
 	uint32_t hook_at = skip_landing_mark(code_map_segment_at(&draft->map, at), at);
-	if (hook_at >= host->end || !rewriter_move_return(&draft->rewriter, hook_at, &is_exclusive))
+	if (hook_at >= host->end ||
+	    !rewriter_move_return(&draft->rewriter, hook_at, &is_exclusive)) {
+		job->endings[wanted->function].may_be_lost = true;
 		return;
+	}
 	is_exclusive &= hook_at == at ||
 	                !(code_map_marks_at(&draft->map, at) & (MARK_PINNED | MARK_TARGET));
 

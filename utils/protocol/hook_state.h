@@ -87,6 +87,7 @@ struct site {
 	const struct plan_function *function; /* or NULL */
 	uint16_t result_parts;
 	uint8_t kind, flags;
+	bool is_guarded; /* so the trampoline may skip the hook in the thread's muted span */
 };
 
 /*

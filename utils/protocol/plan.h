@@ -230,6 +230,7 @@ struct plan {
 	struct plan_table probes;    /* struct plan_probe */
 	struct plan_table annex;     /* bytes */
 	struct plan_table fixups;    /* uint32_t: where the annex holds a distance to the module */
+	struct plan_table thread_fixups; /* uint32_t: where it holds an offset in struct thread */
 };
 
 #define PLAN_TABLE(plan, table, type) ((type *)((char *)(plan) + (plan)->table.offset))

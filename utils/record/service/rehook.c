@@ -146,8 +146,10 @@ static void unsettle_sites(const struct attempt *attempt)
 			continue;
 		for (struct site *site = (struct site *)sites.data;
 		     (uint8_t *)site < sites.data + size; site++)
-			if (site->kind < SITE_MCOUNT)
+			if (site->kind < SITE_MCOUNT) {
 				site->hook = header->unsettled_hook;
+				site->is_guarded = false;
+			}
 		write_memory(attempt->tid, module->annex - size, sites.data, size);
 	}
 	write_memory(attempt->tid,
