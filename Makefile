@@ -38,7 +38,7 @@ RUNTIME_LINK_FLAGS = -shared -nostdlib -Wl,--build-id,-z,now,-z,initfirst,-z,noe
 
 LIBRARY_SOURCES = $(wildcard utils/*/*.c utils/*/*/*.c arch/$(ARCH)/*.c)
 TUI_SOURCES = $(if $(filter -DHAVE_NCURSESW,$(OPTIONAL_FLAGS)),$(wildcard cmds/tui/*.c),cmds/tui/tui.c)
-COMMAND_SOURCES = $(wildcard cmds/*.c cmds/option_table/*.c) $(TUI_SOURCES)
+COMMAND_SOURCES = $(wildcard cmds/*.c cmds/options/*.c cmds/options/table/*.c) $(TUI_SOURCES)
 RUNTIME_SOURCES = $(wildcard libmcount/*.c arch/$(ARCH)/*.S)
 LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%=$(BUILD)/%.o)
 COMMAND_OBJECTS = $(COMMAND_SOURCES:%=$(BUILD)/%.o)

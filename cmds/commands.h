@@ -1,7 +1,7 @@
 /* The commands, and what they share. Each returns its exit status, or -1 with an error to print. */
 #pragma once
 
-#include "options.h"
+#include "options/options.h"
 
 struct command {
 	const char *name;

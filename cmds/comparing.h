@@ -1,7 +1,7 @@
 /* What report and graph do: read a trace and perhaps the one of --diff, show, and then remark. */
 #pragma once
 
-#include "options.h"
+#include "options/options.h"
 
 /*
  * The second view may be NULL. Each line of `remarks` is told after the output. Returns the exit

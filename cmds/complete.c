@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "commands.h"
-#include "option_names.h"
+#include "options/option_names.h"
 
 enum {
 	LONGEST_LINE = 4 << 20

@@ -1,7 +1,7 @@
 /* `live -p`. */
 #pragma once
 
-#include "options.h"
+#include "options/options.h"
 
 /* Whether the options ask for a recording of their own, and not for a change to one. */
 bool wants_to_attach(const struct options *options);

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "read/cursor.h"
 #include "reading.h"
-#include "trace/cursor.h"
 
 enum {
 	MOST_THREADS = 8,

@@ -1,7 +1,7 @@
 /* For `dump`, and for `view`, which serves what that would write. */
 #pragma once
 
-#include "options.h"
+#include "options/options.h"
 
 /* Reads the trace that the options name. `path` is NULL for standard output. */
 int export_as(const struct dump_format *format, const char *path, const struct options *options,

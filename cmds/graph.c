@@ -1,8 +1,8 @@
-#include "export/graph.h"
+#include "text/graph.h"
 
 #include "commands.h"
 #include "comparing.h"
-#include "export/growth_remark.h"
+#include "text/growth_remark.h"
 
 static int check_growth(struct view *const views[2], const struct report_settings *settings,
                         struct buffer *remarks, struct error *error)

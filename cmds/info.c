@@ -1,4 +1,4 @@
-#include "export/info.h"
+#include "text/info.h"
 
 #include "commands.h"
 #include "reading.h"

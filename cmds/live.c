@@ -3,9 +3,9 @@
 
 #include "commands.h"
 #include "control.h"
+#include "format/directory.h"
 #include "reading.h"
 #include "script.h"
-#include "trace/directory.h"
 
 static int show_answers(struct printer *printer, struct view *view, const struct options *options,
                         struct error *error)

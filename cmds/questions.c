@@ -3,12 +3,12 @@
 #include <errno.h>
 
 #include "base/units.h"
-#include "export/histogram.h"
-#include "export/locks.h"
-#include "export/named_function.h"
-#include "export/slowest.h"
+#include "read/off_cpu.h"
 #include "terminal.h"
-#include "trace/off_cpu.h"
+#include "text/histogram.h"
+#include "text/locks.h"
+#include "text/named_function.h"
+#include "text/slowest.h"
 
 int ask_for(struct options *options, view_printer answer, struct error *error)
 {

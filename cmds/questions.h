@@ -1,8 +1,8 @@
 /* The answers of `report` beside its table of totals: single calls, and mutexes. */
 #pragma once
 
-#include "export/listing.h"
-#include "options.h"
+#include "options/options.h"
+#include "text/listing.h"
 
 /* For the parser of an option that asks `report` for another table than its usual one. */
 int ask_for(struct options *options, view_printer answer, struct error *error);

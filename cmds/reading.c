@@ -1,9 +1,9 @@
 #include "reading.h"
 
 #include "filter/suggest.h"
+#include "read/uftrace/uftrace.h"
 #include "record/kept_pid.h"
 #include "symbols/debuginfod.h"
-#include "trace/uftrace/uftrace.h"
 
 #define DEFAULT_DIRECTORY "tr.data"
 

@@ -1,7 +1,7 @@
 /* What every reading command does: open a trace, filter it, show it, and say what is missing. */
 #pragma once
 
-#include "option_filter.h"
+#include "options/option_filter.h"
 #include "terminal.h"
 
 struct reading {

@@ -3,11 +3,11 @@
 
 #include "commands.h"
 #include "crash.h"
+#include "process/proc.h"
+#include "process/program.h"
 #include "reading.h"
 #include "record/events/listing.h"
 #include "record/locks.h"
-#include "record/proc.h"
-#include "record/program.h"
 #include "record_summary.h"
 #include "script.h"
 

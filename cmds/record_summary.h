@@ -1,7 +1,7 @@
 /* What the user is told when a recording has ended. */
 #pragma once
 
-#include "options.h"
+#include "options/options.h"
 
 void tell_of_recording(const struct options *options, const char *directory,
                        const struct record_result *result);

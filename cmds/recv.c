@@ -15,8 +15,8 @@
 #include "commands.h"
 #include "server_signals.h"
 #include "terminal.h"
-#include "trace/store/receiver.h"
-#include "trace/store/wire.h"
+#include "write/store/receiver.h"
+#include "write/store/wire.h"
 
 enum {
 	MOST_CONNECTIONS = 64

@@ -1,9 +1,9 @@
 #include "commands.h"
 #include "comparing.h"
-#include "export/growth_remark.h"
-#include "export/hook_remark.h"
 #include "questions.h"
 #include "reading.h"
+#include "text/growth_remark.h"
+#include "text/hook_remark.h"
 
 static int choose_grouping(const struct options *options, struct report_settings *settings,
                            struct error *error)

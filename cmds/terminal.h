@@ -1,7 +1,7 @@
 /* Where output and messages go. */
 #pragma once
 
-#include "options.h"
+#include "options/options.h"
 
 int open_log(const char *path, struct error *error);
 

@@ -1,6 +1,6 @@
 # Installing and packaging.
 
-VERSION = $(shell sed -n 's/.*define TRACERY_VERSION "\(.*\)"/\1/p' cmds/options.h)
+VERSION = $(shell sed -n 's/.*define TRACERY_VERSION "\(.*\)"/\1/p' cmds/options/options.h)
 ZSH_FUNCTIONS = share/zsh/site-functions
 
 # Each is FILE:PLACE, below the prefix. The documents keep their layout, and so their links.

@@ -1,7 +1,7 @@
 # The manual pages, from the text in doc/man and the option table.
 
 MAN_PAGES = $(patsubst doc/man/%.md,$(BUILD)/man/%.1,$(wildcard doc/man/*.md))
-TABLE_SOURCES = cmds/commands.c cmds/option_table.c $(wildcard cmds/option_table/*.c)
+TABLE_SOURCES = cmds/commands.c cmds/options/option_table.c $(wildcard cmds/options/table/*.c)
 
 # make-page runs here, also in a cross build. It then borrows the libraries' headers of the target.
 THIS_ARCH = $(shell uname -m)
@@ -12,7 +12,7 @@ CC_FOR_BUILD = $(if $(filter $(THIS_ARCH),$(ARCH)),$(CC),\
 man: $(MAN_PAGES)
 
 # The tables point to functions that make-page never calls. As weak symbols, these may be missing.
-$(BUILD)/man/make-page: packaging/make_page.c $(TABLE_SOURCES) cmds/commands.h cmds/options.h cmds/option_table/rows.h
+$(BUILD)/man/make-page: packaging/make_page.c $(TABLE_SOURCES) cmds/commands.h cmds/options/options.h cmds/options/table/rows.h
 	@mkdir -p $(@D)
 	@$(CC_FOR_BUILD) $(COMMAND_FLAGS) $(CPPFLAGS) -nostdlib -r -o $@.o $(TABLE_SOURCES)
 	@nm -u $@.o | sed 's/.* /#pragma weak /' >$@.h

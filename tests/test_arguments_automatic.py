@@ -250,7 +250,7 @@ def test_new_and_delete(build, tr):
 
 
 def test_every_listed_function_has_a_valid_prototype(build, tr):
-    table = (ROOT / "utils/plan/known_prototype.c").read_text()
+    table = (ROOT / "utils/plan/values/known_prototype.c").read_text()
     rows = re.findall(r'\{ "(\w*)", "([^"]*)",\s+"([^"]*)" \}', table)
     names = [name for row in rows for name in row[2].split()]
     assert len(names) == len(set(names)) > 150

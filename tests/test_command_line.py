@@ -9,7 +9,7 @@ import pytest
 
 from harness import ROOT, TRACERY
 
-TABLE = "".join(path.read_text() for path in (ROOT / "cmds/option_table").glob("*.c"))
+TABLE = "".join(path.read_text() for path in (ROOT / "cmds/options/table").glob("*.c"))
 COMMANDS = ["record", "replay", "live", "report", "graph", "info", "dump", "tui", "view", "script", "recv", "help"]
 PLATE = "plate() {\n  wash();\n} /* plate */\n"
 

@@ -1,7 +1,7 @@
 /* The views of one trace, the way back through them, and the loop that reads keys. */
 #pragma once
 
-#include "../options.h"
+#include "../options/options.h"
 #include "analysis/grouping.h"
 #include "search.h"
 

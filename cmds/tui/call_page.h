@@ -1,7 +1,7 @@
 /* The calls of one chunk, in order of entry, for going back and forth in. */
 #pragma once
 
-#include "trace/cursor.h"
+#include "read/cursor.h"
 
 #define NO_CALL UINT32_MAX
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "trace/records.h"
+#include "format/records.h"
 
 /* Returns when the editor has ended. */
 int edit_source(const struct trace_function *function, struct error *error);

@@ -5,7 +5,7 @@
 #include "analysis/trace_facts.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "export/value_text.h"
+#include "text/value_text.h"
 
 const struct tab tabs[MAIN_VIEW_COUNT] = {
 	{ " G graph ", SHOW_GRAPH },   { " R report ", SHOW_REPORT }, { " F flame ", SHOW_FLAME },

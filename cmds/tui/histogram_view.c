@@ -1,5 +1,5 @@
 /* What `tracery report --histogram` prints. */
-#include "export/histogram.h"
+#include "text/histogram.h"
 #include "text_rows.h"
 #include "views.h"
 

@@ -1,6 +1,6 @@
 /* What `tracery info` prints, after what the trace lacks. */
 #include "base/text.h"
-#include "export/info.h"
+#include "text/info.h"
 #include "text_rows.h"
 #include "views.h"
 

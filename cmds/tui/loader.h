@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "trace/view.h"
+#include "read/view.h"
 
 struct job_kind {
 	size_t answer_size;

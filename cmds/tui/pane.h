@@ -5,10 +5,10 @@
 #pragma once
 
 #include "display.h"
-#include "export/fields.h"
 #include "input.h"
 #include "loader.h"
 #include "pen.h"
+#include "text/fields.h"
 
 /* Only the pane's kind knows what it means. In a list it counts from 0. */
 typedef uint64_t row_id;

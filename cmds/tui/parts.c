@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "browser.h"
-#include "export/value_text.h"
+#include "text/value_text.h"
 
 enum {
 	BAR_CELLS = 5,

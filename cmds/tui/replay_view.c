@@ -5,10 +5,10 @@
 #include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "call_log.h"
-#include "export/call_text.h"
-#include "export/happening.h"
-#include "export/value_text.h"
 #include "parts.h"
+#include "text/call_text.h"
+#include "text/happening.h"
+#include "text/value_text.h"
 #include "views.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The totals of each function. */
-#include "export/report_columns.h"
 #include "parts.h"
-#include "trace/off_cpu.h"
+#include "read/off_cpu.h"
+#include "text/report_columns.h"
 #include "views.h"
 
 struct report_pane {

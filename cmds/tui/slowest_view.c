@@ -1,10 +1,10 @@
 /* The longest calls of one function. */
 #include "analysis/trace_facts.h"
 #include "base/units.h"
-#include "export/call_text.h"
-#include "export/slowest.h"
 #include "parts.h"
-#include "trace/off_cpu.h"
+#include "read/off_cpu.h"
+#include "text/call_text.h"
+#include "text/slowest.h"
 #include "views.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "browser.h"
-#include "export/graph_fields.h"
 #include "parts.h"
+#include "text/graph_fields.h"
 
 /* Those of `tracery graph` lie between these two. */
 enum {

@@ -3,8 +3,8 @@
  * holds the words, and the rest is what any option file holds. Options that parse are then used on
  * the trace in $FUZZ_TRACE.
  */
-#include "../../cmds/option_file.h"
-#include "../../cmds/option_filter.h"
+#include "../../cmds/options/option_file.h"
+#include "../../cmds/options/option_filter.h"
 #include "base/bytes.h"
 #include "scratch.h"
 

@@ -3,8 +3,8 @@
  * Their sizes and checksums are put right here, or no mutation would get past them.
  */
 #include "base/bytes.h"
+#include "format/block.h"
 #include "scratch.h"
-#include "trace/block.h"
 
 enum {
 	FEW_FUNCTIONS = 1 << 12

@@ -2,12 +2,12 @@
  * Fuzzes what `recv` makes of a connection. An input is its bytes, read from a file. The checksums
  * of the blocks are put right here.
  */
-#include "trace/store/receiver.h"
+#include "write/store/receiver.h"
 
 #include <dirent.h>
 
+#include "format/block.h"
 #include "scratch.h"
-#include "trace/block.h"
 
 enum {
 	MESSAGE_HEADER_SIZE = 8,

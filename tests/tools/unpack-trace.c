@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #include "base/bytes.h"
-#include "trace/block.h"
+#include "format/block.h"
 
 static void put_unpacked(struct buffer *out, struct bytes frame, size_t size)
 {

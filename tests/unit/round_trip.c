@@ -1,8 +1,8 @@
 /* What the task writer is given, the decoder gives back. */
-#include "trace/decoder.h"
-#include "trace/directory.h"
-#include "trace/task_writer.h"
+#include "format/directory.h"
+#include "read/decoder.h"
 #include "unit.h"
+#include "write/task_writer.h"
 
 enum {
 	FUNCTIONS = 3 * DICTIONARY_LIMIT,

@@ -3,7 +3,7 @@
 
 #include "analysis/request.h"
 #include "analysis/statistics.h"
-#include "trace/view.h"
+#include "read/view.h"
 
 enum {
 	NO_NODE = 0

@@ -4,7 +4,7 @@
 
 #include "analysis/clones.h"
 #include "analysis/trace_facts.h"
-#include "trace/sources.h"
+#include "read/sources.h"
 
 #define LEAST_SURE_SHARE 0.1
 

@@ -5,7 +5,7 @@
 #include "analysis/distribution.h"
 
 #include "base/parallel.h"
-#include "trace/cursor.h"
+#include "read/cursor.h"
 
 enum {
 	SLOTS_PER_DECADE = 900,

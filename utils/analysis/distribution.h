@@ -1,7 +1,7 @@
 /* How the total times of one function's calls are spread, in a few bins with round edges. */
 #pragma once
 
-#include "trace/view.h"
+#include "read/view.h"
 
 enum {
 	MOST_BINS = 21

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/request.h"
-#include "trace/view.h"
+#include "read/view.h"
 
 struct grouping {
 	struct view *view;

@@ -5,7 +5,7 @@
 #include "analysis/hook_cost.h"
 
 #include "base/parallel.h"
-#include "trace/sieve.h"
+#include "read/sieve.h"
 
 enum {
 	FRACTION_BITS = 8, /* costs are counted in such parts of a nanosecond */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "trace/cursor.h"
+#include "read/cursor.h"
 
 /* In nanoseconds for each call. */
 struct call_cost {

@@ -1,7 +1,7 @@
 #include "analysis/lock_calls.h"
 
 #include "base/text.h"
-#include "trace/cursor.h"
+#include "read/cursor.h"
 
 #define UNKNOWN_PATH UINT32_MAX
 

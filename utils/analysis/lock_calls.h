@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "trace/lock_functions.h"
-#include "trace/values.h"
-#include "trace/view.h"
+#include "format/lock_functions.h"
+#include "read/values.h"
+#include "read/view.h"
 
 /* The last step of a call path. Path 0 is the empty one. */
 struct lock_path {

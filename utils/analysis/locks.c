@@ -7,7 +7,7 @@
 #include <errno.h>
 
 #include "base/units.h"
-#include "trace/off_cpu.h"
+#include "read/off_cpu.h"
 
 enum {
 	FIRST_SWEEP = 1 << 17, /* so many mutexes are kept before the idle ones are forgotten */

@@ -6,8 +6,8 @@
 #include "analysis/slowest.h"
 
 #include "base/parallel.h"
-#include "trace/cursor.h"
-#include "trace/off_cpu.h"
+#include "read/cursor.h"
+#include "read/off_cpu.h"
 
 struct contest {
 	struct view *view;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "trace/event.h"
-#include "trace/view.h"
+#include "read/event.h"
+#include "read/view.h"
 
 enum {
 	MOST_SLOW_CALLS = 10000,

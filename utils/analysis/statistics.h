@@ -1,7 +1,7 @@
 /* What is kept of the calls of one function, or of one call path. */
 #pragma once
 
-#include "trace/event.h"
+#include "read/event.h"
 
 /* Of one kind of time, over calls. */
 struct spread {

@@ -10,7 +10,7 @@
 #include "base/bytes.h"
 #include "base/output.h"
 #include "base/units.h"
-#include "trace/block.h"
+#include "format/block.h"
 
 enum {
 	SUMMARY_VERSION = 1,    /* raise it when an analysis changes its results or its structs */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/request.h"
-#include "trace/view.h"
+#include "read/view.h"
 
 struct summary {
 	const struct trace *trace;

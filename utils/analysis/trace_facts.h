@@ -1,8 +1,8 @@
 /* Small questions that many analyses and views ask of a trace. */
 #pragma once
 
-#include "trace/off_cpu.h"
-#include "trace/trace.h"
+#include "read/off_cpu.h"
+#include "read/trace.h"
 
 /* The file name of the program that was started. It is not yet printable. */
 static inline const char *traced_program(const struct trace *trace)

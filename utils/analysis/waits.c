@@ -1,7 +1,7 @@
 #include "analysis/waits.h"
 
 #include "base/parallel.h"
-#include "trace/cursor.h"
+#include "read/cursor.h"
 
 struct stack_period {
 	uint64_t stack; /* as stack_of() gives it */

@@ -6,9 +6,9 @@
 
 #include <sched.h>
 
-#include "trace/event.h"
-#include "trace/off_cpu.h"
-#include "trace/view.h"
+#include "read/event.h"
+#include "read/off_cpu.h"
+#include "read/view.h"
 
 struct waits {
 	const struct view *view;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "trace/view.h"
+#include "read/view.h"
 
 struct dump_settings {
 	const char *path; /* NULL for standard output */

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "export/dump.h"
 #include "export/page/profile.h"
-#include "export/value_text.h"
+#include "text/value_text.h"
 
 enum {
 	MOST_PATHS =

@@ -2,9 +2,9 @@
 
 #include "base/units.h"
 #include "export/dump.h"
-#include "export/happening.h"
 #include "export/spans.h"
-#include "export/value_text.h"
+#include "text/happening.h"
+#include "text/value_text.h"
 
 #define HEADER "tracery file header: "
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "trace/cursor.h"
+#include "read/cursor.h"
 
 struct span_format {
 	void (*begin_task)(void *context, struct buffer *out, uint32_t task);

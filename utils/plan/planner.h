@@ -5,11 +5,11 @@
 #pragma once
 
 #include "filter/filter.h"
-#include "plan/arguments.h"
 #include "plan/module_file.h"
+#include "plan/values/arguments.h"
 #include "protocol/plan.h"
 #include "symbols/probe_notes.h"
-#include "trace/writer.h"
+#include "write/writer.h"
 
 struct plan_settings {
 	struct filter *filter;

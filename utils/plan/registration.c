@@ -1,10 +1,11 @@
 #include "plan/registration.h"
 
-#include "plan/call_site.h"
+#include "filter/condition.h"
+#include "format/lock_functions.h"
+#include "format/value.h"
 #include "plan/selection.h"
+#include "plan/values/call_site.h"
 #include "symbols/debug_info.h"
-#include "trace/lock_functions.h"
-#include "trace/values.h"
 
 /* Gathers functions for one call of write_functions(). */
 struct registration {

@@ -1,8 +1,8 @@
 /* From the ring that a thread has claimed to its task, process and image. */
 #include <errno.h>
 
+#include "process/target.h"
 #include "record/recorder.h"
-#include "record/service/target.h"
 
 static void catch_up(struct nest *nest, uint64_t time)
 {

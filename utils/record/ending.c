@@ -3,8 +3,8 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "process/proc.h"
 #include "protocol/syscalls.h"
-#include "record/proc.h"
 
 enum {
 	INFO_HAS_EXIT = 1 << 3,

@@ -9,7 +9,7 @@
 
 #include "base/output.h"
 #include "base/units.h"
-#include "record/proc.h"
+#include "process/proc.h"
 
 #define PATIENCE (30 * SECOND)
 

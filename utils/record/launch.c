@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "process/inject.h"
 #include "protocol/loader.h"
-#include "record/inject.h"
 
 #define PRELOAD "LD_PRELOAD="
 #define ASK_PERSONALITY 0xffffffff

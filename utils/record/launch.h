@@ -1,7 +1,7 @@
 /* Starting the program. */
 #pragma once
 
-#include "record/program.h"
+#include "process/program.h"
 #include "record/record.h"
 #include "record/signals.h"
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "record/image.h"
-#include "trace/lock_functions.h"
+#include "format/lock_functions.h"
+#include "plan/image.h"
 
 /* Call it after the user's options are in the filter. Returns LOCKS_FACT's value, or NULL. */
 const char *add_lock_triggers(struct filter *filter, struct error *error);

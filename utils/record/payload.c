@@ -1,9 +1,9 @@
 #include "record/payload.h"
 
 #include "cpu.h"
-#include "plan/call_site.h"
+#include "format/value.h"
+#include "plan/values/call_site.h"
 #include "record/locks.h"
-#include "trace/values.h"
 
 enum {
 	WORD = sizeof(uint64_t)

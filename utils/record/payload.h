@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "plan/call_spec.h"
-#include "record/image.h"
-#include "trace/values.h"
+#include "format/value.h"
+#include "plan/image.h"
+#include "plan/values/call_spec.h"
 
 /* The words may lie in the ring, where the program can change them: each is read once. */
 struct payload {

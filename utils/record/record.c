@@ -7,9 +7,9 @@
 
 #include "base/units.h"
 #include "cpu.h"
+#include "process/proc.h"
 #include "record/facts.h"
 #include "record/kept_pid.h"
-#include "record/proc.h"
 #include "record/recorder.h"
 
 #define HOW_TO_HOOK "build it with -pg or -finstrument-functions, or patch it as it is with -P ."

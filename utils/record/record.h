@@ -7,7 +7,7 @@
 #include "plan/planner.h"
 #include "protocol/arena.h"
 #include "record/events.h"
-#include "trace/store.h"
+#include "write/store.h"
 
 struct record_settings {
 	char **argv;

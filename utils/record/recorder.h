@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/units.h"
+#include "plan/image.h"
 #include "record/clock.h"
 #include "record/events/events.h"
-#include "record/image.h"
 #include "record/nest.h"
 #include "record/payload.h"
 #include "record/record.h"

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 
 #include "base/units.h"
-#include "record/descriptors.h"
-#include "record/proc.h"
+#include "process/descriptors.h"
+#include "process/proc.h"
 
 #define RELAY_NAME "signal-relay"
 

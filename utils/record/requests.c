@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "record/inject.h"
-#include "record/proc.h"
-#include "record/program.h"
+#include "process/inject.h"
+#include "process/proc.h"
+#include "process/program.h"
+#include "process/target.h"
 #include "record/recorder.h"
-#include "record/service/target.h"
 
 enum {
 	LONGEST_TEXT = 4096

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 #include "base/units.h"
-#include "record/proc.h"
+#include "process/proc.h"
 
 enum {
 	FEWEST_RINGS = 4,

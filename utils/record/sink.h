@@ -3,7 +3,7 @@
 
 #include "plan/planner.h"
 #include "record/stack.h"
-#include "trace/task_writer.h"
+#include "write/task_writer.h"
 
 struct sink {
 	struct task_writer writer;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "format/call_stack.h"
 #include "protocol/event.h"
 #include "protocol/rule.h"
-#include "trace/call_stack.h"
 
 enum frame_mark {
 	FRAME_DOOMED = 1 << 0,      /* an exception is running its cleanups */

@@ -2,11 +2,11 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
-#include "record/descriptors.h"
+#include "process/descriptors.h"
+#include "process/inject.h"
+#include "process/proc.h"
 #include "record/ending.h"
-#include "record/inject.h"
 #include "record/kept_pid.h"
-#include "record/proc.h"
 #include "record/recorder.h"
 
 #define SLEEP_AFTER_PROGRAM (2 * MILLISECOND)

@@ -1,7 +1,7 @@
 /* Callbacks in Python or Lua, over the calls of a trace. A process can run one script. */
 #pragma once
 
-#include "trace/cursor.h"
+#include "read/cursor.h"
 
 struct script_settings {
 	const char *path; /* or NULL */

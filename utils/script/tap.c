@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 
 #include "base/units.h"
-#include "trace/block.h"
-#include "trace/meta.h"
+#include "format/block.h"
+#include "read/meta.h"
 
 #define TIME_BETWEEN_ROUNDS (100 * MILLISECOND)
 

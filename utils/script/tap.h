@@ -2,7 +2,7 @@
 #pragma once
 
 #include "script/script.h"
-#include "trace/store.h"
+#include "write/store.h"
 
 /* The script starts when the recording does. */
 struct store_tap *script_tap_create(const struct script_settings *settings, struct error *error);

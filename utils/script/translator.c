@@ -1,7 +1,7 @@
 #include "script/translator.h"
 
-#include "export/happening.h"
 #include "script/value.h"
+#include "text/happening.h"
 
 enum {
 	FIRST_OTHER_EVENT = 1000000

@@ -1,8 +1,8 @@
 #include "script/value.h"
 
-#include "export/happening.h"
-#include "export/value_number.h"
-#include "export/value_text.h"
+#include "text/happening.h"
+#include "text/value_number.h"
+#include "text/value_text.h"
 
 static void put_text_of(struct buffer *out, const struct value *value)
 {

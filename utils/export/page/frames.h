@@ -1,7 +1,7 @@
 /* The names on a page. Functions of one name are one frame, in every thread and in both traces. */
 #pragma once
 
-#include "trace/view.h"
+#include "read/view.h"
 
 /* page/data.js has the same list. */
 enum frame_kind {

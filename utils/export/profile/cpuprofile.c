@@ -4,8 +4,8 @@
  */
 #include "analysis/trace_facts.h"
 #include "base/units.h"
-#include "export/json.h"
 #include "export/profile/paths.h"
+#include "text/json.h"
 
 static void put_node(struct buffer *out, struct view *view, const struct call_tree *tree,
                      uint32_t index, uint64_t hits)

@@ -1,8 +1,8 @@
 /* speedscope's JSON, with one profile of weighted stacks for each thread. */
 #include "analysis/trace_facts.h"
 #include "base/units.h"
-#include "export/json.h"
 #include "export/profile/paths.h"
+#include "text/json.h"
 
 struct speedscope {
 	struct output *output;

@@ -3,9 +3,9 @@
  */
 #include "base/text.h"
 #include "base/units.h"
-#include "export/json.h"
 #include "export/timeline/timeline.h"
-#include "export/value_text.h"
+#include "text/json.h"
+#include "text/value_text.h"
 
 #define FRACTION_AND_PHASE "???,\"ph\":\"?"
 

@@ -1,7 +1,7 @@
 #include "base/units.h"
-#include "export/happening.h"
 #include "export/timeline/timeline.h"
-#include "export/value_text.h"
+#include "text/happening.h"
+#include "text/value_text.h"
 
 static const char *oddity_of(const struct event *event)
 {

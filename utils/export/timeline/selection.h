@@ -1,7 +1,7 @@
 /* What a timeline keeps of a view that has more calls than a viewer can hold. */
 #pragma once
 
-#include "trace/cursor.h"
+#include "read/cursor.h"
 
 struct selection {
 	uint64_t shortest; /* of the calls that are kept. No caller is shorter than its callee */

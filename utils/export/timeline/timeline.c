@@ -9,7 +9,7 @@
 #include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "export/timeline/selection.h"
-#include "trace/values.h"
+#include "read/values.h"
 
 enum {
 	DEFAULT_MAX_CALLS = 2000000,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "export/dump.h"
-#include "trace/event.h"
+#include "read/event.h"
 
 /* One stack of a thread or a fiber, or a range of levels of a deep one. */
 struct track {

@@ -1,9 +1,9 @@
 /* The kernel's tracepoints of -E, and the system calls of -k. */
 #pragma once
 
+#include "process/proc.h"
 #include "record/events/timeline.h"
 #include "record/events/tracefs.h"
-#include "record/proc.h"
 
 struct recorder;
 struct task;

@@ -10,7 +10,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/bytes.h"
-#include "record/proc.h"
+#include "process/proc.h"
 
 struct perf_record {
 	uint32_t type, misc, cpu;

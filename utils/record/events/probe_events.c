@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "format/value.h"
 #include "record/recorder.h"
-#include "trace/values.h"
 
 static void put_string(struct buffer *out, const struct value *value)
 {

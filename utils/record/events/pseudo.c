@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "filter/suggest.h"
-#include "trace/values.h"
+#include "format/value.h"
 
 #define MODULE_NAME "[event]"
 

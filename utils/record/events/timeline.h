@@ -6,7 +6,8 @@
 
 #include <sys/syscall.h>
 
-#include "trace/off_cpu.h"
+#include "base/map.h"
+#include "write/off_cpu.h"
 
 enum moment_kind {
 	MOMENT_BLOCKED,

@@ -8,11 +8,11 @@
 #include "base/units.h"
 #include "cpu.h"
 #include "instruction.h"
+#include "process/implant.h"
+#include "process/seccomp.h"
+#include "process/shelter.h"
 #include "record/ending.h"
 #include "record/recorder.h"
-#include "record/service/implant.h"
-#include "record/service/seccomp.h"
-#include "record/service/shelter.h"
 #include "record/signals.h"
 
 #define PATIENCE (30 * SECOND)

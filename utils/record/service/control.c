@@ -8,7 +8,7 @@
 #include <sys/un.h>
 
 #include "base/units.h"
-#include "record/proc.h"
+#include "process/proc.h"
 #include "record/recorder.h"
 
 #define LISTEN_INTERVAL (10 * MILLISECOND)

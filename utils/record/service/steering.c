@@ -1,9 +1,9 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "process/refusal.h"
+#include "process/shelter.h"
 #include "record/recorder.h"
-#include "record/service/refusal.h"
-#include "record/service/shelter.h"
 
 #define RETRY_AFTER (2 * MILLISECOND)
 #define PATIENCE_AT_THE_END (10 * SECOND)

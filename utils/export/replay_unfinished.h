@@ -1,8 +1,0 @@
-/* What follows a replay: the calls that were still open when tracing stopped. */
-#pragma once
-
-#include "export/printer.h"
-#include "trace/view.h"
-
-/* `exits` has a list for each task. */
-void print_unfinished(struct printer *printer, struct view *view, const event_list *exits);

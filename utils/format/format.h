@@ -1,0 +1,128 @@
+/* The constants of the trace format. doc/format.md specifies it. */
+#pragma once
+
+#include "base/common.h"
+
+#define FORMAT_FILE "format"
+#define EXTERNAL_FILE "extern.dat" /* the user writes it */
+#define FORMAT_PREFIX "tracery trace format "
+#define META_FILE "meta"
+#define CALLS_FILE_PREFIX "calls-"
+#define UNFINISHED_FILE "meta.new" /* is renamed once it is whole */
+#define SUMMARY_FILE_PREFIX "summary-"
+
+#define BLOCK_MAGIC "\x89TRB"
+
+enum {
+	FORMAT_VERSION = 1,
+	MAX_BLOCK_SIZE = 512 << 20, /* packed or unpacked, and of any one column */
+	MAX_EXPANSION = 1024,       /* of a zstd frame, so that a small file needs little memory */
+	MAX_FUNCTIONS = 1 << 21,
+	MAX_MODULES = 1 << 20,
+	MAX_TYPES = 1 << 22,
+	MAX_DEPTH = 1 << 24,
+	MAX_VALUES_SIZE = 1 << 16,
+};
+
+enum block_kind {
+	BLOCK_CHUNK = 1,
+	BLOCK_INFO,
+	BLOCK_MODULE,
+	BLOCK_FUNCTIONS,
+	BLOCK_SIGNATURES,
+	BLOCK_IMAGE,
+	BLOCK_LOAD,
+	BLOCK_TASK,
+	BLOCK_TASK_END,
+	BLOCK_UNHOOKED,
+	BLOCK_WARNING,
+	BLOCK_END,
+	BLOCK_OFF_CPU,
+	BLOCK_UNHOOKED_LATER,
+	BLOCK_DROPPED,
+	BLOCK_INDEX,
+};
+
+/* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */
+struct block_header {
+	char magic[4];
+	uint32_t kind;
+	uint32_t size;          /* of the body that follows */
+	uint32_t unpacked_size; /* if the whole body is a zstd frame, else 0 */
+	uint32_t task, sequence;
+	int32_t pid, tid;
+	uint32_t op_count, call_count;
+	uint32_t function_limit; /* all its function ids are below this */
+	uint32_t reserved;
+	uint64_t first_time, last_time;
+	uint32_t body_checksum, header_checksum;
+};
+
+_Static_assert(sizeof(struct block_header) == 72, "the header has no padding");
+
+enum column {
+	COLUMN_OPS,
+	COLUMN_TIMES,
+	COLUMN_LONG_TIMES,
+	COLUMN_WIDE_OPS,
+	COLUMN_DICTIONARY,
+	COLUMN_DETAILS,
+	COLUMN_VALUES,
+	COLUMN_COUNT,
+};
+
+enum op {
+	OP_EXIT,
+	OP_EXIT_WITH_VALUES,
+	OP_EXIT_WITH_FLAGS,
+	OP_ENTRY_BY_ID,
+	OP_ENTRY_EARLIER,
+	OP_PAUSE,
+	OP_NEW_STACK,
+	OP_KNOWN_STACK,
+	OP_LOST,
+	OP_EXTENSION, /* carries its own length, so that readers can skip what they do not know */
+	FIRST_SHORT_ENTRY = 16,
+	FIRST_WIDE_ENTRY = 208,
+};
+
+enum {
+	SHORT_ENTRIES = FIRST_WIDE_ENTRY - FIRST_SHORT_ENTRY,
+	DICTIONARY_LIMIT = SHORT_ENTRIES + (256 - FIRST_WIDE_ENTRY) * 256,
+	LONG_TIME = 255,
+};
+
+enum call_flag {
+	CALL_UNWOUND = 1 << 0,    /* left by an exception or a jump */
+	CALL_UNFINISHED = 1 << 1, /* it had not returned when the trace, or its thread, ended */
+	CALL_ESTIMATED = 1 << 2,  /* its exit was not seen, and is put at the next event */
+	CALL_INHERITED = 1 << 3,  /* entered by the parent before a fork, and counted there */
+	CALL_FLAGS = 15,
+};
+
+/* Whatever else happens in a thread is stored as a call too, of a function with one of these. */
+enum trace_function_flag {
+	TRACE_LIBRARY_CALL = 1 << 0,
+	TRACE_BLOCKED = 1 << 1,   /* a time off the CPU, because the thread waited */
+	TRACE_PREEMPTED = 1 << 2, /* the same, because another thread was given the CPU */
+	TRACE_SYSTEM_CALL = 1 << 3,
+	TRACE_ZONE = 1 << 4,    /* of tracery.h */
+	TRACE_MARK = 1 << 5,    /* of tracery.h; it takes no time */
+	TRACE_COUNTER = 1 << 6, /* the same, with the counter's value as its argument */
+	TRACE_EVENT = 1 << 7,   /* takes no time; its one argument, if any, is its data as text */
+	TRACE_BY_DEFAULT = 1 << 8,   /* with that: no option named it */
+	TRACE_LOST_CALLERS = 1 << 9, /* it happened in calls, which a filter has all left out */
+
+	TRACE_OFF_CPU = TRACE_BLOCKED | TRACE_PREEMPTED,
+	TRACE_INSTANT = TRACE_MARK | TRACE_COUNTER | TRACE_EVENT,
+	TRACE_UNNAMED = TRACE_OFF_CPU | TRACE_EVENT, /* by the program: no pattern matches them */
+};
+
+enum signature_record {
+	RECORD_TYPE,
+	RECORD_SIGNATURE,
+};
+
+enum task_flag {
+	TASK_STARTS_IMAGE = 1 << 0,
+};

@@ -1,0 +1,82 @@
+/* What the meta file says, in the form that both the writer and the reader use. */
+#pragma once
+
+#include "base/array.h"
+#include "format/format.h"
+#include "symbols/value_type.h"
+
+struct trace_module {
+	const char *path;
+	const char *build_id;
+};
+
+/* Function 0 stands for none. */
+struct trace_function {
+	const char *name;     /* mangled. NULL if its record is lost */
+	const char *library;  /* for a library call, the file that defines it, or "" */
+	const char *source;   /* or "" */
+	uint32_t source_root; /* the length of the directory that it was compiled in, which is not
+	                         shown */
+	uint32_t line;
+	uint32_t module;
+	uint64_t offset; /* from the module's lowest address */
+	uint32_t size;
+	uint32_t flags;
+	const struct signature *signature;
+	uint64_t unhooked_at; /* if not 0, its calls from then on are missing */
+};
+
+/* One run of one program: from a start or an exec, with the children that it forks. */
+struct trace_image {
+	uint32_t id;
+	int32_t pid;
+	uint64_t time;
+	const char *path;
+};
+
+struct trace_load {
+	uint32_t image, module;
+	uint64_t time;
+	uint64_t address;
+};
+
+/* One thread within one image. After an exec, the same tid is a new task. */
+struct task_record {
+	uint32_t id;
+	int32_t pid, tid, parent_tid;
+	uint32_t image;
+	uint32_t flags;
+	uint64_t start;
+	const char *name;
+
+	/* Known once it has ended. */
+	uint64_t end;
+	uint64_t waited; /* for the recorder */
+	uint32_t chunk_count;
+};
+
+struct unhooked_function {
+	uint32_t function;
+	const char *reason;
+};
+
+/* A stretch of time whose calls were left out on purpose. */
+struct dropped_stretch {
+	uint64_t from, to; /* 0 and UINT64_MAX for "all before" and "all after" */
+	const char *reason;
+};
+
+struct tracing_switch {
+	uint64_t time;
+	bool is_off;
+};
+
+/* By time. */
+typedef ARRAY(struct tracing_switch) switch_list;
+
+static inline bool was_off_at(const switch_list *switches, uint64_t time, bool at_first)
+{
+	size_t before = PARTITION_POINT(change, switches, change->time <= time);
+
+	return before ? switches->items[before - 1].is_off : at_first;
+}

@@ -1,0 +1,52 @@
+#include "format/value.h"
+
+static struct value_type text_type = { .format = VALUE_STRING, .size = sizeof(char *), .name = "" };
+static struct parameter text_parameter = { .type = &text_type };
+const struct signature text_signature = { .arguments = &text_parameter, .argument_count = 1 };
+
+void encode_value(struct buffer *out, const struct value *value)
+{
+	enum value_format format = value->type->format;
+	size_t size = bytes_left(&value->bytes);
+
+	if (is_integer_format(format)) {
+		buffer_put_signed(out, (int64_t)value->number);
+		return;
+	}
+	buffer_put_varint(out, value->is_unreadable ? 0 : 1 + (size << 1 | value->is_cut));
+	if (value->is_unreadable || format == VALUE_SYMBOL || format == VALUE_POINTER)
+		buffer_put_varint(out, value->number);
+	buffer_put(out, value->bytes.next, value->is_unreadable ? 0 : size);
+}
+
+void encode_text(struct buffer *out, const char *text)
+{
+	enum {
+		LONGEST_TEXT = 4096
+	};
+	size_t length = strnlen(text, LONGEST_TEXT);
+
+	encode_value(out, &(struct value){ .type = &text_type,
+	                                   .bytes = bytes_of(text, length),
+	                                   .is_cut = text[length] != '\0' });
+}
+
+struct value decode_value(struct bytes *stored, const struct value_type *type)
+{
+	struct value value = { .type = type };
+
+	if (is_integer_format(type->format)) {
+		value.number = (uint64_t)bytes_signed(stored);
+		return value;
+	}
+
+	uint64_t shape = bytes_varint(stored);
+	value.is_unreadable = shape == 0;
+	if (value.is_unreadable || type->format == VALUE_SYMBOL || type->format == VALUE_POINTER)
+		value.number = bytes_varint(stored);
+	if (!value.is_unreadable) {
+		value.is_cut = (shape - 1) & 1;
+		value.bytes = bytes_take(stored, (shape - 1) >> 1);
+	}
+	return value;
+}

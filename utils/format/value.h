@@ -1,0 +1,24 @@
+/* An argument or a result, and how it is stored with an event. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/bytes.h"
+#include "symbols/value_type.h"
+
+struct value {
+	const struct value_type *type;
+	uint64_t number;    /* an integer, sign-extended, or an address */
+	struct bytes bytes; /* a float, a struct, a string, a pointee or a symbol's name */
+	bool is_unreadable; /* nothing could be read at the address in `number` */
+	bool is_cut;
+};
+
+/* An event's: one string. */
+extern const struct signature text_signature;
+
+void encode_value(struct buffer *out, const struct value *value);
+
+/* The values of an entry with text_signature. A long text is cut. */
+void encode_text(struct buffer *out, const char *text);
+
+struct value decode_value(struct bytes *stored, const struct value_type *type);

@@ -1,0 +1,146 @@
+#include "plan/values/call_spec.h"
+
+static bool is_on_stack(const struct placed_value *value)
+{
+	return value->place_count && value->places[0].source == FROM_STACK;
+}
+
+static bool is_aggregate(const struct value_type *type)
+{
+	return type->format == VALUE_STRUCT || type->format == VALUE_ARRAY;
+}
+
+struct passing passing_of_format(const struct value_type *type)
+{
+	struct passing passing =
+		scalar_passing(type->size, type->format != VALUE_FLOAT ? SCALAR_INTEGER
+	                                   : is_extended_type(type)    ? SCALAR_EXTENDED
+	                                                               : SCALAR_FLOAT);
+
+	if (type->format != VALUE_FLOAT)
+		passing.alignment = 1;
+	return passing;
+}
+
+void place_result_by_format(struct placed_value *result)
+{
+	struct passing passing = passing_of_format(result->type);
+
+	result->place_count = (uint8_t)place_result(&passing, result->places);
+	result->is_by_reference = passing.size && !result->place_count;
+}
+
+void settle_capture(struct placed_value *argument)
+{
+	enum value_format format = argument->type->format;
+
+	argument->has_blob = format == VALUE_STRING || format == VALUE_STD_STRING ||
+	                     format == VALUE_STRING_VIEW || format == VALUE_POINTER ||
+	                     argument->is_by_reference ||
+	                     (is_aggregate(argument->type) && is_on_stack(argument));
+	if (argument->has_blob)
+		argument->plain_words = format == VALUE_STRING_VIEW;
+	else
+		argument->plain_words = is_on_stack(argument)
+		                                ? (uint8_t)((argument->type->size + 7) / 8)
+		                                : argument->place_count;
+}
+
+static struct capture capture_word(const struct placed_value *value, unsigned word)
+{
+	if (is_on_stack(value))
+		return (struct capture){ .source = FROM_STACK,
+			                 .index = (uint16_t)(value->places[0].index + word) };
+	return (struct capture){ .source = value->places[word].source,
+		                 .index = value->places[word].index };
+}
+
+bool add_captures(capture_list *captures, const struct placed_value *argument, uint32_t max_string)
+{
+	const struct value_type *type = argument->type;
+	unsigned words = argument->plain_words;
+
+	for (unsigned word = 0; word < words; word++)
+		if (!ARRAY_PUSH(captures, capture_word(argument, word)))
+			return false;
+	if (!argument->has_blob)
+		return true;
+
+	struct capture blob = capture_word(argument, words);
+	blob.size = (uint16_t)max_string;
+	if (type->format == VALUE_STRING) {
+		blob.kind = CAPTURE_STRING;
+	} else if (type->format == VALUE_STD_STRING) {
+		blob.kind = CAPTURE_STD_STRING;
+	} else if (type->format == VALUE_STRING_VIEW) {
+		blob.kind = CAPTURE_COUNTED;
+	} else {
+		blob.kind = CAPTURE_POINTEE;
+		blob.size = (uint16_t)MIN(type->format == VALUE_POINTER ? type->element->size
+		                                                        : type->size,
+		                          MAX_POINTEE_SIZE);
+		if (type->format != VALUE_POINTER && !argument->is_by_reference)
+			blob.source = FROM_STACK_ADDRESS;
+	}
+	return ARRAY_PUSH(captures, blob);
+}
+
+unsigned result_parts_of(const struct placed_value *result)
+{
+	unsigned parts = 0;
+
+	if (!result->type)
+		return 0;
+	if (result->type->format == VALUE_STRING)
+		return RESULT_STRING;
+	if (result->type->format == VALUE_STD_STRING)
+		return RESULT_STD_STRING;
+	if (result->type->format == VALUE_STRING_VIEW)
+		return RESULT_STRING_VIEW;
+	if (result->type->format == VALUE_POINTER || result->is_by_reference)
+		return RESULT_POINTEE;
+	for (const struct place *place = result->places;
+	     place < result->places + result->place_count; place++) {
+		if (place->source == FROM_INTEGER_REGISTER)
+			parts |= place->index ? RESULT_INTEGER | RESULT_SECOND_INTEGER
+			                      : RESULT_INTEGER;
+		else
+			parts |= place->source == FROM_VECTOR_REGISTER ? RESULT_VECTORS
+			                                               : RESULT_LONG_DOUBLE;
+	}
+	return parts ? parts : RESULT_INTEGER;
+}
+
+unsigned leading_registers_of(const struct call_spec *spec)
+{
+	unsigned count = 0;
+
+	for (uint32_t i = 0; i < spec->signature.argument_count; i++) {
+		const struct placed_value *argument = &spec->arguments[i];
+
+		if (argument->has_blob || argument->plain_words != 1 ||
+		    argument->places[0].source != FROM_INTEGER_REGISTER)
+			return 0;
+		count = MAX(count, argument->places[0].index + 1U);
+	}
+	return count <= MOST_PLAIN_INTEGERS ? count : 0;
+}
+
+struct plain_integers plain_integers_of(const struct placed_value *values, size_t count,
+                                        unsigned word_count)
+{
+	struct plain_integers plain = { .count = (uint8_t)count,
+		                        .word_count = (uint8_t)word_count,
+		                        .is_single = count == 1 && word_count == 1 };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct value_type *type = values[i].type;
+
+		if (!word_count || i == MOST_PLAIN_INTEGERS || !is_integer_format(type->format) ||
+		    type->size - 1 >= sizeof(uint64_t))
+			return (struct plain_integers){ 0 };
+		plain.words[i] = (uint8_t)values[i].places[0].index;
+		plain.unused_bits[i] = (uint8_t)(64 - 8 * type->size);
+	}
+	return plain;
+}

@@ -1,0 +1,320 @@
+#include "process/code_change.h"
+
+#include "cpu.h"
+
+enum {
+	LARGEST_PLAN = 1 << 30,
+	PAGE = 4096
+};
+
+static const struct plan *plan_of(const struct code_change *change)
+{
+	return (const struct plan *)change->plan.data;
+}
+
+static struct plan_function *functions_of(const struct code_change *change)
+{
+	return PLAN_TABLE(plan_of(change), functions, struct plan_function);
+}
+
+static bool table_fits(const struct code_change *change, struct plan_table table, size_t item_size)
+{
+	return table.offset % sizeof(uint64_t) == 0 &&
+	       table.offset + table.count * item_size <= change->plan.size;
+}
+
+static bool patches_are_sound(const struct code_change *change)
+{
+	const struct plan *plan = plan_of(change);
+
+	if (!table_fits(change, plan->patches, sizeof(struct plan_patch)))
+		return false;
+
+	const struct plan_patch *patches = PLAN_TABLE(plan, patches, struct plan_patch);
+	for (const struct plan_patch *patch = patches; patch < patches + plan->patches.count;
+	     patch++)
+		if (patch->group >= plan->group_count || patch->offset >= plan->module_size)
+			return false;
+	return true;
+}
+
+/* The program may have scribbled on it. */
+static bool read_plan(struct code_change *change, pid_t tid)
+{
+	if (change->place.plan_size < sizeof(struct plan) ||
+	    change->place.plan_size > LARGEST_PLAN ||
+	    !append_memory(&change->plan, tid, change->place.plan, change->place.plan_size))
+		return false;
+
+	const struct plan *plan = plan_of(change);
+	return table_fits(change, plan->functions, sizeof(struct plan_function)) &&
+	       plan->local_functions <= plan->functions.count &&
+	       table_fits(change, plan->origins, sizeof(struct plan_origin)) &&
+	       table_fits(change, plan->windows, sizeof(struct plan_window)) &&
+	       table_fits(change, plan->needs, sizeof(struct plan_need)) &&
+	       plan->group_count <= change->plan.size &&
+	       table_fits(change, plan->spots, sizeof(struct plan_spot)) &&
+	       patches_are_sound(change);
+}
+
+static bool is_active(const struct plan_function *function)
+{
+	return function->id && !(function->flags & FUNCTION_SUSPENDED);
+}
+
+/* A flag for each group: whether it must be in. The runtime ignores the hooks in it that are idle.
+ */
+static bool *find_needed(const struct code_change *change)
+{
+	const struct plan *plan = plan_of(change);
+	const struct plan_function *functions = functions_of(change);
+	const struct plan_need *needs = PLAN_TABLE(plan, needs, struct plan_need);
+	bool *is_needed = calloc(plan->group_count + 1, sizeof(bool)), is_any_active = false;
+
+	if (!is_needed)
+		return NULL;
+	is_needed[0] = true;
+	for (uint32_t i = 0; i < plan->functions.count; i++)
+		is_any_active |= is_active(&functions[i]);
+	for (const struct plan_need *need = needs; need < needs + plan->needs.count; need++) {
+		const struct plan_function *function = &functions[need->function];
+
+		if (need->group < plan->group_count && need->function < plan->functions.count)
+			is_needed[need->group] |=
+				function->role || (function->flags & FUNCTION_IS_PROBE) ||
+				(function->id ? is_active(function) : is_any_active);
+	}
+	return is_needed;
+}
+
+static void revise_functions(struct code_change *change, const struct change_request *request)
+{
+	struct plan_function *functions = functions_of(change);
+
+	change->revised_from = SIZE_MAX;
+	for (size_t i = 0; request->revise && i < plan_of(change)->functions.count; i++) {
+		uint8_t before[sizeof(*functions)];
+
+		memcpy(before, &functions[i], sizeof(before));
+		if (functions[i].id)
+			request->revise(request->context, &functions[i]);
+		if (memcmp(before, (const uint8_t *)&functions[i], sizeof(before)) != 0) {
+			change->revised_from = MIN(change->revised_from, i);
+			change->revised_to = i + 1;
+		}
+	}
+}
+
+/* They come in the order of the patches, which is that of their offsets. */
+static bool add_steps(struct code_change *change, enum change_kind kind, const bool *was_needed,
+                      const bool *is_needed)
+{
+	const struct plan *plan = plan_of(change);
+	const struct plan_patch *patches = PLAN_TABLE(plan, patches, struct plan_patch);
+
+	for (const struct plan_patch *patch = patches; patch < patches + plan->patches.count;
+	     patch++) {
+		bool was_in = was_needed[patch->group], is_in = is_needed[patch->group];
+		bool is_wanted =
+			kind == CHANGE_REMOVE || is_in != (kind == CHANGE_REVISE && was_in);
+
+		if (is_wanted &&
+		    !ARRAY_PUSH(&change->steps,
+		                (struct patch_step){ patch, is_in && kind != CHANGE_REMOVE }))
+			return false;
+	}
+	return true;
+}
+
+static bool choose_steps(struct code_change *change, const struct change_request *request)
+{
+	const struct plan *plan = plan_of(change);
+	AUTO_FREE bool *was_needed = find_needed(change);
+
+	revise_functions(change, request);
+	change->disconnects_spots = request->disconnects_spots && plan->spots.count;
+
+	AUTO_FREE bool *is_needed = find_needed(change);
+	change->is_going_in = calloc(plan->group_count + 1, sizeof(bool));
+	return was_needed && is_needed && change->is_going_in &&
+	       add_steps(change, request->kind, was_needed, is_needed);
+}
+
+/* Returns where these bytes are in the last run, which grows to hold them. */
+static uint8_t *extend_runs(struct code_change *change, pid_t tid, uint64_t address, size_t size)
+{
+	struct code_run *run = change->runs.count ? &ARRAY_LAST(&change->runs) : NULL;
+	uint64_t page = address & -(uint64_t)PAGE;
+
+	if (!run || page > run->address + run->before.size) {
+		if (!ARRAY_PUSH(&change->runs, (struct code_run){ .address = page }))
+			return NULL;
+		run = &ARRAY_LAST(&change->runs);
+	}
+	while (run->address + run->before.size < address + size) {
+		if (!append_memory(&run->before, tid, run->address + run->before.size, PAGE))
+			return NULL;
+		buffer_put(&run->after, run->before.data + run->before.size - PAGE, PAGE);
+	}
+	return run->after.failed ? NULL : run->after.data + (address - run->address);
+}
+
+/* Keeps only the steps that change something. */
+static bool draft_code(struct code_change *change, pid_t tid, enum change_kind kind)
+{
+	size_t kept = 0;
+
+	FOR_EACH(step, &change->steps) {
+		const struct plan_patch *patch = step->patch;
+		uint8_t *place =
+			extend_runs(change, tid, change->place.start + patch->offset, patch->size);
+		_Alignas(uint64_t) uint8_t patched[MAX_PATCH_SIZE + sizeof(uint64_t)];
+		const uint8_t *out = kind == CHANGE_REMOVE ? patch->original : patch->idle;
+
+		memcpy(patched, patch->bytes, sizeof(patch->bytes));
+		if (patch->fixup_at)
+			apply_fixup(patched + patch->fixup_at,
+			            (intptr_t)(change->place.annex - change->place.start));
+		if (!place || (memcmp(place, patched, patch->size) != 0 &&
+		               memcmp(place, patch->original, patch->size) != 0 &&
+		               memcmp(place, patch->idle, patch->size) != 0))
+			return false;
+		if (memcmp(place, step->applies ? patched : out, patch->size) == 0)
+			continue;
+		memcpy(place, step->applies ? patched : out, patch->size);
+		change->is_going_in[patch->group] = step->applies;
+		change->steps.items[kept++] = *step;
+	}
+	change->steps.count = kept;
+	return true;
+}
+
+bool code_change_prepare(struct code_change *change, pid_t tid,
+                         const struct change_request *request)
+{
+	return read_plan(change, tid) && choose_steps(change, request) &&
+	       draft_code(change, tid, request->kind);
+}
+
+void code_change_free(struct code_change *change)
+{
+	FOR_EACH(run, &change->runs) {
+		buffer_free(&run->before);
+		buffer_free(&run->after);
+	}
+	free(change->runs.items);
+	free(change->steps.items);
+	free(change->is_going_in);
+	buffer_free(&change->plan);
+}
+
+static int by_covering(const void *key, const void *item)
+{
+	const struct plan_patch *patch = ((const struct patch_step *)item)->patch;
+	uint64_t offset = *(const uint64_t *)key;
+
+	return offset < patch->offset ? -1 : offset >= (uint64_t)patch->offset + patch->size;
+}
+
+static const struct patch_step *step_at(const struct code_change *change, uint64_t offset)
+{
+	return change->steps.count ? bsearch(&offset, change->steps.items, change->steps.count,
+	                                     sizeof(struct patch_step), by_covering)
+	                           : NULL;
+}
+
+static uint64_t copy_of(const struct code_change *change, const struct plan_window *window,
+                        uint64_t offset)
+{
+	const struct plan *plan = plan_of(change);
+	const struct plan_origin *origins = PLAN_TABLE(plan, origins, struct plan_origin),
+				 *best = NULL;
+	bool is_last =
+		window + 1 == PLAN_TABLE(plan, windows, struct plan_window) + plan->windows.count;
+	uint32_t end = is_last ? plan->origins.count
+	                       : MIN(window[1].first_origin + 1, plan->origins.count);
+
+	for (uint32_t i = window->first_origin; i < end; i++)
+		if (origins[i].is_copy && origins[i].offset <= offset &&
+		    (!best || origins[i].offset > best->offset))
+			best = &origins[i];
+	return best ? change->place.annex + best->annex_offset + (offset - best->offset)
+	            : NO_SAFE_ADDRESS;
+}
+
+uint64_t code_change_redirect(const struct code_change *change, uint64_t address)
+{
+	const struct plan *plan = plan_of(change);
+	uint64_t offset = address - change->place.start;
+	const struct plan_window *window = plan_window_at(plan, offset);
+	const struct patch_step *step = step_at(change, offset);
+	const struct plan_patch *patch = step && step->patch->offset == offset ? step->patch : NULL;
+
+	if (patch && patch->is_island && !step->applies)
+		return NO_SAFE_ADDRESS;
+	if (!window || window->group >= plan->group_count || !change->is_going_in[window->group])
+		return address;
+
+	bool is_at_door = patch && !patch->is_island && offset == window->start;
+	return is_at_door ? address : copy_of(change, window, offset);
+}
+
+bool code_change_is_current(const struct code_change *change, pid_t tid)
+{
+	AUTO_BUFFER struct buffer now = { 0 };
+
+	FOR_EACH(run, &change->runs) {
+		now.size = 0;
+		if (!append_memory(&now, tid, run->address, run->before.size) ||
+		    memcmp(now.data, run->before.data, now.size) != 0)
+			return false;
+	}
+	return true;
+}
+
+static bool write_at(int memory, uint64_t address, const void *data, size_t size)
+{
+	return pwrite(memory, data, size, (off_t)address) == (ssize_t)size;
+}
+
+/* The plan then loses them, so that no semaphore is lowered twice. */
+static void disconnect_spots(const struct code_change *change, int memory)
+{
+	const struct plan_spot *spots = PLAN_TABLE(plan_of(change), spots, struct plan_spot);
+
+	for (const struct plan_spot *spot = spots; spot < spots + plan_of(change)->spots.count;
+	     spot++) {
+		uint64_t address = change->place.start + spot->offset;
+		uint16_t count = 0;
+
+		if (spot->kind == SPOT_MARK_HOOK || spot->kind == SPOT_SWITCH_HOOK)
+			write_at(memory, address, &(uint64_t){ 0 }, sizeof(uint64_t));
+		else if (spot->kind == SPOT_SEMAPHORE &&
+		         pread(memory, &count, sizeof(count), (off_t)address) > 0 && count--)
+			write_at(memory, address, &count, sizeof(count));
+	}
+	write_at(memory, change->place.plan + offsetof(struct plan, spots.count), &(uint32_t){ 0 },
+	         sizeof(uint32_t));
+}
+
+bool code_change_apply(const struct code_change *change, int memory)
+{
+	FOR_EACH(run, &change->runs) {
+		if (memcmp(run->before.data, run->after.data, run->after.size) == 0 ||
+		    write_at(memory, run->address, run->after.data, run->after.size))
+			continue;
+		/* Half a change would lead threads into the middle of instructions. */
+		for (const struct code_run *done = change->runs.items; done <= run; done++)
+			write_at(memory, done->address, done->before.data, done->before.size);
+		return false;
+	}
+	if (change->disconnects_spots)
+		disconnect_spots(change, memory);
+	if (change->revised_from >= change->revised_to)
+		return true;
+
+	const uint8_t *revised = (const uint8_t *)&functions_of(change)[change->revised_from];
+	return write_at(memory, change->place.plan + (uint64_t)(revised - change->plan.data),
+	                revised,
+	                (change->revised_to - change->revised_from) * sizeof(struct plan_function));
+}

@@ -1,0 +1,66 @@
+/*
+ * Putting one module's hooks in or out while its process runs. It works from the plan that the
+ * runtime holds, so it can also undo what another recorder has left behind.
+ */
+#pragma once
+
+#include "process/proc.h"
+#include "protocol/plan.h"
+#include "protocol/resident.h"
+
+enum change_kind {
+	CHANGE_INSTALL, /* the module has no patches yet */
+	CHANGE_REVISE,
+	CHANGE_REMOVE, /* all patches, the runtime's own too */
+};
+
+struct change_request {
+	enum change_kind kind;
+	bool disconnects_spots;
+	/* May set a hooked function's rule, FUNCTION_SUSPENDED and FUNCTION_ENDS_AT_CALLER. */
+	void (*revise)(void *context, struct plan_function *function);
+	void *context;
+};
+
+struct patch_step {
+	const struct plan_patch *patch;
+	bool applies; /* or else it is undone */
+};
+
+/* Consecutive pages. */
+struct code_run {
+	uint64_t address;
+	struct buffer before, after;
+};
+
+struct code_change {
+	struct resident_module place;
+	struct buffer plan; /* a revised copy */
+	size_t revised_from, revised_to;
+	bool disconnects_spots;
+	bool *is_going_in;              /* for each group of patches */
+	ARRAY(struct patch_step) steps; /* by offset */
+	ARRAY(struct code_run) runs;
+};
+
+/* Needs no thread to be stopped. False if the module is no longer what its plan says. */
+bool code_change_prepare(struct code_change *change, pid_t tid,
+                         const struct change_request *request);
+void code_change_free(struct code_change *change);
+
+static inline bool code_change_is_empty(const struct code_change *change)
+{
+	return !change->steps.count && !change->disconnects_spots &&
+	       change->revised_from >= change->revised_to;
+}
+
+enum {
+	NO_SAFE_ADDRESS = 0
+};
+
+/* Where a thread that was to go on at `address` can do so after the change. */
+uint64_t code_change_redirect(const struct code_change *change, uint64_t address);
+
+/* These need all threads stopped. `memory` is the process's mem file, which can write to code. */
+bool code_change_is_current(const struct code_change *change, pid_t tid);
+bool code_change_apply(const struct code_change *change, int memory);

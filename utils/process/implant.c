@@ -1,0 +1,345 @@
+#include "process/implant.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "base/output.h"
+#include "base/units.h"
+#include "process/loan.h"
+#include "process/rehook.h"
+#include "process/safe_point.h"
+#include "protocol/arena.h"
+
+#define PATIENCE (10 * SECOND)
+#define LARGEST_MAIN_STACK (1ULL << 30)
+
+enum {
+	MICROSECONDS_BETWEEN_TRIES = 500,
+	TRIES_IN_ONE_LOAN = 20,
+	LONGEST_WAIT_IN_A_LOAN = 2000, /* milliseconds */
+};
+
+struct job {
+	struct target *target;
+	struct walker *walker;
+	int channel;
+	struct attach_request request;
+	halted_list threads; /* as they were when the hooks went in */
+	enum attach_result loan_result;
+	uint64_t longest_halt;
+	struct error error;
+};
+
+static void send_message(const struct job *job, enum message_kind kind, uint64_t value,
+                         const struct buffer *body)
+{
+	struct message message = { kind, value, body ? body->size : 0 };
+
+	write_all(job->channel, &message, sizeof(message));
+	write_all(job->channel, body ? body->data : NULL, message.size);
+}
+
+/* 0 if the recorder has given up. */
+static uint64_t ask(const struct job *job, enum message_kind kind, uint64_t value)
+{
+	uint64_t answer = 0;
+
+	send_message(job, kind, value, NULL);
+	/* The arena is asked for while a thread is on loan, which a stopped recorder must not hold.
+	 */
+	if (kind == MESSAGE_ARENA && !is_readable(job->channel, LONGEST_WAIT_IN_A_LOAN))
+		return 0;
+	return recv(job->channel, &answer, sizeof(answer), MSG_WAITALL) == sizeof(answer) ? answer
+	                                                                                  : 0;
+}
+
+static struct rehook rehook_for(struct job *job, enum change_kind kind, uint64_t seal)
+{
+	return (struct rehook){ .pids = { &job->target->pid, 1, 1 },
+		                .resident = target_runtime_symbol(job->target, RESIDENT_SYMBOL),
+		                .seal = seal,
+		                .change = { .kind = kind,
+		                            .disconnects_spots = kind == CHANGE_REMOVE,
+		                            .context = job } };
+}
+
+static int fail_outcome(struct job *job, enum outcome outcome)
+{
+	pid_t pid = job->target->pid;
+
+	if (outcome == OUTCOME_REFUSED)
+		return fail(&job->error,
+		            "cannot change the code of process %d: another tracer has come, or a "
+		            "security policy forbids it",
+		            pid);
+	return fail(&job->error,
+	            outcome == OUTCOME_GONE ? "process %d has ended, or has become another program"
+	                                    : "the threads of process %d could not all be stopped "
+	                                      "at a good moment; try again",
+	            pid);
+}
+
+/* An earlier recorder may have been killed with its hooks in. */
+static int clean_up(struct job *job, uint64_t deadline)
+{
+	struct rehook removal = rehook_for(job, CHANGE_REMOVE, job->target->resident.seal);
+	enum outcome outcome;
+
+	while ((outcome = rehook(&removal)) == OUTCOME_BUSY && monotonic_time() < deadline)
+		usleep(MICROSECONDS_BETWEEN_TRIES);
+	if (outcome != OUTCOME_DONE)
+		return fail_outcome(job, outcome);
+	removal.deactivates = true;
+	job->request.is_left_alone = rehook(&removal) == OUTCOME_DONE;
+	job->longest_halt = removal.longest_halt;
+	return 0;
+}
+
+static long create_memory_file(struct remote *remote, const char *name)
+{
+	return REMOTE(remote, SYS_memfd_create, remote_push_text(remote, name), MFD_CLOEXEC);
+}
+
+static bool copy_runtime(const struct target *target, pid_t tid, long descriptor)
+{
+	const GElf_Phdr *last = &ARRAY_LAST(&target->runtime->segments);
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%ld", tid, descriptor);
+
+	AUTO_CLOSE int file = open(path, O_WRONLY | O_CLOEXEC);
+	return file >= 0 && write_all(file, target->runtime->contents.next,
+	                              last->p_offset + last->p_filesz) == 0;
+}
+
+/* The loader gets the copy when it opens the name, so nothing of ours need be in its root. */
+static uint64_t load_with_dlopen(const struct target *target, struct remote *remote,
+                                 long descriptor)
+{
+	uint64_t function = target_libc_symbol(target, "dlopen"), handle = 0, base = 0;
+
+	remote->faked_path = target->runtime_name;
+	remote->faked_descriptor = descriptor;
+	if (remote_call(remote,
+	                function ? function : target_libc_symbol(target, "__libc_dlopen_mode"),
+	                (uint64_t[3]){ remote_push_text(remote, target->runtime_name), RTLD_NOW },
+	                &handle) &&
+	    handle)
+		read_memory(remote->tid, handle, &base,
+		            sizeof(base)); /* a handle is a struct link_map */
+	errno = ELIBBAD;
+	return base;
+}
+
+static int load_runtime(struct job *job, struct remote *remote)
+{
+	struct target *target = job->target;
+	long descriptor = create_memory_file(remote, file_name(target->runtime_path));
+	bool is_copied = descriptor >= 0 && copy_runtime(target, remote->tid, descriptor);
+
+	if (is_copied)
+		target->runtime_base =
+			target->is_static ? remote_map_runtime(remote, target->runtime, descriptor)
+					  : load_with_dlopen(target, remote, descriptor);
+	if (!target->runtime_base)
+		fail_errno(&job->error,
+		           "cannot load the runtime into process %d (it needs a free descriptor, "
+		           "and leave to map code from a memfd)",
+		           target->pid);
+	if (descriptor >= 0 && (!is_copied || target->is_static || remote->faked_path))
+		REMOTE(remote, SYS_close, (uint64_t)descriptor);
+	remote->faked_path = NULL;
+	return target->runtime_base ? 0 : -1;
+}
+
+/* dl_iterate_phdr holds the loader's list still while the runtime goes through it. */
+static enum attach_result call_runtime(struct job *job, struct remote *remote)
+{
+	const struct target *target = job->target;
+	uint64_t entry = target_runtime_symbol(target, ATTACH_SYMBOL),
+		 result = ATTACH_LOADER_IS_BUSY;
+	uint64_t request = remote_push(remote, &job->request, sizeof(job->request));
+
+	for (int tries = 0; (int)result == ATTACH_LOADER_IS_BUSY && tries < TRIES_IN_ONE_LOAN;
+	     tries++)
+		if (!(target->is_static
+		              ? remote_call(remote, entry, (uint64_t[3]){ 0, 0, request }, &result)
+		              : remote_call(remote, target_libc_symbol(target, "dl_iterate_phdr"),
+		                            (uint64_t[3]){ entry, request }, &result)))
+			return ATTACH_FAILED;
+	return (enum attach_result)(int)result;
+}
+
+/* The arena is a file that the target makes: it may be another user's, or in other namespaces. */
+static enum attach_result join(struct job *job, struct remote *remote)
+{
+	enum attach_result result = ATTACH_FAILED;
+
+	if (!job->target->runtime_base && load_runtime(job, remote) < 0)
+		return ATTACH_FAILED;
+
+	long arena = job->request.seal ? -1 : create_memory_file(remote, ARENA_FILE_NAME);
+	fail_errno(&job->error, "process %d cannot share memory with the recorder",
+	           job->target->pid);
+	if (arena >= 0) {
+		job->request.arena = (int32_t)arena;
+		job->request.seal = ask(job, MESSAGE_ARENA, (uint64_t)arena);
+		fail(&job->error, "the recorder was stopped or stuck while it attached; try again");
+	}
+	if (job->request.seal) {
+		fail(&job->error, "the runtime could not start in process %d", job->target->pid);
+		result = call_runtime(job, remote);
+	}
+	if (arena >= 0)
+		REMOTE(remote, SYS_close, (uint64_t)arena);
+	return result;
+}
+
+static void *borrow_and_join(void *context)
+{
+	struct job *job = context;
+	struct target *target = job->target;
+	struct loan loan;
+
+	if (halt_at_safe_point(target, job->walker, &loan.thread, &job->error) < 0)
+		return NULL;
+
+	uint64_t start = monotonic_time();
+	if (loan_begin(&loan, target))
+		job->loan_result = join(job, &loan.remote);
+	else
+		fail_errno(&job->error, "cannot make calls in process %d", target->pid);
+	if (target->runtime_base)
+		read_memory(loan.thread.tid,
+		            target_runtime_symbol(target, RESIDENT_SYMBOL) +
+		                    offsetof(struct resident_header, finisher),
+		            &target->resident.finisher, sizeof(target->resident.finisher));
+	loan.thread.finisher = target->resident.finisher;
+	if (!loan_end(&loan)) {
+		job->loan_result = ATTACH_FAILED;
+		fail_outcome(job, OUTCOME_GONE);
+	}
+	job->longest_halt = MAX(job->longest_halt, monotonic_time() - start);
+	return NULL;
+}
+
+static enum attach_result join_in_a_loan(struct job *job)
+{
+	job->loan_result = ATTACH_FAILED;
+	if (!run_as_tracer(borrow_and_join, job, &(pid_list){ &job->target->pid, 1, 1 }))
+		fail_memory(&job->error);
+	return job->loan_result;
+}
+
+/* A library that has come since would be patched later, with its code running. */
+static bool approve(void *context, halted_list *threads, const struct resident_header *header)
+{
+	struct job *job = context;
+
+	if (target_list_digest(job->target) != header->list_digest ||
+	    !ARRAY_RESERVE(&job->threads, threads->count))
+		return false;
+	FOR_EACH(thread, threads) {
+		job->threads.items[job->threads.count++] = *thread;
+		thread->stack = (struct buffer){ 0 };
+	}
+	return true;
+}
+
+/* A thread's descriptor lies at the top of its stack, and the kernel knows an address in that. */
+static struct stack_bounds stack_of(const struct target *target, const struct halted_thread *thread)
+{
+	uint64_t sp = stack_pointer_of(&thread->regs);
+	pid_t tid = thread->tid;
+	struct rlimit limit = { LARGEST_MAIN_STACK, 0 };
+	uint64_t robust_list = 0;
+
+	prlimit(target->pid, RLIMIT_STACK, NULL, &limit);
+	FOR_EACH(mapping, &target->mappings.list)
+		if (tid == target->pid && equals(mapping->name, "[stack]"))
+			return (struct stack_bounds){ MIN(mapping->start,
+				                          mapping->end - MIN(limit.rlim_cur,
+				                                             LARGEST_MAIN_STACK)),
+				                      mapping->end };
+	syscall(SYS_get_robust_list, tid, &robust_list, &(size_t){ 0 });
+
+	const struct mapping *mapping = mapping_at(&target->mappings, robust_list);
+	if (mapping)
+		return (struct stack_bounds){ mapping->start, robust_list };
+	/* It had only just started, or has ended since. */
+	mapping = mapping_at(&target->mappings, sp);
+	return mapping ? (struct stack_bounds){ mapping->start, mapping->end }
+	               : (struct stack_bounds){ sp, sp + 1 };
+}
+
+static void describe_threads(struct job *job)
+{
+	AUTO_BUFFER struct buffer body = { 0 };
+	frame_list frames = { 0 };
+
+	mappings_read(&job->target->mappings, job->target->tid);
+	FOR_EACH(thread, &job->threads) {
+		struct stack_bounds bounds = stack_of(job->target, thread);
+
+		walk_stack(job->walker, thread, &frames);
+		body.size = 0;
+		buffer_put(&body, &bounds, sizeof(bounds));
+		buffer_put(&body, frames.items, frames.count * sizeof(*frames.items));
+		if (!body.failed)
+			send_message(job, MESSAGE_THREAD, (uint64_t)thread->tid, &body);
+	}
+	free(frames.items);
+}
+
+static int put_hooks_in(struct job *job)
+{
+	uint64_t deadline = monotonic_time() + PATIENCE;
+	enum outcome outcome = OUTCOME_BUSY;
+
+	if (job->target->resident.seal && clean_up(job, deadline) < 0)
+		return -1;
+	while (outcome == OUTCOME_BUSY && monotonic_time() < deadline) {
+		enum attach_result result = join_in_a_loan(job);
+		struct rehook installation = rehook_for(job, CHANGE_INSTALL, job->request.seal);
+
+		if (result == ATTACH_LOADER_IS_BUSY)
+			continue;
+		if (result != ATTACH_DONE || !ask(job, MESSAGE_JOINED, installation.resident))
+			return -1;
+		installation.approve = approve;
+		outcome = rehook(&installation);
+		job->longest_halt = MAX(job->longest_halt, installation.longest_halt);
+		if (outcome == OUTCOME_BUSY)
+			send_message(job, MESSAGE_AGAIN, 0, NULL);
+	}
+	return outcome == OUTCOME_DONE ? 0 : fail_outcome(job, outcome);
+}
+
+void implant(struct target *target, int channel)
+{
+	struct job job = { target, walker_create(target), channel,
+		           .request = { .loader = target->loader,
+		                        .program_bias = target->program_bias,
+		                        .vdso = target->vdso,
+		                        .thread_storage_size = target->thread_storage_size,
+		                        .rseq_feature_size = target->rseq_feature_size } };
+
+	if ((job.walker ? put_hooks_in(&job) : fail_memory(&job.error)) == 0) {
+		describe_threads(&job);
+		send_message(&job, MESSAGE_DONE, job.longest_halt, NULL);
+	} else {
+		send_message(&job, MESSAGE_FAILED, 0,
+		             &(struct buffer){ (uint8_t *)job.error.text, strlen(job.error.text), 0,
+		                               false });
+	}
+	FOR_EACH(thread, &job.threads)
+		buffer_free(&thread->stack);
+	free(job.threads.items);
+	walker_free(job.walker);
+}

@@ -1,0 +1,249 @@
+#include "process/rehook.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+
+#include "base/units.h"
+#include "protocol/hook_state.h"
+
+enum {
+	MOST_ATTEMPTS = 40,
+	MICROSECONDS_BETWEEN_ATTEMPTS = 250,
+};
+
+struct attempt {
+	struct rehook *job;
+	pid_t tid;
+	struct buffer resident; /* as much of a struct resident as is in use */
+	ARRAY(struct code_change) changes;
+	struct mappings mappings;
+	halted_list threads;
+	bool may_repeat;
+	enum outcome outcome;
+};
+
+static const struct resident_header *header_of(const struct attempt *attempt)
+{
+	return (const struct resident_header *)attempt->resident.data;
+}
+
+static const struct resident_module *modules_of(const struct attempt *attempt)
+{
+	return (const struct resident_module *)(header_of(attempt) + 1);
+}
+
+static bool read_resident(struct buffer *out, const struct attempt *attempt)
+{
+	const struct rehook *job = attempt->job;
+	struct resident_header header;
+
+	return read_memory(attempt->tid, job->resident, &header, sizeof(header)) &&
+	       header.seal == job->seal && header.module_count <= MAX_LOADED_MODULES &&
+	       append_memory(out, attempt->tid, job->resident,
+	                     sizeof(header) +
+	                             header.module_count * sizeof(struct resident_module)) &&
+	       memcmp(out->data, &header, sizeof(header)) == 0;
+}
+
+static bool prepare_changes(struct attempt *attempt)
+{
+	for (size_t i = 0; i < header_of(attempt)->module_count; i++) {
+		struct code_change change = { .place = modules_of(attempt)[i] };
+		bool is_prepared = change.place.plan && code_change_prepare(&change, attempt->tid,
+		                                                            &attempt->job->change);
+		bool is_needed = is_prepared && !code_change_is_empty(&change);
+
+		if (is_needed && ARRAY_PUSH(&attempt->changes, change))
+			continue;
+		attempt->job->skipped_modules += change.place.plan && !is_prepared &&
+		                                 mapping_at(&attempt->mappings, change.place.start);
+		code_change_free(&change);
+		if (is_needed)
+			return false;
+	}
+	return true;
+}
+
+static bool nothing_has_changed(const struct attempt *attempt)
+{
+	AUTO_BUFFER struct buffer resident = { 0 };
+
+	FOR_EACH(change, &attempt->changes)
+		if (!code_change_is_current(change, attempt->tid))
+			return false;
+	return read_resident(&resident, attempt) && resident.size == attempt->resident.size &&
+	       memcmp(resident.data, attempt->resident.data, resident.size) == 0;
+}
+
+static bool is_in_runtime(const struct attempt *attempt, uint64_t address)
+{
+	const struct resident_header *header = header_of(attempt);
+
+	for (size_t i = 0; i < header->module_count; i++)
+		if (address >= modules_of(attempt)[i].annex &&
+		    address < modules_of(attempt)[i].annex_end)
+			return true;
+	return address >= header->code_start && address < header->code_end;
+}
+
+static uint64_t redirect(const struct attempt *attempt, uint64_t address)
+{
+	if (attempt->job->deactivates && is_in_runtime(attempt, address))
+		return NO_SAFE_ADDRESS;
+	FOR_EACH(change, &attempt->changes)
+		if (address - change->place.start <
+		    ((const struct plan *)change->plan.data)->module_size)
+			return code_change_redirect(change, address);
+	return address;
+}
+
+/*
+ * A thread goes on where it is now, and wherever a signal has interrupted it. The new addresses are
+ * right with the old code too. False if there is none for one of them.
+ */
+static bool clear_the_way(const struct attempt *attempt, const struct halted_thread *thread)
+{
+	const uint64_t *words = (const uint64_t *)thread->stack.data;
+	size_t count = thread->stack.size / sizeof(*words);
+	struct user_regs_struct regs = thread->regs;
+	uint64_t now = instruction_pointer_of(&regs), next = redirect(attempt, now);
+
+	set_instruction_pointer(&regs, next);
+	if (next == NO_SAFE_ADDRESS || (next != now && !set_registers(thread->tid, &regs)))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (!is_interrupted_address(words + i, count - i))
+			continue;
+		next = redirect(attempt, words[i]);
+		if (next != words[i] &&
+		    (next == NO_SAFE_ADDRESS ||
+		     !write_memory(thread->tid, stack_pointer_of(&regs) + i * sizeof(next), &next,
+		                   sizeof(next))))
+			return false;
+	}
+	return true;
+}
+
+/* Each site then goes through C once more, which reads the revised plan. */
+static void unsettle_sites(const struct attempt *attempt)
+{
+	const struct resident_header *header = header_of(attempt);
+	AUTO_BUFFER struct buffer sites = { 0 };
+	struct plan plan;
+
+	for (size_t i = 0; i < header->module_count; i++) {
+		const struct resident_module *module = &modules_of(attempt)[i];
+
+		if (!module->plan || !module->annex ||
+		    !read_memory(attempt->tid, module->plan, &plan, sizeof(plan)) ||
+		    plan.sites.count > module->plan_size / sizeof(struct plan_site))
+			continue;
+
+		size_t size = plan.sites.count * sizeof(struct site);
+		sites.size = 0;
+		if (!size || !append_memory(&sites, attempt->tid, module->annex - size, size))
+			continue;
+		for (struct site *site = (struct site *)sites.data;
+		     (uint8_t *)site < sites.data + size; site++)
+			if (site->kind < SITE_MCOUNT) {
+				site->hook = header->unsettled_hook;
+				site->is_guarded = false;
+			}
+		write_memory(attempt->tid, module->annex - size, sites.data, size);
+	}
+	write_memory(attempt->tid,
+	             attempt->job->resident + offsetof(struct resident, header.revision),
+	             &(uint32_t){ header->revision + 1 }, sizeof(uint32_t));
+}
+
+static enum outcome change_halted(struct attempt *attempt, int memory)
+{
+	const struct rehook *job = attempt->job;
+	const struct resident_header *header = header_of(attempt);
+
+	attempt->may_repeat = true;
+	if (!nothing_has_changed(attempt))
+		return OUTCOME_BUSY;
+	FOR_EACH(thread, &attempt->threads) {
+		halt_copy_stack(thread, &attempt->mappings);
+		if (!clear_the_way(attempt, thread))
+			return OUTCOME_BUSY;
+	}
+	attempt->may_repeat = false;
+	if (job->approve && !job->approve(job->change.context, &attempt->threads, header))
+		return OUTCOME_BUSY;
+	FOR_EACH(change, &attempt->changes)
+		if (!code_change_apply(change, memory))
+			return OUTCOME_REFUSED;
+	if (job->change.kind == CHANGE_REVISE)
+		unsettle_sites(attempt);
+	if (job->deactivates) {
+		write_memory(attempt->tid, header->is_active, &(bool){ false }, sizeof(bool));
+		write_memory(attempt->tid, header->process_token, &(uint32_t){ 0 },
+		             sizeof(uint32_t));
+	}
+	return OUTCOME_DONE;
+}
+
+static enum outcome try_once(struct attempt *attempt)
+{
+	struct rehook *job = attempt->job;
+	char path[32];
+
+	job->skipped_modules = 0;
+	attempt->tid = living_thread_of(job->pids.items[0]);
+	snprintf(path, sizeof(path), "/proc/%d/mem", attempt->tid);
+
+	AUTO_CLOSE int memory = open(path, O_RDWR | O_CLOEXEC);
+	if (memory < 0)
+		return attempt->tid && is_living(attempt->tid) ? OUTCOME_REFUSED : OUTCOME_GONE;
+	if (!mappings_read(&attempt->mappings, attempt->tid) ||
+	    !read_resident(&attempt->resident, attempt))
+		return attempt->resident.size ? OUTCOME_BUSY : OUTCOME_GONE;
+	if (!prepare_changes(attempt))
+		return OUTCOME_BUSY;
+	/* A module that could not be read may just have gone, or the whole process. */
+	if (job->skipped_modules && !nothing_has_changed(attempt)) {
+		attempt->may_repeat = true;
+		return OUTCOME_BUSY;
+	}
+	if (!attempt->changes.count && !job->deactivates && !job->approve && !job->has_new_steering)
+		return OUTCOME_DONE;
+
+	uint64_t start = monotonic_time();
+	enum outcome outcome =
+		halt_all(&attempt->threads, &job->pids, header_of(attempt)->finisher);
+	if (outcome == OUTCOME_DONE)
+		outcome = change_halted(attempt, memory);
+	resume_all(&attempt->threads);
+	job->longest_halt = MAX(job->longest_halt, monotonic_time() - start);
+	return outcome;
+}
+
+static void *run_attempt(void *context)
+{
+	struct attempt *attempt = context;
+
+	/* Else each short sleep, while the program stands still, takes 50 microseconds more. */
+	prctl(PR_SET_TIMERSLACK, 1L);
+	attempt->outcome = try_once(attempt);
+	FOR_EACH(change, &attempt->changes)
+		code_change_free(change);
+	free(attempt->changes.items);
+	buffer_free(&attempt->resident);
+	mappings_free(&attempt->mappings);
+	return NULL;
+}
+
+enum outcome rehook(struct rehook *job)
+{
+	for (int count = 1;; count++) {
+		struct attempt attempt = { job, .outcome = OUTCOME_BUSY };
+
+		run_as_tracer(run_attempt, &attempt, &job->pids);
+		if (!attempt.may_repeat || count == MOST_ATTEMPTS)
+			return attempt.outcome;
+		usleep(MICROSECONDS_BETWEEN_ATTEMPTS);
+	}
+}

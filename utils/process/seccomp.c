@@ -1,0 +1,140 @@
+#include "process/seccomp.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <linux/rseq.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "process/bpf.h"
+#include "process/halt.h"
+#include "process/refusal.h"
+
+#define CALL(name, ...)                                                                            \
+	{                                                                                          \
+#name, SYS_##name,                                                                 \
+		{                                                                                  \
+			__VA_ARGS__                                                                \
+		}                                                                                  \
+	}
+#define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
+
+/* What the loading of the runtime, and the runtime itself, ask of the kernel. */
+static const struct {
+	const char *name;
+	int number;
+	uint64_t arguments[4];
+} needed_calls[] = {
+	CALL(memfd_create, 0, MFD_CLOEXEC),
+	CALL(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS),
+	CALL(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_SHARED),
+	CALL(mmap, 0, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED),
+	CALL(mprotect, 0, 0, PROT_READ | PROT_EXEC),
+	CALL(mprotect, 0, 0, ALL_ACCESS),
+	CALL(mremap, 0, 0, 0, MREMAP_MAYMOVE),
+	CALL(munmap, 0),
+	CALL(madvise, 0, 0, MADV_WIPEONFORK),
+	CALL(madvise, 0, 0, MADV_DONTDUMP),
+	CALL(brk, 0),
+	CALL(read, 0),
+	CALL(newfstatat, 0),
+	CALL(fstat, 0),
+	CALL(close, 0),
+	CALL(getpid, 0),
+	CALL(getppid, 0),
+	CALL(gettid, 0),
+	CALL(prctl, PR_GET_NAME),
+	CALL(prctl, PR_GET_TSC),
+	CALL(futex, 0, FUTEX_WAIT),
+	CALL(futex, 0, FUTEX_WAKE),
+	CALL(rt_sigprocmask, 0),
+	CALL(process_vm_readv, 0),
+	CALL(restart_syscall, 0),
+	CALL(rseq, 0), /* these two in a static program only */
+	CALL(rseq, 0, 0, RSEQ_FLAG_UNREGISTER),
+};
+
+/* NULL if it lets all pass, or merely makes some fail. */
+static const char *fatal_call(const struct sock_filter *program, size_t length, bool is_static)
+{
+	for (size_t i = 0; i < COUNT_OF(needed_calls); i++) {
+		if (needed_calls[i].number == SYS_rseq && !is_static)
+			continue;
+
+		struct seccomp_data call = { .nr = needed_calls[i].number,
+			                     .arch = SECCOMP_ARCHITECTURE };
+
+		memcpy(call.args, needed_calls[i].arguments, sizeof(needed_calls[i].arguments));
+
+		uint32_t action =
+			run_seccomp_filter(program, length, &call) & SECCOMP_RET_ACTION_FULL;
+		if (action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD ||
+		    action == SECCOMP_RET_TRAP)
+			return needed_calls[i].name;
+	}
+	return NULL;
+}
+
+static int check_filters(const struct target *target, pid_t tid, bool may_be_unread,
+                         struct error *error)
+{
+	static struct sock_filter program[BPF_MAXINSNS];
+	struct halted_thread thread;
+	enum outcome outcome = halt_thread(&thread, tid, target->resident.finisher);
+	const char *fatal = NULL;
+	long length;
+
+	if (outcome != OUTCOME_DONE)
+		return outcome == OUTCOME_REFUSED ? fail_ptrace(tid, error) : 0;
+	for (long index = 0;
+	     !fatal && (length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, program)) > 0;
+	     index++)
+		fatal = fatal_call(program, (size_t)length, target->is_static);
+
+	bool are_all_read = errno == ENOENT;
+	resume_thread(&thread);
+	if (fatal)
+		return fail(error,
+		            "process %d has a seccomp filter that would kill it when the runtime "
+		            "calls %s; "
+		            "allow that call (with systemd, in SystemCallFilter=), or start it "
+		            "without the filter",
+		            target->pid, fatal);
+	if (are_all_read || may_be_unread)
+		return 0;
+	return fail(error,
+	            "process %d has a seccomp filter that might kill it when the runtime makes a "
+	            "system call, and only root can read it; "
+	            "run tracery as root outside any container, or take the risk with --force",
+	            target->pid);
+}
+
+int check_seccomp(const struct target *target, bool is_forced, struct error *error)
+{
+	AUTO_BUFFER struct buffer status = { 0 };
+	pid_list tids = { 0 };
+	int result = 0;
+
+	read_proc_file(&status, getpid(), "status");
+
+	/* As many as we have are those of a container that we share, and let us do the same. */
+	long own_count = status_number(&status, "Seccomp_filters");
+	list_threads(&tids, target->pid);
+	FOR_EACH(tid, &tids) {
+		long mode = result == 0 && read_proc_file(&status, *tid, "status")
+		                    ? status_number(&status, "Seccomp")
+		                    : 0;
+
+		if (mode == SECCOMP_MODE_STRICT)
+			result = fail(error,
+			              "process %d is in seccomp's strict mode, which would kill it "
+			              "at the runtime's first system call; start it without that",
+			              target->pid);
+		else if (mode &&
+		         (!own_count || own_count != status_number(&status, "Seccomp_filters")))
+			result = check_filters(target, *tid, is_forced, error);
+	}
+	free(tids.items);
+	return result;
+}

@@ -1,0 +1,7 @@
+/* Whether a process's seccomp filters would let the runtime live. */
+#pragma once
+
+#include "process/target.h"
+
+/* With `is_forced`, filters that cannot be read are taken to be harmless. */
+int check_seccomp(const struct target *target, bool is_forced, struct error *error);

@@ -1,0 +1,24 @@
+/*
+ * A blocking write that a halt interrupts after its first bytes returns their count, and so does a
+ * recv with MSG_WAITALL. A program without signal handlers need not expect that, so the thread goes
+ * on in the runtime's finish_transfer, the finisher, which does the rest and returns the sum.
+ */
+#pragma once
+
+#include "process/proc.h"
+#include "tracee.h"
+
+struct transfer {
+	long number; /* of the system call */
+	uint64_t arguments[6];
+	uint64_t done; /* bytes; 0 if the thread is in no such call */
+};
+
+/*
+ * For a thread that has just halted. One that was waiting in the finisher is taken out, and `regs`
+ * then show it just back from the program's own call.
+ */
+struct transfer transfer_find(pid_t tid, struct user_regs_struct *regs, uint64_t finisher);
+
+/* Sets the thread up to do the rest once it runs. */
+void transfer_resume(pid_t tid, const struct transfer *transfer, uint64_t finisher);

@@ -1,0 +1,20 @@
+/* The frames on the stack of a thread that was halted, by the modules' unwind tables. */
+#pragma once
+
+#include "process/halt.h"
+#include "process/target.h"
+
+struct walked_frame {
+	uint64_t pc; /* within the instruction that the frame is at */
+	uint64_t sp;
+	bool was_interrupted; /* it is the innermost, or a signal arrived in it */
+};
+
+typedef ARRAY(struct walked_frame) frame_list;
+
+/* NULL when memory runs out. */
+struct walker *walker_create(const struct target *target);
+void walker_free(struct walker *walker);
+
+/* Innermost first. Beyond the thread's copy of its stack, the memory is read as it is now. */
+void walk_stack(struct walker *walker, const struct halted_thread *thread, frame_list *frames);

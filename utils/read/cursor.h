@@ -1,0 +1,34 @@
+/*
+ * The one way to read calls. A cursor yields events in batches, with the view's filters applied:
+ * either of all tasks in order of time, or of one span, for work that divides among the cores.
+ */
+#pragma once
+
+#include "read/decoder.h"
+#include "read/view.h"
+
+typedef ARRAY(struct span) span_list;
+
+/* Cuts the view into spans of about so many chunks, in order of task and time. */
+bool view_spans(const struct view *view, uint32_t chunks_each, span_list *spans);
+
+/* NULL when memory runs out. */
+struct cursor *cursor_open(const struct view *view, const struct span *spans, size_t count);
+struct cursor *cursor_open_all(const struct view *view);
+void cursor_close(struct cursor *cursor);
+
+struct batch {
+	const struct event *begin, *end;
+};
+
+/* The batch stays valid until the next call. False at the end, or when memory has run out. */
+bool cursor_read(struct cursor *cursor, struct batch *batch);
+bool cursor_has_failed(const struct cursor *cursor);
+
+/*
+ * Reads the whole view on all cores. All batches of one span go, in order, to one `worker`, which
+ * is below worker_count(). Its events nest, but say nothing of the order of other spans.
+ */
+int read_in_parallel(const struct view *view,
+                     bool (*take)(void *context, unsigned worker, const struct batch *batch),
+                     void *context, struct error *error);

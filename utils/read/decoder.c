@@ -1,0 +1,527 @@
+#include "read/decoder.h"
+
+#include <zstd.h>
+
+#include "base/bytes.h"
+#include "format/block.h"
+#include "read/uftrace/uftrace.h"
+
+enum {
+	BATCH = 256,
+	SMALLEST_OPEN_CALL = 5
+};
+
+struct decoder {
+	struct trace *trace;
+	struct progress *progress;
+	struct uftrace_reader *foreign; /* if there is one, it does all the work */
+	struct span span;               /* the part that is left */
+	uint32_t expected_sequence;
+	bool is_at_seam; /* the calls open at the first chunk were another span's until now */
+	bool has_finished, is_out_of_memory;
+
+	struct chunk *chunk;
+	struct buffer body, unpacked[COLUMN_COUNT];
+	struct bytes columns[COLUMN_COUNT];
+	ARRAY(uint32_t) dictionary;
+	ARRAY(struct call_stack) stacks; /* those that this chunk has named */
+	size_t running;                  /* index in `stacks` */
+	uint64_t time;
+};
+
+struct decoder *decoder_create(struct trace *trace, struct span span)
+{
+	struct decoder *decoder = calloc(1, sizeof(*decoder));
+
+	if (!decoder || !ARRAY_EXTEND(&decoder->stacks, 1) ||
+	    (trace->foreign && !(decoder->foreign = uftrace_reader_create(trace, span)))) {
+		decoder_free(decoder);
+		return NULL;
+	}
+	decoder->trace = trace;
+	decoder->span = span;
+	decoder->is_at_seam = span.first_chunk > 0;
+	return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	FOR_EACH(stack, &decoder->stacks)
+		free(stack->calls.items);
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		buffer_free(&decoder->unpacked[i]);
+	buffer_free(&decoder->body);
+	uftrace_reader_free(decoder->foreign);
+	free(decoder->stacks.items);
+	free(decoder->dictionary.items);
+	free(decoder);
+}
+
+static struct call_stack *running_stack(const struct decoder *decoder)
+{
+	return &decoder->stacks.items[decoder->running];
+}
+
+void decoder_report_to(struct decoder *decoder, struct progress *progress)
+{
+	decoder->progress = progress;
+}
+
+const struct call_stack *decoder_stack(const struct decoder *decoder, uint64_t *time)
+{
+	if (decoder->foreign)
+		return uftrace_stack(decoder->foreign, time);
+	*time = decoder->time;
+	return running_stack(decoder);
+}
+
+static inline struct event event_for(const struct decoder *decoder, const struct call_stack *stack,
+                                     size_t depth, enum event_kind kind, uint64_t time)
+{
+	const struct open_call *call = &stack->calls.items[depth];
+	uint64_t total = kind == EVENT_EXIT ? call_total(stack, call, time) : 0;
+
+	return (struct event){
+		.time = time,
+		.start = call->start,
+		.total = total,
+		.self = total - MIN(call->children, total),
+		.function = call->function,
+		.depth = (uint32_t)depth,
+		.stack = stack->id,
+		.task = decoder->span.task,
+		.kind = kind,
+		.flags = (uint8_t)call->flags,
+	};
+}
+
+static void add_event(struct decoder *decoder, event_list *events, struct event event,
+                      unsigned flags)
+{
+	event.flags |= (uint8_t)flags;
+	decoder->is_out_of_memory |= !ARRAY_PUSH(events, event);
+}
+
+static void add_gap(struct decoder *decoder, event_list *events, uint64_t since, uint64_t count)
+{
+	const struct call_stack *stack = running_stack(decoder);
+
+	add_event(decoder, events,
+	          (struct event){ .time = decoder->time,
+	                          .start = since,
+	                          .total = count,
+	                          .depth = (uint32_t)stack->calls.count,
+	                          .stack = stack->id,
+	                          .task = decoder->span.task,
+	                          .kind = EVENT_GAP },
+	          0);
+}
+
+static void close_calls(struct decoder *decoder, event_list *events, size_t depth, unsigned flags)
+{
+	struct call_stack *stack = running_stack(decoder);
+
+	while (stack->calls.count > depth) {
+		add_event(decoder, events,
+		          event_for(decoder, stack, stack->calls.count - 1, EVENT_EXIT,
+		                    decoder->time),
+		          flags);
+		call_stack_pop(stack, decoder->time);
+	}
+}
+
+static void suspend_calls(struct decoder *decoder, event_list *events, unsigned flags)
+{
+	const struct call_stack *stack = running_stack(decoder);
+
+	for (size_t depth = stack->calls.count; depth-- > 0;)
+		add_event(decoder, events,
+		          event_for(decoder, stack, depth, EVENT_EXIT, decoder->time),
+		          EVENT_SUSPENDED | flags);
+}
+
+static void reopen_calls(struct decoder *decoder, event_list *events, size_t depth, unsigned flags)
+{
+	const struct call_stack *stack = running_stack(decoder);
+
+	for (; depth < stack->calls.count; depth++)
+		add_event(decoder, events,
+		          event_for(decoder, stack, depth, EVENT_ENTRY, decoder->time),
+		          EVENT_REOPENED | flags);
+}
+
+static bool read_open_call(struct decoder *decoder, struct call_stack *stack, uint64_t time)
+{
+	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
+	struct open_call call = { .function = bytes_below(details,
+		                                          decoder->chunk->header.function_limit) };
+
+	call.flags = bytes_below(details, CALL_FLAGS + 1);
+	call.start = time - (uint64_t)bytes_signed(details);
+	call.origin = time - stack->paused - bytes_varint(details);
+	call.children = bytes_varint(details);
+	if (details->failed)
+		return false;
+	decoder->is_out_of_memory |= !ARRAY_PUSH(&stack->calls, call);
+	return !decoder->is_out_of_memory;
+}
+
+/* Adds it to the chunk's stacks. */
+static bool read_stack(struct decoder *decoder, uint64_t time)
+{
+	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
+	struct call_stack stack = { .id = bytes_below(details, 1ULL << 32), .suspended_at = time };
+	size_t depth =
+		bytes_below(details, MIN(MAX_DEPTH, bytes_left(details) / SMALLEST_OPEN_CALL) + 1);
+
+	while (stack.calls.count < depth && read_open_call(decoder, &stack, time))
+		continue;
+	if (!details->failed && stack.calls.count == depth && ARRAY_PUSH(&decoder->stacks, stack))
+		return true;
+	free(stack.calls.items);
+	return false;
+}
+
+static bool unpack_columns(struct decoder *decoder)
+{
+	struct bytes body = bytes_of(decoder->body.data, decoder->body.size);
+
+	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		size_t size = bytes_fixed(&body, 4), packed_size = bytes_fixed(&body, 4);
+		struct bytes stored = bytes_take(&body, packed_size ? packed_size : size);
+		struct buffer *unpacked = &decoder->unpacked[i];
+
+		decoder->columns[i] = stored;
+		if (!packed_size)
+			continue;
+		if (body.failed || !frame_may_hold(stored.next, packed_size, size) ||
+		    !buffer_reserve(unpacked, size) ||
+		    ZSTD_decompress(unpacked->data, size, stored.next, packed_size) != size)
+			return false;
+		decoder->columns[i] = bytes_of(unpacked->data, size);
+	}
+	return !body.failed && bytes_left(&decoder->columns[COLUMN_OPS]) ==
+	                               bytes_left(&decoder->columns[COLUMN_TIMES]);
+}
+
+static bool read_dictionary(struct decoder *decoder)
+{
+	struct bytes *column = &decoder->columns[COLUMN_DICTIONARY];
+
+	decoder->dictionary.count = 0;
+	while (bytes_left(column) && decoder->dictionary.count < DICTIONARY_LIMIT)
+		if (!ARRAY_PUSH(&decoder->dictionary,
+		                bytes_below(column, 2ULL * decoder->chunk->header.function_limit)))
+			return false;
+	return !column->failed;
+}
+
+static bool read_body(struct decoder *decoder, struct chunk *chunk)
+{
+	if (!block_read_body(decoder->trace->files.items[chunk->file].descriptor, chunk->offset,
+	                     &chunk->header, &decoder->body))
+		chunk->is_damaged = true;
+	return !chunk->is_damaged;
+}
+
+static void drop_chunk(struct decoder *decoder)
+{
+	decoder->chunk->is_damaged = true;
+	decoder->columns[COLUMN_OPS] = bytes_of(NULL, 0);
+}
+
+/* Goes over to the stack that the chunk starts with. After a gap it may differ from the last one.
+ */
+static void adopt_first_stack(struct decoder *decoder, event_list *events)
+{
+	const struct block_header *header = &decoder->chunk->header;
+	const struct call_stack *old = running_stack(decoder);
+	struct call_stack new = ARRAY_LAST(&decoder->stacks);
+	uint64_t last_time = decoder->time;
+	size_t same = 0;
+
+	while (old->id == new.id && same < MIN(old->calls.count, new.calls.count) &&
+	       old->calls.items[same].function == new.calls.items[same].function &&
+	       old->calls.items[same].start == new.calls.items[same].start)
+		same++;
+	close_calls(decoder, events, same, CALL_UNFINISHED);
+	decoder->time = header->first_time;
+	if (!decoder->is_at_seam && header->sequence != decoder->expected_sequence)
+		add_gap(decoder, events, last_time, 0);
+
+	decoder->stacks.count--;
+	FOR_EACH(stack, &decoder->stacks)
+		free(stack->calls.items);
+	decoder->stacks.items[0] = new;
+	decoder->stacks.count = 1;
+	decoder->running = 0;
+	reopen_calls(decoder, events, same, decoder->is_at_seam ? EVENT_SEAM : 0);
+	decoder->is_at_seam = false;
+	decoder->expected_sequence = header->sequence + 1;
+}
+
+static bool open_chunk(struct decoder *decoder, struct chunk *chunk, event_list *events)
+{
+	decoder->chunk = chunk;
+	if (!read_body(decoder, chunk) || !unpack_columns(decoder) || !read_dictionary(decoder) ||
+	    !read_stack(decoder, chunk->header.first_time)) {
+		drop_chunk(decoder);
+		return false;
+	}
+	adopt_first_stack(decoder, events);
+	return true;
+}
+
+/*
+ * The calls still open are the next span's to count. If a gap comes first, that span cannot know of
+ * those that ended in it, so they are closed here.
+ */
+static void finish_span(struct decoder *decoder, event_list *events)
+{
+	const struct trace_task *task = &decoder->trace->tasks.items[decoder->span.task];
+	bool continues = false;
+
+	for (size_t next = decoder->span.end_chunk; !continues && next < task->chunks.count;
+	     next++) {
+		struct chunk *chunk = &task->chunks.items[next];
+
+		if (!running_stack(decoder)->calls.count)
+			break;
+		continues = (chunk->header.sequence == decoder->expected_sequence &&
+		             read_body(decoder, chunk)) ||
+		            open_chunk(decoder, chunk, events);
+	}
+	if (continues)
+		suspend_calls(decoder, events, EVENT_SEAM);
+	else
+		close_calls(decoder, events, 0, CALL_UNFINISHED);
+	decoder->columns[COLUMN_OPS] = bytes_of(NULL, 0);
+	decoder->has_finished = true;
+}
+
+static inline void attach_values(struct decoder *decoder, struct event *event)
+{
+	struct bytes *column = &decoder->columns[COLUMN_VALUES];
+	struct bytes values = bytes_take(column, bytes_below(column, MAX_VALUES_SIZE));
+
+	event->values_size = (uint32_t)bytes_left(&values);
+	event->values = event->values_size ? values.next : NULL;
+}
+
+static bool switch_stack(struct decoder *decoder, event_list *events, bool is_new)
+{
+	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
+
+	if (is_new && !read_stack(decoder, decoder->time))
+		return false;
+
+	size_t slot =
+		is_new ? decoder->stacks.count - 1 : bytes_below(details, decoder->stacks.count);
+	suspend_calls(decoder, events, 0);
+	call_stack_switch(running_stack(decoder), &decoder->stacks.items[slot], decoder->time);
+	decoder->running = slot;
+	reopen_calls(decoder, events, 0, 0);
+	return true;
+}
+
+static bool decode_earlier_entry(struct decoder *decoder, event_list *events)
+{
+	struct call_stack *stack = running_stack(decoder);
+
+	if (!read_open_call(decoder, stack, decoder->time))
+		return false;
+
+	struct event event =
+		event_for(decoder, stack, stack->calls.count - 1, EVENT_ENTRY, decoder->time);
+	attach_values(decoder, &event);
+	add_event(decoder, events, event, event.flags & CALL_INHERITED ? EVENT_REOPENED : 0);
+	return true;
+}
+
+static bool decode_rare_op(struct decoder *decoder, unsigned op, event_list *events)
+{
+	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
+	struct call_stack *stack = running_stack(decoder);
+
+	switch (op) {
+	case OP_EXIT:
+	case OP_EXIT_WITH_VALUES:
+	case OP_EXIT_WITH_FLAGS:
+		if (!stack->calls.count)
+			return false;
+		close_calls(decoder, events, stack->calls.count - 1,
+		            op == OP_EXIT_WITH_FLAGS ? bytes_below(details, CALL_FLAGS + 1) : 0);
+		if (op == OP_EXIT_WITH_VALUES && !decoder->is_out_of_memory)
+			attach_values(decoder, &ARRAY_LAST(events));
+		return true;
+	case OP_ENTRY_EARLIER:
+		return decode_earlier_entry(decoder, events);
+	case OP_PAUSE:
+		stack->paused += bytes_varint(details);
+		return true;
+	case OP_NEW_STACK:
+	case OP_KNOWN_STACK:
+		return switch_stack(decoder, events, op == OP_NEW_STACK);
+	case OP_LOST:
+		add_gap(decoder, events, decoder->time, bytes_varint(details));
+		return true;
+	case OP_EXTENSION:
+		bytes_take(details, bytes_varint(details));
+		return true;
+	default:
+		return false;
+	}
+}
+
+static inline uint64_t time_step(struct decoder *decoder, unsigned delta)
+{
+	return LIKELY(delta != LONG_TIME) ? delta
+	                                  : bytes_varint(&decoder->columns[COLUMN_LONG_TIMES]);
+}
+
+/* The function id, doubled, plus 1 if values follow. UINT32_MAX if there is no such entry. */
+static uint32_t rare_entry_key(struct decoder *decoder, unsigned op)
+{
+	struct bytes *wide = &decoder->columns[COLUMN_WIDE_OPS];
+
+	if (op == OP_ENTRY_BY_ID)
+		return bytes_below(wide, 2ULL * decoder->chunk->header.function_limit);
+	if (op < FIRST_WIDE_ENTRY)
+		return UINT32_MAX;
+
+	size_t position = SHORT_ENTRIES + (op - FIRST_WIDE_ENTRY) * 256 + bytes_byte(wide);
+	return position < decoder->dictionary.count ? decoder->dictionary.items[position]
+	                                            : UINT32_MAX;
+}
+
+/* The depth to which so many exits can go without meeting a call with flags, or the outermost. */
+static size_t plain_floor(const struct call_stack *stack, size_t exits)
+{
+	size_t floor = stack->calls.count;
+
+	for (; floor > 1 && exits && !stack->calls.items[floor - 1].flags; exits--)
+		floor--;
+	return MAX(floor, 1);
+}
+
+/* Field by field, since a whole struct would be built on the stack and copied. */
+ALWAYS_INLINE void set_plain_event(struct event *event, const struct event *blank,
+                                   enum event_kind kind, uint64_t time, size_t depth)
+{
+	memcpy(&event->values, &blank->values,
+	       offsetof(struct event, function) - offsetof(struct event, values));
+	event->time = time;
+	event->depth = (uint32_t)depth;
+	event->values_size = 0;
+	event->kind = kind;
+	event->flags = 0;
+}
+
+/* Decodes entries and plain exits, and returns how many ops that was: every reader's hot loop. */
+static __attribute__((noinline)) size_t decode_plain_ops(struct decoder *decoder,
+                                                         struct event *restrict event, size_t count)
+{
+	const uint8_t *ops = decoder->columns[COLUMN_OPS].next + count,
+		      *deltas = decoder->columns[COLUMN_TIMES].next + count;
+	const uint32_t *dictionary = decoder->dictionary.items;
+	const size_t short_entries = MIN(decoder->dictionary.count, SHORT_ENTRIES);
+	struct call_stack *stack = running_stack(decoder);
+	const size_t floor = plain_floor(stack, count), capacity = stack->calls.capacity;
+	const struct event blank = { .stack = stack->id, .task = decoder->span.task };
+	const uint64_t paused = stack->paused;
+	size_t depth = stack->calls.count;
+	struct open_call *restrict call = stack->calls.items + depth;
+	uint64_t time = decoder->time;
+	ptrdiff_t at = -(ptrdiff_t)count;
+
+	for (; at < 0; at++, event++) {
+		size_t op = ops[at], key = op;
+
+		if (op <= OP_EXIT_WITH_VALUES) {
+			if (UNLIKELY(depth <= floor))
+				break;
+			time += time_step(decoder, deltas[at]);
+			set_plain_event(event, &blank, EVENT_EXIT, time, --depth);
+			call--;
+
+			uint64_t total = time - paused - call->origin;
+			event->start = call->start;
+			event->total = total;
+			event->self = total - MIN(call->children, total);
+			event->function = call->function;
+			call[-1].children += total;
+		} else {
+			if (UNLIKELY(depth == capacity))
+				break;
+			if (LIKELY(op - FIRST_SHORT_ENTRY < short_entries))
+				key = dictionary[op - FIRST_SHORT_ENTRY];
+			else if ((key = rare_entry_key(decoder, op)) == UINT32_MAX)
+				break;
+			time += time_step(decoder, deltas[at]);
+			set_plain_event(event, &blank, EVENT_ENTRY, time, depth++);
+			event->start = time;
+			event->function = key >> 1;
+			*call++ = (struct open_call){ time, time - paused, 0, key >> 1, 0 };
+		}
+		if (UNLIKELY(key & 1))
+			attach_values(decoder, event);
+	}
+	stack->calls.count = depth;
+	decoder->time = time;
+	return count + (size_t)at;
+}
+
+/* False if the chunk is malformed. */
+static bool decode_ops(struct decoder *decoder, event_list *events)
+{
+	struct bytes *columns = decoder->columns;
+	struct call_stack *stack = running_stack(decoder);
+	size_t count = MIN(bytes_left(&columns[COLUMN_OPS]), BATCH - events->count);
+
+	if (!ARRAY_RESERVE(&stack->calls, stack->calls.count + 1)) {
+		decoder->is_out_of_memory = true;
+		return true;
+	}
+
+	size_t done = decode_plain_ops(decoder, events->items + events->count, count);
+	events->count += done;
+	columns[COLUMN_OPS].next += done;
+	columns[COLUMN_TIMES].next += done;
+	if (done < count && stack->calls.count < stack->calls.capacity) {
+		decoder->time += time_step(decoder, bytes_byte(&columns[COLUMN_TIMES]));
+		if (!decode_rare_op(decoder, bytes_byte(&columns[COLUMN_OPS]), events))
+			return false;
+	}
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		if (columns[i].failed)
+			return false;
+	return running_stack(decoder)->calls.count <= MAX_DEPTH;
+}
+
+bool decoder_read(struct decoder *decoder, event_list *events)
+{
+	struct trace_task *task = &decoder->trace->tasks.items[decoder->span.task];
+
+	if (decoder->foreign)
+		return uftrace_read(decoder->foreign, events, decoder->progress);
+	events->count = 0;
+	decoder->is_out_of_memory |= !ARRAY_RESERVE(events, BATCH);
+	while (events->count < BATCH && !decoder->has_finished && !decoder->is_out_of_memory) {
+		if (bytes_left(&decoder->columns[COLUMN_OPS])) {
+			if (!decode_ops(decoder, events))
+				drop_chunk(decoder);
+		} else if (events->count) {
+			break; /* their values lie in this chunk */
+		} else if (decoder->span.first_chunk < decoder->span.end_chunk) {
+			struct chunk *chunk = &task->chunks.items[decoder->span.first_chunk++];
+
+			progress_advance(decoder->progress, chunk->header.size);
+			open_chunk(decoder, chunk, events);
+		} else {
+			finish_span(decoder, events);
+		}
+	}
+	return !decoder->is_out_of_memory;
+}

@@ -1,0 +1,57 @@
+/*
+ * What a cursor yields. The events of one task always nest: where a stack is suspended, or reading
+ * starts or stops in the middle of a task, its open calls are closed and opened again with flags.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "format/format.h"
+
+enum event_kind {
+	EVENT_ENTRY,
+	EVENT_EXIT,
+	EVENT_GAP, /* events are missing here; `total` says how many, if that is known */
+};
+
+/* Beside those of enum call_flag. */
+enum event_flag {
+	EVENT_REOPENED = 1 << 4,  /* an entry of a call that began earlier */
+	EVENT_SUSPENDED = 1 << 5, /* an exit of a call that has not ended */
+	EVENT_SEAM = 1 << 6, /* with either of those: only because reading starts or stops here */
+	EVENT_CLIPPED = 1 << 7, /* an exit at the end of the time range, where the call goes on */
+};
+
+/* The decoder's speed depends on this order: it writes neighbours together. */
+struct event {
+	uint64_t time;
+	uint64_t start; /* of the call, or of the gap */
+	/* Only in an exit: the time that the call ran, and that less its callees'. */
+	uint64_t total, self;
+	const uint8_t *values; /* see values.h; NULL if there are none */
+	uint32_t stack;        /* 0 is the thread's own */
+	uint32_t task;         /* index in trace->tasks */
+	uint32_t function;
+	uint32_t depth;
+	uint32_t values_size;
+	uint16_t kind;
+	uint16_t flags;
+};
+
+typedef ARRAY(struct event) event_list;
+
+/* Each call gives exactly one such event, however the trace is divided among readers. */
+static inline bool ends_a_call(const struct event *event)
+{
+	return event->kind == EVENT_EXIT && !(event->flags & (EVENT_SUSPENDED | CALL_INHERITED));
+}
+
+/* Appends the entry of something that takes no time, and its exit. False when memory runs out. */
+static inline bool push_instant(event_list *events, const struct event *entry)
+{
+	struct event exit = *entry;
+
+	exit.kind = EVENT_EXIT;
+	exit.total = exit.self = exit.values_size = 0;
+	exit.values = NULL;
+	return ARRAY_PUSH(events, *entry) && ARRAY_PUSH(events, exit);
+}

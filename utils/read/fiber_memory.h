@@ -1,0 +1,24 @@
+/*
+ * A call on a fiber may go on in another thread, whose sieve has seen neither its arguments nor its
+ * callees so far. What those decide is found in a survey of all threads, when a sieve first asks.
+ */
+#pragma once
+
+#include "read/event.h"
+#include "read/view.h"
+
+enum fiber_fact {
+	FIBER_CONDITION_FAILED = 1 << 0,
+	FIBER_KEPT = 1 << 1,
+	FIBER_NO_MEMORY = 1 << 2, /* of the survey, and so of any call */
+};
+
+/* `facts` are those that the filters need. NULL when memory runs out. */
+struct fiber_memory *fiber_memory_create(unsigned facts);
+void fiber_memory_free(struct fiber_memory *memory);
+
+/* The facts of the call that this event belongs to. The view must have a memory. */
+unsigned fiber_recall(const struct view *view, const struct event *event);
+
+/* For the sieves of a survey. False when memory runs out. */
+bool fiber_note(const struct view *view, const struct event *suspension, unsigned facts);

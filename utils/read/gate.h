@@ -1,0 +1,31 @@
+/*
+ * Takes out of one task's events those that are hidden for what they are, whatever the filters say.
+ * Their time goes to their callers' self time, as if they had not been recorded.
+ */
+#pragma once
+
+#include "read/event.h"
+#include "read/trace.h"
+
+/* Functions, by their enum trace_function_flag. */
+struct hidden_kinds {
+	uint32_t anywhere;
+	uint32_t outside; /* of all other calls */
+};
+
+enum {
+	HIDDEN_OUTSIDE_BY_DEFAULT = TRACE_OFF_CPU | TRACE_BY_DEFAULT | TRACE_SYSTEM_CALL
+};
+
+/* All zero but for the first two members is a new one. */
+struct gate {
+	const struct trace *trace;
+	struct hidden_kinds hidden;
+	ARRAY(uint32_t) open; /* the depths of the hidden calls that are open */
+	struct map absorbed;  /* by stack and depth: the time of hidden callees, plus 1 */
+	uint64_t last_hidden; /* when the last of those ended */
+};
+
+/* Works in place. False when memory runs out. */
+bool gate_pass(struct gate *gate, event_list *events);
+void gate_free(struct gate *gate);

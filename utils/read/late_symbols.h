@@ -1,0 +1,7 @@
+/* Names and sources that a trace lacks, from a reader's --with-syms or from debuginfod. */
+#pragma once
+
+#include "read/trace.h"
+
+/* For a trace of ours. False when memory runs out. */
+bool take_late_symbols(struct trace *trace);

@@ -1,0 +1,8 @@
+/* Reading the blocks of the meta file. */
+#pragma once
+
+#include "base/bytes.h"
+#include "read/trace.h"
+
+/* The trace keeps pointers into `body`. False if it makes no sense, or memory ran out. */
+bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes body);

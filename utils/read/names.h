@@ -1,0 +1,46 @@
+/* The names to show for a trace's functions: demangled on first use, and safe to print.
+ * Thread-safe. */
+#pragma once
+
+#include <pthread.h>
+
+#include "read/trace.h"
+#include "symbols/demangle.h"
+
+struct name {
+	const char *text;
+	uint32_t length : 31;
+	uint32_t has_quotes : 1; /* or backslashes, which JSON must escape */
+	_Atomic uint32_t id;     /* the first function that had this text, plus 1 */
+};
+
+struct names {
+	const struct trace *trace;
+	enum demangling style;
+	struct name *by_function;
+	struct string_map ids;
+	struct pool pool;
+	pthread_mutex_t lock;
+};
+
+bool names_init(struct names *names, const struct trace *trace, enum demangling style);
+void names_free(struct names *names);
+void names_resolve(struct names *names, uint32_t function);
+
+struct suggestions;
+void suggest_traced_functions(const struct trace *trace, struct suggestions *suggestions);
+
+static inline const struct name *name_of(struct names *names, uint32_t function)
+{
+	struct name *name = &names->by_function[function];
+
+	if (UNLIKELY(!atomic_load_explicit(&name->id, memory_order_acquire)))
+		names_resolve(names, function);
+	return name;
+}
+
+/* The function that stands for all those with the same name. */
+static inline uint32_t namesake_of(struct names *names, uint32_t function)
+{
+	return atomic_load_explicit(&name_of(names, function)->id, memory_order_relaxed) - 1;
+}

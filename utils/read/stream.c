@@ -1,0 +1,108 @@
+#include "read/stream.h"
+
+#include "read/sieve.h"
+
+void stream_close(struct stream *stream)
+{
+	decoder_free(stream->decoder);
+	gate_free(&stream->gate);
+	sieve_free(stream->sieve);
+	free(stream->window.open.items);
+	free(stream->decoded.items);
+	free(stream->sieved.items);
+	free(stream->merged.items);
+	free(stream->clipped.items);
+	*stream = (struct stream){ 0 };
+}
+
+static struct external_run external_events_in(const struct view *view, struct span span)
+{
+	const struct trace_task *task = &view->trace->tasks.items[span.task];
+	const struct chunk *chunks = task->chunks.items;
+
+	if (span.task != view->first_task || view->settings.shows_only_system_calls ||
+	    (view->settings.hidden.anywhere & TRACE_EVENT))
+		return (struct external_run){ 0 };
+	return external_run_of(view->trace, span.task,
+	                       span.first_chunk ? chunks[span.first_chunk].header.first_time : 0,
+	                       span.end_chunk < task->chunks.count
+	                               ? chunks[span.end_chunk].header.first_time
+	                               : UINT64_MAX);
+}
+
+static bool stream_open(struct stream *stream, const struct view *view)
+{
+	/* Whether a call in the range is kept may show only after it. */
+	if (stream->span.end_chunk == view_span_of(view, stream->span.task).end_chunk)
+		stream->span.end_chunk =
+			(uint32_t)view->trace->tasks.items[stream->span.task].chunks.count;
+	stream->decoder = decoder_create(view->trace, stream->span);
+	if (stream->decoder)
+		decoder_report_to(stream->decoder, view->progress);
+	stream->gate = (struct gate){ .trace = view->trace, .hidden = view->settings.hidden };
+	stream->sieve = view->needs_sieve ? sieve_create(view) : NULL;
+	stream->external = external_events_in(view, stream->span);
+	stream->window =
+		(struct window){ .from = view->settings.from,
+		                 .to = view->settings.to ? view->settings.to : UINT64_MAX };
+	return stream->decoder && (stream->sieve || !view->needs_sieve);
+}
+
+/* Ends the stream once nothing that is still to come, or held back, can be in the range. */
+static bool check_range(struct stream *stream, const struct view *view)
+{
+	uint64_t now, held_since = UINT64_MAX;
+	const struct call_stack *running =
+		view->settings.to ? decoder_stack(stream->decoder, &now) : NULL;
+
+	if (!running || now <= view->settings.to)
+		return true;
+	if (stream->sieve &&
+	    !sieve_catch_up(stream->sieve, running, now, &held_since, &stream->sieved))
+		return false;
+	stream->has_ended |= held_since > view->settings.to;
+	return true;
+}
+
+/* NULL when memory runs out. */
+static const event_list *next_events(struct stream *stream, const struct view *view)
+{
+	const event_list *events = stream->sieve ? &stream->sieved : &stream->decoded;
+
+	if (!decoder_read(stream->decoder, &stream->decoded))
+		return NULL;
+	stream->has_ended = !stream->decoded.count;
+	if (!gate_pass(&stream->gate, &stream->decoded) ||
+	    (stream->sieve && !sieve_pass(stream->sieve, &stream->decoded, &stream->sieved)) ||
+	    !check_range(stream, view))
+		return NULL;
+	if (stream->external.next != stream->external.end) {
+		if (!merge_external_events(&stream->external, events, stream->has_ended,
+		                           &stream->merged))
+			return NULL;
+		events = &stream->merged;
+	}
+	if (!view_has_range(view))
+		return events;
+	if (!window_pass(&stream->window, events, &stream->clipped) ||
+	    (stream->has_ended && !window_end(&stream->window, &stream->clipped)))
+		return NULL;
+	stream->has_ended |= stream->window.has_ended;
+	return &stream->clipped;
+}
+
+bool stream_fill(struct stream *stream, const struct view *view)
+{
+	if (!stream->decoder && !stream_open(stream, view))
+		return false;
+	while (stream->next == stream->end && !stream->has_ended) {
+		const event_list *events =
+			progress_is_cancelled(view->progress) ? NULL : next_events(stream, view);
+
+		if (!events)
+			return false;
+		stream->next = events->items;
+		stream->end = events->count ? events->items + events->count : events->items;
+	}
+	return true;
+}

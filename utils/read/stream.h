@@ -1,0 +1,28 @@
+/*
+ * One span on its way through the stages of a view: decoder, gate, sieve, external events, window.
+ * It takes memory only from its first event to its last.
+ */
+#pragma once
+
+#include "read/external.h"
+#include "read/view.h"
+#include "read/window.h"
+
+/* All zero but for the span is a new one. */
+struct stream {
+	struct span span;
+	const struct event *next, *end;
+	uint64_t next_time; /* for the cursor */
+
+	struct decoder *decoder;
+	struct gate gate;
+	struct sieve *sieve;
+	struct external_run external;
+	struct window window;
+	event_list decoded, sieved, merged, clipped;
+	bool has_ended;
+};
+
+/* Leaves it empty at its end. False when memory runs out, or the reading is cancelled. */
+bool stream_fill(struct stream *stream, const struct view *view);
+void stream_close(struct stream *stream);

@@ -1,0 +1,182 @@
+/* What follows a record: arguments, a result, or an event's data. */
+#include <inttypes.h>
+
+#include "read/uftrace/data.h"
+
+enum {
+	VALUE_ALIGNMENT = 4,
+	PAYLOAD_ALIGNMENT = 8,
+	WORD = 8,
+	FIRST_READING = 100001,
+	WATCH_CPU = 100011,
+	WATCH_VARIABLE,
+};
+
+/* The events of the read= trigger, from FIRST_READING on. */
+static const struct reading_event {
+	const char *name;
+	const char *counters[3];
+	const char *unit;
+} readings[] = {
+	{ "read:proc/statm", { "vmsize", "vmrss", "shared" }, "KB" },
+	{ "read:page-fault", { "major", "minor" }, "" },
+	{ "diff:proc/statm", { "vmsize", "vmrss", "shared" }, "KB" },
+	{ "diff:page-fault", { "major", "minor" }, "" },
+	{ "read:pmu-cycle", { "cycles", "instructions" }, "" },
+	{ "diff:pmu-cycle", { "cycles", "instructions" }, "" },
+	{ "read:pmu-cache", { "refers", "misses" }, "" },
+	{ "diff:pmu-cache", { "refers", "misses" }, "" },
+	{ "read:pmu-branch", { "branch", "misses" }, "" },
+	{ "diff:pmu-branch", { "branch", "misses" }, "" },
+};
+
+const char *built_in_event_name(uint64_t id)
+{
+	if (id - FIRST_READING < COUNT_OF(readings))
+		return readings[id - FIRST_READING].name;
+	return id == WATCH_CPU ? "watch:cpu" : id == WATCH_VARIABLE ? "watch:var" : NULL;
+}
+
+static size_t aligned(size_t size, size_t alignment)
+{
+	return (size + alignment - 1) & -alignment;
+}
+
+static const char *name_at(const struct session *session, uint64_t address, uint64_t time)
+{
+	struct symbol_file *file;
+	const struct listed_symbol *symbol = find_symbol(session, address, time, &file);
+
+	return symbol ? symbol->name : "";
+}
+
+static bool is_string(const struct value_type *type)
+{
+	return type->format == VALUE_STRING || type->format == VALUE_STD_STRING;
+}
+
+static bool is_null_string(struct bytes text)
+{
+	return bytes_left(&text) == 4 &&
+	       (memcmp(text.next, "NULL", 4) == 0 || memcmp(text.next, "\xff\xff\xff\xff", 4) == 0);
+}
+
+static size_t count_values(const struct signature *signature, bool is_result)
+{
+	return !signature ? 0 : is_result ? signature->result != NULL : signature->argument_count;
+}
+
+static const struct value_type *type_at(const struct signature *signature, bool is_result, size_t i)
+{
+	return is_result ? signature->result : signature->arguments[i].type;
+}
+
+static size_t stored_size(const struct value_type *type)
+{
+	return type->format == VALUE_ENUM ? WORD : type->size;
+}
+
+static struct bytes take_value(struct bytes *payload, const struct value_type *type)
+{
+	size_t lead = is_string(type) ? sizeof(uint16_t) : 0;
+	size_t size = lead ? bytes_fixed(payload, lead) : stored_size(type);
+	struct bytes value = bytes_take(payload, size);
+
+	bytes_take(payload, aligned(lead + size, VALUE_ALIGNMENT) - lead - size);
+	return value;
+}
+
+static size_t checked_length(size_t length, struct bytes payload)
+{
+	length = aligned(length, PAYLOAD_ALIGNMENT);
+	return length <= MIN(bytes_left(&payload), LARGEST_PAYLOAD) ? length : NO_LENGTH;
+}
+
+size_t call_payload_length(const uint8_t *start, size_t room, const struct signature *signature,
+                           bool is_result)
+{
+	size_t count = count_values(signature, is_result), length = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct value_type *type = type_at(signature, is_result, i);
+		uint16_t characters = 0;
+
+		if (is_string(type) && length + sizeof(characters) <= room)
+			memcpy(&characters, start + length, sizeof(characters));
+		length += aligned(is_string(type) ? sizeof(characters) + characters
+		                                  : stored_size(type),
+		                  VALUE_ALIGNMENT);
+	}
+	return count ? checked_length(length, bytes_of(start, room)) : NO_LENGTH;
+}
+
+size_t fixed_payload_length(const struct signature *signature, bool is_result)
+{
+	static const uint8_t blank[LARGEST_PAYLOAD];
+
+	for (size_t i = 0; i < count_values(signature, is_result); i++)
+		if (is_string(type_at(signature, is_result, i)))
+			return NO_LENGTH;
+	return call_payload_length(blank, sizeof(blank), signature, is_result);
+}
+
+size_t event_payload_length(struct bytes payload)
+{
+	struct bytes rest = payload;
+
+	return checked_length(sizeof(uint16_t) + bytes_fixed(&rest, sizeof(uint16_t)), payload);
+}
+
+size_t uftrace_decode_values(const struct trace *trace, const struct event *event,
+                             struct value values[MAX_ARGUMENTS])
+{
+	const struct signature *signature = trace->functions.items[event->function].signature;
+	const struct segment *segment =
+		trace->foreign->segments.items[trace->tasks.items[event->task].record.id];
+	struct bytes payload = bytes_of(event->values, event->values_size);
+	size_t count = count_values(signature, event->kind == EVENT_EXIT);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct value_type *type = type_at(signature, event->kind == EVENT_EXIT, i);
+		struct bytes bytes = take_value(&payload, type);
+
+		values[i] =
+			(struct value){ .type = type,
+			                .bytes = bytes,
+			                .is_unreadable = is_string(type) && is_null_string(bytes) };
+		if (is_integer_format(type->format) || type->format == VALUE_SYMBOL)
+			values[i].number = (uint64_t)sign_extend(
+				bytes_fixed(&bytes, bytes_left(&bytes)), type->size);
+		if (type->format == VALUE_SYMBOL) {
+			const char *name = name_at(segment->session, values[i].number, event->time);
+
+			values[i].bytes = bytes_of(name, strlen(name));
+		}
+	}
+	return payload.failed ? 0 : count;
+}
+
+static void put_reading(struct buffer *text, const struct reading_event *event, struct bytes data)
+{
+	for (size_t i = 0; i < COUNT_OF(event->counters) && event->counters[i]; i++)
+		buffer_printf(text,
+		              starts_with(event->name, "diff") ? "%s%s=%+" PRId64 "%s"
+		                                               : "%s%s=%" PRId64 "%s",
+		              i ? " " : "", event->counters[i], (int64_t)bytes_fixed(&data, WORD),
+		              event->unit);
+}
+
+void put_event_data(struct buffer *text, struct bytes payload, uint64_t id,
+                    const struct session *session, uint64_t time)
+{
+	struct bytes data = bytes_take(&payload, bytes_fixed(&payload, sizeof(uint16_t)));
+
+	if (id - FIRST_READING < COUNT_OF(readings)) {
+		put_reading(text, &readings[id - FIRST_READING], data);
+	} else if (id == WATCH_CPU) {
+		buffer_printf(text, "cpu=%d", (int)bytes_fixed(&data, sizeof(int)));
+	} else if (id == WATCH_VARIABLE) {
+		buffer_printf(text, "%s=", name_at(session, bytes_fixed(&data, WORD), time));
+		buffer_printf(text, "%" PRIx64, bytes_fixed(&data, bytes_left(&data)));
+	}
+}

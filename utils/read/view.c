@@ -1,0 +1,252 @@
+#include "read/view.h"
+
+#include "filter/condition.h"
+#include "read/fiber_memory.h"
+#include "read/sieve.h"
+#include "read/values.h"
+
+static const struct event *first_call_among(const struct trace *trace, const event_list *events)
+{
+	FOR_EACH(event, events)
+		if (!(trace->functions.items[event->function].flags & TRACE_UNNAMED))
+			return event;
+	return NULL;
+}
+
+void find_first_call(struct trace *trace)
+{
+	uint64_t first = trace->last_time;
+	event_list events = { 0 };
+
+	FOR_EACH(task, &trace->tasks) {
+		if (!task->chunks.count || task->chunks.items[0].header.first_time >= first)
+			continue;
+
+		struct decoder *decoder = decoder_create(
+			trace, (struct span){ (uint32_t)(task - trace->tasks.items), 0, 1 });
+		const struct event *call = NULL;
+
+		while (decoder && !call && decoder_read(decoder, &events) && events.count)
+			call = first_call_among(trace, &events);
+		if (call || task->chunks.count > 1 || task->chunks.items[0].is_damaged)
+			first = MIN(first,
+			            call ? call->time : task->chunks.items[0].header.first_time);
+		decoder_free(decoder);
+	}
+	free(events.items);
+	trace->first_time = first < trace->last_time ? first : trace->first_time;
+}
+
+static void judge_function(struct view *view, uint32_t id, const char *executable,
+                           struct buffer *name)
+{
+	const struct trace_function *function = &view->trace->functions.items[id];
+	struct filter *filter = view->settings.filter;
+	struct verdict verdict;
+
+	name->size = 0;
+	if (filter_needs_names(filter))
+		put_demangled(name, function->name ? function->name : "", DEMANGLE_SIMPLE);
+
+	struct function_facts facts = {
+		.name = buffer_text(name),
+		.module = trace_module_name(view->trace, id),
+		.library = function->flags & TRACE_LIBRARY_CALL ? function->library : NULL,
+		.source = function->source,
+		.size = function->size,
+	};
+	facts.is_in_executable = equals(facts.module, executable);
+	verdict_init(&verdict, filter, &facts);
+	if (!(function->flags & TRACE_UNNAMED) || filter_names_exactly(filter, facts.name))
+		filter_judge(filter, &facts, &verdict);
+	/* What is not code has no size for -Z and no source for -L. */
+	if (function->flags & ~TRACE_LIBRARY_CALL) {
+		verdict.rule.own_size = UINT32_MAX;
+		verdict.rule.actions &= ~(uint32_t)ACTION_ELSEWHERE;
+	}
+	if (view->settings.shows_only_system_calls && !(function->flags & TRACE_SYSTEM_CALL))
+		verdict.rule.actions |= ACTION_HIDE;
+
+	const struct parameter *tested =
+		verdict.rule.actions & ACTION_CONDITION
+			? tested_parameter(function->signature, &verdict.rule.condition)
+			: NULL;
+	if (tested)
+		fit_condition(&verdict.rule.condition, tested->type);
+	view->rules[id] = verdict.rule;
+	view->colors[id] = verdict.color;
+}
+
+static bool judge_functions(struct view *view)
+{
+	const char *executable = file_name(trace_info(view->trace, "exe image"));
+	size_t count = view->trace->functions.count;
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	view->rules = calloc(count, sizeof(*view->rules));
+	view->colors = calloc(count, sizeof(*view->colors));
+	for (uint32_t id = 1; view->rules && view->colors && id < count; id++)
+		judge_function(view, id, executable, &name);
+	filter_settle(view->settings.filter);
+	return view->rules && view->colors;
+}
+
+static bool note_switch(void *context, const struct event *entry, uint32_t actions)
+{
+	struct view *view = context;
+	uint64_t *end = &view->settings.to;
+
+	if (actions & ACTION_FINISH)
+		*end = *end ? MIN(*end, entry->time) : entry->time;
+	if (!(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)))
+		return true;
+	/* Of two at one time the later counts, and sorting might swap them. */
+	view->switches.count -=
+		view->switches.count && ARRAY_LAST(&view->switches).time == entry->time;
+	return ARRAY_PUSH(&view->switches,
+	                  (struct tracing_switch){ entry->time, actions & ACTION_TRACE_OFF });
+}
+
+static bool find_switches_in(struct view *view, uint32_t task)
+{
+	struct decoder *decoder = decoder_create(
+		view->trace,
+		(struct span){ task, 0, (uint32_t)view->trace->tasks.items[task].chunks.count });
+	struct sieve *sieve = sieve_create(view);
+	event_list events = { 0 }, passed = { 0 };
+	bool is_fine = decoder && sieve;
+
+	if (is_fine) {
+		sieve_observe_triggers(sieve, note_switch, view);
+		decoder_report_to(decoder, view->progress);
+	}
+	while (is_fine && (is_fine = decoder_read(decoder, &events)) && events.count)
+		is_fine = sieve_pass(sieve, &events, &passed);
+	free(events.items);
+	free(passed.items);
+	sieve_free(sieve);
+	decoder_free(decoder);
+	return is_fine;
+}
+
+static int by_time(const void *left, const void *right)
+{
+	return COMPARE(((const struct tracing_switch *)left)->time,
+	               ((const struct tracing_switch *)right)->time);
+}
+
+/* These triggers act on all threads at once, so they are found before any thread is read. */
+static bool find_switches(struct view *view)
+{
+	progress_begin(view->progress, trace_calls_size(view->trace));
+	for (uint32_t task = 0; task < view->trace->tasks.count; task++)
+		if (!find_switches_in(view, task))
+			return false;
+	ARRAY_SORT(&view->switches, by_time);
+	return true;
+}
+
+static void choose_how_to_read(struct view *view)
+{
+	const struct filter *filter = view->settings.filter;
+	struct hidden_kinds *hidden = &view->settings.hidden;
+	uint32_t actions = filter->actions_in_effect, present = trace_function_flags(view->trace);
+	bool depends_on_callees =
+		view->kept_from || (actions & (ACTION_CALLER | ACTION_TIME | ACTION_CONDITION));
+
+	if (filter->keeps_only_callers || filter_has_option(filter, 'L'))
+		hidden->anywhere |= TRACE_OFF_CPU;
+	hidden->anywhere &= present;
+	hidden->outside &= present;
+	view->root = filter->root;
+	view->keeps_only_callers = filter->keeps_only_callers;
+	view->decides_on_entry = !depends_on_callees && !filter->root.min_time;
+	view->is_divisible = view->decides_on_entry && !(hidden->anywhere & ~TRACE_INSTANT);
+	view->can_seek =
+		view->decides_on_entry || (!depends_on_callees && !(actions & ACTION_TRACE));
+}
+
+static bool prepare_for_fibers(struct view *view)
+{
+	uint32_t actions = view->settings.filter->actions_in_effect;
+	unsigned facts = (actions & ACTION_CONDITION ? FIBER_CONDITION_FAILED : 0) |
+	                 (actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE) ? FIBER_KEPT : 0);
+
+	return !facts || view->decides_on_entry || (view->fibers = fiber_memory_create(facts));
+}
+
+static bool prepare(struct view *view)
+{
+	const struct view_settings *settings = &view->settings;
+	struct filter *filter = settings->filter;
+
+	view->reached_from = strtoull(trace_info(view->trace, FILTER_SINCE), NULL, 10);
+	view->kept_from = strtoull(trace_info(view->trace, CALLER_FILTER_SINCE), NULL, 10);
+	view->needs_sieve = filter_is_selective(filter) || filter->drops_library_calls ||
+	                    view->reached_from || view->kept_from || settings->hidden.anywhere ||
+	                    settings->hidden.outside != HIDDEN_OUTSIDE_BY_DEFAULT ||
+	                    settings->shows_only_system_calls;
+	if (!names_init(&view->names, view->trace, settings->demangling) ||
+	    ((view->needs_sieve || filter->triggers.count) && !judge_functions(view)))
+		return false;
+	choose_how_to_read(view);
+	if ((filter->actions_in_effect & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)) &&
+	    !find_switches(view))
+		return false;
+	return prepare_for_fibers(view);
+}
+
+struct view *view_create(struct trace *trace, const struct view_settings *settings,
+                         struct error *error)
+{
+	struct view *view = calloc(1, sizeof(*view));
+
+	if (view) {
+		view->trace = trace;
+		view->settings = *settings;
+		view->progress = settings->progress;
+	}
+	if (view && prepare(view)) {
+		while (view->first_task < trace->tasks.count &&
+		       !view_span_of(view, view->first_task).end_chunk)
+			view->first_task++;
+		return view;
+	}
+	view_free(view);
+	fail_memory(error);
+	return NULL;
+}
+
+void view_free(struct view *view)
+{
+	if (!view)
+		return;
+	names_free(&view->names);
+	free(view->rules);
+	free(view->colors);
+	free(view->switches.items);
+	fiber_memory_free(view->fibers);
+	free(view);
+}
+
+bool view_shows_task(const struct view *view, const struct trace_task *task)
+{
+	for (size_t i = 0; i < view->settings.tid_count; i++)
+		if (view->settings.tids[i] == task->record.tid)
+			return true;
+	return view->settings.tid_count == 0;
+}
+
+/* Each chunk starts at the time where the one before it ends, so no open call is missed. */
+struct span view_span_of(const struct view *view, uint32_t task)
+{
+	const struct trace_task *record = &view->trace->tasks.items[task];
+	uint64_t from = view->settings.from,
+		 to = view->settings.to ? view->settings.to : UINT64_MAX;
+	size_t first = PARTITION_POINT(chunk, &record->chunks, chunk->header.last_time < from);
+	size_t end = PARTITION_POINT(chunk, &record->chunks, chunk->header.first_time <= to);
+
+	if (first >= end || !view_shows_task(view, record))
+		return (struct span){ task, 0, 0 };
+	return (struct span){ task, view->can_seek ? (uint32_t)first : 0, (uint32_t)end };
+}

@@ -1,0 +1,91 @@
+#include "text/call_text.h"
+
+#include "text/json.h"
+#include "text/value_text.h"
+
+/* Of a stack that is longer even with its recursion folded, the text has the two ends. */
+enum {
+	OUTER_RUNS = 4,
+	INNER_RUNS = 20,
+};
+
+void put_call(struct buffer *out, struct view *view, const struct event *entry,
+              const struct event *exit)
+{
+	const char *name = name_of(&view->names, exit->function)->text;
+
+	buffer_put_text(out, name);
+	/* A full C++ name brings its own parentheses. */
+	if (entry->values || !strchr(name, '(')) {
+		buffer_put_byte(out, '(');
+		if (entry->values)
+			put_event_values(out, view->trace, entry);
+		buffer_put_byte(out, ')');
+	}
+	if (exit->values) {
+		buffer_put_text(out, " = ");
+		put_event_values(out, view->trace, exit);
+	}
+}
+
+const char *ending_remark(const struct event *exit)
+{
+	return exit->flags & CALL_UNFINISHED  ? "unfinished"
+	       : exit->flags & CALL_UNWOUND   ? "unwound"
+	       : exit->flags & CALL_ESTIMATED ? "end estimated"
+	                                      : "";
+}
+
+const char *call_remark(const struct view *view, const struct event *exit)
+{
+	return (exit->flags & EVENT_CLIPPED) || exit->start < view->settings.from
+	               ? "only its part in the range"
+	               : ending_remark(exit);
+}
+
+static const struct name *frame_name(struct view *view, struct call_path path, size_t frame)
+{
+	return name_of(&view->names,
+	               frame < path.caller_count ? path.callers[frame] : path.function);
+}
+
+/* The frame after those that have the same name as this one. */
+static size_t end_of_run(struct view *view, struct call_path path, size_t frame)
+{
+	const char *name = frame_name(view, path, frame)->text;
+
+	while (frame <= path.caller_count && equals(frame_name(view, path, frame)->text, name))
+		frame++;
+	return frame;
+}
+
+void put_call_stack(struct buffer *out, struct view *view, struct call_path path)
+{
+	size_t runs = 0, left_out = path.left_out;
+	size_t outer_runs = left_out ? 0 : OUTER_RUNS;
+
+	for (size_t frame = 0; frame <= path.caller_count; frame = end_of_run(view, path, frame))
+		runs++;
+	for (size_t frame = 0, run = 0, end; frame <= path.caller_count; frame = end, run++) {
+		end = end_of_run(view, path, frame);
+		if (run >= outer_runs && run + INNER_RUNS < runs) {
+			left_out += end - frame;
+			continue;
+		}
+		if (left_out)
+			buffer_printf(out, "(%zu more) > ", left_out);
+		left_out = 0;
+		buffer_put_text(out, frame_name(view, path, frame)->text);
+		if (end - frame > 1)
+			buffer_printf(out, " (x%zu)", end - frame);
+		buffer_put_text(out, end <= path.caller_count ? " > " : "");
+	}
+}
+
+void put_json_frames(struct buffer *out, struct view *view, struct call_path path)
+{
+	for (size_t frame = 0; frame <= path.caller_count; frame++) {
+		buffer_put_text(out, frame ? ", " : "");
+		put_json_text(out, frame_name(view, path, frame)->text);
+	}
+}

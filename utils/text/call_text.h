@@ -1,0 +1,27 @@
+/* One call and its stack, as text. */
+#pragma once
+
+#include "base/buffer.h"
+#include "read/event.h"
+#include "read/view.h"
+
+/* "order("tea", 2) = 7". */
+void put_call(struct buffer *out, struct view *view, const struct event *entry,
+              const struct event *exit);
+
+struct call_path {
+	const uint32_t *callers; /* functions, outermost first */
+	size_t caller_count;
+	size_t left_out; /* further callers, outside those */
+	uint32_t function;
+};
+
+/* "main > walk (x3) > visit": the callers, and the call itself. */
+void put_call_stack(struct buffer *out, struct view *view, struct call_path path);
+
+/* The same unfolded, as the inside of a JSON list. */
+void put_json_frames(struct buffer *out, struct view *view, struct call_path path);
+
+/* Why a call's time is not that from its entry to its return, or "". The second heeds the range. */
+const char *ending_remark(const struct event *exit);
+const char *call_remark(const struct view *view, const struct event *exit);

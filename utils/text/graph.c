@@ -1,0 +1,338 @@
+#include "text/graph.h"
+
+#include <inttypes.h>
+
+#include "analysis/grouping.h"
+#include "analysis/inverted_tree.h"
+#include "analysis/tree_noise.h"
+#include "filter/suggest.h"
+#include "read/off_cpu.h"
+#include "text/graph_fields.h"
+#include "text/named_function.h"
+#include "text/tree_text.h"
+
+/* In percent. Without folding, that tree has every path many times. */
+#define SHARE_FOR_ALL_CALLERS 1
+
+/* Of one trace. */
+struct side {
+	struct view *view;
+	struct call_tree whole;
+	struct call_tree derived;  /* focused on a function, or inverted */
+	uint8_t *is_root;          /* for each node of `whole`, once it is focused on */
+	ARRAY(uint32_t) functions; /* that have the wanted name: several only with --srcline */
+};
+
+struct graph {
+	struct tree_text text;
+	struct graph_settings settings;
+	struct side sides[2];
+};
+
+static struct buffer *output_of(const struct graph *graph)
+{
+	return &graph->text.printer->output.text;
+}
+
+static void print_backtrace(const struct graph *graph, uint32_t index, size_t number)
+{
+	const struct side *side = &graph->sides[0];
+	const struct tree_node *nodes = side->whole.nodes.items;
+	struct buffer *out = output_of(graph);
+	ARRAY(uint32_t) path = { 0 };
+
+	buffer_printf(out, " backtrace #%zu: hit %" PRIu64 ", time ", number,
+	              nodes[index].statistics.calls);
+	print_duration(graph->text.printer, nodes[index].statistics.total);
+	buffer_put_byte(out, '\n');
+	for (; nodes[index].parent != NO_NODE; index = nodes[index].parent)
+		out->failed |= !ARRAY_PUSH(&path, index);
+	for (size_t level = 0; level < path.count; level++) {
+		const struct tree_node *node = &nodes[path.items[path.count - 1 - level]];
+
+		buffer_printf(out, "   [%zu] ", level);
+		print_text(graph->text.printer, call_tree_name(side->view, node));
+		buffer_printf(out, " (0x%" PRIx64 ")\n", node_address(side->view->trace, node));
+	}
+	buffer_put_byte(out, '\n');
+	free(path.items);
+}
+
+static int by_time_spent(const void *left_index, const void *right_index, void *nodes)
+{
+	const struct tree_node *left = (struct tree_node *)nodes + *(const uint32_t *)left_index;
+	const struct tree_node *right = (struct tree_node *)nodes + *(const uint32_t *)right_index;
+
+	if (left->statistics.total != right->statistics.total)
+		return COMPARE(right->statistics.total, left->statistics.total);
+	return COMPARE(left->first_time, right->first_time);
+}
+
+static void print_backtraces(const struct graph *graph, const struct tree_node *image)
+{
+	const struct side *side = &graph->sides[0];
+	struct tree_node *nodes = side->whole.nodes.items;
+	uint64_t least_time = least_time_of(&graph->settings, image->statistics.total);
+	ARRAY(uint32_t) roots = { 0 };
+	size_t folded = 0;
+
+	for (uint32_t index = 1; index < side->whole.nodes.count; index++) {
+		if (!side->is_root[index] ||
+		    side->view->trace->tasks.items[nodes[index].task].record.image !=
+		            image->function)
+			continue;
+		if (nodes[index].statistics.total < least_time)
+			folded++;
+		else
+			output_of(graph)->failed |= !ARRAY_PUSH(&roots, index);
+	}
+	if (roots.count)
+		qsort_r(roots.items, roots.count, sizeof(*roots.items), by_time_spent, nodes);
+	buffer_put_text(output_of(graph), "=============== BACKTRACE ===============\n");
+	for (size_t i = 0; i < roots.count && output_continues(&graph->text.printer->output); i++)
+		print_backtrace(graph, roots.items[i], i);
+	if (folded)
+		buffer_printf(output_of(graph), " [%zu more under %g%%]\n\n", folded,
+		              graph->settings.least_share);
+	free(roots.items);
+}
+
+static void print_title(const struct graph *graph, const struct tree_node *image)
+{
+	const struct tree_text *text = &graph->text;
+	const char *function = graph->settings.function;
+	const char *program = text->pair ? text->pair->names.items[image->function]
+	                                 : call_tree_name(text->view, image);
+	struct buffer *out = output_of(graph);
+
+	buffer_put_text(out, graph->settings.shows_callers ? "# Function Caller Graph for '"
+	                                                   : "# Function Call Graph for '");
+	print_untrusted(text->printer, function ? function : program, 0);
+	if (text->pair) {
+		buffer_put_text(out, "' (program: ");
+		print_untrusted(text->printer, program, 0);
+		buffer_put_text(out, ")\n");
+	} else {
+		buffer_printf(out, "' (session: %08x%08x)\n",
+		              (uint32_t)text->view->trace->tasks.items[image->task].record.pid,
+		              image->function);
+	}
+}
+
+static void print_images(const struct graph *graph, struct call_tree *tree)
+{
+	const struct graph_settings *settings = &graph->settings;
+	const struct tree_node *nodes = tree->nodes.items;
+
+	FOR_EACH_BRANCH(image, tree, NO_NODE) {
+		print_title(graph, &nodes[image]);
+		if (settings->function && !settings->shows_callers && !graph->text.pair)
+			print_backtraces(graph, &nodes[image]);
+		buffer_put_text(output_of(graph),
+		                settings->shows_callers
+		                        ? "========= FUNCTION CALLER GRAPH =========\n"
+		                        : "========== FUNCTION CALL GRAPH ==========\n");
+		print_tree(&graph->text, tree,
+		           settings->function ? nodes[image].first_child : image);
+	}
+	if (tree->cut_after)
+		buffer_printf(output_of(graph),
+		              "# The paths are too many and too long: callers beyond %u levels are "
+		              "left out.\n",
+		              tree->cut_after);
+}
+
+static int by_id(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static bool find_functions(struct side *side, const char *wanted, struct suggestions *suggestions)
+{
+	AUTO_FREE bool *is_seen = calloc(side->view->trace->functions.count, sizeof(*is_seen));
+	struct error unknown;
+	uint32_t named = function_named(side->view, wanted, &unknown);
+
+	wanted = named ? name_of(&side->view->names, named)->text : wanted;
+	FOR_EACH(node, &side->whole.nodes) {
+		if (!is_seen || node->parent == NO_NODE || is_seen[node->function])
+			continue;
+		is_seen[node->function] = true;
+
+		const char *name = call_tree_name(side->view, node);
+		if (!equals(name, wanted))
+			suggestions_consider(suggestions, name);
+		else if (!ARRAY_PUSH(&side->functions, node->function))
+			return false;
+	}
+	ARRAY_SORT(&side->functions, by_id);
+	return is_seen != NULL;
+}
+
+static int read_sides(struct graph *graph, struct error *error)
+{
+	const struct graph_settings *settings = &graph->settings;
+	bool is_diff = graph->sides[1].view != NULL;
+	struct analysis_request request = {
+		.by = settings->shows_sources && !is_diff ? BY_DEFINITION : BY_FUNCTION,
+		.compensates = settings->compensates,
+		.with_spreads = is_diff || graph->text.fields >= 1 << GRAPH_TOTAL_AVG,
+	};
+	struct suggestions suggestions = { .wanted = settings->function };
+	AUTO_BUFFER struct buffer advice = { 0 };
+	struct grouping grouping;
+
+	for (struct side *side = graph->sides; side <= graph->sides + is_diff; side++) {
+		if (call_tree_read(side->view, &request, &side->whole, error) < 0)
+			return -1;
+		if (settings->function && !find_functions(side, settings->function, &suggestions))
+			return fail_memory(error);
+	}
+
+	bool is_fine = grouping_init(&grouping, graph->text.view, request.by) &&
+	               find_unhooked_groups(&grouping, &graph->text.unhooked);
+	grouping_free(&grouping);
+	if (!is_fine)
+		return fail_memory(error);
+	if (!settings->function || graph->sides[0].functions.count ||
+	    graph->sides[1].functions.count)
+		return 0;
+	if (starts_with(settings->function, BLOCKED_NAME) &&
+	    off_cpu_load(graph->text.view->trace, error) < 0)
+		return -1;
+	if (is_several_functions(graph->text.view, settings->function, error))
+		return -1;
+	put_suggestions(&advice, &suggestions);
+	return fail(error, "cannot find graph for '%s': the trace shows no call of it%s",
+	            settings->function, buffer_text(&advice));
+}
+
+/* Each image is folded by its own time, so the shortest says what may be left out of all. */
+static uint64_t shortest_image_time(const struct call_tree *tree)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+	uint64_t time = UINT64_MAX;
+
+	FOR_EACH_BRANCH(image, tree, NO_NODE)
+		time = MIN(time, nodes[image].statistics.total);
+	return time;
+}
+
+/* The tree to show, for the side's function at that position if it has one. NULL without memory. */
+static struct call_tree *shape(const struct graph_settings *settings, struct side *side,
+                               size_t position)
+{
+	uint32_t function =
+		position < side->functions.count ? side->functions.items[position] : ALL_FUNCTIONS;
+	bool is_fine;
+
+	if (!settings->function && !settings->shows_callers)
+		return &side->whole;
+	call_tree_free(&side->derived);
+	if (settings->function && position >= side->functions.count) {
+		is_fine = call_tree_link(&side->derived);
+	} else if (settings->shows_callers) {
+		uint64_t least_time =
+			settings->function
+				? 0
+				: least_time_of(settings, shortest_image_time(&side->whole));
+
+		is_fine = call_tree_invert(&side->whole, function, least_time, &side->derived) &&
+		          call_tree_order_by_time(&side->derived);
+	} else {
+		free(side->is_root);
+		side->is_root = calloc(side->whole.nodes.count, 1);
+		is_fine = side->is_root &&
+		          call_tree_focus(&side->whole, function, &side->derived, side->is_root);
+	}
+	return is_fine ? &side->derived : NULL;
+}
+
+static int print_alone(struct graph *graph, struct error *error)
+{
+	for (size_t i = 0; i < MAX(graph->sides[0].functions.count, 1); i++) {
+		struct call_tree *tree = shape(&graph->settings, &graph->sides[0], i);
+
+		if (!tree)
+			return fail_memory(error);
+		print_images(graph, tree);
+	}
+	return 0;
+}
+
+static bool make_pair(struct graph *graph, struct tree_pair *pair)
+{
+	const struct graph_settings *settings = &graph->settings;
+	struct side *base = &graph->sides[0], *other = &graph->sides[1];
+	const struct call_tree *trees[2] = { &base->whole, &other->whole };
+
+	for (size_t i = 0; settings->function && i < 2; i++)
+		if (!(trees[i] = shape(settings, &graph->sides[i], 0)))
+			return false;
+	if (!tree_pair_make(base->view, trees[0], other->view, trees[1], pair))
+		return false;
+	if (!settings->shows_callers)
+		return true;
+
+	uint64_t run_time = MIN(shortest_image_time(trees[0]), shortest_image_time(trees[1]));
+	return (settings->function || tree_pair_invert(pair, least_time_of(settings, run_time))) &&
+	       call_tree_order_by_time(&pair->tree);
+}
+
+static int print_pair(struct graph *graph, struct view *const views[2], struct error *error)
+{
+	struct tree_pair pair = { 0 };
+	AUTO_FREE bool *is_noise = NULL;
+	int result = make_pair(graph, &pair)
+	                     ? find_tree_noise(views, &pair, graph->settings.shows_callers,
+	                                       &is_noise, error)
+	                     : fail_memory(error);
+
+	if (result == 0) {
+		struct graph paired = *graph;
+
+		paired.text.pair = &pair;
+		paired.text.is_noise = is_noise;
+		print_diff_title(graph->text.printer, views, graph->text.fields);
+		print_images(&paired, &pair.tree);
+	}
+	tree_pair_free(&pair);
+	return result;
+}
+
+static int settle(struct graph *graph, struct error *error)
+{
+	struct graph_settings *settings = &graph->settings;
+	bool is_diff = graph->sides[1].view != NULL;
+
+	graph->text.settings = settings;
+	graph->text.fields = 1 << GRAPH_TOTAL;
+	if (parse_fields(FIELD_TABLE(graph_fields), settings->fields, &graph->text.fields, error) <
+	    0)
+		return -1;
+	if (is_diff)
+		graph->text.fields &= ~(1U << GRAPH_ADDRESS); /* there would be two */
+	if (settings->shows_callers && !settings->function && !settings->has_least_share)
+		settings->least_share = SHARE_FOR_ALL_CALLERS;
+	return 0;
+}
+
+int print_graph(struct printer *printer, struct view *const views[2],
+                const struct graph_settings *settings, struct error *error)
+{
+	struct graph graph = { .text = { .printer = printer, .view = views[0] },
+		               .settings = *settings,
+		               .sides = { { .view = views[0] }, { .view = views[1] } } };
+	int result = settle(&graph, error) < 0 ? -1 : read_sides(&graph, error);
+
+	if (result == 0)
+		result = views[1] ? print_pair(&graph, views, error) : print_alone(&graph, error);
+	for (struct side *side = graph.sides; side < graph.sides + 2; side++) {
+		call_tree_free(&side->whole);
+		call_tree_free(&side->derived);
+		free(side->is_root);
+		free(side->functions.items);
+	}
+	map_free(&graph.text.unhooked);
+	return result;
+}

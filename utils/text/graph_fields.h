@@ -1,0 +1,23 @@
+/* The columns of a call tree. */
+#pragma once
+
+#include "analysis/statistics.h"
+#include "text/fields.h"
+
+enum graph_field {
+	GRAPH_TOTAL,
+	GRAPH_SELF,
+	GRAPH_ADDRESS,
+	GRAPH_TOTAL_AVG, /* this and those after it need spreads */
+	GRAPH_TOTAL_MAX,
+	GRAPH_TOTAL_MIN,
+	GRAPH_SELF_AVG,
+	GRAPH_SELF_MAX,
+	GRAPH_SELF_MIN,
+	GRAPH_FIELD_COUNT
+};
+
+extern const struct field graph_fields[GRAPH_FIELD_COUNT];
+
+/* 0 for the address, which is no time. */
+uint64_t graph_field_value(enum graph_field field, const struct statistics *statistics);

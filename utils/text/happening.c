@@ -1,0 +1,58 @@
+#include "text/happening.h"
+
+#include "base/text.h"
+#include "read/external.h"
+#include "text/value_text.h"
+
+const char *happening_name(struct names *names, const struct event *event, bool is_whole)
+{
+	uint32_t flags = names->trace->functions.items[event->function].flags;
+
+	if (event->kind == EVENT_EXIT)
+		return flags & TRACE_OFF_CPU ? "linux:sched-in" : NULL;
+	if (is_whole || !(flags & TRACE_OFF_CPU))
+		return name_of(names, event->function)->text;
+	return flags & TRACE_PREEMPTED ? "linux:sched-out (pre-empted)" : "linux:sched-out";
+}
+
+bool put_happening_data(struct buffer *out, const struct trace *trace, const struct event *event)
+{
+	struct value values[MAX_ARGUMENTS];
+
+	if (!decode_values(trace, event, values))
+		return false;
+	if (values->type->format != VALUE_STRING || values->is_unreadable)
+		return put_event_values(out, trace, event);
+	put_printable(out, values->bytes.next, bytes_left(&values->bytes));
+	buffer_put_text(out, values->is_cut ? "..." : "");
+	return bytes_left(&values->bytes);
+}
+
+bool put_happening(struct buffer *out, struct names *names, const struct event *event,
+                   bool is_whole)
+{
+	uint32_t flags = names->trace->functions.items[event->function].flags;
+	const char *name = happening_name(names, event, is_whole), *tail = "";
+
+	if (!name)
+		return false;
+	buffer_put_text(out, flags & TRACE_MARK      ? "mark: "
+	                     : flags & TRACE_COUNTER ? "counter: "
+	                                             : "");
+	buffer_put_text(out, name);
+
+	size_t without_data = out->size;
+	if (flags & TRACE_COUNTER) {
+		buffer_put_text(out, " = ");
+	} else if (equals(name, EXTERNAL_EVENT)) {
+		buffer_put_text(out, ": ");
+	} else {
+		buffer_put_text(out, " (");
+		tail = ")";
+	}
+	if (put_happening_data(out, names->trace, event))
+		buffer_put_text(out, tail);
+	else
+		out->size = without_data;
+	return true;
+}

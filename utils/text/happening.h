@@ -1,0 +1,23 @@
+/* The text of what is stored as a call and is none: an event, a mark, a time off the CPU. */
+#pragma once
+
+#include "read/event.h"
+#include "read/names.h"
+
+static inline bool is_happening(const struct trace *trace, uint32_t function)
+{
+	return trace->functions.items[function].flags & (TRACE_INSTANT | TRACE_OFF_CPU);
+}
+
+/*
+ * A time off the CPU has one name as a whole, and one for each of its ends. NULL for the exit of an
+ * instant, which is not shown.
+ */
+const char *happening_name(struct names *names, const struct event *event, bool is_whole);
+
+/* "major=0 minor=12". False if there is none. */
+bool put_happening_data(struct buffer *out, const struct trace *trace, const struct event *event);
+
+/* "NAME (DATA)" or the like. False if the event is not shown. */
+bool put_happening(struct buffer *out, struct names *names, const struct event *event,
+                   bool is_whole);

@@ -1,0 +1,183 @@
+#include "text/info.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "read/off_cpu.h"
+
+void print_fact(struct printer *printer, const char *lead, const char *key, const char *value)
+{
+	if (!*value)
+		return;
+	buffer_printf(&printer->output.text, "%s%-20s: ", lead, key);
+	print_untrusted(printer, value, 0);
+	buffer_put_byte(&printer->output.text, '\n');
+}
+
+static void print_stored_facts(struct printer *printer, const struct trace *trace,
+                               const char *const *keys, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		print_fact(printer, "# ", keys[i], trace_info(trace, keys[i]));
+}
+
+static void print_built_fact(struct printer *printer, const char *key, struct buffer *value)
+{
+	print_fact(printer, "# ", key, buffer_text(value));
+	value->size = 0;
+}
+
+/* A thread that has exec'd is listed once, by its last name. */
+static void print_task_list(struct printer *printer, const struct trace *trace)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct map last = { 0 };
+
+	FOR_EACH(task, &trace->tasks)
+		text.failed |= !map_set(&last, (uint32_t)task->record.tid, (uintptr_t)task);
+	put_decimal(&text, last.count);
+	print_built_fact(printer, "number of tasks", &text);
+	FOR_EACH(task, &trace->tasks)
+		if (map_get(&last, (uint32_t)task->record.tid) == (uintptr_t)task)
+			buffer_printf(&text, "%s%d(%s)", text.size ? ", " : "", task->record.tid,
+			              task->record.name);
+	print_built_fact(printer, "task list", &text);
+	map_free(&last);
+}
+
+static void print_trace_facts(struct printer *printer, const struct trace *trace)
+{
+	static const char *const stored[] = { "exits patched",    "estimated ends",
+		                              "hook cost inside", "hook cost outside",
+		                              OFF_CPU_FACT,       "clock",
+		                              "event path" };
+	AUTO_BUFFER struct buffer text = { 0 };
+	uint64_t calls = 0, size = 0, waited = 0;
+
+	FOR_EACH(task, &trace->tasks) {
+		calls += task->call_count;
+		size += task->size;
+		waited += task->record.waited;
+	}
+	buffer_put_text(&printer->output.text, "#\n# trace information\n# =================\n");
+	if (!trace->foreign)
+		put_decimal(&text, FORMAT_VERSION);
+	print_built_fact(printer, "format version", &text);
+	put_decimal(&text, calls);
+	print_built_fact(printer, "number of calls", &text);
+	put_size(&text, size);
+	print_built_fact(printer, "size of calls", &text);
+	put_timestamp(&text, waited);
+	buffer_put_text(&text, " sec (charged to no function)");
+	print_built_fact(printer, "waits for recorder", &text);
+	print_stored_facts(printer, trace, stored, COUNT_OF(stored));
+	if (trace->dropped.count)
+		put_coverage(&text, trace);
+	print_built_fact(printer, "covers only", &text);
+	print_fact(printer, "# ", "complete",
+	           trace->is_complete         ? "yes"
+	           : trace->is_being_recorded ? "no, still being recorded"
+	                                      : "no");
+}
+
+void print_info(struct printer *printer, const struct trace *trace)
+{
+	static const char *const of_system[] = { "program version", "recorded on",    "cmdline",
+		                                 "cpu info",        "number of cpus", "memory info",
+		                                 "system load",     "kernel version", "hostname",
+		                                 "distro" };
+	static const char *const of_process[] = { "exe image",     "build id",       "arguments",
+		                                  "return values", "auto-args",      "pattern",
+		                                  "changes",       "exit status",    "elapsed time",
+		                                  "cpu time",      "context switch", "max rss",
+		                                  "page fault",    "disk iops" };
+
+	buffer_put_text(&printer->output.text, "# system information\n# ==================\n");
+	print_stored_facts(printer, trace, of_system, COUNT_OF(of_system));
+	buffer_put_text(&printer->output.text, "#\n# process information\n# ===================\n");
+	print_task_list(printer, trace);
+	print_stored_facts(printer, trace, of_process, COUNT_OF(of_process));
+	print_trace_facts(printer, trace);
+	buffer_put_byte(&printer->output.text, '\n');
+}
+
+void print_task_info(struct printer *printer, const struct trace *trace)
+{
+	struct buffer *out = &printer->output.text;
+
+	buffer_put_text(
+		out, "#         TIMESTAMP       FLAGS     TID     TASK              DATA SIZE\n");
+	FOR_EACH(task, &trace->tasks) {
+		const struct task_record *record = &task->record;
+		size_t start = out->size;
+
+		put_timestamp(out, record->start);
+		pad_left(out, start, 24);
+		buffer_printf(out, "  %c%c     [%7d]  ", record->pid == record->tid ? 'F' : ' ',
+		              record->flags & TASK_STARTS_IMAGE ? 'S' : ' ', record->tid);
+		print_untrusted(printer, record->name, -16);
+		buffer_printf(out, "%11.3f MB\n", (double)task->size / (1 << 20));
+		output_continues(&printer->output);
+	}
+}
+
+void print_symbols(struct printer *printer, struct view *view)
+{
+	const struct trace *trace = view->trace;
+	struct buffer *out = &printer->output.text;
+	const struct trace_function *previous = NULL;
+	uint32_t number = 0;
+
+	for (uint32_t id = 1; id < trace->functions.count && output_continues(&printer->output);
+	     id++) {
+		const struct trace_function *function = &trace->functions.items[id];
+
+		if (function->flags & ~TRACE_LIBRARY_CALL)
+			continue;
+		if (!previous || previous->module != function->module ||
+		    previous->flags != function->flags) {
+			buffer_printf(out, "%s%s symbols of ", previous ? "\n" : "",
+			              function->flags & TRACE_LIBRARY_CALL ? "Dynamic" : "Normal");
+			print_untrusted(printer, trace_module_name(trace, id), 0);
+			buffer_put_text(out, "\n==============\n");
+			number = 0;
+		}
+		buffer_printf(out, "[%2u] %#" PRIx64 ": ", number++, function->offset);
+		print_text(printer, name_of(&view->names, id)->text);
+		buffer_printf(out, " (size: %u)\n", function->size);
+		previous = function;
+	}
+}
+
+static void list_unhooked(struct printer *printer, struct view *view, const char *title,
+                          const unhooked_list *list)
+{
+	struct buffer *out = &printer->output.text;
+
+	buffer_printf(out, "# functions that %s: %zu\n", title, list->count);
+	FOR_EACH(entry, list) {
+		uint64_t time = view->trace->functions.items[entry->function].unhooked_at;
+
+		print_text(printer, name_of(&view->names, entry->function)->text);
+		buffer_put_byte(out, '@');
+		print_untrusted(printer, trace_module_name(view->trace, entry->function), 0);
+		buffer_put_text(out, ": ");
+		print_untrusted(printer, entry->reason, 0);
+		if (time) {
+			buffer_put_text(out, ", at ");
+			put_timestamp(out, time);
+		}
+		buffer_put_byte(out, '\n');
+		output_continues(&printer->output);
+	}
+}
+
+void print_unhooked(struct printer *printer, struct view *view)
+{
+	const struct trace *trace = view->trace;
+
+	list_unhooked(printer, view, "-P selected and could not hook", &trace->unhooked);
+	if (trace->unhooked_later.count)
+		list_unhooked(printer, view, "were unhooked during the run",
+		              &trace->unhooked_later);
+}

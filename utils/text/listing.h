@@ -1,0 +1,26 @@
+/* What the tables of `report` have in common. */
+#pragma once
+
+#include "text/printer.h"
+
+enum listing_format {
+	LISTING_TEXT,
+	LISTING_CSV,
+	LISTING_JSON,
+};
+
+/* 0 too is written out, since a blank would shift the columns for a script. */
+static inline void print_time_cell(struct printer *printer, uint64_t time)
+{
+	if (time)
+		print_duration(printer, time);
+	else
+		buffer_put_text(&printer->output.text, "  0.000 us");
+}
+
+/* The same, after the gap between two columns. */
+static inline void print_next_time(struct printer *printer, uint64_t time)
+{
+	buffer_put_text(&printer->output.text, "  ");
+	print_time_cell(printer, time);
+}

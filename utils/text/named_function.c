@@ -1,0 +1,101 @@
+#include "text/named_function.h"
+
+#include "base/text.h"
+#include "filter/suggest.h"
+
+enum {
+	MOST_LISTED = 4
+};
+
+static bool is_spelt(const char *mangled, enum demangling style, const char *name)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	put_demangled(&text, mangled, style);
+	return equals(buffer_text(&text), name);
+}
+
+/* The first few functions, of distinct shown names, that have this name in that style. */
+static size_t find_spelt(struct view *view, enum demangling style, const char *name,
+                         uint32_t found[MOST_LISTED + 1])
+{
+	size_t count = 0;
+
+	for (uint32_t id = 1; id < view->trace->functions.count && count <= MOST_LISTED; id++) {
+		const char *mangled = view->trace->functions.items[id].name;
+
+		if (mangled && is_spelt(mangled, style, name) &&
+		    namesake_of(&view->names, id) == id)
+			found[count++] = id;
+	}
+	return count;
+}
+
+static void put_choices(struct buffer *out, struct view *view, const uint32_t *found, size_t count)
+{
+	for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
+		buffer_put_byte(out, ' ');
+		put_shell_quoted(out, name_of(&view->names, found[i])->text);
+	}
+	buffer_put_text(out, count > MOST_LISTED ? " ..." : "");
+}
+
+static void put_advice(struct buffer *out, const struct view *view, const char *name)
+{
+	struct suggestions suggestions = { .wanted = name };
+
+	FOR_EACH(function, &view->trace->functions) {
+		if (function->name && is_spelt(function->name, DEMANGLE_FULL, name)) {
+			buffer_put_text(out, "; add --demangle=full to name one in full");
+			return;
+		}
+	}
+	suggest_traced_functions(view->trace, &suggestions);
+	put_suggestions(out, &suggestions);
+}
+
+static void fail_as_several(struct view *view, const char *name, const uint32_t *found,
+                            size_t count, struct error *error)
+{
+	AUTO_BUFFER struct buffer choices = { 0 };
+
+	put_choices(&choices, view, found, count);
+	fail(error, "'%s' is several functions under this --demangle; name one of:%s", name,
+	     buffer_text(&choices));
+}
+
+bool is_several_functions(struct view *view, const char *name, struct error *error)
+{
+	uint32_t found[MOST_LISTED + 1];
+	size_t count = find_spelt(view, DEMANGLE_SIMPLE, name, found);
+
+	if (count > 1)
+		fail_as_several(view, name, found, count, error);
+	return count > 1;
+}
+
+uint32_t function_named(struct view *view, const char *name, struct error *error)
+{
+	const struct trace *trace = view->trace;
+	AUTO_BUFFER struct buffer advice = { 0 };
+	uint32_t found[MOST_LISTED + 1];
+
+	for (uint32_t function = 1; function < trace->functions.count; function++) {
+		const char *mangled = trace->functions.items[function].name;
+
+		if (mangled &&
+		    (equals(mangled, name) || equals(name_of(&view->names, function)->text, name)))
+			return namesake_of(&view->names, function);
+	}
+
+	size_t count = find_spelt(view, DEMANGLE_SIMPLE, name, found);
+	if (count == 1)
+		return found[0];
+	if (count) {
+		fail_as_several(view, name, found, count, error);
+		return 0;
+	}
+	put_advice(&advice, view, name);
+	fail(error, "%s has no function '%s'%s", trace->path, name, buffer_text(&advice));
+	return 0;
+}

@@ -1,0 +1,25 @@
+/* Every call in order of time, as an indented tree. */
+#pragma once
+
+#include "read/view.h"
+#include "text/printer.h"
+
+struct replay_settings {
+	const char *fields;     /* as -f gives them, or NULL */
+	bool range_is_relative; /* so the times in front of a range are too */
+	bool is_flat;
+	bool keeps_leaves_apart;
+	bool omits_call_sites;
+	bool omits_comments;
+	bool omits_values;
+	bool shows_libraries;
+	bool shows_sources;
+	bool separates_tasks;
+	uint32_t task_indent; /* levels by which each new task is indented further */
+};
+
+int print_replay(struct printer *printer, struct view *view, const struct replay_settings *settings,
+                 struct error *error);
+
+/* So that a mistake shows before a program has run for it. */
+int check_replay_fields(const char *fields, struct error *error);

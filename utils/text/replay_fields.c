@@ -1,0 +1,123 @@
+#include "text/replay_fields.h"
+
+#include <stdio.h>
+
+#include "analysis/trace_facts.h"
+#include "base/units.h"
+#include "text/fields.h"
+
+static const struct field fields[] = {
+	{ "duration", NULL, " DURATION ", DURATION_WIDTH },
+	{ "tid", NULL, "   TID   ", 9 },
+	{ "addr", "address", "   ADDRESS  ", 12 },
+	{ "time", NULL, "     TIMESTAMP    ", TIMESTAMP_WIDTH },
+	{ "delta", NULL, " TIMEDELTA", DURATION_WIDTH },
+	{ "elapsed", NULL, "  ELAPSED ", DURATION_WIDTH },
+	{ "task", NULL, "TASK NAME", 15 },
+	{ "module", NULL, "MODULE NAME", 16 },
+};
+
+int replay_columns_choose(struct replay_columns *columns, const char *list, struct error *error)
+{
+	columns->chosen = FIELD_DURATION | FIELD_TID | columns->leading;
+	if (list && *list != '+')
+		columns->leading = 0;
+	return parse_fields(FIELD_TABLE(fields), list, &columns->chosen, error);
+}
+
+/* Takes the next field out of `left`, and returns its position. */
+static unsigned next_field(const struct replay_columns *columns, uint32_t *left)
+{
+	unsigned position =
+		(unsigned)__builtin_ctz(*left & columns->leading ? columns->leading : *left);
+
+	*left &= ~(1U << position);
+	return position;
+}
+
+void print_replay_titles(struct printer *printer, const struct replay_columns *columns)
+{
+	for (uint32_t left = columns->chosen; left;) {
+		bool is_first = left == columns->chosen;
+		const struct field *field = &fields[next_field(columns, &left)];
+
+		buffer_printf(&printer->output.text, "%c%*s", is_first ? '#' : ' ', field->width,
+		              field->title);
+	}
+}
+
+static void put_tid(struct buffer *out, struct replay_columns *columns, int32_t tid)
+{
+	if (UNLIKELY(tid != columns->cached_tid || !columns->tid_length)) {
+		columns->cached_tid = tid;
+		columns->tid_length = (size_t)snprintf(columns->tid_text, sizeof(columns->tid_text),
+		                                       "[%7d]", tid);
+	}
+	if (buffer_reserve(out, sizeof(columns->tid_text))) {
+		memcpy(out->data + out->size, columns->tid_text, sizeof(columns->tid_text));
+		out->size += columns->tid_length;
+	}
+}
+
+static void print_rare_field(struct printer *printer, const struct trace *trace,
+                             const struct replay_row *row, unsigned position)
+{
+	const struct event *event = row->event;
+	const struct trace_task *task = &trace->tasks.items[event->task];
+	struct buffer *out = &printer->output.text;
+	size_t start = out->size;
+
+	switch (1 << position) {
+	case FIELD_ADDRESS:
+		put_hex(out, trace_function_address(trace, task, event->function, event->time));
+		break;
+	case FIELD_TIME:
+		put_timestamp(out, event->time);
+		break;
+	case FIELD_DELTA:
+		print_duration(printer, row->delta);
+		break;
+	case FIELD_ELAPSED:
+		print_duration(printer, time_into(trace, event->time));
+		break;
+	case FIELD_TASK:
+		print_untrusted(printer, task->record.name, fields[position].width);
+		break;
+	default:
+		print_untrusted(printer, trace_module_name(trace, event->function),
+		                fields[position].width);
+	}
+	pad_left(out, start, (size_t)fields[position].width);
+}
+
+/* Any other duration of 0 is one that is not known. */
+static bool is_within_a_tick(const struct trace *trace, const struct event *exit)
+{
+	return exit && !exit->total && !(exit->flags & ~CALL_UNWOUND) && !trace->foreign;
+}
+
+void print_replay_columns(struct printer *printer, struct replay_columns *columns,
+                          const struct trace *trace, const struct replay_row *row)
+{
+	struct buffer *out = &printer->output.text;
+
+	for (uint32_t left = columns->chosen; left;) {
+		unsigned position = next_field(columns, &left);
+
+		buffer_put_byte(out, ' ');
+		if (UNLIKELY(!row))
+			buffer_fill(out, ' ', (size_t)fields[position].width);
+		else if (1 << position == FIELD_TID)
+			put_tid(out, columns, trace->tasks.items[row->event->task].record.tid);
+		else if (UNLIKELY(1 << position != FIELD_DURATION))
+			print_rare_field(printer, trace, row, position);
+		else if (UNLIKELY(row->label))
+			print_untrusted(printer, row->label, DURATION_WIDTH);
+		else if (UNLIKELY(is_within_a_tick(trace, row->exit)))
+			buffer_put_text(out, "  0.000 us");
+		else
+			print_duration(printer, row->exit ? row->exit->total : 0);
+	}
+	if (columns->chosen)
+		buffer_put_text(out, " | ");
+}

@@ -1,0 +1,39 @@
+/* The columns to the left of a replay's bar. */
+#pragma once
+
+#include "read/event.h"
+#include "read/trace.h"
+#include "text/printer.h"
+
+enum replay_field {
+	FIELD_DURATION = 1 << 0,
+	FIELD_TID = 1 << 1,
+	FIELD_ADDRESS = 1 << 2,
+	FIELD_TIME = 1 << 3,
+	FIELD_DELTA = 1 << 4,
+	FIELD_ELAPSED = 1 << 5,
+	FIELD_TASK = 1 << 6,
+	FIELD_MODULE = 1 << 7,
+};
+
+struct replay_columns {
+	uint32_t chosen;
+	uint32_t leading; /* one of them that goes first, or 0 */
+	int32_t cached_tid;
+	char tid_text[16];
+	size_t tid_length;
+};
+
+struct replay_row {
+	const struct event *event;
+	const struct event *exit; /* that gives the duration, or NULL */
+	uint64_t delta;           /* since the task's previous row */
+	const char *label;        /* in place of the duration, or NULL */
+};
+
+int replay_columns_choose(struct replay_columns *columns, const char *list, struct error *error);
+void print_replay_titles(struct printer *printer, const struct replay_columns *columns);
+
+/* Up to and including the bar. `row` is NULL for blanks. */
+void print_replay_columns(struct printer *printer, struct replay_columns *columns,
+                          const struct trace *trace, const struct replay_row *row);

@@ -1,0 +1,89 @@
+#include "base/units.h"
+#include "text/partial_mark.h"
+#include "text/report.h"
+
+enum {
+	NAME_RULE = 20,
+	TASK_NAME_WIDTH = 16,
+};
+
+static const char *separator_of(const struct report *report)
+{
+	return report_is_diff(report) ? "   " : "  ";
+}
+
+static void print_headings(struct printer *printer, const struct report *report)
+{
+	const struct diff_policy *policy = &report->settings->policy;
+	const char *suffix = report_is_diff(report) && policy->shows_both_sides ? " (diff)" : "";
+	struct buffer *out = &printer->output.text;
+	AUTO_BUFFER struct buffer rule = { 0 };
+
+	FOR_EACH_SHOWN(column, &report->columns) {
+		int width = report_is_diff(report) ? difference_cell_width(policy, column->unit,
+		                                                           column->field.width)
+		                                   : column->field.width;
+
+		buffer_printf(out, "%s%*s%s", separator_of(report), width - (int)strlen(suffix),
+		              column->field.title, suffix);
+		buffer_put_text(&rule, separator_of(report));
+		buffer_fill(&rule, '=', (size_t)width);
+	}
+	buffer_put_text(&rule, separator_of(report));
+	buffer_fill(&rule, '=', NAME_RULE);
+	buffer_printf(out, "%s%s\n%s\n", separator_of(report), report_subject(report),
+	              buffer_text(&rule));
+}
+
+static void print_cell(struct printer *printer, const struct report *report,
+                       const struct row_pair *pair, const struct report_column *column)
+{
+	struct buffer *out = &printer->output.text;
+	uint64_t value = report_value(pair, SIDE_BASE, column);
+	size_t start = out->size;
+
+	if (report_is_diff(report)) {
+		print_difference(printer, &report->settings->policy, column->unit,
+		                 column->field.width,
+		                 (uint64_t[]){ value, report_value(pair, SIDE_OTHER, column) });
+	} else if (column->unit != UNIT_TIME) {
+		put_report_value(out, column, &pair->sides[SIDE_BASE]);
+		pad_left(out, start, (size_t)column->field.width);
+	} else {
+		print_time_cell(printer, value);
+	}
+}
+
+static void print_row(struct printer *printer, const struct report *report,
+                      const struct row_pair *pair)
+{
+	struct buffer *out = &printer->output.text;
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	FOR_EACH_SHOWN(column, &report->columns) {
+		buffer_put_text(out, separator_of(report));
+		print_cell(printer, report, pair, column);
+	}
+	buffer_put_text(out,
+	                report_is_noise(report, pair) ? " " NOISE_MARK " " : separator_of(report));
+	put_row_name(&name, report, pair);
+	put_partial_mark(&name, row_unhooked_after(report, pair));
+	print_untrusted(printer, buffer_text(&name),
+	                report->settings->by == BY_THREAD ? -TASK_NAME_WIDTH : 0);
+	buffer_put_byte(out, '\n');
+}
+
+void print_report_text(struct printer *printer, const struct report *report)
+{
+	bool has_noise = false;
+
+	FOR_EACH(pair, &report->totals.pairs)
+		has_noise = has_noise || report_is_noise(report, pair);
+	if (report_is_diff(report))
+		print_diff_title(printer, report->totals.views, has_noise);
+	if (report->columns.shown)
+		print_headings(printer, report);
+	FOR_EACH(pair, &report->totals.pairs)
+		if (output_continues(&printer->output))
+			print_row(printer, report, pair);
+}

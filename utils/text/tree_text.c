@@ -1,0 +1,234 @@
+#include "text/tree_text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "text/graph_fields.h"
+#include "text/partial_mark.h"
+#include "text/value_text.h"
+
+enum {
+	INDENT = 3
+};
+
+/* In place of a function: the node stands for small branches, and `task` says how many. */
+#define FOLDED UINT32_MAX
+
+struct drawing {
+	const struct tree_text *text;
+	struct buffer *out;
+	struct tree_node *nodes;
+	struct statistics *others; /* by node, or NULL */
+	uint64_t least_time;
+	struct buffer margin; /* the lines that lead down to later siblings */
+};
+
+uint64_t node_address(const struct trace *trace, const struct tree_node *node)
+{
+	return node->parent == NO_NODE || node->function == FOLDED
+	               ? 0
+	               : trace_function_address(trace, &trace->tasks.items[node->task],
+	                                        node->function, node->first_time);
+}
+
+uint64_t least_time_of(const struct graph_settings *settings, uint64_t root_time)
+{
+	return (uint64_t)fmin(ceil((double)root_time * settings->least_share / 100), 1e19);
+}
+
+static int width_of(const struct drawing *drawing, enum graph_field field)
+{
+	int width = graph_fields[field].width;
+
+	return drawing->others
+	               ? difference_cell_width(&drawing->text->settings->policy, UNIT_TIME, width)
+	               : width;
+}
+
+static void print_field(const struct drawing *drawing, uint32_t index, enum graph_field field)
+{
+	const struct tree_text *text = drawing->text;
+	const struct tree_node *node = &drawing->nodes[index];
+	uint64_t time = graph_field_value(field, &node->statistics);
+
+	if (index == NO_NODE)
+		buffer_fill(drawing->out, ' ', (size_t)width_of(drawing, field));
+	else if (field == GRAPH_ADDRESS)
+		buffer_printf(drawing->out, "%12.0" PRIx64, node_address(text->view->trace, node));
+	else if (drawing->others)
+		print_difference(
+			text->printer, &text->settings->policy, UNIT_TIME,
+			graph_fields[field].width,
+			(uint64_t[]){ time, graph_field_value(field, &drawing->others[index]) });
+	else
+		print_duration(text->printer, time);
+}
+
+/* NO_NODE gives a row of blanks. */
+static void print_fields(const struct drawing *drawing, uint32_t index)
+{
+	const struct tree_text *text = drawing->text;
+
+	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++) {
+		if (text->fields >> field & 1) {
+			buffer_put_text(drawing->out, "  ");
+			print_field(drawing, index, field);
+		}
+	}
+	if (text->fields && drawing->others)
+		buffer_put_text(drawing->out, text->is_noise[index] ? " " NOISE_MARK : "  ");
+	buffer_put_text(drawing->out, text->fields ? " : " : "");
+	buffer_put(drawing->out, drawing->margin.data, drawing->margin.size);
+}
+
+static void put_label(struct buffer *label, const struct tree_text *text,
+                      const struct tree_node *node)
+{
+	const struct trace *trace = text->view->trace;
+	AUTO_BUFFER struct buffer source = { 0 };
+
+	if (node->function == FOLDED && node->parent != NO_NODE) {
+		buffer_printf(label, "[%u more under %g%%]", node->task,
+		              text->settings->least_share);
+		return;
+	}
+
+	const char *name = text->pair ? text->pair->names.items[node->function]
+	                              : call_tree_name(text->view, node);
+	put_printable(label, name, strlen(name));
+	if (text->pair || node->parent == NO_NODE)
+		return;
+	if (text->settings->shows_sources &&
+	    put_source(&source, &trace->functions.items[node->function]))
+		buffer_printf(label, " [%s]", buffer_text(&source));
+	put_partial_mark(label, unhooked_after(trace, map_get(&text->unhooked, node->function)));
+}
+
+static void print_node(const struct drawing *drawing, uint32_t index, bool is_branch)
+{
+	uint64_t calls = drawing->nodes[index].statistics.calls;
+	AUTO_BUFFER struct buffer label = { 0 };
+
+	print_fields(drawing, index);
+	buffer_put_text(drawing->out, is_branch ? " +-(" : "(");
+	put_decimal(drawing->out, calls);
+	if (drawing->others && drawing->others[index].calls != calls) {
+		print_text(drawing->text->printer, " -> ");
+		put_decimal(drawing->out, drawing->others[index].calls);
+	}
+	buffer_put_text(drawing->out, ") ");
+	put_label(&label, drawing->text, &drawing->nodes[index]);
+	print_colored(drawing->text->printer, COLOR_NONE, label.data, label.size);
+	buffer_put_byte(drawing->out, '\n');
+}
+
+static uint64_t weight_of(const struct drawing *drawing, uint32_t index)
+{
+	return MAX(drawing->nodes[index].statistics.total,
+	           drawing->others ? drawing->others[index].total : 0);
+}
+
+static uint64_t change_of(const struct drawing *drawing, uint32_t index)
+{
+	return weight_of(drawing, index) -
+	       MIN(drawing->nodes[index].statistics.total, drawing->others[index].total);
+}
+
+static void take_in(const struct drawing *drawing, uint32_t folded, uint32_t child)
+{
+	/* The larger of the two differences says whether their sum is noise. */
+	if (drawing->others && change_of(drawing, child) > change_of(drawing, folded))
+		drawing->text->is_noise[folded] = drawing->text->is_noise[child];
+	statistics_merge(&drawing->nodes[folded].statistics, &drawing->nodes[child].statistics);
+	if (drawing->others)
+		statistics_merge(&drawing->others[folded], &drawing->others[child]);
+}
+
+/* The first small child takes in the others, and becomes the last child. */
+static void fold_children(const struct drawing *drawing, uint32_t parent)
+{
+	struct tree_node *nodes = drawing->nodes;
+	uint32_t *link = &nodes[parent].first_child, folded = NO_NODE;
+
+	for (uint32_t child; (child = *link);) {
+		if (weight_of(drawing, child) >= drawing->least_time) {
+			link = &nodes[child].next_sibling;
+			continue;
+		}
+		*link = nodes[child].next_sibling;
+		if (!folded) {
+			folded = child;
+			nodes[folded].task = 0;
+		} else {
+			take_in(drawing, folded, child);
+		}
+		nodes[folded].task++;
+	}
+	if (folded) {
+		nodes[folded].function = FOLDED;
+		nodes[folded].first_child = nodes[folded].next_sibling = NO_NODE;
+		*link = folded;
+	}
+}
+
+static bool has_siblings(const struct tree_node *nodes, uint32_t index)
+{
+	return nodes[index].next_sibling || nodes[nodes[index].parent].first_child != index;
+}
+
+static void print_headings(const struct drawing *drawing)
+{
+	const char *lead = "# ";
+
+	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++) {
+		if (drawing->text->fields >> field & 1) {
+			buffer_printf(drawing->out, "%s%*s", lead, width_of(drawing, field),
+			              graph_fields[field].title);
+			lead = "  ";
+		}
+	}
+	if (drawing->text->fields)
+		buffer_printf(drawing->out, "%s   FUNCTION\n", drawing->others ? "  " : "");
+}
+
+/*
+ * Without recursion, since the tree is as deep as the program's stack was. An only child stays in
+ * its parent's column.
+ */
+void print_tree(const struct tree_text *text, struct call_tree *tree, uint32_t root)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+	struct drawing drawing = { .text = text,
+		                   .out = &text->printer->output.text,
+		                   .nodes = tree->nodes.items,
+		                   .others = text->pair ? text->pair->others.items : NULL };
+	struct buffer *margin = &drawing.margin;
+
+	drawing.least_time = least_time_of(text->settings, weight_of(&drawing, root));
+	print_headings(&drawing);
+	for (uint32_t index = root; output_continues(&text->printer->output);) {
+		bool is_branch = index != root && has_siblings(nodes, index);
+
+		print_node(&drawing, index, is_branch);
+		buffer_put_text(margin, !is_branch                  ? ""
+		                        : nodes[index].next_sibling ? " | "
+		                                                    : "   ");
+		fold_children(&drawing, index);
+		if (nodes[index].first_child) {
+			index = nodes[index].first_child;
+			continue;
+		}
+		for (; index != root && !nodes[index].next_sibling; index = nodes[index].parent)
+			margin->size -= has_siblings(nodes, index) && !margin->failed ? INDENT : 0;
+		if (index == root)
+			break;
+		print_fields(&drawing, NO_NODE);
+		buffer_put_byte(drawing.out, '\n');
+		margin->size -= margin->failed ? 0 : INDENT;
+		index = nodes[index].next_sibling;
+	}
+	buffer_put_byte(drawing.out, '\n');
+	buffer_free(margin);
+}

@@ -1,0 +1,23 @@
+/* The number that a recorded value stands for. */
+#pragma once
+
+#include "read/values.h"
+
+/* Within its size. */
+static inline uint64_t unsigned_of(const struct value *value)
+{
+	uint32_t size = value->type->size;
+
+	return size && size < sizeof(uint64_t) ? value->number & ((1ULL << 8 * size) - 1)
+	                                       : value->number;
+}
+
+/* Of no known type. */
+static inline int64_t automatic_of(const struct value *value)
+{
+	/* An int in a 64-bit register. */
+	return value->number > 0xffff0000 && value->number <= 0xffffffff ? (int32_t)value->number
+	                                                                 : (int64_t)value->number;
+}
+
+long double float_of(const struct value *value);

@@ -1,0 +1,333 @@
+#include "text/value_text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "analysis/trace_facts.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "symbols/demangle.h"
+#include "text/value_number.h"
+
+enum {
+	LARGEST_DECIMAL = 100000,
+	MOST_ELEMENTS = 16,
+	LONGEST_TEXT = 16 << 10
+};
+
+static void put_address(struct buffer *out, uint64_t address)
+{
+	buffer_put_text(out, address ? "0x" : "");
+	put_hex(out, address);
+}
+
+static void put_automatic(struct buffer *out, const struct value *value)
+{
+	int64_t number = automatic_of(value);
+
+	if (number >= -LARGEST_DECIMAL && number <= LARGEST_DECIMAL)
+		put_signed(out, number);
+	else
+		put_address(out, unsigned_of(value));
+}
+
+static void put_name(struct buffer *out, const char *name)
+{
+	put_printable(out, name, strlen(name));
+}
+
+static const struct member *largest_flag_in(const struct value_type *type, uint64_t bits)
+{
+	const struct member *largest = NULL;
+
+	for (const struct member *member = type->members;
+	     member && member < type->members + type->member_count; member++)
+		if (member->value > 0 && !member->bit_size &&
+		    ((uint64_t)member->value & bits) == (uint64_t)member->value &&
+		    (!largest || member->value > largest->value))
+			largest = member;
+	return largest;
+}
+
+/* A member with a bit size names a value of so many low bits, as O_RDONLY does. It comes first. */
+static size_t put_low_field(struct buffer *out, const struct value_type *type, uint64_t *bits)
+{
+	for (const struct member *member = type->members;
+	     member && member < type->members + type->member_count; member++) {
+		uint64_t mask = (1ULL << member->bit_size % 64) - 1;
+
+		if (mask && (*bits & mask) == (uint64_t)member->value) {
+			put_name(out, member->name);
+			*bits &= ~mask;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+static void put_enum(struct buffer *out, const struct value *value)
+{
+	const struct value_type *type = value->type;
+	uint64_t rest = unsigned_of(value);
+	size_t count = put_low_field(out, type, &rest);
+
+	for (const struct member *member = type->members;
+	     !count && member && member < type->members + type->member_count; member++) {
+		if (sign_extend((uint64_t)member->value, type->size) == (int64_t)value->number) {
+			put_name(out, member->name);
+			return;
+		}
+	}
+	for (const struct member *flag;
+	     (int64_t)value->number > 0 && (flag = largest_flag_in(type, rest));
+	     rest &= ~(uint64_t)flag->value) {
+		buffer_put_text(out, count++ ? "|" : "");
+		put_name(out, flag->name);
+	}
+	if (!count)
+		put_signed(out, (int64_t)value->number);
+	else if (rest)
+		buffer_printf(out, "+0x%" PRIx64, rest);
+}
+
+static void put_float(struct buffer *out, long double number)
+{
+	char fixed[32], general[32];
+
+	snprintf(fixed, sizeof(fixed), "%Lf", fabsl(number) < 1e21L ? number : 0);
+	snprintf(general, sizeof(general), "%Lg", number);
+
+	/* Six decimals, unless they would drop digits of a small number. */
+	bool is_fixed_enough = fabsl(number) >= 1e-3L
+	                               ? fabsl(number) < 1e21L
+	                               : strtold(fixed, NULL) == strtold(general, NULL);
+	buffer_put_text(out, is_fixed_enough ? fixed : general);
+}
+
+static void put_string(struct buffer *out, const struct value *value, const char *suffix)
+{
+	buffer_put_byte(out, '"');
+	put_quoted(out, value->bytes.next, bytes_left(&value->bytes), '"');
+	buffer_put_text(out, value->is_cut ? "...\"" : "\"");
+	buffer_put_text(out, suffix);
+}
+
+static void put_symbol(struct buffer *out, const struct value *value)
+{
+	AUTO_FREE char *name = bytes_left(&value->bytes) ? strndup((const char *)value->bytes.next,
+	                                                           bytes_left(&value->bytes))
+	                                                 : NULL;
+	AUTO_BUFFER struct buffer demangled = { 0 };
+
+	if (!name) {
+		put_address(out, value->number);
+		return;
+	}
+	put_demangled(&demangled, name, DEMANGLE_SIMPLE);
+	buffer_put_byte(out, '&');
+	put_printable(out, demangled.data, demangled.size);
+}
+
+static uint64_t read_bit_field(struct bytes bytes, const struct member *field)
+{
+	unsigned shift = (unsigned)field->value % 8, unused = 64 - field->bit_size;
+	uint64_t bits =
+		bytes_fixed(&bytes, MIN(bytes_left(&bytes), sizeof(bits))) >> shift << unused;
+
+	return field->type->format == VALUE_SIGNED || field->type->format == VALUE_AUTO
+	               ? (uint64_t)((int64_t)bits >> unused)
+	               : bits >> unused;
+}
+
+/* A field or element, at a bit offset in what was captured of the whole. False if it is past that.
+ */
+static bool put_part(struct buffer *out, struct bytes whole, const struct member *field)
+{
+	struct value part = { .type = field->type };
+	bool is_aggregate = part.type->format == VALUE_STRUCT || part.type->format == VALUE_ARRAY;
+
+	bytes_take(&whole, (uint64_t)field->value / 8);
+	if (whole.failed ||
+	    (!is_aggregate && !field->bit_size && bytes_left(&whole) < part.type->size) ||
+	    out->size > LONGEST_TEXT) {
+		buffer_put_text(out, "...");
+		return false;
+	}
+	part.bytes = bytes_of(whole.next, MIN(bytes_left(&whole), part.type->size));
+	part.number = field->bit_size
+	                      ? read_bit_field(whole, field)
+	                      : (uint64_t)sign_extend(
+					bytes_fixed(&whole, MIN(bytes_left(&part.bytes), 8)),
+					part.type->size);
+	put_value(out, &part);
+	return true;
+}
+
+static void put_struct(struct buffer *out, const struct value *value)
+{
+	const struct value_type *type = value->type;
+
+	put_name(out, type->name);
+	if (equals(type->name, UNKNOWN_VALUE))
+		return;
+	buffer_put_text(out, !type->member_count && type->size ? "{..." : "{");
+	for (size_t i = 0; i < type->member_count; i++) {
+		const struct member *field = &type->members[i];
+
+		buffer_put_text(out, i ? ", " : "");
+		put_name(out, field->name);
+		buffer_put_text(out, *field->name ? " = " : "");
+		if (!put_part(out, value->bytes, field))
+			break;
+	}
+	buffer_put_byte(out, '}');
+}
+
+static bool is_wide_character(const struct value_type *type)
+{
+	return equals(type->name, CODE_POINT_NAME);
+}
+
+static void put_array(struct buffer *out, const struct value *value)
+{
+	struct member element = { .type = value->type->element };
+	uint32_t count = element.type->size ? value->type->size / element.type->size : 0;
+
+	if (element.type->format == VALUE_CHAR && !is_wide_character(element.type)) {
+		struct value text = *value;
+
+		text.bytes =
+			bytes_of(text.bytes.next, bytes_left(&text.bytes)
+		                                          ? strnlen((const char *)text.bytes.next,
+		                                                    bytes_left(&text.bytes))
+		                                          : 0);
+		text.is_cut = text.bytes.end == value->bytes.end && bytes_left(&text.bytes) < count;
+		put_string(out, &text, "");
+		return;
+	}
+	buffer_put_byte(out, '[');
+	for (uint32_t i = 0; i < count; i++, element.value += 8LL * element.type->size) {
+		buffer_put_text(out, i ? ", " : "");
+		if (!put_part(out, i < MOST_ELEMENTS ? value->bytes : bytes_of(NULL, 0), &element))
+			break;
+	}
+	buffer_put_byte(out, ']');
+}
+
+size_t character_bytes(const struct value *value, char bytes[LONGEST_CHARACTER])
+{
+	if (is_wide_character(value->type))
+		return encode_code_point(unsigned_of(value), bytes);
+	bytes[0] = (char)value->number;
+	return 1;
+}
+
+static void put_character(struct buffer *out, const struct value *value)
+{
+	char bytes[LONGEST_CHARACTER];
+	size_t length = character_bytes(value, bytes);
+
+	buffer_put_byte(out, '\'');
+	if (length)
+		put_quoted(out, bytes, length, '\'');
+	else
+		buffer_printf(out, "\\x%" PRIx64, unsigned_of(value));
+	buffer_put_byte(out, '\'');
+}
+
+static void put_integer(struct buffer *out, const struct value *value)
+{
+	uint64_t number = unsigned_of(value);
+
+	switch (value->type->format) {
+	case VALUE_SIGNED:
+		put_signed(out, (int64_t)value->number);
+		break;
+	case VALUE_UNSIGNED:
+		(number > LARGEST_DECIMAL ? put_address : put_decimal)(out, number);
+		break;
+	case VALUE_OCTAL:
+		buffer_printf(out, "%#" PRIo64, number);
+		break;
+	case VALUE_CHAR:
+		put_character(out, value);
+		break;
+	case VALUE_BOOL:
+		buffer_put_text(out, number ? "true" : "false");
+		break;
+	case VALUE_ENUM:
+		put_enum(out, value);
+		break;
+	case VALUE_AUTO:
+		put_automatic(out, value);
+		break;
+	default:
+		put_address(out, number);
+	}
+}
+
+void put_value(struct buffer *out, const struct value *value)
+{
+	enum value_format format = value->type->format;
+
+	if (is_integer_format(format)) {
+		put_integer(out, value);
+	} else if (format == VALUE_POINTER) {
+		put_address(out, value->number);
+		if (!value->is_unreadable) {
+			buffer_put_text(out, " -> ");
+			put_part(out, value->bytes,
+			         &(struct member){ .type = value->type->element });
+		}
+	} else if (value->is_unreadable) {
+		buffer_printf(out, value->number ? "<0x%" PRIx64 ">" : "NULL", value->number);
+	} else if (format == VALUE_FLOAT) {
+		put_float(out, float_of(value));
+	} else if (format == VALUE_SYMBOL) {
+		put_symbol(out, value);
+	} else if (format == VALUE_STRUCT) {
+		put_struct(out, value);
+	} else if (format == VALUE_ARRAY) {
+		put_array(out, value);
+	} else {
+		put_string(out, value,
+		           format == VALUE_STD_STRING                                    ? "s"
+		           : format == VALUE_STRING_VIEW && !is_rust_string(value->type) ? "sv"
+		                                                                         : "");
+	}
+}
+
+size_t put_event_values(struct buffer *out, const struct trace *trace, const struct event *event)
+{
+	struct value values[MAX_ARGUMENTS];
+	size_t count = decode_values(trace, event, values);
+
+	for (size_t i = 0; i < count; i++) {
+		buffer_put_text(out, i ? ", " : "");
+		put_value(out, &values[i]);
+	}
+	return count;
+}
+
+bool put_event_call_site(struct buffer *out, const struct trace *trace, const struct event *entry)
+{
+	struct value site;
+
+	if (!decode_call_site(trace, entry, &site))
+		return false;
+	if (bytes_left(&site.bytes))
+		put_printable(out, site.bytes.next, bytes_left(&site.bytes));
+	else
+		buffer_printf(out, "0x%" PRIx64, site.number);
+	return true;
+}
+
+bool put_source(struct buffer *out, const struct trace_function *function)
+{
+	if (!has_source(function))
+		return false;
+	put_name(out, function->source + function->source_root);
+	buffer_printf(out, ":%u", function->line);
+	return true;
+}

@@ -1,0 +1,19 @@
+/* Arguments and results as printable text. */
+#pragma once
+
+#include "base/text.h"
+#include "read/values.h"
+
+void put_value(struct buffer *out, const struct value *value);
+
+/* An event's values, separated by commas. Returns how many there were. */
+size_t put_event_values(struct buffer *out, const struct trace *trace, const struct event *event);
+
+/* "shop.c:10". False if the trace does not say. */
+bool put_source(struct buffer *out, const struct trace_function *function);
+
+/* "shop.c:28" or "main+0x1c". False if it was not recorded. */
+bool put_event_call_site(struct buffer *out, const struct trace *trace, const struct event *entry);
+
+/* A VALUE_CHAR's byte, or its UTF-8. Returns the length, or 0 if it is no character. */
+size_t character_bytes(const struct value *value, char bytes[LONGEST_CHARACTER]);

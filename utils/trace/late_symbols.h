@@ -1,7 +1,0 @@
-/* Names and sources that a trace lacks, from a reader's --with-syms or from debuginfod. */
-#pragma once
-
-#include "trace/trace.h"
-
-/* For a trace of ours. False when memory runs out. */
-bool take_late_symbols(struct trace *trace);
