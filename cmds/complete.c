@@ -12,7 +12,7 @@
 #include "options/option_names.h"
 
 enum {
-	LONGEST_LINE = 4 << 20
+	MAX_LINE_LENGTH = 4 << 20
 };
 
 struct line {
@@ -136,7 +136,7 @@ int complete_words(struct error *error)
 	AUTO_BUFFER struct buffer words = { 0 };
 	struct line line = { 0 };
 
-	if (buffer_read_file(&words, "/dev/stdin", LONGEST_LINE) < 0)
+	if (buffer_read_file(&words, "/dev/stdin", MAX_LINE_LENGTH) < 0)
 		return fail_errno(error, "cannot read the words to complete");
 
 	const char *word = buffer_text(&words), *end = word + words.size;

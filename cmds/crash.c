@@ -7,8 +7,8 @@
 #include "reading.h"
 
 enum {
-	MOST_THREADS = 8,
-	MOST_CALLS = 32,
+	MAX_LISTED_THREADS = 8,
+	MAX_CALLS = 32,
 	LAST_CHUNKS = 2
 };
 
@@ -31,17 +31,17 @@ static bool tell_of_thread(struct view *view, const struct trace_task *task)
 
 	for (struct batch batch; cursor && cursor_read(cursor, &batch);) {
 		for (const struct event *event = batch.begin;
-		     event < batch.end && count <= MOST_CALLS; event++) {
+		     event < batch.end && count <= MAX_CALLS; event++) {
 			if (!(event->flags & CALL_UNFINISHED))
 				continue;
 			if (count++ == 0)
 				tell_formatted("thread %d (%s) was in:", task->record.tid,
 				               task->record.name);
 			tell_formatted("  [%u] %s", event->depth,
-			               count <= MOST_CALLS
+			               count <= MAX_CALLS
 			                       ? name_of(&view->names, event->function)->text
 			                       : "... (replay shows all)");
-			count = event->depth == 0 ? MOST_CALLS + 1 : count;
+			count = event->depth == 0 ? MAX_CALLS + 1 : count;
 		}
 	}
 	cursor_close(cursor);
@@ -69,7 +69,7 @@ static void tell_of_threads(struct view *view, pid_t pid)
 	}
 	if (threads.count)
 		qsort(threads.items, threads.count, sizeof(void *), by_end_backwards);
-	for (size_t i = 0; i < threads.count && shown < MOST_THREADS; i++)
+	for (size_t i = 0; i < threads.count && shown < MAX_LISTED_THREADS; i++)
 		shown += tell_of_thread(view, threads.items[i]);
 	free(threads.items);
 }

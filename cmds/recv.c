@@ -19,7 +19,7 @@
 #include "write/store/wire.h"
 
 enum {
-	MOST_CONNECTIONS = 64
+	MAX_CONNECTIONS = 64
 };
 
 struct server {
@@ -90,7 +90,7 @@ static void accept_sender(struct server *server)
 	if (connection < 0)
 		return;
 
-	pid_t child = server->connection_count < MOST_CONNECTIONS ? fork() : (errno = EBUSY, -1);
+	pid_t child = server->connection_count < MAX_CONNECTIONS ? fork() : (errno = EBUSY, -1);
 	if (child == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		close(server->listener);
@@ -103,7 +103,7 @@ static void accept_sender(struct server *server)
 		return;
 	}
 	fail_errno(&refusal, "cannot take another sender beside %zu (the limit is %d)",
-	           server->connection_count, MOST_CONNECTIONS);
+	           server->connection_count, MAX_CONNECTIONS);
 	refuse_sender(connection, refusal.text);
 	tell(refusal.text);
 }

@@ -14,15 +14,15 @@
 
 enum {
 	PORT = 9001,
-	LONGEST_REQUEST = 16 << 10,
+	MAX_REQUEST = 16 << 10,
 	PATIENCE = 30, /* seconds */
-	MOST_CONNECTIONS = 64,
+	MAX_CONNECTIONS = 64,
 };
 
 struct connection {
 	int socket, file;
 	struct sockaddr_in peer;
-	char request[LONGEST_REQUEST];
+	char request[MAX_REQUEST];
 };
 
 static atomic_uint connection_count;
@@ -37,7 +37,7 @@ int server_listen(struct error *error)
 	if (listener >= 0 &&
 	    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
 	    bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-	    listen(listener, MOST_CONNECTIONS) == 0)
+	    listen(listener, MAX_CONNECTIONS) == 0)
 		return listener;
 	if (errno == EADDRINUSE)
 		fail(error,
@@ -88,7 +88,7 @@ static bool read_request(struct connection *connection)
 {
 	for (size_t size = 0; !strstr(connection->request, "\r\n\r\n");) {
 		ssize_t count = read(connection->socket, connection->request + size,
-		                     LONGEST_REQUEST - 1 - size);
+		                     MAX_REQUEST - 1 - size);
 
 		if (count <= 0)
 			return false;
@@ -189,7 +189,7 @@ void server_accept(int listener, int file)
 	connection->file = file;
 	connection->socket =
 		accept4(listener, (struct sockaddr *)&connection->peer, &size, SOCK_CLOEXEC);
-	if (connection_count++ < MOST_CONNECTIONS && connection->socket >= 0 &&
+	if (connection_count++ < MAX_CONNECTIONS && connection->socket >= 0 &&
 	    pthread_create(&thread, NULL, serve, connection) == 0)
 		pthread_detach(thread);
 	else

@@ -13,7 +13,7 @@ enum {
 };
 
 /* Two return addresses lie at least two bytes apart. One that clashes takes the other's place. */
-_Alignas(LARGEST_PAGE) uint32_t known_callers[1 << (CALLER_TABLE_BITS - 1)];
+_Alignas(MAX_PAGE_SIZE) uint32_t known_callers[1 << (CALLER_TABLE_BITS - 1)];
 
 static uint32_t *word_for(uintptr_t address)
 {

@@ -15,7 +15,7 @@
 #include "shortcuts.h"
 
 enum {
-	LONGEST_SLOT_SEARCH = 1 << 20, /* words */
+	MAX_SLOT_SEARCH = 1 << 20, /* words */
 	MAX_STRAY_FUNCTIONS = 1 << 14,
 };
 
@@ -107,7 +107,7 @@ static const uintptr_t *find_slot(struct known_place *place, const uintptr_t *sp
 		return sp + known;
 	if (!module_at(call_site))
 		return sp;
-	for (uintptr_t distance = 0; distance < LONGEST_SLOT_SEARCH; distance++) {
+	for (uintptr_t distance = 0; distance < MAX_SLOT_SEARCH; distance++) {
 		if (sp[distance] == call_site) {
 			place->slot_distance = distance;
 			return sp + distance;

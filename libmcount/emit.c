@@ -4,7 +4,7 @@
 #include "protocol/gap.h"
 
 enum {
-	MOST_MADE_VACANT = 64 << 10 /* bytes at a time, so that no call seems slow for it */
+	MAX_MADE_VACANT = 64 << 10 /* bytes at a time, so that no call seems slow for it */
 };
 
 static uint64_t *word_at(struct ring *ring, uint64_t offset)
@@ -54,7 +54,7 @@ static void renew_limit(struct producer *producer)
 	uint64_t limit = quarter_end < tail + capacity ? quarter_end : tail + capacity;
 
 	if (swaps_events_in(producer)) {
-		uint64_t step_end = (head | (MOST_MADE_VACANT - 1)) + 1;
+		uint64_t step_end = (head | (MAX_MADE_VACANT - 1)) + 1;
 
 		limit = limit < step_end ? limit : step_end;
 		make_vacant(producer, producer->limit > head ? producer->limit : head, limit);

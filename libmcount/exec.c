@@ -15,7 +15,7 @@
 enum {
 	READ_PERMISSION = 4,
 	AUXV_IGNORE = 1,
-	LONGEST_PRELOAD = 2 * PAGE
+	MAX_PRELOAD = 2 * PAGE
 };
 
 static size_t count_entries(char **environment)
@@ -79,7 +79,7 @@ static char **extend_environment(struct thread *thread, char **environment, cons
 	const char *own = own_preload_list(environment);
 	size_t count = count_entries(environment), length = 0, runtime = 0;
 
-	for (; length < LONGEST_PRELOAD && libraries[length]; length++)
+	for (; length < MAX_PRELOAD && libraries[length]; length++)
 		if (libraries[length] == ':')
 			runtime = length + 1;
 	/* The loader would complain on stderr, after a chroot or a change of user. */

@@ -37,7 +37,7 @@ static bool is_writable(uintptr_t *word)
 /* The size of a page is not known yet, but no other is aligned as mprotect() demands. */
 static bool protect(const uintptr_t *word, int protection)
 {
-	for (uintptr_t size = PAGE; size <= LARGEST_PAGE; size *= 2)
+	for (uintptr_t size = PAGE; size <= MAX_PAGE_SIZE; size *= 2)
 		if (SYSCALL(SYS_mprotect, (uintptr_t)word & -size, size, protection) == 0)
 			return true;
 	return false;

@@ -16,7 +16,7 @@ enum {
 
 static bool could_be_address(uintptr_t word, uintptr_t alignment)
 {
-	return word % alignment == 0 && word >> ADDRESS_BITS == 0 && word > LARGEST_PAGE;
+	return word % alignment == 0 && word >> ADDRESS_BITS == 0 && word > MAX_PAGE_SIZE;
 }
 
 static bool could_be_block(uintptr_t address)

@@ -2,7 +2,7 @@
 
 enum {
 	BUFFER_WORDS = 64,
-	LARGEST_FUNCTION = 1024,
+	MAX_FUNCTION_SIZE = 1024,
 };
 
 enum lesson {
@@ -33,7 +33,7 @@ static __attribute__((noinline)) enum lesson learn(jump_setter set_jump)
 		uint64_t candidate = rotate_right(buffer[JUMP_BUFFER_SP], bits) ^ sp;
 
 		if ((rotate_right(buffer[JUMP_BUFFER_PC], bits) ^ candidate) - (uintptr_t)learn <
-		    LARGEST_FUNCTION) {
+		    MAX_FUNCTION_SIZE) {
 			guard = candidate;
 			rotation = bits;
 			return LEARNT;

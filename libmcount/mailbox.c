@@ -3,7 +3,7 @@
 #include "emit.h"
 
 enum {
-	LONGEST_TEXT = 4096
+	MAX_TEXT_LENGTH = 4096
 };
 
 void conversation_begin(struct conversation *talk)
@@ -57,7 +57,7 @@ uint64_t ask(struct conversation *talk, enum request request, uint64_t first, ui
 	struct mailbox *mailbox = talk->mailbox;
 	size_t length = text ? strlen(text) : 0;
 
-	if (!mailbox || length > LONGEST_TEXT)
+	if (!mailbox || length > MAX_TEXT_LENGTH)
 		return 0;
 	/* The recorder may still be working on a request that we have given up. */
 	if (LOAD(mailbox->request) == REQUEST_TAKEN && !await_answer(mailbox, false))

@@ -11,7 +11,7 @@ extern const char __ehdr_start[], _end[];
 /* The runtime's own memory, besides the arena, is in so many ranges. Some are empty. */
 static size_t own_range_count(void)
 {
-	return 1 + MOST_LARGE_MAPPINGS + resident.header.module_count;
+	return 1 + MAX_LARGE_MAPPINGS + resident.header.module_count;
 }
 
 static struct address_range own_range(size_t index)
@@ -19,15 +19,14 @@ static struct address_range own_range(size_t index)
 	if (index-- == 0)
 		return (struct address_range){ (uintptr_t)__ehdr_start,
 			                       round_to_page((uintptr_t)_end) };
-	if (index < MOST_LARGE_MAPPINGS) {
+	if (index < MAX_LARGE_MAPPINGS) {
 		struct large_mapping mapping = large_mappings[index];
 
 		return (struct address_range){ mapping.start,
 			                       mapping.start ? mapping.start + mapping.size : 0 };
 	}
 
-	const struct module *module =
-		module_at(resident.modules[index - MOST_LARGE_MAPPINGS].start);
+	const struct module *module = module_at(resident.modules[index - MAX_LARGE_MAPPINGS].start);
 	return module ? (struct address_range){ module->sites_start & -page_size,
 		                                round_to_page(module->annex_end) }
 	              : (struct address_range){ 0 };
@@ -78,7 +77,7 @@ static long lock_piecemeal(int flags, uint64_t limit)
 	conversation_begin(&talk);
 
 	size_t count = ask(&talk, REQUEST_MAPPINGS, 0, 0, NULL);
-	const void *ranges = count && count <= MOST_RANGES ? talk.mailbox->data : NULL;
+	const void *ranges = count && count <= MAX_RANGES ? talk.mailbox->data : NULL;
 	bool fits = ranges && lock_programs_parts(ranges, count, -1) <= limit;
 	if (fits) {
 		SYSCALL(SYS_munlockall);

@@ -19,7 +19,7 @@ struct watch {
 	bool is_known;
 };
 
-static struct watch watches[MOST_WATCHES];
+static struct watch watches[MAX_WATCHES];
 static uint32_t watches_used;
 
 void watch_variable(uintptr_t address, const struct plan_spot *spot)
@@ -28,7 +28,7 @@ void watch_variable(uintptr_t address, const struct plan_spot *spot)
 
 	while (index < watches_used && watches[index].address)
 		index++;
-	if (index == MOST_WATCHES)
+	if (index == MAX_WATCHES)
 		return;
 	watches[index] = (struct watch){ .spot = *spot };
 	STORE(watches[index].address, address);

@@ -7,7 +7,7 @@
 
 enum {
 	AREA_SIZE = 32, /* and alignment, of the first version */
-	MOST_LOOKS = 64,
+	MAX_LOOKS = 64,
 };
 
 enum own_area {
@@ -44,7 +44,7 @@ void rseq_start_unknown(size_t thread_segment_size, uint32_t feature_size)
 	rseq_start(NULL);
 	storage_size = (ptrdiff_t)thread_segment_size & -AREA_SIZE;
 	later_area_size = feature_size;
-	looks_left = MOST_LOOKS;
+	looks_left = MAX_LOOKS;
 }
 
 /* The kernel finds fault with an address of its own only if the thread has no area yet. */

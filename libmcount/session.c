@@ -8,7 +8,7 @@
 #include "protocol/vacancy.h"
 
 enum {
-	LONGEST_HOP = 32 << 20,
+	MAX_HOP = 32 << 20,
 	PATIENT_NAPS = 5,
 	NAPS_FOR_SLOW_WORK = 50,
 };
@@ -215,7 +215,7 @@ static void *map_arena_range(uint64_t offset, size_t size)
 	if (is_emulated)
 		return (char *)session.arena + offset;
 	for (;;) {
-		uint64_t hop = offset < LONGEST_HOP ? offset : LONGEST_HOP;
+		uint64_t hop = offset < MAX_HOP ? offset : MAX_HOP;
 		size_t keep = hop == offset ? size : page_size;
 		long span = SYSCALL(SYS_mremap, foothold ? foothold : (char *)session.arena, 0,
 		                    hop + keep, MREMAP_MAYMOVE);

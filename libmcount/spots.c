@@ -53,12 +53,12 @@ static enum switch_action switch_of_zone(const char *name, uintptr_t sp)
 static void emit_mark(enum ring_note note, uintptr_t sp, uintptr_t site, const char *name,
                       long value)
 {
-	struct ring_event events[1 + ring_values_slots(2 + LONGEST_MARK_NAME / 8 + 1)];
+	struct ring_event events[1 + ring_values_slots(2 + MAX_MARK_NAME_LENGTH / 8 + 1)];
 	uint64_t *words = ((struct ring_values *)(events + 1))->words;
 	char *text = (char *)(words + 2);
 	size_t length = 0;
 
-	for (; name && length < LONGEST_MARK_NAME && name[length]; length++)
+	for (; name && length < MAX_MARK_NAME_LENGTH && name[length]; length++)
 		text[length] = name[length];
 	text[length] = '\0';
 	words[0] = (uint64_t)value;

@@ -4,7 +4,7 @@
 #include "thread.h"
 
 enum {
-	MOST_SLOTS_ON_STACK = 10,
+	MAX_SLOTS_ON_STACK = 10,
 	BUFFER_BITS = 6,
 	BUFFER_SLOTS = 2 + MAX_CAPTURE_WORDS / 2,
 };
@@ -21,7 +21,7 @@ struct staging staging_begin(size_t slots)
 	size_t first = (uintptr_t)this_thread() * 0x9e3779b97f4a7c15 >> (64 - BUFFER_BITS);
 	size_t size = slots * sizeof(struct ring_event);
 
-	if (slots <= MOST_SLOTS_ON_STACK)
+	if (slots <= MAX_SLOTS_ON_STACK)
 		return (struct staging){ 0 };
 	for (size_t i = 0; slots <= BUFFER_SLOTS && i < 1 << BUFFER_BITS; i++) {
 		struct shared_buffer *buffer = &buffers[(first + i) % (1 << BUFFER_BITS)];

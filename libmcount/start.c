@@ -9,7 +9,7 @@
 #include "rseq.h"
 #include "scopes.h"
 
-#define LARGEST_MAIN_STACK (1ULL << 30)
+#define MAX_MAIN_STACK (1ULL << 30)
 
 /* The loader's. The last two exist from glibc 2.35. */
 #define FROM_LOADER __attribute__((weak, visibility("default")))
@@ -60,9 +60,8 @@ static bool begin(char *variable, char **argv, char **environment)
 		return false;
 	SYSCALL(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
 	main_stack_high = (uintptr_t)argv;
-	main_stack_low =
-		main_stack_high -
-		(limit.rlim_cur < LARGEST_MAIN_STACK ? limit.rlim_cur : LARGEST_MAIN_STACK);
+	main_stack_low = main_stack_high -
+	                 (limit.rlim_cur < MAX_MAIN_STACK ? limit.rlim_cur : MAX_MAIN_STACK);
 	scopes_install_signal_handlers();
 	measure_hook_cost();
 	return true;

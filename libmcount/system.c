@@ -14,7 +14,7 @@ enum {
 size_t page_size = PAGE;
 bool is_emulated, are_new_mappings_locked;
 char emulated_program[PAGE];
-struct large_mapping large_mappings[MOST_LARGE_MAPPINGS];
+struct large_mapping large_mappings[MAX_LARGE_MAPPINGS];
 
 void system_start(size_t size_of_page)
 {
@@ -81,7 +81,7 @@ static void *map_unlocked(size_t size)
 
 static void replace_large_mapping(uintptr_t old_start, uintptr_t start, size_t size)
 {
-	for (size_t i = 0; i < MOST_LARGE_MAPPINGS; i++) {
+	for (size_t i = 0; i < MAX_LARGE_MAPPINGS; i++) {
 		struct large_mapping *mapping = &large_mappings[i];
 
 		if (LOAD(mapping->start) == old_start &&

@@ -55,14 +55,14 @@ void *map_memory(size_t size);
 void unmap_memory(void *memory, size_t size);
 
 enum {
-	MOST_LARGE_MAPPINGS = 1024
+	MAX_LARGE_MAPPINGS = 1024
 };
 
 /* The large ones that map_memory() has made. One that starts at 0 is unused. */
 extern struct large_mapping {
 	uintptr_t start;
 	size_t size;
-} large_mappings[MOST_LARGE_MAPPINGS];
+} large_mappings[MAX_LARGE_MAPPINGS];
 
 /* Returns the previous mask, for restore_signals(). */
 uint64_t block_signals(void);

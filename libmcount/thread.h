@@ -38,7 +38,7 @@ _Static_assert(offsetof(struct thread, own) == 0 &&
 
 /* The kernel zeroes this page in any forked child, however it was forked: see notice_fork(). */
 struct process_page {
-	_Alignas(LARGEST_PAGE) uint32_t token;
+	_Alignas(MAX_PAGE_SIZE) uint32_t token;
 	uint32_t out_of_rings;
 };
 

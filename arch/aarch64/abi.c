@@ -8,8 +8,8 @@ enum {
 	REGISTERS = 8, /* of each kind */
 	DWARF_V0 = 64,
 	WORD = 8,
-	LARGEST_IN_INTEGER_REGISTERS = 16,
-	MOST_HOMOGENEOUS_MEMBERS = 4,
+	MAX_IN_INTEGER_REGISTERS = 16,
+	MAX_HOMOGENEOUS_MEMBERS = 4,
 };
 
 /* The class of a byte of a float is the size of that float. */
@@ -25,7 +25,7 @@ struct passing scalar_passing(uint64_t size, enum scalar_kind kind)
 
 	memset(passing.byte_classes,
 	       is_integer ? CLASS_INTEGER : (int)size | (kind == SCALAR_VECTOR ? CLASS_VECTOR : 0),
-	       MIN(size, LARGEST_IN_REGISTERS));
+	       MIN(size, MAX_IN_REGISTERS));
 	return passing;
 }
 
@@ -39,7 +39,7 @@ static unsigned homogeneous_member_size(const struct passing *passing)
 {
 	unsigned size = passing->byte_classes[0] % CLASS_VECTOR;
 
-	if (!size || passing->size > (uint64_t)MOST_HOMOGENEOUS_MEMBERS * size)
+	if (!size || passing->size > (uint64_t)MAX_HOMOGENEOUS_MEMBERS * size)
 		return 0;
 	for (size_t i = 1; i < passing->size; i++)
 		if (passing->byte_classes[i] != passing->byte_classes[0])
@@ -55,7 +55,7 @@ bool is_passed_as_integers(const struct passing *passing)
 bool is_passed_by_address(const struct passing *passing)
 {
 	return passing->is_by_reference ||
-	       (passing->size > LARGEST_IN_INTEGER_REGISTERS && is_passed_as_integers(passing));
+	       (passing->size > MAX_IN_INTEGER_REGISTERS && is_passed_as_integers(passing));
 }
 
 static unsigned words_of(uint64_t size)

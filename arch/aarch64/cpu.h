@@ -18,7 +18,7 @@
 enum {
 	INTEGER_ARGUMENT_REGISTERS = 8,
 	RESULT_VECTOR_WORDS = 16,
-	LARGEST_PAGE = 65536,
+	MAX_PAGE_SIZE = 65536,
 };
 
 /* As the hooks save them. Changes are loaded back into the registers. */

@@ -5,7 +5,7 @@
 
 enum {
 	INSTRUCTION_SIZE = 4,
-	LONGEST_INSTRUCTION = INSTRUCTION_SIZE,
+	MAX_INSTRUCTION_SIZE = INSTRUCTION_SIZE,
 	PAGE_BITS = 12, /* for adrp, whatever the size of a real page */
 	LINK_REGISTER = 30,
 };

@@ -62,7 +62,7 @@ static bool take_symbol(const char **text, struct plan_operand *operand, char *s
 {
 	size_t length = strcspn(*text, "+-]");
 
-	snprintf(symbol, LONGEST_OPERAND + 1, "%.*s", (int)length, *text);
+	snprintf(symbol, MAX_OPERAND + 1, "%.*s", (int)length, *text);
 	*text += length;
 	operand->base = NO_REGISTER;
 	return **text == ']' || take_number(text, &operand->offset);
@@ -88,7 +88,7 @@ static bool take_address(const char *text, struct plan_operand *operand, char *s
 	return is_understood && equals(text, "]");
 }
 
-bool parse_operand(const char *text, struct plan_operand *operand, char symbol[LONGEST_OPERAND + 1])
+bool parse_operand(const char *text, struct plan_operand *operand, char symbol[MAX_OPERAND + 1])
 {
 	*operand = (struct plan_operand){ .base = NO_REGISTER, .index = NO_REGISTER };
 	*symbol = '\0';

@@ -2,8 +2,8 @@
 
 enum {
 	X0 = 1 << 0,
-	MOST_STEPS = 48,
-	MOST_BRANCHES = 3
+	MAX_STEPS = 48,
+	MAX_BRANCHES = 3
 };
 
 static enum result_use follow(const struct code *code, uint32_t at, unsigned branches)
@@ -11,7 +11,7 @@ static enum result_use follow(const struct code *code, uint32_t at, unsigned bra
 	enum result_use found = RESULT_IGNORED;
 	struct instruction instruction;
 
-	for (int step = 0; step < MOST_STEPS && decode(code, at, &instruction); step++) {
+	for (int step = 0; step < MAX_STEPS && decode(code, at, &instruction); step++) {
 		struct register_sets use = registers_of(word_of(&instruction));
 
 		/* The result may be the first argument of the next call, or that call may have
@@ -23,7 +23,7 @@ static enum result_use follow(const struct code *code, uint32_t at, unsigned bra
 			return MAX(found, RESULT_RETURNED);
 		if (use.written & X0)
 			break;
-		if (instruction.flow == FLOW_BRANCH && branches < MOST_BRANCHES) {
+		if (instruction.flow == FLOW_BRANCH && branches < MAX_BRANCHES) {
 			enum result_use taken = follow(code, instruction.target, ++branches);
 
 			found = MAX(found, taken);

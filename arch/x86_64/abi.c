@@ -31,7 +31,7 @@ struct passing scalar_passing(uint64_t size, enum scalar_kind kind)
 	struct passing passing = { size,
 		                   .alignment = kind == SCALAR_EXTENDED ? 2 * WORD : MAX(size, 1) };
 
-	for (size_t i = 0; i < MIN(size, LARGEST_IN_REGISTERS); i++)
+	for (size_t i = 0; i < MIN(size, MAX_IN_REGISTERS); i++)
 		passing.byte_classes[i] = kind == SCALAR_INTEGER    ? CLASS_INTEGER
 		                          : kind == SCALAR_EXTENDED ? CLASS_LONG_DOUBLE
 		                          : i < WORD                ? CLASS_VECTOR
@@ -48,10 +48,10 @@ uint8_t merged_class(uint8_t left, uint8_t right)
 
 static void classes_of(const struct passing *passing, enum word_class classes[2])
 {
-	classes[0] = classes[1] =
-		passing->size > LARGEST_IN_REGISTERS || passing->has_misaligned_field ? CLASS_MEMORY
-										      : CLASS_NONE;
-	for (size_t i = 0; i < LARGEST_IN_REGISTERS; i++)
+	classes[0] = classes[1] = passing->size > MAX_IN_REGISTERS || passing->has_misaligned_field
+	                                  ? CLASS_MEMORY
+	                                  : CLASS_NONE;
+	for (size_t i = 0; i < MAX_IN_REGISTERS; i++)
 		classes[i / WORD] = merged_class(classes[i / WORD], passing->byte_classes[i]);
 	if (classes[1] == CLASS_VECTOR_UPPER && classes[0] != CLASS_VECTOR)
 		classes[1] = CLASS_VECTOR;
@@ -182,7 +182,7 @@ unsigned place_in_named_registers(const char *const *names, unsigned count, size
 {
 	for (unsigned i = 0; i < MAX_PLACES; i++)
 		place_of_register(names[MIN(i, count - 1)], &places[i]);
-	if (count > 1 || size != LARGEST_IN_REGISTERS || places->source != FROM_VECTOR_REGISTER)
+	if (count > 1 || size != MAX_IN_REGISTERS || places->source != FROM_VECTOR_REGISTER)
 		return count;
 	places[1].index++;
 	return 2;

@@ -16,7 +16,7 @@
 enum {
 	INTEGER_ARGUMENT_REGISTERS = 6,
 	RESULT_VECTOR_WORDS = 4,
-	LARGEST_PAGE = 4096,
+	MAX_PAGE_SIZE = 4096,
 };
 
 /* As the hooks save them. Changes are loaded back into the registers. */

@@ -16,7 +16,7 @@ enum {
 	MODRM_JUMP_RIP = 0x25,
 	MODRM_REGISTER = 0x38,
 	TRAMPOLINE_ALIGNMENT = 16,
-	LONGEST_SYSCALL_SETUP = 12,
+	MAX_SYSCALL_SETUP = 12,
 };
 
 #define PUT(edit, bytes) buffer_put(&(edit)->annex, bytes, sizeof(bytes) - 1)
@@ -384,7 +384,7 @@ static void put_push_of_return_address(struct edit *edit, const struct instructi
 
 void put_moved(struct edit *edit, const struct instruction *instruction)
 {
-	uint8_t bytes[LONGEST_INSTRUCTION];
+	uint8_t bytes[MAX_INSTRUCTION_SIZE];
 
 	if (is_call(instruction))
 		put_push_of_return_address(edit, instruction);
@@ -439,11 +439,11 @@ static void put_watched_syscall(struct edit *edit, uint32_t at)
 /* Only one instruction is overwritten, so nothing can jump into the middle of the patch. */
 uint32_t patch_system_call(struct edit *edit, const struct code *code, uint32_t start, uint32_t end)
 {
-	struct instruction setup[LONGEST_SYSCALL_SETUP], next;
+	struct instruction setup[MAX_SYSCALL_SETUP], next;
 	size_t count = 0;
 
 	for (uint32_t at = start;; at = end_of(&next)) {
-		if (at >= end || count == LONGEST_SYSCALL_SETUP || !decode(code, at, &next))
+		if (at >= end || count == MAX_SYSCALL_SETUP || !decode(code, at, &next))
 			return 0;
 		if (next.flow == FLOW_SYSCALL)
 			break;

@@ -77,7 +77,7 @@ END \name
 /* As APPEND, for a thread without restartable sequences. */
 .macro APPEND_BY_SWAPPING records, done, slow, value, slot:vararg
 .if \records == RECORDS_REGISTERS
-	BEGIN_SWAP (1 + MOST_CAPTURED_REGISTERS / 2), .Lfailed\@, \slot
+	BEGIN_SWAP (1 + MAX_CAPTURED_REGISTERS / 2), .Lfailed\@, \slot
 	SWAP_VALUE 0, %rdi, .Lfailed\@
 	CHECK_SLOTS 1, .Lswapped\@
 	SWAP_VALUE 1, SWAP_SAVED_RSI, .Lfailed\@
@@ -109,7 +109,7 @@ END \name
 .Lagain\@:
 	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lrefused\@
 .if \records == RECORDS_REGISTERS
-	BEGIN_EVENT (1 + MOST_CAPTURED_REGISTERS / 2), \slow
+	BEGIN_EVENT (1 + MAX_CAPTURED_REGISTERS / 2), \slow
 .else
 	BEGIN_EVENT \records, \slow
 .endif

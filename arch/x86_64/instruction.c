@@ -83,7 +83,7 @@ enum {
 	REX_B = 1,
 	STACK_POINTER = 4, /* in a field of ModRM or SIB */
 	FRAME_POINTER = 5,
-	LONGEST_READ = 2 * LONGEST_INSTRUCTION,
+	MAX_READ = 2 * MAX_INSTRUCTION_SIZE,
 };
 
 struct encoding {
@@ -455,14 +455,14 @@ bool decode(const struct code *code, uint32_t address, struct instruction *instr
 		return false;
 
 	uint32_t left = code->end - address;
-	uint8_t padded[LONGEST_READ];
+	uint8_t padded[MAX_READ];
 	const uint8_t *first = code_at(code, address);
 	*instruction = (struct instruction){ .bytes = first, .address = address };
-	if (UNLIKELY(left < LONGEST_READ))
+	if (UNLIKELY(left < MAX_READ))
 		first = memcpy(memset(padded, 0, sizeof(padded)), first, left);
 
 	struct encoding in = { .next = first };
-	read_prefixes(&in, first + LONGEST_INSTRUCTION);
+	read_prefixes(&in, first + MAX_INSTRUCTION_SIZE);
 
 	char form = read_opcode(&in);
 	if (form == 'x' || form == 'p')
@@ -472,7 +472,7 @@ bool decode(const struct code *code, uint32_t address, struct instruction *instr
 
 	unsigned immediate = immediate_size(&in, form);
 	size_t size = (size_t)(in.next - first) + immediate;
-	if (size > MIN(left, LONGEST_INSTRUCTION))
+	if (size > MIN(left, MAX_INSTRUCTION_SIZE))
 		return false;
 	in.next += immediate;
 	instruction->size = (uint8_t)size;

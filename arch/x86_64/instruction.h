@@ -4,7 +4,7 @@
 #include "code/code.h"
 
 enum {
-	LONGEST_INSTRUCTION = 15,
+	MAX_INSTRUCTION_SIZE = 15,
 	LOCK_PREFIX = 0xf0,
 };
 

@@ -45,7 +45,7 @@ static bool take_sum(const char **text, struct plan_operand *operand, char *symb
 			continue;
 		}
 		length = strcspn(*text, "+-(@:%");
-		if (*symbol || !length || length > LONGEST_OPERAND)
+		if (*symbol || !length || length > MAX_OPERAND)
 			return false;
 		memcpy(symbol, *text, length);
 		symbol[length] = '\0';
@@ -73,7 +73,7 @@ static bool take_registers(const char *text, struct plan_operand *operand)
 	return base >= 0 && index >= 0 && equals(text, ")");
 }
 
-bool parse_operand(const char *text, struct plan_operand *operand, char symbol[LONGEST_OPERAND + 1])
+bool parse_operand(const char *text, struct plan_operand *operand, char symbol[MAX_OPERAND + 1])
 {
 	*operand = (struct plan_operand){ .base = NO_REGISTER, .index = NO_REGISTER };
 	*symbol = '\0';

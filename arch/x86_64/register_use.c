@@ -21,9 +21,9 @@ enum register_number {
 };
 
 enum {
-	MOST_RESULT_STEPS = 48,
-	MOST_RESULT_BRANCHES = 3,
-	LONGEST_LOAD_WALK = 4096,
+	MAX_RESULT_STEPS = 48,
+	MAX_RESULT_BRANCHES = 3,
+	MAX_LOAD_WALK = 4096,
 	SLOT_LOAD_SIZE = 7
 };
 
@@ -32,7 +32,7 @@ static enum result_use follow_result(const struct code *code, uint32_t at, unsig
 	enum result_use found = RESULT_IGNORED;
 	struct instruction instruction;
 
-	for (int step = 0; step < MOST_RESULT_STEPS && at >= code->start && at < code->end &&
+	for (int step = 0; step < MAX_RESULT_STEPS && at >= code->start && at < code->end &&
 	                   decode(code, at, &instruction);
 	     step++) {
 		enum register_use use = register_use_of(&instruction, RAX);
@@ -44,7 +44,7 @@ static enum result_use follow_result(const struct code *code, uint32_t at, unsig
 		if (use == REGISTER_OVERWRITTEN || is_call(&instruction) ||
 		    instruction.flow == FLOW_INDIRECT_JUMP)
 			break;
-		if (instruction.flow == FLOW_BRANCH && branches < MOST_RESULT_BRANCHES) {
+		if (instruction.flow == FLOW_BRANCH && branches < MAX_RESULT_BRANCHES) {
 			enum result_use taken = follow_result(code, instruction.target, ++branches);
 
 			found = MAX(found, taken);
@@ -90,7 +90,7 @@ static bool follow_loaded_register(struct load_walk *walk, uint32_t at)
 
 	for (; at < function->end && !walk->seen[at - function->start]; at = end_of(&instruction)) {
 		walk->seen[at - function->start] = true;
-		if (walk->steps++ > LONGEST_LOAD_WALK || !decode(function, at, &instruction))
+		if (walk->steps++ > MAX_LOAD_WALK || !decode(function, at, &instruction))
 			return false;
 
 		enum register_use use = register_use_of(&instruction, walk->number);

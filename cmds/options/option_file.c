@@ -6,7 +6,7 @@
 #include "script/script.h"
 
 enum {
-	LARGEST_OPTION_FILE = 4 << 20
+	MAX_OPTION_FILE = 4 << 20
 };
 
 #define OPTION_COMMENT "uftrace-option:"
@@ -70,9 +70,9 @@ int read_option_file(const char *path, word_list *words, struct pool *pool, stru
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (buffer_read_file(&text, path, LARGEST_OPTION_FILE) < 0)
+	if (buffer_read_file(&text, path, MAX_OPTION_FILE) < 0)
 		return errno == EFBIG ? fail(error, "an option file may have %d MB at most",
-		                             LARGEST_OPTION_FILE >> 20)
+		                             MAX_OPTION_FILE >> 20)
 		                      : fail_errno(error, "cannot read this option file");
 	if (strlen(buffer_text(&text)) != text.size)
 		return fail(error, "it has zero bytes, as UTF-16 does; save it as UTF-8");

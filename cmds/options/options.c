@@ -8,7 +8,7 @@
 #include "option_names.h"
 
 enum {
-	MOST_OPTION_FILES = 64,
+	MAX_OPTION_FILES = 64,
 	DEFAULT_RING_SIZE = 4 << 20,
 	DEFAULT_MAX_STRING = 256,
 	DEFAULT_COLUMN_OFFSET = 8
@@ -146,11 +146,11 @@ static int parse_option_files(struct options *options, struct error *error)
 		const char *path = options->option_files.items[i];
 		word_list words = { 0 };
 		int status =
-			i < MOST_OPTION_FILES
+			i < MAX_OPTION_FILES
 				? read_option_file(path, &words, &options->pool, error)
 				: fail(error,
 		                       "more than %d option files are read; does one name itself?",
-		                       MOST_OPTION_FILES);
+		                       MAX_OPTION_FILES);
 
 		if (status == 0)
 			status = parse_list(options, &words, error);

@@ -44,7 +44,7 @@ bool browser_is_interrupted(struct browser *browser)
 	for (struct input input; !browser->is_interrupted && (input = read_input(0)).key;) {
 		browser->is_interrupted = input.key == PRESS_ESCAPE || input.key == TERMINAL_GONE ||
 		                          request_for(input.key) == DO_QUIT;
-		if (input.key != PRESS_ESCAPE && browser->keys_ahead_count < MOST_KEYS_AHEAD)
+		if (input.key != PRESS_ESCAPE && browser->keys_ahead_count < MAX_KEYS_AHEAD)
 			browser->keys_ahead[browser->keys_ahead_count++] = input;
 	}
 	if (browser->is_interrupted)
@@ -97,7 +97,7 @@ static void push(struct browser *browser, struct pane *pane)
 	/* It must not outlive the pane below it. */
 	if (browser->history_count && browser_pane(browser)->kind == &fields_view)
 		browser_go_back(browser);
-	if (browser->history_count == LONGEST_HISTORY)
+	if (browser->history_count == MAX_HISTORY)
 		forget(browser, 0);
 	if (!browser->history_count || browser_pane(browser) != pane)
 		browser->history[browser->history_count++] = pane;

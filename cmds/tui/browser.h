@@ -17,8 +17,8 @@ enum main_view {
 };
 
 enum {
-	LONGEST_HISTORY = 32,
-	MOST_KEYS_AHEAD = 64,
+	MAX_HISTORY = 32,
+	MAX_KEYS_AHEAD = 64,
 };
 
 #define ALL_SESSIONS UINT32_MAX
@@ -32,7 +32,7 @@ struct browser {
 	uint32_t session; /* the id of the image that the graphs show */
 
 	struct pane *main_panes[MAIN_VIEW_COUNT];
-	struct pane *history[LONGEST_HISTORY]; /* the last is on the screen */
+	struct pane *history[MAX_HISTORY]; /* the last is on the screen */
 	size_t history_count;
 
 	struct search search;
@@ -44,7 +44,7 @@ struct browser {
 	/* For work that takes long. */
 	uint64_t next_check;
 	bool is_interrupted;
-	struct input keys_ahead[MOST_KEYS_AHEAD];
+	struct input keys_ahead[MAX_KEYS_AHEAD];
 	size_t keys_ahead_count;
 };
 

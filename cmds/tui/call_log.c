@@ -3,8 +3,8 @@
 #include "browser.h"
 
 enum {
-	MOST_KNOWN_CALLS = 4096,
-	MOST_KNOWN_STARTS = 8 << 20,
+	MAX_KNOWN_CALLS = 4096,
+	MAX_KNOWN_STARTS = 8 << 20,
 };
 
 static row_id row_at(uint32_t chunk, size_t position)
@@ -104,7 +104,7 @@ static size_t open_calls_of(struct call_log *log, uint32_t chunk)
 
 	if (first)
 		return first;
-	if (log->starts.count > MOST_KNOWN_STARTS) {
+	if (log->starts.count > MAX_KNOWN_STARTS) {
 		map_free(&log->probed_chunks);
 		log->starts.count = 0;
 	}
@@ -197,7 +197,7 @@ struct logged_call call_log_get(struct call_log *log, row_id row)
 
 	if (known)
 		return log->calls.items[known - 1];
-	if (log->calls.count == MOST_KNOWN_CALLS)
+	if (log->calls.count == MAX_KNOWN_CALLS)
 		forget_calls(log);
 
 	const struct call_page *page;

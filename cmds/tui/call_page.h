@@ -20,11 +20,11 @@ struct call_page {
 	uint32_t earlier_count; /* so many come first that an earlier page has entered, one for each
 	                           depth */
 	struct buffer values;
-	bool is_cut; /* at MOST_PAGED_CALLS */
+	bool is_cut; /* at MAX_PAGED_CALLS */
 };
 
 enum {
-	MOST_PAGED_CALLS = 2000000
+	MAX_PAGED_CALLS = 2000000
 };
 
 /* Which of a span's calls a page has. */

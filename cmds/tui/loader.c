@@ -4,7 +4,7 @@
 
 enum {
 	PREVIEW_CALLS = 1000000,
-	MOST_CALLS_AT_ONCE = 2 * PREVIEW_CALLS,
+	MAX_CALLS_AT_ONCE = 2 * PREVIEW_CALLS,
 };
 
 /* As if each chunk's calls were spread evenly over its time. */
@@ -38,7 +38,7 @@ void loader_init(struct loader *loader, struct view *view)
 	struct error ignored;
 
 	*loader = (struct loader){ .view = view,
-		                   .preview = calls <= MOST_CALLS_AT_ONCE ? view : NULL };
+		                   .preview = calls <= MAX_CALLS_AT_ONCE ? view : NULL };
 	view->progress = &loader->progress;
 	if (loader->preview || !view->can_seek || view->switches.count)
 		return;

@@ -12,7 +12,7 @@
 #include "views.h"
 
 enum {
-	MOST_KNOWN_STEPS = 4096,
+	MAX_KNOWN_STEPS = 4096,
 
 	TIME_WIDTH = 14,
 };
@@ -105,7 +105,7 @@ static bool step(struct pane *pane, row_id *row, enum direction direction, bool 
 		return false;
 	if (direction == BACKWARD)
 		*row = call_log_entry_of(log, outermost_fold_around(replay, *row));
-	if (replay->steps[0].count == MOST_KNOWN_STEPS)
+	if (replay->steps[0].count == MAX_KNOWN_STEPS)
 		forget_steps(replay);
 	map_set(&replay->steps[direction == FORWARD], from, *row + 1);
 	map_set(&replay->steps[direction != FORWARD], *row, from + 1);
@@ -182,7 +182,7 @@ static void draw_heading(struct pane *pane, struct pen *pen)
 	pen_put(pen, STYLE_BOLD, "  CALL");
 	if (whole && whole->is_cut)
 		pen_printf(pen, STYLE_PROBLEM, "  only the first %d million; give -r for others",
-		           MOST_PAGED_CALLS / 1000000);
+		           MAX_PAGED_CALLS / 1000000);
 }
 
 static void draw_values(struct pane *pane, struct pen *pen, const struct event *event,
@@ -290,7 +290,7 @@ static int read_whole(struct view *view, uint32_t task, void *answer, struct err
 	progress_begin(view->progress, size);
 	return !span.end_chunk || call_page_read(answer, view, span,
 	                                         (struct page_limits){ 0, UINT64_MAX, true,
-	                                                               MOST_PAGED_CALLS })
+	                                                               MAX_PAGED_CALLS })
 	               ? 0
 	               : fail_memory(error);
 }

@@ -14,7 +14,7 @@ int __real_regcomp(regex_t *regex, const char *text, int flags);
 int __wrap_regcomp(regex_t *regex, const char *text, int flags);
 
 enum {
-	MOST_REGEX_OPERATORS = 5
+	MAX_REGEX_OPERATORS = 5
 };
 
 static const char *trace;
@@ -35,7 +35,7 @@ int __wrap_regcomp(regex_t *regex, const char *text, int flags)
 
 	for (const char *next = text; (next = strpbrk(next, "*+?|^$")); next++)
 		operators++;
-	return operators > MOST_REGEX_OPERATORS || strpbrk(text, "{\\")
+	return operators > MAX_REGEX_OPERATORS || strpbrk(text, "{\\")
 	               ? REG_ESPACE
 	               : __real_regcomp(regex, text, flags);
 }

@@ -35,9 +35,10 @@ static void decode_the_end(const uint8_t *data, size_t size)
 	const struct code code = { data, 0, (uint32_t)size };
 	struct instruction found;
 
-	for (uint32_t at = code.end - MIN(code.end, 4 * LONGEST_INSTRUCTION); at < size; at++)
+	for (uint32_t at = code.end - MIN(code.end, 4 * MAX_INSTRUCTION_SIZE); at < size; at++)
 		assert(!decode(&code, at, &found) ||
-		       (found.size && found.size <= LONGEST_INSTRUCTION && end_of(&found) <= size &&
+		       (found.size && found.size <= MAX_INSTRUCTION_SIZE &&
+		        end_of(&found) <= size &&
 		        found.relative_at + found.relative_size <= found.size));
 }
 

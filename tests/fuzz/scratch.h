@@ -72,10 +72,10 @@ static inline int read_trace(struct options *options, const char *trace, struct 
 static inline void read_scratch_trace(const char *command_line)
 {
 	enum {
-		MOST_WORDS = 16
+		MAX_WORDS = 16
 	};
 	AUTO_FREE char *line = strdup(command_line);
-	char *words[MOST_WORDS] = { "tracery" };
+	char *words[MAX_WORDS] = { "tracery" };
 	int count = 1;
 	struct options options;
 	struct error error;

@@ -6,7 +6,7 @@
 #include "analysis/trace_facts.h"
 #include "read/sources.h"
 
-#define LEAST_SURE_SHARE 0.1
+#define MIN_SURE_SHARE 0.1
 
 /* Static functions and overloads may share a name. Their lines move from build to build. */
 static int compare_files(const struct trace_function *left, const struct trace_function *right)
@@ -165,7 +165,7 @@ bool pair_is_noise(const struct paired_totals *totals, const struct row_pair *pa
 	double sign = copysign(1, difference), sure = sure_amount(totals, pair, of_self, sign);
 
 	/* A little more self time does not vouch for a large difference in the callees. */
-	if (!of_self && sure < fabs(difference) * LEAST_SURE_SHARE &&
+	if (!of_self && sure < fabs(difference) * MIN_SURE_SHARE &&
 	    sign * sure_change_of_total(totals, pair) <= 0)
 		sure = 0;
 	return difference != 0 && sure <= 0;

@@ -101,7 +101,7 @@ static bool fill_bins(struct distribution *distribution, const struct tally *tal
 	while (!is_edge(ladder, slot))
 		slot--;
 	distribution->calls = distribution->time = 0;
-	for (distribution->count = 0; slot <= last && distribution->count < MOST_BINS;) {
+	for (distribution->count = 0; slot <= last && distribution->count < MAX_BINS;) {
 		struct bin *bin = &distribution->items[distribution->count++];
 
 		*bin = (struct bin){ .from = start_of(slot) };

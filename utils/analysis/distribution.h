@@ -4,7 +4,7 @@
 #include "read/view.h"
 
 enum {
-	MOST_BINS = 21
+	MAX_BINS = 21
 };
 
 /* The calls that took at least `from`, and less than `to`. */
@@ -14,7 +14,7 @@ struct bin {
 };
 
 struct distribution {
-	struct bin items[MOST_BINS]; /* without a gap, from the shortest call to the longest */
+	struct bin items[MAX_BINS]; /* without a gap, from the shortest call to the longest */
 	size_t count;
 	uint64_t calls, time, shortest, longest;
 };

@@ -10,7 +10,7 @@
 enum {
 	FRACTION_BITS = 8, /* costs are counted in such parts of a nanosecond */
 	HIGHEST_COST = 1000000,
-	MOST_DEBT = 64 << FRACTION_BITS,
+	MAX_DEBT = 64 << FRACTION_BITS,
 	DEBT_SLOTS = 4096,
 };
 
@@ -114,7 +114,7 @@ static void compensate_exit(const struct compensation *compensation, uint16_t *d
 		uint64_t due = compensation->inside + level->owed + *debt;
 
 		removed = MIN(due >> FRACTION_BITS, exit->self);
-		*debt = (uint16_t)MIN(due - (removed << FRACTION_BITS), MOST_DEBT);
+		*debt = (uint16_t)MIN(due - (removed << FRACTION_BITS), MAX_DEBT);
 	}
 	exit->self -= removed;
 	removed = MIN(removed + level->removed, exit->total);

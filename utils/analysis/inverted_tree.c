@@ -2,8 +2,8 @@
 
 /* A deep recursion would take quadratic time, so the work is bounded once there are some levels. */
 enum {
-	FEWEST_LEVELS = 16,
-	MOST_STEPS = 4 << 20,
+	MIN_LEVELS = 16,
+	MAX_STEPS = 4 << 20,
 };
 
 /* The calls of one node, on their way up through its callers. */
@@ -88,7 +88,7 @@ static bool invert(const struct call_tree *tree, uint32_t function, uint64_t lea
 	for (size_t level = 0, steps = 0; is_fine && climbers.count; level++) {
 		size_t kept = 0;
 
-		if ((steps += climbers.count) > MOST_STEPS && level > FEWEST_LEVELS) {
+		if ((steps += climbers.count) > MAX_STEPS && level > MIN_LEVELS) {
 			inverted->cut_after = (uint32_t)level - 1;
 			break;
 		}

@@ -11,8 +11,8 @@
 
 enum {
 	FIRST_SWEEP = 1 << 17, /* so many mutexes are kept before the idle ones are forgotten */
-	SHORTEST_SLEEP = 500,
-	LONGEST_FREE_LOCK = 100 * MICROSECOND,
+	MIN_SLEEP = 500,
+	MAX_FREE_LOCK = 100 * MICROSECOND,
 };
 
 struct mutex {
@@ -197,8 +197,8 @@ static bool has_slept(const struct analysis *analysis, const struct event *exit)
 {
 	if (!analysis->knows_sleeps)
 		return (analysis->misses_holders || (exit->flags & CALL_UNFINISHED)) &&
-		       exit->total > LONGEST_FREE_LOCK;
-	return exit->total > SHORTEST_SLEEP &&
+		       exit->total > MAX_FREE_LOCK;
+	return exit->total > MIN_SLEEP &&
 	       off_cpu_between(analysis->view->trace, exit->task, exit->start, exit->time).blocked;
 }
 

@@ -13,10 +13,10 @@
 #include "base/units.h"
 
 #define DEVIATIONS 3
-#define SENSITIVITY 3      /* one function may drift so many times as far as the rest */
-#define LEAST_WITNESS 0.05 /* of a function's time, for the others to speak for it */
-#define CALM_CHANGE 0.1    /* of the fastest call, for a function that has not changed */
-#define LEAST_CALM_WITNESS 0.2
+#define SENSITIVITY 3    /* one function may drift so many times as far as the rest */
+#define MIN_WITNESS 0.05 /* of a function's time, for the others to speak for it */
+#define CALM_CHANGE 0.1  /* of the fastest call, for a function that has not changed */
+#define MIN_CALM_WITNESS 0.2
 #define WAITING_DRIFT 0.5              /* of time blocked, which a slow CPU does not stretch */
 #define COLD_START MILLISECOND         /* page faults, caches and interrupts in a short run */
 #define TIME_SLICE (10 * MILLISECOND)  /* what one pre-emption may cost */
@@ -279,7 +279,7 @@ static double drift_of_calm_others(const struct noise *noise, const struct stati
 	double before = noise->sides[less].witnessed_calmly - witnessed_calmly_by(own, less);
 	double after = noise->sides[!less].witnessed_calmly - witnessed_calmly_by(own, !less);
 
-	return !noise->is_same_program && before > (double)sample->times.sum * LEAST_CALM_WITNESS
+	return !noise->is_same_program && before > (double)sample->times.sum * MIN_CALM_WITNESS
 	               ? fmax(after / before - 1, 0)
 	               : NAN;
 }
@@ -296,7 +296,7 @@ double sure_change(const struct noise *noise, const struct statistics *const own
 		.of_less = &noise->sides[less],
 		.of_more = &noise->sides[more],
 		.doubt = noise->is_same_program ? &of_same_program : &of_another,
-		.others_drift = before > (double)samples[less].times.sum * LEAST_WITNESS
+		.others_drift = before > (double)samples[less].times.sum * MIN_WITNESS
 		                        ? fmax(after / before - 1, 0)
 		                        : NAN,
 	};

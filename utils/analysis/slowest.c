@@ -167,7 +167,7 @@ static bool note_event(const struct inquiry *inquiry, struct slow_call *call,
 		return true;
 	}
 	if (!call->callers.count)
-		for (size_t depth = event->depth - MIN(event->depth, MOST_CALLERS);
+		for (size_t depth = event->depth - MIN(event->depth, MAX_CALLERS);
 		     depth < event->depth; depth++)
 			if (!ARRAY_PUSH(&call->callers, open->items[depth].function))
 				return false;

@@ -6,8 +6,8 @@
 #include "read/view.h"
 
 enum {
-	MOST_SLOW_CALLS = 10000,
-	MOST_CALLERS = 1000, /* of a deeper stack, the innermost are kept */
+	MAX_SLOW_CALLS = 10000,
+	MAX_CALLERS = 1000, /* of a deeper stack, the innermost are kept */
 };
 
 struct slow_call {

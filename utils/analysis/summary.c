@@ -13,9 +13,9 @@
 #include "format/block.h"
 
 enum {
-	SUMMARY_VERSION = 1,    /* raise it when an analysis changes its results or its structs */
-	FEWEST_CALLS = 1000000, /* a shorter trace is read in no time */
-	FEWEST_CALLS_PER_ITEM = 16,
+	SUMMARY_VERSION = 1, /* raise it when an analysis changes its results or its structs */
+	MIN_CALLS = 1000000, /* a shorter trace is read in no time */
+	MIN_CALLS_PER_ITEM = 16,
 };
 
 static void mix(uint64_t *hash, uint64_t value)
@@ -83,7 +83,7 @@ void summary_open(struct summary *summary, const struct view *view, const char *
 	*summary = (struct summary){ .trace = trace, .directory = -1, .item_size = item_size };
 	if (view->needs_sieve || view_has_range(view) || view->settings.tid_count ||
 	    trace->foreign || !trace->is_complete || trace->is_being_recorded ||
-	    call_count(trace) < FEWEST_CALLS)
+	    call_count(trace) < MIN_CALLS)
 		return;
 	snprintf(summary->name, sizeof(summary->name), "summary-%s-%d%d%d%d%d%d%d%d", subject,
 	         view->settings.demangling, request->by, request->compensates,
@@ -172,7 +172,7 @@ void summary_keep(const struct summary *summary, const void *items, size_t count
 	struct block_header header = { 0 };
 
 	if (summary->directory < 0 || has_damaged_chunks(summary->trace) ||
-	    count > call_count(summary->trace) / FEWEST_CALLS_PER_ITEM)
+	    count > call_count(summary->trace) / MIN_CALLS_PER_ITEM)
 		return;
 	buffer_put_varint(&body, summary->fingerprint);
 	buffer_put_varint(&body, count);

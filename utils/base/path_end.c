@@ -9,7 +9,7 @@
 #include "base/invoker.h"
 
 enum {
-	MOST_LINKS = 40
+	MAX_LINKS = 40
 };
 
 struct walk {
@@ -74,7 +74,7 @@ static int follow_link(struct walk *walk)
 	end->is_descriptor = fstatfs(link, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 	if (end->is_descriptor)
 		return 0;
-	if (++walk->link_count > MOST_LINKS)
+	if (++walk->link_count > MAX_LINKS)
 		return fail_with(ELOOP);
 	if (readlinkat(link, "", target, sizeof(target) - 1) < 0)
 		return -1;

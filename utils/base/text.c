@@ -22,7 +22,7 @@ static locale_t use_utf8(void)
 	return uselocale(utf8);
 }
 
-size_t encode_code_point(uint64_t code, char bytes[LONGEST_CHARACTER])
+size_t encode_code_point(uint64_t code, char bytes[MAX_CHARACTER])
 {
 	/* glibc would encode higher numbers too, in more bytes. */
 	if (code > 0x10ffff)

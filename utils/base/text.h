@@ -10,11 +10,11 @@ void put_printable(struct buffer *out, const void *text, size_t size);
 void put_quoted(struct buffer *out, const void *text, size_t size, char quote);
 
 enum {
-	LONGEST_CHARACTER = 4
+	MAX_CHARACTER = 4
 };
 
 /* As UTF-8. Returns the length, or 0 if it is no character of Unicode. */
-size_t encode_code_point(uint64_t code, char bytes[LONGEST_CHARACTER]);
+size_t encode_code_point(uint64_t code, char bytes[MAX_CHARACTER]);
 
 /* The inside of a JSON string, and of an HTML element. These take printable text. */
 void put_json(struct buffer *out, const void *text, size_t size);

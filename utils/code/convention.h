@@ -18,14 +18,14 @@ enum scalar_kind {
 };
 
 enum {
-	MOST_CLASSIFIED_BYTES = 64
+	MAX_CLASSIFIED_BYTES = 64
 };
 
 /* What a calling convention needs to know of a type. */
 struct passing {
 	uint64_t size, alignment;
-	uint8_t byte_classes[MOST_CLASSIFIED_BYTES]; /* the CPU's own; 0 for padding */
-	bool is_by_reference;                        /* a class that cannot be copied bit by bit */
+	uint8_t byte_classes[MAX_CLASSIFIED_BYTES]; /* the CPU's own; 0 for padding */
+	bool is_by_reference;                       /* a class that cannot be copied bit by bit */
 	bool is_unknown;
 	bool has_misaligned_field;
 	bool is_complex_extended; /* its place as a result cannot be read */

@@ -5,12 +5,11 @@
 #include "protocol/plan.h"
 
 enum {
-	LONGEST_OPERAND = 255
+	MAX_OPERAND = 255
 };
 
 /*
  * Leaves the size to the caller; and the address of `symbol` to be added, unless that comes back
  * empty. False if the text is not understood.
  */
-bool parse_operand(const char *text, struct plan_operand *operand,
-                   char symbol[LONGEST_OPERAND + 1]);
+bool parse_operand(const char *text, struct plan_operand *operand, char symbol[MAX_OPERAND + 1]);

@@ -11,10 +11,10 @@
 #include "text/value_text.h"
 
 enum {
-	MOST_PATHS =
-		120000, /* of all threads as one; and again, shared out, of the single threads */
-	FEWEST_PATHS = 100, /* that a thread's share may be */
-	MOST_THREADS = 2048,
+	MAX_PATHS =
+		120000,  /* of all threads as one; and again, shared out, of the single threads */
+	MIN_PATHS = 100, /* that a thread's share may be */
+	MAX_LISTED_THREADS = 2048,
 };
 
 /* page.mk puts that file together. */
@@ -154,7 +154,7 @@ static int busiest_first(const void *left, const void *right)
 
 static int put_profiles(struct page *page, struct error *error)
 {
-	size_t count = MIN(page->threads.count, MOST_THREADS);
+	size_t count = MIN(page->threads.count, MAX_LISTED_THREADS);
 
 	if (count < page->threads.count)
 		ARRAY_SORT(&page->threads, busiest_first);
@@ -162,10 +162,10 @@ static int put_profiles(struct page *page, struct error *error)
 	              "\"threadCount\":%zu,\"omittedThreads\":%zu,\"profiles\":[",
 	              page->threads.count, page->threads.count - count);
 
-	int status = put_profile(page, NULL, MOST_PATHS, error);
+	int status = put_profile(page, NULL, MAX_PATHS, error);
 	for (size_t i = 0; status == 0 && count > 1 && i < count; i++)
 		status = put_profile(page, &page->threads.items[i],
-		                     MAX(MOST_PATHS / count, FEWEST_PATHS), error);
+		                     MAX(MAX_PATHS / count, MIN_PATHS), error);
 	close_list(&page->output->text, "],\n");
 	return status;
 }

@@ -4,7 +4,7 @@
 
 enum {
 	WRITE_SIZE = 64 << 10,
-	MOST_HELD = 32 << 20
+	MAX_HELD = 32 << 20
 };
 
 struct span_writer {
@@ -50,7 +50,7 @@ static bool write_span(void *context, unsigned worker, size_t job)
 		format->begin_task(format->context, &text, span->task);
 	while (cursor && is_wanted && cursor_read(cursor, &batch)) {
 		format->put_events(format->context, &text, &batch);
-		if (text.size >= (writer->turn == job ? WRITE_SIZE : MOST_HELD))
+		if (text.size >= (writer->turn == job ? WRITE_SIZE : MAX_HELD))
 			is_wanted = write_in_turn(writer, job, &text);
 	}
 	text.failed |= cursor_has_failed(cursor);

@@ -35,8 +35,8 @@ static int add_watch(struct filter *filter, const char *item, struct error *erro
 	}
 	if (!starts_with(item, "var:") || equals(item, "var:"))
 		return fail(error, "-W '%s': write cpu or var:NAME", item);
-	if (filter->variables.count == MOST_WATCHES / 2)
-		return fail(error, "-W takes at most %d variables", MOST_WATCHES / 2);
+	if (filter->variables.count == MAX_WATCHES / 2)
+		return fail(error, "-W takes at most %d variables", MAX_WATCHES / 2);
 	return ARRAY_PUSH(&filter->variables,
 	                  (struct watched_variable){ .name = item + strlen("var:") })
 	               ? 0

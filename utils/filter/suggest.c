@@ -42,13 +42,13 @@ void suggestions_consider(struct suggestions *suggestions, const char *mangled_n
 		if (equals(suggestions->best[i].name, name))
 			return;
 	for (; at > 0 && suggestions->best[at - 1].distance > distance; at--)
-		if (at < MOST_SUGGESTIONS)
+		if (at < MAX_SUGGESTIONS)
 			suggestions->best[at] = suggestions->best[at - 1];
-	if (at == MOST_SUGGESTIONS)
+	if (at == MAX_SUGGESTIONS)
 		return;
 	suggestions->best[at].distance = distance;
 	snprintf(suggestions->best[at].name, sizeof(suggestions->best[at].name), "%s", name);
-	suggestions->count = MIN(suggestions->count + 1, MOST_SUGGESTIONS);
+	suggestions->count = MIN(suggestions->count + 1, MAX_SUGGESTIONS);
 }
 
 void put_suggestions(struct buffer *out, const struct suggestions *suggestions)

@@ -5,7 +5,7 @@
 #include "filter/filter.h"
 
 enum {
-	MOST_SUGGESTIONS = 3
+	MAX_SUGGESTIONS = 3
 };
 
 struct suggestions {
@@ -14,7 +14,7 @@ struct suggestions {
 	struct {
 		size_t distance;
 		char name[128];
-	} best[MOST_SUGGESTIONS];
+	} best[MAX_SUGGESTIONS];
 };
 
 void suggestions_consider(struct suggestions *suggestions, const char *mangled_name);

@@ -8,7 +8,7 @@
 
 enum {
 	CONDITION_ARGUMENTS = 6,
-	LARGEST_SIZE = (1 << 30) - 1
+	MAX_SIZE = (1 << 30) - 1
 };
 
 const char *const trigger_colors[TRIGGER_COLOR_COUNT] = { "red",     "green", "blue", "yellow",
@@ -55,7 +55,7 @@ static int parse_min_size(struct trigger *trigger, char *value, struct error *er
 {
 	uint64_t size;
 
-	if (!parse_size(value, &size) || size > LARGEST_SIZE)
+	if (!parse_size(value, &size) || size > MAX_SIZE)
 		return fail(error, "'%s' is no size: give a number of bytes", value);
 	trigger->rule.min_size = (uint32_t)size;
 	return 0;

@@ -5,7 +5,7 @@
 #include "base/units.h"
 
 enum {
-	LARGEST_STRUCT = 4096,
+	MAX_STRUCT_SIZE = 4096,
 	WORD = 8,
 	LONG_DOUBLE_BITS = 80,
 	QUAD_BITS = 128
@@ -35,9 +35,9 @@ static int parse_width(struct value_type *type, const char *text, struct error *
 	uint64_t number = 0;
 
 	if (type->format == VALUE_STRUCT) {
-		if (!parse_count(text, 0, LARGEST_STRUCT, &number))
+		if (!parse_count(text, 0, MAX_STRUCT_SIZE, &number))
 			return fail(error, "a struct needs its size in bytes, up to %d, as in t16",
-			            LARGEST_STRUCT);
+			            MAX_STRUCT_SIZE);
 		type->size = (uint32_t)number;
 		return 0;
 	}

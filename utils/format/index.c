@@ -4,7 +4,7 @@
 
 enum {
 	HEADER_SIZE = sizeof(struct block_header),
-	MOST_HEADERS = 4096,
+	MAX_HEADERS = 4096,
 };
 
 void index_add(struct file_index *index, const struct block_header *header)
@@ -23,7 +23,7 @@ void index_add(struct file_index *index, const struct block_header *header)
 
 bool index_is_full(const struct file_index *index)
 {
-	return index->count >= MOST_HEADERS;
+	return index->count >= MAX_HEADERS;
 }
 
 const struct buffer *index_take(struct file_index *index)

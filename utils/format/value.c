@@ -22,9 +22,9 @@ void encode_value(struct buffer *out, const struct value *value)
 void encode_text(struct buffer *out, const char *text)
 {
 	enum {
-		LONGEST_TEXT = 4096
+		MAX_TEXT_LENGTH = 4096
 	};
-	size_t length = strnlen(text, LONGEST_TEXT);
+	size_t length = strnlen(text, MAX_TEXT_LENGTH);
 
 	encode_value(out, &(struct value){ .type = &text_type,
 	                                   .bytes = bytes_of(text, length),

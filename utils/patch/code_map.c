@@ -79,7 +79,7 @@ bool code_map_decode(const struct code_map *map, uint32_t address, struct instru
 bool code_map_decode_before(const struct code_map *map, uint32_t address,
                             struct instruction *instruction)
 {
-	for (uint32_t size = 1; size <= LONGEST_INSTRUCTION; size++)
+	for (uint32_t size = 1; size <= MAX_INSTRUCTION_SIZE; size++)
 		if (code_map_decode(map, address - size, instruction))
 			return instruction->size == size;
 	return false;

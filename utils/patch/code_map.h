@@ -166,7 +166,7 @@ static inline struct code code_with_system_calls(const struct code_map *map,
 		return (struct code){ map->segments.items[0].bytes, function->start,
 			              function->start };
 	return (struct code){ code_at(segment, function->start), function->start,
-		              MIN(function->end + LONGEST_INSTRUCTION, segment->end) };
+		              MIN(function->end + MAX_INSTRUCTION_SIZE, segment->end) };
 }
 
 /* Those with a target near this one come too. */

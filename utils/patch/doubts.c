@@ -2,8 +2,8 @@
 #include "patch/doubts.h"
 
 enum {
-	LONGEST_PADDING = 256,
-	LONGEST_DATUM = 64,
+	MAX_PADDING = 256,
+	MAX_DATUM = 64,
 	SURE_HEAD = 16, /* no label of a computed jump lies this close to a function's start */
 	ENTERED = MARK_PINNED | MARK_TARGET,
 };
@@ -124,7 +124,7 @@ static void check_branch(struct code_map *map, const struct branch *branch)
 		return;
 
 	uint32_t start = at;
-	while (start > function->start && at - start < LONGEST_INSTRUCTION &&
+	while (start > function->start && at - start < MAX_INSTRUCTION_SIZE &&
 	       !(*code_map_mark(map, start) & MARK_START))
 		start--;
 
@@ -144,8 +144,8 @@ static void check_mention(struct code_map *map, const struct mention *mention)
 		return;
 	}
 	if (mention->use == OPERAND_DATA) {
-		code_map_fix(map, mention->target - MIN(mention->target, LONGEST_INSTRUCTION - 1),
-		             MIN(mention->target + LONGEST_DATUM, function->end));
+		code_map_fix(map, mention->target - MIN(mention->target, MAX_INSTRUCTION_SIZE - 1),
+		             MIN(mention->target + MAX_DATUM, function->end));
 		return;
 	}
 	if (mention->use == OPERAND_ADDRESS && mention->target != function->start) {
@@ -210,7 +210,7 @@ static void free_padding_after(struct code_map *map, const struct extent *functi
 	uint32_t next = function == &ARRAY_LAST(&map->functions) ? 0 : function[1].start;
 
 	if (!function->runs_off_its_end && !function->is_unsound && next > function->end &&
-	    next - function->end <= LONGEST_PADDING &&
+	    next - function->end <= MAX_PADDING &&
 	    code_map_skip_padding(map, function->end, next) == next)
 		free_padding(map, function->end, next);
 }

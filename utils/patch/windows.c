@@ -3,7 +3,7 @@
 #include "patch/rewriter.h"
 
 enum {
-	LONGEST_WINDOW = 48,
+	MAX_WINDOW = 48,
 	DEEPEST = 3, /* branches that move for the sake of others that do */
 	UNCHANGEABLE = MARK_PINNED | MARK_AFTER_CALL,
 };
@@ -320,7 +320,7 @@ static bool move(struct attempt attempt, uint32_t at, uint32_t spare)
 		               : 0;
 		if (door ? has_room : room_at(rewriter, start, spare) == spare)
 			break;
-		if (end - start > LONGEST_WINDOW ||
+		if (end - start > MAX_WINDOW ||
 		    !(grow_backwards(attempt, &start) || grow_forwards(attempt, &end)))
 			return roll_back(rewriter, point);
 	}

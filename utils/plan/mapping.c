@@ -3,7 +3,7 @@
 #include "scan.h"
 
 enum {
-	LONGEST_TABLE = 1 << 18,
+	MAX_TABLE = 1 << 18,
 	RSEQ_DESCRIPTOR_SIZE = 32,
 };
 
@@ -206,8 +206,8 @@ static void pin_tables(struct draft *draft)
 		if (table + 1 == next ||
 		    code_map_function_at(map, table->source)->has_indirect_jump)
 			pin_table(draft, table,
-			          next < end ? MIN(next->target - table->target, LONGEST_TABLE)
-			                     : LONGEST_TABLE);
+			          next < end ? MIN(next->target - table->target, MAX_TABLE)
+			                     : MAX_TABLE);
 	}
 }
 

@@ -60,9 +60,9 @@ struct probe {
 	struct probe_note note;
 	const struct module_file *file;
 	struct plan_probe plan;
-	uint8_t formats[MOST_PROBE_ARGUMENTS]; /* enum value_format */
-	const char *refusal;                   /* NULL once it is hooked */
-	uint32_t function;                     /* in the trace, once it has fired */
+	uint8_t formats[MAX_PROBE_ARGUMENTS]; /* enum value_format */
+	const char *refusal;                  /* NULL once it is hooked */
+	uint32_t function;                    /* in the trace, once it has fired */
 };
 
 struct made_plan {

@@ -23,7 +23,7 @@ static bool consider_symbol(void *context, const GElf_Sym *symbol, const char *n
 static bool locate_argument(const struct module_file *file, const char *text,
                             struct plan_operand *operand)
 {
-	char symbol[LONGEST_OPERAND + 1];
+	char symbol[MAX_OPERAND + 1];
 	struct symbol_search search = { .name = symbol };
 
 	if (!parse_operand(text, operand, symbol))
@@ -59,14 +59,14 @@ static void add_argument(struct probe *probe, const struct module_file *file, co
 static void add_arguments(struct probe *probe, const struct module_file *file)
 {
 	for (const char *next = probe->note.arguments;
-	     *(next += strspn(next, " ")) && probe->plan.operand_count < MOST_PROBE_ARGUMENTS;) {
-		char text[LONGEST_OPERAND + 1] = "";
+	     *(next += strspn(next, " ")) && probe->plan.operand_count < MAX_PROBE_ARGUMENTS;) {
+		char text[MAX_OPERAND + 1] = "";
 		size_t length = strcspn(next, " [");
 
 		if (next[length] == '[')
 			length += strcspn(next + length, "]");
 		length += strcspn(next + length, " ");
-		memcpy(text, next, MIN(length, LONGEST_OPERAND));
+		memcpy(text, next, MIN(length, MAX_OPERAND));
 		add_argument(probe, file, text);
 		next += length;
 	}

@@ -3,7 +3,7 @@
 #include "cpu.h"
 
 enum {
-	LARGEST_PLAN = 1 << 30,
+	MAX_PLAN_SIZE = 1 << 30,
 	PAGE = 4096
 };
 
@@ -42,7 +42,7 @@ static bool patches_are_sound(const struct code_change *change)
 static bool read_plan(struct code_change *change, pid_t tid)
 {
 	if (change->place.plan_size < sizeof(struct plan) ||
-	    change->place.plan_size > LARGEST_PLAN ||
+	    change->place.plan_size > MAX_PLAN_SIZE ||
 	    !append_memory(&change->plan, tid, change->place.plan, change->place.plan_size))
 		return false;
 

@@ -16,7 +16,7 @@
 #define REAPING_INTERVAL (20 * MILLISECOND)
 
 enum {
-	MOST_STACK_COPIED = 256 << 10,
+	MAX_STACK_COPIED = 256 << 10,
 	RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
 	POLL_MICROSECONDS = 20,
 	POLLS_PER_CHECK = 16,
@@ -220,5 +220,5 @@ void halt_copy_stack(struct halted_thread *thread, const struct mappings *mappin
 	const struct mapping *mapping = mapping_at(mappings, sp);
 
 	append_memory(&thread->stack, thread->tid, sp,
-	              mapping ? MIN(mapping->end - sp, MOST_STACK_COPIED) : MOST_STACK_COPIED);
+	              mapping ? MIN(mapping->end - sp, MAX_STACK_COPIED) : MAX_STACK_COPIED);
 }

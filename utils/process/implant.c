@@ -17,12 +17,12 @@
 #include "protocol/arena.h"
 
 #define PATIENCE (10 * SECOND)
-#define LARGEST_MAIN_STACK (1ULL << 30)
+#define MAX_MAIN_STACK (1ULL << 30)
 
 enum {
 	MICROSECONDS_BETWEEN_TRIES = 500,
 	TRIES_IN_ONE_LOAN = 20,
-	LONGEST_WAIT_IN_A_LOAN = 2000, /* milliseconds */
+	MAX_WAIT_IN_A_LOAN = 2000, /* milliseconds */
 };
 
 struct job {
@@ -53,7 +53,7 @@ static uint64_t ask(const struct job *job, enum message_kind kind, uint64_t valu
 	send_message(job, kind, value, NULL);
 	/* The arena is asked for while a thread is on loan, which a stopped recorder must not hold.
 	 */
-	if (kind == MESSAGE_ARENA && !is_readable(job->channel, LONGEST_WAIT_IN_A_LOAN))
+	if (kind == MESSAGE_ARENA && !is_readable(job->channel, MAX_WAIT_IN_A_LOAN))
 		return 0;
 	return recv(job->channel, &answer, sizeof(answer), MSG_WAITALL) == sizeof(answer) ? answer
 	                                                                                  : 0;
@@ -257,7 +257,7 @@ static struct stack_bounds stack_of(const struct target *target, const struct ha
 {
 	uint64_t sp = stack_pointer_of(&thread->regs);
 	pid_t tid = thread->tid;
-	struct rlimit limit = { LARGEST_MAIN_STACK, 0 };
+	struct rlimit limit = { MAX_MAIN_STACK, 0 };
 	uint64_t robust_list = 0;
 
 	prlimit(target->pid, RLIMIT_STACK, NULL, &limit);
@@ -265,7 +265,7 @@ static struct stack_bounds stack_of(const struct target *target, const struct ha
 		if (tid == target->pid && equals(mapping->name, "[stack]"))
 			return (struct stack_bounds){ MIN(mapping->start,
 				                          mapping->end - MIN(limit.rlim_cur,
-				                                             LARGEST_MAIN_STACK)),
+				                                             MAX_MAIN_STACK)),
 				                      mapping->end };
 	syscall(SYS_get_robust_list, tid, &robust_list, &(size_t){ 0 });
 

@@ -7,7 +7,7 @@
 
 enum {
 	STACK_SIZE = 1 << 20, /* its own may be a fiber's, with no room for the loader */
-	LARGEST_VECTOR_SET = 64 << 10,
+	MAX_VECTOR_SET = 64 << 10,
 };
 
 static uint64_t find_syscall_instruction(const struct target *target)
@@ -34,9 +34,9 @@ static bool save_vectors(struct loan *loan)
 {
 	static const int sets[] = { VECTOR_REGISTER_SETS };
 
-	for (size_t i = 0; i < COUNT_OF(sets) && buffer_reserve(&loan->vectors, LARGEST_VECTOR_SET);
+	for (size_t i = 0; i < COUNT_OF(sets) && buffer_reserve(&loan->vectors, MAX_VECTOR_SET);
 	     i++) {
-		struct iovec place = { loan->vectors.data, LARGEST_VECTOR_SET };
+		struct iovec place = { loan->vectors.data, MAX_VECTOR_SET };
 
 		if (ptrace(PTRACE_GETREGSET, loan->thread.tid, sets[i], &place) == 0) {
 			loan->vector_set = sets[i];

@@ -5,7 +5,7 @@
 #include <sys/uio.h>
 
 enum {
-	LARGEST_PROC_FILE = 256 << 20
+	MAX_PROC_FILE = 256 << 20
 };
 
 void list_ids(pid_list *ids, const char *folder)
@@ -36,7 +36,7 @@ bool read_proc_file(struct buffer *text, pid_t tid, const char *name)
 
 	snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
 	text->size = 0;
-	return buffer_read_file(text, path, LARGEST_PROC_FILE) == 0;
+	return buffer_read_file(text, path, MAX_PROC_FILE) == 0;
 }
 
 long read_sysctl(const char *name)

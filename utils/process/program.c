@@ -12,8 +12,8 @@
 #include "symbols/elf_file.h"
 
 enum {
-	LONGEST_SHEBANG = 256,
-	MOST_INTERPRETERS = 4
+	MAX_SHEBANG = 256,
+	MAX_INTERPRETERS = 4
 };
 
 static bool is_runnable(const char *path)
@@ -52,17 +52,17 @@ char *find_program(const char *name, struct error *error)
 	return NULL;
 }
 
-static bool read_interpreter(const char *path, char interpreter[LONGEST_SHEBANG])
+static bool read_interpreter(const char *path, char interpreter[MAX_SHEBANG])
 {
 	AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	char line[LONGEST_SHEBANG] = "";
+	char line[MAX_SHEBANG] = "";
 
 	if (descriptor < 0 || read(descriptor, line, sizeof(line) - 1) < 2 ||
 	    !starts_with(line, "#!"))
 		return false;
 
 	const char *start = line + 2 + strspn(line + 2, " \t");
-	snprintf(interpreter, LONGEST_SHEBANG, "%.*s", (int)strcspn(start, " \t\n"), start);
+	snprintf(interpreter, MAX_SHEBANG, "%.*s", (int)strcspn(start, " \t\n"), start);
 	return true;
 }
 
@@ -127,10 +127,10 @@ int inspect_program_file(const struct elf_file *elf, const char *name, struct pr
 int inspect_program(const char *path, const char *name, struct program *program,
                     struct error *error)
 {
-	char interpreter[LONGEST_SHEBANG];
+	char interpreter[MAX_SHEBANG];
 
 	*program = (struct program){ 0 };
-	for (int depth = 0; depth < MOST_INTERPRETERS && read_interpreter(path, interpreter);
+	for (int depth = 0; depth < MAX_INTERPRETERS && read_interpreter(path, interpreter);
 	     depth++) {
 		program->is_script = true;
 		name = path = interpreter;

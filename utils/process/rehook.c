@@ -8,7 +8,7 @@
 #include "protocol/hook_state.h"
 
 enum {
-	MOST_ATTEMPTS = 40,
+	MAX_ATTEMPTS = 40,
 	MICROSECONDS_BETWEEN_ATTEMPTS = 250,
 };
 
@@ -242,7 +242,7 @@ enum outcome rehook(struct rehook *job)
 		struct attempt attempt = { job, .outcome = OUTCOME_BUSY };
 
 		run_as_tracer(run_attempt, &attempt, &job->pids);
-		if (!attempt.may_repeat || count == MOST_ATTEMPTS)
+		if (!attempt.may_repeat || count == MAX_ATTEMPTS)
 			return attempt.outcome;
 		usleep(MICROSECONDS_BETWEEN_ATTEMPTS);
 	}

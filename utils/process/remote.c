@@ -111,7 +111,7 @@ uint64_t remote_push(struct remote *remote, const void *data, size_t size)
 static bool map_segment(const struct remote *remote, uint64_t base, long descriptor,
                         const GElf_Phdr *segment)
 {
-	static const char zeros[LARGEST_PAGE];
+	static const char zeros[MAX_PAGE_SIZE];
 	uint64_t page = (uint64_t)getpagesize();
 	uint64_t start = base + segment->p_vaddr, skipped = start % page,
 		 end = start + segment->p_filesz;

@@ -8,7 +8,7 @@
 
 enum {
 	MICROSECONDS_BETWEEN_LOOKS = 500,
-	LARGEST_LEAF_FRAME = 8
+	MAX_LEAF_FRAME = 8
 };
 
 /* What a frame is part of. */
@@ -84,7 +84,7 @@ static bool is_in_plain_code(const struct target *target, const frame_list *fram
 		return mapping && mapping->start == target->vdso;
 	return entry->module->is_executable || !has_allocator(entry) ||
 	       (frames->count > 1 && target_module_at(target, top[1].pc) != entry &&
-	        top[1].sp - top->sp <= LARGEST_LEAF_FRAME);
+	        top[1].sp - top->sp <= MAX_LEAF_FRAME);
 }
 
 static enum safety safety_of_frames(const struct search *search, bool is_waiting)

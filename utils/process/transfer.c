@@ -11,13 +11,13 @@
 #include "process/halt.h"
 
 enum {
-	MOST_PIECES_LEFT = 64 /* of a writev; they go on the thread's stack */
+	MAX_PIECES_LEFT = 64 /* of a writev; they go on the thread's stack */
 };
 
 struct transfer_frame {
 	uint64_t done, second_argument, third_argument;
 	uint64_t return_address, stack_pointer;
-	struct iovec pieces[MOST_PIECES_LEFT];
+	struct iovec pieces[MAX_PIECES_LEFT];
 };
 
 /* Returns how many pieces are left. */
@@ -113,7 +113,7 @@ void transfer_resume(pid_t tid, const struct transfer *transfer, uint64_t finish
 	size_t count = finisher && transfer->done ? list_rest(tid, transfer, rest) : 0;
 	struct user_regs_struct regs;
 
-	if (!count || count > MOST_PIECES_LEFT || !get_registers(tid, &regs))
+	if (!count || count > MAX_PIECES_LEFT || !get_registers(tid, &regs))
 		return;
 
 	struct transfer_frame frame = { transfer->done, transfer->arguments[1],

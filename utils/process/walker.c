@@ -7,7 +7,7 @@
 #include "scan.h"
 
 enum {
-	MOST_FRAMES = 1 << 16
+	MAX_FRAMES = 1 << 16
 };
 
 struct walker {
@@ -88,7 +88,7 @@ void walk_stack(struct walker *walker, const struct halted_thread *thread, frame
 	frames->count = 0;
 	walker->thread = thread;
 	list_dwarf_registers(&thread->regs, state.registers);
-	for (bool has_more = true; has_more && frames->count < MOST_FRAMES;) {
+	for (bool has_more = true; has_more && frames->count < MAX_FRAMES;) {
 		struct walked_frame frame = { state.pc, state.registers[DWARF_STACK_POINTER],
 			                      state.was_interrupted };
 

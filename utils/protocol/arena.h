@@ -197,7 +197,7 @@ struct address_range {
 };
 
 enum {
-	MOST_RANGES = MAILBOX_SIZE / sizeof(struct address_range),
+	MAX_RANGES = MAILBOX_SIZE / sizeof(struct address_range),
 	GAP_SLOTS = 192,
 };
 

@@ -72,7 +72,7 @@ enum ring_note {
 };
 
 enum {
-	LONGEST_MARK_NAME = 255,
+	MAX_MARK_NAME_LENGTH = 255,
 	READING_WORDS = 16,
 };
 

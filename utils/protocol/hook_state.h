@@ -7,7 +7,7 @@
 #define SITE_SIZE 32
 
 /* The most argument registers that the assembly captures. */
-#define MOST_CAPTURED_REGISTERS 6
+#define MAX_CAPTURED_REGISTERS 6
 
 /* The variants of a hook stand in a table. An index is one of these, plus any of the bits below. */
 #define RECORDS_PLAINLY 0

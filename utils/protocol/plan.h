@@ -176,7 +176,7 @@ enum spot_kind {
 };
 
 enum {
-	MOST_WATCHES = 64
+	MAX_WATCHES = 64
 };
 
 /* A word in the module's data. */
@@ -188,7 +188,7 @@ struct plan_spot {
 
 enum {
 	NO_REGISTER = 0xff,
-	MOST_PROBE_ARGUMENTS = 12
+	MAX_PROBE_ARGUMENTS = 12
 };
 
 /* An argument of an SDT probe: the sum of two registers and a constant, or the memory there. */
@@ -204,7 +204,7 @@ struct plan_operand {
 struct plan_probe {
 	uint32_t number; /* the recorder's */
 	uint32_t operand_count;
-	struct plan_operand operands[MOST_PROBE_ARGUMENTS];
+	struct plan_operand operands[MAX_PROBE_ARGUMENTS];
 };
 
 struct plan_table {

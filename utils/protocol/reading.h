@@ -13,12 +13,12 @@ enum reading_kind {
 };
 
 enum {
-	MOST_NUMBERS_READ = 3
+	MAX_NUMBERS_READ = 3
 };
 
 struct raw_reading {
 	uint64_t kinds; /* a bit for each that could be read */
-	uint64_t numbers[READING_KINDS][MOST_NUMBERS_READ];
+	uint64_t numbers[READING_KINDS][MAX_NUMBERS_READ];
 };
 
 _Static_assert(sizeof(struct raw_reading) == READING_WORDS * sizeof(uint64_t), "a note's size");

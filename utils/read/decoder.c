@@ -8,7 +8,7 @@
 
 enum {
 	BATCH = 256,
-	SMALLEST_OPEN_CALL = 5
+	MIN_OPEN_CALL = 5
 };
 
 struct decoder {
@@ -174,7 +174,7 @@ static bool read_stack(struct decoder *decoder, uint64_t time)
 	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
 	struct call_stack stack = { .id = bytes_below(details, 1ULL << 32), .suspended_at = time };
 	size_t depth =
-		bytes_below(details, MIN(MAX_DEPTH, bytes_left(details) / SMALLEST_OPEN_CALL) + 1);
+		bytes_below(details, MIN(MAX_DEPTH, bytes_left(details) / MIN_OPEN_CALL) + 1);
 
 	while (stack.calls.count < depth && read_open_call(decoder, &stack, time))
 		continue;

@@ -9,7 +9,7 @@
 #define BLANKS " \t\f\v"
 
 enum {
-	LARGEST_FILE = 256 << 20,
+	MAX_FILE_SIZE = 256 << 20,
 };
 
 struct loading {
@@ -125,7 +125,7 @@ bool load_external_events(struct trace *trace)
 		return false;
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return true;
-	if (buffer_read_file(&text, path, LARGEST_FILE) < 0)
+	if (buffer_read_file(&text, path, MAX_FILE_SIZE) < 0)
 		return trace_warn(trace, "cannot read %s: %s", path, strerror(errno));
 	if (strlen(buffer_text(&text)) < text.size)
 		return trace_warn(

@@ -1,7 +1,7 @@
 #include "read/sources.h"
 
 enum {
-	MOST_ADDED_FOLDERS = 8
+	MAX_ADDED_FOLDERS = 8
 };
 
 static uint32_t one_folder_more(const char *path, uint32_t root)
@@ -36,7 +36,7 @@ bool tell_sources_apart(struct trace *trace)
 {
 	bool is_fine = true, has_clashes = true;
 
-	for (unsigned round = 0; is_fine && has_clashes && round < MOST_ADDED_FOLDERS; round++) {
+	for (unsigned round = 0; is_fine && has_clashes && round < MAX_ADDED_FOLDERS; round++) {
 		struct string_map clashes = { 0 };
 
 		is_fine = find_clashes(trace, &clashes);
@@ -65,7 +65,7 @@ bool adopt_longer_sources(struct trace *trace, const struct trace *other)
 	FOR_EACH(function, &trace->functions) {
 		uint32_t root = function->source_root;
 
-		for (unsigned added = 0; root && added < MOST_ADDED_FOLDERS &&
+		for (unsigned added = 0; root && added < MAX_ADDED_FOLDERS &&
 		                         !string_map_get(&shown, function->source + root);
 		     added++)
 			root = one_folder_more(function->source, root);

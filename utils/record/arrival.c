@@ -6,7 +6,7 @@
 #include "record/switching.h"
 
 enum {
-	LARGEST_FRAME = 64 << 20,
+	MAX_FRAME_SIZE = 64 << 20,
 	INLINE_SLACK = 256,
 };
 
@@ -131,10 +131,9 @@ static struct stack *choose_stack(const struct nest *nest, const struct search *
 	bool is_at_home = is_within(home, search->sp);
 	bool is_tight = arrival == BY_UNHOOKED_CALL || arrival == BY_INTERRUPTION ||
 	                (above->stack && above->stack->holder);
-	if (above->stack && gap <= (is_tight ? LARGEST_UNHOOKED_GAP : LARGEST_FRAME) &&
+	if (above->stack && gap <= (is_tight ? MAX_UNHOOKED_GAP : MAX_FRAME_SIZE) &&
 	    is_at_home == is_within(home, search->sp + gap) &&
-	    (arrival != BY_JUMP || gap <= LARGEST_UNHOOKED_GAP ||
-	     above->position.below != UINT64_MAX))
+	    (arrival != BY_JUMP || gap <= MAX_UNHOOKED_GAP || above->position.below != UINT64_MAX))
 		return above->stack;
 	if (!is_at_home)
 		return NULL;
@@ -222,8 +221,7 @@ static void consider_named_exit(void *context, struct stack *stack)
 
 		if (!(frame->tag & TAG_BY_NAME) || tag_id(frame->tag) != search->function)
 			continue;
-		if (distance < search->distance &&
-		    (is_above || distance < NEAR + LARGEST_UNHOOKED_GAP))
+		if (distance < search->distance && (is_above || distance < NEAR + MAX_UNHOOKED_GAP))
 			*search = (struct frame_search){ search->sp, search->function, stack, at,
 				                         distance };
 		if (is_above)
@@ -233,7 +231,7 @@ static void consider_named_exit(void *context, struct stack *stack)
 
 size_t arrive_at_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time)
 {
-	struct frame_search search = { .sp = sp, .function = function, .distance = LARGEST_FRAME };
+	struct frame_search search = { .sp = sp, .function = function, .distance = MAX_FRAME_SIZE };
 
 	survey(nest, sp, time, function ? consider_named_exit : consider_return, &search);
 

@@ -5,9 +5,9 @@
 #include "cpu.h"
 
 #define UNIT_RATE (1LL << 48)
-#define SHORTEST_CALIBRATION (500 * MICROSECOND)
-#define LARGEST_SLEW MILLISECOND
-#define LARGEST_LIST (4 << 20)
+#define MIN_CALIBRATION (500 * MICROSECOND)
+#define MAX_SLEW MILLISECOND
+#define MAX_LIST_SIZE (4 << 20)
 #define CURRENT_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 #define AVAILABLE_SOURCES "/sys/devices/system/clocksource/clocksource0/available_clocksource"
 
@@ -49,7 +49,7 @@ static bool has_word(const char *path, const char *word)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	buffer_read_file(&text, path, LARGEST_LIST);
+	buffer_read_file(&text, path, MAX_LIST_SIZE);
 
 	char *rest = (char *)buffer_text(&text);
 	for (const char *next; (next = strsep(&rest, " \t\n"));)
@@ -87,13 +87,13 @@ bool clock_correct(struct tick_clock *clock)
 		return false;
 
 	struct clock_sample now = take_sample(clock);
-	while (!clock->rate && now.time - clock->first.time < SHORTEST_CALIBRATION)
+	while (!clock->rate && now.time - clock->first.time < MIN_CALIBRATION)
 		now = take_sample(clock);
 
 	uint64_t interval = MIN(now.time - clock->first.time, SECOND);
 	uint64_t predicted = clock_time_of(clock, now.ticks);
 	int64_t error = (int64_t)(now.time - predicted);
-	bool has_stepped = clock->rate && (uint64_t)llabs(error) > LARGEST_SLEW + interval / 100;
+	bool has_stepped = clock->rate && (uint64_t)llabs(error) > MAX_SLEW + interval / 100;
 
 	/* After a suspend or a change of the date, the last interval says nothing about the rate.
 	 */

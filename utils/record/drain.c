@@ -5,7 +5,7 @@
 enum {
 	PUBLISH_EVERY = 32 << 10, /* bytes */
 	WORTH_WAKING = 512 << 10, /* bytes of room */
-	MOST_MOMENTS_HELD = 256,
+	MAX_MOMENTS_HELD = 256,
 };
 
 void note_dropped_events(struct task *task, uint64_t count, uint64_t time)
@@ -186,7 +186,7 @@ static void take_events_and_moments(struct drain *drain, uint64_t until, uint64_
 /* A thread may go on for long in code that is not hooked. */
 static void take_old_moments(struct task *task, uint64_t until)
 {
-	while (moments_left(task->timeline) > MOST_MOMENTS_HELD && !task->ring->mailbox.request &&
+	while (moments_left(task->timeline) > MAX_MOMENTS_HELD && !task->ring->mailbox.request &&
 	       next_moment_due(task->timeline) <= until) {
 		if (is_moment_shown(task))
 			store_moment(task, 0);

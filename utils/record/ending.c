@@ -8,7 +8,7 @@
 
 enum {
 	INFO_HAS_EXIT = 1 << 3,
-	LONGEST_EXIT = 5000, /* milliseconds */
+	MAX_EXIT = 5000, /* milliseconds */
 };
 
 /* The kernel's struct pidfd_info. */
@@ -41,7 +41,7 @@ bool is_ending(const struct ending_watch *watch)
 {
 	if (watch->pid <= 0 || watch->descriptor < 0)
 		return watch->pid > 0 && has_ended(watch);
-	return is_readable(watch->descriptor, living_thread_of(watch->pid) ? 0 : LONGEST_EXIT);
+	return is_readable(watch->descriptor, living_thread_of(watch->pid) ? 0 : MAX_EXIT);
 }
 
 /* Field 52 of the stat file. */

@@ -10,7 +10,7 @@
 #include "base/units.h"
 
 enum {
-	LONGEST_VALUE = 4096
+	MAX_VALUE = 4096
 };
 
 void facts_free(struct facts *facts)
@@ -21,7 +21,7 @@ void facts_free(struct facts *facts)
 
 static PRINTF_LIKE(3) void add(struct facts *facts, const char *key, const char *format, ...)
 {
-	char value[LONGEST_VALUE];
+	char value[MAX_VALUE];
 	va_list arguments;
 
 	va_start(arguments, format);

@@ -11,13 +11,13 @@
 #include "symbols/symbol_directory.h"
 
 enum {
-	MOST_WARNINGS = 64,
-	LONGEST_MESSAGE = 2048,
+	MAX_WARNINGS = 64,
+	MAX_MESSAGE_LENGTH = 2048,
 };
 
 void recorder_tell(const struct recorder *recorder, const char *format, ...)
 {
-	char text[LONGEST_MESSAGE];
+	char text[MAX_MESSAGE_LENGTH];
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -28,7 +28,7 @@ void recorder_tell(const struct recorder *recorder, const char *format, ...)
 
 void recorder_warn(struct recorder *recorder, const char *format, ...)
 {
-	char text[LONGEST_MESSAGE];
+	char text[MAX_MESSAGE_LENGTH];
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -39,10 +39,10 @@ void recorder_warn(struct recorder *recorder, const char *format, ...)
 			return;
 
 	const char *kept =
-		pool_string(&recorder->pool, recorder->warnings.count == MOST_WARNINGS
+		pool_string(&recorder->pool, recorder->warnings.count == MAX_WARNINGS
 	                                             ? "there are more warnings than these"
 	                                             : text);
-	if (kept && recorder->warnings.count <= MOST_WARNINGS)
+	if (kept && recorder->warnings.count <= MAX_WARNINGS)
 		recorder->is_out_of_memory |= !ARRAY_PUSH(&recorder->warnings, kept);
 }
 

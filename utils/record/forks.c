@@ -2,7 +2,7 @@
 #include "record/recorder.h"
 
 enum {
-	MOST_FORK_SNAPSHOTS = 4096
+	MAX_FORK_SNAPSHOTS = 4096
 };
 
 void drop_fork_snapshot(struct recorder *recorder, uint32_t token)
@@ -22,7 +22,7 @@ void snapshot_for_fork(struct task *task, uint32_t token)
 	const struct stack *stack = task->nest.stack;
 	struct fork_snapshot snapshot = { token, stack_depth(stack), NULL };
 
-	if (recorder->forks.count == MOST_FORK_SNAPSHOTS)
+	if (recorder->forks.count == MAX_FORK_SNAPSHOTS)
 		drop_fork_snapshot(recorder, recorder->forks.items[0].token);
 	snapshot.frames = snapshot.count ? calloc(snapshot.count, sizeof(struct frame)) : NULL;
 	if (snapshot.frames && ARRAY_PUSH(&recorder->forks, snapshot))

@@ -2,7 +2,7 @@
 #include "record/recorder.h"
 
 enum {
-	MOST_IDLE_BYTES = 256 << 20
+	MAX_IDLE_BYTES = 256 << 20
 };
 
 static bool is_in_use(const struct recorder *recorder, const struct module *module)
@@ -30,7 +30,7 @@ void shrink_idle_modules(const struct recorder *recorder)
 		struct file_image *image = &module->file->elf->image;
 		size_t size = file_image_bulk_size(image);
 
-		if (size && !is_in_use(recorder, module) && (idle_bytes += size) > MOST_IDLE_BYTES)
+		if (size && !is_in_use(recorder, module) && (idle_bytes += size) > MAX_IDLE_BYTES)
 			file_image_drop_bulk(image);
 	}
 }

@@ -9,7 +9,7 @@ enum {
 };
 
 enum {
-	MOST_NESTED_ZONES = UINT16_MAX - LONGEST_CHAIN
+	MAX_NESTED_ZONES = UINT16_MAX - MAX_CHAIN_LENGTH
 };
 
 bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_writer *trace,
@@ -173,7 +173,7 @@ void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
 	}
 	nest->time = MAX(nest->time, time);
 	/* An interpreter that runs on tail calls would otherwise nest without end. */
-	if (nest->stack->top->sp == sp && nest->stack->top->chain >= LONGEST_CHAIN)
+	if (nest->stack->top->sp == sp && nest->stack->top->chain >= MAX_CHAIN_LENGTH)
 		pop_frame(nest, 0, NULL);
 	if (push_frame(nest, sp, tag))
 		sink_enter(&nest->sink, nest->stack, tag, nest->time, values);
@@ -188,7 +188,7 @@ void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
 	if (!depth)
 		return;
 	close_frames(nest, depth, CALL_UNWOUND, time);
-	nest->time = MAX(nest->time + SHORTEST_CALL, time);
+	nest->time = MAX(nest->time + MIN_CALL_TIME, time);
 
 	/* One whose end may not have shown may have returned long ago, and this exit be another's.
 	 */
@@ -213,7 +213,7 @@ void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64
 	if (!depth)
 		return;
 	close_frames(nest, depth, CALL_UNWOUND, time);
-	nest->time = MAX(nest->time + SHORTEST_CALL, time);
+	nest->time = MAX(nest->time + MIN_CALL_TIME, time);
 	pop_frame(nest, nest->stack->top->marks & FRAME_DOOMED ? CALL_UNWOUND : 0, NULL);
 }
 
@@ -256,7 +256,7 @@ void nest_begin_zone(struct nest *nest, struct zone_start start, uint32_t tag, u
 	                                   : start.sp;
 
 	nest->time = MAX(nest->time, time);
-	if (stack->top->chain >= MOST_NESTED_ZONES)
+	if (stack->top->chain >= MAX_NESTED_ZONES)
 		pop_frame(nest, CALL_UNWOUND, NULL);
 	if (!push_frame(nest, host, tag | TAG_ZONE | TAG_SHARES_FRAME))
 		return;

@@ -43,13 +43,13 @@ struct nest {
 /* Further from its caller than this, a call might be on another stack. */
 enum {
 	CLOSE_BELOW = 2048,
-	LONGEST_CHAIN = 1024
+	MAX_CHAIN_LENGTH = 1024
 };
 
 /* A call may end within the tick in which it began. It gets a nanosecond, since views take 0 for
  * none. */
 enum {
-	SHORTEST_CALL = 1
+	MIN_CALL_TIME = 1
 };
 
 static inline bool nest_is_crowded(const struct nest *nest)

@@ -39,7 +39,7 @@ static inline bool prepare_shared_frame(struct frame *top, uint64_t sp, uint32_t
 	bool is_inlined =
 		(tag & (TAG_BY_NAME | TAG_SHARES_FRAME)) == (TAG_BY_NAME | TAG_SHARES_FRAME);
 
-	if (top->chain >= LONGEST_CHAIN ||
+	if (top->chain >= MAX_CHAIN_LENGTH ||
 	    (is_inlined ? top->sp - sp >= CLOSE_BELOW || top->marks
 	                : top->sp != sp || (tag & TAG_BY_NAME) || !makes_tail_call(top, functions)))
 		return false;
@@ -187,7 +187,7 @@ ALWAYS_INLINE bool take_exit(struct progress *now, const struct setting *in, uin
 ALWAYS_INLINE bool take_event(struct progress *now, const struct setting *in, uint64_t time)
 {
 	uint32_t tag = tag_at(now->next);
-	uint64_t earliest = now->time + (tag & TAG_EXIT) / TAG_EXIT * SHORTEST_CALL;
+	uint64_t earliest = now->time + (tag & TAG_EXIT) / TAG_EXIT * MIN_CALL_TIME;
 
 	time = (int64_t)time < (int64_t)earliest ? earliest : time;
 	if (UNLIKELY((in->duty & WRITES) && time - now->time >= LONG_TIME))
@@ -293,7 +293,7 @@ static bool filter_event(struct nest *nest, const struct run *run)
 	uint64_t sp = sp_at(run->next), time = time_at(&run->clock, run->next);
 	uint32_t tag = tag_at(run->next);
 
-	time = MAX(time, nest->time + (tag & TAG_EXIT ? SHORTEST_CALL : 0));
+	time = MAX(time, nest->time + (tag & TAG_EXIT ? MIN_CALL_TIME : 0));
 	if (time > run->until || !stack_depth(stack))
 		return false;
 	if (!(tag & (TAG_KIND_MASK | TAG_VALUES)) && stack->top != stack->last &&

@@ -11,7 +11,7 @@
 #include "record/service/service.h"
 #include "record/shared_arena.h"
 
-#define LONGEST_SLEEP (20 * MILLISECOND)
+#define MAX_SLEEP (20 * MILLISECOND)
 #define SNAPSHOT_SIGNAL SIGUSR2
 
 enum {

@@ -15,8 +15,8 @@
 #define RELAY_NAME "signal-relay"
 
 /* A service manager signals one process after another, and may lose its CPU in between. */
-#define SHORTEST_WAIT (50 * MILLISECOND)
-#define LONGEST_WAIT (300 * MILLISECOND)
+#define MIN_WAIT (50 * MILLISECOND)
+#define MAX_WAIT (300 * MILLISECOND)
 
 /* Some signal the process and then its group, as timeout does. A program sees that as one. */
 #define MERGING_TIME (20 * MILLISECOND)
@@ -156,9 +156,9 @@ static bool has_waited_enough(const struct waiting_signal *waiting, uint64_t now
 {
 	pid_t sender = waiting->signal.sender;
 
-	if (now < waiting->since + (waiting->has_met_twin ? MERGING_TIME : SHORTEST_WAIT))
+	if (now < waiting->since + (waiting->has_met_twin ? MERGING_TIME : MIN_WAIT))
 		return false;
-	return waiting->has_met_twin || now >= waiting->since + LONGEST_WAIT || !sender ||
+	return waiting->has_met_twin || now >= waiting->since + MAX_WAIT || !sender ||
 	       thread_state(sender) != 'R';
 }
 

@@ -10,13 +10,13 @@
 #include "record/recorder.h"
 
 enum {
-	LONGEST_TEXT = 4096
+	MAX_TEXT_LENGTH = 4096
 };
 
 struct question {
 	struct task *task;
 	uint64_t arguments[2];
-	char text[LONGEST_TEXT + 1];
+	char text[MAX_TEXT_LENGTH + 1];
 };
 
 static uint64_t add_module(const struct question *question)
@@ -223,7 +223,7 @@ static uint64_t send_mappings(const struct question *question)
 	if (!task->owner.foreign_ids)
 		mappings_read(&mappings, task->owner.tid);
 	FOR_EACH(mapping, &mappings.list)
-		if (!is_arena(task->recorder, mapping) && count++ < MOST_RANGES)
+		if (!is_arena(task->recorder, mapping) && count++ < MAX_RANGES)
 			ranges[count - 1] = (struct address_range){ mapping->start, mapping->end };
 	mappings_free(&mappings);
 	return count;
@@ -249,7 +249,7 @@ void answer_request(struct task *task)
 		return;
 
 	struct question question = { task, { mailbox->arguments[0], mailbox->arguments[1] }, "" };
-	memccpy(question.text, mailbox->data, '\0', LONGEST_TEXT);
+	memccpy(question.text, mailbox->data, '\0', MAX_TEXT_LENGTH);
 	mailbox->result = request < COUNT_OF(answers) ? answers[request](&question) : 0;
 	/* A program that is refused is not woken, so that the reason comes before its end. */
 	if (task->recorder->phase == PHASE_REFUSED)

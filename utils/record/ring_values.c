@@ -58,7 +58,7 @@ struct taken_values take_other_values(struct drain *drain, uint8_t *column, cons
 		is_entry ? &traced->plain_arguments : &traced->plain_result;
 	struct bytes *words = &drain->payload.words;
 
-	_Static_assert(1 + MOST_PLAIN_INTEGERS * MAX_VARINT_SIZE <= BURST_VALUES_PER_OP, "room");
+	_Static_assert(1 + MAX_PLAIN_INTEGERS * MAX_VARINT_SIZE <= BURST_VALUES_PER_OP, "room");
 	if (!size || size > (uint64_t)(end - place))
 		return (struct taken_values){ column, NULL };
 	if (plain->count && bytes_left(words) == plain->word_count * sizeof(uint64_t))

@@ -13,7 +13,7 @@
 #include "process/proc.h"
 
 enum {
-	FEWEST_RINGS = 4,
+	MIN_RINGS = 4,
 	WORTH_RETURNING = 64 << 10,
 	STRICT_OVERCOMMIT = 2,
 	SHARE_OF_UNCOMMITTED = 32,
@@ -23,7 +23,7 @@ static uint32_t rings_within(const struct arena_settings *settings, uint64_t siz
 {
 	uint32_t count = MAX_RINGS;
 
-	while (count > FEWEST_RINGS && ring_offset(settings, count) > size)
+	while (count > MIN_RINGS && ring_offset(settings, count) > size)
 		count /= 2;
 	return count;
 }
@@ -93,7 +93,7 @@ static int map_segment(struct shared_arena *arena, struct error *error)
 	uint64_t address_space = affordable_address_space(), commitment = affordable_commitment();
 
 	for (uint32_t count = rings_within(settings, MIN(address_space, commitment));
-	     arena->segment < 0 && count >= FEWEST_RINGS; count /= 2) {
+	     arena->segment < 0 && count >= MIN_RINGS; count /= 2) {
 		arena->settings.ring_count = count;
 		arena->segment = shmget(IPC_PRIVATE, ring_offset(settings, count),
 		                        IPC_CREAT | SHM_NORESERVE | 0600);

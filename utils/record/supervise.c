@@ -258,7 +258,7 @@ static void run(struct supervision *supervision)
 		if (result->has_ended && !linger(recorder, &patience_ends, now))
 			return;
 		tend_stderr(supervision, now);
-		recorder_sleep(recorder, result->has_ended ? SLEEP_AFTER_PROGRAM : LONGEST_SLEEP);
+		recorder_sleep(recorder, result->has_ended ? SLEEP_AFTER_PROGRAM : MAX_SLEEP);
 	}
 }
 

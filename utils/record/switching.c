@@ -5,7 +5,7 @@
 
 enum {
 	FIRST_CALL_SLACK = 64, /* the first function may return into another */
-	MOST_OVERWRITTEN = 1024,
+	MAX_OVERWRITTEN = 1024,
 };
 
 static void park(struct nest *nest, struct stack *stack)
@@ -26,7 +26,7 @@ static void park(struct nest *nest, struct stack *stack)
 		stack->anchor = nest->suspended_at;
 	else if (last_callee < stack->top->sp &&
 	         (stack->high ? is_within(stack, last_callee)
-	                      : stack->top->sp - last_callee <= LARGEST_UNHOOKED_GAP))
+	                      : stack->top->sp - last_callee <= MAX_UNHOOKED_GAP))
 		stack->anchor = last_callee;
 	else
 		stack->anchor = stack->top->sp;
@@ -110,7 +110,7 @@ void set_aside(struct nest *nest, struct stack *stack)
 	if (!stack || !stack->is_parked || stack->high)
 		return;
 	parked_remove(&space->parked, stack);
-	if (space->overwritten.count == MOST_OVERWRITTEN)
+	if (space->overwritten.count == MAX_OVERWRITTEN)
 		abandon_stack(nest, take_overwritten(space, space->overwritten.items),
 		              CALL_UNWOUND);
 	if (!stack_depth(stack) || !ARRAY_PUSH(&space->overwritten, stack))
@@ -159,8 +159,7 @@ static void find_holder(struct stack_space *space, struct stack *stack, uint64_t
 		return;
 	stack->holder = depth - MIN(owner->home->frames[depth].chain, depth - 1);
 	/* No callee of this frame was in its array: that was one of an earlier call. */
-	if (depth == stack_depth(owner->home) &&
-	    sp - owner->home->top[1].sp <= LARGEST_UNHOOKED_GAP)
+	if (depth == stack_depth(owner->home) && sp - owner->home->top[1].sp <= MAX_UNHOOKED_GAP)
 		owner->home->top[1].sp = 0;
 	stack->holder_stack = owner->home->calls.id;
 	owner->home->frames[stack->holder].marks |= FRAME_HOLDS_STACK;

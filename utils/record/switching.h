@@ -5,7 +5,7 @@
 
 enum {
 	NEAR = 4096,
-	LARGEST_UNHOOKED_GAP = 12 << 10, /* on a fiber; few fibers have a stack under 16 KB */
+	MAX_UNHOOKED_GAP = 12 << 10, /* on a fiber; few fibers have a stack under 16 KB */
 };
 
 static inline bool is_within(const struct stack *stack, uint64_t sp)

@@ -11,12 +11,12 @@
 
 #define SWEEP_INTERVAL (20 * MILLISECOND)
 #define SWEEP_INTERVAL_PER_TASK (100 * MICROSECOND)
-#define LONGEST_UNWRITTEN (500 * MILLISECOND)
+#define MAX_UNWRITTEN (500 * MILLISECOND)
 
 enum {
 	CLAIMS_BETWEEN_SWEEPS = 32,
 	BUFFERED_OPS = 1 << 22, /* over all tasks */
-	FEWEST_CHUNK_OPS = 1 << 12,
+	MIN_CHUNK_OPS = 1 << 12,
 };
 
 void release_ring(struct task *task)
@@ -156,11 +156,11 @@ static void tend_living_task(struct task *task, uint64_t now)
 	}
 	if (!task->nest.space)
 		return;
-	writer->op_limit = MIN(MAX(share, FEWEST_CHUNK_OPS), CHUNK_OPS);
+	writer->op_limit = MIN(MAX(share, MIN_CHUNK_OPS), CHUNK_OPS);
 	/* So that a killed recorder loses little, and a trace can be read while it grows. */
 	if (writer->chunk != task->chunk_at_sweep) {
 		task->chunk_at_sweep = writer->chunk;
-		task->flush_time = now + LONGEST_UNWRITTEN;
+		task->flush_time = now + MAX_UNWRITTEN;
 		flush_off_cpu(task);
 	} else if (now >= task->flush_time) {
 		task_writer_flush(writer);

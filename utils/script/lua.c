@@ -19,7 +19,7 @@ enum {
 	HANDLER_SLOT = 1,
 	FIRST_CALLBACK_SLOT,
 	LAST_SLOT = FIRST_CALLBACK_SLOT + CALLBACK_COUNT - 1,
-	MOST_KEYS = 7,
+	MAX_KEYS = 7,
 };
 
 static struct {
@@ -183,7 +183,7 @@ static int call_back(const struct script_call *call)
 	api.lua_pushvalue(lua, FIRST_CALLBACK_SLOT + (int)call->callback);
 	if (call->callback == CALLBACK_END)
 		return call_with(0);
-	api.lua_createtable(lua, 0, MOST_KEYS);
+	api.lua_createtable(lua, 0, MAX_KEYS);
 	set_number("tid", (uint32_t)call->tid);
 	set_number("depth", call->depth);
 	set_number("timestamp", call->time);

@@ -13,7 +13,7 @@
 #include "script/workplace.h"
 
 enum {
-	LARGEST_SCRIPT = 16 << 20
+	MAX_SCRIPT_SIZE = 16 << 20
 };
 
 const char *const callback_names[CALLBACK_COUNT] = { "uftrace_begin", "uftrace_entry",
@@ -67,9 +67,9 @@ int script_read(const char *path, struct buffer *text, struct error *error)
 {
 	if (!language_of(path, error))
 		return -1;
-	if (buffer_read_file(text, path, LARGEST_SCRIPT) < 0)
+	if (buffer_read_file(text, path, MAX_SCRIPT_SIZE) < 0)
 		return errno == EFBIG ? fail(error, "a script may have %d MB at most",
-		                             LARGEST_SCRIPT >> 20)
+		                             MAX_SCRIPT_SIZE >> 20)
 		                      : fail_errno(error, "cannot read the script %s", path);
 	if (strlen(buffer_text(text)) != text->size)
 		return fail(error, "%s has zero bytes, as UTF-16 does; save it as UTF-8", path);

@@ -5,14 +5,14 @@
 #include "filter/suggest.h"
 
 enum {
-	LONGEST_SLIP = 2 /* in letters */
+	MAX_SLIP = 2 /* in letters */
 };
 
 /* CALLBACK_COUNT if none is near. */
 static enum callback nearest_callback(const char *name)
 {
 	enum callback nearest = CALLBACK_COUNT;
-	size_t shortest = LONGEST_SLIP + 1;
+	size_t shortest = MAX_SLIP + 1;
 
 	for (enum callback callback = 0; callback < CALLBACK_COUNT; callback++) {
 		size_t distance = edit_distance(name, callback_names[callback]);

@@ -9,7 +9,7 @@ static void put_text_of(struct buffer *out, const struct value *value)
 	const struct value_type *type = value->type;
 
 	if (type->format == VALUE_CHAR) {
-		char bytes[LONGEST_CHARACTER];
+		char bytes[MAX_CHARACTER];
 		size_t length = character_bytes(value, bytes);
 
 		if (length)

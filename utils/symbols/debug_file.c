@@ -12,7 +12,7 @@
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 
 enum {
-	LARGEST_MINI_DEBUG_INFO = 256 << 20
+	MAX_MINI_DEBUG_INFO = 256 << 20
 };
 
 /* uftrace notes 20 bytes of any id, so a shorter one has other bytes after it. */
@@ -152,9 +152,9 @@ static struct elf_file *unpack_mini_debug_info(const struct elf_file *file)
 {
 	struct bytes packed = elf_file_section_bytes(file, ".gnu_debugdata");
 
-	for (size_t room = bytes_left(&packed) * 8; room && room <= LARGEST_MINI_DEBUG_INFO;
+	for (size_t room = bytes_left(&packed) * 8; room && room <= MAX_MINI_DEBUG_INFO;
 	     room *= 2) {
-		uint64_t memory_limit = LARGEST_MINI_DEBUG_INFO;
+		uint64_t memory_limit = MAX_MINI_DEBUG_INFO;
 		size_t consumed = 0, size = 0;
 		uint8_t *image = malloc(room);
 

@@ -5,8 +5,8 @@
 enum {
 	WORD = 8,
 	SHOWN_LEVELS = 5, /* with a pointer around them, within MAX_TYPE_NESTING */
-	MOST_FIELDS = 64,
-	MOST_DIMENSIONS = 8,
+	MAX_FIELDS = 64,
+	MAX_DIMENSIONS = 8,
 	STD_STRING_SIZE = 32,
 	STRING_VIEW_SIZE = 16,
 
@@ -256,7 +256,7 @@ static struct value_type *struct_type(struct type_store *store, Dwarf_Die *type,
 		    (dwarf_tag(child) == DW_TAG_inheritance && is_empty_struct(field.type)))
 			continue;
 		is_empty = false;
-		if (field.value >= 0 && field.bit_size <= 64 && members.count < MOST_FIELDS &&
+		if (field.value >= 0 && field.bit_size <= 64 && members.count < MAX_FIELDS &&
 		    !die_flag(child, DW_AT_artificial))
 			store->failed |= !ARRAY_PUSH(&members, field);
 	}
@@ -269,12 +269,12 @@ static struct value_type *struct_type(struct type_store *store, Dwarf_Die *type,
 
 static struct value_type *array_type(struct type_store *store, Dwarf_Die *type, unsigned level)
 {
-	uint64_t counts[MOST_DIMENSIONS];
+	uint64_t counts[MAX_DIMENSIONS];
 	unsigned dimensions = 0;
 	Dwarf_Die element;
 
 	FOR_EACH_CHILD(range, type)
-		if (dwarf_tag(range) == DW_TAG_subrange_type && dimensions < MOST_DIMENSIONS)
+		if (dwarf_tag(range) == DW_TAG_subrange_type && dimensions < MAX_DIMENSIONS)
 			counts[dimensions++] =
 				die_number(range, DW_AT_count,
 			                   die_number(range, DW_AT_upper_bound, UINT64_MAX) + 1);

@@ -1,8 +1,8 @@
 #include "symbols/die.h"
 
 enum {
-	LONGEST_TYPEDEF_CHAIN = 64,
-	LONGEST_ORIGIN_CHAIN = 8
+	MAX_TYPEDEF_CHAIN = 64,
+	MAX_ORIGIN_CHAIN = 8
 };
 
 const char *die_name(Dwarf_Die *die)
@@ -41,7 +41,7 @@ bool die_type(Dwarf_Die *die, Dwarf_Die *type)
 {
 	bool has_type = die_reference(die, DW_AT_type, type);
 
-	for (int step = 0; has_type && step < LONGEST_TYPEDEF_CHAIN; step++) {
+	for (int step = 0; has_type && step < MAX_TYPEDEF_CHAIN; step++) {
 		int tag = dwarf_tag(type);
 
 		if (dwarf_hasattr(type, DW_AT_signature))
@@ -62,7 +62,7 @@ Dwarf_Die die_origin(Dwarf_Die *die)
 	Dwarf_Attribute attribute;
 
 	for (int step = 0;
-	     step < LONGEST_ORIGIN_CHAIN &&
+	     step < MAX_ORIGIN_CHAIN &&
 	     dwarf_formref_die(dwarf_attr(&origin, DW_AT_abstract_origin, &attribute), &next);
 	     step++)
 		origin = next;

@@ -8,8 +8,8 @@
 #include "symbols/symbol_table.h"
 
 enum {
-	LARGEST_TEXT = 2000 << 20,
-	LONGEST_HOOK_ROOM = 32
+	MAX_TEXT_SIZE = 2000 << 20,
+	MAX_HOOK_ROOM = 32
 };
 
 /* `text` stays NULL if the file cannot be read. */
@@ -23,7 +23,7 @@ static bool read_text(const struct symbol_search *search, const char *stem, cons
 
 	*text = NULL;
 	if (!path || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
-	    status.st_size > LARGEST_TEXT || buffer_read_file(&contents, path, LARGEST_TEXT) < 0)
+	    status.st_size > MAX_TEXT_SIZE || buffer_read_file(&contents, path, MAX_TEXT_SIZE) < 0)
 		return path && !contents.failed;
 	*text = pool_string(search->pool, buffer_text(&contents));
 	return *text != NULL;
@@ -99,7 +99,7 @@ static struct source_place source_of(const struct symbol *function, struct debug
 {
 	struct source_place place = debug_info_source(info, function->address);
 
-	for (uint64_t skipped = 1; !place.path && skipped < MIN(function->size, LONGEST_HOOK_ROOM);
+	for (uint64_t skipped = 1; !place.path && skipped < MIN(function->size, MAX_HOOK_ROOM);
 	     skipped++)
 		place = debug_info_source(info, function->address + skipped);
 	return place;

@@ -9,15 +9,14 @@
 #define CULPRIT_SHARE 0.02  /* of all calls */
 
 enum {
-	MOST_CULPRITS = 10
+	MAX_CULPRITS = 10
 };
 
 struct burden {
 	const struct trace *trace;
 	double call_cost, run_time;
 	uint64_t calls;
-	const struct total_row
-		*busiest[MOST_CULPRITS + 1]; /* most calls first; the last is spare */
+	const struct total_row *busiest[MAX_CULPRITS + 1]; /* most calls first; the last is spare */
 	size_t count;
 };
 
@@ -28,7 +27,7 @@ static void rank(struct burden *burden, const struct total_row *row)
 	for (; at && burden->busiest[at - 1]->statistics.calls < row->statistics.calls; at--)
 		burden->busiest[at] = burden->busiest[at - 1];
 	burden->busiest[at] = row;
-	burden->count = MIN(burden->count + 1, MOST_CULPRITS);
+	burden->count = MIN(burden->count + 1, MAX_CULPRITS);
 }
 
 /*

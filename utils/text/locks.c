@@ -8,8 +8,8 @@
 
 /* In the text. CSV and JSON have them all. */
 enum {
-	MOST_MUTEXES = 20,
-	MOST_PATHS = 5,
+	MAX_MUTEXES = 20,
+	MAX_PATHS = 5,
 };
 
 struct listing {
@@ -110,17 +110,17 @@ static void print_shares(struct listing *listing, const struct contended_mutex *
 			buffer_put_text(listing->out, role == LOCK_WAITER
 			                                      ? "  Waited in\n"
 			                                      : "  Held meanwhile from\n");
-		if (count <= MOST_PATHS)
+		if (count <= MAX_PATHS)
 			print_share(listing, mutex, &mutex->shares[i]);
 	}
-	if (count > MOST_PATHS)
-		buffer_printf(listing->out, "%32s(%zu more)\n", "", count - MOST_PATHS);
+	if (count > MAX_PATHS)
+		buffer_printf(listing->out, "%32s(%zu more)\n", "", count - MAX_PATHS);
 }
 
 static void print_as_text(struct listing *listing)
 {
 	const struct contended_mutex *mutexes = listing->contention->mutexes.items;
-	size_t total = listing->contention->mutexes.count, count = MIN(total, MOST_MUTEXES);
+	size_t total = listing->contention->mutexes.count, count = MIN(total, MAX_MUTEXES);
 
 	buffer_put_text(
 		listing->out,

@@ -4,7 +4,7 @@
 #include "filter/suggest.h"
 
 enum {
-	MOST_LISTED = 4
+	MAX_LISTED = 4
 };
 
 static bool is_spelt(const char *mangled, enum demangling style, const char *name)
@@ -17,11 +17,11 @@ static bool is_spelt(const char *mangled, enum demangling style, const char *nam
 
 /* The first few functions, of distinct shown names, that have this name in that style. */
 static size_t find_spelt(struct view *view, enum demangling style, const char *name,
-                         uint32_t found[MOST_LISTED + 1])
+                         uint32_t found[MAX_LISTED + 1])
 {
 	size_t count = 0;
 
-	for (uint32_t id = 1; id < view->trace->functions.count && count <= MOST_LISTED; id++) {
+	for (uint32_t id = 1; id < view->trace->functions.count && count <= MAX_LISTED; id++) {
 		const char *mangled = view->trace->functions.items[id].name;
 
 		if (mangled && is_spelt(mangled, style, name) &&
@@ -33,11 +33,11 @@ static size_t find_spelt(struct view *view, enum demangling style, const char *n
 
 static void put_choices(struct buffer *out, struct view *view, const uint32_t *found, size_t count)
 {
-	for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
+	for (size_t i = 0; i < MIN(count, MAX_LISTED); i++) {
 		buffer_put_byte(out, ' ');
 		put_shell_quoted(out, name_of(&view->names, found[i])->text);
 	}
-	buffer_put_text(out, count > MOST_LISTED ? " ..." : "");
+	buffer_put_text(out, count > MAX_LISTED ? " ..." : "");
 }
 
 static void put_advice(struct buffer *out, const struct view *view, const char *name)
@@ -66,7 +66,7 @@ static void fail_as_several(struct view *view, const char *name, const uint32_t 
 
 bool is_several_functions(struct view *view, const char *name, struct error *error)
 {
-	uint32_t found[MOST_LISTED + 1];
+	uint32_t found[MAX_LISTED + 1];
 	size_t count = find_spelt(view, DEMANGLE_SIMPLE, name, found);
 
 	if (count > 1)
@@ -78,7 +78,7 @@ uint32_t function_named(struct view *view, const char *name, struct error *error
 {
 	const struct trace *trace = view->trace;
 	AUTO_BUFFER struct buffer advice = { 0 };
-	uint32_t found[MOST_LISTED + 1];
+	uint32_t found[MAX_LISTED + 1];
 
 	for (uint32_t function = 1; function < trace->functions.count; function++) {
 		const char *mangled = trace->functions.items[function].name;

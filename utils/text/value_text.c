@@ -11,9 +11,9 @@
 #include "text/value_number.h"
 
 enum {
-	LARGEST_DECIMAL = 100000,
-	MOST_ELEMENTS = 16,
-	LONGEST_TEXT = 16 << 10
+	MAX_DECIMAL = 100000,
+	MAX_ELEMENTS = 16,
+	MAX_TEXT_LENGTH = 16 << 10
 };
 
 static void put_address(struct buffer *out, uint64_t address)
@@ -26,7 +26,7 @@ static void put_automatic(struct buffer *out, const struct value *value)
 {
 	int64_t number = automatic_of(value);
 
-	if (number >= -LARGEST_DECIMAL && number <= LARGEST_DECIMAL)
+	if (number >= -MAX_DECIMAL && number <= MAX_DECIMAL)
 		put_signed(out, number);
 	else
 		put_address(out, unsigned_of(value));
@@ -150,7 +150,7 @@ static bool put_part(struct buffer *out, struct bytes whole, const struct member
 	bytes_take(&whole, (uint64_t)field->value / 8);
 	if (whole.failed ||
 	    (!is_aggregate && !field->bit_size && bytes_left(&whole) < part.type->size) ||
-	    out->size > LONGEST_TEXT) {
+	    out->size > MAX_TEXT_LENGTH) {
 		buffer_put_text(out, "...");
 		return false;
 	}
@@ -209,13 +209,13 @@ static void put_array(struct buffer *out, const struct value *value)
 	buffer_put_byte(out, '[');
 	for (uint32_t i = 0; i < count; i++, element.value += 8LL * element.type->size) {
 		buffer_put_text(out, i ? ", " : "");
-		if (!put_part(out, i < MOST_ELEMENTS ? value->bytes : bytes_of(NULL, 0), &element))
+		if (!put_part(out, i < MAX_ELEMENTS ? value->bytes : bytes_of(NULL, 0), &element))
 			break;
 	}
 	buffer_put_byte(out, ']');
 }
 
-size_t character_bytes(const struct value *value, char bytes[LONGEST_CHARACTER])
+size_t character_bytes(const struct value *value, char bytes[MAX_CHARACTER])
 {
 	if (is_wide_character(value->type))
 		return encode_code_point(unsigned_of(value), bytes);
@@ -225,7 +225,7 @@ size_t character_bytes(const struct value *value, char bytes[LONGEST_CHARACTER])
 
 static void put_character(struct buffer *out, const struct value *value)
 {
-	char bytes[LONGEST_CHARACTER];
+	char bytes[MAX_CHARACTER];
 	size_t length = character_bytes(value, bytes);
 
 	buffer_put_byte(out, '\'');
@@ -245,7 +245,7 @@ static void put_integer(struct buffer *out, const struct value *value)
 		put_signed(out, (int64_t)value->number);
 		break;
 	case VALUE_UNSIGNED:
-		(number > LARGEST_DECIMAL ? put_address : put_decimal)(out, number);
+		(number > MAX_DECIMAL ? put_address : put_decimal)(out, number);
 		break;
 	case VALUE_OCTAL:
 		buffer_printf(out, "%#" PRIo64, number);

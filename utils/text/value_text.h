@@ -16,4 +16,4 @@ bool put_source(struct buffer *out, const struct trace_function *function);
 bool put_event_call_site(struct buffer *out, const struct trace *trace, const struct event *entry);
 
 /* A VALUE_CHAR's byte, or its UTF-8. Returns the length, or 0 if it is no character. */
-size_t character_bytes(const struct value *value, char bytes[LONGEST_CHARACTER]);
+size_t character_bytes(const struct value *value, char bytes[MAX_CHARACTER]);

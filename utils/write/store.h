@@ -8,7 +8,7 @@
 #define DEFAULT_BIND_ADDRESS "127.0.0.1"
 
 enum {
-	SMALLEST_STORE = 1 << 20,
+	MIN_STORE_SIZE = 1 << 20,
 	DEFAULT_FLIGHT_SIZE = 16 << 20,
 };
 

@@ -8,7 +8,7 @@ enum {
 	WORTH_COMPRESSING = 64,
 	OPS_PER_OPEN_CALL = 4, /* so that a very deep stack is not written out again and again */
 	STORE_BYTES_PER_OP = 256,
-	LARGEST_SIDE_COLUMN = 2 << 20,
+	MAX_SIDE_COLUMN = 2 << 20,
 };
 
 void task_writer_init(struct task_writer *writer, struct trace_writer *trace,
@@ -203,7 +203,7 @@ void task_writer_make_room(struct task_writer *writer)
 {
 	size_t used = ops_in_chunk(writer);
 	size_t op_limit = op_limit_of(writer);
-	size_t side_limit = LARGEST_SIDE_COLUMN / (CHUNK_OPS / op_limit);
+	size_t side_limit = MAX_SIDE_COLUMN / (CHUNK_OPS / op_limit);
 	bool is_full = used >= op_limit || writer->values.size + writer->details.size >= side_limit;
 	bool is_worth_a_new_stack =
 		used + writer->values.size >= writer->stack->calls.count * OPS_PER_OPEN_CALL;

@@ -17,7 +17,7 @@ PARSER(histogram)
 
 /* clang-format off */
 static const struct option_row rows[] = {
-	{ "slowest", 0, "N", REPORT, slowest, "List the N longest calls, or those of FUNC, with their stacks", AT(slowest_count), 1, MOST_SLOW_CALLS },
+	{ "slowest", 0, "N", REPORT, slowest, "List the N longest calls, or those of FUNC, with their stacks", AT(slowest_count), 1, MAX_SLOW_CALLS },
 	{ "histogram", 0, "FUNC", REPORT, histogram, "Draw how the times of FUNC's calls are spread", AT(histogram_function) },
 };
 /* clang-format on */

@@ -1,13 +1,13 @@
 #include "rows.h"
 
-#define LARGEST_STORE (1ULL << 50)
+#define MAX_STORE_SIZE (1ULL << 50)
 
 PARSER(take_store_size)
 {
-	if (!parse_size(value, PLACE(uint64_t)) || *PLACE(uint64_t) < SMALLEST_STORE ||
-	    *PLACE(uint64_t) > LARGEST_STORE)
+	if (!parse_size(value, PLACE(uint64_t)) || *PLACE(uint64_t) < MIN_STORE_SIZE ||
+	    *PLACE(uint64_t) > MAX_STORE_SIZE)
 		return fail(error, "give a size such as 64M or 2GB, of at least %dM",
-		            SMALLEST_STORE >> 20);
+		            MIN_STORE_SIZE >> 20);
 	return 0;
 }
 

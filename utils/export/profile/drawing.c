@@ -7,7 +7,7 @@
 enum {
 	DEFAULT_MAX_FUNCTIONS = 30,
 	EDGES_PER_FUNCTION = 2,
-	LONGEST_LABEL = 48,
+	MAX_LABEL_LENGTH = 48,
 	FAINTEST_EDGE = 200, /* as a fraction of all time */
 	WRAPPER_DISCOUNT = 64,
 };
@@ -178,7 +178,7 @@ static void put_time(struct buffer *out, const struct call_graph *graph, uint64_
 void put_vertex_label(struct buffer *out, const struct call_graph *graph,
                       const struct vertex *vertex)
 {
-	put_shortened(out, vertex->name, LONGEST_LABEL);
+	put_shortened(out, vertex->name, MAX_LABEL_LENGTH);
 	buffer_put_byte(out, '\n');
 	put_time(out, graph, vertex->total);
 	if (!vertex->is_program)

@@ -3,7 +3,7 @@
 #include "export/profile/paths.h"
 
 enum {
-	MOST_SAMPLES = 1000000
+	MAX_SAMPLES = 1000000
 };
 
 static uint64_t default_unit(const struct view *view)
@@ -13,7 +13,7 @@ static uint64_t default_unit(const struct view *view)
 		MIN(view->settings.to ? view->settings.to : UINT64_MAX, view->trace->last_time);
 	uint64_t unit = MICROSECOND;
 
-	while (unit < SECOND && (to - MIN(from, to)) / unit > MOST_SAMPLES)
+	while (unit < SECOND && (to - MIN(from, to)) / unit > MAX_SAMPLES)
 		unit *= 10;
 	return unit;
 }
@@ -33,7 +33,7 @@ static void put_stacks(struct output *output, struct view *view, const struct ca
                        uint64_t unit)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
-	size_t ends[MOST_FRAMES + 1] = { 0 };
+	size_t ends[MAX_FRAMES + 1] = { 0 };
 
 	FOR_EACH_PATH(path, tree, tree->nodes.items->first_child) {
 		uint64_t samples = units_left(tree, path.node, unit);

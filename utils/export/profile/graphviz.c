@@ -4,7 +4,7 @@
 #include "export/profile/drawing.h"
 
 enum {
-	LONGEST_NAME = 1000 /* dot refuses strings of 16 KB */
+	MAX_NAME_LENGTH = 1000 /* dot refuses strings of 16 KB */
 };
 
 /* In a label, dot also reads HTML's entities. */
@@ -25,8 +25,8 @@ static void put_id(struct buffer *out, const struct call_graph *graph, size_t po
 	const char *name = graph->vertices.items[position].name;
 	AUTO_BUFFER struct buffer id = { 0 };
 
-	put_shortened(&id, name, LONGEST_NAME);
-	if (strlen(name) > LONGEST_NAME)
+	put_shortened(&id, name, MAX_NAME_LENGTH);
+	if (strlen(name) > MAX_NAME_LENGTH)
 		buffer_printf(&id, " #%zu", position);
 	put_string(out, buffer_text(&id), false);
 }

@@ -5,8 +5,8 @@
 
 /* Mermaid draws no more, unless the page that shows it says otherwise. */
 enum {
-	MOST_EDGES = 500,
-	MOST_TEXT = 50000
+	MAX_EDGES = 500,
+	MAX_TEXT = 50000
 };
 
 /* A label is read as Markdown, then as HTML, so nearly all punctuation is given by its number. */
@@ -68,7 +68,7 @@ int dump_mermaid(struct output *output, struct view *view, const struct dump_set
 
 	if (status == 0)
 		put_chart(&output->text, &graph);
-	if (graph.edges.count > MOST_EDGES || output->text.size > MOST_TEXT)
+	if (graph.edges.count > MAX_EDGES || output->text.size > MAX_TEXT)
 		buffer_put_text(settings->notes,
 		                "this is more than Mermaid draws by default; lower "
 		                "--max-nodes, or use --graphviz\n");

@@ -6,7 +6,7 @@
 
 enum {
 	DEFAULT_MAX_PATHS = 100000,
-	PLAIN_LEVELS = MOST_FRAMES - 100
+	PLAIN_LEVELS = MAX_FRAMES - 100
 };
 
 struct place {
@@ -53,7 +53,7 @@ static bool takes_a_level(const struct call_tree *tree, const struct place *pare
 		return true;
 	while (node->parent != NO_NODE && node->function != function)
 		node = &nodes[node->parent];
-	return node->parent == NO_NODE && parent->level + 1 < MOST_FRAMES;
+	return node->parent == NO_NODE && parent->level + 1 < MAX_FRAMES;
 }
 
 static bool copy_call(struct copy *copy, const struct call_tree *from, uint32_t index,

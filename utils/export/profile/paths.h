@@ -24,7 +24,7 @@ uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_
 uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit);
 
 enum {
-	MOST_FRAMES = 1000
+	MAX_FRAMES = 1000
 };
 
 /* Goes through the nodes below a root, each before its children. */
@@ -32,7 +32,7 @@ struct path {
 	const struct call_tree *tree;
 	uint32_t node;
 	uint32_t depth;
-	uint32_t functions[MOST_FRAMES]; /* outermost first */
+	uint32_t functions[MAX_FRAMES]; /* outermost first */
 };
 
 #define FOR_EACH_PATH(path, of_tree, root)                                                         \

@@ -9,8 +9,8 @@
 #include "symbols/demangle.h"
 
 enum {
-	MOST_WARNINGS = 32,
-	LARGEST_CHEAP_DWARF = 16 << 20
+	MAX_WARNINGS = 32,
+	MAX_CHEAP_DWARF = 16 << 20
 };
 
 struct request {
@@ -53,7 +53,7 @@ static void warn(const struct request *request, const char *text)
 	FOR_EACH(earlier, &planner->warnings)
 		if (equals(*earlier, text))
 			return;
-	if (planner->warnings.count < MOST_WARNINGS) {
+	if (planner->warnings.count < MAX_WARNINGS) {
 		const char *kept = pool_string(&request->types->pool, text);
 
 		request->types->failed |= !kept || !ARRAY_PUSH(&planner->warnings, kept);
@@ -96,7 +96,7 @@ static struct debug_info *callee_debug_info(const struct request *request)
 	if (file && request->callee->caller && !file->debug_info &&
 	    !request->verdict->values_are_named &&
 	    (!elf_file_section(file->elf, ".debug_info", &header) ||
-	     header.sh_size > LARGEST_CHEAP_DWARF))
+	     header.sh_size > MAX_CHEAP_DWARF))
 		return NULL;
 	return debug_info_of(request, file);
 }

@@ -123,7 +123,7 @@ unsigned leading_registers_of(const struct call_spec *spec)
 			return 0;
 		count = MAX(count, argument->places[0].index + 1U);
 	}
-	return count <= MOST_PLAIN_INTEGERS ? count : 0;
+	return count <= MAX_PLAIN_INTEGERS ? count : 0;
 }
 
 struct plain_integers plain_integers_of(const struct placed_value *values, size_t count,
@@ -136,7 +136,7 @@ struct plain_integers plain_integers_of(const struct placed_value *values, size_
 	for (size_t i = 0; i < count; i++) {
 		const struct value_type *type = values[i].type;
 
-		if (!word_count || i == MOST_PLAIN_INTEGERS || !is_integer_format(type->format) ||
+		if (!word_count || i == MAX_PLAIN_INTEGERS || !is_integer_format(type->format) ||
 		    type->size - 1 >= sizeof(uint64_t))
 			return (struct plain_integers){ 0 };
 		plain.words[i] = (uint8_t)values[i].places[0].index;

@@ -25,7 +25,7 @@ struct call_spec {
 };
 
 enum {
-	MOST_PLAIN_INTEGERS = 6
+	MAX_PLAIN_INTEGERS = 6
 };
 
 /* Values that are all integers in registers, the usual kind, in a form that is quick to encode. */
@@ -33,8 +33,8 @@ struct plain_integers {
 	uint8_t count; /* 0 if they are not of that kind */
 	uint8_t word_count;
 	bool is_single; /* both are 1 */
-	uint8_t words[MOST_PLAIN_INTEGERS];
-	uint8_t unused_bits[MOST_PLAIN_INTEGERS];
+	uint8_t words[MAX_PLAIN_INTEGERS];
+	uint8_t unused_bits[MAX_PLAIN_INTEGERS];
 };
 
 /* `word_count` is how many registers the runtime gives for them. */

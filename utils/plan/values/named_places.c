@@ -24,7 +24,7 @@ void place_named_argument(struct placed_value *value, const struct value_spec *s
 	} else if (is_passed_by_address(&passing)) {
 		value->places[0] = nth_argument(false, spec->number - 1);
 		value->is_by_reference = true;
-	} else if (size > LARGEST_IN_REGISTERS) {
+	} else if (size > MAX_IN_REGISTERS) {
 		value->places[0] = (struct place){ FROM_STACK, 0 };
 	} else {
 		value->place_count = (uint8_t)((size + 7) / 8);

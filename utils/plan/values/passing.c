@@ -4,7 +4,7 @@
 
 enum {
 	WORD = 8,
-	LARGEST_VECTOR = 16,
+	MAX_VECTOR_SIZE = 16,
 	DEEPEST_TYPE = 128
 };
 
@@ -28,7 +28,7 @@ static void add_part(struct passing *whole, const struct passing *part, uint64_t
 	whole->is_by_reference |= part->is_by_reference;
 	whole->is_unknown |= part->is_unknown;
 	whole->has_misaligned_field |= part->has_misaligned_field;
-	for (uint64_t i = 0; offset + i < LARGEST_IN_REGISTERS && i < LARGEST_IN_REGISTERS; i++)
+	for (uint64_t i = 0; offset + i < MAX_IN_REGISTERS && i < MAX_IN_REGISTERS; i++)
 		whole->byte_classes[offset + i] =
 			merged_class(whole->byte_classes[offset + i], part->byte_classes[i]);
 }
@@ -37,7 +37,7 @@ static struct passing repeated(const struct passing *element, uint64_t size)
 {
 	struct passing whole = { size, .alignment = element->alignment };
 
-	for (uint64_t at = 0; at < MIN(size, LARGEST_IN_REGISTERS); at += MAX(element->size, 1))
+	for (uint64_t at = 0; at < MIN(size, MAX_IN_REGISTERS); at += MAX(element->size, 1))
 		add_part(&whole, element, at);
 	return whole;
 }
@@ -180,8 +180,8 @@ static struct passing of_array(struct classifier *classifier, Dwarf_Die *type, u
 
 	/* Where a wide vector goes depends on the compiler's options. */
 	if (die_flag(type, DW_AT_GNU_vector))
-		return size == WORD || size == LARGEST_VECTOR ? scalar_passing(size, SCALAR_VECTOR)
-		                                              : unknown;
+		return size == WORD || size == MAX_VECTOR_SIZE ? scalar_passing(size, SCALAR_VECTOR)
+		                                               : unknown;
 
 	struct passing part = die_type(type, &element) ? classify(classifier, &element) : unknown;
 	return repeated(&part, size);

@@ -5,7 +5,7 @@
 #include "symbols/debug_info.h"
 
 enum {
-	MOST_CALLS_EXAMINED = 256
+	MAX_CALLS_EXAMINED = 256
 };
 
 struct direct_call {
@@ -102,7 +102,7 @@ static bool has_reader(struct result_readers *readers, uint64_t address, unsigne
 
 bool is_result_read(struct result_readers *readers, struct module_file *file, uint64_t address)
 {
-	unsigned budget = MOST_CALLS_EXAMINED;
+	unsigned budget = MAX_CALLS_EXAMINED;
 
 	return module_debug_info(file) && (readers->file == file || list_calls(readers, file)) &&
 	       has_reader(readers, address, &budget);

@@ -9,7 +9,7 @@ enum {
 	WORD = 8,
 	PAIR = 2 * WORD,
 	MORE_THAN_A_PAIR = 3,
-	MOST_SURVEYED_ENTRIES = 256
+	MAX_SURVEYED_ENTRIES = 256
 };
 
 static const struct passing unknown = { .alignment = 1, .is_unknown = true };
@@ -29,7 +29,7 @@ static void survey_members(struct survey *survey, Dwarf_Die *scope, uint64_t off
 		int tag = dwarf_tag(child);
 		Dwarf_Die type;
 
-		if (++survey->entries > MOST_SURVEYED_ENTRIES) {
+		if (++survey->entries > MAX_SURVEYED_ENTRIES) {
 			survey->is_irregular = true;
 			return;
 		}
@@ -56,7 +56,7 @@ static void survey_type(struct survey *survey, Dwarf_Die *type, uint64_t offset)
 		survey->scalars++;
 		survey->is_irregular |= size > WORD || offset % size ||
 		                        die_number(type, DW_AT_encoding, 0) == DW_ATE_float;
-	} else if (++survey->entries <= MOST_SURVEYED_ENTRIES && die_type(type, &element)) {
+	} else if (++survey->entries <= MAX_SURVEYED_ENTRIES && die_type(type, &element)) {
 		survey->scalars += MORE_THAN_A_PAIR;
 		survey_type(survey, &element, offset);
 	} else {

@@ -11,7 +11,7 @@
 #include "symbols/listing.h"
 
 enum {
-	LARGEST_PAYLOAD = 1024,
+	MAX_PAYLOAD_SIZE = 1024,
 };
 
 #define NO_LENGTH SIZE_MAX

@@ -7,7 +7,7 @@
 #include "read/uftrace/data.h"
 
 enum {
-	LARGEST_FILE = 2000 << 20 /* of those that are read whole */
+	MAX_FILE_SIZE = 2000 << 20 /* of those that are read whole */
 };
 
 int open_data_file(const struct uftrace_data *data, const char *name, uint64_t *size)
@@ -28,10 +28,10 @@ char *read_whole_file(struct uftrace_data *data, const char *name, size_t *size)
 
 	if (descriptor < 0 && errno == ENOENT)
 		return NULL;
-	if (length > LARGEST_FILE)
+	if (length > MAX_FILE_SIZE)
 		errno = EFBIG;
 
-	char *text = descriptor >= 0 && length <= LARGEST_FILE
+	char *text = descriptor >= 0 && length <= MAX_FILE_SIZE
 	                     ? pool_alloc(&data->trace->pool, length + 1)
 	                     : NULL;
 	ssize_t count = !text ? -1 : length ? read(descriptor, text, length) : 0;

@@ -89,7 +89,7 @@ static struct bytes take_value(struct bytes *payload, const struct value_type *t
 static size_t checked_length(size_t length, struct bytes payload)
 {
 	length = aligned(length, PAYLOAD_ALIGNMENT);
-	return length <= MIN(bytes_left(&payload), LARGEST_PAYLOAD) ? length : NO_LENGTH;
+	return length <= MIN(bytes_left(&payload), MAX_PAYLOAD_SIZE) ? length : NO_LENGTH;
 }
 
 size_t call_payload_length(const uint8_t *start, size_t room, const struct signature *signature,
@@ -112,7 +112,7 @@ size_t call_payload_length(const uint8_t *start, size_t room, const struct signa
 
 size_t fixed_payload_length(const struct signature *signature, bool is_result)
 {
-	static const uint8_t blank[LARGEST_PAYLOAD];
+	static const uint8_t blank[MAX_PAYLOAD_SIZE];
 
 	for (size_t i = 0; i < count_values(signature, is_result); i++)
 		if (is_string(type_at(signature, is_result, i)))

@@ -25,7 +25,7 @@ ALWAYS_INLINE size_t payload_length(const uint8_t *record, const struct callee *
 	uint64_t now = word_at(record);
 
 	if (UNLIKELY(length == NO_LENGTH) &&
-	    (length = call_payload_length(record + RECORD_SIZE, LARGEST_PAYLOAD, callee->signature,
+	    (length = call_payload_length(record + RECORD_SIZE, MAX_PAYLOAD_SIZE, callee->signature,
 	                                  is_exit)) == NO_LENGTH)
 		return NO_LENGTH;
 

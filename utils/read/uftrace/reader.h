@@ -7,7 +7,7 @@ enum {
 	BATCH = 256,
 	RECORD_SIZE = 16,
 	RECORD_MAGIC = 5,
-	LOOK_AHEAD = 2 * RECORD_SIZE + LARGEST_PAYLOAD,
+	LOOK_AHEAD = 2 * RECORD_SIZE + MAX_PAYLOAD_SIZE,
 };
 
 struct uftrace_reader {

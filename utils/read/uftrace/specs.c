@@ -6,9 +6,9 @@
 #include "symbols/demangle.h"
 
 enum {
-	LONGEST_PATTERN = 4096,
-	MOST_COPYING_OPERATORS = 6,
-	MOST_OTHER_OPERATORS = 16,
+	MAX_PATTERN_LENGTH = 4096,
+	MAX_COPYING_OPERATORS = 6,
+	MAX_OTHER_OPERATORS = 16,
 };
 
 static size_t count_of(const char *letters, const char *text, size_t length)
@@ -26,8 +26,9 @@ static bool is_too_intricate(const char *item)
 	size_t length = strcspn(item, "@");
 	const char *bound = memchr(item, '{', length);
 
-	return length > LONGEST_PATTERN || count_of("+{", item, length) > MOST_COPYING_OPERATORS ||
-	       count_of("*?(\\", item, length) > MOST_OTHER_OPERATORS ||
+	return length > MAX_PATTERN_LENGTH ||
+	       count_of("+{", item, length) > MAX_COPYING_OPERATORS ||
+	       count_of("*?(\\", item, length) > MAX_OTHER_OPERATORS ||
 	       (bound && strcspn(bound, "}") > strlen("{9,99")) || count_of("{", item, length) > 1;
 }
 

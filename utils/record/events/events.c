@@ -10,7 +10,7 @@
 enum {
 	SWITCH_BUFFERS = 2 << 20, /* for all CPUs: each page of it takes time at the start */
 	TRACEPOINT_BUFFERS = 64 << 20,
-	FEWEST_SHARES = 8,
+	MIN_SHARES = 8,
 };
 
 static void watch_scheduler(struct recorder *recorder, const pid_list *tids)
@@ -62,7 +62,7 @@ static size_t buffer_size(const struct recorder *recorder)
 	size_t all = wants_kernel(recorder) ? TRACEPOINT_BUFFERS : SWITCH_BUFFERS;
 	size_t given = recorder->settings->events.kernel_buffer;
 
-	return given ? given : all / (size_t)MAX(get_nprocs_conf(), FEWEST_SHARES);
+	return given ? given : all / (size_t)MAX(get_nprocs_conf(), MIN_SHARES);
 }
 
 void events_start(struct recorder *recorder, pid_t pid)

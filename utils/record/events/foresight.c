@@ -10,7 +10,7 @@ static void foresee_kernel(struct recorder *recorder)
 	struct filter *filter = recorder->planner.settings.filter;
 	char name[SYSTEM_CALL_NAME_SIZE];
 
-	for (uint32_t number = 0; kernel->entry_id && number <= MOST_SYSTEM_CALLS; number++) {
+	for (uint32_t number = 0; kernel->entry_id && number <= MAX_SYSTEM_CALLS; number++) {
 		name_system_call(name, number);
 		foresee_pseudo_function(filter, name, TRACE_SYSTEM_CALL);
 	}

@@ -182,7 +182,7 @@ void name_system_call(char name[SYSTEM_CALL_NAME_SIZE], uint32_t number)
 {
 	if (number < COUNT_OF(system_call_names) && system_call_names[number])
 		snprintf(name, SYSTEM_CALL_NAME_SIZE, "sys_%s", system_call_names[number]);
-	else if (number < MOST_SYSTEM_CALLS)
+	else if (number < MAX_SYSTEM_CALLS)
 		snprintf(name, SYSTEM_CALL_NAME_SIZE, "sys_%u", number);
 	else
 		snprintf(name, SYSTEM_CALL_NAME_SIZE, "sys_unknown");
@@ -191,7 +191,7 @@ void name_system_call(char name[SYSTEM_CALL_NAME_SIZE], uint32_t number)
 uint32_t system_call_function(struct recorder *recorder, uint32_t number)
 {
 	struct kernel_events *kernel = &recorder->events.kernel;
-	size_t known = MIN(number, MOST_SYSTEM_CALLS);
+	size_t known = MIN(number, MAX_SYSTEM_CALLS);
 	char name[SYSTEM_CALL_NAME_SIZE];
 
 	if (!ARRAY_EXTEND(&kernel->system_calls, known + 1))

@@ -9,7 +9,7 @@ struct recorder;
 struct task;
 
 enum {
-	MOST_SYSTEM_CALLS = 4096, /* all higher numbers share one name */
+	MAX_SYSTEM_CALLS = 4096, /* all higher numbers share one name */
 	SYSTEM_CALL_NAME_SIZE = 64,
 };
 

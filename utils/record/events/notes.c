@@ -4,7 +4,7 @@
 #include "record/recorder.h"
 
 enum {
-	MOST_MARK_NAMES = 1 << 16,
+	MAX_MARK_NAMES = 1 << 16,
 	KEPT_SWITCHES = 1 << 15,
 };
 
@@ -16,13 +16,13 @@ static uint32_t function_named(struct recorder *recorder, const char *given, uin
 
 	if (id)
 		return id;
-	if (recorder->events.mark_names == MOST_MARK_NAMES)
+	if (recorder->events.mark_names == MAX_MARK_NAMES)
 		recorder_warn(recorder,
 		              "the program gave its marks over %d different names; the rest are "
 		              "called (other)",
-		              MOST_MARK_NAMES);
+		              MAX_MARK_NAMES);
 	return pseudo_function(functions,
-	                       recorder->events.mark_names++ < MOST_MARK_NAMES ? name : "(other)",
+	                       recorder->events.mark_names++ < MAX_MARK_NAMES ? name : "(other)",
 	                       flags);
 }
 
@@ -75,13 +75,13 @@ static bool take_mark(struct task *task, struct note *note)
 	struct recorder *recorder = task->recorder;
 	uint64_t value = bytes_fixed(&note->words, sizeof(value));
 	uint64_t site = bytes_fixed(&note->words, sizeof(site));
-	char name[LONGEST_MARK_NAME + 1] = "";
+	char name[MAX_MARK_NAME_LENGTH + 1] = "";
 	enum ring_note kind = tag_id(note->tag);
 	uint8_t number[MAX_VARINT_SIZE];
 
 	if (note->words.failed)
 		return false;
-	memcpy(name, note->words.next, MIN(bytes_left(&note->words), LONGEST_MARK_NAME));
+	memcpy(name, note->words.next, MIN(bytes_left(&note->words), MAX_MARK_NAME_LENGTH));
 	nest_arrive(&task->nest, note->sp, note->tag, note->time);
 	if (kind == NOTE_ZONE_END) {
 		end_zone(task, value, note->time);

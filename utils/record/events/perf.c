@@ -11,8 +11,8 @@
 #include "base/parallel.h"
 
 enum {
-	SMALLEST_BUFFER = 32 << 10,
-	WAKE_AT = SMALLEST_BUFFER / 2,
+	MIN_BUFFER_SIZE = 32 << 10,
+	WAKE_AT = MIN_BUFFER_SIZE / 2,
 	FULL_WITHIN = 256, /* bytes: most records are smaller */
 	IDS_AND_TIME = 16,
 };
@@ -45,7 +45,7 @@ static int open_event(struct perf *perf, struct perf_event_attr *attributes, pid
 /* The buffers are locked memory, of which a user has little: so they shrink until they fit. */
 static int map_buffer(struct perf *perf, int descriptor, int cpu)
 {
-	size_t page = (size_t)getpagesize(), size = MAX(page, SMALLEST_BUFFER);
+	size_t page = (size_t)getpagesize(), size = MAX(page, MIN_BUFFER_SIZE);
 	void *memory;
 
 	while (2 * size <= perf->wanted_size)
@@ -53,7 +53,7 @@ static int map_buffer(struct perf *perf, int descriptor, int cpu)
 	while ((memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
 	                      0)) == MAP_FAILED) {
 		errno = ENOMEM;
-		if ((size /= 2) < MAX(page, SMALLEST_BUFFER))
+		if ((size /= 2) < MAX(page, MIN_BUFFER_SIZE))
 			return -1;
 	}
 	if (!ARRAY_PUSH(&perf->buffers,

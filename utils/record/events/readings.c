@@ -5,7 +5,7 @@
 #include "record/recorder.h"
 
 static const struct {
-	const char *labels[MOST_NUMBERS_READ], *unit;
+	const char *labels[MAX_NUMBERS_READ], *unit;
 	uint32_t counters[2];
 } kinds[READING_KINDS] = {
 	[READING_MEMORY] = { { "vmsize", "vmrss", "shared" }, "KB", { 0 } },
@@ -47,7 +47,7 @@ static int read_memory_use(const struct task *task, uint64_t *numbers)
 
 	char *next = (char *)buffer_text(&text);
 
-	for (size_t i = 0; i < MOST_NUMBERS_READ; i++)
+	for (size_t i = 0; i < MAX_NUMBERS_READ; i++)
 		numbers[i] = strtoull(next, &next, 10) * (uint64_t)(getpagesize() / 1024);
 	return 0;
 }
@@ -158,12 +158,12 @@ static void put_reading(struct task *task, const struct note *note, unsigned wan
 {
 	for (enum reading_kind kind = 0; kind < READING_KINDS; kind++) {
 		AUTO_BUFFER struct buffer data = { 0 };
-		int64_t growth[MOST_NUMBERS_READ] = { 0 };
+		int64_t growth[MAX_NUMBERS_READ] = { 0 };
 		char name[32];
 
 		if (!((wanted & reading->kinds & (first ? first->kinds : wanted)) >> kind & 1))
 			continue;
-		for (size_t i = 0; i < MOST_NUMBERS_READ && kinds[kind].labels[i]; i++) {
+		for (size_t i = 0; i < MAX_NUMBERS_READ && kinds[kind].labels[i]; i++) {
 			growth[i] = (int64_t)(reading->numbers[kind][i] -
 			                      (first ? first->numbers[kind][i] : 0));
 			buffer_printf(&data, first ? "%s%s=%+" PRId64 "%s" : "%s%s=%" PRId64 "%s",

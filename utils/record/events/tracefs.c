@@ -7,8 +7,8 @@
 #define OLD_ROOT "/sys/kernel/debug/tracing"
 
 enum {
-	LARGEST_FILE = 4 << 20,
-	MOST_FIELDS = 128,
+	MAX_FILE_SIZE = 4 << 20,
+	MAX_FIELDS = 128,
 };
 
 static int read_file(struct buffer *text, const char *name, struct error *error)
@@ -17,7 +17,7 @@ static int read_file(struct buffer *text, const char *name, struct error *error)
 
 	buffer_printf(&path, "%s/%s", access(OLD_ROOT "/events", F_OK) == 0 ? OLD_ROOT : USUAL_ROOT,
 	              name);
-	if (buffer_read_file(text, buffer_text(&path), LARGEST_FILE) == 0)
+	if (buffer_read_file(text, buffer_text(&path), MAX_FILE_SIZE) == 0)
 		return 0;
 	if (errno == ENOENT && access(USUAL_ROOT "/events", F_OK) < 0)
 		return fail(error, "tracefs is not mounted; run 'mount -t tracefs nodev " USUAL_ROOT
@@ -84,7 +84,7 @@ int tracepoint_read(struct tracepoint *tracepoint, const char *system, const cha
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	AUTO_BUFFER struct buffer path = { 0 };
-	struct tracepoint_field fields[MOST_FIELDS];
+	struct tracepoint_field fields[MAX_FIELDS];
 	size_t count = 0;
 
 	buffer_printf(&path, "events/%s/%s/format", system, name);
@@ -92,7 +92,7 @@ int tracepoint_read(struct tracepoint *tracepoint, const char *system, const cha
 		return -1;
 	tracepoint->id = number_after(buffer_text(&text), "\nID: ");
 	for (char *rest = (char *)buffer_text(&text), *line;
-	     (line = strsep(&rest, "\n")) && count < MOST_FIELDS;) {
+	     (line = strsep(&rest, "\n")) && count < MAX_FIELDS;) {
 		if (!starts_with(line, "\tfield:"))
 			continue;
 		fields[count] = parse_field(line + strlen("\tfield:"), pool);

@@ -169,7 +169,7 @@ static int await_message(struct attachment *attachment, bool serves, struct mess
 	struct recorder *recorder = attachment->recorder;
 	uint64_t deadline = monotonic_time() + PATIENCE;
 
-	while (!is_readable(attachment->channel, serves ? 0 : (int)(LONGEST_SLEEP / MILLISECOND))) {
+	while (!is_readable(attachment->channel, serves ? 0 : (int)(MAX_SLEEP / MILLISECOND))) {
 		if (monotonic_time() > deadline)
 			return fail(recorder->error,
 			            "process %d does not finish loading the runtime: one of its "
@@ -291,7 +291,7 @@ static void record_until_end(struct attachment *attachment)
 		if (recorder->phase != PHASE_RECORDING || is_told_to_stop(recorder) ||
 		    has_ended(&attachment->watch))
 			break;
-		recorder_sleep(recorder, LONGEST_SLEEP);
+		recorder_sleep(recorder, MAX_SLEEP);
 	}
 	recorder->result->elapsed = monotonic_time() - start;
 	end_recording_now(recorder, clock_now(&recorder->clock));

@@ -7,19 +7,19 @@
 
 /* In a real program the hooks miss caches, and the recorder competes for the CPU. */
 #define SHARE_FOR_HOOKS 0.4
-#define MOST_CREDIT (2.0 * MILLISECOND)
+#define MAX_CREDIT (2.0 * MILLISECOND)
 #define CREDIT_AFTER_CHOICE (0.5 * MILLISECOND)
-#define LONGEST_SAMPLE (100 * MILLISECOND)
+#define MAX_SAMPLE (100 * MILLISECOND)
 
 /* The time of the hooks is only estimated, so a choice is made in steps. */
-#define LEAST_KEPT 0.05
+#define MIN_KEPT 0.05
 
 /* A function whose own hooks take less than this part of the share is never unhooked. */
 #define NEGLIGIBLE 0.02
 
 enum {
 	ENOUGH_CALLS = 16 << 10,
-	FEWEST_CALLS = 32, /* of a function, in a sample */
+	MIN_CALLS = 32, /* of a function, in a sample */
 	DEEPEST_TIMED = 256,
 	USUAL_COST = 30, /* nanoseconds */
 };
@@ -102,8 +102,8 @@ static void list_candidates(struct recorder *recorder, candidate_list *candidate
 
 		/* Without the hooks of a function with a filter or a trigger, other calls would be
 		 * wrong. */
-		if (sample->calls < FEWEST_CALLS ||
-		    length * share_of(recorder) * NEGLIGIBLE > cost || function->is_lock ||
+		if (sample->calls < MIN_CALLS || length * share_of(recorder) * NEGLIGIBLE > cost ||
+		    function->is_lock ||
 		    (function->rule.actions & (ACTIONS_ON_OTHERS | ACTION_CALLER | ACTION_TRACE)))
 			continue;
 		if (function->is_hooked_by_name)
@@ -125,7 +125,7 @@ static void choose_what_goes(struct recorder *recorder)
 	double cost = cost_of_a_call(recorder), calls = (double)budget->call_count;
 	double useful_time =
 		(double)(int64_t)(budget->last_time - budget->first_time) - calls * cost;
-	double affordable = MAX(useful_time * share_of(recorder) / cost, calls * LEAST_KEPT);
+	double affordable = MAX(useful_time * share_of(recorder) / cost, calls * MIN_KEPT);
 	candidate_list candidates = { 0 };
 	ARRAY(uint32_t) dropped = { 0 };
 
@@ -173,17 +173,17 @@ void budget_observe(struct task *task)
 	double spent = (double)(head - MIN(allowance->head, head)) / (2 * RING_EVENT_SIZE) *
 	               cost_of_a_call(recorder);
 
-	*allowance = (struct allowance){ MIN(allowance->credit + earned - spent, MOST_CREDIT), now,
+	*allowance = (struct allowance){ MIN(allowance->credit + earned - spent, MAX_CREDIT), now,
 		                         head };
 	if (!budget->sampled && allowance->credit < 0 && !begin_sample(budget, task, head))
 		budget->sampled = NULL;
 	if (budget->sampled != task)
 		return;
 	sample_events(budget, task, head);
-	if (allowance->credit >= MOST_CREDIT) {
+	if (allowance->credit >= MAX_CREDIT) {
 		budget->sampled = NULL;
 	} else if (budget->call_count >= ENOUGH_CALLS ||
-	           (budget->call_count && now - budget->first_time > LONGEST_SAMPLE)) {
+	           (budget->call_count && now - budget->first_time > MAX_SAMPLE)) {
 		choose_what_goes(recorder);
 		allowance->credit = CREDIT_AFTER_CHOICE;
 		budget->sampled = NULL;

@@ -16,7 +16,7 @@
 #define PATIENCE_WITH_ORPHANS (10 * SECOND)
 
 enum {
-	LARGEST_MESSAGE = 128 << 10,
+	MAX_MESSAGE_SIZE = 128 << 10,
 	SECONDS_FOR_AN_ANSWER = 30,
 	DONE = '+',
 	FAILED = '-',
@@ -44,8 +44,8 @@ static struct ucred other_end(int descriptor)
 /* Ends it with a zero byte. */
 static bool receive(int descriptor, struct buffer *message)
 {
-	ssize_t size = buffer_reserve(message, LARGEST_MESSAGE)
-	                       ? recv(descriptor, message->data, LARGEST_MESSAGE, MSG_DONTWAIT)
+	ssize_t size = buffer_reserve(message, MAX_MESSAGE_SIZE)
+	                       ? recv(descriptor, message->data, MAX_MESSAGE_SIZE, MSG_DONTWAIT)
 	                       : -1;
 	message->size = (size_t)MAX(size, 0);
 	buffer_text(message);
@@ -87,9 +87,9 @@ int control_send(pid_t pid, const struct buffer *request, struct buffer *warning
 	AUTO_CLOSE int descriptor = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	AUTO_BUFFER struct buffer reply = { 0 };
 
-	if (request->size > LARGEST_MESSAGE)
+	if (request->size > MAX_MESSAGE_SIZE)
 		return fail(error, "the options are longer than %d KB; send them in parts",
-		            LARGEST_MESSAGE >> 10);
+		            MAX_MESSAGE_SIZE >> 10);
 	if (!connect_to_recorder_of(descriptor, pid) && !connect_to_maker_of_arena(descriptor, pid))
 		return NO_RECORDING;
 	if (geteuid() != 0 && other_end(descriptor).uid != geteuid())

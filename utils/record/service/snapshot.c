@@ -3,7 +3,7 @@
 #include "record/recorder.h"
 
 enum {
-	MOST_ANNOUNCED = 10
+	MAX_ANNOUNCED = 10
 };
 
 void take_snapshot(struct recorder *recorder)
@@ -32,8 +32,8 @@ void take_snapshot(struct recorder *recorder)
 	trace_writer_end_snapshot(recorder->trace);
 
 	uint64_t count = ++recorder->steering.snapshot_count;
-	if (store->flight_size && count <= MOST_ANNOUNCED)
+	if (store->flight_size && count <= MAX_ANNOUNCED)
 		recorder_tell(recorder, "snapshot %" PRIu64 " is in %s%s", count,
 		              store->host ? store->host : store->directory,
-		              count == MOST_ANNOUNCED ? "; later ones go there unannounced" : "");
+		              count == MAX_ANNOUNCED ? "; later ones go there unannounced" : "");
 }

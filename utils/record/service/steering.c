@@ -11,7 +11,7 @@
 enum {
 	RULES_OF_THE_RUNTIME =
 		ACTION_CONDITION | ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH,
-	MOST_ROUNDS_FOR_A_WAITER = 20,
+	MAX_ROUNDS_FOR_A_WAITER = 20,
 };
 
 static void revise(void *context, struct plan_function *function)
@@ -184,7 +184,7 @@ static bool follow_switch(struct recorder *recorder, uint64_t now)
 /* A vfork child's wait could never end, since its parent cannot be stopped before that. */
 static void release_overdue_waiters(struct recorder *recorder)
 {
-	if (++recorder->steering.rounds_waited < MOST_ROUNDS_FOR_A_WAITER)
+	if (++recorder->steering.rounds_waited < MAX_ROUNDS_FOR_A_WAITER)
 		return;
 	recorder_warn(recorder,
 	              "some calls after a trace_on are missing: the hooks came back late, since "

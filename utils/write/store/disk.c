@@ -16,12 +16,12 @@
 #include "write/store/rotation.h"
 
 enum {
-	LARGEST_CALLS_FILE = 1 << 30,
+	MAX_CALLS_FILE = 1 << 30,
 	FILES_PER_BOUND = 16,
 	ENDED_THREADS_PART = 3, /* of the room, for their records in the meta file */
 	PAGE = 4096,
 	SPARE_ROOM = 6 * PAGE, /* the directory, the format file, part pages and drop notes */
-	LARGEST_RESERVE = 256 << 20,
+	MAX_RESERVE = 256 << 20,
 	RESERVE_PART = 8, /* of what was free at the start */
 	BYTES_BETWEEN_LOOKS = 256 << 10,
 };
@@ -80,7 +80,7 @@ static int create_directory(struct disk *disk, struct error *error)
 {
 	if ((disk->directory = rotate_and_create(disk->path, error)) < 0)
 		return -1;
-	disk->reserve = MIN(free_space(disk) / RESERVE_PART, LARGEST_RESERVE);
+	disk->reserve = MIN(free_space(disk) / RESERVE_PART, MAX_RESERVE);
 	return (disk->meta = create_file(disk, META_FILE)) < 0 ? fail_to_write(disk, error) : 0;
 }
 
@@ -277,8 +277,8 @@ static bool disk_has_room(struct disk *disk, size_t size)
 static int append_calls(struct disk *disk, const struct block_header *block)
 {
 	uint64_t file_limit = disk->store.bound
-	                              ? MIN(disk->store.bound / FILES_PER_BOUND, LARGEST_CALLS_FILE)
-	                              : LARGEST_CALLS_FILE;
+	                              ? MIN(disk->store.bound / FILES_PER_BOUND, MAX_CALLS_FILE)
+	                              : MAX_CALLS_FILE;
 	size_t size = block_size(block), room = size + PAGE + sizeof(*block);
 
 	if (disk->has_refused_calls)

@@ -13,7 +13,7 @@
 #include "write/store/wire.h"
 
 enum {
-	MOST_NAMES_TRIED = 1000
+	MAX_NAMES_TRIED = 1000
 };
 
 struct receiver {
@@ -40,7 +40,7 @@ void refuse_sender(int connection, const char *reason)
 
 static int read_hello(struct receiver *receiver, struct error *error)
 {
-	int kind = read_message(receiver->connection, LONGEST_TEXT_MESSAGE,
+	int kind = read_message(receiver->connection, MAX_TEXT_MESSAGE,
 	                        monotonic_time() + HANDSHAKE_SECONDS * SECOND, &receiver->message,
 	                        error);
 	struct bytes hello = bytes_of(receiver->message.data, receiver->message.size);
@@ -57,7 +57,7 @@ static int read_hello(struct receiver *receiver, struct error *error)
 	if (check_trace_name(name, error) < 0)
 		return -1;
 	if (wanted_size && (!*max_size || wanted_size < *max_size))
-		*max_size = MAX(wanted_size, SMALLEST_STORE);
+		*max_size = MAX(wanted_size, MIN_STORE_SIZE);
 	return (receiver->wanted_name = strdup(name)) ? 0 : fail_memory(error);
 }
 
@@ -80,7 +80,7 @@ static int open_store(struct receiver *receiver, struct error *error)
 	if (parent < 0 || flock(parent, LOCK_EX) < 0)
 		return fail_errno(error, "cannot lock the directory for the traces");
 	snprintf(name, NAME_MAX, "%s", receiver->wanted_name);
-	for (int number = 2; number <= MOST_NAMES_TRIED && !is_available(name); number++)
+	for (int number = 2; number <= MAX_NAMES_TRIED && !is_available(name); number++)
 		snprintf(name, NAME_MAX, "%s.%d", receiver->wanted_name, number);
 	if (!is_available(name))
 		return fail(error, "too many traces are named %s", receiver->wanted_name);
@@ -113,7 +113,7 @@ static int take_block(struct receiver *receiver, enum destination destination, s
 static int take_blocks(struct receiver *receiver, struct error *error)
 {
 	for (;;) {
-		int kind = read_message(receiver->connection, LONGEST_BLOCK_MESSAGE, 0,
+		int kind = read_message(receiver->connection, MAX_BLOCK_MESSAGE, 0,
 		                        &receiver->message, error);
 
 		if (kind < 0)

@@ -47,13 +47,13 @@ static size_t queued_size(const struct sender *sender)
 static int read_answer(struct sender *sender, uint64_t patience, struct error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	int kind = read_message(sender->connection, LONGEST_TEXT_MESSAGE,
-	                        monotonic_time() + patience, &text, error);
+	int kind = read_message(sender->connection, MAX_TEXT_MESSAGE, monotonic_time() + patience,
+	                        &text, error);
 
 	if (kind == MESSAGE_OK) {
 		uint64_t bound = strtoull(buffer_text(&text), NULL, 10);
 
-		sender->store.bound = bound ? MAX(bound, SMALLEST_STORE) : 0;
+		sender->store.bound = bound ? MAX(bound, MIN_STORE_SIZE) : 0;
 		return 0;
 	}
 	if (kind >= 0)
@@ -129,12 +129,12 @@ static int append(struct store *store, enum destination destination,
 	struct sender *sender = (struct sender *)store;
 	struct drop_note note;
 
-	if (destination == TO_CALLS && (queued_size(sender) > sender->queue_limit ||
-	                                block_size(block) > LONGEST_BLOCK_MESSAGE)) {
+	if (destination == TO_CALLS &&
+	    (queued_size(sender) > sender->queue_limit || block_size(block) > MAX_BLOCK_MESSAGE)) {
 		drop(sender, block);
 		return send_some(sender, error);
 	}
-	if (queued_size(sender) > sender->queue_limit + LONGEST_BLOCK_MESSAGE)
+	if (queued_size(sender) > sender->queue_limit + MAX_BLOCK_MESSAGE)
 		return fail_at_host(sender, "the receiver has stopped taking data", error);
 	if (sender->is_dropping)
 		queue_block(sender, TO_META,

@@ -12,7 +12,7 @@
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+.-"
 
 enum {
-	LONGEST_NAME = 200,
+	MAX_NAME_LENGTH = 200,
 	READ_STEP = 256 << 10,
 	IDLE_SECONDS = 30,
 	SECONDS_BETWEEN_PROBES = 10,
@@ -26,13 +26,13 @@ int check_trace_name(const char *name, struct error *error)
 {
 	size_t length = strspn(name, NAME_LETTERS);
 
-	if (length && length <= LONGEST_NAME && !name[length] && !strchr(".-", name[0]))
+	if (length && length <= MAX_NAME_LENGTH && !name[length] && !strchr(".-", name[0]))
 		return 0;
 	return fail(
 		error,
 		"a trace that is sent needs a name (-d) of at most %d ASCII letters, digits and "
 		"_+.-, with no . or - first",
-		LONGEST_NAME);
+		MAX_NAME_LENGTH);
 }
 
 int check_has_no_port(const char *option, const char *host, struct error *error)
