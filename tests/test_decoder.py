@@ -11,6 +11,8 @@ from harness import ROOT, run
 LISTED = re.compile(r"^ *(\w+):\t([^\t]+)\t(.*)$", re.MULTILINE)
 PREFIXES = r"(?:(?:rex[.\w]*|\{\w+[^}]*\}|data16|addr32|lock|rep\w*|bnd|notrack|xacquire|xrelease|[c-gs]s)(?: +|$))*"
 FLOW = re.compile(PREFIXES + r"(?:(?P<call>call)|(?P<jump>l?jmp)|(?P<return>ret)|(?P<branch>j|loop)|(?P<nothing>$))?")
+READS_FLAGS = re.compile(PREFIXES + r"(j(?!mp|[er]cxz)|set(?!ssbsy)|c?f?cmov|adc|adox|sbb|rc[lr][bwlq]? |"
+                                    r"loopn?e|pushf|lahf|cmc|ccmp|ctest)")
 TARGET = re.compile(r"# (?:0x)?(\w+)|^[^%$*(]* (?:0x)?([0-9a-f]+)(?: <.*)?$")
 # xbegin is never moved or followed. Newer objdumps list the rest, which are reserved or which no compiler makes.
 UNCOMPARED = re.compile(r"\(bad\)|\bbad\b|\.byte|xbegin|jmpabs|udb|t2rpntlvw")
@@ -21,7 +23,7 @@ RESERVED_AFTER_REX2 = re.compile(r"d5 [0-7]. 4")
 def decode(build, tr):
     program = build("decode.c", "-O1", "-D_GNU_SOURCE", f"-I{ROOT}/utils", f"-I{ROOT}/arch/x86_64",
                     ROOT / "arch/x86_64/instruction.c")
-    return lambda lines: run(program, cwd=tr.cwd, input="".join(f"{line}\n" for line in lines)).stdout.splitlines()
+    return lambda lines, *words: run(program, *words, cwd=tr.cwd, input="\n".join(lines)).stdout.splitlines()
 
 
 def meaning(code, text):
@@ -41,6 +43,12 @@ def assert_agrees(decode, listed, least):
     found = decode(line for line, _, _ in cases)
     assert len(found) == len(cases) > least
     wrong = [f"{line} is {text}: {got}, not {wanted}" for (line, text, wanted), got in zip(cases, found) if got != wanted]
+    assert not wrong, "\n".join(wrong[:50])
+
+    # A reader that is missed gets wrong flags from a hook, and a false one makes the hook slow.
+    found = decode((line for line, _, _ in cases), "flags")
+    wrong = [f"{line} is {text}: it {got} the flags" for (line, text, _), got in zip(cases, found)
+             if (got == "reads") != bool(READS_FLAGS.match(text))]
     assert not wrong, "\n".join(wrong[:50])
 
 

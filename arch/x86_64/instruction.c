@@ -47,7 +47,7 @@ static const char two_byte_map[] = "mmmmx.....x.xm.B"
 				   "mmmmmmmmmmmmmmmm"
 				   "mmmmmmmmmmmmmmmm";
 
-/* For the first map: k keeps the flags, r reads them, s sets them all, and g depends on ModRM. */
+/* For the first map: k keeps the flags, r reads them, s sets them all; g and f depend on ModRM. */
 static const char flags_map[] = "ssssss..ssssss.."
 				"rrrrrr..rrrrrr.."
 				"ssssss..ssssss.."
@@ -61,7 +61,7 @@ static const char flags_map[] = "ssssss..ssssss.."
 				"........ss......"
 				"kkkkkkkkkkkkkkkk"
 				"ggss..kk.k......"
-				"gggg......rr...."
+				"gggg......ff...."
 				"rrkk....sk.k...."
 				".....r..........";
 
@@ -154,6 +154,7 @@ static char read_vector_prefix(struct encoding *in, unsigned payload)
 	in->map = payload == 1 ? MAP_0F : bytes[0] & (payload == 2 ? 0x1f : 7);
 	in->rex = payload > 1 && (bytes[1] & 0x80) ? REX_W : 0;
 	in->is_narrow = payload > 1 && (bytes[1] & 3) == 1;
+	in->repeats = payload > 1 && (bytes[1] & 3) == 2;
 	in->opcode = bytes[payload];
 	in->next += payload + 1;
 	return form_in_vector_map(in);
@@ -224,7 +225,7 @@ static void read_modrm(struct encoding *in, struct instruction *out, const uint8
 		out->is_fixed = in->has_short_addresses;
 	}
 	if (mode == 1) {
-		in->displacement = (int8_t)*in->next++;
+		in->displacement = (*in->next++ ^ 0x80) - 0x80; /* with its sign */
 	} else if (mode == 2 || base == 5) {
 		in->displacement = load_int32(in->next);
 		in->next += 4;
@@ -280,6 +281,10 @@ static enum flags_use flags_use_in_first_map(const struct encoding *in)
 		return FLAGS_SET;
 	case 'g':
 		return uses_carry ? FLAGS_READ : in->opcode <= 0x83 ? FLAGS_SET : FLAGS_UNREAD;
+	case 'f': /* fcmov, and not the loads and stores */
+		return in->modrm >> 5 == 6 ? FLAGS_READ
+		       : in->modrm < 0xc0  ? FLAGS_KEPT
+		                           : FLAGS_UNREAD;
 	default:
 		return FLAGS_UNREAD;
 	}
@@ -415,15 +420,37 @@ static void describe_in_second_map(const struct encoding *in, struct instruction
 	}
 }
 
+/* Its opcodes are mostly those of the first map, but an instruction may leave the flags alone. */
+static void describe_in_apx_map(const struct encoding *in, struct instruction *out)
+{
+	uint8_t opcode = in->opcode;
+	bool is_cmov_or_adcx =
+		(opcode & 0xf0) == 0x40 || (opcode == 0x66 && (in->is_narrow || in->repeats));
+	bool is_ccmp =
+		(opcode & 0xfc) == 0x38 || ((opcode & 0xfc) == 0x80 && register_field(in) == 7);
+	bool is_ctest =
+		(opcode & 0xfe) == 0x84 || ((opcode & 0xfe) == 0xf6 && register_field(in) < 2);
+
+	if (opcode == 0x8f || (opcode == 0xff && register_field(in) == 6)) { /* pop2 and push2 */
+		out->adjusts_stack = true;
+		out->flags_use = FLAGS_KEPT;
+	} else if (is_cmov_or_adcx || is_ccmp || is_ctest ||
+	           (opcode < 0xd4 && flags_use_in_first_map(in) == FLAGS_READ)) {
+		out->flags_use = FLAGS_READ;
+	}
+}
+
 static void describe(const struct encoding *in, struct instruction *out)
 {
 	if (in->map == MAP_ONE_BYTE)
 		describe_in_first_map(in, out);
 	else if (in->map == MAP_0F && !in->is_vector)
 		describe_in_second_map(in, out);
-	else if ((in->map == MAP_0F38 && in->opcode == 0xf6 && !in->is_vector) ||
-	         in->map == MAP_APX)
-		out->flags_use = FLAGS_READ; /* adcx and adox; and many of APX do */
+	else if (in->map == MAP_APX)
+		describe_in_apx_map(in, out);
+	else if (in->map == MAP_0F38 && in->opcode == 0xf6 && !in->is_vector &&
+	         (in->is_narrow || in->repeats))
+		out->flags_use = FLAGS_READ; /* adcx and adox */
 }
 
 static void find_target(const struct encoding *in, struct instruction *out, char form,

@@ -1,6 +1,7 @@
 /*
  * Decodes each line of "address byte...", in hexadecimal, with the tracer's decoder. Prints the
- * size, the flow and any address that is relative to the instruction; or "none".
+ * size, the flow and any address that is relative to the instruction; or "none". With an argument,
+ * it prints only whether the instruction reads the flags.
  */
 #include <stdio.h>
 
@@ -13,7 +14,7 @@ static const char *const flows[] = {
 	[FLOW_TRAP] = "next",
 };
 
-int main(void)
+int main(int argc, char **argv)
 {
 	char line[256], *rest, *end;
 
@@ -28,6 +29,8 @@ int main(void)
 		if (!decode(&(struct code){ bytes, address, address + sizeof(bytes) }, address,
 		            &found))
 			puts("none");
+		else if (argc > 1)
+			puts(found.flags_use == FLAGS_READ ? "reads" : "ignores");
 		else if (found.relative_at)
 			printf("%d %s %x\n", found.size, flows[found.flow], found.target);
 		else
