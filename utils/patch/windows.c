@@ -258,12 +258,12 @@ static bool grow_forwards(struct attempt attempt, uint32_t *end)
 }
 
 /* The room that a window from `start` on leaves to a return site, up to that of a long jump. */
-static uint32_t room_of_return_before(const struct rewriter *rewriter, uint32_t start)
+static int room_of_return_before(const struct rewriter *rewriter, uint32_t start)
 {
 	if ((marks_at(rewriter, start) & (MARK_RUN_INTO | UNCHANGEABLE)) != MARK_RUN_INTO)
 		return LONG_JUMP;
-	for (uint32_t room = 1; room < LONG_JUMP; room++) {
-		unsigned marks = marks_at(rewriter, start - room);
+	for (int room = 1; room < LONG_JUMP; room++) {
+		unsigned marks = marks_at(rewriter, start - (uint32_t)room);
 
 		if (marks & (MARK_MOVED | MARK_FIXED))
 			break;
@@ -303,7 +303,7 @@ static bool move(struct attempt attempt, uint32_t at, uint32_t spare)
 	uint32_t start = at, end = end_of(&first);
 	for (;;) {
 		/* A return site may be hooked later, and can then share this window's door. */
-		uint32_t room_before = room_of_return_before(rewriter, start);
+		int room_before = room_of_return_before(rewriter, start);
 		if (room_before < LONG_JUMP && !(attempt.means & STRANDING)) {
 			if (grow_backwards(attempt, &start))
 				continue;
