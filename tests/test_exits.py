@@ -21,10 +21,12 @@ AWKWARD = {
     "return_after_call": ([110, 111, 112], "add_ten"),
     "returns_in_a_table": ([20, 21, 22], ""),
     "calls_at_once": ([10, 11, 12], "short_wrapper(add_ten)"),
+    "table_seems_shorter": ([28, 28, 26], ""),
     "tail_branch": ([30, 11, 9], ["", "add_ten", "lone_return"]),
     "tail_branch_to_library": ([40, 1, 2], ["", "labs", "labs"]),
     "tail_jump_by_register": ([10, 11, 12], "add_ten"),
     "split": ([50, 11, 12], ["", "add_ten", "add_ten"]),
+    "split_by_bolt": ([45, 46, 47], ""),
     "split_by_table": ([55, 56, 57], ""),
     "jumps_into_an_instruction": ([176, 177, 178], ""),
     "lends_its_end": ([60, 61, 62], ""),
@@ -158,6 +160,24 @@ def test_the_options_for_stack_walkers_are_accepted_and_change_nothing(build, tr
     plain = [(call.shape(), call.result) for call in tr.calls("-F", "choose")]
     assert not tr.record(*options, "-R", "choose@retval/i32", program).stderr
     assert [(call.shape(), call.result) for call in tr.calls("-F", "choose")] == plain and len(plain) == 7
+
+
+RELOCATED = r"""
+long counter = 5;
+__attribute__((noinline)) long *place(void) { return &counter; }
+__attribute__((noinline)) long add(long *cell) { return ++*cell; }
+long next(void) { volatile long kept = 0; return add(place()) + kept; }
+"""
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_code_that_the_loader_relocates(build, tr, linker):
+    library = build(RELOCATED, "-O1", "-shared", "-fno-pic", "-mcmodel=large", f"-fuse-ld={linker}", "-Wl,-z,notext",
+                    name="libmoved.so")
+    program = build("long next(void);\nint main(void) { return next() != 6; }", library)
+    tr.record("-P", "^(next|place|add)$@libmoved", "--no-libcall", program)
+    assert tr.shape() == "next(add)"
+    assert "place@libmoved.so: its first instructions cannot be moved" in tr("info", "--unhooked").stdout
 
 
 OPENER = r"""

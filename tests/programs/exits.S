@@ -59,6 +59,24 @@ END(returns_in_a_table)
 4:	.long 1b - 4b, 2b - 4b, 3b - 4b
 	.text
 
+/* The code takes an address inside its table, as for a next array that counts from 1. */
+FUNCTION(table_seems_shorter)
+	lea 3f + 8(%rip), %rsi
+	lea 3f(%rip), %rdx
+	movslq (%rdx, %rdi, 4), %rcx
+	add %rdx, %rcx
+	mov $25, %eax
+	jmp *%rcx
+1:	add $1, %rax
+	add $1, %rax
+2:	inc %eax
+	ret
+END(table_seems_shorter)
+	.section .rodata
+	.balign 4
+3:	.long 1b - 3b, 1b - 3b, 2b - 3b
+	.text
+
 FUNCTION(tail_branch)
 	cmp $1, %rdi
 	je add_ten
@@ -102,6 +120,19 @@ split.cold:
 	ret
 END(split.cold)
 	.text
+
+FUNCTION(split_by_bolt)
+	mov $45, %eax
+	test %edi, %edi
+	jnz split_by_bolt.warm
+	ret
+END(split_by_bolt)
+
+FUNCTION(split_by_bolt.warm)
+	lea 45(%rdi), %rax
+	nop
+	ret
+END(split_by_bolt.warm)
 
 /* Nothing but the table ties its part to it. */
 FUNCTION(split_by_table)

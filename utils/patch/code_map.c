@@ -76,6 +76,14 @@ bool code_map_decode(const struct code_map *map, uint32_t address, struct instru
 	       decode(code_map_segment_at(map, address), address, instruction);
 }
 
+uint32_t code_map_start_around(const struct code_map *map, uint32_t address)
+{
+	for (uint32_t back = 0; back < MAX_INSTRUCTION_SIZE; back++)
+		if (code_map_marks_at(map, address - back) & MARK_START)
+			return address - back;
+	return address;
+}
+
 bool code_map_decode_before(const struct code_map *map, uint32_t address,
                             struct instruction *instruction)
 {

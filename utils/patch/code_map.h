@@ -127,6 +127,9 @@ bool code_map_decode(const struct code_map *map, uint32_t address, struct instru
 /* Past the no-ops from `at` on that nothing is known to lead to, but not past `limit`. */
 uint32_t code_map_skip_padding(const struct code_map *map, uint32_t at, uint32_t limit);
 
+/* Of the instruction that this byte is part of; or the address itself, if none is near. */
+uint32_t code_map_start_around(const struct code_map *map, uint32_t address);
+
 /* The instruction that ends at this address. */
 bool code_map_decode_before(const struct code_map *map, uint32_t address,
                             struct instruction *instruction);

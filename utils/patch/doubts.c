@@ -123,10 +123,7 @@ static void check_branch(struct code_map *map, const struct branch *branch)
 	if (!function)
 		return;
 
-	uint32_t start = at;
-	while (start > function->start && at - start < MAX_INSTRUCTION_SIZE &&
-	       !(*code_map_mark(map, start) & MARK_START))
-		start--;
+	uint32_t start = code_map_start_around(map, at);
 
 	/* Otherwise there is no telling where the two ways of decoding meet again. */
 	bool skips_prefix = start == at - 1 && is_past_prefix(code_map_segment_at(map, at), at);

@@ -128,9 +128,15 @@ static void pin_pointer(struct draft *draft, uint64_t place, uint64_t address)
 static bool pin_relocated(void *context, const GElf_Rela *relocation, const GElf_Sym *symbol,
                           const char *name)
 {
+	struct draft *draft = context;
+	uint32_t place = module_offset(draft->module->file, relocation->r_offset);
+
 	(void)name;
-	pin_pointer(context, relocation->r_offset,
-	            symbol->st_value + (uint64_t)relocation->r_addend);
+	/* The loader changes such code in place, and would not change a copy. */
+	if (code_map_holds(&draft->map, place))
+		code_map_fix(&draft->map, code_map_start_around(&draft->map, place),
+		             place + sizeof(uint32_t));
+	pin_pointer(draft, relocation->r_offset, symbol->st_value + (uint64_t)relocation->r_addend);
 	return true;
 }
 
@@ -164,6 +170,12 @@ static void pin_pointers(struct draft *draft)
 	elf_file_visit_symbols(elf, SHT_DYNSYM, pin_exported, draft);
 }
 
+static bool is_label_of(const struct code_map *map, const struct extent *jumper, uint32_t address)
+{
+	return jumper->has_indirect_jump && code_map_function_at(map, address) == jumper &&
+	       (code_map_marks_at(map, address) & MARK_START);
+}
+
 static void pin_table(struct draft *draft, const struct mention *table, size_t limit)
 {
 	const struct elf_file *elf = draft->module->file->elf;
@@ -172,14 +184,16 @@ static void pin_table(struct draft *draft, const struct mention *table, size_t l
 	struct bytes data = elf_file_bytes_at(elf, elf->lowest_address + table->target);
 	size_t size = table->use == OPERAND_CONSTANT ? sizeof(uint64_t) : sizeof(int32_t);
 
-	data = bytes_take(&data, MIN(bytes_left(&data), limit));
-	while (bytes_left(&data) >= size) {
+	for (size_t done = 0; bytes_left(&data) >= size; done += size) {
 		uint64_t entry = bytes_fixed(&data, size);
 		uint64_t target = size == sizeof(int32_t) ? (uint32_t)(table->target + entry)
 		                                          : entry - elf->lowest_address;
 
 		/* A case that cannot happen may have the very end of the code as its label. */
 		if (!code_map_holds(map, target) && target != map->end)
+			break;
+		/* The next address may be a biased one of other data, and lie inside the table. */
+		if (done + size > limit && !is_label_of(map, jumper, (uint32_t)target))
 			break;
 		code_map_pin_label(map, target, jumper->has_indirect_jump ? jumper : NULL);
 	}

@@ -19,10 +19,13 @@ static bool is_wanted(const struct collector *collector, uint64_t start, uint64_
 	return !collector->addresses;
 }
 
+/* BOLT makes warm parts too. */
 static bool is_cold_part(const char *name)
 {
-	const char *suffix = strstr(name, ".cold");
+	const char *suffix = strchr(name, '.');
 
+	while (suffix && !starts_with(suffix, ".cold") && !starts_with(suffix, ".warm"))
+		suffix = strchr(suffix + 1, '.');
 	return suffix && (suffix[5] == '\0' || suffix[5] == '.');
 }
 
