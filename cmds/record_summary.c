@@ -64,9 +64,9 @@ void tell_of_recording(const struct options *options, const char *directory,
 		                       : "");
 	if (result->dropped_count)
 		tell_of_budget(result);
-	if (options->is_verbose && result->longest_halt)
+	if (options->is_verbose && result->longest_stop)
 		tell_formatted("no thread was stopped for longer than %.1f ms",
-		               (double)result->longest_halt / MILLISECOND);
+		               (double)result->longest_stop / MILLISECOND);
 	if (options->shows_times)
 		print_times(result);
 	if (result->has_trace &&

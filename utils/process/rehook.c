@@ -18,7 +18,7 @@ struct attempt {
 	struct buffer resident; /* as much of a struct resident as is in use */
 	ARRAY(struct code_change) changes;
 	struct mappings mappings;
-	halted_list threads;
+	stopped_list threads;
 	bool may_repeat;
 	enum outcome outcome;
 };
@@ -102,7 +102,7 @@ static uint64_t redirect(const struct attempt *attempt, uint64_t address)
  * A thread goes on where it is now, and wherever a signal has interrupted it. The new addresses are
  * right with the old code too. False if there is none for one of them.
  */
-static bool clear_the_way(const struct attempt *attempt, const struct halted_thread *thread)
+static bool clear_the_way(const struct attempt *attempt, const struct stopped_thread *thread)
 {
 	const uint64_t *words = (const uint64_t *)thread->stack.data;
 	size_t count = thread->stack.size / sizeof(*words);
@@ -157,7 +157,7 @@ static void unsettle_sites(const struct attempt *attempt)
 	             &(uint32_t){ header->revision + 1 }, sizeof(uint32_t));
 }
 
-static enum outcome change_halted(struct attempt *attempt, int memory)
+static enum outcome change_stopped(struct attempt *attempt, int memory)
 {
 	const struct rehook *job = attempt->job;
 	const struct resident_header *header = header_of(attempt);
@@ -166,7 +166,7 @@ static enum outcome change_halted(struct attempt *attempt, int memory)
 	if (!nothing_has_changed(attempt))
 		return OUTCOME_BUSY;
 	FOR_EACH(thread, &attempt->threads) {
-		halt_copy_stack(thread, &attempt->mappings);
+		copy_stack_of(thread, &attempt->mappings);
 		if (!clear_the_way(attempt, thread))
 			return OUTCOME_BUSY;
 	}
@@ -213,11 +213,11 @@ static enum outcome try_once(struct attempt *attempt)
 
 	uint64_t start = monotonic_time();
 	enum outcome outcome =
-		halt_all(&attempt->threads, &job->pids, header_of(attempt)->finisher);
+		stop_all(&attempt->threads, &job->pids, header_of(attempt)->finisher);
 	if (outcome == OUTCOME_DONE)
-		outcome = change_halted(attempt, memory);
+		outcome = change_stopped(attempt, memory);
 	resume_all(&attempt->threads);
-	job->longest_halt = MAX(job->longest_halt, monotonic_time() - start);
+	job->longest_stop = MAX(job->longest_stop, monotonic_time() - start);
 	return outcome;
 }
 

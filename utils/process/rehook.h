@@ -3,7 +3,7 @@
 #pragma once
 
 #include "process/code_change.h"
-#include "process/halt.h"
+#include "process/ptrace_stop.h"
 
 struct rehook {
 	pid_list pids; /* those that share the memory */
@@ -15,10 +15,10 @@ struct rehook {
 	                   */
 
 	/* Called, if it is set, just before the change. False makes the outcome OUTCOME_BUSY. */
-	bool (*approve)(void *context, halted_list *threads, const struct resident_header *header);
+	bool (*approve)(void *context, stopped_list *threads, const struct resident_header *header);
 
 	size_t skipped_modules; /* their code is no longer what their plan says */
-	uint64_t longest_halt;
+	uint64_t longest_stop;
 };
 
 /* For a descendant, or for a caller that no signal can reach. */

@@ -1,7 +1,7 @@
 /* Having a thread that is stopped under ptrace do things. */
 #pragma once
 
-#include "process/halt.h"
+#include "process/ptrace_stop.h"
 #include "symbols/elf_file.h"
 
 struct remote {

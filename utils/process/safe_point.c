@@ -112,7 +112,7 @@ static enum safety safety_of_frames(const struct search *search, bool is_waiting
 	return is_in_plain_code(search->target, frames) ? SAFE_AND_RUNNING : UNSAFE;
 }
 
-static enum safety safety_of(struct search *search, const struct halted_thread *thread)
+static enum safety safety_of(struct search *search, const struct stopped_thread *thread)
 {
 	const struct target *target = search->target;
 	bool is_waiting =
@@ -133,11 +133,11 @@ static enum safety safety_of(struct search *search, const struct halted_thread *
 	                                                                     : safety;
 }
 
-/* Leaves it halted if it is at least so safe. */
-static enum safety look_at(struct search *search, struct halted_thread *thread, pid_t tid,
+/* Leaves it stopped if it is at least so safe. */
+static enum safety look_at(struct search *search, struct stopped_thread *thread, pid_t tid,
                            enum safety enough)
 {
-	enum outcome outcome = halt_thread(thread, tid, search->target->resident.finisher);
+	enum outcome outcome = stop_thread(thread, tid, search->target->resident.finisher);
 	enum safety safety = outcome == OUTCOME_DONE ? safety_of(search, thread) : UNSAFE;
 
 	search->refused = outcome == OUTCOME_REFUSED ? tid : 0;
@@ -148,7 +148,7 @@ static enum safety look_at(struct search *search, struct halted_thread *thread, 
 }
 
 /* One thread at a time, so that the others go on serving. The last one need not be let go first. */
-static bool try_once(struct search *search, struct halted_thread *thread, const pid_list *tids)
+static bool try_once(struct search *search, struct stopped_thread *thread, const pid_list *tids)
 {
 	enum safety best = UNSAFE;
 	pid_t chosen = 0;
@@ -187,7 +187,7 @@ static int fail_search(const struct search *search, struct error *error)
 	            pid);
 }
 
-static int keep_trying(struct search *search, struct halted_thread *thread, struct error *error)
+static int keep_trying(struct search *search, struct stopped_thread *thread, struct error *error)
 {
 	uint64_t deadline = monotonic_time() + PATIENCE;
 
@@ -207,8 +207,8 @@ static int keep_trying(struct search *search, struct halted_thread *thread, stru
 	}
 }
 
-int halt_at_safe_point(const struct target *target, struct walker *walker,
-                       struct halted_thread *thread, struct error *error)
+int stop_at_safe_point(const struct target *target, struct walker *walker,
+                       struct stopped_thread *thread, struct error *error)
 {
 	struct search search = { .target = target, .walker = walker };
 	int result = find_allocator_functions(target, &search.allocator_functions)

@@ -3,6 +3,6 @@
 
 #include "process/walker.h"
 
-/* Leaves that one halted. Tries for a few seconds. */
-int halt_at_safe_point(const struct target *target, struct walker *walker,
-                       struct halted_thread *thread, struct error *error);
+/* Leaves that one stopped. Tries for a few seconds. */
+int stop_at_safe_point(const struct target *target, struct walker *walker,
+                       struct stopped_thread *thread, struct error *error);

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "process/bpf.h"
-#include "process/halt.h"
+#include "process/ptrace_stop.h"
 #include "process/refusal.h"
 
 #define CALL(name, ...)                                                                            \
@@ -80,8 +80,8 @@ static int check_filters(const struct target *target, pid_t tid, bool may_be_unr
                          struct error *error)
 {
 	static struct sock_filter program[BPF_MAXINSNS];
-	struct halted_thread thread;
-	enum outcome outcome = halt_thread(&thread, tid, target->resident.finisher);
+	struct stopped_thread thread;
+	enum outcome outcome = stop_thread(&thread, tid, target->resident.finisher);
 	const char *fatal = NULL;
 	long length;
 

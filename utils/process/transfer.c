@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
-#include "process/halt.h"
+#include "process/ptrace_stop.h"
 
 enum {
 	MAX_PIECES_LEFT = 64 /* of a writev; they go on the thread's stack */

@@ -1,5 +1,5 @@
 /*
- * A blocking write that a halt interrupts after its first bytes returns their count, and so does a
+ * A blocking write that a stop interrupts after its first bytes returns their count, and so does a
  * recv with MSG_WAITALL. A program without signal handlers need not expect that, so the thread goes
  * on in the runtime's finish_transfer, the finisher, which does the rest and returns the sum.
  */
@@ -15,7 +15,7 @@ struct transfer {
 };
 
 /*
- * For a thread that has just halted. One that was waiting in the finisher is taken out, and `regs`
+ * For a thread that has just stopped. One that was waiting in the finisher is taken out, and `regs`
  * then show it just back from the program's own call.
  */
 struct transfer transfer_find(pid_t tid, struct user_regs_struct *regs, uint64_t finisher);

@@ -3,7 +3,7 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "process/halt.h"
+#include "process/ptrace_stop.h"
 
 struct unwinding {
 	Dwfl *modules;

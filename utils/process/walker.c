@@ -12,12 +12,12 @@ enum {
 
 struct walker {
 	Dwfl *session;
-	const struct halted_thread *thread;
+	const struct stopped_thread *thread;
 };
 
 static bool read_word(void *context, uint64_t address, uint64_t *word)
 {
-	const struct halted_thread *thread = ((struct walker *)context)->thread;
+	const struct stopped_thread *thread = ((struct walker *)context)->thread;
 	uint64_t offset = address - stack_pointer_of(&thread->regs);
 
 	if (offset >= thread->stack.size || thread->stack.size - offset < sizeof(*word)) {
@@ -77,7 +77,7 @@ void walker_free(struct walker *walker)
 	free(walker);
 }
 
-void walk_stack(struct walker *walker, const struct halted_thread *thread, frame_list *frames)
+void walk_stack(struct walker *walker, const struct stopped_thread *thread, frame_list *frames)
 {
 	struct unwinding state = { .modules = walker->session,
 		                   .read_word = read_word,

@@ -1,7 +1,7 @@
-/* The frames on the stack of a thread that was halted, by the modules' unwind tables. */
+/* The frames on the stack of a thread that was stopped, by the modules' unwind tables. */
 #pragma once
 
-#include "process/halt.h"
+#include "process/ptrace_stop.h"
 #include "process/target.h"
 
 struct walked_frame {
@@ -17,4 +17,4 @@ struct walker *walker_create(const struct target *target);
 void walker_free(struct walker *walker);
 
 /* Innermost first. Beyond the thread's copy of its stack, the memory is read as it is now. */
-void walk_stack(struct walker *walker, const struct halted_thread *thread, frame_list *frames);
+void walk_stack(struct walker *walker, const struct stopped_thread *thread, frame_list *frames);

@@ -62,7 +62,7 @@ static struct process *join_process(struct recorder *recorder, const struct ring
 		*process = (struct process){ .stacks = { .last_stack_id = &recorder->last_stack_id,
 			                                 .catch_up = catch_up },
 			                     .rehook_time =
-			                             clock_now(&recorder->clock) + WORTH_A_HALT };
+			                             clock_now(&recorder->clock) + WORTH_A_STOP };
 	if (process)
 		process->task_count++;
 	return process;

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "process/inject.h"
+#include "process/inject_static.h"
 #include "protocol/loader.h"
 
 #define PRELOAD "LD_PRELOAD="

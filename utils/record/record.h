@@ -51,7 +51,7 @@ struct record_result {
 	uint64_t call_count, thread_count, size;
 	size_t selected_count, patched_count; /* functions, by -P */
 	size_t dropped_count;                 /* by the budget */
-	uint64_t longest_halt;                /* of a thread, while the hooks were changed */
+	uint64_t longest_stop;                /* of a thread, while the hooks were changed */
 };
 
 /* Fails if the program cannot be started, or has nothing to hook. It has then not run. */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "process/inject.h"
+#include "process/inject_static.h"
 #include "process/proc.h"
 #include "process/program.h"
 #include "process/target.h"

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "process/descriptors.h"
-#include "process/inject.h"
+#include "process/inject_static.h"
 #include "process/proc.h"
 #include "record/ending.h"
 #include "record/kept_pid.h"

@@ -1,4 +1,5 @@
-/* Recording a process that is already running: the recorder's side. implant.c has the other. */
+/* Recording a process that is already running: the recorder's side. inject_running.c has the other.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -8,9 +9,9 @@
 #include "base/units.h"
 #include "cpu.h"
 #include "instruction.h"
-#include "process/implant.h"
+#include "process/helper_process.h"
+#include "process/inject_running.h"
 #include "process/seccomp.h"
-#include "process/shelter.h"
 #include "record/ending.h"
 #include "record/recorder.h"
 #include "record/signals.h"
@@ -195,7 +196,7 @@ static int await_message(struct attachment *attachment, bool serves, struct mess
 	return 0;
 }
 
-static int follow_implant(struct attachment *attachment)
+static int follow_injection(struct attachment *attachment)
 {
 	struct recorder *recorder = attachment->recorder;
 	AUTO_BUFFER struct buffer body = { 0 };
@@ -212,7 +213,7 @@ static int follow_implant(struct attachment *attachment)
 		if (message.kind == MESSAGE_THREAD)
 			adopt_thread(attachment, (pid_t)message.value, &body);
 		if (message.kind == MESSAGE_DONE) {
-			recorder->result->longest_halt = message.value;
+			recorder->result->longest_stop = message.value;
 			return 0;
 		}
 	}
@@ -227,9 +228,9 @@ static int put_hooks_in(struct attachment *attachment)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail_errno(recorder->error, "cannot attach");
 
-	pid_t child = fork_sheltered(recorder->steering.listener, ends[1]);
+	pid_t child = fork_helper(recorder->steering.listener, ends[1]);
 	if (child == 0) {
-		implant(&attachment->target, ends[1]);
+		inject_running(&attachment->target, ends[1]);
 		_exit(0);
 	}
 	close(ends[1]);
@@ -237,7 +238,7 @@ static int put_hooks_in(struct attachment *attachment)
 	recorder->is_attaching = true;
 
 	int result = child < 0 ? fail_errno(recorder->error, "cannot attach")
-	                       : follow_implant(attachment);
+	                       : follow_injection(attachment);
 	recorder->is_attaching = false;
 	close(ends[0]);
 	if (child > 0)

@@ -6,8 +6,8 @@
 #include "base/units.h"
 #include "record/service/budget.h"
 
-/* A process that lives, or tracing that stays off, for less than this is not worth a halt. */
-#define WORTH_A_HALT (10 * MILLISECOND)
+/* A process that lives, or tracing that stays off, for less than this is not worth a stop. */
+#define WORTH_A_STOP (10 * MILLISECOND)
 
 struct recorder;
 struct task;

@@ -1,8 +1,8 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "process/helper_process.h"
 #include "process/refusal.h"
-#include "process/shelter.h"
 #include "record/recorder.h"
 
 #define RETRY_AFTER (2 * MILLISECOND)
@@ -42,8 +42,8 @@ static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
 		                               recorder };
 
 	enum outcome outcome =
-		recorder->target ? rehook_sheltered(job, recorder->steering.listener) : rehook(job);
-	recorder->result->longest_halt = MAX(recorder->result->longest_halt, job->longest_halt);
+		recorder->target ? rehook_in_helper(job, recorder->steering.listener) : rehook(job);
+	recorder->result->longest_stop = MAX(recorder->result->longest_stop, job->longest_stop);
 	if (job->skipped_modules)
 		recorder_warn(recorder, "the hooks of some modules could not be changed, since "
 		                        "something else has changed their code");
@@ -120,7 +120,7 @@ void steering_note_load(struct task *task)
 {
 	task->recorder->steering.next_choice = 0;
 	task->process->revision = 0;
-	task->process->rehook_time = clock_now(&task->recorder->clock) + WORTH_A_HALT;
+	task->process->rehook_time = clock_now(&task->recorder->clock) + WORTH_A_STOP;
 }
 
 void steering_take_over(struct recorder *recorder)
@@ -155,7 +155,7 @@ static void choose_what_stays(struct recorder *recorder, uint64_t now)
 		count += function->stays_hooked;
 	steering->revision += count != steering->staying_count;
 	steering->staying_count = count;
-	steering->next_choice = now + MAX(now - steering->hooks_out_since, WORTH_A_HALT);
+	steering->next_choice = now + MAX(now - steering->hooks_out_since, WORTH_A_STOP);
 }
 
 /* Returns whether a thread is waiting for the hooks to come back. */
@@ -167,7 +167,7 @@ static bool follow_switch(struct recorder *recorder, uint64_t now)
 	if (*state != TRACING_OFF || !steering->off_since)
 		steering->off_since = *state == TRACING_OFF ? now : 0;
 	if (*state == TRACING_OFF &&
-	    (now - steering->off_since >= WORTH_A_HALT || steering->client >= 0))
+	    (now - steering->off_since >= WORTH_A_STOP || steering->client >= 0))
 		__sync_bool_compare_and_swap(state, TRACING_OFF, TRACING_UNHOOKED);
 
 	uint32_t seen = __atomic_load_n(state, __ATOMIC_SEQ_CST);

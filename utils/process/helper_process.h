@@ -4,10 +4,10 @@
 #include "process/rehook.h"
 
 /* From a process of its own, so that the recorder's death cannot leave a change half done. */
-enum outcome rehook_sheltered(struct rehook *job, int listener);
+enum outcome rehook_in_helper(struct rehook *job, int listener);
 
 /*
  * The child is in a session of its own, blocks all signals, and has only these descriptors, or -1.
  * With the recorder's listener it keeps the next recorder away until it is done.
  */
-pid_t fork_sheltered(int listener, int channel);
+pid_t fork_helper(int listener, int channel);

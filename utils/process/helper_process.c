@@ -1,4 +1,4 @@
-#include "process/shelter.h"
+#include "process/helper_process.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -6,7 +6,7 @@
 
 #include "process/descriptors.h"
 
-pid_t fork_sheltered(int listener, int channel)
+pid_t fork_helper(int listener, int channel)
 {
 	sigset_t all, before;
 
@@ -23,7 +23,7 @@ pid_t fork_sheltered(int listener, int channel)
 	return 0;
 }
 
-enum outcome rehook_sheltered(struct rehook *job, int listener)
+enum outcome rehook_in_helper(struct rehook *job, int listener)
 {
 	struct report {
 		struct rehook job;
@@ -35,7 +35,7 @@ enum outcome rehook_sheltered(struct rehook *job, int listener)
 		return OUTCOME_BUSY;
 	*report = (struct report){ *job, OUTCOME_BUSY };
 
-	pid_t child = fork_sheltered(listener, -1);
+	pid_t child = fork_helper(listener, -1);
 	if (child == 0) {
 		report->outcome = rehook(&report->job);
 		_exit(0);

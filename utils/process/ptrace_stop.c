@@ -1,4 +1,4 @@
-#include "process/halt.h"
+#include "process/ptrace_stop.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -42,7 +42,7 @@ static enum outcome seize(pid_t tid)
 }
 
 /* Most system calls start again by themselves. epoll_wait and a few others would fail instead. */
-static void undo_interruption(struct halted_thread *thread)
+static void undo_interruption(struct stopped_thread *thread)
 {
 	long number = interrupted_syscall(&thread->regs);
 
@@ -99,7 +99,7 @@ bool run_as_tracer(void *(*job)(void *context), void *context, const pid_list *p
 }
 
 /* It polls, since the end of a main thread is not reported while others live. */
-static enum outcome await_stop(struct halted_thread *thread, uint64_t deadline_for_sleepers)
+static enum outcome await_stop(struct stopped_thread *thread, uint64_t deadline_for_sleepers)
 {
 	siginfo_t info = { 0 };
 
@@ -133,18 +133,18 @@ static enum outcome await_stop(struct halted_thread *thread, uint64_t deadline_f
 	return OUTCOME_DONE;
 }
 
-enum outcome halt_thread(struct halted_thread *thread, pid_t tid, uint64_t finisher)
+enum outcome stop_thread(struct stopped_thread *thread, pid_t tid, uint64_t finisher)
 {
 	enum outcome outcome = seize(tid);
 
-	*thread = (struct halted_thread){ .tid = tid, .finisher = finisher };
+	*thread = (struct stopped_thread){ .tid = tid, .finisher = finisher };
 	if (outcome != OUTCOME_DONE)
 		return outcome;
 	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 	return await_stop(thread, UINT64_MAX);
 }
 
-void resume_thread(struct halted_thread *thread)
+void resume_thread(struct stopped_thread *thread)
 {
 	transfer_resume(thread->tid, &thread->transfer, thread->finisher);
 	ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
@@ -152,7 +152,7 @@ void resume_thread(struct halted_thread *thread)
 }
 
 /* Seizing stops nobody, so all are seized before the first is interrupted. */
-static enum outcome halt_newcomers(halted_list *threads, const pid_list *tids, struct map *seen,
+static enum outcome stop_newcomers(stopped_list *threads, const pid_list *tids, struct map *seen,
                                    uint64_t finisher)
 {
 	enum outcome outcome = OUTCOME_DONE;
@@ -165,7 +165,7 @@ static enum outcome halt_newcomers(halted_list *threads, const pid_list *tids, s
 
 		if (seizure == OUTCOME_DONE)
 			threads->items[threads->count++] =
-				(struct halted_thread){ .tid = *tid, .finisher = finisher };
+				(struct stopped_thread){ .tid = *tid, .finisher = finisher };
 		if (seizure == OUTCOME_REFUSED)
 			outcome = seizure;
 		if (!map_set(seen, (uint64_t)*tid, 1))
@@ -187,7 +187,7 @@ static enum outcome halt_newcomers(halted_list *threads, const pid_list *tids, s
 	return outcome;
 }
 
-enum outcome halt_all(halted_list *threads, const pid_list *pids, uint64_t finisher)
+enum outcome stop_all(stopped_list *threads, const pid_list *pids, uint64_t finisher)
 {
 	enum outcome outcome = OUTCOME_DONE;
 	pid_list tids = { 0 };
@@ -199,22 +199,22 @@ enum outcome halt_all(halted_list *threads, const pid_list *pids, uint64_t finis
 		tids.count = 0;
 		FOR_EACH(pid, pids)
 			list_threads(&tids, *pid);
-		outcome = halt_newcomers(threads, &tids, &seen, finisher);
+		outcome = stop_newcomers(threads, &tids, &seen, finisher);
 	}
 	free(tids.items);
 	map_free(&seen);
 	return outcome == OUTCOME_DONE && !threads->count ? OUTCOME_GONE : outcome;
 }
 
-void resume_all(halted_list *threads)
+void resume_all(stopped_list *threads)
 {
 	FOR_EACH(thread, threads)
 		resume_thread(thread);
 	free(threads->items);
-	*threads = (halted_list){ 0 };
+	*threads = (stopped_list){ 0 };
 }
 
-void halt_copy_stack(struct halted_thread *thread, const struct mappings *mappings)
+void copy_stack_of(struct stopped_thread *thread, const struct mappings *mappings)
 {
 	uint64_t sp = stack_pointer_of(&thread->regs);
 	const struct mapping *mapping = mapping_at(mappings, sp);

@@ -26,4 +26,4 @@ struct stack_bounds {
 };
 
 /* Ends with MESSAGE_DONE or MESSAGE_FAILED. */
-void implant(struct target *target, int channel);
+void inject_running(struct target *target, int channel);

@@ -1,4 +1,4 @@
-#include "process/implant.h"
+#include "process/inject_running.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,7 +11,7 @@
 
 #include "base/output.h"
 #include "base/units.h"
-#include "process/loan.h"
+#include "process/borrowed_thread.h"
 #include "process/rehook.h"
 #include "process/safe_point.h"
 #include "protocol/arena.h"
@@ -21,8 +21,8 @@
 
 enum {
 	MICROSECONDS_BETWEEN_TRIES = 500,
-	TRIES_IN_ONE_LOAN = 20,
-	MAX_WAIT_IN_A_LOAN = 2000, /* milliseconds */
+	TRIES_WHILE_BORROWED = 20,
+	MAX_WAIT_WHILE_BORROWED = 2000, /* milliseconds */
 };
 
 struct job {
@@ -30,9 +30,9 @@ struct job {
 	struct walker *walker;
 	int channel;
 	struct attach_request request;
-	halted_list threads; /* as they were when the hooks went in */
-	enum attach_result loan_result;
-	uint64_t longest_halt;
+	stopped_list threads; /* as they were when the hooks went in */
+	enum attach_result borrowing_result;
+	uint64_t longest_stop;
 	struct error error;
 };
 
@@ -53,7 +53,7 @@ static uint64_t ask(const struct job *job, enum message_kind kind, uint64_t valu
 	send_message(job, kind, value, NULL);
 	/* The arena is asked for while a thread is on loan, which a stopped recorder must not hold.
 	 */
-	if (kind == MESSAGE_ARENA && !is_readable(job->channel, MAX_WAIT_IN_A_LOAN))
+	if (kind == MESSAGE_ARENA && !is_readable(job->channel, MAX_WAIT_WHILE_BORROWED))
 		return 0;
 	return recv(job->channel, &answer, sizeof(answer), MSG_WAITALL) == sizeof(answer) ? answer
 	                                                                                  : 0;
@@ -97,7 +97,7 @@ static int clean_up(struct job *job, uint64_t deadline)
 		return fail_outcome(job, outcome);
 	removal.deactivates = true;
 	job->request.is_left_alone = rehook(&removal) == OUTCOME_DONE;
-	job->longest_halt = removal.longest_halt;
+	job->longest_stop = removal.longest_stop;
 	return 0;
 }
 
@@ -166,7 +166,7 @@ static enum attach_result call_runtime(struct job *job, struct remote *remote)
 		 result = ATTACH_LOADER_IS_BUSY;
 	uint64_t request = remote_push(remote, &job->request, sizeof(job->request));
 
-	for (int tries = 0; (int)result == ATTACH_LOADER_IS_BUSY && tries < TRIES_IN_ONE_LOAN;
+	for (int tries = 0; (int)result == ATTACH_LOADER_IS_BUSY && tries < TRIES_WHILE_BORROWED;
 	     tries++)
 		if (!(target->is_static
 		              ? remote_call(remote, entry, (uint64_t[3]){ 0, 0, request }, &result)
@@ -205,40 +205,40 @@ static void *borrow_and_join(void *context)
 {
 	struct job *job = context;
 	struct target *target = job->target;
-	struct loan loan;
+	struct borrowed_thread borrowed;
 
-	if (halt_at_safe_point(target, job->walker, &loan.thread, &job->error) < 0)
+	if (stop_at_safe_point(target, job->walker, &borrowed.thread, &job->error) < 0)
 		return NULL;
 
 	uint64_t start = monotonic_time();
-	if (loan_begin(&loan, target))
-		job->loan_result = join(job, &loan.remote);
+	if (borrow_thread(&borrowed, target))
+		job->borrowing_result = join(job, &borrowed.remote);
 	else
 		fail_errno(&job->error, "cannot make calls in process %d", target->pid);
 	if (target->runtime_base)
-		read_memory(loan.thread.tid,
+		read_memory(borrowed.thread.tid,
 		            target_runtime_symbol(target, RESIDENT_SYMBOL) +
 		                    offsetof(struct resident_header, finisher),
 		            &target->resident.finisher, sizeof(target->resident.finisher));
-	loan.thread.finisher = target->resident.finisher;
-	if (!loan_end(&loan)) {
-		job->loan_result = ATTACH_FAILED;
+	borrowed.thread.finisher = target->resident.finisher;
+	if (!give_back_thread(&borrowed)) {
+		job->borrowing_result = ATTACH_FAILED;
 		fail_outcome(job, OUTCOME_GONE);
 	}
-	job->longest_halt = MAX(job->longest_halt, monotonic_time() - start);
+	job->longest_stop = MAX(job->longest_stop, monotonic_time() - start);
 	return NULL;
 }
 
-static enum attach_result join_in_a_loan(struct job *job)
+static enum attach_result join_by_borrowed_thread(struct job *job)
 {
-	job->loan_result = ATTACH_FAILED;
+	job->borrowing_result = ATTACH_FAILED;
 	if (!run_as_tracer(borrow_and_join, job, &(pid_list){ &job->target->pid, 1, 1 }))
 		fail_memory(&job->error);
-	return job->loan_result;
+	return job->borrowing_result;
 }
 
 /* A library that has come since would be patched later, with its code running. */
-static bool approve(void *context, halted_list *threads, const struct resident_header *header)
+static bool approve(void *context, stopped_list *threads, const struct resident_header *header)
 {
 	struct job *job = context;
 
@@ -253,7 +253,8 @@ static bool approve(void *context, halted_list *threads, const struct resident_h
 }
 
 /* A thread's descriptor lies at the top of its stack, and the kernel knows an address in that. */
-static struct stack_bounds stack_of(const struct target *target, const struct halted_thread *thread)
+static struct stack_bounds stack_of(const struct target *target,
+                                    const struct stopped_thread *thread)
 {
 	uint64_t sp = stack_pointer_of(&thread->regs);
 	pid_t tid = thread->tid;
@@ -305,7 +306,7 @@ static int put_hooks_in(struct job *job)
 	if (job->target->resident.seal && clean_up(job, deadline) < 0)
 		return -1;
 	while (outcome == OUTCOME_BUSY && monotonic_time() < deadline) {
-		enum attach_result result = join_in_a_loan(job);
+		enum attach_result result = join_by_borrowed_thread(job);
 		struct rehook installation = rehook_for(job, CHANGE_INSTALL, job->request.seal);
 
 		if (result == ATTACH_LOADER_IS_BUSY)
@@ -314,14 +315,14 @@ static int put_hooks_in(struct job *job)
 			return -1;
 		installation.approve = approve;
 		outcome = rehook(&installation);
-		job->longest_halt = MAX(job->longest_halt, installation.longest_halt);
+		job->longest_stop = MAX(job->longest_stop, installation.longest_stop);
 		if (outcome == OUTCOME_BUSY)
 			send_message(job, MESSAGE_AGAIN, 0, NULL);
 	}
 	return outcome == OUTCOME_DONE ? 0 : fail_outcome(job, outcome);
 }
 
-void implant(struct target *target, int channel)
+void inject_running(struct target *target, int channel)
 {
 	struct job job = { target, walker_create(target), channel,
 		           .request = { .loader = target->loader,
@@ -332,7 +333,7 @@ void implant(struct target *target, int channel)
 
 	if ((job.walker ? put_hooks_in(&job) : fail_memory(&job.error)) == 0) {
 		describe_threads(&job);
-		send_message(&job, MESSAGE_DONE, job.longest_halt, NULL);
+		send_message(&job, MESSAGE_DONE, job.longest_stop, NULL);
 	} else {
 		send_message(&job, MESSAGE_FAILED, 0,
 		             &(struct buffer){ (uint8_t *)job.error.text, strlen(job.error.text), 0,

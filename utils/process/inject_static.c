@@ -1,4 +1,4 @@
-#include "process/inject.h"
+#include "process/inject_static.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,0 +1,22 @@
+/* Borrowing a stopped thread to make calls, and giving it back exactly as it was. */
+#pragma once
+
+#include "process/remote.h"
+#include "process/target.h"
+
+struct borrowed_thread {
+	struct remote remote;
+	struct stopped_thread thread;
+	uint64_t signal_mask;
+	int vector_set;
+	struct buffer vectors;
+	uint64_t stack;
+	uint64_t errno_address;
+	int errno_value;
+};
+
+/* `borrowed->thread` is stopped. Give it back even after a failure, which leaves errno set. */
+bool borrow_thread(struct borrowed_thread *borrowed, const struct target *target);
+
+/* The thread runs on. False if it has died. */
+bool give_back_thread(struct borrowed_thread *borrowed);
