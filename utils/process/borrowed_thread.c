@@ -52,28 +52,28 @@ bool borrow_thread(struct borrowed_thread *borrowed, const struct target *target
 	uint64_t syscall = find_syscall_instruction(target), all = UINT64_MAX;
 	uint64_t find_errno =
 		target->is_static ? 0 : target_libc_symbol(target, "__errno_location");
-	struct remote *remote = &borrowed->remote;
+	struct inferior *inferior = &borrowed->inferior;
 
-	*borrowed = (struct borrowed_thread){ .remote = { .tid = borrowed->thread.tid,
-		                                          .start = borrowed->thread.regs },
+	*borrowed = (struct borrowed_thread){ .inferior = { .tid = borrowed->thread.tid,
+		                                            .start = borrowed->thread.regs },
 		                              .thread = borrowed->thread };
-	set_instruction_pointer(&remote->start, syscall);
+	set_instruction_pointer(&inferior->start, syscall);
 	errno = ENOEXEC;
 	if (!syscall ||
-	    ptrace(PTRACE_GETSIGMASK, remote->tid, sizeof(all), &borrowed->signal_mask) < 0 ||
+	    ptrace(PTRACE_GETSIGMASK, inferior->tid, sizeof(all), &borrowed->signal_mask) < 0 ||
 	    !save_vectors(borrowed) ||
-	    ptrace(PTRACE_SETSIGMASK, remote->tid, sizeof(all), &all) < 0)
+	    ptrace(PTRACE_SETSIGMASK, inferior->tid, sizeof(all), &all) < 0)
 		return false;
 
-	long stack = REMOTE(remote, SYS_mmap, 0, STACK_SIZE, PROT_READ | PROT_WRITE,
+	long stack = REMOTE(inferior, SYS_mmap, 0, STACK_SIZE, PROT_READ | PROT_WRITE,
 	                    MAP_PRIVATE | MAP_ANONYMOUS, (uint64_t)-1, 0);
 	if (stack < 0)
 		return false;
 	borrowed->stack = (uint64_t)stack;
-	remote->scratch = borrowed->stack + STACK_SIZE;
+	inferior->scratch = borrowed->stack + STACK_SIZE;
 	return !find_errno ||
-	       (remote_call(remote, find_errno, (uint64_t[3]){ 0 }, &borrowed->errno_address) &&
-	        read_memory(remote->tid, borrowed->errno_address, &borrowed->errno_value,
+	       (inferior_call(inferior, find_errno, (uint64_t[3]){ 0 }, &borrowed->errno_address) &&
+	        read_memory(inferior->tid, borrowed->errno_address, &borrowed->errno_value,
 	                    sizeof(int)));
 }
 
@@ -98,7 +98,7 @@ bool give_back_thread(struct borrowed_thread *borrowed)
 	if (borrowed->errno_address && is_alive)
 		write_memory(tid, borrowed->errno_address, &borrowed->errno_value, sizeof(int));
 	if (borrowed->stack)
-		REMOTE(&borrowed->remote, SYS_munmap, borrowed->stack, STACK_SIZE);
+		REMOTE(&borrowed->inferior, SYS_munmap, borrowed->stack, STACK_SIZE);
 	if (borrowed->vectors.size) {
 		return_to_interruption(borrowed);
 		set_registers(tid, &borrowed->thread.regs);

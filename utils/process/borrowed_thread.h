@@ -1,11 +1,11 @@
 /* Borrowing a stopped thread to make calls, and giving it back exactly as it was. */
 #pragma once
 
-#include "process/remote.h"
+#include "process/inferior_call.h"
 #include "process/target.h"
 
 struct borrowed_thread {
-	struct remote remote;
+	struct inferior inferior;
 	struct stopped_thread thread;
 	uint64_t signal_mask;
 	int vector_set;

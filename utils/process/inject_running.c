@@ -101,9 +101,9 @@ static int clean_up(struct job *job, uint64_t deadline)
 	return 0;
 }
 
-static long create_memory_file(struct remote *remote, const char *name)
+static long create_memory_file(struct inferior *inferior, const char *name)
 {
-	return REMOTE(remote, SYS_memfd_create, remote_push_text(remote, name), MFD_CLOEXEC);
+	return REMOTE(inferior, SYS_memfd_create, inferior_push_text(inferior, name), MFD_CLOEXEC);
 }
 
 static bool copy_runtime(const struct target *target, pid_t tid, long descriptor)
@@ -119,72 +119,76 @@ static bool copy_runtime(const struct target *target, pid_t tid, long descriptor
 }
 
 /* The loader gets the copy when it opens the name, so nothing of ours need be in its root. */
-static uint64_t load_with_dlopen(const struct target *target, struct remote *remote,
+static uint64_t load_with_dlopen(const struct target *target, struct inferior *inferior,
                                  long descriptor)
 {
 	uint64_t function = target_libc_symbol(target, "dlopen"), handle = 0, base = 0;
 
-	remote->faked_path = target->runtime_name;
-	remote->faked_descriptor = descriptor;
-	if (remote_call(remote,
-	                function ? function : target_libc_symbol(target, "__libc_dlopen_mode"),
-	                (uint64_t[3]){ remote_push_text(remote, target->runtime_name), RTLD_NOW },
-	                &handle) &&
+	inferior->faked_path = target->runtime_name;
+	inferior->faked_descriptor = descriptor;
+	if (inferior_call(
+		    inferior,
+		    function ? function : target_libc_symbol(target, "__libc_dlopen_mode"),
+		    (uint64_t[3]){ inferior_push_text(inferior, target->runtime_name), RTLD_NOW },
+		    &handle) &&
 	    handle)
-		read_memory(remote->tid, handle, &base,
+		read_memory(inferior->tid, handle, &base,
 		            sizeof(base)); /* a handle is a struct link_map */
 	errno = ELIBBAD;
 	return base;
 }
 
-static int load_runtime(struct job *job, struct remote *remote)
+static int load_runtime(struct job *job, struct inferior *inferior)
 {
 	struct target *target = job->target;
-	long descriptor = create_memory_file(remote, file_name(target->runtime_path));
-	bool is_copied = descriptor >= 0 && copy_runtime(target, remote->tid, descriptor);
+	long descriptor = create_memory_file(inferior, file_name(target->runtime_path));
+	bool is_copied = descriptor >= 0 && copy_runtime(target, inferior->tid, descriptor);
 
 	if (is_copied)
 		target->runtime_base =
-			target->is_static ? remote_map_runtime(remote, target->runtime, descriptor)
-					  : load_with_dlopen(target, remote, descriptor);
+			target->is_static
+				? inferior_map_runtime(inferior, target->runtime, descriptor)
+				: load_with_dlopen(target, inferior, descriptor);
 	if (!target->runtime_base)
 		fail_errno(&job->error,
 		           "cannot load the runtime into process %d (it needs a free descriptor, "
 		           "and leave to map code from a memfd)",
 		           target->pid);
-	if (descriptor >= 0 && (!is_copied || target->is_static || remote->faked_path))
-		REMOTE(remote, SYS_close, (uint64_t)descriptor);
-	remote->faked_path = NULL;
+	if (descriptor >= 0 && (!is_copied || target->is_static || inferior->faked_path))
+		REMOTE(inferior, SYS_close, (uint64_t)descriptor);
+	inferior->faked_path = NULL;
 	return target->runtime_base ? 0 : -1;
 }
 
 /* dl_iterate_phdr holds the loader's list still while the runtime goes through it. */
-static enum attach_result call_runtime(struct job *job, struct remote *remote)
+static enum attach_result call_runtime(struct job *job, struct inferior *inferior)
 {
 	const struct target *target = job->target;
 	uint64_t entry = target_runtime_symbol(target, ATTACH_SYMBOL),
 		 result = ATTACH_LOADER_IS_BUSY;
-	uint64_t request = remote_push(remote, &job->request, sizeof(job->request));
+	uint64_t request = inferior_push(inferior, &job->request, sizeof(job->request));
 
 	for (int tries = 0; (int)result == ATTACH_LOADER_IS_BUSY && tries < TRIES_WHILE_BORROWED;
 	     tries++)
 		if (!(target->is_static
-		              ? remote_call(remote, entry, (uint64_t[3]){ 0, 0, request }, &result)
-		              : remote_call(remote, target_libc_symbol(target, "dl_iterate_phdr"),
-		                            (uint64_t[3]){ entry, request }, &result)))
+		              ? inferior_call(inferior, entry, (uint64_t[3]){ 0, 0, request },
+		                              &result)
+		              : inferior_call(inferior,
+		                              target_libc_symbol(target, "dl_iterate_phdr"),
+		                              (uint64_t[3]){ entry, request }, &result)))
 			return ATTACH_FAILED;
 	return (enum attach_result)(int)result;
 }
 
 /* The arena is a file that the target makes: it may be another user's, or in other namespaces. */
-static enum attach_result join(struct job *job, struct remote *remote)
+static enum attach_result join(struct job *job, struct inferior *inferior)
 {
 	enum attach_result result = ATTACH_FAILED;
 
-	if (!job->target->runtime_base && load_runtime(job, remote) < 0)
+	if (!job->target->runtime_base && load_runtime(job, inferior) < 0)
 		return ATTACH_FAILED;
 
-	long arena = job->request.seal ? -1 : create_memory_file(remote, ARENA_FILE_NAME);
+	long arena = job->request.seal ? -1 : create_memory_file(inferior, ARENA_FILE_NAME);
 	fail_errno(&job->error, "process %d cannot share memory with the recorder",
 	           job->target->pid);
 	if (arena >= 0) {
@@ -194,10 +198,10 @@ static enum attach_result join(struct job *job, struct remote *remote)
 	}
 	if (job->request.seal) {
 		fail(&job->error, "the runtime could not start in process %d", job->target->pid);
-		result = call_runtime(job, remote);
+		result = call_runtime(job, inferior);
 	}
 	if (arena >= 0)
-		REMOTE(remote, SYS_close, (uint64_t)arena);
+		REMOTE(inferior, SYS_close, (uint64_t)arena);
 	return result;
 }
 
@@ -212,7 +216,7 @@ static void *borrow_and_join(void *context)
 
 	uint64_t start = monotonic_time();
 	if (borrow_thread(&borrowed, target))
-		job->borrowing_result = join(job, &borrowed.remote);
+		job->borrowing_result = join(job, &borrowed.inferior);
 	else
 		fail_errno(&job->error, "cannot make calls in process %d", target->pid);
 	if (target->runtime_base)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "process/walker.h"
+#include "process/backtrace.h"
 
 /* What it tells the recorder. Those that ask for an answer get a uint64_t. */
 enum message_kind {

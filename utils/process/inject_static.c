@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "process/remote.h"
+#include "process/inferior_call.h"
 
 int seize_for_exec(pid_t tid)
 {
@@ -22,12 +22,12 @@ void release_seized(pid_t tid)
 }
 
 /* Returns its load address, or 0. */
-static uint64_t load_runtime(struct remote *tracee, const struct elf_file *runtime,
+static uint64_t load_runtime(struct inferior *tracee, const struct elf_file *runtime,
                              const char *path)
 {
 	long descriptor = REMOTE(tracee, SYS_openat, (uint64_t)AT_FDCWD,
-	                         remote_push_text(tracee, path), O_RDONLY);
-	uint64_t base = descriptor >= 0 ? remote_map_runtime(tracee, runtime, descriptor) : 0;
+	                         inferior_push_text(tracee, path), O_RDONLY);
+	uint64_t base = descriptor >= 0 ? inferior_map_runtime(tracee, runtime, descriptor) : 0;
 
 	if (descriptor >= 0)
 		REMOTE(tracee, SYS_close, (uint64_t)descriptor);
@@ -38,7 +38,7 @@ static uint64_t load_runtime(struct remote *tracee, const struct elf_file *runti
 static bool inject(pid_t pid, const struct elf_file *runtime, const char *runtime_path,
                    const char *arena_variable)
 {
-	struct remote tracee = { .tid = pid };
+	struct inferior tracee = { .tid = pid };
 
 	if (!run_to_syscall_stop(pid) || !get_registers(pid, &tracee.start))
 		return false;
@@ -50,7 +50,7 @@ static bool inject(pid_t pid, const struct elf_file *runtime, const char *runtim
 		return false;
 
 	uint64_t base = load_runtime(&tracee, runtime, runtime_path);
-	uint64_t variable = base ? remote_push_text(&tracee, arena_variable) : 0;
+	uint64_t variable = base ? inferior_push_text(&tracee, arena_variable) : 0;
 	int cause = errno;
 	if (variable)
 		prepare_runtime_start(&tracee.start, base + runtime->header.e_entry, tracee.scratch,

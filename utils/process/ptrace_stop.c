@@ -129,7 +129,7 @@ static enum outcome await_stop(struct stopped_thread *thread, uint64_t deadline_
 	if (!thread->is_suspended)
 		undo_interruption(thread);
 	if (!thread->is_suspended && !thread->signal)
-		thread->transfer = transfer_find(thread->tid, &thread->regs, thread->finisher);
+		thread->partial_io = partial_io_find(thread->tid, &thread->regs, thread->finisher);
 	return OUTCOME_DONE;
 }
 
@@ -146,7 +146,7 @@ enum outcome stop_thread(struct stopped_thread *thread, pid_t tid, uint64_t fini
 
 void resume_thread(struct stopped_thread *thread)
 {
-	transfer_resume(thread->tid, &thread->transfer, thread->finisher);
+	partial_io_resume(thread->tid, &thread->partial_io, thread->finisher);
 	ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
 	buffer_free(&thread->stack);
 }

@@ -1,7 +1,7 @@
 /* Stopping another process's threads with ptrace, in such a way that they notice nothing. */
 #pragma once
 
-#include "process/transfer.h"
+#include "process/partial_io.h"
 
 enum outcome {
 	OUTCOME_DONE,
@@ -16,7 +16,7 @@ struct stopped_thread {
 	int signal;          /* that it was about to get, or 0 */
 	bool is_suspended;   /* by SIGSTOP or the like */
 	struct buffer stack; /* from the stack pointer up, once copy_stack_of() has run */
-	struct transfer transfer;
+	struct partial_io partial_io;
 	uint64_t finisher; /* as in struct resident_header */
 };
 

@@ -116,7 +116,7 @@ static enum safety safety_of(struct search *search, const struct stopped_thread 
 {
 	const struct target *target = search->target;
 	bool is_waiting =
-		thread->transfer.done || is_waiting_in_syscall(thread->tid, &thread->regs);
+		thread->partial_io.done || is_waiting_in_syscall(thread->tid, &thread->regs);
 	enum safety safety = is_waiting ? SAFE_AND_WAITING : SAFE_AND_RUNNING;
 
 	search->has_execed |= target_has_execed(target, thread->tid);
@@ -129,8 +129,8 @@ static enum safety safety_of(struct search *search, const struct stopped_thread 
 	} else if (!target_module_at(target, instruction_pointer_of(&thread->regs))) {
 		safety = UNSAFE;
 	}
-	return safety > UNSAFE && thread->transfer.done && !thread->finisher ? SAFE_AND_URGENT
-	                                                                     : safety;
+	return safety > UNSAFE && thread->partial_io.done && !thread->finisher ? SAFE_AND_URGENT
+	                                                                       : safety;
 }
 
 /* Leaves it stopped if it is at least so safe. */

@@ -1,7 +1,7 @@
 /* Finding a thread that can call dlopen where it stands: outside the allocator and the loader. */
 #pragma once
 
-#include "process/walker.h"
+#include "process/backtrace.h"
 
 /* Leaves that one stopped. Tries for a few seconds. */
 int stop_at_safe_point(const struct target *target, struct walker *walker,

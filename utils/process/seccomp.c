@@ -7,9 +7,9 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "process/bpf.h"
 #include "process/ptrace_stop.h"
 #include "process/refusal.h"
+#include "process/seccomp_eval.h"
 
 #define CALL(name, ...)                                                                            \
 	{                                                                                          \

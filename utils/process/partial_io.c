@@ -1,4 +1,4 @@
-#include "process/transfer.h"
+#include "process/partial_io.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -21,15 +21,15 @@ struct transfer_frame {
 };
 
 /* Returns how many pieces are left. */
-static size_t list_rest(pid_t tid, const struct transfer *transfer, struct iovec rest[IOV_MAX])
+static size_t list_rest(pid_t tid, const struct partial_io *partial_io, struct iovec rest[IOV_MAX])
 {
 	size_t count = 1, kept = 0;
-	uint64_t skipped = transfer->done;
+	uint64_t skipped = partial_io->done;
 
-	rest[0] = (struct iovec){ (void *)transfer->arguments[1], transfer->arguments[2] };
-	if (transfer->number == SYS_writev) {
-		count = MIN(transfer->arguments[2], IOV_MAX);
-		if (!read_memory(tid, transfer->arguments[1], rest, count * sizeof(*rest)))
+	rest[0] = (struct iovec){ (void *)partial_io->arguments[1], partial_io->arguments[2] };
+	if (partial_io->number == SYS_writev) {
+		count = MIN(partial_io->arguments[2], IOV_MAX);
+		if (!read_memory(tid, partial_io->arguments[1], rest, count * sizeof(*rest)))
 			return 0;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -44,21 +44,22 @@ static size_t list_rest(pid_t tid, const struct transfer *transfer, struct iovec
 }
 
 /* Any other may come back short by itself. */
-static bool waits_for_all(pid_t tid, const struct transfer *transfer)
+static bool waits_for_all(pid_t tid, const struct partial_io *partial_io)
 {
-	bool receives = transfer->number == SYS_recvfrom;
-	uint64_t flags = receives || transfer->number == SYS_sendto ? transfer->arguments[3] : 0;
+	bool receives = partial_io->number == SYS_recvfrom;
+	uint64_t flags =
+		receives || partial_io->number == SYS_sendto ? partial_io->arguments[3] : 0;
 	AUTO_BUFFER struct buffer text = { 0 };
 	char path[64], protocol[32] = "";
 	struct stat file;
 
 	if ((flags & (MSG_DONTWAIT | MSG_PEEK)) || (receives && !(flags & MSG_WAITALL)))
 		return false;
-	snprintf(path, sizeof(path), "fdinfo/%d", (int)transfer->arguments[0]);
+	snprintf(path, sizeof(path), "fdinfo/%d", (int)partial_io->arguments[0]);
 	if (!read_proc_file(&text, tid, path) ||
 	    (strtol(status_field(&text, "flags"), NULL, 8) & O_NONBLOCK))
 		return false;
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)transfer->arguments[0]);
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)partial_io->arguments[0]);
 	if (!receives)
 		return stat(path, &file) == 0 && !S_ISREG(file.st_mode);
 	getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
@@ -66,63 +67,64 @@ static bool waits_for_all(pid_t tid, const struct transfer *transfer)
 }
 
 static bool take_out_of_finisher(pid_t tid, struct user_regs_struct *regs,
-                                 struct transfer *transfer, uint64_t finisher)
+                                 struct partial_io *partial_io, uint64_t finisher)
 {
 	bool has_begun = instruction_pointer_of(regs) != finisher;
 	long result = syscall_result(regs);
 	struct transfer_frame frame;
 
 	if ((has_begun &&
-	     (transfer->number < 0 || (result <= 0 && !is_waiting_in_syscall(tid, regs)))) ||
+	     (partial_io->number < 0 || (result <= 0 && !is_waiting_in_syscall(tid, regs)))) ||
 	    !read_memory(tid, stack_pointer_of(regs), &frame,
 	                 offsetof(struct transfer_frame, pieces)))
 		return false;
 	/* Until the call begins, its number is where its result will be. */
-	transfer->number = has_begun ? transfer->number : result;
-	transfer->done = frame.done + (has_begun ? (uint64_t)MAX(result, 0) : 0);
-	transfer->arguments[1] = frame.second_argument;
-	transfer->arguments[2] = frame.third_argument;
-	prepare_syscall(regs, transfer->number, transfer->arguments);
-	set_syscall_result(regs, (long)transfer->done);
+	partial_io->number = has_begun ? partial_io->number : result;
+	partial_io->done = frame.done + (has_begun ? (uint64_t)MAX(result, 0) : 0);
+	partial_io->arguments[1] = frame.second_argument;
+	partial_io->arguments[2] = frame.third_argument;
+	prepare_syscall(regs, partial_io->number, partial_io->arguments);
+	set_syscall_result(regs, (long)partial_io->done);
 	set_instruction_pointer(regs, frame.return_address);
 	set_stack_pointer(regs, frame.stack_pointer);
 	return set_registers(tid, regs);
 }
 
-struct transfer transfer_find(pid_t tid, struct user_regs_struct *regs, uint64_t finisher)
+struct partial_io partial_io_find(pid_t tid, struct user_regs_struct *regs, uint64_t finisher)
 {
-	struct transfer transfer = { .number = interrupted_syscall(regs),
-		                     .done = (uint64_t)MAX(syscall_result(regs), 0) };
+	struct partial_io partial_io = { .number = interrupted_syscall(regs),
+		                         .done = (uint64_t)MAX(syscall_result(regs), 0) };
 	struct iovec rest[IOV_MAX];
 
-	list_syscall_arguments(regs, transfer.arguments);
+	list_syscall_arguments(regs, partial_io.arguments);
 	if (finisher && instruction_pointer_of(regs) - finisher <= SYSCALL_INSTRUCTION_SIZE &&
-	    !take_out_of_finisher(tid, regs, &transfer, finisher))
-		return (struct transfer){ 0 };
+	    !take_out_of_finisher(tid, regs, &partial_io, finisher))
+		return (struct partial_io){ 0 };
 
-	bool is_cut_short = (transfer.number == SYS_write || transfer.number == SYS_writev ||
-	                     transfer.number == SYS_sendto || transfer.number == SYS_recvfrom) &&
-	                    transfer.done && list_rest(tid, &transfer, rest) &&
-	                    waits_for_all(tid, &transfer);
-	return is_cut_short ? transfer : (struct transfer){ 0 };
+	bool is_cut_short =
+		(partial_io.number == SYS_write || partial_io.number == SYS_writev ||
+	         partial_io.number == SYS_sendto || partial_io.number == SYS_recvfrom) &&
+		partial_io.done && list_rest(tid, &partial_io, rest) &&
+		waits_for_all(tid, &partial_io);
+	return is_cut_short ? partial_io : (struct partial_io){ 0 };
 }
 
-void transfer_resume(pid_t tid, const struct transfer *transfer, uint64_t finisher)
+void partial_io_resume(pid_t tid, const struct partial_io *partial_io, uint64_t finisher)
 {
 	struct iovec rest[IOV_MAX];
-	size_t count = finisher && transfer->done ? list_rest(tid, transfer, rest) : 0;
+	size_t count = finisher && partial_io->done ? list_rest(tid, partial_io, rest) : 0;
 	struct user_regs_struct regs;
 
 	if (!count || count > MAX_PIECES_LEFT || !get_registers(tid, &regs))
 		return;
 
-	struct transfer_frame frame = { transfer->done, transfer->arguments[1],
-		                        transfer->arguments[2], instruction_pointer_of(&regs),
+	struct transfer_frame frame = { partial_io->done, partial_io->arguments[1],
+		                        partial_io->arguments[2], instruction_pointer_of(&regs),
 		                        .stack_pointer = stack_pointer_of(&regs) };
 	size_t size = offsetof(struct transfer_frame, pieces) + count * sizeof(*rest);
 	uint64_t place = (frame.stack_pointer - RED_ZONE - size) & -(uint64_t)16;
-	bool is_vector = transfer->number == SYS_writev;
-	struct transfer next = *transfer;
+	bool is_vector = partial_io->number == SYS_writev;
+	struct partial_io next = *partial_io;
 
 	memcpy(frame.pieces, rest, count * sizeof(*rest));
 	next.arguments[1] = is_vector ? place + offsetof(struct transfer_frame, pieces)

@@ -8,7 +8,7 @@
 #include "process/proc.h"
 #include "tracee.h"
 
-struct transfer {
+struct partial_io {
 	long number; /* of the system call */
 	uint64_t arguments[6];
 	uint64_t done; /* bytes; 0 if the thread is in no such call */
@@ -18,7 +18,7 @@ struct transfer {
  * For a thread that has just stopped. One that was waiting in the finisher is taken out, and `regs`
  * then show it just back from the program's own call.
  */
-struct transfer transfer_find(pid_t tid, struct user_regs_struct *regs, uint64_t finisher);
+struct partial_io partial_io_find(pid_t tid, struct user_regs_struct *regs, uint64_t finisher);
 
 /* Sets the thread up to do the rest once it runs. */
-void transfer_resume(pid_t tid, const struct transfer *transfer, uint64_t finisher);
+void partial_io_resume(pid_t tid, const struct partial_io *partial_io, uint64_t finisher);

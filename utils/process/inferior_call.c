@@ -1,4 +1,4 @@
-#include "process/remote.h"
+#include "process/inferior_call.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -38,13 +38,13 @@ bool run_to_syscall_stop(pid_t tid)
 	return true;
 }
 
-long remote_syscall(const struct remote *remote, long number, const uint64_t arguments[6])
+long inferior_syscall(const struct inferior *inferior, long number, const uint64_t arguments[6])
 {
-	struct user_regs_struct regs = remote->start;
+	struct user_regs_struct regs = inferior->start;
 
 	prepare_syscall(&regs, number, arguments);
-	if (!set_registers(remote->tid, &regs) || !run_to_syscall_stop(remote->tid) ||
-	    !run_to_syscall_stop(remote->tid) || !get_registers(remote->tid, &regs))
+	if (!set_registers(inferior->tid, &regs) || !run_to_syscall_stop(inferior->tid) ||
+	    !run_to_syscall_stop(inferior->tid) || !get_registers(inferior->tid, &regs))
 		return -1;
 
 	long result = syscall_result(&regs);
@@ -54,61 +54,62 @@ long remote_syscall(const struct remote *remote, long number, const uint64_t arg
 	return -1;
 }
 
-static bool opens_faked_path(const struct remote *remote, const struct user_regs_struct *regs)
+static bool opens_faked_path(const struct inferior *inferior, const struct user_regs_struct *regs)
 {
 	AUTO_BUFFER struct buffer path = { 0 };
 	uint64_t arguments[6];
 
 	list_syscall_arguments(regs, arguments);
-	return remote->faked_path && entered_syscall(regs) == SYS_openat &&
-	       append_memory(&path, remote->tid, arguments[1], strlen(remote->faked_path) + 1) &&
-	       memcmp(path.data, remote->faked_path, path.size) == 0;
+	return inferior->faked_path && entered_syscall(regs) == SYS_openat &&
+	       append_memory(&path, inferior->tid, arguments[1],
+	                     strlen(inferior->faked_path) + 1) &&
+	       memcmp(path.data, inferior->faked_path, path.size) == 0;
 }
 
 /*
  * The function returns to the system call instruction, and so to us. A breakpoint would need a
  * signal, and the kernel would then change how the program handles that.
  */
-bool remote_call(struct remote *remote, uint64_t function, const uint64_t arguments[3],
-                 uint64_t *result)
+bool inferior_call(struct inferior *inferior, uint64_t function, const uint64_t arguments[3],
+                   uint64_t *result)
 {
-	uint64_t way_back = instruction_pointer_of(&remote->start), stack = remote->scratch;
-	struct user_regs_struct regs = remote->start;
+	uint64_t way_back = instruction_pointer_of(&inferior->start), stack = inferior->scratch;
+	struct user_regs_struct regs = inferior->start;
 
 	prepare_call(&regs, function, arguments, stack, way_back);
-	if (!write_memory(remote->tid, stack - sizeof(way_back), &way_back, sizeof(way_back)) ||
-	    !set_registers(remote->tid, &regs))
+	if (!write_memory(inferior->tid, stack - sizeof(way_back), &way_back, sizeof(way_back)) ||
+	    !set_registers(inferior->tid, &regs))
 		return false;
 	for (;;) {
-		if (!run_to_syscall_stop(remote->tid) || !get_registers(remote->tid, &regs))
+		if (!run_to_syscall_stop(inferior->tid) || !get_registers(inferior->tid, &regs))
 			return false;
 
 		bool has_returned =
 			stack_pointer_of(&regs) == stack &&
 			instruction_pointer_of(&regs) == way_back + SYSCALL_INSTRUCTION_SIZE;
-		bool is_faked = !has_returned && opens_faked_path(remote, &regs);
+		bool is_faked = !has_returned && opens_faked_path(inferior, &regs);
 		*result = call_result_at_syscall(&regs);
 		if (((has_returned || is_faked) &&
-		     !replace_syscall(remote->tid, &regs, SYS_getpid)) ||
-		    !run_to_syscall_stop(remote->tid))
+		     !replace_syscall(inferior->tid, &regs, SYS_getpid)) ||
+		    !run_to_syscall_stop(inferior->tid))
 			return false;
 		if (has_returned)
 			return true;
 		if (is_faked) {
-			set_syscall_result(&regs, remote->faked_descriptor);
-			set_registers(remote->tid, &regs);
-			remote->faked_path = NULL;
+			set_syscall_result(&regs, inferior->faked_descriptor);
+			set_registers(inferior->tid, &regs);
+			inferior->faked_path = NULL;
 		}
 	}
 }
 
-uint64_t remote_push(struct remote *remote, const void *data, size_t size)
+uint64_t inferior_push(struct inferior *inferior, const void *data, size_t size)
 {
-	remote->scratch = (remote->scratch - size) & -(uint64_t)16;
-	return write_memory(remote->tid, remote->scratch, data, size) ? remote->scratch : 0;
+	inferior->scratch = (inferior->scratch - size) & -(uint64_t)16;
+	return write_memory(inferior->tid, inferior->scratch, data, size) ? inferior->scratch : 0;
 }
 
-static bool map_segment(const struct remote *remote, uint64_t base, long descriptor,
+static bool map_segment(const struct inferior *inferior, uint64_t base, long descriptor,
                         const GElf_Phdr *segment)
 {
 	static const char zeros[MAX_PAGE_SIZE];
@@ -119,15 +120,15 @@ static bool map_segment(const struct remote *remote, uint64_t base, long descrip
 	                      (segment->p_flags & PF_X ? PROT_EXEC : 0);
 
 	if (segment->p_filesz &&
-	    REMOTE(remote, SYS_mmap, start - skipped, segment->p_filesz + skipped, protection,
+	    REMOTE(inferior, SYS_mmap, start - skipped, segment->p_filesz + skipped, protection,
 	           MAP_PRIVATE | MAP_FIXED, (uint64_t)descriptor, segment->p_offset - skipped) < 0)
 		return false;
 	return segment->p_memsz == segment->p_filesz ||
-	       write_memory(remote->tid, end, zeros, -end % page);
+	       write_memory(inferior->tid, end, zeros, -end % page);
 }
 
 struct relocator {
-	const struct remote *remote;
+	const struct inferior *inferior;
 	uint64_t base;
 };
 
@@ -141,20 +142,20 @@ static bool relocate(void *context, const GElf_Rela *relocation, const GElf_Sym 
 	(void)symbol;
 	(void)name;
 	return GELF_R_TYPE(relocation->r_info) != RELATIVE_RELOCATION ||
-	       write_memory(relocator->remote->tid, relocator->base + relocation->r_offset, &value,
-	                    sizeof(value));
+	       write_memory(relocator->inferior->tid, relocator->base + relocation->r_offset,
+	                    &value, sizeof(value));
 }
 
-uint64_t remote_map_runtime(const struct remote *remote, const struct elf_file *runtime,
-                            long descriptor)
+uint64_t inferior_map_runtime(const struct inferior *inferior, const struct elf_file *runtime,
+                              long descriptor)
 {
-	long base = REMOTE(remote, SYS_mmap, 0, runtime->highest_address, PROT_READ | PROT_WRITE,
+	long base = REMOTE(inferior, SYS_mmap, 0, runtime->highest_address, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, (uint64_t)-1, 0);
-	struct relocator relocator = { remote, (uint64_t)base };
+	struct relocator relocator = { inferior, (uint64_t)base };
 	bool is_mapped = base > 0;
 
 	FOR_EACH(segment, &runtime->segments)
-		is_mapped = is_mapped && map_segment(remote, (uint64_t)base, descriptor, segment);
+		is_mapped = is_mapped && map_segment(inferior, (uint64_t)base, descriptor, segment);
 	return is_mapped && elf_file_visit_relocations(runtime, relocate, &relocator)
 	               ? (uint64_t)base
 	               : 0;

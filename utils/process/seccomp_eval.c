@@ -1,4 +1,4 @@
-#include "process/bpf.h"
+#include "process/seccomp_eval.h"
 
 struct machine {
 	uint32_t a, x, memory[BPF_MEMWORDS];

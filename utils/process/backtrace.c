@@ -1,4 +1,4 @@
-#include "process/walker.h"
+#include "process/backtrace.h"
 
 #include <sys/mman.h>
 
