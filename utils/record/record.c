@@ -277,7 +277,7 @@ int recorder_conclude(struct recorder *recorder)
 	recorder_stop(recorder);
 	finish_all_tasks(recorder);
 	events_conclude(recorder);
-	report_findings(recorder);
+	report_warnings(recorder);
 	if (recorder->phase == PHASE_REFUSED)
 		return -1;
 	if (!trace) {

@@ -177,8 +177,8 @@ void inherit_calls(struct task *task);
 void drain_task(struct task *task, uint64_t until);
 void note_dropped_events(struct task *task, uint64_t count, uint64_t time);
 
-/* findings.c: what is known only at the end. */
-void report_findings(struct recorder *recorder);
+/* warnings.c: what is known only at the end. */
+void report_warnings(struct recorder *recorder);
 void write_hook_cost(struct recorder *recorder);
 void put_unmatched_in_recording(struct buffer *out, const struct recorder *recorder,
                                 const struct trigger *trigger);
@@ -186,6 +186,6 @@ void put_unmatched_in_recording(struct buffer *out, const struct recorder *recor
 /* idle_modules.c */
 void shrink_idle_modules(const struct recorder *recorder);
 
-/* requests.c */
+/* mailbox.c */
 void answer_request(struct task *task);
 void forget_exec(struct recorder *recorder, pid_t pid);

@@ -8,9 +8,9 @@
 #include <stdio.h>
 
 #include "base/bytes.h"
-#include "script/slips.h"
+#include "script/lint.h"
+#include "script/script_cwd.h"
 #include "script/translator.h"
-#include "script/workplace.h"
 
 enum {
 	MAX_SCRIPT_SIZE = 16 << 20
@@ -26,7 +26,7 @@ struct script {
 	int state; /* what the last step returned */
 	struct error failure;
 	struct translator translator;
-	struct workplace workplace;
+	struct script_cwd script_cwd;
 };
 
 bool output_is_closed(void)
@@ -175,9 +175,9 @@ struct script *script_open(const struct script_settings *settings, struct error 
 	script->language = language;
 	script->translator.omits_values = settings->omits_values;
 	signal(SIGPIPE, SIG_IGN);
-	script->workplace = workplace_open();
+	script->script_cwd = script_cwd_open();
 	begin(script, &text);
-	workplace_leave(&script->workplace);
+	script_cwd_leave(&script->script_cwd);
 	if (script->state >= 0)
 		return script;
 	script_close(script, error);
@@ -186,7 +186,7 @@ struct script *script_open(const struct script_settings *settings, struct error 
 
 int script_close(struct script *script, struct error *error)
 {
-	workplace_enter(&script->workplace);
+	script_cwd_enter(&script->script_cwd);
 	if (script_is_running(script) && script->translator.has[CALLBACK_END])
 		script->state =
 			script->language->call(&(struct script_call){ .callback = CALLBACK_END });
@@ -196,8 +196,8 @@ int script_close(struct script *script, struct error *error)
 	int state = script->state ? script->state : closing;
 	if (state < 0)
 		*error = script->failure;
-	workplace_leave(&script->workplace);
-	workplace_close(&script->workplace);
+	script_cwd_leave(&script->script_cwd);
+	script_cwd_close(&script->script_cwd);
 	translator_free(&script->translator);
 	free(script);
 	return state > 0 ? state - EXIT_WITH(0) : state;
@@ -226,7 +226,7 @@ void script_feed(struct script *script, struct view *view, struct cursor *cursor
 
 	if (!cursor || !ARRAY_EXTEND(&script->translator.choices, view->trace->functions.count))
 		script_run_out_of_memory(script);
-	workplace_enter(&script->workplace);
+	script_cwd_enter(&script->script_cwd);
 	while (script_is_running(script) && cursor_read(cursor, &batch)) {
 		for (const struct event *event = batch.begin;
 		     event < batch.end && script_is_running(script); event++)
@@ -237,5 +237,5 @@ void script_feed(struct script *script, struct view *view, struct cursor *cursor
 		script_run_out_of_memory(script);
 	cursor_close(cursor);
 	flush_output(script);
-	workplace_leave(&script->workplace);
+	script_cwd_leave(&script->script_cwd);
 }

@@ -50,7 +50,7 @@ void control_serve(struct recorder *recorder);
 void control_answer(struct recorder *recorder);
 void control_close(struct recorder *recorder);
 
-/* request.c: takes a struct control_request. Adds its warnings to the steering's reply. */
+/* control_apply.c: takes a struct control_request. Adds its warnings to the steering's reply. */
 int apply_request(struct recorder *recorder, struct bytes message, struct error *error);
 
 /* snapshot.c: makes the trace whole, with everything up to now. */

@@ -239,7 +239,7 @@ static void write_exit_facts(struct recorder *recorder)
 	           2);
 }
 
-void report_findings(struct recorder *recorder)
+void report_warnings(struct recorder *recorder)
 {
 	const struct record_settings *settings = recorder->settings;
 	const struct planner *planner = &recorder->planner;

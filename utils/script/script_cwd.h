@@ -1,15 +1,15 @@
 /* A script has a working directory of its own, so that its chdir moves none of our paths. */
 #pragma once
 
-struct workplace {
+struct script_cwd {
 	int ours, scripts; /* descriptors, or -1 */
 };
 
 /* Both start as the current directory. */
-struct workplace workplace_open(void);
+struct script_cwd script_cwd_open(void);
 
 /* Before and after the script runs. */
-void workplace_enter(const struct workplace *workplace);
-void workplace_leave(struct workplace *workplace);
+void script_cwd_enter(const struct script_cwd *script_cwd);
+void script_cwd_leave(struct script_cwd *script_cwd);
 
-void workplace_close(struct workplace *workplace);
+void script_cwd_close(struct script_cwd *script_cwd);

@@ -1,18 +1,18 @@
-#include "script/slips.h"
+#include "script/lint.h"
 
 #include "base/bytes.h"
 #include "base/text.h"
 #include "filter/suggest.h"
 
 enum {
-	MAX_SLIP = 2 /* in letters */
+	MAX_MISTAKE = 2 /* in letters */
 };
 
 /* CALLBACK_COUNT if none is near. */
 static enum callback nearest_callback(const char *name)
 {
 	enum callback nearest = CALLBACK_COUNT;
-	size_t shortest = MAX_SLIP + 1;
+	size_t shortest = MAX_MISTAKE + 1;
 
 	for (enum callback callback = 0; callback < CALLBACK_COUNT; callback++) {
 		size_t distance = edit_distance(name, callback_names[callback]);
