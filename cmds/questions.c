@@ -126,7 +126,7 @@ static void tell_what_is_missing(const struct view *view, const struct contentio
 			step->function && !step->site &&
 			!(view->trace->functions.items[step->function].flags & TRACE_LIBRARY_CALL);
 	buffer_printf(&note, "no thread waited for a mutex%s; locks taken: ",
-	              view->needs_sieve ? " in the calls that the filters leave" : "");
+	              view->needs_call_filter ? " in the calls that the filters leave" : "");
 	put_grouped(&note, contention->lock_count);
 	if (!contention->mutexes.count)
 		tell(buffer_text(&note));

@@ -2,11 +2,11 @@
 #include "callers.h"
 #include "capture.h"
 #include "emit.h"
+#include "entry_filter.h"
 #include "frames.h"
 #include "hooks.h"
 #include "observe.h"
 #include "roles.h"
-#include "scopes.h"
 #include "sites.h"
 
 static void record_entry(struct registers *regs, const struct plan_function *function,
@@ -40,21 +40,21 @@ static void enter(struct registers *regs, const struct plan_function *function,
 		               .makes_tail_calls = function->flags & FUNCTION_MAKES_TAIL_CALLS };
 
 	if (!filters_on_entry()) {
-		scopes_end_estimates(&entry);
+		entry_filter_end_estimates(&entry);
 		record_entry(regs, function, slot, entry.tag);
 		return;
 	}
 
-	bool is_sent = scopes_admit(&entry, regs);
+	bool is_sent = entry_filter_admit(&entry, regs);
 	if (is_sent)
 		record_entry(regs, function, slot, entry.tag);
-	scopes_conclude(&entry, is_sent);
+	entry_filter_conclude(&entry, is_sent);
 }
 
 /* No hook is sure to see the end of the call whose return address is in this slot. */
 static void lose_exit(const uintptr_t *slot, uint16_t result_parts)
 {
-	if (scopes_lose_exit(slot, result_parts))
+	if (entry_filter_lose_exit(slot, result_parts))
 		emit_note(NOTE_UNHOOKED, (uintptr_t)slot);
 }
 
@@ -104,7 +104,7 @@ static void leave(struct registers *regs, const struct site *site, const uintptr
 {
 	if (site->flags & SITE_IF_AWAITED)
 		this_thread()->awaited = (uintptr_t)(slot + 1);
-	if (!filters_on_entry() || scopes_leave(slot))
+	if (!filters_on_entry() || entry_filter_leave(slot))
 		record_exit(regs, slot, exit_tag_of(site), site->result_parts);
 }
 
@@ -112,7 +112,7 @@ static void leave_late(struct registers *regs, const uintptr_t *slot)
 {
 	uint16_t result_parts;
 
-	if (scopes_regain_exit(slot, &result_parts))
+	if (entry_filter_regain_exit(slot, &result_parts))
 		record_exit(regs, slot, TAG_EXIT | TAG_NO_EXIT, result_parts);
 }
 

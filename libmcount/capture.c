@@ -1,10 +1,10 @@
 #include "capture.h"
 
 #include "emit.h"
+#include "entry_filter.h"
 #include "freed.h"
 #include "modules.h"
 #include "peek.h"
-#include "scopes.h"
 #include "staging.h"
 
 /* A module's constants need no system call. The time that others take is charged to no call. */
@@ -181,7 +181,7 @@ void emit_probe(const struct module *module, uint32_t index, const uintptr_t *sl
 	const struct plan_probe *probe =
 		PLAN_TABLE(module->plan, probes, struct plan_probe) + index;
 	const struct plan_operand *end = probe->operands + probe->operand_count;
-	uint32_t limit = session.settings.max_string, words = 1, tag = scopes_tag_at(*slot);
+	uint32_t limit = session.settings.max_string, words = 1, tag = entry_filter_tag_at(*slot);
 
 	if (tag)
 		return;

@@ -6,12 +6,12 @@
 #include "callers.h"
 #include "capture.h"
 #include "emit.h"
+#include "entry_filter.h"
 #include "hooks.h"
 #include "mailbox.h"
 #include "modules.h"
 #include "observe.h"
 #include "roles.h"
-#include "scopes.h"
 #include "shortcuts.h"
 
 enum {
@@ -134,11 +134,11 @@ static __attribute__((noinline)) void filter_entry(const struct plan_function *f
                                                    uintptr_t call_site)
 {
 	struct entry entry = { .rule = &function->rule, .slot = slot, .tag = tag };
-	bool is_sent = scopes_admit(&entry, NULL);
+	bool is_sent = entry_filter_admit(&entry, NULL);
 
 	if (is_sent)
 		emit_entry(function, slot, entry.tag, call_site);
-	scopes_conclude(&entry, is_sent);
+	entry_filter_conclude(&entry, is_sent);
 }
 
 static bool suits_assembly(const struct plan_function *function)
@@ -185,7 +185,7 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 	if (filters_on_entry()) {
 		filter_entry(function, sp, tag, recorded_site);
 	} else {
-		scopes_end_estimates(&(struct entry){ &function->rule, sp, .tag = tag });
+		entry_filter_end_estimates(&(struct entry){ &function->rule, sp, .tag = tag });
 		emit_entry(function, sp, tag, recorded_site);
 	}
 }
@@ -205,7 +205,7 @@ void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook
 	if (suits_assembly(function))
 		shortcut_add(&(struct shortcut){
 			.call = address + 1, .tag = tag, .revision = revision });
-	if (filters_on_entry() && !scopes_leave_by_name(tag, sp))
+	if (filters_on_entry() && !entry_filter_leave_by_name(tag, sp))
 		return;
 	observe_before_exit(function->result_parts, sp);
 	emit_one(sp, tag);

@@ -3,10 +3,10 @@
 #include <linux/mman.h>
 
 #include "callers.h"
+#include "entry_filter.h"
 #include "mailbox.h"
 #include "observe.h"
 #include "patch.h"
-#include "scopes.h"
 #include "sites.h"
 #include "spots.h"
 
@@ -114,7 +114,7 @@ static void hook_new_modules(struct conversation *talk)
 			hook_module(&modules[i]);
 		modules[i].is_new = false;
 	}
-	scopes_refresh();
+	entry_filter_refresh();
 	callers_review();
 }
 

@@ -1,9 +1,9 @@
 #include "roles.h"
 
 #include "emit.h"
+#include "entry_filter.h"
 #include "jump_buffer.h"
 #include "modules.h"
-#include "scopes.h"
 
 typedef uintptr_t (*context_getter)(void *context);
 
@@ -33,7 +33,7 @@ static void note_landing(struct registers *regs, context_getter get_cfa)
 		return;
 
 	uintptr_t sp = get_cfa((void *)*argument_register(regs, 0));
-	scopes_unwind(sp);
+	entry_filter_unwind(sp);
 	emit_note(*argument_register(regs, 2) ? NOTE_CATCH : NOTE_CLEANUP, sp);
 }
 
@@ -42,7 +42,7 @@ static void note_jump(uintptr_t sp)
 {
 	if (!sp)
 		return;
-	scopes_unwind(sp);
+	entry_filter_unwind(sp);
 	emit_note(NOTE_JUMP, sp);
 }
 

@@ -1,8 +1,8 @@
 #include "sites.h"
 
 #include "bind.h"
+#include "entry_filter.h"
 #include "hooks.h"
-#include "scopes.h"
 
 static uintptr_t first_hook(enum site_kind kind)
 {
@@ -57,7 +57,7 @@ static uintptr_t entry_hook_for(struct site *site)
 		can_record_in_assembly() && function->capture_count == count &&
 		!forgets_result_address(function->result_parts) &&
 		!(function->result_parts & RESULT_OBSERVED) &&
-		(!filters_on_entry() || (guard() && scopes_is_routine(&function->rule)));
+		(!filters_on_entry() || (guard() && entry_filter_is_routine(&function->rule)));
 
 	site->tag = function->id << TAG_ID_SHIFT | (count ? TAG_VALUES : 0);
 	site->register_count = count;

@@ -4,9 +4,9 @@
 #include "callers.h"
 #include "capture.h"
 #include "emit.h"
+#include "entry_filter.h"
 #include "mailbox.h"
 #include "observe.h"
-#include "scopes.h"
 
 enum {
 	PLAIN_NAMES_KNOWN = 4096
@@ -37,7 +37,7 @@ static enum switch_action switch_of_zone(const char *name, uintptr_t sp)
 	if (LOAD(*known) == hash || LOAD(*other) == hash)
 		return SWITCH_NOTHING;
 
-	uint32_t tag = scopes_tag_at(sp);
+	uint32_t tag = entry_filter_tag_at(sp);
 	conversation_begin(&talk);
 
 	uint64_t answer = ask(&talk, REQUEST_ZONE_SWITCH, tag, 0, name);
@@ -70,7 +70,7 @@ static void emit_mark(enum ring_note note, uintptr_t sp, uintptr_t site, const c
 	if (action == SWITCH_ON || action == SWITCH_OFF)
 		switch_tracing(action);
 
-	uint32_t hidden = scopes_tag_at(sp);
+	uint32_t hidden = entry_filter_tag_at(sp);
 	unsigned watched =
 		!hidden && (note == NOTE_ZONE_BEGIN || note == NOTE_ZONE_END) ? RESULT_WATCHES : 0;
 	observe_before_entry(watched, sp);

@@ -2,12 +2,12 @@
 #include <sys/resource.h>
 
 #include "calibrate.h"
+#include "entry_filter.h"
 #include "exec.h"
 #include "first.h"
 #include "hooks.h"
 #include "modules.h"
 #include "rseq.h"
-#include "scopes.h"
 
 #define MAX_MAIN_STACK (1ULL << 30)
 
@@ -62,7 +62,7 @@ static bool begin(char *variable, char **argv, char **environment)
 	main_stack_high = (uintptr_t)argv;
 	main_stack_low = main_stack_high -
 	                 (limit.rlim_cur < MAX_MAIN_STACK ? limit.rlim_cur : MAX_MAIN_STACK);
-	scopes_install_signal_handlers();
+	entry_filter_install_signal_handlers();
 	measure_hook_cost();
 	return true;
 }

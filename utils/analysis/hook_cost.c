@@ -5,7 +5,7 @@
 #include "analysis/hook_cost.h"
 
 #include "base/parallel.h"
-#include "read/sieve.h"
+#include "read/call_filter.h"
 
 enum {
 	FRACTION_BITS = 8, /* costs are counted in such parts of a nanosecond */
@@ -25,7 +25,7 @@ typedef ARRAY(struct level) level_list;
 /* Of one thread. */
 struct compensator {
 	uint32_t task;
-	struct sieve *sieve;
+	struct call_filter *call_filter;
 	ARRAY(level_list) stacks;
 	struct map stack_positions; /* by id, plus 1 */
 	event_list events, passed;
@@ -70,7 +70,7 @@ static void compensator_free(struct compensator *compensator)
 	map_free(&compensator->stack_positions);
 	free(compensator->events.items);
 	free(compensator->passed.items);
-	sieve_free(compensator->sieve);
+	call_filter_free(compensator->call_filter);
 	free(compensator);
 }
 
@@ -85,8 +85,8 @@ static struct compensator *compensator_for(struct compensation *compensation, un
 	if (!(*place = calloc(1, sizeof(**place))))
 		return NULL;
 	(*place)->task = task;
-	if (compensation->view->needs_sieve &&
-	    !((*place)->sieve = sieve_create(compensation->view)))
+	if (compensation->view->needs_call_filter &&
+	    !((*place)->call_filter = call_filter_create(compensation->view)))
 		return NULL;
 	return *place;
 }
@@ -163,11 +163,13 @@ static bool take_unfiltered(void *context, unsigned worker, const struct batch *
 	memcpy(compensator->events.items, batch->begin, count * sizeof(*batch->begin));
 	compensator->events.count = count;
 	if (!compensate_events(compensation, compensator) ||
-	    (compensator->sieve &&
-	     !sieve_pass(compensator->sieve, &compensator->events, &compensator->passed)))
+	    (compensator->call_filter &&
+	     !call_filter_pass(compensator->call_filter, &compensator->events,
+	                       &compensator->passed)))
 		return false;
 
-	const event_list *shown = compensator->sieve ? &compensator->passed : &compensator->events;
+	const event_list *shown =
+		compensator->call_filter ? &compensator->passed : &compensator->events;
 	return !shown->count ||
 	       compensation->take(compensation->context, worker,
 	                          &(struct batch){ shown->items, shown->items + shown->count });
@@ -191,7 +193,7 @@ int read_compensated(const struct view *view, batch_taker take, void *context, s
 		.take = take,
 		.context = context,
 	};
-	unfiltered.needs_sieve = false;
+	unfiltered.needs_call_filter = false;
 	unfiltered.is_divisible = false;
 
 	int result = read_in_parallel(&unfiltered, take_unfiltered, &compensation, error);

@@ -173,7 +173,7 @@ static bool take_event(struct reader *reader, const struct event *event)
 static bool read_both(struct reader *reader, const struct view *whole)
 {
 	struct view filtered = *reader->view;
-	bool has_filters = filtered.needs_sieve || filtered.settings.tid_count;
+	bool has_filters = filtered.needs_call_filter || filtered.settings.tid_count;
 	struct cursor *cursor = cursor_open_all(whole);
 
 	filtered.progress = NULL;

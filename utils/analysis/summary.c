@@ -81,7 +81,7 @@ void summary_open(struct summary *summary, const struct view *view, const char *
 	const struct trace *trace = view->trace;
 
 	*summary = (struct summary){ .trace = trace, .directory = -1, .item_size = item_size };
-	if (view->needs_sieve || view_has_range(view) || view->settings.tid_count ||
+	if (view->needs_call_filter || view_has_range(view) || view->settings.tid_count ||
 	    trace->foreign || !trace->is_complete || trace->is_being_recorded ||
 	    call_count(trace) < MIN_CALLS)
 		return;

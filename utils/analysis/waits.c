@@ -120,7 +120,7 @@ int waits_load(struct waits *waits, const struct view *view, struct error *error
 	struct dealing dealing = { .trace = trace, .first_periods = firsts, .stacks = stacks };
 	if (!stacks)
 		return fail_memory(error);
-	whole.needs_sieve = false;
+	whole.needs_call_filter = false;
 	whole.is_divisible = whole.can_seek = true;
 	whole.settings.hidden = (struct hidden_kinds){ 0 };
 	whole.settings.tid_count = 0;

@@ -1,6 +1,7 @@
 /*
- * A call on a fiber may go on in another thread, whose sieve has seen neither its arguments nor its
- * callees so far. What those decide is found in a survey of all threads, when a sieve first asks.
+ * A call on a fiber may go on in another thread, whose call filter has seen neither its arguments
+ * nor its callees so far. What those decide is found in a survey of all threads, when a call filter
+ * first asks.
  */
 #pragma once
 

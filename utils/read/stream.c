@@ -1,15 +1,15 @@
 #include "read/stream.h"
 
-#include "read/sieve.h"
+#include "read/call_filter.h"
 
 void stream_close(struct stream *stream)
 {
 	decoder_free(stream->decoder);
 	gate_free(&stream->gate);
-	sieve_free(stream->sieve);
+	call_filter_free(stream->call_filter);
 	free(stream->window.open.items);
 	free(stream->decoded.items);
-	free(stream->sieved.items);
+	free(stream->filtered.items);
 	free(stream->merged.items);
 	free(stream->clipped.items);
 	*stream = (struct stream){ 0 };
@@ -40,12 +40,12 @@ static bool stream_open(struct stream *stream, const struct view *view)
 	if (stream->decoder)
 		decoder_report_to(stream->decoder, view->progress);
 	stream->gate = (struct gate){ .trace = view->trace, .hidden = view->settings.hidden };
-	stream->sieve = view->needs_sieve ? sieve_create(view) : NULL;
+	stream->call_filter = view->needs_call_filter ? call_filter_create(view) : NULL;
 	stream->external = external_events_in(view, stream->span);
 	stream->window =
 		(struct window){ .from = view->settings.from,
 		                 .to = view->settings.to ? view->settings.to : UINT64_MAX };
-	return stream->decoder && (stream->sieve || !view->needs_sieve);
+	return stream->decoder && (stream->call_filter || !view->needs_call_filter);
 }
 
 /* Ends the stream once nothing that is still to come, or held back, can be in the range. */
@@ -57,8 +57,8 @@ static bool check_range(struct stream *stream, const struct view *view)
 
 	if (!running || now <= view->settings.to)
 		return true;
-	if (stream->sieve &&
-	    !sieve_catch_up(stream->sieve, running, now, &held_since, &stream->sieved))
+	if (stream->call_filter && !call_filter_catch_up(stream->call_filter, running, now,
+	                                                 &held_since, &stream->filtered))
 		return false;
 	stream->has_ended |= held_since > view->settings.to;
 	return true;
@@ -67,13 +67,14 @@ static bool check_range(struct stream *stream, const struct view *view)
 /* NULL when memory runs out. */
 static const event_list *next_events(struct stream *stream, const struct view *view)
 {
-	const event_list *events = stream->sieve ? &stream->sieved : &stream->decoded;
+	const event_list *events = stream->call_filter ? &stream->filtered : &stream->decoded;
 
 	if (!decoder_read(stream->decoder, &stream->decoded))
 		return NULL;
 	stream->has_ended = !stream->decoded.count;
 	if (!gate_pass(&stream->gate, &stream->decoded) ||
-	    (stream->sieve && !sieve_pass(stream->sieve, &stream->decoded, &stream->sieved)) ||
+	    (stream->call_filter &&
+	     !call_filter_pass(stream->call_filter, &stream->decoded, &stream->filtered)) ||
 	    !check_range(stream, view))
 		return NULL;
 	if (stream->external.next != stream->external.end) {

@@ -1,6 +1,6 @@
 /*
- * One span on its way through the stages of a view: decoder, gate, sieve, external events, window.
- * It takes memory only from its first event to its last.
+ * One span on its way through the stages of a view: decoder, gate, call filter, external events,
+ * window. It takes memory only from its first event to its last.
  */
 #pragma once
 
@@ -16,10 +16,10 @@ struct stream {
 
 	struct decoder *decoder;
 	struct gate gate;
-	struct sieve *sieve;
+	struct call_filter *call_filter;
 	struct external_run external;
 	struct window window;
-	event_list decoded, sieved, merged, clipped;
+	event_list decoded, filtered, merged, clipped;
 	bool has_ended;
 };
 

@@ -1,8 +1,8 @@
 #include "read/view.h"
 
 #include "filter/condition.h"
+#include "read/call_filter.h"
 #include "read/fiber_memory.h"
-#include "read/sieve.h"
 #include "read/values.h"
 
 static const struct event *first_call_among(const struct trace *trace, const event_list *events)
@@ -112,19 +112,19 @@ static bool find_switches_in(struct view *view, uint32_t task)
 	struct decoder *decoder = decoder_create(
 		view->trace,
 		(struct span){ task, 0, (uint32_t)view->trace->tasks.items[task].chunks.count });
-	struct sieve *sieve = sieve_create(view);
+	struct call_filter *call_filter = call_filter_create(view);
 	event_list events = { 0 }, passed = { 0 };
-	bool is_fine = decoder && sieve;
+	bool is_fine = decoder && call_filter;
 
 	if (is_fine) {
-		sieve_observe_triggers(sieve, note_switch, view);
+		call_filter_observe_triggers(call_filter, note_switch, view);
 		decoder_report_to(decoder, view->progress);
 	}
 	while (is_fine && (is_fine = decoder_read(decoder, &events)) && events.count)
-		is_fine = sieve_pass(sieve, &events, &passed);
+		is_fine = call_filter_pass(call_filter, &events, &passed);
 	free(events.items);
 	free(passed.items);
-	sieve_free(sieve);
+	call_filter_free(call_filter);
 	decoder_free(decoder);
 	return is_fine;
 }
@@ -182,12 +182,13 @@ static bool prepare(struct view *view)
 
 	view->reached_from = strtoull(trace_info(view->trace, FILTER_SINCE), NULL, 10);
 	view->kept_from = strtoull(trace_info(view->trace, CALLER_FILTER_SINCE), NULL, 10);
-	view->needs_sieve = filter_is_selective(filter) || filter->drops_library_calls ||
-	                    view->reached_from || view->kept_from || settings->hidden.anywhere ||
-	                    settings->hidden.outside != HIDDEN_OUTSIDE_BY_DEFAULT ||
-	                    settings->shows_only_system_calls;
+	view->needs_call_filter = filter_is_selective(filter) || filter->drops_library_calls ||
+	                          view->reached_from || view->kept_from ||
+	                          settings->hidden.anywhere ||
+	                          settings->hidden.outside != HIDDEN_OUTSIDE_BY_DEFAULT ||
+	                          settings->shows_only_system_calls;
 	if (!names_init(&view->names, view->trace, settings->demangling) ||
-	    ((view->needs_sieve || filter->triggers.count) && !judge_functions(view)))
+	    ((view->needs_call_filter || filter->triggers.count) && !judge_functions(view)))
 		return false;
 	choose_how_to_read(view);
 	if ((filter->actions_in_effect & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)) &&

@@ -13,8 +13,8 @@ void announce_task(struct task *task)
 {
 	struct recorder *recorder = task->recorder;
 
-	task->nest.sink.planner = &recorder->planner;
-	task->nest.sink.is_filtered = recorder->is_filtered;
+	task->nest.record_filter.planner = &recorder->planner;
+	task->nest.record_filter.is_filtered = recorder->is_filtered;
 	if (!nest_begin(&task->nest, &task->process->stacks, recorder->trace, &task->record,
 	                task->owner.stack_low, task->owner.stack_high)) {
 		recorder->trace->error = ENOMEM;
@@ -22,7 +22,7 @@ void announce_task(struct task *task)
 	}
 	write_task(recorder->trace, &task->record);
 	events_begin_task(task);
-	task->nest.sink.wants_snapshot = &recorder->wants_snapshot;
+	task->nest.record_filter.wants_snapshot = &recorder->wants_snapshot;
 	if (task->owner.fork_token)
 		inherit_calls(task);
 }

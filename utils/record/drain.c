@@ -11,7 +11,7 @@ enum {
 void note_dropped_events(struct task *task, uint64_t count, uint64_t time)
 {
 	task->nest.time = MAX(task->nest.time, time);
-	write_lost(&task->nest.sink.writer, count, task->nest.time);
+	write_lost(&task->nest.record_filter.writer, count, task->nest.time);
 	task->recorder->dropped_count += count;
 }
 
@@ -22,7 +22,7 @@ static uint64_t pause_calls(struct task *task, uint64_t since_ticks, uint64_t ti
 	uint64_t start =
 		MIN(MAX(clock_time_of(&task->recorder->clock, since_ticks), nest->time), time);
 
-	write_pause(&nest->sink.writer, start, time);
+	write_pause(&nest->record_filter.writer, start, time);
 	nest->time = time;
 	return time - start;
 }
@@ -107,7 +107,7 @@ static void skip_scribble(struct drain *drain)
 	struct task *task = drain->task;
 	uint64_t unread = drain->head - task->tail;
 
-	write_lost(&task->nest.sink.writer,
+	write_lost(&task->nest.record_filter.writer,
 	           unread <= drain->mask ? unread / RING_EVENT_SIZE + 1 : 0, task->nest.time);
 	task->recorder->is_scribbled = true;
 	task->tail = drain->head;

@@ -28,19 +28,19 @@ bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_write
 	nest->home->low = stack_low;
 	nest->home->high = MAX(stack_high, 1); /* 0 would mean a fiber's, which may be freed */
 	nest->home->runner = nest;
-	task_writer_init(&nest->sink.writer, trace, task, &nest->home->calls);
+	task_writer_init(&nest->record_filter.writer, trace, task, &nest->home->calls);
 	return true;
 }
 
 static void pop_frame(struct nest *nest, unsigned flags, const struct bytes *values)
 {
 	nest->stack->top--;
-	sink_exit(&nest->sink, nest->stack, nest->time, flags, values);
+	record_filter_exit(&nest->record_filter, nest->stack, nest->time, flags, values);
 }
 
 static struct traced_function *function_of(const struct nest *nest, const struct frame *frame)
 {
-	return &nest->sink.planner->functions.items[tag_id(frame->tag)];
+	return &nest->record_filter.planner->functions.items[tag_id(frame->tag)];
 }
 
 void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now)
@@ -91,8 +91,8 @@ void nest_end(struct nest *nest, uint64_t process_end)
 	run_stack(nest, is_home_borrowed ? nest->spare : home, nest->time);
 	close_frames(nest, 0, flags, nest->time);
 	leave_space(nest);
-	task_writer_flush(&nest->sink.writer);
-	task_writer_free(&nest->sink.writer);
+	task_writer_flush(&nest->record_filter.writer);
+	task_writer_free(&nest->record_filter.writer);
 	if (is_home_borrowed)
 		home->low = home->high = 0;
 	else
@@ -106,7 +106,7 @@ static bool push_frame(struct nest *nest, uint64_t sp, uint32_t tag)
 	uint16_t chain = stack->top->sp == sp ? stack->top->chain + 1 : 0;
 
 	if (stack->top == stack->last && !stack_grow(stack)) {
-		nest->sink.writer.trace->error = ENOMEM;
+		nest->record_filter.writer.trace->error = ENOMEM;
 		return false;
 	}
 	if (stack_depth(stack) && sp > stack->top->sp)
@@ -147,7 +147,8 @@ static bool is_tail_call(const struct nest *nest, uint64_t sp)
 
 	while (frame->chain && (frame->tag & TAG_BY_NAME))
 		frame--;
-	return frame->sp == sp && makes_tail_call(frame, nest->sink.planner->functions.items);
+	return frame->sp == sp &&
+	       makes_tail_call(frame, nest->record_filter.planner->functions.items);
 }
 
 void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
@@ -176,7 +177,7 @@ void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
 	if (nest->stack->top->sp == sp && nest->stack->top->chain >= MAX_CHAIN_LENGTH)
 		pop_frame(nest, 0, NULL);
 	if (push_frame(nest, sp, tag))
-		sink_enter(&nest->sink, nest->stack, tag, nest->time, values);
+		record_filter_enter(&nest->record_filter, nest->stack, tag, nest->time, values);
 }
 
 void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
@@ -260,7 +261,7 @@ void nest_begin_zone(struct nest *nest, struct zone_start start, uint32_t tag, u
 		pop_frame(nest, CALL_UNWOUND, NULL);
 	if (!push_frame(nest, host, tag | TAG_ZONE | TAG_SHARES_FRAME))
 		return;
-	sink_enter(&nest->sink, stack, tag, nest->time, NULL);
+	record_filter_enter(&nest->record_filter, stack, tag, nest->time, NULL);
 
 	struct frame_extra *extra = stack_add_extra(stack);
 	if (extra) {
@@ -401,6 +402,6 @@ void nest_inherit(struct nest *nest, const struct frame *frames, size_t count)
 	if (count)
 		arrive_at(nest, frames[0].sp, BY_UNHOOKED_CALL, nest->time);
 	for (size_t i = 0; i < count && push_frame(nest, frames[i].sp, frames[i].tag); i++)
-		sink_enter_slowly(&nest->sink, nest->stack, frames[i].tag, nest->time, NULL,
-		                  CALL_INHERITED);
+		record_filter_enter_slowly(&nest->record_filter, nest->stack, frames[i].tag,
+		                           nest->time, NULL, CALL_INHERITED);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "record/sink.h"
+#include "record/call_filter.h"
 
 /* What the threads of one address space share: fibers move between them. */
 struct stack_space {
@@ -22,7 +22,7 @@ struct stack_space {
 struct nest {
 	struct stack *stack; /* the one that it is running */
 	uint64_t time;       /* of its last event */
-	struct sink sink;
+	struct record_filter record_filter;
 	uint64_t start;
 	struct stack *home;  /* its own */
 	struct stack *spare; /* empty: it runs this one when it is not known where it went */
@@ -58,7 +58,8 @@ static inline bool nest_is_crowded(const struct nest *nest)
 	       (nest->home->frames[nest->crowded_depth].marks & FRAME_HOLDS_STACK);
 }
 
-/* `nest->sink.planner` and `is_filtered` are the caller's to set. False when memory runs out. */
+/* `nest->call filter.planner` and `is_filtered` are the caller's to set. False when memory runs
+ * out. */
 bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_writer *trace,
                 const struct task_record *task, uint64_t stack_low, uint64_t stack_high);
 

@@ -209,7 +209,7 @@ ALWAYS_INLINE bool take_run(struct drain *drain, struct run *run, struct passage
 	const struct setting in = {
 		duty,
 		drain,
-		nest->sink.planner->functions.items,
+		nest->record_filter.planner->functions.items,
 		passage,
 		.floor = duty & FILTERS ? stack->top : stack->frames + 1,
 		.last = stack->top + MIN((size_t)(stack->last - stack->top), passage.levels),
@@ -223,7 +223,8 @@ ALWAYS_INLINE bool take_run(struct drain *drain, struct run *run, struct passage
 
 	clock.anchor.time -= paused;
 	if (duty & WRITES) {
-		size_t room = burst_begin(&nest->sink.writer, &now.burst, duty & TAKES_VALUES);
+		size_t room =
+			burst_begin(&nest->record_filter.writer, &now.burst, duty & TAKES_VALUES);
 
 		/* Each event takes less than LONG_TIME, so none of these can be too late. */
 		room = MIN(room, (until - now.time) / LONG_TIME);
@@ -245,9 +246,10 @@ ALWAYS_INLINE bool take_run(struct drain *drain, struct run *run, struct passage
 
 	struct open_call *first_new = complete_calls(stack, in.floor, now.call);
 	if (duty & WRITES)
-		burst_end(&nest->sink.writer, &now.burst, nest->time, now.call);
+		burst_end(&nest->record_filter.writer, &now.burst, nest->time, now.call);
 	if (duty & FILTERS)
-		sink_adopt(&nest->sink, stack, first_new, now.call, duty & WRITES);
+		record_filter_adopt(&nest->record_filter, stack, first_new, now.call,
+		                    duty & WRITES);
 	return has_moved && now.next >= now.end;
 }
 
@@ -271,19 +273,20 @@ static bool take_one_run(struct drain *drain, struct run *run)
 	size_t open_count = stack->calls.calls.count;
 
 	if (!stack_depth(stack) ||
-	    !(nest->sink.is_filtered ? sink_find_passage(&nest->sink, stack, &passage)
-	                             : open_count == stack_depth(stack)) ||
+	    !(nest->record_filter.is_filtered
+	              ? record_filter_find_passage(&nest->record_filter, stack, &passage)
+	              : open_count == stack_depth(stack)) ||
 	    !ARRAY_RESERVE(&stack->calls.calls,
 	                   open_count + 1 + (size_t)(stack->last - stack->top)))
 		return false;
 	if (passage.min_time)
 		return drop_short_calls(drain, run, passage);
-	if (!open_count || nest->sink.writer.time != nest->time)
+	if (!open_count || nest->record_filter.writer.time != nest->time)
 		return false;
-	if (nest->sink.is_filtered)
+	if (nest->record_filter.is_filtered)
 		return write_filtered_calls(drain, run, passage);
-	return nest->sink.writer.values.size ? write_calls_with_values(drain, run, passage)
-	                                     : write_calls(drain, run, passage);
+	return nest->record_filter.writer.values.size ? write_calls_with_values(drain, run, passage)
+	                                              : write_calls(drain, run, passage);
 }
 
 /* One event that the filter must see, and whose nesting is plain all the same. */
@@ -298,12 +301,12 @@ static bool filter_event(struct nest *nest, const struct run *run)
 		return false;
 	if (!(tag & (TAG_KIND_MASK | TAG_VALUES)) && stack->top != stack->last &&
 	    tag_id(tag) - 1 < run->function_count - 1 &&
-	    prepare_frame(stack->top, sp, tag, nest->sink.planner->functions.items)) {
+	    prepare_frame(stack->top, sp, tag, nest->record_filter.planner->functions.items)) {
 		stack->top++;
-		sink_enter_slowly(&nest->sink, stack, tag, time, NULL, 0);
+		record_filter_enter_slowly(&nest->record_filter, stack, tag, time, NULL, 0);
 	} else if (frames_ended(stack->top, sp, tag) == 1) {
 		stack->top--;
-		sink_exit_filtered(&nest->sink, stack, time, 0, NULL);
+		record_filter_exit_filtered(&nest->record_filter, stack, time, 0, NULL);
 	} else {
 		return false;
 	}
@@ -320,7 +323,7 @@ void take_plain_events(struct drain *drain, struct run *run)
 	while (run->next < run->end) {
 		if (take_one_run(drain, run))
 			continue;
-		if (!nest->sink.is_filtered || !filter_event(nest, run))
+		if (!nest->record_filter.is_filtered || !filter_event(nest, run))
 			break;
 		run->next += RING_EVENT_SIZE;
 	}

@@ -112,7 +112,7 @@ void recorder_filter_anew(struct recorder *recorder)
 	recorder->planner.settings.filter->revision++;
 	recorder->is_filtered = true;
 	FOR_EACH(task, &recorder->tasks)
-		(*task)->nest.sink.is_filtered = true;
+		(*task)->nest.record_filter.is_filtered = true;
 }
 
 void end_recording_now(struct recorder *recorder, uint64_t now)
@@ -179,7 +179,7 @@ static void tend_tap(struct recorder *recorder)
 	if (!tap || !recorder->trace || monotonic_time() < tap->due_time)
 		return;
 	FOR_EACH(task, &recorder->tasks)
-		task_writer_flush(&(*task)->nest.sink.writer);
+		task_writer_flush(&(*task)->nest.record_filter.writer);
 	tap->catch_up(tap);
 }
 

@@ -51,8 +51,8 @@ struct task {
 
 static inline bool task_has_calls(const struct task *task)
 {
-	return task->nest.sink.writer.chunk || task->nest.sink.writer.header.sequence ||
-	       stack_depth(task->nest.stack);
+	return task->nest.record_filter.writer.chunk ||
+	       task->nest.record_filter.writer.header.sequence || stack_depth(task->nest.stack);
 }
 
 /* The calls that were open at a fork, until the child shows up. */

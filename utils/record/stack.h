@@ -24,7 +24,7 @@ struct frame {
 	};
 };
 
-/* A frame as the filter sees it. See sink.c. */
+/* A frame as the filter sees it. See call_filter.c. */
 struct gate {
 	struct scope scope;
 	struct open_call call;

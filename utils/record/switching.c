@@ -38,7 +38,7 @@ static void enter_stack(struct nest *nest, struct stack *stack, uint64_t time)
 	struct stack *left = nest->stack;
 
 	nest->time = MAX(nest->time, time);
-	write_switch(&nest->sink.writer, &stack->calls, nest->time);
+	write_switch(&nest->record_filter.writer, &stack->calls, nest->time);
 	nest->stack = stack;
 	stack->runner = nest;
 	park(nest, left);
@@ -73,7 +73,7 @@ void switch_to(struct nest *nest, struct stack *stack, uint64_t time)
 		return;
 	}
 	if (nest->stack != nest->home)
-		write_pause(&nest->sink.writer, nest->time, MAX(nest->time, time));
+		write_pause(&nest->record_filter.writer, nest->time, MAX(nest->time, time));
 	run_stack(nest, stack, time);
 }
 
@@ -84,10 +84,10 @@ void abandon_stack(struct nest *nest, struct stack *stack, unsigned flags)
 	if (stack->is_parked)
 		parked_remove(&nest->space->parked, stack);
 	if (stack_depth(stack)) {
-		write_switch(&nest->sink.writer, &stack->calls, nest->time);
+		write_switch(&nest->record_filter.writer, &stack->calls, nest->time);
 		nest->stack = stack;
 		close_frames(nest, 0, flags, nest->time);
-		write_switch(&nest->sink.writer, &running->calls, nest->time);
+		write_switch(&nest->record_filter.writer, &running->calls, nest->time);
 		nest->stack = running;
 	}
 	stack_free(stack);
@@ -186,7 +186,7 @@ size_t start_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_
 	struct stack *stack = stack_create(++*nest->space->last_stack_id);
 
 	if (!stack) {
-		nest->sink.writer.trace->error = ENOMEM;
+		nest->record_filter.writer.trace->error = ENOMEM;
 		return stack_depth(nest->stack);
 	}
 	stack->top[1].sp = stack->anchor = sp - sizeof(uint64_t);

@@ -69,7 +69,7 @@ void finish_task(struct recorder *recorder, size_t position)
 		events_end_task(task);
 		nest_end(&task->nest, task->process->end_time);
 		task->record.end = task->nest.time;
-		task->record.chunk_count = task->nest.sink.writer.header.sequence;
+		task->record.chunk_count = task->nest.record_filter.writer.header.sequence;
 		write_task_end(recorder->trace, &task->record);
 		recorder->result->thread_count += task->record.chunk_count > 0;
 	}
@@ -147,7 +147,7 @@ static bool is_dead(const struct task *task)
 
 static void tend_living_task(struct task *task, uint64_t now)
 {
-	struct task_writer *writer = &task->nest.sink.writer;
+	struct task_writer *writer = &task->nest.record_filter.writer;
 	size_t share = BUFFERED_OPS / task->recorder->tasks.count;
 
 	if (now >= task->next_name_check) {

@@ -36,8 +36,8 @@ uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit)
  */
 uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node)
 {
-	return view && view->needs_sieve ? units_left(tree, node, 1)
-	                                 : tree->nodes.items[node].statistics.self;
+	return view && view->needs_call_filter ? units_left(tree, node, 1)
+	                                       : tree->nodes.items[node].statistics.self;
 }
 
 /*

@@ -67,7 +67,7 @@ static uint32_t function_of(struct task *task, const struct moment *moment)
 		                       events->kernel.tracepoints.items[moment->number].name,
 		                       TRACE_EVENT);
 	if (recorder->arena.settings.sends_outline &&
-	    sink_hides_all_callers(&task->nest.sink, task->nest.stack))
+	    record_filter_hides_all_callers(&task->nest.record_filter, task->nest.stack))
 		return function_without_callers(events, moment);
 	if (moment->kind == MOMENT_SYSTEM_CALL)
 		return system_call_function(recorder, moment->number);
@@ -99,16 +99,16 @@ static void store_system_call(struct task *task, uint32_t tag, uint64_t end)
 	end = call.has_returned ? call.end : end;
 	skip_moment(timeline);
 	nest->time = MAX(nest->time, call.start);
-	sink_enter_slowly(&nest->sink, nest->stack, tag, nest->time, NULL, 0);
+	record_filter_enter_slowly(&nest->record_filter, nest->stack, tag, nest->time, NULL, 0);
 	while (moments_left(timeline) && next_moment(timeline)->start < end &&
 	       next_moment(timeline)->kind != MOMENT_SYSTEM_CALL)
 		store_moment(task, 0);
 	nest->time = MAX(nest->time, call.end);
-	sink_exit(&nest->sink, nest->stack, nest->time,
-	          call.has_returned ? 0
-	          : end             ? CALL_UNFINISHED
-	                            : CALL_ESTIMATED,
-	          call.has_returned ? &values : NULL);
+	record_filter_exit(&nest->record_filter, nest->stack, nest->time,
+	                   call.has_returned ? 0
+	                   : end             ? CALL_UNFINISHED
+	                                     : CALL_ESTIMATED,
+	                   call.has_returned ? &values : NULL);
 }
 
 static void store_simple_moment(struct task *task, uint32_t tag, uint64_t start)

@@ -43,8 +43,9 @@ uint64_t answer_zone_switch(struct task *task, uint32_t tag, const char *name)
 	/* The thread may have gone on between the last drain and its question. */
 	drain_task(task, UINT64_MAX);
 	tag = id << TAG_ID_SHIFT | (tag & TAG_BLOCKED);
-	return 1 +
-	       (sink_reaches(&task->nest.sink, task->nest.stack, tag) ? action : SWITCH_NOTHING);
+	return 1 + (record_filter_reaches(&task->nest.record_filter, task->nest.stack, tag)
+	                    ? action
+	                    : SWITCH_NOTHING);
 }
 
 /* The tag of the note, with a function in the place of its kind. */

@@ -159,7 +159,7 @@ void put_instant(struct nest *nest, uint32_t tag, uint64_t time, struct bytes va
 {
 	nest->time = MAX(nest->time, time);
 	if (tag_id(tag))
-		sink_instant(&nest->sink, nest->stack, tag, nest->time, values);
+		record_filter_instant(&nest->record_filter, nest->stack, tag, nest->time, values);
 }
 
 void put_period(struct nest *nest, uint32_t tag, uint64_t start, uint64_t end)
@@ -167,7 +167,7 @@ void put_period(struct nest *nest, uint32_t tag, uint64_t start, uint64_t end)
 	if (!tag_id(tag))
 		return;
 	nest->time = MAX(nest->time, start);
-	sink_enter_slowly(&nest->sink, nest->stack, tag, nest->time, NULL, 0);
+	record_filter_enter_slowly(&nest->record_filter, nest->stack, tag, nest->time, NULL, 0);
 	nest->time = MAX(nest->time, end);
-	sink_exit(&nest->sink, nest->stack, nest->time, 0, NULL);
+	record_filter_exit(&nest->record_filter, nest->stack, nest->time, 0, NULL);
 }

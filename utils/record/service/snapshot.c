@@ -25,8 +25,8 @@ void take_snapshot(struct recorder *recorder)
 		store_moments_so_far(*entry, now);
 		/* A thread that has long been blocked gets a chunk with the calls that it is in. */
 		nest->time = MAX(nest->time, now);
-		write_pause(&nest->sink.writer, nest->time, nest->time);
-		task_writer_flush(&nest->sink.writer);
+		write_pause(&nest->record_filter.writer, nest->time, nest->time);
+		task_writer_flush(&nest->record_filter.writer);
 		flush_off_cpu(*entry);
 	}
 	trace_writer_end_snapshot(recorder->trace);

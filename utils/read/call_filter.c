@@ -2,7 +2,7 @@
  * Under -t or -C, whether a call is kept shows only when it ends. Its entry is held back until
  * then, or until one of its callees is kept.
  */
-#include "read/sieve.h"
+#include "read/call_filter.h"
 
 #include "filter/condition.h"
 #include "read/fiber_memory.h"
@@ -45,7 +45,7 @@ struct stack_state {
 	                      */
 };
 
-struct sieve {
+struct call_filter {
 	const struct view *view;
 	struct stack_state *stacks[REMEMBERED_STACKS];
 	struct pool released_values;
@@ -56,62 +56,64 @@ struct sieve {
 	void *context;
 };
 
-struct sieve *sieve_create(const struct view *view)
+struct call_filter *call_filter_create(const struct view *view)
 {
-	struct sieve *sieve = calloc(1, sizeof(*sieve));
+	struct call_filter *call_filter = calloc(1, sizeof(*call_filter));
 
-	if (sieve) {
-		sieve->view = view;
-		sieve->is_off = view->settings.filter->starts_off;
+	if (call_filter) {
+		call_filter->view = view;
+		call_filter->is_off = view->settings.filter->starts_off;
 	}
-	return sieve;
+	return call_filter;
 }
 
-void sieve_free(struct sieve *sieve)
+void call_filter_free(struct call_filter *call_filter)
 {
-	for (size_t i = 0; sieve && i < REMEMBERED_STACKS; i++) {
-		if (!sieve->stacks[i])
+	for (size_t i = 0; call_filter && i < REMEMBERED_STACKS; i++) {
+		if (!call_filter->stacks[i])
 			continue;
-		FOR_EACH(held, &sieve->stacks[i]->held)
+		FOR_EACH(held, &call_filter->stacks[i]->held)
 			buffer_free(&held->values);
-		free(sieve->stacks[i]->held.items);
-		free(sieve->stacks[i]->instants.items);
-		buffer_free(&sieve->stacks[i]->instant_values);
-		free(sieve->stacks[i]->levels.items);
-		free(sieve->stacks[i]);
+		free(call_filter->stacks[i]->held.items);
+		free(call_filter->stacks[i]->instants.items);
+		buffer_free(&call_filter->stacks[i]->instant_values);
+		free(call_filter->stacks[i]->levels.items);
+		free(call_filter->stacks[i]);
 	}
-	if (sieve)
-		pool_free(&sieve->released_values);
-	free(sieve);
+	if (call_filter)
+		pool_free(&call_filter->released_values);
+	free(call_filter);
 }
 
-void sieve_observe_triggers(struct sieve *sieve,
-                            bool (*observe)(void *context, const struct event *entry,
-                                            uint32_t actions),
-                            void *context)
+void call_filter_observe_triggers(struct call_filter *call_filter,
+                                  bool (*observe)(void *context, const struct event *entry,
+                                                  uint32_t actions),
+                                  void *context)
 {
-	sieve->observe = observe;
-	sieve->context = context;
+	call_filter->observe = observe;
+	call_filter->context = context;
 }
 
 /* On a coarse clock, calls before and after a switch share its time. Only their order tells. */
-static inline bool is_off_for(struct sieve *sieve, const struct event *entry, uint32_t actions)
+static inline bool is_off_for(struct call_filter *call_filter, const struct event *entry,
+                              uint32_t actions)
 {
-	if (LIKELY(!sieve->view->switches.count) || sieve->observe)
-		return sieve->is_off;
+	if (LIKELY(!call_filter->view->switches.count) || call_filter->observe)
+		return call_filter->is_off;
 	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
-		sieve->last_switch =
+		call_filter->last_switch =
 			(struct tracing_switch){ entry->start, actions & ACTION_TRACE_OFF };
-	return entry->start == sieve->last_switch.time
-	               ? sieve->last_switch.is_off
-	               : was_off_at(&sieve->view->switches, entry->start - 1, sieve->is_off);
+	return entry->start == call_filter->last_switch.time
+	               ? call_filter->last_switch.is_off
+	               : was_off_at(&call_filter->view->switches, entry->start - 1,
+	                            call_filter->is_off);
 }
 
 /* A condition on an argument that was not recorded is taken to hold. */
-static bool condition_applies(const struct sieve *sieve, const struct event *entry,
+static bool condition_applies(const struct call_filter *call_filter, const struct event *entry,
                               const struct condition *condition)
 {
-	const struct trace *trace = sieve->view->trace;
+	const struct trace *trace = call_filter->view->trace;
 	const struct signature *signature = trace->functions.items[entry->function].signature;
 	const struct parameter *tested = tested_parameter(signature, condition);
 	struct value values[MAX_ARGUMENTS];
@@ -130,11 +132,11 @@ static bool condition_applies(const struct sieve *sieve, const struct event *ent
 	return format != VALUE_STRING || condition->operand || condition_holds(condition, 1);
 }
 
-static inline void pass_on(struct sieve *sieve, event_list *out, const struct event *event,
-                           uint32_t depth)
+static inline void pass_on(struct call_filter *call_filter, event_list *out,
+                           const struct event *event, uint32_t depth)
 {
 	if (UNLIKELY(!ARRAY_RESERVE(out, out->count + 1))) {
-		sieve->failed = true;
+		call_filter->failed = true;
 		return;
 	}
 
@@ -143,27 +145,27 @@ static inline void pass_on(struct sieve *sieve, event_list *out, const struct ev
 	copy->depth = depth;
 }
 
-static const uint8_t *keep_values(struct sieve *sieve, const struct buffer *values, size_t offset,
-                                  size_t size)
+static const uint8_t *keep_values(struct call_filter *call_filter, const struct buffer *values,
+                                  size_t offset, size_t size)
 {
 	return size && !values->failed
-	               ? pool_copy(&sieve->released_values, values->data + offset, size)
+	               ? pool_copy(&call_filter->released_values, values->data + offset, size)
 	               : NULL;
 }
 
-static void release_instant(struct sieve *sieve, const struct stack_state *stack,
+static void release_instant(struct call_filter *call_filter, const struct stack_state *stack,
                             const struct held_instant *instant, uint64_t earliest, event_list *out)
 {
 	struct event entry = instant->entry;
 
 	entry.time = entry.start = MAX(entry.time, earliest);
 	entry.depth = stack->levels.items[entry.depth - 1].shown_depth;
-	entry.values = keep_values(sieve, &stack->instant_values, instant->values_offset,
+	entry.values = keep_values(call_filter, &stack->instant_values, instant->values_offset,
 	                           entry.values_size);
-	sieve->failed |= !push_instant(out, &entry);
+	call_filter->failed |= !push_instant(out, &entry);
 }
 
-static void release_held(struct sieve *sieve, struct stack_state *stack, size_t depth,
+static void release_held(struct call_filter *call_filter, struct stack_state *stack, size_t depth,
                          event_list *out)
 {
 	struct held_instant *instants = stack->instants.items;
@@ -177,15 +179,15 @@ static void release_held(struct sieve *sieve, struct stack_state *stack, size_t 
 			struct held_entry *held = &stack->held.items[stack->shown_levels];
 
 			held->event.values =
-				keep_values(sieve, &held->values, 0, held->event.values_size);
-			pass_on(sieve, out, &held->event, level->shown_depth - 1);
+				keep_values(call_filter, &held->values, 0, held->event.values_size);
+			pass_on(call_filter, out, &held->event, level->shown_depth - 1);
 			level->is_kept = true;
 			time = held->event.time;
 		}
 		for (; released < stack->instants.count &&
 		       instants[released].entry.depth <= stack->shown_levels + 1;
 		     released++)
-			release_instant(sieve, stack, &instants[released], time, out);
+			release_instant(call_filter, stack, &instants[released], time, out);
 	}
 	if (!released)
 		return;
@@ -193,14 +195,15 @@ static void release_held(struct sieve *sieve, struct stack_state *stack, size_t 
 	memmove(instants, instants + released, stack->instants.count * sizeof(*instants));
 }
 
-static void hold_instant(struct sieve *sieve, struct stack_state *stack, const struct event *entry)
+static void hold_instant(struct call_filter *call_filter, struct stack_state *stack,
+                         const struct event *entry)
 {
 	if (!stack->instants.count)
 		stack->instant_values.size = 0;
-	sieve->failed |= !ARRAY_PUSH(&stack->instants,
-	                             (struct held_instant){ *entry, stack->instant_values.size });
+	call_filter->failed |= !ARRAY_PUSH(
+		&stack->instants, (struct held_instant){ *entry, stack->instant_values.size });
 	buffer_put(&stack->instant_values, entry->values, entry->values_size);
-	sieve->failed |= stack->instant_values.failed;
+	call_filter->failed |= stack->instant_values.failed;
 	stack->levels.items[entry->depth].is_admitted = false;
 }
 
@@ -218,11 +221,11 @@ static void disown_instants(struct stack_state *stack, uint32_t depth, bool is_d
 	}
 }
 
-static void hold(struct sieve *sieve, struct stack_state *stack, const struct event *entry,
-                 bool is_known)
+static void hold(struct call_filter *call_filter, struct stack_state *stack,
+                 const struct event *entry, bool is_known)
 {
 	if (!ARRAY_EXTEND(&stack->held, (size_t)entry->depth + 1)) {
-		sieve->failed = true;
+		call_filter->failed = true;
 		return;
 	}
 
@@ -234,7 +237,7 @@ static void hold(struct sieve *sieve, struct stack_state *stack, const struct ev
 	held->event = *entry;
 	held->values.size = 0;
 	buffer_put(&held->values, entry->values, entry->values_size);
-	sieve->failed |= held->values.failed;
+	call_filter->failed |= held->values.failed;
 }
 
 static inline void note_openness(struct level *level, uint32_t depth)
@@ -246,24 +249,25 @@ static inline void note_openness(struct level *level, uint32_t depth)
 		                                               : depth + 1;
 }
 
-static inline bool is_recalled_as(struct sieve *sieve, const struct event *entry,
+static inline bool is_recalled_as(struct call_filter *call_filter, const struct event *entry,
                                   enum fiber_fact fact)
 {
-	if (LIKELY(!entry->stack || !sieve->view->fibers))
+	if (LIKELY(!entry->stack || !call_filter->view->fibers))
 		return false;
 
-	unsigned facts = fiber_recall(sieve->view, entry);
-	sieve->failed |= facts & FIBER_NO_MEMORY;
+	unsigned facts = fiber_recall(call_filter->view, entry);
+	call_filter->failed |= facts & FIBER_NO_MEMORY;
 	return facts & fact;
 }
 
-static inline void judge_entry(struct sieve *sieve, struct level *level, const struct event *entry)
+static inline void judge_entry(struct call_filter *call_filter, struct level *level,
+                               const struct event *entry)
 {
-	const struct view *view = sieve->view;
+	const struct view *view = call_filter->view;
 	const struct rule *rule = &view->rules[entry->function];
 	bool applies = !(rule->actions & ACTION_CONDITION) ||
-	               (condition_applies(sieve, entry, &rule->condition) &&
-	                !is_recalled_as(sieve, entry, FIBER_CONDITION_FAILED));
+	               (condition_applies(call_filter, entry, &rule->condition) &&
+	                !is_recalled_as(call_filter, entry, FIBER_CONDITION_FAILED));
 
 	level->scope = entry->depth ? level[-1].scope : view->root;
 	level->start = entry->start;
@@ -275,9 +279,10 @@ static inline void judge_entry(struct sieve *sieve, struct level *level, const s
 
 	bool is_reached = entry->start >= view->reached_from &&
 	                  scope_enter(&level->scope, &view->root, rule, applies);
-	if (UNLIKELY(sieve->observe) && is_reached && !(entry->flags & EVENT_REOPENED))
-		sieve->failed |= !sieve->observe(sieve->context, entry, rule->actions);
-	level->is_admitted = is_reached && !is_off_for(sieve, entry, rule->actions) &&
+	if (UNLIKELY(call_filter->observe) && is_reached && !(entry->flags & EVENT_REOPENED))
+		call_filter->failed |=
+			!call_filter->observe(call_filter->context, entry, rule->actions);
+	level->is_admitted = is_reached && !is_off_for(call_filter, entry, rule->actions) &&
 	                     scope_admit(&level->scope, rule);
 	level->shown_depth += level->is_admitted;
 	note_openness(level, entry->depth);
@@ -290,13 +295,13 @@ static inline bool keeps(const struct view *view, const struct level *level, uin
 	       level->start >= view->kept_from;
 }
 
-static inline void take_entry(struct sieve *sieve, struct stack_state *stack,
+static inline void take_entry(struct call_filter *call_filter, struct stack_state *stack,
                               const struct event *entry, event_list *out)
 {
-	const struct view *view = sieve->view;
+	const struct view *view = call_filter->view;
 
 	if (UNLIKELY(!ARRAY_EXTEND(&stack->levels, (size_t)entry->depth + 1))) {
-		sieve->failed = true;
+		call_filter->failed = true;
 		return;
 	}
 
@@ -309,44 +314,44 @@ static inline void take_entry(struct sieve *sieve, struct stack_state *stack,
 		disown_instants(stack, entry->depth,
 		                true); /* those of a stack that had this state */
 	if (!is_known)
-		judge_entry(sieve, level, entry);
+		judge_entry(call_filter, level, entry);
 	if (!level->is_admitted) {
 		stack->shown_levels += stack->shown_levels == entry->depth;
 	} else if (level->is_kept || keeps(view, level, 0) ||
 	           (is_instant && stack->shown_levels == entry->depth) ||
-	           is_recalled_as(sieve, entry, FIBER_KEPT)) {
+	           is_recalled_as(call_filter, entry, FIBER_KEPT)) {
 		if (UNLIKELY(stack->shown_levels < entry->depth))
-			release_held(sieve, stack, entry->depth, out);
-		pass_on(sieve, out, entry, level->shown_depth - 1);
+			release_held(call_filter, stack, entry->depth, out);
+		pass_on(call_filter, out, entry, level->shown_depth - 1);
 		level->is_kept = true;
 		stack->shown_levels = (size_t)entry->depth + 1;
 	} else if (UNLIKELY(is_instant)) {
-		hold_instant(sieve, stack, entry);
+		hold_instant(call_filter, stack, entry);
 	} else {
-		hold(sieve, stack, entry, is_known);
+		hold(call_filter, stack, entry, is_known);
 	}
 }
 
-/* What another thread's sieve could not tell from the entry of a suspended call. */
+/* What another thread's call filter could not tell from the entry of a suspended call. */
 static unsigned facts_to_carry(const struct view *view, const struct level *level)
 {
 	return (level->is_kept && !keeps(view, level, 0) ? FIBER_KEPT : 0) |
 	       (level->has_failed_condition ? FIBER_CONDITION_FAILED : 0);
 }
 
-static inline void take_exit(struct sieve *sieve, struct stack_state *stack,
+static inline void take_exit(struct call_filter *call_filter, struct stack_state *stack,
                              const struct event *exit, event_list *out)
 {
-	const struct view *view = sieve->view;
+	const struct view *view = call_filter->view;
 	struct level *level = &stack->levels.items[exit->depth];
 	bool goes_on = exit->flags & EVENT_SUSPENDED,
 	     was_held = level->is_admitted && !level->is_kept;
 
 	if (was_held && !goes_on && keeps(view, level, exit->total))
-		release_held(sieve, stack, (size_t)exit->depth + 1, out);
+		release_held(call_filter, stack, (size_t)exit->depth + 1, out);
 	if (level->is_kept) {
-		pass_on(sieve, out, exit, level->shown_depth - 1);
-		if (level->absorbed && !sieve->failed)
+		pass_on(call_filter, out, exit, level->shown_depth - 1);
+		if (level->absorbed && !call_filter->failed)
 			ARRAY_LAST(out).self += level->absorbed;
 	} else if (was_held && !goes_on && exit->depth) {
 		level[-1].absorbed += exit->total;
@@ -357,7 +362,7 @@ static inline void take_exit(struct sieve *sieve, struct stack_state *stack,
 	if (!goes_on)
 		level->start = UINT64_MAX;
 	else if (UNLIKELY(view->surveyed_fact) && exit->stack)
-		sieve->failed |= !fiber_note(view, exit, facts_to_carry(view, level));
+		call_filter->failed |= !fiber_note(view, exit, facts_to_carry(view, level));
 }
 
 /*
@@ -461,17 +466,17 @@ static size_t slot_of(uint32_t stack)
 	return stack ? 1 + stack % (REMEMBERED_STACKS - 1) : 0;
 }
 
-bool sieve_pass(struct sieve *sieve, const event_list *in, event_list *out)
+bool call_filter_pass(struct call_filter *call_filter, const event_list *in, event_list *out)
 {
-	const struct view *view = sieve->view;
+	const struct view *view = call_filter->view;
 	const struct event *end = in->items + in->count;
-	bool decides_on_entry = view->decides_on_entry && !view->switches.count && !sieve->is_off &&
-	                        !view->reached_from && !view->kept_from;
+	bool decides_on_entry = view->decides_on_entry && !view->switches.count &&
+	                        !call_filter->is_off && !view->reached_from && !view->kept_from;
 
 	out->count = 0;
-	pool_free(&sieve->released_values);
-	for (const struct event *event = in->items; event < end && !sieve->failed;) {
-		struct stack_state **slot = &sieve->stacks[slot_of(event->stack)];
+	pool_free(&call_filter->released_values);
+	for (const struct event *event = in->items; event < end && !call_filter->failed;) {
+		struct stack_state **slot = &call_filter->stacks[slot_of(event->stack)];
 
 		if (UNLIKELY(!*slot) && !(*slot = calloc(1, sizeof(**slot))))
 			return false;
@@ -488,22 +493,22 @@ bool sieve_pass(struct sieve *sieve, const event_list *in, event_list *out)
 			}
 		}
 		if (event->kind == EVENT_ENTRY)
-			take_entry(sieve, *slot, event, out);
+			take_entry(call_filter, *slot, event, out);
 		else if (event->kind == EVENT_EXIT)
-			take_exit(sieve, *slot, event, out);
+			take_exit(call_filter, *slot, event, out);
 		else
-			pass_on(sieve, out, event,
+			pass_on(call_filter, out, event,
 			        event->depth ? (*slot)->levels.items[event->depth - 1].shown_depth
 			                     : 0);
 		event++;
 	}
-	return !sieve->failed;
+	return !call_filter->failed;
 }
 
-bool sieve_catch_up(struct sieve *sieve, const struct call_stack *running, uint64_t now,
-                    uint64_t *held_since, event_list *out)
+bool call_filter_catch_up(struct call_filter *call_filter, const struct call_stack *running,
+                          uint64_t now, uint64_t *held_since, event_list *out)
 {
-	struct stack_state *stack = sieve->stacks[slot_of(running->id)];
+	struct stack_state *stack = call_filter->stacks[slot_of(running->id)];
 	size_t depth = stack ? MIN(running->calls.count, stack->levels.count) : 0;
 
 	*held_since = UINT64_MAX;
@@ -513,10 +518,10 @@ bool sieve_catch_up(struct sieve *sieve, const struct call_stack *running, uint6
 
 		if (!level->is_admitted || level->start != call->start)
 			continue;
-		if (keeps(sieve->view, level, call_total(running, call, now)))
-			release_held(sieve, stack, depth + 1, out);
+		if (keeps(call_filter->view, level, call_total(running, call, now)))
+			release_held(call_filter, stack, depth + 1, out);
 		else
 			*held_since = stack->held.items[depth].event.time;
 	}
-	return !sieve->failed;
+	return !call_filter->failed;
 }

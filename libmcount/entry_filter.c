@@ -1,4 +1,4 @@
-#include "scopes.h"
+#include "entry_filter.h"
 
 #include <asm/signal.h>
 
@@ -28,7 +28,7 @@ struct open_scope {
 
 static struct scope root;
 
-void scopes_refresh(void)
+void entry_filter_refresh(void)
 {
 	root = session.arena->root;
 }
@@ -71,7 +71,7 @@ static void on_signal(int number)
 		switch_tracing(session.settings.signal_actions[number]);
 }
 
-void scopes_install_signal_handlers(void)
+void entry_filter_install_signal_handlers(void)
 {
 	struct sigaction action = { .sa_handler = on_signal,
 		                    .sa_flags = SA_RESTART | SA_RESTORER,
@@ -203,7 +203,7 @@ static bool find_place(struct entry *entry)
 static const struct scope *callers_scope(struct entry *entry)
 {
 	if (session.arena->steering) {
-		scopes_end_estimates(entry);
+		entry_filter_end_estimates(entry);
 		return NULL;
 	}
 	if (find_place(entry))
@@ -218,7 +218,7 @@ static const struct scope *callers_scope(struct entry *entry)
 	return NULL;
 }
 
-uint32_t scopes_tag_at(uintptr_t sp)
+uint32_t entry_filter_tag_at(uintptr_t sp)
 {
 	struct entry entry = { .slot = (const uintptr_t *)sp - 1 };
 	const struct scope *scope = filters_on_entry() ? callers_scope(&entry) : NULL;
@@ -238,7 +238,7 @@ static bool is_muted(const struct scope *scope)
 	return scope->zone != ZONE_INSIDE || !scope->levels_left;
 }
 
-bool scopes_is_routine(const struct rule *rule)
+bool entry_filter_is_routine(const struct rule *rule)
 {
 	return !(rule->actions &
 	         (ACTIONS_ON_OTHERS | ACTION_CONDITION | ACTION_HIDE | ACTION_ELSEWHERE)) &&
@@ -303,7 +303,7 @@ static void note_if_unsent(const struct entry *entry, const struct scope *caller
 		*high = end;
 }
 
-bool scopes_admit(struct entry *entry, struct registers *regs)
+bool entry_filter_admit(struct entry *entry, struct registers *regs)
 {
 	const struct rule *rule = entry->rule;
 
@@ -370,7 +370,7 @@ static void remember(const struct entry *entry, bool is_sent)
 	end_spans(thread);
 }
 
-void scopes_conclude(const struct entry *entry, bool is_sent)
+void entry_filter_conclude(const struct entry *entry, bool is_sent)
 {
 	if (entry->must_be_remembered)
 		remember(entry, is_sent);
@@ -389,7 +389,7 @@ static bool was_any_sent(const struct thread *thread, const uintptr_t *slot,
 	return was_sent || (uintptr_t)slot >= *unsent_high_in(*top);
 }
 
-bool scopes_leave(const uintptr_t *slot)
+bool entry_filter_leave(const uintptr_t *slot)
 {
 	struct thread *thread = this_thread();
 	struct open_scope *innermost = top_scope(thread), *top = innermost;
@@ -412,7 +412,7 @@ bool scopes_leave(const uintptr_t *slot)
 	return is_sent;
 }
 
-bool scopes_lose_exit(const uintptr_t *slot, uint16_t result_parts)
+bool entry_filter_lose_exit(const uintptr_t *slot, uint16_t result_parts)
 {
 	struct thread *thread = this_thread();
 	struct entry entry = { .slot = slot,
@@ -440,7 +440,7 @@ bool scopes_lose_exit(const uintptr_t *slot, uint16_t result_parts)
 	return is_sent;
 }
 
-bool scopes_regain_exit(const uintptr_t *slot, uint16_t *result_parts)
+bool entry_filter_regain_exit(const uintptr_t *slot, uint16_t *result_parts)
 {
 	struct thread *thread = this_thread();
 	const struct entry exit = { .slot = slot, .tag = TAG_SHARES_FRAME };
@@ -458,13 +458,13 @@ bool scopes_regain_exit(const uintptr_t *slot, uint16_t *result_parts)
 	return is_sent;
 }
 
-void scopes_end_estimates(const struct entry *entry)
+void entry_filter_end_estimates(const struct entry *entry)
 {
 	if (this_thread()->lost_slot && is_at_home(entry->slot))
 		drop_dead_scopes(this_thread(), entry);
 }
 
-bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
+bool entry_filter_leave_by_name(uint32_t tag, uintptr_t sp)
 {
 	struct thread *thread = this_thread();
 
@@ -487,7 +487,7 @@ bool scopes_leave_by_name(uint32_t tag, uintptr_t sp)
 	return true;
 }
 
-void scopes_unwind(uintptr_t sp)
+void entry_filter_unwind(uintptr_t sp)
 {
 	struct thread *thread = this_thread();
 

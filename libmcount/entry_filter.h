@@ -19,36 +19,36 @@ struct entry {
 };
 
 /* Takes over the recorder's present view of which -F have matched. */
-void scopes_refresh(void);
-void scopes_install_signal_handlers(void);
+void entry_filter_refresh(void);
+void entry_filter_install_signal_handlers(void);
 void switch_tracing(enum switch_action action);
 
 /* What the recorder cannot know of the filters, for an event in the frame that ends at `sp`. */
-uint32_t scopes_tag_at(uintptr_t sp);
+uint32_t entry_filter_tag_at(uintptr_t sp);
 
 /* Whether such a call is sent whenever it lies in the open span. */
-bool scopes_is_routine(const struct rule *rule);
+bool entry_filter_is_routine(const struct rule *rule);
 
 /* Returns whether the call is sent. `regs` is NULL where there are no arguments to look at. */
-bool scopes_admit(struct entry *entry, struct registers *regs);
+bool entry_filter_admit(struct entry *entry, struct registers *regs);
 
-/* Call it after scopes_admit(), once the entry has been sent. */
-void scopes_conclude(const struct entry *entry, bool is_sent);
+/* Call it after entry_filter_admit(), once the entry has been sent. */
+void entry_filter_conclude(const struct entry *entry, bool is_sent);
 
 /* Returns whether the exit is sent. */
-bool scopes_leave(const uintptr_t *slot);
+bool entry_filter_leave(const uintptr_t *slot);
 
 /*
  * These three are needed without any filter too. The first notes that no hook may see the end of
  * the call, and returns whether the recorder knows of that call. The second returns whether a late
  * exit ends such a call. The third tells the recorder which have returned by the time of an entry.
  */
-bool scopes_lose_exit(const uintptr_t *slot, uint16_t result_parts);
-bool scopes_regain_exit(const uintptr_t *slot, uint16_t *result_parts);
-void scopes_end_estimates(const struct entry *entry);
+bool entry_filter_lose_exit(const uintptr_t *slot, uint16_t result_parts);
+bool entry_filter_regain_exit(const uintptr_t *slot, uint16_t *result_parts);
+void entry_filter_end_estimates(const struct entry *entry);
 
 /* For -finstrument-functions: whether the entry of the call that ends here was sent. */
-bool scopes_leave_by_name(uint32_t tag, uintptr_t sp);
+bool entry_filter_leave_by_name(uint32_t tag, uintptr_t sp);
 
 /* A jump is about to leave all calls below `sp`. */
-void scopes_unwind(uintptr_t sp);
+void entry_filter_unwind(uintptr_t sp);
