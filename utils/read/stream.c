@@ -5,7 +5,7 @@
 void stream_close(struct stream *stream)
 {
 	decoder_free(stream->decoder);
-	gate_free(&stream->gate);
+	kind_filter_free(&stream->kind_filter);
 	call_filter_free(stream->call_filter);
 	free(stream->window.open.items);
 	free(stream->decoded.items);
@@ -39,7 +39,8 @@ static bool stream_open(struct stream *stream, const struct view *view)
 	stream->decoder = decoder_create(view->trace, stream->span);
 	if (stream->decoder)
 		decoder_report_to(stream->decoder, view->progress);
-	stream->gate = (struct gate){ .trace = view->trace, .hidden = view->settings.hidden };
+	stream->kind_filter =
+		(struct kind_filter){ .trace = view->trace, .hidden = view->settings.hidden };
 	stream->call_filter = view->needs_call_filter ? call_filter_create(view) : NULL;
 	stream->external = external_events_in(view, stream->span);
 	stream->window =
@@ -72,7 +73,7 @@ static const event_list *next_events(struct stream *stream, const struct view *v
 	if (!decoder_read(stream->decoder, &stream->decoded))
 		return NULL;
 	stream->has_ended = !stream->decoded.count;
-	if (!gate_pass(&stream->gate, &stream->decoded) ||
+	if (!kind_filter_pass(&stream->kind_filter, &stream->decoded) ||
 	    (stream->call_filter &&
 	     !call_filter_pass(stream->call_filter, &stream->decoded, &stream->filtered)) ||
 	    !check_range(stream, view))

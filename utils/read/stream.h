@@ -1,6 +1,6 @@
 /*
- * One span on its way through the stages of a view: decoder, gate, call filter, external events,
- * window. It takes memory only from its first event to its last.
+ * One span on its way through the stages of a view: decoder, kind filter, call filter, external
+ * events, window. It takes memory only from its first event to its last.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct stream {
 	uint64_t next_time; /* for the cursor */
 
 	struct decoder *decoder;
-	struct gate gate;
+	struct kind_filter kind_filter;
 	struct call_filter *call_filter;
 	struct external_run external;
 	struct window window;

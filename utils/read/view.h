@@ -4,7 +4,7 @@
 #include "base/progress.h"
 #include "filter/filter.h"
 #include "read/decoder.h"
-#include "read/gate.h"
+#include "read/kind_filter.h"
 #include "read/names.h"
 
 struct view_settings {

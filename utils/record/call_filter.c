@@ -6,10 +6,10 @@
 
 #include <errno.h>
 
-enum gate_state {
-	GATE_HIDDEN,
-	GATE_HELD,
-	GATE_WRITTEN,
+enum filter_frame_state {
+	FILTER_HIDDEN,
+	FILTER_HELD,
+	FILTER_WRITTEN,
 };
 
 static void write_call(struct record_filter *record_filter, const struct stack *stack,
@@ -53,23 +53,25 @@ static void write_held_instants(struct record_filter *record_filter, struct byte
 
 static void write_held_entries(struct record_filter *record_filter, struct stack *stack)
 {
-	for (; stack->written_gates < stack->gates.count; stack->written_gates++) {
-		struct gate *gate = &stack->gates.items[stack->written_gates];
-		bool is_last = gate == &ARRAY_LAST(&stack->gates);
+	for (; stack->written_frames < stack->filter_frames.count; stack->written_frames++) {
+		struct filter_frame *filter_frame =
+			&stack->filter_frames.items[stack->written_frames];
+		bool is_last = filter_frame == &ARRAY_LAST(&stack->filter_frames);
 		struct bytes values =
-			part_of(&stack->held_values, gate->values_start,
-		                is_last ? stack->held_values.size : gate[1].values_start);
+			part_of(&stack->held_values, filter_frame->values_start,
+		                is_last ? stack->held_values.size : filter_frame[1].values_start);
 
-		if (gate->state == GATE_HELD) {
-			gate->state = GATE_WRITTEN;
-			write_call(record_filter, stack, &gate->call,
+		if (filter_frame->state == FILTER_HELD) {
+			filter_frame->state = FILTER_WRITTEN;
+			write_call(record_filter, stack, &filter_frame->call,
 			           bytes_left(&values) ? &values : NULL);
 		}
 		if (UNLIKELY(stack->held_instants.size))
 			write_held_instants(record_filter,
-			                    part_of(&stack->held_instants, gate->instants_start,
+			                    part_of(&stack->held_instants,
+			                            filter_frame->instants_start,
 			                            is_last ? stack->held_instants.size
-			                                    : gate[1].instants_start));
+			                                    : filter_frame[1].instants_start));
 	}
 	stack->held_instants.size = 0;
 }
@@ -88,23 +90,25 @@ static __attribute__((noinline)) void judge_open_calls_again(struct record_filte
 	struct scope scope = filter->root;
 
 	stack->filter_revision = filter->revision;
-	if (!stack->gates.count) {
+	if (!stack->filter_frames.count) {
 		FOR_EACH(call, &stack->calls.calls)
-			if (!ARRAY_PUSH(&stack->gates,
-			                (struct gate){ .call = *call, .state = GATE_WRITTEN }))
+			if (!ARRAY_PUSH(&stack->filter_frames,
+			                (struct filter_frame){ .call = *call,
+			                                       .state = FILTER_WRITTEN }))
 				record_filter->writer.trace->error = ENOMEM;
-		stack->written_gates = stack->gates.count;
+		stack->written_frames = stack->filter_frames.count;
 	}
-	for (size_t i = 0; i < stack->gates.count; i++) {
-		const struct rule *rule = &record_filter->planner->functions
-		                                   .items[stack->gates.items[i].call.function]
-		                                   .rule;
+	for (size_t i = 0; i < stack->filter_frames.count; i++) {
+		const struct rule *rule =
+			&record_filter->planner->functions
+				 .items[stack->filter_frames.items[i].call.function]
+				 .rule;
 		uint32_t tag = stack->frames + i < stack->last ? stack->frames[i + 1].tag : 0;
 
 		if (scope_enter(&scope, &filter->root, rule, !(tag & TAG_CONDITION_FAILED)) &&
 		    !(tag & TAG_WHILE_OFF))
 			scope_admit(&scope, rule);
-		stack->gates.items[i].scope = scope;
+		stack->filter_frames.items[i].scope = scope;
 	}
 }
 
@@ -114,13 +118,14 @@ static inline void follow_filter(struct record_filter *record_filter, struct sta
 		judge_open_calls_again(record_filter, stack);
 }
 
-/* Works out the scope of a call from the top gate, and says whether the call is reached. */
+/* Works out the scope of a call from the top filter frame, and says whether the call is reached. */
 static inline bool reach(struct record_filter *record_filter, const struct stack *stack,
                          uint32_t tag, struct scope *scope)
 {
 	struct filter *filter = record_filter->planner->settings.filter;
 	const struct rule *rule = &record_filter->planner->functions.items[tag_id(tag)].rule;
-	const struct gate *caller = stack->gates.count ? &ARRAY_LAST(&stack->gates) : NULL;
+	const struct filter_frame *caller =
+		stack->filter_frames.count ? &ARRAY_LAST(&stack->filter_frames) : NULL;
 
 	*scope = caller ? caller->scope : filter->root;
 	if (!caller)
@@ -147,26 +152,28 @@ bool record_filter_reaches(struct record_filter *record_filter, struct stack *st
 }
 
 static inline bool is_kept(const struct record_filter *record_filter, const struct stack *stack,
-                           const struct gate *gate, uint64_t time)
+                           const struct filter_frame *filter_frame, uint64_t time)
 {
 	return scope_keeps(
-		&gate->scope, &record_filter->planner->functions.items[gate->call.function].rule,
-		has_caller_filter(record_filter), call_total(&stack->calls, &gate->call, time));
+		&filter_frame->scope,
+		&record_filter->planner->functions.items[filter_frame->call.function].rule,
+		has_caller_filter(record_filter),
+		call_total(&stack->calls, &filter_frame->call, time));
 }
 
 void record_filter_instant(struct record_filter *record_filter, struct stack *stack, uint32_t tag,
                            uint64_t time, struct bytes values)
 {
 	const struct rule *rule = &record_filter->planner->functions.items[tag_id(tag)].rule;
-	const struct gate *caller = NULL;
+	const struct filter_frame *caller = NULL;
 	struct scope scope = { 0 };
 
 	follow_filter(record_filter, stack);
 	if (record_filter->is_filtered && !admit(record_filter, stack, tag, &scope))
 		return;
-	for (size_t i = stack->gates.count; !caller && i > stack->written_gates; i--)
-		if (stack->gates.items[i - 1].state == GATE_HELD)
-			caller = &stack->gates.items[i - 1];
+	for (size_t i = stack->filter_frames.count; !caller && i > stack->written_frames; i--)
+		if (stack->filter_frames.items[i - 1].state == FILTER_HELD)
+			caller = &stack->filter_frames.items[i - 1];
 	if (caller && !is_kept(record_filter, stack, caller, time) &&
 	    !scope_keeps(&scope, rule, has_caller_filter(record_filter), 0)) {
 		struct held_instant instant = { time, tag_id(tag), (uint32_t)bytes_left(&values) };
@@ -190,33 +197,35 @@ void record_filter_enter_slowly(struct record_filter *record_filter, struct stac
 		return;
 	}
 	follow_filter(record_filter, stack);
-	if (!ARRAY_RESERVE(&stack->gates, stack->gates.count + 1)) {
+	if (!ARRAY_RESERVE(&stack->filter_frames, stack->filter_frames.count + 1)) {
 		record_filter->writer.trace->error = ENOMEM;
 		return;
 	}
 
 	const struct rule *rule = &record_filter->planner->functions.items[call.function].rule;
-	struct gate *gate = &stack->gates.items[stack->gates.count];
-	bool is_admitted = admit(record_filter, stack, tag, &gate->scope);
+	struct filter_frame *filter_frame = &stack->filter_frames.items[stack->filter_frames.count];
+	bool is_admitted = admit(record_filter, stack, tag, &filter_frame->scope);
 
-	*gate = (struct gate){ gate->scope, call, (uint32_t)stack->held_values.size,
-		               stack->held_instants.size, is_admitted ? GATE_HELD : GATE_HIDDEN };
-	stack->gates.count++;
+	*filter_frame =
+		(struct filter_frame){ filter_frame->scope, call, (uint32_t)stack->held_values.size,
+		                       stack->held_instants.size,
+		                       is_admitted ? FILTER_HELD : FILTER_HIDDEN };
+	stack->filter_frames.count++;
 	if (!is_admitted)
 		return;
 	if (values)
 		buffer_put(&stack->held_values, values->next, bytes_left(values));
-	if (scope_keeps(&gate->scope, rule, has_caller_filter(record_filter), 0))
+	if (scope_keeps(&filter_frame->scope, rule, has_caller_filter(record_filter), 0))
 		write_held_entries(record_filter, stack);
 }
 
 bool record_filter_hides_all_callers(struct record_filter *record_filter, struct stack *stack)
 {
 	follow_filter(record_filter, stack);
-	if (!stack->gates.count || stack->calls.calls.count)
+	if (!stack->filter_frames.count || stack->calls.calls.count)
 		return false;
-	for (size_t i = stack->gates.count; i > stack->written_gates; i--)
-		if (stack->gates.items[i - 1].state != GATE_HIDDEN)
+	for (size_t i = stack->filter_frames.count; i > stack->written_frames; i--)
+		if (stack->filter_frames.items[i - 1].state != FILTER_HIDDEN)
 			return false;
 	return true;
 }
@@ -225,41 +234,41 @@ void record_filter_exit_filtered(struct record_filter *record_filter, struct sta
                                  uint64_t time, unsigned flags, const struct bytes *values)
 {
 	follow_filter(record_filter, stack);
-	if (!stack->gates.count)
+	if (!stack->filter_frames.count)
 		return;
 
-	const struct gate *gate = &ARRAY_LAST(&stack->gates);
+	const struct filter_frame *filter_frame = &ARRAY_LAST(&stack->filter_frames);
 	const struct rule *rule =
-		&record_filter->planner->functions.items[gate->call.function].rule;
-	if (gate->state == GATE_HELD && is_kept(record_filter, stack, gate, time))
+		&record_filter->planner->functions.items[filter_frame->call.function].rule;
+	if (filter_frame->state == FILTER_HELD && is_kept(record_filter, stack, filter_frame, time))
 		write_held_entries(record_filter, stack);
-	if (UNLIKELY(rule->actions & ACTION_SNAPSHOT) && gate->scope.zone == ZONE_INSIDE &&
+	if (UNLIKELY(rule->actions & ACTION_SNAPSHOT) && filter_frame->scope.zone == ZONE_INSIDE &&
 	    !(flags & CALL_UNFINISHED) &&
-	    call_total(&stack->calls, &gate->call, time) >= rule->snapshot_time)
+	    call_total(&stack->calls, &filter_frame->call, time) >= rule->snapshot_time)
 		*record_filter->wants_snapshot = true;
-	if (gate->state == GATE_WRITTEN)
+	if (filter_frame->state == FILTER_WRITTEN)
 		write_exit(&record_filter->writer, time, flags, values);
-	stack->held_values.size = MIN(stack->held_values.size, gate->values_start);
-	if (gate->state == GATE_HELD)
-		stack->held_instants.size = gate->instants_start;
-	stack->gates.count--;
-	stack->written_gates = MIN(stack->written_gates, stack->gates.count);
+	stack->held_values.size = MIN(stack->held_values.size, filter_frame->values_start);
+	if (filter_frame->state == FILTER_HELD)
+		stack->held_instants.size = filter_frame->instants_start;
+	stack->filter_frames.count--;
+	stack->written_frames = MIN(stack->written_frames, stack->filter_frames.count);
 }
 
 bool record_filter_find_passage(struct record_filter *record_filter, struct stack *stack,
                                 struct passage *passage)
 {
 	follow_filter(record_filter, stack);
-	if (!stack->gates.count)
+	if (!stack->filter_frames.count)
 		return false;
 
-	const struct gate *top = &ARRAY_LAST(&stack->gates);
+	const struct filter_frame *top = &ARRAY_LAST(&stack->filter_frames);
 	*passage = (struct passage){ has_caller_filter(record_filter) ? UINT64_MAX
 		                                                      : top->scope.min_time,
 		                     top->scope.levels_left, top->scope.min_size };
 	return top->scope.zone == ZONE_INSIDE && passage->levels &&
 	       top->call.start >= record_filter->planner->settings.filter->filter_since &&
-	       (passage->min_time || stack->written_gates == stack->gates.count);
+	       (passage->min_time || stack->written_frames == stack->filter_frames.count);
 }
 
 void record_filter_adopt(struct record_filter *record_filter, struct stack *stack,
@@ -267,16 +276,17 @@ void record_filter_adopt(struct record_filter *record_filter, struct stack *stac
                          bool are_written)
 {
 	for (const struct open_call *call = first; call < end; call++) {
-		struct gate gate = { ARRAY_LAST(&stack->gates).scope, *call,
-			             (uint32_t)stack->held_values.size, stack->held_instants.size,
-			             are_written ? GATE_WRITTEN : GATE_HELD };
+		struct filter_frame filter_frame = { ARRAY_LAST(&stack->filter_frames).scope, *call,
+			                             (uint32_t)stack->held_values.size,
+			                             stack->held_instants.size,
+			                             are_written ? FILTER_WRITTEN : FILTER_HELD };
 
-		gate.call.children = 0;
-		scope_admit(&gate.scope,
+		filter_frame.call.children = 0;
+		scope_admit(&filter_frame.scope,
 		            &record_filter->planner->functions.items[call->function].rule);
-		if (!ARRAY_PUSH(&stack->gates, gate))
+		if (!ARRAY_PUSH(&stack->filter_frames, filter_frame))
 			record_filter->writer.trace->error = ENOMEM;
 	}
 	if (are_written)
-		stack->written_gates = stack->gates.count;
+		stack->written_frames = stack->filter_frames.count;
 }

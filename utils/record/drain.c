@@ -36,7 +36,7 @@ static bool take_note(struct task *task, enum ring_note note, uint64_t value, ui
 	} else if (note == NOTE_COPIED) {
 		/* Among calls that may yet be dropped, pauses would be all that the trace grows by.
 		 */
-		if (nest->stack->written_gates == nest->stack->gates.count)
+		if (nest->stack->written_frames == nest->stack->filter_frames.count)
 			pause_calls(task, value, time);
 	} else if (note == NOTE_DROPPED_SP) {
 		close_frames(nest, stack_position(nest->stack, value + 1).depth, CALL_UNFINISHED,

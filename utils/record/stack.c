@@ -27,7 +27,7 @@ void stack_free(struct stack *stack)
 		return;
 	free(stack->frames);
 	free(stack->calls.calls.items);
-	free(stack->gates.items);
+	free(stack->filter_frames.items);
 	buffer_free(&stack->held_values);
 	buffer_free(&stack->held_instants);
 	free(stack->extras.items);

@@ -25,7 +25,7 @@ struct frame {
 };
 
 /* A frame as the filter sees it. See call_filter.c. */
-struct gate {
+struct filter_frame {
 	struct scope scope;
 	struct open_call call;
 	uint32_t values_start; /* in held_values */
@@ -54,9 +54,9 @@ struct stack {
 	size_t unordered_from;   /* a signal handler's frames may lie above the ones before them */
 	struct call_stack calls; /* those in the trace */
 
-	ARRAY(struct gate) gates;
-	size_t written_gates;
-	uint32_t filter_revision; /* that the gates' scopes are of */
+	ARRAY(struct filter_frame) filter_frames;
+	size_t written_frames;
+	uint32_t filter_revision; /* that the filter frames' scopes are of */
 	struct buffer held_values, held_instants;
 	ARRAY(struct frame_extra) extras; /* some may be of frames that have ended */
 

@@ -18,7 +18,7 @@ enum {
 };
 
 /* All zero but for the first two members is a new one. */
-struct gate {
+struct kind_filter {
 	const struct trace *trace;
 	struct hidden_kinds hidden;
 	ARRAY(uint32_t) open; /* the depths of the hidden calls that are open */
@@ -27,5 +27,5 @@ struct gate {
 };
 
 /* Works in place. False when memory runs out. */
-bool gate_pass(struct gate *gate, event_list *events);
-void gate_free(struct gate *gate);
+bool kind_filter_pass(struct kind_filter *kind_filter, event_list *events);
+void kind_filter_free(struct kind_filter *kind_filter);
