@@ -210,7 +210,7 @@ static const struct scope *callers_scope(struct entry *entry)
 		return entry->inside ? &entry->inside->scope : &root;
 
 	const struct open_scope *top = entry->inside;
-	if (top && top->scope.zone == ZONE_BLOCKED && is_alive(top) &&
+	if (top && top->scope.region == REGION_BLOCKED && is_alive(top) &&
 	    (this_thread()->guests
 	             ? is_on_own_stack((uintptr_t)entry->slot) && top->slot >= entry->slot
 	             : is_in_handler(entry)))
@@ -223,19 +223,19 @@ uint32_t entry_filter_tag_at(uintptr_t sp)
 	struct entry entry = { .slot = (const uintptr_t *)sp - 1 };
 	const struct scope *scope = filters_on_entry() ? callers_scope(&entry) : NULL;
 
-	return (scope && scope->zone == ZONE_BLOCKED ? TAG_BLOCKED : 0) |
+	return (scope && scope->region == REGION_BLOCKED ? TAG_BLOCKED : 0) |
 	       (LOAD(session.arena->is_off) ? TAG_WHILE_OFF : 0);
 }
 
 static bool is_same_scope(const struct scope *left, const struct scope *right)
 {
-	return left->levels_left == right->levels_left && left->zone == right->zone &&
+	return left->levels_left == right->levels_left && left->region == right->region &&
 	       left->min_size == right->min_size;
 }
 
 static bool is_muted(const struct scope *scope)
 {
-	return scope->zone != ZONE_INSIDE || !scope->levels_left;
+	return scope->region != REGION_INSIDE || !scope->levels_left;
 }
 
 bool entry_filter_is_routine(const struct rule *rule)
@@ -284,8 +284,8 @@ static void end_spans(struct thread *thread)
  */
 static bool is_in_outline(const struct scope *caller, const struct scope *own)
 {
-	return session.settings.sends_outline && caller->zone != ZONE_BLOCKED &&
-	       (caller == &root || own->zone == ZONE_BLOCKED);
+	return session.settings.sends_outline && caller->region != REGION_BLOCKED &&
+	       (caller == &root || own->region == REGION_BLOCKED);
 }
 
 /*
@@ -330,8 +330,9 @@ bool entry_filter_admit(struct entry *entry, struct registers *regs)
 		return true;
 
 	bool is_outlined = !is_admitted && is_in_outline(caller, &entry->scope);
-	bool is_sent = is_admitted || is_outlined ||
-	               (entry->scope.zone != ZONE_BLOCKED && (rule->actions & ACTIONS_ON_OTHERS));
+	bool is_sent =
+		is_admitted || is_outlined ||
+		(entry->scope.region != REGION_BLOCKED && (rule->actions & ACTIONS_ON_OTHERS));
 	entry->must_be_remembered = (entry->tag & TAG_BY_NAME) || is_outlined ||
 	                            !is_same_scope(caller, &entry->scope) ||
 	                            (is_sent && is_muted(caller));

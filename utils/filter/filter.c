@@ -325,6 +325,7 @@ void filter_settle(struct filter *filter)
 {
 	if (filter->may_match_zones)
 		filter->actions_in_effect |= filter->actions;
-	filter->root.zone = filter->actions_in_effect & ACTION_FILTER ? ZONE_OUTSIDE : ZONE_INSIDE;
+	filter->root.region =
+		filter->actions_in_effect & ACTION_FILTER ? REGION_OUTSIDE : REGION_INSIDE;
 	filter->keeps_only_callers = filter->actions_in_effect & ACTION_CALLER;
 }

@@ -67,10 +67,10 @@ struct rule {
 	uint8_t readings; /* a bit for each enum reading_kind */
 };
 
-enum zone {
-	ZONE_INSIDE,
-	ZONE_OUTSIDE, /* there is a -F, and no caller matches it */
-	ZONE_BLOCKED, /* below a -N */
+enum filter_region {
+	REGION_INSIDE,
+	REGION_OUTSIDE, /* there is a -F, and no caller matches it */
+	REGION_BLOCKED, /* below a -N */
 };
 
 #define UNLIMITED_DEPTH UINT32_MAX
@@ -80,12 +80,12 @@ struct scope {
 	uint64_t min_time;
 	uint32_t levels_left;
 	uint32_t min_size : 30;
-	uint32_t zone : 2;
+	uint32_t region : 2;
 };
 
 static inline bool scope_is_wide_open(const struct scope *scope)
 {
-	return scope->zone == ZONE_INSIDE && scope->levels_left == UNLIMITED_DEPTH;
+	return scope->region == REGION_INSIDE && scope->levels_left == UNLIMITED_DEPTH;
 }
 
 static inline bool condition_holds(const struct condition *condition, uint64_t word)
@@ -111,14 +111,14 @@ static inline bool scope_enter(struct scope *scope, const struct scope *root,
                                const struct rule *rule, bool applies)
 {
 	if (applies && (rule->actions & ACTION_NOTRACE))
-		scope->zone = ZONE_BLOCKED;
-	if (scope->zone == ZONE_BLOCKED)
+		scope->region = REGION_BLOCKED;
+	if (scope->region == REGION_BLOCKED)
 		return false;
 	if (applies && (rule->actions & ACTION_FILTER)) {
-		scope->zone = ZONE_INSIDE;
+		scope->region = REGION_INSIDE;
 		scope->levels_left = root->levels_left;
 	}
-	if (scope->zone == ZONE_OUTSIDE || (rule->actions & ACTION_ELSEWHERE))
+	if (scope->region == REGION_OUTSIDE || (rule->actions & ACTION_ELSEWHERE))
 		return false;
 	if (rule->actions & ACTION_DEPTH)
 		scope->levels_left = rule->depth;

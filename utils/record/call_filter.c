@@ -130,10 +130,11 @@ static inline bool reach(struct record_filter *record_filter, const struct stack
 	*scope = caller ? caller->scope : filter->root;
 	if (!caller)
 		filter->has_judged_calls = true;
-	else if (UNLIKELY(caller->call.start < filter->filter_since) && scope->zone == ZONE_INSIDE)
-		scope->zone = ZONE_OUTSIDE;
+	else if (UNLIKELY(caller->call.start < filter->filter_since) &&
+	         scope->region == REGION_INSIDE)
+		scope->region = REGION_OUTSIDE;
 	if (tag & TAG_BLOCKED)
-		scope->zone = ZONE_BLOCKED;
+		scope->region = REGION_BLOCKED;
 	return scope_enter(scope, &filter->root, rule, !(tag & TAG_CONDITION_FAILED));
 }
 
@@ -242,8 +243,8 @@ void record_filter_exit_filtered(struct record_filter *record_filter, struct sta
 		&record_filter->planner->functions.items[filter_frame->call.function].rule;
 	if (filter_frame->state == FILTER_HELD && is_kept(record_filter, stack, filter_frame, time))
 		write_held_entries(record_filter, stack);
-	if (UNLIKELY(rule->actions & ACTION_SNAPSHOT) && filter_frame->scope.zone == ZONE_INSIDE &&
-	    !(flags & CALL_UNFINISHED) &&
+	if (UNLIKELY(rule->actions & ACTION_SNAPSHOT) &&
+	    filter_frame->scope.region == REGION_INSIDE && !(flags & CALL_UNFINISHED) &&
 	    call_total(&stack->calls, &filter_frame->call, time) >= rule->snapshot_time)
 		*record_filter->wants_snapshot = true;
 	if (filter_frame->state == FILTER_WRITTEN)
@@ -266,7 +267,7 @@ bool record_filter_find_passage(struct record_filter *record_filter, struct stac
 	*passage = (struct passage){ has_caller_filter(record_filter) ? UINT64_MAX
 		                                                      : top->scope.min_time,
 		                     top->scope.levels_left, top->scope.min_size };
-	return top->scope.zone == ZONE_INSIDE && passage->levels &&
+	return top->scope.region == REGION_INSIDE && passage->levels &&
 	       top->call.start >= record_filter->planner->settings.filter->filter_since &&
 	       (passage->min_time || stack->written_frames == stack->filter_frames.count);
 }

@@ -61,7 +61,7 @@ static void settle_filter(struct recorder *recorder)
 	filter_settle(filter);
 	recorder->arena.header->root = filter_root_for_runtime(filter);
 	snprintf(text, sizeof(text), "%" PRIu64, now);
-	if (filter->has_judged_calls && filter->root.zone != before.root.zone) {
+	if (filter->has_judged_calls && filter->root.region != before.root.region) {
 		filter->filter_since = now;
 		write_info(recorder->trace, (const char *[]){ FILTER_SINCE, text }, 1);
 	}
