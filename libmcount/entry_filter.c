@@ -107,8 +107,8 @@ static __attribute__((noinline)) void find_memory(struct thread *thread)
 
 /*
  * A signal handler may come between any two instructions here. It drops dead scopes, and leaves its
- * own behind, dead too, and a span. So the count is read once for each decision, and is never
- * counted down in place.
+ * own behind, dead too, and a stack range. So the count is read once for each decision, and is
+ * never counted down in place.
  */
 static struct open_scope *top_scope(const struct thread *thread)
 {
@@ -245,34 +245,34 @@ bool entry_filter_is_routine(const struct rule *rule)
 	       rule->own_size >= root.min_size;
 }
 
-static void set_span(struct span *span, const struct open_scope *top, uintptr_t high)
+static void set_range(struct stack_range *stack_range, const struct open_scope *top, uintptr_t high)
 {
 	static const uintptr_t for_ever;
 
-	span->low = this_thread()->stack_low;
-	span->witness = top && RETURN_SLOT_LASTS ? top->slot : &for_ever;
-	span->value = top && RETURN_SLOT_LASTS ? top->return_address : for_ever;
-	STORE(span->high, high);
+	stack_range->low = this_thread()->stack_low;
+	stack_range->guard = top && RETURN_SLOT_LASTS ? top->slot : &for_ever;
+	stack_range->value = top && RETURN_SLOT_LASTS ? top->return_address : for_ever;
+	STORE(stack_range->high, high);
 }
 
 /* Until the next call that comes here, the assembly handles those that have no rule of their own.
  */
-static void begin_span(struct thread *thread, struct open_scope *top)
+static void begin_range(struct thread *thread, struct open_scope *top)
 {
 	const struct scope *scope = top ? &top->scope : &root;
 
 	if (top && !top->return_address)
 		return;
 	if (is_muted(scope)) {
-		set_span(&thread->muted, top, *unsent_high_in(top));
+		set_range(&thread->muted, top, *unsent_high_in(top));
 	} else if (scope_is_wide_open(scope) && scope->min_size == root.min_size &&
 	           !LOAD(session.arena->is_off)) {
 		*unsent_high_in(top) = 0;
-		set_span(&thread->open, top, top ? (uintptr_t)top->slot : thread->stack_high);
+		set_range(&thread->open, top, top ? (uintptr_t)top->slot : thread->stack_high);
 	}
 }
 
-static void end_spans(struct thread *thread)
+static void end_ranges(struct thread *thread)
 {
 	STORE(thread->muted.high, 0);
 	STORE(thread->open.high, 0);
@@ -307,7 +307,7 @@ bool entry_filter_admit(struct entry *entry, struct registers *regs)
 {
 	const struct rule *rule = entry->rule;
 
-	end_spans(this_thread());
+	end_ranges(this_thread());
 
 	const struct scope *caller = callers_scope(entry);
 	bool applies = !(rule->actions & ACTION_CONDITION) || !regs ||
@@ -338,7 +338,7 @@ bool entry_filter_admit(struct entry *entry, struct registers *regs)
 	                            (is_sent && is_muted(caller));
 	note_if_unsent(entry, caller, is_sent);
 	if (!entry->must_be_remembered)
-		begin_span(this_thread(), entry->inside);
+		begin_range(this_thread(), entry->inside);
 	return is_sent;
 }
 
@@ -368,7 +368,7 @@ static void remember(const struct entry *entry, bool is_sent)
 		STORE(thread->scope_count, position + 1);
 	} while (open->slot != entry->slot);
 	thread->lost_slot = lost_slot;
-	end_spans(thread);
+	end_ranges(thread);
 }
 
 void entry_filter_conclude(const struct entry *entry, bool is_sent)
@@ -395,7 +395,7 @@ bool entry_filter_leave(const uintptr_t *slot)
 	struct thread *thread = this_thread();
 	struct open_scope *innermost = top_scope(thread), *top = innermost;
 
-	end_spans(thread);
+	end_ranges(thread);
 	if (!is_at_home(slot) || session.arena->steering)
 		return true;
 	/* Scopes below were left by a jump if this exit is of a remembered call. Else it may be on
@@ -409,7 +409,7 @@ bool entry_filter_leave(const uintptr_t *slot)
 	if (top != innermost)
 		drop_from(thread, top ? top + 1 : thread->scopes);
 	if (!top || is_alive(top))
-		begin_span(thread, top);
+		begin_range(thread, top);
 	return is_sent;
 }
 
@@ -452,7 +452,7 @@ bool entry_filter_regain_exit(const uintptr_t *slot, uint16_t *result_parts)
 	if (!top || top->slot != slot || !(top->tag & TAG_NO_EXIT))
 		return false;
 	*result_parts = top->lost_parts;
-	end_spans(thread);
+	end_ranges(thread);
 
 	bool is_sent = was_any_sent(thread, slot, &top);
 	drop_from(thread, top ? top + 1 : thread->scopes);
@@ -469,7 +469,7 @@ bool entry_filter_leave_by_name(uint32_t tag, uintptr_t sp)
 {
 	struct thread *thread = this_thread();
 
-	end_spans(thread);
+	end_ranges(thread);
 	if (thread->guests || !is_on_own_stack(sp))
 		return true;
 	for (uint32_t position = LOAD(thread->scope_count); position-- > 0;) {
@@ -492,7 +492,7 @@ void entry_filter_unwind(uintptr_t sp)
 {
 	struct thread *thread = this_thread();
 
-	end_spans(thread);
+	end_ranges(thread);
 	if (thread->guests || !is_on_own_stack(sp))
 		return;
 	for (const struct open_scope *top; (top = top_scope(thread)) && (uintptr_t)top->slot < sp;)

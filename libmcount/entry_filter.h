@@ -26,7 +26,7 @@ void switch_tracing(enum switch_action action);
 /* What the recorder cannot know of the filters, for an event in the frame that ends at `sp`. */
 uint32_t entry_filter_tag_at(uintptr_t sp);
 
-/* Whether such a call is sent whenever it lies in the open span. */
+/* Whether such a call is sent whenever it lies in the open stack range. */
 bool entry_filter_is_routine(const struct rule *rule);
 
 /* Returns whether the call is sent. `regs` is NULL where there are no arguments to look at. */

@@ -217,14 +217,14 @@ static void *map_arena_range(uint64_t offset, size_t size)
 	for (;;) {
 		uint64_t hop = offset < MAX_HOP ? offset : MAX_HOP;
 		size_t keep = hop == offset ? size : page_size;
-		long span = SYSCALL(SYS_mremap, foothold ? foothold : (char *)session.arena, 0,
-		                    hop + keep, MREMAP_MAYMOVE);
+		long stack_range = SYSCALL(SYS_mremap, foothold ? foothold : (char *)session.arena,
+		                           0, hop + keep, MREMAP_MAYMOVE);
 
 		unmap_memory(foothold, page_size);
-		if (is_error(span))
+		if (is_error(stack_range))
 			return NULL;
-		unmap_memory((void *)span, hop);
-		foothold = (char *)span + hop;
+		unmap_memory((void *)stack_range, hop);
+		foothold = (char *)stack_range + hop;
 		offset -= hop;
 		if (offset == 0)
 			return foothold;

@@ -42,7 +42,7 @@ void sites_unsettle(const struct module *module)
 		unsettle(module_site(module, i));
 }
 
-/* Once the rules have changed in mid-run, the spans of a thread are no longer kept. */
+/* Once the rules have changed in mid-run, the stack ranges of a thread are no longer kept. */
 static unsigned guard(void)
 {
 	return filters_on_entry() && !session.arena->steering ? VARIANT_GUARDED : 0;

@@ -8,8 +8,9 @@
 /* All zero in a new thread. */
 struct thread {
 	struct producer own;
-	struct span muted, open; /* where calls with no rule of their own are dropped, and sent */
-	uintptr_t awaited;       /* see may_be_awaited() */
+	struct stack_range muted,
+		open;      /* where calls with no rule of their own are dropped, and sent */
+	uintptr_t awaited; /* see may_be_awaited() */
 	const uintptr_t *lost_slot; /* of the innermost scope whose end no hook may see, or NULL */
 	uintptr_t unsent_high;      /* of the calls outside all scopes: see struct open_scope */
 	uintptr_t stack_low, stack_high;

@@ -129,9 +129,9 @@
 	APPEND_BY_SWAPPING \records, .Lappended\@, \slow
 .endm
 
-/* Goes `outside` unless the slot lies in this struct span of the thread. No slot is a witness here. */
-.macro CHECK_SPAN span, outside
-	ldp x12, x13, [x14, #\span + SPAN_LOW]
+/* Goes `outside` unless the slot lies in this struct stack_range of the thread. No slot is a guard here. */
+.macro CHECK_RANGE stack_range, outside
+	ldp x12, x13, [x14, #\stack_range + RANGE_LOW]
 	add x17, sp, #SLOT
 	cmp x17, x12
 	ccmp x17, x13, #2, hs
@@ -176,7 +176,7 @@ FUNCTION entry_hook_\variant
 	SAVE_FOR_EVENT
 	FIND_THREAD
 .if \variant & VARIANT_GUARDED
-	CHECK_SPAN THREAD_MUTED, .Lheard\@
+	CHECK_RANGE THREAD_MUTED, .Lheard\@
 	b restore_and_return
 .Lheard\@:
 .endif
@@ -184,7 +184,7 @@ FUNCTION entry_hook_\variant
 	b leave_to_c
 .else
 .if \variant & VARIANT_GUARDED
-	CHECK_SPAN THREAD_OPEN, leave_to_c
+	CHECK_RANGE THREAD_OPEN, leave_to_c
 	LOAD x12, session
 	ldr w12, [x12, #ARENA_IS_OFF]
 	cbnz w12, leave_to_c
@@ -218,7 +218,7 @@ FUNCTION exit_hook_\variant
 	FIND_THREAD
 .endif
 .if \variant & VARIANT_GUARDED
-	CHECK_SPAN THREAD_MUTED, .Lheard\@
+	CHECK_RANGE THREAD_MUTED, .Lheard\@
 	b restore_and_return
 .Lheard\@:
 .endif
@@ -229,7 +229,7 @@ FUNCTION exit_hook_\variant
 	b leave_to_c
 .else
 .if \variant & VARIANT_GUARDED
-	CHECK_SPAN THREAD_OPEN, leave_to_c
+	CHECK_RANGE THREAD_OPEN, leave_to_c
 .endif
 	ldr x15, [x16, #SITE_TAG]
 .if \variant & VARIANT_AWAITS

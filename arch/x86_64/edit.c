@@ -213,7 +213,7 @@ static void put_probe_call(struct edit *edit, const struct hook_call *call)
 	note_origin(edit, call->at, 0);
 }
 
-static void put_field_of_muted_span(struct edit *edit, uint32_t field)
+static void put_field_of_muted_range(struct edit *edit, uint32_t field)
 {
 	edit->failed |= !ARRAY_PUSH(&edit->thread_fixups, annex_size(edit));
 	put_int32(edit, THREAD_MUTED + field);
@@ -234,10 +234,10 @@ static void aim_short_branch_here(struct edit *edit, uint32_t branch_end)
 /*
  * The test that a guarded hook starts with, since calling the hook would double the cost of a call
  * that is dropped. At an entry and at a return, neither the flags nor the red zone are in use.
- * Returns the branch that is taken in the muted span.
+ * Returns the branch that is taken in the muted stack range.
  */
-static uint32_t put_test_of_muted_span(struct edit *edit, const struct hook_call *call,
-                                       bool is_entry)
+static uint32_t put_test_of_muted_range(struct edit *edit, const struct hook_call *call,
+                                        bool is_entry)
 {
 	enum {
 		IF_BELOW = 0x72,
@@ -254,18 +254,18 @@ static uint32_t put_test_of_muted_span(struct edit *edit, const struct hook_call
 	note_origin(edit, call->at, 0);
 	heard[count++] = put_short_branch(edit, IF_EQUAL);
 	PUT(edit, "\x64\x48\x3b\x24\x25"); /* cmp %fs:high, %rsp */
-	put_field_of_muted_span(edit, SPAN_HIGH);
+	put_field_of_muted_range(edit, RANGE_HIGH);
 	heard[count++] = put_short_branch(edit, IF_NOT_BELOW);
 	PUT(edit, "\x64\x48\x3b\x24\x25"); /* cmp %fs:low, %rsp */
-	put_field_of_muted_span(edit, SPAN_LOW);
+	put_field_of_muted_range(edit, RANGE_LOW);
 	if (is_entry) {
 		heard[count++] = put_short_branch(edit, IF_BELOW);
 		PUT(edit, "\x48\x89\x44\x24\xf8"); /* mov %rax, -8(%rsp) */
-		PUT(edit, "\x64\x48\x8b\x04\x25"); /* mov %fs:witness, %rax */
-		put_field_of_muted_span(edit, SPAN_WITNESS);
+		PUT(edit, "\x64\x48\x8b\x04\x25"); /* mov %fs:guard, %rax */
+		put_field_of_muted_range(edit, RANGE_GUARD);
 		PUT(edit,
 		    "\x48\x8b\x00\x64\x48\x3b\x04\x25"); /* mov (%rax), %rax; cmp %fs:value, %rax */
-		put_field_of_muted_span(edit, SPAN_VALUE);
+		put_field_of_muted_range(edit, RANGE_VALUE);
 		PUT(edit, "\x48\x8b\x44\x24\xf8"); /* mov -8(%rsp), %rax */
 	}
 	muted = put_short_branch(edit, is_entry ? IF_EQUAL : IF_NOT_BELOW);
@@ -290,7 +290,7 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 	struct plan_site site = edit->sites.items[call->site];
 	uint32_t muted =
 		edit->expects_filters && site.kind <= SITE_EXIT && !(site.flags & SITE_KEEPS_FLAGS)
-			? put_test_of_muted_span(edit, call, site.kind == SITE_ENTRY)
+			? put_test_of_muted_range(edit, call, site.kind == SITE_ENTRY)
 			: 0;
 	put_frame(edit, call->at, 0, HOOK_FRAME + popped);
 	if (site.kind == SITE_TAIL_JUMP) {

@@ -151,19 +151,19 @@ END \name
 	APPEND_BY_SWAPPING \records, .Lappended\@, \slow, \value, \slot
 .endm
 
-/* Goes `outside` unless the slot in %rdx lies in this struct span of the thread. */
-.macro CHECK_SPAN span, outside
-	IN_THREAD cmp, (\span + SPAN_HIGH), %rdx
+/* Goes `outside` unless the slot in %rdx lies in this struct stack_range of the thread. */
+.macro CHECK_RANGE stack_range, outside
+	IN_THREAD cmp, (\stack_range + RANGE_HIGH), %rdx
 	jae \outside
-	IN_THREAD cmp, (\span + SPAN_LOW), %rdx
+	IN_THREAD cmp, (\stack_range + RANGE_LOW), %rdx
 	jb \outside
 .endm
 
-/* The same, unless the call that the span belongs to is still open. */
-.macro CHECK_WITNESS span, outside
-	IN_THREAD mov, (\span + SPAN_WITNESS), %rdx
+/* The same, unless the call that the stack range belongs to is still open. */
+.macro CHECK_GUARD stack_range, outside
+	IN_THREAD mov, (\stack_range + RANGE_GUARD), %rdx
 	mov (%rdx), %rdx
-	IN_THREAD cmp, (\span + SPAN_VALUE), %rdx
+	IN_THREAD cmp, (\stack_range + RANGE_VALUE), %rdx
 	jne \outside
 .endm
 
@@ -213,8 +213,8 @@ FUNCTION entry_hook_\variant
 	mov %rdx, SAVED_RDX
 .if \variant & VARIANT_GUARDED
 	lea SLOT, %rdx
-	CHECK_SPAN THREAD_MUTED, .Lheard\@
-	CHECK_WITNESS THREAD_MUTED, leave_to_c
+	CHECK_RANGE THREAD_MUTED, .Lheard\@
+	CHECK_GUARD THREAD_MUTED, leave_to_c
 	mov SAVED_RDX, %rdx
 	RETURN
 .Lheard\@:
@@ -223,8 +223,8 @@ FUNCTION entry_hook_\variant
 	jmp leave_to_c
 .else
 .if \variant & VARIANT_GUARDED
-	CHECK_SPAN THREAD_OPEN, leave_to_c
-	CHECK_WITNESS THREAD_OPEN, leave_to_c
+	CHECK_RANGE THREAD_OPEN, leave_to_c
+	CHECK_GUARD THREAD_OPEN, leave_to_c
 	mov session(%rip), %rdx
 	cmpl $0, ARENA_IS_OFF(%rdx)
 	jne leave_to_c
@@ -271,7 +271,7 @@ FUNCTION exit_hook_\variant
 	mov %rdx, SAVED_RDX
 .if \variant & VARIANT_GUARDED
 	lea SLOT, %rdx
-	CHECK_SPAN THREAD_MUTED, .Lheard\@
+	CHECK_RANGE THREAD_MUTED, .Lheard\@
 	mov SAVED_RDX, %rdx
 	RETURN
 .Lheard\@:
@@ -284,7 +284,7 @@ FUNCTION exit_hook_\variant
 .else
 .if \variant & VARIANT_GUARDED
 	lea SLOT, %rdx
-	CHECK_SPAN THREAD_OPEN, leave_to_c
+	CHECK_RANGE THREAD_OPEN, leave_to_c
 .endif
 	mov %rax, SAVED_SITE
 	mov %rcx, SAVED_RCX

@@ -14,7 +14,7 @@
 #define RECORDS_ONE_REGISTER 1 /* the first argument, or the integer result */
 #define RECORDS_IN_C 2
 #define RECORDS_REGISTERS 3 /* only for entries */
-#define VARIANT_GUARDED 4   /* it looks at the thread's spans first */
+#define VARIANT_GUARDED 4   /* it looks at the thread's stack ranges first */
 #define VARIANT_AWAITS 8    /* an entry of FUNCTION_ENDS_AT_CALLER; an exit of SITE_IF_AWAITED */
 #define HOOK_VARIANTS 16
 
@@ -56,10 +56,10 @@
 #define THREAD_AWAITED 104
 #define THREAD_LOST_SLOT 112
 #define THREAD_RSEQ_POINTER (-1) /* not in struct thread */
-#define SPAN_LOW 0
-#define SPAN_HIGH 8
-#define SPAN_WITNESS 16
-#define SPAN_VALUE 24
+#define RANGE_LOW 0
+#define RANGE_HIGH 8
+#define RANGE_GUARD 16
+#define RANGE_VALUE 24
 #define ARENA_IS_OFF 152
 #define RESIDENT_REVISION 0
 #define RING_EVENTS 65536
@@ -87,7 +87,7 @@ struct site {
 	const struct plan_function *function; /* or NULL */
 	uint16_t result_parts;
 	uint8_t kind, flags;
-	bool is_guarded; /* so the trampoline may skip the hook in the thread's muted span */
+	bool is_guarded; /* so the trampoline may skip the hook in the thread's muted stack range */
 };
 
 /*
@@ -120,18 +120,18 @@ struct producer {
 };
 
 /*
- * The calls between `low` and `high` on a thread's stack, for as long as the word at `witness`
+ * The calls between `low` and `high` on a thread's stack, for as long as the word at `guard`
  * holds `value`: that is the return address of the call whose scope they are in.
  */
-struct span {
+struct stack_range {
 	uintptr_t low, high;
-	const uintptr_t *witness;
+	const uintptr_t *guard;
 	uintptr_t value;
 };
 
-_Static_assert(offsetof(struct span, high) == SPAN_HIGH &&
-                       offsetof(struct span, witness) == SPAN_WITNESS &&
-                       offsetof(struct span, value) == SPAN_VALUE,
+_Static_assert(offsetof(struct stack_range, high) == RANGE_HIGH &&
+                       offsetof(struct stack_range, guard) == RANGE_GUARD &&
+                       offsetof(struct stack_range, value) == RANGE_VALUE,
                "struct span");
 _Static_assert(offsetof(struct arena, is_off) == ARENA_IS_OFF, "struct arena");
 _Static_assert(offsetof(struct resident, header.revision) == RESIDENT_REVISION, "struct resident");
