@@ -24,8 +24,8 @@ bool is_crash(int wait_status)
 static bool tell_of_thread(struct view *view, const struct trace_task *task)
 {
 	uint32_t end = (uint32_t)task->chunks.count;
-	struct span span = { (uint32_t)(task - view->trace->tasks.items),
-		             end - MIN(end, LAST_CHUNKS), end };
+	struct chunk_range span = { (uint32_t)(task - view->trace->tasks.items),
+		                    end - MIN(end, LAST_CHUNKS), end };
 	struct cursor *cursor = end ? cursor_open(view, &span, 1) : NULL;
 	size_t count = 0;
 

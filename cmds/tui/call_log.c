@@ -21,7 +21,7 @@ void call_log_open(struct call_log *log, struct browser *browser, uint32_t task,
                    const struct call_page *whole)
 {
 	*log = (struct call_log){ .browser = browser, .whole = whole };
-	log->span = whole ? (struct span){ task, 0, 1 } : view_span_of(browser->view, task);
+	log->span = whole ? (struct chunk_range){ task, 0, 1 } : view_span_of(browser->view, task);
 }
 
 static void forget_calls(struct call_log *log)
@@ -76,8 +76,8 @@ static const struct call_page *page_of(struct call_log *log, uint32_t chunk)
 	struct view view = without_range(log);
 	struct page_limits limits = { settings->from, settings->to ? settings->to : UINT64_MAX,
 		                      chunk == log->span.first_chunk, SIZE_MAX };
-	if (!call_page_read(&oldest->page, &view, (struct span){ log->span.task, chunk, chunk + 1 },
-	                    limits)) {
+	if (!call_page_read(&oldest->page, &view,
+	                    (struct chunk_range){ log->span.task, chunk, chunk + 1 }, limits)) {
 		call_page_free(&oldest->page);
 		browser_say(log->browser, "Out of memory");
 	}
@@ -111,7 +111,7 @@ static size_t open_calls_of(struct call_log *log, uint32_t chunk)
 
 	struct view view = without_range(log);
 	struct cursor *cursor =
-		cursor_open(&view, &(struct span){ log->span.task, chunk, chunk + 1 }, 1);
+		cursor_open(&view, &(struct chunk_range){ log->span.task, chunk, chunk + 1 }, 1);
 	bool wants_more = cursor && ARRAY_PUSH(&log->starts, 0);
 
 	first = wants_more ? log->starts.count : 0;

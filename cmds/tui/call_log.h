@@ -23,7 +23,7 @@ struct logged_call {
 
 struct call_log {
 	struct browser *browser;
-	struct span span;
+	struct chunk_range span;
 	const struct call_page *whole; /* borrowed; if it is set, it is the only page */
 
 	struct cached_page {

@@ -66,7 +66,7 @@ static void take_exit(struct builder *builder, const struct event *event)
 	builder->innermost = call->parent;
 }
 
-bool call_page_read(struct call_page *page, const struct view *view, struct span span,
+bool call_page_read(struct call_page *page, const struct view *view, struct chunk_range span,
                     struct page_limits limits)
 {
 	struct builder builder = { page, limits, NO_CALL, 0 };

@@ -35,7 +35,7 @@ struct page_limits {
 };
 
 /* False when memory runs out, or the view's progress is cancelled. */
-bool call_page_read(struct call_page *page, const struct view *view, struct span span,
+bool call_page_read(struct call_page *page, const struct view *view, struct chunk_range span,
                     struct page_limits limits);
 void call_page_free(struct call_page *page);
 

@@ -13,7 +13,7 @@ static double calls_until(const struct view *view, uint64_t time)
 	double calls = 0;
 
 	for (uint32_t task = 0; task < view->trace->tasks.count; task++) {
-		struct span span = view_span_of(view, task);
+		struct chunk_range span = view_span_of(view, task);
 
 		for (uint32_t chunk = span.first_chunk; chunk < span.end_chunk; chunk++) {
 			const struct block_header *header =

@@ -281,7 +281,7 @@ static void skip_misses(struct pane *pane, row_id *row, enum direction direction
 /* Under -t or -C a chunk does not say by itself which of its calls are shown. */
 static int read_whole(struct view *view, uint32_t task, void *answer, struct error *error)
 {
-	struct span span = view_span_of(view, task);
+	struct chunk_range span = view_span_of(view, task);
 	const struct chunk *chunks = view->trace->tasks.items[task].chunks.items;
 	uint64_t size = 0;
 

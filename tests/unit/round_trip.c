@@ -108,7 +108,7 @@ static void check_event(const struct event *event, const struct event *expected)
 		assert_memory_equal(event->values, expected->values, event->values_size);
 }
 
-static void check_span(struct trace *trace, struct span span, size_t *position)
+static void check_span(struct trace *trace, struct chunk_range span, size_t *position)
 {
 	struct decoder *decoder = decoder_create(trace, span);
 	event_list events = { 0 };
@@ -143,11 +143,11 @@ static void check_trace(void)
 
 	uint32_t chunks = (uint32_t)trace->tasks.items[0].chunks.count;
 	assert_true(chunks > 1);
-	check_span(trace, (struct span){ 0, 0, chunks }, &position);
+	check_span(trace, (struct chunk_range){ 0, 0, chunks }, &position);
 	assert_int_equal(position, run.expected.count);
 	position = 0;
 	for (uint32_t chunk = 0; chunk < chunks; chunk++)
-		check_span(trace, (struct span){ 0, chunk, chunk + 1 }, &position);
+		check_span(trace, (struct chunk_range){ 0, chunk, chunk + 1 }, &position);
 	assert_int_equal(position, run.expected.count);
 	trace_close(trace);
 }

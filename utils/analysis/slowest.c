@@ -131,7 +131,7 @@ static bool is_in_pieces(const struct event *exit)
 	return exit->time - exit->start != exit->total;
 }
 
-static bool holds_part_of(const struct trace *trace, const struct span *span,
+static bool holds_part_of(const struct trace *trace, const struct chunk_range *span,
                           const struct event *exit)
 {
 	const struct chunk *chunks = trace->tasks.items[span->task].chunks.items;
@@ -201,7 +201,7 @@ static bool examine(struct inquiry *inquiry, const struct event *event, open_ent
 static bool examine_span(void *context, unsigned worker, size_t job)
 {
 	struct inquiry *inquiry = context;
-	const struct span *span = &inquiry->spans.items[job];
+	const struct chunk_range *span = &inquiry->spans.items[job];
 	bool is_wanted = false, is_fine = true;
 
 	(void)worker;

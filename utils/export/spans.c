@@ -39,7 +39,7 @@ static bool write_span(void *context, unsigned worker, size_t job)
 {
 	struct span_writer *writer = context;
 	const struct span_format *format = writer->format;
-	const struct span *span = &writer->spans.items[job];
+	const struct chunk_range *span = &writer->spans.items[job];
 	struct buffer text =
 		writer->texts[worker]; /* a copy, to keep off the other workers' cache lines */
 	struct cursor *cursor = cursor_open(writer->view, span, 1);

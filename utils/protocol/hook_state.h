@@ -132,7 +132,7 @@ struct stack_range {
 _Static_assert(offsetof(struct stack_range, high) == RANGE_HIGH &&
                        offsetof(struct stack_range, guard) == RANGE_GUARD &&
                        offsetof(struct stack_range, value) == RANGE_VALUE,
-               "struct span");
+               "struct chunk_range");
 _Static_assert(offsetof(struct arena, is_off) == ARENA_IS_OFF, "struct arena");
 _Static_assert(offsetof(struct resident, header.revision) == RESIDENT_REVISION, "struct resident");
 _Static_assert(offsetof(struct shortcut, distance) == SHORTCUT_DISTANCE &&

@@ -3,7 +3,7 @@
 static bool follow(struct follower *follower, struct trace *trace, const struct event *entry)
 {
 	const struct trace_task *task = &trace->tasks.items[entry->task];
-	struct span span = { entry->task, 0, (uint32_t)task->chunks.count };
+	struct chunk_range span = { entry->task, 0, (uint32_t)task->chunks.count };
 
 	while (span.first_chunk + 1 < span.end_chunk &&
 	       task->chunks.items[span.first_chunk].header.last_time < entry->time)

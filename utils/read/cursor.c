@@ -31,12 +31,13 @@ bool view_spans(const struct view *view, uint32_t chunks_each, span_list *spans)
 	if (!view->is_divisible || view_has_range(view))
 		chunks_each = UINT32_MAX;
 	for (uint32_t task = 0; task < view->trace->tasks.count; task++) {
-		for (struct span rest = view_span_of(view, task);
+		for (struct chunk_range rest = view_span_of(view, task);
 		     rest.first_chunk < rest.end_chunk;) {
-			struct span span = { task, rest.first_chunk,
-				             rest.first_chunk +
-				                     MIN(chunks_each,
-				                         rest.end_chunk - rest.first_chunk) };
+			struct chunk_range span = {
+				task, rest.first_chunk,
+				rest.first_chunk +
+					MIN(chunks_each, rest.end_chunk - rest.first_chunk)
+			};
 
 			if (!ARRAY_PUSH(spans, span))
 				return false;
@@ -68,7 +69,7 @@ static void sift_down(struct cursor *cursor, size_t at)
 	}
 }
 
-struct cursor *cursor_open(const struct view *view, const struct span *spans, size_t count)
+struct cursor *cursor_open(const struct view *view, const struct chunk_range *spans, size_t count)
 {
 	struct cursor *cursor = calloc(1, sizeof(*cursor));
 

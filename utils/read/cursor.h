@@ -7,13 +7,13 @@
 #include "read/decoder.h"
 #include "read/view.h"
 
-typedef ARRAY(struct span) span_list;
+typedef ARRAY(struct chunk_range) span_list;
 
 /* Cuts the view into spans of about so many chunks, in order of task and time. */
 bool view_spans(const struct view *view, uint32_t chunks_each, span_list *spans);
 
 /* NULL when memory runs out. */
-struct cursor *cursor_open(const struct view *view, const struct span *spans, size_t count);
+struct cursor *cursor_open(const struct view *view, const struct chunk_range *spans, size_t count);
 struct cursor *cursor_open_all(const struct view *view);
 void cursor_close(struct cursor *cursor);
 

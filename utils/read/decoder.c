@@ -15,7 +15,7 @@ struct decoder {
 	struct trace *trace;
 	struct progress *progress;
 	struct uftrace_reader *foreign; /* if there is one, it does all the work */
-	struct span span;               /* the part that is left */
+	struct chunk_range span;        /* the part that is left */
 	uint32_t expected_sequence;
 	bool is_at_seam; /* the calls open at the first chunk were another span's until now */
 	bool has_finished, is_out_of_memory;
@@ -29,7 +29,7 @@ struct decoder {
 	uint64_t time;
 };
 
-struct decoder *decoder_create(struct trace *trace, struct span span)
+struct decoder *decoder_create(struct trace *trace, struct chunk_range span)
 {
 	struct decoder *decoder = calloc(1, sizeof(*decoder));
 

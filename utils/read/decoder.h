@@ -7,12 +7,12 @@
 #include "read/trace.h"
 
 /* Consecutive chunks of one task. */
-struct span {
+struct chunk_range {
 	uint32_t task;
 	uint32_t first_chunk, end_chunk;
 };
 
-struct decoder *decoder_create(struct trace *trace, struct span span);
+struct decoder *decoder_create(struct trace *trace, struct chunk_range span);
 void decoder_free(struct decoder *decoder);
 
 /* Has it advance by the size of each chunk. */

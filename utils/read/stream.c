@@ -15,7 +15,7 @@ void stream_close(struct stream *stream)
 	*stream = (struct stream){ 0 };
 }
 
-static struct external_run external_events_in(const struct view *view, struct span span)
+static struct external_run external_events_in(const struct view *view, struct chunk_range span)
 {
 	const struct trace_task *task = &view->trace->tasks.items[span.task];
 	const struct chunk *chunks = task->chunks.items;

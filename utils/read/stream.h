@@ -10,7 +10,7 @@
 
 /* All zero but for the span is a new one. */
 struct stream {
-	struct span span;
+	struct chunk_range span;
 	const struct event *next, *end;
 	uint64_t next_time; /* for the cursor */
 

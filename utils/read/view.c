@@ -23,7 +23,7 @@ void find_first_call(struct trace *trace)
 			continue;
 
 		struct decoder *decoder = decoder_create(
-			trace, (struct span){ (uint32_t)(task - trace->tasks.items), 0, 1 });
+			trace, (struct chunk_range){ (uint32_t)(task - trace->tasks.items), 0, 1 });
 		const struct event *call = NULL;
 
 		while (decoder && !call && decoder_read(decoder, &events) && events.count)
@@ -111,7 +111,8 @@ static bool find_switches_in(struct view *view, uint32_t task)
 {
 	struct decoder *decoder = decoder_create(
 		view->trace,
-		(struct span){ task, 0, (uint32_t)view->trace->tasks.items[task].chunks.count });
+		(struct chunk_range){ task, 0,
+	                              (uint32_t)view->trace->tasks.items[task].chunks.count });
 	struct call_filter *call_filter = call_filter_create(view);
 	event_list events = { 0 }, passed = { 0 };
 	bool is_fine = decoder && call_filter;
@@ -239,7 +240,7 @@ bool view_shows_task(const struct view *view, const struct trace_task *task)
 }
 
 /* Each chunk starts at the time where the one before it ends, so no open call is missed. */
-struct span view_span_of(const struct view *view, uint32_t task)
+struct chunk_range view_span_of(const struct view *view, uint32_t task)
 {
 	const struct trace_task *record = &view->trace->tasks.items[task];
 	uint64_t from = view->settings.from,
@@ -248,6 +249,6 @@ struct span view_span_of(const struct view *view, uint32_t task)
 	size_t end = PARTITION_POINT(chunk, &record->chunks, chunk->header.first_time <= to);
 
 	if (first >= end || !view_shows_task(view, record))
-		return (struct span){ task, 0, 0 };
-	return (struct span){ task, view->can_seek ? (uint32_t)first : 0, (uint32_t)end };
+		return (struct chunk_range){ task, 0, 0 };
+	return (struct chunk_range){ task, view->can_seek ? (uint32_t)first : 0, (uint32_t)end };
 }

@@ -52,7 +52,7 @@ void view_free(struct view *view);
 bool view_shows_task(const struct view *view, const struct trace_task *task);
 
 /* The chunks of a task that must be read. There may be none. */
-struct span view_span_of(const struct view *view, uint32_t task);
+struct chunk_range view_span_of(const struct view *view, uint32_t task);
 
 static inline bool view_has_range(const struct view *view)
 {

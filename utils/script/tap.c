@@ -71,10 +71,10 @@ static bool add_chunk(struct script_tap *tap, const struct block_header *block)
 	struct trace_task *task = trace_task_with_id(tap->trace, block->task);
 	struct chunk chunk = { .header = *block, .offset = tap->file_size };
 
-	if (!task ||
-	    (!task->chunks.count &&
-	     !ARRAY_PUSH(&tap->spans,
-	                 (struct span){ .task = (uint32_t)(task - tap->trace->tasks.items) })))
+	if (!task || (!task->chunks.count &&
+	              !ARRAY_PUSH(&tap->spans,
+	                          (struct chunk_range){
+					  .task = (uint32_t)(task - tap->trace->tasks.items) })))
 		return false;
 	/* The chunks of earlier rounds are no gap. */
 	chunk.header.sequence = (uint32_t)task->chunks.count;

@@ -66,7 +66,7 @@ struct uftrace_reader *reader_create(struct uftrace_data *data, const struct seg
 	return reader;
 }
 
-struct uftrace_reader *uftrace_reader_create(struct trace *trace, struct span span)
+struct uftrace_reader *uftrace_reader_create(struct trace *trace, struct chunk_range span)
 {
 	const struct trace_task *task = &trace->tasks.items[span.task];
 	const struct segment *segment = trace->foreign->segments.items[task->record.id];

@@ -16,7 +16,7 @@ int uftrace_load(struct trace *trace, struct error *error);
 void uftrace_free(struct uftrace_data *data);
 
 /* These stand in for the functions of decoder.h. */
-struct uftrace_reader *uftrace_reader_create(struct trace *trace, struct span span);
+struct uftrace_reader *uftrace_reader_create(struct trace *trace, struct chunk_range span);
 void uftrace_reader_free(struct uftrace_reader *reader);
 bool uftrace_read(struct uftrace_reader *reader, event_list *events, struct progress *progress);
 const struct call_stack *uftrace_stack(struct uftrace_reader *reader, uint64_t *time);
