@@ -5,7 +5,7 @@
 enum {
 	PUBLISH_EVERY = 32 << 10, /* bytes */
 	WORTH_WAKING = 512 << 10, /* bytes of room */
-	MAX_MOMENTS_HELD = 256,
+	MAX_KERNEL_EVENTS_HELD = 256,
 };
 
 void note_dropped_events(struct task *task, uint64_t count, uint64_t time)
@@ -163,35 +163,37 @@ static bool is_entry_next(const struct drain *drain)
 }
 
 /* Only the event after a moment shows whether it was the program's, so the last ones stay. */
-static void take_events_and_moments(struct drain *drain, uint64_t until, uint64_t latest)
+static void take_ring_and_kernel_events(struct drain *drain, uint64_t until, uint64_t latest)
 {
 	struct task *task = drain->task;
 
-	if (task->timeline)
+	if (task->kernel_queue)
 		events_collect(task->recorder);
-	while (moments_left(task->timeline) && next_moment_due(task->timeline) <= until) {
-		uint64_t due = next_moment_due(task->timeline);
+	while (kernel_events_left(task->kernel_queue) &&
+	       next_kernel_event_due(task->kernel_queue) <= until) {
+		uint64_t due = next_kernel_event_due(task->kernel_queue);
 
 		take_events(drain, due, latest);
 		if (task->tail >= drain->head)
 			break;
-		if (was_waiting_at(drain, due) || !(is_moment_shown(task) || is_entry_next(drain)))
-			skip_moment(task->timeline);
+		if (was_waiting_at(drain, due) ||
+		    !(is_kernel_event_shown(task) || is_entry_next(drain)))
+			skip_kernel_event(task->kernel_queue);
 		else
-			store_moment(task, 0);
+			store_kernel_event(task, 0);
 	}
 	take_events(drain, until, latest);
 }
 
 /* A thread may go on for long in code that is not hooked. */
-static void take_old_moments(struct task *task, uint64_t until)
+static void take_old_kernel_events(struct task *task, uint64_t until)
 {
-	while (moments_left(task->timeline) > MAX_MOMENTS_HELD && !task->ring->mailbox.request &&
-	       next_moment_due(task->timeline) <= until) {
-		if (is_moment_shown(task))
-			store_moment(task, 0);
+	while (kernel_events_left(task->kernel_queue) > MAX_KERNEL_EVENTS_HELD &&
+	       !task->ring->mailbox.request && next_kernel_event_due(task->kernel_queue) <= until) {
+		if (is_kernel_event_shown(task))
+			store_kernel_event(task, 0);
 		else
-			skip_moment(task->timeline);
+			skip_kernel_event(task->kernel_queue);
 	}
 }
 
@@ -213,7 +215,7 @@ void drain_task(struct task *task, uint64_t until)
 	if (finish)
 		until = MIN(until, clock_time_of(&recorder->clock, finish));
 	if (drain.head == task->tail && !ring->waiting) {
-		take_old_moments(task, until);
+		take_old_kernel_events(task, until);
 		return;
 	}
 	task->is_draining = true;
@@ -222,7 +224,7 @@ void drain_task(struct task *task, uint64_t until)
 	if (drain.head < task->tail || drain.head - task->tail > drain.mask + 1)
 		skip_scribble(&drain);
 	/* An event from the future would hold back the times of all that follow. */
-	take_events_and_moments(&drain, until, clock_now(&recorder->clock) + SECOND);
+	take_ring_and_kernel_events(&drain, until, clock_now(&recorder->clock) + SECOND);
 	if (publish_tail(task))
 		release_waiters(&ring->waiting);
 	task->is_draining = false;

@@ -150,7 +150,7 @@ static void serve_program(struct recorder *recorder)
 
 	events_collect(recorder);
 	adopt_new_rings(recorder);
-	timelines_prune(&recorder->events.timelines, now);
+	kernel_queues_prune(&recorder->events.kernel_queues, now);
 	FOR_EACH(task, &recorder->tasks) {
 		uint64_t tail = (*task)->tail;
 

@@ -34,7 +34,7 @@ struct task {
 	struct ring_owner owner;
 	struct process *process;
 	struct image *image;
-	struct timeline *timeline; /* NULL if the kernel tells nothing of it */
+	struct kernel_queue *kernel_queue; /* NULL if the kernel tells nothing of it */
 	struct counters counters;
 
 	struct ring *ring;

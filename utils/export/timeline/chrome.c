@@ -61,43 +61,45 @@ static void put_argument(void *context, const char *key, const struct buffer *te
 	chrome->has_arguments = true;
 }
 
-static void put_arguments(struct chrome *chrome, const struct moment *moment)
+static void put_arguments(struct chrome *chrome, const struct track_event *track_event)
 {
 	AUTO_BUFFER struct buffer source = { 0 };
 
 	chrome->has_arguments = false;
-	describe_moment(chrome->view, chrome->settings, moment, put_argument, chrome);
-	if (chrome->settings->shows_sources && moment->kind == MOMENT_BEGIN &&
-	    put_source(&source, &chrome->view->trace->functions.items[moment->event->function]))
+	describe_track_event(chrome->view, chrome->settings, track_event, put_argument, chrome);
+	if (chrome->settings->shows_sources && track_event->kind == TRACK_EVENT_BEGIN &&
+	    put_source(&source,
+	               &chrome->view->trace->functions.items[track_event->event->function]))
 		put_argument(chrome, "srcline", &source);
 	buffer_put_text(chrome->out, chrome->has_arguments ? "}" : "");
 }
 
-static void renew_head(struct chrome *chrome, const struct moment *moment)
+static void renew_head(struct chrome *chrome, const struct track_event *track_event)
 {
 	struct buffer *head = &chrome->head;
 
-	chrome->track = moment->track.id;
-	chrome->microsecond = moment->time / MICROSECOND;
+	chrome->track = track_event->track.id;
+	chrome->microsecond = track_event->time / MICROSECOND;
 	head->size = 0;
 	buffer_put_text(head, ",\n{\"ts\":");
 	put_decimal(head, chrome->microsecond);
 	chrome->fraction_at = head->size + 1;
 	buffer_put_text(head, "." FRACTION_AND_PHASE "\",\"pid\":");
-	put_signed(head, moment->track.task->pid);
+	put_signed(head, track_event->track.task->pid);
 	buffer_put_text(head, ",\"tid\":");
-	put_signed(head, tid_of(&moment->track));
+	put_signed(head, tid_of(&track_event->track));
 	buffer_put_text(head, ",\"name\":\"");
 	chrome->out->failed |= head->failed;
 }
 
-static void put_head(struct chrome *chrome, const struct moment *moment)
+static void put_head(struct chrome *chrome, const struct track_event *track_event)
 {
 	struct buffer *out = chrome->out;
-	unsigned fraction = moment->time % MICROSECOND;
+	unsigned fraction = track_event->time % MICROSECOND;
 
-	if (moment->track.id != chrome->track || moment->time / MICROSECOND != chrome->microsecond)
-		renew_head(chrome, moment);
+	if (track_event->track.id != chrome->track ||
+	    track_event->time / MICROSECOND != chrome->microsecond)
+		renew_head(chrome, track_event);
 	buffer_put(out, chrome->head.data, chrome->head.size);
 	if (UNLIKELY(out->failed))
 		return;
@@ -106,26 +108,26 @@ static void put_head(struct chrome *chrome, const struct moment *moment)
 	blanks[0] = (uint8_t)('0' + fraction / 100);
 	blanks[1] = '0' + fraction / 10 % 10;
 	blanks[2] = '0' + fraction % 10;
-	blanks[strlen(FRACTION_AND_PHASE) - 1] = (uint8_t) "BEiC"[moment->kind];
+	blanks[strlen(FRACTION_AND_PHASE) - 1] = (uint8_t) "BEiC"[track_event->kind];
 }
 
-static void add_moment(void *context, const struct moment *moment)
+static void add_track_event(void *context, const struct track_event *track_event)
 {
 	struct chrome *chrome = context;
 	struct buffer *out = chrome->out;
 
-	put_head(chrome, moment);
-	if (UNLIKELY(moment->name->has_quotes))
-		put_json(out, moment->name->text, moment->name->length);
+	put_head(chrome, track_event);
+	if (UNLIKELY(track_event->name->has_quotes))
+		put_json(out, track_event->name->text, track_event->name->length);
 	else
-		buffer_put(out, moment->name->text, moment->name->length);
+		buffer_put(out, track_event->name->text, track_event->name->length);
 	buffer_put_byte(out, '"');
-	if (UNLIKELY(moment->category))
-		buffer_printf(out, ",\"cat\":\"%s\"", moment->category);
-	if (UNLIKELY(moment->kind == MOMENT_COUNTER))
-		buffer_printf(out, ",\"args\":{\"value\":%jd}", (intmax_t)moment->count);
-	else if (UNLIKELY(has_details(moment) || chrome->settings->shows_sources))
-		put_arguments(chrome, moment);
+	if (UNLIKELY(track_event->category))
+		buffer_printf(out, ",\"cat\":\"%s\"", track_event->category);
+	if (UNLIKELY(track_event->kind == TRACK_EVENT_COUNTER))
+		buffer_printf(out, ",\"args\":{\"value\":%jd}", (intmax_t)track_event->count);
+	else if (UNLIKELY(has_details(track_event) || chrome->settings->shows_sources))
+		put_arguments(chrome, track_event);
 	buffer_put_byte(out, '}');
 }
 
@@ -152,9 +154,9 @@ int dump_chrome(struct output *output, struct view *view, const struct dump_sett
 		put_label(&chrome, "thread_name", record->pid, record->tid, buffer_text(&name));
 	}
 
-	int status =
-		write_timeline(output, view, settings,
-	                       &(struct timeline_format){ add_track, add_moment, &chrome }, error);
+	int status = write_timeline(
+		output, view, settings,
+		&(struct timeline_format){ add_track, add_track_event, &chrome }, error);
 	buffer_free(&chrome.head);
 	buffer_put_text(out, "\n], \"displayTimeUnit\": \"ns\", \"metadata\": {\n");
 	for (size_t i = 0; i < COUNT_OF(metadata); i++) {

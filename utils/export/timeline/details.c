@@ -12,16 +12,17 @@ static const char *oddity_of(const struct event *event)
 	                                        : "";
 }
 
-void describe_moment(const struct view *view, const struct dump_settings *settings,
-                     const struct moment *moment,
-                     void (*add)(void *context, const char *key, const struct buffer *text),
-                     void *context)
+void describe_track_event(const struct view *view, const struct dump_settings *settings,
+                          const struct track_event *track_event,
+                          void (*add)(void *context, const char *key, const struct buffer *text),
+                          void *context)
 {
-	const struct event *event = moment->event;
-	bool is_begin = moment->kind == MOMENT_BEGIN, is_end = moment->kind == MOMENT_END;
+	const struct event *event = track_event->event;
+	bool is_begin = track_event->kind == TRACK_EVENT_BEGIN,
+	     is_end = track_event->kind == TRACK_EVENT_END;
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (moment->kind == MOMENT_INSTANT) {
+	if (track_event->kind == TRACK_EVENT_INSTANT) {
 		if (put_happening_data(&text, view->trace, event))
 			add(context, "data", &text);
 		return;
@@ -38,9 +39,9 @@ void describe_moment(const struct view *view, const struct dump_settings *settin
 	buffer_put_text(&text, oddity_of(event));
 	if (text.size)
 		add(context, is_end ? "end" : "begin", &text);
-	if (moment->paused) {
+	if (track_event->paused) {
 		text.size = 0;
-		put_decimal(&text, moment->paused);
+		put_decimal(&text, track_event->paused);
 		add(context, "paused_ns", &text);
 	}
 }

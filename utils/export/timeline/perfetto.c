@@ -215,25 +215,26 @@ static void add_track(void *context, const struct track *track, const char *name
 		begin_sequence(perfetto, uuid_of(track));
 }
 
-static uint64_t counter_track(struct perfetto *perfetto, const struct moment *moment)
+static uint64_t counter_track(struct perfetto *perfetto, const struct track_event *track_event)
 {
-	uint64_t key = (uint64_t)moment->event->function << 32 | (uint32_t)moment->track.task->pid;
+	uint64_t key = (uint64_t)track_event->event->function << 32 |
+	               (uint32_t)track_event->track.task->pid;
 	uint64_t uuid = map_get(&perfetto->counters, key);
 
 	if (!uuid) {
 		uuid = uuid_for(COUNTER_TRACK, perfetto->counters.count);
-		describe_track(perfetto, uuid, moment->track.task, moment->name->text);
+		describe_track(perfetto, uuid, track_event->track.task, track_event->name->text);
 		perfetto->out->failed |= !map_set(&perfetto->counters, key, uuid);
 	}
 	return uuid;
 }
 
 /* One id stands for both the name and the source line. */
-static uint32_t intern(struct perfetto *perfetto, const struct moment *moment)
+static uint32_t intern(struct perfetto *perfetto, const struct track_event *track_event)
 {
 	const struct trace_function *function =
-		&perfetto->view->trace->functions.items[moment->event->function];
-	struct interned *known = &perfetto->interned[moment->event->function];
+		&perfetto->view->trace->functions.items[track_event->event->function];
+	struct interned *known = &perfetto->interned[track_event->event->function];
 	struct buffer *out = perfetto->out;
 
 	if (LIKELY(known->sequence == perfetto->sequence))
@@ -242,13 +243,13 @@ static uint32_t intern(struct perfetto *perfetto, const struct moment *moment)
 
 	size_t interned = begin_field(out, PACKET_INTERNED), item = begin_field(out, INTERNED_NAME);
 	put_number_field(out, ITEM_ID, known->id);
-	put_text_field(out, ITEM_TEXT, moment->name->text);
+	put_text_field(out, ITEM_TEXT, track_event->name->text);
 	end_field(out, item);
 	if (has_source(function)) {
 		item = begin_field(out, INTERNED_SOURCE);
 		put_number_field(out, ITEM_ID, known->id);
 		put_text_field(out, SOURCE_FILE, function->source + function->source_root);
-		put_text_field(out, SOURCE_FUNCTION, moment->name->text);
+		put_text_field(out, SOURCE_FUNCTION, track_event->name->text);
 		put_number_field(out, SOURCE_LINE, function->line);
 		end_field(out, item);
 	}
@@ -277,22 +278,23 @@ static void put_annotation(void *context, const char *key, const struct buffer *
 	end_field(out, annotation);
 }
 
-static void add_moment(void *context, const struct moment *moment)
+static void add_track_event(void *context, const struct track_event *track_event)
 {
 	struct perfetto *perfetto = context;
-	uint32_t function = moment->event->function;
-	bool is_counter = moment->kind == MOMENT_COUNTER;
-	bool is_named = moment->kind != MOMENT_END && !is_counter;
-	uint64_t track = is_counter ? counter_track(perfetto, moment) : uuid_of(&moment->track);
+	uint32_t function = track_event->event->function;
+	bool is_counter = track_event->kind == TRACK_EVENT_COUNTER;
+	bool is_named = track_event->kind != TRACK_EVENT_END && !is_counter;
+	uint64_t track =
+		is_counter ? counter_track(perfetto, track_event) : uuid_of(&track_event->track);
 	size_t packet = begin_packet(perfetto);
 	struct buffer *out = perfetto->out;
-	uint32_t id = is_named && function ? intern(perfetto, moment) : 0;
+	uint32_t id = is_named && function ? intern(perfetto, track_event) : 0;
 
 	put_number_field(out, PACKET_FLAGS, NEEDS_STATE);
-	put_time(perfetto, moment->time);
+	put_time(perfetto, track_event->time);
 
 	size_t event = begin_field(out, PACKET_EVENT);
-	put_number_field(out, EVENT_TYPE, moment->kind + 1); /* both are in the same order */
+	put_number_field(out, EVENT_TYPE, track_event->kind + 1); /* both are in the same order */
 	if (track != perfetto->default_track)
 		put_number_field(out, EVENT_TRACK, track);
 	if (id && has_source(&perfetto->view->trace->functions.items[function]))
@@ -300,13 +302,14 @@ static void add_moment(void *context, const struct moment *moment)
 	if (id)
 		put_number_field(out, EVENT_NAME_ID, id);
 	else if (is_named)
-		put_text_field(out, EVENT_NAME, moment->name->text);
-	if (is_named && moment->category)
-		put_text_field(out, EVENT_CATEGORY, moment->category);
+		put_text_field(out, EVENT_NAME, track_event->name->text);
+	if (is_named && track_event->category)
+		put_text_field(out, EVENT_CATEGORY, track_event->category);
 	if (is_counter)
-		put_number_field(out, EVENT_COUNT, (uint64_t)moment->count);
-	else if (UNLIKELY(has_details(moment)))
-		describe_moment(perfetto->view, perfetto->settings, moment, put_annotation, out);
+		put_number_field(out, EVENT_COUNT, (uint64_t)track_event->count);
+	else if (UNLIKELY(has_details(track_event)))
+		describe_track_event(perfetto->view, perfetto->settings, track_event,
+		                     put_annotation, out);
 	end_field(out, event);
 	end_field(out, packet);
 }
@@ -327,9 +330,9 @@ int dump_perfetto(struct output *output, struct view *view, const struct dump_se
 	perfetto.out = perfetto.blocks;
 	describe_tasks(&perfetto);
 
-	int status = write_timeline(output, view, settings,
-	                            &(struct timeline_format){ add_track, add_moment, &perfetto },
-	                            error);
+	int status = write_timeline(
+		output, view, settings,
+		&(struct timeline_format){ add_track, add_track_event, &perfetto }, error);
 	write_blocks(&perfetto);
 	for (size_t i = 0; i < MAX_WORKERS; i++) {
 		buffer_free(&perfetto.blocks[i]);

@@ -81,22 +81,22 @@ static const char *category_of(uint32_t flags)
 
 /* Fills in the rest of the moment. Without a name, it gets that of its event's function. */
 static inline void emit(struct timeline *timeline, struct stack *stack, size_t depth,
-                        struct moment *moment)
+                        struct track_event *track_event)
 {
 	const struct trace *trace = timeline->view->trace;
-	const struct event *event = moment->event;
+	const struct event *event = track_event->event;
 
 	while (UNLIKELY(depth / TRACK_DEPTH >= stack->tracks.count))
 		if ((timeline->failed |= !add_track(timeline, stack)))
 			return;
-	if (LIKELY(!moment->name)) {
-		moment->name = name_of(&timeline->view->names, event->function);
-		moment->category = category_of(trace->functions.items[event->function].flags);
+	if (LIKELY(!track_event->name)) {
+		track_event->name = name_of(&timeline->view->names, event->function);
+		track_event->category = category_of(trace->functions.items[event->function].flags);
 	}
-	moment->track = stack->tracks.items[depth / TRACK_DEPTH];
-	moment->time = time_into(trace, event->time);
+	track_event->track = stack->tracks.items[depth / TRACK_DEPTH];
+	track_event->time = time_into(trace, event->time);
 	timeline->deepest = MAX(timeline->deepest, depth + 1);
-	timeline->format->add_moment(timeline->format->context, moment);
+	timeline->format->add_track_event(timeline->format->context, track_event);
 }
 
 static void write_begins(struct timeline *timeline, struct stack *stack)
@@ -107,7 +107,7 @@ static void write_begins(struct timeline *timeline, struct stack *stack)
 		if (call->entry.values && !stack->values.failed)
 			call->entry.values = stack->values.data + call->values_at;
 		emit(timeline, stack, stack->written,
-		     &(struct moment){ .kind = MOMENT_BEGIN, .event = &call->entry });
+		     &(struct track_event){ .kind = TRACK_EVENT_BEGIN, .event = &call->entry });
 	}
 }
 
@@ -119,9 +119,9 @@ static void write_call(struct timeline *timeline, struct stack *stack, const str
 	end.time = stack->time;
 	write_begins(timeline, stack);
 	emit(timeline, stack, --stack->written,
-	     &(struct moment){ .kind = MOMENT_END,
-	                       .event = &end,
-	                       .paused = length - MIN(exit->total, length) });
+	     &(struct track_event){ .kind = TRACK_EVENT_END,
+	                            .event = &end,
+	                            .paused = length - MIN(exit->total, length) });
 }
 
 static inline void close_call(struct timeline *timeline, struct stack *stack,
@@ -162,31 +162,31 @@ static void resume(struct timeline *timeline, struct stack *stack, uint64_t time
 	if (time <= stack->time || time - stack->time < timeline->selection.shortest)
 		return;
 	write_begins(timeline, stack);
-	for (enum moment_kind kind = MOMENT_BEGIN; kind <= MOMENT_END; kind++)
+	for (enum track_event_kind kind = TRACK_EVENT_BEGIN; kind <= TRACK_EVENT_END; kind++)
 		emit(timeline, stack, stack->calls.count,
-		     &(struct moment){ .kind = kind,
-		                       .name = &suspended_name,
-		                       .category = "suspended",
-		                       .event = kind == MOMENT_BEGIN ? &begin : &end });
+		     &(struct track_event){ .kind = kind,
+		                            .name = &suspended_name,
+		                            .category = "suspended",
+		                            .event = kind == TRACK_EVENT_BEGIN ? &begin : &end });
 }
 
 static void take_instant(struct timeline *timeline, struct stack *stack, const struct event *entry)
 {
 	const struct trace *trace = timeline->view->trace;
 	uint64_t stride = timeline->selection.strides[entry->function];
-	struct moment moment = { .kind = MOMENT_INSTANT, .event = entry };
+	struct track_event track_event = { .kind = TRACK_EVENT_INSTANT, .event = entry };
 	struct value values[MAX_ARGUMENTS];
 
 	if (!stride || timeline->instants_seen[entry->function]++ % stride)
 		return;
 	if (trace->functions.items[entry->function].flags & TRACE_COUNTER &&
 	    decode_values(trace, entry, values)) {
-		moment.kind = MOMENT_COUNTER;
-		moment.count = (int64_t)values->number;
+		track_event.kind = TRACK_EVENT_COUNTER;
+		track_event.count = (int64_t)values->number;
 	}
 	if (!timeline->selection.shortest)
 		write_begins(timeline, stack);
-	emit(timeline, stack, MAX(stack->written, 1) - 1, &moment);
+	emit(timeline, stack, MAX(stack->written, 1) - 1, &track_event);
 }
 
 static inline void take_entry(struct timeline *timeline, struct stack *stack,
@@ -228,7 +228,8 @@ static inline void take_event(struct timeline *timeline, struct stack *stack,
 	if (UNLIKELY(event->kind == EVENT_GAP)) {
 		write_begins(timeline, stack);
 		emit(timeline, stack, MAX(stack->written, 1) - 1,
-		     &(struct moment){ .kind = MOMENT_INSTANT, .name = &gap_name, .event = event });
+		     &(struct track_event){
+			     .kind = TRACK_EVENT_INSTANT, .name = &gap_name, .event = event });
 	} else if (UNLIKELY(is_instant(timeline->view, event))) {
 		if (event->kind == EVENT_ENTRY)
 			take_instant(timeline, stack, event);

@@ -20,16 +20,16 @@ static inline bool is_thread_track(const struct track *track)
 	return !track->stack && !track->first_depth;
 }
 
-enum moment_kind {
-	MOMENT_BEGIN,
-	MOMENT_END,
-	MOMENT_INSTANT,
-	MOMENT_COUNTER,
+enum track_event_kind {
+	TRACK_EVENT_BEGIN,
+	TRACK_EVENT_END,
+	TRACK_EVENT_INSTANT,
+	TRACK_EVENT_COUNTER,
 };
 
 /* The begins and ends of one track come in order of time. Nothing else does. */
-struct moment {
-	enum moment_kind kind;
+struct track_event {
+	enum track_event_kind kind;
 	struct track track;
 	uint64_t time; /* from the start of the trace, since a viewer's doubles lose nanoseconds */
 	const struct name *name;
@@ -42,21 +42,21 @@ struct moment {
 struct timeline_format {
 	/* Comes before the track's first moment. `name` is NULL for a thread's own. */
 	void (*add_track)(void *context, const struct track *track, const char *name);
-	void (*add_moment)(void *context, const struct moment *moment);
+	void (*add_track_event)(void *context, const struct track_event *track_event);
 	void *context;
 };
 
 int write_timeline(struct output *output, struct view *view, const struct dump_settings *settings,
                    const struct timeline_format *format, struct error *error);
 
-/* Whether describe_moment() may have anything to say. */
-static inline bool has_details(const struct moment *moment)
+/* Whether describe_track_event() may have anything to say. */
+static inline bool has_details(const struct track_event *track_event)
 {
-	return moment->event->values || moment->event->flags || moment->paused;
+	return track_event->event->values || track_event->event->flags || track_event->paused;
 }
 
 /* Passes on its arguments, its result and the like, as printable text. */
-void describe_moment(const struct view *view, const struct dump_settings *settings,
-                     const struct moment *moment,
-                     void (*add)(void *context, const char *key, const struct buffer *text),
-                     void *context);
+void describe_track_event(const struct view *view, const struct dump_settings *settings,
+                          const struct track_event *track_event,
+                          void (*add)(void *context, const char *key, const struct buffer *text),
+                          void *context);

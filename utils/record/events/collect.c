@@ -1,4 +1,4 @@
-/* From the kernel's records to moments. */
+/* From the kernel's records to kernel events. */
 #include <stdio.h>
 
 #include "base/text.h"
@@ -12,22 +12,22 @@ struct collection {
 };
 
 /* Returns whether a time off the CPU has ended, and is sure to have been just one. */
-static bool take_switch(const struct perf *perf, struct timeline *timeline,
-                        const struct perf_record *record, struct moment *moment)
+static bool take_switch(const struct perf *perf, struct kernel_queue *kernel_queue,
+                        const struct perf_record *record, struct kernel_event *kernel_event)
 {
-	struct moment off = timeline->off;
+	struct kernel_event off = kernel_queue->off;
 
-	timeline->off = (struct moment){ 0 };
+	kernel_queue->off = (struct kernel_event){ 0 };
 	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
-		timeline->off = *moment;
-		timeline->off.kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
-		                             ? MOMENT_PREEMPTED
-		                             : MOMENT_BLOCKED;
+		kernel_queue->off = *kernel_event;
+		kernel_queue->off.kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
+		                                 ? KERNEL_PREEMPTED
+		                                 : KERNEL_BLOCKED;
 		return false;
 	}
-	off.end = MAX(moment->end, off.start);
+	off.end = MAX(kernel_event->end, off.start);
 	off.cpu = record->cpu;
-	*moment = off;
+	*kernel_event = off;
 	return off.start && (off.end <= perf->lost_from || off.start > perf->lost_until);
 }
 
@@ -53,23 +53,24 @@ static pid_t take_subject(const struct perf_record *record, struct bytes *body)
 	return (pid_t)bytes_fixed(body, sizeof(pid_t));
 }
 
-static bool make_moment(struct recorder *recorder, struct timeline *timeline,
-                        const struct perf_record *record, struct bytes body, struct moment *moment)
+static bool make_kernel_event(struct recorder *recorder, struct kernel_queue *kernel_queue,
+                              const struct perf_record *record, struct bytes body,
+                              struct kernel_event *kernel_event)
 {
 	switch (record->type) {
 	case PERF_RECORD_SWITCH:
-		return take_switch(&recorder->events.perf, timeline, record, moment);
+		return take_switch(&recorder->events.perf, kernel_queue, record, kernel_event);
 	case PERF_RECORD_SAMPLE:
-		return take_sample(recorder, timeline, body, moment);
+		return take_sample(recorder, kernel_queue, body, kernel_event);
 	case PERF_RECORD_COMM:
-		moment->kind = MOMENT_NAME;
-		snprintf(timeline->name, sizeof(timeline->name), "%s", bytes_string(&body));
-		moment->text = name_as_data(timeline->name);
+		kernel_event->kind = KERNEL_NAME;
+		snprintf(kernel_queue->name, sizeof(kernel_queue->name), "%s", bytes_string(&body));
+		kernel_event->text = name_as_data(kernel_queue->name);
 		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-			timeline->name[0] = '\0';
+			kernel_queue->name[0] = '\0';
 		return true;
 	default:
-		moment->kind = record->type == PERF_RECORD_FORK ? MOMENT_NEW : MOMENT_EXIT;
+		kernel_event->kind = record->type == PERF_RECORD_FORK ? KERNEL_NEW : KERNEL_EXIT;
 		return record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT;
 	}
 }
@@ -78,18 +79,22 @@ static void take_record(void *context, const struct perf_record *record)
 {
 	struct collection *collection = context;
 	struct recorder *recorder = collection->recorder;
-	struct timelines *timelines = &recorder->events.timelines;
+	struct kernel_queues *kernel_queues = &recorder->events.kernel_queues;
 	struct bytes body = record->body;
-	struct timeline *timeline = timeline_of(timelines, take_subject(record, &body));
+	struct kernel_queue *kernel_queue =
+		kernel_queue_of(kernel_queues, take_subject(record, &body));
 
 	if (!collection->has_skew)
 		*collection = (struct collection){ recorder, clock_skew(&recorder->clock), true };
 
 	uint64_t time = record->time + (uint64_t)collection->skew;
-	struct moment moment = { .start = time, .end = time, .cpu_before = record->cpu };
+	struct kernel_event kernel_event = { .start = time,
+		                             .end = time,
+		                             .cpu_before = record->cpu };
 	recorder->is_out_of_memory |=
-		!timeline || (make_moment(recorder, timeline, record, body, &moment) &&
-	                      !timeline_add(timelines, timeline, moment));
+		!kernel_queue ||
+		(make_kernel_event(recorder, kernel_queue, record, body, &kernel_event) &&
+	         !kernel_queue_add(kernel_queues, kernel_queue, kernel_event));
 }
 
 void events_collect(struct recorder *recorder)

@@ -51,8 +51,8 @@ bool events_need_outline(const struct recorder *recorder)
 {
 	const struct filter *filter = recorder->planner.settings.filter;
 
-	for (enum moment_kind kind = 0; kind < MOMENT_TRACEPOINT; kind++)
-		if (filter_names_exactly(filter, moment_kinds[kind].name))
+	for (enum kernel_event_kind kind = 0; kind < KERNEL_TRACEPOINT; kind++)
+		if (filter_names_exactly(filter, kernel_event_kinds[kind].name))
 			return true;
 	return wants_kernel(recorder);
 }
@@ -110,7 +110,7 @@ void events_free(struct events *events)
 	kernel_events_free(&events->kernel);
 	buffer_free(&events->probe_data);
 	free(events->switches.items);
-	timelines_free(&events->timelines);
+	kernel_queues_free(&events->kernel_queues);
 	pseudo_functions_free(&events->functions);
 }
 
@@ -123,10 +123,11 @@ void events_begin_task(struct task *task)
 		return;
 
 	/* A thread that has not been swept yet may have had the same tid. */
-	struct timeline *timeline = timeline_of(&events->timelines, task->owner.tid);
-	if (timeline && !timeline->has_task) {
-		timeline->has_task = true;
-		task->timeline = timeline;
+	struct kernel_queue *kernel_queue =
+		kernel_queue_of(&events->kernel_queues, task->owner.tid);
+	if (kernel_queue && !kernel_queue->has_task) {
+		kernel_queue->has_task = true;
+		task->kernel_queue = kernel_queue;
 	}
 }
 
@@ -136,12 +137,13 @@ void events_end_task(struct task *task)
 	uint64_t finish = recorder->arena.header->finish_ticks;
 
 	counters_close(&task->counters);
-	if (!task->timeline)
+	if (!task->kernel_queue)
 		return;
 	events_collect(recorder);
-	if (task->timeline->name[0] && !task->has_execed)
-		memcpy(task->owner.name, task->timeline->name, sizeof(task->owner.name));
-	store_last_moments(task, finish ? clock_time_of(&recorder->clock, finish) : UINT64_MAX);
+	if (task->kernel_queue->name[0] && !task->has_execed)
+		memcpy(task->owner.name, task->kernel_queue->name, sizeof(task->owner.name));
+	store_last_kernel_events(task,
+	                         finish ? clock_time_of(&recorder->clock, finish) : UINT64_MAX);
 }
 
 static void tell_of_pattern(struct recorder *recorder, const struct event_pattern *pattern)

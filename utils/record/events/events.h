@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/events/kernel.h"
-#include "record/events/moments.h"
+#include "record/events/kernel_events.h"
 #include "record/events/perf.h"
 #include "record/events/pseudo.h"
 #include "record/events/readings.h"
@@ -12,7 +12,7 @@ struct recorder;
 struct events {
 	struct pseudo_functions functions;
 	struct perf perf;
-	struct timelines timelines;
+	struct kernel_queues kernel_queues;
 	struct kernel_events kernel;
 	struct buffer probe_data;
 	size_t mark_names;
@@ -42,7 +42,7 @@ void events_free(struct events *events);
 /* Before a module's plan is handed out. */
 void events_note_module(struct recorder *recorder, const struct module *module);
 
-/* Puts what the kernel has told so far on the threads' timelines. */
+/* Puts what the kernel has told so far on the threads' kernel queues. */
 void events_collect(struct recorder *recorder);
 
 void events_begin_task(struct task *task);

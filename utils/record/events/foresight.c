@@ -24,10 +24,11 @@ static void foresee_defaults(struct recorder *recorder)
 
 	if (settings->omits_defaults || !recorder->events.perf.buffers.count)
 		return;
-	for (enum moment_kind kind = 0; kind < MOMENT_TRACEPOINT; kind++)
-		if (!settings->omits_switches || !(moment_kinds[kind].flags & TRACE_OFF_CPU))
+	for (enum kernel_event_kind kind = 0; kind < KERNEL_TRACEPOINT; kind++)
+		if (!settings->omits_switches || !(kernel_event_kinds[kind].flags & TRACE_OFF_CPU))
 			foresee_pseudo_function(recorder->planner.settings.filter,
-			                        moment_kinds[kind].name, moment_kinds[kind].flags);
+			                        kernel_event_kinds[kind].name,
+			                        kernel_event_kinds[kind].flags);
 }
 
 void events_foresee_probes(struct recorder *recorder, size_t first, size_t count)

@@ -117,13 +117,14 @@ void kernel_events_free(struct kernel_events *kernel)
 	pool_free(&kernel->pool);
 }
 
-static void end_system_call(struct timeline *timeline, uint64_t number, int64_t result,
+static void end_system_call(struct kernel_queue *kernel_queue, uint64_t number, int64_t result,
                             uint64_t time)
 {
-	for (size_t i = timeline->moments.count; timeline->is_in_kernel && i-- > timeline->first;) {
-		struct moment *call = &timeline->moments.items[i];
+	for (size_t i = kernel_queue->kernel_events.count;
+	     kernel_queue->is_in_kernel && i-- > kernel_queue->first;) {
+		struct kernel_event *call = &kernel_queue->kernel_events.items[i];
 
-		if (call->kind != MOMENT_SYSTEM_CALL)
+		if (call->kind != KERNEL_SYSTEM_CALL)
 			continue;
 		/* After sigreturn the number is gone, and is given as -1. */
 		if (call->number == number || number == UINT64_MAX) {
@@ -133,18 +134,18 @@ static void end_system_call(struct timeline *timeline, uint64_t number, int64_t 
 		}
 		break;
 	}
-	timeline->is_in_kernel = false;
+	kernel_queue->is_in_kernel = false;
 }
 
-bool take_sample(struct recorder *recorder, struct timeline *timeline, struct bytes sample,
-                 struct moment *moment)
+bool take_sample(struct recorder *recorder, struct kernel_queue *kernel_queue, struct bytes sample,
+                 struct kernel_event *kernel_event)
 {
 	struct kernel_events *kernel = &recorder->events.kernel;
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	bytes_take(&sample, WORD);
 	for (uint64_t frames = bytes_fixed(&sample, WORD); frames && bytes_left(&sample); frames--)
-		moment->caller = bytes_fixed(&sample, WORD);
+		kernel_event->caller = bytes_fixed(&sample, WORD);
 
 	const struct bytes data = bytes_take(&sample, bytes_fixed(&sample, sizeof(uint32_t)));
 	struct bytes fields = data;
@@ -154,28 +155,29 @@ bool take_sample(struct recorder *recorder, struct timeline *timeline, struct by
 		uint64_t number = bytes_fixed(&fields, WORD);
 
 		if (id == kernel->exit_id)
-			end_system_call(timeline, number, (int64_t)bytes_fixed(&fields, WORD),
-			                moment->end);
-		moment->kind = MOMENT_SYSTEM_CALL;
-		moment->number = (uint32_t)number;
-		return timeline->is_in_kernel = id == kernel->entry_id;
+			end_system_call(kernel_queue, number, (int64_t)bytes_fixed(&fields, WORD),
+			                kernel_event->end);
+		kernel_event->kind = KERNEL_SYSTEM_CALL;
+		kernel_event->number = (uint32_t)number;
+		return kernel_queue->is_in_kernel = id == kernel->entry_id;
 	}
 	if (!position)
 		return false;
 
 	const struct tracepoint *tracepoint = &kernel->tracepoints.items[position - 1];
 	put_tracepoint_data(&text, tracepoint, data);
-	moment->kind = MOMENT_TRACEPOINT;
-	moment->number = (uint32_t)position - 1;
-	moment->caller = strstr(tracepoint->name, "syscalls:") ? moment->caller : 0;
-	moment->text = text.size ? buffer_take_text(&text) : NULL;
+	kernel_event->kind = KERNEL_TRACEPOINT;
+	kernel_event->number = (uint32_t)position - 1;
+	kernel_event->caller = strstr(tracepoint->name, "syscalls:") ? kernel_event->caller : 0;
+	kernel_event->text = text.size ? buffer_take_text(&text) : NULL;
 	return true;
 }
 
-bool is_runtimes_own(const struct task *task, const struct moment *moment)
+bool is_runtimes_own(const struct task *task, const struct kernel_event *kernel_event)
 {
-	return moment->caller && !is_exec(moment) &&
-	       task->owner.resident - moment->caller < task->recorder->events.kernel.runtime_size;
+	return kernel_event->caller && !is_exec(kernel_event) &&
+	       task->owner.resident - kernel_event->caller <
+	               task->recorder->events.kernel.runtime_size;
 }
 
 void name_system_call(char name[SYSTEM_CALL_NAME_SIZE], uint32_t number)

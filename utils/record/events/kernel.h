@@ -2,7 +2,7 @@
 #pragma once
 
 #include "process/proc.h"
-#include "record/events/timeline.h"
+#include "record/events/kernel_queue.h"
 #include "record/events/tracefs.h"
 
 struct recorder;
@@ -27,11 +27,11 @@ void watch_kernel(struct recorder *recorder, const pid_list *tids);
 void kernel_events_free(struct kernel_events *kernel);
 
 /* Returns whether the sample is a new moment of the thread. */
-bool take_sample(struct recorder *recorder, struct timeline *timeline, struct bytes sample,
-                 struct moment *moment);
+bool take_sample(struct recorder *recorder, struct kernel_queue *kernel_queue, struct bytes sample,
+                 struct kernel_event *kernel_event);
 
 /* Whether the runtime made the system call that this moment comes from. */
-bool is_runtimes_own(const struct task *task, const struct moment *moment);
+bool is_runtimes_own(const struct task *task, const struct kernel_event *kernel_event);
 
 void name_system_call(char name[SYSTEM_CALL_NAME_SIZE], uint32_t number);
 uint32_t system_call_function(struct recorder *recorder, uint32_t number);

@@ -133,7 +133,7 @@ static bool take_change(struct task *task, struct note *note)
 	return true;
 }
 
-/* A thread's moments may be stored long after they happened, so the switches are kept. */
+/* A thread's kernel events may be stored long after they happened, so the switches are kept. */
 void events_note_switch(struct events *events, bool is_off, uint64_t time)
 {
 	struct tracing_switch *switches = events->switches.items;

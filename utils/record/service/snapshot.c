@@ -22,7 +22,7 @@ void take_snapshot(struct recorder *recorder)
 
 		if (!nest->space)
 			continue;
-		store_moments_so_far(*entry, now);
+		store_kernel_events_so_far(*entry, now);
 		/* A thread that has long been blocked gets a chunk with the calls that it is in. */
 		nest->time = MAX(nest->time, now);
 		write_pause(&nest->record_filter.writer, nest->time, nest->time);
