@@ -7,7 +7,7 @@
 #include "call_log.h"
 #include "parts.h"
 #include "text/call_text.h"
-#include "text/happening.h"
+#include "text/pseudo_call.h"
 #include "text/value_text.h"
 #include "views.h"
 
@@ -208,8 +208,8 @@ static void draw_call(struct pane *pane, struct pen *pen, const struct logged_ca
 	                                                   : ending_remark(exit);
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (is_happening(view->trace, entry->function)) {
-		put_happening(&text, &view->names, entry, true);
+	if (is_pseudo_call(view->trace, entry->function)) {
+		put_pseudo_call(&text, &view->names, entry, true);
 		draw_searchable(pane->browser, pen, STYLE_FAINT, buffer_text(&text));
 		return;
 	}

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "export/dump.h"
 #include "export/spans.h"
-#include "text/happening.h"
+#include "text/pseudo_call.h"
 #include "text/value_text.h"
 
 #define HEADER "tracery file header: "
@@ -85,11 +85,11 @@ static const char *tag_of(const struct event *event)
 }
 
 /* As uftrace has it, but for the id, which is the function's. */
-static void put_happening_lines(struct buffer *out, const struct dump *dump,
-                                const struct event *event)
+static void put_pseudo_call_lines(struct buffer *out, const struct dump *dump,
+                                  const struct event *event)
 {
 	const struct trace_task *task = &dump->view->trace->tasks.items[event->task];
-	const char *name = happening_name(&dump->view->names, event, false);
+	const char *name = pseudo_call_name(&dump->view->names, event, false);
 	AUTO_BUFFER struct buffer data = { 0 };
 
 	if (!name ||
@@ -97,7 +97,7 @@ static void put_happening_lines(struct buffer *out, const struct dump *dump,
 		return;
 	begin_line(out, task, event, "event");
 	buffer_printf(out, "%s(%x) depth: %u\n", name, event->function, event->depth);
-	if (!put_happening_data(&data, dump->view->trace, event))
+	if (!put_pseudo_call_data(&data, dump->view->trace, event))
 		return;
 	begin_line(out, task, event, "data ");
 	buffer_printf(out, "length = %u\n  %s: %s\n", event->values_size, name, buffer_text(&data));
@@ -118,8 +118,8 @@ static void put_events(void *context, struct buffer *out, const struct batch *ba
 			buffer_printf(out, "%" PRIu64 " records\n", event->total);
 			continue;
 		}
-		if (is_happening(trace, event->function)) {
-			put_happening_lines(out, dump, event);
+		if (is_pseudo_call(trace, event->function)) {
+			put_pseudo_call_lines(out, dump, event);
 			continue;
 		}
 		begin_line(out, task, event, tag_of(event));

@@ -70,10 +70,10 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 		return false;
 	if (kind == TAG_NOTE)
 		return sp &&
-		       events_take_note(task,
-		                        &(struct note){ sp, tag, time,
-		                                        tag & TAG_VALUES ? drain->payload.words
-		                                                         : (struct bytes){ 0 } });
+		       events_take_note(task, &(struct ring_message){
+						      sp, tag, time,
+						      tag & TAG_VALUES ? drain->payload.words
+								       : (struct bytes){ 0 } });
 	if (kind == TAG_ENTRY && is_function)
 		nest_enter(nest, sp, tag, time,
 		           tag & TAG_VALUES ? encode_with(drain, id, encode_arguments) : NULL);

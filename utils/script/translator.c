@@ -1,7 +1,7 @@
 #include "script/translator.h"
 
 #include "script/value.h"
-#include "text/happening.h"
+#include "text/pseudo_call.h"
 
 enum {
 	FIRST_OTHER_EVENT = 1000000
@@ -92,7 +92,7 @@ static bool describe_event(struct translator *translator, struct view *view,
 	struct script_call *call = &translator->call;
 
 	if (!translator->has[CALLBACK_EVENT] ||
-	    !(call->name = happening_name(&view->names, event, false)))
+	    !(call->name = pseudo_call_name(&view->names, event, false)))
 		return false;
 	call->callback = CALLBACK_EVENT;
 	call->function = 0;
@@ -125,9 +125,9 @@ bool translate_event(struct translator *translator, struct view *view, const str
 {
 	struct script_call *call = &translator->call;
 
-	if (!is_news(translator, event) ||
-	    !(is_happening(view->trace, event->function) ? describe_event
-	                                                 : describe_call)(translator, view, event))
+	if (!is_news(translator, event) || !(is_pseudo_call(view->trace, event->function)
+	                                             ? describe_event
+	                                             : describe_call)(translator, view, event))
 		return false;
 	call->tid = view->trace->tasks.items[event->task].record.tid;
 	call->depth = event->depth;

@@ -1,6 +1,6 @@
 #include "script/value.h"
 
-#include "text/happening.h"
+#include "text/pseudo_call.h"
 #include "text/value_number.h"
 #include "text/value_text.h"
 
@@ -90,7 +90,7 @@ void convert_event_data(struct script_call *call, const struct trace *trace,
                         const struct event *event, struct buffer *texts)
 {
 	texts->size = 0;
-	put_happening_data(texts, trace, event);
+	put_pseudo_call_data(texts, trace, event);
 	if (starts_with(call->name, "diff:") &&
 	    (trace->functions.items[event->function].flags & TRACE_EVENT))
 		remove_plus_signs(texts);

@@ -5,7 +5,7 @@
 
 #include "read/callers.h"
 #include "read/cursor.h"
-#include "text/happening.h"
+#include "text/pseudo_call.h"
 #include "text/replay_fields.h"
 #include "text/replay_flat.h"
 #include "text/replay_unfinished.h"
@@ -167,7 +167,7 @@ static void print_unwound(struct replay *replay)
 
 static inline bool is_shown_as_event(const struct replay *replay, const struct event *event)
 {
-	return UNLIKELY(is_happening(replay->view->trace, event->function));
+	return UNLIKELY(is_pseudo_call(replay->view->trace, event->function));
 }
 
 static void print_event(struct replay *replay, const struct event *event, const struct event *exit)
@@ -176,7 +176,7 @@ static void print_event(struct replay *replay, const struct event *event, const 
 
 	replay->scratch.size = 0;
 	buffer_put_text(&replay->scratch, "/* ");
-	if (!put_happening(&replay->scratch, &replay->view->names, event, exit != NULL))
+	if (!put_pseudo_call(&replay->scratch, &replay->view->names, event, exit != NULL))
 		return;
 	buffer_put_text(&replay->scratch, " */");
 	begin_row(replay, event, end->kind == EVENT_EXIT && end->total ? end : NULL);

@@ -2,16 +2,16 @@
 
 #include <inttypes.h>
 
-#include "text/happening.h"
+#include "text/pseudo_call.h"
 
-static void print_happening(struct flat_replay *replay, const struct event *event)
+static void print_pseudo_call(struct flat_replay *replay, const struct event *event)
 {
 	struct buffer *line = &replay->line;
 
 	line->size = 0;
 	buffer_printf(line, "[%" PRIu64 "] !!! %d: ", replay->row_count,
 	              replay->view->trace->tasks.items[event->task].record.tid);
-	if (!put_happening(line, &replay->view->names, event, false))
+	if (!put_pseudo_call(line, &replay->view->names, event, false))
 		return;
 	buffer_printf(line, " time (%" PRIu64 ")\n", event->time);
 	print_colored(replay->printer, COLOR_NONE, line->data, line->size);
@@ -42,8 +42,8 @@ static void print_call(struct flat_replay *replay, const struct event *event)
 
 void print_flat(struct flat_replay *replay, const struct event *event)
 {
-	if (is_happening(replay->view->trace, event->function))
-		print_happening(replay, event);
+	if (is_pseudo_call(replay->view->trace, event->function))
+		print_pseudo_call(replay, event);
 	else
 		print_call(replay, event);
 }

@@ -1,6 +1,6 @@
 #include "base/units.h"
 #include "export/timeline/timeline.h"
-#include "text/happening.h"
+#include "text/pseudo_call.h"
 #include "text/value_text.h"
 
 static const char *oddity_of(const struct event *event)
@@ -23,7 +23,7 @@ void describe_track_event(const struct view *view, const struct dump_settings *s
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	if (track_event->kind == TRACK_EVENT_INSTANT) {
-		if (put_happening_data(&text, view->trace, event))
+		if (put_pseudo_call_data(&text, view->trace, event))
 			add(context, "data", &text);
 		return;
 	}

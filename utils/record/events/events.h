@@ -22,7 +22,7 @@ struct events {
 };
 
 /* A ring's event for this folder. */
-struct note {
+struct ring_message {
 	uint64_t sp;
 	uint32_t tag;
 	uint64_t time;
@@ -57,13 +57,13 @@ void events_foresee_probes(struct recorder *recorder, size_t first, size_t count
 
 /* In probe_events.c. */
 void put_probe_name(struct buffer *out, const struct probe *probe);
-bool take_probe(struct task *task, struct note *note);
+bool take_probe(struct task *task, struct ring_message *note);
 void warn_of_probes(struct recorder *recorder);
 
 /* In notes.c. */
 
 /* False if it makes no sense. */
-bool events_take_note(struct task *task, struct note *note);
+bool events_take_note(struct task *task, struct ring_message *note);
 
 /* The result of REQUEST_ZONE_SWITCH. */
 uint64_t answer_zone_switch(struct task *task, uint32_t tag, const char *name);
@@ -72,7 +72,8 @@ uint64_t answer_zone_switch(struct task *task, uint32_t tag, const char *name);
 void events_note_switch(struct events *events, bool is_off, uint64_t time);
 
 /* `function` has TRACE_EVENT. `data` may be empty. */
-void put_event(struct task *task, const struct note *note, uint32_t function, struct buffer *data);
+void put_event(struct task *task, const struct ring_message *note, uint32_t function,
+               struct buffer *data);
 
 /* The tag for an entry of a pseudo function at this time. */
 uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t time);

@@ -49,7 +49,7 @@ uint64_t answer_zone_switch(struct task *task, uint32_t tag, const char *name)
 }
 
 /* The tag of the note, with a function in the place of its kind. */
-static uint32_t tag_for(const struct note *note, uint32_t function)
+static uint32_t tag_for(const struct ring_message *note, uint32_t function)
 {
 	return function << TAG_ID_SHIFT | (note->tag & (TAG_WHILE_OFF | TAG_BLOCKED));
 }
@@ -71,7 +71,7 @@ static void end_zone(struct task *task, uint64_t key, uint64_t time)
 		!nest_end_zone(&task->nest, key, time) && must_be_open;
 }
 
-static bool take_mark(struct task *task, struct note *note)
+static bool take_mark(struct task *task, struct ring_message *note)
 {
 	struct recorder *recorder = task->recorder;
 	uint64_t value = bytes_fixed(&note->words, sizeof(value));
@@ -102,7 +102,8 @@ static bool take_mark(struct task *task, struct note *note)
 	return true;
 }
 
-void put_event(struct task *task, const struct note *note, uint32_t function, struct buffer *data)
+void put_event(struct task *task, const struct ring_message *note, uint32_t function,
+               struct buffer *data)
 {
 	struct pseudo_functions *functions = &task->recorder->events.functions;
 
@@ -111,7 +112,7 @@ void put_event(struct task *task, const struct note *note, uint32_t function, st
 	            note->time, text_value(functions, data->size ? buffer_text(data) : NULL));
 }
 
-static bool take_change(struct task *task, struct note *note)
+static bool take_change(struct task *task, struct ring_message *note)
 {
 	const struct filter *filter = task->recorder->planner.settings.filter;
 	uint64_t number = bytes_fixed(&note->words, sizeof(number));
@@ -161,7 +162,7 @@ uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t 
 	return function << TAG_ID_SHIFT | (was_off ? TAG_WHILE_OFF : 0);
 }
 
-bool events_take_note(struct task *task, struct note *note)
+bool events_take_note(struct task *task, struct ring_message *note)
 {
 	switch (tag_id(note->tag)) {
 	case NOTE_SWITCHED:

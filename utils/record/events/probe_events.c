@@ -52,7 +52,7 @@ static uint32_t function_of(struct recorder *recorder, struct probe *probe)
 	return probe->function;
 }
 
-bool take_probe(struct task *task, struct note *note)
+bool take_probe(struct task *task, struct ring_message *note)
 {
 	struct planner *planner = &task->recorder->planner;
 	uint64_t number = bytes_fixed(&note->words, sizeof(number));

@@ -153,7 +153,7 @@ static void put_ratio(struct buffer *out, enum reading_kind kind, const int64_t 
 }
 
 /* `first` is NULL for the first reading itself. */
-static void put_reading(struct task *task, const struct note *note, unsigned wanted,
+static void put_reading(struct task *task, const struct ring_message *note, unsigned wanted,
                         const struct raw_reading *first, const struct raw_reading *reading)
 {
 	for (enum reading_kind kind = 0; kind < READING_KINDS; kind++) {
@@ -185,7 +185,7 @@ static const struct traced_function *function_of(const struct task *task, const 
 }
 
 /* One exit ends a chain of tail calls. Those with no result to wait for can end before it. */
-static void put_differences(struct task *task, const struct note *note,
+static void put_differences(struct task *task, const struct ring_message *note,
                             const struct raw_reading *reading)
 {
 	struct nest *nest = &task->nest;
@@ -211,7 +211,7 @@ static void put_differences(struct task *task, const struct note *note,
 	}
 }
 
-bool take_reading(struct task *task, struct note *note)
+bool take_reading(struct task *task, struct ring_message *note)
 {
 	struct nest *nest = &task->nest;
 	struct raw_reading reading;

@@ -5,7 +5,7 @@
 #include "protocol/event.h"
 
 struct task;
-struct note;
+struct ring_message;
 
 /* A thread's hardware counters: two descriptors for each kind, each plus 1. */
 struct counters {
@@ -18,4 +18,4 @@ void counters_close(struct counters *counters);
 void answer_reading(struct task *task);
 
 /* When they come back through its ring. False if the note makes no sense. */
-bool take_reading(struct task *task, struct note *note);
+bool take_reading(struct task *task, struct ring_message *note);

@@ -4,7 +4,7 @@
 #include "read/event.h"
 #include "read/names.h"
 
-static inline bool is_happening(const struct trace *trace, uint32_t function)
+static inline bool is_pseudo_call(const struct trace *trace, uint32_t function)
 {
 	return trace->functions.items[function].flags & (TRACE_INSTANT | TRACE_OFF_CPU);
 }
@@ -13,11 +13,11 @@ static inline bool is_happening(const struct trace *trace, uint32_t function)
  * A time off the CPU has one name as a whole, and one for each of its ends. NULL for the exit of an
  * instant, which is not shown.
  */
-const char *happening_name(struct names *names, const struct event *event, bool is_whole);
+const char *pseudo_call_name(struct names *names, const struct event *event, bool is_whole);
 
 /* "major=0 minor=12". False if there is none. */
-bool put_happening_data(struct buffer *out, const struct trace *trace, const struct event *event);
+bool put_pseudo_call_data(struct buffer *out, const struct trace *trace, const struct event *event);
 
 /* "NAME (DATA)" or the like. False if the event is not shown. */
-bool put_happening(struct buffer *out, struct names *names, const struct event *event,
-                   bool is_whole);
+bool put_pseudo_call(struct buffer *out, struct names *names, const struct event *event,
+                     bool is_whole);

@@ -1,10 +1,10 @@
-#include "text/happening.h"
+#include "text/pseudo_call.h"
 
 #include "base/text.h"
 #include "read/external.h"
 #include "text/value_text.h"
 
-const char *happening_name(struct names *names, const struct event *event, bool is_whole)
+const char *pseudo_call_name(struct names *names, const struct event *event, bool is_whole)
 {
 	uint32_t flags = names->trace->functions.items[event->function].flags;
 
@@ -15,7 +15,7 @@ const char *happening_name(struct names *names, const struct event *event, bool 
 	return flags & TRACE_PREEMPTED ? "linux:sched-out (pre-empted)" : "linux:sched-out";
 }
 
-bool put_happening_data(struct buffer *out, const struct trace *trace, const struct event *event)
+bool put_pseudo_call_data(struct buffer *out, const struct trace *trace, const struct event *event)
 {
 	struct value values[MAX_ARGUMENTS];
 
@@ -28,11 +28,11 @@ bool put_happening_data(struct buffer *out, const struct trace *trace, const str
 	return bytes_left(&values->bytes);
 }
 
-bool put_happening(struct buffer *out, struct names *names, const struct event *event,
-                   bool is_whole)
+bool put_pseudo_call(struct buffer *out, struct names *names, const struct event *event,
+                     bool is_whole)
 {
 	uint32_t flags = names->trace->functions.items[event->function].flags;
-	const char *name = happening_name(names, event, is_whole), *tail = "";
+	const char *name = pseudo_call_name(names, event, is_whole), *tail = "";
 
 	if (!name)
 		return false;
@@ -50,7 +50,7 @@ bool put_happening(struct buffer *out, struct names *names, const struct event *
 		buffer_put_text(out, " (");
 		tail = ")";
 	}
-	if (put_happening_data(out, names->trace, event))
+	if (put_pseudo_call_data(out, names->trace, event))
 		buffer_put_text(out, tail);
 	else
 		out->size = without_data;
