@@ -80,7 +80,7 @@ static void note_load(struct task *task, const struct loaded_module *load)
 	           &(struct trace_load){ image->record.id, load->module->trace_id - 1,
 	                                 clock_now(&recorder->clock),
 	                                 load->bias + load->module->file->elf->lowest_address });
-	events_foresee_probes(recorder, load->module->first_probe, load->module->probe_count);
+	events_prematch_probes(recorder, load->module->first_probe, load->module->probe_count);
 	settle_filter(recorder);
 	events_note_module(recorder, load->module);
 	steering_note_load(task);

@@ -107,7 +107,7 @@ void recorder_stop(struct recorder *recorder)
 void recorder_filter_anew(struct recorder *recorder)
 {
 	judge_pseudo_functions_again(&recorder->events.functions);
-	events_foresee(recorder);
+	events_prematch(recorder);
 	filter_settle(recorder->planner.settings.filter);
 	recorder->planner.settings.filter->revision++;
 	recorder->is_filtered = true;

@@ -83,7 +83,7 @@ void events_start(struct recorder *recorder, pid_t pid)
 	if (wants_kernel(recorder))
 		watch_kernel(recorder, &tids);
 	free(tids.items);
-	events_foresee(recorder);
+	events_prematch(recorder);
 }
 
 bool events_are_wanted(const struct recorder *recorder)

@@ -51,9 +51,9 @@ void events_end_task(struct task *task);
 /* Warns of what is missing. */
 void events_conclude(struct recorder *recorder);
 
-/* In foresight.c. Call filter_settle() after these. */
-void events_foresee(struct recorder *recorder);
-void events_foresee_probes(struct recorder *recorder, size_t first, size_t count);
+/* In prematch.c. Call filter_settle() after these. */
+void events_prematch(struct recorder *recorder);
+void events_prematch_probes(struct recorder *recorder, size_t first, size_t count);
 
 /* In probe_events.c. */
 void put_probe_name(struct buffer *out, const struct probe *probe);

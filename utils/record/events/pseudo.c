@@ -52,7 +52,7 @@ static struct rule rule_for(struct filter *filter, const char *name, uint32_t fl
 	return verdict.rule;
 }
 
-void foresee_pseudo_function(struct filter *filter, const char *name, uint32_t flags)
+void prematch_pseudo_function(struct filter *filter, const char *name, uint32_t flags)
 {
 	ARRAY(size_t) match_counts = { 0 };
 

@@ -23,7 +23,7 @@ uint32_t known_pseudo_function(struct pseudo_functions *functions, const char *n
                                uint32_t flags);
 
 /* Puts its actions into effect. It counts as a match only once it has happened. */
-void foresee_pseudo_function(struct filter *filter, const char *name, uint32_t flags);
+void prematch_pseudo_function(struct filter *filter, const char *name, uint32_t flags);
 
 /* The filter has changed. */
 void judge_pseudo_functions_again(struct pseudo_functions *functions);

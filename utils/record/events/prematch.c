@@ -4,7 +4,7 @@
  */
 #include "record/recorder.h"
 
-static void foresee_kernel(struct recorder *recorder)
+static void prematch_kernel(struct recorder *recorder)
 {
 	const struct kernel_events *kernel = &recorder->events.kernel;
 	struct filter *filter = recorder->planner.settings.filter;
@@ -12,13 +12,13 @@ static void foresee_kernel(struct recorder *recorder)
 
 	for (uint32_t number = 0; kernel->entry_id && number <= MAX_SYSTEM_CALLS; number++) {
 		name_system_call(name, number);
-		foresee_pseudo_function(filter, name, TRACE_SYSTEM_CALL);
+		prematch_pseudo_function(filter, name, TRACE_SYSTEM_CALL);
 	}
 	FOR_EACH(tracepoint, &kernel->tracepoints)
-		foresee_pseudo_function(filter, tracepoint->name, TRACE_EVENT);
+		prematch_pseudo_function(filter, tracepoint->name, TRACE_EVENT);
 }
 
-static void foresee_defaults(struct recorder *recorder)
+static void prematch_defaults(struct recorder *recorder)
 {
 	const struct event_settings *settings = &recorder->settings->events;
 
@@ -26,28 +26,28 @@ static void foresee_defaults(struct recorder *recorder)
 		return;
 	for (enum kernel_event_kind kind = 0; kind < KERNEL_TRACEPOINT; kind++)
 		if (!settings->omits_switches || !(kernel_event_kinds[kind].flags & TRACE_OFF_CPU))
-			foresee_pseudo_function(recorder->planner.settings.filter,
-			                        kernel_event_kinds[kind].name,
-			                        kernel_event_kinds[kind].flags);
+			prematch_pseudo_function(recorder->planner.settings.filter,
+			                         kernel_event_kinds[kind].name,
+			                         kernel_event_kinds[kind].flags);
 }
 
-void events_foresee_probes(struct recorder *recorder, size_t first, size_t count)
+void events_prematch_probes(struct recorder *recorder, size_t first, size_t count)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
 
 	for (size_t i = first; i < first + count; i++) {
 		name.size = 0;
 		put_probe_name(&name, &recorder->planner.probes.items[i]);
-		foresee_pseudo_function(recorder->planner.settings.filter, buffer_text(&name),
-		                        TRACE_EVENT);
+		prematch_pseudo_function(recorder->planner.settings.filter, buffer_text(&name),
+		                         TRACE_EVENT);
 	}
 }
 
-void events_foresee(struct recorder *recorder)
+void events_prematch(struct recorder *recorder)
 {
 	if (!(recorder->planner.settings.filter->actions & (ACTION_FILTER | ACTION_CALLER)))
 		return;
-	foresee_kernel(recorder);
-	foresee_defaults(recorder);
-	events_foresee_probes(recorder, 0, recorder->planner.probes.count);
+	prematch_kernel(recorder);
+	prematch_defaults(recorder);
+	events_prematch_probes(recorder, 0, recorder->planner.probes.count);
 }
