@@ -3,12 +3,12 @@
 #include <linux/mman.h>
 
 #include "callers.h"
+#include "data_sites.h"
 #include "entry_filter.h"
 #include "mailbox.h"
 #include "observe.h"
 #include "patch.h"
 #include "sites.h"
-#include "spots.h"
 
 enum {
 	LARGE_PLAN = 4 << 20 /* its page faults cost more than fetching it */
@@ -55,7 +55,7 @@ static void hook_module(struct module *module)
 		                          module->annex_end, 0, module->plan_size };
 	STORE(told->plan, (uintptr_t)module->plan);
 	resident.header.module_count = modules_used;
-	spots_connect(module);
+	data_sites_connect(module);
 }
 
 static void forget_module(struct module *module, bool may_unmap)

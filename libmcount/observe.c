@@ -14,7 +14,7 @@ enum {
 
 struct watch {
 	uintptr_t address; /* 0 while it is unused */
-	struct plan_spot spot;
+	struct plan_data_site data_site;
 	uint64_t value;
 	bool is_known;
 };
@@ -22,7 +22,7 @@ struct watch {
 static struct watch watches[MAX_WATCHES];
 static uint32_t watches_used;
 
-void watch_variable(uintptr_t address, const struct plan_spot *spot)
+void watch_variable(uintptr_t address, const struct plan_data_site *data_site)
 {
 	uint32_t index = 0;
 
@@ -30,7 +30,7 @@ void watch_variable(uintptr_t address, const struct plan_spot *spot)
 		index++;
 	if (index == MAX_WATCHES)
 		return;
-	watches[index] = (struct watch){ .spot = *spot };
+	watches[index] = (struct watch){ .data_site = *data_site };
 	STORE(watches[index].address, address);
 	if (index == watches_used)
 		STORE(watches_used, index + 1);
@@ -61,9 +61,9 @@ static void look_at_variable(struct watch *watch, uintptr_t sp, bool tells_first
 
 	if (!address || (!watch->is_known && !tells_first))
 		return;
-	if (watch->spot.kind == SPOT_VARIABLE)
-		memcpy(&value, (const void *)address, watch->spot.size);
-	else if (read_untrusted(&value, address, watch->spot.size) != watch->spot.size)
+	if (watch->data_site.kind == DATA_SITE_VARIABLE)
+		memcpy(&value, (const void *)address, watch->data_site.size);
+	else if (read_untrusted(&value, address, watch->data_site.size) != watch->data_site.size)
 		return;
 	if (watch->is_known &&
 	    (LOAD(watch->value) == value ||
@@ -71,7 +71,7 @@ static void look_at_variable(struct watch *watch, uintptr_t sp, bool tells_first
 		return;
 	watch->value = value;
 	watch->is_known = true;
-	emit_change(NOTE_VARIABLE, sp, watch->spot.number, value);
+	emit_change(NOTE_VARIABLE, sp, watch->data_site.number, value);
 }
 
 static void look_at_cpu(uintptr_t sp, bool tells_first)
@@ -91,7 +91,7 @@ static void look_at_cpu(uintptr_t sp, bool tells_first)
 static void look(unsigned parts, uintptr_t sp, bool tells_first)
 {
 	for (uint32_t i = 0; (parts & RESULT_WATCHES) && i < LOAD(watches_used); i++) {
-		if (watches[i].spot.kind == SPOT_CPU)
+		if (watches[i].data_site.kind == DATA_SITE_CPU)
 			look_at_cpu(sp, tells_first);
 		else
 			look_at_variable(&watches[i], sp, tells_first);

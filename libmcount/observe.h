@@ -3,7 +3,7 @@
 
 #include "protocol/plan.h"
 
-void watch_variable(uintptr_t address, const struct plan_spot *spot);
+void watch_variable(uintptr_t address, const struct plan_data_site *data_site);
 void unwatch_variables(uintptr_t start, uintptr_t end);
 
 /* `sp` is that of the call's events. */

@@ -10,7 +10,7 @@ void draft_free(struct draft *draft)
 	edit_free(&draft->edit);
 	free(draft->functions.items);
 	free(draft->captures.items);
-	free(draft->spots.items);
+	free(draft->data_sites.items);
 	free(draft->probes.items);
 	free(draft->is_hooked_elsewhere);
 	free(draft->late_exports.items);
@@ -177,7 +177,7 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.windows = PUT_TABLE(out, &edit->windows);
 	plan.needs = PUT_TABLE(out, &edit->needs);
 	plan.origins = PUT_TABLE(out, &edit->origins);
-	plan.spots = PUT_TABLE(out, &draft->spots);
+	plan.data_sites = PUT_TABLE(out, &draft->data_sites);
 	plan.probes = PUT_TABLE(out, &draft->probes);
 	plan.fixups = PUT_TABLE(out, &edit->fixups);
 	plan.thread_fixups = PUT_TABLE(out, &edit->thread_fixups);

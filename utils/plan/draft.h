@@ -20,7 +20,7 @@ struct draft {
 	ARRAY(struct plan_function) functions;
 	size_t local_count;
 	capture_list captures;
-	ARRAY(struct plan_spot) spots;
+	ARRAY(struct plan_data_site) data_sites;
 	ARRAY(struct plan_probe) probes;
 	bool *is_hooked_elsewhere; /* for each import: it has an entry and exits of its own */
 

@@ -1,10 +1,10 @@
 #include "plan/planner.h"
 
+#include "plan/data_sites.h"
 #include "plan/late_exits.h"
 #include "plan/probes.h"
 #include "plan/registration.h"
 #include "plan/selection.h"
-#include "plan/spots.h"
 #include "scan.h"
 #include "symbols/demangle.h"
 
@@ -310,7 +310,7 @@ static struct made_plan *make_plan(struct draft *draft)
 		draft->traces_library_calls || module->has_hooks || module->probe_count;
 	draft_own_functions(draft);
 	draft_imports(draft);
-	draft_spots(draft);
+	draft_data_sites(draft);
 	draft_code(draft);
 	if (!module->has_reported)
 		report_choices(draft);

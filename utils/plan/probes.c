@@ -1,7 +1,7 @@
 #include "plan/probes.h"
 
 #include "code/operand.h"
-#include "plan/spots.h"
+#include "plan/data_sites.h"
 
 struct symbol_search {
 	const char *name;
@@ -140,8 +140,9 @@ static const char *patch_probe(struct draft *draft, const struct probe *probe)
 	                            add_site(&draft->edit, SITE_PROBE, function, SITE_KEEPS_FLAGS),
 	                            .time = HOOK_AT_PROBE });
 	if (probe->note.semaphore)
-		draft_spot(draft, probe->note.semaphore,
-		           (struct plan_spot){ .kind = SPOT_SEMAPHORE, .size = sizeof(uint16_t) });
+		draft_data_site(draft, probe->note.semaphore,
+		                (struct plan_data_site){ .kind = DATA_SITE_SEMAPHORE,
+		                                         .size = sizeof(uint16_t) });
 	draft->planner->hooked_count++;
 	return NULL;
 }

@@ -53,7 +53,7 @@ static bool read_plan(struct code_change *change, pid_t tid)
 	       table_fits(change, plan->windows, sizeof(struct plan_window)) &&
 	       table_fits(change, plan->needs, sizeof(struct plan_need)) &&
 	       plan->group_count <= change->plan.size &&
-	       table_fits(change, plan->spots, sizeof(struct plan_spot)) &&
+	       table_fits(change, plan->data_sites, sizeof(struct plan_data_site)) &&
 	       patches_are_sound(change);
 }
 
@@ -132,7 +132,7 @@ static bool choose_steps(struct code_change *change, const struct change_request
 	AUTO_FREE bool *was_needed = find_needed(change);
 
 	revise_functions(change, request);
-	change->disconnects_spots = request->disconnects_spots && plan->spots.count;
+	change->disconnects_data_sites = request->disconnects_data_sites && plan->data_sites.count;
 
 	AUTO_FREE bool *is_needed = find_needed(change);
 	change->is_going_in = calloc(plan->group_count + 1, sizeof(bool));
@@ -278,23 +278,25 @@ static bool write_at(int memory, uint64_t address, const void *data, size_t size
 }
 
 /* The plan then loses them, so that no semaphore is lowered twice. */
-static void disconnect_spots(const struct code_change *change, int memory)
+static void disconnect_data_sites(const struct code_change *change, int memory)
 {
-	const struct plan_spot *spots = PLAN_TABLE(plan_of(change), spots, struct plan_spot);
+	const struct plan_data_site *data_sites =
+		PLAN_TABLE(plan_of(change), data_sites, struct plan_data_site);
 
-	for (const struct plan_spot *spot = spots; spot < spots + plan_of(change)->spots.count;
-	     spot++) {
-		uint64_t address = change->place.start + spot->offset;
+	for (const struct plan_data_site *data_site = data_sites;
+	     data_site < data_sites + plan_of(change)->data_sites.count; data_site++) {
+		uint64_t address = change->place.start + data_site->offset;
 		uint16_t count = 0;
 
-		if (spot->kind == SPOT_MARK_HOOK || spot->kind == SPOT_SWITCH_HOOK)
+		if (data_site->kind == DATA_SITE_MARK_HOOK ||
+		    data_site->kind == DATA_SITE_SWITCH_HOOK)
 			write_at(memory, address, &(uint64_t){ 0 }, sizeof(uint64_t));
-		else if (spot->kind == SPOT_SEMAPHORE &&
+		else if (data_site->kind == DATA_SITE_SEMAPHORE &&
 		         pread(memory, &count, sizeof(count), (off_t)address) > 0 && count--)
 			write_at(memory, address, &count, sizeof(count));
 	}
-	write_at(memory, change->place.plan + offsetof(struct plan, spots.count), &(uint32_t){ 0 },
-	         sizeof(uint32_t));
+	write_at(memory, change->place.plan + offsetof(struct plan, data_sites.count),
+	         &(uint32_t){ 0 }, sizeof(uint32_t));
 }
 
 bool code_change_apply(const struct code_change *change, int memory)
@@ -308,8 +310,8 @@ bool code_change_apply(const struct code_change *change, int memory)
 			write_at(memory, done->address, done->before.data, done->before.size);
 		return false;
 	}
-	if (change->disconnects_spots)
-		disconnect_spots(change, memory);
+	if (change->disconnects_data_sites)
+		disconnect_data_sites(change, memory);
 	if (change->revised_from >= change->revised_to)
 		return true;
 

@@ -16,7 +16,7 @@ enum change_kind {
 
 struct change_request {
 	enum change_kind kind;
-	bool disconnects_spots;
+	bool disconnects_data_sites;
 	/* May set a hooked function's rule, FUNCTION_SUSPENDED and FUNCTION_ENDS_AT_CALLER. */
 	void (*revise)(void *context, struct plan_function *function);
 	void *context;
@@ -37,7 +37,7 @@ struct code_change {
 	struct resident_module place;
 	struct buffer plan; /* a revised copy */
 	size_t revised_from, revised_to;
-	bool disconnects_spots;
+	bool disconnects_data_sites;
 	bool *is_going_in;              /* for each group of patches */
 	ARRAY(struct patch_step) steps; /* by offset */
 	ARRAY(struct code_run) runs;
@@ -50,7 +50,7 @@ void code_change_free(struct code_change *change);
 
 static inline bool code_change_is_empty(const struct code_change *change)
 {
-	return !change->steps.count && !change->disconnects_spots &&
+	return !change->steps.count && !change->disconnects_data_sites &&
 	       change->revised_from >= change->revised_to;
 }
 

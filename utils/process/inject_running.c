@@ -65,7 +65,7 @@ static struct rehook rehook_for(struct job *job, enum change_kind kind, uint64_t
 		                .resident = target_runtime_symbol(job->target, RESIDENT_SYMBOL),
 		                .seal = seal,
 		                .change = { .kind = kind,
-		                            .disconnects_spots = kind == CHANGE_REMOVE,
+		                            .disconnects_data_sites = kind == CHANGE_REMOVE,
 		                            .context = job } };
 }
 

@@ -166,13 +166,13 @@ struct plan_need {
 	uint32_t group, function;
 };
 
-enum spot_kind {
-	SPOT_MARK_HOOK, /* where tracery.h looks for its hook */
-	SPOT_SWITCH_HOOK,
-	SPOT_SEMAPHORE, /* tells the program that an SDT probe is wanted */
-	SPOT_VARIABLE,  /* to watch */
-	SPOT_LIBRARY_VARIABLE,
-	SPOT_CPU, /* nowhere: the CPU is watched */
+enum data_site_kind {
+	DATA_SITE_MARK_HOOK, /* where tracery.h looks for its hook */
+	DATA_SITE_SWITCH_HOOK,
+	DATA_SITE_SEMAPHORE, /* tells the program that an SDT probe is wanted */
+	DATA_SITE_VARIABLE,  /* to watch */
+	DATA_SITE_LIBRARY_VARIABLE,
+	DATA_SITE_CPU, /* nowhere: the CPU is watched */
 };
 
 enum {
@@ -180,7 +180,7 @@ enum {
 };
 
 /* A word in the module's data. */
-struct plan_spot {
+struct plan_data_site {
 	uint32_t offset;
 	uint16_t number; /* of a variable, among those of -W */
 	uint8_t kind, size;
@@ -218,18 +218,18 @@ struct plan {
 	uint32_t code_start, code_end;
 	uint32_t local_functions; /* how many come first, sorted by start */
 	uint32_t group_count;
-	struct plan_table functions; /* struct plan_function */
-	struct plan_table sites;     /* struct plan_site */
-	struct plan_table returns;   /* struct plan_return, sorted */
-	struct plan_table captures;  /* struct capture */
-	struct plan_table patches;   /* struct plan_patch, sorted */
-	struct plan_table windows;   /* struct plan_window, sorted */
-	struct plan_table needs;     /* struct plan_need */
-	struct plan_table origins;   /* struct plan_origin, sorted */
-	struct plan_table spots;     /* struct plan_spot */
-	struct plan_table probes;    /* struct plan_probe */
-	struct plan_table annex;     /* bytes */
-	struct plan_table fixups;    /* uint32_t: where the annex holds a distance to the module */
+	struct plan_table functions;  /* struct plan_function */
+	struct plan_table sites;      /* struct plan_site */
+	struct plan_table returns;    /* struct plan_return, sorted */
+	struct plan_table captures;   /* struct capture */
+	struct plan_table patches;    /* struct plan_patch, sorted */
+	struct plan_table windows;    /* struct plan_window, sorted */
+	struct plan_table needs;      /* struct plan_need */
+	struct plan_table origins;    /* struct plan_origin, sorted */
+	struct plan_table data_sites; /* struct plan_data_site */
+	struct plan_table probes;     /* struct plan_probe */
+	struct plan_table annex;      /* bytes */
+	struct plan_table fixups;     /* uint32_t: where the annex holds a distance to the module */
 	struct plan_table thread_fixups; /* uint32_t: where it holds an offset in struct thread */
 };
 

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 
-#include "plan/spots.h"
+#include "plan/data_sites.h"
 #include "record/recorder.h"
 
 enum {

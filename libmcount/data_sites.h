@@ -3,4 +3,4 @@
 
 #include "modules.h"
 
-void spots_connect(const struct module *module);
+void data_sites_connect(const struct module *module);

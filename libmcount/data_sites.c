@@ -1,4 +1,4 @@
-#include "spots.h"
+#include "data_sites.h"
 
 #include "../include/tracery.h"
 #include "callers.h"
@@ -108,22 +108,24 @@ static void heed_switch(void)
 	modules_unsettle();
 }
 
-void spots_connect(const struct module *module)
+void data_sites_connect(const struct module *module)
 {
-	const struct plan_spot *spot = PLAN_TABLE(module->plan, spots, struct plan_spot);
+	const struct plan_data_site *data_site =
+		PLAN_TABLE(module->plan, data_sites, struct plan_data_site);
 
-	for (uint32_t i = 0; i < module->plan->spots.count; i++, spot++) {
-		void *place = (void *)(module->start + spot->offset);
+	for (uint32_t i = 0; i < module->plan->data_sites.count; i++, data_site++) {
+		void *place = (void *)(module->start + data_site->offset);
 
-		if (spot->kind == SPOT_SWITCH_HOOK)
+		if (data_site->kind == DATA_SITE_SWITCH_HOOK)
 			heed_switch();
-		if (spot->kind == SPOT_MARK_HOOK || spot->kind == SPOT_SWITCH_HOOK) {
-			zones_may_switch = spot->number;
+		if (data_site->kind == DATA_SITE_MARK_HOOK ||
+		    data_site->kind == DATA_SITE_SWITCH_HOOK) {
+			zones_may_switch = data_site->number;
 			STORE(*(uintptr_t *)place, (uintptr_t)on_mark);
-		} else if (spot->kind == SPOT_SEMAPHORE) {
+		} else if (data_site->kind == DATA_SITE_SEMAPHORE) {
 			__atomic_add_fetch((uint16_t *)place, 1, __ATOMIC_SEQ_CST);
 		} else {
-			watch_variable((uintptr_t)place, spot);
+			watch_variable((uintptr_t)place, data_site);
 		}
 	}
 }

@@ -1,4 +1,4 @@
-#include "plan/spots.h"
+#include "plan/data_sites.h"
 
 #include "symbols/demangle.h"
 
@@ -15,17 +15,18 @@ bool has_marks(const struct module_file *file)
 	return elf_file_section(file->elf, MARKS_SECTION, &(GElf_Shdr){ 0 }) || has_switches(file);
 }
 
-bool draft_spot(struct draft *draft, uint64_t address, struct plan_spot spot)
+bool draft_data_site(struct draft *draft, uint64_t address, struct plan_data_site data_site)
 {
 	const struct module_file *file = draft->module->file;
-	bool is_written = spot.kind != SPOT_VARIABLE && spot.kind != SPOT_LIBRARY_VARIABLE;
+	bool is_written = data_site.kind != DATA_SITE_VARIABLE &&
+	                  data_site.kind != DATA_SITE_LIBRARY_VARIABLE;
 
-	spot.offset = module_offset(file, address);
+	data_site.offset = module_offset(file, address);
 	FOR_EACH(segment, &file->elf->segments) {
 		if (address >= segment->p_vaddr &&
-		    address + spot.size <= segment->p_vaddr + segment->p_memsz &&
+		    address + data_site.size <= segment->p_vaddr + segment->p_memsz &&
 		    (segment->p_flags & (is_written ? PF_W : PF_R))) {
-			draft->failed |= !ARRAY_PUSH(&draft->spots, spot);
+			draft->failed |= !ARRAY_PUSH(&draft->data_sites, data_site);
 			return true;
 		}
 	}
@@ -33,20 +34,20 @@ bool draft_spot(struct draft *draft, uint64_t address, struct plan_spot spot)
 }
 
 /* A hook's number says whether the runtime must ask about the names of zones. */
-static void draft_hooks(struct draft *draft, const char *section, enum spot_kind kind)
+static void draft_hooks(struct draft *draft, const char *section, enum data_site_kind kind)
 {
 	bool zones_may_switch = draft->planner->settings.filter->actions &
 	                        (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH);
-	struct plan_spot spot = { .number = zones_may_switch,
-		                  .kind = kind,
-		                  .size = sizeof(uint64_t) };
+	struct plan_data_site data_site = { .number = zones_may_switch,
+		                            .kind = kind,
+		                            .size = sizeof(uint64_t) };
 	GElf_Shdr header;
 
 	if (!elf_file_section(draft->module->file->elf, section, &header))
 		return;
-	for (uint64_t at = 0;
-	     at + spot.size <= header.sh_size && draft_spot(draft, header.sh_addr + at, spot);
-	     at += spot.size)
+	for (uint64_t at = 0; at + data_site.size <= header.sh_size &&
+	                      draft_data_site(draft, header.sh_addr + at, data_site);
+	     at += data_site.size)
 		draft->planner->hooked_count++;
 }
 
@@ -73,13 +74,13 @@ static bool consider_variable(void *context, const GElf_Sym *symbol, const char 
 			continue;
 		watch->size = symbol->st_size;
 		if (watch->size && watch->size <= sizeof(uint64_t))
-			watch->is_found |= draft_spot(
+			watch->is_found |= draft_data_site(
 				draft, symbol->st_value,
-				(struct plan_spot){
+				(struct plan_data_site){
 					.number = (uint16_t)(watch - filter->variables.items),
 					.kind = draft->module->is_executable
-			                                ? SPOT_VARIABLE
-			                                : SPOT_LIBRARY_VARIABLE,
+			                                ? DATA_SITE_VARIABLE
+			                                : DATA_SITE_LIBRARY_VARIABLE,
 					.size = (uint8_t)watch->size });
 	}
 	return true;
@@ -95,14 +96,15 @@ static void draft_variables(struct draft *draft)
 	elf_file_visit_symbols(elf, elf_file_best_table(elf), consider_variable, draft);
 }
 
-void draft_spots(struct draft *draft)
+void draft_data_sites(struct draft *draft)
 {
 	const struct filter *filter = draft->planner->settings.filter;
 
-	draft_hooks(draft, MARKS_SECTION, SPOT_MARK_HOOK);
-	draft_hooks(draft, SWITCHES_SECTION, SPOT_SWITCH_HOOK);
+	draft_hooks(draft, MARKS_SECTION, DATA_SITE_MARK_HOOK);
+	draft_hooks(draft, SWITCHES_SECTION, DATA_SITE_SWITCH_HOOK);
 	if (filter->variables.count)
 		draft_variables(draft);
 	if (filter->watches_cpu && draft->module->is_executable)
-		draft->failed |= !ARRAY_PUSH(&draft->spots, (struct plan_spot){ .kind = SPOT_CPU });
+		draft->failed |= !ARRAY_PUSH(&draft->data_sites,
+		                             (struct plan_data_site){ .kind = DATA_SITE_CPU });
 }
