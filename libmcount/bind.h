@@ -14,7 +14,7 @@ extern bool are_hooks_bound;
  */
 bool bind_hooks(intptr_t thread_offset, intptr_t rseq_pointer_offset);
 
-/* Whether a site or a shortcut may lead to the assembly that writes an event. */
+/* Whether a site or a cache entry may lead to the assembly that writes an event. */
 static inline bool can_record_in_assembly(void)
 {
 	return are_hooks_bound && session.settings.use_cycle_counter;

@@ -12,7 +12,7 @@
 #include "modules.h"
 #include "observe.h"
 #include "roles.h"
-#include "shortcuts.h"
+#include "site_cache.h"
 
 enum {
 	MAX_SLOT_SEARCH = 1 << 20, /* words */
@@ -178,7 +178,7 @@ void hook_cyg_enter(uintptr_t address, uintptr_t call_site, const uintptr_t *hoo
 		note_interruption(sp);
 	else if (suits_assembly(function) && !recorded_site &&
 	         !((tag & TAG_CALLER_MASK) == CALLER_UNHOOKED && this_thread()->lost_slot))
-		shortcut_add(&(struct shortcut){
+		site_cache_add(&(struct site_cache_entry){
 			*hook_slot, call_site, address,
 			distance_to_slot(sp, frame, is_by_frame_pointer ? frame_pointer : NULL),
 			tag, revision });
@@ -203,7 +203,7 @@ void hook_cyg_exit(uintptr_t address, uintptr_t call_site, const uintptr_t *hook
 
 	uint32_t tag = function->id << TAG_ID_SHIFT | TAG_EXIT | TAG_BY_NAME;
 	if (suits_assembly(function))
-		shortcut_add(&(struct shortcut){
+		site_cache_add(&(struct site_cache_entry){
 			.call = address + 1, .tag = tag, .revision = revision });
 	if (filters_on_entry() && !entry_filter_leave_by_name(tag, sp))
 		return;

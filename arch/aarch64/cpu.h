@@ -243,8 +243,8 @@ static inline uintptr_t *find_return_slot(struct registers *regs, enum hook kind
 }
 
 /*
- * A shortcut's `distance` for -finstrument-functions. `frame` is the caller's stack pointer. If the
- * frame pointer counts instead, the bits are inverted.
+ * A cache entry's `distance` for -finstrument-functions. `frame` is the caller's stack pointer. If
+ * the frame pointer counts instead, the bits are inverted.
  */
 static inline uintptr_t distance_to_slot(const uintptr_t *slot, const uintptr_t *frame,
                                          const uintptr_t *frame_pointer)

@@ -316,11 +316,11 @@ fentry_hook:
 END mcount_hook
 
 /*
- * Leaves in x11 the shortcut for this call and caller, and its tag in w15. A stale shortcut is filled
+ * Leaves in x11 the cache entry for this call and caller, and its tag in w15. A stale cache entry is filled
  * anew and gets its revision last, hence the acquire.
  */
-.macro FIND_SHORTCUT missing, call, caller
-	LOAD x14, shortcut_table
+.macro FIND_CACHE_ENTRY missing, call, caller
+	LOAD x14, site_cache_table
 	cbz x14, \missing
 	add x12, \call, \caller
 .Lprobe\@:
@@ -330,17 +330,17 @@ END mcount_hook
 	add x12, x12, #4
 	add x11, x14, x13
 	add x11, x11, #INDEX_SLOTS * 4
-	ldp x13, x16, [x11, #SHORTCUT_CALL]
+	ldp x13, x16, [x11, #CACHE_ENTRY_CALL]
 	cmp x13, \call
 	ccmp x16, \caller, #0, eq
 	b.ne .Lprobe\@
-	add x16, x11, #SHORTCUT_REVISION
+	add x16, x11, #CACHE_ENTRY_REVISION
 	ldar w16, [x16]
 	ADDRESS x13, resident
 	ldr w13, [x13, #RESIDENT_REVISION]
 	cmp w16, w13
 	b.ne \missing
-	ldr w15, [x11, #SHORTCUT_TAG]
+	ldr w15, [x11, #CACHE_ENTRY_TAG]
 .endm
 
 /* The compiler calls these as ordinary functions, so they need save nothing. x9 has the slot. */
@@ -361,8 +361,8 @@ END \name
 .endm
 
 FUNCTION cyg_enter_hook
-	FIND_SHORTCUT .Lslow_cyg_enter, x30, x1
-	ldp x12, x13, [x11, #SHORTCUT_FUNCTION]
+	FIND_CACHE_ENTRY .Lslow_cyg_enter, x30, x1
+	ldp x12, x13, [x11, #CACHE_ENTRY_FUNCTION]
 	cmp x12, x0
 	b.ne .Lslow_cyg_enter
 	mov x9, sp
@@ -374,7 +374,7 @@ FINISH_CYG_HOOK cyg_enter_hook, hook_cyg_enter, .Lslow_cyg_enter
 
 FUNCTION cyg_exit_hook
 	add x9, x0, #1
-	FIND_SHORTCUT .Lslow_cyg_exit, x9, xzr
+	FIND_CACHE_ENTRY .Lslow_cyg_exit, x9, xzr
 	mov x9, sp
 	sub x10, sp, #8
 	cmp x30, x1

@@ -182,7 +182,7 @@ static inline uintptr_t *find_return_slot(struct registers *regs, enum hook kind
 	return (uintptr_t *)regs->rbp + 1;
 }
 
-/* A shortcut's `distance` for -finstrument-functions. `frame` is the caller's stack pointer. */
+/* A cache entry's `distance` for -finstrument-functions. `frame` is the caller's stack pointer. */
 static inline uintptr_t distance_to_slot(const uintptr_t *slot, const uintptr_t *frame,
                                          const uintptr_t *frame_pointer)
 {

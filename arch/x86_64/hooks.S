@@ -377,11 +377,11 @@ COMPILED_HOOK mcount_hook, KIND_MCOUNT
 COMPILED_HOOK fentry_hook, KIND_FENTRY
 
 /*
- * Leaves in %r8 the shortcut for this call and caller, and its tag in %ecx. The table's address needs
+ * Leaves in %r8 the cache entry for this call and caller, and its tag in %ecx. The table's address needs
  * no relocation: an IFUNC resolver may call a hook before the runtime is relocated.
  */
-.macro FIND_SHORTCUT missing, call, caller
-	mov shortcut_table(%rip), %rcx
+.macro FIND_CACHE_ENTRY missing, call, caller
+	mov site_cache_table(%rip), %rcx
 	test %rcx, %rcx
 	jz \missing
 	mov \caller, %rdx
@@ -394,14 +394,14 @@ COMPILED_HOOK fentry_hook, KIND_FENTRY
 	lea INDEX_SLOTS * 4(%rcx, %rax), %r8
 	add $4, %edx
 	mov \call, %rax
-	cmp SHORTCUT_CALL(%r8), %rax
+	cmp CACHE_ENTRY_CALL(%r8), %rax
 	jne .Lprobe\@
-	cmpq \caller, SHORTCUT_CALLER(%r8)
+	cmpq \caller, CACHE_ENTRY_CALLER(%r8)
 	jne .Lprobe\@
-	mov SHORTCUT_REVISION(%r8), %eax
+	mov CACHE_ENTRY_REVISION(%r8), %eax
 	cmp resident + RESIDENT_REVISION(%rip), %eax
 	jne \missing
-	mov SHORTCUT_TAG(%r8), %ecx
+	mov CACHE_ENTRY_TAG(%r8), %ecx
 .endm
 
 /* The compiler calls these as ordinary functions, so they need save nothing. %r9 has the slot. */
@@ -415,10 +415,10 @@ END \name
 .endm
 
 FUNCTION cyg_enter_hook
-	FIND_SHORTCUT .Lslow_cyg_enter, (%rsp), %rsi
-	cmp SHORTCUT_FUNCTION(%r8), %rdi
+	FIND_CACHE_ENTRY .Lslow_cyg_enter, (%rsp), %rsi
+	cmp CACHE_ENTRY_FUNCTION(%r8), %rdi
 	jne .Lslow_cyg_enter
-	mov SHORTCUT_DISTANCE(%r8), %r9
+	mov CACHE_ENTRY_DISTANCE(%r8), %r9
 	lea 8(%rsp, %r9, 8), %r9
 	test $TAG_SHARES_FRAME, %cl /* it is inlined, and has no return address of its own */
 	jnz 1f
@@ -429,7 +429,7 @@ FINISH_CYG_HOOK cyg_enter_hook, hook_cyg_enter, .Lslow_cyg_enter
 
 FUNCTION cyg_exit_hook
 	lea 1(%rdi), %r9
-	FIND_SHORTCUT .Lslow_cyg_exit, %r9, $0
+	FIND_CACHE_ENTRY .Lslow_cyg_exit, %r9, $0
 	lea 8(%rsp), %r9
 	cmp (%rsp), %rsi
 	cmove %rsp, %r9

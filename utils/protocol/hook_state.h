@@ -33,19 +33,19 @@
 #define AWAITED_REACH 8192
 
 /*
- * The shortcuts of -finstrument-functions are found through a table of 32-bit byte offsets. The
+ * The cache entries of -finstrument-functions are found through a table of 32-bit byte offsets. The
  * hash is the address itself, so that code that runs together uses the same few pages. Offset 0
  * marks an empty slot.
  */
 #define INDEX_SLOTS (1 << 20)
 #define INDEX_MASK ((INDEX_SLOTS - 1) * 4)
 
-#define SHORTCUT_CALL 0
-#define SHORTCUT_CALLER 8
-#define SHORTCUT_FUNCTION 16
-#define SHORTCUT_DISTANCE 24
-#define SHORTCUT_TAG 32
-#define SHORTCUT_REVISION 36
+#define CACHE_ENTRY_CALL 0
+#define CACHE_ENTRY_CALLER 8
+#define CACHE_ENTRY_FUNCTION 16
+#define CACHE_ENTRY_DISTANCE 24
+#define CACHE_ENTRY_TAG 32
+#define CACHE_ENTRY_REVISION 36
 
 #define PRODUCER_RING 0
 #define PRODUCER_LIMIT 8
@@ -94,7 +94,7 @@ struct site {
  * All that the assembly needs for a hook of -finstrument-functions that returns to `call`, in a
  * function that returns to `caller`. The first such call goes through C, which leaves this behind.
  */
-struct shortcut {
+struct site_cache_entry {
 	uintptr_t call, caller;
 	uintptr_t function;
 	uintptr_t distance; /* in words, from the hook's frame to the return address */
@@ -135,8 +135,8 @@ _Static_assert(offsetof(struct stack_range, high) == RANGE_HIGH &&
                "struct chunk_range");
 _Static_assert(offsetof(struct arena, is_off) == ARENA_IS_OFF, "struct arena");
 _Static_assert(offsetof(struct resident, header.revision) == RESIDENT_REVISION, "struct resident");
-_Static_assert(offsetof(struct shortcut, distance) == SHORTCUT_DISTANCE &&
-                       offsetof(struct shortcut, revision) == SHORTCUT_REVISION,
+_Static_assert(offsetof(struct site_cache_entry, distance) == CACHE_ENTRY_DISTANCE &&
+                       offsetof(struct site_cache_entry, revision) == CACHE_ENTRY_REVISION,
                "struct shortcut");
 _Static_assert(sizeof(struct site) == SITE_SIZE && offsetof(struct site, tag) == SITE_TAG &&
                        offsetof(struct site, register_count) == SITE_REGISTER_COUNT,

@@ -1,31 +1,31 @@
-#include "shortcuts.h"
+#include "site_cache.h"
 
 #include "session.h"
 
 enum {
-	MAX_SHORTCUTS = 1 << 19,
+	MAX_CACHE_ENTRIES = 1 << 19,
 	MAX_PLACES = 1 << 18,
 };
 
 /* The first two are as the assembly expects them. */
 struct tables {
-	uint32_t shortcut_index[INDEX_SLOTS];
-	struct shortcut shortcuts[MAX_SHORTCUTS];
+	uint32_t site_cache_index[INDEX_SLOTS];
+	struct site_cache_entry site_cache[MAX_CACHE_ENTRIES];
 	uint32_t place_index[INDEX_SLOTS];
 	struct known_place places[MAX_PLACES];
-	uint32_t shortcuts_used, places_used;
+	uint32_t entries_used, places_used;
 };
 
 /* Mapped on first use, since most programs have no such hooks. */
-struct tables *shortcut_table;
+struct tables *site_cache_table;
 
 static struct tables *tables(void)
 {
-	struct tables *fresh = LOAD(shortcut_table) ? NULL : map_memory(sizeof(*fresh));
+	struct tables *fresh = LOAD(site_cache_table) ? NULL : map_memory(sizeof(*fresh));
 
-	if (fresh && !SWAP_IF(shortcut_table, NULL, fresh))
+	if (fresh && !SWAP_IF(site_cache_table, NULL, fresh))
 		unmap_memory(fresh, sizeof(*fresh));
-	return LOAD(shortcut_table);
+	return LOAD(site_cache_table);
 }
 
 /* Finds a record that starts with `address`, from *probe on. Returns its byte offset, or 0. */
@@ -64,7 +64,7 @@ static uint32_t number_of_place(struct tables *all, uintptr_t address)
 
 struct known_place *place_find(uintptr_t address)
 {
-	struct tables *all = LOAD(shortcut_table);
+	struct tables *all = LOAD(site_cache_table);
 	uint32_t number = number_of_place(all, address);
 
 	return number && LOAD(all->places[number].revision) == LOAD(resident.header.revision)
@@ -92,28 +92,30 @@ struct known_place *place_remember(struct known_place *place)
 	return kept;
 }
 
-void shortcut_add(const struct shortcut *shortcut)
+void site_cache_add(const struct site_cache_entry *site_cache_entry)
 {
 	struct tables *all = tables();
-	uint32_t hash = (uint32_t)(shortcut->call + shortcut->caller), probe = hash, known;
+	uint32_t hash = (uint32_t)(site_cache_entry->call + site_cache_entry->caller), probe = hash,
+		 known;
 
 	if (!all)
 		return;
 	do
-		known = find(all->shortcut_index, all->shortcuts, shortcut->call, &probe) /
-		        sizeof(*shortcut);
-	while (known && all->shortcuts[known].caller != shortcut->caller);
+		known = find(all->site_cache_index, all->site_cache, site_cache_entry->call,
+		             &probe) /
+		        sizeof(*site_cache_entry);
+	while (known && all->site_cache[known].caller != site_cache_entry->caller);
 
-	uint32_t number = known ? known : reserve_record(&all->shortcuts_used, MAX_SHORTCUTS);
-	struct shortcut *kept = &all->shortcuts[number];
-	if (!number || (known && kept->revision == shortcut->revision))
+	uint32_t number = known ? known : reserve_record(&all->entries_used, MAX_CACHE_ENTRIES);
+	struct site_cache_entry *kept = &all->site_cache[number];
+	if (!number || (known && kept->revision == site_cache_entry->revision))
 		return;
-	kept->call = shortcut->call;
-	kept->caller = shortcut->caller;
-	kept->function = shortcut->function;
-	kept->distance = shortcut->distance;
-	kept->tag = shortcut->tag;
-	STORE(kept->revision, shortcut->revision);
+	kept->call = site_cache_entry->call;
+	kept->caller = site_cache_entry->caller;
+	kept->function = site_cache_entry->function;
+	kept->distance = site_cache_entry->distance;
+	kept->tag = site_cache_entry->tag;
+	STORE(kept->revision, site_cache_entry->revision);
 	if (!known)
-		publish(all->shortcut_index, hash, number * sizeof(*shortcut));
+		publish(all->site_cache_index, hash, number * sizeof(*site_cache_entry));
 }

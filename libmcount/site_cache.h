@@ -23,7 +23,7 @@ struct known_place *place_find(uintptr_t address);
 struct known_place *place_remember(struct known_place *place);
 
 /* Lets the assembly handle such calls from now on, if there is room. */
-void shortcut_add(const struct shortcut *shortcut);
+void site_cache_add(const struct site_cache_entry *site_cache_entry);
 
 /* Returns the number of an unused record among so many, or 0. */
 uint32_t reserve_record(uint32_t *used, uint32_t capacity);
