@@ -1,6 +1,6 @@
 /* Reading a ring. Every field is copied before it is checked, since the program can change it. */
 #include "base/units.h"
-#include "record/plain_events.h"
+#include "record/fast_path.h"
 
 enum {
 	PUBLISH_EVERY = 32 << 10, /* bytes */

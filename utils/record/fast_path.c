@@ -3,7 +3,7 @@
  * writer itself, in registers. Whatever would need a call is left to others. Most calls end within
  * a run, so only those that are still open after it are written down in full.
  */
-#include "record/plain_events.h"
+#include "record/fast_path.h"
 
 enum {
 	PREFETCH_DISTANCE = 2048
