@@ -160,7 +160,7 @@ void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
 
 	/* A handler runs inside whatever it interrupts, even on an alternate stack. */
 	if (shares_frame || (tag & TAG_CALLER_MASK) != CALLER_SIGNAL) {
-		size_t callers = arrive_at(nest, sp + !shares_frame, arrival_of(tag), time);
+		size_t callers = find_stack(nest, sp + !shares_frame, arrival_of(tag), time);
 
 		/* It may have come from another stack, which it left without a sign. */
 		if (is_tail_call(nest, sp))
@@ -183,7 +183,7 @@ void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
 void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
                struct result_source *result)
 {
-	size_t depth = arrive_at_frame(nest, sp, 0, time);
+	size_t depth = find_frame(nest, sp, 0, time);
 
 	/* Without a frame it is of a call that was not sent, or whose end has shown already. */
 	if (!depth)
@@ -209,7 +209,7 @@ void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
 
 void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time)
 {
-	size_t depth = arrive_at_frame(nest, sp, function, time);
+	size_t depth = find_frame(nest, sp, function, time);
 
 	if (!depth)
 		return;
@@ -220,7 +220,7 @@ void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64
 
 void nest_arrive(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time)
 {
-	close_frames(nest, arrive_at(nest, sp, arrival_of(tag), time), CALL_UNWOUND, time);
+	close_frames(nest, find_stack(nest, sp, arrival_of(tag), time), CALL_UNWOUND, time);
 }
 
 /* The depth at which the same TRACERY_ZONE is still open, though this is no recursion. Or 0. */
@@ -351,14 +351,14 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 		/* A library call has returned one word before its exit is sent. */
 		if (!is_tail_call(nest, nest->handler_sp))
 			close_frames(nest,
-			             arrive_at(nest, sp - sizeof(uint64_t), BY_INTERRUPTION, time),
+			             find_stack(nest, sp - sizeof(uint64_t), BY_INTERRUPTION, time),
 			             CALL_UNWOUND, time);
 		return;
 	}
 	if (note == NOTE_SUSPEND) {
 		/* The call of swapcontext itself, if it is traced, has its return address just
 		 * below. */
-		close_frames(nest, arrive_at(nest, sp - sizeof(uint64_t), BY_HOOKED_CALL, time),
+		close_frames(nest, find_stack(nest, sp - sizeof(uint64_t), BY_HOOKED_CALL, time),
 		             CALL_UNWOUND, time);
 		nest->suspended_at = sp;
 		nest->suspended_in = nest->context;
@@ -366,7 +366,7 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 	}
 	nest->time = MAX(nest->time, time);
 	nest->leap_origin = stack->calls.id;
-	close_frames(nest, arrive_at(nest, sp, note == NOTE_SWITCH ? BY_CONTEXT : BY_JUMP, time),
+	close_frames(nest, find_stack(nest, sp, note == NOTE_SWITCH ? BY_CONTEXT : BY_JUMP, time),
 	             CALL_UNWOUND, time);
 	if (note != NOTE_SWITCH) {
 		leave_zones(nest, sp);
@@ -400,7 +400,7 @@ void nest_keep_hooks(struct nest *nest)
 void nest_inherit(struct nest *nest, const struct frame *frames, size_t count)
 {
 	if (count)
-		arrive_at(nest, frames[0].sp, BY_UNHOOKED_CALL, nest->time);
+		find_stack(nest, frames[0].sp, BY_UNHOOKED_CALL, nest->time);
 	for (size_t i = 0; i < count && push_frame(nest, frames[i].sp, frames[i].tag); i++)
 		record_filter_enter_slowly(&nest->record_filter, nest->stack, frames[i].tag,
 		                           nest->time, NULL, CALL_INHERITED);

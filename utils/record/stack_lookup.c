@@ -3,7 +3,7 @@
  * Of those that they allow, it is the stack with the nearest open call, unless none is near and
  * nothing says that the caller is one of them: then it is a new one.
  */
-#include "record/switching.h"
+#include "record/fibers.h"
 
 enum {
 	MAX_FRAME_SIZE = 64 << 20,
@@ -146,7 +146,7 @@ static struct stack *choose_stack(const struct nest *nest, const struct search *
 	               : home;
 }
 
-size_t arrive_at(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time)
+size_t find_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time)
 {
 	const struct candidate nowhere = { NULL, { 0, UINT64_MAX, UINT64_MAX } };
 	struct search search = { .sp = sp, .nearest = nowhere, .nearest_above = nowhere };
@@ -229,7 +229,7 @@ static void consider_named_exit(void *context, struct stack *stack)
 	}
 }
 
-size_t arrive_at_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time)
+size_t find_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time)
 {
 	struct frame_search search = { .sp = sp, .function = function, .distance = MAX_FRAME_SIZE };
 

@@ -1,5 +1,5 @@
 /* Moving a thread between stacks, and keeping those that it has left. */
-#include "record/switching.h"
+#include "record/fibers.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-/* What arrival.c needs of switching.c. The rest of the recorder uses nest.h. */
+/* What stack_lookup.c needs of fibers.c. The rest of the recorder uses nest.h. */
 #pragma once
 
 #include "record/nest.h"
