@@ -12,7 +12,7 @@ enum {
 	PLAIN_NAMES_KNOWN = 4096
 };
 
-static bool zones_may_switch; /* some trigger has trace_on, trace_off or finish */
+static bool zones_may_toggle; /* some trigger has trace_on, trace_off or finish */
 
 static uint64_t hash_name(const char *name)
 {
@@ -27,7 +27,7 @@ static uint64_t hash_name(const char *name)
  * Only the recorder can match patterns. Names without such an action are remembered, each in one of
  * two places.
  */
-static enum switch_action switch_of_zone(const char *name, uintptr_t sp)
+static enum toggle toggle_of_zone(const char *name, uintptr_t sp)
 {
 	static uint64_t plain_names[PLAIN_NAMES_KNOWN];
 	uint64_t hash = hash_name(name), *known = &plain_names[hash % PLAIN_NAMES_KNOWN];
@@ -35,18 +35,18 @@ static enum switch_action switch_of_zone(const char *name, uintptr_t sp)
 	struct conversation talk;
 
 	if (LOAD(*known) == hash || LOAD(*other) == hash)
-		return SWITCH_NOTHING;
+		return TOGGLE_NOTHING;
 
 	uint32_t tag = entry_filter_tag_at(sp);
 	conversation_begin(&talk);
 
-	uint64_t answer = ask(&talk, REQUEST_ZONE_SWITCH, tag, 0, name);
+	uint64_t answer = ask(&talk, REQUEST_ZONE_TOGGLE, tag, 0, name);
 	conversation_end(&talk);
 	if (answer)
-		return (enum switch_action)(answer - 1);
+		return (enum toggle)(answer - 1);
 	if (talk.mailbox)
 		STORE(*(LOAD(*known) ? other : known), hash);
-	return SWITCH_NOTHING;
+	return TOGGLE_NOTHING;
 }
 
 /* Its words are the value, the place in the code, and the name. */
@@ -64,11 +64,10 @@ static void emit_mark(enum ring_note note, uintptr_t sp, uintptr_t site, const c
 	words[0] = (uint64_t)value;
 	words[1] = site;
 
-	enum switch_action action = note == NOTE_ZONE_BEGIN && zones_may_switch
-	                                    ? switch_of_zone(text, sp)
-	                                    : SWITCH_NOTHING;
-	if (action == SWITCH_ON || action == SWITCH_OFF)
-		switch_tracing(action);
+	enum toggle action = note == NOTE_ZONE_BEGIN && zones_may_toggle ? toggle_of_zone(text, sp)
+	                                                                 : TOGGLE_NOTHING;
+	if (action == TOGGLE_ON || action == TOGGLE_OFF)
+		toggle_tracing(action);
 
 	uint32_t hidden = entry_filter_tag_at(sp);
 	unsigned watched =
@@ -78,8 +77,8 @@ static void emit_mark(enum ring_note note, uintptr_t sp, uintptr_t site, const c
 	            words + 3 + length / 8);
 	if (note == NOTE_ZONE_BEGIN)
 		observe_after_entry(watched, sp);
-	if (action == SWITCH_FINISH)
-		switch_tracing(action);
+	if (action == TOGGLE_FINISH)
+		toggle_tracing(action);
 }
 
 static void on_mark(int what, const char *name, long value)
@@ -89,7 +88,7 @@ static void on_mark(int what, const char *name, long value)
 	if (!session.active)
 		return;
 	if (what == TRACERY_ON_ || what == TRACERY_OFF_) {
-		switch_tracing(what == TRACERY_ON_ ? SWITCH_ON : SWITCH_OFF);
+		toggle_tracing(what == TRACERY_ON_ ? TOGGLE_ON : TOGGLE_OFF);
 	} else if (what == TRACERY_SNAPSHOT_) {
 		emit_note(NOTE_SNAPSHOT, sp);
 		wake_recorder();
@@ -116,11 +115,11 @@ void data_sites_connect(const struct module *module)
 	for (uint32_t i = 0; i < module->plan->data_sites.count; i++, data_site++) {
 		void *place = (void *)(module->start + data_site->offset);
 
-		if (data_site->kind == DATA_SITE_SWITCH_HOOK)
+		if (data_site->kind == DATA_SITE_TOGGLE_HOOK)
 			heed_switch();
 		if (data_site->kind == DATA_SITE_MARK_HOOK ||
-		    data_site->kind == DATA_SITE_SWITCH_HOOK) {
-			zones_may_switch = data_site->number;
+		    data_site->kind == DATA_SITE_TOGGLE_HOOK) {
+			zones_may_toggle = data_site->number;
 			STORE(*(uintptr_t *)place, (uintptr_t)on_mark);
 		} else if (data_site->kind == DATA_SITE_SEMAPHORE) {
 			__atomic_add_fetch((uint16_t *)place, 1, __ATOMIC_SEQ_CST);

@@ -51,24 +51,24 @@ static void switch_on(void)
 		emit_note(NOTE_WAITED, waited_since);
 }
 
-void switch_tracing(enum switch_action action)
+void toggle_tracing(enum toggle action)
 {
-	if (action == SWITCH_FINISH) {
+	if (action == TOGGLE_FINISH) {
 		SWAP_IF(session.arena->finish_ticks, 0, read_ticks());
 		wake_recorder();
-	} else if (action == SWITCH_OFF) {
+	} else if (action == TOGGLE_OFF) {
 		if (SWAP_IF(session.arena->is_off, TRACING_ON, TRACING_OFF))
-			emit_note(NOTE_SWITCHED, action);
+			emit_note(NOTE_TOGGLED, action);
 	} else if (LOAD(session.arena->is_off)) {
 		switch_on();
-		emit_note(NOTE_SWITCHED, action);
+		emit_note(NOTE_TOGGLED, action);
 	}
 }
 
 static void on_signal(int number)
 {
 	if (session.active && session.settings.signal_actions[number])
-		switch_tracing(session.settings.signal_actions[number]);
+		toggle_tracing(session.settings.signal_actions[number]);
 }
 
 void entry_filter_install_signal_handlers(void)
@@ -319,7 +319,7 @@ bool entry_filter_admit(struct entry *entry, struct registers *regs)
 
 	bool is_reached = scope_enter(&entry->scope, &root, rule, applies);
 	if (is_reached && (rule->actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)))
-		switch_tracing(rule->actions & ACTION_TRACE_OFF ? SWITCH_OFF : SWITCH_ON);
+		toggle_tracing(rule->actions & ACTION_TRACE_OFF ? TOGGLE_OFF : TOGGLE_ON);
 	entry->finishes = is_reached && (rule->actions & ACTION_FINISH);
 	if (LOAD(session.arena->is_off))
 		entry->tag |= TAG_WHILE_OFF;
@@ -376,7 +376,7 @@ void entry_filter_conclude(const struct entry *entry, bool is_sent)
 	if (entry->must_be_remembered)
 		remember(entry, is_sent);
 	if (entry->finishes)
-		switch_tracing(SWITCH_FINISH);
+		toggle_tracing(TOGGLE_FINISH);
 }
 
 /* Whether any call with this slot may have been sent. `top` becomes the scope around them all. */

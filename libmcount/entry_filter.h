@@ -21,7 +21,7 @@ struct entry {
 /* Takes over the recorder's present view of which -F have matched. */
 void entry_filter_refresh(void);
 void entry_filter_install_signal_handlers(void);
-void switch_tracing(enum switch_action action);
+void toggle_tracing(enum toggle action);
 
 /* What the recorder cannot know of the filters, for an event in the frame that ends at `sp`. */
 uint32_t entry_filter_tag_at(uintptr_t sp);

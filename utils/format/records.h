@@ -66,13 +66,13 @@ struct dropped_stretch {
 	const char *reason;
 };
 
-struct tracing_switch {
+struct tracing_toggle {
 	uint64_t time;
 	bool is_off;
 };
 
 /* By time. */
-typedef ARRAY(struct tracing_switch) switch_list;
+typedef ARRAY(struct tracing_toggle) switch_list;
 
 static inline bool was_off_at(const switch_list *switches, uint64_t time, bool at_first)
 {

@@ -5,14 +5,14 @@
 #define MARKS_SECTION "tracery_marks"
 #define SWITCHES_SECTION "tracery_switches"
 
-bool has_switches(const struct module_file *file)
+bool has_toggles(const struct module_file *file)
 {
 	return elf_file_section(file->elf, SWITCHES_SECTION, &(GElf_Shdr){ 0 });
 }
 
 bool has_marks(const struct module_file *file)
 {
-	return elf_file_section(file->elf, MARKS_SECTION, &(GElf_Shdr){ 0 }) || has_switches(file);
+	return elf_file_section(file->elf, MARKS_SECTION, &(GElf_Shdr){ 0 }) || has_toggles(file);
 }
 
 bool draft_data_site(struct draft *draft, uint64_t address, struct plan_data_site data_site)
@@ -36,9 +36,9 @@ bool draft_data_site(struct draft *draft, uint64_t address, struct plan_data_sit
 /* A hook's number says whether the runtime must ask about the names of zones. */
 static void draft_hooks(struct draft *draft, const char *section, enum data_site_kind kind)
 {
-	bool zones_may_switch = draft->planner->settings.filter->actions &
+	bool zones_may_toggle = draft->planner->settings.filter->actions &
 	                        (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH);
-	struct plan_data_site data_site = { .number = zones_may_switch,
+	struct plan_data_site data_site = { .number = zones_may_toggle,
 		                            .kind = kind,
 		                            .size = sizeof(uint64_t) };
 	GElf_Shdr header;
@@ -101,7 +101,7 @@ void draft_data_sites(struct draft *draft)
 	const struct filter *filter = draft->planner->settings.filter;
 
 	draft_hooks(draft, MARKS_SECTION, DATA_SITE_MARK_HOOK);
-	draft_hooks(draft, SWITCHES_SECTION, DATA_SITE_SWITCH_HOOK);
+	draft_hooks(draft, SWITCHES_SECTION, DATA_SITE_TOGGLE_HOOK);
 	if (filter->variables.count)
 		draft_variables(draft);
 	if (filter->watches_cpu && draft->module->is_executable)

@@ -289,7 +289,7 @@ static void disconnect_data_sites(const struct code_change *change, int memory)
 		uint16_t count = 0;
 
 		if (data_site->kind == DATA_SITE_MARK_HOOK ||
-		    data_site->kind == DATA_SITE_SWITCH_HOOK)
+		    data_site->kind == DATA_SITE_TOGGLE_HOOK)
 			write_at(memory, address, &(uint64_t){ 0 }, sizeof(uint64_t));
 		else if (data_site->kind == DATA_SITE_SEMAPHORE &&
 		         pread(memory, &count, sizeof(count), (off_t)address) > 0 && count--)

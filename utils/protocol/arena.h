@@ -68,11 +68,11 @@ enum ring_state {
 	RING_ADOPTED, /* the recorder has seen it */
 };
 
-enum switch_action {
-	SWITCH_NOTHING,
-	SWITCH_ON,
-	SWITCH_OFF,
-	SWITCH_FINISH,
+enum toggle {
+	TOGGLE_NOTHING,
+	TOGGLE_ON,
+	TOGGLE_OFF,
+	TOGGLE_FINISH,
 };
 
 enum tracing_state {
@@ -108,7 +108,7 @@ struct arena_settings {
 	uint32_t filters_on_entry;
 	uint32_t sends_outline;                 /* see is_in_outline() */
 	uint32_t never_waits;                   /* a full ring drops events instead */
-	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum switch_action */
+	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum toggle */
 	uint8_t reads_only_faults;
 	uint8_t names_ptracer; /* Yama would else keep the recorder out of an orphan */
 };
@@ -170,8 +170,8 @@ enum request {
 	REQUEST_EXEC_FAILED,
 	REQUEST_READING, /* data: the counters of the read= action */
 	/* Argument: the tag of a zone that is about to begin; text: its name. Result: 0 if that
-	 * name never switches tracing, else 1 plus the enum switch_action for this time. */
-	REQUEST_ZONE_SWITCH,
+	 * name never switches tracing, else 1 plus the enum toggle for this time. */
+	REQUEST_ZONE_TOGGLE,
 	/* Result: how many mappings there are besides the arena; data: their struct address_range.
 	 */
 	REQUEST_MAPPINGS,

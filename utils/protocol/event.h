@@ -58,7 +58,7 @@ enum ring_note {
 	NOTE_DROPPED_SP,    /* the calls up to this stack pointer have ended among those */
 
 	/* From here on they are for utils/record/events. */
-	NOTE_SWITCHED, /* tracing, by the enum switch_action in `sp` */
+	NOTE_TOGGLED, /* tracing, by the enum toggle in `sp` */
 	NOTE_SNAPSHOT,
 	NOTE_ZONE_BEGIN, /* these four are from tracery.h, with a value, their site and a name */
 	NOTE_ZONE_END,

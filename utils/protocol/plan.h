@@ -168,7 +168,7 @@ struct plan_need {
 
 enum data_site_kind {
 	DATA_SITE_MARK_HOOK, /* where tracery.h looks for its hook */
-	DATA_SITE_SWITCH_HOOK,
+	DATA_SITE_TOGGLE_HOOK,
 	DATA_SITE_SEMAPHORE, /* tells the program that an SDT probe is wanted */
 	DATA_SITE_VARIABLE,  /* to watch */
 	DATA_SITE_LIBRARY_VARIABLE,

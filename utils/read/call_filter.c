@@ -49,7 +49,7 @@ struct call_filter {
 	const struct view *view;
 	struct stack_state *stacks[REMEMBERED_STACKS];
 	struct pool released_values;
-	struct tracing_switch last_switch; /* of this task */
+	struct tracing_toggle last_switch; /* of this task */
 	bool is_off;
 	bool failed;
 	bool (*observe)(void *context, const struct event *entry, uint32_t actions);
@@ -102,7 +102,7 @@ static inline bool is_off_for(struct call_filter *call_filter, const struct even
 		return call_filter->is_off;
 	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
 		call_filter->last_switch =
-			(struct tracing_switch){ entry->start, actions & ACTION_TRACE_OFF };
+			(struct tracing_toggle){ entry->start, actions & ACTION_TRACE_OFF };
 	return entry->start == call_filter->last_switch.time
 	               ? call_filter->last_switch.is_off
 	               : was_off_at(&call_filter->view->switches, entry->start - 1,

@@ -104,7 +104,7 @@ static bool note_switch(void *context, const struct event *entry, uint32_t actio
 	view->switches.count -=
 		view->switches.count && ARRAY_LAST(&view->switches).time == entry->time;
 	return ARRAY_PUSH(&view->switches,
-	                  (struct tracing_switch){ entry->time, actions & ACTION_TRACE_OFF });
+	                  (struct tracing_toggle){ entry->time, actions & ACTION_TRACE_OFF });
 }
 
 static bool find_switches_in(struct view *view, uint32_t task)
@@ -132,8 +132,8 @@ static bool find_switches_in(struct view *view, uint32_t task)
 
 static int by_time(const void *left, const void *right)
 {
-	return COMPARE(((const struct tracing_switch *)left)->time,
-	               ((const struct tracing_switch *)right)->time);
+	return COMPARE(((const struct tracing_toggle *)left)->time,
+	               ((const struct tracing_toggle *)right)->time);
 }
 
 /* These triggers act on all threads at once, so they are found before any thread is read. */

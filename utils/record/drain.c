@@ -64,7 +64,7 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 	uint32_t id = tag_id(tag), kind = tag & TAG_KIND_MASK;
 	bool is_function = id > 0 && id < task->recorder->planner.functions.count && sp;
 
-	if (kind == TAG_NOTE && id < NOTE_SWITCHED)
+	if (kind == TAG_NOTE && id < NOTE_TOGGLED)
 		return take_note(task, id, sp, time);
 	if ((tag & TAG_VALUES) && !read_payload(drain, &task->tail))
 		return false;

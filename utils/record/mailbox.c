@@ -201,9 +201,9 @@ static uint64_t send_reading(const struct question *question)
 	return 1;
 }
 
-static uint64_t send_zone_switch(const struct question *question)
+static uint64_t send_zone_toggle(const struct question *question)
 {
-	return answer_zone_switch(question->task, (uint32_t)question->arguments[0], question->text);
+	return answer_zone_toggle(question->task, (uint32_t)question->arguments[0], question->text);
 }
 
 static bool is_arena(const struct recorder *recorder, const struct mapping *mapping)
@@ -238,7 +238,7 @@ void answer_request(struct task *task)
 		[REQUEST_EXEC] = prepare_exec,
 		[REQUEST_EXEC_FAILED] = cancel_exec,
 		[REQUEST_READING] = send_reading,
-		[REQUEST_ZONE_SWITCH] = send_zone_switch,
+		[REQUEST_ZONE_TOGGLE] = send_zone_toggle,
 		[REQUEST_MAPPINGS] = send_mappings,
 	};
 	struct mailbox *mailbox = &task->ring->mailbox;

@@ -326,10 +326,10 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 	};
 
 	for (int number = 0; number <= MAX_SIGNAL; number++)
-		recorder->needs_runtime_switch |=
+		recorder->needs_runtime_toggle |=
 			(shared.signal_actions[number] = settings->signal_actions[number]) !=
-			SWITCH_NOTHING;
-	shared.filters_on_entry |= recorder->needs_runtime_switch;
+			TOGGLE_NOTHING;
+	shared.filters_on_entry |= recorder->needs_runtime_toggle;
 	shared.sends_outline = filter->needs_outline = events_need_outline(recorder);
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
 	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)

@@ -105,7 +105,7 @@ struct recorder {
 	bool wants_snapshot;    /* set by the snapshot action and by tracery.h */
 	bool has_busy_thread;   /* in the last round */
 	bool is_attaching, was_suspended;
-	bool needs_runtime_switch; /* the program may turn tracing on and off */
+	bool needs_runtime_toggle; /* the program may turn tracing on and off */
 	bool is_filtered, is_scribbled, is_out_of_memory;
 
 	ARRAY(const char *) warnings;

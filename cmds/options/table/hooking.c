@@ -45,7 +45,7 @@ PARSER(signal_actions)
 		    position < 0)
 			return fail(error, "give a signal that can be caught and trace_on, "
 			                   "trace_off or finish, as in SIGUSR1@trace_off");
-		options->record.signal_actions[number] = (uint8_t)(SWITCH_ON + position % 3);
+		options->record.signal_actions[number] = (uint8_t)(TOGGLE_ON + position % 3);
 	}
 	return 0;
 }

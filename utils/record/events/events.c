@@ -95,9 +95,9 @@ bool events_are_wanted(const struct recorder *recorder)
 
 void events_note_module(struct recorder *recorder, const struct module *module)
 {
-	if (!module->has_marks || !has_switches(module->file))
+	if (!module->has_marks || !has_toggles(module->file))
 		return;
-	recorder->needs_runtime_switch = true;
+	recorder->needs_runtime_toggle = true;
 	if (recorder->arena.header->steering)
 		steering_take_over(recorder);
 	if (!recorder->is_filtered)

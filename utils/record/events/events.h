@@ -65,11 +65,11 @@ void warn_of_probes(struct recorder *recorder);
 /* False if it makes no sense. */
 bool events_take_note(struct task *task, struct ring_message *note);
 
-/* The result of REQUEST_ZONE_SWITCH. */
-uint64_t answer_zone_switch(struct task *task, uint32_t tag, const char *name);
+/* The result of REQUEST_ZONE_TOGGLE. */
+uint64_t answer_zone_toggle(struct task *task, uint32_t tag, const char *name);
 
 /* Whoever changes the arena's `is_off` says so here. */
-void events_note_switch(struct events *events, bool is_off, uint64_t time);
+void events_note_toggle(struct events *events, bool is_off, uint64_t time);
 
 /* `function` has TRACE_EVENT. `data` may be empty. */
 void put_event(struct task *task, const struct ring_message *note, uint32_t function,

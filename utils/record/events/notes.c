@@ -26,26 +26,26 @@ static uint32_t function_named(struct recorder *recorder, const char *given, uin
 	                       flags);
 }
 
-uint64_t answer_zone_switch(struct task *task, uint32_t tag, const char *name)
+uint64_t answer_zone_toggle(struct task *task, uint32_t tag, const char *name)
 {
 	struct recorder *recorder = task->recorder;
 	uint32_t id = task->nest.space && recorder->phase == PHASE_RECORDING
 	                      ? function_named(recorder, name, TRACE_ZONE)
 	                      : 0;
 	uint32_t actions = id ? recorder->planner.functions.items[id].rule.actions : 0;
-	enum switch_action action = actions & ACTION_FINISH      ? SWITCH_FINISH
-	                            : actions & ACTION_TRACE_OFF ? SWITCH_OFF
-	                            : actions & ACTION_TRACE_ON  ? SWITCH_ON
-	                                                         : SWITCH_NOTHING;
+	enum toggle action = actions & ACTION_FINISH      ? TOGGLE_FINISH
+	                     : actions & ACTION_TRACE_OFF ? TOGGLE_OFF
+	                     : actions & ACTION_TRACE_ON  ? TOGGLE_ON
+	                                                  : TOGGLE_NOTHING;
 
-	if (action == SWITCH_NOTHING)
+	if (action == TOGGLE_NOTHING)
 		return 0;
 	/* The thread may have gone on between the last drain and its question. */
 	drain_task(task, UINT64_MAX);
 	tag = id << TAG_ID_SHIFT | (tag & TAG_BLOCKED);
 	return 1 + (record_filter_reaches(&task->nest.record_filter, task->nest.stack, tag)
 	                    ? action
-	                    : SWITCH_NOTHING);
+	                    : TOGGLE_NOTHING);
 }
 
 /* The tag of the note, with a function in the place of its kind. */
@@ -135,23 +135,23 @@ static bool take_change(struct task *task, struct ring_message *note)
 }
 
 /* A thread's kernel events may be stored long after they happened, so the switches are kept. */
-void events_note_switch(struct events *events, bool is_off, uint64_t time)
+void events_note_toggle(struct events *events, bool is_off, uint64_t time)
 {
-	struct tracing_switch *switches = events->switches.items;
+	struct tracing_toggle *switches = events->switches.items;
 
 	if (events->switches.count == 2 * KEPT_SWITCHES) {
 		events->was_off = switches[KEPT_SWITCHES - 1].is_off;
 		memcpy(switches, switches + KEPT_SWITCHES, KEPT_SWITCHES * sizeof(*switches));
 		events->switches.count = KEPT_SWITCHES;
 	}
-	if (!ARRAY_PUSH(&events->switches, (struct tracing_switch){ 0 }))
+	if (!ARRAY_PUSH(&events->switches, (struct tracing_toggle){ 0 }))
 		return;
 
 	/* The rings are read one after the other. */
-	struct tracing_switch *place = &ARRAY_LAST(&events->switches);
+	struct tracing_toggle *place = &ARRAY_LAST(&events->switches);
 	for (; place > events->switches.items && place[-1].time > time; place--)
 		*place = place[-1];
-	*place = (struct tracing_switch){ time, is_off };
+	*place = (struct tracing_toggle){ time, is_off };
 }
 
 uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t time)
@@ -165,8 +165,8 @@ uint32_t event_tag(const struct recorder *recorder, uint32_t function, uint64_t 
 bool events_take_note(struct task *task, struct ring_message *note)
 {
 	switch (tag_id(note->tag)) {
-	case NOTE_SWITCHED:
-		events_note_switch(&task->recorder->events, note->sp == SWITCH_OFF, note->time);
+	case NOTE_TOGGLED:
+		events_note_toggle(&task->recorder->events, note->sp == TOGGLE_OFF, note->time);
 		return true;
 	case NOTE_SNAPSHOT:
 		task->recorder->wants_snapshot = true;

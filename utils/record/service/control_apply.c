@@ -41,7 +41,7 @@ static int check_patterns(const struct control_request *request, struct bytes pa
 	return result;
 }
 
-static void switch_as_asked(struct recorder *recorder, uint32_t parts)
+static void toggle_as_asked(struct recorder *recorder, uint32_t parts)
 {
 	uint32_t *state = &recorder->arena.header->is_off;
 
@@ -50,7 +50,7 @@ static void switch_as_asked(struct recorder *recorder, uint32_t parts)
 	if (parts & CONTROL_ON)
 		release_waiters(state);
 	if (parts & (CONTROL_ON | CONTROL_OFF))
-		events_note_switch(&recorder->events, parts & CONTROL_OFF,
+		events_note_toggle(&recorder->events, parts & CONTROL_OFF,
 		                   clock_now(&recorder->clock));
 }
 
@@ -89,7 +89,7 @@ int apply_request(struct recorder *recorder, struct bytes message, struct error 
 		filter->root.min_time = request.min_time;
 	judge_functions_again(&recorder->planner);
 	recorder_filter_anew(recorder);
-	switch_as_asked(recorder, request.parts);
+	toggle_as_asked(recorder, request.parts);
 	steering_take_over(recorder);
 	recorder->steering.rules_revision = ++recorder->steering.revision;
 	recorder->steering.was_refused = false;

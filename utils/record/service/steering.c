@@ -127,7 +127,7 @@ void steering_take_over(struct recorder *recorder)
 {
 	const struct filter *filter = recorder->planner.settings.filter;
 	bool needs_rules = (filter->actions & RULES_OF_THE_RUNTIME) ||
-	                   recorder->arena.header->is_off || recorder->needs_runtime_switch;
+	                   recorder->arena.header->is_off || recorder->needs_runtime_toggle;
 
 	__atomic_store_n(&recorder->arena.header->steering,
 	                 needs_rules ? STEERED_BY_RULES : STEERED_PLAINLY, __ATOMIC_SEQ_CST);
