@@ -202,7 +202,7 @@ static bool find_place(struct entry *entry)
  * the rules have changed. */
 static const struct scope *callers_scope(struct entry *entry)
 {
-	if (session.arena->steering) {
+	if (session.arena->repatch_state) {
 		entry_filter_end_estimates(entry);
 		return NULL;
 	}
@@ -396,7 +396,7 @@ bool entry_filter_leave(const uintptr_t *slot)
 	struct open_scope *innermost = top_scope(thread), *top = innermost;
 
 	end_ranges(thread);
-	if (!is_at_home(slot) || session.arena->steering)
+	if (!is_at_home(slot) || session.arena->repatch_state)
 		return true;
 	/* Scopes below were left by a jump if this exit is of a remembered call. Else it may be on
 	 * a fiber. */
@@ -425,7 +425,7 @@ bool entry_filter_lose_exit(const uintptr_t *slot, uint16_t result_parts)
 
 	struct open_scope *outer = entry.inside;
 	bool is_sent = was_any_sent(thread, slot, &outer) || !filters_on_entry() ||
-	               session.arena->steering;
+	               session.arena->repatch_state;
 	if (outer == entry.inside && is_sent) {
 		entry.scope = outer ? outer->scope : root;
 		remember(&entry, true);

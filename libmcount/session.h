@@ -68,7 +68,8 @@ static inline uint64_t read_ticks(void)
 
 static inline bool filters_on_entry(void)
 {
-	uint32_t steering = LOAD(session.arena->steering);
+	uint32_t repatch_state = LOAD(session.arena->repatch_state);
 
-	return steering ? steering == STEERED_BY_RULES : session.settings.filters_on_entry;
+	return repatch_state ? repatch_state == REPATCHED_BY_RULES
+	                     : session.settings.filters_on_entry;
 }

@@ -45,7 +45,7 @@ void sites_unsettle(const struct module *module)
 /* Once the rules have changed in mid-run, the stack ranges of a thread are no longer kept. */
 static unsigned guard(void)
 {
-	return filters_on_entry() && !session.arena->steering ? VARIANT_GUARDED : 0;
+	return filters_on_entry() && !session.arena->repatch_state ? VARIANT_GUARDED : 0;
 }
 
 static uintptr_t entry_hook_for(struct site *site)

@@ -208,7 +208,8 @@ static enum outcome try_once(struct attempt *attempt)
 		attempt->may_repeat = true;
 		return OUTCOME_BUSY;
 	}
-	if (!attempt->changes.count && !job->deactivates && !job->approve && !job->has_new_steering)
+	if (!attempt->changes.count && !job->deactivates && !job->approve &&
+	    !job->has_new_repatch_state)
 		return OUTCOME_DONE;
 
 	uint64_t start = monotonic_time();

@@ -10,7 +10,7 @@ struct rehook {
 	uint64_t resident;
 	uint64_t seal; /* of the recording that they must belong to */
 	struct change_request change;
-	bool has_new_steering; /* so the sites must settle anew, even if no plan changes */
+	bool has_new_repatch_state; /* so the sites must settle anew, even if no plan changes */
 	bool deactivates; /* also waits until no thread is in the runtime, and then turns that off
 	                   */
 

@@ -83,10 +83,10 @@ enum tracing_state {
 };
 
 /* Once the rules have changed in mid-run, the runtime cannot know what an open call passes on. */
-enum steering_mode {
-	NOT_STEERED,
-	STEERED_PLAINLY,  /* it sends every call */
-	STEERED_BY_RULES, /* the same, but it looks at conditions and triggers first */
+enum repatch_mode {
+	NOT_REPATCHED,
+	REPATCHED_PLAINLY,  /* it sends every call */
+	REPATCHED_BY_RULES, /* the same, but it looks at conditions and triggers first */
 };
 
 enum {
@@ -124,10 +124,10 @@ struct arena {
 	uint32_t version;
 	uint32_t recorder; /* robust futex: the kernel marks it when the recorder dies */
 	struct arena_settings settings;
-	struct scope root;     /* it changes when a -F first matches a function */
-	uint64_t finish_ticks; /* when the program asked for the recording to end, or 0 */
-	uint32_t is_off;       /* futex: an enum tracing_state */
-	uint32_t steering;     /* an enum steering_mode */
+	struct scope root;      /* it changes when a -F first matches a function */
+	uint64_t finish_ticks;  /* when the program asked for the recording to end, or 0 */
+	uint32_t is_off;        /* futex: an enum tracing_state */
+	uint32_t repatch_state; /* an enum repatch_mode */
 	struct hook_cost hook_cost;
 	uint32_t has_started; /* the first program has its hooks, and runs */
 	uint32_t patience;    /* an enum patience */

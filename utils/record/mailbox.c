@@ -83,7 +83,7 @@ static void note_load(struct task *task, const struct loaded_module *load)
 	events_prematch_probes(recorder, load->module->first_probe, load->module->probe_count);
 	settle_filter(recorder);
 	events_note_module(recorder, load->module);
-	steering_note_load(task);
+	repatch_note_load(task);
 }
 
 static uint64_t send_plan(const struct question *question)

@@ -94,7 +94,7 @@ void recorder_stop(struct recorder *recorder)
 		release_waiters(&(*task)->ring->mailbox.request);
 		release_waiters(&(*task)->ring->waiting);
 	}
-	steering_end(recorder);
+	repatch_end(recorder);
 	control_close(recorder);
 	/* What is written during a snapshot is beyond the size of --flight. */
 	if (recorder->settings->store.flight_size)
@@ -169,7 +169,7 @@ static void serve_program(struct recorder *recorder)
 	if (recorder->arena.header->finish_ticks)
 		recorder_stop(recorder);
 	else
-		steer(recorder);
+		update_hooks(recorder);
 }
 
 static void tend_tap(struct recorder *recorder)
@@ -206,7 +206,7 @@ void recorder_serve(struct recorder *recorder)
 
 void recorder_sleep(struct recorder *recorder, uint64_t longest)
 {
-	uint64_t now = clock_now(&recorder->clock), end = recorder->steering.end_time;
+	uint64_t now = clock_now(&recorder->clock), end = recorder->repatch_state.end_time;
 
 	if (recorder->wants_snapshot && recorder->phase == PHASE_RECORDING)
 		return;
@@ -370,7 +370,7 @@ static void recorder_free(struct recorder *recorder)
 	if (recorder->prepared_image)
 		image_free(recorder->prepared_image);
 	control_close(recorder);
-	free(recorder->steering.budget.samples.items);
+	free(recorder->repatch_state.budget.samples.items);
 	FOR_EACH(image, &recorder->images)
 		image_free(*image);
 	arena_destroy(&recorder->arena);
@@ -397,7 +397,7 @@ int record_program(const struct record_settings *settings, struct record_result 
 		.result = result,
 		.error = error,
 		.end_mark = -1,
-		.steering = { .listener = -1, .client = -1, .caller = -1 },
+		.repatch_state = { .listener = -1, .client = -1, .caller = -1 },
 		.planner = { .settings = settings->plan,
 		             .arguments = { .max_string = settings->max_string,
 		                            .store.types.follows_pointers =

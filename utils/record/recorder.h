@@ -23,7 +23,7 @@ struct process {
 	struct stack_space stacks;
 	size_t task_count;
 	uint64_t end_time;    /* if it is known: calls that were still open end then */
-	uint32_t revision;    /* of its hooks: see struct steering */
+	uint32_t revision;    /* of its hooks: see struct repatch_state */
 	uint64_t rehook_time; /* not before this */
 };
 
@@ -84,7 +84,7 @@ struct recorder {
 	struct tick_clock clock;
 	struct planner planner;
 	struct events events;
-	struct steering steering;
+	struct repatch_state repatch_state;
 	const struct target *target;  /* NULL unless it has attached */
 	struct image *prepared_image; /* the target's, until its first ring comes */
 	struct trace_writer *trace;

@@ -185,7 +185,7 @@ bool arena_is_intact(const struct shared_arena *arena)
 	       header->version == ARENA_VERSION &&
 	       header->recorder == (uint32_t)syscall(SYS_gettid) &&
 	       losses <= __atomic_load_n(&header->all_losses, __ATOMIC_SEQ_CST) &&
-	       (arena->settings.filters_on_entry || header->steering || !header->finish_ticks);
+	       (arena->settings.filters_on_entry || header->repatch_state || !header->finish_ticks);
 }
 
 struct ring *arena_ring(const struct shared_arena *arena, uint32_t index)

@@ -75,8 +75,8 @@ void finish_task(struct recorder *recorder, size_t position)
 	}
 	if (--task->process->task_count == 0)
 		free(task->process);
-	if (recorder->steering.budget.sampled == task)
-		recorder->steering.budget.sampled = NULL;
+	if (recorder->repatch_state.budget.sampled == task)
+		recorder->repatch_state.budget.sampled = NULL;
 	release_ring(task);
 	free(task);
 }

@@ -98,8 +98,8 @@ void events_note_module(struct recorder *recorder, const struct module *module)
 	if (!module->has_marks || !has_toggles(module->file))
 		return;
 	recorder->needs_runtime_toggle = true;
-	if (recorder->arena.header->steering)
-		steering_take_over(recorder);
+	if (recorder->arena.header->repatch_state)
+		repatch_take_over(recorder);
 	if (!recorder->is_filtered)
 		recorder_filter_anew(recorder);
 }

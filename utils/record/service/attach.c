@@ -102,7 +102,7 @@ static int note_joined(struct attachment *attachment)
 		            attachment->target.pid);
 	attachment->model = recorder->tasks.items[0]->owner;
 	attachment->start = clock_now(&recorder->clock);
-	steering_take_over(recorder);
+	repatch_take_over(recorder);
 	return answer(attachment, attachment->start);
 }
 
@@ -228,7 +228,7 @@ static int put_hooks_in(struct attachment *attachment)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail_errno(recorder->error, "cannot attach");
 
-	pid_t child = fork_helper(recorder->steering.listener, ends[1]);
+	pid_t child = fork_helper(recorder->repatch_state.listener, ends[1]);
 	if (child == 0) {
 		inject_running(&attachment->target, ends[1]);
 		_exit(0);

@@ -92,7 +92,7 @@ static int by_score(const void *left, const void *right)
 
 static void list_candidates(struct recorder *recorder, candidate_list *candidates)
 {
-	const struct budget *budget = &recorder->steering.budget;
+	const struct budget *budget = &recorder->repatch_state.budget;
 	double cost = cost_of_a_call(recorder);
 
 	FOR_EACH(sample, &budget->samples) {
@@ -121,7 +121,7 @@ static void list_candidates(struct recorder *recorder, candidate_list *candidate
 
 static void choose_what_goes(struct recorder *recorder)
 {
-	const struct budget *budget = &recorder->steering.budget;
+	const struct budget *budget = &recorder->repatch_state.budget;
 	double cost = cost_of_a_call(recorder), calls = (double)budget->call_count;
 	double useful_time =
 		(double)(int64_t)(budget->last_time - budget->first_time) - calls * cost;
@@ -144,7 +144,7 @@ static void choose_what_goes(struct recorder *recorder)
 		                     dropped.count);
 		planner_follow_tail_calls(&recorder->planner);
 		recorder->result->dropped_count += dropped.count;
-		recorder->steering.revision++;
+		recorder->repatch_state.revision++;
 	}
 	free(candidates.items);
 	free(dropped.items);
@@ -163,7 +163,7 @@ static bool begin_sample(struct budget *budget, const struct task *task, uint64_
 void budget_observe(struct task *task)
 {
 	struct recorder *recorder = task->recorder;
-	struct budget *budget = &recorder->steering.budget;
+	struct budget *budget = &recorder->repatch_state.budget;
 	struct allowance *allowance = &task->allowance;
 	uint64_t now = clock_now(&recorder->clock),
 		 head = __atomic_load_n(&task->ring->head, __ATOMIC_ACQUIRE) &

@@ -124,7 +124,7 @@ bool control_listen(struct recorder *recorder, pid_t name)
 	int descriptor = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (use_name(descriptor, name, true) == 0 && listen(descriptor, SOMAXCONN) == 0) {
-		recorder->steering.listener = descriptor;
+		recorder->repatch_state.listener = descriptor;
 		return true;
 	}
 
@@ -133,19 +133,19 @@ bool control_listen(struct recorder *recorder, pid_t name)
 	return !is_taken;
 }
 
-static void reply(struct steering *steering)
+static void reply(struct repatch_state *repatch_state)
 {
-	send(steering->client, steering->reply.data, steering->reply.size,
+	send(repatch_state->client, repatch_state->reply.data, repatch_state->reply.size,
 	     MSG_NOSIGNAL | MSG_DONTWAIT);
-	close(steering->client);
-	steering->client = -1;
+	close(repatch_state->client);
+	repatch_state->client = -1;
 }
 
-static void reply_with_failure(struct steering *steering, const char *text)
+static void reply_with_failure(struct repatch_state *repatch_state, const char *text)
 {
-	steering->reply.size = 0;
-	buffer_printf(&steering->reply, "%c%s", FAILED, text);
-	reply(steering);
+	repatch_state->reply.size = 0;
+	buffer_printf(&repatch_state->reply, "%c%s", FAILED, text);
+	reply(repatch_state);
 }
 
 static bool is_allowed(int descriptor)
@@ -156,64 +156,65 @@ static bool is_allowed(int descriptor)
 }
 
 /* On a busy machine a request can come long after its connection. The rings cannot wait for it. */
-static bool take_client(struct steering *steering, uint64_t now)
+static bool take_client(struct repatch_state *repatch_state, uint64_t now)
 {
-	if (steering->caller < 0) {
-		steering->caller = accept4(steering->listener, NULL, NULL, SOCK_CLOEXEC);
-		steering->called_at = now;
+	if (repatch_state->caller < 0) {
+		repatch_state->caller = accept4(repatch_state->listener, NULL, NULL, SOCK_CLOEXEC);
+		repatch_state->called_at = now;
 	}
-	if (steering->caller < 0 ||
-	    (is_allowed(steering->caller) && !is_readable(steering->caller, 0) &&
-	     now - steering->called_at < PATIENCE_WITH_CALLERS))
+	if (repatch_state->caller < 0 ||
+	    (is_allowed(repatch_state->caller) && !is_readable(repatch_state->caller, 0) &&
+	     now - repatch_state->called_at < PATIENCE_WITH_CALLERS))
 		return false;
-	steering->client = steering->caller;
-	steering->caller = -1;
+	repatch_state->client = repatch_state->caller;
+	repatch_state->caller = -1;
 	return true;
 }
 
 void control_serve(struct recorder *recorder)
 {
-	struct steering *steering = &recorder->steering;
+	struct repatch_state *repatch_state = &recorder->repatch_state;
 	uint64_t now = clock_now(&recorder->clock);
 	AUTO_BUFFER struct buffer message = { 0 };
 	struct error error;
 
-	if (steering->listener < 0 || steering->client >= 0 || now < steering->next_listen)
+	if (repatch_state->listener < 0 || repatch_state->client >= 0 ||
+	    now < repatch_state->next_listen)
 		return;
-	steering->next_listen = now + LISTEN_INTERVAL;
-	if (!take_client(steering, now))
+	repatch_state->next_listen = now + LISTEN_INTERVAL;
+	if (!take_client(repatch_state, now))
 		return;
-	steering->reply.size = 0;
-	buffer_put_byte(&steering->reply, DONE);
-	if (!is_allowed(steering->client))
-		reply_with_failure(steering, "the recording belongs to another user");
-	else if (!receive(steering->client, &message))
-		reply_with_failure(steering, "the request came too late; try again");
+	repatch_state->reply.size = 0;
+	buffer_put_byte(&repatch_state->reply, DONE);
+	if (!is_allowed(repatch_state->client))
+		reply_with_failure(repatch_state, "the recording belongs to another user");
+	else if (!receive(repatch_state->client, &message))
+		reply_with_failure(repatch_state, "the request came too late; try again");
 	else if (apply_request(recorder, bytes_of(message.data, message.size), &error) < 0)
-		reply_with_failure(steering, error.text);
+		reply_with_failure(repatch_state, error.text);
 }
 
 void control_answer(struct recorder *recorder)
 {
-	struct steering *steering = &recorder->steering;
+	struct repatch_state *repatch_state = &recorder->repatch_state;
 
-	if (steering->client >= 0 && steering->was_refused)
-		reply_with_failure(steering,
+	if (repatch_state->client >= 0 && repatch_state->was_refused)
+		reply_with_failure(repatch_state,
 		                   "the recorder has the new rules, but may not stop the program "
 		                   "with ptrace, so the hooks stay as they were; "
 		                   "end any debugger that is attached, and send the change again");
-	else if (steering->client >= 0)
-		reply(steering);
+	else if (repatch_state->client >= 0)
+		reply(repatch_state);
 }
 
 void control_close(struct recorder *recorder)
 {
-	struct steering *steering = &recorder->steering;
+	struct repatch_state *repatch_state = &recorder->repatch_state;
 
-	close_descriptor_at(&steering->listener);
-	close_descriptor_at(&steering->client);
-	close_descriptor_at(&steering->caller);
-	steering->listener = steering->client = steering->caller = -1;
-	buffer_free(&steering->reply);
-	buffer_free(&steering->changes);
+	close_descriptor_at(&repatch_state->listener);
+	close_descriptor_at(&repatch_state->client);
+	close_descriptor_at(&repatch_state->caller);
+	repatch_state->listener = repatch_state->client = repatch_state->caller = -1;
+	buffer_free(&repatch_state->reply);
+	buffer_free(&repatch_state->changes);
 }

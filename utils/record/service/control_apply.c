@@ -56,7 +56,7 @@ static void toggle_as_asked(struct recorder *recorder, uint32_t parts)
 
 static void note_change(struct recorder *recorder, const char *command_line)
 {
-	struct buffer *changes = &recorder->steering.changes;
+	struct buffer *changes = &recorder->repatch_state.changes;
 
 	buffer_put_text(changes, changes->size ? "; at " : "at ");
 	put_timestamp(changes, clock_now(&recorder->clock));
@@ -90,15 +90,16 @@ int apply_request(struct recorder *recorder, struct bytes message, struct error 
 	judge_functions_again(&recorder->planner);
 	recorder_filter_anew(recorder);
 	toggle_as_asked(recorder, request.parts);
-	steering_take_over(recorder);
-	recorder->steering.rules_revision = ++recorder->steering.revision;
-	recorder->steering.was_refused = false;
+	repatch_take_over(recorder);
+	recorder->repatch_state.rules_revision = ++recorder->repatch_state.revision;
+	recorder->repatch_state.was_refused = false;
 	note_change(recorder, command_line);
 	for (struct trigger *trigger = filter->triggers.items + first_new;
 	     trigger < filter->triggers.items + filter->triggers.count; trigger++) {
 		if (!trigger->match_count) {
-			put_unmatched_in_recording(&recorder->steering.reply, recorder, trigger);
-			buffer_put_byte(&recorder->steering.reply, '\n');
+			put_unmatched_in_recording(&recorder->repatch_state.reply, recorder,
+			                           trigger);
+			buffer_put_byte(&recorder->repatch_state.reply, '\n');
 		}
 		trigger->match_count++; /* so the recorder does not say it again */
 	}

@@ -12,7 +12,7 @@
 struct recorder;
 struct task;
 
-struct steering {
+struct repatch_state {
 	uint32_t revision;       /* grows whenever the processes' hooks must change */
 	uint32_t rules_revision; /* the last one that came with new rules */
 	bool are_hooks_out, has_ended;
@@ -34,15 +34,15 @@ struct steering {
 /* attach.c. Records the process that the settings name, until it is told to stop. */
 int attach_and_record(struct recorder *recorder);
 
-/* steering.c: keeps each process's hooks as the recording wants them. */
-void steer(struct recorder *recorder);
-void steering_note_load(struct task *task);
+/* repatch.c: keeps each process's hooks as the recording wants them. */
+void update_hooks(struct recorder *recorder);
+void repatch_note_load(struct task *task);
 
 /* Takes all hooks out. The arena must be closed. */
-void steering_end(struct recorder *recorder);
+void repatch_end(struct recorder *recorder);
 
 /* Has the runtime leave all filtering to the recorder, and gives it the present rules. */
-void steering_take_over(struct recorder *recorder);
+void repatch_take_over(struct recorder *recorder);
 
 /* control.c: the recorder's end of control.h. False if another recorder has that name. */
 bool control_listen(struct recorder *recorder, pid_t name);
@@ -50,7 +50,8 @@ void control_serve(struct recorder *recorder);
 void control_answer(struct recorder *recorder);
 void control_close(struct recorder *recorder);
 
-/* control_apply.c: takes a struct control_request. Adds its warnings to the steering's reply. */
+/* control_apply.c: takes a struct control_request. Adds its warnings to the repatch state's reply.
+ */
 int apply_request(struct recorder *recorder, struct bytes message, struct error *error);
 
 /* snapshot.c: makes the trace whole, with everything up to now. */

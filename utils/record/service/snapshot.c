@@ -31,7 +31,7 @@ void take_snapshot(struct recorder *recorder)
 	}
 	trace_writer_end_snapshot(recorder->trace);
 
-	uint64_t count = ++recorder->steering.snapshot_count;
+	uint64_t count = ++recorder->repatch_state.snapshot_count;
 	if (store->flight_size && count <= MAX_ANNOUNCED)
 		recorder_tell(recorder, "snapshot %" PRIu64 " is in %s%s", count,
 		              store->host ? store->host : store->directory,

@@ -17,15 +17,15 @@ enum {
 static void revise(void *context, struct plan_function *function)
 {
 	const struct recorder *recorder = context;
-	const struct steering *steering = &recorder->steering;
+	const struct repatch_state *repatch_state = &recorder->repatch_state;
 
 	if (function->id >= recorder->planner.functions.count)
 		return;
 
 	const struct traced_function *traced = &recorder->planner.functions.items[function->id];
-	bool is_suspended = steering->has_ended || traced->is_dropped ||
-	                    (steering->are_hooks_out && !traced->stays_hooked);
-	if (steering->rules_revision)
+	bool is_suspended = repatch_state->has_ended || traced->is_dropped ||
+	                    (repatch_state->are_hooks_out && !traced->stays_hooked);
+	if (repatch_state->rules_revision)
 		function->rule = traced->rule;
 	function->flags = (uint8_t)((function->flags & ~FUNCTION_SUSPENDED) |
 	                            (is_suspended ? FUNCTION_SUSPENDED : 0) |
@@ -34,15 +34,16 @@ static void revise(void *context, struct plan_function *function)
 
 static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
 {
-	bool leaves = recorder->target && recorder->steering.has_ended;
+	bool leaves = recorder->target && recorder->repatch_state.has_ended;
 
 	job->seal = recorder->arena.seal;
 	job->change = (struct change_request){ leaves ? CHANGE_REMOVE : CHANGE_REVISE,
-		                               recorder->steering.has_ended, leaves ? NULL : revise,
-		                               recorder };
+		                               recorder->repatch_state.has_ended,
+		                               leaves ? NULL : revise, recorder };
 
-	enum outcome outcome =
-		recorder->target ? rehook_in_helper(job, recorder->steering.listener) : rehook(job);
+	enum outcome outcome = recorder->target
+	                               ? rehook_in_helper(job, recorder->repatch_state.listener)
+	                               : rehook(job);
 	recorder->result->longest_stop = MAX(recorder->result->longest_stop, job->longest_stop);
 	if (job->skipped_modules)
 		recorder_warn(recorder, "the hooks of some modules could not be changed, since "
@@ -68,11 +69,11 @@ static bool shares_memory(const struct task *left, const struct task *right)
 static bool rehook_process_of(const struct task *task, uint64_t now)
 {
 	struct recorder *recorder = task->recorder;
-	struct steering *steering = &recorder->steering;
+	struct repatch_state *repatch_state = &recorder->repatch_state;
 	struct rehook job = { .resident = task->owner.resident,
-		              .has_new_steering =
-		                      task->process->revision < steering->rules_revision &&
-		                      !steering->has_ended };
+		              .has_new_repatch_state =
+		                      task->process->revision < repatch_state->rules_revision &&
+		                      !repatch_state->has_ended };
 
 	FOR_EACH(other, &recorder->tasks)
 		if (shares_memory(task, *other) && !is_listed(&job.pids, (*other)->owner.pid) &&
@@ -86,10 +87,10 @@ static bool rehook_process_of(const struct task *task, uint64_t now)
 			continue;
 		(*other)->process->rehook_time = now + RETRY_AFTER;
 		if (outcome != OUTCOME_BUSY)
-			(*other)->process->revision = steering->revision;
+			(*other)->process->revision = repatch_state->revision;
 	}
 	if (outcome == OUTCOME_REFUSED) {
-		steering->was_refused = true;
+		repatch_state->was_refused = true;
 		fail_ptrace(job.pids.items[0], &cause);
 		recorder_warn(recorder, "the hooks could not be changed while the program ran: %s",
 		              cause.text);
@@ -106,7 +107,7 @@ static bool rehook_all(struct recorder *recorder, uint64_t now, bool is_urgent)
 	FOR_EACH(task, &recorder->tasks) {
 		const struct process *process = (*task)->process;
 
-		if (process->revision == recorder->steering.revision || (*task)->has_execed)
+		if (process->revision == recorder->repatch_state.revision || (*task)->has_execed)
 			continue;
 		if (!is_urgent && now < process->rehook_time)
 			are_done = false;
@@ -116,21 +117,21 @@ static bool rehook_all(struct recorder *recorder, uint64_t now, bool is_urgent)
 	return are_done;
 }
 
-void steering_note_load(struct task *task)
+void repatch_note_load(struct task *task)
 {
-	task->recorder->steering.next_choice = 0;
+	task->recorder->repatch_state.next_choice = 0;
 	task->process->revision = 0;
 	task->process->rehook_time = clock_now(&task->recorder->clock) + WORTH_A_STOP;
 }
 
-void steering_take_over(struct recorder *recorder)
+void repatch_take_over(struct recorder *recorder)
 {
 	const struct filter *filter = recorder->planner.settings.filter;
 	bool needs_rules = (filter->actions & RULES_OF_THE_RUNTIME) ||
 	                   recorder->arena.header->is_off || recorder->needs_runtime_toggle;
 
-	__atomic_store_n(&recorder->arena.header->steering,
-	                 needs_rules ? STEERED_BY_RULES : STEERED_PLAINLY, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&recorder->arena.header->repatch_state,
+	                 needs_rules ? REPATCHED_BY_RULES : REPATCHED_PLAINLY, __ATOMIC_SEQ_CST);
 }
 
 /*
@@ -140,7 +141,7 @@ void steering_take_over(struct recorder *recorder)
  */
 static void choose_what_stays(struct recorder *recorder, uint64_t now)
 {
-	struct steering *steering = &recorder->steering;
+	struct repatch_state *repatch_state = &recorder->repatch_state;
 	size_t count = 0;
 
 	FOR_EACH(task, &recorder->tasks)
@@ -153,30 +154,31 @@ static void choose_what_stays(struct recorder *recorder, uint64_t now)
 	planner_follow_tail_calls(&recorder->planner);
 	FOR_EACH(function, &recorder->planner.functions)
 		count += function->stays_hooked;
-	steering->revision += count != steering->staying_count;
-	steering->staying_count = count;
-	steering->next_choice = now + MAX(now - steering->hooks_out_since, WORTH_A_STOP);
+	repatch_state->revision += count != repatch_state->staying_count;
+	repatch_state->staying_count = count;
+	repatch_state->next_choice = now + MAX(now - repatch_state->hooks_out_since, WORTH_A_STOP);
 }
 
 /* Returns whether a thread is waiting for the hooks to come back. */
 static bool follow_switch(struct recorder *recorder, uint64_t now)
 {
-	struct steering *steering = &recorder->steering;
+	struct repatch_state *repatch_state = &recorder->repatch_state;
 	uint32_t *state = &recorder->arena.header->is_off;
 
-	if (*state != TRACING_OFF || !steering->off_since)
-		steering->off_since = *state == TRACING_OFF ? now : 0;
+	if (*state != TRACING_OFF || !repatch_state->off_since)
+		repatch_state->off_since = *state == TRACING_OFF ? now : 0;
 	if (*state == TRACING_OFF &&
-	    (now - steering->off_since >= WORTH_A_STOP || steering->client >= 0))
+	    (now - repatch_state->off_since >= WORTH_A_STOP || repatch_state->client >= 0))
 		__sync_bool_compare_and_swap(state, TRACING_OFF, TRACING_UNHOOKED);
 
 	uint32_t seen = __atomic_load_n(state, __ATOMIC_SEQ_CST);
-	if (steering->are_hooks_out != (seen == TRACING_UNHOOKED)) {
-		steering->are_hooks_out = seen == TRACING_UNHOOKED;
-		steering->revision++;
-		steering->hooks_out_since = steering->next_choice = now;
+	if (repatch_state->are_hooks_out != (seen == TRACING_UNHOOKED)) {
+		repatch_state->are_hooks_out = seen == TRACING_UNHOOKED;
+		repatch_state->revision++;
+		repatch_state->hooks_out_since = repatch_state->next_choice = now;
 	}
-	if (steering->are_hooks_out && (now >= steering->next_choice || steering->client >= 0))
+	if (repatch_state->are_hooks_out &&
+	    (now >= repatch_state->next_choice || repatch_state->client >= 0))
 		choose_what_stays(recorder, now);
 	return seen == TRACING_WANTED;
 }
@@ -184,7 +186,7 @@ static bool follow_switch(struct recorder *recorder, uint64_t now)
 /* A vfork child's wait could never end, since its parent cannot be stopped before that. */
 static void release_overdue_waiters(struct recorder *recorder)
 {
-	if (++recorder->steering.rounds_waited < MAX_ROUNDS_FOR_A_WAITER)
+	if (++recorder->repatch_state.rounds_waited < MAX_ROUNDS_FOR_A_WAITER)
 		return;
 	recorder_warn(recorder,
 	              "some calls after a trace_on are missing: the hooks came back late, since "
@@ -192,23 +194,23 @@ static void release_overdue_waiters(struct recorder *recorder)
 	release_waiters(&recorder->arena.header->is_off);
 }
 
-void steer(struct recorder *recorder)
+void update_hooks(struct recorder *recorder)
 {
-	struct steering *steering = &recorder->steering;
+	struct repatch_state *repatch_state = &recorder->repatch_state;
 	uint64_t now = clock_now(&recorder->clock);
 
 	/* Hooking a large program takes seconds, which would leave nothing of the duration. */
-	if (!steering->end_time && recorder->settings->duration &&
+	if (!repatch_state->end_time && recorder->settings->duration &&
 	    (recorder->target || recorder->arena.header->has_started))
-		steering->end_time = now + recorder->settings->duration;
-	if (steering->end_time && now >= steering->end_time) {
+		repatch_state->end_time = now + recorder->settings->duration;
+	if (repatch_state->end_time && now >= repatch_state->end_time) {
 		end_recording_now(recorder, now);
 		return;
 	}
 	control_serve(recorder);
 
 	bool is_wanted = follow_switch(recorder, now);
-	if (rehook_all(recorder, now, is_wanted || steering->client >= 0)) {
+	if (rehook_all(recorder, now, is_wanted || repatch_state->client >= 0)) {
 		if (is_wanted)
 			release_waiters(&recorder->arena.header->is_off);
 		control_answer(recorder);
@@ -216,7 +218,7 @@ void steer(struct recorder *recorder)
 		release_overdue_waiters(recorder);
 	}
 	if (recorder->arena.header->is_off != TRACING_WANTED)
-		steering->rounds_waited = 0;
+		repatch_state->rounds_waited = 0;
 	if (recorder->wants_snapshot)
 		take_snapshot(recorder);
 }
@@ -236,12 +238,12 @@ static void rehook_children_of(const struct task *task)
 		           &(struct rehook){ { &child, 1, 1 }, .resident = task->owner.resident });
 }
 
-void steering_end(struct recorder *recorder)
+void repatch_end(struct recorder *recorder)
 {
 	uint64_t deadline = monotonic_time() + PATIENCE_AT_THE_END;
 
-	recorder->steering.has_ended = true;
-	recorder->steering.revision++;
+	recorder->repatch_state.has_ended = true;
+	recorder->repatch_state.revision++;
 	release_waiters(&recorder->arena.header->is_off);
 	while (!rehook_all(recorder, 0, true)) {
 		if (monotonic_time() > deadline) {
