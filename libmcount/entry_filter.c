@@ -282,9 +282,9 @@ static void end_ranges(struct thread *thread)
  * The kernel's events do not pass here, so the recorder must know which of them lie below a -N, and
  * which in any call at all.
  */
-static bool is_in_outline(const struct scope *caller, const struct scope *own)
+static bool is_filtered_root(const struct scope *caller, const struct scope *own)
 {
-	return session.settings.sends_outline && caller->region != REGION_BLOCKED &&
+	return session.settings.sends_filtered_roots && caller->region != REGION_BLOCKED &&
 	       (caller == &root || own->region == REGION_BLOCKED);
 }
 
@@ -329,11 +329,11 @@ bool entry_filter_admit(struct entry *entry, struct registers *regs)
 	if (!caller)
 		return true;
 
-	bool is_outlined = !is_admitted && is_in_outline(caller, &entry->scope);
+	bool is_root_sent = !is_admitted && is_filtered_root(caller, &entry->scope);
 	bool is_sent =
-		is_admitted || is_outlined ||
+		is_admitted || is_root_sent ||
 		(entry->scope.region != REGION_BLOCKED && (rule->actions & ACTIONS_ON_OTHERS));
-	entry->must_be_remembered = (entry->tag & TAG_BY_NAME) || is_outlined ||
+	entry->must_be_remembered = (entry->tag & TAG_BY_NAME) || is_root_sent ||
 	                            !is_same_scope(caller, &entry->scope) ||
 	                            (is_sent && is_muted(caller));
 	note_if_unsent(entry, caller, is_sent);

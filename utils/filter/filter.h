@@ -25,7 +25,7 @@ struct filter {
 	bool has_judged_calls;      /* in a recording */
 	uint64_t filter_since;      /* when a -F first matched, if calls had been judged by then */
 	bool may_match_zones;       /* whose names are not known in advance */
-	bool needs_outline;         /* of the dropped calls, to judge the kernel's events in them */
+	bool sends_filtered_roots;  /* of the dropped calls, to judge the kernel's events in them */
 
 	/* What is recorded beside the calls. */
 	ARRAY(struct event_pattern) events;

@@ -88,6 +88,6 @@ bool can_matter(const struct planner *planner, uint32_t id)
 
 	/* Readers hide the kernel's events outside all calls, so a hidden call matters to those in
 	 * it. */
-	return filter->needs_outline || (rule->actions & ACTIONS_ON_OTHERS) ||
+	return filter->sends_filtered_roots || (rule->actions & ACTIONS_ON_OTHERS) ||
 	       !(is_too_small || (rule->actions & (ACTION_HIDE | ACTION_ELSEWHERE)));
 }

@@ -106,7 +106,7 @@ struct arena_settings {
 	uint64_t vdso_clock_offset; /* of clock_gettime in the vDSO, or 0 */
 	uint32_t max_string;
 	uint32_t filters_on_entry;
-	uint32_t sends_outline;                 /* see is_in_outline() */
+	uint32_t sends_filtered_roots;          /* see is_filtered_root() */
 	uint32_t never_waits;                   /* a full ring drops events instead */
 	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum toggle */
 	uint8_t reads_only_faults;

@@ -330,7 +330,8 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 			(shared.signal_actions[number] = settings->signal_actions[number]) !=
 			TOGGLE_NOTHING;
 	shared.filters_on_entry |= recorder->needs_runtime_toggle;
-	shared.sends_outline = filter->needs_outline = events_need_outline(recorder);
+	shared.sends_filtered_roots = filter->sends_filtered_roots =
+		events_need_filtered_roots(recorder);
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
 	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)
 		return -1;

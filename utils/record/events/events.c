@@ -47,7 +47,7 @@ static bool wants_kernel(const struct recorder *recorder)
 	       filter_has_tracepoints(recorder->planner.settings.filter);
 }
 
-bool events_need_outline(const struct recorder *recorder)
+bool events_need_filtered_roots(const struct recorder *recorder)
 {
 	const struct filter *filter = recorder->planner.settings.filter;
 

@@ -33,7 +33,7 @@ struct ring_message {
 bool events_are_wanted(const struct recorder *recorder);
 
 /* Whether the kernel's events are worth what it costs to see some calls that the filter drops. */
-bool events_need_outline(const struct recorder *recorder);
+bool events_need_filtered_roots(const struct recorder *recorder);
 
 /* Call it once the trace is there. Threads that `pid` starts meanwhile may be missed. */
 void events_start(struct recorder *recorder, pid_t pid);

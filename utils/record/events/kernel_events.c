@@ -68,7 +68,7 @@ static uint32_t function_of(struct task *task, const struct kernel_event *kernel
 		return pseudo_function(&events->functions,
 		                       events->kernel.tracepoints.items[kernel_event->number].name,
 		                       TRACE_EVENT);
-	if (recorder->arena.settings.sends_outline &&
+	if (recorder->arena.settings.sends_filtered_roots &&
 	    record_filter_hides_all_callers(&task->nest.record_filter, task->nest.stack))
 		return function_without_callers(events, kernel_event);
 	if (kernel_event->kind == KERNEL_SYSTEM_CALL)
