@@ -26,7 +26,7 @@ struct noise {
 /* Some calls of one run. Their times should be without the time pre-empted. */
 struct sample {
 	uint64_t calls;
-	struct spread times;
+	struct time_stats times;
 	struct waited waits;
 };
 

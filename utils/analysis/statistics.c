@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-void spread_merge(struct spread *into, const struct spread *from, bool is_first)
+void time_stats_merge(struct time_stats *into, const struct time_stats *from, bool is_first)
 {
 	into->sum += from->sum;
 	into->sum_of_squares += from->sum_of_squares;
@@ -24,12 +24,12 @@ void statistics_merge(struct statistics *into, const struct statistics *from)
 	into->self += from->self;
 	if (!from->calls)
 		return;
-	spread_merge(&into->totals, &from->totals, !into->calls);
-	spread_merge(&into->selves, &from->selves, !into->calls);
+	time_stats_merge(&into->totals, &from->totals, !into->calls);
+	time_stats_merge(&into->selves, &from->selves, !into->calls);
 	into->calls += from->calls;
 }
 
-uint64_t spread_relative_error(const struct spread *spread, uint64_t calls)
+uint64_t time_stats_relative_error(const struct time_stats *spread, uint64_t calls)
 {
 	if (!calls || !spread->sum)
 		return 0;

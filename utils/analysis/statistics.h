@@ -4,7 +4,7 @@
 #include "read/event.h"
 
 /* Of one kind of time, over calls. */
-struct spread {
+struct time_stats {
 	uint64_t sum;
 	uint64_t min, max;
 	uint64_t min_start, max_start; /* when those two calls began */
@@ -15,7 +15,7 @@ struct statistics {
 	uint64_t calls;
 	uint64_t total; /* a recursive call counts only at its outermost level */
 	uint64_t self;
-	struct spread totals, selves;
+	struct time_stats totals, selves;
 };
 
 /* For hot loops: 0 for an entry and 1 for an exit, if it has no flags, and else more. */
@@ -26,7 +26,8 @@ static inline size_t form_of(const struct event *event)
 	return event->kind | (unsigned)event->flags << 16;
 }
 
-static inline void spread_add(struct spread *spread, bool is_first, uint64_t time, uint64_t start)
+static inline void time_stats_add(struct time_stats *spread, bool is_first, uint64_t time,
+                                  uint64_t start)
 {
 	spread->sum += time;
 	spread->sum_of_squares += (double)(int64_t)time * (double)(int64_t)time;
@@ -54,15 +55,15 @@ static inline void statistics_add(struct statistics *statistics, const struct ev
 	if (UNLIKELY(exit->flags & CALL_INHERITED))
 		return;
 	if (with_spreads) {
-		spread_add(&statistics->totals, !statistics->calls, exit->total, exit->start);
-		spread_add(&statistics->selves, !statistics->calls, exit->self, exit->start);
+		time_stats_add(&statistics->totals, !statistics->calls, exit->total, exit->start);
+		time_stats_add(&statistics->selves, !statistics->calls, exit->self, exit->start);
 	}
 	statistics->calls++;
 }
 
 /* Of equal calls the earliest is named, however the work was divided. */
-void spread_merge(struct spread *into, const struct spread *from, bool is_first);
+void time_stats_merge(struct time_stats *into, const struct time_stats *from, bool is_first);
 void statistics_merge(struct statistics *into, const struct statistics *from);
 
 /* The standard error of the mean, in hundredths of a percent of the mean. */
-uint64_t spread_relative_error(const struct spread *spread, uint64_t calls);
+uint64_t time_stats_relative_error(const struct time_stats *spread, uint64_t calls);

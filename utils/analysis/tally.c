@@ -1,7 +1,7 @@
 #include "analysis/tally.h"
 
 #include "analysis/hook_cost.h"
-#include "analysis/time_counts.h"
+#include "analysis/log_histogram.h"
 #include "base/parallel.h"
 
 struct tally {
@@ -11,7 +11,7 @@ struct tally {
 
 /* Apart from the tallies, which the usual report keeps in few cache lines. */
 struct detailed_tally {
-	struct time_counts times;
+	struct log_histogram times;
 	struct off_cpu_time asleep;
 	struct total_details details;
 };
@@ -63,8 +63,8 @@ static void count_outermost(const struct count *count, struct worker *worker,
 	if (count->request->with_cpus)
 		cpus_of_call(&count->waits, exit, &details->cpus);
 	waited_add(&details->waits, waits);
-	spread_add(&details->outermost, !details->outermost_calls, exit->total - waits.preempted,
-	           exit->start);
+	time_stats_add(&details->outermost, !details->outermost_calls,
+	               exit->total - waits.preempted, exit->start);
 	details->outermost_calls++;
 }
 
@@ -85,7 +85,7 @@ static inline bool count_exit(const struct count *count, struct worker *worker, 
 	if (is_outermost)
 		count_outermost(count, worker, &detailed->details, exit);
 	return !request->with_percentiles || !ends_a_call(exit) ||
-	       time_counts_add(&detailed->times, exit->total);
+	       log_histogram_add(&detailed->times, exit->total);
 }
 
 /*
@@ -159,18 +159,18 @@ void details_merge(struct total_details *into, const struct total_details *from)
 	if (!from->outermost_calls)
 		return;
 	waited_add(&into->waits, from->waits);
-	spread_merge(&into->outermost, &from->outermost, !into->outermost_calls);
+	time_stats_merge(&into->outermost, &from->outermost, !into->outermost_calls);
 	into->outermost_calls += from->outermost_calls;
 	CPU_OR(&into->cpus, &into->cpus, &from->cpus);
 }
 
-static void set_percentiles(struct tallied *sum, const struct time_counts *times)
+static void set_percentiles(struct tallied *sum, const struct log_histogram *times)
 {
 	static const unsigned percents[] = { [P50] = 50, [P90] = 90, [P99] = 99 };
-	const struct spread *spread = &sum->statistics.totals;
+	const struct time_stats *spread = &sum->statistics.totals;
 
 	for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
-		uint64_t time = time_counts_percentile(times, percents[i]);
+		uint64_t time = log_histogram_percentile(times, percents[i]);
 
 		sum->details.percentiles[i] = MIN(MAX(time, spread->min), spread->max);
 	}
@@ -189,8 +189,8 @@ static bool join_namesakes(const struct count *count, struct worker *worker)
 		worker->tallies[function] = (struct tally){ 0 };
 		details_merge(&worker->detailed[group].details,
 		              &worker->detailed[function].details);
-		if (!time_counts_merge(&worker->detailed[group].times,
-		                       &worker->detailed[function].times))
+		if (!log_histogram_merge(&worker->detailed[group].times,
+		                         &worker->detailed[function].times))
 			return false;
 	}
 	return true;
@@ -199,7 +199,7 @@ static bool join_namesakes(const struct count *count, struct worker *worker)
 static bool add_up(struct count *count, size_t index, tallied_list *list)
 {
 	struct tallied sum = { .index = index };
-	struct time_counts times = { 0 };
+	struct log_histogram times = { 0 };
 	bool is_fine = true;
 
 	for (struct worker *worker = count->workers; worker < count->workers + MAX_WORKERS;
@@ -215,11 +215,11 @@ static bool add_up(struct count *count, size_t index, tallied_list *list)
 		sum.asleep.blocked += detailed->asleep.blocked;
 		sum.asleep.preempted += detailed->asleep.preempted;
 		details_merge(&sum.details, &detailed->details);
-		is_fine &= time_counts_merge(&times, &detailed->times);
+		is_fine &= log_histogram_merge(&times, &detailed->times);
 	}
 	if (times.size)
 		set_percentiles(&sum, &times);
-	time_counts_free(&times);
+	log_histogram_free(&times);
 	return is_fine &&
 	       (!(sum.statistics.calls || sum.statistics.total) || ARRAY_PUSH(list, sum));
 }

@@ -17,7 +17,7 @@ struct total_details {
 	uint64_t percentiles[PERCENTILE_COUNT]; /* of the calls' total times */
 	struct waited waits;
 	uint64_t outermost_calls;
-	struct spread outermost; /* their total times, with_waits less the time pre-empted */
+	struct time_stats outermost; /* their total times, with_waits less the time pre-empted */
 	cpu_set_t cpus;
 };
 

@@ -15,7 +15,7 @@ static uint64_t share_of(uint64_t time, const struct total_row *row)
 	static uint64_t name(const struct report_column *column, const struct total_row *row)      \
 	{                                                                                          \
 		const struct statistics *all = &row->statistics;                                   \
-		const struct spread *spread =                                                      \
+		const struct time_stats *spread =                                                  \
 			column->subject == OF_TOTAL ? &all->totals : &all->selves;                 \
                                                                                                    \
 		(void)spread;                                                                      \
@@ -26,7 +26,7 @@ GETTER(sum, column->subject == OF_TOTAL ? all->total : all->self)
 GETTER(average, all->calls ? spread->sum / all->calls : 0)
 GETTER(shortest, spread->min)
 GETTER(longest, spread->max)
-GETTER(deviation, spread_relative_error(spread, all->calls))
+GETTER(deviation, time_stats_relative_error(spread, all->calls))
 GETTER(shortest_start, spread->min_start)
 GETTER(longest_start, spread->max_start)
 GETTER(calls, all->calls)

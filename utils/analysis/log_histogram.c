@@ -1,18 +1,18 @@
-#include "analysis/time_counts.h"
+#include "analysis/log_histogram.h"
 
 enum {
 	STEPS = 1 << STEP_BITS
 };
 
-void time_counts_free(struct time_counts *times)
+void log_histogram_free(struct log_histogram *times)
 {
 	free(times->counts);
-	*times = (struct time_counts){ 0 };
+	*times = (struct log_histogram){ 0 };
 }
 
-bool time_counts_cover(struct time_counts *times, uint32_t step)
+bool log_histogram_cover(struct log_histogram *times, uint32_t step)
 {
-	struct time_counts old = *times;
+	struct log_histogram old = *times;
 	uint32_t first = step - step % STEPS, end = first + STEPS;
 
 	if (step - old.first < old.size)
@@ -28,14 +28,14 @@ bool time_counts_cover(struct time_counts *times, uint32_t step)
 	if (old.size)
 		memcpy(counts + (old.first - first), old.counts, old.size * sizeof(*counts));
 	free(old.counts);
-	*times = (struct time_counts){ counts, first, end - first };
+	*times = (struct log_histogram){ counts, first, end - first };
 	return true;
 }
 
-bool time_counts_merge(struct time_counts *into, const struct time_counts *from)
+bool log_histogram_merge(struct log_histogram *into, const struct log_histogram *from)
 {
 	for (uint32_t i = 0; i < from->size; i++) {
-		if (!time_counts_cover(into, from->first + i))
+		if (!log_histogram_cover(into, from->first + i))
 			return false;
 		into->counts[from->first + i - into->first] += from->counts[i];
 	}
@@ -49,7 +49,7 @@ static uint64_t middle_of(uint32_t step)
 	return ((uint64_t)(step - (shift << STEP_BITS)) << shift) + (1ULL << shift) / 2;
 }
 
-uint64_t time_counts_percentile(const struct time_counts *times, unsigned percent)
+uint64_t log_histogram_percentile(const struct log_histogram *times, unsigned percent)
 {
 	uint64_t count = 0, seen = 0;
 
