@@ -6,7 +6,7 @@
 #include "emit.h"
 #include "mailbox.h"
 #include "peek.h"
-#include "protocol/reading.h"
+#include "protocol/counter_sample.h"
 
 enum {
 	USAGE_OF_THREAD = 1 /* RUSAGE_THREAD, which libc's header keeps for _GNU_SOURCE */
@@ -98,45 +98,45 @@ static void look(unsigned parts, uintptr_t sp, bool tells_first)
 	}
 }
 
-static bool read_faults(struct raw_reading *reading)
+static bool read_faults(struct raw_counter_sample *counter_sample)
 {
 	uint64_t started = read_ticks();
 	struct rusage usage = { 0 };
 
 	if (SYSCALL(SYS_getrusage, USAGE_OF_THREAD, &usage) != 0)
 		return false;
-	*reading = (struct raw_reading){
-		.kinds = 1U << READING_FAULTS,
-		.numbers[READING_FAULTS] = { (uint64_t)usage.ru_majflt, (uint64_t)usage.ru_minflt },
+	*counter_sample = (struct raw_counter_sample){
+		.kinds = 1U << COUNTER_FAULTS,
+		.numbers[COUNTER_FAULTS] = { (uint64_t)usage.ru_majflt, (uint64_t)usage.ru_minflt },
 	};
 	emit_note(NOTE_WAITED, started);
 	return true;
 }
 
 /* The other kinds take descriptors, so the recorder reads them. */
-static bool ask_for_reading(struct raw_reading *reading)
+static bool ask_for_counter_sample(struct raw_counter_sample *counter_sample)
 {
 	struct conversation talk;
 
 	conversation_begin(&talk);
 
-	bool is_answered = ask(&talk, REQUEST_READING, 0, 0, NULL);
+	bool is_answered = ask(&talk, REQUEST_SAMPLE, 0, 0, NULL);
 	if (is_answered)
-		memcpy(reading, talk.mailbox->data, sizeof(*reading));
+		memcpy(counter_sample, talk.mailbox->data, sizeof(*counter_sample));
 	conversation_end(&talk);
 	return is_answered;
 }
 
 /* The time that it takes is charged to no call. */
-static void take_reading(enum ring_note note, uintptr_t sp)
+static void take_counter_sample(enum ring_note note, uintptr_t sp)
 {
-	struct ring_event events[1 + ring_values_slots(READING_WORDS)];
+	struct ring_event events[1 + ring_values_slots(COUNTER_WORDS)];
 	uint64_t *words = ((struct ring_values *)(events + 1))->words;
-	struct raw_reading *reading = (struct raw_reading *)words;
+	struct raw_counter_sample *counter_sample = (struct raw_counter_sample *)words;
 
-	if ((session.settings.reads_only_faults && read_faults(reading)) ||
-	    ask_for_reading(reading))
-		emit_values(events, sp, note_tag(note), words + READING_WORDS);
+	if ((session.settings.reads_only_faults && read_faults(counter_sample)) ||
+	    ask_for_counter_sample(counter_sample))
+		emit_values(events, sp, note_tag(note), words + COUNTER_WORDS);
 }
 
 void observe_before_entry(unsigned parts, uintptr_t sp)
@@ -148,12 +148,12 @@ void observe_after_entry(unsigned parts, uintptr_t sp)
 {
 	look(parts, sp, true);
 	if (parts & RESULT_READS)
-		take_reading(NOTE_FIRST_READING, sp);
+		take_counter_sample(NOTE_FIRST_SAMPLE, sp);
 }
 
 void observe_before_exit(unsigned parts, uintptr_t sp)
 {
 	look(parts, sp, false);
 	if (parts & RESULT_READS)
-		take_reading(NOTE_LAST_READING, sp);
+		take_counter_sample(NOTE_LAST_SAMPLE, sp);
 }

@@ -52,7 +52,8 @@ static int add_trigger(struct filter *filter, char option, const char *item, str
 	if (trigger_parse(trigger, option, item, filter->style, &filter->pool, error) < 0)
 		return -1;
 	filter->actions |= option == 'L' ? ACTION_ELSEWHERE : trigger->rule.actions;
-	filter->readings |= trigger->rule.actions & ACTION_READ ? trigger->rule.readings : 0;
+	filter->sampled_counters |=
+		trigger->rule.actions & ACTION_READ ? trigger->rule.sampled_counters : 0;
 	return 0;
 }
 
@@ -242,8 +243,9 @@ static void apply(const struct trigger *trigger, struct verdict *verdict)
 		rule->min_size = given->min_size;
 	if (given->actions & ACTION_SNAPSHOT)
 		rule->snapshot_time = given->snapshot_time;
-	rule->readings = (trigger->cleared_actions & ACTION_READ ? 0 : rule->readings) |
-	                 (given->actions & ACTION_READ ? given->readings : 0);
+	rule->sampled_counters =
+		(trigger->cleared_actions & ACTION_READ ? 0 : rule->sampled_counters) |
+		(given->actions & ACTION_READ ? given->sampled_counters : 0);
 	if (given->actions & ACTION_COLOR)
 		verdict->color = trigger->color;
 	verdict->wants_automatic_arguments |= trigger->wants_automatic_arguments;

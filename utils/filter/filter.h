@@ -31,7 +31,7 @@ struct filter {
 	ARRAY(struct event_pattern) events;
 	ARRAY(struct watched_variable) variables;
 	bool watches_cpu;
-	uint8_t readings; /* all that any trigger has */
+	uint8_t sampled_counters; /* all that any trigger has */
 };
 
 /* Facts of a trace in which a -F or -C first matched a module that was loaded late: the time. */

@@ -14,7 +14,7 @@ enum {
 const char *const trigger_colors[TRIGGER_COLOR_COUNT] = { "red",     "green", "blue", "yellow",
 	                                                  "magenta", "cyan",  "bold", "gray" };
 
-const char *const reading_names[READING_KINDS] = { "proc/statm", "page-fault", "pmu-cycle",
+const char *const counter_names[COUNTER_KINDS] = { "proc/statm", "page-fault", "pmu-cycle",
 	                                           "pmu-cache", "pmu-branch" };
 
 struct action_row {
@@ -71,11 +71,11 @@ static int parse_color(struct trigger *trigger, char *value, struct error *error
 	            value);
 }
 
-static int parse_reading(struct trigger *trigger, char *value, struct error *error)
+static int parse_counter_sample(struct trigger *trigger, char *value, struct error *error)
 {
-	for (unsigned kind = 0; kind < READING_KINDS; kind++) {
-		if (strcasecmp(value, reading_names[kind]) == 0) {
-			trigger->rule.readings |= 1U << kind;
+	for (unsigned kind = 0; kind < COUNTER_KINDS; kind++) {
+		if (strcasecmp(value, counter_names[kind]) == 0) {
+			trigger->rule.sampled_counters |= 1U << kind;
 			return 0;
 		}
 	}
@@ -105,7 +105,7 @@ static const struct action_row actions[] = {
 	{ "color", ACTION_COLOR, parse_color },
 	{ "callsite", ACTION_CALLSITE, NULL },
 	{ "recover", ACTION_RECOVER, NULL },
-	{ "read", ACTION_READ, parse_reading },
+	{ "read", ACTION_READ, parse_counter_sample },
 	{ "snapshot", ACTION_SNAPSHOT, parse_snapshot_time },
 };
 

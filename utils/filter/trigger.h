@@ -6,14 +6,14 @@
 #include "base/pool.h"
 #include "filter/pattern.h"
 #include "filter/value_spec.h"
-#include "protocol/reading.h"
+#include "protocol/counter_sample.h"
 #include "protocol/rule.h"
 
 #define NO_KERNEL_FUNCTIONS                                                                        \
 	"tracery does not trace the kernel's own functions; -k shows system calls, and -E "        \
 	"SYSTEM:NAME@kernel tracepoints"
 
-extern const char *const reading_names[READING_KINDS];
+extern const char *const counter_names[COUNTER_KINDS];
 
 struct trigger {
 	char option;      /* the short option that it came from */

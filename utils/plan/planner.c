@@ -77,7 +77,7 @@ uint16_t observed_parts(const struct planner *planner, uint32_t id)
 {
 	const struct filter *filter = planner->settings.filter;
 
-	return (planner->functions.items[id].rule.readings ? RESULT_READS : 0) |
+	return (planner->functions.items[id].rule.sampled_counters ? RESULT_READS : 0) |
 	       (filter->watches_cpu || filter->variables.count ? RESULT_WATCHES : 0);
 }
 

@@ -168,7 +168,7 @@ enum request {
 	REQUEST_EXEC,     /* arguments: directory descriptor, enum loader_errand; text: path.
 	                     Result: enum exec_method */
 	REQUEST_EXEC_FAILED,
-	REQUEST_READING, /* data: the counters of the read= action */
+	REQUEST_SAMPLE, /* data: the counters of the read= action */
 	/* Argument: the tag of a zone that is about to begin; text: its name. Result: 0 if that
 	 * name never switches tracing, else 1 plus the enum toggle for this time. */
 	REQUEST_ZONE_TOGGLE,

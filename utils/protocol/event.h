@@ -66,14 +66,14 @@ enum ring_note {
 	NOTE_COUNTER,
 	NOTE_CPU, /* these two have a variable's number, and the new value */
 	NOTE_VARIABLE,
-	NOTE_FIRST_READING, /* just after an entry, with READING_WORDS */
-	NOTE_LAST_READING,  /* just before the exit at `sp` */
-	NOTE_PROBE,         /* with the probe's number, and its arguments as captured */
+	NOTE_FIRST_SAMPLE, /* just after an entry, with COUNTER_WORDS */
+	NOTE_LAST_SAMPLE,  /* just before the exit at `sp` */
+	NOTE_PROBE,        /* with the probe's number, and its arguments as captured */
 };
 
 enum {
 	MAX_MARK_NAME_LENGTH = 255,
-	READING_WORDS = 16,
+	COUNTER_WORDS = 16,
 };
 
 /*

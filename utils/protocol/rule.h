@@ -64,7 +64,7 @@ struct rule {
 	uint64_t min_time;
 	uint64_t snapshot_time;
 	struct condition condition;
-	uint8_t readings; /* a bit for each enum reading_kind */
+	uint8_t sampled_counters; /* a bit for each enum counter_kind */
 };
 
 enum filter_region {

@@ -195,9 +195,9 @@ static uint64_t cancel_exec(const struct question *question)
 	return 0;
 }
 
-static uint64_t send_reading(const struct question *question)
+static uint64_t send_counter_sample(const struct question *question)
 {
-	answer_reading(question->task);
+	answer_counter_sample(question->task);
 	return 1;
 }
 
@@ -237,7 +237,7 @@ void answer_request(struct task *task)
 		[REQUEST_FUNCTION] = name_function,
 		[REQUEST_EXEC] = prepare_exec,
 		[REQUEST_EXEC_FAILED] = cancel_exec,
-		[REQUEST_READING] = send_reading,
+		[REQUEST_SAMPLE] = send_counter_sample,
 		[REQUEST_ZONE_TOGGLE] = send_zone_toggle,
 		[REQUEST_MAPPINGS] = send_mappings,
 	};

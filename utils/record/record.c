@@ -322,7 +322,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.never_waits = settings->store.flight_size != 0,
 		.filters_on_entry = filter_acts_on_entry(filter),
 		.names_ptracer = !recorder->target && yama_scope() == 1,
-		.reads_only_faults = filter->readings == 1U << READING_FAULTS,
+		.reads_only_faults = filter->sampled_counters == 1U << COUNTER_FAULTS,
 	};
 
 	for (int number = 0; number <= MAX_SIGNAL; number++)

@@ -36,7 +36,7 @@ struct filter_frame {
 /* What only a few frames need: the counters that were read on entry, or a zone's place. */
 struct frame_extra {
 	size_t depth;
-	uint64_t words[READING_WORDS];
+	uint64_t words[COUNTER_WORDS];
 };
 
 /* An instant whose caller is held back. Its values follow. */

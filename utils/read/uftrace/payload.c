@@ -7,17 +7,17 @@ enum {
 	VALUE_ALIGNMENT = 4,
 	PAYLOAD_ALIGNMENT = 8,
 	WORD = 8,
-	FIRST_READING = 100001,
+	FIRST_SAMPLE = 100001,
 	WATCH_CPU = 100011,
 	WATCH_VARIABLE,
 };
 
-/* The events of the read= trigger, from FIRST_READING on. */
+/* The events of the read= trigger, from FIRST_SAMPLE on. */
 static const struct reading_event {
 	const char *name;
 	const char *counters[3];
 	const char *unit;
-} readings[] = {
+} sampled_counters[] = {
 	{ "read:proc/statm", { "vmsize", "vmrss", "shared" }, "KB" },
 	{ "read:page-fault", { "major", "minor" }, "" },
 	{ "diff:proc/statm", { "vmsize", "vmrss", "shared" }, "KB" },
@@ -32,8 +32,8 @@ static const struct reading_event {
 
 const char *built_in_event_name(uint64_t id)
 {
-	if (id - FIRST_READING < COUNT_OF(readings))
-		return readings[id - FIRST_READING].name;
+	if (id - FIRST_SAMPLE < COUNT_OF(sampled_counters))
+		return sampled_counters[id - FIRST_SAMPLE].name;
 	return id == WATCH_CPU ? "watch:cpu" : id == WATCH_VARIABLE ? "watch:var" : NULL;
 }
 
@@ -171,8 +171,8 @@ void put_event_data(struct buffer *text, struct bytes payload, uint64_t id,
 {
 	struct bytes data = bytes_take(&payload, bytes_fixed(&payload, sizeof(uint16_t)));
 
-	if (id - FIRST_READING < COUNT_OF(readings)) {
-		put_reading(text, &readings[id - FIRST_READING], data);
+	if (id - FIRST_SAMPLE < COUNT_OF(sampled_counters)) {
+		put_reading(text, &sampled_counters[id - FIRST_SAMPLE], data);
 	} else if (id == WATCH_CPU) {
 		buffer_printf(text, "cpu=%d", (int)bytes_fixed(&data, sizeof(int)));
 	} else if (id == WATCH_VARIABLE) {

@@ -1,11 +1,11 @@
 /* The recorder's state for all that is no call, and what the rest of it needs of this folder. */
 #pragma once
 
+#include "record/events/counter_samples.h"
 #include "record/events/kernel.h"
 #include "record/events/kernel_events.h"
 #include "record/events/perf.h"
 #include "record/events/pseudo.h"
-#include "record/events/readings.h"
 
 struct recorder;
 

@@ -1,4 +1,4 @@
-/* The events that the runtime sends through the ring: marks, watched values and readings. */
+/* The events that the runtime sends through the ring: marks, watched values and counter samples. */
 #include <inttypes.h>
 
 #include "record/recorder.h"
@@ -179,9 +179,9 @@ bool events_take_note(struct task *task, struct ring_message *note)
 	case NOTE_CPU:
 	case NOTE_VARIABLE:
 		return take_change(task, note);
-	case NOTE_FIRST_READING:
-	case NOTE_LAST_READING:
-		return take_reading(task, note);
+	case NOTE_FIRST_SAMPLE:
+	case NOTE_LAST_SAMPLE:
+		return take_counter_sample(task, note);
 	case NOTE_PROBE:
 		return take_probe(task, note);
 	default:

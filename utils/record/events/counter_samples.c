@@ -7,23 +7,23 @@
 static const struct {
 	const char *labels[MAX_NUMBERS_READ], *unit;
 	uint32_t counters[2];
-} kinds[READING_KINDS] = {
-	[READING_MEMORY] = { { "vmsize", "vmrss", "shared" }, "KB", { 0 } },
-	[READING_FAULTS] = { { "major", "minor" }, "", { 0 } },
-	[READING_CYCLES] = { { "cycles", "instructions" },
+} kinds[COUNTER_KINDS] = {
+	[COUNTER_MEMORY] = { { "vmsize", "vmrss", "shared" }, "KB", { 0 } },
+	[COUNTER_FAULTS] = { { "major", "minor" }, "", { 0 } },
+	[COUNTER_CYCLES] = { { "cycles", "instructions" },
 	                     "",
 	                     { PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_HW_INSTRUCTIONS } },
-	[READING_CACHE] = { { "refers", "misses" },
+	[COUNTER_CACHE] = { { "refers", "misses" },
 	                    "",
 	                    { PERF_COUNT_HW_CACHE_REFERENCES, PERF_COUNT_HW_CACHE_MISSES } },
-	[READING_BRANCHES] = { { "branch", "misses" },
+	[COUNTER_BRANCHES] = { { "branch", "misses" },
 	                       "",
 	                       { PERF_COUNT_HW_BRANCH_INSTRUCTIONS, PERF_COUNT_HW_BRANCH_MISSES } },
 };
 
 void counters_close(struct counters *counters)
 {
-	for (size_t kind = 0; kind < READING_KINDS; kind++)
+	for (size_t kind = 0; kind < COUNTER_KINDS; kind++)
 		for (size_t i = 0; i < 2; i++)
 			if (counters->descriptors[kind][i] > 0)
 				close(counters->descriptors[kind][i] - 1);
@@ -74,7 +74,7 @@ static int read_faults(const struct task *task, uint64_t *numbers)
 	return 0;
 }
 
-static int read_counters(struct task *task, enum reading_kind kind, uint64_t *numbers)
+static int read_counters(struct task *task, enum counter_kind kind, uint64_t *numbers)
 {
 	int *descriptors = task->counters.descriptors[kind];
 
@@ -94,24 +94,24 @@ static int read_counters(struct task *task, enum reading_kind kind, uint64_t *nu
 	return 0;
 }
 
-static int read_kind(struct task *task, enum reading_kind kind, uint64_t *numbers)
+static int read_kind(struct task *task, enum counter_kind kind, uint64_t *numbers)
 {
 	if (task->owner.foreign_ids)
 		return ESRCH;
-	if (kind == READING_MEMORY)
+	if (kind == COUNTER_MEMORY)
 		return read_memory_use(task, numbers);
-	if (kind == READING_FAULTS)
+	if (kind == COUNTER_FAULTS)
 		return read_faults(task, numbers);
 	return read_counters(task, kind, numbers);
 }
 
-static void warn_of_kind(struct recorder *recorder, enum reading_kind kind, int cause)
+static void warn_of_kind(struct recorder *recorder, enum counter_kind kind, int cause)
 {
 	AUTO_BUFFER struct buffer reason = { 0 };
 
 	if (cause == ESRCH)
 		buffer_put_text(&reason, "a thread is in another PID namespace, or was killed");
-	else if (kind < READING_CYCLES)
+	else if (kind < COUNTER_CYCLES)
 		buffer_printf(&reason, "/proc cannot be read (%s)", strerror(cause));
 	else if (cause == ENOENT || cause == EOPNOTSUPP)
 		buffer_put_text(&reason,
@@ -119,52 +119,54 @@ static void warn_of_kind(struct recorder *recorder, enum reading_kind kind, int 
 		                "a virtual one");
 	else
 		put_perf_refusal(&reason, cause, 2);
-	recorder_warn(recorder, "read=%s is missing: %s", reading_names[kind],
+	recorder_warn(recorder, "read=%s is missing: %s", counter_names[kind],
 	              buffer_text(&reason));
 }
 
-void answer_reading(struct task *task)
+void answer_counter_sample(struct task *task)
 {
-	unsigned wanted = task->recorder->planner.settings.filter->readings;
-	struct raw_reading reading = { 0 };
+	unsigned wanted = task->recorder->planner.settings.filter->sampled_counters;
+	struct raw_counter_sample counter_sample = { 0 };
 
-	for (enum reading_kind kind = 0; kind < READING_KINDS; kind++) {
+	for (enum counter_kind kind = 0; kind < COUNTER_KINDS; kind++) {
 		if (!(wanted >> kind & 1))
 			continue;
 
-		int cause = read_kind(task, kind, reading.numbers[kind]);
+		int cause = read_kind(task, kind, counter_sample.numbers[kind]);
 		if (cause)
 			warn_of_kind(task->recorder, kind, cause);
 		else
-			reading.kinds |= 1U << kind;
+			counter_sample.kinds |= 1U << kind;
 	}
-	memcpy(task->ring->mailbox.data, &reading, sizeof(reading));
+	memcpy(task->ring->mailbox.data, &counter_sample, sizeof(counter_sample));
 }
 
-static void put_ratio(struct buffer *out, enum reading_kind kind, const int64_t *growth)
+static void put_ratio(struct buffer *out, enum counter_kind kind, const int64_t *growth)
 {
 	double ratio = growth[0] ? (double)growth[1] / (double)growth[0] : 0;
 
-	if (kind == READING_CYCLES)
+	if (kind == COUNTER_CYCLES)
 		buffer_printf(out, " IPC=%.2f", ratio);
-	else if (kind > READING_CYCLES)
-		buffer_printf(out, " %s=%.0f%%", kind == READING_CACHE ? "hit" : "predict",
+	else if (kind > COUNTER_CYCLES)
+		buffer_printf(out, " %s=%.0f%%", kind == COUNTER_CACHE ? "hit" : "predict",
 		              100 * (1 - ratio));
 }
 
 /* `first` is NULL for the first reading itself. */
-static void put_reading(struct task *task, const struct ring_message *note, unsigned wanted,
-                        const struct raw_reading *first, const struct raw_reading *reading)
+static void put_counter_sample(struct task *task, const struct ring_message *note, unsigned wanted,
+                               const struct raw_counter_sample *first,
+                               const struct raw_counter_sample *counter_sample)
 {
-	for (enum reading_kind kind = 0; kind < READING_KINDS; kind++) {
+	for (enum counter_kind kind = 0; kind < COUNTER_KINDS; kind++) {
 		AUTO_BUFFER struct buffer data = { 0 };
 		int64_t growth[MAX_NUMBERS_READ] = { 0 };
 		char name[32];
 
-		if (!((wanted & reading->kinds & (first ? first->kinds : wanted)) >> kind & 1))
+		if (!((wanted & counter_sample->kinds & (first ? first->kinds : wanted)) >> kind &
+		      1))
 			continue;
 		for (size_t i = 0; i < MAX_NUMBERS_READ && kinds[kind].labels[i]; i++) {
-			growth[i] = (int64_t)(reading->numbers[kind][i] -
+			growth[i] = (int64_t)(counter_sample->numbers[kind][i] -
 			                      (first ? first->numbers[kind][i] : 0));
 			buffer_printf(&data, first ? "%s%s=%+" PRId64 "%s" : "%s%s=%" PRId64 "%s",
 			              i ? " " : "", kinds[kind].labels[i], growth[i],
@@ -172,7 +174,7 @@ static void put_reading(struct task *task, const struct ring_message *note, unsi
 		}
 		if (first)
 			put_ratio(&data, kind, growth);
-		snprintf(name, sizeof(name), "%s:%s", first ? "diff" : "read", reading_names[kind]);
+		snprintf(name, sizeof(name), "%s:%s", first ? "diff" : "read", counter_names[kind]);
 		put_event(task, note,
 		          pseudo_function(&task->recorder->events.functions, name, TRACE_EVENT),
 		          &data);
@@ -186,7 +188,7 @@ static const struct traced_function *function_of(const struct task *task, const 
 
 /* One exit ends a chain of tail calls. Those with no result to wait for can end before it. */
 static void put_differences(struct task *task, const struct ring_message *note,
-                            const struct raw_reading *reading)
+                            const struct raw_counter_sample *counter_sample)
 {
 	struct nest *nest = &task->nest;
 	struct stack *stack = nest->stack;
@@ -197,41 +199,43 @@ static void put_differences(struct task *task, const struct ring_message *note,
 		return;
 	for (size_t depth = stack_depth(stack); depth && stack->frames[depth].sp == sp; depth--) {
 		const struct frame *frame = &stack->frames[depth];
-		unsigned wanted = function_of(task, frame)->rule.readings;
+		unsigned wanted = function_of(task, frame)->rule.sampled_counters;
 		const struct frame_extra *extra =
 			wanted && !is_zone(frame->tag) ? stack_extra(stack, depth) : NULL;
 
 		while (extra && stack_depth(stack) > depth && !function_of(task, stack->top)->spec)
 			close_frames(nest, stack_depth(stack) - 1, 0, note->time);
 		if (extra)
-			put_reading(task, note, wanted, (const struct raw_reading *)extra->words,
-			            reading);
+			put_counter_sample(task, note, wanted,
+			                   (const struct raw_counter_sample *)extra->words,
+			                   counter_sample);
 		if ((frame->tag & TAG_ZONE) == TAG_BY_NAME)
 			break;
 	}
 }
 
-bool take_reading(struct task *task, struct ring_message *note)
+bool take_counter_sample(struct task *task, struct ring_message *note)
 {
 	struct nest *nest = &task->nest;
-	struct raw_reading reading;
+	struct raw_counter_sample counter_sample;
 
-	if (bytes_left(&note->words) != sizeof(reading))
+	if (bytes_left(&note->words) != sizeof(counter_sample))
 		return false;
-	memcpy(&reading, note->words.next, sizeof(reading));
-	if (tag_id(note->tag) == NOTE_LAST_READING) {
+	memcpy(&counter_sample, note->words.next, sizeof(counter_sample));
+	if (tag_id(note->tag) == NOTE_LAST_SAMPLE) {
 		nest_arrive(nest, note->sp, note->tag, note->time);
-		put_differences(task, note, &reading);
+		put_differences(task, note, &counter_sample);
 		return true;
 	}
 
-	unsigned wanted =
-		stack_depth(nest->stack) ? function_of(task, nest->stack->top)->rule.readings : 0;
+	unsigned wanted = stack_depth(nest->stack)
+	                          ? function_of(task, nest->stack->top)->rule.sampled_counters
+	                          : 0;
 	struct frame_extra *extra =
 		wanted && !is_zone(nest->stack->top->tag) ? stack_add_extra(nest->stack) : NULL;
 	if (extra) {
-		memcpy(extra->words, &reading, sizeof(reading));
-		put_reading(task, note, wanted, NULL, &reading);
+		memcpy(extra->words, &counter_sample, sizeof(counter_sample));
+		put_counter_sample(task, note, wanted, NULL, &counter_sample);
 	}
 	return true;
 }
