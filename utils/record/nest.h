@@ -58,7 +58,7 @@ static inline bool nest_is_crowded(const struct nest *nest)
 	       (nest->home->frames[nest->crowded_depth].marks & FRAME_HOLDS_STACK);
 }
 
-/* `nest->call filter.planner` and `is_filtered` are the caller's to set. False when memory runs
+/* `nest->record_filter.planner` and `is_filtered` are the caller's to set. False when memory runs
  * out. */
 bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_writer *trace,
                 const struct task_record *task, uint64_t stack_low, uint64_t stack_high);
