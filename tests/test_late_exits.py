@@ -17,14 +17,14 @@ static int order(const void *left, const void *right) { return strcmp(left, righ
 __attribute__((destructor)) static void last(void) { __asm__ volatile(""); }
 int main(void)
 {
-	char words[2][4] = { "b", "a" };
-	pthread_t thread;
+    char words[2][4] = { "b", "a" };
+    pthread_t thread;
 
-	qsort(words, 2, 4, order);
-	pthread_create(&thread, NULL, length, "seven!!");
-	pthread_join(thread, NULL);
-	atexit(nap);
-	return atoi(getenv("STATUS") ?: "0");
+    qsort(words, 2, 4, order);
+    pthread_create(&thread, NULL, length, "seven!!");
+    pthread_join(thread, NULL);
+    atexit(nap);
+    return atoi(getenv("STATUS") ?: "0");
 }
 """
 
