@@ -15,7 +15,7 @@ static void record_entry(struct registers *regs, const struct plan_function *fun
 	if ((tag & TAG_CALLER_MASK) == CALLER_SIGNAL) {
 		note_interruption(slot);
 	} else if ((tag & TAG_CALLER_MASK) == CALLER_UNHOOKED && is_on_signal_stack(slot)) {
-		/* It stands in for a handler that is not hooked. */
+		/* The handler is not hooked, so this call stands in for it. */
 		tag ^= CALLER_UNHOOKED ^ CALLER_SIGNAL;
 		callers_distrust(return_address_in(slot));
 	}

@@ -49,7 +49,7 @@ static enum toggle toggle_of_zone(const char *name, uintptr_t sp)
 	return TOGGLE_NOTHING;
 }
 
-/* Its words are the value, the place in the code, and the name. */
+/* A mark's words are the value, the place in the code, and the name. */
 static void emit_mark(enum ring_note note, uintptr_t sp, uintptr_t site, const char *name,
                       long value)
 {

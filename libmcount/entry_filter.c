@@ -17,7 +17,7 @@ struct open_scope {
 	const uintptr_t *slot;
 	uintptr_t return_address; /* 0 for an inlined call, which has none */
 
-	/* Of the calls that are open in it and not remembered, none below this was sent. */
+	/* No call that is open in this scope, with its slot below this address, has been sent. */
 	uintptr_t unsent_high;
 	struct scope scope;
 	uint32_t tag;

@@ -39,9 +39,9 @@ void entry_filter_conclude(const struct entry *entry, bool is_sent);
 bool entry_filter_leave(const uintptr_t *slot);
 
 /*
- * These three are needed without any filter too. The first notes that no hook may see the end of
- * the call, and returns whether the recorder knows of that call. The second returns whether a late
- * exit ends such a call. The third tells the recorder which have returned by the time of an entry.
+ * Calls whose ends may be lost are kept among the scopes, even without any filter. Losing an exit
+ * returns whether the recorder knows of the call. Regaining it returns whether a late exit ends
+ * such a call. Ending estimates tells the recorder which have returned by the time of an entry.
  */
 bool entry_filter_lose_exit(const uintptr_t *slot, uint16_t result_parts);
 bool entry_filter_regain_exit(const uintptr_t *slot, uint16_t *result_parts);

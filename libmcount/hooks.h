@@ -6,7 +6,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* In assembly, for sites. The first two do the same, but a site starts with the first. */
+/* In assembly, for sites. A site starts with unsettled_hook, which only leads to hook_in_c. */
 void unsettled_hook(void);
 void hook_in_c(void);
 void ignoring_hook(void);

@@ -21,7 +21,8 @@ static uint64_t rotate_right(uint64_t word, unsigned bits)
 	return word >> bits | word << (-bits % 64);
 }
 
-/* It fills a buffer here. The known stack pointer gives the guard, and the address bears it out. */
+/* Has setjmp fill a buffer. The known stack pointer gives the guard, and the address bears it out.
+ */
 static __attribute__((noinline)) enum lesson learn(jump_setter set_jump)
 {
 	uint64_t buffer[BUFFER_WORDS];

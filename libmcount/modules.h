@@ -22,7 +22,7 @@ struct module {
  */
 void modules_start(const struct r_debug *loader, const char *program, uintptr_t program_bias);
 
-/* The same in mid-run, where it leaves the code to the recorder. It may be called again. */
+/* Fetches the plans in a running process, whose code the recorder patches. May be called again. */
 void modules_start_running(const struct r_debug *loader, uintptr_t program_bias);
 
 /* Forgets the modules of a recording that has ended, and whose patches are gone. */

@@ -92,7 +92,7 @@ static bool patch_segment(const struct module *module, const struct plan_patch *
 	uintptr_t first = (module->start + patches[0].offset) & -page_size;
 	size_t size = module->start + patches[count - 1].offset + patches[count - 1].size - first;
 
-	/* It stays executable throughout: a policy that forbids this then refuses before any harm.
+	/* The code stays executable, so a policy against that refuses before any harm.
 	 */
 	if (SYSCALL(SYS_mprotect, first, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
 		return false;

@@ -7,7 +7,7 @@ enum {
 	MAX_PLACES = 1 << 18,
 };
 
-/* The first two are as the assembly expects them. */
+/* The assembly relies on the order of the members. */
 struct tables {
 	uint32_t site_cache_index[INDEX_SLOTS];
 	struct site_cache_entry site_cache[MAX_CACHE_ENTRIES];

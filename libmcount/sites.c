@@ -118,7 +118,7 @@ void site_settle(struct site *site)
 		unsettle(site);
 }
 
-/* It then stays in C, since another thread may be reading its tag. */
+/* The site then stays in C, since another thread may be reading its tag. */
 void site_want_result(struct site *site, unsigned result_parts)
 {
 	if (!(result_parts & ~site->result_parts))

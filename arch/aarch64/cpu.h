@@ -212,7 +212,7 @@ static inline uintptr_t *slot_of(struct registers *regs)
 	return &regs->return_address;
 }
 
-/* It may have a signature. */
+/* The word in the slot may carry a pointer authentication code, which is stripped. */
 static inline uintptr_t return_address_in(const uintptr_t *slot)
 {
 	register uintptr_t address __asm__("x30") = *slot;

@@ -256,7 +256,7 @@ uint32_t put_library_thunk(struct edit *edit, const struct code *code,
 	return start;
 }
 
-/* It branches over the jump that follows. */
+/* The copy of the branch leads over the jump that follows. */
 uint32_t put_unless_taken(struct edit *edit, const struct instruction *branch)
 {
 	put_word(edit, with_distance(word_of(branch), 2));

@@ -29,7 +29,7 @@ bool decode(const struct code *code, uint32_t address, struct instruction *instr
 
 enum relation relation_of(uint32_t word);
 
-/* Its target, which may lie outside the module. */
+/* The address that the instruction names, which may lie outside the module. */
 int64_t full_target_of(const struct instruction *instruction);
 
 /* General registers, one bit each. Bit 31 is the stack pointer or zero. */

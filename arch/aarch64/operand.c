@@ -6,7 +6,7 @@ enum {
 	STACK_POINTER = 31
 };
 
-/* Its number in the encoding, or -1. */
+/* The register's number in the encoding, or -1. */
 static int take_register(const char **text)
 {
 	char *end;

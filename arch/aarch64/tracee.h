@@ -105,7 +105,7 @@ static inline void set_syscall_result(struct user_regs_struct *regs, long result
 	regs->regs[0] = (uint64_t)result;
 }
 
-/* These four are for the stop at the start of a system call. */
+/* The functions below are for the stop at the start of a system call. */
 static inline long entered_syscall(const struct user_regs_struct *regs)
 {
 	return (int)regs->regs[8];

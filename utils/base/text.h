@@ -6,7 +6,7 @@
 /* Valid UTF-8 with no control characters: the rest becomes \n, \x1b and the like. */
 void put_printable(struct buffer *out, const void *text, size_t size);
 
-/* The same, for the inside of a C literal between two `quote` characters. */
+/* Escapes text for the inside of a C literal between two `quote` characters. */
 void put_quoted(struct buffer *out, const void *text, size_t size, char quote);
 
 enum {

@@ -33,7 +33,7 @@ struct passing {
 
 struct passing scalar_passing(uint64_t size, enum scalar_kind kind);
 
-/* Of a byte that two fields share. */
+/* The class of a byte that two fields share. */
 uint8_t merged_class(uint8_t left, uint8_t right);
 
 /* Whether a struct goes where integers of its size would. */

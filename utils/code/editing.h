@@ -3,7 +3,7 @@
 
 #include "code/changes.h"
 
-/* Each of these replaces code in the module. */
+/* Each patch_ function replaces code in the module. */
 void patch_jump_to_annex(struct edit *edit, uint32_t at, uint32_t annex_offset);
 void patch_branch_to_annex(struct edit *edit, const struct instruction *branch,
                            uint32_t annex_offset);
@@ -32,7 +32,7 @@ uint32_t patch_system_call(struct edit *edit, const struct code *code, uint32_t 
 /* Turns the call that starts at these bytes into a no-op, and returns its size. */
 unsigned silence_call(uint8_t *bytes);
 
-/* These append to the annex. The first returns where the next instruction will be. */
+/* Aligns the annex, to which each put_ function appends. Returns where the next code will be. */
 uint32_t begin_trampoline(struct edit *edit);
 
 /* From here on, the caller has noted the origin of the first instruction that is put. */
@@ -47,7 +47,7 @@ uint32_t put_library_thunk(struct edit *edit, const struct code *code,
 void put_moved(struct edit *edit, const struct instruction *instruction);
 void put_rerouted(struct edit *edit, const struct instruction *instruction, uint32_t thunk);
 
-/* Each of these three ends with a jump that is yet to be aimed, and returns its position. */
+/* Each function here ends with a jump that is yet to be aimed, and returns its position. */
 uint32_t put_jump(struct edit *edit);
 uint32_t put_branch(struct edit *edit, const struct instruction *branch);
 uint32_t put_unless_taken(struct edit *edit, const struct instruction *branch);

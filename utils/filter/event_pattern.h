@@ -11,7 +11,7 @@ struct event_pattern {
 	size_t match_count;
 };
 
-/* Its strings are kept in `pool`. Free it even after a failure. */
+/* The pattern's strings are kept in `pool`. Free the pattern even after a failure. */
 int event_pattern_parse(struct event_pattern *pattern, const char *text, enum match_style style,
                         struct pool *pool, struct error *error);
 void event_pattern_free(struct event_pattern *pattern);

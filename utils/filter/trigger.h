@@ -34,7 +34,7 @@ enum {
 };
 extern const char *const trigger_colors[TRIGGER_COLOR_COUNT];
 
-/* Its strings are kept in `pool`. Free it even after a failure. */
+/* The trigger's strings are kept in `pool`. Free the trigger even after a failure. */
 int trigger_parse(struct trigger *trigger, char option, const char *text, enum match_style style,
                   struct pool *pool, struct error *error);
 

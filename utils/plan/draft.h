@@ -68,7 +68,7 @@ static inline struct choice *draft_choice_of(const struct draft *draft,
 	                              : NULL;
 }
 
-/* In mapping.c. The first returns false if there is no code, or memory has run out. */
+/* In mapping.c. draft_map() returns false if there is no code, or memory has run out. */
 bool draft_map(struct draft *draft);
 void draft_silenced_calls(struct draft *draft);
 
@@ -82,7 +82,7 @@ void draft_entries(struct draft *draft);
 /* In exits.c. */
 void draft_exits(struct draft *draft);
 
-/* In library_calls.c. The second gives the function for a GOT slot, or NO_FUNCTION. */
+/* In library_calls.c. draft_import_at() gives the function for a GOT slot, or NO_FUNCTION. */
 void draft_imports(struct draft *draft);
 uint32_t draft_import_at(const struct draft *draft, uint32_t slot);
 void draft_library_calls(struct draft *draft);

@@ -150,7 +150,7 @@ static enum stack_change stack_change_before(const struct code_map *map, uint32_
 	return SAME_STACK;
 }
 
-/* Its target is known only as it runs. It may be a tail call, a switch, or even a return. */
+/* A jump whose target is known only as it runs may be a tail call, a switch, or even a return. */
 static void patch_computed_jump(struct exit_job *job, uint32_t owner, const struct extent *code,
                                 const struct transfer *jump)
 {

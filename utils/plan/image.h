@@ -23,7 +23,7 @@ void image_free(struct image *image);
 uint64_t image_add_module(struct image *image, struct planner *planner, pid_t pid, const char *name,
                           uint64_t bias, uint64_t dynamic, struct error *error);
 
-/* The same for a file that the caller has found. `path` is the name to show. */
+/* Adds the module of a file that the caller has found. `path` is the name to show. */
 uint64_t image_add_file(struct image *image, struct planner *planner, const char *path,
                         const char *reachable_path, uint64_t bias, uint64_t dynamic,
                         struct error *error);

@@ -125,7 +125,7 @@ struct module *planner_open_module(struct planner *planner, const char *path,
 /* Whether any function of these modules is hooked. */
 bool planner_has_hooks(const struct neighbours *neighbours);
 
-/* It lasts as long as the planner. Empty when memory runs out. */
+/* The plan lasts as long as the planner. It is empty when memory runs out. */
 struct bytes planner_plan(struct planner *planner, struct module *module,
                           const struct neighbours *neighbours);
 

@@ -277,7 +277,7 @@ static struct stack_bounds stack_of(const struct target *target,
 	const struct mapping *mapping = mapping_at(&target->mappings, robust_list);
 	if (mapping)
 		return (struct stack_bounds){ mapping->start, robust_list };
-	/* It had only just started, or has ended since. */
+	/* The thread had only just started, or has ended since. */
 	mapping = mapping_at(&target->mappings, sp);
 	return mapping ? (struct stack_bounds){ mapping->start, mapping->end }
 	               : (struct stack_bounds){ sp, sp + 1 };

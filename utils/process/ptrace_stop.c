@@ -98,7 +98,7 @@ bool run_as_tracer(void *(*job)(void *context), void *context, const pid_list *p
 	return true;
 }
 
-/* It polls, since the end of a main thread is not reported while others live. */
+/* Polls, since the end of a main thread is not reported while others live. */
 static enum outcome await_stop(struct stopped_thread *thread, uint64_t deadline_for_sleepers)
 {
 	siginfo_t info = { 0 };

@@ -51,7 +51,7 @@ static const struct {
 	CALL(rt_sigprocmask, 0),
 	CALL(process_vm_readv, 0),
 	CALL(restart_syscall, 0),
-	CALL(rseq, 0), /* these two in a static program only */
+	CALL(rseq, 0), /* rseq is called only in a static program */
 	CALL(rseq, 0, 0, RSEQ_FLAG_UNREGISTER),
 };
 

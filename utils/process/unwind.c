@@ -55,7 +55,7 @@ static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
 	}
 }
 
-/* It knows the operations in the rules of signal frames, the PLT and realigned stacks. */
+/* Knows the operations in the rules of signal frames, the PLT and realigned stacks. */
 static bool evaluate(const struct unwinding *state, const Dwarf_Op *ops, size_t count, uint64_t cfa,
                      uint64_t *result)
 {

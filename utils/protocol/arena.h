@@ -14,7 +14,7 @@
 /* "SEGMENT:SEAL", in hex. */
 #define ARENA_VARIABLE "TRACERY_ARENA"
 
-/* Of the memfd that stands for the segment in a process that is attached to. */
+/* The name of the memfd that stands for the segment in a process that is attached to. */
 #define ARENA_FILE_NAME "tracery"
 
 enum {

@@ -30,9 +30,7 @@
 /* What only the runtime can know of the filters. */
 #define TAG_CONDITION_FAILED 0x20000000U
 #define TAG_WHILE_OFF 0x40000000U
-#define TAG_BLOCKED                                                                                \
-	0x80000000U /* a handler on another stack, or a vfork child, below a -N that was not sent  \
-	             */
+#define TAG_BLOCKED 0x80000000U /* a handler or a vfork child below a -N that was not sent */
 
 #ifndef __ASSEMBLER__
 #include <stdint.h>
@@ -60,11 +58,11 @@ enum ring_note {
 	/* From here on they are for utils/record/events. */
 	NOTE_TOGGLED, /* tracing, by the enum toggle in `sp` */
 	NOTE_SNAPSHOT,
-	NOTE_ZONE_BEGIN, /* these four are from tracery.h, with a value, their site and a name */
+	NOTE_ZONE_BEGIN, /* notes from tracery.h have a value, their site and a name */
 	NOTE_ZONE_END,
 	NOTE_MARK,
 	NOTE_COUNTER,
-	NOTE_CPU, /* these two have a variable's number, and the new value */
+	NOTE_CPU, /* a watch has the variable's number, and the new value */
 	NOTE_VARIABLE,
 	NOTE_FIRST_SAMPLE, /* just after an entry, with COUNTER_WORDS */
 	NOTE_LAST_SAMPLE,  /* just before the exit at `sp` */
@@ -120,7 +118,7 @@ static inline void ring_event_stamp(struct ring_event *event, uint64_t ticks)
 
 /* Captured words (see capture.h), padded to a whole number of events. */
 struct ring_values {
-	uint16_t word_count;   /* a hook can store these two together with the tag */
+	uint16_t word_count;   /* a hook stores this and the parts together with the tag */
 	uint16_t result_parts; /* for an exit: which enum result_part the words hold */
 	uint64_t words[];
 };

@@ -23,7 +23,7 @@ static inline unsigned loader_errand(char *const *argv, char *const *environment
 	for (; environment && *environment; environment++)
 		if (has_prefix(*environment, "LD_TRACE_LOADED_OBJECTS="))
 			errand = LISTS_BY_VARIABLE;
-	/* Its other options have a value, or end it at once. */
+	/* The loader's other options have a value, or make it exit at once. */
 	while (argv && *argv && *++argv && has_prefix(*argv, "--")) {
 		if (has_prefix(*argv, "--list") || has_prefix(*argv, "--verify"))
 			return errand | LISTS_IF_RUN_BY_HAND;

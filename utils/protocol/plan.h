@@ -46,7 +46,7 @@ enum function_flag {
 	FUNCTION_FRAGMENT = 1 << 1,  /* a .cold part: code of a call that began elsewhere */
 	FUNCTION_HAS_EXITS = 1 << 2, /* `exit_site` is set */
 
-	/* Its end may show only where it returns to, as that of a library call does. */
+	/* The function's end may show only where it returns to, as that of a library call does. */
 	FUNCTION_ENDS_AT_CALLER = 1 << 3,
 
 	/* So an entry at its stack pointer, before its exit, is a tail call. */
@@ -94,7 +94,7 @@ enum site_kind {
 	SITE_PROBE,
 	SITE_BEFORE_SYSCALL,
 	SITE_AFTER_SYSCALL,
-	SITE_MCOUNT, /* these two are never called: they only hold the address of that hook */
+	SITE_MCOUNT, /* a compiler's hook has a site only to hold its address */
 	SITE_FENTRY,
 };
 
@@ -235,7 +235,7 @@ struct plan {
 
 #define PLAN_TABLE(plan, table, type) ((type *)((char *)(plan) + (plan)->table.offset))
 
-/* Of so many items that are sorted by their first 32 bits: the last that is not above the key. */
+/* The last item that is not above the key. The items are sorted by their first 32 bits. */
 static inline void *plan_find_last(void *items, uint32_t count, uint32_t item_size, uint64_t key)
 {
 	uint32_t low = 0;
@@ -265,7 +265,7 @@ static inline struct plan_function *plan_function_at(const struct plan *plan, ui
 	return function && offset - function->start < function->size ? function : (void *)0;
 }
 
-/* The same for a window. */
+/* The window around an offset in the module, or NULL. */
 static inline const struct plan_window *plan_window_at(const struct plan *plan, uint64_t offset)
 {
 	const struct plan_window *window =

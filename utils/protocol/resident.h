@@ -53,7 +53,7 @@ struct attach_request {
 	uintptr_t loader;       /* its struct r_debug, or 0 in a static program */
 	uintptr_t program_bias;
 	uintptr_t vdso;
-	uint64_t thread_storage_size; /* these two help to find the rseq area of a static program */
+	uint64_t thread_storage_size; /* the sizes help to find the rseq area of a static program */
 	uint32_t rseq_feature_size;
 };
 

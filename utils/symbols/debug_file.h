@@ -15,7 +15,7 @@ struct elf_file *find_debug_file(const struct elf_file *file, const char *path,
 struct elf_file *find_debug_file_by_id(const char *build_id, const char *path,
                                        const char *directory);
 
-/* The same from debuginfod. */
+/* Gets the debug file from debuginfod. */
 struct elf_file *fetch_debug_file(const char *build_id, const char *path);
 
 bool is_same_build(const char *left, const char *right);

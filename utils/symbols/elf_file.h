@@ -33,7 +33,7 @@ typedef ARRAY(struct import) import_list;
 /* Strings and bytes from a file live until it is closed. No descriptor stays open. */
 struct elf_file *elf_file_open(const char *path, struct error *error);
 
-/* The same for a file that is kept for long. See file_image.h for its debug sections. */
+/* Reads a file into memory, to be kept for long. See file_image.h for its debug sections. */
 struct elf_file *elf_file_read(const char *path, struct error *error);
 
 /* Takes over `memory`, which came from malloc. */
@@ -43,7 +43,7 @@ void elf_file_close(struct elf_file *file);
 const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address);
 bool elf_file_is_code(const struct elf_file *file, uint64_t address);
 
-/* Of the section of code that holds the address. UINT64_MAX if none does. */
+/* The end of the section of code that holds the address. UINT64_MAX if none does. */
 uint64_t elf_file_section_end(const struct elf_file *file, uint64_t address);
 
 /* From the address to the end of its segment. Empty if the file has nothing there. */
@@ -80,7 +80,7 @@ typedef bool (*symbol_visitor)(void *context, const GElf_Sym *symbol, const char
 bool elf_file_visit_symbols(const struct elf_file *file, uint32_t table_type, symbol_visitor visit,
                             void *context);
 
-/* The same for relocations. The symbol is all zero, and the name empty, where there is none. */
+/* Visits each relocation. The symbol is all zero, and the name empty, where there is none. */
 typedef bool (*relocation_visitor)(void *context, const GElf_Rela *relocation,
                                    const GElf_Sym *symbol, const char *name);
 bool elf_file_visit_relocations(const struct elf_file *file, relocation_visitor visit,

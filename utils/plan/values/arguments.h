@@ -34,7 +34,7 @@ struct callee {
 const struct call_spec *plan_values(struct argument_planner *planner, const struct verdict *verdict,
                                     const struct callee *callee);
 
-/* Of the integer that is passed in that register, counted from 1. NULL if it is not described. */
+/* The type of the integer in that argument register, counted from 1; or NULL if it is unknown. */
 const struct value_type *described_argument(struct argument_planner *planner,
                                             const struct callee *callee, uint32_t number);
 

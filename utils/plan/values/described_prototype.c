@@ -32,7 +32,7 @@ static struct passing passing_in(struct description *description, Dwarf_Die *typ
 	return passing_of(&description->store->passings, description->info, type);
 }
 
-/* It is not recorded, but its address may come before the arguments. */
+/* The result is not recorded, but its address may come before the arguments. */
 static void skip_rust_result(struct description *description, Dwarf_Die *type)
 {
 	enum rust_result result = rust_result_of(type);
