@@ -16,6 +16,7 @@ READS_FLAGS = re.compile(PREFIXES + r"(j(?!mp|[er]cxz)|set(?!ssbsy)|c?f?cmov|adc
 TARGET = re.compile(r"# (?:0x)?(\w+)|^[^%$*(]* (?:0x)?([0-9a-f]+)(?: <.*)?$")
 # xbegin is never moved or followed. Newer objdumps list the rest, which are reserved or which no compiler makes.
 UNCOMPARED = re.compile(r"\(bad\)|\bbad\b|\.byte|xbegin|jmpabs|udb|t2rpntlvw")
+OF_REGISTERS_ONLY = re.compile(r"vpbroadcast(m|. %[er])|vpmovm2|lwpcb")
 RESERVED_AFTER_REX2 = re.compile(r"d5 [0-7]. 4")
 
 
@@ -31,6 +32,9 @@ def meaning(code, text):
     flow = FLOW.match(text).lastgroup or "next"
     # fwait is listed as a part of what follows it.
     if flow == "nothing" or UNCOMPARED.search(text) or RESERVED_AFTER_REX2.match(code) or code.startswith("9b "):
+        return None
+    # An older objdump knows the 386's test registers, and takes these for valid with an operand in memory.
+    if "%tr" in text or (OF_REGISTERS_ONLY.search(text) and int(code.split()[-1], 16) < 0xc0):
         return None
     target = TARGET.search(text) if "ip)" in text or flow != "next" else None
     return f"{len(code.split())} {flow}" + (f" {int(target[target.lastindex], 16) % 2 ** 32:x}" if target else "")
@@ -85,7 +89,7 @@ def test_every_opcode_of_every_map(decode, tr):
     run("as", "all.s", "-o", "all.o", cwd=tr.cwd)
     # Intel and AMD differ on branches with a 16-bit prefix, which are never moved.
     listed = LISTED.findall(run("objdump", "-dw", "-Mintel64", "all.o", cwd=tr.cwd).stdout)
-    assert_agrees(decode, [line for line in listed if int(line[0], 16) % 32 == 0], 10_000)
+    assert_agrees(decode, [line for line in listed if int(line[0], 16) % 32 == 0], 9_000)
 
 
 # The flag of /proc/cpuinfo, and the bytes, which older assemblers cannot make. None changes %rax or %rdi.

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, run
+from harness import GLIBC, PROGRAMS, run
 from services import Service, attached, changed_files
 
 # Some distributions keep V8 in a library.
@@ -105,7 +105,8 @@ def test_a_go_library_is_left_alone(build, build_go, tr):
     program = build(GO_CALLER, build_go("libwork.so", "-buildmode=c-shared"))
     done = tr.record("-P", "^main$", "-P", ".@libwork", "--nest-libcall", program)
     assert done.stdout == "1000\n" and "libwork.so is not traced: it is written in Go" in done.stderr
-    assert tr.shape() == "main(Work printf)"
+    # A separate libpthread makes library calls of its own.
+    assert tr.shape(*["-H", ".@libpthread"] * (GLIBC < (2, 34))) == "main(Work printf)"
 
 
 @needs("go")

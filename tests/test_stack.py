@@ -189,7 +189,7 @@ THUNKS = ["-mindirect-branch=thunk", "-fcf-protection=none"]
     ("clang", ["-mretpoline"]),
 ], ids=["thunk", "return thunk", "pg", "inline", "clang"])
 def test_retpolines(build, tr, cc, flags, is_stripped):
-    program = build(INTERPRETER, "-O2", *flags, cc=cc)
+    program = build(INTERPRETER, "-O2", "-fPIE", "-pie", *flags, cc=cc)
     names = {f"prog+{int(address, 16):#x}": name for address, name in
              re.findall(r"(\w+) T (\w+)", run("nm", program, cwd=tr.cwd).stdout)}
     if is_stripped:
