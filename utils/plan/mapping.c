@@ -210,6 +210,9 @@ static void pin_tables(struct draft *draft)
 {
 	struct code_map *map = &draft->map;
 
+	if (!map->mentions.count)
+		return;
+
 	const struct mention *next = map->mentions.items, *end = next + map->mentions.count;
 	FOR_EACH(table, &map->mentions) {
 		while (next < end && next->target <= table->target)
