@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "analysis/trace_facts.h"
+#include "progress_line.h"
 #include "reading.h"
 
 static int check_options(const struct options *options, struct error *error)

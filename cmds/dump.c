@@ -4,6 +4,7 @@
 
 #include "base/draft_file.h"
 #include "commands.h"
+#include "progress_line.h"
 #include "reading.h"
 
 static int check_destination(const struct dump_format *format, int descriptor, struct error *error)
@@ -34,7 +35,7 @@ static void narrow_to_readers(struct audience *audience, const struct trace *tra
 	struct stat folder, facts;
 
 	if (fstat(directory, &folder) < 0 ||
-	    fstatat(directory, trace->foreign ? "info" : META_FILE, &facts, 0) < 0) {
+	    fstatat(directory, trace->source->info_file, &facts, 0) < 0) {
 		audience->mode = 0;
 		return;
 	}
@@ -71,7 +72,8 @@ static int write_to_file(const struct dump_format *format, struct view *view,
 		narrow_to_readers(&audience, settings->other->trace);
 
 	int status = draft_file_open(&draft, settings->path, audience, error);
-	struct output output = { .descriptor = draft.descriptor };
+	struct output output = { .descriptor = draft.descriptor,
+		                 .before_write = progress_make_way_for };
 	if (status == 0 &&
 	    (is_file_of(view, &draft.end) || is_file_of(settings->other, &draft.end)))
 		status = fail(error, "%s is part of the trace; name another file with -o",

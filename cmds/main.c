@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "commands.h"
+#include "progress_line.h"
 #include "symbols/debuginfod.h"
 #include "terminal.h"
 
@@ -48,7 +49,7 @@ static int run(const struct options *options, struct error *error)
 	if (options->fetches_symbols && !has_debuginfod())
 		tell("--fetch-syms needs a server; name one in DEBUGINFOD_URLS");
 	if (options->fetches_symbols)
-		debuginfod_allow_network(tell);
+		debuginfod_allow_network(tell, progress_on_terminal());
 	return command->run(options, error);
 }
 

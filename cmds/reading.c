@@ -1,6 +1,8 @@
 #include "reading.h"
 
 #include "filter/suggest.h"
+#include "progress_line.h"
+#include "read/open.h"
 #include "read/uftrace/uftrace.h"
 #include "record/kept_pid.h"
 #include "symbols/debuginfod.h"
@@ -99,9 +101,9 @@ static int open_trace(struct reading *reading, const char *directory, const stru
 	await_pending_end(directory);
 	/* These show too few names to be worth a wait. */
 	if (options->command != COMMAND_RECORD && options->command != COMMAND_INFO)
-		debuginfod_allow_network(tell);
+		debuginfod_allow_network(tell, progress_on_terminal());
 	if (options_make_filter(options, use, &reading->filter, error) < 0 ||
-	    !(reading->trace = trace_open(directory, symbols, error)))
+	    !(reading->trace = trace_open(directory, symbols, progress_on_terminal(), error)))
 		return -1;
 	find_first_call(reading->trace);
 	return 0;

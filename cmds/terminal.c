@@ -10,8 +10,8 @@
 
 #include "base/invoker.h"
 #include "base/path_end.h"
-#include "base/progress.h"
 #include "base/text.h"
+#include "progress_line.h"
 
 #define DEFAULT_PAGER                                                                              \
 	"if command -v pager >/dev/null; then exec pager; elif command -v less >/dev/null; then "  \
@@ -122,6 +122,7 @@ void screen_open(struct screen *screen, const struct options *options)
 	*screen =
 		(struct screen){ .printer = {
 					 .output.descriptor = STDOUT_FILENO,
+					 .output.before_write = progress_make_way_for,
 					 .has_colors = (is_html || has_format(options, "normal")) &&
 		                                       (options->color == COLOR_AUTO
 		                                                ? suits_colors

@@ -1,6 +1,7 @@
 /* What the task writer is given, the decoder gives back. */
 #include "format/directory.h"
 #include "read/decoder.h"
+#include "read/open.h"
 #include "unit.h"
 #include "write/task_writer.h"
 
@@ -136,7 +137,7 @@ static void check_trace(void)
 	task_writer_flush(&run.writer);
 	assert_int_equal(run.trace->error, 0);
 
-	struct trace *trace = trace_open(run.path, NULL, &error);
+	struct trace *trace = trace_open(run.path, NULL, NULL, &error);
 	assert_non_null(trace);
 	assert_int_equal(trace->warnings.count, 0);
 	assert_int_equal(trace->tasks.items[0].call_count, run.expected.count / 2);

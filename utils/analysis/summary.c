@@ -82,7 +82,7 @@ void summary_open(struct summary *summary, const struct view *view, const char *
 
 	*summary = (struct summary){ .trace = trace, .directory = -1, .item_size = item_size };
 	if (view->needs_call_filter || view_has_range(view) || view->settings.tid_count ||
-	    trace->foreign || !trace->is_complete || trace->is_being_recorded ||
+	    !trace->source->keeps_summaries || !trace->is_complete || trace->is_being_recorded ||
 	    call_count(trace) < MIN_CALLS)
 		return;
 	snprintf(summary->name, sizeof(summary->name), "summary-%s-%d%d%d%d%d%d%d%d", subject,

@@ -248,7 +248,8 @@ int tally_calls(const struct grouping *grouping, const struct analysis_request *
 		.request = request,
 		.functions = view->trace->functions.items,
 		.size = is_by_thread ? view->trace->tasks.count : view->trace->functions.count,
-		.keeps_namesakes_apart = view->trace->foreign && !is_by_thread && !grouping->groups,
+		.keeps_namesakes_apart = view->trace->source->keeps_namesakes_apart &&
+		                         !is_by_thread && !grouping->groups,
 	};
 	int result = request->with_waits ? waits_load(&count.waits, view, error) : 0;
 

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "base/progress.h"
-
 int write_all(int descriptor, const void *data, size_t size)
 {
 	for (const char *next = data; size > 0;) {
@@ -24,8 +22,8 @@ int write_all(int descriptor, const void *data, size_t size)
 
 bool output_flush(struct output *output)
 {
-	if (output->text.size)
-		progress_make_way_for(output->descriptor);
+	if (output->text.size && output->before_write)
+		output->before_write(output->descriptor);
 	if (!output->error && output->text.failed)
 		output->error = ENOMEM;
 	if (!output->error &&

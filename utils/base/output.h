@@ -7,6 +7,7 @@ struct output {
 	struct buffer text;
 	int descriptor;
 	int error; /* the errno of the first failed write; EPIPE when the reader has left */
+	void (*before_write)(int descriptor); /* or NULL */
 };
 
 /* Returns -1 with errno set. */

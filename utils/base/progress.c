@@ -1,29 +1,5 @@
 #include "base/progress.h"
 
-#include <pthread.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
-#include "base/units.h"
-
-#define PAUSE_BETWEEN_DRAWINGS (100 * MILLISECOND)
-
-static struct {
-	struct progress progress;
-	pthread_mutex_t lock;
-	_Atomic uint64_t next_drawing; /* 0 while it is not in use */
-	int width;                     /* of what is on the screen */
-} terminal = { .lock = PTHREAD_MUTEX_INITIALIZER };
-
-struct progress *progress_on_terminal(void)
-{
-	if (!isatty(STDERR_FILENO))
-		return NULL;
-	if (!terminal.next_drawing)
-		terminal.next_drawing = monotonic_time() + SECOND;
-	return &terminal.progress;
-}
-
 void progress_begin(struct progress *progress, uint64_t total)
 {
 	if (!progress)
@@ -32,50 +8,18 @@ void progress_begin(struct progress *progress, uint64_t total)
 	progress->total = total;
 }
 
-static void draw(uint64_t done, uint64_t total)
-{
-	uint64_t now = monotonic_time();
-
-	pthread_mutex_lock(&terminal.lock);
-	if (terminal.next_drawing && now >= terminal.next_drawing) {
-		terminal.next_drawing = now + PAUSE_BETWEEN_DRAWINGS;
-
-		pid_t foreground = tcgetpgrp(STDERR_FILENO);
-		if (foreground < 0 || foreground == getpgrp())
-			terminal.width = dprintf(STDERR_FILENO, "\rtracery: reading, %2d%%",
-			                         (int)(100.0 * (double)done / (double)total));
-	}
-	pthread_mutex_unlock(&terminal.lock);
-}
-
 void progress_advance(struct progress *progress, uint64_t amount)
 {
 	if (!progress)
 		return;
 
-	uint64_t done = atomic_fetch_add(&progress->done, amount) + amount, total = progress->total;
-	if (progress == &terminal.progress && done < total)
-		draw(done, total);
-	else if (progress == &terminal.progress)
-		progress_erase();
+	uint64_t done = atomic_fetch_add(&progress->done, amount) + amount;
+	if (progress->show)
+		progress->show(done, progress->total);
 }
 
-void progress_erase(void)
+void progress_end(struct progress *progress)
 {
-	pthread_mutex_lock(&terminal.lock);
-	if (terminal.width > 0)
-		dprintf(STDERR_FILENO, "\r%*s\r", terminal.width, "");
-	terminal.width = 0;
-	pthread_mutex_unlock(&terminal.lock);
-}
-
-void progress_make_way_for(int descriptor)
-{
-	struct stat status;
-
-	if (!terminal.next_drawing || fstat(descriptor, &status) < 0 ||
-	    (!S_ISFIFO(status.st_mode) && !isatty(descriptor)))
-		return;
-	terminal.next_drawing = 0;
-	progress_erase();
+	progress_begin(progress, 0);
+	progress_advance(progress, 0);
 }

@@ -9,21 +9,17 @@
 struct progress {
 	_Atomic uint64_t done, total;
 	atomic_bool is_cancelled; /* the job then fails soon */
+	/* Optional. Any thread may call it, at each advance. */
+	void (*show)(uint64_t done, uint64_t total);
 };
-
-/* The one that shows on stderr once a second has passed. NULL unless that is a terminal. */
-struct progress *progress_on_terminal(void);
 
 void progress_begin(struct progress *progress, uint64_t total);
 void progress_advance(struct progress *progress, uint64_t amount);
+
+/* For a job that may stop short of its total. */
+void progress_end(struct progress *progress);
 
 static inline bool progress_is_cancelled(struct progress *progress)
 {
 	return progress && progress->is_cancelled;
 }
-
-/* Takes it off the terminal until it next advances. */
-void progress_erase(void);
-
-/* Takes it off for good, if what is written to this descriptor may reach the terminal too. */
-void progress_make_way_for(int descriptor);

@@ -28,7 +28,7 @@ static bool write_in_turn(struct span_writer *writer, size_t job, struct buffer 
 		pthread_cond_wait(&writer->turn_has_passed, &writer->lock);
 	pthread_mutex_unlock(&writer->lock);
 
-	struct output own = { *text, output->descriptor, output->error };
+	struct output own = { *text, output->descriptor, output->error, output->before_write };
 	output_flush(&own);
 	output->error = own.error;
 	text->size = 0;

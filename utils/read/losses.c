@@ -2,26 +2,11 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "format/block.h"
 #include "read/trace.h"
 
 enum {
 	LISTED_STRETCHES = 5,
-	CHEAP_TO_VERIFY = 128 << 20,
 };
-
-void trace_verify(struct trace *trace)
-{
-	AUTO_BUFFER struct buffer body = { 0 };
-
-	if (trace->foreign || trace_calls_size(trace) > CHEAP_TO_VERIFY)
-		return;
-	FOR_EACH(task, &trace->tasks)
-		FOR_EACH(chunk, &task->chunks)
-			if (!block_read_body(trace->files.items[chunk->file].descriptor,
-			                     chunk->offset, &chunk->header, &body))
-				chunk->is_damaged = true;
-}
 
 static void put_time_range(struct buffer *text, uint64_t from, uint64_t to)
 {

@@ -1,13 +1,8 @@
 #include "read/trace.h"
-#include "symbols/debuginfod.h"
 
 #include <stdarg.h>
 
-#include "read/external.h"
-#include "read/late_symbols.h"
-#include "read/scan.h"
-#include "read/sources.h"
-#include "read/uftrace/uftrace.h"
+#include "read/trace_source.h"
 
 struct trace_task *trace_task_with_id(struct trace *trace, uint32_t id)
 {
@@ -97,7 +92,7 @@ static void merge_dropped_stretches(struct trace *trace)
 	trace->dropped.count = count;
 }
 
-static void put_in_order(struct trace *trace)
+void trace_put_in_order(struct trace *trace)
 {
 	ARRAY_SORT(&trace->tasks, by_start);
 	ARRAY_SORT(&trace->images, by_image_id);
@@ -109,41 +104,30 @@ static void put_in_order(struct trace *trace)
 	trace->first_time = MIN(trace->first_time, trace->last_time);
 }
 
-static int load(struct trace *trace, const char *path, struct error *error)
-{
-	trace->first_time = UINT64_MAX;
-	trace->path = pool_string(&trace->pool, path);
-	if (!trace->path || !ARRAY_EXTEND(&trace->functions, 1))
-		return fail_memory(error);
-	if ((is_uftrace_directory(path) ? uftrace_load : scan_trace)(trace, error) < 0)
-		return -1;
-	put_in_order(trace);
-	if ((trace->symbol_directory || has_debuginfod()) && !trace->foreign &&
-	    !take_late_symbols(trace))
-		return fail_memory(error);
-	return tell_sources_apart(trace) && load_external_events(trace) ? 0 : fail_memory(error);
-}
-
-struct trace *trace_open(const char *path, const char *symbol_directory, struct error *error)
+struct trace *trace_create(const struct trace_source *source)
 {
 	struct trace *trace = calloc(1, sizeof(*trace));
 
-	if (!trace) {
-		fail_memory(error);
+	if (!trace || !ARRAY_EXTEND(&trace->functions, 1)) {
+		free(trace);
 		return NULL;
 	}
-	trace->symbol_directory = symbol_directory;
-	if (load(trace, path, error) == 0)
-		return trace;
-	trace_close(trace);
-	return NULL;
+	trace->source = source;
+	return trace;
+}
+
+void trace_verify(struct trace *trace)
+{
+	if (trace->source->verify)
+		trace->source->verify(trace);
 }
 
 void trace_close(struct trace *trace)
 {
 	if (!trace)
 		return;
-	uftrace_free(trace->foreign);
+	if (trace->source->unload)
+		trace->source->unload(trace);
 	FOR_EACH(file, &trace->files)
 		close_descriptor_at(&file->descriptor);
 	FOR_EACH(task, &trace->tasks) {

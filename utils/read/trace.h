@@ -1,4 +1,6 @@
-/* A recorded trace, opened for reading. Threads may share it; the calls are read through cursor.h.
+/*
+ * A recorded trace, which open.h opens for reading. Threads may share it; the calls are read
+ * through cursor.h.
  */
 #pragma once
 
@@ -47,7 +49,8 @@ typedef ARRAY(struct unhooked_function) unhooked_list;
 struct trace {
 	const char *path;
 	const char *symbol_directory; /* or NULL */
-	struct uftrace_data *foreign; /* NULL unless uftrace recorded it; it then has no `files` */
+	const struct trace_source *source;
+	void *source_data; /* only the source looks at it */
 	bool is_complete, is_being_recorded, has_loaded_off_cpu, has_late_symbols;
 	uint64_t first_time, last_time; /* of any call */
 	struct string_map info;
@@ -60,14 +63,12 @@ struct trace {
 	unhooked_list unhooked, unhooked_later;
 	ARRAY(struct dropped_stretch) dropped;        /* in order, and apart from each other */
 	ARRAY(struct external_event) external_events; /* by time */
-	ARRAY(const char *) warnings; /* what the recorder missed, and what was found damaged */
-	ARRAY(struct trace_file) files;
-	struct map task_positions; /* by id, plus 1 */
+	ARRAY(const char *) warnings;   /* what the recorder missed, and what was found damaged */
+	ARRAY(struct trace_file) files; /* that hold blocks: none in a trace of uftrace */
+	struct map task_positions;      /* by id, plus 1 */
 	struct pool pool;
 };
 
-/* Names and sources that it lacks are looked for in `symbol_directory`, unless that is NULL. */
-struct trace *trace_open(const char *path, const char *symbol_directory, struct error *error);
 void trace_close(struct trace *trace);
 
 /* "" if the trace does not say. */
@@ -104,7 +105,15 @@ void put_coverage(struct buffer *text, const struct trace *trace);
 const struct dropped_stretch *trace_dropped_within(const struct trace *trace, uint64_t from,
                                                    uint64_t to);
 
-/* For those that load a trace. False when memory runs out. */
+/* The rest is for the code that loads a trace. */
+
+/* An empty trace, or NULL when memory runs out. */
+struct trace *trace_create(const struct trace_source *source);
+
+/* Sorts what a source has loaded, as the members of struct trace promise. */
+void trace_put_in_order(struct trace *trace);
+
+/* False when memory runs out. */
 bool trace_warn(struct trace *trace, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds the task if it is new; NULL when memory runs out. */

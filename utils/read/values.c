@@ -1,7 +1,5 @@
 #include "read/values.h"
 
-#include "read/uftrace/uftrace.h"
-
 static bool has_call_site(const struct signature *signature)
 {
 	return signature && signature->argument_count &&
@@ -21,16 +19,14 @@ bool decode_call_site(const struct trace *trace, const struct event *entry, stru
 	return !stored.failed;
 }
 
-size_t decode_values(const struct trace *trace, const struct event *event,
-                     struct value values[MAX_ARGUMENTS])
+size_t decode_native_values(const struct trace *trace, const struct event *event,
+                            struct value values[MAX_ARGUMENTS])
 {
 	const struct signature *signature =
 		event->values ? trace->functions.items[event->function].signature : NULL;
 	struct bytes stored = bytes_of(event->values, event->values_size);
 	size_t count = 0;
 
-	if (trace->foreign && signature && signature != &text_signature)
-		return uftrace_decode_values(trace, event, values);
 	if (signature && event->kind == EVENT_EXIT && signature->result)
 		values[count++] = decode_value(&stored, signature->result);
 	for (; signature && event->kind == EVENT_ENTRY &&

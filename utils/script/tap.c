@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "format/block.h"
 #include "read/meta.h"
+#include "read/native.h"
 
 #define TIME_BETWEEN_ROUNDS (100 * MILLISECOND)
 
@@ -157,11 +158,11 @@ struct store_tap *script_tap_create(const struct script_settings *settings, stru
 	*tap = (struct script_tap){
 		.tap = { .begin = begin, .take = take, .catch_up = catch_up },
 		.settings = settings,
-		.trace = calloc(1, sizeof(*tap->trace)),
+		.trace = trace_create(&native_source),
 		.file = memfd_create("chunks", MFD_CLOEXEC),
 	};
 	filter_init(&tap->no_filter);
-	if (tap->trace && tap->file >= 0 && ARRAY_EXTEND(&tap->trace->functions, 1) &&
+	if (tap->trace && tap->file >= 0 &&
 	    ARRAY_PUSH(&tap->trace->files, (struct trace_file){ "", tap->file }))
 		return &tap->tap;
 	fail_errno(error, "cannot prepare for the script");

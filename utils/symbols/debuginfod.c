@@ -5,12 +5,12 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
-#include "base/progress.h"
 
 /* Like the variable that names the servers, this holds for the whole process. */
 static struct {
 	void (*tell)(const char *sentence); /* NULL unless the network may be used */
 	const char *unannounced;            /* the module that is being asked for */
+	struct progress *progress;
 	bool has_failed;
 } network;
 
@@ -31,8 +31,9 @@ bool debuginfod_is_held_back(void)
 	return has_debuginfod() && !network.tell;
 }
 
-void debuginfod_allow_network(void (*tell)(const char *sentence))
+void debuginfod_allow_network(void (*tell)(const char *sentence), struct progress *progress)
 {
+	network.progress = progress;
 	network.tell = tell;
 }
 
@@ -61,7 +62,6 @@ static char *find_in_cache(const char *build_id)
 
 static int show_progress(void *client, long done, long total)
 {
-	struct progress *progress = progress_on_terminal();
 	AUTO_BUFFER struct buffer line = { 0 };
 
 	(void)client;
@@ -72,8 +72,8 @@ static int show_progress(void *client, long done, long total)
 		network.unannounced = NULL;
 	}
 	if (total > 0) {
-		progress_begin(progress, (uint64_t)total);
-		progress_advance(progress, (uint64_t)done);
+		progress_begin(network.progress, (uint64_t)total);
+		progress_advance(network.progress, (uint64_t)done);
 	}
 	return 0;
 }
@@ -115,7 +115,7 @@ static char *fetch(const char *build_id, const char *module)
 
 	AUTO_CLOSE int descriptor = find(client, build_id, 0, &path);
 	end(client);
-	progress_erase();
+	progress_end(network.progress);
 	if (descriptor < 0 && descriptor != -ENOENT)
 		give_up(strerror(-descriptor));
 	return descriptor < 0 ? NULL : path;

@@ -1,15 +1,18 @@
 /* Debug files from the servers that DEBUGINFOD_URLS names, by way of libdebuginfod's cache. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/progress.h"
 
 bool has_debuginfod(void);
 
 /* There is a server, and it may not be asked. */
 bool debuginfod_is_held_back(void);
 
-/* Until this is called, only what is in the cache is found. tell() hears of each wait. */
-void debuginfod_allow_network(void (*tell)(const char *sentence));
+/*
+ * Until this is called, only what is in the cache is found. tell() hears of each wait, and
+ * `progress`, which may be NULL, follows each download.
+ */
+void debuginfod_allow_network(void (*tell)(const char *sentence), struct progress *progress);
 
 /* The path of the debug file, which the caller frees, or NULL. `module` is its name in messages. */
 char *debuginfod_find(const char *build_id, const char *module);

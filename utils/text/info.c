@@ -60,8 +60,8 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 		waited += task->record.waited;
 	}
 	buffer_put_text(&printer->output.text, "#\n# trace information\n# =================\n");
-	if (!trace->foreign)
-		put_decimal(&text, FORMAT_VERSION);
+	if (trace->source->format_version)
+		put_decimal(&text, trace->source->format_version);
 	print_built_fact(printer, "format version", &text);
 	put_decimal(&text, calls);
 	print_built_fact(printer, "number of calls", &text);

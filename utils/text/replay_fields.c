@@ -4,6 +4,7 @@
 
 #include "analysis/trace_facts.h"
 #include "base/units.h"
+#include "read/trace_source.h"
 #include "text/fields.h"
 
 static const struct field fields[] = {
@@ -93,7 +94,8 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
 /* Any other duration of 0 is one that is not known. */
 static bool is_within_a_tick(const struct trace *trace, const struct event *exit)
 {
-	return exit && !exit->total && !(exit->flags & ~CALL_UNWOUND) && !trace->foreign;
+	return exit && !exit->total && !(exit->flags & ~CALL_UNWOUND) &&
+	       !trace->source->zero_means_unknown;
 }
 
 void print_replay_columns(struct printer *printer, struct replay_columns *columns,

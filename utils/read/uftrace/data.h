@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "filter/filter.h"
 #include "read/uftrace/uftrace.h"
+#include "read/values.h"
 #include "symbols/listing.h"
 
 enum {
@@ -171,5 +172,9 @@ void put_event_data(struct buffer *text, struct bytes payload, uint64_t id,
                     const struct session *session, uint64_t time);
 const char *built_in_event_name(uint64_t id);
 
+/* The values of a call stay as uftrace stored them until they are shown. */
+size_t uftrace_decode_values(const struct trace *trace, const struct event *event,
+                             struct value values[MAX_ARGUMENTS]);
+
 /* survey.c */
-bool survey_tasks(struct uftrace_data *data);
+bool survey_tasks(struct uftrace_data *data, struct progress *progress);

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 
 #include "base/units.h"
-#include "read/uftrace/data.h"
+#include "read/uftrace/reader.h"
 
 /* The recorder leaves its -t here for the readers, since it does not apply it to the perf files. */
 static void load_default_options(struct uftrace_data *data)
@@ -28,9 +28,9 @@ static bool load_event_names(struct uftrace_data *data)
 	return true;
 }
 
-int uftrace_load(struct trace *trace, struct error *error)
+static int load(struct trace *trace, struct progress *progress, struct error *error)
 {
-	struct uftrace_data *data = trace->foreign = malloc(sizeof(*data));
+	struct uftrace_data *data = trace->source_data = malloc(sizeof(*data));
 
 	if (!data)
 		return fail_memory(error);
@@ -45,7 +45,7 @@ int uftrace_load(struct trace *trace, struct error *error)
 		return -1;
 	load_default_options(data);
 	if (!load_event_names(data) || !load_symbol_files(data) || !load_tasks(data) ||
-	    !load_perf_files(data) || !survey_tasks(data) || !warn_of_missing_names(data))
+	    !load_perf_files(data) || !survey_tasks(data, progress) || !warn_of_missing_names(data))
 		return fail_memory(error);
 	data->is_loaded = trace->is_complete = true;
 	return 0;
@@ -60,8 +60,10 @@ static void free_segment(struct segment *segment)
 	free(segment->inherited.items);
 }
 
-void uftrace_free(struct uftrace_data *data)
+static void unload(struct trace *trace)
 {
+	struct uftrace_data *data = trace->source_data;
+
 	if (!data)
 		return;
 	FOR_EACH(file, &data->symbol_files)
@@ -85,3 +87,16 @@ void uftrace_free(struct uftrace_data *data)
 	close_descriptor_at(&data->directory);
 	free(data);
 }
+
+const struct trace_source uftrace_source = {
+	.info_file = "info",
+	.zero_means_unknown = true,
+	.keeps_namesakes_apart = true,
+	.load = load,
+	.unload = unload,
+	.open_range = uftrace_open_range,
+	.close_range = uftrace_close_range,
+	.read = uftrace_read,
+	.stack = uftrace_stack,
+	.decode_values = uftrace_decode_values,
+};

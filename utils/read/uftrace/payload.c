@@ -130,9 +130,16 @@ size_t event_payload_length(struct bytes payload)
 size_t uftrace_decode_values(const struct trace *trace, const struct event *event,
                              struct value values[MAX_ARGUMENTS])
 {
-	const struct signature *signature = trace->functions.items[event->function].signature;
+	const struct signature *signature =
+		event->values ? trace->functions.items[event->function].signature : NULL;
+
+	/* The text of an event is made by our own readers, in the native encoding. */
+	if (!signature || signature == &text_signature)
+		return decode_native_values(trace, event, values);
+
+	const struct uftrace_data *data = trace->source_data;
 	const struct segment *segment =
-		trace->foreign->segments.items[trace->tasks.items[event->task].record.id];
+		data->segments.items[trace->tasks.items[event->task].record.id];
 	struct bytes payload = bytes_of(event->values, event->values_size);
 	size_t count = count_values(signature, event->kind == EVENT_EXIT);
 

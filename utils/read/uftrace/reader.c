@@ -66,13 +66,14 @@ struct uftrace_reader *reader_create(struct uftrace_data *data, const struct seg
 	return reader;
 }
 
-struct uftrace_reader *uftrace_reader_create(struct trace *trace, struct chunk_range span)
+struct decoder *uftrace_open_range(struct trace *trace, struct chunk_range span)
 {
+	struct uftrace_data *data = trace->source_data;
 	const struct trace_task *task = &trace->tasks.items[span.task];
-	const struct segment *segment = trace->foreign->segments.items[task->record.id];
+	const struct segment *segment = data->segments.items[task->record.id];
 	bool is_empty = span.first_chunk >= span.end_chunk;
 	struct uftrace_reader *reader = reader_create(
-		trace->foreign, segment,
+		data, segment,
 		is_empty ? &(struct bookmark){ 0 } : &segment->bookmarks.items[span.first_chunk],
 		segment->end_offset);
 
@@ -86,10 +87,10 @@ struct uftrace_reader *uftrace_reader_create(struct trace *trace, struct chunk_r
 		for (uint32_t i = span.first_chunk; i < span.end_chunk; i++)
 			reader->steps_left += task->chunks.items[i].header.op_count;
 	}
-	return reader;
+	return &reader->base;
 }
 
-void uftrace_reader_free(struct uftrace_reader *reader)
+void reader_free(struct uftrace_reader *reader)
 {
 	if (!reader)
 		return;
@@ -103,8 +104,15 @@ void uftrace_reader_free(struct uftrace_reader *reader)
 	free(reader);
 }
 
-const struct call_stack *uftrace_stack(struct uftrace_reader *reader, uint64_t *time)
+void uftrace_close_range(struct decoder *base)
 {
+	reader_free((struct uftrace_reader *)base);
+}
+
+const struct call_stack *uftrace_stack(struct decoder *base, uint64_t *time)
+{
+	struct uftrace_reader *reader = (struct uftrace_reader *)base;
+
 	*time = reader->place.time;
 	reader->stack.calls.count = 0;
 	FOR_EACH(frame, &reader->place.frames)
@@ -442,7 +450,7 @@ static void step(struct uftrace_reader *reader, event_list *events)
 	}
 }
 
-bool uftrace_read(struct uftrace_reader *reader, event_list *events, struct progress *progress)
+bool reader_read(struct uftrace_reader *reader, event_list *events, struct progress *progress)
 {
 	uint64_t first_offset = reader->place.offset;
 
@@ -480,4 +488,9 @@ bool uftrace_read(struct uftrace_reader *reader, event_list *events, struct prog
 		reader->unreported = 0;
 	}
 	return true;
+}
+
+bool uftrace_read(struct decoder *base, event_list *events)
+{
+	return reader_read((struct uftrace_reader *)base, events, base->progress);
 }

@@ -11,6 +11,7 @@ enum {
 };
 
 struct uftrace_reader {
+	struct decoder base;
 	struct uftrace_data *data;
 	const struct segment *segment;
 	uint32_t task;
@@ -40,8 +41,16 @@ struct uftrace_reader {
 /* Starts at the bookmark, which it copies. */
 struct uftrace_reader *reader_create(struct uftrace_data *data, const struct segment *segment,
                                      const struct bookmark *bookmark, uint64_t end_offset);
+void reader_free(struct uftrace_reader *reader);
+bool reader_read(struct uftrace_reader *reader, event_list *events, struct progress *progress);
 bool copy_bookmark(struct bookmark *copy, const struct bookmark *bookmark);
 int open_records(const struct uftrace_data *data, int32_t tid, uint64_t *size);
+
+/* The operations of decoder.h. */
+struct decoder *uftrace_open_range(struct trace *trace, struct chunk_range span);
+void uftrace_close_range(struct decoder *base);
+bool uftrace_read(struct decoder *base, event_list *events);
+const struct call_stack *uftrace_stack(struct decoder *base, uint64_t *time);
 
 /* Takes steps for as long as they are ordinary entries and exits, and returns how many. */
 size_t take_plain_steps(struct uftrace_reader *reader, event_list *events);

@@ -31,7 +31,7 @@ static bool add_chunk(struct trace_task *task, struct segment *segment,
 		return false;
 	reader->call_count = 0;
 	do {
-		if (!uftrace_read(reader, events, progress))
+		if (!reader_read(reader, events, progress))
 			return false;
 		if (!chunk.header.first_time && events->count)
 			chunk.header.first_time = events->items[0].time;
@@ -74,7 +74,7 @@ static bool survey_segment(const struct survey *survey, struct segment *segment,
 		is_fine = ARRAY_PUSH(&segment->inherited,
 		                     reader->unentered.items[--reader->unentered.count]);
 	free(events.items);
-	uftrace_reader_free(reader);
+	reader_free(reader);
 	return is_fine;
 }
 
@@ -138,9 +138,9 @@ static void note_times(struct trace *trace, struct trace_task *task)
 	trace->last_time = MAX(trace->last_time, task->record.end);
 }
 
-bool survey_tasks(struct uftrace_data *data)
+bool survey_tasks(struct uftrace_data *data, struct progress *progress)
 {
-	struct survey survey = { data, progress_on_terminal() };
+	struct survey survey = { data, progress };
 	struct trace *trace = data->trace;
 	uint64_t total = 0;
 

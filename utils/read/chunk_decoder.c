@@ -1,21 +1,19 @@
-#include "read/decoder.h"
+#include "read/chunk_decoder.h"
 
 #include <zstd.h>
 
 #include "base/bytes.h"
 #include "format/block.h"
-#include "read/uftrace/uftrace.h"
 
 enum {
 	BATCH = 256,
 	MIN_OPEN_CALL = 5
 };
 
-struct decoder {
+struct chunk_decoder {
+	struct decoder base;
 	struct trace *trace;
-	struct progress *progress;
-	struct uftrace_reader *foreign; /* if there is one, it does all the work */
-	struct chunk_range span;        /* the part that is left */
+	struct chunk_range span; /* the part that is left */
 	uint32_t expected_sequence;
 	bool is_at_seam; /* the calls open at the first chunk were another span's until now */
 	bool has_finished, is_out_of_memory;
@@ -29,56 +27,50 @@ struct decoder {
 	uint64_t time;
 };
 
-struct decoder *decoder_create(struct trace *trace, struct chunk_range span)
+struct decoder *chunk_decoder_create(struct trace *trace, struct chunk_range span)
 {
-	struct decoder *decoder = calloc(1, sizeof(*decoder));
+	struct chunk_decoder *decoder = calloc(1, sizeof(*decoder));
 
-	if (!decoder || !ARRAY_EXTEND(&decoder->stacks, 1) ||
-	    (trace->foreign && !(decoder->foreign = uftrace_reader_create(trace, span)))) {
-		decoder_free(decoder);
+	if (!decoder || !ARRAY_EXTEND(&decoder->stacks, 1)) {
+		free(decoder);
 		return NULL;
 	}
 	decoder->trace = trace;
 	decoder->span = span;
 	decoder->is_at_seam = span.first_chunk > 0;
-	return decoder;
+	return &decoder->base;
 }
 
-void decoder_free(struct decoder *decoder)
+void chunk_decoder_free(struct decoder *base)
 {
-	if (!decoder)
-		return;
+	struct chunk_decoder *decoder = (struct chunk_decoder *)base;
+
 	FOR_EACH(stack, &decoder->stacks)
 		free(stack->calls.items);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
 		buffer_free(&decoder->unpacked[i]);
 	buffer_free(&decoder->body);
-	uftrace_reader_free(decoder->foreign);
 	free(decoder->stacks.items);
 	free(decoder->dictionary.items);
 	free(decoder);
 }
 
-static struct call_stack *running_stack(const struct decoder *decoder)
+static struct call_stack *running_stack(const struct chunk_decoder *decoder)
 {
 	return &decoder->stacks.items[decoder->running];
 }
 
-void decoder_report_to(struct decoder *decoder, struct progress *progress)
+const struct call_stack *chunk_decoder_stack(struct decoder *base, uint64_t *time)
 {
-	decoder->progress = progress;
-}
+	const struct chunk_decoder *decoder = (struct chunk_decoder *)base;
 
-const struct call_stack *decoder_stack(const struct decoder *decoder, uint64_t *time)
-{
-	if (decoder->foreign)
-		return uftrace_stack(decoder->foreign, time);
 	*time = decoder->time;
 	return running_stack(decoder);
 }
 
-static inline struct event event_for(const struct decoder *decoder, const struct call_stack *stack,
-                                     size_t depth, enum event_kind kind, uint64_t time)
+static inline struct event event_for(const struct chunk_decoder *decoder,
+                                     const struct call_stack *stack, size_t depth,
+                                     enum event_kind kind, uint64_t time)
 {
 	const struct open_call *call = &stack->calls.items[depth];
 	uint64_t total = kind == EVENT_EXIT ? call_total(stack, call, time) : 0;
@@ -97,14 +89,15 @@ static inline struct event event_for(const struct decoder *decoder, const struct
 	};
 }
 
-static void add_event(struct decoder *decoder, event_list *events, struct event event,
+static void add_event(struct chunk_decoder *decoder, event_list *events, struct event event,
                       unsigned flags)
 {
 	event.flags |= (uint8_t)flags;
 	decoder->is_out_of_memory |= !ARRAY_PUSH(events, event);
 }
 
-static void add_gap(struct decoder *decoder, event_list *events, uint64_t since, uint64_t count)
+static void add_gap(struct chunk_decoder *decoder, event_list *events, uint64_t since,
+                    uint64_t count)
 {
 	const struct call_stack *stack = running_stack(decoder);
 
@@ -119,7 +112,8 @@ static void add_gap(struct decoder *decoder, event_list *events, uint64_t since,
 	          0);
 }
 
-static void close_calls(struct decoder *decoder, event_list *events, size_t depth, unsigned flags)
+static void close_calls(struct chunk_decoder *decoder, event_list *events, size_t depth,
+                        unsigned flags)
 {
 	struct call_stack *stack = running_stack(decoder);
 
@@ -132,7 +126,7 @@ static void close_calls(struct decoder *decoder, event_list *events, size_t dept
 	}
 }
 
-static void suspend_calls(struct decoder *decoder, event_list *events, unsigned flags)
+static void suspend_calls(struct chunk_decoder *decoder, event_list *events, unsigned flags)
 {
 	const struct call_stack *stack = running_stack(decoder);
 
@@ -142,7 +136,8 @@ static void suspend_calls(struct decoder *decoder, event_list *events, unsigned 
 		          EVENT_SUSPENDED | flags);
 }
 
-static void reopen_calls(struct decoder *decoder, event_list *events, size_t depth, unsigned flags)
+static void reopen_calls(struct chunk_decoder *decoder, event_list *events, size_t depth,
+                         unsigned flags)
 {
 	const struct call_stack *stack = running_stack(decoder);
 
@@ -152,7 +147,7 @@ static void reopen_calls(struct decoder *decoder, event_list *events, size_t dep
 		          EVENT_REOPENED | flags);
 }
 
-static bool read_open_call(struct decoder *decoder, struct call_stack *stack, uint64_t time)
+static bool read_open_call(struct chunk_decoder *decoder, struct call_stack *stack, uint64_t time)
 {
 	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
 	struct open_call call = { .function = bytes_below(details,
@@ -169,7 +164,7 @@ static bool read_open_call(struct decoder *decoder, struct call_stack *stack, ui
 }
 
 /* Adds it to the chunk's stacks. */
-static bool read_stack(struct decoder *decoder, uint64_t time)
+static bool read_stack(struct chunk_decoder *decoder, uint64_t time)
 {
 	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
 	struct call_stack stack = { .id = bytes_below(details, 1ULL << 32), .suspended_at = time };
@@ -184,7 +179,7 @@ static bool read_stack(struct decoder *decoder, uint64_t time)
 	return false;
 }
 
-static bool unpack_columns(struct decoder *decoder)
+static bool unpack_columns(struct chunk_decoder *decoder)
 {
 	struct bytes body = bytes_of(decoder->body.data, decoder->body.size);
 
@@ -206,7 +201,7 @@ static bool unpack_columns(struct decoder *decoder)
 	                               bytes_left(&decoder->columns[COLUMN_TIMES]);
 }
 
-static bool read_dictionary(struct decoder *decoder)
+static bool read_dictionary(struct chunk_decoder *decoder)
 {
 	struct bytes *column = &decoder->columns[COLUMN_DICTIONARY];
 
@@ -218,7 +213,7 @@ static bool read_dictionary(struct decoder *decoder)
 	return !column->failed;
 }
 
-static bool read_body(struct decoder *decoder, struct chunk *chunk)
+static bool read_body(struct chunk_decoder *decoder, struct chunk *chunk)
 {
 	if (!block_read_body(decoder->trace->files.items[chunk->file].descriptor, chunk->offset,
 	                     &chunk->header, &decoder->body))
@@ -226,7 +221,7 @@ static bool read_body(struct decoder *decoder, struct chunk *chunk)
 	return !chunk->is_damaged;
 }
 
-static void drop_chunk(struct decoder *decoder)
+static void drop_chunk(struct chunk_decoder *decoder)
 {
 	decoder->chunk->is_damaged = true;
 	decoder->columns[COLUMN_OPS] = bytes_of(NULL, 0);
@@ -234,7 +229,7 @@ static void drop_chunk(struct decoder *decoder)
 
 /* Goes over to the stack that the chunk starts with. After a gap it may differ from the last one.
  */
-static void adopt_first_stack(struct decoder *decoder, event_list *events)
+static void adopt_first_stack(struct chunk_decoder *decoder, event_list *events)
 {
 	const struct block_header *header = &decoder->chunk->header;
 	const struct call_stack *old = running_stack(decoder);
@@ -262,7 +257,7 @@ static void adopt_first_stack(struct decoder *decoder, event_list *events)
 	decoder->expected_sequence = header->sequence + 1;
 }
 
-static bool open_chunk(struct decoder *decoder, struct chunk *chunk, event_list *events)
+static bool open_chunk(struct chunk_decoder *decoder, struct chunk *chunk, event_list *events)
 {
 	decoder->chunk = chunk;
 	if (!read_body(decoder, chunk) || !unpack_columns(decoder) || !read_dictionary(decoder) ||
@@ -278,7 +273,7 @@ static bool open_chunk(struct decoder *decoder, struct chunk *chunk, event_list 
  * The calls still open are the next span's to count. If a gap comes first, that span cannot know of
  * those that ended in it, so they are closed here.
  */
-static void finish_span(struct decoder *decoder, event_list *events)
+static void finish_span(struct chunk_decoder *decoder, event_list *events)
 {
 	const struct trace_task *task = &decoder->trace->tasks.items[decoder->span.task];
 	bool continues = false;
@@ -301,7 +296,7 @@ static void finish_span(struct decoder *decoder, event_list *events)
 	decoder->has_finished = true;
 }
 
-static inline void attach_values(struct decoder *decoder, struct event *event)
+static inline void attach_values(struct chunk_decoder *decoder, struct event *event)
 {
 	struct bytes *column = &decoder->columns[COLUMN_VALUES];
 	struct bytes values = bytes_take(column, bytes_below(column, MAX_VALUES_SIZE));
@@ -310,7 +305,7 @@ static inline void attach_values(struct decoder *decoder, struct event *event)
 	event->values = event->values_size ? values.next : NULL;
 }
 
-static bool switch_stack(struct decoder *decoder, event_list *events, bool is_new)
+static bool switch_stack(struct chunk_decoder *decoder, event_list *events, bool is_new)
 {
 	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
 
@@ -326,7 +321,7 @@ static bool switch_stack(struct decoder *decoder, event_list *events, bool is_ne
 	return true;
 }
 
-static bool decode_earlier_entry(struct decoder *decoder, event_list *events)
+static bool decode_earlier_entry(struct chunk_decoder *decoder, event_list *events)
 {
 	struct call_stack *stack = running_stack(decoder);
 
@@ -340,7 +335,7 @@ static bool decode_earlier_entry(struct decoder *decoder, event_list *events)
 	return true;
 }
 
-static bool decode_rare_op(struct decoder *decoder, unsigned op, event_list *events)
+static bool decode_rare_op(struct chunk_decoder *decoder, unsigned op, event_list *events)
 {
 	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
 	struct call_stack *stack = running_stack(decoder);
@@ -375,14 +370,14 @@ static bool decode_rare_op(struct decoder *decoder, unsigned op, event_list *eve
 	}
 }
 
-static inline uint64_t time_step(struct decoder *decoder, unsigned delta)
+static inline uint64_t time_step(struct chunk_decoder *decoder, unsigned delta)
 {
 	return LIKELY(delta != LONG_TIME) ? delta
 	                                  : bytes_varint(&decoder->columns[COLUMN_LONG_TIMES]);
 }
 
 /* The function id, doubled, plus 1 if values follow. UINT32_MAX if there is no such entry. */
-static uint32_t rare_entry_key(struct decoder *decoder, unsigned op)
+static uint32_t rare_entry_key(struct chunk_decoder *decoder, unsigned op)
 {
 	struct bytes *wide = &decoder->columns[COLUMN_WIDE_OPS];
 
@@ -420,7 +415,7 @@ ALWAYS_INLINE void set_plain_event(struct event *event, const struct event *blan
 }
 
 /* Decodes entries and plain exits, and returns how many ops that was: every reader's hot loop. */
-static __attribute__((noinline)) size_t decode_plain_ops(struct decoder *decoder,
+static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *decoder,
                                                          struct event *restrict event, size_t count)
 {
 	const uint8_t *ops = decoder->columns[COLUMN_OPS].next + count,
@@ -474,7 +469,7 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct decoder *decoder
 }
 
 /* False if the chunk is malformed. */
-static bool decode_ops(struct decoder *decoder, event_list *events)
+static bool decode_ops(struct chunk_decoder *decoder, event_list *events)
 {
 	struct bytes *columns = decoder->columns;
 	struct call_stack *stack = running_stack(decoder);
@@ -500,12 +495,11 @@ static bool decode_ops(struct decoder *decoder, event_list *events)
 	return running_stack(decoder)->calls.count <= MAX_DEPTH;
 }
 
-bool decoder_read(struct decoder *decoder, event_list *events)
+bool chunk_decoder_read(struct decoder *base, event_list *events)
 {
+	struct chunk_decoder *decoder = (struct chunk_decoder *)base;
 	struct trace_task *task = &decoder->trace->tasks.items[decoder->span.task];
 
-	if (decoder->foreign)
-		return uftrace_read(decoder->foreign, events, decoder->progress);
 	events->count = 0;
 	decoder->is_out_of_memory |= !ARRAY_RESERVE(events, BATCH);
 	while (events->count < BATCH && !decoder->has_finished && !decoder->is_out_of_memory) {
@@ -517,7 +511,7 @@ bool decoder_read(struct decoder *decoder, event_list *events)
 		} else if (decoder->span.first_chunk < decoder->span.end_chunk) {
 			struct chunk *chunk = &task->chunks.items[decoder->span.first_chunk++];
 
-			progress_advance(decoder->progress, chunk->header.size);
+			progress_advance(base->progress, chunk->header.size);
 			open_chunk(decoder, chunk, events);
 		} else {
 			finish_span(decoder, events);

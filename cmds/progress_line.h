@@ -1,0 +1,13 @@
+/* The line on stderr that says how far the reading of a trace has come. */
+#pragma once
+
+#include "base/progress.h"
+
+/* The progress that shows once a second has passed. NULL unless stderr is a terminal. */
+struct progress *progress_on_terminal(void);
+
+/* Takes the line off the terminal until the progress next advances. */
+void progress_erase(void);
+
+/* Takes the line off for good, if what is written to this descriptor may reach the terminal too. */
+void progress_make_way_for(int descriptor);
