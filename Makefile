@@ -109,6 +109,6 @@ endef
 help:
 	@:$(info $(GOALS))
 
-include $(wildcard packaging/*.mk utils/*/*/*.mk tests/*/*.mk) tests/checks.mk
+include $(wildcard packaging/*.mk utils/*/*.mk utils/*/*/*.mk tests/*/*.mk) tests/checks.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)
 endif

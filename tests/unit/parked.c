@@ -1,4 +1,4 @@
-#include "record/stack.h"
+#include "consume/stack.h"
 #include "unit.h"
 
 enum {

@@ -1,6 +1,9 @@
 #include "plan/image.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
+
+#include "symbols/demangle.h"
 
 void image_free(struct image *image)
 {
@@ -121,4 +124,26 @@ const char *image_symbol_at(const struct image *image, uint64_t address)
 	return symbol && symbol->address == address && !(symbol->flags & SYMBOL_UNNAMED)
 	               ? symbol->name
 	               : NULL;
+}
+
+const char *member_name_at(const struct image *image, uint64_t address)
+{
+	const struct loaded_module *load = image_module_at(image, address);
+
+	if (!load)
+		return NULL;
+
+	/* The texts of call sites are kept by addresses of code, which no variable has. */
+	struct module_file *file = load->module->file;
+	const char *text = (const char *)map_get(&file->call_sites, address -= load->bias);
+	const struct symbol_table *symbols = text ? NULL : module_symbols(file, true);
+	const struct symbol *variable = symbols ? symbol_at(&symbols->variables, address) : NULL;
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	if (!variable)
+		return text;
+	put_demangled(&name, variable->name, DEMANGLE_SIMPLE);
+	text = pool_printf(&file->pool, "%s+0x%" PRIx64, buffer_text(&name),
+	                   address - variable->address);
+	return text && map_set(&file->call_sites, address, (uintptr_t)text) ? text : NULL;
 }

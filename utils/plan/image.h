@@ -42,3 +42,6 @@ static inline struct neighbours image_neighbours(const struct image *image)
 /* A path by which the recorder reaches what is `path` to that process, from its `directory`
  * descriptor. */
 void put_path_as_seen_by(struct buffer *out, pid_t pid, int directory, const char *path);
+
+/* "queue+0x28" for an address inside a variable, else NULL. */
+const char *member_name_at(const struct image *image, uint64_t address);

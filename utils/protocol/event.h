@@ -55,7 +55,7 @@ enum ring_note {
 	NOTE_DROPPED_COUNT, /* the ring had no room for so many events */
 	NOTE_DROPPED_SP,    /* the calls up to this stack pointer have ended among those */
 
-	/* From here on they are for utils/record/events. */
+	/* From here on they are for utils/consume/notes.c. */
 	NOTE_TOGGLED, /* tracing, by the enum toggle in `sp` */
 	NOTE_SNAPSHOT,
 	NOTE_ZONE_BEGIN, /* notes from tracery.h have a value, their site and a name */

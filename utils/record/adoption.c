@@ -1,28 +1,32 @@
-/* From the ring that a thread has claimed to its task, process and image. */
+#include "record/adoption.h"
+
 #include <errno.h>
 
+#include "consume/drain.h"
 #include "process/target.h"
+#include "record/events/events.h"
 #include "record/recorder.h"
 
-static void catch_up(struct nest *nest, uint64_t time)
+/* The parent's ring has the note of the fork, and may not have been read that far. */
+static void inherit_calls(struct task *task)
 {
-	drain_task((struct task *)nest, time);
+	struct recorder *recorder = task->recorder;
+	const struct ring_owner *owner = &task->owner;
+
+	if (owner->fork_ring < recorder->tasks.by_ring.count &&
+	    recorder->tasks.by_ring.items[owner->fork_ring])
+		drain_ring(&recorder->tasks.by_ring.items[owner->fork_ring]->consumer, UINT64_MAX);
+	take_fork_snapshot(&recorder->consumers.forks, &task->consumer.nest, owner->fork_token);
 }
 
 void announce_task(struct task *task)
 {
-	struct recorder *recorder = task->recorder;
-
-	task->nest.record_filter.planner = &recorder->planner;
-	task->nest.record_filter.is_filtered = recorder->is_filtered;
-	if (!nest_begin(&task->nest, &task->process->stacks, recorder->trace, &task->record,
-	                task->owner.stack_low, task->owner.stack_high)) {
-		recorder->trace->error = ENOMEM;
+	if (!consumer_begin(&task->consumer, &task->process->stacks, task->recorder->is_filtered,
+	                    task->owner.stack_low, task->owner.stack_high)) {
+		task->recorder->trace->error = ENOMEM;
 		return;
 	}
-	write_task(recorder->trace, &task->record);
 	events_begin_task(task);
-	task->nest.record_filter.wants_snapshot = &recorder->wants_snapshot;
 	if (task->owner.fork_token)
 		inherit_calls(task);
 }
@@ -34,20 +38,20 @@ static struct image *begin_image(struct recorder *recorder, const struct ring_ow
 		recorder->prepared_image ? recorder->prepared_image : calloc(1, sizeof(*image));
 
 	recorder->prepared_image = NULL;
-	if (!image || !ARRAY_PUSH(&recorder->images, image)) {
+	if (!image || !ARRAY_PUSH(&recorder->tasks.images, image)) {
 		free(image);
 		return NULL;
 	}
-	if (!map_set(&recorder->images_by_token, owner->image, recorder->images.count))
+	if (!map_set(&recorder->tasks.images_by_token, owner->image, recorder->tasks.images.count))
 		return NULL;
 	image->record = (struct trace_image){ owner->image, owner->pid,
 		                              clock_time_of(&recorder->clock, owner->ticks),
 		                              image->record.path ? image->record.path : "" };
-	for (size_t i = recorder->tasks.count; i-- > 0;)
-		if (recorder->tasks.items[i]->owner.pid == owner->pid &&
-		    !recorder->tasks.items[i]->owner.foreign_ids)
+	for (size_t i = recorder->tasks.all.count; i-- > 0;)
+		if (recorder->tasks.all.items[i]->owner.pid == owner->pid &&
+		    !recorder->tasks.all.items[i]->owner.foreign_ids)
 			finish_task(recorder, i);
-	forget_exec(recorder, owner->pid);
+	forget_exec(&recorder->tasks, owner->pid);
 	return image;
 }
 
@@ -55,14 +59,15 @@ static struct process *join_process(struct recorder *recorder, const struct ring
 {
 	struct process *process = NULL;
 
-	FOR_EACH(other, &recorder->tasks)
+	FOR_EACH(other, &recorder->tasks.all)
 		if ((*other)->owner.pid == owner->pid && (*other)->owner.process == owner->process)
 			process = (*other)->process;
 	if (!process && (process = calloc(1, sizeof(*process))))
-		*process = (struct process){ .stacks = { .last_stack_id = &recorder->last_stack_id,
-			                                 .catch_up = catch_up },
-			                     .rehook_time =
-			                             clock_now(&recorder->clock) + WORTH_A_STOP };
+		*process = (struct process){
+			.stacks = { .last_stack_id = &recorder->tasks.last_stack_id,
+			            .catch_up = drain_nest },
+			.rehook_time = clock_now(&recorder->clock) + WORTH_A_STOP
+		};
 	if (process)
 		process->task_count++;
 	return process;
@@ -70,24 +75,25 @@ static struct process *join_process(struct recorder *recorder, const struct ring
 
 static void attach_ring(struct task *task, uint32_t index)
 {
-	task->ring = arena_ring(&task->recorder->arena, index);
+	task->consumer.ring = arena_ring(&task->recorder->arena, index);
+	task->consumer.capacity = ring_capacity(&task->recorder->arena.settings, index);
 	task->ring_index = index;
-	task->tail = 0;
-	task->recorder->by_ring.items[index] = task;
+	task->consumer.tail = 0;
+	task->recorder->tasks.by_ring.items[index] = task;
 }
 
 /* A static program's first thread starts afresh when libc sets up its TLS. One that was running
  * before the recording has had a ring only for form's sake. */
 static bool continue_task(struct recorder *recorder, const struct ring_owner *owner, uint32_t index)
 {
-	FOR_EACH(entry, &recorder->tasks) {
+	FOR_EACH(entry, &recorder->tasks.all) {
 		struct task *task = *entry;
 
 		if (task->owner.tid == owner->tid && task->owner.process == owner->process &&
 		    (owner->tid == owner->pid || task->awaits_ring)) {
 			task->awaits_ring = false;
 			task->allowance.head = 0;
-			drain_task(task, UINT64_MAX);
+			drain_ring(&task->consumer, UINT64_MAX);
 			release_ring(task);
 			attach_ring(task, index);
 			return true;
@@ -98,26 +104,28 @@ static bool continue_task(struct recorder *recorder, const struct ring_owner *ow
 
 static bool adopt_ring(struct recorder *recorder, uint32_t index, const struct ring_owner *owner)
 {
-	if (!ARRAY_EXTEND(&recorder->by_ring, (size_t)index + 1) ||
-	    !ARRAY_RESERVE(&recorder->tasks, recorder->tasks.count + 1))
+	if (!ARRAY_EXTEND(&recorder->tasks.by_ring, (size_t)index + 1) ||
+	    !ARRAY_RESERVE(&recorder->tasks.all, recorder->tasks.all.count + 1))
 		return false;
 	if (continue_task(recorder, owner, index))
 		return true;
 
-	uint64_t known = map_get(&recorder->images_by_token, owner->image);
+	uint64_t known = map_get(&recorder->tasks.images_by_token, owner->image);
 	struct image *image =
-		known ? recorder->images.items[known - 1] : begin_image(recorder, owner);
+		known ? recorder->tasks.images.items[known - 1] : begin_image(recorder, owner);
 	struct task *task = image ? calloc(1, sizeof(*task)) : NULL;
 	if (!task || !(task->process = join_process(recorder, owner))) {
 		free(task);
 		return false;
 	}
 	task->recorder = recorder;
-	task->image = image;
+	task->consumer.shared = &recorder->consumers;
+	task->consumer.resident = owner->resident;
+	task->consumer.image = image;
 	task->owner = *owner;
 	task->owner.name[sizeof(owner->name) - 1] = '\0';
-	task->record = (struct task_record){
-		.id = ++recorder->last_task_id,
+	task->consumer.record = (struct task_record){
+		.id = ++recorder->tasks.last_task_id,
 		.pid = owner->pid,
 		.tid = owner->tid,
 		.parent_tid = owner->parent_tid == owner->tid ? 0 : owner->parent_tid,
@@ -128,7 +136,7 @@ static bool adopt_ring(struct recorder *recorder, uint32_t index, const struct r
 		.name = task->owner.name,
 	};
 	attach_ring(task, index);
-	recorder->tasks.items[recorder->tasks.count++] = task;
+	recorder->tasks.all.items[recorder->tasks.all.count++] = task;
 	if (recorder->trace)
 		announce_task(task);
 	return true;
@@ -139,13 +147,13 @@ struct task *adopt_running_thread(struct recorder *recorder, const struct ring_o
 	uint8_t *states = recorder->arena.header->ring_states;
 	uint32_t index = recorder->arena.settings.ring_count;
 
-	FOR_EACH(entry, &recorder->tasks) {
+	FOR_EACH(entry, &recorder->tasks.all) {
 		struct task *task = *entry;
 
 		/* It has been borrowed, and ran on another stack then. */
-		if (task->owner.tid == owner->tid && task->nest.space) {
-			task->nest.home->low = owner->stack_low;
-			task->nest.home->high = owner->stack_high;
+		if (task->owner.tid == owner->tid && task->consumer.nest.space) {
+			task->consumer.nest.home->low = owner->stack_low;
+			task->consumer.nest.home->high = owner->stack_high;
 			return task;
 		}
 	}
@@ -155,9 +163,9 @@ struct task *adopt_running_thread(struct recorder *recorder, const struct ring_o
 	if (!index || !adopt_ring(recorder, index - 1, owner))
 		return NULL;
 
-	struct task *task = recorder->by_ring.items[index - 1];
+	struct task *task = recorder->tasks.by_ring.items[index - 1];
 	task->awaits_ring = true;
-	return task->nest.space ? task : NULL;
+	return task->consumer.nest.space ? task : NULL;
 }
 
 static void translate_ids(const struct target *target, struct ring_owner *owner)
@@ -192,21 +200,22 @@ void adopt_new_rings(struct recorder *recorder)
 	/* A ring that became ready behind the scan may be older than one ahead of it: so scan
 	 * again. */
 	while ((count = __atomic_load_n(&header->claims, __ATOMIC_ACQUIRE)) !=
-	               recorder->claims_seen &&
+	               recorder->tasks.claims_seen &&
 	       claims.count < MAX_RINGS) {
-		recorder->claims_seen = count;
+		recorder->tasks.claims_seen = count;
 		for (const uint8_t *state = states;
 		     (state = memchr(state, RING_READY, (size_t)(end - state))); state++) {
 			uint32_t index = (uint32_t)(state - states);
 
 			__atomic_exchange_n(&header->ring_states[index], RING_ADOPTED,
 			                    __ATOMIC_ACQ_REL);
-			if ((index >= recorder->by_ring.count || !recorder->by_ring.items[index]) &&
+			if ((index >= recorder->tasks.by_ring.count ||
+			     !recorder->tasks.by_ring.items[index]) &&
 			    !ARRAY_PUSH(
 				    &claims,
 				    (struct claim){ index,
 			                            arena_ring(&recorder->arena, index)->owner }))
-				recorder->is_out_of_memory = true;
+				recorder->diagnostics.is_out_of_memory = true;
 		}
 	}
 	ARRAY_SORT(&claims, by_age);
@@ -214,9 +223,9 @@ void adopt_new_rings(struct recorder *recorder)
 		if (recorder->target && recorder->target->inner_pid)
 			translate_ids(recorder->target, &claim->owner);
 	FOR_EACH(claim, &claims)
-		if (claim->index >= recorder->by_ring.count ||
-		    !recorder->by_ring.items[claim->index])
-			recorder->is_out_of_memory |=
+		if (claim->index >= recorder->tasks.by_ring.count ||
+		    !recorder->tasks.by_ring.items[claim->index])
+			recorder->diagnostics.is_out_of_memory |=
 				!adopt_ring(recorder, claim->index, &claim->owner);
 	free(claims.items);
 }

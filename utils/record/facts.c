@@ -113,3 +113,9 @@ void add_end_facts(struct facts *facts, const struct record_result *result)
 	add(facts, "page fault", "%ld / %ld (major / minor)", usage->ru_majflt, usage->ru_minflt);
 	add(facts, "disk iops", "%ld / %ld (read / write)", usage->ru_inblock, usage->ru_oublock);
 }
+
+void write_facts(struct trace_writer *trace, struct facts *facts)
+{
+	write_info(trace, facts->words.items, facts->words.count / 2);
+	facts_free(facts);
+}

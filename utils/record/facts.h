@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/record.h"
+#include "write/writer.h"
 
 /* Keys and values, in turn. */
 struct facts {
@@ -13,3 +14,6 @@ void facts_free(struct facts *facts);
 void add_machine_facts(struct facts *facts);
 void add_start_facts(struct facts *facts, const struct module_file *executable);
 void add_end_facts(struct facts *facts, const struct record_result *result);
+
+/* Stores the facts, and frees them. */
+void write_facts(struct trace_writer *trace, struct facts *facts);

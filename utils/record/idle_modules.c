@@ -1,4 +1,5 @@
-/* A build or a test suite runs thousands of programs, whose files must not all stay in memory. */
+#include "record/idle_modules.h"
+
 #include "record/recorder.h"
 
 enum {
@@ -9,10 +10,10 @@ static bool is_in_use(const struct recorder *recorder, const struct module *modu
 {
 	const struct image *checked = NULL;
 
-	FOR_EACH(task, &recorder->tasks) {
-		if ((*task)->image == checked)
+	FOR_EACH(task, &recorder->tasks.all) {
+		if ((*task)->consumer.image == checked)
 			continue;
-		checked = (*task)->image;
+		checked = (*task)->consumer.image;
 		FOR_EACH(loaded, &checked->search_order)
 			if (*loaded == module)
 				return true;

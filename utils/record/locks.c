@@ -1,9 +1,5 @@
 #include "record/locks.h"
 
-#include <inttypes.h>
-
-#include "symbols/demangle.h"
-
 /* The user did not ask for it, so it is no mistake if it matches nothing. */
 static int add_implied(struct filter *filter, char option, const char *name, const char *tokens,
                        struct error *error)
@@ -51,26 +47,4 @@ const char *add_lock_triggers(struct filter *filter, struct error *error)
 		if (add_function(filter, &lock_functions[i], is_filtered, error) < 0)
 			return NULL;
 	return loses_calls ? FILTERED_LOCKS : ALL_LOCKS;
-}
-
-const char *member_name_at(const struct image *image, uint64_t address)
-{
-	const struct loaded_module *load = image_module_at(image, address);
-
-	if (!load)
-		return NULL;
-
-	/* The texts of call sites are kept by addresses of code, which no variable has. */
-	struct module_file *file = load->module->file;
-	const char *text = (const char *)map_get(&file->call_sites, address -= load->bias);
-	const struct symbol_table *symbols = text ? NULL : module_symbols(file, true);
-	const struct symbol *variable = symbols ? symbol_at(&symbols->variables, address) : NULL;
-	AUTO_BUFFER struct buffer name = { 0 };
-
-	if (!variable)
-		return text;
-	put_demangled(&name, variable->name, DEMANGLE_SIMPLE);
-	text = pool_printf(&file->pool, "%s+0x%" PRIx64, buffer_text(&name),
-	                   address - variable->address);
-	return text && map_set(&file->call_sites, address, (uintptr_t)text) ? text : NULL;
 }

@@ -9,6 +9,3 @@
 
 /* Call it after the user's options are in the filter. Returns LOCKS_FACT's value, or NULL. */
 const char *add_lock_triggers(struct filter *filter, struct error *error);
-
-/* "queue+0x28" for an address inside a variable, else NULL. */
-const char *member_name_at(const struct image *image, uint64_t address);

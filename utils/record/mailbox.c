@@ -1,13 +1,21 @@
-/* Answers to what the runtime asks through a ring's mailbox. */
+#include "record/mailbox.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/futex.h"
+#include "consume/drain.h"
+#include "consume/notes.h"
 #include "process/inject_static.h"
 #include "process/proc.h"
 #include "process/program.h"
 #include "process/target.h"
+#include "record/events/events.h"
+#include "record/events/prematch.h"
+#include "record/idle_modules.h"
 #include "record/recorder.h"
+#include "record/trace_start.h"
 
 enum {
 	MAX_TEXT_LENGTH = 4096
@@ -29,24 +37,25 @@ static uint64_t add_module(const struct question *question)
 
 	/* These were found with more care than a name allows, or have been warned of. */
 	if (task->recorder->is_attaching) {
-		FOR_EACH(load, &task->image->loads)
+		FOR_EACH(load, &task->consumer.image->loads)
 			if (load->bias == question->arguments[0] &&
 			    (!question->arguments[1] ||
 			     load->bias + load->module->file->elf->dynamic_address ==
 			             question->arguments[1]))
-				return (uint64_t)(load - task->image->loads.items) + 1;
+				return (uint64_t)(load - task->consumer.image->loads.items) + 1;
 		FOR_EACH(known, &task->recorder->target->modules)
 			if (known->dynamic == question->arguments[1])
 				return 0;
 	}
 
-	uint64_t handle = image_add_module(task->image, &task->recorder->planner, task->owner.tid,
-	                                   question->text, question->arguments[0],
+	uint64_t handle = image_add_module(task->consumer.image, &task->recorder->planner,
+	                                   task->owner.tid, question->text, question->arguments[0],
 	                                   question->arguments[1], &error);
 	if (handle == 1)
 		shrink_idle_modules(task->recorder);
 	if (!handle)
-		recorder_warn(task->recorder, "a module is not traced: %s", error.text);
+		diagnostics_warn(&task->recorder->diagnostics, "a module is not traced: %s",
+		                 error.text);
 	return handle;
 }
 
@@ -72,7 +81,7 @@ static void settle_filter(struct recorder *recorder)
 static void note_load(struct task *task, const struct loaded_module *load)
 {
 	struct recorder *recorder = task->recorder;
-	struct image *image = task->image;
+	struct image *image = task->consumer.image;
 
 	if (load == image->loads.items)
 		write_image(recorder->trace, &image->record);
@@ -91,17 +100,17 @@ static uint64_t send_plan(const struct question *question)
 	struct task *task = question->task;
 	struct recorder *recorder = task->recorder;
 	uint64_t position = question->arguments[0] - 1, offset = question->arguments[1];
-	struct neighbours neighbours = image_neighbours(task->image);
+	struct neighbours neighbours = image_neighbours(task->consumer.image);
 
 	if (recorder->phase == PHASE_STARTING)
-		recorder_begin_trace(recorder, task->image);
-	if (recorder->phase != PHASE_RECORDING || position >= task->image->loads.count)
+		recorder_begin_trace(recorder, task->consumer.image);
+	if (recorder->phase != PHASE_RECORDING || position >= task->consumer.image->loads.count)
 		return 0;
 
-	struct loaded_module *load = &task->image->loads.items[position];
+	struct loaded_module *load = &task->consumer.image->loads.items[position];
 	if (offset == 0) {
 		load->plan = planner_plan(&recorder->planner, load->module, &neighbours);
-		recorder->is_out_of_memory |= !load->plan.next;
+		recorder->diagnostics.is_out_of_memory |= !load->plan.next;
 	}
 
 	size_t size = bytes_left(&load->plan);
@@ -109,7 +118,7 @@ static uint64_t send_plan(const struct question *question)
 		return 0;
 	if (offset == 0)
 		note_load(task, load);
-	memcpy(task->ring->mailbox.data, load->plan.next + offset,
+	memcpy(task->consumer.ring->mailbox.data, load->plan.next + offset,
 	       MIN(size - offset, MAILBOX_SIZE));
 	return size;
 }
@@ -118,7 +127,7 @@ static uint64_t name_function(const struct question *question)
 {
 	struct recorder *recorder = question->task->recorder;
 	const struct loaded_module *load =
-		image_module_at(question->task->image, question->arguments[0]);
+		image_module_at(question->task->consumer.image, question->arguments[0]);
 
 	uint32_t id = load && recorder->trace
 	                      ? planner_function_at(&recorder->planner, load->module,
@@ -126,20 +135,13 @@ static uint64_t name_function(const struct question *question)
 	                      : 0;
 
 	if (id)
-		memcpy(question->task->ring->mailbox.data,
+		memcpy(question->task->consumer.ring->mailbox.data,
 		       &(struct plan_function){
 			       .id = id,
 			       .result_parts = observed_parts(&recorder->planner, id),
 			       .rule = recorder->planner.functions.items[id].rule },
 		       sizeof(struct plan_function));
 	return id;
-}
-
-void forget_exec(struct recorder *recorder, pid_t pid)
-{
-	for (size_t i = recorder->execs.count; i-- > 0;)
-		if (recorder->execs.items[i].pid == pid)
-			recorder->execs.items[i] = recorder->execs.items[--recorder->execs.count];
 }
 
 static uint64_t prepare_exec(const struct question *question)
@@ -152,8 +154,9 @@ static uint64_t prepare_exec(const struct question *question)
 	struct error error;
 
 	if (recorder->target) {
-		recorder_warn(recorder, "the programs that the process ran meanwhile are not "
-		                        "traced; -p follows only fork");
+		diagnostics_warn(&recorder->diagnostics,
+		                 "the programs that the process ran meanwhile are not "
+		                 "traced; -p follows only fork");
 		return EXEC_UNTRACED;
 	}
 	refresh_name(task);
@@ -163,23 +166,24 @@ static uint64_t prepare_exec(const struct question *question)
 		/* If it cannot be run at all, the exec will say so to the program. */
 		if (access(buffer_text(&path), X_OK) == 0 &&
 		    (program.is_script || !strstr(error.text, "#!")))
-			recorder_warn(recorder, "a child is not traced: %s", error.text);
+			diagnostics_warn(&recorder->diagnostics, "a child is not traced: %s",
+			                 error.text);
 		return EXEC_UNTRACED;
 	}
 	if (only_lists_libraries(&program, (unsigned)question->arguments[1]))
 		return EXEC_UNTRACED;
 	if (program.is_static && seize_for_exec(task->owner.tid) < 0) {
-		recorder_warn(
-			recorder,
+		diagnostics_warn(
+			&recorder->diagnostics,
 			"a child is not traced: %s is linked statically, and ptrace failed: %s",
 			question->text, strerror(errno));
 		return EXEC_UNTRACED;
 	}
-	recorder->is_out_of_memory |= !ARRAY_PUSH(
-		&recorder->execs,
+	recorder->diagnostics.is_out_of_memory |= !ARRAY_PUSH(
+		&recorder->tasks.execs,
 		(struct pending_exec){ task->owner.pid, task->owner.tid, program.is_static });
 	put_preload_list(&libraries, &program, buffer_text(&recorder->runtime_path));
-	snprintf(task->ring->mailbox.data, MAILBOX_SIZE, "%s", buffer_text(&libraries));
+	snprintf(task->consumer.ring->mailbox.data, MAILBOX_SIZE, "%s", buffer_text(&libraries));
 	return program.is_static ? EXEC_INJECT : EXEC_PRELOAD;
 }
 
@@ -187,10 +191,10 @@ static uint64_t cancel_exec(const struct question *question)
 {
 	struct task *task = question->task;
 
-	FOR_EACH(exec, &task->recorder->execs)
+	FOR_EACH(exec, &task->recorder->tasks.execs)
 		if (exec->tid == task->owner.tid && exec->is_seized)
 			release_seized(exec->tid);
-	forget_exec(task->recorder, task->owner.pid);
+	forget_exec(&task->recorder->tasks, task->owner.pid);
 	task->has_execed = false;
 	return 0;
 }
@@ -203,7 +207,27 @@ static uint64_t send_counter_sample(const struct question *question)
 
 static uint64_t send_zone_toggle(const struct question *question)
 {
-	return answer_zone_toggle(question->task, (uint32_t)question->arguments[0], question->text);
+	struct task *task = question->task;
+	struct recorder *recorder = task->recorder;
+	uint32_t id = task->consumer.nest.space && recorder->phase == PHASE_RECORDING
+	                      ? mark_function(&recorder->consumers, question->text, TRACE_ZONE)
+	                      : 0;
+	uint32_t actions = id ? recorder->planner.functions.items[id].rule.actions : 0;
+	enum toggle action = actions & ACTION_FINISH      ? TOGGLE_FINISH
+	                     : actions & ACTION_TRACE_OFF ? TOGGLE_OFF
+	                     : actions & ACTION_TRACE_ON  ? TOGGLE_ON
+	                                                  : TOGGLE_NOTHING;
+
+	if (action == TOGGLE_NOTHING)
+		return 0;
+	/* The thread may have gone on between the last drain and its question. */
+	drain_ring(&task->consumer, UINT64_MAX);
+
+	uint32_t tag = id << TAG_ID_SHIFT | ((uint32_t)question->arguments[0] & TAG_BLOCKED);
+	return 1 + (record_filter_reaches(&task->consumer.nest.record_filter,
+	                                  task->consumer.nest.stack, tag)
+	                    ? action
+	                    : TOGGLE_NOTHING);
 }
 
 static bool is_arena(const struct recorder *recorder, const struct mapping *mapping)
@@ -216,7 +240,7 @@ static bool is_arena(const struct recorder *recorder, const struct mapping *mapp
 static uint64_t send_mappings(const struct question *question)
 {
 	const struct task *task = question->task;
-	struct address_range *ranges = (void *)task->ring->mailbox.data;
+	struct address_range *ranges = (void *)task->consumer.ring->mailbox.data;
 	struct mappings mappings = { 0 };
 	size_t count = 0;
 
@@ -241,7 +265,7 @@ void answer_request(struct task *task)
 		[REQUEST_ZONE_TOGGLE] = send_zone_toggle,
 		[REQUEST_MAPPINGS] = send_mappings,
 	};
-	struct mailbox *mailbox = &task->ring->mailbox;
+	struct mailbox *mailbox = &task->consumer.ring->mailbox;
 	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);
 
 	if (request == REQUEST_NONE || task->recorder->phase == PHASE_REFUSED ||

@@ -232,9 +232,3 @@ void arena_doze(struct shared_arena *arena)
 {
 	wait_at_door(arena, DOORBELL_DOZING, 150 * MICROSECOND);
 }
-
-void release_waiters(uint32_t *word)
-{
-	if (__atomic_exchange_n(word, 0, __ATOMIC_SEQ_CST))
-		syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
-}

@@ -47,6 +47,3 @@ void arena_sleep(struct shared_arena *arena, uint64_t longest);
 
 /* A sleep so short that a thread with room in its ring is spared the system call that ends it. */
 void arena_doze(struct shared_arena *arena);
-
-/* Clears a futex, and wakes whoever waits on it. */
-void release_waiters(uint32_t *word);

@@ -1,10 +1,13 @@
-/* Recording a program that the recorder starts, until it and its descendants have ended. */
+#include "record/supervise.h"
+
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include "consume/drain.h"
 #include "process/descriptors.h"
 #include "process/inject_static.h"
 #include "process/proc.h"
+#include "record/adoption.h"
 #include "record/ending.h"
 #include "record/kept_pid.h"
 #include "record/recorder.h"
@@ -31,15 +34,15 @@ static void note_program_end(struct recorder *recorder, bool was_killed)
 	if (recorder->phase != PHASE_RECORDING)
 		return;
 	adopt_new_rings(recorder);
-	FOR_EACH(entry, &recorder->tasks) {
+	FOR_EACH(entry, &recorder->tasks.all) {
 		struct task *task = *entry;
 
 		if (task->owner.pid != recorder->result->pid || task->has_execed)
 			continue;
 		refresh_name(task);
-		drain_task(task, UINT64_MAX);
+		drain_ring(&task->consumer, UINT64_MAX);
 		task->process->end_time =
-			was_killed ? now : MAX(task->process->end_time, task->nest.time);
+			was_killed ? now : MAX(task->process->end_time, task->consumer.nest.time);
 	}
 }
 
@@ -61,7 +64,7 @@ static void take_stop(struct supervision *supervision, const siginfo_t *info, in
 			stop_with_program(supervision, WSTOPSIG(status));
 	} else if (handle_seized_stop(info->si_pid, status, recorder->settings->runtime_path,
 	                              recorder->arena.variable, &error) < 0) {
-		recorder_warn(recorder, "%s", error.text);
+		diagnostics_warn(&recorder->diagnostics, "%s", error.text);
 	}
 }
 
@@ -123,7 +126,7 @@ static void watch_program(struct supervision *supervision)
 
 static bool is_traced(const struct recorder *recorder, pid_t pid)
 {
-	FOR_EACH(task, &recorder->tasks)
+	FOR_EACH(task, &recorder->tasks.all)
 		if ((*task)->owner.pid == pid)
 			return true;
 	return pid == recorder->result->pid;
@@ -141,8 +144,9 @@ static void heed_signals(struct recorder *recorder)
 		if (is_stop_signal(caught.number)) {
 			recorder_suspend(recorder, caught.number);
 		} else if (is_ending_signal(caught.number)) {
-			recorder_warn(recorder, "the recording was ended while processes that the "
-			                        "program had started still ran");
+			diagnostics_warn(&recorder->diagnostics,
+			                 "the recording was ended while processes that the "
+			                 "program had started still ran");
 			recorder_stop(recorder);
 		}
 	}
@@ -154,7 +158,7 @@ static bool does_anyone_share_stderr(const struct recorder *recorder)
 
 	if (!recorder->result->has_ended && shares_stderr(living_thread_of(checked)))
 		return true;
-	FOR_EACH(task, &recorder->tasks) {
+	FOR_EACH(task, &recorder->tasks.all) {
 		const struct ring_owner *owner = &(*task)->owner;
 
 		if (owner->foreign_ids)
@@ -190,7 +194,7 @@ static bool has_live_descendants(struct recorder *recorder)
 	/* In this order: a process announces its exec before it lets go of the arena. */
 	if (arena_is_in_use(&recorder->arena))
 		return true;
-	FOR_EACH(exec, &recorder->execs)
+	FOR_EACH(exec, &recorder->tasks.execs)
 		if (is_living(exec->pid))
 			return true;
 	return false;
@@ -312,7 +316,7 @@ static int launch_and_record(struct recorder *recorder, struct launch plan, int 
 		/* A script may write to any of them. */
 		let_go_of_inherited(settings->keeps_stdout, settings->store.tap);
 		recorder_raise_priority(settings);
-		control_listen(recorder, getpid());
+		control_listen(&recorder->control, getpid());
 		run(&supervision);
 		if (supervision.stderr_place >= 0)
 			take_back_stderr(supervision.stderr_place);
@@ -336,10 +340,10 @@ int start_and_record(struct recorder *recorder)
 	if (!path || inspect_program(path, settings->argv[0], &program, recorder->error) < 0)
 		return -1;
 	if (settings->keeps_addresses && !can_keep_addresses())
-		recorder_warn(recorder,
-		              "--no-randomize-addr had no effect: this system refuses the "
-		              "personality system call; in Docker, give --security-opt "
-		              "seccomp=unconfined");
+		diagnostics_warn(&recorder->diagnostics,
+		                 "--no-randomize-addr had no effect: this system refuses the "
+		                 "personality system call; in Docker, give --security-opt "
+		                 "seccomp=unconfined");
 	if (settings->keeps_pid) {
 		recorder->result->pid = getpid();
 		if ((channel = step_aside(&plan, settings, recorder->error)) < 0)

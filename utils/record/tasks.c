@@ -1,12 +1,17 @@
-/* Looking after tasks, until the sweep that finds them dead. */
+#include "record/tasks.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/futex.h"
 #include "base/units.h"
+#include "consume/drain.h"
+#include "consume/kernel_events.h"
 #include "protocol/gap.h"
+#include "record/events/events.h"
 #include "record/recorder.h"
 
 #define SWEEP_INTERVAL (20 * MILLISECOND)
@@ -23,32 +28,32 @@ void release_ring(struct task *task)
 {
 	struct recorder *recorder = task->recorder;
 
-	recorder->by_ring.items[task->ring_index] = NULL;
+	recorder->tasks.by_ring.items[task->ring_index] = NULL;
 	/* After the end, a thread that still lives may write to its ring for a while. */
 	if (recorder->phase == PHASE_RECORDING)
-		arena_release_ring(&recorder->arena, task->ring_index, task->tail);
+		arena_release_ring(&recorder->arena, task->ring_index, task->consumer.tail);
 }
 
 /* The gap holds the calls that the thread was in last. It may live on, so this uses a copy. */
 static void drain_last_gap(struct task *task)
 {
-	uint64_t capacity = ring_capacity(&task->recorder->arena.settings, task->ring_index);
-	struct ring *ring = task->ring;
+	uint64_t capacity = task->consumer.capacity;
+	struct ring *ring = task->consumer.ring;
 	struct ring *copy = mmap(NULL, RING_HEADER_SIZE + capacity, PROT_READ | PROT_WRITE,
 	                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	uint64_t tail = task->tail;
+	uint64_t tail = task->consumer.tail;
 
 	if (copy == MAP_FAILED) {
-		task->recorder->is_out_of_memory = true;
+		task->recorder->diagnostics.is_out_of_memory = true;
 		return;
 	}
 	copy->gap = ring->gap;
 	copy->head = tail;
 	ring_close_gap(copy, capacity - 1);
-	task->ring = copy;
-	drain_task(task, UINT64_MAX);
-	task->ring = ring;
-	task->tail = tail;
+	task->consumer.ring = copy;
+	drain_ring(&task->consumer, UINT64_MAX);
+	task->consumer.ring = ring;
+	task->consumer.tail = tail;
 	munmap(copy, RING_HEADER_SIZE + capacity);
 }
 
@@ -59,19 +64,17 @@ static bool may_have_gaps(const struct recorder *recorder)
 
 void finish_task(struct recorder *recorder, size_t position)
 {
-	struct task *task = recorder->tasks.items[position];
+	struct task *task = recorder->tasks.all.items[position];
 
-	drain_task(task, UINT64_MAX);
-	recorder->tasks.items[position] = recorder->tasks.items[--recorder->tasks.count];
-	if (task->nest.space) {
-		if (may_have_gaps(recorder) && task->ring->gap.event_count)
+	drain_ring(&task->consumer, UINT64_MAX);
+	recorder->tasks.all.items[position] =
+		recorder->tasks.all.items[--recorder->tasks.all.count];
+	if (task->consumer.nest.space) {
+		if (may_have_gaps(recorder) && task->consumer.ring->gap.event_count)
 			drain_last_gap(task);
 		events_end_task(task);
-		nest_end(&task->nest, task->process->end_time);
-		task->record.end = task->nest.time;
-		task->record.chunk_count = task->nest.record_filter.writer.header.sequence;
-		write_task_end(recorder->trace, &task->record);
-		recorder->result->thread_count += task->record.chunk_count > 0;
+		consumer_end(&task->consumer, task->process->end_time);
+		recorder->result->thread_count += task->consumer.record.chunk_count > 0;
 	}
 	if (--task->process->task_count == 0)
 		free(task->process);
@@ -84,7 +87,7 @@ void finish_task(struct recorder *recorder, size_t position)
 /* Calls that are open last until the process ends. */
 static uint64_t expected_end(const struct task *task)
 {
-	const struct nest *nest = &task->nest;
+	const struct nest *nest = &task->consumer.nest;
 
 	return nest->space && !nest->is_exiting && stack_depth(nest->stack) ? UINT64_MAX
 	                                                                    : nest->time;
@@ -94,35 +97,35 @@ static int by_latest_end(const void *left, const void *right)
 {
 	const struct task *a = *(struct task *const *)left, *b = *(struct task *const *)right;
 
-	return expected_end(a) != expected_end(b) ? COMPARE(expected_end(b), expected_end(a))
-	                                          : COMPARE(a->record.id, b->record.id);
+	return expected_end(a) != expected_end(b)
+	               ? COMPARE(expected_end(b), expected_end(a))
+	               : COMPARE(a->consumer.record.id, b->consumer.record.id);
 }
 
 /* In the order of their ends, since a bounded store drops first what it was given first. */
 static void finish_dead_tasks(struct recorder *recorder)
 {
-	ARRAY_SORT(&recorder->tasks, by_latest_end);
-	for (size_t i = recorder->tasks.count; i-- > 0;)
-		if (recorder->tasks.items[i]->is_dead)
+	ARRAY_SORT(&recorder->tasks.all, by_latest_end);
+	for (size_t i = recorder->tasks.all.count; i-- > 0;)
+		if (recorder->tasks.all.items[i]->is_dead)
 			finish_task(recorder, i);
 }
 
 void finish_tasks_without_open_calls(struct recorder *recorder)
 {
-	FOR_EACH(task, &recorder->tasks)
+	FOR_EACH(task, &recorder->tasks.all)
 		(*task)->is_dead = expected_end(*task) != UINT64_MAX;
 	finish_dead_tasks(recorder);
 }
 
 void finish_all_tasks(struct recorder *recorder)
 {
-	FOR_EACH(task, &recorder->tasks) {
-		drain_task(*task, UINT64_MAX);
+	FOR_EACH(task, &recorder->tasks.all) {
+		drain_ring(&(*task)->consumer, UINT64_MAX);
 		(*task)->is_dead = true;
 	}
 	finish_dead_tasks(recorder);
-	while (recorder->forks.count)
-		drop_fork_snapshot(recorder, recorder->forks.items[0].token);
+	drop_fork_snapshots(&recorder->consumers.forks);
 }
 
 void refresh_name(struct task *task)
@@ -147,33 +150,34 @@ static bool is_dead(const struct task *task)
 
 static void tend_living_task(struct task *task, uint64_t now)
 {
-	struct task_writer *writer = &task->nest.record_filter.writer;
-	size_t share = BUFFERED_OPS / task->recorder->tasks.count;
+	struct task_writer *writer = &task->consumer.nest.record_filter.writer;
+	size_t share = BUFFERED_OPS / task->recorder->tasks.all.count;
 
 	if (now >= task->next_name_check) {
 		refresh_name(task);
-		task->next_name_check = now + MIN(now - MIN(task->record.start, now), SECOND);
+		task->next_name_check =
+			now + MIN(now - MIN(task->consumer.record.start, now), SECOND);
 	}
-	if (!task->nest.space)
+	if (!task->consumer.nest.space)
 		return;
 	writer->op_limit = MIN(MAX(share, MIN_CHUNK_OPS), CHUNK_OPS);
 	/* So that a killed recorder loses little, and a trace can be read while it grows. */
 	if (writer->chunk != task->chunk_at_sweep) {
 		task->chunk_at_sweep = writer->chunk;
 		task->flush_time = now + MAX_UNWRITTEN;
-		flush_off_cpu(task);
+		flush_off_cpu(&task->consumer);
 	} else if (now >= task->flush_time) {
 		task_writer_flush(writer);
-		flush_off_cpu(task);
+		flush_off_cpu(&task->consumer);
 	}
 }
 
 /* Else a bounded store would drop a dead thread's last calls for older ones of another. */
 static void drain_backlog(struct recorder *recorder)
 {
-	FOR_EACH(task, &recorder->tasks)
+	FOR_EACH(task, &recorder->tasks.all)
 		if (!(*task)->process->stacks.has_fibers)
-			drain_task(*task, UINT64_MAX);
+			drain_ring(&(*task)->consumer, UINT64_MAX);
 }
 
 void sweep_tasks(struct recorder *recorder)
@@ -183,10 +187,10 @@ void sweep_tasks(struct recorder *recorder)
 	uint64_t now = clock_now(&recorder->clock);
 	bool has_dead = false;
 
-	if (!is_wanted && now < recorder->next_sweep &&
-	    recorder->tasks.count < 2 * recorder->tasks_at_sweep + CLAIMS_BETWEEN_SWEEPS)
+	if (!is_wanted && now < recorder->tasks.next_sweep &&
+	    recorder->tasks.all.count < 2 * recorder->tasks.count_at_sweep + CLAIMS_BETWEEN_SWEEPS)
 		return;
-	FOR_EACH(task, &recorder->tasks) {
+	FOR_EACH(task, &recorder->tasks.all) {
 		has_dead |= (*task)->is_dead = is_dead(*task);
 		if (!(*task)->is_dead)
 			tend_living_task(*task, now);
@@ -195,9 +199,27 @@ void sweep_tasks(struct recorder *recorder)
 		drain_backlog(recorder);
 		finish_dead_tasks(recorder);
 	}
-	recorder->tasks_at_sweep = recorder->tasks.count;
-	recorder->next_sweep =
-		now + MAX(SWEEP_INTERVAL, recorder->tasks.count * SWEEP_INTERVAL_PER_TASK);
+	recorder->tasks.count_at_sweep = recorder->tasks.all.count;
+	recorder->tasks.next_sweep =
+		now + MAX(SWEEP_INTERVAL, recorder->tasks.all.count * SWEEP_INTERVAL_PER_TASK);
 	if (is_wanted)
 		release_waiters(wanted);
+}
+
+void forget_exec(struct task_table *tasks, pid_t pid)
+{
+	for (size_t i = tasks->execs.count; i-- > 0;)
+		if (tasks->execs.items[i].pid == pid)
+			tasks->execs.items[i] = tasks->execs.items[--tasks->execs.count];
+}
+
+void task_table_free(struct task_table *tasks)
+{
+	FOR_EACH(image, &tasks->images)
+		image_free(*image);
+	free(tasks->all.items);
+	free(tasks->by_ring.items);
+	free(tasks->images.items);
+	free(tasks->execs.items);
+	map_free(&tasks->images_by_token);
 }

@@ -1,6 +1,6 @@
-/* What the trace lacks, in words. */
+#include "record/warnings.h"
+
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "filter/suggest.h"
@@ -9,42 +9,6 @@
 #include "symbols/debug_gap.h"
 #include "symbols/debuginfod.h"
 #include "symbols/symbol_directory.h"
-
-enum {
-	MAX_WARNINGS = 64,
-	MAX_MESSAGE_LENGTH = 2048,
-};
-
-void recorder_tell(const struct recorder *recorder, const char *format, ...)
-{
-	char text[MAX_MESSAGE_LENGTH];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	recorder->settings->tell(text);
-}
-
-void recorder_warn(struct recorder *recorder, const char *format, ...)
-{
-	char text[MAX_MESSAGE_LENGTH];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	FOR_EACH(earlier, &recorder->warnings)
-		if (equals(*earlier, text))
-			return;
-
-	const char *kept =
-		pool_string(&recorder->pool, recorder->warnings.count == MAX_WARNINGS
-	                                             ? "there are more warnings than these"
-	                                             : text);
-	if (kept && recorder->warnings.count <= MAX_WARNINGS)
-		recorder->is_out_of_memory |= !ARRAY_PUSH(&recorder->warnings, kept);
-}
 
 static void warn_of_losses(struct recorder *recorder)
 {
@@ -62,38 +26,41 @@ static void warn_of_losses(struct recorder *recorder)
 				   "stopped or stuck, so what it loaded or ran then is not traced",
 	};
 
-	for (int loss = 0; !recorder->is_scribbled && loss < LOSS_COUNT; loss++)
+	for (int loss = 0; !recorder->diagnostics.is_scribbled && loss < LOSS_COUNT; loss++)
 		if (recorder->arena.header->losses[loss])
-			recorder_warn(recorder, "%" PRIu64 " %s",
-			              recorder->arena.header->losses[loss], effects[loss]);
-	if (recorder->dropped_count)
-		recorder_warn(recorder,
-		              "%" PRIu64 " events were dropped so that the program need not wait; "
-		              "replay shows the gaps. %s",
-		              recorder->dropped_count,
-		              recorder->arena.settings.never_waits
-		                      ? "Raise -b, or hook less"
-		                      : "The recorder was stopped or stuck then");
-	if (recorder->is_scribbled)
-		recorder_warn(recorder, "events are missing: the program has overwritten the "
-		                        "tracer's buffers, which points to a memory bug in it");
+			diagnostics_warn(&recorder->diagnostics, "%" PRIu64 " %s",
+			                 recorder->arena.header->losses[loss], effects[loss]);
+	if (recorder->diagnostics.dropped_count)
+		diagnostics_warn(&recorder->diagnostics,
+		                 "%" PRIu64
+		                 " events were dropped so that the program need not wait; "
+		                 "replay shows the gaps. %s",
+		                 recorder->diagnostics.dropped_count,
+		                 recorder->arena.settings.never_waits
+		                         ? "Raise -b, or hook less"
+		                         : "The recorder was stopped or stuck then");
+	if (recorder->diagnostics.is_scribbled)
+		diagnostics_warn(&recorder->diagnostics,
+		                 "events are missing: the program has overwritten the "
+		                 "tracer's buffers, which points to a memory bug in it");
 	if (missing_disassembler())
-		recorder_warn(recorder,
-		              "%s is missing, so library calls through registers are not traced, "
-		              "and some "
-		              "results are left out; install it (Debian: libcapstone-dev)",
-		              missing_disassembler());
+		diagnostics_warn(
+			&recorder->diagnostics,
+			"%s is missing, so library calls through registers are not traced, "
+			"and some "
+			"results are left out; install it (Debian: libcapstone-dev)",
+			missing_disassembler());
 	if (recorder->planner.is_out_of_ids)
-		recorder_warn(recorder,
-		              "some modules are not traced: a trace holds at most %d functions",
-		              MAX_FUNCTIONS);
+		diagnostics_warn(&recorder->diagnostics,
+		                 "some modules are not traced: a trace holds at most %d functions",
+		                 MAX_FUNCTIONS);
 	FOR_EACH(module, &recorder->planner.modules)
 		if ((*module)->is_left_alone)
-			recorder_warn(recorder,
-			              "%s is not traced: it is written in Go, whose stacks move "
-			              "and have no "
-			              "room for a hook; use Go's own tracer for it",
-			              file_name((*module)->file->path));
+			diagnostics_warn(&recorder->diagnostics,
+			                 "%s is not traced: it is written in Go, whose stacks move "
+			                 "and have no "
+			                 "room for a hook; use Go's own tracer for it",
+			                 file_name((*module)->file->path));
 }
 
 void put_unmatched_in_recording(struct buffer *out, const struct recorder *recorder,
@@ -114,7 +81,7 @@ void put_unmatched_in_recording(struct buffer *out, const struct recorder *recor
 				suggestions_consider(&suggestions, import->name);
 	}
 	if (trigger->option != 'P')
-		suggest_pseudo_functions(&recorder->events.functions, &suggestions);
+		suggest_pseudo_functions(&recorder->consumers.functions, &suggestions);
 	put_unmatched(out, trigger, &suggestions);
 	if (lacks_names && debuginfod_is_held_back())
 		buffer_put_text(out, "; --fetch-syms gets the names in stripped files");
@@ -139,8 +106,8 @@ static void warn_of_waiting_in_vain(struct recorder *recorder)
 			unmatched &= ~trigger->rule.actions;
 	unmatched &= filter->actions_in_effect;
 	if (unmatched && recorder->trace)
-		recorder_warn(
-			recorder,
+		diagnostics_warn(
+			&recorder->diagnostics,
 			"all calls were left out: -%c waited for %s of that name, and none came; "
 			"record without it to see the names",
 			unmatched & ACTION_FILTER ? 'F' : 'C',
@@ -155,13 +122,14 @@ static void tell_of_symbol_directory(struct recorder *recorder)
 		const struct module_file *file = (*entry)->file;
 
 		if (directory && (*entry)->has_hooks && module_lacks_names(file))
-			recorder_tell(recorder, NO_SYMBOLS_THERE, directory, file_name(file->path));
+			diagnostics_tell(&recorder->diagnostics, NO_SYMBOLS_THERE, directory,
+			                 file_name(file->path));
 		if (file->has_listed_values)
-			recorder_warn(recorder,
-			              "values in %s may be wrong for optimised code and unusual "
-			              "types, since a .dbg file told where they are; give "
-			              "--with-syms an unstripped copy or a debug file",
-			              file_name(file->path));
+			diagnostics_warn(&recorder->diagnostics,
+			                 "values in %s may be wrong for optimised code and unusual "
+			                 "types, since a .dbg file told where they are; give "
+			                 "--with-syms an unstripped copy or a debug file",
+			                 file_name(file->path));
 	}
 }
 
@@ -176,10 +144,10 @@ static void tell_of_debug_gaps(const struct recorder *recorder)
 		if (!has_debug_gap(file->debug_info) || (!file->gap_hides_values && !hides_sources))
 			continue;
 		put_debug_gap(&cause, file->debug_info, file->path);
-		recorder_tell(recorder, "%s: %s",
-		              file->gap_hides_values ? "some values are not recorded"
-		                                     : "some source lines are not recorded",
-		              buffer_text(&cause));
+		diagnostics_tell(&recorder->diagnostics, "%s: %s",
+		                 file->gap_hides_values ? "some values are not recorded"
+		                                        : "some source lines are not recorded",
+		                 buffer_text(&cause));
 	}
 }
 
@@ -192,7 +160,7 @@ void write_hook_cost(struct recorder *recorder)
 	         clock_length_of(&recorder->clock, cost.inside) / HOOK_COST_CALLS);
 	snprintf(outside, sizeof(outside), "%.1f ns",
 	         clock_length_of(&recorder->clock, cost.outside) / HOOK_COST_CALLS);
-	if (cost.outside && !recorder->is_scribbled)
+	if (cost.outside && !recorder->diagnostics.is_scribbled)
 		write_info(recorder->trace,
 		           (const char *[]){ "hook cost inside", inside, "hook cost outside",
 		                             outside },
@@ -247,7 +215,7 @@ void report_warnings(struct recorder *recorder)
 	warn_of_losses(recorder);
 	warn_of_waiting_in_vain(recorder);
 	tell_of_symbol_directory(recorder);
-	FOR_EACH(warning, &recorder->warnings) {
+	FOR_EACH(warning, &recorder->diagnostics.warnings) {
 		settings->tell(*warning);
 		if (recorder->trace)
 			write_warning(recorder->trace, *warning);
@@ -256,7 +224,7 @@ void report_warnings(struct recorder *recorder)
 	FOR_EACH(warning, &planner->arguments.warnings)
 		settings->tell(*warning);
 	FOR_EACH(trigger, &settings->plan.filter->triggers)
-		if (!trigger->match_count && recorder->images.count)
+		if (!trigger->match_count && recorder->tasks.images.count)
 			tell_of_unmatched(recorder, trigger);
 	tell_of_replaced_conditions(settings->plan.filter, settings->tell);
 	if (recorder->trace) {

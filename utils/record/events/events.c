@@ -1,10 +1,17 @@
+#include "record/events/events.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 
+#include "consume/kernel_events.h"
+#include "consume/probe_events.h"
+#include "kernel/collect.h"
 #include "plan/data_sites.h"
+#include "protocol/resident.h"
+#include "record/events/prematch.h"
 #include "record/recorder.h"
 
 enum {
@@ -24,7 +31,7 @@ static void watch_scheduler(struct recorder *recorder, const pid_list *tids)
 		                              .task = true,
 		                              .comm = true };
 	int cause = !settings->omits_defaults &&
-	                            perf_watch(&recorder->events.perf, attributes, tids) < 0
+	                            perf_watch(&recorder->kernel.perf, attributes, tids) < 0
 	                    ? errno
 	                    : 0;
 	AUTO_BUFFER struct buffer fact = { 0 };
@@ -37,7 +44,7 @@ static void watch_scheduler(struct recorder *recorder, const pid_list *tids)
 	else
 		buffer_put_text(&fact, "yes");
 	if (cause)
-		perf_close(&recorder->events.perf);
+		perf_close(&recorder->kernel.perf);
 	write_info(recorder->trace, (const char *[]){ OFF_CPU_FACT, buffer_text(&fact) }, 1);
 }
 
@@ -65,15 +72,27 @@ static size_t buffer_size(const struct recorder *recorder)
 	return given ? given : all / (size_t)MAX(get_nprocs_conf(), MIN_SHARES);
 }
 
+static void watch_kernel(struct recorder *recorder, const pid_list *tids)
+{
+	struct filter *filter = recorder->planner.settings.filter;
+	struct elf_file *runtime =
+		elf_file_open(recorder->settings->runtime_path, &(struct error){ "" });
+
+	recorder->consumers.runtime_size = runtime ? elf_file_export(runtime, RESIDENT_SYMBOL) : 0;
+	elf_file_close(runtime);
+	if (recorder->settings->events.has_system_calls)
+		watch_system_calls(&recorder->kernel, tids);
+	if (filter_has_tracepoints(filter))
+		watch_tracepoints(&recorder->kernel, filter, tids);
+}
+
 void events_start(struct recorder *recorder, pid_t pid)
 {
-	struct events *events = &recorder->events;
 	pid_list tids = { 0 };
 	struct rlimit limit;
 
-	events->was_off = recorder->planner.settings.filter->starts_off;
-	events->functions.planner = &recorder->planner;
-	events->perf =
+	recorder->consumers.was_off = recorder->planner.settings.filter->starts_off;
+	recorder->kernel.perf =
 		(struct perf){ recorder->settings->clock, .wanted_size = buffer_size(recorder) };
 	/* The program has its own limit by now. */
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
@@ -93,6 +112,17 @@ bool events_are_wanted(const struct recorder *recorder)
 	return filter->may_match_zones || filter->events.count || wants_kernel(recorder);
 }
 
+void recorder_filter_anew(struct recorder *recorder)
+{
+	judge_pseudo_functions_again(&recorder->consumers.functions);
+	events_prematch(recorder);
+	filter_settle(recorder->planner.settings.filter);
+	recorder->planner.settings.filter->revision++;
+	recorder->is_filtered = true;
+	FOR_EACH(task, &recorder->tasks.all)
+		(*task)->consumer.nest.record_filter.is_filtered = true;
+}
+
 void events_note_module(struct recorder *recorder, const struct module *module)
 {
 	if (!module->has_marks || !has_toggles(module->file))
@@ -104,30 +134,19 @@ void events_note_module(struct recorder *recorder, const struct module *module)
 		recorder_filter_anew(recorder);
 }
 
-void events_free(struct events *events)
-{
-	perf_close(&events->perf);
-	kernel_events_free(&events->kernel);
-	buffer_free(&events->probe_data);
-	free(events->switches.items);
-	kernel_queues_free(&events->kernel_queues);
-	pseudo_functions_free(&events->functions);
-}
-
 void events_begin_task(struct task *task)
 {
-	struct events *events = &task->recorder->events;
+	struct kernel *kernel = &task->recorder->kernel;
 
 	/* The kernel knows a thread of another PID namespace by another number. */
-	if (!events->perf.buffers.count || task->owner.foreign_ids)
+	if (!kernel->perf.buffers.count || task->owner.foreign_ids)
 		return;
 
 	/* A thread that has not been swept yet may have had the same tid. */
-	struct kernel_queue *kernel_queue =
-		kernel_queue_of(&events->kernel_queues, task->owner.tid);
+	struct kernel_queue *kernel_queue = kernel_queue_of(&kernel->queues, task->owner.tid);
 	if (kernel_queue && !kernel_queue->has_task) {
 		kernel_queue->has_task = true;
-		task->kernel_queue = kernel_queue;
+		task->consumer.kernel_queue = kernel_queue;
 	}
 }
 
@@ -137,34 +156,37 @@ void events_end_task(struct task *task)
 	uint64_t finish = recorder->arena.header->finish_ticks;
 
 	counters_close(&task->counters);
-	if (!task->kernel_queue)
+	if (!task->consumer.kernel_queue)
 		return;
-	events_collect(recorder);
-	if (task->kernel_queue->name[0] && !task->has_execed)
-		memcpy(task->owner.name, task->kernel_queue->name, sizeof(task->owner.name));
-	store_last_kernel_events(task,
-	                         finish ? clock_time_of(&recorder->clock, finish) : UINT64_MAX);
+	kernel_collect(&recorder->kernel);
+	if (task->consumer.kernel_queue->name[0] && !task->has_execed)
+		memcpy(task->owner.name, task->consumer.kernel_queue->name,
+		       sizeof(task->owner.name));
+	store_last_kernel_events(&task->consumer,
+	                         finish ? clock_time_of(&recorder->clock, finish) : UINT64_MAX,
+	                         task->process->end_time, task->has_execed);
 }
 
 static void tell_of_pattern(struct recorder *recorder, const struct event_pattern *pattern)
 {
-	recorder_tell(
-		recorder, "-E '%s' matched no %s; --list-event shows what there is", pattern->text,
-		pattern->is_in_kernel ? "tracepoint" : "SDT probe (a tracepoint needs @kernel)");
+	diagnostics_tell(&recorder->diagnostics,
+	                 "-E '%s' matched no %s; --list-event shows what there is", pattern->text,
+	                 pattern->is_in_kernel ? "tracepoint"
+	                                       : "SDT probe (a tracepoint needs @kernel)");
 }
 
 static void tell_of_variable(struct recorder *recorder, const struct watched_variable *variable)
 {
 	if (variable->size)
-		recorder_tell(recorder,
-		              "-W var:%s: it has %" PRIu64
-		              " bytes, and only up to 8 can be watched",
-		              variable->name, variable->size);
+		diagnostics_tell(&recorder->diagnostics,
+		                 "-W var:%s: it has %" PRIu64
+		                 " bytes, and only up to 8 can be watched",
+		                 variable->name, variable->size);
 	else
-		recorder_tell(recorder,
-		              "-W var:%s: no module has a global variable of that name in its "
-		              "symbol table",
-		              variable->name);
+		diagnostics_tell(&recorder->diagnostics,
+		                 "-W var:%s: no module has a global variable of that name in its "
+		                 "symbol table",
+		                 variable->name);
 }
 
 static void tell_of_unread(struct recorder *recorder)
@@ -185,8 +207,8 @@ static void warn_of_idle_switches(struct recorder *recorder)
 	FOR_EACH(function, &recorder->planner.functions)
 		if ((function->pseudo_flags & ~TRACE_ZONE) &&
 		    (function->rule.actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)))
-			recorder_warn(
-				recorder,
+			diagnostics_warn(
+				&recorder->diagnostics,
 				"trace_on, trace_off and finish did not act on the system calls, "
 				"events or marks that they matched; give them to replay instead");
 }
@@ -194,19 +216,20 @@ static void warn_of_idle_switches(struct recorder *recorder)
 void events_conclude(struct recorder *recorder)
 {
 	const struct filter *filter = recorder->planner.settings.filter;
-	const struct perf *perf = &recorder->events.perf;
+	const struct perf *perf = &recorder->kernel.perf;
 	char count[32] = "some";
 
 	if (!recorder->trace)
 		return;
-	warn_of_probes(recorder);
+	warn_of_probes(&recorder->consumers);
 	tell_of_unread(recorder);
 	warn_of_idle_switches(recorder);
-	if (recorder->events.has_tangled_zones)
-		recorder_warn(recorder,
-		              "some zones are cut short or have another's time, since they did not "
-		              "nest; in a coroutine, end a TRACERY_ZONE before a co_await or "
-		              "co_yield, and begin another after it");
+	if (recorder->consumers.has_tangled_zones)
+		diagnostics_warn(
+			&recorder->diagnostics,
+			"some zones are cut short or have another's time, since they did not "
+			"nest; in a coroutine, end a TRACERY_ZONE before a co_await or "
+			"co_yield, and begin another after it");
 	FOR_EACH(pattern, &filter->events)
 		if (!pattern->match_count)
 			tell_of_pattern(recorder, pattern);
@@ -216,8 +239,8 @@ void events_conclude(struct recorder *recorder)
 	if (perf->lost_count)
 		snprintf(count, sizeof(count), "at least %" PRIu64, perf->lost_count);
 	if (perf->lost_count || perf->lost_until)
-		recorder_warn(
-			recorder,
+		diagnostics_warn(
+			&recorder->diagnostics,
 			"%s of the kernel's records of context switches and events are missing, "
 			"since they came too fast; raise --kernel-buffer, or try --rt-prio",
 			count);

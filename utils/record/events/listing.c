@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "kernel/tracefs.h"
 #include "process/program.h"
-#include "record/events/tracefs.h"
 #include "symbols/probe_notes.h"
 
 static int by_name(const void *left, const void *right)

@@ -1,12 +1,12 @@
-/*
- * A -F or -C filters nothing until it matches, and an event gets its function only when it first
- * happens. So the names that may come are tried beforehand.
- */
+#include "record/events/prematch.h"
+
+#include "consume/kernel_events.h"
+#include "consume/probe_events.h"
 #include "record/recorder.h"
 
 static void prematch_kernel(struct recorder *recorder)
 {
-	const struct kernel_events *kernel = &recorder->events.kernel;
+	const struct kernel *kernel = &recorder->kernel;
 	struct filter *filter = recorder->planner.settings.filter;
 	char name[SYSTEM_CALL_NAME_SIZE];
 
@@ -22,7 +22,7 @@ static void prematch_defaults(struct recorder *recorder)
 {
 	const struct event_settings *settings = &recorder->settings->events;
 
-	if (settings->omits_defaults || !recorder->events.perf.buffers.count)
+	if (settings->omits_defaults || !recorder->kernel.perf.buffers.count)
 		return;
 	for (enum kernel_event_kind kind = 0; kind < KERNEL_TRACEPOINT; kind++)
 		if (!settings->omits_switches || !(kernel_event_kinds[kind].flags & TRACE_OFF_CPU))

@@ -1,5 +1,5 @@
-/* Recording a process that is already running: the recorder's side. inject_running.c has the other.
- */
+#include "record/service/attach.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -12,9 +12,12 @@
 #include "process/helper_process.h"
 #include "process/inject_running.h"
 #include "process/seccomp.h"
+#include "record/adoption.h"
 #include "record/ending.h"
+#include "record/mailbox.h"
 #include "record/recorder.h"
 #include "record/signals.h"
+#include "record/trace_start.h"
 
 #define PATIENCE (30 * SECOND)
 #define POLL_INTERVAL (100 * MICROSECOND)
@@ -29,9 +32,11 @@ struct attachment {
 	uint64_t start;          /* of the calls that are open */
 };
 
-static void warn_of_module(void *recorder, const char *sentence)
+static void warn_of_module(void *context, const char *sentence)
 {
-	recorder_warn(recorder, "a module is not traced: %s", sentence);
+	struct recorder *recorder = context;
+
+	diagnostics_warn(&recorder->diagnostics, "a module is not traced: %s", sentence);
 }
 
 /* Everything slow is done first, so that no thread of the target waits for it. */
@@ -97,10 +102,10 @@ static int note_joined(struct attachment *attachment)
 
 	/* Marks are live already. They stay in the rings until each thread's stack is known. */
 	adopt_new_rings(recorder);
-	if (!recorder->tasks.count)
+	if (!recorder->tasks.all.count)
 		return fail(recorder->error, "the runtime in process %d could not get a buffer",
 		            attachment->target.pid);
-	attachment->model = recorder->tasks.items[0]->owner;
+	attachment->model = recorder->tasks.all.items[0]->owner;
 	attachment->start = clock_now(&recorder->clock);
 	repatch_take_over(recorder);
 	return answer(attachment, attachment->start);
@@ -124,7 +129,7 @@ static uint32_t kind_of_caller(const struct task *task, const struct walked_fram
 {
 	if (frames[0].was_interrupted || (count > 1 && frames[1].was_interrupted))
 		return CALLER_SIGNAL;
-	return stack_depth(task->nest.stack) ? CALLER_HOOKED : CALLER_UNHOOKED;
+	return stack_depth(task->consumer.nest.stack) ? CALLER_HOOKED : CALLER_UNHOOKED;
 }
 
 /* One may already have jumped to code whose end is not awaited, so none is sure to have an exit. */
@@ -132,11 +137,12 @@ static void enter_open_calls(const struct attachment *attachment, struct task *t
                              const struct walked_frame *frames, size_t count)
 {
 	for (size_t caller = count; caller-- > 1;) {
-		uint32_t function = hooked_function_at(task->image, &frames[caller - 1]);
+		uint32_t function = hooked_function_at(task->consumer.image, &frames[caller - 1]);
 
 		if (function)
-			nest_enter(&task->nest, frames[caller].sp - sizeof(uint64_t),
-			           event_tag(attachment->recorder, function, attachment->start) |
+			nest_enter(&task->consumer.nest, frames[caller].sp - sizeof(uint64_t),
+			           event_tag(&attachment->recorder->consumers, function,
+			                     attachment->start) |
 			                   TAG_NO_EXIT |
 			                   kind_of_caller(task, frames + caller, count - caller),
 			           attachment->start, NULL);
@@ -182,7 +188,7 @@ static int await_message(struct attachment *attachment, bool serves, struct mess
 			continue;
 		arena_stay_awake(&recorder->arena);
 		adopt_new_rings(recorder);
-		FOR_EACH(task, &recorder->tasks)
+		FOR_EACH(task, &recorder->tasks.all)
 			answer_request(*task);
 		arena_sleep(&recorder->arena, POLL_INTERVAL);
 	}
@@ -228,7 +234,7 @@ static int put_hooks_in(struct attachment *attachment)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail_errno(recorder->error, "cannot attach");
 
-	pid_t child = fork_helper(recorder->repatch_state.listener, ends[1]);
+	pid_t child = fork_helper(recorder->control.listener, ends[1]);
 	if (child == 0) {
 		inject_running(&attachment->target, ends[1]);
 		_exit(0);
@@ -268,16 +274,17 @@ static void note_end(struct recorder *recorder, const struct ending_watch *watch
 	result->has_ended = true;
 	result->has_status = read_wait_status(watch, &result->wait_status);
 	if (!result->has_status)
-		recorder_tell(recorder,
-		              "process %d has ended, or crashed: before Linux 6.15 only its parent "
-		              "can tell which",
-		              watch->pid);
+		diagnostics_tell(
+			&recorder->diagnostics,
+			"process %d has ended, or crashed: before Linux 6.15 only its parent "
+			"can tell which",
+			watch->pid);
 	else if (WIFSIGNALED(result->wait_status))
-		recorder_tell(recorder, "process %d has ended, by signal %d (%s)", watch->pid,
-		              WTERMSIG(result->wait_status),
-		              strsignal(WTERMSIG(result->wait_status)));
+		diagnostics_tell(&recorder->diagnostics, "process %d has ended, by signal %d (%s)",
+		                 watch->pid, WTERMSIG(result->wait_status),
+		                 strsignal(WTERMSIG(result->wait_status)));
 	else
-		recorder_tell(recorder, "process %d has ended", watch->pid);
+		diagnostics_tell(&recorder->diagnostics, "process %d has ended", watch->pid);
 }
 
 static void record_until_end(struct attachment *attachment)
@@ -285,8 +292,8 @@ static void record_until_end(struct attachment *attachment)
 	struct recorder *recorder = attachment->recorder;
 	uint64_t start = monotonic_time();
 
-	recorder_tell(recorder, "attached to process %d%s", attachment->target.pid,
-	              recorder->settings->duration ? "" : "; Ctrl-C detaches");
+	diagnostics_tell(&recorder->diagnostics, "attached to process %d%s", attachment->target.pid,
+	                 recorder->settings->duration ? "" : "; Ctrl-C detaches");
 	for (;;) {
 		recorder_serve(recorder);
 		if (recorder->phase != PHASE_RECORDING || is_told_to_stop(recorder) ||
@@ -306,7 +313,7 @@ int attach_and_record(struct recorder *recorder)
 	const struct record_settings *settings = recorder->settings;
 	struct attachment attachment = { .recorder = recorder };
 	uint32_t no_bell;
-	bool is_alone = control_listen(recorder, process_of((pid_t)settings->pid));
+	bool is_alone = control_listen(&recorder->control, process_of((pid_t)settings->pid));
 	int result = target_open(&attachment.target, (pid_t)settings->pid, settings->runtime_path,
 	                         recorder->error);
 

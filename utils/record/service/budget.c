@@ -48,15 +48,15 @@ static double share_of(const struct recorder *recorder)
 
 static void sample_events(struct budget *budget, const struct task *task, uint64_t head)
 {
-	const uint8_t *events = (const uint8_t *)task->ring + RING_HEADER_SIZE;
-	uint64_t mask = ring_capacity(&task->recorder->arena.settings, task->ring_index) - 1;
+	const uint8_t *events = (const uint8_t *)task->consumer.ring + RING_HEADER_SIZE;
+	uint64_t mask = task->consumer.capacity - 1;
 	struct {
 		uint64_t sp, time;
 		uint32_t function;
 	} open[DEEPEST_TIMED];
 	size_t depth = 0;
 
-	for (uint64_t at = MAX(task->tail, budget->sampled_until);
+	for (uint64_t at = MAX(task->consumer.tail, budget->sampled_until);
 	     at < head && head - at <= mask + 1; at += RING_EVENT_SIZE) {
 		struct ring_event event = *(const struct ring_event *)(events + (at & mask));
 		uint64_t time = clock_time_of(&task->recorder->clock, ring_event_ticks(&event)),
@@ -107,12 +107,12 @@ static void list_candidates(struct recorder *recorder, candidate_list *candidate
 		    (function->rule.actions & (ACTIONS_ON_OTHERS | ACTION_CALLER | ACTION_TRACE)))
 			continue;
 		if (function->is_hooked_by_name)
-			recorder_warn(
-				recorder,
+			diagnostics_warn(
+				&recorder->diagnostics,
 				"--budget cannot take out the hooks of -finstrument-functions; "
 				"build with -pg, or without either and use -P");
 		else
-			recorder->is_out_of_memory |= !ARRAY_PUSH(
+			recorder->diagnostics.is_out_of_memory |= !ARRAY_PUSH(
 				candidates, (struct candidate){ id, sample->calls,
 			                                        sample->calls / (length + cost) });
 	}
@@ -166,7 +166,7 @@ void budget_observe(struct task *task)
 	struct budget *budget = &recorder->repatch_state.budget;
 	struct allowance *allowance = &task->allowance;
 	uint64_t now = clock_now(&recorder->clock),
-		 head = __atomic_load_n(&task->ring->head, __ATOMIC_ACQUIRE) &
+		 head = __atomic_load_n(&task->consumer.ring->head, __ATOMIC_ACQUIRE) &
 	                -(uint64_t)RING_EVENT_SIZE;
 	double share = share_of(recorder),
 	       earned = (double)(now - allowance->time) * share / (1 + share);

@@ -9,7 +9,6 @@
 
 #include "base/units.h"
 #include "process/proc.h"
-#include "record/recorder.h"
 
 #define LISTEN_INTERVAL (10 * MILLISECOND)
 #define PATIENCE_WITH_CALLERS (10 * SECOND)
@@ -117,14 +116,14 @@ static void await_orphan(pid_t name)
 		is_readable(descriptor, (int)(PATIENCE_WITH_ORPHANS / MILLISECOND));
 }
 
-bool control_listen(struct recorder *recorder, pid_t name)
+bool control_listen(struct control_server *server, pid_t name)
 {
 	await_orphan(name);
 
 	int descriptor = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (use_name(descriptor, name, true) == 0 && listen(descriptor, SOMAXCONN) == 0) {
-		recorder->repatch_state.listener = descriptor;
+		server->listener = descriptor;
 		return true;
 	}
 
@@ -133,19 +132,18 @@ bool control_listen(struct recorder *recorder, pid_t name)
 	return !is_taken;
 }
 
-static void reply(struct repatch_state *repatch_state)
+static void reply(struct control_server *server)
 {
-	send(repatch_state->client, repatch_state->reply.data, repatch_state->reply.size,
-	     MSG_NOSIGNAL | MSG_DONTWAIT);
-	close(repatch_state->client);
-	repatch_state->client = -1;
+	send(server->client, server->reply.data, server->reply.size, MSG_NOSIGNAL | MSG_DONTWAIT);
+	close(server->client);
+	server->client = -1;
 }
 
-static void reply_with_failure(struct repatch_state *repatch_state, const char *text)
+void control_refuse(struct control_server *server, const char *text)
 {
-	repatch_state->reply.size = 0;
-	buffer_printf(&repatch_state->reply, "%c%s", FAILED, text);
-	reply(repatch_state);
+	server->reply.size = 0;
+	buffer_printf(&server->reply, "%c%s", FAILED, text);
+	reply(server);
 }
 
 static bool is_allowed(int descriptor)
@@ -156,65 +154,53 @@ static bool is_allowed(int descriptor)
 }
 
 /* On a busy machine a request can come long after its connection. The rings cannot wait for it. */
-static bool take_client(struct repatch_state *repatch_state, uint64_t now)
+static bool take_client(struct control_server *server, uint64_t now)
 {
-	if (repatch_state->caller < 0) {
-		repatch_state->caller = accept4(repatch_state->listener, NULL, NULL, SOCK_CLOEXEC);
-		repatch_state->called_at = now;
+	if (server->caller < 0) {
+		server->caller = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
+		server->called_at = now;
 	}
-	if (repatch_state->caller < 0 ||
-	    (is_allowed(repatch_state->caller) && !is_readable(repatch_state->caller, 0) &&
-	     now - repatch_state->called_at < PATIENCE_WITH_CALLERS))
+	if (server->caller < 0 || (is_allowed(server->caller) && !is_readable(server->caller, 0) &&
+	                           now - server->called_at < PATIENCE_WITH_CALLERS))
 		return false;
-	repatch_state->client = repatch_state->caller;
-	repatch_state->caller = -1;
+	server->client = server->caller;
+	server->caller = -1;
 	return true;
 }
 
-void control_serve(struct recorder *recorder)
+bool control_receive(struct control_server *server, uint64_t now, struct buffer *message)
 {
-	struct repatch_state *repatch_state = &recorder->repatch_state;
-	uint64_t now = clock_now(&recorder->clock);
-	AUTO_BUFFER struct buffer message = { 0 };
-	struct error error;
-
-	if (repatch_state->listener < 0 || repatch_state->client >= 0 ||
-	    now < repatch_state->next_listen)
-		return;
-	repatch_state->next_listen = now + LISTEN_INTERVAL;
-	if (!take_client(repatch_state, now))
-		return;
-	repatch_state->reply.size = 0;
-	buffer_put_byte(&repatch_state->reply, DONE);
-	if (!is_allowed(repatch_state->client))
-		reply_with_failure(repatch_state, "the recording belongs to another user");
-	else if (!receive(repatch_state->client, &message))
-		reply_with_failure(repatch_state, "the request came too late; try again");
-	else if (apply_request(recorder, bytes_of(message.data, message.size), &error) < 0)
-		reply_with_failure(repatch_state, error.text);
+	if (server->listener < 0 || server->client >= 0 || now < server->next_listen)
+		return false;
+	server->next_listen = now + LISTEN_INTERVAL;
+	if (!take_client(server, now))
+		return false;
+	server->reply.size = 0;
+	buffer_put_byte(&server->reply, DONE);
+	if (!is_allowed(server->client))
+		control_refuse(server, "the recording belongs to another user");
+	else if (!receive(server->client, message))
+		control_refuse(server, "the request came too late; try again");
+	return server->client >= 0;
 }
 
-void control_answer(struct recorder *recorder)
+void control_answer(struct control_server *server, bool was_ptrace_refused)
 {
-	struct repatch_state *repatch_state = &recorder->repatch_state;
-
-	if (repatch_state->client >= 0 && repatch_state->was_refused)
-		reply_with_failure(repatch_state,
-		                   "the recorder has the new rules, but may not stop the program "
-		                   "with ptrace, so the hooks stay as they were; "
-		                   "end any debugger that is attached, and send the change again");
-	else if (repatch_state->client >= 0)
-		reply(repatch_state);
+	if (server->client >= 0 && was_ptrace_refused)
+		control_refuse(server,
+		               "the recorder has the new rules, but may not stop the program "
+		               "with ptrace, so the hooks stay as they were; "
+		               "end any debugger that is attached, and send the change again");
+	else if (server->client >= 0)
+		reply(server);
 }
 
-void control_close(struct recorder *recorder)
+void control_close(struct control_server *server)
 {
-	struct repatch_state *repatch_state = &recorder->repatch_state;
-
-	close_descriptor_at(&repatch_state->listener);
-	close_descriptor_at(&repatch_state->client);
-	close_descriptor_at(&repatch_state->caller);
-	repatch_state->listener = repatch_state->client = repatch_state->caller = -1;
-	buffer_free(&repatch_state->reply);
-	buffer_free(&repatch_state->changes);
+	close_descriptor_at(&server->listener);
+	close_descriptor_at(&server->client);
+	close_descriptor_at(&server->caller);
+	server->listener = server->client = server->caller = -1;
+	buffer_free(&server->reply);
+	buffer_free(&server->changes);
 }

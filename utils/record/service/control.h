@@ -28,3 +28,24 @@ enum {
  */
 int control_send(pid_t pid, const struct buffer *request, struct buffer *warnings,
                  struct error *error);
+
+/* The recorder's end, which the session owns. A descriptor that is not open is -1. */
+struct control_server {
+	int listener;
+	int caller; /* has connected, and not yet sent its request */
+	int client; /* has sent its request, and waits until the change is made */
+	uint64_t next_listen, called_at;
+	struct buffer reply;   /* for the client: a line for each warning may be added */
+	struct buffer changes; /* all so far, as `info` shows them */
+};
+
+/* False if another recorder has that name. */
+bool control_listen(struct control_server *server, pid_t name);
+
+/* Returns whether a request has come. Its client then waits for an answer or a refusal. */
+bool control_receive(struct control_server *server, uint64_t now, struct buffer *message);
+void control_refuse(struct control_server *server, const char *text);
+
+/* Lets the client go, if there is one. */
+void control_answer(struct control_server *server, bool was_ptrace_refused);
+void control_close(struct control_server *server);

@@ -1,7 +1,12 @@
-/* What a request of `live -p` does to the recording. */
+#include "record/service/control_apply.h"
+
+#include "base/futex.h"
+#include "consume/drain.h"
 #include "plan/registration.h"
+#include "record/events/events.h"
 #include "record/recorder.h"
 #include "record/service/control.h"
+#include "record/warnings.h"
 
 enum {
 	FIXED_AT_START = ACTION_VALUES | ACTION_CALLSITE | ACTION_READ
@@ -50,13 +55,12 @@ static void toggle_as_asked(struct recorder *recorder, uint32_t parts)
 	if (parts & CONTROL_ON)
 		release_waiters(state);
 	if (parts & (CONTROL_ON | CONTROL_OFF))
-		events_note_toggle(&recorder->events, parts & CONTROL_OFF,
-		                   clock_now(&recorder->clock));
+		note_toggle(&recorder->consumers, parts & CONTROL_OFF, clock_now(&recorder->clock));
 }
 
 static void note_change(struct recorder *recorder, const char *command_line)
 {
-	struct buffer *changes = &recorder->repatch_state.changes;
+	struct buffer *changes = &recorder->control.changes;
 
 	buffer_put_text(changes, changes->size ? "; at " : "at ");
 	put_timestamp(changes, clock_now(&recorder->clock));
@@ -64,7 +68,8 @@ static void note_change(struct recorder *recorder, const char *command_line)
 	write_info(recorder->trace, (const char *[]){ "changes", buffer_text(changes) }, 1);
 }
 
-int apply_request(struct recorder *recorder, struct bytes message, struct error *error)
+/* Takes a struct control_request. Adds its warnings to the reply. */
+static int apply_request(struct recorder *recorder, struct bytes message, struct error *error)
 {
 	struct filter *filter = recorder->planner.settings.filter;
 	struct bytes fixed = bytes_take(&message, sizeof(struct control_request));
@@ -79,8 +84,8 @@ int apply_request(struct recorder *recorder, struct bytes message, struct error 
 		return -1;
 
 	/* What has happened so far is judged by the old rules. */
-	FOR_EACH(task, &recorder->tasks)
-		drain_task(*task, UINT64_MAX);
+	FOR_EACH(task, &recorder->tasks.all)
+		drain_ring(&(*task)->consumer, UINT64_MAX);
 	if (add_patterns(filter, &request, message, error) < 0)
 		return -1;
 	if (request.parts & CONTROL_DEPTH)
@@ -97,11 +102,20 @@ int apply_request(struct recorder *recorder, struct bytes message, struct error 
 	for (struct trigger *trigger = filter->triggers.items + first_new;
 	     trigger < filter->triggers.items + filter->triggers.count; trigger++) {
 		if (!trigger->match_count) {
-			put_unmatched_in_recording(&recorder->repatch_state.reply, recorder,
-			                           trigger);
-			buffer_put_byte(&recorder->repatch_state.reply, '\n');
+			put_unmatched_in_recording(&recorder->control.reply, recorder, trigger);
+			buffer_put_byte(&recorder->control.reply, '\n');
 		}
 		trigger->match_count++; /* so the recorder does not say it again */
 	}
 	return 0;
+}
+
+void serve_control_request(struct recorder *recorder)
+{
+	AUTO_BUFFER struct buffer message = { 0 };
+	struct error error;
+
+	if (control_receive(&recorder->control, clock_now(&recorder->clock), &message) &&
+	    apply_request(recorder, bytes_of(message.data, message.size), &error) < 0)
+		control_refuse(&recorder->control, error.text);
 }

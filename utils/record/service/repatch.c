@@ -1,6 +1,10 @@
+#include "record/service/repatch.h"
+
 #include <stdio.h>
 
+#include "base/futex.h"
 #include "base/units.h"
+#include "consume/drain.h"
 #include "process/helper_process.h"
 #include "process/refusal.h"
 #include "record/recorder.h"
@@ -41,13 +45,13 @@ static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
 		                               recorder->repatch_state.has_ended,
 		                               leaves ? NULL : revise, recorder };
 
-	enum outcome outcome = recorder->target
-	                               ? rehook_in_helper(job, recorder->repatch_state.listener)
-	                               : rehook(job);
+	enum outcome outcome =
+		recorder->target ? rehook_in_helper(job, recorder->control.listener) : rehook(job);
 	recorder->result->longest_stop = MAX(recorder->result->longest_stop, job->longest_stop);
 	if (job->skipped_modules)
-		recorder_warn(recorder, "the hooks of some modules could not be changed, since "
-		                        "something else has changed their code");
+		diagnostics_warn(&recorder->diagnostics,
+		                 "the hooks of some modules could not be changed, since "
+		                 "something else has changed their code");
 	return outcome;
 }
 
@@ -75,14 +79,15 @@ static bool rehook_process_of(const struct task *task, uint64_t now)
 		                      task->process->revision < repatch_state->rules_revision &&
 		                      !repatch_state->has_ended };
 
-	FOR_EACH(other, &recorder->tasks)
+	FOR_EACH(other, &recorder->tasks.all)
 		if (shares_memory(task, *other) && !is_listed(&job.pids, (*other)->owner.pid) &&
 		    living_thread_of((*other)->owner.pid))
-			recorder->is_out_of_memory |= !ARRAY_PUSH(&job.pids, (*other)->owner.pid);
+			recorder->diagnostics.is_out_of_memory |=
+				!ARRAY_PUSH(&job.pids, (*other)->owner.pid);
 
 	enum outcome outcome = job.pids.count ? rehook_for(recorder, &job) : OUTCOME_GONE;
 	struct error cause;
-	FOR_EACH(other, &recorder->tasks) {
+	FOR_EACH(other, &recorder->tasks.all) {
 		if (*other != task && !shares_memory(task, *other))
 			continue;
 		(*other)->process->rehook_time = now + RETRY_AFTER;
@@ -92,8 +97,9 @@ static bool rehook_process_of(const struct task *task, uint64_t now)
 	if (outcome == OUTCOME_REFUSED) {
 		repatch_state->was_refused = true;
 		fail_ptrace(job.pids.items[0], &cause);
-		recorder_warn(recorder, "the hooks could not be changed while the program ran: %s",
-		              cause.text);
+		diagnostics_warn(&recorder->diagnostics,
+		                 "the hooks could not be changed while the program ran: %s",
+		                 cause.text);
 	}
 	free(job.pids.items);
 	return outcome != OUTCOME_BUSY;
@@ -104,7 +110,7 @@ static bool rehook_all(struct recorder *recorder, uint64_t now, bool is_urgent)
 {
 	bool are_done = true;
 
-	FOR_EACH(task, &recorder->tasks) {
+	FOR_EACH(task, &recorder->tasks.all) {
 		const struct process *process = (*task)->process;
 
 		if (process->revision == recorder->repatch_state.revision || (*task)->has_execed)
@@ -144,13 +150,13 @@ static void choose_what_stays(struct recorder *recorder, uint64_t now)
 	struct repatch_state *repatch_state = &recorder->repatch_state;
 	size_t count = 0;
 
-	FOR_EACH(task, &recorder->tasks)
-		drain_task(*task, UINT64_MAX);
+	FOR_EACH(task, &recorder->tasks.all)
+		drain_ring(&(*task)->consumer, UINT64_MAX);
 	FOR_EACH(function, &recorder->planner.functions)
 		function->stays_hooked = function->rule.actions & ACTIONS_ON_OTHERS;
-	FOR_EACH(task, &recorder->tasks)
-		if ((*task)->nest.space)
-			nest_keep_hooks(&(*task)->nest);
+	FOR_EACH(task, &recorder->tasks.all)
+		if ((*task)->consumer.nest.space)
+			nest_keep_hooks(&(*task)->consumer.nest);
 	planner_follow_tail_calls(&recorder->planner);
 	FOR_EACH(function, &recorder->planner.functions)
 		count += function->stays_hooked;
@@ -168,7 +174,7 @@ static bool follow_switch(struct recorder *recorder, uint64_t now)
 	if (*state != TRACING_OFF || !repatch_state->off_since)
 		repatch_state->off_since = *state == TRACING_OFF ? now : 0;
 	if (*state == TRACING_OFF &&
-	    (now - repatch_state->off_since >= WORTH_A_STOP || repatch_state->client >= 0))
+	    (now - repatch_state->off_since >= WORTH_A_STOP || recorder->control.client >= 0))
 		__sync_bool_compare_and_swap(state, TRACING_OFF, TRACING_UNHOOKED);
 
 	uint32_t seen = __atomic_load_n(state, __ATOMIC_SEQ_CST);
@@ -178,7 +184,7 @@ static bool follow_switch(struct recorder *recorder, uint64_t now)
 		repatch_state->hooks_out_since = repatch_state->next_choice = now;
 	}
 	if (repatch_state->are_hooks_out &&
-	    (now >= repatch_state->next_choice || repatch_state->client >= 0))
+	    (now >= repatch_state->next_choice || recorder->control.client >= 0))
 		choose_what_stays(recorder, now);
 	return seen == TRACING_WANTED;
 }
@@ -188,39 +194,24 @@ static void release_overdue_waiters(struct recorder *recorder)
 {
 	if (++recorder->repatch_state.rounds_waited < MAX_ROUNDS_FOR_A_WAITER)
 		return;
-	recorder_warn(recorder,
-	              "some calls after a trace_on are missing: the hooks came back late, since "
-	              "a thread could not be stopped, as happens during a vfork");
+	diagnostics_warn(&recorder->diagnostics,
+	                 "some calls after a trace_on are missing: the hooks came back late, since "
+	                 "a thread could not be stopped, as happens during a vfork");
 	release_waiters(&recorder->arena.header->is_off);
 }
 
-void update_hooks(struct recorder *recorder)
+bool update_hooks(struct recorder *recorder, uint64_t now)
 {
-	struct repatch_state *repatch_state = &recorder->repatch_state;
-	uint64_t now = clock_now(&recorder->clock);
-
-	/* Hooking a large program takes seconds, which would leave nothing of the duration. */
-	if (!repatch_state->end_time && recorder->settings->duration &&
-	    (recorder->target || recorder->arena.header->has_started))
-		repatch_state->end_time = now + recorder->settings->duration;
-	if (repatch_state->end_time && now >= repatch_state->end_time) {
-		end_recording_now(recorder, now);
-		return;
-	}
-	control_serve(recorder);
-
 	bool is_wanted = follow_switch(recorder, now);
-	if (rehook_all(recorder, now, is_wanted || repatch_state->client >= 0)) {
-		if (is_wanted)
-			release_waiters(&recorder->arena.header->is_off);
-		control_answer(recorder);
-	} else if (is_wanted) {
+	bool is_done = rehook_all(recorder, now, is_wanted || recorder->control.client >= 0);
+
+	if (is_wanted && is_done)
+		release_waiters(&recorder->arena.header->is_off);
+	else if (is_wanted)
 		release_overdue_waiters(recorder);
-	}
 	if (recorder->arena.header->is_off != TRACING_WANTED)
-		repatch_state->rounds_waited = 0;
-	if (recorder->wants_snapshot)
-		take_snapshot(recorder);
+		recorder->repatch_state.rounds_waited = 0;
+	return is_done;
 }
 
 /* One that was forked in the last moment has the hooks, and no ring yet. */
@@ -247,15 +238,15 @@ void repatch_end(struct recorder *recorder)
 	release_waiters(&recorder->arena.header->is_off);
 	while (!rehook_all(recorder, 0, true)) {
 		if (monotonic_time() > deadline) {
-			recorder_warn(
-				recorder,
+			diagnostics_warn(
+				&recorder->diagnostics,
 				"the program's threads could not all be stopped, so it keeps its "
 				"hooks and is somewhat slower; attach again to remove them");
 			return;
 		}
 		usleep(RETRY_AFTER / MICROSECOND);
 	}
-	FOR_EACH(task, &recorder->tasks)
+	FOR_EACH(task, &recorder->tasks.all)
 		if (recorder->target && !(*task)->owner.foreign_ids)
 			rehook_children_of(*task);
 }

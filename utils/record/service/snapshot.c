@@ -1,6 +1,12 @@
+#include "record/service/snapshot.h"
+
 #include <inttypes.h>
 
+#include "consume/drain.h"
+#include "consume/kernel_events.h"
+#include "kernel/collect.h"
 #include "record/recorder.h"
+#include "record/warnings.h"
 
 enum {
 	MAX_ANNOUNCED = 10
@@ -11,29 +17,29 @@ void take_snapshot(struct recorder *recorder)
 	const struct store_settings *store = &recorder->settings->store;
 	uint64_t now = clock_now(&recorder->clock);
 
-	events_collect(recorder);
-	FOR_EACH(task, &recorder->tasks)
-		drain_task(*task, now);
-	recorder->wants_snapshot = false;
+	kernel_collect(&recorder->kernel);
+	FOR_EACH(task, &recorder->tasks.all)
+		drain_ring(&(*task)->consumer, now);
+	recorder->consumers.wants_snapshot = false;
 	write_hook_cost(recorder);
 	trace_writer_begin_snapshot(recorder->trace);
-	FOR_EACH(entry, &recorder->tasks) {
-		struct nest *nest = &(*entry)->nest;
+	FOR_EACH(entry, &recorder->tasks.all) {
+		struct nest *nest = &(*entry)->consumer.nest;
 
 		if (!nest->space)
 			continue;
-		store_kernel_events_so_far(*entry, now);
+		store_kernel_events_so_far(&(*entry)->consumer, now);
 		/* A thread that has long been blocked gets a chunk with the calls that it is in. */
 		nest->time = MAX(nest->time, now);
 		write_pause(&nest->record_filter.writer, nest->time, nest->time);
 		task_writer_flush(&nest->record_filter.writer);
-		flush_off_cpu(*entry);
+		flush_off_cpu(&(*entry)->consumer);
 	}
 	trace_writer_end_snapshot(recorder->trace);
 
 	uint64_t count = ++recorder->repatch_state.snapshot_count;
 	if (store->flight_size && count <= MAX_ANNOUNCED)
-		recorder_tell(recorder, "snapshot %" PRIu64 " is in %s%s", count,
-		              store->host ? store->host : store->directory,
-		              count == MAX_ANNOUNCED ? "; later ones go there unannounced" : "");
+		diagnostics_tell(&recorder->diagnostics, "snapshot %" PRIu64 " is in %s%s", count,
+		                 store->host ? store->host : store->directory,
+		                 count == MAX_ANNOUNCED ? "; later ones go there unannounced" : "");
 }

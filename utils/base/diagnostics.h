@@ -1,0 +1,24 @@
+/* What went wrong in a recording, kept until its end. The session owns it; anyone may add to it. */
+#pragma once
+
+#include "base/array.h"
+#include "base/pool.h"
+
+/* All zero, but for `tell`, is one with nothing to say. */
+struct diagnostics {
+	void (*tell)(const char *sentence);
+	ARRAY(const char *) warnings;
+	struct pool pool;       /* has the warnings' text */
+	uint64_t dropped_count; /* of events that the program did not wait to send */
+	bool is_scribbled;      /* the program has overwritten memory that it shares with us */
+	bool is_out_of_memory;
+};
+
+void diagnostics_free(struct diagnostics *diagnostics);
+
+/* Tells the user now. */
+void diagnostics_tell(const struct diagnostics *diagnostics, const char *format, ...)
+	PRINTF_LIKE(2);
+
+/* Keeps a warning for the user and the trace's readers, unless it is there already. */
+void diagnostics_warn(struct diagnostics *diagnostics, const char *format, ...) PRINTF_LIKE(2);

@@ -1,0 +1,91 @@
+/*
+ * A consumer turns one thread's ring into its nested calls in the trace. It needs no process and no
+ * recorder. Whoever drains it owns it, and consumers that share state are drained one at a time.
+ */
+#pragma once
+
+#include "consume/forks.h"
+#include "consume/pseudo.h"
+#include "kernel/kernel.h"
+#include "plan/image.h"
+#include "protocol/arena.h"
+
+/* What all consumers of a recording have in common. The session owns it. */
+struct consumer_shared {
+	struct planner *planner; /* has the functions, the filter and the trace */
+	struct kernel *kernel;
+	const struct tick_clock *clock;
+	struct diagnostics *diagnostics;
+	const uint64_t *finish_ticks; /* in the arena: once it is set, later events do not count */
+	uint64_t runtime_size;        /* from the runtime's start to its struct resident */
+	bool discards_calls;
+	bool is_attached; /* the program ran before the recording began */
+
+	struct pseudo_functions functions;
+	uint32_t kernel_functions[KERNEL_TRACEPOINT]; /* by kind of kernel event */
+	ARRAY(uint32_t) system_calls;                 /* their functions, by number */
+	size_t mark_names;
+	struct buffer probe_data;
+	fork_snapshots forks;
+	switch_list toggles;
+	bool was_off; /* tracing, before the first of `toggles` */
+
+	/* The session acts on these. */
+	bool wants_snapshot; /* set by the snapshot action and by tracery.h */
+	bool has_tangled_zones;
+};
+
+struct consumer {
+	struct nest nest;
+	struct consumer_shared *shared;
+	struct task_record record;
+	struct image *image;
+	struct kernel_queue *kernel_queue; /* NULL if the kernel tells nothing of the thread */
+	uint64_t resident;                 /* the address of the runtime's struct resident */
+
+	struct ring *ring;
+	uint64_t capacity; /* of the ring, in bytes: a power of two */
+	uint64_t tail;     /* events before this position have been taken */
+	bool is_draining;
+};
+
+/* A ring's event that is neither a call nor a note about the stack. */
+struct ring_message {
+	uint64_t sp;
+	uint32_t tag;
+	uint64_t time;
+	struct bytes words;
+};
+
+void consumer_shared_free(struct consumer_shared *shared);
+
+/* Call it once the trace is open, with `shared` and `record` set. False when memory runs out. */
+bool consumer_begin(struct consumer *consumer, struct stack_space *space, bool is_filtered,
+                    uint64_t stack_low, uint64_t stack_high);
+
+/* Ends the open calls and the task. `process_end` is 0 if it is not known. */
+void consumer_end(struct consumer *consumer, uint64_t process_end);
+
+static inline bool consumer_has_calls(const struct consumer *consumer)
+{
+	const struct nest *nest = &consumer->nest;
+
+	return nest->record_filter.writer.chunk || nest->record_filter.writer.header.sequence ||
+	       stack_depth(nest->stack);
+}
+
+/* Whoever changes the arena's `is_off` says so here. */
+void note_toggle(struct consumer_shared *shared, bool is_off, uint64_t time);
+
+/* The tag for an entry of a pseudo function at this time. */
+uint32_t event_tag(const struct consumer_shared *shared, uint32_t function, uint64_t time);
+
+/* The tag of the message, with a function in the place of its kind. */
+static inline uint32_t tag_for(const struct ring_message *note, uint32_t function)
+{
+	return function << TAG_ID_SHIFT | (note->tag & (TAG_WHILE_OFF | TAG_BLOCKED));
+}
+
+/* `function` has TRACE_EVENT. `data` may be empty. */
+void put_event(struct consumer *consumer, const struct ring_message *note, uint32_t function,
+               struct buffer *data);

@@ -1,0 +1,245 @@
+/* Reading a ring. Every field is copied before it is checked, since the program can change it. */
+#include "consume/drain.h"
+
+#include "base/futex.h"
+#include "base/units.h"
+#include "consume/fast_path.h"
+#include "consume/kernel_events.h"
+#include "consume/notes.h"
+#include "kernel/collect.h"
+
+enum {
+	PUBLISH_EVERY = 32 << 10, /* bytes */
+	WORTH_WAKING = 512 << 10, /* bytes of room */
+	MAX_KERNEL_EVENTS_HELD = 256,
+};
+
+void note_dropped_events(struct consumer *consumer, uint64_t count, uint64_t time)
+{
+	consumer->nest.time = MAX(consumer->nest.time, time);
+	write_lost(&consumer->nest.record_filter.writer, count, consumer->nest.time);
+	consumer->shared->diagnostics->dropped_count += count;
+}
+
+/* Returns for how long. */
+static uint64_t pause_calls(struct consumer *consumer, uint64_t since_ticks, uint64_t time)
+{
+	struct nest *nest = &consumer->nest;
+	uint64_t start =
+		MIN(MAX(clock_time_of(consumer->shared->clock, since_ticks), nest->time), time);
+
+	write_pause(&nest->record_filter.writer, start, time);
+	nest->time = time;
+	return time - start;
+}
+
+static bool take_note(struct consumer *consumer, enum ring_note note, uint64_t value, uint64_t time)
+{
+	struct nest *nest = &consumer->nest;
+
+	if (note == NOTE_WAITED) {
+		consumer->record.waited += pause_calls(consumer, value, time);
+	} else if (note == NOTE_COPIED) {
+		/* Among calls that may yet be dropped, pauses would be all that the trace grows by.
+		 */
+		if (nest->stack->written_frames == nest->stack->filter_frames.count)
+			pause_calls(consumer, value, time);
+	} else if (note == NOTE_DROPPED_SP) {
+		close_frames(nest, stack_position(nest->stack, value + 1).depth, CALL_UNFINISHED,
+		             nest->time);
+	} else if (note == NOTE_DROPPED_COUNT) {
+		note_dropped_events(consumer, value, time);
+	} else if (note == NOTE_FORK) {
+		snapshot_for_fork(&consumer->shared->forks, nest->stack, (uint32_t)value);
+	} else if (note == NOTE_FORK_FAILED) {
+		drop_fork_snapshot(&consumer->shared->forks, (uint32_t)value);
+	} else if (note >= NOTE_JUMP && note <= NOTE_RETURNED && value) {
+		nest_note(nest, note, value, time);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/* Returns false if the event makes no sense. */
+static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint64_t sp,
+                                                      uint32_t tag, uint64_t time)
+{
+	struct consumer *consumer = drain->consumer;
+	struct nest *nest = &consumer->nest;
+	uint32_t id = tag_id(tag), kind = tag & TAG_KIND_MASK;
+	bool is_function = id > 0 && id < consumer->shared->planner->functions.count && sp;
+
+	if (kind == TAG_NOTE && id < NOTE_TOGGLED)
+		return take_note(consumer, id, sp, time);
+	if ((tag & TAG_VALUES) && !read_payload(drain, &consumer->tail))
+		return false;
+	if (kind == TAG_NOTE)
+		return sp && take_message(consumer,
+		                          &(struct ring_message){ sp, tag, time,
+		                                                  tag & TAG_VALUES
+		                                                          ? drain->payload.words
+		                                                          : (struct bytes){ 0 } });
+	if (kind == TAG_ENTRY && is_function)
+		nest_enter(nest, sp, tag, time,
+		           tag & TAG_VALUES ? encode_with(drain, id, encode_arguments) : NULL);
+	else if (kind == TAG_EXIT && (tag & TAG_BY_NAME) && is_function)
+		nest_exit_by_name(nest, sp, id, time);
+	else if (kind == TAG_EXIT && !(tag & TAG_BY_NAME) && sp)
+		nest_exit(nest, sp, tag & TAG_NO_EXIT ? ANY_FUNCTION : id, time,
+		          tag & TAG_VALUES ? &drain->results : NULL);
+	else
+		return false;
+	return true;
+}
+
+/* Returns whether the thread waits for room. */
+static bool publish_tail(struct consumer *consumer)
+{
+	__atomic_store_n(&consumer->ring->tail, consumer->tail, __ATOMIC_SEQ_CST);
+	return __atomic_load_n(&consumer->ring->waiting, __ATOMIC_SEQ_CST);
+}
+
+/* Whether the thread should go on while the rest of its ring is read. */
+static bool has_ample_room(const struct drain *drain)
+{
+	uint64_t head = __atomic_load_n(&drain->consumer->ring->head, __ATOMIC_RELAXED);
+
+	return head - drain->consumer->tail + WORTH_WAKING <= drain->mask;
+}
+
+static void skip_scribble(struct drain *drain)
+{
+	struct consumer *consumer = drain->consumer;
+	uint64_t unread = drain->head - consumer->tail;
+
+	write_lost(&consumer->nest.record_filter.writer,
+	           unread <= drain->mask ? unread / RING_EVENT_SIZE + 1 : 0, consumer->nest.time);
+	consumer->shared->diagnostics->is_scribbled = true;
+	consumer->tail = drain->head;
+}
+
+static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
+{
+	struct consumer *consumer = drain->consumer;
+	struct run run = { .clock = *consumer->shared->clock,
+		           .until = MIN(until, latest),
+		           .function_count = (uint32_t)consumer->shared->planner->functions.count };
+
+	while (consumer->tail < drain->head) {
+		uint64_t end = MIN(drain->head, (consumer->tail | (PUBLISH_EVERY - 1)) + 1);
+
+		run.next = drain->events + (consumer->tail & drain->mask);
+		run.end = run.next + (end - consumer->tail);
+
+		take_plain_events(drain, &run);
+
+		const uint8_t *rest = run.next;
+		consumer->tail = end - (uint64_t)(run.end - rest);
+		if (rest != run.end) {
+			uint64_t stamp = time_at(&run.clock, rest),
+				 time = MAX(stamp, consumer->nest.time);
+
+			if (time > until && time <= latest)
+				return;
+			consumer->tail += RING_EVENT_SIZE;
+			if (time > latest ||
+			    !take_rare_event(drain, sp_at(rest), tag_at(rest), time))
+				skip_scribble(drain);
+		}
+		if (consumer->tail >= end && publish_tail(consumer) && has_ample_room(drain))
+			release_waiters(&consumer->ring->waiting);
+	}
+}
+
+/* Whether the thread's next event says that it was waiting for the recorder at this time. */
+static bool was_waiting_at(const struct drain *drain, uint64_t time)
+{
+	const uint8_t *next = drain->events + (drain->consumer->tail & drain->mask);
+
+	return tag_at(next) == note_tag(NOTE_WAITED) &&
+	       clock_time_of(drain->consumer->shared->clock, sp_at(next)) <= time;
+}
+
+static bool is_entry_next(const struct drain *drain)
+{
+	uint32_t tag = tag_at(drain->events + (drain->consumer->tail & drain->mask));
+
+	return (tag & TAG_KIND_MASK) == TAG_ENTRY || tag_id(tag) >= NOTE_ZONE_BEGIN;
+}
+
+/* Only the event after a kernel event shows whether it was the program's, so the last ones stay. */
+static void take_ring_and_kernel_events(struct drain *drain, uint64_t until, uint64_t latest)
+{
+	struct consumer *consumer = drain->consumer;
+
+	if (consumer->kernel_queue)
+		kernel_collect(consumer->shared->kernel);
+	while (kernel_events_left(consumer->kernel_queue) &&
+	       next_kernel_event_due(consumer->kernel_queue) <= until) {
+		uint64_t due = next_kernel_event_due(consumer->kernel_queue);
+
+		take_events(drain, due, latest);
+		if (consumer->tail >= drain->head)
+			break;
+		if (was_waiting_at(drain, due) ||
+		    !(is_kernel_event_shown(consumer) || is_entry_next(drain)))
+			skip_kernel_event(consumer->kernel_queue);
+		else
+			store_kernel_event(consumer, 0);
+	}
+	take_events(drain, until, latest);
+}
+
+/* A thread may go on for long in code that is not hooked. */
+static void take_old_kernel_events(struct consumer *consumer, uint64_t until)
+{
+	while (kernel_events_left(consumer->kernel_queue) > MAX_KERNEL_EVENTS_HELD &&
+	       !consumer->ring->mailbox.request &&
+	       next_kernel_event_due(consumer->kernel_queue) <= until) {
+		if (is_kernel_event_shown(consumer))
+			store_kernel_event(consumer, 0);
+		else
+			skip_kernel_event(consumer->kernel_queue);
+	}
+}
+
+void drain_ring(struct consumer *consumer, uint64_t until)
+{
+	struct consumer_shared *shared = consumer->shared;
+	struct ring *ring = consumer->ring;
+	struct drain drain = {
+		.results = { encode_result_of },
+		.consumer = consumer,
+		.events = (const uint8_t *)ring + RING_HEADER_SIZE,
+		.mask = consumer->capacity - 1,
+		.head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE) & -(uint64_t)RING_EVENT_SIZE,
+	};
+	uint64_t finish = __atomic_load_n(shared->finish_ticks, __ATOMIC_ACQUIRE);
+
+	if (consumer->is_draining || !consumer->nest.space)
+		return;
+	if (finish)
+		until = MIN(until, clock_time_of(shared->clock, finish));
+	if (drain.head == consumer->tail && !ring->waiting) {
+		take_old_kernel_events(consumer, until);
+		return;
+	}
+	consumer->is_draining = true;
+	if (shared->discards_calls)
+		consumer->tail = drain.head;
+	if (drain.head < consumer->tail || drain.head - consumer->tail > drain.mask + 1)
+		skip_scribble(&drain);
+	/* An event from the future would hold back the times of all that follow. */
+	take_ring_and_kernel_events(&drain, until, clock_now(shared->clock) + SECOND);
+	if (publish_tail(consumer))
+		release_waiters(&ring->waiting);
+	consumer->is_draining = false;
+	buffer_free(&drain.unwrapped);
+	buffer_free(&drain.encoded_bytes);
+}
+
+void drain_nest(struct nest *nest, uint64_t until)
+{
+	drain_ring((struct consumer *)((char *)nest - offsetof(struct consumer, nest)), until);
+}

@@ -1,0 +1,35 @@
+/* What stack_lookup.c needs of fibers.c. The rest of the recorder uses nest.h. */
+#pragma once
+
+#include "consume/nest.h"
+
+enum {
+	NEAR = 4096,
+	MAX_UNHOOKED_GAP = 12 << 10, /* on a fiber; few fibers have a stack under 16 KB */
+};
+
+static inline bool is_within(const struct stack *stack, uint64_t sp)
+{
+	return sp >= stack->low && sp < stack->high;
+}
+
+/* A fiber is charged only while it is seen to run. The time in between goes to a thread's own
+ * stack. */
+void switch_to(struct nest *nest, struct stack *stack, uint64_t time);
+
+/* Most likely it is dead. But some libraries run all fibers in one place, and copy them in and out.
+ */
+void set_aside(struct nest *nest, struct stack *stack);
+
+/* A local array ends with its function. */
+bool has_lost_holder(const struct stack_space *space, const struct stack *stack, uint64_t time);
+
+/* This and revive() return how many frames the stack has. */
+size_t start_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time);
+
+/* The newest of those that were set aside in this context, if one is given, or else in this call.
+ */
+struct stack **find_overwritten(struct stack_space *space, uint64_t sp, uint64_t context,
+                                uint32_t function);
+
+size_t revive(struct nest *nest, struct stack **entry, uint64_t time);

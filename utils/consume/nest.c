@@ -1,0 +1,407 @@
+#include "consume/nest.h"
+
+#include <errno.h>
+
+enum {
+	ZONE_KEY,
+	ZONE_SP, /* where it really began */
+	ZONE_SITE,
+};
+
+enum {
+	MAX_NESTED_ZONES = UINT16_MAX - MAX_CHAIN_LENGTH
+};
+
+bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_writer *trace,
+                const struct task_record *task, uint64_t stack_low, uint64_t stack_high)
+{
+	nest->home = stack_create(++*space->last_stack_id);
+	nest->spare = stack_create(++*space->last_stack_id);
+	if (!nest->home || !nest->spare || !ARRAY_PUSH(&space->threads, nest)) {
+		stack_free(nest->home);
+		stack_free(nest->spare);
+		return false;
+	}
+	nest->space = space;
+	nest->time = nest->start = task->start;
+	nest->stack = nest->home;
+	nest->home->low = stack_low;
+	nest->home->high = MAX(stack_high, 1); /* 0 would mean a fiber's, which may be freed */
+	nest->home->runner = nest;
+	task_writer_init(&nest->record_filter.writer, trace, task, &nest->home->calls);
+	return true;
+}
+
+static void pop_frame(struct nest *nest, unsigned flags, const struct bytes *values)
+{
+	nest->stack->top--;
+	record_filter_exit(&nest->record_filter, nest->stack, nest->time, flags, values);
+}
+
+static struct traced_function *function_of(const struct nest *nest, const struct frame *frame)
+{
+	return &nest->record_filter.planner->functions.items[tag_id(frame->tag)];
+}
+
+void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now)
+{
+	while (stack_depth(nest->stack) > depth) {
+		uint32_t tag = nest->stack->top->tag;
+		struct traced_function *function = function_of(nest, nest->stack->top);
+		bool may_have_returned = (tag & TAG_NO_EXIT) || function->may_lose_exit;
+		bool is_estimated = may_have_returned && !is_zone(tag) &&
+		                    !(nest->is_cut_off && flags == CALL_UNFINISHED);
+
+		if (tag & TAG_NO_EXIT)
+			nest->time = MAX(nest->time, now);
+		function->has_estimated_ends |= is_estimated;
+		pop_frame(nest, is_estimated ? CALL_ESTIMATED : flags, NULL);
+	}
+}
+
+static void leave_space(struct nest *nest)
+{
+	struct stack_space *space = nest->space;
+
+	FOR_EACH(thread, &space->threads)
+		if (*thread == nest)
+			*thread = space->threads.items[--space->threads.count];
+	if (space->threads.count)
+		return;
+	FOR_EACH(stack, &space->overwritten)
+		abandon_stack(nest, *stack, CALL_UNWOUND);
+	while (space->parked)
+		abandon_stack(nest, space->parked, CALL_UNFINISHED);
+	free(space->overwritten.items);
+	free(space->threads.items);
+}
+
+void nest_end(struct nest *nest, uint64_t process_end)
+{
+	struct stack *home = nest->home;
+	bool is_home_borrowed = home->runner && home->runner != nest;
+	unsigned flags = nest->is_exiting ? CALL_UNWOUND : CALL_UNFINISHED;
+
+	if (!nest->is_exiting && stack_depth(nest->stack))
+		nest->time = MAX(nest->time, process_end);
+
+	/* The calls that it was in come first, since they tell where a crash happened. */
+	if (nest->space->threads.count == 1)
+		close_frames(nest, 0, flags, nest->time);
+	run_stack(nest, is_home_borrowed ? nest->spare : home, nest->time);
+	close_frames(nest, 0, flags, nest->time);
+	leave_space(nest);
+	task_writer_flush(&nest->record_filter.writer);
+	task_writer_free(&nest->record_filter.writer);
+	if (is_home_borrowed)
+		home->low = home->high = 0;
+	else
+		stack_free(home);
+	stack_free(nest->spare);
+}
+
+static bool push_frame(struct nest *nest, uint64_t sp, uint32_t tag)
+{
+	struct stack *stack = nest->stack;
+	uint16_t chain = stack->top->sp == sp ? stack->top->chain + 1 : 0;
+
+	if (stack->top == stack->last && !stack_grow(stack)) {
+		nest->record_filter.writer.trace->error = ENOMEM;
+		return false;
+	}
+	if (stack_depth(stack) && sp > stack->top->sp)
+		stack->unordered_from = stack_depth(stack) + 1;
+	*++stack->top = (struct frame){ .sp = sp, .tag = tag, .chain = chain };
+	return true;
+}
+
+static bool is_inlined(uint32_t tag)
+{
+	return (tag & (TAG_ZONE | TAG_SHARES_FRAME)) == (TAG_BY_NAME | TAG_SHARES_FRAME);
+}
+
+/* clang calls no exit hook when an exception passes. That shows when the function is entered again.
+ */
+static void close_suspect(struct nest *nest, uint32_t tag)
+{
+	for (const struct frame *frame = nest->stack->top; frame->marks & FRAME_SUSPECT; frame--) {
+		if (tag_id(frame->tag) == tag_id(tag)) {
+			close_frames(nest, (size_t)(frame - 1 - nest->stack->frames), CALL_UNWOUND,
+			             nest->time);
+			return;
+		}
+	}
+}
+
+static enum arrival arrival_of(uint32_t tag)
+{
+	if ((tag & TAG_SHARES_FRAME) || (tag & TAG_CALLER_MASK) == CALLER_HOOKED)
+		return BY_HOOKED_CALL;
+	return (tag & TAG_CALLER_MASK) == CALLER_NONE ? BY_NO_CALL : BY_UNHOOKED_CALL;
+}
+
+/* Zones and inlined calls may stand between the entry and the call that jumps. */
+static bool is_tail_call(const struct nest *nest, uint64_t sp)
+{
+	const struct frame *frame = nest->stack->top;
+
+	while (frame->chain && (frame->tag & TAG_BY_NAME))
+		frame--;
+	return frame->sp == sp &&
+	       makes_tail_call(frame, nest->record_filter.planner->functions.items);
+}
+
+void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
+                const struct bytes *values)
+{
+	tag |= is_tail_call(nest, sp) ? TAG_SHARES_FRAME : 0;
+
+	bool shares_frame = tag & TAG_SHARES_FRAME;
+
+	/* A handler runs inside whatever it interrupts, even on an alternate stack. */
+	if (shares_frame || (tag & TAG_CALLER_MASK) != CALLER_SIGNAL) {
+		size_t callers = find_stack(nest, sp + !shares_frame, arrival_of(tag), time);
+
+		/* It may have come from another stack, which it left without a sign. */
+		if (is_tail_call(nest, sp))
+			tag |= TAG_SHARES_FRAME;
+		else
+			close_frames(nest, callers, CALL_UNWOUND, time);
+	}
+	if (is_inlined(tag)) {
+		close_suspect(nest, tag);
+		sp = stack_depth(nest->stack) ? nest->stack->top->sp : sp;
+	}
+	nest->time = MAX(nest->time, time);
+	/* An interpreter that runs on tail calls would otherwise nest without end. */
+	if (nest->stack->top->sp == sp && nest->stack->top->chain >= MAX_CHAIN_LENGTH)
+		pop_frame(nest, 0, NULL);
+	if (push_frame(nest, sp, tag))
+		record_filter_enter(&nest->record_filter, nest->stack, tag, nest->time, values);
+}
+
+void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
+               struct result_source *result)
+{
+	size_t depth = find_frame(nest, sp, 0, time);
+
+	/* Without a frame it is of a call that was not sent, or whose end has shown already. */
+	if (!depth)
+		return;
+	close_frames(nest, depth, CALL_UNWOUND, time);
+	nest->time = MAX(nest->time + MIN_CALL_TIME, time);
+
+	/* One whose end may not have shown may have returned long ago, and this exit be another's.
+	 */
+	bool is_sure = function == ANY_FUNCTION || !(nest->stack->top->tag & TAG_NO_EXIT) ||
+	               tag_id(nest->stack->top->tag) == function;
+	for (bool shares_frame = true; shares_frame && nest->stack->top->sp == sp;) {
+		const struct frame *frame = nest->stack->top;
+
+		shares_frame = frame->tag & TAG_SHARES_FRAME;
+		if (is_sure)
+			pop_frame(nest, 0,
+			          result ? result->encode(result, tag_id(frame->tag)) : NULL);
+		else
+			close_frames(nest, stack_depth(nest->stack) - 1, CALL_UNWOUND, time);
+	}
+}
+
+void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time)
+{
+	size_t depth = find_frame(nest, sp, function, time);
+
+	if (!depth)
+		return;
+	close_frames(nest, depth, CALL_UNWOUND, time);
+	nest->time = MAX(nest->time + MIN_CALL_TIME, time);
+	pop_frame(nest, nest->stack->top->marks & FRAME_DOOMED ? CALL_UNWOUND : 0, NULL);
+}
+
+void nest_arrive(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time)
+{
+	close_frames(nest, find_stack(nest, sp, arrival_of(tag), time), CALL_UNWOUND, time);
+}
+
+/* The depth at which the same TRACERY_ZONE is still open, though this is no recursion. Or 0. */
+static size_t find_left_zone(const struct stack *stack, struct zone_start start)
+{
+	for (size_t depth = stack_depth(stack); start.key && is_zone(stack->frames[depth].tag);
+	     depth--) {
+		const struct frame_extra *extra = stack_extra(stack, depth);
+
+		if (!extra || !extra->words[ZONE_KEY] || extra->words[ZONE_SP] > start.sp)
+			break;
+		if (extra->words[ZONE_SITE] == start.site)
+			return depth;
+	}
+	return 0;
+}
+
+bool nest_settle_left_zone(struct nest *nest, struct zone_start start, uint64_t time)
+{
+	size_t depth = find_left_zone(nest->stack, start);
+
+	if (depth && stack_extra(nest->stack, depth)->words[ZONE_KEY] != start.key)
+		return false;
+	if (depth)
+		close_frames(nest, depth - 1, CALL_UNWOUND, time);
+	return true;
+}
+
+void nest_begin_zone(struct nest *nest, struct zone_start start, uint32_t tag, uint64_t time)
+{
+	struct stack *stack = nest->stack;
+	uint64_t host = stack_depth(stack) ? stack->top->sp
+	                : stack->high      ? MAX(start.sp, stack->high - 1)
+	                                   : start.sp;
+
+	nest->time = MAX(nest->time, time);
+	if (stack->top->chain >= MAX_NESTED_ZONES)
+		pop_frame(nest, CALL_UNWOUND, NULL);
+	if (!push_frame(nest, host, tag | TAG_ZONE | TAG_SHARES_FRAME))
+		return;
+	record_filter_enter(&nest->record_filter, stack, tag, nest->time, NULL);
+
+	struct frame_extra *extra = stack_add_extra(stack);
+	if (extra) {
+		extra->words[ZONE_KEY] = start.key;
+		extra->words[ZONE_SP] = start.sp;
+		extra->words[ZONE_SITE] = start.site;
+	}
+}
+
+bool nest_end_zone(struct nest *nest, uint64_t key, uint64_t time)
+{
+	struct stack *stack = nest->stack;
+
+	for (size_t depth = stack_depth(stack); is_zone(stack->frames[depth].tag); depth--) {
+		const struct frame_extra *extra = stack_extra(stack, depth);
+
+		if (!extra || extra->words[ZONE_KEY] == key) {
+			close_frames(nest, depth, CALL_UNWOUND, time);
+			close_frames(nest, depth - 1, 0, time);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Those of functions that are not hooked, which a jump to `sp` leaves. */
+static void leave_zones(struct nest *nest, uint64_t sp)
+{
+	struct stack *stack = nest->stack;
+	const struct frame_extra *extra;
+
+	while (is_zone(stack->top->tag) && (extra = stack_extra(stack, stack_depth(stack))) &&
+	       extra->words[ZONE_SP] < sp)
+		pop_frame(nest, CALL_UNWOUND, NULL);
+}
+
+/* Control continues in the top frame, or in a function that is inlined there. */
+static void land(struct nest *nest, enum ring_note note)
+{
+	struct stack *stack = nest->stack;
+
+	/* A function that calls setjmp is never inlined. */
+	while (note == NOTE_JUMP && is_inlined(stack->top->tag) && stack->top->chain)
+		pop_frame(nest, CALL_UNWOUND, NULL);
+	for (struct frame *frame = stack->top; frame > stack->frames && frame->sp == stack->top->sp;
+	     frame--)
+		frame->marks = (frame->marks & FRAME_HOLDS_STACK) |
+		               (!(frame->tag & TAG_BY_NAME) ? 0
+		                : note == NOTE_CLEANUP      ? FRAME_DOOMED
+		                : is_inlined(frame->tag)    ? FRAME_SUSPECT
+		                                            : 0);
+}
+
+void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t time)
+{
+	struct stack *stack = nest->stack;
+
+	if (note == NOTE_CONTEXT || note == NOTE_NEW_STACK) {
+		nest->context = note == NOTE_CONTEXT ? sp : 0;
+		nest->new_stack_low = note == NOTE_NEW_STACK ? sp : 0;
+		return;
+	}
+	if (note == NOTE_THREAD_EXIT) {
+		nest->is_exiting = true;
+		nest->time = MAX(nest->time, time);
+		return;
+	}
+	if (note == NOTE_UNHOOKED) {
+		for (struct frame *frame = stack->top; frame > stack->frames && frame->sp == sp;
+		     frame--)
+			frame->tag |= frame->tag & TAG_BY_NAME ? 0 : TAG_NO_EXIT;
+		return;
+	}
+	if (note == NOTE_RETURNED) {
+		const struct frame *frame = &stack->frames[stack_position(stack, sp).depth];
+
+		/* Another call may have taken its place since. */
+		if (stack == nest->home && frame->sp == sp && (frame->tag & TAG_NO_EXIT))
+			close_frames(nest, stack_position(stack, sp + 1).depth, CALL_UNWOUND, time);
+		return;
+	}
+	if (note == NOTE_HANDLER) {
+		nest->handler_sp = sp;
+		return;
+	}
+	if (note == NOTE_INTERRUPTED) {
+		/* A library call has returned one word before its exit is sent. */
+		if (!is_tail_call(nest, nest->handler_sp))
+			close_frames(nest,
+			             find_stack(nest, sp - sizeof(uint64_t), BY_INTERRUPTION, time),
+			             CALL_UNWOUND, time);
+		return;
+	}
+	if (note == NOTE_SUSPEND) {
+		/* The call of swapcontext itself, if it is traced, has its return address just
+		 * below. */
+		close_frames(nest, find_stack(nest, sp - sizeof(uint64_t), BY_HOOKED_CALL, time),
+		             CALL_UNWOUND, time);
+		nest->suspended_at = sp;
+		nest->suspended_in = nest->context;
+		return;
+	}
+	nest->time = MAX(nest->time, time);
+	nest->leap_origin = stack->calls.id;
+	close_frames(nest, find_stack(nest, sp, note == NOTE_SWITCH ? BY_CONTEXT : BY_JUMP, time),
+	             CALL_UNWOUND, time);
+	if (note != NOTE_SWITCH) {
+		leave_zones(nest, sp);
+		land(nest, note);
+	}
+	nest->leap_time = nest->time;
+	nest->suspended_at = 0;
+}
+
+static void keep_hooks_of(const struct nest *nest, const struct stack *stack)
+{
+	for (const struct frame *frame = stack->top; frame > stack->frames; frame--)
+		function_of(nest, frame)->stays_hooked |= !(frame->tag & TAG_WHILE_OFF);
+}
+
+static void keep_hooks_of_parked(const struct nest *nest, const struct stack *root)
+{
+	for (; root; root = root->higher) {
+		keep_hooks_of(nest, root);
+		keep_hooks_of_parked(nest, root->lower);
+	}
+}
+
+void nest_keep_hooks(struct nest *nest)
+{
+	keep_hooks_of(nest, nest->stack);
+	if (nest == nest->space->threads.items[0])
+		keep_hooks_of_parked(nest, nest->space->parked);
+}
+
+void nest_inherit(struct nest *nest, const struct frame *frames, size_t count)
+{
+	if (count)
+		find_stack(nest, frames[0].sp, BY_UNHOOKED_CALL, nest->time);
+	for (size_t i = 0; i < count && push_frame(nest, frames[i].sp, frames[i].tag); i++)
+		record_filter_enter_slowly(&nest->record_filter, nest->stack, frames[i].tag,
+		                           nest->time, NULL, CALL_INHERITED);
+}

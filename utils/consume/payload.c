@@ -1,0 +1,159 @@
+#include "consume/payload.h"
+
+#include "cpu.h"
+#include "format/lock_functions.h"
+#include "format/value.h"
+#include "plan/values/call_site.h"
+
+enum {
+	WORD = sizeof(uint64_t)
+};
+
+void read_blob(struct bytes *words, struct value *value)
+{
+	value->number = bytes_fixed(words, WORD);
+
+	uint64_t length = bytes_fixed(words, WORD);
+	value->is_unreadable = length == BLOB_UNREADABLE;
+	if (value->is_unreadable)
+		return;
+	value->is_cut = length & BLOB_CUT;
+	value->bytes = bytes_take(words, (uint32_t)length);
+	bytes_take(words, -length % WORD);
+}
+
+static void trim(struct value *value, size_t size)
+{
+	value->bytes = bytes_take(&value->bytes, MIN(size, bytes_left(&value->bytes)));
+}
+
+static void put_blob(struct buffer *out, const struct value_type *type, struct value value)
+{
+	if (type->format == VALUE_POINTER)
+		trim(&value, type->element->size);
+	else if (type->format == VALUE_STRUCT || type->format == VALUE_ARRAY ||
+	         type->format == VALUE_FLOAT)
+		trim(&value, type->size);
+	value.type = type;
+	encode_value(out, &value);
+}
+
+static void put_words(struct buffer *out, const struct value_type *type, struct bytes words,
+                      const struct image *image)
+{
+	struct value value = { .type = type, .bytes = words };
+
+	value.number = bytes_fixed(&words, MIN(WORD, bytes_left(&words)));
+	if (is_integer_format(type->format)) {
+		value.number = (uint64_t)sign_extend(value.number, type->size);
+	} else if (type->format == VALUE_SYMBOL) {
+		const char *name = image_symbol_at(image, value.number);
+
+		if (!name && type->name && equals(type->name, MUTEX_TYPE))
+			name = member_name_at(image, value.number);
+		value.bytes = bytes_of(name, name ? strnlen(name, MAX_STRING_LIMIT / 8) : 0);
+	} else {
+		trim(&value, type->size);
+	}
+	encode_value(out, &value);
+}
+
+static void put_call_site(struct buffer *out, const struct value_type *type, struct bytes word,
+                          const struct image *image)
+{
+	uint64_t address = bytes_fixed(&word, WORD);
+	const struct loaded_module *load = image_module_at(image, address - 1);
+	const char *text = load ? call_site_text(load->module->file, address - load->bias) : NULL;
+
+	encode_value(out, &(struct value){
+				  type, address,
+				  bytes_of(text, text ? strnlen(text, MAX_STRING_LIMIT / 8) : 0),
+				  false, false });
+}
+
+/* For a value in one integer register, where the words start with those registers. */
+static bool put_register(struct buffer *out, const struct placed_value *value,
+                         const struct payload *payload, const struct image *image)
+{
+	const uint8_t *word = payload->words.next + (size_t)value->places[0].index * WORD;
+
+	if (word + WORD > payload->words.end)
+		return false;
+	put_words(out, value->type, bytes_of(word, WORD), image);
+	return true;
+}
+
+bool encode_arguments(struct buffer *out, const struct traced_function *function,
+                      const struct payload *payload, const struct image *image)
+{
+	const struct call_spec *spec = function->spec;
+	struct bytes words = payload->words;
+
+	for (uint32_t i = 0; i < spec->signature.argument_count; i++) {
+		const struct placed_value *argument = &spec->arguments[i];
+
+		if (function->leading_registers) {
+			if (!put_register(out, argument, payload, image))
+				return false;
+			continue;
+		}
+
+		struct bytes plain = bytes_take(&words, (size_t)argument->plain_words * WORD);
+
+		if (argument->has_blob) {
+			struct value value = { 0 };
+
+			read_blob(&words, &value);
+			put_blob(out, argument->type, value);
+		} else if (argument->places[0].source == FROM_RETURN_ADDRESS) {
+			put_call_site(out, argument->type, plain, image);
+		} else {
+			put_words(out, argument->type, plain, image);
+		}
+	}
+	return !words.failed;
+}
+
+static struct bytes take_part(struct bytes *words, const struct payload *payload,
+                              enum result_part part, size_t count)
+{
+	return bytes_take(words, payload->result_parts & part ? count * WORD : 0);
+}
+
+bool encode_result(struct buffer *out, const struct traced_function *function,
+                   const struct payload *payload, const struct image *image)
+{
+	const struct call_spec *spec = function->spec;
+	const struct placed_value *result = &spec->result;
+	struct bytes words = payload->words;
+	struct bytes integers = take_part(&words, payload, RESULT_INTEGER,
+	                                  payload->result_parts & RESULT_SECOND_INTEGER ? 2 : 1);
+	struct bytes vectors = take_part(&words, payload, RESULT_VECTORS, RESULT_VECTOR_WORDS);
+	struct bytes long_double = take_part(&words, payload, RESULT_LONG_DOUBLE, 2);
+	uint64_t gathered[MAX_PLACES];
+
+	if (!spec->result_parts || (spec->result_parts & ~payload->result_parts) || words.failed)
+		return false;
+	if (spec->result_parts >= RESULT_STRING) {
+		struct value value = { 0 };
+
+		for (unsigned part = RESULT_STRING; part <= spec->result_parts; part *= 2)
+			if (payload->result_parts & part)
+				read_blob(&words, &value);
+		put_blob(out, result->type, value);
+		return !words.failed;
+	}
+	if (spec->result_parts == RESULT_LONG_DOUBLE) {
+		put_words(out, result->type, long_double, image);
+		return true;
+	}
+	for (unsigned i = 0; i < result->place_count; i++) {
+		struct bytes registers =
+			result->places[i].source == FROM_INTEGER_REGISTER ? integers : vectors;
+
+		bytes_take(&registers, (size_t)result->places[i].index * WORD);
+		gathered[i] = bytes_fixed(&registers, WORD);
+	}
+	put_words(out, result->type, bytes_of(gathered, (size_t)result->place_count * WORD), image);
+	return true;
+}

@@ -1,0 +1,46 @@
+/* Functions that are no code: under them, the trace has whatever else happens in a thread. */
+#pragma once
+
+#include "consume/nest.h"
+
+/* All zero, but for `planner`, is none yet. */
+struct pseudo_functions {
+	struct planner *planner;
+	struct string_map ids; /* by flags and name */
+	struct pool pool;
+	uint32_t module; /* plus 1 */
+	struct value_type text, number, result;
+	struct buffer key, scratch;
+};
+
+void pseudo_functions_free(struct pseudo_functions *functions);
+
+/* Its id, or 0 if there is no room. `flags` are of enum trace_function_flag. */
+uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags);
+
+/* The same, but 0 if there is none yet. */
+uint32_t known_pseudo_function(struct pseudo_functions *functions, const char *name,
+                               uint32_t flags);
+
+/* Puts its actions into effect. It counts as a match only once it has happened. */
+void prematch_pseudo_function(struct filter *filter, const char *name, uint32_t flags);
+
+/* The filter has changed. */
+void judge_pseudo_functions_again(struct pseudo_functions *functions);
+
+struct suggestions;
+void suggest_pseudo_functions(const struct pseudo_functions *functions,
+                              struct suggestions *suggestions);
+
+/* The data of an event as its argument, valid until the next call. Empty if `text` is NULL. */
+struct bytes text_value(struct pseudo_functions *functions, const char *text);
+
+/* A counter's argument, or a system call's result. */
+static inline struct bytes number_value(uint8_t room[MAX_VARINT_SIZE], int64_t number)
+{
+	return bytes_of(room, (size_t)(store_varint(room, zigzag(number)) - room));
+}
+
+/* These go inside whatever the thread is in, and no earlier than its last event. */
+void put_instant(struct nest *nest, uint32_t tag, uint64_t time, struct bytes values);
+void put_period(struct nest *nest, uint32_t tag, uint64_t start, uint64_t end);

@@ -1,0 +1,41 @@
+/*
+ * What the kernel tells of the traced threads: context switches, the tracepoints of -E and the
+ * system calls of -k. The session owns this state, and each consumer empties one of its queues.
+ */
+#pragma once
+
+#include "base/diagnostics.h"
+#include "filter/filter.h"
+#include "kernel/clock.h"
+#include "kernel/kernel_queue.h"
+#include "kernel/perf.h"
+#include "kernel/tracefs.h"
+
+enum {
+	MAX_SYSTEM_CALLS = 4096, /* all higher numbers share one name */
+	SYSTEM_CALL_NAME_SIZE = 64,
+};
+
+/* All zero, but for `clock` and `diagnostics`, is one that watches nothing. */
+struct kernel {
+	const struct tick_clock *clock;
+	struct diagnostics *diagnostics;
+	struct perf perf;
+	struct kernel_queues queues;
+	ARRAY(struct tracepoint) tracepoints;
+	struct map by_id;           /* position, plus 1 */
+	uint32_t entry_id, exit_id; /* of the tracepoints of all system calls, or 0 */
+	struct pool pool;
+};
+
+void kernel_free(struct kernel *kernel);
+
+/* Both warn of what cannot be had. Watch the system calls first, so that -E leaves them out. */
+void watch_system_calls(struct kernel *kernel, const pid_list *tids);
+void watch_tracepoints(struct kernel *kernel, struct filter *filter, const pid_list *tids);
+
+/* Returns whether the sample is a new kernel event of the thread. */
+bool take_sample(const struct kernel *kernel, struct kernel_queue *kernel_queue,
+                 struct bytes sample, struct kernel_event *kernel_event);
+
+void name_system_call(char name[SYSTEM_CALL_NAME_SIZE], uint32_t number);

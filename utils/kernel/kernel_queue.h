@@ -1,0 +1,89 @@
+/*
+ * What the kernel tells of a thread comes on another way than its calls. It waits here, as kernel
+ * events, until the thread's ring has been read up to the same time.
+ */
+#pragma once
+
+#include <sys/syscall.h>
+
+#include "base/map.h"
+#include "write/off_cpu.h"
+
+enum kernel_event_kind {
+	KERNEL_BLOCKED,
+	KERNEL_PREEMPTED,
+	KERNEL_NEW,
+	KERNEL_EXIT,
+	KERNEL_NAME,
+	KERNEL_TRACEPOINT,
+	KERNEL_SYSTEM_CALL, /* the kernel events that begin before its end lie inside it */
+};
+
+struct kernel_event {
+	uint64_t start, end;
+	char *text; /* owned; or NULL */
+	uint32_t cpu_before, cpu;
+	uint32_t number; /* of a system call, or a tracepoint's position */
+	uint8_t kind;
+	bool has_returned;
+	int64_t result;
+	uint64_t caller; /* the code that made the system call, or 0 */
+};
+
+static inline bool is_exec(const struct kernel_event *kernel_event)
+{
+	return kernel_event->kind == KERNEL_SYSTEM_CALL &&
+	       (kernel_event->number == SYS_execve || kernel_event->number == SYS_execveat);
+}
+
+/* One for each tid, since the kernel may speak of a thread before it has a ring. */
+struct kernel_queue {
+	pid_t tid;
+	ARRAY(struct kernel_event) kernel_events;
+	size_t first;            /* those before it are done with */
+	struct kernel_event off; /* has a start while the thread is off the CPU */
+	bool has_task, is_stray, has_first_cpu, is_in_kernel;
+	char name[16]; /* if it has been renamed since its exec */
+	ARRAY(struct off_cpu_period) unwritten;
+};
+
+struct kernel_queues {
+	ARRAY(struct kernel_queue *) all;
+	ARRAY(struct kernel_queue *) strays; /* those with kernel events and no task */
+	struct map by_tid;                   /* position, plus 1 */
+	size_t count_at_sweep;
+};
+
+void kernel_queues_free(struct kernel_queues *kernel_queues);
+
+/* NULL when memory runs out. */
+struct kernel_queue *kernel_queue_of(struct kernel_queues *kernel_queues, pid_t tid);
+bool kernel_queue_add(struct kernel_queues *kernel_queues, struct kernel_queue *kernel_queue,
+                      struct kernel_event kernel_event);
+
+/* Forgets the past of the threads that had no ring at this time. */
+void kernel_queues_prune(struct kernel_queues *kernel_queues, uint64_t time);
+
+static inline size_t kernel_events_left(const struct kernel_queue *kernel_queue)
+{
+	return kernel_queue ? kernel_queue->kernel_events.count - kernel_queue->first : 0;
+}
+
+static inline const struct kernel_event *next_kernel_event(const struct kernel_queue *kernel_queue)
+{
+	return &kernel_queue->kernel_events.items[kernel_queue->first];
+}
+
+/*
+ * Events up to this time come before the next kernel event. A thread has none while it is off the
+ * CPU, so the middle is the place least upset by the small difference between the two clocks.
+ */
+static inline uint64_t next_kernel_event_due(const struct kernel_queue *kernel_queue)
+{
+	const struct kernel_event *kernel_event = next_kernel_event(kernel_queue);
+
+	return kernel_event->start + (kernel_event->end - kernel_event->start) / 2;
+}
+
+void skip_kernel_event(struct kernel_queue *kernel_queue);
+void empty_kernel_queue(struct kernel_queue *kernel_queue);

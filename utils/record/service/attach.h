@@ -1,0 +1,8 @@
+/* Recording a process that is already running: the recorder's side. inject_running.c has the other.
+ */
+#pragma once
+
+struct recorder;
+
+/* Records the process that the settings name, until it is told to stop. */
+int attach_and_record(struct recorder *recorder);
