@@ -1,7 +1,5 @@
 #include "comparing.h"
 
-#include <time.h>
-
 #include "analysis/trace_facts.h"
 #include "progress_line.h"
 #include "reading.h"
@@ -15,22 +13,13 @@ static int check_options(const struct options *options, struct error *error)
 	return 0;
 }
 
-/* 0 if the trace does not say. */
-static time_t date_of(const struct trace *trace)
-{
-	struct tm date = { 0 };
-
-	return strptime(trace_info(trace, "recorded on"), "%a %b %d %T %Y", &date) ? timegm(&date)
-	                                                                           : 0;
-}
-
 /* The likeliest mistake would let every regression pass. */
 static void check_order(const struct trace *base, const struct trace *other)
 {
 	bool is_predecessor = starts_with(other->path, base->path) &&
 	                      starts_with(other->path + strlen(base->path), ".old");
 
-	if (is_predecessor || (date_of(other) && date_of(other) < date_of(base)))
+	if (is_predecessor || (other->run.date && other->run.date < base->run.date))
 		tell("--fail-over looks for growth from the trace of -d to that of --diff, "
 		     "which here is the older; you may want to swap them");
 }

@@ -9,7 +9,6 @@
 
 enum {
 	FRACTION_BITS = 8, /* costs are counted in such parts of a nanosecond */
-	HIGHEST_COST = 1000000,
 	MAX_DEBT = 64 << FRACTION_BITS,
 	DEBT_SLOTS = 4096,
 };
@@ -44,21 +43,6 @@ struct compensation {
 	void *context;
 	struct compensator *workers[MAX_WORKERS];
 };
-
-static bool read_cost(const struct trace *trace, const char *key, double *cost)
-{
-	const char *text = trace_info(trace, key);
-	char *end;
-
-	*cost = strtod(text, &end);
-	return end != text && *cost >= 0 && *cost <= HIGHEST_COST;
-}
-
-bool hook_cost_of(const struct trace *trace, struct call_cost *cost)
-{
-	return read_cost(trace, "hook cost inside", &cost->inside) &&
-	       read_cost(trace, "hook cost outside", &cost->outside);
-}
 
 static void compensator_free(struct compensator *compensator)
 {
@@ -178,9 +162,9 @@ static bool take_unfiltered(void *context, unsigned worker, const struct batch *
 int read_compensated(const struct view *view, batch_taker take, void *context, struct error *error)
 {
 	struct view unfiltered = *view;
-	struct call_cost cost;
+	const struct call_cost cost = view->trace->run.hook_cost;
 
-	if (!hook_cost_of(view->trace, &cost))
+	if (!view->trace->run.has_hook_cost)
 		return fail(error,
 		            "--compensate: %s does not say what its hooks cost, since it is from "
 		            "uftrace or an earlier tracery; record it again",

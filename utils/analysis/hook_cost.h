@@ -4,15 +4,6 @@
 
 #include "read/cursor.h"
 
-/* In nanoseconds for each call. */
-struct call_cost {
-	double inside;  /* to its own time */
-	double outside; /* besides, to its caller's */
-};
-
-/* False if the trace does not say. */
-bool hook_cost_of(const struct trace *trace, struct call_cost *cost);
-
 static inline bool has_hooks(const struct trace_function *function)
 {
 	return !(function->flags & (TRACE_OFF_CPU | TRACE_SYSTEM_CALL | TRACE_EVENT));

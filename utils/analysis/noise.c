@@ -35,19 +35,6 @@ struct doubt {
 static const struct doubt of_same_program = { 0.5, 1.5, 1.5, 12, TIME_SLICE },
 			  of_another = { 0.25, 0.8, 0.5, 2, WAKEUP_DELAY };
 
-/* The end of the recorder's command line, after the program's name. NULL if that is not there. */
-static const char *arguments_of(const struct trace *trace)
-{
-	const char *program = traced_program(trace);
-	const char *line = trace_info(trace, "cmdline"), *arguments = NULL;
-	size_t length = strlen(program);
-
-	for (const char *found = line; length && (found = strstr(found, program)); found++)
-		if (found > line && strchr(" /", found[-1]) && strchr(" ", found[length]))
-			arguments = found + length;
-	return arguments;
-}
-
 static bool has_module(const struct trace *trace, const char *build_id)
 {
 	FOR_EACH(module, &trace->modules)
@@ -58,7 +45,7 @@ static bool has_module(const struct trace *trace, const char *build_id)
 
 static bool is_same_program(const struct trace *base, const struct trace *other)
 {
-	const char *first = arguments_of(base), *second = arguments_of(other);
+	const char *first = base->run.arguments, *second = other->run.arguments;
 
 	FOR_EACH(module, &other->modules)
 		if (module->build_id && !has_module(base, module->build_id))
@@ -67,31 +54,17 @@ static bool is_same_program(const struct trace *base, const struct trace *other)
 	       (first && second ? equals(first, second) : first == second);
 }
 
-/* Both of the facts that it is for read "A / B ...". */
-static void read_two(const struct trace *trace, const char *key, double numbers[2])
-{
-	char *end;
-
-	numbers[0] = strtod(trace_info(trace, key), &end);
-	numbers[1] = strtod(end + strspn(end, " /"), NULL);
-}
-
 static uint64_t guess_preempted(const struct trace *trace)
 {
-	double seconds[2], switches[2];
+	const struct run_info *run = &trace->run;
+	double delays =
+		run->voluntary_switches * WAKEUP_DELAY + run->involuntary_switches * TIME_SLICE;
+	double off_cpu = run->elapsed_seconds * (double)trace->tasks.count - run->system_seconds -
+	                 run->user_seconds;
 
-	read_two(trace, "cpu time", seconds);
-	read_two(trace, "context switch", switches);
-
-	double off_cpu =
-		strtod(trace_info(trace, "elapsed time"), NULL) * (double)trace->tasks.count -
-		seconds[0] - seconds[1];
 	FOR_EACH(task, &trace->tasks)
 		off_cpu -= (double)task->record.waited / SECOND;
-	return (uint64_t)fmin(
-		fmax(fmin(switches[0] * WAKEUP_DELAY + switches[1] * TIME_SLICE, off_cpu * SECOND),
-	             0),
-		1e18);
+	return (uint64_t)fmin(fmax(fmin(delays, off_cpu * SECOND), 0), 1e18);
 }
 
 static struct disturbance disturbance_of(const struct trace *trace, bool is_seen)

@@ -17,6 +17,7 @@ static int load(struct trace *trace, const char *path, struct progress *progress
 	if (source->load(trace, progress, error) < 0)
 		return -1;
 	trace_put_in_order(trace);
+	trace->run = parse_run_info(&trace->info);
 	if (source->find_symbols && !source->find_symbols(trace))
 		return fail_memory(error);
 	return tell_sources_apart(trace) && load_external_events(trace) ? 0 : fail_memory(error);

@@ -156,9 +156,7 @@ void trace_close(struct trace *trace)
 
 const char *trace_info(const struct trace *trace, const char *key)
 {
-	const char *value = (const char *)(uintptr_t)string_map_get(&trace->info, key);
-
-	return value ? value : "";
+	return fact_text(&trace->info, key);
 }
 
 const struct trace_image *trace_image_of(const struct trace *trace, const struct trace_task *task)

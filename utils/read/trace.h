@@ -12,6 +12,7 @@
 #include "base/map.h"
 #include "base/pool.h"
 #include "format/records.h"
+#include "read/run_info.h"
 
 struct trace_file {
 	const char *name;
@@ -54,6 +55,7 @@ struct trace {
 	bool is_complete, is_being_recorded, has_loaded_off_cpu, has_late_symbols;
 	uint64_t first_time, last_time; /* of any call */
 	struct string_map info;
+	struct run_info run; /* the numbers in `info` */
 	ARRAY(struct trace_module) modules;
 	ARRAY(struct trace_function) functions;
 	ARRAY(struct value_type *) types;

@@ -181,8 +181,8 @@ static bool prepare(struct view *view)
 	const struct view_settings *settings = &view->settings;
 	struct filter *filter = settings->filter;
 
-	view->reached_from = strtoull(trace_info(view->trace, FILTER_SINCE), NULL, 10);
-	view->kept_from = strtoull(trace_info(view->trace, CALLER_FILTER_SINCE), NULL, 10);
+	view->reached_from = view->trace->run.filter_since;
+	view->kept_from = view->trace->run.caller_filter_since;
 	view->needs_call_filter = filter_is_selective(filter) || filter->drops_library_calls ||
 	                          view->reached_from || view->kept_from ||
 	                          settings->hidden.anywhere ||

@@ -112,11 +112,11 @@ void remark_on_hook_cost(struct buffer *remarks, const struct report *report)
 {
 	const struct report_settings *settings = report->settings;
 	struct burden burden = { .trace = report->totals.views[SIDE_BASE]->trace };
-	struct call_cost cost;
+	struct call_cost cost = burden.trace->run.hook_cost;
 
 	if (settings->compensates || report_is_diff(report) || !report->shows_times ||
 	    (settings->by != BY_FUNCTION && settings->by != BY_DEFINITION) ||
-	    !hook_cost_of(burden.trace, &cost))
+	    !burden.trace->run.has_hook_cost)
 		return;
 	burden.call_cost = cost.inside + cost.outside;
 	weigh(&burden, &report->totals);
