@@ -124,7 +124,7 @@ static void tell_what_is_missing(const struct view *view, const struct contentio
 	FOR_EACH(step, &contention->paths.steps)
 		has_callers |=
 			step->function && !step->site &&
-			!(view->trace->functions.items[step->function].flags & TRACE_LIBRARY_CALL);
+			view->trace->functions.items[step->function].kind != KIND_LIBRARY_CALL;
 	buffer_printf(&note, "no thread waited for a mutex%s; locks taken: ",
 	              view->needs_call_filter ? " in the calls that the filters leave" : "");
 	put_grouped(&note, contention->lock_count);

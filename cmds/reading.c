@@ -52,18 +52,18 @@ static int check_threads(const struct trace *trace, const struct options *option
 
 static struct hidden_kinds hidden_kinds_of(const struct options *options, enum filter_use use)
 {
-	struct hidden_kinds hidden = { .outside = HIDDEN_OUTSIDE_BY_DEFAULT };
+	struct hidden_kinds hidden = hidden_by_default();
 
 	if (options->has_no_events && use == FOR_READING)
-		hidden.anywhere |= TRACE_EVENT | TRACE_OFF_CPU;
+		hidden.anywhere |= kinds_with(TRAIT_EVENT | TRAIT_OFF_CPU);
 	if (options->has_no_switches)
-		hidden.anywhere |= TRACE_OFF_CPU;
+		hidden.anywhere |= kinds_with(TRAIT_OFF_CPU);
 	if (options->has_no_preemptions)
-		hidden.anywhere |= TRACE_PREEMPTED;
+		hidden.anywhere |= kind_bit(KIND_PREEMPTED);
 	if (options->shows_outer_events)
-		hidden.outside &= ~(uint32_t)(TRACE_BY_DEFAULT | TRACE_OFF_CPU);
+		hidden.outside &= ~kinds_with(TRAIT_EVENT | TRAIT_OFF_CPU);
 	if (options->shows_outer_system_calls)
-		hidden.outside &= ~(uint32_t)TRACE_SYSTEM_CALL;
+		hidden.outside &= ~kind_bit(KIND_SYSTEM_CALL);
 	return hidden;
 }
 
@@ -128,7 +128,7 @@ static int open_view(struct reading *reading, const struct options *options, enu
 
 	reading->view = view_create(reading->trace, &settings, error);
 	if ((options->shows_only_system_calls || options->shows_outer_system_calls) &&
-	    !(trace_function_flags(reading->trace) & TRACE_SYSTEM_CALL))
+	    !(trace_kinds(reading->trace) & kind_bit(KIND_SYSTEM_CALL)))
 		tell("the trace has no system calls; 'tracery record -k' records them");
 	return reading->view ? 0 : -1;
 }

@@ -69,11 +69,11 @@ void begin_names(const struct pane *pane, struct pen *pen)
 
 enum style function_style(const struct browser *browser, uint32_t function)
 {
-	uint32_t flags = browser->view->trace->functions.items[function].flags;
+	enum function_kind kind = browser->view->trace->functions.items[function].kind;
 
-	return flags & (TRACE_OFF_CPU | TRACE_INSTANT)            ? STYLE_FAINT
-	       : flags & (TRACE_LIBRARY_CALL | TRACE_SYSTEM_CALL) ? STYLE_LIBRARY
-	                                                          : STYLE_PLAIN;
+	if (kind_has(kind, TRAIT_OFF_CPU | TRAIT_INSTANT))
+		return STYLE_FAINT;
+	return kind == KIND_LIBRARY_CALL || kind == KIND_SYSTEM_CALL ? STYLE_LIBRARY : STYLE_PLAIN;
 }
 
 void draw_function(struct pane *pane, struct pen *pen, uint32_t function)

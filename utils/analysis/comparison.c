@@ -84,11 +84,11 @@ static bool pair_rows(struct paired_totals *totals, const total_list rows[2])
 	return true;
 }
 
-static uint32_t flags_of(const struct paired_totals *totals, const struct row_pair *pair)
+static enum function_kind kind_of(const struct paired_totals *totals, const struct row_pair *pair)
 {
 	const struct total_row *row = named_row(pair);
 
-	return totals->views[row - pair->sides]->trace->functions.items[row->function].flags;
+	return totals->views[row - pair->sides]->trace->functions.items[row->function].kind;
 }
 
 #define STATISTICS_OF(pair)                                                                        \
@@ -115,7 +115,7 @@ int compare_totals(struct paired_totals *totals, struct analysis_request request
 	if (result == 0 && !pair_rows(totals, rows))
 		result = fail_memory(error);
 	FOR_EACH(pair, &totals->pairs)
-		if (!(flags_of(totals, pair) & TRACE_OFF_CPU))
+		if (!kind_has(kind_of(totals, pair), TRAIT_OFF_CPU))
 			noise_add_witness(&totals->noise, STATISTICS_OF(pair));
 	free(rows[0].items);
 	free(rows[1].items);
@@ -154,8 +154,8 @@ static double sure_amount(const struct paired_totals *totals, const struct row_p
 	double own = sign * sure_change_of_self(&totals->noise, STATISTICS_OF(pair));
 	double whole = sign * sure_change_of_total(totals, pair);
 
-	if (flags_of(totals, pair) & TRACE_OFF_CPU)
-		return flags_of(totals, pair) & TRACE_BLOCKED ? whole : 0;
+	if (kind_has(kind_of(totals, pair), TRAIT_OFF_CPU))
+		return kind_of(totals, pair) == KIND_BLOCKED ? whole : 0;
 	return of_self ? own : fmax(own, whole);
 }
 
@@ -199,7 +199,7 @@ bool pair_has_regressed(const struct paired_totals *totals, const struct row_pai
 	      exceeds(before->totals.min, after->totals.min, percent)))
 		return false;
 	if (!exceeds(undisturbed_time(base), undisturbed_time(other), percent) ||
-	    (flags_of(totals, pair) & TRACE_OFF_CPU) ||
+	    kind_has(kind_of(totals, pair), TRAIT_OFF_CPU) ||
 	    sure_amount(totals, pair, false, 1) <= (double)undisturbed_time(base) * percent / 100)
 		return false;
 

@@ -7,7 +7,7 @@
 static bool goes_by_place(const struct grouping *grouping, const struct trace_function *function)
 {
 	return (grouping->kind == BY_MODULE || grouping->kind == BY_FILE) &&
-	       !(function->flags & (TRACE_OFF_CPU | TRACE_EVENT));
+	       !has_trait(function, TRAIT_OFF_CPU | TRAIT_EVENT);
 }
 
 const char *group_name(const struct grouping *grouping, uint32_t function)

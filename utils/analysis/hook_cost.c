@@ -91,7 +91,8 @@ static level_list *stack_with_id(struct compensator *compensator, uint32_t id)
 static void compensate_exit(const struct compensation *compensation, uint16_t *debt,
                             struct level *level, struct event *exit)
 {
-	bool is_hooked = has_hooks(&compensation->view->trace->functions.items[exit->function]);
+	bool is_hooked = has_trait(&compensation->view->trace->functions.items[exit->function],
+	                           TRAIT_HOOKED);
 	uint64_t removed = 0;
 
 	if (is_hooked) {

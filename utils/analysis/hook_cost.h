@@ -4,11 +4,6 @@
 
 #include "read/cursor.h"
 
-static inline bool has_hooks(const struct trace_function *function)
-{
-	return !(function->flags & (TRACE_OFF_CPU | TRACE_SYSTEM_CALL | TRACE_EVENT));
-}
-
 typedef bool (*batch_taker)(void *context, unsigned worker, const struct batch *batch);
 
 /*

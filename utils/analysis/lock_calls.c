@@ -202,12 +202,11 @@ int read_lock_calls(struct view *view, struct lock_paths *paths, lock_listener l
 		                 .listen = listen,
 		                 .context = context };
 	struct filter no_filter = { .root.levels_left = UNLIMITED_DEPTH };
-	struct view *whole =
-		view_create(trace,
-	                    &(struct view_settings){ .filter = &no_filter,
-	                                             .to = view->settings.to,
-	                                             .hidden.outside = HIDDEN_OUTSIDE_BY_DEFAULT },
-	                    error);
+	struct view *whole = view_create(trace,
+	                                 &(struct view_settings){ .filter = &no_filter,
+	                                                          .to = view->settings.to,
+	                                                          .hidden = hidden_by_default() },
+	                                 error);
 	bool is_fine = whole && reader.kinds && reader.threads && ARRAY_EXTEND(&paths->steps, 1);
 
 	if (is_fine) {

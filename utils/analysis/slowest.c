@@ -101,7 +101,7 @@ static bool take_exits(void *context, unsigned worker, const struct batch *batch
 			continue;
 		if ((ends_a_call(event) & (event->total >= entrants->shortest)) &&
 		    (contest->function ||
-		     !(view->trace->functions.items[event->function].flags & TRACE_INSTANT)) &&
+		     !has_trait(&view->trace->functions.items[event->function], TRAIT_INSTANT)) &&
 		    !enter(entrants, contest->count, event))
 			return false;
 	}

@@ -140,15 +140,15 @@ static bool count_tasks(void *context, unsigned worker_index, const struct batch
 	struct worker *worker = worker_at(count, worker_index);
 
 	for (const struct event *event = batch->begin; worker && event < batch->end; event++) {
-		uint32_t flags = count->functions[event->function].flags;
+		enum function_kind kind = count->functions[event->function].kind;
 		struct off_cpu_time *asleep = &worker->detailed[event->task].asleep;
 
-		if (event->kind != EVENT_EXIT || (flags & TRACE_EVENT))
+		if (event->kind != EVENT_EXIT || kind_has(kind, TRAIT_EVENT))
 			continue;
 		if (!count_exit(count, worker, event->task, event, event->depth == 0))
 			return false;
-		if (UNLIKELY(flags & TRACE_OFF_CPU) && ends_a_call(event))
-			*(flags & TRACE_BLOCKED ? &asleep->blocked : &asleep->preempted) +=
+		if (UNLIKELY(kind_has(kind, TRAIT_OFF_CPU)) && ends_a_call(event))
+			*(kind == KIND_BLOCKED ? &asleep->blocked : &asleep->preempted) +=
 				event->total;
 	}
 	return worker != NULL;
@@ -260,7 +260,7 @@ int tally_calls(const struct grouping *grouping, const struct analysis_request *
 		if (!join_namesakes(&count, &count.workers[i]))
 			result = fail_memory(error);
 	for (size_t index = 0; result == 0 && index < count.size; index++)
-		if ((is_by_thread || !(count.functions[index].flags & TRACE_EVENT)) &&
+		if ((is_by_thread || !has_trait(&count.functions[index], TRAIT_EVENT)) &&
 		    !add_up(&count, index, list))
 			result = fail_memory(error);
 	count_free(&count);

@@ -45,7 +45,7 @@ static inline const char *defining_module(const struct trace *trace, uint32_t fu
 {
 	const struct trace_function *record = &trace->functions.items[function];
 
-	return (record->flags & TRACE_LIBRARY_CALL) && record->library && *record->library
+	return record->kind == KIND_LIBRARY_CALL && record->library && *record->library
 	               ? file_name(record->library)
 	               : trace_module_name(trace, function);
 }

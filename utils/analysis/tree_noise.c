@@ -8,19 +8,19 @@
 struct evidence {
 	struct waited waits[2];
 	double sure_change;
-	uint32_t wait_flags; /* if its time is time off the CPU */
+	enum function_kind kind; /* KIND_CODE unless its time is time off the CPU */
 };
 
-/* The flags of the names that stand for time off the CPU. */
-static bool find_wait_names(struct view *const views[2], struct string_map *flags)
+/* The kinds of the names that stand for time off the CPU. */
+static bool find_wait_names(struct view *const views[2], struct string_map *kinds)
 {
 	for (size_t side = 0; side < 2; side++) {
 		const struct trace *trace = views[side]->trace;
 
 		for (uint32_t id = 0; id < trace->functions.count; id++)
-			if ((trace->functions.items[id].flags & TRACE_OFF_CPU) &&
-			    !string_map_set(flags, name_of(&views[side]->names, id)->text,
-			                    trace->functions.items[id].flags))
+			if (has_trait(&trace->functions.items[id], TRAIT_OFF_CPU) &&
+			    !string_map_set(kinds, name_of(&views[side]->names, id)->text,
+			                    trace->functions.items[id].kind))
 				return false;
 	}
 	return true;
@@ -74,22 +74,22 @@ int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, b
 {
 	AUTO_FREE struct evidence *evidence = calloc(pair->tree.nodes.count, sizeof(*evidence));
 	struct noise noise;
-	struct string_map wait_flags = { 0 };
+	struct string_map wait_kinds = { 0 };
 
 	if (noise_init(&noise, views, error) < 0)
 		return -1;
 	*is_noise = calloc(pair->tree.nodes.count, sizeof(**is_noise));
 
-	bool is_fine = evidence && *is_noise && find_wait_names(views, &wait_flags);
+	bool is_fine = evidence && *is_noise && find_wait_names(views, &wait_kinds);
 	for (size_t i = 1; is_fine && i < pair->tree.nodes.count; i++) {
 		const struct tree_node *node = &pair->tree.nodes.items[i];
 
-		evidence[i].wait_flags =
+		evidence[i].kind =
 			is_inverted && is_caller(pair, node)
-				? evidence[node->parent].wait_flags
-				: (uint32_t)string_map_get(&wait_flags,
-		                                           pair->names.items[node->function]);
-		if (!is_inverted && !evidence[i].wait_flags)
+				? evidence[node->parent].kind
+				: (enum function_kind)string_map_get(
+					  &wait_kinds, pair->names.items[node->function]);
+		if (!is_inverted && !kind_has(evidence[i].kind, TRAIT_OFF_CPU))
 			noise_add_witness(&noise,
 			                  (const struct statistics *const[]){
 						  &node->statistics, &pair->others.items[i] });
@@ -97,19 +97,20 @@ int find_tree_noise(struct view *const views[2], const struct tree_pair *pair, b
 	for (size_t i = pair->tree.nodes.count; is_fine && --i > 0;) {
 		const struct tree_node *node = &pair->tree.nodes.items[i];
 		const struct statistics *sides[2] = { &node->statistics, &pair->others.items[i] };
-		uint32_t flags = evidence[i].wait_flags;
+		enum function_kind kind = evidence[i].kind;
+		bool is_wait = kind_has(kind, TRAIT_OFF_CPU);
 
-		for (size_t side = 0; flags && side < 2; side++)
+		for (size_t side = 0; is_wait && side < 2; side++)
 			evidence[i].waits[side] =
-				(struct waited){ flags & TRACE_BLOCKED ? sides[side]->total : 0,
-				                 flags & TRACE_PREEMPTED ? sides[side]->total : 0,
+				(struct waited){ kind == KIND_BLOCKED ? sides[side]->total : 0,
+				                 kind == KIND_PREEMPTED ? sides[side]->total : 0,
 				                 sides[side]->calls };
-		(*is_noise)[i] = flags & TRACE_PREEMPTED
+		(*is_noise)[i] = kind == KIND_PREEMPTED
 		                         ? sides[0]->total != sides[1]->total
-		                         : judge(&noise, sides, flags, &evidence[i]);
+		                         : judge(&noise, sides, is_wait, &evidence[i]);
 		if (!is_inverted || !is_caller(pair, node))
 			pass_up(&evidence[i], &evidence[node->parent]);
 	}
-	string_map_free(&wait_flags);
+	string_map_free(&wait_kinds);
 	return is_fine ? 0 : fail_memory(error);
 }

@@ -80,7 +80,7 @@ static bool take_event(const struct builder *builder, struct worker *worker,
 
 	if (event->kind == EVENT_GAP)
 		return true;
-	if (trace->functions.items[event->function].flags & TRACE_EVENT) {
+	if (has_trait(&trace->functions.items[event->function], TRAIT_EVENT)) {
 		/* Only a damaged trace has calls within one, and they go to its caller. */
 		if (!ARRAY_EXTEND(&worker->parents, (size_t)event->depth + 2))
 			return false;

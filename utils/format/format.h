@@ -114,7 +114,6 @@ enum trace_function_flag {
 	TRACE_LOST_CALLERS = 1 << 9, /* it happened in calls, which a filter has all left out */
 
 	TRACE_OFF_CPU = TRACE_BLOCKED | TRACE_PREEMPTED,
-	TRACE_INSTANT = TRACE_MARK | TRACE_COUNTER | TRACE_EVENT,
 	TRACE_UNNAMED = TRACE_OFF_CPU | TRACE_EVENT, /* by the program: no pattern matches them */
 };
 

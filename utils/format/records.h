@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "format/format.h"
+#include "format/function_kind.h"
 #include "symbols/value_type.h"
 
 struct trace_module {
@@ -19,12 +20,24 @@ struct trace_function {
 	                         shown */
 	uint32_t line;
 	uint32_t module;
-	uint64_t offset; /* from the module's lowest address */
+	enum function_kind kind; /* readers go by this; writers set `flags` */
+	uint64_t offset;         /* from the module's lowest address */
 	uint32_t size;
 	uint32_t flags;
 	const struct signature *signature;
 	uint64_t unhooked_at; /* if not 0, its calls from then on are missing */
 };
+
+static inline bool has_trait(const struct trace_function *function, uint32_t any_of_traits)
+{
+	return kind_has(function->kind, any_of_traits);
+}
+
+/* Whether it happened inside calls, all of which a filter has left out. */
+static inline bool has_lost_callers(const struct trace_function *function)
+{
+	return function->flags & TRACE_LOST_CALLERS;
+}
 
 /* One run of one program: from a start or an exec, with the children that it forks. */
 struct trace_image {

@@ -308,7 +308,7 @@ static inline void take_entry(struct call_filter *call_filter, struct stack_stat
 	struct level *level = &stack->levels.items[entry->depth];
 	bool is_known = (entry->flags & EVENT_REOPENED) && level->function == entry->function &&
 	                level->start == entry->start;
-	bool is_instant = view->trace->functions.items[entry->function].flags & TRACE_INSTANT;
+	bool is_instant = has_trait(&view->trace->functions.items[entry->function], TRAIT_INSTANT);
 
 	if (!is_known && UNLIKELY(stack->instants.count))
 		disown_instants(stack, entry->depth,

@@ -96,7 +96,7 @@ static bool parse_file(struct trace *trace, const char *path, char *text)
 		                           .library = "",
 		                           .source = "",
 		                           .module = MAX_MODULES,
-		                           .flags = TRACE_EVENT,
+		                           .kind = KIND_EVENT,
 		                           .signature = &text_signature };
 
 	if (!ARRAY_PUSH(&trace->functions, function) || !take_lines(&loading, text))

@@ -15,10 +15,11 @@ static uint64_t absorbed_at(const struct kind_filter *kind_filter, uint64_t plac
 static bool is_hidden(const struct kind_filter *kind_filter, const struct event *entry,
                       uint32_t depth)
 {
-	uint32_t flags = kind_filter->trace->functions.items[entry->function].flags;
-	bool is_outside = !depth && !(flags & TRACE_LOST_CALLERS);
+	const struct trace_function *function =
+		&kind_filter->trace->functions.items[entry->function];
+	bool is_outside = !depth && !has_lost_callers(function);
 
-	return flags &
+	return kind_bit(function->kind) &
 	       (kind_filter->hidden.anywhere | (is_outside ? kind_filter->hidden.outside : 0));
 }
 

@@ -7,15 +7,15 @@
 #include "read/event.h"
 #include "read/trace.h"
 
-/* Functions, by their enum trace_function_flag. */
 struct hidden_kinds {
-	uint32_t anywhere;
-	uint32_t outside; /* of all other calls */
+	kind_set anywhere;
+	kind_set outside; /* of all other calls */
 };
 
-enum {
-	HIDDEN_OUTSIDE_BY_DEFAULT = TRACE_OFF_CPU | TRACE_BY_DEFAULT | TRACE_SYSTEM_CALL
-};
+static inline struct hidden_kinds hidden_by_default(void)
+{
+	return (struct hidden_kinds){ .outside = kinds_with(TRAIT_HIDDEN_OUTSIDE) };
+}
 
 /* All zero but for the first two members is a new one. */
 struct kind_filter {

@@ -9,7 +9,7 @@ struct module_state {
 
 static bool has_code(const struct trace *trace, const struct trace_function *function)
 {
-	return function->name && function->size && !(function->flags & TRACE_LIBRARY_CALL) &&
+	return function->name && function->size && function->kind != KIND_LIBRARY_CALL &&
 	       function->module < trace->modules.count &&
 	       trace->modules.items[function->module].path;
 }

@@ -35,6 +35,7 @@ static bool read_functions(struct trace *trace, struct bytes *body)
 		function.offset = bytes_varint(body);
 		function.size = read_u32(body);
 		function.flags = read_u32(body);
+		function.kind = kind_from_flags(function.flags);
 		function.line = read_u32(body);
 		function.source_root = read_u32(body);
 		function.name = bytes_string(body);

@@ -21,7 +21,7 @@ static struct external_run external_events_in(const struct view *view, struct ch
 	const struct chunk *chunks = task->chunks.items;
 
 	if (span.task != view->first_task || view->settings.shows_only_system_calls ||
-	    (view->settings.hidden.anywhere & TRACE_EVENT))
+	    (view->settings.hidden.anywhere & kind_bit(KIND_EVENT)))
 		return (struct external_run){ 0 };
 	return external_run_of(view->trace, span.task,
 	                       span.first_chunk ? chunks[span.first_chunk].header.first_time : 0,

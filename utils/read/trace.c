@@ -204,13 +204,13 @@ const struct dropped_stretch *trace_dropped_within(const struct trace *trace, ui
 	               : NULL;
 }
 
-uint32_t trace_function_flags(const struct trace *trace)
+kind_set trace_kinds(const struct trace *trace)
 {
-	uint32_t flags = 0;
+	kind_set kinds = 0;
 
 	FOR_EACH(function, &trace->functions)
-		flags |= function->flags;
-	return flags;
+		kinds |= kind_bit(function->kind);
+	return kinds;
 }
 
 uint64_t trace_calls_size(const struct trace *trace)

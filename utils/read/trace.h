@@ -86,8 +86,8 @@ const char *trace_module_name(const struct trace *trace, uint32_t function);
 uint64_t trace_function_address(const struct trace *trace, const struct trace_task *task,
                                 uint32_t function, uint64_t time);
 
-/* All that any function has. */
-uint32_t trace_function_flags(const struct trace *trace);
+/* The kinds of all its functions. */
+kind_set trace_kinds(const struct trace *trace);
 
 /* In bytes, of the chunks of all tasks. */
 uint64_t trace_calls_size(const struct trace *trace);

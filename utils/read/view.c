@@ -8,7 +8,7 @@
 static const struct event *first_call_among(const struct trace *trace, const event_list *events)
 {
 	FOR_EACH(event, events)
-		if (!(trace->functions.items[event->function].flags & TRACE_UNNAMED))
+		if (!has_trait(&trace->functions.items[event->function], TRAIT_UNNAMED))
 			return event;
 	return NULL;
 }
@@ -51,20 +51,20 @@ static void judge_function(struct view *view, uint32_t id, const char *executabl
 	struct function_facts facts = {
 		.name = buffer_text(name),
 		.module = trace_module_name(view->trace, id),
-		.library = function->flags & TRACE_LIBRARY_CALL ? function->library : NULL,
+		.library = function->kind == KIND_LIBRARY_CALL ? function->library : NULL,
 		.source = function->source,
 		.size = function->size,
 	};
 	facts.is_in_executable = equals(facts.module, executable);
 	verdict_init(&verdict, filter, &facts);
-	if (!(function->flags & TRACE_UNNAMED) || filter_names_exactly(filter, facts.name))
+	if (!has_trait(function, TRAIT_UNNAMED) || filter_names_exactly(filter, facts.name))
 		filter_judge(filter, &facts, &verdict);
 	/* What is not code has no size for -Z and no source for -L. */
-	if (function->flags & ~TRACE_LIBRARY_CALL) {
+	if (!has_trait(function, TRAIT_CODE)) {
 		verdict.rule.own_size = UINT32_MAX;
 		verdict.rule.actions &= ~(uint32_t)ACTION_ELSEWHERE;
 	}
-	if (view->settings.shows_only_system_calls && !(function->flags & TRACE_SYSTEM_CALL))
+	if (view->settings.shows_only_system_calls && function->kind != KIND_SYSTEM_CALL)
 		verdict.rule.actions |= ACTION_HIDE;
 
 	const struct parameter *tested =
@@ -151,18 +151,20 @@ static void choose_how_to_read(struct view *view)
 {
 	const struct filter *filter = view->settings.filter;
 	struct hidden_kinds *hidden = &view->settings.hidden;
-	uint32_t actions = filter->actions_in_effect, present = trace_function_flags(view->trace);
+	uint32_t actions = filter->actions_in_effect;
+	kind_set present = trace_kinds(view->trace);
 	bool depends_on_callees =
 		view->kept_from || (actions & (ACTION_CALLER | ACTION_TIME | ACTION_CONDITION));
 
 	if (filter->keeps_only_callers || filter_has_option(filter, 'L'))
-		hidden->anywhere |= TRACE_OFF_CPU;
+		hidden->anywhere |= kinds_with(TRAIT_OFF_CPU);
 	hidden->anywhere &= present;
 	hidden->outside &= present;
 	view->root = filter->root;
 	view->keeps_only_callers = filter->keeps_only_callers;
 	view->decides_on_entry = !depends_on_callees && !filter->root.min_time;
-	view->is_divisible = view->decides_on_entry && !(hidden->anywhere & ~TRACE_INSTANT);
+	view->is_divisible =
+		view->decides_on_entry && !(hidden->anywhere & ~kinds_with(TRAIT_INSTANT));
 	view->can_seek =
 		view->decides_on_entry || (!depends_on_callees && !(actions & ACTION_TRACE));
 }
@@ -186,7 +188,7 @@ static bool prepare(struct view *view)
 	view->needs_call_filter = filter_is_selective(filter) || filter->drops_library_calls ||
 	                          view->reached_from || view->kept_from ||
 	                          settings->hidden.anywhere ||
-	                          settings->hidden.outside != HIDDEN_OUTSIDE_BY_DEFAULT ||
+	                          settings->hidden.outside != hidden_by_default().outside ||
 	                          settings->shows_only_system_calls;
 	if (!names_init(&view->names, view->trace, settings->demangling) ||
 	    ((view->needs_call_filter || filter->triggers.count) && !judge_functions(view)))

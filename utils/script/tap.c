@@ -105,7 +105,7 @@ static bool has_view(struct script_tap *tap)
 {
 	struct view_settings settings = { .filter = &tap->no_filter,
 		                          .demangling = tap->settings->demangling,
-		                          .hidden.outside = HIDDEN_OUTSIDE_BY_DEFAULT };
+		                          .hidden = hidden_by_default() };
 	struct error error;
 
 	if (!tap->view && !(tap->view = view_create(tap->trace, &settings, &error)))

@@ -44,8 +44,8 @@ static void weigh(struct burden *burden, const struct paired_totals *totals)
 		const struct trace_function *function = &trace->functions.items[row->function];
 
 		elapsed = MIN(row->run_time, trace->last_time - trace->first_time);
-		preempted += function->flags & TRACE_PREEMPTED ? row->statistics.self : 0;
-		if (!has_hooks(function))
+		preempted += function->kind == KIND_PREEMPTED ? row->statistics.self : 0;
+		if (!has_trait(function, TRAIT_HOOKED))
 			continue;
 		working += row->statistics.self;
 		burden->calls += row->statistics.calls;
@@ -78,7 +78,7 @@ static void put_option(struct buffer *out, const struct trace *trace, uint32_t i
 {
 	const struct trace_function *function = &trace->functions.items[id];
 	const char *module = trace_module_name(trace, id);
-	bool is_code = !(function->flags & (TRACE_ZONE | TRACE_INSTANT));
+	bool is_code = has_trait(function, TRAIT_CODE);
 	AUTO_BUFFER struct buffer pattern = { 0 };
 
 	put_demangled(&pattern, function->name ? function->name : "", DEMANGLE_SIMPLE);
@@ -100,7 +100,7 @@ static void put_advice(struct buffer *out, struct burden *burden)
 	for (size_t i = 0; i < burden->count; i++) {
 		uint32_t function = burden->busiest[i]->function;
 
-		if (burden->trace->functions.items[function].flags & TRACE_LIBRARY_CALL)
+		if (burden->trace->functions.items[function].kind == KIND_LIBRARY_CALL)
 			has_library_calls = true;
 		else
 			put_option(out, burden->trace, function);

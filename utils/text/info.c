@@ -132,12 +132,12 @@ void print_symbols(struct printer *printer, struct view *view)
 	     id++) {
 		const struct trace_function *function = &trace->functions.items[id];
 
-		if (function->flags & ~TRACE_LIBRARY_CALL)
+		if (!has_trait(function, TRAIT_CODE))
 			continue;
 		if (!previous || previous->module != function->module ||
-		    previous->flags != function->flags) {
+		    previous->kind != function->kind) {
 			buffer_printf(out, "%s%s symbols of ", previous ? "\n" : "",
-			              function->flags & TRACE_LIBRARY_CALL ? "Dynamic" : "Normal");
+			              function->kind == KIND_LIBRARY_CALL ? "Dynamic" : "Normal");
 			print_untrusted(printer, trace_module_name(trace, id), 0);
 			buffer_put_text(out, "\n==============\n");
 			number = 0;

@@ -6,13 +6,13 @@
 
 const char *pseudo_call_name(struct names *names, const struct event *event, bool is_whole)
 {
-	uint32_t flags = names->trace->functions.items[event->function].flags;
+	enum function_kind kind = names->trace->functions.items[event->function].kind;
 
 	if (event->kind == EVENT_EXIT)
-		return flags & TRACE_OFF_CPU ? "linux:sched-in" : NULL;
-	if (is_whole || !(flags & TRACE_OFF_CPU))
+		return kind_has(kind, TRAIT_OFF_CPU) ? "linux:sched-in" : NULL;
+	if (is_whole || !kind_has(kind, TRAIT_OFF_CPU))
 		return name_of(names, event->function)->text;
-	return flags & TRACE_PREEMPTED ? "linux:sched-out (pre-empted)" : "linux:sched-out";
+	return kind == KIND_PREEMPTED ? "linux:sched-out (pre-empted)" : "linux:sched-out";
 }
 
 bool put_pseudo_call_data(struct buffer *out, const struct trace *trace, const struct event *event)
@@ -31,18 +31,18 @@ bool put_pseudo_call_data(struct buffer *out, const struct trace *trace, const s
 bool put_pseudo_call(struct buffer *out, struct names *names, const struct event *event,
                      bool is_whole)
 {
-	uint32_t flags = names->trace->functions.items[event->function].flags;
+	enum function_kind kind = names->trace->functions.items[event->function].kind;
 	const char *name = pseudo_call_name(names, event, is_whole), *tail = "";
 
 	if (!name)
 		return false;
-	buffer_put_text(out, flags & TRACE_MARK      ? "mark: "
-	                     : flags & TRACE_COUNTER ? "counter: "
-	                                             : "");
+	buffer_put_text(out, kind == KIND_MARK      ? "mark: "
+	                     : kind == KIND_COUNTER ? "counter: "
+	                                            : "");
 	buffer_put_text(out, name);
 
 	size_t without_data = out->size;
-	if (flags & TRACE_COUNTER) {
+	if (kind == KIND_COUNTER) {
 		buffer_put_text(out, " = ");
 	} else if (equals(name, EXTERNAL_EVENT)) {
 		buffer_put_text(out, ": ");

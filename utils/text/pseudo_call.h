@@ -6,7 +6,7 @@
 
 static inline bool is_pseudo_call(const struct trace *trace, uint32_t function)
 {
-	return trace->functions.items[function].flags & (TRACE_INSTANT | TRACE_OFF_CPU);
+	return has_trait(&trace->functions.items[function], TRAIT_INSTANT | TRAIT_OFF_CPU);
 }
 
 /*

@@ -54,15 +54,15 @@ static enum frame_kind kind_of(const struct trace *trace, const struct frame *fr
 	const struct trace_function *function = frame->function;
 	const char *path = module_path(trace, frame->module);
 
-	if (function->flags & TRACE_OFF_CPU)
+	if (has_trait(function, TRAIT_OFF_CPU))
 		return FRAME_OFF_CPU;
-	if (function->flags & TRACE_SYSTEM_CALL || MATCHES(frame->module, runtime_libraries) ||
+	if (function->kind == KIND_SYSTEM_CALL || MATCHES(frame->module, runtime_libraries) ||
 	    MATCHES(function->source, runtime_sources) || MATCHES(frame->name, runtime_names))
 		return FRAME_SYSTEM;
 	if (MATCHES(function->source, foreign_places))
 		return FRAME_THIRD_PARTY;
 	/* A uftrace.data does not say where such a call leads, and most lead to libc. */
-	if (function->flags & TRACE_LIBRARY_CALL && !*frame->module)
+	if (function->kind == KIND_LIBRARY_CALL && !*frame->module)
 		return FRAME_SYSTEM;
 	return strstr(frame->module, ".so") && MATCHES(path, foreign_places) ? FRAME_THIRD_PARTY
 	                                                                     : FRAME_OWN;
@@ -103,9 +103,10 @@ uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t fu
 
 	if (known)
 		return known;
-	frame.module = frame.function->flags & TRACE_LIBRARY_CALL ? frame.function->library
-	               : frame.function->flags                    ? ""
-	                                       : trace_module_name(view->trace, function);
+	frame.module = frame.function->kind == KIND_LIBRARY_CALL ? frame.function->library
+	               : frame.function->kind == KIND_CODE
+	                       ? trace_module_name(view->trace, function)
+	                       : "";
 	frame.kind = kind_of(view->trace, &frame);
 	return add_frame(frames, &frames->functions, frame);
 }

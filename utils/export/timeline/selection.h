@@ -31,7 +31,7 @@ static inline uint64_t length_of_call(const struct view *view, const struct even
 
 static inline bool is_instant(const struct view *view, const struct event *event)
 {
-	return view->trace->functions.items[event->function].flags & TRACE_INSTANT;
+	return has_trait(&view->trace->functions.items[event->function], TRAIT_INSTANT);
 }
 
 /* A forked child has its own copies of its parent's fibers. */

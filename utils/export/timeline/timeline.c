@@ -66,19 +66,6 @@ static bool add_track(struct timeline *timeline, struct stack *stack)
 	return ARRAY_PUSH(&stack->tracks, track);
 }
 
-static const char *category_of(uint32_t flags)
-{
-	if (LIKELY(flags <= TRACE_LIBRARY_CALL))
-		return NULL;
-	return flags & TRACE_OFF_CPU       ? "off-cpu"
-	       : flags & TRACE_SYSTEM_CALL ? "syscall"
-	       : flags & TRACE_ZONE        ? "zone"
-	       : flags & TRACE_MARK        ? "mark"
-	       : flags & TRACE_COUNTER     ? "counter"
-	       : flags & TRACE_EVENT       ? "event"
-	                                   : NULL;
-}
-
 /* Fills in the rest of the moment. Without a name, it gets that of its event's function. */
 static inline void emit(struct timeline *timeline, struct stack *stack, size_t depth,
                         struct track_event *track_event)
@@ -91,7 +78,8 @@ static inline void emit(struct timeline *timeline, struct stack *stack, size_t d
 			return;
 	if (LIKELY(!track_event->name)) {
 		track_event->name = name_of(&timeline->view->names, event->function);
-		track_event->category = category_of(trace->functions.items[event->function].flags);
+		track_event->category =
+			function_kinds[trace->functions.items[event->function].kind].category;
 	}
 	track_event->track = stack->tracks.items[depth / TRACK_DEPTH];
 	track_event->time = time_into(trace, event->time);
@@ -179,7 +167,7 @@ static void take_instant(struct timeline *timeline, struct stack *stack, const s
 
 	if (!stride || timeline->instants_seen[entry->function]++ % stride)
 		return;
-	if (trace->functions.items[entry->function].flags & TRACE_COUNTER &&
+	if (trace->functions.items[entry->function].kind == KIND_COUNTER &&
 	    decode_values(trace, entry, values)) {
 		track_event.kind = TRACK_EVENT_COUNTER;
 		track_event.count = (int64_t)values->number;

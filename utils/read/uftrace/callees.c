@@ -14,7 +14,7 @@ static uint32_t add_unlisted_function(struct uftrace_data *data, uint64_t key)
 		function.name = pool_printf(pool, "<%" PRIx64 ">", key);
 		return add_function(data, function);
 	}
-	function.flags = TRACE_EVENT;
+	function.kind = KIND_EVENT;
 	function.signature = &text_signature;
 	function.name = built_in_event_name(function.offset);
 	if (!function.name)

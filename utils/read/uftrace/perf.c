@@ -15,12 +15,12 @@ enum kind {
 };
 
 static const struct trace_function functions[RESUMED] = {
-	[BLOCKED] = { .name = BLOCKED_NAME, .flags = TRACE_BLOCKED },
-	[PREEMPTED] = { .name = PREEMPTED_NAME, .flags = TRACE_PREEMPTED },
-	[TASK_NEW] = { .name = "linux:task-new", .flags = TRACE_EVENT | TRACE_BY_DEFAULT },
-	[TASK_EXIT] = { .name = "linux:task-exit", .flags = TRACE_EVENT | TRACE_BY_DEFAULT },
+	[BLOCKED] = { .name = BLOCKED_NAME, .kind = KIND_BLOCKED },
+	[PREEMPTED] = { .name = PREEMPTED_NAME, .kind = KIND_PREEMPTED },
+	[TASK_NEW] = { .name = "linux:task-new", .kind = KIND_DEFAULT_EVENT },
+	[TASK_EXIT] = { .name = "linux:task-exit", .kind = KIND_DEFAULT_EVENT },
 	[TASK_NAME] = { .name = "linux:task-name",
-	                .flags = TRACE_EVENT | TRACE_BY_DEFAULT,
+	                .kind = KIND_DEFAULT_EVENT,
 	                .signature = &text_signature },
 };
 

@@ -150,7 +150,8 @@ static const struct signature *make_signature(struct uftrace_data *data,
 bool find_signature(struct uftrace_data *data, struct symbol_file *file,
                     const struct listed_symbol *symbol, const struct signature **signature)
 {
-	bool is_library_call = data->trace->functions.items[symbol->function].flags;
+	bool is_library_call =
+		data->trace->functions.items[symbol->function].kind == KIND_LIBRARY_CALL;
 	AUTO_BUFFER struct buffer name = { 0 };
 	struct trigger automatic[2] = { 0 };
 	struct pool scratch = { 0 };

@@ -66,7 +66,7 @@ static void add_listed_functions(struct uftrace_data *data, struct symbol_file *
 			.module = file->module,
 			.offset = symbol->offset,
 			.size = (uint32_t)symbol->size,
-			.flags = symbol->kind == LISTED_IMPORT ? TRACE_LIBRARY_CALL : 0,
+			.kind = symbol->kind == LISTED_IMPORT ? KIND_LIBRARY_CALL : KIND_CODE,
 		};
 
 		if (symbol->kind != LISTED_DATA)
