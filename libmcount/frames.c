@@ -40,10 +40,10 @@ static const void *find_runtime_frame(uintptr_t pc, struct frame_bases *bases)
 }
 
 /* The frame "returns" to the very instruction that it stands for, as a signal's frame does. */
-static const void *describe_annex_frame(uintptr_t pc, struct frame_bases *bases)
+static const void *describe_trampoline_frame(uintptr_t pc, struct frame_bases *bases)
 {
 	const struct module *module = module_at(pc);
-	uintptr_t offset = pc - (uintptr_t)module->annex;
+	uintptr_t offset = pc - (uintptr_t)module->trampoline_area;
 	const struct plan_origin *origin =
 		PLAN_FIND_LAST(module->plan, origins, struct plan_origin, offset);
 	uintptr_t resumed = module->start + origin_offset(origin, (uint32_t)offset);
@@ -58,8 +58,8 @@ bool answer_for_our_frames(struct registers *regs)
 	uintptr_t pc = *argument_register(regs, 0);
 	const struct module *module = module_at(pc);
 
-	if (module && pc >= (uintptr_t)module->annex && pc < module->annex_end)
-		divert_call(regs, (uintptr_t)describe_annex_frame);
+	if (module && pc >= (uintptr_t)module->trampoline_area && pc < module->trampoline_area_end)
+		divert_call(regs, (uintptr_t)describe_trampoline_frame);
 	else if (session.is_injected && pc >= (uintptr_t)&__ehdr_start && pc < (uintptr_t)_etext)
 		divert_call(regs, (uintptr_t)find_runtime_frame);
 	else

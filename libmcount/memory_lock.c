@@ -28,7 +28,7 @@ static struct address_range own_range(size_t index)
 
 	const struct module *module = module_at(resident.modules[index - MAX_LARGE_MAPPINGS].start);
 	return module ? (struct address_range){ module->sites_start & -page_size,
-		                                round_to_page(module->annex_end) }
+		                                round_to_page(module->trampoline_area_end) }
 	              : (struct address_range){ 0 };
 }
 

@@ -51,8 +51,8 @@ static void hook_module(struct module *module)
 	STORE(module->is_patched, true);
 
 	struct resident_module *told = &resident.modules[module - modules];
-	*told = (struct resident_module){ module->start, (uintptr_t)module->annex,
-		                          module->annex_end, 0, module->plan_size };
+	*told = (struct resident_module){ module->start, (uintptr_t)module->trampoline_area,
+		                          module->trampoline_area_end, 0, module->plan_size };
 	STORE(told->plan, (uintptr_t)module->plan);
 	resident.header.module_count = modules_used;
 	data_sites_connect(module);
@@ -65,7 +65,8 @@ static void forget_module(struct module *module, bool may_unmap)
 	STORE(module->end, 0);
 	INCREMENT(resident.header.revision);
 	if (module->plan && may_unmap) {
-		unmap_memory((void *)module->sites_start, module->annex_end - module->sites_start);
+		unmap_memory((void *)module->sites_start,
+		             module->trampoline_area_end - module->sites_start);
 		unmap_memory(module->plan, module->plan_size);
 	}
 	*module = (struct module){ 0 };
@@ -188,7 +189,8 @@ const struct module *module_at(uintptr_t address)
 		uintptr_t end = LOAD(module->end);
 
 		if (end && ((address >= module->start && address < end) ||
-		            (address < LOAD(module->annex_end) && address >= module->sites_start)))
+		            (address < LOAD(module->trampoline_area_end) &&
+		             address >= module->sites_start)))
 			return module;
 	}
 	return NULL;

@@ -10,10 +10,10 @@ struct module {
 	uintptr_t start, end; /* end is 0 while the entry is unused */
 	struct plan *plan;
 	size_t plan_size;
-	uint8_t *annex;
-	uintptr_t sites_start, annex_end; /* of one mapping */
-	uintptr_t bias, dynamic;          /* identify it in the loader's list */
-	uint64_t handle;                  /* the recorder's */
+	uint8_t *trampoline_area;
+	uintptr_t sites_start, trampoline_area_end; /* of one mapping */
+	uintptr_t bias, dynamic;                    /* identify it in the loader's list */
+	uint64_t handle;                            /* the recorder's */
 	bool is_loaded, is_new, is_listed;
 	bool is_patched; /* or the recorder will see to that */
 };
@@ -31,7 +31,7 @@ void modules_leave(bool may_unmap);
 /* Catches up with the loader, which holds its lock meanwhile. */
 void modules_update(void);
 
-/* The module whose memory, annex or sites hold the address. */
+/* The module whose memory, trampoline area or sites hold the address. */
 const struct module *module_at(uintptr_t address);
 
 /* The function around an address in the module. */

@@ -10,13 +10,13 @@ enum {
 	LOWEST_MAPPABLE = 1 << 16
 };
 
-static bool reaches(const struct module *module, uintptr_t annex, size_t size)
+static bool reaches(const struct module *module, uintptr_t trampoline_area, size_t size)
 {
-	uintptr_t low = annex < module->start ? annex : module->start;
+	uintptr_t low = trampoline_area < module->start ? trampoline_area : module->start;
 
-	return annex + size - low < ANNEX_REACH &&
-	       module->start + module->plan->code_end - low < ANNEX_REACH &&
-	       module->end - low < ANNEX_DATA_REACH;
+	return trampoline_area + size - low < TRAMPOLINE_AREA_REACH &&
+	       module->start + module->plan->code_end - low < TRAMPOLINE_AREA_REACH &&
+	       module->end - low < TRAMPOLINE_AREA_DATA_REACH;
 }
 
 static uint8_t *try_to_map(const struct module *module, uintptr_t hint, size_t size)
@@ -38,39 +38,42 @@ static uint8_t *try_to_map(const struct module *module, uintptr_t hint, size_t s
 static uint8_t *map_near(const struct module *module, size_t size)
 {
 	uintptr_t start = module->start & -page_size;
-	uint8_t *annex = NULL;
+	uint8_t *trampoline_area = NULL;
 
-	for (uintptr_t gap = size;
-	     !annex && gap + LOWEST_MAPPABLE <= start && reaches(module, start - gap, size);
+	for (uintptr_t gap = size; !trampoline_area && gap + LOWEST_MAPPABLE <= start &&
+	                           reaches(module, start - gap, size);
 	     gap += PLACEMENT_STEP)
-		annex = try_to_map(module, start - gap, size);
-	for (uintptr_t at = (start + ANNEX_REACH - size) & -page_size; !annex && at > module->end;
-	     at -= PLACEMENT_STEP)
-		annex = try_to_map(module, at, size);
-	return annex;
+		trampoline_area = try_to_map(module, start - gap, size);
+	for (uintptr_t at = (start + TRAMPOLINE_AREA_REACH - size) & -page_size;
+	     !trampoline_area && at > module->end; at -= PLACEMENT_STEP)
+		trampoline_area = try_to_map(module, at, size);
+	return trampoline_area;
 }
 
-static bool build_annex(struct module *module)
+static bool build_trampoline_area(struct module *module)
 {
 	const struct plan *plan = module->plan;
 	const uint32_t *fixups = PLAN_TABLE(plan, fixups, uint32_t);
-	size_t size = round_to_page(plan->annex.count);
+	size_t size = round_to_page(plan->trampoline_area.count);
 	size_t sites_size = round_to_page(plan->sites.count * sizeof(struct site));
-	uint8_t *sites = map_near(module, sites_size + size), *annex = sites + sites_size;
+	uint8_t *sites = map_near(module, sites_size + size), *trampoline_area = sites + sites_size;
 
 	if (!sites)
 		return false;
-	memcpy(annex, PLAN_TABLE(plan, annex, uint8_t), plan->annex.count);
+	memcpy(trampoline_area, PLAN_TABLE(plan, trampoline_area, uint8_t),
+	       plan->trampoline_area.count);
 	for (uint32_t i = 0; i < plan->fixups.count; i++)
-		apply_fixup(annex + fixups[i], (intptr_t)(module->start - (uintptr_t)annex));
+		apply_fixup(trampoline_area + fixups[i],
+		            (intptr_t)(module->start - (uintptr_t)trampoline_area));
 	for (uint32_t i = 0; i < plan->thread_fixups.count; i++)
-		apply_fixup(annex + PLAN_TABLE(plan, thread_fixups, uint32_t)[i], thread_offset);
-	synchronize_code(annex, plan->annex.count);
-	module->annex = annex;
+		apply_fixup(trampoline_area + PLAN_TABLE(plan, thread_fixups, uint32_t)[i],
+		            thread_offset);
+	synchronize_code(trampoline_area, plan->trampoline_area.count);
+	module->trampoline_area = trampoline_area;
 	module->sites_start = (uintptr_t)sites;
 	sites_prepare(module);
-	STORE(module->annex_end, (uintptr_t)annex + size);
-	return SYSCALL(SYS_mprotect, annex, size, PROT_READ | PROT_EXEC) == 0;
+	STORE(module->trampoline_area_end, (uintptr_t)trampoline_area + size);
+	return SYSCALL(SYS_mprotect, trampoline_area, size, PROT_READ | PROT_EXEC) == 0;
 }
 
 /* The file on disk may have been replaced since it was loaded, or another tool may have been here.
@@ -104,7 +107,7 @@ static bool patch_segment(const struct module *module, const struct plan_patch *
 		memcpy(place, patch->bytes, patch->size);
 		if (patch->fixup_at)
 			apply_fixup(place + patch->fixup_at,
-			            (intptr_t)((uintptr_t)module->annex - module->start));
+			            (intptr_t)((uintptr_t)module->trampoline_area - module->start));
 		synchronize_code(place, patch->size);
 	}
 	/* A CPU may lack the guard that the module asks for. */
@@ -116,7 +119,8 @@ static bool patch_segment(const struct module *module, const struct plan_patch *
 
 bool prepare_module(struct module *module)
 {
-	return !module->plan->patches.count || (code_is_as_planned(module) && build_annex(module));
+	return !module->plan->patches.count ||
+	       (code_is_as_planned(module) && build_trampoline_area(module));
 }
 
 bool patch_module(const struct module *module)

@@ -1,4 +1,4 @@
-/* Carrying out a plan: mapping the annex and changing the module's code. */
+/* Carrying out a plan: mapping the trampoline area and changing the module's code. */
 #pragma once
 
 #include "modules.h"

@@ -38,7 +38,7 @@ static void unsettle(struct site *site)
 
 void sites_unsettle(const struct module *module)
 {
-	for (uint32_t i = 0; module->annex && i < module->plan->sites.count; i++)
+	for (uint32_t i = 0; module->trampoline_area && i < module->plan->sites.count; i++)
 		unsettle(module_site(module, i));
 }
 

@@ -7,7 +7,7 @@
 
 static inline struct site *module_site(const struct module *module, uint32_t index)
 {
-	return (struct site *)module->annex - 1 - index;
+	return (struct site *)module->trampoline_area - 1 - index;
 }
 
 static inline bool is_site_active(const struct site *site)

@@ -372,9 +372,9 @@ static inline void apply_fixup(uint8_t *place, intptr_t distance)
 	__builtin_memcpy(start, &word, sizeof(word));
 }
 
-/* How far the annex may be from a module's code, and from all of the module. */
-#define ANNEX_REACH ((intptr_t)1 << 27)
-#define ANNEX_DATA_REACH ((intptr_t)1 << 32)
+/* How far the trampoline area may be from a module's code, and from all of the module. */
+#define TRAMPOLINE_AREA_REACH ((intptr_t)1 << 27)
+#define TRAMPOLINE_AREA_DATA_REACH ((intptr_t)1 << 32)
 
 /* Makes code that was just written the code that runs, on every core. */
 static inline void synchronize_code(const void *start, size_t size)

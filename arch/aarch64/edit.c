@@ -29,12 +29,12 @@ enum {
 
 static void put_word(struct edit *edit, uint32_t word)
 {
-	buffer_put(&edit->annex, &word, sizeof(word));
+	buffer_put(&edit->trampoline_area, &word, sizeof(word));
 }
 
 static void put_word_with_fixup(struct edit *edit, uint32_t word)
 {
-	add_fixup(edit, annex_size(edit));
+	add_fixup(edit, area_size(edit));
 	put_word(edit, word);
 }
 
@@ -51,20 +51,20 @@ static uint32_t with_distance(uint32_t word, int count)
 	return (word & ~(mask << 5)) | ((uint32_t)count & mask) << 5;
 }
 
-static void patch_word(struct edit *edit, uint32_t at, uint32_t word, bool leads_to_annex)
+static void patch_word(struct edit *edit, uint32_t at, uint32_t word, bool leads_to_trampoline)
 {
-	add_patch(edit, at, &word, sizeof(word), leads_to_annex);
+	add_patch(edit, at, &word, sizeof(word), leads_to_trampoline);
 }
 
-void patch_jump_to_annex(struct edit *edit, uint32_t at, uint32_t annex_offset)
+void patch_jump_to_trampoline(struct edit *edit, uint32_t at, uint32_t area_offset)
 {
-	patch_word(edit, at, long_jump(JUMP, at, annex_offset), true);
+	patch_word(edit, at, long_jump(JUMP, at, area_offset), true);
 }
 
-void patch_branch_to_annex(struct edit *edit, const struct instruction *branch,
-                           uint32_t annex_offset)
+void patch_branch_to_trampoline(struct edit *edit, const struct instruction *branch,
+                                uint32_t area_offset)
 {
-	patch_jump_to_annex(edit, branch->address, annex_offset);
+	patch_jump_to_trampoline(edit, branch->address, area_offset);
 }
 
 void patch_short_jump(struct edit *edit, uint32_t at, uint32_t target)
@@ -117,31 +117,31 @@ unsigned silence_call(uint8_t *bytes)
 
 uint32_t begin_trampoline(struct edit *edit)
 {
-	return annex_size(edit);
+	return area_size(edit);
 }
 
 uint32_t put_jump(struct edit *edit)
 {
 	put_word(edit, JUMP);
-	return annex_size(edit) - INSTRUCTION_SIZE;
+	return area_size(edit) - INSTRUCTION_SIZE;
 }
 
-void aim_at_annex(struct edit *edit, uint32_t position, uint32_t annex_offset)
+void aim_at_trampoline(struct edit *edit, uint32_t position, uint32_t area_offset)
 {
-	if (!edit->annex.failed)
-		memcpy(edit->annex.data + position,
-		       &(uint32_t){ long_jump(JUMP, position, annex_offset) }, INSTRUCTION_SIZE);
+	if (!edit->trampoline_area.failed)
+		memcpy(edit->trampoline_area.data + position,
+		       &(uint32_t){ long_jump(JUMP, position, area_offset) }, INSTRUCTION_SIZE);
 }
 
 void aim_at_module(struct edit *edit, uint32_t position, uint32_t target)
 {
 	add_fixup(edit, position);
-	aim_at_annex(edit, position, target);
+	aim_at_trampoline(edit, position, target);
 }
 
 static uint32_t page_address(const struct edit *edit, unsigned number, int64_t target)
 {
-	uint32_t pages = (uint32_t)((target >> PAGE_BITS) - (annex_size(edit) >> PAGE_BITS));
+	uint32_t pages = (uint32_t)((target >> PAGE_BITS) - (area_size(edit) >> PAGE_BITS));
 
 	return PAGE_ADDRESS | field_of(pages, 0, 2) << 29 | field_of(pages, 2, 19) << 5 | number;
 }
@@ -239,7 +239,7 @@ uint32_t put_library_thunk(struct edit *edit, const struct code *code,
                            const struct reference *reference, uint32_t site)
 {
 	unsigned target = base_register(word_at(code, reference->at));
-	uint32_t start = annex_size(edit);
+	uint32_t start = area_size(edit);
 
 	note_origin(edit, ORIGIN_CALLED, 0);
 	put_push(edit, ORIGIN_CALLED, 0);
@@ -273,7 +273,7 @@ uint32_t put_branch(struct edit *edit, const struct instruction *branch)
 	note_origin(edit, branch->address, 0);
 
 	uint32_t taken = put_jump(edit);
-	aim_at_annex(edit, not_taken, annex_size(edit));
+	aim_at_trampoline(edit, not_taken, area_size(edit));
 	return taken;
 }
 
@@ -345,7 +345,7 @@ void put_rerouted(struct edit *edit, const struct instruction *instruction, uint
 		begin_expansion(edit, instruction);
 		put_return_address(edit, instruction);
 	}
-	aim_at_annex(edit, put_jump(edit), thunk);
+	aim_at_trampoline(edit, put_jump(edit), thunk);
 }
 
 static void put_syscall_hook(struct edit *edit, uint32_t origin, enum site_kind kind)
@@ -373,7 +373,7 @@ static void put_watched_syscall(struct edit *edit, uint32_t at)
 	put_pop(edit, after, 0);
 	aim_at_module(edit, put_jump(edit), after);
 
-	aim_at_annex(edit, to_watched, annex_size(edit));
+	aim_at_trampoline(edit, to_watched, area_size(edit));
 	note_origin(edit, at, 0);
 	put_word(edit, SYSTEM_CALL);
 	put_syscall_hook(edit, after, SITE_AFTER_SYSCALL);
@@ -391,7 +391,7 @@ uint32_t patch_system_call(struct edit *edit, const struct code *code, uint32_t 
 	if (at <= start || !decode(code, at - INSTRUCTION_SIZE, &before) ||
 	    before.flow > FLOW_NOTHING)
 		return 0;
-	patch_jump_to_annex(edit, before.address, annex_size(edit));
+	patch_jump_to_trampoline(edit, before.address, area_size(edit));
 	note_origin(edit, before.address, 0);
 	put_moved(edit, &before);
 	put_watched_syscall(edit, at);

@@ -301,9 +301,9 @@ static inline void apply_fixup(uint8_t *place, intptr_t distance)
 	__builtin_memcpy(place, &value, sizeof(value));
 }
 
-/* How far the annex may be from a module's code, and from all of the module. */
-#define ANNEX_REACH ((intptr_t)INT32_MAX)
-#define ANNEX_DATA_REACH ((intptr_t)INT32_MAX)
+/* How far the trampoline area may be from a module's code, and from all of the module. */
+#define TRAMPOLINE_AREA_REACH ((intptr_t)INT32_MAX)
+#define TRAMPOLINE_AREA_DATA_REACH ((intptr_t)INT32_MAX)
 
 /* Makes code that was just written the code that runs. */
 static inline void synchronize_code(const void *start, size_t size)

@@ -19,31 +19,31 @@ enum {
 	MAX_SYSCALL_SETUP = 12,
 };
 
-#define PUT(edit, bytes) buffer_put(&(edit)->annex, bytes, sizeof(bytes) - 1)
+#define PUT(edit, bytes) buffer_put(&(edit)->trampoline_area, bytes, sizeof(bytes) - 1)
 
 static void put_int32(struct edit *edit, uint32_t value)
 {
-	buffer_put(&edit->annex, &value, sizeof(value));
+	buffer_put(&edit->trampoline_area, &value, sizeof(value));
 }
 
 static uint32_t put_open_distance(struct edit *edit)
 {
 	put_int32(edit, 0);
-	return annex_size(edit) - 4;
+	return area_size(edit) - 4;
 }
 
-void aim_at_annex(struct edit *edit, uint32_t position, uint32_t annex_offset)
+void aim_at_trampoline(struct edit *edit, uint32_t position, uint32_t area_offset)
 {
-	uint32_t distance = annex_offset - (position + 4);
+	uint32_t distance = area_offset - (position + 4);
 
-	if (!edit->annex.failed)
-		memcpy(edit->annex.data + position, &distance, sizeof(distance));
+	if (!edit->trampoline_area.failed)
+		memcpy(edit->trampoline_area.data + position, &distance, sizeof(distance));
 }
 
 void aim_at_module(struct edit *edit, uint32_t position, uint32_t target)
 {
 	add_fixup(edit, position);
-	aim_at_annex(edit, position, target);
+	aim_at_trampoline(edit, position, target);
 }
 
 static void put_distance_to_module(struct edit *edit, uint32_t target)
@@ -53,14 +53,14 @@ static void put_distance_to_module(struct edit *edit, uint32_t target)
 
 static void put_distance_to_site(struct edit *edit, uint32_t site)
 {
-	aim_at_annex(edit, put_open_distance(edit), (uint32_t)site_offset(site));
+	aim_at_trampoline(edit, put_open_distance(edit), (uint32_t)site_offset(site));
 }
 
-/* Writes `opcode` and then the distance from the end of both to the annex. */
-static void patch_toward_annex(struct edit *edit, uint32_t at, const uint8_t *opcode,
-                               unsigned opcode_size, uint32_t annex_offset)
+/* Writes `opcode` and then the distance from the end of both to the trampoline area. */
+static void patch_toward_trampoline(struct edit *edit, uint32_t at, const uint8_t *opcode,
+                                    unsigned opcode_size, uint32_t area_offset)
 {
-	uint32_t distance = annex_offset - (at + opcode_size + 4);
+	uint32_t distance = area_offset - (at + opcode_size + 4);
 	uint8_t bytes[MAX_PATCH_SIZE];
 
 	memcpy(bytes, opcode, opcode_size);
@@ -68,9 +68,9 @@ static void patch_toward_annex(struct edit *edit, uint32_t at, const uint8_t *op
 	add_patch(edit, at, bytes, opcode_size + 4, opcode_size);
 }
 
-void patch_jump_to_annex(struct edit *edit, uint32_t at, uint32_t annex_offset)
+void patch_jump_to_trampoline(struct edit *edit, uint32_t at, uint32_t area_offset)
 {
-	patch_toward_annex(edit, at, &(uint8_t){ JUMP }, 1, annex_offset);
+	patch_toward_trampoline(edit, at, &(uint8_t){ JUMP }, 1, area_offset);
 }
 
 void patch_short_jump(struct edit *edit, uint32_t at, uint32_t target)
@@ -79,13 +79,13 @@ void patch_short_jump(struct edit *edit, uint32_t at, uint32_t target)
 	          SHORT_JUMP, 0);
 }
 
-void patch_branch_to_annex(struct edit *edit, const struct instruction *branch,
-                           uint32_t annex_offset)
+void patch_branch_to_trampoline(struct edit *edit, const struct instruction *branch,
+                                uint32_t area_offset)
 {
 	unsigned opcode_at = branch->relative_at - 1U;
 
-	patch_toward_annex(edit, branch->address + opcode_at, branch->bytes + opcode_at, 1,
-	                   annex_offset);
+	patch_toward_trampoline(edit, branch->address + opcode_at, branch->bytes + opcode_at, 1,
+	                        area_offset);
 }
 
 void patch_short_branch(struct edit *edit, const struct instruction *branch, uint32_t target)
@@ -101,13 +101,14 @@ void patch_rerouted(struct edit *edit, const struct code *code, const struct ref
 	const uint8_t *original = code_at(code, reference->at);
 
 	if (reference->kind == REFERENCE_SLOT_LOAD)
-		patch_toward_annex(edit, reference->at,
-		                   (uint8_t[]){ original[0], LOAD_ADDRESS, original[2] }, 3, thunk);
+		patch_toward_trampoline(edit, reference->at,
+		                        (uint8_t[]){ original[0], LOAD_ADDRESS, original[2] }, 3,
+		                        thunk);
 	else if (reference->kind == REFERENCE_SLOT_CALL)
-		patch_toward_annex(edit, reference->at, (uint8_t[]){ SHORT_ADDRESSES, CALL }, 2,
-		                   thunk);
+		patch_toward_trampoline(edit, reference->at, (uint8_t[]){ SHORT_ADDRESSES, CALL },
+		                        2, thunk);
 	else
-		patch_jump_to_annex(edit, reference->at, thunk);
+		patch_jump_to_trampoline(edit, reference->at, thunk);
 }
 
 void patch_return(struct edit *edit, const struct code *code, uint32_t at)
@@ -117,13 +118,14 @@ void patch_return(struct edit *edit, const struct code *code, uint32_t at)
 
 uint32_t begin_trampoline(struct edit *edit)
 {
-	buffer_fill(&edit->annex, (char)TRAP, -edit->annex.size % TRAMPOLINE_ALIGNMENT);
-	return annex_size(edit);
+	buffer_fill(&edit->trampoline_area, (char)TRAP,
+	            -edit->trampoline_area.size % TRAMPOLINE_ALIGNMENT);
+	return area_size(edit);
 }
 
 void patch_compiled_hook(struct edit *edit, const struct code *code, uint32_t at, enum hook hook)
 {
-	patch_jump_to_annex(edit, skip_landing_mark(code, at), begin_trampoline(edit));
+	patch_jump_to_trampoline(edit, skip_landing_mark(code, at), begin_trampoline(edit));
 	note_origin(edit, ORIGIN_CALLED, 0);
 	PUT(edit, "\xff\x25"); /* jmp *site(%rip) */
 	put_distance_to_site(edit, add_site(edit, hook == HOOK_MCOUNT ? SITE_MCOUNT : SITE_FENTRY,
@@ -157,12 +159,12 @@ static void put_load_of_target(struct edit *edit, const struct instruction *jump
 		PUT(edit, "\xb8\x00\x00\x00\x00"); /* mov $0, %eax */
 		return;
 	}
-	buffer_put(&edit->annex, (uint8_t[]){ 0x48 | (rex & 3), LOAD, *modrm & ~MODRM_REGISTER },
-	           3);
+	buffer_put(&edit->trampoline_area,
+	           (uint8_t[]){ 0x48 | (rex & 3), LOAD, *modrm & ~MODRM_REGISTER }, 3);
 	if (jump->relative_at)
 		put_distance_to_module(edit, jump->target);
 	else
-		buffer_put(&edit->annex, modrm + 1, jump->size - jump->modrm_at - 1U);
+		buffer_put(&edit->trampoline_area, modrm + 1, jump->size - jump->modrm_at - 1U);
 }
 
 /* The hook finds the frame that struct registers describes, and takes it off as it returns. */
@@ -197,7 +199,7 @@ static void put_probe_call(struct edit *edit, const struct hook_call *call)
 	note_origin(edit, call->at, FRAME);
 	for (uint8_t number = 0; number < 16; number++)
 		if (number != STACK_POINTER)
-			buffer_put(&edit->annex,
+			buffer_put(&edit->trampoline_area,
 			           (uint8_t[]){ number < 8 ? 0x48 : 0x4c, STORE,
 			                        0x84 | (number & 7) << 3, 0x24, 8 + 8 * number, 0,
 			                        0, 0 },
@@ -215,20 +217,21 @@ static void put_probe_call(struct edit *edit, const struct hook_call *call)
 
 static void put_field_of_muted_range(struct edit *edit, uint32_t field)
 {
-	edit->failed |= !ARRAY_PUSH(&edit->thread_fixups, annex_size(edit));
+	edit->failed |= !ARRAY_PUSH(&edit->thread_fixups, area_size(edit));
 	put_int32(edit, THREAD_MUTED + field);
 }
 
 static uint32_t put_short_branch(struct edit *edit, uint8_t opcode)
 {
-	buffer_put(&edit->annex, (uint8_t[]){ opcode, 0 }, SHORT_JUMP);
-	return annex_size(edit);
+	buffer_put(&edit->trampoline_area, (uint8_t[]){ opcode, 0 }, SHORT_JUMP);
+	return area_size(edit);
 }
 
 static void aim_short_branch_here(struct edit *edit, uint32_t branch_end)
 {
-	if (!edit->annex.failed)
-		edit->annex.data[branch_end - 1] = (uint8_t)(annex_size(edit) - branch_end);
+	if (!edit->trampoline_area.failed)
+		edit->trampoline_area.data[branch_end - 1] =
+			(uint8_t)(area_size(edit) - branch_end);
 }
 
 /*
@@ -248,9 +251,10 @@ static uint32_t put_test_of_muted_range(struct edit *edit, const struct hook_cal
 	size_t count = 0;
 
 	PUT(edit, "\x80\x3d"); /* cmpb $0, is_guarded(%rip), which counts from past the 0 */
-	aim_at_annex(edit, put_open_distance(edit),
-	             (uint32_t)site_offset(call->site) + offsetof(struct site, is_guarded) - 1);
-	buffer_put_byte(&edit->annex, 0);
+	aim_at_trampoline(edit, put_open_distance(edit),
+	                  (uint32_t)site_offset(call->site) + offsetof(struct site, is_guarded) -
+	                          1);
+	buffer_put_byte(&edit->trampoline_area, 0);
 	note_origin(edit, call->at, 0);
 	heard[count++] = put_short_branch(edit, IF_EQUAL);
 	PUT(edit, "\x64\x48\x3b\x24\x25"); /* cmp %fs:high, %rsp */
@@ -329,7 +333,7 @@ uint32_t put_library_thunk(struct edit *edit, const struct code *code,
 
 uint32_t put_jump(struct edit *edit)
 {
-	buffer_put_byte(&edit->annex, JUMP);
+	buffer_put_byte(&edit->trampoline_area, JUMP);
 	return put_open_distance(edit);
 }
 
@@ -339,10 +343,10 @@ uint32_t put_unless_taken(struct edit *edit, const struct instruction *branch)
 	uint8_t opcode = branch->bytes[branch->relative_at - 1];
 
 	if (branch->relative_size == 1)
-		buffer_put(&edit->annex, branch->bytes, branch->relative_at);
+		buffer_put(&edit->trampoline_area, branch->bytes, branch->relative_at);
 	else
-		buffer_put_byte(&edit->annex, 0x70 | (opcode & 0x0f));
-	buffer_put_byte(&edit->annex, LONG_JUMP);
+		buffer_put_byte(&edit->trampoline_area, 0x70 | (opcode & 0x0f));
+	buffer_put_byte(&edit->trampoline_area, LONG_JUMP);
 	note_origin(edit, end_of(branch), 0);
 	return put_jump(edit);
 }
@@ -354,7 +358,7 @@ uint32_t put_branch(struct edit *edit, const struct instruction *branch)
 	if (branch->flow == FLOW_JUMP)
 		return put_jump(edit);
 	if (opcode < 0xe0) {
-		buffer_put(&edit->annex, (uint8_t[]){ 0x0f, 0x80 | (opcode & 0x0f) }, 2);
+		buffer_put(&edit->trampoline_area, (uint8_t[]){ 0x0f, 0x80 | (opcode & 0x0f) }, 2);
 		return put_open_distance(edit);
 	}
 
@@ -363,7 +367,7 @@ uint32_t put_branch(struct edit *edit, const struct instruction *branch)
 	note_origin(edit, branch->address, 0);
 
 	uint32_t taken = put_jump(edit);
-	aim_at_annex(edit, not_taken, annex_size(edit));
+	aim_at_trampoline(edit, not_taken, area_size(edit));
 	return taken;
 }
 
@@ -396,12 +400,12 @@ void put_moved(struct edit *edit, const struct instruction *instruction)
 	if (instruction->flow == FLOW_INDIRECT_CALL)
 		bytes[instruction->modrm_at] ^= MODRM_CALL_RIP ^ MODRM_JUMP_RIP;
 	if (instruction->relative_at) {
-		uint32_t distance = instruction->target - (annex_size(edit) + instruction->size);
+		uint32_t distance = instruction->target - (area_size(edit) + instruction->size);
 
 		memcpy(bytes + instruction->relative_at, &distance, sizeof(distance));
-		add_fixup(edit, annex_size(edit) + instruction->relative_at);
+		add_fixup(edit, area_size(edit) + instruction->relative_at);
 	}
-	buffer_put(&edit->annex, bytes, instruction->size);
+	buffer_put(&edit->trampoline_area, bytes, instruction->size);
 }
 
 void put_rerouted(struct edit *edit, const struct instruction *instruction, uint32_t thunk)
@@ -411,10 +415,11 @@ void put_rerouted(struct edit *edit, const struct instruction *instruction, uint
 	if (is_call(instruction))
 		put_push_of_return_address(edit, instruction);
 	if (instruction->flow == FLOW_NEXT)
-		buffer_put(&edit->annex, (uint8_t[]){ modrm[-2], LOAD_ADDRESS, *modrm }, 3);
+		buffer_put(&edit->trampoline_area, (uint8_t[]){ modrm[-2], LOAD_ADDRESS, *modrm },
+		           3);
 	else
-		buffer_put_byte(&edit->annex, JUMP);
-	aim_at_annex(edit, put_open_distance(edit), thunk);
+		buffer_put_byte(&edit->trampoline_area, JUMP);
+	aim_at_trampoline(edit, put_open_distance(edit), thunk);
 }
 
 /* The first hook leaves an enum syscall_verdict in %ecx. */
@@ -454,7 +459,7 @@ uint32_t patch_system_call(struct edit *edit, const struct code *code, uint32_t 
 	}
 	if (!count)
 		return 0;
-	patch_jump_to_annex(edit, setup[0].address, begin_trampoline(edit));
+	patch_jump_to_trampoline(edit, setup[0].address, begin_trampoline(edit));
 	for (size_t i = 0; i < count; i++) {
 		note_origin(edit, setup[i].address, 0);
 		put_moved(edit, &setup[i]);

@@ -18,8 +18,8 @@ static inline bool is_within_short_reach(uint32_t from, uint32_t to)
 	return (int32_t)(to - from) >= INT8_MIN && (int32_t)(to - from) <= INT8_MAX;
 }
 
-/* Whether a jump or a branch has room for the distance to the annex. */
-static inline bool can_reach_annex(const struct instruction *branch)
+/* Whether a jump or a branch has room for the distance to the trampoline area. */
+static inline bool can_reach_trampoline(const struct instruction *branch)
 {
 	return branch->relative_size == 4;
 }

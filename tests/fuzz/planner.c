@@ -83,7 +83,7 @@ static void check_plan(const struct plan *plan)
 		moved = window->end;
 	}
 	FOR_EACH_IN_PLAN(fixup, plan, fixups, uint32_t)
-		assert(*fixup + sizeof(uint32_t) <= plan->annex.count);
+		assert(*fixup + sizeof(uint32_t) <= plan->trampoline_area.count);
 	FOR_EACH_IN_PLAN(site, plan, sites, struct plan_site)
 		assert(site->function < plan->functions.count || site->function == NO_FUNCTION);
 	FOR_EACH_IN_PLAN(place, plan, returns, struct plan_return)

@@ -4,7 +4,7 @@
 
 void edit_free(struct edit *edit)
 {
-	buffer_free(&edit->annex);
+	buffer_free(&edit->trampoline_area);
 	free(edit->fixups.items);
 	free(edit->thread_fixups.items);
 	free(edit->patches.items);
@@ -19,26 +19,26 @@ static void add_origin(struct edit *edit, struct plan_origin next)
 {
 	struct plan_origin *last = edit->origins.count ? &ARRAY_LAST(&edit->origins) : NULL;
 
-	if (last && last->annex_offset == next.annex_offset && !last->is_copy)
+	if (last && last->area_offset == next.area_offset && !last->is_copy)
 		*last = next;
 	else if (!last || last->pushed != next.pushed || last->is_copy != next.is_copy ||
-	         origin_offset(last, next.annex_offset) != next.offset)
+	         origin_offset(last, next.area_offset) != next.offset)
 		edit->failed |= !ARRAY_PUSH(&edit->origins, next);
 }
 
 void note_origin(struct edit *edit, uint32_t offset, uint32_t pushed)
 {
-	add_origin(edit, (struct plan_origin){ annex_size(edit), offset, (uint16_t)pushed, false });
+	add_origin(edit, (struct plan_origin){ area_size(edit), offset, (uint16_t)pushed, false });
 }
 
 void note_copy(struct edit *edit, uint32_t offset)
 {
-	add_origin(edit, (struct plan_origin){ annex_size(edit), offset, 0, true });
+	add_origin(edit, (struct plan_origin){ area_size(edit), offset, 0, true });
 }
 
-void add_fixup(struct edit *edit, uint32_t annex_offset)
+void add_fixup(struct edit *edit, uint32_t area_offset)
 {
-	edit->failed |= !ARRAY_PUSH(&edit->fixups, annex_offset);
+	edit->failed |= !ARRAY_PUSH(&edit->fixups, area_offset);
 }
 
 uint32_t add_site(struct edit *edit, enum site_kind kind, uint32_t function, unsigned flags)

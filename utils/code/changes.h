@@ -1,4 +1,4 @@
-/* The changes to one module: patches in its code, and the annex that they lead to. */
+/* The changes to one module: patches in its code, and the trampoline area that they lead to. */
 #pragma once
 
 #include "base/array.h"
@@ -8,7 +8,7 @@
 
 /* All zero is an empty one. Each CPU's edit.h has the functions that write code. */
 struct edit {
-	struct buffer annex;
+	struct buffer trampoline_area;
 	ARRAY(uint32_t) fixups, thread_fixups;
 	ARRAY(struct plan_patch) patches;
 	ARRAY(struct plan_site) sites;
@@ -40,9 +40,9 @@ struct hook_call {
 
 void edit_free(struct edit *edit);
 
-static inline uint32_t annex_size(const struct edit *edit)
+static inline uint32_t area_size(const struct edit *edit)
 {
-	return (uint32_t)edit->annex.size;
+	return (uint32_t)edit->trampoline_area.size;
 }
 
 /* What follows stands for the module's code at `offset`, with so many more bytes on the stack. */
@@ -51,13 +51,13 @@ void note_origin(struct edit *edit, uint32_t offset, uint32_t pushed);
 /* What follows takes the place of the instruction at `offset`: a thread there can go on here. */
 void note_copy(struct edit *edit, uint32_t offset);
 
-/* The runtime adds the distance between the annex and the module to what is there. */
-void add_fixup(struct edit *edit, uint32_t annex_offset);
+/* The runtime adds the distance between the trampoline area and the module to what is there. */
+void add_fixup(struct edit *edit, uint32_t area_offset);
 
 /* Returns its index. */
 uint32_t add_site(struct edit *edit, enum site_kind kind, uint32_t function, unsigned flags);
 
-/* Where a site lies, counted from the start of the annex. */
+/* Where a site lies, counted from the start of the trampoline area. */
 int32_t site_offset(uint32_t site);
 
 /* The patch gets its original bytes when the plan is finished. */

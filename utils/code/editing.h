@@ -1,12 +1,13 @@
-/* Writing patches, and the annex that they lead to. Each CPU's edit.c has these functions. */
+/* Writing patches, and the trampoline area that they lead to. Each CPU's edit.c has these
+ * functions. */
 #pragma once
 
 #include "code/changes.h"
 
 /* Each patch_ function replaces code in the module. */
-void patch_jump_to_annex(struct edit *edit, uint32_t at, uint32_t annex_offset);
-void patch_branch_to_annex(struct edit *edit, const struct instruction *branch,
-                           uint32_t annex_offset);
+void patch_jump_to_trampoline(struct edit *edit, uint32_t at, uint32_t area_offset);
+void patch_branch_to_trampoline(struct edit *edit, const struct instruction *branch,
+                                uint32_t area_offset);
 
 /* The short jump or branch at `at` leads to an island. It is never asked for without SHORT_JUMP. */
 void patch_short_jump(struct edit *edit, uint32_t at, uint32_t target);
@@ -32,7 +33,8 @@ uint32_t patch_system_call(struct edit *edit, const struct code *code, uint32_t 
 /* Turns the call that starts at these bytes into a no-op, and returns its size. */
 unsigned silence_call(uint8_t *bytes);
 
-/* Aligns the annex, to which each put_ function appends. Returns where the next code will be. */
+/* Aligns the trampoline area, to which each put_ function appends. Returns where the next code will
+ * be. */
 uint32_t begin_trampoline(struct edit *edit);
 
 /* From here on, the caller has noted the origin of the first instruction that is put. */
@@ -53,4 +55,4 @@ uint32_t put_branch(struct edit *edit, const struct instruction *branch);
 uint32_t put_unless_taken(struct edit *edit, const struct instruction *branch);
 
 void aim_at_module(struct edit *edit, uint32_t position, uint32_t target);
-void aim_at_annex(struct edit *edit, uint32_t position, uint32_t annex_offset);
+void aim_at_trampoline(struct edit *edit, uint32_t position, uint32_t area_offset);

@@ -16,7 +16,7 @@ enum code_mark {
 	MARK_TARGET = 1 << 4,     /* of branches that the map lists */
 	MARK_FIXED = 1 << 5,      /* it must stay as it is */
 	MARK_FREE = 1 << 6,       /* the byte never runs, and no patch has taken it */
-	MARK_MOVED = 1 << 7,      /* the byte's instruction runs in the annex */
+	MARK_MOVED = 1 << 7,      /* the byte's instruction runs in the trampoline area */
 };
 
 /* A function, or a part of one that lies elsewhere. */

@@ -8,13 +8,14 @@
 /* A moved instruction that is reached other than from the one before. */
 struct label {
 	uint32_t at;
-	uint32_t door, copy; /* in the annex: before and after a hook at an entry or a return */
+	uint32_t door,
+		copy; /* in the trampoline area: before and after a hook at an entry or a return */
 	uint32_t window;
 	const struct hook_call *arrival;
 	bool has_door;
 };
 
-/* A jump in the annex to an instruction that has moved too. */
+/* A jump in the trampoline area to an instruction that has moved too. */
 struct open_jump {
 	uint32_t position;
 	uint32_t source, target;
@@ -132,7 +133,7 @@ static void aim(struct writer *writer, uint32_t position, const struct instructi
 
 static void write_arrival(struct writer *writer, const struct instruction *moved, bool has_door)
 {
-	struct label label = { moved->address, annex_size(writer->edit),
+	struct label label = { moved->address, area_size(writer->edit),
 		               .window = this_window(writer), .has_door = has_door };
 
 	label.arrival = take_hook(writer, moved->address, HOOK_AT_RETURN);
@@ -140,7 +141,7 @@ static void write_arrival(struct writer *writer, const struct instruction *moved
 		note_origin(writer->edit, moved->address, 0);
 		put_hook_call(writer->edit, label.arrival, moved);
 	}
-	label.copy = annex_size(writer->edit);
+	label.copy = area_size(writer->edit);
 	if (has_door || (code_map_marks_at(writer->map, moved->address) & MARK_TARGET))
 		writer->edit->failed |= !ARRAY_PUSH(&writer->labels, label);
 }
@@ -158,7 +159,7 @@ static void write_instruction(struct writer *writer, const struct instruction *m
 		note_origin(edit, moved->address, 0);
 		put_hook_call(edit, hook, moved);
 		aim(writer, put_jump(edit), moved);
-		aim_at_annex(edit, not_taken, annex_size(edit));
+		aim_at_trampoline(edit, not_taken, area_size(edit));
 		return;
 	}
 	for (; hook; hook = take_hook(writer, moved->address, HOOK_AT_PROBE))
@@ -240,7 +241,7 @@ static void close_jump(struct writer *writer, const struct open_jump *jump)
 		aim_at_module(writer->edit, jump->position, jump->target);
 		return;
 	}
-	aim_at_annex(writer->edit, jump->position, label->copy);
+	aim_at_trampoline(writer->edit, jump->position, label->copy);
 	join(writer, jump->window, label->window);
 }
 
@@ -265,7 +266,7 @@ static void patch_detour(struct writer *writer, const struct detour *detour)
 
 	edit->group = label->window;
 	if (has_island && !detour->shares_island) {
-		patch_jump_to_annex(edit, detour->island, destination);
+		patch_jump_to_trampoline(edit, detour->island, destination);
 		if (!edit->failed)
 			ARRAY_LAST(&edit->patches).is_island = true;
 		join_windows_under(writer, label->window, detour->island, LONG_JUMP);
@@ -274,7 +275,7 @@ static void patch_detour(struct writer *writer, const struct detour *detour)
 		if (has_island)
 			patch_short_jump(edit, detour->at, detour->island);
 		else
-			patch_jump_to_annex(edit, detour->at, destination);
+			patch_jump_to_trampoline(edit, detour->at, destination);
 		join_windows_under(writer, label->window, detour->at,
 		                   has_island ? SHORT_JUMP : LONG_JUMP);
 	} else if (!is_moved(writer, detour->at) &&
@@ -282,7 +283,7 @@ static void patch_detour(struct writer *writer, const struct detour *detour)
 		if (has_island)
 			patch_short_branch(edit, &branch, detour->island);
 		else
-			patch_branch_to_annex(edit, &branch, destination);
+			patch_branch_to_trampoline(edit, &branch, destination);
 	}
 }
 
@@ -336,7 +337,7 @@ void rewriter_finish(struct rewriter *rewriter)
 		                 .reroute = rewriter->reroutes.items };
 	if (!edit->failed)
 		write_runs(&writer);
-	if (!edit->failed && !edit->annex.failed) {
+	if (!edit->failed && !edit->trampoline_area.failed) {
 		FOR_EACH(jump, &writer.open_jumps)
 			close_jump(&writer, jump);
 		FOR_EACH(detour, &rewriter->detours)

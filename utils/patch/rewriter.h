@@ -1,13 +1,14 @@
 /*
  * Puts calls of hooks into a module's code. The instruction that a hook goes with moves to the
- * annex, along with as few neighbours as make room for a jump: together they are a window. Whatever
- * led into a window must then lead to its copy:
+ * trampoline area, along with as few neighbours as make room for a jump: together they are a
+ * window. Whatever led into a window must then lead to its copy:
  *
  *   - where a call returns, a table points or the code before runs on, the window has a door: a
- *     jump to the annex, or a short one to an island, which is a long jump in bytes that never run;
+ *     jump to the trampoline area, or a short one to an island, which is a long jump in bytes that
+ * never run;
  *   - a branch is given a new distance, or led to an island, or moved itself.
  *
- * windows.c chooses what moves. copies.c then writes the annex and the patches.
+ * windows.c chooses what moves. copies.c then writes the trampoline area and the patches.
  */
 #pragma once
 
@@ -21,7 +22,8 @@ struct detour {
 	bool shares_island; /* with an earlier one */
 };
 
-/* An instruction that goes through a GOT slot, and is to lead to a thunk in the annex instead. */
+/* An instruction that goes through a GOT slot, and is to lead to a thunk in the trampoline area
+ * instead. */
 struct reroute {
 	struct reference reference;
 	uint32_t thunk;

@@ -172,7 +172,7 @@ static bool divert_branch(struct attempt attempt, const struct instruction *bran
 	struct rewriter *rewriter = attempt.rewriter;
 	struct detour detour = { .at = branch->address, .target = branch->target };
 
-	if (can_reach_annex(branch)) {
+	if (can_reach_trampoline(branch)) {
 		add_detour(rewriter, detour);
 		return true;
 	}

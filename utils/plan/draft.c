@@ -181,8 +181,10 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.probes = PUT_TABLE(out, &draft->probes);
 	plan.fixups = PUT_TABLE(out, &edit->fixups);
 	plan.thread_fixups = PUT_TABLE(out, &edit->thread_fixups);
-	plan.annex = put_table(out, edit->annex.data, edit->annex.size, 1);
-	if (draft->failed || draft->map.failed || edit->failed || edit->annex.failed || out->failed)
+	plan.trampoline_area =
+		put_table(out, edit->trampoline_area.data, edit->trampoline_area.size, 1);
+	if (draft->failed || draft->map.failed || edit->failed || edit->trampoline_area.failed ||
+	    out->failed)
 		return false;
 	memcpy(out->data, &plan, sizeof(plan));
 	return true;

@@ -173,8 +173,9 @@ static bool draft_code(struct code_change *change, pid_t tid, enum change_kind k
 
 		memcpy(patched, patch->bytes, sizeof(patch->bytes));
 		if (patch->fixup_at)
-			apply_fixup(patched + patch->fixup_at,
-			            (intptr_t)(change->place.annex - change->place.start));
+			apply_fixup(
+				patched + patch->fixup_at,
+				(intptr_t)(change->place.trampoline_area - change->place.start));
 		if (!place || (memcmp(place, patched, patch->size) != 0 &&
 		               memcmp(place, patch->original, patch->size) != 0 &&
 		               memcmp(place, patch->idle, patch->size) != 0))
@@ -238,7 +239,7 @@ static uint64_t copy_of(const struct code_change *change, const struct plan_wind
 		if (origins[i].is_copy && origins[i].offset <= offset &&
 		    (!best || origins[i].offset > best->offset))
 			best = &origins[i];
-	return best ? change->place.annex + best->annex_offset + (offset - best->offset)
+	return best ? change->place.trampoline_area + best->area_offset + (offset - best->offset)
 	            : NO_SAFE_ADDRESS;
 }
 

@@ -81,8 +81,8 @@ static bool is_in_runtime(const struct attempt *attempt, uint64_t address)
 	const struct resident_header *header = header_of(attempt);
 
 	for (size_t i = 0; i < header->module_count; i++)
-		if (address >= modules_of(attempt)[i].annex &&
-		    address < modules_of(attempt)[i].annex_end)
+		if (address >= modules_of(attempt)[i].trampoline_area &&
+		    address < modules_of(attempt)[i].trampoline_area_end)
 			return true;
 	return address >= header->code_start && address < header->code_end;
 }
@@ -135,14 +135,15 @@ static void unsettle_sites(const struct attempt *attempt)
 	for (size_t i = 0; i < header->module_count; i++) {
 		const struct resident_module *module = &modules_of(attempt)[i];
 
-		if (!module->plan || !module->annex ||
+		if (!module->plan || !module->trampoline_area ||
 		    !read_memory(attempt->tid, module->plan, &plan, sizeof(plan)) ||
 		    plan.sites.count > module->plan_size / sizeof(struct plan_site))
 			continue;
 
 		size_t size = plan.sites.count * sizeof(struct site);
 		sites.size = 0;
-		if (!size || !append_memory(&sites, attempt->tid, module->annex - size, size))
+		if (!size ||
+		    !append_memory(&sites, attempt->tid, module->trampoline_area - size, size))
 			continue;
 		for (struct site *site = (struct site *)sites.data;
 		     (uint8_t *)site < sites.data + size; site++)
@@ -150,7 +151,7 @@ static void unsettle_sites(const struct attempt *attempt)
 				site->hook = header->unsettled_hook;
 				site->is_guarded = false;
 			}
-		write_memory(attempt->tid, module->annex - size, sites.data, size);
+		write_memory(attempt->tid, module->trampoline_area - size, sites.data, size);
 	}
 	write_memory(attempt->tid,
 	             attempt->job->resident + offsetof(struct resident, header.revision),

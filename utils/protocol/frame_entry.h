@@ -1,6 +1,6 @@
 /*
- * Unwind rules for one byte of an annex, made when an unwinder asks: a DWARF CIE, and then an FDE.
- * Each CPU's write_frame_entry() puts them together from these parts.
+ * Unwind rules for one byte of a trampoline area, made when an unwinder asks: a DWARF CIE, and then
+ * an FDE. Each CPU's write_frame_entry() puts them together from these parts.
  */
 #pragma once
 

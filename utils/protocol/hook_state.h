@@ -77,8 +77,8 @@
 
 /*
  * A trampoline calls `hook` with the address of this. At first that is the hook in C, which then
- * puts in the quickest one that will do. A module's sites lie just below its annex, the first on
- * top.
+ * puts in the quickest one that will do. A module's sites lie just below its trampoline area, the
+ * first on top.
  */
 struct site {
 	uintptr_t hook;

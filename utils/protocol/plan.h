@@ -1,7 +1,7 @@
 /*
  * What the recorder tells the runtime about one module. A plan is flat and holds no absolute
- * address: offsets count from the module's lowest address, or from the start of its annex, the
- * memory near the module that the runtime maps for trampolines.
+ * address: offsets count from the module's lowest address, or from the start of its trampoline
+ * area, the memory near the module that the runtime maps for trampolines.
  */
 #pragma once
 
@@ -121,23 +121,24 @@ struct plan_return {
 
 #define NEVER_RETURNS UINT32_MAX
 
-/* The annex has no unwind table. This says which code of the module each part stands for. */
+/* The trampoline area has no unwind table. This says which code of the module each part stands for.
+ */
 struct plan_origin {
-	uint32_t annex_offset; /* from here to the next entry */
+	uint32_t area_offset; /* from here to the next entry */
 	uint32_t offset;
 	uint16_t pushed; /* bytes on the stack that the original does not have there */
 	bool is_copy;    /* it stands for the code from `offset` on, byte for byte */
 };
 
-/* The place in the module that this place in the annex stands for. */
-static inline uint32_t origin_offset(const struct plan_origin *origin, uint32_t annex_offset)
+/* The place in the module that this place in the trampoline area stands for. */
+static inline uint32_t origin_offset(const struct plan_origin *origin, uint32_t area_offset)
 {
-	return origin->offset + (origin->is_copy ? annex_offset - origin->annex_offset : 0);
+	return origin->offset + (origin->is_copy ? area_offset - origin->area_offset : 0);
 }
 
 #define ORIGIN_CALLED UINT32_MAX /* none: it is like the first instruction of any function */
 
-/* Instructions that run in the annex while their group of patches is in. */
+/* Instructions that run in the trampoline area while their group of patches is in. */
 struct plan_window {
 	uint32_t start, end;
 	uint32_t first_origin;
@@ -153,8 +154,8 @@ struct plan_patch {
 	uint32_t offset;
 	uint32_t group;
 	uint8_t size : 3;
-	uint8_t fixup_at : 3;        /* where a distance to the annex is in `bytes`, or 0 */
-	uint8_t is_island : 1;       /* no instruction of the original starts here */
+	uint8_t fixup_at : 3;  /* where a distance to the trampoline area is in `bytes`, or 0 */
+	uint8_t is_island : 1; /* no instruction of the original starts here */
 	uint8_t segment, protection; /* of the segment that it is in */
 	uint8_t original[MAX_PATCH_SIZE];
 	uint8_t bytes[MAX_PATCH_SIZE];
@@ -218,18 +219,19 @@ struct plan {
 	uint32_t code_start, code_end;
 	uint32_t local_functions; /* how many come first, sorted by start */
 	uint32_t group_count;
-	struct plan_table functions;  /* struct plan_function */
-	struct plan_table sites;      /* struct plan_site */
-	struct plan_table returns;    /* struct plan_return, sorted */
-	struct plan_table captures;   /* struct capture */
-	struct plan_table patches;    /* struct plan_patch, sorted */
-	struct plan_table windows;    /* struct plan_window, sorted */
-	struct plan_table needs;      /* struct plan_need */
-	struct plan_table origins;    /* struct plan_origin, sorted */
-	struct plan_table data_sites; /* struct plan_data_site */
-	struct plan_table probes;     /* struct plan_probe */
-	struct plan_table annex;      /* bytes */
-	struct plan_table fixups;     /* uint32_t: where the annex holds a distance to the module */
+	struct plan_table functions;       /* struct plan_function */
+	struct plan_table sites;           /* struct plan_site */
+	struct plan_table returns;         /* struct plan_return, sorted */
+	struct plan_table captures;        /* struct capture */
+	struct plan_table patches;         /* struct plan_patch, sorted */
+	struct plan_table windows;         /* struct plan_window, sorted */
+	struct plan_table needs;           /* struct plan_need */
+	struct plan_table origins;         /* struct plan_origin, sorted */
+	struct plan_table data_sites;      /* struct plan_data_site */
+	struct plan_table probes;          /* struct plan_probe */
+	struct plan_table trampoline_area; /* bytes */
+	struct plan_table
+		fixups; /* uint32_t: where the trampoline area holds a distance to the module */
 	struct plan_table thread_fixups; /* uint32_t: where it holds an offset in struct thread */
 };
 

@@ -16,7 +16,7 @@ enum {
 /* All zero until the runtime has finished with the module. */
 struct resident_module {
 	uintptr_t start;
-	uintptr_t annex, annex_end; /* its sites lie just below */
+	uintptr_t trampoline_area, trampoline_area_end; /* its sites lie just below */
 	uintptr_t plan, plan_size;
 };
 
