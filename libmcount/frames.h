@@ -1,5 +1,5 @@
 /*
- * Unwind rules for code that libgcc cannot find by itself: the annexes, and in a static program the
+ * Unwind rules for code that libgcc cannot find by itself: trampolines, and in a static program the
  * runtime. Without them, an exception from a signal handler would end in terminate().
  */
 #pragma once

@@ -23,7 +23,7 @@ MAY_USE = {
     "process": "base protocol symbols arch plan",
     "kernel": "base filter write arch process",
     "consume": "base protocol filter format write arch plan kernel",
-    "record": "base protocol symbols filter format write arch plan process kernel consume",
+    "record": "base protocol code symbols filter format write arch plan process kernel consume",
     "analysis": "base format read",
     "text": "base symbols filter read analysis",
     "export": "base read analysis text",

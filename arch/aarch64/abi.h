@@ -5,7 +5,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#include "code/convention.h"
+#include "code/arch.h"
 #include "instruction.h"
 
 enum {
@@ -22,21 +22,6 @@ enum {
 #define ARGUMENT_REGISTER_NAMES "x0 to x7, w0 to w7, and v, q, d or s with 0 to 7"
 
 #define FEATURE_PROPERTY GNU_PROPERTY_AARCH64_FEATURE_1_AND
-
-static inline bool may_llvm_misplace_wide_integer(const struct argument_cursor *cursor)
-{
-	(void)cursor;
-	return false;
-}
-
-/* ms_abi moves no named argument here. */
-static inline bool place_of_microsoft_word(unsigned word, bool is_float, struct place *place)
-{
-	(void)word;
-	(void)is_float;
-	(void)place;
-	return false;
-}
 
 /* What the loader adds to the protection of code, given that property of its file. */
 static inline int protection_for(uint32_t features)

@@ -67,19 +67,6 @@ void patch_branch_to_trampoline(struct edit *edit, const struct instruction *bra
 	patch_jump_to_trampoline(edit, branch->address, area_offset);
 }
 
-void patch_short_jump(struct edit *edit, uint32_t at, uint32_t target)
-{
-	patch_word(edit, at, long_jump(JUMP, at, target), false);
-}
-
-void patch_short_branch(struct edit *edit, const struct instruction *branch, uint32_t target)
-{
-	patch_word(edit, branch->address,
-	           with_distance(word_of(branch),
-	                         (int32_t)(target - branch->address) / INSTRUCTION_SIZE),
-	           false);
-}
-
 void patch_rerouted(struct edit *edit, const struct code *code, const struct reference *reference,
                     uint32_t thunk)
 {

@@ -1,7 +1,6 @@
 /* The jumps that patches are made of. Every patch is one instruction. */
 #pragma once
 
-#include "code/editing.h"
 #include "instruction.h"
 
 enum {
@@ -11,13 +10,6 @@ enum {
 
 /* Whether every hook keeps the CPU's flags, and not only that of a site with SITE_KEEPS_FLAGS. */
 #define ALL_HOOKS_KEEP_FLAGS true
-
-static inline bool is_within_short_reach(uint32_t from, uint32_t to)
-{
-	(void)from;
-	(void)to;
-	return false;
-}
 
 /* Whether a jump or a branch has room for the distance to the trampoline area. */
 static inline bool can_reach_trampoline(const struct instruction *branch)

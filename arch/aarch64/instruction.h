@@ -1,7 +1,7 @@
 /* Decoding instructions. Addresses are offsets in the module. */
 #pragma once
 
-#include "code/code.h"
+#include "code/arch.h"
 
 enum {
 	INSTRUCTION_SIZE = 4,
@@ -23,9 +23,6 @@ enum relation {
 	RELATION_PAGE_ADDRESS, /* adrp */
 	RELATION_LITERAL,      /* a load from a distance */
 };
-
-/* False if there is no whole instruction at the address. */
-bool decode(const struct code *code, uint32_t address, struct instruction *instruction);
 
 enum relation relation_of(uint32_t word);
 
@@ -80,13 +77,6 @@ static inline uint32_t word_of(const struct instruction *instruction)
 static inline bool is_branch_target_mark(uint32_t word)
 {
 	return (word & 0xffffff3f) == 0xd503241f;
-}
-
-static inline bool is_past_prefix(const struct code *code, uint32_t address)
-{
-	(void)code;
-	(void)address;
-	return false;
 }
 
 /* paciasp or pacibsp */

@@ -1,4 +1,5 @@
-#include "register_use.h"
+#include "abi.h"
+#include "instruction.h"
 
 enum {
 	X0 = 1 << 0,

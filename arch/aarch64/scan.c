@@ -46,6 +46,10 @@ static uint32_t slot_behind(const struct code *code, const struct instruction *b
 	               : 0;
 }
 
+/*
+ * A reference through a slot is the br or blr whose register was last loaded from there, as far as
+ * the instructions before it show. So there is no REFERENCE_SLOT_LOAD, nor any REFERENCE_ADDRESS.
+ */
 bool next_reference(const struct code *code, unsigned kinds, struct reference *reference)
 {
 	static const uint8_t kind_of[FLOW_TRAP + 1] = {

@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-#include "code/convention.h"
+#include "code/arch.h"
 
 enum {
 	NATIVE_MACHINE = EM_X86_64,
@@ -19,15 +19,6 @@ enum {
 #define ARGUMENT_REGISTER_NAMES "rdi, rsi, rdx, rcx, r8, r9, xmm0 to xmm7"
 
 #define FEATURE_PROPERTY GNU_PROPERTY_X86_FEATURE_1_AND
-
-/* Whether some versions of LLVM put an __int128 that comes next, or what follows it, elsewhere. */
-bool may_llvm_misplace_wide_integer(const struct argument_cursor *cursor);
-
-/*
- * Under ms_abi each argument has a word of the stack, but the first few arrive in registers.
- * False if the argument of that word has none.
- */
-bool place_of_microsoft_word(unsigned word, bool is_float, struct place *place);
 
 /* What the loader adds to the protection of code, given that property of its file. */
 static inline int protection_for(uint32_t features)

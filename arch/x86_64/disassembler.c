@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include "register_use.h"
+#include "code/arch.h"
 
 #define CAPSTONE_FUNCTIONS(X) X(open) X(option) X(malloc) X(disasm_iter) X(regs_access)
 #define DECLARE(name) __typeof__(cs_##name) *name;

@@ -467,3 +467,8 @@ uint32_t patch_system_call(struct edit *edit, const struct code *code, uint32_t 
 	put_watched_syscall(edit, next.address);
 	return end_of(&next);
 }
+
+bool is_within_short_reach(uint32_t from, uint32_t to)
+{
+	return (int32_t)(to - from) >= INT8_MIN && (int32_t)(to - from) <= INT8_MAX;
+}

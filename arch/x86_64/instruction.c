@@ -507,3 +507,8 @@ bool decode(const struct code *code, uint32_t address, struct instruction *instr
 	find_target(&in, instruction, form, immediate);
 	return true;
 }
+
+bool is_past_prefix(const struct code *code, uint32_t address)
+{
+	return address > code->start && *code_at(code, address - 1) == LOCK_PREFIX;
+}

@@ -1,7 +1,7 @@
 /* Decoding instructions. Addresses are offsets in the module. */
 #pragma once
 
-#include "code/code.h"
+#include "code/arch.h"
 
 enum {
 	MAX_INSTRUCTION_SIZE = 15,
@@ -11,9 +11,6 @@ enum {
 /* If not, a jump may land in the middle of a patch, and data may pass for instructions. */
 #define INSTRUCTIONS_HAVE_ONE_SIZE false
 
-/* False if there is no whole, valid instruction at the address. */
-bool decode(const struct code *code, uint32_t address, struct instruction *instruction);
-
 /* Past an endbr64, which must stay where indirect calls land. */
 static inline uint32_t skip_landing_mark(const struct code *code, uint32_t address)
 {
@@ -21,10 +18,4 @@ static inline uint32_t skip_landing_mark(const struct code *code, uint32_t addre
 	                       memcmp(code_at(code, address), "\xf3\x0f\x1e\xfa", 4) == 0
 	               ? address + 4
 	               : address;
-}
-
-/* Old code jumps over a lock prefix, into the middle of an instruction. */
-static inline bool is_past_prefix(const struct code *code, uint32_t address)
-{
-	return address > code->start && *code_at(code, address - 1) == LOCK_PREFIX;
 }

@@ -1,4 +1,4 @@
-#include "code/operand.h"
+#include "code/arch.h"
 
 #include <ctype.h>
 #include <stdio.h>

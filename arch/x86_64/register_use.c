@@ -1,4 +1,5 @@
-#include "register_use.h"
+#include "abi.h"
+#include "instruction.h"
 
 #include "base/array.h"
 #include "disassembler.h"

@@ -199,3 +199,12 @@ bool is_cancellable_syscall(const struct code *code, uint32_t start, uint32_t en
 	              sizeof(test)) &&
 	       memmem(code_at(code, start), end - start, syscall, sizeof(syscall));
 }
+
+uint32_t short_branch_target(const struct code *code, uint32_t at)
+{
+	const uint8_t *bytes = code_at(code, at);
+
+	return bytes[0] == 0xeb || (bytes[0] & 0xf0) == 0x70 || (bytes[0] & 0xfc) == 0xe0
+	               ? at + 2 + (uint32_t)(int8_t)bytes[1]
+	               : 0;
+}

@@ -105,7 +105,7 @@ struct reference {
 	enum reference_kind kind;
 };
 
-/* next_reference() is in each CPU's scan.h. */
+/* next_reference() is in arch.h. */
 #define FOR_EACH_REFERENCE(reference, code, kinds)                                                 \
 	for (struct reference reference = { .at = (code)->start - 1 };                             \
 	     next_reference(code, kinds, &(reference));)

@@ -3,10 +3,10 @@
  * entries included. The slots stay as they are: programs compare the addresses in them, and lazy
  * binding overwrites them.
  */
+#include "code/arch.h"
 #include "plan/draft.h"
 #include "plan/registration.h"
 #include "plan/selection.h"
-#include "register_use.h"
 #include "scan.h"
 
 /* The C runtime's own plumbing, which no source line calls. */

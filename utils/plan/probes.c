@@ -1,6 +1,6 @@
 #include "plan/probes.h"
 
-#include "code/operand.h"
+#include "code/arch.h"
 #include "plan/data_sites.h"
 
 struct symbol_search {

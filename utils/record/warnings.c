@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "code/arch.h"
 #include "filter/suggest.h"
 #include "record/recorder.h"
-#include "register_use.h"
 #include "symbols/debug_gap.h"
 #include "symbols/debuginfod.h"
 #include "symbols/symbol_directory.h"

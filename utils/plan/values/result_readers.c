@@ -1,6 +1,6 @@
 #include "plan/values/result_readers.h"
 
-#include "register_use.h"
+#include "code/arch.h"
 #include "scan.h"
 #include "symbols/debug_info.h"
 

@@ -1,0 +1,58 @@
+/* The optional functions of arch.h, for a CPU without short jumps, prefixes or a second ABI. */
+#include "code/arch.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#define DEFAULT __attribute__((weak))
+
+DEFAULT bool is_within_short_reach(uint32_t from, uint32_t to)
+{
+	return false;
+}
+
+DEFAULT void patch_short_jump(struct edit *edit, uint32_t at, uint32_t target)
+{
+	edit->failed = true;
+}
+
+DEFAULT void patch_short_branch(struct edit *edit, const struct instruction *branch,
+                                uint32_t target)
+{
+	edit->failed = true;
+}
+
+DEFAULT uint32_t short_branch_target(const struct code *code, uint32_t at)
+{
+	return 0;
+}
+
+DEFAULT bool is_past_prefix(const struct code *code, uint32_t address)
+{
+	return false;
+}
+
+DEFAULT void find_return_slot_rule(const struct code *prologue, enum hook hook,
+                                   struct plan_function *function)
+{
+	function->slot = SLOT_USUAL;
+}
+
+DEFAULT bool is_loaded_only_to_call(const struct code *function, uint32_t load)
+{
+	return false;
+}
+
+DEFAULT const char *missing_disassembler(void)
+{
+	return NULL;
+}
+
+DEFAULT bool may_llvm_misplace_wide_integer(const struct argument_cursor *cursor)
+{
+	return false;
+}
+
+DEFAULT bool place_of_microsoft_word(unsigned word, bool is_float, struct place *place)
+{
+	return false;
+}
