@@ -10,7 +10,6 @@ struct command {
 	size_t most_operands;
 	const char
 		*formats; /* as "a|b", or NULL if it checks --format itself or has no use for it */
-	int (*run)(const struct options *options, struct error *error);
 };
 
 extern const struct command commands[COMMAND_COUNT];
@@ -29,6 +28,9 @@ bool is_option_of(const struct option_row *row, const struct command *command);
 enum {
 	STATUS_INTERRUPTED = 256
 };
+
+/* Runs the one of the following that the options name. */
+int dispatch_command(const struct options *options, struct error *error);
 
 int run_record(const struct options *options, struct error *error);
 int run_replay(const struct options *options, struct error *error);
@@ -49,6 +51,9 @@ int complete_words(struct error *error);
 /* For `live`, which does both. `has_trace` says whether there is anything to show. */
 int record_into(const struct options *options, const char *directory, bool *has_trace,
                 struct error *error);
+/* Like record_into(), with the script of -S, if there is one, running in the recorder. */
+int record_with_script(const struct options *options, const char *directory, bool *has_trace,
+                       struct error *error);
 int show_replay(struct printer *printer, struct view *view, const struct options *options,
                 struct error *error);
 int show_report(struct printer *printer, struct view *view, const struct options *options,

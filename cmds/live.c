@@ -5,7 +5,6 @@
 #include "control.h"
 #include "format/directory.h"
 #include "reading.h"
-#include "script.h"
 
 static int show_answers(struct printer *printer, struct view *view, const struct options *options,
                         struct error *error)

@@ -50,7 +50,7 @@ static int run(const struct options *options, struct error *error)
 		tell("--fetch-syms needs a server; name one in DEBUGINFOD_URLS");
 	if (options->fetches_symbols)
 		debuginfod_allow_network(tell, progress_on_terminal());
-	return command->run(options, error);
+	return dispatch_command(options, error);
 }
 
 /* A shell ends its loop on Ctrl-C only if the command dies of it. The first process of a PID

@@ -9,7 +9,8 @@
 #include "record/events/listing.h"
 #include "record/locks.h"
 #include "record_summary.h"
-#include "script.h"
+#include "script/tap.h"
+#include "script_settings.h"
 
 #define RUNTIME "libmcount.so"
 
@@ -197,6 +198,23 @@ int record_into(const struct options *options, const char *directory, bool *has_
 		return -1;
 	tell_of_recording(options, directory, &result);
 	return exit_status_of(&settings, result.wait_status);
+}
+
+int record_with_script(const struct options *options, const char *directory, bool *has_trace,
+                       struct error *error)
+{
+	if (!options->script.path)
+		return record_into(options, directory, has_trace, error);
+
+	struct script_settings settings = script_settings_of(options, true);
+	struct options tapped = *options;
+	*has_trace = false;
+	if (!(tapped.record.store.tap = script_tap_create(&settings, error)))
+		return -1;
+
+	int status = record_into(&tapped, directory, has_trace, error);
+	int script_status = script_tap_close(tapped.record.store.tap, error);
+	return script_status && status >= 0 ? script_status : status;
 }
 
 int run_record(const struct options *options, struct error *error)

@@ -1,45 +1,10 @@
-#include "script.h"
-
 #include "commands.h"
 #include "reading.h"
-#include "script/tap.h"
-#include "terminal.h"
-
-static struct script_settings settings_of(const struct options *options, bool is_recording)
-{
-	return (struct script_settings){
-		.path = options->script.path,
-		.version = version_line(),
-		.words = options->words.items,
-		.word_count = options->words.count,
-		.is_recording = is_recording,
-		.omits_values = options->replay.omits_values,
-		.match_style = options->match_style,
-		.demangling = options->demangling,
-		.tell = tell,
-	};
-}
-
-int record_with_script(const struct options *options, const char *directory, bool *has_trace,
-                       struct error *error)
-{
-	if (!options->script.path)
-		return record_into(options, directory, has_trace, error);
-
-	struct script_settings settings = settings_of(options, true);
-	struct options tapped = *options;
-	*has_trace = false;
-	if (!(tapped.record.store.tap = script_tap_create(&settings, error)))
-		return -1;
-
-	int status = record_into(&tapped, directory, has_trace, error);
-	int script_status = script_tap_close(tapped.record.store.tap, error);
-	return script_status && status >= 0 ? script_status : status;
-}
+#include "script_settings.h"
 
 static int run_over_trace(const struct options *options, struct error *error)
 {
-	struct script_settings settings = settings_of(options, false);
+	struct script_settings settings = script_settings_of(options, false);
 	struct script *script = NULL;
 	struct reading reading;
 	int status = -1;

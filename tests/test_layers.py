@@ -1,11 +1,11 @@
-"""Includes run one way, from the commands down to the base."""
+"""Includes and calls run one way, from the commands down to the base."""
 
 import re
 from graphlib import TopologicalSorter
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, TRACERY, run
 
 MAY_USE = {
     "base": "",
@@ -58,3 +58,51 @@ def test_no_include_runs_against_the_table(layer):
     assert [f"{path.relative_to(ROOT)} includes {header.relative_to(ROOT)}"
             for path in SOURCES if layer_of(path) == layer
             for header in included_by(path) if layer_of(header) not in [layer, *MAY_USE[layer].split()]] == []
+
+
+# The files of each line still call each other in a circle. No file may join them.
+KNOWN_CIRCLES = [{f"utils/{name}.c" for name in line.split()} for line in (
+    "consume/fibers consume/nest consume/stack_lookup",
+    "patch/code_map patch/doubts patch/flags",
+    "plan/draft plan/exits plan/late_exits plan/library_calls plan/mapping plan/planner plan/return_sites",
+    "process/partial_io process/ptrace_stop",
+    "write/meta_writer write/writer",
+    "write/store write/store/disk write/store/flight write/store/sender",
+)]
+
+
+def uses_among(sources):
+    """For each source file, those that define the symbols which its object needs."""
+    build = TRACERY.resolve().parent
+    objects = [f"{source}.o" for source in sources if (build / f"{source}.o").exists()]
+    symbols = [line.split()[:3] for line in run("nm", "-APg", *objects, cwd=build).stdout.splitlines()]
+    homes = {name: file[:-len(".o:")] for file, name, kind in symbols if kind not in "Uvw"}
+    uses = {home: set() for home in homes.values()}
+    for file, name, kind in symbols:
+        if kind in "Uvw" and name in homes:
+            uses.setdefault(file[:-len(".o:")], set()).add(homes[name])
+    return uses
+
+
+def circles_in(uses):
+    """The largest sets of files in which each reaches all the others."""
+    reached = {}
+    for start in uses:
+        reached[start], fresh = set(), uses[start]
+        while fresh:
+            reached[start] |= fresh
+            fresh = {used for file in fresh for used in uses[file]} - reached[start]
+    return {frozenset(other for other in reached[file] if file in reached[other])
+            for file in uses if file in reached[file]}
+
+
+def test_a_circle_is_found_and_a_chain_is_not():
+    assert circles_in({"a": {"b"}, "b": {"c"}, "c": {"d", "e"}, "d": {"b"}, "e": set()}) == {frozenset("bcd")}
+
+
+def test_no_files_of_the_command_call_each_other_in_a_circle():
+    """The views of the TUI open each other, so they are left out."""
+    uses = uses_among(path.relative_to(ROOT) for path in SOURCES if path.suffix == ".c"
+                      and layer_of(path) != "libmcount" and path.parent != ROOT / "cmds/tui")
+    assert "cmds/commands.c" in uses["cmds/main.c"]
+    assert [sorted(circle) for circle in circles_in(uses) if not any(circle <= known for known in KNOWN_CIRCLES)] == []

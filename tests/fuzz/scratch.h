@@ -65,7 +65,7 @@ static inline int read_trace(struct options *options, const char *trace, struct 
 		options->record.plan.symbol_directory = trace;
 	options->dump.path = NULL;
 	options->has_no_pager = true;
-	return command->run(options, error);
+	return dispatch_command(options, error);
 }
 
 /* Runs a command line, whose words have one space between them, on the scratch directory. */

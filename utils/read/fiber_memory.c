@@ -4,22 +4,23 @@
 #include <stdatomic.h>
 
 #include "base/map.h"
-#include "read/cursor.h"
 
 struct fiber_memory {
 	struct map calls; /* the facts of those that were suspended */
 	unsigned wanted;
+	view_reader read_through;
 	pthread_mutex_t lock;
 	atomic_bool is_surveyed;
 	bool failed;
 };
 
-struct fiber_memory *fiber_memory_create(unsigned facts)
+struct fiber_memory *fiber_memory_create(unsigned facts, view_reader read_through)
 {
 	struct fiber_memory *memory = calloc(1, sizeof(*memory));
 
 	if (memory) {
 		memory->wanted = facts;
+		memory->read_through = read_through;
 		pthread_mutex_init(&memory->lock, NULL);
 	}
 	return memory;
@@ -40,21 +41,13 @@ static uint64_t key_of(const struct event *event)
 static bool survey(const struct view *view, enum fiber_fact fact)
 {
 	struct view whole = *view;
-	struct batch batch;
 
 	if (!(view->fibers->wanted & fact))
 		return true;
 	whole.surveyed_fact = fact;
 	whole.settings.from = whole.settings.to = whole.settings.tid_count = 0;
 	whole.progress = NULL;
-
-	struct cursor *cursor = cursor_open_all(&whole);
-	while (cursor && cursor_read(cursor, &batch))
-		continue;
-
-	bool is_fine = !cursor_has_failed(cursor);
-	cursor_close(cursor);
-	return is_fine;
+	return view->fibers->read_through(&whole);
 }
 
 unsigned fiber_recall(const struct view *view, const struct event *event)

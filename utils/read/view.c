@@ -2,6 +2,7 @@
 
 #include "filter/condition.h"
 #include "read/call_filter.h"
+#include "read/cursor.h"
 #include "read/fiber_memory.h"
 #include "read/values.h"
 
@@ -169,13 +170,27 @@ static void choose_how_to_read(struct view *view)
 		view->decides_on_entry || (!depends_on_callees && !(actions & ACTION_TRACE));
 }
 
+static bool read_through(const struct view *view)
+{
+	struct cursor *cursor = cursor_open_all(view);
+	struct batch batch;
+
+	while (cursor && cursor_read(cursor, &batch))
+		continue;
+
+	bool is_fine = !cursor_has_failed(cursor);
+	cursor_close(cursor);
+	return is_fine;
+}
+
 static bool prepare_for_fibers(struct view *view)
 {
 	uint32_t actions = view->settings.filter->actions_in_effect;
 	unsigned facts = (actions & ACTION_CONDITION ? FIBER_CONDITION_FAILED : 0) |
 	                 (actions & (ACTION_CALLER | ACTION_TIME | ACTION_TRACE) ? FIBER_KEPT : 0);
 
-	return !facts || view->decides_on_entry || (view->fibers = fiber_memory_create(facts));
+	return !facts || view->decides_on_entry ||
+	       (view->fibers = fiber_memory_create(facts, read_through));
 }
 
 static bool prepare(struct view *view)
@@ -231,26 +246,4 @@ void view_free(struct view *view)
 	free(view->switches.items);
 	fiber_memory_free(view->fibers);
 	free(view);
-}
-
-bool view_shows_task(const struct view *view, const struct trace_task *task)
-{
-	for (size_t i = 0; i < view->settings.tid_count; i++)
-		if (view->settings.tids[i] == task->record.tid)
-			return true;
-	return view->settings.tid_count == 0;
-}
-
-/* Each chunk starts at the time where the one before it ends, so no open call is missed. */
-struct chunk_range view_span_of(const struct view *view, uint32_t task)
-{
-	const struct trace_task *record = &view->trace->tasks.items[task];
-	uint64_t from = view->settings.from,
-		 to = view->settings.to ? view->settings.to : UINT64_MAX;
-	size_t first = PARTITION_POINT(chunk, &record->chunks, chunk->header.last_time < from);
-	size_t end = PARTITION_POINT(chunk, &record->chunks, chunk->header.first_time <= to);
-
-	if (first >= end || !view_shows_task(view, record))
-		return (struct chunk_range){ task, 0, 0 };
-	return (struct chunk_range){ task, view->can_seek ? (uint32_t)first : 0, (uint32_t)end };
 }

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -16,10 +15,6 @@ enum {
 	MAX_SCRIPT_SIZE = 16 << 20
 };
 
-const char *const callback_names[CALLBACK_COUNT] = { "uftrace_begin", "uftrace_entry",
-	                                             "uftrace_exit", "uftrace_event",
-	                                             "uftrace_end" };
-
 struct script {
 	const struct script_settings *settings;
 	const struct language *language;
@@ -28,18 +23,6 @@ struct script {
 	struct translator translator;
 	struct script_cwd script_cwd;
 };
-
-bool output_is_closed(void)
-{
-	struct pollfd output = { .fd = STDOUT_FILENO };
-
-	if (poll(&output, 1, 0) <= 0 || !(output.revents & (POLLERR | POLLHUP)))
-		return false;
-
-	AUTO_CLOSE int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	dup2(null, STDOUT_FILENO);
-	return true;
-}
 
 static const struct language *language_of(const char *path, struct error *error)
 {

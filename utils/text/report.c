@@ -95,17 +95,6 @@ void report_free(struct report *report)
 	*report = (struct report){ 0 };
 }
 
-void print_report(struct printer *printer, const struct report *report)
-{
-	static void (*const formats[])(struct printer *, const struct report *) = {
-		[LISTING_TEXT] = print_report_text,
-		[LISTING_CSV] = print_report_csv,
-		[LISTING_JSON] = print_report_json,
-	};
-
-	formats[report->settings->format](printer, report);
-}
-
 bool report_is_noise(const struct report *report, const struct row_pair *pair)
 {
 	const struct column_choice *columns = &report->columns;
