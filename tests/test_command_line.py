@@ -216,14 +216,17 @@ kernel-depth kernel-only agent pid keep-pid host port run-cmd flame-graph graphv
 """.split()
 
 
-def test_every_spelling_of_a_released_option_still_names_it(tr):
-    """A value that no option takes has the message name the option."""
+def test_every_released_option_keeps_its_name(tr):
+    """An option is either given a value that it does not take, or none where it needs one. The error names it."""
     for name in RELEASED:
-        starts = [name[:size] for size in range(1, len(name) + 1)]
-        shortest = next(start for start in starts
-                        if start == name or [other for other in RELEASED if other.startswith(start)] == [name])
-        said = tr(f"--{shortest}=", "--no-such-option", status=1).stderr
-        assert said.startswith((f"tracery: --{name} ", "tracery: unknown option '--no-such-option'")), said
+        with_value = tr("info", f"--{name}=?", status=None).stderr
+        if not with_value.startswith(f"tracery: --{name} "):
+            assert tr("info", f"--{name}", status=1).stderr.startswith(f"tracery: --{name} needs a value")
+
+
+def test_a_name_may_be_shortened_until_it_fits_two_options(tr):
+    assert tr("info", "--caller-", status=1).stderr.startswith("tracery: --caller-filter needs a value")
+    assert "could be --caller-filter or --callers" in tr("info", "--caller", status=1).stderr
 
 
 def test_events_are_listed_without_a_command_or_a_program(tr):

@@ -21,29 +21,10 @@ static bool do_the_same(const struct option_row *left, const struct option_row *
 	       left->lowest == right->lowest && !left->value_name == !right->value_name;
 }
 
-/* These starts named one option in a release, and a later option has the same. */
-static const char *name_by_seniority(const char *start, size_t length)
-{
-	static const struct {
-		const char *name;
-		size_t shortest;
-	} seniors[] = {
-		{ "buffer", 1 }, { "caller-filter", 2 }, { "hide", 2 }, { "loc-filter", 3 }
-	};
-
-	for (size_t i = 0; i < COUNT_OF(seniors); i++)
-		if (length >= seniors[i].shortest && strncmp(seniors[i].name, start, length) == 0)
-			return seniors[i].name;
-	return NULL;
-}
-
 const struct option_row *find_long_option(const char *name, size_t length, struct error *error)
 {
 	const struct option_row *found = NULL, *rival = NULL;
-	const char *senior = name_by_seniority(name, length);
 
-	if (senior)
-		length = strlen(name = senior);
 	FOR_EACH_OPTION(section, row) {
 		if (!length || strncmp(row->name, name, length) != 0)
 			continue;
