@@ -60,6 +60,7 @@ RESTLESS = r"""
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 void *doze(void *unused) { for (;;) pause(); }
 int main(int count, char **words) {
@@ -67,17 +68,29 @@ int main(int count, char **words) {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     for (int i = 0; i < 8; i++) pthread_create(&(pthread_t){ 0 }, 0, doze, 0);
     if (count == 1 && read(0, &byte, 1)) dprintf(1, "ok\n");
-    for (volatile int i = 0; i < 3000000; i++);
+    struct stat pace = { .st_size = 1 };
+    stat("pace", &pace);
+    for (volatile long i = 0; i < 3000000 * pace.st_size; i++);
     execl(words[0], words[0], "again", NULL);
 }
 """
 
 
 def test_a_process_that_execs_all_the_time(build, tr):
-    """It is linked at a fixed address, so only its libraries move."""
-    with Service(build(RESTLESS, "-O2", "-no-pie", "-pthread")) as service:
-        for _ in range(10):
-            assert tr.record("-p", service.pid, "--duration", "1ms", status=None).returncode in (0, 1)
+    """It is linked at a fixed address, so only its libraries move.
+
+    The first attaches lose the race with an exec. The size of the file `pace` then slows the process until some win.
+    """
+    pace = tr.cwd / "pace"
+    pace.write_bytes(b".")
+    with Service(build(RESTLESS, "-O2", "-no-pie", "-pthread"), cwd=tr.cwd) as service:
+        statuses = []
+        while len(statuses) < 10 or statuses.count(0) < 3:
+            done = tr.record("-p", service.pid, "--duration", "1ms", status=None)
+            statuses.append(done.returncode)
+            assert done.returncode in (0, 1) and statuses.count(1) < 25, done.stderr
+            if done.returncode and len(statuses) >= 10:
+                os.truncate(pace, 2 * pace.stat().st_size)
         assert service.process.poll() is None
 
 

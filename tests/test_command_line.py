@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import ROOT, TRACERY
+from harness import ROOT, TRACERY, run
 
 TABLE = "".join(path.read_text() for path in (ROOT / "cmds/options/table").glob("*.c"))
 COMMANDS = ["record", "replay", "live", "report", "graph", "info", "dump", "tui", "view", "script", "recv", "help"]
@@ -181,10 +181,10 @@ def test_ways_of_recording_give_the_same_calls(tr, kitchen, options):
 
 
 def test_fixed_addresses(tr, kitchen):
+    if run("setarch", os.uname().machine, "-R", "true", cwd=tr.cwd, status=None).returncode:
+        pytest.skip("the kernel does not let addresses be fixed")
     runs = [tr("--no-randomize-addr", "-f", "addr", kitchen) for _ in range(2)]
-    if runs[0].stderr:
-        pytest.skip(runs[0].stderr)
-    assert runs[0].stdout == runs[1].stdout
+    assert runs[0].stdout == runs[1].stdout and runs[0].stderr == ""
 
 
 @pytest.mark.parametrize("option", ["--libmcount-path", "--library-path"])

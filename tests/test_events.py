@@ -46,8 +46,10 @@ def test_a_probe_in_a_library_that_exceptions_pass(build, tr):
         void fail() { throw 1; }
         int main() { try { fail(); } catch (int) { return 0; } return 1; }
     """, "-pg", suffix=".cpp")
-    if "[SDT event] libstdcxx:throw" not in tr("--list-event", program).stdout:
+    library = run("g++", "-print-file-name=libstdc++.so.6", cwd=tr.cwd).stdout.strip()
+    if "stapsdt" not in run("readelf", "--notes", library, cwd=tr.cwd).stdout:
         pytest.skip("this libstdc++ has no probes")
+    assert "[SDT event] libstdcxx:throw" in tr("--list-event", program).stdout
     tr.record("-E", "libstdcxx:.*", program)
     assert {"main/fail/__cxa_throw/libstdcxx:throw", "main/__cxa_begin_catch/libstdcxx:catch"} <= set(tr.paths())
 

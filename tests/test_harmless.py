@@ -171,9 +171,10 @@ int main(void)
 @pytest.mark.parametrize("flags, options", [(["-pg"], []), (["-pg"], ["--no-tsc"]), (["-static"], ["-P", "leaf|nap"]),
                                             (["-finstrument-functions"], []), ([], ["-P", ".", "-a"])])
 def test_a_program_forbids_the_cycle_counter(build, tr, flags, options):
-    done = tr.record(*options, build(NO_COUNTER, "-pthread", *flags), input="\n", status=None)
-    if done.returncode == 77:
+    program = build(NO_COUNTER, "-pthread", *flags)
+    if run(program, cwd=tr.cwd, status=None).returncode == 77:
         pytest.skip("this system cannot forbid it")
+    done = tr.record(*options, program, input="\n", status=None)
     assert (done.returncode, done.stdout, tr.counts()["leaf"]) == (0, "ok\n", 2)
     naps = [call.duration for root in tr.calls("-F", "nap") for call in root.walk() if call.name == "nap"]
     assert len(naps) == 2 and all(19.9e6 < duration < 20e9 for duration in naps)

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from features import require_context_switches
 from made_up import LIBRARY_CALL, Function, Run, columns
 
 COSTS = {"hook_cost_inside": "10.5 ns", "hook_cost_outside": "20.0 ns"}
@@ -97,8 +98,7 @@ int main(void) { for (int i = 0; i < 200000; i++) { tick(); tock(); sum += labs(
 def test_the_advice_leaves_the_functions_out(build, tr, flags, options):
     program = build(BUSY, "-fno-builtin", *flags)
     tr.record(*options, program)
-    if "context switches    : yes" not in tr("info").stdout and not tr("report").advice:
-        pytest.skip("without context switches, a busy machine hides the share of the hooks")
+    require_context_switches()  # without them, a busy machine hides the share of the hooks
     names, advice = re.search(r"calls are of (.*); to leave them out, .*options: (.*)", tr("report").advice).groups()
     busy, named = {"tick", "tock", "labs"}, set(names.split(", "))
     assert named <= busy  # fewer need go from a run that the machine has held up

@@ -7,6 +7,7 @@ import random
 
 import pytest
 
+from features import require_context_switches
 from made_up import EVENT, LIBRARY_CALL, Function, Run, columns, report
 
 
@@ -165,9 +166,8 @@ def test_which_cpus_ran_a_function(tr, waiting):
 
 
 def test_a_real_sleep_is_blocked(build, tr):
+    require_context_switches()
     tr.record("-F", "main", build("kitchen.c", "-pg", "-fno-builtin", name="kitchen"))
-    if "has no context switches" in (refusal := tr("report", "-f", "cpu", status=None).stderr):
-        pytest.skip(refusal)
     rows = columns(tr, "total,cpu,blocked,preempted")
     assert all(total == sum(parts) for total, *parts in rows.values())
     assert rows["main"][2] == rows["linux:schedule"][0] >= rows["simmer"][2] > 0

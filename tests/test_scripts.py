@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from features import require_context_switches
 from harness import ROOT, TRACERY, needs_uftrace, run
 from stepping import STEPS, go_on, started, stepper
 
@@ -117,14 +118,9 @@ def test_the_list_of_functions_and_the_option_comments(tr, program, suffix):
         assert ("nap();" in done.stdout) == (command == ["live"])
 
 
-def needs_switches(tr):
-    if "linux:sched" not in tr("replay").stdout:
-        pytest.skip("needs perf_event_open")
-
-
 def test_events_are_no_calls(tr, program, suffix):
     tr.record("--no-libcall", "-F", "nap", "-T", "nap@read=page-fault", program)
-    needs_switches(tr)
+    require_context_switches()
     done = tr("script", *echo(tr, suffix), "--no-sched-preempt")
     assert outline(done) == ">0nap <0nap"
     events = [context for kind, context in callbacks(done) if kind == "event"]
@@ -353,7 +349,7 @@ def test_the_examples_say_that_they_need_arguments(tr, program, example):
 
 def test_the_example_of_waits(tr, program):
     tr.record(program)
-    needs_switches(tr)
+    require_context_switches()
     waits = dict(row.split(" ms  ")[::-1] for row in tr("script", "-S", EXAMPLES / "waits.py").stdout.splitlines())
     assert float(waits["main > nap > usleep"]) > 10
 

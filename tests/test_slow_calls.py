@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+from features import require_context_switches
 from harness import Tracer, parse_replay, run
 from made_up import Run
 
@@ -51,11 +52,9 @@ def test_every_command_shows_its_own_call(million):
 
 
 def test_a_sleep_is_not_time_on_the_cpu(million):
+    require_context_switches()
     done = million("report", "--format=json", "--slowest", "1", "handle")
     call, = json.loads(done.stdout)["calls"]
-    if call["cpu_ns"] is None:
-        assert "context switches" in done.stderr
-        pytest.skip(done.stderr)
     assert call["total_ns"] - call["cpu_ns"] > PLANTED_NS * 0.9
 
 

@@ -108,7 +108,7 @@ def sanitized(tr, *command, suppressions=None):
     *tracer, program, sin = command
     status = run(*tracer, "env", *variables, program, sin, cwd=tr.cwd, status=None).returncode
     text = "".join(path.read_text() for path in tr.cwd.glob("report.*"))
-    if re.search("does not work under ptrace|unexpected memory mapping|encountered a fatal error", text):
+    if not tracer and re.search("does not work under ptrace|unexpected memory mapping|encountered a fatal error", text):
         pytest.skip("the sanitizer cannot run here")
     return status, re.findall(r"^ *(#\d+) .*\((\S+\+0x\w+)\)", text, re.MULTILINE)
 

@@ -6,6 +6,7 @@ import resource
 
 import pytest
 
+from features import require_context_switches
 from harness import TRACERY, rows_of, run
 
 PROGRAM = r"""
@@ -107,11 +108,9 @@ int main(int argc, char **argv)
 
 @pytest.fixture
 def program(build, tr):
+    require_context_switches()
     path = build(PROGRAM, "-pg", "-pthread")
     tr.record(path, "nap")
-    done = tr("report", "-f", "blocked", status=None)
-    if done.returncode:
-        pytest.skip(done.stderr)
     return path
 
 

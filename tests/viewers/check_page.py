@@ -7,6 +7,7 @@ import json
 import pytest
 
 from consumers import node
+from features import require_context_switches
 
 LOOK = ["look"]
 
@@ -90,10 +91,9 @@ def test_table_sorts_and_follows_the_thread_and_the_highlight(tr, program):
 
 
 def test_time_off_the_cpu_can_be_left_out(tr, program):
+    require_context_switches()
     tr.record(program)
     expected = report(tr)
-    if "linux:schedule" not in expected:
-        pytest.skip("the kernel does not let this user record context switches")
     wall, on_cpu = browse(tr, ["keys", "4"], LOOK, ["click", "#on-cpu"], LOOK)
     off_cpu = next(row["Off CPU"] for row in wall["table"] if row["Function"] == "main")
     assert off_cpu >= 0.39e9 and table(on_cpu)["main"][0] == expected["main"][0] - off_cpu
