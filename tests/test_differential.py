@@ -219,4 +219,5 @@ def test_recording(build, tmp_path, options):
 @pytest.mark.parametrize("line", [f"replay {options}" for options in lines_of(FILTERS)] + lines_of(READING))
 def test_reading(recorded, line):
     ours, theirs = recorded
-    assert ours(line) == theirs(line)
+    # The replay of uftrace 0.17 ignores the trigger that -C stands for.
+    assert ours(line) == theirs(line.replace("-T heat@caller", "-C heat"))

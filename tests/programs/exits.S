@@ -202,7 +202,7 @@ FUNCTION(prefixed_returns)
 	je 1f
 	ja 2f
 	rep ret
-1:	bnd ret
+1:	.byte 0xf2; ret /* bnd, which newer assemblers refuse */
 2:	ret $0
 END(prefixed_returns)
 
