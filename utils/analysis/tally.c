@@ -140,16 +140,20 @@ static bool count_tasks(void *context, unsigned worker_index, const struct batch
 	struct worker *worker = worker_at(count, worker_index);
 
 	for (const struct event *event = batch->begin; worker && event < batch->end; event++) {
-		enum function_kind kind = count->functions[event->function].kind;
-		struct off_cpu_time *asleep = &worker->detailed[event->task].asleep;
+		if (event->kind != EVENT_EXIT)
+			continue;
 
-		if (event->kind != EVENT_EXIT || kind_has(kind, TRAIT_EVENT))
+		enum function_kind kind = count->functions[event->function].kind;
+		if (kind_has(kind, TRAIT_EVENT))
 			continue;
 		if (!count_exit(count, worker, event->task, event, event->depth == 0))
 			return false;
-		if (UNLIKELY(kind_has(kind, TRAIT_OFF_CPU)) && ends_a_call(event))
-			*(kind == KIND_BLOCKED ? &asleep->blocked : &asleep->preempted) +=
-				event->total;
+
+		struct off_cpu_time *asleep = &worker->detailed[event->task].asleep;
+		if (UNLIKELY(kind == KIND_BLOCKED) && ends_a_call(event))
+			asleep->blocked += event->total;
+		else if (UNLIKELY(kind == KIND_PREEMPTED) && ends_a_call(event))
+			asleep->preempted += event->total;
 	}
 	return worker != NULL;
 }
