@@ -4,8 +4,6 @@
 
 enum {
 	OPS_PER_STEP = 1024,
-	VECTOR_SIZE = 16,
-	WORTH_COMPRESSING = 64,
 	OPS_PER_OPEN_CALL = 4, /* so that a very deep stack is not written out again and again */
 	STORE_BYTES_PER_OP = 256,
 	MAX_SIDE_COLUMN = 2 << 20,
@@ -54,113 +52,24 @@ static void put_running_stack(struct task_writer *writer)
 		put_open_call(writer, call);
 }
 
-/*
- * A dictionary slot is 0 while its code has no op. Else it holds the op, with SHORT_OP if that is
- * all that the code needs.
- */
-enum {
-	SHORT_OP = 0x8000
-};
-
-/* Returns the op for an entry whose function has no short one, or none yet. */
-static __attribute__((noinline)) uint8_t encode_rare_entry(struct trace_writer *trace,
-                                                           uint32_t code, uint32_t *dictionary_size)
-{
-	uint16_t *slot = &trace->dictionary_slots.items[code];
-	struct buffer *wide = &trace->columns[COLUMN_WIDE_OPS];
-
-	if (!*slot && *dictionary_size == DICTIONARY_LIMIT) {
-		buffer_put_varint(wide, code - FIRST_SHORT_ENTRY);
-		return OP_ENTRY_BY_ID;
-	}
-	if (!*slot) {
-		buffer_put_varint(&trace->columns[COLUMN_DICTIONARY], code - FIRST_SHORT_ENTRY);
-		*slot = (uint16_t)(FIRST_SHORT_ENTRY + (*dictionary_size)++);
-	}
-	if (*slot < FIRST_WIDE_ENTRY)
-		return (uint8_t)(*slot |= SHORT_OP);
-	buffer_put_byte(wide, (uint8_t)(*slot - FIRST_WIDE_ENTRY));
-	return (uint8_t)(FIRST_WIDE_ENTRY + (*slot - FIRST_WIDE_ENTRY) / 256);
-}
-
-static inline void extract_times(uint8_t *restrict times, const uint32_t *restrict words,
-                                 size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		times[i] = (uint8_t)words[i];
-}
-
-static void split_ops(struct trace_writer *trace, const uint32_t *words, size_t count)
-{
-	uint16_t *slots = trace->dictionary_slots.items;
-	uint8_t *ops = trace->columns[COLUMN_OPS].data, *times = trace->columns[COLUMN_TIMES].data;
-	uint32_t dictionary_size = 0;
-	/* At -O2, gcc uses vectors only for a loop that leaves no rest. */
-	size_t round = count & -(size_t)VECTOR_SIZE;
-
-	extract_times(times, words, round);
-	extract_times(times + round, words + round, count - round);
-	for (unsigned op = 0; op < FIRST_SHORT_ENTRY; op++)
-		slots[op] = (uint16_t)(op | SHORT_OP);
-	for (size_t i = 0; i < count; i++) {
-		uint16_t slot = slots[words[i] >> 8];
-
-		if (UNLIKELY(!(slot & SHORT_OP)))
-			slot = encode_rare_entry(trace, words[i] >> 8, &dictionary_size);
-		ops[i] = (uint8_t)slot;
-	}
-	trace->columns[COLUMN_OPS].size = trace->columns[COLUMN_TIMES].size = count;
-
-	struct bytes used = bytes_of(trace->columns[COLUMN_DICTIONARY].data,
-	                             trace->columns[COLUMN_DICTIONARY].size);
-	while (bytes_left(&used))
-		slots[FIRST_SHORT_ENTRY + bytes_varint(&used)] = 0;
-}
-
-static void put_column(struct trace_writer *trace, const struct buffer *column, bool entropy_only)
-{
-	struct buffer *body = &trace->body;
-	size_t start = body->size;
-	uint32_t sizes[2] = { (uint32_t)column->size, 0 };
-
-	body->failed |= column->failed || column->size > MAX_BLOCK_SIZE;
-	buffer_put(body, sizes, sizeof(sizes));
-	if (column->size < WORTH_COMPRESSING) {
-		buffer_put(body, column->data, column->size);
-		return;
-	}
-	append_compressed(trace, body, column, entropy_only);
-	sizes[1] = (uint32_t)(body->size - start - sizeof(sizes));
-	if (!body->failed)
-		memcpy(body->data + start, sizes, sizeof(sizes));
-}
-
-static void pack_chunk(struct task_writer *writer, size_t count)
+static void store_chunk(struct task_writer *writer, size_t count)
 {
 	struct trace_writer *trace = writer->trace;
-	struct buffer *columns = trace->columns;
+	const struct raw_chunk chunk = { .ops = writer->ops.items,
+		                         .op_count = count,
+		                         .code_limit = entry_code(trace->function_count, false),
+		                         .long_times = &writer->long_times,
+		                         .details = &writer->details,
+		                         .values = &writer->values };
+	const struct buffer *body = pack_chunk(&trace->packer, &chunk);
 
-	trace->body.size = 0;
-	for (size_t i = 0; i < COLUMN_COUNT; i++)
-		columns[i].size = 0;
-	if (!buffer_reserve(&columns[COLUMN_OPS], count) ||
-	    !buffer_reserve(&columns[COLUMN_TIMES], count) ||
-	    !ARRAY_EXTEND(&trace->dictionary_slots,
-	                  (size_t)entry_code(trace->function_count, false))) {
+	if (!body) {
 		trace->error = ENOMEM;
 		return;
 	}
-	split_ops(trace, writer->ops.items, count);
 	writer->header.op_count = (uint32_t)count;
 	writer->header.last_time = writer->time;
-	put_column(trace, &columns[COLUMN_OPS], false);
-	put_column(trace, &columns[COLUMN_TIMES], true);
-	put_column(trace, &writer->long_times, true);
-	put_column(trace, &columns[COLUMN_WIDE_OPS], false);
-	put_column(trace, &columns[COLUMN_DICTIONARY], false);
-	put_column(trace, &writer->details, false);
-	put_column(trace, &writer->values, false);
-	write_chunk(trace, &writer->header, &trace->body);
+	write_chunk(trace, &writer->header, body);
 }
 
 void task_writer_flush(struct task_writer *writer)
@@ -168,7 +77,7 @@ void task_writer_flush(struct task_writer *writer)
 	if (!writer->chunk)
 		return;
 	if (!writer->trace->error)
-		pack_chunk(writer, (size_t)(writer->next - writer->ops.items));
+		store_chunk(writer, (size_t)(writer->next - writer->ops.items));
 	writer->header.sequence++;
 	writer->header.call_count = 0;
 	writer->chunk = 0;

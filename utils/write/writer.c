@@ -1,4 +1,3 @@
-#define ZSTD_STATIC_LINKING_ONLY /* for the name of ZSTD_c_literalCompressionMode */
 #include "write/writer.h"
 
 #include <errno.h>
@@ -6,8 +5,7 @@
 #include "format/block.h"
 
 enum {
-	WORTH_COMPRESSING = 512,
-	NO_MATCHES_LEVEL = -100000,
+	WORTH_COMPRESSING = 512
 };
 
 struct trace_writer *trace_writer_open(const struct store_settings *settings, struct error *error)
@@ -21,9 +19,8 @@ struct trace_writer *trace_writer_open(const struct store_settings *settings, st
 	*writer = (struct trace_writer){
 		.settings = *settings,
 		.function_count = 1,
-		.compressor = ZSTD_createCCtx(),
 	};
-	if (!writer->compressor)
+	if (!packer_init(&writer->packer))
 		fail_memory(error);
 	else if ((!settings->tap || settings->tap->begin(settings->tap, error) == 0) &&
 	         (writer->store = store_open(settings, error)))
@@ -37,44 +34,10 @@ void trace_writer_free(struct trace_writer *writer)
 	if (!writer)
 		return;
 	store_free(writer->store);
-	ZSTD_freeCCtx(writer->compressor);
+	packer_free(&writer->packer);
 	buffer_free(&writer->block);
 	buffer_free(&writer->body);
-	for (size_t i = 0; i < COLUMN_COUNT; i++)
-		buffer_free(&writer->columns[i]);
-	free(writer->dictionary_slots.items);
 	free(writer);
-}
-
-/* A frame that zstd skips, of at least so many bytes. */
-static void put_padding(struct buffer *out, size_t size)
-{
-	const uint32_t header[] = { ZSTD_MAGIC_SKIPPABLE_START, (uint32_t)size };
-
-	buffer_put(out, header, sizeof(header));
-	buffer_fill(out, 0, size);
-}
-
-void append_compressed(struct trace_writer *writer, struct buffer *out, const struct buffer *data,
-                       bool entropy_only)
-{
-	size_t room = ZSTD_compressBound(data->size);
-
-	if (!buffer_reserve(out, room))
-		return;
-	ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel,
-	                       entropy_only ? NO_MATCHES_LEVEL : 1);
-	ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_literalCompressionMode, 1);
-
-	size_t size = ZSTD_compress2(writer->compressor, out->data + out->size, room, data->data,
-	                             data->size);
-	if (ZSTD_isError(size)) {
-		out->failed = true;
-		return;
-	}
-	out->size += size;
-	if (data->size > size * MAX_EXPANSION)
-		put_padding(out, data->size / MAX_EXPANSION + 1 - size);
 }
 
 static void check_store(struct trace_writer *writer, int status)
@@ -91,7 +54,7 @@ static void write_block(struct trace_writer *writer, enum destination destinatio
 	block->size = 0;
 	buffer_put(block, header, sizeof(*header));
 	if (header->unpacked_size)
-		append_compressed(writer, block, body, false);
+		append_compressed(&writer->packer, block, body, false);
 	else
 		buffer_put(block, body->data, body->size);
 	if (!writer->error &&

@@ -4,12 +4,11 @@
  */
 #pragma once
 
-#include <zstd.h>
-
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/error.h"
 #include "format/records.h"
+#include "write/packer.h"
 #include "write/store.h"
 
 enum {
@@ -27,9 +26,9 @@ struct trace_writer {
 	bool is_ending, has_told_of_error;
 
 	/* Scratch space, shared by all tasks. */
-	ZSTD_CCtx *compressor;
-	struct buffer block, body, columns[COLUMN_COUNT];
-	ARRAY(uint16_t) dictionary_slots;
+	struct packer packer;
+	struct buffer block; /* on its way to the store */
+	struct buffer body;  /* of a block of the meta file */
 };
 
 struct trace_writer *trace_writer_open(const struct store_settings *settings, struct error *error);
@@ -83,8 +82,6 @@ void write_to_meta(struct trace_writer *writer, enum block_kind kind, const stru
 void write_to_calls(struct trace_writer *writer, struct block_header *header,
                     const struct buffer *body);
 
-/* For the task writer. `entropy_only` skips the search for repeats. */
-void append_compressed(struct trace_writer *writer, struct buffer *out, const struct buffer *data,
-                       bool entropy_only);
+/* For the task writer. */
 void write_chunk(struct trace_writer *writer, struct block_header *header,
                  const struct buffer *body);
