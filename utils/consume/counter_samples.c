@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "consume/frames.h"
+
 static const struct {
 	const char *labels[MAX_NUMBERS_READ], *unit;
 } kinds[COUNTER_KINDS] = {
@@ -52,12 +54,6 @@ static void put_counter_sample(struct consumer *consumer, const struct ring_mess
 	}
 }
 
-static const struct traced_function *function_of(const struct consumer *consumer,
-                                                 const struct frame *frame)
-{
-	return &consumer->shared->planner->functions.items[tag_id(frame->tag)];
-}
-
 /* One exit ends a chain of tail calls. Those with no result to wait for can end before it. */
 static void put_differences(struct consumer *consumer, const struct ring_message *note,
                             const struct raw_counter_sample *counter_sample)
@@ -71,12 +67,12 @@ static void put_differences(struct consumer *consumer, const struct ring_message
 		return;
 	for (size_t depth = stack_depth(stack); depth && stack->frames[depth].sp == sp; depth--) {
 		const struct frame *frame = &stack->frames[depth];
-		unsigned wanted = function_of(consumer, frame)->rule.sampled_counters;
+		unsigned wanted = function_of_frame(nest, frame)->rule.sampled_counters;
 		const struct frame_extra *extra =
 			wanted && !is_zone(frame->tag) ? stack_extra(stack, depth) : NULL;
 
 		while (extra && stack_depth(stack) > depth &&
-		       !function_of(consumer, stack->top)->spec)
+		       !function_of_frame(nest, stack->top)->spec)
 			close_frames(nest, stack_depth(stack) - 1, 0, note->time);
 		if (extra)
 			put_counter_sample(consumer, note, wanted,
@@ -102,7 +98,7 @@ bool take_counter_sample(struct consumer *consumer, struct ring_message *note)
 	}
 
 	unsigned wanted = stack_depth(nest->stack)
-	                          ? function_of(consumer, nest->stack->top)->rule.sampled_counters
+	                          ? function_of_frame(nest, nest->stack->top)->rule.sampled_counters
 	                          : 0;
 	struct frame_extra *extra =
 		wanted && !is_zone(nest->stack->top->tag) ? stack_add_extra(nest->stack) : NULL;

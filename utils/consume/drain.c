@@ -4,6 +4,7 @@
 #include "base/futex.h"
 #include "base/units.h"
 #include "consume/fast_path.h"
+#include "consume/frames.h"
 #include "consume/kernel_events.h"
 #include "consume/notes.h"
 #include "kernel/collect.h"

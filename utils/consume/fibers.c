@@ -1,7 +1,8 @@
-/* Moving a thread between stacks, and keeping those that it has left. */
 #include "consume/fibers.h"
 
 #include <errno.h>
+
+#include "consume/frames.h"
 
 enum {
 	FIRST_CALL_SLACK = 64, /* the first function may return into another */

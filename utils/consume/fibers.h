@@ -1,4 +1,4 @@
-/* What stack_lookup.c needs of fibers.c. The rest of the recorder uses nest.h. */
+/* Moving a thread between stacks, and keeping those that it has left. */
 #pragma once
 
 #include "consume/nest.h"
@@ -6,6 +6,16 @@
 enum {
 	NEAR = 4096,
 	MAX_UNHOOKED_GAP = 12 << 10, /* on a fiber; few fibers have a stack under 16 KB */
+};
+
+/* How a thread came to a stack pointer. */
+enum arrival {
+	BY_HOOKED_CALL,
+	BY_UNHOOKED_CALL,
+	BY_NO_CALL,
+	BY_JUMP,
+	BY_CONTEXT,
+	BY_INTERRUPTION,
 };
 
 static inline bool is_within(const struct stack *stack, uint64_t sp)
@@ -33,3 +43,9 @@ struct stack **find_overwritten(struct stack_space *space, uint64_t sp, uint64_t
                                 uint32_t function);
 
 size_t revive(struct nest *nest, struct stack **entry, uint64_t time);
+
+/* Makes the thread run this stack, and parks the one that it leaves. */
+void run_stack(struct nest *nest, struct stack *stack, uint64_t time);
+
+/* Closes the calls of a stack that will never run again, and frees it. */
+void abandon_stack(struct nest *nest, struct stack *stack, unsigned flags);

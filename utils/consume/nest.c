@@ -2,6 +2,10 @@
 
 #include <errno.h>
 
+#include "consume/fibers.h"
+#include "consume/frames.h"
+#include "consume/stack_lookup.h"
+
 enum {
 	ZONE_KEY,
 	ZONE_SP, /* where it really began */
@@ -30,33 +34,6 @@ bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_write
 	nest->home->runner = nest;
 	task_writer_init(&nest->record_filter.writer, trace, task, &nest->home->calls);
 	return true;
-}
-
-static void pop_frame(struct nest *nest, unsigned flags, const struct bytes *values)
-{
-	nest->stack->top--;
-	record_filter_exit(&nest->record_filter, nest->stack, nest->time, flags, values);
-}
-
-static struct traced_function *function_of(const struct nest *nest, const struct frame *frame)
-{
-	return &nest->record_filter.planner->functions.items[tag_id(frame->tag)];
-}
-
-void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now)
-{
-	while (stack_depth(nest->stack) > depth) {
-		uint32_t tag = nest->stack->top->tag;
-		struct traced_function *function = function_of(nest, nest->stack->top);
-		bool may_have_returned = (tag & TAG_NO_EXIT) || function->may_lose_exit;
-		bool is_estimated = may_have_returned && !is_zone(tag) &&
-		                    !(nest->is_cut_off && flags == CALL_UNFINISHED);
-
-		if (tag & TAG_NO_EXIT)
-			nest->time = MAX(nest->time, now);
-		function->has_estimated_ends |= is_estimated;
-		pop_frame(nest, is_estimated ? CALL_ESTIMATED : flags, NULL);
-	}
 }
 
 static void leave_space(struct nest *nest)
@@ -379,7 +356,7 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 static void keep_hooks_of(const struct nest *nest, const struct stack *stack)
 {
 	for (const struct frame *frame = stack->top; frame > stack->frames; frame--)
-		function_of(nest, frame)->stays_hooked |= !(frame->tag & TAG_WHILE_OFF);
+		function_of_frame(nest, frame)->stays_hooked |= !(frame->tag & TAG_WHILE_OFF);
 }
 
 static void keep_hooks_of_parked(const struct nest *nest, const struct stack *root)

@@ -124,29 +124,3 @@ static inline bool makes_tail_call(const struct frame *frame,
 
 /* A forked child goes on in its parent's calls. */
 void nest_inherit(struct nest *nest, const struct frame *frames, size_t count);
-
-/* In stack_lookup.c. */
-
-enum arrival {
-	BY_HOOKED_CALL,
-	BY_UNHOOKED_CALL,
-	BY_NO_CALL,
-	BY_JUMP,
-	BY_CONTEXT,
-	BY_INTERRUPTION,
-};
-
-/* These make the thread run the stack that `sp` is on. They return how many of its frames are
- * callers. */
-size_t find_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time);
-
-/* The innermost frame that an exit can belong to, or 0 if there is none anywhere. `function` may be
- * 0. */
-size_t find_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time);
-
-/* In fibers.c. The first closes the calls of a stack that will never run again, and frees it. */
-void abandon_stack(struct nest *nest, struct stack *stack, unsigned flags);
-void run_stack(struct nest *nest, struct stack *stack, uint64_t time);
-
-/* Closes the running stack's frames beyond `depth`. One whose exit is not hooked ends at `now`. */
-void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now);

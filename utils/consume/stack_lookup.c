@@ -1,9 +1,4 @@
-/*
- * Which stack is a stack pointer on? Bounds are known for each thread's own, and from makecontext.
- * Of those that they allow, it is the stack with the nearest open call, unless none is near and
- * nothing says that the caller is one of them: then it is a new one.
- */
-#include "consume/fibers.h"
+#include "consume/stack_lookup.h"
 
 enum {
 	MAX_FRAME_SIZE = 64 << 20,

@@ -1,0 +1,19 @@
+/* Ending the calls on the stack that a thread is running. */
+#pragma once
+
+#include "consume/nest.h"
+
+static inline struct traced_function *function_of_frame(const struct nest *nest,
+                                                        const struct frame *frame)
+{
+	return &nest->record_filter.planner->functions.items[tag_id(frame->tag)];
+}
+
+static inline void pop_frame(struct nest *nest, unsigned flags, const struct bytes *values)
+{
+	nest->stack->top--;
+	record_filter_exit(&nest->record_filter, nest->stack, nest->time, flags, values);
+}
+
+/* Closes the running stack's frames beyond `depth`. One whose exit is not hooked ends at `now`. */
+void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now);
