@@ -205,17 +205,22 @@ static void take_old_kernel_events(struct consumer *consumer, uint64_t until)
 	}
 }
 
+static struct drain drain_up_to(struct consumer *consumer, uint64_t head)
+{
+	return (struct drain){
+		.results = { encode_result_of },
+		.consumer = consumer,
+		.events = (const uint8_t *)consumer->ring + RING_HEADER_SIZE,
+		.mask = consumer->capacity - 1,
+		.head = head,
+	};
+}
+
 void drain_ring(struct consumer *consumer, uint64_t until)
 {
 	struct consumer_shared *shared = consumer->shared;
 	struct ring *ring = consumer->ring;
-	struct drain drain = {
-		.results = { encode_result_of },
-		.consumer = consumer,
-		.events = (const uint8_t *)ring + RING_HEADER_SIZE,
-		.mask = consumer->capacity - 1,
-		.head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE) & -(uint64_t)RING_EVENT_SIZE,
-	};
+	struct drain drain = drain_up_to(consumer, ring_head(consumer));
 	uint64_t finish = __atomic_load_n(shared->finish_ticks, __ATOMIC_ACQUIRE);
 
 	if (consumer->is_draining || !consumer->nest.space)
@@ -243,4 +248,23 @@ void drain_ring(struct consumer *consumer, uint64_t until)
 void drain_nest(struct nest *nest, uint64_t until)
 {
 	drain_ring((struct consumer *)((char *)nest - offsetof(struct consumer, nest)), until);
+}
+
+void peek_at_ring(struct consumer *consumer, uint64_t from, uint64_t head,
+                  void (*visit)(void *context, uint64_t sp, uint32_t tag, uint64_t time),
+                  void *context)
+{
+	struct drain drain = drain_up_to(consumer, head);
+	uint64_t position = MAX(consumer->tail, from);
+
+	while (position < head && head - position <= consumer->capacity) {
+		const uint8_t *event = drain.events + (position & drain.mask);
+		uint32_t tag = tag_at(event);
+
+		position += RING_EVENT_SIZE;
+		if ((tag & TAG_VALUES) && !read_payload(&drain, &position))
+			break;
+		visit(context, sp_at(event), tag, time_at(consumer->shared->clock, event));
+	}
+	buffer_free(&drain.unwrapped);
 }

@@ -3,10 +3,23 @@
 
 #include "consume/consumer.h"
 
+/* The position up to which the thread has written whole events. */
+static inline uint64_t ring_head(const struct consumer *consumer)
+{
+	return __atomic_load_n(&consumer->ring->head, __ATOMIC_ACQUIRE) &
+	       -(uint64_t)RING_EVENT_SIZE;
+}
+
 /* Takes in the events that are in the ring now, up to a time. */
 void drain_ring(struct consumer *consumer, uint64_t until);
 
 /* The `catch_up` of a stack space whose threads are consumers. */
 void drain_nest(struct nest *nest, uint64_t until);
+
+/* Shows visit() the events between two positions that are not drained yet, and leaves them there.
+ */
+void peek_at_ring(struct consumer *consumer, uint64_t from, uint64_t head,
+                  void (*visit)(void *context, uint64_t sp, uint32_t tag, uint64_t time),
+                  void *context);
 
 void note_dropped_events(struct consumer *consumer, uint64_t count, uint64_t time);

@@ -3,6 +3,7 @@
  * its events looked at, for a short while, to choose what must go.
  */
 #include "base/units.h"
+#include "consume/drain.h"
 #include "record/recorder.h"
 
 /* In a real program the hooks miss caches, and the recorder competes for the CPU. */
@@ -46,41 +47,41 @@ static double share_of(const struct recorder *recorder)
 	return recorder->settings->budget * SHARE_FOR_HOOKS;
 }
 
-static void sample_events(struct budget *budget, const struct task *task, uint64_t head)
-{
-	const uint8_t *events = (const uint8_t *)task->consumer.ring + RING_HEADER_SIZE;
-	uint64_t mask = task->consumer.capacity - 1;
-	struct {
+/* The calls that have begun among the events of one look at the ring, and not ended. */
+struct sampler {
+	struct budget *budget;
+	size_t depth;
+	struct timed_call {
 		uint64_t sp, time;
 		uint32_t function;
 	} open[DEEPEST_TIMED];
-	size_t depth = 0;
+};
 
-	for (uint64_t at = MAX(task->consumer.tail, budget->sampled_until);
-	     at < head && head - at <= mask + 1; at += RING_EVENT_SIZE) {
-		struct ring_event event = *(const struct ring_event *)(events + (at & mask));
-		uint64_t time = clock_time_of(&task->recorder->clock, ring_event_ticks(&event)),
-			 sp = ring_event_sp(&event);
-		uint32_t kind = event.tag & TAG_KIND_MASK, id = tag_id(event.tag);
+static void sample_event(void *context, uint64_t sp, uint32_t tag, uint64_t time)
+{
+	struct sampler *sampler = context;
+	struct budget *budget = sampler->budget;
+	uint32_t kind = tag & TAG_KIND_MASK, id = tag_id(tag);
 
-		if (event.tag & TAG_VALUES)
-			at += RING_EVENT_SIZE *
-			      ring_values_slots(
-				      ((const struct ring_values *)(events +
-			                                            ((at + RING_EVENT_SIZE) &
-			                                             mask)))
-					      ->word_count);
-		for (; kind == TAG_EXIT && depth && open[depth - 1].sp <= sp; depth--)
-			budget->samples.items[open[depth - 1].function].time +=
-				time - open[depth - 1].time;
-		if (kind != TAG_ENTRY || id >= budget->samples.count)
-			continue;
-		budget->first_time = budget->call_count++ ? budget->first_time : time;
-		budget->last_time = time;
-		budget->samples.items[id].calls++;
-		if (depth < DEEPEST_TIMED)
-			open[depth++] = (__typeof__(*open)){ sp, time, id };
+	while (kind == TAG_EXIT && sampler->depth && sampler->open[sampler->depth - 1].sp <= sp) {
+		const struct timed_call *call = &sampler->open[--sampler->depth];
+
+		budget->samples.items[call->function].time += time - call->time;
 	}
+	if (kind != TAG_ENTRY || id >= budget->samples.count)
+		return;
+	budget->first_time = budget->call_count++ ? budget->first_time : time;
+	budget->last_time = time;
+	budget->samples.items[id].calls++;
+	if (sampler->depth < DEEPEST_TIMED)
+		sampler->open[sampler->depth++] = (struct timed_call){ sp, time, id };
+}
+
+static void sample_events(struct budget *budget, struct task *task, uint64_t head)
+{
+	struct sampler sampler = { .budget = budget };
+
+	peek_at_ring(&task->consumer, budget->sampled_until, head, sample_event, &sampler);
 	budget->sampled_until = head;
 }
 
@@ -165,9 +166,7 @@ void budget_observe(struct task *task)
 	struct recorder *recorder = task->recorder;
 	struct budget *budget = &recorder->repatch_state.budget;
 	struct allowance *allowance = &task->allowance;
-	uint64_t now = clock_now(&recorder->clock),
-		 head = __atomic_load_n(&task->consumer.ring->head, __ATOMIC_ACQUIRE) &
-	                -(uint64_t)RING_EVENT_SIZE;
+	uint64_t now = clock_now(&recorder->clock), head = ring_head(&task->consumer);
 	double share = share_of(recorder),
 	       earned = (double)(now - allowance->time) * share / (1 + share);
 	double spent = (double)(head - MIN(allowance->head, head)) / (2 * RING_EVENT_SIZE) *
