@@ -32,7 +32,7 @@ static void make_scratch(void)
 }
 
 /* The path is valid until the next call. */
-static const char *write_scratch_file(const char *name, const void *data, size_t size)
+static inline const char *write_scratch_file(const char *name, const void *data, size_t size)
 {
 	static char path[64];
 
