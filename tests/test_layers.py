@@ -62,12 +62,9 @@ def test_no_include_runs_against_the_table(layer):
 
 # The files of each line still call each other in a circle. No file may join them.
 KNOWN_CIRCLES = [{f"utils/{name}.c" for name in line.split()} for line in (
-    "consume/fibers consume/nest consume/stack_lookup",
     "patch/code_map patch/doubts patch/flags",
     "plan/draft plan/exits plan/late_exits plan/library_calls plan/mapping plan/planner plan/return_sites",
     "process/partial_io process/ptrace_stop",
-    "write/meta_writer write/writer",
-    "write/store write/store/disk write/store/flight write/store/sender",
 )]
 
 

@@ -31,12 +31,6 @@ void write_info(struct trace_writer *writer, const char *const *keys_and_values,
 	end_meta(writer, BLOCK_INFO);
 }
 
-void write_warning(struct trace_writer *writer, const char *text)
-{
-	buffer_put_string(begin_meta(writer), text);
-	end_meta(writer, BLOCK_WARNING);
-}
-
 uint32_t write_module(struct trace_writer *writer, const struct trace_module *module)
 {
 	struct buffer *body = begin_meta(writer);

@@ -96,6 +96,13 @@ void write_to_meta(struct trace_writer *writer, enum block_kind kind, const stru
 	write_block(writer, TO_META, &header, body);
 }
 
+void write_warning(struct trace_writer *writer, const char *text)
+{
+	writer->body.size = 0;
+	buffer_put_string(&writer->body, text);
+	write_to_meta(writer, BLOCK_WARNING, &writer->body);
+}
+
 /* Marks the trace as whole. */
 static void write_end(struct trace_writer *writer)
 {
