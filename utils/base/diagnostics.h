@@ -1,4 +1,5 @@
-/* What went wrong in a recording, kept until its end. The session owns it; anyone may add to it. */
+/* What went wrong in a recording, kept until its end. The recorder owns it; anyone may add to it.
+ */
 #pragma once
 
 #include "base/array.h"

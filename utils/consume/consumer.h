@@ -10,7 +10,7 @@
 #include "plan/image.h"
 #include "protocol/arena.h"
 
-/* What all consumers of a recording have in common. The session owns it. */
+/* What all consumers of a recording have in common. The recorder owns it. */
 struct consumer_shared {
 	struct planner *planner; /* has the functions, the filter and the trace */
 	struct kernel *kernel;
@@ -30,7 +30,7 @@ struct consumer_shared {
 	switch_list toggles;
 	bool was_off; /* tracing, before the first of `toggles` */
 
-	/* The session acts on these. */
+	/* The recorder acts on these. */
 	bool wants_snapshot; /* set by the snapshot action and by tracery.h */
 	bool has_tangled_zones;
 };

@@ -1,6 +1,6 @@
 /*
  * What the kernel tells of the traced threads: context switches, the tracepoints of -E and the
- * system calls of -k. The session owns this state, and each consumer empties one of its queues.
+ * system calls of -k. The recorder owns this state, and each consumer empties one of its queues.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
 /*
- * The session: the state of one recording, and its main loop. record_program() owns the state, and
+ * The state of one recording, and its main loop. record_program() owns the state, and
  * the files of this folder share it. Commands use record.h.
  */
 #pragma once

@@ -1,6 +1,7 @@
 /*
- * The tasks, processes and images of a recording, until the sweep that finds them dead. The session
- * owns them. Each task has one ring, and `by_ring` leads from that ring's index back to the task.
+ * The tasks, processes and images of a recording, until the sweep that finds them dead. The
+ * recorder owns them. Each task has one ring, and `by_ring` leads from that ring's index back to
+ * the task.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The session's part in all that is no call: setting it up, and telling what is missing. */
+/* The recorder's part in all that is no call: setting it up, and telling what is missing. */
 #pragma once
 
 #include "record/tasks.h"

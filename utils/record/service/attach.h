@@ -1,5 +1,4 @@
-/* Recording a process that is already running: the recorder's side. inject_running.c has the other.
- */
+/* Recording a process that is already running. inject_running.c has the side of the process. */
 #pragma once
 
 struct recorder;

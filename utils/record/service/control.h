@@ -29,7 +29,7 @@ enum {
 int control_send(pid_t pid, const struct buffer *request, struct buffer *warnings,
                  struct error *error);
 
-/* The recorder's end, which the session owns. A descriptor that is not open is -1. */
+/* The recorder's end, which struct recorder holds. A descriptor that is not open is -1. */
 struct control_server {
 	int listener;
 	int caller; /* has connected, and not yet sent its request */

@@ -1,4 +1,4 @@
-/* Keeps each process's hooks as the recording wants them. The session owns this state. */
+/* Keeps each process's hooks as the recording wants them. The recorder owns this state. */
 #pragma once
 
 #include "base/units.h"
