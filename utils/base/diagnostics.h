@@ -1,5 +1,4 @@
-/* What went wrong in a recording, kept until its end. The recorder owns it; anyone may add to it.
- */
+/* What went wrong in a recording. The recorder owns it, and anyone may add to it. */
 #pragma once
 
 #include "base/array.h"

@@ -210,22 +210,6 @@ void recorder_abandon(struct recorder *recorder)
 	trace_writer_finish(recorder->trace);
 }
 
-static void tell_of_nothing_hooked(const struct recorder *recorder)
-{
-	FOR_EACH(image, &recorder->tasks.images) {
-		if (starts_with(file_name((*image)->record.path), "python")) {
-			diagnostics_tell(
-				&recorder->diagnostics,
-				"tracery cannot trace Python functions; -P . traces the "
-				"interpreter's own, and -E python:function__entry its probes");
-			return;
-		}
-	}
-	diagnostics_tell(&recorder->diagnostics,
-	                 "neither %s nor anything that it ran had something to hook: " HOW_TO_HOOK,
-	                 recorder->settings->argv[0]);
-}
-
 int recorder_conclude(struct recorder *recorder)
 {
 	struct record_result *result = recorder->result;

@@ -8,6 +8,8 @@
 #include "record/kept_pid.h"
 #include "record/recorder.h"
 
+#define HOW_TO_HOOK "build it with -pg or -finstrument-functions, or patch it as it is with -P ."
+
 /* The program does not get to run. The reason is in `error`. */
 static void refuse(struct recorder *recorder)
 {
@@ -63,4 +65,20 @@ void recorder_begin_trace(struct recorder *recorder, const struct image *first)
 	events_start(recorder, recorder->result->pid);
 	FOR_EACH(task, &recorder->tasks.all)
 		announce_task(*task);
+}
+
+void tell_of_nothing_hooked(const struct recorder *recorder)
+{
+	FOR_EACH(image, &recorder->tasks.images) {
+		if (starts_with(file_name((*image)->record.path), "python")) {
+			diagnostics_tell(
+				&recorder->diagnostics,
+				"tracery cannot trace Python functions; -P . traces the "
+				"interpreter's own, and -E python:function__entry its probes");
+			return;
+		}
+	}
+	diagnostics_tell(&recorder->diagnostics,
+	                 "neither %s nor anything that it ran had something to hook: " HOW_TO_HOOK,
+	                 recorder->settings->argv[0]);
 }

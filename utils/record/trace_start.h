@@ -4,7 +4,8 @@
 struct image;
 struct recorder;
 
-#define HOW_TO_HOOK "build it with -pg or -finstrument-functions, or patch it as it is with -P ."
-
 /* Creates the trace, or refuses a program that has nothing to hook. */
 void recorder_begin_trace(struct recorder *recorder, const struct image *first);
+
+/* Says at the end that neither the program nor its children had anything to hook. */
+void tell_of_nothing_hooked(const struct recorder *recorder);
