@@ -60,14 +60,6 @@ def test_no_include_runs_against_the_table(layer):
             for header in included_by(path) if layer_of(header) not in [layer, *MAY_USE[layer].split()]] == []
 
 
-# The files of each line still call each other in a circle. No file may join them.
-KNOWN_CIRCLES = [{f"utils/{name}.c" for name in line.split()} for line in (
-    "patch/code_map patch/doubts patch/flags",
-    "plan/draft plan/exits plan/late_exits plan/library_calls plan/mapping plan/planner plan/return_sites",
-    "process/partial_io process/ptrace_stop",
-)]
-
-
 def uses_among(sources):
     """For each source file, those that define the symbols which its object needs."""
     build = TRACERY.resolve().parent
@@ -102,4 +94,4 @@ def test_no_files_of_the_command_call_each_other_in_a_circle():
     uses = uses_among(path.relative_to(ROOT) for path in SOURCES if path.suffix == ".c"
                       and layer_of(path) != "libmcount" and path.parent != ROOT / "cmds/tui")
     assert "cmds/commands.c" in uses["cmds/main.c"]
-    assert [sorted(circle) for circle in circles_in(uses) if not any(circle <= known for known in KNOWN_CIRCLES)] == []
+    assert [sorted(circle) for circle in circles_in(uses)] == []

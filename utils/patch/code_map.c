@@ -93,6 +93,17 @@ bool code_map_decode_before(const struct code_map *map, uint32_t address,
 	return false;
 }
 
+uint32_t code_map_skip_padding(const struct code_map *map, uint32_t at, uint32_t limit)
+{
+	const struct code *segment = code_map_segment_at(map, at);
+	struct instruction next;
+
+	while (at < limit && !(code_map_marks_at(map, at) & (MARK_PINNED | MARK_TARGET)) &&
+	       decode(segment, at, &next) && next.flow == FLOW_NOTHING && end_of(&next) <= limit)
+		at = end_of(&next);
+	return at;
+}
+
 static uint32_t *branches_near(const struct code_map *map, uint32_t target)
 {
 	return &map->first_branches[(target - map->start) >> BRANCH_STRETCH_BITS];

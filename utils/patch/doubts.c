@@ -8,17 +8,6 @@ enum {
 	ENTERED = MARK_PINNED | MARK_TARGET,
 };
 
-uint32_t code_map_skip_padding(const struct code_map *map, uint32_t at, uint32_t limit)
-{
-	const struct code *segment = code_map_segment_at(map, at);
-	struct instruction next;
-
-	while (at < limit && !(code_map_marks_at(map, at) & ENTERED) &&
-	       decode(segment, at, &next) && next.flow == FLOW_NOTHING && end_of(&next) <= limit)
-		at = end_of(&next);
-	return at;
-}
-
 static void free_padding(struct code_map *map, uint32_t start, uint32_t end)
 {
 	for (uint32_t at = start; at < end; at++)

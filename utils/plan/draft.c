@@ -2,8 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "plan/late_exits.h"
-#include "plan/probes.h"
+#include "plan/selection.h"
 
 void draft_free(struct draft *draft)
 {
@@ -52,26 +51,6 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 	function->flags |= spec->result.is_by_reference ? FUNCTION_RESULT_IN_MEMORY : 0;
 	for (size_t i = first; i < draft->captures.count; i++)
 		function->capture_words += (uint16_t)capture_max_words(&draft->captures.items[i]);
-}
-
-/* In this order each step knows what those before have achieved, and has what they left of the
- * room. */
-void draft_code(struct draft *draft)
-{
-	draft->rewriter = (struct rewriter){ .map = &draft->map, .edit = &draft->edit };
-	draft->edit.expects_filters = filter_acts_on_entry(draft->planner->settings.filter);
-	if (draft->failed || (!draft->local_count && !draft->traces_library_calls) ||
-	    !draft_map(draft))
-		return;
-	draft_library_calls(draft);
-	draft_landmarks(draft);
-	draft_entries(draft);
-	draft_probes(draft);
-	if (draft->is_mapped_whole)
-		draft_exits(draft);
-	draft_late_exits(draft);
-	rewriter_finish(&draft->rewriter);
-	draft_silenced_calls(draft);
 }
 
 /* For any item that starts with its offset. */

@@ -42,9 +42,6 @@ struct draft {
 /* Gives it the id, rule and captures of a function in the trace. */
 void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id);
 
-/* Works out all the patches, once the functions are there. */
-void draft_code(struct draft *draft);
-
 /* Replaces the contents of `out` with the finished plan. */
 bool draft_serialize(struct draft *draft, struct buffer *out);
 void draft_free(struct draft *draft);
@@ -86,3 +83,6 @@ void draft_exits(struct draft *draft);
 void draft_imports(struct draft *draft);
 uint32_t draft_import_at(const struct draft *draft, uint32_t slot);
 void draft_library_calls(struct draft *draft);
+
+/* The import that a call or a jump leads to, or NO_FUNCTION. `slot` gets its GOT slot, or 0. */
+uint32_t import_behind(const struct draft *draft, const struct transfer *transfer, uint32_t *slot);

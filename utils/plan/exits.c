@@ -47,38 +47,6 @@ static void adopt(struct exit_job *job, uint32_t code, uint32_t owner)
 	job->draft->failed |= !ARRAY_PUSH(&job->pending, code);
 }
 
-uint32_t ending_site(struct exit_job *job, uint32_t function, enum ending_site use,
-                     enum site_kind kind, unsigned flags)
-{
-	uint32_t *known = &job->endings[function].sites[use];
-
-	if (flags & SITE_KEEPS_FLAGS)
-		return add_site(&job->draft->edit, kind, function, flags);
-	if (!*known)
-		*known = 1 + add_site(&job->draft->edit, kind, function, flags);
-	return *known - 1;
-}
-
-uint32_t import_behind(const struct draft *draft, const struct transfer *transfer, uint32_t *slot)
-{
-	const struct rewriter *rewriter = &draft->rewriter;
-	uint32_t end = transfer->at + transfer->size;
-
-	if (transfer->flow <= FLOW_BRANCH) {
-		*slot = linkage_entry_slot(code_map_segment_at(&draft->map, transfer->target),
-		                           transfer->target);
-		return *slot ? draft_import_at(draft, *slot) : NO_FUNCTION;
-	}
-
-	size_t position =
-		PARTITION_POINT(reroute, &rewriter->reroutes, reroute->reference.end < end);
-	*slot = position < rewriter->reroutes.count &&
-	                        rewriter->reroutes.items[position].reference.end == end
-	                ? rewriter->reroutes.items[position].reference.target
-	                : transfer->target;
-	return *slot ? draft_import_at(draft, *slot) : NO_FUNCTION;
-}
-
 /* A function that is not hooked itself ends only the calls that have jumped to it. */
 static unsigned condition_of(const struct exit_job *job, uint32_t owner)
 {

@@ -50,10 +50,17 @@ struct exit_job {
 	ARRAY(uint32_t) pending; /* code that has got an owner, and has yet to be patched */
 };
 
-/* The import that a call or a jump leads to, or NO_FUNCTION. `slot` gets its GOT slot, or 0. */
-uint32_t import_behind(const struct draft *draft, const struct transfer *transfer, uint32_t *slot);
+/* The function's site for this use, which is made on first use. */
+static inline uint32_t ending_site(struct exit_job *job, uint32_t function, enum ending_site use,
+                                   enum site_kind kind, unsigned flags)
+{
+	uint32_t *known = &job->endings[function].sites[use];
 
-uint32_t ending_site(struct exit_job *job, uint32_t function, enum ending_site use,
-                     enum site_kind kind, unsigned flags);
+	if (flags & SITE_KEEPS_FLAGS)
+		return add_site(&job->draft->edit, kind, function, flags);
+	if (!*known)
+		*known = 1 + add_site(&job->draft->edit, kind, function, flags);
+	return *known - 1;
+}
 
 void patch_return_sites(struct exit_job *job);

@@ -79,6 +79,26 @@ uint32_t draft_import_at(const struct draft *draft, uint32_t slot)
 	              : NO_FUNCTION;
 }
 
+uint32_t import_behind(const struct draft *draft, const struct transfer *transfer, uint32_t *slot)
+{
+	const struct rewriter *rewriter = &draft->rewriter;
+	uint32_t end = transfer->at + transfer->size;
+
+	if (transfer->flow <= FLOW_BRANCH) {
+		*slot = linkage_entry_slot(code_map_segment_at(&draft->map, transfer->target),
+		                           transfer->target);
+		return *slot ? draft_import_at(draft, *slot) : NO_FUNCTION;
+	}
+
+	size_t position =
+		PARTITION_POINT(reroute, &rewriter->reroutes, reroute->reference.end < end);
+	*slot = position < rewriter->reroutes.count &&
+	                        rewriter->reroutes.items[position].reference.end == end
+	                ? rewriter->reroutes.items[position].reference.target
+	                : transfer->target;
+	return *slot ? draft_import_at(draft, *slot) : NO_FUNCTION;
+}
+
 /* Compilers move the load out of a loop, and call through the register. */
 static bool can_reroute(const struct draft *draft, const struct code *code,
                         const struct reference *reference)

@@ -73,14 +73,6 @@ bool planner_has_hooks(const struct neighbours *neighbours)
 	return false;
 }
 
-uint16_t observed_parts(const struct planner *planner, uint32_t id)
-{
-	const struct filter *filter = planner->settings.filter;
-
-	return (planner->functions.items[id].rule.sampled_counters ? RESULT_READS : 0) |
-	       (filter->watches_cpu || filter->variables.count ? RESULT_WATCHES : 0);
-}
-
 static void name_module(struct planner *planner, struct module *module)
 {
 	if (!module->trace_id)
@@ -296,6 +288,26 @@ static uint64_t key_of(const struct draft *draft)
 		if (neighbours->modules[i]->has_hooks)
 			key = key * 0x100000001b3 + (uintptr_t)neighbours->modules[i];
 	return key;
+}
+
+/* In this order each step knows what those before have achieved, and has what they left of the
+ * room. */
+static void draft_code(struct draft *draft)
+{
+	draft->rewriter = (struct rewriter){ .map = &draft->map, .edit = &draft->edit };
+	draft->edit.expects_filters = filter_acts_on_entry(draft->planner->settings.filter);
+	if (draft->failed || (!draft->local_count && !draft->traces_library_calls) ||
+	    !draft_map(draft))
+		return;
+	draft_library_calls(draft);
+	draft_landmarks(draft);
+	draft_entries(draft);
+	draft_probes(draft);
+	if (draft->is_mapped_whole)
+		draft_exits(draft);
+	draft_late_exits(draft);
+	rewriter_finish(&draft->rewriter);
+	draft_silenced_calls(draft);
 }
 
 static struct made_plan *make_plan(struct draft *draft)

@@ -135,8 +135,5 @@ void planner_follow_tail_calls(struct planner *planner);
 /* Lists the functions that have `has_estimated_ends`. */
 void put_estimated_names(struct buffer *out, const struct planner *planner);
 
-/* The bits of RESULT_OBSERVED that a function needs. */
-uint16_t observed_parts(const struct planner *planner, uint32_t id);
-
 /* The id of a function that -finstrument-functions reports from a module with no such code. */
 uint32_t planner_function_at(struct planner *planner, struct module *module, uint64_t address);

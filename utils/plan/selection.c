@@ -91,3 +91,11 @@ bool can_matter(const struct planner *planner, uint32_t id)
 	return filter->sends_filtered_roots || (rule->actions & ACTIONS_ON_OTHERS) ||
 	       !(is_too_small || (rule->actions & (ACTION_HIDE | ACTION_ELSEWHERE)));
 }
+
+uint16_t observed_parts(const struct planner *planner, uint32_t id)
+{
+	const struct filter *filter = planner->settings.filter;
+
+	return (planner->functions.items[id].rule.sampled_counters ? RESULT_READS : 0) |
+	       (filter->watches_cpu || filter->variables.count ? RESULT_WATCHES : 0);
+}

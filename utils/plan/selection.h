@@ -16,3 +16,6 @@ struct function_facts facts_of(const struct planner *planner, const struct modul
 /* Steps from a function through its aliases, and returns NULL after the last. */
 const struct symbol *next_name(const struct module *module, const struct symbol *function,
                                const struct symbol *name);
+
+/* The bits of RESULT_OBSERVED that a function needs. */
+uint16_t observed_parts(const struct planner *planner, uint32_t id);

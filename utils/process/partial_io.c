@@ -8,7 +8,8 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
-#include "process/ptrace_stop.h"
+#include "process/proc.h"
+#include "process/registers.h"
 
 enum {
 	MAX_PIECES_LEFT = 64 /* of a writev; they go on the thread's stack */

@@ -22,18 +22,6 @@ enum {
 	POLLS_PER_CHECK = 16,
 };
 
-bool get_registers(pid_t tid, struct user_regs_struct *regs)
-{
-	return ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){ regs, sizeof(*regs) }) ==
-	       0;
-}
-
-bool set_registers(pid_t tid, const struct user_regs_struct *regs)
-{
-	return ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
-	              &(struct iovec){ (void *)regs, sizeof(*regs) }) == 0;
-}
-
 static enum outcome seize(pid_t tid)
 {
 	if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) == 0)

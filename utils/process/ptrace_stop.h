@@ -2,6 +2,7 @@
 #pragma once
 
 #include "process/partial_io.h"
+#include "process/registers.h"
 
 enum outcome {
 	OUTCOME_DONE,
@@ -43,6 +44,3 @@ enum outcome stop_all(stopped_list *threads, const pid_list *pids, uint64_t fini
 void resume_all(stopped_list *threads);
 
 void copy_stack_of(struct stopped_thread *thread, const struct mappings *mappings);
-
-bool get_registers(pid_t tid, struct user_regs_struct *regs);
-bool set_registers(pid_t tid, const struct user_regs_struct *regs);

@@ -1,4 +1,5 @@
 #include "record/mailbox.h"
+#include "plan/selection.h"
 
 #include <errno.h>
 #include <inttypes.h>
