@@ -19,5 +19,6 @@ enum {
 enum {
 	DWARF_FRAME_POINTER = 6,
 	DWARF_STACK_POINTER = 7,
+	DWARF_LINK_REGISTER = 0, /* there is none */
 	ENTRY_FRAME_OFFSET = 8
 };

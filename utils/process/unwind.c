@@ -129,6 +129,17 @@ static bool follow_frame_pointer(struct unwinding *state)
 	       state->read_word(state->context, record + sizeof(record), &state->pc);
 }
 
+/* Where a call leaves its return address in a register, the linker gives the PLT no rules. */
+static bool follow_link_register(struct unwinding *state)
+{
+	if (!DWARF_LINK_REGISTER || !state->was_interrupted ||
+	    !dwfl_addrmodule(state->modules, state->pc))
+		return false;
+	state->pc = state->registers[DWARF_LINK_REGISTER] & ADDRESS_MASK;
+	state->was_interrupted = false;
+	return true;
+}
+
 static Dwarf_Frame *rules_at(Dwfl *modules, uint64_t address)
 {
 	Dwfl_Module *module = dwfl_addrmodule(modules, address);
@@ -150,5 +161,7 @@ bool unwind_step(struct unwinding *state)
 	AUTO_FREE Dwarf_Frame *rules =
 		rules_at(state->modules, state->pc - !state->was_interrupted);
 
-	return (rules ? follow_rules(state, rules) : follow_frame_pointer(state)) && state->pc;
+	return (rules ? follow_rules(state, rules)
+	              : follow_link_register(state) || follow_frame_pointer(state)) &&
+	       state->pc;
 }
