@@ -211,15 +211,18 @@ static uint32_t write_run(struct writer *writer, uint32_t at)
 static void write_runs(struct writer *writer)
 {
 	const uint64_t any_moved = 0x0101010101010101U * MARK_MOVED;
+	uint32_t at = 0;
 
-	for (uint32_t at = writer->map->start; at < writer->map->end;) {
-		uint64_t marks;
+	FOR_EACH(function, &writer->map->functions) {
+		for (at = MAX(at, function->start); function->is_swept && at < function->end;) {
+			uint64_t marks;
 
-		memcpy(&marks, code_map_mark(writer->map, at), sizeof(marks));
-		if (!(marks & any_moved))
-			at += sizeof(marks);
-		else
-			at = is_moved(writer, at) ? write_run(writer, at) : at + 1;
+			memcpy(&marks, code_map_mark(writer->map, at), sizeof(marks));
+			if (!(marks & any_moved))
+				at += sizeof(marks);
+			else
+				at = is_moved(writer, at) ? write_run(writer, at) : at + 1;
+		}
 	}
 }
 
