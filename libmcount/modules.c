@@ -1,7 +1,5 @@
 #include "modules.h"
 
-#include <linux/mman.h>
-
 #include "callers.h"
 #include "data_sites.h"
 #include "entry_filter.h"
@@ -9,10 +7,6 @@
 #include "observe.h"
 #include "patch.h"
 #include "sites.h"
-
-enum {
-	LARGE_PLAN = 4 << 20 /* its page faults cost more than fetching it */
-};
 
 static const struct r_debug *loader_state;
 static const char *program_path;
@@ -25,8 +19,6 @@ static struct plan *fetch_plan(struct conversation *talk, struct module *module)
 	size_t size = ask(talk, REQUEST_PLAN, module->handle, 0, NULL);
 	char *plan = size >= sizeof(struct plan) ? map_memory(size) : NULL;
 
-	if (plan && size >= LARGE_PLAN)
-		SYSCALL(SYS_madvise, plan, size, MADV_HUGEPAGE);
 	for (size_t done = 0; plan && done < size; done += MAILBOX_SIZE) {
 		if (done && ask(talk, REQUEST_PLAN, module->handle, done, NULL) != size) {
 			unmap_memory(plan, size);

@@ -268,7 +268,7 @@ static unsigned immediate_size(const struct encoding *in, char form)
 	}
 }
 
-static enum flags_use flags_use_in_first_map(const struct encoding *in)
+static inline enum flags_use flags_use_in_first_map(const struct encoding *in)
 {
 	bool uses_carry = register_field(in) == 2 || register_field(in) == 3;
 

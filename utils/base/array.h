@@ -49,8 +49,5 @@
 		low_;                                                                              \
 	})
 
-/* For a block from malloc, or NULL, that is going to be filled: page faults would cost more. */
-void *with_huge_pages(void *block);
-
 bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 bool array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size);

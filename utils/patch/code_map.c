@@ -313,7 +313,6 @@ void code_map_sweep_all(struct code_map *map)
 	struct extent *functions = map->functions.items;
 	size_t function_count = map->functions.count;
 
-	with_huge_pages(map->marks);
 	for (size_t job = 0, first = 0, end; job < count; job++, first = end) {
 		end = job + 1 == count
 		              ? function_count
