@@ -107,7 +107,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 
 /* The loader calls the resolver of an indirect function while it relocates, before any constructor.
  */
-static constructor resolve_start(void)
+static __attribute__((used)) constructor resolve_start(void)
 {
 	come_before_rival(&loaders_debug ? loaders_debug.r_map : NULL, start);
 	return start;

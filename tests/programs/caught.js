@@ -12,7 +12,7 @@ function work() {
 		frames = error.stack.split("\n").filter((line) => line.includes("at fail ")).length;
 	}
 	const kept = Array.from({ length: 2000 }, (_, i) => ({ i }));
-	gc();
+	globalThis.gc();
 	for (const { i } of kept)
 		sum += i;
 	return frames === 3 && sum === 1999000 && /(a+)+b/.test("aaab") ? "ok" : `wrong: ${frames} ${sum}`;
@@ -21,6 +21,5 @@ function work() {
 if (process.argv[2] === "busy")
 	setInterval(() => work() === "ok" || process.exit(1), 5).unref();
 process.stdin.on("data", (lines) => {
-	for (const _ of lines.toString().matchAll(/\n/g))
-		console.log(work());
+	lines.toString().match(/\n/g)?.forEach(() => console.log(work()));
 });
