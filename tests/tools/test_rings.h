@@ -60,8 +60,10 @@ static void test_rings_open(struct test_rings *rings, const char *path)
 	};
 	filter_init(&rings->filter);
 	planner->trace = trace_writer_open(&(struct store_settings){ .directory = path }, &error);
-	if (!planner->trace || !ARRAY_EXTEND(&planner->functions, FUNCTION_LIMIT))
-		abort();
+	for (uint32_t id = A; id < FUNCTION_LIMIT; id++)
+		if (!planner->trace ||
+		    !function_table_add(&planner->functions, &(struct traced_function){ 0 }))
+			abort();
 	write_module(planner->trace, &(struct trace_module){ "program", "" });
 	write_functions(planner->trace, functions, COUNT_OF(functions));
 }

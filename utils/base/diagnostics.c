@@ -27,6 +27,8 @@ void diagnostics_warn(struct diagnostics *diagnostics, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
+
+	HOLD(&diagnostics->lock);
 	FOR_EACH(earlier, &diagnostics->warnings)
 		if (equals(*earlier, text))
 			return;

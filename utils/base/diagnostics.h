@@ -1,17 +1,19 @@
-/* What went wrong in a recording. The recorder owns it, and anyone may add to it. */
+/* What went wrong in a recording. The recorder owns it, and any thread may add to it. */
 #pragma once
 
 #include "base/array.h"
+#include "base/lock.h"
 #include "base/pool.h"
 
 /* All zero, but for `tell`, is one with nothing to say. */
 struct diagnostics {
 	void (*tell)(const char *sentence);
+	pthread_mutex_t lock; /* for adding a warning */
 	ARRAY(const char *) warnings;
-	struct pool pool;       /* has the warnings' text */
-	uint64_t dropped_count; /* of events that the program did not wait to send */
-	bool is_scribbled;      /* the program has overwritten memory that it shares with us */
-	bool is_out_of_memory;
+	struct pool pool;               /* has the warnings' text */
+	_Atomic uint64_t dropped_count; /* of events that the program did not wait to send */
+	_Atomic bool is_scribbled; /* the program has overwritten memory that it shares with us */
+	_Atomic bool is_out_of_memory;
 };
 
 void diagnostics_free(struct diagnostics *diagnostics);

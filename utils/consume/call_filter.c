@@ -122,14 +122,14 @@ static inline void follow_filter(struct record_filter *record_filter, struct sta
 static inline bool reach(struct record_filter *record_filter, const struct stack *stack,
                          uint32_t tag, struct scope *scope)
 {
-	struct filter *filter = record_filter->planner->settings.filter;
+	const struct filter *filter = record_filter->planner->settings.filter;
 	const struct rule *rule = &record_filter->planner->functions.items[tag_id(tag)].rule;
 	const struct filter_frame *caller =
 		stack->filter_frames.count ? &ARRAY_LAST(&stack->filter_frames) : NULL;
 
 	*scope = caller ? caller->scope : filter->root;
 	if (!caller)
-		filter->has_judged_calls = true;
+		raise_flag(&record_filter->news->has_judged_calls);
 	else if (UNLIKELY(caller->call.start < filter->filter_since) &&
 	         scope->region == REGION_INSIDE)
 		scope->region = REGION_OUTSIDE;
@@ -246,7 +246,7 @@ void record_filter_exit_filtered(struct record_filter *record_filter, struct sta
 	if (UNLIKELY(rule->actions & ACTION_SNAPSHOT) &&
 	    filter_frame->scope.region == REGION_INSIDE && !(flags & CALL_UNFINISHED) &&
 	    call_total(&stack->calls, &filter_frame->call, time) >= rule->snapshot_time)
-		*record_filter->wants_snapshot = true;
+		raise_flag(&record_filter->news->wants_snapshot);
 	if (filter_frame->state == FILTER_WRITTEN)
 		write_exit(&record_filter->writer, time, flags, values);
 	stack->held_values.size = MIN(stack->held_values.size, filter_frame->values_start);

@@ -5,11 +5,18 @@
 #include "plan/planner.h"
 #include "write/task_writer.h"
 
+/* What consumers tell the recorder, from any thread. Set these with raise_flag(). */
+struct consumer_news {
+	_Atomic bool wants_snapshot; /* by the snapshot action, or by tracery.h */
+	_Atomic bool has_judged_calls;
+	_Atomic bool has_tangled_zones;
+};
+
 struct record_filter {
 	struct task_writer writer;
 	struct planner *planner; /* has the rules */
 	bool is_filtered;
-	bool *wants_snapshot; /* in struct consumer_shared */
+	struct consumer_news *news;
 };
 
 void record_filter_enter_slowly(struct record_filter *record_filter, struct stack *stack,

@@ -7,8 +7,6 @@ enum {
 void consumer_shared_free(struct consumer_shared *shared)
 {
 	pseudo_functions_free(&shared->functions);
-	free(shared->system_calls.items);
-	buffer_free(&shared->probe_data);
 	drop_fork_snapshots(&shared->forks);
 	free(shared->forks.items);
 	free(shared->toggles.items);
@@ -22,7 +20,7 @@ bool consumer_begin(struct consumer *consumer, struct stack_space *space, bool i
 
 	nest->record_filter.planner = planner;
 	nest->record_filter.is_filtered = is_filtered;
-	nest->record_filter.wants_snapshot = &consumer->shared->wants_snapshot;
+	nest->record_filter.news = &consumer->shared->news;
 	if (!nest_begin(nest, space, planner->trace, &consumer->record, stack_low, stack_high))
 		return false;
 	write_task(planner->trace, &consumer->record);
@@ -35,6 +33,8 @@ void consumer_end(struct consumer *consumer, uint64_t process_end)
 	consumer->record.end = consumer->nest.time;
 	consumer->record.chunk_count = consumer->nest.record_filter.writer.header.sequence;
 	write_task_end(consumer->shared->planner->trace, &consumer->record);
+	buffer_free(&consumer->probe_data);
+	buffer_free(&consumer->scratch);
 }
 
 /* A thread's kernel events may be stored long after they happened, so the toggles are kept. */
@@ -67,9 +67,8 @@ uint32_t event_tag(const struct consumer_shared *shared, uint32_t function, uint
 void put_event(struct consumer *consumer, const struct ring_message *note, uint32_t function,
                struct buffer *data)
 {
-	struct pseudo_functions *functions = &consumer->shared->functions;
-
 	put_instant(&consumer->nest,
 	            tag_for(note, function) | event_tag(consumer->shared, function, note->time),
-	            note->time, text_value(functions, data->size ? buffer_text(data) : NULL));
+	            note->time,
+	            text_value(&consumer->scratch, data->size ? buffer_text(data) : NULL));
 }

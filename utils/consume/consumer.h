@@ -1,6 +1,7 @@
 /*
  * A consumer turns one thread's ring into its nested calls in the trace. It needs no process and no
- * recorder. Whoever drains it owns it, and consumers that share state are drained one at a time.
+ * recorder. Whoever drains it owns it. Several threads may drain consumers at once, so what a
+ * consumer writes in `consumer_shared` is atomic or has a lock.
  */
 #pragma once
 
@@ -22,17 +23,14 @@ struct consumer_shared {
 	bool is_attached; /* the program ran before the recording began */
 
 	struct pseudo_functions functions;
-	uint32_t kernel_functions[KERNEL_TRACEPOINT]; /* by kind of kernel event */
-	ARRAY(uint32_t) system_calls;                 /* their functions, by number */
-	size_t mark_names;
-	struct buffer probe_data;
+	_Atomic uint32_t kernel_functions[KERNEL_TRACEPOINT]; /* by kind of kernel event */
+	_Atomic uint32_t system_calls[MAX_SYSTEM_CALLS + 1];  /* their functions, by number */
+	_Atomic size_t mark_names;
 	fork_snapshots forks;
 	switch_list toggles;
 	bool was_off; /* tracing, before the first of `toggles` */
 
-	/* The recorder acts on these. */
-	bool wants_snapshot; /* set by the snapshot action and by tracery.h */
-	bool has_tangled_zones;
+	struct consumer_news news;
 };
 
 struct consumer {
@@ -47,6 +45,7 @@ struct consumer {
 	uint64_t capacity; /* of the ring, in bytes: a power of two */
 	uint64_t tail;     /* events before this position have been taken */
 	bool is_draining;
+	struct buffer probe_data, scratch;
 };
 
 /* A ring's event that is neither a call nor a note about the stack. */

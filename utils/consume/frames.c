@@ -11,7 +11,8 @@ void close_frames(struct nest *nest, size_t depth, unsigned flags, uint64_t now)
 
 		if (tag & TAG_NO_EXIT)
 			nest->time = MAX(nest->time, now);
-		function->has_estimated_ends |= is_estimated;
+		if (is_estimated)
+			raise_flag(&function->has_estimated_ends);
 		pop_frame(nest, is_estimated ? CALL_ESTIMATED : flags, NULL);
 	}
 }

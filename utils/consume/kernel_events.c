@@ -40,9 +40,8 @@ static void note_cpu(struct consumer *consumer, const struct kernel_event *kerne
 
 	if (!kernel_queue->has_first_cpu && kernel_event->kind != KERNEL_NEW)
 		kernel_queue->has_first_cpu = ARRAY_PUSH(&kernel_queue->unwritten, first);
-	if (is_period(kernel_event))
-		consumer->shared->diagnostics->is_out_of_memory |=
-			!ARRAY_PUSH(&kernel_queue->unwritten, period);
+	if (is_period(kernel_event) && !ARRAY_PUSH(&kernel_queue->unwritten, period))
+		consumer->shared->diagnostics->is_out_of_memory = true;
 }
 
 /* Whether the runtime made the system call that this kernel event comes from. */
@@ -58,13 +57,11 @@ static uint32_t system_call_function(struct consumer_shared *shared, uint32_t nu
 	size_t known = MIN(number, MAX_SYSTEM_CALLS);
 	char name[SYSTEM_CALL_NAME_SIZE];
 
-	if (!ARRAY_EXTEND(&shared->system_calls, known + 1))
-		return 0;
-	if (shared->system_calls.items[known])
-		return shared->system_calls.items[known];
+	if (shared->system_calls[known])
+		return shared->system_calls[known];
 	name_system_call(name, number);
-	return shared->system_calls.items[known] =
-	               pseudo_function(&shared->functions, name, TRACE_SYSTEM_CALL);
+	shared->system_calls[known] = pseudo_function(&shared->functions, name, TRACE_SYSTEM_CALL);
+	return shared->system_calls[known];
 }
 
 /* Readers hide what happens outside all calls, and must not take this for such. */
@@ -95,7 +92,7 @@ static uint32_t function_of(struct consumer *consumer, const struct kernel_event
 	if (kernel_event->kind == KERNEL_SYSTEM_CALL)
 		return system_call_function(shared, kernel_event->number);
 
-	uint32_t *function = &shared->kernel_functions[kernel_event->kind];
+	_Atomic uint32_t *function = &shared->kernel_functions[kernel_event->kind];
 	if (!*function)
 		*function = pseudo_function(&shared->functions,
 		                            kernel_event_kinds[kernel_event->kind].name,
@@ -145,7 +142,7 @@ static void store_simple_kernel_event(struct consumer *consumer, uint32_t tag, u
 		put_period(&consumer->nest, tag, start, kernel_event->end);
 	else if (tag_id(tag))
 		put_instant(&consumer->nest, tag, start,
-		            text_value(&consumer->shared->functions, kernel_event->text));
+		            text_value(&consumer->scratch, kernel_event->text));
 	skip_kernel_event(consumer->kernel_queue);
 }
 

@@ -17,19 +17,21 @@ uint32_t mark_function(struct consumer_shared *shared, const char *given, uint32
 
 	if (id)
 		return id;
-	if (shared->mark_names == MAX_MARK_NAMES)
+
+	size_t earlier_names = shared->mark_names++;
+	if (earlier_names == MAX_MARK_NAMES)
 		diagnostics_warn(shared->diagnostics,
 		                 "the program gave its marks over %d different names; the rest are "
 		                 "called (other)",
 		                 MAX_MARK_NAMES);
-	return pseudo_function(functions, shared->mark_names++ < MAX_MARK_NAMES ? name : "(other)",
-	                       flags);
+	return pseudo_function(functions, earlier_names < MAX_MARK_NAMES ? name : "(other)", flags);
 }
 
 static void begin_zone(struct consumer *consumer, struct zone_start start, uint32_t tag,
                        uint64_t time)
 {
-	consumer->shared->has_tangled_zones |= !nest_settle_left_zone(&consumer->nest, start, time);
+	if (!nest_settle_left_zone(&consumer->nest, start, time))
+		raise_flag(&consumer->shared->news.has_tangled_zones);
 	nest_begin_zone(&consumer->nest, start, tag, time);
 }
 
@@ -40,7 +42,8 @@ static void end_zone(struct consumer *consumer, uint64_t key, uint64_t time)
 	bool must_be_open =
 		key > (shared->is_attached ? UINT32_MAX : 0) && !shared->diagnostics->dropped_count;
 
-	shared->has_tangled_zones |= !nest_end_zone(&consumer->nest, key, time) && must_be_open;
+	if (!nest_end_zone(&consumer->nest, key, time) && must_be_open)
+		raise_flag(&shared->news.has_tangled_zones);
 }
 
 static bool take_mark(struct consumer *consumer, struct ring_message *note)
@@ -103,7 +106,7 @@ bool take_message(struct consumer *consumer, struct ring_message *note)
 		note_toggle(consumer->shared, note->sp == TOGGLE_OFF, note->time);
 		return true;
 	case NOTE_SNAPSHOT:
-		consumer->shared->wants_snapshot = true;
+		consumer->shared->news.wants_snapshot = true;
 		return true;
 	case NOTE_ZONE_BEGIN:
 	case NOTE_ZONE_END:

@@ -57,7 +57,7 @@ bool take_probe(struct consumer *consumer, struct ring_message *note)
 {
 	struct planner *planner = consumer->shared->planner;
 	uint64_t number = bytes_fixed(&note->words, sizeof(number));
-	struct buffer *data = &consumer->shared->probe_data;
+	struct buffer *data = &consumer->probe_data;
 
 	if (number >= planner->probes.count)
 		return false;

@@ -11,7 +11,6 @@ void pseudo_functions_free(struct pseudo_functions *functions)
 	string_map_free(&functions->ids);
 	pool_free(&functions->pool);
 	buffer_free(&functions->key);
-	buffer_free(&functions->scratch);
 }
 
 static const struct signature *signature_for(struct pseudo_functions *functions, uint32_t flags,
@@ -88,8 +87,7 @@ static uint32_t add_function(struct pseudo_functions *functions, const char *nam
 	struct parameter none = { 0 };
 	struct signature signature = { .arguments = &none };
 
-	if (!ARRAY_EXTEND(&planner->functions, 1) ||
-	    !ARRAY_RESERVE(&planner->functions, planner->functions.count + 1))
+	if (!function_table_reserve(&planner->functions, 1))
 		return 0;
 	if (!functions->module)
 		functions->module =
@@ -99,17 +97,19 @@ static uint32_t add_function(struct pseudo_functions *functions, const char *nam
 		                         .module = functions->module - 1,
 		                         .flags = flags,
 		                         .signature = signature_for(functions, flags, &signature) };
+	/* The trace comes first, since other threads accept an id as soon as the table has it. */
 	uint32_t id = write_functions(planner->trace, &record, 1);
 	planner->is_out_of_ids |= !id;
 	if (id)
-		planner->functions.items[planner->functions.count++] =
-			(struct traced_function){ .pseudo_flags = flags,
-			                          .rule = rule_for(planner->settings.filter, name,
-			                                           flags) };
+		function_table_add(
+			&planner->functions,
+			&(struct traced_function){
+				.pseudo_flags = flags,
+				.rule = rule_for(planner->settings.filter, name, flags) });
 	return id;
 }
 
-uint32_t known_pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
+static uint32_t look_up(struct pseudo_functions *functions, const char *name, uint32_t flags)
 {
 	functions->key.size = 0;
 	put_hex(&functions->key, flags);
@@ -118,9 +118,17 @@ uint32_t known_pseudo_function(struct pseudo_functions *functions, const char *n
 	return (uint32_t)string_map_get(&functions->ids, buffer_text(&functions->key));
 }
 
+uint32_t known_pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
+{
+	HOLD(&functions->lock);
+
+	return look_up(functions, name, flags);
+}
+
 uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
 {
-	uint32_t id = known_pseudo_function(functions, name, flags);
+	HOLD(&functions->lock);
+	uint32_t id = look_up(functions, name, flags);
 
 	if (!id && (id = add_function(functions, name, flags))) {
 		const char *kept = pool_string(&functions->pool, buffer_text(&functions->key));
@@ -143,16 +151,18 @@ void suggest_pseudo_functions(const struct pseudo_functions *functions,
 	}
 }
 
-struct bytes text_value(struct pseudo_functions *functions, const char *text)
+struct bytes text_value(struct buffer *scratch, const char *text)
 {
+	static const struct value_type string = { .format = VALUE_STRING,
+		                                  .size = sizeof(uint64_t) };
+
 	if (!text)
 		return (struct bytes){ 0 };
-	functions->scratch.size = 0;
-	encode_value(
-		&functions->scratch,
-		&(struct value){ .type = &functions->text,
-	                         .bytes = bytes_of(text, strnlen(text, MAX_VALUES_SIZE / 2)) });
-	return bytes_of(functions->scratch.data, functions->scratch.size);
+	scratch->size = 0;
+	encode_value(scratch, &(struct value){ .type = &string,
+	                                       .bytes = bytes_of(
+						       text, strnlen(text, MAX_VALUES_SIZE / 2)) });
+	return bytes_of(scratch->data, scratch->size);
 }
 
 void put_instant(struct nest *nest, uint32_t tag, uint64_t time, struct bytes values)

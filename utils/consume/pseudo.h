@@ -6,16 +6,22 @@
 /* All zero, but for `planner`, is none yet. */
 struct pseudo_functions {
 	struct planner *planner;
+	/* Guards the members below, and all that a new function changes: the end of the function
+	 * table, the filter's match counts and the trace's meta blocks. */
+	pthread_mutex_t lock;
 	struct string_map ids; /* by flags and name */
 	struct pool pool;
 	uint32_t module; /* plus 1 */
 	struct value_type text, number, result;
-	struct buffer key, scratch;
+	struct buffer key;
 };
 
 void pseudo_functions_free(struct pseudo_functions *functions);
 
-/* Its id, or 0 if there is no room. `flags` are of enum trace_function_flag. */
+/*
+ * The function's id, or 0 if there is no room. `flags` are of enum trace_function_flag. Any thread
+ * may call this. It takes the lock, so keep the id of an event that comes often.
+ */
 uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags);
 
 /* The same, but 0 if there is none yet. */
@@ -32,8 +38,8 @@ struct suggestions;
 void suggest_pseudo_functions(const struct pseudo_functions *functions,
                               struct suggestions *suggestions);
 
-/* The data of an event as its argument, valid until the next call. Empty if `text` is NULL. */
-struct bytes text_value(struct pseudo_functions *functions, const char *text);
+/* The data of an event as its argument, encoded in `scratch`. Empty if `text` is NULL. */
+struct bytes text_value(struct buffer *scratch, const char *text);
 
 /* A counter's argument, or a system call's result. */
 static inline struct bytes number_value(uint8_t room[MAX_VARINT_SIZE], int64_t number)

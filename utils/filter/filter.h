@@ -22,7 +22,6 @@ struct filter {
 	uint32_t actions;           /* all that any trigger has */
 	uint32_t actions_in_effect; /* all that any function has been given */
 	uint32_t revision;          /* grows when a recording in progress is changed */
-	bool has_judged_calls;      /* in a recording */
 	uint64_t filter_since;      /* when a -F first matched, if calls had been judged by then */
 	bool may_match_zones;       /* whose names are not known in advance */
 	bool sends_filtered_roots;  /* of the dropped calls, to judge the kernel's events in them */

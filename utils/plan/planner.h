@@ -5,6 +5,7 @@
 #pragma once
 
 #include "filter/filter.h"
+#include "plan/function_table.h"
 #include "plan/module_file.h"
 #include "plan/values/arguments.h"
 #include "protocol/plan.h"
@@ -19,22 +20,6 @@ struct plan_settings {
 	bool is_forced; /* trace the library calls even of a program with nothing else to hook */
 	bool records_sources;
 	bool ignores_compiled_hooks; /* in a running program they are bound to libc already */
-};
-
-/* What the recorder needs to know of a function in the trace. */
-struct traced_function {
-	struct rule rule;
-	const struct call_spec *spec; /* or NULL */
-	bool is_hooked_by_name;
-	bool is_lock;            /* report --locks needs every one of its calls */
-	bool is_dropped;         /* by --budget */
-	bool may_lose_exit;      /* it is dropped, or its tail calls lead to one that is */
-	bool stays_hooked;       /* while tracing is off */
-	bool makes_tail_calls;   /* see FUNCTION_MAKES_TAIL_CALLS */
-	bool has_estimated_ends; /* its exits are not patched, or the end of a call was not seen */
-	uint8_t leading_registers; /* see leading_registers_of() */
-	struct plain_integers plain_arguments, plain_result;
-	uint32_t pseudo_flags; /* if it is no code: its enum trace_function_flag */
 };
 
 enum hooking {
@@ -62,7 +47,7 @@ struct probe {
 	struct plan_probe plan;
 	uint8_t formats[MAX_PROBE_ARGUMENTS]; /* enum value_format */
 	const char *refusal;                  /* NULL once it is hooked */
-	uint32_t function;                    /* in the trace, once it has fired */
+	_Atomic uint32_t function;            /* in the trace, once it has fired */
 };
 
 struct made_plan {
@@ -103,7 +88,7 @@ struct planner {
 	struct argument_planner arguments;
 	struct trace_writer *trace; /* set before the first plan */
 	ARRAY(struct module *) modules;
-	ARRAY(struct traced_function) functions; /* by id */
+	struct function_table functions;
 	ARRAY(struct probe) probes;
 	ARRAY(struct tail_call) tail_calls;
 	struct map jumped_to; /* hashes of the names of the functions that get late exits */

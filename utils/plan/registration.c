@@ -58,8 +58,8 @@ static void add_function(struct registration *batch, struct trace_function recor
 	traced.is_lock = traced.spec && lock_function_named(record.name);
 	record.module = batch->module->trace_id - 1;
 	record.signature = traced.spec ? &traced.spec->signature : NULL;
-	batch->failed |=
-		!ARRAY_PUSH(&batch->functions, record) || !ARRAY_PUSH(&planner->functions, traced);
+	batch->failed |= !ARRAY_PUSH(&batch->functions, record) ||
+	                 !function_table_add(&planner->functions, &traced);
 }
 
 static void find_source(struct registration *batch, const struct symbol *function,
@@ -117,12 +117,6 @@ static void add_local_function(struct registration *batch, const struct symbol *
 	             hooking == HOOKING_COMPILED || hooking == HOOKING_PATCH ? &callee : NULL);
 }
 
-static struct registration begin(struct planner *planner, struct module *module)
-{
-	return (struct registration){ planner, module,
-		                      .failed = !ARRAY_EXTEND(&planner->functions, 1) };
-}
-
 /* Returns the first id, or 0. */
 static uint32_t finish(struct registration *batch)
 {
@@ -146,7 +140,7 @@ bool register_functions(struct planner *planner, struct module *module)
 	if (module->first_function)
 		return true;
 
-	struct registration batch = begin(planner, module);
+	struct registration batch = { .planner = planner, .module = module };
 	FOR_EACH(function, functions)
 		add_local_function(&batch, function,
 		                   module->choices[function - functions->items].hooking);
@@ -157,7 +151,7 @@ bool register_functions(struct planner *planner, struct module *module)
 uint32_t register_stray_function(struct planner *planner, struct module *module,
                                  const struct symbol *function)
 {
-	struct registration batch = begin(planner, module);
+	struct registration batch = { .planner = planner, .module = module };
 
 	add_local_function(&batch, function, HOOKING_BY_NAME);
 	return finish(&batch);
@@ -204,7 +198,7 @@ bool register_imports(struct planner *planner, struct module *module,
 	if (module->first_import)
 		return true;
 
-	struct registration batch = begin(planner, module);
+	struct registration batch = { .planner = planner, .module = module };
 	FOR_EACH(import, &module->file->imports) {
 		struct verdict verdict;
 		struct callee callee = judge_import(planner, module, import, neighbours, &verdict);

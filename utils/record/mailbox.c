@@ -66,16 +66,17 @@ static void settle_filter(struct recorder *recorder)
 	struct filter *filter = recorder->planner.settings.filter;
 	const struct filter before = *filter;
 	uint64_t now = clock_now(&recorder->clock);
+	bool has_judged_calls = recorder->consumers.news.has_judged_calls;
 	char text[24];
 
 	filter_settle(filter);
 	recorder->arena.header->root = filter_root_for_runtime(filter);
 	snprintf(text, sizeof(text), "%" PRIu64, now);
-	if (filter->has_judged_calls && filter->root.region != before.root.region) {
+	if (has_judged_calls && filter->root.region != before.root.region) {
 		filter->filter_since = now;
 		write_info(recorder->trace, (const char *[]){ FILTER_SINCE, text }, 1);
 	}
-	if (filter->has_judged_calls && filter->keeps_only_callers != before.keeps_only_callers)
+	if (has_judged_calls && filter->keeps_only_callers != before.keeps_only_callers)
 		write_info(recorder->trace, (const char *[]){ CALLER_FILTER_SINCE, text }, 1);
 }
 

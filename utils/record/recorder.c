@@ -94,7 +94,7 @@ static void serve_changes(struct recorder *recorder)
 	serve_control_request(recorder);
 	if (update_hooks(recorder, now))
 		control_answer(&recorder->control, repatch_state->was_refused);
-	if (recorder->consumers.wants_snapshot)
+	if (recorder->consumers.news.wants_snapshot)
 		take_snapshot(recorder);
 }
 
@@ -166,7 +166,7 @@ void recorder_sleep(struct recorder *recorder, uint64_t longest)
 {
 	uint64_t now = clock_now(&recorder->clock), end = recorder->repatch_state.end_time;
 
-	if (recorder->consumers.wants_snapshot && recorder->phase == PHASE_RECORDING)
+	if (recorder->consumers.news.wants_snapshot && recorder->phase == PHASE_RECORDING)
 		return;
 	if (recorder->has_busy_thread)
 		arena_doze(&recorder->arena);
@@ -196,7 +196,7 @@ bool takes_as_snapshot(struct recorder *recorder, int signal)
 {
 	bool is_snapshot = signal == SNAPSHOT_SIGNAL && recorder->settings->store.flight_size;
 
-	recorder->consumers.wants_snapshot |= is_snapshot;
+	recorder->consumers.news.wants_snapshot |= is_snapshot;
 	return is_snapshot;
 }
 

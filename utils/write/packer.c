@@ -9,19 +9,25 @@ enum {
 	NO_MATCHES_LEVEL = -100000,
 };
 
-bool packer_init(struct packer *packer)
+struct packer *packer_create(void)
 {
-	*packer = (struct packer){ .compressor = ZSTD_createCCtx() };
-	return packer->compressor != NULL;
+	struct packer *packer = calloc(1, sizeof(*packer));
+
+	if (packer && (packer->compressor = ZSTD_createCCtx()))
+		return packer;
+	free(packer);
+	return NULL;
 }
 
 void packer_free(struct packer *packer)
 {
 	ZSTD_freeCCtx(packer->compressor);
+	buffer_free(&packer->block);
 	buffer_free(&packer->body);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
 		buffer_free(&packer->columns[i]);
 	free(packer->dictionary_slots.items);
+	free(packer);
 }
 
 /* A frame that zstd skips, of at least so many bytes. */

@@ -11,7 +11,9 @@
 #include "format/format.h"
 
 struct packer {
+	struct packer *next_idle; /* for the trace writer */
 	ZSTD_CCtx *compressor;
+	struct buffer block; /* on its way to the store */
 	struct buffer body, columns[COLUMN_COUNT];
 	ARRAY(uint16_t) dictionary_slots;
 };
@@ -24,8 +26,8 @@ struct raw_chunk {
 	const struct buffer *long_times, *details, *values;
 };
 
-/* False when memory runs out. */
-bool packer_init(struct packer *packer);
+/* NULL when memory runs out. */
+struct packer *packer_create(void);
 void packer_free(struct packer *packer);
 
 /* `entropy_only` skips the search for repeats. */

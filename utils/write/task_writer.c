@@ -61,15 +61,10 @@ static void store_chunk(struct task_writer *writer, size_t count)
 		                         .long_times = &writer->long_times,
 		                         .details = &writer->details,
 		                         .values = &writer->values };
-	const struct buffer *body = pack_chunk(&trace->packer, &chunk);
 
-	if (!body) {
-		trace->error = ENOMEM;
-		return;
-	}
 	writer->header.op_count = (uint32_t)count;
 	writer->header.last_time = writer->time;
-	write_chunk(trace, &writer->header, body);
+	write_chunk(trace, &writer->header, &chunk);
 }
 
 void task_writer_flush(struct task_writer *writer)

@@ -20,10 +20,8 @@ struct trace_writer *trace_writer_open(const struct store_settings *settings, st
 		.settings = *settings,
 		.function_count = 1,
 	};
-	if (!packer_init(&writer->packer))
-		fail_memory(error);
-	else if ((!settings->tap || settings->tap->begin(settings->tap, error) == 0) &&
-	         (writer->store = store_open(settings, error)))
+	if ((!settings->tap || settings->tap->begin(settings->tap, error) == 0) &&
+	    (writer->store = store_open(settings, error)))
 		return writer;
 	trace_writer_free(writer);
 	return NULL;
@@ -34,8 +32,10 @@ void trace_writer_free(struct trace_writer *writer)
 	if (!writer)
 		return;
 	store_free(writer->store);
-	packer_free(&writer->packer);
-	buffer_free(&writer->block);
+	for (struct packer *next; writer->idle_packers; writer->idle_packers = next) {
+		next = writer->idle_packers->next_idle;
+		packer_free(writer->idle_packers);
+	}
 	buffer_free(&writer->body);
 	free(writer);
 }
@@ -46,30 +46,80 @@ static void check_store(struct trace_writer *writer, int status)
 		writer->error = STORE_HAS_FAILED;
 }
 
-static void write_block(struct trace_writer *writer, enum destination destination,
-                        struct block_header *header, const struct buffer *body)
+static struct packer *take_idle_packer(struct trace_writer *writer)
 {
-	struct buffer *block = &writer->block;
+	HOLD(&writer->packers_lock);
+	struct packer *packer = writer->idle_packers;
+
+	if (packer)
+		writer->idle_packers = packer->next_idle;
+	return packer;
+}
+
+/* NULL if the writer has failed, or does so now. */
+static struct packer *borrow_packer(struct trace_writer *writer)
+{
+	if (writer->error)
+		return NULL;
+
+	struct packer *packer = take_idle_packer(writer);
+	if (!packer && !(packer = packer_create()))
+		writer->error = ENOMEM;
+	return packer;
+}
+
+static void return_packer(struct trace_writer *writer, struct packer *packer)
+{
+	HOLD(&writer->packers_lock);
+
+	packer->next_idle = writer->idle_packers;
+	writer->idle_packers = packer;
+}
+
+static void store_block(struct trace_writer *writer, enum destination destination,
+                        const struct block_header *block)
+{
+	HOLD(&writer->store_lock);
+
+	if (writer->error)
+		return;
+	if (writer->settings.tap)
+		writer->settings.tap->take(writer->settings.tap, block);
+	check_store(writer, store_append(writer->store, destination, block, &writer->failure));
+}
+
+/* `body` is NULL if memory ran out while it was made. */
+static void seal_and_store(struct trace_writer *writer, struct packer *packer,
+                           enum destination destination, struct block_header *header,
+                           const struct buffer *body)
+{
+	struct buffer *block = &packer->block;
 
 	block->size = 0;
 	buffer_put(block, header, sizeof(*header));
-	if (header->unpacked_size)
-		append_compressed(&writer->packer, block, body, false);
-	else
+	if (body && header->unpacked_size)
+		append_compressed(packer, block, body, false);
+	else if (body)
 		buffer_put(block, body->data, body->size);
-	if (!writer->error &&
-	    (body->failed || block->failed || MAX(body->size, block->size) > MAX_BLOCK_SIZE))
+	if (!body || body->failed || block->failed ||
+	    MAX(body->size, block->size) > MAX_BLOCK_SIZE) {
 		writer->error = ENOMEM;
-	if (writer->error)
 		return;
+	}
 	block_seal(header, block->data + sizeof(*header), block->size - sizeof(*header));
 	memcpy(block->data, header, sizeof(*header));
+	store_block(writer, destination, (const void *)block->data);
+}
 
-	const struct block_header *sealed = (const void *)block->data;
-	if (writer->settings.tap)
-		writer->settings.tap->take(writer->settings.tap, sealed);
-	check_store(writer, store_append(writer->store, destination, sealed, &writer->failure));
-	writer->total_size += block->size;
+static void write_block(struct trace_writer *writer, enum destination destination,
+                        struct block_header *header, const struct buffer *body)
+{
+	struct packer *packer = borrow_packer(writer);
+
+	if (!packer)
+		return;
+	seal_and_store(writer, packer, destination, header, body);
+	return_packer(writer, packer);
 }
 
 void write_to_calls(struct trace_writer *writer, struct block_header *header,
@@ -79,12 +129,16 @@ void write_to_calls(struct trace_writer *writer, struct block_header *header,
 }
 
 void write_chunk(struct trace_writer *writer, struct block_header *header,
-                 const struct buffer *body)
+                 const struct raw_chunk *chunk)
 {
+	struct packer *packer = borrow_packer(writer);
+
+	if (!packer)
+		return;
 	header->kind = BLOCK_CHUNK;
 	header->function_limit = writer->function_count;
-	write_to_calls(writer, header, body);
-	writer->call_count += writer->error ? 0 : header->call_count;
+	seal_and_store(writer, packer, TO_CALLS, header, pack_chunk(packer, chunk));
+	return_packer(writer, packer);
 }
 
 void write_to_meta(struct trace_writer *writer, enum block_kind kind, const struct buffer *body)

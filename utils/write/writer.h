@@ -1,12 +1,16 @@
 /*
  * Appends to a trace. After the first failure nothing more is written, so what is on disk stays
  * readable; callers need only call trace_writer_tend() now and then.
+ *
+ * Any number of threads may write chunks and other blocks of calls at once. Beside them, one thread
+ * at a time may write meta blocks. The functions named trace_writer_*() need the writer alone.
  */
 #pragma once
 
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "format/records.h"
 #include "write/packer.h"
 #include "write/store.h"
@@ -17,18 +21,22 @@ enum {
 
 struct trace_writer {
 	struct store_settings settings;
-	struct store *store;
-	uint64_t total_size, call_count; /* so far; once it is finished, what the store has kept */
-	uint32_t function_count, module_count, type_count;
-	uint64_t chunks_begun;
-	int error; /* an errno, or STORE_HAS_FAILED */
-	struct error failure;
+	_Atomic uint32_t function_count; /* grows only once the functions are in the store */
+	_Atomic uint64_t chunks_begun;
+	_Atomic int error; /* an errno, or STORE_HAS_FAILED */
 	bool is_ending, has_told_of_error;
 
-	/* Scratch space, shared by all tasks. */
-	struct packer packer;
-	struct buffer block; /* on its way to the store */
-	struct buffer body;  /* of a block of the meta file */
+	/* For the thread that writes meta blocks. */
+	uint32_t module_count, type_count;
+	struct buffer body;
+
+	pthread_mutex_t store_lock; /* also for the tap */
+	struct store *store;
+	struct error failure;
+	uint64_t total_size, call_count; /* what the store has kept, once it is finished */
+
+	pthread_mutex_t packers_lock;
+	struct packer *idle_packers; /* there are as many as were ever in use at once */
 };
 
 struct trace_writer *trace_writer_open(const struct store_settings *settings, struct error *error);
@@ -84,4 +92,4 @@ void write_to_calls(struct trace_writer *writer, struct block_header *header,
 
 /* For the task writer. */
 void write_chunk(struct trace_writer *writer, struct block_header *header,
-                 const struct buffer *body);
+                 const struct raw_chunk *chunk);

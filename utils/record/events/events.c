@@ -224,7 +224,7 @@ void events_conclude(struct recorder *recorder)
 	warn_of_probes(&recorder->consumers);
 	tell_of_unread(recorder);
 	warn_of_idle_switches(recorder);
-	if (recorder->consumers.has_tangled_zones)
+	if (recorder->consumers.news.has_tangled_zones)
 		diagnostics_warn(
 			&recorder->diagnostics,
 			"some zones are cut short or have another's time, since they did not "

@@ -20,7 +20,7 @@ void take_snapshot(struct recorder *recorder)
 	kernel_collect(&recorder->kernel);
 	FOR_EACH(task, &recorder->tasks.all)
 		drain_ring(&(*task)->consumer, now);
-	recorder->consumers.wants_snapshot = false;
+	recorder->consumers.news.wants_snapshot = false;
 	write_hook_cost(recorder);
 	trace_writer_begin_snapshot(recorder->trace);
 	FOR_EACH(entry, &recorder->tasks.all) {

@@ -1,0 +1,44 @@
+/*
+ * The functions of a recording, by their ids in the trace. Id 0 is no function.
+ * While the table is pinned its entries do not move, so any thread may read them while one adds.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "plan/values/call_spec.h"
+#include "protocol/rule.h"
+
+/* What the recorder needs to know of a function in the trace. */
+struct traced_function {
+	struct rule rule;
+	const struct call_spec *spec; /* or NULL */
+	bool is_hooked_by_name;
+	bool is_lock;          /* report --locks needs every one of its calls */
+	bool is_dropped;       /* by --budget */
+	bool may_lose_exit;    /* it is dropped, or its tail calls lead to one that is */
+	bool stays_hooked;     /* while tracing is off */
+	bool makes_tail_calls; /* see FUNCTION_MAKES_TAIL_CALLS */
+	/* Its exits are not patched, or a consumer did not see the end of a call. */
+	_Atomic bool has_estimated_ends;
+	uint8_t leading_registers; /* see leading_registers_of() */
+	struct plain_integers plain_arguments, plain_result;
+	uint32_t pseudo_flags; /* if it is no code: its enum trace_function_flag */
+};
+
+/* All zero is an empty one. Free `items` when done. */
+struct function_table {
+	struct traced_function *items;
+	_Atomic size_t count; /* grows only once the new entry is whole */
+	size_t capacity;
+	bool is_pinned;
+};
+
+/* Whether there is room for so many more functions. A table that is not pinned grows. */
+bool function_table_reserve(struct function_table *table, size_t room);
+
+/* Gives the function the next id. False if there is no room. One thread may add at a time. */
+bool function_table_add(struct function_table *table, const struct traced_function *function);
+
+/* Leaves room for so many more functions. False when memory runs out. */
+bool function_table_pin(struct function_table *table, size_t room);
+void function_table_unpin(struct function_table *table);
