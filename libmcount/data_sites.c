@@ -2,10 +2,10 @@
 
 #include "../include/tracery.h"
 #include "callers.h"
-#include "capture.h"
 #include "emit.h"
 #include "entry_filter.h"
 #include "mailbox.h"
+#include "names.h"
 #include "observe.h"
 
 enum {
@@ -14,23 +14,15 @@ enum {
 
 static bool zones_may_toggle; /* some trigger has trace_on, trace_off or finish */
 
-static uint64_t hash_name(const char *name)
-{
-	uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
-
-	while (*name)
-		hash = (hash ^ (uint8_t)*name++) * 0x100000001b3;
-	return hash;
-}
-
 /*
  * Only the recorder can match patterns. Names without such an action are remembered, each in one of
  * two places.
  */
-static enum toggle toggle_of_zone(const char *name, uintptr_t sp)
+static enum toggle toggle_of_zone(const struct name *name, uintptr_t sp)
 {
 	static uint64_t plain_names[PLAIN_NAMES_KNOWN];
-	uint64_t hash = hash_name(name), *known = &plain_names[hash % PLAIN_NAMES_KNOWN];
+	uint64_t hash = name->hash + session.image; /* the next recorder has other triggers */
+	uint64_t *known = &plain_names[(hash >> 48) % PLAIN_NAMES_KNOWN];
 	uint64_t *other = &plain_names[(hash >> 32) % PLAIN_NAMES_KNOWN];
 	struct conversation talk;
 
@@ -40,7 +32,7 @@ static enum toggle toggle_of_zone(const char *name, uintptr_t sp)
 	uint32_t tag = entry_filter_tag_at(sp);
 	conversation_begin(&talk);
 
-	uint64_t answer = ask(&talk, REQUEST_ZONE_TOGGLE, tag, 0, name);
+	uint64_t answer = ask(&talk, REQUEST_ZONE_TOGGLE, tag, 0, name->sent.text);
 	conversation_end(&talk);
 	if (answer)
 		return (enum toggle)(answer - 1);
@@ -49,41 +41,64 @@ static enum toggle toggle_of_zone(const char *name, uintptr_t sp)
 	return TOGGLE_NOTHING;
 }
 
-/* A mark's words are the value, the place in the code, and the name. */
-static void emit_mark(enum ring_note note, uintptr_t sp, uintptr_t site, const char *name,
-                      long value)
+/*
+ * In C++20 each zone has a serial number, below the address of its file's counter. A key need only
+ * tell a zone from the few others that are open in the same function, so some bits of that suffice.
+ */
+static uint32_t zone_key(long value)
 {
-	struct ring_event events[1 + ring_values_slots(2 + MAX_MARK_NAME_LENGTH / 8 + 1)];
-	uint64_t *words = ((struct ring_values *)(events + 1))->words;
-	char *text = (char *)(words + 2);
-	size_t length = 0;
+	uint64_t key = (uint64_t)value;
 
-	for (; name && length < MAX_MARK_NAME_LENGTH && name[length]; length++)
-		text[length] = name[length];
-	text[length] = '\0';
-	words[0] = (uint64_t)value;
-	words[1] = site;
+	if (key < FIRST_SERIAL_KEY)
+		return (uint32_t)key;
+	return FIRST_SERIAL_KEY +
+	       (key + (key >> 32) * 0x9e3779b1) % (ZONE_KEY_LIMIT - FIRST_SERIAL_KEY);
+}
 
-	enum toggle action = note == NOTE_ZONE_BEGIN && zones_may_toggle ? toggle_of_zone(text, sp)
-	                                                                 : TOGGLE_NOTHING;
+static void begin_zone(uintptr_t sp, uintptr_t site, const char *text, uint32_t key)
+{
+	struct name name;
+
+	name.sent.site = key ? site : 0;
+	name.sent.key = key < FIRST_SERIAL_KEY ? key : 0;
+	name.sent.kind = NAME_OF_ZONE;
+	name_set_text(&name, text);
+
+	enum toggle action = zones_may_toggle ? toggle_of_zone(&name, sp) : TOGGLE_NOTHING;
 	if (action == TOGGLE_ON || action == TOGGLE_OFF)
 		toggle_tracing(action);
 
 	uint32_t hidden = entry_filter_tag_at(sp);
-	unsigned watched =
-		!hidden && (note == NOTE_ZONE_BEGIN || note == NOTE_ZONE_END) ? RESULT_WATCHES : 0;
-	observe_before_entry(watched, sp);
-	emit_values(events, sp, caller_at(site).kind | hidden | note_tag(note),
-	            words + 3 + length / 8);
-	if (note == NOTE_ZONE_BEGIN)
-		observe_after_entry(watched, sp);
+	observe_before_entry(hidden ? 0 : RESULT_WATCHES, sp);
+	emit_named(&name, sp, caller_at(site).kind | hidden, key - name.sent.key);
+	observe_after_entry(hidden ? 0 : RESULT_WATCHES, sp);
 	if (action == TOGGLE_FINISH)
 		toggle_tracing(action);
+}
+
+static void end_zone(uintptr_t sp, uintptr_t site, uint32_t key)
+{
+	uint32_t hidden = entry_filter_tag_at(sp);
+
+	observe_before_exit(hidden ? 0 : RESULT_WATCHES, sp);
+	emit_one(sp, note_tag(NOTE_ZONE_END + key) | caller_at(site).kind | hidden);
+}
+
+static void emit_instant(enum name_kind kind, uintptr_t sp, uintptr_t site, const char *text,
+                         uint64_t value)
+{
+	struct name name;
+
+	name.sent.site = name.sent.key = 0;
+	name.sent.kind = kind;
+	name_set_text(&name, text);
+	emit_named(&name, sp, caller_at(site).kind | entry_filter_tag_at(sp), value);
 }
 
 static void on_mark(int what, const char *name, long value)
 {
 	uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+	uintptr_t site = (uintptr_t)__builtin_return_address(0);
 
 	if (!session.active)
 		return;
@@ -92,9 +107,13 @@ static void on_mark(int what, const char *name, long value)
 	} else if (what == TRACERY_SNAPSHOT_) {
 		emit_note(NOTE_SNAPSHOT, sp);
 		wake_recorder();
-	} else if (what >= TRACERY_BEGIN_ && what <= TRACERY_COUNTER_) {
-		emit_mark(NOTE_ZONE_BEGIN + (what - TRACERY_BEGIN_), sp,
-		          (uintptr_t)__builtin_return_address(0), name, value);
+	} else if (what == TRACERY_BEGIN_) {
+		begin_zone(sp, site, name, zone_key(value));
+	} else if (what == TRACERY_END_) {
+		end_zone(sp, site, zone_key(value));
+	} else if (what == TRACERY_MARK_ || what == TRACERY_COUNTER_) {
+		emit_instant(what == TRACERY_MARK_ ? NAME_OF_MARK : NAME_OF_COUNTER, sp, site, name,
+		             (uint64_t)value);
 	}
 }
 
@@ -120,6 +139,7 @@ void data_sites_connect(const struct module *module)
 		if (data_site->kind == DATA_SITE_MARK_HOOK ||
 		    data_site->kind == DATA_SITE_TOGGLE_HOOK) {
 			zones_may_toggle = data_site->number;
+			map_names();
 			STORE(*(uintptr_t *)place, (uintptr_t)on_mark);
 		} else if (data_site->kind == DATA_SITE_SEMAPHORE) {
 			__atomic_add_fetch((uint16_t *)place, 1, __ATOMIC_SEQ_CST);

@@ -73,6 +73,7 @@ static bool join_mapped(struct arena *arena, size_t size, uint64_t seal, uintptr
 	if (session.process)
 		arena->next_token = session.process;
 	session.arena = arena;
+	session.names = NULL;
 	stale_pulse = 0;
 	session.image = new_token();
 	session.vdso_clock =
@@ -122,6 +123,8 @@ static void for_each_mapping(long syscall_number)
 		if (mapped_rings[index])
 			SYSCALL(syscall_number, mapped_rings[index],
 			        RING_HEADER_SIZE + ring_capacity(&session.settings, index));
+	if (session.names)
+		SYSCALL(syscall_number, session.names, NAME_TABLE_SIZE);
 	if (session.arena)
 		SYSCALL(syscall_number, session.arena, ARENA_HEADER_SIZE);
 }
@@ -130,6 +133,7 @@ void session_release(void)
 {
 	for_each_mapping(SYS_munmap);
 	session.arena = NULL;
+	session.names = NULL;
 }
 
 void session_unlock(void)
@@ -240,6 +244,12 @@ struct ring *map_ring(uint32_t index)
 			map_arena_range(ring_offset(&session.settings, index),
 		                        RING_HEADER_SIZE + ring_capacity(&session.settings, index));
 	return mapped_rings[index];
+}
+
+void map_names(void)
+{
+	if (!session.names)
+		STORE(session.names, map_arena_range(ARENA_HEADER_SIZE, NAME_TABLE_SIZE));
 }
 
 uint64_t read_system_clock(void)

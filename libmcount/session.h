@@ -16,6 +16,7 @@ struct session {
 	int segment;
 	char variable[64]; /* the environment entry that lets another image join */
 	int (*vdso_clock)(int clock, void *time);
+	struct name_table *names; /* NULL until map_names() */
 };
 
 extern struct session session;
@@ -56,6 +57,9 @@ void count_loss(enum loss loss);
 
 /* NULL if it cannot be mapped. */
 struct ring *map_ring(uint32_t index);
+
+/* Sets `session.names`, unless the table cannot be mapped. */
+void map_names(void);
 
 /* In ticks, whatever those are. */
 uint64_t read_system_clock(void);

@@ -158,6 +158,60 @@ def test_odd_names_and_too_many(build, tr):
     assert tr.counts()["(other)"] == 66003 - 65536
 
 
+def test_names_stay_right_when_their_table_is_full(build, tr):
+    tr.record(build(r"""
+        #include <stdio.h>
+        #include "tracery.h"
+        int main(void)
+        {
+            char name[256];
+            for (int i = 0; i < 2 * 20000; i++) {
+                sprintf(name, "%0250d", i % 20000);
+                TRACERY_ZONE(name);
+                if (i == 19999)
+                    tracery_counter("late", -7);
+            }
+        }
+    """))
+    assert tr.counts("--no-event") == {"late": 1, **{f"{i:0250}": 2 for i in range(20000)}}
+    assert instants(tr) == ["/* counter: late = -7 */"]
+
+
+@pytest.mark.parametrize("options", ["", "-D 2", "-t 1min -T 3@trace"])
+def test_threads_and_processes_share_names_in_reused_buffers(build, tr, options):
+    tr.record("--no-event", *options.split(), build(r"""
+        #include <pthread.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        #include "tracery.h"
+        static void *work(void *first)
+        {
+            char name[] = "a long name ?";
+            for (int i = 0; i < 30000; i++) {
+                name[12] = *(char *)first + i % 3;
+                TRACERY_ZONE(name);
+                tracery_begin(name + 12);
+                tracery_end();
+            }
+            return NULL;
+        }
+        int main(int argc, char **argv)
+        {
+            pthread_t thread;
+            int child = argc > 1 ? -1 : fork();
+            pthread_create(&thread, NULL, work, argc > 1 ? "4" : "1");
+            work(child ? "2" : "3");
+            pthread_join(thread, NULL);
+            if (!child)
+                execl(argv[0], argv[0], "again", NULL);
+            wait(NULL);
+        }
+    """, "-O2", "-pthread"))
+    rounds = {"3": 5} if "-t" in options else {"1": 2, "2": 4, "3": 5, "4": 4, "5": 2, "6": 1}
+    assert tr.counts() == {start + end: count * 10000 for end, count in rounds.items()
+                           for start in ("a long name ", "")}
+
+
 def test_threads_and_a_forked_child_end_their_own_zones(build, tr):
     tr.record(build("""
         #include <pthread.h>

@@ -9,11 +9,16 @@
 enum step {
 	STEP_CALL,   /* an entry or an exit, at a likely stack pointer */
 	STEP_NOTE,   /* a note, at a likely stack pointer */
+	STEP_NAMED,  /* a zone's start or end, a mark or a counter */
 	STEP_VALUES, /* what follows an event that has TAG_VALUES */
 	STEP_BYTES,  /* any bytes in the place of an event */
 	STEP_DRAIN,
 	STEP_MOVE_HEAD,
 	STEP_COUNT,
+};
+
+enum {
+	NAMES = 8
 };
 
 static struct test_rings rings;
@@ -96,6 +101,13 @@ static void take_step(struct bytes *input)
 		                       : note_tag(id % (NOTE_PROBE + 1)) | (flags & ~TAG_KIND_MASK);
 
 		send_event(&rings, thread, take_stack_pointer(input), tag);
+	} else if (step == STEP_NAMED) {
+		uint32_t flags = (uint32_t)bytes_fixed(input, 1) & ~TAG_KIND_MASK;
+		uint32_t id = (uint32_t)bytes_fixed(input, 1);
+
+		send_event(&rings, thread, take_stack_pointer(input),
+		           note_tag((id & 1 ? NOTE_ZONE_END : NOTE_NAMED) + id / 2 % NAMES) |
+		                   flags);
 	} else if (step == STEP_VALUES) {
 		send_values(thread, input);
 	} else if (step == STEP_BYTES) {
@@ -122,6 +134,12 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	(void)argc, (void)argv;
 	make_scratch();
+	/* Zones first, with and without a key. The last name has no valid kind. */
+	for (uint32_t id = 1; id < NAMES; id++)
+		put_name(id, (union sent_name){ .site = id,
+		                                .key = id % 3,
+		                                .kind = id > 4 ? id - 4 : NAME_OF_ZONE,
+		                                .text = { (char)('e' + id) } });
 	return 0;
 }
 

@@ -37,6 +37,14 @@ struct test_rings {
 	uint64_t finish_ticks, ticks;
 };
 
+static struct name_table name_table;
+
+static void put_name(uint32_t id, union sent_name name)
+{
+	memcpy(name_table.words + name_position(id), &name,
+	       offsetof(union sent_name, text) + strlen(name.text) + 1);
+}
+
 /* A tick is a nanosecond. The trace is made at `path`. */
 static void test_rings_open(struct test_rings *rings, const char *path)
 {
@@ -64,6 +72,8 @@ static void test_rings_open(struct test_rings *rings, const char *path)
 		if (!planner->trace ||
 		    !function_table_add(&planner->functions, &(struct traced_function){ 0 }))
 			abort();
+	if (!known_names_init(&rings->shared.names, &name_table))
+		abort();
 	write_module(planner->trace, &(struct trace_module){ "program", "" });
 	write_functions(planner->trace, functions, COUNT_OF(functions));
 }

@@ -248,6 +248,47 @@ TEST(an_entry_of_an_unknown_function_leaves_a_gap)
 	expect("a gap /a");
 }
 
+enum {
+	OUTER = 1,
+	INNER,
+	OUTER_LINE = 10,
+	INNER_LINE,
+};
+
+static void name_zones(void)
+{
+	put_name(OUTER, (union sent_name){ .site = 1000, .key = OUTER_LINE, .text = "outer" });
+	put_name(INNER, (union sent_name){ .site = 2000, .key = INNER_LINE, .text = "inner" });
+}
+
+/* Only the first round meets new names, so the second takes the fast path. */
+TEST(zones_nest_alike_on_both_paths)
+{
+	name_zones();
+	for (int round = 0; round < 2; round++) {
+		note(NOTE_NAMED + OUTER, TOP);
+		note(NOTE_NAMED + INNER, TOP);
+		note(NOTE_ZONE_END + INNER_LINE, TOP);
+		note(NOTE_NAMED + INNER, TOP);
+		note(NOTE_ZONE_END + OUTER_LINE, TOP);
+		drain_ring(thread, UINT64_MAX);
+	}
+	expect("outer inner<outer /inner inner<outer /inner! /outer "
+	       "outer inner<outer /inner inner<outer /inner! /outer");
+}
+
+TEST(a_zone_begins_again_only_if_it_is_deeper_in_the_stack)
+{
+	name_zones();
+	enter(A, TOP, CALLER_UNHOOKED);
+	note(NOTE_NAMED + OUTER, TOP - FRAME);
+	drain_ring(thread, UINT64_MAX);
+	note(NOTE_NAMED + OUTER, TOP - 2 * FRAME);
+	note(NOTE_NAMED + OUTER, TOP - 2 * FRAME);
+	leave(TOP);
+	expect("a outer<a outer<outer /outer! outer<outer /outer! /outer! /a");
+}
+
 static void list_function(void *text, uint64_t sp, uint32_t tag, uint64_t time)
 {
 	buffer_printf(text, "%u at %d, %d ns; ", tag_id(tag), (int)(TOP - sp), (int)time);
@@ -258,18 +299,19 @@ TEST(peeking_and_draining_agree_on_values_that_go_round_the_end_of_the_ring)
 {
 	const struct {
 		uint64_t word_count, value, site;
-		char name[24];
-	} mark = { 4, .name = "round-the-end" };
+		uint32_t key, kind;
+		char text[16];
+	} mark = { 5, .kind = NAME_OF_MARK, .text = "round-the-end" };
 	AUTO_BUFFER struct buffer peeked = { 0 }, expected = { 0 };
 
 	begin_at(CAPACITY - 4 * RING_EVENT_SIZE);
 	enter(A, TOP, CALLER_UNHOOKED);
-	send_event(&rings, thread, TOP - FRAME, note_tag(NOTE_MARK) | TAG_VALUES);
+	send_event(&rings, thread, TOP - FRAME, note_tag(NOTE_NAMED) | TAG_VALUES);
 	for (size_t at = 0; at < sizeof(mark); at += RING_EVENT_SIZE)
 		send_slot(thread, (const char *)&mark + at);
 	leave(TOP);
 	peek_at_ring(thread, 0, ring_head(thread), list_function, &peeked);
-	buffer_printf(&expected, "1 at 0, 10 ns; %d at 64, 20 ns; 0 at 0, 30 ns; ", NOTE_MARK);
+	buffer_printf(&expected, "1 at 0, 10 ns; %d at 64, 20 ns; 0 at 0, 30 ns; ", NOTE_NAMED);
 	assert_string_equal(buffer_text(&peeked), buffer_text(&expected));
 	expect("a round-the-end<a /round-the-end /a");
 }
@@ -291,4 +333,6 @@ RUN_TESTS(CASE(near_calls_nest), CASE(an_entry_with_no_call_starts_a_fiber_even_
           CASE(a_new_threads_first_call_is_on_its_own_stack_though_a_fiber_was_there),
           CASE(a_fiber_goes_on_in_another_thread_whichever_ring_is_drained_first),
           CASE(later_events_stay_in_the_ring), CASE(an_entry_of_an_unknown_function_leaves_a_gap),
+          CASE(zones_nest_alike_on_both_paths),
+          CASE(a_zone_begins_again_only_if_it_is_deeper_in_the_stack),
           cmocka_unit_test(peeking_and_draining_agree_on_values_that_go_round_the_end_of_the_ring))

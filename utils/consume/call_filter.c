@@ -118,21 +118,32 @@ static inline void follow_filter(struct record_filter *record_filter, struct sta
 		judge_open_calls_again(record_filter, stack);
 }
 
+/* What the top filter frame passes on. */
+static inline struct scope scope_for_callees(struct record_filter *record_filter,
+                                             const struct stack *stack)
+{
+	const struct filter *filter = record_filter->planner->settings.filter;
+
+	if (!stack->filter_frames.count) {
+		raise_flag(&record_filter->news->has_judged_calls);
+		return filter->root;
+	}
+
+	const struct filter_frame *caller = &ARRAY_LAST(&stack->filter_frames);
+	struct scope scope = caller->scope;
+	if (UNLIKELY(caller->call.start < filter->filter_since) && scope.region == REGION_INSIDE)
+		scope.region = REGION_OUTSIDE;
+	return scope;
+}
+
 /* Works out the scope of a call from the top filter frame, and says whether the call is reached. */
 static inline bool reach(struct record_filter *record_filter, const struct stack *stack,
                          uint32_t tag, struct scope *scope)
 {
 	const struct filter *filter = record_filter->planner->settings.filter;
 	const struct rule *rule = &record_filter->planner->functions.items[tag_id(tag)].rule;
-	const struct filter_frame *caller =
-		stack->filter_frames.count ? &ARRAY_LAST(&stack->filter_frames) : NULL;
 
-	*scope = caller ? caller->scope : filter->root;
-	if (!caller)
-		raise_flag(&record_filter->news->has_judged_calls);
-	else if (UNLIKELY(caller->call.start < filter->filter_since) &&
-	         scope->region == REGION_INSIDE)
-		scope->region = REGION_OUTSIDE;
+	*scope = scope_for_callees(record_filter, stack);
 	if (tag & TAG_BLOCKED)
 		scope->region = REGION_BLOCKED;
 	return scope_enter(scope, &filter->root, rule, !(tag & TAG_CONDITION_FAILED));
@@ -260,15 +271,13 @@ bool record_filter_find_passage(struct record_filter *record_filter, struct stac
                                 struct passage *passage)
 {
 	follow_filter(record_filter, stack);
-	if (!stack->filter_frames.count)
+	if (!stack->filter_frames.count && stack_depth(stack))
 		return false;
 
-	const struct filter_frame *top = &ARRAY_LAST(&stack->filter_frames);
-	*passage = (struct passage){ has_caller_filter(record_filter) ? UINT64_MAX
-		                                                      : top->scope.min_time,
-		                     top->scope.levels_left, top->scope.min_size };
-	return top->scope.region == REGION_INSIDE && passage->levels &&
-	       top->call.start >= record_filter->planner->settings.filter->filter_since &&
+	struct scope scope = scope_for_callees(record_filter, stack);
+	*passage = (struct passage){ has_caller_filter(record_filter) ? UINT64_MAX : scope.min_time,
+		                     scope.levels_left, scope.min_size };
+	return scope.region == REGION_INSIDE && passage->levels &&
 	       (passage->min_time || stack->written_frames == stack->filter_frames.count);
 }
 
@@ -277,7 +286,7 @@ void record_filter_adopt(struct record_filter *record_filter, struct stack *stac
                          bool are_written)
 {
 	for (const struct open_call *call = first; call < end; call++) {
-		struct filter_frame filter_frame = { ARRAY_LAST(&stack->filter_frames).scope, *call,
+		struct filter_frame filter_frame = { scope_for_callees(record_filter, stack), *call,
 			                             (uint32_t)stack->held_values.size,
 			                             stack->held_instants.size,
 			                             are_written ? FILTER_WRITTEN : FILTER_HELD };

@@ -7,6 +7,7 @@ enum {
 void consumer_shared_free(struct consumer_shared *shared)
 {
 	pseudo_functions_free(&shared->functions);
+	free(shared->names.entries);
 	drop_fork_snapshots(&shared->forks);
 	free(shared->forks.items);
 	free(shared->toggles.items);

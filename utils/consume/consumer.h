@@ -6,6 +6,7 @@
 #pragma once
 
 #include "consume/forks.h"
+#include "consume/known_names.h"
 #include "consume/pseudo.h"
 #include "kernel/kernel.h"
 #include "plan/image.h"
@@ -26,6 +27,7 @@ struct consumer_shared {
 	_Atomic uint32_t kernel_functions[KERNEL_TRACEPOINT]; /* by kind of kernel event */
 	_Atomic uint32_t system_calls[MAX_SYSTEM_CALLS + 1];  /* their functions, by number */
 	_Atomic size_t mark_names;
+	struct known_names names;
 	fork_snapshots forks;
 	switch_list toggles;
 	bool was_off; /* tracing, before the first of `toggles` */

@@ -123,13 +123,12 @@ static void skip_scribble(struct drain *drain)
 static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 {
 	struct consumer *consumer = drain->consumer;
-	struct run run = { .clock = *consumer->shared->clock,
-		           .until = MIN(until, latest),
-		           .function_count = (uint32_t)consumer->shared->planner->functions.count };
+	struct run run = { .clock = *consumer->shared->clock, .until = MIN(until, latest) };
 
 	while (consumer->tail < drain->head) {
 		uint64_t end = MIN(drain->head, (consumer->tail | (PUBLISH_EVERY - 1)) + 1);
 
+		run.function_count = (uint32_t)consumer->shared->planner->functions.count;
 		run.next = drain->events + (consumer->tail & drain->mask);
 		run.end = run.next + (end - consumer->tail);
 
@@ -166,7 +165,7 @@ static bool is_entry_next(const struct drain *drain)
 {
 	uint32_t tag = tag_at(drain->events + (drain->consumer->tail & drain->mask));
 
-	return (tag & TAG_KIND_MASK) == TAG_ENTRY || tag_id(tag) >= NOTE_ZONE_BEGIN;
+	return (tag & TAG_KIND_MASK) == TAG_ENTRY || tag_id(tag) > NOTE_SNAPSHOT;
 }
 
 /* Only the event after a kernel event shows whether it was the program's, so the last ones stay. */

@@ -5,6 +5,8 @@
  */
 #include "consume/fast_path.h"
 
+#include "consume/fast_zones.h"
+
 enum {
 	PREFETCH_DISTANCE = 2048
 };
@@ -15,6 +17,7 @@ enum duty {
 	WRITES = 1 << 0, /* or else it drops calls that are too short */
 	TAKES_VALUES = 1 << 1,
 	FILTERS = 1 << 2,
+	TAKES_ZONES = 1 << 3, /* and so goes on where no call is open */
 };
 
 /* Whether it is an entry with a frame of its own. */
@@ -109,7 +112,20 @@ struct setting {
 	const uint8_t *ring_end;
 	uint32_t id_range; /* as it stands in a tag */
 	bool has_fibers;
+	struct zone_setting zones;
 };
+
+/* Its frame has been filled in. */
+ALWAYS_INLINE void begin_call(struct progress *now, const struct setting *in, uint32_t id,
+                              uint64_t time, bool has_values)
+{
+	if (in->duty & WRITES)
+		burst_op(&now->burst, entry_code(id, has_values), time - now->time);
+	now->call->children = now->call->function = now->call->flags = 0;
+	now->call++->origin = time;
+	now->top++;
+	now->time = time;
+}
 
 ALWAYS_INLINE bool take_entry(struct progress *now, const struct setting *in, uint32_t tag,
                               uint64_t time, bool has_values)
@@ -123,12 +139,7 @@ ALWAYS_INLINE bool take_entry(struct progress *now, const struct setting *in, ui
 	             (has_values && !take_values(in->drain, &now->burst, &after, in->ring_end,
 	                                         in->functions, id, true))))
 		return false;
-	if (in->duty & WRITES)
-		burst_op(&now->burst, entry_code(id, has_values), time - now->time);
-	now->call->children = now->call->function = now->call->flags = 0;
-	now->call++->origin = time;
-	now->top++;
-	now->time = time;
+	begin_call(now, in, id, time, has_values);
 	now->next = after;
 	return true;
 }
@@ -149,7 +160,8 @@ ALWAYS_INLINE void end_call(struct progress *now, const struct setting *in, uint
 	now->call--;
 	if (in->duty & WRITES) {
 		burst_op(&now->burst, has_values ? OP_EXIT_WITH_VALUES : OP_EXIT, time - now->time);
-		now->call[-1].children += time - now->call->origin;
+		if (!(in->duty & TAKES_ZONES) || now->call != in->zones.stack->calls.calls.items)
+			now->call[-1].children += time - now->call->origin;
 	}
 	now->time = time;
 }
@@ -184,6 +196,32 @@ ALWAYS_INLINE bool take_exit(struct progress *now, const struct setting *in, uin
 	return true;
 }
 
+ALWAYS_INLINE bool take_zone_event(struct progress *now, const struct setting *in, uint32_t tag,
+                                   uint64_t time)
+{
+	const uint8_t *after = now->next + RING_EVENT_SIZE;
+
+	if (is_zone_end(tag)) {
+		if (UNLIKELY(!ends_top_zone(&in->zones, now->top, sp_at(now->next), tag) ||
+		             !can_end(now, in, 1, time)))
+			return false;
+		end_call(now, in, time, false);
+	} else {
+		if (UNLIKELY(now->top == in->last))
+			return false;
+		after = prepare_zone_frame(&in->zones, now->top, now->next, tag, in->ring_end);
+
+		uint32_t id = tag_id(now->top[1].tag);
+		if (UNLIKELY(!after || (id - 1) << TAG_ID_SHIFT >= in->id_range ||
+		             ((in->duty & FILTERS) &&
+		              !passes(&in->passage, &in->functions[id].rule))))
+			return false;
+		begin_call(now, in, id, time, false);
+	}
+	now->next = after;
+	return true;
+}
+
 ALWAYS_INLINE bool take_event(struct progress *now, const struct setting *in, uint64_t time)
 {
 	uint32_t tag = tag_at(now->next);
@@ -192,6 +230,8 @@ ALWAYS_INLINE bool take_event(struct progress *now, const struct setting *in, ui
 	time = (int64_t)time < (int64_t)earliest ? earliest : time;
 	if (UNLIKELY((in->duty & WRITES) && time - now->time >= LONG_TIME))
 		return false;
+	if ((in->duty & TAKES_ZONES) && (tag & TAG_NOTE))
+		return take_zone_event(now, in, tag, time);
 	if ((in->duty & TAKES_VALUES) && (tag & TAG_VALUES))
 		return tag & TAG_KIND_MASK ? take_exit(now, in, tag ^ TAG_VALUES, time, true)
 		                           : take_entry(now, in, tag, time, true);
@@ -211,11 +251,12 @@ ALWAYS_INLINE bool take_run(struct drain *drain, struct run *run, struct passage
 		drain,
 		nest->record_filter.planner->functions.items,
 		passage,
-		.floor = duty & FILTERS ? stack->top : stack->frames + 1,
+		.floor = duty & FILTERS ? stack->top : stack->frames + !(duty & TAKES_ZONES),
 		.last = stack->top + MIN((size_t)(stack->last - stack->top), passage.levels),
 		.ring_end = run->end,
 		.has_fibers = nest->space->has_fibers,
 		.id_range = (run->function_count - 1) << TAG_ID_SHIFT,
+		.zones = zone_setting_of(drain->consumer),
 	};
 	struct progress now = { run->next, run->end, nest->time - paused, stack->top,
 		                .call = stack->calls.calls.items + stack->calls.calls.count };
@@ -253,11 +294,20 @@ ALWAYS_INLINE bool take_run(struct drain *drain, struct run *run, struct passage
 	return has_moved && now.next >= now.end;
 }
 
-#define DEFINE_LOOP(name, duty)                                                                    \
+#define DEFINE_VARIANT(name, duty)                                                                 \
 	static __attribute__((noinline)) bool name(struct drain *drain, struct run *run,           \
 	                                           struct passage passage)                         \
 	{                                                                                          \
 		return take_run(drain, run, passage, duty);                                        \
+	}
+
+#define DEFINE_LOOP(name, duty)                                                                    \
+	DEFINE_VARIANT(name##_alone, duty)                                                         \
+	DEFINE_VARIANT(name##_and_zones, (duty) | TAKES_ZONES)                                     \
+	static bool name(struct drain *drain, struct run *run, struct passage passage)             \
+	{                                                                                          \
+		return drain->consumer->nest.stack->zones ? name##_and_zones(drain, run, passage)  \
+		                                          : name##_alone(drain, run, passage);     \
 	}
 
 DEFINE_LOOP(write_calls, WRITES)
@@ -272,7 +322,7 @@ static bool take_one_run(struct drain *drain, struct run *run)
 	struct passage passage = { .levels = UNLIMITED_DEPTH };
 	size_t open_count = stack->calls.calls.count;
 
-	if (!stack_depth(stack) ||
+	if (!(stack_depth(stack) || stack->zones) ||
 	    !(nest->record_filter.is_filtered
 	              ? record_filter_find_passage(&nest->record_filter, stack, &passage)
 	              : open_count == stack_depth(stack)) ||
@@ -281,7 +331,7 @@ static bool take_one_run(struct drain *drain, struct run *run)
 		return false;
 	if (passage.min_time)
 		return drop_short_calls(drain, run, passage);
-	if (!open_count || nest->record_filter.writer.time != nest->time)
+	if (!(open_count || stack->zones) || nest->record_filter.writer.time != nest->time)
 		return false;
 	if (nest->record_filter.is_filtered)
 		return write_filtered_calls(drain, run, passage);

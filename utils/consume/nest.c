@@ -7,12 +7,6 @@
 #include "consume/stack_lookup.h"
 
 enum {
-	ZONE_KEY,
-	ZONE_SP, /* where it really began */
-	ZONE_SITE,
-};
-
-enum {
 	MAX_NESTED_ZONES = UINT16_MAX - MAX_CHAIN_LENGTH
 };
 
@@ -82,13 +76,16 @@ static bool push_frame(struct nest *nest, uint64_t sp, uint32_t tag)
 	struct stack *stack = nest->stack;
 	uint16_t chain = stack->top->sp == sp ? stack->top->chain + 1 : 0;
 
-	if (stack->top == stack->last && !stack_grow(stack)) {
+	if ((stack->top == stack->last && !stack_grow(stack)) ||
+	    (is_zone(tag) && !stack_allow_zones(stack))) {
 		nest->record_filter.writer.trace->error = ENOMEM;
 		return false;
 	}
 	if (stack_depth(stack) && sp > stack->top->sp)
 		stack->unordered_from = stack_depth(stack) + 1;
 	*++stack->top = (struct frame){ .sp = sp, .tag = tag, .chain = chain };
+	if (is_zone(tag))
+		stack->zones[stack_depth(stack)] = (struct zone_start){ .sp = INHERITED_ZONE };
 	return true;
 }
 
@@ -200,26 +197,11 @@ void nest_arrive(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time)
 	close_frames(nest, find_stack(nest, sp, arrival_of(tag), time), CALL_UNWOUND, time);
 }
 
-/* The depth at which the same TRACERY_ZONE is still open, though this is no recursion. Or 0. */
-static size_t find_left_zone(const struct stack *stack, struct zone_start start)
-{
-	for (size_t depth = stack_depth(stack); start.key && is_zone(stack->frames[depth].tag);
-	     depth--) {
-		const struct frame_extra *extra = stack_extra(stack, depth);
-
-		if (!extra || !extra->words[ZONE_KEY] || extra->words[ZONE_SP] > start.sp)
-			break;
-		if (extra->words[ZONE_SITE] == start.site)
-			return depth;
-	}
-	return 0;
-}
-
 bool nest_settle_left_zone(struct nest *nest, struct zone_start start, uint64_t time)
 {
-	size_t depth = find_left_zone(nest->stack, start);
+	size_t depth = find_left_zone(nest->stack, stack_depth(nest->stack), start);
 
-	if (depth && stack_extra(nest->stack, depth)->words[ZONE_KEY] != start.key)
+	if (depth && nest->stack->zones[depth].key != start.key)
 		return false;
 	if (depth)
 		close_frames(nest, depth - 1, CALL_UNWOUND, time);
@@ -239,13 +221,7 @@ void nest_begin_zone(struct nest *nest, struct zone_start start, uint32_t tag, u
 	if (!push_frame(nest, host, tag | TAG_ZONE | TAG_SHARES_FRAME))
 		return;
 	record_filter_enter(&nest->record_filter, stack, tag, nest->time, NULL);
-
-	struct frame_extra *extra = stack_add_extra(stack);
-	if (extra) {
-		extra->words[ZONE_KEY] = start.key;
-		extra->words[ZONE_SP] = start.sp;
-		extra->words[ZONE_SITE] = start.site;
-	}
+	stack->zones[stack_depth(stack)] = start;
 }
 
 bool nest_end_zone(struct nest *nest, uint64_t key, uint64_t time)
@@ -253,9 +229,7 @@ bool nest_end_zone(struct nest *nest, uint64_t key, uint64_t time)
 	struct stack *stack = nest->stack;
 
 	for (size_t depth = stack_depth(stack); is_zone(stack->frames[depth].tag); depth--) {
-		const struct frame_extra *extra = stack_extra(stack, depth);
-
-		if (!extra || extra->words[ZONE_KEY] == key) {
+		if (stack->zones[depth].key == key || stack->zones[depth].sp == INHERITED_ZONE) {
 			close_frames(nest, depth, CALL_UNWOUND, time);
 			close_frames(nest, depth - 1, 0, time);
 			return true;
@@ -268,10 +242,8 @@ bool nest_end_zone(struct nest *nest, uint64_t key, uint64_t time)
 static void leave_zones(struct nest *nest, uint64_t sp)
 {
 	struct stack *stack = nest->stack;
-	const struct frame_extra *extra;
 
-	while (is_zone(stack->top->tag) && (extra = stack_extra(stack, stack_depth(stack))) &&
-	       extra->words[ZONE_SP] < sp)
+	while (is_zone(stack->top->tag) && stack->zones[stack_depth(stack)].sp < sp)
 		pop_frame(nest, CALL_UNWOUND, NULL);
 }
 

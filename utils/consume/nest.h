@@ -93,10 +93,23 @@ static inline bool is_zone(uint32_t tag)
 	return (tag & TAG_ZONE) == TAG_ZONE;
 }
 
-struct zone_start {
-	uint64_t key; /* 0 for tracery_begin() */
-	uint64_t sp, site;
-};
+/*
+ * The depth at which the same TRACERY_ZONE is still open among the zones that end at `depth`,
+ * though this is no recursion. Or 0.
+ */
+static inline size_t find_left_zone(const struct stack *stack, size_t depth,
+                                    struct zone_start start)
+{
+	for (; start.key && is_zone(stack->frames[depth].tag); depth--) {
+		const struct zone_start *open = &stack->zones[depth];
+
+		if (!open->key || open->sp > start.sp)
+			break;
+		if (open->site == start.site)
+			return depth;
+	}
+	return 0;
+}
 
 void nest_begin_zone(struct nest *nest, struct zone_start start, uint32_t tag, uint64_t time);
 

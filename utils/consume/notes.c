@@ -39,41 +39,73 @@ static void begin_zone(struct consumer *consumer, struct zone_start start, uint3
 static void end_zone(struct consumer *consumer, uint64_t key, uint64_t time)
 {
 	struct consumer_shared *shared = consumer->shared;
-	bool must_be_open =
-		key > (shared->is_attached ? UINT32_MAX : 0) && !shared->diagnostics->dropped_count;
+	bool must_be_open = key >= (shared->is_attached ? FIRST_SERIAL_KEY : 1) &&
+	                    !shared->diagnostics->dropped_count;
 
 	if (!nest_end_zone(&consumer->nest, key, time) && must_be_open)
 		raise_flag(&shared->news.has_tangled_zones);
 }
 
-static bool take_mark(struct consumer *consumer, struct ring_message *note)
+/* `sent` has the start of a union sent_name, or all of it. False if the name makes no sense. */
+static bool learn_name(struct consumer_shared *shared, struct bytes sent, struct known_name *name)
 {
-	struct consumer_shared *shared = consumer->shared;
-	uint64_t value = bytes_fixed(&note->words, sizeof(value));
-	uint64_t site = bytes_fixed(&note->words, sizeof(site));
-	char name[MAX_MARK_NAME_LENGTH + 1] = "";
-	enum ring_note kind = tag_id(note->tag);
-	uint8_t number[MAX_VARINT_SIZE];
+	static const uint32_t flags[NAME_KINDS] = {
+		[NAME_OF_ZONE] = TRACE_ZONE,
+		[NAME_OF_MARK] = TRACE_MARK,
+		[NAME_OF_COUNTER] = TRACE_COUNTER,
+	};
+	union sent_name copy = { .words = { 0 } };
 
-	if (note->words.failed)
+	if (bytes_left(&sent) <= offsetof(union sent_name, text))
 		return false;
-	memcpy(name, note->words.next, MIN(bytes_left(&note->words), MAX_MARK_NAME_LENGTH));
-	nest_arrive(&consumer->nest, note->sp, note->tag, note->time);
-	if (kind == NOTE_ZONE_END) {
-		end_zone(consumer, value, note->time);
-		return true;
-	}
+	memcpy(&copy, sent.next, MIN(bytes_left(&sent), sizeof(copy)));
+	copy.text[MAX_NAME_LENGTH] = '\0';
+	if (copy.kind >= NAME_KINDS)
+		return false;
+	*name = make_known_name(&copy, mark_function(shared, copy.text, flags[copy.kind]));
+	return true;
+}
 
-	uint32_t tag = tag_for(note, mark_function(shared, name,
-	                                           kind == NOTE_ZONE_BEGIN ? TRACE_ZONE
-	                                           : kind == NOTE_MARK     ? TRACE_MARK
-	                                                                   : TRACE_COUNTER));
-	if (kind != NOTE_ZONE_BEGIN)
+/* A name with id 0 is in the rest of the message. */
+static bool find_name(struct consumer_shared *shared, uint32_t id, struct bytes rest,
+                      struct known_name *name)
+{
+	if (!id)
+		return learn_name(shared, rest, name);
+	if (id >= NAME_ID_LIMIT)
+		return false;
+	*name = recall_name(&shared->names, id);
+	if (function_named(*name))
+		return true;
+	if (!learn_name(shared,
+	                bytes_of(shared->names.table->words + name_position(id),
+	                         sizeof(union sent_name)),
+	                name))
+		return false;
+	remember_name(&shared->names, id, *name);
+	return true;
+}
+
+static bool take_named(struct consumer *consumer, struct ring_message *note)
+{
+	uint64_t value = bytes_left(&note->words) ? bytes_fixed(&note->words, sizeof(value)) : 0;
+	uint8_t number[MAX_VARINT_SIZE];
+	struct known_name name;
+
+	if (!find_name(consumer->shared, tag_id(note->tag) - NOTE_NAMED, note->words, &name))
+		return false;
+	nest_arrive(&consumer->nest, note->sp, note->tag, note->time);
+
+	uint32_t tag = tag_for(note, function_named(name));
+	if (kind_named(name) != NAME_OF_ZONE)
 		put_instant(&consumer->nest, tag, note->time,
-		            kind == NOTE_COUNTER ? number_value(number, (int64_t)value)
-		                                 : (struct bytes){ 0 });
+		            kind_named(name) == NAME_OF_COUNTER
+		                    ? number_value(number, (int64_t)value)
+		                    : (struct bytes){ 0 });
 	else if (tag_id(tag))
-		begin_zone(consumer, (struct zone_start){ value, note->sp, site }, tag, note->time);
+		begin_zone(consumer,
+		           (struct zone_start){ value ? value : name.key, note->sp, name.site },
+		           tag, note->time);
 	return true;
 }
 
@@ -101,6 +133,13 @@ static bool take_change(struct consumer *consumer, struct ring_message *note)
 
 bool take_message(struct consumer *consumer, struct ring_message *note)
 {
+	if (tag_id(note->tag) >= NOTE_ZONE_END) {
+		nest_arrive(&consumer->nest, note->sp, note->tag, note->time);
+		end_zone(consumer, tag_id(note->tag) - NOTE_ZONE_END, note->time);
+		return true;
+	}
+	if (tag_id(note->tag) >= NOTE_NAMED)
+		return take_named(consumer, note);
 	switch (tag_id(note->tag)) {
 	case NOTE_TOGGLED:
 		note_toggle(consumer->shared, note->sp == TOGGLE_OFF, note->time);
@@ -108,11 +147,6 @@ bool take_message(struct consumer *consumer, struct ring_message *note)
 	case NOTE_SNAPSHOT:
 		consumer->shared->news.wants_snapshot = true;
 		return true;
-	case NOTE_ZONE_BEGIN:
-	case NOTE_ZONE_END:
-	case NOTE_MARK:
-	case NOTE_COUNTER:
-		return take_mark(consumer, note);
 	case NOTE_CPU:
 	case NOTE_VARIABLE:
 		return take_change(consumer, note);

@@ -26,6 +26,7 @@ void stack_free(struct stack *stack)
 	if (!stack)
 		return;
 	free(stack->frames);
+	free(stack->zones);
 	free(stack->calls.calls.items);
 	free(stack->filter_frames.items);
 	buffer_free(&stack->held_values);
@@ -34,11 +35,33 @@ void stack_free(struct stack *stack)
 	free(stack);
 }
 
+static size_t frame_capacity(const struct stack *stack)
+{
+	return (size_t)(stack->last - stack->frames) + 2;
+}
+
+static bool resize_zones(struct stack *stack, size_t count)
+{
+	struct zone_start *zones = realloc(stack->zones, count * sizeof(*zones));
+
+	if (zones)
+		stack->zones = zones;
+	return zones;
+}
+
+bool stack_allow_zones(struct stack *stack)
+{
+	return stack->zones || resize_zones(stack, frame_capacity(stack));
+}
+
 bool stack_grow(struct stack *stack)
 {
-	size_t depth = stack_depth(stack), count = (size_t)(stack->last - stack->frames) + 2;
-	struct frame *frames = count < MAX_DEPTH ? calloc(2 * count, sizeof(*frames)) : NULL;
+	size_t depth = stack_depth(stack), count = frame_capacity(stack);
 
+	if (count >= MAX_DEPTH || (stack->zones && !resize_zones(stack, 2 * count)))
+		return false;
+
+	struct frame *frames = calloc(2 * count, sizeof(*frames));
 	if (!frames)
 		return false;
 	memcpy(frames, stack->frames, count * sizeof(*frames));

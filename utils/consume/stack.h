@@ -33,7 +33,16 @@ struct filter_frame {
 	uint8_t state;
 };
 
-/* What only a few frames need: the counters that were read on entry, or a zone's place. */
+/* What a zone has besides its frame, which shares the stack pointer of the function around it. */
+struct zone_start {
+	uint64_t key; /* 0 for tracery_begin() */
+	uint64_t sp;  /* where it really began, or INHERITED_ZONE */
+	uint64_t site;
+};
+
+#define INHERITED_ZONE UINT64_MAX /* from before a fork, so its key is not known */
+
+/* What only a few frames need: the counters that were read on entry. */
 struct frame_extra {
 	size_t depth;
 	uint64_t words[COUNTER_WORDS];
@@ -51,8 +60,9 @@ struct stack {
 	 * where the last callee was.
 	 */
 	struct frame *frames, *top, *last;
-	size_t unordered_from;   /* a signal handler's frames may lie above the ones before them */
-	struct call_stack calls; /* those in the trace */
+	struct zone_start *zones; /* by depth, as `frames`. NULL until the stack has had a zone */
+	size_t unordered_from;    /* a signal handler's frames may lie above the ones before them */
+	struct call_stack calls;  /* those in the trace */
 
 	ARRAY(struct filter_frame) filter_frames;
 	size_t written_frames;
@@ -83,6 +93,9 @@ static inline size_t stack_depth(const struct stack *stack)
 {
 	return (size_t)(stack->top - stack->frames);
 }
+
+/* Allocates `zones` if need be. False when memory runs out. */
+bool stack_allow_zones(struct stack *stack);
 
 /* For the top frame, zeroed. NULL when memory runs out. */
 struct frame_extra *stack_add_extra(struct stack *stack);

@@ -1,6 +1,7 @@
 /*
- * The memory that the recorder shares with every traced process: a header, then one ring per live
- * thread. It is a sparse System V segment, which needs no descriptor and no room in /dev/shm.
+ * The memory that the recorder shares with every traced process: a header, the table of names,
+ * then one ring per live thread.
+ * It is a sparse System V segment, which needs no descriptor and no room in /dev/shm.
  * A buggy program can scribble on any of it, so both sides keep private copies of what they rely
  * on.
  */
@@ -9,6 +10,7 @@
 #include <stdint.h>
 
 #include "protocol/event.h"
+#include "protocol/name_table.h"
 #include "protocol/rule.h"
 
 /* "SEGMENT:SEAL", in hex. */
@@ -18,7 +20,7 @@
 #define ARENA_FILE_NAME "tracery"
 
 enum {
-	ARENA_VERSION = 4,
+	ARENA_VERSION = 5,
 	ARENA_HEADER_SIZE = 64 << 10,
 	MAX_RINGS = 16384,
 	LARGE_RINGS = 8, /* later rings are a sixteenth of the size, to bound memory */
@@ -246,6 +248,7 @@ static inline uint64_t ring_offset(const struct arena_settings *settings, uint32
 {
 	uint64_t large = index < LARGE_RINGS ? index : LARGE_RINGS;
 
-	return ARENA_HEADER_SIZE + large * (RING_HEADER_SIZE + ring_capacity(settings, 0)) +
+	return ARENA_HEADER_SIZE + NAME_TABLE_SIZE +
+	       large * (RING_HEADER_SIZE + ring_capacity(settings, 0)) +
 	       (index - large) * (RING_HEADER_SIZE + ring_capacity(settings, LARGE_RINGS));
 }

@@ -58,19 +58,23 @@ enum ring_note {
 	/* From here on they are for utils/consume/notes.c. */
 	NOTE_TOGGLED, /* tracing, by the enum toggle in `sp` */
 	NOTE_SNAPSHOT,
-	NOTE_ZONE_BEGIN, /* notes from tracery.h have a value, their site and a name */
-	NOTE_ZONE_END,
-	NOTE_MARK,
-	NOTE_COUNTER,
 	NOTE_CPU, /* a watch has the variable's number, and the new value */
 	NOTE_VARIABLE,
 	NOTE_FIRST_SAMPLE, /* just after an entry, with COUNTER_WORDS */
 	NOTE_LAST_SAMPLE,  /* just before the exit at `sp` */
 	NOTE_PROBE,        /* with the probe's number, and its arguments as captured */
+
+	/*
+	 * Plus the id of a name: a zone begins, or there is a mark or a counter. A word may follow,
+	 * with the counter's value or the zone's key. With id 0, a union sent_name follows that.
+	 */
+	NOTE_NAMED = 1 << 19,
+	NOTE_ZONE_END = 1 << 20, /* plus its key */
 };
 
 enum {
-	MAX_MARK_NAME_LENGTH = 255,
+	FIRST_SERIAL_KEY = 1 << 19, /* lower keys of zones are lines of the source */
+	ZONE_KEY_LIMIT = 1 << 20,
 	COUNTER_WORDS = 16,
 };
 

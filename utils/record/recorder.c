@@ -277,6 +277,8 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
 	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)
 		return -1;
+	if (!known_names_init(&recorder->consumers.names, arena_names(&recorder->arena)))
+		return fail(recorder->error, "out of memory");
 	recorder->consumers.finish_ticks = &recorder->arena.header->finish_ticks;
 	recorder->arena.header->models[0] =
 		(struct counter_model){ recorder->clock.anchor.ticks, recorder->clock.anchor.time,

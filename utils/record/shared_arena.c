@@ -188,6 +188,11 @@ bool arena_is_intact(const struct shared_arena *arena)
 	       (arena->settings.filters_on_entry || header->repatch_state || !header->finish_ticks);
 }
 
+const struct name_table *arena_names(const struct shared_arena *arena)
+{
+	return (const struct name_table *)((const char *)arena->header + ARENA_HEADER_SIZE);
+}
+
 struct ring *arena_ring(const struct shared_arena *arena, uint32_t index)
 {
 	return (struct ring *)((char *)arena->header + ring_offset(&arena->settings, index));

@@ -33,6 +33,7 @@ void arena_close(struct shared_arena *arena);
 bool arena_is_in_use(const struct shared_arena *arena);
 bool arena_is_intact(const struct shared_arena *arena);
 
+const struct name_table *arena_names(const struct shared_arena *arena);
 struct ring *arena_ring(const struct shared_arena *arena, uint32_t index);
 
 /* Makes the ring of a dead thread, which had written so many bytes, free for another. */
