@@ -16,10 +16,11 @@ static int check_options(const struct options *options, struct error *error)
 /* The likeliest mistake would let every regression pass. */
 static void check_order(const struct trace *base, const struct trace *other)
 {
-	bool is_predecessor = starts_with(other->path, base->path) &&
-	                      starts_with(other->path + strlen(base->path), ".old");
+	bool is_predecessor = starts_with(trace_path(other), trace_path(base)) &&
+	                      starts_with(trace_path(other) + strlen(trace_path(base)), ".old");
 
-	if (is_predecessor || (other->run.date && other->run.date < base->run.date))
+	if (is_predecessor ||
+	    (trace_run(other)->date && trace_run(other)->date < trace_run(base)->date))
 		tell("--fail-over looks for growth from the trace of -d to that of --diff, "
 		     "which here is the older; you may want to swap them");
 }
@@ -29,7 +30,7 @@ static void check_switches(const struct trace *base, const struct trace *other)
 	if (has_context_switches(base) != has_context_switches(other))
 		tell_formatted("%s has no context switches, so its waits count as self time; add "
 		               "--no-sched to compare like with like",
-		               (has_context_switches(base) ? other : base)->path);
+		               trace_path(has_context_switches(base) ? other : base));
 }
 
 int read_and_compare(const struct options *options, pair_printer show, struct error *error)

@@ -24,7 +24,7 @@ bool is_crash(int wait_status)
 static bool tell_of_thread(struct view *view, const struct trace_task *task)
 {
 	uint32_t end = (uint32_t)task->chunks.count;
-	struct chunk_range span = { (uint32_t)(task - view->trace->tasks.items),
+	struct chunk_range span = { (uint32_t)(task - trace_tasks(view_trace(view))->items),
 		                    end - MIN(end, LAST_CHUNKS), end };
 	struct cursor *cursor = end ? cursor_open(view, &span, 1) : NULL;
 	size_t count = 0;
@@ -38,9 +38,8 @@ static bool tell_of_thread(struct view *view, const struct trace_task *task)
 				tell_formatted("thread %d (%s) was in:", task->record.tid,
 				               task->record.name);
 			tell_formatted("  [%u] %s", event->depth,
-			               count <= MAX_CALLS
-			                       ? name_of(&view->names, event->function)->text
-			                       : "... (replay shows all)");
+			               count <= MAX_CALLS ? view_name(view, event->function)
+			                                  : "... (replay shows all)");
 			count = event->depth == 0 ? MAX_CALLS + 1 : count;
 		}
 	}
@@ -61,7 +60,7 @@ static void tell_of_threads(struct view *view, pid_t pid)
 	ARRAY(const struct trace_task *) threads = { 0 };
 	size_t shown = 0;
 
-	FOR_EACH(task, &view->trace->tasks) {
+	FOR_EACH(task, trace_tasks(view_trace(view))) {
 		if (task->record.pid == pid && (task->record.flags & TASK_STARTS_IMAGE))
 			threads.count = 0;
 		if (task->record.pid == pid && !ARRAY_PUSH(&threads, task))

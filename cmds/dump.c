@@ -31,11 +31,11 @@ static int write_to_screen(const struct dump_format *format, struct view *view,
 /* Leaves in the audience only those who can read this trace. */
 static void narrow_to_readers(struct audience *audience, const struct trace *trace)
 {
-	AUTO_CLOSE int directory = open(trace->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int directory = open(trace_path(trace), O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct stat folder, facts;
 
 	if (fstat(directory, &folder) < 0 ||
-	    fstatat(directory, trace->source->info_file, &facts, 0) < 0) {
+	    fstatat(directory, trace_storage(trace).format->info_file, &facts, 0) < 0) {
 		audience->mode = 0;
 		return;
 	}
@@ -54,7 +54,7 @@ static bool is_file_of(const struct view *view, const struct path_end *end)
 	struct stat status;
 
 	if (view && end->exists)
-		FOR_EACH(file, &view->trace->files)
+		FOR_EACH(file, trace_storage(view_trace(view)).files)
 			if (fstat(file->descriptor, &status) == 0 &&
 			    is_same_inode(&status, &end->status))
 				return true;
@@ -67,9 +67,9 @@ static int write_to_file(const struct dump_format *format, struct view *view,
 	struct audience audience = { DEFFILEMODE, (gid_t)-1 };
 	struct draft_file draft;
 
-	narrow_to_readers(&audience, view->trace);
+	narrow_to_readers(&audience, view_trace(view));
 	if (settings->other)
-		narrow_to_readers(&audience, settings->other->trace);
+		narrow_to_readers(&audience, view_trace(settings->other));
 
 	int status = draft_file_open(&draft, settings->path, audience, error);
 	struct output output = { .descriptor = draft.descriptor,

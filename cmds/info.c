@@ -13,10 +13,10 @@ static int show_info(struct printer *printer, struct view *view, const struct op
 	else if (options->shows_symbols)
 		print_symbols(printer, view);
 	else if (options->by_task)
-		print_task_info(printer, view->trace);
+		print_task_info(printer, view_trace(view));
 	else
-		print_info(printer, view->trace);
-	trace_verify(view->trace);
+		print_info(printer, view_trace(view));
+	trace_verify(view_trace(view));
 	return 0;
 }
 

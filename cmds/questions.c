@@ -69,9 +69,9 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 		words[word_count++] = "-d";
 		words[word_count++] = options->directory;
 	}
-	if (view->trace->symbol_directory) {
+	if (trace_storage(view_trace(view)).symbol_directory) {
 		words[word_count++] = "--with-syms";
-		words[word_count++] = view->trace->symbol_directory;
+		words[word_count++] = trace_storage(view_trace(view)).symbol_directory;
 	}
 	if (options->shows_outer_events)
 		words[word_count++] = "--event-full";
@@ -81,7 +81,7 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 		words[word_count] =
 			options->demangling == DEMANGLE_FULL ? "--demangle=full" : "--demangle=no";
 
-	bool knows_cpu_time = off_cpu_load(view->trace, &unknown_cpu_time) == 0;
+	bool knows_cpu_time = off_cpu_load(view_trace(view), &unknown_cpu_time) == 0;
 	int status =
 		find_slowest(view, function, options->slowest_count, knows_cpu_time, &calls, error);
 	if (status == 0) {
@@ -111,7 +111,7 @@ int show_histogram(struct printer *printer, struct view *view, const struct opti
 	    !(function = function_named(view, options->histogram_function, error)) ||
 	    measure_distribution(view, function, &distribution, error) < 0)
 		return -1;
-	print_histogram(printer, name_of(&view->names, function)->text, &distribution,
+	print_histogram(printer, view_name(view, function), &distribution,
 	                listing_format_of(options));
 	return 0;
 }
@@ -122,11 +122,10 @@ static void tell_what_is_missing(const struct view *view, const struct contentio
 	bool has_callers = false;
 
 	FOR_EACH(step, &contention->paths.steps)
-		has_callers |=
-			step->function && !step->site &&
-			view->trace->functions.items[step->function].kind != KIND_LIBRARY_CALL;
+		has_callers |= step->function && !step->site &&
+		               view_function(view, step->function)->kind != KIND_LIBRARY_CALL;
 	buffer_printf(&note, "no thread waited for a mutex%s; locks taken: ",
-	              view->needs_call_filter ? " in the calls that the filters leave" : "");
+	              view_traits(view).is_filtered ? " in the calls that the filters leave" : "");
 	put_grouped(&note, contention->lock_count);
 	if (!contention->mutexes.count)
 		tell(buffer_text(&note));

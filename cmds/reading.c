@@ -21,7 +21,9 @@ const char *trace_directory(const struct options *options)
 
 static uint64_t time_of(const struct range_end *end, const struct trace *trace)
 {
-	return !end->is_given ? 0 : MAX(end->time + (end->is_relative ? trace->first_time : 0), 1);
+	return !end->is_given
+	               ? 0
+	               : MAX(end->time + (end->is_relative ? trace_times(trace).first : 0), 1);
 }
 
 static void tell_of_unmatched(const struct reading *reading, const struct trigger *trigger)
@@ -40,12 +42,12 @@ static int check_threads(const struct trace *trace, const struct options *option
 	FOR_EACH(tid, &options->tids) {
 		bool is_known = false;
 
-		FOR_EACH(task, &trace->tasks)
+		FOR_EACH(task, trace_tasks(trace))
 			is_known |= task->record.tid == *tid;
 		if (!is_known)
 			return fail(error,
 			            "--tid: %s has no thread %d; 'tracery info --task' lists them",
-			            trace->path, *tid);
+			            trace_path(trace), *tid);
 	}
 	return 0;
 }
@@ -143,7 +145,7 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 	if (open_view(reading, options, use, options->tids.count, error) < 0)
 		return -1;
 	if (use == AFTER_RECORDING) {
-		reading->trace->warnings.count = 0; /* the recorder has just given them */
+		trace_forget_warnings(reading->trace);
 		return 0;
 	}
 	FOR_EACH(trigger, &reading->filter.triggers)

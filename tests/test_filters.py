@@ -199,6 +199,7 @@ def test_backtrace_and_color(tr, kitchen):
     rows = tr("replay", "-f", "duration", "-T", "plate@backtrace,color=blue", "--color=yes").stdout
     assert re.search(
         r"backtrace \| \S*/\* \[ 0\] main \*/.*\n.*\[ 1\] serve .*\n.*\033\[94mplate\033\[0m\(\)", rows)
+    assert re.search(r"\| +serve\(\)", rows)
     assert "/* [ 1] serve */" in tr("live", "-T", "plate@backtrace", kitchen).stdout
 
 

@@ -1,6 +1,7 @@
 """Includes and calls run one way, from the commands down to the base."""
 
 import re
+from functools import cache
 from graphlib import TopologicalSorter
 
 import pytest
@@ -40,12 +41,15 @@ def layer_of(path):
     return parts[1] if parts[0] == "utils" else parts[0]
 
 
+@cache
 def included_by(path):
+    headers = []
     for opening, name in re.findall(r'^\s*#\s*include\s*([<"])(.*?)[>"]', path.read_text(), re.MULTILINE):
         folders = [path.parent] * (opening == '"') + [ROOT / "utils", *(ROOT / "arch").iterdir()]
         found = [(folder / name).resolve() for folder in folders if (folder / name).exists()]
         assert found or opening == "<", f"{path} includes {name}, which is nowhere"
-        yield from found[:1]
+        headers += found[:1]
+    return headers
 
 
 def test_the_table_has_every_folder_and_no_cycle():
@@ -58,6 +62,21 @@ def test_no_include_runs_against_the_table(layer):
     assert [f"{path.relative_to(ROOT)} includes {header.relative_to(ROOT)}"
             for path in SOURCES if layer_of(path) == layer
             for header in included_by(path) if layer_of(header) not in [layer, *MAY_USE[layer].split()]] == []
+
+
+def reached_from(path, reached):
+    for header in set(included_by(path)) - reached:
+        reached.add(header)
+        reached_from(header, reached)
+    return reached
+
+
+def test_a_private_header_stays_in_its_folder():
+    """Not even another header may bring one along, so its structs are opaque to the other folders."""
+    private = {path for path in SOURCES if path.name.endswith("_private.h")}
+    assert {"trace_private.h", "view_private.h"} <= {path.name for path in private}
+    assert [f"{path.relative_to(ROOT)} reaches {header.relative_to(ROOT)}" for path in SOURCES
+            for header in reached_from(path, set()) & private if layer_of(header) != layer_of(path)] == []
 
 
 def uses_among(sources):

@@ -60,10 +60,10 @@ enum grouping_kind grouping_for(const struct trace *trace)
 static int read_tree(struct view *view, uint32_t subject, void *answer, struct error *error)
 {
 	(void)subject;
-	return call_tree_read(
-		view,
-		&(struct analysis_request){ .by = grouping_for(view->trace), .with_spreads = true },
-		answer, error);
+	return call_tree_read(view,
+	                      &(struct analysis_request){ .by = grouping_for(view_trace(view)),
+	                                                  .with_spreads = true },
+	                      answer, error);
 }
 
 static void release_tree(void *answer)
@@ -164,7 +164,7 @@ static void act_on_function(struct browser *browser, enum key_request request)
 		             : request == SHOW_SLOWEST ? &slowest_view
 		                                       : &histogram_view,
 		             browser_group(browser, browser->view, function));
-	} else if (edit_source(&browser->view->trace->functions.items[function], &error) < 0) {
+	} else if (edit_source(view_function(browser->view, function), &error) < 0) {
 		browser_say(browser, "%s", error.text);
 	}
 }
@@ -262,7 +262,7 @@ static void tell_of_losses(struct browser *browser)
 	struct pane *info = browser->main_panes[VIEW_INFO];
 	AUTO_BUFFER struct buffer losses = { 0 };
 
-	put_losses(&losses, browser->view->trace);
+	put_losses(&losses, view_trace(browser->view));
 	if (losses.size == browser->losses_size)
 		return;
 	browser->losses_size = losses.size;
@@ -321,7 +321,7 @@ int browse(struct view *view, const struct options *options, struct error *error
 		                   .session = ALL_SESSIONS,
 		                   .next_check = monotonic_time() + PATIENCE };
 
-	if (!grouping_init(&browser.grouping, view, grouping_for(view->trace))
+	if (!grouping_init(&browser.grouping, view, grouping_for(view_trace(view)))
 	            ? fail_memory(error)
 	            : display_open(wants_colors(options), error)) {
 		grouping_free(&browser.grouping);
@@ -331,7 +331,7 @@ int browse(struct view *view, const struct options *options, struct error *error
 
 	/* The first pane checks -f, so a failure here ends the command. */
 	bool is_open = browser_show(&browser, options->reports_too ? VIEW_REPORT : VIEW_GRAPH);
-	if (is_open && !options->reports_too && view->trace->images.count > 1)
+	if (is_open && !options->reports_too && trace_images(view_trace(view))->count > 1)
 		browser_open(&browser, &sessions_view, 0);
 	if (is_open)
 		run(&browser);

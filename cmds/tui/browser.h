@@ -58,7 +58,7 @@ static inline struct pane *browser_pane(const struct browser *browser)
 
 static inline const char *browser_name(const struct browser *browser, uint32_t function)
 {
-	return name_of(&browser->view->names, function)->text;
+	return view_name(browser->view, function);
 }
 
 static inline bool browser_shows_session(const struct browser *browser, uint32_t image)
@@ -73,9 +73,9 @@ enum grouping_kind grouping_for(const struct trace *trace);
 static inline uint32_t browser_group(const struct browser *browser, struct view *view,
                                      uint32_t function)
 {
-	return group_of(
-		&(struct grouping){ view, browser->grouping.kind, browser->grouping.groups },
-		function);
+	return group_of(&(struct grouping){ view, view_names(view), browser->grouping.kind,
+	                                    browser->grouping.groups },
+	                function);
 }
 
 /* These tell the user of a failure. The first returns NULL then. */

@@ -43,23 +43,16 @@ void call_log_close(struct call_log *log)
 	*log = (struct call_log){ 0 };
 }
 
-/*
- * The pages apply the range themselves, so that calls at its ends keep their whole time. The copy
- * is only for cursors, which use no names.
- */
-static struct view without_range(const struct call_log *log)
+/* The pages apply the range themselves, so that calls at its ends keep their whole time. */
+static struct view *without_range(const struct call_log *log)
 {
-	struct view view = *log->browser->view;
-
-	view.progress = NULL;
-	view.settings.from = view.settings.to = 0;
-	return view;
+	return view_variant(log->browser->view, VIEW_NO_PROGRESS | VIEW_FROM_START | VIEW_TO_END);
 }
 
 /* An empty one when memory runs out. */
 static const struct call_page *page_of(struct call_log *log, uint32_t chunk)
 {
-	const struct view_settings *settings = &log->browser->view->settings;
+	const struct view_settings *settings = view_settings(log->browser->view);
 	struct cached_page *oldest = log->cache;
 
 	if (log->whole)
@@ -73,10 +66,11 @@ static const struct call_page *page_of(struct call_log *log, uint32_t chunk)
 		oldest = cached->last_use < oldest->last_use ? cached : oldest;
 	}
 
-	struct view view = without_range(log);
+	AUTO_FREE struct view *view = without_range(log);
 	struct page_limits limits = { settings->from, settings->to ? settings->to : UINT64_MAX,
 		                      chunk == log->span.first_chunk, SIZE_MAX };
-	if (!call_page_read(&oldest->page, &view,
+	if (!view ||
+	    !call_page_read(&oldest->page, view,
 	                    (struct chunk_range){ log->span.task, chunk, chunk + 1 }, limits)) {
 		call_page_free(&oldest->page);
 		browser_say(log->browser, "Out of memory");
@@ -109,9 +103,11 @@ static size_t open_calls_of(struct call_log *log, uint32_t chunk)
 		log->starts.count = 0;
 	}
 
-	struct view view = without_range(log);
+	AUTO_FREE struct view *view = without_range(log);
 	struct cursor *cursor =
-		cursor_open(&view, &(struct chunk_range){ log->span.task, chunk, chunk + 1 }, 1);
+		view ? cursor_open(view, &(struct chunk_range){ log->span.task, chunk, chunk + 1 },
+	                           1)
+		     : NULL;
 	bool wants_more = cursor && ARRAY_PUSH(&log->starts, 0);
 
 	first = wants_more ? log->starts.count : 0;
@@ -130,7 +126,7 @@ static size_t open_calls_of(struct call_log *log, uint32_t chunk)
 
 static bool is_open_at(struct call_log *log, const struct paged_call *call, int64_t chunk)
 {
-	const struct trace_task *task = &log->browser->view->trace->tasks.items[log->span.task];
+	const struct trace_task *task = view_task(log->browser->view, log->span.task);
 
 	if (chunk <= log->span.first_chunk || chunk >= (int64_t)task->chunks.count ||
 	    task->chunks.items[chunk].header.first_time < call->start)
@@ -299,7 +295,7 @@ bool call_log_up(struct call_log *log, row_id *row)
 
 bool call_log_find(struct call_log *log, const struct event *exit, row_id *row)
 {
-	const struct trace_task *task = &log->browser->view->trace->tasks.items[log->span.task];
+	const struct trace_task *task = view_task(log->browser->view, log->span.task);
 	size_t end = log->whole ? 1
 	                        : PARTITION_POINT(chunk, &task->chunks,
 	                                          chunk->header.first_time <= exit->time);

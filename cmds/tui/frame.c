@@ -33,8 +33,8 @@ static void draw_at_end(struct pen *pen, enum style style, const char *text)
 
 static void draw_tabs(struct browser *browser, struct pane *pane)
 {
-	const char *title =
-		pane->title.size ? buffer_text(&pane->title) : traced_program(browser->view->trace);
+	const char *title = pane->title.size ? buffer_text(&pane->title)
+	                                     : traced_program(view_trace(browser->view));
 	struct pen pen = pen_at(0);
 
 	for (enum main_view view = 0; view < MAIN_VIEW_COUNT; view++)
@@ -66,7 +66,7 @@ static void draw_progress(struct browser *browser, const struct job *job, struct
 
 static void draw_selection(struct browser *browser, struct pane *pane, struct pen *pen)
 {
-	const struct trace *trace = browser->view->trace;
+	const struct trace *trace = view_trace(browser->view);
 	uint32_t function = pane_function(pane);
 	AUTO_BUFFER struct buffer text = { 0 };
 
@@ -75,7 +75,7 @@ static void draw_selection(struct browser *browser, struct pane *pane, struct pe
 		pen_put(pen, STYLE_BOLD, buffer_text(&text));
 	} else if (function) {
 		pen_put(pen, STYLE_BOLD, browser_name(browser, function));
-		if (put_source(&text, &trace->functions.items[function]))
+		if (put_source(&text, trace_function(trace, function)))
 			pen_printf(pen, STYLE_PLAIN, "  %s", buffer_text(&text));
 		pen_printf(pen, STYLE_FAINT, "  %s", trace_module_name(trace, function));
 	}

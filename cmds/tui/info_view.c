@@ -54,7 +54,7 @@ static void put_facts(struct buffer *out, const struct trace *trace)
 
 static bool refresh(struct pane *pane)
 {
-	const struct trace *trace = pane->browser->view->trace;
+	const struct trace *trace = view_trace(pane->browser->view);
 	AUTO_BUFFER struct buffer missing = { 0 };
 	struct buffer text = { 0 };
 

@@ -12,12 +12,12 @@ static double calls_until(const struct view *view, uint64_t time)
 {
 	double calls = 0;
 
-	for (uint32_t task = 0; task < view->trace->tasks.count; task++) {
+	for (uint32_t task = 0; task < trace_tasks(view_trace(view))->count; task++) {
 		struct chunk_range span = view_span_of(view, task);
 
 		for (uint32_t chunk = span.first_chunk; chunk < span.end_chunk; chunk++) {
 			const struct block_header *header =
-				&view->trace->tasks.items[task].chunks.items[chunk].header;
+				&view_task(view, task)->chunks.items[chunk].header;
 
 			if (header->first_time > time)
 				break;
@@ -33,23 +33,24 @@ static double calls_until(const struct view *view, uint64_t time)
 
 void loader_init(struct loader *loader, struct view *view)
 {
-	struct view_settings settings = view->settings;
+	struct view_settings settings = *view_settings(view);
 	double calls = calls_until(view, UINT64_MAX);
 	struct error ignored;
 
 	*loader = (struct loader){ .view = view,
 		                   .preview = calls <= MAX_CALLS_AT_ONCE ? view : NULL };
-	view->progress = &loader->progress;
-	if (loader->preview || !view->can_seek || view->switches.count)
+	view_set_progress(view, &loader->progress);
+	if (loader->preview || !view_traits(view).narrows_cheaply)
 		return;
 
-	settings.to = settings.to ? settings.to : view->trace->last_time;
-	for (uint64_t low = MAX(settings.from, view->trace->first_time); low + 1 < settings.to;) {
+	settings.to = settings.to ? settings.to : trace_times(view_trace(view)).last;
+	for (uint64_t low = MAX(settings.from, trace_times(view_trace(view)).first);
+	     low + 1 < settings.to;) {
 		uint64_t middle = low + (settings.to - low) / 2;
 
 		*(calls_until(view, middle) < PREVIEW_CALLS ? &low : &settings.to) = middle;
 	}
-	loader->preview = view_create(view->trace, &settings, &ignored);
+	loader->preview = view_create(view_trace(view), &settings, &ignored);
 	loader->preview_share = PREVIEW_CALLS / calls;
 }
 
@@ -57,7 +58,7 @@ void loader_free(struct loader *loader)
 {
 	if (loader->preview != loader->view)
 		view_free(loader->preview);
-	loader->view->progress = NULL;
+	view_set_progress(loader->view, NULL);
 }
 
 static void free_answer(const struct job *job, void *answer)

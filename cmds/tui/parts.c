@@ -69,7 +69,7 @@ void begin_names(const struct pane *pane, struct pen *pen)
 
 enum style function_style(const struct browser *browser, uint32_t function)
 {
-	enum function_kind kind = browser->view->trace->functions.items[function].kind;
+	enum function_kind kind = view_function(browser->view, function)->kind;
 
 	if (kind_has(kind, TRAIT_OFF_CPU | TRAIT_INSTANT))
 		return STYLE_FAINT;
@@ -84,7 +84,7 @@ void draw_function(struct pane *pane, struct pen *pen, uint32_t function)
 	draw_searchable(browser, pen, function_style(browser, function),
 	                browser_name(browser, function));
 	if (browser->options->shows_sources &&
-	    put_source(&source, &browser->view->trace->functions.items[function]))
+	    put_source(&source, view_function(browser->view, function)))
 		pen_printf(pen, STYLE_FAINT, " [%s]", buffer_text(&source));
 }
 

@@ -191,7 +191,7 @@ static void draw_values(struct pane *pane, struct pen *pen, const struct event *
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	if (event->values)
-		put_event_values(&text, pane->browser->view->trace, event);
+		put_event_values(&text, view_trace(pane->browser->view), event);
 	if (!text.size && !*tail)
 		return;
 	pen_put(pen, STYLE_FAINT, lead);
@@ -208,8 +208,8 @@ static void draw_call(struct pane *pane, struct pen *pen, const struct logged_ca
 	                                                   : ending_remark(exit);
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (is_pseudo_call(view->trace, entry->function)) {
-		put_pseudo_call(&text, &view->names, entry, true);
+	if (is_pseudo_call(view_function(view, entry->function))) {
+		put_pseudo_call(&text, view_names(view), entry, true);
 		draw_searchable(pane->browser, pen, STYLE_FAINT, buffer_text(&text));
 		return;
 	}
@@ -229,7 +229,7 @@ static void draw_call(struct pane *pane, struct pen *pen, const struct logged_ca
 static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 {
 	struct replay *replay = (struct replay *)pane;
-	const struct trace *trace = pane->browser->view->trace;
+	const struct trace *trace = view_trace(pane->browser->view);
 	uint32_t selected_depth = call_log_get(&replay->log, pane->cursor).entry.depth;
 	struct logged_call call = call_log_get(&replay->log, row);
 	const struct event *entry = &call.entry;
@@ -282,12 +282,12 @@ static void skip_misses(struct pane *pane, row_id *row, enum direction direction
 static int read_whole(struct view *view, uint32_t task, void *answer, struct error *error)
 {
 	struct chunk_range span = view_span_of(view, task);
-	const struct chunk *chunks = view->trace->tasks.items[task].chunks.items;
+	const struct chunk *chunks = view_task(view, task)->chunks.items;
 	uint64_t size = 0;
 
 	for (uint32_t chunk = span.first_chunk; chunk < span.end_chunk; chunk++)
 		size += chunks[chunk].header.size;
-	progress_begin(view->progress, size);
+	progress_begin(view_settings(view)->progress, size);
 	return !span.end_chunk || call_page_read(answer, view, span,
 	                                         (struct page_limits){ 0, UINT64_MAX, true,
 	                                                               MAX_PAGED_CALLS })
@@ -335,13 +335,13 @@ static void choose_task(struct replay *replay, uint32_t task)
 	static const struct job_kind kind = { sizeof(struct call_page), read_whole, release_whole };
 	struct pane *pane = &replay->pane;
 	const struct view *view = pane->browser->view;
-	const struct task_record *record = &view->trace->tasks.items[task].record;
+	const struct task_record *record = &view_task(view, task)->record;
 
 	replay->task = task;
 	pane->has_rows = false;
 	pane->title.size = 0;
 	buffer_printf(&pane->title, "thread %d %s", record->tid, record->name);
-	if (view->decides_on_entry)
+	if (view_traits(view).decides_on_entry)
 		refresh(pane);
 	else
 		pane_load(pane, &kind, task);
@@ -356,14 +356,14 @@ static uint32_t first_task(const struct browser *browser)
 		FOR_EACH_BRANCH(image, tree, NO_NODE)
 			if (browser_shows_session(browser, tree->nodes.items[image].function))
 				return tree->nodes.items[image].task;
-	return browser->view->first_task < browser->view->trace->tasks.count
-	               ? browser->view->first_task
+	return view_traits(browser->view).first_task < trace_tasks(view_trace(browser->view))->count
+	               ? view_traits(browser->view).first_task
 	               : 0;
 }
 
 static int open_replay(struct pane *pane, struct error *error)
 {
-	if (!pane->browser->view->trace->tasks.count)
+	if (!trace_tasks(view_trace(pane->browser->view))->count)
 		return fail(error, "The trace has no thread");
 	choose_task((struct replay *)pane, first_task(pane->browser));
 	return 0;

@@ -19,7 +19,7 @@ static const struct report_column *column_at(const struct report_pane *report, i
 
 static int read_table(struct view *view, uint32_t fields, void *answer, struct error *error)
 {
-	struct analysis_request request = { .by = grouping_for(view->trace) };
+	struct analysis_request request = { .by = grouping_for(view_trace(view)) };
 
 	request_columns(&request,
 	                &(struct column_choice){ .table = report_columns(false), .shown = fields });
@@ -45,7 +45,7 @@ static int gather(struct pane *pane, struct error *error)
 		choice.shown |=
 			report->columns.keys[i] == BY_NAME ? 0 : 1U << report->columns.keys[i];
 	request_columns(&now, &choice);
-	if (now.with_waits && off_cpu_load(pane->browser->view->trace, error) < 0)
+	if (now.with_waits && off_cpu_load(view_trace(pane->browser->view), error) < 0)
 		return -1;
 	report->gathered = choice.shown;
 	if (!pane->job || now.with_spreads != before.with_spreads ||

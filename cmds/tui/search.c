@@ -46,7 +46,7 @@ bool search_finds_function(struct browser *browser, uint32_t function)
 
 	if (!function || !search->text.size ||
 	    (!search->verdicts &&
-	     !(search->verdicts = calloc(browser->view->trace->functions.count, 1))))
+	     !(search->verdicts = calloc(trace_functions(view_trace(browser->view))->count, 1))))
 		return false;
 	if (!search->verdicts[function])
 		search->verdicts[function] =

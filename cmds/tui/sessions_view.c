@@ -11,14 +11,14 @@ enum {
 
 static int open_sessions(struct pane *pane, struct error *error)
 {
-	const struct trace *trace = pane->browser->view->trace;
+	const struct trace *trace = view_trace(pane->browser->view);
 
 	(void)error;
-	pane->row_count = trace->images.count + 1;
+	pane->row_count = trace_images(trace)->count + 1;
 	pane->has_rows = true;
-	FOR_EACH(image, &trace->images)
+	FOR_EACH(image, trace_images(trace))
 		if (image->id == pane->browser->session)
-			pane->cursor = (row_id)(image - trace->images.items) + 1;
+			pane->cursor = (row_id)(image - trace_images(trace)->items) + 1;
 	pane->cursor_y = pane_height() - 1;
 	buffer_put_text(&pane->title, "sessions");
 	return 0;
@@ -27,7 +27,7 @@ static int open_sessions(struct pane *pane, struct error *error)
 /* NULL for all. */
 static const struct trace_image *image_at(struct pane *pane, row_id row)
 {
-	return row ? &pane->browser->view->trace->images.items[row - 1] : NULL;
+	return row ? &trace_images(view_trace(pane->browser->view))->items[row - 1] : NULL;
 }
 
 static void draw_heading(struct pane *pane, struct pen *pen)
@@ -52,12 +52,12 @@ static void put_text(struct pane *pane, row_id row, struct buffer *out)
 
 static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 {
-	const struct trace *trace = pane->browser->view->trace;
+	const struct trace *trace = view_trace(pane->browser->view);
 	const struct trace_image *image = image_at(pane, row);
 	AUTO_BUFFER struct buffer text = { 0 };
 	uint64_t calls = 0;
 
-	FOR_EACH(task, &trace->tasks)
+	FOR_EACH(task, trace_tasks(trace))
 		calls += !image || task->record.image == image->id ? task->call_count : 0;
 	draw_duration(pen, image ? time_into(trace, image->time) : 0);
 	draw_count(pen, calls, COUNT_WIDTH);

@@ -14,8 +14,8 @@ enum {
 
 static int read_slowest(struct view *view, uint32_t function, void *answer, struct error *error)
 {
-	return find_slowest(view, function, LISTED_CALLS, view->trace->has_loaded_off_cpu, answer,
-	                    error);
+	return find_slowest(view, function, LISTED_CALLS, off_cpu_is_loaded(view_trace(view)),
+	                    answer, error);
 }
 
 static void release_slowest(void *answer)
@@ -29,7 +29,7 @@ static int open_slowest(struct pane *pane, struct error *error)
 		                              release_slowest };
 
 	/* Without them, the list has self times instead. */
-	off_cpu_load(pane->browser->view->trace, error);
+	off_cpu_load(view_trace(pane->browser->view), error);
 	buffer_printf(&pane->title, "slowest of %s", browser_name(pane->browser, pane->subject));
 	pane_load(pane, &kind, pane->subject);
 	return 0;
@@ -49,7 +49,7 @@ static const struct slow_call *call_at(struct pane *pane, row_id row)
 static void draw_heading(struct pane *pane, struct pen *pen)
 {
 	draw_title(pen, "Total", DURATION_WIDTH, true);
-	draw_title(pen, pane->browser->view->trace->has_loaded_off_cpu ? "On the CPU" : "Self",
+	draw_title(pen, off_cpu_is_loaded(view_trace(pane->browser->view)) ? "On the CPU" : "Self",
 	           DURATION_WIDTH, false);
 	draw_title(pen, "Started at", DURATION_WIDTH, false);
 	draw_title(pen, "TID", TID_WIDTH, false);
@@ -63,16 +63,16 @@ static void put_text(struct pane *pane, row_id row, struct buffer *out)
 
 static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 {
-	const struct trace *trace = pane->browser->view->trace;
+	const struct trace *trace = view_trace(pane->browser->view);
 	const struct slow_call *call = call_at(pane, row);
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	draw_duration(pen, call->exit.total);
-	draw_duration(pen, trace->has_loaded_off_cpu ? call->exit.total - call->off_cpu
-	                                             : call->exit.self);
+	draw_duration(pen, off_cpu_is_loaded(trace) ? call->exit.total - call->off_cpu
+	                                            : call->exit.self);
 	draw_duration(pen, time_into(trace, call->exit.start));
 	pen_printf(pen, STYLE_PLAIN, " %*d", TID_WIDTH,
-	           trace->tasks.items[call->exit.task].record.tid);
+	           trace_task(trace, call->exit.task)->record.tid);
 	begin_names(pane, pen);
 	put_text(pane, row, &text);
 	draw_searchable(pane->browser, pen, STYLE_PLAIN, buffer_text(&text));

@@ -19,7 +19,7 @@ static int open_threads(struct pane *pane, struct error *error)
 	struct threads *threads = (struct threads *)pane;
 	const struct view *view = pane->browser->view;
 
-	for (uint32_t task = 0; task < view->trace->tasks.count; task++)
+	for (uint32_t task = 0; task < trace_tasks(view_trace(view))->count; task++)
 		if (view_span_of(view, task).end_chunk && !ARRAY_PUSH(&threads->tasks, task))
 			return fail_memory(error);
 	pane->row_count = threads->tasks.count;
@@ -34,7 +34,7 @@ static void close_threads(struct pane *pane)
 
 static const struct trace_task *task_at(struct pane *pane, row_id row)
 {
-	return &pane->browser->view->trace->tasks.items[((struct threads *)pane)->tasks.items[row]];
+	return view_task(pane->browser->view, ((struct threads *)pane)->tasks.items[row]);
 }
 
 static void draw_heading(struct pane *pane, struct pen *pen)
@@ -60,7 +60,7 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 	const struct trace_task *task = task_at(pane, row);
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	draw_duration(pen, time_into(pane->browser->view->trace, task->record.start));
+	draw_duration(pen, time_into(view_trace(pane->browser->view), task->record.start));
 	draw_count(pen, task->call_count, COUNT_WIDTH);
 	put_text(pane, row, &text);
 	draw_searchable(pane->browser, pen, STYLE_PLAIN, buffer_text(&text));

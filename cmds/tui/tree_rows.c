@@ -48,7 +48,7 @@ void tree_rows_draw_heading(struct pane *pane, struct pen *pen)
 static void draw_field(struct pane *pane, struct pen *pen, const struct branch *branch,
                        size_t field)
 {
-	const struct trace *trace = pane->browser->view->trace;
+	const struct trace *trace = view_trace(pane->browser->view);
 	const struct tree_node *node = &branch->nodes[branch->node];
 	const struct statistics *all = &node->statistics;
 
@@ -60,7 +60,7 @@ static void draw_field(struct pane *pane, struct pen *pen, const struct branch *
 		draw_count(pen, all->calls, fields[field].width);
 	else if (field == ADDRESS)
 		pen_printf(pen, STYLE_PLAIN, " %12" PRIx64,
-		           trace_function_address(trace, &trace->tasks.items[node->task],
+		           trace_function_address(trace, trace_task(trace, node->task),
 		                                  node->function, node->first_time));
 	else
 		draw_duration(pen, graph_field_value(field - FIRST_OF_GRAPH, all));

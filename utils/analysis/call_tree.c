@@ -198,9 +198,9 @@ bool call_tree_focus(const struct call_tree *tree, uint32_t function, struct cal
 const char *call_tree_name(struct view *view, const struct tree_node *node)
 {
 	if (node->parent != NO_NODE)
-		return name_of(&view->names, node->function)->text;
+		return view_name(view, node->function);
 
 	const struct trace_image *image =
-		trace_image_of(view->trace, &view->trace->tasks.items[node->task]);
+		trace_image_of(view_trace(view), view_task(view, node->task));
 	return image ? file_name(image->path) : "[unknown]";
 }

@@ -43,8 +43,8 @@ static int order_of(struct view *const views[2], const total_list rows[2], const
 	int order = strcmp(base->name, other->name);
 	if (order || (!has_namesake(&rows[0], next[0]) && !has_namesake(&rows[1], next[1])))
 		return order;
-	return compare_files(&views[0]->trace->functions.items[base->function],
-	                     &views[1]->trace->functions.items[other->function]);
+	return compare_files(view_function(views[0], base->function),
+	                     view_function(views[1], other->function));
 }
 
 static bool rename_clones(const total_list rows[2])
@@ -69,7 +69,8 @@ static bool pair_rows(struct paired_totals *totals, const total_list rows[2])
 	for (size_t side = 0; totals->views[SIDE_OTHER] && side < 2; side++)
 		if (rows[side].count)
 			qsort_r(rows[side].items, rows[side].count, sizeof(struct total_row),
-			        by_name_and_place, totals->views[side]->trace->functions.items);
+			        by_name_and_place,
+			        trace_functions(view_trace(totals->views[side]))->items);
 	for (size_t next[2] = { 0 }; next[0] < rows[0].count || next[1] < rows[1].count;) {
 		int order = order_of(totals->views, rows, next);
 		struct row_pair pair = { 0 };
@@ -88,7 +89,7 @@ static enum function_kind kind_of(const struct paired_totals *totals, const stru
 {
 	const struct total_row *row = named_row(pair);
 
-	return totals->views[row - pair->sides]->trace->functions.items[row->function].kind;
+	return view_function(totals->views[row - pair->sides], row->function)->kind;
 }
 
 #define STATISTICS_OF(pair)                                                                        \
@@ -108,7 +109,7 @@ int compare_totals(struct paired_totals *totals, struct analysis_request request
 		request.with_waits |= totals->noise.has_switches;
 	}
 	for (size_t side = 0; result == 0 && views[SIDE_OTHER] && side < 2; side++)
-		if (!adopt_longer_sources(views[side]->trace, views[!side]->trace))
+		if (!adopt_longer_sources(view_trace(views[side]), view_trace(views[!side])))
 			result = fail_memory(error);
 	for (size_t side = 0; result == 0 && side < 2 && views[side]; side++)
 		result = total_by(views[side], &request, &rows[side], error);
@@ -173,12 +174,12 @@ bool pair_is_noise(const struct paired_totals *totals, const struct row_pair *pa
 
 static double run_time_of(const struct paired_totals *totals, enum diff_side side)
 {
-	const struct trace *trace = totals->views[side]->trace;
+	const struct trace *trace = view_trace(totals->views[side]);
 
 	FOR_EACH(pair, &totals->pairs)
 		if (pair->sides[side].name)
 			return (double)MIN(pair->sides[side].run_time,
-			                   trace->last_time - trace->first_time);
+			                   trace_times(trace).last - trace_times(trace).first);
 	return 0;
 }
 

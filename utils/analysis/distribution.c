@@ -122,7 +122,7 @@ int measure_distribution(struct view *view, uint32_t function, struct distributi
                          struct error *error)
 {
 	AUTO_FREE struct tally *tallies = calloc(worker_count(), sizeof(*tallies));
-	struct count count = { &view->names, namesake_of(&view->names, function), tallies };
+	struct count count = { view_names(view), namesake_of(view_names(view), function), tallies };
 
 	if (!tallies)
 		return fail_memory(error);

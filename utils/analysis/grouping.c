@@ -12,18 +12,18 @@ static bool goes_by_place(const struct grouping *grouping, const struct trace_fu
 
 const char *group_name(const struct grouping *grouping, uint32_t function)
 {
-	const struct trace_function *record = &grouping->view->trace->functions.items[function];
+	const struct trace_function *record = view_function(grouping->view, function);
 
 	if (!goes_by_place(grouping, record))
-		return name_of(&grouping->view->names, function)->text;
+		return view_name(grouping->view, function);
 	if (grouping->kind == BY_FILE && has_source(record))
 		return record->source + record->source_root;
-	return defining_module(grouping->view->trace, function);
+	return defining_module(view_trace(grouping->view), function);
 }
 
 static void put_key(struct buffer *key, const struct grouping *grouping, uint32_t function)
 {
-	const struct trace_function *record = &grouping->view->trace->functions.items[function];
+	const struct trace_function *record = view_function(grouping->view, function);
 
 	buffer_put_text(key, group_name(grouping, function));
 	if (grouping->kind != BY_MODULE)
@@ -34,12 +34,12 @@ static void put_key(struct buffer *key, const struct grouping *grouping, uint32_
 
 bool grouping_init(struct grouping *grouping, struct view *view, enum grouping_kind kind)
 {
-	size_t count = view->trace->functions.count;
+	size_t count = trace_functions(view_trace(view))->count;
 	AUTO_BUFFER struct buffer key = { 0 };
 	struct string_map firsts = { 0 };
 	struct pool keys = { 0 };
 
-	*grouping = (struct grouping){ view, kind, NULL };
+	*grouping = (struct grouping){ view, view_names(view), kind, NULL };
 	if (kind == BY_FUNCTION || kind == BY_THREAD)
 		return true;
 
@@ -70,11 +70,11 @@ void grouping_free(struct grouping *grouping)
 
 bool find_unhooked_groups(const struct grouping *grouping, struct map *times)
 {
-	const struct trace *trace = grouping->view->trace;
-	uint64_t end = grouping->view->settings.to;
+	const struct trace *trace = view_trace(grouping->view);
+	uint64_t end = view_settings(grouping->view)->to;
 
-	for (uint32_t function = 1; function < trace->functions.count; function++) {
-		uint64_t time = trace->functions.items[function].unhooked_at;
+	for (uint32_t function = 1; function < trace_functions(trace)->count; function++) {
+		uint64_t time = trace_function(trace, function)->unhooked_at;
 
 		if (!time || (end && time > end))
 			continue;

@@ -6,6 +6,7 @@
 
 struct grouping {
 	struct view *view;
+	struct names *names; /* those of the view */
 	enum grouping_kind kind;
 	uint32_t *groups; /* by function. NULL where the names decide */
 };
@@ -18,7 +19,7 @@ void grouping_free(struct grouping *grouping);
 static inline uint32_t group_of(const struct grouping *grouping, uint32_t function)
 {
 	return grouping->groups ? grouping->groups[function]
-	                        : namesake_of(&grouping->view->names, function);
+	                        : namesake_of(grouping->names, function);
 }
 
 /* The view owns it. That of a module or file is not yet printable. */

@@ -69,7 +69,7 @@ static struct compensator *compensator_for(struct compensation *compensation, un
 	if (!(*place = calloc(1, sizeof(**place))))
 		return NULL;
 	(*place)->task = task;
-	if (compensation->view->needs_call_filter &&
+	if (view_traits(compensation->view).is_filtered &&
 	    !((*place)->call_filter = call_filter_create(compensation->view)))
 		return NULL;
 	return *place;
@@ -91,8 +91,7 @@ static level_list *stack_with_id(struct compensator *compensator, uint32_t id)
 static void compensate_exit(const struct compensation *compensation, uint16_t *debt,
                             struct level *level, struct event *exit)
 {
-	bool is_hooked = has_trait(&compensation->view->trace->functions.items[exit->function],
-	                           TRAIT_HOOKED);
+	bool is_hooked = has_trait(view_function(compensation->view, exit->function), TRAIT_HOOKED);
 	uint64_t removed = 0;
 
 	if (is_hooked) {
@@ -162,14 +161,14 @@ static bool take_unfiltered(void *context, unsigned worker, const struct batch *
 
 int read_compensated(const struct view *view, batch_taker take, void *context, struct error *error)
 {
-	struct view unfiltered = *view;
-	const struct call_cost cost = view->trace->run.hook_cost;
+	AUTO_FREE struct view *unfiltered = view_variant(view, VIEW_BEFORE_FILTERS);
+	const struct call_cost cost = trace_run(view_trace(view))->hook_cost;
 
-	if (!view->trace->run.has_hook_cost)
+	if (!trace_run(view_trace(view))->has_hook_cost)
 		return fail(error,
 		            "--compensate: %s does not say what its hooks cost, since it is from "
 		            "uftrace or an earlier tracery; record it again",
-		            view->trace->path);
+		            trace_path(view_trace(view)));
 
 	struct compensation compensation = {
 		.view = view,
@@ -178,10 +177,10 @@ int read_compensated(const struct view *view, batch_taker take, void *context, s
 		.take = take,
 		.context = context,
 	};
-	unfiltered.needs_call_filter = false;
-	unfiltered.is_divisible = false;
+	if (!unfiltered)
+		return fail_memory(error);
 
-	int result = read_in_parallel(&unfiltered, take_unfiltered, &compensation, error);
+	int result = read_in_parallel(unfiltered, take_unfiltered, &compensation, error);
 	for (size_t worker = 0; worker < MAX_WORKERS; worker++)
 		compensator_free(compensation.workers[worker]);
 	return result;

@@ -71,7 +71,6 @@ static uint32_t add_step(struct lock_paths *paths, struct lock_path step, uint32
 
 static uint32_t path_of_callers(struct reader *reader, struct level *levels, uint32_t depth)
 {
-	const struct rule *rules = reader->view->rules;
 	uint32_t at = depth;
 
 	while (at && levels[at - 1].path == UNKNOWN_PATH)
@@ -79,10 +78,10 @@ static uint32_t path_of_callers(struct reader *reader, struct level *levels, uin
 
 	uint32_t path = at ? levels[at - 1].path : 0;
 	for (; at < depth && path != UNKNOWN_PATH; at++) {
-		uint32_t name = namesake_of(&reader->view->names, levels[at].function);
+		uint32_t name = namesake_of(view_names(reader->view), levels[at].function);
 
-		if (!rules ||
-		    !(rules[levels[at].function].actions & (ACTION_HIDE | ACTION_ELSEWHERE)))
+		if (!(view_actions(reader->view, levels[at].function) &
+		      (ACTION_HIDE | ACTION_ELSEWHERE)))
 			path = add_step(reader->paths, (struct lock_path){ path, name, NULL },
 			                name);
 		levels[at].path = path;
@@ -101,7 +100,7 @@ static uint32_t path_of(struct reader *reader, struct level *levels, const struc
 	reader->site.size = 0;
 	buffer_put_byte(&reader->site,
 	                (uint8_t)('a' + (reader->kinds[entry->function] - lock_functions)));
-	if (decode_call_site(reader->view->trace, entry, &site))
+	if (decode_call_site(view_trace(reader->view), entry, &site))
 		put_printable(&reader->site, site.bytes.next, bytes_left(&site.bytes));
 
 	uint64_t id = string_map_get(&paths->sites, buffer_text(&reader->site));
@@ -136,7 +135,7 @@ static bool take_lock_entry(struct reader *reader, struct thread *thread, const 
 	struct value mutex;
 
 	/* One such function may hand its work to another. */
-	if (!decode_mutex(reader->view->trace, entry, &mutex) ||
+	if (!decode_mutex(view_trace(reader->view), entry, &mutex) ||
 	    (thread->open.count && ARRAY_LAST(&thread->open).call.address == mutex.number))
 		return true;
 
@@ -172,13 +171,13 @@ static bool take_event(struct reader *reader, const struct event *event)
 
 static bool read_both(struct reader *reader, const struct view *whole)
 {
-	struct view filtered = *reader->view;
-	bool has_filters = filtered.needs_call_filter || filtered.settings.tid_count;
+	AUTO_FREE struct view *filtered =
+		view_variant(reader->view, VIEW_NO_PROGRESS | VIEW_FROM_START);
+	bool has_filters =
+		view_traits(reader->view).is_filtered || view_settings(reader->view)->tid_count;
 	struct cursor *cursor = cursor_open_all(whole);
 
-	filtered.progress = NULL;
-	filtered.settings.from = 0;
-	reader->shown = has_filters ? cursor_open_all(&filtered) : NULL;
+	reader->shown = has_filters && filtered ? cursor_open_all(filtered) : NULL;
 
 	bool is_fine = cursor && (reader->shown || !has_filters);
 	for (struct batch batch; is_fine && cursor_read(cursor, &batch);)
@@ -194,30 +193,31 @@ static bool read_both(struct reader *reader, const struct view *whole)
 int read_lock_calls(struct view *view, struct lock_paths *paths, lock_listener listen,
                     void *context, struct error *error)
 {
-	struct trace *trace = view->trace;
+	struct trace *trace = view_trace(view);
 	struct reader reader = { .view = view,
 		                 .paths = paths,
-		                 .kinds = calloc(trace->functions.count, sizeof(void *)),
-		                 .threads = calloc(trace->tasks.count + 1, sizeof(*reader.threads)),
+		                 .kinds = calloc(trace_functions(trace)->count, sizeof(void *)),
+		                 .threads = calloc(trace_tasks(trace)->count + 1,
+		                                   sizeof(*reader.threads)),
 		                 .listen = listen,
 		                 .context = context };
 	struct filter no_filter = { .root.levels_left = UNLIMITED_DEPTH };
 	struct view *whole = view_create(trace,
 	                                 &(struct view_settings){ .filter = &no_filter,
-	                                                          .to = view->settings.to,
+	                                                          .to = view_settings(view)->to,
 	                                                          .hidden = hidden_by_default() },
 	                                 error);
 	bool is_fine = whole && reader.kinds && reader.threads && ARRAY_EXTEND(&paths->steps, 1);
 
 	if (is_fine) {
-		for (size_t id = 1; id < trace->functions.count; id++)
-			if (trace->functions.items[id].name)
+		for (size_t id = 1; id < trace_functions(trace)->count; id++)
+			if (trace_function(trace, id)->name)
 				reader.kinds[id] =
-					lock_function_named(trace->functions.items[id].name);
-		whole->progress = view->progress;
+					lock_function_named(trace_function(trace, id)->name);
+		view_set_progress(whole, view_settings(view)->progress);
 		is_fine = read_both(&reader, whole);
 	}
-	for (size_t task = 0; reader.threads && task < trace->tasks.count; task++) {
+	for (size_t task = 0; reader.threads && task < trace_tasks(trace)->count; task++) {
 		free(reader.threads[task].levels.items);
 		free(reader.threads[task].open.items);
 	}

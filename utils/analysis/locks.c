@@ -88,7 +88,7 @@ static const char *name_of_mutex(struct analysis *analysis, const struct event *
 {
 	struct value mutex;
 
-	if (!decode_mutex(analysis->view->trace, entry, &mutex) || !bytes_left(&mutex.bytes))
+	if (!decode_mutex(view_trace(analysis->view), entry, &mutex) || !bytes_left(&mutex.bytes))
 		return NULL;
 	analysis->name.size = 0;
 	buffer_put(&analysis->name, mutex.bytes.next, bytes_left(&mutex.bytes));
@@ -106,7 +106,7 @@ static const char *name_of_mutex(struct analysis *analysis, const struct event *
 static struct mutex *mutex_of(struct analysis *analysis, const struct lock_call *call,
                               const struct event *event)
 {
-	const struct task_record *task = &analysis->view->trace->tasks.items[event->task].record;
+	const struct task_record *task = &view_task(analysis->view, event->task)->record;
 	uint64_t process = (uint64_t)task->image << 32 | (uint32_t)task->pid, key;
 
 	if (analysis->mutexes.count >= analysis->next_sweep)
@@ -164,7 +164,7 @@ static void blame_holder(struct analysis *analysis, struct mutex *mutex, uint64_
 
 static void pass_time(struct analysis *analysis, struct mutex *mutex, uint64_t now)
 {
-	now = MAX(now, MAX(mutex->changed_at, analysis->view->settings.from));
+	now = MAX(now, MAX(mutex->changed_at, view_settings(analysis->view)->from));
 
 	uint64_t held = mutex->depth ? now - mutex->changed_at : 0;
 	mutex->changed_at = now;
@@ -199,7 +199,8 @@ static bool has_slept(const struct analysis *analysis, const struct event *exit)
 		return (analysis->misses_holders || (exit->flags & CALL_UNFINISHED)) &&
 		       exit->total > MAX_FREE_LOCK;
 	return exit->total > MIN_SLEEP &&
-	       off_cpu_between(analysis->view->trace, exit->task, exit->start, exit->time).blocked;
+	       off_cpu_between(view_trace(analysis->view), exit->task, exit->start, exit->time)
+	               .blocked;
 }
 
 static void note_outcome(struct analysis *analysis, struct mutex *mutex,
@@ -214,7 +215,7 @@ static void note_outcome(struct analysis *analysis, struct mutex *mutex,
 	if (!result)
 		return;
 
-	uint64_t in_range = exit->time - MAX(exit->start, analysis->view->settings.from);
+	uint64_t in_range = exit->time - MAX(exit->start, view_settings(analysis->view)->from);
 	uint64_t time = has_waited ? MIN(exit->total, in_range) : 0;
 	result->waited += time;
 	result->waits += has_waited;
@@ -230,9 +231,9 @@ static void take_exit(struct analysis *analysis, struct mutex *mutex, const stru
                       const struct event *exit)
 {
 	struct value values[MAX_ARGUMENTS];
-	bool has_result = decode_values(analysis->view->trace, exit, values) > 0;
+	bool has_result = decode_values(view_trace(analysis->view), exit, values) > 0;
 	uint64_t result = has_result ? values[0].number : 0;
-	bool counts = call->is_shown && exit->time >= analysis->view->settings.from;
+	bool counts = call->is_shown && exit->time >= view_settings(analysis->view)->from;
 
 	if (call->action == LOCK_RELEASE) {
 		/* A plain mutex lets any thread release it. */
@@ -341,12 +342,12 @@ static bool conclude(struct analysis *analysis)
 
 int find_contention(struct view *view, struct contention *contention, struct error *error)
 {
-	const char *recorded = trace_info(view->trace, LOCKS_FACT);
+	const char *recorded = trace_info(view_trace(view), LOCKS_FACT);
 	struct error ignored;
 	struct analysis analysis = { .view = view,
 		                     .found = contention,
 		                     .next_sweep = FIRST_SWEEP,
-		                     .knows_sleeps = off_cpu_load(view->trace, &ignored) == 0,
+		                     .knows_sleeps = off_cpu_load(view_trace(view), &ignored) == 0,
 		                     .misses_holders = equals(recorded, FILTERED_LOCKS) };
 
 	*contention = (struct contention){ 0 };
@@ -354,7 +355,7 @@ int find_contention(struct view *view, struct contention *contention, struct err
 		return fail(error,
 		            "%s does not have the calls of mutexes; record again with "
 		            "'tracery record --locks'",
-		            view->trace->path);
+		            trace_path(view_trace(view)));
 
 	int status = read_lock_calls(view, &contention->paths, take_call, &analysis, error);
 	if (status == 0 && analysis.has_forgotten && contention->mutexes.count)

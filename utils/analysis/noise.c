@@ -37,7 +37,7 @@ static const struct doubt of_same_program = { 0.5, 1.5, 1.5, 12, TIME_SLICE },
 
 static bool has_module(const struct trace *trace, const char *build_id)
 {
-	FOR_EACH(module, &trace->modules)
+	FOR_EACH(module, trace_modules(trace))
 		if (module->build_id && equals(module->build_id, build_id))
 			return true;
 	return false;
@@ -45,9 +45,9 @@ static bool has_module(const struct trace *trace, const char *build_id)
 
 static bool is_same_program(const struct trace *base, const struct trace *other)
 {
-	const char *first = base->run.arguments, *second = other->run.arguments;
+	const char *first = trace_run(base)->arguments, *second = trace_run(other)->arguments;
 
-	FOR_EACH(module, &other->modules)
+	FOR_EACH(module, trace_modules(other))
 		if (module->build_id && !has_module(base, module->build_id))
 			return false;
 	return *trace_info(base, "build id") &&
@@ -56,13 +56,13 @@ static bool is_same_program(const struct trace *base, const struct trace *other)
 
 static uint64_t guess_preempted(const struct trace *trace)
 {
-	const struct run_info *run = &trace->run;
+	const struct run_info *run = trace_run(trace);
 	double delays =
 		run->voluntary_switches * WAKEUP_DELAY + run->involuntary_switches * TIME_SLICE;
-	double off_cpu = run->elapsed_seconds * (double)trace->tasks.count - run->system_seconds -
-	                 run->user_seconds;
+	double off_cpu = run->elapsed_seconds * (double)trace_tasks(trace)->count -
+	                 run->system_seconds - run->user_seconds;
 
-	FOR_EACH(task, &trace->tasks)
+	FOR_EACH(task, trace_tasks(trace))
 		off_cpu -= (double)task->record.waited / SECOND;
 	return (uint64_t)fmin(fmax(fmin(delays, off_cpu * SECOND), 0), 1e18);
 }
@@ -74,14 +74,14 @@ static struct disturbance disturbance_of(const struct trace *trace, bool is_seen
 
 	if (!is_seen)
 		return (struct disturbance){ .slowdown = 1, .unseen = guess_preempted(trace) };
-	FOR_EACH(task, &trace->tasks) {
+	FOR_EACH(task, trace_tasks(trace)) {
 		if (!task->chunks.count)
 			continue;
 
 		uint64_t start = task->chunks.items[0].header.first_time;
 		uint64_t end = ARRAY_LAST(&task->chunks).header.last_time;
-		struct off_cpu_time off =
-			off_cpu_between(trace, (uint32_t)(task - trace->tasks.items), start, end);
+		struct off_cpu_time off = off_cpu_between(
+			trace, (uint32_t)(task - trace_tasks(trace)->items), start, end);
 		double running = (double)(end - start) - (double)(off.blocked + off.preempted);
 
 		preempted += off.preempted;
@@ -90,19 +90,19 @@ static struct disturbance disturbance_of(const struct trace *trace, bool is_seen
 			slowdown = 1 + (double)off.preempted / running;
 		}
 	}
-	return (struct disturbance){ slowdown, trace->tasks.count > 1 ? preempted : 0,
+	return (struct disturbance){ slowdown, trace_tasks(trace)->count > 1 ? preempted : 0,
 		                     .unseen = 0 };
 }
 
 int noise_init(struct noise *noise, struct view *const views[2], struct error *error)
 {
-	noise->has_switches =
-		has_context_switches(views[0]->trace) && has_context_switches(views[1]->trace);
-	noise->is_same_program = is_same_program(views[0]->trace, views[1]->trace);
+	noise->has_switches = has_context_switches(view_trace(views[0])) &&
+	                      has_context_switches(view_trace(views[1]));
+	noise->is_same_program = is_same_program(view_trace(views[0]), view_trace(views[1]));
 	for (size_t side = 0; side < 2; side++) {
-		if (noise->has_switches && off_cpu_load(views[side]->trace, error) < 0)
+		if (noise->has_switches && off_cpu_load(view_trace(views[side]), error) < 0)
 			return -1;
-		noise->sides[side] = disturbance_of(views[side]->trace, noise->has_switches);
+		noise->sides[side] = disturbance_of(view_trace(views[side]), noise->has_switches);
 	}
 	return 0;
 }

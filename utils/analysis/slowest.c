@@ -93,15 +93,14 @@ static bool take_exits(void *context, unsigned worker, const struct batch *batch
 {
 	struct contest *contest = context;
 	struct entrants *entrants = &contest->workers[worker];
-	struct view *view = contest->view;
+	struct names *names = view_names(contest->view);
+	const struct trace_function *functions = trace_functions(view_trace(contest->view))->items;
 
 	for (const struct event *event = batch->begin; event < batch->end; event++) {
-		if (contest->function &&
-		    namesake_of(&view->names, event->function) != contest->function)
+		if (contest->function && namesake_of(names, event->function) != contest->function)
 			continue;
 		if ((ends_a_call(event) & (event->total >= entrants->shortest)) &&
-		    (contest->function ||
-		     !has_trait(&view->trace->functions.items[event->function], TRAIT_INSTANT)) &&
+		    (contest->function || !has_trait(&functions[event->function], TRAIT_INSTANT)) &&
 		    !enter(entrants, contest->count, event))
 			return false;
 	}
@@ -134,7 +133,7 @@ static bool is_in_pieces(const struct event *exit)
 static bool holds_part_of(const struct trace *trace, const struct chunk_range *span,
                           const struct event *exit)
 {
-	const struct chunk *chunks = trace->tasks.items[span->task].chunks.items;
+	const struct chunk *chunks = trace_task(trace, span->task)->chunks.items;
 	uint64_t from = chunks[span->first_chunk].header.first_time;
 	uint64_t to = chunks[span->end_chunk - 1].header.last_time;
 
@@ -162,7 +161,7 @@ static bool note_event(const struct inquiry *inquiry, struct slow_call *call,
 	call->changes_thread |= event->task != call->exit.task;
 	if (event->kind == EVENT_EXIT) {
 		if (inquiry->calls->knows_cpu_time && is_in_pieces(&call->exit))
-			call->off_cpu += time_off_cpu(inquiry->view->trace, event->task,
+			call->off_cpu += time_off_cpu(view_trace(inquiry->view), event->task,
 			                              open->items[event->depth].time, event->time);
 		return true;
 	}
@@ -206,7 +205,8 @@ static bool examine_span(void *context, unsigned worker, size_t job)
 
 	(void)worker;
 	FOR_EACH(call, inquiry->calls)
-		is_wanted = is_wanted || holds_part_of(inquiry->view->trace, span, &call->exit);
+		is_wanted =
+			is_wanted || holds_part_of(view_trace(inquiry->view), span, &call->exit);
 	if (!is_wanted)
 		return true;
 
@@ -238,7 +238,7 @@ static bool find_details(struct view *view, struct slow_calls *calls)
 
 		if (calls->knows_cpu_time && !is_in_pieces(exit))
 			call->off_cpu =
-				time_off_cpu(view->trace, exit->task, exit->start, exit->time);
+				time_off_cpu(view_trace(view), exit->task, exit->start, exit->time);
 		call->off_cpu = MIN(call->off_cpu, exit->total);
 	}
 	ARRAY_SORT(calls, by_length);
@@ -251,7 +251,8 @@ int find_slowest(struct view *view, uint32_t function, size_t count, bool knows_
                  struct slow_calls *calls, struct error *error)
 {
 	struct contest contest = { .view = view,
-		                   .function = function ? namesake_of(&view->names, function) : 0,
+		                   .function =
+		                           function ? namesake_of(view_names(view), function) : 0,
 		                   .count = count };
 	int status = read_in_parallel(view, take_exits, &contest, error);
 

@@ -39,7 +39,7 @@ static uint64_t call_count(const struct trace *trace)
 {
 	uint64_t count = 0;
 
-	FOR_EACH(task, &trace->tasks)
+	FOR_EACH(task, trace_tasks(trace))
 		count += task->call_count;
 	return count;
 }
@@ -47,6 +47,8 @@ static uint64_t call_count(const struct trace *trace)
 /* Any write to a file moves its time of change, which cannot be set back. */
 static bool take_fingerprint(struct summary *summary)
 {
+	const trace_function_list *functions = trace_functions(summary->trace);
+	struct trace_storage storage = trace_storage(summary->trace);
 	uint64_t *hash = &summary->fingerprint;
 	struct stat status;
 
@@ -54,13 +56,12 @@ static bool take_fingerprint(struct summary *summary)
 	mix(hash, summary->item_size);
 	mix_text(hash, summary->name);
 	/* Rows are merged by name or source, which may have been found only now. */
-	for (size_t i = 0; summary->trace->has_late_symbols && i < summary->trace->functions.count;
-	     i++) {
+	for (size_t i = 0; storage.has_late_symbols && i < functions->count; i++) {
 		mix(hash, i);
-		mix_text(hash, summary->trace->functions.items[i].name);
-		mix_text(hash, summary->trace->functions.items[i].source);
+		mix_text(hash, functions->items[i].name);
+		mix_text(hash, functions->items[i].source);
 	}
-	FOR_EACH(file, &summary->trace->files) {
+	FOR_EACH(file, storage.files) {
 		if (fstat(file->descriptor, &status) < 0)
 			return false;
 		mix(hash, status.st_ino);
@@ -69,7 +70,7 @@ static bool take_fingerprint(struct summary *summary)
 		summary->newest_change =
 			MAX(summary->newest_change, nanoseconds_of(status.st_ctim));
 	}
-	FOR_EACH(task, &summary->trace->tasks)
+	FOR_EACH(task, trace_tasks(summary->trace))
 		FOR_EACH(chunk, &task->chunks)
 			mix(hash, chunk->header.header_checksum);
 	return true;
@@ -78,19 +79,20 @@ static bool take_fingerprint(struct summary *summary)
 void summary_open(struct summary *summary, const struct view *view, const char *subject,
                   const struct analysis_request *request, size_t item_size)
 {
-	const struct trace *trace = view->trace;
+	const struct trace *trace = view_trace(view);
+	struct trace_storage storage = trace_storage(trace);
 
 	*summary = (struct summary){ .trace = trace, .directory = -1, .item_size = item_size };
-	if (view->needs_call_filter || view_has_range(view) || view->settings.tid_count ||
-	    !trace->source->keeps_summaries || !trace->is_complete || trace->is_being_recorded ||
-	    call_count(trace) < MIN_CALLS)
+	if (view_traits(view).is_filtered || view_has_range(view) ||
+	    view_settings(view)->tid_count || !storage.format->keeps_summaries ||
+	    !storage.is_complete || storage.is_being_recorded || call_count(trace) < MIN_CALLS)
 		return;
 	snprintf(summary->name, sizeof(summary->name), "summary-%s-%d%d%d%d%d%d%d%d", subject,
-	         view->settings.demangling, request->by, request->compensates,
+	         view_settings(view)->demangling, request->by, request->compensates,
 	         request->with_spreads, request->with_percentiles, request->with_outermost,
 	         request->with_waits, request->with_cpus);
 	if (take_fingerprint(summary))
-		summary->directory = open(trace->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		summary->directory = open(trace_path(trace), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 void summary_close(struct summary *summary)
@@ -141,7 +143,7 @@ void *summary_load(const struct summary *summary, size_t *count)
 
 static bool has_damaged_chunks(const struct trace *trace)
 {
-	FOR_EACH(task, &trace->tasks)
+	FOR_EACH(task, trace_tasks(trace))
 		FOR_EACH(chunk, &task->chunks)
 			if (chunk->is_damaged)
 				return true;

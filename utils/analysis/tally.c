@@ -250,10 +250,12 @@ int tally_calls(const struct grouping *grouping, const struct analysis_request *
 	struct count count = {
 		.grouping = grouping,
 		.request = request,
-		.functions = view->trace->functions.items,
-		.size = is_by_thread ? view->trace->tasks.count : view->trace->functions.count,
-		.keeps_namesakes_apart = view->trace->source->keeps_namesakes_apart &&
-		                         !is_by_thread && !grouping->groups,
+		.functions = trace_functions(view_trace(view))->items,
+		.size = is_by_thread ? trace_tasks(view_trace(view))->count
+		                     : trace_functions(view_trace(view))->count,
+		.keeps_namesakes_apart =
+			trace_storage(view_trace(view)).format->keeps_namesakes_apart &&
+			!is_by_thread && !grouping->groups,
 	};
 	int result = request->with_waits ? waits_load(&count.waits, view, error) : 0;
 

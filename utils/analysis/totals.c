@@ -21,7 +21,7 @@ static bool load(const struct summary *summary, size_t index_limit, tallied_list
 static int load_or_tally(const struct grouping *grouping, const struct analysis_request *request,
                          tallied_list *list, struct error *error)
 {
-	struct trace *trace = grouping->view->trace;
+	struct trace *trace = view_trace(grouping->view);
 	struct summary summary;
 	int result = 0;
 
@@ -29,7 +29,9 @@ static int load_or_tally(const struct grouping *grouping, const struct analysis_
 	if (request->with_waits && off_cpu_load(trace, error) < 0)
 		return -1;
 	summary_open(&summary, grouping->view, "totals", request, sizeof(struct tallied));
-	if (!load(&summary, request->by == BY_THREAD ? trace->tasks.count : trace->functions.count,
+	if (!load(&summary,
+	          request->by == BY_THREAD ? trace_tasks(trace)->count
+	                                   : trace_functions(trace)->count,
 	          list) &&
 	    (result = tally_calls(grouping, request, list, error)) == 0)
 		summary_keep(&summary, list->items, list->count);
@@ -40,7 +42,7 @@ static int load_or_tally(const struct grouping *grouping, const struct analysis_
 static bool make_group_rows(const struct grouping *grouping, const tallied_list *list,
                             total_list *rows)
 {
-	const struct trace_function *functions = grouping->view->trace->functions.items;
+	const struct trace_function *functions = trace_functions(view_trace(grouping->view))->items;
 	bool has_sizes = grouping->kind == BY_FUNCTION || grouping->kind == BY_DEFINITION;
 	struct map unhooked = { 0 };
 	bool is_fine = find_unhooked_groups(grouping, &unhooked);
@@ -78,8 +80,8 @@ static bool make_thread_rows(const struct view *view, const tallied_list *list, 
 	struct map positions = { 0 };
 	bool is_fine = true;
 
-	for (size_t index = 0, next = 0; index < view->trace->tasks.count; index++) {
-		const struct trace_task *task = &view->trace->tasks.items[index];
+	for (size_t index = 0, next = 0; index < trace_tasks(view_trace(view))->count; index++) {
+		const struct trace_task *task = view_task(view, index);
 		uint64_t position = map_get(&positions, (uint32_t)task->record.tid);
 
 		if (!view_shows_task(view, task))

@@ -18,7 +18,7 @@ static inline bool has_context_switches(const struct trace *trace)
 /* How long after the first call that is. */
 static inline uint64_t time_into(const struct trace *trace, uint64_t time)
 {
-	return time - MIN(trace->first_time, time);
+	return time - MIN(trace_times(trace).first, time);
 }
 
 /* The whole path, or "". */
@@ -34,7 +34,7 @@ static inline bool has_source(const struct trace_function *function)
 
 static inline bool knows_sources(const struct trace *trace)
 {
-	FOR_EACH(function, &trace->functions)
+	FOR_EACH(function, trace_functions(trace))
 		if (has_source(function))
 			return true;
 	return false;
@@ -43,7 +43,7 @@ static inline bool knows_sources(const struct trace *trace)
 /* As trace_module_name(), but for a library call the file that it leads to. */
 static inline const char *defining_module(const struct trace *trace, uint32_t function)
 {
-	const struct trace_function *record = &trace->functions.items[function];
+	const struct trace_function *record = trace_function(trace, function);
 
 	return record->kind == KIND_LIBRARY_CALL && record->library && *record->library
 	               ? file_name(record->library)

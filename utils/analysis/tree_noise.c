@@ -15,12 +15,12 @@ struct evidence {
 static bool find_wait_names(struct view *const views[2], struct string_map *kinds)
 {
 	for (size_t side = 0; side < 2; side++) {
-		const struct trace *trace = views[side]->trace;
+		const struct trace *trace = view_trace(views[side]);
 
-		for (uint32_t id = 0; id < trace->functions.count; id++)
-			if (has_trait(&trace->functions.items[id], TRAIT_OFF_CPU) &&
-			    !string_map_set(kinds, name_of(&views[side]->names, id)->text,
-			                    trace->functions.items[id].kind))
+		for (uint32_t id = 0; id < trace_functions(trace)->count; id++)
+			if (has_trait(trace_function(trace, id), TRAIT_OFF_CPU) &&
+			    !string_map_set(kinds, view_name(views[side], id),
+			                    trace_function(trace, id)->kind))
 				return false;
 	}
 	return true;

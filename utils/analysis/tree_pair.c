@@ -28,7 +28,7 @@ static uint64_t name_position(struct pairing *pairing, struct view *view,
 {
 	const char *name = name_in_base(&pairing->clones, call_tree_name(view, node));
 
-	if (node->parent == NO_NODE && equals(name, traced_program(view->trace)) &&
+	if (node->parent == NO_NODE && equals(name, traced_program(view_trace(view))) &&
 	    *pairing->program)
 		name = pairing->program;
 
@@ -69,7 +69,7 @@ static bool add_side(struct pairing *pairing, struct view *view, const struct ca
 bool tree_pair_make(struct view *base_view, const struct call_tree *base, struct view *other_view,
                     const struct call_tree *other, struct tree_pair *pair)
 {
-	struct pairing pairing = { .pair = pair, .program = traced_program(base_view->trace) };
+	struct pairing pairing = { .pair = pair, .program = traced_program(view_trace(base_view)) };
 	bool is_fine = add_names(&pairing.clones, base_view, base, false) &&
 	               add_names(&pairing.clones, other_view, other, true) &&
 	               clones_pair(&pairing.clones) && add_side(&pairing, base_view, base, false) &&

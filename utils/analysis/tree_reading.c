@@ -43,7 +43,7 @@ static inline struct shortcut *shortcut_for(struct shortcut *shortcuts, uint32_t
 static bool take_entry(const struct builder *builder, struct worker *worker,
                        const struct event *entry)
 {
-	const struct trace *trace = builder->grouping->view->trace;
+	const struct trace *trace = view_trace(builder->grouping->view);
 
 	if (!ARRAY_EXTEND(&worker->parents, (size_t)entry->depth + 2))
 		return false;
@@ -51,7 +51,7 @@ static bool take_entry(const struct builder *builder, struct worker *worker,
 	uint32_t *parents = &worker->parents.items[entry->depth];
 	if (!entry->depth &&
 	    !(parents[0] = call_tree_child(&worker->tree, NO_NODE,
-	                                   trace->tasks.items[entry->task].record.image,
+	                                   trace_task(trace, entry->task)->record.image,
 	                                   entry->start, entry->task)))
 		return false;
 	parents[1] = call_tree_child(&worker->tree, parents[0],
@@ -76,11 +76,11 @@ static inline void add_call(struct tree_node *node, const struct event *exit, bo
 static bool take_event(const struct builder *builder, struct worker *worker,
                        const struct event *event)
 {
-	const struct trace *trace = builder->grouping->view->trace;
+	const struct trace *trace = view_trace(builder->grouping->view);
 
 	if (event->kind == EVENT_GAP)
 		return true;
-	if (has_trait(&trace->functions.items[event->function], TRAIT_EVENT)) {
+	if (has_trait(trace_function(trace, event->function), TRAIT_EVENT)) {
 		/* Only a damaged trace has calls within one, and they go to its caller. */
 		if (!ARRAY_EXTEND(&worker->parents, (size_t)event->depth + 2))
 			return false;
@@ -151,14 +151,14 @@ static bool take_batch(void *context, unsigned worker_index, const struct batch 
 static bool merge_nodes(const struct grouping *grouping, const struct tree_node *nodes,
                         size_t count, struct call_tree *into)
 {
-	const struct trace *trace = grouping->view->trace;
+	const struct trace *trace = view_trace(grouping->view);
 	AUTO_FREE uint32_t *places = calloc(count + 1, sizeof(*places));
 
 	for (size_t i = 1; places && i < count; i++) {
 		struct tree_node node = nodes[i];
 
-		if (node.parent >= i || node.task >= trace->tasks.count ||
-		    (node.parent != NO_NODE && node.function >= trace->functions.count))
+		if (node.parent >= i || node.task >= trace_tasks(trace)->count ||
+		    (node.parent != NO_NODE && node.function >= trace_functions(trace)->count))
 			return false;
 		if (node.parent != NO_NODE)
 			node.function = group_of(grouping, node.function);

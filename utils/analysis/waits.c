@@ -34,7 +34,7 @@ static void deal(struct dealing *dealing, const struct event *exit, uint64_t fro
 	for (size_t i = 0; i < count; i++) {
 		size_t position =
 			(size_t)(first + i -
-		                 dealing->trace->tasks.items[exit->task].off_cpu_periods.items);
+		                 trace_task(dealing->trace, exit->task)->off_cpu_periods.items);
 		_Atomic uint64_t *place =
 			&dealing->stacks[dealing->first_periods[exit->task] + position];
 
@@ -86,7 +86,7 @@ static bool list_by_stack(struct waits *waits, const struct dealing *dealing)
 	const _Atomic uint64_t *stack = dealing->stacks;
 	struct off_cpu_time sum = { 0 };
 
-	FOR_EACH(task, &dealing->trace->tasks)
+	FOR_EACH(task, trace_tasks(dealing->trace))
 		FOR_EACH(period, &task->off_cpu_periods)
 			if (!ARRAY_PUSH(
 				    &waits->periods,
@@ -104,27 +104,23 @@ static bool list_by_stack(struct waits *waits, const struct dealing *dealing)
 
 int waits_load(struct waits *waits, const struct view *view, struct error *error)
 {
-	const struct trace *trace = view->trace;
-	struct view whole = *view;
+	const struct trace *trace = view_trace(view);
+	AUTO_FREE struct view *whole = view_variant(view, VIEW_ALL_CALLS);
 
 	*waits = (struct waits){ .view = view };
-	if (off_cpu_load(view->trace, error) < 0)
+	if (off_cpu_load(view_trace(view), error) < 0)
 		return -1;
 
-	AUTO_FREE size_t *firsts = calloc(trace->tasks.count + 1, sizeof(*firsts));
-	for (size_t task = 0; firsts && task < trace->tasks.count; task++)
-		firsts[task + 1] = firsts[task] + trace->tasks.items[task].off_cpu_periods.count;
+	AUTO_FREE size_t *firsts = calloc(trace_tasks(trace)->count + 1, sizeof(*firsts));
+	for (size_t task = 0; firsts && task < trace_tasks(trace)->count; task++)
+		firsts[task + 1] = firsts[task] + trace_task(trace, task)->off_cpu_periods.count;
 
 	AUTO_FREE _Atomic uint64_t *stacks =
-		firsts ? calloc(firsts[trace->tasks.count] + 1, sizeof(*stacks)) : NULL;
+		firsts ? calloc(firsts[trace_tasks(trace)->count] + 1, sizeof(*stacks)) : NULL;
 	struct dealing dealing = { .trace = trace, .first_periods = firsts, .stacks = stacks };
-	if (!stacks)
+	if (!stacks || !whole)
 		return fail_memory(error);
-	whole.needs_call_filter = false;
-	whole.is_divisible = whole.can_seek = true;
-	whole.settings.hidden = (struct hidden_kinds){ 0 };
-	whole.settings.tid_count = 0;
-	if (read_in_parallel(&whole, deal_batch, &dealing, error) < 0)
+	if (read_in_parallel(whole, deal_batch, &dealing, error) < 0)
 		return -1;
 	return list_by_stack(waits, &dealing) ? 0 : fail_memory(error);
 }
@@ -163,7 +159,7 @@ static struct off_cpu_time time_until(const struct waits *waits, uint64_t stack,
 
 static uint64_t start_of(const struct waits *waits, const struct event *exit)
 {
-	return MIN(MAX(exit->start, waits->view->settings.from), exit->time);
+	return MIN(MAX(exit->start, view_settings(waits->view)->from), exit->time);
 }
 
 struct waited waits_of_call(const struct waits *waits, const struct event *exit, size_t *hint)
@@ -180,7 +176,7 @@ struct waited waits_of_call(const struct waits *waits, const struct event *exit,
 
 void cpus_of_call(const struct waits *waits, const struct event *exit, cpu_set_t *cpus)
 {
-	const struct trace_task *task = &waits->view->trace->tasks.items[exit->task];
+	const struct trace_task *task = view_task(waits->view, exit->task);
 	uint64_t stack = stack_of(exit), start = start_of(waits, exit);
 	size_t earlier = PARTITION_POINT(period, &task->off_cpu_periods, period->end <= start);
 	size_t next = 0;

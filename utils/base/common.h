@@ -18,6 +18,7 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define PURE __attribute__((pure))
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
 
 /* Released when the variable leaves its scope. */

@@ -80,15 +80,14 @@ static int add_thread(struct page *page, struct profile *profile, const struct t
                       unsigned side, struct error *error)
 {
 	struct view *view = page->views[side];
-	struct view_settings settings = view->settings;
+	struct view_settings settings = *view_settings(view);
 
 	if (!thread->tasks[side])
 		return 0;
-	view->settings.tids = &thread->tasks[side]->tid;
-	view->settings.tid_count = 1;
+	view_set_threads(view, &thread->tasks[side]->tid, 1);
 
 	int status = profile_add(profile, &page->frames, view, side, error);
-	view->settings = settings;
+	view_set_threads(view, settings.tids, settings.tid_count);
 	return status;
 }
 
@@ -128,7 +127,7 @@ static bool find_threads(struct page *page, unsigned side)
 	struct map positions = { 0 };
 	bool is_fine = true;
 
-	FOR_EACH(task, &view->trace->tasks) {
+	FOR_EACH(task, trace_tasks(view_trace(view))) {
 		uint32_t tid = (uint32_t)task->record.tid;
 		size_t position = map_get(&positions, tid);
 
@@ -201,7 +200,7 @@ static void put_loss(void *out, const char *sentence)
 static void put_trace(struct buffer *out, const struct trace *trace)
 {
 	const char *const facts[][2] = {
-		{ "directory", trace->path },
+		{ "directory", trace_path(trace) },
 		{ "program", traced_program(trace) },
 		{ "command", trace_info(trace, "cmdline") },
 		{ "date", trace_info(trace, "recorded on") },
@@ -222,8 +221,8 @@ static int put_page(struct page *page, struct error *error)
 {
 	struct buffer *out = &page->output->text;
 
-	if (!frames_init(&page->frames, page->views[0]->trace,
-	                 page->views[page->side_count - 1]->trace) ||
+	if (!frames_init(&page->frames, view_trace(page->views[0]),
+	                 view_trace(page->views[page->side_count - 1])) ||
 	    !find_threads(page, 0) || (page->side_count > 1 && !find_threads(page, 1)))
 		return fail_memory(error);
 	buffer_put_text(out, page_template);
@@ -233,7 +232,7 @@ static int put_page(struct page *page, struct error *error)
 	put_frames(page);
 	buffer_put_text(out, "\"traces\":[");
 	for (unsigned side = 0; side < page->side_count; side++)
-		put_trace(out, page->views[side]->trace);
+		put_trace(out, view_trace(page->views[side]));
 	close_list(out, "]}</script>\n");
 	return 0;
 }

@@ -17,7 +17,7 @@ static void begin_task(void *context, struct buffer *out, uint32_t task)
 {
 	const struct dump *dump = context;
 
-	buffer_printf(out, "\nreading %d.dat\n", dump->view->trace->tasks.items[task].record.tid);
+	buffer_printf(out, "\nreading %d.dat\n", view_task(dump->view, task)->record.tid);
 }
 
 static void begin_line(struct buffer *out, const struct trace_task *task, const struct event *event,
@@ -64,7 +64,7 @@ static void put_values(struct buffer *out, const struct trace *trace, const stru
 	size_t count = decode_values(trace, event, values);
 	AUTO_BUFFER struct buffer call_site = { 0 };
 
-	begin_line(out, &trace->tasks.items[event->task], event,
+	begin_line(out, trace_task(trace, event->task), event,
 	           event->kind == EVENT_ENTRY ? "args " : "retval");
 	buffer_printf(out, "length = %u\n", event->values_size);
 	for (size_t i = 0; i < count; i++) {
@@ -88,8 +88,8 @@ static const char *tag_of(const struct event *event)
 static void put_pseudo_call_lines(struct buffer *out, const struct dump *dump,
                                   const struct event *event)
 {
-	const struct trace_task *task = &dump->view->trace->tasks.items[event->task];
-	const char *name = pseudo_call_name(&dump->view->names, event, false);
+	const struct trace_task *task = view_task(dump->view, event->task);
+	const char *name = pseudo_call_name(view_names(dump->view), event, false);
 	AUTO_BUFFER struct buffer data = { 0 };
 
 	if (!name ||
@@ -97,7 +97,7 @@ static void put_pseudo_call_lines(struct buffer *out, const struct dump *dump,
 		return;
 	begin_line(out, task, event, "event");
 	buffer_printf(out, "%s(%x) depth: %u\n", name, event->function, event->depth);
-	if (!put_pseudo_call_data(&data, dump->view->trace, event))
+	if (!put_pseudo_call_data(&data, view_trace(dump->view), event))
 		return;
 	begin_line(out, task, event, "data ");
 	buffer_printf(out, "length = %u\n  %s: %s\n", event->values_size, name, buffer_text(&data));
@@ -106,10 +106,10 @@ static void put_pseudo_call_lines(struct buffer *out, const struct dump *dump,
 static void put_events(void *context, struct buffer *out, const struct batch *batch)
 {
 	const struct dump *dump = context;
-	const struct trace *trace = dump->view->trace;
+	const struct trace *trace = view_trace(dump->view);
 
 	for (const struct event *event = batch->begin; event < batch->end; event++) {
-		const struct trace_task *task = &trace->tasks.items[event->task];
+		const struct trace_task *task = trace_task(trace, event->task);
 
 		if (event->flags & EVENT_SEAM)
 			continue;
@@ -118,12 +118,12 @@ static void put_events(void *context, struct buffer *out, const struct batch *ba
 			buffer_printf(out, "%" PRIu64 " records\n", event->total);
 			continue;
 		}
-		if (is_pseudo_call(trace, event->function)) {
+		if (is_pseudo_call(trace_function(trace, event->function))) {
 			put_pseudo_call_lines(out, dump, event);
 			continue;
 		}
 		begin_line(out, task, event, tag_of(event));
-		buffer_put_text(out, name_of(&dump->view->names, event->function)->text);
+		buffer_put_text(out, view_name(dump->view, event->function));
 		buffer_put_byte(out, '(');
 		put_hex(out, trace_function_address(trace, task, event->function, event->time));
 		buffer_put_text(out, ") depth: ");

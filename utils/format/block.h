@@ -26,3 +26,8 @@ bool block_unpack_body(int descriptor, uint64_t offset, const struct block_heade
 
 /* Whether this zstd frame says that it unpacks to `size` bytes, and is allowed to. */
 bool frame_may_hold(const void *frame, size_t packed_size, size_t size);
+
+static inline size_t block_size(const struct block_header *block)
+{
+	return sizeof(*block) + block->size;
+}

@@ -7,6 +7,7 @@
 #include "filter/condition.h"
 #include "read/fiber_memory.h"
 #include "read/values.h"
+#include "read/view_private.h"
 
 /* How many suspended stacks keep their state. For another, it is worked out again. */
 enum {

@@ -1,5 +1,7 @@
 #include "read/callers.h"
 
+#include "read/decoder.h"
+
 static bool follow(struct follower *follower, struct trace *trace, const struct event *entry)
 {
 	const struct trace_task *task = &trace->tasks.items[entry->task];

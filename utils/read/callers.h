@@ -1,7 +1,8 @@
 /* The callers of a call as they were recorded, with those that a view's filters leave out. */
 #pragma once
 
-#include "read/decoder.h"
+#include "read/event.h"
+#include "read/trace.h"
 
 /* How many tasks keep their place. For another, reading starts again at the nearest chunk. */
 enum {

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "read/stream.h"
+#include "read/view_private.h"
 
 enum {
 	CHUNKS_PER_JOB = 4
@@ -44,7 +45,7 @@ bool view_spans(const struct view *view, uint32_t chunks_each, span_list *spans)
 			rest.first_chunk = span.end_chunk;
 		}
 	}
-	progress_begin(view->progress, size_of(view->trace, spans));
+	progress_begin(view->settings.progress, size_of(view->trace, spans));
 	return true;
 }
 

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "read/decoder.h"
 #include "read/view.h"
 
 typedef ARRAY(struct chunk_range) span_list;

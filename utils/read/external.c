@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "read/trace_private.h"
 #include "read/values.h"
 
 #define BLANKS " \t\f\v"

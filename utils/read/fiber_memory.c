@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/map.h"
+#include "read/view_private.h"
 
 struct fiber_memory {
 	struct map calls; /* the facts of those that were suspended */
@@ -46,7 +47,7 @@ static bool survey(const struct view *view, enum fiber_fact fact)
 		return true;
 	whole.surveyed_fact = fact;
 	whole.settings.from = whole.settings.to = whole.settings.tid_count = 0;
-	whole.progress = NULL;
+	whole.settings.progress = NULL;
 	return view->fibers->read_through(&whole);
 }
 

@@ -1,5 +1,7 @@
 #include "read/kind_filter.h"
 
+#include "read/trace_private.h"
+
 static uint64_t place_of(const struct event *event, uint32_t depth)
 {
 	return (uint64_t)event->stack << 32 | depth;

@@ -1,5 +1,6 @@
 #include "read/late_symbols.h"
 
+#include "read/trace_private.h"
 #include "symbols/symbol_directory.h"
 
 struct module_state {

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "read/trace.h"
+#include "read/trace_private.h"
 
 enum {
 	LISTED_STRETCHES = 5,

@@ -1,5 +1,7 @@
 #include "read/meta.h"
 
+#include "read/trace_private.h"
+
 static uint32_t read_u32(struct bytes *body)
 {
 	return bytes_below(body, 1ULL << 32);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "filter/suggest.h"
+#include "read/trace_private.h"
 
 bool names_init(struct names *names, const struct trace *trace, enum demangling style)
 {

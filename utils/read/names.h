@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "base/pool.h"
 #include "read/trace.h"
 #include "symbols/demangle.h"
 

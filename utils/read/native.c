@@ -37,9 +37,7 @@ static void verify(struct trace *trace)
 }
 
 const struct trace_source native_source = {
-	.info_file = META_FILE,
-	.format_version = FORMAT_VERSION,
-	.keeps_summaries = true,
+	.traits = { .info_file = META_FILE, .version = FORMAT_VERSION, .keeps_summaries = true },
 	.load = load,
 	.find_symbols = find_symbols,
 	.verify = verify,

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "format/block.h"
+#include "read/trace_private.h"
 
 /* A period that overlaps the one before, as those of a copied file do, is left out. */
 static bool read_periods(struct trace_task *task, uint64_t time, struct bytes body)
@@ -61,6 +62,11 @@ static bool load_task(struct trace *trace, struct trace_task *task)
 		add_time(&sum, period, period->end - period->start);
 	}
 	return ARRAY_PUSH(&task->off_cpu_sums, sum);
+}
+
+bool off_cpu_is_loaded(const struct trace *trace)
+{
+	return trace->has_loaded_off_cpu;
 }
 
 int off_cpu_load(struct trace *trace, struct error *error)

@@ -13,6 +13,7 @@ struct off_cpu_time {
 
 /* Fails, with the cause and the cure, if the trace has none. Then the rest may be used. */
 int off_cpu_load(struct trace *trace, struct error *error);
+PURE bool off_cpu_is_loaded(const struct trace *trace);
 
 /* `task` is an index in trace->tasks. Thread-safe. */
 struct off_cpu_time off_cpu_between(const struct trace *trace, uint32_t task, uint64_t from,

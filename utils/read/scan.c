@@ -10,6 +10,7 @@
 #include "format/directory.h"
 #include "format/index.h"
 #include "read/meta.h"
+#include "read/trace_private.h"
 
 static bool note_damage(struct trace *trace, const char *name, uint64_t start, uint64_t end)
 {

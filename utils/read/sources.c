@@ -1,5 +1,7 @@
 #include "read/sources.h"
 
+#include "read/trace_private.h"
+
 enum {
 	MAX_ADDED_FOLDERS = 8
 };

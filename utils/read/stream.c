@@ -1,6 +1,7 @@
 #include "read/stream.h"
 
 #include "read/call_filter.h"
+#include "read/view_private.h"
 
 void stream_close(struct stream *stream)
 {
@@ -38,7 +39,7 @@ static bool stream_open(struct stream *stream, const struct view *view)
 			(uint32_t)view->trace->tasks.items[stream->span.task].chunks.count;
 	stream->decoder = decoder_create(view->trace, stream->span);
 	if (stream->decoder)
-		decoder_report_to(stream->decoder, view->progress);
+		decoder_report_to(stream->decoder, view->settings.progress);
 	stream->kind_filter =
 		(struct kind_filter){ .trace = view->trace, .hidden = view->settings.hidden };
 	stream->call_filter = view->needs_call_filter ? call_filter_create(view) : NULL;
@@ -98,8 +99,9 @@ bool stream_fill(struct stream *stream, const struct view *view)
 	if (!stream->decoder && !stream_open(stream, view))
 		return false;
 	while (stream->next == stream->end && !stream->has_ended) {
-		const event_list *events =
-			progress_is_cancelled(view->progress) ? NULL : next_events(stream, view);
+		const event_list *events = progress_is_cancelled(view->settings.progress)
+		                                   ? NULL
+		                                   : next_events(stream, view);
 
 		if (!events)
 			return false;

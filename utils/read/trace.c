@@ -154,6 +154,63 @@ void trace_close(struct trace *trace)
 	free(trace);
 }
 
+const char *trace_path(const struct trace *trace)
+{
+	return trace->path;
+}
+
+struct trace_storage trace_storage(const struct trace *trace)
+{
+	return (struct trace_storage){
+		.format = &trace->source->traits,
+		.files = &trace->files,
+		.symbol_directory = trace->symbol_directory,
+		.is_complete = trace->is_complete,
+		.is_being_recorded = trace->is_being_recorded,
+		.has_late_symbols = trace->has_late_symbols,
+	};
+}
+
+struct trace_times trace_times(const struct trace *trace)
+{
+	return (struct trace_times){ trace->first_time, trace->last_time };
+}
+
+const struct run_info *trace_run(const struct trace *trace)
+{
+	return &trace->run;
+}
+
+const trace_module_list *trace_modules(const struct trace *trace)
+{
+	return &trace->modules;
+}
+
+const trace_function_list *trace_functions(const struct trace *trace)
+{
+	return &trace->functions;
+}
+
+const trace_image_list *trace_images(const struct trace *trace)
+{
+	return &trace->images;
+}
+
+const trace_task_list *trace_tasks(const struct trace *trace)
+{
+	return &trace->tasks;
+}
+
+const unhooked_list *trace_unhooked(const struct trace *trace, bool in_mid_run)
+{
+	return in_mid_run ? &trace->unhooked_later : &trace->unhooked;
+}
+
+void trace_forget_warnings(struct trace *trace)
+{
+	trace->warnings.count = 0;
+}
+
 const char *trace_info(const struct trace *trace, const char *key)
 {
 	return fact_text(&trace->info, key);

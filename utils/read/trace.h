@@ -9,10 +9,10 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/map.h"
-#include "base/pool.h"
 #include "format/records.h"
 #include "read/run_info.h"
+
+struct trace;
 
 struct trace_file {
 	const char *name;
@@ -24,6 +24,12 @@ struct chunk {
 	uint64_t offset;
 	uint32_t file;
 	atomic_bool is_damaged; /* found out only when it is read */
+};
+
+/* Consecutive chunks of one task. */
+struct chunk_range {
+	uint32_t task;
+	uint32_t first_chunk, end_chunk;
 };
 
 struct trace_task {
@@ -38,40 +44,61 @@ struct trace_task {
 	ARRAY(struct off_cpu_time) off_cpu_sums; /* of the periods before each, and of all */
 };
 
-/* See external.h. */
-struct external_event {
-	uint64_t time;
-	const uint8_t *values;
-	uint32_t values_size, function, line;
-};
-
+typedef ARRAY(struct trace_module) trace_module_list;
+typedef ARRAY(struct trace_function) trace_function_list;
+typedef ARRAY(struct trace_image) trace_image_list;
+typedef ARRAY(struct trace_task) trace_task_list;
+typedef ARRAY(struct trace_file) trace_file_list;
 typedef ARRAY(struct unhooked_function) unhooked_list;
 
-struct trace {
-	const char *path;
-	const char *symbol_directory; /* or NULL */
-	const struct trace_source *source;
-	void *source_data; /* only the source looks at it */
-	bool is_complete, is_being_recorded, has_loaded_off_cpu, has_late_symbols;
-	uint64_t first_time, last_time; /* of any call */
-	struct string_map info;
-	struct run_info run; /* the numbers in `info` */
-	ARRAY(struct trace_module) modules;
-	ARRAY(struct trace_function) functions;
-	ARRAY(struct value_type *) types;
-	ARRAY(struct trace_image) images;
-	ARRAY(struct trace_load) loads;
-	ARRAY(struct trace_task) tasks; /* in order of their start */
-	unhooked_list unhooked, unhooked_later;
-	ARRAY(struct dropped_stretch) dropped;        /* in order, and apart from each other */
-	ARRAY(struct external_event) external_events; /* by time */
-	ARRAY(const char *) warnings;   /* what the recorder missed, and what was found damaged */
-	ARRAY(struct trace_file) files; /* that hold blocks: none in a trace of uftrace */
-	struct map task_positions;      /* by id, plus 1 */
-	struct pool pool;
+/* What readers must know about the format in which a trace is stored. */
+struct format_traits {
+	const char *info_file;      /* whoever may read this file may read the trace */
+	unsigned version;           /* 0 if `info` shows none */
+	bool keeps_summaries;       /* analyses may store their results in the directory */
+	bool zero_means_unknown;    /* a call's duration of 0 means that it is not known */
+	bool keeps_namesakes_apart; /* a call of an overload does not count as recursion */
+};
+
+/* How a trace is stored, and in what state it was found. */
+struct trace_storage {
+	const struct format_traits *format;
+	const trace_file_list *files; /* those that hold blocks: none in a trace of uftrace */
+	const char *symbol_directory; /* as given to trace_open() */
+	bool is_complete, is_being_recorded;
+	bool has_late_symbols; /* some names or sources were found only when it was opened */
+};
+
+/* From the start of the first call to the end of the last. */
+struct trace_times {
+	uint64_t first, last;
 };
 
 void trace_close(struct trace *trace);
+
+PURE const char *trace_path(const struct trace *trace);
+PURE struct trace_storage trace_storage(const struct trace *trace);
+PURE struct trace_times trace_times(const struct trace *trace);
+PURE const struct run_info *trace_run(const struct trace *trace);
+
+/* The tables last as long as the trace, so a loop over events should look them up once. */
+PURE const trace_module_list *trace_modules(const struct trace *trace);
+PURE const trace_function_list *trace_functions(const struct trace *trace);
+PURE const trace_image_list *trace_images(const struct trace *trace);
+PURE const trace_task_list *trace_tasks(const struct trace *trace); /* in order of their start */
+
+/* The functions that could not be hooked at all, or else those that were unhooked in mid-run. */
+PURE const unhooked_list *trace_unhooked(const struct trace *trace, bool in_mid_run);
+
+static inline const struct trace_function *trace_function(const struct trace *trace, uint32_t id)
+{
+	return &trace_functions(trace)->items[id];
+}
+
+static inline const struct trace_task *trace_task(const struct trace *trace, size_t index)
+{
+	return &trace_tasks(trace)->items[index];
+}
 
 /* "" if the trace does not say. */
 const char *trace_info(const struct trace *trace, const char *key);
@@ -100,23 +127,12 @@ typedef void (*loss_listener)(void *context, const char *sentence);
 /* Tells of everything that is missing, one sentence at a time. Call it after reading. */
 void trace_report_losses(const struct trace *trace, loss_listener tell, void *context);
 
+/* Keeps trace_report_losses() from repeating the warnings that the recorder has just printed. */
+void trace_forget_warnings(struct trace *trace);
+
 /* "from 1.5 to 2.5, from ...": the stretches that were not dropped. */
 void put_coverage(struct buffer *text, const struct trace *trace);
 
 /* The first dropped stretch that touches this time range, or NULL. */
 const struct dropped_stretch *trace_dropped_within(const struct trace *trace, uint64_t from,
                                                    uint64_t to);
-
-/* The rest is for the code that loads a trace. */
-
-/* An empty trace, or NULL when memory runs out. */
-struct trace *trace_create(const struct trace_source *source);
-
-/* Sorts what a source has loaded, as the members of struct trace promise. */
-void trace_put_in_order(struct trace *trace);
-
-/* False when memory runs out. */
-bool trace_warn(struct trace *trace, const char *format, ...) PRINTF_LIKE(2);
-
-/* Adds the task if it is new; NULL when memory runs out. */
-struct trace_task *trace_task_with_id(struct trace *trace, uint32_t id);

@@ -9,13 +9,7 @@
 #include "format/call_stack.h"
 #include "format/value.h"
 #include "read/event.h"
-#include "read/trace.h"
-
-/* Consecutive chunks of one task. */
-struct chunk_range {
-	uint32_t task;
-	uint32_t first_chunk, end_chunk;
-};
+#include "read/trace_private.h"
 
 /* The first member of each source's own decoder. */
 struct decoder {
@@ -24,11 +18,7 @@ struct decoder {
 };
 
 struct trace_source {
-	const char *info_file;      /* whoever may read this file may read the trace */
-	unsigned format_version;    /* 0 if `info` shows none */
-	bool keeps_summaries;       /* analyses may store their results in the directory */
-	bool zero_means_unknown;    /* as the duration of a call */
-	bool keeps_namesakes_apart; /* a call of an overload is no recursion */
+	struct format_traits traits;
 
 	/* Fills in the trace from `trace->path`. `progress` may be NULL. */
 	int (*load)(struct trace *trace, struct progress *progress, struct error *error);

@@ -1,5 +1,13 @@
 #include "read/values.h"
 
+#include "read/trace_source.h"
+
+size_t decode_values(const struct trace *trace, const struct event *event,
+                     struct value values[MAX_ARGUMENTS])
+{
+	return trace->source->decode_values(trace, event, values);
+}
+
 static bool has_call_site(const struct signature *signature)
 {
 	return signature && signature->argument_count &&

@@ -1,14 +1,14 @@
 /* The arguments and the result of an event, as they are handed to a view. */
 #pragma once
 
-#include "read/trace_source.h"
+#include "filter/value_spec.h"
+#include "format/value.h"
+#include "read/event.h"
+#include "read/trace.h"
 
 /* Returns how many the event has: its arguments, or for an exit its result. */
-static inline size_t decode_values(const struct trace *trace, const struct event *event,
-                                   struct value values[MAX_ARGUMENTS])
-{
-	return trace->source->decode_values(trace, event, values);
-}
+size_t decode_values(const struct trace *trace, const struct event *event,
+                     struct value values[MAX_ARGUMENTS]);
 
 /* decode_values() for values that are encoded as format/value.h says. */
 size_t decode_native_values(const struct trace *trace, const struct event *event,

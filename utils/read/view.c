@@ -5,6 +5,7 @@
 #include "read/cursor.h"
 #include "read/fiber_memory.h"
 #include "read/values.h"
+#include "read/view_private.h"
 
 static const struct event *first_call_among(const struct trace *trace, const event_list *events)
 {
@@ -120,7 +121,7 @@ static bool find_switches_in(struct view *view, uint32_t task)
 
 	if (is_fine) {
 		call_filter_observe_triggers(call_filter, note_switch, view);
-		decoder_report_to(decoder, view->progress);
+		decoder_report_to(decoder, view->settings.progress);
 	}
 	while (is_fine && (is_fine = decoder_read(decoder, &events)) && events.count)
 		is_fine = call_filter_pass(call_filter, &events, &passed);
@@ -140,7 +141,7 @@ static int by_time(const void *left, const void *right)
 /* These triggers act on all threads at once, so they are found before any thread is read. */
 static bool find_switches(struct view *view)
 {
-	progress_begin(view->progress, trace_calls_size(view->trace));
+	progress_begin(view->settings.progress, trace_calls_size(view->trace));
 	for (uint32_t task = 0; task < view->trace->tasks.count; task++)
 		if (!find_switches_in(view, task))
 			return false;
@@ -223,7 +224,6 @@ struct view *view_create(struct trace *trace, const struct view_settings *settin
 	if (view) {
 		view->trace = trace;
 		view->settings = *settings;
-		view->progress = settings->progress;
 	}
 	if (view && prepare(view)) {
 		while (view->first_task < trace->tasks.count &&

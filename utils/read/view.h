@@ -3,9 +3,10 @@
 
 #include "base/progress.h"
 #include "filter/filter.h"
-#include "read/decoder.h"
 #include "read/kind_filter.h"
 #include "read/names.h"
+
+struct view;
 
 struct view_settings {
 	struct filter *filter;
@@ -16,28 +17,16 @@ struct view_settings {
 	size_t tid_count; /* 0 means all */
 	struct hidden_kinds hidden;
 	bool shows_only_system_calls;
-	struct progress *progress; /* the view starts with it */
+	struct progress *progress; /* cursors advance it; or NULL */
 };
 
-struct view {
-	struct trace *trace;
-	struct names names;
-	struct view_settings settings;
-	struct progress *progress; /* of the cursors, or NULL */
-
-	struct scope root;
-	bool keeps_only_callers;
-	struct rule *rules;               /* by function. NULL if the options say nothing of any */
-	uint8_t *colors;                  /* by function, where the rule has ACTION_COLOR */
-	uint64_t reached_from, kept_from; /* see FILTER_SINCE and CALLER_FILTER_SINCE */
-	bool needs_call_filter; /* false only if nothing is left out but what is by default */
-	bool decides_on_entry;  /* whether a call's entry is enough to tell if it is shown */
-	bool is_divisible;      /* whether the parts of a task, read apart, add up to the whole */
-	bool can_seek;          /* whether a time range can be read without what came before it */
-	uint32_t first_task; /* the first that has something to read; it gets the external events */
-	switch_list switches;
-	struct fiber_memory *fibers; /* NULL unless the filters need one */
-	unsigned surveyed_fact;      /* an enum fiber_fact, in the copy that a survey reads */
+/* What follows from a view's filters for the way in which it can be read. */
+struct view_traits {
+	bool is_filtered;      /* more is left out than what is hidden by default */
+	bool has_rules;        /* a filter or a trigger applies to some function */
+	bool decides_on_entry; /* a call's entry is enough to tell whether it is shown */
+	bool narrows_cheaply;  /* a view of a shorter time range reads only that range */
+	uint32_t first_task;   /* the first that has something to read, or the number of tasks */
 };
 
 /* A task's first chunk begins when the task does. This moves trace->first_time to the first call.
@@ -49,6 +38,38 @@ struct view *view_create(struct trace *trace, const struct view_settings *settin
                          struct error *error);
 void view_free(struct view *view);
 
+PURE struct trace *view_trace(const struct view *view);
+PURE struct names *view_names(struct view *view);
+PURE const struct view_settings *view_settings(const struct view *view);
+PURE struct view_traits view_traits(const struct view *view);
+
+/* The ACTION_* bits that the options give to a function. */
+PURE uint32_t view_actions(const struct view *view, uint32_t function);
+
+/* The color that a trigger gives to a function. Only for one that has ACTION_COLOR. */
+PURE uint8_t view_color(const struct view *view, uint32_t function);
+
+/* From now on, cursors advance this progress, which may be NULL. */
+void view_set_progress(struct view *view, struct progress *progress);
+
+/* From now on, cursors read only these threads, or all if `count` is 0. `tids` is not copied. */
+void view_set_threads(struct view *view, const int32_t *tids, size_t count);
+
+enum view_change {
+	VIEW_NO_PROGRESS = 1 << 0,
+	VIEW_FROM_START = 1 << 1, /* the time range has no beginning */
+	VIEW_TO_END = 1 << 2,     /* the time range has no end */
+	/* Each task is read in one piece and unfiltered, for a caller that filters by itself. */
+	VIEW_BEFORE_FILTERS = 1 << 3,
+	VIEW_ALL_CALLS = 1 << 4, /* no filter applies, and no kind or thread is hidden */
+};
+
+/*
+ * A variant of a view, with these enum view_change bits applied. It is only for cursors, borrows
+ * everything from `view`, and is released with free(). NULL when memory runs out.
+ */
+struct view *view_variant(const struct view *view, unsigned changes);
+
 bool view_shows_task(const struct view *view, const struct trace_task *task);
 
 /* The chunks of a task that must be read. There may be none. */
@@ -56,5 +77,21 @@ struct chunk_range view_span_of(const struct view *view, uint32_t task);
 
 static inline bool view_has_range(const struct view *view)
 {
-	return view->settings.from || view->settings.to;
+	return view_settings(view)->from || view_settings(view)->to;
+}
+
+static inline const struct trace_function *view_function(const struct view *view, uint32_t id)
+{
+	return trace_function(view_trace(view), id);
+}
+
+static inline const struct trace_task *view_task(const struct view *view, size_t index)
+{
+	return trace_task(view_trace(view), index);
+}
+
+/* The name to show for a function. */
+static inline const char *view_name(struct view *view, uint32_t function)
+{
+	return name_of(view_names(view), function)->text;
 }

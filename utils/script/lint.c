@@ -58,12 +58,12 @@ void tell_of_missing_callbacks(const struct script_settings *settings,
 void tell_of_unmatched_list(const struct script_settings *settings, struct translator *translator,
                             struct view *view)
 {
-	const struct trace *trace = view->trace;
+	const struct trace *trace = view_trace(view);
 
 	if (!translator->patterns.count)
 		return;
-	for (uint32_t function = 1; function < trace->functions.count; function++)
-		if (trace->functions.items[function].name &&
+	for (uint32_t function = 1; function < trace_functions(trace)->count; function++)
+		if (trace_function(trace, function)->name &&
 		    translator_wants(translator, view, function))
 			return;
 	FOR_EACH(pattern, &translator->patterns) {

@@ -189,7 +189,7 @@ int script_close(struct script *script, struct error *error)
 void script_check_function_list(struct script *script, struct view *view)
 {
 	if (script_is_running(script) &&
-	    ARRAY_EXTEND(&script->translator.choices, view->trace->functions.count))
+	    ARRAY_EXTEND(&script->translator.choices, trace_functions(view_trace(view))->count))
 		tell_of_unmatched_list(script->settings, &script->translator, view);
 }
 
@@ -207,7 +207,8 @@ void script_feed(struct script *script, struct view *view, struct cursor *cursor
 {
 	struct batch batch;
 
-	if (!cursor || !ARRAY_EXTEND(&script->translator.choices, view->trace->functions.count))
+	if (!cursor ||
+	    !ARRAY_EXTEND(&script->translator.choices, trace_functions(view_trace(view))->count))
 		script_run_out_of_memory(script);
 	script_cwd_enter(&script->script_cwd);
 	while (script_is_running(script) && cursor_read(cursor, &batch)) {

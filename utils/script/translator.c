@@ -35,13 +35,13 @@ bool translator_wants(struct translator *translator, struct view *view, uint32_t
 	if (LIKELY(*choice != UNDECIDED))
 		return *choice == WANTED;
 
-	const char *mangled = view->trace->functions.items[function].name;
+	const char *mangled = view_function(view, function)->name;
 	AUTO_BUFFER struct buffer simple = { 0 };
 	put_demangled(&simple, mangled ? mangled : "", DEMANGLE_SIMPLE);
 	*choice = translator->patterns.count ? UNWANTED : WANTED;
 	FOR_EACH(pattern, &translator->patterns)
 		if (pattern_matches(pattern, buffer_text(&simple)) ||
-		    pattern_matches(pattern, name_of(&view->names, function)->text))
+		    pattern_matches(pattern, view_name(view, function)))
 			*choice = WANTED;
 	return *choice == WANTED;
 }
@@ -92,19 +92,19 @@ static bool describe_event(struct translator *translator, struct view *view,
 	struct script_call *call = &translator->call;
 
 	if (!translator->has[CALLBACK_EVENT] ||
-	    !(call->name = pseudo_call_name(&view->names, event, false)))
+	    !(call->name = pseudo_call_name(view_names(view), event, false)))
 		return false;
 	call->callback = CALLBACK_EVENT;
 	call->function = 0;
 	call->address = event_number(call->name, event->function);
-	convert_event_data(call, view->trace, event, &translator->texts);
+	convert_event_data(call, view_trace(view), event, &translator->texts);
 	return true;
 }
 
 static bool describe_call(struct translator *translator, struct view *view,
                           const struct event *event)
 {
-	const struct trace *trace = view->trace;
+	const struct trace *trace = view_trace(view);
 	struct script_call *call = &translator->call;
 
 	call->callback = event->kind == EVENT_ENTRY ? CALLBACK_ENTRY : CALLBACK_EXIT;
@@ -112,8 +112,8 @@ static bool describe_call(struct translator *translator, struct view *view,
 	    !translator_wants(translator, view, event->function))
 		return false;
 	call->function = event->function;
-	call->name = name_of(&view->names, event->function)->text;
-	call->address = trace_function_address(trace, &trace->tasks.items[event->task],
+	call->name = view_name(view, event->function);
+	call->address = trace_function_address(trace, trace_task(trace, event->task),
 	                                       event->function, event->start);
 	call->value_count = 0;
 	if (event->values && !translator->omits_values)
@@ -125,11 +125,11 @@ bool translate_event(struct translator *translator, struct view *view, const str
 {
 	struct script_call *call = &translator->call;
 
-	if (!is_news(translator, event) || !(is_pseudo_call(view->trace, event->function)
+	if (!is_news(translator, event) || !(is_pseudo_call(view_function(view, event->function))
 	                                             ? describe_event
 	                                             : describe_call)(translator, view, event))
 		return false;
-	call->tid = view->trace->tasks.items[event->task].record.tid;
+	call->tid = view_task(view, event->task)->record.tid;
 	call->depth = event->depth;
 	call->time = event->kind == EVENT_ENTRY ? event->start : event->time;
 	call->duration = call->callback == CALLBACK_EXIT ? event->total : 0;

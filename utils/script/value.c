@@ -92,7 +92,7 @@ void convert_event_data(struct script_call *call, const struct trace *trace,
 	texts->size = 0;
 	put_pseudo_call_data(texts, trace, event);
 	if (starts_with(call->name, "diff:") &&
-	    has_trait(&trace->functions.items[event->function], TRAIT_EVENT))
+	    has_trait(trace_function(trace, event->function), TRAIT_EVENT))
 		remove_plus_signs(texts);
 	call->values[0] = (struct script_value){ SCRIPT_TEXT, .text = buffer_text(texts),
 		                                 .size = texts->size };

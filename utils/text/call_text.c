@@ -12,19 +12,19 @@ enum {
 void put_call(struct buffer *out, struct view *view, const struct event *entry,
               const struct event *exit)
 {
-	const char *name = name_of(&view->names, exit->function)->text;
+	const char *name = view_name(view, exit->function);
 
 	buffer_put_text(out, name);
 	/* A full C++ name brings its own parentheses. */
 	if (entry->values || !strchr(name, '(')) {
 		buffer_put_byte(out, '(');
 		if (entry->values)
-			put_event_values(out, view->trace, entry);
+			put_event_values(out, view_trace(view), entry);
 		buffer_put_byte(out, ')');
 	}
 	if (exit->values) {
 		buffer_put_text(out, " = ");
-		put_event_values(out, view->trace, exit);
+		put_event_values(out, view_trace(view), exit);
 	}
 }
 
@@ -38,14 +38,14 @@ const char *ending_remark(const struct event *exit)
 
 const char *call_remark(const struct view *view, const struct event *exit)
 {
-	return (exit->flags & EVENT_CLIPPED) || exit->start < view->settings.from
+	return (exit->flags & EVENT_CLIPPED) || exit->start < view_settings(view)->from
 	               ? "only its part in the range"
 	               : ending_remark(exit);
 }
 
 static const struct name *frame_name(struct view *view, struct call_path path, size_t frame)
 {
-	return name_of(&view->names,
+	return name_of(view_names(view),
 	               frame < path.caller_count ? path.callers[frame] : path.function);
 }
 

@@ -105,10 +105,10 @@ void print_diff_title(struct printer *printer, struct view *const views[2], bool
 
 	buffer_put_text(out, "#\n# tracery diff\n");
 	for (size_t side = 0; side < 2; side++) {
-		const struct trace *trace = views[side]->trace;
+		const struct trace *trace = view_trace(views[side]);
 
 		buffer_put_text(out, side ? "#  [1] diff: " : "#  [0] base: ");
-		print_untrusted(printer, trace->path, 0);
+		print_untrusted(printer, trace_path(trace), 0);
 		buffer_put_text(out, "\t(from ");
 		print_untrusted(printer, trace_info(trace, "cmdline"), 0);
 		buffer_put_text(out, ")\n");

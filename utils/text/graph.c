@@ -52,7 +52,8 @@ static void print_backtrace(const struct graph *graph, uint32_t index, size_t nu
 
 		buffer_printf(out, "   [%zu] ", level);
 		print_text(graph->text.printer, call_tree_name(side->view, node));
-		buffer_printf(out, " (0x%" PRIx64 ")\n", node_address(side->view->trace, node));
+		buffer_printf(out, " (0x%" PRIx64 ")\n",
+		              node_address(view_trace(side->view), node));
 	}
 	buffer_put_byte(out, '\n');
 	free(path.items);
@@ -78,8 +79,7 @@ static void print_backtraces(const struct graph *graph, const struct tree_node *
 
 	for (uint32_t index = 1; index < side->whole.nodes.count; index++) {
 		if (!side->is_root[index] ||
-		    side->view->trace->tasks.items[nodes[index].task].record.image !=
-		            image->function)
+		    view_task(side->view, nodes[index].task)->record.image != image->function)
 			continue;
 		if (nodes[index].statistics.total < least_time)
 			folded++;
@@ -114,7 +114,7 @@ static void print_title(const struct graph *graph, const struct tree_node *image
 		buffer_put_text(out, ")\n");
 	} else {
 		buffer_printf(out, "' (session: %08x%08x)\n",
-		              (uint32_t)text->view->trace->tasks.items[image->task].record.pid,
+		              (uint32_t)view_task(text->view, image->task)->record.pid,
 		              image->function);
 	}
 }
@@ -149,11 +149,12 @@ static int by_id(const void *left, const void *right)
 
 static bool find_functions(struct side *side, const char *wanted, struct suggestions *suggestions)
 {
-	AUTO_FREE bool *is_seen = calloc(side->view->trace->functions.count, sizeof(*is_seen));
+	AUTO_FREE bool *is_seen =
+		calloc(trace_functions(view_trace(side->view))->count, sizeof(*is_seen));
 	struct error unknown;
 	uint32_t named = function_named(side->view, wanted, &unknown);
 
-	wanted = named ? name_of(&side->view->names, named)->text : wanted;
+	wanted = named ? view_name(side->view, named) : wanted;
 	FOR_EACH(node, &side->whole.nodes) {
 		if (!is_seen || node->parent == NO_NODE || is_seen[node->function])
 			continue;
@@ -198,7 +199,7 @@ static int read_sides(struct graph *graph, struct error *error)
 	    graph->sides[1].functions.count)
 		return 0;
 	if (starts_with(settings->function, BLOCKED_NAME) &&
-	    off_cpu_load(graph->text.view->trace, error) < 0)
+	    off_cpu_load(view_trace(graph->text.view), error) < 0)
 		return -1;
 	if (is_several_functions(graph->text.view, settings->function, error))
 		return -1;

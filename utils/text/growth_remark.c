@@ -7,7 +7,7 @@
 static void put_side(struct buffer *out, const struct paired_totals *totals,
                      const struct row_pair *pair, enum diff_side side)
 {
-	const char *path = totals->views[side]->trace->path;
+	const char *path = trace_path(view_trace(totals->views[side]));
 
 	put_short_duration(out, undisturbed_time(&pair->sides[side]));
 	buffer_put_text(out, " in ");
@@ -24,7 +24,7 @@ static int check_calls(const struct paired_totals *totals, enum diff_side side, 
 		error,
 		"--fail-over has nothing to compare, since %s shows no call; check the filters, "
 		"and how it was recorded",
-		totals->views[side]->trace->path);
+		trace_path(view_trace(totals->views[side])));
 }
 
 int remark_on_growth(struct buffer *remarks, const struct paired_totals *totals, double percent,

@@ -41,9 +41,9 @@ static void weigh(struct burden *burden, const struct paired_totals *totals)
 
 	FOR_EACH(pair, &totals->pairs) {
 		const struct total_row *row = &pair->sides[SIDE_BASE];
-		const struct trace_function *function = &trace->functions.items[row->function];
+		const struct trace_function *function = trace_function(trace, row->function);
 
-		elapsed = MIN(row->run_time, trace->last_time - trace->first_time);
+		elapsed = MIN(row->run_time, trace_times(trace).last - trace_times(trace).first);
 		preempted += function->kind == KIND_PREEMPTED ? row->statistics.self : 0;
 		if (!has_trait(function, TRAIT_HOOKED))
 			continue;
@@ -76,7 +76,7 @@ static uint64_t choose_culprits(struct burden *burden)
 
 static void put_option(struct buffer *out, const struct trace *trace, uint32_t id)
 {
-	const struct trace_function *function = &trace->functions.items[id];
+	const struct trace_function *function = trace_function(trace, id);
 	const char *module = trace_module_name(trace, id);
 	bool is_code = has_trait(function, TRAIT_CODE);
 	AUTO_BUFFER struct buffer pattern = { 0 };
@@ -100,7 +100,7 @@ static void put_advice(struct buffer *out, struct burden *burden)
 	for (size_t i = 0; i < burden->count; i++) {
 		uint32_t function = burden->busiest[i]->function;
 
-		if (burden->trace->functions.items[function].kind == KIND_LIBRARY_CALL)
+		if (trace_function(burden->trace, function)->kind == KIND_LIBRARY_CALL)
 			has_library_calls = true;
 		else
 			put_option(out, burden->trace, function);
@@ -111,12 +111,12 @@ static void put_advice(struct buffer *out, struct burden *burden)
 void remark_on_hook_cost(struct buffer *remarks, const struct report *report)
 {
 	const struct report_settings *settings = report->settings;
-	struct burden burden = { .trace = report->totals.views[SIDE_BASE]->trace };
-	struct call_cost cost = burden.trace->run.hook_cost;
+	struct burden burden = { .trace = view_trace(report->totals.views[SIDE_BASE]) };
+	struct call_cost cost = trace_run(burden.trace)->hook_cost;
 
 	if (settings->compensates || report_is_diff(report) || !report->shows_times ||
 	    (settings->by != BY_FUNCTION && settings->by != BY_DEFINITION) ||
-	    !burden.trace->run.has_hook_cost)
+	    !trace_run(burden.trace)->has_hook_cost)
 		return;
 	burden.call_cost = cost.inside + cost.outside;
 	weigh(&burden, &report->totals);
@@ -126,7 +126,8 @@ void remark_on_hook_cost(struct buffer *remarks, const struct report *report)
 		return;
 	buffer_printf(remarks, "the hooks took about %.0f%% of %s (",
 	              total < burden.run_time ? total * 100 / burden.run_time : 100,
-	              report->totals.views[SIDE_BASE]->rules ? "the time shown" : "this run");
+	              view_traits(report->totals.views[SIDE_BASE]).has_rules ? "the time shown"
+	                                                                     : "this run");
 	put_grouped(remarks, burden.calls);
 	buffer_printf(
 		remarks,

@@ -33,11 +33,11 @@ static void print_task_list(struct printer *printer, const struct trace *trace)
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct map last = { 0 };
 
-	FOR_EACH(task, &trace->tasks)
+	FOR_EACH(task, trace_tasks(trace))
 		text.failed |= !map_set(&last, (uint32_t)task->record.tid, (uintptr_t)task);
 	put_decimal(&text, last.count);
 	print_built_fact(printer, "number of tasks", &text);
-	FOR_EACH(task, &trace->tasks)
+	FOR_EACH(task, trace_tasks(trace))
 		if (map_get(&last, (uint32_t)task->record.tid) == (uintptr_t)task)
 			buffer_printf(&text, "%s%d(%s)", text.size ? ", " : "", task->record.tid,
 			              task->record.name);
@@ -52,16 +52,17 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 		                              OFF_CPU_FACT,       "clock",
 		                              "event path" };
 	AUTO_BUFFER struct buffer text = { 0 };
+	struct trace_storage storage = trace_storage(trace);
 	uint64_t calls = 0, size = 0, waited = 0;
 
-	FOR_EACH(task, &trace->tasks) {
+	FOR_EACH(task, trace_tasks(trace)) {
 		calls += task->call_count;
 		size += task->size;
 		waited += task->record.waited;
 	}
 	buffer_put_text(&printer->output.text, "#\n# trace information\n# =================\n");
-	if (trace->source->format_version)
-		put_decimal(&text, trace->source->format_version);
+	if (storage.format->version)
+		put_decimal(&text, storage.format->version);
 	print_built_fact(printer, "format version", &text);
 	put_decimal(&text, calls);
 	print_built_fact(printer, "number of calls", &text);
@@ -71,13 +72,13 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 	buffer_put_text(&text, " sec (charged to no function)");
 	print_built_fact(printer, "waits for recorder", &text);
 	print_stored_facts(printer, trace, stored, COUNT_OF(stored));
-	if (trace->dropped.count)
+	if (trace_dropped_within(trace, 0, UINT64_MAX))
 		put_coverage(&text, trace);
 	print_built_fact(printer, "covers only", &text);
 	print_fact(printer, "# ", "complete",
-	           trace->is_complete         ? "yes"
-	           : trace->is_being_recorded ? "no, still being recorded"
-	                                      : "no");
+	           storage.is_complete         ? "yes"
+	           : storage.is_being_recorded ? "no, still being recorded"
+	                                       : "no");
 }
 
 void print_info(struct printer *printer, const struct trace *trace)
@@ -107,7 +108,7 @@ void print_task_info(struct printer *printer, const struct trace *trace)
 
 	buffer_put_text(
 		out, "#         TIMESTAMP       FLAGS     TID     TASK              DATA SIZE\n");
-	FOR_EACH(task, &trace->tasks) {
+	FOR_EACH(task, trace_tasks(trace)) {
 		const struct task_record *record = &task->record;
 		size_t start = out->size;
 
@@ -123,14 +124,14 @@ void print_task_info(struct printer *printer, const struct trace *trace)
 
 void print_symbols(struct printer *printer, struct view *view)
 {
-	const struct trace *trace = view->trace;
+	const struct trace *trace = view_trace(view);
 	struct buffer *out = &printer->output.text;
 	const struct trace_function *previous = NULL;
 	uint32_t number = 0;
 
-	for (uint32_t id = 1; id < trace->functions.count && output_continues(&printer->output);
-	     id++) {
-		const struct trace_function *function = &trace->functions.items[id];
+	for (uint32_t id = 1;
+	     id < trace_functions(trace)->count && output_continues(&printer->output); id++) {
+		const struct trace_function *function = trace_function(trace, id);
 
 		if (!has_trait(function, TRAIT_CODE))
 			continue;
@@ -143,7 +144,7 @@ void print_symbols(struct printer *printer, struct view *view)
 			number = 0;
 		}
 		buffer_printf(out, "[%2u] %#" PRIx64 ": ", number++, function->offset);
-		print_text(printer, name_of(&view->names, id)->text);
+		print_text(printer, view_name(view, id));
 		buffer_printf(out, " (size: %u)\n", function->size);
 		previous = function;
 	}
@@ -156,11 +157,11 @@ static void list_unhooked(struct printer *printer, struct view *view, const char
 
 	buffer_printf(out, "# functions that %s: %zu\n", title, list->count);
 	FOR_EACH(entry, list) {
-		uint64_t time = view->trace->functions.items[entry->function].unhooked_at;
+		uint64_t time = view_function(view, entry->function)->unhooked_at;
 
-		print_text(printer, name_of(&view->names, entry->function)->text);
+		print_text(printer, view_name(view, entry->function));
 		buffer_put_byte(out, '@');
-		print_untrusted(printer, trace_module_name(view->trace, entry->function), 0);
+		print_untrusted(printer, trace_module_name(view_trace(view), entry->function), 0);
 		buffer_put_text(out, ": ");
 		print_untrusted(printer, entry->reason, 0);
 		if (time) {
@@ -174,10 +175,11 @@ static void list_unhooked(struct printer *printer, struct view *view, const char
 
 void print_unhooked(struct printer *printer, struct view *view)
 {
-	const struct trace *trace = view->trace;
+	const struct trace *trace = view_trace(view);
 
-	list_unhooked(printer, view, "-P selected and could not hook", &trace->unhooked);
-	if (trace->unhooked_later.count)
+	list_unhooked(printer, view, "-P selected and could not hook",
+	              trace_unhooked(trace, false));
+	if (trace_unhooked(trace, true)->count)
 		list_unhooked(printer, view, "were unhooked during the run",
-		              &trace->unhooked_later);
+		              trace_unhooked(trace, true));
 }

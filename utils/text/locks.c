@@ -26,7 +26,7 @@ static const char *mutex_name(struct listing *listing, const struct contended_mu
 {
 	AUTO_BUFFER struct buffer demangled = { 0 };
 
-	put_demangled(&demangled, mutex->name, listing->view->settings.demangling);
+	put_demangled(&demangled, mutex->name, view_settings(listing->view)->demangling);
 	if (!demangled.size)
 		buffer_printf(&demangled, "0x%" PRIx64, mutex->address);
 	listing->text.size = 0;
@@ -68,12 +68,12 @@ static const char *site_of(const struct listing *listing, const struct lock_shar
 static void print_title(struct listing *listing, const struct contended_mutex *mutex,
                         enum color color)
 {
-	const struct trace *trace = listing->view->trace;
+	const struct trace *trace = view_trace(listing->view);
 	const char *name = mutex_name(listing, mutex);
 	bool has_children = false;
 
-	FOR_EACH(task, &trace->tasks)
-		has_children |= task->record.pid != trace->tasks.items[0].record.pid;
+	FOR_EACH(task, trace_tasks(trace))
+		has_children |= task->record.pid != trace_task(trace, 0)->record.pid;
 	print_colored(listing->printer, color, name, strlen(name));
 	if (has_children)
 		buffer_printf(listing->out, " in process %d", mutex->pid);

@@ -21,11 +21,12 @@ static size_t find_spelt(struct view *view, enum demangling style, const char *n
 {
 	size_t count = 0;
 
-	for (uint32_t id = 1; id < view->trace->functions.count && count <= MAX_LISTED; id++) {
-		const char *mangled = view->trace->functions.items[id].name;
+	for (uint32_t id = 1; id < trace_functions(view_trace(view))->count && count <= MAX_LISTED;
+	     id++) {
+		const char *mangled = view_function(view, id)->name;
 
 		if (mangled && is_spelt(mangled, style, name) &&
-		    namesake_of(&view->names, id) == id)
+		    namesake_of(view_names(view), id) == id)
 			found[count++] = id;
 	}
 	return count;
@@ -35,7 +36,7 @@ static void put_choices(struct buffer *out, struct view *view, const uint32_t *f
 {
 	for (size_t i = 0; i < MIN(count, MAX_LISTED); i++) {
 		buffer_put_byte(out, ' ');
-		put_shell_quoted(out, name_of(&view->names, found[i])->text);
+		put_shell_quoted(out, view_name(view, found[i]));
 	}
 	buffer_put_text(out, count > MAX_LISTED ? " ..." : "");
 }
@@ -44,13 +45,13 @@ static void put_advice(struct buffer *out, const struct view *view, const char *
 {
 	struct suggestions suggestions = { .wanted = name };
 
-	FOR_EACH(function, &view->trace->functions) {
+	FOR_EACH(function, trace_functions(view_trace(view))) {
 		if (function->name && is_spelt(function->name, DEMANGLE_FULL, name)) {
 			buffer_put_text(out, "; add --demangle=full to name one in full");
 			return;
 		}
 	}
-	suggest_traced_functions(view->trace, &suggestions);
+	suggest_traced_functions(view_trace(view), &suggestions);
 	put_suggestions(out, &suggestions);
 }
 
@@ -76,16 +77,15 @@ bool is_several_functions(struct view *view, const char *name, struct error *err
 
 uint32_t function_named(struct view *view, const char *name, struct error *error)
 {
-	const struct trace *trace = view->trace;
+	const struct trace *trace = view_trace(view);
 	AUTO_BUFFER struct buffer advice = { 0 };
 	uint32_t found[MAX_LISTED + 1];
 
-	for (uint32_t function = 1; function < trace->functions.count; function++) {
-		const char *mangled = trace->functions.items[function].name;
+	for (uint32_t function = 1; function < trace_functions(trace)->count; function++) {
+		const char *mangled = trace_function(trace, function)->name;
 
-		if (mangled &&
-		    (equals(mangled, name) || equals(name_of(&view->names, function)->text, name)))
-			return namesake_of(&view->names, function);
+		if (mangled && (equals(mangled, name) || equals(view_name(view, function), name)))
+			return namesake_of(view_names(view), function);
 	}
 
 	size_t count = find_spelt(view, DEMANGLE_SIMPLE, name, found);
@@ -96,6 +96,6 @@ uint32_t function_named(struct view *view, const char *name, struct error *error
 		return 0;
 	}
 	put_advice(&advice, view, name);
-	fail(error, "%s has no function '%s'%s", trace->path, name, buffer_text(&advice));
+	fail(error, "%s has no function '%s'%s", trace_path(trace), name, buffer_text(&advice));
 	return 0;
 }

@@ -6,7 +6,7 @@
 
 const char *pseudo_call_name(struct names *names, const struct event *event, bool is_whole)
 {
-	enum function_kind kind = names->trace->functions.items[event->function].kind;
+	enum function_kind kind = trace_function(names->trace, event->function)->kind;
 
 	if (event->kind == EVENT_EXIT)
 		return kind_has(kind, TRAIT_OFF_CPU) ? "linux:sched-in" : NULL;
@@ -31,7 +31,7 @@ bool put_pseudo_call_data(struct buffer *out, const struct trace *trace, const s
 bool put_pseudo_call(struct buffer *out, struct names *names, const struct event *event,
                      bool is_whole)
 {
-	enum function_kind kind = names->trace->functions.items[event->function].kind;
+	enum function_kind kind = trace_function(names->trace, event->function)->kind;
 	const char *name = pseudo_call_name(names, event, is_whole), *tail = "";
 
 	if (!name)

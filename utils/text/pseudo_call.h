@@ -4,9 +4,9 @@
 #include "read/event.h"
 #include "read/names.h"
 
-static inline bool is_pseudo_call(const struct trace *trace, uint32_t function)
+static inline bool is_pseudo_call(const struct trace_function *function)
 {
-	return has_trait(&trace->functions.items[function], TRAIT_INSTANT | TRAIT_OFF_CPU);
+	return has_trait(function, TRAIT_INSTANT | TRAIT_OFF_CPU);
 }
 
 /*

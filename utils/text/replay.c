@@ -26,11 +26,15 @@ struct task_state {
 struct replay {
 	struct printer *printer;
 	struct view *view;
+	/* These parts of the view are needed for each line. */
+	const struct trace *trace;
+	const struct trace_function *functions;
+	struct names *names;
 	const struct replay_settings *settings;
 	struct replay_columns columns;
 	struct task_state *tasks;
 	uint32_t last_task, tasks_seen;
-	bool has_backtraces, has_plain_comments;
+	bool has_backtraces, has_colored_functions, has_full_names, has_plain_comments;
 	struct flat_replay flat;
 	event_list *unfinished; /* by task */
 	struct caller_finder caller_finder;
@@ -61,7 +65,7 @@ static __attribute__((noinline)) void change_task(struct replay *replay, const s
 	struct task_state *task = &replay->tasks[event->task];
 
 	if (replay->settings->separates_tasks && replay->tasks_seen) {
-		print_replay_columns(replay->printer, &replay->columns, replay->view->trace, NULL);
+		print_replay_columns(replay->printer, &replay->columns, replay->trace, NULL);
 		buffer_put_byte(text_of(replay), '\n');
 	}
 	if (!task->is_seen) {
@@ -81,7 +85,7 @@ static __attribute__((noinline)) void change_stack(struct replay *replay, const 
 		return;
 	if (event->stack)
 		snprintf(text, sizeof(text), "on stack %u", event->stack);
-	print_replay_columns(replay->printer, &replay->columns, replay->view->trace,
+	print_replay_columns(replay->printer, &replay->columns, replay->trace,
 	                     &(struct replay_row){ .event = event });
 	buffer_fill(text_of(replay), ' ',
 	            2 * MIN((size_t)replay->tasks[event->task].indent, DEEPEST_INDENT));
@@ -99,7 +103,7 @@ static inline void begin_row(struct replay *replay, const struct event *event,
 	if (UNLIKELY(event->stack != task->stack))
 		change_stack(replay, event);
 	print_replay_columns(
-		replay->printer, &replay->columns, replay->view->trace,
+		replay->printer, &replay->columns, replay->trace,
 		&(struct replay_row){ event, exit, event->time - task->last_time, NULL });
 	task->last_time = event->time;
 	buffer_fill(text_of(replay), ' ',
@@ -112,7 +116,7 @@ static bool print_values(struct replay *replay, const struct event *event, const
 {
 	replay->scratch.size = 0;
 	if (replay->settings->omits_values ||
-	    !put_event_values(&replay->scratch, replay->view->trace, event))
+	    !put_event_values(&replay->scratch, replay->trace, event))
 		return false;
 	buffer_put_text(text_of(replay), lead);
 	print_colored(replay->printer, COLOR_MAGENTA, replay->scratch.data, replay->scratch.size);
@@ -122,14 +126,15 @@ static bool print_values(struct replay *replay, const struct event *event, const
 
 static void print_call(struct replay *replay, const struct event *entry)
 {
-	struct view *view = replay->view;
-	const struct name *name = name_of(&view->names, entry->function);
-	bool has_color = view->rules && (view->rules[entry->function].actions & ACTION_COLOR);
+	const struct name *name = name_of(replay->names, entry->function);
+	bool has_color = replay->has_colored_functions &&
+	                 (view_actions(replay->view, entry->function) & ACTION_COLOR);
 
-	print_colored(replay->printer, has_color ? view->colors[entry->function] : COLOR_NONE,
+	print_colored(replay->printer,
+	              has_color ? view_color(replay->view, entry->function) : COLOR_NONE,
 	              name->text, name->length);
 	if (UNLIKELY(replay->settings->shows_libraries)) {
-		const char *library = view->trace->functions.items[entry->function].library;
+		const char *library = replay->functions[entry->function].library;
 
 		buffer_put_text(text_of(replay), library && *library ? "@" : "");
 		print_untrusted(replay->printer, library ? library : "", 0);
@@ -137,21 +142,21 @@ static void print_call(struct replay *replay, const struct event *entry)
 	if (UNLIKELY(entry->values) && print_values(replay, entry, "(", ")"))
 		return;
 	/* A full C++ name brings its own parentheses. */
-	if (LIKELY(view->settings.demangling != DEMANGLE_FULL) || !strchr(name->text, '('))
+	if (LIKELY(!replay->has_full_names) || !strchr(name->text, '('))
 		buffer_put_text(text_of(replay), "()");
 }
 
 /* Where the function is defined, and where it was called from. */
 static void print_places(struct replay *replay, const struct event *entry)
 {
-	const struct trace *trace = replay->view->trace;
+	const struct trace *trace = replay->trace;
 	AUTO_BUFFER struct buffer places = { 0 };
 	AUTO_BUFFER struct buffer call_site = { 0 };
 
 	if (replay->settings->omits_comments)
 		return;
 	if (replay->settings->shows_sources)
-		put_source(&places, &trace->functions.items[entry->function]);
+		put_source(&places, trace_function(trace, entry->function));
 	if (!replay->settings->omits_call_sites && put_event_call_site(&call_site, trace, entry))
 		buffer_printf(&places, "%sfrom %s", places.size ? " " : "",
 		              buffer_text(&call_site));
@@ -167,7 +172,7 @@ static void print_unwound(struct replay *replay)
 
 static inline bool is_shown_as_event(const struct replay *replay, const struct event *event)
 {
-	return UNLIKELY(is_pseudo_call(replay->view->trace, event->function));
+	return UNLIKELY(is_pseudo_call(&replay->functions[event->function]));
 }
 
 static void print_event(struct replay *replay, const struct event *event, const struct event *exit)
@@ -176,7 +181,7 @@ static void print_event(struct replay *replay, const struct event *event, const 
 
 	replay->scratch.size = 0;
 	buffer_put_text(&replay->scratch, "/* ");
-	if (!put_pseudo_call(&replay->scratch, &replay->view->names, event, exit != NULL))
+	if (!put_pseudo_call(&replay->scratch, replay->names, event, exit != NULL))
 		return;
 	buffer_put_text(&replay->scratch, " */");
 	begin_row(replay, event, end->kind == EVENT_EXIT && end->total ? end : NULL);
@@ -218,7 +223,7 @@ static void print_leaf(struct replay *replay, const struct event *entry, const s
 
 static void print_exit(struct replay *replay, const struct event *exit)
 {
-	const struct name *name = name_of(&replay->view->names, exit->function);
+	const struct name *name = name_of(replay->names, exit->function);
 	struct buffer *out = text_of(replay);
 
 	if (is_shown_as_event(replay, exit)) {
@@ -244,8 +249,7 @@ static void print_exit(struct replay *replay, const struct event *exit)
 static void print_gap(struct replay *replay, const struct event *gap)
 {
 	const struct dropped_stretch *dropped =
-		gap->total ? NULL
-			   : trace_dropped_within(replay->view->trace, gap->start, gap->time);
+		gap->total ? NULL : trace_dropped_within(replay->trace, gap->start, gap->time);
 	char text[64] = "/* LOST records!! */";
 
 	if (gap->total)
@@ -271,17 +275,17 @@ static void print_backtrace(struct replay *replay, const struct event *entry)
 	struct callers callers;
 	char number[32];
 
-	if (!(view->rules[entry->function].actions & ACTION_BACKTRACE) ||
+	if (!(view_actions(view, entry->function) & ACTION_BACKTRACE) ||
 	    (entry->flags & EVENT_REOPENED))
 		return;
 	release_held(replay);
 	text_of(replay)->failed |=
-		!find_callers(&replay->caller_finder, view->trace, entry, &callers);
+		!find_callers(&replay->caller_finder, view_trace(view), entry, &callers);
 	FOR_EACH(caller, &callers) {
 		snprintf(number, sizeof(number), "[%2td] ", caller - callers.items);
-		print_replay_columns(replay->printer, &replay->columns, view->trace,
+		print_replay_columns(replay->printer, &replay->columns, view_trace(view),
 		                     &(struct replay_row){ .event = entry, .label = "backtrace" });
-		print_comment(replay, "", number, name_of(&view->names, *caller)->text);
+		print_comment(replay, "", number, view_name(view, *caller));
 		buffer_put_byte(text_of(replay), '\n');
 	}
 }
@@ -363,24 +367,31 @@ int print_replay(struct printer *printer, struct view *view, const struct replay
 	struct replay replay = {
 		.printer = printer,
 		.view = view,
+		.trace = view_trace(view),
+		.functions = trace_functions(view_trace(view))->items,
+		.names = view_names(view),
 		.settings = settings,
-		.columns.leading = !view->settings.has_range     ? 0
-		                   : settings->range_is_relative ? FIELD_ELAPSED
-		                                                 : FIELD_TIME,
+		.columns.leading = !view_settings(view)->has_range ? 0
+		                   : settings->range_is_relative   ? FIELD_ELAPSED
+		                                                   : FIELD_TIME,
 		.flat = { .printer = printer, .view = view },
 		.last_task = UINT32_MAX,
 		.has_plain_comments =
 			!settings->omits_comments && !printer->has_colors && !printer->is_html,
-		.has_backtraces = view->settings.filter->actions_in_effect & ACTION_BACKTRACE,
+		.has_backtraces = view_settings(view)->filter->actions_in_effect & ACTION_BACKTRACE,
+		.has_colored_functions =
+			view_settings(view)->filter->actions_in_effect & ACTION_COLOR,
+		.has_full_names = view_settings(view)->demangling == DEMANGLE_FULL,
 	};
 
 	if (replay_columns_choose(&replay.columns, settings->fields, error) < 0)
 		return -1;
-	replay.tasks = calloc(view->trace->tasks.count + 1, sizeof(*replay.tasks));
-	replay.unfinished = calloc(view->trace->tasks.count + 1, sizeof(*replay.unfinished));
+	replay.tasks = calloc(trace_tasks(view_trace(view))->count + 1, sizeof(*replay.tasks));
+	replay.unfinished =
+		calloc(trace_tasks(view_trace(view))->count + 1, sizeof(*replay.unfinished));
 
 	bool is_fine = replay.tasks && replay.unfinished && print_events(&replay);
-	for (size_t i = 0; replay.unfinished && i < view->trace->tasks.count; i++)
+	for (size_t i = 0; replay.unfinished && i < trace_tasks(view_trace(view))->count; i++)
 		free(replay.unfinished[i].items);
 	free(replay.unfinished);
 	buffer_free(&replay.flat.line);

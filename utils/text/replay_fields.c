@@ -4,7 +4,6 @@
 
 #include "analysis/trace_facts.h"
 #include "base/units.h"
-#include "read/trace_source.h"
 #include "text/fields.h"
 
 static const struct field fields[] = {
@@ -47,12 +46,14 @@ void print_replay_titles(struct printer *printer, const struct replay_columns *c
 	}
 }
 
-static void put_tid(struct buffer *out, struct replay_columns *columns, int32_t tid)
+static void put_tid(struct buffer *out, struct replay_columns *columns, const struct trace *trace,
+                    uint32_t task)
 {
-	if (UNLIKELY(tid != columns->cached_tid || !columns->tid_length)) {
-		columns->cached_tid = tid;
-		columns->tid_length = (size_t)snprintf(columns->tid_text, sizeof(columns->tid_text),
-		                                       "[%7d]", tid);
+	if (UNLIKELY(task != columns->cached_task || !columns->tid_length)) {
+		columns->cached_task = task;
+		columns->tid_length =
+			(size_t)snprintf(columns->tid_text, sizeof(columns->tid_text), "[%7d]",
+		                         trace_task(trace, task)->record.tid);
 	}
 	if (buffer_reserve(out, sizeof(columns->tid_text))) {
 		memcpy(out->data + out->size, columns->tid_text, sizeof(columns->tid_text));
@@ -64,7 +65,7 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
                              const struct replay_row *row, unsigned position)
 {
 	const struct event *event = row->event;
-	const struct trace_task *task = &trace->tasks.items[event->task];
+	const struct trace_task *task = trace_task(trace, event->task);
 	struct buffer *out = &printer->output.text;
 	size_t start = out->size;
 
@@ -95,7 +96,7 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
 static bool is_within_a_tick(const struct trace *trace, const struct event *exit)
 {
 	return exit && !exit->total && !(exit->flags & ~CALL_UNWOUND) &&
-	       !trace->source->zero_means_unknown;
+	       !trace_storage(trace).format->zero_means_unknown;
 }
 
 void print_replay_columns(struct printer *printer, struct replay_columns *columns,
@@ -110,7 +111,7 @@ void print_replay_columns(struct printer *printer, struct replay_columns *column
 		if (UNLIKELY(!row))
 			buffer_fill(out, ' ', (size_t)fields[position].width);
 		else if (1 << position == FIELD_TID)
-			put_tid(out, columns, trace->tasks.items[row->event->task].record.tid);
+			put_tid(out, columns, trace, row->event->task);
 		else if (UNLIKELY(1 << position != FIELD_DURATION))
 			print_rare_field(printer, trace, row, position);
 		else if (UNLIKELY(row->label))

@@ -18,8 +18,8 @@ enum replay_field {
 
 struct replay_columns {
 	uint32_t chosen;
-	uint32_t leading; /* one of them that goes first, or 0 */
-	int32_t cached_tid;
+	uint32_t leading;     /* one of them that goes first, or 0 */
+	uint32_t cached_task; /* whose id is in tid_text */
 	char tid_text[16];
 	size_t tid_length;
 };

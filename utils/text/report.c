@@ -52,13 +52,13 @@ static int compare_pairs(const void *left, const void *right, void *context)
 
 static int check_sources(const struct view *view, struct error *error)
 {
-	if (knows_sources(view->trace))
+	if (knows_sources(view_trace(view)))
 		return 0;
 	return fail(
 		error,
 		"--by file: %s does not say where its functions are defined; build with -g, and "
 		"record with --srcline",
-		view->trace->path);
+		trace_path(view_trace(view)));
 }
 
 int report_make(struct report *report, struct view *view, struct view *other,
@@ -119,10 +119,10 @@ const char *report_subject(const struct report *report)
 bool put_row_source(struct buffer *out, const struct report *report, const struct row_pair *pair)
 {
 	const struct total_row *row = named_row(pair);
-	const struct trace *trace = report->totals.views[row - pair->sides]->trace;
+	const struct trace *trace = view_trace(report->totals.views[row - pair->sides]);
 
 	return report->settings->by == BY_DEFINITION &&
-	       put_source(out, &trace->functions.items[row->function]);
+	       put_source(out, trace_function(trace, row->function));
 }
 
 void put_row_name(struct buffer *out, const struct report *report, const struct row_pair *pair)
@@ -138,7 +138,7 @@ uint64_t row_unhooked_after(const struct report *report, const struct row_pair *
 {
 	for (size_t side = 0; side < 2; side++)
 		if (pair->sides[side].unhooked_at)
-			return unhooked_after(report->totals.views[side]->trace,
+			return unhooked_after(view_trace(report->totals.views[side]),
 			                      pair->sides[side].unhooked_at);
 	return 0;
 }

@@ -50,7 +50,7 @@ static void put_replay_command(struct buffer *out, const struct listing *listing
 	}
 	if (!call->changes_thread)
 		buffer_printf(out, "--tid %d ",
-		              listing->view->trace->tasks.items[call->exit.task].record.tid);
+		              view_task(listing->view, call->exit.task)->record.tid);
 	buffer_put_text(out, "-r '");
 	put_timestamp(out, call->exit.start);
 	buffer_put_byte(out, '~');
@@ -64,7 +64,7 @@ static void put_cell(struct buffer *out, const struct listing *listing,
 {
 	struct view *view = listing->view;
 	const struct event *exit = &call->exit;
-	const struct task_record *task = &view->trace->tasks.items[exit->task].record;
+	const struct task_record *task = &view_task(view, exit->task)->record;
 	const uint64_t numbers[CELL_COUNT] = {
 		[CELL_TOTAL] = exit->total,
 		[CELL_SELF] = exit->self,
@@ -76,24 +76,24 @@ static void put_cell(struct buffer *out, const struct listing *listing,
 
 	switch (cell) {
 	case CELL_FUNCTION:
-		buffer_put_text(out, name_of(&view->names, exit->function)->text);
+		buffer_put_text(out, view_name(view, exit->function));
 		break;
 	case CELL_THREAD:
 		put_printable(out, task->name, strlen(task->name));
 		break;
 	case CELL_ARGUMENTS:
 		if (call->entry.values)
-			put_event_values(out, view->trace, &call->entry);
+			put_event_values(out, view_trace(view), &call->entry);
 		break;
 	case CELL_RESULT:
 		if (exit->values)
-			put_event_values(out, view->trace, exit);
+			put_event_values(out, view_trace(view), exit);
 		break;
 	case CELL_REMARK:
 		buffer_put_text(out, call_remark(view, exit));
 		break;
 	case CELL_SOURCE:
-		put_source(out, &view->trace->functions.items[exit->function]);
+		put_source(out, view_function(view, exit->function));
 		break;
 	case CELL_STACK:
 		put_call_stack(out, view, path_of_slow_call(call));
@@ -127,7 +127,7 @@ static void print_as_text(const struct listing *listing, const struct slow_call 
 {
 	struct printer *printer = listing->printer;
 	struct buffer *out = &printer->output.text;
-	const struct trace *trace = listing->view->trace;
+	const struct trace *trace = view_trace(listing->view);
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	print_next_time(printer, call->exit.total);
@@ -137,14 +137,14 @@ static void print_as_text(const struct listing *listing, const struct slow_call 
 	else
 		buffer_printf(out, "%12s", "-");
 	print_next_time(printer, time_into(trace, call->exit.start));
-	buffer_printf(out, "  %7d  ", trace->tasks.items[call->exit.task].record.tid);
+	buffer_printf(out, "  %7d  ", trace_task(trace, call->exit.task)->record.tid);
 	put_call(&text, listing->view, &call->entry, &call->exit);
 	print_colored(printer, COLOR_BOLD, text.data, text.size);
 	buffer_put_byte(out, '\n');
 	print_labelled(listing, call, "note:", CELL_REMARK);
 	if (listing->settings->shows_sources)
 		print_labelled(listing, call, "source:", CELL_SOURCE);
-	if (trace->tasks.count > 1)
+	if (trace_tasks(trace)->count > 1)
 		print_labelled(listing, call, "thread:", CELL_THREAD);
 	print_labelled(listing, call, "stack:", CELL_STACK);
 	print_labelled(listing, call, "replay:", CELL_REPLAY);

@@ -29,7 +29,7 @@ uint64_t node_address(const struct trace *trace, const struct tree_node *node)
 {
 	return node->parent == NO_NODE || node->function == FOLDED
 	               ? 0
-	               : trace_function_address(trace, &trace->tasks.items[node->task],
+	               : trace_function_address(trace, trace_task(trace, node->task),
 	                                        node->function, node->first_time);
 }
 
@@ -56,7 +56,8 @@ static void print_field(const struct drawing *drawing, uint32_t index, enum grap
 	if (index == NO_NODE)
 		buffer_fill(drawing->out, ' ', (size_t)width_of(drawing, field));
 	else if (field == GRAPH_ADDRESS)
-		buffer_printf(drawing->out, "%12.0" PRIx64, node_address(text->view->trace, node));
+		buffer_printf(drawing->out, "%12.0" PRIx64,
+		              node_address(view_trace(text->view), node));
 	else if (drawing->others)
 		print_difference(
 			text->printer, &text->settings->policy, UNIT_TIME,
@@ -86,7 +87,7 @@ static void print_fields(const struct drawing *drawing, uint32_t index)
 static void put_label(struct buffer *label, const struct tree_text *text,
                       const struct tree_node *node)
 {
-	const struct trace *trace = text->view->trace;
+	const struct trace *trace = view_trace(text->view);
 	AUTO_BUFFER struct buffer source = { 0 };
 
 	if (node->function == FOLDED && node->parent != NO_NODE) {
@@ -101,7 +102,7 @@ static void put_label(struct buffer *label, const struct tree_text *text,
 	if (text->pair || node->parent == NO_NODE)
 		return;
 	if (text->settings->shows_sources &&
-	    put_source(&source, &trace->functions.items[node->function]))
+	    put_source(&source, trace_function(trace, node->function)))
 		buffer_printf(label, " [%s]", buffer_text(&source));
 	put_partial_mark(label, unhooked_after(trace, map_get(&text->unhooked, node->function)));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "format/format.h"
+#include "format/block.h"
 
 #define DEFAULT_PORT "8090"
 #define DEFAULT_BIND_ADDRESS "127.0.0.1"
@@ -72,8 +72,3 @@ int store_append(struct store *store, enum destination destination,
 int store_tend(struct store *store, struct error *error);
 int store_hold(struct store *store, bool is_holding, struct error *error);
 int store_finish(struct store *store, struct error *error);
-
-static inline size_t block_size(const struct block_header *block)
-{
-	return sizeof(*block) + block->size;
-}

@@ -43,7 +43,7 @@ static bool matches_any(const char *text, const char *const *patterns, size_t co
 /* NULL if the trace does not have that module. */
 static const char *module_path(const struct trace *trace, const char *name)
 {
-	FOR_EACH(module, &trace->modules)
+	FOR_EACH(module, trace_modules(trace))
 		if (module->path && equals(file_name(module->path), name))
 			return module->path;
 	return NULL;
@@ -97,17 +97,17 @@ bool frames_init(struct frames *frames, const struct trace *trace, const struct 
 
 uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t function)
 {
-	struct frame frame = { .name = name_of(&view->names, function)->text,
-		               .function = &view->trace->functions.items[function] };
+	struct frame frame = { .name = view_name(view, function),
+		               .function = view_function(view, function) };
 	uint32_t known = (uint32_t)string_map_get(&frames->functions, frame.name);
 
 	if (known)
 		return known;
 	frame.module = frame.function->kind == KIND_LIBRARY_CALL ? frame.function->library
 	               : frame.function->kind == KIND_CODE
-	                       ? trace_module_name(view->trace, function)
+	                       ? trace_module_name(view_trace(view), function)
 	                       : "";
-	frame.kind = kind_of(view->trace, &frame);
+	frame.kind = kind_of(view_trace(view), &frame);
 	return add_frame(frames, &frames->functions, frame);
 }
 

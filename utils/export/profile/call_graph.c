@@ -19,7 +19,7 @@ static const char *program_name(struct call_graph *graph, struct view *view,
 	AUTO_BUFFER struct buffer name = { 0 };
 
 	put_printable(&name, file, strlen(file));
-	while (!name.failed && string_map_get(&view->names.ids, buffer_text(&name)))
+	while (!name.failed && string_map_get(&view_names(view)->ids, buffer_text(&name)))
 		buffer_put_text(&name, " (program)");
 	return pool_string(&graph->names, buffer_text(&name));
 }

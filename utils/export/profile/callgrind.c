@@ -47,8 +47,8 @@ static void put_name(struct callgrind *callgrind, const char *key, enum name_kin
 static uint32_t put_place(struct callgrind *callgrind, const struct vertex *vertex,
                           const struct vertex *caller)
 {
-	const struct trace *trace = callgrind->view->trace;
-	const struct trace_function *functions = trace->functions.items;
+	const struct trace *trace = view_trace(callgrind->view);
+	const struct trace_function *functions = trace_functions(trace)->items;
 	const char *source = source_path(&functions[vertex->function]);
 
 	put_name(callgrind, caller ? "cob" : "ob", OBJECT,
@@ -111,7 +111,7 @@ int dump_callgrind(struct output *output, struct view *view, const struct dump_s
 
 	if (status == 0) {
 		ARRAY_SORT(&graph.edges, by_caller);
-		put_header(&output->text, view->trace, graph.total);
+		put_header(&output->text, view_trace(view), graph.total);
 		put_functions(&callgrind, output, &graph);
 	}
 	if (callgrind.ids[SOURCE].table.count == 1 &&

@@ -12,11 +12,10 @@ static void put_node(struct buffer *out, struct view *view, const struct call_tr
 {
 	const struct tree_node *node = &tree->nodes.items[index];
 	bool is_root = node->parent == NO_NODE;
-	const struct trace_function *record =
-		&view->trace->functions.items[is_root ? 0 : node->function];
+	const struct trace_function *record = view_function(view, is_root ? 0 : node->function);
 
 	buffer_printf(out, "{\"id\":%u,\"callFrame\":{\"functionName\":", index);
-	put_json_text(out, is_root ? "(root)" : name_of(&view->names, node->function)->text);
+	put_json_text(out, is_root ? "(root)" : view_name(view, node->function));
 	buffer_put_text(out, ",\"scriptId\":\"0\",\"url\":");
 	put_json_text(out, is_root ? "" : source_path(record));
 	buffer_printf(out,

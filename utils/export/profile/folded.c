@@ -8,9 +8,9 @@ enum {
 
 static uint64_t default_unit(const struct view *view)
 {
-	uint64_t from = MAX(view->settings.from, view->trace->first_time);
-	uint64_t to =
-		MIN(view->settings.to ? view->settings.to : UINT64_MAX, view->trace->last_time);
+	uint64_t from = MAX(view_settings(view)->from, trace_times(view_trace(view)).first);
+	uint64_t to = MIN(view_settings(view)->to ? view_settings(view)->to : UINT64_MAX,
+	                  trace_times(view_trace(view)).last);
 	uint64_t unit = MICROSECOND;
 
 	while (unit < SECOND && (to - MIN(from, to)) / unit > MAX_SAMPLES)
@@ -40,7 +40,7 @@ static void put_stacks(struct output *output, struct view *view, const struct ca
 
 		line.size = ends[path.depth - 1];
 		buffer_put_text(&line, path.depth > 1 ? ";" : "");
-		put_frame(&line, name_of(&view->names, path.functions[path.depth - 1]));
+		put_frame(&line, name_of(view_names(view), path.functions[path.depth - 1]));
 		ends[path.depth] = line.size;
 		output->text.failed |= line.failed;
 		if (!output_continues(output))

@@ -63,7 +63,7 @@ static void put_edge(struct buffer *out, const struct call_graph *graph, const s
 static void put_graph(struct output *output, const struct view *view,
                       const struct call_graph *graph)
 {
-	const char *program = traced_program(view->trace);
+	const char *program = traced_program(view_trace(view));
 	struct buffer *out = &output->text;
 	AUTO_BUFFER struct buffer title = { 0 };
 

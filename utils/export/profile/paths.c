@@ -36,8 +36,8 @@ uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit)
  */
 uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node)
 {
-	return view && view->needs_call_filter ? units_left(tree, node, 1)
-	                                       : tree->nodes.items[node].statistics.self;
+	return view && view_traits(view).is_filtered ? units_left(tree, node, 1)
+	                                             : tree->nodes.items[node].statistics.self;
 }
 
 /*
@@ -130,11 +130,11 @@ static int add_calls(struct copy *copy, struct view *view, struct error *error)
 /* After an exec, a thread is a new task with the same id. */
 static int add_threads(struct copy *copy, struct view *view, struct error *error)
 {
-	const struct view_settings settings = view->settings;
+	const struct view_settings settings = *view_settings(view);
 	int status = 0;
 
-	for (uint32_t i = 0; status == 0 && i < view->trace->tasks.count; i++) {
-		const struct trace_task *task = &view->trace->tasks.items[i];
+	for (uint32_t i = 0; status == 0 && i < trace_tasks(view_trace(view))->count; i++) {
+		const struct trace_task *task = view_task(view, i);
 		size_t known = copy->into->nodes.count;
 
 		if (!view_shows_task(view, task))
@@ -144,10 +144,9 @@ static int add_threads(struct copy *copy, struct view *view, struct error *error
 			copy->into->nodes.items[copy->root].task = i;
 			continue;
 		}
-		view->settings.tids = &task->record.tid;
-		view->settings.tid_count = 1;
+		view_set_threads(view, &task->record.tid, 1);
 		status = add_calls(copy, view, error);
-		view->settings = settings;
+		view_set_threads(view, settings.tids, settings.tid_count);
 	}
 	return status;
 }
@@ -243,7 +242,8 @@ bool path_advance(struct path *path)
 
 bool list_frames(struct frame_list *frames, const struct view *view, const struct call_tree *tree)
 {
-	if (!(frames->numbers = calloc(view->trace->functions.count + 1, sizeof(uint32_t))))
+	if (!(frames->numbers =
+	              calloc(trace_functions(view_trace(view))->count + 1, sizeof(uint32_t))))
 		return false;
 	FOR_EACH(node, &tree->nodes) {
 		if (node->parent == NO_NODE || frames->numbers[node->function])

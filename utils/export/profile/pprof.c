@@ -60,7 +60,7 @@ static void put_mapping(struct pprof *pprof)
 	size_t mapping = begin_field(out, PROFILE_MAPPING);
 
 	put_number_field(out, MAPPING_ID, ONLY_MAPPING);
-	put_string_field(pprof, MAPPING_FILE, trace_info(pprof->view->trace, "exe image"));
+	put_string_field(pprof, MAPPING_FILE, trace_info(view_trace(pprof->view), "exe image"));
 	put_number_field(out, MAPPING_HAS_FUNCTIONS, true);
 	put_number_field(out, MAPPING_HAS_FILES, true);
 	put_number_field(out, MAPPING_HAS_LINES, true);
@@ -70,15 +70,15 @@ static void put_mapping(struct pprof *pprof)
 /* A function and its one location have the same id. */
 static void put_function(struct pprof *pprof, uint32_t function)
 {
-	const struct trace_function *record = &pprof->view->trace->functions.items[function];
+	const struct trace_function *record = view_function(pprof->view, function);
 	struct buffer *out = &pprof->message;
 	uint32_t id = pprof->frames.numbers[function];
 	size_t item = begin_field(out, PROFILE_FUNCTION);
 
 	put_number_field(out, FUNCTION_ID, id);
-	put_string_field(pprof, FUNCTION_NAME, name_of(&pprof->view->names, function)->text);
+	put_string_field(pprof, FUNCTION_NAME, view_name(pprof->view, function));
 	/* pprof shortens a name that is the same as the symbol. */
-	if (record->name && !equals(record->name, name_of(&pprof->view->names, function)->text))
+	if (record->name && !equals(record->name, view_name(pprof->view, function)))
 		put_string_field(pprof, FUNCTION_SYMBOL, record->name);
 	put_string_field(pprof, FUNCTION_FILE, source_path(record));
 	put_number_field(out, FUNCTION_LINE, record->line);
@@ -107,7 +107,7 @@ static void put_label(struct pprof *pprof, struct buffer *out, const char *key, 
 static void put_samples(struct pprof *pprof, uint32_t root)
 {
 	const struct tree_node *nodes = pprof->tree.nodes.items;
-	const struct task_record *task = &pprof->view->trace->tasks.items[nodes[root].task].record;
+	const struct task_record *task = &view_task(pprof->view, nodes[root].task)->record;
 	struct buffer *out = &pprof->message;
 	AUTO_BUFFER struct buffer labels = { 0 };
 	AUTO_BUFFER struct buffer tid = { 0 };
@@ -134,12 +134,13 @@ static void put_samples(struct pprof *pprof, uint32_t root)
 
 static void put_profile(struct pprof *pprof, struct buffer *out)
 {
-	const struct trace *trace = pprof->view->trace;
+	const struct trace *trace = view_trace(pprof->view);
 
 	add_string(pprof, "");
 	put_sample_type(pprof, "calls", "count");
 	put_sample_type(pprof, "wall", "nanoseconds");
-	put_number_field(&pprof->message, PROFILE_DURATION, trace->last_time - trace->first_time);
+	put_number_field(&pprof->message, PROFILE_DURATION,
+	                 trace_times(trace).last - trace_times(trace).first);
 	put_mapping(pprof);
 	FOR_EACH(function, &pprof->frames.functions)
 		put_function(pprof, *function);

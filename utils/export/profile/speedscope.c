@@ -17,11 +17,11 @@ static void put_frames(struct speedscope *speedscope)
 	struct view *view = speedscope->view;
 
 	FOR_EACH(function, &speedscope->frames.functions) {
-		const struct trace_function *record = &view->trace->functions.items[*function];
+		const struct trace_function *record = view_function(view, *function);
 
 		buffer_put_text(out, function == speedscope->frames.functions.items ? "" : ",");
 		buffer_put_text(out, "\n{\"name\":");
-		put_json_text(out, name_of(&view->names, *function)->text);
+		put_json_text(out, view_name(view, *function));
 		if (has_source(record)) {
 			buffer_put_text(out, ",\"file\":");
 			put_json_text(out, record->source);
@@ -68,8 +68,7 @@ static size_t put_profiles(struct speedscope *speedscope)
 	uint64_t most_calls = 0;
 
 	FOR_EACH_BRANCH(root, &speedscope->tree, NO_NODE) {
-		const struct trace_task *task =
-			&speedscope->view->trace->tasks.items[nodes[root].task];
+		const struct trace_task *task = view_task(speedscope->view, nodes[root].task);
 		AUTO_BUFFER struct buffer name = { 0 };
 
 		if (!nodes[root].first_child)
@@ -96,7 +95,7 @@ static void put_file(struct speedscope *speedscope)
 
 	buffer_put_text(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 	                     "\"exporter\":\"tracery\",\"name\":");
-	put_json_text(out, traced_program(speedscope->view->trace));
+	put_json_text(out, traced_program(view_trace(speedscope->view)));
 	buffer_put_text(out, ",\n\"shared\":{\"frames\":[");
 	put_frames(speedscope);
 	buffer_put_text(out, "]},\n\"profiles\":[");

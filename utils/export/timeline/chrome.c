@@ -68,8 +68,7 @@ static void put_arguments(struct chrome *chrome, const struct track_event *track
 	chrome->has_arguments = false;
 	describe_track_event(chrome->view, chrome->settings, track_event, put_argument, chrome);
 	if (chrome->settings->shows_sources && track_event->kind == TRACK_EVENT_BEGIN &&
-	    put_source(&source,
-	               &chrome->view->trace->functions.items[track_event->event->function]))
+	    put_source(&source, view_function(chrome->view, track_event->event->function)))
 		put_argument(chrome, "srcline", &source);
 	buffer_put_text(chrome->out, chrome->has_arguments ? "}" : "");
 }
@@ -141,7 +140,7 @@ int dump_chrome(struct output *output, struct view *view, const struct dump_sett
 	struct chrome chrome = { .out = out, .view = view, .settings = settings };
 
 	buffer_put_text(out, "{\"traceEvents\":[\n");
-	FOR_EACH(task, &view->trace->tasks) {
+	FOR_EACH(task, trace_tasks(view_trace(view))) {
 		const struct task_record *record = &task->record;
 		AUTO_BUFFER struct buffer name = { 0 };
 
@@ -161,7 +160,7 @@ int dump_chrome(struct output *output, struct view *view, const struct dump_sett
 	buffer_put_text(out, "\n], \"displayTimeUnit\": \"ns\", \"metadata\": {\n");
 	for (size_t i = 0; i < COUNT_OF(metadata); i++) {
 		buffer_printf(out, "\"%s\":", metadata[i][0]);
-		put_json_text(out, trace_info(view->trace, metadata[i][1]));
+		put_json_text(out, trace_info(view_trace(view), metadata[i][1]));
 		buffer_put_text(out, i + 1 < COUNT_OF(metadata) ? ",\n" : "\n} }\n");
 	}
 	return status;

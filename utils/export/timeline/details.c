@@ -23,17 +23,17 @@ void describe_track_event(const struct view *view, const struct dump_settings *s
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	if (track_event->kind == TRACK_EVENT_INSTANT) {
-		if (put_pseudo_call_data(&text, view->trace, event))
+		if (put_pseudo_call_data(&text, view_trace(view), event))
 			add(context, "data", &text);
 		return;
 	}
 	buffer_put_text(&text, is_begin ? "(" : "");
-	if (!settings->omits_values && put_event_values(&text, view->trace, event)) {
+	if (!settings->omits_values && put_event_values(&text, view_trace(view), event)) {
 		buffer_put_text(&text, is_begin ? ")" : "");
 		add(context, is_begin ? "arguments" : "retval", &text);
 	}
 	text.size = 0;
-	if (put_event_call_site(&text, view->trace, event))
+	if (put_event_call_site(&text, view_trace(view), event))
 		add(context, "callsite", &text);
 	text.size = 0;
 	buffer_put_text(&text, oddity_of(event));

@@ -154,7 +154,7 @@ static void describe_tasks(struct perfetto *perfetto)
 {
 	struct map is_described = { 0 };
 
-	FOR_EACH(task, &perfetto->view->trace->tasks) {
+	FOR_EACH(task, trace_tasks(view_trace(perfetto->view))) {
 		const struct task_record *record = &task->record;
 		uint32_t pid = (uint32_t)record->pid;
 
@@ -233,7 +233,7 @@ static uint64_t counter_track(struct perfetto *perfetto, const struct track_even
 static uint32_t intern(struct perfetto *perfetto, const struct track_event *track_event)
 {
 	const struct trace_function *function =
-		&perfetto->view->trace->functions.items[track_event->event->function];
+		view_function(perfetto->view, track_event->event->function);
 	struct interned *known = &perfetto->interned[track_event->event->function];
 	struct buffer *out = perfetto->out;
 
@@ -297,7 +297,7 @@ static void add_track_event(void *context, const struct track_event *track_event
 	put_number_field(out, EVENT_TYPE, track_event->kind + 1); /* both are in the same order */
 	if (track != perfetto->default_track)
 		put_number_field(out, EVENT_TRACK, track);
-	if (id && has_source(&perfetto->view->trace->functions.items[function]))
+	if (id && has_source(view_function(perfetto->view, function)))
 		put_number_field(out, EVENT_SOURCE_ID, id);
 	if (id)
 		put_number_field(out, EVENT_NAME_ID, id);
@@ -318,7 +318,7 @@ int dump_perfetto(struct output *output, struct view *view, const struct dump_se
                   struct error *error)
 {
 	AUTO_FREE struct interned *interned =
-		calloc(view->trace->functions.count + 1, sizeof(*interned));
+		calloc(trace_functions(view_trace(view))->count + 1, sizeof(*interned));
 	struct perfetto perfetto = { .output = output,
 		                     .view = view,
 		                     .settings = settings,

@@ -59,9 +59,10 @@ static bool count_batch(void *context, unsigned worker, const struct batch *batc
 		stacks |= event->stack;
 		if (event->kind != EVENT_EXIT || UNLIKELY(event->flags & EVENT_SUSPENDED))
 			continue;
-		if (UNLIKELY(is_instant(census->view, event)))
+		if (UNLIKELY(is_instant(census->selection, event)))
 			tally->instants[event->function]++;
-		else if (!count_length(tally, length_of_call(census->view, event), census->most))
+		else if (!count_length(tally, length_of_call(census->selection, event),
+		                       census->most))
 			return false;
 	}
 	if (stacks)
@@ -117,7 +118,8 @@ static bool merge_tally(struct census *census, const struct tally *from)
 
 	for (size_t length = 0; length < SHORT_LENGTHS; length++)
 		into->short_calls[length] += from->short_calls[length];
-	for (size_t function = 0; function < census->view->trace->functions.count; function++)
+	for (size_t function = 0; function < trace_functions(view_trace(census->view))->count;
+	     function++)
 		into->instants[function] += from->instants[function];
 	into->long_count += from->long_count;
 	FOR_EACH(length, &from->long_calls)
@@ -131,7 +133,7 @@ static void choose_instants(struct census *census)
 {
 	struct selection *selection = census->selection;
 	const uint64_t *counts = census->tallies[0]->instants;
-	size_t functions = census->view->trace->functions.count, names = 0;
+	size_t functions = trace_functions(view_trace(census->view))->count, names = 0;
 	uint64_t room = MAX(census->most / INSTANTS_SHARE,
 	                    census->most - MIN(selection->calls, census->most));
 
@@ -174,8 +176,8 @@ static void choose_calls(struct selection *selection, struct tally *tally, uint6
 static bool take_census(struct census *census, struct error *error)
 {
 	struct selection *selection = census->selection;
-	size_t size =
-		sizeof(struct tally) + census->view->trace->functions.count * sizeof(uint64_t);
+	size_t size = sizeof(struct tally) +
+	              trace_functions(view_trace(census->view))->count * sizeof(uint64_t);
 
 	for (unsigned worker = 0; worker < MAX_WORKERS; worker++)
 		if (!(census->tallies[worker] = calloc(1, size)))
@@ -202,8 +204,10 @@ int selection_make(struct selection *selection, struct view *view, uint64_t most
 	struct census census = { .view = view, .selection = selection, .most = most };
 
 	*selection = (struct selection){
-		.strides = calloc(view->trace->functions.count + 1, sizeof(uint64_t)),
-		.has_fibers = calloc(view->trace->tasks.count + 1, sizeof(atomic_bool)),
+		.functions = trace_functions(view_trace(view))->items,
+		.from = view_settings(view)->from,
+		.strides = calloc(trace_functions(view_trace(view))->count + 1, sizeof(uint64_t)),
+		.has_fibers = calloc(trace_tasks(view_trace(view))->count + 1, sizeof(atomic_bool)),
 	};
 
 	bool is_fine = selection->strides && selection->has_fibers && take_census(&census, error);

@@ -4,6 +4,10 @@
 #include "read/cursor.h"
 
 struct selection {
+	/* These parts of the view are needed for each event. */
+	const struct trace_function *functions;
+	uint64_t from;
+
 	uint64_t shortest; /* of the calls that are kept. No caller is shorter than its callee */
 	uint64_t calls, kept_calls;
 	uint64_t instants, kept_instants;
@@ -24,20 +28,20 @@ void selection_free(struct selection *selection);
 struct cursor *open_fiber_tasks(const struct selection *selection, const struct view *view);
 
 /* As a viewer draws it: with the time for which it was suspended. */
-static inline uint64_t length_of_call(const struct view *view, const struct event *exit)
+static inline uint64_t length_of_call(const struct selection *selection, const struct event *exit)
 {
-	return exit->time - MIN(MAX(exit->start, view->settings.from), exit->time);
+	return exit->time - MIN(MAX(exit->start, selection->from), exit->time);
 }
 
-static inline bool is_instant(const struct view *view, const struct event *event)
+static inline bool is_instant(const struct selection *selection, const struct event *event)
 {
-	return has_trait(&view->trace->functions.items[event->function], TRAIT_INSTANT);
+	return has_trait(&selection->functions[event->function], TRAIT_INSTANT);
 }
 
 /* A forked child has its own copies of its parent's fibers. */
 static inline uint64_t stack_key(const struct view *view, const struct event *event)
 {
 	return event->stack ? (uint64_t)event->stack << 32 |
-	                              (uint32_t)view->trace->tasks.items[event->task].record.pid
+	                              (uint32_t)view_task(view, event->task)->record.pid
 	                    : event->task;
 }

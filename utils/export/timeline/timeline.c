@@ -35,6 +35,8 @@ struct stack {
 struct timeline {
 	struct output *output;
 	struct view *view;
+	struct names *names;
+	uint64_t first_time; /* of the trace */
 	const struct timeline_format *format;
 	struct selection selection;
 	uint64_t *instants_seen; /* by function */
@@ -51,7 +53,7 @@ static const struct name gap_name = { "LOST records", sizeof("LOST records") - 1
 static bool add_track(struct timeline *timeline, struct stack *stack)
 {
 	struct track track = { ++timeline->track_count,
-		               &timeline->view->trace->tasks.items[stack->task].record, stack->id,
+		               &view_task(timeline->view, stack->task)->record, stack->id,
 		               (uint32_t)stack->tracks.count * TRACK_DEPTH };
 	AUTO_BUFFER struct buffer name = { 0 };
 
@@ -70,19 +72,19 @@ static bool add_track(struct timeline *timeline, struct stack *stack)
 static inline void emit(struct timeline *timeline, struct stack *stack, size_t depth,
                         struct track_event *track_event)
 {
-	const struct trace *trace = timeline->view->trace;
 	const struct event *event = track_event->event;
 
 	while (UNLIKELY(depth / TRACK_DEPTH >= stack->tracks.count))
 		if ((timeline->failed |= !add_track(timeline, stack)))
 			return;
 	if (LIKELY(!track_event->name)) {
-		track_event->name = name_of(&timeline->view->names, event->function);
+		track_event->name = name_of(timeline->names, event->function);
 		track_event->category =
-			function_kinds[trace->functions.items[event->function].kind].category;
+			function_kinds[timeline->selection.functions[event->function].kind]
+				.category;
 	}
 	track_event->track = stack->tracks.items[depth / TRACK_DEPTH];
-	track_event->time = time_into(trace, event->time);
+	track_event->time = event->time - MIN(timeline->first_time, event->time);
 	timeline->deepest = MAX(timeline->deepest, depth + 1);
 	timeline->format->add_track_event(timeline->format->context, track_event);
 }
@@ -115,7 +117,7 @@ static void write_call(struct timeline *timeline, struct stack *stack, const str
 static inline void close_call(struct timeline *timeline, struct stack *stack,
                               const struct event *exit)
 {
-	if (UNLIKELY(length_of_call(timeline->view, exit) >= timeline->selection.shortest ||
+	if (UNLIKELY(length_of_call(&timeline->selection, exit) >= timeline->selection.shortest ||
 	             stack->written == stack->calls.count))
 		write_call(timeline, stack, exit);
 	stack->values.size = stack->calls.items[--stack->calls.count].values_at;
@@ -160,14 +162,14 @@ static void resume(struct timeline *timeline, struct stack *stack, uint64_t time
 
 static void take_instant(struct timeline *timeline, struct stack *stack, const struct event *entry)
 {
-	const struct trace *trace = timeline->view->trace;
+	const struct trace *trace = view_trace(timeline->view);
 	uint64_t stride = timeline->selection.strides[entry->function];
 	struct track_event track_event = { .kind = TRACK_EVENT_INSTANT, .event = entry };
 	struct value values[MAX_ARGUMENTS];
 
 	if (!stride || timeline->instants_seen[entry->function]++ % stride)
 		return;
-	if (trace->functions.items[entry->function].kind == KIND_COUNTER &&
+	if (trace_function(trace, entry->function)->kind == KIND_COUNTER &&
 	    decode_values(trace, entry, values)) {
 		track_event.kind = TRACK_EVENT_COUNTER;
 		track_event.count = (int64_t)values->number;
@@ -218,7 +220,7 @@ static inline void take_event(struct timeline *timeline, struct stack *stack,
 		emit(timeline, stack, MAX(stack->written, 1) - 1,
 		     &(struct track_event){
 			     .kind = TRACK_EVENT_INSTANT, .name = &gap_name, .event = event });
-	} else if (UNLIKELY(is_instant(timeline->view, event))) {
+	} else if (UNLIKELY(is_instant(&timeline->selection, event))) {
 		if (event->kind == EVENT_ENTRY)
 			take_instant(timeline, stack, event);
 	} else if (event->kind == EVENT_ENTRY) {
@@ -314,13 +316,18 @@ static void explain(const struct timeline *timeline, struct buffer *notes)
 int write_timeline(struct output *output, struct view *view, const struct dump_settings *settings,
                    const struct timeline_format *format, struct error *error)
 {
-	struct timeline timeline = { .output = output, .view = view, .format = format };
+	struct timeline timeline = { .output = output,
+		                     .view = view,
+		                     .names = view_names(view),
+		                     .first_time = trace_times(view_trace(view)).first,
+		                     .format = format };
 	span_list spans = { 0 };
 	int status = selection_make(&timeline.selection, view,
 	                            settings->max_calls ? settings->max_calls : DEFAULT_MAX_CALLS,
 	                            error);
 
-	timeline.instants_seen = calloc(view->trace->functions.count + 1, sizeof(uint64_t));
+	timeline.instants_seen =
+		calloc(trace_functions(view_trace(view))->count + 1, sizeof(uint64_t));
 	timeline.failed =
 		status < 0 || !timeline.instants_seen || !view_spans(view, UINT32_MAX, &spans);
 	FOR_EACH(span, &spans)

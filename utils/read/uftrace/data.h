@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "filter/filter.h"
+#include "read/trace_source.h"
 #include "read/uftrace/uftrace.h"
 #include "read/values.h"
 #include "symbols/listing.h"

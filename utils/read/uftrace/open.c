@@ -89,9 +89,9 @@ static void unload(struct trace *trace)
 }
 
 const struct trace_source uftrace_source = {
-	.info_file = "info",
-	.zero_means_unknown = true,
-	.keeps_namesakes_apart = true,
+	.traits = { .info_file = "info",
+	            .zero_means_unknown = true,
+	            .keeps_namesakes_apart = true },
 	.load = load,
 	.unload = unload,
 	.open_range = uftrace_open_range,

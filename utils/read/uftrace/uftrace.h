@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "read/trace_source.h"
+#include "base/common.h"
 
 #define UFTRACE_DIRECTORY "uftrace.data"
 
