@@ -208,6 +208,10 @@ class Tracer:
     def record(self, *words, **keywords):
         return self("record", *words, **keywords)
 
+    def fact(self, name):
+        """What `info` says under this name, or an empty string."""
+        return "".join(re.findall(rf"^# {name} +: (.*)$", self("info").stdout, re.MULTILINE))
+
     def calls(self, *options):
         return parse_replay(self("replay", *options).stdout)
 

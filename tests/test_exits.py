@@ -7,12 +7,8 @@ import pytest
 from harness import MODES, PROGRAMS, run
 
 
-def fact(tr, name):
-    return "".join(re.findall(rf"^# {name} +: (.*)$", tr("info").stdout, re.MULTILINE))
-
-
 def estimated(tr):
-    return set(filter(None, fact(tr, "estimated ends").split(", ")))
+    return set(filter(None, tr.fact("estimated ends").split(", ")))
 
 
 # A function of exits.S, what it returns for 0, 1 and 2, and what it calls each time.
@@ -80,9 +76,9 @@ def test_an_awkward_exit(build, tr, name):
 def test_info_counts_the_patched_exits_and_names_the_rest(build, tr):
     program = build(DRIVER, PROGRAMS / "exits.S")
     tr.record("-P", "^(main|add_ten|lone_return|returns_by_a_jump)$", "--no-libcall", program, "lone_return")
-    assert (fact(tr, "exits patched"), estimated(tr)) == ("3 of 4 functions", {"returns_by_a_jump"})
+    assert (tr.fact("exits patched"), estimated(tr)) == ("3 of 4 functions", {"returns_by_a_jump"})
     tr.record("-P", "^(main|add_ten)$", "--no-libcall", program, "lone_return")
-    assert (fact(tr, "exits patched"), estimated(tr)) == ("2 of 2 functions", set())
+    assert (tr.fact("exits patched"), estimated(tr)) == ("2 of 2 functions", set())
 
 
 COMPILED = r"""
@@ -133,7 +129,7 @@ def test_switches_computed_gotos_and_cold_parts(build, tr, cc, level, mode):
     assert [(call.shape(), int(call.result)) for call in calls] == [
         ("choose(one)", 1), ("choose(two)", 9), ("choose", 1), ("choose(one two)", 6), ("choose(complain)", -5),
         ("choose(rand)", 0), ("choose", 77), ("interpret(one one)", 2), ("interpret(one two)", 3)]
-    patched, hooked = re.fullmatch(r"(\d+) of (\d+) functions", fact(tr, "exits patched")).groups()
+    patched, hooked = re.fullmatch(r"(\d+) of (\d+) functions", tr.fact("exits patched")).groups()
     assert patched == hooked and not estimated(tr)
 
 

@@ -25,10 +25,6 @@ def coverage(done):
     return tuple(map(int, re.search(r"hooked (\d+) of (\d+) selected", done.stderr).groups()))
 
 
-def fact(tr, name):
-    return "".join(re.findall(rf"^# {name} +: (.*)$", tr("info").stdout, re.MULTILINE))
-
-
 def address_of(tr, program, name):
     return int(re.search(rf"(\w+) [tT] {name}$", run("nm", program, cwd=tr.cwd).stdout, re.MULTILINE)[1], 16)
 
@@ -131,7 +127,7 @@ def test_a_stripped_static_program_gets_exact_exits(build, tr):
     run("strip", "-o", "prog", program, cwd=tr.cwd)
     record_unchanged(tr, tr.cwd / "prog", "-P", ".")
     assert tr.shape("-F", re.escape(guarded), "-D", "2").startswith(f"{guarded}({fail}! ")
-    assert guarded not in fact(tr, "estimated ends").split(", ")
+    assert guarded not in tr.fact("estimated ends").split(", ")
 
 
 def test_a_static_profiled_program_with_threads_and_a_child(build, tr):

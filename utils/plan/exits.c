@@ -340,7 +340,6 @@ static bool spread_along(struct exit_job *job, const struct edge *edge)
 	return has_grown;
 }
 
-/* In both directions, so that a long chain takes few rounds. */
 static void spread_along_edges(struct exit_job *job)
 {
 	const struct draft *draft = job->draft;
@@ -355,13 +354,7 @@ static void spread_along_edges(struct exit_job *job)
 		if (import < draft->module->file->imports.count)
 			ending->ends_at_caller = function->id || draft->is_hooked_elsewhere[import];
 	}
-	for (bool has_grown = true; has_grown;) {
-		has_grown = false;
-		for (size_t i = 0; i < job->edges.count; i++) {
-			has_grown |= spread_along(job, &job->edges.items[i]);
-			has_grown |= spread_along(job, &job->edges.items[job->edges.count - 1 - i]);
-		}
-	}
+	spread_until_stable(job, spread_along);
 }
 
 static uint32_t id_of(const struct draft *draft, uint32_t function)

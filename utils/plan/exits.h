@@ -63,4 +63,21 @@ static inline uint32_t ending_site(struct exit_job *job, uint32_t function, enum
 	return *known - 1;
 }
 
+/*
+ * Applies spread() to every edge until it reports no more change. Each round walks the edges in
+ * both directions, so that a long chain takes few rounds.
+ */
+static inline void spread_until_stable(struct exit_job *job,
+                                       bool (*spread)(struct exit_job *job,
+                                                      const struct edge *edge))
+{
+	for (bool has_grown = true; has_grown;) {
+		has_grown = false;
+		for (size_t i = 0; i < job->edges.count; i++) {
+			has_grown |= spread(job, &job->edges.items[i]);
+			has_grown |= spread(job, &job->edges.items[job->edges.count - 1 - i]);
+		}
+	}
+}
+
 void patch_return_sites(struct exit_job *job);

@@ -1,5 +1,7 @@
 #include "plan/late_exits.h"
 
+#include "plan/selection.h"
+
 static void want_late_exits(struct draft *draft, uint32_t import)
 {
 	const char *name = draft->module->file->imports.items[import - draft->local_count].name;
@@ -13,9 +15,17 @@ static bool may_be_called_from_outside(const struct draft *draft, const struct e
 	bool is_reached =
 		code->is_called || (code_map_marks_at(&draft->map, code->start) & MARK_TARGET);
 
-	/* Each -pg program has this one, which only its own _init calls. */
+	/* Start-up code must not make every -pg program patch libc, as __gmon_start__ would. */
 	return (code->is_address_taken || !is_reached) &&
-	       !equals(draft_symbol_of(draft, code)->name, "__gmon_start__");
+	       !is_startup_code(draft_symbol_of(draft, code)->name);
+}
+
+static bool spread_loss(struct exit_job *job, const struct edge *edge)
+{
+	bool is_new = job->endings[edge->from].may_be_lost && !job->endings[edge->to].may_be_lost;
+
+	job->endings[edge->to].may_be_lost |= is_new;
+	return is_new;
 }
 
 void ask_for_late_exits(struct exit_job *job)
@@ -26,12 +36,7 @@ void ask_for_late_exits(struct exit_job *job)
 	FOR_EACH(code, &draft->map.functions)
 		endings[draft_index_of(draft, code)].may_be_lost |=
 			may_be_called_from_outside(draft, code);
-	for (bool has_grown = true; has_grown;) {
-		has_grown = false;
-		FOR_EACH(edge, &job->edges)
-			if (endings[edge->from].may_be_lost && !endings[edge->to].may_be_lost)
-				has_grown = endings[edge->to].may_be_lost = true;
-	}
+	spread_until_stable(job, spread_loss);
 	FOR_EACH(jump, &job->library_jumps)
 		if (endings[jump->from].may_be_lost)
 			want_late_exits(draft, jump->to);

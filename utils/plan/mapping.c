@@ -1,5 +1,6 @@
 /* Making the map of a module's code, with all that its file tells of where control may go. */
 #include "plan/late_exits.h"
+#include "plan/selection.h"
 #include "scan.h"
 
 enum {
@@ -276,19 +277,11 @@ static void fix_restartable_sequences(struct draft *draft)
 	elf_file_visit_relocations(elf, fix_relocated_sequence, &search);
 }
 
-/* What the compiler's start-up files add to every module. It has no unwind rules. */
-static bool is_startup_code(const char *name)
+/* The toolchain adds these functions, often without unwind rules. atexit() is linked in statically.
+ */
+static bool is_from_toolchain(const char *name)
 {
-	static const char *const names[] = { "_init",
-		                             "_fini",
-		                             "frame_dummy",
-		                             "register_tm_clones",
-		                             "deregister_tm_clones",
-		                             "call_weak_fn",
-		                             "__do_global_dtors_aux",
-		                             "atexit" };
-
-	return is_one_of(name, names, COUNT_OF(names));
+	return is_startup_code(name) || equals(name, "atexit");
 }
 
 /* Whether the module was built without unwind rules, so that their lack tells nothing. */
@@ -301,7 +294,7 @@ static bool lacks_unwind_rules(const struct draft *draft)
 
 		if (equals(symbol->name, "main"))
 			return !symbol->unwind;
-		if (!is_startup_code(symbol->name))
+		if (!is_from_toolchain(symbol->name))
 			balance += symbol->unwind ? (int64_t)symbol->size : -(int64_t)symbol->size;
 	}
 	return balance < 0;
@@ -326,7 +319,7 @@ static void freeze_strange_code(struct draft *draft)
 		const struct choice *choice = draft_choice_of(draft, function);
 
 		if (symbol->unwind || (choice && choice->hook_call) ||
-		    is_startup_code(symbol->name))
+		    is_from_toolchain(symbol->name))
 			is_trusted[pending[count++] = draft_index_of(draft, function)] = true;
 	}
 	for (size_t next = 0; next < count && count < map->functions.count; next++) {

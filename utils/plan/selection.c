@@ -99,3 +99,17 @@ uint16_t observed_parts(const struct planner *planner, uint32_t id)
 	return (planner->functions.items[id].rule.sampled_counters ? RESULT_READS : 0) |
 	       (filter->watches_cpu || filter->variables.count ? RESULT_WATCHES : 0);
 }
+
+bool is_startup_code(const char *name)
+{
+	static const char *const names[] = { "_init",
+		                             "_fini",
+		                             "frame_dummy",
+		                             "register_tm_clones",
+		                             "deregister_tm_clones",
+		                             "call_weak_fn",
+		                             "__do_global_dtors_aux",
+		                             "__gmon_start__" };
+
+	return is_one_of(name, names, COUNT_OF(names));
+}
