@@ -93,6 +93,21 @@ static void announce(struct conversation *talk, uintptr_t bias, uintptr_t dynami
 		STORE(modules_used, index + 1);
 }
 
+/* The recorder needs this to understand its samples. ask() uses the start of the data. */
+static void tell_of_trampolines(struct conversation *talk)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < modules_used && talk->mailbox; i++)
+		if (modules[i].is_new && modules[i].trampoline_area &&
+		    count < MAX_TRAMPOLINE_PLACES)
+			((struct trampoline_place *)talk->mailbox->data)[++count] =
+				(struct trampoline_place){ modules[i].handle,
+				                           (uintptr_t)modules[i].trampoline_area };
+	if (count)
+		ask(talk, REQUEST_TRAMPOLINES, count, 0, NULL);
+}
+
 /* All are announced before any is planned, since a plan depends on what the others define. */
 static void hook_new_modules(struct conversation *talk)
 {
@@ -102,11 +117,12 @@ static void hook_new_modules(struct conversation *talk)
 
 	/* All or none: a program's hooks rely on those in its libc and its unwinder. */
 	bool has_all_plans = recorder_is_alive();
-	for (uint32_t i = 0; i < modules_used; i++) {
+	for (uint32_t i = 0; i < modules_used; i++)
 		if (modules[i].is_new && modules[i].plan && has_all_plans)
 			hook_module(&modules[i]);
+	tell_of_trampolines(talk);
+	for (uint32_t i = 0; i < modules_used; i++)
 		modules[i].is_new = false;
-	}
 	entry_filter_refresh();
 	callers_review();
 }

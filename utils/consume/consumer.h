@@ -12,6 +12,14 @@
 #include "plan/image.h"
 #include "protocol/arena.h"
 
+/*
+ * Nanoseconds in user mode, by the samples so far; 0 without perf_event. The recorder adds to them,
+ * and any thread may read them with a relaxed atomic load.
+ */
+struct sample_totals {
+	uint64_t all, in_hooks;
+};
+
 /* What all consumers of a recording have in common. The recorder owns it. */
 struct consumer_shared {
 	struct planner *planner; /* has the functions, the filter and the trace */
@@ -22,6 +30,7 @@ struct consumer_shared {
 	uint64_t runtime_size;        /* from the runtime's start to its struct resident */
 	bool discards_calls;
 	bool is_attached; /* the program ran before the recording began */
+	struct sample_totals samples;
 
 	struct pseudo_functions functions;
 	_Atomic uint32_t kernel_functions[KERNEL_TRACEPOINT]; /* by kind of kernel event */

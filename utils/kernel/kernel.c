@@ -162,6 +162,7 @@ void name_system_call(char name[SYSTEM_CALL_NAME_SIZE], uint32_t number)
 void kernel_free(struct kernel *kernel)
 {
 	perf_close(&kernel->perf);
+	samples_stop(&kernel->sampler);
 	kernel_queues_free(&kernel->queues);
 	free(kernel->tracepoints.items);
 	map_free(&kernel->by_id);

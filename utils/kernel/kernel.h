@@ -9,6 +9,7 @@
 #include "kernel/clock.h"
 #include "kernel/kernel_queue.h"
 #include "kernel/perf.h"
+#include "kernel/sampler.h"
 #include "kernel/tracefs.h"
 
 enum {
@@ -21,6 +22,7 @@ struct kernel {
 	const struct tick_clock *clock;
 	struct diagnostics *diagnostics;
 	struct perf perf;
+	struct cpu_sampler sampler;
 	struct kernel_queues queues;
 	ARRAY(struct tracepoint) tracepoints;
 	struct map by_id;           /* position, plus 1 */

@@ -57,7 +57,8 @@ static int map_buffer(struct perf *perf, int descriptor, int cpu)
 			return -1;
 	}
 	if (!ARRAY_PUSH(&perf->buffers,
-	                (struct perf_buffer){ descriptor, (uint32_t)cpu, .header = memory })) {
+	                (struct perf_buffer){ descriptor, (uint32_t)cpu, perf->has_addresses,
+	                                      .header = memory })) {
 		munmap(memory, page + size);
 		return -1;
 	}
@@ -147,22 +148,26 @@ static bool peek(struct perf_buffer *buffer)
 	}
 	bytes_take(&body, sizeof(*header));
 
-	/* A sample starts with them, and the other records end with them. */
 	bool is_sample = header->type == PERF_RECORD_SAMPLE;
+	uint64_t address =
+		is_sample && buffer->has_addresses ? bytes_fixed(&body, sizeof(uint64_t)) : 0;
+
+	/* The ids and the time come next in a sample, and last in the other records. */
 	struct bytes first =
 		bytes_take(&body, is_sample ? IDS_AND_TIME : bytes_left(&body) - IDS_AND_TIME);
 	struct bytes *ids = is_sample ? &first : &body;
 	buffer->next = (struct perf_record){ header->type, header->misc, buffer->cpu,
-		                             .body = is_sample ? body : first };
-	buffer->next.tid = (int32_t)(bytes_fixed(ids, sizeof(uint64_t)) >> 32);
+		                             .address = address, .body = is_sample ? body : first };
+	buffer->next_size = header->size;
+	buffer->next.pid = (int32_t)bytes_fixed(ids, sizeof(int32_t));
+	buffer->next.tid = (int32_t)bytes_fixed(ids, sizeof(int32_t));
 	buffer->next.time = bytes_fixed(ids, sizeof(uint64_t));
 	return true;
 }
 
 static void advance(struct perf_buffer *buffer)
 {
-	buffer->tail +=
-		sizeof(struct perf_event_header) + IDS_AND_TIME + bytes_left(&buffer->next.body);
+	buffer->tail += buffer->next_size;
 }
 
 /* The kernel tells of a loss only with the next record that fits, and there may be none. */

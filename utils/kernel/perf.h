@@ -14,24 +14,28 @@
 
 struct perf_record {
 	uint32_t type, misc, cpu;
-	int32_t tid; /* of the thread that was running */
+	int32_t pid, tid; /* of the thread that was running */
 	uint64_t time;
+	uint64_t address;  /* of its instruction, under `has_addresses` */
 	struct bytes body; /* without the ids and the time */
 };
 
 struct perf_buffer {
 	int descriptor;
 	uint32_t cpu;
+	bool has_addresses;
 	struct perf_event_mmap_page *header;
 	uint64_t head, tail;
 	struct perf_record next;
+	uint16_t next_size;
 	struct buffer unwrapped; /* a record that goes round the end */
 };
 
-/* All zero, but for `clock` and `wanted_size`, is one without events. */
+/* All zero, but for the first three members, is one without events. */
 struct perf {
 	clockid_t clock;
 	size_t wanted_size; /* of each buffer */
+	bool has_addresses; /* all its events have PERF_SAMPLE_IP, or else none has */
 	ARRAY(struct perf_buffer) buffers;
 	ARRAY(int) descriptors;
 	uint64_t lost_count;

@@ -23,6 +23,7 @@ struct traced_function {
 	uint8_t leading_registers; /* see leading_registers_of() */
 	struct plain_integers plain_arguments, plain_result;
 	uint32_t pseudo_flags; /* if it is no code: its enum trace_function_flag */
+	uint64_t sampled_time; /* in its own code: see struct sample_totals */
 };
 
 /* All zero is an empty one. Free `items` when done. */

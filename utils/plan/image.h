@@ -6,8 +6,9 @@
 struct loaded_module {
 	struct module *module;
 	uint64_t bias;
-	uint64_t serial;   /* higher if it was loaded later */
-	struct bytes plan; /* once it has been asked for */
+	uint64_t serial;          /* higher if it was loaded later */
+	struct bytes plan;        /* once it has been asked for */
+	uint64_t trampoline_area; /* its address, once the runtime has told it; else 0 */
 };
 
 struct image {

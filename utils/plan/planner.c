@@ -290,6 +290,25 @@ static uint64_t key_of(const struct draft *draft)
 	return key;
 }
 
+/* A .cold part belongs to the function that jumps to it. */
+static void draft_fragment_owners(struct draft *draft)
+{
+	const struct code_map *map = &draft->map;
+
+	FOR_EACH(function, &map->functions) {
+		if (function->is_fragment || !draft->module->choices)
+			continue;
+		FOR_EACH_TRANSFER(transfer, map, function)
+		{
+			const struct extent *part = code_map_function_at(map, transfer->target);
+
+			if (part && part->is_fragment)
+				draft_choice_of(draft, part)->owner =
+					1 + draft_index_of(draft, function);
+		}
+	}
+}
+
 /* In this order each step knows what those before have achieved, and has what they left of the
  * room. */
 static void draft_code(struct draft *draft)
@@ -299,6 +318,7 @@ static void draft_code(struct draft *draft)
 	if (draft->failed || (!draft->local_count && !draft->traces_library_calls) ||
 	    !draft_map(draft))
 		return;
+	draft_fragment_owners(draft);
 	draft_library_calls(draft);
 	draft_landmarks(draft);
 	draft_entries(draft);

@@ -37,6 +37,7 @@ struct choice {
 	uint8_t slot;
 	uint32_t slot_offset;
 	uint32_t hook_call;  /* where the compiler has put it, if that is known */
+	uint32_t owner;      /* of a .cold part: the position of its function, plus 1 */
 	const char *refusal; /* why it was selected and yet is not hooked */
 };
 

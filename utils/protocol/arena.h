@@ -177,6 +177,8 @@ enum request {
 	/* Result: how many mappings there are besides the arena; data: their struct address_range.
 	 */
 	REQUEST_MAPPINGS,
+	/* Argument: how many struct trampoline_place the data has, after one that is unused. */
+	REQUEST_TRAMPOLINES,
 	REQUEST_TAKEN = 0x7a6b0001,   /* the recorder works on it, so it cannot be withdrawn */
 	REQUEST_REFUSED = 0x7a6b0002, /* the program has nothing to hook, and must not run */
 };
@@ -198,7 +200,13 @@ struct address_range {
 	uint64_t start, end;
 };
 
+/* Where the runtime has mapped a module's trampoline area. */
+struct trampoline_place {
+	uint64_t handle, address;
+};
+
 enum {
+	MAX_TRAMPOLINE_PLACES = MAILBOX_SIZE / sizeof(struct trampoline_place) - 1,
 	MAX_RANGES = MAILBOX_SIZE / sizeof(struct address_range),
 	GAP_SLOTS = 192,
 };

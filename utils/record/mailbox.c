@@ -8,6 +8,7 @@
 #include "base/futex.h"
 #include "consume/drain.h"
 #include "consume/notes.h"
+#include "plan/code_place.h"
 #include "process/inject_static.h"
 #include "process/proc.h"
 #include "process/program.h"
@@ -255,6 +256,16 @@ static uint64_t send_mappings(const struct question *question)
 	return count;
 }
 
+static uint64_t take_trampoline_places(const struct question *question)
+{
+	const struct consumer *consumer = &question->task->consumer;
+	const struct trampoline_place *places = (const void *)consumer->ring->mailbox.data;
+
+	for (size_t i = 1; i <= MIN(question->arguments[0], MAX_TRAMPOLINE_PLACES); i++)
+		place_trampoline_area(consumer->image, places[i]);
+	return 0;
+}
+
 void answer_request(struct task *task)
 {
 	static uint64_t (*const answers[])(const struct question *) = {
@@ -266,6 +277,7 @@ void answer_request(struct task *task)
 		[REQUEST_SAMPLE] = send_counter_sample,
 		[REQUEST_ZONE_TOGGLE] = send_zone_toggle,
 		[REQUEST_MAPPINGS] = send_mappings,
+		[REQUEST_TRAMPOLINES] = take_trampoline_places,
 	};
 	struct mailbox *mailbox = &task->consumer.ring->mailbox;
 	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);

@@ -15,6 +15,7 @@
 #include "process/proc.h"
 #include "record/adoption.h"
 #include "record/events/events.h"
+#include "record/events/samples.h"
 #include "record/facts.h"
 #include "record/mailbox.h"
 #include "record/service/control_apply.h"
@@ -49,6 +50,7 @@ void recorder_stop(struct recorder *recorder)
 	trace_writer_begin_snapshot(recorder->trace);
 	finish_all_tasks(recorder);
 	perf_close(&recorder->kernel.perf);
+	samples_stop(&recorder->kernel.sampler);
 }
 
 void end_recording_now(struct recorder *recorder, uint64_t now)
@@ -107,6 +109,7 @@ static void serve_program(struct recorder *recorder)
 
 	kernel_collect(&recorder->kernel);
 	adopt_new_rings(recorder);
+	collect_samples(recorder, now);
 	kernel_queues_prune(&recorder->kernel.queues, now);
 	FOR_EACH(task, &recorder->tasks.all) {
 		uint64_t tail = (*task)->consumer.tail;

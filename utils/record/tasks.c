@@ -12,6 +12,7 @@
 #include "consume/kernel_events.h"
 #include "protocol/gap.h"
 #include "record/events/events.h"
+#include "record/events/samples.h"
 #include "record/recorder.h"
 
 #define SWEEP_INTERVAL (20 * MILLISECOND)
@@ -105,6 +106,7 @@ static int by_latest_end(const void *left, const void *right)
 /* In the order of their ends, since a bounded store drops first what it was given first. */
 static void finish_dead_tasks(struct recorder *recorder)
 {
+	collect_samples(recorder, clock_now(&recorder->clock));
 	ARRAY_SORT(&recorder->tasks.all, by_latest_end);
 	for (size_t i = recorder->tasks.all.count; i-- > 0;)
 		if (recorder->tasks.all.items[i]->is_dead)

@@ -72,14 +72,19 @@ static size_t buffer_size(const struct recorder *recorder)
 	return given ? given : all / (size_t)MAX(get_nprocs_conf(), MIN_SHARES);
 }
 
-static void watch_kernel(struct recorder *recorder, const pid_list *tids)
+static void measure_runtime(struct recorder *recorder)
 {
-	struct filter *filter = recorder->planner.settings.filter;
 	struct elf_file *runtime =
 		elf_file_open(recorder->settings->runtime_path, &(struct error){ "" });
 
 	recorder->consumers.runtime_size = runtime ? elf_file_export(runtime, RESIDENT_SYMBOL) : 0;
 	elf_file_close(runtime);
+}
+
+static void watch_kernel(struct recorder *recorder, const pid_list *tids)
+{
+	struct filter *filter = recorder->planner.settings.filter;
+
 	if (recorder->settings->events.has_system_calls)
 		watch_system_calls(&recorder->kernel, tids);
 	if (filter_has_tracepoints(filter))
@@ -97,10 +102,15 @@ void events_start(struct recorder *recorder, pid_t pid)
 	/* The program has its own limit by now. */
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	measure_runtime(recorder);
 	list_threads(&tids, pid);
 	watch_scheduler(recorder, &tids);
 	if (wants_kernel(recorder))
 		watch_kernel(recorder, &tids);
+	/* Last, since locked memory and descriptors may run out. */
+	if (!recorder->settings->events.omits_defaults)
+		samples_start(&recorder->kernel.sampler, recorder->settings->clock, &tids,
+		              !recorder->settings->budget);
 	free(tids.items);
 	events_prematch(recorder);
 }
