@@ -14,7 +14,7 @@ bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	return true;
 }
 
-/* With calloc, the pages that a jump far ahead skips take no memory until they are written. */
+/* Uses calloc(), so that the pages of a large extension take no memory until they are written. */
 bool array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size)
 {
 	char *first;

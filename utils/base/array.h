@@ -1,4 +1,4 @@
-/* Growable arrays. All zero is an empty one; free `items` when done. */
+/* Growable arrays. A zeroed array is empty. Free `items` when done. */
 #pragma once
 
 #include "base/common.h"
@@ -13,7 +13,7 @@
 	for (__typeof__(*(array)->items) *item = (array)->items;                                   \
 	     item && item < (array)->items + (array)->count; item++)
 
-/* These return false when memory runs out, and leave the array as it was. */
+/* ARRAY_RESERVE and ARRAY_PUSH return false when memory runs out, and leave the array unchanged. */
 #define ARRAY_RESERVE(array, wanted)                                                               \
 	((wanted) <= (array)->capacity ||                                                          \
 	 array_grow(&(array)->items, &(array)->capacity, wanted, sizeof(*(array)->items)))
@@ -22,7 +22,7 @@
 	(ARRAY_RESERVE(array, (array)->count + 1) &&                                               \
 	 ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count))
 
-/* Makes it at least so long, with zeroed items. */
+/* Grows the array to at least `wanted` items. The new items are zeroed. */
 #define ARRAY_EXTEND(array, wanted)                                                                \
 	((wanted) <= (array)->count ||                                                             \
 	 array_extend(&(array)->items, &(array)->count, &(array)->capacity, wanted,                \
@@ -34,7 +34,7 @@
 	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare)  \
 	                : (void)0)
 
-/* How many items meet the condition, given that they all come first. A binary search. */
+/* Counts by binary search the items that meet the condition. Those items must all come first. */
 #define PARTITION_POINT(item, array, condition)                                                    \
 	({                                                                                         \
 		size_t low_ = 0;                                                                   \

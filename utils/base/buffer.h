@@ -1,4 +1,4 @@
-/* Bytes that grow. After a failed allocation, writes are dropped and `failed` stays set. */
+/* A growable byte buffer. After a failed allocation, writes are dropped and `failed` stays set. */
 #pragma once
 
 #include "base/common.h"
@@ -18,7 +18,7 @@ enum {
 void buffer_free(struct buffer *buffer);
 bool buffer_grow(struct buffer *buffer, size_t extra);
 
-/* Makes room for so many more bytes. */
+/* Makes room for `extra` more bytes. */
 static inline bool buffer_reserve(struct buffer *buffer, size_t extra)
 {
 	return LIKELY(extra < buffer->capacity - buffer->size) || buffer_grow(buffer, extra);
@@ -42,7 +42,7 @@ static inline void buffer_put_text(struct buffer *buffer, const char *text)
 	buffer_put(buffer, text, strlen(text));
 }
 
-/* LEB128. Returns the end. */
+/* Stores the value as LEB128, and returns the end of the encoding. */
 static inline uint8_t *store_varint(uint8_t *next, uint64_t value)
 {
 	for (; value >= 0x80; value >>= 7)
@@ -51,7 +51,7 @@ static inline uint8_t *store_varint(uint8_t *next, uint64_t value)
 	return next;
 }
 
-/* So that small negative numbers stay short. */
+/* Encodes a signed number so that small negative values give short varints. */
 static inline uint64_t zigzag(int64_t value)
 {
 	return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
@@ -69,7 +69,7 @@ static inline void buffer_put_signed(struct buffer *buffer, int64_t value)
 	buffer_put_varint(buffer, zigzag(value));
 }
 
-/* With its terminator. */
+/* Appends the text and its terminating NUL. */
 static inline void buffer_put_string(struct buffer *buffer, const char *text)
 {
 	buffer_put(buffer, text, strlen(text) + 1);
@@ -78,10 +78,13 @@ static inline void buffer_put_string(struct buffer *buffer, const char *text)
 void buffer_fill(struct buffer *buffer, char byte, size_t count);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
-/* The contents as a C string, until the next change. */
+/* Returns the contents as a C string, which is valid until the buffer changes. */
 const char *buffer_text(struct buffer *buffer);
 
-/* Hands the contents over as a C string, or NULL if memory ran out. The buffer is empty again. */
+/*
+ * Returns the contents as a C string that the caller frees, or NULL if memory ran out. The buffer
+ * is left empty.
+ */
 char *buffer_take_text(struct buffer *buffer);
 
 /* Appends a file of at most `limit` bytes. Returns -1 with errno set. */

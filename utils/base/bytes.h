@@ -1,4 +1,7 @@
-/* All parsing of binary input. Past the end, reads give zeros and `failed` stays set. */
+/*
+ * A bounds-checked cursor for parsing all binary input. Reads past the end give zeros, and `failed`
+ * stays set.
+ */
 #pragma once
 
 #include "base/common.h"
@@ -40,7 +43,7 @@ static inline struct bytes bytes_take(struct bytes *bytes, uint64_t size)
 	return part;
 }
 
-/* So many bytes, that far ahead. Failed if they are not all there. */
+/* Returns a cursor over `size` bytes at `offset`. It has `failed` set if they are not all there. */
 static inline struct bytes bytes_part(struct bytes bytes, uint64_t offset, uint64_t size)
 {
 	bytes_take(&bytes, offset);
@@ -96,7 +99,7 @@ static inline int64_t bytes_signed(struct bytes *bytes)
 	return (int64_t)(folded >> 1 ^ -(folded & 1));
 }
 
-/* Points into the input. */
+/* Reads a NUL-terminated string. The result points into the input. */
 static inline const char *bytes_string(struct bytes *bytes)
 {
 	const uint8_t *start = bytes->next;

@@ -21,7 +21,7 @@
 #define PURE __attribute__((pure))
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
 
-/* Released when the variable leaves its scope. */
+/* These attributes release a variable when it leaves its scope. */
 #define AUTO_FREE __attribute__((cleanup(free_pointer_at)))
 #define AUTO_CLOSE __attribute__((cleanup(close_descriptor_at)))
 

@@ -16,7 +16,10 @@ static int fail_to_write(const struct draft_file *draft, struct error *error)
 	return fail(error, "cannot write %s: %s", draft->path, path_end_strerror(errno));
 }
 
-/* Without a name it goes away however the process ends. NFS and FAT have no such files. */
+/*
+ * Prefers an unnamed file, which disappears however the process ends. NFS and FAT have no such
+ * files.
+ */
 static int open_draft(struct draft_file *draft)
 {
 	int directory = draft->end.directory, descriptor;
@@ -51,7 +54,7 @@ int draft_file_open(struct draft_file *draft, const char *path, struct audience 
 	return draft->descriptor < 0 ? fail_to_write(draft, error) : 0;
 }
 
-/* An older file that was more private still sets the measure. */
+/* If the file that is replaced had stricter permissions, the new file keeps them. */
 static mode_t mode_for(const struct draft_file *draft, gid_t group)
 {
 	const struct path_end *older = &draft->end;
@@ -63,7 +66,10 @@ static mode_t mode_for(const struct draft_file *draft, gid_t group)
 	return mode & DEFFILEMODE & (older->exists ? older->status.st_mode : ~mask);
 }
 
-/* For a file that cannot be replaced: it is a mount point, or its directory is another's. */
+/*
+ * Copies the draft into a file that rename() cannot replace, because the file is a mount point or
+ * its directory belongs to another user.
+ */
 static int copy_over_older(const struct draft_file *draft)
 {
 	AUTO_CLOSE int older = path_end_open(&draft->end, O_WRONLY | O_NONBLOCK);
@@ -99,7 +105,7 @@ static int take_name(struct draft_file *draft)
 	return 0;
 }
 
-/* A file of root's that is replaced stays root's. */
+/* If the file that is replaced belongs to root, so does the new one. */
 static void set_owner_and_mode(const struct draft_file *draft)
 {
 	struct invoker invoker;
@@ -119,7 +125,9 @@ int draft_file_publish(struct draft_file *draft, struct error *error)
 	if (draft->kind == DRAFT_NONE)
 		return 0;
 	set_owner_and_mode(draft);
-	/* Some file systems tell of a full disk only now. Any close() makes NFS do so. */
+	/*
+	 * Some file systems report a full disk only at this point. On NFS, any close() reports it.
+	 */
 	if (draft->end.exists ? fdatasync(draft->descriptor) < 0
 	                      : close(dup(draft->descriptor)) < 0)
 		return fail_to_write(draft, error);

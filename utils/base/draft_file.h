@@ -1,17 +1,20 @@
-/* A file that takes its name only once it is whole. A pipe or a device is written to directly. */
+/*
+ * An output file that gets its name only once it is complete. A pipe or a device is written to
+ * directly.
+ */
 #pragma once
 
 #include "base/error.h"
 #include "base/path_end.h"
 
-/* Who but its owner may use a file. */
+/* Who may use a file, besides its owner. */
 struct audience {
 	mode_t mode;
-	gid_t group; /* that the mode speaks of */
+	gid_t group; /* the group that the group bits of `mode` apply to */
 };
 
 struct draft_file {
-	int descriptor; /* to write to */
+	int descriptor; /* the caller writes to this */
 	const char *path;
 	struct path_end end;
 	struct audience audience;
@@ -24,10 +27,10 @@ struct draft_file {
 	char name[48];
 };
 
-/* Close it even after a failure. */
+/* Call draft_file_close() even if this fails. */
 int draft_file_open(struct draft_file *draft, const char *path, struct audience audience,
                     struct error *error);
 int draft_file_publish(struct draft_file *draft, struct error *error);
 
-/* Unless it was published, nothing stays of it. */
+/* Discards the file, unless it was published. */
 void draft_file_close(struct draft_file *draft);

@@ -5,10 +5,13 @@ struct error {
 	char text[1024];
 };
 
-/* Each returns -1, for `return fail(...)`. The arguments may include error->text itself. */
+/*
+ * fail() and its variants return -1, so that a caller can write `return fail(...)`. The arguments
+ * may include error->text itself.
+ */
 int fail(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Appends what errno says. */
+/* Appends the description of errno to the message. */
 int fail_errno(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 int fail_memory(struct error *error);

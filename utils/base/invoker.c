@@ -29,7 +29,7 @@ void give_to_invoker(int descriptor)
 {
 	struct invoker invoker;
 
-	/* A file system without owners refuses, and the file is as good without. */
+	/* A file system without owners refuses fchown(), and the file is usable anyway. */
 	if (find_invoker(&invoker) && fchown(descriptor, invoker.user, invoker.group) < 0)
 		errno = 0;
 }
@@ -61,8 +61,10 @@ int open_own_directory(int parent, const char *name)
 			? openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 			: -1;
 
-	/* Whoever can write to the parent may have swapped it for another. An empty one they could
-	 * have replaced anyway. */
+	/*
+	 * Anyone who can write to the parent may have swapped the new directory for another. So it
+	 * is given away only if it is empty: an empty one they could have replaced anyway.
+	 */
 	if (is_new && directory >= 0 && is_empty(directory))
 		give_to_invoker(directory);
 	return directory;

@@ -1,4 +1,4 @@
-/* The user who ran sudo, and to whom the files that root makes for them belong. */
+/* The invoker is the user who ran sudo. Files that tracery creates as root belong to that user. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,14 +9,20 @@ struct invoker {
 	gid_t group;
 };
 
-/* False unless this is root, by way of sudo. */
+/* Returns false unless this process runs as root through sudo. */
 bool find_invoker(struct invoker *invoker);
 
-/* Only for a file that this process has just made, with O_EXCL. */
+/*
+ * Makes the invoker the file's owner. Use it only on a file that this process has just created with
+ * O_EXCL.
+ */
 void give_to_invoker(int descriptor);
 
-/* Like openat() with O_CREAT | O_EXCL. The file is private, and the invoker's. */
+/* Like openat() with O_CREAT | O_EXCL. The new file is private, and belongs to the invoker. */
 int create_own_file(int directory, const char *name, int flags);
 
-/* Opens a directory, and never a link. If there is none it makes one, private and the invoker's. */
+/*
+ * Opens a directory without following a symbolic link. If it does not exist, creates a private one
+ * that belongs to the invoker.
+ */
 int open_own_directory(int parent, const char *name);

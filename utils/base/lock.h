@@ -1,4 +1,6 @@
-/* Mutexes. One that is all zero is unlocked, so a struct that has one needs no constructor. */
+/*
+ * Helpers for mutexes. A zeroed mutex is unlocked, so a struct that has one needs no constructor.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -19,7 +21,10 @@ static inline void unlock_mutex_at(pthread_mutex_t *const *place)
 	pthread_mutex_unlock(*place);
 }
 
-/* A store would take the flag's cache line from all other threads, so this looks first. */
+/*
+ * Sets the flag only if it is clear, because a store would take its cache line from all other
+ * threads.
+ */
 static inline void raise_flag(_Atomic _Bool *flag)
 {
 	if (!*flag)

@@ -48,7 +48,10 @@ void string_map_free(struct string_map *map)
 	*map = (struct string_map){ 0 };
 }
 
-/* Strings with the same hash take the numbers after it. Leaves the free one in *hash. */
+/*
+ * Strings with the same hash take the following hash values. If the key is absent, *hash is set to
+ * the first free value.
+ */
 static struct string_entry *find_string(const struct string_map *map, const char *key,
                                         uint64_t *hash)
 {

@@ -1,4 +1,4 @@
-/* Hash tables from a number, or a string, to a number that is not 0. All zero is an empty one. */
+/* Hash tables from a number or a string to a nonzero number. A zeroed table is empty. */
 #pragma once
 
 #include "base/common.h"
@@ -19,7 +19,7 @@ static inline size_t map_home(const struct map *map, uint64_t key)
 	return (size_t)(key * 0x9e3779b97f4a7c15 >> 32) & (map->capacity - 1);
 }
 
-/* 0 if it is absent. */
+/* Returns 0 if the key is absent. */
 static inline uint64_t map_get(const struct map *map, uint64_t key)
 {
 	if (!map->count)
@@ -29,7 +29,10 @@ static inline uint64_t map_get(const struct map *map, uint64_t key)
 			return map->slots[at].value;
 }
 
-/* These return false when memory runs out. A capacity is a power of two, above the present one. */
+/*
+ * The functions that add to a map return false when memory runs out. A new capacity must be a power
+ * of two, and larger than the present one.
+ */
 bool map_set(struct map *map, uint64_t key, uint64_t value);
 bool map_reserve(struct map *map, size_t capacity);
 

@@ -1,4 +1,4 @@
-/* Text on its way to a descriptor. Append to `text`, and call output_continues() now and then. */
+/* Buffered output to a descriptor. Append to `text`, and call output_continues() now and then. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,7 +15,10 @@ int write_all(int descriptor, const void *data, size_t size);
 
 bool output_flush(struct output *output);
 
-/* Writes what has gathered, if it is enough. False once there is no use in producing more. */
+/*
+ * Flushes the text if enough has gathered. Returns false after a failure, so that the caller can
+ * stop producing output.
+ */
 static inline bool output_continues(struct output *output)
 {
 	enum {

@@ -65,8 +65,10 @@ bool start_errand(pthread_t *thread, void *(*run)(void *argument), void *argumen
 	cpu_set_t others;
 
 	pthread_attr_init(&attributes);
-	/* In a virtual machine the kernel often puts a new thread on its parent's core, ahead of
-	 * it. */
+	/*
+	 * In a virtual machine the kernel often runs a new thread on its parent's core, ahead of
+	 * the parent.
+	 */
 	if (sched_getaffinity(0, sizeof(others), &others) == 0 && CPU_COUNT(&others) > 1) {
 		CPU_CLR((unsigned)sched_getcpu(), &others);
 		pthread_attr_setaffinity_np(&attributes, sizeof(others), &others);

@@ -1,4 +1,4 @@
-/* Work that divides among the cores. */
+/* Running jobs on all cores. */
 #pragma once
 
 #include <pthread.h>
@@ -14,11 +14,14 @@ unsigned worker_count(void);
 
 /*
  * Calls run() for jobs 0 to count - 1, which are started in order. `worker` is below
- * worker_count(), and no two calls with the same one overlap. Stops handing out jobs, and returns
- * false, once one does.
+ * worker_count(), and two calls with the same `worker` never overlap. As soon as a call of run()
+ * returns false, no more jobs are started and the result is false.
  */
 bool run_in_parallel(size_t count, bool (*run)(void *context, unsigned worker, size_t job),
                      void *context);
 
-/* For a short errand beside the caller's work, on another core. It takes none of the signals. */
+/*
+ * Starts a thread for a short job, on another core than the caller's. The thread blocks all
+ * signals.
+ */
 bool start_errand(pthread_t *thread, void *(*run)(void *argument), void *argument);

@@ -15,7 +15,7 @@ enum {
 struct walk {
 	struct path_end *end;
 	unsigned link_count;
-	uid_t guide; /* whose links it has followed, if they need a check; else 0 */
+	uid_t guide; /* the owner of the links followed so far, if they need a check; else 0 */
 };
 
 static int fail_with(int number)

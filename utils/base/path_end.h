@@ -1,4 +1,7 @@
-/* Where a path leads, held so that nobody can redirect it before something is written there. */
+/*
+ * A resolved path. Its directory is held open, so that nobody can redirect the path before
+ * something is written there.
+ */
 #pragma once
 
 #include <limits.h>
@@ -8,10 +11,10 @@
 
 struct path_end {
 	int directory;
-	char name[NAME_MAX + 1]; /* "." if the path has none */
+	char name[NAME_MAX + 1]; /* "." if the path has no last component */
 	bool exists;
-	struct stat status; /* if it exists */
-	bool is_descriptor; /* the name is a link in /proc, as behind /dev/stdout */
+	struct stat status; /* valid if the file exists */
+	bool is_descriptor; /* the name is a link in /proc, such as the target of /dev/stdout */
 };
 
 #define AUTO_PATH_END __attribute__((cleanup(path_end_close)))
@@ -22,15 +25,16 @@ enum last_link {
 };
 
 /*
- * Returns -1 with errno set; close it even then. Under sudo, or in a directory like /tmp, another
- * user's link may lead only where that user could write. Any other fails with ELOOP.
+ * Returns -1 with errno set; close `end` even then. Under sudo, or in a directory like /tmp,
+ * another user's symbolic link is followed only to a place where that user could write. Otherwise
+ * the call fails with ELOOP.
  */
 int path_end_find(struct path_end *end, const char *path, enum last_link last_link);
 void path_end_close(struct path_end *end);
 
 /*
- * Like openat(), but refuses a link that has appeared meanwhile. Only with O_CREAT does the kernel
- * refuse another user's file or pipe in a directory like /tmp.
+ * Like openat(), but refuses a symbolic link that has appeared since path_end_find(). The kernel
+ * refuses another user's file or pipe in a directory like /tmp only if `flags` has O_CREAT.
  */
 int path_end_open(const struct path_end *end, int flags);
 
@@ -39,5 +43,5 @@ static inline bool is_same_inode(const struct stat *left, const struct stat *rig
 	return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
 }
 
-/* For the errno that path_end_find() has left. */
+/* Describes an errno value that path_end_find() has set. */
 const char *path_end_strerror(int number);

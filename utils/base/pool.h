@@ -1,4 +1,4 @@
-/* Many small allocations that are freed together. All zero is an empty pool. */
+/* Many small allocations that are freed together. A zeroed pool is empty. */
 #pragma once
 
 #include <stdarg.h>
@@ -12,7 +12,10 @@ struct pool {
 
 void pool_free(struct pool *pool);
 
-/* Zeroed. These return NULL when memory runs out. */
+/*
+ * pool_alloc() returns zeroed memory. All the allocating functions return NULL when memory runs
+ * out.
+ */
 void *pool_alloc(struct pool *pool, size_t size);
 void *pool_copy(struct pool *pool, const void *data, size_t size);
 char *pool_string(struct pool *pool, const char *text);

@@ -13,7 +13,7 @@ static void load_utf8(void)
 	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 }
 
-/* Returns the locale to go back to. */
+/* Switches this thread to a UTF-8 locale, and returns the previous locale. */
 static locale_t use_utf8(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -77,7 +77,9 @@ void put_duration(struct buffer *out, uint64_t time)
 
 	if (!buffer_reserve(out, DURATION_WIDTH))
 		return;
-	/* Minutes and hours count sixtieths after the point. */
+	/*
+	 * For minutes and hours, the digits after the point are seconds and minutes, not decimals.
+	 */
 	if (UNLIKELY(time >= HOUR)) {
 		layout = "  0.000  h";
 		thousandths = MIN(time / HOUR, 999) * 1000 + time % HOUR / MINUTE;
@@ -152,7 +154,7 @@ void pad_left(struct buffer *out, size_t start, size_t width)
 	out->size = start + width;
 }
 
-/* In integers, so that 0.1s is exactly a hundred million. */
+/* Computes in integers, so that 0.1s is exactly a hundred million nanoseconds. */
 static bool parse_quantity(const char *text, const struct unit *units, uint64_t bare_unit,
                            uint64_t *value)
 {

@@ -12,7 +12,7 @@ enum {
 	TIMESTAMP_WIDTH = 18
 };
 
-/* These run for every line of a replay, so they avoid printf. */
+/* The following functions run for every line of a replay, so they avoid printf. */
 void put_decimal(struct buffer *out, uint64_t value);
 void put_signed(struct buffer *out, int64_t value);
 void put_hex(struct buffer *out, uint64_t value);
@@ -39,7 +39,7 @@ void pad_left(struct buffer *out, size_t start, size_t width);
 /* "1.5ms", "1000 us", "2min". A bare number counts in `bare_unit`. */
 bool parse_time(const char *text, uint64_t bare_unit, uint64_t *time);
 
-/* "4096", "2M", "1.5GB", "64KiB": powers of 1024. */
+/* Parses "4096", "2M", "1.5GB" or "64KiB". The units are powers of 1024. */
 bool parse_size(const char *text, uint64_t *bytes);
 
 bool parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count);

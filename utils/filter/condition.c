@@ -26,7 +26,7 @@ void fit_condition(struct condition *condition, const struct value_type *type)
 	if (!is_integer_format(type->format) || !type->size || type->size >= sizeof(uint64_t))
 		return;
 	condition->spare_bits = (uint8_t)(64 - 8 * type->size);
-	/* As in C, an int may equal 0xdeadbeef, and an unsigned -1. */
+	/* As in C, an int may equal 0xdeadbeef, and an unsigned int may equal -1. */
 	condition->is_argument_signed =
 		is_about_order ? is_signed_type(type) : condition->operand < 0;
 }

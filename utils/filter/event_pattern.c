@@ -1,6 +1,6 @@
 #include "filter/event_pattern.h"
 
-/* A lone star is no regular expression, but everyone means the same by it. */
+/* A lone star is not a valid regular expression, but users clearly mean "anything" by it. */
 static bool init_half(struct pattern *half, const char *text, enum match_style style)
 {
 	return equals(text, "*") ? pattern_init(half, ".", MATCH_REGEX)

@@ -16,5 +16,5 @@ int event_pattern_parse(struct event_pattern *pattern, const char *text, enum ma
                         struct pool *pool, struct error *error);
 void event_pattern_free(struct event_pattern *pattern);
 
-/* Counts the matches. */
+/* Also adds a match to the pattern's count. */
 bool event_pattern_matches(struct event_pattern *pattern, const char *provider, const char *name);

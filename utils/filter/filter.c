@@ -204,7 +204,10 @@ static bool is_same_slot(const struct value_spec *left, const struct value_spec 
 	       left->register_count == right->register_count;
 }
 
-/* A repeated slot is replaced, but a pattern never overrides an exact name. */
+/*
+ * A later spec for the same argument replaces the earlier one, but a pattern never overrides an
+ * exact name.
+ */
 static void add_value(struct verdict *verdict, const struct value_spec *spec, bool is_exact)
 {
 	size_t at = 0;
@@ -271,7 +274,10 @@ void filter_judge(struct filter *filter, const struct function_facts *function,
 {
 	bool is_hidden_by_location = false;
 
-	/* A recording would not have hooked it, so no pattern can match it. */
+	/*
+	 * With --no-libcall a recording would not have hooked this call, so no pattern may match
+	 * it.
+	 */
 	if (function->library && filter->drops_library_calls) {
 		verdict->rule.actions = ACTION_ELSEWHERE;
 		return;

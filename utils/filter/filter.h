@@ -6,8 +6,8 @@
 /* One -W var:NAME. */
 struct watched_variable {
 	const char *name;
-	uint64_t size; /* of the last symbol with that name, or 0 */
-	bool is_found; /* in a size that can be watched */
+	uint64_t size; /* of the last symbol that had this name, or 0 */
+	bool is_found; /* a symbol was found whose size can be watched */
 };
 
 struct filter {
@@ -19,21 +19,29 @@ struct filter {
 	bool keeps_only_callers; /* a -C has matched */
 	bool drops_library_calls;
 	bool wants_all_values;      /* -a */
-	uint32_t actions;           /* all that any trigger has */
-	uint32_t actions_in_effect; /* all that any function has been given */
+	uint32_t actions;           /* the union of all triggers' actions */
+	uint32_t actions_in_effect; /* the union of the actions of those that have matched */
 	uint32_t revision;          /* grows when a recording in progress is changed */
-	uint64_t filter_since;      /* when a -F first matched, if calls had been judged by then */
-	bool may_match_zones;       /* whose names are not known in advance */
-	bool sends_filtered_roots;  /* of the dropped calls, to judge the kernel's events in them */
+	/* When a -F first matched, if calls had already been filtered by then. */
+	uint64_t filter_since;
+	bool may_match_zones; /* zone names are not known in advance */
+	/*
+	 * The runtime sends the outermost dropped calls, so that kernel events inside them can be
+	 * filtered.
+	 */
+	bool sends_filtered_roots;
 
-	/* What is recorded beside the calls. */
+	/* What is recorded besides the calls. */
 	ARRAY(struct event_pattern) events;
 	ARRAY(struct watched_variable) variables;
 	bool watches_cpu;
-	uint8_t sampled_counters; /* all that any trigger has */
+	uint8_t sampled_counters; /* the union of all triggers' counters */
 };
 
-/* Facts of a trace in which a -F or -C first matched a module that was loaded late: the time. */
+/*
+ * Keys in a trace's info. If a -F or a -C first matched in a module that was loaded late, the value
+ * is the time of that match.
+ */
 #define FILTER_SINCE "filter since"
 #define CALLER_FILTER_SINCE "caller filter since"
 
@@ -47,15 +55,16 @@ struct function_facts {
 	bool is_in_executable;
 };
 
-/* What the triggers that match one function add up to. */
+/* The combined effect of all the triggers that match one function. */
 struct verdict {
 	struct rule rule;
 	uint8_t color;
 	bool wants_automatic_arguments, wants_automatic_result;
-	bool values_are_named; /* not just asked for by -a or a wide pattern */
+	bool values_are_named; /* the values were asked for by name, not by -a or a wide pattern */
 	struct value_spec values[MAX_ARGUMENTS];
 	size_t value_count;
-	uint64_t exact_values; /* a bit for each that came with the function's exact name */
+	/* A bit for each value whose option gave the function's exact name. */
+	uint64_t exact_values;
 };
 
 enum patching {
@@ -70,12 +79,15 @@ void filter_free(struct filter *filter);
 /* `items` are separated by semicolons. `option` is one of F N C H L T A R P U E W. */
 int filter_add(struct filter *filter, char option, const char *items, struct error *error);
 
-/* Drops all other actions, and the triggers that have none left. */
+/* Drops all actions except `actions`, and the triggers that then have none. */
 void filter_keep_only(struct filter *filter, uint32_t actions);
 
 bool filter_has_option(const struct filter *filter, char option);
 
-/* An event that the program has not named is filtered only if so. */
+/*
+ * Whether a trigger has exactly this name. Filters apply to an event that the program has not named
+ * only in that case.
+ */
 bool filter_names_exactly(const struct filter *filter, const char *name);
 
 bool filter_has_tracepoints(const struct filter *filter);
@@ -86,10 +98,12 @@ bool filter_acts_on_entry(const struct filter *filter);
 /* Whether any call could be left out. */
 bool filter_is_selective(const struct filter *filter);
 
-/* Whether the names of functions matter, which are costly to demangle. */
+/* Whether the filter needs function names, which are costly to demangle. */
 bool filter_needs_names(const struct filter *filter);
 
-/* These count each trigger's matches. Judging a function again under an alias adds to the verdict.
+/*
+ * To judge a function is to match it against the triggers, which also counts each trigger's
+ * matches. Judging a function again under an alias adds to its verdict.
  */
 void verdict_init(struct verdict *verdict, const struct filter *filter,
                   const struct function_facts *function);
@@ -97,14 +111,17 @@ void filter_judge(struct filter *filter, const struct function_facts *function,
                   struct verdict *verdict);
 enum patching filter_patching(struct filter *filter, const struct function_facts *function);
 
-/* Whether a file is meant by what follows the @ of a pattern. */
+/* Whether `start`, the text after the @ of a pattern, selects this file. */
 bool is_module_named(const char *file, const char *start);
 
 /* Whether any -P could select a function of this module. */
 bool filter_patches_module(const struct filter *filter, const char *module, bool is_executable);
 
-/* Call it after judging functions: a -F or -C that matches none of them filters nothing. */
+/* Call this after judging functions. A -F or -C that has matched no function filters nothing. */
 void filter_settle(struct filter *filter);
 
-/* Where the runtime starts. It cannot see zones, so it may have to send everything. */
+/*
+ * The scope in which the runtime starts each thread. The runtime does not filter zones, so if a
+ * filter may match one, it has to send every call.
+ */
 struct scope filter_root_for_runtime(const struct filter *filter);

@@ -7,7 +7,10 @@
 #define ANONYMOUS "(anonymous namespace)"
 #define SPECIAL ".?*+-^$|()[]{}"
 
-/* The length of the piece of a C++ name that starts here and only looks like a regex, or 0. */
+/*
+ * Parts of C++ names, such as "operator()", look like regular expressions. Returns the length of
+ * such a part at `text`, or 0.
+ */
 static size_t literal_length(const char *text)
 {
 	static const char *const anywhere[] = { ANONYMOUS, "$_" };
@@ -30,7 +33,10 @@ static size_t literal_length(const char *text)
 	return 0;
 }
 
-/* If nothing else in it is special, it is the end of a name; a namespace is anywhere in one. */
+/*
+ * Escapes the parts of a C++ name that only look like a regex. If nothing else in the text is
+ * special, it must match the end of a name, except that a namespace may match anywhere.
+ */
 static void put_regex(struct buffer *out, const char *text)
 {
 	bool is_name = true;
@@ -76,7 +82,9 @@ void pattern_free(struct pattern *pattern)
 	pattern->text = NULL;
 }
 
-/* A name as it is shown always finds itself, even "vector::operator[]" or "prog+0x1130". */
+/*
+ * A pattern always matches a name that equals its text, even "vector::operator[]" or "prog+0x1130".
+ */
 bool pattern_matches(const struct pattern *pattern, const char *name)
 {
 	if (pattern->matches_all || equals(pattern->text, name))

@@ -13,7 +13,7 @@ enum match_style {
 
 struct pattern {
 	char *text;
-	enum match_style style; /* MATCH_SIMPLE if it has no special character */
+	enum match_style style; /* MATCH_SIMPLE if the text has no special character */
 	bool matches_all;
 	regex_t regex;
 };

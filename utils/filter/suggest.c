@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "symbols/demangle.h"
 
-/* As "Table::Get" is of "db::Table::Get". */
+/*
+ * Whether `wanted` is the name without its outer scopes, as "Table::Get" is for "db::Table::Get".
+ */
 static bool is_last_part(const char *wanted, const char *name)
 {
 	size_t length = strlen(wanted), whole = strlen(name);
@@ -14,7 +16,7 @@ static bool is_last_part(const char *wanted, const char *name)
 	       equals(name + whole - length, wanted);
 }
 
-/* A name that has the wanted word in it is about as likely as a slip of one letter. */
+/* A name that contains the wanted word ranks about as high as one with a small typing mistake. */
 static size_t distance_to(const char *wanted, const char *name)
 {
 	if (is_last_part(wanted, name))
@@ -55,7 +57,7 @@ void put_suggestions(struct buffer *out, const struct suggestions *suggestions)
 {
 	size_t count = suggestions->count;
 
-	/* Beside a close name, a far one is noise. */
+	/* If there is a close suggestion, much worse ones are not worth showing. */
 	while (count && suggestions->best[count - 1].distance > suggestions->best[0].distance + 1)
 		count--;
 	for (size_t i = 0; i < count; i++)

@@ -1,4 +1,4 @@
-/* Warnings about filters, with the names that a pattern which matched nothing may have meant. */
+/* Warnings about filters. For a pattern that matched nothing, they suggest similar names. */
 #pragma once
 
 #include "base/buffer.h"
@@ -19,7 +19,7 @@ struct suggestions {
 
 void suggestions_consider(struct suggestions *suggestions, const char *mangled_name);
 
-/* The whole warning. */
+/* Appends the whole warning about a trigger that matched nothing. */
 void put_unmatched(struct buffer *out, const struct trigger *trigger,
                    const struct suggestions *suggestions);
 

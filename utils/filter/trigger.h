@@ -1,4 +1,4 @@
-/* One item of -F, -T, -A and their kin: PATTERN[@TOKEN,TOKEN...]. */
+/* One item of -F, -T, -A or a similar option: PATTERN[@TOKEN,TOKEN...]. */
 #pragma once
 
 #include "base/array.h"
@@ -26,7 +26,8 @@ struct trigger {
 	bool wants_automatic_arguments, wants_automatic_result;
 	ARRAY(struct value_spec) values;
 	size_t match_count;
-	bool replaces_condition; /* its own first one, or that of an earlier trigger */
+	/* Its condition overrides an earlier one, of this trigger or another. */
+	bool replaces_condition;
 };
 
 enum {
@@ -38,10 +39,13 @@ extern const char *const trigger_colors[TRIGGER_COLOR_COUNT];
 int trigger_parse(struct trigger *trigger, char option, const char *text, enum match_style style,
                   struct pool *pool, struct error *error);
 
-/* For specs with no pattern, as "@arg1/s". Bad ones give no values. False when memory runs out. */
+/*
+ * Parses specs that have no pattern, such as "@arg1/s". Invalid specs give no values. False when
+ * memory runs out.
+ */
 bool trigger_parse_values(struct trigger *trigger, const char *specs, bool of_result,
                           struct pool *pool);
 void trigger_free(struct trigger *trigger);
 
-/* The action that a word may be a slip for, or NULL. */
+/* Returns the action that `word` may be a misspelling of, or NULL. */
 const char *action_resembling(const char *word);

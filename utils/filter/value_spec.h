@@ -19,12 +19,15 @@ enum {
 struct value_spec {
 	enum value_slot slot;
 	unsigned number;        /* from 1 */
-	struct value_type type; /* an enum has only its name, and no members yet */
+	struct value_type type; /* for an enum, only the name is filled in so far */
 	bool has_format;
 	unsigned stack_word; /* from 1; 0 if none is named */
 	unsigned register_count;
 	const char *registers[MAX_NAMED_REGISTERS];
 };
 
-/* One token that starts with "arg", "fparg" or "retval". It is changed, and must outlive `spec`. */
+/*
+ * Parses one token that starts with "arg", "fparg" or "retval". The token is modified, and must
+ * outlive `spec`.
+ */
 int value_spec_parse(struct value_spec *spec, char *token, struct error *error);

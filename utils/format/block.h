@@ -16,15 +16,15 @@ bool block_is_sound(const struct block_header *header, uint64_t room);
  */
 bool block_find(int descriptor, uint64_t file_size, uint64_t *offset, struct block_header *header);
 
-/* Replaces the contents of `body`. False if it is damaged. */
+/* Reads the block's body into `body`, replacing the contents. False if the block is damaged. */
 bool block_read_body(int descriptor, uint64_t offset, const struct block_header *header,
                      struct buffer *body);
 
-/* The same, for a body that may be stored as a frame. */
+/* Like block_read_body(), but also decompresses a body that is stored as a zstd frame. */
 bool block_unpack_body(int descriptor, uint64_t offset, const struct block_header *header,
                        struct buffer *body);
 
-/* Whether this zstd frame says that it unpacks to `size` bytes, and is allowed to. */
+/* Whether this zstd frame declares `size` bytes of content, and that size is within the limits. */
 bool frame_may_hold(const void *frame, size_t packed_size, size_t size);
 
 static inline size_t block_size(const struct block_header *block)

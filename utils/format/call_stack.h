@@ -21,7 +21,7 @@ struct call_stack {
 	uint64_t suspended_at;
 	uint32_t id;
 
-	/* The writer's: where the current chunk has this stack. */
+	/* Only for the writer: the slot that this stack has in the current chunk. */
 	uint32_t slot;
 	uint64_t chunk;
 };
@@ -38,7 +38,7 @@ static inline bool call_stack_push(struct call_stack *stack, uint32_t function, 
 	                  (struct open_call){ now, now - stack->paused, 0, function, 0 });
 }
 
-/* The call stays readable until the next push. */
+/* The popped call stays readable until the next push. */
 static inline struct open_call *call_stack_pop(struct call_stack *stack, uint64_t now)
 {
 	struct open_call *call = &stack->calls.items[--stack->calls.count];

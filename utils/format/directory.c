@@ -22,7 +22,7 @@ static bool read_start(int directory, const char *name, char *text, size_t size)
 	return length >= 0;
 }
 
-/* 0 if the mark is missing or damaged. */
+/* Returns 0 if the format file is missing or damaged. */
 static unsigned long read_version(int directory)
 {
 	char text[64], *end;
@@ -42,7 +42,7 @@ static bool has_blocks(int directory, const char *name)
 	return read_start(directory, name, text, sizeof(text)) && equals(text, BLOCK_MAGIC);
 }
 
-/* The user's files may be named much the same, as calls-20240131 or summary-before.txt are. */
+/* The user's own files may have similar names, such as calls-20240131 or summary-before.txt. */
 bool is_calls_file(int directory, const char *name)
 {
 	if (!starts_with(name, CALLS_FILE_PREFIX))
@@ -63,7 +63,7 @@ static bool is_trace_file(int directory, const char *name)
 	       (starts_with(name, SUMMARY_FILE_PREFIX) && has_blocks(directory, name));
 }
 
-/* The root of a file system has lost+found, and is empty all the same. */
+/* The root of a file system counts as empty although it has lost+found. */
 static int is_content(const struct dirent *entry)
 {
 	static const char *const names[] = { ".", "..", "lost+found" };

@@ -7,7 +7,7 @@
 struct trace_contents {
 	bool is_trace;
 	bool has_others;     /* the user's own files */
-	ARRAY(char *) files; /* with names that a trace uses; the format file comes last */
+	ARRAY(char *) files; /* those whose names a trace uses; the format file comes last */
 };
 
 #define AUTO_CONTENTS __attribute__((cleanup(contents_free)))
@@ -16,7 +16,9 @@ struct trace_contents {
 bool contents_read(struct trace_contents *contents, int directory);
 void contents_free(struct trace_contents *contents);
 
-/* Fails, naming the version, unless it is a trace that this build can read. Returns its descriptor.
+/*
+ * Returns a descriptor of the directory. Fails unless it holds a trace that this build can read;
+ * the error names the trace's version.
  */
 int directory_open(const char *path, bool *is_mark_damaged, struct error *error);
 

@@ -8,7 +8,7 @@
 #define FORMAT_PREFIX "tracery trace format "
 #define META_FILE "meta"
 #define CALLS_FILE_PREFIX "calls-"
-#define UNFINISHED_FILE "meta.new" /* is renamed once it is whole */
+#define UNFINISHED_FILE "meta.new" /* is renamed once it is complete */
 #define SUMMARY_FILE_PREFIX "summary-"
 
 #define BLOCK_MAGIC "\x89TRB"
@@ -16,7 +16,8 @@
 enum {
 	FORMAT_VERSION = 1,
 	MAX_BLOCK_SIZE = 512 << 20, /* packed or unpacked, and of any one column */
-	MAX_EXPANSION = 1024,       /* of a zstd frame, so that a small file needs little memory */
+	/* The largest ratio of a zstd frame, so that a small file needs little memory. */
+	MAX_EXPANSION = 1024,
 	MAX_FUNCTIONS = 1 << 21,
 	MAX_MODULES = 1 << 20,
 	MAX_TYPES = 1 << 22,
@@ -52,7 +53,7 @@ struct block_header {
 	uint32_t task, sequence;
 	int32_t pid, tid;
 	uint32_t op_count, call_count;
-	uint32_t function_limit; /* all its function ids are below this */
+	uint32_t function_limit; /* all function ids in the block are below this */
 	uint32_t reserved;
 	uint64_t first_time, last_time;
 	uint32_t body_checksum, header_checksum;
@@ -94,27 +95,31 @@ enum {
 
 enum call_flag {
 	CALL_UNWOUND = 1 << 0,    /* left by an exception or a jump */
-	CALL_UNFINISHED = 1 << 1, /* it had not returned when the trace, or its thread, ended */
+	CALL_UNFINISHED = 1 << 1, /* the call had not returned when the trace or its thread ended */
 	CALL_ESTIMATED = 1 << 2,  /* its exit was not seen, and is put at the next event */
 	CALL_INHERITED = 1 << 3,  /* entered by the parent before a fork, and counted there */
 	CALL_FLAGS = 15,
 };
 
-/* Whatever else happens in a thread is stored as a call too, of a function with one of these. */
+/*
+ * Anything else that happens in a thread is stored as a call too. Its function has one of these
+ * flags.
+ */
 enum trace_function_flag {
 	TRACE_LIBRARY_CALL = 1 << 0,
 	TRACE_BLOCKED = 1 << 1,   /* a time off the CPU, because the thread waited */
-	TRACE_PREEMPTED = 1 << 2, /* the same, because another thread was given the CPU */
+	TRACE_PREEMPTED = 1 << 2, /* a time off the CPU, because another thread got the CPU */
 	TRACE_SYSTEM_CALL = 1 << 3,
 	TRACE_ZONE = 1 << 4,    /* of tracery.h */
 	TRACE_MARK = 1 << 5,    /* of tracery.h; it takes no time */
-	TRACE_COUNTER = 1 << 6, /* the same, with the counter's value as its argument */
+	TRACE_COUNTER = 1 << 6, /* like a mark, with the counter's value as its argument */
 	TRACE_EVENT = 1 << 7,   /* takes no time; its one argument, if any, is its data as text */
-	TRACE_BY_DEFAULT = 1 << 8,   /* with that: no option named it */
-	TRACE_LOST_CALLERS = 1 << 9, /* it happened in calls, which a filter has all left out */
+	TRACE_BY_DEFAULT = 1 << 8,   /* with TRACE_EVENT: no option asked for the event */
+	TRACE_LOST_CALLERS = 1 << 9, /* it happened inside calls that a filter has all dropped */
 
 	TRACE_OFF_CPU = TRACE_BLOCKED | TRACE_PREEMPTED,
-	TRACE_UNNAMED = TRACE_OFF_CPU | TRACE_EVENT, /* by the program: no pattern matches them */
+	/* The program did not name these, so no pattern matches them. */
+	TRACE_UNNAMED = TRACE_OFF_CPU | TRACE_EVENT,
 };
 
 enum signature_record {

@@ -20,7 +20,7 @@ const struct kind_row function_kinds[KIND_COUNT] = {
 	[KIND_UNKNOWN] = { 0, TRAIT_HOOKED, NULL },
 };
 
-/* The last row that fits wins, so a row with more bits follows the row that it narrows. */
+/* The last row that matches wins, so a row with more bits must follow the row that it narrows. */
 enum function_kind kind_from_flags(uint32_t flags)
 {
 	for (enum function_kind kind = KIND_UNKNOWN - 1; kind > KIND_CODE; kind--)

@@ -15,7 +15,9 @@ void index_add(struct file_index *index, const struct block_header *header)
 	}
 	buffer_put(&index->block, header, HEADER_SIZE);
 
-	/* Without their magic, a search for blocks in a damaged file does not stop at the copies.
+	/*
+	 * The magic of the copied header is cleared, so that a search for blocks in a damaged file
+	 * does not stop at it.
 	 */
 	if (!index->block.failed)
 		index->block.data[index->block.size - HEADER_SIZE] = 0;

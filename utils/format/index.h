@@ -1,6 +1,7 @@
 /*
- * The index of a calls file: now and then, and at its end, a block that repeats the headers of the
- * blocks since the last one. A reader follows these back from the end, and need not visit the rest.
+ * The index of a calls file. Now and then, and at the end of the file, the writer appends an index
+ * block that repeats the headers of the blocks since the previous index block. A reader follows the
+ * index blocks back from the end, and need not visit the other blocks.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 #include "base/buffer.h"
 #include "format/format.h"
 
-/* All zero is an empty one. */
+/* A zeroed index is empty. */
 struct file_index {
 	struct buffer block;
 	uint32_t count;
@@ -18,14 +19,16 @@ void index_add(struct file_index *index, const struct block_header *header);
 bool index_is_full(const struct file_index *index);
 
 /*
- * Returns the block to append, with its header, and starts afresh. NULL if there is nothing to list
- * or memory has run out. It is valid until the next call of index_add().
+ * Returns the index block to append, with its header, and empties the index. Returns NULL if there
+ * is nothing to list or memory has run out. The block is valid until the next call of index_add().
  */
 const struct buffer *index_take(struct file_index *index);
 void index_free(struct file_index *index);
 
 typedef ARRAY(struct block_header) header_list;
 
-/* Lists every block of the file, the last one first. False unless the index accounts for each byte.
+/*
+ * Lists every block of the file, the last one first. Returns false unless the index accounts for
+ * every byte of the file.
  */
 bool index_read(int descriptor, uint64_t file_size, header_list *headers);

@@ -1,10 +1,14 @@
-/* The functions that `record --locks` records, each with its mutex, its result and its call site.
+/*
+ * The functions that `record --locks` records, each with its mutex, its result and its call site.
  */
 #pragma once
 
 #include "base/common.h"
 
-/* In the trace's info: one of the two words, or absent if it was recorded without --locks. */
+/*
+ * A key in the trace's info. Its value is one of the two words below. It is absent if the trace was
+ * recorded without --locks.
+ */
 #define LOCKS_FACT "locks"
 #define ALL_LOCKS "all"
 #define FILTERED_LOCKS "filtered"
@@ -16,7 +20,7 @@ enum lock_action {
 	LOCK_TAKE,
 	LOCK_TRY,
 	LOCK_RELEASE,
-	LOCK_SUSPEND, /* releases the mutex, and has it again when it returns */
+	LOCK_SUSPEND, /* releases the mutex, and has locked it again when it returns */
 };
 
 static const struct lock_function {
@@ -34,7 +38,7 @@ static const struct lock_function {
 	{ "pthread_cond_clockwait", LOCK_SUSPEND, 2 },
 };
 
-/* NULL for any other. A function may go by one of glibc's aliases. */
+/* Returns NULL if the name is not that of a lock function. glibc's aliases are recognised. */
 static inline const struct lock_function *lock_function_named(const char *name)
 {
 	name += starts_with(name, "__GI_") ? strlen("__GI_") : 0;

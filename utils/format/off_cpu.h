@@ -3,10 +3,13 @@
 
 #include "base/common.h"
 
-/* In the trace's info, "yes" if they were recorded, else the reason why not. */
+/*
+ * A key in the trace's info. Its value is "yes" if context switches were recorded, and else the
+ * reason why not.
+ */
 #define OFF_CPU_FACT "context switches"
 
-/* The functions that stand for them. */
+/* The names of the pseudo functions that stand for times off the CPU. */
 #define BLOCKED_NAME "linux:schedule"
 #define PREEMPTED_NAME BLOCKED_NAME " (pre-empted)"
 

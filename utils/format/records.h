@@ -1,4 +1,4 @@
-/* What the meta file says, in the form that both the writer and the reader use. */
+/* The records of the meta file, in the form that both the writer and the reader use. */
 #pragma once
 
 #include "base/array.h"
@@ -13,14 +13,14 @@ struct trace_module {
 
 /* Function 0 stands for none. */
 struct trace_function {
-	const char *name;     /* mangled. NULL if its record is lost */
-	const char *library;  /* for a library call, the file that defines it, or "" */
-	const char *source;   /* or "" */
-	uint32_t source_root; /* the length of the directory that it was compiled in, which is not
-	                         shown */
+	const char *name;    /* mangled. NULL if its record is lost */
+	const char *library; /* for a library call, the file that defines it, or "" */
+	const char *source;  /* or "" */
+	/* The length of the compile directory at the start of `source`, which is not shown. */
+	uint32_t source_root;
 	uint32_t line;
 	uint32_t module;
-	enum function_kind kind; /* readers go by this; writers set `flags` */
+	enum function_kind kind; /* readers use this; writers set `flags` */
 	uint64_t offset;         /* from the module's lowest address */
 	uint32_t size;
 	uint32_t flags;
@@ -33,7 +33,7 @@ static inline bool has_trait(const struct trace_function *function, uint32_t any
 	return kind_has(function->kind, any_of_traits);
 }
 
-/* Whether it happened inside calls, all of which a filter has left out. */
+/* Whether the event happened inside calls that a filter has all dropped. */
 static inline bool has_lost_callers(const struct trace_function *function)
 {
 	return function->flags & TRACE_LOST_CALLERS;
@@ -62,9 +62,9 @@ struct task_record {
 	uint64_t start;
 	const char *name;
 
-	/* Known once it has ended. */
+	/* The following members are known once the task has ended. */
 	uint64_t end;
-	uint64_t waited; /* for the recorder */
+	uint64_t waited; /* the time that it waited for the recorder */
 	uint32_t chunk_count;
 };
 
@@ -84,7 +84,7 @@ struct tracing_toggle {
 	bool is_off;
 };
 
-/* By time. */
+/* Sorted by time. */
 typedef ARRAY(struct tracing_toggle) switch_list;
 
 static inline bool was_off_at(const switch_list *switches, uint64_t time, bool at_first)

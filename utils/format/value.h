@@ -13,7 +13,7 @@ struct value {
 	bool is_cut;
 };
 
-/* An event's: one string. */
+/* The signature of an event, which has one string as its argument. */
 extern const struct signature text_signature;
 
 void encode_value(struct buffer *out, const struct value *value);

@@ -15,7 +15,7 @@ enum {
 	MAX_MINI_DEBUG_INFO = 256 << 20
 };
 
-/* uftrace notes 20 bytes of any id, so a shorter one has other bytes after it. */
+/* uftrace always stores 20 bytes of a build id, so a shorter id is followed by unrelated bytes. */
 bool is_same_build(const char *left, const char *right)
 {
 	return *left && *right ? starts_with(left, right) || starts_with(right, left)
@@ -31,7 +31,10 @@ static bool is_uncut(void *functions, const struct code_range *range)
 	return next == list->count || list->items[next].address - range->start >= range->size;
 }
 
-/* A debug file lacks the code. Its functions must then lie as the unwind table has them. */
+/*
+ * A debug file has no code to compare. In that case its functions must have the addresses that the
+ * unwind table gives.
+ */
 static bool has_same_code(const struct elf_file *debug, const struct elf_file *file)
 {
 	struct symbol_table table = { 0 };
@@ -69,7 +72,7 @@ static bool belongs_to(const struct elf_file *debug, const struct elf_file *file
 	return has_same_code(debug, file);
 }
 
-/* Without the file itself, only the id can be compared. */
+/* If `file` is NULL, only the build id can be compared. */
 static struct elf_file *try_path(const struct elf_file *file, const char *build_id,
                                  const char *path)
 {
@@ -106,7 +109,10 @@ static struct elf_file *search_directory(const struct elf_file *file, const char
 	for (size_t i = 0; !debug && i < COUNT_OF(candidates); i++)
 		debug = try_path(file, build_id, candidates[i]);
 
-	/* An id tells the file under any name, as a library's full one. */
+	/*
+	 * A build id identifies the file under any name, such as a library's name with its full
+	 * version.
+	 */
 	DIR *folder = !debug && *build_id ? opendir(directory) : NULL;
 	for (struct dirent *entry; folder && !debug && (entry = readdir(folder));)
 		debug = try_path(file, build_id,

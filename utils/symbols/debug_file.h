@@ -4,14 +4,14 @@
 #include "symbols/elf_file.h"
 
 /*
- * Looks in `directory` (which may be NULL), then by build id and debug link where distributions put
- * such files, then asks debuginfod, and last unpacks MiniDebugInfo.
- * NULL if there is none that belongs to this very build.
+ * Looks in `directory` (which may be NULL), then by build id and debug link in the places where
+ * distributions put debug files, then asks debuginfod, and last unpacks MiniDebugInfo. Returns NULL
+ * if no file belongs to exactly this build.
  */
 struct elf_file *find_debug_file(const struct elf_file *file, const char *path,
                                  const char *directory);
 
-/* In `directory` alone, for a module that need not be on this machine. The id may be "". */
+/* Looks only in `directory`, for a module that need not be on this machine. The id may be "". */
 struct elf_file *find_debug_file_by_id(const char *build_id, const char *path,
                                        const char *directory);
 

@@ -6,5 +6,5 @@
 /* `info` may be NULL. */
 bool has_debug_gap(const struct debug_info *info);
 
-/* The cause and the cure, for the module at `path`. The paths are not escaped. */
+/* Appends the cause and the cure, for the module at `path`. The paths are not escaped. */
 void put_debug_gap(struct buffer *out, const struct debug_info *info, const char *path);

@@ -2,7 +2,10 @@
 
 #include "abi.h"
 
-/* rustc names the two alike from there on, and puts them in one namespace. */
+/*
+ * rustc puts a closure and its environment in one namespace, and their names are equal after these
+ * prefixes.
+ */
 #define CLOSURE "{closure#"
 #define CLOSURE_ENVIRONMENT "{closure_env#"
 
@@ -10,7 +13,7 @@ enum {
 	DEEPEST_SCOPE = 64
 };
 
-/* Returns its position plus 1, or 0. */
+/* Returns the entry's position plus 1, or 0 when memory runs out. */
 static uint64_t add_entry(struct debug_info *info, const Dwarf_Die *die)
 {
 	info->failed |= !ARRAY_PUSH(&info->entries, *die);
@@ -88,7 +91,7 @@ static const char *split_file_of(Dwarf_Die *skeleton)
 	return *name ? name : die_unit_text(skeleton, DW_AT_GNU_dwo_name);
 }
 
-/* False if there is none. */
+/* Returns false if the DWARF has no units. */
 static bool index_units(struct debug_info *info, Dwarf *dwarf)
 {
 	Dwarf_Die unit_entry, split_entry;
@@ -231,7 +234,10 @@ static bool is_system_header(const char *path)
 	return starts_with(path, "/usr/include/") || strstr(path, "/include/c++/");
 }
 
-/* Inlined code from a system header, as that of std::mutex, gives the place where it was used. */
+/*
+ * For inlined code from a system header, such as that of std::mutex, finds the place where the
+ * program used it.
+ */
 static void leave_system_headers(Dwarf_Die *scope, uint64_t address, unsigned depth,
                                  const char **path, int *number)
 {

@@ -12,11 +12,11 @@ struct debug_info {
 	const struct elf_file *module; /* the file with the code; its owner sets this */
 	Dwarf *dwarf;                  /* NULL if the file has none that can be read */
 	unpacked_sections unpacked;
-	bool is_unreadable;            /* though the file has some */
-	const char *unread_split_file; /* the first that a unit names in vain, or NULL */
+	bool is_unreadable;            /* the file has DWARF, but it cannot be read */
+	const char *unread_split_file; /* the first split file that could not be read, or NULL */
 	ARRAY(Dwarf_Die) entries;
 	struct map functions;             /* positions in `entries` plus 1, by address */
-	struct string_map enums, structs; /* the same, by name */
+	struct string_map enums, structs; /* positions in `entries` plus 1, by name */
 	struct map std_strings;           /* by die_key(), the entries of libstdc++'s string */
 	struct map closure_scopes;        /* positions as above, by die_key() of a Rust closure */
 	struct map paths;                 /* full paths, by libdw's pointer to a file's name */
@@ -34,20 +34,20 @@ struct source_place {
 struct debug_info *debug_info_open(const struct elf_file *file);
 void debug_info_close(struct debug_info *info);
 
-/* The function, or part of one, that starts at the address. */
+/* Finds the function, or the part of one, that starts at the address. */
 bool debug_info_function(const struct debug_info *info, uint64_t address, Dwarf_Die *function);
 
-/* Where the description of the function at `address` begins to hold. */
+/* Returns the first address at which DWARF's description of the function at `address` is valid. */
 uint64_t debug_info_body(const struct debug_info *info, uint64_t address);
 
-/* After the no-ops or the call of __fentry__ that a function begins with. */
+/* Returns the address after the no-ops or the call of __fentry__ that a function begins with. */
 uint64_t debug_info_past_hook_room(const struct debug_info *info, uint64_t address);
 
-/* The struct of what a Rust closure has captured. */
+/* Finds the struct that holds what a Rust closure has captured. */
 bool debug_info_environment(const struct debug_info *info, Dwarf_Die *closure,
                             Dwarf_Die *environment);
 
-/* By its own name or a typedef's. Namespaces are ignored. */
+/* Finds a type by its own name or by a typedef's. Namespaces are ignored. */
 bool debug_info_type(const struct debug_info *info, const char *name, bool is_enum,
                      Dwarf_Die *type);
 

@@ -33,7 +33,9 @@ bool unpack_zstd_sections(Elf *elf, unpacked_sections *unpacked)
 		if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
 		    packing.ch_type != COMPRESSED_WITH_ZSTD)
 			continue;
-		/* A libelf that can do it keeps the packed bytes too, and libdw would take those.
+		/*
+		 * A libelf that can decompress the section must do so itself: it keeps the
+		 * compressed bytes too, and libdw would use those.
 		 */
 		if (elf_compress(section, 0, 0) == 1)
 			continue;

@@ -5,8 +5,11 @@
 
 typedef ARRAY(Elf_Data *) unpacked_sections;
 
-/* Makes libelf see them as plain ones. False if one is damaged, or too large for memory. */
+/*
+ * Decompresses the sections, so that libelf sees plain ones. False if one is damaged, or too large
+ * for memory.
+ */
 bool unpack_zstd_sections(Elf *elf, unpacked_sections *unpacked);
 
-/* Leaves them empty. The file must still be open. */
+/* Frees the data, and leaves the sections empty. The file must still be open. */
 void unpacked_sections_free(unpacked_sections *unpacked);

@@ -4,13 +4,16 @@
 
 enum {
 	WORD = 8,
-	SHOWN_LEVELS = 5, /* with a pointer around them, within MAX_TYPE_NESTING */
+	SHOWN_LEVELS = 5, /* one more level for a pointer must fit in MAX_TYPE_NESTING */
 	MAX_FIELDS = 64,
 	MAX_DIMENSIONS = 8,
 	STD_STRING_SIZE = 32,
 	STRING_VIEW_SIZE = 16,
 
-	/* A key is an entry's address, which leaves its top byte free for the level or these. */
+	/*
+	 * A key is an entry's address. Its top byte is free, and holds the nesting level or one of
+	 * the KEY_ values.
+	 */
 	KEY_SHIFT = 56,
 	KEY_POINTER = SHOWN_LEVELS + 1,
 	KEY_PLAIN,
@@ -53,7 +56,7 @@ struct value_type *plain_type(struct type_store *store, enum value_format format
 	struct value_type type = { format, size,
 		                   .name = format == VALUE_STRUCT && !size ? UNKNOWN_VALUE : "" };
 
-	/* An option that says 80 bits means a long double. */
+	/* In an option, 80 bits always means a long double. */
 	if (format == VALUE_FLOAT &&
 	    (size == QUAD_SIZE || (size > sizeof(double) && !LONG_DOUBLE_IS_EXTENDED)))
 		type = (struct value_type){ format, QUAD_SIZE, .name = QUAD_NAME };
@@ -121,14 +124,14 @@ int64_t field_offset(Dwarf_Die *field)
 			return -1;
 		bytes = steps->number;
 	}
-	/* The older way counts from the top bit of a storage unit. */
+	/* The older DW_AT_bit_offset counts from the top bit of the storage unit. */
 	if (dwarf_formsdata(dwarf_attr(field, DW_AT_bit_offset, &attribute), &from_top) == 0)
 		return (int64_t)(8 * (bytes + die_number(field, DW_AT_byte_size, 0)) -
 		                 (uint64_t)from_top - die_number(field, DW_AT_bit_size, 0));
 	return (int64_t)(8 * bytes);
 }
 
-/* Without template arguments, which would bury the values. */
+/* Returns the name without template arguments, which would bury the values. */
 static const char *short_name(struct type_store *store, Dwarf_Die *type)
 {
 	const char *name = die_name(type);
@@ -199,7 +202,7 @@ static struct value_type *base_type(struct type_store *store, Dwarf_Die *type)
 
 typedef ARRAY(struct member) member_list;
 
-/* Frees the list. */
+/* Takes over the list of members, and frees it. */
 static struct value_type *type_with_members(struct type_store *store, Dwarf_Die *type,
                                             enum value_format format, member_list *members)
 {
@@ -220,7 +223,10 @@ static struct value_type *enum_type(struct type_store *store, Dwarf_Die *type)
 
 	if (!size_of_type(type) || size_of_type(type) > WORD)
 		return opaque_type(store, type);
-	/* Only a signed form holds a negative value, and it keeps its sign when read so. */
+	/*
+	 * Only a signed DWARF form can hold a negative value, and reading it as unsigned keeps its
+	 * sign bits.
+	 */
 	FOR_EACH_CHILD(child, type)
 		if (dwarf_tag(child) == DW_TAG_enumerator)
 			store->failed |= !ARRAY_PUSH(
@@ -332,7 +338,7 @@ bool is_std_string(const struct debug_info *info, Dwarf_Die *type)
 	        map_get(&info->std_strings, die_key(type)));
 }
 
-/* As libstdc++ lays it out, with the length first. */
+/* Recognises libstdc++'s layout, which has the length first. */
 static bool is_string_view(Dwarf_Die *type)
 {
 	if (!starts_with(die_name(type), "basic_string_view<char,"))

@@ -1,4 +1,4 @@
-/* From a type in DWARF to the way that its values are shown. */
+/* Converts a type in DWARF to a value_type, which says how its values are shown. */
 #pragma once
 
 #include "symbols/debug_info.h"
@@ -14,28 +14,34 @@ struct type_store {
 
 void type_store_free(struct type_store *store);
 
-/* These return NULL when memory runs out. */
+/* The functions that return a type return NULL when memory runs out. */
 struct value_type *keep_type(struct type_store *store, struct value_type type);
 struct value_type *plain_type(struct type_store *store, enum value_format format, uint32_t size);
 
 /* Stands for an argument that cannot be found, so that the others keep their positions. */
 struct value_type *unknown_type(struct type_store *store);
 
-/* For a value as it lies in memory: its pointers are not followed. `type` is from die_type(). */
+/*
+ * The type of a value as it lies in memory: its pointers are not followed. `type` is from
+ * die_type().
+ */
 struct value_type *stored_type(struct type_store *store, Dwarf_Die *type);
 
-/* For an argument or a result, whose strings are read, and with `follows_pointers` its pointee. */
+/*
+ * The type of an argument or a result. Strings are read, and with `follows_pointers` so is what
+ * other pointers point to.
+ */
 struct value_type *passed_type(struct type_store *store, const struct debug_info *info,
                                Dwarf_Die *type, bool is_this);
 
 bool is_std_string(const struct debug_info *info, Dwarf_Die *type);
-bool is_extended_float(Dwarf_Die *type); /* or a complex number of them */
+bool is_extended_float(Dwarf_Die *type); /* also true for a complex number made of two */
 
-/* 0 if it is not known. */
+/* Returns 0 if the size is not known. */
 uint64_t size_of_type(Dwarf_Die *type);
 
 /* Whether the child of a struct takes up room in it, as a field or a base class. */
 bool is_field(Dwarf_Die *child);
 
-/* In bits. Negative if it is known only at run time. */
+/* Returns the offset in bits, or a negative number if it is known only at run time. */
 int64_t field_offset(Dwarf_Die *field);

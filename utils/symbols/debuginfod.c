@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 
-/* Like the variable that names the servers, this holds for the whole process. */
+/* This state is global to the process, like the environment variable that names the servers. */
 static struct {
 	void (*tell)(const char *sentence); /* NULL unless the network may be used */
 	const char *unannounced;            /* the module that is being asked for */
@@ -37,7 +37,10 @@ void debuginfod_allow_network(void (*tell)(const char *sentence), struct progres
 	network.tell = tell;
 }
 
-/* The library cannot be told to look there alone. The places are those of debuginfod-find(1). */
+/*
+ * libdebuginfod has no way to search only its cache. The places below are those of
+ * debuginfod-find(1).
+ */
 static char *find_in_cache(const char *build_id)
 {
 	static const char *const places[][2] = { { "DEBUGINFOD_CACHE_PATH", "" },
@@ -53,7 +56,7 @@ static char *find_in_cache(const char *build_id)
 		path.size = 0;
 		buffer_printf(&path, "%s%s/%s/debuginfo", variable(places[i][0]), places[i][1],
 		              build_id);
-		/* An empty file stands for a miss. */
+		/* The cache records a failed look-up as an empty file. */
 		if (stat(buffer_text(&path), &status) == 0 && status.st_size)
 			return strdup(buffer_text(&path));
 	}
@@ -78,7 +81,7 @@ static int show_progress(void *client, long done, long total)
 	return 0;
 }
 
-/* A server that cannot be reached would cost its timeout again for each module. */
+/* Stops using the network, since an unreachable server would cost a timeout for each module. */
 static void give_up(const char *reason)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
@@ -90,7 +93,9 @@ static void give_up(const char *reason)
 	network.has_failed = true;
 }
 
-/* The library pulls in curl and its TLS, which would slow every start: so it is loaded on demand.
+/*
+ * libdebuginfod depends on curl and a TLS library, which would slow every start. So it is loaded on
+ * demand.
  */
 static char *fetch(const char *build_id, const char *module)
 {

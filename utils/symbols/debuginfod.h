@@ -5,12 +5,12 @@
 
 bool has_debuginfod(void);
 
-/* There is a server, and it may not be asked. */
+/* Whether a server is configured but the network may not be used. */
 bool debuginfod_is_held_back(void);
 
 /*
- * Until this is called, only what is in the cache is found. tell() hears of each wait, and
- * `progress`, which may be NULL, follows each download.
+ * Until this is called, only files in the cache are found. tell() gets a message before each wait,
+ * and `progress`, which may be NULL, follows each download.
  */
 void debuginfod_allow_network(void (*tell)(const char *sentence), struct progress *progress);
 

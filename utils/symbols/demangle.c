@@ -30,7 +30,9 @@ static size_t operator_length(const char *text)
 	return 0;
 }
 
-/* Past the bracket that closes the one at `text`. Inside parentheses, < and > may be comparisons.
+/*
+ * Returns the position after the bracket that closes the one at `text`. Inside parentheses, < and >
+ * may be comparisons.
  */
 static const char *skip_brackets(const char *text)
 {
@@ -101,7 +103,10 @@ static void put_simplified_cpp(struct buffer *out, const char *name)
 	}
 }
 
-/* libiberty calls a constructor that Derived inherits "Derived::Base". `start` is the name's. */
+/*
+ * libiberty calls a constructor that Derived inherits "Derived::Base"; this renames it. The name
+ * begins at `start`.
+ */
 static void rename_constructor(struct buffer *out, size_t start)
 {
 	const char *name = buffer_text(out) + (out->failed ? 0 : start), *last = strrchr(name, ':');
@@ -117,7 +122,9 @@ static void rename_constructor(struct buffer *out, size_t start)
 	buffer_put_text(out, copy ? copy : "");
 }
 
-/* "<T as Trait>::f" keeps its outer brackets: they are part of the path, and no list of arguments.
+/*
+ * "<T as Trait>::f" keeps its outer brackets, since they are part of the path and not generic
+ * arguments.
  */
 static void put_simplified_rust(struct buffer *out, const char *name)
 {

@@ -10,8 +10,8 @@ enum demangling {
 };
 
 /*
- * The types of a C++ function's parameters, without "this" and "...". They point into `text`.
- * Returns how many it has stored.
+ * Finds the types of a C++ function's parameters, without "this" and "...". The strings point into
+ * `text`. Returns how many were stored.
  */
 size_t demangle_parameters(struct buffer *text, const char *name, const char **types, size_t room);
 

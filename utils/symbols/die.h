@@ -1,4 +1,4 @@
-/* What one entry of DWARF says. */
+/* Reading the attributes of one DWARF entry (DIE). */
 #pragma once
 
 #include <dwarf.h>
@@ -11,13 +11,13 @@
 	     *child = dwarf_child(parent, &child##_entry) == 0 ? &child##_entry : NULL;            \
 	     child; child = dwarf_siblingof(child, child) == 0 ? child : NULL)
 
-/* Unlike an offset, it is unique across split and supplementary files. */
+/* A key for the entry. Unlike an offset, it is unique across split and supplementary files. */
 static inline uint64_t die_key(const Dwarf_Die *die)
 {
 	return (uintptr_t)die->addr;
 }
 
-/* These also look in the entry's abstract origin and specification. */
+/* The attribute readers also look in the entry's abstract origin and specification. */
 const char *die_name(Dwarf_Die *die); /* "" if it has none */
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
@@ -25,16 +25,22 @@ bool die_flag(Dwarf_Die *die, unsigned attribute);
 /* The type of an entry, without typedefs and qualifiers. False for void. */
 bool die_type(Dwarf_Die *die, Dwarf_Die *type);
 
-/* The abstract entry that this is an instance of, or itself. */
+/* The abstract entry that this one is an instance of, or else the entry itself. */
 Dwarf_Die die_origin(Dwarf_Die *die);
 
 bool die_is_struct(Dwarf_Die *die);    /* or class, or union */
-bool die_is_aggregate(Dwarf_Die *die); /* one of those, or an array */
+bool die_is_aggregate(Dwarf_Die *die); /* a struct, class, union or array */
 
-/* Whether it was compiled with -g1 or the like, so that it looks as if it had no values. */
+/*
+ * Whether the function was compiled with -g1 or the like, so that it seems to have no parameters
+ * and no result.
+ */
 bool die_lacks_types(Dwarf_Die *function);
 
-/* Whether gcc's options say that a variable's only location holds from the first instruction. */
+/*
+ * Whether gcc's options guarantee that a variable with a single location is there from the
+ * function's first instruction.
+ */
 bool die_tracks_variables(Dwarf_Die *die);
 
 /* Whether the entry's unit was compiled by clang or another front end of LLVM. */

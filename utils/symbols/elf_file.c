@@ -83,7 +83,7 @@ struct elf_file *elf_file_open(const char *path, struct error *error)
 	}
 	elf_version(EV_CURRENT);
 
-	/* A private mapping, since libdw decompresses sections in place. */
+	/* The mapping is private, since libdw decompresses sections in place. */
 	struct elf_file *file = adopt(elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL), NULL);
 	if (file)
 		elf_cntl(file->elf, ELF_C_FDDONE);
@@ -298,8 +298,10 @@ static bool check_export(void *context, const GElf_Sym *symbol, const char *name
 	return !search->address;
 }
 
-/* .gnu.hash: four counts, a Bloom filter, the buckets, and a hash for each symbol from the first
- * one on. */
+/*
+ * .gnu.hash holds four counts, a Bloom filter, the buckets, and a hash for each symbol from the
+ * first hashed one on.
+ */
 uint64_t elf_file_export(const struct elf_file *file, const char *name)
 {
 	struct export_search search = { name, 0 };

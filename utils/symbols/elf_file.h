@@ -19,7 +19,7 @@ struct elf_file {
 	const char *interpreter;  /* NULL if the file names none */
 	char build_id[41];
 	void *owned_memory;
-	struct file_image image; /* if it is from elf_file_read() */
+	struct file_image image; /* set if the file is from elf_file_read() */
 };
 
 /* A GOT slot that the loader fills with the address of a function in another module. */
@@ -33,7 +33,10 @@ typedef ARRAY(struct import) import_list;
 /* Strings and bytes from a file live until it is closed. No descriptor stays open. */
 struct elf_file *elf_file_open(const char *path, struct error *error);
 
-/* Reads a file into memory, to be kept for long. See file_image.h for its debug sections. */
+/*
+ * Reads a file into memory, for a file that is kept open for long. See file_image.h for its debug
+ * sections.
+ */
 struct elf_file *elf_file_read(const char *path, struct error *error);
 
 /* Takes over `memory`, which came from malloc. */
@@ -46,10 +49,10 @@ bool elf_file_is_code(const struct elf_file *file, uint64_t address);
 /* The end of the section of code that holds the address. UINT64_MAX if none does. */
 uint64_t elf_file_section_end(const struct elf_file *file, uint64_t address);
 
-/* From the address to the end of its segment. Empty if the file has nothing there. */
+/* The bytes from the address to the end of its segment. Empty if the file has nothing there. */
 struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 
-/* NULL if there is none. */
+/* Returns NULL if there is no such section. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name);
 
@@ -57,24 +60,24 @@ bool elf_file_is_stripped(const struct elf_file *file);
 
 bool elf_file_holds_go(const struct elf_file *file);
 
-/* SHT_SYMTAB, or SHT_DYNSYM if it is stripped. */
+/* Returns SHT_SYMTAB, or SHT_DYNSYM if the file is stripped. */
 uint32_t elf_file_best_table(const struct elf_file *file);
 
-/* The first needed library whose name starts so, or NULL. */
+/* The first needed library whose name starts with `prefix`, or NULL. */
 const char *elf_file_needed(const struct elf_file *file, const char *prefix);
 
-/* Static PIE included. The loader itself names no interpreter either, but is no program. */
+/* A static PIE counts too. The dynamic loader names no interpreter either, but does not count. */
 bool elf_file_is_static_program(const struct elf_file *file);
 
-/* Sorted by slot. */
+/* Lists the imports, sorted by slot. */
 bool elf_file_imports(const struct elf_file *file, import_list *imports);
 
 /* The address of a symbol that the file exports, or 0. */
 uint64_t elf_file_export(const struct elf_file *file, const char *name);
 
 /*
- * Calls visit() for each entry of the tables of this type, until it returns false. A name that is
- * kept only for old programs, as `cfree` is, comes as a local one.
+ * Calls visit() for each entry of the symbol tables of this type, until it returns false. A symbol
+ * that exists only for old programs, such as `cfree`, is reported as local.
  */
 typedef bool (*symbol_visitor)(void *context, const GElf_Sym *symbol, const char *name);
 bool elf_file_visit_symbols(const struct elf_file *file, uint32_t table_type, symbol_visitor visit,

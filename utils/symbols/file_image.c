@@ -120,7 +120,7 @@ bool file_image_restore(struct file_image *image, const char *path)
 	return true;
 }
 
-/* The first path may lead through /proc, by way of a process that has ended. */
+/* The first path may lead through /proc/PID of a process that has ended. */
 void file_image_read_debug_sections(struct file_image *image)
 {
 	image->wants_debug_sections = true;
@@ -141,7 +141,7 @@ void file_image_drop_bulk(struct file_image *image)
 {
 	size_t page = (size_t)getpagesize();
 
-	/* Else the kernel would fill the holes again, to make huge pages. */
+	/* Without this the kernel would fill the holes again, to make huge pages. */
 	madvise(image->bytes, image->size, MADV_NOHUGEPAGE);
 	FOR_EACH(range, &image->bulk) {
 		size_t start = (range->start + page - 1) & -page, end = range->end & -page;

@@ -1,6 +1,7 @@
 /*
- * An ELF file, read into memory. Unlike a mapping, that keeps no deleted file on the disk, and
- * survives a file that is cut short. Sections that are large and seldom needed are left as zeros.
+ * An ELF file, read into memory. Unlike a mapping, a copy does not keep a deleted file on the disk,
+ * and survives if the file is truncated. Sections that are large and seldom needed are left as
+ * zeros.
  */
 #pragma once
 
@@ -17,18 +18,18 @@ struct file_image {
 	char *bytes;
 	size_t size;
 	ARRAY(struct file_range) bulk; /* of a large file: its code, constants and debug sections */
-	char *paths[2];                /* as it was given, and resolved */
+	char *paths[2];                /* the path as given, and the resolved path */
 	struct stat identity;
 	bool wants_debug_sections;
 };
 
-/* False, with errno set. Free it in either case. */
+/* Returns false with errno set. Free the image in either case. */
 bool file_image_read(struct file_image *image, int descriptor, const char *path);
 
-/* They stay zeros if the file has changed or gone since. */
+/* The sections stay zeros if the file has changed or gone since it was first read. */
 void file_image_read_debug_sections(struct file_image *image);
 
-/* The bulk can give its memory back, and must then be restored before it is looked at. */
+/* The memory of the bulk can be released. The bulk must then be restored before it is read. */
 size_t file_image_bulk_size(const struct file_image *image);
 void file_image_drop_bulk(struct file_image *image);
 bool file_image_restore(struct file_image *image, const char *path);

@@ -72,7 +72,7 @@ bool listing_take_debug_lines(struct symbol_listing *listing, char *text)
 	return true;
 }
 
-/* "enum NAME { MEMBERS };" and so on. */
+/* Parses a series of "enum NAME { MEMBERS };". */
 bool note_enums(struct string_map *enums, char *text)
 {
 	for (char *start; text && (start = strstr(text, "enum "));) {
@@ -90,7 +90,7 @@ bool note_enums(struct string_map *enums, char *text)
 	return true;
 }
 
-/* "A, B = 4,". */
+/* Parses members such as "A, B = 4,". */
 bool parse_enum_members(struct pool *pool, struct value_type *type, const char *members)
 {
 	char *text = pool_string(pool, members);

@@ -18,20 +18,23 @@ struct listed_symbol {
 	const char *specs[2]; /* the automatic arguments and result, as in "@arg1/s", or NULL */
 	const char *source;   /* or NULL */
 	uint32_t source_root, line;
-	uint32_t function; /* free for the listing's owner */
+	uint32_t function; /* for any use by the listing's owner */
 	uint8_t kind;
-	bool has_size;    /* else it is taken to reach the next symbol */
+	bool has_size;    /* if not, the symbol is assumed to reach the next one */
 	bool is_doubtful; /* see fit_listing() */
 };
 
-/* All zero is an empty one. Its strings are kept by whoever fills it. */
+/* A zeroed listing is empty. Whoever fills it must keep its strings alive. */
 struct symbol_listing {
-	const char *path, *build_id;         /* NULL if it does not say */
+	const char *path, *build_id;         /* NULL if not known */
 	ARRAY(struct listed_symbol) symbols; /* by offset */
 	struct string_map enums;             /* from a name to the text of its members */
 };
 
-/* These cut the text into pieces, and skip what makes no sense. False when memory runs out. */
+/*
+ * The parsers modify the text in place, and skip malformed lines. They return false when memory
+ * runs out.
+ */
 bool listing_take_symbols(struct symbol_listing *listing, char *text);
 bool listing_take_debug_lines(struct symbol_listing *listing, char *text);
 bool note_enums(struct string_map *enums, char *text);
@@ -39,9 +42,15 @@ bool parse_enum_members(struct pool *pool, struct value_type *type, const char *
 
 void listing_free(struct symbol_listing *listing);
 
-/* The symbol around an offset, and the one that starts there. Or NULL. */
+/*
+ * The look-ups find the symbol that contains an offset, or the one that starts there. They return
+ * NULL if there is none.
+ */
 struct listed_symbol *listed_at(const struct symbol_listing *listing, uint64_t offset);
 struct listed_symbol *listed_starting_at(const struct symbol_listing *listing, uint64_t offset);
 
-/* Whether a function is listed in the middle of this one, which shows a list of another build. */
+/*
+ * Whether the listing has a function in the middle of this range. That shows that the listing is of
+ * another build.
+ */
 bool listing_cuts(const struct symbol_listing *listing, uint64_t offset, uint64_t size);

@@ -25,7 +25,10 @@ bool read_probe_notes(const struct elf_file *file, probe_note_list *notes)
 		uint64_t type = bytes_fixed(&all, sizeof(uint32_t));
 		struct bytes owner = take_padded(&all, owner_size), body = take_padded(&all, size);
 		struct probe_note note = { .address = bytes_fixed(&body, WORD) };
-		/* The file may have been moved since it was linked, and its notes are not. */
+		/*
+		 * The file may have been relocated since it was linked, which does not update its
+		 * notes.
+		 */
 		uint64_t linked_base = bytes_fixed(&body, WORD),
 			 shift = has_base ? base.sh_addr - linked_base : 0;
 

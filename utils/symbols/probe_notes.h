@@ -7,8 +7,8 @@ struct probe_note {
 	uint64_t address;   /* of its no-op */
 	uint64_t semaphore; /* or 0 */
 	const char *provider, *name;
-	const char *arguments; /* as "-4@%edi 8@16(%rsp)": the size, negative if signed, and the
-	                          place */
+	/* As "-4@%edi 8@16(%rsp)": the size, negative if signed, and the place. */
+	const char *arguments;
 };
 
 typedef ARRAY(struct probe_note) probe_note_list;

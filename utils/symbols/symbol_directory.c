@@ -44,7 +44,10 @@ static bool try_stem(struct symbol_listing *listing, const struct symbol_search 
 	return true;
 }
 
-/* uftrace adds to a name when two modules share it, and follows a link to a library's full name. */
+/*
+ * The file's name may be longer than the module's: uftrace adds a suffix when two modules share a
+ * name, and follows a symbolic link to a library's full name.
+ */
 bool find_listing_in_text(struct symbol_listing *listing, const struct symbol_search *search)
 {
 	const char *name = file_name(search->path);
@@ -94,7 +97,10 @@ void fit_listing(struct symbol_listing *listing, const struct elf_file *file)
 		listing_free(listing);
 }
 
-/* DWARF may begin after a patchable entry, and a debug file has no code to tell its size. */
+/*
+ * A function's DWARF may begin after its patchable entry. A debug file has no code that would tell
+ * the size of that entry, so each offset is tried.
+ */
 static struct source_place source_of(const struct symbol *function, struct debug_info *info)
 {
 	struct source_place place = debug_info_source(info, function->address);

@@ -1,4 +1,4 @@
-/* What the directory of --with-syms, or debuginfod, knows of a module. */
+/* Finds a module's symbols in the directory of --with-syms, or through debuginfod. */
 #pragma once
 
 #include "symbols/elf_file.h"
@@ -12,21 +12,22 @@ struct symbol_search {
 };
 
 /*
- * From uftrace's .sym and .dbg files. The listing stays empty if there are none of that build.
+ * Reads uftrace's .sym and .dbg files. The listing stays empty if there are none for that build.
  * False when memory runs out.
  */
 bool find_listing_in_text(struct symbol_listing *listing, const struct symbol_search *search);
 
 /*
- * A patch at a wrong address would crash the program. So this marks the functions whose start the
- * unwind table does not bear out, and empties a list that it shows to be of another build.
+ * A patch at a wrong address would crash the program. So this marks as doubtful the functions whose
+ * start the unwind table does not confirm, and empties the listing if the table shows it to be of
+ * another build.
  */
 void fit_listing(struct symbol_listing *listing, const struct elf_file *file);
 
-/* As find_listing_in_text(), but an unstripped copy or a debug file comes first. */
+/* Like find_listing_in_text(), but prefers an unstripped copy or a debug file. */
 bool find_listing(struct symbol_listing *listing, const struct symbol_search *search);
 
-/* From debuginfod instead of the directory. */
+/* Like find_listing(), but asks debuginfod instead of looking in the directory. */
 bool fetch_listing(struct symbol_listing *listing, const struct symbol_search *search);
 
 #define NO_SYMBOLS_THERE                                                                           \

@@ -19,7 +19,7 @@ static bool is_wanted(const struct collector *collector, uint64_t start, uint64_
 	return !collector->addresses;
 }
 
-/* BOLT makes warm parts too. */
+/* BOLT also splits off parts that it calls warm. */
 static bool is_cold_part(const char *name)
 {
 	const char *suffix = strchr(name, '.');
@@ -29,7 +29,7 @@ static bool is_cold_part(const char *name)
 	return suffix && (suffix[5] == '\0' || suffix[5] == '.');
 }
 
-/* Of `malloc` and `__libc_malloc`, people know the one with fewer underscores. */
+/* Prefers the alias with fewer underscores: people know `malloc`, not `__libc_malloc`. */
 static uint8_t rank_of(const GElf_Sym *symbol, const char *name)
 {
 	size_t underscores = MIN(strspn(name, "_"), 3);
@@ -66,7 +66,7 @@ static bool collect(void *context, const GElf_Sym *entry, const char *name)
 	return ARRAY_PUSH(&table->functions, symbol);
 }
 
-/* A size that the listing only implies is left to the unwind table. */
+/* If the listing only implies a symbol's size, the size is taken from the unwind table instead. */
 static bool collect_listed(struct collector *collector, const struct symbol_listing *listing)
 {
 	FOR_EACH(symbol, &listing->symbols) {
@@ -128,7 +128,10 @@ static bool add_unwind_ranges(struct symbol_table *table)
 	return true;
 }
 
-/* Leaves one function for each address. An unwind entry inside a named function adds none. */
+/*
+ * Leaves one function for each address. An unwind entry inside a named function does not become a
+ * function.
+ */
 static bool merge_aliases(struct symbol_table *table)
 {
 	struct symbol *kept = NULL;
@@ -151,7 +154,8 @@ static bool merge_aliases(struct symbol_table *table)
 			*kept = *symbol;
 		} else if (!kept->unwind && !symbol->unwind->starts_inside_frame &&
 		           symbol->address + symbol->size == kept->address + kept->size) {
-			kept->unwind = symbol->unwind; /* it begins after a patchable entry */
+			/* The unwind entry begins after a patchable entry. */
+			kept->unwind = symbol->unwind;
 		}
 	}
 	table->functions.count = kept ? (size_t)(kept + 1 - table->functions.items) : 0;
@@ -183,7 +187,9 @@ static bool name_the_rest(struct symbol_table *table, const struct elf_file *fil
 	size_t kept = 0;
 
 	FOR_EACH(symbol, functions) {
-		/* The linker gives the PLT unwind entries too. It lies at one end of the code. */
+		/*
+		 * The linker gives the PLT unwind entries too. The PLT lies at one end of the code.
+		 */
 		bool near_an_end =
 			symbol - functions->items < 4 || &ARRAY_LAST(functions) - symbol < 4;
 

@@ -12,8 +12,8 @@ enum symbol_flag {
 	SYMBOL_UNNAMED =
 		1 << 1, /* known only from the unwind table, and called "module+0xoffset" */
 	SYMBOL_IN_FOREIGN_FRAME =
-		1 << 2,       /* by the unwind table, it does not start as a called function does */
-	SYMBOL_WEAK = 1 << 3, /* under all its names, so no caller can rely on its code */
+		1 << 2, /* the unwind table shows that it starts with a frame already set up */
+	SYMBOL_WEAK = 1 << 3, /* all its names are weak, so no caller can rely on its code */
 };
 
 struct symbol {
@@ -42,10 +42,10 @@ bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
                        const struct elf_file *debug, const struct symbol_listing *listing,
                        const char *module_name);
 
-/* Only the named functions, from a file that need not hold their code. A size may be 0. */
+/* Reads only the named functions, from a file that need not hold their code. A size may be 0. */
 bool symbol_table_read_names(struct symbol_table *table, const struct elf_file *debug);
 
-/* Only the functions within some hundred bytes of these addresses, which is much quicker. */
+/* Reads only the functions within a few hundred bytes of these addresses, which is much faster. */
 bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *file,
                             const char *module_name, const uint64_t *addresses, size_t count);
 

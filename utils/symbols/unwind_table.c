@@ -90,7 +90,7 @@ static uint64_t apply_rule(struct bytes *rules, uint8_t rule, struct frame_row *
 		return 0;
 	case DW_CFA_nop:
 	case DW_CFA_restore:
-	case DW_CFA_GNU_window_save: /* or: the return address is signed */
+	case DW_CFA_GNU_window_save: /* on AArch64: the return address is signed */
 		return 0;
 	default:
 		row->base_register = UINT32_MAX;
@@ -99,8 +99,10 @@ static uint64_t apply_rule(struct bytes *rules, uint8_t rule, struct frame_row *
 	}
 }
 
-/* An assembler may move the rules for a function's first instruction into a common entry of its
- * own. */
+/*
+ * An assembler may move the rules for a function's first instruction into a CIE (common entry) of
+ * its own.
+ */
 static bool describes_a_frame(const Dwarf_CIE *common)
 {
 	struct bytes rules =
@@ -142,7 +144,10 @@ static bool read_common_entry(const struct table *table, Dwarf_Off offset,
 	return !data.failed;
 }
 
-/* A function begins in the state that its common entry describes, so its own rules start later. */
+/*
+ * An ordinary function begins in the state that its CIE describes, so its own rules start at a
+ * later address.
+ */
 static bool has_rules_at_start(struct bytes rules)
 {
 	uint8_t first = bytes_byte(&rules);
@@ -207,7 +212,7 @@ void visit_landing_pads(const struct elf_file *file, const struct code_range *ra
 	struct bytes data = elf_file_bytes_at(file, range->landing_pads);
 	uint8_t encoding = bytes_byte(&data);
 	uint64_t base = range->start;
-	/* The pads of a function that was split may be in another of its parts. */
+	/* The landing pads of a function that was split may be in another of its parts. */
 	if (encoding != DW_EH_PE_omit)
 		base = read_number(&data, encoding) +
 		       ((encoding & 0x70) == DW_EH_PE_pcrel ? range->landing_pads + 1 : 0);

@@ -3,7 +3,7 @@
 
 #include "symbols/elf_file.h"
 
-/* The entry of a signal's return code starts so many bytes before its symbol. */
+/* The unwind entry of the signal return code starts this many bytes before its symbol. */
 #define SIGNAL_FRAME_LEAD 1
 
 struct code_range {
@@ -12,8 +12,8 @@ struct code_range {
 	struct bytes rules;    /* its call frame instructions */
 	uint8_t code_alignment;
 	bool is_signal_frame;
-	bool starts_inside_frame; /* its first instruction runs with more than a return address
-	                             pushed */
+	/* Its first instruction runs with more than a return address pushed. */
+	bool starts_inside_frame;
 };
 
 typedef ARRAY(struct code_range) code_range_list;
@@ -27,13 +27,13 @@ bool visit_unwind_table(const struct elf_file *file,
 void visit_landing_pads(const struct elf_file *file, const struct code_range *range,
                         void (*visit)(void *context, uint64_t address), void *context);
 
-/* Through so much code, the frame's base (the CFA) is one register plus a constant. */
+/* From `start` to `end`, the frame's base (the CFA) is one register plus a constant. */
 struct frame_row {
 	uint64_t start, end;
 	uint32_t base_register; /* in DWARF's numbering */
 	uint32_t offset;
 };
 
-/* `row` holds the state at a function's entry. Stops, and returns true, once visit() does. */
+/* `row` holds the state at a function's entry. Returns true as soon as visit() does. */
 bool any_frame_row(const struct code_range *range, struct frame_row row,
                    bool (*visit)(void *context, const struct frame_row *row), void *context);

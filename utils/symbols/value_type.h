@@ -34,13 +34,15 @@ enum {
 /* The name of an empty struct that stands for a value that could not be recorded. */
 #define UNKNOWN_VALUE "?"
 
-/* The name of IEEE 754's 128-bit float. Any other that is larger than a double has 80 bits. */
+/*
+ * The name of IEEE 754's 128-bit float. Any other float that is larger than a double has 80 bits.
+ */
 #define QUAD_NAME "binary128"
 
-/* The name of a string view that is Rust's, whose address comes before its length. */
+/* The name of Rust's string view, whose address comes before its length. */
 #define RUST_STRING_NAME "&str"
 
-/* The name of a character that is one of Unicode, and not a byte. */
+/* The name of a character type that holds a Unicode code point, not a byte. */
 #define CODE_POINT_NAME "code point"
 
 /* An enumerator, or a field of a struct. */
@@ -62,7 +64,9 @@ struct value_type {
 	uint32_t id;      /* in the trace, once it has been written */
 };
 
-/* As an `integer_number`, it marks the last parameter as no argument but the call site. */
+/*
+ * An `integer_number` with this value marks the last parameter as the call site, not an argument.
+ */
 #define CALL_SITE_PARAMETER UINT32_MAX
 
 struct parameter {
