@@ -1,7 +1,4 @@
-/*
- * Under -t or -C, whether a call is kept shows only when it ends. Its entry is held back until
- * then, or until one of its callees is kept. So are the instants inside it.
- */
+/* Under -t or -C, an entry waits in the stack's backlog until its call proves worth keeping. */
 #include "consume/call_filter.h"
 
 #include <errno.h>
@@ -10,6 +7,13 @@ enum filter_frame_state {
 	FILTER_HIDDEN,
 	FILTER_HELD,
 	FILTER_WRITTEN,
+};
+
+/* An instant, or else the entry of the filter frame at its depth. */
+struct held_event {
+	struct held held;
+	uint32_t instant; /* its function, or 0 */
+	uint64_t time;
 };
 
 static void write_call(struct record_filter *record_filter, const struct stack *stack,
@@ -35,45 +39,33 @@ static void write_instant(struct record_filter *record_filter, uint32_t function
 	write_exit(&record_filter->writer, time, 0, NULL);
 }
 
-static struct bytes part_of(const struct buffer *held, size_t start, size_t end)
+ALWAYS_INLINE void hold(struct record_filter *record_filter, struct stack *stack, size_t depth,
+                        uint32_t instant, uint64_t time, struct bytes values)
 {
-	return start < end ? bytes_of(held->data + start, end - start) : (struct bytes){ 0 };
+	struct held_event *event = backlog_hold(&stack->backlog, sizeof(*event), depth, values);
+
+	if (event)
+		*event = (struct held_event){ event->held, instant, time };
+	else
+		record_filter->writer.trace->error = ENOMEM;
 }
 
-static void write_held_instants(struct record_filter *record_filter, struct bytes held)
+static void write_backlog(struct record_filter *record_filter, struct stack *stack)
 {
-	struct held_instant instant;
+	const struct held_event *event;
+	struct bytes values;
 
-	while (bytes_left(&held) >= sizeof(instant)) {
-		memcpy(&instant, bytes_take(&held, sizeof(instant)).next, sizeof(instant));
-		write_instant(record_filter, instant.function, instant.time,
-		              bytes_take(&held, instant.values_size));
-	}
-}
+	while ((event = backlog_release(&stack->backlog, SIZE_MAX, &values))) {
+		struct filter_frame *filter_frame = &stack->filter_frames.items[event->held.depth];
 
-static void write_held_entries(struct record_filter *record_filter, struct stack *stack)
-{
-	for (; stack->written_frames < stack->filter_frames.count; stack->written_frames++) {
-		struct filter_frame *filter_frame =
-			&stack->filter_frames.items[stack->written_frames];
-		bool is_last = filter_frame == &ARRAY_LAST(&stack->filter_frames);
-		struct bytes values =
-			part_of(&stack->held_values, filter_frame->values_start,
-		                is_last ? stack->held_values.size : filter_frame[1].values_start);
-
-		if (filter_frame->state == FILTER_HELD) {
-			filter_frame->state = FILTER_WRITTEN;
-			write_call(record_filter, stack, &filter_frame->call,
-			           bytes_left(&values) ? &values : NULL);
+		if (event->instant) {
+			write_instant(record_filter, event->instant, event->time, values);
+			continue;
 		}
-		if (UNLIKELY(stack->held_instants.size))
-			write_held_instants(record_filter,
-			                    part_of(&stack->held_instants,
-			                            filter_frame->instants_start,
-			                            is_last ? stack->held_instants.size
-			                                    : filter_frame[1].instants_start));
+		filter_frame->state = FILTER_WRITTEN;
+		write_call(record_filter, stack, &filter_frame->call,
+		           bytes_left(&values) ? &values : NULL);
 	}
-	stack->held_instants.size = 0;
 }
 
 static bool has_caller_filter(const struct record_filter *record_filter)
@@ -96,7 +88,6 @@ static __attribute__((noinline)) void judge_open_calls_again(struct record_filte
 			                (struct filter_frame){ .call = *call,
 			                                       .state = FILTER_WRITTEN }))
 				record_filter->writer.trace->error = ENOMEM;
-		stack->written_frames = stack->filter_frames.count;
 	}
 	for (size_t i = 0; i < stack->filter_frames.count; i++) {
 		const struct rule *rule =
@@ -149,8 +140,8 @@ static inline bool reach(struct record_filter *record_filter, const struct stack
 	return scope_enter(scope, &filter->root, rule, !(tag & TAG_CONDITION_FAILED));
 }
 
-/* The same, but whether it is shown. */
-static inline bool admit(struct record_filter *record_filter, const struct stack *stack,
+/* As reach(), but says whether the call is shown. */
+ALWAYS_INLINE bool admit(struct record_filter *record_filter, const struct stack *stack,
                          uint32_t tag, struct scope *scope)
 {
 	return reach(record_filter, stack, tag, scope) && !(tag & TAG_WHILE_OFF) &&
@@ -177,34 +168,37 @@ void record_filter_instant(struct record_filter *record_filter, struct stack *st
                            uint64_t time, struct bytes values)
 {
 	const struct rule *rule = &record_filter->planner->functions.items[tag_id(tag)].rule;
-	const struct filter_frame *caller = NULL;
 	struct scope scope = { 0 };
 
 	follow_filter(record_filter, stack);
 	if (record_filter->is_filtered && !admit(record_filter, stack, tag, &scope))
 		return;
-	for (size_t i = stack->filter_frames.count; !caller && i > stack->written_frames; i--)
-		if (stack->filter_frames.items[i - 1].state == FILTER_HELD)
-			caller = &stack->filter_frames.items[i - 1];
-	if (caller && !is_kept(record_filter, stack, caller, time) &&
-	    !scope_keeps(&scope, rule, has_caller_filter(record_filter), 0)) {
-		struct held_instant instant = { time, tag_id(tag), (uint32_t)bytes_left(&values) };
+	if (!backlog_is_empty(&stack->backlog)) {
+		size_t caller = backlog_newest(&stack->backlog)->depth;
 
-		buffer_put(&stack->held_instants, &instant, sizeof(instant));
-		buffer_put(&stack->held_instants, values.next, instant.values_size);
-		return;
+		if (!is_kept(record_filter, stack, &stack->filter_frames.items[caller], time) &&
+		    !scope_keeps(&scope, rule, has_caller_filter(record_filter), 0)) {
+			hold(record_filter, stack, caller, tag_id(tag), time, values);
+			return;
+		}
+		write_backlog(record_filter, stack);
 	}
-	write_held_entries(record_filter, stack);
 	write_instant(record_filter, tag_id(tag), time, values);
+}
+
+static inline struct open_call call_beginning(const struct stack *stack, uint32_t tag,
+                                              uint64_t time, unsigned flags)
+{
+	return (struct open_call){ time, time - stack->calls.paused, 0, tag_id(tag), flags };
 }
 
 void record_filter_enter_slowly(struct record_filter *record_filter, struct stack *stack,
                                 uint32_t tag, uint64_t time, const struct bytes *values,
                                 unsigned flags)
 {
-	struct open_call call = { time, time - stack->calls.paused, 0, tag_id(tag), flags };
-
 	if (!record_filter->is_filtered) {
+		struct open_call call = call_beginning(stack, tag, time, flags);
+
 		write_call(record_filter, stack, &call, values);
 		return;
 	}
@@ -214,32 +208,38 @@ void record_filter_enter_slowly(struct record_filter *record_filter, struct stac
 		return;
 	}
 
-	const struct rule *rule = &record_filter->planner->functions.items[call.function].rule;
-	struct filter_frame *filter_frame = &stack->filter_frames.items[stack->filter_frames.count];
-	bool is_admitted = admit(record_filter, stack, tag, &filter_frame->scope);
+	const struct rule *rule = &record_filter->planner->functions.items[tag_id(tag)].rule;
+	size_t depth = stack->filter_frames.count;
+	struct filter_frame *filter_frame = &stack->filter_frames.items[depth];
 
-	*filter_frame =
-		(struct filter_frame){ filter_frame->scope, call, (uint32_t)stack->held_values.size,
-		                       stack->held_instants.size,
-		                       is_admitted ? FILTER_HELD : FILTER_HIDDEN };
+	filter_frame->call = call_beginning(stack, tag, time, flags);
+
+	bool is_admitted = admit(record_filter, stack, tag, &filter_frame->scope);
 	stack->filter_frames.count++;
-	if (!is_admitted)
-		return;
-	if (values)
-		buffer_put(&stack->held_values, values->next, bytes_left(values));
-	if (scope_keeps(&filter_frame->scope, rule, has_caller_filter(record_filter), 0))
-		write_held_entries(record_filter, stack);
+	if (!is_admitted) {
+		filter_frame->state = FILTER_HIDDEN;
+	} else if (scope_keeps(&filter_frame->scope, rule, has_caller_filter(record_filter), 0)) {
+		write_backlog(record_filter, stack);
+		filter_frame->state = FILTER_WRITTEN;
+		write_call(record_filter, stack, &filter_frame->call,
+		           values && bytes_left(values) ? values : NULL);
+	} else {
+		filter_frame->state = FILTER_HELD;
+		hold(record_filter, stack, depth, 0, 0, values ? *values : (struct bytes){ 0 });
+	}
+}
+
+bool record_filter_has_written_top(const struct stack *stack)
+{
+	return !stack->filter_frames.count ||
+	       ARRAY_LAST(&stack->filter_frames).state == FILTER_WRITTEN;
 }
 
 bool record_filter_hides_all_callers(struct record_filter *record_filter, struct stack *stack)
 {
 	follow_filter(record_filter, stack);
-	if (!stack->filter_frames.count || stack->calls.calls.count)
-		return false;
-	for (size_t i = stack->filter_frames.count; i > stack->written_frames; i--)
-		if (stack->filter_frames.items[i - 1].state != FILTER_HIDDEN)
-			return false;
-	return true;
+	return stack->filter_frames.count && !stack->calls.calls.count &&
+	       backlog_is_empty(&stack->backlog);
 }
 
 void record_filter_exit_filtered(struct record_filter *record_filter, struct stack *stack,
@@ -253,18 +253,14 @@ void record_filter_exit_filtered(struct record_filter *record_filter, struct sta
 	const struct rule *rule =
 		&record_filter->planner->functions.items[filter_frame->call.function].rule;
 	if (filter_frame->state == FILTER_HELD && is_kept(record_filter, stack, filter_frame, time))
-		write_held_entries(record_filter, stack);
+		write_backlog(record_filter, stack);
 	if (UNLIKELY(rule->actions & ACTION_SNAPSHOT) &&
 	    filter_frame->scope.region == REGION_INSIDE && !(flags & CALL_UNFINISHED) &&
 	    call_total(&stack->calls, &filter_frame->call, time) >= rule->snapshot_time)
 		raise_flag(&record_filter->news->wants_snapshot);
 	if (filter_frame->state == FILTER_WRITTEN)
 		write_exit(&record_filter->writer, time, flags, values);
-	stack->held_values.size = MIN(stack->held_values.size, filter_frame->values_start);
-	if (filter_frame->state == FILTER_HELD)
-		stack->held_instants.size = filter_frame->instants_start;
-	stack->filter_frames.count--;
-	stack->written_frames = MIN(stack->written_frames, stack->filter_frames.count);
+	backlog_drop(&stack->backlog, --stack->filter_frames.count);
 }
 
 bool record_filter_find_passage(struct record_filter *record_filter, struct stack *stack,
@@ -278,7 +274,7 @@ bool record_filter_find_passage(struct record_filter *record_filter, struct stac
 	*passage = (struct passage){ has_caller_filter(record_filter) ? UINT64_MAX : scope.min_time,
 		                     scope.levels_left, scope.min_size };
 	return scope.region == REGION_INSIDE && passage->levels &&
-	       (passage->min_time || stack->written_frames == stack->filter_frames.count);
+	       (passage->min_time || backlog_is_empty(&stack->backlog));
 }
 
 void record_filter_adopt(struct record_filter *record_filter, struct stack *stack,
@@ -287,8 +283,6 @@ void record_filter_adopt(struct record_filter *record_filter, struct stack *stac
 {
 	for (const struct open_call *call = first; call < end; call++) {
 		struct filter_frame filter_frame = { scope_for_callees(record_filter, stack), *call,
-			                             (uint32_t)stack->held_values.size,
-			                             stack->held_instants.size,
 			                             are_written ? FILTER_WRITTEN : FILTER_HELD };
 
 		filter_frame.call.children = 0;
@@ -296,7 +290,8 @@ void record_filter_adopt(struct record_filter *record_filter, struct stack *stac
 		            &record_filter->planner->functions.items[call->function].rule);
 		if (!ARRAY_PUSH(&stack->filter_frames, filter_frame))
 			record_filter->writer.trace->error = ENOMEM;
+		else if (!are_written)
+			hold(record_filter, stack, stack->filter_frames.count - 1, 0, 0,
+			     (struct bytes){ 0 });
 	}
-	if (are_written)
-		stack->written_frames = stack->filter_frames.count;
 }

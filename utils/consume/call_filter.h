@@ -32,6 +32,9 @@ bool record_filter_reaches(struct record_filter *record_filter, struct stack *st
 void record_filter_instant(struct record_filter *record_filter, struct stack *stack, uint32_t tag,
                            uint64_t time, struct bytes values);
 
+/* Whether the innermost open call, if there is one, is in the trace already. */
+bool record_filter_has_written_top(const struct stack *stack);
+
 /* Whether there are open calls, and the filter has left out each of them. */
 bool record_filter_hides_all_callers(struct record_filter *record_filter, struct stack *stack);
 

@@ -43,7 +43,7 @@ static bool take_note(struct consumer *consumer, enum ring_note note, uint64_t v
 	} else if (note == NOTE_COPIED) {
 		/* Among calls that may yet be dropped, pauses would be all that the trace grows by.
 		 */
-		if (nest->stack->written_frames == nest->stack->filter_frames.count)
+		if (record_filter_has_written_top(nest->stack))
 			pause_calls(consumer, value, time);
 	} else if (note == NOTE_DROPPED_SP) {
 		close_frames(nest, stack_position(nest->stack, value + 1).depth, CALL_UNFINISHED,

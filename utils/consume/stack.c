@@ -29,8 +29,7 @@ void stack_free(struct stack *stack)
 	free(stack->zones);
 	free(stack->calls.calls.items);
 	free(stack->filter_frames.items);
-	buffer_free(&stack->held_values);
-	buffer_free(&stack->held_instants);
+	backlog_free(&stack->backlog);
 	free(stack->extras.items);
 	free(stack);
 }

@@ -1,7 +1,7 @@
 /* The calls that are open on one machine stack, and the stacks that no thread is running. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/backlog.h"
 #include "format/call_stack.h"
 #include "protocol/event.h"
 #include "protocol/rule.h"
@@ -28,8 +28,6 @@ struct frame {
 struct filter_frame {
 	struct scope scope;
 	struct open_call call;
-	uint32_t values_start; /* in held_values */
-	size_t instants_start;
 	uint8_t state;
 };
 
@@ -48,12 +46,6 @@ struct frame_extra {
 	uint64_t words[COUNTER_WORDS];
 };
 
-/* An instant whose caller is held back. Its values follow. */
-struct held_instant {
-	uint64_t time;
-	uint32_t function, values_size;
-};
-
 struct stack {
 	/*
 	 * frames[0] is a dummy with sp 0, so `top` is always valid. The one after `top` still tells
@@ -65,9 +57,8 @@ struct stack {
 	struct call_stack calls;  /* those in the trace */
 
 	ARRAY(struct filter_frame) filter_frames;
-	size_t written_frames;
-	uint32_t filter_revision; /* that the filter frames' scopes are of */
-	struct buffer held_values, held_instants;
+	uint32_t filter_revision;         /* that the filter frames' scopes are of */
+	struct backlog backlog;           /* its depths are positions in `filter_frames` */
 	ARRAY(struct frame_extra) extras; /* some may be of frames that have ended */
 
 	uint64_t low, high;      /* its bounds, if it is a thread's own */

@@ -1,9 +1,7 @@
-/*
- * Under -t or -C, whether a call is kept shows only when it ends. Its entry is held back until
- * then, or until one of its callees is kept.
- */
+/* Under -t or -C, an entry waits in its stack's backlog until the call proves worth keeping. */
 #include "read/call_filter.h"
 
+#include "base/backlog.h"
 #include "filter/condition.h"
 #include "read/fiber_memory.h"
 #include "read/values.h"
@@ -27,23 +25,13 @@ struct level {
 };
 
 struct held_entry {
-	struct event event;
-	struct buffer values;
-};
-
-/* An instant is shown if the call around it is, and so is held back with that. */
-struct held_instant {
-	struct event entry; /* its depth is one more than that of its open caller */
-	size_t values_offset;
+	struct held held;
+	struct event entry; /* with the depth at which it is shown */
 };
 
 struct stack_state {
 	ARRAY(struct level) levels; /* by depth in the trace */
-	ARRAY(struct held_entry) held;
-	ARRAY(struct held_instant) instants;
-	struct buffer instant_values;
-	size_t shown_levels; /* the entries of this many have been passed on, if they are admitted
-	                      */
+	struct backlog backlog;     /* lasts while the stack is suspended */
 };
 
 struct call_filter {
@@ -73,11 +61,7 @@ void call_filter_free(struct call_filter *call_filter)
 	for (size_t i = 0; call_filter && i < REMEMBERED_STACKS; i++) {
 		if (!call_filter->stacks[i])
 			continue;
-		FOR_EACH(held, &call_filter->stacks[i]->held)
-			buffer_free(&held->values);
-		free(call_filter->stacks[i]->held.items);
-		free(call_filter->stacks[i]->instants.items);
-		buffer_free(&call_filter->stacks[i]->instant_values);
+		backlog_free(&call_filter->stacks[i]->backlog);
 		free(call_filter->stacks[i]->levels.items);
 		free(call_filter->stacks[i]);
 	}
@@ -146,99 +130,49 @@ static inline void pass_on(struct call_filter *call_filter, event_list *out,
 	copy->depth = depth;
 }
 
-static const uint8_t *keep_values(struct call_filter *call_filter, const struct buffer *values,
-                                  size_t offset, size_t size)
+static inline bool is_instant(const struct view *view, const struct event *entry)
 {
-	return size && !values->failed
-	               ? pool_copy(&call_filter->released_values, values->data + offset, size)
-	               : NULL;
+	return has_trait(&view->trace->functions.items[entry->function], TRAIT_INSTANT);
 }
 
-static void release_instant(struct call_filter *call_filter, const struct stack_state *stack,
-                            const struct held_instant *instant, uint64_t earliest, event_list *out)
-{
-	struct event entry = instant->entry;
-
-	entry.time = entry.start = MAX(entry.time, earliest);
-	entry.depth = stack->levels.items[entry.depth - 1].shown_depth;
-	entry.values = keep_values(call_filter, &stack->instant_values, instant->values_offset,
-	                           entry.values_size);
-	call_filter->failed |= !push_instant(out, &entry);
-}
-
+/* Passes on the held calls that are less deep than this, with their instants. */
 static void release_held(struct call_filter *call_filter, struct stack_state *stack, size_t depth,
                          event_list *out)
 {
-	struct held_instant *instants = stack->instants.items;
-	size_t released = 0;
+	struct bytes values;
 	uint64_t time = 0;
 
-	for (; stack->shown_levels < depth; stack->shown_levels++) {
-		struct level *level = &stack->levels.items[stack->shown_levels];
+	for (struct held_entry *item; (item = backlog_release(&stack->backlog, depth, &values));) {
+		struct event *entry = &item->entry;
 
-		if (level->is_admitted) {
-			struct held_entry *held = &stack->held.items[stack->shown_levels];
-
-			held->event.values =
-				keep_values(call_filter, &held->values, 0, held->event.values_size);
-			pass_on(call_filter, out, &held->event, level->shown_depth - 1);
-			level->is_kept = true;
-			time = held->event.time;
+		entry->values = entry->values_size ? pool_copy(&call_filter->released_values,
+		                                               values.next, entry->values_size)
+		                                   : NULL;
+		if (UNLIKELY(is_instant(call_filter->view, entry))) {
+			entry->time = entry->start = MAX(entry->time, time);
+			call_filter->failed |= !push_instant(out, entry);
+		} else {
+			pass_on(call_filter, out, entry, entry->depth);
+			stack->levels.items[item->held.depth].is_kept = true;
+			time = entry->time;
 		}
-		for (; released < stack->instants.count &&
-		       instants[released].entry.depth <= stack->shown_levels + 1;
-		     released++)
-			release_instant(call_filter, stack, &instants[released], time, out);
-	}
-	if (!released)
-		return;
-	stack->instants.count -= released;
-	memmove(instants, instants + released, stack->instants.count * sizeof(*instants));
-}
-
-static void hold_instant(struct call_filter *call_filter, struct stack_state *stack,
-                         const struct event *entry)
-{
-	if (!stack->instants.count)
-		stack->instant_values.size = 0;
-	call_filter->failed |= !ARRAY_PUSH(
-		&stack->instants, (struct held_instant){ *entry, stack->instant_values.size });
-	buffer_put(&stack->instant_values, entry->values, entry->values_size);
-	call_filter->failed |= stack->instant_values.failed;
-	stack->levels.items[entry->depth].is_admitted = false;
-}
-
-/* The call at this depth has ended unshown. If it was only hidden, its instants go to its caller.
- */
-static void disown_instants(struct stack_state *stack, uint32_t depth, bool is_dropped)
-{
-	size_t first = stack->instants.count;
-
-	for (; first && stack->instants.items[first - 1].entry.depth > depth; first--)
-		stack->instants.items[first - 1].entry.depth = depth;
-	if (first < stack->instants.count && (is_dropped || !depth)) {
-		stack->instant_values.size = stack->instants.items[first].values_offset;
-		stack->instants.count = first;
 	}
 }
 
-static void hold(struct call_filter *call_filter, struct stack_state *stack,
-                 const struct event *entry, bool is_known)
+/* The entry is kept or dropped with the call at `depth`. */
+ALWAYS_INLINE void hold(struct call_filter *call_filter, struct stack_state *stack,
+                        const struct event *entry, size_t depth)
 {
-	if (!ARRAY_EXTEND(&stack->held, (size_t)entry->depth + 1)) {
+	struct held_entry *item =
+		backlog_hold(&stack->backlog, sizeof(*item), depth, values_of(entry));
+
+	if (UNLIKELY(!item)) {
 		call_filter->failed = true;
 		return;
 	}
-
-	struct held_entry *held = &stack->held.items[entry->depth];
-	if (is_known) {
-		held->event.time = entry->time;
-		return;
-	}
-	held->event = *entry;
-	held->values.size = 0;
-	buffer_put(&held->values, entry->values, entry->values_size);
-	call_filter->failed |= held->values.failed;
+	item->entry = *entry;
+	item->entry.values_size = item->held.values_size;
+	item->entry.depth = stack->levels.items[entry->depth].shown_depth - 1;
 }
 
 static inline void note_openness(struct level *level, uint32_t depth)
@@ -296,6 +230,26 @@ static inline bool keeps(const struct view *view, const struct level *level, uin
 	       level->start >= view->kept_from;
 }
 
+/* A call that was held back goes on. False if another stack has pushed it out of the backlog. */
+static bool resume_held(struct call_filter *call_filter, struct stack_state *stack,
+                        const struct event *entry, event_list *out)
+{
+	struct held_entry *item = backlog_find(&stack->backlog, entry->depth);
+
+	if (!item) {
+		backlog_drop(&stack->backlog, entry->depth);
+		return false;
+	}
+	item->entry.time = entry->time;
+	/* If the call was kept in another thread meanwhile, its entry has been shown there. */
+	if (is_recalled_as(call_filter, entry, FIBER_KEPT)) {
+		item->entry.flags = entry->flags;
+		item->entry.values_size = 0;
+		release_held(call_filter, stack, (size_t)entry->depth + 1, out);
+	}
+	return true;
+}
+
 static inline void take_entry(struct call_filter *call_filter, struct stack_state *stack,
                               const struct event *entry, event_list *out)
 {
@@ -309,27 +263,30 @@ static inline void take_entry(struct call_filter *call_filter, struct stack_stat
 	struct level *level = &stack->levels.items[entry->depth];
 	bool is_known = (entry->flags & EVENT_REOPENED) && level->function == entry->function &&
 	                level->start == entry->start;
-	bool is_instant = has_trait(&view->trace->functions.items[entry->function], TRAIT_INSTANT);
 
-	if (!is_known && UNLIKELY(stack->instants.count))
-		disown_instants(stack, entry->depth,
-		                true); /* those of a stack that had this state */
-	if (!is_known)
+	if (UNLIKELY(is_known) && level->is_admitted && !level->is_kept &&
+	    resume_held(call_filter, stack, entry, out))
+		return;
+	if (!is_known) {
+		/* A suspended stack may have left calls here that have ended unseen. */
+		backlog_drop(&stack->backlog, entry->depth);
 		judge_entry(call_filter, level, entry);
-	if (!level->is_admitted) {
-		stack->shown_levels += stack->shown_levels == entry->depth;
-	} else if (level->is_kept || keeps(view, level, 0) ||
-	           (is_instant && stack->shown_levels == entry->depth) ||
-	           is_recalled_as(call_filter, entry, FIBER_KEPT)) {
-		if (UNLIKELY(stack->shown_levels < entry->depth))
+	}
+	if (!level->is_admitted)
+		return;
+	if (level->is_kept || keeps(view, level, 0) ||
+	    (backlog_is_empty(&stack->backlog) && is_instant(view, entry)) ||
+	    is_recalled_as(call_filter, entry, FIBER_KEPT)) {
+		if (UNLIKELY(!backlog_is_empty(&stack->backlog)))
 			release_held(call_filter, stack, entry->depth, out);
 		pass_on(call_filter, out, entry, level->shown_depth - 1);
 		level->is_kept = true;
-		stack->shown_levels = (size_t)entry->depth + 1;
-	} else if (UNLIKELY(is_instant)) {
-		hold_instant(call_filter, stack, entry);
+	} else if (UNLIKELY(is_instant(view, entry))) {
+		/* It is shown if the call around it is, and its exit is then made anew. */
+		hold(call_filter, stack, entry, backlog_newest(&stack->backlog)->depth);
+		level->is_admitted = false;
 	} else {
-		hold(call_filter, stack, entry, is_known);
+		hold(call_filter, stack, entry, entry->depth);
 	}
 }
 
@@ -357,13 +314,12 @@ static inline void take_exit(struct call_filter *call_filter, struct stack_state
 	} else if (was_held && !goes_on && exit->depth) {
 		level[-1].absorbed += exit->total;
 	}
-	if (UNLIKELY(stack->instants.count) && !goes_on)
-		disown_instants(stack, exit->depth, was_held);
-	stack->shown_levels = MIN(stack->shown_levels, exit->depth);
-	if (!goes_on)
+	if (!goes_on) {
+		backlog_drop(&stack->backlog, exit->depth);
 		level->start = UINT64_MAX;
-	else if (UNLIKELY(view->surveyed_fact) && exit->stack)
+	} else if (UNLIKELY(view->surveyed_fact) && exit->stack) {
 		call_filter->failed |= !fiber_note(view, exit, facts_to_carry(view, level));
+	}
 }
 
 /*
@@ -380,7 +336,6 @@ static const struct event *pass_plain_events(const struct view *view, struct sta
 	const size_t level_count = stack->levels.count;
 	struct level *levels = stack->levels.items;
 	struct event *copy = out->items + out->count;
-	const struct event *first = event;
 
 	for (; event < end; event++) {
 		const struct rule *rule = &rules[event->function];
@@ -405,8 +360,6 @@ static const struct event *pass_plain_events(const struct view *view, struct sta
 		copy->depth = level[-1].shown_depth;
 		copy += is_shown;
 	}
-	if (event > first)
-		stack->shown_levels = event[-1].depth + (event[-1].kind == EVENT_ENTRY);
 	out->count = (size_t)(copy - out->items);
 	return event;
 }
@@ -441,8 +394,9 @@ static const struct event *pass_open_events(const struct view *view, struct stac
 	}
 	if (event == first)
 		return event;
-	stack->shown_levels = event[-1].depth + (event[-1].kind == EVENT_ENTRY);
-	for (uint32_t depth = open_count; depth < stack->shown_levels; depth++)
+
+	const uint32_t last_count = event[-1].depth + (event[-1].kind == EVENT_ENTRY);
+	for (uint32_t depth = open_count; depth < last_count; depth++)
 		levels[depth] = (struct level){ .scope = innermost.scope,
 			                        .start = levels[depth].start,
 			                        .function = levels[depth].function,
@@ -462,6 +416,31 @@ static bool is_in_open_call(const struct stack_state *stack, const struct event 
 	       stack->levels.items[open_count - 1].open_from <= open_count;
 }
 
+/*
+ * Half of all calls have no callee. Such a one needs no level and no place in the backlog, if it
+ * has no rule and is too short. Returns whether `entry` and the event after it are such a call.
+ */
+static inline bool drop_short_leaf(const struct call_filter *call_filter, struct stack_state *stack,
+                                   const struct event *entry)
+{
+	const struct view *view = call_filter->view;
+	const struct rule *rule = &view->rules[entry->function];
+	const struct event *exit = entry + 1;
+
+	if (exit->kind != EVENT_EXIT ||
+	    (entry->flags | exit->flags | entry->stack | rule->actions) ||
+	    entry->depth - 1 >= stack->levels.count || is_instant(view, entry))
+		return false;
+
+	struct level *caller = &stack->levels.items[entry->depth - 1];
+	struct scope scope = caller->scope;
+	if (scope_keeps(&scope, rule, view->keeps_only_callers, exit->total))
+		return false;
+	if (scope_enter(&scope, &view->root, rule, true) && scope_admit(&scope, rule))
+		caller->absorbed += exit->total;
+	return true;
+}
+
 static size_t slot_of(uint32_t stack)
 {
 	return stack ? 1 + stack % (REMEMBERED_STACKS - 1) : 0;
@@ -471,8 +450,9 @@ bool call_filter_pass(struct call_filter *call_filter, const event_list *in, eve
 {
 	const struct view *view = call_filter->view;
 	const struct event *end = in->items + in->count;
-	bool decides_on_entry = view->decides_on_entry && !view->switches.count &&
-	                        !call_filter->is_off && !view->reached_from && !view->kept_from;
+	bool is_always_on = !view->switches.count && !call_filter->is_off && !view->reached_from;
+	bool decides_on_entry = view->decides_on_entry && is_always_on && !view->kept_from;
+	bool drops_leaves = is_always_on && !call_filter->observe;
 
 	out->count = 0;
 	pool_free(&call_filter->released_values);
@@ -493,7 +473,10 @@ bool call_filter_pass(struct call_filter *call_filter, const event_list *in, eve
 				continue;
 			}
 		}
-		if (event->kind == EVENT_ENTRY)
+		if (event->kind == EVENT_ENTRY && drops_leaves && event + 1 < end &&
+		    drop_short_leaf(call_filter, *slot, event))
+			event++;
+		else if (event->kind == EVENT_ENTRY)
 			take_entry(call_filter, *slot, event, out);
 		else if (event->kind == EVENT_EXIT)
 			take_exit(call_filter, *slot, event, out);
@@ -513,16 +496,17 @@ bool call_filter_catch_up(struct call_filter *call_filter, const struct call_sta
 	size_t depth = stack ? MIN(running->calls.count, stack->levels.count) : 0;
 
 	*held_since = UINT64_MAX;
-	while (depth-- > 0 && depth >= stack->shown_levels) {
+	while (depth-- > 0 && !backlog_is_empty(&stack->backlog)) {
 		const struct level *level = &stack->levels.items[depth];
 		const struct open_call *call = &running->calls.items[depth];
+		const struct held_entry *item = backlog_find(&stack->backlog, depth);
 
-		if (!level->is_admitted || level->start != call->start)
+		if (!item || level->start != call->start)
 			continue;
 		if (keeps(call_filter->view, level, call_total(running, call, now)))
 			release_held(call_filter, stack, depth + 1, out);
 		else
-			*held_since = stack->held.items[depth].event.time;
+			*held_since = item->entry.time;
 	}
 	return !call_filter->failed;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/bytes.h"
 #include "format/format.h"
 
 enum event_kind {
@@ -38,6 +39,12 @@ struct event {
 };
 
 typedef ARRAY(struct event) event_list;
+
+/* As they are stored. */
+static inline struct bytes values_of(const struct event *event)
+{
+	return event->values ? bytes_of(event->values, event->values_size) : (struct bytes){ 0 };
+}
 
 /* Each call gives exactly one such event, however the trace is divided among readers. */
 static inline bool ends_a_call(const struct event *event)

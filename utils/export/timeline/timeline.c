@@ -1,12 +1,10 @@
-/*
- * Whether a call is long enough shows only at its end. So its begin is held back until then, or
- * until one of its callees is written.
- */
+/* A slice's begin waits in its stack's backlog until the call proves long enough to be written. */
 #include "export/timeline/timeline.h"
 
 #include <inttypes.h>
 
 #include "analysis/trace_facts.h"
+#include "base/backlog.h"
 #include "base/units.h"
 #include "export/timeline/selection.h"
 #include "read/values.h"
@@ -16,15 +14,21 @@ enum {
 	TRACK_DEPTH = 250 /* Perfetto 47 nests 255 slices, and past that gets their ends wrong */
 };
 
-struct held_call {
+struct held_begin {
+	struct held held;
 	struct event entry;
-	size_t values_at;
+};
+
+struct slice {
+	uint64_t time; /* of its begin */
+	uint64_t start;
+	uint32_t function;
 };
 
 struct stack {
-	ARRAY(struct held_call) calls;
-	struct buffer values; /* of those calls */
-	size_t written;       /* how many of them have their begin written */
+	ARRAY(struct slice) calls;
+	struct backlog backlog;
+	size_t written; /* how many of the calls have their begin written */
 	ARRAY(struct track) tracks;
 	uint32_t id, task;
 	uint64_t time; /* of its last event */
@@ -91,20 +95,20 @@ static inline void emit(struct timeline *timeline, struct stack *stack, size_t d
 
 static void write_begins(struct timeline *timeline, struct stack *stack)
 {
-	for (; stack->written < stack->calls.count; stack->written++) {
-		struct held_call *call = &stack->calls.items[stack->written];
+	struct bytes values;
 
-		if (call->entry.values && !stack->values.failed)
-			call->entry.values = stack->values.data + call->values_at;
-		emit(timeline, stack, stack->written,
-		     &(struct track_event){ .kind = TRACK_EVENT_BEGIN, .event = &call->entry });
+	for (struct held_begin *begin;
+	     (begin = backlog_release(&stack->backlog, SIZE_MAX, &values));) {
+		begin->entry.values = values.next;
+		emit(timeline, stack, stack->written++,
+		     &(struct track_event){ .kind = TRACK_EVENT_BEGIN, .event = &begin->entry });
 	}
 }
 
 static void write_call(struct timeline *timeline, struct stack *stack, const struct event *exit)
 {
 	struct event end = *exit;
-	uint64_t length = stack->time - ARRAY_LAST(&stack->calls).entry.time;
+	uint64_t length = stack->time - ARRAY_LAST(&stack->calls).time;
 
 	end.time = stack->time;
 	write_begins(timeline, stack);
@@ -120,20 +124,20 @@ static inline void close_call(struct timeline *timeline, struct stack *stack,
 	if (UNLIKELY(length_of_call(&timeline->selection, exit) >= timeline->selection.shortest ||
 	             stack->written == stack->calls.count))
 		write_call(timeline, stack, exit);
-	stack->values.size = stack->calls.items[--stack->calls.count].values_at;
+	backlog_drop(&stack->backlog, --stack->calls.count);
 }
 
 /* For those whose exit is outside the time range, or lost. */
 static void abandon_calls(struct timeline *timeline, struct stack *stack, size_t depth)
 {
 	while (stack->calls.count > depth) {
-		const struct event *entry = &ARRAY_LAST(&stack->calls).entry;
+		const struct slice *call = &ARRAY_LAST(&stack->calls);
 
 		close_call(timeline, stack,
 		           &(struct event){ .time = stack->time,
-		                            .start = entry->start,
+		                            .start = call->start,
 		                            .total = UINT64_MAX,
-		                            .function = entry->function,
+		                            .function = call->function,
 		                            .kind = EVENT_EXIT,
 		                            .flags = EVENT_SUSPENDED });
 	}
@@ -183,25 +187,22 @@ static inline void take_entry(struct timeline *timeline, struct stack *stack,
                               const struct event *entry)
 {
 	if (UNLIKELY(entry->depth < stack->calls.count)) {
-		const struct event *held = &stack->calls.items[entry->depth].entry;
+		const struct slice *call = &stack->calls.items[entry->depth];
 
-		if (held->function == entry->function && held->start == entry->start)
+		if (call->function == entry->function && call->start == entry->start)
 			return;
 		abandon_calls(timeline, stack, entry->depth);
 	}
-	if (UNLIKELY(!ARRAY_RESERVE(&stack->calls, stack->calls.count + 1))) {
+
+	struct held_begin *begin =
+		backlog_hold(&stack->backlog, sizeof(*begin), stack->calls.count, values_of(entry));
+	if (UNLIKELY(!begin || !ARRAY_PUSH(&stack->calls, (struct slice){ stack->time, entry->start,
+	                                                                  entry->function }))) {
 		timeline->failed = true;
 		return;
 	}
-
-	struct held_call *call = &stack->calls.items[stack->calls.count++];
-	call->entry = *entry;
-	call->entry.time = stack->time;
-	call->values_at = stack->values.size;
-	if (UNLIKELY(entry->values)) {
-		buffer_put(&stack->values, entry->values, entry->values_size);
-		timeline->failed |= stack->values.failed;
-	}
+	begin->entry = *entry;
+	begin->entry.time = stack->time;
 }
 
 static inline void take_event(struct timeline *timeline, struct stack *stack,
@@ -275,7 +276,7 @@ static void read_tasks(struct timeline *timeline, struct cursor *cursor)
 			abandon_calls(timeline, stack, 0);
 		free(stack->calls.items);
 		free(stack->tracks.items);
-		buffer_free(&stack->values);
+		backlog_free(&stack->backlog);
 	}
 	timeline->stacks.count = 0;
 	map_free(&timeline->positions);
