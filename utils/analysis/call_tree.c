@@ -65,7 +65,7 @@ static int by_total_time(const void *left_index, const void *right_index, void *
 	               : by_first_time_backwards(left_index, right_index, nodes);
 }
 
-/* The order is from the last child to the first. */
+/* `compare` must order the children from the last to the first. */
 static bool link_children(struct call_tree *tree,
                           int (*compare)(const void *left, const void *right, void *nodes))
 {

@@ -7,7 +7,7 @@
 
 enum {
 	NO_NODE = 0
-}; /* node 0 is above all, and its children stand for the program images */
+}; /* node 0 is the root, and its children stand for the images */
 
 struct tree_node {
 	uint32_t parent;
@@ -21,21 +21,22 @@ struct tree_node {
 struct call_tree {
 	ARRAY(struct tree_node) nodes;
 	struct map children; /* by parent and function */
-	uint32_t cut_after; /* in an inverted tree: if not 0, callers beyond so many are left out */
+	/* In an inverted tree: if not 0, callers beyond this many levels are left out. */
+	uint32_t cut_after;
 };
 
 #define FOR_EACH_BRANCH(child, tree, parent)                                                       \
 	for (uint32_t child = (tree)->nodes.items[parent].first_child; child;                      \
 	     (child) = (tree)->nodes.items[child].next_sibling)
 
-/* Events are left out. Free the tree even after a failure. */
+/* Builds the tree of a view, without its events. Free the tree even after a failure. */
 int call_tree_read(struct view *view, const struct analysis_request *request,
                    struct call_tree *tree, struct error *error);
 
 /*
- * How the cores divide the work decides the order of those nodes. Here it is that of their first
- * calls, so an export that numbers them is the same each time. It has no spreads, and takes no new
- * nodes.
+ * In call_tree_read(), the order of the nodes depends on how the cores divide the work. This
+ * function orders them by their first calls, so that an export which numbers them is reproducible.
+ * The tree has no spreads, and no nodes may be added to it.
  */
 int call_tree_read_in_order(struct view *view, struct call_tree *tree, struct error *error);
 
@@ -48,7 +49,10 @@ void call_tree_free(struct call_tree *tree);
 bool call_tree_focus(const struct call_tree *tree, uint32_t function, struct call_tree *focused,
                      uint8_t *is_outermost);
 
-/* For making one tree out of another. These two return NO_NODE when memory runs out. */
+/*
+ * call_tree_child() and call_tree_merge() serve to build one tree from another. They return NO_NODE
+ * when memory runs out.
+ */
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function, uint64_t time,
                          uint32_t task);
 
@@ -58,11 +62,17 @@ uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct t
 /* Sets `first_child` and `next_sibling`, and gives each image the time of its outermost calls. */
 bool call_tree_link(struct call_tree *tree);
 
-/* The same for a tree that has no links yet, whose nodes it first puts in order of first call. */
+/*
+ * Like call_tree_link(), for a tree that has no links yet. It first sorts the nodes by their first
+ * calls.
+ */
 bool call_tree_sort_and_link(struct call_tree *tree);
 
-/* Links the children again, the one with most time first. */
+/* Links the children again, sorted so that the one with the most time comes first. */
 bool call_tree_order_by_time(struct call_tree *tree);
 
-/* The function's name, or for an image its program's file name, which is not yet printable. */
+/*
+ * The function's name. For an image it is the program's file name, which is not yet escaped for
+ * printing.
+ */
 const char *call_tree_name(struct view *view, const struct tree_node *node);

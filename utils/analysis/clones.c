@@ -11,7 +11,7 @@ struct family {
 	size_t counts[2];
 };
 
-/* Without the suffix that an optimiser gives to its copy of a function. */
+/* The length of a name without the suffix that an optimiser gives to its clone of a function. */
 static int stem_length(const char *name)
 {
 	static const char *const suffixes[] = { " [clone ",     ".constprop.", ".isra.",

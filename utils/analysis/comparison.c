@@ -8,7 +8,10 @@
 
 #define MIN_SURE_SHARE 0.1
 
-/* Static functions and overloads may share a name. Their lines move from build to build. */
+/*
+ * Static functions and overloads may share a name. Only their files are compared, since line
+ * numbers change from build to build.
+ */
 static int compare_files(const struct trace_function *left, const struct trace_function *right)
 {
 	return strcmp(file_name(source_path(left)), file_name(source_path(right)));
@@ -133,7 +136,10 @@ static double sure_change_of_total(const struct paired_totals *totals, const str
 
 		samples[side] = (struct sample){ details->outermost_calls, details->outermost,
 			                         details->waits };
-		/* A call that runs until some time is not the faster for having been pre-empted. */
+		/*
+		 * A call that runs until a deadline would seem faster once its pre-empted time is
+		 * subtracted, so the minimum includes that time.
+		 */
 		samples[side].times.min = MAX(details->outermost.min, all->totals.min);
 	}
 	return sure_change(&totals->noise, STATISTICS_OF(pair), samples);
@@ -148,7 +154,10 @@ static double difference_of(const struct row_pair *pair, bool of_self)
 	               : (double)other->total - (double)base->total;
 }
 
-/* In the direction of `sign`. What is sure of self time is sure of total time too. */
+/*
+ * The part of the change in the direction of `sign` that noise cannot explain. A sure change in
+ * self time is a sure change in total time too.
+ */
 static double sure_amount(const struct paired_totals *totals, const struct row_pair *pair,
                           bool of_self, double sign)
 {
@@ -165,7 +174,7 @@ bool pair_is_noise(const struct paired_totals *totals, const struct row_pair *pa
 	double difference = difference_of(pair, of_self);
 	double sign = copysign(1, difference), sure = sure_amount(totals, pair, of_self, sign);
 
-	/* A little more self time does not vouch for a large difference in the callees. */
+	/* A small sure change in self time does not make a large change in the callees sure. */
 	if (!of_self && sure < fabs(difference) * MIN_SURE_SHARE &&
 	    sign * sure_change_of_total(totals, pair) <= 0)
 		sure = 0;
@@ -194,7 +203,10 @@ bool pair_has_regressed(const struct paired_totals *totals, const struct row_pai
 	const struct total_row *base = &pair->sides[SIDE_BASE], *other = &pair->sides[SIDE_OTHER];
 	const struct statistics *before = &base->statistics, *after = &other->statistics;
 
-	/* A call that runs until some time only fills what the base lost to pre-emption. */
+	/*
+	 * The wall time must have grown too. A call that runs until a deadline gains undisturbed
+	 * time whenever the base run was pre-empted more.
+	 */
 	if (!exceeds(before->total, after->total, percent) &&
 	    !(before->calls >= ENOUGH_CALLS &&
 	      exceeds(before->totals.min, after->totals.min, percent)))
@@ -204,7 +216,10 @@ bool pair_has_regressed(const struct paired_totals *totals, const struct row_pai
 	    sure_amount(totals, pair, false, 1) <= (double)undisturbed_time(base) * percent / 100)
 		return false;
 
-	/* A new name is no growth unless the run took longer: it may be an old function's. */
+	/*
+	 * A new name may be an old function that was renamed, so it counts as growth only if the
+	 * run took longer too.
+	 */
 	double run_time = run_time_of(totals, SIDE_OTHER);
 	return (double)after->total >= run_time / 100 &&
 	       (base->name || run_time - run_time_of(totals, SIDE_BASE) > (double)after->total / 2);

@@ -22,8 +22,8 @@ struct paired_totals {
 };
 
 /*
- * Totals up `totals->views`, and pairs the rows by name. With `judges_noise` it gathers what
- * the functions below need, too. Free the pairs even after a failure.
+ * Adds up the calls of `totals->views`, and pairs the rows by name. With `judges_noise` it also
+ * gathers what pair_is_noise() and pair_has_regressed() need. Free the pairs even after a failure.
  */
 int compare_totals(struct paired_totals *totals, struct analysis_request request, bool judges_noise,
                    struct error *error);
@@ -33,15 +33,18 @@ static inline const struct total_row *named_row(const struct row_pair *pair)
 	return &pair->sides[pair->sides[SIDE_BASE].name ? SIDE_BASE : SIDE_OTHER];
 }
 
-/* Whether the difference in total time, or in self time, may be the machine's doing. */
+/* Whether the difference in total time, or in self time, may be noise from the machine. */
 bool pair_is_noise(const struct paired_totals *totals, const struct row_pair *pair, bool of_self);
 
-/* Its total time, less what it was pre-empted where both traces say. */
+/* The row's total time minus the time in which it was pre-empted, if both traces record that. */
 static inline uint64_t undisturbed_time(const struct total_row *row)
 {
 	return row->details.outermost.sum;
 }
 
-/* Whether it is 1% of the run or more, and that time surely grew by more than `percent`. */
+/*
+ * Whether the function takes at least 1% of the run, and its undisturbed time grew by more than
+ * `percent` in a way that noise cannot explain.
+ */
 bool pair_has_regressed(const struct paired_totals *totals, const struct row_pair *pair,
                         double percent);

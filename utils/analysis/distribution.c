@@ -1,6 +1,6 @@
 /*
- * Calls are counted in a slot for each time of three significant digits. Any round number is then
- * the edge of a slot, so the bins can be chosen afterwards, and are exact.
+ * Calls are first counted in fine slots, one for each time with three significant digits. Any round
+ * number is then the edge of a slot, so the bins can be chosen afterwards and are still exact.
  */
 #include "analysis/distribution.h"
 
@@ -25,7 +25,10 @@ struct count {
 	struct tally *tallies; /* by worker */
 };
 
-/* The edges in each decade, finest first: multiples of `step`, or those listed. */
+/*
+ * The possible sets of bin edges within a decade, finest first: the multiples of `step`, or those
+ * in `rungs`.
+ */
 static const struct ladder {
 	unsigned step;
 	unsigned rungs[6];
@@ -92,7 +95,7 @@ static bool take_batch(void *context, unsigned worker, const struct batch *batch
 	return true;
 }
 
-/* False if this ladder needs too many. */
+/* Returns false if this ladder needs more than MAX_BINS bins. */
 static bool fill_bins(struct distribution *distribution, const struct tally *tallies,
                       const struct ladder *ladder)
 {

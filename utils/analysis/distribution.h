@@ -1,4 +1,7 @@
-/* How the total times of one function's calls are spread, in a few bins with round edges. */
+/*
+ * A histogram of the total times of one function's calls, in a few bins whose edges are round
+ * numbers.
+ */
 #pragma once
 
 #include "read/view.h"
@@ -19,6 +22,6 @@ struct distribution {
 	uint64_t calls, time, shortest, longest;
 };
 
-/* `function` stands for all of its name. */
+/* Counts the calls of all functions that have the same name as `function`. */
 int measure_distribution(struct view *view, uint32_t function, struct distribution *distribution,
                          struct error *error);

@@ -3,7 +3,7 @@
 #include "analysis/trace_facts.h"
 #include "base/buffer.h"
 
-/* What is no code belongs to no module or file, and keeps a row of its own. */
+/* A pseudo function belongs to no module or file, and keeps a row of its own. */
 static bool goes_by_place(const struct grouping *grouping, const struct trace_function *function)
 {
 	return (grouping->kind == BY_MODULE || grouping->kind == BY_FILE) &&

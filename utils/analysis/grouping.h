@@ -1,4 +1,4 @@
-/* Which functions count as one. Threads may share it. */
+/* Says which functions share a row or a node. Threads may share a grouping. */
 #pragma once
 
 #include "analysis/request.h"
@@ -8,7 +8,7 @@ struct grouping {
 	struct view *view;
 	struct names *names; /* those of the view */
 	enum grouping_kind kind;
-	uint32_t *groups; /* by function. NULL where the names decide */
+	uint32_t *groups; /* by function; NULL if functions are grouped by name */
 };
 
 /* False when memory runs out. */
@@ -22,8 +22,8 @@ static inline uint32_t group_of(const struct grouping *grouping, uint32_t functi
 	                        : namesake_of(grouping->names, function);
 }
 
-/* The view owns it. That of a module or file is not yet printable. */
+/* The view owns the result. The name of a module or file is not yet escaped for printing. */
 const char *group_name(const struct grouping *grouping, uint32_t function);
 
-/* Sets, for each group, when the first of its functions was unhooked. */
+/* Stores in `times`, for each group, when the first of its functions was unhooked. */
 bool find_unhooked_groups(const struct grouping *grouping, struct map *times);

@@ -1,4 +1,5 @@
-/* What the hooks add to the times of a trace, as the recorder measured it, and reading without it.
+/*
+ * What the hooks add to the times of a trace, as the recorder measured it, and reading without it.
  */
 #pragma once
 

@@ -6,10 +6,10 @@ enum {
 	MAX_STEPS = 4 << 20,
 };
 
-/* The calls of one node, on their way up through its callers. */
+/* Carries the calls of one node up through its callers, one level in each round. */
 struct climber {
-	uint32_t origin, next; /* in the first tree */
-	uint32_t place;        /* in the inverted one */
+	uint32_t origin, next; /* nodes of the original tree */
+	uint32_t place;        /* a node of the inverted tree */
 };
 
 typedef ARRAY(struct climber) climber_list;
@@ -38,7 +38,7 @@ static bool find_origins(const struct call_tree *tree, uint32_t function,
 	return images && is_within;
 }
 
-/* The second trace's side of a pair and of its inversion, by node. */
+/* For a tree pair: the second trace's statistics by node, and the inverted pair that they go to. */
 struct other_side {
 	const struct statistics *statistics;
 	struct tree_pair *inverted;
@@ -77,7 +77,7 @@ static uint64_t weight_of(const struct call_tree *inverted, const struct other_s
 	           other ? other->inverted->others.items[place].total : 0);
 }
 
-/* Level by level, so that a node's total is known before it is given callers. */
+/* Works level by level, so that a node's total is known before it is given callers. */
 static bool invert(const struct call_tree *tree, uint32_t function, uint64_t least_time,
                    struct call_tree *inverted, const struct other_side *other)
 {

@@ -7,7 +7,7 @@
 
 struct level {
 	uint32_t function;
-	uint32_t path; /* worked out only when a mutex function is called below */
+	uint32_t path; /* computed only when a mutex function is called inside this call */
 };
 
 struct open_lock_call {
@@ -17,8 +17,9 @@ struct open_lock_call {
 
 struct thread {
 	ARRAY(struct level) levels;
-	ARRAY(struct open_lock_call) open; /* more than one in a signal handler */
-	uint64_t last_shown;               /* the start of such a call that the filters show */
+	/* More than one only if a signal handler interrupts one. */
+	ARRAY(struct open_lock_call) open;
+	uint64_t last_shown; /* the start of the last mutex call that the filters show */
 };
 
 struct reader {
@@ -26,7 +27,7 @@ struct reader {
 	struct lock_paths *paths;
 	const struct lock_function **kinds; /* by function */
 	struct thread *threads;             /* by task */
-	struct cursor *shown; /* keeps pace, with the filters; NULL if there are none */
+	struct cursor *shown; /* reads the filtered calls in step; NULL if there are no filters */
 	struct batch shown_batch;
 	struct buffer site;
 	lock_listener listen;
@@ -55,7 +56,10 @@ bool decode_mutex(const struct trace *trace, const struct event *entry, struct v
 	return false;
 }
 
-/* `id` tells it from the parent's other steps. UNKNOWN_PATH when memory runs out. */
+/*
+ * `id` distinguishes the step from the parent's other steps. Returns UNKNOWN_PATH when memory runs
+ * out.
+ */
 static uint32_t add_step(struct lock_paths *paths, struct lock_path step, uint32_t id)
 {
 	uint64_t key = (uint64_t)step.parent << 32 | id, position = map_get(&paths->positions, key);
@@ -96,7 +100,7 @@ static uint32_t path_of(struct reader *reader, struct level *levels, const struc
 		                  "" };
 	struct value site = { 0 };
 
-	/* With the function in front, since one line may call two of them. */
+	/* The key starts with the mutex function, since one line may call two of them. */
 	reader->site.size = 0;
 	buffer_put_byte(&reader->site,
 	                (uint8_t)('a' + (reader->kinds[entry->function] - lock_functions)));
@@ -134,7 +138,7 @@ static bool take_lock_entry(struct reader *reader, struct thread *thread, const 
 {
 	struct value mutex;
 
-	/* One such function may hand its work to another. */
+	/* A mutex function may call another one on the same mutex. Only the outer call counts. */
 	if (!decode_mutex(view_trace(reader->view), entry, &mutex) ||
 	    (thread->open.count && ARRAY_LAST(&thread->open).call.address == mutex.number))
 		return true;

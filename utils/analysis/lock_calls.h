@@ -1,6 +1,7 @@
 /*
- * The calls of mutex functions, of all threads in order of time. Who holds a mutex does not depend
- * on a reader's filters, so every call is given, with whether the filters show it.
+ * Reads the calls of mutex functions, from all threads in order of time. Who holds a mutex must not
+ * depend on the reader's filters, so every call is reported, with a flag that says whether the
+ * filters show it.
  */
 #pragma once
 
@@ -27,16 +28,17 @@ struct lock_call {
 	uint64_t address;
 	uint32_t path; /* without the functions that -H hides */
 	bool is_shown;
-	bool is_waiting; /* these two are for the listener, from the entry to the exit */
+	/* The listener may use this and the next member, from the entry to the exit. */
+	bool is_waiting;
 	uint64_t held_before;
 };
 
-/* Hears of each entry and exit. False if memory ran out. */
+/* Is called for each entry and exit. Returns false if memory ran out. */
 typedef bool (*lock_listener)(void *context, struct lock_call *call, const struct event *event);
 
 int read_lock_calls(struct view *view, struct lock_paths *paths, lock_listener listen,
                     void *context, struct error *error);
 void lock_paths_free(struct lock_paths *paths);
 
-/* False if the entry does not have it. */
+/* Returns false if the entry has no mutex argument. */
 bool decode_mutex(const struct trace *trace, const struct event *entry, struct value *mutex);

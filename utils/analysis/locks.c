@@ -1,6 +1,7 @@
 /*
- * A mutex is held from the exit of the call that took it to the entry of the one that releases it.
- * Whenever something happens to it, the time since, once for each waiter, goes to its holder.
+ * A mutex is held from the exit of the call that took it to the entry of the call that releases it.
+ * At each event on a mutex, its holder is charged the time since the previous event, multiplied by
+ * the number of waiters.
  */
 #include "analysis/locks.h"
 
@@ -10,7 +11,7 @@
 #include "read/off_cpu.h"
 
 enum {
-	FIRST_SWEEP = 1 << 17, /* so many mutexes are kept before the idle ones are forgotten */
+	FIRST_SWEEP = 1 << 17, /* idle mutexes are first forgotten when there are this many */
 	MIN_SLEEP = 500,
 	MAX_FREE_LOCK = 100 * MICROSECOND,
 };
@@ -23,7 +24,8 @@ struct mutex {
 
 	uint32_t depth; /* 0 if it is free, and above 1 if it is recursive */
 	uint32_t owner, path;
-	bool is_shown, has_hindered; /* this hold */
+	/* About the present hold: the filters show it; it has made a thread wait. */
+	bool is_shown, has_hindered;
 	uint64_t taken_at;
 
 	uint64_t changed_at;
@@ -51,7 +53,7 @@ void contention_free(struct contention *contention)
 	lock_paths_free(&contention->paths);
 }
 
-/* NULL if it is unknown, and then `key` is free for it. */
+/* Returns NULL if the mutex is unknown. *key is then a free key for it. */
 static struct mutex *find_mutex(struct analysis *analysis, uint64_t process, uint64_t address,
                                 uint64_t *key)
 {
@@ -64,7 +66,7 @@ static struct mutex *find_mutex(struct analysis *analysis, uint64_t process, uin
 	}
 }
 
-/* Keeps the contended mutexes, and those in use. */
+/* Forgets the mutexes that are idle and were never contended. */
 static void sweep(struct analysis *analysis)
 {
 	size_t count = analysis->mutexes.count, kept = 0;
@@ -192,7 +194,10 @@ static void take_entry(struct analysis *analysis, struct mutex *mutex, struct lo
 	call->held_before = mutex->busy;
 }
 
-/* For a call that no holder was seen to hinder. One that is only pre-empted has not waited. */
+/*
+ * Whether a call waited although no holder was seen. A call that was only pre-empted has not
+ * waited.
+ */
 static bool has_slept(const struct analysis *analysis, const struct event *exit)
 {
 	if (!analysis->knows_sleeps)
@@ -243,7 +248,8 @@ static void take_exit(struct analysis *analysis, struct mutex *mutex, const stru
 		return;
 	}
 
-	/* A wait for a condition has the mutex again after a timeout too, and when it is cancelled.
+	/*
+	 * A wait for a condition has locked the mutex again even after a timeout or a cancellation.
 	 */
 	bool has_it = has_result ? !result || result == EOWNERDEAD ||
 	                                   (call->action == LOCK_SUSPEND && result == ETIMEDOUT)
@@ -281,7 +287,10 @@ static bool take_call(void *context, struct lock_call *call, const struct event 
 	return !analysis->failed;
 }
 
-/* A mutex may have been forgotten, with its counts, before anybody waited for it. */
+/*
+ * Reads the trace again for the contended mutexes, since one may have been forgotten, with its
+ * counts, before any thread waited for it.
+ */
 static int count_again(struct analysis *analysis, struct error *error)
 {
 	FOR_EACH(mutex, &analysis->mutexes)

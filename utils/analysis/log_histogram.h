@@ -1,4 +1,7 @@
-/* How many times fell in each of 32 steps per power of two: at most 15 KB, however many. */
+/*
+ * A histogram of times with 32 steps for each power of two. It takes at most 15 KB, however many
+ * times it counts.
+ */
 #pragma once
 
 #include "base/common.h"
@@ -7,7 +10,7 @@ enum {
 	STEP_BITS = 5
 };
 
-/* All zero is an empty one. */
+/* A zeroed histogram is empty. */
 struct log_histogram {
 	uint64_t *counts; /* of the steps from `first` on */
 	uint32_t first, size;
@@ -15,7 +18,9 @@ struct log_histogram {
 
 void log_histogram_free(struct log_histogram *times);
 
-/* Makes room for a step. This and the next two return false when memory runs out. */
+/*
+ * Makes room for a step. The functions that add to a histogram return false when memory runs out.
+ */
 bool log_histogram_cover(struct log_histogram *times, uint32_t step);
 
 static inline bool log_histogram_add(struct log_histogram *times, uint64_t time)
@@ -31,5 +36,5 @@ static inline bool log_histogram_add(struct log_histogram *times, uint64_t time)
 
 bool log_histogram_merge(struct log_histogram *into, const struct log_histogram *from);
 
-/* The least time that so many percent are within, to 1.6%. */
+/* The time that `percent` of the times do not exceed, accurate to 1.6%. */
 uint64_t log_histogram_percentile(const struct log_histogram *times, unsigned percent);

@@ -1,9 +1,11 @@
 /*
- * Noise is of two kinds. Chance hits single calls, and the spread of the calls says how much of it
- * to expect in their sum. Drift slows all calls of a run: a busy neighbour on the core can double
- * the time of a tight loop. But drift also slows the other functions, makes like calls take unlike
- * times, and never changes their number. A difference is sure if it is beyond chance, and drift
- * either is too small to explain it or has left none of its signs.
+ * There are two kinds of noise. Chance affects single calls, and the variance of the calls says how
+ * much of it to expect in their sum. Drift slows all calls of a run: a busy neighbour on the same
+ * core can double the time of a tight loop.
+ *
+ * Drift leaves signs. It slows the other functions too, it makes similar calls take different
+ * times, and it never changes the number of calls. A difference is "sure" if chance cannot explain
+ * it, and drift either is too small to explain it or has left none of those signs.
  */
 #include "analysis/noise.h"
 
@@ -13,25 +15,35 @@
 #include "base/units.h"
 
 #define DEVIATIONS 3
-#define SENSITIVITY 3    /* one function may drift so many times as far as the rest */
-#define MIN_WITNESS 0.05 /* of a function's time, for the others to speak for it */
-#define CALM_CHANGE 0.1  /* of the fastest call, for a function that has not changed */
+#define SENSITIVITY 3    /* one function may drift this many times as much as the others */
+#define MIN_WITNESS 0.05 /* witnesses count only if they have this share of the function's time */
+#define CALM_CHANGE 0.1  /* a calm witness's fastest call has changed by at most this share */
 #define MIN_CALM_WITNESS 0.2
-#define WAITING_DRIFT 0.5              /* of time blocked, which a slow CPU does not stretch */
-#define COLD_START MILLISECOND         /* page faults, caches and interrupts in a short run */
+/* The drift allowed in blocked time, which a slow CPU does not stretch. */
+#define WAITING_DRIFT 0.5
+/* Allowed for page faults, cold caches and interrupts in a short run. */
+#define COLD_START MILLISECOND
 #define TIME_SLICE (10 * MILLISECOND)  /* what one pre-emption may cost */
-#define WAKEUP_DELAY (2 * MILLISECOND) /* on a busy machine */
+#define WAKEUP_DELAY (2 * MILLISECOND) /* the wait for a CPU after a wakeup, on a busy machine */
 #define CLOCK_GRAIN 100                /* nanoseconds by which a call's hooks and the clock vary */
 
-/* The drift that is allowed for, as a share of the time. */
+/* How much drift is allowed for, as a share of the time. */
 struct doubt {
-	double least, most; /* by what the other functions did */
-	double unwitnessed; /* if there are none */
-	double per_jitter;  /* times the share by which the mean call is slower than the fastest */
-	double per_wakeup;  /* in nanoseconds: the wait for a CPU after a sleep counts as blocked */
+	double least, most; /* the bounds, when the witnesses' drift decides */
+	double unwitnessed; /* the share when there are no witnesses */
+	/*
+	 * A steady slowdown must be this many times the share by which the mean call exceeds the
+	 * fastest.
+	 */
+	double per_jitter;
+	/* Nanoseconds for each wakeup, since the wait for a CPU after a sleep counts as blocked. */
+	double per_wakeup;
 };
 
-/* The very same program is less likely to have changed its ways. */
+/*
+ * If both runs are of the same program and arguments, a real change is less likely, so more drift
+ * is allowed.
+ */
 static const struct doubt of_same_program = { 0.5, 1.5, 1.5, 12, TIME_SLICE },
 			  of_another = { 0.25, 0.8, 0.5, 2, WAKEUP_DELAY };
 
@@ -115,7 +127,10 @@ static double witnessed_by(const struct statistics *const sides[2], size_t side)
 	                                                                : 0;
 }
 
-/* The same, if it has many calls and the fastest of them is as fast in both runs. */
+/*
+ * Like witnessed_by(), but only if the function has enough calls, and its fastest call is about as
+ * fast in both runs.
+ */
 static double witnessed_calmly_by(const struct statistics *const sides[2], size_t side)
 {
 	double first = (double)sides[0]->selves.min, second = (double)sides[1]->selves.min;
@@ -133,7 +148,7 @@ void noise_add_witness(struct noise *noise, const struct statistics *const sides
 	}
 }
 
-/* Of the sum. */
+/* The variance of the sum of the sample's times. */
 static double variance_of(const struct sample *sample)
 {
 	double sum = (double)sample->times.sum;
@@ -143,15 +158,18 @@ static double variance_of(const struct sample *sample)
 	               : 0;
 }
 
-/* Two samples, of which the second has more time. */
+/* Two samples to compare. `more` is the one with more time. */
 struct contest {
 	const struct sample *less, *more;
 	const struct disturbance *of_less, *of_more;
 	const struct doubt *doubt;
-	double others_drift; /* how much slower the other functions were; NAN if there are none */
+	double others_drift; /* how much slower the witnesses were; NAN if there are none */
 };
 
-/* How much slower the fastest call became, if the calls were too alike for that to be drift. */
+/*
+ * Returns by what share the fastest call became slower, or 0 if drift could explain it. Drift
+ * cannot if the calls all take nearly the same time.
+ */
 static double steady_slowdown(const struct contest *contest)
 {
 	const struct sample *less = contest->less, *more = contest->more;
@@ -168,19 +186,25 @@ static double steady_slowdown(const struct contest *contest)
 	if (more->waits.blocked <= more->times.sum / 2)
 		return is_steady ? slowdown : 0;
 
-	/* Where most wakeups are much later still, even the earliest may have been late. */
+	/*
+	 * If most wakeups were delayed by much more than this change, the fastest call may have
+	 * been delayed too.
+	 */
 	if (second - first <= fmin(jitter * second, contest->doubt->per_wakeup))
 		return 0;
 
-	/* A slow CPU does not stretch the shortest of many waits. */
+	/*
+	 * A slow CPU does not stretch the shortest of many waits, so a longer one is a real change.
+	 */
 	bool has_waited = (second - first) * (double)more->calls >
 	                  (double)(more->times.sum - more->waits.blocked);
 	return is_steady || has_waited ? slowdown : 0;
 }
 
 /*
- * A machine that stalls once, as a virtual one does unseen, widens the spread of the calls. That
- * must not hide it if every call now takes far longer than the others did.
+ * A single stall, such as a virtual machine has without any record, increases the variance of the
+ * calls. So a growth also counts if even the fastest call now takes far longer than a usual call
+ * did before.
  */
 static bool is_beyond_chance(const struct contest *contest, double growth)
 {
@@ -218,7 +242,7 @@ static double sure_growth(const struct contest *contest)
 	const struct sample *less = contest->less, *more = contest->more;
 	double base = (double)less->times.sum, expected = base;
 
-	/* A loop that runs until some time makes more calls when it has more of the CPU. */
+	/* A loop that runs until a deadline makes more calls when it gets more of the CPU. */
 	if (more->calls > less->calls)
 		expected *= fmax(contest->of_less->slowdown / contest->of_more->slowdown, 1);
 
@@ -234,7 +258,7 @@ static double sure_growth(const struct contest *contest)
 	return shown >= growth / 3 ? fmin(shown, growth) : 0;
 }
 
-/* A function's callees are no witnesses for it either. */
+/* The self time of the witnesses, without the function itself and its callees. */
 static double time_of_others(const struct noise *noise, const struct statistics *const own[2],
                              const struct sample samples[2], size_t side)
 {
@@ -244,7 +268,9 @@ static double time_of_others(const struct noise *noise, const struct statistics 
 	return noise->sides[side].witnessed - witnessed_by(own, side) - fmax(callees, 0);
 }
 
-/* Functions that have grown together must not pass for each other's slow machine. NAN if unknown.
+/*
+ * The drift of the calm witnesses alone, or NAN if it is unknown. Without this, functions that have
+ * all become slower would make each other look like drift.
  */
 static double drift_of_calm_others(const struct noise *noise, const struct statistics *const own[2],
                                    const struct sample *sample, size_t less)

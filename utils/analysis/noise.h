@@ -1,29 +1,37 @@
-/* How much of a difference between two runs is the program's doing, and not the machine's. */
+/*
+ * Estimates how much of a difference between two runs comes from the program, and how much is noise
+ * from the machine.
+ */
 #pragma once
 
 #include "analysis/statistics.h"
 #include "analysis/waits.h"
 
 enum {
-	ENOUGH_CALLS = 5 /* for the fastest of them to say something */
+	ENOUGH_CALLS = 5 /* with this many calls, the time of the fastest one is meaningful */
 };
 
-/* What the machine did to one run. */
+/*
+ * How the machine disturbed one run. A witness is a function that has the same number of calls in
+ * both runs, so that a change in its time shows the machine's drift.
+ */
 struct disturbance {
-	double slowdown;      /* by waiting for a CPU; 1 if no thread did */
-	uint64_t among_peers; /* time pre-empted, for which another thread may have waited */
-	uint64_t unseen;      /* without context switches: how long it may have been pre-empted */
-	double witnessed;     /* the self time of all that was called as often in the other run */
-	double witnessed_calmly; /* of those among them whose fastest call has not moved */
+	double slowdown; /* the factor by which waiting for a CPU slowed the busiest thread */
+	/* The time pre-empted, in a program whose other threads may have waited for it. */
+	uint64_t among_peers;
+	uint64_t unseen;  /* without context switches: an estimate of the time pre-empted */
+	double witnessed; /* the self time of all witnesses */
+	/* The self time of the witnesses whose fastest call is unchanged. */
+	double witnessed_calmly;
 };
 
 struct noise {
 	struct disturbance sides[2];
-	bool has_switches;    /* both traces have */
-	bool is_same_program; /* by its build ids and arguments */
+	bool has_switches;    /* both traces have context switches */
+	bool is_same_program; /* judged by build ids and arguments */
 };
 
-/* Some calls of one run. Their times should be without the time pre-empted. */
+/* A set of calls from one run. Their times should exclude the time pre-empted. */
 struct sample {
 	uint64_t calls;
 	struct time_stats times;
@@ -32,12 +40,13 @@ struct sample {
 
 int noise_init(struct noise *noise, struct view *const views[2], struct error *error);
 
-/* Then give it each function, or call path, that is code. */
+/* After noise_init(), call this for each function or call path, except for times off the CPU. */
 void noise_add_witness(struct noise *noise, const struct statistics *const sides[2]);
 
 /*
- * The part of the second sample's time less the first's that noise cannot explain, or 0. The
- * samples are of the witness `own`.
+ * Returns the part of the change from the first sample to the second that noise cannot explain, or
+ * 0. `own` has the statistics of the function that the samples are from, which must not be its own
+ * witness.
  */
 double sure_change(const struct noise *noise, const struct statistics *const own[2],
                    const struct sample samples[2]);

@@ -1,4 +1,6 @@
-/* What an analysis gathers beside calls, total and self time. Each takes time, so all is optional.
+/*
+ * What an analysis gathers besides calls, total and self time. Each extra takes time, so all are
+ * optional.
  */
 #pragma once
 
@@ -12,7 +14,10 @@ enum grouping_kind {
 	BY_THREAD,
 };
 
-/* A call tree goes BY_FUNCTION or BY_DEFINITION, and knows only the first two flags. */
+/*
+ * A call tree is grouped BY_FUNCTION or BY_DEFINITION, and supports only `compensates` and
+ * `with_spreads`.
+ */
 struct analysis_request {
 	enum grouping_kind by;
 	bool compensates; /* see hook_cost.h */

@@ -1,7 +1,7 @@
 /*
- * Two passes. The first looks only at exits, which say how long a call took. The second reads the
- * few chunks that hold the winners, for what an exit does not say. So nothing is copied for a call
- * that is beaten later, however deep its stack is.
+ * The search takes two passes. The first looks only at exits, which say how long a call took. The
+ * second reads the few chunks that hold the longest calls, to get their arguments and callers. So
+ * no stack is copied for a call that a longer one later displaces.
  */
 #include "analysis/slowest.h"
 
@@ -15,7 +15,7 @@ struct contest {
 	size_t count;
 	struct entrants {
 		_Alignas(64) struct slow_calls calls;
-		uint64_t shortest; /* that may still win */
+		uint64_t shortest; /* a shorter call can no longer be among the longest */
 	} workers[MAX_WORKERS];
 };
 
@@ -75,7 +75,7 @@ static bool keep_event(struct event *kept, struct buffer *values, const struct e
 	return !values->failed;
 }
 
-/* Sorting once for every `count` entrants costs no more than a heap would. */
+/* Sorting once for every `count` new calls costs no more than a heap would. */
 static bool enter(struct entrants *entrants, size_t count, const struct event *exit)
 {
 	struct slow_calls *calls = &entrants->calls;
@@ -124,7 +124,10 @@ static bool gather_winners(struct contest *contest, struct slow_calls *winners)
 	return is_fine;
 }
 
-/* Its stack was suspended, or its thread waited for the recorder, or a range cuts it. */
+/*
+ * Whether the call did not run without a break: its stack was suspended, its thread waited for the
+ * recorder, or a time range cuts it.
+ */
 static bool is_in_pieces(const struct event *exit)
 {
 	return exit->time - exit->start != exit->total;

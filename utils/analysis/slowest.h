@@ -14,8 +14,8 @@ struct slow_call {
 	struct event entry, exit; /* their values are in the two buffers */
 	struct buffer arguments, result;
 	ARRAY(uint32_t) callers; /* functions, outermost first */
-	uint64_t off_cpu;        /* of its total time */
-	bool changes_thread;     /* on a fiber */
+	uint64_t off_cpu;        /* the part of its total time spent off the CPU */
+	bool changes_thread;     /* it ran on a fiber that moved to another thread */
 };
 
 struct slow_calls {
@@ -25,8 +25,9 @@ struct slow_calls {
 };
 
 /*
- * `function` stands for all of its name, or is 0 for any. `knows_cpu_time` says whether
- * off_cpu_load() has succeeded. Free the calls even after a failure.
+ * Finds the longest calls of all functions with the name of `function`, or of any function if that
+ * is 0. `knows_cpu_time` says whether off_cpu_load() has succeeded. Free the calls even after a
+ * failure.
  */
 int find_slowest(struct view *view, uint32_t function, size_t count, bool knows_cpu_time,
                  struct slow_calls *calls, struct error *error);

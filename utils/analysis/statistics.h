@@ -3,11 +3,11 @@
 
 #include "read/event.h"
 
-/* Of one kind of time, over calls. */
+/* Statistics of one kind of time, total or self, over many calls. */
 struct time_stats {
 	uint64_t sum;
 	uint64_t min, max;
-	uint64_t min_start, max_start; /* when those two calls began */
+	uint64_t min_start, max_start; /* when the shortest and the longest call began */
 	double sum_of_squares;
 };
 
@@ -18,7 +18,10 @@ struct statistics {
 	struct time_stats totals, selves;
 };
 
-/* For hot loops: 0 for an entry and 1 for an exit, if it has no flags, and else more. */
+/*
+ * For hot loops. Returns 0 for an entry without flags, 1 for an exit without flags, and more for
+ * any other event.
+ */
 static inline size_t form_of(const struct event *event)
 {
 	_Static_assert(EVENT_ENTRY == 0 && EVENT_EXIT == 1, "the kind is the form");
@@ -42,8 +45,8 @@ static inline void time_stats_add(struct time_stats *spread, bool is_first, uint
 }
 
 /*
- * A forked child adds its time to the calls that it inherits, but they are counted in the parent.
- * The spreads take as long again as the rest, so they are kept only on request.
+ * A call that a forked child inherits adds its time, but is counted only in the parent. Updating
+ * the spreads (minimum, maximum and variance) doubles the cost, so that is done only on request.
  */
 static inline void statistics_add(struct statistics *statistics, const struct event *exit,
                                   bool is_outermost, bool with_spreads)
@@ -61,7 +64,10 @@ static inline void statistics_add(struct statistics *statistics, const struct ev
 	statistics->calls++;
 }
 
-/* Of equal calls the earliest is named, however the work was divided. */
+/*
+ * Among calls of equal time the earliest is kept, so the result does not depend on how the work was
+ * divided.
+ */
 void time_stats_merge(struct time_stats *into, const struct time_stats *from, bool is_first);
 void statistics_merge(struct statistics *into, const struct statistics *from);
 

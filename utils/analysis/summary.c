@@ -1,4 +1,5 @@
-/* The file is one block. Its body is varints: fingerprint, number of items, and the items' words.
+/*
+ * The file is one block. Its body is varints: fingerprint, number of items, and the items' words.
  */
 #include "analysis/summary.h"
 
@@ -14,7 +15,7 @@
 
 enum {
 	SUMMARY_VERSION = 1, /* raise it when an analysis changes its results or its structs */
-	MIN_CALLS = 1000000, /* a shorter trace is read in no time */
+	MIN_CALLS = 1000000, /* a shorter trace is read quickly anyway */
 	MIN_CALLS_PER_ITEM = 16,
 };
 
@@ -44,7 +45,7 @@ static uint64_t call_count(const struct trace *trace)
 	return count;
 }
 
-/* Any write to a file moves its time of change, which cannot be set back. */
+/* Any write to a file changes its ctime, which cannot be set back. */
 static bool take_fingerprint(struct summary *summary)
 {
 	const trace_function_list *functions = trace_functions(summary->trace);
@@ -101,7 +102,9 @@ void summary_close(struct summary *summary)
 	summary->directory = -1;
 }
 
-/* One that is no younger than the trace might not show a change within the same tick of the clock.
+/*
+ * The summary must be newer than the trace's files. Otherwise a change to them within the same tick
+ * of the file system's clock could go unnoticed.
  */
 static bool read_body(const struct summary *summary, struct buffer *body)
 {
@@ -159,7 +162,10 @@ static bool may_write(size_t size)
 	       size <= limit.rlim_cur;
 }
 
-/* What root reads stays its owner's, who could not use a summary of root's. */
+/*
+ * When root reads another user's trace, the summary must belong to that user, who could not use it
+ * otherwise.
+ */
 static bool give_to_owner_of(int directory, int descriptor)
 {
 	struct stat status;
@@ -184,7 +190,9 @@ void summary_keep(const struct summary *summary, const void *items, size_t count
 		return;
 	block_seal(&header, body.data, body.size);
 
-	/* A command that reads it half written finds the checksum wrong. */
+	/*
+	 * No lock is needed: a command that reads a half-written summary finds its checksum wrong.
+	 */
 	unlinkat(summary->directory, summary->name, 0);
 	AUTO_CLOSE int descriptor = openat(summary->directory, summary->name,
 	                                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

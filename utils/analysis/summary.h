@@ -1,7 +1,7 @@
 /*
- * The result of an analysis of a whole, long trace, kept in its directory for the next command. It
- * is an array of structs, and counts only while the trace's files are exactly those it was made
- * from. Whatever goes wrong, the calls are simply read again.
+ * A summary caches the result of an analysis of a whole, long trace in the trace's directory, for
+ * the next command. It is an array of structs, and is valid only while the trace's files are
+ * unchanged. If anything goes wrong with it, the calls are simply read again.
  */
 #pragma once
 
@@ -10,20 +10,23 @@
 
 struct summary {
 	const struct trace *trace;
-	int directory; /* -1 if this view has no summaries */
+	int directory; /* -1 if summaries are not used for this view */
 	char name[64];
 	uint64_t fingerprint;
 	uint64_t newest_change; /* of the trace's files */
 	size_t item_size;       /* a multiple of 8 */
 };
 
-/* Call it before reading the calls. */
+/* Call this before reading the calls. */
 void summary_open(struct summary *summary, const struct view *view, const char *subject,
                   const struct analysis_request *request, size_t item_size);
 void summary_close(struct summary *summary);
 
-/* The items, for the caller to check and to free, or NULL. */
+/* Returns the items, which the caller must validate and free, or NULL. */
 void *summary_load(const struct summary *summary, size_t *count);
 
-/* Not if damage was found meanwhile, which the next command must find and tell of too. */
+/*
+ * Stores the items, unless damage was found in the trace: the next command must find and report
+ * that too.
+ */
 void summary_keep(const struct summary *summary, const void *items, size_t count);

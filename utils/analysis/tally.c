@@ -9,17 +9,20 @@ struct tally {
 	struct statistics statistics;
 };
 
-/* Apart from the tallies, which the usual report keeps in few cache lines. */
+/*
+ * These figures are kept apart from the tallies, so that the usual report touches few cache lines.
+ */
 struct detailed_tally {
 	struct log_histogram times;
 	struct off_cpu_time asleep;
 	struct total_details details;
 };
 
-/* It has a tally for every function, or task. Pages that it never touches cost nothing. */
+/* Each worker has a tally for every function or task. Pages that it never touches cost nothing. */
 struct worker {
 	_Alignas(64) struct tally *tallies;
-	struct tally **by_function; /* its group's, once it has been looked up */
+	/* The tally of the function's group, once it has been looked up. */
+	struct tally **by_function;
 	struct detailed_tally *detailed;
 	uint64_t run_time;
 	size_t waits_hint;
@@ -30,8 +33,11 @@ struct count {
 	const struct analysis_request *request;
 	const struct trace_function *functions;
 	size_t size;
-	bool keeps_namesakes_apart; /* until the end: to uftrace, a call of an overload is no
-	                               recursion */
+	/*
+	 * Functions of one name are merged only at the end, since uftrace does not count a call of
+	 * an overload as recursion.
+	 */
+	bool keeps_namesakes_apart;
 	struct waits waits;
 	struct worker workers[MAX_WORKERS];
 };
@@ -89,8 +95,8 @@ static inline bool count_exit(const struct count *count, struct worker *worker, 
 }
 
 /*
- * Without a branch on the kind, since entries and exits come in no order that a CPU can predict.
- * Returns the first event that it has not taken.
+ * Counts events without branching on their kind, since a CPU cannot predict the order of entries
+ * and exits. Returns the first event that it has not handled.
  */
 static const struct event *count_plain_events(struct tally *const *by_function,
                                               const struct event *event, const struct event *end)

@@ -1,4 +1,4 @@
-/* The reading behind totals.h: one pass over the calls, on all cores. */
+/* Counts the calls for totals.h, in one pass on all cores. */
 #pragma once
 
 #include "analysis/grouping.h"
@@ -15,9 +15,9 @@ struct tallied {
 
 typedef ARRAY(struct tallied) tallied_list;
 
-/* Lists those that have calls or time. */
+/* Lists the functions or tasks that have calls or time. */
 int tally_calls(const struct grouping *grouping, const struct analysis_request *request,
                 tallied_list *list, struct error *error);
 
-/* Leaves the percentiles alone. */
+/* Merges everything but the percentiles. */
 void details_merge(struct total_details *into, const struct total_details *from);

@@ -25,7 +25,9 @@ static int load_or_tally(const struct grouping *grouping, const struct analysis_
 	struct summary summary;
 	int result = 0;
 
-	/* Even with a summary, since this may find damage. */
+	/*
+	 * Load the context switches even if there is a summary, since loading them may find damage.
+	 */
 	if (request->with_waits && off_cpu_load(trace, error) < 0)
 		return -1;
 	summary_open(&summary, grouping->view, "totals", request, sizeof(struct tallied));

@@ -12,19 +12,23 @@ enum percentile {
 	PERCENTILE_COUNT,
 };
 
-/* Each is 0 unless the request asked for it. All but the percentiles are of outermost calls. */
+/*
+ * Each member is 0 unless the request asked for it. All but the percentiles count only outermost
+ * calls.
+ */
 struct total_details {
 	uint64_t percentiles[PERCENTILE_COUNT]; /* of the calls' total times */
 	struct waited waits;
 	uint64_t outermost_calls;
-	struct time_stats outermost; /* their total times, with_waits less the time pre-empted */
+	/* Their total times; under with_waits, minus the time pre-empted. */
+	struct time_stats outermost;
 	cpu_set_t cpus;
 };
 
 struct total_row {
-	const char *name;              /* only a function's is printable */
+	const char *name;              /* only a function's name is already escaped for printing */
 	uint32_t function;             /* one of the group; 0 in a thread's row */
-	const struct trace_task *task; /* a thread's last; NULL in a function's row */
+	const struct trace_task *task; /* the thread's last task; NULL in a function's row */
 	uint64_t size;                 /* of a function's code; 0 in any other row */
 	struct statistics statistics;
 	int32_t parent_tid;         /* of a thread */
@@ -36,6 +40,9 @@ struct total_row {
 
 typedef ARRAY(struct total_row) total_list;
 
-/* Threads are in order of their start, and their self time is the total less the time blocked. */
+/*
+ * Threads are listed in order of their start. A thread's self time is its total minus the time
+ * blocked.
+ */
 int total_by(struct view *view, const struct analysis_request *request, total_list *rows,
              struct error *error);

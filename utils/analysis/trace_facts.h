@@ -4,7 +4,7 @@
 #include "read/off_cpu.h"
 #include "read/trace.h"
 
-/* The file name of the program that was started. It is not yet printable. */
+/* The file name of the program that was started. It is not yet escaped for printing. */
 static inline const char *traced_program(const struct trace *trace)
 {
 	return file_name(trace_info(trace, "exe image"));
@@ -15,7 +15,7 @@ static inline bool has_context_switches(const struct trace *trace)
 	return equals(trace_info(trace, OFF_CPU_FACT), "yes");
 }
 
-/* How long after the first call that is. */
+/* Converts a timestamp to the time since the trace's first call. */
 static inline uint64_t time_into(const struct trace *trace, uint64_t time)
 {
 	return time - MIN(trace_times(trace).first, time);
@@ -40,7 +40,9 @@ static inline bool knows_sources(const struct trace *trace)
 	return false;
 }
 
-/* As trace_module_name(), but for a library call the file that it leads to. */
+/*
+ * Like trace_module_name(), but for a library call it gives the library that defines the function.
+ */
 static inline const char *defining_module(const struct trace *trace, uint32_t function)
 {
 	const struct trace_function *record = trace_function(trace, function);

@@ -4,14 +4,14 @@
 
 #include "analysis/noise.h"
 
-/* What is known of a node, with what it has learnt from those below it. */
+/* What is known about a node, including what its descendants have contributed. */
 struct evidence {
 	struct waited waits[2];
 	double sure_change;
 	enum function_kind kind; /* KIND_CODE unless its time is time off the CPU */
 };
 
-/* The kinds of the names that stand for time off the CPU. */
+/* Maps each name that stands for time off the CPU to its kind. */
 static bool find_wait_names(struct view *const views[2], struct string_map *kinds)
 {
 	for (size_t side = 0; side < 2; side++) {
@@ -26,7 +26,7 @@ static bool find_wait_names(struct view *const views[2], struct string_map *kind
 	return true;
 }
 
-/* The spread of the calls keeps the time pre-empted, which only makes it more careful. */
+/* The variance still includes the time pre-empted, which only makes the test more conservative. */
 static struct sample total_sample(const struct statistics *statistics, struct waited waits)
 {
 	struct sample sample = { statistics->calls, statistics->totals, waits };
@@ -38,7 +38,9 @@ static struct sample total_sample(const struct statistics *statistics, struct wa
 	return sample;
 }
 
-/* A change is sure by the node's own calls, or by the sure changes in the self times within them.
+/*
+ * A change is sure if the node's own calls show it, or if the sure changes in the self times below
+ * the node do.
  */
 static bool judge(const struct noise *noise, const struct statistics *const sides[2], bool is_wait,
                   struct evidence *evidence)
@@ -63,7 +65,10 @@ static void pass_up(const struct evidence *child, struct evidence *parent)
 		waited_add(&parent->waits[side], child->waits[side]);
 }
 
-/* In an inverted tree, whose time is a part of its parent's, and of the same kind. */
+/*
+ * Whether a node of an inverted tree is a caller. Its time is then a part of its parent's, and of
+ * the same kind.
+ */
 static bool is_caller(const struct tree_pair *pair, const struct tree_node *node)
 {
 	return pair->tree.nodes.items[node->parent].parent != NO_NODE;

@@ -3,7 +3,7 @@
 #include "analysis/clones.h"
 #include "analysis/trace_facts.h"
 
-/* The clocks of two traces have nothing in common, so this puts the other's paths last. */
+/* Times of two traces cannot be compared, so this offset puts the other trace's paths last. */
 #define AFTER_THE_BASE (1ULL << 63)
 
 struct pairing {
@@ -22,7 +22,7 @@ static bool add_names(struct clones *clones, struct view *view, const struct cal
 	return true;
 }
 
-/* Plus 1, or 0 when memory runs out. */
+/* Returns the name's position plus 1, or 0 when memory runs out. */
 static uint64_t name_position(struct pairing *pairing, struct view *view,
                               const struct tree_node *node)
 {
@@ -57,7 +57,7 @@ static bool add_side(struct pairing *pairing, struct view *view, const struct ca
 			      node->first_time | (is_other ? AFTER_THE_BASE : 0), node->task)) ||
 		    !ARRAY_EXTEND(&pair->others, pair->tree.nodes.count))
 			return false;
-		/* call_tree_link() adds up the base's images. */
+		/* The base's image nodes are skipped, because call_tree_link() adds them up. */
 		if (is_other || node->parent != NO_NODE)
 			statistics_merge(is_other ? &pair->others.items[places[i]]
 			                          : &pair->tree.nodes.items[places[i]].statistics,

@@ -5,19 +5,19 @@
 
 struct tree_pair {
 	/*
-	 * Every path of either side: the base's in their order, then the other's. A node's
-	 * `function` is a position in `names`, and its statistics are the base's, all 0 if that
+	 * Every path of either trace: first the base's in their order, then the other's. A node's
+	 * `function` is a position in `names`. Its statistics are the base's, and all 0 if the base
 	 * lacks the path.
 	 */
 	struct call_tree tree;
 	ARRAY(struct statistics) others; /* by node */
-	ARRAY(const char *) names;       /* the views own them. A program's is not yet printable */
+	ARRAY(const char *) names; /* the views own these; a program's name is not yet escaped */
 };
 
 /*
  * Fills an empty pair; the trees may be focused or inverted ones. Images are paired by their
- * program's file name, and the two traced programs whatever they are called. False when memory runs
- * out.
+ * program's file name, except that the two programs that were started are always paired. False when
+ * memory runs out.
  */
 bool tree_pair_make(struct view *base_view, const struct call_tree *base, struct view *other_view,
                     const struct call_tree *other, struct tree_pair *pair);

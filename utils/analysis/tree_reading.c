@@ -9,7 +9,7 @@ enum {
 	SHORTCUT_BITS = 13,
 };
 
-/* A child that was looked up lately, by the function's own id. */
+/* A cache entry for a recently found child. Its key has the function's own id, not its group's. */
 struct shortcut {
 	uint64_t key;
 	uint32_t child;
@@ -32,7 +32,10 @@ static inline uint64_t key_of(uint32_t parent, uint32_t function)
 	return (uint64_t)parent << 32 | function;
 }
 
-/* Each look-up waits for the one that found its parent, so the parent is not hashed. */
+/*
+ * Each look-up depends on the one that found its parent. The parent is not hashed, to keep that
+ * chain short.
+ */
 static inline struct shortcut *shortcut_for(struct shortcut *shortcuts, uint32_t parent,
                                             uint32_t function)
 {
@@ -81,7 +84,10 @@ static bool take_event(const struct builder *builder, struct worker *worker,
 	if (event->kind == EVENT_GAP)
 		return true;
 	if (has_trait(trace_function(trace, event->function), TRAIT_EVENT)) {
-		/* Only a damaged trace has calls within one, and they go to its caller. */
+		/*
+		 * Only a damaged trace has calls inside an event. They are attributed to the
+		 * event's caller.
+		 */
 		if (!ARRAY_EXTEND(&worker->parents, (size_t)event->depth + 2))
 			return false;
 		worker->parents.items[event->depth + 1] = worker->parents.items[event->depth];
@@ -94,7 +100,10 @@ static bool take_event(const struct builder *builder, struct worker *worker,
 	return true;
 }
 
-/* The usual events, without a call. Returns the first that it has not taken. */
+/*
+ * The fast path, which handles the usual events without any function call. Returns the first event
+ * that it has not handled.
+ */
 static const struct event *take_plain_events(struct worker *worker, const struct event *event,
                                              const struct event *end, bool with_spreads)
 {
@@ -112,7 +121,7 @@ static const struct event *take_plain_events(struct worker *worker, const struct
 		if (UNLIKELY(event->flags || depth - 1 >= depth_limit))
 			break;
 		if (event->kind == EVENT_EXIT) {
-			/* What takes no time has its caller's node. */
+			/* An event has no node of its own, and has its caller's here. */
 			if (UNLIKELY(node == parents[depth]))
 				break;
 			add_call(&nodes[node], event, with_spreads);
@@ -147,7 +156,10 @@ static bool take_batch(void *context, unsigned worker_index, const struct batch 
 	}
 }
 
-/* A summary's nodes may be anything, and may name another function of a group than this command. */
+/*
+ * Nodes from a summary must be validated. They may also use another function of a group than this
+ * command does, so they are grouped again.
+ */
 static bool merge_nodes(const struct grouping *grouping, const struct tree_node *nodes,
                         size_t count, struct call_tree *into)
 {

@@ -6,7 +6,7 @@
 struct stack_period {
 	uint64_t stack; /* as stack_of() gives it */
 	struct off_cpu_period period;
-	struct off_cpu_time before; /* the sum of all earlier in the list */
+	struct off_cpu_time before; /* the sum of all earlier periods in the list */
 };
 
 struct dealing {
@@ -47,7 +47,7 @@ static void deal(struct dealing *dealing, const struct event *exit, uint64_t fro
 
 /*
  * A stack runs while its outermost call is open. If a filter of the recorder held that call back,
- * it also ran before, whenever no other did.
+ * the stack also counts as running before, whenever no other stack was.
  */
 static bool deal_batch(void *context, unsigned worker, const struct batch *batch)
 {
@@ -141,7 +141,10 @@ static bool has_begun(const struct stack_period *item, uint64_t stack, uint64_t 
 	return item->stack == stack && item->period.start < time;
 }
 
-/* Leaves in *next the first period that is not over by then. */
+/*
+ * Returns the stack's time off the CPU up to `time`. Leaves in *next the first period that has not
+ * ended by then.
+ */
 static struct off_cpu_time time_until(const struct waits *waits, uint64_t stack, uint64_t time,
                                       size_t *next)
 {

@@ -1,6 +1,7 @@
 /*
- * How long a call was off the CPU. A thread's periods are first dealt out to the stacks that it
- * ran, so that a call on a fiber is not charged for what happens while it is suspended.
+ * Finds how long a call was off the CPU. A thread's periods off the CPU are first assigned to the
+ * stacks that it was running, so that a call on a fiber is not charged for what happens while it is
+ * suspended.
  */
 #pragma once
 
@@ -12,10 +13,14 @@
 
 struct waits {
 	const struct view *view;
-	ARRAY(struct stack_period) periods; /* by stack, then by time; the last is no period */
+	/* Sorted by stack and time; the last item is a sentinel. */
+	ARRAY(struct stack_period) periods;
 };
 
-/* Reads the whole trace. Fails, saying why, if it has no context switches. Free it even then. */
+/*
+ * Reads the whole trace. Fails, saying why, if the trace has no context switches. Free `waits` even
+ * then.
+ */
 int waits_load(struct waits *waits, const struct view *view, struct error *error);
 void waits_free(struct waits *waits);
 
@@ -32,8 +37,11 @@ static inline void waited_add(struct waited *sum, struct waited more)
 	sum->periods += more.periods;
 }
 
-/* Never more than the call's total time. `hint` starts as 0, and spares searching. Thread-safe. */
+/*
+ * The result never exceeds the call's total time. `hint` must start as 0, and speeds up the next
+ * search. Thread-safe.
+ */
 struct waited waits_of_call(const struct waits *waits, const struct event *exit, size_t *hint);
 
-/* Adds those that the call ran on. */
+/* Adds to `cpus` the CPUs that the call ran on. */
 void cpus_of_call(const struct waits *waits, const struct event *exit, cpu_set_t *cpus);

@@ -14,8 +14,10 @@ void call_filter_observe_triggers(struct call_filter *call_filter,
                                                   uint32_t actions),
                                   void *context);
 
-/* Replaces the contents of `out`. Its values stay valid until the next call. False when memory runs
- * out. */
+/*
+ * Replaces the contents of `out`. Its values stay valid until the next call. False when memory runs
+ * out.
+ */
 bool call_filter_pass(struct call_filter *call_filter, const event_list *in, event_list *out);
 
 /*

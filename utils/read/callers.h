@@ -1,10 +1,13 @@
-/* The callers of a call as they were recorded, with those that a view's filters leave out. */
+/* Finds the recorded callers of a call, including those that a view's filters leave out. */
 #pragma once
 
 #include "read/event.h"
 #include "read/trace.h"
 
-/* How many tasks keep their place. For another, reading starts again at the nearest chunk. */
+/*
+ * The finder keeps its reading position in this many tasks. For any other task, it starts again at
+ * the nearest chunk.
+ */
 enum {
 	FOLLOWED_TASKS = 64
 };
@@ -15,7 +18,7 @@ struct callers {
 	size_t count;
 };
 
-/* All zero is a new one. */
+/* A zeroed finder is ready for use. */
 struct caller_finder {
 	struct follower {
 		struct decoder *decoder;
@@ -26,7 +29,10 @@ struct caller_finder {
 	} followers[FOLLOWED_TASKS];
 };
 
-/* Ask in order of time. The answer lasts until the next. False when memory runs out. */
+/*
+ * The entries must be given in order of time. The result is valid until the next call. False when
+ * memory runs out.
+ */
 bool find_callers(struct caller_finder *finder, struct trace *trace, const struct event *entry,
                   struct callers *callers);
 void caller_finder_free(struct caller_finder *finder);

@@ -1,6 +1,7 @@
 /*
- * The one way to read calls. A cursor yields events in batches, with the view's filters applied:
- * either of all tasks in order of time, or of one span, for work that divides among the cores.
+ * The one way to read calls. A cursor yields events in batches, with the view's filters applied. It
+ * reads either all tasks in order of time, or some spans of chunks, so that the work can be divided
+ * among the cores.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 typedef ARRAY(struct chunk_range) span_list;
 
-/* Cuts the view into spans of about so many chunks, in order of task and time. */
+/* Cuts the view into spans of about `chunks_each` chunks, in order of task and time. */
 bool view_spans(const struct view *view, uint32_t chunks_each, span_list *spans);
 
 /* NULL when memory runs out. */
@@ -26,7 +27,7 @@ bool cursor_has_failed(const struct cursor *cursor);
 
 /*
  * Reads the whole view on all cores. All batches of one span go, in order, to one `worker`, which
- * is below worker_count(). Its events nest, but say nothing of the order of other spans.
+ * is below worker_count(). The events of a span nest, but the spans come in no particular order.
  */
 int read_in_parallel(const struct view *view,
                      bool (*take)(void *context, unsigned worker, const struct batch *batch),

@@ -14,23 +14,27 @@ enum event_kind {
 	EVENT_GAP, /* events are missing here; `total` says how many, if that is known */
 };
 
-/* Beside those of enum call_flag. */
+/* An event's flags are these and those of enum call_flag. */
 enum event_flag {
 	EVENT_REOPENED = 1 << 4,  /* an entry of a call that began earlier */
 	EVENT_SUSPENDED = 1 << 5, /* an exit of a call that has not ended */
-	EVENT_SEAM = 1 << 6, /* with either of those: only because reading starts or stops here */
+	/* With REOPENED or SUSPENDED: only because reading starts or stops here. */
+	EVENT_SEAM = 1 << 6,
 	EVENT_CLIPPED = 1 << 7, /* an exit at the end of the time range, where the call goes on */
 };
 
-/* The decoder's speed depends on this order: it writes neighbours together. */
+/*
+ * The decoder's speed depends on the order of the members, since it writes neighbours with one
+ * store.
+ */
 struct event {
 	uint64_t time;
 	uint64_t start; /* of the call, or of the gap */
-	/* Only in an exit: the time that the call ran, and that less its callees'. */
+	/* Only in an exit: the time that the call ran, and that time minus its callees'. */
 	uint64_t total, self;
 	const uint8_t *values; /* see values.h; NULL if there are none */
 	uint32_t stack;        /* 0 is the thread's own */
-	uint32_t task;         /* index in trace->tasks */
+	uint32_t task;         /* an index in trace_tasks() */
 	uint32_t function;
 	uint32_t depth;
 	uint32_t values_size;
@@ -40,13 +44,16 @@ struct event {
 
 typedef ARRAY(struct event) event_list;
 
-/* As they are stored. */
+/* The values of an event, still encoded. */
 static inline struct bytes values_of(const struct event *event)
 {
 	return event->values ? bytes_of(event->values, event->values_size) : (struct bytes){ 0 };
 }
 
-/* Each call gives exactly one such event, however the trace is divided among readers. */
+/*
+ * Each call has exactly one event for which this is true, however the trace is divided among
+ * readers.
+ */
 static inline bool ends_a_call(const struct event *event)
 {
 	return event->kind == EVENT_EXIT && !(event->flags & (EVENT_SUSPENDED | CALL_INHERITED));

@@ -19,7 +19,10 @@ struct loading {
 	size_t bad_lines, first_bad_line;
 };
 
-/* False if it is no time. A comma may stand for the point, and a colon may follow. */
+/*
+ * Returns false if the word is not a time. A comma may stand for the decimal point, and a colon may
+ * follow.
+ */
 static bool parse_timestamp(char *word, uint64_t *time)
 {
 	size_t length = strspn(word, "0123456789.,");
@@ -80,7 +83,7 @@ static int by_time_and_line(const void *left_event, const void *right_event)
 	                                 : COMPARE(left->line, right->line);
 }
 
-/* So far from the run that the times can only be of another clock. */
+/* Whether the events are so far from the run that their times must come from another clock. */
 static bool is_off_the_clock(const struct trace *trace)
 {
 	const uint64_t slack = 3600 * SECOND;

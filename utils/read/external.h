@@ -6,22 +6,23 @@
 
 #define EXTERNAL_EVENT "external-data"
 
-/* What is wrong with the file becomes a warning. False when memory runs out. */
+/* A fault in the file becomes a warning of the trace. False when memory runs out. */
 bool load_external_events(struct trace *trace);
 
-/* Those that are yet to be put among one task's events. */
+/* The external events that have yet to be merged into one task's events. */
 struct external_run {
 	const struct external_event *next, *end;
 	uint32_t task;
 };
 
-/* From `from` to just before `to`. */
+/* Selects the external events from `from` to just before `to`. */
 struct external_run external_run_of(const struct trace *trace, uint32_t task, uint64_t from,
                                     uint64_t to);
 
 /*
- * Replaces the contents of `out` with `in` and the external events that are due by its end, and at
- * the end of the task with all that are left. False when memory runs out.
+ * Replaces the contents of `out` with the events of `in`, merged with the external events up to the
+ * end of `in`. With `is_at_end`, all remaining external events are added. False when memory runs
+ * out.
  */
 bool merge_external_events(struct external_run *run, const event_list *in, bool is_at_end,
                            event_list *out);

@@ -7,7 +7,7 @@
 #include "read/view_private.h"
 
 struct fiber_memory {
-	struct map calls; /* the facts of those that were suspended */
+	struct map calls; /* the facts of the calls that were suspended */
 	unsigned wanted;
 	view_reader read_through;
 	pthread_mutex_t lock;
@@ -57,7 +57,7 @@ unsigned fiber_recall(const struct view *view, const struct event *event)
 
 	if (!view->surveyed_fact && !memory->is_surveyed) {
 		pthread_mutex_lock(&memory->lock);
-		/* In this order, since the conditions decide which callees are shown. */
+		/* The conditions are surveyed first, since they decide which callees are shown. */
 		if (!memory->is_surveyed)
 			memory->failed =
 				!survey(view, FIBER_CONDITION_FAILED) || !survey(view, FIBER_KEPT);

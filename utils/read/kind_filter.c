@@ -25,7 +25,9 @@ static bool is_hidden(const struct kind_filter *kind_filter, const struct event 
 	       (kind_filter->hidden.anywhere | (is_outside ? kind_filter->hidden.outside : 0));
 }
 
-/* The depth changes by one at most from event to event, so a look at few of them is enough. */
+/*
+ * The depth changes by at most one from event to event, so the search for depth 0 can skip ahead.
+ */
 static struct event *find_hidden_outside(const struct kind_filter *kind_filter,
                                          const event_list *events)
 {

@@ -1,6 +1,6 @@
 /*
- * Takes out of one task's events those that are hidden for what they are, whatever the filters say.
- * Their time goes to their callers' self time, as if they had not been recorded.
+ * Removes from one task's events those whose kind is hidden, whatever the filters say. Their time
+ * goes to their callers' self time, as if they had not been recorded.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 struct hidden_kinds {
 	kind_set anywhere;
-	kind_set outside; /* of all other calls */
+	kind_set outside; /* hidden only when they are outside all calls */
 };
 
 static inline struct hidden_kinds hidden_by_default(void)
@@ -17,13 +17,13 @@ static inline struct hidden_kinds hidden_by_default(void)
 	return (struct hidden_kinds){ .outside = kinds_with(TRAIT_HIDDEN_OUTSIDE) };
 }
 
-/* All zero but for the first two members is a new one. */
+/* To initialise a kind filter, zero it and set `trace` and `hidden`. */
 struct kind_filter {
 	const struct trace *trace;
 	struct hidden_kinds hidden;
 	ARRAY(uint32_t) open; /* the depths of the hidden calls that are open */
 	struct map absorbed;  /* by stack and depth: the time of hidden callees, plus 1 */
-	uint64_t last_hidden; /* when the last of those ended */
+	uint64_t last_hidden; /* when the last hidden call ended */
 };
 
 /* Works in place. False when memory runs out. */

@@ -23,7 +23,7 @@ static bool is_unnamed(const struct trace *trace, const struct trace_function *f
 	       starts_with(function->name + strlen(module), "+0x");
 }
 
-/* Without a build id, only the functions' places can show that a file is of another build. */
+/* Without a build id, only the functions' addresses can show that a file is of another build. */
 static bool seek_listing(struct trace *trace, const struct trace_function *function,
                          struct module_state *state)
 {

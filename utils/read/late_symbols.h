@@ -3,5 +3,5 @@
 
 #include "read/trace.h"
 
-/* For a trace of ours. False when memory runs out. */
+/* For a trace in tracery's own format. False when memory runs out. */
 bool take_late_symbols(struct trace *trace);

@@ -67,7 +67,10 @@ static bool add_chunk(struct live_trace *live, const struct block_header *block)
 	return ARRAY_PUSH(&task->chunks, chunk);
 }
 
-/* The facts are left out: some would have the view filter again what the recorder has filtered. */
+/*
+ * The info blocks are left out: some of their facts would make the view filter again what the
+ * recorder has filtered.
+ */
 static bool is_needed(enum block_kind kind)
 {
 	return kind == BLOCK_CHUNK || (kind >= BLOCK_MODULE && kind <= BLOCK_TASK);

@@ -1,4 +1,4 @@
-/* What a trace lacks, in words. */
+/* Describes in sentences what is missing from a trace. */
 #include <inttypes.h>
 
 #include "base/units.h"

@@ -51,7 +51,7 @@ static bool read_functions(struct trace *trace, struct bytes *body)
 	return true;
 }
 
-/* Id 0 is no type. One that is missing makes the block fail. */
+/* Id 0 stands for no type. An unknown id makes the block fail. */
 static struct value_type *read_type_id(const struct trace *trace, struct bytes *body,
                                        bool is_required)
 {
@@ -251,7 +251,10 @@ bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes bod
 		[BLOCK_DROPPED] = read_dropped,
 	};
 
-	/* A later release may add kinds that do not change what these mean. */
+	/*
+	 * Unknown kinds are skipped. A later release may add some, if they do not change the
+	 * meaning of the known ones.
+	 */
 	if (kind >= COUNT_OF(readers) || !readers[kind])
 		return true;
 	return readers[kind](trace, &body) && !body.failed;

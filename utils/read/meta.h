@@ -4,5 +4,7 @@
 #include "base/bytes.h"
 #include "read/trace.h"
 
-/* The trace keeps pointers into `body`. False if it makes no sense, or memory ran out. */
+/*
+ * The trace keeps pointers into `body`. Returns false if the block is malformed or memory ran out.
+ */
 bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes body);

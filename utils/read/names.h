@@ -1,5 +1,7 @@
-/* The names to show for a trace's functions: demangled on first use, and safe to print.
- * Thread-safe. */
+/*
+ * The names to show for a trace's functions: demangled on first use, and safe to print.
+ * Thread-safe.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -11,7 +13,7 @@
 struct name {
 	const char *text;
 	uint32_t length : 31;
-	uint32_t has_quotes : 1; /* or backslashes, which JSON must escape */
+	uint32_t has_quotes : 1; /* the text has quotes or backslashes, which JSON must escape */
 	_Atomic uint32_t id;     /* the first function that had this text, plus 1 */
 };
 

@@ -11,7 +11,7 @@ enum {
 	CHEAP_TO_VERIFY = 128 << 20,
 };
 
-/* A scan reads no calls, so it is too quick to need a progress. */
+/* A scan reads no calls, so it is too quick to need a progress display. */
 static int load(struct trace *trace, struct progress *progress, struct error *error)
 {
 	(void)progress;

@@ -6,7 +6,10 @@
 #include "format/block.h"
 #include "read/trace_private.h"
 
-/* A period that overlaps the one before, as those of a copied file do, is left out. */
+/*
+ * A period that overlaps the previous one is left out. That happens if a file of the trace was
+ * copied.
+ */
 static bool read_periods(struct trace_task *task, uint64_t time, struct bytes body)
 {
 	while (bytes_left(&body)) {

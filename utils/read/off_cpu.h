@@ -1,6 +1,6 @@
 /*
- * When each thread was off the CPU. These times are also among the calls, where filters apply to
- * them; here they are whole, and can be looked up for any call.
+ * The periods in which each thread was off the CPU. They are also stored among the calls, where
+ * filters apply to them. Here they are complete, and can be looked up for any call.
  */
 #pragma once
 
@@ -11,14 +11,17 @@ struct off_cpu_time {
 	uint64_t blocked, preempted;
 };
 
-/* Fails, with the cause and the cure, if the trace has none. Then the rest may be used. */
+/*
+ * Must succeed before the other functions are used. If the trace has no context switches, it fails
+ * with the cause and the cure.
+ */
 int off_cpu_load(struct trace *trace, struct error *error);
 PURE bool off_cpu_is_loaded(const struct trace *trace);
 
-/* `task` is an index in trace->tasks. Thread-safe. */
+/* `task` is an index in trace_tasks(). Thread-safe. */
 struct off_cpu_time off_cpu_between(const struct trace *trace, uint32_t task, uint64_t from,
                                     uint64_t to);
 
-/* Those that overlap the range. Returns how many. */
+/* Finds the periods that overlap the range, and returns their number. */
 size_t off_cpu_periods(const struct trace *trace, uint32_t task, uint64_t from, uint64_t to,
                        const struct off_cpu_period **periods);

@@ -5,8 +5,8 @@
 #include "read/trace.h"
 
 /*
- * Names and sources that the trace lacks are looked for in `symbol_directory`. That and `progress`
- * may be NULL.
+ * Names and sources that the trace lacks are looked for in `symbol_directory`. `symbol_directory`
+ * and `progress` may be NULL.
  */
 struct trace *trace_open(const char *path, const char *symbol_directory, struct progress *progress,
                          struct error *error);

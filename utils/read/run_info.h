@@ -1,4 +1,7 @@
-/* The numbers among the facts of a run. A trace stores them as the sentences that `info` shows. */
+/*
+ * The numeric facts of a run. A trace stores them inside the sentences that `info` shows, and only
+ * run_info.c parses those.
+ */
 #pragma once
 
 #include <time.h>
@@ -7,8 +10,8 @@
 
 /* What the hooks add to each call, in nanoseconds. */
 struct call_cost {
-	double inside;  /* to its own time */
-	double outside; /* besides, to its caller's */
+	double inside;  /* added to the call's own time */
+	double outside; /* added to its caller's time, besides `inside` */
 };
 
 /* A member is 0 or NULL if the trace does not say. */

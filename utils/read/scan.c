@@ -59,7 +59,9 @@ static bool note_block(struct trace *trace, uint64_t offset, const struct block_
 	       ARRAY_PUSH(&task->chunks, chunk);
 }
 
-/* Whether bytes may be missing from its body, so that the next block starts before it seems to end.
+/*
+ * Whether bytes may be missing from the block's body. The next block then starts earlier than this
+ * header says.
  */
 static bool may_be_short(int descriptor, uint64_t offset, const struct block_header *header)
 {
@@ -72,7 +74,7 @@ static bool may_be_short(int descriptor, uint64_t offset, const struct block_hea
 	       !block_read_body(descriptor, offset, header, &body);
 }
 
-/* This and the next return false when memory runs out. */
+/* Searches a file for blocks, without its index. False when memory runs out. */
 static bool search_file(struct trace *trace, struct trace_file file, uint64_t size)
 {
 	struct block_header header;
@@ -135,7 +137,10 @@ static int scan_file(struct trace *trace, int directory, const char *name, struc
 	return find_blocks(trace, file, (uint64_t)status.st_size) ? 0 : fail_memory(error);
 }
 
-/* The calls come first: whatever they refer to was written to the meta file before them. */
+/*
+ * The calls files are scanned before the meta file, because whatever they refer to was written to
+ * the meta file before them.
+ */
 static int scan_directory(struct trace *trace, int directory, struct error *error)
 {
 	AUTO_FREE struct dirent **entries = NULL;
@@ -173,7 +178,10 @@ int scan_trace(struct trace *trace, struct error *error)
 	                " is missing; the names, values and facts of the run are lost",
 	                trace->path))
 		return fail_memory(error);
-	/* If it ended after the calls files were measured, some of its calls were not seen. */
+	/*
+	 * If the recording ended after the calls files were measured, some of its calls were not
+	 * seen.
+	 */
 	trace->is_complete &= !trace->is_being_recorded;
 	return 0;
 }

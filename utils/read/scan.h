@@ -1,4 +1,5 @@
-/* Finds the blocks of a trace: reads those that describe the run, and notes where the others are.
+/*
+ * Finds the blocks of a trace: reads those that describe the run, and notes where the others are.
  */
 #pragma once
 

@@ -13,7 +13,7 @@ static uint32_t one_folder_more(const char *path, uint32_t root)
 	return slash ? (uint32_t)(slash + 1 - path) : 0;
 }
 
-/* Gathers the shown paths that stand for two files. */
+/* Collects the shortened paths that stand for more than one file. */
 static bool find_clashes(const struct trace *trace, struct string_map *clashes)
 {
 	struct string_map wholes = { 0 };

@@ -4,8 +4,8 @@
 #include "read/trace.h"
 
 /*
- * Files of one name that were compiled in different directories get more of their path. False when
- * memory runs out.
+ * Where files of one name were compiled in different directories, shows more of their paths. False
+ * when memory runs out.
  */
 bool tell_sources_apart(struct trace *trace);
 

@@ -33,7 +33,10 @@ static struct external_run external_events_in(const struct view *view, struct ch
 
 static bool stream_open(struct stream *stream, const struct view *view)
 {
-	/* Whether a call in the range is kept may show only after it. */
+	/*
+	 * Read on to the end of the task, since only later events may show whether a call in the
+	 * range is kept.
+	 */
 	if (stream->span.end_chunk == view_span_of(view, stream->span.task).end_chunk)
 		stream->span.end_chunk =
 			(uint32_t)view->trace->tasks.items[stream->span.task].chunks.count;

@@ -1,6 +1,6 @@
 /*
- * One span on its way through the stages of a view: decoder, kind filter, call filter, external
- * events, window. It takes memory only from its first event to its last.
+ * A stream passes one span through the stages of a view: decoder, kind filter, call filter,
+ * external events and window. It holds memory only from its first event to its last.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 #include "read/view.h"
 #include "read/window.h"
 
-/* All zero but for the span is a new one. */
+/* To initialise a stream, zero it and set `span`. */
 struct stream {
 	struct chunk_range span;
 	const struct event *next, *end;
@@ -23,6 +23,9 @@ struct stream {
 	bool has_ended;
 };
 
-/* Leaves it empty at its end. False when memory runs out, or the reading is cancelled. */
+/*
+ * Gets the next events, or none at the end of the stream. False when memory runs out, or the
+ * reading is cancelled.
+ */
 bool stream_fill(struct stream *stream, const struct view *view);
 void stream_close(struct stream *stream);

@@ -54,7 +54,10 @@ static int by_image_and_module(const void *left_load, const void *right_load)
 	                                   : COMPARE(left->module, right->module);
 }
 
-/* A file that was copied within the trace must not make its calls count twice. */
+/*
+ * Sorts the chunks and drops duplicates, so that a file that was copied within the trace does not
+ * make its calls count twice.
+ */
 static void order_chunks(struct trace_task *task)
 {
 	struct chunk *chunks = task->chunks.items;
@@ -243,7 +246,7 @@ uint64_t trace_function_address(const struct trace *trace, const struct trace_ta
 	size_t at = PARTITION_POINT(load, &trace->loads, by_image_and_module(load, &key) < 0);
 	const struct trace_load *loads = trace->loads.items, *best = NULL;
 
-	/* The last load by that time, or else any. */
+	/* Choose the last load up to that time. If there is none, any load will do. */
 	for (; at < trace->loads.count && by_image_and_module(&loads[at], &key) == 0; at++)
 		if (!best ||
 		    (loads[at].time <= time && (best->time > time || loads[at].time > best->time)))

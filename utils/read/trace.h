@@ -41,7 +41,8 @@ struct trace_task {
 	/* See off_cpu.h. */
 	ARRAY(struct chunk) off_cpu_blocks;
 	ARRAY(struct off_cpu_period) off_cpu_periods;
-	ARRAY(struct off_cpu_time) off_cpu_sums; /* of the periods before each, and of all */
+	/* The sum of the periods before each one, and last the sum of all. */
+	ARRAY(struct off_cpu_time) off_cpu_sums;
 };
 
 typedef ARRAY(struct trace_module) trace_module_list;
@@ -109,14 +110,14 @@ const struct trace_image *trace_image_of(const struct trace *trace, const struct
 /* The file name, or "[unknown]". */
 const char *trace_module_name(const struct trace *trace, uint32_t function);
 
-/* Where the function was in that task's memory at that time. */
+/* The function's address in that task's memory at that time. */
 uint64_t trace_function_address(const struct trace *trace, const struct trace_task *task,
                                 uint32_t function, uint64_t time);
 
-/* The kinds of all its functions. */
+/* The set of the kinds of all the trace's functions. */
 kind_set trace_kinds(const struct trace *trace);
 
-/* In bytes, of the chunks of all tasks. */
+/* The size in bytes of the chunks of all tasks. */
 uint64_t trace_calls_size(const struct trace *trace);
 
 /* Checks the bodies of all chunks, unless there are so many that it would take long. */
@@ -124,7 +125,9 @@ void trace_verify(struct trace *trace);
 
 typedef void (*loss_listener)(void *context, const char *sentence);
 
-/* Tells of everything that is missing, one sentence at a time. Call it after reading. */
+/*
+ * Reports everything that is missing from the trace, one sentence at a time. Call it after reading.
+ */
 void trace_report_losses(const struct trace *trace, loss_listener tell, void *context);
 
 /* Keeps trace_report_losses() from repeating the warnings that the recorder has just printed. */

@@ -28,7 +28,7 @@ struct trace {
 	ARRAY(struct trace_load) loads;
 	trace_task_list tasks; /* in order of their start */
 	unhooked_list unhooked, unhooked_later;
-	ARRAY(struct dropped_stretch) dropped;        /* in order, and apart from each other */
+	ARRAY(struct dropped_stretch) dropped;        /* sorted, and not overlapping */
 	ARRAY(struct external_event) external_events; /* by time */
 	ARRAY(const char *) warnings; /* what the recorder missed, and what was found damaged */
 	trace_file_list files;        /* that hold blocks: none in a trace of uftrace */

@@ -1,6 +1,7 @@
 /*
- * All that depends on how a trace is stored. native.c fills this in for tracery's own format, and
- * uftrace/open.c for uftrace's. open.c picks the source of a directory.
+ * A source holds everything that depends on how a trace is stored. native.c defines the source for
+ * tracery's own format, and uftrace/open.c the one for uftrace's. open.c picks the source of a
+ * directory.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The arguments and the result of an event, as they are handed to a view. */
+/* Decodes the arguments or the result of an event. */
 #pragma once
 
 #include "filter/value_spec.h"
@@ -6,7 +6,7 @@
 #include "read/event.h"
 #include "read/trace.h"
 
-/* Returns how many the event has: its arguments, or for an exit its result. */
+/* Returns the number of values: an entry's arguments, or an exit's result. */
 size_t decode_values(const struct trace *trace, const struct event *event,
                      struct value values[MAX_ARGUMENTS]);
 
@@ -14,5 +14,8 @@ size_t decode_values(const struct trace *trace, const struct event *event,
 size_t decode_native_values(const struct trace *trace, const struct event *event,
                             struct value values[MAX_ARGUMENTS]);
 
-/* False unless the callsite trigger has recorded it. Its bytes are its text, if it has any. */
+/*
+ * Returns false unless the callsite trigger has recorded the call site. The value's bytes are the
+ * site's text, if it has any.
+ */
 bool decode_call_site(const struct trace *trace, const struct event *entry, struct value *site);

@@ -61,7 +61,7 @@ static void judge_function(struct view *view, uint32_t id, const char *executabl
 	verdict_init(&verdict, filter, &facts);
 	if (!has_trait(function, TRAIT_UNNAMED) || filter_names_exactly(filter, facts.name))
 		filter_judge(filter, &facts, &verdict);
-	/* What is not code has no size for -Z and no source for -L. */
+	/* A pseudo function has no size for -Z and no source for -L. */
 	if (!has_trait(function, TRAIT_CODE)) {
 		verdict.rule.own_size = UINT32_MAX;
 		verdict.rule.actions &= ~(uint32_t)ACTION_ELSEWHERE;
@@ -102,7 +102,10 @@ static bool note_switch(void *context, const struct event *entry, uint32_t actio
 		*end = *end ? MIN(*end, entry->time) : entry->time;
 	if (!(actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)))
 		return true;
-	/* Of two at one time the later counts, and sorting might swap them. */
+	/*
+	 * Of two toggles at the same time the later one counts. The earlier is dropped now, since
+	 * sorting might swap them.
+	 */
 	view->switches.count -=
 		view->switches.count && ARRAY_LAST(&view->switches).time == entry->time;
 	return ARRAY_PUSH(&view->switches,

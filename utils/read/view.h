@@ -1,4 +1,4 @@
-/* A trace, as a command's filters let it be seen. Threads may share it. */
+/* A view is a trace as seen through a command's filters. Threads may share one. */
 #pragma once
 
 #include "base/progress.h"
@@ -11,7 +11,7 @@ struct view;
 struct view_settings {
 	struct filter *filter;
 	enum demangling demangling;
-	bool has_range;    /* the user gave one; a finish trigger ends it too */
+	bool has_range;    /* the user gave a range; a finish trigger can also set `to` */
 	uint64_t from, to; /* as times of the trace. `to` is 0 if there is no limit */
 	const int32_t *tids;
 	size_t tid_count; /* 0 means all */
@@ -29,7 +29,9 @@ struct view_traits {
 	uint32_t first_task;   /* the first that has something to read, or the number of tasks */
 };
 
-/* A task's first chunk begins when the task does. This moves trace->first_time to the first call.
+/*
+ * A task's first chunk begins when the task does, before any call. This moves the trace's first
+ * time to its first call.
  */
 void find_first_call(struct trace *trace);
 

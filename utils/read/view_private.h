@@ -11,13 +11,13 @@ struct view {
 
 	struct scope root;
 	bool keeps_only_callers;
-	struct rule *rules;               /* by function. NULL if the options say nothing of any */
+	struct rule *rules;               /* by function; NULL if no filter or trigger is given */
 	uint8_t *colors;                  /* by function, where the rule has ACTION_COLOR */
 	uint64_t reached_from, kept_from; /* see FILTER_SINCE and CALLER_FILTER_SINCE */
-	bool needs_call_filter; /* false only if nothing is left out but what is by default */
-	bool decides_on_entry;  /* whether a call's entry is enough to tell if it is shown */
-	bool is_divisible;      /* whether the parts of a task, read apart, add up to the whole */
-	bool can_seek;          /* whether a time range can be read without what came before it */
+	bool needs_call_filter;           /* false if only what is hidden by default is left out */
+	bool decides_on_entry; /* whether a call's entry is enough to tell if it is shown */
+	bool is_divisible;     /* whether the parts of a task can be read separately and added up */
+	bool can_seek;         /* whether a time range can be read without what came before it */
 	uint32_t first_task; /* the first that has something to read; it gets the external events */
 	switch_list switches;
 	struct fiber_memory *fibers; /* NULL unless the filters need one */

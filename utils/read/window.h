@@ -1,5 +1,7 @@
-/* Cuts one task's events to a range of time. A call that reaches outside counts with its part
- * inside. */
+/*
+ * Cuts one task's events to a range of time. Of a call that extends beyond the range, only the part
+ * inside counts.
+ */
 #pragma once
 
 #include "read/event.h"

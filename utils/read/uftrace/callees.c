@@ -1,4 +1,4 @@
-/* What the address in a record stands for, worked out when it is first met. */
+/* Finds the function that the address in a record stands for, when that address is first met. */
 #include <inttypes.h>
 
 #include "read/uftrace/data.h"

@@ -1,4 +1,6 @@
-/* What the files of this folder share. Unless they take an error, false means that memory ran out.
+/*
+ * What the files of this folder share. If a function takes no error, a result of false means that
+ * memory ran out.
  */
 #pragma once
 
@@ -34,7 +36,7 @@ struct mapping {
 	struct symbol_file *file;
 };
 
-/* An image, in uftrace's word. */
+/* A session is uftrace's word for an image. */
 struct session {
 	uint32_t id;
 	const char *path;
@@ -46,7 +48,7 @@ struct callee {
 	uint32_t function;
 	bool is_exec;
 	const struct signature *signature;
-	size_t payload_lengths[2]; /* of an entry and an exit, or NO_LENGTH if it depends */
+	size_t payload_lengths[2]; /* of an entry and of an exit, or NO_LENGTH if it varies */
 };
 
 /* A record of the perf files. */
@@ -57,7 +59,7 @@ struct perf_note {
 	uint32_t tid, cpu, kind;
 };
 
-/* What those amount to: a time off the CPU, or an instant. */
+/* What perf records are turned into: a time off the CPU, or an instant. */
 struct kernel_event {
 	uint64_t start, end;
 	uint32_t function;
@@ -67,34 +69,34 @@ struct kernel_event {
 struct frame {
 	uint64_t address, start, children;
 	const struct callee *callee;
-	uint32_t depth; /* as recorded, which in a forked child is more than its position */
+	uint32_t depth; /* as recorded; in a forked child it is more than the frame's position */
 };
 
 typedef ARRAY(struct frame) frame_list;
 
-/* All that is needed to read on from the start of a chunk. */
+/* The state that is needed to continue reading from the start of a chunk. */
 struct bookmark {
 	uint64_t offset, time;
 	size_t kernel_event;
 	frame_list frames;
-	bool has_begun; /* with the records */
+	bool has_begun; /* the first record has been read */
 	enum {
 		NOT_SKIPPING,
 		SKIPPING_DAMAGE,
 		SKIPPING_PAYLOAD,
-	} skipping; /* to the next record */
+	} skipping; /* how the reader is skipping to the next record */
 };
 
 struct losses {
-	uint64_t records;  /* that uftrace could not keep up with */
-	uint64_t bytes;    /* that are damaged */
-	uint64_t payloads; /* that could not be made sense of */
+	uint64_t records;  /* records that uftrace dropped because it could not keep up */
+	uint64_t bytes;    /* damaged bytes */
+	uint64_t payloads; /* payloads that could not be parsed */
 };
 
 /* The part of a TID.dat file that belongs to one session. */
 struct segment {
 	int32_t tid;
-	uint32_t task; /* its id, and its position until the trace's tasks are sorted */
+	uint32_t task; /* the task's id, which is also its position until the tasks are sorted */
 	const struct session *session;
 	uint64_t until;
 	uint64_t end_offset;
@@ -102,7 +104,8 @@ struct segment {
 	bool is_first, ends_in_exec;
 	ARRAY(struct kernel_event) kernel_events;
 	ARRAY(struct bookmark) bookmarks;
-	frame_list inherited; /* calls that it returns from and never entered, outermost first */
+	/* Calls that the task returns from but never entered, outermost first. */
+	frame_list inherited;
 	struct losses losses;
 };
 
@@ -131,7 +134,10 @@ struct uftrace_data {
 	bool is_loaded;     /* no more functions may be added */
 };
 
-/* files.c. NULL, with a warning unless it is missing. The text is kept in the trace's pool. */
+/*
+ * files.c. read_whole_file() keeps the text in the trace's pool. On failure it returns NULL, and
+ * adds a warning unless the file is just missing.
+ */
 char *read_whole_file(struct uftrace_data *data, const char *name, size_t *size);
 int open_data_file(const struct uftrace_data *data, const char *name, uint64_t *size);
 bool for_each_file(struct uftrace_data *data, const char *glob,
@@ -164,7 +170,7 @@ bool add_specs(struct uftrace_data *data, struct filter *filter, char option, ch
 bool find_signature(struct uftrace_data *data, struct symbol_file *file,
                     const struct listed_symbol *symbol, const struct signature **signature);
 
-/* payload.c. These give NO_LENGTH if the payload cannot be one. */
+/* payload.c. The functions that return a length return NO_LENGTH if the payload is malformed. */
 size_t call_payload_length(const uint8_t *start, size_t room, const struct signature *signature,
                            bool is_result);
 size_t fixed_payload_length(const struct signature *signature, bool is_result);

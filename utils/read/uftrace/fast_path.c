@@ -17,7 +17,10 @@ static inline uint64_t word_at(const uint8_t *place)
 	return word;
 }
 
-/* Of the record at `record`. NO_LENGTH unless another record follows it. */
+/*
+ * The length of the payload of `record`. Returns NO_LENGTH unless a valid record follows that
+ * payload.
+ */
 ALWAYS_INLINE size_t payload_length(const uint8_t *record, const struct callee *callee,
                                     bool is_exit, uint64_t latest)
 {
@@ -54,7 +57,10 @@ ALWAYS_INLINE size_t run(struct uftrace_reader *reader, struct event *restrict e
 	if (!first_depth || place->skipping != NOT_SKIPPING || bytes_left(&bytes) < LOOK_AHEAD)
 		return 0;
 
-	/* Where no depth is skipped, a record's follows from its kind. */
+	/*
+	 * As long as no depth is skipped, a record's depth follows from whether it is an entry or
+	 * an exit.
+	 */
 	struct frame *restrict frames = place->frames.items;
 	const uint32_t shift = frames[first_depth - 1].depth - (uint32_t)(first_depth - 1);
 	const size_t floor = frames[0].depth == shift ? 1 : first_depth;

@@ -7,7 +7,7 @@
 #include "read/uftrace/data.h"
 
 enum {
-	MAX_FILE_SIZE = 2000 << 20 /* of those that are read whole */
+	MAX_FILE_SIZE = 2000 << 20 /* the limit for a file that is read whole */
 };
 
 int open_data_file(const struct uftrace_data *data, const char *name, uint64_t *size)

@@ -101,7 +101,7 @@ static const char *ending_in_words(struct trace *trace)
 	return "";
 }
 
-/* So that they read as those of any other trace do. */
+/* Rewords uftrace's facts so that they read like those of tracery's own traces. */
 static bool reword_facts(struct uftrace_data *data)
 {
 	struct trace *trace = data->trace;

@@ -3,7 +3,10 @@
 #include "base/units.h"
 #include "read/uftrace/reader.h"
 
-/* The recorder leaves its -t here for the readers, since it does not apply it to the perf files. */
+/*
+ * uftrace's recorder stores its -t in this file for the readers, since it does not apply -t to the
+ * perf files.
+ */
 static void load_default_options(struct uftrace_data *data)
 {
 	char *text = read_whole_file(data, "default.opts", NULL);

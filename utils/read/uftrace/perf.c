@@ -99,7 +99,7 @@ static int by_thread_and_time(const void *left_note, const void *right_note)
 	                                   : COMPARE(left->order, right->order);
 }
 
-/* `first_function` is that of kind 0. `last` is the thread's note before this one, or NULL. */
+/* `first_function` is the function of kind 0. `last` is the thread's previous note, or NULL. */
 static bool take_note(struct uftrace_data *data, struct segment *segment, uint32_t first_function,
                       const struct perf_note *note, const struct perf_note *last)
 {

@@ -1,6 +1,6 @@
 /*
- * Calls are counted as uftrace counts them, so that the two reports agree. One that a longjmp or an
- * exec leaves is not counted: it is suspended, and never resumed.
+ * Calls are counted as uftrace counts them, so that the two reports agree. A call that a longjmp or
+ * an exec leaves is not counted: it is suspended, and never resumed.
  */
 #include "read/uftrace/reader.h"
 
@@ -121,7 +121,10 @@ const struct call_stack *uftrace_stack(struct decoder *base, uint64_t *time)
 	return &reader->stack;
 }
 
-/* The file is opened each time: a program may have had more threads than we may have files open. */
+/*
+ * The file is opened for each read, since a program may have had more threads than this process may
+ * have open files.
+ */
 static void move_window(struct uftrace_reader *reader)
 {
 	uint64_t offset = reader->place.offset, file_size;
@@ -139,7 +142,7 @@ static void move_window(struct uftrace_reader *reader)
 		reader->end_offset = offset + reader->window.size;
 }
 
-/* It must hold a record, its payload and the next record, unless the file ends sooner. */
+/* The window must hold a record, its payload and the next record, unless the file ends sooner. */
 static bool window_is_short(const struct uftrace_reader *reader)
 {
 	uint64_t window_end = reader->window_offset + reader->window.size;
@@ -212,7 +215,7 @@ static void close_frames_from(struct uftrace_reader *reader, event_list *events,
 		close_frame(reader, events, flags);
 }
 
-/* A record has only the low bits. */
+/* A record stores only the low bits of its depth. */
 static uint32_t depth_of(const struct uftrace_reader *reader, const struct record *record)
 {
 	const frame_list *frames = &reader->place.frames;
@@ -244,7 +247,8 @@ static void take_exit(struct uftrace_reader *reader, event_list *events, struct 
 		}
 		open_frame(reader, events, frame, EVENT_REOPENED);
 	} else if (top->callee != frame.callee) {
-		/* The second return of setjmp takes the place, and the time, of the call it ends.
+		/*
+		 * The second return of setjmp takes the place, and the time, of the call it ends.
 		 */
 		frame.start = top->start;
 		frame.children = top->children;
@@ -283,7 +287,10 @@ static const struct callee *callee_of(struct uftrace_reader *reader, uint64_t ke
 	return callee;
 }
 
-/* Empty if there is none, or no record follows it, so that we must have mistaken its length. */
+/*
+ * Returns an empty payload if the record has none. Does so too if no valid record follows the
+ * payload, since its length must then be wrong.
+ */
 static struct bytes take_payload(struct uftrace_reader *reader, const struct record *record,
                                  const struct callee *callee, struct bytes rest)
 {
@@ -313,7 +320,7 @@ static void attach(struct event *event, struct bytes values)
 	event->values = event->values_size ? values.next : NULL;
 }
 
-/* As the values of an event, which last until the next batch. */
+/* Encodes the text as an event's values, which are valid until the next batch. */
 static struct bytes keep_text(struct uftrace_reader *reader, const char *text)
 {
 	AUTO_BUFFER struct buffer values = { 0 };
@@ -412,7 +419,8 @@ static void step_after_records(struct uftrace_reader *reader, event_list *events
 	reader->has_finished = true;
 }
 
-/* A forked child starts in the middle of its parent's calls. They count from its first record on.
+/*
+ * A forked child starts in the middle of its parent's calls. They count from its first record on.
  */
 static void open_inherited_frames(struct uftrace_reader *reader, event_list *events, uint64_t time)
 {
@@ -463,8 +471,10 @@ bool reader_read(struct uftrace_reader *reader, event_list *events, struct progr
 	reader->must_reopen = false;
 	while (events->count < BATCH && !reader->has_finished && !reader->failed) {
 		if (window_is_short(reader)) {
-			/* Values point into the window, and the survey looks at how far it has
-			 * come. */
+			/*
+			 * Stop before the window moves: the events' values point into it, and the
+			 * survey looks at the reader's position.
+			 */
 			if (reader->is_surveying ? reader->place.offset > first_offset
 			                         : events->count)
 				break;

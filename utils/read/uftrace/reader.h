@@ -24,13 +24,13 @@ struct uftrace_reader {
 	uint64_t window_offset;
 	uint64_t unreported;  /* bytes that the progress does not count yet */
 	struct map callees;   /* by address */
-	uint64_t next_dlopen; /* until which those hold */
+	uint64_t next_dlopen; /* the time until which `callees` is valid */
 	uint32_t dlopens_seen;
-	struct pool texts; /* of the batch's events */
+	struct pool texts; /* the texts of the batch's events */
 	struct buffer scratch;
 	struct call_stack stack;
 
-	/* The survey's. It needs no values. */
+	/* These members are for the survey (survey.c), which needs no values. */
 	bool is_surveying;
 	uint64_t call_count;
 	struct losses losses;

@@ -1,6 +1,6 @@
 /*
- * A payload does not say how long it is. Which values a function has must be worked out again, from
- * the recording's -A and -R and from the automatic specs.
+ * A payload does not store its length. So the reader must work out again which values each function
+ * has, from the recording's -A and -R and from the automatic specs.
  */
 #include "read/uftrace/data.h"
 #include "symbols/demangle.h"
@@ -81,7 +81,10 @@ static bool has_values(const struct verdict *verdict, bool of_result)
 	return false;
 }
 
-/* The debug information's, or else those of uftrace's list of library functions. */
+/*
+ * Takes the automatic specs from the debug information, or else from uftrace's list of library
+ * functions.
+ */
 static bool find_automatic(struct uftrace_data *data, const struct listed_symbol *symbol,
                            const struct function_facts *facts, bool of_result, struct pool *pool,
                            struct trigger *automatic)

@@ -1,5 +1,7 @@
-/* The first pass over the records, one file to a core. It meets every function, and makes the
- * chunks. */
+/*
+ * The survey is the first pass over the records, with one file for each core at a time. It finds
+ * every function, and divides the records into chunks.
+ */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -98,7 +100,9 @@ static bool survey_file(void *context, unsigned worker, size_t job)
 
 	uint64_t size = segment->end_offset;
 
-	/* Which calls a task inherited shows only when it returns from them, so it is read again.
+	/*
+	 * The calls that a task inherited show only when it returns from them, so such a task is
+	 * read a second time.
 	 */
 	for (uint64_t offset = 0; segment; offset = segment->end_offset, segment = segment->next)
 		if (!survey_segment(survey, segment, offset, size) ||

@@ -1,4 +1,4 @@
-/* The .sym and .dbg files, and the way from an address to a symbol. */
+/* Loads the .sym and .dbg files, and finds the symbol of an address. */
 
 #include "read/uftrace/data.h"
 #include "symbols/symbol_directory.h"
@@ -22,8 +22,8 @@ static int by_offset(const void *left, const void *right)
 }
 
 /*
- * The functions from --with-syms take the place of the trace's own. Those keep their specs, since
- * they tell how the values were stored.
+ * The functions from --with-syms replace the trace's own. The specs of the trace's functions are
+ * kept, since they say how the values were stored.
  */
 static bool take_late_functions(struct trace *trace, struct symbol_listing *own,
                                 const struct trace_module *module)

@@ -1,4 +1,7 @@
-/* task.txt and the maps: which threads there were, and what program each ran when. */
+/*
+ * Loads task.txt and the maps, which say which threads there were, and which program each ran at
+ * what time.
+ */
 #include <stdio.h>
 
 #include "base/units.h"
@@ -38,7 +41,7 @@ static int32_t id_of(const char *line, const char *key)
 	return (int32_t)(strtoul(field_of(line, key), NULL, 10) & INT32_MAX);
 }
 
-/* The last field of its line, in quotes. */
+/* Returns the path that is the line's last field, in quotes. */
 static const char *path_of(char *line)
 {
 	char *start = strchr(line, '"'), *end = strrchr(line, '"');
@@ -224,7 +227,7 @@ static bool take_lines(struct loading *loading, char *text)
 	return is_fine;
 }
 
-/* A thread that task.txt does not list is taken for one of the first process. */
+/* A thread that task.txt does not list is assumed to belong to the first process. */
 static bool adopt_stray_file(struct uftrace_data *data, const char *name)
 {
 	struct task_record record = { .tid = id_of(name, "") };
