@@ -9,11 +9,11 @@ struct dump_settings {
 	bool omits_values;
 	bool shows_sources;
 
-	/* 0 leaves these to the format. A limit of UINT64_MAX is none. */
+	/* 0 selects the format's default. A limit of UINT64_MAX means no limit. */
 	uint64_t max_calls, max_nodes;
 	uint64_t sample_time;
 
-	struct view *other;   /* of --diff, or NULL */
+	struct view *other;   /* the view of --diff, or NULL */
 	struct buffer *notes; /* a line for each thing that the user should be told afterwards */
 };
 
@@ -28,10 +28,13 @@ struct dump_format {
 	bool can_compare;
 };
 
-/* By its name, or if that is NULL by the file's. Fails with the choices. */
+/*
+ * Finds a format by `name`, or by the file name in `path` if `name` is NULL. The error lists the
+ * choices.
+ */
 const struct dump_format *find_dump_format(const char *name, const char *path, struct error *error);
 
-/* NULL past the last. */
+/* Returns NULL if `index` is past the last format. */
 const char *dump_format_name(size_t index);
 
 dump_writer dump_records; /* one line for each event, task by task */

@@ -11,13 +11,12 @@
 #include "text/value_text.h"
 
 enum {
-	MAX_PATHS =
-		120000,  /* of all threads as one; and again, shared out, of the single threads */
-	MIN_PATHS = 100, /* that a thread's share may be */
+	MAX_PATHS = 120000, /* for all threads together; the single threads share as many again */
+	MIN_PATHS = 100,    /* the smallest share that a thread gets */
 	MAX_LISTED_THREADS = 2048,
 };
 
-/* page.mk puts that file together. */
+/* page.mk builds the file PAGE_TEMPLATE. */
 __asm__(".pushsection .rodata\n"
         "page_template: .incbin \"" PAGE_TEMPLATE "\"\n"
         ".byte 0\n"
@@ -38,7 +37,7 @@ struct page {
 	ARRAY(struct thread) threads;
 };
 
-/* No "<" is left, since "</script>" or "<!--" would change where the data ends. */
+/* Escapes every "<", since "</script>" or "<!--" would change where the data ends. */
 static void put_string(struct buffer *out, const char *untrusted)
 {
 	AUTO_BUFFER struct buffer printable = { 0 };
@@ -91,7 +90,7 @@ static int add_thread(struct page *page, struct profile *profile, const struct t
 	return status;
 }
 
-/* `thread` is NULL for all of them. */
+/* `thread` is NULL for the profile of all threads. */
 static int put_profile(struct page *page, const struct thread *thread, size_t most,
                        struct error *error)
 {

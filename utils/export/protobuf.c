@@ -20,7 +20,7 @@ void put_text_field(struct buffer *out, unsigned field, const char *text)
 	end_field(out, start);
 }
 
-/* One byte was kept for the length, which is enough for nearly all. */
+/* begin_field() reserved one byte for the length, which is enough for nearly all fields. */
 void end_field(struct buffer *out, size_t start)
 {
 	uint8_t length[MAX_VARINT_SIZE];

@@ -21,7 +21,7 @@ static inline void put_number_field(struct buffer *out, unsigned field, uint64_t
 
 void put_bytes_field(struct buffer *out, unsigned field, const void *bytes, size_t size);
 
-/* Any text; it is made printable, and so valid UTF-8. */
+/* The text may be any bytes. It is made printable, and so valid UTF-8. */
 void put_text_field(struct buffer *out, unsigned field, const char *text);
 
 /* Starts a nested message or a packed list. Returns what end_field() needs. */

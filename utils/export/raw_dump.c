@@ -84,7 +84,7 @@ static const char *tag_of(const struct event *event)
 	return event->flags & CALL_UNFINISHED ? "open " : "exit ";
 }
 
-/* As uftrace has it, but for the id, which is the function's. */
+/* The layout is uftrace's, except that the event's id is that of its pseudo function. */
 static void put_pseudo_call_lines(struct buffer *out, const struct dump *dump,
                                   const struct event *event)
 {

@@ -37,12 +37,15 @@ struct script_call {
 	uint32_t depth;
 	uint64_t time, address, duration;
 	const char *name;
-	uint32_t function; /* the same for the same name, or 0 */
+	uint32_t function; /* equal for calls of the same name; or 0 */
 	size_t value_count;
 	struct script_value values[MAX_ARGUMENTS];
 };
 
-/* A step returns 0 to go on, -1 once it has printed a traceback, or this. */
+/*
+ * A step of the interpreter returns 0 to go on, -1 once it has printed a traceback, or EXIT_WITH()
+ * if the script has exited.
+ */
 #define EXIT_WITH(status) (1 + (status))
 
 struct language {
@@ -55,11 +58,13 @@ struct language {
 	int (*load)(const char *path, struct buffer *text, struct error *error);
 	int (*begin)(const struct script_settings *settings);
 
-	/* Each string of FUNCTION_LIST goes to `names`, with its terminator. -1 if it is no such
-	 * list. */
+	/*
+	 * Appends each string of FUNCTION_LIST to `names`, with its terminator. Returns -1 if the
+	 * variable is not a list of strings.
+	 */
 	int (*list_functions)(struct buffer *names);
 
-	/* The same for the name of each global that is a function. */
+	/* Appends the name of each global function, with its terminator. */
 	void (*list_definitions)(struct buffer *names);
 
 	/* Looks the callback up, for `call` to use. */
@@ -71,9 +76,9 @@ struct language {
 
 extern const struct language python_language, lua_language;
 
-/* Whether the reader of our output has left. If so, later output is thrown away. */
+/* Whether the reader of our output has closed the pipe. If so, later output is discarded. */
 bool output_is_closed(void);
 
-/* For a struct `api` that has a member for each of a library's symbols. */
+/* These macros declare and fill a `struct api`, which has a member for each symbol of a library. */
 #define DECLARE_SYMBOL(name) __typeof__(name) *name;
 #define BIND_SYMBOL(name) (api.name = dlsym(library, #name)) &&

@@ -8,7 +8,7 @@ enum {
 	MAX_MISTAKE = 2 /* in letters */
 };
 
-/* CALLBACK_COUNT if none is near. */
+/* Returns CALLBACK_COUNT if no callback's name is similar. */
 static enum callback nearest_callback(const char *name)
 {
 	enum callback nearest = CALLBACK_COUNT;

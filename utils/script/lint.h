@@ -7,6 +7,6 @@
 void tell_of_missing_callbacks(const struct script_settings *settings,
                                const bool has[CALLBACK_COUNT], const struct buffer *definitions);
 
-/* A list may name more than one program has, so this warns only if none of it matches. */
+/* A list may have names from several programs, so this warns only if no entry matches. */
 void tell_of_unmatched_list(const struct script_settings *settings, struct translator *translator,
                             struct view *view);

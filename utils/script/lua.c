@@ -1,4 +1,7 @@
-/* Scripts in Lua. The stack holds the error handler, and above it each callback in its place. */
+/*
+ * Scripts in Lua. Lua's stack holds the error handler, and above it each callback at a fixed
+ * position.
+ */
 #include "script/language.h"
 
 #ifdef LUAJIT_LIBRARY
@@ -69,7 +72,7 @@ static int call_with(int argument_count)
 	return outcome_of(api.lua_pcall(lua, argument_count, 0, HANDLER_SLOT));
 }
 
-/* Not through a metatable, with which a strict script makes an unknown global an error. */
+/* Bypasses the metatable, with which a strict script turns an unknown global into an error. */
 static int push_global(const char *name)
 {
 	api.lua_pushstring(lua, name);

@@ -1,4 +1,7 @@
-/* Scripts in Python. Its macros would need the library at link time, so only functions are used. */
+/*
+ * Scripts in Python. The macros of Python's API would need the library at link time, so only its
+ * functions are used.
+ */
 #ifdef PYTHON_LIBRARY
 #include <Python.h>
 #endif
@@ -12,10 +15,13 @@
 
 #define VERSION Py_STRINGIFY(PY_MAJOR_VERSION) "." Py_STRINGIFY(PY_MINOR_VERSION)
 
-/* The standard library is looked for from here, and not from whichever python3 is first in PATH. */
+/*
+ * Python looks for its standard library relative to this path, and not to whichever python3 is
+ * first in PATH.
+ */
 #define INTERPRETER "/usr/bin/python" VERSION
 
-/* Not __main__, so that a script can also be a program. */
+/* The module is not called __main__, so that a script can also be run as a program. */
 #define MODULE "__script__"
 
 /* clang-format off */
@@ -68,7 +74,7 @@ static bool bind_symbols(void *library)
 	return SYMBOLS(BIND_SYMBOL) true;
 }
 
-/* As the interpreter does, but without ending the process. */
+/* Handles SystemExit as the interpreter does, but without ending the process. */
 static int take_exit(void)
 {
 	AUTO_RELEASE PyObject *type = NULL;
@@ -105,7 +111,7 @@ static int outcome_of(PyObject *result)
 	return result ? 0 : take_exception();
 }
 
-/* The process keeps its locale, its environment and its signals. */
+/* Starts Python without letting it change the process's locale, environment or signal handlers. */
 static int start_interpreter(const char *path, struct error *error)
 {
 	struct sigaction on_interrupt;
@@ -129,14 +135,17 @@ static int start_interpreter(const char *path, struct error *error)
 	if (api.PyStatus_Exception(status))
 		return fail(error, "cannot start Python " VERSION ": %s", status.err_msg);
 
-	/* The first import of this module takes Ctrl-C over. */
+	/*
+	 * The first import of _signal installs a handler for SIGINT, so import it now and undo
+	 * that.
+	 */
 	sigaction(SIGINT, NULL, &on_interrupt);
 	int outcome = outcome_of(api.PyImport_ImportModule("_signal"));
 	sigaction(SIGINT, &on_interrupt, NULL);
 	return outcome;
 }
 
-/* Takes the value over. False if it is NULL. */
+/* Steals the reference to `value`. Returns false if `value` is NULL. */
 static bool set(PyObject *dictionary, enum key key, PyObject *value)
 {
 	bool is_set = value && api.PyDict_SetItem(dictionary, python.keys[key], value) == 0;
@@ -171,7 +180,7 @@ static int load(const char *path, struct buffer *text, struct error *error)
 	if (outcome != 0)
 		return outcome;
 
-	/* Python 3.9 takes a byte order mark for code. */
+	/* Python 3.9 would parse a byte order mark as code. */
 	const char *source = buffer_text(text);
 	source += starts_with(source, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 

@@ -59,7 +59,10 @@ int script_read(const char *path, struct buffer *text, struct error *error)
 	return 0;
 }
 
-/* Global, since modules written in C look for the interpreter's symbols there. */
+/*
+ * RTLD_GLOBAL is needed, since extension modules in C look for the interpreter's symbols in the
+ * global scope.
+ */
 static int load_library(const struct language *language, struct error *error)
 {
 	void *library = dlopen(language->library, RTLD_LAZY | RTLD_GLOBAL);
@@ -80,7 +83,7 @@ void script_run_out_of_memory(struct script *script)
 	script->state = fail_memory(&script->failure);
 }
 
-/* C's streams, which Lua writes to, only remember that a write has failed. */
+/* Lua writes to C's streams, which only remember that a write has failed, and not why. */
 static void check_output(struct script *script)
 {
 	if (script_is_running(script) && ferror(stdout))

@@ -14,7 +14,7 @@ struct script_settings {
 	void (*tell)(const char *warning);
 };
 
-/* Appends the file, if it is a script in a language that this build can run. */
+/* Appends the file to `text`. Fails unless it is a script in a language that this build can run. */
 int script_read(const char *path, struct buffer *text, struct error *error);
 
 /* Runs the script's top level and uftrace_begin. NULL if that fails. */
@@ -23,11 +23,16 @@ struct script *script_open(const struct script_settings *settings, struct error 
 /* False once the script has failed or exited, or its output is closed. */
 bool script_is_running(const struct script *script);
 
-/* Calls it back for all that the cursor yields, and flushes its output. Closes the cursor. */
+/*
+ * Runs the script's callbacks for all that the cursor yields, and flushes its output. Closes the
+ * cursor.
+ */
 void script_feed(struct script *script, struct view *view, struct cursor *cursor);
 void script_run_out_of_memory(struct script *script);
 
-/* Warns if UFTRACE_FUNCS matches none of the view's functions. For when the trace is whole. */
+/*
+ * Warns if UFTRACE_FUNCS matches none of the view's functions. Call it once the trace is complete.
+ */
 void script_check_function_list(struct script *script, struct view *view);
 
 /* Calls uftrace_end. Returns the exit status that the script asks for, or -1 if it has failed. */

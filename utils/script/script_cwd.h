@@ -1,4 +1,7 @@
-/* A script has a working directory of its own, so that its chdir moves none of our paths. */
+/*
+ * A script has a working directory of its own, so that its chdir does not affect our relative
+ * paths.
+ */
 #pragma once
 
 struct script_cwd {
@@ -8,7 +11,7 @@ struct script_cwd {
 /* Both start as the current directory. */
 struct script_cwd script_cwd_open(void);
 
-/* Before and after the script runs. */
+/* Call these before and after the script runs. */
 void script_cwd_enter(const struct script_cwd *script_cwd);
 void script_cwd_leave(struct script_cwd *script_cwd);
 

@@ -59,8 +59,10 @@ static void run_round(struct script_tap *tap)
 	live_trace_drop_chunks(&tap->live);
 }
 
-/* The recorder acts on Ctrl-C only after the round, so a second one must end a script that is
- * stuck. */
+/*
+ * The recorder acts on Ctrl-C only after the round, so a second one must end a script that is
+ * stuck.
+ */
 static void catch_up(struct store_tap *base)
 {
 	struct sigaction usual, once;

@@ -47,8 +47,8 @@ bool translator_wants(struct translator *translator, struct view *view, uint32_t
 }
 
 /*
- * A call is entered once, though its stack may be suspended and resumed. One that was entered in a
- * gap is entered after it, so that its exit has a match.
+ * A script sees one entry for each call, even if its stack is suspended and resumed. If the entry
+ * was lost in a gap, the script sees it after the gap, so that the exit has a match.
  */
 static bool is_news(struct translator *translator, const struct event *event)
 {
@@ -62,7 +62,7 @@ static bool is_news(struct translator *translator, const struct event *event)
 	        !(event->flags & (EVENT_SUSPENDED | EVENT_CLIPPED | CALL_UNFINISHED)));
 }
 
-/* The numbers that uftrace gives the events that it shares with us. */
+/* Events that uftrace has too get uftrace's numbers. */
 static uint64_t event_number(const char *name, uint32_t function)
 {
 	static const struct {

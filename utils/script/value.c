@@ -75,7 +75,7 @@ void convert_values(struct script_call *call, const struct trace *trace, const s
 		call->values[i].text = text;
 }
 
-/* They are for the eye, and uftrace gives a script none. */
+/* The plus signs are only for display, and uftrace gives a script none. */
 static void remove_plus_signs(struct buffer *text)
 {
 	size_t kept = 0;

@@ -3,10 +3,10 @@
 
 #include "script/language.h"
 
-/* Sets the call's values. Their texts lie in `texts`, until that changes. */
+/* Sets the call's values. Their strings point into `texts`, and are valid until that changes. */
 void convert_values(struct script_call *call, const struct trace *trace, const struct event *event,
                     struct buffer *texts);
 
-/* The same, but all of them as one text. */
+/* Like convert_values(), but joins all values into one string. */
 void convert_event_data(struct script_call *call, const struct trace *trace,
                         const struct event *event, struct buffer *texts);

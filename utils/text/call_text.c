@@ -3,7 +3,7 @@
 #include "text/json.h"
 #include "text/value_text.h"
 
-/* Of a stack that is longer even with its recursion folded, the text has the two ends. */
+/* If a stack is too long even with its recursion folded, only its two ends are shown. */
 enum {
 	OUTER_RUNS = 4,
 	INNER_RUNS = 20,
@@ -49,7 +49,7 @@ static const struct name *frame_name(struct view *view, struct call_path path, s
 	               frame < path.caller_count ? path.callers[frame] : path.function);
 }
 
-/* The frame after those that have the same name as this one. */
+/* Returns the first frame after the run of frames that have the same name as this one. */
 static size_t end_of_run(struct view *view, struct call_path path, size_t frame)
 {
 	const char *name = frame_name(view, path, frame)->text;

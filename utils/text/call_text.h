@@ -19,9 +19,12 @@ struct call_path {
 /* "main > walk (x3) > visit": the callers, and the call itself. */
 void put_call_stack(struct buffer *out, struct view *view, struct call_path path);
 
-/* The same unfolded, as the inside of a JSON list. */
+/* Appends the stack without folding recursion, as the inside of a JSON list. */
 void put_json_frames(struct buffer *out, struct view *view, struct call_path path);
 
-/* Why a call's time is not that from its entry to its return, or "". The second heeds the range. */
+/*
+ * These say why a call's time is not that from its entry to its return, or return "". call_remark()
+ * also considers the view's time range.
+ */
 const char *ending_remark(const struct event *exit);
 const char *call_remark(const struct view *view, const struct event *exit);

@@ -36,7 +36,7 @@ void put_difference(struct buffer *out, const struct diff_policy *policy, enum c
 	double percentage = percentage_of(base, other);
 
 	if (shows_percentage(policy, unit)) {
-		/* Large ones give up their decimals to stay in the column. */
+		/* Large percentages lose their decimals, to fit the column. */
 		buffer_printf(out, isnan(percentage) ? "N/A" : "%+.*f%%", percentage < 9999 ? 2 : 0,
 		              percentage);
 	} else if (unit != UNIT_TIME || is_raw) {
@@ -59,7 +59,7 @@ static int difference_width(const struct diff_policy *policy, enum column_unit u
 	return unit == UNIT_TIME ? DIFFERENCE_WIDTH : width;
 }
 
-/* After the base, and after the other side. */
+/* The gap after the base's value (side 0) or the other's (side 1). */
 static size_t gap_after(const struct diff_policy *policy, enum column_unit unit, size_t side)
 {
 	return unit == UNIT_TIME && (!side || !policy->shows_percentages) ? 2 : 1;

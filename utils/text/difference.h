@@ -12,7 +12,8 @@ enum column_unit {
 	UNIT_COUNT,
 	UNIT_HUNDREDTHS, /* of a percent */
 	UNIT_TIMESTAMP,
-	UNIT_CPU_MASK, /* these two are text; their number is how many CPUs there are */
+	/* The CPU units are shown as text; their numeric value is the count of CPUs. */
+	UNIT_CPU_MASK,
 	UNIT_CPU_LIST,
 };
 
@@ -20,7 +21,7 @@ struct diff_policy {
 	bool sorts_by_signed_difference;
 	bool shows_percentages;
 	bool shows_both_sides;
-	bool shows_noise; /* as a column of CSV; the other formats always do */
+	bool shows_noise; /* adds a noise column to CSV; the other formats always show noise */
 };
 
 /* A time is in nanoseconds. */
@@ -29,15 +30,18 @@ void put_number(struct buffer *out, enum column_unit unit, uint64_t value);
 /* NAN if one side is 0. */
 double percentage_of(uint64_t base, uint64_t other);
 
-/* The other less the base, with its sign and no padding. `is_raw` leaves times in nanoseconds. */
+/*
+ * Appends the other value minus the base, with its sign and no padding. `is_raw` leaves times in
+ * nanoseconds.
+ */
 void put_difference(struct buffer *out, const struct diff_policy *policy, enum column_unit unit,
                     const uint64_t values[2], bool is_raw);
 
-/* As a cell of text: the difference, after both sides if the policy says so. */
+/* Prints a cell of a text table: the difference, preceded by both values if the policy says so. */
 void print_difference(struct printer *printer, const struct diff_policy *policy,
                       enum column_unit unit, int width, const uint64_t values[2]);
 
-/* Of that cell, where one side alone has `width`. */
+/* The width of a cell of print_difference(), if one value alone takes `width`. */
 int difference_cell_width(const struct diff_policy *policy, enum column_unit unit, int width);
 
 /* The lines that name the two traces. */

@@ -15,7 +15,7 @@ struct field {
 struct field_table {
 	const void *rows;
 	size_t count, row_size;
-	size_t extra_count; /* so many at the end are not among "all" */
+	size_t extra_count; /* this many rows at the end are not included in "all" */
 };
 
 #define FIELD_TABLE(rows) ((struct field_table){ rows, COUNT_OF(rows), sizeof((rows)[0]), 0 })

@@ -11,16 +11,19 @@
 #include "text/named_function.h"
 #include "text/tree_text.h"
 
-/* In percent. Without folding, that tree has every path many times. */
+/*
+ * The default share for the tree of all callers, in percent. Without folding, that tree has every
+ * path many times.
+ */
 #define SHARE_FOR_ALL_CALLERS 1
 
-/* Of one trace. */
+/* The trees of one trace. */
 struct side {
 	struct view *view;
 	struct call_tree whole;
 	struct call_tree derived;  /* focused on a function, or inverted */
-	uint8_t *is_root;          /* for each node of `whole`, once it is focused on */
-	ARRAY(uint32_t) functions; /* that have the wanted name: several only with --srcline */
+	uint8_t *is_root;          /* for each node of `whole`, after call_tree_focus() */
+	ARRAY(uint32_t) functions; /* those with the wanted name: several only with --srcline */
 };
 
 struct graph {
@@ -208,7 +211,10 @@ static int read_sides(struct graph *graph, struct error *error)
 	            settings->function, buffer_text(&advice));
 }
 
-/* Each image is folded by its own time, so the shortest says what may be left out of all. */
+/*
+ * Each image is folded relative to its own time, so the shortest image decides what can be left out
+ * of all.
+ */
 static uint64_t shortest_image_time(const struct call_tree *tree)
 {
 	const struct tree_node *nodes = tree->nodes.items;
@@ -219,7 +225,10 @@ static uint64_t shortest_image_time(const struct call_tree *tree)
 	return time;
 }
 
-/* The tree to show, for the side's function at that position if it has one. NULL without memory. */
+/*
+ * Returns the tree to show, for the function at `position` in the side's list if there is one. NULL
+ * when memory runs out.
+ */
 static struct call_tree *shape(const struct graph_settings *settings, struct side *side,
                                size_t position)
 {
@@ -312,7 +321,8 @@ static int settle(struct graph *graph, struct error *error)
 	    0)
 		return -1;
 	if (is_diff)
-		graph->text.fields &= ~(1U << GRAPH_ADDRESS); /* there would be two */
+		/* The two traces have different addresses. */
+		graph->text.fields &= ~(1U << GRAPH_ADDRESS);
 	if (settings->shows_callers && !settings->function && !settings->has_least_share)
 		settings->least_share = SHARE_FOR_ALL_CALLERS;
 	return 0;

@@ -12,7 +12,7 @@ struct graph_settings {
 	struct diff_policy policy;
 };
 
-/* The second view is NULL, or the one to compare with. */
+/* The second view is the one to compare with, or NULL. */
 int print_graph(struct printer *printer, struct view *const views[2],
                 const struct graph_settings *settings, struct error *error);
 int print_task_graph(struct printer *printer, struct view *view,

@@ -8,7 +8,7 @@ enum graph_field {
 	GRAPH_TOTAL,
 	GRAPH_SELF,
 	GRAPH_ADDRESS,
-	GRAPH_TOTAL_AVG, /* this and those after it need spreads */
+	GRAPH_TOTAL_AVG, /* this field and the following ones need spreads */
 	GRAPH_TOTAL_MAX,
 	GRAPH_TOTAL_MIN,
 	GRAPH_SELF_AVG,
@@ -19,5 +19,5 @@ enum graph_field {
 
 extern const struct field graph_fields[GRAPH_FIELD_COUNT];
 
-/* 0 for the address, which is no time. */
+/* Returns 0 for GRAPH_ADDRESS, which is not a time. */
 uint64_t graph_field_value(enum graph_field field, const struct statistics *statistics);

@@ -10,7 +10,7 @@ enum {
 	EDGE_WIDTH = 7,
 };
 
-/* "1.5 ms": three digits are all that an edge has. */
+/* Appends a time such as "1.5 ms". The edge of a bin never has more than three digits. */
 static void put_short_time(struct buffer *out, uint64_t time, int width)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };

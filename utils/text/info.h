@@ -1,4 +1,4 @@
-/* What a trace says of itself. */
+/* Prints the output of `info`. */
 #pragma once
 
 #include "read/view.h"

@@ -9,7 +9,7 @@ enum listing_format {
 	LISTING_JSON,
 };
 
-/* 0 too is written out, since a blank would shift the columns for a script. */
+/* Prints a time of 0 too, since a blank would shift the columns for a script. */
 static inline void print_time_cell(struct printer *printer, uint64_t time)
 {
 	if (time)
@@ -18,7 +18,7 @@ static inline void print_time_cell(struct printer *printer, uint64_t time)
 		buffer_put_text(&printer->output.text, "  0.000 us");
 }
 
-/* The same, after the gap between two columns. */
+/* Prints the gap between two columns, and then the time. */
 static inline void print_next_time(struct printer *printer, uint64_t time)
 {
 	buffer_put_text(&printer->output.text, "  ");

@@ -6,7 +6,7 @@
 #include "text/call_text.h"
 #include "text/json.h"
 
-/* In the text. CSV and JSON have them all. */
+/* These limits apply to the text format. CSV and JSON list everything. */
 enum {
 	MAX_MUTEXES = 20,
 	MAX_PATHS = 5,
@@ -21,7 +21,7 @@ struct listing {
 	ARRAY(uint32_t) callers;
 };
 
-/* This and stack_text() are valid until either is called again. */
+/* The results of mutex_name() and stack_text() are valid until either is called again. */
 static const char *mutex_name(struct listing *listing, const struct contended_mutex *mutex)
 {
 	AUTO_BUFFER struct buffer demangled = { 0 };
@@ -51,7 +51,7 @@ static struct call_path path_of(struct listing *listing, const struct lock_share
 	return (struct call_path){ listing->callers.items, depth, 0, steps[share->path].function };
 }
 
-/* Empty for the time with no holder. */
+/* Returns "" for the share that has no known holder. */
 static const char *stack_text(struct listing *listing, const struct lock_share *share)
 {
 	listing->text.size = 0;
@@ -90,7 +90,9 @@ static void print_share(struct listing *listing, const struct contended_mutex *m
 	              100.0 * (double)share->time / (double)MAX(whole, 1), share->count);
 	print_text(listing->printer, share->path ? stack_text(listing, share)
 	                                         : "(no holder seen, as while a waiter wakes up)");
-	/* Every std::mutex is locked on one line of a system header. */
+	/*
+	 * A call site in a system header says nothing: every std::mutex is locked on the same line.
+	 */
 	if (*site_of(listing, share) && !starts_with(site_of(listing, share), "/usr/include/")) {
 		buffer_put_text(listing->out, " at ");
 		print_text(listing->printer, site_of(listing, share));

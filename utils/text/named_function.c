@@ -15,7 +15,10 @@ static bool is_spelt(const char *mangled, enum demangling style, const char *nam
 	return equals(buffer_text(&text), name);
 }
 
-/* The first few functions, of distinct shown names, that have this name in that style. */
+/*
+ * Finds the first few functions, with distinct displayed names, that are called `name` in that
+ * style.
+ */
 static size_t find_spelt(struct view *view, enum demangling style, const char *name,
                          uint32_t found[MAX_LISTED + 1])
 {

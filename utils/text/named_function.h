@@ -4,10 +4,13 @@
 #include "read/view.h"
 
 /*
- * By the name that is shown, the mangled one, or a short one that no other function has. 0, with
- * the likely names, if there is none.
+ * Finds a function by its displayed name, its mangled name, or a short name that no other function
+ * has. If there is none, returns 0 with an error that suggests similar names.
  */
 uint32_t function_named(struct view *view, const char *name, struct error *error);
 
-/* Whether it is the short name of several that are shown apart. If so, `error` lists them. */
+/*
+ * Whether `name` is the short name of several functions with different displayed names. If so,
+ * `error` lists them.
+ */
 bool is_several_functions(struct view *view, const char *name, struct error *error);

@@ -4,7 +4,10 @@
 #include "analysis/trace_facts.h"
 #include "base/units.h"
 
-/* How long into the run that was. Both times are 0 if it never was, and only then. */
+/*
+ * Converts `unhooked_at` to a time since the start of the run. The result is 0 only if
+ * `unhooked_at` is.
+ */
 static inline uint64_t unhooked_after(const struct trace *trace, uint64_t unhooked_at)
 {
 	return unhooked_at ? MAX(time_into(trace, unhooked_at), 1) : 0;

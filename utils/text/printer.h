@@ -45,5 +45,5 @@ static inline void print_text(struct printer *printer, const char *text)
 /* Any bytes, padded to `width` on the left, or on the right if it is negative. */
 void print_untrusted(struct printer *printer, const char *text, int width);
 
-/* The unit's colour shows the magnitude. */
+/* The colour of the unit shows the magnitude. */
 void print_duration(struct printer *printer, uint64_t time);

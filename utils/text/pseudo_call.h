@@ -1,4 +1,7 @@
-/* The text of what is stored as a call and is none: an event, a mark, a time off the CPU. */
+/*
+ * The text of pseudo calls, which are stored like calls but shown differently: events, marks and
+ * times off the CPU.
+ */
 #pragma once
 
 #include "read/event.h"
@@ -10,8 +13,8 @@ static inline bool is_pseudo_call(const struct trace_function *function)
 }
 
 /*
- * A time off the CPU has one name as a whole, and one for each of its ends. NULL for the exit of an
- * instant, which is not shown.
+ * A time off the CPU has one name when it is shown as a whole, and another for each of its ends.
+ * Returns NULL for the exit of an instant, which is not shown.
  */
 const char *pseudo_call_name(struct names *names, const struct event *event, bool is_whole);
 

@@ -6,7 +6,7 @@
 
 struct replay_settings {
 	const char *fields;     /* as -f gives them, or NULL */
-	bool range_is_relative; /* so the times in front of a range are too */
+	bool range_is_relative; /* if so, the time column of a range is relative too */
 	bool is_flat;
 	bool keeps_leaves_apart;
 	bool omits_call_sites;
@@ -21,5 +21,5 @@ struct replay_settings {
 int print_replay(struct printer *printer, struct view *view, const struct replay_settings *settings,
                  struct error *error);
 
-/* So that a mistake shows before a program has run for it. */
+/* Checks the argument of -f, so that a mistake is reported before a program is run. */
 int check_replay_fields(const char *fields, struct error *error);

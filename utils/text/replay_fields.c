@@ -92,7 +92,10 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
 	pad_left(out, start, (size_t)fields[position].width);
 }
 
-/* Any other duration of 0 is one that is not known. */
+/*
+ * Whether a duration of 0 means that the call was shorter than a tick of the clock. Otherwise it
+ * means that the duration is not known.
+ */
 static bool is_within_a_tick(const struct trace *trace, const struct event *exit)
 {
 	return exit && !exit->total && !(exit->flags & ~CALL_UNWOUND) &&

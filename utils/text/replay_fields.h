@@ -18,15 +18,15 @@ enum replay_field {
 
 struct replay_columns {
 	uint32_t chosen;
-	uint32_t leading;     /* one of them that goes first, or 0 */
-	uint32_t cached_task; /* whose id is in tid_text */
+	uint32_t leading;     /* a field that goes first, or 0 */
+	uint32_t cached_task; /* the task whose id is in tid_text */
 	char tid_text[16];
 	size_t tid_length;
 };
 
 struct replay_row {
 	const struct event *event;
-	const struct event *exit; /* that gives the duration, or NULL */
+	const struct event *exit; /* the event that gives the duration, or NULL */
 	uint64_t delta;           /* since the task's previous row */
 	const char *label;        /* in place of the duration, or NULL */
 };
@@ -34,6 +34,6 @@ struct replay_row {
 int replay_columns_choose(struct replay_columns *columns, const char *list, struct error *error);
 void print_replay_titles(struct printer *printer, const struct replay_columns *columns);
 
-/* Up to and including the bar. `row` is NULL for blanks. */
+/* Prints the columns up to and including the bar. If `row` is NULL, they are blank. */
 void print_replay_columns(struct printer *printer, struct replay_columns *columns,
                           const struct trace *trace, const struct replay_row *row);

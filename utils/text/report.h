@@ -33,7 +33,7 @@ void report_free(struct report *report);
 
 void print_report(struct printer *printer, const struct report *report);
 
-/* For the files of the formats. */
+/* The printers of the formats, which print_report() calls. */
 
 void print_report_text(struct printer *printer, const struct report *report);
 void print_report_csv(struct printer *printer, const struct report *report);
@@ -47,7 +47,7 @@ static inline bool report_is_diff(const struct report *report)
 uint64_t report_value(const struct row_pair *pair, enum diff_side side,
                       const struct report_column *column);
 
-/* Of the time that the rows are sorted by: self or total. */
+/* Whether the difference may be noise, in the time that the rows are sorted by: self or total. */
 bool report_is_noise(const struct report *report, const struct row_pair *pair);
 
 /* "Function", "Module" and so on. */

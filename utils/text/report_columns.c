@@ -88,7 +88,10 @@ static const struct report_column by_thread[] = {
 };
 /* clang-format on */
 
-/* "-f all" ends before total-pct: scripts count on its layout, and not every trace has the rest. */
+/*
+ * "-f all" ends before total-pct, because scripts depend on its layout, and not every trace has the
+ * later fields.
+ */
 struct field_table report_columns(bool is_by_thread)
 {
 	struct field_table table = is_by_thread ? FIELD_TABLE(by_thread) : FIELD_TABLE(by_function);
@@ -138,7 +141,10 @@ int choose_report_columns(struct column_choice *choice, bool is_by_thread, enum 
 	if (parse_fields(choice->table, fields, &choice->shown, error) < 0 ||
 	    choose_sort_keys(choice, is_by_thread, per_call, sort_keys, error) < 0)
 		return -1;
-	/* "-s p99" shows p99 too. The fields of "all" do not, as in uftrace. */
+	/*
+	 * "-s p99" also shows p99. As in uftrace, sorting by one of the fields of "all" does not
+	 * show that field.
+	 */
 	for (size_t i = 0; !fields && i < choice->key_count; i++)
 		if (choice->keys[i] >= (int)(choice->table.count - choice->table.extra_count))
 			choice->shown |= 1U << choice->keys[i];

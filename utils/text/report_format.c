@@ -1,4 +1,7 @@
-/* Hands a report to the printer of its format. The printers in turn use report.c. */
+/*
+ * Calls the printer of the report's format. This is not in report.c, because the printers use that
+ * file.
+ */
 #include "text/report.h"
 
 void print_report(struct printer *printer, const struct report *report)

@@ -58,7 +58,7 @@ static void put_replay_command(struct buffer *out, const struct listing *listing
 	buffer_put_byte(out, '\'');
 }
 
-/* Printable text. Nothing if it is not known. */
+/* Appends the cell as printable text, or nothing if its value is not known. */
 static void put_cell(struct buffer *out, const struct listing *listing,
                      const struct slow_call *call, enum cell cell)
 {

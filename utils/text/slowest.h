@@ -8,8 +8,8 @@
 struct slowest_settings {
 	enum listing_format format;
 	bool shows_sources;
-	const char *const
-		*replay_words; /* how a command that replays this trace begins; ends with NULL */
+	/* The first words of a command that replays this trace; ends with NULL. */
+	const char *const *replay_words;
 };
 
 static inline struct call_path path_of_slow_call(const struct slow_call *call)

@@ -28,7 +28,7 @@ struct task_graph {
 	struct buffer margin;
 };
 
-/* As in uftrace, and unlike in the report, self time is less the time pre-empted too. */
+/* As in uftrace, and unlike in the report, self time here also excludes the time pre-empted. */
 static uint64_t time_of(const struct total_row *row, uint32_t field)
 {
 	const struct statistics *all = &row->statistics;

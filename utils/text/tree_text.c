@@ -13,7 +13,10 @@ enum {
 	INDENT = 3
 };
 
-/* In place of a function: the node stands for small branches, and `task` says how many. */
+/*
+ * A node with this as its function stands for several small branches, and its `task` is their
+ * number.
+ */
 #define FOLDED UINT32_MAX
 
 struct drawing {
@@ -139,7 +142,7 @@ static uint64_t change_of(const struct drawing *drawing, uint32_t index)
 
 static void take_in(const struct drawing *drawing, uint32_t folded, uint32_t child)
 {
-	/* The larger of the two differences says whether their sum is noise. */
+	/* The sum of two branches counts as noise if the larger of their differences does. */
 	if (drawing->others && change_of(drawing, child) > change_of(drawing, folded))
 		drawing->text->is_noise[folded] = drawing->text->is_noise[child];
 	statistics_merge(&drawing->nodes[folded].statistics, &drawing->nodes[child].statistics);
@@ -147,7 +150,7 @@ static void take_in(const struct drawing *drawing, uint32_t folded, uint32_t chi
 		statistics_merge(&drawing->others[folded], &drawing->others[child]);
 }
 
-/* The first small child takes in the others, and becomes the last child. */
+/* Merges all small children into the first of them, and makes that the last child. */
 static void fold_children(const struct drawing *drawing, uint32_t parent)
 {
 	struct tree_node *nodes = drawing->nodes;
@@ -195,8 +198,8 @@ static void print_headings(const struct drawing *drawing)
 }
 
 /*
- * Without recursion, since the tree is as deep as the program's stack was. An only child stays in
- * its parent's column.
+ * Uses a loop and not recursion, since the tree is as deep as the program's stack was. An only
+ * child stays in its parent's column.
  */
 void print_tree(const struct tree_text *text, struct call_tree *tree, uint32_t root)
 {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* By hand, so that it reads the same on a CPU with another long double. */
+/* Decodes the bits by hand, so that the result is the same on a CPU with another long double. */
 static long double from_x87(struct bytes bytes)
 {
 	uint64_t mantissa = bytes_fixed(&bytes, 8), top = bytes_fixed(&bytes, 2);

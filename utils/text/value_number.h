@@ -3,7 +3,7 @@
 
 #include "read/values.h"
 
-/* Within its size. */
+/* The value, truncated to the size of its type. */
 static inline uint64_t unsigned_of(const struct value *value)
 {
 	uint32_t size = value->type->size;
@@ -12,10 +12,10 @@ static inline uint64_t unsigned_of(const struct value *value)
 	                                       : value->number;
 }
 
-/* Of no known type. */
+/* The value of a number whose type is not known. */
 static inline int64_t automatic_of(const struct value *value)
 {
-	/* An int in a 64-bit register. */
+	/* This is probably a negative int in a 64-bit register. */
 	return value->number > 0xffff0000 && value->number <= 0xffffffff ? (int32_t)value->number
 	                                                                 : (int64_t)value->number;
 }

@@ -50,7 +50,10 @@ static const struct member *largest_flag_in(const struct value_type *type, uint6
 	return largest;
 }
 
-/* A member with a bit size names a value of so many low bits, as O_RDONLY does. It comes first. */
+/*
+ * A member with a bit size names one value of that many low bits, as O_RDONLY does. It is shown
+ * before the flags.
+ */
 static size_t put_low_field(struct buffer *out, const struct value_type *type, uint64_t *bits)
 {
 	for (const struct member *member = type->members;
@@ -140,7 +143,9 @@ static uint64_t read_bit_field(struct bytes bytes, const struct member *field)
 	               : bits >> unused;
 }
 
-/* A field or element, at a bit offset in what was captured of the whole. False if it is past that.
+/*
+ * Appends a field or an element, which is at a bit offset in `whole`. Returns false if it lies
+ * beyond the bytes that were captured.
  */
 static bool put_part(struct buffer *out, struct bytes whole, const struct member *field)
 {

@@ -15,5 +15,8 @@ bool put_source(struct buffer *out, const struct trace_function *function);
 /* "shop.c:28" or "main+0x1c". False if it was not recorded. */
 bool put_event_call_site(struct buffer *out, const struct trace *trace, const struct event *entry);
 
-/* A VALUE_CHAR's byte, or its UTF-8. Returns the length, or 0 if it is no character. */
+/*
+ * Stores a VALUE_CHAR's byte, or its UTF-8 encoding. Returns the length, or 0 if the value is not a
+ * character.
+ */
 size_t character_bytes(const struct value *value, char bytes[MAX_CHARACTER]);

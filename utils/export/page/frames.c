@@ -14,7 +14,7 @@ static const char *const runtime_sources[] = { "*/include/c++/*", "/rustc/*" };
 static const char *const runtime_names[] = { "std::*", "__gnu_cxx::*", "operator new*",
 	                                     "operator delete*" };
 
-/* Of libraries, and of the sources of code that was compiled in. */
+/* Paths of third-party libraries, and of third-party sources that were compiled in. */
 static const char *const foreign_places[] = {
 	"/lib*/*",
 	"/usr/lib*/*",
@@ -61,7 +61,7 @@ static enum frame_kind kind_of(const struct trace *trace, const struct frame *fr
 		return FRAME_SYSTEM;
 	if (MATCHES(function->source, foreign_places))
 		return FRAME_THIRD_PARTY;
-	/* A uftrace.data does not say where such a call leads, and most lead to libc. */
+	/* A uftrace.data does not say which library a library call goes to, and most go to libc. */
 	if (function->kind == KIND_LIBRARY_CALL && !*frame->module)
 		return FRAME_SYSTEM;
 	return strstr(frame->module, ".so") && MATCHES(path, foreign_places) ? FRAME_THIRD_PARTY

@@ -1,4 +1,7 @@
-/* The names on a page. Functions of one name are one frame, in every thread and in both traces. */
+/*
+ * The frames of a page. All functions of one name are one frame, in every thread and in both
+ * traces.
+ */
 #pragma once
 
 #include "read/view.h"
@@ -13,16 +16,16 @@ enum frame_kind {
 	FRAME_FOLDED,
 };
 
-/* Its texts are borrowed from the views. */
+/* A frame's strings are borrowed from the views. */
 struct frame {
 	const char *name, *module;
-	const struct trace_function *function; /* NULL unless it is one */
+	const struct trace_function *function; /* NULL if the frame is not a function */
 	enum frame_kind kind;
 };
 
 enum {
-	NO_FRAME,     /* of the root */
-	FOLDED_FRAME, /* of the calls that are too short to be kept */
+	NO_FRAME,     /* the root's frame */
+	FOLDED_FRAME, /* stands for the calls that are too short to be kept */
 };
 
 struct frames {
@@ -34,6 +37,6 @@ struct frames {
 bool frames_init(struct frames *frames, const struct trace *trace, const struct trace *other);
 void frames_free(struct frames *frames);
 
-/* These add the frame if it is new, and return NO_FRAME when memory runs out. */
+/* The frame_of functions add the frame if it is new, and return NO_FRAME when memory runs out. */
 uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t function);
 uint32_t frame_of_program(struct frames *frames, const char *name);

@@ -2,7 +2,7 @@
 
 #include "analysis/call_tree.h"
 
-/* Of one node of a call tree. */
+/* What is noted about one node of a call tree. */
 struct note {
 	uint32_t frame, path;
 	uint64_t off_cpu;
@@ -24,7 +24,7 @@ static void add_cost(struct cost *sum, struct cost cost)
 	sum->off_cpu += cost.off_cpu;
 }
 
-/* Adds it if it is new. NULL when memory runs out. */
+/* Finds the entry, and adds it if it is new. NULL when memory runs out. */
 static struct entry *entry_for(entry_list *list, struct map *positions, uint32_t parent,
                                uint32_t frame)
 {
@@ -79,7 +79,10 @@ static bool add_node(struct profile *profile, unsigned side, const struct tree_n
 	return row != NULL;
 }
 
-/* Depth first, to know which calls are recursive, and with no recursion of its own. */
+/*
+ * Walks the tree depth first, to know which calls are recursive. The walk itself uses a loop, not
+ * recursion.
+ */
 static bool add_nodes(struct profile *profile, unsigned side, const struct tree_node *nodes,
                       struct note *notes, size_t frame_count)
 {
@@ -130,7 +133,7 @@ static int longest_first(const void *left_position, const void *right_position, 
 	                                           : COMPARE(left, right);
 }
 
-/* A flag for each entry, to be freed. */
+/* Returns an array with a flag for each entry. The caller frees it. */
 static bool *choose_longest(const entry_list *list, size_t most)
 {
 	AUTO_FREE uint32_t *order = calloc(list->count + 1, sizeof(*order));

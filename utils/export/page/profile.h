@@ -1,4 +1,6 @@
-/* What a page knows of all threads, or of one: a call tree of bounded size, and a table. */
+/*
+ * The data that a page has for all threads, or for one: a call tree of bounded size, and a table.
+ */
 #pragma once
 
 #include "export/page/frames.h"
@@ -23,9 +25,9 @@ typedef ARRAY(struct entry) entry_list;
 struct profile {
 	entry_list paths; /* the first is the root, and a parent comes before its children */
 	entry_list rows;
-	struct map paths_by_parent, rows_by_frame; /* until it is pruned */
+	struct map paths_by_parent, rows_by_frame; /* valid until the profile is pruned */
 	size_t omitted_paths, omitted_rows;        /* how many were pruned */
-	uint64_t longest_omitted;                  /* of those paths */
+	uint64_t longest_omitted;                  /* the total time of the longest pruned path */
 };
 
 /* Programs of one name are merged, so that a thousand runs of a compiler are one box. */
@@ -33,8 +35,8 @@ int profile_add(struct profile *profile, struct frames *frames, struct view *vie
                 struct error *error);
 
 /*
- * Keeps so many paths and rows, those with the longest total on either side. The paths that go
- * become one child of their caller, of FOLDED_FRAME, so that times still add up.
+ * Keeps the paths and rows with the longest total on either side, up to the given numbers. The
+ * pruned paths of each caller become one child with FOLDED_FRAME, so that times still add up.
  */
 bool profile_prune(struct profile *profile, size_t most_paths, size_t most_rows);
 void profile_free(struct profile *profile);

@@ -6,12 +6,15 @@
 struct connector {
 	struct call_graph *graph;
 	uint32_t *open_calls; /* by vertex */
-	uint32_t *shown_as;   /* by node: the vertex of the nearest one that is not hidden */
+	/* By node: the vertex of the nearest node, upwards, that is not hidden. */
+	uint32_t *shown_as;
 	uint32_t *edge_to;    /* by node: a position plus 1, or 0 */
 	struct map positions; /* of the edges, plus 1 */
 };
 
-/* Runs of one program share a vertex. Its name is told apart from that of any function. */
+/*
+ * All runs of one program share a vertex. Its name gets a suffix if a function has the same name.
+ */
 static const char *program_name(struct call_graph *graph, struct view *view,
                                 const struct tree_node *node)
 {
@@ -87,7 +90,7 @@ static void leave(struct connector *connector, uint32_t index)
 		connector->graph->edges.items[connector->edge_to[index] - 1].open_calls--;
 }
 
-/* Without recursion, since the tree is as deep as the program's stack was. */
+/* Uses a loop and not recursion, since the tree is as deep as the program's stack was. */
 static bool walk(struct connector *connector)
 {
 	const struct tree_node *nodes = connector->graph->tree.nodes.items;

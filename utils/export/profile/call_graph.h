@@ -16,8 +16,8 @@ struct vertex {
 struct edge {
 	uint32_t caller, callee; /* positions in `vertices` */
 	uint64_t calls;
-	uint64_t time;  /* for which any such call was open */
-	uint64_t total; /* its part of the callee's, which is less if that is recursive */
+	uint64_t time;  /* how long at least one such call was open */
+	uint64_t total; /* its share of the callee's total; less than `time` under recursion */
 	uint32_t open_calls;
 	bool is_indirect; /* it leads through hidden vertices */
 };
@@ -31,9 +31,9 @@ struct call_graph {
 	struct pool names;
 };
 
-/* Free it even after a failure. */
+/* Free the graph even after a failure. */
 int call_graph_build(struct view *view, struct call_graph *graph, struct error *error);
 void call_graph_free(struct call_graph *graph);
 
-/* Finds the edges anew, after vertices were hidden. */
+/* Computes the edges again, after vertices were hidden. */
 bool call_graph_connect(struct call_graph *graph);

@@ -1,6 +1,6 @@
 /*
- * Callgrind's format, for KCachegrind and callgrind_annotate. These take a function's total to be
- * the sum of the calls to it, so a recursive call has its count but no cost.
+ * Callgrind's format, for KCachegrind and callgrind_annotate. Those tools take a function's total
+ * to be the sum of the calls to it, so a recursive call is written with its count but no cost.
  */
 #include <inttypes.h>
 
@@ -42,7 +42,9 @@ static void put_name(struct callgrind *callgrind, const char *key, enum name_kin
 	buffer_put_byte(callgrind->out, '\n');
 }
 
-/* Returns its line. A callee in its caller's file goes without one, as callgrind_annotate expects.
+/*
+ * Returns the function's line. The file of a callee is left out if it is the caller's, as
+ * callgrind_annotate expects.
  */
 static uint32_t put_place(struct callgrind *callgrind, const struct vertex *vertex,
                           const struct vertex *caller)
@@ -83,7 +85,10 @@ static void put_functions(struct callgrind *callgrind, struct output *output,
 			uint32_t callee_line =
 				put_place(callgrind, &vertices[edge->callee], &vertices[i]);
 
-			/* A forked child's first calls have no count, and 0 would mean no call. */
+			/*
+			 * The calls that a forked child inherits have a count of 0, which callgrind
+			 * would read as no call.
+			 */
 			buffer_printf(callgrind->out, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n",
 			              MAX(edge->calls, 1), callee_line, line, edge->total);
 		}

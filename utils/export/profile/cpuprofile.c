@@ -1,6 +1,6 @@
 /*
- * The CPU profile of Chrome's DevTools. Each call path is one sample, as long as its own time. Some
- * readers go by a node's count of hits instead, so that is the same number of microseconds.
+ * The CPU profile of Chrome's DevTools. Each call path is one sample, as long as its self time.
+ * Some readers use a node's hit count instead, so the hit count is that time in microseconds.
  */
 #include "analysis/trace_facts.h"
 #include "base/units.h"
@@ -26,7 +26,7 @@ static void put_node(struct buffer *out, struct view *view, const struct call_tr
 	buffer_put_text(out, "]}");
 }
 
-/* A sample lasts until the next, so a last one of the root ends them. */
+/* A sample lasts until the next one, so a final sample of the root ends the profile. */
 static void put_profile(struct output *output, struct view *view, const struct call_tree *tree)
 {
 	struct buffer *out = &output->text;

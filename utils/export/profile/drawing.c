@@ -8,7 +8,8 @@ enum {
 	DEFAULT_MAX_FUNCTIONS = 30,
 	EDGES_PER_FUNCTION = 2,
 	MAX_LABEL_LENGTH = 48,
-	FAINTEST_EDGE = 200, /* as a fraction of all time */
+	/* Edges with less than this fraction (1/N) of all time may be dropped. */
+	FAINTEST_EDGE = 200,
 	WRAPPER_DISCOUNT = 64,
 };
 
@@ -26,8 +27,8 @@ static int best_first(const void *left_rank, const void *right_rank)
 }
 
 /*
- * A function that hands nearly all its time on to one callee says little, and real programs have
- * long chains of those. So that part of its time counts for much less.
+ * A function that spends nearly all its time in one callee says little, and real programs have long
+ * chains of such functions. So that part of its time counts for much less in the ranking.
  */
 static bool hide_functions(struct call_graph *graph, uint64_t most, size_t *count)
 {
@@ -62,7 +63,7 @@ static int heaviest_first(const void *left_edge, const void *right_edge)
 	                                 : COMPARE(right->calls, left->calls);
 }
 
-/* Each function keeps the edge that brings it the most time, so that none floats free. */
+/* Each function keeps the incoming edge with the most time, so that none is left unconnected. */
 static bool drop_edges(struct call_graph *graph, uint64_t functions)
 {
 	AUTO_FREE uint64_t *best_totals = calloc(graph->vertices.count + 1, sizeof(uint64_t));
@@ -119,7 +120,7 @@ double share_of(const struct call_graph *graph, uint64_t time)
 	return graph->total ? fmin((double)time / (double)graph->total, 1) : 0;
 }
 
-/* The root spreads out the small shares, which most functions have. */
+/* The square root spreads out the small shares, which most functions have. */
 static uint32_t blend(const uint32_t stops[3], double share)
 {
 	double position = 2 * sqrt(share);

@@ -1,17 +1,26 @@
-/* What the two formats that draw the call graph share: its readable size, labels and colours. */
+/*
+ * What Graphviz and Mermaid output share: cutting the call graph to a readable size, labels and
+ * colours.
+ */
 #pragma once
 
 #include "export/dump.h"
 #include "export/profile/call_graph.h"
 
-/* Hides vertices, and drops edges, until it is small enough. Free it even after a failure. */
+/*
+ * Builds the graph, and hides vertices and drops edges until it is small enough. Free it even after
+ * a failure.
+ */
 int drawing_build(struct view *view, const struct dump_settings *settings, struct call_graph *graph,
                   struct error *error);
 
-/* Of the whole time, from 0 to 1. */
+/* The share of the whole time, from 0 to 1. */
 double share_of(const struct call_graph *graph, uint64_t time);
 
-/* As 0xRRGGBB, from pale for no time to strong for all of it. Black text is legible on a fill. */
+/*
+ * Colours are 0xRRGGBB, from pale for no time to strong for all of it. Black text is legible on any
+ * fill.
+ */
 uint32_t fill_color(double share);
 uint32_t line_color(double share);
 double line_width(double share);
@@ -20,5 +29,5 @@ double line_width(double share);
 void put_vertex_label(struct buffer *out, const struct call_graph *graph,
                       const struct vertex *vertex);
 
-/* At most so many bytes, with "..." for the middle of a longer name. */
+/* Appends at most `most` bytes. The middle of a longer name becomes "...". */
 void put_shortened(struct buffer *out, const char *name, size_t most);

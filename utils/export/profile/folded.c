@@ -18,7 +18,10 @@ static uint64_t default_unit(const struct view *view)
 	return unit;
 }
 
-/* There is no escape. A name that ends in a space and a number would pass for a second count. */
+/*
+ * The format has no escapes, so semicolons are replaced. So is the space in a name that ends in a
+ * space and a number, which would be read as a second count.
+ */
 static void put_frame(struct buffer *out, const struct name *name)
 {
 	const char *space = strrchr(name->text, ' ');

@@ -3,13 +3,16 @@
 
 #include "export/profile/drawing.h"
 
-/* Mermaid draws no more, unless the page that shows it says otherwise. */
+/* Mermaid refuses larger charts, unless the page that shows them raises its limits. */
 enum {
 	MAX_EDGES = 500,
 	MAX_TEXT = 50000
 };
 
-/* A label is read as Markdown, then as HTML, so nearly all punctuation is given by its number. */
+/*
+ * A label is read as Markdown and then as HTML, so nearly all punctuation is written as a numeric
+ * entity.
+ */
 static void put_label(struct buffer *out, const char *text)
 {
 	for (const uint8_t *next = (const uint8_t *)text; *next; next++) {

@@ -10,16 +10,17 @@ enum {
 };
 
 struct place {
-	uint32_t node, level; /* in the copy, of the callees' parent */
+	uint32_t node, level; /* in the copy: the parent of this call's callees */
 	uint32_t depth;       /* in the original */
-	bool is_dropped;      /* `node` is then its nearest caller's */
+	bool is_dropped;      /* if so, `node` is that of its nearest caller */
 };
 
 struct copy {
-	const struct view *view; /* NULL if the tree that is read is a copy itself */
+	const struct view *view; /* NULL if the tree that is read is itself a copy */
 	struct call_tree *into;
-	uint32_t root;  /* in `into`; NO_NODE keeps the roots apart */
-	uint64_t least; /* total time of a node that is copied, but for the outermost */
+	uint32_t root; /* in `into`; NO_NODE keeps the roots apart */
+	/* The least total time of a node that is copied, except for outermost ones. */
+	uint64_t least;
 	uint32_t deepest;
 };
 
@@ -32,7 +33,9 @@ uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit)
 	return left;
 }
 
-/* A fiber's call counts on the thread where it ends, and its callees may not, hence the self time.
+/*
+ * Without filters the stored self time is used. It cannot be derived from the totals, since a
+ * fiber's call counts on the thread where it ends, and its callees may count on another.
  */
 uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node)
 {
@@ -41,8 +44,9 @@ uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_
 }
 
 /*
- * Deep in the stack, a recursive call becomes a leaf, and its callees go beside it. Each stack then
- * still has the same functions and the same last one, so no total or self time changes.
+ * Deep in the stack, a recursive call becomes a leaf, and its callees become its siblings. Each
+ * stack then still has the same set of functions and the same innermost one, so no total or self
+ * time changes.
  */
 static bool takes_a_level(const struct call_tree *tree, const struct place *parent,
                           uint32_t function)

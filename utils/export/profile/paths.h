@@ -17,17 +17,17 @@ enum path_roots {
 int paths_build(struct view *view, const struct dump_settings *settings, enum path_roots roots,
                 struct call_tree *tree, struct error *error);
 
-/* A node's self time, with that of the callees which a filter hides, so that totals add up. */
+/* A node's self time, plus the time of the callees that a filter hides, so that totals add up. */
 uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node);
 
-/* Its total less those of its children, each in whole units. */
+/* A node's total minus its children's totals, each rounded down to whole units. */
 uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit);
 
 enum {
 	MAX_FRAMES = 1000
 };
 
-/* Goes through the nodes below a root, each before its children. */
+/* An iterator over the nodes below a root, which visits each node before its children. */
 struct path {
 	const struct call_tree *tree;
 	uint32_t node;

@@ -32,7 +32,7 @@ struct pprof {
 	uint64_t string_count;
 };
 
-/* Returns its index. The table may have repeats. */
+/* Returns the string's index. The table may have duplicates. */
 static uint64_t add_string(struct pprof *pprof, const char *text)
 {
 	put_text_field(&pprof->strings, PROFILE_STRING, text);
@@ -53,7 +53,7 @@ static void put_sample_type(struct pprof *pprof, const char *name, const char *u
 	end_field(&pprof->message, type);
 }
 
-/* It names the program, and tells pprof not to look for symbols. */
+/* The one mapping names the program, and tells pprof not to look for symbols. */
 static void put_mapping(struct pprof *pprof)
 {
 	struct buffer *out = &pprof->message;
@@ -77,7 +77,7 @@ static void put_function(struct pprof *pprof, uint32_t function)
 
 	put_number_field(out, FUNCTION_ID, id);
 	put_string_field(pprof, FUNCTION_NAME, view_name(pprof->view, function));
-	/* pprof shortens a name that is the same as the symbol. */
+	/* The symbol is left out if it equals the name, since pprof would then shorten the name. */
 	if (record->name && !equals(record->name, view_name(pprof->view, function)))
 		put_string_field(pprof, FUNCTION_SYMBOL, record->name);
 	put_string_field(pprof, FUNCTION_FILE, source_path(record));

@@ -1,5 +1,6 @@
-/* Chrome's trace event JSON. It has no tracks but threads, so the others get ids that no thread
- * has.
+/*
+ * Chrome's trace event JSON. The format has tracks only for threads, so each other track gets a
+ * thread id that no real thread has.
  */
 #include "base/text.h"
 #include "base/units.h"
@@ -10,7 +11,7 @@
 #define FRACTION_AND_PHASE "???,\"ph\":\"?"
 
 enum {
-	PID_LIMIT = 1 << 22 /* of Linux */
+	PID_LIMIT = 1 << 22 /* the limit of Linux */
 };
 
 struct chrome {
@@ -19,7 +20,10 @@ struct chrome {
 	const struct dump_settings *settings;
 	bool has_events, has_arguments;
 
-	/* An event's text up to its name, which within one microsecond differs in four bytes. */
+	/*
+	 * The cached text of an event up to its name. Within one microsecond only four of its bytes
+	 * change.
+	 */
 	struct buffer head;
 	uint32_t track;
 	uint64_t microsecond;

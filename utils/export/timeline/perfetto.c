@@ -1,6 +1,7 @@
 /*
- * Perfetto's own format; the field numbers are those of its protos/perfetto/trace. A sequence of
- * packets starts with each thread. It has its own interned names, and a clock that counts in steps.
+ * Perfetto's own format; the field numbers are those of its protos/perfetto/trace. Each thread
+ * starts a new sequence of packets. A sequence has its own interned names, and a clock whose
+ * timestamps are deltas.
  */
 #include "analysis/trace_facts.h"
 #include "base/parallel.h"
@@ -54,7 +55,7 @@ struct perfetto {
 	struct view *view;
 	const struct dump_settings *settings;
 
-	/* Packets gather in blocks, until there is one for each core to pack. */
+	/* Packets are collected in blocks, until there is one block for each core to compress. */
 	struct buffer blocks[MAX_WORKERS], packed[MAX_WORKERS], *out;
 
 	uint32_t sequence, interned_count;
@@ -294,7 +295,8 @@ static void add_track_event(void *context, const struct track_event *track_event
 	put_time(perfetto, track_event->time);
 
 	size_t event = begin_field(out, PACKET_EVENT);
-	put_number_field(out, EVENT_TYPE, track_event->kind + 1); /* both are in the same order */
+	/* Both enums are in the same order. */
+	put_number_field(out, EVENT_TYPE, track_event->kind + 1);
 	if (track != perfetto->default_track)
 		put_number_field(out, EVENT_TRACK, track);
 	if (id && has_source(view_function(perfetto->view, function)))

@@ -1,6 +1,6 @@
 /*
- * Finds the exact length that only so many calls reach, in one pass: short calls are counted by
- * their length, and of the few long ones the longest are listed.
+ * Finds in one pass the exact length that only the allowed number of calls reach. Short calls are
+ * counted for each length, and of the few long calls the longest are kept in a list.
  */
 #include "export/timeline/selection.h"
 
@@ -8,7 +8,7 @@
 
 enum {
 	SHORT_LENGTHS = 1 << 16,
-	INSTANTS_SHARE = 4 /* when calls need the room too, they get a quarter */
+	INSTANTS_SHARE = 4 /* when calls need the room too, instants get a quarter */
 };
 
 struct tally {
@@ -128,7 +128,7 @@ static bool merge_tally(struct census *census, const struct tally *from)
 	return true;
 }
 
-/* Each name has the same share, so that a rare mark is not lost among a busy counter's values. */
+/* Each name gets an equal share, so that a rare mark is not lost among a busy counter's values. */
 static void choose_instants(struct census *census)
 {
 	struct selection *selection = census->selection;

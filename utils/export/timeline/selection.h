@@ -1,4 +1,4 @@
-/* What a timeline keeps of a view that has more calls than a viewer can hold. */
+/* Selects what a timeline keeps, if a view has more calls than a viewer can hold. */
 #pragma once
 
 #include "read/cursor.h"
@@ -8,26 +8,29 @@ struct selection {
 	const struct trace_function *functions;
 	uint64_t from;
 
-	uint64_t shortest; /* of the calls that are kept. No caller is shorter than its callee */
+	uint64_t shortest; /* the least length that is kept; no caller is shorter than its callee */
 	uint64_t calls, kept_calls;
 	uint64_t instants, kept_instants;
 
-	/* By function. Of the instants with one name, one in so many is kept. */
+	/* By function: N, if every Nth of its instants is kept. */
 	uint64_t *strides;
 
-	/* By task. Fibers may move between these, so they must be read together. */
+	/*
+	 * By task. Fibers may move between the tasks that have them, so those must be read
+	 * together.
+	 */
 	atomic_bool *has_fibers;
 };
 
-/* Keeps at most `most` calls and instants. Free it even after a failure. */
+/* Keeps at most `most` calls and instants. Free the selection even after a failure. */
 int selection_make(struct selection *selection, struct view *view, uint64_t most,
                    struct error *error);
 void selection_free(struct selection *selection);
 
-/* Of the tasks that have fibers, in order of time. NULL when memory runs out. */
+/* Opens a cursor over the tasks that have fibers, in order of time. NULL when memory runs out. */
 struct cursor *open_fiber_tasks(const struct selection *selection, const struct view *view);
 
-/* As a viewer draws it: with the time for which it was suspended. */
+/* The length of a call as a viewer draws it, which includes the time for which it was suspended. */
 static inline uint64_t length_of_call(const struct selection *selection, const struct event *exit)
 {
 	return exit->time - MIN(MAX(exit->start, selection->from), exit->time);

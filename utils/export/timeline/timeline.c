@@ -11,7 +11,7 @@
 
 enum {
 	DEFAULT_MAX_CALLS = 2000000,
-	TRACK_DEPTH = 250 /* Perfetto 47 nests 255 slices, and past that gets their ends wrong */
+	TRACK_DEPTH = 250 /* Perfetto 47 nests 255 slices, and gets the ends of deeper ones wrong */
 };
 
 struct held_begin {
@@ -33,7 +33,7 @@ struct stack {
 	uint32_t id, task;
 	uint64_t time; /* of its last event */
 	bool is_suspended;
-	uint32_t running; /* the depth down to which it is suspended */
+	uint32_t running; /* while it is suspended: how many outer calls are still running */
 };
 
 struct timeline {
@@ -72,7 +72,10 @@ static bool add_track(struct timeline *timeline, struct stack *stack)
 	return ARRAY_PUSH(&stack->tracks, track);
 }
 
-/* Fills in the rest of the moment. Without a name, it gets that of its event's function. */
+/*
+ * Fills in the rest of the track event, and writes it. If it has no name, it gets that of its
+ * function.
+ */
 static inline void emit(struct timeline *timeline, struct stack *stack, size_t depth,
                         struct track_event *track_event)
 {
@@ -127,7 +130,7 @@ static inline void close_call(struct timeline *timeline, struct stack *stack,
 	backlog_drop(&stack->backlog, --stack->calls.count);
 }
 
-/* For those whose exit is outside the time range, or lost. */
+/* Closes the calls whose exits are outside the time range, or lost. */
 static void abandon_calls(struct timeline *timeline, struct stack *stack, size_t depth)
 {
 	while (stack->calls.count > depth) {
@@ -143,7 +146,7 @@ static void abandon_calls(struct timeline *timeline, struct stack *stack, size_t
 	}
 }
 
-/* A recording of uftrace suspends the calls that a jump has left, and never resumes them. */
+/* In a recording of uftrace, the calls that a jump has left are suspended and never resumed. */
 static void resume(struct timeline *timeline, struct stack *stack, uint64_t time)
 {
 	struct event begin = { .time = stack->time }, end = { .time = time };
@@ -208,7 +211,10 @@ static inline void take_entry(struct timeline *timeline, struct stack *stack,
 static inline void take_event(struct timeline *timeline, struct stack *stack,
                               const struct event *event)
 {
-	/* A fiber may be seen on its next thread before it is seen to leave the last. */
+	/*
+	 * A fiber may appear on its next thread before the event that suspends it on the previous
+	 * thread.
+	 */
 	if (UNLIKELY(event->flags & EVENT_SUSPENDED) && event->task != stack->task)
 		return;
 	if (UNLIKELY(stack->is_suspended) && !(event->flags & EVENT_SUSPENDED))
@@ -236,7 +242,7 @@ static inline void take_event(struct timeline *timeline, struct stack *stack,
 	}
 }
 
-/* Valid until the next call. NULL when memory runs out. */
+/* The result is valid until the next call. NULL when memory runs out. */
 static struct stack *stack_of(struct timeline *timeline, const struct event *event)
 {
 	uint64_t key = stack_key(timeline->view, event);

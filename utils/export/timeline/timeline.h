@@ -1,6 +1,6 @@
 /*
- * A view as tracks of nested slices, for the formats that show calls in order of time. Each call is
- * one slice. While its stack is suspended, it holds a slice that says so.
+ * Turns a view into tracks of nested slices, for the formats that show calls in order of time. Each
+ * call is one slice. While a stack is suspended, its open calls hold a slice named "(suspended)".
  */
 #pragma once
 
@@ -27,7 +27,10 @@ enum track_event_kind {
 	TRACK_EVENT_COUNTER,
 };
 
-/* The begins and ends of one track come in order of time. Nothing else does. */
+/*
+ * The begins and ends of one track come in order of time. Other events, and different tracks, may
+ * come in any order.
+ */
 struct track_event {
 	enum track_event_kind kind;
 	struct track track;
@@ -40,7 +43,7 @@ struct track_event {
 };
 
 struct timeline_format {
-	/* Comes before the track's first moment. `name` is NULL for a thread's own. */
+	/* Is called before the track's first event. `name` is NULL for a thread's own track. */
 	void (*add_track)(void *context, const struct track *track, const char *name);
 	void (*add_track_event)(void *context, const struct track_event *track_event);
 	void *context;
@@ -55,7 +58,7 @@ static inline bool has_details(const struct track_event *track_event)
 	return track_event->event->values || track_event->event->flags || track_event->paused;
 }
 
-/* Passes on its arguments, its result and the like, as printable text. */
+/* Reports the event's arguments, result and other details, as printable text. */
 void describe_track_event(const struct view *view, const struct dump_settings *settings,
                           const struct track_event *track_event,
                           void (*add)(void *context, const char *key, const struct buffer *text),
