@@ -90,6 +90,7 @@ install, uninstall   under the prefix of ./configure, and DESTDIR
 dist, deb            pack the sources, or a Debian package, in $(BUILD)
 test                 run the tests
 test-sanitized       the same under ASan and UBSan; test-sanitized-quick leaves out the slowest
+test-races           the tests of several threads, under ThreadSanitizer
 test-runtimes        attach to node again and again, which is too slow for test
 test-viewers         load each export in its real viewer
 test-aarch64         cross-build, and test under qemu-user

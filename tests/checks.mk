@@ -3,6 +3,7 @@
 # Debian's, since one earlier in PATH may not see the plugins that `make deps` installs.
 PYTEST = /usr/bin/python3 -m pytest
 PYTEST_FLAGS = -n 2 -q
+TESTS = tests
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS = 60
 QUICK_FUZZ_RUNS = 20000
@@ -25,11 +26,14 @@ variant = $(MAKE) --no-print-directory BUILD=$(BUILD)/$(1)
 SLOW_TESTS = transparency transparency_options random_programs attach_hazards differential scale \
 	large_traces docs install runtimes
 
-.PHONY: test test-runtimes test-units test-programs test-sanitized test-sanitized-quick test-objects
+# What test-races runs: the tests in which the recorder or a reader has several threads.
+THREADED_TESTS = pool large_traces locks tui slow_calls uftrace_data page
+
+.PHONY: test test-races test-runtimes test-units test-programs test-sanitized test-sanitized-quick test-objects
 test: all test-programs
 test-programs: programs man test-units
 	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u EXTRA_FLAGS -u BUILD \
-		TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) $(PYTEST_FLAGS) tests
+		TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) $(PYTEST_FLAGS) $(TESTS)
 test-runtimes: programs
 	TRACERY_TEST_ALL=1 TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) -q tests/test_runtimes.py -k attaching
 test-units: $(UNIT_PROGRAMS)
@@ -39,6 +43,9 @@ test-sanitized:
 test-sanitized-quick:
 	+$(MAKE) --no-print-directory test-sanitized \
 		PYTEST_FLAGS='$(PYTEST_FLAGS) $(SLOW_TESTS:%=--ignore=tests/test_%.py)'
+test-races:
+	+TSAN_OPTIONS=halt_on_error=1 $(call variant,races) CC=clang CFLAGS='-O1 -g' EXTRA_FLAGS=-fsanitize=thread \
+		UNIT_SOURCES= TESTS='$(THREADED_TESTS:%=tests/test_%.py)' test-programs
 test-objects: $(patsubst %,$(BUILD)/%.o,$(UNIT_SOURCES) $(FUZZ_SOURCES) $(wildcard tests/tools/*.c))
 
 $(UNIT_PROGRAMS): %: %.c.o $(LIBRARY_OBJECTS)

@@ -15,7 +15,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 TRACERY = Path(os.environ.get("TRACERY", ROOT / "tr")).absolute()
-IS_SANITIZED = TRACERY.exists() and b"__asan_report_load" in TRACERY.read_bytes()
+IS_SANITIZED = TRACERY.exists() and bool(re.search(b"__asan_report_load|__tsan_read", TRACERY.read_bytes()))
 GLIBC = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2]))
 CXX = {"gcc": "g++", "clang": "clang++"}
 needs_uftrace = pytest.mark.skipif(not shutil.which("uftrace"), reason="uftrace is not installed")

@@ -1,6 +1,6 @@
 #include "loader.h"
 
-#include <signal.h>
+#include "base/parallel.h"
 
 enum {
 	PREVIEW_CALLS = 1000000,
@@ -112,23 +112,15 @@ static void *run_job(void *context)
 
 static void start(struct loader *loader, struct job *job)
 {
-	sigset_t all, before;
-
 	loader->running = job;
 	loader->progress.is_cancelled = false;
 	progress_begin(&loader->progress, 0);
 
-	/* A fault in a thread that blocks its signal would pass by the handler. */
-	sigfillset(&all);
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	if (pthread_create(&loader->thread, NULL, run_job, loader) != 0) {
+	if (!start_thread(&loader->thread, NULL, run_job, loader)) {
 		loader->running = NULL;
 		take_answer(loader, job, loader->view, NULL,
 		            fail(&job->error, "cannot start a thread"));
 	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void loader_tend(struct loader *loader, struct job *wanted)

@@ -9,6 +9,9 @@ enum {
 	MAX_WORKERS = 16
 };
 
+/* How many CPUs this process can keep busy, by its affinity and by the quota of its cgroup. */
+unsigned usable_cpus(void);
+
 /* How many cores this process may use, up to MAX_WORKERS. */
 unsigned worker_count(void);
 
@@ -20,8 +23,9 @@ unsigned worker_count(void);
 bool run_in_parallel(size_t count, bool (*run)(void *context, unsigned worker, size_t job),
                      void *context);
 
-/*
- * Starts a thread for a short job, on another core than the caller's. The thread blocks all
- * signals.
- */
+/* The thread takes no signal but for its own faults. `attributes` may be NULL. */
+bool start_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *argument),
+                  void *argument);
+
+/* Starts a thread for a short errand beside the caller's work, on another core. */
 bool start_errand(pthread_t *thread, void *(*run)(void *argument), void *argument);

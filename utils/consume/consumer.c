@@ -19,6 +19,8 @@ bool consumer_begin(struct consumer *consumer, struct stack_space *space, bool i
 	struct planner *planner = consumer->shared->planner;
 	struct nest *nest = &consumer->nest;
 
+	consumer->names = (struct address_names){ .image = consumer->image,
+		                                  .modules_lock = &consumer->shared->modules_lock };
 	nest->record_filter.planner = planner;
 	nest->record_filter.is_filtered = is_filtered;
 	nest->record_filter.news = &consumer->shared->news;
@@ -36,6 +38,7 @@ void consumer_end(struct consumer *consumer, uint64_t process_end)
 	write_task_end(consumer->shared->planner->trace, &consumer->record);
 	buffer_free(&consumer->probe_data);
 	buffer_free(&consumer->scratch);
+	address_names_free(&consumer->names);
 }
 
 /* A thread's kernel events may be stored long after they happened, so the toggles are kept. */

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "consume/address_names.h"
 #include "consume/forks.h"
 #include "consume/known_names.h"
 #include "consume/pseudo.h"
@@ -37,11 +38,13 @@ struct consumer_shared {
 	_Atomic uint32_t system_calls[MAX_SYSTEM_CALLS + 1];  /* their functions, by number */
 	_Atomic size_t mark_names;
 	struct known_names names;
+	pthread_mutex_t modules_lock; /* see struct address_names */
+	struct consumer_news news;
+
+	/* Only serial events and the recorder change these. */
 	fork_snapshots forks;
 	switch_list toggles;
 	bool was_off; /* tracing, before the first of `toggles` */
-
-	struct consumer_news news;
 };
 
 struct consumer {
@@ -56,6 +59,8 @@ struct consumer {
 	uint64_t capacity; /* of the ring, in bytes: a power of two */
 	uint64_t tail;     /* events before this position have been taken */
 	bool is_draining;
+	bool is_at_serial_event; /* drain_ring_in_parallel() has stopped before one */
+	struct address_names names;
 	struct buffer probe_data, scratch;
 };
 

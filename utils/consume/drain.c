@@ -7,6 +7,7 @@
 #include "consume/frames.h"
 #include "consume/kernel_events.h"
 #include "consume/notes.h"
+#include "consume/serial_events.h"
 #include "kernel/collect.h"
 
 enum {
@@ -138,13 +139,17 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 		consumer->tail = end - (uint64_t)(run.end - rest);
 		if (rest != run.end) {
 			uint64_t stamp = time_at(&run.clock, rest),
-				 time = MAX(stamp, consumer->nest.time);
+				 time = MAX(stamp, consumer->nest.time), sp = sp_at(rest);
+			uint32_t tag = tag_at(rest);
 
 			if (time > until && time <= latest)
 				return;
+			if (drain->is_parallel && is_serial_event(&consumer->nest, sp, tag)) {
+				consumer->is_at_serial_event = true;
+				return;
+			}
 			consumer->tail += RING_EVENT_SIZE;
-			if (time > latest ||
-			    !take_rare_event(drain, sp_at(rest), tag_at(rest), time))
+			if (time > latest || !take_rare_event(drain, sp, tag, time))
 				skip_scribble(drain);
 		}
 		if (consumer->tail >= end && publish_tail(consumer) && has_ample_room(drain))
@@ -173,14 +178,13 @@ static void take_ring_and_kernel_events(struct drain *drain, uint64_t until, uin
 {
 	struct consumer *consumer = drain->consumer;
 
-	if (consumer->kernel_queue)
-		kernel_collect(consumer->shared->kernel);
+	kernel_collect_and_hold(consumer->shared->kernel, consumer->kernel_queue);
 	while (kernel_events_left(consumer->kernel_queue) &&
 	       next_kernel_event_due(consumer->kernel_queue) <= until) {
 		uint64_t due = next_kernel_event_due(consumer->kernel_queue);
 
 		take_events(drain, due, latest);
-		if (consumer->tail >= drain->head)
+		if (consumer->tail >= drain->head || consumer->is_at_serial_event)
 			break;
 		if (was_waiting_at(drain, due) ||
 		    !(is_kernel_event_shown(consumer) || is_entry_next(drain)))
@@ -189,6 +193,7 @@ static void take_ring_and_kernel_events(struct drain *drain, uint64_t until, uin
 			store_kernel_event(consumer, 0);
 	}
 	take_events(drain, until, latest);
+	kernel_release(consumer->shared->kernel, consumer->kernel_queue);
 }
 
 /* A thread may go on for long in code that is not hooked. */
@@ -215,7 +220,7 @@ static struct drain drain_up_to(struct consumer *consumer, uint64_t head)
 	};
 }
 
-void drain_ring(struct consumer *consumer, uint64_t until)
+static void take_ring(struct consumer *consumer, uint64_t until, bool is_parallel)
 {
 	struct consumer_shared *shared = consumer->shared;
 	struct ring *ring = consumer->ring;
@@ -224,10 +229,13 @@ void drain_ring(struct consumer *consumer, uint64_t until)
 
 	if (consumer->is_draining || !consumer->nest.space)
 		return;
+	drain.is_parallel = is_parallel;
+	consumer->is_at_serial_event = false;
 	if (finish)
 		until = MIN(until, clock_time_of(shared->clock, finish));
 	if (drain.head == consumer->tail && !ring->waiting) {
-		take_old_kernel_events(consumer, until);
+		if (!is_parallel)
+			take_old_kernel_events(consumer, until);
 		return;
 	}
 	consumer->is_draining = true;
@@ -242,6 +250,16 @@ void drain_ring(struct consumer *consumer, uint64_t until)
 	consumer->is_draining = false;
 	buffer_free(&drain.unwrapped);
 	buffer_free(&drain.encoded_bytes);
+}
+
+void drain_ring(struct consumer *consumer, uint64_t until)
+{
+	take_ring(consumer, until, false);
+}
+
+void drain_ring_in_parallel(struct consumer *consumer)
+{
+	take_ring(consumer, UINT64_MAX, true);
 }
 
 void drain_nest(struct nest *nest, uint64_t until)

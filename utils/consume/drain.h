@@ -13,6 +13,12 @@ static inline uint64_t ring_head(const struct consumer *consumer)
 /* Takes in the events that are in the ring now, up to a time. */
 void drain_ring(struct consumer *consumer, uint64_t until);
 
+/*
+ * The same, while other threads drain other rings. It stops before a serial event, and sets
+ * `is_at_serial_event`. The process must have had no fibers, and the function table be pinned.
+ */
+void drain_ring_in_parallel(struct consumer *consumer);
+
 /* The `catch_up` of a stack space whose threads are consumers. */
 void drain_nest(struct nest *nest, uint64_t until);
 

@@ -18,6 +18,13 @@ enum arrival {
 	BY_INTERRUPTION,
 };
 
+static inline enum arrival arrival_of(uint32_t tag)
+{
+	if ((tag & TAG_SHARES_FRAME) || (tag & TAG_CALLER_MASK) == CALLER_HOOKED)
+		return BY_HOOKED_CALL;
+	return (tag & TAG_CALLER_MASK) == CALLER_NONE ? BY_NO_CALL : BY_UNHOOKED_CALL;
+}
+
 static inline bool is_within(const struct stack *stack, uint64_t sp)
 {
 	return sp >= stack->low && sp < stack->high;

@@ -107,13 +107,6 @@ static void close_suspect(struct nest *nest, uint32_t tag)
 	}
 }
 
-static enum arrival arrival_of(uint32_t tag)
-{
-	if ((tag & TAG_SHARES_FRAME) || (tag & TAG_CALLER_MASK) == CALLER_HOOKED)
-		return BY_HOOKED_CALL;
-	return (tag & TAG_CALLER_MASK) == CALLER_NONE ? BY_NO_CALL : BY_UNHOOKED_CALL;
-}
-
 /* Zones and inlined calls may stand between the entry and the call that jumps. */
 static bool is_tail_call(const struct nest *nest, uint64_t sp)
 {

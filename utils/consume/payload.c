@@ -3,7 +3,6 @@
 #include "cpu.h"
 #include "format/lock_functions.h"
 #include "format/value.h"
-#include "plan/values/call_site.h"
 
 enum {
 	WORD = sizeof(uint64_t)
@@ -38,8 +37,15 @@ static void put_blob(struct buffer *out, const struct value_type *type, struct v
 	encode_value(out, &value);
 }
 
+static struct bytes name_at(struct address_names *names, enum address_kind kind, uint64_t address)
+{
+	const char *name = address_name(names, kind, address);
+
+	return bytes_of(name, strnlen(name, MAX_STRING_LIMIT / 8));
+}
+
 static void put_words(struct buffer *out, const struct value_type *type, struct bytes words,
-                      const struct image *image)
+                      struct address_names *names)
 {
 	struct value value = { .type = type, .bytes = words };
 
@@ -47,11 +53,10 @@ static void put_words(struct buffer *out, const struct value_type *type, struct 
 	if (is_integer_format(type->format)) {
 		value.number = (uint64_t)sign_extend(value.number, type->size);
 	} else if (type->format == VALUE_SYMBOL) {
-		const char *name = image_symbol_at(image, value.number);
+		bool is_mutex = type->name && equals(type->name, MUTEX_TYPE);
 
-		if (!name && type->name && equals(type->name, MUTEX_TYPE))
-			name = member_name_at(image, value.number);
-		value.bytes = bytes_of(name, name ? strnlen(name, MAX_STRING_LIMIT / 8) : 0);
+		value.bytes = name_at(names, is_mutex ? ADDRESS_OF_MUTEX : ADDRESS_OF_SYMBOL,
+		                      value.number);
 	} else {
 		trim(&value, type->size);
 	}
@@ -59,32 +64,29 @@ static void put_words(struct buffer *out, const struct value_type *type, struct 
 }
 
 static void put_call_site(struct buffer *out, const struct value_type *type, struct bytes word,
-                          const struct image *image)
+                          struct address_names *names)
 {
 	uint64_t address = bytes_fixed(&word, WORD);
-	const struct loaded_module *load = image_module_at(image, address - 1);
-	const char *text = load ? call_site_text(load->module->file, address - load->bias) : NULL;
 
-	encode_value(out, &(struct value){
-				  type, address,
-				  bytes_of(text, text ? strnlen(text, MAX_STRING_LIMIT / 8) : 0),
-				  false, false });
+	encode_value(out,
+	             &(struct value){ type, address, name_at(names, ADDRESS_OF_CALL_SITE, address),
+	                              false, false });
 }
 
 /* For a value in one integer register, where the words start with those registers. */
 static bool put_register(struct buffer *out, const struct placed_value *value,
-                         const struct payload *payload, const struct image *image)
+                         const struct payload *payload, struct address_names *names)
 {
 	const uint8_t *word = payload->words.next + (size_t)value->places[0].index * WORD;
 
 	if (word + WORD > payload->words.end)
 		return false;
-	put_words(out, value->type, bytes_of(word, WORD), image);
+	put_words(out, value->type, bytes_of(word, WORD), names);
 	return true;
 }
 
 bool encode_arguments(struct buffer *out, const struct traced_function *function,
-                      const struct payload *payload, const struct image *image)
+                      const struct payload *payload, struct address_names *names)
 {
 	const struct call_spec *spec = function->spec;
 	struct bytes words = payload->words;
@@ -93,7 +95,7 @@ bool encode_arguments(struct buffer *out, const struct traced_function *function
 		const struct placed_value *argument = &spec->arguments[i];
 
 		if (function->leading_registers) {
-			if (!put_register(out, argument, payload, image))
+			if (!put_register(out, argument, payload, names))
 				return false;
 			continue;
 		}
@@ -106,9 +108,9 @@ bool encode_arguments(struct buffer *out, const struct traced_function *function
 			read_blob(&words, &value);
 			put_blob(out, argument->type, value);
 		} else if (argument->places[0].source == FROM_RETURN_ADDRESS) {
-			put_call_site(out, argument->type, plain, image);
+			put_call_site(out, argument->type, plain, names);
 		} else {
-			put_words(out, argument->type, plain, image);
+			put_words(out, argument->type, plain, names);
 		}
 	}
 	return !words.failed;
@@ -121,7 +123,7 @@ static struct bytes take_part(struct bytes *words, const struct payload *payload
 }
 
 bool encode_result(struct buffer *out, const struct traced_function *function,
-                   const struct payload *payload, const struct image *image)
+                   const struct payload *payload, struct address_names *names)
 {
 	const struct call_spec *spec = function->spec;
 	const struct placed_value *result = &spec->result;
@@ -144,7 +146,7 @@ bool encode_result(struct buffer *out, const struct traced_function *function,
 		return !words.failed;
 	}
 	if (spec->result_parts == RESULT_LONG_DOUBLE) {
-		put_words(out, result->type, long_double, image);
+		put_words(out, result->type, long_double, names);
 		return true;
 	}
 	for (unsigned i = 0; i < result->place_count; i++) {
@@ -154,6 +156,6 @@ bool encode_result(struct buffer *out, const struct traced_function *function,
 		bytes_take(&registers, (size_t)result->places[i].index * WORD);
 		gathered[i] = bytes_fixed(&registers, WORD);
 	}
-	put_words(out, result->type, bytes_of(gathered, (size_t)result->place_count * WORD), image);
+	put_words(out, result->type, bytes_of(gathered, (size_t)result->place_count * WORD), names);
 	return true;
 }

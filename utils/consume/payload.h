@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "consume/address_names.h"
 #include "format/value.h"
-#include "plan/image.h"
 #include "plan/values/call_spec.h"
 
 /* The words may lie in the ring, where the program can change them: each is read once. */
@@ -16,9 +16,9 @@ void read_blob(struct bytes *words, struct value *value);
 
 /* These append to `out`, and return false if the words do not fit the spec. */
 bool encode_arguments(struct buffer *out, const struct traced_function *function,
-                      const struct payload *payload, const struct image *image);
+                      const struct payload *payload, struct address_names *names);
 bool encode_result(struct buffer *out, const struct traced_function *function,
-                   const struct payload *payload, const struct image *image);
+                   const struct payload *payload, struct address_names *names);
 
 static inline uint64_t plain_integer(uint64_t word, unsigned unused_bits)
 {

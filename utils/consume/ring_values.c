@@ -7,7 +7,7 @@ const struct bytes *encode_with(struct drain *drain, uint32_t id, encoder encode
 	struct buffer *out = &drain->encoded_bytes;
 
 	out->size = 0;
-	if (!function->spec || !encode(out, function, &drain->payload, drain->consumer->image) ||
+	if (!function->spec || !encode(out, function, &drain->payload, &drain->consumer->names) ||
 	    out->size >= MAX_VALUES_SIZE)
 		return NULL;
 	drain->encoded = bytes_of(out->data, out->size);

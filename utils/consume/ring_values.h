@@ -5,13 +5,14 @@
 #include "consume/payload.h"
 
 typedef bool (*encoder)(struct buffer *out, const struct traced_function *function,
-                        const struct payload *payload, const struct image *image);
+                        const struct payload *payload, struct address_names *names);
 
 struct drain {
 	struct result_source results; /* first */
 	struct consumer *consumer;
 	const uint8_t *events;
 	uint64_t mask, head;
+	bool is_parallel; /* other rings are being drained meanwhile */
 	struct payload payload;
 	struct buffer unwrapped; /* a payload that goes round the end of the ring */
 	struct buffer encoded_bytes;

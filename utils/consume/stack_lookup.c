@@ -141,10 +141,26 @@ static struct stack *choose_stack(const struct nest *nest, const struct search *
 	               : home;
 }
 
-size_t find_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time)
+static struct search search_for(uint64_t sp)
 {
 	const struct candidate nowhere = { NULL, { 0, UINT64_MAX, UINT64_MAX } };
-	struct search search = { .sp = sp, .nearest = nowhere, .nearest_above = nowhere };
+
+	return (struct search){ .sp = sp, .nearest = nowhere, .nearest_above = nowhere };
+}
+
+bool stays_at_home(const struct nest *nest, uint64_t sp, enum arrival arrival)
+{
+	struct search search = search_for(sp);
+
+	if (arrival == BY_HOOKED_CALL || !is_within(nest->home, sp))
+		return is_within(nest->home, sp);
+	consider_position(&search, nest->home);
+	return choose_stack(nest, &search, arrival) == nest->home;
+}
+
+size_t find_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time)
+{
+	struct search search = search_for(sp);
 
 	survey(nest, sp, time, consider_position, &search);
 	if (arrival == BY_CONTEXT && nest->new_stack_low)

@@ -11,6 +11,9 @@
  * callers. */
 size_t find_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time);
 
+/* Whether find_stack() would keep a thread on its own stack, in a process with no fibers so far. */
+bool stays_at_home(const struct nest *nest, uint64_t sp, enum arrival arrival);
+
 /* The innermost frame that an exit can belong to, or 0 if there is none anywhere. `function` may be
  * 0. */
 size_t find_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time);

@@ -54,9 +54,10 @@ static pid_t take_subject(const struct perf_record *record, struct bytes *body)
 }
 
 static bool make_kernel_event(struct kernel *kernel, struct kernel_queue *kernel_queue,
-                              const struct perf_record *record, struct bytes body,
-                              struct kernel_event *kernel_event)
+                              const struct perf_record *record, struct kernel_event *kernel_event)
 {
+	struct bytes body = record->body;
+
 	switch (record->type) {
 	case PERF_RECORD_SWITCH:
 		return take_switch(&kernel->perf, kernel_queue, record, kernel_event);
@@ -75,26 +76,38 @@ static bool make_kernel_event(struct kernel *kernel, struct kernel_queue *kernel
 	}
 }
 
-static void take_record(void *context, const struct perf_record *record)
+static bool queue_record(struct kernel *kernel, struct kernel_queue *kernel_queue,
+                         const struct perf_record *record)
+{
+	struct kernel_event kernel_event = { .start = record->time,
+		                             .end = record->time,
+		                             .cpu_before = record->cpu };
+
+	return !make_kernel_event(kernel, kernel_queue, record, &kernel_event) ||
+	       kernel_queue_add(&kernel->queues, kernel_queue, kernel_event);
+}
+
+static bool defer_record(struct kernel_queue *kernel_queue, const struct perf_record *record)
+{
+	buffer_put(&kernel_queue->deferred, record, sizeof(*record));
+	buffer_put(&kernel_queue->deferred, record->body.next, bytes_left(&record->body));
+	return !kernel_queue->deferred.failed;
+}
+
+static void take_record(void *context, const struct perf_record *given)
 {
 	struct collection *collection = context;
 	struct kernel *kernel = collection->kernel;
-	struct kernel_queues *kernel_queues = &kernel->queues;
-	struct bytes body = record->body;
+	struct perf_record record = *given;
 	struct kernel_queue *kernel_queue =
-		kernel_queue_of(kernel_queues, take_subject(record, &body));
+		kernel_queue_of(&kernel->queues, take_subject(given, &record.body));
 
 	if (!collection->has_skew)
 		*collection = (struct collection){ kernel, clock_skew(kernel->clock), true };
-
-	uint64_t time = record->time + (uint64_t)collection->skew;
-	struct kernel_event kernel_event = { .start = time,
-		                             .end = time,
-		                             .cpu_before = record->cpu };
-	kernel->diagnostics->is_out_of_memory |=
-		!kernel_queue ||
-		(make_kernel_event(kernel, kernel_queue, record, body, &kernel_event) &&
-	         !kernel_queue_add(kernel_queues, kernel_queue, kernel_event));
+	record.time += (uint64_t)collection->skew;
+	if (!kernel_queue || !(kernel_queue->is_held ? defer_record(kernel_queue, &record)
+	                                             : queue_record(kernel, kernel_queue, &record)))
+		kernel->diagnostics->is_out_of_memory = true;
 }
 
 void kernel_collect(struct kernel *kernel)
@@ -102,4 +115,33 @@ void kernel_collect(struct kernel *kernel)
 	if (kernel->perf.buffers.count)
 		perf_collect(&kernel->perf, clock_now(kernel->clock), take_record,
 		             &(struct collection){ .kernel = kernel });
+}
+
+void kernel_collect_and_hold(struct kernel *kernel, struct kernel_queue *kernel_queue)
+{
+	if (!kernel_queue)
+		return;
+
+	HOLD(&kernel->lock);
+	kernel_collect(kernel);
+	kernel_queue->is_held = true;
+}
+
+void kernel_release(struct kernel *kernel, struct kernel_queue *kernel_queue)
+{
+	if (!kernel_queue)
+		return;
+
+	HOLD(&kernel->lock);
+	struct buffer *deferred = &kernel_queue->deferred;
+	struct bytes rest = bytes_of(deferred->data, deferred->failed ? 0 : deferred->size);
+
+	for (struct perf_record record; bytes_left(&rest);) {
+		memcpy(&record, bytes_take(&rest, sizeof(record)).next, sizeof(record));
+		record.body = bytes_take(&rest, bytes_left(&record.body));
+		if (!queue_record(kernel, kernel_queue, &record))
+			kernel->diagnostics->is_out_of_memory = true;
+	}
+	buffer_free(deferred);
+	kernel_queue->is_held = false;
 }

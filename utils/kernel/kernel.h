@@ -21,6 +21,7 @@ enum {
 struct kernel {
 	const struct tick_clock *clock;
 	struct diagnostics *diagnostics;
+	pthread_mutex_t lock; /* for `perf` and for the queues that are not held */
 	struct perf perf;
 	struct cpu_sampler sampler;
 	struct kernel_queues queues;

@@ -6,6 +6,7 @@
 
 #include <sys/syscall.h>
 
+#include "base/buffer.h"
 #include "base/map.h"
 #include "write/off_cpu.h"
 
@@ -45,6 +46,10 @@ struct kernel_queue {
 	bool has_task, is_stray, has_first_cpu, is_in_kernel;
 	char name[16]; /* if it has been renamed since its exec */
 	ARRAY(struct off_cpu_period) unwritten;
+
+	/* While a consumer holds the queue, new records wait here: see collect.c. */
+	bool is_held;
+	struct buffer deferred;
 };
 
 struct kernel_queues {

@@ -78,7 +78,7 @@ static void attach_ring(struct task *task, uint32_t index)
 	task->consumer.ring = arena_ring(&task->recorder->arena, index);
 	task->consumer.capacity = ring_capacity(&task->recorder->arena.settings, index);
 	task->ring_index = index;
-	task->consumer.tail = 0;
+	task->consumer.tail = task->load.head = 0;
 	task->recorder->tasks.by_ring.items[index] = task;
 }
 

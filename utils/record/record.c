@@ -18,6 +18,7 @@ static int check_for_attaching(const struct record_settings *settings, struct er
 
 static void recorder_free(struct recorder *recorder)
 {
+	worker_pool_free(&recorder->draining.pool);
 	if (recorder->prepared_image)
 		image_free(recorder->prepared_image);
 	control_close(&recorder->control);
@@ -66,6 +67,7 @@ int record_program(const struct record_settings *settings, struct record_result 
 		return -1;
 	if (settings->pid)
 		recorder_raise_priority(settings);
+	draining_init(&recorder);
 
 	int status = settings->pid ? attach_and_record(&recorder) : start_and_record(&recorder);
 	recorder_free(&recorder);

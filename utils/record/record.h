@@ -29,6 +29,7 @@ struct record_settings {
 	bool keeps_pid;       /* this process becomes the program, and another returns */
 	bool discards_calls;
 	int realtime_priority;
+	uint64_t worker_count; /* threads that drain, with the main one; 0 follows the load */
 	uint8_t signal_actions[MAX_SIGNAL + 1];
 
 	/* Stored in the trace, as keys and values. */

@@ -25,7 +25,7 @@
 #include "record/warnings.h"
 
 enum {
-	BUSY_THREAD_BYTES = 128 << 10 /* of its ring, in one round */
+	BUSY_THREAD_BYTES = 128 << 10 /* of its ring, in one turn */
 };
 
 void recorder_stop(struct recorder *recorder)
@@ -111,11 +111,14 @@ static void serve_program(struct recorder *recorder)
 	adopt_new_rings(recorder);
 	collect_samples(recorder, now);
 	kernel_queues_prune(&recorder->kernel.queues, now);
+	measure_load(recorder, now);
 	FOR_EACH(task, &recorder->tasks.all) {
 		uint64_t tail = (*task)->consumer.tail;
 
 		if (recorder->settings->budget && recorder->trace)
 			budget_observe(*task);
+		if (is_left_to_round(*task))
+			continue;
 		drain_ring(&(*task)->consumer,
 		           (*task)->process->stacks.has_fibers ? now : UINT64_MAX);
 		recorder->has_busy_thread |= (*task)->consumer.tail - tail >= BUSY_THREAD_BYTES;
@@ -171,10 +174,14 @@ void recorder_sleep(struct recorder *recorder, uint64_t longest)
 
 	if (recorder->consumers.news.wants_snapshot && recorder->phase == PHASE_RECORDING)
 		return;
-	if (recorder->has_busy_thread)
+	if (end > now)
+		longest = MIN(longest, end - now);
+	if (recorder->draining.wants_round && recorder->phase == PHASE_RECORDING)
+		drain_in_round(recorder, longest);
+	else if (recorder->has_busy_thread)
 		arena_doze(&recorder->arena);
 	else
-		arena_sleep(&recorder->arena, end > now ? MIN(longest, end - now) : longest);
+		arena_sleep(&recorder->arena, longest);
 }
 
 static enum patience usual_patience(const struct recorder *recorder)

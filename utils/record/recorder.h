@@ -33,6 +33,7 @@ struct recorder {
 	struct kernel kernel;
 	struct consumer_shared consumers;
 	struct task_table tasks;
+	struct draining draining;
 	struct control_server control;
 	struct repatch_state repatch_state;
 	const struct target *target;  /* NULL unless it has attached */
@@ -41,7 +42,7 @@ struct recorder {
 	int end_mark;               /* see mark_pending_end() */
 	struct buffer runtime_path; /* as LD_PRELOAD can take it */
 
-	bool has_busy_thread; /* in the last round */
+	bool has_busy_thread; /* in the last turn of the main loop */
 	bool is_attaching, was_suspended;
 	bool needs_runtime_toggle; /* the program may turn tracing on and off */
 	bool is_filtered;
@@ -50,14 +51,14 @@ struct recorder {
 /* `descriptor` is a memory file to put it in, or -1. */
 int recorder_open_arena(struct recorder *recorder, int descriptor);
 
-/* One round of the main loop, and the sleep until there is more to do. */
+/* One turn of the main loop. Then a sleep until there is more to do, or a round of the pool. */
 void recorder_serve(struct recorder *recorder);
 void recorder_sleep(struct recorder *recorder, uint64_t longest);
 
 /* Stops the recorder until it is continued. The processes that still run do not wait for it. */
 void recorder_suspend(struct recorder *recorder, int signal);
 
-/* Whether this signal to the recorder asks for a snapshot, which the next round then takes. */
+/* Whether this signal to the recorder asks for a snapshot, which the next turn then takes. */
 bool takes_as_snapshot(struct recorder *recorder, int signal);
 
 void recorder_raise_priority(const struct record_settings *settings);

@@ -235,5 +235,5 @@ void arena_sleep(struct shared_arena *arena, uint64_t longest)
 
 void arena_doze(struct shared_arena *arena)
 {
-	wait_at_door(arena, DOORBELL_DOZING, 150 * MICROSECOND);
+	wait_at_door(arena, DOORBELL_DOZING, DOZE_TIME);
 }

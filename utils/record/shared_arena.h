@@ -5,7 +5,10 @@
 
 #include "base/common.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "protocol/arena.h"
+
+#define DOZE_TIME (150 * MICROSECOND)
 
 struct shared_arena {
 	struct arena *header;

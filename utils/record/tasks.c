@@ -193,14 +193,16 @@ void sweep_tasks(struct recorder *recorder)
 	    recorder->tasks.all.count < 2 * recorder->tasks.count_at_sweep + CLAIMS_BETWEEN_SWEEPS)
 		return;
 	FOR_EACH(task, &recorder->tasks.all) {
-		has_dead |= (*task)->is_dead = is_dead(*task);
+		/* The pool takes a dead thread's backlog first, unless its ring is needed now. */
+		has_dead |= (*task)->is_dead =
+			(is_wanted || !is_left_to_round(*task)) && is_dead(*task);
 		if (!(*task)->is_dead)
 			tend_living_task(*task, now);
 	}
-	if (has_dead) {
+	if (has_dead && recorder->trace->store->bound)
 		drain_backlog(recorder);
+	if (has_dead)
 		finish_dead_tasks(recorder);
-	}
 	recorder->tasks.count_at_sweep = recorder->tasks.all.count;
 	recorder->tasks.next_sweep =
 		now + MAX(SWEEP_INTERVAL, recorder->tasks.all.count * SWEEP_INTERVAL_PER_TASK);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "consume/consumer.h"
+#include "record/draining.h"
 #include "record/events/counters.h"
 #include "record/service/budget.h"
 
@@ -34,6 +35,7 @@ struct task {
 	uint64_t next_name_check;
 	uint64_t chunk_at_sweep, flush_time;
 	struct allowance allowance;
+	struct task_load load;
 	bool is_dead;     /* or the recording has ended */
 	bool awaits_ring; /* it was running before the recording, and has not claimed one itself */
 	bool has_execed;  /* so the name that its tid has now is another program's */

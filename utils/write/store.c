@@ -25,6 +25,11 @@ int store_hold(struct store *store, bool is_holding, struct error *error)
 	return store->operations->hold ? store->operations->hold(store, is_holding, error) : 0;
 }
 
+int store_batch(struct store *store, bool is_batching, struct error *error)
+{
+	return store->operations->batch ? store->operations->batch(store, is_batching, error) : 0;
+}
+
 int store_finish(struct store *store, struct error *error)
 {
 	return store->operations->finish ? store->operations->finish(store, error) : 0;

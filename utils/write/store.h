@@ -57,6 +57,8 @@ struct store_operations {
 	int (*tend)(struct store *store, struct error *error);
 	/* Holds blocks back from now on, or writes those that it holds and stops holding. */
 	int (*hold)(struct store *store, bool is_holding, struct error *error);
+	/* Lets blocks of calls wait for a larger write from now on, or writes those that wait. */
+	int (*batch)(struct store *store, bool is_batching, struct error *error);
 	int (*finish)(struct store *store, struct error *error);
 	void (*free)(struct store *store);
 };
@@ -71,4 +73,5 @@ int store_append(struct store *store, enum destination destination,
                  const struct block_header *block, struct error *error);
 int store_tend(struct store *store, struct error *error);
 int store_hold(struct store *store, bool is_holding, struct error *error);
+int store_batch(struct store *store, bool is_batching, struct error *error);
 int store_finish(struct store *store, struct error *error);

@@ -178,6 +178,13 @@ void trace_writer_end_snapshot(struct trace_writer *writer)
 		check_store(writer, store_hold(writer->store, true, &writer->failure));
 }
 
+void trace_writer_batch(struct trace_writer *writer, bool is_batching)
+{
+	/* Memory that ran out elsewhere must not cost the chunks that the store has taken. */
+	if (writer->error != STORE_HAS_FAILED)
+		check_store(writer, store_batch(writer->store, is_batching, &writer->failure));
+}
+
 static const char *tell_of_failure(struct trace_writer *writer, const char *effect)
 {
 	if (writer->error > 0)

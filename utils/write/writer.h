@@ -52,6 +52,12 @@ const char *trace_writer_tend(struct trace_writer *writer);
 void trace_writer_begin_snapshot(struct trace_writer *writer);
 void trace_writer_end_snapshot(struct trace_writer *writer);
 
+/*
+ * While it is batching, the store may write several chunks at once. That shortens the time for
+ * which each thread holds the store's lock.
+ */
+void trace_writer_batch(struct trace_writer *writer, bool is_batching);
+
 /* Takes the last snapshot and marks the trace as whole. Returns NULL, or what went wrong. */
 const char *trace_writer_finish(struct trace_writer *writer);
 

@@ -8,6 +8,7 @@ static const struct option_row rows[] = {
 	{ "no-randomize-addr", 0, NULL, RECORDERS, take_flag, "Run the program at the same addresses each time", AT(record.keeps_addresses) },
 	{ "keep-pid", 0, NULL, RECORDERS, take_flag, "Give the program this process's id, and record from another", AT(record.keeps_pid) },
 	{ "rt-prio", 0, "1..99", RECORDERS, take_count, "Run the recorder at this real-time priority", AT(realtime_priority), 1, 99 },
+	{ "num-thread", 0, "N", RECORDERS, take_count, "Drain busy threads with N threads (as many as the load needs)", AT(record.worker_count), 0, 1024 },
 	{ "libmcount-path", 0, "DIR", RECORDERS, take_text, "Where libmcount.so is", AT(runtime_directory) },
 	{ "library-path", 0, "DIR", 0, take_text, NULL, AT(runtime_directory) },
 	{ "nop", 0, NULL, RECORDERS, take_flag, "Hook calls but save none, to see what the hooks cost", AT(record.discards_calls) },
@@ -17,7 +18,6 @@ static const struct option_row rows[] = {
 	ACCEPTED("libmcount-single", NULL),
 	ACCEPTED("no-pltbind", NULL),
 	ACCEPTED("max-stack", "N"),
-	ACCEPTED("num-thread", "N"),
 };
 /* clang-format on */
 

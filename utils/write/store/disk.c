@@ -43,6 +43,8 @@ struct disk {
 	struct file_index index;
 	uint64_t dropped_until;
 	bool is_whole; /* the last block was an end block */
+	bool is_batching;
+	struct buffer batch; /* the end of the open calls file, which is yet to be written */
 
 	uint64_t reserve;       /* what is left free on the disk */
 	uint64_t until_look;    /* bytes that may be written without asking how much is free */
@@ -84,14 +86,28 @@ static int create_directory(struct disk *disk, struct error *error)
 	return (disk->meta = create_file(disk, META_FILE)) < 0 ? fail_to_write(disk, error) : 0;
 }
 
+static int write_batch(struct disk *disk)
+{
+	size_t size = disk->batch.size;
+
+	disk->batch.size = 0;
+	return size ? write_all(disk->calls, disk->batch.data, size) : 0;
+}
+
 /* One write for the whole block, so that a reader of a growing trace rarely sees half of one. */
 static int write_block(struct disk *disk, enum destination destination,
                        const struct block_header *block)
 {
 	size_t size = block_size(block);
 
-	if (write_all(destination == TO_META ? disk->meta : disk->calls, block, size) < 0)
+	if (destination == TO_META) {
+		if (write_all(disk->meta, block, size) < 0)
+			return -1;
+	} else if (disk->is_batching && buffer_reserve(&disk->batch, size)) {
+		buffer_put(&disk->batch, block, size);
+	} else if (write_batch(disk) < 0 || write_all(disk->calls, block, size) < 0) {
 		return -1;
+	}
 	*(destination == TO_META ? &disk->meta_size : &ARRAY_LAST(&disk->files).size) += size;
 	disk->store.size += size;
 	disk->until_look -= MIN(size, disk->until_look);
@@ -114,7 +130,7 @@ static int write_index(struct disk *disk)
 
 static int close_calls_file(struct disk *disk)
 {
-	int status = write_index(disk);
+	int status = write_index(disk) < 0 ? -1 : write_batch(disk);
 
 	close_descriptor_at(&disk->calls);
 	disk->calls = -1;
@@ -290,7 +306,8 @@ static int append_calls(struct disk *disk, const struct block_header *block)
 	if (disk->calls >= 0 && ARRAY_LAST(&disk->files).size >= file_limit &&
 	    close_calls_file(disk) < 0)
 		return -1;
-	if (make_room(disk, room) < 0)
+	/* A batch ends before each look at the free space. */
+	if (make_room(disk, room) < 0 || (size >= disk->until_look && write_batch(disk) < 0))
 		return -1;
 	if (!disk_has_room(disk, size)) {
 		disk->has_refused_calls = true;
@@ -348,6 +365,14 @@ static int tend(struct store *store, struct error *error)
 	                            : 0;
 }
 
+static int batch(struct store *store, bool is_batching, struct error *error)
+{
+	struct disk *disk = (struct disk *)store;
+
+	disk->is_batching = is_batching;
+	return write_batch(disk) < 0 ? fail_to_write(disk, error) : 0;
+}
+
 static void free_disk(struct store *store)
 {
 	struct disk *disk = (struct disk *)store;
@@ -356,6 +381,7 @@ static void free_disk(struct store *store)
 	close_descriptor_at(&disk->calls);
 	close_descriptor_at(&disk->directory);
 	index_free(&disk->index);
+	buffer_free(&disk->batch);
 	FOR_EACH(file, &disk->files)
 		free(file->tasks.items);
 	free(disk->files.items);
@@ -364,9 +390,9 @@ static void free_disk(struct store *store)
 
 struct store *disk_store_open(const struct store_settings *settings, struct error *error)
 {
-	static const struct store_operations operations = { .append = append,
-		                                            .tend = tend,
-		                                            .free = free_disk };
+	static const struct store_operations operations = {
+		.append = append, .tend = tend, .batch = batch, .free = free_disk
+	};
 	struct disk *disk = malloc(sizeof(*disk));
 
 	if (!disk) {

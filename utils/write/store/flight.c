@@ -194,8 +194,9 @@ static void free_flight(struct store *store)
 
 struct store *flight_store_open(struct store *next, uint64_t size, struct error *error)
 {
-	static const struct store_operations operations = { append, tend, hold, finish,
-		                                            free_flight };
+	static const struct store_operations operations = {
+		.append = append, .tend = tend, .hold = hold, .finish = finish, .free = free_flight
+	};
 	struct flight *flight = malloc(sizeof(*flight));
 
 	if (!flight) {
