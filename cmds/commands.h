@@ -21,15 +21,18 @@ static inline bool runs_a_program(const struct command *command)
 	return command->most_operands == SIZE_MAX;
 }
 
-/* Whether the help lists it for that command, or with NULL for any. */
+/* Whether the help lists the option for that command, or for any command if `command` is NULL. */
 bool is_option_of(const struct option_row *row, const struct command *command);
 
-/* In place of an exit status: tracery is to die of SIGINT, as the program has. */
+/*
+ * A command returns this instead of an exit status if tracery should die of SIGINT, as the program
+ * did.
+ */
 enum {
 	STATUS_INTERRUPTED = 256
 };
 
-/* Runs the one of the following that the options name. */
+/* Runs the command that the options name. */
 int dispatch_command(const struct options *options, struct error *error);
 
 int run_record(const struct options *options, struct error *error);
@@ -48,7 +51,7 @@ int run_help(const struct options *options, struct error *error);
 /* For `help __complete`. */
 int complete_words(struct error *error);
 
-/* For `live`, which does both. `has_trace` says whether there is anything to show. */
+/* The recording half of `live`. `has_trace` says whether there is anything to show. */
 int record_into(const struct options *options, const char *directory, bool *has_trace,
                 struct error *error);
 /* Like record_into(), with the script of -S, if there is one, running in the recorder. */

@@ -13,7 +13,10 @@ static int check_options(const struct options *options, struct error *error)
 	return 0;
 }
 
-/* The likeliest mistake would let every regression pass. */
+/*
+ * Warns if the two traces seem to be swapped. That is the likeliest mistake, and would let every
+ * regression pass.
+ */
 static void check_order(const struct trace *base, const struct trace *other)
 {
 	bool is_predecessor = starts_with(trace_path(other), trace_path(base)) &&

@@ -1,11 +1,14 @@
-/* What report and graph do: read a trace and perhaps the one of --diff, show, and then remark. */
+/*
+ * What report and graph share: they read a trace and perhaps the one of --diff, print the result,
+ * and then print remarks.
+ */
 #pragma once
 
 #include "options/options.h"
 
 /*
- * The second view may be NULL. Each line of `remarks` is told after the output. Returns the exit
- * status, or -1.
+ * The second view may be NULL. Each line of `remarks` becomes a message after the output. Returns
+ * the exit status, or -1.
  */
 typedef int (*pair_printer)(struct printer *printer, struct view *const views[2],
                             const struct options *options, struct buffer *remarks,

@@ -1,10 +1,10 @@
 /*
- * What the scripts of packaging/completion ask: `tracery help __complete`.
+ * Answers `tracery help __complete`, which the scripts of packaging/completion run.
  *
- * Standard input has the words after "tracery", each with a zero byte after it; the last is the one
+ * Standard input has the words after "tracery", each followed by a zero byte; the last is the one
  * being typed. The answer's first line says what the shell should offer by itself: files,
- * directories, programs or nothing. Each further line is a word to offer, and after a tab what it
- * means. For --option=VALUE, all of that is about VALUE alone.
+ * directories, programs or nothing. Each further line has a word to offer, a tab, and its
+ * description. For --option=VALUE, the answer is about VALUE alone.
  */
 #include <stdio.h>
 
@@ -73,7 +73,7 @@ static void offer(const struct line *line, const char *word, const char *meaning
 		printf("%s\t%.*s\n", word, (int)strcspn(meaning, "\n"), meaning);
 }
 
-/* Of "a|b:NAME", that is a and b:. */
+/* Offers each choice without its placeholder: for "a|b:NAME", the words "a" and "b:". */
 static void offer_choices(const struct line *line, const char *choices)
 {
 	AUTO_FREE char *copy = strdup(choices);
@@ -122,7 +122,10 @@ static void offer_operands(const struct line *line)
 	bool wants_command = line->command ? line->command == &commands[COMMAND_HELP]
 	                                   : !line->has_no_more_options;
 
-	/* Among all the programs of PATH, the commands would be lost. */
+	/*
+	 * Programs are not offered where a command may be typed, since the commands would be lost
+	 * among them.
+	 */
 	puts(!runs_a_program(command_of(line))               ? "nothing"
 	     : line->operand_count                           ? "files"
 	     : !wants_command || strpbrk(line->typed, "./~") ? "programs"

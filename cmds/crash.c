@@ -20,7 +20,7 @@ bool is_crash(int wait_status)
 	       number == SIGILL || number == SIGTRAP || number == SIGSYS;
 }
 
-/* Returns false if it was in no call. */
+/* Returns false if the thread was in no call. */
 static bool tell_of_thread(struct view *view, const struct trace_task *task)
 {
 	uint32_t end = (uint32_t)task->chunks.count;
@@ -53,8 +53,10 @@ static int by_end_backwards(const void *left, const void *right)
 	               (*(const struct trace_task *const *)left)->record.end);
 }
 
-/* With no handler in the program, nothing says which thread it was. The last one active comes
- * first. */
+/*
+ * The runtime has no crash handler, so it is not known which thread crashed. The last one active is
+ * listed first.
+ */
 static void tell_of_threads(struct view *view, pid_t pid)
 {
 	ARRAY(const struct trace_task *) threads = { 0 };

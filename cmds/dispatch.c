@@ -1,4 +1,7 @@
-/* The commands use the table of commands.c, so the table that leads to them is apart from it. */
+/*
+ * The commands use the table in commands.c. This table points to the commands, so it is in a file
+ * of its own, to avoid a circle of calls.
+ */
 #include "commands.h"
 
 static int (*const runners[COMMAND_COUNT])(const struct options *, struct error *) = {

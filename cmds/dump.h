@@ -1,4 +1,4 @@
-/* For `dump`, and for `view`, which serves what that would write. */
+/* Exporting, for `dump` and for `view`, which serves an export. */
 #pragma once
 
 #include "options/options.h"

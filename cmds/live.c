@@ -20,8 +20,10 @@ static int show_answers(struct printer *printer, struct view *view, const struct
 	return show_replay(printer, view, options, error);
 }
 
-/* An open trace stays readable, so a temporary one can go before a signal gets the chance to strand
- * it. */
+/*
+ * An open trace stays readable after it is deleted. So a temporary one is deleted at once, before a
+ * signal could leave it behind.
+ */
 static int show(const struct options *options, const char *directory, bool is_temporary,
                 struct error *error)
 {

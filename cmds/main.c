@@ -15,7 +15,7 @@ static bool asks_for_nothing(const struct options *options)
 	       !options->record.events.only_lists;
 }
 
-/* The command can do without it. */
+/* Only warns, since the command can work without the directory. */
 static void check_symbol_directory(const char *directory)
 {
 	AUTO_CLOSE int descriptor =
@@ -53,8 +53,10 @@ static int run(const struct options *options, struct error *error)
 	return dispatch_command(options, error);
 }
 
-/* A shell ends its loop on Ctrl-C only if the command dies of it. The first process of a PID
- * namespace cannot, and returns the status that a shell would show. */
+/*
+ * A shell ends its loop on Ctrl-C only if the command dies of SIGINT. The first process of a PID
+ * namespace cannot die of it, and so returns the status that a shell would show.
+ */
 static int die_of_interrupt(void)
 {
 	sigset_t none;

@@ -3,11 +3,13 @@
 
 #include "base/progress.h"
 
-/* The progress that shows once a second has passed. NULL unless stderr is a terminal. */
+/*
+ * Returns a progress that is drawn once a second has passed, or NULL unless stderr is a terminal.
+ */
 struct progress *progress_on_terminal(void);
 
 /* Takes the line off the terminal until the progress next advances. */
 void progress_erase(void);
 
-/* Takes the line off for good, if what is written to this descriptor may reach the terminal too. */
+/* Removes the line for good, if output to this descriptor may reach the terminal too. */
 void progress_make_way_for(int descriptor);

@@ -26,7 +26,10 @@ enum listing_format listing_format_of(const struct options *options)
 	                                     : LISTING_TEXT;
 }
 
-/* Fails for those that only the table of totals has. `name` is the option that asked. */
+/*
+ * Fails if an option was given that applies only to the table of totals. `name` is the option that
+ * asked for another table.
+ */
 static int check_question_options(const struct options *options, const char *name,
                                   struct error *error)
 {

@@ -1,4 +1,4 @@
-/* The answers of `report` beside its table of totals: single calls, and mutexes. */
+/* The tables that `report` prints instead of its totals: single calls, and mutexes. */
 #pragma once
 
 #include "options/options.h"

@@ -69,14 +69,17 @@ static struct hidden_kinds hidden_kinds_of(const struct options *options, enum f
 	return hidden;
 }
 
-/* These two write to the terminal by themselves. */
+/* The TUI and a script write to the terminal by themselves. */
 static bool may_show_progress(const struct options *options)
 {
 	return options->command != COMMAND_TUI &&
 	       (options->command != COMMAND_SCRIPT || !isatty(STDOUT_FILENO));
 }
 
-/* Any command takes any option, as uftrace's do. These would seem to have worked. */
+/*
+ * As in uftrace, any command accepts any option. Warn about those that have no effect but would
+ * seem to have worked.
+ */
 static void tell_of_idle_options(const struct options *options)
 {
 	enum command_id command = options->command;
@@ -101,7 +104,7 @@ static int open_trace(struct reading *reading, const char *directory, const stru
 
 	*reading = (struct reading){ 0 };
 	await_pending_end(directory);
-	/* These show too few names to be worth a wait. */
+	/* record and info show too few names to be worth waiting for the network. */
 	if (options->command != COMMAND_RECORD && options->command != COMMAND_INFO)
 		debuginfod_allow_network(tell, progress_on_terminal());
 	if (options_make_filter(options, use, &reading->filter, error) < 0 ||
@@ -111,7 +114,7 @@ static int open_trace(struct reading *reading, const char *directory, const stru
 	return 0;
 }
 
-/* It shows all threads unless `tid_count` says how many --tid has named. */
+/* The view shows the first `tid_count` threads of --tid, or all threads if that is 0. */
 static int open_view(struct reading *reading, const struct options *options, enum filter_use use,
                      size_t tid_count, struct error *error)
 {

@@ -10,14 +10,14 @@ struct reading {
 	struct view *view;
 };
 
-/* Close it even after a failure. */
+/* Call reading_close() even after a failure. */
 int reading_open(struct reading *reading, const char *directory, const struct options *options,
                  enum filter_use use, struct error *error);
 
-/* The same for the trace of --diff. Without that option, its view is NULL. */
+/* Opens the trace of --diff. Without that option, the reading's view is NULL. */
 int reading_open_other(struct reading *reading, const struct options *options, struct error *error);
 
-/* Tells of damage that was found meanwhile. */
+/* Also reports any damage that was found while reading. */
 void reading_close(struct reading *reading);
 
 int show_on_screen(struct view *view, const struct options *options, view_printer show,

@@ -18,7 +18,10 @@ enum {
 	SIGNAL_STATUS_BASE = 128
 };
 
-/* Beside the program in a build tree, and at a fixed distance from it when installed. */
+/*
+ * The runtime is beside the executable in a build tree, and at a fixed relative path when
+ * installed.
+ */
 static char *find_runtime(const char *directory, struct error *error)
 {
 	static const char *const places[] = { RUNTIME, "../lib/tracery/" RUNTIME };
@@ -107,7 +110,7 @@ static int record_with(const struct options *options, struct record_settings set
 	return record_program(&settings, result, error);
 }
 
-/* How a process that was attached to ends is its own affair, unless it crashes. */
+/* The exit status of a process that was attached to is not passed on, unless it has crashed. */
 static int exit_status_of(const struct record_settings *settings, int wait_status)
 {
 	if (settings->pid && !is_crash(wait_status))
@@ -137,7 +140,10 @@ static void tell_of_idle_remote_options(const struct store_settings *store)
 		tell("--bind and --run-cmd do nothing here; give them to 'tracery recv'");
 }
 
-/* On the command line such a word is the program, and may really be one. A file's is dropped. */
+/*
+ * Handles a word that looks like the value of an option but lacks the "=". On the command line that
+ * word is taken as the program, which it may really be. In an option file it is dropped.
+ */
 static int check_loose_value(const struct options *options, struct error *error)
 {
 	const char *option = options->loose_value.option, *word = options->loose_value.word;

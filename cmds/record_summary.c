@@ -41,7 +41,7 @@ static void print_times(const struct record_result *result)
 
 	dprintf(STDOUT_FILENO, "elapsed time: %llu.%09llu sec\n", result->elapsed / SECOND,
 	        result->elapsed % SECOND);
-	/* Only a parent learns these. */
+	/* Only the program's parent can get its CPU times. */
 	if (result->has_usage)
 		dprintf(STDOUT_FILENO,
 		        " system time: %ld.%06ld000 sec\n   user time: %ld.%06ld000 sec\n",

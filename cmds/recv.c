@@ -41,7 +41,10 @@ static void put_address(struct buffer *out, int socket, __typeof__(getsockname) 
 	buffer_printf(out, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
 }
 
-/* The sender chose the trace's name, so the shell gets a descriptor and not that. */
+/*
+ * The sender chose the trace's name, so the shell gets the path of a descriptor and never that
+ * name.
+ */
 static void run_command(const char *command, int directory)
 {
 	char path[32];

@@ -1,4 +1,4 @@
-/* What the options say of a script, for `script` and for a recording with -S. */
+/* The settings of a script, taken from the options, for `script` and for a recording with -S. */
 #pragma once
 
 #include "options/options.h"

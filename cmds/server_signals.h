@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 
-/* Blocks SIGINT, SIGTERM and SIGCHLD, and returns a signalfd for them, or -1. `old_mask` may be
- * NULL. */
+/*
+ * Blocks SIGINT, SIGTERM and SIGCHLD, and returns a signalfd for them, or -1. `old_mask` may be
+ * NULL.
+ */
 int open_server_signals(sigset_t *old_mask, struct error *error);

@@ -89,7 +89,7 @@ static void start_pager(struct screen *screen)
 	                (char *[]){ "sh", "-c", (char *)(pager ? pager : DEFAULT_PAGER), NULL },
 	                environ) == 0) {
 		screen->printer.output.descriptor = ends[1];
-		/* Ctrl-C is the pager's to handle. When that quits, our next write fails. */
+		/* The pager handles Ctrl-C. When the pager quits, our next write fails. */
 		signal(SIGINT, SIG_IGN);
 	} else {
 		close(ends[1]);
@@ -98,7 +98,7 @@ static void start_pager(struct screen *screen)
 	posix_spawn_file_actions_destroy(&actions);
 }
 
-/* False if the shell could not run it. */
+/* Returns false if the shell could not run the pager. */
 static bool close_pager(struct screen *screen)
 {
 	enum {

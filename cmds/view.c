@@ -19,7 +19,7 @@
 	"[ -n \"$BROWSER$DISPLAY$WAYLAND_DISPLAY\" ] && "                                          \
 	"exec ${BROWSER:-xdg-open} \"$0\" </dev/null >/dev/null 2>&1"
 
-/* In a session of its own, so that it outlives our Ctrl-C. */
+/* The browser gets a session of its own, so that it survives our Ctrl-C. */
 static void start_browser(void)
 {
 	posix_spawnattr_t attributes;
@@ -34,7 +34,7 @@ static void start_browser(void)
 	posix_spawnattr_destroy(&attributes);
 }
 
-/* False if it says to stop. */
+/* Returns false if the signal asks the server to stop. */
 static bool take_signal(int signals)
 {
 	struct signalfd_siginfo signal;

@@ -52,7 +52,9 @@ int server_listen(struct error *error)
 	return -1;
 }
 
-/* -1 if the table does not have the socket. One for IPv6 ends its addresses with the same digits.
+/*
+ * Returns the user who owns the peer's socket, or -1 if the table does not have it. The IPv6 table
+ * works too, since its mapped addresses end with the same digits.
  */
 static long owner_in(const char *table, const struct sockaddr_in *peer)
 {
@@ -97,7 +99,7 @@ static bool read_request(struct connection *connection)
 	return true;
 }
 
-/* `name` is as "\nHost:". */
+/* `name` includes the line break and the colon, as in "\nHost:". */
 static bool header_is(const char *request, const char *name, const char *wanted)
 {
 	const char *value = strcasestr(request, name);
@@ -109,7 +111,10 @@ static bool header_is(const char *request, const char *name, const char *wanted)
 	return starts_with(value, wanted) && value[strlen(wanted)] == '\r';
 }
 
-/* Another site's page gives itself away by its origin, or by a host name that leads here. */
+/*
+ * Refuses a request from another site's page, which shows in its Origin header, or in a foreign
+ * host name that resolves to this address.
+ */
 static bool is_welcome(const char *request)
 {
 	return (header_is(request, "\nHost:", SERVER_HOST) ||
@@ -177,7 +182,7 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* A thread for each, since browsers open connections that they leave idle. */
+/* Each connection gets a thread, since browsers open connections that they leave idle. */
 void server_accept(int listener, int file)
 {
 	struct connection *connection = calloc(1, sizeof(*connection));

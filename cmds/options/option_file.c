@@ -1,4 +1,4 @@
-/* Words as a shell would split them, with quotes, and # for comments. */
+/* An option file is split into words as a shell would do it, with quotes, and # for comments. */
 #include "option_file.h"
 
 #include <errno.h>
@@ -79,7 +79,7 @@ int read_option_file(const char *path, word_list *words, struct pool *pool, stru
 	return split(buffer_text(&text), words, pool, error);
 }
 
-/* Where the options start, if the line is a comment of either language that has some. */
+/* Returns the options in a line that is an option comment of Python or Lua, and else "". */
 static const char *options_in(const char *line)
 {
 	line += starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;

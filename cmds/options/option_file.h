@@ -9,5 +9,5 @@ typedef ARRAY(char *) word_list;
 
 int read_option_file(const char *path, word_list *words, struct pool *pool, struct error *error);
 
-/* Those of a script's option comments. */
+/* Reads the options in a script's option comments. */
 int read_script_options(const char *path, word_list *words, struct pool *pool, struct error *error);

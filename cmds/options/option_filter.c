@@ -4,7 +4,9 @@ int options_make_filter(const struct options *options, enum filter_use use, stru
                         struct error *error)
 {
 	filter_init(filter);
-	/* A running process has no hooks but those of -P. This comes first, so that -U can follow.
+	/*
+	 * A running process has no hooks but those of -P, so -P . is the default. It is added
+	 * first, so that -U can override it.
 	 */
 	if (use == FOR_RECORDING && options->record.pid && !was_given(options, 'P') &&
 	    filter_add(filter, 'P', ".", error) < 0)

@@ -1,4 +1,4 @@
-/* The sections of the option table, in the order of the help. Each is a file of option_table/. */
+/* The sections of the option table, in the order of the help. Each is a file of table/. */
 #include "options.h"
 
 extern const struct option_section hooking_options, filtering_options, event_options,

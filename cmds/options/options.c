@@ -85,7 +85,7 @@ static int parse_short(struct parser *parser, const char *letters)
 	return 0;
 }
 
-/* False if the word is no command, or may not be one here. */
+/* Returns false if the word is not a command, or a command is not allowed here. */
 static bool take_command(struct options *options, const char *word)
 {
 	const struct command *command = find_command(word);

@@ -1,4 +1,4 @@
-/* The command line. One table, in option_table/, feeds the parser and the help. */
+/* The command line. One table, in table/, drives both the parser and the help. */
 #pragma once
 
 #include "export/dump.h"
@@ -100,11 +100,17 @@ typedef int (*option_parser)(struct options *options, const struct option_row *r
 struct option_row {
 	const char *name;
 	char letter;
-	const char *value_name; /* NULL if it takes none; "[=NAME]" if it may, or else gets NULL */
-	unsigned commands;      /* a bit for each that uses it. Others accept and ignore it */
+	/*
+	 * NULL if it takes no value; "[=NAME]" if the value is optional, and NULL is passed without
+	 * one.
+	 */
+	const char *value_name;
+	/* A bit for each command that uses it; the others accept and ignore it. */
+	unsigned commands;
 	option_parser parse;
-	const char *help; /* NULL hides it: another spelling, or one kept for uftrace's sake */
-	size_t offset;    /* of its place in struct options */
+	/* NULL hides the row, which is another spelling or exists for uftrace's command lines. */
+	const char *help;
+	size_t offset; /* of its member in struct options */
 	uint64_t lowest, highest;
 };
 
@@ -138,7 +144,7 @@ static inline bool wants_recording(const struct options *options)
 	       (options->command == COMMAND_SCRIPT && options->keeps_trace);
 }
 
-/* Also by its long name. */
+/* Whether the option with this letter was given, by its short or its long name. */
 static inline bool was_given(const struct options *options, char letter)
 {
 	return options->given_letters[(unsigned char)letter];

@@ -13,7 +13,7 @@
 #define PATIENCE (200 * MILLISECOND)
 #define PAUSE_BETWEEN_CHECKS (30 * MILLISECOND)
 
-/* Milliseconds. The second bounds the delay of a resize that comes just before the wait. */
+/* In milliseconds. WAIT_WHILE_IDLE bounds the delay of a resize that comes just before the wait. */
 enum {
 	WAIT_WHILE_READING = 50,
 	WAIT_WHILE_IDLE = 500,
@@ -94,7 +94,7 @@ static void forget(struct browser *browser, size_t position)
 
 static void push(struct browser *browser, struct pane *pane)
 {
-	/* It must not outlive the pane below it. */
+	/* The fields view must not outlive the pane that it was opened from. */
 	if (browser->history_count && browser_pane(browser)->kind == &fields_view)
 		browser_go_back(browser);
 	if (browser->history_count == MAX_HISTORY)

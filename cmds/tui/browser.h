@@ -1,11 +1,11 @@
-/* The views of one trace, the way back through them, and the loop that reads keys. */
+/* The browser holds the views of one trace and their history, and runs the loop that reads keys. */
 #pragma once
 
 #include "../options/options.h"
 #include "analysis/grouping.h"
 #include "search.h"
 
-/* Those that keep their state while others are shown. */
+/* The views that keep their state while others are shown. */
 enum main_view {
 	VIEW_GRAPH,
 	VIEW_REPORT,
@@ -36,8 +36,8 @@ struct browser {
 	size_t history_count;
 
 	struct search search;
-	struct buffer message; /* until the next key */
-	size_t losses_size;    /* of the text that the user has been told of */
+	struct buffer message; /* shown until the next key */
+	size_t losses_size; /* the size of the text about losses that the user was last told of */
 	bool shows_debugging, is_done;
 	uint64_t time_to_draw;
 
@@ -78,7 +78,7 @@ static inline uint32_t browser_group(const struct browser *browser, struct view 
 	                function);
 }
 
-/* These tell the user of a failure. The first returns NULL then. */
+/* These functions tell the user if they fail. browser_show() then returns NULL. */
 struct pane *browser_show(struct browser *browser, enum main_view view);
 void browser_open(struct browser *browser, const struct pane_kind *kind, uint32_t subject);
 
@@ -87,10 +87,13 @@ void browser_go_back(struct browser *browser);
 
 void browser_choose_session(struct browser *browser, uint32_t session);
 
-/* Begins the job if need be. */
+/* Returns the job that builds the call tree, and starts it if necessary. */
 struct job *browser_tree(struct browser *browser);
 
 void browser_say(struct browser *browser, const char *format, ...) PRINTF_LIKE(2);
 
-/* Ask now and then in a long loop. Once the user has had enough, it is true until the next key. */
+/*
+ * Call this now and then in a long loop. Once the user has interrupted the work, it returns true
+ * until the next key.
+ */
 bool browser_is_interrupted(struct browser *browser);

@@ -49,7 +49,7 @@ static struct view *without_range(const struct call_log *log)
 	return view_variant(log->browser->view, VIEW_NO_PROGRESS | VIEW_FROM_START | VIEW_TO_END);
 }
 
-/* An empty one when memory runs out. */
+/* Returns an empty page when memory runs out. */
 static const struct call_page *page_of(struct call_log *log, uint32_t chunk)
 {
 	const struct view_settings *settings = view_settings(log->browser->view);
@@ -91,7 +91,10 @@ static struct paged_call call_at(struct call_log *log, row_id row, const struct 
 		                              .after = (uint32_t)row + 1 };
 }
 
-/* Decodes no more of the chunk than the calls that it starts with. Returns their position, or 0. */
+/*
+ * Decodes only the calls that are open at the chunk's start. Returns their position in `starts`, or
+ * 0.
+ */
 static size_t open_calls_of(struct call_log *log, uint32_t chunk)
 {
 	size_t first = map_get(&log->probed_chunks, chunk);
@@ -137,7 +140,7 @@ static bool is_open_at(struct call_log *log, const struct paged_call *call, int6
 	       log->starts.items[first + call->depth] == call->start;
 }
 
-/* The farthest chunk that way which starts with the call open, or `chunk` itself. */
+/* The farthest chunk in that direction which starts with the call open, or `chunk` itself. */
 static uint32_t farthest_open(struct call_log *log, const struct paged_call *call, uint32_t chunk,
                               enum direction direction)
 {
@@ -158,7 +161,10 @@ row_id call_log_entry_of(struct call_log *log, row_id row)
 	if ((uint32_t)row >= page->earlier_count)
 		return row;
 
-	/* It is among the calls that go on, so it is the last row or a caller of it. */
+	/*
+	 * The call is still open at the end of that chunk, so it is the last row or a caller of the
+	 * last row.
+	 */
 	uint32_t chunk = farthest_open(log, &call, chunk_of(row), BACKWARD) - 1;
 	page = page_of(log, chunk);
 	for (uint32_t position = (uint32_t)page->calls.count - 1; position != NO_CALL;

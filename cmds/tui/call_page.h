@@ -1,15 +1,20 @@
-/* The calls of one chunk, in order of entry, for going back and forth in. */
+/*
+ * A page holds the calls of one chunk, in order of entry, so that the user can move back and forth
+ * among them.
+ */
 #pragma once
 
 #include "read/cursor.h"
 
 #define NO_CALL UINT32_MAX
 
-/* A gap is one too. On a stack that gets suspended, each piece of a call is one. */
+/*
+ * A gap counts as a call too. On a stack that gets suspended, each piece of a call counts as one.
+ */
 struct paged_call {
 	uint64_t start, entered, left, total;
 	uint32_t function, depth, stack;
-	uint32_t parent, after;     /* positions; the second is past its callees */
+	uint32_t parent, after;     /* positions; `after` is the first past its callees */
 	uint32_t arguments, result; /* positions in the page's values */
 	uint16_t arguments_size, result_size;
 	uint8_t kind, entry_flags, exit_flags;
@@ -17,8 +22,8 @@ struct paged_call {
 
 struct call_page {
 	ARRAY(struct paged_call) calls;
-	uint32_t earlier_count; /* so many come first that an earlier page has entered, one for each
-	                           depth */
+	/* The first this many calls began in an earlier page, one for each depth. */
+	uint32_t earlier_count;
 	struct buffer values;
 	bool is_cut; /* at MAX_PAGED_CALLS */
 };
@@ -30,7 +35,7 @@ enum {
 /* Which of a span's calls a page has. */
 struct page_limits {
 	uint64_t from, to;
-	bool is_first; /* so it has no earlier one */
+	bool is_first; /* no page comes before this one */
 	size_t most_calls;
 };
 
@@ -39,7 +44,7 @@ bool call_page_read(struct call_page *page, const struct view *view, struct chun
                     struct page_limits limits);
 void call_page_free(struct call_page *page);
 
-/* Its exit is in a later page. */
+/* Whether the call's exit is in a later page. */
 static inline bool goes_on(const struct paged_call *call)
 {
 	return call->exit_flags & EVENT_SEAM;

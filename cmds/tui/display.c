@@ -21,13 +21,16 @@ enum {
 static struct {
 	SCREEN *screen;
 	bool has_unicode;
-	struct termios modes;   /* as they were */
-	struct buffer farewell; /* undoes what curses has sent */
+	struct termios modes;   /* the original modes */
+	struct buffer farewell; /* the bytes that undo what curses has sent */
 	volatile sig_atomic_t is_ours;
 	struct sigaction on_suspend;
 } terminal;
 
-/* endwin() is not safe in a handler. The signal is pending again when this returns. */
+/*
+ * Restores the terminal by hand, since endwin() is not safe in a signal handler. The signal is
+ * pending again when this returns.
+ */
 static void die_tidily(int number)
 {
 	if (terminal.is_ours) {

@@ -1,13 +1,13 @@
 /*
- * The terminal, of which a process has one. It is put back as it was on every way out, fatal
- * signals too. Only the main thread may use it, and the others must block the signals.
+ * The process's one terminal. Its state is restored on every exit, fatal signals included. Only the
+ * main thread may use it, and the other threads must block the signals.
  */
 #pragma once
 
 #include "base/common.h"
 #include "base/error.h"
 
-/* Fails, and says why, if the standard input and output are no terminal that will do. */
+/* Fails, and says why, unless standard input and output are a suitable terminal. */
 int display_open(bool wants_colors, struct error *error);
 void display_close(void);
 
@@ -18,7 +18,7 @@ void display_take_back(void);
 int display_width(void);
 int display_height(void);
 
-/* The first text where the terminal knows Unicode, else the second. */
+/* Returns `unicode` if the terminal supports Unicode, and else `ascii`. */
 const char *glyph(const char *unicode, const char *ascii);
 
 void display_erase(void);

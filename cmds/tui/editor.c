@@ -9,10 +9,13 @@
 #include "analysis/trace_facts.h"
 #include "display.h"
 
-/* The editor's name is the user's, and may have options. The path is only ever an argument. */
+/*
+ * The editor's command comes from the user, and may have options. The path is passed only as an
+ * argument, never as shell code.
+ */
 #define SCRIPT "eval \"exec ${EDITOR:-${VISUAL:-vi}}\" '\"$@\"'"
 
-/* As system() does, this leaves the keys that interrupt to the child. */
+/* As system() does, this ignores SIGINT and SIGQUIT meanwhile, so that only the child gets them. */
 static int run_and_wait(char **words, int *ending)
 {
 	const struct sigaction ignore = { .sa_handler = SIG_IGN };

@@ -16,7 +16,7 @@ enum {
 
 struct flame {
 	struct outline_pane base;
-	row_id zoom;             /* the branch that has the whole width; 0 for all */
+	row_id zoom;             /* the branch that is zoomed to the whole width; 0 for all */
 	row_id start;            /* where the cursor was put at first, or 0 */
 	uint32_t top;            /* the depth of the first line */
 	ARRAY(struct box) boxes; /* by depth, then from the left; down to the last line */
@@ -41,7 +41,10 @@ static uint64_t time_of(struct flame *flame, row_id row)
 	           : flame->base.outline.whole;
 }
 
-/* A trunk that would fill the screen is scrolled off, down to where the time divides. */
+/*
+ * If a chain of single children would fill the screen, it is scrolled off, down to where the time
+ * divides.
+ */
 static bool refresh_flame(struct pane *pane)
 {
 	struct flame *flame = (struct flame *)pane;
@@ -213,7 +216,7 @@ static row_id neighbour(struct flame *flame, enum direction direction)
 	                        direction == FORWARD ? GO_NEXT_SIBLING : GO_PREVIOUS_SIBLING);
 }
 
-/* On the way back to where it is zoomed to, if that is below. */
+/* Prefers the child that leads to the zoomed branch, if that is below the cursor. */
 static row_id child_to_enter(struct flame *flame)
 {
 	struct pane *pane = &flame->base.pane;
@@ -265,7 +268,7 @@ static bool handle(struct pane *pane, enum key_request request)
 	case DO_ESCAPE:
 		if (!flame->zoom)
 			return false;
-		/* The selection moves up to what is wide enough to see. */
+		/* Move the selection up to a box that is wide enough to see. */
 		flame->zoom = 0;
 		for (next = pane->cursor;
 		     branch_at(pane, next)->parent &&

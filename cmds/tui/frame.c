@@ -20,7 +20,10 @@ enum key_request tab_at(int x)
 	return DO_NOTHING;
 }
 
-/* Draws it at the right end of the line, if there is room, and keeps the pen out of that part. */
+/*
+ * Draws the text at the right end of the line, if there is room, and keeps the pen out of that
+ * part.
+ */
 static void draw_at_end(struct pen *pen, enum style style, const char *text)
 {
 	AUTO_BUFFER struct buffer printable = { 0 };

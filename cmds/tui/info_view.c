@@ -1,4 +1,4 @@
-/* What `tracery info` prints, after what the trace lacks. */
+/* What `tracery info` prints, preceded by a list of what the trace lacks. */
 #include "base/text.h"
 #include "text/info.h"
 #include "text_rows.h"
@@ -9,7 +9,7 @@ enum {
 	LOSS_INDENT = 3,
 };
 
-/* Broken into lines that fit the smallest usual terminal. */
+/* Appends the sentence, broken into lines that fit an 80-column terminal. */
 static void add_loss(void *out, const char *sentence)
 {
 	struct buffer *losses = out;

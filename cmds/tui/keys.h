@@ -1,9 +1,9 @@
-/* Keys become named requests. One table binds them and makes the help. */
+/* Maps keys to named requests. One table has the bindings, and the help is generated from it. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Beyond the characters of Unicode. */
+/* These codes lie above all Unicode characters. */
 enum special_key {
 	PRESS_UP = 0x110000,
 	PRESS_DOWN,

@@ -7,7 +7,10 @@ enum {
 	MAX_CALLS_AT_ONCE = 2 * PREVIEW_CALLS,
 };
 
-/* As if each chunk's calls were spread evenly over its time. */
+/*
+ * Estimates the number of calls up to `time`, as if each chunk's calls were spread evenly over its
+ * time.
+ */
 static double calls_until(const struct view *view, uint64_t time)
 {
 	double calls = 0;

@@ -1,6 +1,7 @@
 /*
- * Reads a trace without holding up the screen. A job on a large trace is first answered at once
- * from the calls at its start, and then in the background from all of them, one job at a time.
+ * Reads a trace without blocking the screen. On a large trace, a job is first answered at once from
+ * a preview, which has the calls at the trace's start. It is then answered in the background from
+ * all calls, one job at a time.
  */
 #pragma once
 
@@ -9,22 +10,23 @@
 struct job_kind {
 	size_t answer_size;
 	int (*read)(struct view *view, uint32_t subject, void *answer, struct error *error);
-	void (*release)(void *answer); /* or NULL; also after a failure */
+	void (*release)(void *answer); /* may be NULL; it is also called after a failure */
 };
 
 struct job {
 	const struct job_kind *kind; /* NULL until it is begun */
 	uint32_t subject;
 	void *answer;      /* or NULL */
-	struct view *view; /* that gave it */
-	unsigned version;  /* of the answer. The one before it is gone */
+	struct view *view; /* the view that gave the answer */
+	unsigned version;  /* grows with each new answer, which frees the previous one */
 	bool is_finished, has_failed;
 	struct error error;
 };
 
 struct loader {
 	struct view *view;
-	struct view *preview; /* the same, if the trace is small; NULL if there can be none */
+	/* The whole view if the trace is small; NULL if no preview is possible. */
+	struct view *preview;
 	double preview_share; /* of all calls */
 	struct progress progress;
 
@@ -42,8 +44,11 @@ void loader_free(struct loader *loader);
 void loader_begin(struct loader *loader, struct job *job, const struct job_kind *kind,
                   uint32_t subject);
 
-/* Takes in an answer that is ready. If no job runs then, `wanted` does, if it has been begun. */
+/*
+ * Collects a finished answer. If no job is running then, starts `wanted`, provided that it has been
+ * begun.
+ */
 void loader_tend(struct loader *loader, struct job *wanted);
 
-/* Stops it, and frees its answer. It may be begun again. */
+/* Stops the job, and frees its answer. The job may be begun again. */
 void loader_drop(struct loader *loader, struct job *job);

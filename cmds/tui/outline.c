@@ -87,7 +87,7 @@ static bool grow(struct outline *outline, const struct browser *browser, bool is
 	return true;
 }
 
-/* 0 if it has none. */
+/* Returns 0 if the branch has no children. */
 static uint32_t slowest_child(const struct branch *branches, uint32_t parent)
 {
 	uint32_t first = branches[parent].first_child, slowest = 0;
@@ -117,7 +117,10 @@ static void unfold_path_from(struct outline *outline, uint32_t index, uint32_t d
 	}
 }
 
-/* Each outermost function has its own, or a main thread that only waits would hide the workers. */
+/*
+ * Each outermost function gets its own hot path. Otherwise a main thread that only waits would hide
+ * the workers.
+ */
 static void unfold_hot_paths(struct outline *outline)
 {
 	struct branch *branches = outline->branches.items;
@@ -133,7 +136,10 @@ static void unfold_hot_paths(struct outline *outline)
 	}
 }
 
-/* The old branches' nodes are gone by now. */
+/*
+ * Copies the folds and the cursor to the new outline. The tree nodes of the old one are already
+ * freed.
+ */
 static void carry_over(struct pane *pane, const struct outline *old, struct outline *new)
 {
 	AUTO_FREE uint32_t *places = calloc(old->branches.count, sizeof(*places));

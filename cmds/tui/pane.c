@@ -5,7 +5,7 @@
 enum {
 	WHEEL_ROWS = 3,
 	PAN_COLUMNS = 16,
-	ROWS_IN_SIGHT = 2, /* beyond the cursor, as it moves */
+	ROWS_IN_SIGHT = 2, /* the rows that stay visible beyond the cursor as it moves */
 };
 
 struct pane *pane_create(struct browser *browser, const struct pane_kind *kind, uint32_t subject,
@@ -88,7 +88,7 @@ bool pane_step(struct pane *pane, row_id *row, enum direction direction, bool in
 	return true;
 }
 
-/* Goes at most so many rows down, or up if it is negative. Returns how far it came. */
+/* Moves at most `rows` rows down, or up if that is negative. Returns how far it moved. */
 static int walk(struct pane *pane, row_id *row, int rows)
 {
 	enum direction direction = rows < 0 ? BACKWARD : FORWARD;
@@ -99,7 +99,7 @@ static int walk(struct pane *pane, row_id *row, int rows)
 	return done;
 }
 
-/* Puts the cursor on a line that it can be on, and returns the first row on the screen. */
+/* Moves the cursor to a valid line of the screen, and returns the first row on the screen. */
 static row_id settle(struct pane *pane)
 {
 	row_id top = pane->cursor;

@@ -1,6 +1,7 @@
 /*
- * A view on the screen. Each kind says what its rows are and how one looks; scrolling, the mouse
- * and searching are written once, and never need to know how many rows there are.
+ * A pane is a view on the screen. Each kind of pane says what its rows are and how to draw one.
+ * Scrolling, the mouse and searching are written once, and never need to know how many rows there
+ * are.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 #include "pen.h"
 #include "text/fields.h"
 
-/* Only the pane's kind knows what it means. In a list it counts from 0. */
+/* Only the pane's kind knows what a row id means. In a list it counts from 0. */
 typedef uint64_t row_id;
 
 enum direction {
@@ -31,7 +32,7 @@ struct pane {
 	uint32_t subject; /* what it was opened for; as a rule a function */
 	struct buffer title;
 
-	struct job *job; /* whose answer it shows, or NULL */
+	struct job *job; /* the job whose answer it shows, or NULL */
 	struct job own_job;
 	unsigned version; /* of that answer */
 
@@ -42,11 +43,13 @@ struct pane {
 	int pan;                /* columns by which names are scrolled */
 	uint32_t hidden_levels; /* of indentation, to keep the cursor in sight */
 
-	struct field_table fields; /* if there is a choice */
+	struct field_table fields; /* empty unless the user can choose fields */
 	uint32_t chosen;
 };
 
-/* All but the first three, and one way to draw, may be left out. */
+/*
+ * The first three members are required, and so is one of the ways to draw. The others are optional.
+ */
 struct pane_kind {
 	size_t size;
 	const char *hints; /* as "KEY what|KEY what" */
@@ -60,9 +63,12 @@ struct pane_kind {
 	void (*draw_heading)(struct pane *pane, struct pen *pen);
 	void (*draw_body)(struct pane *pane); /* in place of the rows */
 	void (*describe)(struct pane *pane,
-	                 struct buffer *out); /* the selected row, in place of its function */
+	                 /* Describes the selected row, instead of naming its function. */
+	                 struct buffer *out);
 
-	/* Not for lists. `edge` gives the first row that way. */
+	/*
+	 * Lists leave these out. `edge` gives the row from which a walk in that direction starts.
+	 */
 	bool (*edge)(struct pane *pane, row_id *row, enum direction direction, bool into_folds);
 	bool (*step)(struct pane *pane, row_id *row, enum direction direction, bool into_folds);
 	void (*reveal)(struct pane *pane, row_id row);
@@ -71,10 +77,13 @@ struct pane_kind {
 	uint32_t (*function_at)(struct pane *pane, row_id row);
 	void (*put_text)(struct pane *pane, row_id row, struct buffer *out);
 
-	/* For speed, moves over rows that cannot match, but never past the cursor. */
+	/* To speed up a search, skips rows that cannot match, but never moves past the cursor. */
 	void (*skip_misses)(struct pane *pane, row_id *row, enum direction direction);
 
-	/* These come first, and return false for what they leave to all panes. */
+	/*
+	 * These get a key or a click first, and return false to leave it to the handling that all
+	 * panes share.
+	 */
 	bool (*handle)(struct pane *pane, enum key_request request);
 	bool (*click)(struct pane *pane, int y, int x);
 };
@@ -87,7 +96,7 @@ void pane_free(struct pane *pane);
 /* Has the pane show a job of its own. */
 void pane_load(struct pane *pane, const struct job_kind *kind, uint32_t subject);
 
-/* Call it before any other use, since its job's answer may have been replaced. */
+/* Call this before any other use of the pane, since its job's answer may have been replaced. */
 void pane_refresh(struct pane *pane);
 
 /* The next refresh makes its rows anew from the same answer. */
@@ -104,5 +113,5 @@ void pane_go_to(struct pane *pane, row_id row);
 bool pane_edge(struct pane *pane, row_id *row, enum direction direction, bool into_folds);
 bool pane_step(struct pane *pane, row_id *row, enum direction direction, bool into_folds);
 
-/* 0 if the selected row has none. */
+/* Returns 0 if the selected row has no function. */
 uint32_t pane_function(struct pane *pane);

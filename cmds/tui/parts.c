@@ -24,7 +24,7 @@ void draw_share(struct pen *pen, uint64_t part, uint64_t whole)
 	bool is_selected = pen->is_selected;
 
 	pen_printf(pen, style, " %5.1f%% ", 100 * share);
-	pen->is_selected = false; /* in reverse, the bar would show what is left */
+	pen->is_selected = false; /* in reverse video, the bar would show the remaining share */
 	for (int cell = 0; cell < BAR_CELLS; cell++, length -= 8)
 		pen_put(pen, style,
 		        glyph(eighths[MIN(MAX(length, 0), 8)], length >= 4 ? "#" : " "));
@@ -94,7 +94,7 @@ struct indentation indentation_for(struct pane *pane, const struct pen *pen,
 	uint32_t room = (uint32_t)MAX((pen->end - pen->x - ROOM_FOR_A_NAME) / 2, 4);
 	uint32_t *first = &pane->hidden_levels;
 
-	/* By half of the room at a time, so that the picture seldom jumps. */
+	/* Scroll by half of the room at a time, so that the picture seldom jumps. */
 	if (selected_level < *first + (*first > 0) || selected_level >= *first + room)
 		*first = selected_level < room ? 0 : selected_level - room / 2;
 	return (struct indentation){ *first, MIN(level - MIN(level, *first), room),

@@ -11,13 +11,13 @@ enum {
 
 #define SHARE_TITLE "Total %     "
 
-/* Each with a blank before it, and right-aligned. A share has a small bar too. */
+/* Each of these draws a right-aligned cell with a blank before it. A share has a small bar too. */
 void draw_share(struct pen *pen, uint64_t part, uint64_t whole);
 void draw_duration(struct pen *pen, uint64_t time);
 void draw_count(struct pen *pen, uint64_t count, int width);
 void draw_title(struct pen *pen, const char *title, int width, bool is_sort_key);
 
-/* What follows scrolls sideways. */
+/* What is drawn after this scrolls sideways. */
 void begin_names(const struct pane *pane, struct pen *pen);
 
 enum style function_style(const struct browser *browser, uint32_t function);
@@ -29,7 +29,7 @@ struct indentation {
 	bool is_cut; /* the row lies outside them */
 };
 
-/* Keeps the level of the selected row among them. */
+/* Chooses the visible levels so that the selected row's level is among them. */
 struct indentation indentation_for(struct pane *pane, const struct pen *pen,
                                    uint32_t selected_level, uint32_t level);
 

@@ -14,7 +14,7 @@ enum {
 
 static const struct look {
 	attr_t plain, colored;
-	short few[2], many[2]; /* ink and paper, of 8 colours and of 256 */
+	short few[2], many[2]; /* foreground and background, for 8 colours and for 256 */
 } looks[STYLE_COUNT] = {
 	/* clang-format off */
 	[STYLE_PLAIN] = { 0, 0, { USUAL, USUAL }, { USUAL, USUAL } },
@@ -73,7 +73,7 @@ static void use_style(const struct pen *pen, enum style style)
 		attr_set(looks[style].plain, 0, NULL);
 }
 
-/* Moves on in the text. A byte that is no character counts as one. */
+/* Returns the next character, and advances the text. An invalid byte counts as one character. */
 static wchar_t next_character(const char **text)
 {
 	wchar_t character;
@@ -95,7 +95,7 @@ void pen_put(struct pen *pen, enum style style, const char *text)
 		int width = wcwidth(character), skipped = MIN(width, pen->skip);
 
 		pen->skip -= skipped;
-		/* Half of a wide character is a blank. */
+		/* A wide character that only half fits is drawn as a blank. */
 		if (skipped || pen->x + width > pen->end) {
 			pen_fill(pen, style, pen->x + width - skipped);
 		} else {

@@ -24,7 +24,7 @@ enum style {
 	STYLE_COUNT = STYLE_FLAME + FLAME_SHADES,
 };
 
-/* Writes along one line, and drops what does not fit before `end`. */
+/* A pen writes along one line, and drops what does not fit before `end`. */
 struct pen {
 	int y, x, end;
 	int skip; /* columns of text to leave out first */
@@ -33,7 +33,7 @@ struct pen {
 
 struct pen pen_at(int y);
 
-/* Any bytes: what is not printable is spelled out. */
+/* The text may be any bytes: unprintable ones are escaped. */
 void pen_put(struct pen *pen, enum style style, const char *text);
 void pen_printf(struct pen *pen, enum style style, const char *format, ...) PRINTF_LIKE(3);
 

@@ -17,7 +17,10 @@ enum {
 	TIME_WIDTH = 14,
 };
 
-/* Folds or unfolds the calls of some depths within one call. So no call needs a mark of its own. */
+/*
+ * A fold covers the calls at a range of depths within one call, so that no call needs a flag of its
+ * own.
+ */
 struct fold {
 	row_id from, to;
 	uint32_t least_depth, most_depth;
@@ -29,9 +32,11 @@ struct replay {
 	struct call_log log;
 	uint32_t task;
 	ARRAY(struct fold) folds; /* a later one overrides */
-	struct map steps[2];      /* back and forth, plus 1: so a screen of folded calls is not read
-	                             again */
-	struct event wanted;      /* the exit of a call to go to, if its function is not 0 */
+	/*
+	 * Cached steps back and forth, plus 1, so that a screen of folded calls is not read again.
+	 */
+	struct map steps[2];
+	struct event wanted; /* the exit of a call to go to, if its function is not 0 */
 };
 
 static void forget_steps(struct replay *replay)
@@ -52,7 +57,7 @@ static bool is_folded(const struct replay *replay, row_id row, uint32_t depth)
 	return false;
 }
 
-/* The levels count from the call's own. */
+/* The levels are relative to the call's own depth. */
 static void fold(struct replay *replay, row_id row, uint32_t first_level, uint32_t last_level,
                  bool folds)
 {
@@ -67,7 +72,10 @@ static void fold(struct replay *replay, row_id row, uint32_t first_level, uint32
 		forget_steps(replay);
 }
 
-/* The row itself if no fold hides it. It may only stand for a row of an earlier page. */
+/*
+ * Returns the row itself if no fold hides it. The result may be a stand-in for a row of an earlier
+ * page.
+ */
 static row_id outermost_fold_around(struct replay *replay, row_id row)
 {
 	for (row_id above = row; replay->folds.count && call_log_up(&replay->log, &above);)
@@ -278,7 +286,10 @@ static void skip_misses(struct pane *pane, row_id *row, enum direction direction
 	                     search_finds_function);
 }
 
-/* Under -t or -C a chunk does not say by itself which of its calls are shown. */
+/*
+ * Reads the whole thread, because under -t or -C a chunk alone does not say which of its calls are
+ * shown.
+ */
 static int read_whole(struct view *view, uint32_t task, void *answer, struct error *error)
 {
 	struct chunk_range span = view_span_of(view, task);
@@ -347,7 +358,7 @@ static void choose_task(struct replay *replay, uint32_t task)
 		pane_load(pane, &kind, task);
 }
 
-/* That of the session's first call, if the tree is there to say. */
+/* The task of the session's first call, if the call tree has been read. */
 static uint32_t first_task(const struct browser *browser)
 {
 	const struct call_tree *tree = browser->tree.answer;

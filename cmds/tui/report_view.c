@@ -155,7 +155,10 @@ static int width_of(const struct report_column *column)
 	                                    : column->field.width;
 }
 
-/* The shown column after this one, with the bar in front. The function's is first and last. */
+/*
+ * The shown column after this one. The bar comes first, and BY_NAME stands before the first column
+ * and after the last.
+ */
 static int next_column(const struct report_pane *report, int position)
 {
 	int count = (int)report->pane.fields.count;

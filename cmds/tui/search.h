@@ -13,13 +13,13 @@ struct search {
 void search_begin(struct search *search);
 void search_end(struct search *search);
 
-/* While it is being typed. */
+/* Handles a key while the search text is being typed. */
 void search_take_key(struct pane *pane, uint32_t key);
 
-/* Goes round at the end. */
+/* Wraps around at the end. */
 void search_next(struct pane *pane, enum direction direction);
 
 bool search_finds_function(struct browser *browser, uint32_t function);
 
-/* With the matches marked. */
+/* Draws the text with the matches highlighted. */
 void draw_searchable(struct browser *browser, struct pen *pen, enum style style, const char *text);

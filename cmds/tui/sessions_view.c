@@ -24,7 +24,7 @@ static int open_sessions(struct pane *pane, struct error *error)
 	return 0;
 }
 
-/* NULL for all. */
+/* Returns NULL for row 0, which stands for all images. */
 static const struct trace_image *image_at(struct pane *pane, row_id row)
 {
 	return row ? &trace_images(view_trace(pane->browser->view))->items[row - 1] : NULL;

@@ -28,7 +28,7 @@ static int open_slowest(struct pane *pane, struct error *error)
 	static const struct job_kind kind = { sizeof(struct slow_calls), read_slowest,
 		                              release_slowest };
 
-	/* Without them, the list has self times instead. */
+	/* If the trace has no context switches, the list shows self times instead. */
 	off_cpu_load(view_trace(pane->browser->view), error);
 	buffer_printf(&pane->title, "slowest of %s", browser_name(pane->browser, pane->subject));
 	pane_load(pane, &kind, pane->subject);
@@ -79,7 +79,7 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 	pen_printf(pen, STYLE_WARM, "  %s", call_remark(pane->job->view, &call->exit));
 }
 
-/* The inner end of the stack is the one to keep. */
+/* If the stack is too long for the line, its inner end is kept. */
 static void describe(struct pane *pane, struct buffer *out)
 {
 	AUTO_BUFFER struct buffer stack = { 0 };

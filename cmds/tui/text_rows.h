@@ -1,4 +1,4 @@
-/* Rows that are lines of text. All but the first are for struct pane_kind. */
+/* Rows that are lines of text. All functions but the first are operations for pane_kind. */
 #pragma once
 
 #include "pane.h"
@@ -10,7 +10,7 @@ struct text_pane {
 	ARRAY(const char *) lines;
 };
 
-/* Takes the text over. False when memory runs out. */
+/* Takes ownership of the text. False when memory runs out. */
 bool text_rows_set(struct pane *pane, struct buffer *text);
 
 void text_rows_close(struct pane *pane);

@@ -6,7 +6,7 @@
 #include "parts.h"
 #include "text/graph_fields.h"
 
-/* Those of `tracery graph` lie between these two. */
+/* The fields of `tracery graph` lie between SHARE and CALLS. */
 enum {
 	SHARE,
 	FIRST_OF_GRAPH,
@@ -111,7 +111,7 @@ static void fold_below(struct pane *pane, bool unfolds, bool is_deep)
 	const struct branch *top = branch_at(pane, pane->cursor);
 	uint32_t first = top->first_child, end = first + top->child_count;
 
-	/* All descendants of one depth lie side by side too. */
+	/* All descendants of one depth are consecutive too. */
 	while (first < end) {
 		for (uint32_t row = first; row < end; row++)
 			branch_at(pane, row)->is_unfolded = unfolds;

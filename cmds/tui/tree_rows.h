@@ -1,4 +1,7 @@
-/* The rows of an outline, with their fields and folds. These are for struct pane_kind. */
+/*
+ * The rows of an outline, with their fields and folds. These functions are operations for
+ * pane_kind.
+ */
 #pragma once
 
 #include "outline.h"

@@ -1,4 +1,4 @@
-/* The kinds of pane. Each is the file of its name. */
+/* The kinds of pane. Each is defined in the file of its name. */
 #pragma once
 
 #include "browser.h"
@@ -6,7 +6,7 @@
 extern const struct pane_kind graph_view, report_view, flame_view, replay_view, info_view,
 	help_view, threads_view, sessions_view, fields_view;
 
-/* Their subject is a function. */
+/* The subject of these panes is a function. */
 extern const struct pane_kind callers_view, slowest_view, histogram_view;
 
 void report_select(struct pane *pane, uint32_t function);

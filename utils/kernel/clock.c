@@ -19,7 +19,9 @@ uint64_t clock_now(const struct tick_clock *clock)
 	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
-/* The tightest of a few tries, since any one may be interrupted. */
+/*
+ * Reads both clocks a few times and keeps the quickest reading, since any one may be interrupted.
+ */
 static struct clock_sample take_sample(const struct tick_clock *clock)
 {
 	struct clock_sample best = { 0 };
@@ -59,8 +61,9 @@ static bool has_word(const char *path, const char *word)
 }
 
 /*
- * It must tick steadily, and alike on all cores. The kernel uses it, or offers it, only then. A
- * guest may prefer its hypervisor's clock all the same, and Hyper-V's page is the counter, scaled.
+ * The counter must run at a constant rate and agree on all cores. The kernel uses or offers it as a
+ * clock source only then. A guest may still prefer its hypervisor's clock, and Hyper-V's TSC page
+ * is just the counter, scaled.
  */
 static bool is_cycle_counter_sound(void)
 {
@@ -95,7 +98,8 @@ bool clock_correct(struct tick_clock *clock)
 	int64_t error = (int64_t)(now.time - predicted);
 	bool has_stepped = clock->rate && (uint64_t)llabs(error) > MAX_SLEW + interval / 100;
 
-	/* After a suspend or a change of the date, the last interval says nothing about the rate.
+	/*
+	 * After a suspend or a change of the date, the last interval says nothing about the rate.
 	 */
 	if (!has_stepped && now.ticks != clock->last.ticks)
 		clock->true_rate = (double)(now.time - clock->last.time) /
@@ -106,7 +110,7 @@ bool clock_correct(struct tick_clock *clock)
 	}
 	clock->anchor = (struct clock_sample){ now.ticks, predicted };
 	clock->next_correction = now.time + interval;
-	/* Corrections can come late, so the error is spread over a second at least. */
+	/* The next correction may come late, so the error is spread over at least a second. */
 	clock->rate = (int64_t)(clock->true_rate * (1 + (double)error / SECOND) * UNIT_RATE);
 	clock->last = now;
 	return true;

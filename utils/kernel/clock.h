@@ -11,7 +11,7 @@ struct clock_sample {
 
 struct tick_clock {
 	struct clock_sample anchor;
-	int64_t rate; /* nanoseconds a tick, times 2^48 */
+	int64_t rate; /* nanoseconds per tick, times 2^48 */
 	double true_rate;
 	struct clock_sample first, last;
 	uint64_t next_correction;
@@ -21,16 +21,20 @@ struct tick_clock {
 
 void clock_start(struct tick_clock *clock, clockid_t id, bool may_use_cycle_counter);
 
-/* Call it often: it keeps the conversion in step with the system clock, without any jump.
- * Returns whether it has changed. */
+/*
+ * Call this often. It keeps the conversion in step with the system clock, without jumps. Returns
+ * whether the conversion has changed.
+ */
 bool clock_correct(struct tick_clock *clock);
 
 uint64_t clock_now(const struct tick_clock *clock);
 
-/* How far the times of ticks are ahead of the system clock just now. */
+/* How far the converted times are ahead of the system clock at this moment. */
 int64_t clock_skew(const struct tick_clock *clock);
 
-/* Only the low 48 bits of the ticks count, so they must be from within some hours of now. */
+/*
+ * Only the low 48 bits of the ticks are used, so the ticks must be from within a few hours of now.
+ */
 static inline uint64_t clock_time_of(const struct tick_clock *clock, uint64_t ticks)
 {
 	int64_t elapsed = (int64_t)((ticks - clock->anchor.ticks) << 16);

@@ -6,12 +6,12 @@
 
 struct collection {
 	struct kernel *kernel;
-	int64_t skew; /* the calls' times come from the cycle counter, and the kernel's must fit
-	                 them */
+	/* Adjusts the kernel's times to those of the calls, which use the cycle counter. */
+	int64_t skew;
 	bool has_skew;
 };
 
-/* Returns whether a time off the CPU has ended, and is sure to have been just one. */
+/* Returns true if a time off the CPU has ended, and no lost record can have split it in two. */
 static bool take_switch(const struct perf *perf, struct kernel_queue *kernel_queue,
                         const struct perf_record *record, struct kernel_event *kernel_event)
 {
@@ -41,7 +41,7 @@ static char *name_as_data(const char *name)
 	return buffer_take_text(&text);
 }
 
-/* The thread that a record is about need not be the one that ran. */
+/* Returns the thread that a record is about, which need not be the one that was running. */
 static pid_t take_subject(const struct perf_record *record, struct bytes *body)
 {
 	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)

@@ -1,9 +1,9 @@
-/* From the kernel's records to kernel events. */
+/* Turns the kernel's perf records into kernel events. */
 #pragma once
 
 #include "kernel/kernel.h"
 
-/* Puts what the kernel has told so far on the threads' kernel queues. */
+/* Puts the records that have arrived so far on the threads' kernel queues. */
 void kernel_collect(struct kernel *kernel);
 
 /*

@@ -5,7 +5,7 @@
 
 enum {
 	WORD = sizeof(uint64_t),
-	COMMON_FIELDS = 8, /* bytes before a tracepoint's own */
+	COMMON_FIELDS = 8, /* the bytes before a tracepoint's own fields */
 };
 
 static const char *const system_call_names[] = {
@@ -73,7 +73,9 @@ void watch_tracepoints(struct kernel *kernel, struct filter *filter, const pid_l
 		return;
 	diagnostics_warn(kernel->diagnostics, "the kernel's tracepoints are missing: %s",
 	                 error.text);
-	/* That is all that needs saying of these patterns. */
+	/*
+	 * Count the patterns as matched, so that no second warning says that they matched nothing.
+	 */
 	FOR_EACH(pattern, &filter->events)
 		pattern->match_count += pattern->is_in_kernel;
 }
@@ -103,7 +105,10 @@ static void end_system_call(struct kernel_queue *kernel_queue, uint64_t number, 
 
 		if (call->kind != KERNEL_SYSTEM_CALL)
 			continue;
-		/* After sigreturn the number is gone, and is given as -1. */
+		/*
+		 * At the exit of sigreturn the kernel no longer knows the call's number, and
+		 * reports -1.
+		 */
 		if (call->number == number || number == UINT64_MAX) {
 			call->end = time;
 			call->result = result;

@@ -1,5 +1,5 @@
 /*
- * What the kernel tells of the traced threads: context switches, the tracepoints of -E and the
+ * What the kernel reports about the traced threads: context switches, the tracepoints of -E and the
  * system calls of -k. The recorder owns this state, and each consumer empties one of its queues.
  */
 #pragma once
@@ -17,7 +17,7 @@ enum {
 	SYSTEM_CALL_NAME_SIZE = 64,
 };
 
-/* All zero, but for `clock` and `diagnostics`, is one that watches nothing. */
+/* To initialise this struct, zero it and set `clock` and `diagnostics`. It then watches nothing. */
 struct kernel {
 	const struct tick_clock *clock;
 	struct diagnostics *diagnostics;
@@ -26,14 +26,18 @@ struct kernel {
 	struct cpu_sampler sampler;
 	struct kernel_queues queues;
 	ARRAY(struct tracepoint) tracepoints;
-	struct map by_id;           /* position, plus 1 */
-	uint32_t entry_id, exit_id; /* of the tracepoints of all system calls, or 0 */
+	struct map by_id; /* position, plus 1 */
+	/* The tracepoints for the entry and the exit of any system call, or 0. */
+	uint32_t entry_id, exit_id;
 	struct pool pool;
 };
 
 void kernel_free(struct kernel *kernel);
 
-/* Both warn of what cannot be had. Watch the system calls first, so that -E leaves them out. */
+/*
+ * Both watch functions warn about what the kernel refuses. Watch the system calls first, so that -E
+ * leaves them out.
+ */
 void watch_system_calls(struct kernel *kernel, const pid_list *tids);
 void watch_tracepoints(struct kernel *kernel, struct filter *filter, const pid_list *tids);
 

@@ -68,7 +68,9 @@ void skip_kernel_event(struct kernel_queue *kernel_queue)
 	free(kernel_queue->kernel_events.items[kernel_queue->first++].text);
 }
 
-/* A thread that has only been created may yet get a ring, so that moment stays. */
+/*
+ * A thread that has just been created may still get a ring, so the event of its creation is kept.
+ */
 static void prune(struct kernel_queue *kernel_queue, uint64_t time)
 {
 	struct kernel_event birth = { 0 };
@@ -86,7 +88,7 @@ static void prune(struct kernel_queue *kernel_queue, uint64_t time)
 		empty_kernel_queue(kernel_queue);
 }
 
-/* Frees those that hold nothing, as a dead thread's. */
+/* Frees the queues that hold nothing, such as those of dead threads. */
 static void sweep(struct kernel_queues *kernel_queues)
 {
 	size_t kept = 0;

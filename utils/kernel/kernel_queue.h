@@ -1,6 +1,6 @@
 /*
- * What the kernel tells of a thread comes on another way than its calls. It waits here, as kernel
- * events, until the thread's ring has been read up to the same time.
+ * The kernel's reports about a thread arrive separately from its calls. They wait in this queue, as
+ * kernel events, until the thread's ring has been read up to the same time.
  */
 #pragma once
 
@@ -37,14 +37,17 @@ static inline bool is_exec(const struct kernel_event *kernel_event)
 	       (kernel_event->number == SYS_execve || kernel_event->number == SYS_execveat);
 }
 
-/* One for each tid, since the kernel may speak of a thread before it has a ring. */
+/*
+ * There is one queue for each tid, not for each task, since the kernel may report on a thread
+ * before it has a ring.
+ */
 struct kernel_queue {
 	pid_t tid;
 	ARRAY(struct kernel_event) kernel_events;
-	size_t first;            /* those before it are done with */
-	struct kernel_event off; /* has a start while the thread is off the CPU */
+	size_t first;            /* the events before this position have been consumed */
+	struct kernel_event off; /* has a start time while the thread is off the CPU */
 	bool has_task, is_stray, has_first_cpu, is_in_kernel;
-	char name[16]; /* if it has been renamed since its exec */
+	char name[16]; /* set if the thread was renamed since its exec */
 	ARRAY(struct off_cpu_period) unwritten;
 
 	/* While a consumer holds the queue, new records wait here: see collect.c. */
@@ -54,7 +57,7 @@ struct kernel_queue {
 
 struct kernel_queues {
 	ARRAY(struct kernel_queue *) all;
-	ARRAY(struct kernel_queue *) strays; /* those with kernel events and no task */
+	ARRAY(struct kernel_queue *) strays; /* the queues that have kernel events but no task */
 	struct map by_tid;                   /* position, plus 1 */
 	size_t count_at_sweep;
 };
@@ -66,7 +69,7 @@ struct kernel_queue *kernel_queue_of(struct kernel_queues *kernel_queues, pid_t 
 bool kernel_queue_add(struct kernel_queues *kernel_queues, struct kernel_queue *kernel_queue,
                       struct kernel_event kernel_event);
 
-/* Forgets the past of the threads that had no ring at this time. */
+/* Drops the kernel events before `time` of the threads that had no ring by then. */
 void kernel_queues_prune(struct kernel_queues *kernel_queues, uint64_t time);
 
 static inline size_t kernel_events_left(const struct kernel_queue *kernel_queue)
@@ -80,8 +83,9 @@ static inline const struct kernel_event *next_kernel_event(const struct kernel_q
 }
 
 /*
- * Events up to this time come before the next kernel event. A thread has none while it is off the
- * CPU, so the middle is the place least upset by the small difference between the two clocks.
+ * Ring events up to this time come before the next kernel event. For a time off the CPU, this is
+ * its middle: a thread has no ring events then, so the middle is least affected by the small
+ * difference between the two clocks.
  */
 static inline uint64_t next_kernel_event_due(const struct kernel_queue *kernel_queue)
 {

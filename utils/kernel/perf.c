@@ -33,7 +33,7 @@ static int open_event(struct perf *perf, struct perf_event_attr *attributes, pid
 	if (descriptor < 0)
 		return -1;
 	perf->descriptors.items[perf->descriptors.count++] = descriptor;
-	/* An event with samples would signal each of them. */
+	/* A sampling event would send a signal for each sample, so it gets none. */
 	if (attributes->sample_period)
 		return descriptor;
 	fcntl(descriptor, F_SETOWN, getpid());
@@ -42,7 +42,10 @@ static int open_event(struct perf *perf, struct perf_event_attr *attributes, pid
 	return descriptor;
 }
 
-/* The buffers are locked memory, of which a user has little: so they shrink until they fit. */
+/*
+ * The buffers are locked memory, of which a user may have little. So their size is halved until
+ * they fit.
+ */
 static int map_buffer(struct perf *perf, int descriptor, int cpu)
 {
 	size_t page = (size_t)getpagesize(), size = MAX(page, MIN_BUFFER_SIZE);
@@ -94,7 +97,7 @@ int perf_watch(struct perf *perf, struct perf_event_attr attributes, const pid_l
 	return 0;
 }
 
-/* The hooks stay on for a second after the event is closed. */
+/* The kernel's hooks stay enabled for a second after the event is closed. */
 static void *open_and_close(void *unused)
 {
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
@@ -170,7 +173,10 @@ static void advance(struct perf_buffer *buffer)
 	buffer->tail += buffer->next_size;
 }
 
-/* The kernel tells of a loss only with the next record that fits, and there may be none. */
+/*
+ * The kernel reports a loss only together with the next record that fits, and there may be none. So
+ * a full buffer counts as a loss.
+ */
 static void note_overflow(struct perf *perf, struct perf_buffer *buffer, uint64_t now)
 {
 	uint64_t tail = buffer->tail;

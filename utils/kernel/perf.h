@@ -1,6 +1,6 @@
 /*
- * The kernel's records about some threads and all that they start. There is one buffer for each
- * CPU, since only then are events inherited. The descriptors are the recorder's alone.
+ * The kernel's records about some threads and all their descendants. There is one buffer for each
+ * CPU, since only per-CPU events are inherited. Only the recorder has the descriptors.
  */
 #pragma once
 
@@ -28,10 +28,10 @@ struct perf_buffer {
 	uint64_t head, tail;
 	struct perf_record next;
 	uint16_t next_size;
-	struct buffer unwrapped; /* a record that goes round the end */
+	struct buffer unwrapped; /* a copy of a record that wraps around the buffer's end */
 };
 
-/* All zero, but for the first three members, is one without events. */
+/* To initialise this struct, zero it and set the first three members. It then has no events. */
 struct perf {
 	clockid_t clock;
 	size_t wanted_size; /* of each buffer */
@@ -39,30 +39,33 @@ struct perf {
 	ARRAY(struct perf_buffer) buffers;
 	ARRAY(int) descriptors;
 	uint64_t lost_count;
-	uint64_t lost_from, lost_until; /* the last time in which a buffer was full, or 0 */
+	uint64_t lost_from, lost_until; /* the last period in which a buffer was full, or 0 */
 };
 
-/* perf_event_open(2): one event, apart from any struct perf. */
+/* Opens a single event with perf_event_open(2), independently of any struct perf. */
 int perf_open(struct perf_event_attr attributes, pid_t tid, int cpu, int group);
 
 /* Returns -1 with errno set. A buffer that fills up sends SIGCHLD, which wakes the recorder. */
 int perf_watch(struct perf *perf, struct perf_event_attr attributes, const pid_list *tids);
 
 /*
- * The first event after a quiet second waits 10 to 20 ms for the kernel to switch its hooks on.
- * This starts that wait in the background, so that a later perf_watch() has only the rest of it.
+ * After a second without perf events, opening one waits 10 to 20 ms while the kernel enables its
+ * hooks. This function starts that wait in the background, so that a later perf_watch() waits only
+ * for the rest.
  */
 void perf_warm_up(void);
 
 void perf_close(struct perf *perf);
 
 /*
- * Hands over the records up to `now`, oldest first. Later ones stay, since what led to them may be
- * in a buffer that has been looked at already.
+ * Passes the records up to `now` to take(), oldest first. Later records stay in their buffers,
+ * since earlier ones may still arrive in a buffer that has been read already.
  */
 void perf_collect(struct perf *perf, uint64_t now,
                   void (*take)(void *context, const struct perf_record *record), void *context);
 
-/* Why perf_event_open failed with this errno, and the cure. `level` is the highest
- * perf_event_paranoid that allows it. */
+/*
+ * Appends why perf_event_open failed with this errno, and the cure. `level` is the highest
+ * perf_event_paranoid that allows the event.
+ */
 void put_perf_refusal(struct buffer *out, int cause, int level);

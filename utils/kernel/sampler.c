@@ -24,7 +24,10 @@ static int watch(struct cpu_sampler *sampler, const pid_list *tids, uint64_t per
 		tids);
 }
 
-/* A new period would not reach the events that threads have inherited, so each rate has its own. */
+/*
+ * Changing the period would not affect the events that threads have inherited, so each rate has its
+ * own events.
+ */
 int samples_start(struct cpu_sampler *sampler, clockid_t clock, const pid_list *tids,
                   bool may_quicken)
 {

@@ -9,14 +9,18 @@
 #include "base/units.h"
 #include "kernel/perf.h"
 
-/* Of a thread's time on the CPU. In a virtual machine a sample may cost the thread 20 us. */
+/*
+ * The periods count a thread's time on the CPU. In a virtual machine a sample may cost the thread
+ * 20 us.
+ */
 #define SLOW_SAMPLE_PERIOD MILLISECOND
 #define QUICK_SAMPLE_PERIOD (250 * MICROSECOND)
 
-/* All zero is one that takes no samples. */
+/* A zeroed sampler takes no samples. */
 struct cpu_sampler {
 	struct perf perf;
-	size_t slow_count; /* of the descriptors; the rest are of the quick events */
+	/* How many descriptors are for the slow rate; the rest are for the quick one. */
+	size_t slow_count;
 	atomic_bool may_quicken;
 };
 
@@ -25,7 +29,9 @@ int samples_start(struct cpu_sampler *sampler, clockid_t clock, const pid_list *
                   bool may_quicken);
 void samples_stop(struct cpu_sampler *sampler);
 
-/* Goes over to the quick rate, if it may and has not yet. Any thread may call it. */
+/*
+ * Switches to the quick rate, if that is allowed and has not happened yet. Any thread may call it.
+ */
 void samples_quicken(struct cpu_sampler *sampler);
 
 /* The nanoseconds that a record of the sampler stands for, or 0 if it is no sample. */

@@ -17,8 +17,8 @@ enum field_kind {
 
 enum field_place {
 	FIELD_IN_PLACE,
-	FIELD_LOCATED,  /* it holds the offset and the length of the data */
-	FIELD_RELATIVE, /* the same, counted from its own end */
+	FIELD_LOCATED,  /* the field holds the offset and the length of the data */
+	FIELD_RELATIVE, /* like FIELD_LOCATED, but the offset counts from the field's end */
 };
 
 struct tracepoint_field {
@@ -31,15 +31,15 @@ struct tracepoint_field {
 struct tracepoint {
 	const char *name; /* "system:event" */
 	uint32_t id;
-	struct tracepoint_field *fields; /* without those that all have */
+	struct tracepoint_field *fields; /* without the fields that all tracepoints have */
 	size_t field_count;
 };
 
-/* Calls visit() for each. Fails with the cause and the cure. */
+/* Calls visit() for each tracepoint. Fails with the cause and the cure. */
 int visit_tracepoints(void (*visit)(void *context, const char *system, const char *name),
                       void *context, struct error *error);
 
-/* What it points to is kept in `pool`. */
+/* The tracepoint's name and fields are kept in `pool`. */
 int tracepoint_read(struct tracepoint *tracepoint, const char *system, const char *name,
                     struct pool *pool, struct error *error);
 

@@ -6,7 +6,7 @@ struct finder {
 	const struct target_module *entry;
 	const symbol_list *symbols;
 	struct map *found;
-	ARRAY(const struct symbol *) pending; /* their jumps are still to be followed */
+	ARRAY(const struct symbol *) pending; /* functions whose jumps have yet to be followed */
 	bool has_failed;
 };
 

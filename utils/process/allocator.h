@@ -1,4 +1,4 @@
-/* Which of a process's code is its allocator, as far as names and jumps tell. */
+/* Finds the code of a process's memory allocator, as far as names and jumps reveal it. */
 #pragma once
 
 #include "base/map.h"
@@ -8,12 +8,18 @@ bool has_allocator(const struct target_module *entry);
 
 enum allocator_part {
 	ALLOCATOR_BY_NAME = 1,
-	/* A malloc that ends with a jump leaves no frame of its own. This may be a chance find. */
+	/*
+	 * An allocator function jumps to this code. A malloc that ends with a tail call leaves no
+	 * frame of its own, so such code counts too, though it may be unrelated.
+	 */
 	ALLOCATOR_BY_JUMP,
 };
 
-/* Maps the address of each such function to its enum allocator_part. False when memory runs out. */
+/*
+ * Maps the address of each allocator function to its enum allocator_part. False when memory runs
+ * out.
+ */
 bool find_allocator_functions(const struct target *target, struct map *functions);
 
-/* Whether it is code of the threads that an allocator starts for itself. */
+/* Whether the function belongs to a background thread that an allocator starts for itself. */
 bool is_allocator_housekeeping(const struct target_module *entry, const struct symbol *function);

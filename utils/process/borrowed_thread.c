@@ -6,7 +6,8 @@
 #include <sys/uio.h>
 
 enum {
-	STACK_SIZE = 1 << 20, /* its own may be a fiber's, with no room for the loader */
+	/* The thread's own stack may be a fiber's, with no room for the loader. */
+	STACK_SIZE = 1 << 20,
 	MAX_VECTOR_SET = 64 << 10,
 };
 
@@ -77,7 +78,10 @@ bool borrow_thread(struct borrowed_thread *borrowed, const struct target *target
 	                    sizeof(int)));
 }
 
-/* Only on its way out of such a stop does the kernel start an interrupted system call again. */
+/*
+ * Brings the thread into a PTRACE_INTERRUPT stop. The kernel restarts an interrupted system call
+ * only when the thread leaves such a stop.
+ */
 static void return_to_interruption(struct borrowed_thread *borrowed)
 {
 	pid_t tid = borrowed->thread.tid;
@@ -92,7 +96,7 @@ static void return_to_interruption(struct borrowed_thread *borrowed)
 bool give_back_thread(struct borrowed_thread *borrowed)
 {
 	pid_t tid = borrowed->thread.tid;
-	/* After an exec, its id may be that of another program. */
+	/* After an exec, the thread's id may belong to another program. */
 	bool is_alive = get_registers(tid, &(struct user_regs_struct){ 0 });
 
 	if (borrowed->errno_address && is_alive)

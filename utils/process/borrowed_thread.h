@@ -15,8 +15,11 @@ struct borrowed_thread {
 	int errno_value;
 };
 
-/* `borrowed->thread` is stopped. Give it back even after a failure, which leaves errno set. */
+/*
+ * `borrowed->thread` must be stopped. A failure leaves errno set; call give_back_thread() even
+ * then.
+ */
 bool borrow_thread(struct borrowed_thread *borrowed, const struct target *target);
 
-/* The thread runs on. False if it has died. */
+/* Restores the thread and lets it run. Returns false if it has died. */
 bool give_back_thread(struct borrowed_thread *borrowed);

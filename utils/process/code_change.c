@@ -38,7 +38,7 @@ static bool patches_are_sound(const struct code_change *change)
 	return true;
 }
 
-/* The program may have scribbled on it. */
+/* The plan is validated, since the program may have overwritten it. */
 static bool read_plan(struct code_change *change, pid_t tid)
 {
 	if (change->place.plan_size < sizeof(struct plan) ||
@@ -62,7 +62,9 @@ static bool is_active(const struct plan_function *function)
 	return function->id && !(function->flags & FUNCTION_SUSPENDED);
 }
 
-/* A flag for each group: whether it must be in. The runtime ignores the hooks in it that are idle.
+/*
+ * Returns a flag for each group of patches, which says whether it must be installed. The runtime
+ * ignores any idle hooks in an installed group.
  */
 static bool *find_needed(const struct code_change *change)
 {
@@ -105,7 +107,7 @@ static void revise_functions(struct code_change *change, const struct change_req
 	}
 }
 
-/* They come in the order of the patches, which is that of their offsets. */
+/* The steps come in the order of the patches, which is that of their offsets. */
 static bool add_steps(struct code_change *change, enum change_kind kind, const bool *was_needed,
                       const bool *is_needed)
 {
@@ -278,7 +280,7 @@ static bool write_at(int memory, uint64_t address, const void *data, size_t size
 	return pwrite(memory, data, size, (off_t)address) == (ssize_t)size;
 }
 
-/* The plan then loses them, so that no semaphore is lowered twice. */
+/* The sites are then removed from the plan, so that no semaphore is lowered twice. */
 static void disconnect_data_sites(const struct code_change *change, int memory)
 {
 	const struct plan_data_site *data_sites =
@@ -306,7 +308,10 @@ bool code_change_apply(const struct code_change *change, int memory)
 		if (memcmp(run->before.data, run->after.data, run->after.size) == 0 ||
 		    write_at(memory, run->address, run->after.data, run->after.size))
 			continue;
-		/* Half a change would lead threads into the middle of instructions. */
+		/*
+		 * Undo what was written: half a change would send threads into the middle of
+		 * instructions.
+		 */
 		for (const struct code_run *done = change->runs.items; done <= run; done++)
 			write_at(memory, done->address, done->before.data, done->before.size);
 		return false;

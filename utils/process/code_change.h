@@ -1,6 +1,6 @@
 /*
- * Putting one module's hooks in or out while its process runs. It works from the plan that the
- * runtime holds, so it can also undo what another recorder has left behind.
+ * Puts one module's hooks in, or takes them out, while its process runs. The change is based on the
+ * plan that the runtime holds, so it can also undo what another recorder has left behind.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct change_request {
 
 struct patch_step {
 	const struct plan_patch *patch;
-	bool applies; /* or else it is undone */
+	bool applies; /* false if the patch is undone */
 };
 
 /* Consecutive pages. */
@@ -43,7 +43,10 @@ struct code_change {
 	ARRAY(struct code_run) runs;
 };
 
-/* Needs no thread to be stopped. False if the module is no longer what its plan says. */
+/*
+ * Prepares the change without stopping any thread. Returns false if the module no longer matches
+ * its plan.
+ */
 bool code_change_prepare(struct code_change *change, pid_t tid,
                          const struct change_request *request);
 void code_change_free(struct code_change *change);
@@ -58,9 +61,12 @@ enum {
 	NO_SAFE_ADDRESS = 0
 };
 
-/* Where a thread that was to go on at `address` can do so after the change. */
+/* Returns where a thread that was going to continue at `address` must continue after the change. */
 uint64_t code_change_redirect(const struct code_change *change, uint64_t address);
 
-/* These need all threads stopped. `memory` is the process's mem file, which can write to code. */
+/*
+ * All threads must be stopped for the following functions. `memory` is the process's /proc/PID/mem,
+ * which can write to code.
+ */
 bool code_change_is_current(const struct code_change *change, pid_t tid);
 bool code_change_apply(const struct code_change *change, int memory);

@@ -33,7 +33,7 @@ static void replace_with_null(int stream)
 	close(null);
 }
 
-/* The recorder's own are closed on exec, and so these are the ones that came through one. */
+/* The recorder's own descriptors are close-on-exec, so those without that flag were inherited. */
 void let_go_of_inherited(bool keeps_stdout, bool keeps_others)
 {
 	pid_list numbers = { 0 };
@@ -86,7 +86,10 @@ bool shares_stderr(pid_t tid)
 	return shares;
 }
 
-/* A descriptor with O_PATH is no end of the pipe, but still leads to it. */
+/*
+ * A descriptor with O_PATH does not count as an end of the pipe, but the pipe can be reopened
+ * through it.
+ */
 int let_go_of_stderr(void)
 {
 	int place = open(OWN_DESCRIPTORS "/2", O_PATH | O_CLOEXEC);

@@ -1,4 +1,7 @@
-/* A program that closes a descriptor expects the other end to notice: so we keep no copy. */
+/*
+ * When a program closes a descriptor, it expects the other end to notice. So the recorder keeps no
+ * copy of the program's descriptors.
+ */
 #pragma once
 
 #include "base/common.h"
@@ -6,15 +9,24 @@
 /* Either may be -1. */
 void close_all_but(int first, int second);
 
-/* Once the program has them. Leaves stderr, and directories, which a path of ours may name. */
+/*
+ * Closes the inherited descriptors, once the program has them. Keeps stderr, and also directories,
+ * since one of our paths may lead through such a descriptor.
+ */
 void let_go_of_inherited(bool keeps_stdout, bool keeps_others);
 
-/* Whether this process has open the pipe or socket that is our stderr. True if in doubt. */
+/* Whether that process has the pipe or socket open that is our stderr. True if in doubt. */
 bool shares_stderr(pid_t tid);
 
-/* Whether anybody can tell that we have it open: it is a pipe or a socket. */
+/*
+ * Whether our stderr is a pipe or a socket, so that another process can notice that we hold it
+ * open.
+ */
 bool is_stderr_a_channel(void);
 
-/* Returns what take_back_stderr() needs. That works for a pipe which still has a reader. */
+/*
+ * Closes stderr, and returns what take_back_stderr() needs. Taking it back works for a pipe that
+ * still has a reader.
+ */
 int let_go_of_stderr(void);
 void take_back_stderr(int place);

@@ -67,8 +67,9 @@ static bool opens_faked_path(const struct inferior *inferior, const struct user_
 }
 
 /*
- * The function returns to the system call instruction, and so to us. A breakpoint would need a
- * signal, and the kernel would then change how the program handles that.
+ * The called function returns to the system call instruction, where ptrace stops the thread. A
+ * breakpoint would raise a signal, and the kernel would then change how the program handles that
+ * signal.
  */
 bool inferior_call(struct inferior *inferior, uint64_t function, const uint64_t arguments[3],
                    uint64_t *result)

@@ -1,4 +1,4 @@
-/* Having a thread that is stopped under ptrace do things. */
+/* Makes a thread that is stopped under ptrace, the inferior, run system calls and functions. */
 #pragma once
 
 #include "process/ptrace_stop.h"
@@ -7,17 +7,17 @@
 struct inferior {
 	pid_t tid;
 	struct user_regs_struct start; /* its instruction pointer is at a system call instruction */
-	uint64_t scratch; /* the lowest address in use on the stack that is ours to use */
+	uint64_t scratch; /* the lowest address in use on the stack that we may write to */
 
-	/* The first time that it opens this path, it gets that descriptor instead. */
+	/* The first time that the inferior opens this path, it gets `faked_descriptor` instead. */
 	const char *faked_path;
 	long faked_descriptor;
 };
 
-/* The signal to pass on when it continues. */
+/* The signal to deliver when the thread continues from this stop. */
 long signal_of_stop(int wait_status);
 
-/* Leaves a death for the caller's own wait to find. */
+/* If the thread dies, it is not reaped, so that the caller's own wait can see that. */
 bool wait_for_stop(pid_t tid, int *wait_status);
 bool run_to_syscall_stop(pid_t tid);
 
@@ -31,7 +31,7 @@ long inferior_syscall(const struct inferior *inferior, long number, const uint64
 bool inferior_call(struct inferior *inferior, uint64_t function, const uint64_t arguments[3],
                    uint64_t *result);
 
-/* These return where it went, or 0. */
+/* The push functions copy data onto the inferior's stack, and return its address there, or 0. */
 uint64_t inferior_push(struct inferior *inferior, const void *data, size_t size);
 uint64_t inferior_map_runtime(const struct inferior *inferior, const struct elf_file *runtime,
                               long descriptor);

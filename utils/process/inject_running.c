@@ -45,13 +45,15 @@ static void send_message(const struct job *job, enum message_kind kind, uint64_t
 	write_all(job->channel, body ? body->data : NULL, message.size);
 }
 
-/* 0 if the recorder has given up. */
+/* Returns the recorder's answer, or 0 if the recorder has given up. */
 static uint64_t ask(const struct job *job, enum message_kind kind, uint64_t value)
 {
 	uint64_t answer = 0;
 
 	send_message(job, kind, value, NULL);
-	/* The arena is asked for while a thread is on loan, which a stopped recorder must not hold.
+	/*
+	 * A thread is borrowed while the arena is asked for, so a stopped recorder must not block
+	 * this for long.
 	 */
 	if (kind == MESSAGE_ARENA && !is_readable(job->channel, MAX_WAIT_WHILE_BORROWED))
 		return 0;
@@ -118,7 +120,10 @@ static bool copy_runtime(const struct target *target, pid_t tid, long descriptor
 	                              last->p_offset + last->p_filesz) == 0;
 }
 
-/* The loader gets the copy when it opens the name, so nothing of ours need be in its root. */
+/*
+ * When the loader opens the runtime's name, it gets the descriptor of our copy. So no file of ours
+ * has to exist in the target's root.
+ */
 static uint64_t load_with_dlopen(const struct target *target, struct inferior *inferior,
                                  long descriptor)
 {
@@ -160,7 +165,10 @@ static int load_runtime(struct job *job, struct inferior *inferior)
 	return target->runtime_base ? 0 : -1;
 }
 
-/* dl_iterate_phdr holds the loader's list still while the runtime goes through it. */
+/*
+ * Calls the runtime through dl_iterate_phdr, which locks the loader's list while the runtime walks
+ * it.
+ */
 static enum attach_result call_runtime(struct job *job, struct inferior *inferior)
 {
 	const struct target *target = job->target;
@@ -180,7 +188,10 @@ static enum attach_result call_runtime(struct job *job, struct inferior *inferio
 	return (enum attach_result)(int)result;
 }
 
-/* The arena is a file that the target makes: it may be another user's, or in other namespaces. */
+/*
+ * The target creates the arena's file itself, since it may belong to another user or be in other
+ * namespaces.
+ */
 static enum attach_result join(struct job *job, struct inferior *inferior)
 {
 	enum attach_result result = ATTACH_FAILED;
@@ -241,7 +252,10 @@ static enum attach_result join_by_borrowed_thread(struct job *job)
 	return job->borrowing_result;
 }
 
-/* A library that has come since would be patched later, with its code running. */
+/*
+ * Refuses if a library has been loaded meanwhile, since it would be patched later, while its code
+ * runs.
+ */
 static bool approve(void *context, stopped_list *threads, const struct resident_header *header)
 {
 	struct job *job = context;
@@ -256,7 +270,10 @@ static bool approve(void *context, stopped_list *threads, const struct resident_
 	return true;
 }
 
-/* A thread's descriptor lies at the top of its stack, and the kernel knows an address in that. */
+/*
+ * glibc keeps a thread's descriptor at the top of its stack, and the kernel knows an address in the
+ * descriptor: that of the robust list.
+ */
 static struct stack_bounds stack_of(const struct target *target,
                                     const struct stopped_thread *thread)
 {

@@ -1,16 +1,16 @@
 /*
- * Putting the runtime and the hooks into a running process. This runs in a process of its own, so
- * that the thread that it borrows is given back whatever becomes of the recorder.
+ * Puts the runtime and the hooks into a running process. This code runs in a helper process, so
+ * that the borrowed thread is given back even if the recorder dies.
  */
 #pragma once
 
 #include "process/backtrace.h"
 
-/* What it tells the recorder. Those that ask for an answer get a uint64_t. */
+/* The helper's messages to the recorder. An answer, where one is needed, is a uint64_t. */
 enum message_kind {
 	MESSAGE_ARENA, /* the value is a descriptor in the target. The answer is the arena's seal */
-	MESSAGE_JOINED, /* the hooks go in next. Any answer: no ring is read from then on */
-	MESSAGE_AGAIN,  /* they did not; rings must be read again */
+	MESSAGE_JOINED, /* the hooks go in next; after any answer, the recorder reads no ring */
+	MESSAGE_AGAIN,  /* the hooks did not go in, so rings must be read again */
 	MESSAGE_THREAD, /* the value is its id. A struct stack_bounds follows, then its frames */
 	MESSAGE_DONE,   /* the value is the longest time that a thread was stopped */
 	MESSAGE_FAILED, /* a sentence follows */

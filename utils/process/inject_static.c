@@ -34,7 +34,7 @@ static uint64_t load_runtime(struct inferior *tracee, const struct elf_file *run
 	return base;
 }
 
-/* The program's first instruction is a system call meanwhile. */
+/* During the injection, the program's first instruction is replaced by a system call. */
 static bool inject(pid_t pid, const struct elf_file *runtime, const char *runtime_path,
                    const char *arena_variable)
 {

@@ -1,4 +1,4 @@
-/* Putting the runtime into a static program, which has no loader to ask, just after its exec. */
+/* Puts the runtime into a static program, which has no dynamic loader, just after its exec. */
 #pragma once
 
 #include "base/common.h"
@@ -8,7 +8,9 @@
 int seize_for_exec(pid_t tid);
 void release_seized(pid_t tid);
 
-/* Passes signals on until the seized child execs or ends, and leaves that unreported. */
+/*
+ * Passes signals on until the seized child execs or ends. That stop is left for the caller's wait.
+ */
 void run_to_exec(pid_t pid);
 
 /* Handles a stop that waitpid() reported for a seized thread. At its exec, injects and detaches. */

@@ -44,7 +44,10 @@ static size_t list_rest(pid_t tid, const struct partial_io *partial_io, struct i
 	return kept;
 }
 
-/* Any other may come back short by itself. */
+/*
+ * Whether the call blocks until all its data is transferred. The program must expect a short count
+ * from any other call.
+ */
 static bool waits_for_all(pid_t tid, const struct partial_io *partial_io)
 {
 	bool receives = partial_io->number == SYS_recvfrom;
@@ -79,7 +82,7 @@ static bool take_out_of_finisher(pid_t tid, struct user_regs_struct *regs,
 	    !read_memory(tid, stack_pointer_of(regs), &frame,
 	                 offsetof(struct transfer_frame, pieces)))
 		return false;
-	/* Until the call begins, its number is where its result will be. */
+	/* Before the system call begins, the register for its result holds its number. */
 	partial_io->number = has_begun ? partial_io->number : result;
 	partial_io->done = frame.done + (has_begun ? (uint64_t)MAX(result, 0) : 0);
 	partial_io->arguments[1] = frame.second_argument;

@@ -36,7 +36,7 @@ static bool share_pid_namespace(pid_t left, pid_t right)
 	return identities[0].st_ino == identities[1].st_ino;
 }
 
-/* The newest come last, and are the likeliest. Frees the list. */
+/* Searches from the end, since the newest ids come last and are the likeliest. Frees the list. */
 static pid_t find_inner_id(const struct target *target, pid_list *ids, pid_t inner)
 {
 	AUTO_BUFFER struct buffer status = { 0 };

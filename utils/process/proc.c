@@ -154,7 +154,7 @@ bool mappings_read(struct mappings *mappings, pid_t tid)
 
 		mapping.end = strtoull(line + 1, &line, 16);
 		mapping.offset = strtoull(line + strlen(" rwxp "), &line, 16);
-		/* The device lies between. */
+		/* Skip the device number. */
 		mapping.inode = strtoull(line + 1 + strcspn(line + 1, " "), &line, 10);
 		mapping.name = line + strspn(line, " ");
 		if (!ARRAY_PUSH(&mappings->list, mapping))

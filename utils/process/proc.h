@@ -13,7 +13,7 @@ void list_threads(pid_list *tids, pid_t pid);
 /* Replaces the contents of `text` with /proc/TID/NAME. False if it cannot be read. */
 bool read_proc_file(struct buffer *text, pid_t tid, const char *name);
 
-/* By its path below /proc/sys. 0 if there is none. */
+/* `name` is a path below /proc/sys. Returns 0 if there is no such file. */
 long read_sysctl(const char *name);
 
 static inline long yama_scope(void)
@@ -24,26 +24,32 @@ static inline long yama_scope(void)
 /* Whether /proc is mounted, and for this PID namespace. */
 bool is_own_proc(void);
 
-/* In the text of a status file, what follows "KEY:" up to the end of the text; or "". */
+/* Returns what follows "KEY:" in the text of a status file, up to the end of the text; or "". */
 const char *status_field(struct buffer *status, const char *key);
 long status_number(struct buffer *status, const char *key);
 
 /* The letter that ps shows, or 0 if there is no such thread. */
 char thread_state(pid_t tid);
 
-/* Whether it still has memory. One that is exiting loses that long before it is a zombie. */
+/*
+ * Whether the thread still has its memory. An exiting thread loses that long before it becomes a
+ * zombie.
+ */
 bool is_living(pid_t tid);
 
-/* The id of the process that a thread is in; its own if there is none. */
+/* The id of the process that a thread is in, or `tid` if that cannot be found. */
 pid_t process_of(pid_t tid);
 
-/* The main thread may have ended before the others. 0 if all have. */
+/*
+ * Returns a living thread, since the main thread may have ended before the others. 0 if all have
+ * ended.
+ */
 pid_t living_thread_of(pid_t pid);
 
-/* By a signal, or by a debugger. */
+/* Whether the process is stopped, by a signal or by a debugger. */
 bool is_stopped(pid_t pid);
 
-/* Appends up to the first unreadable page, and returns whether that was all. */
+/* Appends memory up to the first unreadable page. Returns whether all `size` bytes were read. */
 bool append_memory(struct buffer *out, pid_t tid, uint64_t address, size_t size);
 bool read_memory(pid_t tid, uint64_t address, void *data, size_t size);
 bool write_memory(pid_t tid, uint64_t address, const void *data, size_t size);

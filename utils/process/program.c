@@ -66,7 +66,8 @@ static bool read_interpreter(const char *path, char interpreter[MAX_SHEBANG])
 	return true;
 }
 
-/* The loader ignores LD_PRELOAD in a program that gains privileges, and ptrace would withhold them.
+/*
+ * The loader ignores LD_PRELOAD in a program that gains privileges, and ptrace would withhold them.
  */
 static const char *privilege_of(const char *path)
 {

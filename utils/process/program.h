@@ -1,4 +1,4 @@
-/* Whether, and how, the runtime can get into a program. */
+/* Finds out whether, and how, the runtime can be loaded into a program. */
 #pragma once
 
 #include "base/buffer.h"
@@ -14,11 +14,11 @@ struct program {
 /* Searches PATH as a shell does, and then the current directory. Returns a string to free. */
 char *find_program(const char *name, struct error *error);
 
-/* Fails with the reason if it cannot be traced. `name` is for the message. */
+/* Fails with the reason if the program cannot be traced. `name` is for the message. */
 int inspect_program(const char *path, const char *name, struct program *program,
                     struct error *error);
 
-/* The part of that which holds for a running program too. */
+/* Makes those checks of inspect_program() that also apply to a running program. */
 int inspect_program_file(const struct elf_file *elf, const char *name, struct program *program,
                          struct error *error);
 

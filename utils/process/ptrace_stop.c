@@ -29,7 +29,10 @@ static enum outcome seize(pid_t tid)
 	return errno == EPERM && is_living(tid) ? OUTCOME_REFUSED : OUTCOME_GONE;
 }
 
-/* Most system calls start again by themselves. epoll_wait and a few others would fail instead. */
+/*
+ * After a stop, the kernel restarts most system calls. epoll_wait and a few others would fail with
+ * EINTR instead, so this makes them restart too.
+ */
 static void undo_interruption(struct stopped_thread *thread)
 {
 	long number = interrupted_syscall(&thread->regs);
@@ -103,7 +106,7 @@ static enum outcome await_stop(struct stopped_thread *thread, uint64_t deadline_
 			if (monotonic_time() > deadline_for_sleepers &&
 			    thread_state(thread->tid) == 'D')
 				return OUTCOME_BUSY;
-			/* A thread can come out of an exec without the first one. */
+			/* An exec may have discarded the first interrupt. */
 			ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
 		}
 		usleep(POLL_MICROSECONDS);
@@ -139,7 +142,7 @@ void resume_thread(struct stopped_thread *thread)
 	buffer_free(&thread->stack);
 }
 
-/* Seizing stops nobody, so all are seized before the first is interrupted. */
+/* Seizing does not stop a thread, so all are seized before the first is interrupted. */
 static enum outcome stop_newcomers(stopped_list *threads, const pid_list *tids, struct map *seen,
                                    uint64_t finisher)
 {

@@ -1,4 +1,4 @@
-/* Stopping another process's threads with ptrace, in such a way that they notice nothing. */
+/* Stops another process's threads with ptrace, in such a way that they notice nothing. */
 #pragma once
 
 #include "process/partial_io.h"
@@ -14,7 +14,7 @@ enum outcome {
 struct stopped_thread {
 	pid_t tid;
 	struct user_regs_struct regs;
-	int signal;          /* that it was about to get, or 0 */
+	int signal;          /* the signal that it was about to get, or 0 */
 	bool is_suspended;   /* by SIGSTOP or the like */
 	struct buffer stack; /* from the stack pointer up, once copy_stack_of() has run */
 	struct partial_io partial_io;
@@ -24,23 +24,26 @@ struct stopped_thread {
 typedef ARRAY(struct stopped_thread) stopped_list;
 
 /*
- * All stopping is done in a job of this, which gets a thread of its own. Its exit lets go of what
- * could not be stopped. Meanwhile the caller reaps the threads that die, since an exec would wait
- * for that, and the job's next seizure for the exec. False if there is no thread to be had.
+ * Runs a job in a new thread. All ptrace stops are made in such a job, because the exit of its
+ * thread detaches from any tracee that could not be stopped.
+ *
+ * Meanwhile the calling thread reaps the tracees that die. Otherwise an exec would wait for them to
+ * be reaped, and the job's next PTRACE_SEIZE would wait for the exec. Returns false if no thread
+ * can be started.
  */
 bool run_as_tracer(void *(*job)(void *context), void *context, const pid_list *pids);
 
-/* Waits for as long as it takes. */
+/* Stops one thread, with no timeout. */
 enum outcome stop_thread(struct stopped_thread *thread, pid_t tid, uint64_t finisher);
 void resume_thread(struct stopped_thread *thread);
 
 /*
- * Stops all threads of the processes. One that sleeps in the kernel, as the parent of a vfork does,
- * makes it give up. The job must then end.
+ * Stops all threads of the processes. Gives up if a thread sleeps in the kernel, as the parent of a
+ * vfork does; the job of run_as_tracer() must then end.
  */
 enum outcome stop_all(stopped_list *threads, const pid_list *pids, uint64_t finisher);
 
-/* Call it whatever the outcome was. Leaves the list empty. */
+/* Call this whatever the outcome of stop_all() was. It leaves the list empty. */
 void resume_all(stopped_list *threads);
 
 void copy_stack_of(struct stopped_thread *thread, const struct mappings *mappings);

@@ -5,5 +5,5 @@
 
 #include "base/error.h"
 
-/* Always fails, with what keeps ptrace from the thread. */
+/* Always fails, with the reason why ptrace is refused for the thread. */
 int fail_ptrace(pid_t tid, struct error *error);

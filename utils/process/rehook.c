@@ -15,7 +15,7 @@ enum {
 struct attempt {
 	struct rehook *job;
 	pid_t tid;
-	struct buffer resident; /* as much of a struct resident as is in use */
+	struct buffer resident; /* a copy of the used part of a struct resident */
 	ARRAY(struct code_change) changes;
 	struct mappings mappings;
 	stopped_list threads;
@@ -99,8 +99,9 @@ static uint64_t redirect(const struct attempt *attempt, uint64_t address)
 }
 
 /*
- * A thread goes on where it is now, and wherever a signal has interrupted it. The new addresses are
- * right with the old code too. False if there is none for one of them.
+ * Redirects each address at which the thread will continue: its instruction pointer, and every
+ * place where a signal has interrupted it. The new addresses are valid with the old code too.
+ * Returns false if one of them has no safe replacement.
  */
 static bool clear_the_way(const struct attempt *attempt, const struct stopped_thread *thread)
 {
@@ -125,7 +126,10 @@ static bool clear_the_way(const struct attempt *attempt, const struct stopped_th
 	return true;
 }
 
-/* Each site then goes through C once more, which reads the revised plan. */
+/*
+ * Resets the sites, so that the next call of each goes through the runtime's C code, which reads
+ * the revised plan.
+ */
 static void unsettle_sites(const struct attempt *attempt)
 {
 	const struct resident_header *header = header_of(attempt);
@@ -204,7 +208,10 @@ static enum outcome try_once(struct attempt *attempt)
 		return attempt->resident.size ? OUTCOME_BUSY : OUTCOME_GONE;
 	if (!prepare_changes(attempt))
 		return OUTCOME_BUSY;
-	/* A module that could not be read may just have gone, or the whole process. */
+	/*
+	 * A module that could not be read may just have been unloaded, or the process may have
+	 * ended.
+	 */
 	if (job->skipped_modules && !nothing_has_changed(attempt)) {
 		attempt->may_repeat = true;
 		return OUTCOME_BUSY;
@@ -227,7 +234,10 @@ static void *run_attempt(void *context)
 {
 	struct attempt *attempt = context;
 
-	/* Else each short sleep, while the program stands still, takes 50 microseconds more. */
+	/*
+	 * With the default timer slack, each short sleep would keep the program stopped for 50
+	 * microseconds more.
+	 */
 	prctl(PR_SET_TIMERSLACK, 1L);
 	attempt->outcome = try_once(attempt);
 	FOR_EACH(change, &attempt->changes)

@@ -1,25 +1,31 @@
-/* Changing the hooks of a running process: its threads stop, are moved out of harm's way, and go
- * on. */
+/*
+ * Changes the hooks of a running process. Its threads are stopped, moved out of the code that
+ * changes, and resumed.
+ */
 #pragma once
 
 #include "process/code_change.h"
 #include "process/ptrace_stop.h"
 
 struct rehook {
-	pid_list pids; /* those that share the memory */
+	pid_list pids; /* the processes that share the memory */
 	uint64_t resident;
-	uint64_t seal; /* of the recording that they must belong to */
+	uint64_t seal; /* identifies the recording that they must belong to */
 	struct change_request change;
-	bool has_new_repatch_state; /* so the sites must settle anew, even if no plan changes */
-	bool deactivates; /* also waits until no thread is in the runtime, and then turns that off
-	                   */
+	/* The sites must choose their hooks again, even if no plan changes. */
+	bool has_new_repatch_state;
+	/* Also wait until no thread is in the runtime, and then turn the runtime off. */
+	bool deactivates;
 
 	/* Called, if it is set, just before the change. False makes the outcome OUTCOME_BUSY. */
 	bool (*approve)(void *context, stopped_list *threads, const struct resident_header *header);
 
-	size_t skipped_modules; /* their code is no longer what their plan says */
+	size_t skipped_modules; /* modules whose code no longer matches their plan */
 	uint64_t longest_stop;
 };
 
-/* For a descendant, or for a caller that no signal can reach. */
+/*
+ * Makes the change from this process. Use it only on a descendant, or where no signal can kill the
+ * caller.
+ */
 enum outcome rehook(struct rehook *job);

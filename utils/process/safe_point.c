@@ -14,19 +14,20 @@ enum {
 /* What a frame is part of. */
 enum region {
 	REGION_PLAIN,
-	REGION_LOCKED, /* it may hold a lock that dlopen needs */
+	REGION_LOCKED, /* the code may hold a lock that dlopen needs */
 	REGION_MAYBE_LOCKED,
-	REGION_LOCK_WAIT,    /* it waits for one of libc's own, which another thread holds */
-	REGION_HOUSEKEEPING, /* of an allocator */
+	REGION_LOCK_WAIT,    /* it waits for an internal lock of libc, which another thread holds */
+	REGION_HOUSEKEEPING, /* a background thread of an allocator */
 };
 
-/* The better, the higher. */
+/* A higher value is safer. */
 enum safety {
 	HOLDS_A_LOCK, /* it sleeps in the loader or the allocator, so dlopen would wait for it */
 	UNSAFE,
 	SAFE_AND_RUNNING,
 	SAFE_AND_WAITING,
-	SAFE_AND_URGENT, /* only the runtime can finish the transfer that it was in */
+	/* It was stopped in a partial transfer, which only the runtime can finish. */
+	SAFE_AND_URGENT,
 };
 
 struct search {
@@ -73,7 +74,10 @@ static enum region region_at(const struct search *search, uint64_t address)
 	               : REGION_PLAIN;
 }
 
-/* Nothing tells what libc or an allocator of its own is in the middle of, unless it is a leaf. */
+/*
+ * A thread inside libc, or inside a library with its own allocator, may be in the middle of
+ * anything. It counts as safe only in a leaf function there.
+ */
 static bool is_in_plain_code(const struct target *target, const frame_list *frames)
 {
 	const struct walked_frame *top = frames->items;
@@ -98,7 +102,10 @@ static enum safety safety_of_frames(const struct search *search, bool is_waiting
 
 		if (region == REGION_LOCK_WAIT)
 			return UNSAFE;
-		/* A loader that was run by hand stays below main. */
+		/*
+		 * If the loader was run as a command, its frame stays below main, and does not
+		 * count.
+		 */
 		if (region == REGION_LOCKED && (is_top || frame != &ARRAY_LAST(frames)))
 			return is_waiting ? HOLDS_A_LOCK : UNSAFE;
 		is_unfit |= region == REGION_HOUSEKEEPING ||
@@ -122,7 +129,7 @@ static enum safety safety_of(struct search *search, const struct stopped_thread 
 	search->has_execed |= target_has_execed(target, thread->tid);
 	if (thread->signal || thread->is_suspended || search->has_execed)
 		return UNSAFE;
-	/* In a static program, nothing of libc's is called. */
+	/* In a static program, no function of libc is called to load the runtime. */
 	if (!target->is_static) {
 		walk_stack(search->walker, thread, &search->frames);
 		safety = safety_of_frames(search, is_waiting);
@@ -133,7 +140,7 @@ static enum safety safety_of(struct search *search, const struct stopped_thread 
 	                                                                       : safety;
 }
 
-/* Leaves it stopped if it is at least so safe. */
+/* Stops the thread, and leaves it stopped if its safety is at least `enough`. */
 static enum safety look_at(struct search *search, struct stopped_thread *thread, pid_t tid,
                            enum safety enough)
 {
@@ -147,7 +154,10 @@ static enum safety look_at(struct search *search, struct stopped_thread *thread,
 	return safety;
 }
 
-/* One thread at a time, so that the others go on serving. The last one need not be let go first. */
+/*
+ * Stops one thread at a time, so that the others keep running. If the last thread is the best, it
+ * is kept without being resumed first.
+ */
 static bool try_once(struct search *search, struct stopped_thread *thread, const pid_list *tids)
 {
 	enum safety best = UNSAFE;

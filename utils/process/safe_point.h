@@ -1,8 +1,11 @@
-/* Finding a thread that can call dlopen where it stands: outside the allocator and the loader. */
+/*
+ * Finds a thread that can safely call dlopen where it is stopped: outside the allocator and the
+ * loader.
+ */
 #pragma once
 
 #include "process/backtrace.h"
 
-/* Leaves that one stopped. Tries for a few seconds. */
+/* Tries for a few seconds, and leaves the chosen thread stopped. */
 int stop_at_safe_point(const struct target *target, struct walker *walker,
                        struct stopped_thread *thread, struct error *error);

@@ -20,7 +20,7 @@
 	}
 #define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
 
-/* What the loading of the runtime, and the runtime itself, ask of the kernel. */
+/* The system calls that loading the runtime, and the runtime itself, need. */
 static const struct {
 	const char *name;
 	int number;
@@ -55,7 +55,10 @@ static const struct {
 	CALL(rseq, 0, 0, RSEQ_FLAG_UNREGISTER),
 };
 
-/* NULL if it lets all pass, or merely makes some fail. */
+/*
+ * Returns the first needed call for which the filter kills. Returns NULL if it allows them all, or
+ * merely makes some fail.
+ */
 static const char *fatal_call(const struct sock_filter *program, size_t length, bool is_static)
 {
 	for (size_t i = 0; i < COUNT_OF(needed_calls); i++) {
@@ -118,7 +121,10 @@ int check_seccomp(const struct target *target, bool is_forced, struct error *err
 
 	read_proc_file(&status, getpid(), "status");
 
-	/* As many as we have are those of a container that we share, and let us do the same. */
+	/*
+	 * If the target has as many filters as we have, they come from a container that we share,
+	 * and allow it what they allow us.
+	 */
 	long own_count = status_number(&status, "Seccomp_filters");
 	list_threads(&tids, target->pid);
 	FOR_EACH(tid, &tids) {

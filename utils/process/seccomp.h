@@ -1,4 +1,4 @@
-/* Whether a process's seccomp filters would let the runtime live. */
+/* Checks whether a process's seccomp filters would kill it for a system call of the runtime. */
 #pragma once
 
 #include "process/target.h"

@@ -1,4 +1,4 @@
-/* The machine that seccomp filters are written for. */
+/* An interpreter for seccomp filters. */
 #pragma once
 
 #include <linux/filter.h>
@@ -6,6 +6,6 @@
 
 #include "base/common.h"
 
-/* Runs a classic BPF program as the kernel would. A malformed one kills. */
+/* Runs a classic BPF program as the kernel would. A malformed program counts as one that kills. */
 uint32_t run_seccomp_filter(const struct sock_filter *program, size_t length,
                             const struct seccomp_data *call);

@@ -173,7 +173,7 @@ void target_close(struct target *target)
 	pool_free(&target->pool);
 }
 
-/* The loader may be changing it meanwhile, so the result is only a good guess. */
+/* The loader may be changing its list meanwhile, so the result is only a good guess. */
 static void read_links(const struct target *target, link_list *links)
 {
 	struct r_debug state = { 0 };
@@ -226,7 +226,7 @@ static const char *find_file(struct target *target, const struct mapping *mappin
 	return found;
 }
 
-/* A library keeps the name that it was asked for, as libc.so.6. */
+/* A library is shown under the name that the program asked for, such as libc.so.6. */
 static const char *name_to_show(struct target *target, const struct link_map *link,
                                 const struct mapping *mapping)
 {
@@ -255,7 +255,7 @@ static int open_module(struct target *target, struct planner *planner, struct im
 	const char *path = name_to_show(target, link, mapping);
 	if (!path)
 		return fail_memory(error);
-	/* The loader would take an older runtime of the same name for ours. */
+	/* The loader would mistake an older runtime of the same name for ours. */
 	if (equals(path, target->runtime_name))
 		target->runtime_name = pool_printf(&target->pool, "/.%s", path);
 	if (!(entry.reachable_path = find_file(target, mapping, entry.bias)))

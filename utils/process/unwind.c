@@ -55,7 +55,10 @@ static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
 	}
 }
 
-/* Knows the operations in the rules of signal frames, the PLT and realigned stacks. */
+/*
+ * Evaluates a DWARF expression. Only the operations in the rules of signal frames, the PLT and
+ * realigned stacks are supported.
+ */
 static bool evaluate(const struct unwinding *state, const Dwarf_Op *ops, size_t count, uint64_t cfa,
                      uint64_t *result)
 {
@@ -129,7 +132,10 @@ static bool follow_frame_pointer(struct unwinding *state)
 	       state->read_word(state->context, record + sizeof(record), &state->pc);
 }
 
-/* Where a call leaves its return address in a register, the linker gives the PLT no rules. */
+/*
+ * On a CPU where a call leaves its return address in a register, the linker gives the PLT no unwind
+ * rules.
+ */
 static bool follow_link_register(struct unwinding *state)
 {
 	if (!DWARF_LINK_REGISTER || !state->was_interrupted ||

@@ -1,4 +1,7 @@
-/* What the sections of the option table are written with. Each file here is one section. */
+/*
+ * Macros and parsers for writing the rows of the option table. Each C file of this folder is one
+ * section.
+ */
 #pragma once
 
 #include "../options.h"
@@ -32,7 +35,7 @@
 
 SHARED_PARSER(take_flag);     /* bool */
 SHARED_PARSER(take_text);     /* const char * */
-SHARED_PARSER(take_list);     /* the same; given twice, the lists are joined */
+SHARED_PARSER(take_list);     /* const char *; if it is given twice, the lists are joined */
 SHARED_PARSER(take_count);    /* uint64_t, from `lowest` to `highest` */
 SHARED_PARSER(take_size);     /* uint64_t, up to `highest` */
 SHARED_PARSER(take_duration); /* uint64_t nanoseconds */
@@ -48,7 +51,10 @@ bool is_no(const char *value);
 		name, letter, value, commands, take_patterns, help, .lowest = (letter)             \
 	}
 
-/* An option of uftrace that asks for what is so anyway, or tunes a design that is not ours. */
+/*
+ * An option of uftrace that is accepted and ignored. It asks for something that tracery always
+ * does, or tunes a mechanism that tracery does not have.
+ */
 #define ACCEPTED(name, value)                                                                      \
 	{                                                                                          \
 		name, 0, value, 0, take_nothing, NULL, .offset = 0                                 \

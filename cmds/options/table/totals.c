@@ -41,7 +41,8 @@ static int parse_percentage(const char *value, double highest, double *percent, 
 
 	if (!text)
 		return fail_memory(error);
-	if (comma && strspn(comma + 1, "0123456789") != 3) /* which could be a thousand */
+	/* Three digits could follow a thousands separator. */
+	if (comma && strspn(comma + 1, "0123456789") != 3)
 		*comma = '.';
 	*percent = strtod(text, &end);
 
