@@ -26,7 +26,7 @@ enum safety {
 	UNSAFE,
 	SAFE_AND_RUNNING,
 	SAFE_AND_WAITING,
-	/* It was stopped in a partial transfer, which only the runtime can finish. */
+	/* The thread is in a partial transfer, which only the runtime can finish. */
 	SAFE_AND_URGENT,
 };
 
