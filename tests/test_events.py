@@ -391,6 +391,22 @@ def test_tracepoints_show_their_fields(build, kernel):
     assert "[kernel event] sched:sched_wakeup\n" in kernel.record("--list-event").stdout
 
 
+def test_tracepoints_show_arrays_and_addresses(build, kernel):
+    program = build("""
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int main(void)
+        {
+            syscall(SYS_getppid, 1L, 0L, 1L << 39, 1L << 40, -1L, 6L);
+            syscall(SYS_write, 99L, 0x1234L, 5L);
+        }
+    """, "-pg")
+    kernel.record("-E", "raw_syscalls:sys_enter@kernel;syscalls:sys_e.*_write$@kernel", program)
+    shown = "\n".join(events(kernel, ""))
+    assert " args=1,0,549755813888,0x10000000000,0xffffffffffffffff,6)" in shown
+    assert " fd=99 buf=0x1234 count=5" in shown and " ret=-9)" in shown
+
+
 def test_without_tracefs_the_rest_is_recorded(build, tmp_path):
     if os.path.exists("/sys/kernel/debug/tracing/events"):
         pytest.skip("tracefs is under debugfs too")

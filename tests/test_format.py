@@ -68,6 +68,34 @@ def test_a_trace_written_from_the_specification(tr):
     assert main.duration == sum(times) - 255 + 2000 - 90 - 50
 
 
+def test_an_events_fields_written_from_the_specification(tr):
+    signed, unsigned, real, text, numbers = range(3, 8)
+    types = b"".join(encode(0, id, format, size, element, 0, "") for id, format, size, element in [
+        (signed, 1, 4, 0), (unsigned, 2, 2, 0), (real, 9, 8, 0), (text, 12, 8, 0), (numbers, 16, 0, unsigned)])
+
+    def shaped(data):
+        return encode(1 + 2 * len(data), data)
+
+    third, pair = shaped(struct.pack("<d", 100 / 3)), shaped(struct.pack("<2H", 9, 0xabc))
+    fields = [  # type, unit, notation, hex from, value, text
+        (signed, "KB", 1, 0, encode(zigzag(4)), "+4KB"), (signed, "", 1, 0, encode(zigzag(-4)), "-4"),
+        (unsigned, "", 0, 0, encode(zigzag(-1)), "65535"), (unsigned, "", 0, 10, encode(zigzag(10)), "0xa"),
+        (real, "", 0, 0, third, "33.3333"), (real, "%", 3, 0, third, "33%"), (real, "", 4, 0, third, "33.33"),
+        (text, "", 0, 0, shaped(b'a"\n'), r'"a\"\n"'), (text, "\033", 2, 0, shaped(b'a"\n'), r'a"\n\x1b'),
+        (numbers, "", 0, 10, pair, "9,0xabc"), (numbers, "", 2, 0, pair, "0900bc0a"),
+        *[(signed, "", 99, 0, encode(zigzag(7)), "7")] * 117]
+    event = FIBER + 1
+    described = [Block(blocks.FUNCTIONS, encode(event, 0, 0, 0, 128, 0, 0, "my:event", "", "")),
+                 Block(blocks.SIGNATURES, types + encode(1, event, 0, 128, *(encode(row[0], 0) for row in fields))),
+                 Block(blocks.LABELS, encode(event, 128, *(encode(f"f{i}", *row[1:4]) for i, row in enumerate(fields))))]
+    values = b"".join(row[4] for row in fields)
+    calls = chunk([16, 17, 0, 0], [0, 1, 0, 1], keys=[2 * MAIN, 2 * event + 1], values=encode(len(values), values))
+    write_trace(tr.cwd / "tr.data", meta(*described), [replace(calls, function_limit=event + 1)])
+    done = tr("replay")
+    assert done.stderr == ""
+    assert f"/* my:event ({' '.join(f'f{i}={row[5]}' for i, row in enumerate(fields))}) */" in done.stdout
+
+
 def test_what_a_later_release_may_add_is_skipped(tr):
     calls = chunk([16, 0], [0, 9])
     calls.body += plain_column(b"an eighth column")

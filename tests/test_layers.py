@@ -15,7 +15,7 @@ MAY_USE = {
     "code": "base protocol",
     "symbols": "base arch",
     "filter": "base protocol symbols",
-    "format": "base symbols",
+    "format": "base protocol symbols",
     "write": "base format",
     "read": "base symbols filter format",
     "arch": "base protocol code",

@@ -1,5 +1,7 @@
 // What the kept traces were recorded from: a little of everything that the format can hold.
 #include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/sdt.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -123,6 +125,15 @@ void leave_marks()
 	tracery_mark("awake");
 }
 
+int stock = 3;
+
+void sell(const char *item, int count, double price)
+{
+	STAP_PROBE3(shop, sale, item, count, price);
+	stock -= count;
+	prctl(PR_SET_NAME, "seller");
+}
+
 int main()
 {
 	const Point step = { 3, 4, 0, "by" };
@@ -135,5 +146,6 @@ int main()
 	run_child();
 	leave_marks();
 	run_fiber();
+	sell("tea", -20, 2.5);
 	return 0;
 }

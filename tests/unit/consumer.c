@@ -3,6 +3,7 @@
  * a, "@1" means on the first fiber, "/b" is b's exit, and "/b!" says that b was left without one.
  */
 #include "../tools/test_rings.h"
+#include "text/pseudo_call.h"
 #include "unit.h"
 
 enum {
@@ -55,16 +56,21 @@ static void note(enum ring_note kind, uint64_t sp)
 	send_event(&rings, thread, sp, note_tag(kind));
 }
 
-static const char *name_of(const struct trace *trace, uint32_t function)
+static const char *function_name(const struct trace *trace, uint32_t function)
 {
 	return trace->functions.items[function].name;
 }
 
 static void describe_entry(const struct trace *trace, const struct event *event)
 {
-	buffer_printf(&seen.text, " %s", name_of(trace, event->function));
+	buffer_printf(&seen.text, " %s", function_name(trace, event->function));
+	if (event->values) {
+		buffer_put_byte(&seen.text, '(');
+		put_pseudo_call_data(&seen.text, trace, event);
+		buffer_put_byte(&seen.text, ')');
+	}
 	if (event->depth)
-		buffer_printf(&seen.text, "<%s", name_of(trace, seen.open[event->depth - 1]));
+		buffer_printf(&seen.text, "<%s", function_name(trace, seen.open[event->depth - 1]));
 	if (!event->stack)
 		return;
 	if (!map_get(&seen.fibers, event->stack))
@@ -82,7 +88,7 @@ static void describe(const struct trace *trace, const struct event *event)
 	if (event->kind == EVENT_ENTRY && !(event->flags & EVENT_REOPENED))
 		describe_entry(trace, event);
 	if (ends_a_call(event) && !(event->flags & CALL_UNFINISHED))
-		buffer_printf(&seen.text, " /%s%s", name_of(trace, event->function),
+		buffer_printf(&seen.text, " /%s%s", function_name(trace, event->function),
 		              event->flags & CALL_UNWOUND ? "!" : "");
 }
 
@@ -289,6 +295,36 @@ TEST(a_zone_begins_again_only_if_it_is_deeper_in_the_stack)
 	expect("a outer<a outer<outer /outer! outer<outer /outer! /outer! /a");
 }
 
+static void send_sample(enum ring_note kind, uint64_t cycles, uint64_t instructions,
+                        uint64_t misses)
+{
+	const struct {
+		uint64_t word_count;
+		struct raw_counter_sample sample;
+		uint64_t padding;
+	} values = { COUNTER_WORDS, .sample = { 1 << COUNTER_CYCLES | 1 << COUNTER_CACHE,
+		                                { [COUNTER_CYCLES] = { cycles, instructions },
+		                                  [COUNTER_CACHE] = { instructions, misses } } } };
+
+	send_event(&rings, thread, TOP, note_tag(kind) | TAG_VALUES);
+	for (size_t at = 0; at < sizeof(values); at += RING_EVENT_SIZE)
+		send_slot(thread, (const char *)&values + at);
+}
+
+/* Few test machines have these counters. */
+TEST(the_difference_of_hardware_counters_has_a_ratio)
+{
+	rings.planner.functions.items[A].rule.sampled_counters =
+		1 << COUNTER_CYCLES | 1 << COUNTER_CACHE;
+	enter(A, TOP, CALLER_UNHOOKED);
+	send_sample(NOTE_FIRST_SAMPLE, 100, 200, 5);
+	send_sample(NOTE_LAST_SAMPLE, 400, 600, 45);
+	expect("a read:pmu-cycle(cycles=100 instructions=200)<a /read:pmu-cycle "
+	       "read:pmu-cache(refers=200 misses=5)<a /read:pmu-cache "
+	       "diff:pmu-cycle(cycles=+300 instructions=+400 IPC=1.33)<a /diff:pmu-cycle "
+	       "diff:pmu-cache(refers=+400 misses=+40 hit=90%)<a /diff:pmu-cache");
+}
+
 static void list_function(void *text, uint64_t sp, uint32_t tag, uint64_t time)
 {
 	buffer_printf(text, "%u at %d, %d ns; ", tag_id(tag), (int)(TOP - sp), (int)time);
@@ -334,5 +370,6 @@ RUN_TESTS(CASE(near_calls_nest), CASE(an_entry_with_no_call_starts_a_fiber_even_
           CASE(a_fiber_goes_on_in_another_thread_whichever_ring_is_drained_first),
           CASE(later_events_stay_in_the_ring), CASE(an_entry_of_an_unknown_function_leaves_a_gap),
           CASE(zones_nest_alike_on_both_paths),
+          CASE(the_difference_of_hardware_counters_has_a_ratio),
           CASE(a_zone_begins_again_only_if_it_is_deeper_in_the_stack),
           cmocka_unit_test(peeking_and_draining_agree_on_values_that_go_round_the_end_of_the_ring))

@@ -36,8 +36,7 @@ void consumer_end(struct consumer *consumer, uint64_t process_end)
 	consumer->record.end = consumer->nest.time;
 	consumer->record.chunk_count = consumer->nest.record_filter.writer.header.sequence;
 	write_task_end(consumer->shared->planner->trace, &consumer->record);
-	buffer_free(&consumer->probe_data);
-	buffer_free(&consumer->scratch);
+	buffer_free(&consumer->fields);
 	address_names_free(&consumer->names);
 }
 
@@ -68,11 +67,9 @@ uint32_t event_tag(const struct consumer_shared *shared, uint32_t function, uint
 	return function << TAG_ID_SHIFT | (was_off ? TAG_WHILE_OFF : 0);
 }
 
-void put_event(struct consumer *consumer, const struct ring_message *note, uint32_t function,
-               struct buffer *data)
+void put_event(struct consumer *consumer, const struct ring_message *note, uint32_t function)
 {
 	put_instant(&consumer->nest,
 	            tag_for(note, function) | event_tag(consumer->shared, function, note->time),
-	            note->time,
-	            text_value(&consumer->scratch, data->size ? buffer_text(data) : NULL));
+	            note->time, encoded_fields(consumer));
 }

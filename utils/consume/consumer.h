@@ -36,6 +36,8 @@ struct consumer_shared {
 	struct pseudo_functions functions;
 	_Atomic uint32_t kernel_functions[KERNEL_TRACEPOINT]; /* by kind of kernel event */
 	_Atomic uint32_t system_calls[MAX_SYSTEM_CALLS + 1];  /* their functions, by number */
+	_Atomic uint32_t sample_functions[COUNTER_KINDS][2];  /* a sample, and a difference */
+	_Atomic uint32_t watch_functions[MAX_WATCHES + 1];    /* by variable, and last the CPU's */
 	_Atomic size_t mark_names;
 	struct known_names names;
 	pthread_mutex_t modules_lock; /* see struct address_names */
@@ -61,7 +63,7 @@ struct consumer {
 	bool is_draining;
 	bool is_at_serial_event; /* drain_ring_in_parallel() has stopped before one */
 	struct address_names names;
-	struct buffer probe_data, scratch;
+	struct buffer fields; /* see begin_fields() */
 };
 
 /* A ring's event that is neither a call nor a note about the stack. */
@@ -101,6 +103,21 @@ static inline uint32_t tag_for(const struct ring_message *note, uint32_t functio
 	return function << TAG_ID_SHIFT | (note->tag & (TAG_WHILE_OFF | TAG_BLOCKED));
 }
 
-/* `function` has TRACE_EVENT. `data` may be empty. */
-void put_event(struct consumer *consumer, const struct ring_message *note, uint32_t function,
-               struct buffer *data);
+/* Returns the empty buffer in which the fields of the next event are to be encoded. */
+static inline struct buffer *begin_fields(struct consumer *consumer)
+{
+	consumer->fields.size = 0;
+	return &consumer->fields;
+}
+
+/* What has been encoded since begin_fields(). Empty if a chunk cannot hold that. */
+static inline struct bytes encoded_fields(const struct consumer *consumer)
+{
+	const struct buffer *fields = &consumer->fields;
+
+	return bytes_of(fields->data,
+	                fields->failed || fields->size >= MAX_VALUES_SIZE ? 0 : fields->size);
+}
+
+/* Stores an event with the encoded fields. `function` is from event_function(). */
+void put_event(struct consumer *consumer, const struct ring_message *note, uint32_t function);

@@ -1,29 +1,35 @@
 #include "consume/counter_samples.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "consume/frames.h"
 
-static const struct {
-	const char *labels[MAX_NUMBERS_READ], *unit;
-} kinds[COUNTER_KINDS] = {
-	[COUNTER_MEMORY] = { { "vmsize", "vmrss", "shared" }, "KB" },
-	[COUNTER_FAULTS] = { { "major", "minor" }, "" },
-	[COUNTER_CYCLES] = { { "cycles", "instructions" }, "" },
-	[COUNTER_CACHE] = { { "refers", "misses" }, "" },
-	[COUNTER_BRANCHES] = { { "branch", "misses" }, "" },
-};
-
-static void put_ratio(struct buffer *out, enum counter_kind kind, const int64_t *growth)
+static uint32_t sample_function(struct consumer_shared *shared, enum counter_kind kind,
+                                bool is_difference, const struct sample_fields *sample)
 {
-	double ratio = growth[0] ? (double)growth[1] / (double)growth[0] : 0;
+	_Atomic uint32_t *function = &shared->sample_functions[kind][is_difference];
+	char name[32];
 
-	if (kind == COUNTER_CYCLES)
-		buffer_printf(out, " IPC=%.2f", ratio);
-	else if (kind > COUNTER_CYCLES)
-		buffer_printf(out, " %s=%.0f%%", kind == COUNTER_CACHE ? "hit" : "predict",
-		              100 * (1 - ratio));
+	if (!*function) {
+		snprintf(name, sizeof(name), "%s:%s", is_difference ? "diff" : "read",
+		         counter_names[kind]);
+		*function = event_function(&shared->functions, name, TRACE_EVENT, sample->fields,
+		                           sample->count);
+	}
+	return *function;
+}
+
+/* Instructions for each cycle, or the percentage that did not miss. Returns the bits of a double.
+ */
+static uint64_t ratio_of(enum counter_kind kind, const int64_t *growth)
+{
+	double share = growth[0] ? (double)growth[1] / (double)growth[0] : 0;
+	union {
+		double number;
+		uint64_t bits;
+	} ratio = { kind == COUNTER_CYCLES ? share : 100 * (1 - share) };
+
+	return ratio.bits;
 }
 
 /* `first` is NULL for the first sample itself. */
@@ -32,25 +38,23 @@ static void put_counter_sample(struct consumer *consumer, const struct ring_mess
                                const struct raw_counter_sample *counter_sample)
 {
 	for (enum counter_kind kind = 0; kind < COUNTER_KINDS; kind++) {
-		AUTO_BUFFER struct buffer data = { 0 };
-		int64_t growth[MAX_NUMBERS_READ] = { 0 };
-		char name[32];
-
 		if (!((wanted & counter_sample->kinds & (first ? first->kinds : wanted)) >> kind &
 		      1))
 			continue;
-		for (size_t i = 0; i < MAX_NUMBERS_READ && kinds[kind].labels[i]; i++) {
+
+		struct sample_fields sample = fields_of_sample(kind, first);
+		struct buffer *out = begin_fields(consumer);
+		int64_t growth[MAX_NUMBERS_READ] = { 0 };
+
+		for (size_t i = 0; i < sample.number_count; i++) {
 			growth[i] = (int64_t)(counter_sample->numbers[kind][i] -
 			                      (first ? first->numbers[kind][i] : 0));
-			buffer_printf(&data, first ? "%s%s=%+" PRId64 "%s" : "%s%s=%" PRId64 "%s",
-			              i ? " " : "", kinds[kind].labels[i], growth[i],
-			              kinds[kind].unit);
+			encode_number_field(out, &sample.fields[i], (uint64_t)growth[i]);
 		}
-		if (first)
-			put_ratio(&data, kind, growth);
-		snprintf(name, sizeof(name), "%s:%s", first ? "diff" : "read", counter_names[kind]);
-		put_event(consumer, note,
-		          pseudo_function(&consumer->shared->functions, name, TRACE_EVENT), &data);
+		if (sample.count > sample.number_count)
+			encode_number_field(out, &sample.fields[sample.number_count],
+			                    ratio_of(kind, growth));
+		put_event(consumer, note, sample_function(consumer->shared, kind, first, &sample));
 	}
 }
 

@@ -1,5 +1,7 @@
 #include "consume/kernel_events.h"
 
+#include "consume/tracepoint_events.h"
+
 enum {
 	PERIODS_PER_BLOCK = 512
 };
@@ -64,6 +66,18 @@ static uint32_t system_call_function(struct consumer_shared *shared, uint32_t nu
 	return shared->system_calls[known];
 }
 
+static uint32_t scheduler_function(struct consumer_shared *shared, enum kernel_event_kind kind,
+                                   uint32_t more_flags)
+{
+	static const struct event_field new_name = { { .name = "comm" },
+		                                     VALUE_STRING,
+		                                     .size = sizeof(char *) };
+
+	return event_function(&shared->functions, kernel_event_kinds[kind].name,
+	                      kernel_event_kinds[kind].flags | more_flags, &new_name,
+	                      kind == KERNEL_NAME);
+}
+
 /* Readers hide what happens outside all calls, and must not take this for such. */
 static uint32_t function_without_callers(struct consumer_shared *shared,
                                          const struct kernel_event *kernel_event)
@@ -71,9 +85,7 @@ static uint32_t function_without_callers(struct consumer_shared *shared,
 	char name[SYSTEM_CALL_NAME_SIZE];
 
 	if (kernel_event->kind != KERNEL_SYSTEM_CALL)
-		return pseudo_function(
-			&shared->functions, kernel_event_kinds[kernel_event->kind].name,
-			kernel_event_kinds[kernel_event->kind].flags | TRACE_LOST_CALLERS);
+		return scheduler_function(shared, kernel_event->kind, TRACE_LOST_CALLERS);
 	name_system_call(name, kernel_event->number);
 	return pseudo_function(&shared->functions, name, TRACE_SYSTEM_CALL | TRACE_LOST_CALLERS);
 }
@@ -83,9 +95,9 @@ static uint32_t function_of(struct consumer *consumer, const struct kernel_event
 	struct consumer_shared *shared = consumer->shared;
 
 	if (kernel_event->kind == KERNEL_TRACEPOINT)
-		return pseudo_function(&shared->functions,
-		                       shared->kernel->tracepoints.items[kernel_event->number].name,
-		                       TRACE_EVENT);
+		return tracepoint_function(
+			&shared->functions,
+			&shared->kernel->tracepoints.items[kernel_event->number]);
 	if (shared->planner->settings.filter->sends_filtered_roots &&
 	    record_filter_hides_all_callers(&consumer->nest.record_filter, consumer->nest.stack))
 		return function_without_callers(shared, kernel_event);
@@ -94,9 +106,7 @@ static uint32_t function_of(struct consumer *consumer, const struct kernel_event
 
 	_Atomic uint32_t *function = &shared->kernel_functions[kernel_event->kind];
 	if (!*function)
-		*function = pseudo_function(&shared->functions,
-		                            kernel_event_kinds[kernel_event->kind].name,
-		                            kernel_event_kinds[kernel_event->kind].flags);
+		*function = scheduler_function(shared, kernel_event->kind, 0);
 	return *function;
 }
 
@@ -134,6 +144,20 @@ static void store_system_call(struct consumer *consumer, uint32_t tag, uint64_t 
 	                   call.has_returned ? &values : NULL);
 }
 
+static struct bytes fields_of(struct consumer *consumer, const struct kernel_event *kernel_event)
+{
+	struct bytes data = bytes_of(kernel_event->data, kernel_event->data_size);
+	struct buffer *out = begin_fields(consumer);
+
+	if (kernel_event->kind == KERNEL_TRACEPOINT)
+		encode_tracepoint(
+			out, &consumer->shared->kernel->tracepoints.items[kernel_event->number],
+			data);
+	else if (kernel_event->kind == KERNEL_NAME)
+		encode_bytes_field(out, data);
+	return encoded_fields(consumer);
+}
+
 static void store_simple_kernel_event(struct consumer *consumer, uint32_t tag, uint64_t start)
 {
 	const struct kernel_event *kernel_event = next_kernel_event(consumer->kernel_queue);
@@ -141,8 +165,7 @@ static void store_simple_kernel_event(struct consumer *consumer, uint32_t tag, u
 	if (is_period(kernel_event))
 		put_period(&consumer->nest, tag, start, kernel_event->end);
 	else if (tag_id(tag))
-		put_instant(&consumer->nest, tag, start,
-		            text_value(&consumer->scratch, kernel_event->text));
+		put_instant(&consumer->nest, tag, start, fields_of(consumer, kernel_event));
 	skip_kernel_event(consumer->kernel_queue);
 }
 

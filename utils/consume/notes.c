@@ -1,7 +1,5 @@
 #include "consume/notes.h"
 
-#include <inttypes.h>
-
 #include "consume/counter_samples.h"
 #include "consume/probe_events.h"
 
@@ -115,19 +113,25 @@ static bool take_change(struct consumer *consumer, struct ring_message *note)
 	uint64_t number = bytes_fixed(&note->words, sizeof(number));
 	uint64_t value = bytes_fixed(&note->words, sizeof(value));
 	bool is_cpu = tag_id(note->tag) == NOTE_CPU;
-	AUTO_BUFFER struct buffer data = { 0 };
 
 	if (note->words.failed || (!is_cpu && number >= filter->variables.count))
 		return false;
-	if (is_cpu)
-		buffer_printf(&data, "cpu=%" PRIu64, value);
-	else
-		buffer_printf(&data, value < 10 ? "%s=%" PRIu64 : "%s=0x%" PRIx64,
-		              filter->variables.items[number].name, value);
-	put_event(consumer, note,
-	          pseudo_function(&consumer->shared->functions, is_cpu ? "watch:cpu" : "watch:var",
-	                          TRACE_EVENT),
-	          &data);
+
+	struct event_field field = { { "cpu", .hex_from = 0 },
+		                     VALUE_UNSIGNED,
+		                     .size = sizeof(value) };
+	_Atomic uint32_t *function =
+		&consumer->shared->watch_functions[is_cpu ? MAX_WATCHES : number];
+
+	if (!is_cpu)
+		field.label =
+			(struct label){ filter->variables.items[number].name, .hex_from = 10 };
+	if (!*function)
+		*function =
+			event_function(&consumer->shared->functions,
+		                       is_cpu ? "watch:cpu" : "watch:var", TRACE_EVENT, &field, 1);
+	encode_number_field(begin_fields(consumer), &field, value);
+	put_event(consumer, note, *function);
 	return true;
 }
 

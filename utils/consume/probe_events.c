@@ -1,39 +1,26 @@
 #include "consume/probe_events.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "consume/payload.h"
-#include "format/value.h"
 
-static void put_string(struct buffer *out, const struct value *value)
+/* The label's name is left to the caller. */
+static struct event_field field_of(const struct probe *probe, uint32_t index)
 {
-	if (value->is_unreadable) {
-		buffer_printf(out, "%#" PRIx64, value->number);
-		return;
+	struct event_field field = { .format = probe->formats[index],
+		                     .size = probe->plan.operands[index].size };
+
+	if (!field.size) {
+		field.format = VALUE_STRUCT;
+	} else if (field.format == VALUE_AUTO) {
+		field.format = VALUE_UNSIGNED;
+		field.label.hex_from = 1ULL << 32;
+	} else if (field.format == VALUE_FLOAT && field.size != sizeof(float) &&
+	           field.size != sizeof(double)) {
+		field.format = VALUE_UNSIGNED;
 	}
-	buffer_put_byte(out, '"');
-	put_quoted(out, value->bytes.next, bytes_left(&value->bytes), '"');
-	buffer_put_text(out, value->is_cut ? "\"..." : "\"");
-}
-
-static void put_number(struct buffer *out, enum value_format format, uint64_t word, size_t size)
-{
-	union {
-		uint64_t word;
-		float narrow;
-		double wide;
-	} number = { word & UINT64_MAX >> (64 - 8 * size) };
-
-	if (format == VALUE_FLOAT && size >= sizeof(float))
-		buffer_printf(out, "%g", size == sizeof(float) ? number.narrow : number.wide);
-	else if (format == VALUE_SIGNED)
-		put_signed(out, sign_extend(word, size));
-	else if (format == VALUE_HEX || (format == VALUE_AUTO && number.word > UINT32_MAX))
-		buffer_printf(out, "%#" PRIx64, number.word);
-	else
-		put_decimal(out, number.word);
+	return field;
 }
 
 void put_probe_name(struct buffer *out, const struct probe *probe)
@@ -44,12 +31,19 @@ void put_probe_name(struct buffer *out, const struct probe *probe)
 static uint32_t function_of(struct consumer_shared *shared, struct probe *probe)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
+	struct event_field fields[MAX_PROBE_ARGUMENTS];
+	char names[MAX_PROBE_ARGUMENTS][16];
 
-	if (!probe->function) {
-		put_probe_name(&name, probe);
-		probe->function =
-			pseudo_function(&shared->functions, buffer_text(&name), TRACE_EVENT);
+	if (probe->function)
+		return probe->function;
+	for (uint32_t i = 0; i < probe->plan.operand_count; i++) {
+		snprintf(names[i], sizeof(names[i]), "arg%u", i + 1);
+		fields[i] = field_of(probe, i);
+		fields[i].label.name = names[i];
 	}
+	put_probe_name(&name, probe);
+	probe->function = event_function(&shared->functions, buffer_text(&name), TRACE_EVENT,
+	                                 fields, probe->plan.operand_count);
 	return probe->function;
 }
 
@@ -57,34 +51,30 @@ bool take_probe(struct consumer *consumer, struct ring_message *note)
 {
 	struct planner *planner = consumer->shared->planner;
 	uint64_t number = bytes_fixed(&note->words, sizeof(number));
-	struct buffer *data = &consumer->probe_data;
+	struct buffer *out = begin_fields(consumer);
 
 	if (number >= planner->probes.count)
 		return false;
 
 	struct probe *probe = &planner->probes.items[number];
-	data->size = 0;
 	for (uint32_t i = 0; i < probe->plan.operand_count; i++) {
-		const struct plan_operand *operand = &probe->plan.operands[i];
-		struct value value = { 0 };
+		struct event_field field = field_of(probe, i);
+		struct value text = { .type = text_signature.arguments->type };
 
-		buffer_put_text(data, i ? " arg" : "arg");
-		put_decimal(data, i + 1);
-		buffer_put_byte(data, '=');
-		if (!operand->size) {
-			buffer_put_text(data, UNKNOWN_VALUE);
-		} else if (operand->is_string) {
-			read_blob(&note->words, &value);
-			put_string(data, &value);
+		if (!field.size) {
+			encode_bytes_field(out, (struct bytes){ 0 });
+		} else if (probe->plan.operands[i].is_string) {
+			read_blob(&note->words, &text);
+			encode_value(out, &text);
 		} else {
-			put_number(data, probe->formats[i],
-			           bytes_fixed(&note->words, sizeof(uint64_t)), operand->size);
+			encode_number_field(out, &field,
+			                    bytes_fixed(&note->words, sizeof(uint64_t)));
 		}
 	}
 	if (note->words.failed)
 		return false;
 	nest_arrive(&consumer->nest, note->sp, note->tag, note->time);
-	put_event(consumer, note, function_of(consumer->shared, probe), data);
+	put_event(consumer, note, function_of(consumer->shared, probe));
 	return true;
 }
 

@@ -1,8 +1,9 @@
 #include "consume/pseudo.h"
 
+#include <inttypes.h>
+
 #include "base/units.h"
 #include "filter/suggest.h"
-#include "format/value.h"
 
 #define MODULE_NAME "[event]"
 
@@ -16,13 +17,11 @@ void pseudo_functions_free(struct pseudo_functions *functions)
 static const struct signature *signature_for(struct pseudo_functions *functions, uint32_t flags,
                                              struct signature *signature)
 {
-	functions->text.format = VALUE_STRING;
 	functions->number.format = VALUE_SIGNED;
 	functions->result.format = VALUE_AUTO;
-	functions->text.size = functions->number.size = functions->result.size = sizeof(uint64_t);
-	if (flags & (TRACE_EVENT | TRACE_COUNTER)) {
-		signature->arguments->type =
-			flags & TRACE_EVENT ? &functions->text : &functions->number;
+	functions->number.size = functions->result.size = sizeof(uint64_t);
+	if (flags & TRACE_COUNTER) {
+		signature->arguments->type = &functions->number;
 		signature->argument_count = 1;
 	} else if (flags & TRACE_SYSTEM_CALL) {
 		signature->result = &functions->result;
@@ -81,7 +80,8 @@ void judge_pseudo_functions_again(struct pseudo_functions *functions)
 	}
 }
 
-static uint32_t add_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
+static uint32_t add_function(struct pseudo_functions *functions, const char *name, uint32_t flags,
+                             const struct event_field *fields, size_t field_count)
 {
 	struct planner *planner = functions->planner;
 	struct parameter none = { 0 };
@@ -93,10 +93,16 @@ static uint32_t add_function(struct pseudo_functions *functions, const char *nam
 		functions->module =
 			1 + write_module(planner->trace, &(struct trace_module){ MODULE_NAME, "" });
 
-	struct trace_function record = { .name = name,
-		                         .module = functions->module - 1,
-		                         .flags = flags,
-		                         .signature = signature_for(functions, flags, &signature) };
+	struct trace_function record = {
+		.name = name,
+		.module = functions->module - 1,
+		.flags = flags,
+		.signature = field_count
+		                     ? signature_of_fields(&functions->pool, fields, field_count)
+		                     : signature_for(functions, flags, &signature)
+	};
+	if (field_count && !record.signature)
+		return 0;
 	/* The trace comes first, since other threads accept an id as soon as the table has it. */
 	uint32_t id = write_functions(planner->trace, &record, 1);
 	planner->is_out_of_ids |= !id;
@@ -109,10 +115,19 @@ static uint32_t add_function(struct pseudo_functions *functions, const char *nam
 	return id;
 }
 
-static uint32_t look_up(struct pseudo_functions *functions, const char *name, uint32_t flags)
+/* The name comes after the key's first space. A field's name is in hex, since it may have spaces.
+ */
+static uint32_t look_up(struct pseudo_functions *functions, const char *name, uint32_t flags,
+                        const struct event_field *fields, size_t field_count)
 {
 	functions->key.size = 0;
 	put_hex(&functions->key, flags);
+	for (size_t i = 0; i < field_count; i++) {
+		buffer_printf(&functions->key, ",%x.%x.%" PRIx64 ".", fields[i].format,
+		              fields[i].size, fields[i].label.hex_from);
+		for (const char *letter = fields[i].label.name; *letter; letter++)
+			put_hex(&functions->key, (uint8_t)*letter);
+	}
 	buffer_put_byte(&functions->key, ' ');
 	buffer_put_text(&functions->key, name);
 	return (uint32_t)string_map_get(&functions->ids, buffer_text(&functions->key));
@@ -122,15 +137,21 @@ uint32_t known_pseudo_function(struct pseudo_functions *functions, const char *n
 {
 	HOLD(&functions->lock);
 
-	return look_up(functions, name, flags);
+	return look_up(functions, name, flags, NULL, 0);
 }
 
 uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags)
 {
-	HOLD(&functions->lock);
-	uint32_t id = look_up(functions, name, flags);
+	return event_function(functions, name, flags, NULL, 0);
+}
 
-	if (!id && (id = add_function(functions, name, flags))) {
+uint32_t event_function(struct pseudo_functions *functions, const char *name, uint32_t flags,
+                        const struct event_field *fields, size_t field_count)
+{
+	HOLD(&functions->lock);
+	uint32_t id = look_up(functions, name, flags, fields, field_count);
+
+	if (!id && (id = add_function(functions, name, flags, fields, field_count))) {
 		const char *kept = pool_string(&functions->pool, buffer_text(&functions->key));
 
 		if (kept)
@@ -149,20 +170,6 @@ void suggest_pseudo_functions(const struct pseudo_functions *functions,
 			    functions->planner->functions.items[entry->value].pseudo_flags))
 			suggestions_consider(suggestions, name_in(entry));
 	}
-}
-
-struct bytes text_value(struct buffer *scratch, const char *text)
-{
-	static const struct value_type string = { .format = VALUE_STRING,
-		                                  .size = sizeof(uint64_t) };
-
-	if (!text)
-		return (struct bytes){ 0 };
-	scratch->size = 0;
-	encode_value(scratch, &(struct value){ .type = &string,
-	                                       .bytes = bytes_of(
-						       text, strnlen(text, MAX_VALUES_SIZE / 2)) });
-	return bytes_of(scratch->data, scratch->size);
 }
 
 void put_instant(struct nest *nest, uint32_t tag, uint64_t time, struct bytes values)

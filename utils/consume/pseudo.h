@@ -2,6 +2,7 @@
 #pragma once
 
 #include "consume/nest.h"
+#include "format/event_fields.h"
 
 /* All zero, but for `planner`, is none yet. */
 struct pseudo_functions {
@@ -9,10 +10,10 @@ struct pseudo_functions {
 	/* Guards the members below, and all that a new function changes: the end of the function
 	 * table, the filter's match counts and the trace's meta blocks. */
 	pthread_mutex_t lock;
-	struct string_map ids; /* by flags and name */
+	struct string_map ids; /* by flags, fields and name */
 	struct pool pool;
 	uint32_t module; /* plus 1 */
-	struct value_type text, number, result;
+	struct value_type number, result;
 	struct buffer key;
 };
 
@@ -24,7 +25,11 @@ void pseudo_functions_free(struct pseudo_functions *functions);
  */
 uint32_t pseudo_function(struct pseudo_functions *functions, const char *name, uint32_t flags);
 
-/* The same, but 0 if there is none yet. */
+/* As pseudo_function(), for an event with data. One name may have several lists of fields. */
+uint32_t event_function(struct pseudo_functions *functions, const char *name, uint32_t flags,
+                        const struct event_field *fields, size_t field_count);
+
+/* As pseudo_function(), but 0 if there is none yet. */
 uint32_t known_pseudo_function(struct pseudo_functions *functions, const char *name,
                                uint32_t flags);
 
@@ -37,9 +42,6 @@ void judge_pseudo_functions_again(struct pseudo_functions *functions);
 struct suggestions;
 void suggest_pseudo_functions(const struct pseudo_functions *functions,
                               struct suggestions *suggestions);
-
-/* The data of an event as its argument, encoded in `scratch`. Empty if `text` is NULL. */
-struct bytes text_value(struct buffer *scratch, const char *text);
 
 /* A counter's argument, or a system call's result. */
 static inline struct bytes number_value(uint8_t room[MAX_VARINT_SIZE], int64_t number)

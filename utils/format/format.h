@@ -42,6 +42,7 @@ enum block_kind {
 	BLOCK_UNHOOKED_LATER,
 	BLOCK_DROPPED,
 	BLOCK_INDEX,
+	BLOCK_LABELS,
 };
 
 /* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */
@@ -113,7 +114,7 @@ enum trace_function_flag {
 	TRACE_ZONE = 1 << 4,    /* of tracery.h */
 	TRACE_MARK = 1 << 5,    /* of tracery.h; it takes no time */
 	TRACE_COUNTER = 1 << 6, /* like a mark, with the counter's value as its argument */
-	TRACE_EVENT = 1 << 7,   /* takes no time; its one argument, if any, is its data as text */
+	TRACE_EVENT = 1 << 7,   /* takes no time; its arguments are its data: see event_fields.h */
 	TRACE_BY_DEFAULT = 1 << 8,   /* with TRACE_EVENT: no option asked for the event */
 	TRACE_LOST_CALLERS = 1 << 9, /* it happened inside calls that a filter has all dropped */
 

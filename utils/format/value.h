@@ -13,7 +13,7 @@ struct value {
 	bool is_cut;
 };
 
-/* The signature of an event, which has one string as its argument. */
+/* The signature of an event whose data is one string, and not a list of fields. */
 extern const struct signature text_signature;
 
 void encode_value(struct buffer *out, const struct value *value);

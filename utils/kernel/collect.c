@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
-
 struct collection {
 	struct kernel *kernel;
 	/* Adjusts the kernel's times to those of the calls, which use the cycle counter. */
@@ -31,16 +29,6 @@ static bool take_switch(const struct perf *perf, struct kernel_queue *kernel_que
 	return off.start && (off.end <= perf->lost_from || off.start > perf->lost_until);
 }
 
-static char *name_as_data(const char *name)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-
-	buffer_put_text(&text, "comm=\"");
-	put_quoted(&text, name, strlen(name), '"');
-	buffer_put_byte(&text, '"');
-	return buffer_take_text(&text);
-}
-
 /* Returns the thread that a record is about, which need not be the one that was running. */
 static pid_t take_subject(const struct perf_record *record, struct bytes *body)
 {
@@ -66,7 +54,9 @@ static bool make_kernel_event(struct kernel *kernel, struct kernel_queue *kernel
 	case PERF_RECORD_COMM:
 		kernel_event->kind = KERNEL_NAME;
 		snprintf(kernel_queue->name, sizeof(kernel_queue->name), "%s", bytes_string(&body));
-		kernel_event->text = name_as_data(kernel_queue->name);
+		if (!kernel_event_keep(kernel_event, kernel_queue->name,
+		                       strlen(kernel_queue->name)))
+			kernel->diagnostics->is_out_of_memory = true;
 		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
 			kernel_queue->name[0] = '\0';
 		return true;

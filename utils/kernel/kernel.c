@@ -45,7 +45,7 @@ static void consider_tracepoint(void *context, const char *system, const char *n
 {
 	const struct selection *selection = context;
 	struct kernel *kernel = selection->kernel;
-	struct tracepoint tracepoint;
+	struct tracepoint tracepoint = { 0 };
 	struct error error;
 	bool is_selected = false;
 
@@ -122,8 +122,6 @@ static void end_system_call(struct kernel_queue *kernel_queue, uint64_t number, 
 bool take_sample(const struct kernel *kernel, struct kernel_queue *kernel_queue,
                  struct bytes sample, struct kernel_event *kernel_event)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
-
 	bytes_take(&sample, WORD);
 	for (uint64_t frames = bytes_fixed(&sample, WORD); frames && bytes_left(&sample); frames--)
 		kernel_event->caller = bytes_fixed(&sample, WORD);
@@ -146,12 +144,13 @@ bool take_sample(const struct kernel *kernel, struct kernel_queue *kernel_queue,
 		return false;
 
 	const struct tracepoint *tracepoint = &kernel->tracepoints.items[position - 1];
-	put_tracepoint_data(&text, tracepoint, data);
 	kernel_event->kind = KERNEL_TRACEPOINT;
 	kernel_event->number = (uint32_t)position - 1;
 	kernel_event->caller = strstr(tracepoint->name, "syscalls:") ? kernel_event->caller : 0;
-	kernel_event->text = text.size ? buffer_take_text(&text) : NULL;
-	return true;
+	if (kernel_event_keep(kernel_event, data.next, bytes_left(&data)))
+		return true;
+	kernel->diagnostics->is_out_of_memory = true;
+	return false;
 }
 
 void name_system_call(char name[SYSTEM_CALL_NAME_SIZE], uint32_t number)

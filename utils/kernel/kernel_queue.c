@@ -59,13 +59,25 @@ bool kernel_queue_add(struct kernel_queues *kernel_queues, struct kernel_queue *
 		kernel_queue->is_stray = ARRAY_PUSH(&kernel_queues->strays, kernel_queue);
 	if (ARRAY_PUSH(&kernel_queue->kernel_events, kernel_event))
 		return true;
-	free(kernel_event.text);
+	free(kernel_event.data);
 	return false;
+}
+
+bool kernel_event_keep(struct kernel_event *kernel_event, const void *data, size_t size)
+{
+	if (!size)
+		return true;
+	kernel_event->data = malloc(size);
+	if (!kernel_event->data)
+		return false;
+	memcpy(kernel_event->data, data, size);
+	kernel_event->data_size = (uint32_t)size;
+	return true;
 }
 
 void skip_kernel_event(struct kernel_queue *kernel_queue)
 {
-	free(kernel_queue->kernel_events.items[kernel_queue->first++].text);
+	free(kernel_queue->kernel_events.items[kernel_queue->first++].data);
 }
 
 /*

@@ -22,7 +22,8 @@ enum kernel_event_kind {
 
 struct kernel_event {
 	uint64_t start, end;
-	char *text; /* owned; or NULL */
+	uint8_t *data; /* a tracepoint's record, or the thread's new name. Owned; or NULL */
+	uint32_t data_size;
 	uint32_t cpu_before, cpu;
 	uint32_t number; /* of a system call, or a tracepoint's position */
 	uint8_t kind;
@@ -30,6 +31,9 @@ struct kernel_event {
 	int64_t result;
 	uint64_t caller; /* the code that made the system call, or 0 */
 };
+
+/* Gives the event a copy of the data. False when memory runs out. */
+bool kernel_event_keep(struct kernel_event *kernel_event, const void *data, size_t size);
 
 static inline bool is_exec(const struct kernel_event *kernel_event)
 {

@@ -1,14 +1,12 @@
 #include "kernel/tracefs.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
 #define USUAL_ROOT "/sys/kernel/tracing"
 #define OLD_ROOT "/sys/kernel/debug/tracing"
 
 enum {
 	MAX_FILE_SIZE = 4 << 20,
-	MAX_FIELDS = 128,
 };
 
 static int read_file(struct buffer *text, const char *name, struct error *error)
@@ -84,7 +82,7 @@ int tracepoint_read(struct tracepoint *tracepoint, const char *system, const cha
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	AUTO_BUFFER struct buffer path = { 0 };
-	struct tracepoint_field fields[MAX_FIELDS];
+	struct tracepoint_field fields[MAX_TRACEPOINT_FIELDS];
 	size_t count = 0;
 
 	buffer_printf(&path, "events/%s/%s/format", system, name);
@@ -92,7 +90,7 @@ int tracepoint_read(struct tracepoint *tracepoint, const char *system, const cha
 		return -1;
 	tracepoint->id = number_after(buffer_text(&text), "\nID: ");
 	for (char *rest = (char *)buffer_text(&text), *line;
-	     (line = strsep(&rest, "\n")) && count < MAX_FIELDS;) {
+	     (line = strsep(&rest, "\n")) && count < MAX_TRACEPOINT_FIELDS;) {
 		if (!starts_with(line, "\tfield:"))
 			continue;
 		fields[count] = parse_field(line + strlen("\tfield:"), pool);
@@ -104,19 +102,7 @@ int tracepoint_read(struct tracepoint *tracepoint, const char *system, const cha
 	return tracepoint->name && (tracepoint->fields || !count) ? 0 : fail_memory(error);
 }
 
-static void put_number(struct buffer *out, const struct tracepoint_field *field, struct bytes *data)
-{
-	uint64_t number = bytes_fixed(data, field->item_size);
-
-	if (field->is_signed)
-		buffer_printf(out, "%" PRId64, sign_extend(number, field->item_size));
-	else if (field->kind == FIELD_ADDRESS || number >> 40)
-		buffer_printf(out, "%#" PRIx64, number);
-	else
-		buffer_printf(out, "%" PRIu64, number);
-}
-
-static void put_field(struct buffer *out, const struct tracepoint_field *field, struct bytes data)
+struct bytes tracepoint_field_in(const struct tracepoint_field *field, struct bytes data)
 {
 	struct bytes value = bytes_part(data, field->offset, field->size);
 
@@ -130,21 +116,6 @@ static void put_field(struct buffer *out, const struct tracepoint_field *field, 
 		                   where >> 16);
 	}
 	if (field->kind == FIELD_TEXT && bytes_left(&value))
-		buffer_printf(out, "%.*s", (int)bytes_left(&value), value.next);
-	while (field->kind != FIELD_TEXT && bytes_left(&value)) {
-		if (field->kind == FIELD_BYTES)
-			buffer_printf(out, "%02x", bytes_byte(&value));
-		else
-			put_number(out, field, &value);
-		if (field->kind == FIELD_NUMBERS && bytes_left(&value))
-			buffer_put_byte(out, ',');
-	}
-}
-
-void put_tracepoint_data(struct buffer *out, const struct tracepoint *tracepoint, struct bytes data)
-{
-	for (size_t i = 0; i < tracepoint->field_count; i++) {
-		buffer_printf(out, "%s%s=", i ? " " : "", tracepoint->fields[i].name);
-		put_field(out, &tracepoint->fields[i], data);
-	}
+		return bytes_of(value.next, strnlen((const char *)value.next, bytes_left(&value)));
+	return value;
 }

@@ -7,6 +7,10 @@
 #include "base/error.h"
 #include "base/pool.h"
 
+enum {
+	MAX_TRACEPOINT_FIELDS = 128
+};
+
 enum field_kind {
 	FIELD_NUMBER,
 	FIELD_ADDRESS,
@@ -33,6 +37,7 @@ struct tracepoint {
 	uint32_t id;
 	struct tracepoint_field *fields; /* without the fields that all tracepoints have */
 	size_t field_count;
+	_Atomic uint32_t function; /* in the trace, once it has fired */
 };
 
 /* Calls visit() for each tracepoint. Fails with the cause and the cure. */
@@ -43,6 +48,5 @@ int visit_tracepoints(void (*visit)(void *context, const char *system, const cha
 int tracepoint_read(struct tracepoint *tracepoint, const char *system, const char *name,
                     struct pool *pool, struct error *error);
 
-/* As "comm=sh pid=12". */
-void put_tracepoint_data(struct buffer *out, const struct tracepoint *tracepoint,
-                         struct bytes data);
+/* The field's bytes in a record of its tracepoint. A text comes without its terminator. */
+struct bytes tracepoint_field_in(const struct tracepoint_field *field, struct bytes data);

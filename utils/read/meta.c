@@ -108,7 +108,10 @@ static bool read_signature(struct trace *trace, struct bytes *body)
 	if (!signature)
 		return false;
 	signature->result = read_type_id(trace, body, false);
-	signature->argument_count = bytes_below(body, MAX_ARGUMENTS + 1);
+
+	bool is_event = !body->failed && has_trait(&trace->functions.items[function], TRAIT_EVENT);
+	signature->argument_count =
+		bytes_below(body, (is_event ? MAX_EVENT_FIELDS : MAX_ARGUMENTS) + 1);
 	signature->arguments =
 		pool_alloc(&trace->pool, signature->argument_count * sizeof(*signature->arguments));
 	if (!signature->arguments)
@@ -129,6 +132,37 @@ static bool read_signatures(struct trace *trace, struct bytes *body)
 
 		if (!(is_type ? read_type(trace, body) : read_signature(trace, body)))
 			return false;
+	}
+	return true;
+}
+
+/* Labels that fit no signature are passed over, since its block may be the damaged one. */
+static bool read_labels(struct trace *trace, struct bytes *body)
+{
+	while (bytes_left(body)) {
+		size_t function = bytes_below(body, MAX_FUNCTIONS);
+		size_t count = bytes_below(body, MAX_EVENT_FIELDS + 1);
+		struct label *labels = pool_alloc(&trace->pool, count * sizeof(*labels));
+		struct signature *labelled = pool_alloc(&trace->pool, sizeof(*labelled));
+
+		if (!labels || !labelled)
+			return false;
+		for (size_t i = 0; i < count; i++) {
+			labels[i].name = bytes_string(body);
+			labels[i].unit = bytes_string(body);
+			labels[i].notation = read_u32(body);
+			labels[i].hex_from = bytes_varint(body);
+		}
+
+		const struct signature *signature =
+			function < trace->functions.count
+				? trace->functions.items[function].signature
+				: NULL;
+		if (body->failed || !signature || signature->argument_count != count)
+			continue;
+		*labelled = *signature;
+		labelled->labels = labels;
+		trace->functions.items[function].signature = labelled;
 	}
 	return true;
 }
@@ -249,6 +283,7 @@ bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes bod
 		[BLOCK_END] = read_end,
 		[BLOCK_UNHOOKED_LATER] = read_unhooked_later,
 		[BLOCK_DROPPED] = read_dropped,
+		[BLOCK_LABELS] = read_labels,
 	};
 
 	/*

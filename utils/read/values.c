@@ -38,7 +38,7 @@ size_t decode_native_values(const struct trace *trace, const struct event *event
 	if (signature && event->kind == EVENT_EXIT && signature->result)
 		values[count++] = decode_value(&stored, signature->result);
 	for (; signature && event->kind == EVENT_ENTRY &&
-	       count < signature->argument_count - has_call_site(signature);
+	       count < MIN(signature->argument_count - has_call_site(signature), MAX_ARGUMENTS);
 	     count++)
 		values[count] = decode_value(&stored, signature->arguments[count].type);
 	return stored.failed ? 0 : count;

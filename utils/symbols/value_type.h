@@ -28,6 +28,7 @@ enum value_format {
 enum {
 	MAX_TYPE_NESTING = 8,
 	MAX_ARGUMENTS = 64,
+	MAX_EVENT_FIELDS = 128,
 	QUAD_SIZE = 16
 };
 
@@ -74,10 +75,28 @@ struct parameter {
 	uint32_t integer_number; /* N if it is what "argN" means in a condition, else 0 */
 };
 
+/* How a field is written. The numbers are part of the trace format. */
+enum notation {
+	NOTATION_PLAIN,
+	NOTATION_CHANGE,  /* an integer with its sign, even if that is plus */
+	NOTATION_BARE,    /* a string without quotes, or an array as the hex digits of its bytes */
+	NOTATION_ROUNDED, /* a float without decimals */
+	NOTATION_HUNDREDTHS, /* a float with two decimals */
+};
+
+/* What makes an argument a field of an event, which is shown as in "vmrss=+12KB". */
+struct label {
+	const char *name;
+	const char *unit;  /* or NULL */
+	uint64_t hex_from; /* unless this is 0, an unsigned number so large is shown in hex */
+	uint32_t notation;
+};
+
 struct signature {
 	struct parameter *arguments;
 	uint32_t argument_count;
-	struct value_type *result; /* NULL if it is not recorded */
+	struct value_type *result;  /* NULL if it is not recorded */
+	const struct label *labels; /* one for each argument of an event; else NULL */
 };
 
 static inline bool is_integer_format(enum value_format format)

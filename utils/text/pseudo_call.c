@@ -15,16 +15,43 @@ const char *pseudo_call_name(struct names *names, const struct event *event, boo
 	return kind == KIND_PREEMPTED ? "linux:sched-out (pre-empted)" : "linux:sched-out";
 }
 
+static void put_label_text(struct buffer *out, const char *text)
+{
+	if (text)
+		put_printable(out, text, strlen(text));
+}
+
+/* An event may have more fields than decode_values() gives. */
+static bool put_fields(struct buffer *out, const struct signature *signature, struct bytes stored)
+{
+	size_t start = out->size;
+
+	for (uint32_t i = 0; i < signature->argument_count && !stored.failed; i++) {
+		struct value value = decode_value(&stored, signature->arguments[i].type);
+
+		buffer_put_text(out, i ? " " : "");
+		put_label_text(out, signature->labels[i].name);
+		buffer_put_byte(out, '=');
+		put_field_value(out, &value, &signature->labels[i]);
+		put_label_text(out, signature->labels[i].unit);
+	}
+	if (stored.failed)
+		out->size = start;
+	return out->size > start;
+}
+
 bool put_pseudo_call_data(struct buffer *out, const struct trace *trace, const struct event *event)
 {
+	const struct signature *signature = trace_function(trace, event->function)->signature;
 	struct value values[MAX_ARGUMENTS];
 
+	if (signature && signature->labels)
+		return put_fields(out, signature, values_of(event));
 	if (!decode_values(trace, event, values))
 		return false;
 	if (values->type->format != VALUE_STRING || values->is_unreadable)
 		return put_event_values(out, trace, event);
-	put_printable(out, values->bytes.next, bytes_left(&values->bytes));
-	buffer_put_text(out, values->is_cut ? "..." : "");
+	put_field_value(out, values, &(struct label){ .notation = NOTATION_BARE });
 	return bytes_left(&values->bytes);
 }
 

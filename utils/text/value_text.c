@@ -108,11 +108,16 @@ static void put_float(struct buffer *out, long double number)
 	buffer_put_text(out, is_fixed_enough ? fixed : general);
 }
 
-static void put_string(struct buffer *out, const struct value *value, const char *suffix)
+static void put_in_quotes(struct buffer *out, struct bytes text, const char *ending)
 {
 	buffer_put_byte(out, '"');
-	put_quoted(out, value->bytes.next, bytes_left(&value->bytes), '"');
-	buffer_put_text(out, value->is_cut ? "...\"" : "\"");
+	put_quoted(out, text.next, bytes_left(&text), '"');
+	buffer_put_text(out, ending);
+}
+
+static void put_string(struct buffer *out, const struct value *value, const char *suffix)
+{
+	put_in_quotes(out, value->bytes, value->is_cut ? "...\"" : "\"");
 	buffer_put_text(out, suffix);
 }
 
@@ -241,7 +246,8 @@ static void put_character(struct buffer *out, const struct value *value)
 	buffer_put_byte(out, '\'');
 }
 
-static void put_integer(struct buffer *out, const struct value *value)
+/* An unsigned number is shown in hex from `hex_from` on, unless that is 0. */
+static void put_integer(struct buffer *out, const struct value *value, uint64_t hex_from)
 {
 	uint64_t number = unsigned_of(value);
 
@@ -250,7 +256,7 @@ static void put_integer(struct buffer *out, const struct value *value)
 		put_signed(out, (int64_t)value->number);
 		break;
 	case VALUE_UNSIGNED:
-		(number > MAX_DECIMAL ? put_address : put_decimal)(out, number);
+		(hex_from && number >= hex_from ? put_address : put_decimal)(out, number);
 		break;
 	case VALUE_OCTAL:
 		buffer_printf(out, "%#" PRIo64, number);
@@ -277,7 +283,7 @@ void put_value(struct buffer *out, const struct value *value)
 	enum value_format format = value->type->format;
 
 	if (is_integer_format(format)) {
-		put_integer(out, value);
+		put_integer(out, value, MAX_DECIMAL + 1);
 	} else if (format == VALUE_POINTER) {
 		put_address(out, value->number);
 		if (!value->is_unreadable) {
@@ -300,6 +306,53 @@ void put_value(struct buffer *out, const struct value *value)
 		           format == VALUE_STD_STRING                                    ? "s"
 		           : format == VALUE_STRING_VIEW && !is_rust_string(value->type) ? "sv"
 		                                                                         : "");
+	}
+}
+
+/* The array has as many integers as its bytes hold. */
+static void put_array_field(struct buffer *out, const struct value *value,
+                            const struct label *label)
+{
+	struct value element = { .type = value->type->element };
+	size_t size = MIN(MAX(element.type->size, 1), sizeof(element.number));
+
+	for (struct bytes rest = value->bytes; bytes_left(&rest);) {
+		if (label->notation == NOTATION_BARE) {
+			buffer_printf(out, "%02x", bytes_byte(&rest));
+			continue;
+		}
+		element.number = (uint64_t)sign_extend(bytes_fixed(&rest, size), size);
+		put_integer(out, &element, label->hex_from);
+		buffer_put_text(out, bytes_left(&rest) ? "," : "");
+	}
+}
+
+void put_field_value(struct buffer *out, const struct value *value, const struct label *label)
+{
+	enum value_format format = value->type->format;
+	enum notation notation = label->notation;
+
+	if (is_integer_format(format)) {
+		buffer_put_text(
+			out, notation == NOTATION_CHANGE && (int64_t)value->number >= 0 ? "+" : "");
+		put_integer(out, value, label->hex_from);
+	} else if (value->is_unreadable) {
+		put_address(out, value->number);
+	} else if (format == VALUE_FLOAT) {
+		buffer_printf(out,
+		              notation == NOTATION_ROUNDED      ? "%.0Lf"
+		              : notation == NOTATION_HUNDREDTHS ? "%.2Lf"
+		                                                : "%Lg",
+		              float_of(value));
+	} else if (format == VALUE_STRING && notation == NOTATION_BARE) {
+		put_printable(out, value->bytes.next, bytes_left(&value->bytes));
+		buffer_put_text(out, value->is_cut ? "..." : "");
+	} else if (format == VALUE_STRING) {
+		put_in_quotes(out, value->bytes, value->is_cut ? "\"..." : "\"");
+	} else if (format == VALUE_ARRAY) {
+		put_array_field(out, value, label);
+	} else {
+		put_value(out, value);
 	}
 }
 

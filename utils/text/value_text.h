@@ -6,6 +6,9 @@
 
 void put_value(struct buffer *out, const struct value *value);
 
+/* The value of an event's field, without the label's name and unit. */
+void put_field_value(struct buffer *out, const struct value *value, const struct label *label);
+
 /* An event's values, separated by commas. Returns how many there were. */
 size_t put_event_values(struct buffer *out, const struct trace *trace, const struct event *event);
 

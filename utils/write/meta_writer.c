@@ -93,6 +93,28 @@ static void write_signatures(struct trace_writer *writer, uint32_t first,
 		end_meta(writer, BLOCK_SIGNATURES);
 }
 
+static void write_labels(struct trace_writer *writer, uint32_t first,
+                         const struct trace_function *functions, size_t count)
+{
+	struct buffer *body = begin_meta(writer);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct signature *signature = functions[i].signature;
+
+		if (!signature || !signature->labels)
+			continue;
+		PUT_NUMBERS(body, first + i, signature->argument_count);
+		for (const struct label *label = signature->labels;
+		     label < signature->labels + signature->argument_count; label++) {
+			buffer_put_string(body, label->name);
+			buffer_put_string(body, label->unit ? label->unit : "");
+			PUT_NUMBERS(body, label->notation, label->hex_from);
+		}
+	}
+	if (body->size)
+		end_meta(writer, BLOCK_LABELS);
+}
+
 static void write_function_block(struct trace_writer *writer,
                                  const struct trace_function *functions, size_t count)
 {
@@ -109,6 +131,7 @@ static void write_function_block(struct trace_writer *writer,
 	}
 	end_meta(writer, BLOCK_FUNCTIONS);
 	write_signatures(writer, writer->function_count, functions, count);
+	write_labels(writer, writer->function_count, functions, count);
 	writer->function_count += (uint32_t)count;
 }
 

@@ -374,7 +374,7 @@ static const struct call_spec *keep(const struct request *request, const struct 
 		           "are not recorded: there are more than 64");
 	*spec = (struct call_spec){ copies,
 		                    values->result,
-		                    { types, kept, values->result.type },
+		                    { types, kept, .result = values->result.type },
 		                    result_parts_of(&values->result) };
 	return spec;
 }

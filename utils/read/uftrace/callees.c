@@ -15,7 +15,7 @@ static uint32_t add_unlisted_function(struct uftrace_data *data, uint64_t key)
 		return add_function(data, function);
 	}
 	function.kind = KIND_EVENT;
-	function.signature = &text_signature;
+	function.signature = event_signature(pool, function.offset);
 	function.name = built_in_event_name(function.offset);
 	if (!function.name)
 		function.name =

@@ -175,9 +175,10 @@ size_t call_payload_length(const uint8_t *start, size_t room, const struct signa
                            bool is_result);
 size_t fixed_payload_length(const struct signature *signature, bool is_result);
 size_t event_payload_length(struct bytes payload);
-void put_event_data(struct buffer *text, struct bytes payload, uint64_t id,
-                    const struct session *session, uint64_t time);
+void encode_event_data(struct buffer *out, struct bytes payload, uint64_t id,
+                       const struct session *session, uint64_t time);
 const char *built_in_event_name(uint64_t id);
+const struct signature *event_signature(struct pool *pool, uint64_t id);
 
 /* The values of a call stay as uftrace stored them until they are shown. */
 size_t uftrace_decode_values(const struct trace *trace, const struct event *event,

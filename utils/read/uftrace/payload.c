@@ -1,6 +1,7 @@
 /* What follows a record: arguments, a result, or an event's data. */
 #include <inttypes.h>
 
+#include "format/event_fields.h"
 #include "read/uftrace/data.h"
 
 enum {
@@ -13,27 +14,42 @@ enum {
 };
 
 /* The events of the read= trigger, from FIRST_SAMPLE on. */
-static const struct reading_event {
+static const struct sample_event {
 	const char *name;
-	const char *counters[3];
-	const char *unit;
-} sampled_counters[] = {
-	{ "read:proc/statm", { "vmsize", "vmrss", "shared" }, "KB" },
-	{ "read:page-fault", { "major", "minor" }, "" },
-	{ "diff:proc/statm", { "vmsize", "vmrss", "shared" }, "KB" },
-	{ "diff:page-fault", { "major", "minor" }, "" },
-	{ "read:pmu-cycle", { "cycles", "instructions" }, "" },
-	{ "diff:pmu-cycle", { "cycles", "instructions" }, "" },
-	{ "read:pmu-cache", { "refers", "misses" }, "" },
-	{ "diff:pmu-cache", { "refers", "misses" }, "" },
-	{ "read:pmu-branch", { "branch", "misses" }, "" },
-	{ "diff:pmu-branch", { "branch", "misses" }, "" },
+	enum counter_kind kind;
+} sample_events[] = {
+	{ "read:proc/statm", COUNTER_MEMORY },   { "read:page-fault", COUNTER_FAULTS },
+	{ "diff:proc/statm", COUNTER_MEMORY },   { "diff:page-fault", COUNTER_FAULTS },
+	{ "read:pmu-cycle", COUNTER_CYCLES },    { "diff:pmu-cycle", COUNTER_CYCLES },
+	{ "read:pmu-cache", COUNTER_CACHE },     { "diff:pmu-cache", COUNTER_CACHE },
+	{ "read:pmu-branch", COUNTER_BRANCHES }, { "diff:pmu-branch", COUNTER_BRANCHES },
 };
+
+static bool is_sample(uint64_t id)
+{
+	return id - FIRST_SAMPLE < COUNT_OF(sample_events);
+}
+
+static struct sample_fields fields_of(uint64_t sample_id)
+{
+	const struct sample_event *event = &sample_events[sample_id - FIRST_SAMPLE];
+
+	return fields_of_sample(event->kind, starts_with(event->name, "diff"));
+}
+
+const struct signature *event_signature(struct pool *pool, uint64_t id)
+{
+	if (!is_sample(id))
+		return &text_signature;
+
+	struct sample_fields sample = fields_of(id);
+	return signature_of_fields(pool, sample.fields, sample.number_count);
+}
 
 const char *built_in_event_name(uint64_t id)
 {
-	if (id - FIRST_SAMPLE < COUNT_OF(sampled_counters))
-		return sampled_counters[id - FIRST_SAMPLE].name;
+	if (is_sample(id))
+		return sample_events[id - FIRST_SAMPLE].name;
 	return id == WATCH_CPU ? "watch:cpu" : id == WATCH_VARIABLE ? "watch:var" : NULL;
 }
 
@@ -133,8 +149,8 @@ size_t uftrace_decode_values(const struct trace *trace, const struct event *even
 	const struct signature *signature =
 		event->values ? trace->functions.items[event->function].signature : NULL;
 
-	/* The text of an event is made by our own readers, in the native encoding. */
-	if (!signature || signature == &text_signature)
+	/* The data of an event is made by our own readers, in the native encoding. */
+	if (!signature || signature == &text_signature || signature->labels)
 		return decode_native_values(trace, event, values);
 
 	const struct uftrace_data *data = trace->source_data;
@@ -163,27 +179,23 @@ size_t uftrace_decode_values(const struct trace *trace, const struct event *even
 	return payload.failed ? 0 : count;
 }
 
-static void put_reading(struct buffer *text, const struct reading_event *event, struct bytes data)
-{
-	for (size_t i = 0; i < COUNT_OF(event->counters) && event->counters[i]; i++)
-		buffer_printf(text,
-		              starts_with(event->name, "diff") ? "%s%s=%+" PRId64 "%s"
-		                                               : "%s%s=%" PRId64 "%s",
-		              i ? " " : "", event->counters[i], (int64_t)bytes_fixed(&data, WORD),
-		              event->unit);
-}
-
-void put_event_data(struct buffer *text, struct bytes payload, uint64_t id,
-                    const struct session *session, uint64_t time)
+void encode_event_data(struct buffer *out, struct bytes payload, uint64_t id,
+                       const struct session *session, uint64_t time)
 {
 	struct bytes data = bytes_take(&payload, bytes_fixed(&payload, sizeof(uint16_t)));
+	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (id - FIRST_SAMPLE < COUNT_OF(sampled_counters)) {
-		put_reading(text, &sampled_counters[id - FIRST_SAMPLE], data);
+	if (is_sample(id)) {
+		struct sample_fields sample = fields_of(id);
+
+		for (size_t i = 0; i < sample.number_count; i++)
+			encode_number_field(out, &sample.fields[i], bytes_fixed(&data, WORD));
 	} else if (id == WATCH_CPU) {
-		buffer_printf(text, "cpu=%d", (int)bytes_fixed(&data, sizeof(int)));
+		buffer_printf(&text, "cpu=%d", (int)bytes_fixed(&data, sizeof(int)));
 	} else if (id == WATCH_VARIABLE) {
-		buffer_printf(text, "%s=", name_at(session, bytes_fixed(&data, WORD), time));
-		buffer_printf(text, "%" PRIx64, bytes_fixed(&data, bytes_left(&data)));
+		buffer_printf(&text, "%s=", name_at(session, bytes_fixed(&data, WORD), time));
+		buffer_printf(&text, "%" PRIx64, bytes_fixed(&data, bytes_left(&data)));
 	}
+	if (text.size)
+		encode_text(out, buffer_text(&text));
 }

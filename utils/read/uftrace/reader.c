@@ -320,19 +320,18 @@ static void attach(struct event *event, struct bytes values)
 	event->values = event->values_size ? values.next : NULL;
 }
 
-/* Encodes the text as an event's values, which are valid until the next batch. */
-static struct bytes keep_text(struct uftrace_reader *reader, const char *text)
+/* Copies the values in the scratch buffer. The copy is valid until the next batch. */
+static struct bytes keep_scratch(struct uftrace_reader *reader)
 {
-	AUTO_BUFFER struct buffer values = { 0 };
+	const struct buffer *values = &reader->scratch;
 
-	if (!text || !*text || reader->is_surveying)
+	if (!values->size)
 		return bytes_of(NULL, 0);
-	encode_text(&values, text);
 
 	const void *kept =
-		values.failed ? NULL : pool_copy(&reader->texts, values.data, values.size);
+		values->failed ? NULL : pool_copy(&reader->texts, values->data, values->size);
 	reader->failed |= !kept;
-	return bytes_of(kept, kept ? values.size : 0);
+	return bytes_of(kept, kept ? values->size : 0);
 }
 
 static void take_record(struct uftrace_reader *reader, event_list *events,
@@ -365,10 +364,10 @@ static void take_record(struct uftrace_reader *reader, event_list *events,
 	} else if (record->address != CALL_SITE_EVENT) {
 		reader->scratch.size = 0;
 		if (bytes_left(&payload) && !reader->is_surveying)
-			put_event_data(&reader->scratch, payload, record->address,
-			               reader->segment->session, place->time);
+			encode_event_data(&reader->scratch, payload, record->address,
+			                  reader->segment->session, place->time);
 		attach(add_event(reader, events, EVENT_ENTRY, callee->function, depth),
-		       keep_text(reader, buffer_text(&reader->scratch)));
+		       keep_scratch(reader));
 		add_event(reader, events, EVENT_EXIT, callee->function, depth);
 	}
 }
@@ -380,8 +379,11 @@ static void take_kernel_event(struct uftrace_reader *reader, event_list *events)
 		&reader->segment->kernel_events.items[place->kernel_event++];
 	uint64_t start = place->time = MAX(place->time, event->start);
 
+	reader->scratch.size = 0;
+	if (event->text && !reader->is_surveying)
+		encode_text(&reader->scratch, event->text);
 	attach(add_event(reader, events, EVENT_ENTRY, event->function, place->frames.count),
-	       keep_text(reader, event->text));
+	       keep_scratch(reader));
 	place->time = MAX(place->time, event->end);
 
 	struct event *exit =
