@@ -4,6 +4,7 @@
 #include "reading.h"
 #include "text/growth_remark.h"
 #include "text/hook_remark.h"
+#include "text/sample_remark.h"
 
 static int choose_grouping(const struct options *options, struct report_settings *settings,
                            struct error *error)
@@ -33,6 +34,7 @@ static int report_on(struct printer *printer, struct view *const views[2],
 	if (status == 0) {
 		print_report(printer, &report);
 		remark_on_hook_cost(remarks, &report);
+		remark_on_samples(remarks, &report);
 		if (settings.has_growth_limit && views[SIDE_OTHER])
 			status = remark_on_growth(remarks, &report.totals, settings.growth_limit,
 			                          error);

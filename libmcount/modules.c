@@ -97,14 +97,17 @@ static void announce(struct conversation *talk, uintptr_t bias, uintptr_t dynami
 static void tell_of_trampolines(struct conversation *talk)
 {
 	uint32_t count = 0;
+	bool has_new = false;
 
-	for (uint32_t i = 0; i < modules_used && talk->mailbox; i++)
+	for (uint32_t i = 0; i < modules_used && talk->mailbox; i++) {
+		has_new |= modules[i].is_new;
 		if (modules[i].is_new && modules[i].trampoline_area &&
 		    count < MAX_TRAMPOLINE_PLACES)
 			((struct trampoline_place *)talk->mailbox->data)[++count] =
 				(struct trampoline_place){ modules[i].handle,
 				                           (uintptr_t)modules[i].trampoline_area };
-	if (count)
+	}
+	if (has_new)
 		ask(talk, REQUEST_TRAMPOLINES, count, 0, NULL);
 }
 

@@ -8,7 +8,8 @@ MAGIC = b"\x89TRB"
 HEADER = struct.Struct("<4s5I2i4I2QI")  # all but its own checksum
 HEADER_SIZE = HEADER.size + 4
 CHUNK, INFO, MODULE, FUNCTIONS, SIGNATURES, IMAGE, LOAD, TASK, TASK_END, UNHOOKED, WARNING, END = range(1, 13)
-OFF_CPU, UNHOOKED_LATER, DROPPED, INDEX, LABELS = range(13, 18)
+OFF_CPU, UNHOOKED_LATER, DROPPED, INDEX, LABELS, SAMPLES = range(13, 19)
+IN_HOOKS, IN_NO_MODULE, IN_MODULE, SAMPLE_TIME_UNIT = 0, 1, 2, 256
 
 
 @dataclass
@@ -67,6 +68,17 @@ def zigzag(number):
 
 def plain_column(data):
     return struct.pack("<II", len(data), 0) + data
+
+
+def sample_block(runs, flags=0, sequence=0):
+    """`runs` maps (task, tid, period) to a list of (time, place). Each offset is 0."""
+    times = [time for samples in runs.values() for time, _ in samples]
+    first_time, body = min(times), encode(flags)
+    for run, samples in runs.items():
+        units = [0] + [(time - first_time) // SAMPLE_TIME_UNIT for time, _ in samples]
+        body += encode(*run, len(samples), *(encode(after - before, place, *[0] * (place >= IN_MODULE))
+                                             for before, after, (_, place) in zip(units, units[1:], samples)))
+    return Block(SAMPLES, body, sequence=sequence, first_time=first_time, last_time=max(times))
 
 
 def write_trace(folder, meta, chunks):

@@ -118,7 +118,7 @@ class Run:
     def unhook(self, function):
         self.notes.append(Block(UNHOOKED_LATER, encode(self.time, "--budget", self.id_of(function))))
 
-    def save(self, folder, build_id=""):
+    def save(self, folder, build_id="", more_blocks=()):
         if self.ops:
             self.end_chunk()
         ends = [START] + [end for _, end, _ in self.periods]
@@ -131,7 +131,7 @@ class Run:
             Block(blocks.TASK, encode(1, TID, TID, 0, 1, 1, START, "prog")),
             *self.notes, Block(blocks.END)
         ], [*self.chunks, Block(OFF_CPU, encode(*periods), task=1, pid=TID, tid=TID, first_time=START,
-                                last_time=ends[-1])])
+                                last_time=ends[-1]), *more_blocks])
 
 
 def report(tr, *options):

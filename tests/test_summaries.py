@@ -58,7 +58,7 @@ def rewrite(path, change):
 def test_the_second_answer_is_the_first(tr, trace, words):
     first = tr(*words.split())
     kept = summaries(trace)
-    assert [path.stat().st_mode & 0o777 for path in kept] == [0o600]
+    assert {path.stat().st_mode & 0o777 for path in kept} == {0o600}
     second = tr(*words.split())
     assert (second.stdout, second.stderr, summaries(trace)) == (first.stdout, first.stderr, kept)
 

@@ -26,6 +26,8 @@ static const char *const command_lines[] = {
 	"report -f all -s self,func --srcline",
 	"report --avg-total --format=csv -r 10us~",
 	"report --task -f all",
+	"report --by module -f +self-pct",
+	"report --by module -N fib -r 1us~",
 	"report --diff other --diff-policy=full,percent -N fib",
 	"graph",
 	"graph -f all --srcline add",
@@ -66,7 +68,8 @@ static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *
 		block_seal(&header, start + header_size, size - header_size);
 
 	struct buffer *file = header.kind == BLOCK_CHUNK || header.kind == BLOCK_OFF_CPU ||
-	                                      header.kind == BLOCK_INDEX
+	                                      header.kind == BLOCK_INDEX ||
+	                                      header.kind == BLOCK_SAMPLES
 	                              ? calls
 	                              : meta;
 	buffer_put(file, &header, header_size);

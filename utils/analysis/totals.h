@@ -34,8 +34,9 @@ struct total_row {
 	int32_t parent_tid;         /* of a thread */
 	struct off_cpu_time asleep; /* of a thread: its linux:schedule calls */
 	struct total_details details;
-	uint64_t run_time;    /* of all outermost calls of the view, and the same in every row */
-	uint64_t unhooked_at; /* if not 0, calls from then on are missing */
+	uint64_t run_time; /* of all outermost calls of the view, and the same in every row */
+	uint64_t sampled_run_time; /* if not 0, what its self time is a share of */
+	uint64_t unhooked_at;      /* if not 0, calls from then on are missing */
 };
 
 typedef ARRAY(struct total_row) total_list;

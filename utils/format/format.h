@@ -23,6 +23,7 @@ enum {
 	MAX_TYPES = 1 << 22,
 	MAX_DEPTH = 1 << 24,
 	MAX_VALUES_SIZE = 1 << 16,
+	MAX_SAMPLES_SIZE = 1 << 20, /* of a block, unpacked */
 };
 
 enum block_kind {
@@ -43,6 +44,7 @@ enum block_kind {
 	BLOCK_DROPPED,
 	BLOCK_INDEX,
 	BLOCK_LABELS,
+	BLOCK_SAMPLES,
 };
 
 /* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */

@@ -16,6 +16,7 @@ struct image {
 	ARRAY(struct loaded_module) loads; /* a handle is a position here, plus 1 */
 	ARRAY(struct module *) search_order;
 	uint64_t load_count;
+	uint64_t vdso; /* its address, if the loader lists it */
 };
 
 void image_free(struct image *image);

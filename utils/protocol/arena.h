@@ -177,7 +177,8 @@ enum request {
 	/* Result: how many mappings there are besides the arena; data: their struct address_range.
 	 */
 	REQUEST_MAPPINGS,
-	/* Argument: how many struct trampoline_place the data has, after one that is unused. */
+	/* The new modules are hooked. Argument: how many struct trampoline_place the data has,
+	 * after one that is unused. */
 	REQUEST_TRAMPOLINES,
 	REQUEST_TAKEN = 0x7a6b0001,   /* the recorder works on it, so it cannot be withdrawn */
 	REQUEST_REFUSED = 0x7a6b0002, /* the program has nothing to hook, and must not run */

@@ -35,17 +35,21 @@ static bool load_meta_block(struct trace *trace, int descriptor, uint64_t offset
 
 static bool is_read_later(const struct block_header *header)
 {
-	return header->kind == BLOCK_CHUNK || header->kind == BLOCK_OFF_CPU;
+	return header->kind == BLOCK_CHUNK || header->kind == BLOCK_OFF_CPU ||
+	       header->kind == BLOCK_SAMPLES;
 }
 
 /* A chunk names its thread and the size of the function table, in case the meta file is damaged. */
 static bool note_block(struct trace *trace, uint64_t offset, const struct block_header *header)
 {
-	struct trace_task *task = trace_task_with_id(trace, header->task);
 	struct chunk chunk = { .header = *header,
 		               .offset = offset,
 		               .file = (uint32_t)trace->files.count - 1 };
 
+	if (header->kind == BLOCK_SAMPLES)
+		return ARRAY_PUSH(&trace->sample_blocks, chunk);
+
+	struct trace_task *task = trace_task_with_id(trace, header->task);
 	if (!task)
 		return false;
 	task->record.pid = header->pid;

@@ -30,6 +30,7 @@ struct trace {
 	unhooked_list unhooked, unhooked_later;
 	ARRAY(struct dropped_stretch) dropped;        /* sorted, and not overlapping */
 	ARRAY(struct external_event) external_events; /* by time */
+	ARRAY(struct chunk) sample_blocks;            /* see samples.h */
 	ARRAY(const char *) warnings; /* what the recorder missed, and what was found damaged */
 	trace_file_list files;        /* that hold blocks: none in a trace of uftrace */
 	struct map task_positions;    /* by id, plus 1 */

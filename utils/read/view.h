@@ -23,6 +23,7 @@ struct view_settings {
 /* What follows from a view's filters for the way in which it can be read. */
 struct view_traits {
 	bool is_filtered;      /* more is left out than what is hidden by default */
+	bool selects_calls;    /* of code: more is left out than some kinds of function */
 	bool has_rules;        /* a filter or a trigger applies to some function */
 	bool decides_on_entry; /* a call's entry is enough to tell whether it is shown */
 	bool narrows_cheaply;  /* a view of a shorter time range reads only that range */
@@ -72,7 +73,12 @@ enum view_change {
  */
 struct view *view_variant(const struct view *view, unsigned changes);
 
-bool view_shows_task(const struct view *view, const struct trace_task *task);
+bool view_shows_tid(const struct view *view, int32_t tid);
+
+static inline bool view_shows_task(const struct view *view, const struct trace_task *task)
+{
+	return view_shows_tid(view, task->record.tid);
+}
 
 /* The chunks of a task that must be read. There may be none. */
 struct chunk_range view_span_of(const struct view *view, uint32_t task);

@@ -20,6 +20,8 @@ struct view_traits view_traits(const struct view *view)
 {
 	return (struct view_traits){
 		.is_filtered = view->needs_call_filter,
+		.selects_calls = filter_is_selective(view->settings.filter) || view->reached_from ||
+		                 view->kept_from || view->settings.shows_only_system_calls,
 		.has_rules = view->rules != NULL,
 		.decides_on_entry = view->decides_on_entry,
 		.narrows_cheaply = view->can_seek && !view->switches.count,
@@ -72,10 +74,10 @@ struct view *view_variant(const struct view *view, unsigned changes)
 	return variant;
 }
 
-bool view_shows_task(const struct view *view, const struct trace_task *task)
+bool view_shows_tid(const struct view *view, int32_t tid)
 {
 	for (size_t i = 0; i < view->settings.tid_count; i++)
-		if (view->settings.tids[i] == task->record.tid)
+		if (view->settings.tids[i] == tid)
 			return true;
 	return view->settings.tid_count == 0;
 }

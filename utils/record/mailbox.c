@@ -34,8 +34,12 @@ static uint64_t add_module(const struct question *question)
 	struct task *task = question->task;
 	struct error error;
 
-	if (starts_with(question->text, "linux-vdso") || starts_with(question->text, "linux-gate"))
+	task->is_hooking = true;
+	if (starts_with(question->text, "linux-vdso") ||
+	    starts_with(question->text, "linux-gate")) {
+		task->consumer.image->vdso = question->arguments[0];
 		return 0;
+	}
 
 	/* These were found with more care than a name allows, or have been warned of. */
 	if (task->recorder->is_attaching) {
@@ -263,6 +267,7 @@ static uint64_t take_trampoline_places(const struct question *question)
 
 	for (size_t i = 1; i <= MIN(question->arguments[0], MAX_TRAMPOLINE_PLACES); i++)
 		place_trampoline_area(consumer->image, places[i]);
+	question->task->is_hooking = false;
 	return 0;
 }
 

@@ -25,6 +25,7 @@ static void recorder_free(struct recorder *recorder)
 	free(recorder->repatch_state.budget.samples.items);
 	task_table_free(&recorder->tasks);
 	arena_destroy(&recorder->arena);
+	free(recorder->samples.unwritten.items);
 	kernel_free(&recorder->kernel);
 	consumer_shared_free(&recorder->consumers);
 	planner_free(&recorder->planner);

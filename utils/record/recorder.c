@@ -51,6 +51,7 @@ void recorder_stop(struct recorder *recorder)
 	finish_all_tasks(recorder);
 	perf_close(&recorder->kernel.perf);
 	samples_stop(&recorder->kernel.sampler);
+	flush_samples(&recorder->samples, recorder->trace);
 }
 
 void end_recording_now(struct recorder *recorder, uint64_t now)

@@ -10,6 +10,7 @@
 #include "record/service/repatch.h"
 #include "record/shared_arena.h"
 #include "record/tasks.h"
+#include "write/sample_writer.h"
 
 #define MAX_SLEEP (20 * MILLISECOND)
 #define SNAPSHOT_SIGNAL SIGUSR2
@@ -31,6 +32,7 @@ struct recorder {
 	struct planner planner;
 	struct diagnostics diagnostics;
 	struct kernel kernel;
+	struct sample_writer samples;
 	struct consumer_shared consumers;
 	struct task_table tasks;
 	struct draining draining;

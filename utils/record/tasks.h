@@ -38,6 +38,7 @@ struct task {
 	struct task_load load;
 	bool is_dead;     /* or the recording has ended */
 	bool awaits_ring; /* it was running before the recording, and has not claimed one itself */
+	bool is_hooking;  /* it has announced new modules, and its time is in no call meanwhile */
 	bool has_execed;  /* so the name that its tid has now is another program's */
 };
 

@@ -5,6 +5,7 @@
 
 #include "code/arch.h"
 #include "filter/suggest.h"
+#include "record/hook_cost.h"
 #include "record/recorder.h"
 #include "symbols/debug_gap.h"
 #include "symbols/debuginfod.h"
@@ -149,22 +150,6 @@ static void tell_of_debug_gaps(const struct recorder *recorder)
 		                                        : "some source lines are not recorded",
 		                 buffer_text(&cause));
 	}
-}
-
-void write_hook_cost(struct recorder *recorder)
-{
-	struct hook_cost cost = recorder->arena.header->hook_cost;
-	char inside[32], outside[32];
-
-	snprintf(inside, sizeof(inside), "%.1f ns",
-	         clock_length_of(&recorder->clock, cost.inside) / HOOK_COST_CALLS);
-	snprintf(outside, sizeof(outside), "%.1f ns",
-	         clock_length_of(&recorder->clock, cost.outside) / HOOK_COST_CALLS);
-	if (cost.outside && !recorder->diagnostics.is_scribbled)
-		write_info(recorder->trace,
-		           (const char *[]){ "hook cost inside", inside, "hook cost outside",
-		                             outside },
-		           2);
 }
 
 static void write_methods(const struct recorder *recorder)

@@ -8,6 +8,5 @@ struct trigger;
 
 /* Tells the user, and the trace's readers, what is known only at the end. */
 void report_warnings(struct recorder *recorder);
-void write_hook_cost(struct recorder *recorder);
 void put_unmatched_in_recording(struct buffer *out, const struct recorder *recorder,
                                 const struct trigger *trigger);

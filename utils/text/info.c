@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "read/off_cpu.h"
+#include "read/samples.h"
 
 void print_fact(struct printer *printer, const char *lead, const char *key, const char *value)
 {
@@ -47,10 +48,11 @@ static void print_task_list(struct printer *printer, const struct trace *trace)
 
 static void print_trace_facts(struct printer *printer, const struct trace *trace)
 {
-	static const char *const stored[] = { "exits patched",    "estimated ends",
-		                              "hook cost inside", "hook cost outside",
-		                              OFF_CPU_FACT,       "clock",
-		                              "event path" };
+	static const char *const stored[] = {
+		"exits patched",  "estimated ends", "hook cost inside", "hook cost outside",
+		"hook cost from", "time in hooks",  OFF_CPU_FACT,       SAMPLES_FACT,
+		"clock",          "event path"
+	};
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct trace_storage storage = trace_storage(trace);
 	uint64_t calls = 0, size = 0, waited = 0;

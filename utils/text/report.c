@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "analysis/module_samples.h"
 #include "analysis/trace_facts.h"
 #include "base/text.h"
+#include "read/samples.h"
 #include "text/partial_mark.h"
 #include "text/value_text.h"
 
@@ -80,6 +82,9 @@ int report_make(struct report *report, struct view *view, struct view *other,
 	report->marks_noise = other && report->shows_times;
 	if (compare_totals(totals, request,
 	                   other && (report->shows_times || settings->has_growth_limit), error) < 0)
+		return -1;
+	if (settings->by == BY_MODULE && !other && trace_has_samples(view_trace(view)) &&
+	    apply_module_samples(totals, &report->sample_count, error) < 0)
 		return -1;
 	if (totals->pairs.count)
 		qsort_r(totals->pairs.items, totals->pairs.count, sizeof(struct row_pair),

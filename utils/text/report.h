@@ -24,6 +24,7 @@ struct report {
 	struct column_choice columns;
 	struct paired_totals totals; /* in the order to show them */
 	bool shows_times, marks_noise, has_partial_rows;
+	uint64_t sample_count; /* by module: see module_samples.h */
 };
 
 /* `other` is NULL, or the view to compare with. Free the report even after a failure. */

@@ -4,11 +4,11 @@
 
 #include "base/units.h"
 
-static uint64_t share_of(uint64_t time, const struct total_row *row)
+static uint64_t share_of(uint64_t time, const struct total_row *row, bool is_self)
 {
-	return row->run_time
-	               ? (uint64_t)MIN((double)time * 10000 / (double)row->run_time + 0.5, 1e15)
-	               : 0;
+	uint64_t whole = is_self && row->sampled_run_time ? row->sampled_run_time : row->run_time;
+
+	return whole ? (uint64_t)MIN((double)time * 10000 / (double)whole + 0.5, 1e15) : 0;
 }
 
 #define GETTER(name, expression)                                                                   \
@@ -32,7 +32,7 @@ GETTER(longest_start, spread->max_start)
 GETTER(calls, all->calls)
 GETTER(size, row->size)
 GETTER(thread_id, row->task ? (uint32_t)row->task->record.tid : 0)
-GETTER(share, share_of(sum(column, row), row))
+GETTER(share, share_of(sum(column, row), row, column->subject == OF_SELF))
 GETTER(p50, row->details.percentiles[P50])
 GETTER(p90, row->details.percentiles[P90])
 GETTER(p99, row->details.percentiles[P99])

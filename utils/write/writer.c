@@ -83,6 +83,7 @@ static void store_block(struct trace_writer *writer, enum destination destinatio
 
 	if (writer->error)
 		return;
+	writer->call_count += block->call_count;
 	if (writer->settings.tap)
 		writer->settings.tap->take(writer->settings.tap, block);
 	check_store(writer, store_append(writer->store, destination, block, &writer->failure));

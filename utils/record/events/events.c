@@ -12,6 +12,7 @@
 #include "plan/data_sites.h"
 #include "protocol/resident.h"
 #include "record/events/prematch.h"
+#include "record/events/samples.h"
 #include "record/recorder.h"
 
 enum {
@@ -108,9 +109,7 @@ void events_start(struct recorder *recorder, pid_t pid)
 	if (wants_kernel(recorder))
 		watch_kernel(recorder, &tids);
 	/* Last, since locked memory and descriptors may run out. */
-	if (!recorder->settings->events.omits_defaults)
-		samples_start(&recorder->kernel.sampler, recorder->settings->clock, &tids,
-		              !recorder->settings->budget);
+	start_sampling(recorder, &tids);
 	free(tids.items);
 	events_prematch(recorder);
 }

@@ -3,10 +3,37 @@
 #include "plan/code_place.h"
 #include "record/recorder.h"
 
+enum {
+	VDSO_SIZE = 8 << 10 /* of its code, at most */
+};
+
 struct collection {
 	struct recorder *recorder;
 	struct map tasks; /* by thread_key(), once there is a sample */
+	int64_t skew;     /* from then on too: see clock_skew() */
 };
+
+static void write_fact(struct recorder *recorder, const char *value)
+{
+	write_info(recorder->trace, (const char *[]){ SAMPLES_FACT, value }, 1);
+}
+
+void start_sampling(struct recorder *recorder, const pid_list *tids)
+{
+	const struct record_settings *settings = recorder->settings;
+	AUTO_BUFFER struct buffer refusal = { 0 };
+
+	if (settings->events.omits_defaults) {
+		write_fact(recorder, "left out by --no-event");
+		return;
+	}
+
+	int cause =
+		samples_start(&recorder->kernel.sampler, settings->clock, tids, !settings->budget);
+	if (cause)
+		put_perf_refusal(&refusal, cause, 2);
+	write_fact(recorder, cause ? buffer_text(&refusal) : "yes");
+}
 
 /* A tid of 0 stands for any thread of the process. */
 static uint64_t thread_key(pid_t pid, pid_t tid)
@@ -34,8 +61,10 @@ static void index_tasks(struct collection *collection)
 /* A thread that has met no hook has no task, but another thread's tells what its addresses mean. */
 static const struct task *task_for(struct collection *collection, const struct perf_record *sample)
 {
-	if (!collection->tasks.count)
+	if (!collection->tasks.count) {
 		index_tasks(collection);
+		collection->skew = clock_skew(&collection->recorder->clock);
+	}
 
 	uint64_t own = map_get(&collection->tasks, thread_key(sample->pid, sample->tid));
 	return (const struct task *)(own ? own
@@ -54,7 +83,11 @@ static struct code_place place_of(const struct task *task, uint64_t address)
 {
 	const struct consumer *consumer = &task->consumer;
 
-	return consumer->resident - address <= consumer->shared->runtime_size
+	/* Without the cycle counter, nearly all calls of the vDSO's clock are the hooks'. */
+	bool is_hooks_clock = !task->recorder->clock.uses_cycle_counter &&
+	                      address - consumer->image->vdso < VDSO_SIZE;
+
+	return is_hooks_clock || consumer->resident - address <= consumer->shared->runtime_size
 	               ? (struct code_place){ .is_in_hooks = true }
 	               : code_place_at(consumer->image, consumer->shared->planner, address);
 }
@@ -62,6 +95,26 @@ static struct code_place place_of(const struct task *task, uint64_t address)
 static void add_time(uint64_t *sum, uint64_t time)
 {
 	__atomic_store_n(sum, *sum + time, __ATOMIC_RELAXED);
+}
+
+static void store_sample(const struct collection *collection, const struct task *task,
+                         const struct perf_record *record, struct code_place place)
+{
+	struct recorder *recorder = collection->recorder;
+	uint32_t module = place.module ? place.module->trace_id : 0;
+	struct trace_sample sample = {
+		.time = record->time + (uint64_t)collection->skew,
+		.period = (uint32_t)sample_period(record),
+		.task = task->owner.tid == record->tid ? task->consumer.record.id : 0,
+		.tid = record->tid,
+		.place = place.is_in_hooks ? SAMPLE_IN_HOOKS
+		         : module          ? SAMPLE_IN_MODULE + module - 1
+		                           : SAMPLE_IN_NO_MODULE,
+		.offset = place.offset,
+		.was_filtered = recorder->is_filtered,
+	};
+
+	write_sample(&recorder->samples, recorder->trace, sample);
 }
 
 static void take_record(void *context, const struct perf_record *sample)
@@ -72,7 +125,8 @@ static void take_record(void *context, const struct perf_record *sample)
 	uint64_t period = sample_period(sample);
 	const struct task *task = period ? task_for(collection, sample) : NULL;
 
-	if (!task || task->has_execed || is_between_programs(recorder, sample->pid))
+	if (!task || task->is_hooking || task->has_execed ||
+	    is_between_programs(recorder, sample->pid))
 		return;
 
 	struct code_place place = place_of(task, sample->address);
@@ -81,12 +135,18 @@ static void take_record(void *context, const struct perf_record *sample)
 		add_time(&totals->in_hooks, period);
 	else if (place.function)
 		add_time(&recorder->planner.functions.items[place.function].sampled_time, period);
+	store_sample(collection, task, sample, place);
 }
 
 void collect_samples(struct recorder *recorder, uint64_t now)
 {
 	struct collection collection = { .recorder = recorder };
+	struct perf *perf = &recorder->kernel.sampler.perf;
+	bool had_lost = perf->lost_until;
 
-	perf_collect(&recorder->kernel.sampler.perf, now, take_record, &collection);
+	perf_collect(perf, now, take_record, &collection);
+	if (perf->lost_until && !had_lost)
+		write_fact(recorder, SOME_SAMPLES_LOST);
 	map_free(&collection.tasks);
+	tend_samples(&recorder->samples, recorder->trace, now);
 }

@@ -5,8 +5,9 @@
 #include "consume/drain.h"
 #include "consume/kernel_events.h"
 #include "kernel/collect.h"
+#include "record/events/samples.h"
+#include "record/hook_cost.h"
 #include "record/recorder.h"
-#include "record/warnings.h"
 
 enum {
 	MAX_ANNOUNCED = 10
@@ -18,10 +19,10 @@ void take_snapshot(struct recorder *recorder)
 	uint64_t now = clock_now(&recorder->clock);
 
 	kernel_collect(&recorder->kernel);
+	collect_samples(recorder, now);
 	FOR_EACH(task, &recorder->tasks.all)
 		drain_ring(&(*task)->consumer, now);
 	recorder->consumers.news.wants_snapshot = false;
-	write_hook_cost(recorder);
 	trace_writer_begin_snapshot(recorder->trace);
 	FOR_EACH(entry, &recorder->tasks.all) {
 		struct nest *nest = &(*entry)->consumer.nest;
@@ -35,6 +36,8 @@ void take_snapshot(struct recorder *recorder)
 		task_writer_flush(&nest->record_filter.writer);
 		flush_off_cpu(&(*entry)->consumer);
 	}
+	flush_samples(&recorder->samples, recorder->trace);
+	write_hook_cost(recorder);
 	trace_writer_end_snapshot(recorder->trace);
 
 	uint64_t count = ++recorder->repatch_state.snapshot_count;
