@@ -64,7 +64,9 @@ class Original:
 @pytest.fixture(scope="module")
 def original(build, tmp_path_factory):
     tr = Tracer(tmp_path_factory.mktemp("original"))
-    tr.record("--no-event", "--no-libcall", "--max-string=4000", "-A", "leaf@arg1/s", build(PROGRAM, "-pg", "-pthread"))
+    # With one thread, the recorder writes a single calls file.
+    tr.record("--num-thread=1", "--no-event", "--no-libcall", "--max-string=4000", "-A", "leaf@arg1/s",
+              build(PROGRAM, "-pg", "-pthread"))
     return Original(tr)
 
 

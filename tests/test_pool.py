@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+import blocks
 from harness import TRACERY, run, with_small_mount
 from services import start_recorder
 from test_events import WithTracefs
@@ -65,6 +66,22 @@ def test_workers_name_the_addresses_among_arguments(tr, crowd):
                            for n in range(LOADS))
 
 
+def test_each_busy_thread_gets_a_file_with_an_index(tr, crowd):
+    record(tr, crowd, "more", 8)
+    files = [blocks.read_blocks(path) for path in (tr.cwd / "tr.data").glob("calls-*")]
+    assert 2 <= len(files) <= THREADS + 2
+    for *listed, index in files:
+        assert index.kind == blocks.INDEX and int.from_bytes(index.body[-4:], "little") == len(listed)
+    assert tr.counts()["fib"] == 4 * LOADS * CALLS_IN_LOAD and tr("info").stderr == ""
+
+
+def test_workers_leave_room_on_a_disk_that_fills(tr, crowd):
+    (tr.cwd / "small").mkdir()
+    script = '"$0" record -d small/trace --num-thread 8 -A fib@arg1 "$@"; "$0" report -d small/trace'
+    done = with_small_mount(tr, "small", "6m", script, crowd, "more", 30, 0)
+    assert "is nearly full" in done.stderr and "cannot write" not in done.stderr and " fib" in done.stdout
+
+
 def test_the_flight_recorder_takes_the_snapshots_that_workers_come_upon(tr, crowd):
     assert "snapshot 1 is in" in record(tr, crowd, "snapshot", 8, "--flight").stderr
     assert tr.counts()["fib"] > 0
@@ -108,7 +125,7 @@ def test_workers_serve_a_process_that_was_attached_to(tr, build):
 
 
 def test_a_write_that_fails_in_a_worker_ends_the_trace_and_not_the_program(tr, crowd):
-    done = run("sh", "-c", 'ulimit -f 400; exec "$0" "$@"', TRACERY, "record", "--num-thread", 8, crowd, "thread",
+    done = run("sh", "-c", 'ulimit -f 200; exec "$0" "$@"', TRACERY, "record", "--num-thread", 8, crowd, "thread",
                THREADS, 0, cwd=tr.cwd)
     assert "cannot write to" in done.stderr and done.stdout
     assert 0 < tr.counts()["fib"] < 2 * LOADS * CALLS_IN_LOAD

@@ -48,6 +48,12 @@ void do_nothing(int thread, int step)
 {
 }
 
+void do_more(int thread, int step)
+{
+	for (int i = 0; i < 3; i++)
+		load();
+}
+
 void do_fork(int thread, int step)
 {
 	pid_t child = step % 8 ? -1 : fork();
@@ -229,7 +235,8 @@ int main(int argc, char **argv)
 		       { "thread", do_thread },     { "zones", do_zones },
 		       { "values", do_values },     { "leaps", do_leaps },
 		       { "snapshot", do_snapshot }, { "fiber", do_fiber },
-		       { "wait", do_wait },         { "toggle", do_toggle } };
+		       { "more", do_more },         { "wait", do_wait },
+		       { "toggle", do_toggle } };
 	pthread_t threads[MAX_THREADS];
 	int count = atoi(argv[2]);
 

@@ -169,7 +169,7 @@ void drain_in_round(struct recorder *recorder, uint64_t longest)
 
 	FOR_EACH(task, &recorder->tasks.all)
 		(*task)->load.claim = can_share(*task) ? CLAIM_FREE : CLAIM_SERIAL;
-	trace_writer_batch(recorder->trace, true);
+	recorder->trace->has_many_threads = true;
 	worker_pool_begin_round(&draining->pool, is_pinned ? draining->size : 1);
 	do {
 		if (make_pass(recorder, 0) != PACE_GO_ON)
@@ -177,6 +177,5 @@ void drain_in_round(struct recorder *recorder, uint64_t longest)
 		arena_stay_awake(&recorder->arena);
 	} while (has_backlog(recorder) && !has_serial_work(recorder) && monotonic_time() < end);
 	worker_pool_end_round(&draining->pool);
-	trace_writer_batch(recorder->trace, false);
 	function_table_unpin(&recorder->planner.functions);
 }

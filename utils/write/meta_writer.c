@@ -199,4 +199,7 @@ void write_task_end(struct trace_writer *writer, const struct task_record *task)
 	PUT_NUMBERS(begin_meta(writer), task->id, task->end, task->waited, task->chunk_count);
 	buffer_put_string(&writer->body, task->name);
 	end_meta(writer, BLOCK_TASK_END);
+
+	HOLD(&writer->store_lock);
+	store_end_task(writer->store, task->id);
 }

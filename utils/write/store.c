@@ -25,9 +25,18 @@ int store_hold(struct store *store, bool is_holding, struct error *error)
 	return store->operations->hold ? store->operations->hold(store, is_holding, error) : 0;
 }
 
-int store_batch(struct store *store, bool is_batching, struct error *error)
+int store_place(struct store *store, const struct block_header *chunk, bool may_open,
+                int *descriptor, struct error *error)
 {
-	return store->operations->batch ? store->operations->batch(store, is_batching, error) : 0;
+	return store->operations->place
+	               ? store->operations->place(store, chunk, may_open, descriptor, error)
+	               : store_append(store, TO_CALLS, chunk, error);
+}
+
+void store_end_task(struct store *store, uint32_t task)
+{
+	if (store->operations->end_task)
+		store->operations->end_task(store, task);
 }
 
 int store_finish(struct store *store, struct error *error)

@@ -57,8 +57,15 @@ struct store_operations {
 	int (*tend)(struct store *store, struct error *error);
 	/* Holds blocks back from now on, or writes those that it holds and stops holding. */
 	int (*hold)(struct store *store, bool is_holding, struct error *error);
-	/* Lets blocks of calls wait for a larger write from now on, or writes those that wait. */
-	int (*batch)(struct store *store, bool is_batching, struct error *error);
+	/*
+	 * May take the place of `append` for a chunk, if its task has a file of its own or
+	 * `may_open` lets it have one. It then sets `*descriptor`, and the caller appends the chunk
+	 * there without holding up other threads. Otherwise it appends the chunk itself.
+	 */
+	int (*place)(struct store *store, const struct block_header *chunk, bool may_open,
+	             int *descriptor, struct error *error);
+	/* The task has no more chunks. */
+	void (*end_task)(struct store *store, uint32_t task);
 	int (*finish)(struct store *store, struct error *error);
 	void (*free)(struct store *store);
 };
@@ -73,5 +80,7 @@ int store_append(struct store *store, enum destination destination,
                  const struct block_header *block, struct error *error);
 int store_tend(struct store *store, struct error *error);
 int store_hold(struct store *store, bool is_holding, struct error *error);
-int store_batch(struct store *store, bool is_batching, struct error *error);
+int store_place(struct store *store, const struct block_header *chunk, bool may_open,
+                int *descriptor, struct error *error);
+void store_end_task(struct store *store, uint32_t task);
 int store_finish(struct store *store, struct error *error);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/output.h"
 #include "format/block.h"
 
 enum {
@@ -76,17 +77,39 @@ static void return_packer(struct trace_writer *writer, struct packer *packer)
 	writer->idle_packers = packer;
 }
 
-static void store_block(struct trace_writer *writer, enum destination destination,
-                        const struct block_header *block)
+/* Returns the file that the caller must append the block to, or -1. */
+static int hand_to_store(struct trace_writer *writer, enum destination destination,
+                         const struct block_header *block)
 {
 	HOLD(&writer->store_lock);
+	int descriptor = -1;
 
 	if (writer->error)
-		return;
+		return -1;
 	writer->call_count += block->call_count;
 	if (writer->settings.tap)
 		writer->settings.tap->take(writer->settings.tap, block);
-	check_store(writer, store_append(writer->store, destination, block, &writer->failure));
+	check_store(writer,
+	            block->kind == BLOCK_CHUNK
+	                    ? store_place(writer->store, block, writer->has_many_threads,
+	                                  &descriptor, &writer->failure)
+	                    : store_append(writer->store, destination, block, &writer->failure));
+	return descriptor;
+}
+
+static void store_block(struct trace_writer *writer, enum destination destination,
+                        const struct block_header *block)
+{
+	int descriptor = hand_to_store(writer, destination, block);
+
+	if (descriptor < 0 || write_all(descriptor, block, block_size(block)) == 0)
+		return;
+
+	int cause = errno;
+	HOLD(&writer->store_lock);
+	errno = cause;
+	check_store(writer,
+	            fail_errno(&writer->failure, "cannot write to %s", writer->settings.directory));
 }
 
 /* `body` is NULL if memory ran out while it was made. */
@@ -177,13 +200,6 @@ void trace_writer_end_snapshot(struct trace_writer *writer)
 	write_end(writer);
 	if (!writer->error)
 		check_store(writer, store_hold(writer->store, true, &writer->failure));
-}
-
-void trace_writer_batch(struct trace_writer *writer, bool is_batching)
-{
-	/* Memory that ran out elsewhere must not cost the chunks that the store has taken. */
-	if (writer->error != STORE_HAS_FAILED)
-		check_store(writer, store_batch(writer->store, is_batching, &writer->failure));
 }
 
 static const char *tell_of_failure(struct trace_writer *writer, const char *effect)

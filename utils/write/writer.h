@@ -25,6 +25,7 @@ struct trace_writer {
 	_Atomic uint64_t chunks_begun;
 	_Atomic int error; /* an errno, or STORE_HAS_FAILED */
 	bool is_ending, has_told_of_error;
+	bool has_many_threads; /* that write chunks at once. The caller sets it */
 
 	/* For the thread that writes meta blocks. */
 	uint32_t module_count, type_count;
@@ -52,12 +53,6 @@ const char *trace_writer_tend(struct trace_writer *writer);
  */
 void trace_writer_begin_snapshot(struct trace_writer *writer);
 void trace_writer_end_snapshot(struct trace_writer *writer);
-
-/*
- * While it is batching, the store may write several chunks at once. That shortens the time for
- * which each thread holds the store's lock.
- */
-void trace_writer_batch(struct trace_writer *writer, bool is_batching);
 
 /* Takes the last snapshot and marks the trace as whole. Returns NULL, or what went wrong. */
 const char *trace_writer_finish(struct trace_writer *writer);

@@ -13,6 +13,7 @@
 #include "base/output.h"
 #include "format/index.h"
 #include "write/store/kinds.h"
+#include "write/store/own_files.h"
 #include "write/store/rotation.h"
 
 enum {
@@ -43,8 +44,7 @@ struct disk {
 	struct file_index index;
 	uint64_t dropped_until;
 	bool is_whole; /* the last block was an end block */
-	bool is_batching;
-	struct buffer batch; /* the end of the open calls file, which is yet to be written */
+	own_file_list own_files;
 
 	uint64_t reserve;       /* what is left free on the disk */
 	uint64_t until_look;    /* bytes that may be written without asking how much is free */
@@ -86,12 +86,10 @@ static int create_directory(struct disk *disk, struct error *error)
 	return (disk->meta = create_file(disk, META_FILE)) < 0 ? fail_to_write(disk, error) : 0;
 }
 
-static int write_batch(struct disk *disk)
+static void count_bytes(struct disk *disk, size_t size)
 {
-	size_t size = disk->batch.size;
-
-	disk->batch.size = 0;
-	return size ? write_all(disk->calls, disk->batch.data, size) : 0;
+	disk->store.size += size;
+	disk->until_look -= MIN(size, disk->until_look);
 }
 
 /* One write for the whole block, so that a reader of a growing trace rarely sees half of one. */
@@ -100,17 +98,10 @@ static int write_block(struct disk *disk, enum destination destination,
 {
 	size_t size = block_size(block);
 
-	if (destination == TO_META) {
-		if (write_all(disk->meta, block, size) < 0)
-			return -1;
-	} else if (disk->is_batching && buffer_reserve(&disk->batch, size)) {
-		buffer_put(&disk->batch, block, size);
-	} else if (write_batch(disk) < 0 || write_all(disk->calls, block, size) < 0) {
+	if (write_all(destination == TO_META ? disk->meta : disk->calls, block, size) < 0)
 		return -1;
-	}
 	*(destination == TO_META ? &disk->meta_size : &ARRAY_LAST(&disk->files).size) += size;
-	disk->store.size += size;
-	disk->until_look -= MIN(size, disk->until_look);
+	count_bytes(disk, size);
 	return 0;
 }
 
@@ -128,23 +119,45 @@ static int write_index(struct disk *disk)
 	return index ? write_block(disk, TO_CALLS, (const void *)index->data) : 0;
 }
 
+static int write_own_index(struct disk *disk, struct own_file *file)
+{
+	const struct buffer *index = index_take(&file->index);
+
+	if (!index)
+		return 0;
+	count_bytes(disk, index->size);
+	return write_all(file->descriptor, index->data, index->size);
+}
+
+static int write_all_indexes(struct disk *disk)
+{
+	FOR_EACH(file, &disk->own_files)
+		if (write_own_index(disk, file) < 0)
+			return -1;
+	return write_index(disk);
+}
+
 static int close_calls_file(struct disk *disk)
 {
-	int status = write_index(disk) < 0 ? -1 : write_batch(disk);
+	int status = write_index(disk);
 
 	close_descriptor_at(&disk->calls);
 	disk->calls = -1;
 	return status;
 }
 
-static int open_calls_file(struct disk *disk)
+static int create_calls_file(struct disk *disk)
 {
-	struct calls_file file = { .number = ++disk->last_number };
 	char name[32];
 
-	if (!ARRAY_PUSH(&disk->files, file))
+	return create_file(disk, calls_file_name(name, ++disk->last_number));
+}
+
+static int open_calls_file(struct disk *disk)
+{
+	if (!ARRAY_PUSH(&disk->files, (struct calls_file){ .number = disk->last_number + 1 }))
 		return -1;
-	return disk->calls = create_file(disk, calls_file_name(name, file.number));
+	return disk->calls = create_calls_file(disk);
 }
 
 /* Readers learn of the loss first, in case the recorder is killed in between. */
@@ -306,8 +319,7 @@ static int append_calls(struct disk *disk, const struct block_header *block)
 	if (disk->calls >= 0 && ARRAY_LAST(&disk->files).size >= file_limit &&
 	    close_calls_file(disk) < 0)
 		return -1;
-	/* A batch ends before each look at the free space. */
-	if (make_room(disk, room) < 0 || (size >= disk->until_look && write_batch(disk) < 0))
+	if (make_room(disk, room) < 0)
 		return -1;
 	if (!disk_has_room(disk, size)) {
 		disk->has_refused_calls = true;
@@ -346,7 +358,7 @@ static int append(struct store *store, enum destination destination,
 	set_whole(disk, false);
 	if (destination == TO_CALLS)
 		return append_calls(disk, block) < 0 ? fail_to_write(disk, error) : 0;
-	if (block->kind == BLOCK_END && write_index(disk) < 0)
+	if (block->kind == BLOCK_END && write_all_indexes(disk) < 0)
 		return fail_to_write(disk, error);
 	if (append_meta(disk, block, error) < 0)
 		return -1;
@@ -365,12 +377,44 @@ static int tend(struct store *store, struct error *error)
 	                            : 0;
 }
 
-static int batch(struct store *store, bool is_batching, struct error *error)
+/* The task's earlier chunks have been written, so an index may follow them. */
+static int prepare_own_file(struct disk *disk, struct own_file *file)
+{
+	bool needs_new_file = file->descriptor < 0 || file->size >= MAX_CALLS_FILE;
+
+	if ((needs_new_file || index_is_full(&file->index)) && write_own_index(disk, file) < 0)
+		return -1;
+	if (needs_new_file) {
+		close_descriptor_at(&file->descriptor);
+		file->descriptor = create_calls_file(disk);
+		file->size = 0;
+	}
+	return 0;
+}
+
+static int place(struct store *store, const struct block_header *chunk, bool may_open,
+                 int *descriptor, struct error *error)
 {
 	struct disk *disk = (struct disk *)store;
+	struct own_file *file = own_file_for(&disk->own_files, chunk, may_open && !store->bound);
 
-	disk->is_batching = is_batching;
-	return write_batch(disk) < 0 ? fail_to_write(disk, error) : 0;
+	if (file && prepare_own_file(disk, file) < 0)
+		return fail_to_write(disk, error);
+	/* The common file also serves when descriptors have run out. */
+	if (!file || file->descriptor < 0 || disk->has_refused_calls ||
+	    !disk_has_room(disk, block_size(chunk)))
+		return append(store, TO_CALLS, chunk, error);
+	*descriptor = file->descriptor;
+	index_add(&file->index, chunk);
+	file->size += block_size(chunk);
+	count_bytes(disk, block_size(chunk));
+	store->call_count += chunk->call_count;
+	return 0;
+}
+
+static void end_task(struct store *store, uint32_t task)
+{
+	own_file_release(&((struct disk *)store)->own_files, task);
 }
 
 static void free_disk(struct store *store)
@@ -381,7 +425,7 @@ static void free_disk(struct store *store)
 	close_descriptor_at(&disk->calls);
 	close_descriptor_at(&disk->directory);
 	index_free(&disk->index);
-	buffer_free(&disk->batch);
+	own_files_free(&disk->own_files);
 	FOR_EACH(file, &disk->files)
 		free(file->tasks.items);
 	free(disk->files.items);
@@ -390,9 +434,11 @@ static void free_disk(struct store *store)
 
 struct store *disk_store_open(const struct store_settings *settings, struct error *error)
 {
-	static const struct store_operations operations = {
-		.append = append, .tend = tend, .batch = batch, .free = free_disk
-	};
+	static const struct store_operations operations = { .append = append,
+		                                            .tend = tend,
+		                                            .place = place,
+		                                            .end_task = end_task,
+		                                            .free = free_disk };
 	struct disk *disk = malloc(sizeof(*disk));
 
 	if (!disk) {
