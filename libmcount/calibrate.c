@@ -16,7 +16,7 @@ static struct hook_cost run_round(struct ring *scratch, struct site sites[2])
 	const struct ring_event *events = (const void *)((char *)scratch + RING_HEADER_SIZE);
 	uint64_t inside = 0, outside = 0;
 
-	scratch->head = 0;
+	scratch->head_word = 0;
 	make_vacant(&this_thread()->own, 0, 2 * (HOOK_COST_CALLS + 1) * sizeof(*events));
 	for (int call = 0; call <= HOOK_COST_CALLS; call++)
 		hooked_nothing(&sites[0], &sites[1]);
@@ -57,7 +57,9 @@ void measure_hook_cost(void)
 	if (scratch) {
 		const struct producer real = *producer;
 		const uint32_t filters = session.settings.filters_on_entry;
+		const uintptr_t ordered_top = this_thread()->ordered_top;
 
+		this_thread()->ordered_top = 0;
 		scratch->owner.tid = real.tid;
 		producer->ring = scratch;
 		producer->mask = producer->limit = MIN_RING_SIZE - 1;
@@ -69,6 +71,7 @@ void measure_hook_cost(void)
 		session.arena->hook_cost = cheapest_round(scratch);
 		session.settings.filters_on_entry = filters;
 		*producer = real;
+		this_thread()->ordered_top = ordered_top;
 		unmap_memory(scratch, SCRATCH_SIZE);
 	}
 	restore_signals(mask);

@@ -9,7 +9,9 @@ struct caller {
 	uint32_t return_bit; /* RETURN_IS_IF_AWAITED, RETURN_IS_UNHOOKED or 0 */
 };
 
-/* The hooks in assembly read what this remembers. */
+extern uint32_t known_callers[];
+
+/* The hooks in assembly read what this remembers in that table. */
 struct caller caller_at(uintptr_t return_address);
 
 /* Calls from there must come to C every time. */

@@ -67,6 +67,7 @@ static void enter_at_site(struct registers *regs, const struct site *site, const
 	if (is_site_active(site)) {
 		struct caller caller = caller_at(return_address_in(slot));
 
+		ordering_enter(site, (uintptr_t)slot, caller.kind);
 		enter(regs, function, slot, caller.kind);
 		if ((function->flags & FUNCTION_ENDS_AT_CALLER) && caller.return_bit) {
 			this_thread()->awaited = (uintptr_t)slot;
@@ -147,6 +148,8 @@ void hook_site(struct registers *regs, struct site *site)
 		callers_review();
 		site_settle(site);
 	}
+	if (site->flags & SITE_MAY_BE_ORDERED)
+		ordering_review(site);
 	if (site->kind == SITE_ENTRY)
 		enter_at_site(regs, site, slot);
 	else if (site->kind == SITE_BEFORE_SYSCALL)

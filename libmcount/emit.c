@@ -1,32 +1,37 @@
 #include "emit.h"
 
 #include "gap.h"
-#include "protocol/gap.h"
 
 enum {
 	MAX_MADE_VACANT = 64 << 10 /* bytes at a time, so that no call seems slow for it */
+		,
+	SPARE_SLOTS = 2, /* for pending exits, and for the note of a wait */
 };
+
+/* Only the slow path lets the head wrap. */
+#define LAST_POSITION ((1ULL << 32) - RING_EVENT_SIZE)
 
 static uint64_t *word_at(struct ring *ring, uint64_t offset)
 {
 	return (uint64_t *)((char *)ring + RING_HEADER_SIZE + offset);
 }
 
-bool ring_try_swap(const struct ring_event *events, size_t bytes, uint64_t expected_head)
+bool ring_try_swap(const struct ring_event *events, size_t bytes, uint64_t head_word)
 {
+	const uint64_t head = (uint32_t)head_word;
 	const struct producer *own = &this_thread()->own;
 	struct ring *ring = LOAD(own->ring);
-	uint64_t *place = word_at(ring, expected_head & LOAD(own->mask));
+	uint64_t *place = word_at(ring, head & LOAD(own->mask));
 
 	/* The mask and the limit must be those of this ring and this head, whatever a handler did.
 	 */
-	if (expected_head + bytes > LOAD(own->limit) || ring != LOAD(own->ring) ||
-	    expected_head != LOAD(ring->head))
+	if (head + bytes > LOAD(own->limit) || ring != LOAD(own->ring) ||
+	    head_word != LOAD(ring->head_word))
 		return false;
 	for (size_t i = 0; i < bytes / sizeof(*place); i++)
 		if (!SWAP_IF(place[i], VACANT, ((const uint64_t *)events)[i]))
 			return false;
-	return SWAP_IF(ring->head, expected_head, expected_head + bytes);
+	return SWAP_IF(ring->head_word, head_word, head + bytes);
 }
 
 void make_vacant(const struct producer *producer, uint64_t from, uint64_t to)
@@ -39,7 +44,7 @@ void make_vacant(const struct producer *producer, uint64_t from, uint64_t to)
 
 static bool has_room(const struct producer *producer, size_t bytes)
 {
-	uint64_t unread = LOAD(producer->ring->head) -
+	uint32_t unread = LOAD(producer->ring->head) -
 	                  __atomic_load_n(&producer->ring->tail, __ATOMIC_SEQ_CST);
 
 	return unread <= producer->mask + 1 - bytes;
@@ -49,18 +54,19 @@ static bool has_room(const struct producer *producer, size_t bytes)
 static void renew_limit(struct producer *producer)
 {
 	uint64_t capacity = producer->mask + 1;
-	uint64_t head = producer->ring->head, tail = LOAD(producer->ring->tail);
+	uint64_t head = producer->ring->head;
+	uint64_t unread = (uint32_t)(head - LOAD(producer->ring->tail));
 	uint64_t quarter_end = (head | (capacity / 4 - 1)) + 1;
-	uint64_t limit = quarter_end < tail + capacity ? quarter_end : tail + capacity;
+	uint64_t limit = lesser(lesser(quarter_end, head - unread + capacity), LAST_POSITION);
 
 	if (swaps_events_in(producer)) {
-		uint64_t step_end = (head | (MAX_MADE_VACANT - 1)) + 1;
-
-		limit = limit < step_end ? limit : step_end;
-		make_vacant(producer, producer->limit > head ? producer->limit : head, limit);
+		limit = lesser(limit, (head | (MAX_MADE_VACANT - 1)) + 1);
+		make_vacant(producer, producer->limit - head <= capacity ? producer->limit : head,
+		            limit);
 	}
 	producer->limit = limit;
-	if (head - tail >= capacity / (LOAD(session.arena->doorbell) == DOORBELL_DOZING ? 2 : 8))
+	producer->ring->ordered.limit = 0;
+	if (unread >= capacity / (LOAD(session.arena->doorbell) == DOORBELL_DOZING ? 2 : 8))
 		wake_recorder();
 }
 
@@ -80,11 +86,12 @@ static bool drop_if_full(struct producer *producer, const struct ring_event *eve
 	struct gap *gap = &producer->ring->gap;
 
 	if (!(session.settings.never_waits || gap->event_count || recorder_is_away()) ||
-	    (has_room(producer,
-	              gap->event_count ? producer->mask / 2 : (count + 1) * sizeof(*events)) &&
+	    (has_room(producer, gap->event_count ? producer->mask / 2
+	                                         : (count + SPARE_SLOTS) * sizeof(*events)) &&
 	     !gap_is_busy(gap)))
 		return false;
 	STORE(producer->limit, 0);
+	producer->ring->ordered = (struct ordered_range){ .low = UINT64_MAX };
 	gap_take(gap, events, count);
 	if (INCREMENT(gap->event_count) == 1)
 		wake_recorder();
@@ -94,7 +101,7 @@ static bool drop_if_full(struct producer *producer, const struct ring_event *eve
 
 void emit_slowly(struct ring_event *events, size_t count)
 {
-	size_t bytes = (count + 1) * sizeof(*events);
+	size_t bytes = (count + SPARE_SLOTS) * sizeof(*events);
 	struct thread *thread = this_thread();
 	uint64_t waited_since = 0;
 	struct vigil vigil = { 0 };
@@ -128,5 +135,5 @@ void emit_slowly(struct ring_event *events, size_t count)
 			waited_since = read_ticks() & LOW_48_BITS;
 		wait_for_room(producer, bytes, &vigil);
 	}
-	thread->own.key = 0;
+	close_quick_paths(thread);
 }

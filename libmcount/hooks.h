@@ -11,7 +11,7 @@ void unsettled_hook(void);
 void hook_in_c(void);
 void ignoring_hook(void);
 void late_exit_hook(void);
-extern const uintptr_t entry_hooks[HOOK_VARIANTS], exit_hooks[HOOK_VARIANTS];
+extern const uintptr_t entry_hooks[ENTRY_HOOK_VARIANTS], exit_hooks[HOOK_VARIANTS];
 extern const uintptr_t tail_jump_hooks[4];
 
 /* The rest of the assembly. */

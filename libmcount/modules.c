@@ -56,7 +56,7 @@ static void forget_module(struct module *module, bool may_unmap)
 	unwatch_variables(module->start, module->end);
 	STORE(module->end, 0);
 	INCREMENT(resident.header.revision);
-	if (module->plan && may_unmap) {
+	if (module->plan && may_unmap && !module->plan->is_permanent) {
 		unmap_memory((void *)module->sites_start,
 		             module->trampoline_area_end - module->sites_start);
 		unmap_memory(module->plan, module->plan_size);

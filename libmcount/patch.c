@@ -1,6 +1,7 @@
 #include "patch.h"
 
 #include <linux/mman.h>
+#include <linux/rseq.h>
 
 #include "sites.h"
 #include "thread.h"
@@ -50,12 +51,41 @@ static uint8_t *map_near(const struct module *module, size_t size)
 	return trampoline_area;
 }
 
+static void place_sequences(const struct plan *plan, uint8_t *trampoline_area)
+{
+	const uint32_t *offsets = PLAN_TABLE(plan, sequences, uint32_t);
+
+	for (uint32_t i = 0; i < plan->sequences.count; i++) {
+		struct rseq_cs *sequence = (struct rseq_cs *)(trampoline_area + offsets[i]);
+
+		sequence->start_ip += (uintptr_t)trampoline_area;
+		sequence->abort_ip += (uintptr_t)trampoline_area;
+	}
+}
+
+/* Where the kernel wipes nothing, the runtime closes the quick paths around each fork. */
+static void prepare_permits(const struct module *module)
+{
+	const struct plan *plan = module->plan;
+	struct plan_function *functions = PLAN_TABLE(plan, functions, struct plan_function);
+	uint64_t *permits = module_permits(module);
+
+	SYSCALL(SYS_madvise, permits, round_to_page((plan->functions.count + 1) * sizeof(*permits)),
+	        MADV_WIPEONFORK);
+	for (uint32_t i = 0; i < plan->functions.count; i++)
+		if (functions[i].may_be_ordered)
+			functions[i].permit = &permits[i];
+}
+
 static bool build_trampoline_area(struct module *module)
 {
 	const struct plan *plan = module->plan;
 	const uint32_t *fixups = PLAN_TABLE(plan, fixups, uint32_t);
 	size_t size = round_to_page(plan->trampoline_area.count);
-	size_t sites_size = round_to_page(plan->sites.count * sizeof(struct site));
+	size_t sites_size =
+		plan->has_permits
+			? (size_t)-permits_offset(plan->sites.count, plan->functions.count)
+			: round_to_page(plan->sites.count * sizeof(struct site));
 	uint8_t *sites = map_near(module, sites_size + size), *trampoline_area = sites + sites_size;
 
 	if (!sites)
@@ -68,10 +98,13 @@ static bool build_trampoline_area(struct module *module)
 	for (uint32_t i = 0; i < plan->thread_fixups.count; i++)
 		apply_fixup(trampoline_area + PLAN_TABLE(plan, thread_fixups, uint32_t)[i],
 		            thread_offset);
+	place_sequences(plan, trampoline_area);
 	synchronize_code(trampoline_area, plan->trampoline_area.count);
 	module->trampoline_area = trampoline_area;
 	module->sites_start = (uintptr_t)sites;
 	sites_prepare(module);
+	if (plan->has_permits)
+		prepare_permits(module);
 	STORE(module->trampoline_area_end, (uintptr_t)trampoline_area + size);
 	return SYSCALL(SYS_mprotect, trampoline_area, size, PROT_READ | PROT_EXEC) == 0;
 }

@@ -125,7 +125,7 @@ void rseq_give_way(void)
 	struct thread *thread = this_thread();
 	uint64_t mask = block_signals();
 
-	thread->own.key = 0;
+	close_quick_paths(thread);
 	/* A child that shares the thread's storage has no area, and fails here. */
 	if (thread->own_area != AREA_REGISTERED ||
 	    SYSCALL(SYS_rseq, thread_pointer() + own_area_offset(), AREA_SIZE, RSEQ_FLAG_UNREGISTER,

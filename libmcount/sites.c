@@ -1,14 +1,25 @@
 #include "sites.h"
 
 #include "bind.h"
+#include "callers.h"
 #include "entry_filter.h"
 #include "hooks.h"
+#include "thread.h"
 
 static uintptr_t first_hook(enum site_kind kind)
 {
-	return (uintptr_t)(kind == SITE_MCOUNT   ? mcount_hook
-	                   : kind == SITE_FENTRY ? fentry_hook
-	                                         : unsettled_hook);
+	switch (kind) {
+	case SITE_MCOUNT:
+		return (uintptr_t)mcount_hook;
+	case SITE_FENTRY:
+		return (uintptr_t)fentry_hook;
+	case SITE_KNOWN_CALLERS:
+		return (uintptr_t)known_callers;
+	case SITE_RSEQ_POINTER:
+		return (uintptr_t)rseq_pointer_offset;
+	default:
+		return (uintptr_t)unsettled_hook;
+	}
 }
 
 void sites_prepare(const struct module *module)
@@ -63,6 +74,8 @@ static uintptr_t entry_hook_for(struct site *site)
 	site->register_count = count;
 	if (!(function->rule.actions & ACTIONS_ON_OTHERS))
 		variant |= guard();
+	if (function->flags & FUNCTION_MAKES_TAIL_CALLS)
+		variant |= VARIANT_JUMPS;
 	site->is_guarded = variant & VARIANT_GUARDED;
 	return entry_hooks[variant | (!suits_assembly ? RECORDS_IN_C
 	                              : count > 1     ? RECORDS_REGISTERS

@@ -10,6 +10,13 @@ static inline struct site *module_site(const struct module *module, uint32_t ind
 	return (struct site *)module->trampoline_area - 1 - index;
 }
 
+static inline uint64_t *module_permits(const struct module *module)
+{
+	return (uint64_t *)(module->trampoline_area +
+	                    permits_offset(module->plan->sites.count,
+	                                   module->plan->functions.count));
+}
+
 static inline bool is_site_active(const struct site *site)
 {
 	return session.active && !(site->function->flags & FUNCTION_SUSPENDED) &&

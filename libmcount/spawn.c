@@ -79,7 +79,7 @@ static void before_clone(const struct clone_request *clone)
 	if (clone->flags & CLONE_VM)
 		thread_add_guest(thread);
 	/* Where no page is wiped, only the slow path can tell the child from its parent. */
-	thread->own.key = 0;
+	close_quick_paths(thread);
 	restore_signals(mask);
 }
 

@@ -27,6 +27,11 @@ void system_start(size_t size_of_page);
 	raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
+static inline uint64_t lesser(uint64_t left, uint64_t right)
+{
+	return left < right ? left : right;
+}
+
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define INCREMENT(place) __atomic_add_fetch(&(place), 1, __ATOMIC_SEQ_CST)

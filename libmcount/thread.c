@@ -16,6 +16,7 @@ intptr_t thread_offset;
 intptr_t rseq_pointer_offset;
 
 struct process_page process_page;
+uint64_t generation = 1ULL << GENERATION_SHIFT;
 
 static bool is_page_wiped;
 static uint32_t claim_count;
@@ -67,6 +68,7 @@ void threads_forget_process(void)
 {
 	STORE(process_page.token, 0);
 	process_page.out_of_rings = false;
+	generation += 1ULL << GENERATION_SHIFT;
 	main_stack_low = main_stack_high = 0;
 }
 
@@ -135,7 +137,7 @@ void threads_avoid_counter(void)
 {
 	session.avoids_counter = true;
 	STORE(session.arena->has_avoided_counter, true);
-	this_thread()->own.key = 0;
+	close_quick_paths(this_thread());
 }
 
 /* That may come from before an exec, or before the recorder attached. */
@@ -146,6 +148,19 @@ static void notice_forbidden_counter(void)
 	if (!session.avoids_counter && SYSCALL(SYS_prctl, PR_GET_TSC, &mode) == 0 &&
 	    mode == PR_TSC_SIGSEGV)
 		threads_avoid_counter();
+}
+
+/* Calls are ordered only on the stack that the recorder takes for the thread's own. */
+static void choose_ordered_stack(struct thread *thread)
+{
+	const struct ring_owner *owner = &thread->own.ring->owner;
+	uintptr_t size = owner->stack_high - owner->stack_low;
+
+	thread->ordered_ring = 0;
+	thread->ordered_top = session.settings.ordering ? owner->stack_high : 0;
+	thread->ordered_bottom =
+		owner->stack_high - (size < MAX_ORDERED_STACK ? size : MAX_ORDERED_STACK);
+	thread->own.ring->ordered.low = UINT64_MAX;
 }
 
 static bool claim_ring(struct producer *producer, struct thread *thread)
@@ -175,6 +190,8 @@ static bool claim_ring(struct producer *producer, struct thread *thread)
 		.index = (uint32_t)index,
 		.tid = (int32_t)SYSCALL(SYS_gettid),
 	};
+	if (producer == &thread->own)
+		choose_ordered_stack(thread);
 	if (session.settings.names_ptracer && producer->tid == ring->owner.pid &&
 	    !in_foreign_pid_namespace)
 		SYSCALL(SYS_prctl, PR_SET_PTRACER, LOAD(session.arena->recorder));
@@ -253,6 +270,12 @@ static void set_key(struct producer *producer, enum event_path path)
 	producer->key = path == PATH_BLOCKING ? 0 : key;
 }
 
+static bool can_order(const struct thread *thread)
+{
+	return thread->ordered_top && thread->own.key &&
+	       (ORDERS_BY_SWAPPING || !swaps_events_in(&thread->own));
+}
+
 struct producer *current_producer(void)
 {
 	struct thread *thread = this_thread();
@@ -273,9 +296,11 @@ struct producer *current_producer(void)
 	}
 	if (!owns_ring(producer) && !claim_ring(producer, thread)) {
 		producer->key = 0;
+		thread->ordered_ring = 0;
 		return NULL;
 	}
 	set_key(producer, choose_path(thread));
+	thread->ordered_ring = can_order(thread) ? (uintptr_t)thread->own.ring + generation : 0;
 	return producer;
 }
 
@@ -289,7 +314,7 @@ bool runs_on_signal_stack(void)
 void thread_add_guest(struct thread *thread)
 {
 	INCREMENT(thread->guests);
-	thread->own.key = 0;
+	close_quick_paths(thread);
 }
 
 void thread_remove_guest(struct thread *thread, int tid)

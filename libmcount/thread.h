@@ -12,7 +12,10 @@ struct thread {
 		open;      /* where calls with no rule of their own are dropped, and sent */
 	uintptr_t awaited; /* see may_be_awaited() */
 	const uintptr_t *lost_slot; /* of the innermost scope whose end no hook may see, or NULL */
-	uintptr_t unsent_high;      /* of the calls outside all scopes: see struct open_scope */
+	uintptr_t ordered_ring;     /* see protocol/ordering.h; 0 whenever `own.key` is */
+	uintptr_t ordered_top, ordered_bottom; /* of the stack that it orders calls on, or 0 */
+	uint32_t summoned_events; /* how many have gone through C since the recorder asked for it */
+	uintptr_t unsent_high;    /* of the calls outside all scopes: see struct open_scope */
 	uintptr_t stack_low, stack_high;
 	int32_t parent_tid;
 	uint32_t guests; /* children of vfork or clone that may be using this same TLS */
@@ -34,7 +37,9 @@ _Static_assert(offsetof(struct thread, own) == 0 &&
                        offsetof(struct thread, muted) == THREAD_MUTED &&
                        offsetof(struct thread, open) == THREAD_OPEN &&
                        offsetof(struct thread, awaited) == THREAD_AWAITED &&
-                       offsetof(struct thread, lost_slot) == THREAD_LOST_SLOT,
+                       offsetof(struct thread, lost_slot) == THREAD_LOST_SLOT &&
+                       offsetof(struct thread, ordered_ring) == THREAD_ORDERED_RING &&
+                       offsetof(struct thread, ordered_top) == THREAD_ORDERED_TOP,
                "struct thread");
 
 /* The kernel zeroes this page in any forked child, however it was forked: see notice_fork(). */
@@ -44,6 +49,7 @@ struct process_page {
 };
 
 extern struct process_page process_page;
+extern uint64_t generation;          /* of the recording: see protocol/ordering.h */
 extern intptr_t thread_offset;       /* of struct thread from the thread pointer */
 extern intptr_t rseq_pointer_offset; /* of rseq.rseq_cs from the thread pointer */
 extern uintptr_t main_stack_low, main_stack_high;
@@ -52,6 +58,13 @@ extern bool in_foreign_pid_namespace; /* so the recorder cannot look this proces
 static inline struct thread *this_thread(void)
 {
 	return (struct thread *)(thread_pointer() + thread_offset);
+}
+
+/* All of the thread's events then take the slow path, which may open the quick ones again. */
+static inline void close_quick_paths(struct thread *thread)
+{
+	thread->own.key = 0;
+	thread->ordered_ring = 0;
 }
 
 static inline bool is_on_own_stack(uintptr_t sp)

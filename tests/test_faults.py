@@ -117,7 +117,7 @@ def assert_ended_early(tr, done, cause, *options):
 
 
 def test_a_limit_on_file_size_ends_only_the_trace(tr, program):
-    done = tr.record(program, "churn", 5000000,
+    done = tr.record("--exact", program, "churn", 5000000,
                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200000, 200000)))
     assert_ended_early(tr, done, "File too large")
 
@@ -125,7 +125,7 @@ def test_a_limit_on_file_size_ends_only_the_trace(tr, program):
 def test_the_trace_ends_before_the_disk_is_full(tr, program):
     (tr.cwd / "small").mkdir()
     done = with_small_mount(tr, "small", "256k",
-                            '"$0" record -d small/trace "$1" churn 5000000; cp -a small/trace .; '
+                            '"$0" record --exact -d small/trace "$1" churn 5000000; cp -a small/trace .; '
                             'head -c 4096 /dev/zero >small/room-is-left', program)
     assert_ended_early(tr, done, "nearly full", "-d", "trace")
 

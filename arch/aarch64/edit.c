@@ -223,8 +223,9 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 
 /* Outside the PLT, another path may lead here with another function: that passes no hook. */
 uint32_t put_library_thunk(struct edit *edit, const struct code *code,
-                           const struct reference *reference, uint32_t site)
+                           const struct reference *reference, uint32_t site, uint32_t id)
 {
+	(void)id;
 	unsigned target = base_register(word_at(code, reference->at));
 	uint32_t start = area_size(edit);
 

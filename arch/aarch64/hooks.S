@@ -260,7 +260,8 @@ END tail_jump_hook_\variant
 .endm
 
 	.text
-DEFINE_VARIANTS ENTRY_HOOK, entry_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+DEFINE_VARIANTS ENTRY_HOOK, entry_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, \
+	16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
 DEFINE_VARIANTS EXIT_HOOK, exit_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 DEFINE_VARIANTS TAIL_JUMP_HOOK, tail_jump_hook, 0, 1, 2, 3
 
@@ -386,7 +387,7 @@ EXPORT _mcount, mcount_hook
 EXPORT __cyg_profile_func_enter, cyg_enter_hook
 EXPORT __cyg_profile_func_exit, cyg_exit_hook
 
-/* bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t expected_head) */
+/* bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t head_word) */
 FUNCTION ring_try_append
 	add x1, x2, x1
 	BEGIN_SEQUENCE .Lappended, .Linterrupted, .Lrefused

@@ -85,6 +85,9 @@ static inline intptr_t find_room_in_threads(Elf64_Phdr *thread_segment)
 	return SPARE_TCB_OFFSET;
 }
 
+/* Whether ordered trampolines work in a thread without restartable sequences. */
+#define ORDERS_BY_SWAPPING false
+
 #define ROOM_IS_IN_THREAD_SEGMENT false
 
 static inline void set_thread_pointer(uintptr_t *control_block)

@@ -1,7 +1,9 @@
 #include "edit.h"
 
 #include "hook_frame.h"
+#include "ordered.h"
 #include "protocol/hook_state.h"
+#include "put.h"
 
 enum {
 	CALL = 0xe8,
@@ -19,27 +21,6 @@ enum {
 	MAX_SYSCALL_SETUP = 12,
 };
 
-#define PUT(edit, bytes) buffer_put(&(edit)->trampoline_area, bytes, sizeof(bytes) - 1)
-
-static void put_int32(struct edit *edit, uint32_t value)
-{
-	buffer_put(&edit->trampoline_area, &value, sizeof(value));
-}
-
-static uint32_t put_open_distance(struct edit *edit)
-{
-	put_int32(edit, 0);
-	return area_size(edit) - 4;
-}
-
-void aim_at_trampoline(struct edit *edit, uint32_t position, uint32_t area_offset)
-{
-	uint32_t distance = area_offset - (position + 4);
-
-	if (!edit->trampoline_area.failed)
-		memcpy(edit->trampoline_area.data + position, &distance, sizeof(distance));
-}
-
 void aim_at_module(struct edit *edit, uint32_t position, uint32_t target)
 {
 	add_fixup(edit, position);
@@ -49,11 +30,6 @@ void aim_at_module(struct edit *edit, uint32_t position, uint32_t target)
 static void put_distance_to_module(struct edit *edit, uint32_t target)
 {
 	aim_at_module(edit, put_open_distance(edit), target);
-}
-
-static void put_distance_to_site(struct edit *edit, uint32_t site)
-{
-	aim_at_trampoline(edit, put_open_distance(edit), (uint32_t)site_offset(site));
 }
 
 /* Writes `opcode` and then the distance from the end of both to the trampoline area. */
@@ -140,12 +116,6 @@ unsigned silence_call(uint8_t *bytes)
 	return size;
 }
 
-static void put_stack_change(struct edit *edit, int32_t bytes)
-{
-	PUT(edit, "\x48\x8d\xa4\x24"); /* lea bytes(%rsp), %rsp */
-	put_int32(edit, (uint32_t)bytes);
-}
-
 /* The operand of an indirect jump goes to %rax; 0 if that needs the stack pointer, or a prefix. */
 static void put_load_of_target(struct edit *edit, const struct instruction *jump)
 {
@@ -165,21 +135,6 @@ static void put_load_of_target(struct edit *edit, const struct instruction *jump
 		put_distance_to_module(edit, jump->target);
 	else
 		buffer_put(&edit->trampoline_area, modrm + 1, jump->size - jump->modrm_at - 1U);
-}
-
-/* The hook finds the frame that struct registers describes, and takes it off as it returns. */
-static void put_frame(struct edit *edit, uint32_t origin, uint32_t pushed, uint32_t size)
-{
-	put_stack_change(edit, -(int32_t)size);
-	note_origin(edit, origin, pushed + size);
-	PUT(edit, "\x48\x89\x04\x24"); /* mov %rax, (%rsp) */
-}
-
-static void put_site_call(struct edit *edit, uint32_t site)
-{
-	PUT(edit, "\x48\x8d\x05"); /* lea site(%rip), %rax */
-	put_distance_to_site(edit, site);
-	PUT(edit, "\xff\x10"); /* call *(%rax) */
 }
 
 /*
@@ -215,25 +170,6 @@ static void put_probe_call(struct edit *edit, const struct hook_call *call)
 	note_origin(edit, call->at, 0);
 }
 
-static void put_field_of_muted_range(struct edit *edit, uint32_t field)
-{
-	edit->failed |= !ARRAY_PUSH(&edit->thread_fixups, area_size(edit));
-	put_int32(edit, THREAD_MUTED + field);
-}
-
-static uint32_t put_short_branch(struct edit *edit, uint8_t opcode)
-{
-	buffer_put(&edit->trampoline_area, (uint8_t[]){ opcode, 0 }, SHORT_JUMP);
-	return area_size(edit);
-}
-
-static void aim_short_branch_here(struct edit *edit, uint32_t branch_end)
-{
-	if (!edit->trampoline_area.failed)
-		edit->trampoline_area.data[branch_end - 1] =
-			(uint8_t)(area_size(edit) - branch_end);
-}
-
 /*
  * The test that a guarded hook starts with, since calling the hook would double the cost of a call
  * that is dropped. At an entry and at a return, neither the flags nor the red zone are in use.
@@ -258,18 +194,18 @@ static uint32_t put_test_of_muted_range(struct edit *edit, const struct hook_cal
 	note_origin(edit, call->at, 0);
 	heard[count++] = put_short_branch(edit, IF_EQUAL);
 	PUT(edit, "\x64\x48\x3b\x24\x25"); /* cmp %fs:high, %rsp */
-	put_field_of_muted_range(edit, RANGE_HIGH);
+	put_thread_field(edit, THREAD_MUTED + RANGE_HIGH);
 	heard[count++] = put_short_branch(edit, IF_NOT_BELOW);
 	PUT(edit, "\x64\x48\x3b\x24\x25"); /* cmp %fs:low, %rsp */
-	put_field_of_muted_range(edit, RANGE_LOW);
+	put_thread_field(edit, THREAD_MUTED + RANGE_LOW);
 	if (is_entry) {
 		heard[count++] = put_short_branch(edit, IF_BELOW);
 		PUT(edit, "\x48\x89\x44\x24\xf8"); /* mov %rax, -8(%rsp) */
 		PUT(edit, "\x64\x48\x8b\x04\x25"); /* mov %fs:guard, %rax */
-		put_field_of_muted_range(edit, RANGE_GUARD);
+		put_thread_field(edit, THREAD_MUTED + RANGE_GUARD);
 		PUT(edit,
 		    "\x48\x8b\x00\x64\x48\x3b\x04\x25"); /* mov (%rax), %rax; cmp %fs:value, %rax */
-		put_field_of_muted_range(edit, RANGE_VALUE);
+		put_thread_field(edit, THREAD_MUTED + RANGE_VALUE);
 		PUT(edit, "\x48\x8b\x44\x24\xf8"); /* mov -8(%rsp), %rax */
 	}
 	muted = put_short_branch(edit, is_entry ? IF_EQUAL : IF_NOT_BELOW);
@@ -292,6 +228,11 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 		return;
 
 	struct plan_site site = edit->sites.items[call->site];
+	if (site.flags & SITE_MAY_BE_ORDERED) {
+		put_ordered_site(edit, call);
+		return;
+	}
+
 	uint32_t muted =
 		edit->expects_filters && site.kind <= SITE_EXIT && !(site.flags & SITE_KEEPS_FLAGS)
 			? put_test_of_muted_range(edit, call, site.kind == SITE_ENTRY)
@@ -317,24 +258,22 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 }
 
 uint32_t put_library_thunk(struct edit *edit, const struct code *code,
-                           const struct reference *reference, uint32_t site)
+                           const struct reference *reference, uint32_t site, uint32_t id)
 {
 	uint32_t start = begin_trampoline(edit);
 
 	(void)code;
 	note_origin(edit, ORIGIN_CALLED, 0);
-	put_frame(edit, ORIGIN_CALLED, 0, HOOK_FRAME);
-	put_site_call(edit, site);
-	note_origin(edit, ORIGIN_CALLED, 0);
+	if (!edit->failed && (edit->sites.items[site].flags & SITE_MAY_BE_ORDERED)) {
+		put_ordered_site(edit, &(struct hook_call){ ORIGIN_CALLED, site, .id = id });
+	} else {
+		put_frame(edit, ORIGIN_CALLED, 0, HOOK_FRAME);
+		put_site_call(edit, site);
+		note_origin(edit, ORIGIN_CALLED, 0);
+	}
 	PUT(edit, "\xff\x25"); /* jmp *slot(%rip) */
 	put_distance_to_module(edit, reference->target);
 	return start;
-}
-
-uint32_t put_jump(struct edit *edit)
-{
-	buffer_put_byte(&edit->trampoline_area, JUMP);
-	return put_open_distance(edit);
 }
 
 /* It branches in its short form, over the jump that follows. */

@@ -101,13 +101,25 @@ END \name
 	END_SWAP .Lfailed\@, \done, \slow
 .endm
 
+/* Goes to `slow` if the slot is on the thread's ordered stack, and not below this end of its range. */
+.macro CHECK_ORDERED_RANGE end, slow, slot:vararg
+	lea \slot, %rax
+	IN_THREAD cmp, THREAD_ORDERED_TOP, %rax
+	jae .Lelsewhere\@
+	IN_THREAD mov, PRODUCER_RING, %rdx
+	cmp \end(%rdx), %rax
+	jae \slow
+.Lelsewhere\@:
+.endm
+
 /*
  * Appends an event with the tag in %ecx, whose upper half then starts the values. One value is taken
  * from `value`; more are the argument registers. `finish` must return.
  */
-.macro APPEND records, slow, finish, value, slot:vararg
+.macro APPEND records, range_end, slow, finish, value, slot:vararg
 .Lagain\@:
 	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lrefused\@
+	CHECK_ORDERED_RANGE \range_end, \slow, \slot
 .if \records == RECORDS_REGISTERS
 	BEGIN_EVENT (1 + MAX_CAPTURED_REGISTERS / 2), \slow
 .else
@@ -240,7 +252,11 @@ FUNCTION entry_hook_\variant
 .endif
 	jnz .Lunusual\@
 .Lusual\@:
-	APPEND (\variant & 3), restore_and_leave_to_c, RESTORE_AND_RETURN, %rdi, SLOT
+.if \variant & VARIANT_JUMPS
+	APPEND (\variant & 3), RING_ORDERED_LOW, restore_and_leave_to_c, RESTORE_AND_RETURN, %rdi, SLOT
+.else
+	APPEND (\variant & 3), RING_ORDERED_HIGH, restore_and_leave_to_c, RESTORE_AND_RETURN, %rdi, SLOT
+.endif
 
 .Lunusual\@:
 .if \variant & VARIANT_AWAITS
@@ -290,9 +306,9 @@ FUNCTION exit_hook_\variant
 	mov %rcx, SAVED_RCX
 	mov SITE_TAG(%rax), %rcx
 .if \variant & VARIANT_AWAITS
-	APPEND (\variant & 3), restore_and_leave_to_c, END_AWAITING, SAVED_RAX, SLOT
+	APPEND (\variant & 3), RING_ORDERED_HIGH, restore_and_leave_to_c, END_AWAITING, SAVED_RAX, SLOT
 .else
-	APPEND (\variant & 3), restore_and_leave_to_c, RESTORE_AND_RETURN, SAVED_RAX, SLOT
+	APPEND (\variant & 3), RING_ORDERED_HIGH, restore_and_leave_to_c, RESTORE_AND_RETURN, SAVED_RAX, SLOT
 .endif
 .endif
 END exit_hook_\variant
@@ -321,7 +337,8 @@ END tail_jump_hook_\variant
 LABEL_THREAD_ACCESSES thread_accesses
 
 	.text
-DEFINE_VARIANTS ENTRY_HOOK, entry_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+DEFINE_VARIANTS ENTRY_HOOK, entry_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, \
+	16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
 DEFINE_VARIANTS EXIT_HOOK, exit_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 DEFINE_VARIANTS TAIL_JUMP_HOOK, tail_jump_hook, 0, 1, 2, 3
 
@@ -406,7 +423,7 @@ COMPILED_HOOK fentry_hook, KIND_FENTRY
 
 /* The compiler calls these as ordinary functions, so they need save nothing. %r9 has the slot. */
 .macro FINISH_CYG_HOOK name, function, slow
-	APPEND RECORDS_PLAINLY, \slow, ret, 0, (%r9)
+	APPEND RECORDS_PLAINLY, RING_ORDERED_HIGH, \slow, ret, 0, (%r9)
 \slow:
 	mov %rsp, %rdx
 	mov %rbp, %rcx
@@ -442,13 +459,14 @@ EXPORT __cyg_profile_func_enter, cyg_enter_hook
 EXPORT __cyg_profile_func_exit, cyg_exit_hook
 
 /*
- * bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t expected_head)
+ * bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t head_word)
  * It looks the thread's offsets up, and so works where the hooks could not be bound to them.
  */
 FUNCTION ring_try_append
 	mov %rdi, %r8
-	mov %rdx, %rcx
-	lea (%rdx, %rsi), %r9
+	mov %rdx, %r10
+	mov %edx, %ecx
+	lea (%rcx, %rsi), %r9
 	DESCRIBE_SEQUENCE .Ldescriptor, .Lstart, .Lappended, .Linterrupted
 	mov thread_offset(%rip), %rsi
 	mov rseq_pointer_offset(%rip), %rdx
@@ -458,7 +476,7 @@ FUNCTION ring_try_append
 	mov %fs:PRODUCER_KEY(%rsi), %eax
 	CHECK_KEY .Lrefused
 	mov %fs:PRODUCER_RING(%rsi), %rdx
-	cmp (%rdx), %rcx
+	cmp (%rdx), %r10
 	jne .Lrefused
 	cmp %fs:PRODUCER_LIMIT(%rsi), %r9
 	ja .Lrefused

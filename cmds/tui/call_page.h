@@ -17,7 +17,8 @@ struct paged_call {
 	uint32_t parent, after;     /* positions; `after` is the first past its callees */
 	uint32_t arguments, result; /* positions in the page's values */
 	uint16_t arguments_size, result_size;
-	uint8_t kind, entry_flags, exit_flags;
+	uint16_t entry_flags, exit_flags;
+	uint8_t kind;
 };
 
 struct call_page {

@@ -70,7 +70,7 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 
 /* Calls the hook for an entry, and then goes where the reference would. Returns its start. */
 uint32_t put_library_thunk(struct edit *edit, const struct code *code,
-                           const struct reference *reference, uint32_t site);
+                           const struct reference *reference, uint32_t site, uint32_t id);
 
 /* For any instruction but a direct jump or branch. A call returns to its old place. */
 void put_moved(struct edit *edit, const struct instruction *instruction);
@@ -132,6 +132,12 @@ enum {
 bool parse_operand(const char *text, struct plan_operand *operand, char symbol[MAX_OPERAND + 1]);
 
 /* ---- Optional: defaults.c stands in for those that a CPU has no use for ---- */
+
+/* Whether put_hook_call() and put_library_thunk() heed SITE_MAY_BE_ORDERED. */
+bool can_order_calls(void);
+
+/* Completes the ordered sites, once all sites have been added. */
+void finish_ordered_sites(struct edit *edit, uint32_t function_count);
 
 /* Whether a short jump that ends at `from` can lead to `to`. */
 bool is_within_short_reach(uint32_t from, uint32_t to);

@@ -7,6 +7,8 @@ void edit_free(struct edit *edit)
 	buffer_free(&edit->trampoline_area);
 	free(edit->fixups.items);
 	free(edit->thread_fixups.items);
+	free(edit->sequences.items);
+	free(edit->ordered_sites.items);
 	free(edit->patches.items);
 	free(edit->sites.items);
 	free(edit->returns.items);

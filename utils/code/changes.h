@@ -6,19 +6,31 @@
 #include "code/code.h"
 #include "protocol/plan.h"
 
+/* A site that has code of its own for ordered calls, and whose call of the hook comes later. */
+struct ordered_site {
+	uint32_t site;
+	uint32_t origin;
+	uint32_t start, commit, end; /* in the trampoline area; `start` is 0 without a sequence */
+	uint32_t permit, sequence;   /* where distances to those are yet to be filled in */
+	uint32_t refusals[6];        /* the same for the jumps to the call of the hook; or 0 */
+};
+
 /* All zero is an empty one. Each CPU's edit.h has the functions that write code. */
 struct edit {
 	struct buffer trampoline_area;
-	ARRAY(uint32_t) fixups, thread_fixups;
+	ARRAY(uint32_t) fixups, thread_fixups, sequences;
+	ARRAY(struct ordered_site) ordered_sites;
 	ARRAY(struct plan_patch) patches;
 	ARRAY(struct plan_site) sites;
 	ARRAY(struct plan_return) returns;
 	ARRAY(struct plan_origin) origins;
 	ARRAY(struct plan_window) windows;
 	ARRAY(struct plan_need) needs;
+	uint32_t rseq_site, callers_site; /* for the ordered sites, plus 1 */
 	uint32_t last_group;
 	uint32_t group;       /* that new patches join */
 	bool expects_filters; /* which drop calls on entry, so that many hooks will do nothing */
+	bool is_permanent;    /* the trampoline area will never be unmapped */
 	bool failed;          /* memory ran out */
 };
 
@@ -33,6 +45,7 @@ enum hook_time {
 struct hook_call {
 	uint32_t at;
 	uint32_t site;
+	uint32_t id;          /* of the site's function, if that may be ordered */
 	uint32_t target_slot; /* for a jump to the PLT: the GOT slot that says where it leads */
 	uint8_t time;
 	bool counts_loops; /* an entry that the function's own jumps pass too */

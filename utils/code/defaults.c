@@ -5,6 +5,15 @@
 
 #define DEFAULT __attribute__((weak))
 
+DEFAULT bool can_order_calls(void)
+{
+	return false;
+}
+
+DEFAULT void finish_ordered_sites(struct edit *edit, uint32_t function_count)
+{
+}
+
 DEFAULT bool is_within_short_reach(uint32_t from, uint32_t to)
 {
 	return false;

@@ -229,10 +229,15 @@ void record_filter_enter_slowly(struct record_filter *record_filter, struct stac
 	}
 }
 
-bool record_filter_has_written_top(const struct stack *stack)
+bool record_filter_has_written(const struct stack *stack, size_t depth)
 {
 	return !stack->filter_frames.count ||
-	       ARRAY_LAST(&stack->filter_frames).state == FILTER_WRITTEN;
+	       stack->filter_frames.items[depth - 1].state == FILTER_WRITTEN;
+}
+
+bool record_filter_has_written_top(const struct stack *stack)
+{
+	return record_filter_has_written(stack, stack->filter_frames.count);
 }
 
 bool record_filter_hides_all_callers(struct record_filter *record_filter, struct stack *stack)

@@ -35,6 +35,9 @@ void record_filter_instant(struct record_filter *record_filter, struct stack *st
 /* Whether the innermost open call, if there is one, is in the trace already. */
 bool record_filter_has_written_top(const struct stack *stack);
 
+/* The same for the call at this depth, from 1. */
+bool record_filter_has_written(const struct stack *stack, size_t depth);
+
 /* Whether there are open calls, and the filter has left out each of them. */
 bool record_filter_hides_all_callers(struct record_filter *record_filter, struct stack *stack);
 

@@ -37,6 +37,9 @@ void consumer_end(struct consumer *consumer, uint64_t process_end)
 	consumer->record.chunk_count = consumer->nest.record_filter.writer.header.sequence;
 	write_task_end(consumer->shared->planner->trace, &consumer->record);
 	buffer_free(&consumer->fields);
+	weights_free(&consumer->weights);
+	free(consumer->polls.polls);
+	free(consumer->judge);
 	address_names_free(&consumer->names);
 }
 

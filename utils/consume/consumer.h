@@ -8,7 +8,9 @@
 #include "consume/address_names.h"
 #include "consume/forks.h"
 #include "consume/known_names.h"
+#include "consume/polls.h"
 #include "consume/pseudo.h"
+#include "consume/weights.h"
 #include "kernel/kernel.h"
 #include "plan/image.h"
 #include "protocol/arena.h"
@@ -19,6 +21,7 @@
  */
 struct sample_totals {
 	uint64_t all, in_hooks;
+	uint64_t in_trampolines; /* that part of the hooks' time */
 };
 
 /* What all consumers of a recording have in common. The recorder owns it. */
@@ -32,6 +35,10 @@ struct consumer_shared {
 	bool discards_calls;
 	bool is_attached; /* the program ran before the recording began */
 	struct sample_totals samples;
+	struct levels *levels;        /* in the arena; NULL if no function is to become ordered */
+	bool has_ordered_calls;       /* or may have had; atomic */
+	_Atomic uint64_t timed_calls; /* counted only while there are few */
+	struct run_totals runs;
 
 	struct pseudo_functions functions;
 	_Atomic uint32_t kernel_functions[KERNEL_TRACEPOINT]; /* by kind of kernel event */
@@ -49,6 +56,27 @@ struct consumer_shared {
 	bool was_off; /* tracing, before the first of `toggles` */
 };
 
+enum {
+	JUDGED_DEPTH = 64
+};
+
+/* For levels.c: the innermost timed calls that are open, of functions that may become ordered. */
+struct judge {
+	struct judged_call {
+		uint64_t sp, start;
+		uint32_t id;
+	} open[JUDGED_DEPTH];
+	uint32_t depth, fruitless_calls;
+	int64_t skipped_bytes; /* of events, from here on */
+};
+
+/* For untimed.c. */
+struct untimed_state {
+	double event_time;      /* the usual one, in nanoseconds; or 0 */
+	bool was_ordinary;      /* the time between the last two readings of the clock */
+	uint64_t stalled_until; /* if the thread has stood still since its last event; or 0 */
+};
+
 struct consumer {
 	struct nest nest;
 	struct consumer_shared *shared;
@@ -62,6 +90,10 @@ struct consumer {
 	uint64_t tail;     /* events before this position have been taken */
 	bool is_draining;
 	bool is_at_serial_event; /* drain_ring_in_parallel() has stopped before one */
+	struct judge *judge;     /* allocated on first use */
+	struct untimed_state untimed;
+	struct poll_queue polls;
+	struct weights weights;
 	struct address_names names;
 	struct buffer fields; /* see begin_fields() */
 };

@@ -6,8 +6,10 @@
 #include "consume/fast_path.h"
 #include "consume/frames.h"
 #include "consume/kernel_events.h"
+#include "consume/levels.h"
 #include "consume/notes.h"
 #include "consume/serial_events.h"
+#include "consume/untimed.h"
 #include "kernel/collect.h"
 
 enum {
@@ -98,16 +100,14 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 /* Returns whether the thread waits for room. */
 static bool publish_tail(struct consumer *consumer)
 {
-	__atomic_store_n(&consumer->ring->tail, consumer->tail, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&consumer->ring->tail, (uint32_t)consumer->tail, __ATOMIC_SEQ_CST);
 	return __atomic_load_n(&consumer->ring->waiting, __ATOMIC_SEQ_CST);
 }
 
 /* Whether the thread should go on while the rest of its ring is read. */
 static bool has_ample_room(const struct drain *drain)
 {
-	uint64_t head = __atomic_load_n(&drain->consumer->ring->head, __ATOMIC_RELAXED);
-
-	return head - drain->consumer->tail + WORTH_WAKING <= drain->mask;
+	return ring_head(drain->consumer) - drain->consumer->tail + WORTH_WAKING <= drain->mask;
 }
 
 static void skip_scribble(struct drain *drain)
@@ -121,6 +121,49 @@ static void skip_scribble(struct drain *drain)
 	consumer->tail = drain->head;
 }
 
+/* Takes timed events up to `end`. Returns whether to go on. */
+static bool take_timed_events(struct drain *drain, struct run *run, uint64_t end, uint64_t until,
+                              uint64_t latest)
+{
+	struct consumer *consumer = drain->consumer;
+	const uint8_t *first = drain->events + (consumer->tail & drain->mask);
+
+	run->function_count = (uint32_t)consumer->shared->planner->functions.count;
+	run->next = first;
+	run->end = first + (end - consumer->tail);
+	take_plain_events(drain, run);
+
+	const uint8_t *rest = run->next;
+	consumer->tail = end - (uint64_t)(run->end - rest);
+	if (rest != first)
+		consumer->untimed.stalled_until = 0;
+	judge_timed_calls(consumer, first, rest);
+	if (rest == run->end || is_untimed(tag_at(rest)))
+		return true;
+
+	uint64_t time = MAX(time_at(&run->clock, rest), consumer->nest.time), sp = sp_at(rest);
+	uint32_t tag = tag_at(rest);
+	if (time > until && time <= latest)
+		return false;
+	if (drain->is_parallel && is_serial_event(&consumer->nest, sp, tag)) {
+		consumer->is_at_serial_event = true;
+		return false;
+	}
+	consumer->untimed.stalled_until = 0;
+	judge_timed_calls(consumer, rest, rest + RING_EVENT_SIZE);
+	consumer->tail += RING_EVENT_SIZE;
+	if (time > latest || !take_rare_event(drain, sp, tag, time))
+		skip_scribble(drain);
+	return true;
+}
+
+static void poll_if_ordered(struct consumer *consumer)
+{
+	if (__atomic_load_n(&consumer->shared->has_ordered_calls, __ATOMIC_RELAXED))
+		poll_ring(&consumer->polls, consumer->ring, consumer->tail,
+		          consumer->shared->clock);
+}
+
 static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 {
 	struct consumer *consumer = drain->consumer;
@@ -129,30 +172,20 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 	while (consumer->tail < drain->head) {
 		uint64_t end = MIN(drain->head, (consumer->tail | (PUBLISH_EVERY - 1)) + 1);
 
-		run.function_count = (uint32_t)consumer->shared->planner->functions.count;
-		run.next = drain->events + (consumer->tail & drain->mask);
-		run.end = run.next + (end - consumer->tail);
+		if (is_untimed(tag_at(drain->events + (consumer->tail & drain->mask)))) {
+			enum untimed_outcome outcome = take_untimed_events(drain, until, latest);
 
-		take_plain_events(drain, &run);
-
-		const uint8_t *rest = run.next;
-		consumer->tail = end - (uint64_t)(run.end - rest);
-		if (rest != run.end) {
-			uint64_t stamp = time_at(&run.clock, rest),
-				 time = MAX(stamp, consumer->nest.time), sp = sp_at(rest);
-			uint32_t tag = tag_at(rest);
-
-			if (time > until && time <= latest)
+			if (outcome == UNTIMED_LEFT)
 				return;
-			if (drain->is_parallel && is_serial_event(&consumer->nest, sp, tag)) {
-				consumer->is_at_serial_event = true;
-				return;
-			}
-			consumer->tail += RING_EVENT_SIZE;
-			if (time > latest || !take_rare_event(drain, sp, tag, time))
+			if (outcome == UNTIMED_ABSURD)
 				skip_scribble(drain);
+		} else if (!take_timed_events(drain, &run, end, until, latest)) {
+			return;
 		}
-		if (consumer->tail >= end && publish_tail(consumer) && has_ample_room(drain))
+		if (consumer->tail < end)
+			continue;
+		poll_if_ordered(consumer);
+		if (publish_tail(consumer) && has_ample_room(drain))
 			release_waiters(&consumer->ring->waiting);
 	}
 }
@@ -184,7 +217,8 @@ static void take_ring_and_kernel_events(struct drain *drain, uint64_t until, uin
 		uint64_t due = next_kernel_event_due(consumer->kernel_queue);
 
 		take_events(drain, due, latest);
-		if (consumer->tail >= drain->head || consumer->is_at_serial_event)
+		if (consumer->tail >= drain->head || consumer->is_at_serial_event ||
+		    drain->awaits_time)
 			break;
 		if (was_waiting_at(drain, due) ||
 		    !(is_kernel_event_shown(consumer) || is_entry_next(drain)))
@@ -220,20 +254,32 @@ static struct drain drain_up_to(struct consumer *consumer, uint64_t head)
 	};
 }
 
-static void take_ring(struct consumer *consumer, uint64_t until, bool is_parallel)
+enum drain_mode {
+	DRAIN_ALL,
+	DRAIN_AS_IT_FILLS,
+	DRAIN_IN_PARALLEL,
+};
+
+static void take_ring(struct consumer *consumer, uint64_t until, enum drain_mode mode)
 {
 	struct consumer_shared *shared = consumer->shared;
 	struct ring *ring = consumer->ring;
-	struct drain drain = drain_up_to(consumer, ring_head(consumer));
+	bool is_parallel = mode == DRAIN_IN_PARALLEL;
 	uint64_t finish = __atomic_load_n(shared->finish_ticks, __ATOMIC_ACQUIRE);
 
 	if (consumer->is_draining || !consumer->nest.space)
 		return;
+	poll_if_ordered(consumer);
+
+	uint64_t word = __atomic_load_n(&ring->head_word, __ATOMIC_ACQUIRE);
+	uint32_t returned = mode == DRAIN_ALL ? (uint32_t)(word >> 32) : 0;
+	struct drain drain = drain_up_to(consumer, position_from(consumer->tail, (uint32_t)word));
 	drain.is_parallel = is_parallel;
+	drain.takes_all = mode == DRAIN_ALL;
 	consumer->is_at_serial_event = false;
 	if (finish)
 		until = MIN(until, clock_time_of(shared->clock, finish));
-	if (drain.head == consumer->tail && !ring->waiting) {
+	if (drain.head == consumer->tail && !ring->waiting && !returned) {
 		if (!is_parallel)
 			take_old_kernel_events(consumer, until);
 		return;
@@ -241,10 +287,12 @@ static void take_ring(struct consumer *consumer, uint64_t until, bool is_paralle
 	consumer->is_draining = true;
 	if (shared->discards_calls)
 		consumer->tail = drain.head;
-	if (drain.head < consumer->tail || drain.head - consumer->tail > drain.mask + 1)
+	if (drain.head - consumer->tail > drain.mask + 1)
 		skip_scribble(&drain);
 	/* An event from the future would hold back the times of all that follow. */
 	take_ring_and_kernel_events(&drain, until, clock_now(shared->clock) + SECOND);
+	if (consumer->tail == drain.head && until == UINT64_MAX)
+		take_pending_returns(consumer, returned);
 	if (publish_tail(consumer))
 		release_waiters(&ring->waiting);
 	consumer->is_draining = false;
@@ -254,12 +302,17 @@ static void take_ring(struct consumer *consumer, uint64_t until, bool is_paralle
 
 void drain_ring(struct consumer *consumer, uint64_t until)
 {
-	take_ring(consumer, until, false);
+	take_ring(consumer, until, DRAIN_ALL);
+}
+
+void drain_ring_as_it_fills(struct consumer *consumer, uint64_t until)
+{
+	take_ring(consumer, until, DRAIN_AS_IT_FILLS);
 }
 
 void drain_ring_in_parallel(struct consumer *consumer)
 {
-	take_ring(consumer, UINT64_MAX, true);
+	take_ring(consumer, UINT64_MAX, DRAIN_IN_PARALLEL);
 }
 
 void drain_nest(struct nest *nest, uint64_t until)
@@ -281,7 +334,8 @@ void peek_at_ring(struct consumer *consumer, uint64_t from, uint64_t head,
 		position += RING_EVENT_SIZE;
 		if ((tag & TAG_VALUES) && !read_payload(&drain, &position))
 			break;
-		visit(context, sp_at(event), tag, time_at(consumer->shared->clock, event));
+		if (!is_untimed(tag))
+			visit(context, sp_at(event), tag, time_at(consumer->shared->clock, event));
 	}
 	buffer_free(&drain.unwrapped);
 }

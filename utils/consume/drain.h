@@ -6,12 +6,16 @@
 /* The position up to which the thread has written whole events. */
 static inline uint64_t ring_head(const struct consumer *consumer)
 {
-	return __atomic_load_n(&consumer->ring->head, __ATOMIC_ACQUIRE) &
-	       -(uint64_t)RING_EVENT_SIZE;
+	return position_from(consumer->tail,
+	                     __atomic_load_n(&consumer->ring->head, __ATOMIC_ACQUIRE));
 }
 
 /* Takes in the events that are in the ring now, up to a time. */
 void drain_ring(struct consumer *consumer, uint64_t until);
+
+/* The same, but the newest untimed events stay until the thread has read the clock or stands still.
+ */
+void drain_ring_as_it_fills(struct consumer *consumer, uint64_t until);
 
 /*
  * The same, while other threads drain other rings. It stops before a serial event, and sets

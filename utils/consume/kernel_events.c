@@ -1,5 +1,6 @@
 #include "consume/kernel_events.h"
 
+#include "consume/levels.h"
 #include "consume/tracepoint_events.h"
 
 enum {
@@ -162,6 +163,8 @@ static void store_simple_kernel_event(struct consumer *consumer, uint32_t tag, u
 {
 	const struct kernel_event *kernel_event = next_kernel_event(consumer->kernel_queue);
 
+	if (kernel_event->kind == KERNEL_BLOCKED)
+		judge_wait(consumer);
 	if (is_period(kernel_event))
 		put_period(&consumer->nest, tag, start, kernel_event->end);
 	else if (tag_id(tag))

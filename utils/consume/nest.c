@@ -118,8 +118,8 @@ static bool is_tail_call(const struct nest *nest, uint64_t sp)
 	       makes_tail_call(frame, nest->record_filter.planner->functions.items);
 }
 
-void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
-                const struct bytes *values)
+static void enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
+                  const struct bytes *values, unsigned flags)
 {
 	tag |= is_tail_call(nest, sp) ? TAG_SHARES_FRAME : 0;
 
@@ -143,8 +143,24 @@ void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
 	/* An interpreter that runs on tail calls would otherwise nest without end. */
 	if (nest->stack->top->sp == sp && nest->stack->top->chain >= MAX_CHAIN_LENGTH)
 		pop_frame(nest, 0, NULL);
-	if (push_frame(nest, sp, tag))
+	if (!push_frame(nest, sp, tag))
+		return;
+	if (flags)
+		record_filter_enter_slowly(&nest->record_filter, nest->stack, tag, nest->time,
+		                           values, flags);
+	else
 		record_filter_enter(&nest->record_filter, nest->stack, tag, nest->time, values);
+}
+
+void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
+                const struct bytes *values)
+{
+	enter(nest, sp, tag, time, values, 0);
+}
+
+void nest_enter_untimed(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time)
+{
+	enter(nest, sp, tag, time, NULL, CALL_UNTIMED);
 }
 
 void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,

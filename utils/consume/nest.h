@@ -74,6 +74,9 @@ struct result_source {
 void nest_enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
                 const struct bytes *values);
 
+/* The time is an estimate. */
+void nest_enter_untimed(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time);
+
 #define ANY_FUNCTION UINT32_MAX
 
 /* `function` is the one that it is sure to be the exit of, or 0. A late exit is sure of any. */

@@ -186,7 +186,7 @@ void verdict_init(struct verdict *verdict, const struct filter *filter,
 	verdict->color = 0;
 	verdict->wants_automatic_arguments = verdict->wants_automatic_result =
 		filter->wants_all_values;
-	verdict->values_are_named = false;
+	verdict->values_are_named = verdict->is_named = false;
 	verdict->value_count = 0;
 	verdict->exact_values = 0;
 	FOR_EACH(trigger, &filter->triggers)
@@ -283,9 +283,13 @@ void filter_judge(struct filter *filter, const struct function_facts *function,
 		return;
 	}
 	FOR_EACH(trigger, &filter->triggers) {
+		verdict->is_named |= trigger->option == 'P' &&
+		                     trigger->pattern.style == MATCH_SIMPLE &&
+		                     pattern_matches(&trigger->pattern, function->name);
 		if (is_about_patching(trigger) || !matches(trigger, function))
 			continue;
 		if (trigger->option != 'L') {
+			verdict->is_named = true;
 			trigger->replaces_condition |= has_other_condition(verdict, trigger);
 			apply(trigger, verdict);
 		} else if (trigger->rule.actions & ACTION_HIDE) {

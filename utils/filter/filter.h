@@ -59,6 +59,7 @@ struct function_facts {
 struct verdict {
 	struct rule rule;
 	uint8_t color;
+	bool is_named; /* by a trigger, or by a -P that is no pattern */
 	bool wants_automatic_arguments, wants_automatic_result;
 	bool values_are_named; /* the values were asked for by name, not by -a or a wide pattern */
 	struct value_spec values[MAX_ARGUMENTS];

@@ -48,6 +48,14 @@ static inline struct open_call *call_stack_pop(struct call_stack *stack, uint64_
 	return call;
 }
 
+/* An untimed run begins. The callers of a call that has the flag have it too. */
+static inline void call_stack_adjust(struct call_stack *stack)
+{
+	for (size_t depth = stack->calls.count;
+	     depth-- > 0 && !(stack->calls.items[depth].flags & CALL_ADJUSTED);)
+		stack->calls.items[depth].flags |= CALL_ADJUSTED;
+}
+
 static inline void call_stack_switch(struct call_stack *from, struct call_stack *to, uint64_t now)
 {
 	from->suspended_at = now;

@@ -14,7 +14,7 @@
 #define BLOCK_MAGIC "\x89TRB"
 
 enum {
-	FORMAT_VERSION = 1,
+	FORMAT_VERSION = 2,
 	MAX_BLOCK_SIZE = 512 << 20, /* packed or unpacked, and of any one column */
 	/* The largest ratio of a zstd frame, so that a small file needs little memory. */
 	MAX_EXPANSION = 1024,
@@ -72,6 +72,8 @@ enum column {
 	COLUMN_DICTIONARY,
 	COLUMN_DETAILS,
 	COLUMN_VALUES,
+	COLUMN_WEIGHTS, /* this and the next are only in a chunk that has untimed runs */
+	COLUMN_RUNS,
 	COLUMN_COUNT,
 };
 
@@ -85,7 +87,8 @@ enum op {
 	OP_NEW_STACK,
 	OP_KNOWN_STACK,
 	OP_LOST,
-	OP_EXTENSION, /* carries its own length, so that readers can skip what they do not know */
+	OP_EXTENSION,   /* carries its own length, so that readers can skip what they do not know */
+	OP_UNTIMED_RUN, /* see untimed_run.h */
 	FIRST_SHORT_ENTRY = 16,
 	FIRST_WIDE_ENTRY = 208,
 };
@@ -101,7 +104,9 @@ enum call_flag {
 	CALL_UNFINISHED = 1 << 1, /* the call had not returned when the trace or its thread ended */
 	CALL_ESTIMATED = 1 << 2,  /* its exit was not seen, and is put at the next event */
 	CALL_INHERITED = 1 << 3,  /* entered by the parent before a fork, and counted there */
-	CALL_FLAGS = 15,
+	CALL_UNTIMED = 1 << 4,    /* the clock was not read at one of its ends, or at both */
+	CALL_ADJUSTED = 1 << 5,   /* it has untimed calls inside, whose hooks' time is taken out */
+	CALL_FLAGS = 63,
 };
 
 /*

@@ -30,6 +30,8 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 	function->id = id;
 	function->rule = traced->rule;
 	function->result_parts = observed_parts(draft->planner, id);
+	function->may_be_ordered = draft->planner->settings.orders_calls && !traced->stays_timed &&
+	                           !traced->rule.actions && !spec && !function->result_parts;
 	if (!spec)
 		return;
 	function->leading_registers = traced->leading_registers =
@@ -134,6 +136,9 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 		.module_size = module_offset(file, file->elf->highest_address),
 		.local_functions = (uint32_t)draft->local_count,
 		.group_count = edit->last_group + 1,
+		.has_permits = edit->ordered_sites.count,
+		.is_permanent = edit->is_permanent,
+		.rseq_site = edit->rseq_site - 1,
 	};
 
 	describe_segments(draft, &plan);
@@ -160,6 +165,7 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.probes = PUT_TABLE(out, &draft->probes);
 	plan.fixups = PUT_TABLE(out, &edit->fixups);
 	plan.thread_fixups = PUT_TABLE(out, &edit->thread_fixups);
+	plan.sequences = PUT_TABLE(out, &edit->sequences);
 	plan.trampoline_area =
 		put_table(out, edit->trampoline_area.data, edit->trampoline_area.size, 1);
 	if (draft->failed || draft->map.failed || edit->failed || edit->trampoline_area.failed ||

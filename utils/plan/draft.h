@@ -76,6 +76,9 @@ bool draft_silences(const struct draft *draft, const struct choice *choice);
 void draft_landmarks(struct draft *draft);
 void draft_entries(struct draft *draft);
 
+/* In ordered_sites.c. It marks the sites that get code for ordered calls. */
+void draft_ordered_sites(struct draft *draft);
+
 /* In exits.c. */
 void draft_exits(struct draft *draft);
 

@@ -8,6 +8,17 @@
 #include "plan/values/call_spec.h"
 #include "protocol/rule.h"
 
+/* What consumers have learnt of a function. Two of them may lose each other's updates. */
+struct function_pace {
+	_Atomic bool is_ordered;
+	_Atomic uint8_t waits;     /* how often a thread was blocked in it */
+	_Atomic uint8_t summonses; /* how often threads were told that it is ordered */
+	_Atomic uint32_t heat;     /* its short calls less its long ones, since `heat_since` */
+	_Atomic uint64_t heat_since;
+	_Atomic uint64_t turns;       /* how often it was the innermost one in an untimed run */
+	_Atomic uint64_t polled_time; /* in those turns */
+};
+
 /* What the recorder needs to know of a function in the trace. */
 struct traced_function {
 	struct rule rule;
@@ -18,11 +29,15 @@ struct traced_function {
 	bool may_lose_exit;    /* it is dropped, or its tail calls lead to one that is */
 	bool stays_hooked;     /* while tracing is off */
 	bool makes_tail_calls; /* see FUNCTION_MAKES_TAIL_CALLS */
+	bool stays_timed;      /* an option names it, or it may wait */
+	bool is_library_call;
+	bool may_be_ordered; /* its trampolines have the code for that */
 	/* Its exits are not patched, or a consumer did not see the end of a call. */
 	_Atomic bool has_estimated_ends;
 	uint8_t leading_registers; /* see leading_registers_of() */
 	struct plain_integers plain_arguments, plain_result;
 	uint32_t pseudo_flags; /* if it is no code: its enum trace_function_flag */
+	struct function_pace pace;
 	uint64_t sampled_time; /* in its own code: see struct sample_totals */
 };
 

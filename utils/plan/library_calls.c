@@ -121,14 +121,17 @@ static void reroute(struct draft *draft, const struct code *code, const struct r
 	    !can_reroute(draft, code, reference))
 		return;
 
+	const struct plan_function *planned = &draft->functions.items[function];
 	uint32_t *site = &sites[function - draft->local_count]; /* plus 1 */
 	if (!*site)
-		*site = 1 + add_site(&draft->edit, SITE_ENTRY, function, 0);
-	draft->failed |= !ARRAY_PUSH(
-		&draft->rewriter.reroutes,
-		(struct reroute){ *reference,
-	                          put_library_thunk(&draft->edit, code, reference, *site - 1),
-	                          function });
+		*site = 1 + add_site(&draft->edit, SITE_ENTRY, function,
+		                     planned->may_be_ordered ? SITE_MAY_BE_ORDERED : 0);
+	draft->failed |=
+		!ARRAY_PUSH(&draft->rewriter.reroutes,
+	                    (struct reroute){ *reference,
+	                                      put_library_thunk(&draft->edit, code, reference,
+	                                                        *site - 1, planned->id),
+	                                      function });
 }
 
 void draft_library_calls(struct draft *draft)

@@ -1,5 +1,6 @@
 #include "plan/planner.h"
 
+#include "code/arch.h"
 #include "plan/data_sites.h"
 #include "plan/late_exits.h"
 #include "plan/probes.h"
@@ -315,6 +316,8 @@ static void draft_code(struct draft *draft)
 {
 	draft->rewriter = (struct rewriter){ .map = &draft->map, .edit = &draft->edit };
 	draft->edit.expects_filters = filter_acts_on_entry(draft->planner->settings.filter);
+	draft->edit.is_permanent =
+		draft->module->is_executable && !draft->planner->settings.ignores_compiled_hooks;
 	if (draft->failed || (!draft->local_count && !draft->traces_library_calls) ||
 	    !draft_map(draft))
 		return;
@@ -326,7 +329,9 @@ static void draft_code(struct draft *draft)
 	if (draft->is_mapped_whole)
 		draft_exits(draft);
 	draft_late_exits(draft);
+	draft_ordered_sites(draft);
 	rewriter_finish(&draft->rewriter);
+	finish_ordered_sites(&draft->edit, (uint32_t)draft->functions.count);
 	draft_silenced_calls(draft);
 }
 

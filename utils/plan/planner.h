@@ -19,7 +19,8 @@ struct plan_settings {
 	bool traces_nested_library_calls;
 	bool is_forced; /* trace the library calls even of a program with nothing else to hook */
 	bool records_sources;
-	bool ignores_compiled_hooks; /* in a running program they are bound to libc already */
+	bool orders_calls, orders_all; /* see protocol/ordering.h */
+	bool ignores_compiled_hooks;   /* in a running program they are bound to libc already */
 };
 
 enum hooking {

@@ -40,6 +40,13 @@ static void settle_condition(struct planner *planner, struct traced_function *tr
 		fit_condition(condition, type);
 }
 
+/* Such calls are mostly tiny, and the few others are what users look for. */
+static bool may_wait(const char *name)
+{
+	return strstr(name, "wait") || (strstr(name, "lock") && !strstr(name, "unlock") &&
+	                                !strstr(name, "clock") && !strstr(name, "block"));
+}
+
 static void add_function(struct registration *batch, struct trace_function record,
                          const struct verdict *verdict, const struct callee *callee)
 {
@@ -56,6 +63,8 @@ static void add_function(struct registration *batch, struct trace_function recor
 	if (callee)
 		settle_condition(planner, &traced, callee);
 	traced.is_lock = traced.spec && lock_function_named(record.name);
+	traced.is_library_call = record.flags & TRACE_LIBRARY_CALL;
+	traced.stays_timed = verdict->is_named || (traced.is_library_call && may_wait(record.name));
 	record.module = batch->module->trace_id - 1;
 	record.signature = traced.spec ? &traced.spec->signature : NULL;
 	batch->failed |= !ARRAY_PUSH(&batch->functions, record) ||

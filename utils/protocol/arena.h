@@ -11,6 +11,7 @@
 
 #include "protocol/event.h"
 #include "protocol/name_table.h"
+#include "protocol/ordering.h"
 #include "protocol/rule.h"
 
 /* "SEGMENT:SEAL", in hex. */
@@ -21,7 +22,7 @@
 
 enum {
 	ARENA_VERSION = 5,
-	ARENA_HEADER_SIZE = 64 << 10,
+	ARENA_HEADER_SIZE = 320 << 10,
 	MAX_RINGS = 16384,
 	LARGE_RINGS = 8, /* later rings are a sixteenth of the size, to bound memory */
 	MIN_RING_SIZE = 64 << 10,
@@ -112,6 +113,7 @@ struct arena_settings {
 	uint32_t never_waits;                   /* a full ring drops events instead */
 	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum toggle */
 	uint8_t reads_only_faults;
+	uint8_t ordering;      /* an enum ordering_mode */
 	uint8_t names_ptracer; /* Yama would else keep the recorder out of an orphan */
 };
 
@@ -145,6 +147,7 @@ struct arena {
 	uint64_t losses[LOSS_COUNT];
 	uint64_t all_losses; /* grows first, so only a scribble makes it less than their sum */
 	uint8_t ring_states[MAX_RINGS];
+	_Alignas(128) struct levels levels;
 };
 
 struct ring_owner {
@@ -225,12 +228,24 @@ struct gap {
 	struct ring_event slots[GAP_SLOTS];
 };
 
-/* Positions count bytes and never wrap. The events follow at RING_HEADER_SIZE. */
+/* Positions count bytes, and wrap at 2^32. The events follow at RING_HEADER_SIZE. */
 struct ring {
-	_Alignas(128) uint64_t head;
-	_Alignas(128) uint64_t tail;
+	/*
+	 * One store commits an event and clears `returned`. A timed hook compares the whole word
+	 * with its limit, and so leaves the event to C while an ordered exit is pending.
+	 */
+	_Alignas(128) union {
+		uint64_t head_word;
+		struct {
+			uint32_t head;
+			uint32_t returned; /* see ordering.h */
+		};
+	};
+	struct ordered_range ordered;
+	_Alignas(128) uint32_t tail;
 	uint32_t waiting; /* futex: the thread sleeps until there is room */
 	_Alignas(128) struct ring_owner owner;
+	struct timed_slots timed_slots;
 	struct gap gap;
 	struct mailbox mailbox;
 };

@@ -21,6 +21,7 @@
 #define TAG_ENTRY 0x00
 #define TAG_EXIT 0x40
 #define TAG_NOTE 0x80
+#define TAG_UNTIMED 0xc0 /* a struct untimed_event */
 
 /* Then comes a function id, or an enum ring_note. An exit that may be of any call has id 0. */
 #define TAG_ID_SHIFT 8
@@ -85,6 +86,17 @@ enum {
 struct ring_event {
 	uint64_t ticks_and_sp;
 	uint32_t sp_high;
+	uint32_t tag;
+};
+
+/*
+ * What an ordered function writes instead: see ordering.h. The event stands for the exits since the
+ * last event, and then for an entry, unless the id in its tag is 0.
+ */
+struct untimed_event {
+	uint32_t returned; /* the ring's, as the event was written */
+	uint32_t unused;
+	uint32_t sp; /* its low half */
 	uint32_t tag;
 };
 

@@ -4,15 +4,26 @@
 
 #include "protocol/arena.h"
 
-/* `mask` is the ring's capacity less one. */
+/* The event for the ordered exits that no entry has taken along. */
+static inline struct ring_event returns_event(uint32_t returned)
+{
+	return (struct ring_event){ .ticks_and_sp = returned, .tag = TAG_UNTIMED };
+}
+
+/* `mask` is the ring's capacity less one. There must be room for one more event. */
 static inline void ring_append(struct ring *ring, uint64_t mask, const struct ring_event *events,
                                size_t count)
 {
-	uint64_t head = ring->head & -(uint64_t)sizeof(*events);
+	struct ring_event *slots = (struct ring_event *)((char *)ring + RING_HEADER_SIZE);
+	uint32_t position = ring->head / sizeof(*events);
 
-	for (size_t i = 0; i < count; i++, head += sizeof(*events))
-		*(struct ring_event *)((char *)ring + RING_HEADER_SIZE + (head & mask)) = events[i];
-	__atomic_store_n(&ring->head, head, __ATOMIC_RELEASE);
+	mask /= sizeof(*events);
+	if (ring->returned)
+		slots[position++ & mask] = returns_event(ring->returned);
+	for (size_t i = 0; i < count; i++)
+		slots[position++ & mask] = events[i];
+	__atomic_store_n(&ring->head_word, (uint32_t)(position * sizeof(*events)),
+	                 __ATOMIC_RELEASE);
 }
 
 static inline void ring_append_note(struct ring *ring, uint64_t mask, enum ring_note note,

@@ -1,6 +1,8 @@
 /* The runtime's private state, as far as the hooks in assembly read it. */
 #pragma once
 
+#include "protocol/ordering.h"
+
 #define SITE_HOOK 0
 #define SITE_TAG 8
 #define SITE_REGISTER_COUNT 12
@@ -16,7 +18,11 @@
 #define RECORDS_REGISTERS 3 /* only for entries */
 #define VARIANT_GUARDED 4   /* it looks at the thread's stack ranges first */
 #define VARIANT_AWAITS 8    /* an entry of FUNCTION_ENDS_AT_CALLER; an exit of SITE_IF_AWAITED */
+#define VARIANT_JUMPS                                                                              \
+	16 /* an entry of a function that makes tail calls: see struct timed_slots                 \
+	    */
 #define HOOK_VARIANTS 16
+#define ENTRY_HOOK_VARIANTS 32
 
 /*
  * What is known of return addresses is kept in a table of 32-bit words, by their low bits: see
@@ -55,6 +61,8 @@
 #define THREAD_OPEN 72
 #define THREAD_AWAITED 104
 #define THREAD_LOST_SLOT 112
+#define THREAD_ORDERED_RING 120
+#define THREAD_ORDERED_TOP 128
 #define THREAD_RSEQ_POINTER (-1) /* not in struct thread */
 #define RANGE_LOW 0
 #define RANGE_HIGH 8
@@ -89,6 +97,15 @@ struct site {
 	uint8_t kind, flags;
 	bool is_guarded; /* so the trampoline may skip the hook in the thread's muted stack range */
 };
+
+/* Where the permits of a module lie, counted from the start of its trampoline area. */
+static inline int32_t permits_offset(uint32_t site_count, uint32_t function_count)
+{
+	uint32_t below_sites = site_count * SITE_SIZE + PERMITS_ALIGNMENT - 1;
+	uint32_t size = (function_count + 1) * sizeof(uint64_t) + PERMITS_ALIGNMENT - 1;
+
+	return -(int32_t)((below_sites & -PERMITS_ALIGNMENT) + (size & -PERMITS_ALIGNMENT));
+}
 
 /*
  * All that the assembly needs for a hook of -finstrument-functions that returns to `call`, in a
@@ -146,6 +163,14 @@ _Static_assert(offsetof(struct producer, limit) == PRODUCER_LIMIT &&
                        offsetof(struct producer, key) == PRODUCER_KEY,
                "struct producer");
 _Static_assert(RING_EVENTS == RING_HEADER_SIZE && offsetof(struct ring, head) == 0, "struct ring");
+_Static_assert(offsetof(struct ring, returned) == RING_RETURNED &&
+                       offsetof(struct ring, ordered.low) == RING_ORDERED_LOW &&
+                       offsetof(struct ring, ordered.high) == RING_ORDERED_HIGH &&
+                       offsetof(struct ring, ordered.limit) == RING_ORDERED_LIMIT,
+               "struct ordered_range");
+_Static_assert(offsetof(struct untimed_event, sp) == UNTIMED_SP &&
+                       offsetof(struct untimed_event, tag) == UNTIMED_TAG,
+               "struct untimed_event");
 _Static_assert(KIND_MCOUNT == HOOK_MCOUNT && KIND_FENTRY == HOOK_FENTRY, "enum hook");
 _Static_assert(CALLER_IS_UNHOOKED == CALLER_UNHOOKED, "the bit goes into a tag as it is");
 #endif

@@ -71,9 +71,11 @@ struct plan_function {
 	uint8_t slot;
 	uint8_t leading_registers; /* not 0 if the captures are just the first so many integer
 	                              registers */
+	bool may_be_ordered;       /* see ordering.h */
 	uint32_t entry;            /* the instruction that its entry is hooked before, or 0 */
 	uint32_t exit_site;        /* index of the site that its returns call */
 	uint32_t first_cyg_call;   /* filled in by the runtime: see cyg.c */
+	uint64_t *permit;          /* likewise, if it may be ordered */
 	struct rule rule;
 };
 
@@ -96,12 +98,15 @@ enum site_kind {
 	SITE_AFTER_SYSCALL,
 	SITE_MCOUNT, /* a compiler's hook has a site only to hold its address */
 	SITE_FENTRY,
+	SITE_KNOWN_CALLERS, /* the same for what ordered trampolines read: that table's address, */
+	SITE_RSEQ_POINTER,  /* and the offset of rseq.rseq_cs from the thread pointer */
 };
 
 enum site_flag {
 	SITE_KEEPS_FLAGS = 1 << 0, /* the CPU's flags may hold a value */
 	SITE_IF_AWAITED = 1 << 1,  /* it does nothing unless the end of a call may be awaited */
 	SITE_END_IS_SEEN = 1 << 2, /* a tail jump to a function whose exits are hooked */
+	SITE_MAY_BE_ORDERED = 1 << 3,
 };
 
 /* What trampolines call a hook for. The runtime makes a struct site of each. */
@@ -219,6 +224,9 @@ struct plan {
 	uint32_t code_start, code_end;
 	uint32_t local_functions; /* how many come first, sorted by start */
 	uint32_t group_count;
+	bool has_permits;                  /* one for each function, and then one for all */
+	bool is_permanent;                 /* its trampoline area must never be unmapped */
+	uint32_t rseq_site;                /* the one of SITE_RSEQ_POINTER, if it has permits */
 	struct plan_table functions;       /* struct plan_function */
 	struct plan_table sites;           /* struct plan_site */
 	struct plan_table returns;         /* struct plan_return, sorted */
@@ -233,6 +241,8 @@ struct plan {
 	struct plan_table
 		fixups; /* uint32_t: where the trampoline area holds a distance to the module */
 	struct plan_table thread_fixups; /* uint32_t: where it holds an offset in struct thread */
+	struct plan_table
+		sequences; /* uint32_t: where it holds a struct rseq_cs, with offsets in it */
 };
 
 #define PLAN_TABLE(plan, table, type) ((type *)((char *)(plan) + (plan)->table.offset))

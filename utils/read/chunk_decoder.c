@@ -4,10 +4,19 @@
 
 #include "base/bytes.h"
 #include "format/block.h"
+#include "format/untimed_run.h"
 
 enum {
 	BATCH = 256,
 	MIN_OPEN_CALL = 5
+};
+
+/* How far an untimed run has been decoded. */
+struct run_progress {
+	struct untimed_run run;
+	uint32_t ops, exits;
+	uint64_t weight;
+	uint64_t start, paused; /* the time and the stack's pause as it began */
 };
 
 struct chunk_decoder {
@@ -25,6 +34,9 @@ struct chunk_decoder {
 	ARRAY(struct call_stack) stacks; /* those that this chunk has named */
 	size_t running;                  /* index in `stacks` */
 	uint64_t time;
+	uint16_t *weights; /* by function; those that this chunk lists are its own */
+	size_t weight_count;
+	struct run_progress untimed;
 };
 
 struct decoder *chunk_decoder_create(struct trace *trace, struct chunk_range span)
@@ -51,6 +63,7 @@ void chunk_decoder_free(struct decoder *base)
 		buffer_free(&decoder->unpacked[i]);
 	buffer_free(&decoder->body);
 	free(decoder->stacks.items);
+	free(decoder->weights);
 	free(decoder->dictionary.items);
 	free(decoder);
 }
@@ -85,14 +98,14 @@ static inline struct event event_for(const struct chunk_decoder *decoder,
 		.stack = stack->id,
 		.task = decoder->span.task,
 		.kind = kind,
-		.flags = (uint8_t)call->flags,
+		.flags = (uint16_t)call->flags,
 	};
 }
 
 static void add_event(struct chunk_decoder *decoder, event_list *events, struct event event,
                       unsigned flags)
 {
-	event.flags |= (uint8_t)flags;
+	event.flags |= (uint16_t)flags;
 	decoder->is_out_of_memory |= !ARRAY_PUSH(events, event);
 }
 
@@ -184,6 +197,11 @@ static bool unpack_columns(struct chunk_decoder *decoder)
 	struct bytes body = bytes_of(decoder->body.data, decoder->body.size);
 
 	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		if (i >= COLUMN_WEIGHTS && !bytes_left(&body)) {
+			decoder->columns[i] = bytes_of(NULL, 0);
+			continue;
+		}
+
 		size_t size = bytes_fixed(&body, 4), packed_size = bytes_fixed(&body, 4);
 		struct bytes stored = bytes_take(&body, packed_size ? packed_size : size);
 		struct buffer *unpacked = &decoder->unpacked[i];
@@ -211,6 +229,27 @@ static bool read_dictionary(struct chunk_decoder *decoder)
 		                bytes_below(column, 2ULL * decoder->chunk->header.function_limit)))
 			return false;
 	return !column->failed;
+}
+
+/* The table is as long as the ids go, and only the pages of the functions in use take memory. */
+static bool read_weights(struct chunk_decoder *decoder)
+{
+	struct bytes *column = &decoder->columns[COLUMN_WEIGHTS];
+	size_t limit = decoder->chunk->header.function_limit;
+
+	decoder->untimed = (struct run_progress){ 0 };
+	if (bytes_left(&decoder->columns[COLUMN_RUNS]) && decoder->weight_count <= limit) {
+		free(decoder->weights);
+		decoder->weights = calloc(limit + 1, sizeof(*decoder->weights));
+		decoder->weight_count = decoder->weights ? limit + 1 : 0;
+		decoder->is_out_of_memory |= !decoder->weights;
+	}
+	while (bytes_left(column) && limit < decoder->weight_count) {
+		uint32_t function = bytes_below(column, limit);
+
+		decoder->weights[function] = (uint16_t)bytes_below(column, MAX_WEIGHT + 1);
+	}
+	return !column->failed && !decoder->is_out_of_memory;
 }
 
 static bool read_body(struct chunk_decoder *decoder, struct chunk *chunk)
@@ -261,7 +300,7 @@ static bool open_chunk(struct chunk_decoder *decoder, struct chunk *chunk, event
 {
 	decoder->chunk = chunk;
 	if (!read_body(decoder, chunk) || !unpack_columns(decoder) || !read_dictionary(decoder) ||
-	    !read_stack(decoder, chunk->header.first_time)) {
+	    !read_weights(decoder) || !read_stack(decoder, chunk->header.first_time)) {
 		drop_chunk(decoder);
 		return false;
 	}
@@ -335,6 +374,20 @@ static bool decode_earlier_entry(struct chunk_decoder *decoder, event_list *even
 	return true;
 }
 
+static bool begin_untimed_run(struct chunk_decoder *decoder)
+{
+	struct bytes *runs = &decoder->columns[COLUMN_RUNS];
+	struct call_stack *stack = running_stack(decoder);
+	struct untimed_run run = { .op_count = bytes_below(runs, MAX_RUN_OPS + 1) };
+
+	run.scale = bytes_below(runs, 1ULL << 32);
+	run.hook_time = bytes_below(runs, 1ULL << 32);
+	decoder->untimed =
+		(struct run_progress){ run, .start = decoder->time, .paused = stack->paused };
+	call_stack_adjust(stack);
+	return stack->calls.count && run.op_count <= bytes_left(&decoder->columns[COLUMN_OPS]);
+}
+
 static bool decode_rare_op(struct chunk_decoder *decoder, unsigned op, event_list *events)
 {
 	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
@@ -362,6 +415,8 @@ static bool decode_rare_op(struct chunk_decoder *decoder, unsigned op, event_lis
 	case OP_LOST:
 		add_gap(decoder, events, decoder->time, bytes_varint(details));
 		return true;
+	case OP_UNTIMED_RUN:
+		return begin_untimed_run(decoder);
 	case OP_EXTENSION:
 		bytes_take(details, bytes_varint(details));
 		return true;
@@ -468,25 +523,101 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 	return count + (size_t)at;
 }
 
+/* As decode_plain_ops(), in an untimed run. There it stops early only where the stack is full. */
+static __attribute__((noinline)) size_t
+decode_untimed_ops(struct chunk_decoder *decoder, struct event *restrict event, size_t count)
+{
+	const uint8_t *ops = decoder->columns[COLUMN_OPS].next;
+	const uint32_t *dictionary = decoder->dictionary.items;
+	const uint16_t *weights = decoder->weights;
+	const size_t short_entries = MIN(decoder->dictionary.count, SHORT_ENTRIES);
+	struct call_stack *stack = running_stack(decoder);
+	const struct event blank = { .stack = stack->id, .task = decoder->span.task };
+	const struct run_progress *untimed = &decoder->untimed;
+	const struct untimed_run run = untimed->run;
+	const size_t capacity = stack->calls.capacity;
+	size_t depth = stack->calls.count, done = 0;
+	struct open_call *restrict call = stack->calls.items + depth;
+
+	/* Both count in parts of a nanosecond, from the start of the run. */
+	uint64_t scaled = untimed->weight * run.scale + ((uint64_t)untimed->exits << SCALE_BITS);
+	uint64_t paused = (uint64_t)untimed->ops * run.hook_time;
+	const uint64_t start = untimed->start, origin = start - untimed->paused;
+	uint64_t weight = untimed->weight;
+
+	for (; done < count; done++, event++) {
+		size_t op = ops[done], key;
+		uint64_t own = weights[call[-1].function];
+
+		if (op == OP_EXIT) {
+			if (UNLIKELY(depth == 1))
+				break;
+			scaled += own * run.scale + (1 << SCALE_BITS);
+			paused += run.hook_time;
+			call--;
+
+			uint64_t total = origin + (scaled >> SCALE_BITS) - call->origin;
+			set_plain_event(event, &blank, EVENT_EXIT,
+			                start + (scaled >> SCALE_BITS) + (paused >> HOOK_TIME_BITS),
+			                --depth);
+			event->start = call->start;
+			event->total = total;
+			event->self = total - MIN(call->children, total);
+			event->function = call->function;
+			event->flags = (uint16_t)(call->flags | CALL_UNTIMED);
+			call[-1].children += total;
+		} else {
+			if (UNLIKELY(depth == capacity))
+				break;
+			if (LIKELY(op - FIRST_SHORT_ENTRY < short_entries))
+				key = dictionary[op - FIRST_SHORT_ENTRY];
+			else if ((key = rare_entry_key(decoder, op)) == UINT32_MAX)
+				break;
+			scaled += own * run.scale;
+			paused += run.hook_time;
+
+			uint64_t time = start + (scaled >> SCALE_BITS) + (paused >> HOOK_TIME_BITS);
+			set_plain_event(event, &blank, EVENT_ENTRY, time, depth++);
+			event->start = time;
+			event->function = key >> 1;
+			event->flags = CALL_UNTIMED;
+			*call++ = (struct open_call){ time, origin + (scaled >> SCALE_BITS), 0,
+				                      key >> 1, CALL_UNTIMED };
+		}
+		weight += own;
+	}
+	decoder->untimed.weight = weight;
+	decoder->untimed.exits += (uint32_t)((done + stack->calls.count - depth) / 2);
+	decoder->untimed.ops += (uint32_t)done;
+	decoder->time = start + (scaled >> SCALE_BITS) + (paused >> HOOK_TIME_BITS);
+	stack->paused = untimed->paused + (paused >> HOOK_TIME_BITS);
+	stack->calls.count = depth;
+	return done;
+}
+
 /* False if the chunk is malformed. */
 static bool decode_ops(struct chunk_decoder *decoder, event_list *events)
 {
 	struct bytes *columns = decoder->columns;
 	struct call_stack *stack = running_stack(decoder);
-	size_t count = MIN(bytes_left(&columns[COLUMN_OPS]), BATCH - events->count);
+	size_t left_in_run = decoder->untimed.run.op_count - decoder->untimed.ops;
+	size_t count = MIN(left_in_run ? left_in_run : bytes_left(&columns[COLUMN_OPS]),
+	                   BATCH - events->count);
 
 	if (!ARRAY_RESERVE(&stack->calls, stack->calls.count + 1)) {
 		decoder->is_out_of_memory = true;
 		return true;
 	}
 
-	size_t done = decode_plain_ops(decoder, events->items + events->count, count);
+	size_t done = (left_in_run ? decode_untimed_ops : decode_plain_ops)(
+		decoder, events->items + events->count, count);
 	events->count += done;
 	columns[COLUMN_OPS].next += done;
 	columns[COLUMN_TIMES].next += done;
 	if (done < count && stack->calls.count < stack->calls.capacity) {
 		decoder->time += time_step(decoder, bytes_byte(&columns[COLUMN_TIMES]));
-		if (!decode_rare_op(decoder, bytes_byte(&columns[COLUMN_OPS]), events))
+		if (left_in_run ||
+		    !decode_rare_op(decoder, bytes_byte(&columns[COLUMN_OPS]), events))
 			return false;
 	}
 	for (size_t i = 0; i < COLUMN_COUNT; i++)

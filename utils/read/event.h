@@ -16,11 +16,11 @@ enum event_kind {
 
 /* An event's flags are these and those of enum call_flag. */
 enum event_flag {
-	EVENT_REOPENED = 1 << 4,  /* an entry of a call that began earlier */
-	EVENT_SUSPENDED = 1 << 5, /* an exit of a call that has not ended */
+	EVENT_REOPENED = 1 << 6,  /* an entry of a call that began earlier */
+	EVENT_SUSPENDED = 1 << 7, /* an exit of a call that has not ended */
 	/* With REOPENED or SUSPENDED: only because reading starts or stops here. */
-	EVENT_SEAM = 1 << 6,
-	EVENT_CLIPPED = 1 << 7, /* an exit at the end of the time range, where the call goes on */
+	EVENT_SEAM = 1 << 8,
+	EVENT_CLIPPED = 1 << 9, /* an exit at the end of the time range, where the call goes on */
 };
 
 /*

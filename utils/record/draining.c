@@ -28,8 +28,9 @@ static bool can_share(const struct task *task)
 /* Any thread may ask this, so it takes the tail that is published in the ring. */
 static uint64_t backlog_of(const struct task *task)
 {
-	return ring_head(&task->consumer) -
-	       __atomic_load_n(&task->consumer.ring->tail, __ATOMIC_RELAXED);
+	uint32_t tail = __atomic_load_n(&task->consumer.ring->tail, __ATOMIC_ACQUIRE);
+
+	return __atomic_load_n(&task->consumer.ring->head, __ATOMIC_RELAXED) - tail;
 }
 
 static bool has_request(const struct task *task)

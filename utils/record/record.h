@@ -9,6 +9,14 @@
 #include "record/events.h"
 #include "write/store.h"
 
+/* What the hooks of a function record. */
+enum hook_level {
+	LEVEL_BY_USE, /* each function starts timed, and is ordered once it has proved hot and tiny
+	               */
+	LEVEL_TIMED,
+	LEVEL_ORDERED,
+};
+
 struct record_settings {
 	char **argv;
 	uint64_t pid;      /* to attach to, or 0 */
@@ -19,6 +27,7 @@ struct record_settings {
 	struct event_settings events;
 	const char *runtime_path;
 	struct plan_settings plan;
+	unsigned level; /* an enum hook_level */
 	uint32_t ring_size;
 	uint32_t max_string;
 	clockid_t clock;

@@ -18,6 +18,7 @@
 #include "record/events/samples.h"
 #include "record/facts.h"
 #include "record/mailbox.h"
+#include "record/ordering.h"
 #include "record/service/control_apply.h"
 #include "record/service/snapshot.h"
 #include "record/signals.h"
@@ -118,10 +119,11 @@ static void serve_program(struct recorder *recorder)
 
 		if (recorder->settings->budget && recorder->trace)
 			budget_observe(*task);
+		recorder->has_busy_thread |= keep_watching(*task, now);
 		if (is_left_to_round(*task))
 			continue;
-		drain_ring(&(*task)->consumer,
-		           (*task)->process->stacks.has_fibers ? now : UINT64_MAX);
+		drain_ring_as_it_fills(&(*task)->consumer,
+		                       (*task)->process->stacks.has_fibers ? now : UINT64_MAX);
 		recorder->has_busy_thread |= (*task)->consumer.tail - tail >= BUSY_THREAD_BYTES;
 		answer_request(*task);
 		arena_show_life(&recorder->arena);
@@ -286,10 +288,12 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 	shared.sends_filtered_roots = filter->sends_filtered_roots =
 		events_need_filtered_roots(recorder);
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
+	shared.ordering = choose_ordering(recorder);
 	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)
 		return -1;
 	if (!known_names_init(&recorder->consumers.names, arena_names(&recorder->arena)))
 		return fail(recorder->error, "out of memory");
+	ordering_start(recorder);
 	recorder->consumers.finish_ticks = &recorder->arena.header->finish_ticks;
 	recorder->arena.header->models[0] =
 		(struct counter_model){ recorder->clock.anchor.ticks, recorder->clock.anchor.time,

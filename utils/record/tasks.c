@@ -49,7 +49,7 @@ static void drain_last_gap(struct task *task)
 		return;
 	}
 	copy->gap = ring->gap;
-	copy->head = tail;
+	copy->head = (uint32_t)tail;
 	ring_close_gap(copy, capacity - 1);
 	task->consumer.ring = copy;
 	drain_ring(&task->consumer, UINT64_MAX);

@@ -25,6 +25,12 @@ struct process {
 	uint64_t rehook_time; /* not before this */
 };
 
+/* While a thread orders its calls, the recorder polls its ring. */
+struct task_watch {
+	uint64_t head_word; /* as it was last seen */
+	uint64_t until;
+};
+
 struct task {
 	struct consumer consumer;
 	struct recorder *recorder;
@@ -36,6 +42,7 @@ struct task {
 	uint64_t chunk_at_sweep, flush_time;
 	struct allowance allowance;
 	struct task_load load;
+	struct task_watch watch;
 	bool is_dead;     /* or the recording has ended */
 	bool awaits_ring; /* it was running before the recording, and has not claimed one itself */
 	bool is_hooking;  /* it has announced new modules, and its time is in no call meanwhile */

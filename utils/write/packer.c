@@ -110,6 +110,7 @@ static void split_ops(struct packer *packer, const uint32_t *words, size_t count
 	extract_times(times + round, words + round, count - round);
 	for (unsigned op = 0; op < FIRST_SHORT_ENTRY; op++)
 		slots[op] = (uint16_t)(op | SHORT_OP);
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
 		uint16_t slot = slots[words[i] >> 8];
 
@@ -156,11 +157,16 @@ const struct buffer *pack_chunk(struct packer *packer, const struct raw_chunk *c
 		return NULL;
 	split_ops(packer, chunk->ops, chunk->op_count);
 	put_column(packer, &columns[COLUMN_OPS], false);
-	put_column(packer, &columns[COLUMN_TIMES], true);
+	/* The ops of a run all have the time 0. */
+	put_column(packer, &columns[COLUMN_TIMES], !chunk->runs->size);
 	put_column(packer, chunk->long_times, true);
 	put_column(packer, &columns[COLUMN_WIDE_OPS], false);
 	put_column(packer, &columns[COLUMN_DICTIONARY], false);
 	put_column(packer, chunk->details, false);
 	put_column(packer, chunk->values, false);
+	if (chunk->runs->size) {
+		put_column(packer, chunk->weights, true);
+		put_column(packer, chunk->runs, false);
+	}
 	return &packer->body;
 }

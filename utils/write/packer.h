@@ -23,7 +23,7 @@ struct raw_chunk {
 	const uint32_t *ops; /* each has a code above its lowest byte, and a time in that byte */
 	size_t op_count;
 	uint32_t code_limit; /* all codes are lower */
-	const struct buffer *long_times, *details, *values;
+	const struct buffer *long_times, *details, *values, *weights, *runs;
 };
 
 /* NULL when memory runs out. */

@@ -28,6 +28,8 @@ void task_writer_free(struct task_writer *writer)
 	buffer_free(&writer->long_times);
 	buffer_free(&writer->details);
 	buffer_free(&writer->values);
+	buffer_free(&writer->weights);
+	buffer_free(&writer->runs);
 }
 
 static void put_open_call(struct task_writer *writer, const struct open_call *call)
@@ -60,7 +62,9 @@ static void store_chunk(struct task_writer *writer, size_t count)
 		                         .code_limit = entry_code(trace->function_count, false),
 		                         .long_times = &writer->long_times,
 		                         .details = &writer->details,
-		                         .values = &writer->values };
+		                         .values = &writer->values,
+		                         .weights = &writer->weights,
+		                         .runs = &writer->runs };
 
 	writer->header.op_count = (uint32_t)count;
 	writer->header.last_time = writer->time;
@@ -78,6 +82,7 @@ void task_writer_flush(struct task_writer *writer)
 	writer->chunk = 0;
 	writer->next = writer->end = NULL;
 	writer->long_times.size = writer->details.size = writer->values.size = 0;
+	writer->weights.size = writer->runs.size = 0;
 }
 
 static void begin_chunk(struct task_writer *writer)
@@ -181,6 +186,43 @@ void write_switch(struct task_writer *writer, struct call_stack *stack, uint64_t
 		buffer_put_varint(&writer->details, stack->slot);
 	else
 		put_running_stack(writer);
+}
+
+uint32_t *untimed_run_begin(struct task_writer *writer, uint64_t time, size_t room)
+{
+	if ((size_t)(writer->end - writer->next) <= room)
+		task_writer_make_room(writer);
+
+	size_t used = ops_in_chunk(writer);
+	if (writer->trace->error || !ARRAY_RESERVE(&writer->ops, used + 1 + room)) {
+		writer->trace->error = writer->trace->error ? writer->trace->error : ENOMEM;
+		return NULL;
+	}
+	writer->next = writer->ops.items + used;
+	writer->end = writer->next + 1 + room;
+	put_op(writer, OP_UNTIMED_RUN, time);
+	call_stack_adjust(writer->stack);
+	return writer->next;
+}
+
+void write_weight(struct task_writer *writer, uint32_t function, uint32_t weight)
+{
+	buffer_put_varint(&writer->weights, function);
+	buffer_put_varint(&writer->weights, weight);
+}
+
+void untimed_run_end(struct task_writer *writer, const struct untimed_run *run, uint64_t weight,
+                     uint32_t exits)
+{
+	uint64_t pause = run_pause(run, run->op_count);
+
+	buffer_put_varint(&writer->runs, run->op_count);
+	buffer_put_varint(&writer->runs, run->scale);
+	buffer_put_varint(&writer->runs, run->hook_time);
+	writer->next += run->op_count;
+	writer->header.call_count += run->op_count - exits;
+	writer->time += run_clock(run, weight, exits) + pause;
+	writer->stack->paused += pause;
 }
 
 void write_lost(struct task_writer *writer, uint64_t count, uint64_t time)

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "format/call_stack.h"
+#include "format/untimed_run.h"
 #include "write/writer.h"
 
 struct task_writer {
@@ -21,7 +22,7 @@ struct task_writer {
 	uint32_t stack_count;    /* in this chunk */
 	size_t op_limit;         /* the recorder lowers it when there are many threads */
 	ARRAY(uint32_t) ops;
-	struct buffer long_times, details, values;
+	struct buffer long_times, details, values, weights, runs;
 	uint32_t spare_op; /* takes the ops when memory has run out */
 };
 
@@ -105,7 +106,20 @@ void write_switch(struct task_writer *writer, struct call_stack *stack, uint64_t
 void write_lost(struct task_writer *writer, uint64_t count, uint64_t time);
 
 /*
- * The writer's state for a run of entries and exits, which a tight loop can keep in registers. No
+ * Begins an untimed run at this time, and returns where its ops go: at most `room`, each with the
+ * time 0. NULL when memory runs out. The caller keeps the open calls itself.
+ */
+uint32_t *untimed_run_begin(struct task_writer *writer, uint64_t time, size_t room);
+
+/* Each function that is innermost in a run needs one weight in that chunk. */
+void write_weight(struct task_writer *writer, uint32_t function, uint32_t weight);
+
+/* `weight` and `exits` are the sums over the run's ops. */
+void untimed_run_end(struct task_writer *writer, const struct untimed_run *run, uint64_t weight,
+                     uint32_t exits);
+
+/*
+ * The writer's state for a burst of entries and exits, which a tight loop can keep in registers. No
  * other function of the writer may be called between burst_begin() and burst_end().
  */
 struct burst {

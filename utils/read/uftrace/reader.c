@@ -181,7 +181,7 @@ static struct event *add_frame_event(struct uftrace_reader *reader, event_list *
 	struct event *event = add_event(reader, events, kind, frame->callee->function, depth);
 
 	event->start = frame->start;
-	event->flags = (uint8_t)flags;
+	event->flags = (uint16_t)flags;
 	event->total = event->time - frame->start;
 	event->self = event->total - MIN(frame->children, event->total);
 	return event;

@@ -13,6 +13,7 @@
 #include "protocol/resident.h"
 #include "record/events/prematch.h"
 #include "record/events/samples.h"
+#include "record/ordering.h"
 #include "record/recorder.h"
 
 enum {
@@ -137,6 +138,7 @@ void events_note_module(struct recorder *recorder, const struct module *module)
 	if (!module->has_marks || !has_toggles(module->file))
 		return;
 	recorder->needs_runtime_toggle = true;
+	ordering_end(recorder);
 	if (recorder->arena.header->repatch_state)
 		repatch_take_over(recorder);
 	if (!recorder->is_filtered)

@@ -131,6 +131,8 @@ static void take_record(void *context, const struct perf_record *sample)
 
 	struct code_place place = place_of(task, sample->address);
 	add_time(&totals->all, period);
+	if (place.is_in_hooks && place.module)
+		add_time(&totals->in_trampolines, period);
 	if (place.is_in_hooks)
 		add_time(&totals->in_hooks, period);
 	else if (place.function)

@@ -1,0 +1,148 @@
+/*
+ * A signal handler may run between any two steps here. The worst that comes of it is a call that is
+ * timed though it need not be, or one that is not though it should be, which the trace then says.
+ */
+#include "ordering.h"
+
+#include "sites.h"
+#include "thread.h"
+
+/*
+ * After a summons so many events go through C. They bring their functions' permits up to date, and
+ * a thread that makes only a few calls now and then lets the recorder sleep.
+ */
+enum {
+	EVENTS_OF_A_SUMMONS = 128
+};
+
+static bool has_permit(const struct plan_function *function)
+{
+	return function->permit && LOAD(*function->permit);
+}
+
+static void set_permit(const struct site *site, bool is_ordered)
+{
+	const struct module *module = module_at((uintptr_t)site);
+
+	module_site(module, module->plan->rseq_site)->hook = (uintptr_t)rseq_pointer_offset;
+	STORE(*site->function->permit, is_ordered ? -generation : 0);
+	STORE(module_permits(module)[module->plan->functions.count], -generation);
+}
+
+void ordering_review(const struct site *site)
+{
+	const struct plan_function *function = site->function;
+	const struct thread *thread = this_thread();
+
+	/* In a forked child, the thread must have let go of its parent's ring first. */
+	if (!function->permit || !thread->ordered_ring || !owns_current_ring(thread))
+		return;
+
+	bool is_ordered =
+		function->may_be_ordered &&
+		(session.settings.ordering == ORDERS_ALL ||
+	         LOAD(session.arena->levels.ordered[function->id / 8]) >> function->id % 8 & 1);
+	if (is_ordered != has_permit(function))
+		set_permit(site, is_ordered);
+}
+
+/* Drops the calls that have ended by this event. Returns the slot of the last, or `top`. */
+static uintptr_t last_timed_slot(struct timed_slots *timed, const struct ring_event *event,
+                                 uintptr_t top)
+{
+	uint32_t kind = event->tag & TAG_KIND_MASK;
+	uintptr_t sp = ring_event_sp(event);
+	uintptr_t open_from = kind == TAG_NOTE || sp >= top ? 0 : sp + (kind == TAG_EXIT);
+	uint64_t count = lesser(LOAD(timed->count), MAX_TIMED_SLOTS);
+
+	while (count && timed->slots[count - 1] < open_from)
+		count--;
+	timed->count = count;
+	return count ? lesser(timed->slots[count - 1], top) : top;
+}
+
+/* The low halves of the slots in the range rise with their addresses, and none of them is 0. */
+static void open_range(const struct thread *thread, struct ring *ring, uintptr_t high)
+{
+	uintptr_t low = ((high - 1) & ~(uintptr_t)UINT32_MAX) + 1;
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	uint64_t limit;
+
+	if (here >= thread->ordered_bottom && here < low) {
+		high = low - 1;
+		low = ((high - 1) & ~(uintptr_t)UINT32_MAX) + 1;
+	}
+	/* A handler may have moved the thread's limit meanwhile, and even back. */
+	do {
+		limit = LOAD(thread->own.limit);
+		STORE(ring->ordered.limit,
+		      lesser(limit, LOAD(ring->head) +
+		                            (uint64_t)ENTRIES_PER_CLOCK_READ * RING_EVENT_SIZE));
+	} while (limit != LOAD(thread->own.limit));
+	STORE(ring->ordered.low, low > thread->ordered_bottom ? low : thread->ordered_bottom);
+	STORE(ring->ordered.high, high);
+}
+
+static void stop_ordering(struct thread *thread)
+{
+	thread->ordered_ring = 0;
+	thread->ordered_top = 0;
+}
+
+void ordering_follow(const struct ring_event *event)
+{
+	struct thread *thread = this_thread();
+	struct ring *ring = thread->own.ring;
+
+	if (!session.active || LOAD(session.arena->levels.has_ended)) {
+		stop_ordering(thread);
+		return;
+	}
+	if (!thread->own.key || !owns_current_ring(thread))
+		return;
+	if (!thread->ordered_ring || !LOAD(session.arena->levels.has_begun) ||
+	    ring->gap.event_count) {
+		ring->ordered = (struct ordered_range){ UINT64_MAX, UINT64_MAX, 0 };
+		return;
+	}
+
+	uintptr_t high = last_timed_slot(&ring->timed_slots, event, thread->ordered_top);
+	if (!LOAD(ring->ordered.high) && ++thread->summoned_events % EVENTS_OF_A_SUMMONS)
+		return;
+	/* Only the recorder can tell where an ordered thread stands still. */
+	if (LOAD(session.arena->doorbell) == DOORBELL_SLEEPING)
+		wake_recorder();
+	open_range(thread, ring, high);
+}
+
+static void add_timed_slot(struct timed_slots *timed, uintptr_t slot)
+{
+	uint64_t count = lesser(LOAD(timed->count), MAX_TIMED_SLOTS - 1);
+
+	while (count && timed->slots[count - 1] <= slot)
+		count--;
+	timed->slots[count] = slot;
+	timed->count = count + 1;
+}
+
+void ordering_enter(const struct site *site, uintptr_t slot, uint32_t caller_kind)
+{
+	struct plan_function *function = (struct plan_function *)site->function;
+	struct thread *thread = this_thread();
+
+	/* An ordered entry does not look at its caller, and for these calls that matters. */
+	if (function->may_be_ordered && (caller_kind >= CALLER_SIGNAL ||
+	                                 (caller_kind == CALLER_UNHOOKED && thread->lost_slot))) {
+		function->may_be_ordered = false;
+		ordering_review(site);
+	}
+	if (slot < thread->ordered_bottom || slot >= thread->ordered_top ||
+	    !owns_current_ring(thread))
+		return;
+	/* A stack in a local array is in the range, and a switch to it would go unseen. */
+	if ((caller_kind == CALLER_NONE && LOAD(thread->own.ring->head)) ||
+	    (caller_kind == CALLER_SIGNAL && runs_on_signal_stack()))
+		stop_ordering(thread);
+	else if ((function->flags & FUNCTION_MAKES_TAIL_CALLS) && !has_permit(function))
+		add_timed_slot(&thread->own.ring->timed_slots, slot);
+}

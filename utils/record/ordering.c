@@ -1,0 +1,74 @@
+#include "record/ordering.h"
+
+#include "code/arch.h"
+#include "consume/levels.h"
+#include "record/recorder.h"
+
+/* A thread that has been quiet for this long wakes the recorder when it goes on. */
+#define WATCH_TIME (20 * MILLISECOND)
+
+/* These decide by the time or the depth of each call, or by the moment at which it is made. */
+static bool needs_every_time(const struct recorder *recorder)
+{
+	const struct record_settings *settings = recorder->settings;
+	const struct filter *filter = settings->plan.filter;
+	const uint32_t actions = ACTION_CALLER | ACTION_DEPTH | ACTION_TIME | ACTION_SIZE |
+	                         ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH;
+
+	return filter->root.min_time || filter->root.min_size ||
+	       filter->root.levels_left != UNLIMITED_DEPTH || (filter->actions & actions) ||
+	       filter->starts_off || recorder->needs_runtime_toggle ||
+	       settings->events.has_system_calls || filter_has_tracepoints(filter) ||
+	       settings->budget || filter_acts_on_entry(filter);
+}
+
+enum ordering_mode choose_ordering(const struct recorder *recorder)
+{
+	enum hook_level level = recorder->settings->level;
+
+	if (level == LEVEL_TIMED || !can_order_calls() || needs_every_time(recorder))
+		return ORDERS_NOTHING;
+	return level == LEVEL_ORDERED ? ORDERS_ALL : ORDERS_WHAT_IS_HOT;
+}
+
+void ordering_start(struct recorder *recorder)
+{
+	enum ordering_mode mode = recorder->arena.settings.ordering;
+	struct levels *levels = &recorder->arena.header->levels;
+
+	recorder->planner.settings.orders_calls = mode != ORDERS_NOTHING;
+	recorder->planner.settings.orders_all = mode == ORDERS_ALL;
+	if (mode == ORDERS_WHAT_IS_HOT)
+		recorder->consumers.levels = levels;
+	if (mode == ORDERS_ALL)
+		levels->has_begun = recorder->consumers.has_ordered_calls = true;
+}
+
+void ordering_end(struct recorder *recorder)
+{
+	struct levels *levels = &recorder->arena.header->levels;
+
+	if (!recorder->planner.settings.orders_calls)
+		return;
+	recorder->planner.settings.orders_calls = false;
+	recorder->consumers.levels = NULL;
+	__atomic_store_n(&levels->has_ended, true, __ATOMIC_SEQ_CST);
+	FOR_EACH(task, &recorder->tasks.all)
+		summon_thread(&(*task)->consumer);
+}
+
+bool keep_watching(struct task *task, uint64_t now)
+{
+	const struct ring *ring = task->consumer.ring;
+	uint64_t word = __atomic_load_n(&ring->head_word, __ATOMIC_RELAXED);
+	uint64_t high = __atomic_load_n(&ring->ordered.high, __ATOMIC_RELAXED);
+
+	if (!task->recorder->consumers.has_ordered_calls || !high || high == UINT64_MAX)
+		return false;
+	if (word != task->watch.head_word)
+		task->watch = (struct task_watch){ word, now + WATCH_TIME };
+	if (now < task->watch.until)
+		return true;
+	summon_thread(&task->consumer);
+	return false;
+}
