@@ -8,7 +8,8 @@
 
 enum {
 	PLACEMENT_STEP = 1 << 20,
-	LOWEST_MAPPABLE = 1 << 16
+	LOWEST_MAPPABLE = 1 << 16,
+	HUGE_PAGE = 2 << 20,
 };
 
 static bool reaches(const struct module *module, uintptr_t trampoline_area, size_t size)
@@ -90,6 +91,9 @@ static bool build_trampoline_area(struct module *module)
 
 	if (!sites)
 		return false;
+	/* Hot trampolines lie far apart, and would each take an entry of the TLB. */
+	if (size >= HUGE_PAGE)
+		SYSCALL(SYS_madvise, sites, sites_size + size, MADV_HUGEPAGE);
 	memcpy(trampoline_area, PLAN_TABLE(plan, trampoline_area, uint8_t),
 	       plan->trampoline_area.count);
 	for (uint32_t i = 0; i < plan->fixups.count; i++)

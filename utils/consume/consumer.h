@@ -35,9 +35,10 @@ struct consumer_shared {
 	bool discards_calls;
 	bool is_attached; /* the program ran before the recording began */
 	struct sample_totals samples;
-	struct levels *levels;        /* in the arena; NULL if no function is to become ordered */
-	bool has_ordered_calls;       /* or may have had; atomic */
-	_Atomic uint64_t timed_calls; /* counted only while there are few */
+	struct levels *levels;          /* in the arena; NULL if no function is to become ordered */
+	bool has_ordered_calls;         /* or may have had; atomic */
+	_Atomic uint64_t timed_calls;   /* counted only while there are few */
+	_Atomic uint32_t ordered_count; /* of the functions that are ordered, or were */
 	struct run_totals runs;
 
 	struct pseudo_functions functions;

@@ -27,9 +27,7 @@ enum {
 };
 
 /* The sums of the run's weights as a call began and ended. */
-struct extent_of_call {
-	uint32_t start, end;
-};
+typedef uint64_t call_extent; /* the first is in the high half */
 
 /* An open call. The loop has only the low halves of the slots. */
 struct run_call {
@@ -39,11 +37,13 @@ struct run_call {
 		};
 		uint64_t event_word;
 	};
+	uint64_t start;       /* the sum of the weights, in the high half */
+	call_extent *callees; /* those that have ended, up to its open callee's */
 	uint32_t weight;
-	uint32_t start;
-	struct extent_of_call *callees; /* those that have ended, up to its open callee's */
-	const uint32_t *entry_op;
+	uint32_t entry_op; /* the low half of its address */
 };
+
+_Static_assert(sizeof(call_extent) == TURN, "the distance between two extents counts turns");
 
 struct run_state {
 	struct consumer *consumer;
@@ -57,13 +57,15 @@ struct run_state {
 	size_t oldest_depth;
 	uint64_t oldest_children; /* up to the start of the run */
 
+	uint64_t function_count;
+	const uint8_t *event;
 	struct run_call *call;
-	struct extent_of_call *ended;
+	call_extent *ended;
 	uint32_t *first_op, *next_op;
 	uint32_t weight;
 
 	struct run_call calls[MAX_OLDER_CALLS + MAX_NEWER_CALLS];
-	struct extent_of_call extents[MAX_RUN_EVENTS + 1];
+	call_extent extents[MAX_RUN_EVENTS + 1];
 };
 
 static inline uint32_t weight_of(struct consumer *consumer, uint32_t id)
@@ -91,7 +93,7 @@ static void resume_older_call(struct run_state *run, struct run_call *place, str
 }
 
 /* Whether the loop can end the oldest call. Its caller then takes its place. */
-static __attribute__((noinline)) bool leave_oldest(struct run_state *run)
+static bool leave_oldest(struct run_state *run)
 {
 	struct frame *frame = run->oldest_frame;
 
@@ -106,58 +108,96 @@ static __attribute__((noinline)) bool leave_oldest(struct run_state *run)
 	return true;
 }
 
-/* Returns the first event that it has not taken whole. To take its exits again does no harm. */
-static __attribute__((noinline)) const uint8_t *
-take_events(struct run_state *run, const uint8_t *event, const uint8_t *end, ptrdiff_t ahead)
+/* Why the loop has stopped before an event. It may have taken some of the event's exits. */
+enum stop {
+	AT_END,
+	AT_OLDEST_CALL,
+	AT_NEW_FUNCTION,
+	AT_RARE_EVENT,
+};
+
+/* It calls nothing, so that all of its state stays in registers. */
+static __attribute__((noinline)) enum stop take_usual_events(struct run_state *run,
+                                                             const uint8_t *end, ptrdiff_t ahead)
 {
 	struct weight_slot *const slots = run->consumer->weights.slots;
-	const uint32_t last_id = (uint32_t)run->consumer->weights.function_count - 1;
+	const uint8_t *event = run->event;
 	struct run_call *call = run->call;
-	struct extent_of_call *ended = run->ended;
+	call_extent *ended = run->ended;
 	uint32_t *op = run->next_op;
-	uint32_t weight = run->weight;
+	uint64_t weight = run->weight;
+	enum stop stop = AT_END;
 
 	for (; event < end; event += RING_EVENT_SIZE) {
 		const uint32_t returned = (uint32_t)load_word(event);
-		const uint64_t word = load_word(event + sizeof(uint64_t));
 
 		__builtin_prefetch(event + ahead);
 		for (; call->sp <= returned; call--) {
-			if (UNLIKELY(call == run->oldest) && !leave_oldest(run))
+			if (UNLIKELY(call == run->oldest)) {
+				stop = AT_OLDEST_CALL;
 				goto done;
+			}
 			weight += call->weight;
 			slots[call->tag >> TAG_ID_SHIFT].turns +=
-				(uint32_t)(ended - call->callees) + 1;
+				(uint32_t)((char *)(ended + 1) - (char *)call->callees);
 			ended = call->callees;
-			*ended++ = (struct extent_of_call){ call->start, weight };
+			*ended++ = call->start | weight;
 			*op++ = OP_EXIT << 8;
 		}
 
-		const uint32_t id = (uint32_t)(word >> (32 + TAG_ID_SHIFT)), sp = (uint32_t)word;
-		if (UNLIKELY(id - 1 >= last_id || call == &run->calls[COUNT_OF(run->calls) - 1])) {
-			if (id)
-				break;
-			continue;
-		}
-		if (call->sp <= sp &&
-		    UNLIKELY(call->sp < sp || !slots[call->tag >> TAG_ID_SHIFT].makes_tail_calls))
+		const uint64_t word = load_word(event + sizeof(uint64_t));
+		const uint64_t id = word >> (32 + TAG_ID_SHIFT);
+		if (UNLIKELY(id >= run->function_count || !slots[id].weight)) {
+			stop = AT_NEW_FUNCTION;
 			break;
+		}
+		if (UNLIKELY(call == &run->calls[COUNT_OF(run->calls) - 1]) ||
+		    (call->sp <= (uint32_t)word &&
+		     UNLIKELY(call->sp < (uint32_t)word ||
+		              !slots[call->tag >> TAG_ID_SHIFT].makes_tail_calls))) {
+			stop = AT_RARE_EVENT;
+			break;
+		}
 		weight += call->weight;
-		*++call = (struct run_call){ .event_word = word,
-			                     .weight = slots[id].weight,
-			                     .start = weight,
-			                     .callees = ended,
-			                     .entry_op = op };
-		if (UNLIKELY(!call->weight))
-			call->weight = weigh_function(run->consumer, id);
-		*op++ = entry_code(id, false) << 8;
+		call++;
+		call->event_word = word;
+		call->start = weight << 32;
+		call->callees = ended;
+		call->weight = slots[id].weight;
+		call->entry_op = (uint32_t)(uintptr_t)op;
+		*op++ = entry_code((uint32_t)id, false) << 8;
 	}
 done:
+	run->event = event;
 	run->call = call;
 	run->ended = ended;
 	run->next_op = op;
-	run->weight = weight;
-	return event;
+	run->weight = (uint32_t)weight;
+	return stop;
+}
+
+/* An event without an id has only exits. */
+static bool meet_function(struct run_state *run)
+{
+	uint64_t id = load_word(run->event + sizeof(uint64_t)) >> (32 + TAG_ID_SHIFT);
+
+	if (!id)
+		run->event += RING_EVENT_SIZE;
+	return !id || (id < run->function_count && weight_of(run->consumer, (uint32_t)id));
+}
+
+/* Returns the first event that it has not taken whole. To take its exits again does no harm. */
+static const uint8_t *take_events(struct run_state *run, const uint8_t *first, const uint8_t *end,
+                                  ptrdiff_t ahead)
+{
+	enum stop stop;
+
+	run->event = first;
+	do
+		stop = take_usual_events(run, end, ahead);
+	while (stop == AT_OLDEST_CALL ? leave_oldest(run)
+	                              : stop == AT_NEW_FUNCTION && meet_function(run));
+	return run->event;
 }
 
 static void take_as_sample(const struct run_state *run, const struct poll *poll)
@@ -199,6 +239,12 @@ static void take_events_and_polls(struct run_state *run, const struct drain *dra
 	}
 }
 
+static const uint32_t *entry_op_of(const struct run_state *run, const struct run_call *call)
+{
+	return run->first_op +
+	       (call->entry_op - (uint32_t)(uintptr_t)run->first_op) / sizeof(uint32_t);
+}
+
 /* Each op moves the innermost call by one place. */
 static uint32_t exits_before(const struct run_state *run, const uint32_t *op,
                              const struct run_call *innermost)
@@ -226,14 +272,14 @@ static struct untimed_run spread_time(const struct run_state *run, uint64_t time
 }
 
 /* Each is rounded as a reader does it, so that times add up across chunks too. */
-static uint64_t time_of_callees(const struct untimed_run *spread,
-                                const struct extent_of_call *callee,
-                                const struct extent_of_call *end)
+static uint64_t time_of_callees(const struct untimed_run *spread, const call_extent *callee,
+                                const call_extent *end)
 {
 	uint64_t time = 0;
 
 	for (; callee < end; callee++)
-		time += run_clock(spread, callee->end, 0) - run_clock(spread, callee->start, 0);
+		time += run_clock(spread, (uint32_t)*callee, 0) -
+		        run_clock(spread, *callee >> 32, 0);
 	return time;
 }
 
@@ -248,21 +294,21 @@ static void keep_open_calls(struct run_state *run, const struct untimed_run *spr
 	open->children = run->oldest_children;
 	for (const struct run_call *call = run->oldest;; call++) {
 		const bool is_last = call == run->call;
-		const struct extent_of_call *end = is_last ? run->ended : call[1].callees;
-		const uint32_t later_exits =
-			exits_before(run, is_last ? run->next_op : call[1].entry_op, call);
+		const call_extent *end = is_last ? run->ended : call[1].callees;
+		const uint32_t later_exits = exits_before(
+			run, is_last ? run->next_op : entry_op_of(run, call + 1), call);
 
 		open->children += time_of_callees(spread, call->callees, end) + later_exits - exits;
 		run->consumer->weights.slots[tag_id(call->tag)].turns +=
-			(uint32_t)(end - call->callees) + !is_last;
+			((uint32_t)(end - call->callees) + !is_last) * TURN;
 		exits = later_exits;
 		if (is_last)
 			break;
 
 		const uint32_t id = tag_id(call[1].tag);
-		const uint64_t origin = run->clock + run_clock(spread, call[1].start, exits);
-		const uint64_t pause =
-			run_pause(spread, (uint64_t)(call[1].entry_op + 1 - run->first_op));
+		const uint64_t origin = run->clock + run_clock(spread, call[1].start >> 32, exits);
+		const uint64_t pause = run_pause(
+			spread, (uint64_t)(entry_op_of(run, call + 1) + 1 - run->first_op));
 		const bool is_tail_call = call[1].sp == call->sp;
 
 		*++open = (struct open_call){ origin + stack->calls.paused + pause, origin, 0, id,
@@ -338,6 +384,7 @@ void take_untimed_run(struct drain *drain, uint64_t end, uint64_t end_time)
 	}
 	run.consumer = consumer;
 	run.stack = stack;
+	run.function_count = consumer->weights.function_count;
 	run.window = slot & ~(uint64_t)UINT32_MAX;
 	run.clock = nest->time - stack->calls.paused;
 	run.call = &run.calls[MAX_OLDER_CALLS - 1];
@@ -355,6 +402,7 @@ void take_untimed_run(struct drain *drain, uint64_t end, uint64_t end_time)
 	keep_open_calls(&run, &spread);
 	untimed_run_end(writer, &spread, run.weight, exits_before(&run, run.next_op, run.call));
 	consumer->weights.time += time;
+	consumer->weights.turns += spread.op_count;
 	nest->time = writer->time;
 	if (nest->record_filter.is_filtered)
 		keep_filter_frames(&run);

@@ -10,7 +10,7 @@
 #define SET(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
 
 /* A timed call costs a few percent of this. */
-#define TINY_CALL (2 * MICROSECOND)
+#define TINY_CALL (4 * MICROSECOND)
 
 /* A library call that takes longer may be a system call, whose waits only the clock can place. */
 #define TINY_LIBRARY_CALL 150
@@ -18,7 +18,12 @@
 #define TIME_TO_GET_HOT (10 * SECOND)
 
 enum {
-	HOT_CALLS = 1024,
+	/* The more functions are hot, the fewer calls each has to make: all are timed until then.
+	 */
+	MAX_HOT_CALLS = 2048,
+	MIN_HOT_CALLS = 64,
+	CALLS_OF_ALL_HOT = 128 << 10,
+
 	CALLS_TIMED_FIRST = 100000,
 	MAX_WAITS = 4,
 	MAX_SUMMONSES = 20,
@@ -44,6 +49,13 @@ static void set_level(struct consumer *consumer, uint32_t id, bool is_ordered)
 	samples_quicken(&consumer->shared->kernel->sampler);
 }
 
+static uint32_t hot_calls(const struct consumer_shared *shared)
+{
+	return MAX(CALLS_OF_ALL_HOT /
+	                   (RELAXED(shared->ordered_count) + CALLS_OF_ALL_HOT / MAX_HOT_CALLS),
+	           MIN_HOT_CALLS);
+}
+
 /* A function whose calls are still timed after a summons gets another, ever more rarely. */
 static void judge_call(struct consumer *consumer, uint32_t id, uint64_t start, uint64_t end)
 {
@@ -59,12 +71,15 @@ static void judge_call(struct consumer *consumer, uint32_t id, uint64_t start, u
 	if (!heat)
 		SET(pace->heat_since, end);
 	SET(pace->heat, heat + 1);
-	if (heat + 1 < (uint32_t)HOT_CALLS << summonses ||
+	if (heat < MIN_HOT_CALLS || heat < hot_calls(consumer->shared) << summonses ||
 	    RELAXED(consumer->shared->timed_calls) < CALLS_TIMED_FIRST)
 		return;
 	SET(pace->heat, 0);
 	if ((int64_t)(end - RELAXED(pace->heat_since)) > (int64_t)TIME_TO_GET_HOT)
 		return;
+	if (!summonses)
+		atomic_fetch_add_explicit(&consumer->shared->ordered_count, 1,
+		                          memory_order_relaxed);
 	SET(pace->summonses, (uint8_t)MIN(summonses + 1, MAX_SUMMONSES));
 	set_level(consumer, id, true);
 }

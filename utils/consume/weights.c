@@ -20,24 +20,20 @@
 #define MIN_TURN_TIME 0.05
 
 enum {
-	WEIGHTS_PER_NANOSECOND = 16
+	WEIGHTS_PER_NANOSECOND = 16,
+	CHUNKS_PER_WEIGHING = 8, /* after the first few */
 };
 
 static void report_chunk(struct consumer *consumer)
 {
 	struct weights *weights = &consumer->weights;
 	struct run_totals *totals = &consumer->shared->runs;
-	uint64_t turns = 0;
 
-	FOR_EACH(id, &weights->used) {
-		ADD(consumer->shared->planner->functions.items[*id].pace.turns,
-		    weights->slots[*id].turns);
-		turns += weights->slots[*id].turns;
-		weights->slots[*id] = (struct weight_slot){ 0 };
-	}
-	ADD(totals->turns, turns);
+	FOR_EACH(id, &weights->used)
+		weights->slots[*id].weight = 0;
+	ADD(totals->turns, weights->turns);
 	ADD(totals->time, weights->time);
-	weights->used.count = weights->time = 0;
+	weights->used.count = weights->time = weights->turns = 0;
 }
 
 static double hook_time_of(const struct consumer_shared *shared)
@@ -65,13 +61,15 @@ bool weights_prepare(struct consumer *consumer)
 		return true;
 
 	/* Only the pages of the functions in use take memory. */
-	struct weight_slot *slots = calloc(2 * count, sizeof(*slots));
+	struct weight_slot *slots = calloc(2 * count, sizeof(*slots) + sizeof(uint16_t));
 	if (!slots)
 		return false;
 	FOR_EACH(id, &weights->used)
-		slots[*id] = weights->slots[*id];
+		slots[*id] = (struct weight_slot){ weights->slots[*id].weight,
+			                           weights->slots[*id].makes_tail_calls, 0, 0 };
 	free(weights->slots);
 	weights->slots = slots;
+	weights->last_weights = (uint16_t *)(slots + 2 * count);
 	weights->slot_count = 2 * count;
 	return true;
 }
@@ -101,20 +99,31 @@ static double turn_time(const struct consumer *consumer, const struct traced_fun
 	return MIN(MAX(sampled, polled - 2 * hook_time), polled);
 }
 
+static void weigh_anew(struct consumer *consumer, uint32_t id)
+{
+	struct traced_function *function = &consumer->shared->planner->functions.items[id];
+	struct weight_slot *slot = &consumer->weights.slots[id];
+
+	ADD(function->pace.turns, slot->turns / TURN);
+	slot->turns = 0;
+	slot->makes_tail_calls = function->makes_tail_calls && !function->may_lose_exit;
+	consumer->weights.last_weights[id] = (uint16_t)MIN(
+		MAX(turn_time(consumer, function), MIN_TURN_TIME) * WEIGHTS_PER_NANOSECOND + 0.5,
+		MAX_WEIGHT);
+}
+
 uint32_t weigh_function(struct consumer *consumer, uint32_t id)
 {
 	struct weights *weights = &consumer->weights;
-	const struct traced_function *function = &consumer->shared->planner->functions.items[id];
-	double time = turn_time(consumer, function);
-	uint32_t weight =
-		(uint32_t)MIN(MAX(time, MIN_TURN_TIME) * WEIGHTS_PER_NANOSECOND + 0.5, MAX_WEIGHT);
+	struct weight_slot *slot = &weights->slots[id];
 
+	if (slot->chunks < CHUNKS_PER_WEIGHING || slot->chunks % CHUNKS_PER_WEIGHING == 0)
+		weigh_anew(consumer, id);
+	slot->chunks++;
 	if (!ARRAY_PUSH(&weights->used, id))
 		consumer->shared->diagnostics->is_out_of_memory = true;
-	write_weight(&consumer->nest.record_filter.writer, id, weight);
-	weights->slots[id].makes_tail_calls =
-		function->makes_tail_calls && !function->may_lose_exit;
-	return weights->slots[id].weight = (uint16_t)weight;
+	write_weight(&consumer->nest.record_filter.writer, id, weights->last_weights[id]);
+	return slot->weight = weights->last_weights[id];
 }
 
 void weights_free(struct weights *weights)

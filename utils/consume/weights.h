@@ -12,20 +12,26 @@ struct run_totals {
 	_Atomic uint64_t turns, time;
 };
 
+enum {
+	TURN = 8 /* what one counts for in a slot */
+};
+
 struct weight_slot {
 	uint16_t weight; /* 0 until the chunk has it */
 	bool makes_tail_calls;
-	uint32_t turns;
+	uint8_t chunks; /* that have had it, until the count starts over */
+	uint32_t turns; /* that the function's pace does not have yet */
 };
 
 /* One consumer's. All zero is an empty one. */
 struct weights {
 	struct weight_slot *slots; /* by function */
+	uint16_t *last_weights;
 	size_t slot_count, function_count;
 	ARRAY(uint32_t) used;
 	uint64_t chunk;
-	uint64_t time;    /* of the runs in it */
-	double hook_time; /* for each op, in nanoseconds */
+	uint64_t time, turns; /* of the runs in it */
+	double hook_time;     /* for each op, in nanoseconds */
 };
 
 struct consumer;

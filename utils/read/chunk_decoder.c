@@ -215,8 +215,13 @@ static bool unpack_columns(struct chunk_decoder *decoder)
 			return false;
 		decoder->columns[i] = bytes_of(unpacked->data, size);
 	}
-	return !body.failed && bytes_left(&decoder->columns[COLUMN_OPS]) ==
-	                               bytes_left(&decoder->columns[COLUMN_TIMES]);
+
+	/* The ops of a run have no times. */
+	size_t op_count = bytes_left(&decoder->columns[COLUMN_OPS]);
+	size_t time_count = bytes_left(&decoder->columns[COLUMN_TIMES]);
+	return !body.failed &&
+	       (time_count == op_count ||
+	        (time_count < op_count && bytes_left(&decoder->columns[COLUMN_RUNS])));
 }
 
 static bool read_dictionary(struct chunk_decoder *decoder)
@@ -601,9 +606,13 @@ static bool decode_ops(struct chunk_decoder *decoder, event_list *events)
 	struct bytes *columns = decoder->columns;
 	struct call_stack *stack = running_stack(decoder);
 	size_t left_in_run = decoder->untimed.run.op_count - decoder->untimed.ops;
-	size_t count = MIN(left_in_run ? left_in_run : bytes_left(&columns[COLUMN_OPS]),
+	size_t count = MIN(left_in_run ? left_in_run
+	                               : MIN(bytes_left(&columns[COLUMN_OPS]),
+	                                     bytes_left(&columns[COLUMN_TIMES])),
 	                   BATCH - events->count);
 
+	if (!count)
+		return false;
 	if (!ARRAY_RESERVE(&stack->calls, stack->calls.count + 1)) {
 		decoder->is_out_of_memory = true;
 		return true;
@@ -613,7 +622,7 @@ static bool decode_ops(struct chunk_decoder *decoder, event_list *events)
 		decoder, events->items + events->count, count);
 	events->count += done;
 	columns[COLUMN_OPS].next += done;
-	columns[COLUMN_TIMES].next += done;
+	columns[COLUMN_TIMES].next += left_in_run ? 0 : done;
 	if (done < count && stack->calls.count < stack->calls.capacity) {
 		decoder->time += time_step(decoder, bytes_byte(&columns[COLUMN_TIMES]));
 		if (left_in_run ||

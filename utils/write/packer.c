@@ -5,6 +5,7 @@
 
 enum {
 	VECTOR_SIZE = 16,
+	MAX_KEY_SIZE = 4, /* as a varint */
 	WORTH_COMPRESSING = 64,
 	NO_MATCHES_LEVEL = -100000,
 };
@@ -62,32 +63,97 @@ void append_compressed(struct packer *packer, struct buffer *out, const struct b
 }
 
 /*
- * A dictionary slot is 0 while its code has no op. Else it holds the op, with SHORT_OP if that is
- * all that the code needs.
+ * A dictionary slot is 0 while its code has no op. Else it holds the op in its lowest byte, and one
+ * of these. A wide op's byte comes next.
  */
 enum {
-	SHORT_OP = 0x8000
+	SHORT_OP = 1 << 16,
+	WIDE_OP = 1 << 17,
+	WIDE_OP_SHIFT = 17,
 };
 
-/* Returns the op for an entry whose function has no short one, or none yet. */
-static __attribute__((noinline)) uint8_t encode_rare_entry(struct packer *packer, uint32_t code,
-                                                           uint32_t *dictionary_size)
-{
-	uint16_t *slot = &packer->dictionary_slots.items[code];
-	struct buffer *wide = &packer->columns[COLUMN_WIDE_OPS];
+struct op_encoder {
+	struct packer *packer;
+	uint32_t *slots;
+	uint32_t dictionary_size;
+};
 
-	if (!*slot && *dictionary_size == DICTIONARY_LIMIT) {
-		buffer_put_varint(wide, code - FIRST_SHORT_ENTRY);
-		return OP_ENTRY_BY_ID;
+/* Returns the slot of an entry whose function has none yet. A full dictionary gives none. */
+static __attribute__((noinline)) uint32_t add_to_dictionary(struct op_encoder *encoder,
+                                                            uint32_t code)
+{
+	uint32_t op = FIRST_SHORT_ENTRY + encoder->dictionary_size, wide = op - FIRST_WIDE_ENTRY;
+
+	if (encoder->dictionary_size == DICTIONARY_LIMIT)
+		return 0;
+	buffer_put_varint(&encoder->packer->columns[COLUMN_DICTIONARY], code - FIRST_SHORT_ENTRY);
+	encoder->dictionary_size++;
+	return encoder->slots[code] = op < FIRST_WIDE_ENTRY ? op | SHORT_OP
+	                                                    : (FIRST_WIDE_ENTRY + wide / 256) |
+	                                                              wide % 256 << 8 | WIDE_OP;
+}
+
+/* Stops once the short ops are used up, and returns how many ops it has encoded. */
+static size_t encode_short_ops(struct op_encoder *encoder, uint8_t *ops, const uint32_t *words,
+                               size_t count)
+{
+	const uint32_t *slots = encoder->slots;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		uint32_t slot = slots[words[i] >> 8];
+
+		if (UNLIKELY(!slot)) {
+			if (encoder->dictionary_size == SHORT_ENTRIES)
+				return i;
+			slot = add_to_dictionary(encoder, words[i] >> 8);
+		}
+		ops[i] = (uint8_t)slot;
 	}
-	if (!*slot) {
-		buffer_put_varint(&packer->columns[COLUMN_DICTIONARY], code - FIRST_SHORT_ENTRY);
-		*slot = (uint16_t)(FIRST_SHORT_ENTRY + (*dictionary_size)++);
+	return count;
+}
+
+/* No branch tells a wide op from a short one, since the CPU could not predict it. */
+static void encode_any_ops(struct op_encoder *encoder, uint8_t *ops, const uint32_t *words,
+                           size_t count)
+{
+	struct buffer *column = &encoder->packer->columns[COLUMN_WIDE_OPS];
+	const uint32_t *slots = encoder->slots;
+
+	if (!count || !buffer_reserve(column, count * MAX_KEY_SIZE + 1))
+		return;
+
+	uint8_t *wide = column->data;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t code = words[i] >> 8, slot = slots[code];
+
+		if (UNLIKELY(!slot) && !(slot = add_to_dictionary(encoder, code))) {
+			wide = store_varint(wide, code - FIRST_SHORT_ENTRY);
+			slot = OP_ENTRY_BY_ID;
+		}
+		ops[i] = (uint8_t)slot;
+		*wide = (uint8_t)(slot >> 8);
+		wide += slot >> WIDE_OP_SHIFT;
 	}
-	if (*slot < FIRST_WIDE_ENTRY)
-		return (uint8_t)(*slot |= SHORT_OP);
-	buffer_put_byte(wide, (uint8_t)(*slot - FIRST_WIDE_ENTRY));
-	return (uint8_t)(FIRST_WIDE_ENTRY + (*slot - FIRST_WIDE_ENTRY) / 256);
+	column->size = (size_t)(wide - column->data);
+}
+
+static void encode_ops(struct packer *packer, const uint32_t *words, size_t count)
+{
+	struct op_encoder encoder = { packer, packer->dictionary_slots.items, 0 };
+	uint8_t *ops = packer->columns[COLUMN_OPS].data;
+
+	for (unsigned op = 0; op < FIRST_SHORT_ENTRY; op++)
+		encoder.slots[op] = op | SHORT_OP;
+
+	size_t done = encode_short_ops(&encoder, ops, words, count);
+	encode_any_ops(&encoder, ops + done, words + done, count - done);
+	packer->columns[COLUMN_OPS].size = count;
+
+	struct bytes used = bytes_of(packer->columns[COLUMN_DICTIONARY].data,
+	                             packer->columns[COLUMN_DICTIONARY].size);
+	while (bytes_left(&used))
+		encoder.slots[FIRST_SHORT_ENTRY + bytes_varint(&used)] = 0;
 }
 
 static inline void extract_times(uint8_t *restrict times, const uint32_t *restrict words,
@@ -97,33 +163,26 @@ static inline void extract_times(uint8_t *restrict times, const uint32_t *restri
 		times[i] = (uint8_t)words[i];
 }
 
-static void split_ops(struct packer *packer, const uint32_t *words, size_t count)
+static void put_times(struct buffer *column, const uint32_t *words, size_t count)
 {
-	uint16_t *slots = packer->dictionary_slots.items;
-	uint8_t *ops = packer->columns[COLUMN_OPS].data,
-		*times = packer->columns[COLUMN_TIMES].data;
-	uint32_t dictionary_size = 0;
 	/* At -O2, gcc uses vectors only for a loop that leaves no rest. */
 	size_t round = count & -(size_t)VECTOR_SIZE;
 
-	extract_times(times, words, round);
-	extract_times(times + round, words + round, count - round);
-	for (unsigned op = 0; op < FIRST_SHORT_ENTRY; op++)
-		slots[op] = (uint16_t)(op | SHORT_OP);
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++) {
-		uint16_t slot = slots[words[i] >> 8];
+	extract_times(column->data + column->size, words, round);
+	extract_times(column->data + column->size + round, words + round, count - round);
+	column->size += count;
+}
 
-		if (UNLIKELY(!(slot & SHORT_OP)))
-			slot = encode_rare_entry(packer, words[i] >> 8, &dictionary_size);
-		ops[i] = (uint8_t)slot;
+static void split_ops(struct packer *packer, const struct raw_chunk *chunk)
+{
+	size_t next = 0;
+
+	encode_ops(packer, chunk->ops, chunk->op_count);
+	FOR_EACH(run, chunk->untimed) {
+		put_times(&packer->columns[COLUMN_TIMES], chunk->ops + next, run->first - next);
+		next = run->first + run->count;
 	}
-	packer->columns[COLUMN_OPS].size = packer->columns[COLUMN_TIMES].size = count;
-
-	struct bytes used = bytes_of(packer->columns[COLUMN_DICTIONARY].data,
-	                             packer->columns[COLUMN_DICTIONARY].size);
-	while (bytes_left(&used))
-		slots[FIRST_SHORT_ENTRY + bytes_varint(&used)] = 0;
+	put_times(&packer->columns[COLUMN_TIMES], chunk->ops + next, chunk->op_count - next);
 }
 
 static void put_column(struct packer *packer, const struct buffer *column, bool entropy_only)
@@ -155,10 +214,9 @@ const struct buffer *pack_chunk(struct packer *packer, const struct raw_chunk *c
 	    !buffer_reserve(&columns[COLUMN_TIMES], chunk->op_count) ||
 	    !ARRAY_EXTEND(&packer->dictionary_slots, (size_t)chunk->code_limit))
 		return NULL;
-	split_ops(packer, chunk->ops, chunk->op_count);
+	split_ops(packer, chunk);
 	put_column(packer, &columns[COLUMN_OPS], false);
-	/* The ops of a run all have the time 0. */
-	put_column(packer, &columns[COLUMN_TIMES], !chunk->runs->size);
+	put_column(packer, &columns[COLUMN_TIMES], true);
 	put_column(packer, chunk->long_times, true);
 	put_column(packer, &columns[COLUMN_WIDE_OPS], false);
 	put_column(packer, &columns[COLUMN_DICTIONARY], false);
@@ -166,7 +224,7 @@ const struct buffer *pack_chunk(struct packer *packer, const struct raw_chunk *c
 	put_column(packer, chunk->values, false);
 	if (chunk->runs->size) {
 		put_column(packer, chunk->weights, true);
-		put_column(packer, chunk->runs, false);
+		put_column(packer, chunk->runs, true);
 	}
 	return &packer->body;
 }

@@ -15,14 +15,21 @@ struct packer {
 	ZSTD_CCtx *compressor;
 	struct buffer block; /* on its way to the store */
 	struct buffer body, columns[COLUMN_COUNT];
-	ARRAY(uint16_t) dictionary_slots;
+	ARRAY(uint32_t) dictionary_slots;
 };
+
+struct op_range {
+	uint32_t first, count;
+};
+
+typedef ARRAY(struct op_range) op_range_list;
 
 /* A chunk as the task writer has collected it. */
 struct raw_chunk {
 	const uint32_t *ops; /* each has a code above its lowest byte, and a time in that byte */
 	size_t op_count;
-	uint32_t code_limit; /* all codes are lower */
+	const op_range_list *untimed; /* the ops of the runs, which get no byte of time */
+	uint32_t code_limit;          /* all codes are lower */
 	const struct buffer *long_times, *details, *values, *weights, *runs;
 };
 

@@ -25,6 +25,7 @@ void task_writer_init(struct task_writer *writer, struct trace_writer *trace,
 void task_writer_free(struct task_writer *writer)
 {
 	free(writer->ops.items);
+	free(writer->untimed.items);
 	buffer_free(&writer->long_times);
 	buffer_free(&writer->details);
 	buffer_free(&writer->values);
@@ -59,6 +60,7 @@ static void store_chunk(struct task_writer *writer, size_t count)
 	struct trace_writer *trace = writer->trace;
 	const struct raw_chunk chunk = { .ops = writer->ops.items,
 		                         .op_count = count,
+		                         .untimed = &writer->untimed,
 		                         .code_limit = entry_code(trace->function_count, false),
 		                         .long_times = &writer->long_times,
 		                         .details = &writer->details,
@@ -82,7 +84,7 @@ void task_writer_flush(struct task_writer *writer)
 	writer->chunk = 0;
 	writer->next = writer->end = NULL;
 	writer->long_times.size = writer->details.size = writer->values.size = 0;
-	writer->weights.size = writer->runs.size = 0;
+	writer->weights.size = writer->runs.size = writer->untimed.count = 0;
 }
 
 static void begin_chunk(struct task_writer *writer)
@@ -219,6 +221,9 @@ void untimed_run_end(struct task_writer *writer, const struct untimed_run *run, 
 	buffer_put_varint(&writer->runs, run->op_count);
 	buffer_put_varint(&writer->runs, run->scale);
 	buffer_put_varint(&writer->runs, run->hook_time);
+	writer->runs.failed |=
+		!ARRAY_PUSH(&writer->untimed,
+	                    (struct op_range){ (uint32_t)ops_in_chunk(writer), run->op_count });
 	writer->next += run->op_count;
 	writer->header.call_count += run->op_count - exits;
 	writer->time += run_clock(run, weight, exits) + pause;

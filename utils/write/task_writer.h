@@ -22,6 +22,7 @@ struct task_writer {
 	uint32_t stack_count;    /* in this chunk */
 	size_t op_limit;         /* the recorder lowers it when there are many threads */
 	ARRAY(uint32_t) ops;
+	op_range_list untimed;
 	struct buffer long_times, details, values, weights, runs;
 	uint32_t spare_op; /* takes the ops when memory has run out */
 };
@@ -106,8 +107,8 @@ void write_switch(struct task_writer *writer, struct call_stack *stack, uint64_t
 void write_lost(struct task_writer *writer, uint64_t count, uint64_t time);
 
 /*
- * Begins an untimed run at this time, and returns where its ops go: at most `room`, each with the
- * time 0. NULL when memory runs out. The caller keeps the open calls itself.
+ * Begins an untimed run at this time, and returns where its ops go: at most `room`.
+ * NULL when memory runs out. The caller keeps the open calls itself.
  */
 uint32_t *untimed_run_begin(struct task_writer *writer, uint64_t time, size_t room);
 
