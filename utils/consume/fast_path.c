@@ -373,8 +373,11 @@ void take_plain_events(struct drain *drain, struct run *run)
 	while (run->next < run->end) {
 		if (take_one_run(drain, run))
 			continue;
-		if (!nest->record_filter.is_filtered || !filter_event(nest, run))
+		if (!nest->record_filter.is_filtered)
 			break;
-		run->next += RING_EVENT_SIZE;
+		if (filter_event(nest, run))
+			run->next += RING_EVENT_SIZE;
+		else if (!filter_zone_event(drain->consumer, run))
+			break;
 	}
 }

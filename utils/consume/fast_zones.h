@@ -5,18 +5,27 @@
 #include "consume/fast_path.h"
 
 struct zone_setting {
-	const struct stack *stack; /* has `zones` */
-	const struct known_names *names;
-	uint64_t low, high; /* no other stack can lie between these */
+	const struct stack *stack;
+	const struct frame *frames;
+	struct zone_start *zones;
+	struct known_names names;
+	uint64_t low; /* no other stack can lie between this and a frame; UINT64_MAX if one can */
+	uint64_t outermost; /* the stack pointer of a zone that is in no call */
 };
 
 static inline struct zone_setting zone_setting_of(const struct consumer *consumer)
 {
 	const struct nest *nest = &consumer->nest;
-	bool is_alone = nest->stack == nest->home && !nest->space->has_fibers;
+	const struct stack *stack = nest->stack;
+	bool is_alone =
+		stack == nest->home && !nest->space->has_fibers && stack->top->sp < stack->high;
 
-	return (struct zone_setting){ nest->stack, &consumer->shared->names, nest->stack->low,
-		                      is_alone ? nest->stack->high : 0 };
+	return (struct zone_setting){ stack,
+		                      stack->frames,
+		                      stack->zones,
+		                      consumer->shared->names,
+		                      is_alone ? stack->low : UINT64_MAX,
+		                      is_alone ? stack->high - 1 : UINT64_MAX };
 }
 
 /* Whether it is a note of this range, with no flag that needs care. */
@@ -49,7 +58,7 @@ static inline const uint8_t *take_own_key(const uint8_t *event, uint32_t tag, co
 /* Whether the code at `sp` surely runs inside the frame at `host`. */
 static inline bool runs_inside(const struct zone_setting *in, uint64_t host, uint64_t sp)
 {
-	return (host < in->high && sp <= host && sp >= in->low) || host - sp < CLOSE_BELOW;
+	return LIKELY(sp <= host) && (LIKELY(sp >= in->low) || host - sp < CLOSE_BELOW);
 }
 
 /*
@@ -63,21 +72,25 @@ ALWAYS_INLINE const uint8_t *prepare_zone_frame(const struct zone_setting *in, s
 	if (!is_plain_note(tag & ~TAG_VALUES, NOTE_NAMED, NAME_ID_LIMIT))
 		return NULL;
 
-	struct known_name name = recall_name(in->names, tag_id(tag) - NOTE_NAMED);
-	struct zone_start start = { name.key, sp_at(event), name.site };
-	const uint8_t *after = take_own_key(event, tag, end, &start.key);
-	size_t depth = (size_t)(top - in->stack->frames);
-	uint64_t host = depth ? top->sp : in->high - 1;
+	size_t depth = (size_t)(top - in->frames);
+	uint64_t sp = sp_at(event), host = depth ? top->sp : in->outermost;
+	struct known_name name = recall_name(&in->names, tag_id(tag) - NOTE_NAMED);
+	struct zone_start *start = &in->zones[depth + 1];
 
 	if (UNLIKELY(kind_named(name) != NAME_OF_ZONE || top->chain >= MAX_CHAIN_LENGTH ||
-	             !start.sp || !runs_inside(in, host, start.sp) ||
-	             find_left_zone(in->stack, depth, start)))
+	             !runs_inside(in, host, sp)))
 		return NULL;
+	*start = (struct zone_start){ name.key, sp, name.site };
 	top[1] = (struct frame){ .sp = host,
 		                 .tag = function_named(name) << TAG_ID_SHIFT | TAG_ZONE |
 		                        TAG_SHARES_FRAME,
 		                 .chain = top->chain + (depth > 0) };
-	in->stack->zones[depth + 1] = start;
+
+	const uint8_t *after = take_own_key(event, tag, end, &start->key);
+	/* The first test spares most zones the search, which needs many registers. */
+	if (UNLIKELY(is_zone(top->tag) && start[-1].sp <= sp) &&
+	    find_left_zone(in->stack, depth, *start))
+		return NULL;
 	return after;
 }
 
@@ -86,6 +99,9 @@ ALWAYS_INLINE bool ends_top_zone(const struct zone_setting *in, const struct fra
                                  uint64_t sp, uint32_t tag)
 {
 	return is_zone(top->tag) &&
-	       in->stack->zones[top - in->stack->frames].key == tag_id(tag) - NOTE_ZONE_END &&
+	       in->zones[top - in->frames].key == tag_id(tag) - NOTE_ZONE_END &&
 	       runs_inside(in, top->sp, sp);
 }
+
+/* Takes one such event that the filter must see, and moves `next` past it. False if it is none. */
+bool filter_zone_event(struct consumer *consumer, struct run *run);
