@@ -1,9 +1,16 @@
 /* Nothing but calls: `calls N THREADS` runs fib(N) on each thread.
  * Built with -DFLOOR, each call also reads the cycle counter twice and does
- * nothing else: the least that a tracer with exact timestamps can cost. */
+ * nothing else: the least that a tracer with exact timestamps can cost.
+ * Built with -DZONES, each call is a zone of tracery.h. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#ifdef ZONES
+#include "../../include/tracery.h"
+#else
+#define TRACERY_ZONE(name)
+#endif
 
 #if !defined(FLOOR)
 #define READ_CLOCK()
@@ -19,6 +26,7 @@ enum {
 
 __attribute__((noinline)) long fib(int n)
 {
+	TRACERY_ZONE("fib");
 	long sum = n;
 
 	READ_CLOCK();
