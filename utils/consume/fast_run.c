@@ -43,8 +43,6 @@ struct run_call {
 	uint32_t entry_op; /* the low half of its address */
 };
 
-_Static_assert(sizeof(call_extent) == TURN, "the distance between two extents counts turns");
-
 struct run_state {
 	struct consumer *consumer;
 	struct stack *stack;
@@ -58,6 +56,7 @@ struct run_state {
 	uint64_t oldest_children; /* up to the start of the run */
 
 	uint64_t function_count;
+	uint32_t turn_factor; /* what each turn counts for */
 	const uint8_t *event;
 	struct run_call *call;
 	call_extent *ended;
@@ -117,8 +116,8 @@ enum stop {
 };
 
 /* It calls nothing, so that all of its state stays in registers. */
-static __attribute__((noinline)) enum stop take_usual_events(struct run_state *run,
-                                                             const uint8_t *end, ptrdiff_t ahead)
+ALWAYS_INLINE enum stop take_usual_events(struct run_state *run, const uint8_t *end,
+                                          ptrdiff_t ahead, bool counts_turns)
 {
 	struct weight_slot *const slots = run->consumer->weights.slots;
 	const uint8_t *event = run->event;
@@ -138,8 +137,9 @@ static __attribute__((noinline)) enum stop take_usual_events(struct run_state *r
 				goto done;
 			}
 			weight += call->weight;
-			slots[call->tag >> TAG_ID_SHIFT].turns +=
-				(uint32_t)((char *)(ended + 1) - (char *)call->callees);
+			if (counts_turns)
+				slots[call->tag >> TAG_ID_SHIFT].turns +=
+					(uint32_t)(ended + 1 - call->callees) * run->turn_factor;
 			ended = call->callees;
 			*ended++ = call->start | weight;
 			*op++ = OP_EXIT << 8;
@@ -176,6 +176,18 @@ done:
 	return stop;
 }
 
+static __attribute__((noinline)) enum stop take_and_count(struct run_state *run, const uint8_t *end,
+                                                          ptrdiff_t ahead)
+{
+	return take_usual_events(run, end, ahead, true);
+}
+
+static __attribute__((noinline)) enum stop take_uncounted(struct run_state *run, const uint8_t *end,
+                                                          ptrdiff_t ahead)
+{
+	return take_usual_events(run, end, ahead, false);
+}
+
 /* An event without an id has only exits. */
 static bool meet_function(struct run_state *run)
 {
@@ -194,7 +206,7 @@ static const uint8_t *take_events(struct run_state *run, const uint8_t *first, c
 
 	run->event = first;
 	do
-		stop = take_usual_events(run, end, ahead);
+		stop = (run->turn_factor ? take_and_count : take_uncounted)(run, end, ahead);
 	while (stop == AT_OLDEST_CALL ? leave_oldest(run)
 	                              : stop == AT_NEW_FUNCTION && meet_function(run));
 	return run->event;
@@ -300,7 +312,7 @@ static void keep_open_calls(struct run_state *run, const struct untimed_run *spr
 
 		open->children += time_of_callees(spread, call->callees, end) + later_exits - exits;
 		run->consumer->weights.slots[tag_id(call->tag)].turns +=
-			((uint32_t)(end - call->callees) + !is_last) * TURN;
+			((uint32_t)(end - call->callees) + !is_last) * run->turn_factor;
 		exits = later_exits;
 		if (is_last)
 			break;
@@ -384,6 +396,7 @@ void take_untimed_run(struct drain *drain, uint64_t end, uint64_t end_time)
 	}
 	run.consumer = consumer;
 	run.stack = stack;
+	run.turn_factor = turn_factor(&consumer->weights, (stop - first) / RING_EVENT_SIZE);
 	run.function_count = consumer->weights.function_count;
 	run.window = slot & ~(uint64_t)UINT32_MAX;
 	run.clock = nest->time - stack->calls.paused;

@@ -104,7 +104,7 @@ static void weigh_anew(struct consumer *consumer, uint32_t id)
 	struct traced_function *function = &consumer->shared->planner->functions.items[id];
 	struct weight_slot *slot = &consumer->weights.slots[id];
 
-	ADD(function->pace.turns, slot->turns / TURN);
+	ADD(function->pace.turns, slot->turns);
 	slot->turns = 0;
 	slot->makes_tail_calls = function->makes_tail_calls && !function->may_lose_exit;
 	consumer->weights.last_weights[id] = (uint16_t)MIN(

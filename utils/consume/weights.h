@@ -12,10 +12,6 @@ struct run_totals {
 	_Atomic uint64_t turns, time;
 };
 
-enum {
-	TURN = 8 /* what one counts for in a slot */
-};
-
 struct weight_slot {
 	uint16_t weight; /* 0 until the chunk has it */
 	bool makes_tail_calls;
@@ -30,9 +26,23 @@ struct weights {
 	size_t slot_count, function_count;
 	ARRAY(uint32_t) used;
 	uint64_t chunk;
+	uint32_t long_runs;
 	uint64_t time, turns; /* of the runs in it */
 	double hook_time;     /* for each op, in nanoseconds */
 };
+
+enum {
+	LONG_RUN = 256, /* events */
+	LONG_RUNS_PER_COUNT = 7,
+};
+
+/* To count turns would take a third of a consumer's time, so only some long runs stand for all. */
+static inline uint32_t turn_factor(struct weights *weights, size_t event_count)
+{
+	if (event_count < LONG_RUN)
+		return 1;
+	return weights->long_runs++ % LONG_RUNS_PER_COUNT ? 0 : LONG_RUNS_PER_COUNT;
+}
 
 struct consumer;
 
