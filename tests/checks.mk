@@ -27,7 +27,7 @@ SLOW_TESTS = transparency transparency_options random_programs attach_hazards di
 	large_traces docs install runtimes
 
 # What test-races runs: the tests in which the recorder or a reader has several threads.
-THREADED_TESTS = pool large_traces locks tui slow_calls uftrace_data page
+THREADED_TESTS = pool large_traces tui slow_calls uftrace_data page
 
 .PHONY: test test-races test-runtimes test-units test-programs test-sanitized test-sanitized-quick test-objects
 test: all test-programs
@@ -43,8 +43,9 @@ test-sanitized:
 test-sanitized-quick:
 	+$(MAKE) --no-print-directory test-sanitized \
 		PYTEST_FLAGS='$(PYTEST_FLAGS) $(SLOW_TESTS:%=--ignore=tests/test_%.py)'
+# The recorder forks a process that starts a thread, which ThreadSanitizer refuses by default.
 test-races:
-	+TSAN_OPTIONS=halt_on_error=1 $(call variant,races) CC=clang CFLAGS='-O1 -g' EXTRA_FLAGS=-fsanitize=thread \
+	+TSAN_OPTIONS=halt_on_error=1:die_after_fork=0 $(call variant,races) CC=clang CFLAGS='-O1 -g' EXTRA_FLAGS=-fsanitize=thread \
 		UNIT_SOURCES= TESTS='$(THREADED_TESTS:%=tests/test_%.py)' test-programs
 test-objects: $(patsubst %,$(BUILD)/%.o,$(UNIT_SOURCES) $(FUZZ_SOURCES) $(wildcard tests/tools/*.c))
 

@@ -78,7 +78,7 @@ def test_each_busy_thread_gets_a_file_with_an_index(tr, crowd):
 def test_workers_leave_room_on_a_disk_that_fills(tr, crowd):
     (tr.cwd / "small").mkdir()
     script = '"$0" record -d small/trace --num-thread 8 -A fib@arg1 "$@"; "$0" report -d small/trace'
-    done = with_small_mount(tr, "small", "6m", script, crowd, "more", 30, 0)
+    done = with_small_mount(tr, "small", "3m", script, crowd, "more", 20, 0)
     assert "is nearly full" in done.stderr and "cannot write" not in done.stderr and " fib" in done.stdout
 
 

@@ -173,10 +173,13 @@ void do_toggle(int thread, int step)
 	tracery_on();
 }
 
+/* It asks again, since the flight recorder drops the events that find a ring full. */
 void do_snapshot(int thread, int step)
 {
-	if (step == STEPS / 2)
+	while (step == STEPS / 2 && access("tr.data", F_OK) < 0) {
 		tracery_snapshot();
+		load();
+	}
 }
 
 __attribute__((no_instrument_function)) static int count_workers(void)

@@ -325,6 +325,55 @@ TEST(the_difference_of_hardware_counters_has_a_ratio)
 	       "diff:pmu-cache(refers=+400 misses=+40 hit=90%)<a /diff:pmu-cache");
 }
 
+static void expect_stop_before_last_event(void)
+{
+	drain_ring_in_parallel(thread);
+	assert_true(thread->is_at_serial_event);
+	assert_int_equal(ring_head(thread) - thread->tail, RING_EVENT_SIZE);
+	drain_ring(thread, UINT64_MAX);
+	assert_int_equal(ring_head(thread), thread->tail);
+}
+
+TEST(a_worker_takes_the_events_on_the_threads_own_stack)
+{
+	enter(A, TOP, CALLER_UNHOOKED);
+	enter(B, TOP - MB, CALLER_UNHOOKED);
+	note(NOTE_JUMP, TOP - FRAME);
+	leave(TOP);
+	drain_ring_in_parallel(thread);
+	assert_int_equal(ring_head(thread), thread->tail);
+	expect("a b<a /b! /a");
+}
+
+TEST(a_worker_leaves_a_fork_a_toggle_and_a_snapshot_to_the_recorder)
+{
+	static const enum ring_note kinds[] = { NOTE_FORK, NOTE_FORK_FAILED, NOTE_TOGGLED,
+		                                NOTE_SNAPSHOT };
+
+	enter(A, TOP, CALLER_UNHOOKED);
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		note(kinds[i], TOP);
+		expect_stop_before_last_event();
+	}
+	expect("a");
+}
+
+TEST(a_worker_leaves_the_first_call_of_a_fiber_to_the_recorder)
+{
+	enter(A, TOP, CALLER_UNHOOKED);
+	enter(B, HEAP, CALLER_UNHOOKED);
+	expect_stop_before_last_event();
+	expect("a b@1");
+}
+
+TEST(a_worker_leaves_a_fiber_within_the_threads_own_stack_to_the_recorder)
+{
+	enter(A, TOP, CALLER_UNHOOKED);
+	enter(B, TOP - 3 * KB, CALLER_NONE);
+	expect_stop_before_last_event();
+	expect("a b@1");
+}
+
 static void list_function(void *text, uint64_t sp, uint32_t tag, uint64_t time)
 {
 	buffer_printf(text, "%u at %d, %d ns; ", tag_id(tag), (int)(TOP - sp), (int)time);
@@ -368,6 +417,10 @@ RUN_TESTS(CASE(near_calls_nest), CASE(an_entry_with_no_call_starts_a_fiber_even_
           CASE(a_jump_far_below_a_fibers_calls_leads_to_another_fiber),
           CASE(a_new_threads_first_call_is_on_its_own_stack_though_a_fiber_was_there),
           CASE(a_fiber_goes_on_in_another_thread_whichever_ring_is_drained_first),
+          CASE(a_worker_takes_the_events_on_the_threads_own_stack),
+          CASE(a_worker_leaves_a_fork_a_toggle_and_a_snapshot_to_the_recorder),
+          CASE(a_worker_leaves_the_first_call_of_a_fiber_to_the_recorder),
+          CASE(a_worker_leaves_a_fiber_within_the_threads_own_stack_to_the_recorder),
           CASE(later_events_stay_in_the_ring), CASE(an_entry_of_an_unknown_function_leaves_a_gap),
           CASE(zones_nest_alike_on_both_paths),
           CASE(the_difference_of_hardware_counters_has_a_ratio),
