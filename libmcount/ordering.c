@@ -12,7 +12,7 @@
  * a thread that makes only a few calls now and then lets the recorder sleep.
  */
 enum {
-	EVENTS_OF_A_SUMMONS = 128
+	EVENTS_OF_A_SUMMONS = 64
 };
 
 static bool has_permit(const struct plan_function *function)

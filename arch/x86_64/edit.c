@@ -80,6 +80,8 @@ void patch_rerouted(struct edit *edit, const struct code *code, const struct ref
 		patch_toward_trampoline(edit, reference->at,
 		                        (uint8_t[]){ original[0], LOAD_ADDRESS, original[2] }, 3,
 		                        thunk);
+	else if (reference->kind == REFERENCE_CALL)
+		patch_toward_trampoline(edit, reference->at, &(uint8_t){ CALL }, 1, thunk);
 	else if (reference->kind == REFERENCE_SLOT_CALL)
 		patch_toward_trampoline(edit, reference->at, (uint8_t[]){ SHORT_ADDRESSES, CALL },
 		                        2, thunk);
@@ -214,6 +216,28 @@ static uint32_t put_test_of_muted_range(struct edit *edit, const struct hook_cal
 	return muted;
 }
 
+/* Functions such as memcpy have one, and most threads never lose an exit. The flags stay as they
+ * are. */
+static void put_late_exit(struct edit *edit, const struct hook_call *call)
+{
+	enum {
+		IF_RCX_IS_ZERO = 0xe3
+	};
+
+	PUT(edit, "\x48\x89\x4c\x24\x80"); /* mov %rcx, -128(%rsp) */
+	note_origin(edit, call->at, 0);
+	PUT(edit, "\x64\x48\x8b\x0c\x25"); /* mov %fs:lost_slot, %rcx */
+	put_thread_field(edit, THREAD_LOST_SLOT);
+
+	uint32_t has_lost_none = put_short_branch(edit, IF_RCX_IS_ZERO);
+	PUT(edit, "\x48\x8b\x4c\x24\x80"); /* mov -128(%rsp), %rcx */
+	put_frame(edit, call->at, 0, HOOK_FRAME);
+	put_site_call(edit, call->site);
+	note_origin(edit, call->at, 0);
+	aim_short_branch_here(edit, has_lost_none);
+	PUT(edit, "\x48\x8b\x4c\x24\x80");
+}
+
 void put_hook_call(struct edit *edit, const struct hook_call *call,
                    const struct instruction *instruction)
 {
@@ -228,6 +252,10 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 		return;
 
 	struct plan_site site = edit->sites.items[call->site];
+	if (site.kind == SITE_LATE_EXIT) {
+		put_late_exit(edit, call);
+		return;
+	}
 	if (site.flags & SITE_MAY_BE_ORDERED) {
 		put_ordered_site(edit, call);
 		return;
@@ -257,23 +285,34 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 	note_origin(edit, call->at, 0);
 }
 
-uint32_t put_library_thunk(struct edit *edit, const struct code *code,
-                           const struct reference *reference, uint32_t site, uint32_t id)
+static uint32_t put_thunk(struct edit *edit, uint32_t slot, const struct hook_call *call)
 {
 	uint32_t start = begin_trampoline(edit);
 
-	(void)code;
 	note_origin(edit, ORIGIN_CALLED, 0);
-	if (!edit->failed && (edit->sites.items[site].flags & SITE_MAY_BE_ORDERED)) {
-		put_ordered_site(edit, &(struct hook_call){ ORIGIN_CALLED, site, .id = id });
+	if (!edit->failed && (edit->sites.items[call->site].flags & SITE_MAY_BE_ORDERED)) {
+		put_ordered_site(edit, call);
 	} else {
 		put_frame(edit, ORIGIN_CALLED, 0, HOOK_FRAME);
-		put_site_call(edit, site);
+		put_site_call(edit, call->site);
 		note_origin(edit, ORIGIN_CALLED, 0);
 	}
 	PUT(edit, "\xff\x25"); /* jmp *slot(%rip) */
-	put_distance_to_module(edit, reference->target);
+	put_distance_to_module(edit, slot);
 	return start;
+}
+
+uint32_t put_library_thunk(struct edit *edit, const struct code *code,
+                           const struct reference *reference, uint32_t site, uint32_t id)
+{
+	(void)code;
+	return put_thunk(edit, reference->target,
+	                 &(struct hook_call){ ORIGIN_CALLED, site, id, .looks_at_caller = true });
+}
+
+uint32_t put_direct_thunk(struct edit *edit, uint32_t slot, uint32_t site, uint32_t id)
+{
+	return put_thunk(edit, slot, &(struct hook_call){ ORIGIN_CALLED, site, .id = id });
 }
 
 /* It branches in its short form, over the jump that follows. */

@@ -24,7 +24,7 @@
 enum {
 	IF_BELOW = 0x72, /* or if there is a carry */
 	IF_NOT_BELOW = 0x73,
-	FETCH_DISTANCE = 1024,
+	FETCH_DISTANCE = 2048,
 };
 
 bool can_order_calls(void)
@@ -103,12 +103,12 @@ static void put_end_of_sequence(struct edit *edit)
 	PUT(edit, "\x64\x48\xc7\x02\x00\x00\x00\x00"); /* movq $0, %fs:(%rdx) */
 }
 
-static void put_entry(struct edit *edit, struct ordered_site *site, uint32_t id)
+static void put_entry(struct edit *edit, struct ordered_site *site, const struct hook_call *call)
 {
 	PUT(edit, SAVE_RDX);
 	note_origin(edit, site->origin, 0);
 	PUT(edit, SAVE_RAX);
-	if (site->origin == ORIGIN_CALLED)
+	if (call->looks_at_caller)
 		put_look_at_caller(edit, site);
 	put_load_of_rseq_offset(edit);
 	PUT(edit, "\x48\x8d\x05"); /* lea descriptor(%rip), %rax */
@@ -129,7 +129,7 @@ static void put_entry(struct edit *edit, struct ordered_site *site, uint32_t id)
 	put_ring_field(edit, UNTIMED_SP);
 	PUT(edit, "\xc7\x40"); /* movl $tag, tag(%rax) */
 	put_ring_field(edit, UNTIMED_TAG);
-	put_int32(edit, id << TAG_ID_SHIFT | TAG_UNTIMED);
+	put_int32(edit, call->id << TAG_ID_SHIFT | TAG_UNTIMED);
 	PUT(edit, "\x0f\x0d\x88"); /* prefetchw distance(%rax) */
 	put_int32(edit, FETCH_DISTANCE);
 	PUT(edit, "\x64\x48\x8b\x14\x25"); /* mov %fs:ring, %rdx */
@@ -166,13 +166,16 @@ static void put_exit(struct edit *edit, struct ordered_site *site, struct plan_s
 
 	uint32_t not_awaited = planned.flags & SITE_IF_AWAITED ? put_test_of_awaited(edit) : 0;
 	put_checks(edit, site);
-	PUT(edit, "\x3b\x62"); /* cmp returned(%rdx), %esp */
-	put_ring_field(edit, RING_RETURNED);
-
-	uint32_t is_lower = put_short_branch(edit, IF_BELOW);
+	uint32_t is_lower = 0;
+	if (planned.flags & (SITE_IF_AWAITED | SITE_IS_SHARED)) {
+		PUT(edit, "\x3b\x62"); /* cmp returned(%rdx), %esp */
+		put_ring_field(edit, RING_RETURNED);
+		is_lower = put_short_branch(edit, IF_BELOW);
+	}
 	PUT(edit, "\x89\x62"); /* mov %esp, returned(%rdx) */
 	put_ring_field(edit, RING_RETURNED);
-	aim_short_branch_here(edit, is_lower);
+	if (is_lower)
+		aim_short_branch_here(edit, is_lower);
 	if (not_awaited) {
 		/* lea 8(%rsp), %rdx; mov %rdx, %fs:awaited */
 		PUT(edit, "\x48\x8d\x54\x24\x08\x64\x48\x89\x14\x25");
@@ -188,7 +191,7 @@ void put_ordered_site(struct edit *edit, const struct hook_call *call)
 	struct ordered_site site = { call->site, .origin = call->at };
 
 	if (planned.kind == SITE_ENTRY)
-		put_entry(edit, &site, call->id);
+		put_entry(edit, &site, call);
 	else
 		put_exit(edit, &site, planned);
 	site.end = area_size(edit);

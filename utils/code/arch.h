@@ -136,6 +136,13 @@ bool parse_operand(const char *text, struct plan_operand *operand, char symbol[M
 /* Whether put_hook_call() and put_library_thunk() heed SITE_MAY_BE_ORDERED. */
 bool can_order_calls(void);
 
+/*
+ * As put_library_thunk(), for direct calls whose return sites are sure to end them. It need not
+ * look at its caller. patch_rerouted() then takes a REFERENCE_CALL too. Returns 0 if the CPU has
+ * none.
+ */
+uint32_t put_direct_thunk(struct edit *edit, uint32_t slot, uint32_t site, uint32_t id);
+
 /* Completes the ordered sites, once all sites have been added. */
 void finish_ordered_sites(struct edit *edit, uint32_t function_count);
 

@@ -48,7 +48,8 @@ struct hook_call {
 	uint32_t id;          /* of the site's function, if that may be ordered */
 	uint32_t target_slot; /* for a jump to the PLT: the GOT slot that says where it leads */
 	uint8_t time;
-	bool counts_loops; /* an entry that the function's own jumps pass too */
+	bool looks_at_caller; /* an ordered library call whose return site may have no hook */
+	bool counts_loops;    /* an entry that the function's own jumps pass too */
 };
 
 void edit_free(struct edit *edit);

@@ -10,6 +10,11 @@ DEFAULT bool can_order_calls(void)
 	return false;
 }
 
+DEFAULT uint32_t put_direct_thunk(struct edit *edit, uint32_t slot, uint32_t site, uint32_t id)
+{
+	return 0;
+}
+
 DEFAULT void finish_ordered_sites(struct edit *edit, uint32_t function_count)
 {
 }

@@ -11,16 +11,12 @@
 #include "consume/fibers.h"
 #include "consume/frames.h"
 
-/* The part of a run's time that the hooks get at most, whatever they usually cost. */
-#define MAX_HOOK_SHARE 0.75
-
-/* Nanoseconds that a timed event costs before and after it reads the clock, beside untimed ones. */
-#define TIMED_EVENT_TIME 25.0
+/* In a slow run the hooks are slow too, but by no more than this. */
+#define MAX_HOOK_EXCESS 1.5
 
 enum {
 	MAX_RUN_EVENTS = ENTRIES_PER_CLOCK_READ + 1,
-	MAX_OLDER_CALLS = 64,  /* that end in one run */
-	MAX_NEWER_CALLS = 192, /* that are open at once */
+	MAX_OLDER_CALLS = 64, /* that end in one run */
 
 	/* The next run's events come from another core's cache meanwhile. */
 	PREFETCH_DISTANCE = (MAX_RUN_EVENTS + 64) * RING_EVENT_SIZE,
@@ -50,13 +46,12 @@ struct run_state {
 	uint64_t clock;  /* the stack's, as the run began */
 
 	/* The innermost call that was open before the run, and still is. */
-	struct run_call *oldest;
+	struct run_call *oldest, *deepest; /* the second is as far as newer ones may go */
 	struct frame *oldest_frame;
 	size_t oldest_depth;
 	uint64_t oldest_children; /* up to the start of the run */
 
 	uint64_t function_count;
-	uint32_t turn_factor; /* what each turn counts for */
 	const uint8_t *event;
 	struct run_call *call;
 	call_extent *ended;
@@ -86,6 +81,7 @@ static void resume_older_call(struct run_state *run, struct run_call *place, str
 		.callees = run->extents,
 	};
 	run->oldest = place;
+	run->deepest = place + MAX_NEWER_CALLS;
 	run->oldest_frame = frame;
 	run->oldest_depth = depth;
 	run->oldest_children = call->children;
@@ -116,8 +112,8 @@ enum stop {
 };
 
 /* It calls nothing, so that all of its state stays in registers. */
-ALWAYS_INLINE enum stop take_usual_events(struct run_state *run, const uint8_t *end,
-                                          ptrdiff_t ahead, bool counts_turns)
+static __attribute__((noinline)) enum stop take_usual_events(struct run_state *run,
+                                                             const uint8_t *end, ptrdiff_t ahead)
 {
 	struct weight_slot *const slots = run->consumer->weights.slots;
 	const uint8_t *event = run->event;
@@ -137,9 +133,6 @@ ALWAYS_INLINE enum stop take_usual_events(struct run_state *run, const uint8_t *
 				goto done;
 			}
 			weight += call->weight;
-			if (counts_turns)
-				slots[call->tag >> TAG_ID_SHIFT].turns +=
-					(uint32_t)(ended + 1 - call->callees) * run->turn_factor;
 			ended = call->callees;
 			*ended++ = call->start | weight;
 			*op++ = OP_EXIT << 8;
@@ -151,7 +144,7 @@ ALWAYS_INLINE enum stop take_usual_events(struct run_state *run, const uint8_t *
 			stop = AT_NEW_FUNCTION;
 			break;
 		}
-		if (UNLIKELY(call == &run->calls[COUNT_OF(run->calls) - 1]) ||
+		if (UNLIKELY(call == run->deepest) ||
 		    (call->sp <= (uint32_t)word &&
 		     UNLIKELY(call->sp < (uint32_t)word ||
 		              !slots[call->tag >> TAG_ID_SHIFT].makes_tail_calls))) {
@@ -176,18 +169,6 @@ done:
 	return stop;
 }
 
-static __attribute__((noinline)) enum stop take_and_count(struct run_state *run, const uint8_t *end,
-                                                          ptrdiff_t ahead)
-{
-	return take_usual_events(run, end, ahead, true);
-}
-
-static __attribute__((noinline)) enum stop take_uncounted(struct run_state *run, const uint8_t *end,
-                                                          ptrdiff_t ahead)
-{
-	return take_usual_events(run, end, ahead, false);
-}
-
 /* An event without an id has only exits. */
 static bool meet_function(struct run_state *run)
 {
@@ -206,13 +187,14 @@ static const uint8_t *take_events(struct run_state *run, const uint8_t *first, c
 
 	run->event = first;
 	do
-		stop = (run->turn_factor ? take_and_count : take_uncounted)(run, end, ahead);
+		stop = take_usual_events(run, end, ahead);
 	while (stop == AT_OLDEST_CALL ? leave_oldest(run)
 	                              : stop == AT_NEW_FUNCTION && meet_function(run));
 	return run->event;
 }
 
-static void take_as_sample(const struct run_state *run, const struct poll *poll)
+/* A poll at the end of a run stays in the queue, but counts only once. */
+static void take_as_sample(const struct run_state *run, struct poll *poll)
 {
 	struct traced_function *functions = run->consumer->shared->planner->functions.items;
 	const struct run_call *call = run->call;
@@ -226,6 +208,7 @@ static void take_as_sample(const struct run_state *run, const struct poll *poll)
 	atomic_fetch_add_explicit(
 		&functions[tag_id(call == run->oldest ? frame->tag : call->tag)].pace.polled_time,
 		poll->period, memory_order_relaxed);
+	poll->period = 0;
 }
 
 /* Moves the tail, and stops at each poll on the way. */
@@ -238,16 +221,17 @@ static void take_events_and_polls(struct run_state *run, const struct drain *dra
 	for (;; consumer->polls.first++) {
 		drop_polls_before(&consumer->polls, consumer->tail);
 
-		const struct poll *poll = nth_poll(&consumer->polls, 0);
+		struct poll *poll = nth_poll(&consumer->polls, 0);
 		uint64_t stop = poll ? MIN(poll->position, end) : end;
 		const uint8_t *first = drain->events + (consumer->tail & drain->mask);
 		const uint8_t *rest =
 			take_events(run, first, first + (stop - consumer->tail), ahead);
 
 		consumer->tail += (uint64_t)(rest - first);
+		if (poll && consumer->tail == poll->position)
+			take_as_sample(run, poll);
 		if (consumer->tail != stop || stop == end)
 			return;
-		take_as_sample(run, poll);
 	}
 }
 
@@ -270,9 +254,15 @@ static uint32_t exits_before(const struct run_state *run, const uint32_t *op,
 static struct untimed_run spread_time(const struct run_state *run, uint64_t time)
 {
 	uint32_t op_count = (uint32_t)(run->next_op - run->first_op);
-	double spare = (double)(time - MIN(time, exits_before(run, run->next_op, run->call)));
-	double hooks = MIN(run->consumer->weights.hook_time * op_count + TIMED_EVENT_TIME,
-	                   spare * MAX_HOOK_SHARE);
+	uint32_t exits = exits_before(run, run->next_op, run->call);
+	const struct weights *weights = &run->consumer->weights;
+	double usual_hooks = weights->hook_time * op_count + weights->timed_hook_time;
+	double usual_calls =
+		(double)(run->weight + run->call->weight) / WEIGHTS_PER_NANOSECOND + exits;
+	double spare = (double)(time - MIN(time, exits));
+	double hooks =
+		MIN(usual_hooks * MIN((double)time / (usual_hooks + usual_calls), MAX_HOOK_EXCESS),
+	            spare);
 
 	return (struct untimed_run){
 		op_count,
@@ -311,8 +301,6 @@ static void keep_open_calls(struct run_state *run, const struct untimed_run *spr
 			run, is_last ? run->next_op : entry_op_of(run, call + 1), call);
 
 		open->children += time_of_callees(spread, call->callees, end) + later_exits - exits;
-		run->consumer->weights.slots[tag_id(call->tag)].turns +=
-			((uint32_t)(end - call->callees) + !is_last) * run->turn_factor;
 		exits = later_exits;
 		if (is_last)
 			break;
@@ -396,7 +384,6 @@ void take_untimed_run(struct drain *drain, uint64_t end, uint64_t end_time)
 	}
 	run.consumer = consumer;
 	run.stack = stack;
-	run.turn_factor = turn_factor(&consumer->weights, (stop - first) / RING_EVENT_SIZE);
 	run.function_count = consumer->weights.function_count;
 	run.window = slot & ~(uint64_t)UINT32_MAX;
 	run.clock = nest->time - stack->calls.paused;
@@ -412,10 +399,9 @@ void take_untimed_run(struct drain *drain, uint64_t end, uint64_t end_time)
 		                  (double)(end - first));
 
 	struct untimed_run spread = spread_time(&run, time);
+	weights_learn(consumer, run.first_op, &spread, time);
 	keep_open_calls(&run, &spread);
 	untimed_run_end(writer, &spread, run.weight, exits_before(&run, run.next_op, run.call));
-	consumer->weights.time += time;
-	consumer->weights.turns += spread.op_count;
 	nest->time = writer->time;
 	if (nest->record_filter.is_filtered)
 		keep_filter_frames(&run);

@@ -45,7 +45,6 @@ static void set_level(struct consumer *consumer, uint32_t id, bool is_ordered)
 		__atomic_fetch_and(&levels->ordered[id / 8], (uint8_t)~bit, __ATOMIC_RELAXED);
 	__atomic_store_n(&levels->has_begun, true, __ATOMIC_RELAXED);
 	__atomic_store_n(&consumer->shared->has_ordered_calls, true, __ATOMIC_RELAXED);
-	summon_thread(consumer);
 	samples_quicken(&consumer->shared->kernel->sampler);
 }
 
@@ -82,6 +81,10 @@ static void judge_call(struct consumer *consumer, uint32_t id, uint64_t start, u
 		                          memory_order_relaxed);
 	SET(pace->summonses, (uint8_t)MIN(summonses + 1, MAX_SUMMONSES));
 	set_level(consumer, id, true);
+	/* Beside ordered calls, most timed ones go through C anyway. */
+	if (summonses ||
+	    __atomic_load_n(&consumer->ring->ordered.high, __ATOMIC_RELAXED) == UINT64_MAX)
+		summon_thread(consumer);
 }
 
 static bool is_candidate(const struct traced_function *function)

@@ -193,7 +193,10 @@ static void patch_jump(struct exit_job *job, uint32_t owner, const struct extent
 	struct instruction last;
 
 	if (leads_into_body(job, jump, target)) {
-		add_edge(job, owner, owner_of(job, draft_index_of(draft, target)), true);
+		uint32_t to = owner_of(job, draft_index_of(draft, target));
+
+		job->endings[to].is_shared |= !is_hooked(job, owner);
+		add_edge(job, owner, to, true);
 		return;
 	}
 	if (target && is_thunk(&draft->map, target)) {
@@ -315,6 +318,8 @@ static void follow_unowned_code(struct exit_job *job)
 			const struct extent *target = extent_behind(job, transfer);
 			uint32_t to = target ? owner_of(job, draft_index_of(draft, target))
 			                     : import_behind(draft, transfer, &slot);
+			if (leads_into_body(job, transfer, target))
+				job->endings[to].is_shared = true;
 			if (to != NO_FUNCTION)
 				add_edge(job, from, to, false);
 			if (to != NO_FUNCTION && !target && is_hooked(job, to))
@@ -396,6 +401,8 @@ static void conclude_sites(struct exit_job *job)
 		if (site->kind == SITE_RETURN || site->kind > SITE_TAIL_JUMP)
 			continue;
 		site->result_parts = job->endings[site->function].exit_parts;
+		if (site->kind == SITE_EXIT && job->endings[site->function].is_shared)
+			site->flags |= SITE_IS_SHARED;
 		if (job->endings[site->function].has_failed)
 			site->flags &= (uint8_t)~SITE_END_IS_SEEN;
 	}
@@ -421,5 +428,6 @@ void draft_exits(struct draft *draft)
 	free(job.endings);
 	free(job.edges.items);
 	free(job.library_jumps.items);
+	free(job.direct_calls.items);
 	free(job.pending.items);
 }

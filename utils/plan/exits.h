@@ -24,9 +24,11 @@ struct ending {
 	uint16_t exit_parts;   /* of the result: what the calls that end at its returns want */
 	uint16_t return_parts; /* the same, for those that end where it was called from */
 	bool is_pending;
-	bool has_failed;     /* some way out of it has no hook */
-	bool ends_at_caller; /* on some path */
-	bool may_be_lost;    /* it may return to a place that has no hook */
+	bool has_failed;       /* some way out of it has no hook */
+	bool ends_at_caller;   /* on some path */
+	bool is_shared;        /* code that is not hooked jumps into its body */
+	uint32_t direct_thunk; /* of an import, once it has one */
+	bool may_be_lost;      /* it may return to a place that has no hook */
 };
 
 enum ending_site {
@@ -47,6 +49,7 @@ struct exit_job {
 	struct ending *endings; /* for each function of the plan */
 	ARRAY(struct edge) edges;
 	ARRAY(struct edge) library_jumps; /* to imports whose ends matter, hooked or not */
+	ARRAY(struct reroute) direct_calls;
 	ARRAY(uint32_t) pending; /* code that has got an owner, and has yet to be patched */
 };
 

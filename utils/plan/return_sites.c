@@ -1,4 +1,5 @@
 /* Hooks just after the calls whose end may show nowhere else. See exits.h. */
+#include "code/arch.h"
 #include "plan/exits.h"
 
 struct return_site {
@@ -43,6 +44,31 @@ static void list_return(struct draft *draft, uint32_t at, uint32_t site)
 	draft->failed |= !ARRAY_PUSH(&draft->edit.returns, (struct plan_return){ at, site });
 }
 
+/* The call then passes neither the PLT nor the test of whether its return site has a hook. */
+static void reroute_direct_call(struct exit_job *job, const struct return_site *wanted)
+{
+	struct draft *draft = job->draft;
+	const struct plan_function *function = &draft->functions.items[wanted->function];
+	const struct transfer *call = wanted->call;
+	uint32_t *thunk = &job->endings[wanted->function].direct_thunk, slot;
+
+	if (wanted->function < draft->local_count || !function->may_be_ordered ||
+	    call->flow != FLOW_CALL || call->size != LONG_JUMP ||
+	    (code_map_marks_at(&draft->map, call->at) & MARK_FIXED) ||
+	    import_behind(draft, call, &slot) != wanted->function)
+		return;
+	if (!*thunk)
+		*thunk = put_direct_thunk(
+			&draft->edit, slot,
+			add_site(&draft->edit, SITE_ENTRY, wanted->function, SITE_MAY_BE_ORDERED),
+			function->id);
+	draft->failed |= *thunk && !ARRAY_PUSH(&job->direct_calls,
+	                                       (struct reroute){ { call->at, call->at + call->size,
+	                                                           slot, REFERENCE_CALL },
+	                                                         *thunk,
+	                                                         wanted->function });
+}
+
 static void patch_return_site(struct exit_job *job, const struct extent *host,
                               const struct return_site *wanted)
 {
@@ -79,6 +105,8 @@ static void patch_return_site(struct exit_job *job, const struct extent *host,
 	rewriter_add_hook(&draft->rewriter,
 	                  (struct hook_call){ hook_at, site, .time = HOOK_AT_RETURN });
 	list_return(draft, at, site);
+	if (is_its_end)
+		reroute_direct_call(job, wanted);
 }
 
 /* `anything` sums up all functions that an indirect call may lead to. */
@@ -121,9 +149,15 @@ static void consider_call(struct exit_job *job, const struct extent *host,
 				function->id && (function->flags & FUNCTION_ENDS_AT_CALLER) });
 }
 
+static int by_end(const void *left, const void *right)
+{
+	return COMPARE(((const struct reroute *)left)->reference.end,
+	               ((const struct reroute *)right)->reference.end);
+}
+
 void patch_return_sites(struct exit_job *job)
 {
-	const struct draft *draft = job->draft;
+	struct draft *draft = job->draft;
 	struct ending anything = { 0 };
 
 	for (const struct ending *ending = job->endings;
@@ -138,4 +172,8 @@ void patch_return_sites(struct exit_job *job)
 	if (!host->is_frozen && anything.ends_at_caller &&
 	    (transfer->flow == FLOW_CALL || transfer->flow == FLOW_INDIRECT_CALL))
 		consider_call(job, host, transfer, &anything);
+	FOR_EACH(call, &job->direct_calls)
+		draft->failed |= !ARRAY_PUSH(&draft->rewriter.reroutes, *call);
+	if (job->direct_calls.count)
+		ARRAY_SORT(&draft->rewriter.reroutes, by_end);
 }

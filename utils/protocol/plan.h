@@ -107,6 +107,7 @@ enum site_flag {
 	SITE_IF_AWAITED = 1 << 1,  /* it does nothing unless the end of a call may be awaited */
 	SITE_END_IS_SEEN = 1 << 2, /* a tail jump to a function whose exits are hooked */
 	SITE_MAY_BE_ORDERED = 1 << 3,
+	SITE_IS_SHARED = 1 << 4, /* an exit that code without an entry hook may come to */
 };
 
 /* What trampolines call a hook for. The runtime makes a struct site of each. */

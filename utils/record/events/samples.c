@@ -135,8 +135,9 @@ static void take_record(void *context, const struct perf_record *sample)
 		add_time(&totals->in_trampolines, period);
 	if (place.is_in_hooks)
 		add_time(&totals->in_hooks, period);
-	else if (place.function)
-		add_time(&recorder->planner.functions.items[place.function].sampled_time, period);
+	if (place.function)
+		add_time(&recorder->planner.functions.items[place.function].sampled_time,
+		         place.is_in_hooks ? period / HOOK_SAMPLES_PER_OWN : period);
 	store_sample(collection, task, sample, place);
 }
 
