@@ -24,7 +24,7 @@ class Block:
     op_count: int = 0
     call_count: int = 0
     function_limit: int = 0
-    reserved: int = 0
+    untimed_count: int = 0
     first_time: int = 0
     last_time: int = 0
     offset: int = field(default=0, compare=False)
@@ -83,6 +83,6 @@ def sample_block(runs, flags=0, sequence=0):
 
 def write_trace(folder, meta, chunks):
     folder.mkdir()
-    (folder / "format").write_text("tracery trace format 1\n")
+    (folder / "format").write_text("tracery trace format 2\n")
     (folder / "meta").write_bytes(b"".join(map(bytes, meta)))
     (folder / "calls-000001").write_bytes(b"".join(map(bytes, chunks)))

@@ -64,7 +64,7 @@ static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *
 	uint64_t first_function = header.kind == BLOCK_FUNCTIONS ? bytes_varint(&body) : 0;
 	if (first_function >= FEW_FUNCTIONS && first_function < MAX_FUNCTIONS)
 		return;
-	if (!(header.reserved & 1))
+	if (header.untimed_count <= INT32_MAX)
 		block_seal(&header, start + header_size, size - header_size);
 
 	struct buffer *file = header.kind == BLOCK_CHUNK || header.kind == BLOCK_OFF_CPU ||

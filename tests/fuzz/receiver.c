@@ -26,7 +26,7 @@ static void seal_blocks(struct buffer *input)
 			break;
 		if (payload > input->data + MESSAGE_HEADER_SIZE && size >= sizeof(header)) {
 			memcpy(&header, payload, sizeof(header));
-			if (!(header.reserved & 1))
+			if (header.untimed_count <= INT32_MAX)
 				block_seal(&header, payload + sizeof(header),
 				           size - sizeof(header));
 			memcpy(payload, &header, sizeof(header));

@@ -134,10 +134,12 @@ void sell(const char *item, int count, double price)
 	prctl(PR_SET_NAME, "seller");
 }
 
-int main()
+int main(int argc, char **)
 {
 	const Point step = { 3, 4, 0, "by" };
 
+	if (argc > 1)
+		fib(9); // the first calls of a thread are always timed
 	scale(1.5, 4);
 	paint("one \"two\"\n", BLUE, true, '!');
 	shift({ 1, -2, 1, "at" }, &step, add);

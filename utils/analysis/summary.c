@@ -36,15 +36,6 @@ static uint64_t nanoseconds_of(struct timespec time)
 	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
-static uint64_t call_count(const struct trace *trace)
-{
-	uint64_t count = 0;
-
-	FOR_EACH(task, trace_tasks(trace))
-		count += task->call_count;
-	return count;
-}
-
 /* Any write to a file changes its ctime, which cannot be set back. */
 static bool take_fingerprint(struct summary *summary)
 {
@@ -86,7 +77,8 @@ void summary_open(struct summary *summary, const struct view *view, const char *
 	*summary = (struct summary){ .trace = trace, .directory = -1, .item_size = item_size };
 	if (view_traits(view).is_filtered || view_has_range(view) ||
 	    view_settings(view)->tid_count || !storage.format->keeps_summaries ||
-	    !storage.is_complete || storage.is_being_recorded || call_count(trace) < MIN_CALLS)
+	    !storage.is_complete || storage.is_being_recorded ||
+	    trace_counts(trace).all < MIN_CALLS)
 		return;
 	snprintf(summary->name, sizeof(summary->name), "summary-%s-%d%d%d%d%d%d%d%d", subject,
 	         view_settings(view)->demangling, request->by, request->compensates,
@@ -180,7 +172,7 @@ void summary_keep(const struct summary *summary, const void *items, size_t count
 	struct block_header header = { 0 };
 
 	if (summary->directory < 0 || has_damaged_chunks(summary->trace) ||
-	    count > call_count(summary->trace) / MIN_CALLS_PER_ITEM)
+	    count > trace_counts(summary->trace).all / MIN_CALLS_PER_ITEM)
 		return;
 	buffer_put_varint(&body, summary->fingerprint);
 	buffer_put_varint(&body, count);

@@ -144,10 +144,10 @@ int dump_records(struct output *output, struct view *view, const struct dump_set
 	struct dump dump = { view, settings };
 
 	buffer_printf(&output->text,
-	              HEADER "magic         = 89545242\n" HEADER "version       = %d\n" HEADER
+	              HEADER "magic         = 89545242\n" HEADER "version       = %u\n" HEADER
 	                     "header size   = %zu\n" HEADER "endian        = 1 (little)\n" HEADER
 	                     "class         = 2 (64 bit)\n",
-	              FORMAT_VERSION, sizeof(struct block_header));
+	              MAX(trace_storage(view_trace(view)).version, 1), sizeof(struct block_header));
 	return write_spans(output, view, &(struct span_format){ begin_task, put_events, &dump },
 	                   error);
 }

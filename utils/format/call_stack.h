@@ -48,7 +48,7 @@ static inline struct open_call *call_stack_pop(struct call_stack *stack, uint64_
 	return call;
 }
 
-/* An untimed run begins. The callers of a call that has the flag have it too. */
+/* There is an untimed op in the open calls. The callers of a call that has the flag have it too. */
 static inline void call_stack_adjust(struct call_stack *stack)
 {
 	for (size_t depth = stack->calls.count;

@@ -120,12 +120,9 @@ void directory_remove(const char *path)
 	rmdir(path);
 }
 
-static int check_readable(int directory, const char *path, bool *is_mark_damaged,
+static int check_readable(int directory, const char *path, unsigned long version,
                           struct error *error)
 {
-	unsigned long version = read_version(directory);
-
-	*is_mark_damaged = version == 0;
 	if (version > FORMAT_VERSION)
 		return fail(error,
 		            "%s has trace format version %lu, and this tracery reads up to version "
@@ -141,7 +138,7 @@ static int check_readable(int directory, const char *path, bool *is_mark_damaged
 	return fail(error, "%s is not a trace; name one with -d", path);
 }
 
-int directory_open(const char *path, bool *is_mark_damaged, struct error *error)
+int directory_open(const char *path, unsigned long *version, struct error *error)
 {
 	int directory = open(path, OPEN_DIRECTORY);
 
@@ -150,7 +147,8 @@ int directory_open(const char *path, bool *is_mark_damaged, struct error *error)
 		            path);
 	if (directory < 0)
 		return fail_errno(error, "cannot open the trace %s", path);
-	if (check_readable(directory, path, is_mark_damaged, error) == 0)
+	*version = read_version(directory);
+	if (check_readable(directory, path, *version, error) == 0)
 		return directory;
 	close(directory);
 	return -1;

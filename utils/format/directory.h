@@ -18,9 +18,9 @@ void contents_free(struct trace_contents *contents);
 
 /*
  * Returns a descriptor of the directory. Fails unless it holds a trace that this build can read;
- * the error names the trace's version.
+ * the error names the trace's version. That is 0 if the format file is damaged.
  */
-int directory_open(const char *path, bool *is_mark_damaged, struct error *error);
+int directory_open(const char *path, unsigned long *version, struct error *error);
 
 /* Removes the files of a trace, and then the directory if nothing else is in it. */
 void directory_remove(const char *path);

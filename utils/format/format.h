@@ -57,7 +57,7 @@ struct block_header {
 	int32_t pid, tid;
 	uint32_t op_count, call_count;
 	uint32_t function_limit; /* all function ids in the block are below this */
-	uint32_t reserved;
+	uint32_t untimed_count;  /* of the entries and exits for which the clock was not read */
 	uint64_t first_time, last_time;
 	uint32_t body_checksum, header_checksum;
 };

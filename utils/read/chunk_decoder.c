@@ -371,11 +371,30 @@ static bool decode_earlier_entry(struct chunk_decoder *decoder, event_list *even
 
 	if (!read_open_call(decoder, stack, decoder->time))
 		return false;
+	if (ARRAY_LAST(&stack->calls).flags & CALL_UNTIMED)
+		call_stack_adjust(stack);
 
 	struct event event =
 		event_for(decoder, stack, stack->calls.count - 1, EVENT_ENTRY, decoder->time);
 	attach_values(decoder, &event);
 	add_event(decoder, events, event, event.flags & CALL_INHERITED ? EVENT_REOPENED : 0);
+	return true;
+}
+
+static bool decode_exit(struct chunk_decoder *decoder, unsigned op, event_list *events)
+{
+	struct call_stack *stack = running_stack(decoder);
+	unsigned flags = op == OP_EXIT_WITH_FLAGS
+	                         ? bytes_below(&decoder->columns[COLUMN_DETAILS], CALL_FLAGS + 1)
+	                         : 0;
+
+	if (!stack->calls.count)
+		return false;
+	if (flags & CALL_UNTIMED)
+		call_stack_adjust(stack);
+	close_calls(decoder, events, stack->calls.count - 1, flags);
+	if (op == OP_EXIT_WITH_VALUES && !decoder->is_out_of_memory)
+		attach_values(decoder, &ARRAY_LAST(events));
 	return true;
 }
 
@@ -402,13 +421,7 @@ static bool decode_rare_op(struct chunk_decoder *decoder, unsigned op, event_lis
 	case OP_EXIT:
 	case OP_EXIT_WITH_VALUES:
 	case OP_EXIT_WITH_FLAGS:
-		if (!stack->calls.count)
-			return false;
-		close_calls(decoder, events, stack->calls.count - 1,
-		            op == OP_EXIT_WITH_FLAGS ? bytes_below(details, CALL_FLAGS + 1) : 0);
-		if (op == OP_EXIT_WITH_VALUES && !decoder->is_out_of_memory)
-			attach_values(decoder, &ARRAY_LAST(events));
-		return true;
+		return decode_exit(decoder, op, events);
 	case OP_ENTRY_EARLIER:
 		return decode_earlier_entry(decoder, events);
 	case OP_PAUSE:

@@ -164,13 +164,14 @@ static int scan_directory(struct trace *trace, int directory, struct error *erro
 
 int scan_trace(struct trace *trace, struct error *error)
 {
-	bool is_mark_damaged;
-	AUTO_CLOSE int directory = directory_open(trace->path, &is_mark_damaged, error);
+	unsigned long version;
+	AUTO_CLOSE int directory = directory_open(trace->path, &version, error);
 
 	if (directory < 0)
 		return -1;
 	trace->is_being_recorded = is_being_recorded(trace->path);
-	if (is_mark_damaged &&
+	trace->version = version ? (unsigned)version : FORMAT_VERSION;
+	if (!version &&
 	    !trace_warn(trace, "%s/" FORMAT_FILE " is damaged; reading the trace as version %d",
 	                trace->path, FORMAT_VERSION))
 		return fail_memory(error);

@@ -74,6 +74,18 @@ static void order_chunks(struct trace_task *task)
 	task->chunks.count = kept;
 }
 
+static struct call_counts count_calls(const struct trace *trace)
+{
+	uint64_t calls = 0, untimed_ends = 0;
+
+	FOR_EACH(task, &trace->tasks) {
+		calls += task->call_count;
+		FOR_EACH(chunk, &task->chunks)
+			untimed_ends += chunk->header.untimed_count;
+	}
+	return (struct call_counts){ calls, MIN((untimed_ends + 1) / 2, calls) };
+}
+
 static int by_beginning(const void *left, const void *right)
 {
 	return COMPARE(((const struct dropped_stretch *)left)->from,
@@ -104,6 +116,7 @@ void trace_put_in_order(struct trace *trace)
 	map_free(&trace->task_positions);
 	FOR_EACH(task, &trace->tasks)
 		order_chunks(task);
+	trace->counts = count_calls(trace);
 	trace->first_time = MIN(trace->first_time, trace->last_time);
 }
 
@@ -169,10 +182,16 @@ struct trace_storage trace_storage(const struct trace *trace)
 		.format = &trace->source->traits,
 		.files = &trace->files,
 		.symbol_directory = trace->symbol_directory,
+		.version = trace->version,
 		.is_complete = trace->is_complete,
 		.is_being_recorded = trace->is_being_recorded,
 		.has_late_symbols = trace->has_late_symbols,
 	};
+}
+
+struct call_counts trace_counts(const struct trace *trace)
+{
+	return trace->counts;
 }
 
 struct trace_times trace_times(const struct trace *trace)

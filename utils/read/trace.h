@@ -55,7 +55,6 @@ typedef ARRAY(struct unhooked_function) unhooked_list;
 /* What readers must know about the format in which a trace is stored. */
 struct format_traits {
 	const char *info_file;      /* whoever may read this file may read the trace */
-	unsigned version;           /* 0 if `info` shows none */
 	bool keeps_summaries;       /* analyses may store their results in the directory */
 	bool zero_means_unknown;    /* a call's duration of 0 means that it is not known */
 	bool keeps_namesakes_apart; /* a call of an overload does not count as recursion */
@@ -66,6 +65,7 @@ struct trace_storage {
 	const struct format_traits *format;
 	const trace_file_list *files; /* those that hold blocks: none in a trace of uftrace */
 	const char *symbol_directory; /* as given to trace_open() */
+	unsigned version;             /* of our format; 0 for any other */
 	bool is_complete, is_being_recorded;
 	bool has_late_symbols; /* some names or sources were found only when it was opened */
 };
@@ -75,11 +75,17 @@ struct trace_times {
 	uint64_t first, last;
 };
 
+struct call_counts {
+	uint64_t all;
+	uint64_t untimed; /* a call that is untimed at only one end counts half */
+};
+
 void trace_close(struct trace *trace);
 
 PURE const char *trace_path(const struct trace *trace);
 PURE struct trace_storage trace_storage(const struct trace *trace);
 PURE struct trace_times trace_times(const struct trace *trace);
+PURE struct call_counts trace_counts(const struct trace *trace);
 PURE const struct run_info *trace_run(const struct trace *trace);
 
 /* The tables last as long as the trace, so a loop over events should look them up once. */

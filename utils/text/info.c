@@ -55,18 +55,17 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 	};
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct trace_storage storage = trace_storage(trace);
-	uint64_t calls = 0, size = 0, waited = 0;
+	uint64_t size = 0, waited = 0;
 
 	FOR_EACH(task, trace_tasks(trace)) {
-		calls += task->call_count;
 		size += task->size;
 		waited += task->record.waited;
 	}
 	buffer_put_text(&printer->output.text, "#\n# trace information\n# =================\n");
-	if (storage.format->version)
-		put_decimal(&text, storage.format->version);
+	if (storage.version)
+		put_decimal(&text, storage.version);
 	print_built_fact(printer, "format version", &text);
-	put_decimal(&text, calls);
+	put_decimal(&text, trace_counts(trace).all);
 	print_built_fact(printer, "number of calls", &text);
 	put_size(&text, size);
 	print_built_fact(printer, "size of calls", &text);

@@ -80,7 +80,7 @@ void task_writer_flush(struct task_writer *writer)
 	if (!writer->trace->error)
 		store_chunk(writer, (size_t)(writer->next - writer->ops.items));
 	writer->header.sequence++;
-	writer->header.call_count = 0;
+	writer->header.call_count = writer->header.untimed_count = 0;
 	writer->chunk = 0;
 	writer->next = writer->end = NULL;
 	writer->long_times.size = writer->details.size = writer->values.size = 0;
@@ -146,10 +146,20 @@ void put_values(struct task_writer *writer, const struct bytes *values)
 	buffer_put(&writer->values, values->next, bytes_left(values));
 }
 
+/* An entry or an exit outside a run may be untimed too. */
+static void count_untimed(struct task_writer *writer, unsigned flags)
+{
+	if (flags & CALL_UNTIMED) {
+		writer->header.untimed_count++;
+		call_stack_adjust(writer->stack);
+	}
+}
+
 void put_exit_with_flags(struct task_writer *writer, uint64_t time, unsigned flags)
 {
 	put_op(writer, OP_EXIT_WITH_FLAGS, time);
 	buffer_put_varint(&writer->details, flags);
+	count_untimed(writer, flags);
 }
 
 void write_earlier_entry(struct task_writer *writer, const struct open_call *call, uint64_t time,
@@ -161,6 +171,7 @@ void write_earlier_entry(struct task_writer *writer, const struct open_call *cal
 	writer->header.call_count += !(call->flags & CALL_INHERITED);
 	if (!ARRAY_PUSH(&writer->stack->calls, *call))
 		writer->details.failed = true;
+	count_untimed(writer, call->flags);
 }
 
 void write_pause(struct task_writer *writer, uint64_t start, uint64_t end)
@@ -226,6 +237,7 @@ void untimed_run_end(struct task_writer *writer, const struct untimed_run *run, 
 	                    (struct op_range){ (uint32_t)ops_in_chunk(writer), run->op_count });
 	writer->next += run->op_count;
 	writer->header.call_count += run->op_count - exits;
+	writer->header.untimed_count += run->op_count;
 	writer->time += run_clock(run, weight, exits) + pause;
 	writer->stack->paused += pause;
 }

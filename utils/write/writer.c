@@ -87,6 +87,7 @@ static int hand_to_store(struct trace_writer *writer, enum destination destinati
 	if (writer->error)
 		return -1;
 	writer->call_count += block->call_count;
+	writer->untimed_count += block->untimed_count;
 	if (writer->settings.tap)
 		writer->settings.tap->take(writer->settings.tap, block);
 	check_store(writer,
