@@ -40,7 +40,7 @@ static void put_word_with_fixup(struct edit *edit, uint32_t word)
 
 static uint32_t long_jump(uint32_t operation, uint32_t from, uint32_t to)
 {
-	return operation | field_of(to - from, 2, 26);
+	return operation | bit_field(to - from, 2, 26);
 }
 
 /* Gives a branch, or a load of a literal, the distance of so many instructions. */
@@ -130,12 +130,12 @@ static uint32_t page_address(const struct edit *edit, unsigned number, int64_t t
 {
 	uint32_t pages = (uint32_t)((target >> PAGE_BITS) - (area_size(edit) >> PAGE_BITS));
 
-	return PAGE_ADDRESS | field_of(pages, 0, 2) << 29 | field_of(pages, 2, 19) << 5 | number;
+	return PAGE_ADDRESS | bit_field(pages, 0, 2) << 29 | bit_field(pages, 2, 19) << 5 | number;
 }
 
 static void put_offset_in_page(struct edit *edit, unsigned number, int64_t target)
 {
-	put_word(edit, ADD_IMMEDIATE | field_of((uint32_t)target, 0, PAGE_BITS) << 10 |
+	put_word(edit, ADD_IMMEDIATE | bit_field((uint32_t)target, 0, PAGE_BITS) << 10 |
 	                       number << 5 | number);
 }
 
@@ -277,10 +277,11 @@ static void put_literal_load(struct edit *edit, const struct instruction *load)
 	/* By bit 26 and the top two: w, x, sw and a prefetch; then s, d, q and nothing. */
 	static const uint32_t from_register[2][4] = { { 0xb9400000, LOAD, 0xb9800000, 0xf9800000 },
 		                                      { 0xbd400000, 0xfd400000, 0x3dc00000 } };
-	uint32_t word = word_of(load), operation = from_register[field_of(word, 26, 1)][word >> 30];
+	uint32_t word = word_of(load),
+		 operation = from_register[bit_field(word, 26, 1)][word >> 30];
 	unsigned destination = first_register(word);
 
-	if (!field_of(word, 26, 1) && word >> 30 != 3 && destination != ZERO_REGISTER) {
+	if (!bit_field(word, 26, 1) && word >> 30 != 3 && destination != ZERO_REGISTER) {
 		put_address(edit, destination, full_target_of(load));
 		put_word(edit, operation | destination << 5 | destination);
 		return;

@@ -90,13 +90,27 @@
 	END_SWAP .Lfailed\@, \done, \slow
 .endm
 
+/* Goes to `slow` if the slot in x17 is on the thread's ordered stack, and not below this end of its range. */
+.macro CHECK_ORDERED_RANGE end, slow
+	ldr x12, [x14, #THREAD_ORDERED_TOP]
+	cmp x17, x12
+	b.hs .Lelsewhere\@
+	ldr x12, [x14, #PRODUCER_RING]
+	ldr x12, [x12, #\end]
+	cmp x17, x12
+	b.hs \slow
+.Lelsewhere\@:
+.endm
+
 /*
  * Appends an event with the tag in w15, whose upper half then starts the values, which are x0 and
  * those after it. `finish` must return.
  */
-.macro APPEND records, slow, finish, base, offset
+.macro APPEND records, range_end, slow, finish, base, offset
 .Lagain\@:
 	BEGIN_SEQUENCE .Lappended\@, .Labort\@, .Lrefused\@
+	add x17, \base, #\offset
+	CHECK_ORDERED_RANGE \range_end, \slow
 .if \records == RECORDS_PLAINLY
 	FIND_ROOM RING_EVENT_SIZE, \slow
 .elseif \records == RECORDS_ONE_REGISTER
@@ -126,6 +140,7 @@
 	eor w12, w12, #KEY_SWAPS
 	cbnz w12, \slow
 	add x17, \base, #\offset
+	CHECK_ORDERED_RANGE \range_end, \slow
 	APPEND_BY_SWAPPING \records, .Lappended\@, \slow
 .endm
 
@@ -206,7 +221,12 @@ FUNCTION entry_hook_\variant
 	/* A call whose end is estimated may have returned since. */
 	ldr x12, [x14, #THREAD_LOST_SLOT]
 	cbnz x12, leave_to_c
-2:	APPEND (\variant & 3), leave_to_c, RETURN, sp, SLOT
+2:
+.if \variant & VARIANT_JUMPS
+	APPEND (\variant & 3), RING_ORDERED_LOW, leave_to_c, RETURN, sp, SLOT
+.else
+	APPEND (\variant & 3), RING_ORDERED_HIGH, leave_to_c, RETURN, sp, SLOT
+.endif
 .endif
 END entry_hook_\variant
 .endm
@@ -233,9 +253,9 @@ FUNCTION exit_hook_\variant
 .endif
 	ldr x15, [x16, #SITE_TAG]
 .if \variant & VARIANT_AWAITS
-	APPEND (\variant & 3), leave_to_c, END_AWAITING, sp, SLOT
+	APPEND (\variant & 3), RING_ORDERED_HIGH, leave_to_c, END_AWAITING, sp, SLOT
 .else
-	APPEND (\variant & 3), leave_to_c, RETURN, sp, SLOT
+	APPEND (\variant & 3), RING_ORDERED_HIGH, leave_to_c, RETURN, sp, SLOT
 .endif
 .endif
 END exit_hook_\variant
@@ -346,7 +366,7 @@ END mcount_hook
 
 /* The compiler calls these as ordinary functions, so they need save nothing. x9 has the slot. */
 .macro FINISH_CYG_HOOK name, function, slow
-	APPEND RECORDS_PLAINLY, \slow, ret, x9, 0
+	APPEND RECORDS_PLAINLY, RING_ORDERED_HIGH, \slow, ret, x9, 0
 \slow:
 	stp x29, x30, [sp, #-16]!
 	.cfi_def_cfa_offset 16
@@ -389,7 +409,7 @@ EXPORT __cyg_profile_func_exit, cyg_exit_hook
 
 /* bool ring_try_append(const struct ring_event *events, size_t bytes, uint64_t head_word) */
 FUNCTION ring_try_append
-	add x1, x2, x1
+	add x1, x1, w2, uxtw
 	BEGIN_SEQUENCE .Lappended, .Linterrupted, .Lrefused
 	ldp x13, x16, [x14, #PRODUCER_RING]
 	ldr x14, [x14, #PRODUCER_MASK]
@@ -398,6 +418,7 @@ FUNCTION ring_try_append
 	ccmp x1, x16, #2, eq
 	b.hi .Lrefused
 	add x15, x13, #RING_EVENTS
+	mov w2, w2
 1:	and x3, x2, x14
 	add x3, x15, x3
 	ldp x4, x5, [x0], #RING_EVENT_SIZE

@@ -10,7 +10,7 @@ static int64_t signed_field(uint32_t word, unsigned lowest, unsigned width)
 {
 	int64_t sign = 1LL << (width - 1);
 
-	return (field_of(word, lowest, width) ^ sign) - sign;
+	return (bit_field(word, lowest, width) ^ sign) - sign;
 }
 
 enum relation relation_of(uint32_t word)
@@ -27,9 +27,9 @@ static enum flow flow_of(uint32_t word)
 	if ((word & 0x7c000000) == 0x34000000 || word >> 24 == 0x54)
 		return FLOW_BRANCH;
 	if ((word & 0xfe000000) == 0xd6000000)
-		return field_of(word, 22, 2)   ? FLOW_RETURN
-		       : field_of(word, 21, 1) ? FLOW_INDIRECT_CALL
-		                               : FLOW_INDIRECT_JUMP;
+		return bit_field(word, 22, 2)   ? FLOW_RETURN
+		       : bit_field(word, 21, 1) ? FLOW_INDIRECT_CALL
+		                                : FLOW_INDIRECT_JUMP;
 	if (word >> 16 == 0 || (word & 0xffe0001f) == 0xd4200000)
 		return FLOW_TRAP;
 	return word == NO_OPERATION ? FLOW_NOTHING : word == SYSTEM_CALL ? FLOW_SYSCALL : FLOW_NEXT;
@@ -39,7 +39,7 @@ int64_t full_target_of(const struct instruction *instruction)
 {
 	uint32_t word = word_of(instruction);
 	int64_t address = instruction->address;
-	int64_t split = signed_field(word, 5, 19) * 4 + field_of(word, 29, 2);
+	int64_t split = signed_field(word, 5, 19) * 4 + bit_field(word, 29, 2);
 
 	if (relation_of(word) == RELATION_ADDRESS)
 		return address + split;
@@ -103,7 +103,7 @@ struct operands {
 
 static struct register_sets of_immediate_arithmetic(uint32_t word, struct operands named)
 {
-	unsigned group = field_of(word, 23, 3), operation = field_of(word, 29, 2);
+	unsigned group = bit_field(word, 23, 3), operation = bit_field(word, 29, 2);
 
 	if (group <= 1)
 		return (struct register_sets){ 0, named.first };
@@ -118,12 +118,12 @@ static struct register_sets of_register_arithmetic(uint32_t word, struct operand
 {
 	if ((word & 0x1fe00000) == 0x1a400000) /* ccmp and ccmn */
 		return (struct register_sets){
-			named.base | (field_of(word, 11, 1) ? 0 : named.index), 0
+			named.base | (bit_field(word, 11, 1) ? 0 : named.index), 0
 		};
 	if ((word & 0x5fe00000) == 0x5ac00000) /* one source */
 		return (struct register_sets){ named.base, named.first };
 	return (struct register_sets){ named.base | named.index |
-		                               (field_of(word, 24, 5) == 0x1b ? named.third : 0),
+		                               (bit_field(word, 24, 5) == 0x1b ? named.third : 0),
 		                       named.first };
 }
 
@@ -138,18 +138,18 @@ static struct register_sets of_branch_or_system(uint32_t word, struct operands n
 
 static struct register_sets of_load_or_store(uint32_t word, struct operands named)
 {
-	unsigned group = field_of(word, 28, 2);
-	bool is_vector = field_of(word, 26, 1), is_pair = group == 2;
-	bool has_index = group == 3 && !field_of(word, 24, 1) && field_of(word, 21, 1);
+	unsigned group = bit_field(word, 28, 2);
+	bool is_vector = bit_field(word, 26, 1), is_pair = group == 2;
+	bool has_index = group == 3 && !bit_field(word, 24, 1) && bit_field(word, 21, 1);
 	uint32_t values = is_vector ? 0 : named.first | (is_pair ? named.third : 0);
 
 	if (relation_of(word) == RELATION_LITERAL)
 		return (struct register_sets){ 0, values };
-	if (has_index && field_of(word, 10, 2) == 0) /* an atomic operation */
+	if (has_index && bit_field(word, 10, 2) == 0) /* an atomic operation */
 		return (struct register_sets){ named.base | named.index, values };
 
 	uint32_t address = named.base | (has_index ? named.index : 0);
-	if (field_of(word, 22, group == 3 ? 2 : 1))
+	if (bit_field(word, 22, group == 3 ? 2 : 1))
 		return (struct register_sets){ address, values };
 	return (struct register_sets){ address | values, 0 };
 }
@@ -159,7 +159,7 @@ static struct register_sets of_vector_operation(uint32_t word, struct operands n
 {
 	bool converts = (word & 0x5f20fc00) == 0x1e200000,
 	     copies = (word & 0xbfe08400) == 0x0e000400;
-	unsigned conversion = field_of(word, 16, 3), copy = field_of(word, 11, 4);
+	unsigned conversion = bit_field(word, 16, 3), copy = bit_field(word, 11, 4);
 
 	if ((converts && (conversion == 2 || conversion == 3 || conversion == 7)) ||
 	    (copies && (copy == 1 || copy == 3)))
@@ -170,8 +170,8 @@ static struct register_sets of_vector_operation(uint32_t word, struct operands n
 struct register_sets registers_of(uint32_t word)
 {
 	struct operands named = { 1U << first_register(word), 1U << base_register(word),
-		                  1U << field_of(word, 10, 5), 1U << field_of(word, 16, 5) };
-	unsigned group = field_of(word, 25, 4);
+		                  1U << bit_field(word, 10, 5), 1U << bit_field(word, 16, 5) };
+	unsigned group = bit_field(word, 25, 4);
 
 	if (group >> 1 == 4)
 		return of_immediate_arithmetic(word, named);

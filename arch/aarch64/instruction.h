@@ -42,19 +42,19 @@ static inline uint32_t word_at(const struct code *code, uint32_t address)
 	return (uint32_t)load_int32(code_at(code, address));
 }
 
-static inline uint32_t field_of(uint32_t word, unsigned lowest, unsigned width)
+static inline uint32_t bit_field(uint32_t word, unsigned lowest, unsigned width)
 {
 	return word >> lowest & ((1U << width) - 1);
 }
 
 static inline unsigned first_register(uint32_t word)
 {
-	return field_of(word, 0, 5);
+	return bit_field(word, 0, 5);
 }
 
 static inline unsigned base_register(uint32_t word)
 {
-	return field_of(word, 5, 5);
+	return bit_field(word, 5, 5);
 }
 
 /* tbz or tbnz, whose distance has 14 bits where other branches have 19. */

@@ -32,7 +32,7 @@ static uint32_t slot_read_by(const struct code *code, const struct instruction *
 	    !find_last_writer(code, load->address, base_register(word_of(load)), &page) ||
 	    relation_of(word_of(&page)) != RELATION_PAGE_ADDRESS)
 		return 0;
-	return page.target + WORD * field_of(word_of(load), 10, 12);
+	return page.target + WORD * bit_field(word_of(load), 10, 12);
 }
 
 static uint32_t slot_behind(const struct code *code, const struct instruction *branch)
@@ -116,7 +116,7 @@ bool next_spawn_number(const struct code *code, uint32_t *at)
 {
 	for (uint32_t next = aligned(*at); next + INSTRUCTION_SIZE <= code->end;
 	     next += INSTRUCTION_SIZE) {
-		uint32_t word = word_at(code, next), number = field_of(word, 5, 16);
+		uint32_t word = word_at(code, next), number = bit_field(word, 5, 16);
 		bool sets_x8 = (word & 0x7fe0001f) == 0x52800008;
 
 		if (sets_x8 && is_watched_syscall(number) &&
