@@ -110,7 +110,10 @@ static double turn_time(const struct consumer *consumer, const struct traced_fun
 	const struct consumer_shared *shared = consumer->shared;
 	double hook_time = consumer->weights.hook_time;
 	uint64_t turns = RELAXED(function->pace.turns);
-	double polled = mean_time(RELAXED(function->pace.polled_time), turns,
+	uint64_t polled_time = RELAXED(function->pace.polled_time);
+	uint64_t at_edges = (uint64_t)((double)RELAXED(function->pace.edges) *
+	                               consumer->weights.timed_hook_time / 2);
+	double polled = mean_time(polled_time - MIN(at_edges, polled_time), turns,
 	                          average_turn_time(&shared->runs), POLLED_PRIOR);
 
 	/* This is about `polled` less the hooks' time, but a short turn hides in the hooks. */
@@ -156,8 +159,9 @@ static void weigh_anew(struct consumer *consumer, uint32_t id)
 
 	ADD(pace->turns, slot->turns);
 	ADD(pace->exits, slot->exits);
+	ADD(pace->edges, slot->edges);
 	ADD(pace->given_time, (uint64_t)slot->time + slot->exits);
-	slot->turns = slot->exits = 0;
+	slot->turns = slot->exits = slot->edges = 0;
 	slot->time = 0;
 	slot->makes_tail_calls = function->makes_tail_calls && !function->may_lose_exit;
 
@@ -207,7 +211,10 @@ void weights_learn(struct consumer *consumer, const uint32_t *ops, const struct 
 	weights->runs++;
 	weights->turns += run->op_count;
 	weights->time += time;
-	for (const uint32_t *op = ops; factor && op < ops + run->op_count; op++) {
+	if (!factor)
+		return;
+	slot->edges += factor;
+	for (const uint32_t *op = ops; op < ops + run->op_count; op++) {
 		slot->turns += factor;
 		slot->time += (float)slot->weight * scale;
 		if (*op) {
@@ -218,6 +225,9 @@ void weights_learn(struct consumer *consumer, const uint32_t *ops, const struct 
 			slot = depth ? newer[--depth] : &weights->slots[(--older)->function];
 		}
 	}
+	slot->turns += factor;
+	slot->time += (float)slot->weight * scale;
+	slot->edges += factor;
 }
 
 void weights_free(struct weights *weights)

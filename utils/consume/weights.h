@@ -12,7 +12,7 @@
  * in so many counts as the function's own.
  */
 enum {
-	HOOK_SAMPLES_PER_OWN = 4
+	HOOK_SAMPLES_PER_OWN = 3
 };
 
 /* Sums over all untimed runs. Consumers add to them at the end of a chunk. */
@@ -33,7 +33,7 @@ struct weight_slot {
 
 	/* What the function's pace does not have yet. The time is that which the turns were given.
 	 */
-	uint32_t exits, turns;
+	uint32_t exits, turns, edges;
 	float time;
 };
 

@@ -14,7 +14,7 @@
  * 20 us.
  */
 #define SLOW_SAMPLE_PERIOD MILLISECOND
-#define QUICK_SAMPLE_PERIOD (250 * MICROSECOND)
+#define QUICK_SAMPLE_PERIOD (500 * MICROSECOND)
 
 /* A zeroed sampler takes no samples. */
 struct cpu_sampler {

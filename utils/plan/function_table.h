@@ -15,8 +15,10 @@ struct function_pace {
 	_Atomic uint8_t summonses; /* how often threads were told that it is ordered */
 	_Atomic uint32_t heat;     /* its short calls less its long ones, since `heat_since` */
 	_Atomic uint64_t heat_since;
-	_Atomic uint64_t turns;       /* how often it was the innermost one in an untimed run */
-	_Atomic uint64_t exits;       /* how many of those turns ended its call */
+	_Atomic uint64_t turns; /* how often it was the innermost one in an untimed run */
+	_Atomic uint64_t exits; /* how many of those turns ended its call */
+	_Atomic uint64_t
+		edges; /* how many began or ended a run, and so have a timed hook in them */
 	_Atomic uint64_t given_time;  /* that the trace has for them */
 	_Atomic uint64_t polled_time; /* in those turns */
 };
