@@ -276,6 +276,8 @@ static void end_ranges(struct thread *thread)
 {
 	STORE(thread->muted.high, 0);
 	STORE(thread->open.high, 0);
+	if (thread->ordered_ring && filters_on_entry() && owns_current_ring(thread))
+		STORE(thread->own.ring->ordered.low, UINT64_MAX);
 }
 
 /*

@@ -83,6 +83,15 @@ static void open_range(const struct thread *thread, struct ring *ring, uintptr_t
 	STORE(ring->ordered.high, high);
 }
 
+/* Below this, the filters send every call that has no rule of its own. 0 if that is so nowhere. */
+static uintptr_t scope_top(const struct thread *thread)
+{
+	if (!filters_on_entry())
+		return UINTPTR_MAX;
+	/* An ordered call does not look whether a scope whose end may not show is still open. */
+	return thread->lost_slot ? 0 : LOAD(thread->open.high);
+}
+
 static void stop_ordering(struct thread *thread)
 {
 	thread->ordered_ring = 0;
@@ -101,7 +110,7 @@ void ordering_follow(const struct ring_event *event)
 	if (!thread->own.key || !owns_current_ring(thread))
 		return;
 	if (!thread->ordered_ring || !LOAD(session.arena->levels.has_begun) ||
-	    ring->gap.event_count) {
+	    ring->gap.event_count || !scope_top(thread)) {
 		ring->ordered = (struct ordered_range){ UINT64_MAX, UINT64_MAX, 0 };
 		return;
 	}
@@ -112,7 +121,7 @@ void ordering_follow(const struct ring_event *event)
 	/* Only the recorder can tell where an ordered thread stands still. */
 	if (LOAD(session.arena->doorbell) == DOORBELL_SLEEPING)
 		wake_recorder();
-	open_range(thread, ring, high);
+	open_range(thread, ring, lesser(high, scope_top(thread)));
 }
 
 static void add_timed_slot(struct timed_slots *timed, uintptr_t slot)

@@ -175,16 +175,12 @@ static void put_probe_call(struct edit *edit, const struct hook_call *call)
 /*
  * The test that a guarded hook starts with, since calling the hook would double the cost of a call
  * that is dropped. At an entry and at a return, neither the flags nor the red zone are in use.
- * Returns the branch that is taken in the muted stack range.
+ * Returns the position of the branch that is taken in the muted stack range, for
+ * aim_at_trampoline().
  */
 static uint32_t put_test_of_muted_range(struct edit *edit, const struct hook_call *call,
                                         bool is_entry)
 {
-	enum {
-		IF_BELOW = 0x72,
-		IF_NOT_BELOW = 0x73,
-		IF_EQUAL = 0x74
-	};
 	uint32_t heard[3], muted;
 	size_t count = 0;
 
@@ -210,7 +206,7 @@ static uint32_t put_test_of_muted_range(struct edit *edit, const struct hook_cal
 		put_thread_field(edit, THREAD_MUTED + RANGE_VALUE);
 		PUT(edit, "\x48\x8b\x44\x24\xf8"); /* mov -8(%rsp), %rax */
 	}
-	muted = put_short_branch(edit, is_entry ? IF_EQUAL : IF_NOT_BELOW);
+	muted = put_long_branch(edit, is_entry ? IF_EQUAL : IF_NOT_BELOW);
 	while (count)
 		aim_short_branch_here(edit, heard[--count]);
 	return muted;
@@ -220,10 +216,6 @@ static uint32_t put_test_of_muted_range(struct edit *edit, const struct hook_cal
  * are. */
 static void put_late_exit(struct edit *edit, const struct hook_call *call)
 {
-	enum {
-		IF_RCX_IS_ZERO = 0xe3
-	};
-
 	PUT(edit, "\x48\x89\x4c\x24\x80"); /* mov %rcx, -128(%rsp) */
 	note_origin(edit, call->at, 0);
 	PUT(edit, "\x64\x48\x8b\x0c\x25"); /* mov %fs:lost_slot, %rcx */
@@ -238,35 +230,14 @@ static void put_late_exit(struct edit *edit, const struct hook_call *call)
 	PUT(edit, "\x48\x8b\x4c\x24\x80");
 }
 
-void put_hook_call(struct edit *edit, const struct hook_call *call,
-                   const struct instruction *instruction)
+static void put_timed_site(struct edit *edit, const struct hook_call *call,
+                           const struct instruction *instruction)
 {
 	/* After a call, the word that held its return address is just below the stack pointer. */
 	uint32_t popped = call->time == HOOK_AT_RETURN ? sizeof(uint64_t) : 0;
 
-	if (call->time == HOOK_AT_PROBE) {
-		put_probe_call(edit, call);
-		return;
-	}
-	if (edit->failed)
-		return;
-
-	struct plan_site site = edit->sites.items[call->site];
-	if (site.kind == SITE_LATE_EXIT) {
-		put_late_exit(edit, call);
-		return;
-	}
-	if (site.flags & SITE_MAY_BE_ORDERED) {
-		put_ordered_site(edit, call);
-		return;
-	}
-
-	uint32_t muted =
-		edit->expects_filters && site.kind <= SITE_EXIT && !(site.flags & SITE_KEEPS_FLAGS)
-			? put_test_of_muted_range(edit, call, site.kind == SITE_ENTRY)
-			: 0;
 	put_frame(edit, call->at, 0, HOOK_FRAME + popped);
-	if (site.kind == SITE_TAIL_JUMP) {
+	if (edit->sites.items[call->site].kind == SITE_TAIL_JUMP) {
 		if (call->target_slot) {
 			PUT(edit, "\x48\x8b\x05"); /* mov slot(%rip), %rax */
 			put_distance_to_module(edit, call->target_slot);
@@ -280,8 +251,31 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 		note_origin(edit, call->at, popped);
 		PUT(edit, "\x48\x8d\x64\x24\x08"); /* lea 8(%rsp), %rsp */
 	}
+}
+
+void put_hook_call(struct edit *edit, const struct hook_call *call,
+                   const struct instruction *instruction)
+{
+	if (call->time == HOOK_AT_PROBE) {
+		put_probe_call(edit, call);
+		return;
+	}
+	if (edit->failed)
+		return;
+
+	struct plan_site site = edit->sites.items[call->site];
+	uint32_t muted =
+		edit->expects_filters && site.kind <= SITE_EXIT && !(site.flags & SITE_KEEPS_FLAGS)
+			? put_test_of_muted_range(edit, call, site.kind == SITE_ENTRY)
+			: 0;
+	if (site.kind == SITE_LATE_EXIT)
+		put_late_exit(edit, call);
+	else if (site.flags & SITE_MAY_BE_ORDERED)
+		put_ordered_site(edit, call);
+	else
+		put_timed_site(edit, call, instruction);
 	if (muted)
-		aim_short_branch_here(edit, muted);
+		aim_at_trampoline(edit, muted, area_size(edit));
 	note_origin(edit, call->at, 0);
 }
 

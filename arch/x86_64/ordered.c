@@ -22,8 +22,6 @@
 #define RAISE_STACK "\x48\x8d\x64\x24\x08"
 
 enum {
-	IF_BELOW = 0x72, /* or if there is a carry */
-	IF_NOT_BELOW = 0x73,
 	FETCH_DISTANCE = 2048,
 };
 
@@ -39,8 +37,7 @@ static void refuse(struct edit *edit, struct ordered_site *site, uint8_t short_o
 
 	while (*refusal)
 		refusal++;
-	buffer_put(&edit->trampoline_area, (uint8_t[]){ 0x0f, short_opcode + 0x10 }, 2);
-	*refusal = put_open_distance(edit);
+	*refusal = put_long_branch(edit, short_opcode);
 }
 
 static void put_ring_field(struct edit *edit, uint8_t offset)

@@ -27,6 +27,12 @@ void put_thread_field(struct edit *edit, uint32_t field)
 	put_int32(edit, field);
 }
 
+uint32_t put_long_branch(struct edit *edit, uint8_t short_opcode)
+{
+	buffer_put(&edit->trampoline_area, (uint8_t[]){ 0x0f, short_opcode + 0x10 }, 2);
+	return put_open_distance(edit);
+}
+
 uint32_t put_short_branch(struct edit *edit, uint8_t opcode)
 {
 	buffer_put(&edit->trampoline_area, (uint8_t[]){ opcode, 0 }, SHORT_JUMP);

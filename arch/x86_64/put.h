@@ -3,6 +3,14 @@
 
 #include "code/arch.h"
 
+/* The opcodes of short branches. */
+enum {
+	IF_BELOW = 0x72, /* or if there is a carry */
+	IF_NOT_BELOW = 0x73,
+	IF_EQUAL = 0x74,
+	IF_RCX_IS_ZERO = 0xe3, /* it has no long form */
+};
+
 #define PUT(edit, bytes) buffer_put(&(edit)->trampoline_area, bytes, sizeof(bytes) - 1)
 
 static inline void put_int32(struct edit *edit, uint32_t value)
@@ -21,6 +29,9 @@ void put_distance_to_site(struct edit *edit, uint32_t site);
 
 /* The runtime adds the offset of struct thread from the thread pointer. */
 void put_thread_field(struct edit *edit, uint32_t field);
+
+/* Returns its position, for aim_at_trampoline(). */
+uint32_t put_long_branch(struct edit *edit, uint8_t short_opcode);
 
 /* Returns where the branch ends. */
 uint32_t put_short_branch(struct edit *edit, uint8_t opcode);
