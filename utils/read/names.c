@@ -4,19 +4,29 @@
 #include "filter/suggest.h"
 #include "read/trace_private.h"
 
-bool names_init(struct names *names, const struct trace *trace, enum demangling style)
+struct names *names_create(const struct trace *trace, enum demangling style)
 {
+	struct names *names = malloc(sizeof(*names));
+
+	if (!names)
+		return NULL;
 	*names =
 		(struct names){ .trace = trace, .style = style, .lock = PTHREAD_MUTEX_INITIALIZER };
 	names->by_function = calloc(trace->functions.count, sizeof(*names->by_function));
-	return names->by_function != NULL;
+	if (names->by_function)
+		return names;
+	free(names);
+	return NULL;
 }
 
 void names_free(struct names *names)
 {
+	if (!names)
+		return;
 	free(names->by_function);
 	string_map_free(&names->ids);
 	pool_free(&names->pool);
+	free(names);
 }
 
 void names_resolve(struct names *names, uint32_t function)

@@ -26,7 +26,8 @@ struct names {
 	pthread_mutex_t lock;
 };
 
-bool names_init(struct names *names, const struct trace *trace, enum demangling style);
+/* Returns NULL when memory runs out. */
+struct names *names_create(const struct trace *trace, enum demangling style);
 void names_free(struct names *names);
 void names_resolve(struct names *names, uint32_t function);
 

@@ -209,7 +209,7 @@ static bool prepare(struct view *view)
 	                          settings->hidden.anywhere ||
 	                          settings->hidden.outside != hidden_by_default().outside ||
 	                          settings->shows_only_system_calls;
-	if (!names_init(&view->names, view->trace, settings->demangling) ||
+	if (!(view->names = names_create(view->trace, settings->demangling)) ||
 	    ((view->needs_call_filter || filter->triggers.count) && !judge_functions(view)))
 		return false;
 	choose_how_to_read(view);
@@ -243,7 +243,7 @@ void view_free(struct view *view)
 {
 	if (!view)
 		return;
-	names_free(&view->names);
+	names_free(view->names);
 	free(view->rules);
 	free(view->colors);
 	free(view->switches.items);

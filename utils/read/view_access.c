@@ -8,7 +8,7 @@ struct trace *view_trace(const struct view *view)
 
 struct names *view_names(struct view *view)
 {
-	return &view->names;
+	return view->names;
 }
 
 const struct view_settings *view_settings(const struct view *view)

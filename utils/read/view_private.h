@@ -6,7 +6,7 @@
 
 struct view {
 	struct trace *trace;
-	struct names names;
+	struct names *names; /* shared with the copies of the view */
 	struct view_settings settings;
 
 	struct scope root;
