@@ -92,6 +92,11 @@ static uintptr_t scope_top(const struct thread *thread)
 	return thread->lost_slot ? 0 : LOAD(thread->open.high);
 }
 
+static bool is_on_ordered_stack(const struct thread *thread, uintptr_t address)
+{
+	return address >= thread->ordered_bottom && address < thread->ordered_top;
+}
+
 static void stop_ordering(struct thread *thread)
 {
 	thread->ordered_ring = 0;
@@ -103,7 +108,9 @@ void ordering_follow(const struct ring_event *event)
 	struct thread *thread = this_thread();
 	struct ring *ring = thread->own.ring;
 
-	if (!session.active || LOAD(session.arena->levels.has_ended)) {
+	if (!session.active || LOAD(session.arena->levels.has_ended) ||
+	    (event->tag == note_tag(NOTE_NEW_STACK) &&
+	     is_on_ordered_stack(thread, ring_event_sp(event)))) {
 		stop_ordering(thread);
 		return;
 	}
@@ -145,9 +152,12 @@ void ordering_enter(const struct site *site, uintptr_t slot, uint32_t caller_kin
 		function->may_be_ordered = false;
 		ordering_review(site);
 	}
-	if (slot < thread->ordered_bottom || slot >= thread->ordered_top ||
-	    !owns_current_ring(thread))
+	if (!is_on_ordered_stack(thread, slot) || !owns_current_ring(thread))
 		return;
+	/* A return that leads to the start of a function has switched stacks, and ends no call. */
+	if (caller_kind == CALLER_NONE &&
+	    thread->own.ring->returned == (uint32_t)(slot - sizeof(slot)))
+		STORE(thread->own.ring->returned, 0);
 	/* A stack in a local array is in the range, and a switch to it would go unseen. */
 	if ((caller_kind == CALLER_NONE && LOAD(thread->own.ring->head)) ||
 	    (caller_kind == CALLER_SIGNAL && runs_on_signal_stack()))

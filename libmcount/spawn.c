@@ -5,11 +5,13 @@
  */
 #include <linux/prctl.h>
 #include <linux/sched.h>
+#include <linux/signal.h>
 
 #include "emit.h"
 #include "exec.h"
 #include "hooks.h"
 #include "memory_lock.h"
+#include "peek.h"
 #include "protocol/syscalls.h"
 #include "rseq.h"
 
@@ -83,6 +85,16 @@ static void before_clone(const struct clone_request *clone)
 	restore_signals(mask);
 }
 
+static void note_signal_stack(uintptr_t description)
+{
+	stack_t stack;
+
+	if (session.settings.ordering && description &&
+	    read_untrusted(&stack, description, sizeof(stack)) == sizeof(stack) &&
+	    !(stack.ss_flags & SS_DISABLE))
+		order_only_below((uintptr_t)stack.ss_sp);
+}
+
 static void finish_syscall(struct registers *regs, long result)
 {
 	*syscall_result_register(regs) = (uint64_t)result;
@@ -111,6 +123,8 @@ void hook_before_syscall(struct registers *regs)
 			threads_avoid_counter();
 	} else if (number == SYS_seccomp || (number == SYS_prctl && option == PR_SET_SECCOMP)) {
 		rseq_register_no_more();
+	} else if (number == SYS_sigaltstack) {
+		note_signal_stack(syscall_argument(regs, 0));
 	} else if (decode_clone(regs, &clone)) {
 		if (clone.flags & CLONE_SETTLS) {
 			rseq_settle();

@@ -150,17 +150,38 @@ static void notice_forbidden_counter(void)
 		threads_avoid_counter();
 }
 
+static void lower_ordered_top(struct thread *thread)
+{
+	if (thread->signal_stack <= thread->ordered_bottom ||
+	    thread->signal_stack >= thread->ordered_top || !owns_current_ring(thread))
+		return;
+	thread->ordered_top = thread->signal_stack;
+	if (thread->own.ring->ordered.high != UINT64_MAX)
+		STORE(thread->own.ring->ordered.high, 0);
+}
+
+void order_only_below(uintptr_t signal_stack)
+{
+	this_thread()->signal_stack = signal_stack;
+	lower_ordered_top(this_thread());
+}
+
 /* Calls are ordered only on the stack that the recorder takes for the thread's own. */
 static void choose_ordered_stack(struct thread *thread)
 {
 	const struct ring_owner *owner = &thread->own.ring->owner;
 	uintptr_t size = owner->stack_high - owner->stack_low;
+	stack_t signal_stack = { 0 };
 
 	thread->ordered_ring = 0;
 	thread->ordered_top = session.settings.ordering ? owner->stack_high : 0;
 	thread->ordered_bottom =
 		owner->stack_high - (size < MAX_ORDERED_STACK ? size : MAX_ORDERED_STACK);
 	thread->own.ring->ordered.low = UINT64_MAX;
+	if (session.is_attached && thread->ordered_top &&
+	    SYSCALL(SYS_sigaltstack, 0, &signal_stack) == 0)
+		thread->signal_stack = (uintptr_t)signal_stack.ss_sp;
+	lower_ordered_top(thread);
 }
 
 static bool claim_ring(struct producer *producer, struct thread *thread)

@@ -14,6 +14,7 @@ struct thread {
 	const uintptr_t *lost_slot; /* of the innermost scope whose end no hook may see, or NULL */
 	uintptr_t ordered_ring;     /* see protocol/ordering.h; 0 whenever `own.key` is */
 	uintptr_t ordered_top, ordered_bottom; /* of the stack that it orders calls on, or 0 */
+	uintptr_t signal_stack;   /* the low end of the last one that the program has set, or 0 */
 	uint32_t summoned_events; /* how many have gone through C since the recorder asked for it */
 	uintptr_t unsent_high;    /* of the calls outside all scopes: see struct open_scope */
 	uintptr_t stack_low, stack_high;
@@ -74,6 +75,9 @@ static inline bool is_on_own_stack(uintptr_t sp)
 
 /* The one that sigaltstack() has named. It takes a system call. */
 bool runs_on_signal_stack(void);
+
+/* An ordered entry on a signal stack in a local array would seem to end the calls below it. */
+void order_only_below(uintptr_t signal_stack);
 
 /* Whether this frame of the caller's is on it, where that lies outside the thread's own stack. */
 static inline bool is_on_signal_stack(const uintptr_t *slot)

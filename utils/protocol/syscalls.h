@@ -21,5 +21,5 @@ static inline bool is_watched_syscall(long number)
 {
 	return number == SYS_clone || number == SYSCALL_CLONE3 || number == SYS_execve ||
 	       number == SYS_execveat || number == SYS_prctl || number == SYS_mlockall ||
-	       number == SYS_rseq || number == SYS_seccomp;
+	       number == SYS_rseq || number == SYS_seccomp || number == SYS_sigaltstack;
 }
