@@ -246,6 +246,10 @@ size_t find_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t ti
 
 	survey(nest, sp, time, function ? consider_named_exit : consider_return, &search);
 
+	/* A return site may repeat the exit that its callee has just sent. */
+	if (!search.stack && !function && stack_depth(nest->stack) && nest->stack->top[1].sp == sp)
+		return 0;
+
 	/* A fiber mostly continues in its innermost call. */
 	bool is_doubtful = !search.stack || (search.stack->is_parked && !search.stack->high &&
 	                                     search.depth < stack_depth(search.stack));
