@@ -86,6 +86,13 @@ def test_case(build, tr, name, mode, cc, level):
     check(build, tr, name, mode, cc, level)
 
 
+@pytest.mark.parametrize("name, mode, cc, level", [
+    (source.name, *cell) for source in SOURCES
+    for cell in [cell for cell in cells_of(source) if cell[0] != "cyg"][:None if RUNS_ALL else 1]])
+def test_case_without_the_clock(build, tr, name, mode, cc, level):
+    check(build, tr, name, mode, cc, level, options=["--level", "ordered"])
+
+
 UNWINDERS = {
     "llvm": ("clang", ["-stdlib=libc++", "-rtlib=compiler-rt", "-unwindlib=libunwind"]),
     "libc++": ("clang", ["-stdlib=libc++"]),
@@ -118,6 +125,11 @@ def test_options(build, tr, name, option):
     check(build, tr, name, "dynamic", options=[option])
 
 
+@pytest.mark.parametrize("name", ["timer_storm.c", "vfork_exec.c", "raw_clone.c", "exception_rethrow.cpp"])
+def test_a_static_program_without_the_clock(build, tr, name):
+    check(build, tr, name, "dynamic", flags=["-static"], options=["--level", "ordered"])
+
+
 @pytest.mark.parametrize("preload", ["", "libm.so.6", "libm.so.6 libdl.so.2:"])
 def test_own_preload(build, tr, preload):
     if IS_SANITIZED and preload:
@@ -131,3 +143,32 @@ def test_limited_address_space(build, tr, name):
         pytest.skip("a sanitized command needs terabytes of address space")
     check(build, tr, name, "pg",
           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20)))
+
+
+ISLAND = r"""
+#include <stdio.h>
+
+/* Its return site has no room for a long jump, and the padding beside the function has. */
+extern const signed char spin[];
+__asm__(".text; .p2align 5; .type spin, @function; spin: .cfi_startproc\n"
+        "push %rbx; .cfi_adjust_cfa_offset 8; mov %rdi, %rbx; nop\n"
+        "1: call getpid@PLT; mov %eax, %edi; call main; jmp 1b\n"
+        ".cfi_endproc; .size spin, . - spin; .p2align 5");
+
+const void *_Unwind_Find_FDE(const void *, void **);
+
+int main(int argc, char **argv)
+{
+    volatile int offset = 10;
+    const volatile signed char *site = spin + offset;
+    void *bases[3];
+
+    if (site[0] == (signed char)0xeb)
+        puts(_Unwind_Find_FDE((const void *)(site + 2 + site[1]), bases) ? "known" : "unknown");
+}
+"""
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="it is written for x86-64")
+def test_an_exception_can_start_from_a_jump_between_two_functions(build, tr):
+    assert tr.record("-P", ".", build(ISLAND, "-O1", "-shared-libgcc")).stdout == "known\n"
