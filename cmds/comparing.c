@@ -1,8 +1,10 @@
 #include "comparing.h"
 
 #include "analysis/trace_facts.h"
+#include "base/text.h"
 #include "progress_line.h"
 #include "reading.h"
+#include "text/timing.h"
 
 static int check_options(const struct options *options, struct error *error)
 {
@@ -36,6 +38,29 @@ static void check_switches(const struct trace *base, const struct trace *other)
 		               trace_path(has_context_switches(base) ? other : base));
 }
 
+void remark_on_both_estimates(struct buffer *remarks, struct view *const views[2],
+                              const char *fields)
+{
+	for (size_t side = 0; side < 2 && views[side]; side++) {
+		const struct trace *trace = view_trace(views[side]);
+
+		if (views[SIDE_OTHER] && trace_counts(trace).untimed) {
+			buffer_put_text(remarks, "in ");
+			put_printable(remarks, trace_path(trace), strlen(trace_path(trace)));
+			buffer_put_text(remarks, ", ");
+		}
+		remark_on_estimates(remarks, trace, fields);
+	}
+}
+
+static void check_timing(const struct trace *base, const struct trace *other)
+{
+	if (!trace_counts(base).untimed != !trace_counts(other).untimed)
+		tell_formatted("all calls in %s are timed, so its times hold more of the hooks' "
+		               "cost; record both with --exact to compare like with like",
+		               trace_path(trace_counts(base).untimed ? other : base));
+}
+
 int read_and_compare(const struct options *options, pair_printer show, struct error *error)
 {
 	struct reading sides[2] = { 0 };
@@ -61,6 +86,8 @@ int read_and_compare(const struct options *options, pair_printer show, struct er
 	if (status >= 0 && options->other_directory && !options->has_no_switches &&
 	    !options->has_no_events)
 		check_switches(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
+	if (status >= 0 && options->other_directory)
+		check_timing(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
 	if (status >= 0)
 		tell_each_line(&remarks);
 	reading_close(&sides[SIDE_OTHER]);

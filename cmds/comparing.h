@@ -15,3 +15,9 @@ typedef int (*pair_printer)(struct printer *printer, struct view *const views[2]
                             struct error *error);
 
 int read_and_compare(const struct options *options, pair_printer show, struct error *error);
+
+#define ESTIMATE_FIELDS "total-est,self-est"
+
+/* As remark_on_estimates(), for each view that is not NULL. */
+void remark_on_both_estimates(struct buffer *remarks, struct view *const views[2],
+                              const char *fields);

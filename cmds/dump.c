@@ -4,6 +4,7 @@
 
 #include "base/draft_file.h"
 #include "commands.h"
+#include "comparing.h"
 #include "progress_line.h"
 #include "reading.h"
 
@@ -113,8 +114,11 @@ int export_as(const struct dump_format *format, const char *path, const struct o
 	if (status == 0)
 		status = path ? write_to_file(format, reading.view, &settings, error)
 		              : write_to_screen(format, reading.view, &settings, options, error);
-	if (status == 0)
+	if (status == 0) {
+		remark_on_both_estimates(&notes, (struct view *[]){ reading.view, other.view },
+		                         NULL);
 		tell_each_line(&notes);
+	}
 	reading_close(&other);
 	reading_close(&reading);
 	return status;

@@ -30,6 +30,7 @@ static int show_graph(struct printer *printer, struct view *const views[2],
 	settings.policy = options->report.policy;
 	if (options->by_task && settings.shows_callers)
 		return fail(error, "choose one of --task and --callers");
+	remark_on_both_estimates(remarks, views, options->by_task ? NULL : ESTIMATE_FIELDS);
 	if (options->by_task)
 		return print_task_graph(printer, views[SIDE_BASE], &settings, error);
 	if (print_graph(printer, views, &settings, error) < 0)

@@ -6,6 +6,7 @@
 #include "read/uftrace/uftrace.h"
 #include "record/kept_pid.h"
 #include "symbols/debuginfod.h"
+#include "text/timing.h"
 
 #define DEFAULT_DIRECTORY "tr.data"
 
@@ -80,14 +81,14 @@ static bool may_show_progress(const struct options *options)
  * As in uftrace, any command accepts any option. Warn about those that have no effect but would
  * seem to have worked.
  */
-static void tell_of_idle_options(const struct options *options)
+static void tell_of_idle_options(const struct options *options, const struct trace *trace)
 {
 	enum command_id command = options->command;
 
 	if (options->dump.path && command != COMMAND_DUMP)
 		tell("-o is for dump alone; to save this output, redirect it with >");
 	if (options->report.compensates && command != COMMAND_REPORT && command != COMMAND_GRAPH &&
-	    !options->reports_too)
+	    !options->reports_too && !trace_counts(trace).untimed)
 		tell("--compensate is for report and graph; these times include the hooks' cost");
 	if (options->answer && command != COMMAND_REPORT &&
 	    !(options->wants_locks && command == COMMAND_LIVE))
@@ -144,7 +145,7 @@ int reading_open(struct reading *reading, const char *directory, const struct op
 	if (open_trace(reading, directory, options, use, error) < 0 ||
 	    check_threads(reading->trace, options, error) < 0)
 		return -1;
-	tell_of_idle_options(options);
+	tell_of_idle_options(options, reading->trace);
 	if (open_view(reading, options, use, options->tids.count, error) < 0)
 		return -1;
 	if (use == AFTER_RECORDING) {
@@ -187,10 +188,17 @@ void reading_close(struct reading *reading)
 int show_on_screen(struct view *view, const struct options *options, view_printer show,
                    struct error *error)
 {
+	AUTO_BUFFER struct buffer remark = { 0 };
 	struct screen screen;
 
 	screen_open(&screen, options);
-	return screen_close(&screen, show(&screen.printer, view, options, error), error);
+
+	int status = screen_close(&screen, show(&screen.printer, view, options, error), error);
+	if (status == 0 && options->command != COMMAND_INFO)
+		remark_on_estimates(&remark, view_trace(view),
+		                    options->command == COMMAND_REPLAY ? "timing" : NULL);
+	tell_each_line(&remark);
+	return status;
 }
 
 int read_and_show(const struct options *options, view_printer show, struct error *error)

@@ -33,6 +33,9 @@ static int report_on(struct printer *printer, struct view *const views[2],
 			report_make(&report, views[SIDE_BASE], views[SIDE_OTHER], &settings, error);
 	if (status == 0) {
 		print_report(printer, &report);
+		if (report.shows_times)
+			remark_on_both_estimates(remarks, views,
+			                         settings.by == BY_THREAD ? NULL : ESTIMATE_FIELDS);
 		remark_on_hook_cost(remarks, &report);
 		remark_on_samples(remarks, &report);
 		if (settings.has_growth_limit && views[SIDE_OTHER])

@@ -190,7 +190,8 @@ def parse_paths(replay):
     return paths
 
 
-ADVICE = re.compile(r"^tracery: (?:the hooks took about|\d+% of those calls are of) .*\n", re.MULTILINE)
+ADVICE = re.compile(r"^tracery: (?:the hooks took about|\d+% of those calls are of|"
+                    r".*% of the calls were counted|all calls in .* are timed,) .*\n", re.MULTILINE)
 
 
 class Tracer:
@@ -200,7 +201,7 @@ class Tracer:
         self.cwd, self.prefix = cwd, list(prefix)
 
     def __call__(self, *words, **keywords):
-        """The note on the hooks' cost depends on the machine, so it goes to `advice` and not to `stderr`."""
+        """The notes on hooks and estimates depend on the machine, so they go to `advice` and not to `stderr`."""
         done = run(*self.prefix, TRACERY, *words, cwd=self.cwd, **keywords)
         done.advice, done.stderr = "".join(ADVICE.findall(done.stderr)), ADVICE.sub("", done.stderr)
         return done

@@ -8,7 +8,8 @@ import blocks
 from blocks import Block, encode, plain_column, write_trace, zigzag
 
 START, TID = 5_000_000_000, 70
-EXIT, ENTRY_BY_ID, NEW_STACK, LONG_TIME = 0, 3, 6, 255
+EXIT, ENTRY_BY_ID, PAUSE, NEW_STACK, UNTIMED_RUN, LONG_TIME = 0, 3, 5, 6, 10, 255
+ADJUSTED = 32
 OFF_CPU, UNHOOKED_LATER = 13, 14
 LIBRARY_CALL, BLOCKED, PREEMPTED, EVENT = 1, 2, 4, 128
 MODULES = ["/bin/prog", "/lib/libplug.so"]
@@ -33,6 +34,7 @@ class OpenCall:
     start: int
     total: int = 0
     callees: int = 0
+    flags: int = 0
 
 
 class Run:
@@ -52,19 +54,21 @@ class Run:
     def described_stack(self):
         calls = self.stacks[self.stack]
         return encode(self.stack, len(calls), *(
-            encode(call.function, 0, zigzag(self.time - call.start), call.total, call.callees) for call in calls))
+            encode(call.function, call.flags, zigzag(self.time - call.start), call.total, call.callees)
+            for call in calls))
 
     def begin_chunk(self):
         self.ops, self.times, self.wide, self.first_time = bytearray(), bytearray(), bytearray(), self.time
         self.details = self.described_stack()
 
-    def end_chunk(self):
-        columns = [self.ops, bytes([LONG_TIME]) * len(self.ops), self.times, self.wide, b"", self.details, b""]
+    def end_chunk(self, untimed_count=0, *run_columns):
+        columns = [self.ops, bytes([LONG_TIME]) * (len(self.ops) - untimed_count), self.times, self.wide, b"",
+                   self.details, b"", *run_columns]
         self.chunks.append(Block(
             blocks.CHUNK, b"".join(plain_column(bytes(column)) for column in columns), task=1,
             sequence=len(self.chunks), pid=TID, tid=TID, op_count=len(self.ops),
             call_count=self.ops.count(ENTRY_BY_ID), function_limit=len(self.functions) + 1,
-            first_time=self.first_time, last_time=self.written_until))
+            untimed_count=untimed_count, first_time=self.first_time, last_time=self.written_until))
 
     def write(self, op):
         self.ops.append(op)
@@ -101,6 +105,26 @@ class Run:
         for time in times:
             with self.inside(function):
                 self.work(time)
+
+    def untimed_calls(self, function, count, time, hook_time):
+        """One untimed run, which ends its chunk. The caller gets no time in it, and each op `hook_time`."""
+        calls = self.stacks[self.stack]
+        self.ops += bytes([UNTIMED_RUN, *[ENTRY_BY_ID, EXIT] * count])
+        self.times += encode(self.time - self.written_until)
+        self.wide += encode(2 * self.id_of(function)) * count
+        self.work(count * time)
+        self.time = self.written_until = self.time + 2 * count * hook_time
+        calls[-1].callees += count * time
+        for call in calls:
+            call.flags = ADJUSTED
+        self.end_chunk(2 * count, encode(calls[-1].function, 0, self.id_of(function), 1),
+                       encode(2 * count, (time - 1) << 16, hook_time << 8))
+        self.begin_chunk()
+
+    def wait_for_recorder(self, time):
+        self.time += time
+        self.details += encode(time)
+        self.write(PAUSE)
 
     def switch_to(self, stack):
         self.stack = stack

@@ -1,5 +1,7 @@
 """The reader against doc/format.md, and against the traces of earlier releases."""
 
+import json
+import random
 import struct
 from dataclasses import replace
 
@@ -42,10 +44,13 @@ def meta(*more):
             Block(blocks.END)]
 
 
-def chunk(ops, times, long_times=b"", wide=b"", keys=(2 * MAIN,), details=encode(0, 0), values=b""):
+def chunk(ops, times, long_times=b"", wide=b"", keys=(2 * MAIN,), details=encode(0, 0), values=b"",
+          weights=(), runs=()):
     columns = [bytes(ops), bytes(times), long_times, wide, encode(*keys), details, values]
+    columns += [encode(*weights), encode(*runs)] if runs else []
     return Block(blocks.CHUNK, b"".join(map(plain_column, columns)), task=1, pid=70, tid=70,
-                 op_count=len(ops), function_limit=4, first_time=START, last_time=START + 10**6)
+                 op_count=len(ops), function_limit=4, first_time=START, last_time=START + 10**6,
+                 call_count=sum(op >= 16 for op in ops), untimed_count=max(len(ops) - len(times), 0))
 
 
 def test_a_trace_written_from_the_specification(tr):
@@ -66,6 +71,56 @@ def test_a_trace_written_from_the_specification(tr):
     assert (first.arguments, first.result, first.duration) == ('"hi", -7', "300", 2000)
     assert (second.duration, fiber.duration, fiber.stack) == (30, 40, 9)
     assert main.duration == sum(times) - 255 + 2000 - 90 - 50
+
+
+def test_an_untimed_run_written_from_the_specification(tr):
+    calls = chunk([16, 10, 17, 18, 0, 0, 17, 0,  # main, a run of five ops, and a timed exit
+                   18, 2, 18, 0, 0],  # an untimed exit outside a run, and a timed call
+                  [0, 100, 50, 7, 3, 1, 20, 9], keys=[2 * MAIN, 2 * GREET, 2 * FIBER], details=encode(0, 0, 16),
+                  weights=[MAIN, 2, GREET, 10, FIBER, 40], runs=[5, 3 << 15, 5 << 7])
+    write_trace(tr.cwd / "tr.data", meta(), [calls])
+    done = tr("replay", "-f", "time,duration,timing", "--no-merge")
+    assert done.stderr == ""
+    assert [line.split("|")[0].split() for line in done.stdout.splitlines()[1:]] == [
+        ["5.000000000"], ["5.000000105"], ["5.000000123"],
+        ["0.061", "us", "5.000000186", "estimated"], ["0.092", "us", "5.000000205", "estimated"],
+        ["5.000000210"], ["0.050", "us", "5.000000260", "estimated"],
+        ["5.000000267"], ["0.003", "us", "5.000000270", "estimated"],
+        ["5.000000271"], ["0.020", "us", "5.000000291", "measured"], ["0.288", "us", "5.000000300", "adjusted"]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_and_deep_runs_get_the_times_of_the_specification(tr, seed):
+    """They outgrow the decoder's batches and its stack."""
+    chance = random.Random(seed)
+    weights = {function: chance.randrange(1 << 10) for function in (MAIN, GREET, FIBER)}
+    ops, times, runs, stack, expected, time, paused = [16], [0], [], [(MAIN, 0)], [(0, "==>")], 0, 0
+    for count in (0, 1, 3000, 700):
+        scale, hook_time, weight, exits = chance.randrange(1 << 18), chance.randrange(1 << 10), 0, 0
+        ops, times, runs, time = ops + [10], times + [9], runs + [count, scale, hook_time], time + 9
+        start, paused_before = time, paused
+        for number in range(1, count + 1):
+            is_exit = len(stack) > 1 and chance.random() < 0.45
+            weight, exits = weight + weights[stack[-1][0]], exits + is_exit
+            pause = number * hook_time >> 8
+            time, paused = start + (weight * scale >> 16) + exits + pause, paused_before + pause
+            if is_exit:
+                expected.append((time, time - paused - stack.pop()[1]))
+            else:
+                stack.append((chance.choice(list(weights)), time - paused))
+                expected.append((time, "==>"))
+            ops.append(0 if is_exit else 15 + stack[-1][0])
+    write_trace(tr.cwd / "tr.data", meta(), [
+        chunk(ops, times, keys=[2 * function for function in weights], weights=sum(weights.items(), ()), runs=runs)])
+    rows = [line.rpartition("(")[2].strip(")").split(":") for line in tr("replay", "--flat").stdout.splitlines()
+            if line.startswith("[") and "ip (" in line]
+    assert [(int(row[0]) - START, int(row[1]) if row[1:] else "==>") for row in rows] == expected
+
+
+def test_a_kept_trace_tells_its_version_and_its_untimed_calls(tr):
+    assert "format version      : 1" in tr("info", "-d", ROOT / "tests/traces/v1").stdout
+    rows = json.loads(tr("report", "-d", ROOT / "tests/traces/v2-ordered", "--format=json", "-f", "total-est").stdout)
+    assert {row["name"] for row in rows if row["total-est"]} >= {"fib", "deep::fail"}
 
 
 def test_an_events_fields_written_from_the_specification(tr):
@@ -98,7 +153,7 @@ def test_an_events_fields_written_from_the_specification(tr):
 
 def test_what_a_later_release_may_add_is_skipped(tr):
     calls = chunk([16, 0], [0, 9])
-    calls.body += plain_column(b"an eighth column")
+    calls.body += b"".join(map(plain_column, [b"", b"", b"a tenth column"]))
     write_trace(tr.cwd / "tr.data", meta(Block(99, b"a new kind"), Block(blocks.INFO, encode("new", "key")),
                                          Block(blocks.MODULE, encode(0, "/bin/prog", "", 1, 2))), [calls])
     assert tr("replay").stderr == ""
@@ -119,7 +174,7 @@ GOOD = chunk([16, 0], [0, 9])
 
 @pytest.mark.parametrize("bad", [
     chunk([0], [0]),
-    chunk([10], [0]),
+    chunk([11], [0]),
     chunk([17], [0]),
     chunk([16], [0, 0]),
     chunk([16], [0], keys=[2 * 4]),
@@ -133,6 +188,35 @@ def test_a_malformed_chunk_with_right_checksums_is_skipped(tr, bad):
     write_trace(tr.cwd / "tr.data", meta(), [bad, replace(GOOD, sequence=1)])
     assert "calls-000001 is damaged" in tr("report").stderr
     assert tr.counts() == {"main": 1}
+
+
+def run_in_main(ops, run, weights=(MAIN, 1)):
+    """The chunk begins inside a call of main."""
+    return chunk([10, *ops], [0], details=encode(0, 1, MAIN, 0, 0, 0, 0), weights=weights, runs=run)
+
+
+@pytest.mark.parametrize("bad", [
+    chunk([10, 16], [0], weights=[MAIN, 1], runs=[1, 1, 1]),
+    run_in_main([], ()),
+    run_in_main([16], [1, 1]),
+    run_in_main([16], [2, 1, 1]),
+    run_in_main([16, 0, 16], [1, 1, 1]),
+    run_in_main([16] * ((1 << 15) + 1), [(1 << 15) + 1, 1, 1]),
+    run_in_main([16], [1, 1 << 32, 1]),
+    run_in_main([16], [1, 1, 1 << 32]),
+    run_in_main([0], [1, 1, 1]),
+    run_in_main([10], [1, 1, 1, 0, 1, 1]),
+    run_in_main([16, 1], [2, 1, 1]),
+    run_in_main([17], [1, 1, 1]),
+    run_in_main([16], [1, 1, 1], weights=[4, 1]),
+    run_in_main([16], [1, 1, 1], weights=[MAIN, 1 << 16]),
+    run_in_main([16], [1, 1, 1], weights=[MAIN]),
+], ids=["in no call", "no runs", "half a run", "too few ops", "too few times", "too long", "scale", "hook time",
+        "ends the outermost", "run in a run", "result", "no such key", "weight of nothing", "weight", "half a weight"])
+def test_a_malformed_run_costs_only_its_chunk(tr, bad):
+    write_trace(tr.cwd / "tr.data", meta(), [bad, replace(chunk([16, 0], [0, 9], keys=[2 * GREET]), sequence=1)])
+    assert "calls-000001 is damaged" in tr("report").stderr
+    assert tr.counts()["greet"] == 1
 
 
 @pytest.mark.parametrize("bad", [

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "editor.h"
 #include "frame.h"
+#include "text/timing.h"
 #include "views.h"
 
 #define PATIENCE (200 * MILLISECOND)
@@ -271,8 +272,19 @@ static void tell_of_losses(struct browser *browser)
 		info->kind->refresh(info);
 }
 
+static void tell_of_estimates(struct browser *browser)
+{
+	AUTO_BUFFER struct buffer share = { 0 };
+
+	put_untimed_share(&share, view_trace(browser->view));
+	if (share.size)
+		browser_say(browser, "The times of %s of the calls are estimates; I says more",
+		            buffer_text(&share));
+}
+
 static void run(struct browser *browser)
 {
+	tell_of_estimates(browser);
 	for (bool needs_drawing = true; !browser->is_done;) {
 		struct pane *pane = browser_pane(browser);
 		uint64_t start = monotonic_time();

@@ -1,5 +1,7 @@
 #include "parts.h"
 
+#include "text/timing.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -111,4 +113,10 @@ void draw_fold_mark(struct pen *pen, struct indentation shown, uint32_t depth, b
 		pen_put(pen, STYLE_PLAIN, "  ");
 	if (shown.is_cut)
 		pen_printf(pen, STYLE_FAINT, "[%u] ", depth);
+}
+
+void draw_timing(struct pen *pen, enum timing timing)
+{
+	if (timing != TIMING_MEASURED)
+		pen_printf(pen, STYLE_FAINT, "  %s", timing_name(timing));
 }

@@ -36,3 +36,6 @@ struct indentation indentation_for(struct pane *pane, const struct pen *pen,
 /* A row whose indentation is cut gets its depth as a number. */
 void draw_fold_mark(struct pen *pen, struct indentation shown, uint32_t depth, bool has_children,
                     bool is_folded);
+
+/* After a name: says so if its times are not measured. */
+void draw_timing(struct pen *pen, enum timing timing);

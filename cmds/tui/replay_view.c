@@ -232,6 +232,8 @@ static void draw_call(struct pane *pane, struct pen *pen, const struct logged_ca
 		pen_put(pen, STYLE_WARM, "  continued");
 	if (*remark)
 		pen_printf(pen, STYLE_WARM, "  %s", remark);
+	if (exit->flags & CALL_TIMING)
+		draw_timing(pen, timing_of(exit));
 }
 
 static void draw_row(struct pane *pane, row_id row, struct pen *pen)

@@ -219,6 +219,9 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 	}
 	begin_names(pane, pen);
 	draw_function(pane, pen, totals->function);
+	draw_timing(pen, timing_of_shown(&(struct column_choice){ .table = pane->fields,
+	                                                          .shown = pane->chosen },
+	                                 totals));
 	if (totals->unhooked_at)
 		pen_put(pen, STYLE_WARM, "  later calls are missing");
 }

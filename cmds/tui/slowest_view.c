@@ -76,6 +76,8 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 	begin_names(pane, pen);
 	put_text(pane, row, &text);
 	draw_searchable(pane->browser, pen, STYLE_PLAIN, buffer_text(&text));
+	if (call->exit.flags & CALL_TIMING)
+		draw_timing(pen, timing_of(&call->exit));
 	pen_printf(pen, STYLE_WARM, "  %s", call_remark(pane->job->view, &call->exit));
 }
 

@@ -62,6 +62,9 @@ static void draw_field(struct pane *pane, struct pen *pen, const struct branch *
 		pen_printf(pen, STYLE_PLAIN, " %12" PRIx64,
 		           trace_function_address(trace, trace_task(trace, node->task),
 		                                  node->function, node->first_time));
+	else if (field >= FIRST_OF_GRAPH + GRAPH_TOTAL_ESTIMATES)
+		draw_count(pen, graph_field_value(field - FIRST_OF_GRAPH, all),
+		           fields[field].width);
 	else
 		draw_duration(pen, graph_field_value(field - FIRST_OF_GRAPH, all));
 }
@@ -104,6 +107,9 @@ void tree_rows_draw(struct pane *pane, row_id row, struct pen *pen)
 	else
 		pen_printf(pen, STYLE_BOLD, "%s%s", branch->heading ? branch->heading : "",
 		           outline_name(pane, row));
+	if (branch->function)
+		draw_timing(pen, graph_timing(pane->chosen >> FIRST_OF_GRAPH,
+		                              &branch->nodes[branch->node].statistics));
 }
 
 static void fold_below(struct pane *pane, bool unfolds, bool is_deep)

@@ -208,8 +208,8 @@ bool pair_has_regressed(const struct paired_totals *totals, const struct row_pai
 	 * time whenever the base run was pre-empted more.
 	 */
 	if (!exceeds(before->total, after->total, percent) &&
-	    !(before->calls >= ENOUGH_CALLS &&
-	      exceeds(before->totals.min, after->totals.min, percent)))
+	    !(before->calls >= ENOUGH_CALLS && !before->totals.estimates &&
+	      !after->totals.estimates && exceeds(before->totals.min, after->totals.min, percent)))
 		return false;
 	if (!exceeds(undisturbed_time(base), undisturbed_time(other), percent) ||
 	    kind_has(kind_of(totals, pair), TRAIT_OFF_CPU) ||

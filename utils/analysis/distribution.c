@@ -14,6 +14,7 @@ enum {
 
 struct tally {
 	uint64_t shortest, longest;
+	uint64_t untimed_calls, adjusted_calls;
 	struct {
 		uint64_t calls, time;
 	} slots[SLOT_COUNT];
@@ -89,6 +90,8 @@ static bool take_batch(void *context, unsigned worker, const struct batch *batch
 		size_t slot = slot_of(event->total);
 		tally->slots[slot].calls++;
 		tally->slots[slot].time += event->total;
+		tally->untimed_calls += (event->flags & CALL_UNTIMED) != 0;
+		tally->adjusted_calls += (event->flags & CALL_TIMING) == CALL_ADJUSTED;
 		tally->shortest = MIN(tally->shortest, event->total);
 		tally->longest = MAX(tally->longest, event->total);
 	}
@@ -138,6 +141,8 @@ int measure_distribution(struct view *view, uint32_t function, struct distributi
 	for (unsigned worker = 0; worker < worker_count(); worker++) {
 		distribution->shortest = MIN(distribution->shortest, tallies[worker].shortest);
 		distribution->longest = MAX(distribution->longest, tallies[worker].longest);
+		distribution->untimed_calls += tallies[worker].untimed_calls;
+		distribution->adjusted_calls += tallies[worker].adjusted_calls;
 	}
 	if (distribution->shortest > distribution->longest)
 		*distribution = (struct distribution){ 0 };

@@ -20,6 +20,7 @@ struct distribution {
 	struct bin items[MAX_BINS]; /* without a gap, from the shortest call to the longest */
 	size_t count;
 	uint64_t calls, time, shortest, longest;
+	uint64_t untimed_calls, adjusted_calls;
 };
 
 /* Counts the calls of all functions that have the same name as `function`. */

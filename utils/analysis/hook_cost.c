@@ -161,6 +161,9 @@ static bool take_unfiltered(void *context, unsigned worker, const struct batch *
 
 int read_compensated(const struct view *view, batch_taker take, void *context, struct error *error)
 {
+	if (trace_counts(view_trace(view)).untimed)
+		return read_in_parallel(view, take, context, error);
+
 	AUTO_FREE struct view *unfiltered = view_variant(view, VIEW_BEFORE_FILTERS);
 	const struct call_cost cost = trace_run(view_trace(view))->hook_cost;
 

@@ -6,6 +6,9 @@
  * Drift leaves signs. It slows the other functions too, it makes similar calls take different
  * times, and it never changes the number of calls. A difference is "sure" if chance cannot explain
  * it, and drift either is too small to explain it or has left none of those signs.
+ *
+ * Times that rest on untimed calls have errors of their own, which come on top. The fastest of
+ * such calls says nothing at all.
  */
 #include "analysis/noise.h"
 
@@ -26,6 +29,12 @@
 #define TIME_SLICE (10 * MILLISECOND)  /* what one pre-emption may cost */
 #define WAKEUP_DELAY (2 * MILLISECOND) /* the wait for a CPU after a wakeup, on a busy machine */
 #define CLOCK_GRAIN 100                /* nanoseconds by which a call's hooks and the clock vary */
+
+/* An estimate rests on about one sample for so much of its time. */
+#define SAMPLE_PERIOD (500.0 * MICROSECOND)
+#define ESTIMATE_ERROR 0.5   /* the share by which estimates may be off, however many there are */
+#define HOOK_TIME_ERROR 0.25 /* the same, of the time that was taken out for the hooks */
+#define HOOK_COST_MARGIN 2   /* timed hooks also slow the code around them */
 
 /* How much drift is allowed for, as a share of the time. */
 struct doubt {
@@ -106,6 +115,15 @@ static struct disturbance disturbance_of(const struct trace *trace, bool is_seen
 		                     .unseen = 0 };
 }
 
+static double extra_hooks_of(const struct trace *trace, const struct trace *other)
+{
+	struct call_counts own = trace_counts(trace), others = trace_counts(other);
+	struct call_cost cost = trace_run(trace)->hook_cost;
+	double calls = (double)(own.all - own.untimed) - (double)(others.all - others.untimed);
+
+	return fmax(calls, 0) * (cost.inside + cost.outside);
+}
+
 int noise_init(struct noise *noise, struct view *const views[2], struct error *error)
 {
 	noise->has_switches = has_context_switches(view_trace(views[0])) &&
@@ -115,6 +133,8 @@ int noise_init(struct noise *noise, struct view *const views[2], struct error *e
 		if (noise->has_switches && off_cpu_load(view_trace(views[side]), error) < 0)
 			return -1;
 		noise->sides[side] = disturbance_of(view_trace(views[side]), noise->has_switches);
+		noise->sides[side].extra_hooks =
+			extra_hooks_of(view_trace(views[side]), view_trace(views[!side]));
 	}
 	return 0;
 }
@@ -135,6 +155,8 @@ static double witnessed_calmly_by(const struct statistics *const sides[2], size_
 {
 	double first = (double)sides[0]->selves.min, second = (double)sides[1]->selves.min;
 
+	if (sides[0]->selves.estimates || sides[1]->selves.estimates)
+		return 0;
 	return sides[side]->calls >= ENOUGH_CALLS && fabs(second - first) <= first * CALM_CHANGE
 	               ? witnessed_by(sides, side)
 	               : 0;
@@ -148,13 +170,19 @@ void noise_add_witness(struct noise *noise, const struct statistics *const sides
 	}
 }
 
+static double estimated_share(const struct sample *sample)
+{
+	return (double)sample->times.estimates / (double)MAX(sample->calls, 1);
+}
+
 /* The variance of the sum of the sample's times. */
 static double variance_of(const struct sample *sample)
 {
 	double sum = (double)sample->times.sum;
 
 	return sample->calls
-	               ? fmax(sample->times.sum_of_squares - sum * sum / (double)sample->calls, 0)
+	               ? fmax(sample->times.sum_of_squares - sum * sum / (double)sample->calls, 0) +
+	                         sum * estimated_share(sample) * SAMPLE_PERIOD
 	               : 0;
 }
 
@@ -166,6 +194,34 @@ struct contest {
 	double others_drift; /* how much slower the witnesses were; NAN if there are none */
 };
 
+/* How much growth may come from the way in which the times were estimated. */
+static double estimate_error(const struct contest *contest)
+{
+	const struct sample *less = contest->less, *more = contest->more;
+	double share = fmax(estimated_share(less), estimated_share(more));
+	double taken_out = (double)less->times.taken_out + (double)more->times.taken_out;
+
+	if (!share && !taken_out)
+		return 0;
+	return (double)less->times.sum * share * ESTIMATE_ERROR + taken_out * HOOK_TIME_ERROR +
+	       contest->of_more->extra_hooks * HOOK_COST_MARGIN;
+}
+
+static bool knows_fastest_calls(const struct contest *contest)
+{
+	const struct sample *less = contest->less, *more = contest->more;
+
+	return MIN(less->calls, more->calls) >= ENOUGH_CALLS && !less->times.estimates &&
+	       !more->times.estimates;
+}
+
+/* What the fastest call has surely taken, in the sample with more time. */
+static double fastest_of_more(const struct contest *contest)
+{
+	return (double)contest->more->times.min -
+	       estimate_error(contest) / (double)MAX(contest->more->calls, 1);
+}
+
 /*
  * Returns by what share the fastest call became slower, or 0 if drift could explain it. Drift
  * cannot if the calls all take nearly the same time.
@@ -175,7 +231,7 @@ static double steady_slowdown(const struct contest *contest)
 	const struct sample *less = contest->less, *more = contest->more;
 	double first = (double)less->times.min, second = (double)more->times.min;
 
-	if (MIN(less->calls, more->calls) < ENOUGH_CALLS || second - first <= CLOCK_GRAIN)
+	if (!knows_fastest_calls(contest) || fastest_of_more(contest) - first <= CLOCK_GRAIN)
 		return 0;
 
 	double slowdown = (second - first) / (first + CLOCK_GRAIN);
@@ -212,13 +268,13 @@ static bool is_beyond_chance(const struct contest *contest, double growth)
 
 	if (growth > DEVIATIONS * sqrt(variance_of(less) + variance_of(more)))
 		return true;
-	if (growth <= 0 || MIN(less->calls, more->calls) < ENOUGH_CALLS)
+	if (growth <= 0 || !knows_fastest_calls(contest))
 		return false;
 
 	double usual =
 		((double)less->times.sum - (double)less->times.max) / (double)(less->calls - 1);
-	return (double)more->times.min > (fmax(usual, (double)less->times.min) + CLOCK_GRAIN) *
-	                                         (1 + SENSITIVITY * contest->doubt->most);
+	return fastest_of_more(contest) > (fmax(usual, (double)less->times.min) + CLOCK_GRAIN) *
+	                                          (1 + SENSITIVITY * contest->doubt->most);
 }
 
 static double allowed_drift(const struct contest *contest, double time)
@@ -249,7 +305,7 @@ static double sure_growth(const struct contest *contest)
 	double growth = (double)more->times.sum - expected;
 	if (!is_beyond_chance(contest, growth))
 		return 0;
-	if (!less->calls || growth > allowed_drift(contest, expected))
+	if (!less->calls || growth > allowed_drift(contest, expected) + estimate_error(contest))
 		return growth;
 
 	double shown =

@@ -23,6 +23,8 @@ struct disturbance {
 	double witnessed; /* the self time of all witnesses */
 	/* The self time of the witnesses whose fastest call is unchanged. */
 	double witnessed_calmly;
+	/* What the hooks have cost for the timed calls that it has more of than the other run. */
+	double extra_hooks;
 };
 
 struct noise {

@@ -6,6 +6,8 @@ void time_stats_merge(struct time_stats *into, const struct time_stats *from, bo
 {
 	into->sum += from->sum;
 	into->sum_of_squares += from->sum_of_squares;
+	into->estimates += from->estimates;
+	into->taken_out += from->taken_out;
 	if (is_first || from->min < into->min ||
 	    (from->min == into->min && from->min_start < into->min_start)) {
 		into->min = from->min;

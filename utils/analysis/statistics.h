@@ -9,6 +9,8 @@ struct time_stats {
 	uint64_t min, max;
 	uint64_t min_start, max_start; /* when the shortest and the longest call began */
 	double sum_of_squares;
+	uint64_t estimates; /* how many of the times rest on untimed calls */
+	uint64_t taken_out; /* of total times: about how much was left out as the hooks' time */
 };
 
 struct statistics {
@@ -19,14 +21,14 @@ struct statistics {
 };
 
 /*
- * For hot loops. Returns 0 for an entry without flags, 1 for an exit without flags, and more for
- * any other event.
+ * For hot loops. Returns 0 for an entry and 1 for an exit, or more if it has rare flags or is
+ * neither.
  */
 static inline size_t form_of(const struct event *event)
 {
 	_Static_assert(EVENT_ENTRY == 0 && EVENT_EXIT == 1, "the kind is the form");
 
-	return event->kind | (unsigned)event->flags << 16;
+	return event->kind | rare_flags(event) << 16;
 }
 
 static inline void time_stats_add(struct time_stats *spread, bool is_first, uint64_t time,
@@ -42,6 +44,16 @@ static inline void time_stats_add(struct time_stats *spread, bool is_first, uint
 		spread->max = time;
 		spread->max_start = start;
 	}
+}
+
+/* The rest of a call's span may be a wait for the recorder, or a suspension. */
+static inline void time_stats_note_timing(struct time_stats *totals, const struct event *exit)
+{
+	const uint64_t max_hooks_per_total = 3;
+
+	totals->estimates += (exit->flags & CALL_UNTIMED) != 0;
+	totals->taken_out +=
+		MIN(exit->time - exit->start - exit->total, exit->total * max_hooks_per_total);
 }
 
 /*
@@ -60,8 +72,20 @@ static inline void statistics_add(struct statistics *statistics, const struct ev
 	if (with_spreads) {
 		time_stats_add(&statistics->totals, !statistics->calls, exit->total, exit->start);
 		time_stats_add(&statistics->selves, !statistics->calls, exit->self, exit->start);
+		if (exit->flags & CALL_TIMING) {
+			time_stats_note_timing(&statistics->totals, exit);
+			statistics->selves.estimates++;
+		}
 	}
 	statistics->calls++;
+}
+
+/* The least exact of the calls' total or self times. It needs the spreads. */
+static inline enum timing statistics_timing(const struct statistics *statistics, bool of_self)
+{
+	if (!statistics->selves.estimates)
+		return TIMING_MEASURED;
+	return of_self || statistics->totals.estimates ? TIMING_ESTIMATED : TIMING_ADJUSTED;
 }
 
 /*

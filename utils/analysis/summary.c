@@ -14,7 +14,7 @@
 #include "format/block.h"
 
 enum {
-	SUMMARY_VERSION = 1, /* raise it when an analysis changes its results or its structs */
+	SUMMARY_VERSION = 2, /* raise it when an analysis changes its results or its structs */
 	MIN_CALLS = 1000000, /* a shorter trace is read quickly anyway */
 	MIN_CALLS_PER_ITEM = 16,
 };

@@ -71,6 +71,8 @@ static void count_outermost(const struct count *count, struct worker *worker,
 	waited_add(&details->waits, waits);
 	time_stats_add(&details->outermost, !details->outermost_calls,
 	               exit->total - waits.preempted, exit->start);
+	if (exit->flags & CALL_TIMING)
+		time_stats_note_timing(&details->outermost, exit);
 	details->outermost_calls++;
 }
 

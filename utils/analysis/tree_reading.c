@@ -118,7 +118,7 @@ static const struct event *take_plain_events(struct worker *worker, const struct
 	     event++) {
 		size_t depth = event->depth;
 
-		if (UNLIKELY(event->flags || depth - 1 >= depth_limit))
+		if (UNLIKELY(rare_flags(event) || depth - 1 >= depth_limit))
 			break;
 		if (event->kind == EVENT_EXIT) {
 			/* An event has no node of its own, and has its caller's here. */

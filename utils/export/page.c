@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "export/dump.h"
 #include "export/page/profile.h"
+#include "text/timing.h"
 #include "text/value_text.h"
 
 enum {
@@ -204,6 +205,7 @@ static void put_trace(struct buffer *out, const struct trace *trace)
 		{ "command", trace_info(trace, "cmdline") },
 		{ "date", trace_info(trace, "recorded on") },
 	};
+	AUTO_BUFFER struct buffer note = { 0 };
 
 	buffer_put_byte(out, '{');
 	for (size_t i = 0; i < COUNT_OF(facts); i++) {
@@ -212,6 +214,8 @@ static void put_trace(struct buffer *out, const struct trace *trace)
 		buffer_put_byte(out, ',');
 	}
 	buffer_put_text(out, "\"losses\":[");
+	if (put_estimates_note(&note, trace))
+		put_loss(out, buffer_text(&note));
 	trace_report_losses(trace, put_loss, out);
 	close_list(out, "]},");
 }

@@ -107,6 +107,7 @@ enum call_flag {
 	CALL_UNTIMED = 1 << 4,    /* the clock was not read at one of its ends, or at both */
 	CALL_ADJUSTED = 1 << 5,   /* it has untimed calls inside, whose hooks' time is taken out */
 	CALL_FLAGS = 63,
+	CALL_TIMING = CALL_UNTIMED | CALL_ADJUSTED,
 };
 
 /*

@@ -341,7 +341,7 @@ static const struct event *pass_plain_events(const struct view *view, struct sta
 		const struct rule *rule = &rules[event->function];
 		size_t depth = event->depth;
 
-		if (UNLIKELY(event->flags || rule->actions || event->kind == EVENT_GAP ||
+		if (UNLIKELY(rare_flags(event) || rule->actions || event->kind == EVENT_GAP ||
 		             event->stack != stack_id || depth - 1 >= level_count - 1))
 			break;
 
@@ -383,7 +383,7 @@ static const struct event *pass_open_events(const struct view *view, struct stac
 	for (; event < end; event++, copy++) {
 		uint32_t depth = event->depth;
 
-		if (UNLIKELY((event->flags | rules[event->function].actions |
+		if (UNLIKELY((rare_flags(event) | rules[event->function].actions |
 		              (event->stack ^ stack_id) | (event->kind & EVENT_GAP)) ||
 		             depth - innermost.open_from >= depths))
 			break;
@@ -428,7 +428,7 @@ static inline bool drop_short_leaf(const struct call_filter *call_filter, struct
 	const struct event *exit = entry + 1;
 
 	if (exit->kind != EVENT_EXIT ||
-	    (entry->flags | exit->flags | entry->stack | rule->actions) ||
+	    (rare_flags(entry) | rare_flags(exit) | entry->stack | rule->actions) ||
 	    entry->depth - 1 >= stack->levels.count || is_instant(view, entry))
 		return false;
 

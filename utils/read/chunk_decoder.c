@@ -14,9 +14,9 @@ enum {
 /* How far an untimed run has been decoded. */
 struct run_progress {
 	struct untimed_run run;
-	uint32_t ops, exits;
-	uint64_t weight;
-	uint64_t start, paused; /* the time and the stack's pause as it began */
+	uint32_t ops;
+	uint64_t scaled;         /* how far the stack's clock has moved, times 2^SCALE_BITS */
+	uint64_t origin, paused; /* the stack's clock and its pause as the run began */
 };
 
 struct chunk_decoder {
@@ -37,6 +37,7 @@ struct chunk_decoder {
 	uint16_t *weights; /* by function; those that this chunk lists are its own */
 	size_t weight_count;
 	struct run_progress untimed;
+	uint64_t pauses; /* of all chunks and stacks, without those of that run */
 };
 
 struct decoder *chunk_decoder_create(struct trace *trace, struct chunk_range span)
@@ -81,6 +82,11 @@ const struct call_stack *chunk_decoder_stack(struct decoder *base, uint64_t *tim
 	return running_stack(decoder);
 }
 
+static uint64_t pauses_so_far(const struct chunk_decoder *decoder)
+{
+	return decoder->pauses + run_pause(&decoder->untimed.run, decoder->untimed.ops);
+}
+
 static inline struct event event_for(const struct chunk_decoder *decoder,
                                      const struct call_stack *stack, size_t depth,
                                      enum event_kind kind, uint64_t time)
@@ -91,7 +97,7 @@ static inline struct event event_for(const struct chunk_decoder *decoder,
 	return (struct event){
 		.time = time,
 		.start = call->start,
-		.total = total,
+		.total = kind == EVENT_EXIT ? total : pauses_so_far(decoder),
 		.self = total - MIN(call->children, total),
 		.function = call->function,
 		.depth = (uint32_t)depth,
@@ -242,6 +248,7 @@ static bool read_weights(struct chunk_decoder *decoder)
 	struct bytes *column = &decoder->columns[COLUMN_WEIGHTS];
 	size_t limit = decoder->chunk->header.function_limit;
 
+	decoder->pauses = pauses_so_far(decoder);
 	decoder->untimed = (struct run_progress){ 0 };
 	if (bytes_left(&decoder->columns[COLUMN_RUNS]) && decoder->weight_count <= limit) {
 		free(decoder->weights);
@@ -398,6 +405,15 @@ static bool decode_exit(struct chunk_decoder *decoder, unsigned op, event_list *
 	return true;
 }
 
+static bool decode_pause(struct chunk_decoder *decoder)
+{
+	uint64_t length = bytes_varint(&decoder->columns[COLUMN_DETAILS]);
+
+	running_stack(decoder)->paused += length;
+	decoder->pauses += length;
+	return true;
+}
+
 static bool begin_untimed_run(struct chunk_decoder *decoder)
 {
 	struct bytes *runs = &decoder->columns[COLUMN_RUNS];
@@ -406,8 +422,9 @@ static bool begin_untimed_run(struct chunk_decoder *decoder)
 
 	run.scale = bytes_below(runs, 1ULL << 32);
 	run.hook_time = bytes_below(runs, 1ULL << 32);
-	decoder->untimed =
-		(struct run_progress){ run, .start = decoder->time, .paused = stack->paused };
+	decoder->pauses = pauses_so_far(decoder);
+	decoder->untimed = (struct run_progress){ run, .origin = decoder->time - stack->paused,
+		                                  .paused = stack->paused };
 	call_stack_adjust(stack);
 	return stack->calls.count && run.op_count <= bytes_left(&decoder->columns[COLUMN_OPS]);
 }
@@ -415,7 +432,6 @@ static bool begin_untimed_run(struct chunk_decoder *decoder)
 static bool decode_rare_op(struct chunk_decoder *decoder, unsigned op, event_list *events)
 {
 	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
-	struct call_stack *stack = running_stack(decoder);
 
 	switch (op) {
 	case OP_EXIT:
@@ -425,8 +441,7 @@ static bool decode_rare_op(struct chunk_decoder *decoder, unsigned op, event_lis
 	case OP_ENTRY_EARLIER:
 		return decode_earlier_entry(decoder, events);
 	case OP_PAUSE:
-		stack->paused += bytes_varint(details);
-		return true;
+		return decode_pause(decoder);
 	case OP_NEW_STACK:
 	case OP_KNOWN_STACK:
 		return switch_stack(decoder, events, op == OP_NEW_STACK);
@@ -464,16 +479,6 @@ static uint32_t rare_entry_key(struct chunk_decoder *decoder, unsigned op)
 	                                            : UINT32_MAX;
 }
 
-/* The depth to which so many exits can go without meeting a call with flags, or the outermost. */
-static size_t plain_floor(const struct call_stack *stack, size_t exits)
-{
-	size_t floor = stack->calls.count;
-
-	for (; floor > 1 && exits && !stack->calls.items[floor - 1].flags; exits--)
-		floor--;
-	return MAX(floor, 1);
-}
-
 /* Field by field, since a whole struct would be built on the stack and copied. */
 ALWAYS_INLINE void set_plain_event(struct event *event, const struct event *blank,
                                    enum event_kind kind, uint64_t time, size_t depth)
@@ -496,9 +501,9 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 	const uint32_t *dictionary = decoder->dictionary.items;
 	const size_t short_entries = MIN(decoder->dictionary.count, SHORT_ENTRIES);
 	struct call_stack *stack = running_stack(decoder);
-	const size_t floor = plain_floor(stack, count), capacity = stack->calls.capacity;
+	const size_t capacity = stack->calls.capacity;
 	const struct event blank = { .stack = stack->id, .task = decoder->span.task };
-	const uint64_t paused = stack->paused;
+	const uint64_t paused = stack->paused, pauses = pauses_so_far(decoder);
 	size_t depth = stack->calls.count;
 	struct open_call *restrict call = stack->calls.items + depth;
 	uint64_t time = decoder->time;
@@ -508,7 +513,7 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 		size_t op = ops[at], key = op;
 
 		if (op <= OP_EXIT_WITH_VALUES) {
-			if (UNLIKELY(depth <= floor))
+			if (UNLIKELY(depth <= 1))
 				break;
 			time += time_step(decoder, deltas[at]);
 			set_plain_event(event, &blank, EVENT_EXIT, time, --depth);
@@ -519,6 +524,7 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 			event->total = total;
 			event->self = total - MIN(call->children, total);
 			event->function = call->function;
+			event->flags = (uint16_t)call->flags;
 			call[-1].children += total;
 		} else {
 			if (UNLIKELY(depth == capacity))
@@ -530,6 +536,7 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 			time += time_step(decoder, deltas[at]);
 			set_plain_event(event, &blank, EVENT_ENTRY, time, depth++);
 			event->start = time;
+			event->total = pauses;
 			event->function = key >> 1;
 			*call++ = (struct open_call){ time, time - paused, 0, key >> 1, 0 };
 		}
@@ -545,39 +552,40 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 static __attribute__((noinline)) size_t
 decode_untimed_ops(struct chunk_decoder *decoder, struct event *restrict event, size_t count)
 {
-	const uint8_t *ops = decoder->columns[COLUMN_OPS].next;
+	const uint8_t *ops = decoder->columns[COLUMN_OPS].next + count;
 	const uint32_t *dictionary = decoder->dictionary.items;
 	const uint16_t *weights = decoder->weights;
 	const size_t short_entries = MIN(decoder->dictionary.count, SHORT_ENTRIES);
 	struct call_stack *stack = running_stack(decoder);
 	const struct event blank = { .stack = stack->id, .task = decoder->span.task };
-	const struct run_progress *untimed = &decoder->untimed;
+	struct run_progress *untimed = &decoder->untimed;
 	const struct untimed_run run = untimed->run;
 	const size_t capacity = stack->calls.capacity;
-	size_t depth = stack->calls.count, done = 0;
+	const uint64_t origin = untimed->origin, other_pauses = decoder->pauses - untimed->paused;
+	size_t depth = stack->calls.count;
 	struct open_call *restrict call = stack->calls.items + depth;
+	ptrdiff_t at = -(ptrdiff_t)count;
 
-	/* Both count in parts of a nanosecond, from the start of the run. */
-	uint64_t scaled = untimed->weight * run.scale + ((uint64_t)untimed->exits << SCALE_BITS);
-	uint64_t paused = (uint64_t)untimed->ops * run.hook_time;
-	const uint64_t start = untimed->start, origin = start - untimed->paused;
-	uint64_t weight = untimed->weight;
+	/* Both count in parts of a nanosecond. */
+	uint64_t scaled = untimed->scaled;
+	uint64_t paused =
+		(untimed->paused << HOOK_TIME_BITS) + (uint64_t)untimed->ops * run.hook_time;
 
-	for (; done < count; done++, event++) {
-		size_t op = ops[done], key;
-		uint64_t own = weights[call[-1].function];
+	for (; at < 0; at++, event++) {
+		size_t op = ops[at], key;
+		uint64_t turn = (uint64_t)weights[call[-1].function] * run.scale;
 
 		if (op == OP_EXIT) {
 			if (UNLIKELY(depth == 1))
 				break;
-			scaled += own * run.scale + (1 << SCALE_BITS);
+			scaled += turn + (1 << SCALE_BITS);
 			paused += run.hook_time;
 			call--;
 
-			uint64_t total = origin + (scaled >> SCALE_BITS) - call->origin;
+			uint64_t clock = origin + (scaled >> SCALE_BITS),
+				 total = clock - call->origin;
 			set_plain_event(event, &blank, EVENT_EXIT,
-			                start + (scaled >> SCALE_BITS) + (paused >> HOOK_TIME_BITS),
-			                --depth);
+			                clock + (paused >> HOOK_TIME_BITS), --depth);
 			event->start = call->start;
 			event->total = total;
 			event->self = total - MIN(call->children, total);
@@ -591,26 +599,25 @@ decode_untimed_ops(struct chunk_decoder *decoder, struct event *restrict event, 
 				key = dictionary[op - FIRST_SHORT_ENTRY];
 			else if ((key = rare_entry_key(decoder, op)) == UINT32_MAX)
 				break;
-			scaled += own * run.scale;
+			scaled += turn;
 			paused += run.hook_time;
 
-			uint64_t time = start + (scaled >> SCALE_BITS) + (paused >> HOOK_TIME_BITS);
+			uint64_t clock = origin + (scaled >> SCALE_BITS);
+			uint64_t time = clock + (paused >> HOOK_TIME_BITS);
 			set_plain_event(event, &blank, EVENT_ENTRY, time, depth++);
 			event->start = time;
+			event->total = other_pauses + (paused >> HOOK_TIME_BITS);
 			event->function = key >> 1;
 			event->flags = CALL_UNTIMED;
-			*call++ = (struct open_call){ time, origin + (scaled >> SCALE_BITS), 0,
-				                      key >> 1, CALL_UNTIMED };
+			*call++ = (struct open_call){ time, clock, 0, key >> 1, CALL_UNTIMED };
 		}
-		weight += own;
 	}
-	decoder->untimed.weight = weight;
-	decoder->untimed.exits += (uint32_t)((done + stack->calls.count - depth) / 2);
-	decoder->untimed.ops += (uint32_t)done;
-	decoder->time = start + (scaled >> SCALE_BITS) + (paused >> HOOK_TIME_BITS);
-	stack->paused = untimed->paused + (paused >> HOOK_TIME_BITS);
+	untimed->scaled = scaled;
+	untimed->ops += (uint32_t)(count + (size_t)at);
+	stack->paused = paused >> HOOK_TIME_BITS;
 	stack->calls.count = depth;
-	return done;
+	decoder->time = origin + (scaled >> SCALE_BITS) + stack->paused;
+	return count + (size_t)at;
 }
 
 /* False if the chunk is malformed. */

@@ -30,7 +30,10 @@ enum event_flag {
 struct event {
 	uint64_t time;
 	uint64_t start; /* of the call, or of the gap */
-	/* Only in an exit: the time that the call ran, and that time minus its callees'. */
+	/*
+	 * In an exit: the time that the call ran, and that time minus its callees'. In an entry of
+	 * our own format, `total` is the sum of all pauses that its decoder has met: see window.h.
+	 */
 	uint64_t total, self;
 	const uint8_t *values; /* see values.h; NULL if there are none */
 	uint32_t stack;        /* 0 is the thread's own */
@@ -43,6 +46,27 @@ struct event {
 };
 
 typedef ARRAY(struct event) event_list;
+
+/* How far a time is a measurement. Of several times together, the last in this list holds. */
+enum timing {
+	TIMING_MEASURED,
+	TIMING_ADJUSTED, /* measured, less an estimate of the time in the hooks */
+	TIMING_ESTIMATED,
+};
+
+/* Of the call's total time. Its self time is an estimate unless this is TIMING_MEASURED. */
+static inline enum timing timing_of(const struct event *exit)
+{
+	return exit->flags & (CALL_UNTIMED | CALL_ESTIMATED) ? TIMING_ESTIMATED
+	       : exit->flags & CALL_ADJUSTED                 ? TIMING_ADJUSTED
+	                                                     : TIMING_MEASURED;
+}
+
+/* The flags that keep an event out of a fast path. Most events of a trace may have the others. */
+static inline unsigned rare_flags(const struct event *event)
+{
+	return event->flags & ~(unsigned)CALL_TIMING;
+}
 
 /* The values of an event, still encoded. */
 static inline struct bytes values_of(const struct event *event)

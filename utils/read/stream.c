@@ -77,6 +77,8 @@ static const event_list *next_events(struct stream *stream, const struct view *v
 	if (!decoder_read(stream->decoder, &stream->decoded))
 		return NULL;
 	stream->has_ended = !stream->decoded.count;
+	if (view_has_range(view) && view->trace->counts.untimed)
+		window_watch_pauses(&stream->window, &stream->decoded);
 	if (!kind_filter_pass(&stream->kind_filter, &stream->decoded) ||
 	    (stream->call_filter &&
 	     !call_filter_pass(stream->call_filter, &stream->decoded, &stream->filtered)) ||

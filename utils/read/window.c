@@ -14,12 +14,62 @@ static bool reopen_calls(struct window *window, event_list *out)
 	return true;
 }
 
+/* For a time up to the last one that is decoded. A pause shows only once it has ended. */
+static uint64_t pauses_at(const struct pause_sums *pauses, uint64_t time)
+{
+	uint64_t sum = pauses->before_decoded;
+
+	FOR_EACH(event, pauses->decoded) {
+		if (event->kind != EVENT_ENTRY)
+			continue;
+		if (event->time > time)
+			return MAX(sum, event->total - MIN(event->time - time, event->total));
+		sum = event->total;
+	}
+	return sum;
+}
+
+void window_watch_pauses(struct window *window, const event_list *decoded)
+{
+	struct pause_sums *pauses = &window->pauses;
+	size_t end = decoded->count;
+
+	pauses->decoded = decoded;
+	pauses->before_decoded = pauses->last_entry.total;
+	if (pauses->last_entry.time <= window->from)
+		pauses->at_from = pauses_at(pauses, window->from);
+	if (pauses->last_entry.time <= window->to)
+		pauses->at_to = end && ARRAY_LAST(decoded).time > window->to
+		                        ? pauses_at(pauses, window->to)
+		                        : 0;
+	while (end && decoded->items[end - 1].kind != EVENT_ENTRY)
+		end--;
+	if (end)
+		pauses->last_entry = decoded->items[end - 1];
+}
+
+static void take_out_pauses(const struct pause_sums *pauses, const struct window_call *call,
+                            struct event *exit)
+{
+	uint64_t before = MAX(call->entry.total, pauses->at_from);
+	uint64_t after = (exit->flags & EVENT_CLIPPED) && pauses->at_to
+	                         ? pauses->at_to
+	                         : pauses_at(pauses, exit->time);
+
+	if (after <= before)
+		return;
+	exit->total = MAX(exit->total - MIN(after - before, exit->total), call->children);
+	exit->flags |= CALL_ADJUSTED;
+}
+
 static void close_call(struct window *window, struct event *exit)
 {
 	const struct window_call *call = &window->open.items[--window->open.count];
 
 	if (exit->start < window->from || (exit->flags & EVENT_CLIPPED)) {
 		exit->total = exit->time - MIN(call->entry.time, exit->time);
+		if (window->pauses.decoded)
+			take_out_pauses(&window->pauses, call, exit);
 		exit->self = exit->total - MIN(call->children, exit->total);
 	}
 	if (window->open.count)
@@ -35,7 +85,7 @@ bool window_end(struct window *window, event_list *out)
 		struct event exit = ARRAY_LAST(&window->open).entry;
 
 		exit.kind = EVENT_EXIT;
-		exit.flags = (exit.flags & CALL_INHERITED) | EVENT_CLIPPED;
+		exit.flags = (exit.flags & (CALL_INHERITED | CALL_UNTIMED)) | EVENT_CLIPPED;
 		exit.time = window->to;
 		exit.values = NULL;
 		close_call(window, &exit);

@@ -9,11 +9,15 @@
 /*
  * The runtime times an empty function in a loop, where every cache and predictor is warm. In a
  * large program the hooks take several times as long. Returns that factor, or 0 if the samples
- * cannot tell: under a filter they also hold the hooks of calls that nobody has counted.
+ * cannot tell: under a filter they also hold the hooks of calls that nobody has counted. Untimed
+ * calls stay in their trampolines, where a timed one spends little of its cost.
  */
 static double sampled_factor(const struct recorder *recorder, double timed_cost)
 {
-	uint64_t time = recorder->consumers.samples.in_hooks, calls = recorder->trace->call_count;
+	const struct sample_totals *samples = &recorder->consumers.samples;
+	const struct trace_writer *trace = recorder->trace;
+	uint64_t time = samples->in_hooks - (trace->untimed_count ? samples->in_trampolines : 0);
+	uint64_t calls = trace->call_count - MIN(trace->untimed_count / 2, trace->call_count);
 
 	return time >= ENOUGH_SAMPLED_TIME && calls && !recorder->is_filtered
 	               ? (double)time / (double)calls / timed_cost

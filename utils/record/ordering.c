@@ -72,3 +72,25 @@ bool keep_watching(struct task *task, uint64_t now)
 	summon_thread(&task->consumer);
 	return false;
 }
+
+void write_ordering_facts(struct recorder *recorder)
+{
+	AUTO_BUFFER struct buffer count = { 0 };
+	AUTO_BUFFER struct buffer time = { 0 };
+
+	if (!recorder->trace->untimed_count)
+		return;
+	if (recorder->planner.settings.orders_all)
+		buffer_put_text(&count, "all that can be");
+	else
+		put_decimal(&count, recorder->consumers.ordered_count);
+	put_timestamp(&time, recorder->trace->hook_time);
+	buffer_put_text(&time, " sec (estimated, and charged to no function)");
+	write_info(recorder->trace,
+	           (const char *[]){ "ordered functions", buffer_text(&count), "estimates from",
+	                             recorder->consumers.samples.all
+	                                     ? "samples, and the recorder's polls"
+	                                     : "the recorder's polls alone",
+	                             "hook time left out", buffer_text(&time) },
+	           3);
+}

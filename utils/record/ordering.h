@@ -17,3 +17,6 @@ void ordering_end(struct recorder *recorder);
 
 /* Whether to look at the task's ring again very soon. If not, its next calls are timed. */
 bool keep_watching(struct task *task, uint64_t now);
+
+/* What `info` says of the untimed calls, if there were any. */
+void write_ordering_facts(struct recorder *recorder);

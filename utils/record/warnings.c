@@ -6,6 +6,7 @@
 #include "code/arch.h"
 #include "filter/suggest.h"
 #include "record/hook_cost.h"
+#include "record/ordering.h"
 #include "record/recorder.h"
 #include "symbols/debug_gap.h"
 #include "symbols/debuginfod.h"
@@ -214,6 +215,7 @@ void report_warnings(struct recorder *recorder)
 	tell_of_replaced_conditions(settings->plan.filter, settings->tell);
 	if (recorder->trace) {
 		write_hook_cost(recorder);
+		write_ordering_facts(recorder);
 		write_methods(recorder);
 		write_exit_facts(recorder);
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "read/event.h"
 #include "script/script.h"
 
 enum callback {
@@ -36,6 +37,7 @@ struct script_call {
 	int32_t tid;
 	uint32_t depth;
 	uint64_t time, address, duration;
+	enum timing timing; /* of an exit; a script gets it unless the time is measured */
 	const char *name;
 	uint32_t function; /* equal for calls of the same name; or 0 */
 	size_t value_count;

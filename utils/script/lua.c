@@ -3,6 +3,7 @@
  * position.
  */
 #include "script/language.h"
+#include "text/timing.h"
 
 #ifdef LUAJIT_LIBRARY
 #include <dlfcn.h>
@@ -22,7 +23,7 @@ enum {
 	HANDLER_SLOT = 1,
 	FIRST_CALLBACK_SLOT,
 	LAST_SLOT = FIRST_CALLBACK_SLOT + CALLBACK_COUNT - 1,
-	MAX_KEYS = 7,
+	MAX_KEYS = 8,
 };
 
 static struct {
@@ -193,6 +194,8 @@ static int call_back(const struct script_call *call)
 	set_number("address", call->address);
 	set_number("duration", call->duration);
 	set_text("name", call->name);
+	if (call->timing != TIMING_MEASURED)
+		set_text("timing", timing_name(call->timing));
 	if (call->value_count)
 		set_values(call);
 	return call_with(1);

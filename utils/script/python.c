@@ -7,6 +7,7 @@
 #endif
 
 #include "script/language.h"
+#include "text/timing.h"
 
 #ifdef PYTHON_LIBRARY
 #include <dlfcn.h>
@@ -43,12 +44,12 @@
 
 enum key {
 	KEY_TID, KEY_DEPTH, KEY_TIMESTAMP, KEY_ADDRESS, KEY_NAME, /* every call has these */
-	KEY_DURATION, KEY_ARGS, KEY_RETVAL, KEY_RECORD, KEY_VERSION, KEY_CMDS, KEY_COUNT
+	KEY_DURATION, KEY_TIMING, KEY_ARGS, KEY_RETVAL, KEY_RECORD, KEY_VERSION, KEY_CMDS, KEY_COUNT
 };
 
 static const char *const key_names[KEY_COUNT] = {
 	"tid", "depth", "timestamp", "address", "name",
-	"duration", "args", "retval", "record", "version", "cmds"
+	"duration", "timing", "args", "retval", "record", "version", "cmds"
 };
 /* clang-format on */
 
@@ -58,6 +59,7 @@ static struct {
 
 static struct {
 	PyObject *module, *callbacks[CALLBACK_COUNT], *keys[KEY_COUNT];
+	PyObject *timings[TIMING_ESTIMATED + 1];
 	PyObject *blank_call;    /* copying a dictionary is quicker than filling a new one */
 	ARRAY(PyObject *) names; /* by function */
 } python;
@@ -320,6 +322,15 @@ static bool set_number(PyObject *dictionary, enum key key, uint64_t number)
 	return set(dictionary, key, api.PyLong_FromUnsignedLongLong(number));
 }
 
+static bool set_timing(PyObject *context, enum timing timing)
+{
+	PyObject **name = &python.timings[timing];
+
+	if (!*name)
+		*name = api.PyUnicode_InternFromString(timing_name(timing));
+	return *name && api.PyDict_SetItem(context, python.keys[KEY_TIMING], *name) == 0;
+}
+
 static bool set_values(PyObject *context, const struct script_call *call)
 {
 	if (call->callback == CALLBACK_ENTRY)
@@ -342,6 +353,7 @@ static int call_back(const struct script_call *call)
 	    !set(context, KEY_NAME, make_name(call)) ||
 	    (call->callback == CALLBACK_EXIT &&
 	     !set_number(context, KEY_DURATION, call->duration)) ||
+	    (call->timing != TIMING_MEASURED && !set_timing(context, call->timing)) ||
 	    (call->value_count && !set_values(context, call)))
 		return take_exception();
 	return call_with(call->callback, context);

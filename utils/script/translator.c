@@ -133,5 +133,8 @@ bool translate_event(struct translator *translator, struct view *view, const str
 	call->depth = event->depth;
 	call->time = event->kind == EVENT_ENTRY ? event->start : event->time;
 	call->duration = call->callback == CALLBACK_EXIT ? event->total : 0;
+	call->timing = call->callback == CALLBACK_EXIT && (event->flags & CALL_TIMING)
+	                       ? timing_of(event)
+	                       : TIMING_MEASURED;
 	return true;
 }

@@ -314,11 +314,12 @@ static int settle(struct graph *graph, struct error *error)
 {
 	struct graph_settings *settings = &graph->settings;
 	bool is_diff = graph->sides[1].view != NULL;
+	struct field_table table = FIELD_TABLE(graph_fields);
 
+	table.extra_count = GRAPH_FIELD_COUNT - GRAPH_TOTAL_ESTIMATES;
 	graph->text.settings = settings;
 	graph->text.fields = 1 << GRAPH_TOTAL;
-	if (parse_fields(FIELD_TABLE(graph_fields), settings->fields, &graph->text.fields, error) <
-	    0)
+	if (parse_fields(table, settings->fields, &graph->text.fields, error) < 0)
 		return -1;
 	if (is_diff)
 		/* The two traces have different addresses. */

@@ -10,12 +10,14 @@ const struct field graph_fields[GRAPH_FIELD_COUNT] = {
 	[GRAPH_SELF_AVG] = { "self-avg", NULL, "SELF AVG", 10 },
 	[GRAPH_SELF_MAX] = { "self-max", NULL, "SELF MAX", 10 },
 	[GRAPH_SELF_MIN] = { "self-min", NULL, "SELF MIN", 10 },
+	[GRAPH_TOTAL_ESTIMATES] = { "total-est", NULL, "TOTAL EST.", 10 },
+	[GRAPH_SELF_ESTIMATES] = { "self-est", NULL, "SELF EST.", 10 },
 };
 
 uint64_t graph_field_value(enum graph_field field, const struct statistics *statistics)
 {
 	uint64_t calls = MAX(statistics->calls, 1);
-	const uint64_t times[GRAPH_FIELD_COUNT] = {
+	const uint64_t values[GRAPH_FIELD_COUNT] = {
 		[GRAPH_TOTAL] = statistics->total,
 		[GRAPH_SELF] = statistics->self,
 		[GRAPH_TOTAL_AVG] = statistics->totals.sum / calls,
@@ -24,7 +26,17 @@ uint64_t graph_field_value(enum graph_field field, const struct statistics *stat
 		[GRAPH_SELF_AVG] = statistics->selves.sum / calls,
 		[GRAPH_SELF_MAX] = statistics->selves.max,
 		[GRAPH_SELF_MIN] = statistics->selves.min,
+		[GRAPH_TOTAL_ESTIMATES] = statistics->totals.estimates,
+		[GRAPH_SELF_ESTIMATES] = statistics->selves.estimates,
 	};
 
-	return times[field];
+	return values[field];
+}
+
+enum timing graph_timing(uint32_t chosen, const struct statistics *statistics)
+{
+	bool of_self = chosen & (1 << GRAPH_SELF_MAX | 1 << GRAPH_SELF_MIN);
+	bool of_total = chosen & (1 << GRAPH_TOTAL_MAX | 1 << GRAPH_TOTAL_MIN);
+
+	return of_self || of_total ? statistics_timing(statistics, of_self) : TIMING_MEASURED;
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "text/difference.h"
+#include "text/timing.h"
 
 static void put_side(struct buffer *out, const struct paired_totals *totals,
                      const struct row_pair *pair, enum diff_side side)
@@ -10,6 +11,7 @@ static void put_side(struct buffer *out, const struct paired_totals *totals,
 	const char *path = trace_path(view_trace(totals->views[side]));
 
 	put_short_duration(out, undisturbed_time(&pair->sides[side]));
+	put_timing_mark(out, statistics_timing(&pair->sides[side].statistics, false));
 	buffer_put_text(out, " in ");
 	put_printable(out, path, strlen(path));
 }

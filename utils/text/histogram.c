@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "text/json.h"
+#include "text/timing.h"
 
 enum {
 	BAR_WIDTH = 28,
@@ -23,6 +24,15 @@ static void put_short_time(struct buffer *out, uint64_t time, int width)
 	pad_left(out, start, (size_t)width);
 }
 
+static void put_count_of(struct buffer *out, uint64_t count, const char *timing)
+{
+	if (!count)
+		return;
+	buffer_put_text(out, "; ");
+	put_grouped(out, count);
+	buffer_printf(out, " of the times %s %s", count == 1 ? "is" : "are", timing);
+}
+
 static void print_summary(struct printer *printer, const char *name, const struct distribution *all)
 {
 	struct buffer *out = &printer->output.text;
@@ -40,6 +50,8 @@ static void print_summary(struct printer *printer, const char *name, const struc
 		buffer_put_text(out, ", longest ");
 		put_short_time(out, all->longest, 0);
 	}
+	put_count_of(out, all->untimed_calls, timing_name(TIMING_ESTIMATED));
+	put_count_of(out, all->adjusted_calls, timing_name(TIMING_ADJUSTED));
 	buffer_put_byte(out, '\n');
 }
 
@@ -78,6 +90,9 @@ static void put_as_json(struct buffer *out, const char *name, const struct distr
 {
 	buffer_put_text(out, "{\"function\": ");
 	put_json_text(out, name);
+	if (all->untimed_calls || all->adjusted_calls)
+		buffer_printf(out, ", \"estimated\": %" PRIu64 ", \"adjusted\": %" PRIu64,
+		              all->untimed_calls, all->adjusted_calls);
 	buffer_printf(out,
 	              ", \"calls\": %" PRIu64 ", \"total_ns\": %" PRIu64 ", \"min_ns\": %" PRIu64
 	              ", \"max_ns\": %" PRIu64 ", \"bins\": [",

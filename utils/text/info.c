@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "read/off_cpu.h"
 #include "read/samples.h"
+#include "text/timing.h"
 
 void print_fact(struct printer *printer, const char *lead, const char *key, const char *value)
 {
@@ -53,6 +54,8 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 		"hook cost from", "time in hooks",  OFF_CPU_FACT,       SAMPLES_FACT,
 		"clock",          "event path"
 	};
+	static const char *const of_estimates[] = { "ordered functions", "estimates from",
+		                                    "hook time left out" };
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct trace_storage storage = trace_storage(trace);
 	uint64_t size = 0, waited = 0;
@@ -67,6 +70,10 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 	print_built_fact(printer, "format version", &text);
 	put_decimal(&text, trace_counts(trace).all);
 	print_built_fact(printer, "number of calls", &text);
+	put_untimed_share(&text, trace);
+	buffer_put_text(&text, text.size ? " (their times are estimates)" : "");
+	print_built_fact(printer, "untimed calls", &text);
+	print_stored_facts(printer, trace, of_estimates, COUNT_OF(of_estimates));
 	put_size(&text, size);
 	print_built_fact(printer, "size of calls", &text);
 	put_timestamp(&text, waited);

@@ -5,6 +5,7 @@
 #include "analysis/trace_facts.h"
 #include "base/units.h"
 #include "text/fields.h"
+#include "text/timing.h"
 
 static const struct field fields[] = {
 	{ "duration", NULL, " DURATION ", DURATION_WIDTH },
@@ -15,14 +16,18 @@ static const struct field fields[] = {
 	{ "elapsed", NULL, "  ELAPSED ", DURATION_WIDTH },
 	{ "task", NULL, "TASK NAME", 15 },
 	{ "module", NULL, "MODULE NAME", 16 },
+	{ "timing", NULL, "TIMING", 9 },
 };
 
 int replay_columns_choose(struct replay_columns *columns, const char *list, struct error *error)
 {
+	struct field_table table = FIELD_TABLE(fields);
+
+	table.extra_count = 1; /* scripts depend on the layout of "all" */
 	columns->chosen = FIELD_DURATION | FIELD_TID | columns->leading;
 	if (list && *list != '+')
 		columns->leading = 0;
-	return parse_fields(FIELD_TABLE(fields), list, &columns->chosen, error);
+	return parse_fields(table, list, &columns->chosen, error);
 }
 
 /* Takes the next field out of `left`, and returns its position. */
@@ -85,6 +90,9 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
 	case FIELD_TASK:
 		print_untrusted(printer, task->record.name, fields[position].width);
 		break;
+	case FIELD_TIMING:
+		buffer_put_text(out, row->exit ? timing_name(timing_of(row->exit)) : "");
+		break;
 	default:
 		print_untrusted(printer, trace_module_name(trace, event->function),
 		                fields[position].width);
@@ -98,7 +106,7 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
  */
 static bool is_within_a_tick(const struct trace *trace, const struct event *exit)
 {
-	return exit && !exit->total && !(exit->flags & ~CALL_UNWOUND) &&
+	return exit && !exit->total && !(rare_flags(exit) & ~CALL_UNWOUND) &&
 	       !trace_storage(trace).format->zero_means_unknown;
 }
 

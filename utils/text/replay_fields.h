@@ -14,6 +14,7 @@ enum replay_field {
 	FIELD_ELAPSED = 1 << 5,
 	FIELD_TASK = 1 << 6,
 	FIELD_MODULE = 1 << 7,
+	FIELD_TIMING = 1 << 8,
 };
 
 struct replay_columns {

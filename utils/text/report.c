@@ -89,8 +89,10 @@ int report_make(struct report *report, struct view *view, struct view *other,
 	if (totals->pairs.count)
 		qsort_r(totals->pairs.items, totals->pairs.count, sizeof(struct row_pair),
 		        compare_pairs, report);
-	FOR_EACH(pair, &totals->pairs)
+	FOR_EACH(pair, &totals->pairs) {
 		report->has_partial_rows |= row_unhooked_after(report, pair) != 0;
+		report->has_timing_marks |= report_timing(report, pair) != TIMING_MEASURED;
+	}
 	return 0;
 }
 
@@ -108,6 +110,14 @@ bool report_is_noise(const struct report *report, const struct row_pair *pair)
 		report_column_at(columns->table, (size_t)columns->keys[0])->subject == OF_SELF;
 
 	return report->marks_noise && pair_is_noise(&report->totals, pair, is_of_self);
+}
+
+enum timing report_timing(const struct report *report, const struct row_pair *pair)
+{
+	enum timing base = timing_of_shown(&report->columns, &pair->sides[SIDE_BASE]);
+	enum timing other = timing_of_shown(&report->columns, &pair->sides[SIDE_OTHER]);
+
+	return MAX(base, other);
 }
 
 const char *report_subject(const struct report *report)

@@ -23,7 +23,7 @@ struct report {
 	const struct report_settings *settings;
 	struct column_choice columns;
 	struct paired_totals totals; /* in the order to show them */
-	bool shows_times, marks_noise, has_partial_rows;
+	bool shows_times, marks_noise, has_partial_rows, has_timing_marks;
 	uint64_t sample_count; /* by module: see module_samples.h */
 };
 
@@ -50,6 +50,9 @@ uint64_t report_value(const struct row_pair *pair, enum diff_side side,
 
 /* Whether the difference may be noise, in the time that the rows are sorted by: self or total. */
 bool report_is_noise(const struct report *report, const struct row_pair *pair);
+
+/* As timing_of_shown(), over both sides. */
+enum timing report_timing(const struct report *report, const struct row_pair *pair);
 
 /* "Function", "Module" and so on. */
 const char *report_subject(const struct report *report);

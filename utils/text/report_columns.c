@@ -29,6 +29,7 @@ GETTER(longest, spread->max)
 GETTER(deviation, time_stats_relative_error(spread, all->calls))
 GETTER(shortest_start, spread->min_start)
 GETTER(longest_start, spread->max_start)
+GETTER(estimates, spread->estimates)
 GETTER(calls, all->calls)
 GETTER(size, row->size)
 GETTER(thread_id, row->task ? (uint32_t)row->task->record.tid : 0)
@@ -70,6 +71,8 @@ static const struct report_column by_function[] = {
 	{ { "cpu-count", NULL, "CPU Count", 10 }, UNIT_COUNT, OF_TOTAL, NEEDS_CPUS, cpu_count },
 	{ { "cpu-mask", NULL, "CPU MASK", 10 }, UNIT_CPU_MASK, OF_TOTAL, NEEDS_CPUS, cpu_count },
 	{ { "cpu-list", NULL, "CPU LIST", 10 }, UNIT_CPU_LIST, OF_TOTAL, NEEDS_CPUS, cpu_count },
+	{ { "total-est", NULL, "Total est.", 10 }, UNIT_COUNT, OF_TOTAL, NEEDS_SPREADS, estimates },
+	{ { "self-est", NULL, "Self est.", 10 }, UNIT_COUNT, OF_SELF, NEEDS_SPREADS, estimates },
 };
 
 static const struct report_column by_thread[] = {
@@ -167,6 +170,23 @@ void request_columns(struct analysis_request *request, const struct column_choic
 		if (choice->keys[i] != BY_NAME)
 			request_column(request,
 			               report_column_at(choice->table, (size_t)choice->keys[i]));
+}
+
+static bool is_of_single_calls(const struct report_column *column)
+{
+	return (column->need == NEEDS_SPREADS || column->need == NEEDS_PERCENTILES) &&
+	       column->value != average && column->value != estimates;
+}
+
+enum timing timing_of_shown(const struct column_choice *choice, const struct total_row *row)
+{
+	enum timing timing = TIMING_MEASURED;
+
+	FOR_EACH_SHOWN(column, choice)
+		if (is_of_single_calls(column))
+			timing = MAX(timing, statistics_timing(&row->statistics,
+			                                       column->subject == OF_SELF));
+	return timing;
 }
 
 static void put_cpu_mask(struct buffer *out, const cpu_set_t *cpus)

@@ -53,6 +53,9 @@ int choose_report_columns(struct column_choice *choice, bool is_by_thread, enum 
 /* Adds what total_by() must gather for the columns that are shown or sorted by. */
 void request_columns(struct analysis_request *request, const struct column_choice *choice);
 
+/* The least exact of the row's figures of single calls that are shown, such as a percentile. */
+enum timing timing_of_shown(const struct column_choice *choice, const struct total_row *row);
+
 /* Without padding, and with times in nanoseconds. */
 void put_report_value(struct buffer *out, const struct report_column *column,
                       const struct total_row *row);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "text/json.h"
 #include "text/report.h"
+#include "text/timing.h"
 
 static bool has_both_sides(const struct report *report)
 {
@@ -28,7 +29,8 @@ static void put_csv_headings(struct buffer *out, const struct report *report)
 		else
 			buffer_printf(out, "%s,", title);
 	}
-	buffer_printf(out, "%s%s%s\n", has_noise_column(report) ? "Noise," : "",
+	buffer_printf(out, "%s%s%s%s\n", has_noise_column(report) ? "Noise," : "",
+	              report->has_timing_marks ? "Timing," : "",
 	              report->has_partial_rows ? "Partial (unhooked after)," : "",
 	              report_subject(report));
 }
@@ -63,6 +65,8 @@ static void put_csv_row(struct buffer *out, const struct report *report,
 		put_csv_cells(out, report, pair, column);
 	if (has_noise_column(report))
 		buffer_put_text(out, report_is_noise(report, pair) ? "yes," : "no,");
+	if (report->has_timing_marks)
+		buffer_printf(out, "%s,", timing_name(report_timing(report, pair)));
 	if (report->has_partial_rows)
 		buffer_printf(out, "%.0" PRIu64 ",", row_unhooked_after(report, pair));
 	put_row_name(&name, report, pair);
@@ -140,6 +144,9 @@ static void put_json_row(struct buffer *out, const struct report *report,
 	if (report->marks_noise)
 		buffer_printf(out, ", \"noise\": %s",
 		              report_is_noise(report, pair) ? "true" : "false");
+	if (report->has_timing_marks)
+		buffer_printf(out, ", \"timing\": \"%s\"",
+		              timing_name(report_timing(report, pair)));
 	if (unhooked_after)
 		buffer_printf(out, ", \"partial\": true, \"unhooked-after\": %" PRIu64,
 		              unhooked_after);

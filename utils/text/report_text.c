@@ -1,6 +1,7 @@
 #include "base/units.h"
 #include "text/partial_mark.h"
 #include "text/report.h"
+#include "text/timing.h"
 
 enum {
 	NAME_RULE = 20,
@@ -67,6 +68,7 @@ static void print_row(struct printer *printer, const struct report *report,
 	buffer_put_text(out,
 	                report_is_noise(report, pair) ? " " NOISE_MARK " " : separator_of(report));
 	put_row_name(&name, report, pair);
+	put_timing_mark(&name, report_timing(report, pair));
 	put_partial_mark(&name, row_unhooked_after(report, pair));
 	print_untrusted(printer, buffer_text(&name),
 	                report->settings->by == BY_THREAD ? -TASK_NAME_WIDTH : 0);

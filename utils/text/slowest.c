@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "text/call_text.h"
 #include "text/json.h"
+#include "text/timing.h"
 #include "text/value_text.h"
 
 enum cell {
@@ -90,7 +91,9 @@ static void put_cell(struct buffer *out, const struct listing *listing,
 			put_event_values(out, view_trace(view), exit);
 		break;
 	case CELL_REMARK:
-		buffer_put_text(out, call_remark(view, exit));
+		buffer_printf(out, "%s%s%s", call_remark(view, exit),
+		              *call_remark(view, exit) && *timing_remark(exit) ? ", " : "",
+		              timing_remark(exit));
 		break;
 	case CELL_SOURCE:
 		put_source(out, view_function(view, exit->function));

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "text/graph_fields.h"
 #include "text/partial_mark.h"
+#include "text/timing.h"
 #include "text/value_text.h"
 
 enum {
@@ -41,20 +42,25 @@ uint64_t least_time_of(const struct graph_settings *settings, uint64_t root_time
 	return (uint64_t)fmin(ceil((double)root_time * settings->least_share / 100), 1e19);
 }
 
+static enum column_unit unit_of(enum graph_field field)
+{
+	return field >= GRAPH_TOTAL_ESTIMATES ? UNIT_COUNT : UNIT_TIME;
+}
+
 static int width_of(const struct drawing *drawing, enum graph_field field)
 {
 	int width = graph_fields[field].width;
 
-	return drawing->others
-	               ? difference_cell_width(&drawing->text->settings->policy, UNIT_TIME, width)
-	               : width;
+	return drawing->others ? difference_cell_width(&drawing->text->settings->policy,
+	                                               unit_of(field), width)
+	                       : width;
 }
 
 static void print_field(const struct drawing *drawing, uint32_t index, enum graph_field field)
 {
 	const struct tree_text *text = drawing->text;
 	const struct tree_node *node = &drawing->nodes[index];
-	uint64_t time = graph_field_value(field, &node->statistics);
+	uint64_t value = graph_field_value(field, &node->statistics);
 
 	if (index == NO_NODE)
 		buffer_fill(drawing->out, ' ', (size_t)width_of(drawing, field));
@@ -63,11 +69,13 @@ static void print_field(const struct drawing *drawing, uint32_t index, enum grap
 		              node_address(view_trace(text->view), node));
 	else if (drawing->others)
 		print_difference(
-			text->printer, &text->settings->policy, UNIT_TIME,
+			text->printer, &text->settings->policy, unit_of(field),
 			graph_fields[field].width,
-			(uint64_t[]){ time, graph_field_value(field, &drawing->others[index]) });
+			(uint64_t[]){ value, graph_field_value(field, &drawing->others[index]) });
+	else if (unit_of(field) == UNIT_COUNT)
+		put_padded(drawing->out, value, (unsigned)graph_fields[field].width, ' ');
 	else
-		print_duration(text->printer, time);
+		print_duration(text->printer, value);
 }
 
 /* NO_NODE gives a row of blanks. */
@@ -110,6 +118,14 @@ static void put_label(struct buffer *label, const struct tree_text *text,
 	put_partial_mark(label, unhooked_after(trace, map_get(&text->unhooked, node->function)));
 }
 
+static enum timing timing_at(const struct drawing *drawing, uint32_t index)
+{
+	uint32_t fields = drawing->text->fields;
+	enum timing own = graph_timing(fields, &drawing->nodes[index].statistics);
+
+	return drawing->others ? MAX(own, graph_timing(fields, &drawing->others[index])) : own;
+}
+
 static void print_node(const struct drawing *drawing, uint32_t index, bool is_branch)
 {
 	uint64_t calls = drawing->nodes[index].statistics.calls;
@@ -124,6 +140,7 @@ static void print_node(const struct drawing *drawing, uint32_t index, bool is_br
 	}
 	buffer_put_text(drawing->out, ") ");
 	put_label(&label, drawing->text, &drawing->nodes[index]);
+	put_timing_mark(&label, timing_at(drawing, index));
 	print_colored(drawing->text->printer, COLOR_NONE, label.data, label.size);
 	buffer_put_byte(drawing->out, '\n');
 }

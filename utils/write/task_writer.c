@@ -79,6 +79,8 @@ void task_writer_flush(struct task_writer *writer)
 		return;
 	if (!writer->trace->error)
 		store_chunk(writer, (size_t)(writer->next - writer->ops.items));
+	writer->trace->hook_time += writer->hook_time;
+	writer->hook_time = 0;
 	writer->header.sequence++;
 	writer->header.call_count = writer->header.untimed_count = 0;
 	writer->chunk = 0;
@@ -240,6 +242,7 @@ void untimed_run_end(struct task_writer *writer, const struct untimed_run *run, 
 	writer->header.untimed_count += run->op_count;
 	writer->time += run_clock(run, weight, exits) + pause;
 	writer->stack->paused += pause;
+	writer->hook_time += pause;
 }
 
 void write_lost(struct task_writer *writer, uint64_t count, uint64_t time)

@@ -23,6 +23,7 @@ struct task_writer {
 	size_t op_limit;         /* the recorder lowers it when there are many threads */
 	ARRAY(uint32_t) ops;
 	op_range_list untimed;
+	uint64_t hook_time; /* of this chunk's untimed runs */
 	struct buffer long_times, details, values, weights, runs;
 	uint32_t spare_op; /* takes the ops when memory has run out */
 };

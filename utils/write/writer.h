@@ -34,9 +34,10 @@ struct trace_writer {
 	pthread_mutex_t store_lock; /* also for the tap */
 	struct store *store;
 	struct error failure;
-	uint64_t total_size;    /* what the store has kept, once it is finished */
-	uint64_t call_count;    /* the same; until then, all that were written */
-	uint64_t untimed_count; /* the sum over the headers of all chunks that were written */
+	uint64_t total_size;        /* what the store has kept, once it is finished */
+	uint64_t call_count;        /* the same; until then, all that were written */
+	uint64_t untimed_count;     /* the sum over the headers of all chunks that were written */
+	_Atomic uint64_t hook_time; /* of their untimed runs */
 
 	pthread_mutex_t packers_lock;
 	struct packer *idle_packers; /* there are as many as were ever in use at once */

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "export/profile/call_graph.h"
 #include "export/profile/paths.h"
+#include "text/timing.h"
 
 #define UNKNOWN "???"
 
@@ -98,9 +99,12 @@ static void put_functions(struct callgrind *callgrind, struct output *output,
 static void put_header(struct buffer *out, const struct trace *trace, uint64_t total)
 {
 	const char *program = trace_info(trace, "exe image");
+	AUTO_BUFFER struct buffer note = { 0 };
 
 	buffer_put_text(out, "# callgrind format\nversion: 1\ncreator: tracery\ncmd: ");
 	put_printable(out, program, strlen(program));
+	if (put_estimates_note(&note, trace))
+		buffer_printf(out, "\ndesc: Note: %s", buffer_text(&note));
 	buffer_printf(out,
 	              "\npositions: line\nevent: ns : Time in nanoseconds\nevents: ns\n"
 	              "summary: %" PRIu64 "\n",

@@ -2,11 +2,13 @@
 #include "analysis/trace_facts.h"
 #include "export/profile/paths.h"
 #include "export/protobuf.h"
+#include "text/timing.h"
 
 /* clang-format off */
 enum {
 	PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE = 2, PROFILE_MAPPING = 3, PROFILE_LOCATION = 4,
-	PROFILE_FUNCTION = 5, PROFILE_STRING = 6, PROFILE_DURATION = 10
+	PROFILE_FUNCTION = 5, PROFILE_STRING = 6, PROFILE_DURATION = 10,
+	PROFILE_COMMENT = 13
 };
 enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3, LABEL_KEY = 1, LABEL_TEXT = 2 };
@@ -135,8 +137,11 @@ static void put_samples(struct pprof *pprof, uint32_t root)
 static void put_profile(struct pprof *pprof, struct buffer *out)
 {
 	const struct trace *trace = view_trace(pprof->view);
+	AUTO_BUFFER struct buffer note = { 0 };
 
 	add_string(pprof, "");
+	if (put_estimates_note(&note, trace))
+		put_string_field(pprof, PROFILE_COMMENT, buffer_text(&note));
 	put_sample_type(pprof, "calls", "count");
 	put_sample_type(pprof, "wall", "nanoseconds");
 	put_number_field(&pprof->message, PROFILE_DURATION,

@@ -1,6 +1,7 @@
 #include "base/units.h"
 #include "export/timeline/timeline.h"
 #include "text/pseudo_call.h"
+#include "text/timing.h"
 #include "text/value_text.h"
 
 static const char *oddity_of(const struct event *event)
@@ -26,6 +27,14 @@ void describe_track_event(const struct view *view, const struct dump_settings *s
 		if (put_pseudo_call_data(&text, view_trace(view), event))
 			add(context, "data", &text);
 		return;
+	}
+	if (is_end && (event->flags & CALL_TIMING)) {
+		const char *name = timing_name(timing_of(event));
+
+		add(context, "timing",
+		    &(struct buffer){ .data = (uint8_t *)name, .size = strlen(name) });
+		if (!event->values && !rare_flags(event) && !track_event->paused)
+			return;
 	}
 	buffer_put_text(&text, is_begin ? "(" : "");
 	if (!settings->omits_values && put_event_values(&text, view_trace(view), event)) {

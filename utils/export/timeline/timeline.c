@@ -112,13 +112,15 @@ static void write_call(struct timeline *timeline, struct stack *stack, const str
 {
 	struct event end = *exit;
 	uint64_t length = stack->time - ARRAY_LAST(&stack->calls).time;
+	uint64_t paused = length - MIN(exit->total, length);
 
+	/* Each untimed call has a few nanoseconds of the hooks, which are not worth a detail. */
+	if ((exit->flags & CALL_UNTIMED) && paused < MICROSECOND)
+		paused = 0;
 	end.time = stack->time;
 	write_begins(timeline, stack);
 	emit(timeline, stack, --stack->written,
-	     &(struct track_event){ .kind = TRACK_EVENT_END,
-	                            .event = &end,
-	                            .paused = length - MIN(exit->total, length) });
+	     &(struct track_event){ .kind = TRACK_EVENT_END, .event = &end, .paused = paused });
 }
 
 static inline void close_call(struct timeline *timeline, struct stack *stack,

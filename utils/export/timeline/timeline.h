@@ -55,7 +55,10 @@ int write_timeline(struct output *output, struct view *view, const struct dump_s
 /* Whether describe_track_event() may have anything to say. */
 static inline bool has_details(const struct track_event *track_event)
 {
-	return track_event->event->values || track_event->event->flags || track_event->paused;
+	const struct event *event = track_event->event;
+
+	return event->values || track_event->paused ||
+	       (track_event->kind == TRACK_EVENT_END ? event->flags : rare_flags(event));
 }
 
 /* Reports the event's arguments, result and other details, as printable text. */
