@@ -53,12 +53,15 @@ void remark_on_both_estimates(struct buffer *remarks, struct view *const views[2
 	}
 }
 
-static void check_timing(const struct trace *base, const struct trace *other)
+/* A short run is timed throughout, but so is the start of a long one. */
+static void check_timing(const struct trace *timed, const struct trace *other)
 {
-	if (!trace_counts(base).untimed != !trace_counts(other).untimed)
+	struct call_counts own = trace_counts(timed), others = trace_counts(other);
+
+	if (!own.untimed && others.untimed && own.all > 2 * (others.all - others.untimed))
 		tell_formatted("all calls in %s are timed, so its times hold more of the hooks' "
 		               "cost; record both with --exact to compare like with like",
-		               trace_path(trace_counts(base).untimed ? other : base));
+		               trace_path(timed));
 }
 
 int read_and_compare(const struct options *options, pair_printer show, struct error *error)
@@ -86,8 +89,8 @@ int read_and_compare(const struct options *options, pair_printer show, struct er
 	if (status >= 0 && options->other_directory && !options->has_no_switches &&
 	    !options->has_no_events)
 		check_switches(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
-	if (status >= 0 && options->other_directory)
-		check_timing(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
+	for (size_t side = 0; status >= 0 && options->other_directory && side < 2; side++)
+		check_timing(sides[side].trace, sides[!side].trace);
 	if (status >= 0)
 		tell_each_line(&remarks);
 	reading_close(&sides[SIDE_OTHER]);

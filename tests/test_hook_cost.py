@@ -97,7 +97,7 @@ int main(void) { for (int i = 0; i < 200000; i++) { tick(); tock(); sum += labs(
 @pytest.mark.parametrize("flags, options", [(["-pg"], []), (["-finstrument-functions"], []), ([], ["-P", "."])])
 def test_the_advice_leaves_the_functions_out(build, tr, flags, options):
     program = build(BUSY, "-fno-builtin", *flags)
-    tr.record(*options, program)
+    tr.record("--exact", *options, program)
     require_context_switches()  # without them, a busy machine hides the share of the hooks
     names, advice = re.search(r"calls are of (.*); to leave them out, .*options: (.*)", tr("report").advice).groups()
     busy, named = {"tick", "tock", "labs"}, set(names.split(", "))

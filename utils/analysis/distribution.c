@@ -90,7 +90,7 @@ static bool take_batch(void *context, unsigned worker, const struct batch *batch
 		size_t slot = slot_of(event->total);
 		tally->slots[slot].calls++;
 		tally->slots[slot].time += event->total;
-		tally->untimed_calls += (event->flags & CALL_UNTIMED) != 0;
+		tally->untimed_calls += is_untimed_call(event);
 		tally->adjusted_calls += (event->flags & CALL_TIMING) == CALL_ADJUSTED;
 		tally->shortest = MIN(tally->shortest, event->total);
 		tally->longest = MAX(tally->longest, event->total);

@@ -5,11 +5,12 @@
 
 /* Statistics of one kind of time, total or self, over many calls. */
 struct time_stats {
+	/* How many of the times rest on untimed calls. Of total times, it needs no spreads. */
+	uint64_t estimates;
 	uint64_t sum;
 	uint64_t min, max;
 	uint64_t min_start, max_start; /* when the shortest and the longest call began */
 	double sum_of_squares;
-	uint64_t estimates; /* how many of the times rest on untimed calls */
 	uint64_t taken_out; /* of total times: about how much was left out as the hooks' time */
 };
 
@@ -47,13 +48,11 @@ static inline void time_stats_add(struct time_stats *spread, bool is_first, uint
 }
 
 /* The rest of a call's span may be a wait for the recorder, or a suspension. */
-static inline void time_stats_note_timing(struct time_stats *totals, const struct event *exit)
+static inline uint64_t time_taken_out(const struct event *exit)
 {
 	const uint64_t max_hooks_per_total = 3;
 
-	totals->estimates += (exit->flags & CALL_UNTIMED) != 0;
-	totals->taken_out +=
-		MIN(exit->time - exit->start - exit->total, exit->total * max_hooks_per_total);
+	return MIN(exit->time - exit->start - exit->total, exit->total * max_hooks_per_total);
 }
 
 /*
@@ -73,10 +72,11 @@ static inline void statistics_add(struct statistics *statistics, const struct ev
 		time_stats_add(&statistics->totals, !statistics->calls, exit->total, exit->start);
 		time_stats_add(&statistics->selves, !statistics->calls, exit->self, exit->start);
 		if (exit->flags & CALL_TIMING) {
-			time_stats_note_timing(&statistics->totals, exit);
+			statistics->totals.taken_out += time_taken_out(exit);
 			statistics->selves.estimates++;
 		}
 	}
+	statistics->totals.estimates += is_untimed_call(exit);
 	statistics->calls++;
 }
 

@@ -71,8 +71,8 @@ static void count_outermost(const struct count *count, struct worker *worker,
 	waited_add(&details->waits, waits);
 	time_stats_add(&details->outermost, !details->outermost_calls,
 	               exit->total - waits.preempted, exit->start);
-	if (exit->flags & CALL_TIMING)
-		time_stats_note_timing(&details->outermost, exit);
+	details->outermost.estimates += is_untimed_call(exit);
+	details->outermost.taken_out += exit->flags & CALL_TIMING ? time_taken_out(exit) : 0;
 	details->outermost_calls++;
 }
 
@@ -113,6 +113,7 @@ static const struct event *count_plain_events(struct tally *const *by_function,
 		tally->statistics.calls += is_exit;
 		tally->statistics.total += event->total & -(uint64_t)(tally->open_calls == 0);
 		tally->statistics.self += event->self & -is_exit;
+		tally->statistics.totals.estimates += is_untimed_call(event) & is_exit;
 	}
 	return event;
 }

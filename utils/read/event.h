@@ -62,6 +62,11 @@ static inline enum timing timing_of(const struct event *exit)
 	                                                     : TIMING_MEASURED;
 }
 
+static inline bool is_untimed_call(const struct event *exit)
+{
+	return exit->flags & CALL_UNTIMED;
+}
+
 /* The flags that keep an event out of a fast path. Most events of a trace may have the others. */
 static inline unsigned rare_flags(const struct event *event)
 {

@@ -44,11 +44,9 @@ static void rank(struct burden *burden, const struct total_row *row)
  */
 static void weigh(struct burden *burden, const struct paired_totals *totals)
 {
-	const struct trace *trace = view_trace(totals->views[SIDE_BASE]);
-	struct call_cost cost = trace_run(trace)->hook_cost;
+	const struct trace *trace = burden->trace;
 	uint64_t working = 0, elapsed = 0, preempted = 0;
 
-	*burden = (struct burden){ .trace = trace, .call_cost = cost.inside + cost.outside };
 	FOR_EACH(pair, &totals->pairs) {
 		const struct total_row *row = &pair->sides[SIDE_BASE];
 		const struct trace_function *function = trace_function(trace, row->function);
@@ -118,55 +116,33 @@ static void put_advice(struct buffer *out, struct burden *burden)
 	buffer_put_text(out, has_library_calls ? " --no-libcall\n" : "\n");
 }
 
-static bool is_tolerable(const struct burden *burden, uint64_t calls)
-{
-	return (double)calls * burden->call_cost <= burden->run_time * TOLERABLE_SHARE;
-}
-
-static void put_remark(struct buffer *out, struct burden *burden, const struct view *view)
-{
-	double total = (double)burden->calls * burden->call_cost;
-	bool has_untimed = trace_counts(burden->trace).untimed;
-
-	buffer_printf(out, "the hooks took about %.0f%% of %s (",
-	              total < burden->run_time ? total * 100 / burden->run_time : 100,
-	              view_traits(view).has_rules ? "the time shown" : "this run");
-	put_grouped(out, burden->calls);
-	buffer_printf(out,
-	              " %scalls at %.0f ns), so short functions and their callers look slower than "
-	              "they are%s\n",
-	              has_untimed ? "timed " : "", burden->call_cost,
-	              has_untimed ? "" : "; --compensate subtracts it");
-	put_advice(out, burden);
-}
-
 void remark_on_hook_cost(struct buffer *remarks, const struct report *report)
 {
 	const struct report_settings *settings = report->settings;
-	struct view *view = report->totals.views[SIDE_BASE];
-	struct call_counts counts = trace_counts(view_trace(view));
-	struct paired_totals with_estimates = { .views = { view } };
-	struct burden burden;
-	struct error ignored;
+	struct burden burden = { .trace = view_trace(report->totals.views[SIDE_BASE]) };
+	struct call_cost cost = trace_run(burden.trace)->hook_cost;
+	bool has_untimed = trace_counts(burden.trace).untimed;
 
-	if ((settings->compensates && !counts.untimed) || report_is_diff(report) ||
+	if ((settings->compensates && !has_untimed) || report_is_diff(report) ||
 	    !report->shows_times ||
 	    (settings->by != BY_FUNCTION && settings->by != BY_DEFINITION) ||
-	    !trace_run(view_trace(view))->has_hook_cost)
+	    !trace_run(burden.trace)->has_hook_cost)
 		return;
+	burden.call_cost = cost.inside + cost.outside;
 	weigh(&burden, &report->totals);
 
-	/* Only a slower count tells which calls were timed, and most traces have too few to matter.
-	 */
-	if (counts.untimed &&
-	    !is_tolerable(&burden, MIN(burden.calls, counts.all - counts.untimed)))
-		compare_totals(
-			&with_estimates,
-			(struct analysis_request){ .by = settings->by, .with_spreads = true },
-			false, &ignored);
-	if (counts.untimed)
-		weigh(&burden, &with_estimates);
-	if (!is_tolerable(&burden, burden.calls))
-		put_remark(remarks, &burden, view);
-	free(with_estimates.pairs.items);
+	double total = (double)burden.calls * burden.call_cost;
+	if (total <= burden.run_time * TOLERABLE_SHARE)
+		return;
+	buffer_printf(remarks, "the hooks took about %.0f%% of %s (",
+	              total < burden.run_time ? total * 100 / burden.run_time : 100,
+	              view_traits(report->totals.views[SIDE_BASE]).has_rules ? "the time shown"
+	                                                                     : "this run");
+	put_grouped(remarks, burden.calls);
+	buffer_printf(remarks,
+	              " %scalls at %.0f ns), so short functions and their callers look slower than "
+	              "they are%s\n",
+	              has_untimed ? "timed " : "", burden.call_cost,
+	              has_untimed ? "" : "; --compensate subtracts it");
+	put_advice(remarks, &burden);
 }

@@ -73,7 +73,7 @@ static const struct option_row rows[] = {
 	{ "avg-total", 0, NULL, REPORT, per_call, "Show the average, shortest and longest total time", .lowest = PER_CALL_TOTAL },
 	{ "avg-self", 0, NULL, REPORT, per_call, "The same for self time", .lowest = PER_CALL_SELF },
 	{ "by", 0, "function|module|file", REPORT, take_choice, "What a row stands for (function)", AT(report.by) },
-	{ "compensate", 0, NULL, REPORT | GRAPH, take_flag, "Take the cost of the hooks out of the times", AT(report.compensates) },
+	{ "compensate", 0, NULL, REPORT | GRAPH, take_flag, "Take the cost of the hooks out of a trace whose calls are all timed", AT(report.compensates) },
 	{ "callers", 0, NULL, GRAPH, take_flag, "Invert the tree: who calls FUNC, and who calls those", AT(graph.shows_callers) },
 	{ "min-pct", 0, "PERCENT", GRAPH, least_share, "Fold the branches that have less of the time", .offset = 0 },
 	{ "diff", 0, "DIR", REPORT | GRAPH | DUMP, take_text, "Show how the trace in DIR differs: DIR's less this one's", AT(other_directory) },
