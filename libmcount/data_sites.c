@@ -106,6 +106,10 @@ static void on_mark(int what, const char *name, long value)
 		toggle_tracing(what == TRACERY_ON_ ? TOGGLE_ON : TOGGLE_OFF);
 	} else if (what == TRACERY_SNAPSHOT_) {
 		emit_note(NOTE_SNAPSHOT, sp);
+		/* A full ring has dropped the note. */
+		if (session.active && owns_current_ring(this_thread()) &&
+		    this_thread()->own.ring->gap.event_count)
+			STORE(session.arena->wants_snapshot, true);
 		wake_recorder();
 	} else if (what == TRACERY_BEGIN_) {
 		begin_zone(sp, site, name, zone_key(value));

@@ -260,6 +260,26 @@ def test_a_slow_call_or_the_program_asks_for_a_snapshot(build, tr, options, argu
     assert done.stderr.count("snapshot 1 is in") == snapshots
 
 
+def test_a_snapshot_is_not_lost_in_a_full_buffer(build, tr):
+    program = build(r"""
+        #include <signal.h>
+        #include <unistd.h>
+        #include "tracery.h"
+        void step(void) {}
+        int main(void)
+        {
+            kill(getppid(), SIGSTOP);
+            for (int i = 0; i < 1000000; i++)
+                step();
+            tracery_snapshot();
+            kill(getppid(), SIGCONT);
+            while (access("tr.data/calls-000001", F_OK) != 0)
+                usleep(1000);
+        }
+        """, "-pg")
+    assert "snapshot 1 is in" in tr.record("--flight=1M", "-b", "64K", program).stderr
+
+
 def test_marks_and_probes_come_and_go_with_the_recorder(build, tr):
     program = build(r"""
         #define _SDT_HAS_SEMAPHORES 1

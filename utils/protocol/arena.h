@@ -137,7 +137,8 @@ struct arena {
 	uint32_t patience;    /* an enum patience */
 	uint32_t paths;       /* a bit for each enum event_path that a thread has taken */
 	uint32_t has_avoided_counter;
-	uint32_t model_turn; /* its lowest bit picks the model that is whole */
+	uint32_t wants_snapshot; /* for a thread that could not send NOTE_SNAPSHOT */
+	uint32_t model_turn;     /* its lowest bit picks the model that is whole */
 	struct counter_model models[2];
 	_Alignas(128) uint32_t doorbell;
 	uint32_t pulse;       /* changes whenever the recorder has got some work done */

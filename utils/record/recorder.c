@@ -98,6 +98,8 @@ static void serve_changes(struct recorder *recorder)
 	serve_control_request(recorder);
 	if (update_hooks(recorder, now))
 		control_answer(&recorder->control, repatch_state->was_refused);
+	if (__atomic_exchange_n(&recorder->arena.header->wants_snapshot, false, __ATOMIC_ACQUIRE))
+		recorder->consumers.news.wants_snapshot = true;
 	if (recorder->consumers.news.wants_snapshot)
 		take_snapshot(recorder);
 }
