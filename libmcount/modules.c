@@ -1,5 +1,7 @@
 #include "modules.h"
 
+#include <linux/mman.h>
+
 #include "callers.h"
 #include "data_sites.h"
 #include "entry_filter.h"
@@ -42,9 +44,16 @@ static void hook_module(struct module *module)
 
 	STORE(module->is_patched, true);
 
+	/* The last tables were only for building the trampoline area, and are half of the plan. */
+	size_t kept_size = round_to_page(module->plan->fixups.offset);
+	if (kept_size < module->plan_size)
+		SYSCALL(SYS_madvise, (char *)module->plan + kept_size,
+		        module->plan_size - kept_size, MADV_DONTNEED);
+
 	struct resident_module *told = &resident.modules[module - modules];
 	*told = (struct resident_module){ module->start, (uintptr_t)module->trampoline_area,
-		                          module->trampoline_area_end, 0, module->plan_size };
+		                          module->trampoline_area_end, 0,
+		                          lesser(kept_size, module->plan_size) };
 	STORE(told->plan, (uintptr_t)module->plan);
 	resident.header.module_count = modules_used;
 	data_sites_connect(module);

@@ -225,19 +225,21 @@ struct plan {
 	uint32_t code_start, code_end;
 	uint32_t local_functions; /* how many come first, sorted by start */
 	uint32_t group_count;
-	bool has_permits;                  /* one for each function, and then one for all */
-	bool is_permanent;                 /* its trampoline area must never be unmapped */
-	uint32_t rseq_site;                /* the one of SITE_RSEQ_POINTER, if it has permits */
-	struct plan_table functions;       /* struct plan_function */
-	struct plan_table sites;           /* struct plan_site */
-	struct plan_table returns;         /* struct plan_return, sorted */
-	struct plan_table captures;        /* struct capture */
-	struct plan_table patches;         /* struct plan_patch, sorted */
-	struct plan_table windows;         /* struct plan_window, sorted */
-	struct plan_table needs;           /* struct plan_need */
-	struct plan_table origins;         /* struct plan_origin, sorted */
-	struct plan_table data_sites;      /* struct plan_data_site */
-	struct plan_table probes;          /* struct plan_probe */
+	bool has_permits;             /* one for each function, and then one for all */
+	bool is_permanent;            /* its trampoline area must never be unmapped */
+	uint32_t rseq_site;           /* the one of SITE_RSEQ_POINTER, if it has permits */
+	struct plan_table functions;  /* struct plan_function */
+	struct plan_table sites;      /* struct plan_site */
+	struct plan_table returns;    /* struct plan_return, sorted */
+	struct plan_table captures;   /* struct capture */
+	struct plan_table patches;    /* struct plan_patch, sorted */
+	struct plan_table windows;    /* struct plan_window, sorted */
+	struct plan_table needs;      /* struct plan_need */
+	struct plan_table origins;    /* struct plan_origin, sorted */
+	struct plan_table data_sites; /* struct plan_data_site */
+	struct plan_table probes;     /* struct plan_probe */
+
+	/* These come last, and the runtime keeps none of them. */
 	struct plan_table trampoline_area; /* bytes */
 	struct plan_table
 		fixups; /* uint32_t: where the trampoline area holds a distance to the module */
