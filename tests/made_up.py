@@ -118,7 +118,7 @@ class Run:
         for call in calls:
             call.flags = ADJUSTED
         self.end_chunk(2 * count, encode(calls[-1].function, 0, self.id_of(function), 1),
-                       encode(2 * count, (time - 1) << 16, hook_time << 8))
+                       encode(2 * count, time << 16, hook_time << 8))
         self.begin_chunk()
 
     def wait_for_recorder(self, time):

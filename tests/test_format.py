@@ -83,10 +83,10 @@ def test_an_untimed_run_written_from_the_specification(tr):
     assert done.stderr == ""
     assert [line.split("|")[0].split() for line in done.stdout.splitlines()[1:]] == [
         ["5.000000000"], ["5.000000105"], ["5.000000123"],
-        ["0.061", "us", "5.000000186", "estimated"], ["0.092", "us", "5.000000205", "estimated"],
-        ["5.000000210"], ["0.050", "us", "5.000000260", "estimated"],
-        ["5.000000267"], ["0.003", "us", "5.000000270", "estimated"],
-        ["5.000000271"], ["0.020", "us", "5.000000291", "measured"], ["0.288", "us", "5.000000300", "adjusted"]]
+        ["0.060", "us", "5.000000185", "estimated"], ["0.090", "us", "5.000000203", "estimated"],
+        ["5.000000208"], ["0.050", "us", "5.000000258", "estimated"],
+        ["5.000000265"], ["0.003", "us", "5.000000268", "estimated"],
+        ["5.000000269"], ["0.020", "us", "5.000000289", "measured"], ["0.286", "us", "5.000000298", "adjusted"]]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -96,14 +96,14 @@ def test_long_and_deep_runs_get_the_times_of_the_specification(tr, seed):
     weights = {function: chance.randrange(1 << 10) for function in (MAIN, GREET, FIBER)}
     ops, times, runs, stack, expected, time, paused = [16], [0], [], [(MAIN, 0)], [(0, "==>")], 0, 0
     for count in (0, 1, 3000, 700):
-        scale, hook_time, weight, exits = chance.randrange(1 << 18), chance.randrange(1 << 10), 0, 0
+        scale, hook_time, weight = chance.randrange(1 << 18), chance.randrange(1 << 10), 0
         ops, times, runs, time = ops + [10], times + [9], runs + [count, scale, hook_time], time + 9
         start, paused_before = time, paused
         for number in range(1, count + 1):
             is_exit = len(stack) > 1 and chance.random() < 0.45
-            weight, exits = weight + weights[stack[-1][0]], exits + is_exit
+            weight += weights[stack[-1][0]]
             pause = number * hook_time >> 8
-            time, paused = start + (weight * scale >> 16) + exits + pause, paused_before + pause
+            time, paused = start + (weight * scale >> 16) + pause, paused_before + pause
             if is_exit:
                 expected.append((time, time - paused - stack.pop()[1]))
             else:

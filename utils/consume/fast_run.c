@@ -242,31 +242,27 @@ static const uint32_t *entry_op_of(const struct run_state *run, const struct run
 }
 
 /* Each op moves the innermost call by one place. */
-static uint32_t exits_before(const struct run_state *run, const uint32_t *op,
-                             const struct run_call *innermost)
+static uint32_t exit_count(const struct run_state *run)
 {
 	const struct run_call *first = &run->calls[MAX_OLDER_CALLS - 1];
 
-	return (uint32_t)((op - run->first_op) - (innermost - first)) / 2;
+	return (uint32_t)((run->next_op - run->first_op) - (run->call - first)) / 2;
 }
 
 /* The turn after the last op is in the time too, but it is the next op that adds it. */
 static struct untimed_run spread_time(const struct run_state *run, uint64_t time)
 {
 	uint32_t op_count = (uint32_t)(run->next_op - run->first_op);
-	uint32_t exits = exits_before(run, run->next_op, run->call);
 	const struct weights *weights = &run->consumer->weights;
 	double usual_hooks = weights->hook_time * op_count + weights->timed_hook_time;
-	double usual_calls =
-		(double)(run->weight + run->call->weight) / WEIGHTS_PER_NANOSECOND + exits;
-	double spare = (double)(time - MIN(time, exits));
-	double hooks =
-		MIN(usual_hooks * MIN((double)time / (usual_hooks + usual_calls), MAX_HOOK_EXCESS),
-	            spare);
+	double usual_calls = (double)(run->weight + run->call->weight) / WEIGHTS_PER_NANOSECOND;
+	double length = (double)time;
+	double hooks = MIN(usual_hooks * MIN(length / (usual_hooks + usual_calls), MAX_HOOK_EXCESS),
+	                   length);
 
 	return (struct untimed_run){
 		op_count,
-		(uint32_t)MIN((spare - hooks) * (1 << SCALE_BITS) /
+		(uint32_t)MIN((length - hooks) * (1 << SCALE_BITS) /
 		                      (run->weight + run->call->weight),
 		              UINT32_MAX),
 		op_count ? (uint32_t)MIN(hooks * (1 << HOOK_TIME_BITS) / op_count, UINT32_MAX) : 0,
@@ -280,8 +276,7 @@ static uint64_t time_of_callees(const struct untimed_run *spread, const call_ext
 	uint64_t time = 0;
 
 	for (; callee < end; callee++)
-		time += run_clock(spread, (uint32_t)*callee, 0) -
-		        run_clock(spread, *callee >> 32, 0);
+		time += run_clock(spread, (uint32_t)*callee) - run_clock(spread, *callee >> 32);
 	return time;
 }
 
@@ -291,22 +286,18 @@ static void keep_open_calls(struct run_state *run, const struct untimed_run *spr
 	struct stack *stack = run->stack;
 	struct open_call *open = &stack->calls.calls.items[run->oldest_depth];
 	struct frame *frame = run->oldest_frame;
-	uint32_t exits = 0;
 
 	open->children = run->oldest_children;
 	for (const struct run_call *call = run->oldest;; call++) {
 		const bool is_last = call == run->call;
 		const call_extent *end = is_last ? run->ended : call[1].callees;
-		const uint32_t later_exits = exits_before(
-			run, is_last ? run->next_op : entry_op_of(run, call + 1), call);
 
-		open->children += time_of_callees(spread, call->callees, end) + later_exits - exits;
-		exits = later_exits;
+		open->children += time_of_callees(spread, call->callees, end);
 		if (is_last)
 			break;
 
 		const uint32_t id = tag_id(call[1].tag);
-		const uint64_t origin = run->clock + run_clock(spread, call[1].start >> 32, exits);
+		const uint64_t origin = run->clock + run_clock(spread, call[1].start >> 32);
 		const uint64_t pause = run_pause(
 			spread, (uint64_t)(entry_op_of(run, call + 1) + 1 - run->first_op));
 		const bool is_tail_call = call[1].sp == call->sp;
@@ -401,7 +392,7 @@ void take_untimed_run(struct drain *drain, uint64_t end, uint64_t end_time)
 	struct untimed_run spread = spread_time(&run, time);
 	weights_learn(consumer, run.first_op, &spread, time);
 	keep_open_calls(&run, &spread);
-	untimed_run_end(writer, &spread, run.weight, exits_before(&run, run.next_op, run.call));
+	untimed_run_end(writer, &spread, run.weight, exit_count(&run));
 	nest->time = writer->time;
 	if (nest->record_filter.is_filtered)
 		keep_filter_frames(&run);

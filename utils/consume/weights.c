@@ -22,7 +22,11 @@
 #define GUESSED_HOOK_SHARE 0.5
 #define MAX_GUESSED_HOOK_TIME 3.0
 
-#define HOOK_OVERLAP 2.0
+/* Of a call's hooks. A poll sees the rest, that of the entry, as a part of the caller's turn. */
+#define EXIT_HOOK_SHARE 0.2
+
+/* A turn that polls find as long as so many hooks is half its function's own. */
+#define HOOK_OVERLAP 2.5
 #define MAX_CORRECTION 4.0
 #define MIN_TURN_TIME 0.05
 
@@ -108,8 +112,11 @@ bool weights_prepare(struct consumer *consumer)
 static double turn_time(const struct consumer *consumer, const struct traced_function *function)
 {
 	const struct consumer_shared *shared = consumer->shared;
-	double hook_time = consumer->weights.hook_time;
 	uint64_t turns = RELAXED(function->pace.turns);
+	double exit_share = ((double)RELAXED(function->pace.exits) + 1) / ((double)turns + 2);
+	double hook_time =
+		2 * consumer->weights.hook_time *
+		(exit_share * EXIT_HOOK_SHARE + (1 - exit_share) * (1 - EXIT_HOOK_SHARE));
 	uint64_t polled_time = RELAXED(function->pace.polled_time);
 	uint64_t at_edges = (uint64_t)((double)RELAXED(function->pace.edges) *
 	                               consumer->weights.timed_hook_time / 2);
@@ -123,7 +130,7 @@ static double turn_time(const struct consumer *consumer, const struct traced_fun
 
 	double sampled = mean_time(__atomic_load_n(&function->sampled_time, __ATOMIC_RELAXED),
 	                           turns, likely, SAMPLED_PRIOR);
-	return MIN(MAX(sampled, polled - 2 * hook_time), polled + hook_time);
+	return MIN(MAX(sampled, polled - 2 * hook_time), polled + consumer->weights.hook_time);
 }
 
 /*
@@ -160,15 +167,13 @@ static void weigh_anew(struct consumer *consumer, uint32_t id)
 	ADD(pace->turns, slot->turns);
 	ADD(pace->exits, slot->exits);
 	ADD(pace->edges, slot->edges);
-	ADD(pace->given_time, (uint64_t)slot->time + slot->exits);
+	ADD(pace->given_time, (uint64_t)slot->time);
 	slot->turns = slot->exits = slot->edges = 0;
 	slot->time = 0;
 	slot->makes_tail_calls = function->makes_tail_calls && !function->may_lose_exit;
 
-	/* Each exit gets a nanosecond anyway. */
 	double time = turn_time(consumer, function) * own_share(&consumer->shared->samples);
-	time = time * correction(pace, time) -
-	       (double)RELAXED(pace->exits) / (double)(RELAXED(pace->turns) + 1);
+	time *= correction(pace, time);
 	slot->last_weight =
 		(uint16_t)MIN(MAX(time, MIN_TURN_TIME) * WEIGHTS_PER_NANOSECOND + 0.5, MAX_WEIGHT);
 }

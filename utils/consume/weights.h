@@ -33,7 +33,7 @@ struct weight_slot {
 
 	/* What the function's pace does not have yet. The time is that which the turns were given.
 	 */
-	uint32_t exits, turns, edges;
+	uint32_t turns, exits, edges;
 	float time;
 };
 

@@ -20,10 +20,10 @@ struct untimed_run {
 	uint32_t hook_time; /* nanoseconds for each op, times 2^HOOK_TIME_BITS */
 };
 
-/* How far the stack's clock has moved. Each call also gets a nanosecond as it ends. */
-static inline uint64_t run_clock(const struct untimed_run *run, uint64_t weight, uint64_t exits)
+/* How far the stack's clock has moved. */
+static inline uint64_t run_clock(const struct untimed_run *run, uint64_t weight)
 {
-	return (weight * run->scale >> SCALE_BITS) + exits;
+	return weight * run->scale >> SCALE_BITS;
 }
 
 static inline uint64_t run_pause(const struct untimed_run *run, uint64_t ops)

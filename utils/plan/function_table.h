@@ -15,12 +15,14 @@ struct function_pace {
 	_Atomic uint8_t summonses; /* how often threads were told that it is ordered */
 	_Atomic uint32_t heat;     /* its short calls less its long ones, since `heat_since` */
 	_Atomic uint64_t heat_since;
-	_Atomic uint64_t turns; /* how often it was the innermost one in an untimed run */
-	_Atomic uint64_t exits; /* how many of those turns ended its call */
-	_Atomic uint64_t
-		edges; /* how many began or ended a run, and so have a timed hook in them */
-	_Atomic uint64_t given_time;  /* that the trace has for them */
-	_Atomic uint64_t polled_time; /* in those turns */
+
+	/* Its turns in untimed runs: the times between two events in which it was the innermost
+	 * one. */
+	_Atomic uint64_t turns;
+	_Atomic uint64_t exits;      /* those that ended its call */
+	_Atomic uint64_t edges;      /* those at an end of a run, which have a timed hook in them */
+	_Atomic uint64_t given_time; /* what the trace has for all of them */
+	_Atomic uint64_t polled_time;
 };
 
 /* What the recorder needs to know of a function in the trace. */

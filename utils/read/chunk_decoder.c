@@ -578,7 +578,7 @@ decode_untimed_ops(struct chunk_decoder *decoder, struct event *restrict event, 
 		if (op == OP_EXIT) {
 			if (UNLIKELY(depth == 1))
 				break;
-			scaled += turn + (1 << SCALE_BITS);
+			scaled += turn;
 			paused += run.hook_time;
 			call--;
 

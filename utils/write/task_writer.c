@@ -240,7 +240,7 @@ void untimed_run_end(struct task_writer *writer, const struct untimed_run *run, 
 	writer->next += run->op_count;
 	writer->header.call_count += run->op_count - exits;
 	writer->header.untimed_count += run->op_count;
-	writer->time += run_clock(run, weight, exits) + pause;
+	writer->time += run_clock(run, weight) + pause;
 	writer->stack->paused += pause;
 	writer->hook_time += pause;
 }
