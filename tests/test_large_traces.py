@@ -25,7 +25,7 @@ FIB_CALLS = 392835
 @pytest.fixture(scope="module")
 def recorded(build, tmp_path_factory):
     tr = Tracer(tmp_path_factory.mktemp("large"))
-    tr.record("--no-event", "--no-libcall", build(PROGRAM, "-pg"))
+    tr.record("--exact", "--no-event", "--no-libcall", build(PROGRAM, "-pg"))
     return tr.cwd / "tr.data"
 
 

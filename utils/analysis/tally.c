@@ -38,6 +38,7 @@ struct count {
 	 * an overload as recursion.
 	 */
 	bool keeps_namesakes_apart;
+	bool has_untimed;
 	struct waits waits;
 	struct worker workers[MAX_WORKERS];
 };
@@ -100,8 +101,9 @@ static inline bool count_exit(const struct count *count, struct worker *worker, 
  * Counts events without branching on their kind, since a CPU cannot predict the order of entries
  * and exits. Returns the first event that it has not handled.
  */
-static const struct event *count_plain_events(struct tally *const *by_function,
-                                              const struct event *event, const struct event *end)
+ALWAYS_INLINE const struct event *count_plain_events(struct tally *const *by_function,
+                                                     const struct event *event,
+                                                     const struct event *end, bool has_untimed)
 {
 	for (; event < end; event++) {
 		struct tally *tally = by_function[event->function];
@@ -113,7 +115,8 @@ static const struct event *count_plain_events(struct tally *const *by_function,
 		tally->statistics.calls += is_exit;
 		tally->statistics.total += event->total & -(uint64_t)(tally->open_calls == 0);
 		tally->statistics.self += event->self & -is_exit;
-		tally->statistics.totals.estimates += is_untimed_call(event) & is_exit;
+		if (has_untimed)
+			tally->statistics.totals.estimates += is_untimed_call(event) & is_exit;
 	}
 	return event;
 }
@@ -125,8 +128,11 @@ static bool count_functions(void *context, unsigned worker_index, const struct b
 	const bool is_plain = !count->request->with_spreads && !is_detailed(count->request);
 
 	for (const struct event *event = batch->begin; worker && event < batch->end; event++) {
-		if (is_plain && (event = count_plain_events(worker->by_function, event,
-		                                            batch->end)) == batch->end)
+		if (is_plain && count->has_untimed)
+			event = count_plain_events(worker->by_function, event, batch->end, true);
+		else if (is_plain)
+			event = count_plain_events(worker->by_function, event, batch->end, false);
+		if (event == batch->end)
 			break;
 
 		uint32_t group = count->keeps_namesakes_apart
@@ -262,6 +268,7 @@ int tally_calls(const struct grouping *grouping, const struct analysis_request *
 		.functions = trace_functions(view_trace(view))->items,
 		.size = is_by_thread ? trace_tasks(view_trace(view))->count
 		                     : trace_functions(view_trace(view))->count,
+		.has_untimed = trace_counts(view_trace(view)).untimed,
 		.keeps_namesakes_apart =
 			trace_storage(view_trace(view)).format->keeps_namesakes_apart &&
 			!is_by_thread && !grouping->groups,

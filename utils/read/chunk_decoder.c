@@ -481,15 +481,19 @@ static uint32_t rare_entry_key(struct chunk_decoder *decoder, unsigned op)
 
 /* Field by field, since a whole struct would be built on the stack and copied. */
 ALWAYS_INLINE void set_plain_event(struct event *event, const struct event *blank,
-                                   enum event_kind kind, uint64_t time, size_t depth)
+                                   enum event_kind kind, uint64_t time, size_t depth,
+                                   uint64_t flags)
 {
+	_Static_assert(offsetof(struct event, flags) == offsetof(struct event, values_size) + 6 &&
+	                       __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+	               "values_size, kind and flags take one store");
+	const uint64_t tail = (uint64_t)kind << 32 | flags << 48;
+
 	memcpy(&event->values, &blank->values,
 	       offsetof(struct event, function) - offsetof(struct event, values));
 	event->time = time;
 	event->depth = (uint32_t)depth;
-	event->values_size = 0;
-	event->kind = kind;
-	event->flags = 0;
+	memcpy((char *)event + offsetof(struct event, values_size), &tail, sizeof(tail));
 }
 
 /* Decodes entries and plain exits, and returns how many ops that was: every reader's hot loop. */
@@ -516,7 +520,7 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 			if (UNLIKELY(depth <= 1))
 				break;
 			time += time_step(decoder, deltas[at]);
-			set_plain_event(event, &blank, EVENT_EXIT, time, --depth);
+			set_plain_event(event, &blank, EVENT_EXIT, time, --depth, call[-1].flags);
 			call--;
 
 			uint64_t total = time - paused - call->origin;
@@ -524,7 +528,6 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 			event->total = total;
 			event->self = total - MIN(call->children, total);
 			event->function = call->function;
-			event->flags = (uint16_t)call->flags;
 			call[-1].children += total;
 		} else {
 			if (UNLIKELY(depth == capacity))
@@ -534,7 +537,7 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 			else if ((key = rare_entry_key(decoder, op)) == UINT32_MAX)
 				break;
 			time += time_step(decoder, deltas[at]);
-			set_plain_event(event, &blank, EVENT_ENTRY, time, depth++);
+			set_plain_event(event, &blank, EVENT_ENTRY, time, depth++, 0);
 			event->start = time;
 			event->total = pauses;
 			event->function = key >> 1;
@@ -585,12 +588,12 @@ decode_untimed_ops(struct chunk_decoder *decoder, struct event *restrict event, 
 			uint64_t clock = origin + (scaled >> SCALE_BITS),
 				 total = clock - call->origin;
 			set_plain_event(event, &blank, EVENT_EXIT,
-			                clock + (paused >> HOOK_TIME_BITS), --depth);
+			                clock + (paused >> HOOK_TIME_BITS), --depth,
+			                call->flags | CALL_UNTIMED);
 			event->start = call->start;
 			event->total = total;
 			event->self = total - MIN(call->children, total);
 			event->function = call->function;
-			event->flags = (uint16_t)(call->flags | CALL_UNTIMED);
 			call[-1].children += total;
 		} else {
 			if (UNLIKELY(depth == capacity))
@@ -604,11 +607,10 @@ decode_untimed_ops(struct chunk_decoder *decoder, struct event *restrict event, 
 
 			uint64_t clock = origin + (scaled >> SCALE_BITS);
 			uint64_t time = clock + (paused >> HOOK_TIME_BITS);
-			set_plain_event(event, &blank, EVENT_ENTRY, time, depth++);
+			set_plain_event(event, &blank, EVENT_ENTRY, time, depth++, CALL_UNTIMED);
 			event->start = time;
 			event->total = other_pauses + (paused >> HOOK_TIME_BITS);
 			event->function = key >> 1;
-			event->flags = CALL_UNTIMED;
 			*call++ = (struct open_call){ time, clock, 0, key >> 1, CALL_UNTIMED };
 		}
 	}

@@ -98,20 +98,19 @@ bool window_end(struct window *window, event_list *out)
 bool window_pass(struct window *window, const event_list *in, event_list *out)
 {
 	out->count = 0;
-	FOR_EACH(next, in) {
-		struct event event = *next;
-
-		if (event.time > window->to)
+	FOR_EACH(event, in) {
+		if (event->time > window->to)
 			return window_end(window, out);
-		if (!window->has_begun && event.time >= window->from && !reopen_calls(window, out))
+		if (!window->has_begun && event->time >= window->from && !reopen_calls(window, out))
 			return false;
-		if (event.kind == EVENT_ENTRY &&
-		    !ARRAY_PUSH(&window->open, (struct window_call){ event, 0 }))
+		if (event->kind == EVENT_ENTRY &&
+		    !ARRAY_PUSH(&window->open, (struct window_call){ *event, 0 }))
 			return false;
-		if (event.kind == EVENT_EXIT)
-			close_call(window, &event);
-		if (window->has_begun && !ARRAY_PUSH(out, event))
+		if (!ARRAY_PUSH(out, *event))
 			return false;
+		if (event->kind == EVENT_EXIT)
+			close_call(window, &ARRAY_LAST(out));
+		out->count -= !window->has_begun;
 	}
 	return true;
 }
