@@ -72,6 +72,9 @@ static bool join_mapped(struct arena *arena, size_t size, uint64_t seal, uintptr
 	/* Threads still hold the tokens of an earlier recording. */
 	if (session.process)
 		arena->next_token = session.process;
+	arena->ordered_hooks =
+		(struct runtime_code){ (uintptr_t)&resident - ordered_hook(0),
+		                       ordered_hook(ORDERED_HOOKS) - ordered_hook(0) };
 	session.arena = arena;
 	session.names = NULL;
 	stale_pulse = 0;

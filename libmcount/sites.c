@@ -18,7 +18,8 @@ static uintptr_t first_hook(enum site_kind kind)
 	case SITE_RSEQ_POINTER:
 		return (uintptr_t)rseq_pointer_offset;
 	default:
-		return (uintptr_t)unsettled_hook;
+		return kind >= SITE_ORDERED_HOOK ? ordered_hook(kind - SITE_ORDERED_HOOK)
+		                                 : (uintptr_t)unsettled_hook;
 	}
 }
 

@@ -14,6 +14,13 @@
 	ldr \register, [\register, :lo12:\symbol]
 .endm
 
+/* Leaves the thread's state in x14. */
+.macro FIND_THREAD
+	mrs x13, tpidr_el0
+	LOAD x14, thread_offset
+	add x14, x13, x14
+.endm
+
 /*
  * Opens a restartable sequence. If a signal or the scheduler interrupts it before `commit`, the
  * kernel continues at `abort`. So a handler can write to the same ring, or never come back.

@@ -109,7 +109,15 @@ static inline intptr_t find_room_in_threads(Elf64_Phdr *thread_segment)
 }
 
 /* Whether ordered trampolines work in a thread without restartable sequences. */
-#define ORDERS_BY_SWAPPING false
+#define ORDERS_BY_SWAPPING true
+
+/* In ordered.S. With ORDERED_HOOKS for the index, it is where they all end. */
+static inline uintptr_t ordered_hook(unsigned index)
+{
+	extern const uintptr_t ordered_hooks[];
+
+	return ordered_hooks[index];
+}
 
 #define ROOM_IS_IN_THREAD_SEGMENT true
 

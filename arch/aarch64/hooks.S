@@ -8,6 +8,7 @@
  */
 #include "protocol/capture.h"
 #include "append.inc"
+#include "awaiting.inc"
 #include "swap.inc"
 
 #define REGISTERS_SIZE 176
@@ -50,13 +51,6 @@
 	\operation x6, x7, SAVED(6)
 	\operation x8, x9, SAVED(8)
 	\operation x10, x11, SAVED(10)
-.endm
-
-/* Leaves the thread's state in x14. */
-.macro FIND_THREAD
-	mrs x13, tpidr_el0
-	LOAD x14, thread_offset
-	add x14, x13, x14
 .endm
 
 /* As APPEND, for a thread without restartable sequences. */
@@ -153,37 +147,17 @@
 	b.hs \outside
 .endm
 
-/* Leaves in w12 the CALLER_BITS of the call, or a greater number if they are not known. */
 .macro LOOK_UP_CALLER
 	ldr x30, [sp, #SLOT]
 	hint 7 /* xpaclri */
-	ADDRESS x12, known_callers
-	and x13, x30, #CALLER_TABLE_MASK
-	add x12, x12, x13, lsl #1
-	ldr w12, [x12]
-	lsr x13, x30, #CALLER_TABLE_BITS
-	add w12, w12, w13, lsl #3
-	add w12, w12, #8
-.endm
-
-.macro AWAIT_END above=0
-	add x13, sp, #SLOT + \above
-	str x13, [x14, #THREAD_AWAITED]
+	LOOK_UP_RETURN_ADDRESS x30
 .endm
 
 /* See may_be_awaited(). */
 .macro END_AWAITING
 	FIND_THREAD
-	AWAIT_END 8
+	AWAIT (SLOT + 8)
 	RETURN
-.endm
-
-.macro GO_UNLESS_AWAITED label
-	ldr x12, [x14, #THREAD_AWAITED]
-	add x13, sp, #SLOT + 1
-	sub x12, x12, x13
-	cmp x12, #AWAITED_REACH
-	b.lo \label
 .endm
 
 .macro ENTRY_HOOK variant
@@ -210,7 +184,7 @@ FUNCTION entry_hook_\variant
 	cmp w12, #RETURN_IS_UNHOOKED
 	b.hs leave_to_c
 	tbz w12, #1, 1f /* RETURN_IS_IF_AWAITED */
-	AWAIT_END
+	AWAIT SLOT
 1:
 .else
 	cmp w12, #RETURN_IS_UNHOOKED | RETURN_IS_IF_AWAITED
@@ -243,7 +217,7 @@ FUNCTION exit_hook_\variant
 .Lheard\@:
 .endif
 .if \variant & VARIANT_AWAITS
-	GO_UNLESS_AWAITED restore_and_return
+	GO_UNLESS_AWAITED SLOT, restore_and_return
 .endif
 .if (\variant & 3) >= RECORDS_IN_C
 	b leave_to_c
@@ -267,14 +241,14 @@ FUNCTION tail_jump_hook_\variant
 	SAVE_FOR_EVENT
 	FIND_THREAD
 .if \variant & 2
-	GO_UNLESS_AWAITED restore_and_return
+	GO_UNLESS_AWAITED SLOT, restore_and_return
 .endif
 .if !(\variant & 1)
 	LOOK_UP_CALLER
 	cmp w12, #RETURN_IS_UNHOOKED
 	b.hs leave_to_c
 .endif
-	AWAIT_END
+	AWAIT SLOT
 	b restore_and_return
 END tail_jump_hook_\variant
 .endm

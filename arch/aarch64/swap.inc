@@ -1,15 +1,22 @@
 /* Appending an event without a restartable sequence: see protocol/vacancy.h. */
 #include "protocol/vacancy.h"
 
-/* Stores `value` where `place` points, if that holds `expected`. Uses x10. */
+/* Stores `value` where `place` points, if that holds `expected`. Uses x10, and keeps the flags. */
 .macro SWAP place, expected, value, fail, store=stxr
 	ldxr x10, [\place]
-	cmp x10, \expected
-	b.ne \fail
+	eor x10, x10, \expected
+	cbnz x10, \fail
 	\store w10, \value, [\place]
 	cbnz w10, \fail
 .endm
 
+.macro LOAD_VACANT
+	.irp shift, 48, 32, 16, 0
+	movk x16, #(VACANT >> \shift) & 0xffff, lsl #\shift
+	.endr
+.endm
+
+/* For the place in x14, and VACANT in x16. */
 .macro SWAP_NEXT value, fail
 	SWAP x14, x16, \value, \fail
 	add x14, x14, #8
@@ -35,9 +42,7 @@
 	and x14, x11, x12
 	add x14, x14, x13
 	add x14, x14, #RING_EVENTS
-	.irp shift, 48, 32, 16, 0
-	movk x16, #(VACANT >> \shift) & 0xffff, lsl #\shift
-	.endr
+	LOAD_VACANT
 	mrs x11, cntvct_el0
 	bfi x11, x17, #48, #16
 	SWAP_NEXT x11, \fail
@@ -48,7 +53,7 @@
 
 /* With the size of the event in x11. Defines `fail`. */
 .macro END_SWAP fail, done, slow
-	add x11, x11, x12
+	add w11, w11, w12 /* which also clears the ring's `returned` */
 	SWAP x13, x12, x11, \fail, stlxr
 	.cfi_remember_state
 	ldp x10, x11, [sp], #16

@@ -88,6 +88,13 @@ static inline intptr_t find_room_in_threads(Elf64_Phdr *thread_segment)
 /* Whether ordered trampolines work in a thread without restartable sequences. */
 #define ORDERS_BY_SWAPPING false
 
+/* There is none, since the trampolines do all the work. */
+static inline uintptr_t ordered_hook(unsigned index)
+{
+	(void)index;
+	return 0;
+}
+
 #define ROOM_IS_IN_THREAD_SEGMENT false
 
 static inline void set_thread_pointer(uintptr_t *control_block)

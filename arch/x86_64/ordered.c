@@ -45,13 +45,6 @@ static void put_ring_field(struct edit *edit, uint8_t offset)
 	buffer_put_byte(&edit->trampoline_area, offset);
 }
 
-static uint32_t shared_site(struct edit *edit, uint32_t *known, enum site_kind kind)
-{
-	if (!*known)
-		*known = 1 + add_site(edit, kind, NO_FUNCTION, 0);
-	return *known - 1;
-}
-
 /* Leaves the ring in %rdx. */
 static void put_checks(struct edit *edit, struct ordered_site *site)
 {
@@ -74,7 +67,7 @@ static void put_look_at_caller(struct edit *edit, struct ordered_site *site)
 	PUT(edit, "\x8b\x04\x24\x25"); /* mov (%rsp), %eax; and $mask, %eax */
 	put_int32(edit, CALLER_TABLE_MASK);
 	PUT(edit, "\x48\x8b\x15"); /* mov known_callers(%rip), %rdx */
-	put_distance_to_site(edit, shared_site(edit, &edit->callers_site, SITE_KNOWN_CALLERS));
+	put_distance_to_site(edit, shared_site(edit, SITE_KNOWN_CALLERS));
 	PUT(edit, "\x8b\x04\x42");                 /* mov (%rdx, %rax, 2), %eax */
 	PUT(edit, "\x48\x8b\x14\x24\x48\xc1\xea"); /* mov (%rsp), %rdx; shr $bits, %rdx */
 	buffer_put_byte(&edit->trampoline_area, CALLER_TABLE_BITS);
@@ -88,7 +81,7 @@ static void put_look_at_caller(struct edit *edit, struct ordered_site *site)
 static void put_load_of_rseq_offset(struct edit *edit)
 {
 	PUT(edit, "\x48\x8b\x15"); /* mov offset(%rip), %rdx */
-	put_distance_to_site(edit, shared_site(edit, &edit->rseq_site, SITE_RSEQ_POINTER));
+	put_distance_to_site(edit, shared_site(edit, SITE_RSEQ_POINTER));
 }
 
 /* The kernel reads the last sequence's descriptor at any later time, so it must not be unmapped. */
@@ -238,16 +231,12 @@ void finish_ordered_sites(struct edit *edit, uint32_t function_count)
 {
 	if (!edit->ordered_sites.count)
 		return;
-	shared_site(edit, &edit->rseq_site, SITE_RSEQ_POINTER);
-
-	int32_t permits = permits_offset((uint32_t)edit->sites.count, function_count);
+	shared_site(edit, SITE_RSEQ_POINTER);
 	for (size_t i = 0; !edit->failed && i < edit->ordered_sites.count; i++) {
 		const struct ordered_site *site = &edit->ordered_sites.items[i];
-		struct plan_site planned = edit->sites.items[site->site];
-		uint32_t permit =
-			planned.flags & SITE_IF_AWAITED ? function_count : planned.function;
 
-		aim_at_trampoline(edit, site->permit, permits + permit * sizeof(uint64_t));
+		aim_at_trampoline(edit, site->permit,
+		                  permit_offset(edit, site->site, function_count));
 		if (site->start)
 			put_descriptor(edit, site);
 		put_call_of_hook(edit, site);

@@ -50,9 +50,25 @@ uint32_t add_site(struct edit *edit, enum site_kind kind, uint32_t function, uns
 	return (uint32_t)edit->sites.count - 1;
 }
 
+uint32_t shared_site(struct edit *edit, enum site_kind kind)
+{
+	if (!edit->shared_sites[kind])
+		edit->shared_sites[kind] = 1 + add_site(edit, kind, NO_FUNCTION, 0);
+	return edit->shared_sites[kind] - 1;
+}
+
 int32_t site_offset(uint32_t site)
 {
 	return -(int32_t)(site + 1) * SITE_SIZE;
+}
+
+int32_t permit_offset(const struct edit *edit, uint32_t site, uint32_t function_count)
+{
+	struct plan_site planned = edit->sites.items[site];
+	uint32_t index = planned.flags & SITE_IF_AWAITED ? function_count : planned.function;
+
+	return permits_offset((uint32_t)edit->sites.count, function_count) +
+	       (int32_t)(index * sizeof(uint64_t));
 }
 
 void add_patch(struct edit *edit, uint32_t at, const void *bytes, unsigned size, unsigned fixup_at)

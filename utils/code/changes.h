@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "code/code.h"
+#include "protocol/ordering.h"
 #include "protocol/plan.h"
 
 /* A site that has code of its own for ordered calls, and whose call of the hook comes later. */
@@ -26,7 +27,7 @@ struct edit {
 	ARRAY(struct plan_origin) origins;
 	ARRAY(struct plan_window) windows;
 	ARRAY(struct plan_need) needs;
-	uint32_t rseq_site, callers_site; /* for the ordered sites, plus 1 */
+	uint32_t shared_sites[SITE_ORDERED_HOOK + ORDERED_HOOKS]; /* by kind, plus 1 */
 	uint32_t last_group;
 	uint32_t group;       /* that new patches join */
 	bool expects_filters; /* which drop calls on entry, so that many hooks will do nothing */
@@ -71,8 +72,14 @@ void add_fixup(struct edit *edit, uint32_t area_offset);
 /* Returns its index. */
 uint32_t add_site(struct edit *edit, enum site_kind kind, uint32_t function, unsigned flags);
 
+/* The module's one site of a kind that belongs to no function. It is added on first use. */
+uint32_t shared_site(struct edit *edit, enum site_kind kind);
+
 /* Where a site lies, counted from the start of the trampoline area. */
 int32_t site_offset(uint32_t site);
+
+/* The same for the permit of an ordered site, once all sites have been added. */
+int32_t permit_offset(const struct edit *edit, uint32_t site, uint32_t function_count);
 
 /* The patch gets its original bytes when the plan is finished. */
 void add_patch(struct edit *edit, uint32_t at, const void *bytes, unsigned size, unsigned fixup_at);

@@ -138,7 +138,7 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 		.group_count = edit->last_group + 1,
 		.has_permits = edit->ordered_sites.count,
 		.is_permanent = edit->is_permanent,
-		.rseq_site = edit->rseq_site - 1,
+		.rseq_site = edit->shared_sites[SITE_RSEQ_POINTER] - 1,
 	};
 
 	describe_segments(draft, &plan);

@@ -123,6 +123,12 @@ struct counter_model {
 	uint64_t rate; /* ticks a nanosecond, times 2^32 */
 };
 
+/* A part of the runtime, which is at the same place in it in every process. */
+struct runtime_code {
+	uint64_t below_resident; /* from its start to the struct resident */
+	uint64_t size;
+};
+
 struct arena {
 	uint64_t cookie; /* tells this recording from a later one with the same segment id */
 	uint32_t version;
@@ -140,6 +146,7 @@ struct arena {
 	uint32_t wants_snapshot; /* for a thread that could not send NOTE_SNAPSHOT */
 	uint32_t model_turn;     /* its lowest bit picks the model that is whole */
 	struct counter_model models[2];
+	struct runtime_code ordered_hooks; /* samples there count as in the trampolines */
 	_Alignas(128) uint32_t doorbell;
 	uint32_t pulse;       /* changes whenever the recorder has got some work done */
 	uint32_t claims;      /* grows whenever a ring becomes ready */

@@ -23,6 +23,13 @@
 #define RING_ORDERED_HIGH 16
 #define RING_ORDERED_LIMIT 24
 
+#define GENERATION_SHIFT 48
+
+/* A CPU may have hooks that do this work for the trampolines. An index is made of these bits. */
+#define ORDERED_IS_EXIT 1
+#define ORDERED_AWAITS 2 /* as VARIANT_AWAITS */
+#define ORDERED_HOOKS 4
+
 #define UNTIMED_SP 8
 #define UNTIMED_TAG 12
 
@@ -33,7 +40,6 @@
 #include "protocol/event.h"
 
 enum {
-	GENERATION_SHIFT = 48,
 	MAX_TIMED_SLOTS = 32,
 	PERMITS_ALIGNMENT = 64 << 10, /* any page size */
 

@@ -100,6 +100,7 @@ enum site_kind {
 	SITE_FENTRY,
 	SITE_KNOWN_CALLERS, /* the same for what ordered trampolines read: that table's address, */
 	SITE_RSEQ_POINTER,  /* and the offset of rseq.rseq_cs from the thread pointer */
+	SITE_ORDERED_HOOK,  /* plus an index for ordered_hook() */
 };
 
 enum site_flag {
@@ -227,7 +228,7 @@ struct plan {
 	uint32_t group_count;
 	bool has_permits;             /* one for each function, and then one for all */
 	bool is_permanent;            /* its trampoline area must never be unmapped */
-	uint32_t rseq_site;           /* the one of SITE_RSEQ_POINTER, if it has permits */
+	uint32_t rseq_site;           /* the one of SITE_RSEQ_POINTER, or UINT32_MAX */
 	struct plan_table functions;  /* struct plan_function */
 	struct plan_table sites;      /* struct plan_site */
 	struct plan_table returns;    /* struct plan_return, sorted */

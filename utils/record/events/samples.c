@@ -92,6 +92,13 @@ static struct code_place place_of(const struct task *task, uint64_t address)
 	               : code_place_at(consumer->image, consumer->shared->planner, address);
 }
 
+static bool is_in_ordered_hooks(const struct task *task, uint64_t address)
+{
+	struct runtime_code hooks = task->recorder->arena.header->ordered_hooks;
+
+	return address - (task->consumer.resident - hooks.below_resident) < hooks.size;
+}
+
 static void add_time(uint64_t *sum, uint64_t time)
 {
 	__atomic_store_n(sum, *sum + time, __ATOMIC_RELAXED);
@@ -131,7 +138,7 @@ static void take_record(void *context, const struct perf_record *sample)
 
 	struct code_place place = place_of(task, sample->address);
 	add_time(&totals->all, period);
-	if (place.is_in_hooks && place.module)
+	if (place.is_in_hooks && (place.module || is_in_ordered_hooks(task, sample->address)))
 		add_time(&totals->in_trampolines, period);
 	if (place.is_in_hooks)
 		add_time(&totals->in_hooks, period);
