@@ -1,6 +1,7 @@
 """The cases of tests/transparency, with and without signed return addresses.
 
-Each runs in two cells, or in one if it makes many calls. TRACERY_TEST_ALL=1 runs every cell.
+Each runs in two cells, and its calls are ordered in the first. One that makes many calls has no second.
+TRACERY_TEST_ALL=1 runs every cell.
 """
 
 import itertools
@@ -31,18 +32,24 @@ def cells_of(source):
     modes = [mode for mode in MODES if mode not in skipped]
     builds = [build for build in BUILDS if build[0] not in skipped]
     if RUNS_ALL:
-        return [(mode, *build, signs) for mode, build, signs in itertools.product(modes, builds, [False, True])]
+        return [(mode, *build, *rest)
+                for mode, build, *rest in itertools.product(modes, builds, [False, True], ["ordered", "auto"])]
     turn = zlib.crc32(source.name.encode()) + 2 * HAS_KERNEL
-    return [(modes[(turn + i) % len(modes)], *builds[(turn // 4 + i) % len(builds)], bool((turn // 16 + i) % 2))
-            for i in range(1 if makes_many_calls(source) else 2)]
+    first, second = (modes[(turn + i) % len(modes)] for i in range(2))
+    if first == "cyg":  # whose calls are always timed
+        first, second = second, first
+    cells = [(mode, *builds[(turn // 4 + i) % len(builds)], bool((turn // 16 + i) % 2), hooks)
+             for i, (mode, hooks) in enumerate([(first, "ordered"), (second, "auto")])]
+    return cells[:1 if makes_many_calls(source) else 2]
 
 
-@pytest.mark.parametrize("name, mode, cc, level, signs",
+@pytest.mark.parametrize("name, mode, cc, level, signs, hooks",
                          [(source.name, *cell) for source in SOURCES for cell in cells_of(source)])
-def test_case(build, tr, name, mode, cc, level, signs):
+def test_case(build, tr, name, mode, cc, level, signs, hooks):
     if name in NEED_KERNEL and not HAS_KERNEL:
         pytest.skip(NEED_KERNEL[name])
-    check(build, tr, name, mode, cc, level, flags=["-DSLOWNESS=40", *[PROTECTED] * signs, *FLAGS.get(name, [])])
+    check(build, tr, name, mode, cc, level, flags=["-DSLOWNESS=40", *[PROTECTED] * signs, *FLAGS.get(name, [])],
+          options=["--level", hooks])
 
 
 @pytest.mark.parametrize("name, mode, filters", [("timer_storm.c", "pg", ["-F leaf"]),
