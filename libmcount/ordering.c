@@ -157,7 +157,7 @@ void ordering_enter(const struct site *site, uintptr_t slot, uint32_t caller_kin
 		return;
 	/* A return that leads to the start of a function has switched stacks, and ends no call. */
 	if (caller_kind == CALLER_NONE &&
-	    thread->own.ring->returned == (uint32_t)(slot - sizeof(slot)))
+	    thread->own.ring->returned == (uint32_t)(slot - POPPED_BY_RETURN))
 		STORE(thread->own.ring->returned, 0);
 	/* A stack in a local array is in the range, and a switch to it would go unseen. */
 	if ((caller_kind == CALLER_NONE && LOAD(thread->own.ring->head)) ||

@@ -39,6 +39,8 @@ struct registers {
 /* Whether a return address stays in its slot for as long as the call is open. */
 #define RETURN_SLOT_LASTS false
 
+#define POPPED_BY_RETURN 0 /* bytes of stack */
+
 /* In hooks.S. */
 extern bool has_scalable_vectors;
 long syscall_keeping_vectors(long a, long b, long c, long d, long e, long f, long number);

@@ -34,6 +34,8 @@ struct registers {
 /* Whether a return address stays in its slot for as long as the call is open. */
 #define RETURN_SLOT_LASTS true
 
+#define POPPED_BY_RETURN 8 /* bytes of stack */
+
 /* Comes first, with AT_HWCAP. */
 static inline void adapt_to_cpu(uint64_t capabilities)
 {
