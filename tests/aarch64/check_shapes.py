@@ -14,6 +14,12 @@ test_thread_exit = test_shapes.test_a_thread_that_exits_unwinds_its_calls
 test_fork_and_exec = test_shapes.test_a_child_is_followed_across_fork_and_exec
 
 
+def test_main_is_outermost_when_a_library_starts_the_profiler(build, tr):
+    """The library's _init calls the program's __gmon_start__, which ends with a jump into libc."""
+    tr.record(build("int main(void) {}\n", "-pg", "-Wl,--no-as-needed", "-lm"))
+    assert tr.shape() == "__monstartup __cxa_atexit main" and not tr.fact("estimated ends")
+
+
 @pytest.mark.parametrize("mode", ["pg", "cyg"])
 def test_filters(build, tr, mode):
     test_filter_property.test_filtering_early_and_late_agree(build, tr, mode, "-O2")

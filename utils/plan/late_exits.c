@@ -1,5 +1,6 @@
 #include "plan/late_exits.h"
 
+#include "cpu.h"
 #include "plan/selection.h"
 
 static void want_late_exits(struct draft *draft, uint32_t import)
@@ -15,9 +16,12 @@ static bool may_be_called_from_outside(const struct draft *draft, const struct e
 	bool is_reached =
 		code->is_called || (code_map_marks_at(&draft->map, code->start) & MARK_TARGET);
 
-	/* Start-up code must not make every -pg program patch libc, as __gmon_start__ would. */
+	/*
+	 * Start-up code must not make every -pg program patch libc, as __gmon_start__ would. But
+	 * where no slot shows that its last call has ended, that call would seem to contain main().
+	 */
 	return (code->is_address_taken || !is_reached) &&
-	       !is_startup_code(draft_symbol_of(draft, code)->name);
+	       !(RETURN_SLOT_LASTS && is_startup_code(draft_symbol_of(draft, code)->name));
 }
 
 static bool spread_loss(struct exit_job *job, const struct edge *edge)
