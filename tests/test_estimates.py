@@ -93,6 +93,14 @@ def test_single_calls_say_how_they_were_timed(tr, mixed):
         ("rare", None), ("busy", "adjusted"), ("busy", "adjusted"), ("tiny", None), ("tiny", "estimated")]
 
 
+def test_a_call_of_under_a_nanosecond_still_has_a_duration(tr):
+    run = Run()
+    with run.inside("main"):
+        run.untimed_calls("tiny", 2, 0, hook_time=1)
+    run.save(tr.cwd / "tr.data")
+    assert tr("replay", "-f", "duration").stdout.splitlines()[2:4] == ["   0.000 us |   tiny();"] * 2
+
+
 def test_a_histogram_counts_its_estimates(tr, mixed):
     assert "longest 50 ns; 8 of the times are estimated\n" in tr("report", "--histogram", "tiny").stdout
     histogram = json.loads(tr("report", "--histogram", "busy", "--format=json").stdout)

@@ -247,7 +247,8 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 
 	put_timestamp(&time, time_into(trace, entry->time));
 	pen_printf(pen, STYLE_FAINT, " %*s", TIME_WIDTH, buffer_text(&time));
-	if (entry->kind == EVENT_GAP || !call.exit.total || (call.exit.flags & EVENT_SUSPENDED))
+	if (entry->kind == EVENT_GAP || (!call.exit.total && !is_untimed_call(&call.exit)) ||
+	    (call.exit.flags & EVENT_SUSPENDED))
 		pen_fill(pen, STYLE_PLAIN, pen->x + 1 + DURATION_WIDTH);
 	else
 		draw_duration(pen, call.exit.total);
