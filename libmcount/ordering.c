@@ -93,6 +93,26 @@ static uintptr_t scope_top(const struct thread *thread)
 	return thread->lost_slot ? 0 : LOAD(thread->open.high);
 }
 
+/*
+ * The clock costs a slow thread little, and estimates would be far off. While the range is closed,
+ * a call has two events.
+ */
+static bool has_become_slow(struct thread *thread, const struct ring *ring,
+                            const struct ring_event *event)
+{
+	uint64_t count = (LOAD(ring->head) - thread->paced_head) / RING_EVENT_SIZE;
+	uint64_t ticks = (uint32_t)ring_event_ticks(event) - thread->paced_ticks;
+	uint64_t slow_ticks = LOAD(session.arena->levels.slow_event_ticks);
+	bool is_open = LOAD(ring->ordered.high);
+
+	if (!slow_ticks || count < (is_open ? ENTRIES_PER_CLOCK_READ : EVENTS_OF_A_SUMMONS) / 2)
+		return false;
+	thread->paced_head = LOAD(ring->head);
+	thread->paced_ticks = (uint32_t)ring_event_ticks(event);
+	return ticks << (is_open ? TICK_FRACTION_BITS : TICK_FRACTION_BITS + 1) >
+	       count * slow_ticks;
+}
+
 static bool is_on_ordered_stack(const struct thread *thread, uintptr_t address)
 {
 	return address >= thread->ordered_bottom && address < thread->ordered_top;
@@ -124,6 +144,10 @@ void ordering_follow(const struct ring_event *event)
 	}
 
 	uintptr_t high = last_timed_slot(&ring->timed_slots, event, thread->ordered_top);
+	if (has_become_slow(thread, ring, event)) {
+		thread->summoned_events = 0;
+		STORE(ring->ordered.high, 0);
+	}
 	if (!LOAD(ring->ordered.high) && ++thread->summoned_events % EVENTS_OF_A_SUMMONS)
 		return;
 	/* Only the recorder can tell where an ordered thread stands still. */

@@ -121,6 +121,41 @@ static void send_event(struct test_rings *rings, struct consumer *consumer, uint
 	send_slot(consumer, &event);
 }
 
+/* As an ordered function's trampolines do. With the id 0, it only takes the exits along. */
+static void send_untimed_entry(struct consumer *consumer, uint64_t sp, uint32_t id)
+{
+	struct untimed_event event = { consumer->ring->returned, 0, (uint32_t)sp,
+		                       id << TAG_ID_SHIFT | TAG_UNTIMED };
+
+	consumer->ring->returned = 0;
+	send_slot(consumer, &event);
+}
+
+static void send_untimed_exit(struct consumer *consumer, uint64_t sp)
+{
+	consumer->ring->returned = MAX(consumer->ring->returned, (uint32_t)sp);
+}
+
+/* The recorder looks at the ring now. */
+static void send_poll(struct test_rings *rings, struct consumer *consumer)
+{
+	add_poll(&consumer->polls, consumer->ring->head_word, consumer->tail, rings->ticks);
+}
+
+/* The thread is off the CPU from now on, for so long. */
+static void send_time_off(struct test_rings *rings, struct consumer *consumer,
+                          enum kernel_event_kind kind, uint64_t length)
+{
+	struct kernel_event event = { rings->ticks, rings->ticks + length, .kind = (uint8_t)kind };
+
+	consumer->kernel_queue = kernel_queue_of(&rings->kernel.queues, consumer->record.tid);
+	if (!consumer->kernel_queue)
+		abort();
+	consumer->kernel_queue->has_task = true;
+	if (!kernel_queue_add(&rings->kernel.queues, consumer->kernel_queue, event))
+		abort();
+}
+
 static void visit_events(struct trace *trace, uint32_t task,
                          void (*visit)(const struct trace *trace, const struct event *event))
 {
@@ -159,6 +194,7 @@ static void test_rings_close(struct test_rings *rings,
 	trace_close(trace);
 	trace_writer_free(rings->planner.trace);
 	consumer_shared_free(&rings->shared);
+	kernel_queues_free(&rings->kernel.queues);
 	diagnostics_free(&rings->diagnostics);
 	planner_free(&rings->planner);
 	filter_free(&rings->filter);

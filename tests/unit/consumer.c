@@ -3,6 +3,8 @@
  * a, "@1" means on the first fiber, "/b" is b's exit, and "/b!" says that b was left without one.
  */
 #include "../tools/test_rings.h"
+#include "base/units.h"
+#include "consume/stalls.h"
 #include "text/pseudo_call.h"
 #include "unit.h"
 
@@ -24,6 +26,8 @@ static struct {
 	uint32_t open[DEEPEST];
 	struct map fibers; /* their numbers, in the order of their first calls */
 	uint32_t fiber_count;
+	uint32_t call_counts[FUNCTION_LIMIT];
+	uint64_t time, self_sum, root_sum;
 } seen;
 
 static void begin_at(uint64_t position)
@@ -92,13 +96,19 @@ static void describe(const struct trace *trace, const struct event *event)
 		              event->flags & CALL_UNWOUND ? "!" : "");
 }
 
-static void expect(const char *calls)
+static void expect_from(void (*visit)(const struct trace *, const struct event *),
+                        const char *calls)
 {
-	test_rings_close(&rings, describe);
+	test_rings_close(&rings, visit);
 	assert_true(seen.text.size > 0);
 	assert_string_equal(buffer_text(&seen.text) + 1, calls);
 	buffer_free(&seen.text);
 	map_free(&seen.fibers);
+}
+
+static void expect(const char *calls)
+{
+	expect_from(describe, calls);
 }
 
 TEST(near_calls_nest)
@@ -401,6 +411,343 @@ TEST(peeking_and_draining_agree_on_values_that_go_round_the_end_of_the_ring)
 	expect("a round-the-end<a /round-the-end /a");
 }
 
+/* In the tests of untimed events, a is timed. It calls b and c, and those call d. */
+enum {
+	MIDDLE = TOP - FRAME,
+	LEAF = TOP - 2 * FRAME,
+	TINY_TIME = 20,
+};
+
+#define SLOW_TIME (100 * MICROSECOND)
+
+/* As "d7<b 1.0" for the seventh call of d, from b, if that took a millisecond. */
+static void describe_slow_call(const struct trace *trace, const struct event *event)
+{
+	assert_true(event->kind != EVENT_GAP && event->time >= seen.time);
+	seen.time = event->time;
+	if (event->kind == EVENT_ENTRY) {
+		seen.open[event->depth] = event->function;
+		seen.call_counts[event->function < FUNCTION_LIMIT ? event->function : 0]++;
+	}
+	if (!ends_a_call(event))
+		return;
+	seen.self_sum += event->self;
+	seen.root_sum += event->depth ? 0 : event->total;
+	if (event->total < SLOW_TIME)
+		return;
+	if (event->function < FUNCTION_LIMIT)
+		buffer_printf(&seen.text, " %s%u", function_name(trace, event->function),
+		              seen.call_counts[event->function]);
+	else
+		buffer_put_text(&seen.text, " off");
+	if (event->depth)
+		buffer_printf(&seen.text, "<%s", function_name(trace, seen.open[event->depth - 1]));
+	buffer_printf(&seen.text, " %.1f", (double)event->total / MILLISECOND);
+}
+
+static void send_pending_exits(void)
+{
+	if (thread->ring->returned)
+		send_untimed_entry(thread, 0, 0);
+}
+
+static void expect_slow(const char *calls)
+{
+	send_pending_exits();
+	leave(TOP);
+	expect_from(describe_slow_call, calls);
+	assert_int_equal(seen.self_sum, seen.root_sum);
+}
+
+static void begin_untimed_at(uint64_t position)
+{
+	begin_at(position);
+	for (uint32_t id = B; id <= D; id++)
+		rings.planner.functions.items[id].pace.summonses = 1;
+	enter(A, TOP, CALLER_UNHOOKED);
+}
+
+static int begin_untimed(void **state)
+{
+	(void)state;
+	begin_untimed_at(0);
+	return 0;
+}
+
+static void enter_untimed(uint32_t function, uint64_t sp)
+{
+	rings.ticks += TINY_TIME;
+	send_untimed_entry(thread, sp, function);
+}
+
+static void enter_leaf(uint32_t caller)
+{
+	enter_untimed(caller, MIDDLE);
+	enter_untimed(D, LEAF);
+}
+
+static void leave_leaf(void)
+{
+	send_untimed_exit(thread, LEAF);
+	send_untimed_exit(thread, MIDDLE);
+}
+
+static void make_tiny_calls(uint32_t caller, int count)
+{
+	while (count--) {
+		enter_leaf(caller);
+		leave_leaf();
+	}
+}
+
+enum witness {
+	POLLS = 1,
+	SAMPLES = 2,
+	DRAINS = 4,
+};
+
+/* The thread stands still, and every 100 us each of the witnesses sees that. */
+static void stand(int tenths_of_ms, unsigned witnesses, uint32_t function)
+{
+	while (tenths_of_ms--) {
+		rings.ticks += 50 * MICROSECOND;
+		if (witnesses & POLLS)
+			send_poll(&rings, thread);
+		if (witnesses & SAMPLES)
+			note_sample(thread, rings.ticks, function);
+		if (witnesses & DRAINS)
+			drain_ring_as_it_fills(thread, UINT64_MAX);
+		rings.ticks += 50 * MICROSECOND;
+	}
+}
+
+/* The 41st call of d takes a millisecond, of which the witnesses see a part. */
+static void make_slow_call(int before, int seen_tenths, unsigned witnesses)
+{
+	make_tiny_calls(B, 40);
+	enter_leaf(B);
+	stand(before, 0, D);
+	stand(seen_tenths, witnesses, D);
+	stand(10 - before - seen_tenths, 0, D);
+	leave_leaf();
+	make_tiny_calls(B, 40);
+}
+
+TEST(polls_find_the_call_that_is_slow_for_once)
+{
+	make_slow_call(0, 10, POLLS);
+	expect_slow("d41<b 1.0 b41<a 1.0 a1 1.0");
+}
+
+TEST(polls_find_it_while_the_ring_is_drained_and_its_head_wraps)
+{
+	begin_untimed_at((1ULL << 32) - 50 * RING_EVENT_SIZE);
+	make_slow_call(0, 10, POLLS | DRAINS);
+	expect_slow("d41<b 1.0 b41<a 1.0 a1 1.0");
+}
+
+TEST(a_stall_has_the_time_around_the_polls_that_saw_it)
+{
+	make_slow_call(3, 3, POLLS | DRAINS);
+	expect_slow("d41<b 1.0 b41<a 1.0 a1 1.0");
+}
+
+TEST(a_stall_that_outlasts_the_wait_for_its_end_stays_whole)
+{
+	enter_leaf(B);
+	stand(300, POLLS | DRAINS, D);
+	assert_int_equal(thread->ring->tail, thread->ring->head);
+	leave_leaf();
+	make_tiny_calls(B, 3);
+	expect_slow("d1<b 30.0 b1<a 30.0 a1 30.0");
+}
+
+TEST(a_stall_that_nothing_saw_goes_to_the_call_around_it_all)
+{
+	make_slow_call(0, 0, 0);
+	expect_slow("a1 1.0");
+}
+
+TEST(that_call_may_be_an_untimed_one)
+{
+	enter_untimed(B, MIDDLE);
+	enter(D, LEAF, CALLER_HOOKED);
+	leave(LEAF);
+	enter_untimed(D, LEAF);
+	stand(10, 0, D);
+	send_untimed_exit(thread, LEAF);
+	send_pending_exits();
+	enter(D, LEAF, CALLER_HOOKED);
+	leave(LEAF);
+	send_untimed_exit(thread, MIDDLE);
+	expect_slow("b1<a 1.0 a1 1.0");
+}
+
+TEST(one_poll_shows_no_stall)
+{
+	make_slow_call(5, 1, POLLS);
+	expect_slow("a1 1.0");
+}
+
+TEST(a_caller_that_computes_is_not_taken_for_its_last_callee)
+{
+	make_tiny_calls(B, 2);
+	stand(10, POLLS | SAMPLES | DRAINS, A);
+	make_tiny_calls(B, 2);
+	expect_slow("a1 1.0");
+}
+
+TEST(a_short_stall_does_not_take_the_time_of_a_long_one_that_nothing_saw)
+{
+	enter_leaf(B);
+	send_poll(&rings, thread);
+	rings.ticks += 20 * MICROSECOND;
+	send_poll(&rings, thread);
+	leave_leaf();
+	stand(10, 0, A);
+	make_tiny_calls(B, 2);
+	expect_slow("a1 1.0");
+}
+
+TEST(two_stalls_between_two_readings_stay_apart)
+{
+	make_slow_call(0, 10, POLLS);
+	enter_untimed(C, MIDDLE);
+	send_poll(&rings, thread);
+	stand(20, POLLS, C);
+	send_untimed_exit(thread, MIDDLE);
+	expect_slow("d41<b 1.0 b41<a 1.0 c1<a 2.0 a1 3.0");
+}
+
+TEST(a_stall_is_kept_though_the_polls_fill_their_queue)
+{
+	for (int i = 0; i < MAX_POLLS + 10; i++) {
+		make_tiny_calls(C, 1);
+		send_poll(&rings, thread);
+	}
+	enter_leaf(B);
+	stand(10, POLLS, D);
+	leave_leaf();
+	expect_slow("d523<b 1.0 b1<a 1.0 a1 1.0");
+}
+
+TEST(samples_name_the_function_where_no_poll_does)
+{
+	make_slow_call(2, 5, SAMPLES);
+	expect_slow("d1<b 1.0 b1<a 1.0 a1 1.0");
+}
+
+TEST(samples_add_to_the_call_that_polls_have_seen)
+{
+	make_tiny_calls(C, 40);
+	enter_leaf(B);
+	stand(20, SAMPLES, D);
+	stand(2, POLLS, D);
+	stand(20, SAMPLES, D);
+	leave_leaf();
+	make_tiny_calls(C, 40);
+	expect_slow("d41<b 4.2 b1<a 4.2 a1 4.2");
+}
+
+TEST(samples_do_not_choose_between_two_callers)
+{
+	make_tiny_calls(C, 1);
+	make_slow_call(0, 10, SAMPLES);
+	expect_slow("a1 1.0");
+}
+
+TEST(samples_make_no_slow_call_of_many_that_have_become_slower)
+{
+	for (int i = 0; i < 10; i++) {
+		enter_leaf(B);
+		stand(1, SAMPLES, D);
+		leave_leaf();
+	}
+	send_pending_exits();
+	for (int i = 0; i < 10; i++) {
+		enter(D, MIDDLE, CALLER_HOOKED);
+		rings.ticks += 90 * MICROSECOND;
+		leave(MIDDLE);
+	}
+	expect_slow("a1 1.9");
+}
+
+TEST(an_overlong_stretch_waits_for_its_samples)
+{
+	rings.shared.samples.collected_until = 1;
+	make_slow_call(0, 0, 0);
+	send_pending_exits();
+	enter(C, MIDDLE, CALLER_HOOKED);
+	drain_ring_as_it_fills(thread, UINT64_MAX);
+	assert_true(thread->is_at_serial_event);
+	for (uint64_t time = 100 * MICROSECOND; time < MILLISECOND; time += 250 * MICROSECOND)
+		note_sample(thread, time, D);
+	rings.shared.samples.collected_until = rings.ticks;
+	drain_ring_as_it_fills(thread, UINT64_MAX);
+	assert_int_equal(thread->ring->tail, thread->ring->head);
+	leave(MIDDLE);
+	expect_slow("d1<b 1.0 b1<a 1.0 a1 1.0");
+}
+
+static void make_sleeping_call(unsigned witnesses)
+{
+	make_tiny_calls(B, 40);
+	enter_leaf(B);
+	send_time_off(&rings, thread, KERNEL_BLOCKED, MILLISECOND);
+	stand(9, 0, D);
+	stand(1, witnesses, D);
+	leave_leaf();
+	make_tiny_calls(B, 40);
+}
+
+TEST(one_poll_places_a_time_off_the_cpu)
+{
+	make_sleeping_call(POLLS);
+	expect_slow("off<d 1.0 d41<b 1.0 b41<a 1.0 a1 1.0");
+}
+
+TEST(a_time_off_the_cpu_that_no_poll_saw_is_in_no_tiny_call)
+{
+	make_sleeping_call(0);
+	expect_slow("off<a 1.0 a1 1.0");
+}
+
+TEST(a_stall_keeps_the_time_for_which_it_was_preempted_unseen)
+{
+	enter_leaf(B);
+	stand(5, POLLS, D);
+	send_time_off(&rings, thread, KERNEL_PREEMPTED, 3 * MILLISECOND);
+	stand(35, 0, D);
+	leave_leaf();
+	make_tiny_calls(B, 40);
+	expect_slow("off<d 3.0 d1<b 4.0 b1<a 4.0 a1 4.0");
+}
+
+TEST(a_call_that_is_preempted_does_not_take_its_callers_unseen_work)
+{
+	stand(10, 0, A);
+	enter_leaf(B);
+	send_time_off(&rings, thread, KERNEL_PREEMPTED, 3 * MILLISECOND);
+	stand(30, POLLS, D);
+	leave_leaf();
+	expect_slow("off<d 3.0 d1<b 3.0 b1<a 3.0 a1 4.0");
+}
+
+TEST(a_thread_may_die_in_an_untimed_call)
+{
+	make_tiny_calls(C, 1);
+	enter_leaf(B);
+	expect("a c<a d<c /d /c b<a d<b");
+}
+
+TEST(a_thread_may_die_just_after_an_untimed_call)
+{
+	enter_leaf(B);
+	send_untimed_exit(thread, LEAF);
+	expect("a b<a d<b /d");
+}
+
+#define UNTIMED(name) cmocka_unit_test_setup(name, begin_untimed)
 #define CASE(name) cmocka_unit_test_setup(name, begin)
 
 RUN_TESTS(CASE(near_calls_nest), CASE(an_entry_with_no_call_starts_a_fiber_even_near_an_open_call),
@@ -425,4 +772,25 @@ RUN_TESTS(CASE(near_calls_nest), CASE(an_entry_with_no_call_starts_a_fiber_even_
           CASE(zones_nest_alike_on_both_paths),
           CASE(the_difference_of_hardware_counters_has_a_ratio),
           CASE(a_zone_begins_again_only_if_it_is_deeper_in_the_stack),
-          cmocka_unit_test(peeking_and_draining_agree_on_values_that_go_round_the_end_of_the_ring))
+          cmocka_unit_test(peeking_and_draining_agree_on_values_that_go_round_the_end_of_the_ring),
+          UNTIMED(polls_find_the_call_that_is_slow_for_once),
+          cmocka_unit_test(polls_find_it_while_the_ring_is_drained_and_its_head_wraps),
+          UNTIMED(a_stall_has_the_time_around_the_polls_that_saw_it),
+          UNTIMED(a_stall_that_outlasts_the_wait_for_its_end_stays_whole),
+          UNTIMED(a_stall_that_nothing_saw_goes_to_the_call_around_it_all),
+          UNTIMED(that_call_may_be_an_untimed_one), UNTIMED(one_poll_shows_no_stall),
+          UNTIMED(a_caller_that_computes_is_not_taken_for_its_last_callee),
+          UNTIMED(a_short_stall_does_not_take_the_time_of_a_long_one_that_nothing_saw),
+          UNTIMED(two_stalls_between_two_readings_stay_apart),
+          UNTIMED(a_stall_is_kept_though_the_polls_fill_their_queue),
+          UNTIMED(samples_name_the_function_where_no_poll_does),
+          UNTIMED(samples_add_to_the_call_that_polls_have_seen),
+          UNTIMED(samples_do_not_choose_between_two_callers),
+          UNTIMED(samples_make_no_slow_call_of_many_that_have_become_slower),
+          UNTIMED(an_overlong_stretch_waits_for_its_samples),
+          UNTIMED(one_poll_places_a_time_off_the_cpu),
+          UNTIMED(a_time_off_the_cpu_that_no_poll_saw_is_in_no_tiny_call),
+          UNTIMED(a_stall_keeps_the_time_for_which_it_was_preempted_unseen),
+          UNTIMED(a_call_that_is_preempted_does_not_take_its_callers_unseen_work),
+          UNTIMED(a_thread_may_die_in_an_untimed_call),
+          UNTIMED(a_thread_may_die_just_after_an_untimed_call))

@@ -11,6 +11,7 @@ void consumer_shared_free(struct consumer_shared *shared)
 	drop_fork_snapshots(&shared->forks);
 	free(shared->forks.items);
 	free(shared->toggles.items);
+	free(shared->watched.consumers.items);
 }
 
 bool consumer_begin(struct consumer *consumer, struct stack_space *space, bool is_filtered,
@@ -38,7 +39,8 @@ void consumer_end(struct consumer *consumer, uint64_t process_end)
 	write_task_end(consumer->shared->planner->trace, &consumer->record);
 	buffer_free(&consumer->fields);
 	weights_free(&consumer->weights);
-	free(consumer->polls.polls);
+	end_polls(consumer);
+	free(consumer->samples.items);
 	free(consumer->judge);
 	address_names_free(&consumer->names);
 }

@@ -21,7 +21,8 @@
  */
 struct sample_totals {
 	uint64_t all, in_hooks;
-	uint64_t in_trampolines; /* that part of the hooks' time */
+	uint64_t in_trampolines;  /* that part of the hooks' time */
+	uint64_t collected_until; /* a time, or 0 */
 };
 
 /* What all consumers of a recording have in common. The recorder owns it. */
@@ -40,6 +41,7 @@ struct consumer_shared {
 	_Atomic uint64_t timed_calls;   /* counted only while there are few */
 	_Atomic uint32_t ordered_count; /* of the functions that are ordered, or were */
 	struct run_totals runs;
+	struct watched_rings watched;
 
 	struct pseudo_functions functions;
 	_Atomic uint32_t kernel_functions[KERNEL_TRACEPOINT]; /* by kind of kernel event */
@@ -71,12 +73,24 @@ struct judge {
 	int64_t skipped_bytes; /* of events, from here on */
 };
 
+/* A thread stands still between two untimed events. */
+struct stall {
+	uint64_t until;
+	uint64_t reach; /* how much longer it may have been; 0 if nothing has seen it */
+};
+
 /* For untimed.c. */
 struct untimed_state {
-	double event_time;      /* the usual one, in nanoseconds; or 0 */
-	bool was_ordinary;      /* the time between the last two readings of the clock */
-	uint64_t stalled_until; /* if the thread has stood still since its last event; or 0 */
+	double event_time;  /* the usual one, in nanoseconds; or 0 */
+	struct stall stall; /* since the thread's last event, or all zero */
 };
+
+struct thread_sample {
+	uint64_t time;
+	uint32_t function;
+};
+
+typedef ARRAY(struct thread_sample) thread_samples;
 
 struct consumer {
 	struct nest nest;
@@ -90,10 +104,11 @@ struct consumer {
 	uint64_t capacity; /* of the ring, in bytes: a power of two */
 	uint64_t tail;     /* events before this position have been taken */
 	bool is_draining;
-	bool is_at_serial_event; /* drain_ring_in_parallel() has stopped before one */
+	bool is_at_serial_event; /* a drain has stopped before one, or for want of samples */
 	struct judge *judge;     /* allocated on first use */
 	struct untimed_state untimed;
 	struct poll_queue polls;
+	thread_samples samples; /* see note_sample() */
 	struct weights weights;
 	struct address_names names;
 	struct buffer fields; /* see begin_fields() */

@@ -136,7 +136,7 @@ static bool take_timed_events(struct drain *drain, struct run *run, uint64_t end
 	const uint8_t *rest = run->next;
 	consumer->tail = end - (uint64_t)(run->end - rest);
 	if (rest != first)
-		consumer->untimed.stalled_until = 0;
+		consumer->untimed.stall = (struct stall){ 0 };
 	judge_timed_calls(consumer, first, rest);
 	if (rest == run->end || is_untimed(tag_at(rest)))
 		return true;
@@ -149,19 +149,12 @@ static bool take_timed_events(struct drain *drain, struct run *run, uint64_t end
 		consumer->is_at_serial_event = true;
 		return false;
 	}
-	consumer->untimed.stalled_until = 0;
+	consumer->untimed.stall = (struct stall){ 0 };
 	judge_timed_calls(consumer, rest, rest + RING_EVENT_SIZE);
 	consumer->tail += RING_EVENT_SIZE;
 	if (time > latest || !take_rare_event(drain, sp, tag, time))
 		skip_scribble(drain);
 	return true;
-}
-
-static void poll_if_ordered(struct consumer *consumer)
-{
-	if (__atomic_load_n(&consumer->shared->has_ordered_calls, __ATOMIC_RELAXED))
-		poll_ring(&consumer->polls, consumer->ring, consumer->tail,
-		          consumer->shared->clock);
 }
 
 static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
@@ -184,7 +177,7 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 		}
 		if (consumer->tail < end)
 			continue;
-		poll_if_ordered(consumer);
+		poll_rings(consumer);
 		if (publish_tail(consumer) && has_ample_room(drain))
 			release_waiters(&consumer->ring->waiting);
 	}
@@ -260,16 +253,14 @@ enum drain_mode {
 	DRAIN_IN_PARALLEL,
 };
 
-static void take_ring(struct consumer *consumer, uint64_t until, enum drain_mode mode)
+static void take_held_ring(struct consumer *consumer, uint64_t until, enum drain_mode mode)
 {
 	struct consumer_shared *shared = consumer->shared;
 	struct ring *ring = consumer->ring;
 	bool is_parallel = mode == DRAIN_IN_PARALLEL;
 	uint64_t finish = __atomic_load_n(shared->finish_ticks, __ATOMIC_ACQUIRE);
 
-	if (consumer->is_draining || !consumer->nest.space)
-		return;
-	poll_if_ordered(consumer);
+	poll_rings(consumer);
 
 	uint64_t word = __atomic_load_n(&ring->head_word, __ATOMIC_ACQUIRE);
 	uint32_t returned = mode == DRAIN_ALL ? (uint32_t)(word >> 32) : 0;
@@ -284,7 +275,6 @@ static void take_ring(struct consumer *consumer, uint64_t until, enum drain_mode
 			take_old_kernel_events(consumer, until);
 		return;
 	}
-	consumer->is_draining = true;
 	if (shared->discards_calls)
 		consumer->tail = drain.head;
 	if (drain.head - consumer->tail > drain.mask + 1)
@@ -295,9 +285,19 @@ static void take_ring(struct consumer *consumer, uint64_t until, enum drain_mode
 		take_pending_returns(consumer, returned);
 	if (publish_tail(consumer))
 		release_waiters(&ring->waiting);
-	consumer->is_draining = false;
 	buffer_free(&drain.unwrapped);
 	buffer_free(&drain.encoded_bytes);
+}
+
+static void take_ring(struct consumer *consumer, uint64_t until, enum drain_mode mode)
+{
+	if (consumer->is_draining || !consumer->nest.space)
+		return;
+	hold_polls(&consumer->polls);
+	consumer->is_draining = true;
+	take_held_ring(consumer, until, mode);
+	consumer->is_draining = false;
+	release_polls(&consumer->polls);
 }
 
 void drain_ring(struct consumer *consumer, uint64_t until)

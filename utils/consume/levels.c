@@ -175,7 +175,7 @@ void judge_wait(struct consumer *consumer)
 
 	/* Without a poll, it is only a guess in which ordered call the thread was. */
 	if (!consumer->shared->levels || !is_candidate(function) ||
-	    (RELAXED(function->pace.is_ordered) && !consumer->untimed.stalled_until))
+	    (RELAXED(function->pace.is_ordered) && !consumer->untimed.stall.reach))
 		return;
 	SET(function->pace.waits, waits + 1);
 	if (waits + 1 == MAX_WAITS && RELAXED(function->pace.is_ordered))

@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "kernel/clock.h"
+#include <stdatomic.h>
+
+#include "base/array.h"
 #include "protocol/arena.h"
 
 struct poll {
@@ -20,14 +22,35 @@ struct poll_queue {
 	uint32_t first, end;
 	uint64_t last_time;
 	double usual_period;
+	atomic_bool is_held;
 };
 
-/* `tail` tells which lap the head is in. It does nothing just after another poll. */
-void poll_ring(struct poll_queue *queue, const struct ring *ring, uint64_t tail,
-               const struct tick_clock *clock);
+struct consumer;
+
+/* The rings whose threads are making ordered calls. The recorder lists them between drains. */
+struct watched_rings {
+	ARRAY(struct consumer *) consumers;
+	_Atomic uint64_t next_poll;
+};
+
+/* Whoever drains a ring holds its polls meanwhile, and the others then leave that ring to it. */
+void hold_polls(struct poll_queue *queue);
+
+static inline void release_polls(struct poll_queue *queue)
+{
+	atomic_store_explicit(&queue->is_held, false, memory_order_release);
+}
+
+/* Polls the ring that the caller is draining, and the watched ones, unless that was just done. */
+void poll_rings(struct consumer *drained);
+
+/* The ring was seen like this. `tail` tells which lap the head is in. */
+void add_poll(struct poll_queue *queue, uint64_t head_word, uint64_t tail, uint64_t time);
+
+void end_polls(struct consumer *consumer);
 
 enum {
-	MAX_POLLS = 256
+	MAX_POLLS = 512
 };
 
 /* NULL if there are not so many. */

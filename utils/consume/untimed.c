@@ -1,8 +1,8 @@
 /*
  * The thread reads the clock at least every thousand calls, which is every few microseconds. Where
- * two readings are much further apart, polls and kernel events tell what happened in between. Each
- * gives a moment: a place in the ring whose time is known. The events between two moments then
- * share the time between them.
+ * two readings are much further apart, polls and samples tell what happened in between. Each gives
+ * a moment: a place in the ring whose time is known. The events between two moments then share the
+ * time between them. Time that they cannot explain goes to the call that is open all the while.
  */
 #include "consume/untimed.h"
 
@@ -11,24 +11,33 @@
 #include "consume/fast_run.h"
 #include "consume/frames.h"
 #include "consume/stack_lookup.h"
+#include "consume/stalls.h"
 
 #define ORDINARY_RUN_TIME (40 * MICROSECOND)
 #define MIN_STALL (10 * MICROSECOND)
 
-/* A run that takes this long just after an ordinary one has most likely stood still somewhere. */
-#define SUDDEN_RUN_TIME (300 * MICROSECOND)
+/* The events before a stall wait for its end, unless it is seen to last this long. */
+#define LONG_STALL (10 * MILLISECOND)
 
 #define FIRST_EVENT_TIME 20.0 /* nanoseconds */
 
 enum {
 	EVENTS_AVERAGED = 16 << 10,
+	MAX_SLOWDOWN = 4, /* of the usual pace, that needs no explanation */
+
+	/* A stall may have gone on unseen, before and after, so many times as long as it was seen.
+	 */
+	REACH_PER_SEEN = 4,
+
+	EVENTS_LOOKED_AHEAD = 32,
+	MAX_SLOW_EVENTS_AHEAD = 3,
 };
 
 struct moment {
-	uint64_t position;
+	struct ring_place place;
 	uint64_t time;
-	uint32_t returned;
-	uint64_t stalled_until; /* 0 unless the thread stood still there */
+	struct stall stall; /* all zero unless the thread stood still there */
+	bool may_be_late;   /* the thread may have died there long before */
 };
 
 /* Whether there is a moment at `end`: the next timed event. */
@@ -96,7 +105,7 @@ void take_pending_returns(struct consumer *consumer, uint32_t returned)
 	uint64_t slot = widen_slot(nest->home->high, returned);
 
 	if (is_within(nest->home, slot))
-		end_returned_calls(nest, slot, nest->time);
+		end_returned_calls(nest, slot, MAX(nest->time, consumer->untimed.stall.until));
 }
 
 /* Returns false if the event makes no sense. */
@@ -138,42 +147,95 @@ static bool take_events_up_to(struct drain *drain, uint64_t end, uint64_t end_ti
 	return true;
 }
 
-/* The next time off the CPU, if it begins before this time. */
-static const struct kernel_event *off_cpu_before(const struct consumer *consumer, uint64_t time)
-{
-	const struct kernel_event *next = kernel_events_left(consumer->kernel_queue)
-	                                          ? next_kernel_event(consumer->kernel_queue)
-	                                          : NULL;
+/* The periods off the CPU that belong between two times. */
+struct time_off {
+	uint64_t length; /* as far as it lies between them */
+	uint64_t start, end;
+	bool has_wait;
+};
 
-	return next && next->kind <= KERNEL_PREEMPTED && next->start <= time ? next : NULL;
+/* A period belongs where its middle is. With `may_overlap`, any part of it will do. */
+static struct time_off time_off_between(const struct consumer *consumer, uint64_t from, uint64_t to,
+                                        bool may_overlap)
+{
+	struct time_off off = { .start = UINT64_MAX };
+
+	for (size_t i = 0; i < kernel_events_left(consumer->kernel_queue); i++) {
+		const struct kernel_event *event = next_kernel_event(consumer->kernel_queue) + i;
+		uint64_t middle = event->start + (event->end - event->start) / 2;
+
+		if (event->start > to)
+			break;
+		if (event->kind > KERNEL_PREEMPTED ||
+		    (may_overlap ? event->end < from : middle <= from || middle > to))
+			continue;
+		off.length += MIN(event->end, to) - MAX(event->start, from);
+		off.start = MIN(off.start, event->start);
+		off.end = event->end;
+		off.has_wait |= event->kind == KERNEL_BLOCKED;
+	}
+	return off;
 }
 
-static uint64_t usual_time_to(const struct consumer *consumer, uint64_t position)
+/* What lies between a time, at which the thread was at the tail, and a moment. */
+struct interval {
+	uint64_t count; /* of events */
+	uint64_t length, on_cpu;
+	uint64_t usual; /* the time of so many events at the usual pace, or `on_cpu` if that is less
+	                 */
+	struct time_off off;
+};
+
+static uint64_t usual_time_of(const struct consumer *consumer, uint64_t count)
 {
 	double event_time = consumer->untimed.event_time;
 
-	return (uint64_t)((double)(position - consumer->tail) / RING_EVENT_SIZE *
-	                  (event_time ? event_time : FIRST_EVENT_TIME));
+	return (uint64_t)((double)count * (event_time ? event_time : FIRST_EVENT_TIME));
 }
 
-/* The events before a stall and after it are taken to have come at the usual pace. */
-static struct moment moment_of_poll(const struct consumer *consumer, const struct poll *poll,
-                                    bool is_sure_stall)
+static struct interval interval_to(const struct consumer *consumer, uint64_t from,
+                                   const struct moment *moment)
 {
-	const struct kernel_event *off = off_cpu_before(consumer, poll->last);
-	struct moment moment = { poll->position, poll->first, poll->returned, 0 };
+	struct interval interval = {
+		.count = (moment->place.position - consumer->tail) / RING_EVENT_SIZE,
+		.length = moment->time - MIN(from, moment->time),
+		.off = time_off_between(consumer, from, moment->time, false),
+	};
 
-	if (off && off->end >= poll->first) {
-		moment.time = MIN(moment.time, off->start);
-		moment.stalled_until = MAX(poll->last, off->end);
-	} else if (is_sure_stall || poll->last - poll->first >= MIN_STALL) {
-		moment.stalled_until = poll->last;
-	}
-	/* An earlier time off the CPU may explain why the thread came late. */
-	if (moment.stalled_until && !(off && off->end < poll->first))
-		moment.time =
-			MIN(moment.time, MAX(consumer->nest.time, consumer->untimed.stalled_until) +
-		                                 usual_time_to(consumer, poll->position));
+	interval.on_cpu = interval.length - MIN(interval.off.length, interval.length);
+	interval.usual = MIN(usual_time_of(consumer, interval.count), interval.on_cpu);
+	return interval;
+}
+
+static bool is_overlong(const struct interval *interval)
+{
+	return interval->on_cpu > ORDINARY_RUN_TIME + MAX(interval->count * SLOW_EVENT_TIME,
+	                                                  interval->usual * MAX_SLOWDOWN);
+}
+
+/* The part of an interval that goes to a stall at one of its ends: all that is unusual, or none. */
+static uint64_t time_within_reach(const struct interval *interval, uint64_t reach)
+{
+	uint64_t excess = interval->on_cpu - interval->usual;
+
+	/* A thread is most likely pre-empted where it has run longest. */
+	if (excess > reach || interval->off.has_wait ||
+	    (interval->off.end && excess <= interval->usual))
+		return 0;
+	return interval->length - interval->usual;
+}
+
+/* The thread was seen at this place at both times. */
+static struct moment moment_at(const struct consumer *consumer, struct ring_place place,
+                               uint64_t first, uint64_t last)
+{
+	const struct time_off off = time_off_between(consumer, first, last, true);
+	const uint64_t on_cpu = last - first - MIN(off.length, last - first);
+	struct moment moment = { place, .time = MIN(first, off.start) };
+
+	if (off.end || on_cpu >= MIN_STALL)
+		moment.stall = (struct stall){ MAX(last, off.end),
+			                       ORDINARY_RUN_TIME + on_cpu * REACH_PER_SEEN };
 	return moment;
 }
 
@@ -187,38 +249,135 @@ static bool find_moment(const struct drain *drain, const struct stretch *stretch
 
 	drop_polls_before(polls, consumer->tail);
 
-	const struct poll *poll = nth_poll(polls, 0), *next = nth_poll(polls, 1);
-	bool has_poll = poll && poll->position <= stretch->end &&
-	                (!stretch->has_end || poll->first < stretch->end_time);
+	const struct poll *poll = nth_poll(polls, 0);
 	*source = NULL;
-	if (has_poll && (!stretch->has_end || length > ORDINARY_RUN_TIME)) {
-		bool is_alone = !next || next->position > stretch->end;
+	if (poll && poll->position <= stretch->end &&
+	    (!stretch->has_end ||
+	     (length > ORDINARY_RUN_TIME && poll->first < stretch->end_time))) {
+		bool is_newest = !stretch->has_end && !nth_poll(polls, 1);
 
-		*moment = moment_of_poll(consumer, poll,
-		                         drain->takes_all && !stretch->has_end
-		                                 ? is_alone
-		                                 : is_alone && consumer->untimed.was_ordinary &&
-		                                           length >= SUDDEN_RUN_TIME);
 		*source = poll;
-		/* The newest poll may yet turn out to be a stall. */
-		return stretch->has_end || next || moment->stalled_until;
+		*moment = moment_at(consumer, (struct ring_place){ poll->position, poll->returned },
+		                    poll->first, poll->last);
+		moment->may_be_late = is_newest && drain->takes_all;
+		return !is_newest || drain->takes_all || poll->last - poll->first >= LONG_STALL;
 	}
-	*moment = (struct moment){ stretch->end, stretch->end_time, 0, 0 };
+	*moment = (struct moment){ { stretch->end, 0 }, .time = stretch->end_time };
 	if (!stretch->has_end)
-		moment->time = consumer->nest.time + usual_time_to(consumer, stretch->end);
+		moment->time =
+			MAX(consumer->nest.time, consumer->untimed.stall.until) +
+			usual_time_of(consumer, (stretch->end - consumer->tail) / RING_EVENT_SIZE);
 	return stretch->has_end || drain->takes_all;
+}
+
+/* A thread times its calls for a while after slow ones. These show whether all have become slow. */
+static bool stays_slow(const struct drain *drain, const struct stretch *stretch)
+{
+	uint64_t end =
+		MIN(drain->head, stretch->end + (uint64_t)EVENTS_LOOKED_AHEAD * RING_EVENT_SIZE);
+	uint64_t last_time = stretch->end_time;
+	unsigned slow_count = 0;
+
+	for (uint64_t at = stretch->end; at < end; at += RING_EVENT_SIZE) {
+		const uint8_t *event = drain->events + (at & drain->mask);
+		uint64_t time = time_at(drain->consumer->shared->clock, event);
+
+		if (is_untimed(tag_at(event)))
+			continue;
+		slow_count += time > last_time + 2 * SLOW_EVENT_TIME;
+		last_time = time;
+		if (tag_at(event) & TAG_VALUES)
+			break;
+	}
+	return slow_count > MAX_SLOW_EVENTS_AHEAD;
+}
+
+/*
+ * Samples name the function, but not the call. So one is chosen only among calls that have the same
+ * callers, or if a poll has seen it. Returns whether it has put a moment in the place of `moment`.
+ */
+static bool place_by_samples(const struct drain *drain, const struct stretch *stretch,
+                             struct moment *moment, bool is_polled)
+{
+	const struct consumer *consumer = drain->consumer;
+	struct sampled_stall stall;
+
+	if (!find_sampled_stall(consumer, consumer->nest.time, moment->time, &stall))
+		return false;
+
+	const struct turns turns = find_turns(drain, moment->place, stall.function);
+	const bool is_last = turns.is_at_end && is_polled;
+	const bool is_seen = (is_last && moment->stall.until) ||
+	                     (turns.is_at_start && consumer->untimed.stall.reach);
+	if (!is_seen && (!turns.count || !turns.has_one_path ||
+	                 (turns.count > 1 && stays_slow(drain, stretch))))
+		return false;
+	*moment = moment_at(consumer, is_last ? turns.last : turns.first, stall.first, stall.last);
+	return true;
+}
+
+/* The outermost place claims nothing but what is sure: that its call has lasted so long. */
+static struct moment moment_of_unknown_stall(const struct drain *drain, const struct moment *next,
+                                             const struct interval *interval)
+{
+	const struct consumer *consumer = drain->consumer;
+	const struct ring_place place = outermost_place(drain, next->place);
+	const uint64_t busy = is_overlong(interval) ? interval->usual : interval->on_cpu;
+	const uint64_t count = (place.position - consumer->tail) / RING_EVENT_SIZE;
+	const uint64_t before =
+		(uint64_t)((double)busy * (double)count / (double)(interval->count + 1));
+
+	return (struct moment){ place, MIN(consumer->nest.time + before, interval->off.start),
+		                .stall.until =
+		                        MAX(next->time - (busy - before), interval->off.end) };
+}
+
+/* Returns false if the stall goes on after `until`. */
+static bool end_stall(struct consumer *consumer, const struct moment *next, uint64_t until)
+{
+	struct stall *stall = &consumer->untimed.stall;
+	uint64_t resumed = MAX(MIN(stall->until, next->time), consumer->nest.time);
+	const struct interval after = interval_to(consumer, resumed, next);
+
+	resumed += stall->reach ? time_within_reach(&after, stall->reach) : 0;
+	if (resumed > MAX(until, consumer->nest.time))
+		return false;
+	consumer->nest.time = resumed;
+	stall->until = 0;
+	return true;
+}
+
+/* Returns what is left of the interval before it. */
+static struct interval begin_stall_early(const struct consumer *consumer, struct moment *moment)
+{
+	const struct interval before = interval_to(consumer, consumer->nest.time, moment);
+
+	if (!moment->stall.reach && !moment->may_be_late)
+		return before;
+	moment->time -=
+		time_within_reach(&before, moment->may_be_late ? UINT64_MAX : moment->stall.reach);
+	return interval_to(consumer, consumer->nest.time, moment);
+}
+
+static void note_pace(struct untimed_state *state, const struct interval *interval)
+{
+	double count = (double)interval->count;
+
+	if (interval->count)
+		state->event_time +=
+			((double)interval->on_cpu - state->event_time * count) /
+			MAX(state->event_time ? EVENTS_AVERAGED : ENTRIES_PER_CLOCK_READ, count);
 }
 
 /* Takes the events that come before a time, which is before the moment. */
 static bool take_events_until(struct drain *drain, const struct moment *moment, uint64_t until)
 {
 	struct consumer *consumer = drain->consumer;
-	const struct kernel_event *off = off_cpu_before(consumer, until);
-	uint64_t now = consumer->nest.time, cut = MAX(off ? off->start : until, now);
-	uint64_t resumed = MIN(MAX(off ? off->end : until, cut), moment->time);
-	uint64_t count = (moment->position - consumer->tail) / RING_EVENT_SIZE;
-	double share = (double)(cut - now) / (double)(cut - now + moment->time - resumed + 1);
+	uint64_t now = consumer->nest.time, cut = MAX(until, now);
+	uint64_t count = (moment->place.position - consumer->tail) / RING_EVENT_SIZE;
+	double share = (double)(cut - now) / (double)(moment->time - now + 1);
 
+	consumer->untimed.stall.reach = 0;
 	return take_events_up_to(
 		drain, consumer->tail + (uint64_t)((double)count * share) * RING_EVENT_SIZE, cut);
 }
@@ -227,63 +386,81 @@ static enum untimed_outcome reach_moment(struct drain *drain, const struct momen
                                          uint64_t until)
 {
 	struct consumer *consumer = drain->consumer;
-	struct nest *nest = &consumer->nest;
 
-	if (consumer->untimed.stalled_until) {
-		uint64_t resumed = MAX(MIN(consumer->untimed.stalled_until, moment->time),
-		                       moment->time - usual_time_to(consumer, moment->position));
-
-		if (resumed > until)
-			return UNTIMED_LEFT;
-		nest->time = MAX(nest->time, resumed);
-		consumer->untimed.stalled_until = 0;
-	}
-	if (moment->time > until && moment->time > nest->time)
+	if (moment->time > until && moment->time > consumer->nest.time)
 		return take_events_until(drain, moment, until) ? UNTIMED_LEFT : UNTIMED_ABSURD;
-	if (!take_events_up_to(drain, moment->position, moment->time))
+	if (!take_events_up_to(drain, moment->place.position, moment->time))
 		return UNTIMED_ABSURD;
-	take_pending_returns(consumer, moment->returned);
-	consumer->untimed.stalled_until = moment->stalled_until;
+	take_pending_returns(consumer, moment->place.returned);
+	consumer->untimed.stall = moment->stall;
 	return UNTIMED_TAKEN;
 }
 
-static void note_pace(struct untimed_state *state, uint64_t bytes, uint64_t time)
+/* Only the recorder's main thread collects them, between drains. */
+static bool awaits_samples(const struct drain *drain, const struct moment *moment)
 {
-	double count = (double)bytes / RING_EVENT_SIZE;
+	uint64_t collected = drain->consumer->shared->samples.collected_until;
 
-	state->was_ordinary = time <= ORDINARY_RUN_TIME;
-	if (state->was_ordinary)
-		state->event_time += ((double)time - state->event_time * count) /
-		                     (state->event_time ? MAX(EVENTS_AVERAGED, count) : count);
+	return collected && collected < moment->time && !drain->takes_all;
+}
+
+/* Goes to the moment, or to a stall before it. In that case it clears `*has_arrived`. */
+static enum untimed_outcome go_toward(struct drain *drain, const struct stretch *stretch,
+                                      struct moment moment, bool is_polled, uint64_t until,
+                                      bool *has_arrived)
+{
+	struct consumer *consumer = drain->consumer;
+
+	if (consumer->untimed.stall.until && !end_stall(consumer, &moment, until))
+		return UNTIMED_LEFT;
+
+	struct interval interval = begin_stall_early(consumer, &moment);
+	if (is_overlong(&interval) && interval.on_cpu > QUICK_SAMPLE_PERIOD &&
+	    awaits_samples(drain, &moment)) {
+		drain->awaits_time = consumer->is_at_serial_event = true;
+		return UNTIMED_LEFT;
+	}
+	*has_arrived =
+		!is_overlong(&interval) || !place_by_samples(drain, stretch, &moment, is_polled);
+	if (!*has_arrived)
+		interval = begin_stall_early(consumer, &moment);
+	if (is_overlong(&interval) || interval.off.end) {
+		moment = moment_of_unknown_stall(drain, &moment, &interval);
+		*has_arrived = false;
+	} else if (!moment.stall.reach && !consumer->untimed.stall.reach) {
+		note_pace(&consumer->untimed, &interval);
+	}
+	return reach_moment(drain, &moment, until);
 }
 
 enum untimed_outcome take_untimed_events(struct drain *drain, uint64_t until, uint64_t latest)
 {
 	struct consumer *consumer = drain->consumer;
 	const struct stretch stretch = find_stretch(drain, latest);
-	const uint64_t first = consumer->tail, start = consumer->nest.time;
 	const struct poll *poll;
 	struct moment moment;
 
-	if (stretch.end == first)
+	/* The program may have changed the event since its tag was read. */
+	if (stretch.end == consumer->tail)
 		return UNTIMED_TAKEN;
-	do {
+	for (;;) {
+		bool has_arrived = false;
+
 		drain->awaits_time = !find_moment(drain, &stretch, &moment, &poll);
 		if (drain->awaits_time)
 			return UNTIMED_LEFT;
 
-		/* The newest poll stays, so that later ones can add to its stall. */
-		bool may_grow = poll && !stretch.has_end && !nth_poll(&consumer->polls, 1);
-		enum untimed_outcome outcome = reach_moment(drain, &moment, until);
-		if (outcome != UNTIMED_TAKEN)
+		enum untimed_outcome outcome =
+			go_toward(drain, &stretch, moment, poll, until, &has_arrived);
+		if (outcome != UNTIMED_TAKEN || (has_arrived && !poll))
 			return outcome;
-		if (may_grow && consumer->tail == stretch.end)
+		if (!has_arrived)
+			continue;
+		/* The newest poll stays, so that later ones can add to its stall. */
+		if (consumer->tail == stretch.end && !stretch.has_end && moment.stall.until &&
+		    !nth_poll(&consumer->polls, 1))
 			return UNTIMED_TAKEN;
-		if (poll && poll == nth_poll(&consumer->polls, 0))
+		if (poll == nth_poll(&consumer->polls, 0))
 			consumer->polls.first++;
-	} while (poll);
-	if (stretch.has_end)
-		note_pace(&consumer->untimed, stretch.end - first,
-		          stretch.end_time - MIN(start, stretch.end_time));
-	return UNTIMED_TAKEN;
+	}
 }

@@ -45,6 +45,10 @@ enum {
 
 	/* An ordered thread reads the clock after so many entries. */
 	ENTRIES_PER_CLOCK_READ = 1024,
+
+	/* While its calls come more nanoseconds apart than this on average, it times them all. */
+	SLOW_EVENT_TIME = 400,
+	TICK_FRACTION_BITS = 8,
 };
 
 /* The stack that ordered calls are on is at most this large, so half of an address will do. */
@@ -60,7 +64,9 @@ enum ordering_mode {
  */
 struct levels {
 	bool has_begun;
-	bool has_ended;                    /* no thread may order its calls any more */
+	bool has_ended;            /* no thread may order its calls any more */
+	uint32_t slow_event_ticks; /* SLOW_EVENT_TIME on the runtime's clock, with a fraction; or 0
+	                            */
 	uint8_t ordered[TAG_ID_LIMIT / 8]; /* a bit for each function */
 };
 

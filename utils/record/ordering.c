@@ -57,7 +57,8 @@ void ordering_end(struct recorder *recorder)
 		summon_thread(&(*task)->consumer);
 }
 
-bool keep_watching(struct task *task, uint64_t now)
+/* If not, the thread's next calls are timed. */
+static bool keep_watching(struct task *task, uint64_t now)
 {
 	const struct ring *ring = task->consumer.ring;
 	uint64_t word = __atomic_load_n(&ring->head_word, __ATOMIC_RELAXED);
@@ -93,4 +94,27 @@ void write_ordering_facts(struct recorder *recorder)
 	                                     : "the recorder's polls alone",
 	                             "hook time left out", buffer_text(&time) },
 	           3);
+}
+
+/* The clock's rate is not yet known when the ordering starts. */
+static void tell_slow_pace(struct recorder *recorder)
+{
+	struct levels *levels = recorder->consumers.levels;
+
+	if (levels && !levels->slow_event_ticks)
+		levels->slow_event_ticks = (uint32_t)((SLOW_EVENT_TIME << TICK_FRACTION_BITS) /
+		                                      clock_length_of(&recorder->clock, 1));
+}
+
+bool watch_rings(struct recorder *recorder, uint64_t now)
+{
+	struct watched_rings *watched = &recorder->consumers.watched;
+
+	tell_slow_pace(recorder);
+	watched->consumers.count = 0;
+	FOR_EACH(task, &recorder->tasks.all)
+		if ((*task)->consumer.nest.space && keep_watching(*task, now) &&
+		    !ARRAY_PUSH(&watched->consumers, &(*task)->consumer))
+			recorder->diagnostics.is_out_of_memory = true;
+	return watched->consumers.count;
 }

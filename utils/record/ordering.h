@@ -4,7 +4,6 @@
 #include "protocol/arena.h"
 
 struct recorder;
-struct task;
 
 /* Whether the options leave room for ordered calls. */
 enum ordering_mode choose_ordering(const struct recorder *recorder);
@@ -15,8 +14,8 @@ void ordering_start(struct recorder *recorder);
 /* From now on, all calls are timed. */
 void ordering_end(struct recorder *recorder);
 
-/* Whether to look at the task's ring again very soon. If not, its next calls are timed. */
-bool keep_watching(struct task *task, uint64_t now);
-
 /* What `info` says of the untimed calls, if there were any. */
 void write_ordering_facts(struct recorder *recorder);
+
+/* Lists the rings to look at again very soon, and returns whether there are any. */
+bool watch_rings(struct recorder *recorder, uint64_t now);

@@ -116,17 +116,18 @@ static void serve_program(struct recorder *recorder)
 	collect_samples(recorder, now);
 	kernel_queues_prune(&recorder->kernel.queues, now);
 	measure_load(recorder, now);
+	recorder->has_busy_thread |= watch_rings(recorder, now);
 	FOR_EACH(task, &recorder->tasks.all) {
 		uint64_t tail = (*task)->consumer.tail;
 
 		if (recorder->settings->budget && recorder->trace)
 			budget_observe(*task);
-		recorder->has_busy_thread |= keep_watching(*task, now);
 		if (is_left_to_round(*task))
 			continue;
 		drain_ring_as_it_fills(&(*task)->consumer,
 		                       (*task)->process->stacks.has_fibers ? now : UINT64_MAX);
-		recorder->has_busy_thread |= (*task)->consumer.tail - tail >= BUSY_THREAD_BYTES;
+		recorder->has_busy_thread |= (*task)->consumer.tail - tail >= BUSY_THREAD_BYTES ||
+		                             (*task)->consumer.is_at_serial_event;
 		answer_request(*task);
 		arena_show_life(&recorder->arena);
 	}

@@ -9,6 +9,7 @@
 #include "process/proc.h"
 #include "record/adoption.h"
 #include "record/ending.h"
+#include "record/events/samples.h"
 #include "record/kept_pid.h"
 #include "record/recorder.h"
 
@@ -34,6 +35,7 @@ static void note_program_end(struct recorder *recorder, bool was_killed)
 	if (recorder->phase != PHASE_RECORDING)
 		return;
 	adopt_new_rings(recorder);
+	collect_samples(recorder, now);
 	FOR_EACH(entry, &recorder->tasks.all) {
 		struct task *task = *entry;
 

@@ -1,5 +1,6 @@
 #include "record/events/samples.h"
 
+#include "consume/stalls.h"
 #include "plan/code_place.h"
 #include "record/recorder.h"
 
@@ -59,7 +60,7 @@ static void index_tasks(struct collection *collection)
 }
 
 /* A thread that has met no hook has no task, but another thread's tells what its addresses mean. */
-static const struct task *task_for(struct collection *collection, const struct perf_record *sample)
+static struct task *task_for(struct collection *collection, const struct perf_record *sample)
 {
 	if (!collection->tasks.count) {
 		index_tasks(collection);
@@ -67,8 +68,7 @@ static const struct task *task_for(struct collection *collection, const struct p
 	}
 
 	uint64_t own = map_get(&collection->tasks, thread_key(sample->pid, sample->tid));
-	return (const struct task *)(own ? own
-	                                 : map_get(&collection->tasks, thread_key(sample->pid, 0)));
+	return (struct task *)(own ? own : map_get(&collection->tasks, thread_key(sample->pid, 0)));
 }
 
 static bool is_between_programs(const struct recorder *recorder, pid_t pid)
@@ -130,7 +130,7 @@ static void take_record(void *context, const struct perf_record *sample)
 	struct recorder *recorder = collection->recorder;
 	struct sample_totals *totals = &recorder->consumers.samples;
 	uint64_t period = sample_period(sample);
-	const struct task *task = period ? task_for(collection, sample) : NULL;
+	struct task *task = period ? task_for(collection, sample) : NULL;
 
 	if (!task || task->is_hooking || task->has_execed ||
 	    is_between_programs(recorder, sample->pid))
@@ -145,6 +145,10 @@ static void take_record(void *context, const struct perf_record *sample)
 	if (place.function)
 		add_time(&recorder->planner.functions.items[place.function].sampled_time,
 		         place.is_in_hooks ? period / HOOK_SAMPLES_PER_OWN : period);
+	if (recorder->consumers.has_ordered_calls && task->owner.tid == sample->tid &&
+	    task->consumer.nest.space)
+		note_sample(&task->consumer, sample->time + (uint64_t)collection->skew,
+		            place.is_in_hooks ? 0 : place.function);
 	store_sample(collection, task, sample, place);
 }
 
@@ -155,6 +159,7 @@ void collect_samples(struct recorder *recorder, uint64_t now)
 	bool had_lost = perf->lost_until;
 
 	perf_collect(perf, now, take_record, &collection);
+	recorder->consumers.samples.collected_until = perf->buffers.count ? now : 0;
 	if (perf->lost_until && !had_lost)
 		write_fact(recorder, SOME_SAMPLES_LOST);
 	map_free(&collection.tasks);
