@@ -11,7 +11,6 @@
 #include "exec.h"
 #include "hooks.h"
 #include "memory_lock.h"
-#include "peek.h"
 #include "protocol/syscalls.h"
 #include "rseq.h"
 
@@ -85,14 +84,17 @@ static void before_clone(const struct clone_request *clone)
 	restore_signals(mask);
 }
 
-static void note_signal_stack(uintptr_t description)
+/* Only the kernel reads the program's pointers, and no other call is made that a filter may forbid.
+ */
+static long change_signal_stack(const struct registers *regs)
 {
-	stack_t stack;
+	long result =
+		SYSCALL(SYS_sigaltstack, syscall_argument(regs, 0), syscall_argument(regs, 1));
+	stack_t stack = { 0 };
 
-	if (session.settings.ordering && description &&
-	    read_untrusted(&stack, description, sizeof(stack)) == sizeof(stack) &&
-	    !(stack.ss_flags & SS_DISABLE))
+	if (result == 0 && SYSCALL(SYS_sigaltstack, 0, &stack) == 0)
 		order_only_below((uintptr_t)stack.ss_sp);
+	return result;
 }
 
 static void finish_syscall(struct registers *regs, long result)
@@ -124,7 +126,8 @@ void hook_before_syscall(struct registers *regs)
 	} else if (number == SYS_seccomp || (number == SYS_prctl && option == PR_SET_SECCOMP)) {
 		rseq_register_no_more();
 	} else if (number == SYS_sigaltstack) {
-		note_signal_stack(syscall_argument(regs, 0));
+		if (session.settings.ordering && syscall_argument(regs, 0))
+			finish_syscall(regs, change_signal_stack(regs));
 	} else if (decode_clone(regs, &clone)) {
 		if (clone.flags & CLONE_SETTLS) {
 			rseq_settle();
