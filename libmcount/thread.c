@@ -174,7 +174,8 @@ static void choose_ordered_stack(struct thread *thread)
 	stack_t signal_stack = { 0 };
 
 	thread->ordered_ring = 0;
-	thread->ordered_top = session.settings.ordering ? owner->stack_high : 0;
+	thread->ordered_top =
+		session.settings.ordering && !thread->awaits_stack ? owner->stack_high : 0;
 	thread->ordered_bottom =
 		owner->stack_high - (size < MAX_ORDERED_STACK ? size : MAX_ORDERED_STACK);
 	thread->own.ring->ordered.low = UINT64_MAX;
@@ -211,8 +212,10 @@ static bool claim_ring(struct producer *producer, struct thread *thread)
 		.index = (uint32_t)index,
 		.tid = (int32_t)SYSCALL(SYS_gettid),
 	};
-	if (producer == &thread->own)
+	if (producer == &thread->own) {
+		thread->awaits_stack = session.is_attached && !thread->stack_high;
 		choose_ordered_stack(thread);
+	}
 	if (session.settings.names_ptracer && producer->tid == ring->owner.pid &&
 	    !in_foreign_pid_namespace)
 		SYSCALL(SYS_prctl, PR_SET_PTRACER, LOAD(session.arena->recorder));
@@ -319,6 +322,11 @@ struct producer *current_producer(void)
 		producer->key = 0;
 		thread->ordered_ring = 0;
 		return NULL;
+	}
+	if (thread->awaits_stack && producer == &thread->own &&
+	    __atomic_load_n(&producer->ring->is_stack_told, __ATOMIC_ACQUIRE)) {
+		thread->awaits_stack = false;
+		choose_ordered_stack(thread);
 	}
 	set_key(producer, choose_path(thread));
 	thread->ordered_ring = can_order(thread) ? (uintptr_t)thread->own.ring + generation : 0;

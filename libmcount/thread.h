@@ -15,6 +15,7 @@ struct thread {
 	uintptr_t ordered_ring;     /* see protocol/ordering.h; 0 whenever `own.key` is */
 	uintptr_t ordered_top, ordered_bottom; /* of the stack that it orders calls on, or 0 */
 	uintptr_t signal_stack; /* the low end of the last one that the program has set, or 0 */
+	bool awaits_stack;      /* see `is_stack_told` in struct ring */
 	uint32_t paced_head, paced_ticks; /* from where its pace is being measured */
 	uint32_t summoned_events; /* how many have gone through C since the recorder asked for it */
 	uintptr_t unsent_high;    /* of the calls outside all scopes: see struct open_scope */

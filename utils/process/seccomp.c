@@ -49,6 +49,7 @@ static const struct {
 	CALL(futex, 0, FUTEX_WAIT),
 	CALL(futex, 0, FUTEX_WAKE),
 	CALL(rt_sigprocmask, 0),
+	CALL(sigaltstack, 0),
 	CALL(process_vm_readv, 0),
 	CALL(restart_syscall, 0),
 	CALL(rseq, 0), /* rseq is called only in a static program */

@@ -253,6 +253,7 @@ struct ring {
 	_Alignas(128) uint32_t tail;
 	uint32_t waiting; /* futex: the thread sleeps until there is room */
 	_Alignas(128) struct ring_owner owner;
+	uint32_t is_stack_told; /* the recorder has put the true bounds in the place of a guess */
 	struct timed_slots timed_slots;
 	struct gap gap;
 	struct mailbox mailbox;

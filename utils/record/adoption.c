@@ -82,6 +82,16 @@ static void attach_ring(struct task *task, uint32_t index)
 	task->recorder->tasks.by_ring.items[index] = task;
 }
 
+/* A thread that ran before the recording cannot know its stack, and orders no calls until this. */
+static void tell_stack(const struct task *task)
+{
+	struct ring *ring = task->consumer.ring;
+
+	ring->owner.stack_low = task->consumer.nest.home->low;
+	ring->owner.stack_high = task->consumer.nest.home->high;
+	__atomic_store_n(&ring->is_stack_told, true, __ATOMIC_RELEASE);
+}
+
 /* A static program's first thread starts afresh when libc sets up its TLS. One that was running
  * before the recording has had a ring only for form's sake. */
 static bool continue_task(struct recorder *recorder, const struct ring_owner *owner, uint32_t index)
@@ -96,6 +106,8 @@ static bool continue_task(struct recorder *recorder, const struct ring_owner *ow
 			drain_ring(&task->consumer, UINT64_MAX);
 			release_ring(task);
 			attach_ring(task, index);
+			if (recorder->target && task->consumer.nest.space)
+				tell_stack(task);
 			return true;
 		}
 	}
@@ -154,6 +166,7 @@ struct task *adopt_running_thread(struct recorder *recorder, const struct ring_o
 		if (task->owner.tid == owner->tid && task->consumer.nest.space) {
 			task->consumer.nest.home->low = owner->stack_low;
 			task->consumer.nest.home->high = owner->stack_high;
+			tell_stack(task);
 			return task;
 		}
 	}

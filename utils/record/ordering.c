@@ -31,13 +31,18 @@ enum ordering_mode choose_ordering(const struct recorder *recorder)
 	return level == LEVEL_ORDERED ? ORDERS_ALL : ORDERS_WHAT_IS_HOT;
 }
 
+void plan_for_ordering(struct recorder *recorder, enum ordering_mode mode)
+{
+	recorder->planner.settings.orders_calls = mode != ORDERS_NOTHING;
+	recorder->planner.settings.orders_all = mode == ORDERS_ALL;
+}
+
 void ordering_start(struct recorder *recorder)
 {
 	enum ordering_mode mode = recorder->arena.settings.ordering;
 	struct levels *levels = &recorder->arena.header->levels;
 
-	recorder->planner.settings.orders_calls = mode != ORDERS_NOTHING;
-	recorder->planner.settings.orders_all = mode == ORDERS_ALL;
+	plan_for_ordering(recorder, mode);
 	if (mode == ORDERS_WHAT_IS_HOT)
 		recorder->consumers.levels = levels;
 	if (mode == ORDERS_ALL)

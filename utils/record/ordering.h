@@ -8,6 +8,9 @@ struct recorder;
 /* Whether the options leave room for ordered calls. */
 enum ordering_mode choose_ordering(const struct recorder *recorder);
 
+/* Call it before any module is planned. */
+void plan_for_ordering(struct recorder *recorder, enum ordering_mode mode);
+
 /* Call it once the arena is there. */
 void ordering_start(struct recorder *recorder);
 

@@ -15,6 +15,7 @@
 #include "record/adoption.h"
 #include "record/ending.h"
 #include "record/mailbox.h"
+#include "record/ordering.h"
 #include "record/recorder.h"
 #include "record/signals.h"
 #include "record/trace_start.h"
@@ -54,6 +55,7 @@ static int prepare(struct attachment *attachment)
 		            "runtime's state; start it under tracery",
 		            target->pid);
 	recorder->planner.settings.ignores_compiled_hooks = true;
+	plan_for_ordering(recorder, choose_ordering(recorder));
 	if (target_open_modules(target, &recorder->planner, image, warn_of_module, recorder,
 	                        recorder->error) < 0)
 		return -1;

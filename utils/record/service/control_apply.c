@@ -4,6 +4,7 @@
 #include "consume/drain.h"
 #include "plan/registration.h"
 #include "record/events/events.h"
+#include "record/ordering.h"
 #include "record/recorder.h"
 #include "record/service/control.h"
 #include "record/warnings.h"
@@ -95,6 +96,7 @@ static int apply_request(struct recorder *recorder, struct bytes message, struct
 	judge_functions_again(&recorder->planner);
 	recorder_filter_anew(recorder);
 	toggle_as_asked(recorder, request.parts);
+	ordering_end(recorder);
 	repatch_take_over(recorder);
 	recorder->repatch_state.rules_revision = ++recorder->repatch_state.revision;
 	recorder->repatch_state.was_refused = false;

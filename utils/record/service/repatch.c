@@ -7,7 +7,6 @@
 #include "consume/drain.h"
 #include "process/helper_process.h"
 #include "process/refusal.h"
-#include "record/ordering.h"
 #include "record/recorder.h"
 
 #define RETRY_AFTER (2 * MILLISECOND)
@@ -137,7 +136,6 @@ void repatch_take_over(struct recorder *recorder)
 	bool needs_rules = (filter->actions & RULES_OF_THE_RUNTIME) ||
 	                   recorder->arena.header->is_off || recorder->needs_runtime_toggle;
 
-	ordering_end(recorder);
 	__atomic_store_n(&recorder->arena.header->repatch_state,
 	                 needs_rules ? REPATCHED_BY_RULES : REPATCHED_PLAINLY, __ATOMIC_SEQ_CST);
 }
