@@ -86,7 +86,7 @@ static void before_clone(const struct clone_request *clone)
 
 /* Only the kernel reads the program's pointers, and no other call is made that a filter may forbid.
  */
-static long change_signal_stack(const struct registers *regs)
+static long change_signal_stack(struct registers *regs)
 {
 	long result =
 		SYSCALL(SYS_sigaltstack, syscall_argument(regs, 0), syscall_argument(regs, 1));
