@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 #include "base/invoker.h"
@@ -118,6 +119,7 @@ void screen_open(struct screen *screen, const struct options *options)
 		isatty(STDOUT_FILENO) && !(is_set("TERM") && equals(getenv("TERM"), "dumb"));
 	bool is_html = has_format(options, "html") && options->command != COMMAND_DUMP;
 	bool suits_colors = is_html || (is_terminal && !is_set("NO_COLOR"));
+	struct winsize size;
 
 	*screen =
 		(struct screen){ .printer = {
@@ -129,6 +131,8 @@ void screen_open(struct screen *screen, const struct options *options)
 		                                                : options->color == COLOR_ALWAYS),
 					 .is_html = is_html,
 				 } };
+	if (!is_html && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+		screen->printer.width = size.ws_col;
 	if (is_terminal && !options->has_no_pager && !options->record.keeps_pid)
 		start_pager(screen);
 	signal(SIGPIPE, SIG_IGN);

@@ -58,13 +58,23 @@ enum grouping_kind grouping_for(const struct trace *trace)
 	return knows_sources(trace) ? BY_DEFINITION : BY_FUNCTION;
 }
 
+struct analysis_request tree_request(const struct view *view)
+{
+	return (struct analysis_request){ .by = grouping_for(view_trace(view)),
+		                          .with_spreads = true };
+}
+
 static int read_tree(struct view *view, uint32_t subject, void *answer, struct error *error)
 {
+	const struct analysis_request request = tree_request(view);
+	int status = call_tree_read_if_small(view, &request, answer, error);
+
 	(void)subject;
-	return call_tree_read(view,
-	                      &(struct analysis_request){ .by = grouping_for(view_trace(view)),
-	                                                  .with_spreads = true },
-	                      answer, error);
+	return status == TOO_MANY_PATHS
+	               ? call_tree_read_part(view, &request,
+	                                     (struct tree_part){ .most_paths = MOST_BROWSED_PATHS },
+	                                     answer, error)
+	               : status;
 }
 
 static void release_tree(void *answer)

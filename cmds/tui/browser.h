@@ -87,6 +87,12 @@ void browser_go_back(struct browser *browser);
 
 void browser_choose_session(struct browser *browser, uint32_t session);
 
+enum {
+	MOST_BROWSED_PATHS = 100000 /* of a tree that is not small */
+};
+
+struct analysis_request tree_request(const struct view *view);
+
 /* Returns the job that builds the call tree, and starts it if necessary. */
 struct job *browser_tree(struct browser *browser);
 

@@ -3,40 +3,73 @@
 #include "tree_rows.h"
 #include "views.h"
 
-struct callers {
-	struct outline_pane base;
+/* In a large tree, a path of callers with less of the function's time, in percent, is cut short. */
+#define LEAST_SHARE 0.1
+
+struct surroundings {
 	struct call_tree above, below;
 };
 
+static void release_surroundings(void *answer)
+{
+	call_tree_free(&((struct surroundings *)answer)->above);
+	call_tree_free(&((struct surroundings *)answer)->below);
+}
+
+static int read_large(struct view *view, uint32_t function, struct surroundings *trees,
+                      struct error *error)
+{
+	const struct analysis_request request = tree_request(view);
+	struct tree_part callers = { function, .is_inverted = true, .least_share = LEAST_SHARE };
+	struct tree_part callees = { function, .most_paths = MOST_BROWSED_PATHS };
+
+	return call_tree_read_part(view, &request, callers, &trees->above, error) < 0
+	               ? -1
+	               : call_tree_read_part(view, &request, callees, &trees->below, error);
+}
+
+static int read_surroundings(struct view *view, uint32_t subject, void *answer, struct error *error)
+{
+	const struct analysis_request request = tree_request(view);
+	struct surroundings *trees = answer;
+	struct grouping grouping = { 0 };
+	struct call_tree whole;
+	int status = call_tree_read_if_small(view, &request, &whole, error);
+	AUTO_FREE uint8_t *is_outermost = calloc(whole.nodes.count + 1, 1);
+
+	if (status == TOO_MANY_PATHS)
+		status = read_large(view, subject, trees, error);
+	else if (status == 0 &&
+	         !(is_outermost && grouping_init(&grouping, view, request.by) &&
+	           call_tree_invert(&whole, group_of(&grouping, subject), 0, &trees->above) &&
+	           call_tree_focus(&whole, group_of(&grouping, subject), &trees->below,
+	                           is_outermost)))
+		status = fail_memory(error);
+	grouping_free(&grouping);
+	call_tree_free(&whole);
+	return status;
+}
+
 static int open_callers(struct pane *pane, struct error *error)
 {
+	static const struct job_kind kind = { sizeof(struct surroundings), read_surroundings,
+		                              release_surroundings };
 	const struct pane *graph = pane->browser->main_panes[VIEW_GRAPH];
 	int status = tree_rows_open(pane, NULL, error);
 
+	pane_load(pane, &kind, pane->subject);
 	pane->chosen = graph ? graph->chosen : pane->chosen;
 	buffer_printf(&pane->title, "around %s", browser_name(pane->browser, pane->subject));
 	return status;
 }
 
-static void free_trees(struct callers *callers)
-{
-	call_tree_free(&callers->above);
-	call_tree_free(&callers->below);
-}
-
 static bool refresh_callers(struct pane *pane)
 {
-	struct callers *callers = (struct callers *)pane;
-	const struct call_tree *tree = pane->job->answer;
-	uint32_t function = browser_group(pane->browser, pane->job->view, pane->subject);
-	AUTO_FREE uint8_t *is_outermost = calloc(tree->nodes.count, 1);
+	const struct surroundings *trees = pane->job->answer;
 	struct outline outline = { 0 };
 
-	free_trees(callers);
-	if (!is_outermost || !call_tree_invert(tree, function, 0, &callers->above) ||
-	    !call_tree_focus(tree, function, &callers->below, is_outermost) ||
-	    !outline_add_tree(&outline, pane->browser, &callers->above, "Callers, in ") ||
-	    !outline_add_tree(&outline, pane->browser, &callers->below, "Callees, in ")) {
+	if (!outline_add_tree(&outline, pane->browser, &trees->above, "Callers, in ") ||
+	    !outline_add_tree(&outline, pane->browser, &trees->below, "Callees, in ")) {
 		free(outline.branches.items);
 		return false;
 	}
@@ -49,20 +82,14 @@ static uint32_t function_at(struct pane *pane, row_id row)
 	return branch_at(pane, row)->heading ? pane->subject : outline_function_at(pane, row);
 }
 
-static void close_callers(struct pane *pane)
-{
-	free_trees((struct callers *)pane);
-	outline_close(pane);
-}
-
 const struct pane_kind callers_view = {
-	.size = sizeof(struct callers),
+	.size = sizeof(struct outline_pane),
 	.hints = "Esc back|Enter fold|g callers|L slowest|H histogram|O source|q quit|r report|/ "
 		 "search",
 	.open = open_callers,
 	.draw_row = tree_rows_draw,
 	.when_empty = "The chosen session has no call of this function; S picks another.",
-	.close = close_callers,
+	.close = outline_close,
 	.refresh = refresh_callers,
 	.draw_heading = tree_rows_draw_heading,
 	.edge = outline_edge,

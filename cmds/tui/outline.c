@@ -52,7 +52,10 @@ static bool add_children(struct outline *outline, const struct browser *browser,
 
 	for (uint32_t node = nodes[parent.node].first_child; node;
 	     node = nodes[node].next_sibling) {
-		uint32_t function = browser_group(browser, browser->view, nodes[node].function);
+		uint32_t function =
+			is_folded_node(&nodes[node])
+				? 0
+				: browser_group(browser, browser->view, nodes[node].function);
 
 		if (!ARRAY_PUSH(&outline->branches,
 		                (struct branch){ nodes, node, function, .parent = index,

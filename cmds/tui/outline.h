@@ -8,7 +8,7 @@
 struct branch {
 	const struct tree_node *nodes; /* of its tree, which is borrowed */
 	uint32_t node;
-	uint32_t function;   /* in the browser's view; 0 at the top */
+	uint32_t function;   /* in the browser's view; 0 at the top, and for folded calls */
 	const char *heading; /* or NULL */
 	uint32_t parent, first_child, child_count, depth;
 	uint32_t fork; /* the nearest branch that has siblings, from this one up; or 0 */

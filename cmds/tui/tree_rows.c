@@ -105,8 +105,8 @@ void tree_rows_draw(struct pane *pane, row_id row, struct pen *pen)
 	if (branch->function)
 		draw_function(pane, pen, branch->function);
 	else
-		pen_printf(pen, STYLE_BOLD, "%s%s", branch->heading ? branch->heading : "",
-		           outline_name(pane, row));
+		pen_printf(pen, branch->parent ? STYLE_FAINT : STYLE_BOLD, "%s%s",
+		           branch->heading ? branch->heading : "", outline_name(pane, row));
 	if (branch->function)
 		draw_timing(pen, graph_timing(pane->chosen >> FIRST_OF_GRAPH,
 		                              &branch->nodes[branch->node].statistics));

@@ -41,8 +41,10 @@ uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct t
 	uint32_t merged =
 		call_tree_child(into, parent, node->function, node->first_time, node->task);
 
-	if (merged)
+	if (merged) {
 		statistics_merge(&into->nodes.items[merged].statistics, &node->statistics);
+		into->nodes.items[merged].folded_off_cpu += node->folded_off_cpu;
+	}
 	return merged;
 }
 
@@ -195,12 +197,16 @@ bool call_tree_focus(const struct call_tree *tree, uint32_t function, struct cal
 	return places && images && call_tree_link(focused);
 }
 
+const char *program_of_task(const struct view *view, uint32_t task)
+{
+	const struct trace_image *image = trace_image_of(view_trace(view), view_task(view, task));
+
+	return image ? file_name(image->path) : "[unknown]";
+}
+
 const char *call_tree_name(struct view *view, const struct tree_node *node)
 {
-	if (node->parent != NO_NODE)
-		return view_name(view, node->function);
-
-	const struct trace_image *image =
-		trace_image_of(view_trace(view), view_task(view, node->task));
-	return image ? file_name(image->path) : "[unknown]";
+	if (node->parent == NO_NODE)
+		return program_of_task(view, node->task);
+	return is_folded_node(node) ? "(short calls)" : view_name(view, node->function);
 }

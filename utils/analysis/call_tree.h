@@ -9,12 +9,20 @@ enum {
 	NO_NODE = 0
 }; /* node 0 is the root, and its children stand for the images */
 
+enum {
+	ALL_FUNCTIONS = 0
+};
+
+/* A node with this as its function stands for the short calls that its parent makes, or gets. */
+#define FOLDED_CALLS UINT32_MAX
+
 struct tree_node {
 	uint32_t parent;
 	uint32_t function; /* for an image's node, the image's id */
 	uint32_t task;     /* of the first call */
 	uint64_t first_time;
 	struct statistics statistics;
+	uint64_t folded_off_cpu; /* with FOLDED_CALLS: the part of the total that was off the CPU */
 	uint32_t first_child, next_sibling; /* in order of first call */
 };
 
@@ -23,22 +31,52 @@ struct call_tree {
 	struct map children; /* by parent and function */
 	/* In an inverted tree: if not 0, callers beyond this many levels are left out. */
 	uint32_t cut_after;
+	/* If not 0, the tree has every path that takes this long, and others may be folded. */
+	uint64_t least_time;
 };
+
+/* What a view shows of a tree. Whatever nodes the tree then has, their figures are exact. */
+struct tree_part {
+	uint32_t function; /* the root, as in call_tree_focus(); or ALL_FUNCTIONS */
+	bool is_inverted;  /* see inverted_tree.h */
+	/* If not 0, a node with less of its image's time, in percent, may lack its children. */
+	double least_share;
+	/* If not 0, about this many of the longest paths are kept. Not for an inverted tree. */
+	size_t most_paths;
+};
+
+#define WHOLE_TREE ((struct tree_part){ 0 })
 
 #define FOR_EACH_BRANCH(child, tree, parent)                                                       \
 	for (uint32_t child = (tree)->nodes.items[parent].first_child; child;                      \
 	     (child) = (tree)->nodes.items[child].next_sibling)
 
-/* Builds the tree of a view, without its events. Free the tree even after a failure. */
-int call_tree_read(struct view *view, const struct analysis_request *request,
-                   struct call_tree *tree, struct error *error);
+/*
+ * Builds a part of a view's tree, without its events, in memory that follows the size of that part.
+ * Free the tree even after a failure.
+ */
+int call_tree_read_part(struct view *view, const struct analysis_request *request,
+                        struct tree_part part, struct call_tree *tree, struct error *error);
+
+enum {
+	TOO_MANY_PATHS = 1
+};
 
 /*
- * In call_tree_read(), the order of the nodes depends on how the cores divide the work. This
- * function orders them by their first calls, so that an export which numbers them is reproducible.
- * The tree has no spreads, and no nodes may be added to it.
+ * Builds the whole tree, or soon returns TOO_MANY_PATHS. A small tree is quicker to read than a
+ * part of it, and one summary of it serves every view.
  */
-int call_tree_read_in_order(struct view *view, struct call_tree *tree, struct error *error);
+int call_tree_read_if_small(struct view *view, const struct analysis_request *request,
+                            struct call_tree *tree, struct error *error);
+
+/*
+ * Builds the whole tree if it is small, and else about `most_paths` of it. In the functions above,
+ * the order of the nodes depends on how the cores divide the work. This one orders them by their
+ * first calls, so that an export which numbers them is reproducible. The tree has no spreads, and
+ * no nodes may be added to it.
+ */
+int call_tree_read_in_order(struct view *view, uint64_t most_paths, struct call_tree *tree,
+                            struct error *error);
 
 void call_tree_free(struct call_tree *tree);
 
@@ -55,6 +93,21 @@ bool call_tree_focus(const struct call_tree *tree, uint32_t function, struct cal
  */
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function, uint64_t time,
                          uint32_t task);
+
+static inline void tree_node_add(struct tree_node *node, const struct event *exit,
+                                 bool with_spreads)
+{
+	if (UNLIKELY(exit->start < node->first_time)) {
+		node->first_time = exit->start;
+		node->task = exit->task;
+	}
+	statistics_add(&node->statistics, exit, true, with_spreads);
+}
+
+static inline bool is_folded_node(const struct tree_node *node)
+{
+	return node->function == FOLDED_CALLS && node->parent != NO_NODE;
+}
 
 /* Adds the calls of `node` to the child of `parent` that has its function. */
 uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct tree_node *node);
@@ -76,3 +129,6 @@ bool call_tree_order_by_time(struct call_tree *tree);
  * printing.
  */
 const char *call_tree_name(struct view *view, const struct tree_node *node);
+
+/* The file name of the program that a task runs. It is not yet escaped for printing. */
+const char *program_of_task(const struct view *view, uint32_t task);

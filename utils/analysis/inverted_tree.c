@@ -44,13 +44,6 @@ struct other_side {
 	struct tree_pair *inverted;
 };
 
-static struct statistics as_self_time(struct statistics statistics)
-{
-	statistics.total = statistics.self;
-	statistics.totals = statistics.selves;
-	return statistics;
-}
-
 static bool climb(const struct tree_node *nodes, bool takes_self, struct climber *climber,
                   struct call_tree *inverted, const struct other_side *other)
 {

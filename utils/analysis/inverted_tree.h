@@ -7,10 +7,6 @@
 
 #include "analysis/tree_pair.h"
 
-enum {
-	ALL_FUNCTIONS = 0
-};
-
 /*
  * Fills an empty tree. For one function it counts the outermost calls. For ALL_FUNCTIONS it counts
  * every call, and stores self time as `total` too, so that the branches add up to the whole run. To

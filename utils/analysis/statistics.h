@@ -80,6 +80,13 @@ static inline void statistics_add(struct statistics *statistics, const struct ev
 	statistics->calls++;
 }
 
+static inline struct statistics as_self_time(struct statistics statistics)
+{
+	statistics.total = statistics.self;
+	statistics.totals = statistics.selves;
+	return statistics;
+}
+
 /* The least exact of the calls' total or self times. It needs the spreads. */
 static inline enum timing statistics_timing(const struct statistics *statistics, bool of_self)
 {

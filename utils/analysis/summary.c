@@ -12,11 +12,16 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "format/block.h"
+#include "format/directory.h"
 
 enum {
-	SUMMARY_VERSION = 2, /* raise it when an analysis changes its results or its structs */
+	SUMMARY_VERSION = 3, /* raise it when an analysis changes its results or its structs */
 	MIN_CALLS = 1000000, /* a shorter trace is read quickly anyway */
 	MIN_CALLS_PER_ITEM = 16,
+	/* All summaries together may take this part (1/N) of the trace's size, or else the bytes.
+	 */
+	SHARE_OF_TRACE = 10,
+	ALLOWED_BYTES = 20000000,
 };
 
 static void mix(uint64_t *hash, uint64_t value)
@@ -56,12 +61,14 @@ static bool take_fingerprint(struct summary *summary)
 	FOR_EACH(file, storage.files) {
 		if (fstat(file->descriptor, &status) < 0)
 			return false;
+		summary->most_bytes += (uint64_t)status.st_size / SHARE_OF_TRACE;
 		mix(hash, status.st_ino);
 		mix(hash, (uint64_t)status.st_size);
 		mix(hash, nanoseconds_of(status.st_ctim));
 		summary->newest_change =
 			MAX(summary->newest_change, nanoseconds_of(status.st_ctim));
 	}
+	summary->most_bytes = MIN(MAX(summary->most_bytes, ALLOWED_BYTES), MAX_BLOCK_SIZE);
 	FOR_EACH(task, trace_tasks(summary->trace))
 		FOR_EACH(chunk, &task->chunks)
 			mix(hash, chunk->header.header_checksum);
@@ -88,6 +95,12 @@ void summary_open(struct summary *summary, const struct view *view, const char *
 		summary->directory = open(trace_path(trace), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+void summary_depend_on(struct summary *summary, const void *key, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		mix(&summary->fingerprint, ((const uint8_t *)key)[i]);
+}
+
 void summary_close(struct summary *summary)
 {
 	close_descriptor_at(&summary->directory);
@@ -108,7 +121,7 @@ static bool read_body(const struct summary *summary, struct buffer *body)
 
 	return descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
 	       nanoseconds_of(status.st_mtim) > summary->newest_change &&
-	       status.st_size <= MAX_BLOCK_SIZE &&
+	       (uint64_t)status.st_size <= summary->most_bytes &&
 	       block_find(descriptor, (uint64_t)status.st_size, &offset, &header) &&
 	       block_read_body(descriptor, offset, &header, body);
 }
@@ -150,8 +163,34 @@ static bool may_write(size_t size)
 {
 	struct rlimit limit;
 
-	return size <= MAX_BLOCK_SIZE && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
-	       size <= limit.rlim_cur;
+	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
+}
+
+/* Deletes the oldest summaries until one of `size` bytes fits. */
+static bool make_room(const struct summary *summary, uint64_t size)
+{
+	AUTO_CONTENTS struct trace_contents contents = { 0 };
+
+	for (bool is_fine = contents_read(&contents, summary->directory); is_fine;) {
+		uint64_t sum = size, oldest_time = UINT64_MAX;
+		const char *oldest = NULL;
+		struct stat status;
+
+		FOR_EACH(name, &contents.files) {
+			if (!starts_with(*name, SUMMARY_FILE_PREFIX) ||
+			    fstatat(summary->directory, *name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+				continue;
+			sum += (uint64_t)status.st_size;
+			if (nanoseconds_of(status.st_mtim) < oldest_time) {
+				oldest_time = nanoseconds_of(status.st_mtim);
+				oldest = *name;
+			}
+		}
+		if (sum <= summary->most_bytes)
+			return true;
+		is_fine = oldest && unlinkat(summary->directory, oldest, 0) == 0;
+	}
+	return false;
 }
 
 /*
@@ -176,9 +215,11 @@ void summary_keep(const struct summary *summary, const void *items, size_t count
 		return;
 	buffer_put_varint(&body, summary->fingerprint);
 	buffer_put_varint(&body, count);
-	for (struct bytes words = bytes_of(items, count * summary->item_size); bytes_left(&words);)
+	for (struct bytes words = bytes_of(items, count * summary->item_size);
+	     bytes_left(&words) && body.size <= summary->most_bytes;)
 		buffer_put_varint(&body, bytes_fixed(&words, sizeof(uint64_t)));
-	if (body.failed || !may_write(sizeof(header) + body.size))
+	if (body.failed || sizeof(header) + body.size > summary->most_bytes ||
+	    !may_write(sizeof(header) + body.size))
 		return;
 	block_seal(&header, body.data, body.size);
 
@@ -186,6 +227,9 @@ void summary_keep(const struct summary *summary, const void *items, size_t count
 	 * No lock is needed: a command that reads a half-written summary finds its checksum wrong.
 	 */
 	unlinkat(summary->directory, summary->name, 0);
+	if (!make_room(summary, sizeof(header) + body.size))
+		return;
+
 	AUTO_CLOSE int descriptor = openat(summary->directory, summary->name,
 	                                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (descriptor >= 0 && (!give_to_owner_of(summary->directory, descriptor) ||

@@ -14,6 +14,7 @@ struct summary {
 	char name[64];
 	uint64_t fingerprint;
 	uint64_t newest_change; /* of the trace's files */
+	uint64_t most_bytes;    /* for all of the trace's summaries together */
 	size_t item_size;       /* a multiple of 8 */
 };
 
@@ -22,11 +23,14 @@ void summary_open(struct summary *summary, const struct view *view, const char *
                   const struct analysis_request *request, size_t item_size);
 void summary_close(struct summary *summary);
 
+/* Makes the summary valid only for a command that gives the same bytes here. */
+void summary_depend_on(struct summary *summary, const void *key, size_t size);
+
 /* Returns the items, which the caller must validate and free, or NULL. */
 void *summary_load(const struct summary *summary, size_t *count);
 
 /*
  * Stores the items, unless damage was found in the trace: the next command must find and report
- * that too.
+ * that too. Older summaries are deleted if the room is needed.
  */
 void summary_keep(const struct summary *summary, const void *items, size_t count);

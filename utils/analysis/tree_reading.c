@@ -1,246 +1,123 @@
-/* Makes the call tree of a view: from its summary, or from the calls, on all cores. */
-#include "analysis/call_tree.h"
-#include "analysis/grouping.h"
-#include "analysis/hook_cost.h"
+/* Gets a view's call tree, or a part of it: from a summary if there is one, or from the calls. */
+#include <stdio.h>
+
 #include "analysis/summary.h"
-#include "base/parallel.h"
+#include "analysis/tree_building.h"
 
 enum {
-	SHORTCUT_BITS = 13,
+	MOST_NODES_OF_SMALL_TREE = 300000
 };
 
-/* A cache entry for a recently found child. Its key has the function's own id, not its group's. */
-struct shortcut {
-	uint64_t key;
-	uint32_t child;
-};
-
-struct worker {
-	_Alignas(64) struct call_tree tree;
-	ARRAY(uint32_t) parents; /* by depth: the image's node, and then those of the open calls */
-	struct shortcut *shortcuts;
-};
-
-struct builder {
-	const struct grouping *grouping;
-	bool with_spreads;
-	struct worker workers[MAX_WORKERS];
-};
-
-static inline uint64_t key_of(uint32_t parent, uint32_t function)
+static bool is_whole(const struct tree_part *part)
 {
-	return (uint64_t)parent << 32 | function;
+	return part->function == ALL_FUNCTIONS && !part->is_inverted && part->least_share <= 0 &&
+	       !part->most_paths;
+}
+
+static void open_summary(struct summary *summary, const struct tree_source *source)
+{
+	const struct tree_part *part = &source->part;
+	char subject[32], key[64];
+
+	snprintf(subject, sizeof(subject), "%s%s%.0zu",
+	         is_whole(part)      ? "tree"
+	         : part->is_inverted ? "callers"
+	                             : "callees",
+	         part->function == ALL_FUNCTIONS ? "" : "-of-one", part->most_paths);
+	summary_open(summary, source->grouping->view, subject, source->request,
+	             sizeof(struct tree_node));
+	snprintf(key, sizeof(key), "%a %u", part->least_share, part->function);
+	summary_depend_on(summary, key, strlen(key));
 }
 
 /*
- * Each look-up depends on the one that found its parent. The parent is not hashed, to keep that
- * chain short.
+ * In a summary, the root holds the facts of the whole tree. A summary of no nodes says that there
+ * are too many for a small tree.
  */
-static inline struct shortcut *shortcut_for(struct shortcut *shortcuts, uint32_t parent,
-                                            uint32_t function)
+static int load_or_build(const struct tree_source *source, const struct summary *summary,
+                         size_t most_nodes, struct call_tree *tree, struct error *error)
 {
-	return &shortcuts[(parent + (function * 0x9e3779b9U >> (32 - SHORTCUT_BITS))) %
-	                  (1U << SHORTCUT_BITS)];
-}
+	size_t count = 0;
+	struct tree_node *nodes = summary_load(summary, &count);
+	bool is_large =
+		nodes && (count ? count > most_nodes : most_nodes == MOST_NODES_OF_SMALL_TREE);
+	bool is_loaded =
+		nodes && count && !is_large && merge_nodes(source->grouping, nodes, count, tree);
 
-static bool take_entry(const struct builder *builder, struct worker *worker,
-                       const struct event *entry)
-{
-	const struct trace *trace = view_trace(builder->grouping->view);
-
-	if (!ARRAY_EXTEND(&worker->parents, (size_t)entry->depth + 2))
-		return false;
-
-	uint32_t *parents = &worker->parents.items[entry->depth];
-	if (!entry->depth &&
-	    !(parents[0] = call_tree_child(&worker->tree, NO_NODE,
-	                                   trace_task(trace, entry->task)->record.image,
-	                                   entry->start, entry->task)))
-		return false;
-	parents[1] = call_tree_child(&worker->tree, parents[0],
-	                             group_of(builder->grouping, entry->function), entry->start,
-	                             entry->task);
-
-	uint64_t key = key_of(parents[0], entry->function);
-	*shortcut_for(worker->shortcuts, parents[0], entry->function) =
-		(struct shortcut){ key, parents[1] };
-	return parents[1] != NO_NODE;
-}
-
-static inline void add_call(struct tree_node *node, const struct event *exit, bool with_spreads)
-{
-	if (UNLIKELY(exit->start < node->first_time)) {
-		node->first_time = exit->start;
-		node->task = exit->task;
+	if (is_loaded) {
+		tree->least_time = nodes->first_time;
+		tree->cut_after = nodes->task;
 	}
-	statistics_add(&node->statistics, exit, true, with_spreads);
-}
+	free(nodes);
+	if (is_large || is_loaded)
+		return is_large ? TOO_MANY_PATHS : 0;
+	call_tree_free(tree);
 
-static bool take_event(const struct builder *builder, struct worker *worker,
-                       const struct event *event)
-{
-	const struct trace *trace = view_trace(builder->grouping->view);
-
-	if (event->kind == EVENT_GAP)
-		return true;
-	if (has_trait(trace_function(trace, event->function), TRAIT_EVENT)) {
-		/*
-		 * Only a damaged trace has calls inside an event. They are attributed to the
-		 * event's caller.
-		 */
-		if (!ARRAY_EXTEND(&worker->parents, (size_t)event->depth + 2))
-			return false;
-		worker->parents.items[event->depth + 1] = worker->parents.items[event->depth];
-		return true;
+	int result = is_whole(&source->part)    ? build_whole_tree(source, most_nodes, tree, error)
+	             : source->part.is_inverted ? build_inverted_tree(source, tree, error)
+	                                        : build_pruned_tree(source, tree, error);
+	if (result == TOO_MANY_PATHS)
+		call_tree_free(tree);
+	if (result == 0 && tree->nodes.count) {
+		tree->nodes.items->first_time = tree->least_time;
+		tree->nodes.items->task = tree->cut_after;
 	}
-	if (event->kind == EVENT_ENTRY)
-		return take_entry(builder, worker, event);
-	add_call(&worker->tree.nodes.items[worker->parents.items[event->depth + 1]], event,
-	         builder->with_spreads);
-	return true;
-}
-
-/*
- * The fast path, which handles the usual events without any function call. Returns the first event
- * that it has not handled.
- */
-static const struct event *take_plain_events(struct worker *worker, const struct event *event,
-                                             const struct event *end, bool with_spreads)
-{
-	struct shortcut *shortcuts = worker->shortcuts;
-	struct tree_node *nodes = worker->tree.nodes.items;
-	uint32_t *parents = worker->parents.items;
-	const size_t depth_limit = MAX(worker->parents.count, 2) - 2;
-
-	if (event == end || event->depth - 1 >= depth_limit)
-		return event;
-	for (uint32_t node = parents[event->depth + (event->kind == EVENT_EXIT)]; event < end;
-	     event++) {
-		size_t depth = event->depth;
-
-		if (UNLIKELY(rare_flags(event) || depth - 1 >= depth_limit))
-			break;
-		if (event->kind == EVENT_EXIT) {
-			/* An event has no node of its own, and has its caller's here. */
-			if (UNLIKELY(node == parents[depth]))
-				break;
-			add_call(&nodes[node], event, with_spreads);
-			node = parents[depth];
-			continue;
-		}
-
-		const struct shortcut *shortcut = shortcut_for(shortcuts, node, event->function);
-		if (UNLIKELY(event->kind != EVENT_ENTRY ||
-		             shortcut->key != key_of(node, event->function)))
-			break;
-		node = parents[depth + 1] = shortcut->child;
-	}
-	return event;
-}
-
-static bool take_batch(void *context, unsigned worker_index, const struct batch *batch)
-{
-	struct builder *builder = context;
-	struct worker *worker = &builder->workers[worker_index];
-
-	if (!worker->shortcuts &&
-	    (!ARRAY_EXTEND(&worker->tree.nodes, 1) ||
-	     !(worker->shortcuts = calloc(1 << SHORTCUT_BITS, sizeof(*worker->shortcuts)))))
-		return false;
-	for (const struct event *event = batch->begin;; event++) {
-		event = take_plain_events(worker, event, batch->end, builder->with_spreads);
-		if (event == batch->end)
-			return true;
-		if (!take_event(builder, worker, event))
-			return false;
-	}
-}
-
-/*
- * Nodes from a summary must be validated. They may also use another function of a group than this
- * command does, so they are grouped again.
- */
-static bool merge_nodes(const struct grouping *grouping, const struct tree_node *nodes,
-                        size_t count, struct call_tree *into)
-{
-	const struct trace *trace = view_trace(grouping->view);
-	AUTO_FREE uint32_t *places = calloc(count + 1, sizeof(*places));
-
-	for (size_t i = 1; places && i < count; i++) {
-		struct tree_node node = nodes[i];
-
-		if (node.parent >= i || node.task >= trace_tasks(trace)->count ||
-		    (node.parent != NO_NODE && node.function >= trace_functions(trace)->count))
-			return false;
-		if (node.parent != NO_NODE)
-			node.function = group_of(grouping, node.function);
-		if (!(places[i] = call_tree_merge(into, places[node.parent], &node)))
-			return false;
-	}
-	return places != NULL;
-}
-
-static int build(const struct grouping *grouping, const struct analysis_request *request,
-                 struct call_tree *tree, struct error *error)
-{
-	struct builder builder = { .grouping = grouping, .with_spreads = request->with_spreads };
-	int result = (request->compensates ? read_compensated : read_in_parallel)(
-		grouping->view, take_batch, &builder, error);
-
-	*tree = builder.workers[0].tree;
-	builder.workers[0].tree = (struct call_tree){ 0 };
-	for (struct worker *worker = builder.workers; worker < builder.workers + MAX_WORKERS;
-	     worker++) {
-		if (result == 0 && !merge_nodes(grouping, worker->tree.nodes.items,
-		                                worker->tree.nodes.count, tree))
-			result = fail_memory(error);
-		call_tree_free(&worker->tree);
-		free(worker->parents.items);
-		free(worker->shortcuts);
-	}
+	if (result == TOO_MANY_PATHS || (result == 0 && tree->nodes.count))
+		summary_keep(summary, tree->nodes.items, tree->nodes.count);
 	return result;
 }
 
-static bool load(const struct summary *summary, const struct grouping *grouping,
-                 struct call_tree *tree)
-{
-	size_t count = 0;
-	AUTO_FREE struct tree_node *nodes = summary_load(summary, &count);
-
-	if (nodes && merge_nodes(grouping, nodes, count, tree))
-		return true;
-	call_tree_free(tree);
-	return false;
-}
-
-static int load_or_build(struct view *view, const struct analysis_request *request,
-                         struct call_tree *tree, struct error *error)
+static int read_unlinked(struct view *view, const struct analysis_request *request,
+                         struct tree_part part, size_t most_nodes, struct call_tree *tree,
+                         struct error *error)
 {
 	struct grouping grouping;
+	struct tree_source source = { &grouping, request, part };
 	struct summary summary;
-	int result = grouping_init(&grouping, view, request->by) ? 0 : fail_memory(error);
 
 	*tree = (struct call_tree){ 0 };
-	summary_open(&summary, view, "tree", request, sizeof(struct tree_node));
-	if (result == 0 && !load(&summary, &grouping, tree) &&
-	    (result = build(&grouping, request, tree, error)) == 0)
-		summary_keep(&summary, tree->nodes.items, tree->nodes.count);
+	if (!grouping_init(&grouping, view, request->by)) {
+		grouping_free(&grouping);
+		return fail_memory(error);
+	}
+	if (part.function != ALL_FUNCTIONS)
+		source.part.function = group_of(&grouping, part.function);
+	open_summary(&summary, &source);
+
+	int result = load_or_build(&source, &summary, most_nodes, tree, error);
 	summary_close(&summary);
 	grouping_free(&grouping);
 	return result;
 }
 
-int call_tree_read(struct view *view, const struct analysis_request *request,
-                   struct call_tree *tree, struct error *error)
+int call_tree_read_part(struct view *view, const struct analysis_request *request,
+                        struct tree_part part, struct call_tree *tree, struct error *error)
 {
-	if (load_or_build(view, request, tree, error) < 0)
+	if (read_unlinked(view, request, part, SIZE_MAX, tree, error) < 0)
 		return -1;
 	return call_tree_link(tree) ? 0 : fail_memory(error);
 }
 
-int call_tree_read_in_order(struct view *view, struct call_tree *tree, struct error *error)
+int call_tree_read_if_small(struct view *view, const struct analysis_request *request,
+                            struct call_tree *tree, struct error *error)
 {
-	if (load_or_build(view, &(struct analysis_request){ 0 }, tree, error) < 0)
-		return -1;
-	return call_tree_sort_and_link(tree) ? 0 : fail_memory(error);
+	int result =
+		read_unlinked(view, request, WHOLE_TREE, MOST_NODES_OF_SMALL_TREE, tree, error);
+
+	return result != 0 || call_tree_link(tree) ? result : fail_memory(error);
+}
+
+int call_tree_read_in_order(struct view *view, uint64_t most_paths, struct call_tree *tree,
+                            struct error *error)
+{
+	const struct analysis_request request = { 0 };
+	size_t most_nodes =
+		most_paths >= UINT32_MAX ? SIZE_MAX : MAX(MOST_NODES_OF_SMALL_TREE, 2 * most_paths);
+	int result = read_unlinked(view, &request, WHOLE_TREE, most_nodes, tree, error);
+
+	if (result == TOO_MANY_PATHS)
+		result = read_unlinked(view, &request,
+		                       (struct tree_part){ .most_paths = most_paths }, SIZE_MAX,
+		                       tree, error);
+	return result != 0 || call_tree_sort_and_link(tree) ? result : fail_memory(error);
 }

@@ -97,7 +97,8 @@ static int put_profile(struct page *page, const struct thread *thread, size_t mo
 {
 	const struct task_record *task = !thread ? NULL : thread->tasks[!thread->tasks[0]];
 	struct buffer *out = &page->output->text;
-	struct profile profile = { 0 };
+	/* Two traces are paired by all their paths. */
+	struct profile profile = { .paths_to_read = page->side_count > 1 ? UINT64_MAX : most };
 	int status = 0;
 
 	for (unsigned side = 0; status == 0 && side < page->side_count; side++)
@@ -113,6 +114,8 @@ static int put_profile(struct page *page, const struct thread *thread, size_t mo
 		              profile.omitted_paths, profile.longest_omitted, profile.omitted_rows,
 		              task ? task->tid : 0);
 		put_string(out, task ? task->name : "");
+		if (profile.folded_below[0])
+			buffer_put_text(out, ",\"omitsMore\":true");
 		put_entries(page, "paths", &profile.paths);
 		put_entries(page, "rows", &profile.rows);
 		buffer_put_text(out, "},");

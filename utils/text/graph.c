@@ -4,6 +4,7 @@
 
 #include "analysis/grouping.h"
 #include "analysis/inverted_tree.h"
+#include "analysis/totals.h"
 #include "analysis/tree_noise.h"
 #include "filter/suggest.h"
 #include "read/off_cpu.h"
@@ -20,8 +21,9 @@
 /* The trees of one trace. */
 struct side {
 	struct view *view;
-	struct call_tree whole;
-	struct call_tree derived;  /* focused on a function, or inverted */
+	struct call_tree whole; /* empty if `is_large` */
+	bool is_large;
+	struct call_tree derived;  /* focused on a function, inverted, or pruned */
 	uint8_t *is_root;          /* for each node of `whole`, after call_tree_focus() */
 	ARRAY(uint32_t) functions; /* those with the wanted name: several only with --srcline */
 };
@@ -29,6 +31,7 @@ struct side {
 struct graph {
 	struct tree_text text;
 	struct graph_settings settings;
+	struct analysis_request request;
 	struct side sides[2];
 };
 
@@ -150,34 +153,67 @@ static int by_id(const void *left, const void *right)
 	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static bool find_functions(struct side *side, const char *wanted, struct suggestions *suggestions)
+static bool consider(struct side *side, uint32_t function, const char *wanted,
+                     struct suggestions *suggestions)
+{
+	const char *name = view_name(side->view, function);
+
+	if (equals(name, wanted))
+		return ARRAY_PUSH(&side->functions, function);
+	suggestions_consider(suggestions, name);
+	return true;
+}
+
+/* The functions that were called come from the whole tree, or else from the totals. */
+static int find_functions(const struct graph *graph, struct side *side,
+                          struct suggestions *suggestions, struct error *error)
 {
 	AUTO_FREE bool *is_seen =
 		calloc(trace_functions(view_trace(side->view))->count, sizeof(*is_seen));
 	struct error unknown;
-	uint32_t named = function_named(side->view, wanted, &unknown);
+	uint32_t named = function_named(side->view, suggestions->wanted, &unknown);
+	const char *wanted = named ? view_name(side->view, named) : suggestions->wanted;
+	total_list rows = { 0 };
+	int result = side->is_large
+	                     ? total_by(side->view,
+	                                &(struct analysis_request){ .by = graph->request.by },
+	                                &rows, error)
+	                     : 0;
+	bool is_fine = is_seen != NULL;
 
-	wanted = named ? view_name(side->view, named) : wanted;
+	FOR_EACH(row, &rows)
+		is_fine = is_fine && consider(side, row->function, wanted, suggestions);
+	free(rows.items);
 	FOR_EACH(node, &side->whole.nodes) {
-		if (!is_seen || node->parent == NO_NODE || is_seen[node->function])
+		if (!is_fine || node->parent == NO_NODE || is_seen[node->function])
 			continue;
 		is_seen[node->function] = true;
-
-		const char *name = call_tree_name(side->view, node);
-		if (!equals(name, wanted))
-			suggestions_consider(suggestions, name);
-		else if (!ARRAY_PUSH(&side->functions, node->function))
-			return false;
+		is_fine = consider(side, node->function, wanted, suggestions);
 	}
 	ARRAY_SORT(&side->functions, by_id);
-	return is_seen != NULL;
+	return is_fine ? result : fail_memory(error);
+}
+
+/* Two traces are paired by all their paths, and backtraces are counted among all paths. */
+static int read_whole_tree(const struct graph *graph, struct side *side, struct error *error)
+{
+	const struct graph_settings *settings = &graph->settings;
+
+	if (graph->sides[1].view ||
+	    (!settings->shows_callers && (settings->function || settings->least_share <= 0)))
+		return call_tree_read_part(side->view, &graph->request, WHOLE_TREE, &side->whole,
+		                           error);
+
+	int result = call_tree_read_if_small(side->view, &graph->request, &side->whole, error);
+	side->is_large = result == TOO_MANY_PATHS;
+	return MIN(result, 0);
 }
 
 static int read_sides(struct graph *graph, struct error *error)
 {
 	const struct graph_settings *settings = &graph->settings;
 	bool is_diff = graph->sides[1].view != NULL;
-	struct analysis_request request = {
+	const struct analysis_request request = {
 		.by = settings->shows_sources && !is_diff ? BY_DEFINITION : BY_FUNCTION,
 		.compensates = settings->compensates,
 		.with_spreads = is_diff || graph->text.fields >= 1 << GRAPH_TOTAL_AVG,
@@ -186,12 +222,11 @@ static int read_sides(struct graph *graph, struct error *error)
 	AUTO_BUFFER struct buffer advice = { 0 };
 	struct grouping grouping;
 
-	for (struct side *side = graph->sides; side <= graph->sides + is_diff; side++) {
-		if (call_tree_read(side->view, &request, &side->whole, error) < 0)
+	graph->request = request;
+	for (struct side *side = graph->sides; side <= graph->sides + is_diff; side++)
+		if (read_whole_tree(graph, side, error) < 0 ||
+		    (settings->function && find_functions(graph, side, &suggestions, error) < 0))
 			return -1;
-		if (settings->function && !find_functions(side, settings->function, &suggestions))
-			return fail_memory(error);
-	}
 
 	bool is_fine = grouping_init(&grouping, graph->text.view, request.by) &&
 	               find_unhooked_groups(&grouping, &graph->text.unhooked);
@@ -258,11 +293,33 @@ static struct call_tree *shape(const struct graph_settings *settings, struct sid
 	return is_fine ? &side->derived : NULL;
 }
 
+/* As shape(), straight from the calls. */
+static int read_shape(struct graph *graph, size_t position, struct error *error)
+{
+	struct side *side = graph->sides;
+	struct tree_part part = {
+		.function = side->functions.count ? side->functions.items[position] : ALL_FUNCTIONS,
+		.is_inverted = graph->settings.shows_callers,
+		.least_share = graph->settings.least_share,
+	};
+
+	call_tree_free(&side->derived);
+	if (call_tree_read_part(side->view, &graph->request, part, &side->derived, error) < 0)
+		return -1;
+	return !part.is_inverted || call_tree_order_by_time(&side->derived) ? 0
+	                                                                    : fail_memory(error);
+}
+
 static int print_alone(struct graph *graph, struct error *error)
 {
-	for (size_t i = 0; i < MAX(graph->sides[0].functions.count, 1); i++) {
-		struct call_tree *tree = shape(&graph->settings, &graph->sides[0], i);
+	struct side *side = graph->sides;
 
+	for (size_t i = 0; i < MAX(side->functions.count, 1); i++) {
+		if (side->is_large && read_shape(graph, i, error) < 0)
+			return -1;
+
+		struct call_tree *tree =
+			side->is_large ? &side->derived : shape(&graph->settings, side, i);
 		if (!tree)
 			return fail_memory(error);
 		print_images(graph, tree);

@@ -20,6 +20,7 @@ struct printer {
 	struct output output;
 	bool has_colors;
 	bool is_html;
+	unsigned width; /* of the terminal, in columns; or 0 */
 };
 
 void printer_begin_page(struct printer *printer);

@@ -11,14 +11,9 @@
 #include "text/value_text.h"
 
 enum {
-	INDENT = 3
+	INDENT = 3,
+	MIN_SHOWN_LEVELS = 4,
 };
-
-/*
- * A node with this as its function stands for several small branches, and its `task` is their
- * number.
- */
-#define FOLDED UINT32_MAX
 
 struct drawing {
 	const struct tree_text *text;
@@ -27,11 +22,12 @@ struct drawing {
 	struct statistics *others; /* by node, or NULL */
 	uint64_t least_time;
 	struct buffer margin; /* the lines that lead down to later siblings */
+	size_t most_levels;   /* of the margin that fit the terminal, or SIZE_MAX */
 };
 
 uint64_t node_address(const struct trace *trace, const struct tree_node *node)
 {
-	return node->parent == NO_NODE || node->function == FOLDED
+	return node->parent == NO_NODE || is_folded_node(node)
 	               ? 0
 	               : trace_function_address(trace, trace_task(trace, node->task),
 	                                        node->function, node->first_time);
@@ -78,6 +74,37 @@ static void print_field(const struct drawing *drawing, uint32_t index, enum grap
 		print_duration(text->printer, value);
 }
 
+/* Half of what the fields leave of a terminal's line is for the names. */
+static size_t levels_that_fit(const struct drawing *drawing)
+{
+	int room = (int)drawing->text->printer->width - (int)strlen(" : ");
+
+	if (!drawing->text->printer->width)
+		return SIZE_MAX;
+	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++)
+		room -= drawing->text->fields >> field & 1 ? width_of(drawing, field) + 2 : 0;
+	return (size_t)MAX(room / 2 / INDENT, MIN_SHOWN_LEVELS);
+}
+
+/*
+ * A margin that is too wide gives the number of its outer levels in their place. That number grows
+ * in large steps, so that most lines stay in line with their neighbours.
+ */
+static void print_margin(const struct drawing *drawing)
+{
+	size_t levels = drawing->margin.size / INDENT, left_out = 0;
+
+	if (levels > drawing->most_levels) {
+		size_t step = drawing->most_levels - 2;
+
+		left_out = (levels - 2) / step * step;
+		buffer_printf(drawing->out, "[%3zu] ", left_out);
+	}
+	if (levels)
+		buffer_put(drawing->out, drawing->margin.data + left_out * INDENT,
+		           (levels - left_out) * INDENT);
+}
+
 /* NO_NODE gives a row of blanks. */
 static void print_fields(const struct drawing *drawing, uint32_t index)
 {
@@ -92,7 +119,7 @@ static void print_fields(const struct drawing *drawing, uint32_t index)
 	if (text->fields && drawing->others)
 		buffer_put_text(drawing->out, text->is_noise[index] ? " " NOISE_MARK : "  ");
 	buffer_put_text(drawing->out, text->fields ? " : " : "");
-	buffer_put(drawing->out, drawing->margin.data, drawing->margin.size);
+	print_margin(drawing);
 }
 
 static void put_label(struct buffer *label, const struct tree_text *text,
@@ -101,7 +128,7 @@ static void put_label(struct buffer *label, const struct tree_text *text,
 	const struct trace *trace = view_trace(text->view);
 	AUTO_BUFFER struct buffer source = { 0 };
 
-	if (node->function == FOLDED && node->parent != NO_NODE) {
+	if (is_folded_node(node)) {
 		buffer_printf(label, "[%u more under %g%%]", node->task,
 		              text->settings->least_share);
 		return;
@@ -167,7 +194,10 @@ static void take_in(const struct drawing *drawing, uint32_t folded, uint32_t chi
 		statistics_merge(&drawing->others[folded], &drawing->others[child]);
 }
 
-/* Merges all small children into the first of them, and makes that the last child. */
+/*
+ * Merges all small children into the first of them, and makes that the last child. Its `task` is
+ * then their number.
+ */
 static void fold_children(const struct drawing *drawing, uint32_t parent)
 {
 	struct tree_node *nodes = drawing->nodes;
@@ -188,7 +218,7 @@ static void fold_children(const struct drawing *drawing, uint32_t parent)
 		nodes[folded].task++;
 	}
 	if (folded) {
-		nodes[folded].function = FOLDED;
+		nodes[folded].function = FOLDED_CALLS;
 		nodes[folded].first_child = nodes[folded].next_sibling = NO_NODE;
 		*link = folded;
 	}
@@ -228,6 +258,7 @@ void print_tree(const struct tree_text *text, struct call_tree *tree, uint32_t r
 	struct buffer *margin = &drawing.margin;
 
 	drawing.least_time = least_time_of(text->settings, weight_of(&drawing, root));
+	drawing.most_levels = levels_that_fit(&drawing);
 	print_headings(&drawing);
 	for (uint32_t index = root; output_continues(&text->printer->output);) {
 		bool is_branch = index != root && has_siblings(nodes, index);

@@ -13,6 +13,7 @@
  * @property {number[]} paths  for each: its parent, its frame, and four numbers for each trace
  * @property {number[]} rows  the same, of the table
  * @property {number} omittedPaths
+ * @property {boolean} [omitsMore] omittedPaths is only a lower bound
  * @property {number} longestOmitted
  * @property {number} omittedRows
  */

@@ -1,5 +1,6 @@
 #include "export/page/profile.h"
 
+#include "analysis/call_edges.h"
 #include "analysis/call_tree.h"
 
 /* What is noted about one node of a call tree. */
@@ -44,8 +45,12 @@ static bool take_notes(struct frames *frames, struct view *view, const struct ca
 
 		notes[i].frame = node->parent == NO_NODE
 		                         ? frame_of_program(frames, call_tree_name(view, node))
+		                 : is_folded_node(node)
+		                         ? FOLDED_FRAME
 		                         : frame_of_function(frames, view, node->function);
-		if (frames->list.items[notes[i].frame].kind == FRAME_OFF_CPU)
+		if (is_folded_node(node))
+			notes[i].off_cpu = node->folded_off_cpu;
+		else if (frames->list.items[notes[i].frame].kind == FRAME_OFF_CPU)
 			notes[i].off_cpu = node->statistics.total;
 		notes[node->parent].off_cpu += notes[i].off_cpu;
 		if (notes[i].frame == NO_FRAME)
@@ -64,12 +69,16 @@ static bool add_node(struct profile *profile, unsigned side, const struct tree_n
 
 	if (!path)
 		return false;
+	if (is_folded_node(node))
+		cost.self = cost.total;
 	note->path = (uint32_t)(path - profile->paths.items);
 	add_cost(&path->costs[side], cost);
 	if (node->parent == NO_NODE) {
 		add_cost(&profile->paths.items[0].costs[side], cost);
 		return true;
 	}
+	if (profile->folded_below[side])
+		return true;
 
 	struct entry *row = entry_for(&profile->rows, &profile->rows_by_frame, 0, note->frame);
 	if (!is_outermost)
@@ -103,19 +112,44 @@ static bool add_nodes(struct profile *profile, unsigned side, const struct tree_
 	return open != NULL;
 }
 
+/* A tree that lacks paths cannot give the rows. */
+static int read_rows(struct profile *profile, struct frames *frames, struct view *view,
+                     unsigned side, struct error *error)
+{
+	call_edge_list edges;
+	int status = call_edges_read(view, NULL, &edges, error);
+
+	for (size_t i = 0; status == 0 && i < edges.count; i++) {
+		const struct call_edge *edge = &edges.items[i];
+		uint32_t frame = frame_of_function(frames, view, edge->callee);
+		struct entry *row = entry_for(&profile->rows, &profile->rows_by_frame, 0, frame);
+
+		if (row && frame != NO_FRAME)
+			add_cost(&row->costs[side], (struct cost){ edge->calls, edge->total,
+			                                           edge->self, edge->off_cpu });
+		else
+			status = fail_memory(error);
+	}
+	free(edges.items);
+	return status;
+}
+
 int profile_add(struct profile *profile, struct frames *frames, struct view *view, unsigned side,
                 struct error *error)
 {
 	struct call_tree tree = { 0 };
-	int status = call_tree_read_in_order(view, &tree, error);
+	int status = call_tree_read_in_order(view, profile->paths_to_read, &tree, error);
 	AUTO_FREE struct note *notes = calloc(tree.nodes.count + 1, sizeof(*notes));
 
+	profile->folded_below[side] = tree.least_time;
 	if (status == 0 &&
 	    !(notes && ARRAY_EXTEND(&profile->paths, 1) && take_notes(frames, view, &tree, notes) &&
 	      add_nodes(profile, side, tree.nodes.items, notes, frames->list.count)))
 		status = fail_memory(error);
 	call_tree_free(&tree);
-	return status;
+	return status == 0 && profile->folded_below[side]
+	               ? read_rows(profile, frames, view, side, error)
+	               : status;
 }
 
 static uint64_t length_of(const struct entry *entry)
@@ -129,6 +163,8 @@ static int longest_first(const void *left_position, const void *right_position, 
 	const struct entry *left = (struct entry *)entries + *(const uint32_t *)left_position;
 	const struct entry *right = (struct entry *)entries + *(const uint32_t *)right_position;
 
+	if ((left->frame == FOLDED_FRAME) != (right->frame == FOLDED_FRAME))
+		return left->frame == FOLDED_FRAME ? 1 : -1;
 	return length_of(left) != length_of(right) ? COMPARE(length_of(right), length_of(left))
 	                                           : COMPARE(left, right);
 }
@@ -162,7 +198,7 @@ static bool prune_paths(struct profile *profile, size_t most)
 	for (size_t i = 1; is_fine && i < all.count; i++) {
 		const struct entry *path = &all.items[i];
 
-		is_kept[i] &= is_kept[path->parent];
+		is_kept[i] &= is_kept[path->parent] && path->frame != FOLDED_FRAME;
 		profile->omitted_paths += !is_kept[i];
 		if (!is_kept[path->parent])
 			continue;
@@ -179,7 +215,10 @@ static bool prune_paths(struct profile *profile, size_t most)
 		if (is_fine && is_kept[i])
 			places[i] = (uint32_t)(copy - kept->items);
 		else
-			profile->longest_omitted = MAX(profile->longest_omitted, length_of(path));
+			profile->longest_omitted =
+				MAX(profile->longest_omitted, path->frame == FOLDED_FRAME
+			                                              ? profile->folded_below[0] - 1
+			                                              : length_of(path));
 	}
 	free(all.items);
 	return is_fine;

@@ -23,6 +23,9 @@ struct entry {
 typedef ARRAY(struct entry) entry_list;
 
 struct profile {
+	uint64_t paths_to_read; /* set by the caller; UINT64_MAX for all */
+	uint64_t
+		folded_below[SIDES]; /* if not 0, shorter paths were folded without being counted */
 	entry_list paths; /* the first is the root, and a parent comes before its children */
 	entry_list rows;
 	struct map paths_by_parent, rows_by_frame; /* valid until the profile is pruned */

@@ -70,10 +70,11 @@ export function showMatches() {
 }
 
 export function showNotes() {
-  const { omittedPaths, longestOmitted, omittedRows } = state.profile;
+  const { omittedPaths, omitsMore, longestOmitted, omittedRows } = state.profile;
   const notes = [
-    omittedPaths && `The pictures keep the longest call paths. ${formatCount(omittedPaths)} others, of at most ` +
-      `${formatTime(longestOmitted)} each, show as “(short calls)”. To see them, export with -F FUNCTION or --tid.`,
+    omittedPaths && `The pictures keep the longest call paths. ` +
+      `${omitsMore ? 'The' : formatCount(omittedPaths)} others, of at most ${formatTime(longestOmitted)} each, ` +
+      `show as “(short calls)”. To see them, export with -F FUNCTION or --tid.`,
     omittedRows && `This thread's table leaves out the ${countOf(omittedRows, 'shortest function')}.`,
     data.omittedThreads && `The list of threads leaves out the ${formatCount(data.omittedThreads)} with the fewest calls; ` +
       'export one with --tid.',

@@ -1,24 +1,15 @@
 #include "export/profile/call_graph.h"
 
+#include "analysis/call_edges.h"
+#include "analysis/call_tree.h"
 #include "base/text.h"
-#include "export/profile/paths.h"
-
-struct connector {
-	struct call_graph *graph;
-	uint32_t *open_calls; /* by vertex */
-	/* By node: the vertex of the nearest node, upwards, that is not hidden. */
-	uint32_t *shown_as;
-	uint32_t *edge_to;    /* by node: a position plus 1, or 0 */
-	struct map positions; /* of the edges, plus 1 */
-};
 
 /*
  * All runs of one program share a vertex. Its name gets a suffix if a function has the same name.
  */
-static const char *program_name(struct call_graph *graph, struct view *view,
-                                const struct tree_node *node)
+static const char *program_name(struct call_graph *graph, struct view *view, uint32_t task)
 {
-	const char *file = call_tree_name(view, node);
+	const char *file = program_of_task(view, task);
 	AUTO_BUFFER struct buffer name = { 0 };
 
 	put_printable(&name, file, strlen(file));
@@ -27,121 +18,119 @@ static const char *program_name(struct call_graph *graph, struct view *view,
 	return pool_string(&graph->names, buffer_text(&name));
 }
 
-static bool find_vertices(struct call_graph *graph, struct view *view)
+/* Adds the vertex if it is new. Returns its position plus 1, or 0 when memory runs out. */
+static uint32_t find_vertex(struct call_graph *graph, struct view *view, uint32_t function,
+                            uint32_t task)
 {
-	struct string_map positions = { 0 };
-	uint32_t index = 1;
+	bool is_program = function == NO_CALLER;
+	struct vertex first = { .name = is_program ? program_name(graph, view, task)
+		                                   : view_name(view, function),
+		                .function = is_program ? 0 : function,
+		                .is_program = is_program };
+	size_t position = first.name ? string_map_get(&graph->positions, first.name) : 0;
 
-	for (; index < graph->tree.nodes.count; index++) {
-		const struct tree_node *node = &graph->tree.nodes.items[index];
-		bool is_program = node->parent == NO_NODE;
-		struct vertex first = { .name = is_program ? program_name(graph, view, node)
-			                                   : call_tree_name(view, node),
-			                .function = is_program ? 0 : node->function,
-			                .is_program = is_program };
-		size_t position = first.name ? string_map_get(&positions, first.name) : 0;
-
-		if (!position &&
-		    (!first.name || !ARRAY_PUSH(&graph->vertices, first) ||
-		     !string_map_set(&positions, first.name, position = graph->vertices.count)))
-			break;
-		graph->vertex_of[index] = (uint32_t)position - 1;
-		graph->vertices.items[position - 1].calls += node->statistics.calls;
-		graph->vertices.items[position - 1].own += own_time(view, &graph->tree, index);
-		graph->total += is_program ? node->statistics.total : 0;
-	}
-	string_map_free(&positions);
-	return index >= graph->tree.nodes.count;
+	if (!position &&
+	    (!first.name || !ARRAY_PUSH(&graph->vertices, first) ||
+	     !string_map_set(&graph->positions, first.name, position = graph->vertices.count)))
+		return 0;
+	return (uint32_t)position;
 }
 
-static bool enter(struct connector *connector, uint32_t index)
+/*
+ * Under a filter, a function's own time includes that of the callees which are hidden, so that
+ * totals add up.
+ */
+static bool add_vertices(struct call_graph *graph, struct view *view, const call_edge_list *edges)
 {
-	struct call_graph *graph = connector->graph;
-	const struct tree_node *node = &graph->tree.nodes.items[index];
-	uint32_t callee = graph->vertex_of[index], caller = connector->shown_as[node->parent];
-	struct vertex *vertex = &graph->vertices.items[callee];
-	uint64_t total = connector->open_calls[callee]++ ? 0 : node->statistics.total;
+	bool is_filtered = view_traits(view).is_filtered;
 
-	vertex->total += total;
-	connector->shown_as[index] = vertex->is_hidden ? caller : callee;
-	if (vertex->is_hidden || vertex->is_program)
-		return true;
+	FOR_EACH(edge, edges) {
+		uint32_t from = find_vertex(graph, view, edge->caller, edge->task);
+		uint32_t to = find_vertex(graph, view, edge->callee, edge->task);
 
-	uint64_t key = (uint64_t)caller << 32 | callee,
-		 position = map_get(&connector->positions, key);
-	if (!position &&
-	    (!ARRAY_PUSH(&graph->edges, (struct edge){ caller, callee, .is_indirect = true }) ||
-	     !map_set(&connector->positions, key, position = graph->edges.count)))
+		if (!from || !to)
+			return false;
+
+		struct vertex *caller = &graph->vertices.items[from - 1],
+			      *callee = &graph->vertices.items[to - 1];
+		callee->calls += edge->calls;
+		callee->total += edge->total;
+		callee->own += is_filtered ? edge->sum : edge->self;
+		if (caller->is_program) {
+			caller->total += edge->sum;
+			graph->total += edge->sum;
+		} else if (is_filtered) {
+			caller->own -= edge->sum;
+		}
+	}
+	/* A fiber's callees may count on another thread than their caller. */
+	FOR_EACH(vertex, &graph->vertices)
+		vertex->own = (int64_t)vertex->own < 0 ? 0 : vertex->own;
+	return true;
+}
+
+/* The edges from several runs of one program become one. */
+static bool add_edge(struct call_graph *graph, struct view *view, const struct call_edge *added,
+                     struct map *positions)
+{
+	uint32_t from = find_vertex(graph, view, added->caller, added->task);
+	uint32_t to = find_vertex(graph, view, added->callee, added->task);
+	uint64_t key = (uint64_t)from << 32 | to, position = map_get(positions, key);
+
+	if (!from || !to ||
+	    (!position &&
+	     (!ARRAY_PUSH(&graph->edges, (struct edge){ from - 1, to - 1, .is_indirect = true }) ||
+	      !map_set(positions, key, position = graph->edges.count))))
 		return false;
 
 	struct edge *edge = &graph->edges.items[position - 1];
-	edge->calls += node->statistics.calls;
-	edge->time += edge->open_calls++ ? 0 : node->statistics.total;
-	edge->total += total;
-	connector->edge_to[index] = (uint32_t)position;
-	edge->is_indirect &= graph->vertex_of[node->parent] != caller;
+	edge->calls += added->calls;
+	edge->time += added->time;
+	edge->total += added->total;
+	edge->is_indirect &= !added->is_direct;
 	return true;
 }
 
-static void leave(struct connector *connector, uint32_t index)
+static int read_graph(struct view *view, const bool *is_hidden, struct call_graph *graph,
+                      struct error *error)
 {
-	connector->open_calls[connector->graph->vertex_of[index]]--;
-	if (connector->edge_to[index])
-		connector->graph->edges.items[connector->edge_to[index] - 1].open_calls--;
-}
-
-/* Uses a loop and not recursion, since the tree is as deep as the program's stack was. */
-static bool walk(struct connector *connector)
-{
-	const struct tree_node *nodes = connector->graph->tree.nodes.items;
-
-	for (uint32_t index = nodes->first_child; index;) {
-		if (!enter(connector, index))
-			return false;
-
-		uint32_t next = nodes[index].first_child;
-		for (; !next && index; index = nodes[index].parent) {
-			leave(connector, index);
-			next = nodes[index].next_sibling;
-		}
-		index = next;
-	}
-	return true;
-}
-
-bool call_graph_connect(struct call_graph *graph)
-{
-	AUTO_FREE uint32_t *open_calls = calloc(graph->vertices.count + 1, sizeof(uint32_t));
-	AUTO_FREE uint32_t *shown_as = calloc(graph->tree.nodes.count, sizeof(uint32_t));
-	AUTO_FREE uint32_t *edge_to = calloc(graph->tree.nodes.count, sizeof(uint32_t));
-	struct connector connector = {
-		.graph = graph, .open_calls = open_calls, .shown_as = shown_as, .edge_to = edge_to
-	};
+	call_edge_list edges;
+	struct map positions = { 0 };
+	int status = call_edges_read(view, is_hidden, &edges, error);
+	bool is_fine = status == 0 && (is_hidden || add_vertices(graph, view, &edges));
 
 	graph->edges.count = 0;
-	FOR_EACH(vertex, &graph->vertices)
-		vertex->total = 0;
+	FOR_EACH(edge, &edges)
+		is_fine = is_fine && add_edge(graph, view, edge, &positions);
+	map_free(&positions);
+	free(edges.items);
+	return is_fine || status < 0 ? status : fail_memory(error);
+}
 
-	bool is_fine = open_calls && shown_as && edge_to && walk(&connector);
-	map_free(&connector.positions);
-	return is_fine;
+int call_graph_connect(struct view *view, struct call_graph *graph, struct error *error)
+{
+	size_t count = trace_functions(view_trace(view))->count;
+	AUTO_FREE bool *is_hidden = calloc(count + 1, sizeof(*is_hidden));
+
+	if (!is_hidden)
+		return fail_memory(error);
+	for (uint32_t function = 0; function < count; function++) {
+		size_t position = string_map_get(&graph->positions, view_name(view, function));
+
+		is_hidden[function] = position && graph->vertices.items[position - 1].is_hidden;
+	}
+	return read_graph(view, is_hidden, graph, error);
 }
 
 int call_graph_build(struct view *view, struct call_graph *graph, struct error *error)
 {
 	*graph = (struct call_graph){ 0 };
-	if (call_tree_read_in_order(view, &graph->tree, error) < 0)
-		return -1;
-	graph->vertex_of = calloc(graph->tree.nodes.count, sizeof(uint32_t));
-	return graph->vertex_of && find_vertices(graph, view) && call_graph_connect(graph)
-	               ? 0
-	               : fail_memory(error);
+	return read_graph(view, NULL, graph, error);
 }
 
 void call_graph_free(struct call_graph *graph)
 {
-	call_tree_free(&graph->tree);
-	free(graph->vertex_of);
+	string_map_free(&graph->positions);
 	free(graph->vertices.items);
 	free(graph->edges.items);
 	pool_free(&graph->names);

@@ -1,7 +1,7 @@
-/* Who calls whom: the call tree with one vertex for each function, and one for each program. */
+/* Who calls whom: one vertex for each function, and one for each program. */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "read/view.h"
 
 struct vertex {
 	const char *name;  /* printable */
@@ -16,15 +16,13 @@ struct vertex {
 struct edge {
 	uint32_t caller, callee; /* positions in `vertices` */
 	uint64_t calls;
-	uint64_t time;  /* how long at least one such call was open */
-	uint64_t total; /* its share of the callee's total; less than `time` under recursion */
-	uint32_t open_calls;
+	uint64_t time;    /* how long at least one such call was open */
+	uint64_t total;   /* its share of the callee's total; less than `time` under recursion */
 	bool is_indirect; /* it leads through hidden vertices */
 };
 
 struct call_graph {
-	struct call_tree tree;
-	uint32_t *vertex_of; /* by node */
+	struct string_map positions; /* of the vertices by name, plus 1 */
 	ARRAY(struct vertex) vertices;
 	ARRAY(struct edge) edges;
 	uint64_t total; /* of all programs */
@@ -35,5 +33,5 @@ struct call_graph {
 int call_graph_build(struct view *view, struct call_graph *graph, struct error *error);
 void call_graph_free(struct call_graph *graph);
 
-/* Computes the edges again, after vertices were hidden. */
-bool call_graph_connect(struct call_graph *graph);
+/* Reads the edges again, after vertices were hidden. */
+int call_graph_connect(struct view *view, struct call_graph *graph, struct error *error);

@@ -52,7 +52,7 @@ static bool hide_functions(struct call_graph *graph, uint64_t most, size_t *coun
 	qsort(ranks, *count, sizeof(*ranks), best_first);
 	for (size_t i = most; i < *count; i++)
 		vertices[ranks[i].position].is_hidden = true;
-	return *count <= most || call_graph_connect(graph);
+	return true;
 }
 
 static int heaviest_first(const void *left_edge, const void *right_edge)
@@ -103,8 +103,11 @@ int drawing_build(struct view *view, const struct dump_settings *settings, struc
 		return -1;
 
 	size_t all_edges = graph->edges.count;
-	if (!hide_functions(graph, most, &functions) ||
-	    (is_crowded(graph, functions, most) && !drop_edges(graph, most)))
+	if (!hide_functions(graph, most, &functions))
+		return fail_memory(error);
+	if (functions > most && call_graph_connect(view, graph, error) < 0)
+		return -1;
+	if (is_crowded(graph, functions, most) && !drop_edges(graph, most))
 		return fail_memory(error);
 	if (functions > most || graph->edges.count < all_edges)
 		buffer_printf(

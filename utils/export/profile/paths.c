@@ -22,6 +22,8 @@ struct copy {
 	/* The least total time of a node that is copied, except for outermost ones. */
 	uint64_t least;
 	uint32_t deepest;
+	uint64_t most_paths;
+	uint64_t folded_below; /* the highest `least_time` of the trees that were read */
 };
 
 uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit)
@@ -34,13 +36,15 @@ uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit)
 }
 
 /*
+ * A node's self time, plus the time of the callees that a filter hides, so that totals add up.
  * Without filters the stored self time is used. It cannot be derived from the totals, since a
  * fiber's call counts on the thread where it ends, and its callees may count on another.
  */
-uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node)
+static uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node)
 {
-	return view && view_traits(view).is_filtered ? units_left(tree, node, 1)
-	                                             : tree->nodes.items[node].statistics.self;
+	return is_folded_node(&tree->nodes.items[node]) || (view && view_traits(view).is_filtered)
+	               ? units_left(tree, node, 1)
+	               : tree->nodes.items[node].statistics.self;
 }
 
 /*
@@ -66,7 +70,8 @@ static bool copy_call(struct copy *copy, const struct call_tree *from, uint32_t 
 	const struct tree_node *node = &from->nodes.items[index];
 	uint32_t added = place->node;
 
-	place->is_dropped |= place->depth && node->statistics.total < copy->least;
+	place->is_dropped |=
+		is_folded_node(node) || (place->depth && node->statistics.total < copy->least);
 	place->depth++;
 	copy->deepest = MAX(copy->deepest, place->depth);
 	if (!place->is_dropped) {
@@ -123,8 +128,9 @@ static bool add_up(struct call_tree *tree)
 static int add_calls(struct copy *copy, struct view *view, struct error *error)
 {
 	struct call_tree whole = { 0 };
-	int status = call_tree_read_in_order(view, &whole, error);
+	int status = call_tree_read_in_order(view, copy->most_paths, &whole, error);
 
+	copy->folded_below = MAX(copy->folded_below, whole.least_time);
 	if (status == 0 && (!copy->root || !copy_paths(copy, &whole)))
 		status = fail_memory(error);
 	call_tree_free(&whole);
@@ -169,14 +175,16 @@ static size_t count_paths(const struct call_tree *tree)
 	return count;
 }
 
-static bool prune(struct call_tree *tree, uint64_t most, struct buffer *notes)
+/* If `folded_below` is not 0, some paths with less time are gone already. */
+static bool prune(struct call_tree *tree, uint64_t most, uint64_t folded_below,
+                  struct buffer *notes)
 {
 	size_t count = count_paths(tree), listed = 0;
 
-	if (count <= most)
+	if (count <= most && !folded_below)
 		return true;
 
-	AUTO_FREE uint64_t *totals = calloc(count, sizeof(*totals));
+	AUTO_FREE uint64_t *totals = calloc(count + 1, sizeof(*totals));
 	if (!totals)
 		return false;
 	FOR_EACH(node, &tree->nodes)
@@ -185,15 +193,19 @@ static bool prune(struct call_tree *tree, uint64_t most, struct buffer *notes)
 	qsort(totals, count, sizeof(*totals), by_number);
 
 	struct call_tree pruned = { 0 };
-	struct copy copy = { .into = &pruned, .least = totals[count - most - 1] + 1 };
+	struct copy copy = { .into = &pruned,
+		             .least = MAX(folded_below,
+		                          count > most ? totals[count - most - 1] + 1 : 0) };
 	bool is_fine = copy_paths(&copy, tree) && add_up(&pruned);
 	call_tree_free(tree);
 	*tree = pruned;
-	if (is_fine && count_paths(tree) < count) {
+	if (is_fine && (folded_below || count_paths(tree) < count)) {
 		buffer_put_text(notes, "kept ");
 		put_grouped(notes, count_paths(tree));
-		buffer_put_text(notes, " of ");
-		put_grouped(notes, count);
+		if (!folded_below) {
+			buffer_put_text(notes, " of ");
+			put_grouped(notes, count);
+		}
 		buffer_printf(
 			notes,
 			" call paths; those of less than %" PRIu64 "ns count as their callers' "
@@ -207,7 +219,10 @@ static bool prune(struct call_tree *tree, uint64_t most, struct buffer *notes)
 int paths_build(struct view *view, const struct dump_settings *settings, enum path_roots roots,
                 struct call_tree *tree, struct error *error)
 {
-	struct copy copy = { .view = view, .into = tree };
+	struct copy copy = { .view = view,
+		             .into = tree,
+		             .most_paths = settings->max_nodes ? settings->max_nodes
+		                                               : DEFAULT_MAX_PATHS };
 
 	*tree = (struct call_tree){ 0 };
 	if (roots == ONE_ROOT)
@@ -219,9 +234,7 @@ int paths_build(struct view *view, const struct dump_settings *settings, enum pa
 			settings->notes,
 			"calls nest %u deep; past level %d, recursion is shown as one level\n",
 			copy.deepest, PLAIN_LEVELS);
-	if (!add_up(tree) ||
-	    !prune(tree, settings->max_nodes ? settings->max_nodes : DEFAULT_MAX_PATHS,
-	           settings->notes))
+	if (!add_up(tree) || !prune(tree, copy.most_paths, copy.folded_below, settings->notes))
 		return fail_memory(error);
 	return 0;
 }

@@ -17,9 +17,6 @@ enum path_roots {
 int paths_build(struct view *view, const struct dump_settings *settings, enum path_roots roots,
                 struct call_tree *tree, struct error *error);
 
-/* A node's self time, plus the time of the callees that a filter hides, so that totals add up. */
-uint64_t own_time(const struct view *view, const struct call_tree *tree, uint32_t node);
-
 /* A node's total minus its children's totals, each rounded down to whole units. */
 uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit);
 

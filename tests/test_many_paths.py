@@ -1,0 +1,160 @@
+"""Views of a trace with more call paths than a reader holds: exact, and in memory that follows what is shown."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+
+import pytest
+
+from blocks import encode
+from harness import IS_SANITIZED, TRACERY, Tracer
+from made_up import ENTRY_BY_ID, EXIT, Run
+from test_page import entries, page_data
+from test_summaries import let_the_clock_tick
+from tmux import Terminal
+
+FAN, LEVELS = 12, 4
+BUSH = sum(FAN ** level for level in range(1, LEVELS + 1))
+MS = 1_000_000
+
+
+def bush_of(run, levels):
+    """The ops, times and ids of calls that each have a path of their own, and 1 ns of self time."""
+    if not levels:
+        return b"", b"", b""
+    ops, times, ids = bush_of(run, levels - 1)
+    return ((bytes([ENTRY_BY_ID]) + ops + bytes([EXIT])) * FAN, (encode(0) + times + encode(1)) * FAN,
+            b"".join(encode(2 * run.id_of(f"f{number}")) + ids for number in range(FAN)))
+
+
+def save_thicket(folder, bushes):
+    """`slow` is long only in sum: a reader that judged it by one part of the trace would drop it."""
+    run = Run(ops_per_chunk=0)
+    ops, times, ids = bush_of(run, LEVELS)
+    with run.inside("main"):
+        for number in range(bushes):
+            with run.inside(f"bush{number}"):
+                run.ops += ops
+                run.times += times
+                run.wide += ids
+                run.work(BUSH)
+                run.written_until = run.time
+                run.stacks[0][-1].callees += BUSH
+                run.end_chunk()
+                run.begin_chunk()
+                run.off_cpu(3)
+            with run.inside("step"):
+                run.call("slow", MS)
+                run.call("quick", 7)
+    run.save(folder / "tr.data")
+    let_the_clock_tick(folder / "tr.data")
+    return Tracer(folder)
+
+
+@pytest.fixture(scope="module")
+def thicket(tmp_path_factory):
+    return save_thicket(tmp_path_factory.mktemp("thicket"), 50)
+
+
+def graph(tr, *options):
+    lines = tr("graph", *options).stdout.splitlines()
+    return [" ".join(line.replace("|", "").replace("+-", "").split()) for line in lines if re.search(r": .*\(\d", line)]
+
+
+def test_the_long_branches(thicket):
+    for _ in "built", "kept":
+        assert graph(thicket, "--min-pct", 5) == [
+            "51.131 ms : (1) prog", "51.131 ms : (1) main", "50.000 ms : (50) step", "50.000 ms : (50) slow",
+            "0.350 us : (50) [1 more under 5%]", "1.131 ms : (50) [50 more under 5%]"]
+    assert graph(thicket, "--min-pct", 1)[-1] == "1.131 ms : (50) [50 more under 1%]"
+
+
+def test_the_callers(thicket):
+    assert graph(thicket, "--callers")[1:] == [
+        "50.000 ms : (50) slow", "50.000 ms : (50) step", "50.000 ms : (50) main",
+        f"1.131 ms : ({50 * (BUSH + 4) + 1}) [{FAN + 50 + 4} more under 1%]"]
+    assert graph(thicket, "--callers", "quick") == [f"0.350 us : (50) {name}" for name in ("quick", "step", "main")]
+    assert "did you mean" in thicket("graph", "--callers", "quack", status=1).stderr
+
+
+@pytest.mark.parametrize("options", ["--min-pct 0.01", "--callers --min-pct 0.01", "--callers f3 --min-pct 2"])
+def test_a_part_is_as_in_the_whole_tree(tmp_path, options):
+    """A comparison holds whole trees, and lists the same calls."""
+    def calls(*more):
+        return sorted(line.split(" : ")[1] for line in graph(tr, *options.split(), *more))
+
+    tr = save_thicket(tmp_path, 14)
+    assert calls() == calls("--diff", "tr.data")
+
+
+def test_a_profile_keeps_the_longest_paths_and_all_the_time(thicket):
+    done = thicket("dump", "--format=flame-graph", "--sample-time=1ns", "--max-nodes=100")
+    stacks = {stack: int(time) for stack, time in (line.rsplit(" ", 1) for line in done.stdout.splitlines())}
+    assert stacks == {"main;step;slow": 50 * MS, "main;step": 350} | {f"main;bush{n}": BUSH + 3 for n in range(50)}
+    assert re.search(r"kept 53 call paths; those of less than \d+ns", done.stderr)
+
+
+def test_the_page_has_a_whole_table(thicket):
+    data = page_data(thicket)
+    [profile] = data["profiles"]
+    rows = {data["frames"][row[1]][1]: row[2:] for row in entries(profile["rows"])}
+    assert {name: row[:3] for name, row in rows.items()} == {
+        row["name"]: [row["call"], row["total"], row["self"]]
+        for row in json.loads(thicket("report", "--format=json").stdout)}
+    paths = entries(profile["paths"])
+    assert rows["main"][3] == paths[0][5] == 150 and rows["step"][3] == 0
+    assert sum(path[4] for path in paths) == paths[0][3] and profile["omitsMore"]
+
+
+def test_the_terminal_ui_says_what_it_folds(thicket):
+    if " tui " not in thicket("--version").stdout:
+        pytest.skip("built without ncursesw")
+    with Terminal(shlex.join([str(TRACERY), "tui"]), thicket.cwd) as ui:
+        ui.expect(r"50\.000 ms .* 50 .*slow$")
+        ui.press("End", *["Right"] * 8).expect_selected(r"\(short calls\)$")
+        ui.press("F", "G", "Home", "/").type("quick").press("Enter").expect_selected("quick$")
+        ui.press("g").expect("Callers, in prog", r" 50 .*step$", "Callees, in prog")
+
+
+@pytest.fixture(scope="module")
+def forest(tmp_path_factory):
+    tr = save_thicket(tmp_path_factory.mktemp("forest"), 250)
+    yield tr
+    shutil.rmtree(tr.cwd)
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitized command takes much memory anyway")
+@pytest.mark.parametrize("words", ["graph --min-pct 5", "graph --callers", "dump -o t.html", "dump -o t.pprof",
+                                   "dump --format=callgrind"])
+def test_memory_and_summaries_do_not_follow_the_paths(forest, words):
+    """A node for each of these 5.6 million paths would take over 1,000 MB. Each core has a tree of its own."""
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    Tracer(forest.cwd, ["taskset", "-c", cores, "prlimit", f"--data={400 << 20}"])(*words.split())
+    assert 0 < sum(path.stat().st_size for path in forest.cwd.glob("tr.data/summary-*")) <= 20_000_000
+
+
+def test_old_summaries_make_way(thicket, tr):
+    trace = shutil.copytree(thicket.cwd / "tr.data", tr.cwd / "tr.data", ignore=shutil.ignore_patterns("summary-*"))
+    tr("report")
+    [old] = trace.glob("summary-*")
+    os.truncate(old, 20_000_000)
+    (trace / "summary-mine.txt").write_bytes(bytes(20_000_000))
+    tr("graph", "--min-pct", 5)
+    assert not old.exists() and len(list(trace.glob("summary-*"))) == 3
+
+
+def test_the_names_of_a_deep_tree_stay_on_the_screen(tr):
+    run = Run()
+    for level in range(60):
+        run.call("aside", 1)
+        run.enter(f"level{level}")
+    for _ in range(60):
+        run.leave()
+    run.save(tr.cwd / "tr.data")
+    with Terminal(f"{shlex.quote(str(TRACERY))} graph --no-pager; read more", tr.cwd, height=200) as terminal:
+        lines = terminal.expect("level59$").splitlines()
+    assert len([line for line in lines if re.search(r" : .*\+-\(1\) level\d+$", line)]) == 60
+    assert any(line.endswith(" : [ 56]           +-(1) level59") for line in lines)
+    assert " " * 3 * 59 + " +-(1) level59" in tr("graph").stdout
