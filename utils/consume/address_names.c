@@ -25,13 +25,35 @@ static const char *ask_module(const struct address_names *names, const struct lo
 	return name ? name : "";
 }
 
+static void note_gap_around(struct address_names *names, uint64_t address)
+{
+	uint64_t start = 0, end = UINT64_MAX;
+
+	FOR_EACH(load, &names->image->loads) {
+		const struct elf_file *elf = load->module->file->elf;
+
+		if (load->bias + elf->lowest_address > address)
+			end = MIN(end, load->bias + elf->lowest_address);
+		else
+			start = MAX(start, load->bias + elf->highest_address);
+	}
+	if (start <= address)
+		names->gaps[names->gap_count++ % KNOWN_GAPS] =
+			(struct address_gap){ start, end - start };
+}
+
 const char *address_name(struct address_names *names, enum address_kind kind, uint64_t address)
 {
 	struct map *known = &names->known[kind];
+	/* A call lies before the address that it returns to. */
+	uint64_t place = address - (kind == ADDRESS_OF_CALL_SITE);
 
+	if (is_in_known_gap(names, place))
+		return "";
 	/* Another module may have been loaded at the same address. */
 	if (names->load_count != names->image->load_count || known->count == MAX_KNOWN) {
 		address_names_free(names);
+		memset(names->gaps, 0, sizeof(names->gaps));
 		names->load_count = names->image->load_count;
 	}
 
@@ -39,11 +61,11 @@ const char *address_name(struct address_names *names, enum address_kind kind, ui
 	if (name)
 		return name;
 
-	/* A call lies before the address that it returns to. */
-	const struct loaded_module *load =
-		image_module_at(names->image, address - (kind == ADDRESS_OF_CALL_SITE));
-	if (!load)
+	const struct loaded_module *load = image_module_at(names->image, place);
+	if (!load) {
+		note_gap_around(names, place);
 		return "";
+	}
 	name = ask_module(names, load, kind, address);
 	map_set(known, address, (uintptr_t)name);
 	return name;

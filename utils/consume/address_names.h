@@ -14,14 +14,35 @@ enum address_kind {
 	ADDRESS_KINDS,
 };
 
+enum {
+	KNOWN_GAPS = 4 /* for null, the heap, mapped memory and the stack */
+};
+
+/* Addresses between two modules. */
+struct address_gap {
+	uint64_t start, size;
+};
+
 struct address_names {
 	const struct image *image;
 	pthread_mutex_t *modules_lock;
 	struct map known[ADDRESS_KINDS];
-	uint64_t load_count; /* the image's, when `known` was last emptied */
+	struct address_gap gaps[KNOWN_GAPS];
+	unsigned gap_count;  /* that it has ever found */
+	uint64_t load_count; /* the image's, when `known` and `gaps` were last emptied */
 };
 
 void address_names_free(struct address_names *names);
+
+/* Most addresses are in no module, and so have no name. False if that is not known yet. */
+static inline bool is_in_known_gap(const struct address_names *names, uint64_t address)
+{
+	bool is_inside = false;
+
+	for (size_t i = 0; i < KNOWN_GAPS; i++)
+		is_inside |= address - names->gaps[i].start < names->gaps[i].size;
+	return is_inside && names->load_count == names->image->load_count;
+}
 
 /* An empty text if the address has no name. The module owns the text. */
 const char *address_name(struct address_names *names, enum address_kind kind, uint64_t address);

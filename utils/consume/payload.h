@@ -27,16 +27,27 @@ static inline uint64_t plain_integer(uint64_t word, unsigned unused_bits)
 
 /*
  * What the two above and put_values() would make of plain integers, in a tenth of the time. Returns
- * the end.
+ * the end, or NULL if an address may have a name.
  */
 static inline uint8_t *store_plain_integers(uint8_t *start, const struct plain_integers *plain,
-                                            const uint64_t *words)
+                                            const uint64_t *words,
+                                            const struct address_names *names)
 {
 	uint8_t *next = start + 1;
 
-	for (unsigned i = 0; i < plain->count; i++)
-		next = store_varint(next,
-		                    plain_integer(words[plain->words[i]], plain->unused_bits[i]));
+	for (unsigned i = 0; i < plain->count; i++) {
+		uint64_t word = words[plain->words[i]];
+
+		if (!(plain->addresses >> i & 1)) {
+			next = store_varint(next, plain_integer(word, plain->unused_bits[i]));
+			continue;
+		}
+		/* With its top bit set it would take more room than an integer. */
+		if ((int64_t)word < 0 || !is_in_known_gap(names, word))
+			return NULL;
+		*next = 1; /* an empty name: see encode_value() */
+		next = store_varint(next + 1, word);
+	}
 	*start = (uint8_t)(next - start - 1);
 	return next;
 }

@@ -61,10 +61,14 @@ struct taken_values take_other_values(struct drain *drain, uint8_t *column, cons
 	_Static_assert(1 + MAX_PLAIN_INTEGERS * MAX_VARINT_SIZE <= BURST_VALUES_PER_OP, "room");
 	if (!size || size > (uint64_t)(end - place))
 		return (struct taken_values){ column, NULL };
-	if (plain->count && bytes_left(words) == plain->word_count * sizeof(uint64_t))
-		return (struct taken_values){ store_plain_integers(column, plain,
-			                                           (const uint64_t *)words->next),
-			                      place + size };
+
+	uint8_t *after =
+		plain->count && bytes_left(words) == plain->word_count * sizeof(uint64_t)
+			? store_plain_integers(column, plain, (const uint64_t *)words->next,
+	                                       &drain->consumer->names)
+			: NULL;
+	if (after)
+		return (struct taken_values){ after, place + size };
 
 	const struct bytes *values =
 		encode_with(drain, function, is_entry ? encode_arguments : encode_result);

@@ -136,9 +136,12 @@ struct plain_integers plain_integers_of(const struct placed_value *values, size_
 	for (size_t i = 0; i < count; i++) {
 		const struct value_type *type = values[i].type;
 
-		if (!word_count || i == MAX_PLAIN_INTEGERS || !is_integer_format(type->format) ||
+		if (!word_count || i == MAX_PLAIN_INTEGERS ||
+		    !(is_integer_format(type->format) || type->format == VALUE_SYMBOL) ||
 		    type->size - 1 >= sizeof(uint64_t))
 			return (struct plain_integers){ 0 };
+		plain.addresses |= (uint8_t)((type->format == VALUE_SYMBOL) << i);
+		plain.is_single &= !plain.addresses;
 		plain.words[i] = (uint8_t)values[i].places[0].index;
 		plain.unused_bits[i] = (uint8_t)(64 - 8 * type->size);
 	}

@@ -28,11 +28,12 @@ enum {
 	MAX_PLAIN_INTEGERS = 6
 };
 
-/* Values that are all integers in registers, the usual kind, in a form that is quick to encode. */
+/* Values that are all integers or addresses in registers, in a form that is quick to encode. */
 struct plain_integers {
 	uint8_t count; /* 0 if they are not of that kind */
 	uint8_t word_count;
-	bool is_single; /* both are 1 */
+	bool is_single;    /* both are 1, and it is no address */
+	uint8_t addresses; /* a bit for each that may have a name */
 	uint8_t words[MAX_PLAIN_INTEGERS];
 	uint8_t unused_bits[MAX_PLAIN_INTEGERS];
 };
