@@ -7,6 +7,7 @@
 
 void image_free(struct image *image)
 {
+	free(image->path);
 	free(image->loads.items);
 	free(image->search_order.items);
 	free(image);
@@ -85,8 +86,10 @@ uint64_t image_add_file(struct image *image, struct planner *planner, const char
 		fail(error, "%s has changed since it was loaded", path);
 		return 0;
 	}
+	if (is_executable && !image->path)
+		image->path = strdup(path);
 	if (is_executable)
-		image->record.path = module->file->path;
+		image->record.path = image->path ? image->path : module->file->path;
 
 	uint64_t handle = add_load(image, module, bias);
 	if (!handle)

@@ -13,6 +13,7 @@ struct loaded_module {
 
 struct image {
 	struct trace_image record;
+	char *path; /* of its executable, whose module may stand for several copies */
 	ARRAY(struct loaded_module) loads; /* a handle is a position here, plus 1 */
 	ARRAY(struct module *) search_order;
 	uint64_t load_count;

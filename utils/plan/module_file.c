@@ -120,7 +120,6 @@ struct module_file *module_file_open(const char *path, const char *reachable_pat
 	}
 	file->symbol_directory = symbol_directory;
 	file->elf = elf_file_read(reachable_path, error);
-	stat(reachable_path, &file->identity);
 	if (file->elf && file->elf->highest_address - file->elf->lowest_address >= MAX_MODULE_SIZE)
 		file->elf->highest_address =
 			file->elf->lowest_address + MAX_MODULE_SIZE - 1; /* the rest is data */

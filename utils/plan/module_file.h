@@ -25,7 +25,6 @@ struct landmark {
 
 struct module_file {
 	char *path;
-	struct stat identity;
 	struct elf_file *elf;
 	import_list imports;
 	ARRAY(struct landmark) landmarks;

@@ -9,6 +9,10 @@
 #include "scan.h"
 #include "symbols/demangle.h"
 
+enum {
+	MAX_COMPARED = 8
+};
+
 static void module_free(struct module *module)
 {
 	module_file_close(module->file);
@@ -32,18 +36,44 @@ void planner_free(struct planner *planner)
 	argument_planner_free(&planner->arguments);
 }
 
+/*
+ * Test suites and configure scripts run many copies of one program. A copy must have the same name,
+ * since patterns select modules by it. Each comparison reads the file, so only a few are made.
+ */
+static struct module *find_module(const struct planner *planner, const char *path,
+                                  const char *reachable_path, bool is_executable)
+{
+	struct stat identity = { 0 };
+	unsigned compared = 0;
+
+	stat(reachable_path, &identity);
+	FOR_EACH(known, &planner->modules)
+		if (is_same_file(&(*known)->file->elf->image.identity, &identity))
+			return *known;
+	for (size_t i = planner->modules.count; i-- > 0 && compared < MAX_COMPARED;) {
+		struct module *known = planner->modules.items[i];
+		struct file_image *image = &known->file->elf->image;
+
+		if (image->identity.st_size != identity.st_size ||
+		    known->is_executable != is_executable ||
+		    !equals(file_name(known->file->path), file_name(path)))
+			continue;
+		if (file_image_adopt_copy(image, reachable_path))
+			return known;
+		compared++;
+	}
+	return NULL;
+}
+
 struct module *planner_open_module(struct planner *planner, const char *path,
                                    const char *reachable_path, bool is_executable,
                                    struct error *error)
 {
-	struct stat identity = { 0 };
+	struct module *module = find_module(planner, path, reachable_path, is_executable);
 
-	stat(reachable_path, &identity);
-	FOR_EACH(known, &planner->modules)
-		if (is_same_file(&(*known)->file->identity, &identity))
-			return *known;
-
-	struct module *module = calloc(1, sizeof(*module));
+	if (module)
+		return module;
+	module = calloc(1, sizeof(*module));
 	if (!module) {
 		fail_memory(error);
 		return NULL;

@@ -70,7 +70,7 @@ struct module {
 	uint32_t hook_entries[HOOK_COUNT];     /* in the PLT, or 0 */
 	struct map stray_functions;            /* ids by address, for planner_function_at() */
 
-	ARRAY(struct made_plan) plans; /* all are kept, since a process may be fetching one */
+	ARRAY(struct made_plan) plans; /* all are kept while a process has the module */
 	bool has_reported;
 };
 
@@ -112,7 +112,7 @@ struct module *planner_open_module(struct planner *planner, const char *path,
 /* Whether any function of these modules is hooked. */
 bool planner_has_hooks(const struct neighbours *neighbours);
 
-/* The plan lasts as long as the planner. It is empty when memory runs out. */
+/* The plan lasts while a process has the module. It is empty when memory runs out. */
 struct bytes planner_plan(struct planner *planner, struct module *module,
                           const struct neighbours *neighbours);
 

@@ -3,7 +3,8 @@
 #include "record/recorder.h"
 
 enum {
-	MAX_IDLE_BYTES = 256 << 20
+	MAX_IDLE_BYTES = 256 << 20,
+	MAX_DELETED_BYTES = 32 << 20,
 };
 
 static bool is_in_use(const struct recorder *recorder, const struct module *module)
@@ -21,17 +22,53 @@ static bool is_in_use(const struct recorder *recorder, const struct module *modu
 	return false;
 }
 
-/* The newest are kept. */
+/* Or replaced. */
+static bool is_deleted(const struct module *module)
+{
+	struct stat identity;
+
+	return stat(module->file->path, &identity) < 0 ||
+	       !is_same_file(&identity, &module->file->elf->image.identity);
+}
+
+static size_t size_of_plans(const struct module *module)
+{
+	size_t size = 0;
+
+	FOR_EACH(plan, &module->plans)
+		size += plan->bytes.size;
+	return size;
+}
+
+/* They are made anew if the module is loaded again. */
+static void drop_plans(const struct recorder *recorder, struct module *module)
+{
+	FOR_EACH(image, &recorder->tasks.images)
+		FOR_EACH(load, &(*image)->loads)
+			if (load->module == module)
+				*load = (struct loaded_module){ module, load->bias,
+					                        .serial = load->serial };
+	FOR_EACH(plan, &module->plans)
+		buffer_free(&plan->bytes);
+	module->plans.count = 0;
+}
+
+/* The newest are kept. A deleted file can come back only as a copy, so fewer of those are. */
 void shrink_idle_modules(const struct recorder *recorder)
 {
 	size_t idle_bytes = 0;
 
 	for (size_t i = recorder->planner.modules.count; i-- > 0;) {
-		const struct module *module = recorder->planner.modules.items[i];
+		struct module *module = recorder->planner.modules.items[i];
 		struct file_image *image = &module->file->elf->image;
-		size_t size = file_image_bulk_size(image);
+		size_t size = file_image_bulk_size(image) + size_of_plans(module);
 
-		if (size && !is_in_use(recorder, module) && (idle_bytes += size) > MAX_IDLE_BYTES)
-			file_image_drop_bulk(image);
+		if (!size || is_in_use(recorder, module) ||
+		    (idle_bytes += size) <= MAX_DELETED_BYTES ||
+		    (idle_bytes <= MAX_IDLE_BYTES && !is_deleted(module)))
+			continue;
+		idle_bytes -= size;
+		file_image_drop_bulk(image);
+		drop_plans(recorder, module);
 	}
 }

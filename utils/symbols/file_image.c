@@ -152,6 +152,42 @@ void file_image_drop_bulk(struct file_image *image)
 	}
 }
 
+/* Debug sections are left out, since either image may lack them. */
+static bool has_same_bytes(const struct file_image *image, const struct file_image *other)
+{
+	size_t start = 0;
+
+	if (image->size != other->size)
+		return false;
+	FOR_EACH(range, &image->bulk) {
+		if (!range->is_debug)
+			continue;
+		if (range->start < start ||
+		    memcmp(image->bytes + start, other->bytes + start, range->start - start) != 0)
+			return false;
+		start = range->end;
+	}
+	return memcmp(image->bytes + start, other->bytes + start, image->size - start) == 0;
+}
+
+bool file_image_adopt_copy(struct file_image *image, const char *path)
+{
+	AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct file_image copy = { 0 };
+	bool is_copy = descriptor >= 0 && file_image_read(&copy, descriptor, path) &&
+	               has_same_bytes(image, &copy);
+
+	if (is_copy)
+		image->identity = copy.identity;
+	for (size_t i = 0; is_copy && i < COUNT_OF(copy.paths); i++) {
+		free(image->paths[i]);
+		image->paths[i] = copy.paths[i];
+		copy.paths[i] = NULL;
+	}
+	file_image_free(&copy);
+	return is_copy;
+}
+
 void file_image_free(struct file_image *image)
 {
 	if (image->bytes)

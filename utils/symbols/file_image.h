@@ -34,6 +34,9 @@ size_t file_image_bulk_size(const struct file_image *image);
 void file_image_drop_bulk(struct file_image *image);
 bool file_image_restore(struct file_image *image, const char *path);
 
+/* If the file has the same bytes, the image stands for it from now on. Returns whether it has. */
+bool file_image_adopt_copy(struct file_image *image, const char *path);
+
 void file_image_free(struct file_image *image);
 
 bool is_same_file(const struct stat *left, const struct stat *right);
