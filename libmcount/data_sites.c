@@ -110,7 +110,7 @@ static void on_mark(int what, const char *name, long value)
 		if (session.active && owns_current_ring(this_thread()) &&
 		    this_thread()->own.ring->gap.event_count)
 			STORE(session.arena->wants_snapshot, true);
-		wake_recorder();
+		call_recorder();
 	} else if (what == TRACERY_BEGIN_) {
 		begin_zone(sp, site, name, zone_key(value));
 	} else if (what == TRACERY_END_) {

@@ -66,6 +66,7 @@ static void renew_limit(struct producer *producer)
 	}
 	producer->limit = limit;
 	producer->ring->ordered.limit = 0;
+	end_rest();
 	if (unread >= capacity / (LOAD(session.arena->doorbell) == DOORBELL_DOZING ? 2 : 8))
 		wake_recorder();
 }
@@ -75,7 +76,7 @@ static void wait_for_room(const struct producer *producer, size_t bytes, struct 
 	uint32_t *waiting = &producer->ring->waiting;
 
 	__atomic_store_n(waiting, 1, __ATOMIC_SEQ_CST);
-	wake_recorder();
+	call_recorder();
 	if (!has_room(producer, bytes))
 		await_recorder(vigil, waiting, 1);
 }
@@ -94,7 +95,7 @@ static bool drop_if_full(struct producer *producer, const struct ring_event *eve
 	producer->ring->ordered = (struct ordered_range){ .low = UINT64_MAX };
 	gap_take(gap, events, count);
 	if (INCREMENT(gap->event_count) == 1)
-		wake_recorder();
+		call_recorder();
 	recorder_is_alive();
 	return true;
 }

@@ -3,7 +3,8 @@
 #include "emit.h"
 
 enum {
-	MAX_TEXT_LENGTH = 4096
+	MAX_TEXT_LENGTH = 4096,
+	MAX_SPINS = 30000, /* about as long as it takes to sleep and be woken */
 };
 
 void conversation_begin(struct conversation *talk)
@@ -68,7 +69,11 @@ uint64_t ask(struct conversation *talk, enum request request, uint64_t first, ui
 	memcpy(mailbox->data, text, length);
 	mailbox->data[length] = '\0';
 	STORE(mailbox->request, request);
-	wake_recorder();
+	call_recorder();
+	for (unsigned spins =
+	             request == REQUEST_SAMPLE && session.settings.has_spare_cpu ? MAX_SPINS : 0;
+	     spins && LOAD(mailbox->request) != REQUEST_NONE; spins--)
+		continue;
 	return await_answer(mailbox, true) ? mailbox->result : give_up(talk);
 }
 

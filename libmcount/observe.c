@@ -7,6 +7,7 @@
 #include "mailbox.h"
 #include "peek.h"
 #include "protocol/counter_sample.h"
+#include "rseq.h"
 
 enum {
 	USAGE_OF_THREAD = 1 /* RUSAGE_THREAD, which libc's header keeps for _GNU_SOURCE */
@@ -76,11 +77,12 @@ static void look_at_variable(struct watch *watch, uintptr_t sp, bool tells_first
 
 static void look_at_cpu(uintptr_t sp, bool tells_first)
 {
-	uint32_t *seen = &this_thread()->cpu_seen, cpu = 0;
+	uint32_t *seen = &this_thread()->cpu_seen;
 
 	if (!*seen && !tells_first)
 		return;
-	SYSCALL(SYS_getcpu, &cpu);
+
+	uint32_t cpu = current_cpu();
 	if (*seen == cpu + 1)
 		return;
 	*seen = cpu + 1;
@@ -146,7 +148,10 @@ void observe_before_entry(unsigned parts, uintptr_t sp)
 
 void observe_after_entry(unsigned parts, uintptr_t sp)
 {
-	look(parts, sp, true);
+	/* The CPU was looked at a moment ago, and can have changed only in the hook. */
+	if (LOAD(watches_used) != 1 || watches[0].data_site.kind != DATA_SITE_CPU ||
+	    !this_thread()->cpu_seen)
+		look(parts, sp, true);
 	if (parts & RESULT_READS)
 		take_counter_sample(NOTE_FIRST_SAMPLE, sp);
 }

@@ -151,6 +151,8 @@ void ordering_follow(const struct ring_event *event)
 	if (!LOAD(ring->ordered.high) && ++thread->summoned_events % EVENTS_OF_A_SUMMONS)
 		return;
 	/* Only the recorder can tell where an ordered thread stands still. */
+	if (LOAD(session.arena->ring_states[thread->own.index]) == RING_RESTING)
+		end_rest();
 	if (LOAD(session.arena->doorbell) == DOORBELL_SLEEPING)
 		wake_recorder();
 	open_range(thread, ring, lesser(high, scope_top(thread)));

@@ -105,13 +105,27 @@ static bool register_own_area(void)
 	return SYSCALL(SYS_rseq, area, AREA_SIZE, 0, RSEQ_SIGNATURE) == 0;
 }
 
-enum event_path rseq_path(struct thread *thread)
+static int32_t cpu_in_area(void)
 {
 	const char *area = thread_pointer() + rseq_pointer_offset - offsetof(struct rseq, rseq_cs);
 
+	return (int32_t)LOAD(((const struct rseq *)area)->cpu_id);
+}
+
+uint32_t current_cpu(void)
+{
+	const struct producer *own = &this_thread()->own;
+	int32_t cpu = own->key && !swaps_events_in(own) ? cpu_in_area() : -1;
+
+	if (cpu < 0)
+		SYSCALL(SYS_getcpu, &cpu);
+	return (uint32_t)cpu;
+}
+
+enum event_path rseq_path(struct thread *thread)
+{
 	if (is_libcs)
-		return (int32_t)((const struct rseq *)area)->cpu_id >= 0 ? PATH_LIBCS_RSEQ
-		                                                         : PATH_SWAPPING;
+		return cpu_in_area() >= 0 ? PATH_LIBCS_RSEQ : PATH_SWAPPING;
 	/* Where the hooks cannot be bound, libc cannot be patched to show us the program's call. */
 	if (thread->own_area == AREA_UNTRIED)
 		thread->own_area = may_register && are_hooks_bound && register_own_area()

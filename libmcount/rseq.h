@@ -21,6 +21,9 @@ bool rseq_is_unsettled(bool has_real_storage);
 /* What protects the calling thread's events. Registers an area if it can. Needs signals blocked. */
 enum event_path rseq_path(struct thread *thread);
 
+/* The CPU that the calling thread runs on. Without an area this takes a system call. */
+uint32_t current_cpu(void);
+
 /* The calling thread is about to make an rseq system call of its own. */
 void rseq_give_way(void);
 

@@ -213,19 +213,20 @@ void count_loss(enum loss loss)
 
 /*
  * mremap with an old size of 0 maps the same shared pages again, and may reach beyond them. That
- * needs no descriptor and no permission, which the program may have given up by now.
+ * needs no descriptor and no permission, which the program may have given up by now. `offset`
+ * counts from `mapped`, which is a page of the arena.
  */
-static void *map_arena_range(uint64_t offset, size_t size)
+static void *map_arena_range(void *mapped, uint64_t offset, size_t size)
 {
 	char *foothold = NULL;
 
 	if (is_emulated)
-		return (char *)session.arena + offset;
+		return (char *)mapped + offset;
 	for (;;) {
 		uint64_t hop = offset < MAX_HOP ? offset : MAX_HOP;
 		size_t keep = hop == offset ? size : page_size;
-		long stack_range = SYSCALL(SYS_mremap, foothold ? foothold : (char *)session.arena,
-		                           0, hop + keep, MREMAP_MAYMOVE);
+		long stack_range = SYSCALL(SYS_mremap, foothold ? foothold : mapped, 0, hop + keep,
+		                           MREMAP_MAYMOVE);
 
 		unmap_memory(foothold, page_size);
 		if (is_error(stack_range))
@@ -242,17 +243,28 @@ struct ring *map_ring(uint32_t index)
 {
 	for (uint32_t count; (count = LOAD(rings_mapped)) <= index;)
 		SWAP_IF(rings_mapped, count, index + 1);
-	if (!mapped_rings[index])
-		mapped_rings[index] =
-			map_arena_range(ring_offset(&session.settings, index),
-		                        RING_HEADER_SIZE + ring_capacity(&session.settings, index));
+	if (mapped_rings[index])
+		return mapped_rings[index];
+
+	/* The way from the arena's start would grow with each thread, so begin at the nearest ring.
+	 */
+	uint32_t after = index;
+	while (after && !LOAD(mapped_rings[after - 1]))
+		after--;
+
+	void *mapped = after ? (void *)mapped_rings[after - 1] : session.arena;
+	uint64_t start = after ? ring_offset(&session.settings, after - 1) : 0;
+	STORE(mapped_rings[index],
+	      map_arena_range(mapped, ring_offset(&session.settings, index) - start,
+	                      RING_HEADER_SIZE + ring_capacity(&session.settings, index)));
 	return mapped_rings[index];
 }
 
 void map_names(void)
 {
 	if (!session.names)
-		STORE(session.names, map_arena_range(ARENA_HEADER_SIZE, NAME_TABLE_SIZE));
+		STORE(session.names,
+		      map_arena_range(session.arena, ARENA_HEADER_SIZE, NAME_TABLE_SIZE));
 }
 
 uint64_t read_system_clock(void)

@@ -235,7 +235,7 @@ static bool owns_ring(const struct producer *producer)
 		return false;
 
 	uint8_t state = LOAD(session.arena->ring_states[producer->index]);
-	return (state == RING_READY || state == RING_ADOPTED) &&
+	return (state == RING_READY || state == RING_ADOPTED || state == RING_RESTING) &&
 	       producer->ring->owner.tid == producer->tid;
 }
 
@@ -245,6 +245,22 @@ static struct producer *find_guest(int tid)
 		if (LOAD(guests[i].tid) == tid)
 			return &guests[i];
 	return NULL;
+}
+
+void end_rest(void)
+{
+	const struct thread *thread = this_thread();
+	const struct producer *guest = thread->guests ? find_guest((int)SYSCALL(SYS_gettid)) : NULL;
+
+	if (SWAP_IF(session.arena->ring_states[guest ? guest->index : thread->own.index],
+	            RING_RESTING, RING_READY))
+		INCREMENT(session.arena->claims);
+}
+
+void call_recorder(void)
+{
+	end_rest();
+	wake_recorder();
 }
 
 static struct producer *add_guest(int tid)

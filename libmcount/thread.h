@@ -110,6 +110,10 @@ static inline bool swaps_events_in(const struct producer *producer)
 	return producer->key == (~producer->process ^ KEY_SWAPS);
 }
 
+/* Has the recorder look at the calling task's ring in each turn again. The second also wakes it. */
+void end_rest(void);
+void call_recorder(void);
+
 /* The rest need signals blocked. */
 
 /* The calling task's ring, claimed on first use and after a fork. NULL if there is none. */

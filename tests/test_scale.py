@@ -1,5 +1,7 @@
 """Many threads and processes lose nothing, in memory that follows those alive."""
 
+import shutil
+
 import pytest
 
 from harness import IS_SANITIZED
@@ -12,9 +14,9 @@ def program(build):
     return build("faults.c", "-pg", "-pthread")
 
 
-def peak_of_recorder(tr, command):
+def peak_of_recorder(tr, command, *options):
     """Records a shell command. Returns the recorder's peak resident size at its end, in KB."""
-    done = tr.record("sh", "-ec", f"{command} >/dev/null; grep VmHWM /proc/$PPID/status", timeout=120)
+    done = tr.record(*options, "sh", "-ec", f"{command} >/dev/null; grep VmHWM /proc/$PPID/status", timeout=120)
     assert "missing" not in done.stderr and tr("report").stderr == ""
     peak = int(done.stdout.split()[1])
     print(f"{command}: {peak} KB")
@@ -43,3 +45,57 @@ def test_short_processes(tr, program):
     counts = tr.counts()
     assert (counts["churn"], counts["leaf"]) == (500, 500 * 1000)
     assert many < few + 16 * MEGABYTE
+
+
+@pytest.fixture
+def sizes(build):
+    return build("sizes.c", "-O1", "-pg", "-pthread", "-ldl")
+
+
+def test_a_thread_goes_on_among_many_that_rest(tr, sizes):
+    assert "missing" not in tr.record(sizes, "late", "300").stderr
+    counts = tr.counts()
+    assert (counts["meet"], counts["leaf"], counts["dlopen"]) == (300, 1000000, 1)
+
+
+def test_copies_of_a_program_share_their_functions(tr, program):
+    def record(count):
+        copies = f"cp {program} copy; ./copy churn 10; rm copy"
+        peak = peak_of_recorder(tr, f"for i in $(seq {count}); do {copies}; done")
+        assert tr.counts()["churn"] == count
+        return peak
+
+    few, many = record(5), record(60)
+    assert many < few + 2 * MEGABYTE
+
+
+def test_deleted_programs_leave_little_behind(tr):
+    """Each has a name of its own, so none shares a module. Hooking one takes about 5 MB."""
+    copies = f"cp {shutil.which('bash')} copy$i; ./copy$i --version; rm copy$i"
+    few, many = (peak_of_recorder(tr, f"for i in $(seq {count}); do {copies}; done", "-P", ".") for count in (12, 32))
+    assert many < few + 20 * 2 * MEGABYTE
+
+
+def test_a_changed_copy_is_another_program(tr, program):
+    """Its size and its build id are the same."""
+    changed = tr.cwd / "changed"
+    changed.write_bytes(open(program, "rb").read().replace(b"leaf\0", b"loaf\0"))
+    changed.chmod(0o755)
+    tr.record("sh", "-ec", f"for p in {program} changed {program}; do cp $p copy; ./copy churn 10; rm copy; done")
+    counts = tr.counts()
+    assert (counts["leaf"], counts["loaf"]) == (20, 10)
+
+
+def test_the_recording_ends_at_the_depth_limit(tr, sizes):
+    done = tr.record(sizes, "deep", "17000000", timeout=300)
+    assert "nested more than 16777214 deep" in done.stderr and "-N" in done.stderr
+    assert "nested" not in tr.record("-N", "deep", sizes, "deep", "17000000").stderr
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_a_new_thread_maps_its_ring_in_one_step(tr, sizes):
+    """The rings of 500 threads span 190 MB, and one mremap reaches 32 MB."""
+    tr.prefix = ["strace", "-f", "-o", "calls", "-E", "LSAN_OPTIONS=detect_leaks=0", "-e", "trace=mremap"]
+    tr.record(sizes, "threads", "500")
+    assert tr.counts()["meet"] == 500
+    assert (tr.cwd / "calls").read_text().count(", 0, ") < 600

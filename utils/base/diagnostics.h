@@ -13,6 +13,7 @@ struct diagnostics {
 	struct pool pool;               /* holds the warnings' text */
 	_Atomic uint64_t dropped_count; /* events that the program dropped instead of waiting */
 	_Atomic bool is_scribbled; /* the program has overwritten memory that it shares with us */
+	_Atomic bool is_too_deep;  /* calls were nested past the limit, which ends the recording */
 	_Atomic bool is_out_of_memory;
 };
 

@@ -162,7 +162,7 @@ static void take_events(struct drain *drain, uint64_t until, uint64_t latest)
 	struct consumer *consumer = drain->consumer;
 	struct run run = { .clock = *consumer->shared->clock, .until = MIN(until, latest) };
 
-	while (consumer->tail < drain->head) {
+	while (consumer->tail < drain->head && !consumer->nest.is_too_deep) {
 		uint64_t end = MIN(drain->head, (consumer->tail | (PUBLISH_EVERY - 1)) + 1);
 
 		if (is_untimed(tag_at(drain->events + (consumer->tail & drain->mask)))) {
@@ -211,7 +211,7 @@ static void take_ring_and_kernel_events(struct drain *drain, uint64_t until, uin
 
 		take_events(drain, due, latest);
 		if (consumer->tail >= drain->head || consumer->is_at_serial_event ||
-		    drain->awaits_time)
+		    consumer->nest.is_too_deep || drain->awaits_time)
 			break;
 		if (was_waiting_at(drain, due) ||
 		    !(is_kernel_event_shown(consumer) || is_entry_next(drain)))
@@ -281,8 +281,13 @@ static void take_held_ring(struct consumer *consumer, uint64_t until, enum drain
 		skip_scribble(&drain);
 	/* An event from the future would hold back the times of all that follow. */
 	take_ring_and_kernel_events(&drain, until, clock_now(shared->clock) + SECOND);
-	if (consumer->tail == drain.head && until == UINT64_MAX)
+	if (consumer->nest.is_too_deep) {
+		consumer->tail = drain.head;
+		consumer->nest.is_cut_off = true;
+		shared->diagnostics->is_too_deep = true;
+	} else if (consumer->tail == drain.head && until == UINT64_MAX) {
 		take_pending_returns(consumer, returned);
+	}
 	if (publish_tail(consumer))
 		release_waiters(&ring->waiting);
 	buffer_free(&drain.unwrapped);

@@ -21,6 +21,7 @@ bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_write
 		return false;
 	}
 	nest->space = space;
+	nest->position = space->threads.count - 1;
 	nest->time = nest->start = task->start;
 	nest->stack = nest->home;
 	nest->home->low = stack_low;
@@ -33,10 +34,10 @@ bool nest_begin(struct nest *nest, struct stack_space *space, struct trace_write
 static void leave_space(struct nest *nest)
 {
 	struct stack_space *space = nest->space;
+	struct nest *last = space->threads.items[--space->threads.count];
 
-	FOR_EACH(thread, &space->threads)
-		if (*thread == nest)
-			*thread = space->threads.items[--space->threads.count];
+	space->threads.items[nest->position] = last;
+	last->position = nest->position;
 	if (space->threads.count)
 		return;
 	FOR_EACH(stack, &space->overwritten)
@@ -76,6 +77,9 @@ static bool push_frame(struct nest *nest, uint64_t sp, uint32_t tag)
 	struct stack *stack = nest->stack;
 	uint16_t chain = stack->top->sp == sp ? stack->top->chain + 1 : 0;
 
+	nest->is_too_deep |= stack_depth(stack) + 2 >= MAX_DEPTH;
+	if (nest->is_too_deep)
+		return false;
 	if ((stack->top == stack->last && !stack_grow(stack)) ||
 	    (is_zone(tag) && !stack_allow_zones(stack))) {
 		nest->record_filter.writer.trace->error = ENOMEM;

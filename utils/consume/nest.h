@@ -27,13 +27,15 @@ struct nest {
 	struct stack *home;  /* its own */
 	struct stack *spare; /* empty: it runs this one when it is not known where it went */
 	struct stack_space *space;
+	size_t position; /* among the threads of its space */
 	bool is_exiting;
-	bool is_cut_off;                 /* the recording ends while it runs on */
-	uint64_t suspended_at;           /* the stack pointer of the last NOTE_SUSPEND */
-	uint64_t suspended_in;           /* and its ucontext_t */
-	uint64_t leap_time;              /* of the last note of a jump or a switch */
-	uint32_t leap_origin;            /* the id of the stack that it left */
-	uint64_t handler_sp;             /* of the last NOTE_HANDLER */
+	bool is_too_deep;      /* a call has gone past MAX_DEPTH, so its later events are dropped */
+	bool is_cut_off;       /* the recording ends while it runs on */
+	uint64_t suspended_at; /* the stack pointer of the last NOTE_SUSPEND */
+	uint64_t suspended_in; /* and its ucontext_t */
+	uint64_t leap_time;    /* of the last note of a jump or a switch */
+	uint32_t leap_origin;  /* the id of the stack that it left */
+	uint64_t handler_sp;   /* of the last NOTE_HANDLER */
 	uint64_t context, new_stack_low; /* from the notes that announce the next one */
 
 	/* While this frame of its own stack holds a hand-made one, a near call proves nothing. */

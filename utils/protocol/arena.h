@@ -69,6 +69,7 @@ enum ring_state {
 	RING_CLAIMED, /* its owner is filling in the header */
 	RING_READY,
 	RING_ADOPTED, /* the recorder has seen it */
+	RING_RESTING, /* the recorder seldom looks at it, until its owner makes it ready again */
 };
 
 enum toggle {
@@ -113,6 +114,7 @@ struct arena_settings {
 	uint32_t never_waits;                   /* a full ring drops events instead */
 	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum toggle */
 	uint8_t reads_only_faults;
+	uint8_t has_spare_cpu; /* so the recorder can answer while a thread spins */
 	uint8_t ordering;      /* an enum ordering_mode */
 	uint8_t names_ptracer; /* Yama would else keep the recorder out of an orphan */
 };

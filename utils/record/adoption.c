@@ -6,6 +6,7 @@
 #include "process/target.h"
 #include "record/events/events.h"
 #include "record/recorder.h"
+#include "record/resting.h"
 
 /* The parent's ring has the note of the fork, and may not have been read that far. */
 static void inherit_calls(struct task *task)
@@ -57,11 +58,9 @@ static struct image *begin_image(struct recorder *recorder, const struct ring_ow
 
 static struct process *join_process(struct recorder *recorder, const struct ring_owner *owner)
 {
-	struct process *process = NULL;
+	const struct task *other = task_of_same_process(recorder, owner);
+	struct process *process = other ? other->process : NULL;
 
-	FOR_EACH(other, &recorder->tasks.all)
-		if ((*other)->owner.pid == owner->pid && (*other)->owner.process == owner->process)
-			process = (*other)->process;
 	if (!process && (process = calloc(1, sizeof(*process))))
 		*process = (struct process){
 			.stacks = { .last_stack_id = &recorder->tasks.last_stack_id,
@@ -80,6 +79,7 @@ static void attach_ring(struct task *task, uint32_t index)
 	task->ring_index = index;
 	task->consumer.tail = task->load.head = 0;
 	task->recorder->tasks.by_ring.items[index] = task;
+	note_activity(task);
 }
 
 /* A thread that ran before the recording cannot know its stack, and orders no calls until this. */
@@ -96,28 +96,25 @@ static void tell_stack(const struct task *task)
  * before the recording has had a ring only for form's sake. */
 static bool continue_task(struct recorder *recorder, const struct ring_owner *owner, uint32_t index)
 {
-	FOR_EACH(entry, &recorder->tasks.all) {
-		struct task *task = *entry;
+	struct task *task = task_of_same_thread(recorder, owner);
 
-		if (task->owner.tid == owner->tid && task->owner.process == owner->process &&
-		    (owner->tid == owner->pid || task->awaits_ring)) {
-			task->awaits_ring = false;
-			task->allowance.head = 0;
-			drain_ring(&task->consumer, UINT64_MAX);
-			release_ring(task);
-			attach_ring(task, index);
-			if (recorder->target && task->consumer.nest.space)
-				tell_stack(task);
-			return true;
-		}
-	}
-	return false;
+	if (!task || (owner->tid != owner->pid && !task->awaits_ring))
+		return false;
+	task->awaits_ring = false;
+	task->allowance.head = 0;
+	drain_ring(&task->consumer, UINT64_MAX);
+	release_ring(task);
+	attach_ring(task, index);
+	if (recorder->target && task->consumer.nest.space)
+		tell_stack(task);
+	return true;
 }
 
 static bool adopt_ring(struct recorder *recorder, uint32_t index, const struct ring_owner *owner)
 {
 	if (!ARRAY_EXTEND(&recorder->tasks.by_ring, (size_t)index + 1) ||
-	    !ARRAY_RESERVE(&recorder->tasks.all, recorder->tasks.all.count + 1))
+	    !ARRAY_RESERVE(&recorder->tasks.all, recorder->tasks.all.count + 1) ||
+	    !ARRAY_RESERVE(&recorder->tasks.stirring, recorder->tasks.all.count + 1))
 		return false;
 	if (continue_task(recorder, owner, index))
 		return true;
@@ -149,6 +146,7 @@ static bool adopt_ring(struct recorder *recorder, uint32_t index, const struct r
 	};
 	attach_ring(task, index);
 	recorder->tasks.all.items[recorder->tasks.all.count++] = task;
+	index_new_task(task);
 	if (recorder->trace)
 		announce_task(task);
 	return true;
@@ -222,12 +220,13 @@ void adopt_new_rings(struct recorder *recorder)
 
 			__atomic_exchange_n(&header->ring_states[index], RING_ADOPTED,
 			                    __ATOMIC_ACQ_REL);
-			if ((index >= recorder->tasks.by_ring.count ||
-			     !recorder->tasks.by_ring.items[index]) &&
-			    !ARRAY_PUSH(
-				    &claims,
-				    (struct claim){ index,
-			                            arena_ring(&recorder->arena, index)->owner }))
+			if (index < recorder->tasks.by_ring.count &&
+			    recorder->tasks.by_ring.items[index])
+				note_activity(recorder->tasks.by_ring.items[index]);
+			else if (!ARRAY_PUSH(&claims,
+			                     (struct claim){
+						     index,
+						     arena_ring(&recorder->arena, index)->owner }))
 				recorder->diagnostics.is_out_of_memory = true;
 		}
 	}

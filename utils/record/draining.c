@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "consume/drain.h"
 #include "record/recorder.h"
+#include "record/resting.h"
 
 #define MAX_ROUND (10 * MILLISECOND)
 #define STAYS_BUSY (50 * MILLISECOND) /* longer than a busy thread waits for a CPU */
@@ -74,7 +75,7 @@ void measure_load(struct recorder *recorder, uint64_t now)
 	bool is_busy = false, is_behind = false;
 	unsigned busy_count = 0;
 
-	FOR_EACH(entry, &recorder->tasks.all) {
+	FOR_EACH(entry, &recorder->tasks.stirring) {
 		struct task *task = *entry;
 		uint64_t head = ring_head(&task->consumer), backlog = head - task->consumer.tail;
 
@@ -83,6 +84,8 @@ void measure_load(struct recorder *recorder, uint64_t now)
 			is_busy = true;
 			is_behind |= backlog >= task->consumer.capacity / 2;
 		}
+		if (backlog || head != task->load.head || now < task->load.busy_until)
+			note_activity(task);
 		task->load.head = head;
 		busy_count += can_share(task) && now < task->load.busy_until;
 	}
@@ -114,11 +117,11 @@ static enum pace make_pass(void *context, unsigned worker)
 {
 	struct recorder *recorder = context;
 	const struct draining *draining = &recorder->draining;
-	size_t count = recorder->tasks.all.count, first = worker * count / draining->size;
+	size_t count = recorder->tasks.stirring.count, first = worker * count / draining->size;
 	uint64_t taken = 0;
 
 	for (size_t i = 0; i < count && draining->pool.is_open; i++) {
-		struct task *task = recorder->tasks.all.items[(first + i) % count];
+		struct task *task = recorder->tasks.stirring.items[(first + i) % count];
 
 		if (backlog_of(task) >= (worker ? WORTH_A_WORKER : 1))
 			taken += claim_and_drain(task);
@@ -141,7 +144,7 @@ static bool has_serial_work(const struct recorder *recorder)
 {
 	const struct arena *header = recorder->arena.header;
 
-	FOR_EACH(task, &recorder->tasks.all)
+	FOR_EACH(task, &recorder->tasks.stirring)
 		if (has_request(*task) ||
 		    ((*task)->load.claim == CLAIM_SERIAL && backlog_of(*task)))
 			return true;
@@ -154,7 +157,7 @@ static bool has_serial_work(const struct recorder *recorder)
 
 static bool has_backlog(const struct recorder *recorder)
 {
-	FOR_EACH(task, &recorder->tasks.all)
+	FOR_EACH(task, &recorder->tasks.stirring)
 		if (backlog_of(*task))
 			return true;
 	return false;
@@ -168,7 +171,7 @@ void drain_in_round(struct recorder *recorder, uint64_t longest)
 	bool is_pinned =
 		function_table_pin(&recorder->planner.functions, ROOM_FOR_PSEUDO_FUNCTIONS);
 
-	FOR_EACH(task, &recorder->tasks.all)
+	FOR_EACH(task, &recorder->tasks.stirring)
 		(*task)->load.claim = can_share(*task) ? CLAIM_FREE : CLAIM_SERIAL;
 	recorder->trace->has_many_threads = true;
 	worker_pool_begin_round(&draining->pool, is_pinned ? draining->size : 1);

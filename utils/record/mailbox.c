@@ -19,6 +19,9 @@
 #include "record/recorder.h"
 #include "record/trace_start.h"
 
+#define MAX_REQUEST_GAP (30 * MICROSECOND)
+#define MAX_SERIES (300 * MICROSECOND)
+
 enum {
 	MAX_TEXT_LENGTH = 4096
 };
@@ -271,7 +274,8 @@ static uint64_t take_trampoline_places(const struct question *question)
 	return 0;
 }
 
-void answer_request(struct task *task)
+/* Returns which request it was. */
+static uint32_t answer_one_request(struct task *task)
 {
 	static uint64_t (*const answers[])(const struct question *) = {
 		[REQUEST_MODULE] = add_module,
@@ -289,7 +293,7 @@ void answer_request(struct task *task)
 
 	if (request == REQUEST_NONE || task->recorder->phase == PHASE_REFUSED ||
 	    !__sync_bool_compare_and_swap(&mailbox->request, request, REQUEST_TAKEN))
-		return;
+		return REQUEST_NONE;
 
 	struct question question = { task, { mailbox->arguments[0], mailbox->arguments[1] }, "" };
 	memccpy(question.text, mailbox->data, '\0', MAX_TEXT_LENGTH);
@@ -299,4 +303,28 @@ void answer_request(struct task *task)
 		__atomic_store_n(&mailbox->request, REQUEST_REFUSED, __ATOMIC_RELEASE);
 	else
 		release_waiters(&mailbox->request);
+	return request;
+}
+
+static bool asks_for_counters_soon(const struct task *task, uint64_t deadline)
+{
+	const uint32_t *request = &task->consumer.ring->mailbox.request;
+	uint64_t now = monotonic_time(), end = MIN(now + MAX_REQUEST_GAP, deadline);
+
+	for (; now < end; now = monotonic_time())
+		if (__atomic_load_n(request, __ATOMIC_ACQUIRE) != REQUEST_NONE)
+			return __atomic_load_n(request, __ATOMIC_ACQUIRE) == REQUEST_SAMPLE;
+	return false;
+}
+
+/* Counters are asked for in series, and a sleep between two would cost ten times the answer. */
+void answer_request(struct task *task)
+{
+	if (answer_one_request(task) != REQUEST_SAMPLE ||
+	    !task->recorder->arena.settings.has_spare_cpu)
+		return;
+
+	uint64_t deadline = monotonic_time() + MAX_SERIES;
+	while (asks_for_counters_soon(task, deadline))
+		answer_one_request(task);
 }

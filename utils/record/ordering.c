@@ -3,6 +3,7 @@
 #include "code/arch.h"
 #include "consume/levels.h"
 #include "record/recorder.h"
+#include "record/resting.h"
 
 /* A thread that has been quiet for this long wakes the recorder when it goes on. */
 #define WATCH_TIME (20 * MILLISECOND)
@@ -19,7 +20,7 @@ static bool needs_every_time(const struct recorder *recorder)
 	       filter->root.levels_left != UNLIMITED_DEPTH || (filter->actions & actions) ||
 	       filter->starts_off || recorder->needs_runtime_toggle ||
 	       settings->events.has_system_calls || filter_has_tracepoints(filter) ||
-	       settings->budget;
+	       filter->watches_cpu || settings->budget;
 }
 
 enum ordering_mode choose_ordering(const struct recorder *recorder)
@@ -117,9 +118,12 @@ bool watch_rings(struct recorder *recorder, uint64_t now)
 
 	tell_slow_pace(recorder);
 	watched->consumers.count = 0;
-	FOR_EACH(task, &recorder->tasks.all)
-		if ((*task)->consumer.nest.space && keep_watching(*task, now) &&
-		    !ARRAY_PUSH(&watched->consumers, &(*task)->consumer))
+	FOR_EACH(task, &recorder->tasks.stirring) {
+		if (!(*task)->consumer.nest.space || !keep_watching(*task, now))
+			continue;
+		note_activity(*task);
+		if (!ARRAY_PUSH(&watched->consumers, &(*task)->consumer))
 			recorder->diagnostics.is_out_of_memory = true;
+	}
 	return watched->consumers.count;
 }

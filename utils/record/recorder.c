@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 
 #include "base/futex.h"
+#include "base/parallel.h"
 #include "base/units.h"
 #include "consume/drain.h"
 #include "cpu.h"
@@ -19,6 +20,7 @@
 #include "record/facts.h"
 #include "record/mailbox.h"
 #include "record/ordering.h"
+#include "record/resting.h"
 #include "record/service/control_apply.h"
 #include "record/service/snapshot.h"
 #include "record/signals.h"
@@ -115,9 +117,10 @@ static void serve_program(struct recorder *recorder)
 	adopt_new_rings(recorder);
 	collect_samples(recorder, now);
 	kernel_queues_prune(&recorder->kernel.queues, now);
+	let_quiet_tasks_rest(recorder);
 	measure_load(recorder, now);
 	recorder->has_busy_thread |= watch_rings(recorder, now);
-	FOR_EACH(task, &recorder->tasks.all) {
+	FOR_EACH(task, &recorder->tasks.stirring) {
 		uint64_t tail = (*task)->consumer.tail;
 
 		if (recorder->settings->budget && recorder->trace)
@@ -136,7 +139,7 @@ static void serve_program(struct recorder *recorder)
 	sweep_tasks(recorder);
 	if (recorder->diagnostics.is_out_of_memory)
 		recorder->trace->error = ENOMEM;
-	if (recorder->arena.header->finish_ticks)
+	if (recorder->arena.header->finish_ticks || recorder->diagnostics.is_too_deep)
 		recorder_stop(recorder);
 	else
 		serve_changes(recorder);
@@ -281,6 +284,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.filters_on_entry = filter_acts_on_entry(filter),
 		.names_ptracer = !recorder->target && yama_scope() == 1,
 		.reads_only_faults = filter->sampled_counters == 1U << COUNTER_FAULTS,
+		.has_spare_cpu = filter->sampled_counters && usable_cpus() > 1,
 	};
 
 	for (int number = 0; number <= MAX_SIGNAL; number++)

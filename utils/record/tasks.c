@@ -14,6 +14,7 @@
 #include "record/events/events.h"
 #include "record/events/samples.h"
 #include "record/recorder.h"
+#include "record/resting.h"
 
 #define SWEEP_INTERVAL (20 * MILLISECOND)
 #define SWEEP_INTERVAL_PER_TASK (100 * MICROSECOND)
@@ -70,6 +71,8 @@ void finish_task(struct recorder *recorder, size_t position)
 	drain_ring(&task->consumer, UINT64_MAX);
 	recorder->tasks.all.items[position] =
 		recorder->tasks.all.items[--recorder->tasks.all.count];
+	rest_task(task);
+	task_index_clear(&recorder->tasks.index);
 	if (task->consumer.nest.space) {
 		if (may_have_gaps(recorder) && task->consumer.ring->gap.event_count)
 			drain_last_gap(task);
@@ -155,6 +158,7 @@ static void tend_living_task(struct task *task, uint64_t now)
 	struct task_writer *writer = &task->consumer.nest.record_filter.writer;
 	size_t share = BUFFERED_OPS / task->recorder->tasks.all.count;
 
+	stir_task(task);
 	if (now >= task->next_name_check) {
 		refresh_name(task);
 		task->next_name_check =
@@ -222,7 +226,9 @@ void task_table_free(struct task_table *tasks)
 	FOR_EACH(image, &tasks->images)
 		image_free(*image);
 	free(tasks->all.items);
+	free(tasks->stirring.items);
 	free(tasks->by_ring.items);
+	task_index_clear(&tasks->index);
 	free(tasks->images.items);
 	free(tasks->execs.items);
 	map_free(&tasks->images_by_token);

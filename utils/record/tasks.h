@@ -9,6 +9,7 @@
 #include "record/draining.h"
 #include "record/events/counters.h"
 #include "record/service/budget.h"
+#include "record/task_index.h"
 
 struct recorder;
 
@@ -38,6 +39,8 @@ struct task {
 	struct process *process;
 	struct counters counters;
 	uint32_t ring_index;
+	uint32_t stirring_position; /* plus 1, or 0 while it rests */
+	uint32_t turns_to_rest;
 	uint64_t next_name_check;
 	uint64_t chunk_at_sweep, flush_time;
 	struct allowance allowance;
@@ -57,7 +60,9 @@ struct pending_exec {
 
 struct task_table {
 	ARRAY(struct task *) all;
+	ARRAY(struct task *) stirring; /* those that do not rest: see resting.h */
 	ARRAY(struct task *) by_ring;
+	struct task_index index;
 	ARRAY(struct image *) images;
 	struct map images_by_token; /* position, plus 1 */
 	ARRAY(struct pending_exec) execs;

@@ -15,8 +15,9 @@
 static void warn_of_losses(struct recorder *recorder)
 {
 	static const char *const effects[LOSS_COUNT] = {
-		[LOSS_NO_RING] = "events are missing, from threads that could get no buffer: too "
-				 "many were alive, or memory ran out",
+		[LOSS_NO_RING] =
+			"events are missing, from threads that could get no buffer: too "
+			"many were alive, or memory ran out; run fewer at once, or lower -b",
 		[LOSS_UNKNOWN_SITE] = "calls are missing, from code that ran before the runtime "
 				      "started or is in no known function",
 		[LOSS_PATCH_REFUSED] =
@@ -52,9 +53,16 @@ static void warn_of_losses(struct recorder *recorder)
 			"and some "
 			"results are left out; install it (Debian: libcapstone-dev)",
 			missing_disassembler());
+	if (recorder->diagnostics.is_too_deep)
+		diagnostics_warn(
+			&recorder->diagnostics,
+			"the recording ended early: calls were nested more than %d deep; "
+			"leave the recursive function out with -N, or limit the depth with -D",
+			MAX_DEPTH - 2);
 	if (recorder->planner.is_out_of_ids)
 		diagnostics_warn(&recorder->diagnostics,
-		                 "some modules are not traced: a trace holds at most %d functions",
+		                 "some modules are not traced: a trace holds at most %d functions; "
+		                 "hook fewer modules, as with -P PATTERN@MODULE",
 		                 MAX_FUNCTIONS);
 	FOR_EACH(module, &recorder->planner.modules)
 		if ((*module)->is_left_alone)

@@ -94,7 +94,9 @@ static void begin_chunk(struct task_writer *writer)
 	writer->chunk = ++writer->trace->chunks_begun;
 	writer->header.first_time = writer->time;
 	writer->stack_count = 0;
-	put_running_stack(writer);
+	/* After a failure each op begins a chunk, and none is stored. */
+	if (!writer->trace->error)
+		put_running_stack(writer);
 }
 
 static size_t ops_in_chunk(const struct task_writer *writer)

@@ -1,9 +1,15 @@
 #include "record/events/counters.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "record/recorder.h"
+
+enum {
+	MAX_TEXT_SIZE = 512, /* the numbers that are needed come first */
+	MAX_KEPT_DESCRIPTOR = 256,
+};
 
 static const uint32_t hardware_counters[COUNTER_KINDS][2] = {
 	[COUNTER_CYCLES] = { PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_HW_INSTRUCTIONS },
@@ -19,38 +25,50 @@ void counters_close(struct counters *counters)
 				close(counters->descriptors[kind][i] - 1);
 }
 
-static bool read_thread_file(struct buffer *text, const struct task *task, const char *name)
+/* The file stays open, since opening it costs several times as much as reading it. */
+static bool read_thread_file(char text[MAX_TEXT_SIZE], struct task *task, enum counter_kind kind)
 {
-	char path[32];
+	int *descriptor = &task->counters.descriptors[kind][0];
 
-	snprintf(path, sizeof(path), "task/%d/%s", task->owner.tid, name);
-	return read_proc_file(text, task->owner.pid, path);
+	if (!*descriptor) {
+		char path[64];
+
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", task->owner.pid,
+		         task->owner.tid, kind == COUNTER_MEMORY ? "statm" : "stat");
+		*descriptor = 1 + open(path, O_RDONLY | O_CLOEXEC);
+	}
+
+	ssize_t size = *descriptor ? pread(*descriptor - 1, text, MAX_TEXT_SIZE - 1, 0) : -1;
+	text[MAX(size, 0)] = '\0';
+	/* Many threads must not use up the descriptors that the trace needs. */
+	if (size >= 0 && *descriptor > MAX_KEPT_DESCRIPTOR) {
+		close(*descriptor - 1);
+		*descriptor = 0;
+	}
+	return size >= 0;
 }
 
 /* This and the next three return an errno, or 0. */
-static int read_memory_use(const struct task *task, uint64_t *numbers)
+static int read_memory_use(struct task *task, uint64_t *numbers)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
+	char text[MAX_TEXT_SIZE], *next = text;
 
-	if (!read_thread_file(&text, task, "statm"))
+	if (!read_thread_file(text, task, COUNTER_MEMORY))
 		return errno;
-
-	char *next = (char *)buffer_text(&text);
-
 	for (size_t i = 0; i < MAX_NUMBERS_READ; i++)
 		numbers[i] = strtoull(next, &next, 10) * (uint64_t)(getpagesize() / 1024);
 	return 0;
 }
 
-static int read_faults(const struct task *task, uint64_t *numbers)
+static int read_faults(struct task *task, uint64_t *numbers)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
+	char text[MAX_TEXT_SIZE];
 
-	if (!read_thread_file(&text, task, "stat"))
+	if (!read_thread_file(text, task, COUNTER_FAULTS))
 		return errno;
 
 	/* The faults are fields 10 and 12, and the name in field 2 may hold anything. */
-	char *next = strrchr(buffer_text(&text), ')');
+	char *next = strrchr(text, ')');
 
 	if (!next)
 		return EINVAL;

@@ -18,6 +18,7 @@
 
 enum {
 	SWITCH_BUFFERS = 2 << 20, /* for all CPUs: each page of it takes time at the start */
+	BURST_BUFFERS = 2 << 20,
 	TRACEPOINT_BUFFERS = 64 << 20,
 	MIN_SHARES = 8,
 };
@@ -71,7 +72,15 @@ static size_t buffer_size(const struct recorder *recorder)
 	size_t all = wants_kernel(recorder) ? TRACEPOINT_BUFFERS : SWITCH_BUFFERS;
 	size_t given = recorder->settings->events.kernel_buffer;
 
-	return given ? given : all / (size_t)MAX(get_nprocs_conf(), MIN_SHARES);
+	size_t cpus = (size_t)get_nprocs_conf();
+	struct rlimit locked = { 0 };
+
+	/* Threads that all wake at once keep the recorder from the CPU, however few CPUs there are.
+	 */
+	getrlimit(RLIMIT_MEMLOCK, &locked);
+	size_t for_bursts = MIN(locked.rlim_cur / 2, BURST_BUFFERS) / cpus;
+
+	return given ? given : MAX(all / MAX(cpus, MIN_SHARES), for_bursts);
 }
 
 static void measure_runtime(struct recorder *recorder)

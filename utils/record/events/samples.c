@@ -10,8 +10,8 @@ enum {
 
 struct collection {
 	struct recorder *recorder;
-	struct map tasks; /* by thread_key(), once there is a sample */
-	int64_t skew;     /* from then on too: see clock_skew() */
+	int64_t skew;  /* see clock_skew() */
+	bool has_skew; /* once there is a sample */
 };
 
 static void write_fact(struct recorder *recorder, const char *value)
@@ -36,39 +36,15 @@ void start_sampling(struct recorder *recorder, const pid_list *tids)
 	write_fact(recorder, cause ? buffer_text(&refusal) : "yes");
 }
 
-/* A tid of 0 stands for any thread of the process. */
-static uint64_t thread_key(pid_t pid, pid_t tid)
-{
-	return (uint64_t)pid << 32 | (uint32_t)tid;
-}
-
-/* The kernel knows a thread of another PID namespace by another number. */
-static void index_tasks(struct collection *collection)
-{
-	struct recorder *recorder = collection->recorder;
-
-	FOR_EACH(entry, &recorder->tasks.all) {
-		const struct ring_owner *owner = &(*entry)->owner;
-
-		if (!owner->foreign_ids)
-			recorder->diagnostics.is_out_of_memory |=
-				!map_set(&collection->tasks, thread_key(owner->pid, owner->tid),
-			                 (uintptr_t)*entry) ||
-				!map_set(&collection->tasks, thread_key(owner->pid, 0),
-			                 (uintptr_t)*entry);
-	}
-}
-
 /* A thread that has met no hook has no task, but another thread's tells what its addresses mean. */
 static struct task *task_for(struct collection *collection, const struct perf_record *sample)
 {
-	if (!collection->tasks.count) {
-		index_tasks(collection);
-		collection->skew = clock_skew(&collection->recorder->clock);
-	}
+	struct task *own = task_with_ids(collection->recorder, sample->pid, sample->tid);
 
-	uint64_t own = map_get(&collection->tasks, thread_key(sample->pid, sample->tid));
-	return (struct task *)(own ? own : map_get(&collection->tasks, thread_key(sample->pid, 0)));
+	if (!collection->has_skew)
+		collection->skew = clock_skew(&collection->recorder->clock);
+	collection->has_skew = true;
+	return own ? own : task_with_ids(collection->recorder, sample->pid, 0);
 }
 
 static bool is_between_programs(const struct recorder *recorder, pid_t pid)
@@ -162,6 +138,5 @@ void collect_samples(struct recorder *recorder, uint64_t now)
 	recorder->consumers.samples.collected_until = perf->buffers.count ? now : 0;
 	if (perf->lost_until && !had_lost)
 		write_fact(recorder, SOME_SAMPLES_LOST);
-	map_free(&collection.tasks);
 	tend_samples(&recorder->samples, recorder->trace, now);
 }
