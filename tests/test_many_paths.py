@@ -79,7 +79,14 @@ def test_the_callers(thicket):
     assert "did you mean" in thicket("graph", "--callers", "quack", status=1).stderr
 
 
-@pytest.mark.parametrize("options", ["--min-pct 0.01", "--callers --min-pct 0.01", "--callers f3 --min-pct 2"])
+def test_one_function_and_its_backtraces(thicket):
+    assert graph(thicket, "step") == ["50.000 ms : (50) step", "50.000 ms : (50) slow", "0.350 us : (50) quick"]
+    assert re.search(r"#0: hit 50, time  50.000 ms\n   \[0\] main .*\n   \[1\] step .*\n\n=",
+                     thicket("graph", "step").stdout)
+    assert re.search(r"=\n \[at least \d+ more under 5%\]\n", thicket("graph", "f3", "--min-pct", 5).stdout)
+
+
+@pytest.mark.parametrize("options", ["f3 --min-pct 1", "--min-pct 0.01", "--callers --min-pct 0.01", "--callers f3 --min-pct 2"])
 def test_a_part_is_as_in_the_whole_tree(tmp_path, options):
     """A comparison holds whole trees, and lists the same calls."""
     def calls(*more):
@@ -94,6 +101,30 @@ def test_a_profile_keeps_the_longest_paths_and_all_the_time(thicket):
     stacks = {stack: int(time) for stack, time in (line.rsplit(" ", 1) for line in done.stdout.splitlines())}
     assert stacks == {"main;step;slow": 50 * MS, "main;step": 350} | {f"main;bush{n}": BUSH + 3 for n in range(50)}
     assert re.search(r"kept 53 call paths; those of less than \d+ns", done.stderr)
+
+
+def test_a_profile_of_many_threads_keeps_all_their_time(tr, build):
+    """Each thread's tree is small, but together they are pruned on the way."""
+    tr.record(build("""
+        #include <pthread.h>
+        void right(int levels);
+        void left(int levels) { if (levels) { left(levels - 1); right(levels - 1); } }
+        void right(int levels) { if (levels) { left(levels - 1); right(levels - 1); } }
+        void *work(void *unused) { left(16); return unused; }
+        int main(void)
+        {
+            for (pthread_t thread, count = 0; count < 5; count++)
+                if (pthread_create(&thread, 0, work, 0) || pthread_join(thread, 0))
+                    return 1;
+            return 0;
+        }""", "-pg", "-pthread"))
+
+    def times(most):
+        done = tr("dump", "--format=speedscope", f"--max-nodes={most}")
+        return [sum(profile["weights"]) for profile in json.loads(done.stdout)["profiles"]], done.stderr
+
+    kept, note = times(1000)
+    assert kept == times(0)[0] and re.search(r"kept [\d,]+ call paths", note)
 
 
 def test_the_page_has_a_whole_table(thicket):
@@ -126,7 +157,8 @@ def forest(tmp_path_factory):
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="a sanitized command takes much memory anyway")
-@pytest.mark.parametrize("words", ["graph --min-pct 5", "graph --callers", "dump -o t.html", "dump -o t.pprof",
+@pytest.mark.parametrize("words", ["graph --min-pct 5", "graph --callers", "graph f3 --min-pct 5",
+                                   "dump -o t.html", "dump -o t.pprof",
                                    "dump --format=callgrind"])
 def test_memory_and_summaries_do_not_follow_the_paths(forest, words):
     """A node for each of these 5.6 million paths would take over 1,000 MB. Each core has a tree of its own."""

@@ -31,7 +31,8 @@ struct worker {
 	uint32_t open_roots;                        /* calls of the part's function */
 
 	unsigned short random_state[3];
-	double samples_per_ns, until_sample;
+	double samples_per_ns;
+	uint64_t until_sample; /* in ns */
 
 	struct call_tree tree; /* a call counts only at the end of its climb */
 	struct cached_climb *cache;
@@ -74,7 +75,8 @@ static inline bool is_of_root(const struct inverter *inverter, struct worker *wo
 static void set_rate(const struct inverter *inverter, struct worker *worker, uint64_t image_time)
 {
 	worker->samples_per_ns = inverter->samples / (double)MAX(image_time, 1);
-	worker->until_sample = -log1p(-erand48(worker->random_state));
+	worker->until_sample = (uint64_t)fmin(
+		-log1p(-erand48(worker->random_state)) / worker->samples_per_ns, 1e18);
 }
 
 /* The time is divided by the chance that the call had to be sampled. */
@@ -94,6 +96,27 @@ static void take_sample(const struct inverter *inverter, struct worker *worker,
 	set_rate(inverter, worker, *image_time += weight);
 }
 
+/* The fast path for the tree of all functions. Returns the first event that it has not handled. */
+static const struct event *pass_unsampled_events(struct worker *worker, const struct event *event,
+                                                 const struct event *end)
+{
+	struct open_call *calls = worker->calls.items;
+	const size_t depth_limit = MAX(worker->calls.count, 2) - 2;
+	uint64_t until_sample = worker->until_sample;
+
+	for (; event < end; event++) {
+		uint64_t is_exit = form_of(event), time = event->self & -is_exit;
+
+		if (UNLIKELY(is_exit > 1 || (size_t)event->depth - 1 >= depth_limit ||
+		             time > until_sample))
+			break;
+		calls[event->depth + 1].function = event->function;
+		until_sample -= time;
+	}
+	worker->until_sample = until_sample;
+	return event;
+}
+
 static bool sample_batch(void *context, unsigned worker_index, const struct batch *batch)
 {
 	struct inverter *inverter = context;
@@ -103,6 +126,9 @@ static bool sample_batch(void *context, unsigned worker_index, const struct batc
 	const bool takes_self = inverter->source->part.function == ALL_FUNCTIONS;
 
 	for (const struct event *event = batch->begin; layer && event < batch->end; event++) {
+		if (takes_self &&
+		    (event = pass_unsampled_events(worker, event, batch->end)) == batch->end)
+			break;
 		if (UNLIKELY(event->kind == EVENT_GAP))
 			continue;
 		if (UNLIKELY(needs_room(worker, event))) {
@@ -115,10 +141,11 @@ static bool sample_batch(void *context, unsigned worker_index, const struct batc
 		if (!is_of_root(inverter, worker, event))
 			continue;
 
-		double time = (double)(int64_t)((takes_self ? event->self : event->total) &
-		                                counted_mask(event));
-		if (UNLIKELY((worker->until_sample -= time * worker->samples_per_ns) < 0))
-			take_sample(inverter, worker, layer, event, time);
+		uint64_t time = (takes_self ? event->self : event->total) & counted_mask(event);
+		if (time > worker->until_sample)
+			take_sample(inverter, worker, layer, event, (double)time);
+		else
+			worker->until_sample -= time;
 	}
 	return layer != NULL;
 }

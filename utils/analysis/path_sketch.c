@@ -8,10 +8,15 @@ enum {
 	/* The short paths that share a cell with another must add little to it. */
 	CELLS_PER_LONG_PATH = 16,
 	USUAL_DEPTH = 64,
+	DELAY = 64, /* events between the prefetch of a cell and the addition to it */
 };
 
 struct surveyor {
 	_Alignas(64) ARRAY(uint64_t) hashes; /* by depth: the image's, then the open calls' */
+	struct addition {
+		uint64_t *cell;
+		uint64_t time;
+	} delayed[DELAY];
 };
 
 struct survey {
@@ -102,6 +107,7 @@ void path_sketch_free(struct path_sketch *sketch)
 {
 	for (size_t worker = 0; worker < MAX_WORKERS; worker++)
 		free_layer(&sketch->layers[worker]);
+	free(sketch->long_cells);
 	free(sketch->name_hashes);
 	free(sketch->first_tasks);
 }
@@ -119,7 +125,9 @@ static bool survey_batch(void *context, unsigned worker_index, const struct batc
 		return false;
 
 	uint64_t *cells = layer->cells, *hashes = worker->hashes.items;
-	size_t depth_limit = MAX(worker->hashes.count, 2) - 2;
+	size_t depth_limit = MAX(worker->hashes.count, 2) - 2, turn = 0;
+	for (size_t i = 0; i < DELAY; i++)
+		worker->delayed[i] = (struct addition){ cells, 0 };
 	for (const struct event *event = batch->begin, *end = batch->end; event < end; event++) {
 		size_t depth = event->depth;
 		uint64_t time = event->total & counted_mask(event);
@@ -137,25 +145,45 @@ static bool survey_batch(void *context, unsigned worker_index, const struct batc
 
 		uint64_t hash = hashes[depth + 1] =
 			path_hash(&sketch, hashes[depth], event->function);
-		cells[cell_of(&sketch, hash)] += time;
+		struct addition *addition = &worker->delayed[turn++ % DELAY];
+		*addition->cell += addition->time;
+		*addition = (struct addition){ &cells[cell_of(&sketch, hash)], time };
+		__builtin_prefetch(addition->cell, 1);
 	}
+	for (size_t i = 0; i < DELAY; i++)
+		*worker->delayed[i].cell += worker->delayed[i].time;
 	return true;
 }
 
-/* The least time that no more than `most` cells reach. */
-static uint64_t least_time_for(const struct path_sketch *sketch, size_t most)
+/* The least time that no more than `most` of the sums reach. */
+static uint64_t least_time_for(const uint64_t *sums, size_t count, size_t most)
 {
 	uint64_t too_low = 0, enough = 1ULL << 62;
 
 	while (too_low + 1 < enough) {
 		uint64_t middle = too_low + (enough - too_low) / 2;
-		size_t count = 0;
+		size_t reaching = 0;
 
-		for (size_t i = 0; i < (size_t)1 << sketch->bits; i++)
-			count += sketch->layers->cells[i] >= middle;
-		*(count > most ? &too_low : &enough) = middle;
+		for (size_t i = 0; i < count; i++)
+			reaching += sums[i] >= middle;
+		*(reaching > most ? &too_low : &enough) = middle;
 	}
 	return enough;
+}
+
+/* Replaces the cells with one bit each, which fit the CPU's cache. */
+static bool choose_cells(struct path_sketch *sketch, size_t most)
+{
+	const uint64_t *cells = sketch->layers->cells;
+	size_t count = (size_t)1 << sketch->bits;
+
+	if (!(sketch->long_cells = calloc(count / 8, 1)))
+		return false;
+	sketch->least_time = least_time_for(cells, count, most);
+	for (size_t i = 0; i < count; i++)
+		sketch->long_cells[i / 8] |= (uint8_t)((cells[i] >= sketch->least_time) << i % 8);
+	free_layer(sketch->layers);
+	return true;
 }
 
 int path_sketch_read(struct path_sketch *sketch, const struct tree_source *source,
@@ -171,8 +199,8 @@ int path_sketch_read(struct path_sketch *sketch, const struct tree_source *sourc
 	if (result == 0 && !path_sketch_add_up(sketch, source))
 		return fail_memory(error);
 	/* Some cells owe their sums to short paths, so a few more are let in. */
-	if (result == 0 && source->part.most_paths)
-		sketch->least_time = least_time_for(sketch, source->part.most_paths +
-		                                                    source->part.most_paths / 4);
+	if (result == 0 && source->part.most_paths &&
+	    !choose_cells(sketch, source->part.most_paths + source->part.most_paths / 4))
+		return fail_memory(error);
 	return result;
 }

@@ -19,6 +19,8 @@ struct path_sketch {
 	uint32_t *name_hashes; /* by function; unlike a group's id, the same in every run */
 	uint32_t *first_tasks; /* by task: the first of its image */
 	double least_share;    /* in percent of an image's time */
+	/* If the number of paths is limited: a bit for each cell that reaches `least_time`. */
+	uint8_t *long_cells;
 	uint64_t least_time;
 	struct sketch_layer layers[MAX_WORKERS]; /* in the end, the first has the sums */
 };
@@ -58,9 +60,11 @@ static inline size_t cell_of(const struct path_sketch *sketch, uint64_t hash)
 
 static inline bool may_be_long(const struct path_sketch *sketch, uint64_t hash, uint32_t task)
 {
-	uint64_t bound = sketch->layers->cells[cell_of(sketch, hash)];
-	uint64_t whole = sketch->layers->image_times[sketch->first_tasks[task]];
+	size_t cell = cell_of(sketch, hash);
 
-	return bound >= sketch->least_time &&
-	       (double)bound + 1 >= (double)whole * sketch->least_share / 100;
+	if (sketch->long_cells)
+		return sketch->long_cells[cell / 8] >> cell % 8 & 1;
+
+	uint64_t whole = sketch->layers->image_times[sketch->first_tasks[task]];
+	return (double)sketch->layers->cells[cell] + 1 >= (double)whole * sketch->least_share / 100;
 }

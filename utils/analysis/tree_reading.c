@@ -8,10 +8,14 @@ enum {
 	MOST_NODES_OF_SMALL_TREE = 300000
 };
 
+static bool is_pruned(const struct tree_part *part)
+{
+	return part->least_share > 0 || part->most_paths;
+}
+
 static bool is_whole(const struct tree_part *part)
 {
-	return part->function == ALL_FUNCTIONS && !part->is_inverted && part->least_share <= 0 &&
-	       !part->most_paths;
+	return part->function == ALL_FUNCTIONS && !part->is_inverted && !is_pruned(part);
 }
 
 static void open_summary(struct summary *summary, const struct tree_source *source)
@@ -53,7 +57,8 @@ static int load_or_build(const struct tree_source *source, const struct summary 
 		return is_large ? TOO_MANY_PATHS : 0;
 	call_tree_free(tree);
 
-	int result = is_whole(&source->part)    ? build_whole_tree(source, most_nodes, tree, error)
+	int result = !source->part.is_inverted && !is_pruned(&source->part)
+	                     ? build_whole_tree(source, most_nodes, tree, error)
 	             : source->part.is_inverted ? build_inverted_tree(source, tree, error)
 	                                        : build_pruned_tree(source, tree, error);
 	if (result == TOO_MANY_PATHS)

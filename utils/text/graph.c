@@ -21,7 +21,7 @@
 /* The trees of one trace. */
 struct side {
 	struct view *view;
-	struct call_tree whole; /* empty if `is_large` */
+	struct call_tree whole; /* if `is_large`, only the paths to the function, or nothing */
 	bool is_large;
 	struct call_tree derived;  /* focused on a function, inverted, or pruned */
 	uint8_t *is_root;          /* for each node of `whole`, after call_tree_focus() */
@@ -32,6 +32,7 @@ struct graph {
 	struct tree_text text;
 	struct graph_settings settings;
 	struct analysis_request request;
+	struct grouping grouping; /* of the first view */
 	struct side sides[2];
 };
 
@@ -82,8 +83,11 @@ static void print_backtraces(const struct graph *graph, const struct tree_node *
 	uint64_t least_time = least_time_of(&graph->settings, image->statistics.total);
 	ARRAY(uint32_t) roots = { 0 };
 	size_t folded = 0;
+	bool has_more = false; /* one folded backtrace may stand for several */
 
 	for (uint32_t index = 1; index < side->whole.nodes.count; index++) {
+		has_more |= is_folded_node(&nodes[index]) &&
+		            nodes[nodes[index].parent].function == image->function;
 		if (!side->is_root[index] ||
 		    view_task(side->view, nodes[index].task)->record.image != image->function)
 			continue;
@@ -98,8 +102,8 @@ static void print_backtraces(const struct graph *graph, const struct tree_node *
 	for (size_t i = 0; i < roots.count && output_continues(&graph->text.printer->output); i++)
 		print_backtrace(graph, roots.items[i], i);
 	if (folded)
-		buffer_printf(output_of(graph), " [%zu more under %g%%]\n\n", folded,
-		              graph->settings.least_share);
+		buffer_printf(output_of(graph), " [%s%zu more under %g%%]\n\n",
+		              has_more ? "at least " : "", folded, graph->settings.least_share);
 	free(roots.items);
 }
 
@@ -182,7 +186,8 @@ static int find_functions(const struct graph *graph, struct side *side,
 	bool is_fine = is_seen != NULL;
 
 	FOR_EACH(row, &rows)
-		is_fine = is_fine && consider(side, row->function, wanted, suggestions);
+		is_fine = is_fine && consider(side, group_of(&graph->grouping, row->function),
+		                              wanted, suggestions);
 	free(rows.items);
 	FOR_EACH(node, &side->whole.nodes) {
 		if (!is_fine || node->parent == NO_NODE || is_seen[node->function])
@@ -194,13 +199,13 @@ static int find_functions(const struct graph *graph, struct side *side,
 	return is_fine ? result : fail_memory(error);
 }
 
-/* Two traces are paired by all their paths, and backtraces are counted among all paths. */
+/* Two traces are paired by all their paths. */
 static int read_whole_tree(const struct graph *graph, struct side *side, struct error *error)
 {
 	const struct graph_settings *settings = &graph->settings;
 
 	if (graph->sides[1].view ||
-	    (!settings->shows_callers && (settings->function || settings->least_share <= 0)))
+	    (!settings->shows_callers && !settings->function && settings->least_share <= 0))
 		return call_tree_read_part(side->view, &graph->request, WHOLE_TREE, &side->whole,
 		                           error);
 
@@ -220,18 +225,16 @@ static int read_sides(struct graph *graph, struct error *error)
 	};
 	struct suggestions suggestions = { .wanted = settings->function };
 	AUTO_BUFFER struct buffer advice = { 0 };
-	struct grouping grouping;
 
 	graph->request = request;
+	if (!grouping_init(&graph->grouping, graph->text.view, request.by))
+		return fail_memory(error);
 	for (struct side *side = graph->sides; side <= graph->sides + is_diff; side++)
 		if (read_whole_tree(graph, side, error) < 0 ||
 		    (settings->function && find_functions(graph, side, &suggestions, error) < 0))
 			return -1;
 
-	bool is_fine = grouping_init(&grouping, graph->text.view, request.by) &&
-	               find_unhooked_groups(&grouping, &graph->text.unhooked);
-	grouping_free(&grouping);
-	if (!is_fine)
+	if (!find_unhooked_groups(&graph->grouping, &graph->text.unhooked))
 		return fail_memory(error);
 	if (!settings->function || graph->sides[0].functions.count ||
 	    graph->sides[1].functions.count)
@@ -260,6 +263,13 @@ static uint64_t shortest_image_time(const struct call_tree *tree)
 	return time;
 }
 
+static bool focus(struct side *side, uint32_t function, struct call_tree *focused)
+{
+	free(side->is_root);
+	side->is_root = calloc(side->whole.nodes.count, 1);
+	return side->is_root && call_tree_focus(&side->whole, function, focused, side->is_root);
+}
+
 /*
  * Returns the tree to show, for the function at `position` in the side's list if there is one. NULL
  * when memory runs out.
@@ -285,12 +295,34 @@ static struct call_tree *shape(const struct graph_settings *settings, struct sid
 		is_fine = call_tree_invert(&side->whole, function, least_time, &side->derived) &&
 		          call_tree_order_by_time(&side->derived);
 	} else {
-		free(side->is_root);
-		side->is_root = calloc(side->whole.nodes.count, 1);
-		is_fine = side->is_root &&
-		          call_tree_focus(&side->whole, function, &side->derived, side->is_root);
+		is_fine = focus(side, function, &side->derived);
 	}
 	return is_fine ? &side->derived : NULL;
+}
+
+/*
+ * Finds the paths to a function among its callers. Where they are too deep for that, it takes the
+ * whole tree.
+ */
+static int read_backtraces(struct graph *graph, struct tree_part part, struct error *error)
+{
+	struct side *side = graph->sides;
+	struct call_tree callers, unused = { 0 };
+
+	part.is_inverted = true;
+	call_tree_free(&side->whole);
+
+	int result = call_tree_read_part(side->view, &graph->request, part, &callers, error);
+	if (result == 0 && callers.cut_after)
+		result = call_tree_read_part(side->view, &graph->request, WHOLE_TREE, &side->whole,
+		                             error);
+	else if (result == 0 && !call_tree_turn_back(&callers, &side->whole))
+		result = fail_memory(error);
+	call_tree_free(&callers);
+	if (result == 0 && !focus(side, part.function, &unused))
+		result = fail_memory(error);
+	call_tree_free(&unused);
+	return result;
 }
 
 /* As shape(), straight from the calls. */
@@ -304,6 +336,9 @@ static int read_shape(struct graph *graph, size_t position, struct error *error)
 	};
 
 	call_tree_free(&side->derived);
+	if (graph->settings.function && !part.is_inverted &&
+	    read_backtraces(graph, part, error) < 0)
+		return -1;
 	if (call_tree_read_part(side->view, &graph->request, part, &side->derived, error) < 0)
 		return -1;
 	return !part.is_inverted || call_tree_order_by_time(&side->derived) ? 0
@@ -402,6 +437,7 @@ int print_graph(struct printer *printer, struct view *const views[2],
 		free(side->is_root);
 		free(side->functions.items);
 	}
+	grouping_free(&graph.grouping);
 	map_free(&graph.text.unhooked);
 	return result;
 }

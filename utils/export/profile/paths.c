@@ -6,6 +6,7 @@
 
 enum {
 	DEFAULT_MAX_PATHS = 100000,
+	MOST_EXCESS = 4, /* how many times the paths that are kept may be held */
 	PLAIN_LEVELS = MAX_FRAMES - 100
 };
 
@@ -23,7 +24,7 @@ struct copy {
 	uint64_t least;
 	uint32_t deepest;
 	uint64_t most_paths;
-	uint64_t folded_below; /* the highest `least_time` of the trees that were read */
+	uint64_t folded_below; /* if not 0, some paths with less time are gone */
 };
 
 uint64_t units_left(const struct call_tree *tree, uint32_t node, uint64_t unit)
@@ -114,6 +115,8 @@ static bool copy_paths(struct copy *copy, const struct call_tree *from)
 /* call_tree_link() gives the roots their totals. */
 static bool add_up(struct call_tree *tree)
 {
+	FOR_EACH(node, &tree->nodes)
+		node->statistics.total = 0;
 	for (size_t i = tree->nodes.count; i-- > 1;) {
 		struct tree_node *node = &tree->nodes.items[i],
 				 *parent = &tree->nodes.items[node->parent];
@@ -137,6 +140,78 @@ static int add_calls(struct copy *copy, struct view *view, struct error *error)
 	return status;
 }
 
+static int by_number(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static size_t count_paths(const struct call_tree *tree)
+{
+	size_t count = tree->nodes.count - 1;
+
+	FOR_EACH_BRANCH(root, tree, NO_NODE)
+		count--;
+	return count;
+}
+
+/* Raises `folded_below` to the time that the paths which are kept have at least. */
+static bool prune(struct call_tree *tree, uint64_t most, uint64_t *folded_below)
+{
+	size_t count = count_paths(tree), listed = 0;
+
+	if (count <= most && !*folded_below)
+		return true;
+
+	AUTO_FREE uint64_t *totals = calloc(count + 1, sizeof(*totals));
+	if (!totals)
+		return false;
+	FOR_EACH(node, &tree->nodes)
+		if (node->parent != NO_NODE)
+			totals[listed++] = node->statistics.total;
+	qsort(totals, count, sizeof(*totals), by_number);
+
+	struct call_tree pruned = { 0 };
+	struct copy copy = { .into = &pruned,
+		             .least = MAX(*folded_below,
+		                          count > most ? totals[count - most - 1] + 1 : 0) };
+	bool is_fine = copy_paths(&copy, tree) && add_up(&pruned);
+	call_tree_free(tree);
+	*tree = pruned;
+	*folded_below = copy.least;
+	return is_fine;
+}
+
+static bool prune_and_tell(struct copy *copy, struct buffer *notes)
+{
+	size_t count = count_paths(copy->into);
+	bool knows_count = !copy->folded_below;
+
+	if (!prune(copy->into, copy->most_paths, &copy->folded_below))
+		return false;
+	if (knows_count && count_paths(copy->into) == count)
+		return true;
+	buffer_put_text(notes, "kept ");
+	put_grouped(notes, count_paths(copy->into));
+	if (knows_count) {
+		buffer_put_text(notes, " of ");
+		put_grouped(notes, count);
+	}
+	buffer_printf(notes,
+	              " call paths; those of less than %" PRIu64 "ns count as their callers' "
+	              "own time\nto see them, pick a part with -F FUNC, or raise --max-nodes "
+	              "(0 for all)\n",
+	              copy->folded_below);
+	return true;
+}
+
+/* Prunes between two threads, so that the paths of many do not pile up. */
+static bool make_room(struct copy *copy)
+{
+	if (copy->into->nodes.count / MOST_EXCESS <= MAX(copy->most_paths, DEFAULT_MAX_PATHS))
+		return true;
+	return add_up(copy->into) && prune(copy->into, copy->most_paths, &copy->folded_below);
+}
+
 /* After an exec, a thread is a new task with the same id. */
 static int add_threads(struct copy *copy, struct view *view, struct error *error)
 {
@@ -157,63 +232,10 @@ static int add_threads(struct copy *copy, struct view *view, struct error *error
 		view_set_threads(view, &task->record.tid, 1);
 		status = add_calls(copy, view, error);
 		view_set_threads(view, settings.tids, settings.tid_count);
+		if (status == 0 && !make_room(copy))
+			status = fail_memory(error);
 	}
 	return status;
-}
-
-static int by_number(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-static size_t count_paths(const struct call_tree *tree)
-{
-	size_t count = tree->nodes.count - 1;
-
-	FOR_EACH_BRANCH(root, tree, NO_NODE)
-		count--;
-	return count;
-}
-
-/* If `folded_below` is not 0, some paths with less time are gone already. */
-static bool prune(struct call_tree *tree, uint64_t most, uint64_t folded_below,
-                  struct buffer *notes)
-{
-	size_t count = count_paths(tree), listed = 0;
-
-	if (count <= most && !folded_below)
-		return true;
-
-	AUTO_FREE uint64_t *totals = calloc(count + 1, sizeof(*totals));
-	if (!totals)
-		return false;
-	FOR_EACH(node, &tree->nodes)
-		if (node->parent != NO_NODE)
-			totals[listed++] = node->statistics.total;
-	qsort(totals, count, sizeof(*totals), by_number);
-
-	struct call_tree pruned = { 0 };
-	struct copy copy = { .into = &pruned,
-		             .least = MAX(folded_below,
-		                          count > most ? totals[count - most - 1] + 1 : 0) };
-	bool is_fine = copy_paths(&copy, tree) && add_up(&pruned);
-	call_tree_free(tree);
-	*tree = pruned;
-	if (is_fine && (folded_below || count_paths(tree) < count)) {
-		buffer_put_text(notes, "kept ");
-		put_grouped(notes, count_paths(tree));
-		if (!folded_below) {
-			buffer_put_text(notes, " of ");
-			put_grouped(notes, count);
-		}
-		buffer_printf(
-			notes,
-			" call paths; those of less than %" PRIu64 "ns count as their callers' "
-			"own time\nto see them, pick a part with -F FUNC, or raise --max-nodes "
-			"(0 for all)\n",
-			copy.least);
-	}
-	return is_fine;
 }
 
 int paths_build(struct view *view, const struct dump_settings *settings, enum path_roots roots,
@@ -234,7 +256,7 @@ int paths_build(struct view *view, const struct dump_settings *settings, enum pa
 			settings->notes,
 			"calls nest %u deep; past level %d, recursion is shown as one level\n",
 			copy.deepest, PLAIN_LEVELS);
-	if (!add_up(tree) || !prune(tree, copy.most_paths, copy.folded_below, settings->notes))
+	if (!add_up(tree) || !prune_and_tell(&copy, settings->notes))
 		return fail_memory(error);
 	return 0;
 }
