@@ -139,6 +139,37 @@ def test_the_page_has_a_whole_table(thicket):
     assert sum(path[4] for path in paths) == paths[0][3] and profile["omitsMore"]
 
 
+def test_a_page_that_compares_keeps_what_is_long_on_either_side(thicket, tr):
+    run = Run()
+    with run.inside("main"), run.inside("bush7"), run.inside("f1"), run.inside("f2"), run.inside("f3"):
+        run.call("f4", 9 * MS)
+    run.save(tr.cwd / "tr.data")
+    numbers = page_data(tr, "--diff", thicket.cwd / "tr.data")["profiles"][0]["paths"]
+    sides = [(numbers[at + 2:at + 5], numbers[at + 6:at + 9]) for at in range(0, len(numbers), 10)]
+    assert [other for base, other in sides if base == [1, 9 * MS, 9 * MS]] == [[1, 1, 1]]
+
+
+def test_a_path_is_exact_over_all_runs_of_a_program(tr, build):
+    """`twig` is long in one run, and far too short to be kept for its own sake in the other."""
+    program = build("""
+        #include <unistd.h>
+        void right(int levels);
+        void left(int levels) { if (levels) { left(levels - 1); right(levels - 1); } }
+        void right(int levels) { if (levels) { left(levels - 1); right(levels - 1); } }
+        void twig(int is_long) { if (is_long) usleep(100000); }
+        int main(int argc, char **argv)
+        {
+            twig(argc > 1);
+            if (argc > 1)
+                return execl(argv[0], argv[0], NULL);
+            left(18);
+            return 0;
+        }""", "-pg")
+    tr.record(program, "first")
+    data = page_data(tr)
+    assert [path[2] for path in entries(data["profiles"][0]["paths"]) if data["frames"][path[1]][1] == "twig"] == [2]
+
+
 def test_the_terminal_ui_says_what_it_folds(thicket):
     if " tui " not in thicket("--version").stdout:
         pytest.skip("built without ncursesw")

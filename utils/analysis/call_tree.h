@@ -43,6 +43,7 @@ struct tree_part {
 	double least_share;
 	/* If not 0, about this many of the longest paths are kept. Not for an inverted tree. */
 	size_t most_paths;
+	struct view *other; /* with `most_paths`: the paths that are long there are kept too */
 };
 
 #define WHOLE_TREE ((struct tree_part){ 0 })
@@ -70,12 +71,12 @@ int call_tree_read_if_small(struct view *view, const struct analysis_request *re
                             struct call_tree *tree, struct error *error);
 
 /*
- * Builds the whole tree if it is small, and else about `most_paths` of it. In the functions above,
+ * Builds the whole tree if it is small, and else a part with `most_paths`. In the functions above,
  * the order of the nodes depends on how the cores divide the work. This one orders them by their
  * first calls, so that an export which numbers them is reproducible. The tree has no spreads, and
  * no nodes may be added to it.
  */
-int call_tree_read_in_order(struct view *view, uint64_t most_paths, struct call_tree *tree,
+int call_tree_read_in_order(struct view *view, struct tree_part part, struct call_tree *tree,
                             struct error *error);
 
 void call_tree_free(struct call_tree *tree);

@@ -57,7 +57,8 @@ bool path_sketch_init(struct path_sketch *sketch, const struct tree_source *sour
 			(uint32_t)crc32(0, (const Bytef *)name->text, name->length);
 	}
 	for (uint32_t i = 0; is_fine && i < tasks; i++) {
-		uint32_t image = trace_task(trace, i)->record.image;
+		/* Exports merge the images, so a path must be folded in all of them or in none. */
+		uint32_t image = source->part.most_paths ? 0 : trace_task(trace, i)->record.image;
 
 		is_fine = map_get(&first_tasks, image) || map_set(&first_tasks, image, i + 1);
 		sketch->first_tasks[i] = (uint32_t)map_get(&first_tasks, image) - 1;
@@ -186,8 +187,8 @@ static bool choose_cells(struct path_sketch *sketch, size_t most)
 	return true;
 }
 
-int path_sketch_read(struct path_sketch *sketch, const struct tree_source *source,
-                     struct error *error)
+static int survey_calls(struct path_sketch *sketch, const struct tree_source *source,
+                        struct error *error)
 {
 	struct survey survey = { .sketch = sketch, .source = source };
 	int result = path_sketch_init(sketch, source)
@@ -198,6 +199,34 @@ int path_sketch_read(struct path_sketch *sketch, const struct tree_source *sourc
 		free(survey.workers[worker].hashes.items);
 	if (result == 0 && !path_sketch_add_up(sketch, source))
 		return fail_memory(error);
+	return result;
+}
+
+static int add_other_view(struct path_sketch *sketch, struct tree_source source,
+                          struct error *error)
+{
+	struct path_sketch other = { 0 };
+	struct grouping grouping;
+
+	source.grouping = &grouping;
+
+	int result = grouping_init(&grouping, source.part.other, source.request->by)
+	                     ? survey_calls(&other, &source, error)
+	                     : fail_memory(error);
+	for (size_t i = 0; result == 0 && i < (size_t)1 << sketch->bits; i++)
+		sketch->layers->cells[i] = MAX(sketch->layers->cells[i], other.layers->cells[i]);
+	path_sketch_free(&other);
+	grouping_free(&grouping);
+	return result;
+}
+
+int path_sketch_read(struct path_sketch *sketch, const struct tree_source *source,
+                     struct error *error)
+{
+	int result = survey_calls(sketch, source, error);
+
+	if (result == 0 && source->part.other)
+		result = add_other_view(sketch, *source, error);
 	/* Some cells owe their sums to short paths, so a few more are let in. */
 	if (result == 0 && source->part.most_paths &&
 	    !choose_cells(sketch, source->part.most_paths + source->part.most_paths / 4))

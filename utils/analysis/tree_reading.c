@@ -32,6 +32,8 @@ static void open_summary(struct summary *summary, const struct tree_source *sour
 	             sizeof(struct tree_node));
 	snprintf(key, sizeof(key), "%a %u", part->least_share, part->function);
 	summary_depend_on(summary, key, strlen(key));
+	if (part->other)
+		summary_close(summary); /* nothing would tell that the other trace has changed */
 }
 
 /*
@@ -112,17 +114,16 @@ int call_tree_read_if_small(struct view *view, const struct analysis_request *re
 	return result != 0 || call_tree_link(tree) ? result : fail_memory(error);
 }
 
-int call_tree_read_in_order(struct view *view, uint64_t most_paths, struct call_tree *tree,
+int call_tree_read_in_order(struct view *view, struct tree_part part, struct call_tree *tree,
                             struct error *error)
 {
 	const struct analysis_request request = { 0 };
-	size_t most_nodes =
-		most_paths >= UINT32_MAX ? SIZE_MAX : MAX(MOST_NODES_OF_SMALL_TREE, 2 * most_paths);
+	size_t most_nodes = part.most_paths >= UINT32_MAX
+	                            ? SIZE_MAX
+	                            : MAX(MOST_NODES_OF_SMALL_TREE, 2 * part.most_paths);
 	int result = read_unlinked(view, &request, WHOLE_TREE, most_nodes, tree, error);
 
 	if (result == TOO_MANY_PATHS)
-		result = read_unlinked(view, &request,
-		                       (struct tree_part){ .most_paths = most_paths }, SIZE_MAX,
-		                       tree, error);
+		result = read_unlinked(view, &request, part, SIZE_MAX, tree, error);
 	return result != 0 || call_tree_sort_and_link(tree) ? result : fail_memory(error);
 }

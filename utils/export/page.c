@@ -76,18 +76,32 @@ static void put_entries(const struct page *page, const char *key, const entry_li
 	close_list(out, "]");
 }
 
-static int add_thread(struct page *page, struct profile *profile, const struct thread *thread,
-                      unsigned side, struct error *error)
+/* Limits both views to the thread, unless that is NULL. */
+static int add_sides(struct page *page, struct profile *profile, const struct thread *thread,
+                     size_t most, struct error *error)
 {
-	struct view *view = page->views[side];
-	struct view_settings settings = *view_settings(view);
+	struct view *views[SIDES] = { 0 };
+	struct view_settings settings[SIDES];
+	int status = 0;
 
-	if (!thread->tasks[side])
-		return 0;
-	view_set_threads(view, &thread->tasks[side]->tid, 1);
-
-	int status = profile_add(profile, &page->frames, view, side, error);
-	view_set_threads(view, settings.tids, settings.tid_count);
+	for (unsigned side = 0; side < SIDES; side++) {
+		if (!page->views[side] || (thread && !thread->tasks[side]))
+			continue;
+		views[side] = page->views[side];
+		settings[side] = *view_settings(views[side]);
+		if (thread)
+			view_set_threads(views[side], &thread->tasks[side]->tid, 1);
+	}
+	for (unsigned side = 0; status == 0 && side < SIDES; side++)
+		if (views[side])
+			status = profile_add(
+				profile, &page->frames, views[side], side,
+				(struct tree_part){ .most_paths = most, .other = views[!side] },
+				error);
+	for (unsigned side = 0; thread && side < SIDES; side++)
+		if (views[side])
+			view_set_threads(views[side], settings[side].tids,
+			                 settings[side].tid_count);
 	return status;
 }
 
@@ -97,14 +111,9 @@ static int put_profile(struct page *page, const struct thread *thread, size_t mo
 {
 	const struct task_record *task = !thread ? NULL : thread->tasks[!thread->tasks[0]];
 	struct buffer *out = &page->output->text;
-	/* Two traces are paired by all their paths. */
-	struct profile profile = { .paths_to_read = page->side_count > 1 ? UINT64_MAX : most };
-	int status = 0;
+	struct profile profile = { 0 };
+	int status = add_sides(page, &profile, thread, most, error);
 
-	for (unsigned side = 0; status == 0 && side < page->side_count; side++)
-		status = thread ? add_thread(page, &profile, thread, side, error)
-		                : profile_add(&profile, &page->frames, page->views[side], side,
-		                              error);
 	if (status == 0 && !profile_prune(&profile, most, thread ? most : MAX_FUNCTIONS))
 		status = fail_memory(error);
 	if (status == 0 && (!thread || profile.rows.count)) {
@@ -114,7 +123,7 @@ static int put_profile(struct page *page, const struct thread *thread, size_t mo
 		              profile.omitted_paths, profile.longest_omitted, profile.omitted_rows,
 		              task ? task->tid : 0);
 		put_string(out, task ? task->name : "");
-		if (profile.folded_below[0])
+		if (profile.folded_below[0] || profile.folded_below[1])
 			buffer_put_text(out, ",\"omitsMore\":true");
 		put_entries(page, "paths", &profile.paths);
 		put_entries(page, "rows", &profile.rows);

@@ -135,10 +135,10 @@ static int read_rows(struct profile *profile, struct frames *frames, struct view
 }
 
 int profile_add(struct profile *profile, struct frames *frames, struct view *view, unsigned side,
-                struct error *error)
+                struct tree_part part, struct error *error)
 {
 	struct call_tree tree = { 0 };
-	int status = call_tree_read_in_order(view, profile->paths_to_read, &tree, error);
+	int status = call_tree_read_in_order(view, part, &tree, error);
 	AUTO_FREE struct note *notes = calloc(tree.nodes.count + 1, sizeof(*notes));
 
 	profile->folded_below[side] = tree.least_time;
@@ -190,6 +190,7 @@ static bool prune_paths(struct profile *profile, size_t most)
 	entry_list all = profile->paths, *kept = &profile->paths;
 	AUTO_FREE bool *is_kept = choose_longest(&all, most);
 	AUTO_FREE uint32_t *places = calloc(all.count, sizeof(*places));
+	const uint64_t folded_below = MAX(profile->folded_below[0], profile->folded_below[1]);
 
 	*kept = (entry_list){ 0 };
 	map_free(&profile->paths_by_parent);
@@ -199,6 +200,8 @@ static bool prune_paths(struct profile *profile, size_t most)
 		const struct entry *path = &all.items[i];
 
 		is_kept[i] &= is_kept[path->parent] && path->frame != FOLDED_FRAME;
+		/* A shorter path might falsely seem to be missing on one side. */
+		is_kept[i] &= length_of(path) >= folded_below || !all.items[path->parent].parent;
 		profile->omitted_paths += !is_kept[i];
 		if (!is_kept[path->parent])
 			continue;
@@ -215,10 +218,9 @@ static bool prune_paths(struct profile *profile, size_t most)
 		if (is_fine && is_kept[i])
 			places[i] = (uint32_t)(copy - kept->items);
 		else
-			profile->longest_omitted =
-				MAX(profile->longest_omitted, path->frame == FOLDED_FRAME
-			                                              ? profile->folded_below[0] - 1
-			                                              : length_of(path));
+			profile->longest_omitted = MAX(
+				profile->longest_omitted,
+				path->frame == FOLDED_FRAME ? folded_below - 1 : length_of(path));
 	}
 	free(all.items);
 	return is_fine;

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "analysis/call_tree.h"
 #include "export/page/frames.h"
 
 enum {
@@ -23,9 +24,8 @@ struct entry {
 typedef ARRAY(struct entry) entry_list;
 
 struct profile {
-	uint64_t paths_to_read; /* set by the caller; UINT64_MAX for all */
-	uint64_t
-		folded_below[SIDES]; /* if not 0, shorter paths were folded without being counted */
+	/* If not 0, shorter paths were folded without being counted. */
+	uint64_t folded_below[SIDES];
 	entry_list paths; /* the first is the root, and a parent comes before its children */
 	entry_list rows;
 	struct map paths_by_parent, rows_by_frame; /* valid until the profile is pruned */
@@ -35,7 +35,7 @@ struct profile {
 
 /* Programs of one name are merged, so that a thousand runs of a compiler are one box. */
 int profile_add(struct profile *profile, struct frames *frames, struct view *view, unsigned side,
-                struct error *error);
+                struct tree_part part, struct error *error);
 
 /*
  * Keeps the paths and rows with the longest total on either side, up to the given numbers. The

@@ -131,7 +131,8 @@ static bool add_up(struct call_tree *tree)
 static int add_calls(struct copy *copy, struct view *view, struct error *error)
 {
 	struct call_tree whole = { 0 };
-	int status = call_tree_read_in_order(view, copy->most_paths, &whole, error);
+	int status = call_tree_read_in_order(
+		view, (struct tree_part){ .most_paths = copy->most_paths }, &whole, error);
 
 	copy->folded_below = MAX(copy->folded_below, whole.least_time);
 	if (status == 0 && (!copy->root || !copy_paths(copy, &whole)))
