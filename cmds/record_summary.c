@@ -16,8 +16,15 @@ static void tell_of_budget(const struct record_result *result)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
 
-	buffer_put_text(&line, "--budget unhooked ");
-	put_count(&line, result->dropped_count, "function");
+	buffer_put_text(&line, "--budget");
+	if (result->counted_count) {
+		buffer_put_text(&line, " only counted the calls of ");
+		put_count(&line, result->counted_count, "function");
+	}
+	if (result->dropped_count) {
+		buffer_put_text(&line, result->counted_count ? ", and unhooked " : " unhooked ");
+		put_count(&line, result->dropped_count, "function");
+	}
 	buffer_put_text(&line, "; 'tracery info --unhooked' says which, and when");
 	tell(buffer_text(&line));
 }
@@ -62,7 +69,7 @@ void tell_of_recording(const struct options *options, const char *directory,
 		               result->patched_count < result->selected_count
 		                       ? "; 'tracery info --unhooked' lists the rest"
 		                       : "");
-	if (result->dropped_count)
+	if (options->record.budget && (result->counted_count || result->dropped_count))
 		tell_of_budget(result);
 	if (options->is_verbose && result->longest_stop)
 		tell_formatted("no thread was stopped for longer than %.1f ms",

@@ -1,6 +1,7 @@
 /* What the assembly leaves to C: first calls, values, roles, filters and full rings. */
 #include "callers.h"
 #include "capture.h"
+#include "counting.h"
 #include "emit.h"
 #include "entry_filter.h"
 #include "frames.h"
@@ -74,6 +75,8 @@ static void enter_at_site(struct registers *regs, const struct site *site, const
 			if (caller.return_bit == RETURN_IS_UNHOOKED)
 				lose_exit(slot, site->result_parts);
 		}
+	} else if (is_site_counted(site)) {
+		count_call(site);
 	}
 	if (function->role)
 		play_role(regs, site, slot);

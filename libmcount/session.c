@@ -125,7 +125,7 @@ static void for_each_mapping(long syscall_number)
 	for (uint32_t index = 0; index < rings_mapped; index++)
 		if (mapped_rings[index])
 			SYSCALL(syscall_number, mapped_rings[index],
-			        RING_HEADER_SIZE + ring_capacity(&session.settings, index));
+			        ring_extent(&session.settings, index));
 	if (session.names)
 		SYSCALL(syscall_number, session.names, NAME_TABLE_SIZE);
 	if (session.arena)
@@ -256,7 +256,7 @@ struct ring *map_ring(uint32_t index)
 	uint64_t start = after ? ring_offset(&session.settings, after - 1) : 0;
 	STORE(mapped_rings[index],
 	      map_arena_range(mapped, ring_offset(&session.settings, index) - start,
-	                      RING_HEADER_SIZE + ring_capacity(&session.settings, index)));
+	                      ring_extent(&session.settings, index)));
 	return mapped_rings[index];
 }
 

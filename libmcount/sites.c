@@ -111,7 +111,7 @@ static uintptr_t quickest_hook(struct site *site)
 	if (site->kind > SITE_LATE_EXIT || (site->kind == SITE_ENTRY && site->function->role))
 		return (uintptr_t)hook_in_c;
 	if (!is_site_active(site))
-		return (uintptr_t)ignoring_hook;
+		return (uintptr_t)(is_site_counted(site) ? hook_in_c : ignoring_hook);
 	if ((site->flags & SITE_KEEPS_FLAGS) || !are_hooks_bound)
 		return (uintptr_t)hook_in_c;
 	if (site->kind == SITE_ENTRY)

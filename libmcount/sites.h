@@ -23,6 +23,12 @@ static inline bool is_site_active(const struct site *site)
 	       (site->function->id || site->kind != SITE_ENTRY);
 }
 
+static inline bool is_site_counted(const struct site *site)
+{
+	return session.active && site->kind == SITE_ENTRY &&
+	       LOAD(site->function->descent) == DOWN_TO_COUNTED;
+}
+
 /* An exit names the function only if it is sure to be the end of that. */
 static inline uint32_t exit_tag_of(const struct site *site)
 {

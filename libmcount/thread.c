@@ -214,6 +214,7 @@ static bool claim_ring(struct producer *producer, struct thread *thread)
 	};
 	if (producer == &thread->own) {
 		thread->awaits_stack = session.is_attached && !thread->stack_high;
+		thread->counters = 0;
 		choose_ordered_stack(thread);
 	}
 	if (session.settings.names_ptracer && producer->tid == ring->owner.pid &&
@@ -337,6 +338,7 @@ struct producer *current_producer(void)
 	if (!owns_ring(producer) && !claim_ring(producer, thread)) {
 		producer->key = 0;
 		thread->ordered_ring = 0;
+		thread->counters = 0;
 		return NULL;
 	}
 	if (thread->awaits_stack && producer == &thread->own &&

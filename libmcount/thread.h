@@ -14,6 +14,7 @@ struct thread {
 	const uintptr_t *lost_slot; /* of the innermost scope whose end no hook may see, or NULL */
 	uintptr_t ordered_ring;     /* see protocol/ordering.h; 0 whenever `own.key` is */
 	uintptr_t ordered_top, ordered_bottom; /* of the stack that it orders calls on, or 0 */
+	uintptr_t counters;                    /* see protocol/counting.h; 0 while it has guests */
 	uintptr_t signal_stack; /* the low end of the last one that the program has set, or 0 */
 	bool awaits_stack;      /* see `is_stack_told` in struct ring */
 	uint32_t paced_head, paced_ticks; /* from where its pace is being measured */
@@ -42,7 +43,8 @@ _Static_assert(offsetof(struct thread, own) == 0 &&
                        offsetof(struct thread, awaited) == THREAD_AWAITED &&
                        offsetof(struct thread, lost_slot) == THREAD_LOST_SLOT &&
                        offsetof(struct thread, ordered_ring) == THREAD_ORDERED_RING &&
-                       offsetof(struct thread, ordered_top) == THREAD_ORDERED_TOP,
+                       offsetof(struct thread, ordered_top) == THREAD_ORDERED_TOP &&
+                       offsetof(struct thread, counters) == THREAD_COUNTERS,
                "struct thread");
 
 /* The kernel zeroes this page in any forked child, however it was forked: see notice_fork(). */
@@ -68,6 +70,7 @@ static inline void close_quick_paths(struct thread *thread)
 {
 	thread->own.key = 0;
 	thread->ordered_ring = 0;
+	thread->counters = 0;
 }
 
 static inline bool is_on_own_stack(uintptr_t sp)

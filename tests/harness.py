@@ -137,6 +137,7 @@ REPLAY_ROW = re.compile(r" (?P<duration>.{10}) \[ *(?P<tid>\d+)\] \| (?P<indent>
 ENTRY = re.compile(r"(?P<name>.+?)\((?P<arguments>(?!\)\().*)\)(?: = (?P<result>.*))?(?P<end> \{|;)"
                    r"(?: /\* .* \*/)?")
 EXIT = re.compile(r"\}(?: = (?P<result>.*);)?(?: /\* (?P<name>.*?) \*/)?(?: /\* unwound \*/)?")
+COUNTED_MARK = re.compile(r" \(only counted after [^)]*\)$")
 KERNELS_ROW = re.compile(r"(\} /\* )?linux:")
 
 
@@ -224,4 +225,5 @@ class Tracer:
 
     def counts(self, *options):
         rows = self("report", "-f", "call", *options).stdout.splitlines()[2:]
-        return Counter({row[14:]: int(row[:12]) for row in rows if not row[14:].startswith("linux:")})
+        return Counter({COUNTED_MARK.sub("", row[14:]): int(row[:12]) for row in rows
+                        if not row[14:].startswith("linux:")})

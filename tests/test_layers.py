@@ -21,7 +21,7 @@ MAY_USE = {
     "arch": "base protocol code",
     "patch": "base protocol code arch",
     "plan": "base protocol code symbols filter format write arch patch",
-    "process": "base protocol symbols arch plan",
+    "process": "base protocol code symbols arch plan",
     "kernel": "base filter write arch process",
     "consume": "base protocol filter format write arch plan kernel",
     "record": "base protocol code symbols filter format write arch plan process kernel consume",

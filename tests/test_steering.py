@@ -1,6 +1,5 @@
 """Recordings that are bounded, or changed while they run: --duration, live -p, --budget and --flight."""
 
-import json
 import os
 import platform
 import re
@@ -203,35 +202,6 @@ def test_mistakes_change_nothing(tr, program):
         service.ask()
         finish(service)
     assert tr.shape("-F", "handle") == f"{ANSWER} {ANSWER}"
-
-
-BUSY = r"""
-#include <stdio.h>
-#include <unistd.h>
-__attribute__((noipa)) long hot(long n) { return n * 3; }
-__attribute__((noipa)) long rare(long n) { return n + 1; }
-__attribute__((noipa)) void slow(void) { usleep(2000); __asm__(""); }
-int main(void) {
-    long sum = 0;
-    for (long i = 1; i <= 100000000; i++) {
-        sum += hot(i);
-        if (i % 1000000 == 0) sum += rare(i);
-        if (i % 20000000 == 0) slow();
-    }
-    printf("%ld\n", sum);
-}
-"""
-
-
-@pytest.mark.parametrize("mode", BUILDS)
-def test_the_budget_drops_what_is_hot_and_says_so(build, tr, mode):
-    flags, options = BUILDS[mode]
-    done = tr.record(*options, "--budget", "10%", build(BUSY, "-O2", *flags))
-    assert done.stdout == "15000005200000100\n" and "--budget unhooked 1 function;" in done.stderr
-    rows = {row["name"]: row for row in json.loads(tr("report", "--format=json").stdout)}
-    assert (rows["rare"]["call"], rows["slow"]["call"]) == (100, 5) and 0 < rows["hot"]["call"] < 50_000_000
-    assert [name for name, row in rows.items() if row.get("partial")] == ["hot"]
-    assert re.search(r"hot.*--budget", tr("info", "--unhooked").stdout)
 
 
 def test_a_quiet_program_loses_nothing_to_the_budget(tr, program):

@@ -89,8 +89,9 @@ def test_case(build, tr, name, mode, cc, level):
 @pytest.mark.parametrize("name, mode, cc, level", [
     (source.name, *cell) for source in SOURCES
     for cell in [cell for cell in cells_of(source) if cell[0] != "cyg"][:None if RUNS_ALL else 1]])
-def test_case_without_the_clock(build, tr, name, mode, cc, level):
-    check(build, tr, name, mode, cc, level, options=["--level", "ordered"])
+@pytest.mark.parametrize("hooks", ["ordered", "counted"])
+def test_case_without_the_clock(build, tr, name, mode, cc, level, hooks):
+    check(build, tr, name, mode, cc, level, options=["--level", hooks])
 
 
 UNWINDERS = {
@@ -126,8 +127,9 @@ def test_options(build, tr, name, option):
 
 
 @pytest.mark.parametrize("name", ["timer_storm.c", "vfork_exec.c", "raw_clone.c", "exception_rethrow.cpp"])
-def test_a_static_program_without_the_clock(build, tr, name):
-    check(build, tr, name, "dynamic", flags=["-static"], options=["--level", "ordered"])
+@pytest.mark.parametrize("hooks", ["ordered", "counted"])
+def test_a_static_program_without_the_clock(build, tr, name, hooks):
+    check(build, tr, name, "dynamic", flags=["-static"], options=["--level", hooks])
 
 
 @pytest.mark.parametrize("preload", ["", "libm.so.6", "libm.so.6 libdl.so.2:"])

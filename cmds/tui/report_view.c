@@ -218,12 +218,16 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 		}
 	}
 	begin_names(pane, pen);
+	if (totals->is_library)
+		pen_put(pen, STYLE_PLAIN, "unrecorded library calls, such as ");
 	draw_function(pane, pen, totals->function);
 	draw_timing(pen, timing_of_shown(&(struct column_choice){ .table = pane->fields,
 	                                                          .shown = pane->chosen },
 	                                 totals));
 	if (totals->unhooked_at)
 		pen_put(pen, STYLE_WARM, "  later calls are missing");
+	else if (totals->counted_at)
+		pen_put(pen, STYLE_WARM, "  later calls were only counted");
 }
 
 static void sort_by(struct report_pane *report, int position)

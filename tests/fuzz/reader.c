@@ -69,7 +69,8 @@ static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *
 
 	struct buffer *file = header.kind == BLOCK_CHUNK || header.kind == BLOCK_OFF_CPU ||
 	                                      header.kind == BLOCK_INDEX ||
-	                                      header.kind == BLOCK_SAMPLES
+	                                      header.kind == BLOCK_SAMPLES ||
+	                                      header.kind == BLOCK_COUNTS
 	                              ? calls
 	                              : meta;
 	buffer_put(file, &header, header_size);

@@ -2,6 +2,7 @@
 
 #include "analysis/summary.h"
 #include "analysis/tally.h"
+#include "analysis/unrecorded_rows.h"
 
 static bool load(const struct summary *summary, size_t index_limit, tallied_list *list)
 {
@@ -121,6 +122,8 @@ int total_by(struct view *view, const struct analysis_request *request, total_li
 	if (result == 0 && !(request->by == BY_THREAD ? make_thread_rows(view, &list, rows)
 	                                              : make_group_rows(&grouping, &list, rows)))
 		result = fail_memory(error);
+	if (result == 0)
+		result = add_unrecorded_calls(&grouping, rows, error);
 	free(list.items);
 	grouping_free(&grouping);
 	return result;

@@ -146,6 +146,24 @@ uint32_t put_direct_thunk(struct edit *edit, uint32_t slot, uint32_t site, uint3
 /* Completes the ordered sites, once all sites have been added. */
 void finish_ordered_sites(struct edit *edit, uint32_t function_count);
 
+/* Whether the CPU has the next five, for protocol/counting.h. */
+bool can_count_calls(void);
+
+/*
+ * Counts a call of the function with this id, or else goes to `refused` in the trampoline area.
+ * `origin` is as for note_origin(). It may change the flags. Returns where it is entered.
+ */
+uint32_t put_counter(struct edit *edit, uint32_t id, uint32_t origin, uint32_t refused);
+
+void put_jump_through_slot(struct edit *edit, uint32_t slot);
+
+/* A no-op that make_bypass() can overwrite. */
+void put_bypass_room(struct edit *edit);
+void make_bypass(const struct plan_bypass *bypass, uint8_t *bytes);
+
+/* Has a patch that has a fixup lead to another place in the trampoline area. */
+void aim_patch(struct plan_patch *patch, uint32_t area_offset);
+
 /* Whether a short jump that ends at `from` can lead to `to`. */
 bool is_within_short_reach(uint32_t from, uint32_t to);
 

@@ -15,6 +15,9 @@ void edit_free(struct edit *edit)
 	free(edit->origins.items);
 	free(edit->windows.items);
 	free(edit->needs.items);
+	free(edit->doors.items);
+	free(edit->bypasses.items);
+	free(edit->counter_permits.items);
 }
 
 static void add_origin(struct edit *edit, struct plan_origin next)

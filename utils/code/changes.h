@@ -28,6 +28,10 @@ struct edit {
 	ARRAY(struct plan_window) windows;
 	ARRAY(struct plan_need) needs;
 	uint32_t shared_sites[SITE_ORDERED_HOOK + ORDERED_HOOKS]; /* by kind, plus 1 */
+	ARRAY(struct plan_door) doors;
+	ARRAY(struct plan_bypass) bypasses;
+	ARRAY(uint32_t)
+	counter_permits; /* where the distances to the permit are yet to be filled in */
 	uint32_t last_group;
 	uint32_t group;       /* that new patches join */
 	bool expects_filters; /* which drop calls on entry, so that many hooks will do nothing */

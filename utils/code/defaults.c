@@ -19,6 +19,32 @@ DEFAULT void finish_ordered_sites(struct edit *edit, uint32_t function_count)
 {
 }
 
+DEFAULT bool can_count_calls(void)
+{
+	return false;
+}
+
+DEFAULT uint32_t put_counter(struct edit *edit, uint32_t id, uint32_t origin, uint32_t refused)
+{
+	return refused;
+}
+
+DEFAULT void put_jump_through_slot(struct edit *edit, uint32_t slot)
+{
+}
+
+DEFAULT void put_bypass_room(struct edit *edit)
+{
+}
+
+DEFAULT void make_bypass(const struct plan_bypass *bypass, uint8_t *bytes)
+{
+}
+
+DEFAULT void aim_patch(struct plan_patch *patch, uint32_t area_offset)
+{
+}
+
 DEFAULT bool is_within_short_reach(uint32_t from, uint32_t to)
 {
 	return false;

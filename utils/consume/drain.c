@@ -339,7 +339,9 @@ void peek_at_ring(struct consumer *consumer, uint64_t from, uint64_t head,
 		position += RING_EVENT_SIZE;
 		if ((tag & TAG_VALUES) && !read_payload(&drain, &position))
 			break;
-		if (!is_untimed(tag))
+		if (is_untimed(tag))
+			visit(context, 0, tag, 0);
+		else
 			visit(context, sp_at(event), tag, time_at(consumer->shared->clock, event));
 	}
 	buffer_free(&drain.unwrapped);

@@ -27,6 +27,7 @@ void drain_ring_in_parallel(struct consumer *consumer);
 void drain_nest(struct nest *nest, uint64_t until);
 
 /* Shows visit() the events between two positions that are not drained yet, and leaves them there.
+ * An untimed event has only its tag.
  */
 void peek_at_ring(struct consumer *consumer, uint64_t from, uint64_t head,
                   void (*visit)(void *context, uint64_t sp, uint32_t tag, uint64_t time),

@@ -198,6 +198,8 @@ static void put_frames(const struct page *page)
 		put_string(out, frame->module);
 		buffer_put_byte(out, ',');
 		put_string(out, buffer_text(&source));
+		if (frame->mark)
+			buffer_printf(out, ",\"%s\"", frame->mark);
 		buffer_put_text(out, "],");
 	}
 	close_list(out, "],\n");

@@ -45,6 +45,8 @@ enum block_kind {
 	BLOCK_INDEX,
 	BLOCK_LABELS,
 	BLOCK_SAMPLES,
+	BLOCK_COUNTED_LATER,
+	BLOCK_COUNTS,
 };
 
 /* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */

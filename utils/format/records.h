@@ -25,7 +25,9 @@ struct trace_function {
 	uint32_t size;
 	uint32_t flags;
 	const struct signature *signature;
-	uint64_t unhooked_at; /* if not 0, its calls from then on are missing */
+	uint64_t unhooked_at;  /* if not 0, its calls from then on are missing */
+	bool was_counted;      /* from then on */
+	uint64_t uncounted_at; /* if not 0, its count is not exact from then on */
 };
 
 static inline bool has_trait(const struct trace_function *function, uint32_t any_of_traits)
@@ -71,6 +73,7 @@ struct task_record {
 struct unhooked_function {
 	uint32_t function;
 	const char *reason;
+	uint64_t time; /* 0 unless it was in mid-run */
 };
 
 /* A stretch of time whose calls were left out on purpose. */

@@ -2,6 +2,7 @@
  * Writing the copies of the windows, and the patches that lead to them. A copy is right whether or
  * not its patches are in. Windows whose patches rely on each other are joined into one group.
  */
+#include "base/map.h"
 #include "edit.h"
 #include "patch/rewriter.h"
 
@@ -12,6 +13,7 @@ struct label {
 		copy; /* in the trampoline area: before and after a hook at an entry or a return */
 	uint32_t window;
 	const struct hook_call *arrival;
+	uint32_t counter, bare_copy; /* of an entry that has a counter: before and after that */
 	bool has_door;
 };
 
@@ -29,6 +31,7 @@ struct writer {
 	const struct hook_call *hook; /* these three step through their sorted arrays */
 	const struct detour *detour;
 	const struct reroute *reroute;
+	uint32_t window; /* whose copy is being written */
 	ARRAY(struct label) labels;
 	ARRAY(struct open_jump) open_jumps;
 };
@@ -73,7 +76,7 @@ static uint32_t window_at(const struct writer *writer, uint32_t at)
 
 static uint32_t this_window(const struct writer *writer)
 {
-	return (uint32_t)writer->edit->windows.count - 1;
+	return writer->window;
 }
 
 static const struct label *label_at(const struct writer *writer, uint32_t at)
@@ -131,6 +134,32 @@ static void aim(struct writer *writer, uint32_t position, const struct instructi
 		aim_at_module(writer->edit, position, branch->target);
 }
 
+static uint32_t function_of(const struct writer *writer, const struct hook_call *hook)
+{
+	return writer->edit->sites.items[hook->site].function;
+}
+
+static uint32_t counted_id(const struct writer *writer, uint32_t function)
+{
+	return writer->rewriter->counted_ids ? writer->rewriter->counted_ids[function] : 0;
+}
+
+static void write_hook(struct writer *writer, const struct hook_call *hook,
+                       const struct instruction *moved)
+{
+	struct edit *edit = writer->edit;
+	struct plan_bypass bypass = { area_size(edit), .function = function_of(writer, hook) };
+	bool has_bypass = hook->time != HOOK_AT_ENTRY && counted_id(writer, bypass.function);
+
+	if (has_bypass) {
+		put_bypass_room(edit);
+		note_origin(edit, moved->address, 0);
+	}
+	put_hook_call(edit, hook, moved);
+	bypass.end = area_size(edit);
+	edit->failed |= has_bypass && !ARRAY_PUSH(&edit->bypasses, bypass);
+}
+
 static void write_arrival(struct writer *writer, const struct instruction *moved, bool has_door)
 {
 	struct label label = { moved->address, area_size(writer->edit),
@@ -139,7 +168,7 @@ static void write_arrival(struct writer *writer, const struct instruction *moved
 	label.arrival = take_hook(writer, moved->address, HOOK_AT_RETURN);
 	if (label.arrival) {
 		note_origin(writer->edit, moved->address, 0);
-		put_hook_call(writer->edit, label.arrival, moved);
+		write_hook(writer, label.arrival, moved);
 	}
 	label.copy = area_size(writer->edit);
 	if (has_door || (code_map_marks_at(writer->map, moved->address) & MARK_TARGET))
@@ -157,13 +186,13 @@ static void write_instruction(struct writer *writer, const struct instruction *m
 		uint32_t not_taken = put_unless_taken(edit, moved);
 
 		note_origin(edit, moved->address, 0);
-		put_hook_call(edit, hook, moved);
+		write_hook(writer, hook, moved);
 		aim(writer, put_jump(edit), moved);
 		aim_at_trampoline(edit, not_taken, area_size(edit));
 		return;
 	}
 	for (; hook; hook = take_hook(writer, moved->address, HOOK_AT_PROBE))
-		put_hook_call(edit, hook, moved);
+		write_hook(writer, hook, moved);
 	if (moved->flow == FLOW_JUMP || moved->flow == FLOW_BRANCH)
 		aim(writer, put_branch(edit, moved), moved);
 	else if (reroute)
@@ -176,6 +205,7 @@ static bool begin_window(struct writer *writer, uint32_t at)
 {
 	struct edit *edit = writer->edit;
 
+	writer->window = (uint32_t)edit->windows.count;
 	/* The last origin so far may yet be replaced, or be found to cover this window too. */
 	edit->failed |=
 		!ARRAY_PUSH(&edit->windows,
@@ -226,6 +256,71 @@ static void write_runs(struct writer *writer)
 	}
 }
 
+/* Whether all that happens in the entry's window may go when its function is only counted. */
+static bool can_copy_bare(const struct writer *writer, const struct label *entry)
+{
+	const struct rewriter *rewriter = writer->rewriter;
+	uint32_t end = writer->edit->windows.items[entry->window].end;
+	size_t next =
+		PARTITION_POINT(reroute, &rewriter->reroutes, reroute->reference.end <= entry->at);
+
+	for (const struct hook_call *hook = entry->arrival;
+	     hook < rewriter->hooks.items + rewriter->hooks.count && hook->at < end; hook++)
+		if (function_of(writer, hook) != function_of(writer, entry->arrival))
+			return false;
+	return next == rewriter->reroutes.count ||
+	       rewriter->reroutes.items[next].reference.end > end;
+}
+
+/* A second copy of the entry's window, without hooks. */
+static void write_bare_copy(struct writer *writer, const struct label *entry)
+{
+	struct edit *edit = writer->edit;
+	uint32_t end = edit->windows.items[entry->window].end;
+	struct instruction moved;
+
+	writer->window = entry->window;
+	for (uint32_t at = entry->at; at < end; at = end_of(&moved)) {
+		code_map_decode(writer->map, at, &moved);
+		note_copy(edit, at);
+		if (moved.flow == FLOW_JUMP || moved.flow == FLOW_BRANCH)
+			aim(writer, put_branch(edit, &moved), &moved);
+		else
+			put_moved(edit, &moved);
+		if (!falls_through(&moved) || is_call(&moved))
+			return;
+	}
+	note_copy(edit, end);
+	aim_at_module(edit, put_jump(edit), end);
+}
+
+/* They lie together, apart from the hooks that counted functions no longer run. */
+static void write_counters(struct writer *writer)
+{
+	struct edit *edit = writer->edit;
+
+	FOR_EACH(label, &writer->labels) {
+		uint32_t id =
+			label->has_door && label->arrival && label->arrival->time == HOOK_AT_ENTRY
+				? counted_id(writer, function_of(writer, label->arrival))
+				: 0;
+
+		if (!id)
+			continue;
+		label->counter = put_counter(edit, id, label->at, label->door);
+		label->bare_copy = area_size(edit);
+		if (can_copy_bare(writer, label))
+			write_bare_copy(writer, label);
+		else
+			aim_at_trampoline(edit, put_jump(edit), label->copy);
+	}
+}
+
+static void add_door(struct edit *edit, struct plan_door door)
+{
+	edit->failed |= !ARRAY_PUSH(&edit->doors, door);
+}
+
 /* A jump to a function's start from elsewhere is a call, and so goes through its door. */
 static bool passes_entry(const struct writer *writer, const struct open_jump *jump,
                          const struct label *label)
@@ -274,6 +369,11 @@ static void patch_detour(struct writer *writer, const struct detour *detour)
 			ARRAY_LAST(&edit->patches).is_island = true;
 		join_windows_under(writer, label->window, detour->island, LONG_JUMP);
 	}
+	if (is_door && label->counter)
+		add_door(edit,
+		         (struct plan_door){ has_island ? detour->island : detour->at,
+		                             function_of(writer, label->arrival),
+		                             { label->door, label->counter, label->bare_copy } });
 	if (is_door) {
 		if (has_island)
 			patch_short_jump(edit, detour->at, detour->island);
@@ -305,9 +405,30 @@ static void number_groups(struct writer *writer, size_t first_patch)
 	edit->last_group = (uint32_t)edit->windows.count;
 }
 
+/* `counters` has the one thunk with a counter that each import gets. */
+static void add_library_door(const struct writer *writer, const struct reroute *reroute,
+                             struct map *counters)
+{
+	struct edit *edit = writer->edit;
+	uint32_t id = counted_id(writer, reroute->function);
+	uint32_t counter = (uint32_t)map_get(counters, reroute->function);
+
+	if (!id)
+		return;
+	if (!counter) {
+		counter = put_counter(edit, id, ORIGIN_CALLED, reroute->thunk);
+		put_jump_through_slot(edit, reroute->reference.target);
+		edit->failed |= !map_set(counters, reroute->function, counter);
+	}
+	add_door(edit, (struct plan_door){ reroute->reference.at,
+	                                   reroute->function,
+	                                   { reroute->thunk, counter, reroute->thunk } });
+}
+
 static void patch_reroutes_in_place(const struct writer *writer)
 {
 	struct edit *edit = writer->edit;
+	struct map counters = { 0 };
 
 	FOR_EACH(reroute, &writer->rewriter->reroutes) {
 		uint32_t at = reroute->reference.at;
@@ -321,7 +442,9 @@ static void patch_reroutes_in_place(const struct writer *writer)
 		add_need(edit, edit->group, reroute->function);
 		patch_rerouted(edit, code_map_segment_at(writer->map, reroute->reference.at),
 		               &reroute->reference, reroute->thunk);
+		add_library_door(writer, reroute, &counters);
 	}
+	map_free(&counters);
 }
 
 void rewriter_finish(struct rewriter *rewriter)
@@ -340,6 +463,8 @@ void rewriter_finish(struct rewriter *rewriter)
 		                 .reroute = rewriter->reroutes.items };
 	if (!edit->failed)
 		write_runs(&writer);
+	if (!edit->failed)
+		write_counters(&writer);
 	if (!edit->failed && !edit->trampoline_area.failed) {
 		FOR_EACH(jump, &writer.open_jumps)
 			close_jump(&writer, jump);

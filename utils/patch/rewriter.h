@@ -40,7 +40,9 @@ struct rewriter {
 	struct edit *edit;
 	ARRAY(struct hook_call) hooks;
 	ARRAY(struct detour) detours;
-	ARRAY(struct reroute) reroutes;  /* the caller adds them, sorted */
+	ARRAY(struct reroute) reroutes; /* the caller adds them, sorted */
+	/* For each function of the plan: its id if it gets a counter, else 0. NULL if none does. */
+	uint32_t *counted_ids;
 	ARRAY(struct changed_mark) undo; /* of the attempt that is under way */
 };
 

@@ -379,5 +379,6 @@ void rewriter_free(struct rewriter *rewriter)
 	free(rewriter->hooks.items);
 	free(rewriter->detours.items);
 	free(rewriter->reroutes.items);
+	free(rewriter->counted_ids);
 	free(rewriter->undo.items);
 }

@@ -37,9 +37,8 @@ static struct code_place place_in_module(const struct loaded_module *load,
 	if (!load->trampoline_area)
 		return place;
 	place.function = function_at(load, place.offset);
-	place.is_in_hooks =
-		is_jump_to_trampoline(plan_of(load), place.offset) &&
-		!(place.function && planner->functions.items[place.function].is_dropped);
+	place.is_in_hooks = is_jump_to_trampoline(plan_of(load), place.offset) &&
+	                    !(place.function && planner->functions.items[place.function].descent);
 	return place;
 }
 

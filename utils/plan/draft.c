@@ -136,7 +136,8 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 		.module_size = module_offset(file, file->elf->highest_address),
 		.local_functions = (uint32_t)draft->local_count,
 		.group_count = edit->last_group + 1,
-		.has_permits = edit->ordered_sites.count,
+		.has_permits = edit->ordered_sites.count || edit->doors.count,
+		.starts_counted = draft->planner->settings.counts_all && edit->doors.count,
 		.is_permanent = edit->is_permanent,
 		.rseq_site = edit->shared_sites[SITE_RSEQ_POINTER] - 1,
 	};
@@ -144,6 +145,7 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	describe_segments(draft, &plan);
 	ARRAY_SORT(&edit->patches, by_offset);
 	ARRAY_SORT(&edit->returns, by_offset);
+	ARRAY_SORT(&edit->doors, by_offset);
 	/* The captures come right after the functions, which point to them. */
 	for (size_t i = 0; i < draft->functions.count; i++) {
 		struct plan_function *function = &draft->functions.items[i];
@@ -160,9 +162,12 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.returns = PUT_TABLE(out, &edit->returns);
 	plan.windows = PUT_TABLE(out, &edit->windows);
 	plan.needs = PUT_TABLE(out, &edit->needs);
-	plan.origins = PUT_TABLE(out, &edit->origins);
+	plan.doors = PUT_TABLE(out, &edit->doors);
+	plan.bypasses = PUT_TABLE(out, &edit->bypasses);
 	plan.data_sites = PUT_TABLE(out, &draft->data_sites);
 	plan.probes = PUT_TABLE(out, &draft->probes);
+	/* A change in mid-run seldom reads the origins, and never what follows them. */
+	plan.origins = PUT_TABLE(out, &edit->origins);
 	plan.fixups = PUT_TABLE(out, &edit->fixups);
 	plan.thread_fixups = PUT_TABLE(out, &edit->thread_fixups);
 	plan.sequences = PUT_TABLE(out, &edit->sequences);

@@ -79,6 +79,13 @@ void draft_entries(struct draft *draft);
 /* In ordered_sites.c. It marks the sites that get code for ordered calls. */
 void draft_ordered_sites(struct draft *draft);
 
+/* In counters.c. The first comes before the trampolines are written, and the second after. */
+void draft_counters(struct draft *draft);
+void finish_counters(struct draft *draft);
+
+/* For --level counted: makes the finished plan what a change in mid-run would make of it. */
+void start_counted(struct draft *draft);
+
 /* In exits.c. */
 void draft_exits(struct draft *draft);
 

@@ -332,7 +332,10 @@ static bool spread_along(struct exit_job *job, const struct edge *edge)
 {
 	struct ending *from = &job->endings[edge->from], *to = &job->endings[edge->to];
 	bool has_failed = from->has_failed || (edge->is_unhooked && to->has_failed);
-	bool ends_at_caller = from->ends_at_caller || to->ends_at_caller || to->has_failed;
+	/* Under a budget the target may lose its exits, and a return site must then show the end.
+	 */
+	bool ends_at_caller = from->ends_at_caller || to->ends_at_caller || to->has_failed ||
+	                      job->draft->planner->settings.has_budget;
 	uint16_t exit_parts = to->exit_parts | from->exit_parts;
 	uint16_t return_parts = from->return_parts | to->return_parts;
 	bool has_grown = has_failed != from->has_failed || ends_at_caller != from->ends_at_caller ||

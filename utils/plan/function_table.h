@@ -30,9 +30,10 @@ struct traced_function {
 	struct rule rule;
 	const struct call_spec *spec; /* or NULL */
 	bool is_hooked_by_name;
-	bool is_lock;          /* report --locks needs every one of its calls */
-	bool is_dropped;       /* by --budget */
-	bool may_lose_exit;    /* it is dropped, or its tail calls lead to one that is */
+	bool is_lock;    /* report --locks needs every one of its calls */
+	uint8_t descent; /* by --budget: an enum descent */
+	bool has_counter;
+	bool may_lose_exit;    /* it has moved down, or its tail calls lead to one that has */
 	bool stays_hooked;     /* while tracing is off */
 	bool makes_tail_calls; /* see FUNCTION_MAKES_TAIL_CALLS */
 	bool stays_timed;      /* an option names it, or it may wait */
@@ -46,6 +47,13 @@ struct traced_function {
 	struct function_pace pace;
 	uint64_t sampled_time; /* in its own code: see struct sample_totals */
 };
+
+/* Without the hooks of a function with a filter or a trigger, other calls would be wrong. */
+static inline bool may_move_down(const struct traced_function *function)
+{
+	return !function->is_lock &&
+	       !(function->rule.actions & (ACTIONS_ON_OTHERS | ACTION_CALLER | ACTION_TRACE));
+}
 
 /* All zero is an empty one. Free `items` when done. */
 struct function_table {

@@ -238,7 +238,7 @@ void planner_follow_tail_calls(struct planner *planner)
 	struct traced_function *functions = planner->functions.items;
 
 	FOR_EACH(function, &planner->functions)
-		function->may_lose_exit |= function->is_dropped;
+		function->may_lose_exit |= function->descent != STILL_RECORDED;
 	for (bool has_grown = true; has_grown;) {
 		has_grown = false;
 		FOR_EACH(call, &planner->tail_calls) {
@@ -287,7 +287,7 @@ static void report_choices(struct draft *draft)
 			draft->failed |= !ARRAY_PUSH(
 				&unhooked,
 				(struct unhooked_function){ module->first_function + (uint32_t)i,
-			                                    choice->refusal });
+			                                    choice->refusal, 0 });
 	}
 	write_unhooked(planner->trace, unhooked.items, unhooked.count);
 	free(unhooked.items);
@@ -360,8 +360,10 @@ static void draft_code(struct draft *draft)
 		draft_exits(draft);
 	draft_late_exits(draft);
 	draft_ordered_sites(draft);
+	draft_counters(draft);
 	rewriter_finish(&draft->rewriter);
 	finish_ordered_sites(&draft->edit, (uint32_t)draft->functions.count);
+	finish_counters(draft);
 	draft_silenced_calls(draft);
 }
 
@@ -381,6 +383,8 @@ static struct made_plan *make_plan(struct draft *draft)
 	draft_code(draft);
 	if (!module->has_reported)
 		report_choices(draft);
+	if (draft->planner->settings.counts_all)
+		start_counted(draft);
 	if (draft_serialize(draft, &bytes) &&
 	    ARRAY_PUSH(&module->plans, (struct made_plan){ key_of(draft), bytes }))
 		return &ARRAY_LAST(&module->plans);

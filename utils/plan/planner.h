@@ -20,6 +20,8 @@ struct plan_settings {
 	bool is_forced; /* trace the library calls even of a program with nothing else to hook */
 	bool records_sources;
 	bool orders_calls, orders_all; /* see protocol/ordering.h */
+	bool has_budget;               /* so any function may lose its exits in mid-run */
+	bool counts_calls, counts_all; /* see protocol/counting.h */
 	bool ignores_compiled_hooks;   /* in a running program they are bound to libc already */
 };
 
@@ -100,6 +102,7 @@ struct planner {
 	size_t selected_count, patched_count; /* by -P */
 	size_t own_count,
 		with_exits_count; /* hooked at their entries; and at all their exits too */
+	size_t counter_count;     /* grows with each plan that has counters */
 	bool is_out_of_ids;
 };
 

@@ -1,6 +1,8 @@
 #include "process/code_change.h"
 
+#include "code/arch.h"
 #include "cpu.h"
+#include "edit.h"
 
 enum {
 	MAX_PLAN_SIZE = 1 << 30,
@@ -38,23 +40,64 @@ static bool patches_are_sound(const struct code_change *change)
 	return true;
 }
 
+static const struct plan_patch *patch_of(const struct plan *plan, const struct plan_door *door)
+{
+	return PLAN_FIND_LAST(plan, patches, struct plan_patch, door->offset);
+}
+
+static bool doors_are_sound(const struct code_change *change)
+{
+	const struct plan *plan = plan_of(change);
+
+	if (!table_fits(change, plan->doors, sizeof(struct plan_door)))
+		return false;
+
+	const struct plan_door *doors = PLAN_TABLE(plan, doors, struct plan_door);
+	for (const struct plan_door *door = doors; door < doors + plan->doors.count; door++)
+		if (door->function >= plan->functions.count ||
+		    functions_of(change)[door->function].descent >= DESCENT_COUNT ||
+		    (door == doors && !patch_of(plan, door)) ||
+		    (door > doors && door[-1].offset > door->offset))
+			return false;
+	return true;
+}
+
 /* The plan is validated, since the program may have overwritten it. */
 static bool read_plan(struct code_change *change, pid_t tid)
 {
-	if (change->place.plan_size < sizeof(struct plan) ||
-	    change->place.plan_size > MAX_PLAN_SIZE ||
-	    !append_memory(&change->plan, tid, change->place.plan, change->place.plan_size))
+	struct plan header;
+
+	/* The buffer must not move when the origins are added. */
+	if (change->place.plan_size > MAX_PLAN_SIZE ||
+	    !read_memory(tid, change->place.plan, &header, sizeof(header)) ||
+	    header.origins.offset < sizeof(header) ||
+	    header.origins.offset > change->place.plan_size ||
+	    !buffer_reserve(&change->plan, change->place.plan_size) ||
+	    !append_memory(&change->plan, tid, change->place.plan, header.origins.offset))
 		return false;
 
 	const struct plan *plan = plan_of(change);
 	return table_fits(change, plan->functions, sizeof(struct plan_function)) &&
 	       plan->local_functions <= plan->functions.count &&
-	       table_fits(change, plan->origins, sizeof(struct plan_origin)) &&
 	       table_fits(change, plan->windows, sizeof(struct plan_window)) &&
 	       table_fits(change, plan->needs, sizeof(struct plan_need)) &&
 	       plan->group_count <= change->plan.size &&
 	       table_fits(change, plan->data_sites, sizeof(struct plan_data_site)) &&
-	       patches_are_sound(change);
+	       table_fits(change, plan->bypasses, sizeof(struct plan_bypass)) &&
+	       patches_are_sound(change) && doors_are_sound(change);
+}
+
+/* Only a thread in a window whose patches go in needs them, and they are much of a plan. */
+static bool read_origins(struct code_change *change, pid_t tid)
+{
+	const struct plan *plan = plan_of(change);
+	size_t size = plan->origins.count * sizeof(struct plan_origin);
+
+	if (!memchr(change->is_going_in, true, plan->group_count))
+		return true;
+	return size <= change->place.plan_size - change->plan.size &&
+	       append_memory(&change->plan, tid, change->place.plan + change->plan.size, size) &&
+	       table_fits(change, plan_of(change)->origins, sizeof(struct plan_origin));
 }
 
 static bool is_active(const struct plan_function *function)
@@ -86,16 +129,25 @@ static bool *find_needed(const struct code_change *change)
 				function->role || (function->flags & FUNCTION_IS_PROBE) ||
 				(function->id ? is_active(function) : is_any_active);
 	}
+
+	const struct plan_door *doors = PLAN_TABLE(plan, doors, struct plan_door);
+	for (const struct plan_door *door = doors; door < doors + plan->doors.count; door++)
+		if (functions[door->function].descent == DOWN_TO_COUNTED)
+			is_needed[patch_of(plan, door)->group] = true;
 	return is_needed;
 }
 
-static void revise_functions(struct code_change *change, const struct change_request *request)
+static bool revise_functions(struct code_change *change, const struct change_request *request)
 {
 	struct plan_function *functions = functions_of(change);
 
 	change->revised_from = SIZE_MAX;
+	change->has_descended = calloc(plan_of(change)->functions.count + 1, sizeof(bool));
+	if (!change->has_descended)
+		return false;
 	for (size_t i = 0; request->revise && i < plan_of(change)->functions.count; i++) {
-		uint8_t before[sizeof(*functions)];
+		uint8_t before[sizeof(*functions)], descent = functions[i].descent;
+		bool could_be_ordered = functions[i].may_be_ordered;
 
 		memcpy(before, &functions[i], sizeof(before));
 		if (functions[i].id)
@@ -104,7 +156,20 @@ static void revise_functions(struct code_change *change, const struct change_req
 			change->revised_from = MIN(change->revised_from, i);
 			change->revised_to = i + 1;
 		}
+		change->has_descended[i] =
+			functions[i].descent != (plan_of(change)->starts_counted ? 0 : descent);
+		if (could_be_ordered && !functions[i].may_be_ordered && functions[i].permit &&
+		    !ARRAY_PUSH(&change->withdrawn_permits, (uintptr_t)functions[i].permit))
+			return false;
 	}
+	return true;
+}
+
+static const struct plan_door *door_of(const struct plan *plan, const struct plan_patch *patch)
+{
+	const struct plan_door *door = PLAN_FIND_LAST(plan, doors, struct plan_door, patch->offset);
+
+	return door && door->offset == patch->offset ? door : NULL;
 }
 
 /* The steps come in the order of the patches, which is that of their offsets. */
@@ -113,12 +178,17 @@ static bool add_steps(struct code_change *change, enum change_kind kind, const b
 {
 	const struct plan *plan = plan_of(change);
 	const struct plan_patch *patches = PLAN_TABLE(plan, patches, struct plan_patch);
+	const struct plan_door *door = PLAN_TABLE(plan, doors, struct plan_door);
+	const struct plan_door *doors_end = door + plan->doors.count;
 
 	for (const struct plan_patch *patch = patches; patch < patches + plan->patches.count;
 	     patch++) {
 		bool was_in = was_needed[patch->group], is_in = is_needed[patch->group];
-		bool is_wanted =
-			kind == CHANGE_REMOVE || is_in != (kind == CHANGE_REVISE && was_in);
+		bool is_wanted = kind == CHANGE_REMOVE || plan->starts_counted ||
+		                 is_in != (kind == CHANGE_REVISE && was_in);
+
+		for (; door < doors_end && door->offset <= patch->offset; door++)
+			is_wanted |= change->has_descended[door->function];
 
 		if (is_wanted &&
 		    !ARRAY_PUSH(&change->steps,
@@ -133,7 +203,8 @@ static bool choose_steps(struct code_change *change, const struct change_request
 	const struct plan *plan = plan_of(change);
 	AUTO_FREE bool *was_needed = find_needed(change);
 
-	revise_functions(change, request);
+	if (!revise_functions(change, request))
+		return false;
 	change->disconnects_data_sites = request->disconnects_data_sites && plan->data_sites.count;
 
 	AUTO_FREE bool *is_needed = find_needed(change);
@@ -148,7 +219,7 @@ static uint8_t *extend_runs(struct code_change *change, pid_t tid, uint64_t addr
 	struct code_run *run = change->runs.count ? &ARRAY_LAST(&change->runs) : NULL;
 	uint64_t page = address & -(uint64_t)PAGE;
 
-	if (!run || page > run->address + run->before.size) {
+	if (!run || page < run->address || page > run->address + run->before.size) {
 		if (!ARRAY_PUSH(&change->runs, (struct code_run){ .address = page }))
 			return NULL;
 		run = &ARRAY_LAST(&change->runs);
@@ -161,6 +232,36 @@ static uint8_t *extend_runs(struct code_change *change, pid_t tid, uint64_t addr
 	return run->after.failed ? NULL : run->after.data + (address - run->address);
 }
 
+struct placed_patch {
+	_Alignas(uint64_t) uint8_t bytes[MAX_PATCH_SIZE + sizeof(uint64_t)];
+};
+
+/* `door` is the patch's, or NULL. */
+static struct placed_patch place_patch(const struct code_change *change, struct plan_patch patch,
+                                       const struct plan_door *door, enum descent descent)
+{
+	struct placed_patch placed = { 0 };
+
+	if (door)
+		aim_patch(&patch, door->area_offsets[descent]);
+	memcpy(placed.bytes, patch.bytes, sizeof(patch.bytes));
+	if (patch.fixup_at)
+		apply_fixup(placed.bytes + patch.fixup_at,
+		            (intptr_t)(change->place.trampoline_area - change->place.start));
+	return placed;
+}
+
+static bool is_as_planned(const struct code_change *change, const struct plan_patch *patch,
+                          const struct plan_door *door, const uint8_t *place)
+{
+	for (enum descent descent = 0; descent < (door ? DESCENT_COUNT : 1); descent++)
+		if (memcmp(place, place_patch(change, *patch, door, descent).bytes, patch->size) ==
+		    0)
+			return true;
+	return memcmp(place, patch->original, patch->size) == 0 ||
+	       memcmp(place, patch->idle, patch->size) == 0;
+}
+
 /* Keeps only the steps that change something. */
 static bool draft_code(struct code_change *change, pid_t tid, enum change_kind kind)
 {
@@ -170,25 +271,45 @@ static bool draft_code(struct code_change *change, pid_t tid, enum change_kind k
 		const struct plan_patch *patch = step->patch;
 		uint8_t *place =
 			extend_runs(change, tid, change->place.start + patch->offset, patch->size);
-		_Alignas(uint64_t) uint8_t patched[MAX_PATCH_SIZE + sizeof(uint64_t)];
+		const struct plan_door *door = door_of(plan_of(change), patch);
+		struct placed_patch patched =
+			place_patch(change, *patch, door,
+		                    door ? functions_of(change)[door->function].descent : 0);
 		const uint8_t *out = kind == CHANGE_REMOVE ? patch->original : patch->idle;
 
-		memcpy(patched, patch->bytes, sizeof(patch->bytes));
-		if (patch->fixup_at)
-			apply_fixup(
-				patched + patch->fixup_at,
-				(intptr_t)(change->place.trampoline_area - change->place.start));
-		if (!place || (memcmp(place, patched, patch->size) != 0 &&
-		               memcmp(place, patch->original, patch->size) != 0 &&
-		               memcmp(place, patch->idle, patch->size) != 0))
+		if (!place || !is_as_planned(change, patch, door, place))
 			return false;
-		if (memcmp(place, step->applies ? patched : out, patch->size) == 0)
+		if (memcmp(place, step->applies ? patched.bytes : out, patch->size) == 0)
 			continue;
-		memcpy(place, step->applies ? patched : out, patch->size);
-		change->is_going_in[patch->group] = step->applies;
+		/* A door that is only aimed anew is in already. */
+		change->is_going_in[patch->group] |=
+			step->applies &&
+			(!door || memcmp(place, patch->original, patch->size) == 0 ||
+		         memcmp(place, patch->idle, patch->size) == 0);
+		memcpy(place, step->applies ? patched.bytes : out, patch->size);
 		change->steps.items[kept++] = *step;
 	}
 	change->steps.count = kept;
+	return true;
+}
+
+static bool draft_bypasses(struct code_change *change, pid_t tid)
+{
+	const struct plan *plan = plan_of(change);
+	const struct plan_bypass *all = PLAN_TABLE(plan, bypasses, struct plan_bypass);
+
+	for (const struct plan_bypass *bypass = all; bypass < all + plan->bypasses.count;
+	     bypass++) {
+		if (bypass->function >= plan->functions.count ||
+		    !change->has_descended[bypass->function])
+			continue;
+
+		uint8_t *place = extend_runs(
+			change, tid, change->place.trampoline_area + bypass->start, LONG_JUMP);
+		if (!place)
+			return false;
+		make_bypass(bypass, place);
+	}
 	return true;
 }
 
@@ -196,7 +317,8 @@ bool code_change_prepare(struct code_change *change, pid_t tid,
                          const struct change_request *request)
 {
 	return read_plan(change, tid) && choose_steps(change, request) &&
-	       draft_code(change, tid, request->kind);
+	       draft_code(change, tid, request->kind) && draft_bypasses(change, tid) &&
+	       read_origins(change, tid);
 }
 
 void code_change_free(struct code_change *change)
@@ -207,6 +329,8 @@ void code_change_free(struct code_change *change)
 	}
 	free(change->runs.items);
 	free(change->steps.items);
+	free(change->has_descended);
+	free(change->withdrawn_permits.items);
 	free(change->is_going_in);
 	buffer_free(&change->plan);
 }
@@ -316,6 +440,8 @@ bool code_change_apply(const struct code_change *change, int memory)
 			write_at(memory, done->address, done->before.data, done->before.size);
 		return false;
 	}
+	FOR_EACH(permit, &change->withdrawn_permits)
+		write_at(memory, *permit, &(uint64_t){ 0 }, sizeof(uint64_t));
 	if (change->disconnects_data_sites)
 		disconnect_data_sites(change, memory);
 	if (change->revised_from >= change->revised_to)

@@ -17,7 +17,8 @@ enum change_kind {
 struct change_request {
 	enum change_kind kind;
 	bool disconnects_data_sites;
-	/* May set a hooked function's rule, FUNCTION_SUSPENDED and FUNCTION_ENDS_AT_CALLER. */
+	/* May set a hooked function's rule, descent, FUNCTION_SUSPENDED and
+	 * FUNCTION_ENDS_AT_CALLER, and clear `may_be_ordered`. */
 	void (*revise)(void *context, struct plan_function *function);
 	void *context;
 };
@@ -38,8 +39,10 @@ struct code_change {
 	struct buffer plan; /* a revised copy */
 	size_t revised_from, revised_to;
 	bool disconnects_data_sites;
-	bool *is_going_in;              /* for each group of patches */
-	ARRAY(struct patch_step) steps; /* by offset */
+	bool *has_descended;               /* for each function: in this change */
+	ARRAY(uint64_t) withdrawn_permits; /* their addresses */
+	bool *is_going_in;                 /* for each group of patches */
+	ARRAY(struct patch_step) steps;    /* by offset */
 	ARRAY(struct code_run) runs;
 };
 

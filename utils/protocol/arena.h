@@ -9,6 +9,7 @@
 
 #include <stdint.h>
 
+#include "protocol/counting.h"
 #include "protocol/event.h"
 #include "protocol/name_table.h"
 #include "protocol/ordering.h"
@@ -116,6 +117,7 @@ struct arena_settings {
 	uint8_t reads_only_faults;
 	uint8_t has_spare_cpu; /* so the recorder can answer while a thread spins */
 	uint8_t ordering;      /* an enum ordering_mode */
+	uint8_t has_counters;  /* see counting.h */
 	uint8_t names_ptracer; /* Yama would else keep the recorder out of an orphan */
 };
 
@@ -279,11 +281,22 @@ static inline uint64_t ring_capacity(const struct arena_settings *settings, uint
 	return size < MIN_RING_SIZE ? MIN_RING_SIZE : size;
 }
 
+/* With its header, and the counters that follow its events. */
+static inline uint64_t ring_extent(const struct arena_settings *settings, uint32_t index)
+{
+	return RING_HEADER_SIZE + ring_capacity(settings, index) +
+	       (settings->has_counters ? MAX_COUNTERS * sizeof(uint64_t) : 0);
+}
+
+static inline uint64_t *ring_counters(struct ring *ring, uint64_t capacity)
+{
+	return (uint64_t *)((char *)ring + RING_HEADER_SIZE + capacity);
+}
+
 static inline uint64_t ring_offset(const struct arena_settings *settings, uint32_t index)
 {
 	uint64_t large = index < LARGE_RINGS ? index : LARGE_RINGS;
 
-	return ARENA_HEADER_SIZE + NAME_TABLE_SIZE +
-	       large * (RING_HEADER_SIZE + ring_capacity(settings, 0)) +
-	       (index - large) * (RING_HEADER_SIZE + ring_capacity(settings, LARGE_RINGS));
+	return ARENA_HEADER_SIZE + NAME_TABLE_SIZE + large * ring_extent(settings, 0) +
+	       (index - large) * ring_extent(settings, LARGE_RINGS);
 }

@@ -63,6 +63,7 @@
 #define THREAD_LOST_SLOT 112
 #define THREAD_ORDERED_RING 120
 #define THREAD_ORDERED_TOP 128
+#define THREAD_COUNTERS 144
 #define THREAD_RSEQ_POINTER (-1) /* not in struct thread */
 #define RANGE_LOW 0
 #define RANGE_HIGH 8

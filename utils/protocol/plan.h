@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "protocol/capture.h"
+#include "protocol/counting.h"
 #include "protocol/rule.h"
 
 /* The hooks that compilers call. */
@@ -72,6 +73,7 @@ struct plan_function {
 	uint8_t leading_registers; /* not 0 if the captures are just the first so many integer
 	                              registers */
 	bool may_be_ordered;       /* see ordering.h */
+	uint8_t descent;           /* see counting.h */
 	uint32_t entry;            /* the instruction that its entry is hooked before, or 0 */
 	uint32_t exit_site;        /* index of the site that its returns call */
 	uint32_t first_cyg_call;   /* filled in by the runtime: see cyg.c */
@@ -226,17 +228,20 @@ struct plan {
 	uint32_t code_start, code_end;
 	uint32_t local_functions; /* how many come first, sorted by start */
 	uint32_t group_count;
-	bool has_permits;             /* one for each function, and then one for all */
-	bool is_permanent;            /* its trampoline area must never be unmapped */
-	uint32_t rseq_site;           /* the one of SITE_RSEQ_POINTER, or UINT32_MAX */
-	struct plan_table functions;  /* struct plan_function */
-	struct plan_table sites;      /* struct plan_site */
-	struct plan_table returns;    /* struct plan_return, sorted */
-	struct plan_table captures;   /* struct capture */
-	struct plan_table patches;    /* struct plan_patch, sorted */
-	struct plan_table windows;    /* struct plan_window, sorted */
-	struct plan_table needs;      /* struct plan_need */
-	struct plan_table origins;    /* struct plan_origin, sorted */
+	bool has_permits;            /* one for each function, and then one for all */
+	bool is_permanent;           /* its trampoline area must never be unmapped */
+	bool starts_counted;         /* its doors lead to the counters, and yet all groups are in */
+	uint32_t rseq_site;          /* the one of SITE_RSEQ_POINTER, or UINT32_MAX */
+	struct plan_table functions; /* struct plan_function */
+	struct plan_table sites;     /* struct plan_site */
+	struct plan_table returns;   /* struct plan_return, sorted */
+	struct plan_table captures;  /* struct capture */
+	struct plan_table patches;   /* struct plan_patch, sorted */
+	struct plan_table windows;   /* struct plan_window, sorted */
+	struct plan_table needs;     /* struct plan_need */
+	struct plan_table doors;     /* struct plan_door, sorted */
+	struct plan_table bypasses;  /* struct plan_bypass, sorted */
+	struct plan_table origins;   /* struct plan_origin, sorted */
 	struct plan_table data_sites; /* struct plan_data_site */
 	struct plan_table probes;     /* struct plan_probe */
 

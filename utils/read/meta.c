@@ -230,20 +230,35 @@ static bool read_unhooked(struct trace *trace, struct bytes *body)
 	return true;
 }
 
-static bool read_unhooked_later(struct trace *trace, struct bytes *body)
+/* A function may be counted first, and unhooked later. */
+static bool read_descents(struct trace *trace, struct bytes *body, bool is_counted)
 {
-	uint64_t time = bytes_varint(body);
-	struct unhooked_function entry = { .reason = bytes_string(body) };
+	struct unhooked_function entry = { .time = bytes_varint(body) };
 
+	entry.reason = bytes_string(body);
 	while (bytes_left(body)) {
 		entry.function = bytes_below(body, trace->functions.count);
-		if (body->failed || trace->functions.items[entry.function].unhooked_at)
+
+		struct trace_function *function = &trace->functions.items[entry.function];
+		if (body->failed || (is_counted ? function->unhooked_at : function->uncounted_at))
 			continue;
-		trace->functions.items[entry.function].unhooked_at = time;
+		function->was_counted |= is_counted;
+		function->unhooked_at = function->unhooked_at ? function->unhooked_at : entry.time;
+		function->uncounted_at = is_counted ? 0 : entry.time;
 		if (!ARRAY_PUSH(&trace->unhooked_later, entry))
 			return false;
 	}
 	return true;
+}
+
+static bool read_unhooked_later(struct trace *trace, struct bytes *body)
+{
+	return read_descents(trace, body, false);
+}
+
+static bool read_counted_later(struct trace *trace, struct bytes *body)
+{
+	return read_descents(trace, body, true);
 }
 
 static bool read_dropped(struct trace *trace, struct bytes *body)
@@ -284,6 +299,7 @@ bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes bod
 		[BLOCK_UNHOOKED_LATER] = read_unhooked_later,
 		[BLOCK_DROPPED] = read_dropped,
 		[BLOCK_LABELS] = read_labels,
+		[BLOCK_COUNTED_LATER] = read_counted_later,
 	};
 
 	/*

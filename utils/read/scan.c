@@ -36,7 +36,7 @@ static bool load_meta_block(struct trace *trace, int descriptor, uint64_t offset
 static bool is_read_later(const struct block_header *header)
 {
 	return header->kind == BLOCK_CHUNK || header->kind == BLOCK_OFF_CPU ||
-	       header->kind == BLOCK_SAMPLES;
+	       header->kind == BLOCK_SAMPLES || header->kind == BLOCK_COUNTS;
 }
 
 /* A chunk names its thread and the size of the function table, in case the meta file is damaged. */
@@ -48,6 +48,12 @@ static bool note_block(struct trace *trace, uint64_t offset, const struct block_
 
 	if (header->kind == BLOCK_SAMPLES)
 		return ARRAY_PUSH(&trace->sample_blocks, chunk);
+	if (header->kind != BLOCK_OFF_CPU) {
+		trace->first_time = MIN(trace->first_time, header->first_time);
+		trace->last_time = MAX(trace->last_time, header->last_time);
+	}
+	if (header->kind == BLOCK_COUNTS)
+		return ARRAY_PUSH(&trace->count_blocks, chunk);
 
 	struct trace_task *task = trace_task_with_id(trace, header->task);
 	if (!task)
@@ -57,8 +63,6 @@ static bool note_block(struct trace *trace, uint64_t offset, const struct block_
 	if (header->kind == BLOCK_OFF_CPU)
 		return ARRAY_PUSH(&task->off_cpu_blocks, chunk);
 	task->record.start = task->record.start ? task->record.start : header->first_time;
-	trace->first_time = MIN(trace->first_time, header->first_time);
-	trace->last_time = MAX(trace->last_time, header->last_time);
 	return ARRAY_EXTEND(&trace->functions, (size_t)header->function_limit) &&
 	       ARRAY_PUSH(&task->chunks, chunk);
 }

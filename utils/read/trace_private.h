@@ -33,6 +33,7 @@ struct trace {
 	ARRAY(struct dropped_stretch) dropped;        /* sorted, and not overlapping */
 	ARRAY(struct external_event) external_events; /* by time */
 	ARRAY(struct chunk) sample_blocks;            /* see samples.h */
+	ARRAY(struct chunk) count_blocks;             /* see counts.h */
 	ARRAY(const char *) warnings; /* what the recorder missed, and what was found damaged */
 	trace_file_list files;        /* that hold blocks: none in a trace of uftrace */
 	struct map task_positions;    /* by id, plus 1 */

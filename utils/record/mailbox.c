@@ -271,6 +271,8 @@ static uint64_t take_trampoline_places(const struct question *question)
 	for (size_t i = 1; i <= MIN(question->arguments[0], MAX_TRAMPOLINE_PLACES); i++)
 		place_trampoline_area(consumer->image, places[i]);
 	question->task->is_hooking = false;
+	/* A change that came while a large module was being hooked has missed it. */
+	repatch_note_load(question->task);
 	return 0;
 }
 

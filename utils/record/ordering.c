@@ -20,7 +20,7 @@ static bool needs_every_time(const struct recorder *recorder)
 	       filter->root.levels_left != UNLIMITED_DEPTH || (filter->actions & actions) ||
 	       filter->starts_off || recorder->needs_runtime_toggle ||
 	       settings->events.has_system_calls || filter_has_tracepoints(filter) ||
-	       filter->watches_cpu || settings->budget;
+	       filter->watches_cpu;
 }
 
 enum ordering_mode choose_ordering(const struct recorder *recorder)

@@ -23,6 +23,7 @@ static void recorder_free(struct recorder *recorder)
 		image_free(recorder->prepared_image);
 	control_close(&recorder->control);
 	free(recorder->repatch_state.budget.samples.items);
+	free(recorder->repatch_state.descents.counted.items);
 	task_table_free(&recorder->tasks);
 	arena_destroy(&recorder->arena);
 	free(recorder->samples.unwritten.items);
@@ -60,6 +61,7 @@ int record_program(const struct record_settings *settings, struct record_result 
 	};
 
 	*result = (struct record_result){ 0 };
+	descent_start(&recorder);
 	await_pending_end(settings->store.directory);
 	clock_start(&recorder.clock, settings->clock, !settings->avoids_cycle_counter);
 	if (check_registers(settings->plan.filter, error) < 0 ||

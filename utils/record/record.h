@@ -15,6 +15,7 @@ enum hook_level {
 	               */
 	LEVEL_TIMED,
 	LEVEL_ORDERED,
+	LEVEL_COUNTED,
 };
 
 struct record_settings {
@@ -60,7 +61,7 @@ struct record_result {
 	uint64_t elapsed;
 	uint64_t call_count, thread_count, size;
 	size_t selected_count, patched_count; /* functions, by -P */
-	size_t dropped_count;                 /* by the budget */
+	size_t counted_count, dropped_count;  /* by the budget */
 	uint64_t longest_stop;                /* of a thread, while the hooks were changed */
 };
 

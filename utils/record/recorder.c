@@ -98,6 +98,7 @@ static void serve_changes(struct recorder *recorder)
 		return;
 	}
 	serve_control_request(recorder);
+	descent_tend(recorder, now);
 	if (update_hooks(recorder, now))
 		control_answer(&recorder->control, repatch_state->was_refused);
 	if (__atomic_exchange_n(&recorder->arena.header->wants_snapshot, false, __ATOMIC_ACQUIRE))
@@ -296,6 +297,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		events_need_filtered_roots(recorder);
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
 	shared.ordering = choose_ordering(recorder);
+	shared.has_counters = recorder->planner.settings.counts_calls;
 	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)
 		return -1;
 	if (!known_names_init(&recorder->consumers.names, arena_names(&recorder->arena)))

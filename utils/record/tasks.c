@@ -77,6 +77,7 @@ void finish_task(struct recorder *recorder, size_t position)
 		if (may_have_gaps(recorder) && task->consumer.ring->gap.event_count)
 			drain_last_gap(task);
 		events_end_task(task);
+		store_counts(task, clock_now(&recorder->clock));
 		consumer_end(&task->consumer, task->process->end_time);
 		recorder->result->thread_count += task->consumer.record.chunk_count > 0;
 	}
@@ -85,6 +86,7 @@ void finish_task(struct recorder *recorder, size_t position)
 	if (recorder->repatch_state.budget.sampled == task)
 		recorder->repatch_state.budget.sampled = NULL;
 	release_ring(task);
+	free(task->counts.readings.items);
 	free(task);
 }
 

@@ -9,6 +9,7 @@
 #include "record/draining.h"
 #include "record/events/counters.h"
 #include "record/service/budget.h"
+#include "record/service/descent.h"
 #include "record/task_index.h"
 
 struct recorder;
@@ -44,6 +45,7 @@ struct task {
 	uint64_t next_name_check;
 	uint64_t chunk_at_sweep, flush_time;
 	struct allowance allowance;
+	struct task_counts counts;
 	struct task_load load;
 	struct task_watch watch;
 	bool is_dead;     /* or the recording has ended */

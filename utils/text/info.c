@@ -165,7 +165,7 @@ static void list_unhooked(struct printer *printer, struct view *view, const char
 
 	buffer_printf(out, "# functions that %s: %zu\n", title, list->count);
 	FOR_EACH(entry, list) {
-		uint64_t time = view_function(view, entry->function)->unhooked_at;
+		uint64_t time = entry->time;
 
 		print_text(printer, view_name(view, entry->function));
 		buffer_put_byte(out, '@');

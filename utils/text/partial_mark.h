@@ -13,11 +13,16 @@ static inline uint64_t unhooked_after(const struct trace *trace, uint64_t unhook
 	return unhooked_at ? MAX(time_into(trace, unhooked_at), 1) : 0;
 }
 
-static inline void put_partial_mark(struct buffer *out, uint64_t time)
+static inline void put_time_mark(struct buffer *out, const char *what, uint64_t time)
 {
 	if (!time)
 		return;
-	buffer_put_text(out, " (partial: unhooked after ");
+	buffer_printf(out, " (%s after ", what);
 	put_short_duration(out, time);
 	buffer_put_byte(out, ')');
+}
+
+static inline void put_partial_mark(struct buffer *out, uint64_t time)
+{
+	put_time_mark(out, "partial: unhooked", time);
 }

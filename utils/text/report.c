@@ -91,6 +91,7 @@ int report_make(struct report *report, struct view *view, struct view *other,
 		        compare_pairs, report);
 	FOR_EACH(pair, &totals->pairs) {
 		report->has_partial_rows |= row_unhooked_after(report, pair) != 0;
+		report->has_counted_rows |= row_counted_after(report, pair) != 0;
 		report->has_timing_marks |= report_timing(report, pair) != TIMING_MEASURED;
 	}
 	return 0;
@@ -155,5 +156,14 @@ uint64_t row_unhooked_after(const struct report *report, const struct row_pair *
 		if (pair->sides[side].unhooked_at)
 			return unhooked_after(view_trace(report->totals.views[side]),
 			                      pair->sides[side].unhooked_at);
+	return 0;
+}
+
+uint64_t row_counted_after(const struct report *report, const struct row_pair *pair)
+{
+	for (size_t side = 0; side < 2 && !row_unhooked_after(report, pair); side++)
+		if (pair->sides[side].counted_at)
+			return unhooked_after(view_trace(report->totals.views[side]),
+			                      pair->sides[side].counted_at);
 	return 0;
 }

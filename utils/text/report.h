@@ -23,7 +23,7 @@ struct report {
 	const struct report_settings *settings;
 	struct column_choice columns;
 	struct paired_totals totals; /* in the order to show them */
-	bool shows_times, marks_noise, has_partial_rows, has_timing_marks;
+	bool shows_times, marks_noise, has_partial_rows, has_counted_rows, has_timing_marks;
 	uint64_t sample_count; /* by module: see module_samples.h */
 };
 
@@ -65,3 +65,6 @@ void put_row_name(struct buffer *out, const struct report *report, const struct 
 
 /* How long after the start of its trace the row's function was unhooked, or 0. */
 uint64_t row_unhooked_after(const struct report *report, const struct row_pair *pair);
+
+/* The same for the time from which its calls were only counted, if its count is exact. */
+uint64_t row_counted_after(const struct report *report, const struct row_pair *pair);

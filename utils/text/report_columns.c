@@ -183,6 +183,11 @@ enum timing timing_of_shown(const struct column_choice *choice, const struct tot
 	enum timing timing = TIMING_MEASURED;
 
 	FOR_EACH_SHOWN(column, choice)
+		if (row->is_sampled && column->unit == UNIT_TIME &&
+		    (column->subject == OF_SELF || row->counted_at || row->unhooked_at ||
+		     row->is_library))
+			return TIMING_ESTIMATED;
+	FOR_EACH_SHOWN(column, choice)
 		if (is_of_single_calls(column))
 			timing = MAX(timing, statistics_timing(&row->statistics,
 			                                       column->subject == OF_SELF));

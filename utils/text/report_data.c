@@ -29,9 +29,10 @@ static void put_csv_headings(struct buffer *out, const struct report *report)
 		else
 			buffer_printf(out, "%s,", title);
 	}
-	buffer_printf(out, "%s%s%s%s\n", has_noise_column(report) ? "Noise," : "",
+	buffer_printf(out, "%s%s%s%s%s\n", has_noise_column(report) ? "Noise," : "",
 	              report->has_timing_marks ? "Timing," : "",
 	              report->has_partial_rows ? "Partial (unhooked after)," : "",
+	              report->has_counted_rows ? "Only counted after," : "",
 	              report_subject(report));
 }
 
@@ -69,6 +70,8 @@ static void put_csv_row(struct buffer *out, const struct report *report,
 		buffer_printf(out, "%s,", timing_name(report_timing(report, pair)));
 	if (report->has_partial_rows)
 		buffer_printf(out, "%.0" PRIu64 ",", row_unhooked_after(report, pair));
+	if (report->has_counted_rows)
+		buffer_printf(out, "%.0" PRIu64 ",", row_counted_after(report, pair));
 	put_row_name(&name, report, pair);
 	put_csv_cell(out, buffer_text(&name));
 	buffer_put_byte(out, '\n');
@@ -150,6 +153,9 @@ static void put_json_row(struct buffer *out, const struct report *report,
 	if (unhooked_after)
 		buffer_printf(out, ", \"partial\": true, \"unhooked-after\": %" PRIu64,
 		              unhooked_after);
+	if (row_counted_after(report, pair))
+		buffer_printf(out, ", \"counted-after\": %" PRIu64,
+		              row_counted_after(report, pair));
 	buffer_put_byte(out, '}');
 }
 

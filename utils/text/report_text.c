@@ -70,6 +70,7 @@ static void print_row(struct printer *printer, const struct report *report,
 	put_row_name(&name, report, pair);
 	put_timing_mark(&name, report_timing(report, pair));
 	put_partial_mark(&name, row_unhooked_after(report, pair));
+	put_time_mark(&name, "only counted", row_counted_after(report, pair));
 	print_untrusted(printer, buffer_text(&name),
 	                report->settings->by == BY_THREAD ? -TASK_NAME_WIDTH : 0);
 	buffer_put_byte(out, '\n');

@@ -161,8 +161,8 @@ void write_unhooked(struct trace_writer *writer, const struct unhooked_function 
 		end_meta(writer, BLOCK_UNHOOKED);
 }
 
-void write_unhooked_later(struct trace_writer *writer, uint64_t time, const char *reason,
-                          const uint32_t *functions, size_t count)
+void write_descents(struct trace_writer *writer, enum block_kind kind, uint64_t time,
+                    const char *reason, const uint32_t *functions, size_t count)
 {
 	struct buffer *body = begin_meta(writer);
 
@@ -170,7 +170,7 @@ void write_unhooked_later(struct trace_writer *writer, uint64_t time, const char
 	buffer_put_string(body, reason);
 	for (size_t i = 0; i < count; i++)
 		buffer_put_varint(body, functions[i]);
-	end_meta(writer, BLOCK_UNHOOKED_LATER);
+	end_meta(writer, kind);
 }
 
 void write_image(struct trace_writer *writer, const struct trace_image *image)

@@ -72,8 +72,9 @@ void write_unhooked(struct trace_writer *writer, const struct unhooked_function 
                     size_t count);
 
 /* The calls of these functions are missing from `time` on. The reason is a phrase. */
-void write_unhooked_later(struct trace_writer *writer, uint64_t time, const char *reason,
-                          const uint32_t *functions, size_t count);
+/* `kind` is BLOCK_COUNTED_LATER or BLOCK_UNHOOKED_LATER. */
+void write_descents(struct trace_writer *writer, enum block_kind kind, uint64_t time,
+                    const char *reason, const uint32_t *functions, size_t count);
 
 void write_image(struct trace_writer *writer, const struct trace_image *image);
 void write_load(struct trace_writer *writer, const struct trace_load *load);

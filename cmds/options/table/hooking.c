@@ -68,7 +68,7 @@ static const struct option_row rows[] = {
 	{ "nest-libcall", 'l', NULL, RECORDERS, take_flag, "Also trace the calls that libraries make to each other", AT(record.plan.traces_nested_library_calls) },
 	{ "force", 0, NULL, RECORDERS, take_flag, "Trace the library calls of a program that has nothing else to hook", AT(record.plan.is_forced) },
 	{ "exact", 0, NULL, RECORDERS, time_every_call, "Read the clock in every call, also in hot and tiny ones: slower", .offset = 0 },
-	{ "level", 0, "auto|timed|ordered", RECORDERS, take_choice, "Give every function this level of hook from the start (auto)", AT(record.level) },
+	{ "level", 0, "auto|timed|ordered|counted", RECORDERS, take_choice, "Give every function this level of hook from the start (auto)", AT(record.level) },
 	{ "estimate-return", 'e', NULL, RECORDERS, take_nothing, NULL, .offset = 0 },
 	{ "signal", 0, "SIG@ACTION", RECORDERS, signal_actions, "On a signal to the program: trace_on, trace_off or finish", .offset = 0 },
 };

@@ -24,7 +24,7 @@ PARSER(length)
 static const struct option_row rows[] = {
 	{ "pid", 'p', "PID", RECORDERS, take_count, "record: attach to this process. live: change its recording,\nwith --trace, -F, -N, -C, -H, -D, -t and -T", AT(record.pid), 1, INT32_MAX },
 	{ "duration", 0, "TIME", RECORDERS, length, "End the recording after TIME; the program runs on unhooked", AT(record.duration) },
-	{ "budget", 0, "PERCENT", RECORDERS, share, "Unhook the busiest short functions, to stay within this slowdown", .offset = 0 },
+	{ "budget", 0, "PERCENT", RECORDERS, share, "Only count the busiest short functions, or unhook them, to stay within this slowdown", .offset = 0 },
 	{ "agent", 'g', NULL, 0, take_nothing, NULL, .offset = 0 },
 };
 /* clang-format on */

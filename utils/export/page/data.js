@@ -2,7 +2,7 @@
 
 /**
  * @typedef {'own' | 'system' | 'third-party' | 'off-cpu' | 'program' | 'folded'} Kind
- * @typedef {{kind: Kind, name: string, module: string, source: string}} Frame
+ * @typedef {{kind: Kind, name: string, module: string, source: string, mark?: string}} Frame
  * @typedef {{calls: number, total: number, self: number, offCpu: number}} Cost
  * @typedef {{frame: Frame, costs: Cost[]}} Entry  has a cost for each trace
  * @typedef {{directory: string, program: string, command: string, date: string, losses: string[]}} Trace
@@ -22,13 +22,14 @@
 const KINDS = ['own', 'system', 'third-party', 'off-cpu', 'program', 'folded'];
 
 /**
- * @type {{profiles: Profile[], frames: [number, string, string, string][], traces: Trace[],
+ * @type {{profiles: Profile[], frames: [number, string, string, string, string?][], traces: Trace[],
  *         threadCount: number, omittedThreads: number}}
  */
 export const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
 
 /** @type {Frame[]} */
-export const allFrames = data.frames.map(([kind, name, module, source]) => ({ kind: KINDS[kind], name, module, source }));
+export const allFrames = data.frames
+  .map(([kind, name, module, source, mark]) => ({ kind: KINDS[kind], name, module, source, mark }));
 
 export const foldedFrame = allFrames[1];
 

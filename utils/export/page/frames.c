@@ -86,11 +86,11 @@ static uint32_t add_frame(struct frames *frames, struct string_map *positions, s
 
 bool frames_init(struct frames *frames, const struct trace *trace, const struct trace *other)
 {
-	struct frame program = { traced_program(other), "", NULL, FRAME_PROGRAM };
+	struct frame program = { traced_program(other), "", .kind = FRAME_PROGRAM };
 
-	return ARRAY_PUSH(&frames->list, (struct frame){ "all", "", NULL, FRAME_PROGRAM }) &&
+	return ARRAY_PUSH(&frames->list, (struct frame){ "all", "", .kind = FRAME_PROGRAM }) &&
 	       ARRAY_PUSH(&frames->list,
-	                  (struct frame){ "(short calls)", "", NULL, FRAME_FOLDED }) &&
+	                  (struct frame){ "(short calls)", "", .kind = FRAME_FOLDED }) &&
 	       add_frame(frames, &frames->programs, program) &&
 	       string_map_set(&frames->programs, traced_program(trace), frames->list.count - 1);
 }
@@ -117,5 +117,15 @@ uint32_t frame_of_program(struct frames *frames, const char *name)
 
 	return known ? known
 	             : add_frame(frames, &frames->programs,
-	                         (struct frame){ name, "", NULL, FRAME_PROGRAM });
+	                         (struct frame){ name, "", .kind = FRAME_PROGRAM });
+}
+
+uint32_t frame_of_library(struct frames *frames, const char *name)
+{
+	uint32_t known = (uint32_t)string_map_get(&frames->functions, name);
+	enum frame_kind kind = MATCHES(name, runtime_libraries) ? FRAME_SYSTEM : FRAME_THIRD_PARTY;
+
+	return known ? known
+	             : add_frame(frames, &frames->functions,
+	                         (struct frame){ name, name, .kind = kind });
 }

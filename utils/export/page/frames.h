@@ -21,6 +21,7 @@ struct frame {
 	const char *name, *module;
 	const struct trace_function *function; /* NULL if the frame is not a function */
 	enum frame_kind kind;
+	const char *mark; /* what --budget has done to its row of the table, or NULL */
 };
 
 enum {
@@ -40,3 +41,4 @@ void frames_free(struct frames *frames);
 /* The frame_of functions add the frame if it is new, and return NO_FRAME when memory runs out. */
 uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t function);
 uint32_t frame_of_program(struct frames *frames, const char *name);
+uint32_t frame_of_library(struct frames *frames, const char *name); /* see `is_library` of a row */

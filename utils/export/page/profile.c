@@ -2,6 +2,7 @@
 
 #include "analysis/call_edges.h"
 #include "analysis/call_tree.h"
+#include "analysis/totals.h"
 
 /* What is noted about one node of a call tree. */
 struct note {
@@ -134,6 +135,41 @@ static int read_rows(struct profile *profile, struct frames *frames, struct view
 	return status;
 }
 
+static const char *mark_of(const struct total_row *row)
+{
+	if (row->unhooked_at)
+		return row->is_sampled ? "partial count, estimated time" : "partial";
+	return row->counted_at ? "only counted, estimated time" : "estimated time";
+}
+
+/* The calls that --budget has not recorded are in no path, but the table has them. */
+static int add_unrecorded_rows(struct profile *profile, struct frames *frames, struct view *view,
+                               unsigned side, struct error *error)
+{
+	total_list rows = { 0 };
+	int status = total_by(view, &(struct analysis_request){ .by = BY_FUNCTION }, &rows, error);
+
+	FOR_EACH(row, &rows) {
+		if (status < 0 || !(row->is_sampled || row->counted_at || row->unhooked_at))
+			continue;
+
+		uint32_t frame = row->is_library ? frame_of_library(frames, row->name)
+		                                 : frame_of_function(frames, view, row->function);
+		struct entry *entry =
+			frame ? entry_for(&profile->rows, &profile->rows_by_frame, 0, frame) : NULL;
+		if (!entry) {
+			status = fail_memory(error);
+			continue;
+		}
+		entry->costs[side] =
+			(struct cost){ row->statistics.calls, row->statistics.total,
+			               row->statistics.self, entry->costs[side].off_cpu };
+		frames->list.items[frame].mark = mark_of(row);
+	}
+	free(rows.items);
+	return status;
+}
+
 int profile_add(struct profile *profile, struct frames *frames, struct view *view, unsigned side,
                 struct tree_part part, struct error *error)
 {
@@ -147,8 +183,10 @@ int profile_add(struct profile *profile, struct frames *frames, struct view *vie
 	      add_nodes(profile, side, tree.nodes.items, notes, frames->list.count)))
 		status = fail_memory(error);
 	call_tree_free(&tree);
-	return status == 0 && profile->folded_below[side]
-	               ? read_rows(profile, frames, view, side, error)
+	if (status == 0 && profile->folded_below[side])
+		status = read_rows(profile, frames, view, side, error);
+	return status == 0 && trace_unhooked(view_trace(view), true)->count
+	               ? add_unrecorded_rows(profile, frames, view, side, error)
 	               : status;
 }
 

@@ -39,7 +39,8 @@ function textColumn(title, key) {
 
 /** @param {Entry} row */
 function nameCell({ frame }) {
-  return element('th', '', frameLink(frame, () => longestPathOf(frame)));
+  return element('th', '', frameLink(frame, () => longestPathOf(frame)),
+    ...(frame.mark ? [element('span', 'faint', ` (${frame.mark})`)] : []));
 }
 
 /** @returns {Column[]} */

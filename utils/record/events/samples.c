@@ -113,6 +113,12 @@ static void take_record(void *context, const struct perf_record *sample)
 		return;
 
 	struct code_place place = place_of(task, sample->address);
+	/* The sums are for the calls that are recorded. */
+	if (place.function && recorder->planner.functions.items[place.function].descent) {
+		recorder->repatch_state.budget.time_in_counters += place.is_in_hooks ? period : 0;
+		store_sample(collection, task, sample, place);
+		return;
+	}
 	add_time(&totals->all, period);
 	if (place.is_in_hooks && (place.module || is_in_ordered_hooks(task, sample->address)))
 		add_time(&totals->in_trampolines, period);

@@ -27,13 +27,17 @@ static void revise(void *context, struct plan_function *function)
 		return;
 
 	const struct traced_function *traced = &recorder->planner.functions.items[function->id];
-	bool is_suspended = repatch_state->has_ended || traced->is_dropped ||
+	bool is_suspended = repatch_state->has_ended || traced->descent ||
 	                    (repatch_state->are_hooks_out && !traced->stays_hooked);
 	if (repatch_state->rules_revision)
 		function->rule = traced->rule;
 	function->flags = (uint8_t)((function->flags & ~FUNCTION_SUSPENDED) |
 	                            (is_suspended ? FUNCTION_SUSPENDED : 0) |
 	                            (traced->may_lose_exit ? FUNCTION_ENDS_AT_CALLER : 0));
+	/* Only a timed entry awaits the end of its call. */
+	function->may_be_ordered &= !traced->may_lose_exit;
+	function->descent =
+		traced->descent && repatch_state->has_ended ? DOWN_TO_UNHOOKED : traced->descent;
 }
 
 static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
@@ -45,8 +49,10 @@ static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
 		                               recorder->repatch_state.has_ended,
 		                               leaves ? NULL : revise, recorder };
 
+	uint64_t start = monotonic_time(), *longest = &recorder->repatch_state.longest_change;
 	enum outcome outcome =
 		recorder->target ? rehook_in_helper(job, recorder->control.listener) : rehook(job);
+	*longest = MAX(*longest, monotonic_time() - start);
 	recorder->result->longest_stop = MAX(recorder->result->longest_stop, job->longest_stop);
 	if (job->skipped_modules)
 		diagnostics_warn(&recorder->diagnostics,

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "record/service/budget.h"
+#include "record/service/descent.h"
 
 /* A process that lives, or tracing that stays off, for less than this is not worth a stop. */
 #define WORTH_A_STOP (10 * MILLISECOND)
@@ -17,10 +18,12 @@ struct repatch_state {
 	bool was_refused; /* a process could not be stopped, since the last revision */
 	uint64_t off_since, end_time;
 	uint64_t hooks_out_since, next_choice; /* of the functions that stay hooked meanwhile */
+	uint64_t longest_change; /* of one process, in which the recorder drains no ring */
 	size_t staying_count;
 	uint32_t rounds_waited; /* by a thread, for the hooks to come back */
 
 	struct budget budget;
+	struct descents descents;
 	uint64_t snapshot_count;
 };
 

@@ -1,0 +1,73 @@
+/*
+ * The code of protocol/counting.h. At an entry the flags and the red zone are dead. The counter is
+ * reached through %r11, which seldom holds a value that the function would have to wait for.
+ */
+#include "edit.h"
+#include "protocol/hook_state.h"
+#include "put.h"
+
+#define SAVE_R11 "\x4c\x89\x5c\x24\x80" /* mov %r11, -128(%rsp) */
+#define RESTORE_R11 "\x4c\x8b\x5c\x24\x80"
+
+enum {
+	CACHE_LINE = 64
+};
+
+bool can_count_calls(void)
+{
+	return true;
+}
+
+/* The way out comes first, so that the counter and the moved instructions share a cache line. */
+uint32_t put_counter(struct edit *edit, uint32_t id, uint32_t origin, uint32_t refused)
+{
+	const size_t way_out_size = sizeof(RESTORE_R11) - 1 + LONG_JUMP;
+
+	note_origin(edit, origin, 0);
+	buffer_fill(&edit->trampoline_area, (char)0xcc,
+	            -(edit->trampoline_area.size + way_out_size) % CACHE_LINE);
+
+	uint32_t way_out = area_size(edit);
+	PUT(edit, RESTORE_R11);
+	aim_at_trampoline(edit, put_jump(edit), refused);
+
+	uint32_t start = area_size(edit);
+	PUT(edit, SAVE_R11 "\x64\x4c\x8b\x1c\x25"); /* mov %fs:counters, %r11 */
+	put_thread_field(edit, THREAD_COUNTERS);
+	PUT(edit, "\x4c\x03\x1d"); /* add permit(%rip), %r11 */
+	edit->failed |= !ARRAY_PUSH(&edit->counter_permits, area_size(edit));
+	put_int32(edit, 0);
+	PUT(edit, "\x73"); /* jnc way_out */
+	buffer_put_byte(&edit->trampoline_area, (uint8_t)(way_out - (area_size(edit) + 1)));
+	PUT(edit, "\x49\xff\x83"); /* incq counter(%r11) */
+	put_int32(edit, id * sizeof(uint64_t));
+	PUT(edit, RESTORE_R11);
+	return start;
+}
+
+void put_jump_through_slot(struct edit *edit, uint32_t slot)
+{
+	PUT(edit, "\xff\x25"); /* jmp *slot(%rip) */
+	aim_at_module(edit, put_open_distance(edit), slot);
+}
+
+void put_bypass_room(struct edit *edit)
+{
+	PUT(edit, "\x0f\x1f\x44\x00\x00");
+}
+
+void make_bypass(const struct plan_bypass *bypass, uint8_t *bytes)
+{
+	uint32_t distance = bypass->end - bypass->start - LONG_JUMP;
+
+	bytes[0] = 0xe9;
+	memcpy(bytes + 1, &distance, sizeof(distance));
+}
+
+void aim_patch(struct plan_patch *patch, uint32_t area_offset)
+{
+	uint32_t distance = area_offset - (patch->offset + patch->size);
+
+	memcpy(patch->bytes + MIN(patch->fixup_at, MAX_PATCH_SIZE - sizeof(distance)), &distance,
+	       sizeof(distance));
+}
