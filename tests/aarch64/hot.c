@@ -12,7 +12,7 @@ TRACED unsigned light(unsigned x)
 
 TRACED unsigned heavy(unsigned x)
 {
-	for (volatile int i = 0; i < 200; i++)
+	for (volatile int i = 0; i < 20; i++)
 		x = 5 * x + 1;
 	return x;
 }

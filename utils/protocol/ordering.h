@@ -48,6 +48,7 @@ enum {
 
 	/* While its calls come more nanoseconds apart than this on average, it times them all. */
 	SLOW_EVENT_TIME = 400,
+	SLOW_IN_HOOK_COSTS = 16, /* of a timed call: the limit instead, where that is more */
 	TICK_FRACTION_BITS = 8,
 };
 

@@ -102,14 +102,19 @@ void write_ordering_facts(struct recorder *recorder)
 	           3);
 }
 
-/* The clock's rate is not yet known when the ordering starts. */
+/* The clock's rate is not yet known when the ordering starts, nor what the hooks cost on this CPU.
+ */
 static void tell_slow_pace(struct recorder *recorder)
 {
 	struct levels *levels = recorder->consumers.levels;
+	struct hook_cost cost = recorder->arena.header->hook_cost;
+	double ticks =
+		MAX(SLOW_EVENT_TIME / clock_length_of(&recorder->clock, 1),
+	            ((double)cost.inside + cost.outside) / HOOK_COST_CALLS * SLOW_IN_HOOK_COSTS);
+	uint32_t fraction = (uint32_t)MIN(ticks * (1 << TICK_FRACTION_BITS), UINT32_MAX);
 
-	if (levels && !levels->slow_event_ticks)
-		levels->slow_event_ticks = (uint32_t)((SLOW_EVENT_TIME << TICK_FRACTION_BITS) /
-		                                      clock_length_of(&recorder->clock, 1));
+	if (levels && fraction > levels->slow_event_ticks)
+		levels->slow_event_ticks = fraction;
 }
 
 bool watch_rings(struct recorder *recorder, uint64_t now)
