@@ -88,7 +88,7 @@ void browser_go_back(struct browser *browser);
 void browser_choose_session(struct browser *browser, uint32_t session);
 
 enum {
-	MOST_BROWSED_PATHS = 100000 /* of a tree that is not small */
+	MOST_BROWSED_PATHS = 50000 /* of a large tree; with their spreads, they fit a summary */
 };
 
 struct analysis_request tree_request(const struct view *view);
