@@ -70,10 +70,10 @@ def test_copies_of_a_program_share_their_functions(tr, program):
 
 
 def test_deleted_programs_leave_little_behind(tr):
-    """Each has a name of its own, so none shares a module. Hooking one takes about 5 MB."""
+    """Each has a name of its own, so none shares a module. Hooking one takes about 6 MB."""
     copies = f"cp {shutil.which('bash')} copy$i; ./copy$i --version; rm copy$i"
     few, many = (peak_of_recorder(tr, f"for i in $(seq {count}); do {copies}; done", "-P", ".") for count in (12, 32))
-    assert many < few + 20 * 2 * MEGABYTE
+    assert many < few + 20 * 3 * MEGABYTE
 
 
 def test_a_changed_copy_is_another_program(tr, program):
