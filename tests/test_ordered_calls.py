@@ -232,6 +232,7 @@ def test_a_stall_is_found_in_one_of_several_busy_threads(build, tr):
     assert slow_calls(tr, build, "sleep", "t") == "caller(tiny)"
 
 
-def test_samples_find_a_stall_while_the_recorder_is_stopped(build, tr):
+@pytest.mark.parametrize("how, expected", [("spin", "caller(tiny)"), ("library", "caller(tiny(wcscspn))")])
+def test_samples_find_a_stall_while_the_recorder_is_stopped(build, tr, how, expected):
     require_context_switches()
-    assert slow_calls(tr, build, "spin", "s") == "caller(tiny)"
+    assert slow_calls(tr, build, how, "s") == expected

@@ -649,6 +649,25 @@ TEST(samples_add_to_the_call_that_polls_have_seen)
 	expect_slow("d41<b 4.2 b1<a 4.2 a1 4.2");
 }
 
+TEST(samples_in_a_library_name_the_only_library_call)
+{
+	rings.planner.functions.items[D].is_library_call = true;
+	make_tiny_calls(B, 2);
+	enter_leaf(B);
+	stand(10, SAMPLES, ANY_LIBRARY_CALL);
+	leave_leaf();
+	expect_slow("d1<b 1.0 b1<a 1.0 a1 1.0");
+}
+
+TEST(samples_do_not_choose_between_two_library_calls)
+{
+	rings.planner.functions.items[C].is_library_call = true;
+	rings.planner.functions.items[D].is_library_call = true;
+	make_tiny_calls(C, 2);
+	stand(10, SAMPLES, ANY_LIBRARY_CALL);
+	expect_slow("a1 1.0");
+}
+
 TEST(samples_do_not_choose_between_two_callers)
 {
 	make_tiny_calls(C, 1);
@@ -785,6 +804,8 @@ RUN_TESTS(CASE(near_calls_nest), CASE(an_entry_with_no_call_starts_a_fiber_even_
           UNTIMED(a_stall_is_kept_though_the_polls_fill_their_queue),
           UNTIMED(samples_name_the_function_where_no_poll_does),
           UNTIMED(samples_add_to_the_call_that_polls_have_seen),
+          UNTIMED(samples_in_a_library_name_the_only_library_call),
+          UNTIMED(samples_do_not_choose_between_two_library_calls),
           UNTIMED(samples_do_not_choose_between_two_callers),
           UNTIMED(samples_make_no_slow_call_of_many_that_have_become_slower),
           UNTIMED(an_overlong_stretch_waits_for_its_samples),

@@ -51,6 +51,7 @@ static void extend_path(struct path *path, uint64_t sp, uint32_t function)
 struct turn_search {
 	struct turns turns;
 	struct path path;
+	const struct function_table *functions;
 	uint32_t function;
 	uint64_t hash;
 };
@@ -61,7 +62,10 @@ static bool consider_turn(struct turn_search *search, struct ring_place place)
 	const struct path_step *innermost = &search->path.steps[search->path.length - 1];
 	struct turns *turns = &search->turns;
 
-	if (innermost->function != search->function)
+	if (search->function == ANY_LIBRARY_CALL
+	            ? innermost->function >= search->functions->count ||
+	                      !search->functions->items[innermost->function].is_library_call
+	            : innermost->function != search->function)
 		return false;
 	if (!turns->count++) {
 		turns->first = place;
@@ -76,7 +80,9 @@ struct turns find_turns(const struct drain *drain, struct ring_place end, uint32
 {
 	const struct nest *nest = &drain->consumer->nest;
 	const size_t depth = stack_depth(nest->stack);
-	struct turn_search search = { .turns.has_one_path = true, .function = function };
+	struct turn_search search = { .turns.has_one_path = true,
+		                      .functions = &drain->consumer->shared->planner->functions,
+		                      .function = function };
 	struct path *path = &search.path;
 	struct turns *turns = &search.turns;
 

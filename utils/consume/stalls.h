@@ -12,6 +12,9 @@ struct ring_place {
 /* The first place up to `end` whose innermost call is open all the way from the tail to `end`. */
 struct ring_place outermost_place(const struct drain *drain, struct ring_place end);
 
+/* In the place of a function: whichever library call is open. */
+#define ANY_LIBRARY_CALL UINT32_MAX
+
 /* The places, from the tail up to an end, at which one function is the innermost. */
 struct turns {
 	struct ring_place first, last;
@@ -28,7 +31,7 @@ struct sampled_stall {
 	uint64_t first, last;
 };
 
-/* The recorder calls it between drains, in order of time. `function` is 0 for any other code. */
+/* The recorder calls it between drains, in order of time. `function` is 0 if none is known. */
 void note_sample(struct consumer *consumer, uint64_t time, uint32_t function);
 
 /* The first one between these times. False if there is none. */

@@ -100,6 +100,14 @@ static void store_sample(const struct collection *collection, const struct task 
 	write_sample(&recorder->samples, recorder->trace, sample);
 }
 
+/* The unhooked code of a library is nearly always reached by a library call. */
+static uint32_t function_at(struct code_place place)
+{
+	if (place.is_in_hooks || !place.module)
+		return 0;
+	return place.function || place.module->is_executable ? place.function : ANY_LIBRARY_CALL;
+}
+
 static void take_record(void *context, const struct perf_record *sample)
 {
 	struct collection *collection = context;
@@ -130,7 +138,7 @@ static void take_record(void *context, const struct perf_record *sample)
 	if (recorder->consumers.has_ordered_calls && task->owner.tid == sample->tid &&
 	    task->consumer.nest.space)
 		note_sample(&task->consumer, sample->time + (uint64_t)collection->skew,
-		            place.is_in_hooks ? 0 : place.function);
+		            function_at(place));
 	store_sample(collection, task, sample, place);
 }
 
