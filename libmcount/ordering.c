@@ -12,7 +12,10 @@
  * a thread that makes only a few calls now and then lets the recorder sleep.
  */
 enum {
-	EVENTS_OF_A_SUMMONS = 64
+	EVENTS_OF_A_SUMMONS = 64,
+
+	/* A high end that lets no call be ordered, and yet makes the recorder watch the ring. */
+	AWAITS_RECORDER = 1,
 };
 
 static bool has_permit(const struct plan_function *function)
@@ -113,6 +116,21 @@ static bool has_become_slow(struct thread *thread, const struct ring *ring,
 	       count * slow_ticks;
 }
 
+/* Only the recorder can tell where an ordered thread stands still, and it may be slow to wake. */
+static bool is_watched(const struct thread *thread, struct ring *ring)
+{
+	uint32_t doorbell = LOAD(session.arena->doorbell);
+	bool is_resting = LOAD(session.arena->ring_states[thread->own.index]) == RING_RESTING;
+
+	if (doorbell != DOORBELL_SLEEPING && !is_resting)
+		return doorbell != DOORBELL_RUNG || LOAD(ring->ordered.high) != AWAITS_RECORDER;
+	STORE(ring->ordered.high, AWAITS_RECORDER);
+	if (is_resting)
+		end_rest();
+	wake_recorder();
+	return false;
+}
+
 static bool is_on_ordered_stack(const struct thread *thread, uintptr_t address)
 {
 	return address >= thread->ordered_bottom && address < thread->ordered_top;
@@ -150,12 +168,8 @@ void ordering_follow(const struct ring_event *event)
 	}
 	if (!LOAD(ring->ordered.high) && ++thread->summoned_events % EVENTS_OF_A_SUMMONS)
 		return;
-	/* Only the recorder can tell where an ordered thread stands still. */
-	if (LOAD(session.arena->ring_states[thread->own.index]) == RING_RESTING)
-		end_rest();
-	if (LOAD(session.arena->doorbell) == DOORBELL_SLEEPING)
-		wake_recorder();
-	open_range(thread, ring, lesser(high, scope_top(thread)));
+	if (is_watched(thread, ring))
+		open_range(thread, ring, lesser(high, scope_top(thread)));
 }
 
 static void add_timed_slot(struct timed_slots *timed, uintptr_t slot)
