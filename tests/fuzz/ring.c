@@ -3,6 +3,7 @@
  * it that reads back undamaged. The input's first byte chooses the filter, and steps follow.
  */
 #include "../tools/test_rings.h"
+#include "consume/stalls.h"
 #include "scratch.h"
 
 /* A step's first byte has the thread in its lowest bit, and one of these above that. */
@@ -14,6 +15,8 @@ enum step {
 	STEP_BYTES,  /* any bytes in the place of an event */
 	STEP_DRAIN,
 	STEP_MOVE_HEAD,
+	STEP_UNTIMED, /* entries of ordered functions, and exits that stay pending */
+	STEP_TIME,    /* it passes, and a poll, a sample or the kernel may tell of that */
 	STEP_COUNT,
 };
 
@@ -22,6 +25,7 @@ enum {
 };
 
 static struct test_rings rings;
+static bool is_filtered, has_last_event;
 
 /* A and B have integers that the fast path takes, C has strings, and D has read=. */
 static void give_values(struct planner *planner)
@@ -42,6 +46,8 @@ static void give_values(struct planner *planner)
 		(struct plain_integers){ .count = 1, .word_count = 1, .is_single = true };
 	functions[B].plain_arguments =
 		(struct plain_integers){ .count = 2, .word_count = 2, .words = { 0, 1 } };
+	functions[A].pace.summonses = functions[B].pace.summonses = 1;
+	functions[B].makes_tail_calls = true;
 	functions[C].spec = &spec;
 	functions[D].rule.sampled_counters = 1 << COUNTER_MEMORY | 1 << COUNTER_CYCLES;
 	if (!ARRAY_PUSH(&planner->probes, probe))
@@ -82,6 +88,39 @@ static void send_values(struct consumer *thread, struct bytes *input)
 	}
 }
 
+static void send_untimed(struct consumer *thread, struct bytes *input)
+{
+	unsigned choice = (unsigned)bytes_fixed(input, 1);
+	uint64_t sp = take_stack_pointer(input);
+
+	for (unsigned times = choice & 0x80 ? bytes_fixed(input, 1) : 1; times--;) {
+		if (choice & 1)
+			send_untimed_entry(thread, sp, (choice >> 3 & 7) % (FUNCTION_LIMIT + 1));
+		if (choice & 2)
+			send_untimed_exit(thread, sp);
+		sp -= choice & 4 ? sizeof(sp) : 0;
+	}
+}
+
+static void pass_time(struct consumer *thread, struct bytes *input)
+{
+	unsigned choice = (unsigned)bytes_fixed(input, 1);
+	uint64_t length = 1ULL << bytes_fixed(input, 1) % 34;
+
+	if (choice & 1)
+		send_time_off(&rings, thread, choice & 2 ? KERNEL_BLOCKED : KERNEL_PREEMPTED,
+		              length);
+	for (int half = 0; half < 2; half++) {
+		if (choice & 4)
+			send_poll(&rings, thread);
+		if (choice & 8)
+			note_sample(thread, rings.ticks + 1, (choice >> 5) % FUNCTION_LIMIT);
+		rings.ticks += length / 2;
+	}
+	if (choice & 16)
+		rings.shared.samples.collected_until = rings.ticks;
+}
+
 static void ignore_event(void *context, uint64_t sp, uint32_t tag, uint64_t time)
 {
 	(void)context, (void)sp, (void)tag, (void)time;
@@ -118,7 +157,13 @@ static void take_step(struct bytes *input)
 		send_slot(thread, slot);
 	} else if (step == STEP_DRAIN) {
 		peek_at_ring(thread, 0, ring_head(thread), ignore_event, NULL);
-		drain_ring(thread, rings.ticks - MIN(rings.ticks, first >> 4));
+		(first & 0x80 ? drain_ring_as_it_fills : drain_ring)(
+			thread,
+			first & 0x40 ? UINT64_MAX : rings.ticks - MIN(rings.ticks, first >> 2));
+	} else if (step == STEP_UNTIMED) {
+		send_untimed(thread, input);
+	} else if (step == STEP_TIME) {
+		pass_time(thread, input);
 	} else {
 		thread->ring->head += (uint64_t)(int16_t)bytes_fixed(input, 2) * RING_EVENT_SIZE;
 	}
@@ -126,8 +171,14 @@ static void take_step(struct bytes *input)
 
 static void check_event(const struct trace *trace, const struct event *event)
 {
-	if (trace->warnings.count || event->function >= trace->functions.count)
+	static struct event last;
+
+	if (trace->warnings.count || event->function >= trace->functions.count ||
+	    (has_last_event && event->task == last.task && event->time < last.time))
 		abort();
+	last = *event;
+	/* A filter may hold an entry back, and store it in another thread. */
+	has_last_event = !is_filtered;
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -153,12 +204,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	test_rings_open(&rings, path);
 	give_values(&rings.planner);
 	choose_filter(choice);
+	is_filtered = choice & 7;
 	/* Near the end, so that even a short input wraps. */
 	for (int i = 0; i < THREADS; i++)
 		test_rings_add_thread(&rings, CAPACITY - (choice >> 3) * RING_EVENT_SIZE,
-		                      choice & 7);
+		                      is_filtered);
 	while (bytes_left(&input) && !input.failed)
 		take_step(&input);
+	has_last_event = false;
 	test_rings_close(&rings, check_event);
 	return 0;
 }
