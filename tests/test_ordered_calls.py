@@ -214,25 +214,37 @@ def test_calls_stay_in_shape_when_live_ends_their_ordering(build, tr):
 STALL = 300_000
 
 
-def slow_calls(tr, build, *arguments):
-    tr.record("-b", "1M", "-P", ".", build("stall.c", "-O2", "-pthread"), arguments[0], STALL, 1, *arguments[1:])
+def record_stall(tr, build, how, features):
+    tr.record("-P", ".", "-U", "continue_recorder", build("stall.c", "-O2", "-pthread"), how, STALL, 1, features)
     assert columns(tr, "total-est")["tiny"][0] > 0
-    return tr.shape("-F", "caller", "-t", f"{STALL // 2}us", "--no-event")
 
 
-@pytest.mark.parametrize("how, features, expected", [
-    ("spin", "", "caller(tiny)"), ("sleep", "i", "caller(tiny)"), ("library", "", "caller(tiny(wcscspn))"),
-    ("caller-spin", "", "caller"), ("caller-sleep", "s", "caller"), ("caller-spin", "s", "caller"),
-])
-def test_a_stall_is_in_the_call_that_made_it(build, either_tr, how, features, expected):
-    assert slow_calls(either_tr, build, how, features) == expected
+def check_stall_is_found(tr, how):
+    """Other calls may have been pre-empted for as long."""
+    caller, = tr.calls("-F", "caller", "-t", f"{STALL // 2}us", "--no-event")
+    assert ("tiny(wcscspn)" if how == "library" else "tiny") in [call.shape() for call in caller.callees]
+    assert "tiny" in tr("report", "--slowest", "20", "-F", "caller", "--no-event").stdout
+
+
+@pytest.mark.parametrize("how, features", [("spin", ""), ("sleep", "i"), ("library", "")])
+def test_a_tiny_call_that_is_slow_for_once_is_found(build, either_tr, how, features):
+    record_stall(either_tr, build, how, features)
+    check_stall_is_found(either_tr, how)
+
+
+@pytest.mark.parametrize("how, features", [("caller-spin", ""), ("caller-spin", "s"), ("caller-sleep", "s")])
+def test_a_callers_stall_stays_its_own(build, either_tr, how, features):
+    record_stall(either_tr, build, how, features)
+    assert columns(either_tr, "self", "--no-event")["caller"][0] >= STALL * 1000 // 2
 
 
 def test_a_stall_is_found_in_one_of_several_busy_threads(build, tr):
-    assert slow_calls(tr, build, "sleep", "t") == "caller(tiny)"
+    record_stall(tr, build, "sleep", "t")
+    check_stall_is_found(tr, "sleep")
 
 
-@pytest.mark.parametrize("how, expected", [("spin", "caller(tiny)"), ("library", "caller(tiny(wcscspn))")])
-def test_samples_find_a_stall_while_the_recorder_is_stopped(build, tr, how, expected):
+@pytest.mark.parametrize("how", ["spin", "library"])
+def test_samples_find_a_stall_while_the_recorder_is_stopped(build, tr, how):
     require_context_switches()
-    assert slow_calls(tr, build, how, "s") == expected
+    record_stall(tr, build, how, "s")
+    check_stall_is_found(tr, how)

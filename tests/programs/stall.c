@@ -22,7 +22,7 @@ enum {
 	SET_SIZE = 1 << 17,
 };
 
-static long microseconds, rounds_per_ms, letters_per_s;
+static long recorder, microseconds, rounds_per_ms, letters_per_s;
 static char how;
 static wchar_t text[MAX_LETTERS + 1],
 	set[SET_SIZE + 1]; /* each letter is sought in all of the set */
@@ -34,19 +34,31 @@ INLINE void spin(long rounds)
 		continue;
 }
 
-/* It makes no call that has a hook. */
+/* With no library call, which would have a hook. */
+INLINE void call_kernel(long number, long first, long second)
+{
+#ifdef __x86_64__
+	__asm__ volatile("syscall"
+	                 : "+a"(number)
+	                 : "D"(first), "S"(second)
+	                 : "rcx", "r11", "memory");
+#else
+	register long x8 __asm__("x8") = number, x0 __asm__("x0") = first,
+			 x1 __asm__("x1") = second;
+	__asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1) : "memory");
+#endif
+}
+
 INLINE void sleep_unseen(void)
 {
 	struct timespec length = { microseconds / 1000000, microseconds % 1000000 * 1000 };
 
-#ifdef __x86_64__
-	long result = SYS_nanosleep;
-	__asm__ volatile("syscall" : "+a"(result) : "D"(&length), "S"(0) : "rcx", "r11", "memory");
-#else
-	register long number __asm__("x8") = SYS_nanosleep, rest __asm__("x1") = 0;
-	register long result __asm__("x0") = (long)&length;
-	__asm__ volatile("svc 0" : "+r"(result) : "r"(number), "r"(rest) : "memory");
-#endif
+	while (length.tv_sec || length.tv_nsec) {
+		struct timespec rest = { 0, 0 };
+
+		call_kernel(SYS_nanosleep, (long)&length, (long)&rest);
+		length = rest;
+	}
 }
 
 TRACED long tiny(int is_slow)
@@ -73,9 +85,10 @@ INLINE void make_calls(long count)
 	}
 }
 
+/* It must not be hooked, or it would wait for room in the ring too. */
 static void continue_recorder(int unused)
 {
-	kill(getppid(), SIGCONT);
+	call_kernel(SYS_kill, recorder, SIGCONT);
 }
 
 TRACED void caller(const char *way, const char *features)
@@ -86,8 +99,8 @@ TRACED void caller(const char *way, const char *features)
 	/* The ring may be too full for the calls that follow. */
 	if (strchr(features, 's')) {
 		signal(SIGALRM, continue_recorder);
-		alarm(2);
-		kill(getppid(), SIGSTOP);
+		alarm(1);
+		kill(recorder, SIGSTOP);
 	}
 
 	const int is_spinning = !strcmp(way, "caller-spin"),
@@ -151,6 +164,7 @@ int main(int argc, char **argv)
 	pthread_t threads[2];
 
 	how = !strcmp(argv[1], "library") ? 'l' : !strcmp(argv[1], "spin") ? 'p' : 'e';
+	recorder = getppid();
 	microseconds = atol(argv[2]);
 	measure_pace();
 	make_calls(300000);
