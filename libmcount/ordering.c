@@ -125,10 +125,8 @@ static bool is_watched(const struct thread *thread, struct ring *ring)
 	if (doorbell != DOORBELL_SLEEPING && !is_resting)
 		return doorbell != DOORBELL_RUNG || LOAD(ring->ordered.high) != AWAITS_RECORDER;
 	STORE(ring->ordered.high, AWAITS_RECORDER);
-	if (is_resting)
-		end_rest();
-	wake_recorder();
-	return false;
+	call_recorder();
+	return session.settings.ordering == ORDERS_ALL;
 }
 
 static bool is_on_ordered_stack(const struct thread *thread, uintptr_t address)
