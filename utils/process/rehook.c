@@ -9,6 +9,7 @@
 
 enum {
 	MAX_ATTEMPTS = 40,
+	SITES_AT_ONCE = 4096,
 	MICROSECONDS_BETWEEN_ATTEMPTS = 250,
 };
 
@@ -46,10 +47,32 @@ static bool read_resident(struct buffer *out, const struct attempt *attempt)
 	       memcmp(out->data, &header, sizeof(header)) == 0;
 }
 
+static void take_spare(const struct rehook *job, struct code_change *change)
+{
+	if (!job->spare || change->place.plan_size < job->spare->capacity / 4)
+		return;
+	change->plan = *job->spare;
+	change->plan.size = 0;
+	*job->spare = (struct buffer){ 0 };
+}
+
+static void free_change(const struct rehook *job, struct code_change *change)
+{
+	if (job->spare && !change->plan.failed && change->plan.capacity > job->spare->capacity) {
+		buffer_free(job->spare);
+		*job->spare = change->plan;
+		change->plan = (struct buffer){ 0 };
+	}
+	code_change_free(change);
+}
+
 static bool prepare_changes(struct attempt *attempt)
 {
 	for (size_t i = 0; i < header_of(attempt)->module_count; i++) {
 		struct code_change change = { .place = modules_of(attempt)[i] };
+
+		take_spare(attempt->job, &change);
+
 		bool is_prepared = change.place.plan && code_change_prepare(&change, attempt->tid,
 		                                                            &attempt->job->change);
 		bool is_needed = is_prepared && !code_change_is_empty(&change);
@@ -58,7 +81,7 @@ static bool prepare_changes(struct attempt *attempt)
 			continue;
 		attempt->job->skipped_modules += change.place.plan && !is_prepared &&
 		                                 mapping_at(&attempt->mappings, change.place.start);
-		code_change_free(&change);
+		free_change(attempt->job, &change);
 		if (is_needed)
 			return false;
 	}
@@ -126,6 +149,20 @@ static bool clear_the_way(const struct attempt *attempt, const struct stopped_th
 	return true;
 }
 
+static void unsettle_some(const struct attempt *attempt, uint64_t address, size_t count,
+                          struct buffer *sites)
+{
+	sites->size = 0;
+	if (!append_memory(sites, attempt->tid, address, count * sizeof(struct site)))
+		return;
+	for (struct site *site = (struct site *)sites->data; count--; site++)
+		if (site->kind < SITE_MCOUNT) {
+			site->hook = header_of(attempt)->unsettled_hook;
+			site->is_guarded = false;
+		}
+	write_memory(attempt->tid, address, sites->data, sites->size);
+}
+
 /*
  * Resets the sites, so that the next call of each goes through the runtime's C code, which reads
  * the revised plan.
@@ -144,18 +181,11 @@ static void unsettle_sites(const struct attempt *attempt)
 		    plan.sites.count > module->plan_size / sizeof(struct plan_site))
 			continue;
 
-		size_t size = plan.sites.count * sizeof(struct site);
-		sites.size = 0;
-		if (!size ||
-		    !append_memory(&sites, attempt->tid, module->trampoline_area - size, size))
-			continue;
-		for (struct site *site = (struct site *)sites.data;
-		     (uint8_t *)site < sites.data + size; site++)
-			if (site->kind < SITE_MCOUNT) {
-				site->hook = header->unsettled_hook;
-				site->is_guarded = false;
-			}
-		write_memory(attempt->tid, module->trampoline_area - size, sites.data, size);
+		for (size_t left = plan.sites.count, count; left; left -= count) {
+			count = MIN(left, SITES_AT_ONCE);
+			unsettle_some(attempt, module->trampoline_area - left * sizeof(struct site),
+			              count, &sites);
+		}
 	}
 	write_memory(attempt->tid,
 	             attempt->job->resident + offsetof(struct resident, header.revision),
@@ -241,7 +271,7 @@ static void *run_attempt(void *context)
 	prctl(PR_SET_TIMERSLACK, 1L);
 	attempt->outcome = try_once(attempt);
 	FOR_EACH(change, &attempt->changes)
-		code_change_free(change);
+		free_change(attempt->job, change);
 	free(attempt->changes.items);
 	buffer_free(&attempt->resident);
 	mappings_free(&attempt->mappings);

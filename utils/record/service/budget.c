@@ -10,7 +10,7 @@
 
 /* In a real program the hooks miss caches, and the recorder competes for the CPU. */
 #define SHARE_FOR_HOOKS 0.4
-#define LEAST_FOR_RECORDING 0.2 /* of the budget */
+#define LEAST_FOR_RECORDING 0.01
 #define MAX_CREDIT (2.0 * MILLISECOND)
 #define CREDIT_AFTER_CHOICE (0.5 * MILLISECOND)
 /* A longer time between two events may be a wait for a CPU, or for the recorder. */
@@ -78,7 +78,7 @@ static double share_of(const struct task *task)
 {
 	double budget = task->recorder->settings->budget;
 
-	return MAX(budget - 2 * task->allowance.counting_share, budget * LEAST_FOR_RECORDING) *
+	return MAX(budget - 3 * task->allowance.counting_share, LEAST_FOR_RECORDING) *
 	       SHARE_FOR_HOOKS;
 }
 

@@ -45,6 +45,9 @@ static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
 	bool leaves = recorder->target && recorder->repatch_state.has_ended;
 
 	job->seal = recorder->arena.seal;
+	job->spare = recorder->settings->budget && !recorder->target
+	                     ? &recorder->repatch_state.spare_plan
+	                     : NULL;
 	job->change = (struct change_request){ leaves ? CHANGE_REMOVE : CHANGE_REVISE,
 		                               recorder->repatch_state.has_ended,
 		                               leaves ? NULL : revise, recorder };
