@@ -21,7 +21,8 @@
 #define SAVING_TIME (10.0 * SECOND)
 #define OWING_TIME (1.0 * SECOND)
 
-#define SHARE_FOR_COUNTERS 0.9
+/* The samples and the calls that stay recorded take about so much, whatever the budget is. */
+#define FIXED_SLOWDOWN 0.03
 #define COUNTING_INTERVAL (15.0 * MILLISECOND)
 
 /* In nanoseconds a call, while the caches hold the trampolines. Samples tell if they do not. */
@@ -242,7 +243,8 @@ static double look_at_counters(struct task *task, candidate_list *candidates)
 static void observe_counters(struct task *task, uint64_t now)
 {
 	struct allowance *allowance = &task->allowance;
-	double share = task->recorder->settings->budget * SHARE_FOR_COUNTERS;
+	double budget = task->recorder->settings->budget;
+	double share = MAX(budget - FIXED_SLOWDOWN, budget / 4);
 	double elapsed =
 		(double)(now - MIN(MAX(allowance->counted_at, task->consumer.record.start), now));
 	candidate_list candidates = { 0 };
