@@ -147,7 +147,9 @@ static uint64_t *sum_for(const struct finder *finder, const struct trace_sample 
 	if (after && place < finder->stretches.items[after - 1].end) {
 		uint32_t id = finder->stretches.items[after - 1].function;
 
-		return sample->time >= finder->functions[id].unhooked_at
+		/* A call that was recorded after all has its time already. */
+		return sample->time >= finder->functions[id].unhooked_at &&
+		                       host != &finder->functions[id]
 		               ? &finder->found[id].own_time
 		               : NULL;
 	}
