@@ -157,6 +157,8 @@ def test_samples_give_counted_functions_the_time_of_the_calls_that_they_ran_in(b
     assert rows["host"]["self"] <= rows["host"]["total"] - 0.9 * rows["heavy"]["self"]
     assert {rows[name]["timing"] for name in ("light", "heavy", "host")} == {"estimated"}
     assert "estimates from samples" in tr("report").stderr
+    module = rows_of(tr, "--by", "module")["prog"]
+    assert rows["host"]["total"] <= module["total"] < 1.5 * rows["host"]["total"]
     assert "heavy" not in rows_of(tr, "-F", "host")
 
 

@@ -132,69 +132,87 @@ static bool list_libraries(struct finder *finder)
 	return finder->libraries != NULL;
 }
 
-/* The sum that the sample belongs to, or NULL if it stays with the call that it was taken in. */
-static uint64_t *sum_for(const struct finder *finder, const struct trace_sample *sample,
-                         const struct trace_function *host)
+/* The function that had moved down, and whose code or library the sample was taken in; or 0. */
+static uint32_t function_at(const struct finder *finder, const struct trace_sample *sample)
 {
 	uint32_t module = sample->place - SAMPLE_IN_MODULE;
 	uint64_t place = place_of(module, sample->offset);
 
 	if (module >= trace_modules(view_trace(finder->view))->count)
-		return NULL;
+		return 0;
 
 	size_t after = PARTITION_POINT(stretch, &finder->stretches, stretch->start <= place);
-	const struct library *library = &finder->libraries[module];
-	if (after && place < finder->stretches.items[after - 1].end) {
-		uint32_t id = finder->stretches.items[after - 1].function;
-
-		/* A call that was recorded after all has its time already. */
-		return sample->time >= finder->functions[id].unhooked_at &&
-		                       host != &finder->functions[id]
-		               ? &finder->found[id].own_time
-		               : NULL;
-	}
-	if (!library->first || sample->time < finder->functions[library->first].unhooked_at ||
-	    (host->flags & TRACE_LIBRARY_CALL) || (host->name && host->module == module))
-		return NULL;
-	return library->has_several ? &finder->found[library->first].library_time
-	                            : &finder->found[library->first].own_time;
+	uint32_t id = after && place < finder->stretches.items[after - 1].end
+	                      ? finder->stretches.items[after - 1].function
+	                      : finder->libraries[module].first;
+	return sample->time >= finder->functions[id].unhooked_at ? id : 0;
 }
 
-static void add_sample(struct finder *finder, const struct trace_sample *sample, uint32_t host)
+/* Whether the sample is the own time of the recorded call that it was taken in. */
+static bool stays_with(const struct finder *finder, const struct trace_sample *sample, uint32_t id,
+                       uint32_t host_id)
+{
+	const struct trace_function *host = &finder->functions[host_id];
+
+	if (!id)
+		return sample->place != SAMPLE_IN_HOOKS ||
+		       sample->time < trace_unhooked(view_trace(finder->view), true)->items->time;
+	if (!(finder->functions[id].flags & TRACE_LIBRARY_CALL))
+		return id == host_id;
+	return host_id && ((host->flags & TRACE_LIBRARY_CALL) ||
+	                   host->module == sample->place - SAMPLE_IN_MODULE);
+}
+
+static void add_sample(struct finder *finder, const struct trace_sample *sample,
+                       const struct sample_call *call)
 {
 	const struct view *view = finder->view;
-	uint64_t *sum = sum_for(finder, sample, &finder->functions[host]);
+	uint32_t id = function_at(finder, sample);
+	struct unrecorded_function *gain = &finder->found[id];
 
 	if (!view_shows_tid(view, sample->tid) || !is_in_range(view, sample->time, sample->time) ||
-	    (!host && sample->was_filtered))
+	    call->is_in_hidden_call || (!call->function && sample->was_filtered) ||
+	    stays_with(finder, sample, id, call->function))
 		return;
-	if (sum)
-		*sum += sample->period;
-	finder->time_outside_calls += sum && !host ? sample->period : 0;
-	if (sum || (sample->place == SAMPLE_IN_HOOKS &&
-	            sample->time >= trace_unhooked(view_trace(view), true)->items->time))
-		finder->found[host].hosted_time += sample->period;
+	finder->found[call->function].hosted_time += sample->period;
+	if (!id)
+		return;
+	finder->time_outside_calls += call->function ? 0 : sample->period;
+	if ((finder->functions[id].flags & TRACE_LIBRARY_CALL) &&
+	    finder->libraries[sample->place - SAMPLE_IN_MODULE].has_several) {
+		gain->library_time += sample->period;
+		return;
+	}
+	gain->own_time += sample->period;
+	gain->nested_time += call->is_in_own_group ? sample->period : 0;
 }
 
-static int add_samples(struct finder *finder, const sample_list *samples, struct error *error)
+static int add_samples(struct finder *finder, const struct grouping *grouping,
+                       const sample_list *samples, struct error *error)
 {
-	size_t function_count = trace_functions(view_trace(finder->view))->count;
-	AUTO_FREE uint32_t *one_group =
-		calloc(MAX(function_count, samples->count), sizeof(uint32_t));
+	size_t count = trace_functions(view_trace(finder->view))->count;
+	AUTO_FREE uint32_t *by_function = calloc(count, sizeof(*by_function));
+	AUTO_FREE uint32_t *by_sample = calloc(samples->count, sizeof(*by_sample));
 
-	if (!one_group || !list_stretches(finder) || !list_libraries(finder))
+	if (!by_function || !by_sample || !list_stretches(finder) || !list_libraries(finder))
 		return fail_memory(error);
+	for (uint32_t id = 1; id < count; id++)
+		by_function[id] = group_of(grouping, id);
+	for (size_t i = 0; i < samples->count; i++)
+		by_sample[i] = by_function[function_at(finder, &samples->items[i])];
 
-	AUTO_FREE struct sample_call *calls = find_sample_calls(
-		finder->view, samples, (struct sample_groups){ one_group, one_group, 1 }, error);
+	AUTO_FREE struct sample_call *calls =
+		find_sample_calls(finder->view, samples,
+	                          (struct sample_groups){ by_function, by_sample, count }, error);
 	for (size_t i = 0; calls && i < samples->count; i++)
-		if (!calls[i].is_in_hidden_call)
-			add_sample(finder, &samples->items[i], calls[i].function);
+		add_sample(finder, &samples->items[i], &calls[i]);
 	return calls ? 0 : -1;
 }
 
-int find_unrecorded(struct view *view, struct unrecorded *unrecorded, struct error *error)
+int find_unrecorded(const struct grouping *grouping, struct unrecorded *unrecorded,
+                    struct error *error)
 {
+	struct view *view = grouping->view;
 	struct trace *trace = view_trace(view);
 	sample_list samples = { 0 };
 
@@ -209,8 +227,8 @@ int find_unrecorded(struct view *view, struct unrecorded *unrecorded, struct err
 	int result = finder.found && add_counts(view, unrecorded) && read_samples(trace, &samples)
 	                     ? 0
 	                     : fail_memory(error);
-	if (result == 0 && samples.count)
-		result = add_samples(&finder, &samples, error);
+	if (result == 0 && samples.count && grouping->kind != BY_THREAD)
+		result = add_samples(&finder, grouping, &samples, error);
 	unrecorded->time_outside_calls = finder.time_outside_calls;
 	free(samples.items);
 	free(finder.stretches.items);

@@ -5,12 +5,14 @@
  */
 #pragma once
 
+#include "analysis/grouping.h"
 #include "base/map.h"
-#include "read/view.h"
 
 struct unrecorded_function {
 	uint64_t calls;
 	uint64_t own_time;
+	uint64_t nested_time; /* the part of that which lies inside recorded calls of its own group
+	                       */
 	uint64_t hosted_time; /* in its recorded calls: of other functions, and of the hooks */
 
 	/*
@@ -28,7 +30,8 @@ struct unrecorded {
 };
 
 /* Free it even after a failure. */
-int find_unrecorded(struct view *view, struct unrecorded *unrecorded, struct error *error);
+int find_unrecorded(const struct grouping *grouping, struct unrecorded *unrecorded,
+                    struct error *error);
 void unrecorded_free(struct unrecorded *unrecorded);
 
 /* Whether the view has the exact count of a function that has moved down. */

@@ -44,7 +44,9 @@ static void add_function(const struct merger *merger, struct total_row *row, uin
 	uint64_t hosted = MIN(gain->hosted_time, statistics->self);
 
 	statistics->calls += gain->calls;
-	statistics->total += gain->own_time;
+	/* A module's total gets its samples from module_samples.h. */
+	if (merger->grouping->kind != BY_MODULE)
+		statistics->total += gain->own_time - gain->nested_time;
 	statistics->self += gain->own_time - hosted;
 	statistics->selves.sum -= MIN(hosted, statistics->selves.sum);
 	if (gain->calls) {
@@ -87,7 +89,8 @@ static bool add_library(struct merger *merger, uint32_t id)
 
 	if (!row)
 		return false;
-	row->statistics.total += merger->unrecorded->functions[id].library_time;
+	if (grouping->kind != BY_MODULE)
+		row->statistics.total += merger->unrecorded->functions[id].library_time;
 	row->statistics.self += merger->unrecorded->functions[id].library_time;
 	row->is_sampled = true;
 	return true;
@@ -122,7 +125,10 @@ static bool add_to_groups(struct merger *merger)
 			mark_descent(merger, &merger->rows->items[position - 1], entry->function);
 	}
 	FOR_EACH(row, merger->rows)
-		row->run_time = merger->run_time + merger->unrecorded->time_outside_calls;
+		row->run_time =
+			merger->run_time + (merger->grouping->kind == BY_MODULE
+		                                    ? 0
+		                                    : merger->unrecorded->time_outside_calls);
 	return is_fine;
 }
 
@@ -130,7 +136,7 @@ int add_unrecorded_calls(const struct grouping *grouping, total_list *rows, stru
 {
 	struct unrecorded unrecorded;
 	struct merger merger = { grouping, &unrecorded, .rows = rows };
-	int result = find_unrecorded(grouping->view, &unrecorded, error);
+	int result = find_unrecorded(grouping, &unrecorded, error);
 
 	if (result == 0 && grouping->kind == BY_THREAD) {
 		FOR_EACH(row, rows)
