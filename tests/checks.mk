@@ -24,7 +24,7 @@ variant = $(MAKE) --no-print-directory BUILD=$(BUILD)/$(1)
 
 # What test-sanitized-quick leaves out: slow, and mostly about the runtime, the build or sheer size.
 SLOW_TESTS = transparency transparency_options random_programs attach_hazards differential scale \
-	large_traces docs install runtimes
+	large_traces docs install runtimes ordered_calls
 
 # What test-races runs: the tests in which the recorder or a reader has several threads.
 THREADED_TESTS = pool large_traces tui slow_calls uftrace_data page

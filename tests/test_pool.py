@@ -38,6 +38,7 @@ def call_graph(tr):
 @pytest.mark.parametrize("chore, options, expected", [
     ("nothing", [], {"fib": LOADS * CALLS_IN_LOAD}),
     ("nothing", ["-b", "64K"], {"fib": LOADS * CALLS_IN_LOAD}),
+    ("leaps", ["--level", "ordered"], {"jump": LOADS, "handler": LOADS}),
     ("nothing", ["-H", "load", "-D", "6"], {"fib": LOADS * 15, "load": 0}),
     ("nothing", ["-T", "load@time=1000s"], {"fib": 0, "do_nothing": LOADS}),
     ("zones", ["-C", "leaf"], {"fib": 0, "leaf": LOADS * 50}),
