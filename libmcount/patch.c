@@ -74,7 +74,7 @@ static void prepare_permits(const struct module *module)
 	SYSCALL(SYS_madvise, permits, round_to_page((plan->functions.count + 1) * sizeof(*permits)),
 	        MADV_WIPEONFORK);
 	for (uint32_t i = 0; i < plan->functions.count; i++)
-		if (functions[i].may_be_ordered && plan->rseq_site != UINT32_MAX)
+		if (functions[i].may_be_ordered)
 			functions[i].permit = &permits[i];
 }
 

@@ -26,7 +26,6 @@ EXPECTED_SKIPS = re.compile("|".join([
     "the file system ignores setuid",
     "(perf|the sanitizer) cannot run here",
     # What else is on the machine.
-    "this CPU has no counters",
     "another program has port 9001",
     "it would replace the tracery of this machine",
     # The version of a tool.

@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import platform
 import re
 import signal
 
@@ -15,8 +14,6 @@ from services import Service, attached, changed_files, wait_until
 
 COUNTED = ["-P", ".", "--level", "counted"]
 BUILDS = {"patched": ([], ["-P", "."]), "sleds": (["-fpatchable-function-entry=7"], ["-P", "."]), "pg": (["-pg"], [])}
-
-needs_counters = pytest.mark.skipif(platform.machine() != "x86_64", reason="this CPU has no counters")
 
 
 @pytest.fixture
@@ -49,7 +46,6 @@ def record_until(tr, program, reason, *options):
     return calls
 
 
-@needs_counters
 @pytest.mark.parametrize("mode, levels", [("patched", []), ("patched", ["--exact"]), ("sleds", []), ("pg", [])])
 def test_a_hot_function_keeps_its_exact_count(build, tr, mode, levels):
     flags, options = BUILDS[mode]
@@ -78,14 +74,12 @@ def test_a_filter_leaves_no_counters(tr, program):
     assert rows_of(tr)["hot"]["partial"] and "only counted" not in tr("info", "--unhooked").stdout
 
 
-@needs_counters
 def test_a_call_that_jumps_to_a_counted_function_ends_where_it_returns(tr, program):
     record_until(tr, program, "it was only counted", *COUNTED, "-T", "wrapper@trace", "-T", "rare@trace")
     assert tr.shape() == " ".join(["wrapper rare"] * 3)
     assert "estimated" not in tr("replay").stdout
 
 
-@needs_counters
 def test_counts_outlive_a_killed_program(tr, program):
     with Service(TRACERY, "record", *COUNTED, program, cwd=tr.cwd) as service:
         calls = spin_until(tr, service, "it was only counted")
@@ -94,7 +88,6 @@ def test_counts_outlive_a_killed_program(tr, program):
     assert tr.counts()["hot"] == calls
 
 
-@needs_counters
 def test_each_attach_counts_its_own_calls_and_leaves_the_code_as_it_was(tr, program):
     with Service(program) as service:
         before = 0
@@ -121,7 +114,6 @@ int main(int count, char **words) {
 """
 
 
-@needs_counters
 def test_every_view_has_the_counts_of_a_fork_and_an_exec(build, tr):
     tr.record(*COUNTED, build(FAMILY, "-O2"))
     counts = tr.counts()
@@ -148,7 +140,6 @@ int main(void) { while (clock() < CLOCKS_PER_SEC / 2) host(); }
 """
 
 
-@needs_counters
 def test_samples_give_counted_functions_the_time_of_the_calls_that_they_ran_in(build, tr):
     require_context_switches()
     tr.record(*COUNTED, "-T", "host@trace", build(SHARES, "-O2"))
@@ -162,7 +153,6 @@ def test_samples_give_counted_functions_the_time_of_the_calls_that_they_ran_in(b
     assert "heavy" not in rows_of(tr, "-F", "host")
 
 
-@needs_counters
 def test_without_samples_the_report_says_where_the_time_is(build, tr):
     tr.record(*COUNTED, "--no-event", build(FAMILY, "-O2"))
     assert "counts for their callers, since the trace has no samples: left out by --no-event" in tr("report").stderr

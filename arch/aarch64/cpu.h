@@ -113,7 +113,7 @@ static inline intptr_t find_room_in_threads(Elf64_Phdr *thread_segment)
 /* Whether ordered trampolines work in a thread without restartable sequences. */
 #define ORDERS_BY_SWAPPING true
 
-/* In ordered.S. With ORDERED_HOOKS for the index, it is where they all end. */
+/* In ordered.S. They lie in the order of their indexes. */
 static inline uintptr_t ordered_hook(unsigned index)
 {
 	extern const uintptr_t ordered_hooks[];

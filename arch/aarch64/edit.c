@@ -1,58 +1,8 @@
 #include "edit.h"
 
-#include "protocol/event.h"
+#include "ordered.h"
+#include "put.h"
 #include "scan.h"
-
-#define JUMP 0x14000000U
-#define CALL 0x94000000U
-#define JUMP_TO_REGISTER 0xd61f0000U
-#define RETURN 0xd65f03c0U
-#define BRANCH_IF_ZERO 0xb4000000U
-#define BRANCH_IF_NOT_ZERO 0xb5000000U
-#define PAGE_ADDRESS 0x90000000U
-#define ADD_IMMEDIATE 0x91000000U
-#define SUBTRACT 0xcb000000U
-#define SUBTRACT_IMMEDIATE 0xd1000000U
-#define STORE_PAIR 0xa9000000U
-#define MOVE 0xaa0003e0U
-#define SET_16_BITS 0xf2800000U
-#define LOAD 0xf9400000U
-#define CALL_REGISTER 0xd63f0000U
-#define PUSH_REGISTER 0xf81f0fe0U
-#define PUSH_SCRATCH_AND_LINK 0xa9bf7bf0U
-#define POP_SCRATCH_AND_LINK 0xa8c17bf0U
-
-enum {
-	SCRATCH = 16, /* any call may change it */
-	PLT_TARGET = 17,
-	STACK_POINTER = 31, /* or zero, in other instructions */
-	ZERO_REGISTER = 31,
-	PUSHED = 16,
-};
-
-static void put_word(struct edit *edit, uint32_t word)
-{
-	buffer_put(&edit->trampoline_area, &word, sizeof(word));
-}
-
-static void put_word_with_fixup(struct edit *edit, uint32_t word)
-{
-	add_fixup(edit, area_size(edit));
-	put_word(edit, word);
-}
-
-static uint32_t long_jump(uint32_t operation, uint32_t from, uint32_t to)
-{
-	return operation | bit_field(to - from, 2, 26);
-}
-
-/* Gives a branch, or a load of a literal, the distance of so many instructions. */
-static uint32_t with_distance(uint32_t word, int count)
-{
-	uint32_t mask = tests_bit(word) ? 0x3fff : 0x7ffff;
-
-	return (word & ~(mask << 5)) | ((uint32_t)count & mask) << 5;
-}
 
 static void patch_word(struct edit *edit, uint32_t at, uint32_t word, bool leads_to_trampoline)
 {
@@ -116,34 +66,9 @@ uint32_t put_jump(struct edit *edit)
 	return area_size(edit) - INSTRUCTION_SIZE;
 }
 
-static void set_word(struct edit *edit, uint32_t position, uint32_t word)
-{
-	if (!edit->trampoline_area.failed)
-		memcpy(edit->trampoline_area.data + position, &word, sizeof(word));
-}
-
 void aim_at_trampoline(struct edit *edit, uint32_t position, uint32_t area_offset)
 {
 	set_word(edit, position, long_jump(JUMP, position, area_offset));
-}
-
-/* Returns the position of so many instructions that are set later. */
-static uint32_t put_room(struct edit *edit, unsigned count)
-{
-	uint32_t position = area_size(edit);
-
-	while (count--)
-		put_word(edit, NO_OPERATION);
-	return position;
-}
-
-/* A branch that tests the register, and leads to what is put next. */
-static void set_branch_to_here(struct edit *edit, uint32_t position, uint32_t operation,
-                               unsigned number)
-{
-	set_word(edit, position,
-	         with_distance(operation | number,
-	                       (int)(area_size(edit) - position) / INSTRUCTION_SIZE));
 }
 
 void aim_at_module(struct edit *edit, uint32_t position, uint32_t target)
@@ -152,103 +77,9 @@ void aim_at_module(struct edit *edit, uint32_t position, uint32_t target)
 	aim_at_trampoline(edit, position, target);
 }
 
-static uint32_t page_address(uint32_t position, unsigned number, int64_t target)
-{
-	uint32_t pages = (uint32_t)((target >> PAGE_BITS) - (position >> PAGE_BITS));
-
-	return PAGE_ADDRESS | bit_field(pages, 0, 2) << 29 | bit_field(pages, 2, 19) << 5 | number;
-}
-
-static void put_offset_in_page(struct edit *edit, unsigned number, int64_t target)
-{
-	put_word(edit, ADD_IMMEDIATE | bit_field((uint32_t)target, 0, PAGE_BITS) << 10 |
-	                       number << 5 | number);
-}
-
-static void put_address(struct edit *edit, unsigned number, int64_t target)
-{
-	put_word_with_fixup(edit, page_address(area_size(edit), number, target));
-	put_offset_in_page(edit, number, target);
-}
-
 static void put_store_of_pair(struct edit *edit, unsigned first, unsigned second, unsigned offset)
 {
 	put_word(edit, STORE_PAIR | offset / 8 << 15 | second << 10 | STACK_POINTER << 5 | first);
-}
-
-/* `pushed` is what the stack has beyond the original, before the one and after the other. */
-static void put_push(struct edit *edit, uint32_t origin, uint32_t pushed)
-{
-	put_word(edit, PUSH_SCRATCH_AND_LINK);
-	note_origin(edit, origin, pushed + PUSHED);
-}
-
-static void put_pop(struct edit *edit, uint32_t origin, uint32_t pushed)
-{
-	put_word(edit, POP_SCRATCH_AND_LINK);
-	note_origin(edit, origin, pushed);
-}
-
-/* After put_push(). It pushes the register with the target of a jump, which the hook takes off. */
-static void put_site_call(struct edit *edit, uint32_t origin, uint32_t pushed, uint32_t site,
-                          unsigned target)
-{
-	put_word(edit, PUSH_REGISTER | target);
-	note_origin(edit, origin, pushed + 2 * PUSHED);
-	put_word(edit, page_address(area_size(edit), SCRATCH, site_offset(site)));
-	put_offset_in_page(edit, SCRATCH, site_offset(site));
-	put_word(edit, LOAD | SCRATCH << 5 | LINK_REGISTER);
-	put_word(edit, CALL_REGISTER | LINK_REGISTER << 5);
-	note_origin(edit, origin, pushed + PUSHED);
-}
-
-/* Two instructions, for a word that is counted from the start of the trampoline area. */
-static void set_load(struct edit *edit, uint32_t position, unsigned number, int32_t target)
-{
-	set_word(edit, position, page_address(position, number, target));
-	set_word(edit, position + INSTRUCTION_SIZE,
-	         LOAD | bit_field((uint32_t)target, 3, PAGE_BITS - 3) << 10 | number << 5 | number);
-}
-
-bool can_order_calls(void)
-{
-	return true;
-}
-
-/* After put_push(). It calls a hook of ordered.S, and the timed one if that refuses. */
-static void put_ordered_site(struct edit *edit, const struct hook_call *call)
-{
-	struct plan_site planned = edit->sites.items[call->site];
-	bool awaits = call->at == ORIGIN_CALLED || (planned.flags & SITE_IF_AWAITED);
-	unsigned index =
-		(planned.kind == SITE_ENTRY ? 0 : ORDERED_IS_EXIT) | (awaits ? ORDERED_AWAITS : 0);
-	uint32_t tag = call->id << TAG_ID_SHIFT | TAG_UNTIMED;
-	struct ordered_site site = { call->site, .permit = put_room(edit, 2) };
-	uint32_t has_no_permit = put_room(edit, 1);
-
-	for (unsigned half = 0; planned.kind == SITE_ENTRY && half < 2; half++)
-		put_word(edit,
-		         SET_16_BITS | half << 21 | bit_field(tag, 16 * half, 16) << 5 | SCRATCH);
-
-	uint32_t hook = shared_site(edit, SITE_ORDERED_HOOK + index);
-	set_load(edit, put_room(edit, 2), LINK_REGISTER, site_offset(hook));
-	put_word(edit, CALL_REGISTER | LINK_REGISTER << 5);
-
-	uint32_t is_done = put_room(edit, 1);
-	set_branch_to_here(edit, has_no_permit, BRANCH_IF_ZERO, SCRATCH);
-	put_site_call(edit, call->at, 0, call->site, ZERO_REGISTER);
-	set_branch_to_here(edit, is_done, BRANCH_IF_ZERO, SCRATCH);
-	edit->failed |= !ARRAY_PUSH(&edit->ordered_sites, site);
-}
-
-void finish_ordered_sites(struct edit *edit, uint32_t function_count)
-{
-	for (size_t i = 0; !edit->failed && i < edit->ordered_sites.count; i++) {
-		const struct ordered_site *site = &edit->ordered_sites.items[i];
-
-		set_load(edit, site->permit, SCRATCH,
-		         permit_offset(edit, site->site, function_count));
-	}
 }
 
 /* After put_push(). `target` is as for put_site_call(). */
@@ -302,25 +133,20 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 	put_pop(edit, call->at, 0);
 }
 
-/* Outside the PLT, another path may lead here with another function: that passes no hook. */
 uint32_t put_library_thunk(struct edit *edit, const struct code *code,
                            const struct reference *reference, uint32_t site, uint32_t id)
 {
 	unsigned target = base_register(word_at(code, reference->at));
-	uint32_t start = area_size(edit), is_other = 0;
+	uint32_t start = area_size(edit);
 
 	note_origin(edit, ORIGIN_CALLED, 0);
 	put_push(edit, ORIGIN_CALLED, 0);
-	if (reference->kind != REFERENCE_SLOT_JUMP || target != PLT_TARGET) {
-		put_address(edit, LINK_REGISTER, reference->target);
-		put_word(edit, LOAD | LINK_REGISTER << 5 | LINK_REGISTER);
-		put_word(edit, SUBTRACT | target << 16 | LINK_REGISTER << 5 | LINK_REGISTER);
-		is_other = put_room(edit, 1);
-	}
+
+	uint32_t is_other = put_test_of_target(edit, reference, target);
 	put_calls_of_hooks(edit, &(struct hook_call){ ORIGIN_CALLED, site, .id = id },
 	                   ZERO_REGISTER);
 	if (is_other)
-		set_branch_to_here(edit, is_other, BRANCH_IF_NOT_ZERO, LINK_REGISTER);
+		set_branch(edit, is_other, BRANCH_IF_NOT_ZERO, LINK_REGISTER, area_size(edit));
 	put_pop(edit, ORIGIN_CALLED, 0);
 	put_word(edit, JUMP_TO_REGISTER | target << 5);
 	return start;

@@ -1,6 +1,6 @@
 /*
- * The hooks of ordered calls: see protocol/ordering.h. Inline they would take fifty instructions at
- * each site, and a call is cheap on this CPU.
+ * The hooks of ordered and counted calls: see protocol/ordering.h. Inline they would take up to fifty
+ * instructions at each site, and a call is cheap on this CPU.
  *
  * The trampoline has pushed x16 and x30. It passes the function's permit in x16, with an entry's tag
  * in the low half. A hook leaves 0 there, or else the trampoline goes on to the timed hook. No
@@ -31,13 +31,18 @@
 	.cfi_restore_state
 .endm
 
-/* Goes to `refuse` unless this call may be ordered. Leaves the ring in x13, and the slot in x16. */
-.macro CHECK_PERMIT_AND_RANGE refuse
-	ldr x13, [x14, #THREAD_ORDERED_RING]
-	and x12, x15, #-(1 << GENERATION_SHIFT)
-	add x13, x13, x12
+/* Leaves the sum of a field of the thread and a permit in x13. Their generations must cancel out. */
+.macro ADD_PERMIT field, permit, refuse
+	ldr x13, [x14, #\field]
+	add x13, x13, \permit
 	lsr x12, x13, #GENERATION_SHIFT
 	cbnz x12, \refuse
+.endm
+
+/* Goes to `refuse` unless this call may be ordered. Leaves the ring in x13, and the slot in x16. */
+.macro CHECK_PERMIT_AND_RANGE refuse
+	and x12, x15, #-(1 << GENERATION_SHIFT)
+	ADD_PERMIT THREAD_ORDERED_RING, x12, \refuse
 	add x16, sp, #SLOT
 	ldr x12, [x13, #RING_ORDERED_LOW]
 	tbnz x12, #63, \refuse /* a closed range, which the signs below would not show */
@@ -134,10 +139,24 @@
 	RETURN 1
 .endm
 
+/* The low half of the permit has the counter's offset. A signal's handler may count the same function. */
+.macro COUNT
+	BEGIN_HOOK
+	FIND_THREAD
+	ADD_PERMIT THREAD_COUNTERS, x15, .Lrefused\@
+1:	ldxr x12, [x13]
+	add x12, x12, #1
+	stxr w14, x12, [x13]
+	cbnz w14, 1b
+	RETURN 0
+.Lrefused\@:
+	RETURN 1
+.endm
+
 .macro ORDERED_HOOK variant
 FUNCTION ordered_hook_\variant
-.if \variant == ORDERED_HOOKS
-	ret /* it only marks where the others end */
+.if \variant == COUNTING_HOOK
+	COUNT
 .elseif \variant & ORDERED_IS_EXIT
 	ORDERED_EXIT (\variant & ORDERED_AWAITS)
 .else

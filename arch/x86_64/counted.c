@@ -45,10 +45,20 @@ uint32_t put_counter(struct edit *edit, uint32_t id, uint32_t origin, uint32_t r
 	return start;
 }
 
-void put_jump_through_slot(struct edit *edit, uint32_t slot)
+uint32_t put_counting_thunk(struct edit *edit, const struct code *code,
+                            const struct reference *reference, uint32_t id, uint32_t refused)
 {
+	uint32_t start = put_counter(edit, id, ORIGIN_CALLED, refused);
+
+	(void)code;
 	PUT(edit, "\xff\x25"); /* jmp *slot(%rip) */
-	aim_at_module(edit, put_open_distance(edit), slot);
+	aim_at_module(edit, put_open_distance(edit), reference->target);
+	return start;
+}
+
+void aim_at_permit(struct edit *edit, uint32_t position, int32_t permit)
+{
+	aim_at_trampoline(edit, position, (uint32_t)permit);
 }
 
 void put_bypass_room(struct edit *edit)

@@ -146,7 +146,7 @@ uint32_t put_direct_thunk(struct edit *edit, uint32_t slot, uint32_t site, uint3
 /* Completes the ordered sites, once all sites have been added. */
 void finish_ordered_sites(struct edit *edit, uint32_t function_count);
 
-/* Whether the CPU has the next five, for protocol/counting.h. */
+/* Whether the CPU has the next six, for protocol/counting.h. */
 bool can_count_calls(void);
 
 /*
@@ -155,7 +155,12 @@ bool can_count_calls(void);
  */
 uint32_t put_counter(struct edit *edit, uint32_t id, uint32_t origin, uint32_t refused);
 
-void put_jump_through_slot(struct edit *edit, uint32_t slot);
+/* The same, and then it goes where the reference would. */
+uint32_t put_counting_thunk(struct edit *edit, const struct code *code,
+                            const struct reference *reference, uint32_t id, uint32_t refused);
+
+/* For each of the edit's `counter_permits`. */
+void aim_at_permit(struct edit *edit, uint32_t position, int32_t permit);
 
 /* A no-op that make_bypass() can overwrite. */
 void put_bypass_room(struct edit *edit);

@@ -27,7 +27,7 @@ struct edit {
 	ARRAY(struct plan_origin) origins;
 	ARRAY(struct plan_window) windows;
 	ARRAY(struct plan_need) needs;
-	uint32_t shared_sites[SITE_ORDERED_HOOK + ORDERED_HOOKS]; /* by kind, plus 1 */
+	uint32_t shared_sites[SITE_ORDERED_HOOK + COUNTING_HOOK + 1]; /* by kind, plus 1 */
 	ARRAY(struct plan_door) doors;
 	ARRAY(struct plan_bypass) bypasses;
 	ARRAY(uint32_t)

@@ -29,7 +29,14 @@ DEFAULT uint32_t put_counter(struct edit *edit, uint32_t id, uint32_t origin, ui
 	return refused;
 }
 
-DEFAULT void put_jump_through_slot(struct edit *edit, uint32_t slot)
+DEFAULT uint32_t put_counting_thunk(struct edit *edit, const struct code *code,
+                                    const struct reference *reference, uint32_t id,
+                                    uint32_t refused)
+{
+	return refused;
+}
+
+DEFAULT void aim_at_permit(struct edit *edit, uint32_t position, int32_t permit)
 {
 }
 

@@ -405,7 +405,7 @@ static void number_groups(struct writer *writer, size_t first_patch)
 	edit->last_group = (uint32_t)edit->windows.count;
 }
 
-/* `counters` has the one thunk with a counter that each import gets. */
+/* `counters` has the last thunk with a counter that each import has got. */
 static void add_library_door(const struct writer *writer, const struct reroute *reroute,
                              struct map *counters)
 {
@@ -415,9 +415,10 @@ static void add_library_door(const struct writer *writer, const struct reroute *
 
 	if (!id)
 		return;
-	if (!counter) {
-		counter = put_counter(edit, id, ORIGIN_CALLED, reroute->thunk);
-		put_jump_through_slot(edit, reroute->reference.target);
+	if (!counter || !THUNKS_SUIT_ANY_REFERENCE) {
+		counter = put_counting_thunk(
+			edit, code_map_segment_at(writer->map, reroute->reference.at),
+			&reroute->reference, id, reroute->thunk);
 		edit->failed |= !map_set(counters, reroute->function, counter);
 	}
 	add_door(edit, (struct plan_door){ reroute->reference.at,

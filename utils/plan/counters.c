@@ -56,7 +56,7 @@ void finish_counters(struct draft *draft)
 	                  count * (uint32_t)sizeof(uint64_t);
 
 	FOR_EACH(position, &edit->counter_permits)
-		aim_at_trampoline(edit, *position, permit);
+		aim_at_permit(edit, *position, (int32_t)permit);
 	FOR_EACH(door, &edit->doors)
 		draft->planner->functions.items[draft->functions.items[door->function].id]
 			.has_counter = true;

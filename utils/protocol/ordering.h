@@ -29,6 +29,7 @@
 #define ORDERED_IS_EXIT 1
 #define ORDERED_AWAITS 2 /* as VARIANT_AWAITS */
 #define ORDERED_HOOKS 4
+#define COUNTING_HOOK ORDERED_HOOKS /* see counting.h. It comes after those */
 
 #define UNTIMED_SP 8
 #define UNTIMED_TAG 12

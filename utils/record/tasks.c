@@ -32,8 +32,10 @@ void release_ring(struct task *task)
 
 	recorder->tasks.by_ring.items[task->ring_index] = NULL;
 	/* After the end, a thread that still lives may write to its ring for a while. */
-	if (recorder->phase == PHASE_RECORDING)
-		arena_release_ring(&recorder->arena, task->ring_index, task->consumer.tail);
+	if (recorder->phase != PHASE_RECORDING)
+		return;
+	clear_counters(task);
+	arena_release_ring(&recorder->arena, task->ring_index, task->consumer.tail);
 }
 
 /* The gap holds the calls that the thread was in last. It may live on, so this uses a copy. */

@@ -117,6 +117,15 @@ void store_counts(struct task *task, uint64_t now)
 	task->counts.stored_at = now;
 }
 
+void clear_counters(struct task *task)
+{
+	const id_list *counted = &task->recorder->repatch_state.descents.counted;
+	uint64_t *counters = ring_counters(task->consumer.ring, task->consumer.capacity);
+
+	FOR_EACH(id, counted)
+		counters[*id] = 0;
+}
+
 static void unhook_counted(struct recorder *recorder)
 {
 	id_list ids = { 0 };

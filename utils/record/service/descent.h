@@ -46,3 +46,6 @@ bool extend_readings(struct task *task);
 
 /* Stores what the task has counted since the last time. */
 void store_counts(struct task *task, uint64_t now);
+
+/* Before its ring goes to another thread. An emulator may keep the pages that are given back. */
+void clear_counters(struct task *task);
