@@ -86,6 +86,7 @@ static double share_of(const struct task *task)
 /* The calls that have begun among the events of one look at the ring, and not ended. */
 struct sampler {
 	struct budget *budget;
+	bool follows_untimed; /* since the last timed entry */
 	size_t depth;
 	struct timed_call {
 		uint64_t sp, time;
@@ -100,6 +101,7 @@ static void sample_event(void *context, uint64_t sp, uint32_t tag, uint64_t time
 	uint32_t kind = tag & TAG_KIND_MASK, id = tag_id(tag);
 
 	if (is_untimed(tag)) {
+		sampler->follows_untimed = true;
 		if (id && id < budget->samples.count) {
 			budget->call_count++;
 			budget->samples.items[id].ordered_calls++;
@@ -121,6 +123,11 @@ static void sample_event(void *context, uint64_t sp, uint32_t tag, uint64_t time
 		return;
 	budget->call_count++;
 	budget->samples.items[id].timed_calls++;
+	/* An earlier call here may have had an ordered exit, and must not last until this one's. */
+	while (sampler->follows_untimed && sampler->depth &&
+	       sampler->open[sampler->depth - 1].sp <= sp)
+		sampler->depth--;
+	sampler->follows_untimed = false;
 	if (sampler->depth < DEEPEST_TIMED)
 		sampler->open[sampler->depth++] = (struct timed_call){ sp, time, id };
 }
