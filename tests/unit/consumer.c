@@ -668,6 +668,15 @@ TEST(samples_do_not_choose_between_two_library_calls)
 	expect_slow("a1 1.0");
 }
 
+TEST(two_samples_at_nearly_the_same_time_show_no_stall)
+{
+	make_tiny_calls(B, 2);
+	note_sample(thread, rings.ticks + MICROSECOND, A);
+	note_sample(thread, rings.ticks + 2 * MICROSECOND, A);
+	stand(10, 0, A);
+	expect_slow("a1 1.0");
+}
+
 TEST(samples_do_not_choose_between_two_callers)
 {
 	make_tiny_calls(C, 1);
@@ -806,6 +815,7 @@ RUN_TESTS(CASE(near_calls_nest), CASE(an_entry_with_no_call_starts_a_fiber_even_
           UNTIMED(samples_add_to_the_call_that_polls_have_seen),
           UNTIMED(samples_in_a_library_name_the_only_library_call),
           UNTIMED(samples_do_not_choose_between_two_library_calls),
+          UNTIMED(two_samples_at_nearly_the_same_time_show_no_stall),
           UNTIMED(samples_do_not_choose_between_two_callers),
           UNTIMED(samples_make_no_slow_call_of_many_that_have_become_slower),
           UNTIMED(an_overlong_stretch_waits_for_its_samples),

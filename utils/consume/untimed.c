@@ -302,7 +302,8 @@ static bool place_by_samples(const struct drain *drain, const struct stretch *st
 	const struct consumer *consumer = drain->consumer;
 	struct sampled_stall stall;
 
-	if (!find_sampled_stall(consumer, consumer->nest.time, moment->time, &stall))
+	if (!find_sampled_stall(consumer, consumer->nest.time, moment->time, &stall) ||
+	    stall.last - stall.first < MIN_STALL)
 		return false;
 
 	const struct turns turns = find_turns(drain, moment->place, stall.function);
