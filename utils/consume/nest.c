@@ -212,7 +212,9 @@ void nest_arrive(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time)
 
 bool nest_settle_left_zone(struct nest *nest, struct zone_start start, uint64_t time)
 {
-	size_t depth = find_left_zone(nest->stack, stack_depth(nest->stack), start);
+	size_t depth = nest->stack->zones
+	                       ? find_left_zone(nest->stack, stack_depth(nest->stack), start)
+	                       : 0;
 
 	if (depth && nest->stack->zones[depth].key != start.key)
 		return false;
@@ -241,7 +243,8 @@ bool nest_end_zone(struct nest *nest, uint64_t key, uint64_t time)
 {
 	struct stack *stack = nest->stack;
 
-	for (size_t depth = stack_depth(stack); is_zone(stack->frames[depth].tag); depth--) {
+	for (size_t depth = stack_depth(stack); stack->zones && is_zone(stack->frames[depth].tag);
+	     depth--) {
 		if (stack->zones[depth].key == key || stack->zones[depth].sp == INHERITED_ZONE) {
 			close_frames(nest, depth, CALL_UNWOUND, time);
 			close_frames(nest, depth - 1, 0, time);
@@ -256,7 +259,7 @@ static void leave_zones(struct nest *nest, uint64_t sp)
 {
 	struct stack *stack = nest->stack;
 
-	while (is_zone(stack->top->tag) && stack->zones[stack_depth(stack)].sp < sp)
+	while (stack->zones && is_zone(stack->top->tag) && stack->zones[stack_depth(stack)].sp < sp)
 		pop_frame(nest, CALL_UNWOUND, NULL);
 }
 
