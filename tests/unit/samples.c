@@ -76,7 +76,8 @@ TEST(a_long_recording_keeps_fewer_samples_and_the_same_times)
 	struct trace *trace = trace_open(path, NULL, NULL, &error);
 	assert_non_null(trace);
 	assert_true(read_samples(trace, &samples));
-	assert_in_range(samples.count, count / 16, count / 10);
+	/* 250 a second, and more at first. */
+	assert_in_range(samples.count, 1200 * 250, 1200 * 350);
 	FOR_EACH(sample, &samples) {
 		assert_int_equal(sample->place, SAMPLE_IN_MODULE + sample->tid);
 		assert_int_equal(sample->offset, 1000 + sample->tid);
