@@ -7,6 +7,7 @@
 #include "record/events/events.h"
 #include "record/recorder.h"
 #include "record/resting.h"
+#include "record/service/descent.h"
 
 /* The parent's ring has the note of the fork, and may not have been read that far. */
 static void inherit_calls(struct task *task)
@@ -103,6 +104,9 @@ static bool continue_task(struct recorder *recorder, const struct ring_owner *ow
 	task->awaits_ring = false;
 	task->allowance.head = 0;
 	drain_ring(&task->consumer, UINT64_MAX);
+	if (task->consumer.nest.space)
+		store_counts(task, clock_now(&recorder->clock));
+	task->counts.readings.count = 0; /* the new ring's counters start at 0 */
 	release_ring(task);
 	attach_ring(task, index);
 	if (recorder->target && task->consumer.nest.space)
