@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "export/timeline/timeline.h"
 #include "text/json.h"
+#include "text/timing.h"
 #include "text/value_text.h"
 
 #define FRACTION_AND_PHASE "???,\"ph\":\"?"
@@ -28,6 +29,8 @@ struct chrome {
 	uint32_t track;
 	uint64_t microsecond;
 	size_t fraction_at;
+
+	struct buffer timings[TIMING_ESTIMATED + 1]; /* cached too: most ends have one */
 };
 
 static int32_t tid_of(const struct track *track)
@@ -75,6 +78,18 @@ static void put_arguments(struct chrome *chrome, const struct track_event *track
 	    put_source(&source, view_function(chrome->view, track_event->event->function)))
 		put_argument(chrome, "srcline", &source);
 	buffer_put_text(chrome->out, chrome->has_arguments ? "}" : "");
+}
+
+static void put_timing(struct chrome *chrome, const struct track_event *track_event)
+{
+	struct buffer *text = &chrome->timings[timing_of(track_event->event)];
+
+	if (UNLIKELY(!text->size)) {
+		buffer_printf(text, ",\"args\":{\"timing\":\"%s\"}",
+		              timing_name(timing_of(track_event->event)));
+		chrome->out->failed |= text->failed;
+	}
+	buffer_put(chrome->out, text->data, text->size);
 }
 
 static void renew_head(struct chrome *chrome, const struct track_event *track_event)
@@ -129,6 +144,8 @@ static void add_track_event(void *context, const struct track_event *track_event
 		buffer_printf(out, ",\"cat\":\"%s\"", track_event->category);
 	if (UNLIKELY(track_event->kind == TRACK_EVENT_COUNTER))
 		buffer_printf(out, ",\"args\":{\"value\":%jd}", (intmax_t)track_event->count);
+	else if (has_only_timing(track_event))
+		put_timing(chrome, track_event);
 	else if (UNLIKELY(has_details(track_event) || chrome->settings->shows_sources))
 		put_arguments(chrome, track_event);
 	buffer_put_byte(out, '}');
@@ -161,6 +178,8 @@ int dump_chrome(struct output *output, struct view *view, const struct dump_sett
 		output, view, settings,
 		&(struct timeline_format){ add_track, add_track_event, &chrome }, error);
 	buffer_free(&chrome.head);
+	for (size_t i = 0; i < COUNT_OF(chrome.timings); i++)
+		buffer_free(&chrome.timings[i]);
 	buffer_put_text(out, "\n], \"displayTimeUnit\": \"ns\", \"metadata\": {\n");
 	for (size_t i = 0; i < COUNT_OF(metadata); i++) {
 		buffer_printf(out, "\"%s\":", metadata[i][0]);

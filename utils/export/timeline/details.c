@@ -33,7 +33,7 @@ void describe_track_event(const struct view *view, const struct dump_settings *s
 
 		add(context, "timing",
 		    &(struct buffer){ .data = (uint8_t *)name, .size = strlen(name) });
-		if (!event->values && !rare_flags(event) && !track_event->paused)
+		if (has_only_timing(track_event))
 			return;
 	}
 	buffer_put_text(&text, is_begin ? "(" : "");

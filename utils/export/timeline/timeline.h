@@ -61,6 +61,15 @@ static inline bool has_details(const struct track_event *track_event)
 	       (track_event->kind == TRACK_EVENT_END ? event->flags : rare_flags(event));
 }
 
+/* Whether it would only say that the call's time is not measured, as it does for most ends. */
+static inline bool has_only_timing(const struct track_event *track_event)
+{
+	const struct event *event = track_event->event;
+
+	return track_event->kind == TRACK_EVENT_END && (event->flags & CALL_TIMING) &&
+	       !event->values && !rare_flags(event) && !track_event->paused;
+}
+
 /* Reports the event's arguments, result and other details, as printable text. */
 void describe_track_event(const struct view *view, const struct dump_settings *settings,
                           const struct track_event *track_event,
