@@ -11,6 +11,7 @@ from exported import (ODD_NAME, SCENES, ZONE, assert_same, export, inherited_in,
 from harness import ROOT, Tracer, nanoseconds, run
 
 TIMELINES = ["trace.pftrace", "trace.json"]
+LUA_SCENES = {"lua": [], "lua-exact": ["--exact"]}
 
 
 class Trace:
@@ -24,27 +25,34 @@ class Trace:
 
 
 @pytest.fixture(scope="session")
-def traces(build, tmp_path_factory):
-    """Records each scene once. "lua" is the whole benchmark, of some 17 million calls."""
+def lua(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("lua-build")
+    tree = directory / "source"
+    run(ROOT / "tests/bench/debian-source", "lua5.4", tree, cwd=directory, timeout=300)
+    (tree / "src/lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH ""\n')
+    sources = [path for path in tree.glob("src/*.c") if path.name != "luac.c"]
+    run("gcc", "-O2", "-g", "-pg", "-DLUA_USE_LINUX", *sources, "-lm", "-ldl", "-o", "lua", cwd=directory, timeout=300)
+    return directory / "lua"
+
+
+@pytest.fixture(scope="session")
+def traces(build, lua, tmp_path_factory):
+    """Records each scene once. A scene of Lua is the whole benchmark, of some 17 million calls."""
     made = {}
+
+    def record(tr, scene):
+        if scene not in LUA_SCENES:
+            return record_scene(build, tr, scene)
+        tr.record("--srcline", *LUA_SCENES[scene], lua, ROOT / "tests/bench/work.lua")
+        return []
 
     def trace_of(scene):
         if scene not in made:
             tr = Tracer(tmp_path_factory.mktemp(scene))
-            made[scene] = Trace(tr, scene, record_lua(tr) if scene == "lua" else record_scene(build, tr, scene))
+            made[scene] = Trace(tr, scene, record(tr, scene))
         return made[scene]
 
     return trace_of
-
-
-def record_lua(tr):
-    tree = tr.cwd / "source"
-    run(ROOT / "tests/bench/debian-source", "lua5.4", tree, cwd=tr.cwd, timeout=300)
-    (tree / "src/lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH ""\n')
-    sources = [path for path in tree.glob("src/*.c") if path.name != "luac.c"]
-    run("gcc", "-O2", "-g", "-pg", "-DLUA_USE_LINUX", *sources, "-lm", "-ldl", "-o", "lua", cwd=tr.cwd, timeout=300)
-    tr.record("--srcline", "./lua", ROOT / "tests/bench/work.lua")
-    return []
 
 
 @pytest.fixture(params=[*SCENES, "lua"])
@@ -62,8 +70,9 @@ def test_timeline(traces, scene, name):
 
 
 @pytest.mark.parametrize("name", TIMELINES)
-def test_timeline_of_lua(traces, name):
-    trace = traces("lua")
+@pytest.mark.parametrize("scene", LUA_SCENES)
+def test_timeline_of_lua(traces, scene, name):
+    trace = traces(scene)
     path = trace.export(name)
     kept, shortest = map(int, re.search(r"kept the (\d+) .* (\d+)ns or more", trace.notes.replace(",", "")).groups())
     [rows] = consumers.query(path, f"""
@@ -71,7 +80,11 @@ def test_timeline_of_lua(traces, name):
         where dur > 0 group by name""")
     path.unlink()
     assert 1_000_000 < sum(row[1] for row in rows) == kept <= 2_000_000 and min(row[2] for row in rows) >= shortest
-    assert +Counter({row[0]: row[3] for row in rows}) == report(trace.tr, "-t", f"{shortest}ns").calls
+    long_slices = +Counter({row[0]: row[3] for row in rows})
+    long_calls = report(trace.tr, "-t", f"{shortest}ns").calls
+    assert long_calls and not long_calls - long_slices
+    # The slice of a short untimed call includes its hooks and has no paused_ns, so it can seem longer than the call.
+    assert scene == "lua" or long_slices == long_calls
 
 
 @pytest.mark.parametrize("name", TIMELINES)
