@@ -5,6 +5,7 @@
 #include "calibrate.h"
 #include "hooks.h"
 #include "modules.h"
+#include "peek.h"
 #include "rseq.h"
 
 static bool join(const struct attach_request *request)
@@ -21,6 +22,7 @@ static bool join(const struct attach_request *request)
 	rseq_register_no_more();
 	session.is_injected = !request->loader;
 	session.is_attached = true;
+	peek_expect_threads();
 	threads_forget_process();
 	return session_join_descriptor(request->arena, request->seal, request->vdso);
 }

@@ -11,6 +11,7 @@
 #include "exec.h"
 #include "hooks.h"
 #include "memory_lock.h"
+#include "peek.h"
 #include "protocol/syscalls.h"
 #include "rseq.h"
 
@@ -129,6 +130,8 @@ void hook_before_syscall(struct registers *regs)
 		if (session.settings.ordering && syscall_argument(regs, 0))
 			finish_syscall(regs, change_signal_stack(regs));
 	} else if (decode_clone(regs, &clone)) {
+		if ((clone.flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
+			peek_expect_threads();
 		if (clone.flags & CLONE_SETTLS) {
 			rseq_settle();
 			introduce_thread(&clone);

@@ -7,6 +7,7 @@
 #include "first.h"
 #include "hooks.h"
 #include "modules.h"
+#include "peek.h"
 #include "rseq.h"
 
 #define MAX_MAIN_STACK (1ULL << 30)
@@ -62,6 +63,7 @@ static bool begin(char *variable, char **argv, char **environment)
 	main_stack_high = (uintptr_t)argv;
 	main_stack_low = main_stack_high -
 	                 (limit.rlim_cur < MAX_MAIN_STACK ? limit.rlim_cur : MAX_MAIN_STACK);
+	peek_start_alone();
 	entry_filter_install_signal_handlers();
 	measure_hook_cost();
 	return true;

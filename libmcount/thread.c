@@ -4,6 +4,7 @@
 #include <linux/prctl.h>
 #include <linux/signal.h>
 
+#include "peek.h"
 #include "rseq.h"
 
 enum {
@@ -205,6 +206,9 @@ static bool claim_ring(struct producer *producer, struct thread *thread)
 		return false;
 	}
 	describe_owner(&ring->owner, thread, producer != &thread->own);
+	/* It may have been started by a system call that no hook has seen. */
+	if (ring->owner.tid != ring->owner.pid)
+		peek_expect_threads();
 	*producer = (struct producer){
 		.ring = ring,
 		.mask = ring_capacity(&session.settings, (uint32_t)index) - 1,

@@ -1,6 +1,7 @@
 """Explicit -A and -R: every format and location, bad pointers, and what record warns of."""
 
 import re
+import shutil
 
 import pytest
 
@@ -131,6 +132,25 @@ def test_bad_pointers_show_as_addresses(build, tr, mode):
     pointees = lines(tr, "pointee")
     assert pointees.pop(3).endswith(" -> point{x = ...}) = 0")
     assert all(re.fullmatch(r"pointee\(0x\w+\) = 0", line) for line in pointees), pointees
+
+
+def test_strings_beside_pages_that_have_gone(build, tr):
+    tr.record("-A", "text@arg1/s", build("vanishing.c", "-pg", "-pthread"), "edges")
+    seen = [re.sub(r"<0x\w+>", "?", line) for line in lines(tr, "text")]
+    assert seen == ['text("abc")', "text(?)", "text(?)", 'text("ab")'] * 3 + ['text("gone")', "text(?)"]
+
+
+def test_another_thread_may_take_a_string_away_at_any_moment(build, tr):
+    tr.record("-A", "text@arg1/s", build("vanishing.c", "-pg", "-pthread"), "race")
+    assert tr.counts()["text"] == 100000
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_a_lone_thread_copies_its_own_strings(build, tr):
+    tr.prefix = ["strace", "-f", "-o", "calls", "-E", "LSAN_OPTIONS=detect_leaks=0", "-e", "trace=process_vm_readv"]
+    tr.record("-A", "text@arg1/s", build("vanishing.c", "-pg", "-pthread"), "steady")
+    assert (tr.cwd / "calls").read_text().count("process_vm_readv(") < 100
+    assert lines(tr, "text") == ['text("data")', 'text("stack")', 'text("in the heap")'] * 100
 
 
 @pytest.mark.parametrize("flags, options, words", [
