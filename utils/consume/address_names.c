@@ -48,10 +48,10 @@ const char *address_name(struct address_names *names, enum address_kind kind, ui
 	/* A call lies before the address that it returns to. */
 	uint64_t place = address - (kind == ADDRESS_OF_CALL_SITE);
 
-	if (is_in_known_gap(names, place))
+	if (are_gaps_current(names) && is_in_a_gap(names, place))
 		return "";
 	/* Another module may have been loaded at the same address. */
-	if (names->load_count != names->image->load_count || known->count == MAX_KNOWN) {
+	if (!are_gaps_current(names) || known->count == MAX_KNOWN) {
 		address_names_free(names);
 		memset(names->gaps, 0, sizeof(names->gaps));
 		names->load_count = names->image->load_count;

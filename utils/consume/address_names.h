@@ -34,14 +34,20 @@ struct address_names {
 
 void address_names_free(struct address_names *names);
 
+static inline bool are_gaps_current(const struct address_names *names)
+{
+	return names->load_count == names->image->load_count;
+}
+
 /* Most addresses are in no module, and so have no name. False if that is not known yet. */
-static inline bool is_in_known_gap(const struct address_names *names, uint64_t address)
+static inline bool is_in_a_gap(const struct address_names *names, uint64_t address)
 {
 	bool is_inside = false;
 
+#pragma GCC unroll 4
 	for (size_t i = 0; i < KNOWN_GAPS; i++)
 		is_inside |= address - names->gaps[i].start < names->gaps[i].size;
-	return is_inside && names->load_count == names->image->load_count;
+	return is_inside;
 }
 
 /* An empty text if the address has no name. The module owns the text. */

@@ -44,8 +44,8 @@ static struct bytes name_at(struct address_names *names, enum address_kind kind,
 	return bytes_of(name, strnlen(name, MAX_STRING_LIMIT / 8));
 }
 
-static void put_words(struct buffer *out, const struct value_type *type, struct bytes words,
-                      struct address_names *names)
+static void put_any_words(struct buffer *out, const struct value_type *type, struct bytes words,
+                          struct address_names *names)
 {
 	struct value value = { .type = type, .bytes = words };
 
@@ -61,6 +61,32 @@ static void put_words(struct buffer *out, const struct value_type *type, struct 
 		trim(&value, type->size);
 	}
 	encode_value(out, &value);
+}
+
+/* Most values are one word, with a number or an address that has no name. */
+ALWAYS_INLINE void put_words(struct buffer *out, const struct value_type *type, struct bytes words,
+                             struct address_names *names)
+{
+	uint64_t word;
+
+	if (bytes_left(&words) != WORD || !buffer_reserve(out, 1 + MAX_VARINT_SIZE)) {
+		put_any_words(out, type, words, names);
+		return;
+	}
+	memcpy(&word, words.next, WORD);
+
+	uint8_t *next = out->data + out->size;
+	if (is_integer_format(type->format))
+		next = store_varint(next, zigzag(sign_extend(word, type->size)));
+	else if (type->format == VALUE_SYMBOL && are_gaps_current(names) &&
+	         is_in_a_gap(names, word))
+		next = store_nameless_address(next, word);
+	else
+		next = NULL;
+	if (next)
+		out->size = (size_t)(next - out->data);
+	else
+		put_any_words(out, type, bytes_of(&word, WORD), names);
 }
 
 static void put_call_site(struct buffer *out, const struct value_type *type, struct bytes word,
@@ -94,7 +120,7 @@ bool encode_arguments(struct buffer *out, const struct traced_function *function
 	for (uint32_t i = 0; i < spec->signature.argument_count; i++) {
 		const struct placed_value *argument = &spec->arguments[i];
 
-		if (function->leading_registers) {
+		if (function->leading_registers && !is_unknown_argument(argument)) {
 			if (!put_register(out, argument, payload, names))
 				return false;
 			continue;

@@ -25,28 +25,48 @@ static inline uint64_t plain_integer(uint64_t word, unsigned unused_bits)
 	return zigzag((int64_t)(word << unused_bits) >> unused_bits);
 }
 
+/* No name, as encode_value() stores it, and then the address. */
+static inline uint8_t *store_nameless_address(uint8_t *next, uint64_t address)
+{
+	/* Nearly all addresses of a process take seven bytes, which can be spread out at once. */
+	if (UNLIKELY(address - (1ULL << 42) >= (1ULL << 49) - (1ULL << 42))) {
+		*next = 1;
+		return store_varint(next + 1, address);
+	}
+	address += (address & 0x00fffffff0000000) * 15;
+	address += (address & 0x0fffc0000fffc000) * 3;
+	address += address & 0x3f803f803f803f80;
+	address = address << 8 | 0x0080808080808001;
+	memcpy(next, &address, sizeof(address));
+	return next + sizeof(address);
+}
+
 /*
  * What the two above and put_values() would make of plain integers, in a tenth of the time. Returns
  * the end, or NULL if an address may have a name.
  */
-static inline uint8_t *store_plain_integers(uint8_t *start, const struct plain_integers *plain,
+static inline uint8_t *store_plain_integers(uint8_t *restrict start,
+                                            const struct plain_integers *plain,
                                             const uint64_t *words,
                                             const struct address_names *names)
 {
 	uint8_t *next = start + 1;
 
-	for (unsigned i = 0; i < plain->count; i++) {
+	if (plain->addresses && !are_gaps_current(names))
+		return NULL;
+	for (unsigned i = 0, addresses = plain->addresses; i < plain->count; i++, addresses >>= 1) {
 		uint64_t word = words[plain->words[i]];
 
-		if (!(plain->addresses >> i & 1)) {
+		if (addresses & 1) {
+			/* With its top bit set it would take more room than an integer. */
+			if (UNLIKELY((int64_t)word < 0 || !is_in_a_gap(names, word)))
+				return NULL;
+			next = store_nameless_address(next, word);
+		} else if (UNLIKELY(plain->unknown >> i & 1)) {
+			*next++ = 1; /* no bytes */
+		} else {
 			next = store_varint(next, plain_integer(word, plain->unused_bits[i]));
-			continue;
 		}
-		/* With its top bit set it would take more room than an integer. */
-		if ((int64_t)word < 0 || !is_in_known_gap(names, word))
-			return NULL;
-		*next = 1; /* an empty name: see encode_value() */
-		next = store_varint(next + 1, word);
 	}
 	*start = (uint8_t)(next - start - 1);
 	return next;

@@ -52,23 +52,9 @@ struct taken_values take_other_values(struct drain *drain, uint8_t *column, cons
                                       const uint8_t *end, uint32_t function, bool is_entry)
 {
 	uint64_t size = place < end ? find_payload(&drain->payload, place) : 0;
-	const struct traced_function *traced =
-		&drain->consumer->nest.record_filter.planner->functions.items[function];
-	const struct plain_integers *plain =
-		is_entry ? &traced->plain_arguments : &traced->plain_result;
-	struct bytes *words = &drain->payload.words;
 
-	_Static_assert(1 + MAX_PLAIN_INTEGERS * MAX_VARINT_SIZE <= BURST_VALUES_PER_OP, "room");
 	if (!size || size > (uint64_t)(end - place))
 		return (struct taken_values){ column, NULL };
-
-	uint8_t *after =
-		plain->count && bytes_left(words) == plain->word_count * sizeof(uint64_t)
-			? store_plain_integers(column, plain, (const uint64_t *)words->next,
-	                                       &drain->consumer->names)
-			: NULL;
-	if (after)
-		return (struct taken_values){ after, place + size };
 
 	const struct bytes *values =
 		encode_with(drain, function, is_entry ? encode_arguments : encode_result);
@@ -78,4 +64,18 @@ struct taken_values take_other_values(struct drain *drain, uint8_t *column, cons
 	if (bytes_left(values))
 		memcpy(column, values->next, bytes_left(values));
 	return (struct taken_values){ column + bytes_left(values), place + size };
+}
+
+struct taken_values take_plain_integers(struct drain *drain, uint8_t *column, const uint8_t *place,
+                                        const uint8_t *end, const struct plain_integers *plain)
+{
+	const struct ring_values *values = (const struct ring_values *)place;
+	const uint8_t *after = place + ring_values_slots(plain->word_count) * RING_EVENT_SIZE;
+
+	_Static_assert(1 + MAX_PLAIN_INTEGERS * MAX_VARINT_SIZE <= BURST_VALUES_PER_OP, "room");
+	if (after > end || values->word_count != plain->word_count)
+		return (struct taken_values){ 0 };
+	return (struct taken_values){
+		store_plain_integers(column, plain, values->words, &drain->consumer->names), after
+	};
 }

@@ -38,6 +38,9 @@ struct taken_values {
 	const uint8_t *next_event; /* NULL if the values are left to others */
 };
 
+/* The column is NULL if they are not that plain after all. */
+struct taken_values take_plain_integers(struct drain *drain, uint8_t *column, const uint8_t *place,
+                                        const uint8_t *end, const struct plain_integers *plain);
 struct taken_values take_other_values(struct drain *drain, uint8_t *column, const uint8_t *place,
                                       const uint8_t *end, uint32_t function, bool is_entry);
 
@@ -58,8 +61,11 @@ ALWAYS_INLINE bool take_values(struct drain *drain, struct burst *burst, const u
 		return true;
 	}
 
-	struct taken_values taken =
-		take_other_values(drain, burst->values, *place, end, id, is_entry);
+	struct taken_values taken = { 0 };
+	if (LIKELY(plain->count))
+		taken = take_plain_integers(drain, burst->values, *place, end, plain);
+	if (UNLIKELY(!taken.column))
+		taken = take_other_values(drain, burst->values, *place, end, id, is_entry);
 	burst->values = taken.column;
 	*place = taken.next_event;
 	return taken.next_event;

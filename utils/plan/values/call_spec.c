@@ -118,6 +118,8 @@ unsigned leading_registers_of(const struct call_spec *spec)
 	for (uint32_t i = 0; i < spec->signature.argument_count; i++) {
 		const struct placed_value *argument = &spec->arguments[i];
 
+		if (is_unknown_argument(argument))
+			continue;
 		if (argument->has_blob || argument->plain_words != 1 ||
 		    argument->places[0].source != FROM_INTEGER_REGISTER)
 			return 0;
@@ -136,8 +138,13 @@ struct plain_integers plain_integers_of(const struct placed_value *values, size_
 	for (size_t i = 0; i < count; i++) {
 		const struct value_type *type = values[i].type;
 
-		if (!word_count || i == MAX_PLAIN_INTEGERS ||
-		    !(is_integer_format(type->format) || type->format == VALUE_SYMBOL) ||
+		if (!word_count || i == MAX_PLAIN_INTEGERS)
+			return (struct plain_integers){ 0 };
+		if (is_unknown_argument(&values[i])) {
+			plain.unknown |= (uint8_t)(1 << i);
+			continue;
+		}
+		if (!(is_integer_format(type->format) || type->format == VALUE_SYMBOL) ||
 		    type->size - 1 >= sizeof(uint64_t))
 			return (struct plain_integers){ 0 };
 		plain.addresses |= (uint8_t)((type->format == VALUE_SYMBOL) << i);

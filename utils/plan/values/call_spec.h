@@ -24,6 +24,13 @@ struct call_spec {
 	unsigned result_parts;
 };
 
+/* Such as an argument that the compiler has removed. */
+static inline bool is_unknown_argument(const struct placed_value *argument)
+{
+	return argument->type->format == VALUE_STRUCT && !argument->place_count &&
+	       !argument->has_blob;
+}
+
 enum {
 	MAX_PLAIN_INTEGERS = 6
 };
@@ -34,6 +41,7 @@ struct plain_integers {
 	uint8_t word_count;
 	bool is_single;    /* both are 1, and it is no address */
 	uint8_t addresses; /* a bit for each that may have a name */
+	uint8_t unknown;   /* a bit for each that has no place */
 	uint8_t words[MAX_PLAIN_INTEGERS];
 	uint8_t unused_bits[MAX_PLAIN_INTEGERS];
 };
@@ -57,7 +65,7 @@ bool add_captures(capture_list *captures, const struct placed_value *argument, u
 unsigned result_parts_of(const struct placed_value *result);
 
 /*
- * If all arguments are single integer registers, the runtime takes the first so many as they are,
- * which its assembly can do. Otherwise 0.
+ * If all known arguments are single integer registers, the runtime takes the first so many as they
+ * are, which its assembly can do. Otherwise 0.
  */
 unsigned leading_registers_of(const struct call_spec *spec);
