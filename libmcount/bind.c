@@ -31,10 +31,12 @@ bool bind_hooks(intptr_t thread_offset, intptr_t rseq_pointer_offset)
 		return false;
 	for (const struct thread_access *access = thread_accesses; access < thread_accesses_end;
 	     access++) {
-		int32_t offset = (int32_t)(access->field == THREAD_RSEQ_POINTER
-		                                   ? rseq_pointer_offset
-		                                   : thread_offset + access->field);
+		int32_t offset = (int32_t)(thread_offset + access->field);
 
+		if (access->field == THREAD_RSEQ_POINTER)
+			offset = (int32_t)rseq_pointer_offset;
+		else if (access->field == THREAD_RSEQ_CPU)
+			offset = (int32_t)rseq_pointer_offset - RSEQ_CPU_BELOW_POINTER;
 		memcpy((void *)place_of(access), &offset, sizeof(offset));
 	}
 	protect_hooks(PROT_READ | PROT_EXEC);

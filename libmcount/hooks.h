@@ -14,6 +14,10 @@ void late_exit_hook(void);
 extern const uintptr_t entry_hooks[ENTRY_HOOK_VARIANTS], exit_hooks[HOOK_VARIANTS];
 extern const uintptr_t tail_jump_hooks[4];
 
+/* These leave the event to C if the thread is on another CPU than before, and else go on as above.
+ */
+extern const uintptr_t cpu_entry_hooks[ENTRY_HOOK_VARIANTS], cpu_exit_hooks[HOOK_VARIANTS];
+
 /* The rest of the assembly. */
 void mcount_hook(void);
 void fentry_hook(void);

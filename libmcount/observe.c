@@ -13,6 +13,8 @@ enum {
 	USAGE_OF_THREAD = 1 /* RUSAGE_THREAD, which libc's header keeps for _GNU_SOURCE */
 };
 
+#define CPU_NOT_IN_AREA (1U << 31)
+
 struct watch {
 	uintptr_t address; /* 0 while it is unused */
 	struct plan_data_site data_site;
@@ -75,6 +77,7 @@ static void look_at_variable(struct watch *watch, uintptr_t sp, bool tells_first
 	emit_change(NOTE_VARIABLE, sp, watch->data_site.number, value);
 }
 
+/* The assembly compares `cpu_seen` with the area, and comes here only if they differ. */
 static void look_at_cpu(uintptr_t sp, bool tells_first)
 {
 	uint32_t *seen = &this_thread()->cpu_seen;
@@ -83,10 +86,11 @@ static void look_at_cpu(uintptr_t sp, bool tells_first)
 		return;
 
 	uint32_t cpu = current_cpu();
-	if (*seen == cpu + 1)
-		return;
-	*seen = cpu + 1;
-	emit_change(NOTE_CPU, sp, 0, cpu);
+	bool has_changed = (*seen & ~CPU_NOT_IN_AREA) != cpu + CPU_SEEN_BIAS;
+
+	*seen = (cpu + CPU_SEEN_BIAS) | (is_cpu_in_area() ? 0 : CPU_NOT_IN_AREA);
+	if (has_changed)
+		emit_change(NOTE_CPU, sp, 0, cpu);
 }
 
 /* A change belongs to the code that ran before. The first value is told inside the first call. */

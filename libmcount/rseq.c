@@ -112,10 +112,20 @@ static int32_t cpu_in_area(void)
 	return (int32_t)LOAD(((const struct rseq *)area)->cpu_id);
 }
 
-uint32_t current_cpu(void)
+_Static_assert(offsetof(struct rseq, rseq_cs) - offsetof(struct rseq, cpu_id) ==
+                       RSEQ_CPU_BELOW_POINTER,
+               "struct rseq");
+
+bool is_cpu_in_area(void)
 {
 	const struct producer *own = &this_thread()->own;
-	int32_t cpu = own->key && !swaps_events_in(own) ? cpu_in_area() : -1;
+
+	return own->key && !swaps_events_in(own);
+}
+
+uint32_t current_cpu(void)
+{
+	int32_t cpu = is_cpu_in_area() ? cpu_in_area() : -1;
 
 	if (cpu < 0)
 		SYSCALL(SYS_getcpu, &cpu);

@@ -23,6 +23,7 @@ enum event_path rseq_path(struct thread *thread);
 
 /* The CPU that the calling thread runs on. Without an area this takes a system call. */
 uint32_t current_cpu(void);
+bool is_cpu_in_area(void);
 
 /* The calling thread is about to make an rseq system call of its own. */
 void rseq_give_way(void);

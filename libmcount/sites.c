@@ -60,6 +60,12 @@ static unsigned guard(void)
 	return filters_on_entry() && !session.arena->repatch_state ? VARIANT_GUARDED : 0;
 }
 
+/* A guarded hook must first see whether the call is dropped, so it leaves the CPU to C as well. */
+static unsigned parts_beyond_cpu(unsigned parts)
+{
+	return guard() ? parts : parts & ~(unsigned)RESULT_WATCHES_CPU;
+}
+
 static uintptr_t entry_hook_for(struct site *site)
 {
 	const struct plan_function *function = site->function;
@@ -68,7 +74,7 @@ static uintptr_t entry_hook_for(struct site *site)
 	bool suits_assembly =
 		can_record_in_assembly() && function->capture_count == count &&
 		!forgets_result_address(function->result_parts) &&
-		!(function->result_parts & RESULT_OBSERVED) &&
+		!(parts_beyond_cpu(function->result_parts) & RESULT_OBSERVED) &&
 		(!filters_on_entry() || (guard() && entry_filter_is_routine(&function->rule)));
 
 	site->tag = function->id << TAG_ID_SHIFT | (count ? TAG_VALUES : 0);
@@ -78,14 +84,16 @@ static uintptr_t entry_hook_for(struct site *site)
 	if (function->flags & FUNCTION_MAKES_TAIL_CALLS)
 		variant |= VARIANT_JUMPS;
 	site->is_guarded = variant & VARIANT_GUARDED;
-	return entry_hooks[variant | (!suits_assembly ? RECORDS_IN_C
-	                              : count > 1     ? RECORDS_REGISTERS
-	                                              : count)];
+	if (!suits_assembly)
+		return entry_hooks[variant | RECORDS_IN_C];
+	variant |= count > 1 ? RECORDS_REGISTERS : count;
+	return (function->result_parts & RESULT_WATCHES_CPU ? cpu_entry_hooks
+	                                                    : entry_hooks)[variant];
 }
 
 static uintptr_t exit_hook_for(struct site *site)
 {
-	unsigned parts = site->result_parts;
+	unsigned parts = parts_beyond_cpu(site->result_parts);
 	unsigned variant = guard() | (site->flags & SITE_IF_AWAITED ? VARIANT_AWAITS : 0);
 
 	site->is_guarded = variant & VARIANT_GUARDED;
@@ -93,7 +101,8 @@ static uintptr_t exit_hook_for(struct site *site)
 		return exit_hooks[variant | RECORDS_IN_C];
 	site->tag = exit_tag_of(site) | (parts ? TAG_VALUES : 0);
 	site->register_count = parts << 16 | 1; /* as struct ring_values starts */
-	return exit_hooks[variant | (parts ? RECORDS_ONE_REGISTER : RECORDS_PLAINLY)];
+	variant |= parts ? RECORDS_ONE_REGISTER : RECORDS_PLAINLY;
+	return (site->result_parts & RESULT_WATCHES_CPU ? cpu_exit_hooks : exit_hooks)[variant];
 }
 
 /* Where a result is wanted, the target may have to be told to capture it. */

@@ -15,6 +15,7 @@ struct thread {
 	uintptr_t ordered_ring;     /* see protocol/ordering.h; 0 whenever `own.key` is */
 	uintptr_t ordered_top, ordered_bottom; /* of the stack that it orders calls on, or 0 */
 	uintptr_t counters;                    /* see protocol/counting.h; 0 while it has guests */
+	uint32_t cpu_seen;                     /* see look_at_cpu() */
 	uintptr_t signal_stack; /* the low end of the last one that the program has set, or 0 */
 	bool awaits_stack;      /* see `is_stack_told` in struct ring */
 	uint32_t paced_head, paced_ticks; /* from where its pace is being measured */
@@ -32,7 +33,6 @@ struct thread {
 	struct open_scope *scopes;
 	uint32_t scope_count, scopes_ring;
 	uint64_t copying_since; /* the values of the next event, or 0 */
-	uint32_t cpu_seen;      /* plus 1 */
 	bool was_on_signal_stack;
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
@@ -44,7 +44,8 @@ _Static_assert(offsetof(struct thread, own) == 0 &&
                        offsetof(struct thread, lost_slot) == THREAD_LOST_SLOT &&
                        offsetof(struct thread, ordered_ring) == THREAD_ORDERED_RING &&
                        offsetof(struct thread, ordered_top) == THREAD_ORDERED_TOP &&
-                       offsetof(struct thread, counters) == THREAD_COUNTERS,
+                       offsetof(struct thread, counters) == THREAD_COUNTERS &&
+                       offsetof(struct thread, cpu_seen) == THREAD_CPU_SEEN,
                "struct thread");
 
 /* The kernel zeroes this page in any forked child, however it was forked: see notice_fork(). */

@@ -215,6 +215,37 @@ def test_a_change_shows_in_the_function_that_made_it(build, tr, mode):
     assert seen and seen[len(seen) - len(usable):] == usable
 
 
+HOPPING = """
+#define _GNU_SOURCE
+#include <sched.h>
+#include <stdlib.h>
+
+__attribute__((noipa)) int hop(int cpu)
+{
+    cpu_set_t one = { 0 };
+    CPU_SET(cpu, &one);
+    return sched_setaffinity(0, sizeof(one), &one) + cpu;
+}
+
+int main(int argc, char **argv)
+{
+    for (int i = 0; i < 100; i++)
+        hop(atoi(argv[1 + i / 10 % 2]));
+}
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["-a"], ["-F", "main"]])
+@pytest.mark.parametrize("tunables", ["", "glibc.pthread.rseq=0"])
+def test_each_change_of_cpu_shows_in_hooks_that_have_settled(build, tr, options, tunables):
+    first, *_, last = [*sorted(os.sched_getaffinity(0))] * 2
+    tr.prefix = ["taskset", "-c", str(first), "env", f"GLIBC_TUNABLES={tunables}"]
+    tr.record("-W", "cpu", "--no-libcall", "--no-sched", *options, build(HOPPING, "-pg"), first, last)
+    changes = [last, first] * 4 + [last] if first != last else []
+    assert events(tr, "watch:cpu") == [f"watch:cpu (cpu={cpu})" for cpu in [first, *changes]]
+    assert tr.paths().count("main/hop/watch:cpu") == len(changes)
+
+
 @pytest.mark.parametrize("options, message", [
     ("-K 3", "does not trace the kernel's own functions"), ("-F vfs_read@kernel", "-k shows system calls"),
     ("-E shop", "write PROVIDER:NAME"), ("-E a:b@kernle", "neither kernel nor"), ("-W gpu", "write cpu or var:NAME"),

@@ -163,6 +163,7 @@
 .macro ENTRY_HOOK variant
 FUNCTION entry_hook_\variant
 	SAVE_FOR_EVENT
+.Lsaved_for_entry_hook_\variant:
 	FIND_THREAD
 .if \variant & VARIANT_GUARDED
 	CHECK_RANGE THREAD_MUTED, .Lheard\@
@@ -208,6 +209,7 @@ END entry_hook_\variant
 .macro EXIT_HOOK variant
 FUNCTION exit_hook_\variant
 	SAVE_FOR_EVENT
+.Lsaved_for_exit_hook_\variant:
 .if \variant & (VARIANT_GUARDED | VARIANT_AWAITS)
 	FIND_THREAD
 .endif
@@ -235,6 +237,22 @@ FUNCTION exit_hook_\variant
 END exit_hook_\variant
 .endm
 
+/* Goes on in `hook`, unless the thread is on another CPU than it was last seen on. */
+.macro CPU_HOOK hook
+FUNCTION cpu_\hook
+	SAVE_FOR_EVENT
+	FIND_THREAD
+	LOAD x12, rseq_pointer_offset
+	add x12, x13, x12
+	ldur w12, [x12, #-RSEQ_CPU_BELOW_POINTER]
+	ldr w15, [x14, #THREAD_CPU_SEEN]
+	add w12, w12, #CPU_SEEN_BIAS
+	cmp w12, w15
+	b.ne leave_to_c
+	b .Lsaved_for_\hook
+END cpu_\hook
+.endm
+
 /* Bit 0 of the variant stands for SITE_END_IS_SEEN, and bit 1 for SITE_IF_AWAITED. */
 .macro TAIL_JUMP_HOOK variant
 FUNCTION tail_jump_hook_\variant
@@ -254,9 +272,7 @@ END tail_jump_hook_\variant
 .endm
 
 	.text
-DEFINE_VARIANTS ENTRY_HOOK, entry_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, \
-	16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
-DEFINE_VARIANTS EXIT_HOOK, exit_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+DEFINE_EVENT_HOOKS
 DEFINE_VARIANTS TAIL_JUMP_HOOK, tail_jump_hook, 0, 1, 2, 3
 
 FUNCTION late_exit_hook

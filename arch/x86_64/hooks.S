@@ -223,6 +223,7 @@ END \name
 .macro ENTRY_HOOK variant
 FUNCTION entry_hook_\variant
 	mov %rdx, SAVED_RDX
+.Lsaved_for_entry_hook_\variant:
 .if \variant & VARIANT_GUARDED
 	lea SLOT, %rdx
 	CHECK_RANGE THREAD_MUTED, .Lheard\@
@@ -285,6 +286,7 @@ END entry_hook_\variant
 .macro EXIT_HOOK variant
 FUNCTION exit_hook_\variant
 	mov %rdx, SAVED_RDX
+.Lsaved_for_exit_hook_\variant:
 .if \variant & VARIANT_GUARDED
 	lea SLOT, %rdx
 	CHECK_RANGE THREAD_MUTED, .Lheard\@
@@ -314,6 +316,18 @@ FUNCTION exit_hook_\variant
 END exit_hook_\variant
 .endm
 
+/* Goes on in `hook`, unless the thread is on another CPU than it was last seen on. */
+.macro CPU_HOOK hook
+FUNCTION cpu_\hook
+	mov %rdx, SAVED_RDX
+	IN_THREAD mov, THREAD_RSEQ_CPU, %edx
+	add $CPU_SEEN_BIAS, %edx
+	IN_THREAD cmp, THREAD_CPU_SEEN, %edx
+	jne leave_to_c
+	jmp .Lsaved_for_\hook
+END cpu_\hook
+.endm
+
 /* Bit 0 of the variant stands for SITE_END_IS_SEEN, and bit 1 for SITE_IF_AWAITED. */
 .macro TAIL_JUMP_HOOK variant
 FUNCTION tail_jump_hook_\variant
@@ -337,9 +351,7 @@ END tail_jump_hook_\variant
 LABEL_THREAD_ACCESSES thread_accesses
 
 	.text
-DEFINE_VARIANTS ENTRY_HOOK, entry_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, \
-	16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
-DEFINE_VARIANTS EXIT_HOOK, exit_hook, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+DEFINE_EVENT_HOOKS
 DEFINE_VARIANTS TAIL_JUMP_HOOK, tail_jump_hook, 0, 1, 2, 3
 
 /* It keeps the flags, since the planner has not looked at the callers. */

@@ -97,7 +97,8 @@ uint16_t observed_parts(const struct planner *planner, uint32_t id)
 	const struct filter *filter = planner->settings.filter;
 
 	return (planner->functions.items[id].rule.sampled_counters ? RESULT_READS : 0) |
-	       (filter->watches_cpu || filter->variables.count ? RESULT_WATCHES : 0);
+	       (filter->variables.count ? RESULT_WATCHES_VARIABLES : 0) |
+	       (filter->watches_cpu ? RESULT_WATCHES_CPU : 0);
 }
 
 bool is_startup_code(const char *name)

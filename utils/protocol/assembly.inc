@@ -40,6 +40,25 @@
 	.quad \name\()_\variant
 .endm
 
+.macro CPU_ENTRY_HOOK variant
+	CPU_HOOK entry_hook_\variant
+.endm
+
+.macro CPU_EXIT_HOOK variant
+	CPU_HOOK exit_hook_\variant
+.endm
+
+#define EXIT_VARIANTS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+#define ENTRY_VARIANTS EXIT_VARIANTS, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+
+/* From a CPU's macros ENTRY_HOOK, EXIT_HOOK and CPU_HOOK. */
+.macro DEFINE_EVENT_HOOKS
+DEFINE_VARIANTS ENTRY_HOOK, entry_hook, ENTRY_VARIANTS
+DEFINE_VARIANTS EXIT_HOOK, exit_hook, EXIT_VARIANTS
+DEFINE_VARIANTS CPU_ENTRY_HOOK, cpu_entry_hook, ENTRY_VARIANTS
+DEFINE_VARIANTS CPU_EXIT_HOOK, cpu_exit_hook, EXIT_VARIANTS
+.endm
+
 /* The kernel's struct rseq_cs. */
 .macro DESCRIBE_SEQUENCE descriptor, start, commit, abort
 	.pushsection .data.rel.ro, "aw"

@@ -1,7 +1,6 @@
 /* How the runtime copies arguments and results into 64-bit words. It knows no types. */
 #pragma once
 
-#define RESULT_PART_COMBINATIONS 1024
 #define RESULT_INTEGER_ONLY 1
 
 #ifndef __ASSEMBLER__
@@ -70,7 +69,9 @@ enum result_part {
 
 	/* No part of a result, but also a reason for an exit to go through C: see observe.h. */
 	RESULT_READS = 1 << 8,
-	RESULT_WATCHES = 1 << 9,
+	RESULT_WATCHES_VARIABLES = 1 << 9,
+	RESULT_WATCHES_CPU = 1 << 10, /* the assembly goes there only when it has changed */
+	RESULT_WATCHES = RESULT_WATCHES_VARIABLES | RESULT_WATCHES_CPU,
 	RESULT_OBSERVED = RESULT_READS | RESULT_WATCHES,
 };
 

@@ -35,6 +35,10 @@
 #define RETURN_IS_UNHOOKED 4
 #define CALLER_BITS 7
 
+/* The CPU that a thread was last seen on is kept with this added, so 0 matches no rseq.cpu_id. */
+#define CPU_SEEN_BIAS 3
+#define RSEQ_CPU_BELOW_POINTER 4 /* from rseq.cpu_id to rseq.rseq_cs */
+
 /* An exit is awaited unless the thread's awaited slot is above it by at most this. */
 #define AWAITED_REACH 8192
 
@@ -64,7 +68,9 @@
 #define THREAD_ORDERED_RING 120
 #define THREAD_ORDERED_TOP 128
 #define THREAD_COUNTERS 144
-#define THREAD_RSEQ_POINTER (-1) /* not in struct thread */
+#define THREAD_CPU_SEEN 152
+#define THREAD_RSEQ_POINTER (-1) /* not in struct thread, but in its struct rseq */
+#define THREAD_RSEQ_CPU (-2)
 #define RANGE_LOW 0
 #define RANGE_HIGH 8
 #define RANGE_GUARD 16
