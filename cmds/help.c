@@ -14,9 +14,10 @@ static void put_commands(struct buffer *out)
 	for (const struct command *command = commands; command < commands + COMMAND_COUNT;
 	     command++)
 		buffer_printf(out, "  %-8s %s\n", command->name, command->summary);
-	buffer_put_text(out, "\nStart with a program built with -pg, or patch any other with -P:\n"
-	                     "  tracery record ./prog          tracery record -P . ./prog\n"
-	                     "  tracery replay                 tracery report\n");
+	buffer_put_text(out, "\nStart with any program, as it is:\n"
+	                     "  tracery record ./prog\n"
+	                     "  tracery report\n"
+	                     "  tracery replay\n");
 }
 
 static void put_option(struct buffer *out, const struct option_row *row)

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "read/off_cpu.h"
 #include "terminal.h"
+#include "text/coverage_remark.h"
 #include "text/histogram.h"
 #include "text/locks.h"
 #include "text/named_function.h"
@@ -55,6 +56,14 @@ static int check_question_options(const struct options *options, const char *nam
 	return 0;
 }
 
+static void tell_of_untraced_callers(struct view *view, const char *name)
+{
+	AUTO_BUFFER struct buffer remark = { 0 };
+
+	remark_on_untraced_callers(&remark, view, name);
+	tell_each_line(&remark);
+}
+
 int show_slowest(struct printer *printer, struct view *view, const struct options *options,
                  struct error *error)
 {
@@ -93,6 +102,7 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 			               name ? name : "");
 		else if (!knows_cpu_time)
 			tell(unknown_cpu_time.text);
+		tell_of_untraced_callers(view, name);
 		print_slowest(printer, view, &calls,
 		              &(struct slowest_settings){ listing_format_of(options),
 		                                          options->shows_sources, words });
@@ -114,6 +124,7 @@ int show_histogram(struct printer *printer, struct view *view, const struct opti
 	    !(function = function_named(view, options->histogram_function, error)) ||
 	    measure_distribution(view, function, &distribution, error) < 0)
 		return -1;
+	tell_of_untraced_callers(view, options->histogram_function);
 	print_histogram(printer, view_name(view, function), &distribution,
 	                listing_format_of(options));
 	return 0;
@@ -133,7 +144,7 @@ static void tell_what_is_missing(const struct view *view, const struct contentio
 	if (!contention->mutexes.count)
 		tell(buffer_text(&note));
 	else if (!has_callers)
-		tell("no caller was recorded; for call paths, record with -P . or build with -pg");
+		tell("no caller was recorded; for call paths, record with -P . or without -U");
 }
 
 int show_locks(struct printer *printer, struct view *view, const struct options *options,

@@ -102,7 +102,11 @@ static int record_with(const struct options *options, struct record_settings set
 	                                 filter_has_option(settings.plan.filter, 'L');
 	settings.plan.traces_library_calls = !options->has_no_library_calls;
 	settings.takes_risks = settings.plan.is_forced;
-	settings.plan.is_forced |= settings.events.has_system_calls ||
+	/* With -p, --force is about seccomp. */
+	if (!filter_has_option(settings.plan.filter, 'P') &&
+	    (settings.pid || !settings.plan.is_forced))
+		settings.plan.patched_programs = PATCH_FIRST_PROGRAM;
+	settings.plan.is_forced |= settings.pid || settings.events.has_system_calls ||
 	                           settings.plan.traces_nested_library_calls ||
 	                           filter_has_option(settings.plan.filter, 'P');
 	settings.plan.records_sources = options->shows_sources || options->wants_all_values ||

@@ -63,12 +63,8 @@ void tell_of_recording(const struct options *options, const char *directory,
 
 	if (result->has_trace && !host)
 		tell_of_crash(directory, result);
-	if (result->selected_count)
-		tell_formatted("hooked %zu of %zu selected functions%s", result->patched_count,
-		               result->selected_count,
-		               result->patched_count < result->selected_count
-		                       ? "; 'tracery info --unhooked' lists the rest"
-		                       : "");
+	if (*result->hooked)
+		tell_formatted("hooked %s", result->hooked);
 	if (options->record.budget && (result->counted_count || result->dropped_count))
 		tell_of_budget(result);
 	if (options->is_verbose && result->longest_stop)

@@ -2,6 +2,7 @@
 #include "comparing.h"
 #include "questions.h"
 #include "reading.h"
+#include "text/coverage_remark.h"
 #include "text/growth_remark.h"
 #include "text/hook_remark.h"
 #include "text/sample_remark.h"
@@ -38,6 +39,7 @@ static int report_on(struct printer *printer, struct view *const views[2],
 			                         settings.by == BY_THREAD ? NULL : ESTIMATE_FIELDS);
 		remark_on_hook_cost(remarks, &report);
 		remark_on_samples(remarks, &report);
+		remark_on_hookless_libraries(remarks, &report);
 		if (settings.has_growth_limit && views[SIDE_OTHER])
 			status = remark_on_growth(remarks, &report.totals, settings.growth_limit,
 			                          error);

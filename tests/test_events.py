@@ -70,7 +70,7 @@ def test_probes_in_tiny_functions_and_before_calls(build, tr, flags):
 
 @pytest.mark.parametrize("flags", ["-O0 -pg", "-O1", "-Os"])
 def test_a_probe_between_a_call_and_a_join(build, tr, flags):
-    done = tr.record("-E", "p:*", build("""
+    done = tr.record("-U", ".", "-E", "p:*", build("""
         #include <stdio.h>
         #include <sys/sdt.h>
         #define APART __attribute__((noinline))
@@ -374,7 +374,7 @@ def test_a_filter_on_a_system_call_holds_in_every_view_and_process(build, kernel
 
 
 def test_the_system_calls_of_a_hidden_library_call_without_a_caller(build, kernel):
-    kernel.record("-k", "-H", "getppid", build(OPENING, "-pthread"))
+    kernel.record("-k", "--force", "-H", "getppid", build(OPENING, "-pthread"))
     assert kernel.paths().count("sys_getppid") == 5
 
 

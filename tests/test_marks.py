@@ -8,6 +8,7 @@ from services import Service, attached, changed_files
 SERVED = "serve(request 0(parse(leaf)) request 1(parse(leaf)) leaf)"
 INSTANTS = ["/* mark: parsed */", "/* counter: queue = 5 */", "/* mark: parsed */", "/* counter: queue = -5 */"]
 TANGLED = "end a TRACERY_ZONE before a co_await"
+ALONE = ["-U", "."]  # no function is patched
 
 
 def instants(tr, *options):
@@ -50,9 +51,9 @@ def test_zones_nest_among_the_calls(build, tr, mode, cc, level):
 def test_a_program_with_nothing_else_to_hook(build, tr, flags):
     program = build("marks.c", *flags.split())
     assert run(program, cwd=tr.cwd).stderr == ""
-    assert tr.record(program).stderr == ""
+    assert tr.record(*ALONE, program).stderr == ""
     assert tr.shape() == "request 0(parse) request 1(parse)" and instants(tr) == INSTANTS
-    tr.record(program, "jump")
+    tr.record(*ALONE, program, "jump")
     assert tr.shape() == "around(left!)"
 
 
@@ -109,12 +110,12 @@ def test_zones_switch_tracing_early_as_they_do_late(build, tr, options):
 
 
 def test_a_zone_finishes_the_recording(build, tr):
-    tr.record("-T", "1$@finish", build("marks.c"))
+    tr.record(*ALONE, "-T", "1$@finish", build("marks.c"))
     assert tr.paths("--no-event", "-H", "parsed", "-H", "queue") == ["request 0", "request 0/parse", "request 1"]
 
 
 def test_a_watched_change_shows_in_its_zone(build, tr):
-    tr.record("--no-event", "-W", "var:stock", build("""
+    tr.record(*ALONE, "--no-event", "-W", "var:stock", build("""
         #include "tracery.h"
         volatile int stock;
         int main(void)
@@ -129,14 +130,14 @@ def test_a_watched_change_shows_in_its_zone(build, tr):
 
 def test_what_cannot_work_on_zones_is_said(build, tr):
     program = build("marks.c")
-    assert "read= works on functions only" in tr.record("-T", "parse@read=page-fault", program).stderr
-    said = tr.record("-F", "prase", program).stderr
+    assert "read= works on functions only" in tr.record(*ALONE, "-T", "parse@read=page-fault", program).stderr
+    said = tr.record(*ALONE, "-F", "prase", program).stderr
     assert "-F waited for a zone" in said and "did you mean parse" in said.replace("'", "")
-    assert tr.record("-F", "parse", program).stderr == ""
+    assert tr.record(*ALONE, "-F", "parse", program).stderr == ""
 
 
 def test_odd_names_and_too_many(build, tr):
-    done = tr.record(build(r"""
+    done = tr.record(*ALONE, build(r"""
         #include <stdio.h>
         #include <string.h>
         #include "tracery.h"
@@ -159,7 +160,7 @@ def test_odd_names_and_too_many(build, tr):
 
 
 def test_names_stay_right_when_their_table_is_full(build, tr):
-    tr.record(build(r"""
+    tr.record(*ALONE, build(r"""
         #include <stdio.h>
         #include "tracery.h"
         int main(void)
@@ -179,7 +180,7 @@ def test_names_stay_right_when_their_table_is_full(build, tr):
 
 @pytest.mark.parametrize("options", ["", "-D 2", "-t 1min -T 3@trace"])
 def test_threads_and_processes_share_names_in_reused_buffers(build, tr, options):
-    tr.record("--no-event", *options.split(), build(r"""
+    tr.record(*ALONE, "--no-event", *options.split(), build(r"""
         #include <pthread.h>
         #include <sys/wait.h>
         #include <unistd.h>
@@ -213,7 +214,7 @@ def test_threads_and_processes_share_names_in_reused_buffers(build, tr, options)
 
 
 def test_threads_and_a_forked_child_end_their_own_zones(build, tr):
-    tr.record(build("""
+    tr.record(*ALONE, build("""
         #include <pthread.h>
         #include <sys/wait.h>
         #include <unistd.h>
@@ -348,9 +349,9 @@ TAKING_TURNS = """
 @pytest.mark.parametrize("cc, flags", [("gcc", "-O0"), ("gcc", "-O3"), ("clang", "-O2"), ("gcc", "-O0 -pg")])
 def test_a_zone_across_a_suspension_is_warned_of(build, tr, cc, flags):
     program = build(TAKING_TURNS, *with_coroutines(cc), *flags.split(), cc=cc, suffix=".cpp")
-    assert tr.record(program).stderr == ""
+    assert tr.record(*ALONE, program).stderr == ""
     assert (tr.counts()["A"], tr.counts()["B"], tr.counts()["level"]) == (2, 2, 3)
-    assert TANGLED in tr.record(program, "across").stderr
+    assert TANGLED in tr.record(*ALONE, program, "across").stderr
     assert tr.counts("-F", "A")["of_b"] == 0
 
 
@@ -360,12 +361,12 @@ def test_zones_of_the_released_header_work_and_are_warned_of(build, tr):
         #include "tracery.h"
     """)
     program = build(by_line, *with_coroutines("gcc"), "-O3", "-w", suffix=".cpp")
-    assert tr.record(program).stderr == "" and tr.shape() == "A B A B level(level(level))"
-    assert TANGLED in tr.record(program, "across").stderr
+    assert tr.record(*ALONE, program).stderr == "" and tr.shape() == "A B A B level(level(level))"
+    assert TANGLED in tr.record(*ALONE, program, "across").stderr
 
 
 def test_zones_on_fibers_and_in_signal_handlers(build, tr):
-    done = tr.record(build("""
+    done = tr.record(*ALONE, build("""
         #include <signal.h>
         #include <ucontext.h>
         #include "tracery.h"
@@ -400,7 +401,7 @@ def test_zones_on_fibers_and_in_signal_handlers(build, tr):
 
 @pytest.mark.parametrize("flags", [[], ["-pg"]])
 def test_a_zone_that_a_jump_leaves_within_its_function(build, tr, flags):
-    done = tr.record("--no-libcall", "--no-event", build("""
+    done = tr.record(*ALONE * (not flags), "--no-libcall", "--no-event", build("""
         #include <setjmp.h>
         #include <tracery.h>
         int main(void)

@@ -343,6 +343,6 @@ def test_keep_pid_leaves_a_trace_that_the_next_command_can_use(tr, program):
 
 @pytest.mark.parametrize("flags", [[], ["-static"]])
 def test_keep_pid_refuses_before_the_program_runs(build, tr, flags):
-    done = tr.record("--keep-pid", build(JOBS, *flags), "work", status=1)
+    done = tr.record("--keep-pid", "-U", ".", build(JOBS, *flags), "work", status=1)
     assert done.stdout == "" and "has nothing to hook" in done.stderr
     assert "cannot find" in tr.record("--keep-pid", "./nonesuch", status=1).stderr

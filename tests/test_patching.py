@@ -191,7 +191,7 @@ def test_calls_between_libraries(build, tr):
                     build(LIBRARY, "-shared", "-fPIC", name="libpart.so"))
     tr.record("--force", program)
     assert tr.shape() == "outer"
-    tr.record("-l", program)
+    tr.record("--force", "-l", program)
     assert tr.shape() == "inner(atoi) outer(inner(atoi))"
 
 
@@ -385,16 +385,12 @@ def test_the_first_call_of_mcount_keeps_every_register(build, tr, options):
     assert tr.record(*options, program).stdout == "42\n"
 
 
-def test_advice_for_a_static_program_with_hooks_that_cannot_be_used(build, tr):
-    static = build(SHOP, "-finstrument-functions", "-static")
-    assert "it is static, so -finstrument-functions cannot be used" in tr.record(static, status=1).stderr
-    tr.record("-P", OWN_FUNCTIONS, static)
-    assert tr.shape() == SHOP_SHAPE
+def test_a_static_program_with_hooks_that_cannot_be_used_is_patched(build, tr):
+    tr.record(build(SHOP, "-finstrument-functions", "-static"))
+    assert tr.counts()["order"] == 2
 
 
 def test_advice_for_programs_without_symbols(build, tr):
-    static = build(SHOP, "-pg", "-static", "-s")
-    assert "static and stripped" in tr.record(static, status=None).stderr
     (tr.cwd / "symbols").mkdir()
     assert "has no symbols of this build" in tr.record("--with-syms", "symbols", build(SHOP, "-pg", "-s")).stderr
 

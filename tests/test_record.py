@@ -168,9 +168,8 @@ def test_one_line_on_a_terminal(build, tr):
 
 def test_a_program_with_nothing_to_hook(build, tr):
     tr.record(build(SHOP, "-pg"))
-    done = tr.record(build(SHOP), status=1)
-    assert done.stdout == ""
-    assert all(advice in done.stderr for advice in ["-pg", "-finstrument-functions", "-P ."])
+    done = tr.record("-U", ".", build(SHOP), status=1)
+    assert done.stdout == "" and "-U leaves out all its functions; --force" in done.stderr
     assert tr.counts()["main"] == 1 and not (tr.cwd / "tr.data.old").exists()
 
 

@@ -4,13 +4,6 @@ int options_make_filter(const struct options *options, enum filter_use use, stru
                         struct error *error)
 {
 	filter_init(filter);
-	/*
-	 * A running process has no hooks but those of -P, so -P . is the default. It is added
-	 * first, so that -U can override it.
-	 */
-	if (use == FOR_RECORDING && options->record.pid && !was_given(options, 'P') &&
-	    filter_add(filter, 'P', ".", error) < 0)
-		return -1;
 	filter->style = options->match_style;
 	FOR_EACH(option, &options->patterns)
 		if ((use == FOR_RECORDING || !strchr("ARPU", option->letter)) &&

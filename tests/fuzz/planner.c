@@ -112,7 +112,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct module *module = planner_open_module(&planner, path, path, true, &error);
 	assert(module);
 
-	struct bytes plan = planner_plan(&planner, module, &(struct neighbours){ &module, 1 });
+	struct bytes plan =
+		planner_plan(&planner, module, &(struct neighbours){ &module, 1, false });
 	assert(bytes_left(&plan));
 	check_plan((const struct plan *)plan.next);
 	planner_free(&planner);

@@ -147,7 +147,7 @@ static bool is_about_patching(const struct trigger *trigger)
 }
 
 /* Below glibc 2.34, libc.so.6 is a link to a file such as libc-2.31.so. */
-bool is_module_named(const char *file, const char *start)
+static bool is_module_named(const char *file, const char *start)
 {
 	const char *suffix = starts_with(file, start) ? NULL : strstr(start, ".so");
 	size_t stem = suffix ? (size_t)(suffix - start) : 0;
@@ -157,14 +157,20 @@ bool is_module_named(const char *file, const char *start)
 	return equals(file + stem + 1 + strspn(file + stem + 1, "0123456789."), "so");
 }
 
+bool names_module(const struct trigger *trigger, const char *file)
+{
+	return is_module_named(file, trigger->module) ||
+	       (trigger->module_pattern.text && pattern_matches(&trigger->module_pattern, file));
+}
+
 static bool module_matches(const struct trigger *trigger, const struct function_facts *function)
 {
 	if (!trigger->module)
 		return trigger->option != 'P' || function->is_in_executable;
 	if (equals(trigger->module, "plt"))
 		return function->library != NULL;
-	return is_module_named(function->module, trigger->module) ||
-	       (function->library && is_module_named(function->library, trigger->module));
+	return names_module(trigger, function->module) ||
+	       (function->library && names_module(trigger, function->library));
 }
 
 static bool matches(struct trigger *trigger, const struct function_facts *function)

@@ -112,8 +112,8 @@ void filter_judge(struct filter *filter, const struct function_facts *function,
                   struct verdict *verdict);
 enum patching filter_patching(struct filter *filter, const struct function_facts *function);
 
-/* Whether `start`, the text after the @ of a pattern, selects this file. */
-bool is_module_named(const char *file, const char *start);
+/* Whether the text after the trigger's @, which it must have, selects the file of this name. */
+bool names_module(const struct trigger *trigger, const char *file);
 
 /* Whether any -P could select a function of this module. */
 bool filter_patches_module(const struct filter *filter, const char *module, bool is_executable);

@@ -81,7 +81,9 @@ void put_unmatched(struct buffer *out, const struct trigger *trigger,
 	}
 	buffer_put_text(out, "function");
 	if (trigger->module)
-		buffer_printf(out, " in a module whose name starts with '%s'", trigger->module);
+		buffer_printf(out, " in a module whose name %s '%s'",
+		              trigger->module_pattern.text ? "matches" : "starts with",
+		              trigger->module);
 	else if (trigger->option == 'P')
 		buffer_put_text(out, " of the executable (add @LIBRARY for a library's)");
 	if (trigger->module && action_resembling(trigger->module))

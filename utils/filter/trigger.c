@@ -318,6 +318,23 @@ static int settle_actions(struct trigger *trigger, bool is_negated, struct error
 	return 0;
 }
 
+/*
+ * Dots and pluses are common in the names of files, so they alone make no pattern. "libfoo*" is a
+ * glob under any style, and like a plain text it need only match the start of a name.
+ */
+static bool init_module_pattern(struct trigger *trigger, enum match_style style)
+{
+	const char *text = trigger->module;
+	AUTO_BUFFER struct buffer glob = { 0 };
+
+	if (style == MATCH_REGEX &&
+	    (strpbrk(text, "^$|(") || strstr(text, ".*") || equals(text, ".")))
+		return pattern_init(&trigger->module_pattern, text, MATCH_REGEX);
+	buffer_printf(&glob, "%s*", text);
+	return !strpbrk(text, "*?[") ||
+	       pattern_init(&trigger->module_pattern, buffer_text(&glob), MATCH_GLOB);
+}
+
 static int parse_item(struct trigger *trigger, char *text, enum match_style style,
                       struct error *error)
 {
@@ -332,6 +349,8 @@ static int parse_item(struct trigger *trigger, char *text, enum match_style styl
 	for (char *token; (token = strsep(&text, ","));)
 		if (*(token = trim(token)) && parse_token(trigger, token, error) < 0)
 			return -1;
+	if (trigger->module && !init_module_pattern(trigger, style))
+		return fail_memory(error);
 	return settle_actions(trigger, is_negated, error);
 }
 
@@ -362,5 +381,6 @@ bool trigger_parse_values(struct trigger *trigger, const char *specs, bool of_re
 void trigger_free(struct trigger *trigger)
 {
 	pattern_free(&trigger->pattern);
+	pattern_free(&trigger->module_pattern);
 	free(trigger->values.items);
 }

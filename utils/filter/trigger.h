@@ -20,6 +20,8 @@ struct trigger {
 	const char *text; /* as it was typed */
 	struct pattern pattern;
 	const char *module; /* or NULL */
+	struct pattern
+		module_pattern; /* its text is NULL if `module` is only the start of a name */
 	struct rule rule;
 	uint32_t cleared_actions;
 	uint8_t color; /* an index in trigger_colors */

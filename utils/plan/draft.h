@@ -29,6 +29,7 @@ struct draft {
 	struct rewriter rewriter;
 	ARRAY(uint8_t *) code_copies; /* of segments, in which the calls of mcount are no-ops */
 	bool is_mapped_whole;         /* or else only the few functions that the runtime watches */
+	bool has_hooks;               /* among these neighbours */
 	bool traces_library_calls, has_foreign_hook;
 
 	/* See late_exits.h. */

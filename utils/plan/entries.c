@@ -101,7 +101,7 @@ void draft_landmarks(struct draft *draft)
 	bind_hook_entries(draft);
 	if (module->file->is_libc)
 		spare_cancellable_syscall(draft);
-	if (module->file->is_libc || module->has_hooks || module->is_executable)
+	if (module->file->is_libc || draft->has_hooks || module->is_executable)
 		watch_spawning_calls(draft);
 	FOR_EACH(landmark, &module->file->landmarks) {
 		struct extent *function = code_map_function_at(

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "plan/selection.h"
 #include "symbols/demangle.h"
 
 void image_free(struct image *image)
@@ -95,6 +96,31 @@ uint64_t image_add_file(struct image *image, struct planner *planner, const char
 	if (!handle)
 		fail_memory(error);
 	return handle;
+}
+
+static bool decide_on_patching(const struct image *image, struct planner *planner)
+{
+	struct plan_settings *settings = &planner->settings;
+	struct neighbours modules = { image->search_order.items, image->search_order.count, false };
+
+	/* Whoever attaches to a shell means that shell. */
+	if (settings->ignores_compiled_hooks)
+		return settings->patched_programs != PATCH_NO_PROGRAM;
+	return is_program_patched(&settings->patched_programs, image->record.path,
+	                          planner_has_hooks(&modules));
+}
+
+struct neighbours image_neighbours(struct image *image, struct planner *planner)
+{
+	if (!image->is_decided && image->search_order.count) {
+		image->is_patched_unasked = decide_on_patching(image, planner);
+		image->is_decided = true;
+	}
+	FOR_EACH(module, &image->search_order)
+		if (image->is_patched_unasked && !select_all_functions(planner, *module))
+			planner->is_out_of_memory = true;
+	return (struct neighbours){ image->search_order.items, image->search_order.count,
+		                    image->is_patched_unasked };
 }
 
 const struct loaded_module *image_module_at(const struct image *image, uint64_t address)

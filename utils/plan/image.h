@@ -17,7 +17,8 @@ struct image {
 	ARRAY(struct loaded_module) loads; /* a handle is a position here, plus 1 */
 	ARRAY(struct module *) search_order;
 	uint64_t load_count;
-	uint64_t vdso; /* its address, if the loader lists it */
+	uint64_t vdso;                       /* its address, if the loader lists it */
+	bool is_decided, is_patched_unasked; /* see programs.h */
 };
 
 void image_free(struct image *image);
@@ -37,10 +38,8 @@ const struct loaded_module *image_module_at(const struct image *image, uint64_t 
 /* The name of the function or variable that starts at an address, or NULL. */
 const char *image_symbol_at(const struct image *image, uint64_t address);
 
-static inline struct neighbours image_neighbours(const struct image *image)
-{
-	return (struct neighbours){ image->search_order.items, image->search_order.count };
-}
+/* Call it once the program's libraries are known: the first call decides whether to patch them. */
+struct neighbours image_neighbours(struct image *image, struct planner *planner);
 
 /* A path by which the recorder reaches what is `path` to that process, from its `directory`
  * descriptor. */

@@ -46,16 +46,22 @@ void ask_for_late_exits(struct exit_job *job)
 			want_late_exits(draft, jump->to);
 }
 
-/* A module that -P names and that is loaded later will find libc planned already. */
+/* A module that gets patches and is loaded later will find libc planned already. */
 static bool must_expect_any(const struct draft *draft)
 {
+	const struct neighbours *neighbours = draft->neighbours;
+
+	for (size_t i = 0; neighbours->is_patched_unasked && i < neighbours->count; i++)
+		if (neighbours->modules[i]->has_hooks &&
+		    neighbours->modules[i]->file->loads_libraries)
+			return true;
 	FOR_EACH(trigger, &draft->planner->settings.filter->triggers) {
 		bool is_loaded = trigger->option != 'P' || !trigger->module;
 
-		for (size_t i = 0; !is_loaded && i < draft->neighbours->count; i++)
-			is_loaded = is_module_named(
-				file_name(draft->neighbours->modules[i]->file->path),
-				trigger->module);
+		for (size_t i = 0;
+		     !is_loaded && !trigger->module_pattern.text && i < neighbours->count; i++)
+			is_loaded = names_module(trigger,
+			                         file_name(neighbours->modules[i]->file->path));
 		if (!is_loaded)
 			return true;
 	}

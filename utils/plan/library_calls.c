@@ -28,7 +28,7 @@ static enum hooking hooking_at_home(const struct draft *draft, const struct impo
 	uint64_t address;
 	const struct module *home = find_definition(draft->neighbours, import->name, &address);
 
-	if (!home || !home->choices)
+	if (!home || !has_hooks_among(home, draft->neighbours))
 		return HOOKING_NONE;
 
 	const symbol_list *functions = &home->file->symbols.functions;
@@ -52,6 +52,7 @@ static void draft_import(struct draft *draft, size_t index)
 	draft_describe(draft, function, id);
 	function->flags |= FUNCTION_ENDS_AT_CALLER | FUNCTION_MAKES_TAIL_CALLS;
 	draft->planner->functions.items[id].makes_tail_calls = true;
+	draft->planner->functions.items[id].is_traced_import = true;
 }
 
 void draft_imports(struct draft *draft)

@@ -81,9 +81,9 @@ static bool note_landmark(void *context, const GElf_Sym *symbol, const char *nam
 	                  (struct landmark){ symbol->st_value, known->kind, known->value });
 }
 
-static bool runs_other_code(const char *import)
+static bool starts_programs(const char *import)
 {
-	static const char *const names[] = { "system", "popen", "fexecve", "dlopen", "dlmopen" };
+	static const char *const names[] = { "system", "popen", "fexecve" };
 
 	return starts_with(import, "execl") || starts_with(import, "execv") ||
 	       starts_with(import, "posix_spawn") || is_one_of(import, names, COUNT_OF(names));
@@ -104,7 +104,9 @@ static bool survey(struct module_file *file)
 		return false;
 	FOR_EACH(import, &file->imports) {
 		file->imports_hooks |= hook_named(import->name) != HOOK_COUNT;
-		file->runs_other_code |= runs_other_code(import->name);
+		file->loads_libraries |=
+			equals(import->name, "dlopen") || equals(import->name, "dlmopen");
+		file->runs_other_code |= file->loads_libraries || starts_programs(import->name);
 	}
 	return true;
 }

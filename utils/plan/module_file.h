@@ -32,7 +32,8 @@ struct module_file {
 	bool is_libc;
 	bool is_go; /* its stacks are too small for a hook, so nothing in it is patched */
 	bool imports_hooks;
-	bool runs_other_code; /* it can start programs or load libraries */
+	bool loads_libraries;
+	bool runs_other_code; /* it can do that, or start programs */
 
 	const char *symbol_directory;
 	struct elf_file *debug;

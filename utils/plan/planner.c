@@ -99,7 +99,7 @@ struct module *planner_open_module(struct planner *planner, const char *path,
 bool planner_has_hooks(const struct neighbours *neighbours)
 {
 	for (size_t i = 0; i < neighbours->count; i++)
-		if (neighbours->modules[i]->has_hooks)
+		if (has_hooks_among(neighbours->modules[i], neighbours))
 			return true;
 	return false;
 }
@@ -145,7 +145,8 @@ static void draft_own_function(struct draft *draft, size_t index)
 	const struct module *module = draft->module;
 	const struct symbol *symbol = &module->file->symbols.functions.items[index];
 	struct plan_function *function = &draft->functions.items[index];
-	struct choice *choice = module->first_function ? &module->choices[index] : NULL;
+	struct choice *choice =
+		draft->has_hooks && module->first_function ? &module->choices[index] : NULL;
 	uint32_t id = module->first_function + (uint32_t)index;
 
 	function->start = module_offset(module->file, symbol->address);
@@ -201,7 +202,7 @@ static void draft_own_functions(struct draft *draft)
 	draft->failed |= !symbols || !ARRAY_EXTEND(&draft->functions, count);
 	if (draft->failed)
 		return;
-	if (module->has_hooks)
+	if (draft->has_hooks)
 		register_functions(draft->planner, module);
 	draft->local_count = count;
 	for (size_t i = 0; i < count; i++)
@@ -301,6 +302,10 @@ static bool traces_library_calls(const struct planner *planner, const struct mod
 
 	if (!settings->traces_library_calls || !module->file->imports.count || module->file->is_go)
 		return false;
+	if (neighbours->is_patched_unasked &&
+	    (module->has_hooks ||
+	     (module->is_executable && !filter_has_option(settings->filter, 'U'))))
+		return true;
 	/* libc and the loader call each other at times when no hook may run. */
 	if (!module->is_executable)
 		return settings->traces_nested_library_calls && !module->file->is_libc &&
@@ -313,10 +318,10 @@ static uint64_t key_of(const struct draft *draft)
 	const struct neighbours *neighbours = draft->neighbours;
 	uint64_t key = draft->late_exports.count << 1 | draft->traces_library_calls;
 
-	if (!draft->traces_library_calls && !draft->module->has_hooks)
+	if (!draft->traces_library_calls && !draft->has_hooks)
 		return key;
 	for (size_t i = 0; i < neighbours->count; i++)
-		if (neighbours->modules[i]->has_hooks)
+		if (has_hooks_among(neighbours->modules[i], neighbours))
 			key = key * 0x100000001b3 + (uintptr_t)neighbours->modules[i];
 	return key;
 }
@@ -376,12 +381,12 @@ static struct made_plan *make_plan(struct draft *draft)
 	draft->has_foreign_hook =
 		module->file->imports_hooks && has_foreign_hook(module, draft->neighbours);
 	draft->is_mapped_whole =
-		draft->traces_library_calls || module->has_hooks || module->probe_count;
+		draft->traces_library_calls || draft->has_hooks || module->probe_count;
 	draft_own_functions(draft);
 	draft_imports(draft);
 	draft_data_sites(draft);
 	draft_code(draft);
-	if (!module->has_reported)
+	if (!module->has_reported && draft->has_hooks == module->has_hooks)
 		report_choices(draft);
 	if (draft->planner->settings.counts_all)
 		start_counted(draft);
@@ -396,11 +401,13 @@ struct bytes planner_plan(struct planner *planner, struct module *module,
                           const struct neighbours *neighbours)
 {
 	struct draft draft = { planner, module, neighbours,
+		               .has_hooks = has_hooks_among(module, neighbours),
 		               .traces_library_calls =
 		                       traces_library_calls(planner, module, neighbours) };
 	const struct made_plan *plan = NULL;
 
-	draft.failed = !find_late_exports(&draft);
+	module->is_beside_hooks |= planner->settings.is_forced || planner_has_hooks(neighbours);
+	draft.failed = planner->is_out_of_memory || !find_late_exports(&draft);
 	FOR_EACH(known, &module->plans)
 		if (known->key == key_of(&draft))
 			plan = known;

@@ -7,6 +7,7 @@
 #include "filter/filter.h"
 #include "plan/function_table.h"
 #include "plan/module_file.h"
+#include "plan/programs.h"
 #include "plan/values/arguments.h"
 #include "protocol/plan.h"
 #include "symbols/probe_notes.h"
@@ -18,6 +19,7 @@ struct plan_settings {
 	bool traces_library_calls;
 	bool traces_nested_library_calls;
 	bool is_forced; /* trace the library calls even of a program with nothing else to hook */
+	enum patched_programs patched_programs; /* with no -P; it changes as they start */
 	bool records_sources;
 	bool orders_calls, orders_all; /* see protocol/ordering.h */
 	bool has_budget;               /* so any function may lose its exits in mid-run */
@@ -62,12 +64,15 @@ struct made_plan {
 struct module {
 	struct module_file *file;
 	bool is_executable;
-	bool has_hooks, has_patches;
-	bool is_left_alone;              /* though it was selected, since it is written in Go */
-	bool has_marks;                  /* of tracery.h */
-	size_t first_probe, probe_count; /* among the planner's */
-	struct choice *choices;          /* NULL if it has nothing to choose from */
-	uint32_t trace_id;               /* plus 1 */
+	bool has_hooks;
+	bool is_patched_unasked; /* so it has its hooks only in a program that is patched with no -P
+	                          */
+	bool is_beside_hooks;    /* in some process, it or another module has hooks */
+	bool is_left_alone;      /* though it was selected, since it is written in Go */
+	bool has_marks;          /* of tracery.h */
+	size_t first_probe, probe_count;       /* among the planner's */
+	struct choice *choices;                /* NULL if it has nothing to choose from */
+	uint32_t trace_id;                     /* plus 1 */
 	uint32_t first_function, first_import; /* ids in the trace, or 0 */
 	uint32_t hook_entries[HOOK_COUNT];     /* in the PLT, or 0 */
 	struct map stray_functions;            /* ids by address, for planner_function_at() */
@@ -80,7 +85,13 @@ struct module {
 struct neighbours {
 	struct module *const *modules;
 	size_t count;
+	bool is_patched_unasked; /* see programs.h */
 };
+
+static inline bool has_hooks_among(const struct module *module, const struct neighbours *neighbours)
+{
+	return module->has_hooks && (!module->is_patched_unasked || neighbours->is_patched_unasked);
+}
 
 /* By ids: a call of the first function may end in the code of the second. */
 struct tail_call {
@@ -99,11 +110,12 @@ struct planner {
 
 	/* For the user. */
 	size_t hooked_count;                  /* functions and library calls */
-	size_t selected_count, patched_count; /* by -P */
+	size_t selected_count, patched_count; /* for patching */
 	size_t own_count,
 		with_exits_count; /* hooked at their entries; and at all their exits too */
 	size_t counter_count;     /* grows with each plan that has counters */
 	bool is_out_of_ids;
+	bool is_out_of_memory; /* so no more plans are made */
 };
 
 void planner_free(struct planner *planner);

@@ -239,7 +239,7 @@ static void replace_rule(struct planner *planner, size_t id, const struct verdic
 
 void judge_functions_again(struct planner *planner)
 {
-	struct neighbours all = { planner->modules.items, planner->modules.count };
+	struct neighbours all = { planner->modules.items, planner->modules.count, false };
 	struct verdict verdict;
 
 	planner->settings.filter->actions_in_effect = 0;

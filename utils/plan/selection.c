@@ -2,6 +2,7 @@
 
 #include "plan/instrumented.h"
 #include "symbols/demangle.h"
+#include "symbols/runtimes.h"
 
 struct function_facts facts_of(const struct planner *planner, const struct module *module,
                                const struct symbol *symbol, struct buffer *name)
@@ -29,7 +30,8 @@ const struct symbol *next_name(const struct module *module, const struct symbol 
 	return name <= &ARRAY_LAST(aliases) && name->address == function->address ? name : NULL;
 }
 
-static void choose_patches(struct planner *planner, struct module *module)
+/* `usual` is for the functions that no option mentions. */
+static void choose_patches(struct planner *planner, struct module *module, enum patching usual)
 {
 	struct filter *filter = planner->settings.filter;
 	const symbol_list *functions = &module->file->symbols.functions;
@@ -37,7 +39,7 @@ static void choose_patches(struct planner *planner, struct module *module)
 
 	FOR_EACH(function, functions) {
 		struct choice *choice = &module->choices[function - functions->items];
-		enum patching patching = PATCH_UNMENTIONED;
+		enum patching patching = usual;
 
 		for (const struct symbol *name = function; name;
 		     name = next_name(module, function, name)) {
@@ -51,9 +53,18 @@ static void choose_patches(struct planner *planner, struct module *module)
 		} else if (patching == PATCH_WANTED && !choice->hooking &&
 		           !(function->flags & SYMBOL_FRAGMENT)) {
 			choice->hooking = HOOKING_PATCH;
-			choice->is_recorded = module->has_patches = true;
+			choice->is_recorded = module->has_hooks = true;
 		}
 	}
+}
+
+static bool make_choices(struct module *module)
+{
+	const struct symbol_table *symbols = module_symbols(module->file, true);
+
+	if (symbols && !module->choices)
+		module->choices = calloc(symbols->functions.count + 1, sizeof(*module->choices));
+	return module->choices != NULL;
 }
 
 bool select_functions(struct planner *planner, struct module *module)
@@ -66,16 +77,29 @@ bool select_functions(struct planner *planner, struct module *module)
 	module->is_left_alone = file->is_go && (is_patched || file->imports_hooks);
 	if (file->is_go || (!file->imports_hooks && !file->is_static && !is_patched))
 		return true;
-
-	const struct symbol_table *symbols = module_symbols(file, true);
-	if (!symbols ||
-	    !(module->choices = calloc(symbols->functions.count + 1, sizeof(*module->choices))) ||
+	if (!make_choices(module) ||
 	    (!planner->settings.ignores_compiled_hooks && !find_instrumented(module)))
 		return false;
 	if (is_patched || filter_has_option(filter, 'U'))
-		choose_patches(planner, module);
-	for (size_t i = 0; i < symbols->functions.count; i++)
+		choose_patches(planner, module, PATCH_UNMENTIONED);
+	for (size_t i = 0; i < file->symbols.functions.count; i++)
 		module->has_hooks |= module->choices[i].hooking != HOOKING_NONE;
+	return true;
+}
+
+bool select_all_functions(struct planner *planner, struct module *module)
+{
+	if (module->has_hooks || module->is_patched_unasked ||
+	    (!module->is_executable && is_runtime_library(module->file->path)))
+		return true;
+	module->is_left_alone = module->file->is_go;
+	if (module->file->is_go)
+		return true;
+	if (!make_choices(module))
+		return false;
+	choose_patches(planner, module, PATCH_WANTED);
+	module->is_patched_unasked = true;
+	module->has_reported = false;
 	return true;
 }
 

@@ -6,6 +6,9 @@
 /* Fills in `choices` if anything in the module can be hooked. False when memory runs out. */
 bool select_functions(struct planner *planner, struct module *module);
 
+/* For a module of a program that is patched with no -P. It leaves compiler hooks as they are. */
+bool select_all_functions(struct planner *planner, struct module *module);
+
 /* False if the filter leaves it out wherever it is called, with no effect on other calls. */
 bool can_matter(const struct planner *planner, uint32_t id);
 

@@ -19,7 +19,7 @@ void facts_free(struct facts *facts)
 	pool_free(&facts->pool);
 }
 
-static PRINTF_LIKE(3) void add(struct facts *facts, const char *key, const char *format, ...)
+void add_fact(struct facts *facts, const char *key, const char *format, ...)
 {
 	char value[MAX_VALUE];
 	va_list arguments;
@@ -48,7 +48,7 @@ static void add_from_file(struct facts *facts, const char *key, const char *path
 		return;
 	value += strlen(label);
 	value += strspn(value, " \t:");
-	add(facts, key, "%.*s", (int)strcspn(value, "\n"), value);
+	add_fact(facts, key, "%.*s", (int)strcspn(value, "\n"), value);
 }
 
 void add_machine_facts(struct facts *facts)
@@ -60,16 +60,16 @@ void add_machine_facts(struct facts *facts)
 	sysinfo(&system);
 	uname(&kernel);
 	add_from_file(facts, "cpu info", "/proc/cpuinfo", "model name");
-	add(facts, "number of cpus", "%d / %d (online / possible)", get_nprocs(),
-	    get_nprocs_conf());
-	add(facts, "memory info", "%.1f / %.1f GB (free / total)",
-	    (double)system.freeram * system.mem_unit / gigabyte,
-	    (double)system.totalram * system.mem_unit / gigabyte);
-	add(facts, "system load", "%.2f / %.2f / %.2f (1 / 5 / 15 min)",
-	    (double)system.loads[0] / load_unit, (double)system.loads[1] / load_unit,
-	    (double)system.loads[2] / load_unit);
-	add(facts, "kernel version", "%s %s", kernel.sysname, kernel.release);
-	add(facts, "hostname", "%s", kernel.nodename);
+	add_fact(facts, "number of cpus", "%d / %d (online / possible)", get_nprocs(),
+	         get_nprocs_conf());
+	add_fact(facts, "memory info", "%.1f / %.1f GB (free / total)",
+	         (double)system.freeram * system.mem_unit / gigabyte,
+	         (double)system.totalram * system.mem_unit / gigabyte);
+	add_fact(facts, "system load", "%.2f / %.2f / %.2f (1 / 5 / 15 min)",
+	         (double)system.loads[0] / load_unit, (double)system.loads[1] / load_unit,
+	         (double)system.loads[2] / load_unit);
+	add_fact(facts, "kernel version", "%s %s", kernel.sysname, kernel.release);
+	add_fact(facts, "hostname", "%s", kernel.nodename);
 	add_from_file(facts, "distro", "/etc/os-release", "PRETTY_NAME=");
 }
 
@@ -79,9 +79,9 @@ void add_start_facts(struct facts *facts, const struct module_file *executable)
 	char date[64];
 
 	strftime(date, sizeof(date), "%a %b %e %T %Y", localtime_r(&now, &(struct tm){ 0 }));
-	add(facts, "recorded on", "%s", date);
-	add(facts, "exe image", "%s", executable->path);
-	add(facts, "build id", "%s", executable->elf->build_id);
+	add_fact(facts, "recorded on", "%s", date);
+	add_fact(facts, "exe image", "%s", executable->path);
+	add_fact(facts, "build id", "%s", executable->elf->build_id);
 }
 
 static double seconds_of(struct timeval time)
@@ -94,24 +94,26 @@ void add_end_facts(struct facts *facts, const struct record_result *result)
 	const struct rusage *usage = &result->usage;
 	int status = result->wait_status;
 
-	add(facts, "elapsed time", "%llu.%09llu sec", result->elapsed / SECOND,
-	    result->elapsed % SECOND);
+	add_fact(facts, "elapsed time", "%llu.%09llu sec", result->elapsed / SECOND,
+	         result->elapsed % SECOND);
 	if (!result->has_status)
 		return;
 	if (WIFSIGNALED(status))
-		add(facts, "exit status", "terminated by signal: %d (%s)", WTERMSIG(status),
-		    strsignal(WTERMSIG(status)));
+		add_fact(facts, "exit status", "terminated by signal: %d (%s)", WTERMSIG(status),
+		         strsignal(WTERMSIG(status)));
 	else
-		add(facts, "exit status", "exited with code: %d", WEXITSTATUS(status));
+		add_fact(facts, "exit status", "exited with code: %d", WEXITSTATUS(status));
 	if (!result->has_usage)
 		return;
-	add(facts, "cpu time", "%.3f / %.3f sec (sys / user)", seconds_of(usage->ru_stime),
-	    seconds_of(usage->ru_utime));
-	add(facts, "context switch", "%ld / %ld (voluntary / involuntary)", usage->ru_nvcsw,
-	    usage->ru_nivcsw);
-	add(facts, "max rss", "%ld KB", usage->ru_maxrss);
-	add(facts, "page fault", "%ld / %ld (major / minor)", usage->ru_majflt, usage->ru_minflt);
-	add(facts, "disk iops", "%ld / %ld (read / write)", usage->ru_inblock, usage->ru_oublock);
+	add_fact(facts, "cpu time", "%.3f / %.3f sec (sys / user)", seconds_of(usage->ru_stime),
+	         seconds_of(usage->ru_utime));
+	add_fact(facts, "context switch", "%ld / %ld (voluntary / involuntary)", usage->ru_nvcsw,
+	         usage->ru_nivcsw);
+	add_fact(facts, "max rss", "%ld KB", usage->ru_maxrss);
+	add_fact(facts, "page fault", "%ld / %ld (major / minor)", usage->ru_majflt,
+	         usage->ru_minflt);
+	add_fact(facts, "disk iops", "%ld / %ld (read / write)", usage->ru_inblock,
+	         usage->ru_oublock);
 }
 
 void write_facts(struct trace_writer *trace, struct facts *facts)

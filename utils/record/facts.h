@@ -11,6 +11,8 @@ struct facts {
 };
 
 void facts_free(struct facts *facts);
+/* `key` must last until the facts are written. */
+PRINTF_LIKE(3) void add_fact(struct facts *facts, const char *key, const char *format, ...);
 void add_machine_facts(struct facts *facts);
 void add_start_facts(struct facts *facts, const struct module_file *executable);
 void add_end_facts(struct facts *facts, const struct record_result *result);

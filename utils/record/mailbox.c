@@ -110,7 +110,6 @@ static uint64_t send_plan(const struct question *question)
 	struct task *task = question->task;
 	struct recorder *recorder = task->recorder;
 	uint64_t position = question->arguments[0] - 1, offset = question->arguments[1];
-	struct neighbours neighbours = image_neighbours(task->consumer.image);
 
 	if (recorder->phase == PHASE_STARTING)
 		recorder_begin_trace(recorder, task->consumer.image);
@@ -119,6 +118,9 @@ static uint64_t send_plan(const struct question *question)
 
 	struct loaded_module *load = &task->consumer.image->loads.items[position];
 	if (offset == 0) {
+		struct neighbours neighbours =
+			image_neighbours(task->consumer.image, &recorder->planner);
+
 		load->plan = planner_plan(&recorder->planner, load->module, &neighbours);
 		recorder->diagnostics.is_out_of_memory |= !load->plan.next;
 	}
@@ -189,6 +191,8 @@ static uint64_t prepare_exec(const struct question *question)
 			question->text, strerror(errno));
 		return EXEC_UNTRACED;
 	}
+	if (program.is_script)
+		note_script(&recorder->planner.settings.patched_programs);
 	recorder->diagnostics.is_out_of_memory |= !ARRAY_PUSH(
 		&recorder->tasks.execs,
 		(struct pending_exec){ task->owner.pid, task->owner.tid, program.is_static });

@@ -60,9 +60,9 @@ struct record_result {
 	struct rusage usage;
 	uint64_t elapsed;
 	uint64_t call_count, thread_count, size;
-	size_t selected_count, patched_count; /* functions, by -P */
-	size_t counted_count, dropped_count;  /* by the budget */
-	uint64_t longest_stop;                /* of a thread, while the hooks were changed */
+	char hooked[1024];                   /* what was patched, in words; or "" */
+	size_t counted_count, dropped_count; /* by the budget */
+	uint64_t longest_stop;               /* of a thread, while the hooks were changed */
 };
 
 /* Fails if the program cannot be started, or has nothing to hook. It has then not run. */

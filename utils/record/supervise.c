@@ -341,6 +341,8 @@ int start_and_record(struct recorder *recorder)
 
 	if (!path || inspect_program(path, settings->argv[0], &program, recorder->error) < 0)
 		return -1;
+	if (program.is_script)
+		note_script(&recorder->planner.settings.patched_programs);
 	if (settings->keeps_addresses && !can_keep_addresses())
 		diagnostics_warn(&recorder->diagnostics,
 		                 "--no-randomize-addr had no effect: this system refuses the "

@@ -8,8 +8,6 @@
 #include "record/kept_pid.h"
 #include "record/recorder.h"
 
-#define HOW_TO_HOOK "build it with -pg or -finstrument-functions, or patch it as it is with -P ."
-
 /* The program does not get to run. The reason is in `error`. */
 static void refuse(struct recorder *recorder)
 {
@@ -19,21 +17,18 @@ static void refuse(struct recorder *recorder)
 		kill(recorder->result->pid, SIGKILL);
 }
 
-static const char *how_to_hook(const struct module_file *executable)
+static const char *why_it_has_no_hooks(const struct recorder *recorder)
 {
-	if (!executable->is_static)
-		return HOW_TO_HOOK "; --force traces its library calls alone";
-	if (elf_file_is_stripped(executable->elf))
-		return "it is static and stripped, so even calls of mcount cannot be found; patch "
-		       "it with -P ., or trace it unstripped";
-	return "it is static, so -finstrument-functions cannot be used; build it with -pg, or "
-	       "patch it as it is with -P .";
+	return filter_has_option(recorder->settings->plan.filter, 'U')
+	               ? "-U leaves out all its functions; --force traces its library calls alone"
+	               : "it has neither symbols nor unwind tables that show where its functions "
+	                 "begin; trace it unstripped, or name its symbols with --with-syms";
 }
 
-void recorder_begin_trace(struct recorder *recorder, const struct image *first)
+void recorder_begin_trace(struct recorder *recorder, struct image *first)
 {
 	const struct record_settings *settings = recorder->settings;
-	struct neighbours modules = image_neighbours(first);
+	struct neighbours modules = image_neighbours(first, &recorder->planner);
 	struct facts facts = { 0 };
 
 	if (!modules.count)
@@ -42,9 +37,10 @@ void recorder_begin_trace(struct recorder *recorder, const struct image *first)
 	/* A shell, make or a plugin host has nothing to hook itself, but what it runs may have. */
 	const struct module_file *executable = modules.modules[0]->file;
 	if (!planner_has_hooks(&modules) && !settings->plan.is_forced &&
-	    !events_are_wanted(recorder) && !executable->runs_other_code) {
+	    !events_are_wanted(recorder) && !executable->runs_other_code &&
+	    (executable->is_static || filter_has_option(settings->plan.filter, 'U'))) {
 		fail(recorder->error, "%s has nothing to hook: %s", settings->argv[0],
-		     how_to_hook(executable));
+		     why_it_has_no_hooks(recorder));
 		refuse(recorder);
 		return;
 	}
@@ -79,6 +75,8 @@ void tell_of_nothing_hooked(const struct recorder *recorder)
 		}
 	}
 	diagnostics_tell(&recorder->diagnostics,
-	                 "neither %s nor anything that it ran had something to hook: " HOW_TO_HOOK,
+	                 "neither %s nor anything that it ran had something to hook: launchers and "
+	                 "the installed programs that they run are left alone, unless built with "
+	                 "-pg or -finstrument-functions; -P . patches them all",
 	                 recorder->settings->argv[0]);
 }

@@ -5,7 +5,7 @@ struct image;
 struct recorder;
 
 /* Creates the trace, or refuses a program that has nothing to hook. */
-void recorder_begin_trace(struct recorder *recorder, const struct image *first);
+void recorder_begin_trace(struct recorder *recorder, struct image *first);
 
 /* Says at the end that neither the program nor its children had anything to hook. */
 void tell_of_nothing_hooked(const struct recorder *recorder);

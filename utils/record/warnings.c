@@ -5,6 +5,7 @@
 
 #include "code/arch.h"
 #include "filter/suggest.h"
+#include "record/coverage.h"
 #include "record/hook_cost.h"
 #include "record/ordering.h"
 #include "record/recorder.h"
@@ -209,6 +210,7 @@ void report_warnings(struct recorder *recorder)
 	warn_of_losses(recorder);
 	warn_of_waiting_in_vain(recorder);
 	tell_of_symbol_directory(recorder);
+	conclude_coverage(recorder);
 	FOR_EACH(warning, &recorder->diagnostics.warnings) {
 		settings->tell(*warning);
 		if (recorder->trace)
@@ -227,6 +229,4 @@ void report_warnings(struct recorder *recorder)
 		write_methods(recorder);
 		write_exit_facts(recorder);
 	}
-	recorder->result->selected_count = planner->selected_count;
-	recorder->result->patched_count = planner->patched_count;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "read/coverage.h"
 #include "read/off_cpu.h"
 #include "read/samples.h"
 #include "text/timing.h"
@@ -50,9 +51,9 @@ static void print_task_list(struct printer *printer, const struct trace *trace)
 static void print_trace_facts(struct printer *printer, const struct trace *trace)
 {
 	static const char *const stored[] = {
-		"exits patched",  "estimated ends", "hook cost inside", "hook cost outside",
-		"hook cost from", "time in hooks",  OFF_CPU_FACT,       SAMPLES_FACT,
-		"clock",          "event path"
+		HOOKED_FACT,         "exits patched",  "estimated ends", "hook cost inside",
+		"hook cost outside", "hook cost from", "time in hooks",  OFF_CPU_FACT,
+		SAMPLES_FACT,        "clock",          "event path"
 	};
 	static const char *const of_estimates[] = { "ordered functions", "estimates from",
 		                                    "hook time left out" };

@@ -58,7 +58,7 @@ PARSER(time_every_call)
 
 /* clang-format off */
 static const struct option_row rows[] = {
-	PATTERN("patch", 'P', "FUNC[@MODULE]", RECORDERS, "Hook FUNC without a rebuild; -P . hooks the whole executable"),
+	PATTERN("patch", 'P', "FUNC[@MODULE]", RECORDERS, "Patch only FUNC; -P . is the whole executable, and -P '.@*' every module"),
 	PATTERN("unpatch", 'U', "FUNC[@MODULE]", RECORDERS, "Do not hook FUNC"),
 	PATTERN("argument", 'A', "FUNC[@ARG,...]", RECORDERS, "Record arguments, as in foo@arg1,arg2/s,fparg1"),
 	PATTERN("retval", 'R', "FUNC[@retval]", RECORDERS, "Record the result, as in foo@retval/f"),
@@ -66,7 +66,7 @@ static const struct option_row rows[] = {
 	{ "deref", 0, NULL, RECORDERS, take_flag, "With those, also record what pointers point to", AT(record.follows_pointers) },
 	{ "max-string", 0, "BYTES", RECORDERS, take_count, "Cut strings after so many bytes (256)", AT(max_string), 1, MAX_STRING_LIMIT },
 	{ "nest-libcall", 'l', NULL, RECORDERS, take_flag, "Also trace the calls that libraries make to each other", AT(record.plan.traces_nested_library_calls) },
-	{ "force", 0, NULL, RECORDERS, take_flag, "Trace the library calls of a program that has nothing else to hook", AT(record.plan.is_forced) },
+	{ "force", 0, NULL, RECORDERS, take_flag, "Patch nothing unasked, and trace the executable's library calls", AT(record.plan.is_forced) },
 	{ "exact", 0, NULL, RECORDERS, time_every_call, "Read the clock in every call, also in hot and tiny ones: slower", .offset = 0 },
 	{ "level", 0, "auto|timed|ordered|counted", RECORDERS, take_choice, "Give every function this level of hook from the start (auto)", AT(record.level) },
 	{ "estimate-return", 'e', NULL, RECORDERS, take_nothing, NULL, .offset = 0 },

@@ -61,7 +61,7 @@ static int prepare(struct attachment *attachment)
 		return -1;
 	recorder_begin_trace(recorder, image);
 
-	struct neighbours neighbours = image_neighbours(image);
+	struct neighbours neighbours = image_neighbours(image, &recorder->planner);
 	FOR_EACH(load, &image->loads)
 		if (recorder->trace &&
 		    !planner_plan(&recorder->planner, load->module, &neighbours).next)
