@@ -6,28 +6,24 @@
 
 enum {
 	MAX_PLAN_SIZE = 1 << 30,
-	PAGE = 4096
+	MAX_GAP =
+		1024 /* between the patches of a run: copying more costs as much as a system call */
 };
-
-static const struct plan *plan_of(const struct code_change *change)
-{
-	return (const struct plan *)change->plan.data;
-}
 
 static struct plan_function *functions_of(const struct code_change *change)
 {
-	return PLAN_TABLE(plan_of(change), functions, struct plan_function);
+	return (struct plan_function *)change->functions.data;
 }
 
 static bool table_fits(const struct code_change *change, struct plan_table table, size_t item_size)
 {
 	return table.offset % sizeof(uint64_t) == 0 &&
-	       table.offset + table.count * item_size <= change->plan.size;
+	       table.offset + table.count * item_size <= change->plan_copy.size;
 }
 
 static bool patches_are_sound(const struct code_change *change)
 {
-	const struct plan *plan = plan_of(change);
+	const struct plan *plan = change->plan;
 
 	if (!table_fits(change, plan->patches, sizeof(struct plan_patch)))
 		return false;
@@ -47,7 +43,7 @@ static const struct plan_patch *patch_of(const struct plan *plan, const struct p
 
 static bool doors_are_sound(const struct code_change *change)
 {
-	const struct plan *plan = plan_of(change);
+	const struct plan *plan = change->plan;
 
 	if (!table_fits(change, plan->doors, sizeof(struct plan_door)))
 		return false;
@@ -55,54 +51,103 @@ static bool doors_are_sound(const struct code_change *change)
 	const struct plan_door *doors = PLAN_TABLE(plan, doors, struct plan_door);
 	for (const struct plan_door *door = doors; door < doors + plan->doors.count; door++)
 		if (door->function >= plan->functions.count ||
-		    functions_of(change)[door->function].descent >= DESCENT_COUNT ||
 		    (door == doors && !patch_of(plan, door)) ||
 		    (door > doors && door[-1].offset > door->offset))
 			return false;
 	return true;
 }
 
-/* The plan is validated, since the program may have overwritten it. */
-static bool read_plan(struct code_change *change, pid_t tid)
+/* The copy is validated, since the program may have overwritten the plan. */
+static bool copy_plan(struct code_change *change, pid_t tid, const struct plan *header)
 {
-	struct plan header;
-
 	/* The buffer must not move when the origins are added. */
-	if (change->place.plan_size > MAX_PLAN_SIZE ||
-	    !read_memory(tid, change->place.plan, &header, sizeof(header)) ||
-	    header.origins.offset < sizeof(header) ||
-	    header.origins.offset > change->place.plan_size ||
-	    !buffer_reserve(&change->plan, change->place.plan_size) ||
-	    !append_memory(&change->plan, tid, change->place.plan, header.origins.offset))
+	if (change->place.plan_size > MAX_PLAN_SIZE || header->origins.offset < sizeof(*header) ||
+	    header->origins.offset > change->place.plan_size ||
+	    !buffer_reserve(&change->plan_copy, change->place.plan_size) ||
+	    !append_memory(&change->plan_copy, tid, change->place.plan, header->origins.offset))
 		return false;
 
-	const struct plan *plan = plan_of(change);
+	const struct plan *plan = change->plan = (const struct plan *)change->plan_copy.data;
 	return table_fits(change, plan->functions, sizeof(struct plan_function)) &&
 	       plan->local_functions <= plan->functions.count &&
 	       table_fits(change, plan->windows, sizeof(struct plan_window)) &&
 	       table_fits(change, plan->needs, sizeof(struct plan_need)) &&
-	       plan->group_count <= change->plan.size &&
+	       plan->group_count <= change->plan_copy.size &&
 	       table_fits(change, plan->data_sites, sizeof(struct plan_data_site)) &&
 	       table_fits(change, plan->bypasses, sizeof(struct plan_bypass)) &&
 	       patches_are_sound(change) && doors_are_sound(change);
 }
 
+/* Only the functions of a plan change in the process, so the caller's plan serves for the rest. */
+static bool read_plan(struct code_change *change, pid_t tid, const struct change_request *request)
+{
+	struct plan header;
+
+	if (!read_memory(tid, change->place.plan, &header, sizeof(header)))
+		return false;
+	if (request->find_plan)
+		change->plan = request->find_plan(request->context, change->place.start);
+	if ((!change->plan || memcmp((const uint8_t *)change->plan, (const uint8_t *)&header,
+	                             sizeof(header)) != 0) &&
+	    !copy_plan(change, tid, &header))
+		return false;
+
+	struct plan_table table = change->plan->functions;
+	if (!append_memory(&change->functions, tid, change->place.plan + table.offset,
+	                   table.count * sizeof(struct plan_function)))
+		return false;
+	for (uint32_t i = 0; i < table.count; i++)
+		if (functions_of(change)[i].descent >= DESCENT_COUNT)
+			return false;
+	return true;
+}
+
 /* Only a thread in a window whose patches go in needs them, and they are much of a plan. */
 static bool read_origins(struct code_change *change, pid_t tid)
 {
-	const struct plan *plan = plan_of(change);
+	const struct plan *plan = change->plan;
 	size_t size = plan->origins.count * sizeof(struct plan_origin);
 
-	if (!memchr(change->is_going_in, true, plan->group_count))
+	if (!change->plan_copy.size || !memchr(change->is_going_in, true, plan->group_count))
 		return true;
-	return size <= change->place.plan_size - change->plan.size &&
-	       append_memory(&change->plan, tid, change->place.plan + change->plan.size, size) &&
-	       table_fits(change, plan_of(change)->origins, sizeof(struct plan_origin));
+	return size <= change->place.plan_size - change->plan_copy.size &&
+	       append_memory(&change->plan_copy, tid, change->place.plan + change->plan_copy.size,
+	                     size) &&
+	       table_fits(change, change->plan->origins, sizeof(struct plan_origin));
 }
 
 static bool is_active(const struct plan_function *function)
 {
 	return function->id && !(function->flags & FUNCTION_SUSPENDED);
+}
+
+enum demand {
+	NEEDS_NOTHING,
+	NEEDS_DOORS, /* they lead to its counter */
+	NEEDS_ALL,
+};
+
+/* Returns an enum demand for each function. Unlike the functions, those fit in the CPU's cache. */
+static uint8_t *find_demands(const struct code_change *change)
+{
+	const struct plan_function *functions = functions_of(change);
+	uint32_t count = change->plan->functions.count;
+	uint8_t *demands = malloc(count + 1);
+	bool is_any_active = false;
+
+	for (uint32_t i = 0; i < count && !is_any_active; i++)
+		is_any_active = is_active(&functions[i]);
+	for (uint32_t i = 0; demands && i < count; i++) {
+		const struct plan_function *function = &functions[i];
+
+		if (function->role || (function->flags & FUNCTION_IS_PROBE) ||
+		    (function->id ? is_active(function) : is_any_active))
+			demands[i] = NEEDS_ALL;
+		else
+			demands[i] =
+				function->descent == DOWN_TO_COUNTED ? NEEDS_DOORS : NEEDS_NOTHING;
+	}
+	return demands;
 }
 
 /*
@@ -111,28 +156,20 @@ static bool is_active(const struct plan_function *function)
  */
 static bool *find_needed(const struct code_change *change)
 {
-	const struct plan *plan = plan_of(change);
-	const struct plan_function *functions = functions_of(change);
+	const struct plan *plan = change->plan;
 	const struct plan_need *needs = PLAN_TABLE(plan, needs, struct plan_need);
-	bool *is_needed = calloc(plan->group_count + 1, sizeof(bool)), is_any_active = false;
+	const struct plan_door *doors = PLAN_TABLE(plan, doors, struct plan_door);
+	AUTO_FREE uint8_t *demands = find_demands(change);
+	bool *is_needed = demands ? calloc(plan->group_count + 1, sizeof(bool)) : NULL;
 
 	if (!is_needed)
 		return NULL;
 	is_needed[0] = true;
-	for (uint32_t i = 0; i < plan->functions.count; i++)
-		is_any_active |= is_active(&functions[i]);
-	for (const struct plan_need *need = needs; need < needs + plan->needs.count; need++) {
-		const struct plan_function *function = &functions[need->function];
-
+	for (const struct plan_need *need = needs; need < needs + plan->needs.count; need++)
 		if (need->group < plan->group_count && need->function < plan->functions.count)
-			is_needed[need->group] |=
-				function->role || (function->flags & FUNCTION_IS_PROBE) ||
-				(function->id ? is_active(function) : is_any_active);
-	}
-
-	const struct plan_door *doors = PLAN_TABLE(plan, doors, struct plan_door);
+			is_needed[need->group] |= demands[need->function] == NEEDS_ALL;
 	for (const struct plan_door *door = doors; door < doors + plan->doors.count; door++)
-		if (functions[door->function].descent == DOWN_TO_COUNTED)
+		if (demands[door->function] == NEEDS_DOORS)
 			is_needed[patch_of(plan, door)->group] = true;
 	return is_needed;
 }
@@ -142,10 +179,10 @@ static bool revise_functions(struct code_change *change, const struct change_req
 	struct plan_function *functions = functions_of(change);
 
 	change->revised_from = SIZE_MAX;
-	change->has_descended = calloc(plan_of(change)->functions.count + 1, sizeof(bool));
+	change->has_descended = calloc(change->plan->functions.count + 1, sizeof(bool));
 	if (!change->has_descended)
 		return false;
-	for (size_t i = 0; request->revise && i < plan_of(change)->functions.count; i++) {
+	for (size_t i = 0; request->revise && i < change->plan->functions.count; i++) {
 		uint8_t before[sizeof(*functions)], descent = functions[i].descent;
 		bool could_be_ordered = functions[i].may_be_ordered;
 
@@ -157,7 +194,7 @@ static bool revise_functions(struct code_change *change, const struct change_req
 			change->revised_to = i + 1;
 		}
 		change->has_descended[i] =
-			functions[i].descent != (plan_of(change)->starts_counted ? 0 : descent);
+			functions[i].descent != (change->plan->starts_counted ? 0 : descent);
 		if (could_be_ordered && !functions[i].may_be_ordered && functions[i].permit &&
 		    !ARRAY_PUSH(&change->withdrawn_permits, (uintptr_t)functions[i].permit))
 			return false;
@@ -176,7 +213,7 @@ static const struct plan_door *door_of(const struct plan *plan, const struct pla
 static bool add_steps(struct code_change *change, enum change_kind kind, const bool *was_needed,
                       const bool *is_needed)
 {
-	const struct plan *plan = plan_of(change);
+	const struct plan *plan = change->plan;
 	const struct plan_patch *patches = PLAN_TABLE(plan, patches, struct plan_patch);
 	const struct plan_door *door = PLAN_TABLE(plan, doors, struct plan_door);
 	const struct plan_door *doors_end = door + plan->doors.count;
@@ -192,7 +229,7 @@ static bool add_steps(struct code_change *change, enum change_kind kind, const b
 
 		if (is_wanted &&
 		    !ARRAY_PUSH(&change->steps,
-		                (struct patch_step){ patch, is_in && kind != CHANGE_REMOVE }))
+		                (struct patch_step){ patch, is_in && kind != CHANGE_REMOVE, 0 }))
 			return false;
 	}
 	return true;
@@ -200,7 +237,7 @@ static bool add_steps(struct code_change *change, enum change_kind kind, const b
 
 static bool choose_steps(struct code_change *change, const struct change_request *request)
 {
-	const struct plan *plan = plan_of(change);
+	const struct plan *plan = change->plan;
 	AUTO_FREE bool *was_needed = find_needed(change);
 
 	if (!revise_functions(change, request))
@@ -213,23 +250,34 @@ static bool choose_steps(struct code_change *change, const struct change_request
 	       add_steps(change, request->kind, was_needed, is_needed);
 }
 
-/* Returns where these bytes are in the last run, which grows to hold them. */
-static uint8_t *extend_runs(struct code_change *change, pid_t tid, uint64_t address, size_t size)
+/* Sets `at` to where read_runs() will put these bytes. */
+static bool add_to_runs(struct code_change *change, uint64_t address, size_t size, size_t *at)
 {
-	struct code_run *run = change->runs.count ? &ARRAY_LAST(&change->runs) : NULL;
-	uint64_t page = address & -(uint64_t)PAGE;
+	struct code_run last =
+		change->runs.count ? ARRAY_LAST(&change->runs) : (struct code_run){ 0 };
 
-	if (!run || page < run->address || page > run->address + run->before.size) {
-		if (!ARRAY_PUSH(&change->runs, (struct code_run){ .address = page }))
-			return NULL;
-		run = &ARRAY_LAST(&change->runs);
+	if ((last.at + last.size == change->before.size || address < last.address ||
+	     address > last.address + last.size + MAX_GAP) &&
+	    !ARRAY_PUSH(&change->runs, (struct code_run){ address, last.at + last.size, 0 }))
+		return false;
+
+	struct code_run *run = &ARRAY_LAST(&change->runs);
+	run->size = MAX(run->size, address + size - run->address);
+	*at = run->at + (address - run->address);
+	return true;
+}
+
+/* Reads the runs from this one on. */
+static bool read_runs(struct code_change *change, pid_t tid, size_t first)
+{
+	for (size_t i = first; i < change->runs.count; i++) {
+		const struct code_run *run = &change->runs.items[i];
+
+		if (!append_memory(&change->before, tid, run->address, run->size))
+			return false;
+		buffer_put(&change->after, change->before.data + run->at, run->size);
 	}
-	while (run->address + run->before.size < address + size) {
-		if (!append_memory(&run->before, tid, run->address + run->before.size, PAGE))
-			return NULL;
-		buffer_put(&run->after, run->before.data + run->before.size - PAGE, PAGE);
-	}
-	return run->after.failed ? NULL : run->after.data + (address - run->address);
+	return !change->after.failed;
 }
 
 struct placed_patch {
@@ -267,17 +315,22 @@ static bool draft_code(struct code_change *change, pid_t tid, enum change_kind k
 {
 	size_t kept = 0;
 
+	FOR_EACH(step, &change->steps)
+		if (!add_to_runs(change, change->place.start + step->patch->offset,
+		                 step->patch->size, &step->at))
+			return false;
+	if (!read_runs(change, tid, 0))
+		return false;
 	FOR_EACH(step, &change->steps) {
 		const struct plan_patch *patch = step->patch;
-		uint8_t *place =
-			extend_runs(change, tid, change->place.start + patch->offset, patch->size);
-		const struct plan_door *door = door_of(plan_of(change), patch);
+		uint8_t *place = change->after.data + step->at;
+		const struct plan_door *door = door_of(change->plan, patch);
 		struct placed_patch patched =
 			place_patch(change, *patch, door,
 		                    door ? functions_of(change)[door->function].descent : 0);
 		const uint8_t *out = kind == CHANGE_REMOVE ? patch->original : patch->idle;
 
-		if (!place || !is_as_planned(change, patch, door, place))
+		if (!is_as_planned(change, patch, door, place))
 			return false;
 		if (memcmp(place, step->applies ? patched.bytes : out, patch->size) == 0)
 			continue;
@@ -295,7 +348,7 @@ static bool draft_code(struct code_change *change, pid_t tid, enum change_kind k
 
 static bool draft_bypasses(struct code_change *change, pid_t tid)
 {
-	const struct plan *plan = plan_of(change);
+	const struct plan *plan = change->plan;
 	const struct plan_bypass *all = PLAN_TABLE(plan, bypasses, struct plan_bypass);
 
 	for (const struct plan_bypass *bypass = all; bypass < all + plan->bypasses.count;
@@ -304,11 +357,12 @@ static bool draft_bypasses(struct code_change *change, pid_t tid)
 		    !change->has_descended[bypass->function])
 			continue;
 
-		uint8_t *place = extend_runs(
-			change, tid, change->place.trampoline_area + bypass->start, LONG_JUMP);
-		if (!place)
+		size_t first = change->runs.count, at;
+		if (!add_to_runs(change, change->place.trampoline_area + bypass->start, LONG_JUMP,
+		                 &at) ||
+		    !read_runs(change, tid, first))
 			return false;
-		make_bypass(bypass, place);
+		make_bypass(bypass, change->after.data + at);
 	}
 	return true;
 }
@@ -316,23 +370,22 @@ static bool draft_bypasses(struct code_change *change, pid_t tid)
 bool code_change_prepare(struct code_change *change, pid_t tid,
                          const struct change_request *request)
 {
-	return read_plan(change, tid) && choose_steps(change, request) &&
+	return read_plan(change, tid, request) && choose_steps(change, request) &&
 	       draft_code(change, tid, request->kind) && draft_bypasses(change, tid) &&
 	       read_origins(change, tid);
 }
 
 void code_change_free(struct code_change *change)
 {
-	FOR_EACH(run, &change->runs) {
-		buffer_free(&run->before);
-		buffer_free(&run->after);
-	}
+	buffer_free(&change->before);
+	buffer_free(&change->after);
 	free(change->runs.items);
 	free(change->steps.items);
 	free(change->has_descended);
 	free(change->withdrawn_permits.items);
 	free(change->is_going_in);
-	buffer_free(&change->plan);
+	buffer_free(&change->functions);
+	buffer_free(&change->plan_copy);
 }
 
 static int by_covering(const void *key, const void *item)
@@ -353,7 +406,7 @@ static const struct patch_step *step_at(const struct code_change *change, uint64
 static uint64_t copy_of(const struct code_change *change, const struct plan_window *window,
                         uint64_t offset)
 {
-	const struct plan *plan = plan_of(change);
+	const struct plan *plan = change->plan;
 	const struct plan_origin *origins = PLAN_TABLE(plan, origins, struct plan_origin),
 				 *best = NULL;
 	bool is_last =
@@ -371,7 +424,7 @@ static uint64_t copy_of(const struct code_change *change, const struct plan_wind
 
 uint64_t code_change_redirect(const struct code_change *change, uint64_t address)
 {
-	const struct plan *plan = plan_of(change);
+	const struct plan *plan = change->plan;
 	uint64_t offset = address - change->place.start;
 	const struct plan_window *window = plan_window_at(plan, offset);
 	const struct patch_step *step = step_at(change, offset);
@@ -392,8 +445,8 @@ bool code_change_is_current(const struct code_change *change, pid_t tid)
 
 	FOR_EACH(run, &change->runs) {
 		now.size = 0;
-		if (!append_memory(&now, tid, run->address, run->before.size) ||
-		    memcmp(now.data, run->before.data, now.size) != 0)
+		if (!append_memory(&now, tid, run->address, run->size) ||
+		    memcmp(now.data, change->before.data + run->at, now.size) != 0)
 			return false;
 	}
 	return true;
@@ -408,10 +461,10 @@ static bool write_at(int memory, uint64_t address, const void *data, size_t size
 static void disconnect_data_sites(const struct code_change *change, int memory)
 {
 	const struct plan_data_site *data_sites =
-		PLAN_TABLE(plan_of(change), data_sites, struct plan_data_site);
+		PLAN_TABLE(change->plan, data_sites, struct plan_data_site);
 
 	for (const struct plan_data_site *data_site = data_sites;
-	     data_site < data_sites + plan_of(change)->data_sites.count; data_site++) {
+	     data_site < data_sites + change->plan->data_sites.count; data_site++) {
 		uint64_t address = change->place.start + data_site->offset;
 		uint16_t count = 0;
 
@@ -429,15 +482,17 @@ static void disconnect_data_sites(const struct code_change *change, int memory)
 bool code_change_apply(const struct code_change *change, int memory)
 {
 	FOR_EACH(run, &change->runs) {
-		if (memcmp(run->before.data, run->after.data, run->after.size) == 0 ||
-		    write_at(memory, run->address, run->after.data, run->after.size))
+		const uint8_t *after = change->after.data + run->at;
+
+		if (memcmp(change->before.data + run->at, after, run->size) == 0 ||
+		    write_at(memory, run->address, after, run->size))
 			continue;
 		/*
 		 * Undo what was written: half a change would send threads into the middle of
 		 * instructions.
 		 */
 		for (const struct code_run *done = change->runs.items; done <= run; done++)
-			write_at(memory, done->address, done->before.data, done->before.size);
+			write_at(memory, done->address, change->before.data + done->at, done->size);
 		return false;
 	}
 	FOR_EACH(permit, &change->withdrawn_permits)
@@ -447,8 +502,8 @@ bool code_change_apply(const struct code_change *change, int memory)
 	if (change->revised_from >= change->revised_to)
 		return true;
 
-	const uint8_t *revised = (const uint8_t *)&functions_of(change)[change->revised_from];
-	return write_at(memory, change->place.plan + (uint64_t)(revised - change->plan.data),
-	                revised,
+	size_t start = change->revised_from * sizeof(struct plan_function);
+	return write_at(memory, change->place.plan + change->plan->functions.offset + start,
+	                change->functions.data + start,
 	                (change->revised_to - change->revised_from) * sizeof(struct plan_function));
 }

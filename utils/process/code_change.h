@@ -20,23 +20,31 @@ struct change_request {
 	/* May set a hooked function's rule, descent, FUNCTION_SUSPENDED and
 	 * FUNCTION_ENDS_AT_CALLER, and clear `may_be_ordered`. */
 	void (*revise)(void *context, struct plan_function *function);
+	/*
+	 * If it is set, it returns the plan that the caller has made for the module at an address,
+	 * or NULL. Copying a large plan out of the process would take most of a change's time.
+	 */
+	const struct plan *(*find_plan)(void *context, uint64_t address);
 	void *context;
 };
 
 struct patch_step {
 	const struct plan_patch *patch;
 	bool applies; /* false if the patch is undone */
+	size_t at;    /* where its bytes are in `before` and `after` */
 };
 
-/* Consecutive pages. */
+/* Code that is read and written in one piece. */
 struct code_run {
 	uint64_t address;
-	struct buffer before, after;
+	size_t at, size; /* in `before` and `after` */
 };
 
 struct code_change {
 	struct resident_module place;
-	struct buffer plan; /* a revised copy */
+	const struct plan *plan; /* the caller's, or else the copy */
+	struct buffer plan_copy;
+	struct buffer functions; /* a revised copy of the process's table */
 	size_t revised_from, revised_to;
 	bool disconnects_data_sites;
 	bool *has_descended;               /* for each function: in this change */
@@ -44,6 +52,7 @@ struct code_change {
 	bool *is_going_in;                 /* for each group of patches */
 	ARRAY(struct patch_step) steps;    /* by offset */
 	ARRAY(struct code_run) runs;
+	struct buffer before, after;
 };
 
 /*

@@ -47,32 +47,10 @@ static bool read_resident(struct buffer *out, const struct attempt *attempt)
 	       memcmp(out->data, &header, sizeof(header)) == 0;
 }
 
-static void take_spare(const struct rehook *job, struct code_change *change)
-{
-	if (!job->spare || change->place.plan_size < job->spare->capacity / 4)
-		return;
-	change->plan = *job->spare;
-	change->plan.size = 0;
-	*job->spare = (struct buffer){ 0 };
-}
-
-static void free_change(const struct rehook *job, struct code_change *change)
-{
-	if (job->spare && !change->plan.failed && change->plan.capacity > job->spare->capacity) {
-		buffer_free(job->spare);
-		*job->spare = change->plan;
-		change->plan = (struct buffer){ 0 };
-	}
-	code_change_free(change);
-}
-
 static bool prepare_changes(struct attempt *attempt)
 {
 	for (size_t i = 0; i < header_of(attempt)->module_count; i++) {
 		struct code_change change = { .place = modules_of(attempt)[i] };
-
-		take_spare(attempt->job, &change);
-
 		bool is_prepared = change.place.plan && code_change_prepare(&change, attempt->tid,
 		                                                            &attempt->job->change);
 		bool is_needed = is_prepared && !code_change_is_empty(&change);
@@ -81,7 +59,7 @@ static bool prepare_changes(struct attempt *attempt)
 			continue;
 		attempt->job->skipped_modules += change.place.plan && !is_prepared &&
 		                                 mapping_at(&attempt->mappings, change.place.start);
-		free_change(attempt->job, &change);
+		code_change_free(&change);
 		if (is_needed)
 			return false;
 	}
@@ -115,8 +93,7 @@ static uint64_t redirect(const struct attempt *attempt, uint64_t address)
 	if (attempt->job->deactivates && is_in_runtime(attempt, address))
 		return NO_SAFE_ADDRESS;
 	FOR_EACH(change, &attempt->changes)
-		if (address - change->place.start <
-		    ((const struct plan *)change->plan.data)->module_size)
+		if (address - change->place.start < change->plan->module_size)
 			return code_change_redirect(change, address);
 	return address;
 }
@@ -271,7 +248,7 @@ static void *run_attempt(void *context)
 	prctl(PR_SET_TIMERSLACK, 1L);
 	attempt->outcome = try_once(attempt);
 	FOR_EACH(change, &attempt->changes)
-		free_change(attempt->job, change);
+		code_change_free(change);
 	free(attempt->changes.items);
 	buffer_free(&attempt->resident);
 	mappings_free(&attempt->mappings);

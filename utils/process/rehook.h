@@ -20,12 +20,6 @@ struct rehook {
 	/* Called, if it is set, just before the change. False makes the outcome OUTCOME_BUSY. */
 	bool (*approve)(void *context, stopped_list *threads, const struct resident_header *header);
 
-	/*
-	 * If it is set, the memory for the largest plan is kept there for the next job. New pages
-	 * would take most of the time.
-	 */
-	struct buffer *spare;
-
 	size_t skipped_modules; /* modules whose code no longer matches their plan */
 	uint64_t longest_stop;
 };

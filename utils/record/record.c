@@ -23,7 +23,6 @@ static void recorder_free(struct recorder *recorder)
 		image_free(recorder->prepared_image);
 	control_close(&recorder->control);
 	free(recorder->repatch_state.budget.samples.items);
-	buffer_free(&recorder->repatch_state.spare_plan);
 	free(recorder->repatch_state.descents.counted.items);
 	task_table_free(&recorder->tasks);
 	arena_destroy(&recorder->arena);

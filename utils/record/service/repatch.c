@@ -20,7 +20,7 @@ enum {
 
 static void revise(void *context, struct plan_function *function)
 {
-	const struct recorder *recorder = context;
+	const struct recorder *recorder = ((const struct task *)context)->recorder;
 	const struct repatch_state *repatch_state = &recorder->repatch_state;
 
 	if (function->id >= recorder->planner.functions.count)
@@ -40,17 +40,24 @@ static void revise(void *context, struct plan_function *function)
 		traced->descent && repatch_state->has_ended ? DOWN_TO_UNHOOKED : traced->descent;
 }
 
-static enum outcome rehook_for(struct recorder *recorder, struct rehook *job)
+static const struct plan *find_plan(void *context, uint64_t address)
 {
+	const struct task *task = context;
+	const struct loaded_module *load = image_module_at(task->consumer.image, address);
+
+	return load ? (const struct plan *)load->plan.next : NULL;
+}
+
+/* The job is for the task's process, or for a child that it has forked. */
+static enum outcome rehook_for(const struct task *task, struct rehook *job)
+{
+	struct recorder *recorder = task->recorder;
 	bool leaves = recorder->target && recorder->repatch_state.has_ended;
 
 	job->seal = recorder->arena.seal;
-	job->spare = recorder->settings->budget && !recorder->target
-	                     ? &recorder->repatch_state.spare_plan
-	                     : NULL;
 	job->change = (struct change_request){ leaves ? CHANGE_REMOVE : CHANGE_REVISE,
 		                               recorder->repatch_state.has_ended,
-		                               leaves ? NULL : revise, recorder };
+		                               leaves ? NULL : revise, find_plan, (void *)task };
 
 	uint64_t start = monotonic_time(), *longest = &recorder->repatch_state.longest_change;
 	enum outcome outcome =
@@ -94,7 +101,7 @@ static bool rehook_process_of(const struct task *task, uint64_t now)
 			recorder->diagnostics.is_out_of_memory |=
 				!ARRAY_PUSH(&job.pids, (*other)->owner.pid);
 
-	enum outcome outcome = job.pids.count ? rehook_for(recorder, &job) : OUTCOME_GONE;
+	enum outcome outcome = job.pids.count ? rehook_for(task, &job) : OUTCOME_GONE;
 	struct error cause;
 	FOR_EACH(other, &recorder->tasks.all) {
 		if (*other != task && !shares_memory(task, *other))
@@ -234,7 +241,7 @@ static void rehook_children_of(const struct task *task)
 
 	char *rest = (char *)buffer_text(&text);
 	for (pid_t child; (child = (pid_t)strtol(rest, &rest, 10));)
-		rehook_for(task->recorder,
+		rehook_for(task,
 		           &(struct rehook){ { &child, 1, 1 }, .resident = task->owner.resident });
 }
 

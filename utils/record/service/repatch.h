@@ -1,7 +1,6 @@
 /* Keeps each process's hooks as the recording wants them. The recorder owns this state. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/units.h"
 #include "record/service/budget.h"
 #include "record/service/descent.h"
@@ -23,7 +22,6 @@ struct repatch_state {
 	size_t staying_count;
 	uint32_t rounds_waited; /* by a thread, for the hooks to come back */
 
-	struct buffer spare_plan; /* see struct rehook */
 	struct budget budget;
 	struct descents descents;
 	uint64_t snapshot_count;
