@@ -8,7 +8,8 @@
 
 bool wants_to_attach(const struct options *options)
 {
-	return options->record.duration || options->words.count || was_given(options, 'P');
+	return options->record.duration || options->record.takes_children || options->words.count ||
+	       was_given(options, 'P');
 }
 
 static int make_request(struct buffer *out, const struct options *options, struct error *error)
@@ -40,14 +41,10 @@ static int make_request(struct buffer *out, const struct options *options, struc
 	return out->failed ? fail_memory(error) : 0;
 }
 
-int change_recording(const struct options *options, struct error *error)
+static int send_change(pid_t pid, const struct buffer *request, struct error *error)
 {
-	AUTO_BUFFER struct buffer request = { 0 };
 	AUTO_BUFFER struct buffer warnings = { 0 };
-	pid_t pid = (pid_t)options->record.pid;
-	int result = make_request(&request, options, error) < 0
-	                     ? -1
-	                     : control_send(pid, &request, &warnings, error);
+	int result = control_send(pid, request, &warnings, error);
 
 	if (result == NO_RECORDING && kill(pid, 0) < 0 && errno == ESRCH)
 		return fail(error, "there is no process %d", pid);
@@ -58,4 +55,16 @@ int change_recording(const struct options *options, struct error *error)
 		            pid, pid);
 	tell_each_line(&warnings);
 	return result;
+}
+
+int change_recording(const struct options *options, struct error *error)
+{
+	AUTO_BUFFER struct buffer request = { 0 };
+
+	if (make_request(&request, options, error) < 0)
+		return -1;
+	FOR_EACH(pid, &options->record.pids)
+		if (send_change(*pid, &request, error) < 0)
+			return -1;
+	return 0;
 }

@@ -46,7 +46,7 @@ int run_live(const struct options *options, struct error *error)
 
 	if (options->record.store.host)
 		return run_record(options, error);
-	if (options->record.pid && !wants_to_attach(options))
+	if (options->record.pids.count && !wants_to_attach(options))
 		return change_recording(options, error);
 	if (check_replay_fields(options->fields, error) < 0)
 		return -1;

@@ -11,7 +11,7 @@
 
 static bool asks_for_nothing(const struct options *options)
 {
-	return !options->has_command && !options->words.count && !options->record.pid &&
+	return !options->has_command && !options->words.count && !options->record.pids.count &&
 	       !options->record.events.only_lists;
 }
 

@@ -104,9 +104,9 @@ static int record_with(const struct options *options, struct record_settings set
 	settings.takes_risks = settings.plan.is_forced;
 	/* With -p, --force is about seccomp. */
 	if (!filter_has_option(settings.plan.filter, 'P') &&
-	    (settings.pid || !settings.plan.is_forced))
+	    (settings.pids.count || !settings.plan.is_forced))
 		settings.plan.patched_programs = PATCH_FIRST_PROGRAM;
-	settings.plan.is_forced |= settings.pid || settings.events.has_system_calls ||
+	settings.plan.is_forced |= settings.pids.count || settings.events.has_system_calls ||
 	                           settings.plan.traces_nested_library_calls ||
 	                           filter_has_option(settings.plan.filter, 'P');
 	settings.plan.records_sources = options->shows_sources || options->wants_all_values ||
@@ -117,7 +117,7 @@ static int record_with(const struct options *options, struct record_settings set
 /* The exit status of a process that was attached to is not passed on, unless it has crashed. */
 static int exit_status_of(const struct record_settings *settings, int wait_status)
 {
-	if (settings->pid && !is_crash(wait_status))
+	if (settings->pids.count && !is_crash(wait_status))
 		return 0;
 	if (!WIFSIGNALED(wait_status))
 		return WEXITSTATUS(wait_status);
@@ -180,9 +180,9 @@ int record_into(const struct options *options, const char *directory, bool *has_
 		return print_events(options->words.count ? options->words.items[0] : NULL, error);
 	if (check_loose_value(options, error) < 0)
 		return -1;
-	if (options->words.count && settings.pid)
+	if (options->words.count && settings.pids.count)
 		return fail(error, "give -p or a program to start, not both");
-	if (!options->words.count && !settings.pid)
+	if (!options->words.count && !settings.pids.count)
 		return fail(error, "name a program to trace, as in 'tracery %s ./prog ARGS'",
 		            commands[options->command].name);
 	if (settings.plan.traces_nested_library_calls && options->has_no_library_calls)

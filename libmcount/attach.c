@@ -24,7 +24,8 @@ static bool join(const struct attach_request *request)
 	session.is_attached = true;
 	peek_expect_threads();
 	threads_forget_process();
-	return session_join_descriptor(request->arena, request->seal, request->vdso);
+	resident.header.has_hooks = false;
+	return session_join_descriptor(request);
 }
 
 EXPORTED int tracery_attach(void *unused, size_t unused_size, const struct attach_request *request);
@@ -36,7 +37,7 @@ int tracery_attach(void *unused, size_t unused_size, const struct attach_request
 	(void)unused;
 	(void)unused_size;
 	/* First, since the arena's descriptor is closed before another thread is borrowed. */
-	if (resident.header.seal != request->seal && !join(request))
+	if (request->arena >= 0 && !join(request))
 		return ATTACH_FAILED;
 	if (loader && loader->r_state != RT_CONSISTENT)
 		return ATTACH_LOADER_IS_BUSY;

@@ -21,7 +21,8 @@ static bool zones_may_toggle; /* some trigger has trace_on, trace_off or finish 
 static enum toggle toggle_of_zone(const struct name *name, uintptr_t sp)
 {
 	static uint64_t plain_names[PLAIN_NAMES_KNOWN];
-	uint64_t hash = name->hash + session.image; /* the next recorder has other triggers */
+	uint64_t hash =
+		name->hash + resident.header.seal; /* the next recorder has other triggers */
 	uint64_t *known = &plain_names[(hash >> 48) % PLAIN_NAMES_KNOWN];
 	uint64_t *other = &plain_names[(hash >> 32) % PLAIN_NAMES_KNOWN];
 	struct conversation talk;

@@ -137,15 +137,17 @@ bool exec_with_runtime(struct registers *regs, long *result)
 
 	unsigned errand =
 		loader_errand((char **)arguments[path_at + 1], (char **)arguments[environment_at]);
+	/* A recorder that has attached can translate our ids. */
+	bool is_out_of_reach = in_foreign_pid_namespace && !session.is_attached;
 	conversation_begin(&talk);
-	uint64_t method = in_foreign_pid_namespace
+	uint64_t method = is_out_of_reach
 	                          ? EXEC_UNTRACED
 	                          : ask(&talk, REQUEST_EXEC, (uint64_t)directory, errand, path);
 	if (method == EXEC_PRELOAD)
 		extended = extend_environment(thread, (char **)arguments[environment_at],
 		                              talk.mailbox->data);
 	conversation_end(&talk);
-	if (in_foreign_pid_namespace || (method == EXEC_PRELOAD && !extended))
+	if (is_out_of_reach || (method == EXEC_PRELOAD && !extended))
 		count_loss(LOSS_EXEC);
 	if (method == EXEC_UNTRACED)
 		return false;

@@ -53,8 +53,9 @@ static void describe_runtime(uint64_t seal)
 	resident.header.seal = seal;
 }
 
-/* Takes over the mapping, which has the arena's header at its start. */
-static bool join_mapped(struct arena *arena, size_t size, uint64_t seal, uintptr_t vdso)
+/* Takes over the mapping, which has the arena's header at its start. `image` may be 0. */
+static bool join_mapped(struct arena *arena, size_t size, uint64_t seal, uint32_t image,
+                        uintptr_t vdso)
 {
 	memcpy(&session.settings, &arena->settings, sizeof(session.settings));
 	if (arena_seal(arena->cookie, &session.settings) != seal ||
@@ -70,15 +71,15 @@ static bool join_mapped(struct arena *arena, size_t size, uint64_t seal, uintptr
 	SYSCALL(SYS_madvise, arena, ARENA_HEADER_SIZE, MADV_DONTDUMP);
 
 	/* Threads still hold the tokens of an earlier recording. */
-	if (session.process)
-		arena->next_token = session.process;
+	for (uint32_t token; (token = LOAD(arena->next_token)) < session.process;)
+		SWAP_IF(arena->next_token, token, session.process);
 	arena->ordered_hooks =
 		(struct runtime_code){ (uintptr_t)&resident - ordered_hook(0),
 		                       ordered_hook(ORDERED_HOOKS) - ordered_hook(0) };
 	session.arena = arena;
 	session.names = NULL;
 	stale_pulse = 0;
-	session.image = new_token();
+	session.image = image ? image : new_token();
 	session.vdso_clock =
 		vdso && session.settings.vdso_clock_offset
 			? (int (*)(int, void *))(vdso + session.settings.vdso_clock_offset)
@@ -106,18 +107,18 @@ bool session_join(const char *variable, uintptr_t vdso)
 	long address =
 		size > ARENA_HEADER_SIZE ? SYSCALL(SYS_shmat, session.segment, 0, 0) : -EINVAL;
 	return !is_error(address) &&
-	       join_mapped((struct arena *)address, size, parse_hex(&text), vdso);
+	       join_mapped((struct arena *)address, size, parse_hex(&text), 0, vdso);
 }
 
-bool session_join_descriptor(int descriptor, uint64_t seal, uintptr_t vdso)
+bool session_join_descriptor(const struct attach_request *request)
 {
 	long address = SYSCALL(SYS_mmap, 0, ARENA_HEADER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-	                       descriptor, 0);
+	                       request->arena, 0);
 
 	for (uint32_t index = 0; index < rings_mapped; index++)
 		mapped_rings[index] = NULL;
-	return !is_error(address) &&
-	       join_mapped((struct arena *)address, ARENA_HEADER_SIZE, seal, vdso);
+	return !is_error(address) && join_mapped((struct arena *)address, ARENA_HEADER_SIZE,
+	                                         request->seal, request->image, request->vdso);
 }
 
 static void for_each_mapping(long syscall_number)

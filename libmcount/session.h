@@ -23,7 +23,7 @@ extern struct session session;
 extern struct resident resident;
 
 bool session_join(const char *variable, uintptr_t vdso);
-bool session_join_descriptor(int descriptor, uint64_t seal, uintptr_t vdso);
+bool session_join_descriptor(const struct attach_request *request);
 
 /* Unmaps the arena of a recording that has ended. */
 void session_release(void);

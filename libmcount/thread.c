@@ -128,6 +128,7 @@ static void describe_owner(struct ring_owner *owner, struct thread *thread, bool
 		.foreign_ids = in_foreign_pid_namespace,
 		.stack_low = knows_stack ? thread->stack_low : sp - GUESSED_STACK_BELOW,
 		.stack_high = knows_stack ? thread->stack_high : sp + GUESSED_STACK_ABOVE,
+		.guessed_around = knows_stack ? 0 : sp,
 		.ticks = read_ticks(),
 		.resident = (uintptr_t)&resident,
 	};

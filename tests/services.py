@@ -48,6 +48,12 @@ class Service:
         return int(Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()[0])
 
 
+def descendants(pid):
+    children = [int(word) for task in Path(f"/proc/{pid}/task").iterdir()
+                for word in (task / "children").read_text().split()]
+    return children + [below for child in children for below in descendants(child)]
+
+
 def mappings(pid):
     return [line.split(maxsplit=5) for line in Path(f"/proc/{pid}/maps").read_text().splitlines()]
 

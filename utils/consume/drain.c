@@ -296,7 +296,7 @@ static void take_held_ring(struct consumer *consumer, uint64_t until, enum drain
 
 static void take_ring(struct consumer *consumer, uint64_t until, enum drain_mode mode)
 {
-	if (consumer->is_draining || !consumer->nest.space)
+	if (consumer->is_draining || !consumer->nest.space || consumer->image->is_joining)
 		return;
 	hold_polls(&consumer->polls);
 	consumer->is_draining = true;

@@ -96,7 +96,7 @@ static void spare_cancellable_syscall(struct draft *draft)
 void draft_landmarks(struct draft *draft)
 {
 	const struct module *module = draft->module;
-	bool takes_compiled_hooks = !draft->planner->settings.ignores_compiled_hooks;
+	bool takes_compiled_hooks = !draft->planner->settings.is_attached;
 
 	bind_hook_entries(draft);
 	if (module->file->is_libc)

@@ -104,7 +104,7 @@ static bool decide_on_patching(const struct image *image, struct planner *planne
 	struct neighbours modules = { image->search_order.items, image->search_order.count, false };
 
 	/* Whoever attaches to a shell means that shell. */
-	if (settings->ignores_compiled_hooks)
+	if (settings->is_attached)
 		return settings->patched_programs != PATCH_NO_PROGRAM;
 	return is_program_patched(&settings->patched_programs, image->record.path,
 	                          planner_has_hooks(&modules));

@@ -19,6 +19,8 @@ struct image {
 	uint64_t load_count;
 	uint64_t vdso;                       /* its address, if the loader lists it */
 	bool is_decided, is_patched_unasked; /* see programs.h */
+	/* It is being attached to. Its events wait until the calls that are open are known. */
+	bool is_joining;
 };
 
 void image_free(struct image *image);

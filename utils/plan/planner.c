@@ -352,7 +352,7 @@ static void draft_code(struct draft *draft)
 	draft->rewriter = (struct rewriter){ .map = &draft->map, .edit = &draft->edit };
 	draft->edit.expects_filters = filter_acts_on_entry(draft->planner->settings.filter);
 	draft->edit.is_permanent =
-		draft->module->is_executable && !draft->planner->settings.ignores_compiled_hooks;
+		draft->module->is_executable && !draft->planner->settings.is_attached;
 	if (draft->failed || (!draft->local_count && !draft->traces_library_calls) ||
 	    !draft_map(draft))
 		return;

@@ -24,7 +24,8 @@ struct plan_settings {
 	bool orders_calls, orders_all; /* see protocol/ordering.h */
 	bool has_budget;               /* so any function may lose its exits in mid-run */
 	bool counts_calls, counts_all; /* see protocol/counting.h */
-	bool ignores_compiled_hooks;   /* in a running program they are bound to libc already */
+	/* Compiled hooks are then bound to libc already, and the next attach replaces all plans. */
+	bool is_attached;
 };
 
 enum hooking {

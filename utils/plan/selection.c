@@ -77,8 +77,7 @@ bool select_functions(struct planner *planner, struct module *module)
 	module->is_left_alone = file->is_go && (is_patched || file->imports_hooks);
 	if (file->is_go || (!file->imports_hooks && !file->is_static && !is_patched))
 		return true;
-	if (!make_choices(module) ||
-	    (!planner->settings.ignores_compiled_hooks && !find_instrumented(module)))
+	if (!make_choices(module) || (!planner->settings.is_attached && !find_instrumented(module)))
 		return false;
 	if (is_patched || filter_has_option(filter, 'U'))
 		choose_patches(planner, module, PATCH_UNMENTIONED);

@@ -78,22 +78,7 @@ bool borrow_thread(struct borrowed_thread *borrowed, const struct target *target
 	                    sizeof(int)));
 }
 
-/*
- * Brings the thread into a PTRACE_INTERRUPT stop. The kernel restarts an interrupted system call
- * only when the thread leaves such a stop.
- */
-static void return_to_interruption(struct borrowed_thread *borrowed)
-{
-	pid_t tid = borrowed->thread.tid;
-	int wait_status = 0;
-
-	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-	while (ptrace(PTRACE_CONT, tid, NULL, signal_of_stop(wait_status)) == 0 &&
-	       wait_for_stop(tid, &wait_status) && wait_status >> 16 != PTRACE_EVENT_STOP)
-		continue;
-}
-
-bool give_back_thread(struct borrowed_thread *borrowed)
+bool restore_thread(struct borrowed_thread *borrowed)
 {
 	pid_t tid = borrowed->thread.tid;
 	/* After an exec, the thread's id may belong to another program. */
@@ -104,14 +89,13 @@ bool give_back_thread(struct borrowed_thread *borrowed)
 	if (borrowed->stack)
 		REMOTE(&borrowed->inferior, SYS_munmap, borrowed->stack, STACK_SIZE);
 	if (borrowed->vectors.size) {
-		return_to_interruption(borrowed);
+		run_to_interruption(tid);
 		set_registers(tid, &borrowed->thread.regs);
 		ptrace(PTRACE_SETREGSET, tid, borrowed->vector_set,
 		       &(struct iovec){ borrowed->vectors.data, borrowed->vectors.size });
 		ptrace(PTRACE_SETSIGMASK, tid, sizeof(borrowed->signal_mask),
 		       &borrowed->signal_mask);
 	}
-	resume_thread(&borrowed->thread);
 	buffer_free(&borrowed->vectors);
 	return is_alive;
 }

@@ -16,10 +16,10 @@ struct borrowed_thread {
 };
 
 /*
- * `borrowed->thread` must be stopped. A failure leaves errno set; call give_back_thread() even
+ * `borrowed->thread` must be stopped. A failure leaves errno set; call restore_thread() even
  * then.
  */
 bool borrow_thread(struct borrowed_thread *borrowed, const struct target *target);
 
-/* Restores the thread and lets it run. Returns false if it has died. */
-bool give_back_thread(struct borrowed_thread *borrowed);
+/* The thread stays stopped. Returns false if it has died. */
+bool restore_thread(struct borrowed_thread *borrowed);

@@ -8,14 +8,14 @@
 
 #define OWN_DESCRIPTORS "/proc/self/fd"
 
-void close_all_but(int first, int second)
+void close_all_but(const int *kept, size_t count)
 {
 	pid_list numbers = { 0 };
 
 	(void)ARRAY_PUSH(&numbers, STDIN_FILENO);
 	list_ids(&numbers, OWN_DESCRIPTORS);
 	FOR_EACH(number, &numbers)
-		if (*number != first && *number != second)
+		if (!is_listed(&(pid_list){ (int *)kept, count, count }, *number))
 			close(*number);
 	free(numbers.items);
 }

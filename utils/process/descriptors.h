@@ -6,8 +6,8 @@
 
 #include "base/common.h"
 
-/* Either may be -1. */
-void close_all_but(int first, int second);
+/* Any of those that are kept may be -1. */
+void close_all_but(const int *kept, size_t count);
 
 /*
  * Closes the inherited descriptors, once the program has them. Keeps stderr, and also directories,

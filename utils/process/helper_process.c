@@ -6,7 +6,7 @@
 
 #include "process/descriptors.h"
 
-pid_t fork_helper(int listener, int channel)
+pid_t fork_helper(const int *kept, size_t count)
 {
 	sigset_t all, before;
 
@@ -19,7 +19,7 @@ pid_t fork_helper(int listener, int channel)
 		return pid;
 	}
 	setsid();
-	close_all_but(listener, channel);
+	close_all_but(kept, count);
 	return 0;
 }
 
@@ -35,7 +35,7 @@ enum outcome rehook_in_helper(struct rehook *job, int listener)
 		return OUTCOME_BUSY;
 	*report = (struct report){ *job, OUTCOME_BUSY };
 
-	pid_t child = fork_helper(listener, -1);
+	pid_t child = fork_helper(&listener, 1);
 	if (child == 0) {
 		report->outcome = rehook(&report->job);
 		_exit(0);

@@ -9,8 +9,8 @@
 enum outcome rehook_in_helper(struct rehook *job, int listener);
 
 /*
- * The child is in a session of its own, blocks all signals, and keeps only these two descriptors;
- * either may be -1. While it holds the recorder's listener, no other recorder can start on the
+ * The child is in a session of its own, blocks all signals, and keeps only these descriptors;
+ * any may be -1. While it holds the recorder's listener, no other recorder can start on the
  * target.
  */
-pid_t fork_helper(int listener, int channel);
+pid_t fork_helper(const int *kept, size_t count);

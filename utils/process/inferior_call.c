@@ -8,10 +8,6 @@
 
 #include "cpu.h"
 
-enum {
-	SYSCALL_STOP = SIGTRAP | 0x80
-};
-
 long signal_of_stop(int wait_status)
 {
 	return wait_status >> 16 || WSTOPSIG(wait_status) == SYSCALL_STOP ? 0
@@ -36,6 +32,24 @@ bool run_to_syscall_stop(pid_t tid)
 			return false;
 	} while (WSTOPSIG(wait_status) != SYSCALL_STOP);
 	return true;
+}
+
+void run_to_interruption(pid_t tid)
+{
+	int wait_status = 0;
+
+	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	while (ptrace(PTRACE_CONT, tid, NULL, signal_of_stop(wait_status)) == 0 &&
+	       wait_for_stop(tid, &wait_status) && wait_status >> 16 != PTRACE_EVENT_STOP)
+		continue;
+}
+
+void pass_stop_on(pid_t tid, int wait_status, int request)
+{
+	bool is_group_stop =
+		wait_status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(wait_status) != SIGTRAP;
+
+	ptrace(is_group_stop ? PTRACE_LISTEN : request, tid, NULL, signal_of_stop(wait_status));
 }
 
 long inferior_syscall(const struct inferior *inferior, long number, const uint64_t arguments[6])

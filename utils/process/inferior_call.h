@@ -1,8 +1,14 @@
 /* Makes a thread that is stopped under ptrace, the inferior, run system calls and functions. */
 #pragma once
 
+#include <signal.h>
+
 #include "process/ptrace_stop.h"
 #include "symbols/elf_file.h"
+
+enum {
+	SYSCALL_STOP = SIGTRAP | 0x80
+};
 
 struct inferior {
 	pid_t tid;
@@ -20,6 +26,15 @@ long signal_of_stop(int wait_status);
 /* If the thread dies, it is not reaped, so that the caller's own wait can see that. */
 bool wait_for_stop(pid_t tid, int *wait_status);
 bool run_to_syscall_stop(pid_t tid);
+
+/*
+ * Brings the thread into a PTRACE_INTERRUPT stop. The kernel restarts an interrupted system call
+ * only when the thread leaves such a stop.
+ */
+void run_to_interruption(pid_t tid);
+
+/* Lets a seized thread go on by `request`, unless it is to stay stopped as it would untraced. */
+void pass_stop_on(pid_t tid, int wait_status, int request);
 
 /* Returns -1 with errno set. */
 long inferior_syscall(const struct inferior *inferior, long number, const uint64_t arguments[6]);

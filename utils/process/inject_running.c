@@ -11,9 +11,14 @@
 
 #include "base/output.h"
 #include "base/units.h"
+#include "cpu.h"
 #include "process/borrowed_thread.h"
+#include "process/descriptor_passing.h"
+#include "process/exec_hold.h"
+#include "process/refusal.h"
 #include "process/rehook.h"
 #include "process/safe_point.h"
+#include "process/seccomp.h"
 #include "protocol/arena.h"
 
 #define PATIENCE (10 * SECOND)
@@ -28,8 +33,11 @@ enum {
 struct job {
 	struct target *target;
 	struct walker *walker;
-	int channel;
+	int channel, arena;
+	const struct announced_exec *exec; /* or NULL */
 	struct attach_request request;
+	bool has_joined;
+	enum outcome outcome; /* of putting the hooks in */
 	stopped_list threads; /* as they were when the hooks went in */
 	enum attach_result borrowing_result;
 	uint64_t longest_stop;
@@ -189,67 +197,75 @@ static enum attach_result call_runtime(struct job *job, struct inferior *inferio
 }
 
 /*
- * The target creates the arena's file itself, since it may belong to another user or be in other
- * namespaces.
+ * The first target creates the arena's file itself, which works in any sandbox that lets it have
+ * the runtime. Returns the descriptor in the target, or -1.
  */
+static long share_arena(struct job *job, struct inferior *inferior)
+{
+	long arena = job->arena < 0 ? create_memory_file(inferior, ARENA_FILE_NAME)
+	                            : pass_descriptor(inferior, job->arena);
+
+	if (arena < 0)
+		return fail_errno(&job->error, "process %d cannot share memory with the recorder",
+		                  job->target->pid);
+	if (job->arena >= 0 || (job->request.seal = ask(job, MESSAGE_ARENA, (uint64_t)arena)))
+		return arena;
+	REMOTE(inferior, SYS_close, (uint64_t)arena);
+	return fail(&job->error, "the recorder was stopped or stuck while it attached; try again");
+}
+
 static enum attach_result join(struct job *job, struct inferior *inferior)
 {
-	enum attach_result result = ATTACH_FAILED;
+	long arena = -1;
 
-	if (!job->target->runtime_base && load_runtime(job, inferior) < 0)
+	if ((!job->target->runtime_base && load_runtime(job, inferior) < 0) ||
+	    (!job->has_joined && (arena = share_arena(job, inferior)) < 0))
 		return ATTACH_FAILED;
+	job->request.arena = (int32_t)arena;
+	job->has_joined = true;
+	fail(&job->error, "the runtime could not start in process %d", job->target->pid);
 
-	long arena = job->request.seal ? -1 : create_memory_file(inferior, ARENA_FILE_NAME);
-	fail_errno(&job->error, "process %d cannot share memory with the recorder",
-	           job->target->pid);
-	if (arena >= 0) {
-		job->request.arena = (int32_t)arena;
-		job->request.seal = ask(job, MESSAGE_ARENA, (uint64_t)arena);
-		fail(&job->error, "the recorder was stopped or stuck while it attached; try again");
-	}
-	if (job->request.seal) {
-		fail(&job->error, "the runtime could not start in process %d", job->target->pid);
-		result = call_runtime(job, inferior);
-	}
+	enum attach_result result = call_runtime(job, inferior);
 	if (arena >= 0)
 		REMOTE(inferior, SYS_close, (uint64_t)arena);
 	return result;
 }
 
-static void *borrow_and_join(void *context)
+/* The thread is stopped, and stays so. */
+static void join_by_thread(struct job *job, struct stopped_thread *thread)
 {
-	struct job *job = context;
 	struct target *target = job->target;
-	struct borrowed_thread borrowed;
+	struct borrowed_thread borrowed = { .thread = *thread };
 
-	if (stop_at_safe_point(target, job->walker, &borrowed.thread, &job->error) < 0)
-		return NULL;
-
-	uint64_t start = monotonic_time();
 	if (borrow_thread(&borrowed, target))
 		job->borrowing_result = join(job, &borrowed.inferior);
 	else
 		fail_errno(&job->error, "cannot make calls in process %d", target->pid);
 	if (target->runtime_base)
-		read_memory(borrowed.thread.tid,
+		read_memory(thread->tid,
 		            target_runtime_symbol(target, RESIDENT_SYMBOL) +
 		                    offsetof(struct resident_header, finisher),
 		            &target->resident.finisher, sizeof(target->resident.finisher));
-	borrowed.thread.finisher = target->resident.finisher;
-	if (!give_back_thread(&borrowed)) {
+	thread->finisher = target->resident.finisher;
+	if (!restore_thread(&borrowed)) {
 		job->borrowing_result = ATTACH_FAILED;
 		fail_outcome(job, OUTCOME_GONE);
 	}
-	job->longest_stop = MAX(job->longest_stop, monotonic_time() - start);
-	return NULL;
 }
 
-static enum attach_result join_by_borrowed_thread(struct job *job)
+static void *borrow_and_join(void *context)
 {
-	job->borrowing_result = ATTACH_FAILED;
-	if (!run_as_tracer(borrow_and_join, job, &(pid_list){ &job->target->pid, 1, 1 }))
-		fail_memory(&job->error);
-	return job->borrowing_result;
+	struct job *job = context;
+	struct stopped_thread thread;
+
+	if (stop_at_safe_point(job->target, job->walker, &thread, &job->error) < 0)
+		return NULL;
+
+	uint64_t start = monotonic_time();
+	join_by_thread(job, &thread);
+	resume_thread(&thread);
+	job->longest_stop = MAX(job->longest_stop, monotonic_time() - start);
+	return NULL;
 }
 
 /*
@@ -263,6 +279,10 @@ static bool approve(void *context, stopped_list *threads, const struct resident_
 	if (target_list_digest(job->target) != header->list_digest ||
 	    !ARRAY_RESERVE(&job->threads, threads->count))
 		return false;
+	write_memory(threads->items->tid,
+	             target_runtime_symbol(job->target, RESIDENT_SYMBOL) +
+	                     offsetof(struct resident_header, has_hooks),
+	             &(uint32_t){ true }, sizeof(uint32_t));
 	FOR_EACH(thread, threads) {
 		job->threads.items[job->threads.count++] = *thread;
 		thread->stack = (struct buffer){ 0 };
@@ -304,8 +324,15 @@ static void describe_threads(struct job *job)
 {
 	AUTO_BUFFER struct buffer body = { 0 };
 	frame_list frames = { 0 };
+	struct mappings newer = { 0 };
 
-	mappings_read(&job->target->mappings, job->target->tid);
+	/* The process may have ended by now. */
+	if (mappings_read(&newer, job->target->tid) && newer.list.count) {
+		mappings_free(&job->target->mappings);
+		job->target->mappings = newer;
+	} else {
+		mappings_free(&newer);
+	}
 	FOR_EACH(thread, &job->threads) {
 		struct stack_bounds bounds = stack_of(job->target, thread);
 
@@ -319,49 +346,165 @@ static void describe_threads(struct job *job)
 	free(frames.items);
 }
 
+/* Follows a try to join. `held` is as in struct rehook, and is resumed in any case. */
+static int install(struct job *job, struct stopped_thread *held)
+{
+	struct rehook installation = rehook_for(job, CHANGE_INSTALL, job->request.seal);
+	bool is_ready = job->borrowing_result == ATTACH_DONE &&
+	                ask(job, MESSAGE_JOINED, installation.resident);
+
+	installation.approve = approve;
+	installation.held = held;
+	if (is_ready && (job->outcome = rehook(&installation)) == OUTCOME_BUSY)
+		send_message(job, MESSAGE_AGAIN, 0, NULL);
+	if (installation.held)
+		resume_thread(held);
+	job->longest_stop = MAX(job->longest_stop, installation.longest_stop);
+	return is_ready || job->borrowing_result == ATTACH_LOADER_IS_BUSY ? 0 : -1;
+}
+
 static int put_hooks_in(struct job *job)
 {
 	uint64_t deadline = monotonic_time() + PATIENCE;
-	enum outcome outcome = OUTCOME_BUSY;
 
 	if (job->target->resident.seal && clean_up(job, deadline) < 0)
 		return -1;
-	while (outcome == OUTCOME_BUSY && monotonic_time() < deadline) {
-		enum attach_result result = join_by_borrowed_thread(job);
-		struct rehook installation = rehook_for(job, CHANGE_INSTALL, job->request.seal);
-
-		if (result == ATTACH_LOADER_IS_BUSY)
-			continue;
-		if (result != ATTACH_DONE || !ask(job, MESSAGE_JOINED, installation.resident))
+	while (job->outcome == OUTCOME_BUSY && monotonic_time() < deadline) {
+		job->borrowing_result = ATTACH_FAILED;
+		if (!run_as_tracer(borrow_and_join, job, &(pid_list){ &job->target->pid, 1, 1 }))
+			return fail_memory(&job->error);
+		if (install(job, NULL) < 0)
 			return -1;
-		installation.approve = approve;
-		outcome = rehook(&installation);
-		job->longest_stop = MAX(job->longest_stop, installation.longest_stop);
-		if (outcome == OUTCOME_BUSY)
-			send_message(job, MESSAGE_AGAIN, 0, NULL);
 	}
-	return outcome == OUTCOME_DONE ? 0 : fail_outcome(job, outcome);
+	return job->outcome == OUTCOME_DONE ? 0 : fail_outcome(job, job->outcome);
 }
 
-void inject_running(struct target *target, int channel)
+static struct job job_for(struct target *target, const struct invitation *invitation)
 {
-	struct job job = { target, walker_create(target), channel,
-		           .request = { .loader = target->loader,
-		                        .program_bias = target->program_bias,
-		                        .vdso = target->vdso,
-		                        .thread_storage_size = target->thread_storage_size,
-		                        .rseq_feature_size = target->rseq_feature_size } };
+	return (struct job){ target,
+		             .channel = invitation->channel,
+		             .arena = invitation->arena,
+		             .request = { invitation->seal, invitation->image },
+		             .outcome = OUTCOME_BUSY,
+		             .borrowing_result = ATTACH_FAILED };
+}
 
-	if ((job.walker ? put_hooks_in(&job) : fail_memory(&job.error)) == 0) {
-		describe_threads(&job);
-		send_message(&job, MESSAGE_DONE, job.longest_stop, NULL);
+/* The target is open now. */
+static int begin_job(struct job *job)
+{
+	const struct target *target = job->target;
+
+	job->request.loader = target->loader;
+	job->request.program_bias = target->program_bias;
+	job->request.vdso = target->vdso;
+	job->request.thread_storage_size = target->thread_storage_size;
+	job->request.rseq_feature_size = target->rseq_feature_size;
+	if (target->is_static && !SPARE_TCB_OFFSET)
+		return fail(&job->error,
+		            "process %d is linked statically, and on this CPU has no room for the "
+		            "runtime's state; start it under tracery",
+		            target->pid);
+	return (job->walker = walker_create(target)) ? 0 : fail_memory(&job->error);
+}
+
+static void end_job(struct job *job, int result)
+{
+	if (result == 0) {
+		describe_threads(job);
+		send_message(job, MESSAGE_DONE, job->longest_stop, NULL);
 	} else {
-		send_message(&job, MESSAGE_FAILED, 0,
-		             &(struct buffer){ (uint8_t *)job.error.text, strlen(job.error.text), 0,
-		                               false });
+		send_message(job, MESSAGE_FAILED, target_is_between_programs(job->target),
+		             &(struct buffer){ (uint8_t *)job->error.text, strlen(job->error.text),
+		                               0, false });
 	}
-	FOR_EACH(thread, &job.threads)
+	FOR_EACH(thread, &job->threads)
 		buffer_free(&thread->stack);
-	free(job.threads.items);
-	walker_free(job.walker);
+	free(job->threads.items);
+	walker_free(job->walker);
+}
+
+void inject_running(struct target *target, const struct invitation *invitation)
+{
+	struct job job = job_for(target, invitation);
+
+	if (job.arena >= 0)
+		enter_network_of(target->tid);
+	end_job(&job, begin_job(&job) < 0 ? -1 : put_hooks_in(&job));
+}
+
+static int check_filters(struct job *job, pid_t held_tid)
+{
+	return check_seccomp(&(struct seccomp_check){ job->exec->pid, held_tid,
+	                                              .is_static = job->target->is_static,
+	                                              .receives_arena = true,
+	                                              .is_forced = job->exec->takes_risks },
+	                     &job->error);
+}
+
+/* The recorder hears of a module that cannot be read when the runtime asks for it. */
+static void ignore_module(void *context, const char *sentence)
+{
+	(void)context;
+	(void)sentence;
+}
+
+static int open_new_program(struct job *job, pid_t tid, struct image *image)
+{
+	const struct announced_exec *exec = job->exec;
+
+	/* Through the arena, the processes without that privilege could control it. */
+	if (auxiliary_value(tid, AT_SECURE))
+		return fail(&job->error,
+		            "process %d has gained privileges by its exec; attach to it alone",
+		            tid);
+	if (target_open(job->target, tid, true, exec->runtime_path, &job->error) < 0 ||
+	    check_filters(job, tid) < 0 ||
+	    target_open_modules(job->target, exec->planner, image, ignore_module, NULL,
+	                        &job->error) < 0)
+		return -1;
+	return begin_job(job);
+}
+
+/* Leaves the outcome OUTCOME_REFUSED after a failure, and OUTCOME_GONE if nothing has started. */
+static void *follow_exec(void *context)
+{
+	struct job *job = context;
+	struct stopped_thread thread;
+	struct image image = { 0 };
+
+	job->outcome = OUTCOME_REFUSED;
+	if (!seize_before_exec(job->exec->tid)) {
+		fail_ptrace(job->exec->tid, &job->error);
+		return NULL;
+	}
+	if (check_filters(job, job->exec->tid) < 0)
+		return NULL;
+	send_message(job, MESSAGE_SEIZED, 0, NULL);
+	if (!hold_after_exec(&thread, job->exec->tid, job->channel)) {
+		job->outcome = OUTCOME_GONE;
+	} else if (open_new_program(job, thread.tid, &image) == 0) {
+		job->outcome = OUTCOME_BUSY;
+		join_by_thread(job, &thread);
+		if (install(job, &thread) < 0)
+			job->outcome = OUTCOME_REFUSED;
+		else if (job->outcome == OUTCOME_REFUSED)
+			fail_outcome(job, job->outcome);
+	}
+	return NULL;
+}
+
+void inject_after_exec(const struct announced_exec *exec, const struct invitation *invitation)
+{
+	struct target target = { 0 };
+	struct job job = job_for(&target, invitation);
+	pid_t pid = exec->pid;
+
+	job.exec = exec;
+	enter_network_of(exec->tid);
+	if (!run_as_tracer(follow_exec, &job, &(pid_list){ &pid, 1, 1 }))
+		end_job(&job, fail_memory(&job.error));
+	else if (job.outcome == OUTCOME_BUSY)
+		end_job(&job, put_hooks_in(&job));
+	else
+		end_job(&job, job.outcome == OUTCOME_REFUSED ? -1 : 0);
 }

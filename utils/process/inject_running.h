@@ -8,12 +8,13 @@
 
 /* The helper's messages to the recorder. An answer, where one is needed, is a uint64_t. */
 enum message_kind {
+	MESSAGE_SEIZED, /* the thread may call exec now */
 	MESSAGE_ARENA, /* the value is a descriptor in the target. The answer is the arena's seal */
-	MESSAGE_JOINED, /* the hooks go in next; after any answer, the recorder reads no ring */
-	MESSAGE_AGAIN,  /* the hooks did not go in, so rings must be read again */
+	MESSAGE_JOINED, /* the hooks go in next, after any answer */
+	MESSAGE_AGAIN,  /* the hooks did not go in, so the runtime may ask for plans again */
 	MESSAGE_THREAD, /* the value is its id. A struct stack_bounds follows, then its frames */
 	MESSAGE_DONE,   /* the value is the longest time that a thread was stopped */
-	MESSAGE_FAILED, /* a sentence follows */
+	MESSAGE_FAILED, /* the value says whether a later try may work. A sentence follows */
 };
 
 struct message {
@@ -25,5 +26,24 @@ struct stack_bounds {
 	uint64_t low, high;
 };
 
+/* What a process needs in order to join a recording. */
+struct invitation {
+	int channel;   /* to the recorder */
+	int arena;     /* its file; or -1, and the process creates that */
+	uint64_t seal; /* of that arena */
+	uint32_t image;
+};
+
 /* Ends with MESSAGE_DONE or MESSAGE_FAILED. */
-void inject_running(struct target *target, int channel);
+void inject_running(struct target *target, const struct invitation *invitation);
+
+/* A thread that waits for MESSAGE_SEIZED, and then calls exec. */
+struct announced_exec {
+	pid_t pid, tid;
+	const char *runtime_path;
+	struct planner *planner; /* only to open the modules */
+	bool takes_risks;        /* with a seccomp filter that cannot be read */
+};
+
+/* Like inject_running(), for the new program. If that never starts, the end is MESSAGE_DONE. */
+void inject_after_exec(const struct announced_exec *exec, const struct invitation *invitation);

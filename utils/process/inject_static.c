@@ -61,14 +61,6 @@ static bool inject(pid_t pid, const struct elf_file *runtime, const char *runtim
 	return variable != 0;
 }
 
-static void pass_stop_on(pid_t pid, int wait_status)
-{
-	bool is_group_stop =
-		wait_status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(wait_status) != SIGTRAP;
-
-	ptrace(is_group_stop ? PTRACE_LISTEN : PTRACE_CONT, pid, NULL, signal_of_stop(wait_status));
-}
-
 void run_to_exec(pid_t pid)
 {
 	siginfo_t info;
@@ -77,14 +69,14 @@ void run_to_exec(pid_t pid)
 	while (waitid(P_PID, (id_t)pid, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL) == 0 &&
 	       info.si_code == CLD_TRAPPED && info.si_status >> 8 != PTRACE_EVENT_EXEC &&
 	       wait_for_stop(pid, &wait_status))
-		pass_stop_on(pid, wait_status);
+		pass_stop_on(pid, wait_status, PTRACE_CONT);
 }
 
 int handle_seized_stop(pid_t pid, int wait_status, const char *runtime_path,
                        const char *arena_variable, struct error *error)
 {
 	if (wait_status >> 16 != PTRACE_EVENT_EXEC) {
-		pass_stop_on(pid, wait_status);
+		pass_stop_on(pid, wait_status, PTRACE_CONT);
 		return 0;
 	}
 

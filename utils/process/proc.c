@@ -2,11 +2,23 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
+
+#include "base/bytes.h"
+#include "base/map.h"
 
 enum {
 	MAX_PROC_FILE = 256 << 20
 };
+
+bool is_listed(const pid_list *ids, pid_t id)
+{
+	FOR_EACH(listed, ids)
+		if (*listed == id)
+			return true;
+	return false;
+}
 
 void list_ids(pid_list *ids, const char *folder)
 {
@@ -30,6 +42,47 @@ void list_threads(pid_list *tids, pid_t pid)
 	list_ids(tids, folder);
 }
 
+struct kinship {
+	pid_t parent, child;
+};
+
+static int by_parent(const void *left, const void *right)
+{
+	const struct kinship *a = left, *b = right;
+
+	return a->parent != b->parent ? COMPARE(a->parent, b->parent) : COMPARE(a->child, b->child);
+}
+
+/* A thread's file "children" may skip some while others end, and not every kernel has it. */
+void add_descendants(pid_list *pids)
+{
+	AUTO_BUFFER struct buffer status = { 0 };
+	ARRAY(struct kinship) family = { 0 };
+	struct map listed = { 0 };
+	pid_list all = { 0 };
+
+	FOR_EACH(pid, pids)
+		map_set(&listed, (uint64_t)*pid, true);
+	list_ids(&all, "/proc");
+	FOR_EACH(pid, &all)
+		if (*pid != getpid() && !map_get(&listed, (uint64_t)*pid) &&
+		    read_proc_file(&status, *pid, "status"))
+			(void)ARRAY_PUSH(
+				&family,
+				(struct kinship){ (pid_t)status_number(&status, "PPid"), *pid });
+	ARRAY_SORT(&family, by_parent);
+	for (size_t i = 0; i < pids->count; i++) {
+		pid_t parent = pids->items[i];
+
+		for (size_t at = PARTITION_POINT(entry, &family, entry->parent < parent);
+		     at < family.count && family.items[at].parent == parent; at++)
+			(void)ARRAY_PUSH(pids, family.items[at].child);
+	}
+	map_free(&listed);
+	free(family.items);
+	free(all.items);
+}
+
 bool read_proc_file(struct buffer *text, pid_t tid, const char *name)
 {
 	char path[64];
@@ -37,6 +90,21 @@ bool read_proc_file(struct buffer *text, pid_t tid, const char *name)
 	snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
 	text->size = 0;
 	return buffer_read_file(text, path, MAX_PROC_FILE) == 0;
+}
+
+uint64_t auxiliary_value(pid_t tid, uint64_t type)
+{
+	AUTO_BUFFER struct buffer vector = { 0 };
+
+	read_proc_file(&vector, tid, "auxv");
+	for (struct bytes rest = bytes_of(vector.data, vector.size); bytes_left(&rest);) {
+		uint64_t key = bytes_fixed(&rest, sizeof(key)),
+			 value = bytes_fixed(&rest, sizeof(value));
+
+		if (key == type || rest.failed)
+			return value;
+	}
+	return 0;
 }
 
 long read_sysctl(const char *name)
@@ -105,6 +173,15 @@ pid_t living_thread_of(pid_t pid)
 		living = living || !is_living(*tid) ? living : *tid;
 	free(tids.items);
 	return living;
+}
+
+uint64_t namespace_of(pid_t tid, const char *kind)
+{
+	struct stat identity;
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/%s", tid, kind);
+	return stat(path, &identity) == 0 ? identity.st_ino : 0;
 }
 
 bool is_stopped(pid_t pid)

@@ -6,12 +6,20 @@
 
 typedef ARRAY(pid_t) pid_list;
 
+bool is_listed(const pid_list *ids, pid_t id);
+
 /* Appends the names in a folder of /proc that are numbers. */
 void list_ids(pid_list *ids, const char *folder);
 void list_threads(pid_list *tids, pid_t pid);
 
+/* Appends those that are not listed yet, parents first. It leaves out this process and its own. */
+void add_descendants(pid_list *pids);
+
 /* Replaces the contents of `text` with /proc/TID/NAME. False if it cannot be read. */
 bool read_proc_file(struct buffer *text, pid_t tid, const char *name);
+
+/* An entry of the auxiliary vector, or 0. */
+uint64_t auxiliary_value(pid_t tid, uint64_t type);
 
 /* `name` is a path below /proc/sys. Returns 0 if there is no such file. */
 long read_sysctl(const char *name);
@@ -45,6 +53,9 @@ pid_t process_of(pid_t tid);
  * ended.
  */
 pid_t living_thread_of(pid_t pid);
+
+/* The identity of a namespace such as "pid" that the thread is in, or 0. */
+uint64_t namespace_of(pid_t tid, const char *kind);
 
 /* Whether the process is stopped, by a signal or by a debugger. */
 bool is_stopped(pid_t pid);

@@ -184,6 +184,8 @@ enum outcome stop_all(stopped_list *threads, const pid_list *pids, uint64_t fini
 	pid_list tids = { 0 };
 	struct map seen = { 0 };
 
+	FOR_EACH(thread, threads)
+		outcome = map_set(&seen, (uint64_t)thread->tid, 1) ? outcome : OUTCOME_BUSY;
 	/* A thread may start another until it has stopped. */
 	for (size_t known = SIZE_MAX; outcome == OUTCOME_DONE && known != seen.count;) {
 		known = seen.count;

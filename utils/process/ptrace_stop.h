@@ -38,8 +38,8 @@ enum outcome stop_thread(struct stopped_thread *thread, pid_t tid, uint64_t fini
 void resume_thread(struct stopped_thread *thread);
 
 /*
- * Stops all threads of the processes. Gives up if a thread sleeps in the kernel, as the parent of a
- * vfork does; the job of run_as_tracer() must then end.
+ * Stops all threads of the processes, besides those in the list. Gives up if a thread sleeps in the
+ * kernel, as the parent of a vfork does; the job of run_as_tracer() must then end.
  */
 enum outcome stop_all(stopped_list *threads, const pid_list *pids, uint64_t finisher);
 

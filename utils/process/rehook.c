@@ -227,6 +227,10 @@ static enum outcome try_once(struct attempt *attempt)
 	    !job->has_new_repatch_state)
 		return OUTCOME_DONE;
 
+	if (job->held && !ARRAY_PUSH(&attempt->threads, *job->held))
+		return OUTCOME_BUSY;
+	job->held = NULL;
+
 	uint64_t start = monotonic_time();
 	enum outcome outcome =
 		stop_all(&attempt->threads, &job->pids, header_of(attempt)->finisher);
@@ -260,6 +264,10 @@ enum outcome rehook(struct rehook *job)
 	for (int count = 1;; count++) {
 		struct attempt attempt = { job, .outcome = OUTCOME_BUSY };
 
+		if (job->held) {
+			run_attempt(&attempt);
+			return attempt.outcome;
+		}
 		run_as_tracer(run_attempt, &attempt, &job->pids);
 		if (!attempt.may_repeat || count == MAX_ATTEMPTS)
 			return attempt.outcome;

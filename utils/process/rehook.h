@@ -20,6 +20,12 @@ struct rehook {
 	/* Called, if it is set, just before the change. False makes the outcome OUTCOME_BUSY. */
 	bool (*approve)(void *context, stopped_list *threads, const struct resident_header *header);
 
+	/*
+	 * A thread that the caller has stopped in a job of run_as_tracer(), or NULL. Only one
+	 * attempt is then made, and this is cleared once it has resumed the thread.
+	 */
+	const struct stopped_thread *held;
+
 	size_t skipped_modules; /* modules whose code no longer matches their plan */
 	uint64_t longest_stop;
 };

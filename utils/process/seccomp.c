@@ -5,6 +5,7 @@
 #include <linux/rseq.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "process/ptrace_stop.h"
@@ -21,7 +22,7 @@
 #define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
 
 /* The system calls that loading the runtime, and the runtime itself, need. */
-static const struct {
+static const struct needed_call {
 	const char *name;
 	int number;
 	uint64_t arguments[4];
@@ -52,18 +53,29 @@ static const struct {
 	CALL(sigaltstack, 0),
 	CALL(process_vm_readv, 0),
 	CALL(restart_syscall, 0),
-	CALL(rseq, 0), /* rseq is called only in a static program */
+	CALL(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC),
+	CALL(bind, 0),
+	CALL(recvmsg, 0),
+	CALL(rseq, 0),
 	CALL(rseq, 0, 0, RSEQ_FLAG_UNREGISTER),
 };
+
+static bool is_made(const struct needed_call *call, const struct seccomp_check *check)
+{
+	if (call->number == SYS_socket || call->number == SYS_bind || call->number == SYS_recvmsg)
+		return check->receives_arena;
+	return call->number != SYS_rseq || check->is_static;
+}
 
 /*
  * Returns the first needed call for which the filter kills. Returns NULL if it allows them all, or
  * merely makes some fail.
  */
-static const char *fatal_call(const struct sock_filter *program, size_t length, bool is_static)
+static const char *fatal_call(const struct sock_filter *program, size_t length,
+                              const struct seccomp_check *check)
 {
 	for (size_t i = 0; i < COUNT_OF(needed_calls); i++) {
-		if (needed_calls[i].number == SYS_rseq && !is_static)
+		if (!is_made(&needed_calls[i], check))
 			continue;
 
 		struct seccomp_data call = { .nr = needed_calls[i].number,
@@ -80,12 +92,12 @@ static const char *fatal_call(const struct sock_filter *program, size_t length, 
 	return NULL;
 }
 
-static int check_filters(const struct target *target, pid_t tid, bool may_be_unread,
-                         struct error *error)
+static int check_filters(const struct seccomp_check *check, pid_t tid, struct error *error)
 {
 	static struct sock_filter program[BPF_MAXINSNS];
 	struct stopped_thread thread;
-	enum outcome outcome = stop_thread(&thread, tid, target->resident.finisher);
+	enum outcome outcome =
+		tid == check->held_tid ? OUTCOME_DONE : stop_thread(&thread, tid, check->finisher);
 	const char *fatal = NULL;
 	long length;
 
@@ -94,27 +106,28 @@ static int check_filters(const struct target *target, pid_t tid, bool may_be_unr
 	for (long index = 0;
 	     !fatal && (length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, program)) > 0;
 	     index++)
-		fatal = fatal_call(program, (size_t)length, target->is_static);
+		fatal = fatal_call(program, (size_t)length, check);
 
 	bool are_all_read = errno == ENOENT;
-	resume_thread(&thread);
+	if (tid != check->held_tid)
+		resume_thread(&thread);
 	if (fatal)
 		return fail(error,
 		            "process %d has a seccomp filter that would kill it when the runtime "
 		            "calls %s; "
 		            "allow that call (with systemd, in SystemCallFilter=), or start it "
 		            "without the filter",
-		            target->pid, fatal);
-	if (are_all_read || may_be_unread)
+		            check->pid, fatal);
+	if (are_all_read || check->is_forced)
 		return 0;
 	return fail(error,
 	            "process %d has a seccomp filter that might kill it when the runtime makes a "
 	            "system call, and only root can read it; "
 	            "run tracery as root outside any container, or take the risk with --force",
-	            target->pid);
+	            check->pid);
 }
 
-int check_seccomp(const struct target *target, bool is_forced, struct error *error)
+int check_seccomp(const struct seccomp_check *check, struct error *error)
 {
 	AUTO_BUFFER struct buffer status = { 0 };
 	pid_list tids = { 0 };
@@ -127,7 +140,7 @@ int check_seccomp(const struct target *target, bool is_forced, struct error *err
 	 * and allow it what they allow us.
 	 */
 	long own_count = status_number(&status, "Seccomp_filters");
-	list_threads(&tids, target->pid);
+	list_threads(&tids, check->pid);
 	FOR_EACH(tid, &tids) {
 		long mode = result == 0 && read_proc_file(&status, *tid, "status")
 		                    ? status_number(&status, "Seccomp")
@@ -137,10 +150,10 @@ int check_seccomp(const struct target *target, bool is_forced, struct error *err
 			result = fail(error,
 			              "process %d is in seccomp's strict mode, which would kill it "
 			              "at the runtime's first system call; start it without that",
-			              target->pid);
+			              check->pid);
 		else if (mode &&
 		         (!own_count || own_count != status_number(&status, "Seccomp_filters")))
-			result = check_filters(target, *tid, is_forced, error);
+			result = check_filters(check, *tid, error);
 	}
 	free(tids.items);
 	return result;

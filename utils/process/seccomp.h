@@ -1,7 +1,16 @@
 /* Checks whether a process's seccomp filters would kill it for a system call of the runtime. */
 #pragma once
 
-#include "process/target.h"
+#include "base/error.h"
+#include "process/proc.h"
 
-/* With `is_forced`, filters that cannot be read are taken to be harmless. */
-int check_seccomp(const struct target *target, bool is_forced, struct error *error);
+struct seccomp_check {
+	pid_t pid;
+	pid_t held_tid;    /* a thread that the caller has stopped, or 0 */
+	uint64_t finisher; /* as in struct resident_header */
+	bool is_static;
+	bool receives_arena; /* see descriptor_passing.h */
+	bool is_forced;      /* filters that cannot be read are taken to be harmless */
+};
+
+int check_seccomp(const struct seccomp_check *check, struct error *error);

@@ -6,7 +6,9 @@
 #include <limits.h>
 #include <link.h>
 #include <linux/futex.h>
+#include <linux/kcmp.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "process/program.h"
 #include "process/refusal.h"
@@ -14,21 +16,6 @@
 #define DELETED " (deleted)"
 
 typedef ARRAY(struct link_map) link_list;
-
-static uint64_t auxiliary_value(pid_t tid, uint64_t type)
-{
-	AUTO_BUFFER struct buffer vector = { 0 };
-
-	read_proc_file(&vector, tid, "auxv");
-	for (struct bytes rest = bytes_of(vector.data, vector.size); bytes_left(&rest);) {
-		uint64_t key = bytes_fixed(&rest, sizeof(key)),
-			 value = bytes_fixed(&rest, sizeof(value));
-
-		if (key == type || rest.failed)
-			return value;
-	}
-	return 0;
-}
 
 /* Whether the memory at `address` starts as the file does, up to the end of its build id. */
 static bool is_loaded_at(pid_t tid, const struct elf_file *file, uint64_t address)
@@ -45,12 +32,22 @@ static bool is_loaded_at(pid_t tid, const struct elf_file *file, uint64_t addres
 	       memcmp(start.data, file->contents.next, size) == 0;
 }
 
-static int fail_still_starting(pid_t pid, struct error *error)
+static int fail_still_starting(struct target *target, struct error *error)
 {
-	return fail(error, "process %d has not finished starting; try again", pid);
+	target->is_starting = true;
+	return fail(error, "process %d has not finished starting; try again", target->pid);
 }
 
-static int check_process(struct target *target, pid_t pid, struct error *error)
+static bool has_our_name(pid_t tid)
+{
+	AUTO_BUFFER struct buffer own = { 0 };
+	AUTO_BUFFER struct buffer other = { 0 };
+
+	return read_proc_file(&own, getpid(), "comm") && read_proc_file(&other, tid, "comm") &&
+	       equals(buffer_text(&own), buffer_text(&other));
+}
+
+static int check_process(struct target *target, pid_t pid, bool is_held, struct error *error)
 {
 	AUTO_BUFFER struct buffer status = { 0 };
 	char path[32];
@@ -58,7 +55,6 @@ static int check_process(struct target *target, pid_t pid, struct error *error)
 	if (!read_proc_file(&status, pid, "status"))
 		return fail(error, "there is no process %d", pid);
 	target->pid = (pid_t)status_number(&status, "Tgid");
-	target->inner_pid = inner_pid_in(&status);
 	target->tid = living_thread_of(target->pid);
 	if (!target->tid && strchr("ZX", thread_state(target->pid)))
 		return fail(error, "process %d has ended", pid);
@@ -68,7 +64,10 @@ static int check_process(struct target *target, pid_t pid, struct error *error)
 	snprintf(path, sizeof(path), "/proc/%d/mem", target->tid);
 
 	AUTO_CLOSE int memory = open(path, O_RDWR | O_CLOEXEC);
-	if (memory < 0 || status_number(&status, "TracerPid"))
+	pid_t tracer = is_held ? 0 : (pid_t)status_number(&status, "TracerPid");
+	/* The helper of a recorder that has ended lets go of a new program in a moment. */
+	target->is_starting = tracer && (!is_living(tracer) || has_our_name(tracer));
+	if (memory < 0 || tracer)
 		return fail_ptrace(target->tid, error);
 	if (*status_field(&status, "State") == 'T')
 		return fail(error, "process %d is stopped; continue it first, with 'kill -CONT %d'",
@@ -76,7 +75,10 @@ static int check_process(struct target *target, pid_t pid, struct error *error)
 	target->random_address = auxiliary_value(target->tid, AT_RANDOM);
 	if (!read_memory(target->tid, target->random_address, &target->random,
 	                 sizeof(target->random)))
-		return fail_still_starting(pid, error);
+		return fail_still_starting(target, error);
+	/* The child of a vfork has its parent's code, which the parent's other threads may run. */
+	if (syscall(SYS_kcmp, target->tid, status_number(&status, "PPid"), KCMP_VM, 0, 0) == 0)
+		return fail_still_starting(target, error);
 	return 0;
 }
 
@@ -89,6 +91,13 @@ bool target_has_execed(const struct target *target, pid_t tid)
 	return read_memory(tid, target->random_address, &random, sizeof(random))
 	               ? random != target->random
 	               : errno == EFAULT;
+}
+
+bool target_is_between_programs(const struct target *target)
+{
+	pid_t tid = target->pid ? living_thread_of(target->pid) : 0;
+
+	return tid && (target->is_starting || target_has_execed(target, tid));
 }
 
 static uint64_t find_loader_state(const struct target *target, const struct elf_file *program)
@@ -125,12 +134,12 @@ static int check_program(struct target *target, struct error *error)
 	target->program_bias = auxiliary_value(target->tid, AT_ENTRY) - file->header.e_entry;
 	if (result == 0 && !target->is_static &&
 	    !(target->loader = find_loader_state(target, file)))
-		result = fail_still_starting(target->pid, error);
+		result = fail_still_starting(target, error);
 	elf_file_close(file);
 	return result;
 }
 
-static int find_runtime(struct target *target, struct error *error)
+static void find_runtime(struct target *target)
 {
 	struct resident_header *header = &target->resident;
 	uint32_t recorder = FUTEX_OWNER_DIED;
@@ -146,23 +155,20 @@ static int find_runtime(struct target *target, struct error *error)
 		read_memory(target->tid, header->is_active, &is_active, sizeof(is_active));
 		read_memory(target->tid, header->recorder, &recorder, sizeof(recorder));
 	}
-	return is_active && !(recorder & FUTEX_OWNER_DIED)
-	               ? fail(error,
-	                      "process %d is being recorded already; end that recording, or change "
-	                      "it with 'tracery live -p %d'",
-	                      target->pid, target->pid)
-	               : 0;
+	target->is_recorded = is_active && !(recorder & FUTEX_OWNER_DIED);
 }
 
-int target_open(struct target *target, pid_t pid, const char *runtime_path, struct error *error)
+int target_open(struct target *target, pid_t pid, bool is_held, const char *runtime_path,
+                struct error *error)
 {
 	*target = (struct target){ .runtime_path = runtime_path, .runtime_name = runtime_path };
-	if (check_process(target, pid, error) < 0 || check_program(target, error) < 0 ||
+	if (check_process(target, pid, is_held, error) < 0 || check_program(target, error) < 0 ||
 	    !(target->runtime = elf_file_read(runtime_path, error)))
 		return -1;
 	if (!mappings_read(&target->mappings, target->tid))
 		return fail_errno(error, "cannot read the memory map of process %d", pid);
-	return find_runtime(target, error);
+	find_runtime(target);
+	return 0;
 }
 
 void target_close(struct target *target)
@@ -271,6 +277,18 @@ static int open_module(struct target *target, struct planner *planner, struct im
 	return entry.module ? 0 : -1;
 }
 
+/* Whether the loader has been adding to its list since the target was opened. */
+static bool is_loading(const struct target *target)
+{
+	struct r_debug state = { 0 };
+
+	read_memory(target->tid, target->loader, &state, sizeof(state));
+	FOR_EACH(mapping, &target->mappings.list)
+		if (starts_with(file_name(mapping->name), "libc"))
+			return state.r_state != RT_CONSISTENT;
+	return true;
+}
+
 int target_open_modules(struct target *target, struct planner *planner, struct image *image,
                         void (*warn)(void *context, const char *sentence), void *context,
                         struct error *error)
@@ -290,9 +308,10 @@ int target_open_modules(struct target *target, struct planner *planner, struct i
 	}
 	free(links.items);
 	if (!image->loads.count)
-		return target->modules.count ? -1 : fail_still_starting(target->pid, error);
-	return target->is_static || target_libc_symbol(target, "dl_iterate_phdr")
-	               ? 0
+		return target->modules.count ? -1 : fail_still_starting(target, error);
+	return target->is_static || target_libc_symbol(target, "dl_iterate_phdr") ? 0
+	       : is_loading(target)
+	               ? fail_still_starting(target, error)
 	               : fail(error,
 	                      "cannot read the libc of process %d, which may have been upgraded "
 	                      "since; run tracery as root, or restart that process",

@@ -13,10 +13,10 @@ struct target_module {
 
 struct target {
 	pid_t pid;
-	pid_t tid;       /* a living thread, through which /proc answers */
-	pid_t inner_pid; /* its id in its own PID namespace, if it has one; else 0 */
+	pid_t tid; /* a living thread, through which /proc answers */
 	bool is_static;
-	uint64_t loader; /* the address of the loader's r_debug */
+	bool is_starting; /* so a failure to attach may not last */
+	uint64_t loader;  /* the address of the loader's r_debug */
 	uint64_t program_bias, vdso;
 	uint64_t random_address, random; /* the random bytes that the kernel gave it at its exec */
 	ARRAY(struct target_module) modules; /* in the loader's order */
@@ -29,11 +29,16 @@ struct target {
 	uint64_t thread_storage_size;
 	uint32_t rseq_feature_size;
 	struct resident_header resident; /* as an earlier recording has left it, or all zero */
+	bool is_recorded;                /* that recording still runs */
 	struct pool pool;
 };
 
-/* Does not change the process. Close the target even after a failure. */
-int target_open(struct target *target, pid_t pid, const char *runtime_path, struct error *error);
+/*
+ * Does not change the process. `is_held` says that the caller has stopped it with ptrace. Close the
+ * target even after a failure.
+ */
+int target_open(struct target *target, pid_t pid, bool is_held, const char *runtime_path,
+                struct error *error);
 void target_close(struct target *target);
 
 /*
@@ -47,6 +52,9 @@ int target_open_modules(struct target *target, struct planner *planner, struct i
 /* Whether the target has called exec since target_open(), so that all known addresses are wrong. */
 bool target_has_execed(const struct target *target, pid_t tid);
 
+/* Whether a failure to attach may be due to an exec, so that another try is worthwhile. */
+bool target_is_between_programs(const struct target *target);
+
 const struct target_module *target_module_at(const struct target *target, uint64_t address);
 
 /* The address of what libc exports under this name, or 0. */
@@ -59,9 +67,3 @@ static inline uint64_t target_runtime_symbol(const struct target *target, const 
 
 /* As in struct resident_header. */
 uint64_t target_list_digest(const struct target *target);
-
-/* In pid_namespace.c. Reads a target's `inner_pid` from the text of its status file. */
-pid_t inner_pid_in(struct buffer *status);
-
-/* Translates ids from the target's PID namespace into ours. False if that thread has ended. */
-bool target_translate(const struct target *target, int32_t *pid, int32_t *tid);

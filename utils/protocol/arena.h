@@ -170,6 +170,7 @@ struct ring_owner {
 	uint32_t fork_token, fork_ring; /* where the parent's NOTE_FORK is, if there is one */
 	uint32_t foreign_ids;           /* pid and tid belong to another PID namespace */
 	uint64_t stack_low, stack_high;
+	uint64_t guessed_around; /* if those bounds are a guess: an address in the stack */
 	uint64_t ticks;
 	uint64_t resident; /* the address of the runtime's struct resident */
 	char name[16];

@@ -24,8 +24,9 @@ struct resident_header {
 	/* Grows whenever a plan is revised or a module has gone: what was learnt before is stale.
 	 */
 	uint32_t revision;
-	uint32_t unused;
-	uint64_t seal; /* of the arena that it has joined last */
+	uint32_t
+		has_hooks; /* of the attach that it has joined last. A forked child inherits this */
+	uint64_t seal;     /* of the arena that it has joined last */
 	uintptr_t code_start, code_end;
 	uintptr_t is_active, process_token; /* the addresses of a bool and a uint32_t */
 	uintptr_t recorder;                 /* of that word in the arena */
@@ -48,7 +49,8 @@ static inline uint64_t add_to_digest(uint64_t digest, uintptr_t dynamic_section)
 /* The last argument of ATTACH_SYMBOL, which is a callback for dl_iterate_phdr(). */
 struct attach_request {
 	uint64_t seal;
-	int32_t arena;          /* a descriptor */
+	uint32_t image;         /* the token that the recorder has chosen */
+	int32_t arena;          /* a descriptor, or -1 once the runtime has joined */
 	uint32_t is_left_alone; /* no thread is still in the runtime, so its old memory may go */
 	uintptr_t loader;       /* its struct r_debug, or 0 in a static program */
 	uintptr_t program_bias;

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "consume/drain.h"
-#include "process/target.h"
 #include "record/events/events.h"
 #include "record/recorder.h"
 #include "record/resting.h"
@@ -36,14 +35,17 @@ void announce_task(struct task *task)
 /* After an exec, all threads of the old image are gone, though one tid lives on. */
 static struct image *begin_image(struct recorder *recorder, const struct ring_owner *owner)
 {
-	struct image *image =
-		recorder->prepared_image ? recorder->prepared_image : calloc(1, sizeof(*image));
+	struct joining *joining = joining_of_image(&recorder->attachment, owner->image);
 
-	recorder->prepared_image = NULL;
-	if (!image || !ARRAY_PUSH(&recorder->tasks.images, image)) {
-		free(image);
+	if (!ARRAY_RESERVE(&recorder->tasks.images, recorder->tasks.images.count + 1))
 		return NULL;
-	}
+
+	struct image *image = joining ? joining->image : calloc(1, sizeof(*image));
+	if (!image)
+		return NULL;
+	if (joining)
+		joining->has_ring = true;
+	recorder->tasks.images.items[recorder->tasks.images.count++] = image;
 	if (!map_set(&recorder->tasks.images_by_token, owner->image, recorder->tasks.images.count))
 		return NULL;
 	image->record = (struct trace_image){ owner->image, owner->pid,
@@ -93,6 +95,25 @@ static void tell_stack(const struct task *task)
 	__atomic_store_n(&ring->is_stack_told, true, __ATOMIC_RELEASE);
 }
 
+/* A child that such a thread has forked does not know its stack either, and has the same. */
+static bool find_stack_of(struct task *task)
+{
+	struct ring_owner *owner = &task->owner;
+	const struct attached_image *image =
+		attached_image(&task->recorder->attachment, owner->image);
+
+	if (!image || !owner->fork_token)
+		return false;
+	FOR_EACH(stack, &image->stacks) {
+		if (owner->guessed_around >= stack->low && owner->guessed_around < stack->high) {
+			owner->stack_low = stack->low;
+			owner->stack_high = stack->high;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* A static program's first thread starts afresh when libc sets up its TLS. One that was running
  * before the recording has had a ring only for form's sake. */
 static bool continue_task(struct recorder *recorder, const struct ring_owner *owner, uint32_t index)
@@ -109,7 +130,7 @@ static bool continue_task(struct recorder *recorder, const struct ring_owner *ow
 	task->counts.readings.count = 0; /* the new ring's counters start at 0 */
 	release_ring(task);
 	attach_ring(task, index);
-	if (recorder->target && task->consumer.nest.space)
+	if (is_attached(recorder) && task->consumer.nest.space)
 		tell_stack(task);
 	return true;
 }
@@ -151,8 +172,12 @@ static bool adopt_ring(struct recorder *recorder, uint32_t index, const struct r
 	attach_ring(task, index);
 	recorder->tasks.all.items[recorder->tasks.all.count++] = task;
 	index_new_task(task);
+
+	bool has_found_stack = find_stack_of(task);
 	if (recorder->trace)
 		announce_task(task);
+	if (has_found_stack && task->consumer.nest.space)
+		tell_stack(task);
 	return true;
 }
 
@@ -165,7 +190,8 @@ struct task *adopt_running_thread(struct recorder *recorder, const struct ring_o
 		struct task *task = *entry;
 
 		/* It has been borrowed, and ran on another stack then. */
-		if (task->owner.tid == owner->tid && task->consumer.nest.space) {
+		if (task->owner.tid == owner->tid && task->owner.image == owner->image &&
+		    task->consumer.nest.space) {
 			task->consumer.nest.home->low = owner->stack_low;
 			task->consumer.nest.home->high = owner->stack_high;
 			tell_stack(task);
@@ -183,13 +209,16 @@ struct task *adopt_running_thread(struct recorder *recorder, const struct ring_o
 	return task->consumer.nest.space ? task : NULL;
 }
 
-static void translate_ids(const struct target *target, struct ring_owner *owner)
+static void translate_owner(const struct recorder *recorder, struct ring_owner *owner)
 {
+	const struct attached_image *image = attached_image(&recorder->attachment, owner->image);
 	int32_t pid = owner->pid;
 
-	target_translate(target, &pid, &owner->parent_tid);
+	if (!image || !image->ids.identity)
+		return;
+	translate_ids(&image->ids, &pid, &owner->parent_tid);
 	owner->foreign_ids =
-		target_translate(target, &owner->pid, &owner->tid) ? 0 : IDS_OF_THE_DEAD;
+		translate_ids(&image->ids, &owner->pid, &owner->tid) ? 0 : IDS_OF_THE_DEAD;
 }
 
 struct claim {
@@ -236,8 +265,7 @@ void adopt_new_rings(struct recorder *recorder)
 	}
 	ARRAY_SORT(&claims, by_age);
 	FOR_EACH(claim, &claims)
-		if (recorder->target && recorder->target->inner_pid)
-			translate_ids(recorder->target, &claim->owner);
+		translate_owner(recorder, &claim->owner);
 	FOR_EACH(claim, &claims)
 		if (claim->index >= recorder->tasks.by_ring.count ||
 		    !recorder->tasks.by_ring.items[claim->index])

@@ -7,6 +7,14 @@ enum {
 	MAX_DELETED_BYTES = 32 << 20,
 };
 
+static bool has_module(const struct image *image, const struct module *module)
+{
+	FOR_EACH(loaded, &image->search_order)
+		if (*loaded == module)
+			return true;
+	return false;
+}
+
 static bool is_in_use(const struct recorder *recorder, const struct module *module)
 {
 	const struct image *checked = NULL;
@@ -15,10 +23,12 @@ static bool is_in_use(const struct recorder *recorder, const struct module *modu
 		if ((*task)->consumer.image == checked)
 			continue;
 		checked = (*task)->consumer.image;
-		FOR_EACH(loaded, &checked->search_order)
-			if (*loaded == module)
-				return true;
+		if (has_module(checked, module))
+			return true;
 	}
+	FOR_EACH(joining, &recorder->attachment.joinings)
+		if ((*joining)->image && has_module((*joining)->image, module))
+			return true;
 	return false;
 }
 

@@ -32,6 +32,13 @@ struct question {
 	char text[MAX_TEXT_LENGTH + 1];
 };
 
+static const struct joining *joining_of_task(const struct task *task)
+{
+	return task->consumer.image->is_joining
+	               ? joining_of_image(&task->recorder->attachment, task->owner.image)
+	               : NULL;
+}
+
 static uint64_t add_module(const struct question *question)
 {
 	struct task *task = question->task;
@@ -45,14 +52,15 @@ static uint64_t add_module(const struct question *question)
 	}
 
 	/* These were found with more care than a name allows, or have been warned of. */
-	if (task->recorder->is_attaching) {
+	const struct joining *joining = joining_of_task(task);
+	if (joining) {
 		FOR_EACH(load, &task->consumer.image->loads)
 			if (load->bias == question->arguments[0] &&
 			    (!question->arguments[1] ||
 			     load->bias + load->module->file->elf->dynamic_address ==
 			             question->arguments[1]))
 				return (uint64_t)(load - task->consumer.image->loads.items) + 1;
-		FOR_EACH(known, &task->recorder->target->modules)
+		FOR_EACH(known, &joining->target.modules)
 			if (known->dynamic == question->arguments[1])
 				return 0;
 	}
@@ -165,10 +173,11 @@ static uint64_t prepare_exec(const struct question *question)
 	struct program program;
 	struct error error;
 
-	if (recorder->target) {
+	if (task->owner.foreign_ids) {
 		diagnostics_warn(&recorder->diagnostics,
-		                 "the programs that the process ran meanwhile are not "
-		                 "traced; -p follows only fork");
+		                 "a child is not traced: %s runs in a PID namespace that has been "
+		                 "made since the attach; attach again, with --children",
+		                 question->text);
 		return EXEC_UNTRACED;
 	}
 	refresh_name(task);
@@ -184,6 +193,10 @@ static uint64_t prepare_exec(const struct question *question)
 	}
 	if (only_lists_libraries(&program, (unsigned)question->arguments[1]))
 		return EXEC_UNTRACED;
+	if (is_attached(recorder))
+		return joining_follow_exec(recorder, task->owner.pid, task->owner.tid)
+		               ? EXEC_INJECT
+		               : EXEC_UNTRACED;
 	if (program.is_static && seize_for_exec(task->owner.tid) < 0) {
 		diagnostics_warn(
 			&recorder->diagnostics,
@@ -246,9 +259,9 @@ static uint64_t send_zone_toggle(const struct question *question)
 
 static bool is_arena(const struct recorder *recorder, const struct mapping *mapping)
 {
-	return recorder->target ? starts_with(mapping->name, "/memfd:" ARENA_FILE_NAME " ")
-	                        : starts_with(mapping->name, "/SYSV") &&
-	                                  mapping->inode == (uint64_t)recorder->arena.segment;
+	return is_attached(recorder) ? starts_with(mapping->name, "/memfd:" ARENA_FILE_NAME " ")
+	                             : starts_with(mapping->name, "/SYSV") &&
+	                                       mapping->inode == (uint64_t)recorder->arena.segment;
 }
 
 static uint64_t send_mappings(const struct question *question)
@@ -280,6 +293,14 @@ static uint64_t take_trampoline_places(const struct question *question)
 	return 0;
 }
 
+/* An exec would end the task before the calls that were open are known. */
+static bool is_getting_hooks(const struct task *task)
+{
+	const struct joining *joining = joining_of_task(task);
+
+	return joining && joining->stage == JOINING_GETS_HOOKS;
+}
+
 /* Returns which request it was. */
 static uint32_t answer_one_request(struct task *task)
 {
@@ -298,6 +319,7 @@ static uint32_t answer_one_request(struct task *task)
 	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);
 
 	if (request == REQUEST_NONE || task->recorder->phase == PHASE_REFUSED ||
+	    is_getting_hooks(task) ||
 	    !__sync_bool_compare_and_swap(&mailbox->request, request, REQUEST_TAKEN))
 		return REQUEST_NONE;
 

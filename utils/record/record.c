@@ -19,8 +19,7 @@ static int check_for_attaching(const struct record_settings *settings, struct er
 static void recorder_free(struct recorder *recorder)
 {
 	worker_pool_free(&recorder->draining.pool);
-	if (recorder->prepared_image)
-		image_free(recorder->prepared_image);
+	attachment_free(&recorder->attachment);
 	control_close(&recorder->control);
 	free(recorder->repatch_state.budget.samples.items);
 	free(recorder->repatch_state.descents.counted.items);
@@ -51,9 +50,10 @@ int record_program(const struct record_settings *settings, struct record_result 
 		               .clock = &recorder.clock,
 		               .diagnostics = &recorder.diagnostics,
 		               .discards_calls = settings->discards_calls,
-		               .is_attached = settings->pid != 0,
+		               .is_attached = settings->pids.count,
 		               .functions.planner = &recorder.planner },
-		.control = { .listener = -1, .client = -1, .caller = -1 },
+		.attachment = { .arena_file = -1 },
+		.control = { .client = -1, .caller = -1 },
 		.planner = { .settings = settings->plan,
 		             .arguments = { .max_string = settings->max_string,
 		                            .store.types.follows_pointers =
@@ -66,13 +66,14 @@ int record_program(const struct record_settings *settings, struct record_result 
 	clock_start(&recorder.clock, settings->clock, !settings->avoids_cycle_counter);
 	if (check_registers(settings->plan.filter, error) < 0 ||
 	    store_check(&settings->store, error) < 0 ||
-	    (settings->pid && check_for_attaching(settings, error) < 0))
+	    (is_attached(&recorder) && check_for_attaching(settings, error) < 0))
 		return -1;
-	if (settings->pid)
+	if (is_attached(&recorder))
 		recorder_raise_priority(settings);
 	draining_init(&recorder);
 
-	int status = settings->pid ? attach_and_record(&recorder) : start_and_record(&recorder);
+	int status =
+		is_attached(&recorder) ? attach_and_record(&recorder) : start_and_record(&recorder);
 	recorder_free(&recorder);
 	return status;
 }

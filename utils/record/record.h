@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "plan/planner.h"
+#include "process/proc.h"
 #include "protocol/arena.h"
 #include "record/events.h"
 #include "write/store.h"
@@ -20,10 +21,11 @@ enum hook_level {
 
 struct record_settings {
 	char **argv;
-	uint64_t pid;      /* to attach to, or 0 */
-	uint64_t duration; /* or 0 */
-	double budget;     /* the slowdown to stay within, as a share; or 0 */
-	bool takes_risks;  /* with a seccomp filter that cannot be read */
+	pid_list pids;       /* to attach to */
+	bool takes_children; /* of those, that run already */
+	uint64_t duration;   /* or 0 */
+	double budget;       /* the slowdown to stay within, as a share; or 0 */
+	bool takes_risks;    /* with a seccomp filter that cannot be read */
 	struct store_settings store;
 	struct event_settings events;
 	const char *runtime_path;

@@ -45,6 +45,7 @@ void recorder_stop(struct recorder *recorder)
 		release_waiters(&(*task)->consumer.ring->mailbox.request);
 		release_waiters(&(*task)->consumer.ring->waiting);
 	}
+	joinings_end(recorder);
 	repatch_end(recorder);
 	control_close(&recorder->control);
 	/* What is written during a snapshot is beyond the size of --flight. */
@@ -91,7 +92,7 @@ static void serve_changes(struct recorder *recorder)
 
 	/* Hooking a large program takes seconds, which would leave nothing of the duration. */
 	if (!repatch_state->end_time && recorder->settings->duration &&
-	    (recorder->target || recorder->arena.header->has_started))
+	    recorder->arena.header->has_started)
 		repatch_state->end_time = now + recorder->settings->duration;
 	if (repatch_state->end_time && now >= repatch_state->end_time) {
 		end_recording_now(recorder, now);
@@ -196,7 +197,7 @@ void recorder_sleep(struct recorder *recorder, uint64_t longest)
 
 static enum patience usual_patience(const struct recorder *recorder)
 {
-	return recorder->target ? SOME_PATIENCE : ENDLESS_PATIENCE;
+	return is_attached(recorder) ? SOME_PATIENCE : ENDLESS_PATIENCE;
 }
 
 /* A program that stops with us may be continued a moment before we are, and must lose nothing. */
@@ -204,7 +205,7 @@ void recorder_suspend(struct recorder *recorder, int signal)
 {
 	uint32_t *patience = &recorder->arena.header->patience;
 
-	__atomic_store_n(patience, recorder->target ? NO_PATIENCE : SOME_PATIENCE,
+	__atomic_store_n(patience, is_attached(recorder) ? NO_PATIENCE : SOME_PATIENCE,
 	                 __ATOMIC_SEQ_CST);
 	recorder->was_suspended = true;
 	stop_by_signal(signal);
@@ -247,7 +248,7 @@ int recorder_conclude(struct recorder *recorder)
 		                         "libraries failed to load, before the runtime started");
 		return 0;
 	}
-	if (!recorder->planner.hooked_count && !recorder->target &&
+	if (!recorder->planner.hooked_count && !is_attached(recorder) &&
 	    !filter_is_selective(recorder->settings->plan.filter))
 		tell_of_nothing_hooked(recorder);
 	add_end_facts(&facts, result);
@@ -283,7 +284,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.max_string = settings->max_string,
 		.never_waits = settings->store.flight_size != 0,
 		.filters_on_entry = filter_acts_on_entry(filter),
-		.names_ptracer = !recorder->target && yama_scope() == 1,
+		.names_ptracer = !is_attached(recorder) && yama_scope() == 1,
 		.reads_only_faults = filter->sampled_counters == 1U << COUNTER_FAULTS,
 		.has_spare_cpu = filter->sampled_counters && usable_cpus() > 1,
 	};
@@ -307,7 +308,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 	recorder->arena.header->models[0] =
 		(struct counter_model){ recorder->clock.anchor.ticks, recorder->clock.anchor.time,
 		                        0 };
-	if (recorder->target)
+	if (is_attached(recorder))
 		correct_clock(recorder);
 	recorder->arena.header->patience = usual_patience(recorder);
 	recorder->arena.header->root = filter->root;

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "record/record.h"
 #include "record/service/control.h"
+#include "record/service/joining.h"
 #include "record/service/repatch.h"
 #include "record/shared_arena.h"
 #include "record/tasks.h"
@@ -38,17 +39,22 @@ struct recorder {
 	struct draining draining;
 	struct control_server control;
 	struct repatch_state repatch_state;
-	const struct target *target;  /* NULL unless it has attached */
-	struct image *prepared_image; /* the target's, until its first ring comes */
+	struct attachment attachment;
 	struct trace_writer *trace;
 	int end_mark;               /* see mark_pending_end() */
 	struct buffer runtime_path; /* as LD_PRELOAD can take it */
 
 	bool has_busy_thread; /* in the last turn of the main loop */
-	bool is_attaching, was_suspended;
+	bool was_suspended;
 	bool needs_runtime_toggle; /* the program may turn tracing on and off */
 	bool is_filtered;
 };
+
+/* Whether the processes ran before the recording, which did not start them. */
+static inline bool is_attached(const struct recorder *recorder)
+{
+	return recorder->settings->pids.count;
+}
 
 /* `descriptor` is a memory file to put it in, or -1. */
 int recorder_open_arena(struct recorder *recorder, int descriptor);

@@ -250,7 +250,7 @@ void relay_start(struct relay *relay, pid_t program, char *const *argv)
 		return;
 	relay->pid = fork();
 	if (relay->pid == 0) {
-		close_all_but(ends[0], -1);
+		close_all_but(&ends[0], 1);
 		take_own_name(argv);
 		fcntl(ends[0], F_SETFL, O_NONBLOCK);
 		sigfillset(&all);

@@ -63,7 +63,8 @@ static void drain_last_gap(struct task *task)
 
 static bool may_have_gaps(const struct recorder *recorder)
 {
-	return recorder->arena.settings.never_waits || recorder->target || recorder->was_suspended;
+	return recorder->arena.settings.never_waits || is_attached(recorder) ||
+	       recorder->was_suspended;
 }
 
 void finish_task(struct recorder *recorder, size_t position)
@@ -202,8 +203,9 @@ void sweep_tasks(struct recorder *recorder)
 		return;
 	FOR_EACH(task, &recorder->tasks.all) {
 		/* The pool takes a dead thread's backlog first, unless its ring is needed now. */
-		has_dead |= (*task)->is_dead =
-			(is_wanted || !is_left_to_round(*task)) && is_dead(*task);
+		has_dead |= (*task)->is_dead = (is_wanted || !is_left_to_round(*task)) &&
+		                               !(*task)->consumer.image->is_joining &&
+		                               is_dead(*task);
 		if (!(*task)->is_dead)
 			tend_living_task(*task, now);
 	}

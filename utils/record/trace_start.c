@@ -13,7 +13,7 @@ static void refuse(struct recorder *recorder)
 {
 	recorder->phase = PHASE_REFUSED;
 	recorder->arena.holds_refusal = true;
-	if (!recorder->target && !recorder->settings->keeps_pid)
+	if (!is_attached(recorder) && !recorder->settings->keeps_pid)
 		kill(recorder->result->pid, SIGKILL);
 }
 
@@ -58,7 +58,8 @@ void recorder_begin_trace(struct recorder *recorder, struct image *first)
 	add_start_facts(&facts, executable);
 	add_machine_facts(&facts);
 	write_facts(recorder->trace, &facts);
-	events_start(recorder, recorder->result->pid);
+	events_start(recorder, is_attached(recorder) ? &recorder->attachment.first_pids
+	                                             : &(pid_list){ &recorder->result->pid, 1, 1 });
 	FOR_EACH(task, &recorder->tasks.all)
 		announce_task(*task);
 }

@@ -102,7 +102,7 @@ static void watch_kernel(struct recorder *recorder, const pid_list *tids)
 		watch_tracepoints(&recorder->kernel, filter, tids);
 }
 
-void events_start(struct recorder *recorder, pid_t pid)
+void events_start(struct recorder *recorder, const pid_list *pids)
 {
 	pid_list tids = { 0 };
 	struct rlimit limit;
@@ -114,7 +114,8 @@ void events_start(struct recorder *recorder, pid_t pid)
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 	measure_runtime(recorder);
-	list_threads(&tids, pid);
+	FOR_EACH(pid, pids)
+		list_threads(&tids, *pid);
 	watch_scheduler(recorder, &tids);
 	if (wants_kernel(recorder))
 		watch_kernel(recorder, &tids);

@@ -10,7 +10,7 @@ bool events_are_wanted(const struct recorder *recorder);
 bool events_need_filtered_roots(const struct recorder *recorder);
 
 /* Call it once the trace is there. Threads that `pid` starts meanwhile may be missed. */
-void events_start(struct recorder *recorder, pid_t pid);
+void events_start(struct recorder *recorder, const pid_list *pids);
 
 /* The filter has changed, or now has work to do. */
 void recorder_filter_anew(struct recorder *recorder);

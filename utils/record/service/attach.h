@@ -1,7 +1,7 @@
-/* Recording a process that is already running. inject_running.c has the side of the process. */
+/* Recording processes that are already running: which to attach to, and for how long. */
 #pragma once
 
 struct recorder;
 
-/* Records the process that the settings name, until it is told to stop. */
+/* Records the processes that the settings name, until they end or it is told to stop. */
 int attach_and_record(struct recorder *recorder);

@@ -116,14 +116,45 @@ static void await_orphan(pid_t name)
 		is_readable(descriptor, (int)(PATIENCE_WITH_ORPHANS / MILLISECOND));
 }
 
+static size_t position_of(const struct control_server *server, pid_t name)
+{
+	size_t position = 0;
+
+	while (position < server->names.count && server->names.items[position] != name)
+		position++;
+	return position;
+}
+
+int control_listener_for(const struct control_server *server, pid_t name)
+{
+	return server->names.count
+	               ? server->listeners.items[position_of(server, name) % server->names.count].fd
+	               : -1;
+}
+
+void control_drop_name(struct control_server *server, pid_t name)
+{
+	size_t position = position_of(server, name);
+
+	if (position == server->names.count)
+		return;
+	close(server->listeners.items[position].fd);
+	server->listeners.items[position] = server->listeners.items[--server->listeners.count];
+	server->names.items[position] = server->names.items[--server->names.count];
+}
+
 bool control_listen(struct control_server *server, pid_t name)
 {
+	if (position_of(server, name) < server->names.count)
+		return true;
 	await_orphan(name);
 
 	int descriptor = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	if (use_name(descriptor, name, true) == 0 && listen(descriptor, SOMAXCONN) == 0) {
-		server->listener = descriptor;
+	if (use_name(descriptor, name, true) == 0 && listen(descriptor, SOMAXCONN) == 0 &&
+	    ARRAY_RESERVE(&server->names, server->names.count + 1) &&
+	    ARRAY_PUSH(&server->listeners, (struct pollfd){ descriptor, POLLIN, 0 })) {
+		server->names.items[server->names.count++] = name;
 		return true;
 	}
 
@@ -156,8 +187,10 @@ static bool is_allowed(int descriptor)
 /* On a busy machine a request can come long after its connection. The rings cannot wait for it. */
 static bool take_client(struct control_server *server, uint64_t now)
 {
-	if (server->caller < 0) {
-		server->caller = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
+	if (server->caller < 0 && poll(server->listeners.items, server->listeners.count, 0) > 0) {
+		FOR_EACH(listener, &server->listeners)
+			if (listener->revents && server->caller < 0)
+				server->caller = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
 		server->called_at = now;
 	}
 	if (server->caller < 0 || (is_allowed(server->caller) && !is_readable(server->caller, 0) &&
@@ -170,7 +203,7 @@ static bool take_client(struct control_server *server, uint64_t now)
 
 bool control_receive(struct control_server *server, uint64_t now, struct buffer *message)
 {
-	if (server->listener < 0 || server->client >= 0 || now < server->next_listen)
+	if (!server->names.count || server->client >= 0 || now < server->next_listen)
 		return false;
 	server->next_listen = now + LISTEN_INTERVAL;
 	if (!take_client(server, now))
@@ -197,10 +230,13 @@ void control_answer(struct control_server *server, bool was_ptrace_refused)
 
 void control_close(struct control_server *server)
 {
-	close_descriptor_at(&server->listener);
+	FOR_EACH(listener, &server->listeners)
+		close(listener->fd);
+	free(server->listeners.items);
+	free(server->names.items);
 	close_descriptor_at(&server->client);
 	close_descriptor_at(&server->caller);
-	server->listener = server->client = server->caller = -1;
 	buffer_free(&server->reply);
 	buffer_free(&server->changes);
+	*server = (struct control_server){ .caller = -1, .client = -1 };
 }

@@ -1,6 +1,9 @@
 /* Changing a recording that is in progress, from another process. */
 #pragma once
 
+#include <poll.h>
+
+#include "base/array.h"
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -31,16 +34,21 @@ int control_send(pid_t pid, const struct buffer *request, struct buffer *warning
 
 /* The recorder's end, which struct recorder holds. A descriptor that is not open is -1. */
 struct control_server {
-	int listener;
-	int caller; /* has connected, and not yet sent its request */
-	int client; /* has sent its request, and waits until the change is made */
+	ARRAY(struct pollfd) listeners;
+	ARRAY(pid_t) names; /* of those */
+	int caller;         /* has connected, and not yet sent its request */
+	int client;         /* has sent its request, and waits until the change is made */
 	uint64_t next_listen, called_at;
 	struct buffer reply;   /* for the client: a line for each warning may be added */
 	struct buffer changes; /* all so far, as `info` shows them */
 };
 
-/* False if another recorder has that name. */
+/* Adds a name. False if another recorder has it. */
 bool control_listen(struct control_server *server, pid_t name);
+void control_drop_name(struct control_server *server, pid_t name);
+
+/* The listener of that name, or else the first; or -1. */
+int control_listener_for(const struct control_server *server, pid_t name);
 
 /* Returns whether a request has come. Its client then waits for an answer or a refusal. */
 bool control_receive(struct control_server *server, uint64_t now, struct buffer *message);

@@ -52,7 +52,7 @@ static const struct plan *find_plan(void *context, uint64_t address)
 static enum outcome rehook_for(const struct task *task, struct rehook *job)
 {
 	struct recorder *recorder = task->recorder;
-	bool leaves = recorder->target && recorder->repatch_state.has_ended;
+	bool leaves = is_attached(recorder) && recorder->repatch_state.has_ended;
 
 	job->seal = recorder->arena.seal;
 	job->change = (struct change_request){ leaves ? CHANGE_REMOVE : CHANGE_REVISE,
@@ -61,7 +61,10 @@ static enum outcome rehook_for(const struct task *task, struct rehook *job)
 
 	uint64_t start = monotonic_time(), *longest = &recorder->repatch_state.longest_change;
 	enum outcome outcome =
-		recorder->target ? rehook_in_helper(job, recorder->control.listener) : rehook(job);
+		is_attached(recorder)
+			? rehook_in_helper(
+				  job, control_listener_for(&recorder->control, job->pids.items[0]))
+			: rehook(job);
 	*longest = MAX(*longest, monotonic_time() - start);
 	recorder->result->longest_stop = MAX(recorder->result->longest_stop, job->longest_stop);
 	if (job->skipped_modules)
@@ -69,14 +72,6 @@ static enum outcome rehook_for(const struct task *task, struct rehook *job)
 		                 "the hooks of some modules could not be changed, since "
 		                 "something else has changed their code");
 	return outcome;
-}
-
-static bool is_listed(const pid_list *pids, pid_t pid)
-{
-	FOR_EACH(listed, pids)
-		if (*listed == pid)
-			return true;
-	return false;
 }
 
 static bool shares_memory(const struct task *left, const struct task *right)
@@ -131,7 +126,8 @@ static bool rehook_all(struct recorder *recorder, uint64_t now, bool is_urgent)
 
 		if (process->revision == recorder->repatch_state.revision || (*task)->has_execed)
 			continue;
-		if (!is_urgent && now < process->rehook_time)
+		if ((!is_urgent && now < process->rehook_time) ||
+		    is_held_by_helper(&recorder->attachment, (*task)->owner.pid))
 			are_done = false;
 		else if (!rehook_process_of(*task, now))
 			return false;
@@ -230,6 +226,11 @@ bool update_hooks(struct recorder *recorder, uint64_t now)
 	return is_done;
 }
 
+static void rehook_alone(const struct task *task, pid_t pid)
+{
+	rehook_for(task, &(struct rehook){ { &pid, 1, 1 }, .resident = task->owner.resident });
+}
+
 /* One that was forked in the last moment has the hooks, and no ring yet. */
 static void rehook_children_of(const struct task *task)
 {
@@ -241,8 +242,7 @@ static void rehook_children_of(const struct task *task)
 
 	char *rest = (char *)buffer_text(&text);
 	for (pid_t child; (child = (pid_t)strtol(rest, &rest, 10));)
-		rehook_for(task,
-		           &(struct rehook){ { &child, 1, 1 }, .resident = task->owner.resident });
+		rehook_alone(task, child);
 }
 
 void repatch_end(struct recorder *recorder)
@@ -262,7 +262,12 @@ void repatch_end(struct recorder *recorder)
 		}
 		usleep(RETRY_AFTER / MICROSECOND);
 	}
-	FOR_EACH(task, &recorder->tasks.all)
-		if (recorder->target && !(*task)->owner.foreign_ids)
-			rehook_children_of(*task);
+	FOR_EACH(task, &recorder->tasks.all) {
+		if (!is_attached(recorder) || (*task)->owner.foreign_ids)
+			continue;
+		/* Its exec may have failed. */
+		if ((*task)->has_execed)
+			rehook_alone(*task, (*task)->owner.pid);
+		rehook_children_of(*task);
+	}
 }
