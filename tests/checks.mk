@@ -101,6 +101,6 @@ BENCH = $(BENCHMARKS)
 .PHONY: bench
 bench: all $(if $(filter bench,$(MAKECMDGOALS)),$(if $(filter page,$(BENCH)),$(NODE_TOOLS)))
 	@missed=; for name in $(BENCH); do \
-		echo "== $$name"; groups=; [ $$name != compare ] || groups='$(BENCH_GROUPS)'; \
+		echo "== $$name"; groups=; case $$name in compare | wide) groups='$(BENCH_GROUPS)' ;; esac; \
 		tests/bench/$$name --tracer "$$PWD/tr" $$groups || missed="$$missed $$name"; \
 	done; [ -z "$$missed" ] || { echo "failed, or missed a target:$$missed" >&2; exit 1; }
