@@ -1,6 +1,6 @@
 /*
- * Scripts in Lua. Lua's stack holds the error handler, and above it each callback at a fixed
- * position.
+ * Scripts in Lua. Lua's stack holds the error handler and the deliverer, and above them each
+ * callback at a fixed position.
  */
 #include "script/language.h"
 #include "text/timing.h"
@@ -21,10 +21,21 @@
 
 enum {
 	HANDLER_SLOT = 1,
+	DELIVERER_SLOT,
 	FIRST_CALLBACK_SLOT,
 	LAST_SLOT = FIRST_CALLBACK_SLOT + CALLBACK_COUNT - 1,
-	MAX_KEYS = 8,
 };
+
+/* Lua copies such a table from a template, which is much quicker than to set its fields from C. */
+static const char deliverer[] =
+	"return function(callback, tid, depth, timestamp, address, duration, name, timing, args, "
+	"retval)"
+	"  local call = { tid = tid, depth = depth, timestamp = timestamp, address = address,"
+	"                 duration = duration, name = name, timing = timing }"
+	"  if args then call.args = args end"
+	"  if retval then call.retval = retval end"
+	"  return callback(call) "
+	"end";
 
 static struct {
 	SYMBOLS(DECLARE_SYMBOL)
@@ -93,6 +104,9 @@ static int load(const char *path, struct buffer *text, struct error *error)
 	api.lua_setfield(lua, -2, "exit");
 	api.lua_settop(lua, 0);
 	api.lua_pushcclosure(lua, add_traceback, 0);
+	if (api.luaL_loadbuffer(lua, deliverer, strlen(deliverer), "=tracery") != 0 ||
+	    api.lua_pcall(lua, 0, 1, 0) != 0)
+		return fail_memory(error);
 	api.lua_settop(lua, LAST_SLOT);
 	buffer_printf(&name, "@%s", path);
 
@@ -127,25 +141,14 @@ static void list_definitions(struct buffer *names)
 			buffer_put_string(names, api.lua_tolstring(lua, -2, NULL));
 }
 
-static void set_number(const char *key, uint64_t number)
-{
-	api.lua_pushnumber(lua, (double)number);
-	api.lua_setfield(lua, -2, key);
-}
-
-static void set_text(const char *key, const char *text)
-{
-	api.lua_pushstring(lua, text);
-	api.lua_setfield(lua, -2, key);
-}
-
 static int begin(const struct script_settings *settings)
 {
 	api.lua_pushvalue(lua, FIRST_CALLBACK_SLOT + CALLBACK_BEGIN);
 	api.lua_createtable(lua, 0, 0);
 	api.lua_pushboolean(lua, settings->is_recording);
 	api.lua_setfield(lua, -2, "record");
-	set_text("version", settings->version);
+	api.lua_pushstring(lua, settings->version);
+	api.lua_setfield(lua, -2, "version");
 	api.lua_createtable(lua, 0, 0);
 	for (size_t i = 0; i < settings->word_count; i++) {
 		api.lua_pushstring(lua, settings->words[i]);
@@ -166,39 +169,41 @@ static void push_value(const struct script_value *value)
 		                                : (double)value->integer);
 }
 
-static void set_values(const struct script_call *call)
+/* As the deliverer's `args` and `retval`. Returns how many of those it has pushed. */
+static int push_values(const struct script_call *call)
 {
-	if (call->callback == CALLBACK_EVENT && !call->values[0].size)
-		return;
+	if (!call->value_count || (call->callback == CALLBACK_EVENT && !call->values[0].size))
+		return 0;
 	if (call->callback == CALLBACK_ENTRY) {
 		api.lua_createtable(lua, (int)call->value_count, 0);
 		for (size_t i = 0; i < call->value_count; i++) {
 			push_value(&call->values[i]);
 			api.lua_rawseti(lua, -2, (int)i + 1);
 		}
-	} else {
-		push_value(&call->values[0]);
+		return 1;
 	}
-	api.lua_setfield(lua, -2, call->callback == CALLBACK_EXIT ? "retval" : "args");
+	if (call->callback == CALLBACK_EXIT)
+		api.lua_pushnil(lua);
+	push_value(&call->values[0]);
+	return call->callback == CALLBACK_EXIT ? 2 : 1;
 }
 
 static int call_back(const struct script_call *call)
 {
-	api.lua_pushvalue(lua, FIRST_CALLBACK_SLOT + (int)call->callback);
-	if (call->callback == CALLBACK_END)
+	const uint64_t numbers[] = { (uint32_t)call->tid, call->depth, call->time, call->address,
+		                     call->duration };
+
+	if (call->callback == CALLBACK_END) {
+		api.lua_pushvalue(lua, FIRST_CALLBACK_SLOT + CALLBACK_END);
 		return call_with(0);
-	api.lua_createtable(lua, 0, MAX_KEYS);
-	set_number("tid", (uint32_t)call->tid);
-	set_number("depth", call->depth);
-	set_number("timestamp", call->time);
-	set_number("address", call->address);
-	set_number("duration", call->duration);
-	set_text("name", call->name);
-	if (call->timing != TIMING_MEASURED)
-		set_text("timing", timing_name(call->timing));
-	if (call->value_count)
-		set_values(call);
-	return call_with(1);
+	}
+	api.lua_pushvalue(lua, DELIVERER_SLOT);
+	api.lua_pushvalue(lua, FIRST_CALLBACK_SLOT + (int)call->callback);
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		api.lua_pushnumber(lua, (double)numbers[i]);
+	api.lua_pushstring(lua, call->name);
+	api.lua_pushstring(lua, call->timing == TIMING_MEASURED ? NULL : timing_name(call->timing));
+	return call_with(3 + (int)COUNT_OF(numbers) + push_values(call));
 }
 
 static int close_interpreter(void)

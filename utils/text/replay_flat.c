@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "text/pseudo_call.h"
 
 static void print_pseudo_call(struct flat_replay *replay, const struct event *event)
@@ -18,24 +19,36 @@ static void print_pseudo_call(struct flat_replay *replay, const struct event *ev
 	replay->row_count++;
 }
 
+ALWAYS_INLINE void put_after(struct buffer *line, const char *text, uint64_t number)
+{
+	buffer_put_text(line, text);
+	put_decimal(line, number);
+}
+
 static void print_call(struct flat_replay *replay, const struct event *event)
 {
 	static const char *const arrows[] = {
-		[EVENT_ENTRY] = "==>", [EVENT_EXIT] = "<==", [EVENT_GAP] = "XXX"
+		[EVENT_ENTRY] = "] ==> ", [EVENT_EXIT] = "] <== ", [EVENT_GAP] = "] XXX "
 	};
 	struct buffer *line = &replay->line;
 
+	/* printf would take nine tenths of the time. */
 	line->size = 0;
-	buffer_printf(line, "[%" PRIu64 "] %s %d/%u: ", replay->row_count++, arrows[event->kind],
-	              view_task(replay->view, event->task)->record.tid, event->depth);
-	if (event->kind == EVENT_GAP)
-		buffer_printf(line, "lost %" PRIu64 " records\n", event->total);
-	else if (event->kind == EVENT_ENTRY)
-		buffer_printf(line, "ip (%s), time (%" PRIu64 ")\n",
-		              view_name(replay->view, event->function), event->time);
-	else
-		buffer_printf(line, "ip (%s), time (%" PRIu64 ":%" PRIu64 ")\n",
-		              view_name(replay->view, event->function), event->time, event->total);
+	put_after(line, "[", replay->row_count++);
+	put_after(line, arrows[event->kind],
+	          (uint32_t)view_task(replay->view, event->task)->record.tid);
+	put_after(line, "/", event->depth);
+	if (event->kind == EVENT_GAP) {
+		put_after(line, ": lost ", event->total);
+		buffer_put_text(line, " records\n");
+	} else {
+		buffer_put_text(line, ": ip (");
+		buffer_put_text(line, view_name(replay->view, event->function));
+		put_after(line, "), time (", event->time);
+		if (event->kind == EVENT_EXIT)
+			put_after(line, ":", event->total);
+		buffer_put_text(line, ")\n");
+	}
 	print_colored(replay->printer, COLOR_NONE, line->data, line->size);
 }
 
