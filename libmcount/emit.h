@@ -41,7 +41,8 @@ static inline void emit(struct ring_event *events, size_t count)
 	}
 	if (!is_appended)
 		emit_slowly(events, count);
-	if (thread->ordered_top)
+	/* The event that was copied for comes next. */
+	if (thread->ordered_top && events->tag != note_tag(NOTE_COPIED))
 		ordering_follow(events);
 }
 

@@ -64,6 +64,8 @@ static bool is_steady(uintptr_t from, size_t size)
 /* The mask is read before the nonsense that comes with it is refused. */
 static bool is_readable(uintptr_t page)
 {
+	if (page == ((uintptr_t)__builtin_frame_address(0) & -(uintptr_t)PAGE))
+		return true;
 	return page && SYSCALL(SYS_rt_sigprocmask, -1, page, 0, sizeof(uint64_t)) == -EINVAL;
 }
 

@@ -4,7 +4,7 @@
 #include "thread.h"
 
 enum {
-	MAX_SLOTS_ON_STACK = 10,
+	MAX_SLOTS_ON_STACK = 30, /* enough for one string of the usual length */
 	BUFFER_BITS = 6,
 	BUFFER_SLOTS = 2 + MAX_CAPTURE_WORDS / 2,
 };
