@@ -44,6 +44,16 @@ static void list_return(struct draft *draft, uint32_t at, uint32_t site)
 	draft->failed |= !ARRAY_PUSH(&draft->edit.returns, (struct plan_return){ at, site });
 }
 
+/* mold's entries first load their number, which lazy binding needs. */
+static bool only_jumps(const struct code_map *map, uint32_t linkage_entry)
+{
+	const struct code *code = code_map_segment_at(map, linkage_entry);
+	struct instruction first;
+
+	return decode(code, skip_landing_mark(code, linkage_entry), &first) &&
+	       first.flow == FLOW_INDIRECT_JUMP;
+}
+
 /* The call then passes neither the PLT nor the test of whether its return site has a hook. */
 static void reroute_direct_call(struct exit_job *job, const struct return_site *wanted)
 {
@@ -55,7 +65,8 @@ static void reroute_direct_call(struct exit_job *job, const struct return_site *
 	if (wanted->function < draft->local_count || !function->may_be_ordered ||
 	    call->flow != FLOW_CALL || call->size != LONG_JUMP ||
 	    (code_map_marks_at(&draft->map, call->at) & MARK_FIXED) ||
-	    import_behind(draft, call, &slot) != wanted->function)
+	    import_behind(draft, call, &slot) != wanted->function ||
+	    !only_jumps(&draft->map, call->target))
 		return;
 	if (!*thunk)
 		*thunk = put_direct_thunk(
