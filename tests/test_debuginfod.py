@@ -78,7 +78,7 @@ def test_a_trace_that_has_its_names_asks_nothing(build, tr, server):
 
 
 def test_recording_fetches_when_asked_and_later_uses_the_cache(tr, server, monkeypatch):
-    words = ["-P", "^(main|tax)$", "--no-libcall", "./prog"]
+    words = ["-P", "main", "-P", "tax", "--no-libcall", "./prog"]
     assert "--fetch-syms" in tr.record(*words).stderr
     assert "fetching the symbols of prog" in tr.record("--fetch-syms", *words).stderr
     server.asked.clear()

@@ -144,26 +144,14 @@ def test_namesakes_are_paired_though_their_lines_move(tr):
         "a.c:1": -100, "b.c:1": 20, "b.c:9": 30}
 
 
-def test_an_optimisers_copy_is_paired_with_its_original(tr):
-    steady = {"split": (100, 50 * US), "split.part.0": (100, 50 * US)}
-    save(tr, "before", calls(1, **steady, **{"work.constprop.0": (100, 200 * US), "scan.llvm.12": (100, 200 * US)}))
-    save(tr, "after", calls(2, **steady, **{"work": (100, 200 * US), "scan.llvm.98": (100, 400 * US)}))
+def test_an_optimisers_copies_are_compared_as_one_function(tr):
+    save(tr, "before", calls(1, **{"work.constprop.0": (100, 200 * US), "scan.llvm.12": (100, 200 * US)}))
+    save(tr, "after", calls(2, **{"work": (60, 200 * US), "work.isra.0": (40, 200 * US),
+                                  "scan.llvm.98": (100, 400 * US)}))
     diff = ("-d", "before", "--diff", "after")
-    names = [*steady, "work.constprop.0", "scan.llvm.12"]
-    assert {name for name, row in report(tr, *diff).items() if row["call"]["other"] == 100} == set(names)
-    assert re.findall(r"\(100\) (\S+)", tr("graph", *diff).stdout) == names
-    assert regressed(tr) == regressed(tr, command="graph") == {"scan.llvm.12"}
-
-
-def test_copies_that_have_no_single_partner_stay_apart(tr):
-    save(tr, "before", calls(1, **{"job": (100, US), "work.part.0": (7, US), "work": (3, US)}))
-    save(tr, "after", calls(2, **{"job.constprop.0": (60, US), "job.constprop.1": (40, US), "work": (3, US)}))
-    diff = ("-d", "before", "--diff", "after")
-    changes = {"job": -100, "work.part.0": -7, "work": 0, "job.constprop.0": 60, "job.constprop.1": 40}
-    rows = report(tr, *diff)
-    assert {name: rows[name]["call"]["diff"] for name in changes} == changes
-    assert re.findall(r"\+-(\(.*)", tr("graph", *diff).stdout) == [
-        "(100 -> 0) job", "(7 -> 0) work.part.0", "(3) work", "(0 -> 60) job.constprop.0", "(0 -> 40) job.constprop.1"]
+    assert {name for name, row in report(tr, *diff).items() if row["call"]["other"] == 100} == {"work", "scan"}
+    assert re.findall(r"\(100\) (\S+)", tr("graph", *diff).stdout) == ["work", "scan"]
+    assert regressed(tr) == regressed(tr, command="graph") == {"scan"}
 
 
 def test_graph_goes_by_call_path(tr):

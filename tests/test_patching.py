@@ -419,5 +419,5 @@ def test_constants_after_the_last_code_are_not_taken_for_code(build, tr):
         #include <stdio.h>
         const unsigned char table[64] = { [0 ... 63] = 0xc3 };
         int main(void) { for (int i = 0; i < 64; i++) printf("%x", ((const volatile unsigned char *)table)[i]); }"""
-    record_unchanged(tr, build(source, "-O1", "-Wl,-z,noseparate-code"), "-P", ".")
+    record_unchanged(tr, build(source, "-O1", "-Wl,-z,noseparate-code"), "-P", ".", "-P", "_fini")
     assert re.search(r"^ *(\d+) +_fini$", tr("report", "-f", "size", "-s", "size").stdout, re.MULTILINE)[1] == "9"

@@ -236,12 +236,16 @@ void put_moved(struct edit *edit, const struct instruction *instruction)
 	}
 }
 
+void put_call_setup(struct edit *edit, const struct instruction *call)
+{
+	begin_expansion(edit, call);
+	put_return_address(edit, call);
+}
+
 void put_rerouted(struct edit *edit, const struct instruction *instruction, uint32_t thunk)
 {
-	if (is_call(instruction)) {
-		begin_expansion(edit, instruction);
-		put_return_address(edit, instruction);
-	}
+	if (is_call(instruction))
+		put_call_setup(edit, instruction);
 	aim_at_trampoline(edit, put_jump(edit), thunk);
 }
 

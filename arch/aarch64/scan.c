@@ -76,6 +76,32 @@ bool next_reference(const struct code *code, unsigned kinds, struct reference *r
 	return false;
 }
 
+bool loads_address(const struct code *code, const struct instruction *instruction,
+                   struct address_load *load)
+{
+	uint32_t word = word_of(instruction), slot = slot_read_by(code, instruction);
+	struct instruction before;
+
+	*load = (struct address_load){ slot ? slot : instruction->target,
+		                       slot ? OPERAND_DATA : instruction->operand_use,
+		                       first_register(word) == 0 };
+	/* add, after adrp */
+	if ((word & 0xffc00000) == 0x91000000 &&
+	    find_last_writer(code, instruction->address, base_register(word), &before) &&
+	    relation_of(word_of(&before)) == RELATION_PAGE_ADDRESS) {
+		load->target = before.target + bit_field(word, 10, 12);
+		load->use = OPERAND_ADDRESS;
+	}
+	/* movk of the lowest 16 bits, after that of the next 16 */
+	if ((word & 0xffe00000) == 0xf2800000 &&
+	    find_last_writer(code, instruction->address, first_register(word), &before) &&
+	    (word_of(&before) & 0xdfe00000) == 0xd2a00000) {
+		load->target = bit_field(word_of(&before), 5, 16) << 16 | bit_field(word, 5, 16);
+		load->use = OPERAND_CONSTANT;
+	}
+	return load->use != OPERAND_NONE;
+}
+
 uint32_t linkage_entry_slot(const struct code *code, uint32_t address)
 {
 	struct instruction page, load;

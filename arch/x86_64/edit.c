@@ -347,7 +347,7 @@ uint32_t put_branch(struct edit *edit, const struct instruction *branch)
  * Unwinders and the function's handlers expect the old return address. It goes where a call has
  * just put another, since without that call the CPU would mispredict the callers' returns as well.
  */
-static void put_push_of_return_address(struct edit *edit, const struct instruction *call)
+void put_call_setup(struct edit *edit, const struct instruction *call)
 {
 	PUT(edit, "\xe8\x01\x00\x00\x00\xcc"); /* call 1f; int3; 1: */
 	note_origin(edit, call->address, sizeof(uint64_t));
@@ -363,7 +363,7 @@ void put_moved(struct edit *edit, const struct instruction *instruction)
 	uint8_t bytes[MAX_INSTRUCTION_SIZE];
 
 	if (is_call(instruction))
-		put_push_of_return_address(edit, instruction);
+		put_call_setup(edit, instruction);
 	if (instruction->flow == FLOW_CALL) {
 		aim_at_module(edit, put_jump(edit), instruction->target);
 		return;
@@ -385,7 +385,7 @@ void put_rerouted(struct edit *edit, const struct instruction *instruction, uint
 	const uint8_t *modrm = instruction->bytes + instruction->modrm_at;
 
 	if (is_call(instruction))
-		put_push_of_return_address(edit, instruction);
+		put_call_setup(edit, instruction);
 	if (instruction->flow == FLOW_NEXT)
 		buffer_put(&edit->trampoline_area, (uint8_t[]){ modrm[-2], LOAD_ADDRESS, *modrm },
 		           3);

@@ -91,6 +91,24 @@ static bool take(const struct code *code, uint32_t *at, const char *bytes, size_
 
 #define TAKE(code, at, bytes) take(code, at, bytes, sizeof(bytes) - 1)
 
+/* lea or mov into %rdi, from a distance or of a constant. */
+static bool sets_first_argument(const uint8_t *bytes)
+{
+	return bytes[0] == 0xbf ||
+	       (bytes[0] == 0x48 && (bytes[1] == 0xc7 ? bytes[2] == 0xc7 : bytes[2] == 0x3d));
+}
+
+bool loads_address(const struct code *code, const struct instruction *instruction,
+                   struct address_load *load)
+{
+	(void)code;
+	if (!instruction->operand_use || instruction->flow != FLOW_NEXT)
+		return false;
+	*load = (struct address_load){ instruction->target, instruction->operand_use,
+		                       sets_first_argument(instruction->bytes) };
+	return true;
+}
+
 uint32_t linkage_entry_slot(const struct code *code, uint32_t address)
 {
 	TAKE(code, &address, "\xf3\x0f\x1e\xfa");

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/clones.h"
 #include "analysis/trace_facts.h"
 #include "read/sources.h"
 
@@ -50,25 +49,8 @@ static int order_of(struct view *const views[2], const total_list rows[2], const
 	                     view_function(views[1], other->function));
 }
 
-static bool rename_clones(const total_list rows[2])
-{
-	struct clones clones = { 0 };
-	bool is_fine = true;
-
-	for (size_t side = 0; side < 2; side++)
-		FOR_EACH(row, &rows[side])
-			is_fine &= clones_add(&clones, row->name, side == SIDE_OTHER);
-	is_fine = is_fine && clones_pair(&clones);
-	FOR_EACH(row, &rows[SIDE_OTHER])
-		row->name = name_in_base(&clones, row->name);
-	clones_free(&clones);
-	return is_fine;
-}
-
 static bool pair_rows(struct paired_totals *totals, const total_list rows[2])
 {
-	if (rows[SIDE_OTHER].count && !rename_clones(rows))
-		return false;
 	for (size_t side = 0; totals->views[SIDE_OTHER] && side < 2; side++)
 		if (rows[side].count)
 			qsort_r(rows[side].items, rows[side].count, sizeof(struct total_row),

@@ -1,6 +1,5 @@
 #include "analysis/tree_pair.h"
 
-#include "analysis/clones.h"
 #include "analysis/trace_facts.h"
 
 /* Times of two traces cannot be compared, so this offset puts the other trace's paths last. */
@@ -10,23 +9,13 @@ struct pairing {
 	struct tree_pair *pair;
 	struct string_map positions; /* in pair->names, plus 1 */
 	const char *program;         /* the base's */
-	struct clones clones;
 };
-
-static bool add_names(struct clones *clones, struct view *view, const struct call_tree *tree,
-                      bool is_other)
-{
-	for (size_t i = 1; i < tree->nodes.count; i++)
-		if (!clones_add(clones, call_tree_name(view, &tree->nodes.items[i]), is_other))
-			return false;
-	return true;
-}
 
 /* Returns the name's position plus 1, or 0 when memory runs out. */
 static uint64_t name_position(struct pairing *pairing, struct view *view,
                               const struct tree_node *node)
 {
-	const char *name = name_in_base(&pairing->clones, call_tree_name(view, node));
+	const char *name = call_tree_name(view, node);
 
 	if (node->parent == NO_NODE && equals(name, traced_program(view_trace(view))) &&
 	    *pairing->program)
@@ -70,14 +59,11 @@ bool tree_pair_make(struct view *base_view, const struct call_tree *base, struct
                     const struct call_tree *other, struct tree_pair *pair)
 {
 	struct pairing pairing = { .pair = pair, .program = traced_program(view_trace(base_view)) };
-	bool is_fine = add_names(&pairing.clones, base_view, base, false) &&
-	               add_names(&pairing.clones, other_view, other, true) &&
-	               clones_pair(&pairing.clones) && add_side(&pairing, base_view, base, false) &&
+	bool is_fine = add_side(&pairing, base_view, base, false) &&
 	               add_side(&pairing, other_view, other, true) &&
 	               ARRAY_EXTEND(&pair->others, 1) && call_tree_link(&pair->tree);
 
 	string_map_free(&pairing.positions);
-	clones_free(&pairing.clones);
 	for (uint32_t image = is_fine ? pair->tree.nodes.items[NO_NODE].first_child : NO_NODE;
 	     image; image = pair->tree.nodes.items[image].next_sibling) {
 		struct tree_node *node = &pair->tree.nodes.items[image];

@@ -20,6 +20,10 @@ bool decode(const struct code *code, uint32_t address, struct instruction *instr
  */
 bool next_reference(const struct code *code, unsigned kinds, struct reference *reference);
 
+/* False if the instruction loads none. It may complete what earlier ones in `code` have begun. */
+bool loads_address(const struct code *code, const struct instruction *instruction,
+                   struct address_load *load);
+
 /* If a PLT entry is at `address`, the slot that it jumps through. Otherwise 0. */
 uint32_t linkage_entry_slot(const struct code *code, uint32_t address);
 
@@ -74,6 +78,9 @@ uint32_t put_library_thunk(struct edit *edit, const struct code *code,
 
 /* For any instruction but a direct jump or branch. A call returns to its old place. */
 void put_moved(struct edit *edit, const struct instruction *instruction);
+
+/* Makes the jump that follows a call, which returns to the place after this one. */
+void put_call_setup(struct edit *edit, const struct instruction *call);
 void put_rerouted(struct edit *edit, const struct instruction *instruction, uint32_t thunk);
 
 /* Each function here ends with a jump that is yet to be aimed, and returns its position. */

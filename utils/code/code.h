@@ -89,6 +89,13 @@ static inline bool falls_through(const struct instruction *instruction)
 	return instruction->flow != FLOW_JUMP && instruction->flow < FLOW_INDIRECT_JUMP;
 }
 
+/* An address that an instruction puts into a register. */
+struct address_load {
+	uint32_t target;
+	enum operand_use use;
+	bool is_first_argument; /* the register is that of a call's first argument */
+};
+
 enum reference_kind {
 	REFERENCE_CALL = 1 << 0,
 	REFERENCE_JUMP = 1 << 1,

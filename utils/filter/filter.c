@@ -1,6 +1,7 @@
 #include "filter/filter.h"
 
 #include "protocol/plan.h"
+#include "symbols/symbol_name.h"
 
 void filter_init(struct filter *filter)
 {
@@ -173,13 +174,22 @@ static bool module_matches(const struct trigger *trigger, const struct function_
 	       (function->library && names_module(trigger, function->library));
 }
 
+static bool name_matches(const struct trigger *trigger, const struct function_facts *function)
+{
+	if (function->symbol && equals(trigger->pattern.text, function->symbol))
+		return true;
+	/* No line of the source calls glue, so only its exact name has it patched. */
+	return pattern_matches(&trigger->pattern, function->name) &&
+	       !(trigger->option == 'P' && is_glue(function->name));
+}
+
 static bool matches(struct trigger *trigger, const struct function_facts *function)
 {
 	bool is_match = module_matches(trigger, function) &&
 	                (trigger->option == 'L'
 	                         ? function->source && *function->source &&
 	                                   pattern_matches_path(&trigger->pattern, function->source)
-	                         : pattern_matches(&trigger->pattern, function->name));
+	                         : name_matches(trigger, function));
 
 	trigger->match_count += is_match;
 	return is_match;

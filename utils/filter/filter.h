@@ -53,6 +53,7 @@ struct function_facts {
 	const char *source;
 	uint32_t size;
 	bool is_in_executable;
+	const char *symbol; /* or NULL. It selects just one of the optimiser's copies */
 };
 
 /* The combined effect of all the triggers that match one function. */

@@ -33,7 +33,7 @@ void suggestions_consider(struct suggestions *suggestions, const char *mangled_n
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	put_demangled(&text, mangled_name, DEMANGLE_SIMPLE);
+	put_function_name(&text, mangled_name, DEMANGLE_SIMPLE);
 
 	const char *name = buffer_text(&text);
 	size_t distance = distance_to(suggestions->wanted, name), at = suggestions->count;

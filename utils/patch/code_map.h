@@ -48,8 +48,9 @@ struct transfer {
 	uint32_t next;   /* of the same extent */
 	uint8_t size;    /* 0 if no single instruction makes it, as with a table's entry */
 	uint8_t flow;
-	bool flags_are_read; /* after the call */
-	bool flags_go_on;    /* after the call, as far as the next jump or return */
+	bool flags_are_read;  /* after the call */
+	bool flags_go_on;     /* after the call, as far as the next jump or return */
+	bool passes_no_entry; /* for the planner: it leads past its target's entry hook */
 };
 
 struct branch {

@@ -134,6 +134,34 @@ static void aim(struct writer *writer, uint32_t position, const struct instructi
 		aim_at_module(writer->edit, position, branch->target);
 }
 
+/* A landing mark before the entry may have work to do, such as signing the return address. */
+static void write_way_past_entry(struct writer *writer, const struct instruction *moved,
+                                 uint32_t entry)
+{
+	struct instruction mark;
+
+	if (is_call(moved))
+		put_call_setup(writer->edit, moved);
+	if (moved->target != entry && code_map_decode(writer->map, moved->target, &mark)) {
+		note_copy(writer->edit, mark.address);
+		put_moved(writer->edit, &mark);
+	}
+	aim(writer, put_jump(writer->edit),
+	    &(struct instruction){ .address = moved->address, .target = entry });
+}
+
+static void write_copy(struct writer *writer, const struct instruction *moved)
+{
+	uint32_t entry = (uint32_t)map_get(&writer->rewriter->skipped_entries, moved->address);
+
+	if (entry)
+		write_way_past_entry(writer, moved, entry);
+	else if (moved->flow == FLOW_JUMP || moved->flow == FLOW_BRANCH)
+		aim(writer, put_branch(writer->edit, moved), moved);
+	else
+		put_moved(writer->edit, moved);
+}
+
 static uint32_t function_of(const struct writer *writer, const struct hook_call *hook)
 {
 	return writer->edit->sites.items[hook->site].function;
@@ -193,12 +221,10 @@ static void write_instruction(struct writer *writer, const struct instruction *m
 	}
 	for (; hook; hook = take_hook(writer, moved->address, HOOK_AT_PROBE))
 		write_hook(writer, hook, moved);
-	if (moved->flow == FLOW_JUMP || moved->flow == FLOW_BRANCH)
-		aim(writer, put_branch(edit, moved), moved);
-	else if (reroute)
+	if (reroute && moved->flow != FLOW_JUMP && moved->flow != FLOW_BRANCH)
 		put_rerouted(edit, moved, reroute->thunk);
 	else
-		put_moved(edit, moved);
+		write_copy(writer, moved);
 }
 
 static bool begin_window(struct writer *writer, uint32_t at)
@@ -283,10 +309,7 @@ static void write_bare_copy(struct writer *writer, const struct label *entry)
 	for (uint32_t at = entry->at; at < end; at = end_of(&moved)) {
 		code_map_decode(writer->map, at, &moved);
 		note_copy(edit, at);
-		if (moved.flow == FLOW_JUMP || moved.flow == FLOW_BRANCH)
-			aim(writer, put_branch(edit, &moved), &moved);
-		else
-			put_moved(edit, &moved);
+		write_copy(writer, &moved);
 		if (!falls_through(&moved) || is_call(&moved))
 			return;
 	}
@@ -326,6 +349,7 @@ static bool passes_entry(const struct writer *writer, const struct open_jump *ju
                          const struct label *label)
 {
 	return label->arrival && label->arrival->time == HOOK_AT_ENTRY &&
+	       !map_get(&writer->rewriter->skipped_entries, jump->source) &&
 	       (label->arrival->counts_loops ||
 	        code_map_function_at(writer->map, jump->source) !=
 	                code_map_function_at(writer->map, label->at));

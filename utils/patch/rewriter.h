@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "code/changes.h"
 #include "patch/code_map.h"
 
@@ -43,10 +44,11 @@ struct rewriter {
 	ARRAY(struct reroute) reroutes; /* the caller adds them, sorted */
 	/* For each function of the plan: its id if it gets a counter, else 0. NULL if none does. */
 	uint32_t *counted_ids;
+	struct map skipped_entries;      /* by the call or jump that leads past the hook there */
 	ARRAY(struct changed_mark) undo; /* of the attempt that is under way */
 };
 
-/* These three return false, and change nothing, if it cannot be done safely. */
+/* These four return false, and change nothing, if it cannot be done safely. */
 bool rewriter_move(struct rewriter *rewriter, uint32_t at);
 
 /* For an entry. The branches in `loops`, which may be NULL, get past the door. */
@@ -54,6 +56,9 @@ bool rewriter_move_entry(struct rewriter *rewriter, uint32_t at, const struct ex
 
 /* For the place after a call. `is_exclusive` tells whether nothing else then passes its door. */
 bool rewriter_move_return(struct rewriter *rewriter, uint32_t at, bool *is_exclusive);
+
+/* The direct call or jump at `at` leads past the hook at `entry`, which has been moved. */
+bool rewriter_lead_past_entry(struct rewriter *rewriter, uint32_t at, uint32_t entry);
 
 /* Its instruction has been moved. */
 void rewriter_add_hook(struct rewriter *rewriter, struct hook_call hook);

@@ -369,6 +369,14 @@ bool rewriter_move_return(struct rewriter *rewriter, uint32_t at, bool *is_exclu
 	                         rewriter_move(rewriter, at));
 }
 
+bool rewriter_lead_past_entry(struct rewriter *rewriter, uint32_t at, uint32_t entry)
+{
+	if (!rewriter_move(rewriter, at))
+		return false;
+	rewriter->edit->failed |= !map_set(&rewriter->skipped_entries, at, entry);
+	return true;
+}
+
 void rewriter_add_hook(struct rewriter *rewriter, struct hook_call hook)
 {
 	rewriter->edit->failed |= !ARRAY_PUSH(&rewriter->hooks, hook);
@@ -380,5 +388,6 @@ void rewriter_free(struct rewriter *rewriter)
 	free(rewriter->detours.items);
 	free(rewriter->reroutes.items);
 	free(rewriter->counted_ids);
+	map_free(&rewriter->skipped_entries);
 	free(rewriter->undo.items);
 }

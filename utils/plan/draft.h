@@ -77,6 +77,9 @@ bool draft_silences(const struct draft *draft, const struct choice *choice);
 void draft_landmarks(struct draft *draft);
 void draft_entries(struct draft *draft);
 
+/* In split_bodies.c. It comes between the entries and the exits. */
+void draft_split_bodies(struct draft *draft);
+
 /* In ordered_sites.c. It marks the sites that get code for ordered calls. */
 void draft_ordered_sites(struct draft *draft);
 

@@ -173,6 +173,7 @@ static bool leads_into_body(const struct exit_job *job, const struct transfer *t
 {
 	return target && transfer->flow != FLOW_CALL &&
 	       (target->is_fragment || target->start != transfer->target || !transfer->size ||
+	        transfer->passes_no_entry ||
 	        (draft_symbol_of(job->draft, target)->flags & SYMBOL_IN_FOREIGN_FRAME));
 }
 
@@ -272,6 +273,9 @@ static void patch_code(struct exit_job *job, uint32_t index)
 			patch_exit(job, owner, transfer->at);
 		else if (transfer->flow != FLOW_CALL && transfer->flow != FLOW_INDIRECT_CALL)
 			patch_jump(job, owner, code, transfer);
+		else if (transfer->passes_no_entry)
+			job->endings[draft_index_of(draft, extent_behind(job, transfer))]
+				.is_shared = true;
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include "cpu.h"
 #include "plan/selection.h"
+#include "symbols/symbol_name.h"
 
 static void want_late_exits(struct draft *draft, uint32_t import)
 {

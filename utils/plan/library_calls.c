@@ -31,6 +31,10 @@ static enum hooking hooking_at_home(const struct draft *draft, const struct impo
 	if (!home || !has_hooks_among(home, draft->neighbours))
 		return HOOKING_NONE;
 
+	FOR_EACH(ifunc, &home->file->symbols.ifuncs)
+		if (ifunc->resolver == address && ifunc->version)
+			address = ifunc->version;
+
 	const symbol_list *functions = &home->file->symbols.functions;
 	const struct symbol *function = symbol_at(functions, address);
 	const struct choice *choice = function ? &home->choices[function - functions->items] : NULL;

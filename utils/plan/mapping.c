@@ -2,6 +2,7 @@
 #include "plan/late_exits.h"
 #include "plan/selection.h"
 #include "scan.h"
+#include "symbols/symbol_name.h"
 
 enum {
 	MAX_TABLE = 1 << 18,

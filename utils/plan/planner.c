@@ -216,7 +216,7 @@ static void put_name_if_estimated(struct buffer *out, const struct planner *plan
 	if (!planner->functions.items[id].has_estimated_ends)
 		return;
 	buffer_put_text(out, out->size ? ", " : "");
-	put_demangled(out, name, DEMANGLE_SIMPLE);
+	put_function_name(out, name, DEMANGLE_SIMPLE);
 }
 
 void put_estimated_names(struct buffer *out, const struct planner *planner)
@@ -360,6 +360,7 @@ static void draft_code(struct draft *draft)
 	draft_library_calls(draft);
 	draft_landmarks(draft);
 	draft_entries(draft);
+	draft_split_bodies(draft);
 	draft_probes(draft);
 	if (draft->is_mapped_whole)
 		draft_exits(draft);

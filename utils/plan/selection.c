@@ -1,18 +1,21 @@
 #include "plan/selection.h"
 
+#include "plan/implied_names.h"
 #include "plan/instrumented.h"
 #include "symbols/demangle.h"
 #include "symbols/runtimes.h"
+#include "symbols/symbol_name.h"
 
 struct function_facts facts_of(const struct planner *planner, const struct module *module,
                                const struct symbol *symbol, struct buffer *name)
 {
 	name->size = 0;
-	put_demangled(name, symbol->name,
-	              filter_needs_names(planner->settings.filter) ? DEMANGLE_SIMPLE
-	                                                           : DEMANGLE_NONE);
+	put_function_name(name, symbol->name,
+	                  filter_needs_names(planner->settings.filter) ? DEMANGLE_SIMPLE
+	                                                               : DEMANGLE_NONE);
 	return (struct function_facts){
 		.name = buffer_text(name),
+		.symbol = symbol->name,
 		.module = file_name(module->file->path),
 		.size = (uint32_t)symbol->size,
 		.is_in_executable = module->is_executable,
@@ -39,7 +42,8 @@ static void choose_patches(struct planner *planner, struct module *module, enum 
 
 	FOR_EACH(function, functions) {
 		struct choice *choice = &module->choices[function - functions->items];
-		enum patching patching = usual;
+		enum patching patching =
+			usual && is_glue(function->name) ? PATCH_UNMENTIONED : usual;
 
 		for (const struct symbol *name = function; name;
 		     name = next_name(module, function, name)) {
@@ -58,12 +62,19 @@ static void choose_patches(struct planner *planner, struct module *module, enum 
 	}
 }
 
-static bool make_choices(struct module *module)
+static bool make_choices(const struct planner *planner, struct module *module)
 {
-	const struct symbol_table *symbols = module_symbols(module->file, true);
+	struct module_file *file = module->file;
 
-	if (symbols && !module->choices)
-		module->choices = calloc(symbols->functions.count + 1, sizeof(*module->choices));
+	if (module->choices)
+		return true;
+	if (!module_symbols(file, true) || !add_implied_names(file))
+		return false;
+	FOR_EACH(entry, &file->symbols.linkage_entries)
+		if (filter_names_exactly(planner->settings.filter, entry->name) &&
+		    !symbol_table_admit(&file->symbols, file->elf, entry))
+			return false;
+	module->choices = calloc(file->symbols.functions.count + 1, sizeof(*module->choices));
 	return module->choices != NULL;
 }
 
@@ -77,7 +88,8 @@ bool select_functions(struct planner *planner, struct module *module)
 	module->is_left_alone = file->is_go && (is_patched || file->imports_hooks);
 	if (file->is_go || (!file->imports_hooks && !file->is_static && !is_patched))
 		return true;
-	if (!make_choices(module) || (!planner->settings.is_attached && !find_instrumented(module)))
+	if (!make_choices(planner, module) ||
+	    (!planner->settings.is_attached && !find_instrumented(module)))
 		return false;
 	if (is_patched || filter_has_option(filter, 'U'))
 		choose_patches(planner, module, PATCH_UNMENTIONED);
@@ -94,7 +106,7 @@ bool select_all_functions(struct planner *planner, struct module *module)
 	module->is_left_alone = module->file->is_go;
 	if (module->file->is_go)
 		return true;
-	if (!make_choices(module))
+	if (!make_choices(planner, module))
 		return false;
 	choose_patches(planner, module, PATCH_WANTED);
 	module->is_patched_unasked = true;
@@ -122,18 +134,4 @@ uint16_t observed_parts(const struct planner *planner, uint32_t id)
 	return (planner->functions.items[id].rule.sampled_counters ? RESULT_READS : 0) |
 	       (filter->variables.count ? RESULT_WATCHES_VARIABLES : 0) |
 	       (filter->watches_cpu ? RESULT_WATCHES_CPU : 0);
-}
-
-bool is_startup_code(const char *name)
-{
-	static const char *const names[] = { "_init",
-		                             "_fini",
-		                             "frame_dummy",
-		                             "register_tm_clones",
-		                             "deregister_tm_clones",
-		                             "call_weak_fn",
-		                             "__do_global_dtors_aux",
-		                             "__gmon_start__" };
-
-	return is_one_of(name, names, COUNT_OF(names));
 }

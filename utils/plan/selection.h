@@ -22,6 +22,3 @@ const struct symbol *next_name(const struct module *module, const struct symbol 
 
 /* The bits of RESULT_OBSERVED that a function needs. */
 uint16_t observed_parts(const struct planner *planner, uint32_t id);
-
-/* Whether the compiler's start-up files define this function. */
-bool is_startup_code(const char *name);

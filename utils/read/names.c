@@ -29,15 +29,23 @@ void names_free(struct names *names)
 	free(names);
 }
 
+void put_traced_name(struct buffer *out, const struct trace_function *function,
+                     enum demangling style)
+{
+	if (function->name)
+		(function->kind == KIND_CODE ? put_function_name
+		                             : put_demangled)(out, function->name, style);
+}
+
 void names_resolve(struct names *names, uint32_t function)
 {
-	const char *mangled = names->trace->functions.items[function].name;
+	const struct trace_function *traced = &names->trace->functions.items[function];
 	struct name *name = &names->by_function[function];
 	AUTO_BUFFER struct buffer demangled = { 0 };
 	AUTO_BUFFER struct buffer printable = { 0 };
 
-	if (mangled)
-		put_demangled(&demangled, mangled, names->style);
+	if (traced->name)
+		put_traced_name(&demangled, traced, names->style);
 	else
 		buffer_printf(&demangled, "<function %u>", function);
 	put_printable(&printable, demangled.data, demangled.size);

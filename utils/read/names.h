@@ -31,6 +31,10 @@ struct names *names_create(const struct trace *trace, enum demangling style);
 void names_free(struct names *names);
 void names_resolve(struct names *names, uint32_t function);
 
+/* Appends the name, which is not yet safe to print. A zone's name may look like that of a copy. */
+void put_traced_name(struct buffer *out, const struct trace_function *function,
+                     enum demangling style);
+
 struct suggestions;
 void suggest_traced_functions(const struct trace *trace, struct suggestions *suggestions);
 

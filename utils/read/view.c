@@ -48,7 +48,7 @@ static void judge_function(struct view *view, uint32_t id, const char *executabl
 
 	name->size = 0;
 	if (filter_needs_names(filter))
-		put_demangled(name, function->name ? function->name : "", DEMANGLE_SIMPLE);
+		put_traced_name(name, function, DEMANGLE_SIMPLE);
 
 	struct function_facts facts = {
 		.name = buffer_text(name),
@@ -56,6 +56,7 @@ static void judge_function(struct view *view, uint32_t id, const char *executabl
 		.library = function->kind == KIND_LIBRARY_CALL ? function->library : NULL,
 		.source = function->source,
 		.size = function->size,
+		.symbol = function->name,
 	};
 	facts.is_in_executable = equals(facts.module, executable);
 	verdict_init(&verdict, filter, &facts);

@@ -35,9 +35,8 @@ bool translator_wants(struct translator *translator, struct view *view, uint32_t
 	if (LIKELY(*choice != UNDECIDED))
 		return *choice == WANTED;
 
-	const char *mangled = view_function(view, function)->name;
 	AUTO_BUFFER struct buffer simple = { 0 };
-	put_demangled(&simple, mangled ? mangled : "", DEMANGLE_SIMPLE);
+	put_traced_name(&simple, view_function(view, function), DEMANGLE_SIMPLE);
 	*choice = translator->patterns.count ? UNWANTED : WANTED;
 	FOR_EACH(pattern, &translator->patterns)
 		if (pattern_matches(pattern, buffer_text(&simple)) ||

@@ -8,6 +8,8 @@
 #include <demangle.h> /* Red Hat's */
 #endif
 
+#include "symbols/symbol_name.h"
+
 #define ANONYMOUS "(anonymous namespace)"
 
 static bool is_word_letter(char letter)
@@ -168,9 +170,35 @@ void put_demangled(struct buffer *out, const char *name, enum demangling style)
 		rename_constructor(out, start);
 }
 
+/* Code that the compiler has made for a function, and whose calls are no calls of that function. */
+static const char *suffix_of_helper(const char *symbol)
+{
+	const char *suffix = starts_with(symbol, "_Z") ? strchr(symbol, '.') : NULL;
+
+	return suffix && (starts_with(suffix, "._omp_fn.") ||
+	                  starts_with(suffix, ".omp_outlined") || equals(suffix, ".resolver"))
+	               ? suffix
+	               : "";
+}
+
+void put_function_name(struct buffer *out, const char *symbol, enum demangling style)
+{
+	if (style == DEMANGLE_NONE || !strchr(symbol, '.')) {
+		put_demangled(out, symbol, style);
+		return;
+	}
+
+	AUTO_FREE char *original = strndup(symbol, source_name_length(symbol));
+	out->failed |= !original;
+	if (original)
+		put_demangled(out, original, style);
+	if (original && style == DEMANGLE_SIMPLE)
+		buffer_put_text(out, suffix_of_helper(original));
+}
+
 size_t demangle_parameters(struct buffer *text, const char *name, const char **types, size_t room)
 {
-	put_demangled(text, name, DEMANGLE_FULL);
+	put_function_name(text, name, DEMANGLE_FULL);
 	buffer_text(text);
 
 	char *start = text->failed ? NULL : (char *)text->data;

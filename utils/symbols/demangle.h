@@ -17,3 +17,6 @@ size_t demangle_parameters(struct buffer *text, const char *name, const char **t
 
 /* A name that is not mangled is appended as it is. */
 void put_demangled(struct buffer *out, const char *name, enum demangling style);
+
+/* The same for a function's symbol. An optimiser's copy or part gets the name of its original. */
+void put_function_name(struct buffer *out, const char *symbol, enum demangling style);

@@ -1,5 +1,7 @@
 #include "symbols/symbol_table.h"
 
+#include "symbols/symbol_name.h"
+
 enum {
 	NEAR = 512
 };
@@ -17,16 +19,6 @@ static bool is_wanted(const struct collector *collector, uint64_t start, uint64_
 		if (collector->addresses[i] + NEAR - start < size + NEAR + NEAR)
 			return true;
 	return !collector->addresses;
-}
-
-/* BOLT also splits off parts that it calls warm. */
-static bool is_cold_part(const char *name)
-{
-	const char *suffix = strchr(name, '.');
-
-	while (suffix && !starts_with(suffix, ".cold") && !starts_with(suffix, ".warm"))
-		suffix = strchr(suffix + 1, '.');
-	return suffix && (suffix[5] == '\0' || suffix[5] == '.');
 }
 
 /* Prefers the alias with fewer underscores: people know `malloc`, not `__libc_malloc`. */
@@ -58,11 +50,22 @@ static bool collect(void *context, const GElf_Sym *entry, const char *name)
 		return false;
 	if (GELF_ST_TYPE(entry->st_info) == STT_OBJECT)
 		return !symbol.size || ARRAY_PUSH(&table->variables, symbol);
+
+	bool is_weak = GELF_ST_BIND(entry->st_info) == STB_WEAK;
+	if (GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC)
+		return ARRAY_PUSH(&table->ifuncs,
+		                  (struct ifunc){ symbol.name, symbol.address,
+		                                  .rank = (uint8_t)(symbol.rank << 1 | is_weak) });
 	if (GELF_ST_TYPE(entry->st_info) != STT_FUNC ||
 	    (collector->file && !elf_file_is_code(collector->file, symbol.address)))
 		return true;
-	symbol.flags = (is_cold_part(name) ? SYMBOL_FRAGMENT : 0) |
-	               (GELF_ST_BIND(entry->st_info) == STB_WEAK ? SYMBOL_WEAK : 0);
+	if (is_linkage_entry(name))
+		return ARRAY_PUSH(&table->linkage_entries, symbol);
+	symbol.flags = is_weak ? SYMBOL_WEAK : 0;
+	if (strchr(name, '.'))
+		symbol.flags |= is_cold_part(name)    ? SYMBOL_FRAGMENT
+		                : is_split_body(name) ? SYMBOL_SPLIT_BODY
+		                                      : 0;
 	return ARRAY_PUSH(&table->functions, symbol);
 }
 
@@ -94,6 +97,14 @@ static int by_address_then_rank(const void *left_item, const void *right_item)
 	if (left->rank != right->rank || !left->name || !right->name)
 		return COMPARE(left->rank, right->rank);
 	return strcmp(left->name, right->name);
+}
+
+static int by_rank(const void *left_item, const void *right_item)
+{
+	const struct ifunc *left = left_item, *right = right_item;
+
+	return left->rank != right->rank ? COMPARE(left->rank, right->rank)
+	                                 : strcmp(left->name, right->name);
 }
 
 static bool is_in_linkage_table(const struct elf_file *file, uint64_t address)
@@ -221,6 +232,7 @@ static bool read_table(struct collector collector, const struct elf_file *debug,
 		return false;
 	ARRAY_SORT(&table->functions, by_address_then_rank);
 	ARRAY_SORT(&table->variables, by_address_then_rank);
+	ARRAY_SORT(&table->ifuncs, by_rank);
 	if (!merge_aliases(table))
 		return false;
 	settle_sizes(&table->functions, file);
@@ -250,11 +262,32 @@ bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *f
 	                            module_name);
 }
 
+bool symbol_table_admit(struct symbol_table *table, const struct elf_file *file,
+                        const struct symbol *entry)
+{
+	struct symbol function = *entry;
+	uint64_t end = elf_file_section_end(file, entry->address);
+
+	if (symbol_at(&table->functions, entry->address) || end == UINT64_MAX)
+		return true;
+	FOR_EACH(other, &table->linkage_entries)
+		if (other->address > entry->address)
+			end = MIN(end, other->address);
+	function.size = end - entry->address;
+	if (!ARRAY_PUSH(&table->functions, function))
+		return false;
+	ARRAY_SORT(&table->functions, by_address_then_rank);
+	settle_sizes(&table->functions, file);
+	return true;
+}
+
 void symbol_table_free(struct symbol_table *table)
 {
 	free(table->functions.items);
 	free(table->aliases.items);
 	free(table->variables.items);
+	free(table->linkage_entries.items);
+	free(table->ifuncs.items);
 	free(table->unwind_ranges.items);
 	pool_free(&table->names);
 	*table = (struct symbol_table){ 0 };

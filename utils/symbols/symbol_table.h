@@ -13,7 +13,8 @@ enum symbol_flag {
 		1 << 1, /* known only from the unwind table, and called "module+0xoffset" */
 	SYMBOL_IN_FOREIGN_FRAME =
 		1 << 2, /* the unwind table shows that it starts with a frame already set up */
-	SYMBOL_WEAK = 1 << 3, /* all its names are weak, so no caller can rely on its code */
+	SYMBOL_WEAK = 1 << 3,       /* all its names are weak, so no caller can rely on its code */
+	SYMBOL_SPLIT_BODY = 1 << 4, /* see is_split_body() */
 };
 
 struct symbol {
@@ -26,10 +27,20 @@ struct symbol {
 
 typedef ARRAY(struct symbol) symbol_list;
 
+/* A function whose resolver chooses among several versions when the module is loaded. */
+struct ifunc {
+	const char *name;
+	uint64_t resolver;
+	uint64_t version; /* the address of one of them, once add_implied_names() knows any */
+	uint8_t rank;
+};
+
 struct symbol_table {
-	symbol_list functions; /* sorted, and none overlaps the next */
-	symbol_list aliases;   /* the other names, sorted by address */
-	symbol_list variables; /* sorted */
+	symbol_list functions;       /* sorted, and none overlaps the next */
+	symbol_list aliases;         /* the other names, sorted by address */
+	symbol_list variables;       /* sorted */
+	symbol_list linkage_entries; /* of the PLT, if the linker has named them */
+	ARRAY(struct ifunc) ifuncs;  /* the best known names come first */
 	code_range_list unwind_ranges;
 	struct pool names;
 };
@@ -48,6 +59,10 @@ bool symbol_table_read_names(struct symbol_table *table, const struct elf_file *
 /* Reads only the functions within a few hundred bytes of these addresses, which is much faster. */
 bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *file,
                             const char *module_name, const uint64_t *addresses, size_t count);
+
+/* Makes a function of one of the `linkage_entries`. Returns false when memory runs out. */
+bool symbol_table_admit(struct symbol_table *table, const struct elf_file *file,
+                        const struct symbol *entry);
 
 void symbol_table_free(struct symbol_table *table);
 

@@ -89,7 +89,7 @@ static void put_option(struct buffer *out, const struct trace *trace, uint32_t i
 	bool is_code = has_trait(function, TRAIT_CODE);
 	AUTO_BUFFER struct buffer pattern = { 0 };
 
-	put_demangled(&pattern, function->name ? function->name : "", DEMANGLE_SIMPLE);
+	put_traced_name(&pattern, function, DEMANGLE_SIMPLE);
 	if (is_code && !equals(module, traced_program(trace)))
 		buffer_printf(&pattern, "@%s", module);
 	buffer_put_text(out, is_code ? " -U " : " -N ");

@@ -11,7 +11,7 @@ static bool is_spelt(const char *mangled, enum demangling style, const char *nam
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	put_demangled(&text, mangled, style);
+	put_function_name(&text, mangled, style);
 	return equals(buffer_text(&text), name);
 }
 

@@ -67,7 +67,7 @@ static void warn_about(const struct request *request, const char *before, const 
 
 	buffer_printf(&text, "%s ", before);
 	if (request->verdict->values_are_named)
-		put_demangled(&text, request->callee->name, DEMANGLE_SIMPLE);
+		put_function_name(&text, request->callee->name, DEMANGLE_SIMPLE);
 	else
 		buffer_put_text(&text, "some functions");
 	buffer_printf(&text, " %s", after);
