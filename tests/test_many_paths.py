@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shlex
 import shutil
@@ -83,17 +84,79 @@ def test_one_function_and_its_backtraces(thicket):
     assert graph(thicket, "step") == ["50.000 ms : (50) step", "50.000 ms : (50) slow", "0.350 us : (50) quick"]
     assert re.search(r"#0: hit 50, time  50.000 ms\n   \[0\] main .*\n   \[1\] step .*\n\n=",
                      thicket("graph", "step").stdout)
-    assert re.search(r"=\n \[at least \d+ more under 5%\]\n", thicket("graph", "f3", "--min-pct", 5).stdout)
 
 
-@pytest.mark.parametrize("options", ["f3 --min-pct 1", "--min-pct 0.01", "--callers --min-pct 0.01", "--callers f3 --min-pct 2"])
-def test_a_part_is_as_in_the_whole_tree(tmp_path, options):
-    """A comparison holds whole trees, and lists the same calls."""
-    def calls(*more):
-        return sorted(line.split(" : ")[1] for line in graph(tr, *options.split(), *more))
+def test_the_backtraces_of_a_large_tree_are_counted(thicket):
+    """`f3` is outermost on the paths that have no other `f3`."""
+    [count] = re.findall(r"=\n \[at least (\d+) more under 5%\]\n", thicket("graph", "f3", "--min-pct", 5).stdout)
+    paths = 50 * sum((FAN - 1) ** level for level in range(LEVELS))
+    assert 0.98 * paths < int(count) <= paths
 
-    tr = save_thicket(tmp_path, 14)
-    assert calls() == calls("--diff", "tr.data")
+
+def test_a_function_that_a_large_tree_lacks(thicket, tr):
+    trace = thicket.cwd / "tr.data"
+    for more in [], ["--callers"], ["--diff", trace]:
+        done = tr("graph", "-d", trace, "-N", "quick", "quick", *more, status=1)
+        assert "the trace shows no call of it" in done.stderr and not done.stdout
+
+
+def save_random_run(folder, seed, bushes):
+    """Its bushes take no time, and lie within one call. They only make the tree too large to hold."""
+    chance = random.Random(seed)
+    run = Run(ops_per_chunk=700)
+
+    def make_calls(levels):
+        for _ in range(chance.randrange(4) if levels else 0):
+            with run.inside(chance.choice("abcde")):
+                run.work(chance.choice([1, 1, 30, 900]))
+                if chance.random() < 0.05:
+                    run.off_cpu(chance.randrange(1, 2000))
+                make_calls(levels - 1)
+
+    with run.inside("main"):
+        for _ in range(40):
+            make_calls(8)
+        with run.inside("hedge"):
+            ops, times, ids = bush_of(run, LEVELS)
+            for number in range(bushes):
+                with run.inside(f"bush{number}"):
+                    run.ops, run.times, run.wide = run.ops + ops, run.times + bytes(len(times)), run.wide + ids
+                    run.end_chunk()
+                    run.begin_chunk()
+    run.save(folder)
+
+
+@pytest.fixture(scope="module")
+def random_runs(tmp_path_factory):
+    """Two runs with a small tree, and the same two with a large one."""
+    tracers = [Tracer(tmp_path_factory.mktemp("runs")) for _ in range(2)]
+    for tr, bushes in zip(tracers, (0, 14)):
+        save_random_run(tr.cwd / "tr.data", 1, bushes)
+        save_random_run(tr.cwd / "after", 2, bushes)
+    return tracers
+
+
+@pytest.mark.parametrize("diff", ["", "--diff after"])
+@pytest.mark.parametrize("options", ["--min-pct 0.3", "c", "c --min-pct 1", "--callers --min-pct 0.3",
+                                     "--callers c", "--callers c --min-pct 2"])
+def test_a_part_is_as_in_the_whole_tree(random_runs, options, diff):
+    def lines_of(tr):
+        text = tr("graph", "-f", "+self", *options.split(), *diff.split()).stdout
+        lines = text.replace("at least ", "").replace("~", " ").splitlines()
+        # Among all callers, the last branch has the functions of the bushes.
+        return sorted(lines[:-2] if options.startswith("--callers --") else lines)
+
+    whole, part = map(lines_of, random_runs)
+    assert part == whole and len(whole) > 30
+
+
+def test_the_table_of_a_large_page_is_as_that_of_a_small_one(random_runs):
+    def rows_of(tr):
+        data = page_data(tr)
+        rows = {data["frames"][row[1]][1]: row[2:] for row in entries(data["profiles"][0]["rows"])}
+        return [rows[name] for name in [*"abcde", "main", "linux:schedule"]]
+
+    assert rows_of(random_runs[1]) == rows_of(random_runs[0])
 
 
 def test_a_profile_keeps_the_longest_paths_and_all_the_time(thicket):
@@ -189,6 +252,7 @@ def forest(tmp_path_factory):
 
 @pytest.mark.skipif(IS_SANITIZED, reason="a sanitized command takes much memory anyway")
 @pytest.mark.parametrize("words", ["graph --min-pct 5", "graph --callers", "graph f3 --min-pct 5",
+                                   "graph --min-pct 5 --diff tr.data", "graph --callers --diff tr.data",
                                    "dump -o t.html", "dump -o t.pprof",
                                    "dump --format=callgrind"])
 def test_memory_and_summaries_do_not_follow_the_paths(forest, words):

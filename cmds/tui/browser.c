@@ -71,9 +71,11 @@ static int read_tree(struct view *view, uint32_t subject, void *answer, struct e
 
 	(void)subject;
 	return status == TOO_MANY_PATHS
-	               ? call_tree_read_part(view, &request,
-	                                     (struct tree_part){ .most_paths = MOST_BROWSED_PATHS },
-	                                     answer, error)
+	               ? call_trees_read(&request,
+	                                 &(struct tree_order){ view,
+	                                                       { .most_paths = MOST_BROWSED_PATHS },
+	                                                       answer },
+	                                 1, error)
 	               : status;
 }
 

@@ -20,12 +20,14 @@ static int read_large(struct view *view, uint32_t function, struct surroundings 
                       struct error *error)
 {
 	const struct analysis_request request = tree_request(view);
-	struct tree_part callers = { function, .is_inverted = true, .least_share = LEAST_SHARE };
-	struct tree_part callees = { function, .most_paths = MOST_BROWSED_PATHS };
+	const struct tree_order orders[] = {
+		{ view, { function, TREE_OF_CALLERS, .least_share = LEAST_SHARE }, &trees->above },
+		{ view,
+		  { function, TREE_OF_CALLEES, .most_paths = MOST_BROWSED_PATHS },
+		  &trees->below },
+	};
 
-	return call_tree_read_part(view, &request, callers, &trees->above, error) < 0
-	               ? -1
-	               : call_tree_read_part(view, &request, callees, &trees->below, error);
+	return call_trees_read(&request, orders, COUNT_OF(orders), error);
 }
 
 static int read_surroundings(struct view *view, uint32_t subject, void *answer, struct error *error)
@@ -33,7 +35,7 @@ static int read_surroundings(struct view *view, uint32_t subject, void *answer, 
 	const struct analysis_request request = tree_request(view);
 	struct surroundings *trees = answer;
 	struct grouping grouping = { 0 };
-	struct call_tree whole;
+	struct call_tree whole = { 0 };
 	int status = call_tree_read_if_small(view, &request, &whole, error);
 	AUTO_FREE uint8_t *is_outermost = calloc(whole.nodes.count + 1, 1);
 

@@ -10,7 +10,6 @@
 enum role {
 	ROLE_UNKNOWN,
 	ROLE_SHOWN,
-	ROLE_OFF_CPU,
 	ROLE_SKIPPED
 };
 
@@ -24,7 +23,6 @@ struct callee {
 struct level {
 	uint32_t function; /* of the nearest call that is shown, or the image */
 	uint32_t edge;     /* its position plus 1, or 0 for a call that is skipped */
-	uint64_t off_cpu;  /* the worker's, at the entry */
 	bool is_hidden;
 };
 
@@ -37,7 +35,6 @@ struct worker {
 	_Alignas(64) struct edge_table table;
 	struct callee *callees;     /* by function */
 	ARRAY(struct level) levels; /* by depth, plus 1 */
-	uint64_t off_cpu;
 };
 
 struct connector {
@@ -78,8 +75,7 @@ static void meet(const struct connector *connector, struct callee *callee, uint3
 	callee->role = has_trait(record, TRAIT_EVENT) ||
 	                               (connector->is_hidden && connector->is_hidden[function])
 	                       ? ROLE_SKIPPED
-	               : has_trait(record, TRAIT_OFF_CPU) ? ROLE_OFF_CPU
-	                                                  : ROLE_SHOWN;
+	                       : ROLE_SHOWN;
 }
 
 static inline bool enter(const struct connector *connector, struct worker *worker,
@@ -113,11 +109,11 @@ static inline bool enter(const struct connector *connector, struct worker *worke
 	edge->open_calls++;
 	edge->is_direct |= !caller->is_hidden;
 	worker->callees[callee->namesake].open_calls++;
-	caller[1] = (struct level){ callee->namesake, callee->last_edge, worker->off_cpu, false };
+	caller[1] = (struct level){ callee->namesake, callee->last_edge, false };
 	return true;
 }
 
-/* A call that comes in pieces adds the time off the CPU of each, and its other times at the end. */
+/* A call that comes in pieces adds its times at the end. */
 static inline void leave(struct worker *worker, const struct event *exit)
 {
 	const struct level *level = &worker->levels.items[exit->depth + 1];
@@ -129,15 +125,12 @@ static inline void leave(struct worker *worker, const struct event *exit)
 	uint64_t if_outermost = -(uint64_t)(--worker->callees[level->function].open_calls == 0);
 	uint64_t if_last_open = -(uint64_t)(--edge->open_calls == 0);
 	if (LIKELY(!(exit->flags & EVENT_SUSPENDED))) {
-		if (UNLIKELY(worker->callees[exit->function].role == ROLE_OFF_CPU))
-			worker->off_cpu += exit->total;
 		edge->calls += !(exit->flags & CALL_INHERITED);
 		edge->self += exit->self;
 		edge->sum += exit->total;
 		edge->time += exit->total & if_last_open;
 		edge->total += exit->total & if_outermost;
 	}
-	edge->off_cpu += (worker->off_cpu - level->off_cpu) & if_outermost;
 }
 
 static bool take_batch(void *context, unsigned worker_index, const struct batch *batch)
@@ -185,7 +178,6 @@ static bool merge_edges(struct view *view, const call_edge_list *edges, struct e
 		sum->sum += edge->sum;
 		sum->time += edge->time;
 		sum->total += edge->total;
-		sum->off_cpu += edge->off_cpu;
 		sum->is_direct |= edge->is_direct;
 	}
 	return true;

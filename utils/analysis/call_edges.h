@@ -13,7 +13,6 @@ struct call_edge {
 	uint64_t sum;       /* of the total times, including those of recursive calls */
 	uint64_t time;      /* how long at least one such call was open */
 	uint64_t total;     /* its share of the callee's total; less than `time` under recursion */
-	uint64_t off_cpu;   /* a part of `total` */
 	uint32_t is_direct; /* some call was not made through a hidden function */
 	uint32_t open_calls;
 };

@@ -1,5 +1,7 @@
 #include "analysis/call_tree.h"
 
+#include "analysis/trace_facts.h"
+
 void call_tree_free(struct call_tree *tree)
 {
 	free(tree->nodes.items);
@@ -43,7 +45,7 @@ uint32_t call_tree_merge(struct call_tree *into, uint32_t parent, const struct t
 
 	if (merged) {
 		statistics_merge(&into->nodes.items[merged].statistics, &node->statistics);
-		into->nodes.items[merged].folded_off_cpu += node->folded_off_cpu;
+		into->nodes.items[merged].off_cpu += node->off_cpu;
 	}
 	return merged;
 }
@@ -202,6 +204,13 @@ const char *program_of_task(const struct view *view, uint32_t task)
 	const struct trace_image *image = trace_image_of(view_trace(view), view_task(view, task));
 
 	return image ? file_name(image->path) : "[unknown]";
+}
+
+const char *program_in_base(const struct view *base, const struct view *view, uint32_t task)
+{
+	const char *own = program_of_task(view, task), *started = traced_program(view_trace(base));
+
+	return *started && equals(own, traced_program(view_trace(view))) ? started : own;
 }
 
 const char *call_tree_name(struct view *view, const struct tree_node *node)

@@ -22,7 +22,7 @@ struct tree_node {
 	uint32_t task;     /* of the first call */
 	uint64_t first_time;
 	struct statistics statistics;
-	uint64_t folded_off_cpu; /* with FOLDED_CALLS: the part of the total that was off the CPU */
+	uint64_t off_cpu; /* only in a TREE_OF_FUNCTIONS: that part of the total */
 	uint32_t first_child, next_sibling; /* in order of first call */
 };
 
@@ -35,33 +35,69 @@ struct call_tree {
 	uint64_t least_time;
 };
 
+enum tree_shape {
+	TREE_OF_CALLEES,
+	TREE_OF_CALLERS, /* see inverted_tree.h */
+	/*
+	 * The paths to the outermost calls of a function. Only their ends have figures. The `calls`
+	 * of an image's FOLDED_CALLS say how many short paths it has at least.
+	 */
+	TREE_OF_BACKTRACES,
+	TREE_OF_FUNCTIONS, /* one node for each function, below one for all the images */
+};
+
 /* What a view shows of a tree. Whatever nodes the tree then has, their figures are exact. */
 struct tree_part {
 	uint32_t function; /* the root, as in call_tree_focus(); or ALL_FUNCTIONS */
-	bool is_inverted;  /* see inverted_tree.h */
-	/* If not 0, a node with less of its image's time, in percent, may lack its children. */
+	enum tree_shape shape;
+	/*
+	 * If not 0, a node with less of its image's time, in percent, may lack its children. The
+	 * times off the CPU below a node of a TREE_OF_CALLEES are then its only children.
+	 */
 	double least_share;
-	/* If not 0, about this many of the longest paths are kept. Not for an inverted tree. */
+	/* If not 0, about this many of the longest paths are kept. Only for a TREE_OF_CALLEES. */
 	size_t most_paths;
-	struct view *other; /* with `most_paths`: the paths that are long there are kept too */
+	/*
+	 * In a comparison, the first of its views. The images of one program are then merged, and
+	 * two trees that are read together both keep the paths that are long in either.
+	 */
+	const struct view *base;
 };
 
 #define WHOLE_TREE ((struct tree_part){ 0 })
+
+static inline bool is_pruned_tree(const struct tree_part *part)
+{
+	return part->least_share > 0 || part->most_paths;
+}
+
+static inline bool is_whole_tree(const struct tree_part *part)
+{
+	return part->function == ALL_FUNCTIONS && part->shape == TREE_OF_CALLEES &&
+	       !is_pruned_tree(part);
+}
 
 #define FOR_EACH_BRANCH(child, tree, parent)                                                       \
 	for (uint32_t child = (tree)->nodes.items[parent].first_child; child;                      \
 	     (child) = (tree)->nodes.items[child].next_sibling)
 
-/*
- * Builds a part of a view's tree, without its events, in memory that follows the size of that part.
- * Free the tree even after a failure.
- */
-int call_tree_read_part(struct view *view, const struct analysis_request *request,
-                        struct tree_part part, struct call_tree *tree, struct error *error);
+struct tree_order {
+	struct view *view;
+	struct tree_part part;
+	struct call_tree *tree; /* zeroed, or one to replace. Free it even after a failure */
+};
 
 enum {
-	TOO_MANY_PATHS = 1
+	MAX_TREES_AT_ONCE = 4,
+	TOO_MANY_PATHS = 1,
 };
+
+/*
+ * Builds parts of trees, without their events, in memory that follows the size of those parts. The
+ * trees of one view share their passes over the calls.
+ */
+int call_trees_read(const struct analysis_request *request, const struct tree_order *orders,
+                    size_t count, struct error *error);
 
 /*
  * Builds the whole tree, or soon returns TOO_MANY_PATHS. A small tree is quicker to read than a
@@ -71,13 +107,12 @@ int call_tree_read_if_small(struct view *view, const struct analysis_request *re
                             struct call_tree *tree, struct error *error);
 
 /*
- * Builds the whole tree if it is small, and else a part with `most_paths`. In the functions above,
- * the order of the nodes depends on how the cores divide the work. This one orders them by their
- * first calls, so that an export which numbers them is reproducible. The tree has no spreads, and
- * no nodes may be added to it.
+ * Builds the whole tree for each TREE_OF_CALLEES if all of them are small, and leaves the others
+ * empty. Otherwise it builds the parts. In the functions above, the order of the nodes depends on
+ * how the cores divide the work. This one orders them by their first calls, so that an export which
+ * numbers them is reproducible. The trees have no spreads, and no nodes may be added to them.
  */
-int call_tree_read_in_order(struct view *view, struct tree_part part, struct call_tree *tree,
-                            struct error *error);
+int call_trees_read_in_order(const struct tree_order *orders, size_t count, struct error *error);
 
 void call_tree_free(struct call_tree *tree);
 
@@ -133,3 +168,6 @@ const char *call_tree_name(struct view *view, const struct tree_node *node);
 
 /* The file name of the program that a task runs. It is not yet escaped for printing. */
 const char *program_of_task(const struct view *view, uint32_t task);
+
+/* The same, but the program that a view's trace has started gets the name of the base's. */
+const char *program_in_base(const struct view *base, const struct view *view, uint32_t task);

@@ -104,37 +104,6 @@ bool call_tree_invert(const struct call_tree *tree, uint32_t function, uint64_t 
 	return invert(tree, function, least_time, inverted, NULL) && call_tree_link(inverted);
 }
 
-bool call_tree_turn_back(const struct call_tree *inverted, struct call_tree *paths)
-{
-	const struct tree_node *nodes = inverted->nodes.items;
-
-	for (uint32_t i = 1; i < inverted->nodes.count; i++) {
-		const struct tree_node *outermost = &nodes[i], *image = outermost;
-		uint64_t calls = outermost->statistics.calls, total = outermost->statistics.total;
-
-		FOR_EACH_BRANCH(caller, inverted, i) {
-			calls -= nodes[caller].statistics.calls;
-			total -= nodes[caller].statistics.total;
-		}
-		if (outermost->parent == NO_NODE || (outermost->first_child && !calls && !total))
-			continue;
-		while (image->parent != NO_NODE)
-			image = &nodes[image->parent];
-
-		uint32_t place = call_tree_child(paths, NO_NODE, image->function,
-		                                 outermost->first_time, outermost->task);
-		for (const struct tree_node *step = outermost; place && step != image;
-		     step = &nodes[step->parent])
-			place = call_tree_child(paths, place, step->function, outermost->first_time,
-			                        outermost->task);
-		if (!place)
-			return false;
-		paths->nodes.items[place].statistics.calls = calls;
-		paths->nodes.items[place].statistics.total = total;
-	}
-	return call_tree_link(paths);
-}
-
 bool tree_pair_invert(struct tree_pair *pair, uint64_t least_time)
 {
 	struct tree_pair inverted = { 0 };

@@ -17,13 +17,6 @@ bool call_tree_invert(const struct call_tree *tree, uint32_t function, uint64_t 
                       struct call_tree *inverted);
 
 /*
- * Turns the linked tree of one function's callers back into an empty tree of the paths that lead to
- * that function. Only their ends have figures, and then only `calls` and `total`. A path whose
- * outer calls were folded starts with FOLDED_CALLS.
- */
-bool call_tree_turn_back(const struct call_tree *inverted, struct call_tree *paths);
-
-/*
  * Inverts a pair in place, for ALL_FUNCTIONS. A node gets callers if either side reaches
  * `least_time`, so that no caller falsely seems to appear or disappear.
  */

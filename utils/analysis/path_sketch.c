@@ -8,21 +8,6 @@ enum {
 	/* The short paths that share a cell with another must add little to it. */
 	CELLS_PER_LONG_PATH = 16,
 	USUAL_DEPTH = 64,
-	DELAY = 64, /* events between the prefetch of a cell and the addition to it */
-};
-
-struct surveyor {
-	_Alignas(64) ARRAY(uint64_t) hashes; /* by depth: the image's, then the open calls' */
-	struct addition {
-		uint64_t *cell;
-		uint64_t time;
-	} delayed[DELAY];
-};
-
-struct survey {
-	struct path_sketch *sketch;
-	const struct tree_source *source;
-	struct surveyor workers[MAX_WORKERS];
 };
 
 static unsigned bits_for(const struct tree_part *part, size_t images)
@@ -39,44 +24,85 @@ static unsigned bits_for(const struct tree_part *part, size_t images)
 	return bits;
 }
 
+static uint32_t hash_text(const char *text, size_t length)
+{
+	return (uint32_t)crc32_z(0, (const Bytef *)text, length);
+}
+
+static uint32_t name_hash(const struct tree_source *source, uint32_t function)
+{
+	const struct name *name = name_of(source->grouping.names, function);
+
+	return hash_text(name->text, name->length);
+}
+
+/* What must be the same in two traces for their images to be paired. */
+static uint32_t image_key(const struct tree_source *source, uint32_t task)
+{
+	/* Exports merge the images, so a path must be folded in all of them or in none. */
+	if (source->part.most_paths)
+		return 0;
+	if (!source->part.base)
+		return source->images[task];
+
+	const char *program = program_in_base(source->part.base, source->grouping.view, task);
+	return hash_text(program, strlen(program));
+}
+
 bool path_sketch_init(struct path_sketch *sketch, const struct tree_source *source)
 {
 	const struct trace *trace = trace_of(source);
 	size_t functions = trace_functions(trace)->count, tasks = trace_tasks(trace)->count;
 	struct map first_tasks = { 0 };
 
-	*sketch = (struct path_sketch){ .name_hashes = calloc(functions + 1, sizeof(uint32_t)),
-		                        .first_tasks = calloc(tasks + 1, sizeof(uint32_t)),
+	*sketch = (struct path_sketch){ .source = source,
+		                        .name_hashes = calloc(functions + 1, sizeof(uint32_t)),
+		                        .tasks = calloc(tasks + 1, sizeof(struct sketched_task)),
 		                        .least_share = source->part.least_share };
 
-	bool is_fine = sketch->name_hashes && sketch->first_tasks;
-	for (uint32_t i = 0; is_fine && i < functions; i++) {
-		const struct name *name = name_of(source->grouping->names, i);
-
-		sketch->name_hashes[i] =
-			(uint32_t)crc32(0, (const Bytef *)name->text, name->length);
-	}
+	bool is_fine = sketch->name_hashes && sketch->tasks;
+	for (uint32_t i = 0; is_fine && i < functions; i++)
+		sketch->name_hashes[i] = is_pruned_tree(&source->part) ? name_hash(source, i) : i;
 	for (uint32_t i = 0; is_fine && i < tasks; i++) {
-		/* Exports merge the images, so a path must be folded in all of them or in none. */
-		uint32_t image = source->part.most_paths ? 0 : trace_task(trace, i)->record.image;
+		uint32_t key = image_key(source, i);
 
-		is_fine = map_get(&first_tasks, image) || map_set(&first_tasks, image, i + 1);
-		sketch->first_tasks[i] = (uint32_t)map_get(&first_tasks, image) - 1;
+		is_fine = map_get(&first_tasks, key) || map_set(&first_tasks, key, i + 1);
+		sketch->tasks[i].hash = extend_hash(UINT64_MAX / 3, key);
+		sketch->tasks[i].first_task = (uint32_t)map_get(&first_tasks, key) - 1;
 	}
 	sketch->bits = bits_for(&source->part, first_tasks.count);
 	map_free(&first_tasks);
 	return is_fine;
 }
 
-struct sketch_layer *path_sketch_layer(struct path_sketch *sketch, const struct tree_source *source,
-                                       unsigned worker)
+static size_t task_count(const struct path_sketch *sketch)
+{
+	return trace_tasks(trace_of(sketch->source))->count;
+}
+
+bool path_sketch_pair(struct path_sketch *sketch, struct path_sketch *partner)
+{
+	struct map first_tasks = { 0 };
+	bool is_fine = true;
+
+	sketch->partner = partner;
+	for (size_t i = 0; is_fine && i < task_count(partner); i++)
+		is_fine = map_set(&first_tasks, partner->tasks[i].hash,
+		                  partner->tasks[i].first_task + 1);
+	for (size_t i = 0; i < task_count(sketch); i++)
+		sketch->tasks[i].partner_task =
+			(uint32_t)map_get(&first_tasks, sketch->tasks[i].hash);
+	map_free(&first_tasks);
+	return is_fine;
+}
+
+struct sketch_layer *path_sketch_layer(struct path_sketch *sketch, unsigned worker)
 {
 	struct sketch_layer *layer = &sketch->layers[worker];
 
 	if (!layer->cells && !layer->image_times) {
 		layer->cells = calloc((size_t)1 << sketch->bits, sizeof(uint64_t));
-		layer->image_times =
-			calloc(trace_tasks(trace_of(source))->count + 1, sizeof(uint64_t));
+		layer->image_times = calloc(task_count(sketch) + 1, sizeof(uint64_t));
 	}
 	return layer->cells && layer->image_times ? layer : NULL;
 }
@@ -88,88 +114,22 @@ static void free_layer(struct sketch_layer *layer)
 	*layer = (struct sketch_layer){ 0 };
 }
 
-bool path_sketch_add_up(struct path_sketch *sketch, const struct tree_source *source)
-{
-	struct sketch_layer *sums = path_sketch_layer(sketch, source, 0);
-
-	for (size_t worker = 1; sums && worker < MAX_WORKERS; worker++) {
-		struct sketch_layer *layer = &sketch->layers[worker];
-
-		for (size_t i = 0; layer->cells && i < (size_t)1 << sketch->bits; i++)
-			sums->cells[i] += layer->cells[i];
-		for (size_t i = 0; layer->cells && i < trace_tasks(trace_of(source))->count; i++)
-			sums->image_times[i] += layer->image_times[i];
-		free_layer(layer);
-	}
-	return sums != NULL;
-}
-
-void path_sketch_free(struct path_sketch *sketch)
-{
-	for (size_t worker = 0; worker < MAX_WORKERS; worker++)
-		free_layer(&sketch->layers[worker]);
-	free(sketch->long_cells);
-	free(sketch->name_hashes);
-	free(sketch->first_tasks);
-}
-
-/* An entry and its exit have the same hash, so the loop need not branch on an event's kind. */
-static bool survey_batch(void *context, unsigned worker_index, const struct batch *batch)
-{
-	struct survey *survey = context;
-	struct surveyor *worker = &survey->workers[worker_index];
-	struct sketch_layer *layer =
-		path_sketch_layer(survey->sketch, survey->source, worker_index);
-	const struct path_sketch sketch = *survey->sketch;
-
-	if (!layer)
-		return false;
-
-	uint64_t *cells = layer->cells, *hashes = worker->hashes.items;
-	size_t depth_limit = MAX(worker->hashes.count, 2) - 2, turn = 0;
-	for (size_t i = 0; i < DELAY; i++)
-		worker->delayed[i] = (struct addition){ cells, 0 };
-	for (const struct event *event = batch->begin, *end = batch->end; event < end; event++) {
-		size_t depth = event->depth;
-		uint64_t time = event->total & counted_mask(event);
-
-		if (UNLIKELY(event->kind == EVENT_GAP))
-			continue;
-		if (UNLIKELY(depth - 1 >= depth_limit)) {
-			if (!ARRAY_EXTEND(&worker->hashes, depth + 2))
-				return false;
-			hashes = worker->hashes.items;
-			depth_limit = worker->hashes.count - 2;
-			hashes[0] = image_hash(&sketch, event->task);
-			layer->image_times[sketch.first_tasks[event->task]] += depth ? 0 : time;
-		}
-
-		uint64_t hash = hashes[depth + 1] =
-			path_hash(&sketch, hashes[depth], event->function);
-		struct addition *addition = &worker->delayed[turn++ % DELAY];
-		*addition->cell += addition->time;
-		*addition = (struct addition){ &cells[cell_of(&sketch, hash)], time };
-		__builtin_prefetch(addition->cell, 1);
-	}
-	for (size_t i = 0; i < DELAY; i++)
-		*worker->delayed[i].cell += worker->delayed[i].time;
-	return true;
-}
-
 /* The least time that no more than `most` of the sums reach. */
 static uint64_t least_time_for(const uint64_t *sums, size_t count, size_t most)
 {
-	uint64_t too_low = 0, enough = 1ULL << 62;
+	uint64_t time = 0;
 
-	while (too_low + 1 < enough) {
-		uint64_t middle = too_low + (enough - too_low) / 2;
-		size_t reaching = 0;
+	/* Each round settles one byte of the greatest time that more of them reach. */
+	for (int shift = 56; shift >= 0; shift -= 8) {
+		size_t counts[256] = { 0 }, byte = 255;
 
 		for (size_t i = 0; i < count; i++)
-			reaching += sums[i] >= middle;
-		*(reaching > most ? &too_low : &enough) = middle;
+			counts[sums[i] >> shift & 255] += (sums[i] ^ time) >> shift >> 8 == 0;
+		for (; byte && counts[byte] <= most; byte--)
+			most -= counts[byte];
+		time |= (uint64_t)byte << shift;
 	}
-	return enough;
+	return time + 1;
 }
 
 /* Replaces the cells with one bit each, which fit the CPU's cache. */
@@ -187,49 +147,51 @@ static bool choose_cells(struct path_sketch *sketch, size_t most)
 	return true;
 }
 
-static int survey_calls(struct path_sketch *sketch, const struct tree_source *source,
-                        struct error *error)
+bool path_sketch_add_up(struct path_sketch *sketch)
 {
-	struct survey survey = { .sketch = sketch, .source = source };
-	int result = path_sketch_init(sketch, source)
-	                     ? tree_source_read(source, survey_batch, &survey, error)
-	                     : fail_memory(error);
+	struct sketch_layer *sums = path_sketch_layer(sketch, 0);
+	size_t most = sketch->source->part.most_paths;
 
-	for (size_t worker = 0; worker < MAX_WORKERS; worker++)
-		free(survey.workers[worker].hashes.items);
-	if (result == 0 && !path_sketch_add_up(sketch, source))
-		return fail_memory(error);
-	return result;
-}
+	for (size_t worker = 1; sums && worker < MAX_WORKERS; worker++) {
+		struct sketch_layer *layer = &sketch->layers[worker];
 
-static int add_other_view(struct path_sketch *sketch, struct tree_source source,
-                          struct error *error)
-{
-	struct path_sketch other = { 0 };
-	struct grouping grouping;
-
-	source.grouping = &grouping;
-
-	int result = grouping_init(&grouping, source.part.other, source.request->by)
-	                     ? survey_calls(&other, &source, error)
-	                     : fail_memory(error);
-	for (size_t i = 0; result == 0 && i < (size_t)1 << sketch->bits; i++)
-		sketch->layers->cells[i] = MAX(sketch->layers->cells[i], other.layers->cells[i]);
-	path_sketch_free(&other);
-	grouping_free(&grouping);
-	return result;
-}
-
-int path_sketch_read(struct path_sketch *sketch, const struct tree_source *source,
-                     struct error *error)
-{
-	int result = survey_calls(sketch, source, error);
-
-	if (result == 0 && source->part.other)
-		result = add_other_view(sketch, *source, error);
+		for (size_t i = 0; layer->cells && i < (size_t)1 << sketch->bits; i++)
+			sums->cells[i] += layer->cells[i];
+		for (size_t i = 0; layer->cells && i < task_count(sketch); i++)
+			sums->image_times[i] += layer->image_times[i];
+		free_layer(layer);
+	}
 	/* Some cells owe their sums to short paths, so a few more are let in. */
-	if (result == 0 && source->part.most_paths &&
-	    !choose_cells(sketch, source->part.most_paths + source->part.most_paths / 4))
-		return fail_memory(error);
-	return result;
+	return sums && (!most || choose_cells(sketch, most + most / 4));
+}
+
+void path_sketch_free(struct path_sketch *sketch)
+{
+	for (size_t worker = 0; worker < MAX_WORKERS; worker++)
+		free_layer(&sketch->layers[worker]);
+	free(sketch->long_cells);
+	free(sketch->name_hashes);
+	free(sketch->tasks);
+	*sketch = (struct path_sketch){ 0 };
+}
+
+static bool is_long_cell(const struct path_sketch *sketch, uint64_t hash, uint32_t task)
+{
+	size_t cell = cell_of(sketch, hash);
+
+	if (sketch->long_cells)
+		return sketch->long_cells[cell / 8] >> cell % 8 & 1;
+
+	uint64_t whole = *image_time_in(sketch, sketch->layers, task);
+	return (double)sketch->layers->cells[cell] + 1 >= (double)whole * sketch->least_share / 100;
+}
+
+bool may_be_long(const struct path_sketch *sketch, uint64_t hash, uint32_t task)
+{
+	if (!sketch->layers->cells && !sketch->long_cells)
+		return true;
+
+	uint32_t partner_task = sketch->tasks[task].partner_task;
+	return is_long_cell(sketch, hash, task) ||
+	       (partner_task && is_long_cell(sketch->partner, hash, partner_task - 1));
 }

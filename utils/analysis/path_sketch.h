@@ -14,37 +14,38 @@ struct sketch_layer {
 	uint64_t *image_times; /* by the image's first task */
 };
 
+struct sketched_task {
+	uint64_t hash;         /* of the empty path */
+	uint32_t first_task;   /* of its image */
+	uint32_t partner_task; /* the first of that program in the partner, plus 1; or 0 */
+};
+
 struct path_sketch {
+	const struct tree_source *source;
 	unsigned bits;         /* of a cell's index */
-	uint32_t *name_hashes; /* by function; unlike a group's id, the same in every run */
-	uint32_t *first_tasks; /* by task: the first of its image */
-	double least_share;    /* in percent of an image's time */
+	uint32_t *name_hashes; /* by function; in a pruned tree, the same in every trace */
+	struct sketched_task *tasks;
+	double least_share; /* in percent of an image's time */
 	/* If the number of paths is limited: a bit for each cell that reaches `least_time`. */
 	uint8_t *long_cells;
 	uint64_t least_time;
+	const struct path_sketch *partner;       /* or NULL; what is long there is long here */
 	struct sketch_layer layers[MAX_WORKERS]; /* in the end, the first has the sums */
 };
 
 /* These return false or NULL when memory runs out. Free the sketch even then. */
 bool path_sketch_init(struct path_sketch *sketch, const struct tree_source *source);
-struct sketch_layer *path_sketch_layer(struct path_sketch *sketch, const struct tree_source *source,
-                                       unsigned worker);
-bool path_sketch_add_up(struct path_sketch *sketch, const struct tree_source *source);
+bool path_sketch_pair(struct path_sketch *sketch, struct path_sketch *partner);
+struct sketch_layer *path_sketch_layer(struct path_sketch *sketch, unsigned worker);
+bool path_sketch_add_up(struct path_sketch *sketch);
 void path_sketch_free(struct path_sketch *sketch);
 
-/* Does all of the above, with the total time of each path from an outermost call down. */
-int path_sketch_read(struct path_sketch *sketch, const struct tree_source *source,
-                     struct error *error);
+/* Only after path_sketch_add_up(). */
+bool may_be_long(const struct path_sketch *sketch, uint64_t hash, uint32_t task);
 
 static inline uint64_t extend_hash(uint64_t hash, uint32_t step)
 {
 	return ((hash << 29 | hash >> 35) + step + 1) * 0x9e3779b97f4a7c15;
-}
-
-/* The hash of the empty path. */
-static inline uint64_t image_hash(const struct path_sketch *sketch, uint32_t task)
-{
-	return extend_hash(UINT64_MAX / 3, sketch->first_tasks[task]);
 }
 
 static inline uint64_t path_hash(const struct path_sketch *sketch, uint64_t parent,
@@ -58,13 +59,8 @@ static inline size_t cell_of(const struct path_sketch *sketch, uint64_t hash)
 	return hash >> (64 - sketch->bits);
 }
 
-static inline bool may_be_long(const struct path_sketch *sketch, uint64_t hash, uint32_t task)
+static inline uint64_t *image_time_in(const struct path_sketch *sketch,
+                                      const struct sketch_layer *layer, uint32_t task)
 {
-	size_t cell = cell_of(sketch, hash);
-
-	if (sketch->long_cells)
-		return sketch->long_cells[cell / 8] >> cell % 8 & 1;
-
-	uint64_t whole = sketch->layers->image_times[sketch->first_tasks[task]];
-	return (double)sketch->layers->cells[cell] + 1 >= (double)whole * sketch->least_share / 100;
+	return &layer->image_times[sketch->tasks[task].first_task];
 }

@@ -15,7 +15,7 @@
 #include "format/directory.h"
 
 enum {
-	SUMMARY_VERSION = 3, /* raise it when an analysis changes its results or its structs */
+	SUMMARY_VERSION = 4, /* raise it when an analysis changes its results or its structs */
 	MIN_CALLS = 1000000, /* a shorter trace is read quickly anyway */
 	MIN_CALLS_PER_ITEM = 16,
 	/* All summaries together may take this part (1/N) of the trace's size, or else the bytes.

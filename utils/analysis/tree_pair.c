@@ -1,26 +1,21 @@
 #include "analysis/tree_pair.h"
 
-#include "analysis/trace_facts.h"
-
 /* Times of two traces cannot be compared, so this offset puts the other trace's paths last. */
 #define AFTER_THE_BASE (1ULL << 63)
 
 struct pairing {
 	struct tree_pair *pair;
 	struct string_map positions; /* in pair->names, plus 1 */
-	const char *program;         /* the base's */
+	const struct view *base;
 };
 
 /* Returns the name's position plus 1, or 0 when memory runs out. */
 static uint64_t name_position(struct pairing *pairing, struct view *view,
                               const struct tree_node *node)
 {
-	const char *name = call_tree_name(view, node);
-
-	if (node->parent == NO_NODE && equals(name, traced_program(view_trace(view))) &&
-	    *pairing->program)
-		name = pairing->program;
-
+	const char *name = node->parent == NO_NODE
+	                           ? program_in_base(pairing->base, view, node->task)
+	                           : call_tree_name(view, node);
 	uint64_t position = string_map_get(&pairing->positions, name);
 	if (!position && ARRAY_PUSH(&pairing->pair->names, name) &&
 	    string_map_set(&pairing->positions, name, pairing->pair->names.count))
@@ -58,7 +53,7 @@ static bool add_side(struct pairing *pairing, struct view *view, const struct ca
 bool tree_pair_make(struct view *base_view, const struct call_tree *base, struct view *other_view,
                     const struct call_tree *other, struct tree_pair *pair)
 {
-	struct pairing pairing = { .pair = pair, .program = traced_program(view_trace(base_view)) };
+	struct pairing pairing = { .pair = pair, .base = base_view };
 	bool is_fine = add_side(&pairing, base_view, base, false) &&
 	               add_side(&pairing, other_view, other, true) &&
 	               ARRAY_EXTEND(&pair->others, 1) && call_tree_link(&pair->tree);

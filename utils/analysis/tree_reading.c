@@ -1,129 +1,180 @@
-/* Gets a view's call tree, or a part of it: from a summary if there is one, or from the calls. */
+/* Gets a view's call tree, or parts of it: from summaries if there are some, or from the calls. */
 #include <stdio.h>
 
 #include "analysis/summary.h"
+#include "analysis/trace_facts.h"
 #include "analysis/tree_building.h"
 
 enum {
 	MOST_NODES_OF_SMALL_TREE = 300000
 };
 
-static bool is_pruned(const struct tree_part *part)
+static void open_summary(struct summary *summary, const struct tree_job *job)
 {
-	return part->least_share > 0 || part->most_paths;
-}
-
-static bool is_whole(const struct tree_part *part)
-{
-	return part->function == ALL_FUNCTIONS && !part->is_inverted && !is_pruned(part);
-}
-
-static void open_summary(struct summary *summary, const struct tree_source *source)
-{
+	static const char *const shapes[] = { [TREE_OF_CALLEES] = "callees",
+		                              [TREE_OF_CALLERS] = "callers",
+		                              [TREE_OF_BACKTRACES] = "backtraces",
+		                              [TREE_OF_FUNCTIONS] = "functions" };
+	const struct tree_source *source = &job->source;
 	const struct tree_part *part = &source->part;
-	char subject[32], key[64];
+	const char *program = part->base ? traced_program(view_trace(part->base)) : "";
+	char subject[44], key[64];
 
-	snprintf(subject, sizeof(subject), "%s%s%.0zu",
-	         is_whole(part)      ? "tree"
-	         : part->is_inverted ? "callers"
-	                             : "callees",
+	snprintf(subject, sizeof(subject), "%s%s%s%.0zu",
+	         is_whole_tree(part) ? "tree" : shapes[part->shape], part->base ? "-paired" : "",
 	         part->function == ALL_FUNCTIONS ? "" : "-of-one", part->most_paths);
-	summary_open(summary, source->grouping->view, subject, source->request,
+	summary_open(summary, source->grouping.view, subject, source->request,
 	             sizeof(struct tree_node));
-	snprintf(key, sizeof(key), "%a %u", part->least_share, part->function);
+	snprintf(key, sizeof(key), "%a %u ", part->least_share, part->function);
 	summary_depend_on(summary, key, strlen(key));
-	if (part->other)
-		summary_close(summary); /* nothing would tell that the other trace has changed */
+	summary_depend_on(summary, program, strlen(program));
+}
+
+/* Two partners are loaded together or not at all, and each depends on both traces. */
+static void open_summaries(struct summary *summaries, const struct tree_job *jobs, size_t count)
+{
+	uint64_t fingerprints[MAX_TREES_AT_ONCE];
+
+	for (size_t i = 0; i < count; i++) {
+		open_summary(&summaries[i], &jobs[i]);
+		fingerprints[i] = summaries[i].fingerprint;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (jobs[i].partner)
+			summary_depend_on(&summaries[i], &fingerprints[jobs[i].partner - jobs],
+			                  sizeof(*fingerprints));
 }
 
 /*
- * In a summary, the root holds the facts of the whole tree. A summary of no nodes says that there
- * are too many for a small tree.
+ * Returns 0, TOO_MANY_PATHS, or -1 if there is no summary. In a summary, the root holds the facts
+ * of the whole tree. A summary of no nodes says that there are too many for a small tree.
  */
-static int load_or_build(const struct tree_source *source, const struct summary *summary,
-                         size_t most_nodes, struct call_tree *tree, struct error *error)
+static int load(struct tree_job *job, const struct summary *summary)
 {
 	size_t count = 0;
-	struct tree_node *nodes = summary_load(summary, &count);
-	bool is_large =
-		nodes && (count ? count > most_nodes : most_nodes == MOST_NODES_OF_SMALL_TREE);
-	bool is_loaded =
-		nodes && count && !is_large && merge_nodes(source->grouping, nodes, count, tree);
+	AUTO_FREE struct tree_node *nodes = summary_load(summary, &count);
 
-	if (is_loaded) {
-		tree->least_time = nodes->first_time;
-		tree->cut_after = nodes->task;
-	}
-	free(nodes);
-	if (is_large || is_loaded)
-		return is_large ? TOO_MANY_PATHS : 0;
-	call_tree_free(tree);
-
-	int result = !source->part.is_inverted && !is_pruned(&source->part)
-	                     ? build_whole_tree(source, most_nodes, tree, error)
-	             : source->part.is_inverted ? build_inverted_tree(source, tree, error)
-	                                        : build_pruned_tree(source, tree, error);
-	if (result == TOO_MANY_PATHS)
-		call_tree_free(tree);
-	if (result == 0 && tree->nodes.count) {
-		tree->nodes.items->first_time = tree->least_time;
-		tree->nodes.items->task = tree->cut_after;
-	}
-	if (result == TOO_MANY_PATHS || (result == 0 && tree->nodes.count))
-		summary_keep(summary, tree->nodes.items, tree->nodes.count);
-	return result;
-}
-
-static int read_unlinked(struct view *view, const struct analysis_request *request,
-                         struct tree_part part, size_t most_nodes, struct call_tree *tree,
-                         struct error *error)
-{
-	struct grouping grouping;
-	struct tree_source source = { &grouping, request, part };
-	struct summary summary;
-
-	*tree = (struct call_tree){ 0 };
-	if (!grouping_init(&grouping, view, request->by)) {
-		grouping_free(&grouping);
-		return fail_memory(error);
-	}
-	if (part.function != ALL_FUNCTIONS)
-		source.part.function = group_of(&grouping, part.function);
-	open_summary(&summary, &source);
-
-	int result = load_or_build(&source, &summary, most_nodes, tree, error);
-	summary_close(&summary);
-	grouping_free(&grouping);
-	return result;
-}
-
-int call_tree_read_part(struct view *view, const struct analysis_request *request,
-                        struct tree_part part, struct call_tree *tree, struct error *error)
-{
-	if (read_unlinked(view, request, part, SIZE_MAX, tree, error) < 0)
+	if (nodes &&
+	    (count ? count > job->most_nodes : job->most_nodes == MOST_NODES_OF_SMALL_TREE))
+		return TOO_MANY_PATHS;
+	if (!nodes || !count || !merge_nodes(&job->source, nodes, count, job->tree))
 		return -1;
-	return call_tree_link(tree) ? 0 : fail_memory(error);
+	job->tree->least_time = nodes->first_time;
+	job->tree->cut_after = nodes->task;
+	return 0;
+}
+
+static void keep(struct call_tree *tree, const struct summary *summary)
+{
+	if (!ARRAY_EXTEND(&tree->nodes, 1))
+		return;
+	tree->nodes.items->first_time = tree->least_time;
+	tree->nodes.items->task = tree->cut_after;
+	summary_keep(summary, tree->nodes.items, tree->nodes.count);
+}
+
+/* One more tree costs little in a pass, so all are built again if one has no summary. */
+static int load_or_build(struct tree_job *jobs, size_t count, struct error *error)
+{
+	struct summary summaries[MAX_TREES_AT_ONCE];
+	int result = 0;
+
+	open_summaries(summaries, jobs, count);
+	for (size_t i = 0; result == 0 && i < count; i++)
+		result = load(&jobs[i], &summaries[i]);
+	if (result < 0) {
+		if ((result = build_trees(jobs, count, error)) == TOO_MANY_PATHS)
+			summary_keep(summaries, NULL, 0);
+		for (size_t i = 0; result == 0 && i < count; i++)
+			keep(jobs[i].tree, &summaries[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		summary_close(&summaries[i]);
+		if (result == TOO_MANY_PATHS)
+			call_tree_free(jobs[i].tree);
+	}
+	return result;
+}
+
+static struct tree_job *find_partner(struct tree_job *jobs, size_t count, struct tree_job *job)
+{
+	const struct tree_part *part = &job->source.part;
+
+	for (struct tree_job *other = jobs; other < jobs + count; other++)
+		if (other != job && part->base && is_pruned_tree(part) &&
+		    other->source.part.base == part->base &&
+		    other->source.part.shape == part->shape)
+			return other;
+	return NULL;
+}
+
+/* Only a single tree may have a limit to its nodes. */
+static int read_unlinked(const struct analysis_request *request, const struct tree_order *orders,
+                         size_t count, size_t most_nodes, struct error *error)
+{
+	struct tree_job jobs[MAX_TREES_AT_ONCE] = { 0 };
+	bool is_fine = true;
+
+	for (size_t i = 0; i < count; i++) {
+		jobs[i].tree = orders[i].tree;
+		jobs[i].most_nodes = most_nodes;
+		call_tree_free(orders[i].tree);
+		is_fine = is_fine && tree_source_init(&jobs[i].source, orders[i].view, request,
+		                                      orders[i].part);
+	}
+	for (size_t i = 0; i < count; i++)
+		jobs[i].partner = find_partner(jobs, count, &jobs[i]);
+
+	int result = is_fine ? load_or_build(jobs, count, error) : fail_memory(error);
+	for (size_t i = 0; i < count; i++)
+		tree_source_free(&jobs[i].source);
+	return result;
+}
+
+static int link_all(const struct tree_order *orders, size_t count,
+                    bool (*link)(struct call_tree *tree), struct error *error)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!link(orders[i].tree))
+			return fail_memory(error);
+	return 0;
+}
+
+int call_trees_read(const struct analysis_request *request, const struct tree_order *orders,
+                    size_t count, struct error *error)
+{
+	return read_unlinked(request, orders, count, SIZE_MAX, error) < 0
+	               ? -1
+	               : link_all(orders, count, call_tree_link, error);
 }
 
 int call_tree_read_if_small(struct view *view, const struct analysis_request *request,
                             struct call_tree *tree, struct error *error)
 {
-	int result =
-		read_unlinked(view, request, WHOLE_TREE, MOST_NODES_OF_SMALL_TREE, tree, error);
+	const struct tree_order order = { view, WHOLE_TREE, tree };
+	int result = read_unlinked(request, &order, 1, MOST_NODES_OF_SMALL_TREE, error);
 
-	return result != 0 || call_tree_link(tree) ? result : fail_memory(error);
+	return result ? result : link_all(&order, 1, call_tree_link, error);
 }
 
-int call_tree_read_in_order(struct view *view, struct tree_part part, struct call_tree *tree,
-                            struct error *error)
+int call_trees_read_in_order(const struct tree_order *orders, size_t count, struct error *error)
 {
 	const struct analysis_request request = { 0 };
-	size_t most_nodes = part.most_paths >= UINT32_MAX
-	                            ? SIZE_MAX
-	                            : MAX(MOST_NODES_OF_SMALL_TREE, 2 * part.most_paths);
-	int result = read_unlinked(view, &request, WHOLE_TREE, most_nodes, tree, error);
+	int result = 0;
 
+	for (const struct tree_order *order = orders; !result && order < orders + count; order++) {
+		size_t most_paths = order->part.most_paths;
+		size_t most_nodes = most_paths >= UINT32_MAX
+		                            ? SIZE_MAX
+		                            : MAX(MOST_NODES_OF_SMALL_TREE, 2 * most_paths);
+
+		if (order->part.shape == TREE_OF_CALLEES)
+			result = read_unlinked(
+				&request,
+				&(struct tree_order){ order->view, WHOLE_TREE, order->tree }, 1,
+				most_nodes, error);
+	}
 	if (result == TOO_MANY_PATHS)
-		result = read_unlinked(view, &request, part, SIZE_MAX, tree, error);
-	return result != 0 || call_tree_sort_and_link(tree) ? result : fail_memory(error);
+		result = read_unlinked(&request, orders, count, SIZE_MAX, error);
+	return result ? result : link_all(orders, count, call_tree_sort_and_link, error);
 }

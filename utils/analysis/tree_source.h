@@ -3,28 +3,60 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/grouping.h"
-#include "analysis/hook_cost.h"
+#include "analysis/preorder.h"
 
 struct tree_source {
-	const struct grouping *grouping;
+	struct grouping grouping;
 	const struct analysis_request *request;
 	struct tree_part part;
+	uint32_t *images; /* by task: the id of its image's node */
+	/* By function: the lowest of its group. NULL for a whole tree, which names few of them. */
+	uint32_t *groups;
 };
 
-/*
- * As read_in_parallel(). If the part is what one function calls, only that function's outermost
- * calls come, at depth 0, with their callees.
- */
-int tree_source_read(const struct tree_source *source, batch_taker take, void *context,
-                     struct error *error);
+/* False when memory runs out. Free the source even then. */
+bool tree_source_init(struct tree_source *source, struct view *view,
+                      const struct analysis_request *request, struct tree_part part);
+void tree_source_free(struct tree_source *source);
 
 static inline const struct trace *trace_of(const struct tree_source *source)
 {
-	return view_trace(source->grouping->view);
+	return view_trace(source->grouping.view);
 }
 
-/* Whether this is an exit whose times statistics_add() counts, as a mask of all bits or none. */
-static inline uint64_t counted_mask(const struct event *event)
+/*
+ * Adds nodes to a tree. Nodes from a summary must be validated, so this does. They may also use
+ * another function of a group than this command does, so they are grouped again.
+ */
+bool merge_nodes(const struct tree_source *source, const struct tree_node *nodes, size_t count,
+                 struct call_tree *into);
+
+/* Where a worker stands among the outermost calls of the part's function. */
+struct focus {
+	bool is_within;
+	uint32_t depth; /* of that call */
+};
+
+/* Returns the first item that is not within the outermost call, if the focus is on one. */
+static inline const struct event *const *pass_focused(struct focus *focus, struct call_list calls)
 {
-	return -(uint64_t)((event->kind == EVENT_EXIT) & !(event->flags & EVENT_SUSPENDED));
+	const struct event *const *item = calls.begin;
+
+	while (focus->is_within && item < calls.end && (*item)->depth > focus->depth)
+		item++;
+	focus->is_within &= item == calls.end;
+	return item;
+}
+
+/*
+ * Takes the next stretch out of `rest` that lies in an outermost call of the part's function, or
+ * all of it if the part has none. False if there is no more.
+ */
+bool focus_on_next(const struct tree_source *source, struct focus *focus, struct call_list *rest,
+                   struct call_list *stretch);
+
+/* Whether this is an exit whose times statistics_add() counts. */
+static inline bool is_counted(const struct event *event)
+{
+	return (event->kind == EVENT_EXIT) & !(event->flags & EVENT_SUSPENDED);
 }

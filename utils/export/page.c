@@ -82,7 +82,6 @@ static int add_sides(struct page *page, struct profile *profile, const struct th
 {
 	struct view *views[SIDES] = { 0 };
 	struct view_settings settings[SIDES];
-	int status = 0;
 
 	for (unsigned side = 0; side < SIDES; side++) {
 		if (!page->views[side] || (thread && !thread->tasks[side]))
@@ -92,12 +91,8 @@ static int add_sides(struct page *page, struct profile *profile, const struct th
 		if (thread)
 			view_set_threads(views[side], &thread->tasks[side]->tid, 1);
 	}
-	for (unsigned side = 0; status == 0 && side < SIDES; side++)
-		if (views[side])
-			status = profile_add(
-				profile, &page->frames, views[side], side,
-				(struct tree_part){ .most_paths = most, .other = views[!side] },
-				error);
+
+	int status = profile_read(profile, &page->frames, views, most, error);
 	for (unsigned side = 0; thread && side < SIDES; side++)
 		if (views[side])
 			view_set_threads(views[side], settings[side].tids,

@@ -21,8 +21,7 @@
 /* The trees of one trace. */
 struct side {
 	struct view *view;
-	struct call_tree whole; /* if `is_large`, only the paths to the function, or nothing */
-	bool is_large;
+	struct call_tree whole;    /* in a large graph only the backtraces, or nothing */
 	struct call_tree derived;  /* focused on a function, inverted, or pruned */
 	uint8_t *is_root;          /* for each node of `whole`, after call_tree_focus() */
 	ARRAY(uint32_t) functions; /* those with the wanted name: several only with --srcline */
@@ -34,6 +33,7 @@ struct graph {
 	struct analysis_request request;
 	struct grouping grouping; /* of the first view */
 	struct side sides[2];
+	bool is_large; /* a trace has too many paths to hold them all */
 };
 
 static struct buffer *output_of(const struct graph *graph)
@@ -82,12 +82,12 @@ static void print_backtraces(const struct graph *graph, const struct tree_node *
 	struct tree_node *nodes = side->whole.nodes.items;
 	uint64_t least_time = least_time_of(&graph->settings, image->statistics.total);
 	ARRAY(uint32_t) roots = { 0 };
-	size_t folded = 0;
-	bool has_more = false; /* one folded backtrace may stand for several */
+	uint64_t folded = 0, unlisted = 0;
 
 	for (uint32_t index = 1; index < side->whole.nodes.count; index++) {
-		has_more |= is_folded_node(&nodes[index]) &&
-		            nodes[nodes[index].parent].function == image->function;
+		if (is_folded_node(&nodes[index]) &&
+		    nodes[nodes[index].parent].function == image->function)
+			unlisted = MAX(nodes[index].statistics.calls, 1);
 		if (!side->is_root[index] ||
 		    view_task(side->view, nodes[index].task)->record.image != image->function)
 			continue;
@@ -101,9 +101,10 @@ static void print_backtraces(const struct graph *graph, const struct tree_node *
 	buffer_put_text(output_of(graph), "=============== BACKTRACE ===============\n");
 	for (size_t i = 0; i < roots.count && output_continues(&graph->text.printer->output); i++)
 		print_backtrace(graph, roots.items[i], i);
-	if (folded)
-		buffer_printf(output_of(graph), " [%s%zu more under %g%%]\n\n",
-		              has_more ? "at least " : "", folded, graph->settings.least_share);
+	if (folded || unlisted)
+		buffer_printf(output_of(graph), " [%s%" PRIu64 " more under %g%%]\n\n",
+		              unlisted ? "at least " : "", folded + unlisted,
+		              graph->settings.least_share);
 	free(roots.items);
 }
 
@@ -152,65 +153,75 @@ static void print_images(const struct graph *graph, struct call_tree *tree)
 		              tree->cut_after);
 }
 
-static int by_id(const void *left, const void *right)
+/* A large graph does not know yet which functions were called. */
+static bool find_functions(const struct graph *graph, struct side *side)
 {
-	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
-static bool consider(struct side *side, uint32_t function, const char *wanted,
-                     struct suggestions *suggestions)
-{
-	const char *name = view_name(side->view, function);
-
-	if (equals(name, wanted))
-		return ARRAY_PUSH(&side->functions, function);
-	suggestions_consider(suggestions, name);
-	return true;
-}
-
-/* The functions that were called come from the whole tree, or else from the totals. */
-static int find_functions(const struct graph *graph, struct side *side,
-                          struct suggestions *suggestions, struct error *error)
-{
-	AUTO_FREE bool *is_seen =
-		calloc(trace_functions(view_trace(side->view))->count, sizeof(*is_seen));
+	size_t count = trace_functions(view_trace(side->view))->count;
+	AUTO_FREE bool *is_candidate = calloc(count + 1, sizeof(*is_candidate));
 	struct error unknown;
-	uint32_t named = function_named(side->view, suggestions->wanted, &unknown);
-	const char *wanted = named ? view_name(side->view, named) : suggestions->wanted;
-	total_list rows = { 0 };
-	int result = side->is_large
-	                     ? total_by(side->view,
-	                                &(struct analysis_request){ .by = graph->request.by },
-	                                &rows, error)
-	                     : 0;
-	bool is_fine = is_seen != NULL;
+	uint32_t named = function_named(side->view, graph->settings.function, &unknown);
+	const char *wanted = named ? view_name(side->view, named) : graph->settings.function;
+	struct grouping grouping = { 0 };
+	bool is_fine = is_candidate && grouping_init(&grouping, side->view, graph->request.by);
 
-	FOR_EACH(row, &rows)
-		is_fine = is_fine && consider(side, group_of(&graph->grouping, row->function),
-		                              wanted, suggestions);
-	free(rows.items);
-	FOR_EACH(node, &side->whole.nodes) {
-		if (!is_fine || node->parent == NO_NODE || is_seen[node->function])
-			continue;
-		is_seen[node->function] = true;
-		is_fine = consider(side, node->function, wanted, suggestions);
-	}
-	ARRAY_SORT(&side->functions, by_id);
-	return is_fine ? result : fail_memory(error);
+	for (uint32_t id = 1; is_fine && graph->is_large && id < count; id++)
+		is_candidate[id] = group_of(&grouping, id) == id &&
+		                   !has_trait(view_function(side->view, id), TRAIT_EVENT);
+	FOR_EACH(node, &side->whole.nodes)
+		if (is_fine && node->parent != NO_NODE)
+			is_candidate[node->function] = true;
+	for (uint32_t id = 1; is_fine && id < count; id++)
+		if (is_candidate[id] && equals(view_name(side->view, id), wanted))
+			is_fine = ARRAY_PUSH(&side->functions, id);
+	grouping_free(&grouping);
+	return is_fine;
 }
 
-/* Two traces are paired by all their paths. */
-static int read_whole_tree(const struct graph *graph, struct side *side, struct error *error)
+static int fail_to_find(const struct graph *graph, struct error *error)
+{
+	const char *function = graph->settings.function;
+	struct suggestions suggestions = { .wanted = function };
+	AUTO_BUFFER struct buffer advice = { 0 };
+
+	if (starts_with(function, BLOCKED_NAME) &&
+	    off_cpu_load(view_trace(graph->text.view), error) < 0)
+		return -1;
+	if (is_several_functions(graph->text.view, function, error))
+		return -1;
+	for (size_t i = 0; i < 2 && graph->sides[i].view; i++) {
+		total_list rows = { 0 };
+		int result = total_by(graph->sides[i].view, &(struct analysis_request){ 0 }, &rows,
+		                      error);
+
+		FOR_EACH(row, &rows)
+			if (!equals(row->name, function))
+				suggestions_consider(&suggestions, row->name);
+		free(rows.items);
+		if (result < 0)
+			return -1;
+	}
+	put_suggestions(&advice, &suggestions);
+	return fail(error, "cannot find graph for '%s': the trace shows no call of it%s", function,
+	            buffer_text(&advice));
+}
+
+static int read_whole_trees(struct graph *graph, struct error *error)
 {
 	const struct graph_settings *settings = &graph->settings;
+	bool shows_all =
+		!settings->shows_callers && !settings->function && settings->least_share <= 0;
+	int result = 0;
 
-	if (graph->sides[1].view ||
-	    (!settings->shows_callers && !settings->function && settings->least_share <= 0))
-		return call_tree_read_part(side->view, &graph->request, WHOLE_TREE, &side->whole,
-		                           error);
-
-	int result = call_tree_read_if_small(side->view, &graph->request, &side->whole, error);
-	side->is_large = result == TOO_MANY_PATHS;
+	for (struct side *side = graph->sides; !result && side < graph->sides + 2 && side->view;
+	     side++)
+		result = shows_all ? call_trees_read(&graph->request,
+		                                     &(struct tree_order){ side->view, WHOLE_TREE,
+		                                                           &side->whole },
+		                                     1, error)
+		                   : call_tree_read_if_small(side->view, &graph->request,
+		                                             &side->whole, error);
+	if ((graph->is_large = result == TOO_MANY_PATHS))
+		call_tree_free(&graph->sides[0].whole);
 	return MIN(result, 0);
 }
 
@@ -218,35 +229,25 @@ static int read_sides(struct graph *graph, struct error *error)
 {
 	const struct graph_settings *settings = &graph->settings;
 	bool is_diff = graph->sides[1].view != NULL;
-	const struct analysis_request request = {
+
+	graph->request = (struct analysis_request){
 		.by = settings->shows_sources && !is_diff ? BY_DEFINITION : BY_FUNCTION,
 		.compensates = settings->compensates,
 		.with_spreads = is_diff || graph->text.fields >= 1 << GRAPH_TOTAL_AVG,
 	};
-	struct suggestions suggestions = { .wanted = settings->function };
-	AUTO_BUFFER struct buffer advice = { 0 };
-
-	graph->request = request;
-	if (!grouping_init(&graph->grouping, graph->text.view, request.by))
+	if (!grouping_init(&graph->grouping, graph->text.view, graph->request.by))
 		return fail_memory(error);
-	for (struct side *side = graph->sides; side <= graph->sides + is_diff; side++)
-		if (read_whole_tree(graph, side, error) < 0 ||
-		    (settings->function && find_functions(graph, side, &suggestions, error) < 0))
-			return -1;
-
+	if (read_whole_trees(graph, error) < 0)
+		return -1;
+	for (size_t i = 0; settings->function && i <= is_diff; i++)
+		if (!find_functions(graph, &graph->sides[i]))
+			return fail_memory(error);
 	if (!find_unhooked_groups(&graph->grouping, &graph->text.unhooked))
 		return fail_memory(error);
-	if (!settings->function || graph->sides[0].functions.count ||
-	    graph->sides[1].functions.count)
-		return 0;
-	if (starts_with(settings->function, BLOCKED_NAME) &&
-	    off_cpu_load(view_trace(graph->text.view), error) < 0)
-		return -1;
-	if (is_several_functions(graph->text.view, settings->function, error))
-		return -1;
-	put_suggestions(&advice, &suggestions);
-	return fail(error, "cannot find graph for '%s': the trace shows no call of it%s",
-	            settings->function, buffer_text(&advice));
+	return !settings->function || graph->sides[0].functions.count ||
+	                       graph->sides[1].functions.count
+	               ? 0
+	               : fail_to_find(graph, error);
 }
 
 /*
@@ -300,96 +301,98 @@ static struct call_tree *shape(const struct graph_settings *settings, struct sid
 	return is_fine ? &side->derived : NULL;
 }
 
-/*
- * Finds the paths to a function among its callers. Where they are too deep for that, it takes the
- * whole tree.
- */
-static int read_backtraces(struct graph *graph, struct tree_part part, struct error *error)
+/* As shape() for each side, straight from the calls. */
+static int read_shapes(struct graph *graph, size_t position, struct error *error)
 {
-	struct side *side = graph->sides;
-	struct call_tree callers, unused = { 0 };
+	const struct graph_settings *settings = &graph->settings;
+	struct side *first = graph->sides;
+	struct tree_part part = { .shape = settings->shows_callers ? TREE_OF_CALLERS
+		                                                   : TREE_OF_CALLEES,
+		                  .least_share = settings->least_share,
+		                  .base = graph->sides[1].view ? first->view : NULL };
+	const bool has_backtraces = settings->function && !settings->shows_callers && !part.base;
+	struct tree_order orders[2];
+	size_t count = 0;
 
-	part.is_inverted = true;
-	call_tree_free(&side->whole);
+	for (struct side *side = first; side < first + 2 && side->view; side++) {
+		if (settings->function && !side->functions.count)
+			continue;
+		part.function =
+			settings->function ? side->functions.items[position] : ALL_FUNCTIONS;
+		orders[count++] = (struct tree_order){ side->view, part, &side->derived };
+	}
+	part.shape = TREE_OF_BACKTRACES;
+	if (has_backtraces)
+		orders[count++] = (struct tree_order){ first->view, part, &first->whole };
+	if (call_trees_read(&graph->request, orders, count, error) < 0)
+		return -1;
 
-	int result = call_tree_read_part(side->view, &graph->request, part, &callers, error);
-	if (result == 0 && callers.cut_after)
-		result = call_tree_read_part(side->view, &graph->request, WHOLE_TREE, &side->whole,
-		                             error);
-	else if (result == 0 && !call_tree_turn_back(&callers, &side->whole))
-		result = fail_memory(error);
-	call_tree_free(&callers);
-	if (result == 0 && !focus(side, part.function, &unused))
-		result = fail_memory(error);
+	struct call_tree unused = { 0 };
+	bool is_fine = (!has_backtraces || focus(first, part.function, &unused)) &&
+	               (!settings->shows_callers || call_tree_order_by_time(&first->derived));
 	call_tree_free(&unused);
-	return result;
+	return is_fine ? 0 : fail_memory(error);
 }
 
-/* As shape(), straight from the calls. */
-static int read_shape(struct graph *graph, size_t position, struct error *error)
+static bool has_calls(const struct call_tree *tree)
 {
-	struct side *side = graph->sides;
-	struct tree_part part = {
-		.function = side->functions.count ? side->functions.items[position] : ALL_FUNCTIONS,
-		.is_inverted = graph->settings.shows_callers,
-		.least_share = graph->settings.least_share,
-	};
-
-	call_tree_free(&side->derived);
-	if (graph->settings.function && !part.is_inverted &&
-	    read_backtraces(graph, part, error) < 0)
-		return -1;
-	if (call_tree_read_part(side->view, &graph->request, part, &side->derived, error) < 0)
-		return -1;
-	return !part.is_inverted || call_tree_order_by_time(&side->derived) ? 0
-	                                                                    : fail_memory(error);
+	return tree->nodes.count > 1;
 }
 
 static int print_alone(struct graph *graph, struct error *error)
 {
 	struct side *side = graph->sides;
+	bool is_found = !graph->settings.function;
 
 	for (size_t i = 0; i < MAX(side->functions.count, 1); i++) {
-		if (side->is_large && read_shape(graph, i, error) < 0)
+		if (graph->is_large && read_shapes(graph, i, error) < 0)
 			return -1;
 
 		struct call_tree *tree =
-			side->is_large ? &side->derived : shape(&graph->settings, side, i);
+			graph->is_large ? &side->derived : shape(&graph->settings, side, i);
 		if (!tree)
 			return fail_memory(error);
+		is_found |= has_calls(tree);
 		print_images(graph, tree);
 	}
-	return 0;
+	return is_found ? 0 : fail_to_find(graph, error);
 }
 
 static bool make_pair(struct graph *graph, struct tree_pair *pair)
 {
 	const struct graph_settings *settings = &graph->settings;
 	struct side *base = &graph->sides[0], *other = &graph->sides[1];
-	const struct call_tree *trees[2] = { &base->whole, &other->whole };
+	const struct call_tree *trees[2];
 
-	for (size_t i = 0; settings->function && i < 2; i++)
-		if (!(trees[i] = shape(settings, &graph->sides[i], 0)))
+	for (size_t i = 0; i < 2; i++)
+		if (!(trees[i] = graph->is_large      ? &graph->sides[i].derived
+		                 : settings->function ? shape(settings, &graph->sides[i], 0)
+		                                      : &graph->sides[i].whole))
 			return false;
 	if (!tree_pair_make(base->view, trees[0], other->view, trees[1], pair))
 		return false;
 	if (!settings->shows_callers)
 		return true;
-
-	uint64_t run_time = MIN(shortest_image_time(trees[0]), shortest_image_time(trees[1]));
-	return (settings->function || tree_pair_invert(pair, least_time_of(settings, run_time))) &&
-	       call_tree_order_by_time(&pair->tree);
+	if (!graph->is_large && !settings->function &&
+	    !tree_pair_invert(pair, least_time_of(settings, MIN(shortest_image_time(trees[0]),
+	                                                        shortest_image_time(trees[1])))))
+		return false;
+	return call_tree_order_by_time(&pair->tree);
 }
 
 static int print_pair(struct graph *graph, struct view *const views[2], struct error *error)
 {
 	struct tree_pair pair = { 0 };
 	AUTO_FREE bool *is_noise = NULL;
-	int result = make_pair(graph, &pair)
-	                     ? find_tree_noise(views, &pair, graph->settings.shows_callers,
-	                                       &is_noise, error)
-	                     : fail_memory(error);
+	int result = graph->is_large ? read_shapes(graph, 0, error) : 0;
 
+	if (result == 0 && !make_pair(graph, &pair))
+		result = fail_memory(error);
+	if (result == 0 && graph->settings.function && !has_calls(&pair.tree))
+		result = fail_to_find(graph, error);
+	if (result == 0)
+		result = find_tree_noise(views, &pair, graph->settings.shows_callers, &is_noise,
+		                         error);
 	if (result == 0) {
 		struct graph paired = *graph;
 

@@ -1,6 +1,5 @@
 #include "export/page/profile.h"
 
-#include "analysis/call_edges.h"
 #include "analysis/call_tree.h"
 #include "analysis/totals.h"
 
@@ -49,9 +48,7 @@ static bool take_notes(struct frames *frames, struct view *view, const struct ca
 		                 : is_folded_node(node)
 		                         ? FOLDED_FRAME
 		                         : frame_of_function(frames, view, node->function);
-		if (is_folded_node(node))
-			notes[i].off_cpu = node->folded_off_cpu;
-		else if (frames->list.items[notes[i].frame].kind == FRAME_OFF_CPU)
+		if (frames->list.items[notes[i].frame].kind == FRAME_OFF_CPU)
 			notes[i].off_cpu = node->statistics.total;
 		notes[node->parent].off_cpu += notes[i].off_cpu;
 		if (notes[i].frame == NO_FRAME)
@@ -114,25 +111,22 @@ static bool add_nodes(struct profile *profile, unsigned side, const struct tree_
 }
 
 /* A tree that lacks paths cannot give the rows. */
-static int read_rows(struct profile *profile, struct frames *frames, struct view *view,
-                     unsigned side, struct error *error)
+static bool add_rows(struct profile *profile, struct frames *frames, struct view *view,
+                     unsigned side, const struct call_tree *functions)
 {
-	call_edge_list edges;
-	int status = call_edges_read(view, NULL, &edges, error);
+	FOR_EACH(node, &functions->nodes) {
+		if (node->parent == NO_NODE)
+			continue;
 
-	for (size_t i = 0; status == 0 && i < edges.count; i++) {
-		const struct call_edge *edge = &edges.items[i];
-		uint32_t frame = frame_of_function(frames, view, edge->callee);
+		uint32_t frame = frame_of_function(frames, view, node->function);
 		struct entry *row = entry_for(&profile->rows, &profile->rows_by_frame, 0, frame);
-
-		if (row && frame != NO_FRAME)
-			add_cost(&row->costs[side], (struct cost){ edge->calls, edge->total,
-			                                           edge->self, edge->off_cpu });
-		else
-			status = fail_memory(error);
+		if (!row || frame == NO_FRAME)
+			return false;
+		add_cost(&row->costs[side],
+		         (struct cost){ node->statistics.calls, node->statistics.total,
+		                        node->statistics.self, node->off_cpu });
 	}
-	free(edges.items);
-	return status;
+	return true;
 }
 
 static const char *mark_of(const struct total_row *row)
@@ -170,24 +164,53 @@ static int add_unrecorded_rows(struct profile *profile, struct frames *frames, s
 	return status;
 }
 
-int profile_add(struct profile *profile, struct frames *frames, struct view *view, unsigned side,
-                struct tree_part part, struct error *error)
-{
-	struct call_tree tree = { 0 };
-	int status = call_tree_read_in_order(view, part, &tree, error);
-	AUTO_FREE struct note *notes = calloc(tree.nodes.count + 1, sizeof(*notes));
+struct side_trees {
+	struct call_tree paths, functions;
+};
 
-	profile->folded_below[side] = tree.least_time;
-	if (status == 0 &&
-	    !(notes && ARRAY_EXTEND(&profile->paths, 1) && take_notes(frames, view, &tree, notes) &&
-	      add_nodes(profile, side, tree.nodes.items, notes, frames->list.count)))
-		status = fail_memory(error);
-	call_tree_free(&tree);
-	if (status == 0 && profile->folded_below[side])
-		status = read_rows(profile, frames, view, side, error);
-	return status == 0 && trace_unhooked(view_trace(view), true)->count
+static int add_side(struct profile *profile, struct frames *frames, struct view *view,
+                    unsigned side, const struct side_trees *trees, struct error *error)
+{
+	const struct call_tree *paths = &trees->paths;
+	AUTO_FREE struct note *notes = calloc(paths->nodes.count + 1, sizeof(*notes));
+
+	profile->folded_below[side] = paths->least_time;
+	if (!notes || !ARRAY_EXTEND(&profile->paths, 1) ||
+	    !take_notes(frames, view, paths, notes) ||
+	    !add_nodes(profile, side, paths->nodes.items, notes, frames->list.count) ||
+	    !add_rows(profile, frames, view, side, &trees->functions))
+		return fail_memory(error);
+	return trace_unhooked(view_trace(view), true)->count
 	               ? add_unrecorded_rows(profile, frames, view, side, error)
-	               : status;
+	               : 0;
+}
+
+int profile_read(struct profile *profile, struct frames *frames, struct view *const views[SIDES],
+                 size_t most_paths, struct error *error)
+{
+	const struct tree_part paths = { .most_paths = most_paths,
+		                         .base = views[1] ? views[0] : NULL };
+	struct side_trees trees[SIDES] = { 0 };
+	struct tree_order orders[2 * SIDES];
+	size_t count = 0;
+
+	for (unsigned side = 0; side < SIDES; side++) {
+		if (!views[side])
+			continue;
+		orders[count++] = (struct tree_order){ views[side], paths, &trees[side].paths };
+		orders[count++] = (struct tree_order){ views[side],
+			                               { .shape = TREE_OF_FUNCTIONS },
+			                               &trees[side].functions };
+	}
+
+	int status = call_trees_read_in_order(orders, count, error);
+	for (unsigned side = 0; side < SIDES; side++) {
+		if (status == 0 && views[side])
+			status = add_side(profile, frames, views[side], side, &trees[side], error);
+		call_tree_free(&trees[side].paths);
+		call_tree_free(&trees[side].functions);
+	}
+	return status;
 }
 
 static uint64_t length_of(const struct entry *entry)

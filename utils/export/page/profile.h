@@ -33,9 +33,12 @@ struct profile {
 	uint64_t longest_omitted;                  /* the total time of the longest pruned path */
 };
 
-/* Programs of one name are merged, so that a thousand runs of a compiler are one box. */
-int profile_add(struct profile *profile, struct frames *frames, struct view *view, unsigned side,
-                struct tree_part part, struct error *error);
+/*
+ * Either view may be NULL. Programs of one name are merged, so that a thousand runs of a compiler
+ * are one box.
+ */
+int profile_read(struct profile *profile, struct frames *frames, struct view *const views[SIDES],
+                 size_t most_paths, struct error *error);
 
 /*
  * Keeps the paths and rows with the longest total on either side, up to the given numbers. The

@@ -131,8 +131,8 @@ static bool add_up(struct call_tree *tree)
 static int add_calls(struct copy *copy, struct view *view, struct error *error)
 {
 	struct call_tree whole = { 0 };
-	int status = call_tree_read_in_order(
-		view, (struct tree_part){ .most_paths = copy->most_paths }, &whole, error);
+	int status = call_trees_read_in_order(
+		&(struct tree_order){ view, { .most_paths = copy->most_paths }, &whole }, 1, error);
 
 	copy->folded_below = MAX(copy->folded_below, whole.least_time);
 	if (status == 0 && (!copy->root || !copy_paths(copy, &whole)))
@@ -230,7 +230,9 @@ static int add_threads(struct copy *copy, struct view *view, struct error *error
 			copy->into->nodes.items[copy->root].task = i;
 			continue;
 		}
-		view_set_threads(view, &task->record.tid, 1);
+		/* A view of some threads has no summaries. */
+		if (trace_tasks(view_trace(view))->count > 1)
+			view_set_threads(view, &task->record.tid, 1);
 		status = add_calls(copy, view, error);
 		view_set_threads(view, settings.tids, settings.tid_count);
 		if (status == 0 && !make_room(copy))
