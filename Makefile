@@ -91,7 +91,7 @@ dist, deb            pack the sources, or a Debian package, in $(BUILD)
 test                 run the tests
 test-sanitized       the same under ASan and UBSan; test-sanitized-quick leaves out the slowest
 test-races           the tests of several threads, under ThreadSanitizer
-test-runtimes        attach to node again and again, which is too slow for test
+test-runtimes        attach to node and to a loaded PostgreSQL, which is too slow for test
 test-viewers         load each export in its real viewer
 test-aarch64         cross-build, and test under qemu-user
 test-aarch64-system  the same on an emulated kernel

@@ -153,3 +153,23 @@ def test_marks_that_come_before_the_hooks_are_in(build, tr):
         service.ask(times=2)
     replay = tr("replay").stdout
     assert "mark: tick" in replay and "stack" not in replay
+
+
+IN_A_HANDLER = r"""
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+void answer(void) { puts("ok"); fflush(stdout); }
+void serve(int signal) { for (char line[64]; fgets(line, sizeof(line), stdin);) answer(); }
+int main(void) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    signal(SIGUSR1, serve);
+    raise(SIGUSR1);
+}
+"""
+
+
+def test_a_process_that_never_leaves_a_signal_handler(build, tr):
+    with Service(build(IN_A_HANDLER)) as service, attached(tr, service.pid, "--no-libcall"):
+        service.ask()
+    assert "serve(answer)" in tr.shape()

@@ -47,6 +47,7 @@ enum block_kind {
 	BLOCK_SAMPLES,
 	BLOCK_COUNTED_LATER,
 	BLOCK_COUNTS,
+	BLOCK_RENAME = 22,
 };
 
 /* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */

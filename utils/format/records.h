@@ -62,12 +62,18 @@ struct task_record {
 	uint32_t image;
 	uint32_t flags;
 	uint64_t start;
-	const char *name;
+	const char *name; /* the latest */
 
 	/* The following members are known once the task has ended. */
 	uint64_t end;
 	uint64_t waited; /* the time that it waited for the recorder */
 	uint32_t chunk_count;
+};
+
+/* What a task was called before a time. */
+struct former_name {
+	uint64_t until;
+	const char *name;
 };
 
 struct unhooked_function {

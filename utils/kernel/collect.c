@@ -53,12 +53,9 @@ static bool make_kernel_event(struct kernel *kernel, struct kernel_queue *kernel
 		return take_sample(kernel, kernel_queue, body, kernel_event);
 	case PERF_RECORD_COMM:
 		kernel_event->kind = KERNEL_NAME;
-		snprintf(kernel_queue->name, sizeof(kernel_queue->name), "%s", bytes_string(&body));
-		if (!kernel_event_keep(kernel_event, kernel_queue->name,
-		                       strlen(kernel_queue->name)))
+		const char *name = bytes_string(&body);
+		if (!kernel_event_keep(kernel_event, name, strlen(name)))
 			kernel->diagnostics->is_out_of_memory = true;
-		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-			kernel_queue->name[0] = '\0';
 		return true;
 	default:
 		kernel_event->kind = record->type == PERF_RECORD_FORK ? KERNEL_NEW : KERNEL_EXIT;
@@ -84,17 +81,27 @@ static bool defer_record(struct kernel_queue *kernel_queue, const struct perf_re
 	return !kernel_queue->deferred.failed;
 }
 
+static bool note_rename(struct kernel *kernel, pid_t tid, struct perf_record record)
+{
+	struct rename rename = { record.pid, tid, record.time, "" };
+
+	snprintf(rename.name, sizeof(rename.name), "%s", bytes_string(&record.body));
+	return (record.misc & PERF_RECORD_MISC_COMM_EXEC) || ARRAY_PUSH(&kernel->renames, rename);
+}
+
 static void take_record(void *context, const struct perf_record *given)
 {
 	struct collection *collection = context;
 	struct kernel *kernel = collection->kernel;
 	struct perf_record record = *given;
-	struct kernel_queue *kernel_queue =
-		kernel_queue_of(&kernel->queues, take_subject(given, &record.body));
+	pid_t tid = take_subject(given, &record.body);
+	struct kernel_queue *kernel_queue = kernel_queue_of(&kernel->queues, tid);
 
 	if (!collection->has_skew)
 		*collection = (struct collection){ kernel, clock_skew(kernel->clock), true };
 	record.time += (uint64_t)collection->skew;
+	if (record.type == PERF_RECORD_COMM && !note_rename(kernel, tid, record))
+		kernel->diagnostics->is_out_of_memory = true;
 	if (!kernel_queue || !(kernel_queue->is_held ? defer_record(kernel_queue, &record)
 	                                             : queue_record(kernel, kernel_queue, &record)))
 		kernel->diagnostics->is_out_of_memory = true;

@@ -168,6 +168,7 @@ void kernel_free(struct kernel *kernel)
 	perf_close(&kernel->perf);
 	samples_stop(&kernel->sampler);
 	kernel_queues_free(&kernel->queues);
+	free(kernel->renames.items);
 	free(kernel->tracepoints.items);
 	map_free(&kernel->by_id);
 	pool_free(&kernel->pool);

@@ -17,6 +17,12 @@ enum {
 	SYSTEM_CALL_NAME_SIZE = 64,
 };
 
+struct rename {
+	pid_t pid, tid;
+	uint64_t time;
+	char name[16];
+};
+
 /* To initialise this struct, zero it and set `clock` and `diagnostics`. It then watches nothing. */
 struct kernel {
 	const struct tick_clock *clock;
@@ -25,6 +31,7 @@ struct kernel {
 	struct perf perf;
 	struct cpu_sampler sampler;
 	struct kernel_queues queues;
+	ARRAY(struct rename) renames; /* that the recorder has yet to take; none by an exec */
 	ARRAY(struct tracepoint) tracepoints;
 	struct map by_id; /* position, plus 1 */
 	/* The tracepoints for the entry and the exit of any system call, or 0. */

@@ -51,7 +51,6 @@ struct kernel_queue {
 	size_t first;            /* the events before this position have been consumed */
 	struct kernel_event off; /* has a start time while the thread is off the CPU */
 	bool has_task, is_stray, has_first_cpu, is_in_kernel;
-	char name[16]; /* set if the thread was renamed since its exec */
 	ARRAY(struct off_cpu_period) unwritten;
 
 	/* While a consumer holds the queue, new records wait here: see collect.c. */

@@ -78,28 +78,50 @@ static enum region region_at(const struct search *search, uint64_t address)
  * A thread inside libc, or inside a library with its own allocator, may be in the middle of
  * anything. It counts as safe only in a leaf function there.
  */
-static bool is_in_plain_code(const struct target *target, const frame_list *frames)
+static bool is_in_plain_code(const struct target *target, const frame_list *frames,
+                             const struct walked_frame *top)
 {
-	const struct walked_frame *top = frames->items;
 	const struct target_module *entry = target_module_at(target, top->pc);
 	const struct mapping *mapping = mapping_at(&target->mappings, top->pc);
 
 	if (!entry)
 		return mapping && mapping->start == target->vdso;
 	return entry->module->is_executable || !has_allocator(entry) ||
-	       (frames->count > 1 && target_module_at(target, top[1].pc) != entry &&
+	       (top != &ARRAY_LAST(frames) && target_module_at(target, top[1].pc) != entry &&
 	        top[1].sp - top->sp <= MAX_LEAF_FRAME);
+}
+
+/*
+ * A handler may never return: PostgreSQL forks its workers in one. The code below it must then be
+ * as safe as a thread that stands there: in plain code, or before or after a system call.
+ */
+static bool was_safe_to_interrupt(const struct search *search, const struct walked_frame *frame)
+{
+	const long instruction = SYSCALL_INSTRUCTION;
+	uint8_t around[2][SYSCALL_INSTRUCTION_SIZE];
+
+	/* The trampoline that a handler returns to counts as interrupted too. */
+	if (frame != &ARRAY_LAST(&search->frames) && frame[1].was_interrupted)
+		return true;
+	if (frame == &ARRAY_LAST(&search->frames) || !target_module_at(search->target, frame->pc))
+		return false;
+	return is_in_plain_code(search->target, &search->frames, frame) ||
+	       (read_memory(search->target->tid, frame->pc - sizeof(*around), around,
+	                    sizeof(around)) &&
+	        (memcmp(around[0], &instruction, sizeof(*around)) == 0 ||
+	         memcmp(around[1], &instruction, sizeof(*around)) == 0));
 }
 
 static enum safety safety_of_frames(const struct search *search, bool is_waiting)
 {
 	const frame_list *frames = &search->frames;
-	bool is_unfit = false;
+	bool is_unfit = false, is_below_handler = false;
 
 	FOR_EACH(frame, frames) {
 		enum region region = region_at(search, frame->pc);
 		bool is_top = frame == frames->items;
 
+		is_below_handler |= frame->was_interrupted && !is_top;
 		if (region == REGION_LOCK_WAIT)
 			return UNSAFE;
 		/*
@@ -109,14 +131,15 @@ static enum safety safety_of_frames(const struct search *search, bool is_waiting
 		if (region == REGION_LOCKED && (is_top || frame != &ARRAY_LAST(frames)))
 			return is_waiting ? HOLDS_A_LOCK : UNSAFE;
 		is_unfit |= region == REGION_HOUSEKEEPING ||
-		            (region == REGION_MAYBE_LOCKED && !is_waiting) ||
-		            (frame->was_interrupted && !is_top);
+		            (region == REGION_MAYBE_LOCKED && (!is_waiting || is_below_handler)) ||
+		            (frame->was_interrupted && !is_top &&
+		             !was_safe_to_interrupt(search, frame));
 	}
 	if (is_unfit || !frames->count)
 		return UNSAFE;
 	if (is_waiting && target_module_at(search->target, frames->items->pc))
 		return SAFE_AND_WAITING;
-	return is_in_plain_code(search->target, frames) ? SAFE_AND_RUNNING : UNSAFE;
+	return is_in_plain_code(search->target, frames, frames->items) ? SAFE_AND_RUNNING : UNSAFE;
 }
 
 static enum safety safety_of(struct search *search, const struct stopped_thread *thread)

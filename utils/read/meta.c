@@ -203,6 +203,18 @@ static bool read_task(struct trace *trace, struct bytes *body)
 	return true;
 }
 
+static bool read_rename(struct trace *trace, struct bytes *body)
+{
+	struct trace_task *task = trace_task_with_id(trace, read_u32(body));
+	struct former_name former = { .until = bytes_varint(body) };
+
+	if (!task)
+		return false;
+	former.name = bytes_string(body);
+	task->record.name = bytes_string(body);
+	return ARRAY_PUSH(&task->former_names, former);
+}
+
 static bool read_task_end(struct trace *trace, struct bytes *body)
 {
 	struct trace_task *task = trace_task_with_id(trace, read_u32(body));
@@ -293,6 +305,7 @@ bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes bod
 		[BLOCK_LOAD] = read_load,
 		[BLOCK_TASK] = read_task,
 		[BLOCK_TASK_END] = read_task_end,
+		[BLOCK_RENAME] = read_rename,
 		[BLOCK_UNHOOKED] = read_unhooked,
 		[BLOCK_WARNING] = read_warning,
 		[BLOCK_END] = read_end,

@@ -148,6 +148,7 @@ void trace_close(struct trace *trace)
 		close_descriptor_at(&file->descriptor);
 	FOR_EACH(task, &trace->tasks) {
 		free(task->chunks.items);
+		free(task->former_names.items);
 		free(task->off_cpu_blocks.items);
 		free(task->off_cpu_periods.items);
 		free(task->off_cpu_sums.items);

@@ -35,7 +35,8 @@ struct chunk_range {
 struct trace_task {
 	struct task_record record;
 	bool has_ended;
-	ARRAY(struct chunk) chunks; /* by sequence number */
+	ARRAY(struct former_name) former_names; /* by time */
+	ARRAY(struct chunk) chunks;             /* by sequence number */
 	uint64_t call_count, size;
 
 	/* See off_cpu.h. */
@@ -44,6 +45,14 @@ struct trace_task {
 	/* The sum of the periods before each one, and last the sum of all. */
 	ARRAY(struct off_cpu_time) off_cpu_sums;
 };
+
+static inline const char *task_name_at(const struct trace_task *task, uint64_t time)
+{
+	size_t position = PARTITION_POINT(former, &task->former_names, former->until <= time);
+
+	return position < task->former_names.count ? task->former_names.items[position].name
+	                                           : task->record.name;
+}
 
 typedef ARRAY(struct trace_module) trace_module_list;
 typedef ARRAY(struct trace_function) trace_function_list;

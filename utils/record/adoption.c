@@ -167,8 +167,8 @@ static bool adopt_ring(struct recorder *recorder, uint32_t index, const struct r
 		.flags = known ? 0 : TASK_STARTS_IMAGE,
 		.start = MIN(clock_time_of(&recorder->clock, owner->ticks),
 		             clock_now(&recorder->clock)),
-		.name = task->owner.name,
 	};
+	begin_name(task);
 	attach_ring(task, index);
 	recorder->tasks.all.items[recorder->tasks.all.count++] = task;
 	index_new_task(task);

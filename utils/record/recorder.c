@@ -64,6 +64,7 @@ void end_recording_now(struct recorder *recorder, uint64_t now)
 		return;
 	adopt_new_rings(recorder);
 	FOR_EACH(task, &recorder->tasks.all) {
+		refresh_name(*task);
 		(*task)->process->end_time = now;
 		(*task)->consumer.nest.is_cut_off = true;
 	}
@@ -117,6 +118,7 @@ static void serve_program(struct recorder *recorder)
 
 	kernel_collect(&recorder->kernel);
 	adopt_new_rings(recorder);
+	take_renames(recorder);
 	collect_samples(recorder, now);
 	kernel_queues_prune(&recorder->kernel.queues, now);
 	let_quiet_tasks_rest(recorder);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -10,6 +9,7 @@
 #include "base/units.h"
 #include "consume/drain.h"
 #include "consume/kernel_events.h"
+#include "kernel/collect.h"
 #include "protocol/gap.h"
 #include "record/events/events.h"
 #include "record/events/samples.h"
@@ -72,6 +72,8 @@ void finish_task(struct recorder *recorder, size_t position)
 	struct task *task = recorder->tasks.all.items[position];
 
 	drain_ring(&task->consumer, UINT64_MAX);
+	kernel_collect(&recorder->kernel);
+	take_renames(recorder);
 	recorder->tasks.all.items[position] =
 		recorder->tasks.all.items[--recorder->tasks.all.count];
 	rest_task(task);
@@ -138,18 +140,6 @@ void finish_all_tasks(struct recorder *recorder)
 	drop_fork_snapshots(&recorder->consumers.forks);
 }
 
-void refresh_name(struct task *task)
-{
-	AUTO_BUFFER struct buffer name = { 0 };
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", task->owner.pid, task->owner.tid);
-	if (!task->owner.foreign_ids && !task->has_execed &&
-	    buffer_read_file(&name, path, sizeof(task->owner.name)) == 0 && name.size)
-		snprintf(task->owner.name, sizeof(task->owner.name), "%.*s", (int)name.size - 1,
-		         buffer_text(&name));
-}
-
 static bool is_dead(const struct task *task)
 {
 	return task->owner.foreign_ids
@@ -164,11 +154,7 @@ static void tend_living_task(struct task *task, uint64_t now)
 	size_t share = BUFFERED_OPS / task->recorder->tasks.all.count;
 
 	stir_task(task);
-	if (now >= task->next_name_check) {
-		refresh_name(task);
-		task->next_name_check =
-			now + MIN(now - MIN(task->consumer.record.start, now), SECOND);
-	}
+	tend_name(task, now);
 	if (!task->consumer.nest.space)
 		return;
 	writer->op_limit = MIN(MAX(share, MIN_CHUNK_OPS), CHUNK_OPS);

@@ -11,6 +11,7 @@
 #include "record/service/budget.h"
 #include "record/service/descent.h"
 #include "record/task_index.h"
+#include "record/task_name.h"
 
 struct recorder;
 
@@ -42,7 +43,7 @@ struct task {
 	uint32_t ring_index;
 	uint32_t stirring_position; /* plus 1, or 0 while it rests */
 	uint32_t turns_to_rest;
-	uint64_t next_name_check;
+	struct task_name name;
 	uint64_t chunk_at_sweep, flush_time;
 	struct allowance allowance;
 	struct task_counts counts;
@@ -79,7 +80,6 @@ void task_table_free(struct task_table *tasks);
 void forget_exec(struct task_table *tasks, pid_t pid);
 
 void sweep_tasks(struct recorder *recorder);
-void refresh_name(struct task *task);
 void release_ring(struct task *task);
 void finish_task(struct recorder *recorder, size_t position);
 void finish_tasks_without_open_calls(struct recorder *recorder);

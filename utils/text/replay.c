@@ -386,6 +386,7 @@ int print_replay(struct printer *printer, struct view *view, const struct replay
 
 	if (replay_columns_choose(&replay.columns, settings->fields, error) < 0)
 		return -1;
+	replay_columns_fit(&replay.columns, view_trace(view));
 	replay.tasks = calloc(trace_tasks(view_trace(view))->count + 1, sizeof(*replay.tasks));
 	replay.unfinished =
 		calloc(trace_tasks(view_trace(view))->count + 1, sizeof(*replay.unfinished));

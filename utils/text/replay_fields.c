@@ -7,6 +7,10 @@
 #include "text/fields.h"
 #include "text/timing.h"
 
+enum {
+	MAX_NAME_WIDTH = 96
+};
+
 static const struct field fields[] = {
 	{ "duration", NULL, " DURATION ", DURATION_WIDTH },
 	{ "tid", NULL, "   TID   ", 9 },
@@ -30,6 +34,22 @@ int replay_columns_choose(struct replay_columns *columns, const char *list, stru
 	return parse_fields(table, list, &columns->chosen, error);
 }
 
+void replay_columns_fit(struct replay_columns *columns, const struct trace *trace)
+{
+	FOR_EACH(task, trace_tasks(trace)) {
+		columns->longest_name =
+			MAX(columns->longest_name, (int)strnlen(task->record.name, MAX_NAME_WIDTH));
+		FOR_EACH(former, &task->former_names)
+			columns->longest_name = MAX(columns->longest_name,
+			                            (int)strnlen(former->name, MAX_NAME_WIDTH));
+	}
+}
+
+static int width_of(const struct replay_columns *columns, unsigned position)
+{
+	return MAX(fields[position].width, 1 << position == FIELD_TASK ? columns->longest_name : 0);
+}
+
 /* Takes the next field out of `left`, and returns its position. */
 static unsigned next_field(const struct replay_columns *columns, uint32_t *left)
 {
@@ -44,10 +64,10 @@ void print_replay_titles(struct printer *printer, const struct replay_columns *c
 {
 	for (uint32_t left = columns->chosen; left;) {
 		bool is_first = left == columns->chosen;
-		const struct field *field = &fields[next_field(columns, &left)];
+		unsigned position = next_field(columns, &left);
 
-		buffer_printf(&printer->output.text, "%c%*s", is_first ? '#' : ' ', field->width,
-		              field->title);
+		buffer_printf(&printer->output.text, "%c%*s", is_first ? '#' : ' ',
+		              width_of(columns, position), fields[position].title);
 	}
 }
 
@@ -67,7 +87,7 @@ static void put_tid(struct buffer *out, struct replay_columns *columns, const st
 }
 
 static void print_rare_field(struct printer *printer, const struct trace *trace,
-                             const struct replay_row *row, unsigned position)
+                             const struct replay_row *row, unsigned position, int width)
 {
 	const struct event *event = row->event;
 	const struct trace_task *task = trace_task(trace, event->task);
@@ -88,16 +108,15 @@ static void print_rare_field(struct printer *printer, const struct trace *trace,
 		print_duration(printer, time_into(trace, event->time));
 		break;
 	case FIELD_TASK:
-		print_untrusted(printer, task->record.name, fields[position].width);
+		print_untrusted(printer, task_name_at(task, event->time), width);
 		break;
 	case FIELD_TIMING:
 		buffer_put_text(out, row->exit ? timing_name(timing_of(row->exit)) : "");
 		break;
 	default:
-		print_untrusted(printer, trace_module_name(trace, event->function),
-		                fields[position].width);
+		print_untrusted(printer, trace_module_name(trace, event->function), width);
 	}
-	pad_left(out, start, (size_t)fields[position].width);
+	pad_left(out, start, (size_t)width);
 }
 
 /*
@@ -120,11 +139,12 @@ void print_replay_columns(struct printer *printer, struct replay_columns *column
 
 		buffer_put_byte(out, ' ');
 		if (UNLIKELY(!row))
-			buffer_fill(out, ' ', (size_t)fields[position].width);
+			buffer_fill(out, ' ', (size_t)width_of(columns, position));
 		else if (1 << position == FIELD_TID)
 			put_tid(out, columns, trace, row->event->task);
 		else if (UNLIKELY(1 << position != FIELD_DURATION))
-			print_rare_field(printer, trace, row, position);
+			print_rare_field(printer, trace, row, position,
+			                 width_of(columns, position));
 		else if (UNLIKELY(row->label))
 			print_untrusted(printer, row->label, DURATION_WIDTH);
 		else if (UNLIKELY(is_within_a_tick(trace, row->exit)))

@@ -20,6 +20,7 @@ enum replay_field {
 struct replay_columns {
 	uint32_t chosen;
 	uint32_t leading;     /* a field that goes first, or 0 */
+	int longest_name;     /* of a task */
 	uint32_t cached_task; /* the task whose id is in tid_text */
 	char tid_text[16];
 	size_t tid_length;
@@ -33,6 +34,9 @@ struct replay_row {
 };
 
 int replay_columns_choose(struct replay_columns *columns, const char *list, struct error *error);
+
+/* Makes room for the titles of processes. */
+void replay_columns_fit(struct replay_columns *columns, const struct trace *trace);
 void print_replay_titles(struct printer *printer, const struct replay_columns *columns);
 
 /* Prints the columns up to and including the bar. If `row` is NULL, they are blank. */

@@ -65,12 +65,13 @@ static void put_cell(struct buffer *out, const struct listing *listing,
 {
 	struct view *view = listing->view;
 	const struct event *exit = &call->exit;
-	const struct task_record *task = &view_task(view, exit->task)->record;
+	const struct trace_task *task = view_task(view, exit->task);
+	const char *name = task_name_at(task, exit->time);
 	const uint64_t numbers[CELL_COUNT] = {
 		[CELL_TOTAL] = exit->total,
 		[CELL_SELF] = exit->self,
 		[CELL_CPU] = exit->total - call->off_cpu,
-		[CELL_TID] = (uint32_t)task->tid,
+		[CELL_TID] = (uint32_t)task->record.tid,
 		[CELL_START] = exit->start,
 		[CELL_DEPTH] = exit->depth,
 	};
@@ -80,7 +81,7 @@ static void put_cell(struct buffer *out, const struct listing *listing,
 		buffer_put_text(out, view_name(view, exit->function));
 		break;
 	case CELL_THREAD:
-		put_printable(out, task->name, strlen(task->name));
+		put_printable(out, name, strlen(name));
 		break;
 	case CELL_ARGUMENTS:
 		if (call->entry.values)

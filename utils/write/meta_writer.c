@@ -194,6 +194,15 @@ void write_task(struct trace_writer *writer, const struct task_record *task)
 	end_meta(writer, BLOCK_TASK);
 }
 
+void write_rename(struct trace_writer *writer, const struct task_record *task,
+                  struct former_name former)
+{
+	PUT_NUMBERS(begin_meta(writer), task->id, former.until);
+	buffer_put_string(&writer->body, former.name);
+	buffer_put_string(&writer->body, task->name);
+	end_meta(writer, BLOCK_RENAME);
+}
+
 void write_task_end(struct trace_writer *writer, const struct task_record *task)
 {
 	PUT_NUMBERS(begin_meta(writer), task->id, task->end, task->waited, task->chunk_count);

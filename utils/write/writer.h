@@ -79,6 +79,8 @@ void write_descents(struct trace_writer *writer, enum block_kind kind, uint64_t 
 void write_image(struct trace_writer *writer, const struct trace_image *image);
 void write_load(struct trace_writer *writer, const struct trace_load *load);
 void write_task(struct trace_writer *writer, const struct task_record *task);
+void write_rename(struct trace_writer *writer, const struct task_record *task,
+                  struct former_name former);
 void write_task_end(struct trace_writer *writer, const struct task_record *task);
 
 void put_numbers(struct buffer *body, const uint64_t *numbers, size_t count);

@@ -119,6 +119,10 @@ static bool take_note(struct uftrace_data *data, struct segment *segment, uint32
 			return true;
 	}
 	if (note->kind == TASK_NAME || note->kind == EXEC_NAME) {
+		if (note->kind == TASK_NAME &&
+		    !ARRAY_PUSH(&task->former_names,
+		                (struct former_name){ note->time, task->record.name }))
+			return false;
 		if (note->kind == TASK_NAME || !segment->ends_in_exec)
 			task->record.name = note->name;
 		event.function = first_function + TASK_NAME;

@@ -8,7 +8,6 @@
 
 #include "consume/kernel_events.h"
 #include "consume/probe_events.h"
-#include "kernel/collect.h"
 #include "plan/data_sites.h"
 #include "protocol/resident.h"
 #include "record/events/prematch.h"
@@ -179,10 +178,6 @@ void events_end_task(struct task *task)
 	counters_close(&task->counters);
 	if (!task->consumer.kernel_queue)
 		return;
-	kernel_collect(&recorder->kernel);
-	if (task->consumer.kernel_queue->name[0] && !task->has_execed)
-		memcpy(task->owner.name, task->consumer.kernel_queue->name,
-		       sizeof(task->owner.name));
 	store_last_kernel_events(&task->consumer,
 	                         finish ? clock_time_of(&recorder->clock, finish) : UINT64_MAX,
 	                         task->process->end_time, task->has_execed);

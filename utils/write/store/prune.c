@@ -10,6 +10,7 @@ enum fate {
 
 struct pruning {
 	struct map tasks, images; /* from an id to its fate */
+	struct map renamed_at;    /* by task: the last time before `dropped_until` */
 	const struct map *tasks_held;
 	uint64_t dropped_until;
 	bool has_failed;
@@ -54,6 +55,8 @@ static void judge_task(struct pruning *pruning, uint32_t kind, struct bytes body
 		decide(pruning, &pruning->images, id, UNDECIDED);
 	if (kind == BLOCK_TASK)
 		decide(pruning, &pruning->tasks, id, KEPT);
+	if (kind == BLOCK_RENAME && number_at(body, 1) < pruning->dropped_until)
+		pruning->has_failed |= !map_set(&pruning->renamed_at, id, number_at(body, 1));
 	if (kind == BLOCK_TASK_END && map_get(&pruning->tasks, id) &&
 	    !map_get(pruning->tasks_held, id) &&
 	    (number_at(body, END_TIME) <= pruning->dropped_until || !number_at(body, CHUNK_COUNT)))
@@ -78,6 +81,9 @@ static bool is_pruned(const struct pruning *pruning, uint32_t kind, struct bytes
 	case BLOCK_TASK:
 	case BLOCK_TASK_END:
 		return map_get(&pruning->tasks, number_at(body, 0)) == PRUNED;
+	case BLOCK_RENAME:
+		return map_get(&pruning->tasks, number_at(body, 0)) == PRUNED ||
+		       map_get(&pruning->renamed_at, number_at(body, 0)) > number_at(body, 1);
 	case BLOCK_IMAGE:
 	case BLOCK_LOAD:
 		return map_get(&pruning->images, number_at(body, 0)) == PRUNED;
@@ -118,4 +124,5 @@ void prune_meta(struct buffer *blocks, const struct map *tasks_held, uint64_t dr
 	}
 	map_free(&pruning.tasks);
 	map_free(&pruning.images);
+	map_free(&pruning.renamed_at);
 }
