@@ -7,6 +7,7 @@
 #include "modules.h"
 #include "peek.h"
 #include "rseq.h"
+#include "sharing.h"
 
 static bool join(const struct attach_request *request)
 {
@@ -41,7 +42,9 @@ int tracery_attach(void *unused, size_t unused_size, const struct attach_request
 		return ATTACH_FAILED;
 	if (loader && loader->r_state != RT_CONSISTENT)
 		return ATTACH_LOADER_IS_BUSY;
+	sharing_use_file(request->arena);
 	modules_start_running(loader, request->program_bias);
+	sharing_use_file(-1);
 	measure_hook_cost();
 	return ATTACH_DONE;
 }

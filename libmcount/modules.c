@@ -8,6 +8,7 @@
 #include "mailbox.h"
 #include "observe.h"
 #include "patch.h"
+#include "sharing.h"
 #include "sites.h"
 
 static const struct r_debug *loader_state;
@@ -124,7 +125,8 @@ static void tell_of_trampolines(struct conversation *talk)
 static void hook_new_modules(struct conversation *talk)
 {
 	for (uint32_t i = 0; i < modules_used; i++)
-		if (modules[i].is_new && modules[i].handle)
+		if (modules[i].is_new && modules[i].handle &&
+		    !(modules[i].plan = map_shared_plan(talk, &modules[i])))
 			modules[i].plan = fetch_plan(talk, &modules[i]);
 
 	/* All or none: a program's hooks rely on those in its libc and its unwinder. */

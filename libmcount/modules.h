@@ -10,6 +10,7 @@ struct module {
 	uintptr_t start, end; /* end is 0 while the entry is unused */
 	struct plan *plan;
 	size_t plan_size;
+	uint64_t shared_area; /* as in struct shared_plan, or 0 */
 	uint8_t *trampoline_area;
 	uintptr_t sites_start, trampoline_area_end; /* of one mapping */
 	uintptr_t bias, dynamic;                    /* identify it in the loader's list */

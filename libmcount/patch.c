@@ -3,6 +3,7 @@
 #include <linux/mman.h>
 #include <linux/rseq.h>
 
+#include "sharing.h"
 #include "sites.h"
 #include "thread.h"
 
@@ -10,6 +11,7 @@ enum {
 	PLACEMENT_STEP = 1 << 20,
 	LOWEST_MAPPABLE = 1 << 16,
 	HUGE_PAGE = 2 << 20,
+	PREDICTABLE_PLACES = 128,
 };
 
 static bool reaches(const struct module *module, uintptr_t trampoline_area, size_t size)
@@ -36,11 +38,32 @@ static uint8_t *try_to_map(const struct module *module, uintptr_t hint, size_t s
 	return NULL;
 }
 
+/*
+ * The kernel's own choice would depend on all that a process has mapped. Far below the module,
+ * the children of one parent find the same free place.
+ */
+static uint8_t *map_predictably(const struct module *module, size_t size)
+{
+	uintptr_t start = module->start & -page_size;
+
+	for (uintptr_t gap = size + TRAMPOLINE_AREA_REACH / 4;
+	     gap + LOWEST_MAPPABLE <= start && reaches(module, start - gap, size);
+	     gap += TRAMPOLINE_AREA_REACH / PREDICTABLE_PLACES) {
+		uintptr_t hint = (start - gap) & -page_size;
+		uint8_t *trampoline_area = try_to_map(module, hint, size);
+
+		if ((uintptr_t)trampoline_area == hint)
+			return trampoline_area;
+		unmap_memory(trampoline_area, size);
+	}
+	return NULL;
+}
+
 /* Below the module if possible: above an executable is the heap, which needs room to grow. */
 static uint8_t *map_near(const struct module *module, size_t size)
 {
 	uintptr_t start = module->start & -page_size;
-	uint8_t *trampoline_area = NULL;
+	uint8_t *trampoline_area = module->shared_area ? map_predictably(module, size) : NULL;
 
 	for (uintptr_t gap = size; !trampoline_area && gap + LOWEST_MAPPABLE <= start &&
 	                           reaches(module, start - gap, size);
@@ -78,22 +101,11 @@ static void prepare_permits(const struct module *module)
 			functions[i].permit = &permits[i];
 }
 
-static bool build_trampoline_area(struct module *module)
+static void fill_trampoline_area(const struct module *module, uint8_t *trampoline_area)
 {
 	const struct plan *plan = module->plan;
 	const uint32_t *fixups = PLAN_TABLE(plan, fixups, uint32_t);
-	size_t size = round_to_page(plan->trampoline_area.count);
-	size_t sites_size =
-		plan->has_permits
-			? (size_t)-permits_offset(plan->sites.count, plan->functions.count)
-			: round_to_page(plan->sites.count * sizeof(struct site));
-	uint8_t *sites = map_near(module, sites_size + size), *trampoline_area = sites + sites_size;
 
-	if (!sites)
-		return false;
-	/* Hot trampolines lie far apart, and would each take an entry of the TLB. */
-	if (size >= HUGE_PAGE)
-		SYSCALL(SYS_madvise, sites, sites_size + size, MADV_HUGEPAGE);
 	memcpy(trampoline_area, PLAN_TABLE(plan, trampoline_area, uint8_t),
 	       plan->trampoline_area.count);
 	for (uint32_t i = 0; i < plan->fixups.count; i++)
@@ -104,6 +116,27 @@ static bool build_trampoline_area(struct module *module)
 		            thread_offset);
 	place_sequences(plan, trampoline_area);
 	synchronize_code(trampoline_area, plan->trampoline_area.count);
+}
+
+static bool build_trampoline_area(struct module *module)
+{
+	const struct plan *plan = module->plan;
+	size_t size = round_to_page(plan->trampoline_area.count);
+	size_t sites_size =
+		plan->has_permits
+			? (size_t)-permits_offset(plan->sites.count, plan->functions.count)
+			: round_to_page(plan->sites.count * sizeof(struct site));
+	uint8_t *sites = map_near(module, sites_size + size), *trampoline_area = sites + sites_size;
+
+	if (!sites)
+		return false;
+	if (!take_shared_area(module, trampoline_area, size)) {
+		/* Hot trampolines lie far apart, and would each take an entry of the TLB. */
+		if (size >= HUGE_PAGE)
+			SYSCALL(SYS_madvise, sites, sites_size + size, MADV_HUGEPAGE);
+		fill_trampoline_area(module, trampoline_area);
+		offer_area(module, trampoline_area, size);
+	}
 	module->trampoline_area = trampoline_area;
 	module->sites_start = (uintptr_t)sites;
 	sites_prepare(module);

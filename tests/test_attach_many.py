@@ -1,12 +1,13 @@
 """record -p with several processes, with a tree of them, and across exec."""
 
+import os
 import subprocess
 import time
 
 import pytest
 
 from harness import TRACERY
-from services import Service, attached, changed_files, descendants, start_recorder, wait_until
+from services import Service, attached, changed_files, descendants, mappings, start_recorder, wait_until
 
 JOB = ["-P", "^(main|job|tiny|serve)$", "--no-libcall"]
 
@@ -122,3 +123,14 @@ def test_the_calls_of_a_forked_child_become_ordered(tr, family):
     with Service(family, 0) as service, attached(tr, service.pid, "--level", "ordered", "--no-libcall"):
         service.ask("fork")
     assert tr.counts()["tiny"] == 1000000 and tr.fact("ordered functions")
+
+
+def test_siblings_share_their_plans_and_trampolines(tr, family):
+    with Service(family, 6) as service:
+        workers = workers_of(service, 6)
+        with attached(tr, service.pid, "--children", "-P", ".@*", "-F", "job"):
+            service.ask("work")
+            shared = [{access for _, access, _, _, _, *name in mappings(pid) if "memfd:tracery" in "".join(name)}
+                      for pid in workers]
+    assert tr.counts()["job"] == 7 and all("rw-p" in kinds for kinds in shared)
+    assert any("r-xp" in kinds for kinds in shared) or len(os.sched_getaffinity(0)) > 2

@@ -51,7 +51,7 @@ static size_t size_of_plans(const struct module *module)
 }
 
 /* They are made anew if the module is loaded again. */
-static void drop_plans(const struct recorder *recorder, struct module *module)
+static void drop_plans(struct recorder *recorder, struct module *module)
 {
 	FOR_EACH(image, &recorder->tasks.images)
 		FOR_EACH(load, &(*image)->loads)
@@ -61,10 +61,11 @@ static void drop_plans(const struct recorder *recorder, struct module *module)
 	FOR_EACH(plan, &module->plans)
 		buffer_free(&plan->bytes);
 	module->plans.count = 0;
+	plan_file_clear(&recorder->attachment.plans);
 }
 
 /* The newest are kept. A deleted file can come back only as a copy, so fewer of those are. */
-void shrink_idle_modules(const struct recorder *recorder)
+void shrink_idle_modules(struct recorder *recorder)
 {
 	size_t idle_bytes = 0;
 

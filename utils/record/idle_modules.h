@@ -3,4 +3,4 @@
 
 struct recorder;
 
-void shrink_idle_modules(const struct recorder *recorder);
+void shrink_idle_modules(struct recorder *recorder);

@@ -113,27 +113,55 @@ static void note_load(struct task *task, const struct loaded_module *load)
 	repatch_note_load(task);
 }
 
-static uint64_t send_plan(const struct question *question)
+/* The module of the handle that the question starts with, or NULL. */
+static struct loaded_module *planned_load(const struct question *question, bool is_new)
 {
-	struct task *task = question->task;
-	struct recorder *recorder = task->recorder;
-	uint64_t position = question->arguments[0] - 1, offset = question->arguments[1];
+	struct recorder *recorder = question->task->recorder;
+	struct image *image = question->task->consumer.image;
+	uint64_t position = question->arguments[0] - 1;
 
 	if (recorder->phase == PHASE_STARTING)
-		recorder_begin_trace(recorder, task->consumer.image);
-	if (recorder->phase != PHASE_RECORDING || position >= task->consumer.image->loads.count)
-		return 0;
+		recorder_begin_trace(recorder, image);
+	if (recorder->phase != PHASE_RECORDING || position >= image->loads.count)
+		return NULL;
 
-	struct loaded_module *load = &task->consumer.image->loads.items[position];
-	if (offset == 0) {
-		struct neighbours neighbours =
-			image_neighbours(task->consumer.image, &recorder->planner);
+	struct loaded_module *load = &image->loads.items[position];
+	if (is_new) {
+		struct neighbours neighbours = image_neighbours(image, &recorder->planner);
 
 		load->plan = planner_plan(&recorder->planner, load->module, &neighbours);
 		recorder->diagnostics.is_out_of_memory |= !load->plan.next;
 	}
+	return load;
+}
 
-	size_t size = bytes_left(&load->plan);
+/* A process that is alone, or that has just called exec, has no sibling to share with. */
+static uint64_t send_shared_plan(const struct question *question)
+{
+	struct task *task = question->task;
+	struct attachment *attachment = &task->recorder->attachment;
+	const struct joining *joining = joining_of_task(task);
+	struct loaded_module *load =
+		joining && !joining->follows_exec && attachment->first_pids.count > 1
+			? planned_load(question, true)
+			: NULL;
+	const struct shared_plan *shared =
+		load ? share_plan(&attachment->plans, attachment->arena_file, load->plan) : NULL;
+
+	if (!shared)
+		return 0;
+	note_load(task, load);
+	memcpy(task->consumer.ring->mailbox.data, shared, sizeof(*shared));
+	return bytes_left(&load->plan);
+}
+
+static uint64_t send_plan(const struct question *question)
+{
+	struct task *task = question->task;
+	uint64_t offset = question->arguments[1];
+	const struct loaded_module *load = planned_load(question, offset == 0);
+
+	size_t size = load ? bytes_left(&load->plan) : 0;
 	if (offset >= size)
 		return 0;
 	if (offset == 0)
@@ -307,6 +335,7 @@ static uint32_t answer_one_request(struct task *task)
 	static uint64_t (*const answers[])(const struct question *) = {
 		[REQUEST_MODULE] = add_module,
 		[REQUEST_PLAN] = send_plan,
+		[REQUEST_SHARED_PLAN] = send_shared_plan,
 		[REQUEST_FUNCTION] = name_function,
 		[REQUEST_EXEC] = prepare_exec,
 		[REQUEST_EXEC_FAILED] = cancel_exec,

@@ -245,5 +245,6 @@ void attachment_free(struct attachment *attachment)
 	free(attachment->images.items);
 	free(attachment->first_pids.items);
 	free(attachment->newcomers.items);
+	plan_file_clear(&attachment->plans);
 	close_descriptor_at(&attachment->arena_file);
 }

@@ -7,6 +7,7 @@
 
 #include "process/inject_running.h"
 #include "process/pid_namespace.h"
+#include "record/service/plan_file.h"
 
 #define HELPER_WAS_KILLED "the process that attaches to %d was killed"
 
@@ -49,6 +50,7 @@ struct attachment {
 	size_t joined_count; /* without those that have come by an exec */
 	bool has_failure;    /* which is in the recorder's error, while no process has joined */
 	int arena_file;
+	struct plan_file plans;
 };
 
 void attachment_free(struct attachment *attachment);
