@@ -19,6 +19,8 @@ extern const uintptr_t tail_jump_hooks[4];
 extern const uintptr_t cpu_entry_hooks[ENTRY_HOOK_VARIANTS], cpu_exit_hooks[HOOK_VARIANTS];
 
 /* The rest of the assembly. */
+void cyg_enter_hook(void);
+void cyg_exit_hook(void);
 void mcount_hook(void);
 void fentry_hook(void);
 void return_from_signal(void);

@@ -70,8 +70,9 @@ uint64_t ask(struct conversation *talk, enum request request, uint64_t first, ui
 	mailbox->data[length] = '\0';
 	STORE(mailbox->request, request);
 	call_recorder();
-	for (unsigned spins =
-	             request == REQUEST_SAMPLE && session.settings.has_spare_cpu ? MAX_SPINS : 0;
+
+	bool is_in_series = request == REQUEST_SAMPLE || (request == REQUEST_PLAN && second);
+	for (unsigned spins = is_in_series && session.settings.has_spare_cpu ? MAX_SPINS : 0;
 	     spins && LOAD(mailbox->request) != REQUEST_NONE; spins--)
 		continue;
 	return await_answer(mailbox, true) ? mailbox->result : give_up(talk);

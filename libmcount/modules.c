@@ -17,27 +17,63 @@ static struct module modules[MAX_LOADED_MODULES];
 static uint32_t modules_used;
 static bool may_be_running; /* the code of the new modules */
 
+/* Copies what the recorder has from `offset` on, of which the first `done` bytes are there. */
+static bool fetch_rest(struct conversation *talk, const struct module *module, size_t offset,
+                       char *to, size_t done, size_t size)
+{
+	for (; done < size; done += MAILBOX_SIZE) {
+		if (ask(talk, REQUEST_PLAN, module->handle, offset + done, NULL) != size - done)
+			return false;
+		memcpy(to + done, talk->mailbox->data, lesser(size - done, MAILBOX_SIZE));
+	}
+	return true;
+}
+
+static void unmap_plan(const struct module *module)
+{
+	if (module->trampoline_area)
+		unmap_memory((void *)module->sites_start,
+		             module->trampoline_area_end - module->sites_start);
+	unmap_memory(module->plan, module->plan_size);
+}
+
 static struct plan *fetch_plan(struct conversation *talk, struct module *module)
 {
 	size_t size = ask(talk, REQUEST_PLAN, module->handle, 0, NULL);
 	char *plan = size >= sizeof(struct plan) ? map_memory(size) : NULL;
 
-	for (size_t done = 0; plan && done < size; done += MAILBOX_SIZE) {
-		if (done && ask(talk, REQUEST_PLAN, module->handle, done, NULL) != size) {
-			unmap_memory(plan, size);
-			return NULL;
-		}
-		memcpy(plan + done, talk->mailbox->data,
-		       size - done < MAILBOX_SIZE ? size - done : MAILBOX_SIZE);
-	}
+	if (!plan)
+		return NULL;
+	memcpy(plan, talk->mailbox->data, lesser(size, MAILBOX_SIZE));
 	module->plan_size = size;
-	return (struct plan *)plan;
+	if (fetch_rest(talk, module, 0, plan, MAILBOX_SIZE, size))
+		return (struct plan *)plan;
+	unmap_memory(plan, size);
+	return NULL;
+}
+
+static void fetch_plan_and_area(struct conversation *talk, struct module *module)
+{
+	if (!(module->plan = map_shared_plan(talk, module)) &&
+	    !(module->plan = fetch_plan(talk, module)))
+		return;
+	module->start = module->bias + module->plan->lowest_address;
+	if (!map_trampoline_area(module) || module->has_shared_area ||
+	    fetch_rest(talk, module, module->plan_size, (char *)module->trampoline_area, 0,
+	               module->plan->trampoline_area.count))
+		return;
+	unmap_plan(module);
+	module->plan = NULL;
+	module->trampoline_area = NULL;
 }
 
 static void hook_module(struct module *module)
 {
-	module->start = module->bias + module->plan->lowest_address;
 	STORE(module->end, module->start + module->plan->module_size);
+	if (module->plan->patches.count && !module->trampoline_area) {
+		count_loss(LOSS_NO_ROOM);
+		return;
+	}
 	if (!prepare_module(module) || (!may_be_running && !patch_module(module))) {
 		count_loss(LOSS_PATCH_REFUSED);
 		return;
@@ -45,7 +81,7 @@ static void hook_module(struct module *module)
 
 	STORE(module->is_patched, true);
 
-	/* The last tables were only for building the trampoline area, and are half of the plan. */
+	/* The last tables were only for building the trampoline area. */
 	size_t kept_size = round_to_page(module->plan->fixups.offset);
 	if (kept_size < module->plan_size)
 		SYSCALL(SYS_madvise, (char *)module->plan + kept_size,
@@ -66,11 +102,8 @@ static void forget_module(struct module *module, bool may_unmap)
 	unwatch_variables(module->start, module->end);
 	STORE(module->end, 0);
 	INCREMENT(resident.header.revision);
-	if (module->plan && may_unmap && !module->plan->is_permanent) {
-		unmap_memory((void *)module->sites_start,
-		             module->trampoline_area_end - module->sites_start);
-		unmap_memory(module->plan, module->plan_size);
-	}
+	if (module->plan && may_unmap && !module->plan->is_permanent)
+		unmap_plan(module);
 	*module = (struct module){ 0 };
 }
 
@@ -125,9 +158,8 @@ static void tell_of_trampolines(struct conversation *talk)
 static void hook_new_modules(struct conversation *talk)
 {
 	for (uint32_t i = 0; i < modules_used; i++)
-		if (modules[i].is_new && modules[i].handle &&
-		    !(modules[i].plan = map_shared_plan(talk, &modules[i])))
-			modules[i].plan = fetch_plan(talk, &modules[i]);
+		if (modules[i].is_new && modules[i].handle)
+			fetch_plan_and_area(talk, &modules[i]);
 
 	/* All or none: a program's hooks rely on those in its libc and its unwinder. */
 	bool has_all_plans = recorder_is_alive();
@@ -141,32 +173,68 @@ static void hook_new_modules(struct conversation *talk)
 	callers_review();
 }
 
+/* From glibc 2.35, each namespace that dlmopen() makes has a list of its own. */
+static const struct r_debug *next_namespace(const struct r_debug *space)
+{
+	struct extended_state {
+		struct r_debug base;
+		const struct r_debug *next;
+	};
+
+	return space->r_version >= 2 ? ((const struct extended_state *)space)->next : NULL;
+}
+
+#define FOR_EACH_NAMESPACE(space)                                                                  \
+	for (const struct r_debug *space = loader_state; space; space = next_namespace(space))
+
+static void mark_listed_modules(void)
+{
+	uint32_t hint = 0;
+
+	resident.header.list_digest = 0;
+	FOR_EACH_NAMESPACE(space) {
+		for (const struct link_map *entry = space->r_map; entry; entry = entry->l_next) {
+			struct module *module = find_loaded(entry, &hint);
+
+			if (space == loader_state)
+				resident.header.list_digest = add_to_digest(
+					resident.header.list_digest, (uintptr_t)entry->l_ld);
+			if (module)
+				module->is_listed = true;
+		}
+	}
+}
+
 void modules_update(void)
 {
 	struct conversation talk;
 	uint32_t hint = 0;
 
-	if (!loader_state || loader_state->r_state != RT_CONSISTENT)
-		return;
-	conversation_begin(&talk);
-	resident.header.list_digest = 0;
-	for (const struct link_map *entry = loader_state->r_map; entry; entry = entry->l_next) {
-		struct module *module = find_loaded(entry, &hint);
+	if (!loader_state) {
+		static bool has_told;
 
-		resident.header.list_digest =
-			add_to_digest(resident.header.list_digest, (uintptr_t)entry->l_ld);
-		if (module)
-			module->is_listed = true;
+		if (!has_told)
+			count_loss(LOSS_STATIC_LOAD);
+		has_told = true;
+		return;
 	}
+	FOR_EACH_NAMESPACE(space)
+		if (space->r_state != RT_CONSISTENT)
+			return;
+	conversation_begin(&talk);
+	mark_listed_modules();
 	for (uint32_t i = 0; i < modules_used; i++) {
 		if (modules[i].is_loaded && !modules[i].is_listed)
 			forget_module(&modules[i], true);
 		modules[i].is_listed = false;
 	}
-	for (const struct link_map *entry = loader_state->r_map; entry; entry = entry->l_next)
-		if (entry->l_ld != _DYNAMIC && !find_loaded(entry, &hint))
-			announce(&talk, entry->l_addr, (uintptr_t)entry->l_ld,
-			         entry->l_prev ? entry->l_name : program_path);
+	/* The loader is in every namespace, and only the first has its dynamic section. */
+	FOR_EACH_NAMESPACE(space)
+		for (const struct link_map *entry = space->r_map; entry; entry = entry->l_next)
+			if (entry->l_ld && entry->l_ld != _DYNAMIC && !find_loaded(entry, &hint))
+				announce(&talk, entry->l_addr, (uintptr_t)entry->l_ld,
+				         entry == loader_state->r_map ? program_path
+				                                      : entry->l_name);
 	hook_new_modules(&talk);
 	conversation_end(&talk);
 }

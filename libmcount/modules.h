@@ -11,6 +11,7 @@ struct module {
 	struct plan *plan;
 	size_t plan_size;
 	uint64_t shared_area; /* as in struct shared_plan, or 0 */
+	bool has_shared_area; /* that copy is mapped as its trampoline area */
 	uint8_t *trampoline_area;
 	uintptr_t sites_start, trampoline_area_end; /* of one mapping */
 	uintptr_t bias, dynamic;                    /* identify it in the loader's list */

@@ -20,7 +20,7 @@ static bool reaches(const struct module *module, uintptr_t trampoline_area, size
 
 	return trampoline_area + size - low < TRAMPOLINE_AREA_REACH &&
 	       module->start + module->plan->code_end - low < TRAMPOLINE_AREA_REACH &&
-	       module->end - low < TRAMPOLINE_AREA_DATA_REACH;
+	       module->start + module->plan->data_end - low < TRAMPOLINE_AREA_DATA_REACH;
 }
 
 static uint8_t *try_to_map(const struct module *module, uintptr_t hint, size_t size)
@@ -32,7 +32,7 @@ static uint8_t *try_to_map(const struct module *module, uintptr_t hint, size_t s
 		return NULL;
 	/* In a hole between the module's segments, it would be taken for a part of the module. */
 	if (reaches(module, (uintptr_t)address, size) &&
-	    (uintptr_t)address - module->start >= module->end - module->start)
+	    (uintptr_t)address - module->start >= module->plan->module_size)
 		return (uint8_t *)address;
 	unmap_memory((void *)address, size);
 	return NULL;
@@ -70,7 +70,8 @@ static uint8_t *map_near(const struct module *module, size_t size)
 	     gap += PLACEMENT_STEP)
 		trampoline_area = try_to_map(module, start - gap, size);
 	for (uintptr_t at = (start + TRAMPOLINE_AREA_REACH - size) & -page_size;
-	     !trampoline_area && at > module->end; at -= PLACEMENT_STEP)
+	     !trampoline_area && at > module->start + module->plan->module_size;
+	     at -= PLACEMENT_STEP)
 		trampoline_area = try_to_map(module, at, size);
 	return trampoline_area;
 }
@@ -101,13 +102,34 @@ static void prepare_permits(const struct module *module)
 			functions[i].permit = &permits[i];
 }
 
-static void fill_trampoline_area(const struct module *module, uint8_t *trampoline_area)
+bool map_trampoline_area(struct module *module)
+{
+	const struct plan *plan = module->plan;
+	size_t size = round_to_page(plan->trampoline_area.count);
+	size_t sites_size =
+		plan->has_permits
+			? (size_t)-permits_offset(plan->sites.count, plan->functions.count)
+			: round_to_page(plan->sites.count * sizeof(struct site));
+	uint8_t *sites = plan->patches.count ? map_near(module, sites_size + size) : NULL;
+
+	if (!sites)
+		return false;
+	module->has_shared_area = take_shared_area(module, sites + sites_size, size);
+	/* Hot trampolines lie far apart, and would each take an entry of the TLB. */
+	if (size >= HUGE_PAGE && !module->has_shared_area)
+		SYSCALL(SYS_madvise, sites, sites_size + size, MADV_HUGEPAGE);
+	module->sites_start = (uintptr_t)sites;
+	module->trampoline_area = sites + sites_size;
+	module->trampoline_area_end = (uintptr_t)module->trampoline_area + size;
+	return true;
+}
+
+static void fit_trampoline_area(const struct module *module)
 {
 	const struct plan *plan = module->plan;
 	const uint32_t *fixups = PLAN_TABLE(plan, fixups, uint32_t);
+	uint8_t *trampoline_area = module->trampoline_area;
 
-	memcpy(trampoline_area, PLAN_TABLE(plan, trampoline_area, uint8_t),
-	       plan->trampoline_area.count);
 	for (uint32_t i = 0; i < plan->fixups.count; i++)
 		apply_fixup(trampoline_area + fixups[i],
 		            (intptr_t)(module->start - (uintptr_t)trampoline_area));
@@ -121,29 +143,17 @@ static void fill_trampoline_area(const struct module *module, uint8_t *trampolin
 static bool build_trampoline_area(struct module *module)
 {
 	const struct plan *plan = module->plan;
-	size_t size = round_to_page(plan->trampoline_area.count);
-	size_t sites_size =
-		plan->has_permits
-			? (size_t)-permits_offset(plan->sites.count, plan->functions.count)
-			: round_to_page(plan->sites.count * sizeof(struct site));
-	uint8_t *sites = map_near(module, sites_size + size), *trampoline_area = sites + sites_size;
+	uint8_t *trampoline_area = module->trampoline_area;
 
-	if (!sites)
-		return false;
-	if (!take_shared_area(module, trampoline_area, size)) {
-		/* Hot trampolines lie far apart, and would each take an entry of the TLB. */
-		if (size >= HUGE_PAGE)
-			SYSCALL(SYS_madvise, sites, sites_size + size, MADV_HUGEPAGE);
-		fill_trampoline_area(module, trampoline_area);
-		offer_area(module, trampoline_area, size);
+	if (!module->has_shared_area) {
+		fit_trampoline_area(module);
+		offer_area(module, trampoline_area, round_to_page(plan->trampoline_area.count));
 	}
-	module->trampoline_area = trampoline_area;
-	module->sites_start = (uintptr_t)sites;
 	sites_prepare(module);
 	if (plan->has_permits)
 		prepare_permits(module);
-	STORE(module->trampoline_area_end, (uintptr_t)trampoline_area + size);
-	return SYSCALL(SYS_mprotect, trampoline_area, size, PROT_READ | PROT_EXEC) == 0;
+	return SYSCALL(SYS_mprotect, trampoline_area, round_to_page(plan->trampoline_area.count),
+	               PROT_READ | PROT_EXEC) == 0;
 }
 
 /* The file on disk may have been replaced since it was loaded, or another tool may have been here.

@@ -13,6 +13,10 @@ static uintptr_t first_hook(enum site_kind kind)
 		return (uintptr_t)mcount_hook;
 	case SITE_FENTRY:
 		return (uintptr_t)fentry_hook;
+	case SITE_CYG_ENTER:
+		return (uintptr_t)cyg_enter_hook;
+	case SITE_CYG_EXIT:
+		return (uintptr_t)cyg_exit_hook;
 	case SITE_KNOWN_CALLERS:
 		return (uintptr_t)known_callers;
 	case SITE_RSEQ_POINTER:

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from harness import GLIBC, run
 from services import Service, attached
 
 PART = """
@@ -155,3 +156,82 @@ def test_a_stripped_program_without_unwind_tables(build, tr, options):
     assert cause in tr.record(*options, program).stderr and cause in tr("report").stderr
     assert tr.counts()["printf"] == 1
     assert "missing" not in tr.record(*options, build(HOST, "-s", library(build, PART, "libpart.so"))).stderr
+
+
+HOOKS = {"patched": [], "pg": ["-pg"], "cyg": ["-finstrument-functions"],
+         "cyg-no-plt": ["-finstrument-functions", "-fno-plt"]}
+
+
+@pytest.mark.parametrize("hooks", HOOKS)
+@pytest.mark.parametrize("opening", ["dlopen(path, RTLD_NOW | RTLD_DEEPBIND)", "dlmopen(LM_ID_NEWLM, path, RTLD_LAZY)"])
+def test_a_plugin_that_does_not_see_the_runtime(build, tr, hooks, opening):
+    program = build(HOST, f"-DOPEN(path)={opening}", library(build, PART, "libpart.so"))
+    done = tr.record(program, library(build, PLUGIN, "plugin.so", *HOOKS[hooks]))
+    assert done.stdout == "8\n"
+    if "dlmopen" in opening and GLIBC < (2, 35):
+        assert "glibc lists them only from version 2.35" in done.stderr
+    else:
+        assert tr.shape("-F", "plug") == PLUGIN_SHAPE and done.stderr.count("\n") == 1
+
+
+def test_a_static_program_that_loads_a_library(build, tr):
+    program = build('#include <dlfcn.h>\nint main(void) { return !dlopen("libm.so.6", RTLD_NOW); }', "-static")
+    assert "static programs have loaded libraries, which are not traced" in tr.record(program).stderr
+
+
+CALLING = """
+#include <unistd.h>
+__attribute__((noinline)) int last(void) { return getppid(); }
+int main(void) { return !getpid() + (last() < 0); }
+"""
+
+
+@pytest.mark.parametrize("hooks", [[], ["-pg"]])
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", "-fuse-ld=lld -Wl,-z,retpolineplt"),
+    ("gcc", "-fuse-ld=lld -Wl,-z,retpolineplt,-z,now -O2"),
+    ("gcc", "-fno-plt -fcf-protection=none -mindirect-branch=thunk"),
+    ("gcc", "-fno-plt -fcf-protection=none -mindirect-branch=thunk -mfunction-return=thunk -O2"),
+    ("gcc", "-fno-plt -fcf-protection=none -mindirect-branch=thunk-inline -O2"),
+    ("clang", "-fno-plt -mretpoline -O2"),
+])
+def test_library_calls_through_retpolines(build, tr, hooks, cc, flags):
+    tr.record(build(CALLING, *hooks, *flags.split(), cc=cc))
+    assert tr.shape("-F", "main") == "main(getpid last(getppid))"
+
+
+def without_section_headers(path, folder):
+    contents = bytearray(path.read_bytes())
+    contents[40:48], contents[60:64] = bytes(8), bytes(4)
+    (folder / path.name).write_bytes(contents)
+    (folder / path.name).chmod(0o755)
+
+
+def unnamed(shape):
+    return re.sub(r"\+0x\w+", "+", shape).replace("main", "prog+")
+
+
+@pytest.mark.parametrize("flags", ["", "-pg", "-no-pie -fcf-protection -Wl,-z,ibtplt,--hash-style=sysv", "-fuse-ld=lld"])
+def test_files_without_section_headers(build, tr, flags):
+    part = library(build, PART, "libpart.so", "-Wl,-soname,libpart.so", *["-pg"] * (flags == "-pg"))
+    without_section_headers(part, tr.cwd)
+    without_section_headers(build(HOST, part, "-Wl,-rpath,$ORIGIN", *flags.split()), tr.cwd)
+    done = tr.record("./prog")
+    assert done.stdout == "7\n" and "missing" not in done.stderr
+    inside = "" if flags == "-pg" else "(strtol)"
+    assert f"prog+(outer(libpart.so+{inside}) printf)" in unnamed(tr.shape())
+    assert "printf" not in tr.fact("estimated ends")
+
+
+@pytest.mark.parametrize("flags", ["", "-pg", "-no-pie"])
+def test_a_program_with_three_gigabytes_of_data(build, tr, flags):
+    program = build("""
+        #include <stdio.h>
+        char big[3L << 30];
+        int small;
+        __attribute__((noinline)) int touch(long at) { return small += ++big[at]; }
+        int main(void) { touch(0); return printf("%d", touch(sizeof(big) - 1)) < 0; }
+    """, "-O2", "-mcmodel=medium", *flags.split())
+    done = tr.record(program)
+    assert done.stdout == run(program, cwd=tr.cwd).stdout == "2" and "missing" not in done.stderr
+    assert tr.shape("-F", "main") == "main(touch touch printf)"

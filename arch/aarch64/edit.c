@@ -152,6 +152,28 @@ uint32_t put_library_thunk(struct edit *edit, const struct code *code,
 	return start;
 }
 
+uint32_t put_hook_thunk(struct edit *edit, const struct code *code,
+                        const struct reference *reference, uint32_t site)
+{
+	unsigned target = base_register(word_at(code, reference->at));
+	uint32_t start = area_size(edit);
+
+	note_origin(edit, ORIGIN_CALLED, 0);
+	put_push(edit, ORIGIN_CALLED, 0);
+
+	uint32_t is_other = put_test_of_target(edit, reference, target);
+	put_pop(edit, ORIGIN_CALLED, 0);
+	set_load(edit, put_room(edit, 2), SCRATCH, site_offset(site));
+	put_word(edit, JUMP_TO_REGISTER | SCRATCH << 5);
+	if (!is_other)
+		return start;
+	set_branch(edit, is_other, BRANCH_IF_NOT_ZERO, LINK_REGISTER, area_size(edit));
+	note_origin(edit, ORIGIN_CALLED, PUSHED);
+	put_pop(edit, ORIGIN_CALLED, 0);
+	put_word(edit, JUMP_TO_REGISTER | target << 5);
+	return start;
+}
+
 /* The copy of the branch leads over the jump that follows. */
 uint32_t put_unless_taken(struct edit *edit, const struct instruction *branch)
 {

@@ -101,13 +101,24 @@ uint32_t begin_trampoline(struct edit *edit)
 	return area_size(edit);
 }
 
-void patch_compiled_hook(struct edit *edit, const struct code *code, uint32_t at, enum hook hook)
+uint32_t put_hook_thunk(struct edit *edit, const struct code *code,
+                        const struct reference *reference, uint32_t site)
 {
-	patch_jump_to_trampoline(edit, skip_landing_mark(code, at), begin_trampoline(edit));
+	uint32_t start = begin_trampoline(edit);
+
+	(void)code, (void)reference;
 	note_origin(edit, ORIGIN_CALLED, 0);
 	PUT(edit, "\xff\x25"); /* jmp *site(%rip) */
-	put_distance_to_site(edit, add_site(edit, hook == HOOK_MCOUNT ? SITE_MCOUNT : SITE_FENTRY,
-	                                    NO_FUNCTION, 0));
+	put_distance_to_site(edit, site);
+	return start;
+}
+
+void patch_compiled_hook(struct edit *edit, const struct code *code, uint32_t at, enum hook hook)
+{
+	uint32_t site = shared_site(edit, SITE_MCOUNT + hook);
+
+	patch_jump_to_trampoline(edit, skip_landing_mark(code, at),
+	                         put_hook_thunk(edit, code, NULL, site));
 }
 
 unsigned silence_call(uint8_t *bytes)

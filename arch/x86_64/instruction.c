@@ -98,7 +98,13 @@ struct encoding {
 
 static void read_prefixes(struct encoding *in, const uint8_t *limit)
 {
-	for (; in->next < limit; in->next++) {
+	/* Most have no prefix but REX, which comes so much by chance that a branch would cost more.
+	 */
+	bool has_rex = (*in->next & 0xf0) == 0x40;
+
+	in->rex = *in->next & -has_rex;
+	in->next += has_rex;
+	for (; one_byte_map[*in->next] == 'p' && in->next < limit; in->next++) {
 		uint8_t byte = *in->next;
 
 		if ((byte & 0xf0) == 0x40) {
@@ -175,6 +181,8 @@ static char read_escaped_opcode(struct encoding *in)
 static char read_opcode(struct encoding *in)
 {
 	in->opcode = *in->next++;
+	if (LIKELY(one_byte_map[in->opcode] != 'p' && in->opcode != 0x8f))
+		return one_byte_map[in->opcode];
 	switch (in->opcode) {
 	case 0x0f:
 		return read_escaped_opcode(in);
@@ -234,51 +242,35 @@ static void read_modrm(struct encoding *in, struct instruction *out, const uint8
 
 static unsigned immediate_size(const struct encoding *in, char form)
 {
-	unsigned word = in->is_narrow && !(in->rex & REX_W) ? 2 : 4;
+	static const uint8_t sizes[128] = {
+		['b'] = 1, ['B'] = 1, ['j'] = 1, ['t'] = 1, ['w'] = 2, ['e'] = 3, ['J'] = 4,
+		['D'] = 4, ['z'] = 4, ['Z'] = 4, ['T'] = 4, ['v'] = 4, ['a'] = 8
+	};
 
-	switch (form) {
-	case 'b':
-	case 'B':
-	case 'j':
-		return 1;
-	case 'w':
-		return 2;
-	case 'e':
-		return 3;
-	case 'J':
-	case 'D':
+	if ((form == 't' || form == 'T') && register_field(in) >= 2)
+		return 0;
+	if (form == 'v' && (in->rex & REX_W))
+		return 8;
+	if (LIKELY(!in->is_narrow && !in->has_short_addresses && !in->repeats_unequal))
+		return sizes[(int)form];
+	if (form == 'a' && in->has_short_addresses)
 		return 4;
-	case 'z':
-	case 'Z':
-		return word;
-	case 'v':
-		return in->rex & REX_W ? 8 : word;
-	case 'a':
-		return in->has_short_addresses ? 4 : 8;
-	case 't':
-		return register_field(in) < 2;
-	case 'T':
-		return register_field(in) < 2 ? word : 0;
-	default:
-		/* extrq and insertq */
-		return in->map == MAP_0F && in->opcode == 0x78 && !in->is_vector &&
-		                       (in->is_narrow || in->repeats_unequal)
-		               ? 2
-		               : 0;
-	}
+	if (form == 'z' || form == 'Z' || form == 'T' || form == 'v')
+		return in->is_narrow && !(in->rex & REX_W) ? 2 : 4;
+	if (in->map == MAP_0F && in->opcode == 0x78 && !in->is_vector &&
+	    (in->is_narrow || in->repeats_unequal))
+		return 2; /* extrq and insertq */
+	return sizes[(int)form];
 }
 
 static inline enum flags_use flags_use_in_first_map(const struct encoding *in)
 {
+	static const uint8_t uses[128] = {
+		['k'] = FLAGS_KEPT, ['r'] = FLAGS_READ, ['s'] = FLAGS_SET
+	};
 	bool uses_carry = register_field(in) == 2 || register_field(in) == 3;
 
 	switch (flags_map[in->opcode]) {
-	case 'k':
-		return FLAGS_KEPT;
-	case 'r':
-		return FLAGS_READ;
-	case 's':
-		return FLAGS_SET;
 	case 'g':
 		return uses_carry ? FLAGS_READ : in->opcode <= 0x83 ? FLAGS_SET : FLAGS_UNREAD;
 	case 'f': /* fcmov, and not the loads and stores */
@@ -286,7 +278,7 @@ static inline enum flags_use flags_use_in_first_map(const struct encoding *in)
 		       : in->modrm < 0xc0  ? FLAGS_KEPT
 		                           : FLAGS_UNREAD;
 	default:
-		return FLAGS_UNREAD;
+		return uses[(int)flags_map[in->opcode]];
 	}
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "disassembler.h"
+#include "scan.h"
 
 /* As in the encoding. */
 enum register_number {
@@ -61,7 +62,7 @@ enum result_use result_use_at(const struct code *code, uint32_t at)
 }
 
 struct load_walk {
-	const struct code *function;
+	const struct code *segment, *function;
 	unsigned number; /* of the register */
 	ARRAY(uint32_t) pending;
 	uint8_t *seen;
@@ -83,6 +84,18 @@ static bool hands_over(const struct instruction *instruction, unsigned number)
 	return (instruction->flow >= FLOW_RETURN ? results : arguments) >> number & 1;
 }
 
+/* A retpoline that the register goes through stands for an indirect call or jump. */
+static enum register_use use_in_step(const struct load_walk *walk, struct instruction *step)
+{
+	bool is_inline = retpoline_register(walk->segment, step->address) == (int)walk->number;
+
+	if (!is_inline && !(is_direct(step) && step->flow != FLOW_BRANCH &&
+	                    retpoline_register(walk->segment, step->target) == (int)walk->number))
+		return register_use_of(step, walk->number);
+	step->flow = is_call(step) && !is_inline ? FLOW_INDIRECT_CALL : FLOW_INDIRECT_JUMP;
+	return REGISTER_CALLED;
+}
+
 /* Follows one path until the register dies. False if its value may be seen. */
 static bool follow_loaded_register(struct load_walk *walk, uint32_t at)
 {
@@ -94,7 +107,7 @@ static bool follow_loaded_register(struct load_walk *walk, uint32_t at)
 		if (walk->steps++ > MAX_LOAD_WALK || !decode(function, at, &instruction))
 			return false;
 
-		enum register_use use = register_use_of(&instruction, walk->number);
+		enum register_use use = use_in_step(walk, &instruction);
 		bool leaves = is_call(&instruction) || instruction.flow >= FLOW_INDIRECT_JUMP;
 		walk->is_called |= use == REGISTER_CALLED;
 		if (use == REGISTER_OVERWRITTEN)
@@ -115,11 +128,14 @@ static bool follow_loaded_register(struct load_walk *walk, uint32_t at)
 	return true;
 }
 
-bool is_loaded_only_to_call(const struct code *function, uint32_t load)
+bool is_loaded_only_to_call(const struct code *segment, uint32_t function_start,
+                            uint32_t function_end, uint32_t load)
 {
-	const uint8_t *bytes = code_at(function, load);
-	struct load_walk walk = { function, (bytes[0] & 4) << 1 | (bytes[2] >> 3 & 7),
-		                  .seen = calloc(function->end - function->start, 1) };
+	const struct code function = { code_at(segment, function_start), function_start,
+		                       function_end };
+	const uint8_t *bytes = code_at(segment, load);
+	struct load_walk walk = { segment, &function, (bytes[0] & 4) << 1 | (bytes[2] >> 3 & 7),
+		                  .seen = calloc(function_end - function_start, 1) };
 	bool is_safe = walk.seen && follow_loaded_register(&walk, load + SLOT_LOAD_SIZE);
 
 	while (is_safe && walk.pending.count)

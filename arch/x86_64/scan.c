@@ -109,15 +109,59 @@ bool loads_address(const struct code *code, const struct instruction *instructio
 	return true;
 }
 
+/* If the instruction at `*at` has this opcode and a distance of 32 bits, goes where that leads. */
+static bool follow(const struct code *code, uint32_t *at, const char *opcode)
+{
+	if (!take(code, at, opcode, strlen(opcode)) || code->end - *at < 4)
+		return false;
+	*at += 4 + (uint32_t)load_int32(code_at(code, *at));
+	return true;
+}
+
+/* What a retpoline calls: mov %register, (%rsp); ret */
+static int returns_to_register(const struct code *code, uint32_t at)
+{
+	for (uint8_t number = 0; number < 16; number++) {
+		const uint8_t bytes[] = { number < 8 ? 0x48 : 0x4c, 0x89, 0x04 | (number & 7) << 3,
+			                  0x24 };
+
+		if (take(code, &at, (const char *)bytes, sizeof(bytes)))
+			return number;
+	}
+	return -1;
+}
+
+int retpoline_register(const struct code *code, uint32_t address)
+{
+	TAKE(code, &address, "\xf3\x0f\x1e\xfa");
+
+	uint32_t after_call = address + 5;
+	/* What follows the call is a trap for speculation, which starts with pause. */
+	return follow(code, &address, "\xe8") && TAKE(code, &after_call, "\xf3\x90")
+	               ? returns_to_register(code, address)
+	               : -1;
+}
+
+/* lld's -z retpolineplt loads %r11, and then calls or jumps to a retpoline that all entries share.
+ */
+static uint32_t retpoline_entry_slot(const struct code *code, uint32_t address)
+{
+	uint32_t slot = address, next = address + 7;
+
+	if (!follow(code, &slot, "\x4c\x8b\x1d"))
+		return 0;
+	if (follow(code, &next, "\xe8"))
+		return returns_to_register(code, next) == 11 ? slot : 0;
+	return follow(code, &next, "\xe9") && retpoline_register(code, next) == 11 ? slot : 0;
+}
+
 uint32_t linkage_entry_slot(const struct code *code, uint32_t address)
 {
 	TAKE(code, &address, "\xf3\x0f\x1e\xfa");
 	if (TAKE(code, &address, "\x41\xbb")) /* mold passes the entry's number in %r11d */
 		address += 4;
 	TAKE(code, &address, "\xf2");
-	if (!TAKE(code, &address, "\xff\x25") || code->end - address < 4)
-		return 0;
-	return address + 4 + (uint32_t)load_int32(code_at(code, address));
+	return follow(code, &address, "\xff\x25") ? address : retpoline_entry_slot(code, address);
 }
 
 /* Returns the address after the first of these bytes, or 0. */

@@ -22,3 +22,6 @@ enum {
 	DWARF_LINK_REGISTER = 0, /* there is none */
 	ENTRY_FRAME_OFFSET = 8
 };
+
+/* The number of the register that a retpoline at this address jumps through, or -1. */
+int retpoline_register(const struct code *code, uint32_t address);

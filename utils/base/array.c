@@ -1,5 +1,23 @@
 #include "base/array.h"
 
+#include <malloc.h>
+#include <sys/mman.h>
+
+enum {
+	LARGE_ARRAY = 8 << 20
+};
+
+/*
+ * Page faults would cost more than filling the array. The advice covers the block's whole mapping,
+ * since realloc() cannot remap one that is split.
+ */
+static void prefer_huge_pages(char *block)
+{
+	size_t offset = (uintptr_t)block % (size_t)getpagesize();
+
+	madvise(block - offset, offset + malloc_usable_size(block), MADV_HUGEPAGE);
+}
+
 bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
 	size_t grown = MAX(wanted, MAX(*capacity * 2, 4));
@@ -9,6 +27,8 @@ bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	moved = reallocarray(moved, grown, item_size);
 	if (!moved)
 		return false;
+	if (grown * item_size >= LARGE_ARRAY)
+		prefer_huge_pages(moved);
 	memcpy(items, &moved, sizeof(moved));
 	*capacity = grown;
 	return true;

@@ -17,6 +17,7 @@ struct team {
 	atomic_size_t next_job;
 	atomic_uint next_worker;
 	atomic_bool failed;
+	cpu_set_t cpus;
 };
 
 static unsigned cores;
@@ -89,6 +90,15 @@ static void *work(void *argument)
 	return NULL;
 }
 
+/* It has started on another core than its parent's, and may now move. */
+static void *join_team(void *argument)
+{
+	struct team *team = argument;
+
+	sched_setaffinity(0, sizeof(team->cpus), &team->cpus);
+	return work(team);
+}
+
 bool run_in_parallel(size_t count, bool (*run)(void *context, unsigned worker, size_t job),
                      void *context)
 {
@@ -96,8 +106,9 @@ bool run_in_parallel(size_t count, bool (*run)(void *context, unsigned worker, s
 	pthread_t threads[MAX_WORKERS];
 	size_t started = 0;
 
+	sched_getaffinity(0, sizeof(team.cpus), &team.cpus);
 	while (started + 1 < MIN(worker_count(), count) &&
-	       pthread_create(&threads[started], NULL, work, &team) == 0)
+	       start_errand(&threads[started], join_team, &team))
 		started++;
 	work(&team);
 	while (started > 0)

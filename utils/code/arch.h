@@ -76,6 +76,10 @@ void put_hook_call(struct edit *edit, const struct hook_call *call,
 uint32_t put_library_thunk(struct edit *edit, const struct code *code,
                            const struct reference *reference, uint32_t site, uint32_t id);
 
+/* Goes to the hook whose address the site holds, and not where the reference would. */
+uint32_t put_hook_thunk(struct edit *edit, const struct code *code,
+                        const struct reference *reference, uint32_t site);
+
 /* For any instruction but a direct jump or branch. A call returns to its old place. */
 void put_moved(struct edit *edit, const struct instruction *instruction);
 
@@ -194,7 +198,8 @@ void find_return_slot_rule(const struct code *prologue, enum hook hook,
                            struct plan_function *function);
 
 /* Whether the register that a REFERENCE_SLOT_LOAD fills is only called, and never looked at. */
-bool is_loaded_only_to_call(const struct code *function, uint32_t load);
+bool is_loaded_only_to_call(const struct code *segment, uint32_t function_start,
+                            uint32_t function_end, uint32_t load);
 
 /* The name of a library that was needed to follow registers and could not be loaded, or NULL. */
 const char *missing_disassembler(void);

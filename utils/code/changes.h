@@ -31,7 +31,8 @@ struct edit {
 	ARRAY(struct plan_door) doors;
 	ARRAY(struct plan_bypass) bypasses;
 	ARRAY(uint32_t)
-	counter_permits; /* where the distances to the permit are yet to be filled in */
+	counter_permits;           /* where the distances to the permit are yet to be filled in */
+	uint32_t farthest_operand; /* of the instructions that have moved */
 	uint32_t last_group;
 	uint32_t group;       /* that new patches join */
 	bool expects_filters; /* which drop calls on entry, so that many hooks will do nothing */

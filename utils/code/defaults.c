@@ -84,7 +84,8 @@ DEFAULT void find_return_slot_rule(const struct code *prologue, enum hook hook,
 	function->slot = SLOT_USUAL;
 }
 
-DEFAULT bool is_loaded_only_to_call(const struct code *function, uint32_t load)
+DEFAULT bool is_loaded_only_to_call(const struct code *segment, uint32_t function_start,
+                                    uint32_t function_end, uint32_t load)
 {
 	return false;
 }

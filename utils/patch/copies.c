@@ -3,6 +3,7 @@
  * not its patches are in. Windows whose patches rely on each other are joined into one group.
  */
 #include "base/map.h"
+#include "code/sorting.h"
 #include "edit.h"
 #include "patch/rewriter.h"
 
@@ -42,11 +43,6 @@ static int by_place_and_time(const void *left_item, const void *right_item)
 
 	return left->at != right->at ? COMPARE(left->at, right->at)
 	                             : COMPARE(left->time, right->time);
-}
-
-static int by_place(const void *left, const void *right)
-{
-	return COMPARE(((const struct detour *)left)->at, ((const struct detour *)right)->at);
 }
 
 static bool is_moved(const struct writer *writer, uint32_t at)
@@ -210,6 +206,8 @@ static void write_instruction(struct writer *writer, const struct instruction *m
 	const struct reroute *reroute = take_reroute(writer, moved);
 
 	note_copy(edit, moved->address);
+	if (moved->operand_use != OPERAND_CONSTANT && moved->target < MAX_MODULE_SIZE)
+		edit->farthest_operand = MAX(edit->farthest_operand, moved->target);
 	if (hook && moved->flow == FLOW_BRANCH) {
 		uint32_t not_taken = put_unless_taken(edit, moved);
 
@@ -477,8 +475,8 @@ void rewriter_finish(struct rewriter *rewriter)
 	struct edit *edit = rewriter->edit;
 	size_t first_patch = edit->patches.count;
 
-	ARRAY_SORT(&rewriter->hooks, by_place_and_time);
-	ARRAY_SORT(&rewriter->detours, by_place);
+	SORT_BY_OFFSET(&rewriter->hooks, by_place_and_time);
+	SORT_BY_OFFSET(&rewriter->detours, by_offset);
 
 	struct writer writer = { rewriter,
 		                 rewriter->map,

@@ -60,5 +60,5 @@ void finish_counters(struct draft *draft)
 	FOR_EACH(door, &edit->doors)
 		draft->planner->functions.items[draft->functions.items[door->function].id]
 			.has_counter = true;
-	draft->planner->counter_count += edit->counter_permits.count;
+	draft->counter_count = edit->counter_permits.count;
 }

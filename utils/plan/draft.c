@@ -2,11 +2,22 @@
 
 #include <sys/mman.h>
 
+#include "code/sorting.h"
 #include "plan/selection.h"
+
+void draft_free_code(struct draft *draft)
+{
+	edit_free(&draft->edit);
+	rewriter_free(&draft->rewriter);
+	code_map_free(&draft->map);
+	draft->edit = (struct edit){ 0 };
+	draft->rewriter = (struct rewriter){ 0 };
+	draft->map = (struct code_map){ 0 };
+}
 
 void draft_free(struct draft *draft)
 {
-	edit_free(&draft->edit);
+	draft_free_code(draft);
 	free(draft->functions.items);
 	free(draft->captures.items);
 	free(draft->data_sites.items);
@@ -17,8 +28,9 @@ void draft_free(struct draft *draft)
 	FOR_EACH(copy, &draft->code_copies)
 		free(*copy);
 	free(draft->code_copies.items);
-	rewriter_free(&draft->rewriter);
-	code_map_free(&draft->map);
+	made_plan_free(&draft->plan);
+	free(draft->library_jumps.items);
+	free(draft->tail_calls.items);
 }
 
 void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id)
@@ -53,12 +65,6 @@ void draft_describe(struct draft *draft, struct plan_function *function, uint32_
 	function->flags |= spec->result.is_by_reference ? FUNCTION_RESULT_IN_MEMORY : 0;
 	for (size_t i = first; i < draft->captures.count; i++)
 		function->capture_words += (uint16_t)capture_max_words(&draft->captures.items[i]);
-}
-
-/* For any item that starts with its offset. */
-static int by_offset(const void *left, const void *right)
-{
-	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
 /* The section has one note. Each property in it has a type, a size, and data padded to a word. */
@@ -127,13 +133,18 @@ static struct plan_table put_table(struct buffer *out, const void *items, size_t
 #define PUT_TABLE(out, array)                                                                      \
 	put_table(out, (array)->items, (array)->count, sizeof(*(array)->items))
 
-bool draft_serialize(struct draft *draft, struct buffer *out)
+bool draft_serialize(struct draft *draft)
 {
+	struct buffer *out = &draft->plan.bytes;
 	const struct module_file *file = draft->module->file;
 	struct edit *edit = &draft->edit;
 	struct plan plan = {
 		.lowest_address = file->elf->lowest_address,
 		.module_size = module_offset(file, file->elf->highest_address),
+		.data_end = MAX(edit->farthest_operand,
+		                file->imports.count
+		                        ? module_offset(file, ARRAY_LAST(&file->imports).slot)
+		                        : 0),
 		.local_functions = (uint32_t)draft->local_count,
 		.group_count = edit->last_group + 1,
 		.has_permits = edit->ordered_sites.count || edit->doors.count,
@@ -143,9 +154,9 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	};
 
 	describe_segments(draft, &plan);
-	ARRAY_SORT(&edit->patches, by_offset);
-	ARRAY_SORT(&edit->returns, by_offset);
-	ARRAY_SORT(&edit->doors, by_offset);
+	SORT_BY_OFFSET(&edit->patches, by_offset);
+	SORT_BY_OFFSET(&edit->returns, by_offset);
+	SORT_BY_OFFSET(&edit->doors, by_offset);
 	/* The captures come right after the functions, which point to them. */
 	for (size_t i = 0; i < draft->functions.count; i++) {
 		struct plan_function *function = &draft->functions.items[i];
@@ -153,7 +164,6 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 		function->captures = (uint32_t)((draft->functions.count - i) * sizeof(*function) +
 		                                function->captures * sizeof(struct capture));
 	}
-	out->size = 0;
 	buffer_fill(out, 0, sizeof(plan));
 	plan.functions = PUT_TABLE(out, &draft->functions);
 	plan.captures = PUT_TABLE(out, &draft->captures);
@@ -171,11 +181,12 @@ bool draft_serialize(struct draft *draft, struct buffer *out)
 	plan.fixups = PUT_TABLE(out, &edit->fixups);
 	plan.thread_fixups = PUT_TABLE(out, &edit->thread_fixups);
 	plan.sequences = PUT_TABLE(out, &edit->sequences);
-	plan.trampoline_area =
-		put_table(out, edit->trampoline_area.data, edit->trampoline_area.size, 1);
+	plan.trampoline_area = (struct plan_table){ (uint32_t)out->size, area_size(edit) };
 	if (draft->failed || draft->map.failed || edit->failed || edit->trampoline_area.failed ||
 	    out->failed)
 		return false;
 	memcpy(out->data, &plan, sizeof(plan));
+	draft->plan.trampoline_area = edit->trampoline_area;
+	edit->trampoline_area = (struct buffer){ 0 };
 	return true;
 }

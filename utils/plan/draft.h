@@ -37,14 +37,23 @@ struct draft {
 	ARRAY(uint32_t) late_code; /* those functions, and all that they jump to */
 	bool expects_any_jump;
 
+	/* For the planner, once the plan is written. */
+	struct made_plan plan;
+	ARRAY(uint32_t) library_jumps; /* the imports that need late exits, by their positions */
+	ARRAY(struct tail_call) tail_calls;
+	size_t counter_count;
+
 	bool failed; /* memory ran out */
 };
 
 /* Gives it the id, rule and captures of a function in the trace. */
 void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id);
 
-/* Replaces the contents of `out` with the finished plan. */
-bool draft_serialize(struct draft *draft, struct buffer *out);
+/* Fills in `plan`. */
+bool draft_serialize(struct draft *draft);
+
+/* Frees all that only the writing of the plan needs. */
+void draft_free_code(struct draft *draft);
 void draft_free(struct draft *draft);
 
 static inline uint32_t draft_index_of(const struct draft *draft, const struct extent *function)

@@ -389,7 +389,7 @@ static void conclude_functions(struct exit_job *job, size_t owned_edges)
 		if (edge->is_unhooked)
 			planned(job, edge->from)->flags |= FUNCTION_MAKES_TAIL_CALLS;
 		if (call.from && call.to && !draft->module->has_reported)
-			draft->failed |= !ARRAY_PUSH(&planner->tail_calls, call);
+			draft->failed |= !ARRAY_PUSH(&draft->tail_calls, call);
 	}
 	for (uint32_t i = 0; i < draft->local_count; i++) {
 		struct plan_function *function = planned(job, i);

@@ -123,6 +123,17 @@ struct neighbours image_neighbours(struct image *image, struct planner *planner)
 		                    image->is_patched_unasked };
 }
 
+struct bytes image_plan(struct image *image, struct planner *planner, struct module *module)
+{
+	struct neighbours neighbours = image_neighbours(image, planner);
+	size_t first = image->planned_count;
+
+	image->planned_count = neighbours.count;
+	planner_plan_ahead(planner, neighbours.modules + first, neighbours.count - first,
+	                   &neighbours);
+	return planner_plan(planner, module, &neighbours);
+}
+
 const struct loaded_module *image_module_at(const struct image *image, uint64_t address)
 {
 	const struct loaded_module *latest = NULL;

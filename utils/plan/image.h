@@ -16,6 +16,7 @@ struct image {
 	char *path; /* of its executable, whose module may stand for several copies */
 	ARRAY(struct loaded_module) loads; /* a handle is a position here, plus 1 */
 	ARRAY(struct module *) search_order;
+	size_t planned_count; /* of those */
 	uint64_t load_count;
 	uint64_t vdso;                       /* its address, if the loader lists it */
 	bool is_decided, is_patched_unasked; /* see programs.h */
@@ -42,6 +43,9 @@ const char *image_symbol_at(const struct image *image, uint64_t address);
 
 /* Call it once the program's libraries are known: the first call decides whether to patch them. */
 struct neighbours image_neighbours(struct image *image, struct planner *planner);
+
+/* As planner_plan(). The other modules that are new in the image are planned along with it. */
+struct bytes image_plan(struct image *image, struct planner *planner, struct module *module);
 
 /* A path by which the recorder reaches what is `path` to that process, from its `directory`
  * descriptor. */

@@ -6,9 +6,17 @@
 
 static void want_late_exits(struct draft *draft, uint32_t import)
 {
-	const char *name = draft->module->file->imports.items[import - draft->local_count].name;
+	draft->failed |= !ARRAY_PUSH(&draft->library_jumps, import - (uint32_t)draft->local_count);
+}
 
-	draft->failed |= !map_set(&draft->planner->jumped_to, elf_gnu_hash(name), true);
+void pass_on_library_jumps(struct draft *draft)
+{
+	const import_list *imports = &draft->module->file->imports;
+
+	FOR_EACH(import, &draft->library_jumps)
+		draft->failed |= !map_set(&draft->planner->jumped_to,
+		                          elf_gnu_hash(imports->items[*import].name), true);
+	draft->library_jumps.count = 0;
 }
 
 /* Not every way of taking an address is known, so code that nothing leads to counts too. */
@@ -90,6 +98,7 @@ bool find_late_exports(struct draft *draft)
 	draft->late_exports.count = 0;
 	draft->expects_any_jump = module->file->is_libc && must_expect_any(draft);
 	return module->is_executable || module->file->is_go ||
+	       (draft->has_hooks && module->is_hooked_whole) ||
 	       (!draft->planner->jumped_to.count && !draft->expects_any_jump) ||
 	       elf_file_visit_symbols(module->file->elf, SHT_DYNSYM, consider_export, draft);
 }
@@ -149,6 +158,7 @@ void sweep_for_late_exits(struct draft *draft)
 			(export->is_resolver ? take_variants : take_code_at)(draft, export->start);
 		for (; next < draft->late_code.count; next++)
 			follow_jumps(draft, draft->late_code.items[next]);
+		pass_on_library_jumps(draft);
 		if (wanted == draft->planner->jumped_to.count)
 			break;
 		draft->failed |= !find_late_exports(draft);

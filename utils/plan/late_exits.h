@@ -19,3 +19,6 @@ bool find_late_exports(struct draft *draft);
 /* Sweeps them, and all code that they jump to. */
 void sweep_for_late_exits(struct draft *draft);
 void draft_late_exits(struct draft *draft);
+
+/* Tells the planner of the imports that this module needs late exits in. */
+void pass_on_library_jumps(struct draft *draft);

@@ -104,7 +104,7 @@ uint32_t import_behind(const struct draft *draft, const struct transfer *transfe
 	return *slot ? draft_import_at(draft, *slot) : NO_FUNCTION;
 }
 
-/* Compilers move the load out of a loop, and call through the register. */
+/* Compilers move the load out of a loop, and call through the register. A retpoline needs it. */
 static bool can_reroute(const struct draft *draft, const struct code *code,
                         const struct reference *reference)
 {
@@ -112,36 +112,70 @@ static bool can_reroute(const struct draft *draft, const struct code *code,
 
 	if (reference->kind != REFERENCE_SLOT_LOAD)
 		return true;
-	return host && is_loaded_only_to_call(
-			       &(struct code){ code_at(code, host->start), host->start, host->end },
-			       reference->at);
+	return host ? is_loaded_only_to_call(code, host->start, host->end, reference->at)
+	            : linkage_entry_slot(code, reference->at) == reference->target;
 }
 
+/*
+ * Under RTLD_DEEPBIND or dlmopen(), a library finds libc's empty hooks of -finstrument-functions
+ * before the runtime's. Any other definition is the program's own profiler.
+ */
+static bool must_bind_hook(const struct draft *draft, const char *name)
+{
+	const struct neighbours *neighbours = draft->neighbours;
+
+	if (hook_named(name) != HOOK_CYG_ENTER && hook_named(name) != HOOK_CYG_EXIT)
+		return false;
+	for (size_t i = 0; i < neighbours->count; i++)
+		if (!neighbours->modules[i]->file->is_libc &&
+		    elf_file_export(neighbours->modules[i]->file->elf, name))
+			return false;
+	return true;
+}
+
+static bool may_bind_hooks(const struct draft *draft)
+{
+	return draft->has_hooks && draft->module->file->imports_hooks &&
+	       !draft->module->is_executable && !draft->planner->settings.is_attached;
+}
+
+static uint32_t put_thunk_for(struct draft *draft, const struct code *code,
+                              const struct reference *reference, uint32_t function, uint32_t *site)
+{
+	const struct plan_function *planned = &draft->functions.items[function];
+	const char *name = draft->module->file->imports.items[function - draft->local_count].name;
+
+	if (!planned->id)
+		return put_hook_thunk(&draft->edit, code, reference,
+		                      shared_site(&draft->edit, SITE_MCOUNT + hook_named(name)));
+	if (!*site)
+		*site = 1 + add_site(&draft->edit, SITE_ENTRY, function,
+		                     planned->may_be_ordered ? SITE_MAY_BE_ORDERED : 0);
+	return put_library_thunk(&draft->edit, code, reference, *site - 1, planned->id);
+}
+
+/* `sites` has each import's site, plus 1. */
 static void reroute(struct draft *draft, const struct code *code, const struct reference *reference,
                     uint32_t *sites)
 {
 	uint32_t function = draft_import_at(draft, reference->target);
+	size_t import = function - draft->local_count;
 
-	if (function == NO_FUNCTION || !draft->functions.items[function].id ||
+	if (function == NO_FUNCTION ||
+	    !(draft->functions.items[function].id ||
+	      (may_bind_hooks(draft) &&
+	       must_bind_hook(draft, draft->module->file->imports.items[import].name))) ||
 	    !can_reroute(draft, code, reference))
 		return;
 
-	const struct plan_function *planned = &draft->functions.items[function];
-	uint32_t *site = &sites[function - draft->local_count]; /* plus 1 */
-	if (!*site)
-		*site = 1 + add_site(&draft->edit, SITE_ENTRY, function,
-		                     planned->may_be_ordered ? SITE_MAY_BE_ORDERED : 0);
-	draft->failed |=
-		!ARRAY_PUSH(&draft->rewriter.reroutes,
-	                    (struct reroute){ *reference,
-	                                      put_library_thunk(&draft->edit, code, reference,
-	                                                        *site - 1, planned->id),
-	                                      function });
+	uint32_t thunk = put_thunk_for(draft, code, reference, function, &sites[import]);
+	draft->failed |= !ARRAY_PUSH(&draft->rewriter.reroutes,
+	                             (struct reroute){ *reference, thunk, function });
 }
 
 void draft_library_calls(struct draft *draft)
 {
-	if (!draft->traces_library_calls)
+	if (!draft->traces_library_calls && !may_bind_hooks(draft))
 		return;
 
 	AUTO_FREE uint32_t *sites = calloc(draft->module->file->imports.count, sizeof(*sites));

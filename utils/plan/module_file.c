@@ -195,6 +195,32 @@ bool module_lacks_names(const struct module_file *file)
 	return has_unnamed;
 }
 
+/* Its entries have 8 or 16 bytes, and may follow a head that pushes. */
+static bool is_linkage_table(const struct module_file *file, const struct symbol *symbol)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(file->elf, symbol->address);
+	struct code code = segment ? module_code(file, segment) : (struct code){ 0 };
+	uint32_t start = module_offset(file, symbol->address), end = start + (uint32_t)symbol->size;
+
+	return (symbol->flags & SYMBOL_UNNAMED) && symbol->size % 8 == 0 &&
+	       ((symbol->flags & SYMBOL_FRAGMENT) || linkage_entry_slot(&code, start)) &&
+	       (linkage_entry_slot(&code, end - 8) || linkage_entry_slot(&code, end - 16));
+}
+
+/* The PLT has unwind entries too, and without section headers only its code tells what it is. */
+static void drop_linkage_tables(struct module_file *file)
+{
+	symbol_list *functions = &file->symbols.functions;
+	size_t kept = 0;
+
+	if (elf_file_section(file->elf, ".text", &(GElf_Shdr){ 0 }))
+		return;
+	FOR_EACH(function, functions)
+		if (!is_linkage_table(file, function))
+			functions->items[kept++] = *function;
+	functions->count = kept;
+}
+
 const struct symbol_table *module_symbols(struct module_file *file, bool names_matter)
 {
 	if (file->has_symbols)
@@ -207,6 +233,8 @@ const struct symbol_table *module_symbols(struct module_file *file, bool names_m
 	file->has_symbols = symbol_table_read(
 		&file->symbols, file->elf, lacks_names ? separate_debug_file(file) : NULL,
 		lacks_names ? &file->listing : NULL, file_name(file->path));
+	if (file->has_symbols)
+		drop_linkage_tables(file);
 	return file->has_symbols ? &file->symbols : NULL;
 }
 

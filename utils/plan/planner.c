@@ -1,5 +1,8 @@
 #include "plan/planner.h"
 
+#include <malloc.h>
+
+#include "base/parallel.h"
 #include "code/arch.h"
 #include "plan/data_sites.h"
 #include "plan/late_exits.h"
@@ -19,7 +22,7 @@ static void module_free(struct module *module)
 	free(module->choices);
 	map_free(&module->stray_functions);
 	FOR_EACH(plan, &module->plans)
-		buffer_free(&plan->bytes);
+		made_plan_free(plan);
 	free(module->plans.items);
 	free(module);
 }
@@ -313,16 +316,26 @@ static bool traces_library_calls(const struct planner *planner, const struct mod
 	return settings->is_forced || planner_has_hooks(neighbours);
 }
 
+/* Of its neighbours, all that matters is which of the module's imports they hook. */
 static uint64_t key_of(const struct draft *draft)
 {
 	const struct neighbours *neighbours = draft->neighbours;
-	uint64_t key = draft->late_exports.count << 1 | draft->traces_library_calls;
+	uint64_t key = draft->late_exports.count << 2 | draft->has_hooks << 1 |
+	               draft->traces_library_calls,
+		 address;
+	bool has_hooked_neighbour = false;
 
-	if (!draft->traces_library_calls && !draft->has_hooks)
-		return key;
 	for (size_t i = 0; i < neighbours->count; i++)
-		if (has_hooks_among(neighbours->modules[i], neighbours))
-			key = key * 0x100000001b3 + (uintptr_t)neighbours->modules[i];
+		has_hooked_neighbour |= neighbours->modules[i] != draft->module &&
+		                        has_hooks_among(neighbours->modules[i], neighbours);
+	if (!has_hooked_neighbour || (!draft->traces_library_calls && !draft->has_hooks))
+		return key;
+	FOR_EACH(import, &draft->module->file->imports) {
+		const struct module *home = find_definition(neighbours, import->name, &address);
+
+		key = key * 0x100000001b3 +
+		      (home && has_hooks_among(home, neighbours) ? (uintptr_t)home : 0);
+	}
 	return key;
 }
 
@@ -373,10 +386,10 @@ static void draft_code(struct draft *draft)
 	draft_silenced_calls(draft);
 }
 
-static struct made_plan *make_plan(struct draft *draft)
+/* A plan is made in three steps. Only the second is slow, and it changes nothing that is shared. */
+static void begin_plan(struct draft *draft)
 {
 	struct module *module = draft->module;
-	struct buffer bytes = { 0 };
 
 	name_module(draft->planner, module);
 	draft->has_foreign_hook =
@@ -386,36 +399,116 @@ static struct made_plan *make_plan(struct draft *draft)
 	draft_own_functions(draft);
 	draft_imports(draft);
 	draft_data_sites(draft);
+}
+
+static bool write_plan(void *drafts, unsigned worker, size_t job)
+{
+	struct draft *draft = (struct draft *)drafts + job;
+
+	(void)worker;
 	draft_code(draft);
-	if (!module->has_reported && draft->has_hooks == module->has_hooks)
-		report_choices(draft);
 	if (draft->planner->settings.counts_all)
 		start_counted(draft);
-	if (draft_serialize(draft, &bytes) &&
-	    ARRAY_PUSH(&module->plans, (struct made_plan){ key_of(draft), bytes }))
-		return &ARRAY_LAST(&module->plans);
-	buffer_free(&bytes);
+	draft->failed |= !draft_serialize(draft);
+	draft_free_code(draft);
+	return true;
+}
+
+static struct made_plan *end_plan(struct draft *draft)
+{
+	struct planner *planner = draft->planner;
+	struct module *module = draft->module;
+
+	pass_on_library_jumps(draft);
+	planner->counter_count += draft->counter_count;
+	FOR_EACH(call, &draft->tail_calls)
+		draft->failed |= !ARRAY_PUSH(&planner->tail_calls, *call);
+	if (!module->has_reported && draft->has_hooks == module->has_hooks)
+		report_choices(draft);
+	if (draft->failed || !ARRAY_PUSH(&module->plans, draft->plan))
+		return NULL;
+	draft->plan = (struct made_plan){ 0 };
+	return &ARRAY_LAST(&module->plans);
+}
+
+/* Returns the plan if it has been made already. */
+static struct made_plan *open_draft(struct draft *draft, struct planner *planner,
+                                    struct module *module, const struct neighbours *neighbours)
+{
+	*draft = (struct draft){ planner, module, neighbours,
+		                 .has_hooks = has_hooks_among(module, neighbours),
+		                 .traces_library_calls =
+		                         traces_library_calls(planner, module, neighbours) };
+	module->is_beside_hooks |= planner->settings.is_forced || planner_has_hooks(neighbours);
+	draft->failed = planner->is_out_of_memory || !find_late_exports(draft);
+	draft->plan.key = key_of(draft);
+	FOR_EACH(known, &module->plans)
+		if (known->key == draft->plan.key)
+			return known;
 	return NULL;
 }
 
 struct bytes planner_plan(struct planner *planner, struct module *module,
                           const struct neighbours *neighbours)
 {
-	struct draft draft = { planner, module, neighbours,
-		               .has_hooks = has_hooks_among(module, neighbours),
-		               .traces_library_calls =
-		                       traces_library_calls(planner, module, neighbours) };
-	const struct made_plan *plan = NULL;
+	struct draft draft;
+	const struct made_plan *plan = open_draft(&draft, planner, module, neighbours);
 
-	module->is_beside_hooks |= planner->settings.is_forced || planner_has_hooks(neighbours);
-	draft.failed = planner->is_out_of_memory || !find_late_exports(&draft);
-	FOR_EACH(known, &module->plans)
-		if (known->key == key_of(&draft))
-			plan = known;
-	if (!plan)
-		plan = make_plan(&draft);
+	if (!plan) {
+		begin_plan(&draft);
+		write_plan(&draft, 0, 0);
+		/* The search for late exits may have found more of them. */
+		draft.plan.key = key_of(&draft);
+		plan = end_plan(&draft);
+	}
 	draft_free(&draft);
 	return plan ? bytes_of(plan->bytes.data, plan->bytes.size) : (struct bytes){ 0 };
+}
+
+struct bytes plan_part_from(const struct module *module, struct bytes plan, uint64_t offset)
+{
+	size_t size = bytes_left(&plan);
+
+	FOR_EACH(made, &module->plans)
+		if (made->bytes.data == plan.next && offset >= size)
+			plan = bytes_of(made->trampoline_area.data, made->trampoline_area.size);
+	bytes_take(&plan, offset < size ? offset : offset - size);
+	return plan;
+}
+
+static int by_falling_size(const void *left, const void *right)
+{
+	return COMPARE(((const struct draft *)right)->local_count,
+	               ((const struct draft *)left)->local_count);
+}
+
+void planner_plan_ahead(struct planner *planner, struct module *const *modules, size_t count,
+                        const struct neighbours *neighbours)
+{
+	ARRAY(struct draft) drafts = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		struct draft draft;
+
+		if (!modules[i]->is_hooked_whole || modules[i]->probe_count ||
+		    !has_hooks_among(modules[i], neighbours))
+			continue;
+		if (open_draft(&draft, planner, modules[i], neighbours) ||
+		    !ARRAY_PUSH(&drafts, draft))
+			draft_free(&draft);
+		else
+			begin_plan(&ARRAY_LAST(&drafts));
+	}
+	ARRAY_SORT(&drafts, by_falling_size);
+	run_in_parallel(drafts.count, write_plan, drafts.items);
+	FOR_EACH(draft, &drafts) {
+		end_plan(draft);
+		draft_free(draft);
+	}
+	free(drafts.items);
+	/* The program is about to need as much memory as the drafts had. */
+	if (drafts.count)
+		malloc_trim(0);
 }
 
 /* In a program that is not PIE, the address of a library's function is that of its PLT entry. */

@@ -59,13 +59,20 @@ struct probe {
 
 struct made_plan {
 	uint64_t key; /* sums up what it depends on */
-	struct buffer bytes;
+	struct buffer bytes, trampoline_area;
 };
+
+static inline void made_plan_free(struct made_plan *plan)
+{
+	buffer_free(&plan->bytes);
+	buffer_free(&plan->trampoline_area);
+}
 
 struct module {
 	struct module_file *file;
 	bool is_executable;
 	bool has_hooks;
+	bool is_hooked_whole;    /* each function that it exports is selected for a patch */
 	bool is_patched_unasked; /* so it has its hooks only in a program that is patched with no -P
 	                          */
 	bool is_beside_hooks;    /* in some process, it or another module has hooks */
@@ -131,6 +138,16 @@ bool planner_has_hooks(const struct neighbours *neighbours);
 /* The plan lasts while a process has the module. It is empty when memory runs out. */
 struct bytes planner_plan(struct planner *planner, struct module *module,
                           const struct neighbours *neighbours);
+
+/* What the runtime gets from `offset` on: the rest of the plan, or of its trampoline area. */
+struct bytes plan_part_from(const struct module *module, struct bytes plan, uint64_t offset);
+
+/*
+ * Makes, on all cores, the plans of those of these different modules that are patched as a whole.
+ * The others depend on where these jump to.
+ */
+void planner_plan_ahead(struct planner *planner, struct module *const *modules, size_t count,
+                        const struct neighbours *neighbours);
 
 /* Passes `may_lose_exit` on to the functions that jump, and `stays_hooked` to those jumped to. */
 void planner_follow_tail_calls(struct planner *planner);

@@ -169,8 +169,11 @@ uint32_t register_stray_function(struct planner *planner, struct module *module,
 struct module *find_definition(const struct neighbours *neighbours, const char *name,
                                uint64_t *address)
 {
+	uint32_t hash = (uint32_t)elf_gnu_hash(name);
+
 	for (size_t i = 0; i < neighbours->count; i++)
-		if ((*address = elf_file_export(neighbours->modules[i]->file->elf, name)))
+		if ((*address = elf_file_export_by_hash(neighbours->modules[i]->file->elf, name,
+		                                        hash)))
 			return neighbours->modules[i];
 	return NULL;
 }

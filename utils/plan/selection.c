@@ -40,6 +40,7 @@ static void choose_patches(struct planner *planner, struct module *module, enum 
 	const symbol_list *functions = &module->file->symbols.functions;
 	AUTO_BUFFER struct buffer text = { 0 };
 
+	module->is_hooked_whole = true;
 	FOR_EACH(function, functions) {
 		struct choice *choice = &module->choices[function - functions->items];
 		enum patching patching =
@@ -52,6 +53,9 @@ static void choose_patches(struct planner *planner, struct module *module, enum 
 
 			patching = MAX(patching, by_this_name);
 		}
+		if (patching != PATCH_WANTED && module->is_hooked_whole && !module->is_executable)
+			module->is_hooked_whole =
+				!elf_file_export(module->file->elf, function->name);
 		if (patching == PATCH_UNWANTED) {
 			choice->is_recorded = false;
 		} else if (patching == PATCH_WANTED && !choice->hooking &&

@@ -39,6 +39,8 @@ enum loss {
 	LOSS_PATCH_REFUSED, /* modules whose code could not be changed */
 	LOSS_EXEC,          /* programs started where the runtime is out of reach */
 	LOSS_NO_ANSWER,     /* requests that a thread gave up */
+	LOSS_NO_ROOM,       /* modules that got no trampoline area */
+	LOSS_STATIC_LOAD,   /* static programs that have loaded a library */
 	LOSS_COUNT,
 };
 

@@ -98,8 +98,10 @@ enum site_kind {
 	SITE_PROBE,
 	SITE_BEFORE_SYSCALL,
 	SITE_AFTER_SYSCALL,
-	SITE_MCOUNT, /* a compiler's hook has a site only to hold its address */
+	SITE_MCOUNT, /* plus an enum hook: such a site only holds the hook's address */
 	SITE_FENTRY,
+	SITE_CYG_ENTER,
+	SITE_CYG_EXIT,
 	SITE_KNOWN_CALLERS, /* the same for what ordered trampolines read: that table's address, */
 	SITE_RSEQ_POINTER,  /* and the offset of rseq.rseq_cs from the thread pointer */
 	SITE_ORDERED_HOOK,  /* plus an index for ordered_hook() */
@@ -226,6 +228,7 @@ struct plan {
 	uint32_t module_size;
 	uint32_t constants_start, constants_end; /* a range that is always readable */
 	uint32_t code_start, code_end;
+	uint32_t data_end;        /* of what the trampolines refer to */
 	uint32_t local_functions; /* how many come first, sorted by start */
 	uint32_t group_count;
 	bool has_permits;            /* one for each function, and then one for all */
@@ -246,12 +249,14 @@ struct plan {
 	struct plan_table probes;     /* struct plan_probe */
 
 	/* These come last, and the runtime keeps none of them. */
-	struct plan_table trampoline_area; /* bytes */
 	struct plan_table
 		fixups; /* uint32_t: where the trampoline area holds a distance to the module */
 	struct plan_table thread_fixups; /* uint32_t: where it holds an offset in struct thread */
 	struct plan_table
 		sequences; /* uint32_t: where it holds a struct rseq_cs, with offsets in it */
+
+	/* Its bytes are sent after the plan, and go straight to their place. */
+	struct plan_table trampoline_area;
 };
 
 #define PLAN_TABLE(plan, table, type) ((type *)((char *)(plan) + (plan)->table.offset))

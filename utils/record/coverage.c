@@ -89,17 +89,31 @@ static bool hides_functions(const struct module *module)
 	bool has_own_function = false;
 	GElf_Shdr text;
 
-	if (!module->choices || !elf_file_is_stripped(elf) ||
-	    !elf_file_section(elf, ".text", &text))
+	if (!module->choices || !elf_file_is_stripped(elf))
 		return false;
+
+	bool has_text = elf_file_section(elf, ".text", &text);
 	FOR_EACH(function, &module->file->symbols.functions) {
-		if (function->address - text.sh_addr >= text.sh_size)
+		if (has_text && function->address - text.sh_addr >= text.sh_size)
 			continue;
 		known += function->size;
 		has_own_function |= function->address != elf->header.e_entry && function->size > 1;
 	}
-	return 2 * known + STARTUP_CODE_SIZE < text.sh_size ||
+	return (has_text && 2 * known + STARTUP_CODE_SIZE < text.sh_size) ||
 	       (module->is_executable && !has_own_function);
+}
+
+/* _dl_find_object() came with glibc 2.35, whose loader is the first to list all namespaces. */
+static bool hides_namespaces(const struct planner *planner)
+{
+	bool makes_some = false, lists_them = false;
+
+	FOR_EACH(module, &planner->modules) {
+		lists_them |= elf_file_export((*module)->file->elf, "_dl_find_object") != 0;
+		FOR_EACH(import, &(*module)->file->imports)
+			makes_some |= equals(import->name, "dlmopen");
+	}
+	return makes_some && !lists_them;
 }
 
 struct library_call {
@@ -189,6 +203,10 @@ void conclude_coverage(struct recorder *recorder)
 				"tables for them, so nothing shows where they begin; trace it "
 				"unstripped, or name its symbols with --with-syms",
 				file_name((*module)->file->path));
+	if (hides_namespaces(planner))
+		diagnostics_warn(&recorder->diagnostics,
+		                 "any libraries that dlmopen has loaded are not traced: glibc "
+		                 "lists them only from version 2.35 on");
 	if (!recorder->trace)
 		return;
 	if (planner->selected_count)

@@ -46,7 +46,7 @@ static size_t size_of_plans(const struct module *module)
 	size_t size = 0;
 
 	FOR_EACH(plan, &module->plans)
-		size += plan->bytes.size;
+		size += plan->bytes.size + plan->trampoline_area.size;
 	return size;
 }
 
@@ -59,7 +59,7 @@ static void drop_plans(struct recorder *recorder, struct module *module)
 				*load = (struct loaded_module){ module, load->bias,
 					                        .serial = load->serial };
 	FOR_EACH(plan, &module->plans)
-		buffer_free(&plan->bytes);
+		made_plan_free(plan);
 	module->plans.count = 0;
 	plan_file_clear(&recorder->attachment.plans);
 }

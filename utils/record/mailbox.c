@@ -127,9 +127,7 @@ static struct loaded_module *planned_load(const struct question *question, bool 
 
 	struct loaded_module *load = &image->loads.items[position];
 	if (is_new) {
-		struct neighbours neighbours = image_neighbours(image, &recorder->planner);
-
-		load->plan = planner_plan(&recorder->planner, load->module, &neighbours);
+		load->plan = image_plan(image, &recorder->planner, load->module);
 		recorder->diagnostics.is_out_of_memory |= !load->plan.next;
 	}
 	return load;
@@ -161,14 +159,14 @@ static uint64_t send_plan(const struct question *question)
 	uint64_t offset = question->arguments[1];
 	const struct loaded_module *load = planned_load(question, offset == 0);
 
-	size_t size = load ? bytes_left(&load->plan) : 0;
-	if (offset >= size)
+	struct bytes part =
+		load ? plan_part_from(load->module, load->plan, offset) : (struct bytes){ 0 };
+	if (!bytes_left(&part))
 		return 0;
 	if (offset == 0)
 		note_load(task, load);
-	memcpy(task->consumer.ring->mailbox.data, load->plan.next + offset,
-	       MIN(size - offset, MAILBOX_SIZE));
-	return size;
+	memcpy(task->consumer.ring->mailbox.data, part.next, MIN(bytes_left(&part), MAILBOX_SIZE));
+	return bytes_left(&part);
 }
 
 static uint64_t name_function(const struct question *question)
@@ -363,25 +361,30 @@ static uint32_t answer_one_request(struct task *task)
 	return request;
 }
 
-static bool asks_for_counters_soon(const struct task *task, uint64_t deadline)
+static bool asks_again_soon(const struct task *task, uint32_t same, uint64_t deadline)
 {
 	const uint32_t *request = &task->consumer.ring->mailbox.request;
 	uint64_t now = monotonic_time(), end = MIN(now + MAX_REQUEST_GAP, deadline);
 
 	for (; now < end; now = monotonic_time())
 		if (__atomic_load_n(request, __ATOMIC_ACQUIRE) != REQUEST_NONE)
-			return __atomic_load_n(request, __ATOMIC_ACQUIRE) == REQUEST_SAMPLE;
+			return __atomic_load_n(request, __ATOMIC_ACQUIRE) == same;
 	return false;
 }
 
-/* Counters are asked for in series, and a sleep between two would cost ten times the answer. */
+/*
+ * Counters, and the parts of a plan, are asked for in series. A sleep between two would cost ten
+ * times the answer.
+ */
 void answer_request(struct task *task)
 {
-	if (answer_one_request(task) != REQUEST_SAMPLE ||
+	uint32_t request = answer_one_request(task);
+
+	if ((request != REQUEST_SAMPLE && request != REQUEST_PLAN) ||
 	    !task->recorder->arena.settings.has_spare_cpu)
 		return;
 
 	uint64_t deadline = monotonic_time() + MAX_SERIES;
-	while (asks_for_counters_soon(task, deadline))
+	while (asks_again_soon(task, request, deadline))
 		answer_one_request(task);
 }

@@ -288,7 +288,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.filters_on_entry = filter_acts_on_entry(filter),
 		.names_ptracer = !is_attached(recorder) && yama_scope() == 1,
 		.reads_only_faults = filter->sampled_counters == 1U << COUNTER_FAULTS,
-		.has_spare_cpu = filter->sampled_counters && usable_cpus() > 1,
+		.has_spare_cpu = usable_cpus() > 1,
 	};
 
 	for (int number = 0; number <= MAX_SIGNAL; number++)

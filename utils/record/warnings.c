@@ -24,6 +24,11 @@ static void warn_of_losses(struct recorder *recorder)
 		[LOSS_PATCH_REFUSED] =
 			"modules could not be patched, so their library calls and -P functions are "
 			"missing: a security policy forbids it, or the file has changed",
+		[LOSS_NO_ROOM] = "modules could not be patched, so their calls are missing: no "
+				 "free memory was within reach of their code; build the program "
+				 "with -pie, raise ulimit -v, or patch fewer functions with -P",
+		[LOSS_STATIC_LOAD] = "static programs have loaded libraries, which are not traced; "
+				     "link such a program dynamically",
 		[LOSS_EXEC] = "programs are missing, which were started as another user, in "
 			      "another root or in another namespace",
 		[LOSS_NO_ANSWER] = "requests of the program went unanswered while the recorder was "

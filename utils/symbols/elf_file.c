@@ -5,10 +5,13 @@
 #include <stdio.h>
 
 #include "abi.h"
+#include "symbols/implied_sections.h"
 
 enum {
 	HIDDEN_VERSION = 0x8000
 };
+
+static void index_exports(struct elf_file *file);
 
 static void read_build_id(struct elf_file *file)
 {
@@ -53,10 +56,11 @@ static bool read_headers(struct elf_file *file)
 		}
 	}
 	read_build_id(file);
+	index_exports(file);
 	return true;
 }
 
-static struct elf_file *adopt(Elf *elf, void *memory)
+static struct elf_file *adopt_as_it_is(Elf *elf, void *memory)
 {
 	struct elf_file *file = calloc(1, sizeof(*file));
 
@@ -71,6 +75,19 @@ static struct elf_file *adopt(Elf *elf, void *memory)
 		return file;
 	elf_file_close(file);
 	return NULL;
+}
+
+static struct elf_file *adopt(Elf *elf, void *memory)
+{
+	struct elf_file *file = adopt_as_it_is(elf, memory);
+	struct buffer copy = { 0 };
+
+	if (!file || !put_with_implied_sections(&copy, file)) {
+		buffer_free(&copy);
+		return file;
+	}
+	elf_file_close(file);
+	return adopt_as_it_is(elf_memory((char *)copy.data, copy.size), copy.data);
 }
 
 struct elf_file *elf_file_open(const char *path, struct error *error)
@@ -127,14 +144,6 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
-const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address)
-{
-	FOR_EACH(segment, &file->segments)
-		if (address - segment->p_vaddr < segment->p_filesz)
-			return segment;
-	return NULL;
-}
-
 uint64_t elf_file_section_end(const struct elf_file *file, uint64_t address)
 {
 	GElf_Shdr header;
@@ -151,17 +160,6 @@ bool elf_file_is_code(const struct elf_file *file, uint64_t address)
 	const GElf_Phdr *segment = elf_file_segment_at(file, address);
 
 	return segment && (segment->p_flags & PF_X);
-}
-
-struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address)
-{
-	const GElf_Phdr *segment = elf_file_segment_at(file, address);
-
-	if (!segment)
-		return bytes_of(NULL, 0);
-
-	uint64_t skipped = address - segment->p_vaddr;
-	return bytes_part(file->contents, segment->p_offset + skipped, segment->p_filesz - skipped);
 }
 
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
@@ -302,36 +300,51 @@ static bool check_export(void *context, const GElf_Sym *symbol, const char *name
  * .gnu.hash holds four counts, a Bloom filter, the buckets, and a hash for each symbol from the
  * first hashed one on.
  */
-uint64_t elf_file_export(const struct elf_file *file, const char *name)
+static void index_exports(struct elf_file *file)
+{
+	struct export_index *index = &file->exports;
+	GElf_Shdr hashes, symbols;
+
+	if (!next_table(file, SHT_GNU_HASH, &(Elf_Scn *){ NULL }, &hashes) ||
+	    !(index->symbols = next_table(file, SHT_DYNSYM, &(Elf_Scn *){ NULL }, &symbols)))
+		return;
+	index->names = symbols.sh_link;
+	index->hashes = bytes_part(file->contents, hashes.sh_offset, hashes.sh_size);
+
+	uint64_t bucket_count = bytes_fixed(&index->hashes, 4);
+	index->first = bytes_fixed(&index->hashes, 4);
+	bytes_take(&index->hashes, 4 + 8 * bytes_fixed(&index->hashes, 4));
+	index->buckets = bytes_take(&index->hashes, 4 * bucket_count);
+}
+
+uint64_t elf_file_export_by_hash(const struct elf_file *file, const char *name, uint32_t hash)
 {
 	struct export_search search = { name, 0 };
-	Elf_Scn *hash_section = NULL, *symbol_section = NULL;
-	GElf_Shdr hash_header, symbol_header;
-	Elf_Data *symbols = next_table(file, SHT_DYNSYM, &symbol_section, &symbol_header);
+	struct export_index index = file->exports;
 	GElf_Sym symbol;
 
-	if (!symbols || !next_table(file, SHT_GNU_HASH, &hash_section, &hash_header)) {
+	if (!index.symbols) {
 		elf_file_visit_symbols(file, SHT_DYNSYM, check_export, &search);
 		return search.address;
 	}
+	bytes_take(&index.buckets, 4 * (hash % MAX(bytes_left(&index.buckets) / 4, 1)));
 
-	struct bytes table = bytes_part(file->contents, hash_header.sh_offset, hash_header.sh_size);
-	uint64_t bucket_count = bytes_fixed(&table, 4), first = bytes_fixed(&table, 4),
-		 filter_words = bytes_fixed(&table, 4);
-	bytes_take(&table, 4 + 8 * filter_words);
+	uint64_t position = bytes_fixed(&index.buckets, 4);
+	bytes_take(&index.hashes, 4 * (position - index.first));
+	for (bool is_last = !position; !is_last && !search.address; position++) {
+		uint64_t its_hash = bytes_fixed(&index.hashes, 4);
 
-	struct bytes buckets = bytes_take(&table, 4 * bucket_count);
-	bytes_take(&buckets, 4 * (elf_gnu_hash(name) % MAX(bucket_count, 1)));
-
-	uint64_t index = bytes_fixed(&buckets, 4);
-	bytes_take(&table, 4 * (index - first));
-	for (bool is_last = !index;
-	     !is_last && !table.failed && gelf_getsym(symbols, (int)index++, &symbol);)
-		is_last = !check_export(
-				  &search, &symbol,
-				  elf_strptr(file->elf, symbol_header.sh_link, symbol.st_name)) ||
-		          (bytes_fixed(&table, 4) & 1);
+		if ((its_hash ^ hash) <= 1 && gelf_getsym(index.symbols, (int)position, &symbol))
+			check_export(&search, &symbol,
+			             elf_strptr(file->elf, index.names, symbol.st_name));
+		is_last = (its_hash & 1) || index.hashes.failed;
+	}
 	return search.address;
+}
+
+uint64_t elf_file_export(const struct elf_file *file, const char *name)
+{
+	return elf_file_export_by_hash(file, name, (uint32_t)elf_gnu_hash(name));
 }
 
 bool elf_file_visit_relocations(const struct elf_file *file, relocation_visitor visit,

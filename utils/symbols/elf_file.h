@@ -8,6 +8,14 @@
 #include "base/error.h"
 #include "symbols/file_image.h"
 
+/* The parts of .gnu.hash. */
+struct export_index {
+	Elf_Data *symbols; /* NULL if there is no such section */
+	size_t names;      /* the section that holds them */
+	struct bytes buckets, hashes;
+	uint64_t first; /* the symbol that the first hash is of */
+};
+
 struct elf_file {
 	Elf *elf;
 	GElf_Ehdr header;
@@ -18,6 +26,7 @@ struct elf_file {
 	uint64_t dynamic_address; /* 0 if there is no dynamic section */
 	const char *interpreter;  /* NULL if the file names none */
 	char build_id[41];
+	struct export_index exports;
 	void *owned_memory;
 	struct file_image image; /* set if the file is from elf_file_read() */
 };
@@ -43,14 +52,30 @@ struct elf_file *elf_file_read(const char *path, struct error *error);
 struct elf_file *elf_file_from_memory(void *memory, size_t size);
 void elf_file_close(struct elf_file *file);
 
-const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address);
+static inline const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address)
+{
+	FOR_EACH(segment, &file->segments)
+		if (address - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	return NULL;
+}
+
 bool elf_file_is_code(const struct elf_file *file, uint64_t address);
 
 /* The end of the section of code that holds the address. UINT64_MAX if none does. */
 uint64_t elf_file_section_end(const struct elf_file *file, uint64_t address);
 
 /* The bytes from the address to the end of its segment. Empty if the file has nothing there. */
-struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address);
+static inline struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(file, address);
+
+	if (!segment)
+		return bytes_of(NULL, 0);
+
+	uint64_t skipped = address - segment->p_vaddr;
+	return bytes_part(file->contents, segment->p_offset + skipped, segment->p_filesz - skipped);
+}
 
 /* Returns NULL if there is no such section. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
@@ -74,6 +99,9 @@ bool elf_file_imports(const struct elf_file *file, import_list *imports);
 
 /* The address of a symbol that the file exports, or 0. */
 uint64_t elf_file_export(const struct elf_file *file, const char *name);
+
+/* The same, for a search of many files. `hash` is from elf_gnu_hash(). */
+uint64_t elf_file_export_by_hash(const struct elf_file *file, const char *name, uint32_t hash);
 
 /*
  * Calls visit() for each entry of the symbol tables of this type, until it returns false. A symbol

@@ -8,6 +8,7 @@
 enum {
 	SMALL_FILE = 1 << 20,
 	HUGE_PAGE = 2 << 20,
+	HUGE_DATA = 256 << 20,
 };
 
 bool is_same_file(const struct stat *left, const struct stat *right)
@@ -52,8 +53,10 @@ static bool read_around_sections(struct file_image *image, int descriptor, Elf *
 		if ((is_debug || equals(name, ".text") || equals(name, ".rodata")) &&
 		    !ARRAY_PUSH(&image->bulk, range))
 			return false;
-		/* Code for a GPU can take gigabytes. */
-		if (!is_debug && !strstr(name, "fatbin"))
+		/* Code for a GPU can take gigabytes, and so can the data of -mcmodel=medium. */
+		if (!is_debug && !strstr(name, "fatbin") &&
+		    (header.sh_size < HUGE_DATA || (header.sh_flags & SHF_EXECINSTR) ||
+		     !starts_with(name, ".l")))
 			continue;
 		if (!read_range(image, descriptor, *done, range.start))
 			return false;

@@ -74,10 +74,8 @@ static int plan_modules(struct recorder *recorder, struct joining *joining, stru
 	if (recorder->phase == PHASE_STARTING)
 		recorder_begin_trace(recorder, image);
 
-	struct neighbours neighbours = image_neighbours(image, &recorder->planner);
 	FOR_EACH(load, &image->loads)
-		if (recorder->trace &&
-		    !planner_plan(&recorder->planner, load->module, &neighbours).next)
+		if (recorder->trace && !image_plan(image, &recorder->planner, load->module).next)
 			return fail_memory(error);
 	return 0;
 }
