@@ -36,7 +36,7 @@ test-programs: programs man test-units
 		TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) $(PYTEST_FLAGS) $(TESTS)
 test-runtimes: programs
 	TRACERY_TEST_ALL=1 TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) -q tests/test_runtimes.py \
-		tests/test_postgresql.py -k attaching
+		tests/test_postgresql.py tests/test_scale.py -k 'attaching or past_the_limit'
 test-units: $(UNIT_PROGRAMS)
 	@for program in $^; do $$program || exit; done
 test-sanitized:

@@ -1,12 +1,15 @@
 """Many threads and processes lose nothing, in memory that follows those alive."""
 
+import os
+import re
 import shutil
 
 import pytest
 
-from harness import IS_SANITIZED
+from harness import IS_SANITIZED, PROGRAMS
 
 MEGABYTE = 1024
+is_slow = pytest.mark.skipif(not os.environ.get("TRACERY_TEST_ALL"), reason="it is slow: make test-runtimes runs it")
 
 
 @pytest.fixture
@@ -90,6 +93,42 @@ def test_the_recording_ends_at_the_depth_limit(tr, sizes):
     done = tr.record(sizes, "deep", "17000000", timeout=300)
     assert "nested more than 16777214 deep" in done.stderr and "-N" in done.stderr
     assert "nested" not in tr.record("-N", "deep", sizes, "deep", "17000000").stderr
+
+
+def test_ten_thousand_threads_lose_nothing(tr, sizes):
+    """Not even their switches, which all come at once."""
+    peak = peak_of_recorder(tr, f"{sizes} threads 10000")
+    assert tr.counts()["meet"] == 10000 and peak < 300 * MEGABYTE
+
+
+@is_slow
+def test_threads_past_the_limit_are_counted_as_lost(tr, sizes):
+    said = tr.record(sizes, "threads", "16500").stderr
+    lost = int(re.search(r"(\d+) events are missing, from threads that could get no buffer.*run fewer", said)[1])
+    assert tr.counts()["meet"] == 16383 and lost >= 2 * (16500 - 16383)
+
+
+@is_slow
+def test_a_module_past_the_limit_of_functions_is_left_alone(tr, build):
+    functions = "".join(f".type f{number}, %function\nf{number}: ret\n" for number in range(1 << 21))
+    program = build(f"{functions}.section .note.GNU-stack, \"\", %progbits\n", "-g0", PROGRAMS / "sizes.c", "-pthread",
+                    "-ldl", suffix=".s")
+    said = tr.record("-P", ".", program, "threads", "1").stderr
+    assert "at most 2097151 functions" in said and "hook fewer modules" in said and said.count("\n") == 1
+
+
+@pytest.mark.parametrize("words, message", [
+    (["--max-string", "4097"], "from 1 to 4096"),
+    (["-b", "257M"], "up to 256M"),
+    ([f"-Wvar:v{number}" for number in range(33)], "at most 32 variables"),
+    (["-A", "leaf@arg65"], "arg1 to arg64"),
+    (["-S", "long.py"], "16 MB at most; let it load"),
+])
+def test_an_option_past_its_limit_is_refused_before_the_program_runs(tr, words, message):
+    with open(tr.cwd / "long.py", "w") as script:
+        script.truncate((16 << 20) + 1)
+    done = tr.record(*words, "echo", "ran", status=1)
+    assert message in done.stderr and not done.stdout
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")

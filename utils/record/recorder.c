@@ -250,8 +250,8 @@ int recorder_conclude(struct recorder *recorder)
 		                         "libraries failed to load, before the runtime started");
 		return 0;
 	}
-	if (!recorder->planner.hooked_count && !is_attached(recorder) &&
-	    !filter_is_selective(recorder->settings->plan.filter))
+	if (!recorder->planner.hooked_count && !recorder->planner.is_out_of_ids &&
+	    !is_attached(recorder) && !filter_is_selective(recorder->settings->plan.filter))
 		tell_of_nothing_hooked(recorder);
 	add_end_facts(&facts, result);
 	write_facts(recorder->trace, &facts);

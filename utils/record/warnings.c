@@ -66,10 +66,12 @@ static void warn_of_losses(struct recorder *recorder)
 			"leave the recursive function out with -N, or limit the depth with -D",
 			MAX_DEPTH - 2);
 	if (recorder->planner.is_out_of_ids)
-		diagnostics_warn(&recorder->diagnostics,
-		                 "some modules are not traced: a trace holds at most %d functions; "
-		                 "hook fewer modules, as with -P PATTERN@MODULE",
-		                 MAX_FUNCTIONS);
+		diagnostics_warn(
+			&recorder->diagnostics,
+			"some modules are not traced: a trace holds at most %d functions, "
+			"and a module with any hook counts whole; hook fewer modules, as with "
+			"-P PATTERN@MODULE, or split one that is too large by itself",
+			MAX_FUNCTIONS - 1);
 	FOR_EACH(module, &recorder->planner.modules)
 		if ((*module)->is_left_alone)
 			diagnostics_warn(&recorder->diagnostics,

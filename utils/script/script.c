@@ -51,7 +51,9 @@ int script_read(const char *path, struct buffer *text, struct error *error)
 	if (!language_of(path, error))
 		return -1;
 	if (buffer_read_file(text, path, MAX_SCRIPT_SIZE) < 0)
-		return errno == EFBIG ? fail(error, "a script may have %d MB at most",
+		return errno == EFBIG ? fail(error,
+		                             "a script may have %d MB at most; let it load the "
+		                             "rest from another file",
 		                             MAX_SCRIPT_SIZE >> 20)
 		                      : fail_errno(error, "cannot read the script %s", path);
 	if (strlen(buffer_text(text)) != text->size)
