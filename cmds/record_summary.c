@@ -2,9 +2,20 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "crash.h"
-#include "terminal.h"
+#include "reading.h"
+#include "text/overview.h"
+
+#define LONGEST_OVERVIEW SECOND
+
+enum {
+	FEW_CALLS = 5000000 /* these are read to the end, however busy the machine is */
+};
+
+static uint64_t overview_deadline;
+static struct progress overview_progress;
 
 static void put_count(struct buffer *out, uint64_t count, const char *noun)
 {
@@ -42,6 +53,46 @@ static void tell_of_trace(const struct record_result *result, const char *where,
 	tell(buffer_text(&line));
 }
 
+static void watch_deadline(uint64_t done, uint64_t total)
+{
+	if (done < total && monotonic_time() > overview_deadline)
+		overview_progress.is_cancelled = true;
+}
+
+static void put_next_command(struct buffer *out, const struct options *options)
+{
+	buffer_put_text(out, "go on with: ");
+	put_shell_quoted(out, program_invocation_name);
+	buffer_put_text(out, " report -s self");
+	if (options->directory) {
+		buffer_put_text(out, " -d ");
+		put_shell_quoted(out, options->directory);
+	}
+}
+
+/* The user waits for the prompt, so this gives up on a trace that takes long to add up. */
+static void tell_of_time(const struct options *options, const char *directory, uint64_t call_count)
+{
+	const struct options plain = { .command = COMMAND_RECORD,
+		                       .demangling = options->demangling };
+	AUTO_BUFFER struct buffer lines = { 0 };
+	struct reading reading;
+	struct error ignored;
+
+	overview_deadline = monotonic_time() + LONGEST_OVERVIEW;
+	overview_progress.show = call_count > FEW_CALLS ? watch_deadline : NULL;
+	if (reading_open(&reading, directory, &plain, AFTER_RECORDING, &ignored) == 0) {
+		view_set_progress(reading.view, &overview_progress);
+		if (put_overview(&lines, reading.view, &ignored) < 0 &&
+		    overview_progress.is_cancelled)
+			buffer_printf(&lines, "the %s take too long to add up here\n",
+			              lines.size ? "waits" : "calls");
+	}
+	reading_close(&reading);
+	put_next_command(&lines, options);
+	tell_each_line(&lines);
+}
+
 static void print_times(const struct record_result *result)
 {
 	const struct rusage *usage = &result->usage;
@@ -72,8 +123,11 @@ void tell_of_recording(const struct options *options, const char *directory,
 		               (double)result->longest_stop / MILLISECOND);
 	if (options->shows_times)
 		print_times(result);
-	if (result->has_trace &&
-	    (options->is_verbose || (options->command == COMMAND_RECORD &&
-	                             !options->record.keeps_pid && isatty(STDERR_FILENO))))
+
+	bool is_watched = options->command == COMMAND_RECORD && !options->record.keeps_pid &&
+	                  isatty(STDERR_FILENO);
+	if (result->has_trace && (options->is_verbose || is_watched))
 		tell_of_trace(result, host ? "sent to" : "in", host ? host : directory);
+	if (result->has_trace && is_watched && !host && result->call_count)
+		tell_of_time(options, directory, result->call_count);
 }

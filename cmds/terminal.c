@@ -130,6 +130,7 @@ void screen_open(struct screen *screen, const struct options *options)
 		                                                ? suits_colors
 		                                                : options->color == COLOR_ALWAYS),
 					 .is_html = is_html,
+					 .is_for_people = is_html || isatty(STDOUT_FILENO),
 				 } };
 	if (!is_html && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
 		screen->printer.width = size.ws_col;

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from made_up import TID, Function, Run, report
+from test_terminal import on_terminal
 
 US, MS = 1000, 1000_000
 
@@ -123,7 +124,12 @@ def test_noise_is_marked_in_each_format(tr):
     save(tr, "after", calls(2, **USUAL | {"parse": (100, 300 * US), "extra": (1, 5 * US)}))
     diff = ("-d", "before", "--diff", "after")
     text, rows = tr("report", *diff).stdout, report(tr, *diff)
-    assert " ~ steady\n" in text and "   parse\n" in text and "~ marks" in text
+    assert "~" not in text and {len(line.split()) for line in text.splitlines()[7:]} == {6}
+    text = on_terminal(tr, "report", *diff, "--no-pager", "--color=no")
+    assert " ~ steady\r\n" in text and "   parse\r\n" in text and "~ marks" in text
+    text = tr("report", *diff, "--diff-policy", "noise").stdout
+    assert " ~ steady\n" in text and " ! parse\n" in text
+    assert {len(line.split()) for line in text.splitlines()[7:]} == {7}
     assert rows["steady"]["noise"] and not rows["parse"]["noise"]
     assert rows["parse"]["total"]["percent"] == pytest.approx(50, abs=1)
     assert rows["extra"]["call"] == {"base": None, "other": 1, "diff": 1, "percent": None}

@@ -41,6 +41,22 @@ def program(tr):
     run.save(tr.cwd / "tr.data")
 
 
+def test_waits_do_not_dilute_the_shares_of_self_time(tr):
+    run = Run()
+    with run.inside("main"):
+        run.work(10 * 10 ** 9)
+        run.call("work", 30 * 10 ** 9)
+        with run.inside("idle"):
+            run.off_cpu(70 * 10 ** 9)
+        run.off_cpu(90 * 10 ** 9, preempted=True)
+    run.save(tr.cwd / "tr.data")
+    assert columns(tr, "total-pct,self-pct") == {
+        "main": (100, 25), "work": (15, 75), "idle": (35, 0), "linux:schedule": (35, 35),
+        "linux:schedule (pre-empted)": (45, 45)}
+    assert columns(tr, "self-pct", "--task") == {"prog": (100,)}
+    assert "   70.000  s   70.000  s           1  linux:schedule\n" in tr("report").stdout
+
+
 def test_shares_are_of_the_time_shown(tr, program):
     assert columns(tr, "total-pct,self-pct") == {"main": (100, 10), "parse": (70, 0), "helper": (50, 50),
                                                  "strlen": (40, 40)}

@@ -103,6 +103,19 @@ def test_recursion_is_folded_and_a_deep_stack_is_cut(tr, build):
     assert "(49002 more) > descend (x1000) > handle\n" in tr("report", "--slowest", "1", "handle").stdout
 
 
+def test_a_long_stack_gets_a_line_for_each_call(tr):
+    made, names = Run(), [f"a_function_at_level_{level}" for level in range(5)]
+    for name in names:
+        made.enter(name)
+    made.call("leaf", 5)
+    for name in names:
+        made.leave()
+    made.save(tr.cwd / "tr.data")
+    assert "\n            > ".join([f"      stack:  {names[0]}", *names[1:], "leaf\n"]) in tr(
+        "report", "--slowest", "1", "leaf").stdout
+    assert f"stack:  {names[0]} > {names[1]}\n" in tr("report", "--slowest", "1", names[1]).stdout
+
+
 @pytest.mark.parametrize("directory", ["it's $(a) `b` *", "-x", "new\nline\x1b\udcff'"])
 def test_the_command_is_quoted_for_the_shell(tr, build, directory):
     tr.record("-d", directory, build("#include <unistd.h>\nint main() { return !getpid(); }\n", "-pg"))

@@ -3,11 +3,13 @@
 import contextlib
 import os
 import pty
+import re
 import subprocess
 
 import pytest
 
-from harness import TRACERY
+from features import require_context_switches
+from harness import TRACERY, run
 
 ESCAPE = "\033["
 
@@ -63,9 +65,37 @@ def test_a_pager_that_is_not_there_is_an_error(tr, kitchen):
     assert "set PAGER or give --no-pager" in on_terminal(tr, "replay", status=1, PAGER="no-such-pager")
 
 
-def test_record_ends_with_one_line_on_a_terminal(tr, kitchen):
-    text = on_terminal(tr, "record", "-F", "plate", kitchen)
-    assert text.startswith("tracery: 2 calls on 1 thread, ") and text.count("\n") == 1
+def test_record_ends_with_where_the_time_went(tr, build):
+    require_context_switches()
+    program = build("""
+        #include <pthread.h>
+        #include <unistd.h>
+        void crunch(void) { for (volatile long i = 0; i < 30000000; i++) continue; }
+        void *doze(void *unused) { usleep(200000); return unused; }
+        int main(void)
+        {
+            pthread_t threads[3];
+            for (int i = 0; i < 3; i++)
+                pthread_create(&threads[i], 0, doze, 0);
+            crunch();
+            for (int i = 0; i < 3; i++)
+                pthread_join(threads[i], 0);
+            return 0;
+        }""", "-pg", "-pthread")
+    text = on_terminal(tr, "record", "-d", "my trace", program).replace("tracery: ", "")
+    working, waiting, command = re.fullmatch(
+        r"\d+ calls on 4 threads, .*\nworking, .*:\r\n((?:  .*\n){1,5})waiting, .*:\r\n((?:  .*\n){1,3})"
+        r"go on with: (.*)\r\n", text).groups()
+    _, _, share, name = working.splitlines()[0].split()
+    assert name == "crunch" and float(share.rstrip("%")) > 50 and "linux:" not in working
+    assert waiting.splitlines()[0].endswith("%  usleep, called by doze")
+    assert "crunch" in run("sh", "-c", command, cwd=tr.cwd).stdout
+    assert tr.record(program).stderr == ""
+
+
+def test_record_says_when_it_cannot_tell_work_from_waiting(tr, kitchen):
+    text = on_terminal(tr, "record", "--no-event", "-F", "plate", kitchen)
+    assert "working or waiting (the trace has no context switches), " in text and "%  plate\r\n" in text
 
 
 @pytest.mark.parametrize("line", ["replay", "report", "graph", "info", "dump", "dump --chrome", "help"])

@@ -86,7 +86,8 @@ static void describe(struct pane *pane, struct buffer *out)
 {
 	AUTO_BUFFER struct buffer stack = { 0 };
 
-	put_call_stack(&stack, pane->browser->view, path_of_slow_call(call_at(pane, pane->cursor)));
+	put_call_stack(&stack, pane->browser->view, path_of_slow_call(call_at(pane, pane->cursor)),
+	               " > ");
 
 	const char *text = buffer_text(&stack), *rest;
 	while (text_width(text) > display_width() - (int)sizeof("... > ") &&

@@ -39,9 +39,11 @@ TEST(durations_keep_their_width)
 	assert_puts("  1.000 ms", put_duration, MILLISECOND);
 	assert_puts("999.999 ms", put_duration, SECOND - 1);
 	assert_puts(" 59.999  s", put_duration, 60 * SECOND - 1);
-	assert_puts("  1.030  m", put_duration, 90 * SECOND);
-	assert_puts("  2.001  h", put_duration, 7260 * SECOND);
-	assert_puts("999.034  h", put_duration, UINT64_MAX);
+	assert_puts(" 70.000  s", put_duration, 70 * SECOND);
+	assert_puts("999.999  s", put_duration, 1000 * SECOND - 1);
+	assert_puts(" 20.500  m", put_duration, 1230 * SECOND);
+	assert_puts(" 24.250  h", put_duration, 87300 * SECOND);
+	assert_puts("999.999  h", put_duration, UINT64_MAX);
 }
 
 TEST(timestamps_sizes_and_groups)

@@ -177,7 +177,7 @@ static int change_rows(struct paired_totals *totals, struct modules *modules,
 
 		row->run_time = run_time;
 		if (has_trait(view_function(modules->view, row->function), TRAIT_CODE))
-			row->sampled_run_time = all->self + all->hidden;
+			row->working_time = all->self + all->hidden;
 	}
 	return 0;
 }

@@ -110,6 +110,25 @@ static bool make_thread_rows(const struct view *view, const tallied_list *list, 
 	return is_fine;
 }
 
+static bool is_wait(const struct view *view, const struct total_row *row)
+{
+	return has_trait(view_function(view, row->function), TRAIT_OFF_CPU);
+}
+
+/* A thread's self time still holds the time pre-empted, and a function's does not. */
+static void set_working_time(const struct view *view, total_list *rows)
+{
+	uint64_t idle = 0;
+
+	FOR_EACH(row, rows)
+		idle += row->task            ? row->asleep.blocked
+		        : is_wait(view, row) ? row->statistics.self
+		                             : 0;
+	FOR_EACH(row, rows)
+		if (row->task || !is_wait(view, row))
+			row->working_time = row->run_time - MIN(idle, row->run_time);
+}
+
 int total_by(struct view *view, const struct analysis_request *request, total_list *rows,
              struct error *error)
 {
@@ -124,6 +143,7 @@ int total_by(struct view *view, const struct analysis_request *request, total_li
 		result = fail_memory(error);
 	if (result == 0)
 		result = add_unrecorded_calls(&grouping, rows, error);
+	set_working_time(view, rows);
 	free(list.items);
 	grouping_free(&grouping);
 	return result;

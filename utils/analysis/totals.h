@@ -35,8 +35,9 @@ struct total_row {
 	struct off_cpu_time asleep; /* of a thread: its linux:schedule calls */
 	struct total_details details;
 	uint64_t run_time; /* of all outermost calls of the view, and the same in every row */
-	uint64_t sampled_run_time; /* if not 0, what its self time is a share of */
-	uint64_t unhooked_at;      /* if not 0, calls from then on are missing */
+	/* What its self time is a share of, so that idle threads do not count. 0 for a wait. */
+	uint64_t working_time;
+	uint64_t unhooked_at; /* if not 0, calls from then on are missing */
 	uint64_t counted_at; /* if not 0, calls from then on are in its count, but were not timed */
 	bool is_sampled;     /* its self time rests on samples: see unrecorded.h */
 	bool is_library;     /* the row of all the unrecorded calls into one library */

@@ -77,15 +77,13 @@ void put_duration(struct buffer *out, uint64_t time)
 
 	if (!buffer_reserve(out, DURATION_WIDTH))
 		return;
-	/*
-	 * For minutes and hours, the digits after the point are seconds and minutes, not decimals.
-	 */
-	if (UNLIKELY(time >= HOUR)) {
+	/* Each unit lasts until its three digits are full. */
+	if (UNLIKELY(time >= 1000 * MINUTE)) {
 		layout = "  0.000  h";
-		thousandths = MIN(time / HOUR, 999) * 1000 + time % HOUR / MINUTE;
-	} else if (UNLIKELY(time >= MINUTE)) {
+		thousandths = MIN(time / (HOUR / 1000), 999999);
+	} else if (UNLIKELY(time >= 1000 * SECOND)) {
 		layout = "  0.000  m";
-		thousandths = time / MINUTE * 1000 + time % MINUTE / SECOND;
+		thousandths = time / (MINUTE / 1000);
 	} else if (time >= SECOND) {
 		layout = "  0.000  s";
 		thousandths = time / MILLISECOND;

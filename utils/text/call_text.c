@@ -59,7 +59,8 @@ static size_t end_of_run(struct view *view, struct call_path path, size_t frame)
 	return frame;
 }
 
-void put_call_stack(struct buffer *out, struct view *view, struct call_path path)
+void put_call_stack(struct buffer *out, struct view *view, struct call_path path,
+                    const char *separator)
 {
 	size_t runs = 0, left_out = path.left_out;
 	size_t outer_runs = left_out ? 0 : OUTER_RUNS;
@@ -73,12 +74,12 @@ void put_call_stack(struct buffer *out, struct view *view, struct call_path path
 			continue;
 		}
 		if (left_out)
-			buffer_printf(out, "(%zu more) > ", left_out);
+			buffer_printf(out, "(%zu more)%s", left_out, separator);
 		left_out = 0;
 		buffer_put_text(out, frame_name(view, path, frame)->text);
 		if (end - frame > 1)
 			buffer_printf(out, " (x%zu)", end - frame);
-		buffer_put_text(out, end <= path.caller_count ? " > " : "");
+		buffer_put_text(out, end <= path.caller_count ? separator : "");
 	}
 }
 

@@ -16,8 +16,9 @@ struct call_path {
 	uint32_t function;
 };
 
-/* "main > walk (x3) > visit": the callers, and the call itself. */
-void put_call_stack(struct buffer *out, struct view *view, struct call_path path);
+/* The callers and the call itself. With the separator " > ": "main > walk (x3) > visit". */
+void put_call_stack(struct buffer *out, struct view *view, struct call_path path,
+                    const char *separator);
 
 /* Appends the stack without folding recursion, as the inside of a JSON list. */
 void put_json_frames(struct buffer *out, struct view *view, struct call_path path);

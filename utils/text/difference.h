@@ -21,7 +21,7 @@ struct diff_policy {
 	bool sorts_by_signed_difference;
 	bool shows_percentages;
 	bool shows_both_sides;
-	bool shows_noise; /* adds a noise column to CSV; the other formats always show noise */
+	bool shows_noise; /* adds a column for noise to a report's text and CSV */
 };
 
 /* A time is in nanoseconds. */

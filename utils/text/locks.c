@@ -56,7 +56,7 @@ static const char *stack_text(struct listing *listing, const struct lock_share *
 {
 	listing->text.size = 0;
 	if (share->path)
-		put_call_stack(&listing->text, listing->view, path_of(listing, share));
+		put_call_stack(&listing->text, listing->view, path_of(listing, share), " > ");
 	return buffer_text(&listing->text);
 }
 

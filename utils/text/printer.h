@@ -20,7 +20,8 @@ struct printer {
 	struct output output;
 	bool has_colors;
 	bool is_html;
-	unsigned width; /* of the terminal, in columns; or 0 */
+	bool is_for_people; /* a terminal or a page, and not a script, gets it */
+	unsigned width;     /* of the terminal, in columns; or 0 */
 };
 
 void printer_begin_page(struct printer *printer);

@@ -55,6 +55,17 @@ static void print_cell(struct printer *printer, const struct report *report,
 	}
 }
 
+/* A script gets as many words in each row: it must ask for the mark, and gets one in every row. */
+static const char *noise_mark(const struct printer *printer, const struct report *report,
+                              const struct row_pair *pair)
+{
+	bool is_column = report->marks_noise && report->settings->policy.shows_noise;
+
+	if ((is_column || printer->is_for_people) && report_is_noise(report, pair))
+		return " " NOISE_MARK " ";
+	return is_column ? " ! " : separator_of(report);
+}
+
 static void print_row(struct printer *printer, const struct report *report,
                       const struct row_pair *pair)
 {
@@ -65,8 +76,7 @@ static void print_row(struct printer *printer, const struct report *report,
 		buffer_put_text(out, separator_of(report));
 		print_cell(printer, report, pair, column);
 	}
-	buffer_put_text(out,
-	                report_is_noise(report, pair) ? " " NOISE_MARK " " : separator_of(report));
+	buffer_put_text(out, noise_mark(printer, report, pair));
 	put_row_name(&name, report, pair);
 	put_timing_mark(&name, report_timing(report, pair));
 	put_partial_mark(&name, row_unhooked_after(report, pair));
@@ -81,7 +91,7 @@ void print_report_text(struct printer *printer, const struct report *report)
 	bool has_noise = false;
 
 	FOR_EACH(pair, &report->totals.pairs)
-		has_noise = has_noise || report_is_noise(report, pair);
+		has_noise = has_noise || strstr(noise_mark(printer, report, pair), NOISE_MARK);
 	if (report_is_diff(report))
 		print_diff_title(printer, report->totals.views, has_noise);
 	if (report->columns.shown)

@@ -35,6 +35,14 @@ static const struct {
 	{ "stack", false },    { "replay", false },
 };
 
+enum {
+	LABEL_WIDTH = 12,
+	USUAL_LINE = 100, /* off a terminal */
+};
+
+/* Leads from one frame of a long stack to the next, below its label. */
+#define NEXT_LINE "\n            > "
+
 struct listing {
 	struct printer *printer;
 	struct view *view;
@@ -100,7 +108,7 @@ static void put_cell(struct buffer *out, const struct listing *listing,
 		put_source(out, view_function(view, exit->function));
 		break;
 	case CELL_STACK:
-		put_call_stack(out, view, path_of_slow_call(call));
+		put_call_stack(out, view, path_of_slow_call(call), " > ");
 		break;
 	case CELL_REPLAY:
 		put_replay_command(out, listing, call);
@@ -120,7 +128,12 @@ static void print_labelled(const struct listing *listing, const struct slow_call
 	put_cell(&text, listing, call, cell);
 	if (!text.size)
 		return;
-	buffer_fill(&printer->output.text, ' ', 12 - strlen(label));
+	if (cell == CELL_STACK &&
+	    LABEL_WIDTH + 2 + text.size > (printer->width ? printer->width : USUAL_LINE)) {
+		text.size = 0;
+		put_call_stack(&text, listing->view, path_of_slow_call(call), NEXT_LINE);
+	}
+	buffer_fill(&printer->output.text, ' ', LABEL_WIDTH - strlen(label));
 	print_colored(printer, COLOR_GRAY, label, strlen(label));
 	buffer_put_text(&printer->output.text, "  ");
 	print_text(printer, buffer_text(&text));
