@@ -29,6 +29,6 @@ EXPECTED_SKIPS = re.compile("|".join([
     "another program has port 9001",
     "it would replace the tracery of this machine",
     # The version of a tool.
-    r"this (glibc|rustc|gcc|clang|libstdc\+\+) .*",
+    r"this (dwz|glibc|rustc|gcc|clang|libstdc\+\+) .*",
     "binutils has no zstd",
 ]))

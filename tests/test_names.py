@@ -1,6 +1,7 @@
 """One function in the source is one function in the trace, under the name that it has there."""
 
 import re
+import shutil
 
 import pytest
 
@@ -163,3 +164,103 @@ def test_glue_is_patched_by_its_exact_name(build, tr):
 def test_main_is_named_in_a_stripped_program(build, tr, flags):
     tr.record(*PATCHED, "-F", "main", "-D", "2", build(SMALL, "-s", *flags.split()))
     assert re.fullmatch(r"main\(prog\+0x\w+( prog\+0x\w+)?\)", tr.shape())
+
+
+def test_a_very_long_name_is_matched(build, tr):
+    types = ", ".join(f"struct a_type_with_a_name_of_some_forty_letters_{n}" for n in range(25))
+    program = build(f"""
+        template <class... T> int handle() {{ return 0; }}
+        int main() {{ return handle<int>() + handle<{types}>(); }}
+    """, "-pg", suffix=".cpp")
+    tr.record("-F", "handle", program)
+    assert tr.shape() == "handle handle"
+    assert len(tr.counts("--demangle=full")) == 2
+
+
+SPLIT_STACK = """
+#include <pthread.h>
+#include <setjmp.h>
+
+static __thread jmp_buf *landing;
+
+__attribute__((noinline)) void leaf(void) { asm volatile(""); }
+
+__attribute__((noinline)) long deep(long n)
+{
+	volatile char room[500] = { 1 };
+	jmp_buf here, *outer = landing;
+
+	if (!n && landing)
+		longjmp(*landing, 1);
+	if (n == 600) {
+		landing = &here;
+		if (setjmp(here))
+			n = 0;
+	}
+	n = n ? deep(n - 1) + room[0] : 0;
+	landing = outer;
+	leaf();
+	return n;
+}
+
+void *work(void *levels) { return (void *)(deep((long)levels) + deep(200)); }
+
+int main(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, 0, work, (void *)300);
+	pthread_join(thread, 0);
+	return work((void *)1000) != (void *)600;
+}
+"""
+
+
+@pytest.mark.parametrize("flags, options", [(["-pg"], []), ([], []), ([], ["-F", "work"]),
+                                            (["-finstrument-functions"], [])])
+def test_a_segment_of_a_split_stack_is_no_fiber(build, tr, flags, options):
+    tr.record(*options, build(SPLIT_STACK, "-O1", "-fsplit-stack", "-fuse-ld=bfd", "-pthread", *flags))
+    calls = re.findall(r"^( *)(deep|leaf)\(", tr("replay", "-F", "work", "-f", "none").stdout, re.MULTILINE)
+    expected = []
+    for down, up in (300, 300), (200, 200), (1000, 400), (200, 200):
+        expected += [(level, "deep") for level in range(1, down + 2)]
+        expected += [(level, "leaf") for level in range(up + 2, 1, -1)]
+    assert [(len(depth) // 2, name) for depth, name in calls] == expected
+
+
+SHARED_TYPES = """
+#include <string.h>
+
+enum colour { RED, BLUE };
+struct point { int x, y; };
+struct line { struct point ends[2]; };
+
+__attribute__((noinline)) int weigh(const char *name, struct line at, enum colour colour)
+{
+	return strlen(name) + at.ends[0].x + colour;
+}
+
+int main(void) { return weigh("tea", (struct line){ { { 3, 4 }, { 5, 6 } } }, BLUE) != 7; }
+"""
+WEIGHED = 'weigh("tea", line{ends = [point{x = 3, y = 4}, point{x = 5, y = 6}]}, BLUE) = 7;\n'
+
+
+@pytest.mark.skipif(not shutil.which("dwz"), reason="dwz is not installed")
+@pytest.mark.parametrize("form", [[], ["-5"]])
+def test_types_that_dwz_has_moved_are_found(build, tr, form):
+    def weighed(*options):
+        return tr("-P", ".", "-a", "-F", "weigh", "--no-libcall", "--no-event", "-f", "none", *options, "bin/prog")
+
+    (tr.cwd / "bin").mkdir()
+    for name in "prog", "other":
+        shutil.copy(build(SHARED_TYPES), tr.cwd / "bin" / name)
+    if run("dwz", *form, "-m", "shared.debug", "-r", "prog", "other", cwd=tr.cwd / "bin", status=None).returncode:
+        pytest.skip("this dwz cannot do that")
+    assert weighed().stdout == WEIGHED
+    assert "BLUE" in weighed("-A", "weigh@arg4/e:colour").stdout
+
+    (tr.cwd / "syms").mkdir()
+    (tr.cwd / "bin/shared.debug").rename(tr.cwd / "syms/renamed")
+    assert weighed("--with-syms", "syms").stdout == WEIGHED
+    done = weighed()
+    assert done.stdout == "weigh();\n" and "needs shared.debug" in done.stderr

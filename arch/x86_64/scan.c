@@ -164,6 +164,15 @@ uint32_t linkage_entry_slot(const struct code *code, uint32_t address)
 	return follow(code, &address, "\xff\x25") ? address : retpoline_entry_slot(code, address);
 }
 
+/* The size of the arguments on the stack is loaded into %r11 just before the call. */
+bool asks_for_stack(const struct code *code, uint32_t return_address)
+{
+	uint32_t call = return_address - 5, narrow = call - 6, wide = call - 10;
+
+	return TAKE(code, &call, "\xe8") &&
+	       (TAKE(code, &narrow, "\x41\xbb") || TAKE(code, &wide, "\x49\xbb"));
+}
+
 /* Returns the address after the first of these bytes, or 0. */
 static uint32_t find_after(const struct code *code, const void *bytes, size_t size)
 {

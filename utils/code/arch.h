@@ -193,6 +193,9 @@ uint32_t short_branch_target(const struct code *code, uint32_t at);
 /* Whether the address is just past a prefix, which old code jumps over. */
 bool is_past_prefix(const struct code *code, uint32_t address);
 
+/* Whether the call that returns to this address is one of -fsplit-stack's __morestack(). */
+bool asks_for_stack(const struct code *code, uint32_t return_address);
+
 /* Sets `slot` and `slot_offset`, from the function's code up to its call of mcount. */
 void find_return_slot_rule(const struct code *prologue, enum hook hook,
                            struct plan_function *function);

@@ -104,3 +104,8 @@ DEFAULT bool place_of_microsoft_word(unsigned word, bool is_float, struct place 
 {
 	return false;
 }
+
+DEFAULT bool asks_for_stack(const struct code *code, uint32_t return_address)
+{
+	return false;
+}

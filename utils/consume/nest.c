@@ -87,6 +87,8 @@ static bool push_frame(struct nest *nest, uint64_t sp, uint32_t tag)
 	}
 	if (stack_depth(stack) && sp > stack->top->sp)
 		stack->unordered_from = stack_depth(stack) + 1;
+	if (stack->top->sp - sp > SEGMENT_GAP && !is_segmented(stack) && may_split_stack(nest))
+		stack->segmented_from = stack_depth(stack) + 1;
 	*++stack->top = (struct frame){ .sp = sp, .tag = tag, .chain = chain };
 	if (is_zone(tag))
 		stack->zones[stack_depth(stack)] = (struct zone_start){ .sp = INHERITED_ZONE };

@@ -140,5 +140,16 @@ static inline bool makes_tail_call(const struct frame *frame,
 	return !(frame->tag & TAG_ZONE) && function->makes_tail_calls && !function->may_lose_exit;
 }
 
+/* Whether the innermost function may have gone on in a new segment of its stack. */
+static inline bool may_split_stack(const struct nest *nest)
+{
+	const struct frame *frame = nest->stack->top;
+
+	while (is_zone(frame->tag))
+		frame--;
+	return frame > nest->stack->frames &&
+	       nest->record_filter.planner->functions.items[tag_id(frame->tag)].splits_stack;
+}
+
 /* A forked child goes on in its parent's calls. */
 void nest_inherit(struct nest *nest, const struct frame *frames, size_t count);

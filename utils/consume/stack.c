@@ -113,8 +113,30 @@ static struct position position_among(const struct frame *frames, size_t first, 
 	};
 }
 
+/* The nearest frame shows the segment. The search ends once it has passed a frame that is close. */
+static struct position position_in_segments(const struct stack *stack, uint64_t sp)
+{
+	struct position position = { stack_depth(stack), UINT64_MAX, UINT64_MAX };
+
+	for (size_t depth = stack_depth(stack); depth; depth--) {
+		uint64_t frame = stack->frames[depth].sp,
+			 least = MIN(position.above, position.below);
+
+		if (frame >= sp && frame - sp < least)
+			position = (struct position){ depth, frame - sp, UINT64_MAX };
+		else if (frame < sp && sp - frame <= least)
+			position = (struct position){ depth - 1, UINT64_MAX, sp - frame };
+		else if (least <= SEGMENT_GAP)
+			break;
+	}
+	return position;
+}
+
 struct position stack_position(const struct stack *stack, uint64_t sp)
 {
+	if (is_segmented(stack))
+		return position_in_segments(stack, sp);
+
 	const struct frame *frames = stack->frames;
 	size_t end = stack_depth(stack) + 1, split = stack->unordered_from;
 	bool is_split = split > 1 && split < end && frames[split].sp > frames[split - 1].sp;

@@ -54,6 +54,7 @@ struct stack {
 	struct frame *frames, *top, *last;
 	struct zone_start *zones; /* by depth, as `frames`. NULL until the stack has had a zone */
 	size_t unordered_from;    /* a signal handler's frames may lie above the ones before them */
+	size_t segmented_from;    /* the first frame in another segment of -fsplit-stack */
 	struct call_stack calls;  /* those in the trace */
 
 	ARRAY(struct filter_frame) filter_frames;
@@ -83,6 +84,20 @@ bool stack_grow(struct stack *stack);
 static inline size_t stack_depth(const struct stack *stack)
 {
 	return (size_t)(stack->top - stack->frames);
+}
+
+/* Further from its caller than this, a call of -fsplit-stack may be in another segment. */
+enum {
+	SEGMENT_GAP = 1024
+};
+
+/* If so, the addresses of its frames are in no order, since a segment may lie anywhere. */
+static inline bool is_segmented(const struct stack *stack)
+{
+	size_t first = stack->segmented_from;
+
+	return first && first <= stack_depth(stack) &&
+	       stack->frames[first - 1].sp - stack->frames[first].sp > SEGMENT_GAP;
 }
 
 /* Allocates `zones` if need be. False when memory runs out. */

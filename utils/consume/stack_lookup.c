@@ -3,6 +3,7 @@
 enum {
 	MAX_FRAME_SIZE = 64 << 20,
 	INLINE_SLACK = 256,
+	MAX_LOST_EXITS = 64, /* in a row, on a stack with segments */
 };
 
 struct candidate {
@@ -80,7 +81,7 @@ static void consider_position(void *context, struct stack *stack)
 	bool is_on_alternate_stack = caller->sp >= search->sp && !may_hold(stack, caller->sp);
 
 	if (!is_on_alternate_stack && !may_hold(stack, search->sp) &&
-	    !(stack->high && candidate.position.above <= NEAR))
+	    !((stack->high || is_segmented(stack)) && candidate.position.above <= NEAR))
 		return;
 	if (stack->floor && may_hold(stack, search->sp) &&
 	    (!search->bounded || stack->floor > search->bounded->floor))
@@ -158,10 +159,30 @@ bool stays_at_home(const struct nest *nest, uint64_t sp, enum arrival arrival)
 	return choose_stack(nest, &search, arrival) == nest->home;
 }
 
+static bool is_in_segment(const struct nest *nest, uint64_t sp, enum arrival arrival)
+{
+	return arrival != BY_CONTEXT && arrival != BY_NO_CALL &&
+	       (is_segmented(nest->stack) || (!is_within(nest->home, sp) && may_split_stack(nest)));
+}
+
+/* Only a jump leaves calls unseen. Any other event ends just the frames that lie right below it. */
+static size_t callers_in_segment(const struct stack *stack, uint64_t sp, enum arrival arrival)
+{
+	size_t depth = stack_depth(stack);
+
+	if (arrival == BY_JUMP && is_segmented(stack))
+		return stack_position(stack, sp).depth;
+	while (depth && sp - stack->frames[depth].sp - 1 < SEGMENT_GAP)
+		depth--;
+	return depth;
+}
+
 size_t find_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t time)
 {
 	struct search search = search_for(sp);
 
+	if (is_in_segment(nest, sp, arrival))
+		return callers_in_segment(nest->stack, sp, arrival);
 	survey(nest, sp, time, consider_position, &search);
 	if (arrival == BY_CONTEXT && nest->new_stack_low)
 		return start_stack(nest, sp, arrival, time);
@@ -240,10 +261,21 @@ static void consider_named_exit(void *context, struct stack *stack)
 	}
 }
 
+/* A function that has moved to a new segment returns there too, where it has no frame. */
+static size_t find_frame_in_segments(const struct stack *stack, uint64_t sp)
+{
+	for (size_t at = stack_depth(stack); at && stack_depth(stack) - at < MAX_LOST_EXITS; at--)
+		if (stack->frames[at].sp == sp && !(stack->frames[at].tag & TAG_BY_NAME))
+			return at;
+	return 0;
+}
+
 size_t find_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time)
 {
 	struct frame_search search = { .sp = sp, .function = function, .distance = MAX_FRAME_SIZE };
 
+	if (!function && is_segmented(nest->stack))
+		return find_frame_in_segments(nest->stack, sp);
 	survey(nest, sp, time, function ? consider_named_exit : consider_return, &search);
 
 	/* A return site may repeat the exit that its callee has just sent. */

@@ -36,6 +36,7 @@ struct extent {
 	bool has_indirect_jump;
 	bool calls_itself_inside; /* as a retpoline does */
 	bool runs_off_its_end;
+	bool splits_stack;  /* it may have __morestack() run its body */
 	bool returns_flags; /* a caller looks at the CPU's flags after calling it */
 	bool is_branched_to, jumps_into_later;
 	bool has_late_exits; /* for the planner */

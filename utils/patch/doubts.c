@@ -154,8 +154,10 @@ static void check_block_end(struct code_map *map, uint32_t at)
 
 	/* -fsplit-stack goes on one byte past the return that follows a call. */
 	if (end == at && code_map_decode(map, at - 1, &last) && last.flow == FLOW_RETURN &&
-	    (*code_map_mark(map, at - 1) & MARK_AFTER_CALL))
+	    (*code_map_mark(map, at - 1) & MARK_AFTER_CALL)) {
 		code_map_pin(map, at);
+		function->splits_stack |= asks_for_stack(code_map_segment_at(map, at - 1), at - 1);
+	}
 	if (function->is_unsound || (code_map_marks_at(map, at) & MARK_FREE))
 		return;
 	free_padding(map, at, end);

@@ -396,9 +396,12 @@ static void conclude_functions(struct exit_job *job, size_t owned_edges)
 
 		if (job->endings[i].has_failed)
 			function->flags |= FUNCTION_ENDS_AT_CALLER | FUNCTION_MAKES_TAIL_CALLS;
-		if (function->id)
-			planner->functions.items[function->id].makes_tail_calls =
-				function->flags & FUNCTION_MAKES_TAIL_CALLS;
+		if (!function->id)
+			continue;
+
+		struct traced_function *traced = &planner->functions.items[function->id];
+		traced->makes_tail_calls = function->flags & FUNCTION_MAKES_TAIL_CALLS;
+		traced->splits_stack = draft->map.functions.items[i].splits_stack;
 	}
 }
 

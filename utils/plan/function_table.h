@@ -38,6 +38,7 @@ struct traced_function {
 	bool makes_tail_calls; /* see FUNCTION_MAKES_TAIL_CALLS */
 	bool stays_timed;      /* an option names it, or it may wait */
 	bool is_library_call;
+	bool splits_stack;     /* built with -fsplit-stack */
 	bool is_traced_import; /* a library call that some plan hooks */
 	bool may_be_ordered;   /* its trampolines have the code for that */
 	/* Its exits are not patched, or a consumer did not see the end of a call. */

@@ -275,7 +275,7 @@ struct debug_info *module_debug_info(struct module_file *file)
 {
 	if (!file->debug_info) {
 		file_image_read_debug_sections(&file->elf->image);
-		file->debug_info = debug_info_open(module_debug_file(file));
+		file->debug_info = debug_info_open(module_debug_file(file), file->symbol_directory);
 	}
 	if (file->debug_info)
 		file->debug_info->module = file->elf;

@@ -72,6 +72,18 @@ static bool belongs_to(const struct elf_file *debug, const struct elf_file *file
 	return has_same_code(debug, file);
 }
 
+/* A supplementary file has no symbols, and in DWARF 5 no build id either. */
+static bool has_id(const struct elf_file *debug, const char *id)
+{
+	struct supplement_link link;
+
+	if (debug->header.e_type != ET_REL)
+		return is_same_build(debug->build_id, id) && !elf_file_is_stripped(debug);
+	return *id && equals(id, read_supplement_link(debug, &link) && link.is_to_itself
+	                                 ? link.id
+	                                 : debug->build_id);
+}
+
 /* If `file` is NULL, only the build id can be compared. */
 static struct elf_file *try_path(const struct elf_file *file, const char *build_id,
                                  const char *path)
@@ -81,8 +93,8 @@ static struct elf_file *try_path(const struct elf_file *file, const char *build_
 
 	if (debug)
 		file_image_read_debug_sections(&debug->image);
-	if (debug && (file ? belongs_to(debug, file) : is_same_build(debug->build_id, build_id)) &&
-	    !elf_file_is_stripped(debug))
+	if (debug && (file ? belongs_to(debug, file) && !elf_file_is_stripped(debug)
+	                   : has_id(debug, build_id)))
 		return debug;
 	elf_file_close(debug);
 	return NULL;
@@ -198,4 +210,34 @@ struct elf_file *find_debug_file_by_id(const char *build_id, const char *path,
 struct elf_file *fetch_debug_file(const char *build_id, const char *path)
 {
 	return ask_debuginfod(NULL, build_id, path);
+}
+
+static const char *path_beside(struct pool *pool, const char *file, const char *relative)
+{
+	return file ? pool_printf(pool, "%.*s%s", (int)(file_name(file) - file), file, relative)
+	            : NULL;
+}
+
+struct elf_file *find_supplement(const struct elf_file *debug, const struct supplement_link *link,
+                                 const char *directory)
+{
+	AUTO_FREE char *real_path = debug->path ? realpath(debug->path, NULL) : NULL;
+	const char *in_dwz_folder = strstr(link->path, "/.dwz/");
+	struct pool pool = { 0 };
+	struct elf_file *found = NULL;
+	const char *const candidates[] = {
+		*link->path == '/' ? link->path : path_beside(&pool, real_path, link->path),
+		path_beside(&pool, debug->path, link->path),
+		directory && in_dwz_folder ? pool_printf(&pool, "%s%s", directory, in_dwz_folder)
+					   : NULL,
+		build_id_path(&pool, link->id, SYSTEM_DIRECTORY),
+		in_dwz_folder ? pool_printf(&pool, SYSTEM_DIRECTORY "%s", in_dwz_folder) : NULL,
+	};
+
+	for (size_t i = 0; !found && i < COUNT_OF(candidates); i++)
+		found = try_path(NULL, link->id, candidates[i]);
+	pool_free(&pool);
+	if (!found && directory)
+		found = search_directory(NULL, link->id, link->path, directory);
+	return found ? found : ask_debuginfod(NULL, link->id, link->path);
 }

@@ -1,7 +1,7 @@
 /* Finding the file that a module's symbols and debug information were moved to. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/supplement.h"
 
 /*
  * Looks in `directory` (which may be NULL), then by build id and debug link in the places where
@@ -17,5 +17,12 @@ struct elf_file *find_debug_file_by_id(const char *build_id, const char *path,
 
 /* Gets the debug file from debuginfod. */
 struct elf_file *fetch_debug_file(const char *build_id, const char *path);
+
+/*
+ * Looks where the link of `debug` points, in `directory` (which may be NULL), where distributions
+ * put debug files, and last asks debuginfod.
+ */
+struct elf_file *find_supplement(const struct elf_file *debug, const struct supplement_link *link,
+                                 const char *directory);
 
 bool is_same_build(const char *left, const char *right);

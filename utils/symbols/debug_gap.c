@@ -29,7 +29,7 @@ static void put_split_gap(struct buffer *out, const char *split_file, const char
 
 bool has_debug_gap(const struct debug_info *info)
 {
-	return info && (info->is_unreadable || info->unread_split_file);
+	return info && (info->is_unreadable || info->missing_supplement || info->unread_split_file);
 }
 
 void put_debug_gap(struct buffer *out, const struct debug_info *info, const char *path)
@@ -37,6 +37,11 @@ void put_debug_gap(struct buffer *out, const struct debug_info *info, const char
 	buffer_printf(out, "the debug information of %s ", file_name(path));
 	if (info->unread_split_file)
 		put_split_gap(out, info->unread_split_file, path);
+	else if (info->missing_supplement)
+		buffer_printf(out,
+		              "needs %s, which dwz has made, and which is missing or of another "
+		              "build; put it into the directory of --with-syms",
+		              info->missing_supplement);
 	else
 		buffer_put_text(out, "is damaged, or compressed in an unknown way; build again, "
 		                     "with -gz=zlib or -gz=none");

@@ -1,6 +1,7 @@
 #include "symbols/debug_info.h"
 
 #include "abi.h"
+#include "symbols/debug_file.h"
 
 /*
  * rustc puts a closure and its environment in one namespace, and their names are equal after these
@@ -103,6 +104,7 @@ static bool index_units(struct debug_info *info, Dwarf *dwarf)
 	     has_units = true) {
 		Dwarf_Die *root = kind == DW_UT_skeleton ? &split_entry : &unit_entry;
 
+		info->has_llvm_units |= root->addr && die_is_from_llvm(root);
 		if (root->addr)
 			index_scope(info, root, 0);
 		else if (kind == DW_UT_skeleton && !info->unread_split_file)
@@ -111,17 +113,45 @@ static bool index_units(struct debug_info *info, Dwarf *dwarf)
 	return has_units;
 }
 
-struct debug_info *debug_info_open(const struct elf_file *file)
+static Dwarf *open_dwarf(struct debug_info *info, const struct elf_file *file)
+{
+	return file && unpack_zstd_sections(file->elf, &info->unpacked)
+	               ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)
+	               : NULL;
+}
+
+/* Left to itself, libdw looks in few places, and takes a file of any build. */
+static bool take_supplement(struct debug_info *info, const struct elf_file *file,
+                            const char *directory)
+{
+	struct supplement_link link;
+
+	if (!read_supplement_link(file, &link) || link.is_to_itself)
+		return true;
+	info->supplement = find_supplement(file, &link, directory);
+	info->shared_dwarf = open_dwarf(info, info->supplement);
+	if (!info->shared_dwarf) {
+		info->missing_supplement = link.path;
+		return false;
+	}
+	dwarf_setalt(info->dwarf, info->shared_dwarf);
+	return true;
+}
+
+struct debug_info *debug_info_open(const struct elf_file *file, const char *directory)
 {
 	struct debug_info *info = calloc(1, sizeof(*info));
 	GElf_Shdr header;
 
 	if (!info || !file)
 		return info;
-	if (unpack_zstd_sections(file->elf, &info->unpacked))
-		info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	info->dwarf = open_dwarf(info, file);
+	if (info->dwarf && !take_supplement(info, file, directory))
+		return info;
 	if (!info->dwarf || !index_units(info, info->dwarf))
 		info->is_unreadable = elf_file_section(file, ".debug_info", &header) != NULL;
+	if (info->shared_dwarf)
+		index_units(info, info->shared_dwarf);
 	if (!info->failed)
 		return info;
 	debug_info_close(info);
@@ -133,7 +163,9 @@ void debug_info_close(struct debug_info *info)
 	if (!info)
 		return;
 	dwarf_end(info->dwarf);
+	dwarf_end(info->shared_dwarf);
 	unpacked_sections_free(&info->unpacked);
+	elf_file_close(info->supplement);
 	free(info->entries.items);
 	map_free(&info->functions);
 	string_map_free(&info->enums);
@@ -210,7 +242,7 @@ static const char *declared_file(Dwarf_Die *die, Dwarf_Die *unit)
 	Dwarf_Half version;
 	Dwarf_Files *files;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) != 0 ||
+	if (dwarf_formudata(die_attribute(die, DW_AT_decl_file, &attribute), &number) != 0 ||
 	    !dwarf_cu_die(attribute.cu, unit, &version, NULL, NULL, NULL, NULL, NULL) ||
 	    (number == 0 && version < 5) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
 		return NULL;

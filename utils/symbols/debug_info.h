@@ -12,6 +12,10 @@ struct debug_info {
 	const struct elf_file *module; /* the file with the code; its owner sets this */
 	Dwarf *dwarf;                  /* NULL if the file has none that can be read */
 	unpacked_sections unpacked;
+	struct elf_file *supplement;    /* see supplement.h */
+	Dwarf *shared_dwarf;            /* that of the supplement */
+	const char *missing_supplement; /* its path, if it was not found. Nothing is indexed then */
+	bool has_llvm_units;
 	bool is_unreadable;            /* the file has DWARF, but it cannot be read */
 	const char *unread_split_file; /* the first split file that could not be read, or NULL */
 	ARRAY(Dwarf_Die) entries;
@@ -30,8 +34,11 @@ struct source_place {
 	uint32_t line;
 };
 
-/* `file` may be NULL, which gives an empty index. NULL when memory runs out. */
-struct debug_info *debug_info_open(const struct elf_file *file);
+/*
+ * `file` may be NULL, which gives an empty index. `directory` is that of --with-syms, or NULL.
+ * Returns NULL when memory runs out.
+ */
+struct debug_info *debug_info_open(const struct elf_file *file, const char *directory);
 void debug_info_close(struct debug_info *info);
 
 /* Finds the function, or the part of one, that starts at the address. */

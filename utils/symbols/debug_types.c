@@ -77,18 +77,36 @@ static bool is_pointer(Dwarf_Die *type)
 	       tag == DW_TAG_rvalue_reference_type;
 }
 
+static uint64_t length_of_range(Dwarf_Die *range)
+{
+	return die_number(range, DW_AT_count, die_number(range, DW_AT_upper_bound, UINT64_MAX) + 1);
+}
+
+/* libdw cannot follow every reference to an element's type: see follow() in die.c. */
 uint64_t size_of_type(Dwarf_Die *type)
 {
-	Dwarf_Word size;
-	Dwarf_Die target;
+	Dwarf_Die inner = *type, target;
+	Dwarf_Word size, count = 1;
 
-	if (dwarf_tag(type) == DW_TAG_ptr_to_member_type)
-		return die_type(type, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type
+	for (int level = 0; level < MAX_DIMENSIONS && dwarf_tag(&inner) == DW_TAG_array_type &&
+	                    !dwarf_hasattr(&inner, DW_AT_byte_size);
+	     level++) {
+		FOR_EACH_CHILD(range, &inner)
+			if (dwarf_tag(range) == DW_TAG_subrange_type)
+				count = MIN(count * MIN(length_of_range(range), UINT32_MAX),
+				            UINT32_MAX);
+		if (!die_type(&inner, &inner))
+			return 0;
+	}
+	if (dwarf_tag(&inner) == DW_TAG_ptr_to_member_type)
+		size = die_type(&inner, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type
 		               ? 2 * WORD
 		               : WORD;
-	if (dwarf_tag(type) == DW_TAG_unspecified_type)
-		return strstr(die_name(type), "nullptr") ? WORD : 0;
-	return dwarf_aggregate_size(type, &size) == 0 && size <= INT32_MAX ? size : 0;
+	else if (dwarf_tag(&inner) == DW_TAG_unspecified_type)
+		size = strstr(die_name(&inner), "nullptr") ? WORD : 0;
+	else if (dwarf_aggregate_size(&inner, &size) != 0)
+		return 0;
+	return size <= INT32_MAX && count * size <= INT32_MAX ? count * size : 0;
 }
 
 bool is_extended_float(Dwarf_Die *type)
@@ -281,9 +299,7 @@ static struct value_type *array_type(struct type_store *store, Dwarf_Die *type, 
 
 	FOR_EACH_CHILD(range, type)
 		if (dwarf_tag(range) == DW_TAG_subrange_type && dimensions < MAX_DIMENSIONS)
-			counts[dimensions++] =
-				die_number(range, DW_AT_count,
-			                   die_number(range, DW_AT_upper_bound, UINT64_MAX) + 1);
+			counts[dimensions++] = length_of_range(range);
 	if (!dimensions || level + dimensions > SHOWN_LEVELS || !die_type(type, &element))
 		return opaque_type(store, type);
 

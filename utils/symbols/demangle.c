@@ -8,9 +8,15 @@
 #include <demangle.h> /* Red Hat's */
 #endif
 
+#include "symbols/bare_name.h"
 #include "symbols/symbol_name.h"
 
 #define ANONYMOUS "(anonymous namespace)"
+
+/* libiberty takes some 70 bytes of stack for each byte of a name, and by itself stops at 1024. */
+enum {
+	MAX_FULL_LENGTH = 8192
+};
 
 static bool is_word_letter(char letter)
 {
@@ -140,6 +146,27 @@ static void put_simplified_rust(struct buffer *out, const char *name)
 	}
 }
 
+static char *demangle_cpp(const char *name, bool is_full)
+{
+	bool may_be_long = is_full && strlen(name) <= MAX_FULL_LENGTH;
+
+	return cplus_demangle_v3(name, DMGL_ANSI | (is_full ? DMGL_PARAMS : 0) |
+	                                       (may_be_long ? DMGL_NO_RECURSE_LIMIT : 0));
+}
+
+/* For a name that libiberty cannot read. In full, the symbol follows, to keep overloads apart. */
+static void put_qualified_name(struct buffer *out, const char *name, bool is_full)
+{
+	AUTO_BUFFER struct buffer bare = { 0 };
+	AUTO_FREE char *cpp =
+		put_bare_name(&bare, name) ? demangle_cpp(buffer_text(&bare), false) : NULL;
+
+	if (cpp)
+		put_simplified_cpp(out, cpp);
+	if (!cpp || is_full)
+		buffer_printf(out, cpp ? " [%s]" : "%s", name);
+}
+
 void put_demangled(struct buffer *out, const char *name, enum demangling style)
 {
 	static const char initializer[] = "_GLOBAL__sub_I_";
@@ -156,10 +183,9 @@ void put_demangled(struct buffer *out, const char *name, enum demangling style)
 	}
 
 	AUTO_FREE char *rust = rust_demangle(name, full ? DMGL_VERBOSE : 0);
-	AUTO_FREE char *cpp =
-		rust ? NULL : cplus_demangle_v3(name, DMGL_ANSI | (full ? DMGL_PARAMS : 0));
+	AUTO_FREE char *cpp = rust ? NULL : demangle_cpp(name, full);
 	if (!rust && !cpp)
-		buffer_put_text(out, name);
+		put_qualified_name(out, name, full);
 	else if (full)
 		buffer_put_text(out, rust ? rust : cpp);
 	else if (rust)
@@ -198,7 +224,10 @@ void put_function_name(struct buffer *out, const char *symbol, enum demangling s
 
 size_t demangle_parameters(struct buffer *text, const char *name, const char **types, size_t room)
 {
-	put_function_name(text, name, DEMANGLE_FULL);
+	AUTO_FREE char *original = strndup(name, source_name_length(name));
+	AUTO_FREE char *full = original ? demangle_cpp(original, true) : NULL;
+
+	buffer_put_text(text, full ? full : "");
 	buffer_text(text);
 
 	char *start = text->failed ? NULL : (char *)text->data;

@@ -5,9 +5,40 @@ enum {
 	MAX_ORIGIN_CHAIN = 8
 };
 
+/*
+ * libdw looks for the target of DWARF 5's reference to a supplementary file in the wrong file.
+ * GNU's older form has the same bytes.
+ */
+static bool follow(Dwarf_Attribute *reference, Dwarf_Die *target)
+{
+	if (reference && reference->form == DW_FORM_ref_sup4)
+		reference->form = DW_FORM_GNU_ref_alt;
+	return dwarf_formref_die(reference, target) != NULL;
+}
+
+Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *found)
+{
+	Dwarf_Die holder = *die;
+
+	for (int step = 0; step < MAX_ORIGIN_CHAIN; step++) {
+		if (dwarf_attr(&holder, attribute, found))
+			return found;
+		if (!follow(dwarf_attr(&holder, DW_AT_abstract_origin, found), &holder) &&
+		    !follow(dwarf_attr(&holder, DW_AT_specification, found), &holder))
+			break;
+	}
+	return NULL;
+}
+
+bool die_has(Dwarf_Die *die, unsigned attribute)
+{
+	return die_attribute(die, attribute, &(Dwarf_Attribute){ 0 }) != NULL;
+}
+
 const char *die_name(Dwarf_Die *die)
 {
-	const char *name = dwarf_diename(die);
+	Dwarf_Attribute found;
+	const char *name = dwarf_formstring(die_attribute(die, DW_AT_name, &found));
 
 	return name ? name : "";
 }
@@ -17,9 +48,8 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
 	Dwarf_Attribute found;
 	Dwarf_Word number;
 
-	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0
-	               ? number
-	               : otherwise;
+	return dwarf_formudata(die_attribute(die, attribute, &found), &number) == 0 ? number
+	                                                                            : otherwise;
 }
 
 bool die_flag(Dwarf_Die *die, unsigned attribute)
@@ -27,14 +57,14 @@ bool die_flag(Dwarf_Die *die, unsigned attribute)
 	Dwarf_Attribute found;
 	bool flag;
 
-	return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
+	return dwarf_formflag(die_attribute(die, attribute, &found), &flag) == 0 && flag;
 }
 
 static bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 {
 	Dwarf_Attribute found;
 
-	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;
+	return follow(die_attribute(die, attribute, &found), target);
 }
 
 bool die_type(Dwarf_Die *die, Dwarf_Die *type)
@@ -61,9 +91,8 @@ Dwarf_Die die_origin(Dwarf_Die *die)
 	Dwarf_Die origin = *die, next;
 	Dwarf_Attribute attribute;
 
-	for (int step = 0;
-	     step < MAX_ORIGIN_CHAIN &&
-	     dwarf_formref_die(dwarf_attr(&origin, DW_AT_abstract_origin, &attribute), &next);
+	for (int step = 0; step < MAX_ORIGIN_CHAIN &&
+	                   follow(dwarf_attr(&origin, DW_AT_abstract_origin, &attribute), &next);
 	     step++)
 		origin = next;
 	return origin;
@@ -113,6 +142,5 @@ bool die_lacks_types(Dwarf_Die *function)
 
 	return (level && !strstr(level, " -g ") && !strstr(level, " -g2") &&
 	        !strstr(level, " -g3")) ||
-	       (!dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
-	        !die_flag(function, DW_AT_artificial));
+	       (!die_has(function, DW_AT_decl_line) && !die_flag(function, DW_AT_artificial));
 }

@@ -18,6 +18,8 @@ static inline uint64_t die_key(const Dwarf_Die *die)
 }
 
 /* The attribute readers also look in the entry's abstract origin and specification. */
+Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *found);
+bool die_has(Dwarf_Die *die, unsigned attribute);
 const char *die_name(Dwarf_Die *die); /* "" if it has none */
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
 bool die_flag(Dwarf_Die *die, unsigned attribute);

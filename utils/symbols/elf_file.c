@@ -13,13 +13,20 @@ enum {
 
 static void index_exports(struct elf_file *file);
 
+void spell_build_id(char text[BUILD_ID_ROOM], struct bytes id)
+{
+	*text = '\0';
+	for (size_t i = 0; i < MIN(bytes_left(&id), BUILD_ID_ROOM / 2); i++)
+		snprintf(text + 2 * i, 3, "%02x", id.next[i]);
+}
+
 static void read_build_id(struct elf_file *file)
 {
-	const uint8_t *id;
-	ssize_t size = dwelf_elf_gnu_build_id(file->elf, (const void **)&id);
+	const void *id;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
 
-	for (ssize_t i = 0; i < size && (size_t)i < sizeof(file->build_id) / 2; i++)
-		snprintf(file->build_id + 2 * i, 3, "%02x", id[i]);
+	if (size > 0)
+		spell_build_id(file->build_id, bytes_of(id, (size_t)size));
 }
 
 static bool read_headers(struct elf_file *file)
@@ -120,10 +127,12 @@ struct elf_file *elf_file_read(const char *path, struct error *error)
 		fail_errno(error, "cannot read %s", path);
 	else if (!(file = adopt(elf_memory(image.bytes, image.size), NULL)))
 		fail(error, "%s is not an ELF file", path);
-	if (file)
-		file->image = image;
-	else
+	if (!file) {
 		file_image_free(&image);
+		return NULL;
+	}
+	file->image = image;
+	file->path = strdup(path);
 	return file;
 }
 
@@ -138,6 +147,7 @@ void elf_file_close(struct elf_file *file)
 	if (!file)
 		return;
 	elf_end(file->elf);
+	free(file->path);
 	free(file->owned_memory);
 	file_image_free(&file->image);
 	free(file->segments.items);

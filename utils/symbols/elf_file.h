@@ -16,7 +16,12 @@ struct export_index {
 	uint64_t first; /* the symbol that the first hash is of */
 };
 
+enum {
+	BUILD_ID_ROOM = 41
+};
+
 struct elf_file {
+	char *path; /* set if the file is from elf_file_read() */
 	Elf *elf;
 	GElf_Ehdr header;
 	struct bytes contents;
@@ -25,8 +30,8 @@ struct elf_file {
 	uint64_t lowest_address, highest_address;
 	uint64_t dynamic_address; /* 0 if there is no dynamic section */
 	const char *interpreter;  /* NULL if the file names none */
-	char build_id[41];
 	struct export_index exports;
+	char build_id[BUILD_ID_ROOM];
 	void *owned_memory;
 	struct file_image image; /* set if the file is from elf_file_read() */
 };
@@ -59,6 +64,9 @@ static inline const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, 
 			return segment;
 	return NULL;
 }
+
+/* In hex, and cut to the room that there is. */
+void spell_build_id(char text[BUILD_ID_ROOM], struct bytes id);
 
 bool elf_file_is_code(const struct elf_file *file, uint64_t address);
 

@@ -129,16 +129,16 @@ static bool list_function(struct symbol_listing *listing, const struct symbol *f
 }
 
 static bool list_functions(struct symbol_listing *listing, const struct elf_file *file,
-                           struct pool *pool)
+                           const struct symbol_search *search)
 {
 	struct symbol_table table = { 0 };
-	struct debug_info *info = debug_info_open(file);
+	struct debug_info *info = debug_info_open(file, search->directory);
 	bool is_fine = info && symbol_table_read_names(&table, file);
 
 	if (info)
 		info->module = file;
 	FOR_EACH(function, &table.functions)
-		is_fine = is_fine && list_function(listing, function, file, info, pool);
+		is_fine = is_fine && list_function(listing, function, file, info, search->pool);
 	symbol_table_free(&table);
 	debug_info_close(info);
 	return is_fine;
@@ -148,7 +148,7 @@ bool find_listing(struct symbol_listing *listing, const struct symbol_search *se
 {
 	struct elf_file *file =
 		find_debug_file_by_id(search->build_id, search->path, search->directory);
-	bool is_fine = file ? list_functions(listing, file, search->pool)
+	bool is_fine = file ? list_functions(listing, file, search)
 	                    : find_listing_in_text(listing, search);
 
 	elf_file_close(file);
@@ -158,7 +158,7 @@ bool find_listing(struct symbol_listing *listing, const struct symbol_search *se
 bool fetch_listing(struct symbol_listing *listing, const struct symbol_search *search)
 {
 	struct elf_file *file = fetch_debug_file(search->build_id, search->path);
-	bool is_fine = !file || list_functions(listing, file, search->pool);
+	bool is_fine = !file || list_functions(listing, file, search);
 
 	elf_file_close(file);
 	return is_fine;

@@ -291,20 +291,29 @@ static bool is_c(int language)
 	       language == DW_LANG_C11;
 }
 
+/* LTO's units have a language of their own, and those that dwz makes have none. */
+static int language_of(Dwarf_Die *function)
+{
+	Dwarf_Die origin = die_origin(function), unit;
+	int language = dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+
+	return language < 0 && dwarf_diecu(function, &unit, NULL, NULL) ? dwarf_srclang(&unit)
+	                                                                : language;
+}
+
 bool described_prototype(struct prototype_store *store, const struct debug_info *info,
                          const char *symbol, uint64_t address, bool is_weak,
                          struct prototype *prototype)
 {
 	struct description description = { store, info, .address = debug_info_body(info, address),
 		                           .is_weak = is_weak };
-	Dwarf_Die *function = &description.function, unit;
+	Dwarf_Die *function = &description.function;
 	struct parameter_list parameters;
 
 	if (!debug_info_function(info, address, function))
 		return false;
 
-	Dwarf_Die origin = die_origin(function);
-	int language = dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+	int language = language_of(function);
 	if (language == DW_LANG_Mips_Assembler)
 		return false;
 
@@ -332,8 +341,7 @@ bool described_prototype(struct prototype_store *store, const struct debug_info 
 		skip_rust_environment(&description);
 	parameters_of(function, &parameters);
 	if (description.is_from_llvm && !description.is_rust && starts_with(symbol, "_Z") &&
-	    dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
-	    !is_optimised_by_llvm(&description))
+	    die_has(function, DW_AT_decl_line) && !is_optimised_by_llvm(&description))
 		description.is_cursor_valid &= restore_unlisted(symbol, &parameters);
 	describe_arguments(&description, &parameters, prototype);
 	if (description.is_microsoft) {
@@ -350,6 +358,6 @@ bool described_prototype(struct prototype_store *store, const struct debug_info 
 	}
 
 	/* With -g1 every function looks as if it had no values. */
-	return parameters.count || dwarf_hasattr_integrate(function, DW_AT_type) ||
+	return parameters.count || die_has(function, DW_AT_type) ||
 	       (is_c(language) ? die_flag(function, DW_AT_prototyped) : !die_lacks_types(function));
 }

@@ -156,8 +156,11 @@ static struct passing of_struct(struct classifier *classifier, Dwarf_Die *type, 
 
 	/* gcc leaves out only the classes with a virtual table; clang leaves out others too. */
 	if (dwarf_hasattr(type, DW_AT_declaration)) {
-		whole.is_by_reference =
-			is_std_string(classifier->info, type) || !die_is_from_llvm(type);
+		bool may_be_from_llvm = *die_unit_text(type, DW_AT_producer)
+		                                ? die_is_from_llvm(type)
+		                                : classifier->info->has_llvm_units;
+
+		whole.is_by_reference = is_std_string(classifier->info, type) || !may_be_from_llvm;
 		whole.is_unknown = !whole.is_by_reference;
 		return whole;
 	}
