@@ -5,6 +5,7 @@
 #include "crash.h"
 #include "process/proc.h"
 #include "process/program.h"
+#include "read/digest/maker.h"
 #include "reading.h"
 #include "record/events/listing.h"
 #include "record/locks.h"
@@ -111,7 +112,13 @@ static int record_with(const struct options *options, struct record_settings set
 	                           filter_has_option(settings.plan.filter, 'P');
 	settings.plan.records_sources = options->shows_sources || options->wants_all_values ||
 	                                filter_has_option(settings.plan.filter, 'L');
-	return record_program(&settings, result, error);
+	/* A flight recorder drops nearly all of its chunks. */
+	if (!settings.store.flight_size)
+		settings.store.digester = digest_maker_create(&usual_digests);
+
+	int status = record_program(&settings, result, error);
+	digest_maker_free(settings.store.digester);
+	return status;
 }
 
 /* The exit status of a process that was attached to is not passed on, unless it has crashed. */

@@ -1,26 +1,44 @@
 /*
- * The search takes two passes. The first looks only at exits, which say how long a call took. The
- * second reads the few chunks that hold the longest calls, to get their arguments and callers. So
+ * The search takes three passes. The first reads digests, and finds the few that hold the longest
+ * calls. The second looks at the exits in their chunks, which say how long a call took. The third
+ * reads the chunks in which the longest calls begin and end, to get their arguments and callers. So
  * no stack is copied for a call that a longer one later displaces.
  */
 #include "analysis/slowest.h"
 
+#include "base/lock.h"
 #include "base/parallel.h"
 #include "read/cursor.h"
 #include "read/off_cpu.h"
 
+enum {
+	LEAST_CHUNKS_PER_CALL = 4 /* with fewer, the first pass would rule out too few */
+};
+
+struct stretch {
+	struct chunk_range range;
+	uint64_t longest; /* of the calls that take part and end in it, plus 1; or 0 */
+};
+
 struct contest {
 	struct view *view;
+	struct names *names;
+	const struct trace_function *functions;
 	uint32_t function;
 	size_t count;
 	struct entrants {
 		_Alignas(64) struct slow_calls calls;
 		uint64_t shortest; /* a shorter call can no longer be among the longest */
+		ARRAY(struct stretch) stretches;
 	} workers[MAX_WORKERS];
+
+	/* By task: whether a call there may have events far from both its ends. */
+	atomic_bool *is_irregular;
 };
 
 struct inquiry {
 	struct view *view;
+	const atomic_bool *is_irregular;
 	struct slow_calls *calls; /* in order of their start */
 	struct map positions;     /* of the first call with that start, plus 1 */
 	span_list spans;
@@ -89,22 +107,119 @@ static bool enter(struct entrants *entrants, size_t count, const struct event *e
 	       keep_event(&ARRAY_LAST(calls).exit, &ARRAY_LAST(calls).result, exit);
 }
 
+static inline bool takes_part(const struct contest *contest, uint32_t function)
+{
+	return contest->function ? namesake_of(contest->names, function) == contest->function
+	                         : !has_trait(&contest->functions[function], TRAIT_INSTANT);
+}
+
+static inline void watch_for_breaks(struct contest *contest, const struct event *event)
+{
+	if (UNLIKELY(rare_flags(event) | event->stack |
+	             (event->kind == EVENT_ENTRY && event->time != event->start)) &&
+	    !(event->flags & (EVENT_SEAM | EVENT_SKIPPED | EVENT_DIGEST | CALL_UNWOUND |
+	                      CALL_UNFINISHED | CALL_ESTIMATED)))
+		raise_flag(&contest->is_irregular[event->task]);
+}
+
 static bool take_exits(void *context, unsigned worker, const struct batch *batch)
 {
 	struct contest *contest = context;
 	struct entrants *entrants = &contest->workers[worker];
-	struct names *names = view_names(contest->view);
-	const struct trace_function *functions = trace_functions(view_trace(contest->view))->items;
 
 	for (const struct event *event = batch->begin; event < batch->end; event++) {
-		if (contest->function && namesake_of(names, event->function) != contest->function)
-			continue;
+		watch_for_breaks(contest, event);
 		if ((ends_a_call(event) & (event->total >= entrants->shortest)) &&
-		    (contest->function || !has_trait(&functions[event->function], TRAIT_INSTANT)) &&
-		    !enter(entrants, contest->count, event))
+		    takes_part(contest, event->function) && !enter(entrants, contest->count, event))
 			return false;
 	}
 	return true;
+}
+
+static uint64_t longest_in(const struct contest *contest, const struct digest *digest)
+{
+	uint64_t longest = 0;
+
+	FOR_EACH(sums, &digest->sums)
+		if (sums->calls && sums->longest >= longest && takes_part(contest, sums->function))
+			longest = sums->longest + 1;
+	return longest;
+}
+
+/* A task that is read without digests is one stretch. */
+static bool take_digests(void *context, unsigned worker, const struct batch *batch)
+{
+	struct contest *contest = context;
+	__typeof__(contest->workers->stretches) *stretches = &contest->workers[worker].stretches;
+	const uint32_t task = batch->begin->task;
+
+	if ((!stretches->count || ARRAY_LAST(stretches).range.task != task) &&
+	    !ARRAY_PUSH(stretches, (struct stretch){ view_span_of(contest->view, task), 0 }))
+		return false;
+	for (const struct event *event = batch->begin; event < batch->end; event++) {
+		const struct digest *digest = digest_of(event);
+
+		watch_for_breaks(contest, event);
+		if (digest &&
+		    !ARRAY_PUSH(stretches,
+		                (struct stretch){ digest->range, longest_in(contest, digest) }))
+			return false;
+		if (ends_a_call(event) && event->total >= ARRAY_LAST(stretches).longest &&
+		    takes_part(contest, event->function))
+			ARRAY_LAST(stretches).longest = event->total + 1;
+	}
+	return true;
+}
+
+static int by_longest(const void *left, const void *right)
+{
+	return COMPARE(((const struct stretch *)right)->longest,
+	               ((const struct stretch *)left)->longest);
+}
+
+/* Each stretch has a call of its own, so the longest calls are in as many stretches at most. */
+static bool choose_stretches(struct contest *contest, span_list *spans)
+{
+	__typeof__(contest->workers->stretches) *all = &contest->workers[0].stretches;
+	bool is_fine = true;
+
+	for (size_t worker = 1; worker < MAX_WORKERS; worker++)
+		FOR_EACH(stretch, &contest->workers[worker].stretches)
+			is_fine &= ARRAY_PUSH(all, *stretch);
+	ARRAY_SORT(all, by_longest);
+	for (size_t i = 0; i < all->count && all->items[i].longest; i++) {
+		const struct chunk_range range = all->items[i].range;
+
+		if (i >= contest->count && all->items[i].longest < all->items[i - 1].longest)
+			break;
+		for (uint32_t chunk = range.first_chunk; chunk < range.end_chunk; chunk++)
+			is_fine &= ARRAY_PUSH(spans,
+			                      (struct chunk_range){ range.task, chunk, chunk + 1 });
+	}
+	return is_fine;
+}
+
+static int hold_contest(struct contest *contest, struct error *error)
+{
+	const struct digest_request request = { .shortest = UINT64_MAX, .with_sums = true };
+	span_list spans = { 0 };
+	bool is_fine = view_spans(contest->view, 1, &spans);
+	bool is_selective = contest->count * LEAST_CHUNKS_PER_CALL < spans.count;
+
+	spans.count = 0;
+	if (is_fine && is_selective && !view_traits(contest->view).is_filtered &&
+	    !view_has_range(contest->view))
+		is_fine =
+			read_digested(contest->view, &request, take_digests, contest, error) == 0 &&
+			choose_stretches(contest, &spans) &&
+			read_spans(contest->view, &spans, take_exits, contest);
+	else
+		is_fine =
+			is_fine && read_in_parallel(contest->view, take_exits, contest, error) == 0;
+	for (size_t worker = 0; worker < MAX_WORKERS; worker++)
+		free(contest->workers[worker].stretches.items);
+	free(spans.items);
+	return is_fine ? 0 : fail_memory(error);
 }
 
 static bool gather_winners(struct contest *contest, struct slow_calls *winners)
@@ -124,25 +239,26 @@ static bool gather_winners(struct contest *contest, struct slow_calls *winners)
 	return is_fine;
 }
 
-/*
- * Whether the call did not run without a break: its stack was suspended, its thread waited for the
- * recorder, or a time range cuts it.
+/* Whether the call may not have run without a break: its stack was suspended, or a range cuts it.
  */
-static bool is_in_pieces(const struct event *exit)
+static bool is_in_pieces(const struct inquiry *inquiry, const struct event *exit)
 {
-	return exit->time - exit->start != exit->total;
+	return exit->time - exit->start != exit->total &&
+	       (inquiry->is_irregular[exit->task] || exit->stack || view_has_range(inquiry->view) ||
+	        !view_traits(inquiry->view).decides_on_entry);
 }
 
-static bool holds_part_of(const struct trace *trace, const struct chunk_range *span,
+static bool holds_part_of(const struct inquiry *inquiry, const struct chunk_range *span,
                           const struct event *exit)
 {
+	const struct trace *trace = view_trace(inquiry->view);
 	const struct chunk *chunks = trace_task(trace, span->task)->chunks.items;
 	uint64_t from = chunks[span->first_chunk].header.first_time;
 	uint64_t to = chunks[span->end_chunk - 1].header.last_time;
 
 	if ((span->task != exit->task && !exit->stack) || exit->start > to || exit->time < from)
 		return false;
-	return is_in_pieces(exit) || exit->start >= from || exit->time <= to;
+	return is_in_pieces(inquiry, exit) || exit->start >= from || exit->time <= to;
 }
 
 static bool is_same_call(const struct event *exit, const struct event *event)
@@ -163,7 +279,7 @@ static bool note_event(const struct inquiry *inquiry, struct slow_call *call,
 {
 	call->changes_thread |= event->task != call->exit.task;
 	if (event->kind == EVENT_EXIT) {
-		if (inquiry->calls->knows_cpu_time && is_in_pieces(&call->exit))
+		if (inquiry->calls->knows_cpu_time && is_in_pieces(inquiry, &call->exit))
 			call->off_cpu += time_off_cpu(view_trace(inquiry->view), event->task,
 			                              open->items[event->depth].time, event->time);
 		return true;
@@ -208,8 +324,7 @@ static bool examine_span(void *context, unsigned worker, size_t job)
 
 	(void)worker;
 	FOR_EACH(call, inquiry->calls)
-		is_wanted =
-			is_wanted || holds_part_of(view_trace(inquiry->view), span, &call->exit);
+		is_wanted = is_wanted || holds_part_of(inquiry, span, &call->exit);
 	if (!is_wanted)
 		return true;
 
@@ -224,9 +339,11 @@ static bool examine_span(void *context, unsigned worker, size_t job)
 	return is_fine;
 }
 
-static bool find_details(struct view *view, struct slow_calls *calls)
+static bool find_details(struct view *view, const atomic_bool *is_irregular,
+                         struct slow_calls *calls)
 {
 	struct inquiry inquiry = { .view = view,
+		                   .is_irregular = is_irregular,
 		                   .calls = calls,
 		                   .lock = PTHREAD_MUTEX_INITIALIZER };
 	bool is_fine = view_spans(view, 1, &inquiry.spans);
@@ -239,7 +356,7 @@ static bool find_details(struct view *view, struct slow_calls *calls)
 	FOR_EACH(call, calls) {
 		const struct event *exit = &call->exit;
 
-		if (calls->knows_cpu_time && !is_in_pieces(exit))
+		if (calls->knows_cpu_time && !is_in_pieces(&inquiry, exit))
 			call->off_cpu =
 				time_off_cpu(view_trace(view), exit->task, exit->start, exit->time);
 		call->off_cpu = MIN(call->off_cpu, exit->total);
@@ -253,15 +370,20 @@ static bool find_details(struct view *view, struct slow_calls *calls)
 int find_slowest(struct view *view, uint32_t function, size_t count, bool knows_cpu_time,
                  struct slow_calls *calls, struct error *error)
 {
+	AUTO_FREE atomic_bool *is_irregular =
+		calloc(trace_tasks(view_trace(view))->count + 1, sizeof(*is_irregular));
 	struct contest contest = { .view = view,
+		                   .names = view_names(view),
+		                   .functions = trace_functions(view_trace(view))->items,
 		                   .function =
 		                           function ? namesake_of(view_names(view), function) : 0,
-		                   .count = count };
-	int status = read_in_parallel(view, take_exits, &contest, error);
+		                   .count = count,
+		                   .is_irregular = is_irregular };
+	int status = is_irregular ? hold_contest(&contest, error) : fail_memory(error);
 
 	*calls = (struct slow_calls){ .knows_cpu_time = knows_cpu_time };
 	bool is_fine = gather_winners(&contest, calls);
 	if (status < 0)
 		return -1;
-	return is_fine && find_details(view, calls) ? 0 : fail_memory(error);
+	return is_fine && find_details(view, is_irregular, calls) ? 0 : fail_memory(error);
 }

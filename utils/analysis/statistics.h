@@ -1,18 +1,7 @@
 /* What is kept of the calls of one function, or of one call path. */
 #pragma once
 
-#include "read/event.h"
-
-/* Statistics of one kind of time, total or self, over many calls. */
-struct time_stats {
-	/* How many of the times rest on untimed calls. Of total times, it needs no spreads. */
-	uint64_t estimates;
-	uint64_t sum;
-	uint64_t min, max;
-	uint64_t min_start, max_start; /* when the shortest and the longest call began */
-	double sum_of_squares;
-	uint64_t taken_out; /* of total times: about how much was left out as the hooks' time */
-};
+#include "read/time_stats.h"
 
 struct statistics {
 	uint64_t calls;
@@ -30,29 +19,6 @@ static inline size_t form_of(const struct event *event)
 	_Static_assert(EVENT_ENTRY == 0 && EVENT_EXIT == 1, "the kind is the form");
 
 	return event->kind | rare_flags(event) << 16;
-}
-
-static inline void time_stats_add(struct time_stats *spread, bool is_first, uint64_t time,
-                                  uint64_t start)
-{
-	spread->sum += time;
-	spread->sum_of_squares += (double)(int64_t)time * (double)(int64_t)time;
-	if (UNLIKELY(time < spread->min || is_first)) {
-		spread->min = time;
-		spread->min_start = start;
-	}
-	if (UNLIKELY(time > spread->max || is_first)) {
-		spread->max = time;
-		spread->max_start = start;
-	}
-}
-
-/* The rest of a call's span may be a wait for the recorder, or a suspension. */
-static inline uint64_t time_taken_out(const struct event *exit)
-{
-	const uint64_t max_hooks_per_total = 3;
-
-	return MIN(exit->time - exit->start - exit->total, exit->total * max_hooks_per_total);
 }
 
 /*

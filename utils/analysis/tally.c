@@ -39,6 +39,8 @@ struct count {
 	 */
 	bool keeps_namesakes_apart;
 	bool has_untimed;
+	bool assumes_no_fibers; /* for the waits */
+	atomic_bool has_fibers;
 	struct waits waits;
 	struct worker workers[MAX_WORKERS];
 };
@@ -77,7 +79,7 @@ static void count_outermost(const struct count *count, struct worker *worker,
 	details->outermost_calls++;
 }
 
-static inline bool count_exit(const struct count *count, struct worker *worker, size_t index,
+static inline bool count_exit(struct count *count, struct worker *worker, size_t index,
                               const struct event *exit, bool is_outermost)
 {
 	const struct analysis_request *request = count->request;
@@ -85,6 +87,11 @@ static inline bool count_exit(const struct count *count, struct worker *worker, 
 
 	statistics_add(&worker->tallies[index].statistics, exit, is_outermost,
 	               request->with_spreads);
+	if (UNLIKELY(count->assumes_no_fibers) &&
+	    (exit->stack || (exit->flags & (EVENT_SUSPENDED | EVENT_SEAM)) == EVENT_SUSPENDED)) {
+		count->has_fibers = true;
+		return false;
+	}
 	if (UNLIKELY(exit->flags & EVENT_SUSPENDED))
 		return true;
 	if (UNLIKELY(!exit->depth))
@@ -121,6 +128,42 @@ ALWAYS_INLINE const struct event *count_plain_events(struct tally *const *by_fun
 	return event;
 }
 
+static void add_spreads(struct statistics *statistics, struct total_details *details,
+                        const struct call_spreads *spreads)
+{
+	const struct time_stats *recursive = &spreads->totals[false];
+
+	details->outermost_calls = spreads->outermost_calls;
+	details->outermost = statistics->totals = spreads->totals[true];
+	statistics->selves = spreads->selves;
+	if (statistics->calls > spreads->outermost_calls)
+		time_stats_merge(&statistics->totals, recursive, !spreads->outermost_calls);
+}
+
+/* Adds the calls that a digest has left out. They are never outside all calls. */
+static void count_digest(const struct count *count, struct worker *worker,
+                         const struct digest *digest)
+{
+	FOR_EACH(sums, &digest->sums) {
+		bool is_by_thread = count->request->by == BY_THREAD;
+		size_t index = is_by_thread ? digest->range.task
+		                            : group_of(count->grouping, sums->function);
+		struct statistics statistics = { sums->calls, is_by_thread ? 0 : sums->total,
+			                         sums->self,
+			                         .totals.estimates = sums->untimed_calls };
+
+		if (sums->calls && digest->spreads.count) {
+			struct total_details details = { 0 };
+
+			add_spreads(&statistics, &details,
+			            &digest->spreads.items[sums - digest->sums.items]);
+			if (is_detailed(count->request) && !is_by_thread)
+				details_merge(&worker->detailed[index].details, &details);
+		}
+		statistics_merge(&worker->tallies[index].statistics, &statistics);
+	}
+}
+
 static bool count_functions(void *context, unsigned worker_index, const struct batch *batch)
 {
 	struct count *count = context;
@@ -134,6 +177,11 @@ static bool count_functions(void *context, unsigned worker_index, const struct b
 			event = count_plain_events(worker->by_function, event, batch->end, false);
 		if (event == batch->end)
 			break;
+		if (event->kind == EVENT_GAP) {
+			if (digest_of(event))
+				count_digest(count, worker, digest_of(event));
+			continue;
+		}
 
 		uint32_t group = count->keeps_namesakes_apart
 		                         ? event->function
@@ -142,8 +190,7 @@ static bool count_functions(void *context, unsigned worker_index, const struct b
 			&worker->tallies[group];
 		if (event->kind == EVENT_ENTRY)
 			tally->open_calls++;
-		else if (event->kind == EVENT_EXIT &&
-		         !count_exit(count, worker, group, event, --tally->open_calls == 0))
+		else if (!count_exit(count, worker, group, event, --tally->open_calls == 0))
 			return false;
 	}
 	return worker != NULL;
@@ -155,6 +202,8 @@ static bool count_tasks(void *context, unsigned worker_index, const struct batch
 	struct worker *worker = worker_at(count, worker_index);
 
 	for (const struct event *event = batch->begin; worker && event < batch->end; event++) {
+		if (UNLIKELY(digest_of(event)))
+			count_digest(count, worker, digest_of(event));
 		if (event->kind != EVENT_EXIT)
 			continue;
 
@@ -257,8 +306,35 @@ static void count_free(struct count *count)
 	waits_free(&count->waits);
 }
 
-int tally_calls(const struct grouping *grouping, const struct analysis_request *request,
-                tallied_list *list, struct error *error)
+static uint32_t group_in(const void *grouping, uint32_t function)
+{
+	return group_of(grouping, function);
+}
+
+static int read_calls(struct count *count, struct error *error)
+{
+	const struct analysis_request *request = count->request;
+	const struct view *view = count->grouping->view;
+	const batch_taker take = request->by == BY_THREAD ? count_tasks : count_functions;
+	const struct digest_request sums = { .shortest = UINT64_MAX,
+		                             .with_sums = true,
+		                             .with_spreads =
+		                                     request->with_spreads || is_detailed(request),
+		                             .keeps_waits = request->with_waits,
+		                             .group_of = request->by == BY_THREAD ? NULL : group_in,
+		                             .grouping = count->grouping };
+
+	if (request->compensates && !count->has_untimed)
+		return read_compensated(view, take, count, error);
+	/* These need each single call. */
+	if (request->with_percentiles || request->with_cpus)
+		return read_in_parallel(view, take, count, error);
+	return read_digested(view, &sums, take, count, error);
+}
+
+/* Sets `*has_fibers` and fails if it was false, and the waits turn out to need it. */
+static int tally(const struct grouping *grouping, const struct analysis_request *request,
+                 bool *has_fibers, tallied_list *list, struct error *error)
 {
 	const struct view *view = grouping->view;
 	bool is_by_thread = request->by == BY_THREAD;
@@ -268,16 +344,18 @@ int tally_calls(const struct grouping *grouping, const struct analysis_request *
 		.functions = trace_functions(view_trace(view))->items,
 		.size = is_by_thread ? trace_tasks(view_trace(view))->count
 		                     : trace_functions(view_trace(view))->count,
+		.assumes_no_fibers = request->with_waits && !*has_fibers,
 		.has_untimed = trace_counts(view_trace(view)).untimed,
 		.keeps_namesakes_apart =
 			trace_storage(view_trace(view)).format->keeps_namesakes_apart &&
 			!is_by_thread && !grouping->groups,
 	};
-	int result = request->with_waits ? waits_load(&count.waits, view, error) : 0;
+	int result = !request->with_waits ? 0
+	                                  : (*has_fibers ? waits_load : waits_load_without_fibers)(
+						    &count.waits, view, error);
 
 	if (result == 0)
-		result = (request->compensates ? read_compensated : read_in_parallel)(
-			view, is_by_thread ? count_tasks : count_functions, &count, error);
+		result = read_calls(&count, error);
 	for (size_t i = 0; result == 0 && count.keeps_namesakes_apart && i < MAX_WORKERS; i++)
 		if (!join_namesakes(&count, &count.workers[i]))
 			result = fail_memory(error);
@@ -285,6 +363,18 @@ int tally_calls(const struct grouping *grouping, const struct analysis_request *
 		if ((is_by_thread || !has_trait(&count.functions[index], TRAIT_EVENT)) &&
 		    !add_up(&count, index, list))
 			result = fail_memory(error);
+	*has_fibers = count.has_fibers;
 	count_free(&count);
 	return result;
+}
+
+/* Only a pass of its own can give the waits to fibers, so this first tries to do without. */
+int tally_calls(const struct grouping *grouping, const struct analysis_request *request,
+                tallied_list *list, struct error *error)
+{
+	bool has_fibers = !view_traits(grouping->view).decides_on_entry ||
+	                  view_has_range(grouping->view) || request->with_cpus;
+	int result = tally(grouping, request, &has_fibers, list, error);
+
+	return has_fibers ? tally(grouping, request, &has_fibers, list, error) : result;
 }

@@ -102,7 +102,15 @@ static bool list_by_stack(struct waits *waits, const struct dealing *dealing)
 	return true;
 }
 
-int waits_load(struct waits *waits, const struct view *view, struct error *error)
+static void deal_to_own_stacks(struct dealing *dealing)
+{
+	for (uint32_t task = 0; task < trace_tasks(dealing->trace)->count; task++)
+		for (size_t i = dealing->first_periods[task]; i < dealing->first_periods[task + 1];
+		     i++)
+			dealing->stacks[i] = stack_of(&(struct event){ .task = task });
+}
+
+static int load(struct waits *waits, const struct view *view, bool has_fibers, struct error *error)
 {
 	const struct trace *trace = view_trace(view);
 	AUTO_FREE struct view *whole = view_variant(view, VIEW_ALL_CALLS);
@@ -120,9 +128,22 @@ int waits_load(struct waits *waits, const struct view *view, struct error *error
 	struct dealing dealing = { .trace = trace, .first_periods = firsts, .stacks = stacks };
 	if (!stacks || !whole)
 		return fail_memory(error);
-	if (read_in_parallel(whole, deal_batch, &dealing, error) < 0)
+	if (!has_fibers)
+		deal_to_own_stacks(&dealing);
+	else if (read_digested(whole, &(struct digest_request){ .shortest = UINT64_MAX },
+	                       deal_batch, &dealing, error) < 0)
 		return -1;
 	return list_by_stack(waits, &dealing) ? 0 : fail_memory(error);
+}
+
+int waits_load(struct waits *waits, const struct view *view, struct error *error)
+{
+	return load(waits, view, true, error);
+}
+
+int waits_load_without_fibers(struct waits *waits, const struct view *view, struct error *error)
+{
+	return load(waits, view, false, error);
 }
 
 void waits_free(struct waits *waits)

@@ -22,6 +22,9 @@ struct waits {
  * then.
  */
 int waits_load(struct waits *waits, const struct view *view, struct error *error);
+
+/* Reads no calls. It holds only if the caller then finds that no stack was ever suspended. */
+int waits_load_without_fibers(struct waits *waits, const struct view *view, struct error *error);
 void waits_free(struct waits *waits);
 
 /* Of one call, or the sum for several. */

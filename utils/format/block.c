@@ -71,19 +71,30 @@ bool frame_may_hold(const void *frame, size_t packed_size, size_t size)
 	       ZSTD_getFrameContentSize(frame, packed_size) == size;
 }
 
+bool block_unpack(const struct block_header *header, const void *stored, struct buffer *body)
+{
+	size_t size = header->unpacked_size;
+
+	body->size = 0;
+	if (!size) {
+		buffer_put(body, stored, header->size);
+		return !body->failed;
+	}
+	if (!frame_may_hold(stored, header->size, size) || !buffer_reserve(body, size) ||
+	    ZSTD_decompress(body->data, size, stored, header->size) != size)
+		return false;
+	body->size = size;
+	return true;
+}
+
 bool block_unpack_body(int descriptor, uint64_t offset, const struct block_header *header,
                        struct buffer *body)
 {
 	AUTO_BUFFER struct buffer frame = { 0 };
-	size_t size = header->unpacked_size;
 
-	if (!size)
+	if (!header->unpacked_size)
 		return block_read_body(descriptor, offset, header, body);
 	body->size = 0;
-	if (!block_read_body(descriptor, offset, header, &frame) ||
-	    !frame_may_hold(frame.data, frame.size, size) || !buffer_reserve(body, size) ||
-	    ZSTD_decompress(body->data, size, frame.data, frame.size) != size)
-		return false;
-	body->size = size;
-	return true;
+	return block_read_body(descriptor, offset, header, &frame) &&
+	       block_unpack(header, frame.data, body);
 }

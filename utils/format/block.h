@@ -24,6 +24,9 @@ bool block_read_body(int descriptor, uint64_t offset, const struct block_header 
 bool block_unpack_body(int descriptor, uint64_t offset, const struct block_header *header,
                        struct buffer *body);
 
+/* The same for a body that is in memory, and whose checksum needs no test. */
+bool block_unpack(const struct block_header *header, const void *stored, struct buffer *body);
+
 /* Whether this zstd frame declares `size` bytes of content, and that size is within the limits. */
 bool frame_may_hold(const void *frame, size_t packed_size, size_t size);
 

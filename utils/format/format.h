@@ -24,6 +24,7 @@ enum {
 	MAX_DEPTH = 1 << 24,
 	MAX_VALUES_SIZE = 1 << 16,
 	MAX_SAMPLES_SIZE = 1 << 20, /* of a block, unpacked */
+	MAX_DIGEST_SIZE = 2 << 20,  /* likewise */
 };
 
 enum block_kind {
@@ -47,7 +48,8 @@ enum block_kind {
 	BLOCK_SAMPLES,
 	BLOCK_COUNTED_LATER,
 	BLOCK_COUNTS,
-	BLOCK_RENAME = 22,
+	BLOCK_DIGEST,
+	BLOCK_RENAME,
 };
 
 /* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */

@@ -241,6 +241,8 @@ static bool resume_held(struct call_filter *call_filter, struct stack_state *sta
 		return false;
 	}
 	item->entry.time = entry->time;
+	item->entry.total = entry->total;
+	item->entry.self = entry->self;
 	/* If the call was kept in another thread meanwhile, its entry has been shown there. */
 	if (is_recalled_as(call_filter, entry, FIBER_KEPT)) {
 		item->entry.flags = entry->flags;
@@ -441,6 +443,21 @@ static inline bool drop_short_leaf(const struct call_filter *call_filter, struct
 	return true;
 }
 
+/* The calls that a digest has left out are all too short, and their functions have no rule. */
+static void drop_skipped_calls(const struct view *view, struct stack_state *stack,
+                               const struct event *gap)
+{
+	if (!gap->depth)
+		return;
+
+	struct level *caller = &stack->levels.items[gap->depth - 1];
+	const struct rule rule = { .own_size = UINT32_MAX };
+	struct scope scope = caller->scope;
+
+	if (scope_enter(&scope, &view->root, &rule, true) && scope_admit(&scope, &rule))
+		caller->absorbed += gap->total;
+}
+
 static size_t slot_of(uint32_t stack)
 {
 	return stack ? 1 + stack % (REMEMBERED_STACKS - 1) : 0;
@@ -480,6 +497,8 @@ bool call_filter_pass(struct call_filter *call_filter, const event_list *in, eve
 			take_entry(call_filter, *slot, event, out);
 		else if (event->kind == EVENT_EXIT)
 			take_exit(call_filter, *slot, event, out);
+		else if ((event->flags & EVENT_SKIPPED) && view->is_wanted)
+			drop_skipped_calls(view, *slot, event);
 		else
 			pass_on(call_filter, out, event,
 			        event->depth ? (*slot)->levels.items[event->depth - 1].shown_depth

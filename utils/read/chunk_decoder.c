@@ -1,43 +1,12 @@
-#include "read/chunk_decoder.h"
-
 #include <zstd.h>
 
 #include "base/bytes.h"
 #include "format/block.h"
-#include "format/untimed_run.h"
+#include "read/chunk_decoder_private.h"
 
 enum {
 	BATCH = 256,
 	MIN_OPEN_CALL = 5
-};
-
-/* How far an untimed run has been decoded. */
-struct run_progress {
-	struct untimed_run run;
-	uint32_t ops;
-	uint64_t scaled;         /* how far the stack's clock has moved, times 2^SCALE_BITS */
-	uint64_t origin, paused; /* the stack's clock and its pause as the run began */
-};
-
-struct chunk_decoder {
-	struct decoder base;
-	struct trace *trace;
-	struct chunk_range span; /* the part that is left */
-	uint32_t expected_sequence;
-	bool is_at_seam; /* the calls open at the first chunk were another span's until now */
-	bool has_finished, is_out_of_memory;
-
-	struct chunk *chunk;
-	struct buffer body, unpacked[COLUMN_COUNT];
-	struct bytes columns[COLUMN_COUNT];
-	ARRAY(uint32_t) dictionary;
-	ARRAY(struct call_stack) stacks; /* those that this chunk has named */
-	size_t running;                  /* index in `stacks` */
-	uint64_t time;
-	uint16_t *weights; /* by function; those that this chunk lists are its own */
-	size_t weight_count;
-	struct run_progress untimed;
-	uint64_t pauses; /* of all chunks and stacks, without those of that run */
 };
 
 struct decoder *chunk_decoder_create(struct trace *trace, struct chunk_range span)
@@ -69,43 +38,12 @@ void chunk_decoder_free(struct decoder *base)
 	free(decoder);
 }
 
-static struct call_stack *running_stack(const struct chunk_decoder *decoder)
-{
-	return &decoder->stacks.items[decoder->running];
-}
-
 const struct call_stack *chunk_decoder_stack(struct decoder *base, uint64_t *time)
 {
 	const struct chunk_decoder *decoder = (struct chunk_decoder *)base;
 
 	*time = decoder->time;
 	return running_stack(decoder);
-}
-
-static uint64_t pauses_so_far(const struct chunk_decoder *decoder)
-{
-	return decoder->pauses + run_pause(&decoder->untimed.run, decoder->untimed.ops);
-}
-
-static inline struct event event_for(const struct chunk_decoder *decoder,
-                                     const struct call_stack *stack, size_t depth,
-                                     enum event_kind kind, uint64_t time)
-{
-	const struct open_call *call = &stack->calls.items[depth];
-	uint64_t total = kind == EVENT_EXIT ? call_total(stack, call, time) : 0;
-
-	return (struct event){
-		.time = time,
-		.start = call->start,
-		.total = kind == EVENT_EXIT ? total : pauses_so_far(decoder),
-		.self = total - MIN(call->children, total),
-		.function = call->function,
-		.depth = (uint32_t)depth,
-		.stack = stack->id,
-		.task = decoder->span.task,
-		.kind = kind,
-		.flags = (uint16_t)call->flags,
-	};
 }
 
 static void add_event(struct chunk_decoder *decoder, event_list *events, struct event event,
@@ -145,7 +83,7 @@ static void close_calls(struct chunk_decoder *decoder, event_list *events, size_
 	}
 }
 
-static void suspend_calls(struct chunk_decoder *decoder, event_list *events, unsigned flags)
+void suspend_calls(struct chunk_decoder *decoder, event_list *events, unsigned flags)
 {
 	const struct call_stack *stack = running_stack(decoder);
 
@@ -266,13 +204,17 @@ static bool read_weights(struct chunk_decoder *decoder)
 
 static bool read_body(struct chunk_decoder *decoder, struct chunk *chunk)
 {
-	if (!block_read_body(decoder->trace->files.items[chunk->file].descriptor, chunk->offset,
-	                     &chunk->header, &decoder->body))
+	if (chunk->body) {
+		decoder->body.size = 0;
+		buffer_put(&decoder->body, chunk->body, chunk->header.size);
+	} else if (!block_read_body(decoder->trace->files.items[chunk->file].descriptor,
+	                            chunk->offset, &chunk->header, &decoder->body)) {
 		chunk->is_damaged = true;
+	}
 	return !chunk->is_damaged;
 }
 
-static void drop_chunk(struct chunk_decoder *decoder)
+void drop_chunk(struct chunk_decoder *decoder)
 {
 	decoder->chunk->is_damaged = true;
 	decoder->columns[COLUMN_OPS] = bytes_of(NULL, 0);
@@ -308,7 +250,7 @@ static void adopt_first_stack(struct chunk_decoder *decoder, event_list *events)
 	decoder->expected_sequence = header->sequence + 1;
 }
 
-static bool open_chunk(struct chunk_decoder *decoder, struct chunk *chunk, event_list *events)
+bool open_chunk(struct chunk_decoder *decoder, struct chunk *chunk, event_list *events)
 {
 	decoder->chunk = chunk;
 	if (!read_body(decoder, chunk) || !unpack_columns(decoder) || !read_dictionary(decoder) ||
@@ -347,15 +289,6 @@ static void finish_span(struct chunk_decoder *decoder, event_list *events)
 	decoder->has_finished = true;
 }
 
-static inline void attach_values(struct chunk_decoder *decoder, struct event *event)
-{
-	struct bytes *column = &decoder->columns[COLUMN_VALUES];
-	struct bytes values = bytes_take(column, bytes_below(column, MAX_VALUES_SIZE));
-
-	event->values_size = (uint32_t)bytes_left(&values);
-	event->values = event->values_size ? values.next : NULL;
-}
-
 static bool switch_stack(struct chunk_decoder *decoder, event_list *events, bool is_new)
 {
 	struct bytes *details = &decoder->columns[COLUMN_DETAILS];
@@ -383,7 +316,7 @@ static bool decode_earlier_entry(struct chunk_decoder *decoder, event_list *even
 
 	struct event event =
 		event_for(decoder, stack, stack->calls.count - 1, EVENT_ENTRY, decoder->time);
-	attach_values(decoder, &event);
+	set_values(&event, take_values(decoder));
 	add_event(decoder, events, event, event.flags & CALL_INHERITED ? EVENT_REOPENED : 0);
 	return true;
 }
@@ -401,7 +334,7 @@ static bool decode_exit(struct chunk_decoder *decoder, unsigned op, event_list *
 		call_stack_adjust(stack);
 	close_calls(decoder, events, stack->calls.count - 1, flags);
 	if (op == OP_EXIT_WITH_VALUES && !decoder->is_out_of_memory)
-		attach_values(decoder, &ARRAY_LAST(events));
+		set_values(&ARRAY_LAST(events), take_values(decoder));
 	return true;
 }
 
@@ -456,12 +389,6 @@ static bool decode_rare_op(struct chunk_decoder *decoder, unsigned op, event_lis
 	default:
 		return false;
 	}
-}
-
-static inline uint64_t time_step(struct chunk_decoder *decoder, unsigned delta)
-{
-	return LIKELY(delta != LONG_TIME) ? delta
-	                                  : bytes_varint(&decoder->columns[COLUMN_LONG_TIMES]);
 }
 
 /* The function id, doubled, plus 1 if values follow. UINT32_MAX if there is no such entry. */
@@ -544,7 +471,7 @@ static __attribute__((noinline)) size_t decode_plain_ops(struct chunk_decoder *d
 			*call++ = (struct open_call){ time, time - paused, 0, key >> 1, 0 };
 		}
 		if (UNLIKELY(key & 1))
-			attach_values(decoder, event);
+			set_values(event, take_values(decoder));
 	}
 	stack->calls.count = depth;
 	decoder->time = time;
@@ -622,8 +549,7 @@ decode_untimed_ops(struct chunk_decoder *decoder, struct event *restrict event, 
 	return count + (size_t)at;
 }
 
-/* False if the chunk is malformed. */
-static bool decode_ops(struct chunk_decoder *decoder, event_list *events)
+bool decode_ops(struct chunk_decoder *decoder, event_list *events, size_t most)
 {
 	struct bytes *columns = decoder->columns;
 	struct call_stack *stack = running_stack(decoder);
@@ -631,7 +557,7 @@ static bool decode_ops(struct chunk_decoder *decoder, event_list *events)
 	size_t count = MIN(left_in_run ? left_in_run
 	                               : MIN(bytes_left(&columns[COLUMN_OPS]),
 	                                     bytes_left(&columns[COLUMN_TIMES])),
-	                   BATCH - events->count);
+	                   most);
 
 	if (!count)
 		return false;
@@ -666,7 +592,7 @@ bool chunk_decoder_read(struct decoder *base, event_list *events)
 	decoder->is_out_of_memory |= !ARRAY_RESERVE(events, BATCH);
 	while (events->count < BATCH && !decoder->has_finished && !decoder->is_out_of_memory) {
 		if (bytes_left(&decoder->columns[COLUMN_OPS])) {
-			if (!decode_ops(decoder, events))
+			if (!decode_ops(decoder, events, BATCH - events->count))
 				drop_chunk(decoder);
 		} else if (events->count) {
 			break; /* their values lie in this chunk */

@@ -168,7 +168,7 @@ bool cursor_has_failed(const struct cursor *cursor)
 
 struct parallel_read {
 	const struct view *view;
-	span_list spans;
+	const span_list *spans;
 	bool (*take)(void *context, unsigned worker, const struct batch *batch);
 	void *context;
 };
@@ -176,7 +176,7 @@ struct parallel_read {
 static bool read_span(void *context, unsigned worker, size_t job)
 {
 	const struct parallel_read *read = context;
-	struct cursor *cursor = cursor_open(read->view, &read->spans.items[job], 1);
+	struct cursor *cursor = cursor_open(read->view, &read->spans->items[job], 1);
 	struct batch batch;
 	bool is_fine = cursor != NULL;
 
@@ -187,14 +187,31 @@ static bool read_span(void *context, unsigned worker, size_t job)
 	return is_fine;
 }
 
+bool read_spans(const struct view *view, const span_list *spans,
+                bool (*take)(void *context, unsigned worker, const struct batch *batch),
+                void *context)
+{
+	return run_in_parallel(spans->count, read_span,
+	                       &(struct parallel_read){ view, spans, take, context });
+}
+
 int read_in_parallel(const struct view *view,
                      bool (*take)(void *context, unsigned worker, const struct batch *batch),
                      void *context, struct error *error)
 {
-	struct parallel_read read = { .view = view, .take = take, .context = context };
-	bool is_fine = view_spans(view, CHUNKS_PER_JOB, &read.spans) &&
-	               run_in_parallel(read.spans.count, read_span, &read);
+	span_list spans = { 0 };
+	bool is_fine =
+		view_spans(view, CHUNKS_PER_JOB, &spans) && read_spans(view, &spans, take, context);
 
-	free(read.spans.items);
+	free(spans.items);
 	return is_fine ? 0 : fail_memory(error);
+}
+
+int read_digested(const struct view *view, const struct digest_request *request,
+                  bool (*take)(void *context, unsigned worker, const struct batch *batch),
+                  void *context, struct error *error)
+{
+	AUTO_FREE struct view *digested = view_digested(view, request);
+
+	return digested ? read_in_parallel(digested, take, context, error) : fail_memory(error);
 }

@@ -32,3 +32,13 @@ bool cursor_has_failed(const struct cursor *cursor);
 int read_in_parallel(const struct view *view,
                      bool (*take)(void *context, unsigned worker, const struct batch *batch),
                      void *context, struct error *error);
+
+/* The same, of some of the view's spans. False when memory runs out. */
+bool read_spans(const struct view *view, const span_list *spans,
+                bool (*take)(void *context, unsigned worker, const struct batch *batch),
+                void *context);
+
+/* The same, of view_digested(). */
+int read_digested(const struct view *view, const struct digest_request *request,
+                  bool (*take)(void *context, unsigned worker, const struct batch *batch),
+                  void *context, struct error *error);

@@ -25,7 +25,7 @@ static inline void decoder_report_to(struct decoder *decoder, struct progress *p
 	decoder->progress = progress;
 }
 
-/* The calls that are open after the events so far, and the time that those have reached. */
+/* The calls that are open after the events so far and the time that those have reached, or NULL. */
 static inline const struct call_stack *decoder_stack(struct decoder *decoder, uint64_t *time)
 {
 	return decoder->source->stack(decoder, time);

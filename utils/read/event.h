@@ -21,6 +21,10 @@ enum event_flag {
 	/* With REOPENED or SUSPENDED: only because reading starts or stops here. */
 	EVENT_SEAM = 1 << 8,
 	EVENT_CLIPPED = 1 << 9, /* an exit at the end of the time range, where the call goes on */
+
+	/* These two are on gaps, and only view_digested() shows them. */
+	EVENT_SKIPPED = 1 << 10, /* short calls are left out here; `total` is their time */
+	EVENT_DIGEST = 1 << 11,  /* a digest begins: see digest_of() */
 };
 
 /*
@@ -33,6 +37,7 @@ struct event {
 	/*
 	 * In an exit: the time that the call ran, and that time minus its callees'. In an entry of
 	 * our own format, `total` is the sum of all pauses that its decoder has met: see window.h.
+	 * If such an entry's time is not its start, `self` is the call's total time so far.
 	 */
 	uint64_t total, self;
 	const uint8_t *values; /* see values.h; NULL if there are none */

@@ -37,7 +37,7 @@ static void verify(struct trace *trace)
 }
 
 const struct trace_source native_source = {
-	.traits = { .info_file = META_FILE, .keeps_summaries = true },
+	.traits = { .info_file = META_FILE, .keeps_summaries = true, .has_digests = true },
 	.load = load,
 	.find_symbols = find_symbols,
 	.verify = verify,

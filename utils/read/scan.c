@@ -36,7 +36,8 @@ static bool load_meta_block(struct trace *trace, int descriptor, uint64_t offset
 static bool is_read_later(const struct block_header *header)
 {
 	return header->kind == BLOCK_CHUNK || header->kind == BLOCK_OFF_CPU ||
-	       header->kind == BLOCK_SAMPLES || header->kind == BLOCK_COUNTS;
+	       header->kind == BLOCK_SAMPLES || header->kind == BLOCK_COUNTS ||
+	       header->kind == BLOCK_DIGEST;
 }
 
 /* A chunk names its thread and the size of the function table, in case the meta file is damaged. */
@@ -48,7 +49,7 @@ static bool note_block(struct trace *trace, uint64_t offset, const struct block_
 
 	if (header->kind == BLOCK_SAMPLES)
 		return ARRAY_PUSH(&trace->sample_blocks, chunk);
-	if (header->kind != BLOCK_OFF_CPU) {
+	if (header->kind == BLOCK_CHUNK || header->kind == BLOCK_COUNTS) {
 		trace->first_time = MIN(trace->first_time, header->first_time);
 		trace->last_time = MAX(trace->last_time, header->last_time);
 	}
@@ -62,6 +63,8 @@ static bool note_block(struct trace *trace, uint64_t offset, const struct block_
 	task->record.tid = header->tid;
 	if (header->kind == BLOCK_OFF_CPU)
 		return ARRAY_PUSH(&task->off_cpu_blocks, chunk);
+	if (header->kind == BLOCK_DIGEST)
+		return ARRAY_PUSH(&task->digests, chunk);
 	task->record.start = task->record.start ? task->record.start : header->first_time;
 	return ARRAY_EXTEND(&trace->functions, (size_t)header->function_limit) &&
 	       ARRAY_PUSH(&task->chunks, chunk);

@@ -1,7 +1,12 @@
 #include "read/stream.h"
 
 #include "read/call_filter.h"
+#include "read/digest/digest_decoder.h"
 #include "read/view_private.h"
+
+enum {
+	LEAST_DIGESTED_RANGE = 32 /* chunks */
+};
 
 void stream_close(struct stream *stream)
 {
@@ -31,6 +36,20 @@ static struct external_run external_events_in(const struct view *view, struct ch
 	                               : UINT64_MAX);
 }
 
+/* The chunks at the ends of a range are slow to digest, so a short range gains nothing. */
+static struct decoder *decoder_for(const struct view *view, struct chunk_range span)
+{
+	struct digest_request request = view->digests;
+	uint32_t chunks = view_span_of(view, span.task).end_chunk - span.first_chunk;
+
+	request.edges[0] = view->settings.from;
+	request.edges[1] = view->settings.to;
+	return view->reads_digests && suits_digests(view->trace, span) &&
+	                       (!view_has_range(view) || chunks >= LEAST_DIGESTED_RANGE)
+	               ? digest_decoder_create(view->trace, span, &request)
+	               : decoder_create(view->trace, span);
+}
+
 static bool stream_open(struct stream *stream, const struct view *view)
 {
 	/*
@@ -40,7 +59,7 @@ static bool stream_open(struct stream *stream, const struct view *view)
 	if (stream->span.end_chunk == view_span_of(view, stream->span.task).end_chunk)
 		stream->span.end_chunk =
 			(uint32_t)view->trace->tasks.items[stream->span.task].chunks.count;
-	stream->decoder = decoder_create(view->trace, stream->span);
+	stream->decoder = decoder_for(view, stream->span);
 	if (stream->decoder)
 		decoder_report_to(stream->decoder, view->settings.progress);
 	stream->kind_filter =

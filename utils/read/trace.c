@@ -64,6 +64,7 @@ static void order_chunks(struct trace_task *task)
 	size_t kept = 0;
 
 	ARRAY_SORT(&task->chunks, by_sequence);
+	ARRAY_SORT(&task->digests, by_sequence);
 	FOR_EACH(chunk, &task->chunks) {
 		if (kept && by_sequence(chunk, &chunks[kept - 1]) == 0)
 			continue;
@@ -149,6 +150,7 @@ void trace_close(struct trace *trace)
 	FOR_EACH(task, &trace->tasks) {
 		free(task->chunks.items);
 		free(task->former_names.items);
+		free(task->digests.items);
 		free(task->off_cpu_blocks.items);
 		free(task->off_cpu_periods.items);
 		free(task->off_cpu_sums.items);

@@ -21,6 +21,7 @@ struct trace_file {
 
 struct chunk {
 	struct block_header header;
+	const uint8_t *body; /* NULL unless it is in memory, and in no file */
 	uint64_t offset;
 	uint32_t file;
 	atomic_bool is_damaged; /* found out only when it is read */
@@ -38,6 +39,7 @@ struct trace_task {
 	ARRAY(struct former_name) former_names; /* by time */
 	ARRAY(struct chunk) chunks;             /* by sequence number */
 	uint64_t call_count, size;
+	ARRAY(struct chunk) digests; /* by the sequence number of their first chunk */
 
 	/* See off_cpu.h. */
 	ARRAY(struct chunk) off_cpu_blocks;
@@ -65,6 +67,7 @@ typedef ARRAY(struct unhooked_function) unhooked_list;
 struct format_traits {
 	const char *info_file;      /* whoever may read this file may read the trace */
 	bool keeps_summaries;       /* analyses may store their results in the directory */
+	bool has_digests;           /* its chunks can be read through digest/digest.h */
 	bool zero_means_unknown;    /* a call's duration of 0 means that it is not known */
 	bool keeps_namesakes_apart; /* a call of an overload does not count as recursion */
 };

@@ -3,9 +3,15 @@
 #include "filter/condition.h"
 #include "read/call_filter.h"
 #include "read/cursor.h"
+#include "read/digest/digest_decoder.h"
 #include "read/fiber_memory.h"
 #include "read/values.h"
 #include "read/view_private.h"
+
+enum {
+	SWITCHING_ACTIONS = ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH,
+	SHORTEST_WORTH_DIGESTS = 100, /* nanoseconds; under a lower -t, too many calls are kept */
+};
 
 static const struct event *first_call_among(const struct trace *trace, const event_list *events)
 {
@@ -113,12 +119,13 @@ static bool note_switch(void *context, const struct event *entry, uint32_t actio
 	                  (struct tracing_toggle){ entry->time, actions & ACTION_TRACE_OFF });
 }
 
-static bool find_switches_in(struct view *view, uint32_t task)
+static bool find_switches_in(struct view *view, uint32_t task, const struct digest_request *request)
 {
-	struct decoder *decoder = decoder_create(
-		view->trace,
-		(struct chunk_range){ task, 0,
-	                              (uint32_t)view->trace->tasks.items[task].chunks.count });
+	const struct chunk_range span = { task, 0,
+		                          (uint32_t)view->trace->tasks.items[task].chunks.count };
+	struct decoder *decoder = suits_digests(view->trace, span)
+	                                  ? digest_decoder_create(view->trace, span, request)
+	                                  : decoder_create(view->trace, span);
 	struct call_filter *call_filter = call_filter_create(view);
 	event_list events = { 0 }, passed = { 0 };
 	bool is_fine = decoder && call_filter;
@@ -145,9 +152,17 @@ static int by_time(const void *left, const void *right)
 /* These triggers act on all threads at once, so they are found before any thread is read. */
 static bool find_switches(struct view *view)
 {
+	size_t count = view->trace->functions.count;
+	AUTO_FREE bool *switches = calloc(count, sizeof(*switches));
+	const struct digest_request request = { UINT64_MAX, .is_wanted = switches };
+
+	if (!switches)
+		return false;
+	for (size_t id = 0; id < count; id++)
+		switches[id] = view->rules[id].actions & SWITCHING_ACTIONS;
 	progress_begin(view->settings.progress, trace_calls_size(view->trace));
 	for (uint32_t task = 0; task < view->trace->tasks.count; task++)
-		if (!find_switches_in(view, task))
+		if (!find_switches_in(view, task, &request))
 			return false;
 	ARRAY_SORT(&view->switches, by_time);
 	return true;
@@ -173,6 +188,35 @@ static void choose_how_to_read(struct view *view)
 		view->decides_on_entry && !(hidden->anywhere & ~kinds_with(TRAIT_INSTANT));
 	view->can_seek =
 		view->decides_on_entry || (!depends_on_callees && !(actions & ACTION_TRACE));
+}
+
+/*
+ * Under -t and -C, a short call whose function has no rule is dropped, whatever its callers are.
+ * Only -Z, or a time at which tracing changes, makes such calls differ from each other.
+ */
+static bool prepare_digests(struct view *view)
+{
+	size_t count = view->trace->functions.count;
+	uint64_t shortest = view->root.min_time;
+	uint32_t min_size = view->root.min_size;
+
+	if (!view->needs_call_filter || view->switches.count || view->reached_from)
+		return true;
+	for (const struct rule *rule = view->rules; rule < view->rules + count; rule++) {
+		shortest = rule->actions & ACTION_TIME ? MIN(shortest, rule->min_time) : shortest;
+		min_size = rule->actions & ACTION_SIZE ? MAX(min_size, rule->min_size) : min_size;
+	}
+	shortest = view->keeps_only_callers ? UINT64_MAX : shortest;
+	if (shortest < SHORTEST_WORTH_DIGESTS)
+		return true;
+	if (!(view->is_wanted = calloc(count, sizeof(*view->is_wanted))))
+		return false;
+	for (size_t id = 1; id < count; id++)
+		view->is_wanted[id] =
+			view->rules[id].actions || view->rules[id].own_size < min_size;
+	view->digests = (struct digest_request){ shortest, .is_wanted = view->is_wanted };
+	view->reads_digests = true;
+	return true;
 }
 
 static bool read_through(const struct view *view)
@@ -214,10 +258,9 @@ static bool prepare(struct view *view)
 	    ((view->needs_call_filter || filter->triggers.count) && !judge_functions(view)))
 		return false;
 	choose_how_to_read(view);
-	if ((filter->actions_in_effect & (ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH)) &&
-	    !find_switches(view))
+	if ((filter->actions_in_effect & SWITCHING_ACTIONS) && !find_switches(view))
 		return false;
-	return prepare_for_fibers(view);
+	return prepare_digests(view) && prepare_for_fibers(view);
 }
 
 struct view *view_create(struct trace *trace, const struct view_settings *settings,
@@ -247,6 +290,7 @@ void view_free(struct view *view)
 	names_free(view->names);
 	free(view->rules);
 	free(view->colors);
+	free(view->is_wanted);
 	free(view->switches.items);
 	fiber_memory_free(view->fibers);
 	free(view);

@@ -3,6 +3,7 @@
 
 #include "base/progress.h"
 #include "filter/filter.h"
+#include "read/digest/digest.h"
 #include "read/kind_filter.h"
 #include "read/names.h"
 
@@ -72,6 +73,13 @@ enum view_change {
  * everything from `view`, and is released with free(). NULL when memory runs out.
  */
 struct view *view_variant(const struct view *view, unsigned changes);
+
+/*
+ * A variant for a reader that needs only the long calls, and perhaps the sums of the others. It may
+ * show any call all the same: it leaves none out if that would upset a filter. NULL when memory
+ * runs out.
+ */
+struct view *view_digested(const struct view *view, const struct digest_request *request);
 
 bool view_shows_tid(const struct view *view, int32_t tid);
 

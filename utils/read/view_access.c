@@ -63,6 +63,8 @@ struct view *view_variant(const struct view *view, unsigned changes)
 		variant->settings.from = 0;
 	if (changes & VIEW_TO_END)
 		variant->settings.to = 0;
+	if (changes & (VIEW_BEFORE_FILTERS | VIEW_ALL_CALLS))
+		variant->reads_digests = false;
 	if (changes & VIEW_BEFORE_FILTERS)
 		variant->needs_call_filter = variant->is_divisible = false;
 	if (changes & VIEW_ALL_CALLS) {
@@ -70,6 +72,24 @@ struct view *view_variant(const struct view *view, unsigned changes)
 		variant->is_divisible = variant->can_seek = true;
 		variant->settings.hidden = (struct hidden_kinds){ 0 };
 		variant->settings.tid_count = 0;
+	}
+	return variant;
+}
+
+struct view *view_digested(const struct view *view, const struct digest_request *request)
+{
+	struct view *variant = view_variant(view, 0);
+	bool shows_all_code =
+		!view->needs_call_filter ||
+		(!view_traits(view).selects_calls && !view->settings.filter->drops_library_calls);
+
+	if (variant && trace_storage(view->trace).format->has_digests &&
+	    (shows_all_code ||
+	     (!request->with_sums && !request->with_count && view->decides_on_entry &&
+	      !view->switches.count && !view_has_range(view)))) {
+		variant->reads_digests = true;
+		variant->digests = *request;
+		variant->is_divisible = false;
 	}
 	return variant;
 }

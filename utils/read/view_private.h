@@ -19,6 +19,12 @@ struct view {
 	bool is_divisible;     /* whether the parts of a task can be read separately and added up */
 	bool can_seek;         /* whether a time range can be read without what came before it */
 	uint32_t first_task; /* the first that has something to read; it gets the external events */
+
+	/* The calls that a digest leaves out are not needed: the filters or the reader say so. */
+	bool reads_digests;
+	struct digest_request digests;
+	bool *is_wanted; /* for that request, if it follows from the filters */
+
 	switch_list switches;
 	struct fiber_memory *fibers; /* NULL unless the filters need one */
 	unsigned surveyed_fact;      /* an enum fiber_fact, in the copy that a survey reads */

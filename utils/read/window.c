@@ -52,9 +52,9 @@ static void take_out_pauses(const struct pause_sums *pauses, const struct window
                             struct event *exit)
 {
 	uint64_t before = MAX(call->entry.total, pauses->at_from);
-	uint64_t after = (exit->flags & EVENT_CLIPPED) && pauses->at_to
-	                         ? pauses->at_to
-	                         : pauses_at(pauses, exit->time);
+	uint64_t after = !(exit->flags & EVENT_CLIPPED) ? exit->time - exit->total - call->origin
+	                 : pauses->at_to                ? pauses->at_to
+	                                                : pauses_at(pauses, exit->time);
 
 	if (after <= before)
 		return;
@@ -95,6 +95,11 @@ bool window_end(struct window *window, event_list *out)
 	return true;
 }
 
+static uint64_t origin_of(const struct event *entry)
+{
+	return entry->time - entry->total - (entry->time != entry->start ? entry->self : 0);
+}
+
 bool window_pass(struct window *window, const event_list *in, event_list *out)
 {
 	out->count = 0;
@@ -104,12 +109,14 @@ bool window_pass(struct window *window, const event_list *in, event_list *out)
 		if (!window->has_begun && event->time >= window->from && !reopen_calls(window, out))
 			return false;
 		if (event->kind == EVENT_ENTRY &&
-		    !ARRAY_PUSH(&window->open, (struct window_call){ *event, 0 }))
+		    !ARRAY_PUSH(&window->open, (struct window_call){ *event, 0, origin_of(event) }))
 			return false;
 		if (!ARRAY_PUSH(out, *event))
 			return false;
 		if (event->kind == EVENT_EXIT)
 			close_call(window, &ARRAY_LAST(out));
+		if (UNLIKELY(event->flags & EVENT_SKIPPED) && window->open.count)
+			ARRAY_LAST(&window->open).children += event->total;
 		out->count -= !window->has_begun;
 	}
 	return true;

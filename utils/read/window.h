@@ -9,6 +9,7 @@
 struct window_call {
 	struct event entry;
 	uint64_t children;
+	uint64_t origin; /* the time less all pauses, at which its total time was 0 */
 };
 
 /* The sum of all pauses up to several moments. */

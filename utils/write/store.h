@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "format/block.h"
+#include "format/digester.h"
 
 #define DEFAULT_PORT "8090"
 #define DEFAULT_BIND_ADDRESS "127.0.0.1"
@@ -36,6 +37,7 @@ struct store_settings {
 	const char *host;     /* or NULL */
 	const char *port;     /* or NULL */
 	struct store_tap *tap;
+	struct digester *digester; /* or NULL */
 
 	/* For `recv`. */
 	const char *bind_address, *command;

@@ -90,6 +90,8 @@ static int hand_to_store(struct trace_writer *writer, enum destination destinati
 	writer->untimed_count += block->untimed_count;
 	if (writer->settings.tap)
 		writer->settings.tap->take(writer->settings.tap, block);
+	if (writer->settings.digester)
+		writer->settings.digester->take(writer->settings.digester, block);
 	check_store(writer,
 	            block->kind == BLOCK_CHUNK
 	                    ? store_place(writer->store, block, writer->has_many_threads,
@@ -212,8 +214,21 @@ static const char *tell_of_failure(struct trace_writer *writer, const char *effe
 	return writer->failure.text;
 }
 
+static void write_digests(struct trace_writer *writer)
+{
+	struct digester *digester = writer->settings.digester;
+
+	for (struct block_header header;
+	     digester && digester->give(digester, &header, &writer->body);) {
+		header.unpacked_size = (uint32_t)writer->body.size;
+		write_to_calls(writer, &header, &writer->body);
+	}
+}
+
 const char *trace_writer_tend(struct trace_writer *writer)
 {
+	write_digests(writer);
+
 	struct error reason;
 	bool should_end = !writer->error && store_tend(writer->store, &reason) < 0;
 
@@ -231,6 +246,7 @@ const char *trace_writer_tend(struct trace_writer *writer)
 const char *trace_writer_finish(struct trace_writer *writer)
 {
 	trace_writer_begin_snapshot(writer);
+	write_digests(writer);
 	write_end(writer);
 	if (!writer->error)
 		check_store(writer, store_finish(writer->store, &writer->failure));

@@ -1,6 +1,8 @@
 /*
  * Finds in one pass the exact length that only the allowed number of calls reach. Short calls are
- * counted for each length, and of the few long calls the longest are kept in a list.
+ * counted for each length, and of the few long calls the longest are kept in a list. In a long
+ * trace a sample first gives a length that is surely too short, and that pass skips the calls below
+ * it.
  */
 #include "export/timeline/selection.h"
 
@@ -8,13 +10,15 @@
 
 enum {
 	SHORT_LENGTHS = 1 << 16,
-	INSTANTS_SHARE = 4 /* when calls need the room too, instants get a quarter */
+	INSTANTS_SHARE = 4, /* when calls need the room too, instants get a quarter */
+	SAMPLED_CHUNKS = 96,
+	LEAST_SAMPLE_STRIDE = 4,
 };
 
 struct tally {
 	uint64_t short_calls[SHORT_LENGTHS];
 	ARRAY(uint64_t) long_calls;
-	uint64_t long_count;
+	uint64_t long_count, skipped_count;
 	uint64_t instants[]; /* by function */
 };
 
@@ -57,6 +61,8 @@ static bool count_batch(void *context, unsigned worker, const struct batch *batc
 
 	for (const struct event *event = batch->begin; event < batch->end; event++) {
 		stacks |= event->stack;
+		if (UNLIKELY(digest_of(event)))
+			tally->skipped_count += digest_of(event)->skipped_calls;
 		if (event->kind != EVENT_EXIT || UNLIKELY(event->flags & EVENT_SUSPENDED))
 			continue;
 		if (UNLIKELY(is_instant(census->selection, event)))
@@ -86,9 +92,9 @@ struct cursor *open_fiber_tasks(const struct selection *selection, const struct 
 }
 
 /* A time for which a stack was suspended is drawn like a call, and so takes the room of one. */
-static bool count_suspensions(struct census *census)
+static bool count_suspensions(struct census *census, const struct view *view)
 {
-	struct cursor *cursor = open_fiber_tasks(census->selection, census->view);
+	struct cursor *cursor = open_fiber_tasks(census->selection, view);
 	struct map since = { 0 };
 	bool is_fine = cursor != NULL;
 
@@ -122,6 +128,7 @@ static bool merge_tally(struct census *census, const struct tally *from)
 	     function++)
 		into->instants[function] += from->instants[function];
 	into->long_count += from->long_count;
+	into->skipped_count += from->skipped_count;
 	FOR_EACH(length, &from->long_calls)
 		if (!list_length(into, *length, census->most))
 			return false;
@@ -173,24 +180,83 @@ static void choose_calls(struct selection *selection, struct tally *tally, uint6
 	selection->kept_calls = kept;
 }
 
-static bool take_census(struct census *census, struct error *error)
+static void free_tallies(struct census *census)
 {
-	struct selection *selection = census->selection;
+	for (unsigned worker = 0; worker < MAX_WORKERS && census->tallies[worker]; worker++) {
+		free(census->tallies[worker]->long_calls.items);
+		free(census->tallies[worker]);
+		census->tallies[worker] = NULL;
+	}
+}
+
+static bool begin_tallies(struct census *census)
+{
 	size_t size = sizeof(struct tally) +
 	              trace_functions(view_trace(census->view))->count * sizeof(uint64_t);
 
-	for (unsigned worker = 0; worker < MAX_WORKERS; worker++)
+	free_tallies(census);
+	for (unsigned worker = 0; worker < worker_count(); worker++)
 		if (!(census->tallies[worker] = calloc(1, size)))
 			return false;
-	if (read_in_parallel(census->view, count_batch, census, error) < 0 ||
-	    (census->most != UINT64_MAX && !count_suspensions(census)))
-		return false;
+	return true;
+}
+
+static bool merge_tallies(struct census *census)
+{
 	for (unsigned worker = 1; worker < worker_count(); worker++)
 		if (!merge_tally(census, census->tallies[worker]))
 			return false;
+	return true;
+}
+
+/* Finds a length that, to judge by a sample, half again as many calls reach as there is room for.
+ */
+static bool guess_least_length(struct census *census, uint64_t *length)
+{
+	const struct view *view = census->view;
+	span_list spans = { 0 };
+	bool is_fine = view_traits(view).selects_calls || view_has_range(view) ||
+	               view_spans(view, 1, &spans);
+	size_t stride = spans.count / SAMPLED_CHUNKS;
+
+	*length = 0;
+	if (is_fine && stride >= LEAST_SAMPLE_STRIDE &&
+	    census->most < trace_counts(view_trace(view)).all / LEAST_SAMPLE_STRIDE) {
+		struct selection sampled = { 0 };
+
+		for (size_t i = 0; i < SAMPLED_CHUNKS; i++)
+			spans.items[i] = spans.items[i * stride + stride / 2];
+		spans.count = SAMPLED_CHUNKS;
+		is_fine = begin_tallies(census) && read_spans(view, &spans, count_batch, census) &&
+		          merge_tallies(census);
+		if (is_fine)
+			choose_calls(&sampled, census->tallies[0],
+			             MIN(census->most / 2 * 3 / stride, census->most));
+		*length = MAX(sampled.shortest, 1) - 1;
+	}
+	free(spans.items);
+	return is_fine;
+}
+
+/* The calls below `least` may go uncounted by length. */
+static bool take_census(struct census *census, uint64_t least, struct error *error)
+{
+	struct selection *selection = census->selection;
+	AUTO_FREE struct view *view =
+		least ? view_digested(census->view,
+	                              &(struct digest_request){ least, .counts_pauses = true,
+	                                                        .with_count = true })
+		      : view_variant(census->view, 0);
+
+	if (!view || !begin_tallies(census) ||
+	    read_in_parallel(view, count_batch, census, error) < 0 ||
+	    (census->most != UINT64_MAX && !count_suspensions(census, view)) ||
+	    !merge_tallies(census))
+		return false;
 
 	struct tally *all = census->tallies[0];
-	selection->calls = all->long_count;
+	selection->instants = selection->kept_instants = 0;
+	selection->calls = all->long_count + all->skipped_count;
 	for (size_t length = 0; length < SHORT_LENGTHS; length++)
 		selection->calls += all->short_calls[length];
 	choose_instants(census);
@@ -202,6 +268,7 @@ int selection_make(struct selection *selection, struct view *view, uint64_t most
                    struct error *error)
 {
 	struct census census = { .view = view, .selection = selection, .most = most };
+	uint64_t least;
 
 	*selection = (struct selection){
 		.functions = trace_functions(view_trace(view))->items,
@@ -210,11 +277,12 @@ int selection_make(struct selection *selection, struct view *view, uint64_t most
 		.has_fibers = calloc(trace_tasks(view_trace(view))->count + 1, sizeof(atomic_bool)),
 	};
 
-	bool is_fine = selection->strides && selection->has_fibers && take_census(&census, error);
-	for (unsigned worker = 0; worker < MAX_WORKERS && census.tallies[worker]; worker++) {
-		free(census.tallies[worker]->long_calls.items);
-		free(census.tallies[worker]);
-	}
+	bool is_fine = selection->strides && selection->has_fibers &&
+	               guess_least_length(&census, &least) && take_census(&census, least, error);
+	/* The guess was too high. */
+	while (is_fine && census.tallies[0]->skipped_count && selection->shortest <= least)
+		is_fine = take_census(&census, least /= 4, error);
+	free_tallies(&census);
 	return is_fine ? 0 : fail_memory(error);
 }
 

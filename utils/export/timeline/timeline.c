@@ -265,7 +265,8 @@ static void take_batch(struct timeline *timeline, const struct batch *batch)
 		timeline->failed |= !stack;
 		for (; !timeline->failed && event < batch->end && event->stack == stack->id;
 		     event++)
-			take_event(timeline, stack, event);
+			if (LIKELY(!(event->flags & EVENT_SKIPPED)))
+				take_event(timeline, stack, event);
 	}
 }
 
@@ -335,15 +336,20 @@ int write_timeline(struct output *output, struct view *view, const struct dump_s
 	                            settings->max_calls ? settings->max_calls : DEFAULT_MAX_CALLS,
 	                            error);
 
+	const struct digest_request long_calls = { timeline.selection.shortest,
+		                                   .counts_pauses = true };
+	AUTO_FREE struct view *shown =
+		long_calls.shortest ? view_digested(view, &long_calls) : view_variant(view, 0);
+
 	timeline.instants_seen =
 		calloc(trace_functions(view_trace(view))->count + 1, sizeof(uint64_t));
-	timeline.failed =
-		status < 0 || !timeline.instants_seen || !view_spans(view, UINT32_MAX, &spans);
+	timeline.failed = status < 0 || !timeline.instants_seen || !shown ||
+	                  !view_spans(shown, UINT32_MAX, &spans);
 	FOR_EACH(span, &spans)
 		if (!timeline.selection.has_fibers[span->task])
-			read_tasks(&timeline, cursor_open(view, span, 1));
+			read_tasks(&timeline, cursor_open(shown, span, 1));
 	if (!timeline.failed)
-		read_tasks(&timeline, open_fiber_tasks(&timeline.selection, view));
+		read_tasks(&timeline, open_fiber_tasks(&timeline.selection, shown));
 	explain(&timeline, settings->notes);
 	selection_free(&timeline.selection);
 	free(timeline.instants_seen);
