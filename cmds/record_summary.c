@@ -1,5 +1,6 @@
 #include "record_summary.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/text.h"

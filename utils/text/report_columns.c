@@ -6,7 +6,7 @@
 
 static uint64_t share_of(uint64_t time, const struct total_row *row, bool is_self)
 {
-	uint64_t whole = is_self && row->working_time ? row->sampled_run_time : row->run_time;
+	uint64_t whole = is_self && row->working_time ? row->working_time : row->run_time;
 
 	return whole ? (uint64_t)MIN((double)time * 10000 / (double)whole + 0.5, 1e15) : 0;
 }
