@@ -206,7 +206,7 @@ static inline void end_thread(struct program *program, struct thread *thread)
 static inline void write_random_trace(struct store_settings store, unsigned turns)
 {
 	const struct digest_settings settings = { below(2) * 5000ULL, 2000 + below(20000),
-		                                  SHORTEST_STORED, false };
+		                                  SHORTEST_STORED, 1, false };
 	struct program program = { .time = 1000,
 		                   .function_count =
 		                           below(2) ? 6 : FUNCTION_LIMIT - FIRST_ORDINARY };

@@ -7,6 +7,7 @@ static bool reopen_calls(struct window *window, event_list *out)
 		call->entry.time = window->from;
 		call->entry.flags = (call->entry.flags & ~EVENT_SEAM) | EVENT_REOPENED;
 		call->entry.values = NULL;
+		call->entry.values_size = 0;
 		call->children = 0;
 		if (!ARRAY_PUSH(out, call->entry))
 			return false;
@@ -88,6 +89,7 @@ bool window_end(struct window *window, event_list *out)
 		exit.flags = (exit.flags & (CALL_INHERITED | CALL_UNTIMED)) | EVENT_CLIPPED;
 		exit.time = window->to;
 		exit.values = NULL;
+		exit.values_size = 0;
 		close_call(window, &exit);
 		if (!ARRAY_PUSH(out, exit))
 			return false;

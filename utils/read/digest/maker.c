@@ -22,13 +22,16 @@ enum {
 	MAX_JOB_BYTES = 2 << 20,
 	MAX_EVENTS = 1 << 16,
 	LEAST_PART = 128, /* of the usual number of ops, for the last digest of a task */
-
-	/* A digest may have a byte for so many ops, and one for so many bytes of its chunks. */
-	OPS_PER_BYTE = 64,
-	CHUNK_BYTES_PER_BYTE = 8,
+	CHUNK_BYTES_PER_BYTE = 8, /* of a digest */
 };
 
-const struct digest_settings usual_digests = { 100000000, 1 << 23, 100 * MICROSECOND, true };
+const struct digest_settings usual_digests = {
+	.first_calls = 100000000,
+	.ops_each = 1 << 23,
+	.shortest = 100 * MICROSECOND,
+	.ops_per_byte = 64,
+	.takes_idle_time = true,
+};
 
 /* Consecutive chunks of one task. */
 struct job {
@@ -179,7 +182,7 @@ static void end_job(struct maker *maker, struct job *job)
 	    maker->functions.failed || maker->queued - maker->given == QUEUE_LENGTH ||
 	    maker->queued_bytes >= MAX_HELD_BYTES ||
 	    !buffer_reserve(&job->body,
-	                    job->op_count / OPS_PER_BYTE + size / CHUNK_BYTES_PER_BYTE) ||
+	                    job->op_count / maker->settings.ops_per_byte + size / CHUNK_BYTES_PER_BYTE) ||
 	    !(maker->has_thread ||
 	      (maker->has_thread = start_thread(&maker->thread, NULL, do_jobs, maker)))) {
 		job_free(job);
