@@ -118,6 +118,7 @@ def test_a_trigger_in_a_vfork_child_does_not_wait_for_ever(build, tr):
         #include <stdio.h>
         #include <unistd.h>
         void trigger(void) {}
+        void loses_its_hooks(void) {} /* unlike main, which is open, and a function with a trigger */
         int main(void)
         {
             for (char line[64]; fgets(line, sizeof(line), stdin); dprintf(1, "ok\\n")) {
@@ -129,6 +130,7 @@ def test_a_trigger_in_a_vfork_child_does_not_wait_for_ever(build, tr):
         }
     """)
     with launch(tr, program, "-P", ".", "-T", "trigger@trace_on") as service:
+        service.ask("nothing")
         tr("live", "-p", service.pid, "--trace", "off")
         service.ask("vfork")
         finish(service)

@@ -156,3 +156,10 @@ static inline bool is_interrupted_address(const uint64_t *words, size_t count)
 
 	return count > 3 && words[3] == vectors_header;
 }
+
+/* A program writes that register by itself. */
+static inline bool sets_thread_pointer(long system_call)
+{
+	(void)system_call;
+	return false;
+}

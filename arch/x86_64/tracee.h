@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/user.h>
 
 #define SYSCALL_INSTRUCTION 0x050fL
@@ -166,4 +167,9 @@ static inline bool is_interrupted_address(const uint64_t *words, size_t count)
 
 	return count > 2 && (words[2] & 0xffffffffffff) == USER_CODE && words[1] < FLAGS_LIMIT &&
 	       (words[1] & FLAGS_ALWAYS_SET) == FLAGS_ALWAYS_SET;
+}
+
+static inline bool sets_thread_pointer(long system_call)
+{
+	return system_call == SYS_arch_prctl;
 }

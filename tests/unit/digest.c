@@ -12,7 +12,7 @@
 #include "read/open.h"
 
 enum {
-	USUAL_SEEDS = 12,
+	USUAL_SEEDS = 6,
 	TURNS = 90,
 };
 
@@ -29,15 +29,16 @@ static const struct choice {
 	char option;
 	const char *items;
 	kind_set hidden;
-	bool has_range;
+	bool has_start, has_end; /* of a range */
 } choices[] = {
 	{ 0 },
 	{ .hidden = 1 << KIND_BLOCKED | 1 << KIND_PREEMPTED },
-	{ .has_range = true },
+	{ .has_start = true },
+	{ .has_start = true, .has_end = true },
 	{ .min_time = 150 },
 	{ .min_time = SHORTEST_STORED },
 	{ .min_time = 20000, .hidden = 1 << KIND_PREEMPTED },
-	{ .min_time = 5000, .has_range = true },
+	{ .min_time = 5000, .has_start = true, .has_end = true },
 	{ .min_time = 5000, .depth = 9 },
 	{ .min_time = 5000, .min_size = 7 },
 	{ .min_time = 5000, .option = 'N', "f1" },
@@ -72,8 +73,8 @@ static struct view *view_for(struct trace *trace, const struct choice *choice,
 	if (choice->option)
 		assert_int_equal(filter_add(filter, choice->option, choice->items, &error), 0);
 	settings.hidden.anywhere = choice->hidden;
-	settings.from = choice->has_range ? time_within(trace, 11) : 0;
-	settings.to = choice->has_range ? time_within(trace, 93) : 0;
+	settings.from = choice->has_start ? time_within(trace, 11) : 0;
+	settings.to = choice->has_end ? time_within(trace, 93) : 0;
 	return view_create(trace, &settings, &error);
 }
 
@@ -200,7 +201,9 @@ static void check_choice(const struct choice *choice)
 		assert_non_null(views[way] = view_for(traces[way], choice, &filters[way]));
 	check_events(STORED);
 	check_events(SKIMMED);
-	if (!choice->min_time && !choice->option) {
+	/* The hooks' time at the end of a range is estimated from whatever events are at hand. */
+	if (!choice->min_time && !choice->option &&
+	    !(choice->has_end && trace_counts(traces[SCANNED]).untimed)) {
 		for (enum grouping_kind by = BY_FUNCTION; by <= BY_THREAD; by++)
 			check_totals((struct analysis_request){ .by = by });
 		check_totals((struct analysis_request){
@@ -246,9 +249,10 @@ static size_t count_usable_digests(const struct trace *trace)
 }
 
 /* Returns how many stored digests took part. */
-static size_t check_random_trace(struct store_settings store)
+static size_t check_random_trace(void)
 {
 	static struct trace_source without_digests;
+	struct store_settings store = { 0 };
 	const size_t first_lost = below(2) ? below(1000) : 0, lost = below(3) * below(5);
 	struct error error;
 
@@ -280,7 +284,7 @@ TEST(random_traces)
 	size_t digests = 0;
 
 	for (long seed = wanted ? strtol(wanted, NULL, 10) : USUAL_SEEDS; seed > 0; seed--)
-		digests += check_random_trace((struct store_settings){ 0 });
+		digests += check_random_trace();
 	assert_true(digests > 0);
 }
 

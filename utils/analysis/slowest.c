@@ -207,9 +207,9 @@ static int hold_contest(struct contest *contest, struct error *error)
 	bool is_selective = contest->count * LEAST_CHUNKS_PER_CALL < spans.count;
 
 	spans.count = 0;
-	if (is_fine && is_selective && trace_storage(view_trace(contest->view)).format->has_digests &&
-	    !view_traits(contest->view).is_filtered &&
-	    !view_has_range(contest->view))
+	if (is_fine && is_selective &&
+	    trace_storage(view_trace(contest->view)).format->has_digests &&
+	    !view_traits(contest->view).is_filtered && !view_has_range(contest->view))
 		is_fine =
 			read_digested(contest->view, &request, take_digests, contest, error) == 0 &&
 			choose_stretches(contest, &spans) &&

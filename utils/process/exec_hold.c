@@ -57,13 +57,9 @@ static bool is_exec(long number)
 /* A static program makes only these before its first thread is complete. */
 static bool sets_thread_up(long number)
 {
-#ifdef SYS_arch_prctl
-	if (number == SYS_arch_prctl)
-		return true;
-#endif
-	return is_exec(number) || number == SYS_brk || number == SYS_mmap || number == SYS_uname ||
-	       number == SYS_prctl || number == SYS_set_tid_address ||
-	       number == SYS_set_robust_list || number == SYS_rseq;
+	return is_exec(number) || sets_thread_pointer(number) || number == SYS_brk ||
+	       number == SYS_mmap || number == SYS_uname || number == SYS_prctl ||
+	       number == SYS_set_tid_address || number == SYS_set_robust_list || number == SYS_rseq;
 }
 
 /* Runs to the start or the end of a system call. A thread that execs takes its process's id. */

@@ -49,11 +49,12 @@ void window_watch_pauses(struct window *window, const event_list *decoded)
 		pauses->last_entry = decoded->items[end - 1];
 }
 
+/* The exit has the part of its length that is in the range. `so_far` is the sum of all pauses. */
 static void take_out_pauses(const struct pause_sums *pauses, const struct window_call *call,
-                            struct event *exit)
+                            struct event *exit, uint64_t so_far)
 {
 	uint64_t before = MAX(call->entry.total, pauses->at_from);
-	uint64_t after = !(exit->flags & EVENT_CLIPPED) ? exit->time - exit->total - call->origin
+	uint64_t after = !(exit->flags & EVENT_CLIPPED) ? so_far
 	                 : pauses->at_to                ? pauses->at_to
 	                                                : pauses_at(pauses, exit->time);
 
@@ -68,9 +69,11 @@ static void close_call(struct window *window, struct event *exit)
 	const struct window_call *call = &window->open.items[--window->open.count];
 
 	if (exit->start < window->from || (exit->flags & EVENT_CLIPPED)) {
+		uint64_t pauses = exit->time - exit->total - call->origin;
+
 		exit->total = exit->time - MIN(call->entry.time, exit->time);
 		if (window->pauses.decoded)
-			take_out_pauses(&window->pauses, call, exit);
+			take_out_pauses(&window->pauses, call, exit, pauses);
 		exit->self = exit->total - MIN(call->children, exit->total);
 	}
 	if (window->open.count)

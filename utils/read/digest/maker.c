@@ -21,7 +21,7 @@ enum {
 	MAX_HELD_BYTES = 8 << 20, /* in the queue, and again in the jobs that still grow */
 	MAX_JOB_BYTES = 2 << 20,
 	MAX_EVENTS = 1 << 16,
-	LEAST_PART = 128, /* of the usual number of ops, for the last digest of a task */
+	LEAST_PART = 128,         /* of the usual number of ops, for the last digest of a task */
 	CHUNK_BYTES_PER_BYTE = 8, /* of a digest */
 };
 
@@ -181,8 +181,8 @@ static void end_job(struct maker *maker, struct job *job)
 	if (job->op_count < maker->settings.ops_each / LEAST_PART || job->chunks.failed ||
 	    maker->functions.failed || maker->queued - maker->given == QUEUE_LENGTH ||
 	    maker->queued_bytes >= MAX_HELD_BYTES ||
-	    !buffer_reserve(&job->body,
-	                    job->op_count / maker->settings.ops_per_byte + size / CHUNK_BYTES_PER_BYTE) ||
+	    !buffer_reserve(&job->body, job->op_count / maker->settings.ops_per_byte +
+	                                        size / CHUNK_BYTES_PER_BYTE) ||
 	    !(maker->has_thread ||
 	      (maker->has_thread = start_thread(&maker->thread, NULL, do_jobs, maker)))) {
 		job_free(job);

@@ -8,11 +8,11 @@
 #include "format/digester.h"
 
 struct digest_settings {
-	uint64_t first_calls; /* get no digests, since a reader is through them in a moment */
-	uint64_t ops_each;    /* a digest ends with the chunk that brings it to so many */
-	uint64_t shortest;    /* of the calls that it keeps */
+	uint64_t first_calls;  /* get no digests, since a reader is through them in a moment */
+	uint64_t ops_each;     /* a digest ends with the chunk that brings it to so many */
+	uint64_t shortest;     /* of the calls that it keeps */
 	uint64_t ops_per_byte; /* that a digest may have, beside a share of its chunks' bytes */
-	bool takes_idle_time; /* and no other */
+	bool takes_idle_time;  /* and no other */
 };
 
 extern const struct digest_settings usual_digests;
