@@ -37,40 +37,73 @@ static bool holds_freed_memory(const uint64_t *blob, uintptr_t address, size_t r
 	return readable >= sizeof(*blob) && is_freed(address, blob[2]);
 }
 
-/* One byte past the limit is read, to tell a string that just fits from one that was cut. */
-static uint64_t *capture_string(uint64_t *blob, uintptr_t address, size_t limit)
+static bool is_terminator(const void *character, unsigned unit)
 {
+	const char *bytes = character;
+
+	return !bytes[0] && (unit < 2 || !bytes[1]) && (unit < 4 || !(bytes[2] | bytes[3]));
+}
+
+/* One character past the limit is read, to tell a string that just fits from one that was cut. */
+static uint64_t *capture_string(uint64_t *blob, uintptr_t address, size_t limit, unsigned unit)
+{
+	const size_t most = limit & -(size_t)unit;
 	char *text = (char *)(blob + 2);
-	size_t readable = read_memory(text, address,
-	                              limit < sizeof(*blob) ? sizeof(*blob) : limit + 1, true),
-	       length = 0;
+	size_t readable =
+		       read_memory(text, address,
+	                           most < sizeof(*blob) ? sizeof(*blob) : most + unit, unit == 1),
+	       size = 0;
 
 	if (holds_freed_memory(blob, address, readable))
 		return finish_blob(blob, address, BLOB_UNREADABLE);
-	while (length < readable && text[length])
-		length++;
-	if (length > limit)
-		return finish_blob(blob, address, limit | BLOB_CUT);
-	return finish_blob(blob, address, length < readable ? length : BLOB_UNREADABLE);
+	while (size + unit <= readable && !is_terminator(text + size, unit))
+		size += unit;
+	if (size > most)
+		return finish_blob(blob, address, most | BLOB_CUT);
+	return finish_blob(blob, address, size + unit <= readable ? size : BLOB_UNREADABLE);
 }
 
-static uint64_t *capture_counted(uint64_t *blob, uintptr_t address, uint64_t length, size_t limit)
+/* A std::string has a terminator. Without one, this is no string, or not yet. */
+static uint64_t *capture_counted(uint64_t *blob, struct string_text text, size_t limit,
+                                 unsigned unit, bool is_terminated)
 {
-	size_t wanted = length < limit ? length : limit;
+	const bool is_cut = text.length > limit / unit;
+	const size_t size = (is_cut ? limit / unit : text.length) * unit;
+	const size_t wanted = size + (is_terminated && !is_cut ? unit : 0);
+	char *after = (char *)(blob + 2) + size;
 
-	if (read_memory(blob + 2, address, wanted, false) != wanted)
-		return finish_blob(blob, address, BLOB_UNREADABLE);
-	return finish_blob(blob, address, wanted | (wanted < length ? BLOB_CUT : 0));
+	if (text.length > text.capacity ||
+	    read_memory(blob + 2, text.address, wanted, false) != wanted ||
+	    (is_terminated && is_cut &&
+	     read_memory(after, text.address + text.length * unit, unit, false) != unit) ||
+	    (is_terminated && !is_terminator(after, unit)))
+		return finish_blob(blob, text.address, BLOB_UNREADABLE);
+	return finish_blob(blob, text.address, size | (is_cut ? BLOB_CUT : 0));
 }
 
-static uint64_t *capture_std_string(uint64_t *blob, uintptr_t address, size_t limit)
+static uint64_t *capture_view(uint64_t *blob, uintptr_t address, uint64_t length, size_t limit,
+                              unsigned form)
 {
-	uint64_t fields[2];
+	return capture_counted(blob, (struct string_text){ address, length, length }, limit,
+	                       unit_of(form), false);
+}
 
-	if (read_memory(fields, address, sizeof(fields), false) != sizeof(fields))
+static uint64_t *capture_std_string(uint64_t *blob, uintptr_t address, size_t limit, unsigned form)
+{
+	const bool is_shared = layout_of(form) == STRING_GNU_SHARED;
+	const size_t size = string_object_size(form);
+	uint64_t words[MAX_STRING_WORDS];
+
+	if (read_memory(words, address, size, false) != size ||
+	    (is_shared && read_memory(words + 1, words[0] - SHARED_STRING_HEADER,
+	                              SHARED_STRING_HEADER, false) != SHARED_STRING_HEADER))
 		return finish_blob(blob, address, BLOB_UNREADABLE);
 
-	uint64_t *end = capture_counted(blob, fields[0], fields[1], limit);
+	uint64_t *end =
+		capture_counted(blob,
+	                        is_shared ? (struct string_text){ words[0], words[1], words[2] }
+	                                  : find_string_text(form, address, words),
+	                        limit, unit_of(form), true);
 	blob[0] = address;
 	return end;
 }
@@ -138,11 +171,12 @@ void emit_entry_with_arguments(struct registers *regs, const struct plan_functio
 		if (capture->kind == CAPTURE_WORD)
 			*next++ = word;
 		else if (capture->kind == CAPTURE_STRING)
-			next = capture_string(next, word, capture->size);
+			next = capture_string(next, word, capture->size, unit_of(capture->form));
 		else if (capture->kind == CAPTURE_STD_STRING)
-			next = capture_std_string(next, word, capture->size);
+			next = capture_std_string(next, word + capture->offset, capture->size,
+			                          capture->form);
 		else if (capture->kind == CAPTURE_COUNTED)
-			next = capture_counted(next, word, previous, capture->size);
+			next = capture_view(next, word, previous, capture->size, capture->form);
 		else
 			next = capture_pointee(next, word, capture->size);
 		previous = word;
@@ -195,7 +229,7 @@ void emit_probe(const struct module *module, uint32_t index, const uintptr_t *sl
 		if (!operand->size)
 			continue;
 		*next = read_operand(operand, first_stack_argument(slot), module->start);
-		next = operand->is_string ? capture_string(next, *next, limit) : next + 1;
+		next = operand->is_string ? capture_string(next, *next, limit, 1) : next + 1;
 	}
 	emit_values(events, *slot, note_tag(NOTE_PROBE) | CALLER_UNHOOKED, next);
 }
@@ -203,7 +237,7 @@ void emit_probe(const struct module *module, uint32_t index, const uintptr_t *sl
 void emit_exit_with_result(struct registers *regs, const uintptr_t *slot, uint32_t tag,
                            unsigned parts)
 {
-	uint32_t limit = session.settings.max_string;
+	const uint32_t limit = session.settings.max_string, form = result_form(parts);
 	STAGE_EVENT(events, result_max_words(parts, limit));
 	struct ring_values *values = (struct ring_values *)(events + 1);
 	uint64_t *next = values->words;
@@ -221,11 +255,13 @@ void emit_exit_with_result(struct registers *regs, const uintptr_t *slot, uint32
 		next += 2;
 	}
 	if (parts & RESULT_STRING)
-		next = capture_string(next, first, limit);
+		next = capture_string(next, first, limit, unit_of(form));
 	if (parts & RESULT_STD_STRING)
-		next = capture_std_string(next, result_address(regs, slot), limit);
+		next = capture_std_string(next, result_address(regs, slot), limit, form);
 	if (parts & RESULT_STRING_VIEW)
-		next = capture_counted(next, second, first, limit);
+		next = view_has_address_first(form)
+		               ? capture_view(next, first, second, limit, form)
+		               : capture_view(next, second, first, limit, form);
 	if (parts & RESULT_POINTEE)
 		next = capture_pointee(next, result_address(regs, slot), MAX_POINTEE_SIZE);
 	emit_values(events, (uintptr_t)slot, tag, next);

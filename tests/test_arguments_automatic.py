@@ -44,6 +44,28 @@ def test_cxx_classes(build, tr, cc, flags):
     check_promises(tr, (PROGRAMS / CLASSES).read_text())
 
 
+LIBRARIES = [("gcc", []), ("gcc", ["-D_GLIBCXX_USE_CXX11_ABI=0"]), ("clang", ["-stdlib=libc++"])]
+
+
+@pytest.mark.parametrize("cc, flags", [*LIBRARIES, ("clang", []), ("gcc", ["-fdebug-types-section"])])
+def test_strings_and_vectors_of_each_library(build, tr, cc, flags):
+    tr.record("-a", build("arguments_strings.cpp", "-std=c++17", "-pg", *flags, cc=cc))
+    check_promises(tr, (PROGRAMS / "arguments_strings.cpp").read_text())
+
+
+@pytest.mark.parametrize("cc, flags", LIBRARIES)
+def test_a_string_that_is_spelled_out_has_its_librarys_layout(build, tr, cc, flags):
+    tr.record("-A", "by_value@arg1/S", "-A", "view@arg1/V", "-R", "made@retval/S", "--max-string", "16",
+              build("arguments_strings.cpp", "-std=c++17", "-pg", "-g0", *flags, cc=cc))
+    assert lines(tr, "by_value", "view", "made") == [
+        'by_value("tea"s)', 'view("te"sv)', 'made() = "xxx"s', f'made() = "{"x" * 16}..."s']
+
+
+def test_wide_strings_in_c(build, tr):
+    tr.record("-a", build('#include <wchar.h>\nvoid f(const wchar_t *a) {}\nint main(void) { f(L"tea"); }', "-pg"))
+    assert lines(tr, "f") == ['f(L"tea")']
+
+
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 @pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
 def test_split_dwarf(tr, cc, version):

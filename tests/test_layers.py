@@ -13,7 +13,7 @@ MAY_USE = {
     "protocol": "",
     "include": "",
     "code": "base protocol",
-    "symbols": "base arch",
+    "symbols": "base protocol arch",
     "filter": "base protocol symbols",
     "format": "base protocol symbols",
     "write": "base format",

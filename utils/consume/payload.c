@@ -1,5 +1,6 @@
 #include "consume/payload.h"
 
+#include "base/text.h"
 #include "cpu.h"
 #include "format/lock_functions.h"
 #include "format/value.h"
@@ -7,6 +8,9 @@
 enum {
 	WORD = sizeof(uint64_t)
 };
+
+_Static_assert((int)MAX_STRUCT_BYTES == (int)MAX_POINTEE_SIZE,
+               "the strings of a struct follow its bytes");
 
 void read_blob(struct bytes *words, struct value *value)
 {
@@ -26,14 +30,89 @@ static void trim(struct value *value, size_t size)
 	value->bytes = bytes_take(&value->bytes, MIN(size, bytes_left(&value->bytes)));
 }
 
-static void put_blob(struct buffer *out, const struct value_type *type, struct value value)
+/* A unit that is no character becomes U+FFFD. */
+static void put_as_utf8(struct buffer *out, struct bytes text, unsigned unit)
 {
-	if (type->format == VALUE_POINTER)
-		trim(&value, type->element->size);
-	else if (type->format == VALUE_STRUCT || type->format == VALUE_ARRAY ||
-	         type->format == VALUE_FLOAT)
-		trim(&value, type->size);
+	while (bytes_left(&text) >= unit) {
+		uint64_t code = bytes_fixed(&text, unit);
+		struct bytes rest = text;
+		uint64_t low =
+			unit == 2 && code >> 10 == 0xd800 >> 10 ? bytes_fixed(&rest, unit) : 0;
+		char bytes[MAX_CHARACTER];
+
+		if (low >> 10 == 0xdc00 >> 10) {
+			code = 0x10000 + (code % 1024 << 10) + low % 1024;
+			text = rest;
+		}
+		buffer_put(out, bytes,
+		           encode_code_point(code, bytes) ?: encode_code_point(0xfffd, bytes));
+	}
+}
+
+static void put_string(struct buffer *out, const struct value_type *type, struct value value)
+{
+	AUTO_BUFFER struct buffer utf8 = { 0 };
+
+	if (unit_of(type->form) > 1) {
+		put_as_utf8(&utf8, value.bytes, unit_of(type->form));
+		value.bytes = bytes_of(utf8.data, utf8.size);
+	}
 	value.type = type;
+	encode_value(out, &value);
+}
+
+/* A result has no blobs for its strings, so only a short one, which lies in the struct, is known.
+ */
+static struct value string_within(const struct value *whole, const struct inner_string *string)
+{
+	const unsigned form = string->type->form;
+	struct value value = { .is_cut = true };
+	uint64_t words[MAX_STRING_WORDS];
+
+	if (layout_of(form) == STRING_GNU_SHARED)
+		return value;
+	memcpy(words, whole->bytes.next + string->offset, string->type->size);
+
+	struct string_text text = find_string_text(form, whole->number + string->offset, words);
+	struct bytes rest = whole->bytes;
+	bytes_take(&rest, text.address - whole->number);
+	value.bytes = bytes_take(&rest, text.length * unit_of(form));
+	value.is_cut = rest.failed;
+	value.is_unreadable = text.length > text.capacity;
+	value.number = whole->number + string->offset;
+	return value;
+}
+
+/* `words` has the blobs of the strings in a struct, or is NULL. */
+static void put_blob(struct buffer *out, const struct value_type *type, struct value value,
+                     struct bytes *words)
+{
+	if (is_string_format(type->format)) {
+		put_string(out, type, value);
+		return;
+	}
+
+	const uint32_t size = type->format == VALUE_POINTER ? type->element->size : type->size;
+	const struct inner_strings strings = inner_strings_of(type);
+	AUTO_BUFFER struct buffer whole = { 0 };
+
+	trim(&value, size);
+	value.type = type;
+	if (strings.count && bytes_left(&value.bytes) == MIN(size, MAX_STRUCT_BYTES))
+		buffer_put(&whole, value.bytes.next, bytes_left(&value.bytes));
+	for (const struct inner_string *string = strings.items;
+	     string < strings.items + strings.count; string++) {
+		struct value text = { 0 };
+
+		if (words)
+			read_blob(words, &text);
+		if (!whole.size)
+			continue;
+		buffer_put_varint(&whole, string->offset);
+		put_string(&whole, string->type, words ? text : string_within(&value, string));
+	}
+	if (whole.size)
+		value.bytes = bytes_of(whole.data, whole.size);
 	encode_value(out, &value);
 }
 
@@ -132,7 +211,7 @@ bool encode_arguments(struct buffer *out, const struct traced_function *function
 			struct value value = { 0 };
 
 			read_blob(&words, &value);
-			put_blob(out, argument->type, value);
+			put_blob(out, argument->type, value, &words);
 		} else if (argument->places[0].source == FROM_RETURN_ADDRESS) {
 			put_call_site(out, argument->type, plain, names);
 		} else {
@@ -162,13 +241,18 @@ bool encode_result(struct buffer *out, const struct traced_function *function,
 
 	if (!spec->result_parts || (spec->result_parts & ~payload->result_parts) || words.failed)
 		return false;
+	/* A tail call may have wanted another kind of string. */
+	if (is_string_format(result->type->format) &&
+	    result_form(payload->result_parts) != result->type->form)
+		return false;
 	if (spec->result_parts >= RESULT_STRING) {
 		struct value value = { 0 };
 
-		for (unsigned part = RESULT_STRING; part <= spec->result_parts; part *= 2)
+		for (unsigned part = RESULT_STRING;
+		     part <= (spec->result_parts & -spec->result_parts); part *= 2)
 			if (payload->result_parts & part)
 				read_blob(&words, &value);
-		put_blob(out, result->type, value);
+		put_blob(out, result->type, value, NULL);
 		return !words.failed;
 	}
 	if (spec->result_parts == RESULT_LONG_DOUBLE) {

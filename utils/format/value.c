@@ -50,3 +50,20 @@ struct value decode_value(struct bytes *stored, const struct value_type *type)
 	}
 	return value;
 }
+
+bool decode_inner_string(const struct value *whole, uint64_t offset, struct value *string)
+{
+	const struct value_type *type =
+		whole->type->format == VALUE_POINTER ? whole->type->element : whole->type;
+	struct bytes rest = whole->bytes;
+
+	bytes_take(&rest, MIN(type->size, MAX_STRUCT_BYTES));
+	while (bytes_left(&rest)) {
+		uint64_t at = bytes_varint(&rest);
+
+		*string = decode_value(&rest, string->type);
+		if (at == offset)
+			return !rest.failed;
+	}
+	return false;
+}

@@ -5,6 +5,10 @@
 #include "base/bytes.h"
 #include "symbols/value_type.h"
 
+enum {
+	MAX_STRUCT_BYTES = 256 /* that are stored; its std::strings follow them */
+};
+
 struct value {
 	const struct value_type *type;
 	uint64_t number;    /* an integer, sign-extended, or an address */
@@ -22,3 +26,7 @@ void encode_value(struct buffer *out, const struct value *value);
 void encode_text(struct buffer *out, const char *text);
 
 struct value decode_value(struct bytes *stored, const struct value_type *type);
+
+/* The std::string at an offset in a struct, or in the target of a pointer. False if it is not
+ * known. */
+bool decode_inner_string(const struct value *whole, uint64_t offset, struct value *string);

@@ -4,6 +4,7 @@
 #include "scan.h"
 #include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
+#include "symbols/std_types.h"
 #include "symbols/symbol_directory.h"
 
 enum home {
@@ -285,6 +286,18 @@ struct debug_info *module_debug_info(struct module_file *file)
 static int compare_slot(const void *slot, const void *import)
 {
 	return COMPARE(*(const uint64_t *)slot, ((const struct import *)import)->slot);
+}
+
+enum string_layout module_string_layout(struct module_file *file)
+{
+	for (size_t i = 0; !file->string_layout && i < file->imports.count; i++)
+		file->string_layout = (uint8_t)(string_layout_in(file->imports.items[i].name) + 1);
+	for (size_t i = 0; !file->string_layout && i < file->symbols.functions.count; i++)
+		file->string_layout =
+			(uint8_t)(string_layout_in(file->symbols.functions.items[i].name) + 1);
+	if (!file->string_layout)
+		file->string_layout = STRING_GNU + 1;
+	return (enum string_layout)(file->string_layout - 1);
 }
 
 const struct import *module_import_at(const struct module_file *file, uint64_t slot)

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/pool.h"
 #include "instruction.h"
+#include "protocol/string_form.h"
 #include "symbols/symbol_table.h"
 
 /* Functions that are known by name and matter to the runtime. */
@@ -43,6 +44,7 @@ struct module_file {
 	bool has_symbols, has_sought_debug_file;
 	bool has_listed_values; /* some are placed as a .dbg file says */
 	bool gap_hides_values;  /* see debug_gap.h */
+	uint8_t string_layout;  /* plus 1, once module_string_layout() has found it */
 	struct map call_sites;  /* their texts, by return address */
 	struct pool pool;
 };
@@ -69,6 +71,9 @@ const struct listed_symbol *module_listed_function(const struct module_file *fil
 
 /* Empty if the module has no DWARF. NULL when memory runs out. */
 struct debug_info *module_debug_info(struct module_file *file);
+
+/* That of the C++ library whose names it imports or defines. */
+enum string_layout module_string_layout(struct module_file *file);
 
 const struct import *module_import_at(const struct module_file *file, uint64_t slot);
 

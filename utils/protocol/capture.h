@@ -4,7 +4,7 @@
 #define RESULT_INTEGER_ONLY 1
 
 #ifndef __ASSEMBLER__
-#include <stdint.h>
+#include "protocol/string_form.h"
 
 enum {
 	MAX_CAPTURE_WORDS = 2048, /* for one event */
@@ -27,8 +27,8 @@ enum capture_source {
 enum capture_kind {
 	CAPTURE_WORD,
 	CAPTURE_STRING,
-	CAPTURE_STD_STRING, /* points to libstdc++'s { data, length } */
-	CAPTURE_COUNTED,    /* points to as many bytes as the word captured before it says */
+	CAPTURE_STD_STRING, /* the string is `offset` bytes further on */
+	CAPTURE_COUNTED,    /* points to as many characters as the word captured before it says */
 	CAPTURE_POINTEE,    /* points to `size` bytes */
 };
 
@@ -40,6 +40,8 @@ struct capture {
 	uint8_t kind;
 	uint16_t index;
 	uint16_t size; /* most bytes in the blob */
+	uint8_t form;  /* of a string */
+	uint8_t offset;
 };
 
 /* With room for a string's terminator. */
@@ -76,8 +78,15 @@ enum result_part {
 };
 
 enum {
+	RESULT_FORM_SHIFT =
+		11, /* the form of a string is among the parts, in the bits from here on */
 	RESULT_FIXED_WORDS = 20 /* the most, on any CPU */
 };
+
+static inline unsigned result_form(unsigned parts)
+{
+	return parts >> RESULT_FORM_SHIFT & ((1 << STRING_FORM_BITS) - 1);
+}
 
 static inline uint32_t result_max_words(unsigned parts, uint32_t max_string)
 {

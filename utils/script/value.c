@@ -18,9 +18,7 @@ static void put_text_of(struct buffer *out, const struct value *value)
 			put_value(out, value);
 	} else if (type->format == VALUE_STRUCT && !equals(type->name, UNKNOWN_VALUE)) {
 		buffer_printf(out, "struct: %s{}", type->name);
-	} else if (!value->is_unreadable &&
-	           (type->format == VALUE_STRING || type->format == VALUE_STD_STRING ||
-	            type->format == VALUE_STRING_VIEW)) {
+	} else if (!value->is_unreadable && is_string_format(type->format)) {
 		buffer_put(out, value->bytes.next, bytes_left(&value->bytes));
 		buffer_put_text(out, value->is_cut ? "..." : "");
 	} else {

@@ -2,6 +2,7 @@
 
 #include "abi.h"
 #include "symbols/debug_file.h"
+#include "symbols/std_types.h"
 
 /*
  * rustc puts a closure and its environment in one namespace, and their names are equal after these
@@ -57,10 +58,10 @@ static void index_closures(struct debug_info *info, Dwarf_Die *scope)
 
 static void index_scope(struct debug_info *info, Dwarf_Die *scope, unsigned depth)
 {
-	bool has_std_string =
-		dwarf_tag(scope) == DW_TAG_namespace && equals(die_name(scope), "__cxx11");
 	bool has_closures = false;
 
+	if (dwarf_tag(scope) == DW_TAG_namespace)
+		info->failed |= !note_std_types(&info->std_types, scope, depth);
 	FOR_EACH_CHILD(child, scope) {
 		int tag = dwarf_tag(child);
 		bool is_struct = die_is_struct(child);
@@ -73,8 +74,6 @@ static void index_scope(struct debug_info *info, Dwarf_Die *scope, unsigned dept
 		else if (tag == DW_TAG_typedef && die_type(child, &type))
 			index_type(info, die_name(child), &type);
 		has_closures |= is_struct && starts_with(die_name(child), CLOSURE_ENVIRONMENT);
-		if (has_std_string && starts_with(die_name(child), "basic_string<char,"))
-			info->failed |= !map_set(&info->std_strings, die_key(child), 1);
 		if (depth < DEEPEST_SCOPE &&
 		    (is_struct || tag == DW_TAG_namespace || tag == DW_TAG_module ||
 		     tag == DW_TAG_lexical_block ||
@@ -170,7 +169,7 @@ void debug_info_close(struct debug_info *info)
 	map_free(&info->functions);
 	string_map_free(&info->enums);
 	string_map_free(&info->structs);
-	map_free(&info->std_strings);
+	map_free(&info->std_types);
 	map_free(&info->closure_scopes);
 	map_free(&info->paths);
 	pool_free(&info->pool);

@@ -21,7 +21,7 @@ struct debug_info {
 	ARRAY(Dwarf_Die) entries;
 	struct map functions;             /* positions in `entries` plus 1, by address */
 	struct string_map enums, structs; /* positions in `entries` plus 1, by name */
-	struct map std_strings;           /* by die_key(), the entries of libstdc++'s string */
+	struct map std_types;             /* see std_types.h */
 	struct map closure_scopes;        /* positions as above, by die_key() of a Rust closure */
 	struct map paths;                 /* full paths, by libdw's pointer to a file's name */
 	struct pool pool;

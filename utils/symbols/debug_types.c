@@ -7,8 +7,8 @@ enum {
 	SHOWN_LEVELS = 5, /* one more level for a pointer must fit in MAX_TYPE_NESTING */
 	MAX_FIELDS = 64,
 	MAX_DIMENSIONS = 8,
-	STD_STRING_SIZE = 32,
 	STRING_VIEW_SIZE = 16,
+	VECTOR_SIZE = 24,
 
 	/*
 	 * A key is an entry's address. Its top byte is free, and holds the nesting level or one of
@@ -17,7 +17,8 @@ enum {
 	KEY_SHIFT = 56,
 	KEY_POINTER = SHOWN_LEVELS + 1,
 	KEY_PLAIN,
-	KEY_RUST_STRING,
+	KEY_STRING,
+	KEY_REFERENCE,
 };
 
 void type_store_free(struct type_store *store)
@@ -60,6 +61,18 @@ struct value_type *plain_type(struct type_store *store, enum value_format format
 	if (format == VALUE_FLOAT &&
 	    (size == QUAD_SIZE || (size > sizeof(double) && !LONG_DOUBLE_IS_EXTENDED)))
 		type = (struct value_type){ format, QUAD_SIZE, .name = QUAD_NAME };
+	return recall(store, key) ? recall(store, key)
+	                          : remember(store, key, keep_type(store, type));
+}
+
+struct value_type *string_type(struct type_store *store, enum value_format format, uint32_t size,
+                               struct string_kind kind)
+{
+	uint64_t key =
+		key_of((uint64_t)format << 32 | size << 16 | kind.form << 8 | (uint8_t)*kind.prefix,
+	               KEY_STRING);
+	struct value_type type = { format, size, kind.prefix, .form = (uint8_t)kind.form };
+
 	return recall(store, key) ? recall(store, key)
 	                          : remember(store, key, keep_type(store, type));
 }
@@ -312,10 +325,29 @@ static struct value_type *array_type(struct type_store *store, Dwarf_Die *type, 
 	return made;
 }
 
+/* Of the elements, only the size matters. NULL if it is no vector. */
+static struct value_type *vector_type(struct type_store *store, Dwarf_Die *type)
+{
+	Dwarf_Die element;
+
+	if (!as_std_vector(&store->info->std_types, type, &element) ||
+	    size_of_type(type) != VECTOR_SIZE || !size_of_type(&element))
+		return NULL;
+	return keep_type(store, (struct value_type){ VALUE_STRUCT, VECTOR_SIZE, "vector",
+	                                             .element = opaque_type(store, &element) });
+}
+
 static struct value_type *make_type(struct type_store *store, Dwarf_Die *type, unsigned level)
 {
+	const struct string_kind string = as_std_string(&store->info->std_types, type);
+	struct value_type *vector = vector_type(store, type);
 	int tag = dwarf_tag(type);
 
+	if (string.prefix)
+		return string_type(store, VALUE_STD_STRING, string_object_size(string.form),
+		                   string);
+	if (vector)
+		return vector;
 	if (is_pointer(type) || (tag == DW_TAG_unspecified_type && size_of_type(type)))
 		return plain_type(store, VALUE_ADDRESS, WORD);
 	if (tag == DW_TAG_ptr_to_member_type && size_of_type(type) == WORD)
@@ -341,37 +373,11 @@ static struct value_type *type_at_level(struct type_store *store, Dwarf_Die *typ
 	                          : remember(store, key, make_type(store, type, level));
 }
 
-struct value_type *stored_type(struct type_store *store, Dwarf_Die *type)
+struct value_type *stored_type(struct type_store *store, const struct debug_info *info,
+                               Dwarf_Die *type)
 {
+	store->info = info;
 	return type_at_level(store, type, 0);
-}
-
-bool is_std_string(const struct debug_info *info, Dwarf_Die *type)
-{
-	return equals(die_name(type),
-	              "basic_string<char, std::char_traits<char>, std::allocator<char> >") &&
-	       (size_of_type(type) == STD_STRING_SIZE ||
-	        map_get(&info->std_strings, die_key(type)));
-}
-
-/* Recognises libstdc++'s layout, which has the length first. */
-static bool is_string_view(Dwarf_Die *type)
-{
-	if (!starts_with(die_name(type), "basic_string_view<char,"))
-		return false;
-	FOR_EACH_CHILD(child, type)
-		if (is_field(child))
-			return equals(die_name(child), "_M_len");
-	return false;
-}
-
-static struct value_type *rust_string_type(struct type_store *store)
-{
-	uint64_t key = key_of(0, KEY_RUST_STRING);
-	struct value_type type = { VALUE_STRING_VIEW, STRING_VIEW_SIZE, .name = RUST_STRING_NAME };
-
-	return recall(store, key) ? recall(store, key)
-	                          : remember(store, key, keep_type(store, type));
 }
 
 static bool is_rust_string_slice(Dwarf_Die *type)
@@ -384,17 +390,19 @@ static bool is_rust_string_slice(Dwarf_Die *type)
 	return false;
 }
 
-static struct value_type *pointer_type(struct type_store *store, Dwarf_Die *target)
+static struct value_type *pointer_type(struct type_store *store, Dwarf_Die *target,
+                                       bool shows_address)
 {
-	uint64_t key = key_of(die_key(target), KEY_POINTER);
-	struct value_type *element = stored_type(store, target);
+	uint64_t key = key_of(die_key(target), shows_address ? KEY_POINTER : KEY_REFERENCE);
+	struct value_type *element = type_at_level(store, target, 0);
 
 	if (!element || !element->size)
 		return plain_type(store, VALUE_SYMBOL, WORD);
 	if (recall(store, key))
 		return recall(store, key);
 	return remember(store, key,
-	                keep_type(store, (struct value_type){ VALUE_POINTER, WORD, "",
+	                keep_type(store, (struct value_type){ VALUE_POINTER, WORD,
+	                                                      shows_address ? "" : REFERENCE_NAME,
 	                                                      .element = element }));
 }
 
@@ -402,22 +410,29 @@ struct value_type *passed_type(struct type_store *store, const struct debug_info
                                Dwarf_Die *type, bool is_this)
 {
 	bool is_reference = dwarf_tag(type) != DW_TAG_pointer_type;
-	Dwarf_Die target;
+	struct string_kind string;
+	Dwarf_Die target, element;
 
-	if (is_std_string(info, type))
-		return plain_type(store, VALUE_STD_STRING, WORD);
-	if (is_string_view(type))
-		return plain_type(store, VALUE_STRING_VIEW, STRING_VIEW_SIZE);
+	store->info = info;
+	if ((string = as_std_string(&info->std_types, type)).prefix)
+		return string_type(store, VALUE_STD_STRING, WORD, string);
+	if ((string = as_string_view(type)).prefix)
+		return string_type(store, VALUE_STRING_VIEW, STRING_VIEW_SIZE, string);
 	if (is_rust_string_slice(type))
-		return rust_string_type(store);
+		return string_type(store, VALUE_STRING_VIEW, STRING_VIEW_SIZE,
+		                   (struct string_kind){ STRING_LLVM, RUST_STRING_NAME });
 	if (!is_pointer(type))
-		return stored_type(store, type);
+		return type_at_level(store, type, 0);
 	if (!die_type(type, &target) || dwarf_tag(&target) == DW_TAG_subroutine_type)
 		return plain_type(store, VALUE_SYMBOL, WORD);
-	if (!is_reference && is_plain_char(&target) && size_of_type(&target) == 1)
-		return plain_type(store, VALUE_STRING, WORD);
-	if (!is_this && (is_reference || store->follows_pointers) && is_std_string(info, &target))
-		return plain_type(store, VALUE_STD_STRING, WORD);
-	return store->follows_pointers ? pointer_type(store, &target)
+	if ((string = as_c_string(type)).prefix)
+		return string_type(store, VALUE_STRING, WORD, string);
+	if (!is_this && (is_reference || store->follows_pointers) &&
+	    (string = as_std_string(&info->std_types, &target)).prefix)
+		return string_type(store, VALUE_STD_STRING, WORD, string);
+	if (is_reference && as_std_vector(&info->std_types, &target, &element) &&
+	    size_of_type(&element))
+		return pointer_type(store, &target, false);
+	return store->follows_pointers ? pointer_type(store, &target, true)
 	                               : plain_type(store, VALUE_SYMBOL, WORD);
 }

@@ -60,7 +60,7 @@ bool die_flag(Dwarf_Die *die, unsigned attribute)
 	return dwarf_formflag(die_attribute(die, attribute, &found), &flag) == 0 && flag;
 }
 
-static bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 {
 	Dwarf_Attribute found;
 
@@ -84,6 +84,13 @@ bool die_type(Dwarf_Die *die, Dwarf_Die *type)
 			return true;
 	}
 	return false;
+}
+
+Dwarf_Die die_declaration(Dwarf_Die *die)
+{
+	Dwarf_Die declaration;
+
+	return die_reference(die, DW_AT_specification, &declaration) ? declaration : *die;
 }
 
 Dwarf_Die die_origin(Dwarf_Die *die)

@@ -23,9 +23,13 @@ bool die_has(Dwarf_Die *die, unsigned attribute);
 const char *die_name(Dwarf_Die *die); /* "" if it has none */
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 
 /* The type of an entry, without typedefs and qualifiers. False for void. */
 bool die_type(Dwarf_Die *die, Dwarf_Die *type);
+
+/* The declaration that this entry completes, or else the entry itself. */
+Dwarf_Die die_declaration(Dwarf_Die *die);
 
 /* The abstract entry that this one is an instance of, or else the entry itself. */
 Dwarf_Die die_origin(Dwarf_Die *die);

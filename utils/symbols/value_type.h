@@ -46,6 +46,9 @@ enum {
 /* The name of a character type that holds a Unicode code point, not a byte. */
 #define CODE_POINT_NAME "code point"
 
+/* The name of a pointer that is shown as its target alone. */
+#define REFERENCE_NAME "&"
+
 /* An enumerator, or a field of a struct. */
 struct member {
 	const char *name;
@@ -57,12 +60,13 @@ struct member {
 struct value_type {
 	enum value_format format;
 	uint32_t size;
-	const char *name; /* of a struct or enum, or "" */
-	struct value_type *element;
+	const char *name; /* of a struct or enum; the prefix of a wide string, such as "L"; or "" */
+	struct value_type *element; /* a struct has one if it is a std::vector */
 	struct member *members;
 	uint32_t member_count;
 	uint32_t nesting; /* levels of types inside it */
 	uint32_t id;      /* in the trace, once it has been written */
+	uint8_t form;     /* of a string, in the recorder: see protocol/string_form.h */
 };
 
 /*
@@ -102,6 +106,11 @@ struct signature {
 static inline bool is_integer_format(enum value_format format)
 {
 	return format <= VALUE_ENUM;
+}
+
+static inline bool is_string_format(enum value_format format)
+{
+	return format == VALUE_STRING || format == VALUE_STD_STRING || format == VALUE_STRING_VIEW;
 }
 
 static inline bool is_rust_string(const struct value_type *type)

@@ -148,11 +148,21 @@ static uint64_t read_bit_field(struct bytes bytes, const struct member *field)
 	               : bits >> unused;
 }
 
+/* A struct or an array within a recorded value. */
+struct aggregate {
+	const struct value *top;
+	const struct value_type *type;
+	struct bytes bytes;
+};
+
+static void put_aggregate(struct buffer *out, const struct aggregate *aggregate);
+
 /*
  * Appends a field or an element, which is at a bit offset in `whole`. Returns false if it lies
  * beyond the bytes that were captured.
  */
-static bool put_part(struct buffer *out, struct bytes whole, const struct member *field)
+static bool put_part(struct buffer *out, const struct value *top, struct bytes whole,
+                     const struct member *field)
 {
 	struct value part = { .type = field->type };
 	bool is_aggregate = part.type->format == VALUE_STRUCT || part.type->format == VALUE_ARRAY;
@@ -170,17 +180,41 @@ static bool put_part(struct buffer *out, struct bytes whole, const struct member
 	                      : (uint64_t)sign_extend(
 					bytes_fixed(&whole, MIN(bytes_left(&part.bytes), 8)),
 					part.type->size);
-	put_value(out, &part);
+	if (is_aggregate)
+		put_aggregate(out, &(struct aggregate){ top, part.type, part.bytes });
+	else if (part.type->format != VALUE_STD_STRING ||
+	         decode_inner_string(top, (uint64_t)(part.bytes.next - top->bytes.next), &part))
+		put_value(out, &part);
+	else
+		buffer_put_text(out, UNKNOWN_VALUE);
 	return true;
 }
 
-static void put_struct(struct buffer *out, const struct value *value)
+/* It has the addresses of its first element, its end, and the end of its room. */
+static void put_vector_size(struct buffer *out, const struct aggregate *vector)
+{
+	struct bytes words = vector->bytes;
+	const uint64_t start = bytes_fixed(&words, 8), end = bytes_fixed(&words, 8);
+	const uint64_t limit = bytes_fixed(&words, 8), size = vector->type->element->size;
+
+	if (words.failed || !size || start > end || end > limit || (end - start) % size ||
+	    (limit - start) % size || (!start && limit))
+		buffer_put_text(out, "{...}");
+	else
+		buffer_printf(out, "{size = %" PRIu64 "}", (end - start) / size);
+}
+
+static void put_struct(struct buffer *out, const struct aggregate *value)
 {
 	const struct value_type *type = value->type;
 
 	put_name(out, type->name);
 	if (equals(type->name, UNKNOWN_VALUE))
 		return;
+	if (type->element) {
+		put_vector_size(out, value);
+		return;
+	}
 	buffer_put_text(out, !type->member_count && type->size ? "{..." : "{");
 	for (size_t i = 0; i < type->member_count; i++) {
 		const struct member *field = &type->members[i];
@@ -188,7 +222,7 @@ static void put_struct(struct buffer *out, const struct value *value)
 		buffer_put_text(out, i ? ", " : "");
 		put_name(out, field->name);
 		buffer_put_text(out, *field->name ? " = " : "");
-		if (!put_part(out, value->bytes, field))
+		if (!put_part(out, value->top, value->bytes, field))
 			break;
 	}
 	buffer_put_byte(out, '}');
@@ -199,13 +233,13 @@ static bool is_wide_character(const struct value_type *type)
 	return equals(type->name, CODE_POINT_NAME);
 }
 
-static void put_array(struct buffer *out, const struct value *value)
+static void put_array(struct buffer *out, const struct aggregate *value)
 {
 	struct member element = { .type = value->type->element };
 	uint32_t count = element.type->size ? value->type->size / element.type->size : 0;
 
 	if (element.type->format == VALUE_CHAR && !is_wide_character(element.type)) {
-		struct value text = *value;
+		struct value text = { .bytes = value->bytes };
 
 		text.bytes =
 			bytes_of(text.bytes.next, bytes_left(&text.bytes)
@@ -219,10 +253,35 @@ static void put_array(struct buffer *out, const struct value *value)
 	buffer_put_byte(out, '[');
 	for (uint32_t i = 0; i < count; i++, element.value += 8LL * element.type->size) {
 		buffer_put_text(out, i ? ", " : "");
-		if (!put_part(out, i < MAX_ELEMENTS ? value->bytes : bytes_of(NULL, 0), &element))
+		if (!put_part(out, value->top, i < MAX_ELEMENTS ? value->bytes : bytes_of(NULL, 0),
+		              &element))
 			break;
 	}
 	buffer_put_byte(out, ']');
+}
+
+static void put_aggregate(struct buffer *out, const struct aggregate *aggregate)
+{
+	(aggregate->type->format == VALUE_STRUCT ? put_struct : put_array)(out, aggregate);
+}
+
+/* Without the strings that follow them. */
+static struct bytes own_bytes(const struct value *value, const struct value_type *type)
+{
+	return bytes_of(value->bytes.next,
+	                MIN(bytes_left(&value->bytes), MIN(type->size, MAX_STRUCT_BYTES)));
+}
+
+static void put_pointer(struct buffer *out, const struct value *value)
+{
+	const struct member target = { .type = value->type->element };
+
+	if (value->is_unreadable || !equals(value->type->name, REFERENCE_NAME)) {
+		put_address(out, value->number);
+		buffer_put_text(out, value->is_unreadable ? "" : " -> ");
+	}
+	if (!value->is_unreadable)
+		put_part(out, value, own_bytes(value, target.type), &target);
 }
 
 size_t character_bytes(const struct value *value, char bytes[MAX_CHARACTER])
@@ -285,23 +344,18 @@ void put_value(struct buffer *out, const struct value *value)
 	if (is_integer_format(format)) {
 		put_integer(out, value, MAX_DECIMAL + 1);
 	} else if (format == VALUE_POINTER) {
-		put_address(out, value->number);
-		if (!value->is_unreadable) {
-			buffer_put_text(out, " -> ");
-			put_part(out, value->bytes,
-			         &(struct member){ .type = value->type->element });
-		}
+		put_pointer(out, value);
 	} else if (value->is_unreadable) {
 		buffer_printf(out, value->number ? "<0x%" PRIx64 ">" : "NULL", value->number);
 	} else if (format == VALUE_FLOAT) {
 		put_float(out, float_of(value));
 	} else if (format == VALUE_SYMBOL) {
 		put_symbol(out, value);
-	} else if (format == VALUE_STRUCT) {
-		put_struct(out, value);
-	} else if (format == VALUE_ARRAY) {
-		put_array(out, value);
+	} else if (format == VALUE_STRUCT || format == VALUE_ARRAY) {
+		put_aggregate(out, &(struct aggregate){ value, value->type,
+		                                        own_bytes(value, value->type) });
 	} else {
+		put_name(out, is_rust_string(value->type) ? "" : value->type->name);
 		put_string(out, value,
 		           format == VALUE_STD_STRING                                    ? "s"
 		           : format == VALUE_STRING_VIEW && !is_rust_string(value->type) ? "sv"

@@ -174,6 +174,18 @@ static bool find_listed_enum(const struct request *request, struct value_type *t
 	return members;
 }
 
+/* The function's own name may show which C++ library it is built with, or else some other name. */
+static enum string_layout string_layout_of(const struct request *request)
+{
+	const struct callee *callee = request->callee;
+	struct module_file *file = callee->caller ? callee->caller : callee->file;
+	int layout = string_layout_in(callee->name);
+
+	return layout >= 0 ? (enum string_layout)layout
+	       : file      ? module_string_layout(file)
+	                   : STRING_GNU;
+}
+
 /* Gives a named enum or struct its members. `passing` has size 0 unless DWARF describes it. */
 static struct value_type *complete_type(const struct request *request,
                                         const struct value_type *given, struct passing *passing)
@@ -184,10 +196,13 @@ static struct value_type *complete_type(const struct request *request,
 
 	if (type.format == VALUE_SYMBOL && *type.name)
 		return keep_type(request->types, type);
+	if (type.format == VALUE_STD_STRING || type.format == VALUE_STRING_VIEW)
+		return string_type(request->types, type.format, type.size,
+		                   (struct string_kind){ string_layout_of(request), "" });
 	if (type.format != VALUE_ENUM && type.format != VALUE_STRUCT)
 		return plain_type(request->types, type.format, type.size);
 	if (*type.name && find_named_type(request, given, &info, &entry)) {
-		const struct value_type *described = stored_type(request->types, &entry);
+		const struct value_type *described = stored_type(request->types, info, &entry);
 
 		if (described && described->format == type.format) {
 			type.members = described->members;

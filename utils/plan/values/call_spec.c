@@ -30,12 +30,37 @@ void place_result_by_format(struct placed_value *result)
 	result->is_by_reference = passing.size && !result->place_count;
 }
 
+static void find_inner_strings(struct inner_strings *found, const struct value_type *type,
+                               uint64_t offset)
+{
+	if (type->format == VALUE_STD_STRING && offset + type->size <= MAX_POINTEE_SIZE &&
+	    found->count < MAX_INNER_STRINGS)
+		found->items[found->count++] = (struct inner_string){ type, (uint32_t)offset };
+	for (uint32_t i = 0; type->format == VALUE_STRUCT && i < type->member_count; i++)
+		if (offset + (uint64_t)type->members[i].value / 8 < MAX_POINTEE_SIZE)
+			find_inner_strings(found, type->members[i].type,
+			                   offset + (uint64_t)type->members[i].value / 8);
+	for (uint64_t at = 0;
+	     type->format == VALUE_ARRAY && type->element->size >= sizeof(uint64_t) &&
+	     at < type->size && offset + at < MAX_POINTEE_SIZE;
+	     at += type->element->size)
+		find_inner_strings(found, type->element, offset + at);
+}
+
+struct inner_strings inner_strings_of(const struct value_type *type)
+{
+	struct inner_strings found = { .count = 0 };
+
+	if (type->format == VALUE_POINTER || is_aggregate(type))
+		find_inner_strings(&found, type->format == VALUE_POINTER ? type->element : type, 0);
+	return found;
+}
+
 void settle_capture(struct placed_value *argument)
 {
 	enum value_format format = argument->type->format;
 
-	argument->has_blob = format == VALUE_STRING || format == VALUE_STD_STRING ||
-	                     format == VALUE_STRING_VIEW || format == VALUE_POINTER ||
+	argument->has_blob = is_string_format(format) || format == VALUE_POINTER ||
 	                     argument->is_by_reference ||
 	                     (is_aggregate(argument->type) && is_on_stack(argument));
 	if (argument->has_blob)
@@ -60,14 +85,19 @@ bool add_captures(capture_list *captures, const struct placed_value *argument, u
 	const struct value_type *type = argument->type;
 	unsigned words = argument->plain_words;
 
+	/* The runtime takes the length of a view before its address. */
+	const bool is_swapped =
+		type->format == VALUE_STRING_VIEW && view_has_address_first(type->form);
+
 	for (unsigned word = 0; word < words; word++)
-		if (!ARRAY_PUSH(captures, capture_word(argument, word)))
+		if (!ARRAY_PUSH(captures, capture_word(argument, word ^ is_swapped)))
 			return false;
 	if (!argument->has_blob)
 		return true;
 
-	struct capture blob = capture_word(argument, words);
+	struct capture blob = capture_word(argument, words ^ is_swapped);
 	blob.size = (uint16_t)max_string;
+	blob.form = type->form;
 	if (type->format == VALUE_STRING) {
 		blob.kind = CAPTURE_STRING;
 	} else if (type->format == VALUE_STD_STRING) {
@@ -82,7 +112,19 @@ bool add_captures(capture_list *captures, const struct placed_value *argument, u
 		if (type->format != VALUE_POINTER && !argument->is_by_reference)
 			blob.source = FROM_STACK_ADDRESS;
 	}
-	return ARRAY_PUSH(captures, blob);
+	if (!ARRAY_PUSH(captures, blob))
+		return false;
+
+	const struct inner_strings strings = inner_strings_of(type);
+	blob.kind = CAPTURE_STD_STRING;
+	blob.size = (uint16_t)MIN(max_string, MAX_POINTEE_SIZE);
+	for (unsigned i = 0; i < strings.count; i++) {
+		blob.form = strings.items[i].type->form;
+		blob.offset = (uint8_t)strings.items[i].offset;
+		if (!ARRAY_PUSH(captures, blob))
+			return false;
+	}
+	return true;
 }
 
 unsigned result_parts_of(const struct placed_value *result)
@@ -91,12 +133,11 @@ unsigned result_parts_of(const struct placed_value *result)
 
 	if (!result->type)
 		return 0;
-	if (result->type->format == VALUE_STRING)
-		return RESULT_STRING;
-	if (result->type->format == VALUE_STD_STRING)
-		return RESULT_STD_STRING;
-	if (result->type->format == VALUE_STRING_VIEW)
-		return RESULT_STRING_VIEW;
+	if (is_string_format(result->type->format))
+		return (unsigned)result->type->form << RESULT_FORM_SHIFT |
+		       (result->type->format == VALUE_STRING       ? RESULT_STRING
+		        : result->type->format == VALUE_STD_STRING ? RESULT_STD_STRING
+		                                                   : RESULT_STRING_VIEW);
 	if (result->type->format == VALUE_POINTER || result->is_by_reference)
 		return RESULT_POINTEE;
 	for (const struct place *place = result->places;

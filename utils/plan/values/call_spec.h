@@ -12,7 +12,7 @@ struct placed_value {
 	uint8_t place_count;
 	bool is_by_reference; /* the place holds the value's address */
 
-	/* Set by settle_capture(): the runtime gives so many words, and then perhaps a blob. */
+	/* Set by settle_capture(): the runtime gives so many words, and then perhaps blobs. */
 	uint8_t plain_words;
 	bool has_blob;
 };
@@ -55,6 +55,22 @@ typedef ARRAY(struct capture) capture_list;
 /* For a value of which only the format is known. A struct counts as integers. */
 struct passing passing_of_format(const struct value_type *type);
 void place_result_by_format(struct placed_value *result);
+
+enum {
+	MAX_INNER_STRINGS = 8
+};
+
+/* The first std::strings in the part of a struct that is recorded. */
+struct inner_strings {
+	struct inner_string {
+		const struct value_type *type;
+		uint32_t offset;
+	} items[MAX_INNER_STRINGS];
+	unsigned count;
+};
+
+/* For the type of a value with a blob. */
+struct inner_strings inner_strings_of(const struct value_type *type);
 
 void settle_capture(struct placed_value *argument);
 

@@ -217,16 +217,6 @@ static struct passing argument_passing(struct description *description, Dwarf_Di
 	return passing;
 }
 
-/* The runtime takes the length of a string before its address. False if it is not in registers. */
-static bool put_length_first(struct placed_value *string)
-{
-	struct place address = string->places[0];
-
-	string->places[0] = string->places[1];
-	string->places[1] = address;
-	return string->place_count == 2;
-}
-
 static void describe_argument(struct description *description, Dwarf_Die *parameter,
                               struct prototype *prototype)
 {
@@ -250,7 +240,7 @@ static void describe_argument(struct description *description, Dwarf_Die *parame
 	description->is_cursor_valid &= value.type || !parameter->addr;
 	if (!value.type || !place_parameter(description, parameter, passing, &value) ||
 	    value.type == unknown_type(types) ||
-	    (is_rust_string(value.type) && !put_length_first(&value))) {
+	    (is_rust_string(value.type) && value.place_count != 2)) {
 		value = (struct placed_value){ .type = unknown_type(types) };
 		prototype->lacks_argument = true;
 	}

@@ -160,7 +160,8 @@ static struct passing of_struct(struct classifier *classifier, Dwarf_Die *type, 
 		                                ? die_is_from_llvm(type)
 		                                : classifier->info->has_llvm_units;
 
-		whole.is_by_reference = is_std_string(classifier->info, type) || !may_be_from_llvm;
+		whole.is_by_reference = as_std_string(&classifier->info->std_types, type).prefix ||
+		                        !may_be_from_llvm;
 		whole.is_unknown = !whole.is_by_reference;
 		return whole;
 	}
