@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "commands.h"
+#include "process/program.h"
 #include "progress_line.h"
 #include "symbols/debuginfod.h"
 #include "terminal.h"
@@ -26,7 +27,24 @@ static void check_symbol_directory(const char *directory)
 		               directory, strerror(errno));
 }
 
-static int run(const struct options *options, struct error *error)
+/* People get a reader's command line by changing one word in that of `record`. */
+static void ignore_program(struct options *options)
+{
+	bool takes_none = !commands[options->command].most_operands ||
+	                  (options->command == COMMAND_REPORT && !options->answer);
+	AUTO_FREE char *program =
+		takes_none && options->words.count
+			? find_program(options->words.items[0], &(struct error){ "" })
+			: NULL;
+
+	if (!program)
+		return;
+	tell_formatted("%s reads a trace, and ignores the program '%s'",
+	               commands[options->command].name, options->words.items[0]);
+	options->words.count = 0;
+}
+
+static int run(struct options *options, struct error *error)
 {
 	const struct command *command = &commands[options->command];
 
@@ -38,6 +56,7 @@ static int run(const struct options *options, struct error *error)
 		               : 0;
 	if (options->wants_help || options->wants_usage || asks_for_nothing(options))
 		return run_help(options, error);
+	ignore_program(options);
 	if (options->words.count > command->most_operands)
 		return fail(error, "%s does not expect '%s'; a trace is named with -d DIR",
 		            command->name, options->words.items[command->most_operands]);

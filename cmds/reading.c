@@ -1,6 +1,7 @@
 #include "reading.h"
 
 #include "filter/suggest.h"
+#include "format/directory.h"
 #include "progress_line.h"
 #include "read/open.h"
 #include "read/uftrace/uftrace.h"
@@ -14,10 +15,11 @@ const char *trace_directory(const struct options *options)
 {
 	if (options->directory)
 		return options->directory;
-	return !wants_recording(options) && access(DEFAULT_DIRECTORY, F_OK) < 0 &&
-	                       is_uftrace_directory(UFTRACE_DIRECTORY)
-	               ? UFTRACE_DIRECTORY
-	               : DEFAULT_DIRECTORY;
+	if (wants_recording(options) || access(DEFAULT_DIRECTORY, F_OK) == 0)
+		return DEFAULT_DIRECTORY;
+	return is_uftrace_directory(UFTRACE_DIRECTORY)                ? UFTRACE_DIRECTORY
+	       : is_trace_directory(".") || is_uftrace_directory(".") ? "."
+	                                                              : DEFAULT_DIRECTORY;
 }
 
 static uint64_t time_of(const struct range_end *end, const struct trace *trace)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from features import require_context_switches
 from harness import needs_uftrace, run
 from services import Service, attached
 
@@ -41,9 +42,8 @@ def renamed(build):
 
 
 def test_the_name_of_a_thread(tr, renamed):
+    require_context_switches()
     tr.record(renamed)
-    if tr.fact("context switches") != "yes":
-        pytest.skip("the kernel does not let this user record context switches")
     assert names_of_calls(tr) == {"early": "first", "late": "second"}
     assert names_of_calls(tr, "--no-event", "-F", "early") == {"early": "first"}
     assert "(second)" in tr.fact("task list") and "first" in tr("report", "--slowest", "1", "--format=csv", "early").stdout
@@ -51,9 +51,8 @@ def test_the_name_of_a_thread(tr, renamed):
 
 @needs_uftrace
 def test_the_name_of_a_thread_in_a_trace_of_uftrace(tr, renamed):
+    require_context_switches()
     run("uftrace", "record", renamed, cwd=tr.cwd)
-    if not list((tr.cwd / "uftrace.data").glob("perf-cpu*.dat")):
-        pytest.skip("the kernel does not let this user record context switches")
     assert names_of_calls(tr, "-d", "uftrace.data") == {"early": "first", "late": "second"}
 
 

@@ -14,6 +14,9 @@ int options_make_filter(const struct options *options, enum filter_use use, stru
 		return 0;
 	}
 	filter->root.levels_left = options->depth ? (uint32_t)options->depth : UNLIMITED_DEPTH;
+	if (use == FOR_RECORDING && options->max_stack)
+		filter->root.levels_left =
+			MIN(filter->root.levels_left, (uint32_t)options->max_stack);
 	filter->root.min_time = options->min_time;
 	filter->root.min_size = (uint32_t)options->min_size;
 	filter->starts_off = options->starts_off;

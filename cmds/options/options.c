@@ -169,9 +169,16 @@ static int parse_script_options(struct options *options, struct error *error)
 	if (!path || !wants_recording(options))
 		return 0;
 
+	const bool wants_none = options->has_no_library_calls;
+	const bool wants_nested = options->record.plan.traces_nested_library_calls;
 	int status = read_script_options(path, &words, &options->pool, error);
 	if (status == 0 && parse_list(options, &words, error) < 0)
 		status = fail(error, "%s: %s", path, error->text);
+	/* Of these two opposites, the one on the command line wins. */
+	if (wants_none != wants_nested) {
+		options->has_no_library_calls = wants_none;
+		options->record.plan.traces_nested_library_calls = wants_nested;
+	}
 	free(words.items);
 	return status;
 }

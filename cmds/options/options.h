@@ -74,7 +74,7 @@ struct options {
 
 	struct record_settings record;
 	const char *runtime_directory;
-	uint64_t ring_size, max_string, realtime_priority, column_offset;
+	uint64_t ring_size, max_string, realtime_priority, column_offset, max_stack;
 	unsigned clock;
 	bool shows_times, keeps_trace, reports_too;
 

@@ -103,6 +103,8 @@ static void add_up_images(struct call_tree *tree)
 		if (node->parent != NO_NODE && parent->parent == NO_NODE) {
 			parent->statistics.calls = 1;
 			parent->statistics.total += node->statistics.total;
+			parent->statistics.totals.sum = parent->statistics.totals.min =
+				parent->statistics.totals.max = parent->statistics.total;
 		}
 	}
 }

@@ -56,7 +56,8 @@ struct consumer_shared {
 	/* Only serial events and the recorder change these. */
 	fork_snapshots forks;
 	switch_list toggles;
-	bool was_off; /* tracing, before the first of `toggles` */
+	bool was_off;                   /* tracing, before the first of `toggles` */
+	unsigned omitted_kernel_events; /* a bit for each kind */
 };
 
 enum {

@@ -114,6 +114,8 @@ static uint32_t function_of(struct consumer *consumer, const struct kernel_event
 static bool is_worth_storing(const struct consumer *consumer,
                              const struct kernel_event *kernel_event)
 {
+	if (consumer->shared->omitted_kernel_events >> kernel_event->kind & 1)
+		return false;
 	if (is_period(kernel_event))
 		return kernel_event->end > MAX(kernel_event->start, consumer->nest.time);
 	return kernel_event->kind == KERNEL_NEW || (kernel_event->start >= consumer->record.start &&

@@ -168,7 +168,7 @@ static bool module_matches(const struct trigger *trigger, const struct function_
 {
 	if (!trigger->module)
 		return trigger->option != 'P' || function->is_in_executable;
-	if (equals(trigger->module, "plt"))
+	if (strcasecmp(trigger->module, "plt") == 0)
 		return function->library != NULL;
 	return names_module(trigger, function->module) ||
 	       (function->library && names_module(trigger, function->library));

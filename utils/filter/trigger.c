@@ -285,6 +285,7 @@ static int settle_actions(struct trigger *trigger, bool is_negated, struct error
 {
 	const uint32_t of_filters = ACTION_FILTER | ACTION_NOTRACE | ACTION_CALLER | ACTION_HIDE |
 	                            ACTION_DEPTH | ACTION_TIME | ACTION_SIZE | ACTION_CONDITION;
+	const uint32_t verdicts = ACTION_FILTER | ACTION_NOTRACE;
 	uint32_t *actions_set = &trigger->rule.actions;
 	uint32_t implied = trigger->option == 'C'                 ? ACTION_CALLER
 	                   : trigger->option == 'H'               ? ACTION_HIDE
@@ -295,7 +296,8 @@ static int settle_actions(struct trigger *trigger, bool is_negated, struct error
 		trigger->wants_automatic_arguments = trigger->wants_automatic_result = false;
 		*actions_set &= of_filters;
 		if (trigger->cleared_actions == UINT32_MAX)
-			trigger->cleared_actions = implied | ACTION_CONDITION;
+			trigger->cleared_actions =
+				(implied & verdicts ? verdicts : implied) | ACTION_CONDITION;
 		else
 			*actions_set |= implied;
 	} else if (trigger->option == 'L') {

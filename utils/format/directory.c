@@ -102,6 +102,13 @@ void contents_free(struct trace_contents *contents)
 	free(contents->files.items);
 }
 
+bool is_trace_directory(const char *path)
+{
+	AUTO_CLOSE int directory = open(path, OPEN_DIRECTORY);
+
+	return directory >= 0 && read_version(directory);
+}
+
 bool is_being_recorded(const char *path)
 {
 	AUTO_CLOSE int directory = open(path, OPEN_DIRECTORY);

@@ -26,4 +26,6 @@ int directory_open(const char *path, unsigned long *version, struct error *error
 void directory_remove(const char *path);
 
 bool is_being_recorded(const char *path);
+
+bool is_trace_directory(const char *path);
 bool is_calls_file(int directory, const char *name);

@@ -63,6 +63,9 @@ static bool add_absorbed(struct kind_filter *kind_filter, struct event *exit)
 
 bool kind_filter_pass(struct kind_filter *kind_filter, event_list *events)
 {
+	if (!events->count)
+		return true;
+
 	struct event *kept = kind_filter->hidden.anywhere || kind_filter->open.count
 	                             ? events->items
 	                             : find_hidden_outside(kind_filter, events);

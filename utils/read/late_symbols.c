@@ -1,5 +1,6 @@
 #include "read/late_symbols.h"
 
+#include "read/scan.h"
 #include "read/trace_private.h"
 #include "symbols/symbol_directory.h"
 
@@ -23,15 +24,69 @@ static bool is_unnamed(const struct trace *trace, const struct trace_function *f
 	       starts_with(function->name + strlen(module), "+0x");
 }
 
+static int by_offset(const void *left, const void *right)
+{
+	return COMPARE(((const struct listed_symbol *)left)->offset,
+	               ((const struct listed_symbol *)right)->offset);
+}
+
+/* Takes the names that another trace has for the functions of that module. */
+static bool list_traced_functions(struct symbol_listing *listing, const struct trace *other,
+                                  const struct symbol_search *search)
+{
+	FOR_EACH(function, &other->functions) {
+		if (!has_code(other, function) || is_unnamed(other, function))
+			continue;
+
+		const struct trace_module *module = &other->modules.items[function->module];
+		if (!equals(module->build_id, search->build_id) ||
+		    (!*search->build_id &&
+		     !equals(file_name(module->path), file_name(search->path))))
+			continue;
+
+		struct listed_symbol symbol = {
+			.offset = function->offset,
+			.size = function->size,
+			.name = pool_string(search->pool, function->name),
+			.source = *function->source ? pool_string(search->pool, function->source)
+			                            : NULL,
+			.source_root = function->source_root,
+			.line = function->line,
+			.kind = LISTED_FUNCTION,
+			.has_size = true,
+		};
+		if (!symbol.name || !ARRAY_PUSH(&listing->symbols, symbol))
+			return false;
+	}
+	ARRAY_SORT(&listing->symbols, by_offset);
+	return true;
+}
+
+/* NULL unless the directory of --with-syms is itself a trace. */
+static struct trace *open_symbol_trace(const struct trace *trace)
+{
+	struct trace *other = trace->symbol_directory ? trace_create(trace->source) : NULL;
+
+	if (other)
+		other->path = trace->symbol_directory;
+	if (other && scan_trace(other, &(struct error){ "" }) == 0)
+		return other;
+	trace_close(other);
+	return NULL;
+}
+
 /* Without a build id, only the functions' addresses can show that a file is of another build. */
-static bool seek_listing(struct trace *trace, const struct trace_function *function,
-                         struct module_state *state)
+static bool seek_listing(struct trace *trace, const struct trace *other,
+                         const struct trace_function *function, struct module_state *state)
 {
 	const struct trace_module *module = &trace->modules.items[function->module];
 	struct symbol_search search = { trace->symbol_directory, module->path, module->build_id,
 		                        &trace->pool };
 
 	if (search.directory && !state->is_sought && !find_listing(&state->listing, &search))
+		return false;
+	if (other && !state->is_sought && !state->listing.symbols.count &&
+	    !list_traced_functions(&state->listing, other, &search))
 		return false;
 	state->is_sought = true;
 	if (!state->listing.symbols.count && !state->is_fetched && is_unnamed(trace, function)) {
@@ -69,11 +124,13 @@ static void complete_function(struct trace *trace, struct trace_function *functi
 bool take_late_symbols(struct trace *trace)
 {
 	AUTO_FREE struct module_state *states = calloc(trace->modules.count + 1, sizeof(*states));
+	struct trace *other = open_symbol_trace(trace);
 	bool is_fine = states != NULL;
 
 	FOR_EACH(function, &trace->functions)
 		if (is_fine && has_code(trace, function))
-			is_fine = seek_listing(trace, function, &states[function->module]);
+			is_fine = seek_listing(trace, other, function, &states[function->module]);
+	trace_close(other);
 	FOR_EACH(function, &trace->functions)
 		if (is_fine && has_code(trace, function))
 			complete_function(trace, function, &states[function->module]);

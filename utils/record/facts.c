@@ -71,6 +71,8 @@ void add_machine_facts(struct facts *facts)
 	add_fact(facts, "kernel version", "%s %s", kernel.sysname, kernel.release);
 	add_fact(facts, "hostname", "%s", kernel.nodename);
 	add_from_file(facts, "distro", "/etc/os-release", "PRETTY_NAME=");
+	add_from_file(facts, "perf_event_paranoid", "/proc/sys/kernel/perf_event_paranoid", "");
+	add_from_file(facts, "kptr_restrict", "/proc/sys/kernel/kptr_restrict", "");
 }
 
 void add_start_facts(struct facts *facts, const struct module_file *executable)

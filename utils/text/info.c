@@ -1,12 +1,20 @@
 #include "text/info.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "read/coverage.h"
 #include "read/off_cpu.h"
 #include "read/samples.h"
 #include "text/timing.h"
+
+#define NOTE_FILE "note.txt"
+
+enum {
+	MAX_NOTE_SIZE = 1 << 20
+};
 
 void print_fact(struct printer *printer, const char *lead, const char *key, const char *value)
 {
@@ -90,12 +98,35 @@ static void print_trace_facts(struct printer *printer, const struct trace *trace
 	                                       : "no");
 }
 
+/* The user may have left one in the trace's directory. */
+static void print_note(struct printer *printer, const struct trace *trace)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+	AUTO_BUFFER struct buffer note = { 0 };
+	struct stat status;
+
+	buffer_printf(&path, "%s/" NOTE_FILE, trace_path(trace));
+	if (stat(buffer_text(&path), &status) < 0 || !S_ISREG(status.st_mode) ||
+	    buffer_read_file(&note, buffer_text(&path), MAX_NOTE_SIZE) < 0)
+		return;
+	buffer_put_text(&printer->output.text, "#\n# note\n# ====\n");
+
+	char *rest = (char *)buffer_text(&note);
+	for (const char *line; (line = next_line(&rest));) {
+		buffer_put_text(&printer->output.text, "# ");
+		print_untrusted(printer, line, 0);
+		buffer_put_byte(&printer->output.text, '\n');
+	}
+}
+
 void print_info(struct printer *printer, const struct trace *trace)
 {
-	static const char *const of_system[] = { "program version", "recorded on",    "cmdline",
-		                                 "cpu info",        "number of cpus", "memory info",
-		                                 "system load",     "kernel version", "hostname",
-		                                 "distro" };
+	static const char *const of_system[] = {
+		"program version", "recorded on",         "cmdline",
+		"cpu info",        "number of cpus",      "memory info",
+		"system load",     "kernel version",      "hostname",
+		"distro",          "perf_event_paranoid", "kptr_restrict"
+	};
 	static const char *const of_process[] = { "exe image",     "build id",       "arguments",
 		                                  "return values", "auto-args",      "pattern",
 		                                  "changes",       "exit status",    "elapsed time",
@@ -108,6 +139,7 @@ void print_info(struct printer *printer, const struct trace *trace)
 	print_task_list(printer, trace);
 	print_stored_facts(printer, trace, of_process, COUNT_OF(of_process));
 	print_trace_facts(printer, trace);
+	print_note(printer, trace);
 	buffer_put_byte(&printer->output.text, '\n');
 }
 

@@ -221,6 +221,18 @@ static void print_leaf(struct replay *replay, const struct event *entry, const s
 	buffer_put_byte(text_of(replay), '\n');
 }
 
+static void print_closing_comment(struct replay *replay, const struct event *exit, const char *name)
+{
+	const char *library = replay->functions[exit->function].library;
+	AUTO_BUFFER struct buffer detail = { 0 };
+
+	if (replay->settings->shows_libraries && library && *library) {
+		buffer_put_byte(&detail, '@');
+		put_printable(&detail, library, strlen(library));
+	}
+	print_comment(replay, " ", name, detail.size ? buffer_text(&detail) : "");
+}
+
 static void print_exit(struct replay *replay, const struct event *exit)
 {
 	const struct name *name = name_of(replay->names, exit->function);
@@ -239,7 +251,7 @@ static void print_exit(struct replay *replay, const struct event *exit)
 		buffer_put(out, name->text, name->length);
 		buffer_put_text(out, " */");
 	} else if (!replay->settings->omits_comments) {
-		print_comment(replay, " ", name->text, "");
+		print_closing_comment(replay, exit, name->text);
 	}
 	if (UNLIKELY(exit->flags & CALL_UNWOUND))
 		print_unwound(replay);
@@ -376,8 +388,8 @@ int print_replay(struct printer *printer, struct view *view, const struct replay
 		                                                   : FIELD_TIME,
 		.flat = { .printer = printer, .view = view },
 		.last_task = UINT32_MAX,
-		.has_plain_comments =
-			!settings->omits_comments && !printer->has_colors && !printer->is_html,
+		.has_plain_comments = !settings->omits_comments && !settings->shows_libraries &&
+		                      !printer->has_colors && !printer->is_html,
 		.has_backtraces = view_settings(view)->filter->actions_in_effect & ACTION_BACKTRACE,
 		.has_colored_functions =
 			view_settings(view)->filter->actions_in_effect & ACTION_COLOR,

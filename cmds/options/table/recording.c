@@ -11,13 +11,13 @@ static const struct option_row rows[] = {
 	{ "num-thread", 0, "N", RECORDERS, take_count, "Drain busy threads with N threads (as many as the load needs)", AT(record.worker_count), 0, 1024 },
 	{ "libmcount-path", 0, "DIR", RECORDERS, take_text, "Where libmcount.so is", AT(runtime_directory) },
 	{ "library-path", 0, "DIR", 0, take_text, NULL, AT(runtime_directory) },
+	{ "max-stack", 0, "N", RECORDERS, take_count, "Record at most N levels of calls, as -D does (all)", AT(max_stack), 1, INT32_MAX },
 	{ "nop", 0, NULL, RECORDERS, take_flag, "Hook calls but save none, to see what the hooks cost", AT(record.discards_calls) },
 	{ "time", 0, NULL, RECORDERS, take_flag, "Print how long the program ran", AT(shows_times) },
 	{ "record", 0, NULL, LIVE | SCRIPT, take_flag, "live: keep the trace. script: record PROGRAM first", AT(keeps_trace) },
 	{ "report", 0, NULL, LIVE | TUI, take_flag, "Show the report first", AT(reports_too) },
 	ACCEPTED("libmcount-single", NULL),
 	ACCEPTED("no-pltbind", NULL),
-	ACCEPTED("max-stack", "N"),
 };
 /* clang-format on */
 

@@ -197,10 +197,14 @@ static bool take_line(struct loading *loading, const struct task_line *line)
 	return true;
 }
 
+/* A library that the first hooked call loads has an earlier time than its session. */
 static int by_time_and_place(const void *left_line, const void *right_line)
 {
 	const struct task_line *left = left_line, *right = right_line;
+	int order = COMPARE(starts_with(left->text, "DLOP "), starts_with(right->text, "DLOP "));
 
+	if (order)
+		return order;
 	return left->time != right->time ? COMPARE(left->time, right->time)
 	                                 : COMPARE(left->text, right->text);
 }

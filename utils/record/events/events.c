@@ -22,23 +22,45 @@ enum {
 	MIN_SHARES = 8,
 };
 
-static void watch_scheduler(struct recorder *recorder, const pid_list *tids)
+/* A bit for each kind of the scheduler's events that an option leaves out, and no -E names. */
+static unsigned omitted_kinds(const struct recorder *recorder)
 {
 	const struct event_settings *settings = &recorder->settings->events;
+	unsigned kinds = 0;
+
+	for (enum kernel_event_kind kind = 0; kind < KERNEL_TRACEPOINT; kind++) {
+		const bool is_switch = kernel_event_kinds[kind].flags & TRACE_OFF_CPU;
+		const char *name = is_switch ? BLOCKED_NAME : kernel_event_kinds[kind].name;
+		bool is_omitted = is_switch ? settings->omits_switches : settings->omits_defaults;
+
+		FOR_EACH(pattern, &recorder->planner.settings.filter->events)
+			if (!pattern->is_in_kernel &&
+			    event_pattern_matches(pattern, "linux", strchr(name, ':') + 1))
+				is_omitted = false;
+		kinds |= (unsigned)is_omitted << kind;
+	}
+	return kinds;
+}
+
+static void watch_scheduler(struct recorder *recorder, const pid_list *tids)
+{
+	const unsigned omitted = recorder->consumers.omitted_kernel_events =
+		omitted_kinds(recorder);
+	const bool omits_switches = omitted >> KERNEL_BLOCKED & 1;
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
 		                              .config = PERF_COUNT_SW_DUMMY,
 		                              .exclude_kernel = true,
 		                              .exclude_hv = true,
-		                              .context_switch = !settings->omits_switches,
+		                              .context_switch = !omits_switches,
 		                              .task = true,
 		                              .comm = true };
-	int cause = !settings->omits_defaults &&
+	int cause = omitted != (1U << KERNEL_TRACEPOINT) - 1 &&
 	                            perf_watch(&recorder->kernel.perf, attributes, tids) < 0
 	                    ? errno
 	                    : 0;
 	AUTO_BUFFER struct buffer fact = { 0 };
 
-	if (settings->omits_switches)
+	if (omits_switches)
 		buffer_put_text(&fact, "left out by --no-sched, --no-event, -C or -L; record again "
 		                       "without these");
 	else if (cause)

@@ -20,12 +20,10 @@ static void prematch_kernel(struct recorder *recorder)
 
 static void prematch_defaults(struct recorder *recorder)
 {
-	const struct event_settings *settings = &recorder->settings->events;
-
-	if (settings->omits_defaults || !recorder->kernel.perf.buffers.count)
+	if (!recorder->kernel.perf.buffers.count)
 		return;
 	for (enum kernel_event_kind kind = 0; kind < KERNEL_TRACEPOINT; kind++)
-		if (!settings->omits_switches || !(kernel_event_kinds[kind].flags & TRACE_OFF_CPU))
+		if (!(recorder->consumers.omitted_kernel_events >> kind & 1))
 			prematch_pseudo_function(recorder->planner.settings.filter,
 			                         kernel_event_kinds[kind].name,
 			                         kernel_event_kinds[kind].flags);
