@@ -84,8 +84,9 @@ static bool merge_worker(struct tree_job *job, void *context)
 		/* The id stands in for the time, by which the nodes are sorted. */
 		const struct tree_node node = { .function = i,
 			                        .first_time = i,
-			                        .statistics = { sums->calls, sums->total,
-			                                        sums->self },
+			                        .statistics = { .calls = sums->calls,
+			                                        .total = sums->total,
+			                                        .self = sums->self },
 			                        .off_cpu = sums->off_cpu };
 
 		if ((sums->calls || sums->total || sums->off_cpu) &&

@@ -384,7 +384,7 @@ static struct job job_for(struct target *target, const struct invitation *invita
 	return (struct job){ target,
 		             .channel = invitation->channel,
 		             .arena = invitation->arena,
-		             .request = { invitation->seal, invitation->image },
+		             .request = { .seal = invitation->seal, .image = invitation->image },
 		             .outcome = OUTCOME_BUSY,
 		             .borrowing_result = ATTACH_FAILED };
 }
