@@ -83,7 +83,7 @@ QUICK_FUZZERS = $(addprefix fuzz-quick/,$(FUZZERS))
 fuzz: fuzzers
 	@for name in $(FUZZERS); do tests/fuzz/run $(BUILD)/fuzz $$name -max_total_time=$(FUZZ_SECONDS) || exit; done
 fuzz-quick: $(QUICK_FUZZERS)
-fuzz-quick/planner fuzz-quick/ring: QUICK_FUZZ_RUNS = 3000
+fuzz-quick/digest fuzz-quick/planner fuzz-quick/ring: QUICK_FUZZ_RUNS = 3000
 $(QUICK_FUZZERS): fuzz-quick/%: fuzzers
 	@rm -rf $(BUILD)/fuzz/$*/corpus && tests/fuzz/run $(BUILD)/fuzz $* -seed=1 -runs=$(QUICK_FUZZ_RUNS)
 fuzzers:

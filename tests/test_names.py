@@ -17,11 +17,11 @@ def symbols(program):
 CLONED = """
 __attribute__((noinline)) long scale(long value, int base)
 {
-	long sum = 0;
+    long sum = 0;
 
-	for (; value; value /= base)
-		sum += value % base;
-	return sum;
+    for (; value; value /= base)
+        sum += value % base;
+    return sum;
 }
 
 long (*volatile pointer)(long, int) = scale;
@@ -29,9 +29,9 @@ volatile long total;
 
 int main(int argc, char **argv)
 {
-	for (int i = 0; i < 100; i++)
-		total += scale(total + i, 10);
-	return pointer(0, argc + 6);
+    for (int i = 0; i < 100; i++)
+        total += scale(total + i, 10);
+    return pointer(0, argc + 6);
 }
 """
 
@@ -113,9 +113,9 @@ int scale(int) __attribute__((ifunc("choose")));
 
 int main(int argc, char **argv)
 {
-	struct timeval now;
+    struct timeval now;
 
-	return gettimeofday(&now, 0) + scale(!memcmp(argv[0], "ab", argc + 1));
+    return gettimeofday(&now, 0) + scale(!memcmp(argv[0], "ab", argc + 1));
 }
 """
 
@@ -187,31 +187,31 @@ __attribute__((noinline)) void leaf(void) { asm volatile(""); }
 
 __attribute__((noinline)) long deep(long n)
 {
-	volatile char room[500] = { 1 };
-	jmp_buf here, *outer = landing;
+    volatile char room[500] = { 1 };
+    jmp_buf here, *outer = landing;
 
-	if (!n && landing)
-		longjmp(*landing, 1);
-	if (n == 600) {
-		landing = &here;
-		if (setjmp(here))
-			n = 0;
-	}
-	n = n ? deep(n - 1) + room[0] : 0;
-	landing = outer;
-	leaf();
-	return n;
+    if (!n && landing)
+        longjmp(*landing, 1);
+    if (n == 600) {
+        landing = &here;
+        if (setjmp(here))
+            n = 0;
+    }
+    n = n ? deep(n - 1) + room[0] : 0;
+    landing = outer;
+    leaf();
+    return n;
 }
 
 void *work(void *levels) { return (void *)(deep((long)levels) + deep(200)); }
 
 int main(void)
 {
-	pthread_t thread;
+    pthread_t thread;
 
-	pthread_create(&thread, 0, work, (void *)300);
-	pthread_join(thread, 0);
-	return work((void *)1000) != (void *)600;
+    pthread_create(&thread, 0, work, (void *)300);
+    pthread_join(thread, 0);
+    return work((void *)1000) != (void *)600;
 }
 """
 
@@ -237,7 +237,7 @@ struct line { struct point ends[2]; };
 
 __attribute__((noinline)) int weigh(const char *name, struct line at, enum colour colour)
 {
-	return strlen(name) + at.ends[0].x + colour;
+    return strlen(name) + at.ends[0].x + colour;
 }
 
 int main(void) { return weigh("tea", (struct line){ { { 3, 4 }, { 5, 6 } } }, BLUE) != 7; }

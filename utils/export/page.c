@@ -81,7 +81,7 @@ static int add_sides(struct page *page, struct profile *profile, const struct th
                      size_t most, struct error *error)
 {
 	struct view *views[SIDES] = { 0 };
-	struct view_settings settings[SIDES];
+	struct view_settings settings[SIDES] = { 0 };
 
 	for (unsigned side = 0; side < SIDES; side++) {
 		if (!page->views[side] || (thread && !thread->tasks[side]))
