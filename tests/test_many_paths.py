@@ -138,7 +138,7 @@ def random_runs(tmp_path_factory):
 
 @pytest.mark.parametrize("diff", ["", "--diff after"])
 @pytest.mark.parametrize("options", ["--min-pct 0.3", "c", "c --min-pct 1", "--callers --min-pct 0.3",
-                                     "--callers c", "--callers c --min-pct 2"])
+                                     "--callers c --min-pct 0", "--callers c --min-pct 2"])
 def test_a_part_is_as_in_the_whole_tree(random_runs, options, diff):
     def lines_of(tr):
         text = tr("graph", "-f", "+self", *options.split(), *diff.split()).stdout
@@ -148,6 +148,11 @@ def test_a_part_is_as_in_the_whole_tree(random_runs, options, diff):
 
     whole, part = map(lines_of, random_runs)
     assert part == whole and len(whole) > 30
+
+
+def test_only_a_large_trace_folds_the_callers_of_a_function_unasked(random_runs):
+    for tr, share in zip(random_runs, ("0", "0.01")):
+        assert tr("graph", "--callers", "c").stdout == tr("graph", "--callers", "c", "--min-pct", share).stdout
 
 
 def test_the_table_of_a_large_page_is_as_that_of_a_small_one(random_runs):

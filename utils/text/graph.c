@@ -18,6 +18,9 @@
  */
 #define SHARE_FOR_ALL_CALLERS 1
 
+/* The same for one function, in a trace where it may have millions of paths. */
+#define SHARE_FOR_MANY_CALLERS 0.01
+
 /* The trees of one trace. */
 struct side {
 	struct view *view;
@@ -432,6 +435,9 @@ int print_graph(struct printer *printer, struct view *const views[2],
 		               .sides = { { .view = views[0] }, { .view = views[1] } } };
 	int result = settle(&graph, error) < 0 ? -1 : read_sides(&graph, error);
 
+	if (graph.is_large && settings->shows_callers && settings->function &&
+	    !settings->has_least_share)
+		graph.settings.least_share = SHARE_FOR_MANY_CALLERS;
 	if (result == 0)
 		result = views[1] ? print_pair(&graph, views, error) : print_alone(&graph, error);
 	for (struct side *side = graph.sides; side < graph.sides + 2; side++) {
