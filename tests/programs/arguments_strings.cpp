@@ -73,18 +73,18 @@ int main()
 	const wchar_t *volatile wide_tea = L"tea";
 	unsigned long junk[4] = { (unsigned long)&junk[1] | 1, 999999999999999, 2, 3 };
 
+	// clang-format off
 	by_reference("tea");                    // => by_reference("tea"s)
 	by_reference("");                       // => by_reference(""s)
 	by_reference("twenty-two bytes, this"); // => by_reference("twenty-two bytes, this"s)
-	by_reference("a text that is too long to lie inside"); // => by_reference("a text that is
-	                                                       // too long to lie inside"s)
+	by_reference("a text that is too long to lie inside");
+	// => by_reference("a text that is too long to lie inside"s)
 	by_value("tea");                                       // => by_value("tea"s)
 	view(std::string_view(tea, 2));                        // => view("te"sv)
 	wide(wide_tea, u"€\U0001F600", L"th\xe9"); // => wide(L"tea", u"€😀", L"thé"s)
 	wide_view(U"tea");                         // => wide_view(U"tea"sv)
 	member({ 7, "a name that is too long to lie inside", { L"Dr", L"" }, { 1, 2 } });
-	// => member(person{age = 7, name = "a name that is too long to lie inside"s, titles =
-	// [L"Dr"s, L""s], marks = vector{size = 2}})
+	// => member(person{age = 7, name = "a name that is too long to lie inside"s, titles = [L"Dr"s, L""s], marks = vector{size = 2}})
 	vectors({ 1, 2, 3 }, {});          // => vectors(vector{size = 3}, vector{size = 0})
 	sink = made(three).data();         // => made(3) = "xxx"s
 	sink = made(thirty).data();        // => made(30) = "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"s
@@ -93,3 +93,5 @@ int main()
 	sink = tagged(thirty).text.data(); // => tagged(30) = tag{text = "..."s}
 	garbage(*(std::string *)junk);     // => garbage(<ADDRESS>)
 }
+
+// clang-format on
