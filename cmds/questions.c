@@ -27,12 +27,7 @@ enum listing_format listing_format_of(const struct options *options)
 	                                     : LISTING_TEXT;
 }
 
-/*
- * Fails if an option was given that applies only to the table of totals. `name` is the option that
- * asked for another table.
- */
-static int check_question_options(const struct options *options, const char *name,
-                                  struct error *error)
+int check_question_options(const struct options *options, const char *name, struct error *error)
 {
 	const struct report_settings *report = &options->report;
 	const struct {
@@ -138,9 +133,12 @@ static void tell_what_is_missing(const struct view *view, const struct contentio
 	FOR_EACH(step, &contention->paths.steps)
 		has_callers |= step->function && !step->site &&
 		               view_function(view, step->function)->kind != KIND_LIBRARY_CALL;
-	buffer_printf(&note, "no thread waited for a mutex%s; locks taken: ",
+	buffer_printf(&note, "no thread waited for a mutex%s",
 	              view_traits(view).is_filtered ? " in the calls that the filters leave" : "");
-	put_grouped(&note, contention->lock_count);
+	if (*trace_info(view_trace(view), LOCKS_FACT)) {
+		buffer_put_text(&note, "; locks taken: ");
+		put_grouped(&note, contention->lock_count);
+	}
 	if (!contention->mutexes.count)
 		tell(buffer_text(&note));
 	else if (!has_callers)

@@ -7,6 +7,12 @@
 /* For the parser of an option that asks `report` for another table than its usual one. */
 int ask_for(struct options *options, view_printer answer, struct error *error);
 
+/*
+ * Fails if an option was given that applies only to the table of totals. `name` is the option that
+ * asked for another table.
+ */
+int check_question_options(const struct options *options, const char *name, struct error *error);
+
 enum listing_format listing_format_of(const struct options *options);
 
 int show_slowest(struct printer *printer, struct view *view, const struct options *options,

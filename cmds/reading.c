@@ -94,7 +94,8 @@ static void tell_of_idle_options(const struct options *options, const struct tra
 		tell("--compensate is for report and graph; these times include the hooks' cost");
 	if (options->answer && command != COMMAND_REPORT &&
 	    !(options->wants_locks && command == COMMAND_LIVE))
-		tell("--slowest, --histogram and --locks are answered by 'tracery report', from a "
+		tell("--slowest, --histogram, --why, --waits, --stalls and --locks are answered by "
+		     "'tracery report', from a "
 		     "recorded trace");
 	if (options->other_directory && options->tids.count)
 		tell("--tid picks threads of the trace of -d; all those of --diff count");

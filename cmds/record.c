@@ -101,6 +101,7 @@ static int record_with(const struct options *options, struct record_settings set
 	settings.events.omits_switches = options->has_no_switches || options->has_no_events ||
 	                                 filter_has_option(settings.plan.filter, 'C') ||
 	                                 filter_has_option(settings.plan.filter, 'L');
+	settings.plan.records_waits = !options->has_no_waits && !options->has_no_events;
 	settings.plan.traces_library_calls = !options->has_no_library_calls;
 	settings.takes_risks = settings.plan.is_forced;
 	/* With -p, --force is about seccomp. */

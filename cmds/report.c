@@ -2,6 +2,7 @@
 #include "comparing.h"
 #include "questions.h"
 #include "reading.h"
+#include "text/concurrency_remark.h"
 #include "text/coverage_remark.h"
 #include "text/growth_remark.h"
 #include "text/hook_remark.h"
@@ -37,6 +38,8 @@ static int report_on(struct printer *printer, struct view *const views[2],
 		if (report.shows_times)
 			remark_on_both_estimates(remarks, views,
 			                         settings.by == BY_THREAD ? NULL : ESTIMATE_FIELDS);
+		if (settings.by == BY_THREAD && !views[SIDE_OTHER])
+			remark_on_concurrency(remarks, views[SIDE_BASE]);
 		remark_on_hook_cost(remarks, &report);
 		remark_on_samples(remarks, &report);
 		remark_on_hookless_libraries(remarks, &report);

@@ -9,6 +9,7 @@
 #include "observe.h"
 #include "roles.h"
 #include "sites.h"
+#include "waits.h"
 
 static void record_entry(struct registers *regs, const struct plan_function *function,
                          const uintptr_t *slot, uint32_t tag)
@@ -159,6 +160,10 @@ void hook_site(struct registers *regs, struct site *site)
 		hook_before_syscall(regs);
 	else if (site->kind == SITE_AFTER_SYSCALL)
 		hook_after_syscall(regs);
+	else if (site->kind == SITE_BEFORE_WAIT)
+		hook_before_wait(regs, site->flags & SITE_AT_WRAPPER);
+	else if (site->kind == SITE_AFTER_WAIT)
+		hook_after_wait(regs);
 	else if (!is_site_active(site) ||
 	         ((site->flags & SITE_IF_AWAITED) && !may_be_awaited(slot)))
 		return;

@@ -5,6 +5,7 @@
  */
 #include <linux/prctl.h>
 #include <linux/sched.h>
+#include <linux/seccomp.h>
 #include <linux/signal.h>
 
 #include "emit.h"
@@ -14,6 +15,7 @@
 #include "peek.h"
 #include "protocol/syscalls.h"
 #include "rseq.h"
+#include "waits.h"
 
 enum {
 	GUESSED_STACK_SIZE = 1 << 20
@@ -98,6 +100,17 @@ static long change_signal_stack(struct registers *regs)
 	return result;
 }
 
+/* Libraries probe for seccomp with a null filter, or with other commands. */
+static bool installs_filter(struct registers *regs)
+{
+	bool is_prctl = syscall_number(regs) == SYS_prctl;
+	uint32_t mode = (uint32_t)syscall_argument(regs, is_prctl) + !is_prctl;
+
+	return mode == SECCOMP_MODE_STRICT
+	               ? is_prctl || !syscall_argument(regs, 1)
+	               : mode == SECCOMP_MODE_FILTER && syscall_argument(regs, 2);
+}
+
 static void finish_syscall(struct registers *regs, long result)
 {
 	*syscall_result_register(regs) = (uint64_t)result;
@@ -116,6 +129,7 @@ void hook_before_syscall(struct registers *regs)
 		rseq_give_way();
 	if (!session.active)
 		return;
+	this_thread()->open_call.sp = 0;
 	if (number == SYS_execve || number == SYS_execveat) {
 		if (recorder_is_alive() && exec_with_runtime(regs, &result))
 			finish_syscall(regs, result);
@@ -126,6 +140,8 @@ void hook_before_syscall(struct registers *regs)
 			threads_avoid_counter();
 	} else if (number == SYS_seccomp || (number == SYS_prctl && option == PR_SET_SECCOMP)) {
 		rseq_register_no_more();
+		if (installs_filter(regs))
+			waits_end_in_sandbox((uintptr_t)slot_of(regs));
 	} else if (number == SYS_sigaltstack) {
 		if (session.settings.ordering && syscall_argument(regs, 0))
 			finish_syscall(regs, change_signal_stack(regs));
@@ -139,6 +155,8 @@ void hook_before_syscall(struct registers *regs)
 		}
 		before_clone(&clone);
 		set_syscall_verdict(regs, SYSCALL_WATCHED);
+	} else {
+		hook_before_wait(regs, false);
 	}
 }
 

@@ -5,6 +5,17 @@
 #include "protocol/vacancy.h"
 #include "session.h"
 
+/* The system call between the two hooks of waits.c. */
+struct open_call {
+	uintptr_t sp;
+	uint64_t arguments[4];
+	uint32_t ticks;
+	uint16_t number;
+	uint16_t recording; /* a later one must not take the arguments for those of its own call */
+	uint8_t operation;
+	bool is_recorded;
+};
+
 /* All zero in a new thread. */
 struct thread {
 	struct producer own;
@@ -34,6 +45,7 @@ struct thread {
 	uint32_t scope_count, scopes_ring;
 	uint64_t copying_since; /* the values of the next event, or 0 */
 	bool was_on_signal_stack;
+	struct open_call open_call;
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
 
@@ -64,6 +76,11 @@ extern bool in_foreign_pid_namespace; /* so the recorder cannot look this proces
 static inline struct thread *this_thread(void)
 {
 	return (struct thread *)(thread_pointer() + thread_offset);
+}
+
+static inline uint16_t recording_number(void)
+{
+	return (uint16_t)(generation >> GENERATION_SHIFT);
 }
 
 /* All of the thread's events then take the slow path, which may open the quick ones again. */

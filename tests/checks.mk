@@ -27,7 +27,7 @@ SLOW_TESTS = transparency transparency_options random_programs attach_hazards di
 	large_traces docs install runtimes ordered_calls
 
 # What test-races runs: the tests in which the recorder or a reader has several threads.
-THREADED_TESTS = pool large_traces tui slow_calls uftrace_data page
+THREADED_TESTS = pool large_traces tui slow_calls uftrace_data page waits
 
 .PHONY: test test-races test-runtimes test-units test-programs test-sanitized test-sanitized-quick test-objects
 test: all test-programs
@@ -36,7 +36,7 @@ test-programs: programs man test-units
 		TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) $(PYTEST_FLAGS) $(TESTS)
 test-runtimes: programs
 	TRACERY_TEST_ALL=1 TRACERY='$(abspath $(BUILD)/tracery)' $(PYTEST) -q tests/test_runtimes.py \
-		tests/test_postgresql.py tests/test_scale.py -k 'attaching or past_the_limit'
+		tests/test_postgresql.py tests/test_scale.py tests/test_waits.py -k 'attaching or past_the_limit or qmutex'
 test-units: $(UNIT_PROGRAMS)
 	@for program in $^; do $$program || exit; done
 test-sanitized:

@@ -22,6 +22,7 @@ EXPECTED_SKIPS = re.compile("|".join([
     "(tracefs|tmpfs) cannot be mounted here",
     "tracefs is under debugfs too",
     "this system cannot forbid it",
+    "this system syncs files at once",
     "the limit on locked memory is below 8 MB",
     "the file system ignores setuid",
     "(perf|the sanitizer) cannot run here",

@@ -13,6 +13,7 @@ import pytest
 
 from harness import run
 from services import attached, changed_files, free_port, wait_until
+from stories import longest_wait, story_of
 
 SERVER = max(Path("/usr/lib/postgresql").glob("*/bin/postgres"), default=shutil.which("postgres"))
 CLIENTS = 6
@@ -82,3 +83,34 @@ def test_attaching_takes_every_backend_and_fails_no_transaction(tr, monkeypatch)
     for pid in backends:
         counts = tr.counts("--tid", pid)
         assert counts["PostgresMain"] == 1 and counts["CommitTransactionCommand"] > 0
+
+
+@pytest.mark.skipif(not os.environ.get("TRACERY_TEST_ALL"), reason="it is slow: make test-runtimes runs it")
+@pytest.mark.skipif(not SERVER, reason="postgres is not installed")
+def test_attaching_explains_a_query_that_waits_for_a_row_lock(tr, monkeypatch):
+    monkeypatch.setenv("PGUSER", "postgres")
+    with database() as (server, client):
+        def query(text):
+            return run(tool("psql"), *client, "-Atc", text, cwd="/").stdout.strip()
+
+        def session():
+            return subprocess.Popen([tool("psql"), *client, "-qAt"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+        def ask(psql, text):
+            print(text, "; select pg_backend_pid();", file=psql.stdin, flush=True)
+
+        query("create table accounts as select 1 as balance")
+        with session() as holder, session() as waiter:
+            ask(holder, "begin; update accounts set balance = 2")
+            ask(waiter, "")
+            holders_pid, waiters_pid = (int(psql.stdout.readline()) for psql in (holder, waiter))
+            with attached(tr, server, "--children"):
+                ask(waiter, "update accounts set balance = 3")
+                wait_until(lambda: query("select count(*) from pg_locks where not granted") == "1", "the lock")
+                ask(holder, "do $$ begin perform pg_sleep(0.5); end $$; commit")
+                holder.stdout.readline(), waiter.stdout.readline()
+
+    wait = longest_wait(story_of(tr, "standard_ExecutorRun", "--tid", waiters_pid))
+    assert "XactLockTableWait" in wait["stack"] and not wait["waker"]["guess"]
+    assert wait["waker"]["pid"] == holders_pid and "CommitTransactionCommand" in wait["waker"]["stack"]
+    assert any("pg_sleep" in part.get("stack", []) for part in wait["parts"])

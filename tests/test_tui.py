@@ -161,6 +161,16 @@ def test_from_a_report_row_to_its_slowest_call_in_the_replay(tui, million):
     ui.press("End", "k", "k").expect_selected("serve")
 
 
+def test_from_a_slow_call_to_its_explanation(tui, build, tr):
+    tr.record(build("waits.c", "-pthread"), "threads")
+    ui = tui(tr, width=120).press("R", "/", "request", "Enter", "L")
+    ui.expect("main > threads > request")
+    ui.press("w").expect("request took", "waited for the lock ledger", "waited for the lock journal", "ran crunch")
+    ui.press("BSpace").expect("main > threads > request", absent="ran crunch")
+    ui.press("Enter").expect_selected("request")
+    ui.press("w").expect("request took", "ran crunch")
+
+
 def test_the_replay_misses_no_call_where_chunks_meet(tui, million):
     ui = tui(million, height=200).press("T", "/").type("(65400)").press("Enter")
     ui.expect_selected(r"handle\(65400\)")

@@ -138,14 +138,47 @@ uint32_t find_system_call(const struct code *code, uint32_t at, uint32_t end)
 	return 0;
 }
 
+/* The number that a movz puts into a register, or -1. */
+static long number_moved_by(uint32_t word)
+{
+	return (word & 0x7fe00000) == 0x52800000 ? (long)bit_field(word, 5, 16) : -1;
+}
+
+static bool sets_syscall_number(uint32_t word)
+{
+	return number_moved_by(word) >= 0 && first_register(word) == 8;
+}
+
+bool next_system_call(const struct code *code, uint32_t *at)
+{
+	return (*at = find_system_call(code, aligned(*at), code->end)) != 0;
+}
+
+long system_call_number(const struct code *code, uint32_t at)
+{
+	for (uint32_t back = INSTRUCTION_SIZE; back <= MIN(at - code->start, FARTHEST_SYSCALL);
+	     back += INSTRUCTION_SIZE)
+		if (sets_syscall_number(word_at(code, at - back)))
+			return number_moved_by(word_at(code, at - back));
+	return -1;
+}
+
+bool loads_number(const struct code *code, uint32_t number)
+{
+	for (uint32_t at = aligned(code->start); at + INSTRUCTION_SIZE <= code->end;
+	     at += INSTRUCTION_SIZE)
+		if (number_moved_by(word_at(code, at)) == number)
+			return true;
+	return false;
+}
+
 bool next_spawn_number(const struct code *code, uint32_t *at)
 {
 	for (uint32_t next = aligned(*at); next + INSTRUCTION_SIZE <= code->end;
 	     next += INSTRUCTION_SIZE) {
-		uint32_t word = word_at(code, next), number = bit_field(word, 5, 16);
-		bool sets_x8 = (word & 0x7fe0001f) == 0x52800008;
+		uint32_t word = word_at(code, next);
 
-		if (sets_x8 && is_watched_syscall(number) &&
+		if (sets_syscall_number(word) && is_watched_syscall(number_moved_by(word)) &&
 		    find_system_call(code, next, next + FARTHEST_SYSCALL)) {
 			*at = next;
 			return true;

@@ -238,12 +238,14 @@ void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
 	}
 }
 
+enum {
+	MOVE_TO_EAX = 0xb8, /* plus the register */
+	MOVE_SIZE = 5,
+	SYSCALL_LIMIT = 1024,
+};
+
 bool next_spawn_number(const struct code *code, uint32_t *at)
 {
-	enum {
-		MOVE_TO_EAX = 0xb8,
-		MOVE_SIZE = 5
-	};
 	const uint8_t *end = code_at(code, code->end);
 
 	for (const uint8_t *next = code_at(code, *at);
@@ -256,6 +258,47 @@ bool next_spawn_number(const struct code *code, uint32_t *at)
 			return true;
 		}
 	}
+	return false;
+}
+
+/* The second byte is much rarer than the first. */
+bool next_system_call(const struct code *code, uint32_t *at)
+{
+	for (const uint8_t *next;
+	     *at + 1 < code->end &&
+	     (next = memchr(code_at(code, *at + 1), 0x05, code->end - *at - 1));) {
+		*at = code->start + (uint32_t)(next - code->bytes);
+		if (next[-1] == 0x0f) {
+			--*at;
+			return true;
+		}
+	}
+	return false;
+}
+
+long system_call_number(const struct code *code, uint32_t at)
+{
+	for (uint32_t back = 2; back <= MIN(at - code->start, FARTHEST_SYSCALL); back++) {
+		const uint8_t *bytes = code_at(code, at - back);
+
+		if (bytes[0] == 0x31 && bytes[1] == 0xc0) /* xor %eax, %eax */
+			return 0;
+		if (back >= MOVE_SIZE && *bytes == MOVE_TO_EAX &&
+		    (uint32_t)load_int32(bytes + 1) < SYSCALL_LIMIT)
+			return load_int32(bytes + 1);
+	}
+	return -1;
+}
+
+bool loads_number(const struct code *code, uint32_t number)
+{
+	const uint8_t *end = code_at(code, code->end);
+
+	for (const uint8_t *next = code->bytes + 1;
+	     next < end && (next = memmem(next, (size_t)(end - next), &number, sizeof(number)));
+	     next++)
+		if ((next[-1] & ~7) == MOVE_TO_EAX)
+			return true;
 	return false;
 }
 

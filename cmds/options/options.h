@@ -67,7 +67,7 @@ struct options {
 	ARRAY(struct pattern_option) patterns;
 	uint64_t depth, min_time, min_size;
 	bool has_tracing, starts_off, has_no_library_calls, wants_all_values, shows_sources;
-	bool has_no_events, has_no_switches, has_no_preemptions, shows_outer_events,
+	bool has_no_events, has_no_switches, has_no_waits, has_no_preemptions, shows_outer_events,
 		shows_outer_system_calls, shows_only_system_calls;
 	struct range_end from, to;
 	ARRAY(int32_t) tids;

@@ -173,6 +173,9 @@ static bool handle(struct pane *pane, enum key_request request)
 		moves = (request == GO_PARENT ? call_log_to_parent
 		                              : call_log_to_slowest_child)(log, &row);
 		break;
+	case SHOW_WHY:
+		why_show(pane->browser, &call.exit);
+		break;
 	default:
 		return false;
 	}

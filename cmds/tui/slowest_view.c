@@ -107,12 +107,14 @@ static bool handle(struct pane *pane, enum key_request request)
 
 	if (request == DO_CHOOSE)
 		replay_show(pane->browser, exit.task, &exit);
-	return request == DO_CHOOSE;
+	if (request == SHOW_WHY)
+		why_show(pane->browser, &exit);
+	return request == DO_CHOOSE || request == SHOW_WHY;
 }
 
 const struct pane_kind slowest_view = {
 	.size = sizeof(struct pane),
-	.hints = "Enter show in the replay|Esc back|H histogram|g callers|O source|q quit",
+	.hints = "Enter show in the replay|w why|Esc back|H histogram|g callers|O source|q quit",
 	.open = open_slowest,
 	.draw_row = draw_row,
 	.refresh = refresh,

@@ -14,5 +14,8 @@ void report_select(struct pane *pane, uint32_t function);
 /* `exit` is that of the call to select, or NULL. */
 void replay_show(struct browser *browser, uint32_t task, const struct event *exit);
 
+/* Explains the call that has this exit. */
+void why_show(struct browser *browser, const struct event *exit);
+
 /* One line for each thing that the trace is known to lack. */
 void put_losses(struct buffer *out, const struct trace *trace);

@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "read/cursor.h"
 
-#define UNKNOWN_PATH UINT32_MAX
-
 struct level {
 	uint32_t function;
 	uint32_t path; /* computed only when a mutex function is called inside this call */
@@ -24,7 +22,7 @@ struct thread {
 
 struct reader {
 	struct view *view;
-	struct lock_paths *paths;
+	struct path_table *paths;
 	const struct lock_function **kinds; /* by function */
 	struct thread *threads;             /* by task */
 	struct cursor *shown; /* reads the filtered calls in step; NULL if there are no filters */
@@ -33,14 +31,6 @@ struct reader {
 	lock_listener listen;
 	void *context;
 };
-
-void lock_paths_free(struct lock_paths *paths)
-{
-	free(paths->steps.items);
-	map_free(&paths->positions);
-	string_map_free(&paths->sites);
-	pool_free(&paths->pool);
-}
 
 bool decode_mutex(const struct trace *trace, const struct event *entry, struct value *mutex)
 {
@@ -56,23 +46,6 @@ bool decode_mutex(const struct trace *trace, const struct event *entry, struct v
 	return false;
 }
 
-/*
- * `id` distinguishes the step from the parent's other steps. Returns UNKNOWN_PATH when memory runs
- * out.
- */
-static uint32_t add_step(struct lock_paths *paths, struct lock_path step, uint32_t id)
-{
-	uint64_t key = (uint64_t)step.parent << 32 | id, position = map_get(&paths->positions, key);
-
-	if (position)
-		return (uint32_t)position;
-	position = paths->steps.count;
-	return position < UNKNOWN_PATH && ARRAY_PUSH(&paths->steps, step) &&
-	                       map_set(&paths->positions, key, position)
-	               ? (uint32_t)position
-	               : UNKNOWN_PATH;
-}
-
 static uint32_t path_of_callers(struct reader *reader, struct level *levels, uint32_t depth)
 {
 	uint32_t at = depth;
@@ -86,8 +59,8 @@ static uint32_t path_of_callers(struct reader *reader, struct level *levels, uin
 
 		if (!(view_actions(reader->view, levels[at].function) &
 		      (ACTION_HIDE | ACTION_ELSEWHERE)))
-			path = add_step(reader->paths, (struct lock_path){ path, name, NULL },
-			                name);
+			path = add_path_step(reader->paths, (struct path_step){ path, name, NULL },
+			                     name);
 		levels[at].path = path;
 	}
 	return path;
@@ -95,8 +68,8 @@ static uint32_t path_of_callers(struct reader *reader, struct level *levels, uin
 
 static uint32_t path_of(struct reader *reader, struct level *levels, const struct event *entry)
 {
-	struct lock_paths *paths = reader->paths;
-	struct lock_path step = { path_of_callers(reader, levels, entry->depth), entry->function,
+	struct path_table *paths = reader->paths;
+	struct path_step step = { path_of_callers(reader, levels, entry->depth), entry->function,
 		                  "" };
 	struct value site = { 0 };
 
@@ -116,8 +89,9 @@ static uint32_t path_of(struct reader *reader, struct level *levels, const struc
 			return UNKNOWN_PATH;
 	}
 	step.site = paths->sites.entries[id - 1].key + 1;
-	return step.parent == UNKNOWN_PATH ? UNKNOWN_PATH
-	                                   : add_step(paths, step, MAX_FUNCTIONS + (uint32_t)id);
+	return step.parent == UNKNOWN_PATH
+	               ? UNKNOWN_PATH
+	               : add_path_step(paths, step, MAX_FUNCTIONS + (uint32_t)id);
 }
 
 static bool is_shown(struct reader *reader, const struct event *entry)
@@ -194,7 +168,7 @@ static bool read_both(struct reader *reader, const struct view *whole)
 	return is_fine;
 }
 
-int read_lock_calls(struct view *view, struct lock_paths *paths, lock_listener listen,
+int read_lock_calls(struct view *view, struct path_table *paths, lock_listener listen,
                     void *context, struct error *error)
 {
 	struct trace *trace = view_trace(view);

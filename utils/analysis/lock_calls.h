@@ -5,23 +5,10 @@
  */
 #pragma once
 
+#include "analysis/path_table.h"
 #include "format/lock_functions.h"
 #include "read/values.h"
 #include "read/view.h"
-
-/* The last step of a call path. Path 0 is the empty one. */
-struct lock_path {
-	uint32_t parent;
-	uint32_t function;
-	const char *site; /* printable; only in the call of the mutex function, else NULL */
-};
-
-struct lock_paths {
-	ARRAY(struct lock_path) steps;
-	struct map positions; /* by parent, and function or site */
-	struct string_map sites;
-	struct pool pool;
-};
 
 struct lock_call {
 	enum lock_action action;
@@ -36,9 +23,8 @@ struct lock_call {
 /* Is called for each entry and exit. Returns false if memory ran out. */
 typedef bool (*lock_listener)(void *context, struct lock_call *call, const struct event *event);
 
-int read_lock_calls(struct view *view, struct lock_paths *paths, lock_listener listen,
+int read_lock_calls(struct view *view, struct path_table *paths, lock_listener listen,
                     void *context, struct error *error);
-void lock_paths_free(struct lock_paths *paths);
 
 /* Returns false if the entry has no mutex argument. */
 bool decode_mutex(const struct trace *trace, const struct event *entry, struct value *mutex);

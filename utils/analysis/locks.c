@@ -7,6 +7,7 @@
 
 #include <errno.h>
 
+#include "analysis/sleeping_locks.h"
 #include "base/units.h"
 #include "read/off_cpu.h"
 
@@ -37,7 +38,7 @@ struct analysis {
 	struct view *view;
 	struct contention *found;
 	ARRAY(struct mutex) mutexes;
-	struct map positions, share_positions;
+	struct map positions;
 	struct string_map names;
 	struct buffer name;
 	size_t next_sweep;
@@ -45,13 +46,6 @@ struct analysis {
 	bool knows_sleeps, misses_holders;
 	bool failed;
 };
-
-void contention_free(struct contention *contention)
-{
-	free(contention->mutexes.items);
-	free(contention->shares.items);
-	lock_paths_free(&contention->paths);
-}
 
 /* Returns NULL if the mutex is unknown. *key is then a free key for it. */
 static struct mutex *find_mutex(struct analysis *analysis, uint64_t process, uint64_t address,
@@ -140,19 +134,7 @@ static struct contended_mutex *result_of(struct analysis *analysis, struct mutex
 
 static void add_share(struct analysis *analysis, struct lock_share share)
 {
-	struct contention *found = analysis->found;
-	uint64_t key = (uint64_t)share.mutex << 33 | (uint64_t)share.role << 32 | share.path;
-	uint64_t position = map_get(&analysis->share_positions, key);
-
-	if (share.role == LOCK_HOLDER)
-		found->mutexes.items[share.mutex].blamed += share.time;
-	if (position) {
-		found->shares.items[position - 1].time += share.time;
-		found->shares.items[position - 1].count += share.count;
-	} else {
-		analysis->failed |= !ARRAY_PUSH(&found->shares, share) ||
-		                    !map_set(&analysis->share_positions, key, found->shares.count);
-	}
+	analysis->failed |= !add_lock_share(analysis->found, share);
 }
 
 static void blame_holder(struct analysis *analysis, struct mutex *mutex, uint64_t time)
@@ -303,78 +285,59 @@ static int count_again(struct analysis *analysis, struct error *error)
 	return read_lock_calls(analysis->view, &analysis->found->paths, take_call, analysis, error);
 }
 
-static int by_mutex_and_time(const void *left_share, const void *right_share)
+static void conclude(struct analysis *analysis)
 {
-	const struct lock_share *left = left_share, *right = right_share;
-
-	return left->mutex != right->mutex ? COMPARE(left->mutex, right->mutex)
-	       : left->role != right->role ? COMPARE(left->role, right->role)
-	       : left->time != right->time ? COMPARE(right->time, left->time)
-	                                   : COMPARE(left->path, right->path);
-}
-
-static int longest_waited_first(const void *left_mutex, const void *right_mutex)
-{
-	const struct contended_mutex *left = left_mutex, *right = right_mutex;
-
-	return left->waited != right->waited       ? COMPARE(right->waited, left->waited)
-	       : left->failures != right->failures ? COMPARE(right->failures, left->failures)
-	                                           : COMPARE(left->shares, right->shares);
-}
-
-static bool conclude(struct analysis *analysis)
-{
-	struct contention *found = analysis->found;
-
 	FOR_EACH(mutex, &analysis->mutexes) {
 		if (!mutex->result)
 			continue;
 
-		struct contended_mutex *result = &found->mutexes.items[mutex->result - 1];
+		struct contended_mutex *result = &analysis->found->mutexes.items[mutex->result - 1];
 		result->name = mutex->name ? mutex->name : "";
 		result->address = mutex->address;
 		result->pid = (int32_t)mutex->process;
+		result->has_calls = true;
 		result->locks = mutex->locks;
 		result->held = mutex->held;
-		if (result->waited > result->blamed)
-			add_share(analysis,
-			          (struct lock_share){ mutex->result - 1, LOCK_HOLDER, 0,
-			                               result->waited - result->blamed, 0 });
 	}
-	ARRAY_SORT(&found->shares, by_mutex_and_time);
-	FOR_EACH(share, &found->shares)
-		if (found->mutexes.items[share->mutex].share_count++ == 0)
-			found->mutexes.items[share->mutex].shares = share;
-	ARRAY_SORT(&found->mutexes, longest_waited_first);
-	return !analysis->failed;
+}
+
+static int add_recorded_mutexes(struct view *view, struct contention *contention,
+                                struct error *error)
+{
+	struct error ignored;
+	struct analysis analysis = {
+		.view = view,
+		.found = contention,
+		.next_sweep = FIRST_SWEEP,
+		.knows_sleeps = off_cpu_load(view_trace(view), &ignored) == 0,
+		.misses_holders = equals(trace_info(view_trace(view), LOCKS_FACT), FILTERED_LOCKS)
+	};
+	int status = read_lock_calls(view, &contention->paths, take_call, &analysis, error);
+
+	if (status == 0 && analysis.has_forgotten && contention->mutexes.count)
+		status = count_again(&analysis, error);
+	if (status == 0)
+		conclude(&analysis);
+	free(analysis.mutexes.items);
+	map_free(&analysis.positions);
+	string_map_free(&analysis.names);
+	buffer_free(&analysis.name);
+	return status;
 }
 
 int find_contention(struct view *view, struct contention *contention, struct error *error)
 {
-	const char *recorded = trace_info(view_trace(view), LOCKS_FACT);
-	struct error ignored;
-	struct analysis analysis = { .view = view,
-		                     .found = contention,
-		                     .next_sweep = FIRST_SWEEP,
-		                     .knows_sleeps = off_cpu_load(view_trace(view), &ignored) == 0,
-		                     .misses_holders = equals(recorded, FILTERED_LOCKS) };
+	const struct trace *trace = view_trace(view);
+	const bool has_calls = *trace_info(trace, LOCKS_FACT);
 
 	*contention = (struct contention){ 0 };
-	if (!*recorded)
+	if (!has_calls && !trace_has_waits(trace))
 		return fail(error,
 		            "%s does not have the calls of mutexes; record again with "
 		            "'tracery record --locks'",
-		            trace_path(view_trace(view)));
-
-	int status = read_lock_calls(view, &contention->paths, take_call, &analysis, error);
-	if (status == 0 && analysis.has_forgotten && contention->mutexes.count)
-		status = count_again(&analysis, error);
-	if (status == 0 && !conclude(&analysis))
-		status = fail_memory(error);
-	free(analysis.mutexes.items);
-	map_free(&analysis.positions);
-	map_free(&analysis.share_positions);
-	string_map_free(&analysis.names);
-	buffer_free(&analysis.name);
-	return status;
+		            trace_path(trace));
+	if ((has_calls && add_recorded_mutexes(view, contention, error) < 0) ||
+	    (trace_has_waits(trace) && add_sleeping_locks(view, contention, error) < 0))
+		return -1;
+	return sort_contention(contention) ? 0 : fail_memory(error);
 }

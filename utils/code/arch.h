@@ -34,6 +34,15 @@ void find_return_slot_by_frame(uint32_t dwarf_register, uint32_t offset,
 /* Steps through the places where the number of a system call that the runtime watches is set. */
 bool next_spawn_number(const struct code *code, uint32_t *at);
 
+/* Steps through the system calls, without decoding. So one may be a chance find. */
+bool next_system_call(const struct code *code, uint32_t *at);
+
+/* The number that the code shortly before a system call seems to give it, or -1. */
+long system_call_number(const struct code *code, uint32_t at);
+
+/* Whether the code seems to put this small number into any register. */
+bool loads_number(const struct code *code, uint32_t number);
+
 /* Whether a function is like glibc's __syscall_cancel_arch: it tests *arg1, then makes the call. */
 bool is_cancellable_syscall(const struct code *code, uint32_t start, uint32_t end);
 

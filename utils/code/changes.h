@@ -45,6 +45,7 @@ enum hook_time {
 	HOOK_AT_RETURN,    /* when the call before the instruction has returned */
 	HOOK_AT_EXECUTION, /* just before the instruction runs; for a branch, only if it is taken */
 	HOOK_AT_PROBE,     /* the same, with all registers on the stack */
+	HOOK_BEFORE_FIXED, /* when a window runs on into the instruction, which stays in place */
 };
 
 /* A call of a hook that goes with an instruction. */

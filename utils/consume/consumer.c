@@ -33,6 +33,13 @@ bool consumer_begin(struct consumer *consumer, struct stack_space *space, bool i
 
 void consumer_end(struct consumer *consumer, uint64_t process_end)
 {
+	const struct wait *wait = &consumer->waits.open.wait;
+
+	/* A thread that dies in a wait has waited until now, unless the kernel has told better. */
+	if (wait->operation && !process_end && consumer->nest.time <= wait->start)
+		process_end = clock_now(consumer->shared->clock);
+	store_waits(consumer, MAX(process_end, consumer->nest.time));
+	wait_log_free(&consumer->waits);
 	nest_end(&consumer->nest, process_end);
 	consumer->record.end = consumer->nest.time;
 	consumer->record.chunk_count = consumer->nest.record_filter.writer.header.sequence;

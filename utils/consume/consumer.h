@@ -10,6 +10,7 @@
 #include "consume/known_names.h"
 #include "consume/polls.h"
 #include "consume/pseudo.h"
+#include "consume/wait_log.h"
 #include "consume/weights.h"
 #include "kernel/kernel.h"
 #include "plan/image.h"
@@ -111,6 +112,7 @@ struct consumer {
 	struct poll_queue polls;
 	thread_samples samples; /* see note_sample() */
 	struct weights weights;
+	struct wait_log waits;
 	struct address_names names;
 	struct buffer fields; /* see begin_fields() */
 };

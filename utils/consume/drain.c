@@ -20,6 +20,7 @@ enum {
 
 void note_dropped_events(struct consumer *consumer, uint64_t count, uint64_t time)
 {
+	interrupt_wait(consumer, consumer->nest.time);
 	consumer->nest.time = MAX(consumer->nest.time, time);
 	write_lost(&consumer->nest.record_filter.writer, count, consumer->nest.time);
 	consumer->shared->diagnostics->dropped_count += count;
@@ -58,6 +59,8 @@ static bool take_note(struct consumer *consumer, enum ring_note note, uint64_t v
 	} else if (note == NOTE_FORK_FAILED) {
 		drop_fork_snapshot(&consumer->shared->forks, (uint32_t)value);
 	} else if (note >= NOTE_JUMP && note <= NOTE_RETURNED && value) {
+		if (note <= NOTE_CLEANUP || note == NOTE_THREAD_EXIT)
+			interrupt_wait(consumer, time);
 		nest_note(nest, note, value, time);
 	} else {
 		return false;
@@ -74,7 +77,7 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 	uint32_t id = tag_id(tag), kind = tag & TAG_KIND_MASK;
 	bool is_function = id > 0 && id < consumer->shared->planner->functions.count && sp;
 
-	if (kind == TAG_NOTE && id < NOTE_TOGGLED)
+	if (kind == TAG_NOTE && id < NOTE_CALL_BEGINS)
 		return take_note(consumer, id, sp, time);
 	if ((tag & TAG_VALUES) && !read_payload(drain, &consumer->tail))
 		return false;

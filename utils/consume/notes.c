@@ -145,6 +145,10 @@ bool take_message(struct consumer *consumer, struct ring_message *note)
 	if (tag_id(note->tag) >= NOTE_NAMED)
 		return take_named(consumer, note);
 	switch (tag_id(note->tag)) {
+	case NOTE_CALL_BEGINS:
+	case NOTE_CALL_ENDS:
+	case NOTE_FILE_NAME:
+		return take_wait_note(consumer, note);
 	case NOTE_TOGGLED:
 		note_toggle(consumer->shared, note->sp == TOGGLE_OFF, note->time);
 		return true;

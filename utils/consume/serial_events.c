@@ -26,6 +26,9 @@ bool is_serial_event(const struct nest *nest, uint64_t sp, uint32_t tag)
 	case NOTE_DROPPED_COUNT:
 	case NOTE_DROPPED_SP:
 	case NOTE_THREAD_EXIT:
+	case NOTE_CALL_BEGINS:
+	case NOTE_CALL_ENDS:
+	case NOTE_FILE_NAME:
 		return false;
 	default:
 		return !is_at_home(nest, sp, arrival_of(tag));

@@ -5,6 +5,7 @@
 
 enum wire_type {
 	WIRE_VARINT = 0,
+	WIRE_FIXED64 = 1,
 	WIRE_BYTES = 2
 };
 
@@ -17,6 +18,13 @@ static inline void put_number_field(struct buffer *out, unsigned field, uint64_t
 {
 	put_tag(out, field, WIRE_VARINT);
 	buffer_put_varint(out, value);
+}
+
+/* Both CPUs are little-endian, as the format is. */
+static inline void put_fixed_field(struct buffer *out, unsigned field, uint64_t value)
+{
+	put_tag(out, field, WIRE_FIXED64);
+	buffer_put(out, &value, sizeof(value));
 }
 
 void put_bytes_field(struct buffer *out, unsigned field, const void *bytes, size_t size);

@@ -50,6 +50,7 @@ enum block_kind {
 	BLOCK_COUNTS,
 	BLOCK_DIGEST,
 	BLOCK_RENAME,
+	BLOCK_WAITS,
 };
 
 /* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */

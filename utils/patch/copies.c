@@ -256,7 +256,13 @@ static uint32_t write_run(struct writer *writer, uint32_t at)
 		ARRAY_LAST(&edit->windows).end = end_of(&moved);
 	}
 	if (falls_through(&moved) && !is_call(&moved)) {
+		const struct hook_call *hook = take_hook(writer, at, HOOK_BEFORE_FIXED);
+
 		note_copy(edit, at);
+		if (hook) {
+			put_hook_call(edit, hook, &moved);
+			note_copy(edit, at);
+		}
 		aim_at_module(edit, put_jump(edit), at);
 	}
 	return at;
@@ -289,7 +295,9 @@ static bool can_copy_bare(const struct writer *writer, const struct label *entry
 		PARTITION_POINT(reroute, &rewriter->reroutes, reroute->reference.end <= entry->at);
 
 	for (const struct hook_call *hook = entry->arrival;
-	     hook < rewriter->hooks.items + rewriter->hooks.count && hook->at < end; hook++)
+	     hook < rewriter->hooks.items + rewriter->hooks.count &&
+	     hook->at < end + (hook->time == HOOK_BEFORE_FIXED);
+	     hook++)
 		if (function_of(writer, hook) != function_of(writer, entry->arrival))
 			return false;
 	return next == rewriter->reroutes.count ||

@@ -25,6 +25,7 @@ void draft_free(struct draft *draft)
 	free(draft->is_hooked_elsewhere);
 	free(draft->late_exports.items);
 	free(draft->late_code.items);
+	map_free(&draft->wait_places);
 	FOR_EACH(copy, &draft->code_copies)
 		free(*copy);
 	free(draft->code_copies.items);

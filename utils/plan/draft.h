@@ -37,6 +37,11 @@ struct draft {
 	ARRAY(uint32_t) late_code; /* those functions, and all that they jump to */
 	bool expects_any_jump;
 
+	/* See wait_sites.h. */
+	uint32_t wait_function;  /* what their sites belong to, plus 1 */
+	uint32_t cancel_wrapper; /* glibc's __syscall_cancel_arch, or 0 */
+	struct map wait_places;
+
 	/* For the planner, once the plan is written. */
 	struct made_plan plan;
 	ARRAY(uint32_t) library_jumps; /* the imports that need late exits, by their positions */

@@ -1,5 +1,5 @@
 /* Patches at the start of functions, and the reasons why some get none. */
-#include "plan/draft.h"
+#include "plan/wait_sites.h"
 #include "scan.h"
 
 static const char reserved[] = "the runtime relies on it";
@@ -30,19 +30,19 @@ static void refuse(const struct draft *draft, const struct extent *function, con
 	planned->flags = 0;
 }
 
-/* Returns whether there was one. */
-static bool watch_system_call(struct draft *draft, uint32_t start, uint32_t end)
+/* Returns its end, or 0 if there was none. */
+static uint32_t watch_system_call(struct draft *draft, uint32_t start, uint32_t end)
 {
 	struct code_map *map = &draft->map;
 
 	if ((code_map_marks_at(map, start) & (MARK_START | MARK_FIXED)) != MARK_START)
-		return false;
+		return 0;
 	end = patch_system_call(&draft->edit, code_map_segment_at(map, start), start, end);
 	if (end) {
 		code_map_fix(map, start, end);
 		code_map_pin(map, end);
 	}
-	return end != 0;
+	return end;
 }
 
 static void watch_spawning_calls(struct draft *draft)
@@ -82,15 +82,10 @@ static void bind_hook_entries(struct draft *draft)
  */
 static void spare_cancellable_syscall(struct draft *draft)
 {
-	FOR_EACH(function, &draft->map.functions) {
-		const struct code *code = code_map_segment_at(&draft->map, function->start);
+	struct extent *function = code_map_function_at(&draft->map, draft->cancel_wrapper);
 
-		if (function->end <= code->end &&
-		    is_cancellable_syscall(code, function->start, function->end)) {
-			refuse(draft, function, "glibc cancels threads by their place in it");
-			code_map_freeze(&draft->map, function);
-		}
-	}
+	refuse(draft, function, "glibc cancels threads by their place in it");
+	code_map_freeze(&draft->map, function);
 }
 
 void draft_landmarks(struct draft *draft)
@@ -99,7 +94,7 @@ void draft_landmarks(struct draft *draft)
 	bool takes_compiled_hooks = !draft->planner->settings.is_attached;
 
 	bind_hook_entries(draft);
-	if (module->file->is_libc)
+	if (draft->cancel_wrapper)
 		spare_cancellable_syscall(draft);
 	if (module->file->is_libc || draft->has_hooks || module->is_executable)
 		watch_spawning_calls(draft);
@@ -112,7 +107,8 @@ void draft_landmarks(struct draft *draft)
 
 		const struct code *code = code_map_segment_at(&draft->map, function->start);
 		if (landmark->kind == LANDMARK_SYSCALL)
-			watch_system_call(draft, function->start, function->end);
+			draft_end_of_wait(draft,
+			                  watch_system_call(draft, function->start, function->end));
 		else if (landmark->kind == LANDMARK_GMON && takes_compiled_hooks)
 			patch_return(&draft->edit, code, function->start);
 		else if (landmark->kind == LANDMARK_HOOK && takes_compiled_hooks)

@@ -1,6 +1,7 @@
 /* Making the map of a module's code, with all that its file tells of where control may go. */
 #include "plan/late_exits.h"
 #include "plan/selection.h"
+#include "plan/wait_sites.h"
 #include "scan.h"
 #include "symbols/symbol_name.h"
 
@@ -390,6 +391,7 @@ bool draft_map(struct draft *draft)
 		if (!function->is_swept && is_worth_a_sweep(draft, function))
 			code_map_sweep(map, function);
 	sweep_for_late_exits(draft);
+	sweep_for_waits(draft);
 	FOR_EACH(function, &map->functions) {
 		const struct code_range *unwind = draft_symbol_of(draft, function)->unwind;
 

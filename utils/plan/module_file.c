@@ -254,6 +254,8 @@ const struct symbol_table *module_landmark_symbols(struct module_file *file)
 		for (uint32_t at = code.start;
 		     file->is_libc && at < code.end && next_spawn_number(&code, &at); at++)
 			is_read &= ARRAY_PUSH(&addresses, file->elf->lowest_address + at);
+		for (uint32_t at = code.start; file->is_libc && next_system_call(&code, &at); at++)
+			is_read &= ARRAY_PUSH(&addresses, file->elf->lowest_address + at);
 	}
 	symbol_table_free(&file->symbols);
 	is_read &= symbol_table_read_near(&file->symbols, file->elf, file_name(file->path),

@@ -9,6 +9,7 @@
 #include "plan/probes.h"
 #include "plan/registration.h"
 #include "plan/selection.h"
+#include "plan/wait_sites.h"
 #include "scan.h"
 #include "symbols/demangle.h"
 
@@ -378,6 +379,7 @@ static void draft_code(struct draft *draft)
 	if (draft->is_mapped_whole)
 		draft_exits(draft);
 	draft_late_exits(draft);
+	draft_waits(draft);
 	draft_ordered_sites(draft);
 	draft_counters(draft);
 	rewriter_finish(&draft->rewriter);

@@ -334,11 +334,17 @@ static void describe_threads(struct job *job)
 		mappings_free(&newer);
 	}
 	FOR_EACH(thread, &job->threads) {
-		struct stack_bounds bounds = stack_of(job->target, thread);
+		struct thread_state state = {
+			stack_of(job->target, thread), stack_pointer_of(&thread->regs),
+			.system_call = is_waiting_in_syscall(thread->tid, &thread->regs)
+			                       ? interrupted_syscall(&thread->regs)
+			                       : -1
+		};
 
+		list_syscall_arguments(&thread->regs, state.arguments);
 		walk_stack(job->walker, thread, &frames);
 		body.size = 0;
-		buffer_put(&body, &bounds, sizeof(bounds));
+		buffer_put(&body, &state, sizeof(state));
 		buffer_put(&body, frames.items, frames.count * sizeof(*frames.items));
 		if (!body.failed)
 			send_message(job, MESSAGE_THREAD, (uint64_t)thread->tid, &body);

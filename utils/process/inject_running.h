@@ -26,6 +26,14 @@ struct stack_bounds {
 	uint64_t low, high;
 };
 
+/* What MESSAGE_THREAD has before its frames. */
+struct thread_state {
+	struct stack_bounds stack;
+	uint64_t sp;
+	long system_call; /* that it waits in, or -1 */
+	uint64_t arguments[6];
+};
+
 /* What a process needs in order to join a recording. */
 struct invitation {
 	int channel;   /* to the recorder */

@@ -60,11 +60,31 @@ static const struct needed_call {
 	CALL(rseq, 0, 0, RSEQ_FLAG_UNREGISTER),
 };
 
+/* The runtime can do without these. */
+static const struct needed_call describing_calls[] = {
+	CALL(readlinkat, 0),
+	CALL(getsockname, 0),
+	CALL(getpeername, 0),
+	CALL(getsockopt, 0, SOL_SOCKET, SO_PEERCRED),
+};
+
 static bool is_made(const struct needed_call *call, const struct seccomp_check *check)
 {
 	if (call->number == SYS_socket || call->number == SYS_bind || call->number == SYS_recvmsg)
 		return check->receives_arena;
 	return call->number != SYS_rseq || check->is_static;
+}
+
+static bool is_fatal(const struct sock_filter *program, size_t length,
+                     const struct needed_call *needed)
+{
+	struct seccomp_data call = { .nr = needed->number, .arch = SECCOMP_ARCHITECTURE };
+
+	memcpy(call.args, needed->arguments, sizeof(needed->arguments));
+
+	uint32_t action = run_seccomp_filter(program, length, &call) & SECCOMP_RET_ACTION_FULL;
+	return action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD ||
+	       action == SECCOMP_RET_TRAP;
 }
 
 /*
@@ -74,21 +94,11 @@ static bool is_made(const struct needed_call *call, const struct seccomp_check *
 static const char *fatal_call(const struct sock_filter *program, size_t length,
                               const struct seccomp_check *check)
 {
-	for (size_t i = 0; i < COUNT_OF(needed_calls); i++) {
-		if (!is_made(&needed_calls[i], check))
-			continue;
-
-		struct seccomp_data call = { .nr = needed_calls[i].number,
-			                     .arch = SECCOMP_ARCHITECTURE };
-
-		memcpy(call.args, needed_calls[i].arguments, sizeof(needed_calls[i].arguments));
-
-		uint32_t action =
-			run_seccomp_filter(program, length, &call) & SECCOMP_RET_ACTION_FULL;
-		if (action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD ||
-		    action == SECCOMP_RET_TRAP)
+	for (size_t i = 0; check->forbids_describing && i < COUNT_OF(describing_calls); i++)
+		*check->forbids_describing |= is_fatal(program, length, &describing_calls[i]);
+	for (size_t i = 0; i < COUNT_OF(needed_calls); i++)
+		if (is_made(&needed_calls[i], check) && is_fatal(program, length, &needed_calls[i]))
 			return needed_calls[i].name;
-	}
 	return NULL;
 }
 
@@ -118,6 +128,8 @@ static int check_filters(const struct seccomp_check *check, pid_t tid, struct er
 		            "allow that call (with systemd, in SystemCallFilter=), or start it "
 		            "without the filter",
 		            check->pid, fatal);
+	if (!are_all_read && check->forbids_describing)
+		*check->forbids_describing = true;
 	if (are_all_read || check->is_forced)
 		return 0;
 	return fail(error,

@@ -11,6 +11,9 @@ struct seccomp_check {
 	bool is_static;
 	bool receives_arena; /* see descriptor_passing.h */
 	bool is_forced;      /* filters that cannot be read are taken to be harmless */
+	/* If it is given, it is set when a filter may kill for the calls of
+	 * libmcount/descriptors.c. */
+	bool *forbids_describing;
 };
 
 int check_seccomp(const struct seccomp_check *check, struct error *error);

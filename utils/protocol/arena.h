@@ -120,6 +120,7 @@ struct arena_settings {
 	uint8_t has_spare_cpu; /* so the recorder can answer while a thread spins */
 	uint8_t ordering;      /* an enum ordering_mode */
 	uint8_t has_counters;  /* see counting.h */
+	uint8_t records_waits; /* see wait.h */
 	uint8_t names_ptracer; /* Yama would else keep the recorder out of an orphan */
 };
 
@@ -149,8 +150,11 @@ struct arena {
 	uint32_t patience;    /* an enum patience */
 	uint32_t paths;       /* a bit for each enum event_path that a thread has taken */
 	uint32_t has_avoided_counter;
-	uint32_t wants_snapshot; /* for a thread that could not send NOTE_SNAPSHOT */
-	uint32_t model_turn;     /* its lowest bit picks the model that is whole */
+	uint32_t
+		may_be_sandboxed; /* so the runtime makes no system call to describe a descriptor */
+	uint32_t slow_call_ticks; /* a system call that takes so long is worth its file's name */
+	uint32_t wants_snapshot;  /* for a thread that could not send NOTE_SNAPSHOT */
+	uint32_t model_turn;      /* its lowest bit picks the model that is whole */
 	struct counter_model models[2];
 	struct runtime_code ordered_hooks; /* samples there count as in the trampolines */
 	_Alignas(128) uint32_t doorbell;

@@ -57,7 +57,10 @@ enum ring_note {
 	NOTE_DROPPED_SP,    /* the calls up to this stack pointer have ended among those */
 
 	/* From here on they are for utils/consume/notes.c. */
-	NOTE_TOGGLED, /* tracing, by the enum toggle in `sp` */
+	NOTE_CALL_BEGINS, /* a system call at `sp`: see wait.h */
+	NOTE_CALL_ENDS,
+	NOTE_FILE_NAME, /* of what the call that is about to end has waited for */
+	NOTE_TOGGLED,   /* tracing, by the enum toggle in `sp` */
 	NOTE_SNAPSHOT,
 	NOTE_CPU, /* a watch has the variable's number, and the new value */
 	NOTE_VARIABLE,

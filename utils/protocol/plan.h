@@ -55,7 +55,8 @@ enum function_flag {
 
 	FUNCTION_SUSPENDED = 1 << 5, /* set in mid-run: its calls are not recorded just now */
 	FUNCTION_RESULT_IN_MEMORY = 1 << 6,
-	FUNCTION_IS_PROBE = 1 << 7, /* no function: `helper` is the index of a plan_probe */
+	FUNCTION_IS_PROBE =
+		1 << 7, /* no function: a wait, or the plan_probe that `helper` numbers */
 };
 
 struct plan_function {
@@ -98,6 +99,8 @@ enum site_kind {
 	SITE_PROBE,
 	SITE_BEFORE_SYSCALL,
 	SITE_AFTER_SYSCALL,
+	SITE_BEFORE_WAIT, /* see wait.h */
+	SITE_AFTER_WAIT,
 	SITE_MCOUNT, /* plus an enum hook: such a site only holds the hook's address */
 	SITE_FENTRY,
 	SITE_CYG_ENTER,
@@ -112,7 +115,8 @@ enum site_flag {
 	SITE_IF_AWAITED = 1 << 1,  /* it does nothing unless the end of a call may be awaited */
 	SITE_END_IS_SEEN = 1 << 2, /* a tail jump to a function whose exits are hooked */
 	SITE_MAY_BE_ORDERED = 1 << 3,
-	SITE_IS_SHARED = 1 << 4, /* an exit that code without an entry hook may come to */
+	SITE_IS_SHARED = 1 << 4,  /* an exit that code without an entry hook may come to */
+	SITE_AT_WRAPPER = 1 << 5, /* of a wait: it is at a call of glibc's __syscall_cancel_arch */
 };
 
 /* What trampolines call a hook for. The runtime makes a struct site of each. */

@@ -7,8 +7,29 @@
 
 /* Since Linux 5.1, a new call has one number on all CPUs. */
 enum {
+	SYSCALL_IO_URING_ENTER = 426,
 	SYSCALL_PIDFD_OPEN = 434,
 	SYSCALL_CLONE3 = 435,
+	SYSCALL_CLOSE_RANGE = 436,
+	SYSCALL_EPOLL_PWAIT2 = 441,
+	SYSCALL_FUTEX_WAITV = 449,
+};
+
+/* Newer CPUs have only the successors of these. */
+enum {
+#ifdef SYS_poll
+	SYSCALL_POLL = SYS_poll,
+	SYSCALL_SELECT = SYS_select,
+	SYSCALL_EPOLL_WAIT = SYS_epoll_wait,
+	SYSCALL_PAUSE = SYS_pause,
+	SYSCALL_DUP2 = SYS_dup2,
+#else
+	SYSCALL_POLL = -100,
+	SYSCALL_SELECT,
+	SYSCALL_EPOLL_WAIT,
+	SYSCALL_PAUSE,
+	SYSCALL_DUP2,
+#endif
 };
 
 /* The first version of the kernel's struct clone_args. Later ones append to it. */

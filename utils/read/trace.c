@@ -151,6 +151,7 @@ void trace_close(struct trace *trace)
 		free(task->chunks.items);
 		free(task->former_names.items);
 		free(task->digests.items);
+		free(task->wait_blocks.items);
 		free(task->off_cpu_blocks.items);
 		free(task->off_cpu_periods.items);
 		free(task->off_cpu_sums.items);

@@ -27,6 +27,8 @@
 #include "record/trace_start.h"
 #include "record/warnings.h"
 
+#define SLOW_SYSTEM_CALL (10.0 * MICROSECOND)
+
 enum {
 	BUSY_THREAD_BYTES = 128 << 10 /* of its ring, in one turn */
 };
@@ -82,6 +84,7 @@ static void correct_clock(struct recorder *recorder)
 	header->models[turn & 1] =
 		(struct counter_model){ clock->anchor.ticks, clock->anchor.time,
 		                        (uint64_t)(0x1p32 / clock_length_of(clock, 1)) };
+	header->slow_call_ticks = (uint32_t)(SLOW_SYSTEM_CALL / clock_length_of(clock, 1));
 	__atomic_store_n(&header->model_turn, turn, __ATOMIC_RELEASE);
 }
 
@@ -284,6 +287,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.clock_id = settings->clock,
 		.vdso_clock_offset = recorder->clock.uses_cycle_counter ? 0 : vdso_clock_offset(),
 		.max_string = settings->max_string,
+		.records_waits = settings->plan.records_waits,
 		.never_waits = settings->store.flight_size != 0,
 		.filters_on_entry = filter_acts_on_entry(filter),
 		.names_ptracer = !is_attached(recorder) && yama_scope() == 1,

@@ -43,8 +43,8 @@ static void note_program_end(struct recorder *recorder, bool was_killed)
 			continue;
 		refresh_name(task);
 		drain_ring(&task->consumer, UINT64_MAX);
-		task->process->end_time =
-			was_killed ? now : MAX(task->process->end_time, task->consumer.nest.time);
+		task->process->last_seen = MAX(task->process->last_seen, task->consumer.nest.time);
+		task->process->end_time = was_killed ? now : task->process->last_seen;
 	}
 }
 

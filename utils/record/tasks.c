@@ -13,6 +13,7 @@
 #include "protocol/gap.h"
 #include "record/events/events.h"
 #include "record/events/samples.h"
+#include "record/events/waits.h"
 #include "record/recorder.h"
 #include "record/resting.h"
 
@@ -84,6 +85,7 @@ void finish_task(struct recorder *recorder, size_t position)
 		events_end_task(task);
 		store_counts(task, clock_now(&recorder->clock));
 		consumer_end(&task->consumer, task->process->end_time);
+		task->process->last_seen = MAX(task->process->last_seen, task->consumer.record.end);
 		recorder->result->thread_count += task->consumer.record.chunk_count > 0;
 	}
 	if (--task->process->task_count == 0)
@@ -158,6 +160,9 @@ static void tend_living_task(struct task *task, uint64_t now)
 	if (!task->consumer.nest.space)
 		return;
 	writer->op_limit = MIN(MAX(share, MIN_CHUNK_OPS), CHUNK_OPS);
+	look_for_holder(task, now);
+	if (task->consumer.waits.writer.first_time + MAX_UNWRITTEN <= now)
+		store_waits(&task->consumer, 0);
 	/* So that a killed recorder loses little, and a trace can be read while it grows. */
 	if (writer->chunk != task->chunk_at_sweep) {
 		task->chunk_at_sweep = writer->chunk;

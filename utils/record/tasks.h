@@ -24,6 +24,7 @@ struct process {
 	struct stack_space stacks;
 	size_t task_count;
 	uint64_t end_time;    /* if it is known: calls that were still open end then */
+	uint64_t last_seen;   /* the latest event of a thread that has ended */
 	uint32_t revision;    /* of its hooks: see struct repatch_state */
 	uint64_t rehook_time; /* not before this */
 };

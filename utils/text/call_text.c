@@ -90,3 +90,47 @@ void put_json_frames(struct buffer *out, struct view *view, struct call_path pat
 		put_json_text(out, frame_name(view, path, frame)->text);
 	}
 }
+
+/* Free its callers. They are NULL if the path is empty, or if memory has run out. */
+static struct call_path unfold_path(struct buffer *out, const struct path_table *paths,
+                                    uint32_t path)
+{
+	const struct path_step *steps = paths->steps.items;
+	size_t depth = 0;
+
+	for (uint32_t at = path; at; at = steps[at].parent)
+		depth++;
+
+	uint32_t *functions = depth ? calloc(depth, sizeof(*functions)) : NULL;
+	out->failed |= depth && !functions;
+	if (!functions)
+		return (struct call_path){ 0 };
+	for (size_t level = depth, at = path; level; at = steps[at].parent)
+		functions[--level] = steps[at].function;
+	return (struct call_path){ functions, depth - 1, 0, functions[depth - 1] };
+}
+
+void put_path_stack(struct buffer *out, struct view *view, const struct path_table *paths,
+                    uint32_t path, size_t most_callers)
+{
+	const struct call_path calls = unfold_path(out, paths, path);
+	const size_t left_out = calls.caller_count - MIN(calls.caller_count, most_callers);
+
+	if (calls.callers)
+		put_call_stack(out, view,
+		               (struct call_path){ calls.callers + left_out,
+		                                   calls.caller_count - left_out, left_out,
+		                                   calls.function },
+		               " > ");
+	free((void *)calls.callers);
+}
+
+void put_path_frames(struct buffer *out, struct view *view, const struct path_table *paths,
+                     uint32_t path)
+{
+	const struct call_path calls = unfold_path(out, paths, path);
+
+	if (calls.callers)
+		put_json_frames(out, view, calls);
+	free((void *)calls.callers);
+}

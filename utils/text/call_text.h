@@ -1,6 +1,7 @@
 /* One call and its stack, as text. */
 #pragma once
 
+#include "analysis/path_table.h"
 #include "base/buffer.h"
 #include "read/event.h"
 #include "read/view.h"
@@ -8,6 +9,9 @@
 /* "order("tea", 2) = 7". */
 void put_call(struct buffer *out, struct view *view, const struct event *entry,
               const struct event *exit);
+
+/* As many as tell where a wait was, without filling the screen. */
+#define FEW_CALLERS 11
 
 struct call_path {
 	const uint32_t *callers; /* functions, outermost first */
@@ -22,6 +26,12 @@ void put_call_stack(struct buffer *out, struct view *view, struct call_path path
 
 /* Appends the stack without folding recursion, as the inside of a JSON list. */
 void put_json_frames(struct buffer *out, struct view *view, struct call_path path);
+
+/* The same two, of a path in a table. They append nothing for the empty path. */
+void put_path_stack(struct buffer *out, struct view *view, const struct path_table *paths,
+                    uint32_t path, size_t most_callers);
+void put_path_frames(struct buffer *out, struct view *view, const struct path_table *paths,
+                     uint32_t path);
 
 /*
  * These say why a call's time is not that from its entry to its return, or return "". call_remark()

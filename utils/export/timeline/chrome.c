@@ -151,6 +151,21 @@ static void add_track_event(void *context, const struct track_event *track_event
 	buffer_put_byte(out, '}');
 }
 
+/* Each end is bound to the slice that encloses it. */
+static void add_arrow(void *context, const struct arrow *arrow)
+{
+	struct chrome *chrome = context;
+
+	for (size_t end = 0; end < COUNT_OF(arrow->ends); end++)
+		buffer_printf(chrome->out,
+		              ",\n{\"ts\":%llu.%03llu,\"ph\":\"%c\",\"pid\":%d,\"tid\":%d,\"name\":"
+		              "\"%s\",\"cat\":\"wait\",\"id\":%u,\"bp\":\"e\"}",
+		              arrow->ends[end].time / MICROSECOND,
+		              arrow->ends[end].time % MICROSECOND, "sf"[end],
+		              arrow -> ends[end].task->pid, arrow->ends[end].task->tid, arrow->name,
+		              arrow->id);
+}
+
 int dump_chrome(struct output *output, struct view *view, const struct dump_settings *settings,
                 struct error *error)
 {
@@ -176,7 +191,7 @@ int dump_chrome(struct output *output, struct view *view, const struct dump_sett
 
 	int status = write_timeline(
 		output, view, settings,
-		&(struct timeline_format){ add_track, add_track_event, &chrome }, error);
+		&(struct timeline_format){ add_track, add_track_event, add_arrow, &chrome }, error);
 	buffer_free(&chrome.head);
 	for (size_t i = 0; i < COUNT_OF(chrome.timings); i++)
 		buffer_free(&chrome.timings[i]);

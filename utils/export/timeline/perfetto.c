@@ -26,7 +26,8 @@ enum {
 enum { PROCESS_PID = 1, PROCESS_NAME = 6, THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
 enum {
 	EVENT_ANNOTATION = 4, EVENT_TYPE = 9, EVENT_NAME_ID = 10, EVENT_TRACK = 11,
-	EVENT_CATEGORY = 22, EVENT_NAME = 23, EVENT_COUNT = 30, EVENT_SOURCE_ID = 34
+	EVENT_CATEGORY = 22, EVENT_NAME = 23, EVENT_COUNT = 30, EVENT_SOURCE_ID = 34,
+	EVENT_FLOW = 47, EVENT_END_OF_FLOW = 48
 };
 enum { ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
 enum { INTERNED_NAME = 2, INTERNED_SOURCE = 4, ITEM_ID = 1, ITEM_TEXT = 2 };
@@ -316,6 +317,30 @@ static void add_track_event(void *context, const struct track_event *track_event
 	end_field(out, packet);
 }
 
+/* A flow joins two events, so each end is an instant. */
+static void add_arrow(void *context, const struct arrow *arrow)
+{
+	struct perfetto *perfetto = context;
+
+	for (size_t end = 0; end < COUNT_OF(arrow->ends); end++) {
+		size_t packet = begin_packet(perfetto);
+		struct buffer *out = perfetto->out;
+
+		put_number_field(out, PACKET_TIME, arrow->ends[end].time);
+		put_number_field(out, PACKET_CLOCK, BOOT_CLOCK);
+
+		size_t event = begin_field(out, PACKET_EVENT);
+		put_number_field(out, EVENT_TYPE, TRACK_EVENT_INSTANT + 1);
+		put_number_field(out, EVENT_TRACK,
+		                 uuid_for(THREAD_TRACK, (uint32_t)arrow->ends[end].task->tid));
+		put_text_field(out, EVENT_NAME, end ? "woken" : arrow->name);
+		put_text_field(out, EVENT_CATEGORY, "wait");
+		put_fixed_field(out, end ? EVENT_END_OF_FLOW : EVENT_FLOW, arrow->id);
+		end_field(out, event);
+		end_field(out, packet);
+	}
+}
+
 int dump_perfetto(struct output *output, struct view *view, const struct dump_settings *settings,
                   struct error *error)
 {
@@ -334,7 +359,8 @@ int dump_perfetto(struct output *output, struct view *view, const struct dump_se
 
 	int status = write_timeline(
 		output, view, settings,
-		&(struct timeline_format){ add_track, add_track_event, &perfetto }, error);
+		&(struct timeline_format){ add_track, add_track_event, add_arrow, &perfetto },
+		error);
 	write_blocks(&perfetto);
 	for (size_t i = 0; i < MAX_WORKERS; i++) {
 		buffer_free(&perfetto.blocks[i]);

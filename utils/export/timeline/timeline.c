@@ -6,6 +6,7 @@
 #include "analysis/trace_facts.h"
 #include "base/backlog.h"
 #include "base/units.h"
+#include "export/timeline/arrows.h"
 #include "export/timeline/selection.h"
 #include "read/values.h"
 
@@ -350,10 +351,13 @@ int write_timeline(struct output *output, struct view *view, const struct dump_s
 			read_tasks(&timeline, cursor_open(shown, span, 1));
 	if (!timeline.failed)
 		read_tasks(&timeline, open_fiber_tasks(&timeline.selection, shown));
+	status = timeline.failed ? fail_memory(error)
+	                         : write_arrows(view, timeline.selection.shortest, format,
+	                                        settings->notes, error);
 	explain(&timeline, settings->notes);
 	selection_free(&timeline.selection);
 	free(timeline.instants_seen);
 	free(timeline.stacks.items);
 	free(spans.items);
-	return timeline.failed ? fail_memory(error) : 0;
+	return status;
 }

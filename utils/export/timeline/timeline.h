@@ -42,10 +42,21 @@ struct track_event {
 	int64_t count;   /* of a counter */
 };
 
+/* From the track of one thread to that of another. */
+struct arrow {
+	uint32_t id; /* from 1 */
+	const char *name;
+	struct {
+		const struct task_record *task;
+		uint64_t time; /* as that of a track event */
+	} ends[2];
+};
+
 struct timeline_format {
 	/* Is called before the track's first event. `name` is NULL for a thread's own track. */
 	void (*add_track)(void *context, const struct track *track, const char *name);
 	void (*add_track_event)(void *context, const struct track_event *track_event);
+	void (*add_arrow)(void *context, const struct arrow *arrow);
 	void *context;
 };
 

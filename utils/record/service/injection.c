@@ -7,6 +7,7 @@
 #include "instruction.h"
 #include "process/seccomp.h"
 #include "record/adoption.h"
+#include "record/events/waits.h"
 #include "record/recorder.h"
 #include "record/signals.h"
 #include "record/trace_start.h"
@@ -43,7 +44,7 @@ bool is_left_out(const struct recorder *recorder, pid_t pid)
 static int check_target(struct recorder *recorder, const struct target *target, bool is_alone,
                         struct error *error)
 {
-	const struct attachment *attachment = &recorder->attachment;
+	struct attachment *attachment = &recorder->attachment;
 
 	if (target->is_recorded && target->resident.seal != recorder->arena.seal)
 		return fail(error,
@@ -58,7 +59,8 @@ static int check_target(struct recorder *recorder, const struct target *target, 
 	                                 .is_static = target->is_static,
 	                                 .receives_arena = attachment->arena_file >= 0 ||
 	                                                   attachment->first_pids.count > 1,
-	                                 .is_forced = recorder->settings->takes_risks },
+	                                 .is_forced = recorder->settings->takes_risks,
+	                                 .forbids_describing = &attachment->may_be_sandboxed },
 		error);
 }
 
@@ -142,6 +144,8 @@ static int note_joined(struct recorder *recorder, struct joining *joining, struc
 		            joining->pid);
 	if (!recorder->arena.header->repatch_state)
 		repatch_take_over(recorder);
+	if (recorder->attachment.may_be_sandboxed)
+		__atomic_store_n(&recorder->arena.header->may_be_sandboxed, true, __ATOMIC_RELAXED);
 	joining->start = clock_now(&recorder->clock);
 	joining->stage = JOINING_GETS_HOOKS;
 	return answer(joining, joining->start, error);
@@ -187,7 +191,7 @@ static void enter_open_calls(const struct joining *joining, struct task *task,
 static void adopt_thread(struct recorder *recorder, const struct joining *joining, pid_t tid,
                          const struct buffer *body)
 {
-	const struct stack_bounds *bounds = (const struct stack_bounds *)body->data;
+	const struct thread_state *state = (const struct thread_state *)body->data;
 	const struct task *model = first_task(recorder, joining);
 	AUTO_BUFFER struct buffer name = { 0 };
 
@@ -200,15 +204,17 @@ static void adopt_thread(struct recorder *recorder, const struct joining *joinin
 	read_proc_file(&name, tid, "comm");
 	snprintf(owner.name, sizeof(owner.name), "%.*s", (int)MAX(name.size, 1) - 1,
 	         buffer_text(&name));
-	owner.stack_low = bounds->low;
-	owner.stack_high = bounds->high;
+	owner.stack_low = state->stack.low;
+	owner.stack_high = state->stack.high;
 	recorder->diagnostics.is_out_of_memory |= !ARRAY_PUSH(
-		&attached_image(&recorder->attachment, joining->token)->stacks, *bounds);
+		&attached_image(&recorder->attachment, joining->token)->stacks, state->stack);
 
 	struct task *task = adopt_running_thread(recorder, &owner);
-	if (task)
-		enter_open_calls(joining, task, (const struct walked_frame *)(bounds + 1),
-		                 (body->size - sizeof(*bounds)) / sizeof(struct walked_frame));
+	if (!task)
+		return;
+	enter_open_calls(joining, task, (const struct walked_frame *)(state + 1),
+	                 (body->size - sizeof(*state)) / sizeof(struct walked_frame));
+	note_earlier_wait(task, state, joining->start);
 }
 
 static void note_done(struct recorder *recorder, struct joining *joining, uint64_t longest_stop)

@@ -49,6 +49,7 @@ struct attachment {
 	pid_list newcomers;  /* have got their hooks since attach.c last looked */
 	size_t joined_count; /* without those that have come by an exec */
 	bool has_failure;    /* which is in the recorder's error, while no process has joined */
+	bool may_be_sandboxed; /* as in the arena */
 	int arena_file;
 	struct plan_file plans;
 };

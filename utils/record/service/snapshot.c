@@ -35,6 +35,7 @@ void take_snapshot(struct recorder *recorder)
 		write_pause(&nest->record_filter.writer, nest->time, nest->time);
 		task_writer_flush(&nest->record_filter.writer);
 		flush_off_cpu(&(*entry)->consumer);
+		store_waits(&(*entry)->consumer, now);
 	}
 	flush_samples(&recorder->samples, recorder->trace);
 	write_hook_cost(recorder);
