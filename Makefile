@@ -92,6 +92,7 @@ test                 run the tests
 test-sanitized       the same under ASan and UBSan; test-sanitized-quick leaves out the slowest
 test-races           the tests of several threads, under ThreadSanitizer
 test-runtimes        attach to node and to a loaded PostgreSQL, which is too slow for test
+test-kernel          trace the kernel's functions in an emulated machine
 test-viewers         load each export in its real viewer
 test-aarch64         cross-build, and test under qemu-user
 test-aarch64-system  the same on an emulated kernel

@@ -97,6 +97,7 @@ static int record_with(const struct options *options, struct record_settings set
 	settings.facts = facts;
 	settings.fact_count = COUNT_OF(facts) / 2;
 	settings.tell = tell;
+	settings.events.has_system_calls |= settings.plan.filter->kernel_triggers.count > 0;
 	settings.events.omits_defaults = options->has_no_events;
 	settings.events.omits_switches = options->has_no_switches || options->has_no_events ||
 	                                 filter_has_option(settings.plan.filter, 'C') ||

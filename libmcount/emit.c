@@ -81,6 +81,12 @@ static void wait_for_room(const struct producer *producer, size_t bytes, struct 
 		await_recorder(vigil, waiting, 1);
 }
 
+static bool is_wait_note(uint32_t tag)
+{
+	return (tag & TAG_KIND_MASK) == TAG_NOTE && tag_id(tag) >= NOTE_CALL_BEGINS &&
+	       tag_id(tag) <= NOTE_FILE_NAME;
+}
+
 /* Once it has begun to drop, it goes on until half of the ring is free: so there are few gaps. */
 static bool drop_if_full(struct producer *producer, const struct ring_event *events, size_t count)
 {
@@ -94,7 +100,8 @@ static bool drop_if_full(struct producer *producer, const struct ring_event *eve
 	STORE(producer->limit, 0);
 	producer->ring->ordered = (struct ordered_range){ .low = UINT64_MAX };
 	gap_take(gap, events, count);
-	if (INCREMENT(gap->event_count) == 1)
+	/* No view shows the notes of a wait as events, so they count only to open a gap. */
+	if (!(gap->event_count && is_wait_note(events->tag)) && INCREMENT(gap->event_count) == 1)
 		call_recorder();
 	recorder_is_alive();
 	return true;

@@ -8,6 +8,8 @@
 #include "capture.h"
 #include "descriptors.h"
 #include "emit.h"
+#include "old_calls.h"
+#include "peek.h"
 
 enum {
 	OPEN_FILE_LOCK_WAIT = 38, /* F_OFD_SETLKW, which libc's header keeps for _GNU_SOURCE */
@@ -67,7 +69,9 @@ static bool describe_call(const struct open_call *call, struct call_words *words
 		describe_descriptor(descriptor, &words->facts);
 	} else if (call->operation == OPERATION_CLOSE) {
 		describe_before_closing(descriptor, &words->facts);
-		return words->facts.kind >= OBJECT_PIPE && words->facts.kind <= OBJECT_LOCAL_SOCKET;
+		return session.settings.names_descriptors ||
+		       (words->facts.kind >= OBJECT_PIPE &&
+		        words->facts.kind <= OBJECT_LOCAL_SOCKET);
 	} else if (call->operation == OPERATION_SIGNAL) {
 		words->object_kind = OBJECT_SIGNALS;
 		return descriptor > 0 && (int)call->arguments[call->number == SYS_kill ? 1 : 2];
@@ -88,9 +92,35 @@ static void forget_what_closes(const struct open_call *call)
 		forget_descriptors(call->number == SYSCALL_CLOSE_RANGE ? first : second, second);
 }
 
+/* Of the descriptor, unless there is a path. Apart, so that few calls need this much of the stack.
+ */
+static __attribute__((noinline)) void emit_name(uintptr_t sp, int descriptor, uintptr_t path)
+{
+	struct ring_event events[1 + ring_values_slots(MAX_FILE_NAME / sizeof(uint64_t) + 1)];
+	uint64_t *words = ((struct ring_values *)(events + 1))->words;
+	char *name = (char *)words;
+	size_t length = path ? read_untrusted(name, path, MAX_FILE_NAME)
+	                     : name_descriptor(descriptor, name);
+
+	name[length] = '\0';
+	length = strlen(name);
+	if (length)
+		emit_values(events, sp, note_tag(NOTE_FILE_NAME),
+		            words + length / sizeof(*words) + 1);
+}
+
+static void name_at_once(const struct open_call *call)
+{
+	if (call->operation == OPERATION_OPEN && call->arguments[1])
+		emit_name(call->sp, -1, call->arguments[1]);
+	else if (is_on_descriptor(call->operation) || call->operation == OPERATION_CLOSE)
+		emit_name(call->sp, (int)call->arguments[0], 0);
+}
+
 void hook_before_wait(struct registers *regs, bool is_at_wrapper)
 {
-	uint64_t number = is_at_wrapper ? *argument_register(regs, 1) : syscall_number(regs);
+	uint64_t number = (uint64_t)successor_of_call(
+		(long)(is_at_wrapper ? *argument_register(regs, 1) : syscall_number(regs)));
 	struct open_call call = { (uintptr_t)slot_of(regs), .number = (uint16_t)number,
 		                  .recording = recording_number() };
 	struct call_words words;
@@ -102,11 +132,15 @@ void hook_before_wait(struct registers *regs, bool is_at_wrapper)
 			is_at_wrapper ? *argument_register(regs, 2 + i) : syscall_argument(regs, i);
 	call.operation = operation_for(number, call.arguments);
 	call.is_recorded = !LOAD(session.arena->is_off) && describe_call(&call, &words);
-	forget_what_closes(&call);
 	if (call.is_recorded)
 		emit_call(NOTE_CALL_BEGINS, call.sp, &words);
-	if (call.is_recorded && call.number != SYS_futex)
-		call.ticks = (uint32_t)read_ticks();
+	if (call.is_recorded && session.settings.names_descriptors)
+		name_at_once(&call);
+	forget_what_closes(&call);
+	/* The address of a futex or of a network socket is its name. */
+	if (call.is_recorded && call.number != SYS_futex &&
+	    words.facts.kind != OBJECT_NETWORK_SOCKET)
+		call.ticks = (uint32_t)read_ticks() | 1;
 	this_thread()->open_call = call;
 }
 
@@ -124,7 +158,7 @@ static int first_ready(const struct open_call *call, uint32_t *is_for_writing)
 {
 	const uint64_t *arguments = call->arguments;
 
-	if (call->number == (uint16_t)SYSCALL_POLL || call->number == SYS_ppoll) {
+	if (call->number == SYS_ppoll) {
 		const struct pollfd *list = (const struct pollfd *)arguments[0];
 
 		for (uint32_t i = 0; i < (uint32_t)arguments[1]; i++) {
@@ -134,7 +168,7 @@ static int first_ready(const struct open_call *call, uint32_t *is_for_writing)
 		}
 		return -1;
 	}
-	if (call->number == (uint16_t)SYSCALL_SELECT || call->number == SYS_pselect6) {
+	if (call->number == SYS_pselect6) {
 		int readable = first_in_set((const uint64_t *)arguments[1], (int)arguments[0]);
 
 		*is_for_writing = readable < 0;
@@ -166,31 +200,18 @@ static void note_new_descriptors(const struct open_call *call, long result)
 	}
 }
 
-/* Apart, so that only a slow call needs this much of the stack. */
-static __attribute__((noinline)) void emit_name(uintptr_t sp, int descriptor)
-{
-	struct ring_event events[1 + ring_values_slots(MAX_FILE_NAME / sizeof(uint64_t) + 1)];
-	uint64_t *words = ((struct ring_values *)(events + 1))->words;
-	size_t length = name_descriptor(descriptor, (char *)words);
-
-	((char *)words)[length] = '\0';
-	if (length)
-		emit_values(events, sp, note_tag(NOTE_FILE_NAME),
-		            words + length / sizeof(*words) + 1);
-}
-
 /* A name takes microseconds to find, so readers share it among the calls on one file. */
 static void name_if_slow(const struct open_call *call, int descriptor, struct call_words *words)
 {
 	uint64_t slow = LOAD(session.arena->slow_call_ticks);
-	uint64_t ticks = (uint32_t)read_ticks() - call->ticks;
+	uint64_t ticks = call->ticks ? ((uint32_t)read_ticks() | 1) - call->ticks : 0;
 
 	if (descriptor < 0 || ticks < slow)
 		return;
 	if (call->operation == OPERATION_OPEN)
 		describe_descriptor(descriptor, &words->facts);
 	if (is_name_due(descriptor, ticks < VERY_SLOW * slow ? NAME_INTERVAL * slow : 0))
-		emit_name(call->sp, descriptor);
+		emit_name(call->sp, descriptor, 0);
 }
 
 /* Returns the descriptor that the call has waited for, or -1. */

@@ -103,5 +103,5 @@ BENCH = $(BENCHMARKS)
 bench: all $(if $(filter bench,$(MAKECMDGOALS)),$(if $(filter page,$(BENCH)),$(NODE_TOOLS)))
 	@missed=; for name in $(BENCH); do \
 		echo "== $$name"; groups=; case $$name in compare | wide) groups='$(BENCH_GROUPS)' ;; esac; \
-		tests/bench/$$name --tracer "$$PWD/tr" $$groups || missed="$$missed $$name"; \
+		/usr/bin/python3 tests/bench/$$name --tracer "$$PWD/tr" $$groups || missed="$$missed $$name"; \
 	done; [ -z "$$missed" ] || { echo "failed, or missed a target:$$missed" >&2; exit 1; }

@@ -23,6 +23,7 @@ EXPECTED_SKIPS = re.compile("|".join([
     "tracefs is under debugfs too",
     "this system cannot forbid it",
     "this system syncs files at once",
+    "this system has no tracepoints for single system calls",
     "the limit on locked memory is below 8 MB",
     "the file system ignores setuid",
     "(perf|the sanitizer) cannot run here",

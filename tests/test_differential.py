@@ -182,7 +182,8 @@ def lines_of(text):
 def without_what_varies(text):
     for pattern, replacement in VARYING:
         text = re.sub(pattern, replacement, text, flags=re.M)
-    return text
+    # Two events may fall within one step of the clock, and then have no delta.
+    return text.replace("<TIMESTAMP> " + " " * 10, "<TIMESTAMP> <DURATION>")
 
 
 class Tool:

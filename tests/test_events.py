@@ -1,12 +1,17 @@
 """SDT probes, read=, -W, tracepoints and system calls."""
 
+import json
 import os
 import re
 import shutil
+from bisect import bisect
+from collections import defaultdict
 
 import pytest
 
 from harness import MODES, TRACERY, Tracer, rows_of, run
+from services import free_port
+from stories import longest_wait, story_of
 
 PROBED = [
     "shop:first (arg1=1)",
@@ -247,7 +252,7 @@ def test_each_change_of_cpu_shows_in_hooks_that_have_settled(build, tr, options,
 
 
 @pytest.mark.parametrize("options, message", [
-    ("-K 3", "does not trace the kernel's own functions"), ("-F vfs_read@kernel", "-k shows system calls"),
+    ("-K 51", "50"),
     ("-E shop", "write PROVIDER:NAME"), ("-E a:b@kernle", "neither kernel nor"), ("-W gpu", "write cpu or var:NAME"),
     ("-T main@read=disk", "use proc/statm"), ("-T main@snapshot=soon", "is no time")])
 def test_mistakes_are_refused_before_anything_runs(tr, options, message):
@@ -308,6 +313,60 @@ def test_system_calls_nest_in_their_functions(build, kernel):
     assert kernel.calls("-F", "sys_close")[0].result == "-9"
     # The runtime's own, as when it wakes the recorder, are left out.
     assert not [path for path in paths if "quick" in path and "sys_futex" in path]
+
+
+READING = """
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void touch(char *page) { *page = 1; }
+
+int main(void)
+{
+    char byte;
+    int descriptor = open("/proc/version", O_RDONLY);
+
+    read(descriptor, &byte, 1);
+    close(descriptor);
+    read(descriptor, &byte, 1);
+    touch(mmap((void *)0x500000000, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+"""
+
+
+def test_system_calls_have_their_arguments_and_faults_their_addresses(build, kernel):
+    kernel.record("-k", build(READING, "-pg"))
+    calls = [(call.name, re.sub(r"0x7\w+", "BUFFER", call.arguments), call.result)
+             for call in kernel.calls("--kernel-only", "-F", "main") if call.name != "sys_mmap"]
+    if not calls[0][1]:
+        pytest.skip("this system has no tracepoints for single system calls")
+    assert calls == [("sys_openat", 'AT_FDCWD, "/proc/version", 0, 0', "3"), ("sys_read", "3</proc/version>, BUFFER, 1", "1"),
+                     ("sys_close", "3</proc/version>", "0"), ("sys_read", "3, BUFFER, 1", "-9")]
+    assert "/* linux:page-fault (address=0x500000000) */" in kernel("replay", "-F", "touch").stdout
+
+
+def test_the_kernel_tells_who_woke_a_thread_and_where_it_slept(build, kernel):
+    kernel.record("-k", build("waits.c", "-pthread"), "local")
+    wait = longest_wait(story_of(kernel, "request"))
+    assert "send_word" in wait["waker"]["stack"] and not wait["waker"]["guess"]
+    assert "unix_stream" in wait["kernel_place"]
+
+
+@pytest.mark.skipif(not shutil.which("memcached"), reason="memcached is not installed")
+def test_the_inferred_wakers_of_a_server_are_those_of_the_kernel(build, kernel):
+    port = free_port()
+    kernel.record("-P", ".", "-E", "sched:sched_waking@kernel", "sh", "-c",
+                  f"memcached -u root -l 127.0.0.1 -p {port} & {build('cache_load.c', '-pthread')} {port}; kill -9 $!")
+    events = json.loads(kernel("dump", "--chrome", "--event-full", "--max-calls", "0").stdout)["traceEvents"]
+    wakings = defaultdict(list)
+    for event in sorted((event for event in events if event["name"] == "sched:sched_waking"), key=lambda event: event["ts"]):
+        wakings[int(re.search(r"\bpid=(\d+)", str(event["args"]))[1])].append((event["ts"], event["tid"]))
+    wakers = {event["id"]: event["tid"] for event in events if event["ph"] == "s"}
+    agreements = [wakings[end["tid"]][bisect(wakings[end["tid"]], (end["ts"], 0)) - 1][1] == wakers[end["id"]]
+                  for end in events if end["ph"] == "f"]
+    print(f"{sum(agreements)} of {len(agreements)} agree")
+    assert len(agreements) > 100 and sum(agreements) >= 0.95 * len(agreements)
 
 
 OPENING = """

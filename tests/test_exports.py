@@ -33,8 +33,8 @@ def message(data):
     """The values of each field of a protocol buffer."""
     fields, rest = defaultdict(list), iter(data)
     for tag in varints(rest):
-        value = next(varints(rest))
-        fields[tag >> 3].append({0: lambda: value, 2: lambda: bytes(next(rest) for _ in range(value))}[tag & 7]())
+        value = 8 if tag & 7 == 1 else next(varints(rest))
+        fields[tag >> 3].append(bytes(next(rest) for _ in range(value)) if tag & 7 else value)
     return fields
 
 

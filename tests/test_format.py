@@ -25,6 +25,11 @@ def test_a_kept_trace_reads_as_it_always_did(tr, trace, reader):
     assert done.stdout == trace.with_suffix(f".{reader[0]}").read_text()
 
 
+def test_the_waits_of_a_kept_trace_tell_the_story_that_they_always_did(tr):
+    trace = ROOT / "tests/traces/v2-waits"
+    assert tr("report", "--why", "request", "-d", trace).stdout == trace.with_suffix(".why").read_text()
+
+
 def test_the_current_version_has_a_kept_trace(tr, build):
     tr.record(build("int main(void) { return 0; }\n", "-pg"))
     assert (tr.cwd / "tr.data/format").read_text() in [(trace / "format").read_text() for trace in KEPT]

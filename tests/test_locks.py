@@ -126,7 +126,7 @@ def test_calls_from_a_loaded_library_of_a_plain_program(tr, build):
 
 
 def test_mistakes_get_the_cure(tr, program):
-    tr.record(program, "none")
+    tr.record("--no-waits", program, "none")
     assert "record --locks" in tr("report", "--locks", status=1).stderr
     tr.record("--locks", program, "none")
     assert "no thread waited" in tr("report", "--locks").stderr

@@ -215,7 +215,9 @@ STALL = 300_000
 
 
 def record_stall(tr, build, how, features):
-    tr.record("-P", ".", "-U", "continue_recorder", build("stall.c", "-O2", "-pthread"), how, STALL, 1, features)
+    """The hooks of waits would time its sleep, and hold up the call that lets the recorder go on."""
+    tr.record("-P", ".", "-U", "continue_recorder", *["--no-waits"] * ("sleep" in how or "s" in features),
+              build("stall.c", "-O2", "-pthread"), how, STALL, 1, features)
     assert columns(tr, "total-est")["tiny"][0] > 0
 
 

@@ -11,7 +11,7 @@ import subprocess
 import pytest
 
 from features import require_context_switches
-from harness import PROGRAMS, TRACERY, Tracer, needs_rustc, run
+from harness import PROGRAMS, ROOT, TRACERY, Tracer, needs_rustc, run
 from services import Service, attached, wait_until
 from stories import answer, assert_adds_up, longest_wait, story_of, time_in
 
@@ -269,3 +269,13 @@ int main(void) {
 def test_mistakes_name_their_cure(tr, program, words, message):
     tr.record(program)
     assert message in tr("report", *words.split(), status=None).stderr
+
+
+def test_the_story_of_a_long_call_has_the_self_times_of_the_report(tr, build):
+    require_context_switches()
+    tr.record("-F", "main", build(ROOT / "tests/bench/calls.c", "-O2", "-pg", "-pthread"), "32")
+    [row] = [row for row in answer(tr) if row["name"] == "fib"]
+    parts = [story_of(tr, "main")]
+    for part in parts:
+        parts += part.get("parts", [])
+    assert sum(part["time_ns"] for part in parts if part.get("function") == "fib") == pytest.approx(row["self"], rel=0.001)

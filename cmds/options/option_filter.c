@@ -5,6 +5,7 @@ int options_make_filter(const struct options *options, enum filter_use use, stru
 {
 	filter_init(filter);
 	filter->style = options->match_style;
+	filter->drives_ftrace = use == FOR_RECORDING;
 	FOR_EACH(option, &options->patterns)
 		if ((use == FOR_RECORDING || !strchr("ARPU", option->letter)) &&
 		    filter_add(filter, option->letter, option->items, error) < 0)

@@ -17,11 +17,11 @@ test-aarch64-system: programs aarch64-programs $(AARCH64)/debian/kernel/unpacked
 	TRACERY_EMULATOR=system $(CROSS_TEST)
 
 $(AARCH64)/debian/root/unpacked:
-	tests/aarch64/unpack-packages '$(@D)' $(AARCH64_LIBRARIES)
+	tests/tools/unpack-packages arm64 '$(@D)' $(AARCH64_LIBRARIES)
 	@touch '$@'
 
 $(AARCH64)/debian/kernel/unpacked:
-	tests/aarch64/unpack-packages '$(@D)' linux-image-arm64 tiny-initramfs
+	tests/tools/unpack-packages arm64 '$(@D)' linux-image-arm64 tiny-initramfs
 	@touch '$@'
 
 # A tree of links has a config.mk of its own. The sysroot is relative, so its path may have spaces.

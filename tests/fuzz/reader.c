@@ -48,6 +48,13 @@ static const char *const command_lines[] = {
 	"info --task",
 	"info --symbols",
 	"info --unhooked",
+	"report --why",
+	"report --why request --format=json",
+	"report --why -r 1ms~2ms",
+	"report --waits",
+	"report --waits -F request --format=csv",
+	"report --stalls",
+	"report --locks",
 };
 
 static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *start, size_t size)
@@ -67,12 +74,12 @@ static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *
 	if (header.untimed_count <= INT32_MAX)
 		block_seal(&header, start + header_size, size - header_size);
 
-	struct buffer *file = header.kind == BLOCK_CHUNK || header.kind == BLOCK_OFF_CPU ||
-	                                      header.kind == BLOCK_INDEX ||
-	                                      header.kind == BLOCK_SAMPLES ||
-	                                      header.kind == BLOCK_COUNTS
-	                              ? calls
-	                              : meta;
+	struct buffer *file =
+		header.kind == BLOCK_CHUNK || header.kind == BLOCK_OFF_CPU ||
+				header.kind == BLOCK_INDEX || header.kind == BLOCK_SAMPLES ||
+				header.kind == BLOCK_COUNTS || header.kind == BLOCK_WAITS
+			? calls
+			: meta;
 	buffer_put(file, &header, header_size);
 	buffer_put(file, start + header_size, size - header_size);
 }

@@ -100,6 +100,17 @@ def test_timeline_has_names_values_and_sources(traces, name):
 
 
 @pytest.mark.parametrize("name", TIMELINES)
+def test_timeline_has_arrows_from_wakers(build, tr, name):
+    tr.record(build("waits.c", "-pthread"), "threads")
+    [rows] = consumers.query(export(tr, name)[0], """
+        with ends as (select slice.id, thread.name from slice join thread_track on thread_track.id = track_id
+                      join thread using (utid))
+        select waker.name, woken.name from flow join ends waker on waker.id = slice_out
+        join ends woken on woken.id = slice_in""")
+    assert {("archivist", "auditor"), ("auditor", "prog")} <= {tuple(name.split()[-1] for name in row) for row in rows}
+
+
+@pytest.mark.parametrize("name", TIMELINES)
 def test_timeline_has_zones_marks_counters_and_waits(build, tr, name):
     record_marks(build, tr, 4)
     counts, slices = consumers.query(

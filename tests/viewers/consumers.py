@@ -41,7 +41,7 @@ def perfetto_slices(path):
                depth, ts, dur, slice.name,
                coalesce(extract_arg(arg_set_id, 'debug.paused_ns'), extract_arg(arg_set_id, 'args.paused_ns'), 0)
         from slice join track on track.id = track_id left join thread_track on thread_track.id = track_id
-        left join thread using (utid) where coalesce(category, '') not in ('event', 'mark')""")
+        left join thread using (utid) where coalesce(category, '') not in ('event', 'mark', 'wait')""")
     return [Slice(stack, first_depth + depth, start, start + length, name, int(paused))
             for track, depth, start, length, name, paused in rows for stack, first_depth in [split_track_name(track)]]
 

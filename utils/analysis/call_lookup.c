@@ -1,7 +1,12 @@
 #include "analysis/call_lookup.h"
 
 #include "base/parallel.h"
+#include "base/units.h"
 #include "read/cursor.h"
+#include "read/digest/skim.h"
+#include "read/off_cpu.h"
+
+#define CHUNKS_TO_SKIM 16
 
 struct level {
 	uint32_t function;
@@ -14,6 +19,7 @@ struct worker {
 	uint64_t *times; /* by function, of the owner at hand */
 	ARRAY(uint32_t) used;
 	uint64_t hook_time;
+	struct skimmer *skimmer;
 };
 
 struct lookup {
@@ -43,12 +49,14 @@ static struct trace_times times_of(const struct view *view, const struct chunk_r
 
 static bool look_up(struct lookup *lookup, bool (*run)(void *context, unsigned worker, size_t job))
 {
-	bool is_fine = view_spans(lookup->view, 1, &lookup->spans) &&
-	               run_in_parallel(lookup->spans.count, run, lookup);
+	bool is_fine =
+		view_spans(lookup->view, lookup->stretches ? CHUNKS_TO_SKIM : 1, &lookup->spans) &&
+		run_in_parallel(lookup->spans.count, run, lookup);
 
 	for (struct worker *worker = lookup->workers; worker < lookup->workers + MAX_WORKERS;
 	     worker++) {
 		free(worker->levels.items);
+		skimmer_free(worker->skimmer);
 		free(worker->times);
 		free(worker->used.items);
 	}
@@ -208,6 +216,101 @@ static bool divide_turn(struct lookup *lookup, struct worker *worker, const stru
 	return true;
 }
 
+/* Where a worker stands within one span. */
+struct walk {
+	const struct stretch *next, *end;
+	uint64_t time, clock; /* of the last event; the clock leaves out pauses */
+	uint32_t running;
+};
+
+static bool walk_events(struct lookup *lookup, struct worker *worker, struct walk *walk,
+                        struct batch batch)
+{
+	for (const struct event *event = batch.begin; walk->next < walk->end && event < batch.end;
+	     event++) {
+		if (UNLIKELY(event->kind == EVENT_GAP)) {
+			walk->time += event->flags & EVENT_SKIPPED ? event->total : 0;
+			walk->clock += event->flags & EVENT_SKIPPED ? event->total : 0;
+			continue;
+		}
+		if (!ARRAY_EXTEND(&worker->levels, (size_t)event->depth + 2))
+			return false;
+
+		/* The first level stands for the time outside all calls. */
+		struct level *level = &worker->levels.items[event->depth + 1];
+		const bool is_exit = event->kind == EVENT_EXIT;
+		const uint64_t now =
+			is_exit ? level->origin + event->total : event->time - event->total;
+		const uint64_t whole = event->time - MIN(walk->time, event->time),
+			       length = MIN(now - walk->clock, whole);
+
+		if (LIKELY(walk->time >= walk->next->from && event->time < walk->next->to))
+			add_turn(worker, walk->running, length, whole);
+		else if (event->time > walk->next->from &&
+		         !divide_turn(
+				 lookup, worker,
+				 &(struct turn){ walk->time, event->time, length, walk->running },
+				 &walk->next, walk->end))
+			return false;
+		level->function = event->function;
+		level->origin = now - (event->time != event->start ? event->self : 0);
+		walk->running = level[-is_exit].function;
+		walk->time = event->time;
+		walk->clock = now;
+	}
+	return true;
+}
+
+static bool walk_all_calls(struct lookup *lookup, struct worker *worker, struct walk *walk,
+                           const struct chunk_range *span)
+{
+	struct cursor *cursor = cursor_open(lookup->view, span, 1);
+	bool is_fine = cursor != NULL;
+
+	for (struct batch batch; is_fine && walk->next < walk->end && cursor_read(cursor, &batch);)
+		is_fine = walk_events(lookup, worker, walk, batch);
+	is_fine &= !cursor_has_failed(cursor);
+	cursor_close(cursor);
+	return is_fine;
+}
+
+static bool walk_long_calls(struct lookup *lookup, struct worker *worker, struct walk *walk,
+                            const struct chunk_range *span)
+{
+	static const struct digest_request request = { MILLISECOND, .with_sums = true };
+	struct digest digest = { 0 };
+
+	if (!worker->skimmer)
+		worker->skimmer = skimmer_create(view_trace(lookup->view), &request, NULL);
+
+	bool is_fine = worker->skimmer && skim(worker->skimmer, *span, SIZE_MAX, &digest);
+	FOR_EACH(sums, &digest.sums)
+		add_turn(worker, sums->function, sums->self, sums->self);
+	is_fine =
+		is_fine && walk_events(lookup, worker, walk,
+	                               (struct batch){ digest.events.items,
+	                                               digest.events.items + digest.events.count });
+	digest_free(&digest);
+	return is_fine;
+}
+
+/* Then it does not matter when a short call was made, and the sums of a digest will do. */
+static bool is_all_of_one_owner(const struct view *view, const struct chunk_range *span,
+                                const struct walk *walk)
+{
+	const struct trace *trace = view_trace(view);
+	const struct trace_times times = times_of(view, span);
+
+	if (walk->next->from > times.first || walk->end[-1].to < times.last)
+		return false;
+	for (const struct stretch *stretch = walk->next + 1; stretch < walk->end; stretch++)
+		if (stretch->owner != walk->next->owner || !off_cpu_is_loaded(trace) ||
+		    off_cpu_between(trace, span->task, stretch[-1].to, stretch->from).preempted <
+		            stretch->from - stretch[-1].to)
+			return false;
+	return true;
+}
+
 static bool measure_stretches(void *context, unsigned worker_index, size_t job)
 {
 	struct lookup *lookup = context;
@@ -224,52 +327,17 @@ static bool measure_stretches(void *context, unsigned worker_index, size_t job)
 		PARTITION_POINT(stretch, all,
 	                        stretch->task != span->task ? stretch->task < span->task
 	                                                    : stretch->from < times.last);
+	struct walk walk = { all->items + first, all->items + last, times.first, times.first, 0 };
 
 	if (first >= last)
 		return true;
 	if (!worker->times)
 		worker->times = calloc(function_count, sizeof(*worker->times));
-
-	const struct stretch *next = all->items + first, *end = all->items + last;
-	struct cursor *cursor = cursor_open(lookup->view, span, 1);
-	bool is_fine = cursor && worker->times && ARRAY_RESERVE(&worker->used, function_count);
-	uint64_t time = times.first, clock = time;
-	uint32_t running = 0;
-
 	worker->levels.count = 0;
-	for (struct batch batch; is_fine && next < end && cursor_read(cursor, &batch);) {
-		for (const struct event *event = batch.begin;
-		     is_fine && next < end && event < batch.end; event++) {
-			if (UNLIKELY(event->kind == EVENT_GAP) ||
-			    !(is_fine = ARRAY_EXTEND(&worker->levels, (size_t)event->depth + 2)))
-				continue;
-
-			/* The first level stands for the time outside all calls. */
-			struct level *level = &worker->levels.items[event->depth + 1];
-			const bool is_exit = event->kind == EVENT_EXIT;
-			const uint64_t now =
-				is_exit ? level->origin + event->total : event->time - event->total;
-			const uint64_t whole = event->time - MIN(time, event->time),
-				       length = MIN(now - clock, whole);
-
-			if (LIKELY(time >= next->from && event->time < next->to))
-				add_turn(worker, running, length, whole);
-			else if (event->time > next->from)
-				is_fine = divide_turn(
-					lookup, worker,
-					&(struct turn){ time, event->time, length, running }, &next,
-					end);
-			level->function = event->function;
-			level->origin = now - (event->time != event->start ? event->self : 0);
-			running = level[-is_exit].function;
-			time = event->time;
-			clock = now;
-		}
-	}
-	is_fine = is_fine && !cursor_has_failed(cursor) &&
-	          (next == end || hand_in_times(lookup, worker, next->owner));
-	cursor_close(cursor);
-	return is_fine;
+	return worker->times && ARRAY_RESERVE(&worker->used, function_count) &&
+	       (is_all_of_one_owner(lookup->view, span, &walk) ? walk_long_calls : walk_all_calls)(
+		       lookup, worker, &walk, span) &&
+	       (walk.next == walk.end || hand_in_times(lookup, worker, walk.next->owner));
 }
 
 static int by_task_and_start(const void *left_stretch, const void *right_stretch)

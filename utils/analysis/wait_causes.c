@@ -26,6 +26,7 @@ static enum wait_cause cause_by_object(enum object_kind kind)
 		[OBJECT_TIMERFD] = CAUSE_SLEEP,
 		[OBJECT_SIGNALS] = CAUSE_SIGNAL,
 		[OBJECT_DEVICE] = CAUSE_FILE,
+		[OBJECT_KERNEL_PLACE] = CAUSE_OTHER,
 	};
 
 	return causes[kind];
@@ -74,15 +75,28 @@ static bool may_be_idling(const struct wait_causes *causes, uint32_t task, const
 	       cause == CAUSE_SLEEP || cause == CAUSE_SIGNAL;
 }
 
-static uint64_t condition_key(const struct wait_causes *causes, uint32_t task, const struct wait *wait)
+static uint64_t condition_key(const struct wait_causes *causes, uint32_t task,
+                              const struct wait *wait)
 {
-	return mixed_hash(mixed_hash(0, (uint32_t)trace_task(causes->index.trace, task)->record.pid),
-	                  object_of(&causes->index.table, wait)->number / CONDITION_SIZE);
+	return mixed_hash(
+		mixed_hash(0, (uint32_t)trace_task(causes->index.trace, task)->record.pid),
+		object_of(&causes->index.table, wait)->number / CONDITION_SIZE);
 }
 
-static bool is_on_condition(const struct wait_causes *causes, uint32_t task, const struct wait *wait)
+static bool is_on_condition(const struct wait_causes *causes, uint32_t task,
+                            const struct wait *wait)
 {
-	return wait->operation == OPERATION_FUTEX_WAIT && cause_of(causes, task, wait) == CAUSE_CONDITION;
+	return wait->operation == OPERATION_FUTEX_WAIT &&
+	       cause_of(causes, task, wait) == CAUSE_CONDITION;
+}
+
+/* Whether a waker seems to be of a thread's own pool, although it has never had to wait itself. */
+static bool is_like(const struct wait_causes *causes, uint32_t waker, uint32_t task)
+{
+	const struct task_record *record = &trace_task(causes->index.trace, waker)->record;
+
+	return record->tid != record->pid && !causes->homes.items[waker].of_any &&
+	       equals(record->name, trace_task(causes->index.trace, task)->record.name);
 }
 
 /* A map has no value 0, so the votes count up and down from the middle. */
@@ -95,16 +109,25 @@ static bool find_turn_takers(struct wait_causes *causes)
 	for (uint32_t task = 0; task < table->by_task.count; task++)
 		FOR_EACH(wait, &table->by_task.items[task])
 			if (is_on_condition(causes, task, wait))
-				is_fine &= map_set(&waiters, mixed_hash(condition_key(causes, task, wait), task), true);
+				is_fine &= map_set(
+					&waiters,
+					mixed_hash(condition_key(causes, task, wait), task), true);
 	for (uint32_t task = 0; task < table->by_task.count; task++) {
 		FOR_EACH(wait, &table->by_task.items[task]) {
 			if (!is_on_condition(causes, task, wait))
 				continue;
 
 			const struct waker waker = find_waker(&causes->index, task, wait);
-			const uint64_t key = condition_key(causes, task, wait), votes = map_get(&causes->turn_takers, key);
+			const uint64_t key = condition_key(causes, task, wait),
+				       votes = map_get(&causes->turn_takers, key);
 			if (is_thread(&waker))
-				is_fine &= map_set(&causes->turn_takers, key, (votes ? votes : EVEN_VOTES) + (map_get(&waiters, mixed_hash(key, waker.task)) ? 1 : -1));
+				is_fine &= map_set(
+					&causes->turn_takers, key,
+					(votes ? votes : EVEN_VOTES) +
+						(map_get(&waiters, mixed_hash(key, waker.task)) ||
+				                                 is_like(causes, waker.task, task)
+				                         ? 1
+				                         : -1));
 		}
 	}
 	map_free(&waiters);

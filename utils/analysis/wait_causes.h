@@ -25,7 +25,7 @@ struct home {
 
 struct wait_causes {
 	struct waker_index index;
-	struct map conditions; /* the futexes that have shown to be no locks, by identity */
+	struct map conditions;  /* the futexes that have shown to be no locks, by identity */
 	struct map turn_takers; /* by condition: votes on whether its own waiters signal it */
 
 	ARRAY(struct home) homes; /* by task */

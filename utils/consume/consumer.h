@@ -10,6 +10,7 @@
 #include "consume/known_names.h"
 #include "consume/polls.h"
 #include "consume/pseudo.h"
+#include "consume/system_call_events.h"
 #include "consume/wait_log.h"
 #include "consume/weights.h"
 #include "kernel/kernel.h"
@@ -46,9 +47,10 @@ struct consumer_shared {
 
 	struct pseudo_functions functions;
 	_Atomic uint32_t kernel_functions[KERNEL_TRACEPOINT]; /* by kind of kernel event */
-	_Atomic uint32_t system_calls[MAX_SYSTEM_CALLS + 1];  /* their functions, by number */
-	_Atomic uint32_t sample_functions[COUNTER_KINDS][2];  /* a sample, and a difference */
-	_Atomic uint32_t watch_functions[MAX_WATCHES + 1];    /* by variable, and last the CPU's */
+	_Atomic uint32_t fault_function;
+	struct system_calls system_calls;
+	_Atomic uint32_t sample_functions[COUNTER_KINDS][2]; /* a sample, and a difference */
+	_Atomic uint32_t watch_functions[MAX_WATCHES + 1];   /* by variable, and last the CPU's */
 	_Atomic size_t mark_names;
 	struct known_names names;
 	pthread_mutex_t modules_lock; /* see struct address_names */

@@ -16,6 +16,7 @@ enum {
 	PUBLISH_EVERY = 32 << 10, /* bytes */
 	WORTH_WAKING = 512 << 10, /* bytes of room */
 	MAX_KERNEL_EVENTS_HELD = 256,
+	MAX_EVENTS_IN_A_CALL = 1 << 18,
 };
 
 void note_dropped_events(struct consumer *consumer, uint64_t count, uint64_t time)
@@ -226,12 +227,20 @@ static void take_ring_and_kernel_events(struct drain *drain, uint64_t until, uin
 	kernel_release(consumer->shared->kernel, consumer->kernel_queue);
 }
 
+static bool may_yet_return(const struct kernel_queue *kernel_queue)
+{
+	return is_kernel_call(next_kernel_event(kernel_queue)) &&
+	       !next_kernel_event(kernel_queue)->has_returned && kernel_queue->is_in_kernel &&
+	       kernel_events_left(kernel_queue) < MAX_EVENTS_IN_A_CALL;
+}
+
 /* A thread may go on for long in code that is not hooked. */
 static void take_old_kernel_events(struct consumer *consumer, uint64_t until)
 {
 	while (kernel_events_left(consumer->kernel_queue) > MAX_KERNEL_EVENTS_HELD &&
 	       !consumer->ring->mailbox.request &&
-	       next_kernel_event_due(consumer->kernel_queue) <= until) {
+	       next_kernel_event_due(consumer->kernel_queue) <= until &&
+	       !may_yet_return(consumer->kernel_queue)) {
 		if (is_kernel_event_shown(consumer))
 			store_kernel_event(consumer, 0);
 		else

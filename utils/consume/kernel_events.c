@@ -52,19 +52,8 @@ static bool is_runtimes_own(const struct consumer *consumer,
                             const struct kernel_event *kernel_event)
 {
 	return kernel_event->caller && !is_exec(kernel_event) &&
-	       consumer->resident - kernel_event->caller < consumer->shared->runtime_size;
-}
-
-static uint32_t system_call_function(struct consumer_shared *shared, uint32_t number)
-{
-	size_t known = MIN(number, MAX_SYSTEM_CALLS);
-	char name[SYSTEM_CALL_NAME_SIZE];
-
-	if (shared->system_calls[known])
-		return shared->system_calls[known];
-	name_system_call(name, number);
-	shared->system_calls[known] = pseudo_function(&shared->functions, name, TRACE_SYSTEM_CALL);
-	return shared->system_calls[known];
+	       MIN(consumer->resident - kernel_event->caller,
+	           consumer->resident - kernel_event->vdso_caller) < consumer->shared->runtime_size;
 }
 
 static uint32_t scheduler_function(struct consumer_shared *shared, enum kernel_event_kind kind,
@@ -80,15 +69,33 @@ static uint32_t scheduler_function(struct consumer_shared *shared, enum kernel_e
 }
 
 /* Readers hide what happens outside all calls, and must not take this for such. */
-static uint32_t function_without_callers(struct consumer_shared *shared,
-                                         const struct kernel_event *kernel_event)
+static bool has_lost_its_callers(struct consumer *consumer)
 {
-	char name[SYSTEM_CALL_NAME_SIZE];
+	return consumer->shared->planner->settings.filter->sends_filtered_roots &&
+	       record_filter_hides_all_callers(&consumer->nest.record_filter, consumer->nest.stack);
+}
 
-	if (kernel_event->kind != KERNEL_SYSTEM_CALL)
-		return scheduler_function(shared, kernel_event->kind, TRACE_LOST_CALLERS);
-	name_system_call(name, kernel_event->number);
-	return pseudo_function(&shared->functions, name, TRACE_SYSTEM_CALL | TRACE_LOST_CALLERS);
+static const struct system_call_layout *layout_for(struct consumer *consumer,
+                                                   const struct kernel_event *call)
+{
+	return system_call_layout(&consumer->shared->system_calls, &consumer->shared->functions,
+	                          call->number, has_lost_its_callers(consumer));
+}
+
+static const struct event_field fault_field = { { .name = "address" },
+	                                        VALUE_HEX,
+	                                        .size = sizeof(uint64_t) };
+
+static uint32_t new_function_for(struct consumer_shared *shared,
+                                 const struct kernel_event *kernel_event, uint32_t more_flags)
+{
+	if (kernel_event->kind == KERNEL_FUNCTION)
+		return pseudo_function(&shared->functions, kernel_event->symbol->name,
+		                       TRACE_SYSTEM_CALL | TRACE_IN_KERNEL | more_flags);
+	if (kernel_event->kind == KERNEL_PAGE_FAULT)
+		return event_function(&shared->functions, PAGE_FAULT_NAME,
+		                      TRACE_EVENT | TRACE_BY_DEFAULT | more_flags, &fault_field, 1);
+	return scheduler_function(shared, kernel_event->kind, more_flags);
 }
 
 static uint32_t function_of(struct consumer *consumer, const struct kernel_event *kernel_event)
@@ -99,15 +106,18 @@ static uint32_t function_of(struct consumer *consumer, const struct kernel_event
 		return tracepoint_function(
 			&shared->functions,
 			&shared->kernel->tracepoints.items[kernel_event->number]);
-	if (shared->planner->settings.filter->sends_filtered_roots &&
-	    record_filter_hides_all_callers(&consumer->nest.record_filter, consumer->nest.stack))
-		return function_without_callers(shared, kernel_event);
 	if (kernel_event->kind == KERNEL_SYSTEM_CALL)
-		return system_call_function(shared, kernel_event->number);
+		return layout_for(consumer, kernel_event)->function;
+	if (has_lost_its_callers(consumer))
+		return new_function_for(shared, kernel_event, TRACE_LOST_CALLERS);
 
-	_Atomic uint32_t *function = &shared->kernel_functions[kernel_event->kind];
+	_Atomic uint32_t *function = kernel_event->kind == KERNEL_FUNCTION
+	                                     ? &kernel_event->symbol->function
+	                             : kernel_event->kind == KERNEL_PAGE_FAULT
+	                                     ? &shared->fault_function
+	                                     : &shared->kernel_functions[kernel_event->kind];
 	if (!*function)
-		*function = scheduler_function(shared, kernel_event->kind, 0);
+		*function = new_function_for(shared, kernel_event, 0);
 	return *function;
 }
 
@@ -122,29 +132,66 @@ static bool is_worth_storing(const struct consumer *consumer,
 	                                            !is_runtimes_own(consumer, kernel_event));
 }
 
+/* A function that has not returned is in a thread's exit, or has lost its record. */
+static bool has_inner_event(const struct kernel_queue *kernel_queue,
+                            const struct kernel_event *call, uint64_t end)
+{
+	const struct kernel_event *next =
+		kernel_events_left(kernel_queue) ? next_kernel_event(kernel_queue) : NULL;
+
+	return next && next->kind != KERNEL_SYSTEM_CALL &&
+	       (call->kind == KERNEL_FUNCTION ? next_kernel_event_due(kernel_queue) : next->start) <
+	               end;
+}
+
+static struct bytes arguments_of(struct consumer *consumer, const struct kernel_event *call)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+
+	if (call->kind == KERNEL_FUNCTION)
+		return (struct bytes){ 0 };
+	join_system_call(consumer, call, &name);
+	encode_system_call(begin_fields(consumer), layout_for(consumer, call),
+	                   bytes_of(call->data, call->data_size), buffer_text(&name));
+	return encoded_fields(consumer);
+}
+
 /* Takes it off the kernel queue, with those inside it. One that does not return lasts until `end`.
  */
-static void store_system_call(struct consumer *consumer, uint32_t tag, uint64_t end)
+static void store_kernel_call(struct consumer *consumer, uint32_t tag, uint64_t end)
 {
 	struct nest *nest = &consumer->nest;
 	struct kernel_queue *kernel_queue = consumer->kernel_queue;
 	const struct kernel_event call = *next_kernel_event(kernel_queue);
+	const struct bytes arguments = arguments_of(consumer, &call);
 	uint8_t result[MAX_VARINT_SIZE];
 	struct bytes values = number_value(result, call.result);
 
 	end = call.has_returned ? call.end : end;
 	skip_kernel_event(kernel_queue);
 	nest->time = MAX(nest->time, call.start);
-	record_filter_enter_slowly(&nest->record_filter, nest->stack, tag, nest->time, NULL, 0);
-	while (kernel_events_left(kernel_queue) && next_kernel_event(kernel_queue)->start < end &&
-	       next_kernel_event(kernel_queue)->kind != KERNEL_SYSTEM_CALL)
-		store_kernel_event(consumer, 0);
+	record_filter_enter_slowly(&nest->record_filter, nest->stack, tag, nest->time,
+	                           bytes_left(&arguments) ? &arguments : NULL, 0);
+	while (has_inner_event(kernel_queue, &call, end))
+		store_kernel_event(consumer, call.has_returned ? 0 : end);
 	nest->time = MAX(nest->time, call.end);
 	record_filter_exit(&nest->record_filter, nest->stack, nest->time,
 	                   call.has_returned ? 0
 	                   : end             ? CALL_UNFINISHED
 	                                     : CALL_ESTIMATED,
-	                   call.has_returned ? &values : NULL);
+	                   call.has_returned && call.kind == KERNEL_SYSTEM_CALL ? &values : NULL);
+}
+
+/* The kernel's functions go with the system call that they serve. */
+static void skip_kernel_call(struct kernel_queue *kernel_queue)
+{
+	const uint64_t end = next_kernel_event(kernel_queue)->end;
+
+	do
+		skip_kernel_event(kernel_queue);
+	while (kernel_events_left(kernel_queue) &&
+	       next_kernel_event(kernel_queue)->kind == KERNEL_FUNCTION &&
+	       next_kernel_event(kernel_queue)->start < end);
 }
 
 static struct bytes fields_of(struct consumer *consumer, const struct kernel_event *kernel_event)
@@ -158,6 +205,8 @@ static struct bytes fields_of(struct consumer *consumer, const struct kernel_eve
 			data);
 	else if (kernel_event->kind == KERNEL_NAME)
 		encode_bytes_field(out, data);
+	else if (kernel_event->kind == KERNEL_PAGE_FAULT)
+		encode_number_field(out, &fault_field, kernel_event->address);
 	return encoded_fields(consumer);
 }
 
@@ -165,8 +214,10 @@ static void store_simple_kernel_event(struct consumer *consumer, uint32_t tag, u
 {
 	const struct kernel_event *kernel_event = next_kernel_event(consumer->kernel_queue);
 
-	if (kernel_event->kind == KERNEL_BLOCKED)
+	if (kernel_event->kind == KERNEL_BLOCKED) {
 		judge_wait(consumer);
+		note_sleep(&consumer->waits, kernel_event);
+	}
 	if (is_period(kernel_event))
 		put_period(&consumer->nest, tag, start, kernel_event->end);
 	else if (tag_id(tag))
@@ -185,8 +236,10 @@ void store_kernel_event(struct consumer *consumer, uint64_t task_end)
 
 	if (function)
 		note_cpu(consumer, kernel_event, start);
-	if (function && kernel_event->kind == KERNEL_SYSTEM_CALL)
-		store_system_call(consumer, tag, task_end);
+	if (function && is_kernel_call(kernel_event))
+		store_kernel_call(consumer, tag, task_end);
+	else if (is_kernel_call(kernel_event))
+		skip_kernel_call(kernel_queue);
 	else
 		store_simple_kernel_event(consumer, tag, start);
 	if (kernel_queue->unwritten.count >= PERIODS_PER_BLOCK)

@@ -3,6 +3,8 @@
 
 #include "consume/consumer.h"
 
+#define PAGE_FAULT_NAME "linux:page-fault"
+
 extern const struct kernel_event_function {
 	const char *name;
 	uint32_t flags;

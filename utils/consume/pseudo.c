@@ -5,7 +5,10 @@
 #include "base/units.h"
 #include "filter/suggest.h"
 
-#define MODULE_NAME "[event]"
+static const char *module_name(uint32_t flags)
+{
+	return flags & TRACE_IN_KERNEL ? KERNEL_MODULE : "[event]";
+}
 
 void pseudo_functions_free(struct pseudo_functions *functions)
 {
@@ -14,8 +17,9 @@ void pseudo_functions_free(struct pseudo_functions *functions)
 	buffer_free(&functions->key);
 }
 
-static const struct signature *signature_for(struct pseudo_functions *functions, uint32_t flags,
-                                             struct signature *signature)
+/* Returns whether functions of this kind have any. */
+static bool add_usual_values(struct pseudo_functions *functions, uint32_t flags,
+                             struct signature *signature)
 {
 	functions->number.format = VALUE_SIGNED;
 	functions->result.format = VALUE_AUTO;
@@ -23,12 +27,12 @@ static const struct signature *signature_for(struct pseudo_functions *functions,
 	if (flags & TRACE_COUNTER) {
 		signature->arguments->type = &functions->number;
 		signature->argument_count = 1;
-	} else if (flags & TRACE_SYSTEM_CALL) {
+	} else if ((flags & TRACE_SYSTEM_CALL) && !(flags & TRACE_IN_KERNEL)) {
 		signature->result = &functions->result;
 	} else {
-		return NULL;
+		return false;
 	}
-	return signature;
+	return true;
 }
 
 /* What the program or an option has named. */
@@ -40,7 +44,7 @@ static bool is_matched_by_patterns(uint32_t flags)
 /* No size is too small for -Z, and there is no source for -L. */
 static struct rule rule_for(struct filter *filter, const char *name, uint32_t flags)
 {
-	struct function_facts facts = { name, MODULE_NAME, .size = UINT32_MAX };
+	struct function_facts facts = { name, module_name(flags), .size = UINT32_MAX };
 	struct verdict verdict;
 
 	verdict_init(&verdict, filter, &facts);
@@ -86,23 +90,21 @@ static uint32_t add_function(struct pseudo_functions *functions, const char *nam
 	struct planner *planner = functions->planner;
 	struct parameter none = { 0 };
 	struct signature signature = { .arguments = &none };
+	uint32_t *module = flags & TRACE_IN_KERNEL ? &functions->kernel_module : &functions->module;
+	const struct signature *with_fields =
+		field_count ? signature_of_fields(&functions->pool, fields, field_count)
+			    : &signature;
 
-	if (!function_table_reserve(&planner->functions, 1))
+	if (!with_fields || !function_table_reserve(&planner->functions, 1))
 		return 0;
-	if (!functions->module)
-		functions->module =
-			1 + write_module(planner->trace, &(struct trace_module){ MODULE_NAME, "" });
+	if (!*module)
+		*module = 1 + write_module(planner->trace,
+		                           &(struct trace_module){ module_name(flags), "" });
+	signature = *with_fields;
 
-	struct trace_function record = {
-		.name = name,
-		.module = functions->module - 1,
-		.flags = flags,
-		.signature = field_count
-		                     ? signature_of_fields(&functions->pool, fields, field_count)
-		                     : signature_for(functions, flags, &signature)
-	};
-	if (field_count && !record.signature)
-		return 0;
+	struct trace_function record = { .name = name, .module = *module - 1, .flags = flags };
+	if (add_usual_values(functions, flags, &signature) || field_count)
+		record.signature = &signature;
 	/* The trace comes first, since other threads accept an id as soon as the table has it. */
 	uint32_t id = write_functions(planner->trace, &record, 1);
 	planner->is_out_of_ids |= !id;

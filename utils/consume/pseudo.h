@@ -12,7 +12,7 @@ struct pseudo_functions {
 	pthread_mutex_t lock;
 	struct string_map ids; /* by flags, fields and name */
 	struct pool pool;
-	uint32_t module; /* plus 1 */
+	uint32_t module, kernel_module; /* plus 1 */
 	struct value_type number, result;
 	struct buffer key;
 };

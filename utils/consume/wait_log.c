@@ -1,6 +1,7 @@
 #include "consume/wait_log.h"
 
 #include "consume/wait_objects.h"
+#include "old_calls.h"
 
 static void flush(struct consumer *consumer)
 {
@@ -21,7 +22,7 @@ static void store(struct consumer *consumer, const struct open_wait *open, uint6
 		object.name = buffer_text(&log->name);
 	else if (has_object && !map_get(&log->writer.objects, object.identity))
 		object.name = name_object(consumer, &open->words, &log->name);
-	write_wait(&log->writer, &wait, has_object ? &object : NULL);
+	write_wait(&log->writer, &wait, has_object ? &object : NULL, open->kernel_place);
 	log->name.size = 0;
 	if (log->writer.count == MAX_WAITS_PER_BLOCK)
 		flush(consumer);
@@ -45,10 +46,11 @@ static void begin_wait(struct consumer *consumer, uint64_t sp, const struct call
 	struct open_wait *open = &consumer->waits.open;
 
 	interrupt_wait(consumer, time);
+	consumer->waits.name.size = 0;
 	*open = (struct open_wait){ { time, .place = (uint32_t)(sp >> WAIT_PLACE_SHIFT),
 		                      .value = words->value, .operation = words->operation },
 		                    sp,
-		                    *words };
+		                    .words = *words };
 	if (words->operation != OPERATION_SANDBOX)
 		return;
 	store(consumer, open, time, 0);
@@ -108,6 +110,38 @@ bool take_wait_note(struct consumer *consumer, struct ring_message *note)
 	(tag_id(note->tag) == NOTE_CALL_BEGINS ? begin_wait : end_wait)(consumer, note->sp, &words,
 	                                                                note->time);
 	return true;
+}
+
+/* Only a socket's wake-ups come from a softirq of the call's own. Others are a timer's, say. */
+void join_system_call(struct consumer *consumer, const struct kernel_event *call,
+                      struct buffer *name)
+{
+	struct open_wait *open = &consumer->waits.open;
+	struct bytes arguments = bytes_of(call->data, call->data_size);
+	const uint64_t first = bytes_fixed(&arguments, sizeof(first)),
+		       second = bytes_fixed(&arguments, sizeof(second));
+	const enum operation operation = call->number == SYS_futex
+	                                         ? futex_operation(second)
+	                                         : operation_of(successor_of_call(call->number));
+
+	if (!operation || operation != open->wait.operation ||
+	    (uint32_t)first != (uint32_t)open->words.subject)
+		return;
+	if (!expects_a_lock(&open->wait) &&
+	    (!call->woke_in_softirq || open->words.facts.kind == OBJECT_NETWORK_SOCKET))
+		open->wait.thread = call->woken;
+	if (open->words.facts.kind == OBJECT_NETWORK_SOCKET)
+		name_object(consumer, &open->words, name);
+	else
+		buffer_put(name, consumer->waits.name.data, consumer->waits.name.size);
+}
+
+void note_sleep(struct wait_log *log, const struct kernel_event *period)
+{
+	if (period->place && period->end - period->start > log->open.longest_sleep) {
+		log->open.longest_sleep = period->end - period->start;
+		log->open.kernel_place = period->place;
+	}
 }
 
 void store_waits(struct consumer *consumer, uint64_t until)

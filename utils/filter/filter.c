@@ -12,8 +12,11 @@ void filter_free(struct filter *filter)
 {
 	FOR_EACH(trigger, &filter->triggers)
 		trigger_free(trigger);
+	FOR_EACH(trigger, &filter->kernel_triggers)
+		trigger_free(trigger);
 	FOR_EACH(event, &filter->events)
 		event_pattern_free(event);
+	free(filter->kernel_triggers.items);
 	free(filter->triggers.items);
 	free(filter->events.items);
 	free(filter->variables.items);
@@ -52,6 +55,13 @@ static int add_trigger(struct filter *filter, char option, const char *item, str
 	struct trigger *trigger = &ARRAY_LAST(&filter->triggers);
 	if (trigger_parse(trigger, option, item, filter->style, &filter->pool, error) < 0)
 		return -1;
+	if (filter->drives_ftrace && strchr("FNPU", option) && trigger->module &&
+	    equals(trigger->module, KERNEL_MODULE)) {
+		if (!ARRAY_PUSH(&filter->kernel_triggers, *trigger))
+			return fail_memory(error);
+		filter->triggers.count--;
+		return 0;
+	}
 	filter->actions |= option == 'L' ? ACTION_ELSEWHERE : trigger->rule.actions;
 	filter->sampled_counters |=
 		trigger->rule.actions & ACTION_READ ? trigger->rule.sampled_counters : 0;

@@ -31,6 +31,11 @@ struct filter {
 	 */
 	bool sends_filtered_roots;
 
+	/* While recording, a -F, -N, -P or -U with @kernel is for ftrace alone, and is kept apart.
+	 */
+	bool drives_ftrace;
+	ARRAY(struct trigger) kernel_triggers;
+
 	/* What is recorded besides the calls. */
 	ARRAY(struct event_pattern) events;
 	ARRAY(struct watched_variable) variables;

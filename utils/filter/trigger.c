@@ -274,9 +274,9 @@ static int parse_token(struct trigger *trigger, char *token, struct error *error
 		return fail_action(!value && action_resembling(trigger->module) ? trigger->module
 		                                                                : name,
 		                   error);
-	if (equals(name, "kernel") || equals(name, "k"))
-		return fail(error, NO_KERNEL_FUNCTIONS);
-	trigger->module = *name ? name : NULL;
+	trigger->module = !strcasecmp(name, "kernel") || !strcasecmp(name, "k") ? KERNEL_MODULE
+	                  : *name                                               ? name
+	                                                                        : NULL;
 	return 0;
 }
 
@@ -351,7 +351,8 @@ static int parse_item(struct trigger *trigger, char *text, enum match_style styl
 	for (char *token; (token = strsep(&text, ","));)
 		if (*(token = trim(token)) && parse_token(trigger, token, error) < 0)
 			return -1;
-	if (trigger->module && !init_module_pattern(trigger, style))
+	if (trigger->module && !equals(trigger->module, KERNEL_MODULE) &&
+	    !init_module_pattern(trigger, style))
 		return fail_memory(error);
 	return settle_actions(trigger, is_negated, error);
 }

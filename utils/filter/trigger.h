@@ -9,9 +9,8 @@
 #include "protocol/counter_sample.h"
 #include "protocol/rule.h"
 
-#define NO_KERNEL_FUNCTIONS                                                                        \
-	"tracery does not trace the kernel's own functions; -k shows system calls, and -E "        \
-	"SYSTEM:NAME@kernel tracepoints"
+/* The module of the kernel's functions, which "@kernel" selects. */
+#define KERNEL_MODULE "[kernel]"
 
 extern const char *const counter_names[COUNTER_KINDS];
 

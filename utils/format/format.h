@@ -131,6 +131,7 @@ enum trace_function_flag {
 	TRACE_EVENT = 1 << 7,   /* takes no time; its arguments are its data: see event_fields.h */
 	TRACE_BY_DEFAULT = 1 << 8,   /* with TRACE_EVENT: no option asked for the event */
 	TRACE_LOST_CALLERS = 1 << 9, /* it happened inside calls that a filter has all dropped */
+	TRACE_IN_KERNEL = 1 << 10,   /* with TRACE_SYSTEM_CALL: one of the kernel's own functions */
 
 	TRACE_OFF_CPU = TRACE_BLOCKED | TRACE_PREEMPTED,
 	/* The program did not name these, so no pattern matches them. */

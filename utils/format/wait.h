@@ -56,10 +56,10 @@ struct wait {
 	int64_t result;
 	uint32_t
 		place; /* the stack pointer, shifted: it tells a thread's places of waiting apart */
-	uint32_t value;  /* see enum operation */
-	uint32_t object; /* a position in a list of objects, plus 1; or 0 */
-	int32_t thread;  /* that was seen to hold the lock, or that the kernel says this call woke;
-	                    or 0 */
+	uint32_t value;                /* see enum operation */
+	uint32_t object, kernel_place; /* positions in a list of objects, plus 1; or 0 */
+	int32_t thread; /* that was seen to hold the lock, or that the kernel says this call woke;
+	                   or 0 */
 	uint8_t operation, flags;
 };
 

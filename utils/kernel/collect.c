@@ -21,6 +21,7 @@ static bool take_switch(const struct perf *perf, struct kernel_queue *kernel_que
 		kernel_queue->off.kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
 		                                 ? KERNEL_PREEMPTED
 		                                 : KERNEL_BLOCKED;
+		kernel_queue->off.place = kernel_queue->place;
 		return false;
 	}
 	off.end = MAX(kernel_event->end, off.start);
@@ -51,6 +52,9 @@ static bool make_kernel_event(struct kernel *kernel, struct kernel_queue *kernel
 		return take_switch(&kernel->perf, kernel_queue, record, kernel_event);
 	case PERF_RECORD_SAMPLE:
 		return take_sample(kernel, kernel_queue, body, kernel_event);
+	case RECORD_FUNCTION_ENTRY:
+	case RECORD_FUNCTION_EXIT:
+		return take_function_record(kernel, kernel_queue, record, kernel_event);
 	case PERF_RECORD_COMM:
 		kernel_event->kind = KERNEL_NAME;
 		const char *name = bytes_string(&body);
@@ -89,9 +93,8 @@ static bool note_rename(struct kernel *kernel, pid_t tid, struct perf_record rec
 	return (record.misc & PERF_RECORD_MISC_COMM_EXEC) || ARRAY_PUSH(&kernel->renames, rename);
 }
 
-static void take_record(void *context, const struct perf_record *given)
+static void take_record(struct collection *collection, const struct perf_record *given)
 {
-	struct collection *collection = context;
 	struct kernel *kernel = collection->kernel;
 	struct perf_record record = *given;
 	pid_t tid = take_subject(given, &record.body);
@@ -107,11 +110,31 @@ static void take_record(void *context, const struct perf_record *given)
 		kernel->diagnostics->is_out_of_memory = true;
 }
 
+static void take_function_records(struct collection *collection, uint64_t until)
+{
+	for (const struct perf_record *record;
+	     (record = function_graph_next(&collection->kernel->graph, until));)
+		take_record(collection, record);
+}
+
+static void take_in_order(void *collection, const struct perf_record *record)
+{
+	take_function_records(collection, record->time);
+	take_record(collection, record);
+}
+
 void kernel_collect(struct kernel *kernel)
 {
-	if (kernel->perf.buffers.count)
-		perf_collect(&kernel->perf, clock_now(kernel->clock), take_record,
-		             &(struct collection){ .kernel = kernel });
+	struct collection collection = { .kernel = kernel };
+
+	if (!kernel->perf.buffers.count)
+		return;
+
+	const uint64_t now = clock_now(kernel->clock);
+	if (!function_graph_read(&kernel->graph))
+		kernel->diagnostics->is_out_of_memory = true;
+	perf_collect(&kernel->perf, now, take_in_order, &collection);
+	take_function_records(&collection, now);
 }
 
 void kernel_collect_and_hold(struct kernel *kernel, struct kernel_queue *kernel_queue)

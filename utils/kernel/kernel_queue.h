@@ -17,23 +17,40 @@ enum kernel_event_kind {
 	KERNEL_EXIT,
 	KERNEL_NAME,
 	KERNEL_TRACEPOINT,
-	KERNEL_SYSTEM_CALL, /* the kernel events that begin before its end lie inside it */
+	KERNEL_PAGE_FAULT,
+
+	/* The kernel events that begin before the end of one of these lie inside it. */
+	KERNEL_SYSTEM_CALL,
+	KERNEL_FUNCTION,
 };
 
 struct kernel_event {
 	uint64_t start, end;
-	uint8_t *data; /* a tracepoint's record, or the thread's new name. Owned; or NULL */
+	uint8_t *data; /* a tracepoint's record, a call's arguments or a new name. Owned; or NULL */
 	uint32_t data_size;
 	uint32_t cpu_before, cpu;
 	uint32_t number; /* of a system call, or a tracepoint's position */
 	uint8_t kind;
 	bool has_returned;
-	int64_t result;
-	uint64_t caller; /* the code that made the system call, or 0 */
+	bool woke_in_softirq;
+	pid_t woken; /* the first thread that a system call has woken, or 0 */
+	union {
+		int64_t result;               /* of a system call */
+		uint64_t address;             /* of a page fault */
+		struct kernel_symbol *symbol; /* of a function */
+		const char *place;            /* where a blocked thread slept, or NULL */
+	};
+	uint64_t caller;      /* the code that made the system call or the fault, or 0 */
+	uint64_t vdso_caller; /* of a call that the vDSO may have made for somebody else, or 0 */
 };
 
 /* Gives the event a copy of the data. False when memory runs out. */
 bool kernel_event_keep(struct kernel_event *kernel_event, const void *data, size_t size);
+
+static inline bool is_kernel_call(const struct kernel_event *kernel_event)
+{
+	return kernel_event->kind >= KERNEL_SYSTEM_CALL;
+}
 
 static inline bool is_exec(const struct kernel_event *kernel_event)
 {
@@ -50,6 +67,7 @@ struct kernel_queue {
 	ARRAY(struct kernel_event) kernel_events;
 	size_t first;            /* the events before this position have been consumed */
 	struct kernel_event off; /* has a start time while the thread is off the CPU */
+	const char *place;       /* of the latest context switch */
 	bool has_task, is_stray, has_first_cpu, is_in_kernel;
 	ARRAY(struct off_cpu_period) unwritten;
 

@@ -6,15 +6,19 @@
 #define OLD_ROOT "/sys/kernel/debug/tracing"
 
 enum {
-	MAX_FILE_SIZE = 4 << 20,
+	MAX_FILE_SIZE = 16 << 20,
 };
 
-static int read_file(struct buffer *text, const char *name, struct error *error)
+const char *tracefs_root(void)
+{
+	return access(OLD_ROOT "/events", F_OK) == 0 ? OLD_ROOT : USUAL_ROOT;
+}
+
+int tracefs_read(struct buffer *text, const char *name, struct error *error)
 {
 	AUTO_BUFFER struct buffer path = { 0 };
 
-	buffer_printf(&path, "%s/%s", access(OLD_ROOT "/events", F_OK) == 0 ? OLD_ROOT : USUAL_ROOT,
-	              name);
+	buffer_printf(&path, "%s/%s", tracefs_root(), name);
 	if (buffer_read_file(text, buffer_text(&path), MAX_FILE_SIZE) == 0)
 		return 0;
 	if (errno == ENOENT && access(USUAL_ROOT "/events", F_OK) < 0)
@@ -29,7 +33,7 @@ int visit_tracepoints(void (*visit)(void *context, const char *system, const cha
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (read_file(&text, "available_events", error) < 0)
+	if (tracefs_read(&text, "available_events", error) < 0)
 		return -1;
 	for (char *rest = (char *)buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
 		const char *system = strsep(&line, ":");
@@ -65,6 +69,7 @@ static struct tracepoint_field parse_field(char *rest, struct pool *pool)
 	                                        : strlen(declaration));
 	space = space ? space + 1 : declaration;
 	field.name = pool_printf(pool, "%.*s", (int)strcspn(space, "["), space);
+	field.is_int = starts_with(declaration, "int ") || starts_with(declaration, "pid_t ");
 	field.item_size = count ? field.size / count : field.size;
 	if (bracket && strstr(declaration, "char") && !strstr(declaration, "unsigned"))
 		field.kind = FIELD_TEXT;
@@ -86,7 +91,7 @@ int tracepoint_read(struct tracepoint *tracepoint, const char *system, const cha
 	size_t count = 0;
 
 	buffer_printf(&path, "events/%s/%s/format", system, name);
-	if (read_file(&text, buffer_text(&path), error) < 0)
+	if (tracefs_read(&text, buffer_text(&path), error) < 0)
 		return -1;
 	tracepoint->id = number_after(buffer_text(&text), "\nID: ");
 	for (char *rest = (char *)buffer_text(&text), *line;

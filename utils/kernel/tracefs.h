@@ -30,6 +30,8 @@ struct tracepoint_field {
 	uint32_t offset, size, item_size;
 	uint8_t kind, place;
 	bool is_signed;
+	bool is_int; /* as it is declared. An argument of a system call has 8 bytes whatever its
+	                type */
 };
 
 struct tracepoint {
@@ -39,6 +41,12 @@ struct tracepoint {
 	size_t field_count;
 	_Atomic uint32_t function; /* in the trace, once it has fired */
 };
+
+/* Where tracefs is mounted, or should be. */
+const char *tracefs_root(void);
+
+/* Appends a file of tracefs. Fails with the cause and the cure. */
+int tracefs_read(struct buffer *text, const char *name, struct error *error);
 
 /* Calls visit() for each tracepoint. Fails with the cause and the cure. */
 int visit_tracepoints(void (*visit)(void *context, const char *system, const char *name),

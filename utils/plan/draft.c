@@ -26,6 +26,7 @@ void draft_free(struct draft *draft)
 	free(draft->late_exports.items);
 	free(draft->late_code.items);
 	map_free(&draft->wait_places);
+	free(draft->system_calls.items);
 	FOR_EACH(copy, &draft->code_copies)
 		free(*copy);
 	free(draft->code_copies.items);

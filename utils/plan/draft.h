@@ -41,6 +41,7 @@ struct draft {
 	uint32_t wait_function;  /* what their sites belong to, plus 1 */
 	uint32_t cancel_wrapper; /* glibc's __syscall_cancel_arch, or 0 */
 	struct map wait_places;
+	place_list system_calls;
 
 	/* For the planner, once the plan is written. */
 	struct made_plan plan;

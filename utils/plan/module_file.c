@@ -239,9 +239,10 @@ const struct symbol_table *module_symbols(struct module_file *file, bool names_m
 	return file->has_symbols ? &file->symbols : NULL;
 }
 
-const struct symbol_table *module_landmark_symbols(struct module_file *file)
+const struct symbol_table *module_landmark_symbols(struct module_file *file,
+                                                   const place_list *system_calls)
 {
-	ARRAY(uint64_t) addresses = { 0 };
+	address_list addresses = { 0 };
 	bool is_read = true;
 
 	if (file->has_symbols)
@@ -254,12 +255,12 @@ const struct symbol_table *module_landmark_symbols(struct module_file *file)
 		for (uint32_t at = code.start;
 		     file->is_libc && at < code.end && next_spawn_number(&code, &at); at++)
 			is_read &= ARRAY_PUSH(&addresses, file->elf->lowest_address + at);
-		for (uint32_t at = code.start; file->is_libc && next_system_call(&code, &at); at++)
-			is_read &= ARRAY_PUSH(&addresses, file->elf->lowest_address + at);
 	}
+	FOR_EACH(at, system_calls)
+		is_read &= ARRAY_PUSH(&addresses, file->elf->lowest_address + *at);
 	symbol_table_free(&file->symbols);
 	is_read &= symbol_table_read_near(&file->symbols, file->elf, file_name(file->path),
-	                                  addresses.items, addresses.count);
+	                                  &addresses);
 	free(addresses.items);
 	return is_read ? &file->symbols : NULL;
 }

@@ -24,6 +24,8 @@ struct landmark {
 	unsigned value;
 };
 
+typedef ARRAY(uint32_t) place_list; /* offsets in a module */
+
 struct module_file {
 	char *path;
 	struct elf_file *elf;
@@ -60,7 +62,8 @@ const struct symbol_table *module_symbols(struct module_file *file, bool names_m
 
 /* At least the functions around its landmarks and watched system calls. Valid until
  * module_symbols(). */
-const struct symbol_table *module_landmark_symbols(struct module_file *file);
+const struct symbol_table *module_landmark_symbols(struct module_file *file,
+                                                   const place_list *system_calls);
 
 /* Whether it is stripped, and no other file has named any of its functions. */
 bool module_lacks_names(const struct module_file *file);

@@ -200,8 +200,9 @@ static void draft_own_functions(struct draft *draft)
 	    (!needs_all && !module->file->landmarks.count && !module->file->is_libc))
 		return;
 
-	const struct symbol_table *symbols = needs_all ? module_symbols(module->file, false)
-	                                               : module_landmark_symbols(module->file);
+	const struct symbol_table *symbols =
+		needs_all ? module_symbols(module->file, false)
+			  : module_landmark_symbols(module->file, draft_system_calls(draft));
 	size_t count = symbols ? symbols->functions.count : 0;
 	draft->failed |= !symbols || !ARRAY_EXTEND(&draft->functions, count);
 	if (draft->failed)

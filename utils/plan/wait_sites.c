@@ -1,6 +1,7 @@
 #include "plan/wait_sites.h"
 
 #include "code/arch.h"
+#include "old_calls.h"
 #include "protocol/wait.h"
 
 typedef void (*place_visitor)(struct draft *draft, struct extent *function, uint32_t at);
@@ -17,17 +18,34 @@ static bool may_wait(const struct code_map *map, const struct extent *function, 
 	struct code code = { code_at(code_map_segment_at(map, at), function->start),
 		             function->start, function->end };
 
-	return operation_of(system_call_number(&code, at)) || loads_number(&code, SYS_futex);
+	return operation_of(successor_of_call(system_call_number(&code, at))) ||
+	       loads_number(&code, SYS_futex);
 }
 
-static void visit_system_calls(struct draft *draft, const struct code *code, bool visits_all,
-                               place_visitor visit)
+const place_list *draft_system_calls(struct draft *draft)
 {
-	for (uint32_t at = code->start; next_system_call(code, &at); at++) {
-		struct extent *function = code_map_function_at(&draft->map, at);
+	const struct module_file *file = draft->module->file;
 
-		if (function && (visits_all || may_wait(&draft->map, function, at)))
-			visit(draft, function, at);
+	if (draft->system_calls.count || !(file->is_libc || is_wanted(draft)))
+		return &draft->system_calls;
+	FOR_EACH(segment, &file->elf->segments) {
+		const struct code code = module_code(file, segment);
+
+		for (uint32_t at = code.start; at < code.end && next_system_call(&code, &at); at++)
+			draft->failed |= !ARRAY_PUSH(&draft->system_calls, at);
+	}
+	return &draft->system_calls;
+}
+
+static void visit_system_calls(struct draft *draft, bool visits_all, place_visitor visit)
+{
+	const place_list *calls = draft_system_calls(draft);
+
+	FOR_EACH(at, calls) {
+		struct extent *function = code_map_function_at(&draft->map, *at);
+
+		if (function && (visits_all || may_wait(&draft->map, function, *at)))
+			visit(draft, function, *at);
 	}
 }
 
@@ -49,17 +67,15 @@ static void visit_users_of_wrapper(struct draft *draft, place_visitor visit)
 		if (!caller)
 			continue;
 		visit(draft, caller, reference.at);
-		visit_system_calls(
-			draft,
-			&(struct code){ code_at(code, caller->start), caller->start, caller->end },
-			true, visit);
+		FOR_EACH(at, &draft->system_calls)
+			if (*at >= caller->start && *at < caller->end)
+				visit(draft, caller, *at);
 	}
 }
 
 static void visit_waits(struct draft *draft, place_visitor visit)
 {
-	FOR_EACH(segment, &draft->map.segments)
-		visit_system_calls(draft, segment, false, visit);
+	visit_system_calls(draft, false, visit);
 	if (draft->cancel_wrapper)
 		visit_users_of_wrapper(draft, visit);
 }
@@ -80,8 +96,7 @@ static void sweep_place(struct draft *draft, struct extent *function, uint32_t a
 void sweep_for_waits(struct draft *draft)
 {
 	if (draft->module->file->is_libc)
-		FOR_EACH(segment, &draft->map.segments)
-			visit_system_calls(draft, segment, true, note_wrapper);
+		visit_system_calls(draft, true, note_wrapper);
 	if (is_wanted(draft) && !draft->is_mapped_whole)
 		visit_waits(draft, sweep_place);
 }

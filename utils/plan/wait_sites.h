@@ -3,6 +3,9 @@
 
 #include "plan/draft.h"
 
+/* The bytes that look like a system call, in a module that may get these hooks. */
+const place_list *draft_system_calls(struct draft *draft);
+
 /* Finds the draft's `cancel_wrapper`, and sweeps the functions that make such calls. */
 void sweep_for_waits(struct draft *draft);
 

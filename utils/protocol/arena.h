@@ -117,11 +117,12 @@ struct arena_settings {
 	uint32_t never_waits;                   /* a full ring drops events instead */
 	uint8_t signal_actions[MAX_SIGNAL + 1]; /* enum toggle */
 	uint8_t reads_only_faults;
-	uint8_t has_spare_cpu; /* so the recorder can answer while a thread spins */
-	uint8_t ordering;      /* an enum ordering_mode */
-	uint8_t has_counters;  /* see counting.h */
-	uint8_t records_waits; /* see wait.h */
-	uint8_t names_ptracer; /* Yama would else keep the recorder out of an orphan */
+	uint8_t has_spare_cpu;     /* so the recorder can answer while a thread spins */
+	uint8_t ordering;          /* an enum ordering_mode */
+	uint8_t has_counters;      /* see counting.h */
+	uint8_t records_waits;     /* see wait.h */
+	uint8_t names_descriptors; /* before each such call, and not only after a slow one */
+	uint8_t names_ptracer;     /* Yama would else keep the recorder out of an orphan */
 };
 
 /* For a thread that may not read the cycle counter, and must work its value out. */

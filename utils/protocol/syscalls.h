@@ -15,23 +15,6 @@ enum {
 	SYSCALL_FUTEX_WAITV = 449,
 };
 
-/* Newer CPUs have only the successors of these. */
-enum {
-#ifdef SYS_poll
-	SYSCALL_POLL = SYS_poll,
-	SYSCALL_SELECT = SYS_select,
-	SYSCALL_EPOLL_WAIT = SYS_epoll_wait,
-	SYSCALL_PAUSE = SYS_pause,
-	SYSCALL_DUP2 = SYS_dup2,
-#else
-	SYSCALL_POLL = -100,
-	SYSCALL_SELECT,
-	SYSCALL_EPOLL_WAIT,
-	SYSCALL_PAUSE,
-	SYSCALL_DUP2,
-#endif
-};
-
 /* The first version of the kernel's struct clone_args. Later ones append to it. */
 struct clone_request {
 	uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls;

@@ -51,10 +51,12 @@ enum object_kind {
 	OBJECT_TIMERFD,
 	OBJECT_SIGNALS, /* of one process, or a signalfd */
 	OBJECT_DEVICE,
+	OBJECT_KERNEL_PLACE, /* only in a trace: where in the kernel a thread slept */
 	OBJECT_KINDS,
 };
 
-/* A futex call has its own operations, by its second argument. */
+/* Takes the result of successor_of_call(). A futex call has its own operations, by its second
+ * argument. */
 static inline enum operation operation_of(long number)
 {
 	switch (number) {
@@ -97,11 +99,8 @@ static inline enum operation operation_of(long number)
 	case SYS_flock:
 	case SYS_fcntl:
 		return OPERATION_FILE_LOCK;
-	case SYSCALL_POLL:
 	case SYS_ppoll:
-	case SYSCALL_SELECT:
 	case SYS_pselect6:
-	case SYSCALL_EPOLL_WAIT:
 	case SYS_epoll_pwait:
 	case SYSCALL_EPOLL_PWAIT2:
 		return OPERATION_POLL;
@@ -111,7 +110,6 @@ static inline enum operation operation_of(long number)
 	case SYS_wait4:
 	case SYS_waitid:
 		return OPERATION_CHILD;
-	case SYSCALL_PAUSE:
 	case SYS_rt_sigsuspend:
 	case SYS_rt_sigtimedwait:
 		return OPERATION_SIGNAL_WAIT;
@@ -131,7 +129,6 @@ static inline enum operation operation_of(long number)
 	case SYSCALL_IO_URING_ENTER:
 	case SYSCALL_FUTEX_WAITV:
 		return OPERATION_OTHER;
-	case SYSCALL_DUP2:
 	case SYS_dup3:
 	case SYSCALL_CLOSE_RANGE:
 		return OPERATION_REPLACE;

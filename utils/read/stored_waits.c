@@ -97,6 +97,7 @@ static struct wait read_wait(struct block_reader *reader)
 	wait.value = bytes_below(body, 1ULL << 32);
 	wait.thread = (int32_t)bytes_below(body, INT32_MAX);
 	wait.object = read_object(reader);
+	wait.kernel_place = read_object(reader);
 	return wait;
 }
 

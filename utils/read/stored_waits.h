@@ -28,6 +28,12 @@ void wait_table_free(struct wait_table *table);
 /* An object of kind OBJECT_UNKNOWN if it has none. */
 const struct wait_object *object_of(const struct wait_table *table, const struct wait *wait);
 
+/* The innermost of the kernel's functions in which it slept, or "". */
+static inline const char *kernel_place_of(const struct wait_table *table, const struct wait *wait)
+{
+	return wait->kernel_place ? table->objects.items[wait->kernel_place - 1].name : "";
+}
+
 /* The position of a task's first wait that ends after this time. */
 static inline size_t first_wait_after(const wait_list *waits, uint64_t time)
 {

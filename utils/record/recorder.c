@@ -55,6 +55,7 @@ void recorder_stop(struct recorder *recorder)
 		finish_tasks_without_open_calls(recorder);
 	trace_writer_begin_snapshot(recorder->trace);
 	finish_all_tasks(recorder);
+	function_graph_stop(&recorder->kernel.graph);
 	perf_close(&recorder->kernel.perf);
 	samples_stop(&recorder->kernel.sampler);
 	flush_samples(&recorder->samples, recorder->trace);
@@ -288,6 +289,7 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		.vdso_clock_offset = recorder->clock.uses_cycle_counter ? 0 : vdso_clock_offset(),
 		.max_string = settings->max_string,
 		.records_waits = settings->plan.records_waits,
+		.names_descriptors = settings->events.has_system_calls,
 		.never_waits = settings->store.flight_size != 0,
 		.filters_on_entry = filter_acts_on_entry(filter),
 		.names_ptracer = !is_attached(recorder) && yama_scope() == 1,

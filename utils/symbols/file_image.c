@@ -1,8 +1,10 @@
 #include "symbols/file_image.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <gnu/libc-version.h>
 #include <sys/mman.h>
 
 enum {
@@ -65,6 +67,17 @@ static bool read_around_sections(struct file_image *image, int descriptor, Elf *
 	return true;
 }
 
+static bool is_our_own_libc(const struct stat *identity)
+{
+	struct stat own;
+	Dl_info libc;
+
+	/* The text that this returns lies in libc, even where a function's address is in our PLT.
+	 */
+	return dladdr(gnu_get_libc_version(), &libc) && stat(libc.dli_fname, &own) == 0 &&
+	       is_same_file(identity, &own);
+}
+
 bool file_image_read(struct file_image *image, int descriptor, const char *path)
 {
 	size_t done = 0;
@@ -75,14 +88,21 @@ bool file_image_read(struct file_image *image, int descriptor, const char *path)
 		return false;
 
 	size_t size = (size_t)MAX(image->identity.st_size, 1);
-	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
-	                   MAP_PRIVATE | MAP_ANONYMOUS |
-	                           (size < HUGE_PAGE ? MAP_POPULATE : MAP_NORESERVE),
-	                   -1, 0);
+	/* Nearly every recording needs it, and a change of that file would end this process anyway.
+	 */
+	bool is_mapped = is_our_own_libc(&image->identity);
+	void *bytes = is_mapped
+	                      ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, descriptor, 0)
+	                      : mmap(NULL, size, PROT_READ | PROT_WRITE,
+	                             MAP_PRIVATE | MAP_ANONYMOUS |
+	                                     (size < HUGE_PAGE ? MAP_POPULATE : MAP_NORESERVE),
+	                             -1, 0);
 	if (bytes == MAP_FAILED)
 		return false;
 	image->bytes = bytes;
 	image->size = size;
+	if (is_mapped)
+		return true;
 	/* Page faults would cost three times as much as the copying. */
 	if (size >= HUGE_PAGE)
 		madvise(bytes, size, MADV_HUGEPAGE);

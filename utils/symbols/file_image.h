@@ -1,7 +1,7 @@
 /*
  * An ELF file, read into memory. Unlike a mapping, a copy does not keep a deleted file on the disk,
  * and survives if the file is truncated. Sections that are large and seldom needed are left as
- * zeros.
+ * zeros. Only the libc that this process has mapped anyway is mapped instead.
  */
 #pragma once
 

@@ -8,17 +8,18 @@ enum {
 
 struct collector {
 	struct symbol_table *table;
-	const struct elf_file *file; /* with the code, or NULL */
-	const uint64_t *addresses;   /* NULL if all symbols are wanted */
-	size_t address_count;
+	const struct elf_file *file;   /* with the code, or NULL */
+	const address_list *addresses; /* sorted; NULL if all symbols are wanted */
 };
 
 static bool is_wanted(const struct collector *collector, uint64_t start, uint64_t size)
 {
-	for (size_t i = 0; i < collector->address_count; i++)
-		if (collector->addresses[i] + NEAR - start < size + NEAR + NEAR)
-			return true;
-	return !collector->addresses;
+	const address_list *addresses = collector->addresses;
+	const size_t next =
+		addresses ? PARTITION_POINT(address, addresses, *address + NEAR < start) : 0;
+
+	return !addresses || (next < addresses->count &&
+	                      addresses->items[next] + NEAR - start < size + NEAR + NEAR);
 }
 
 /* Prefers the alias with fewer underscores: people know `malloc`, not `__libc_malloc`. */
@@ -243,7 +244,7 @@ bool symbol_table_read(struct symbol_table *table, const struct elf_file *file,
                        const struct elf_file *debug, const struct symbol_listing *listing,
                        const char *module_name)
 {
-	return read_table((struct collector){ table, file, NULL, 0 }, debug, listing, module_name);
+	return read_table((struct collector){ table, file, NULL }, debug, listing, module_name);
 }
 
 bool symbol_table_read_names(struct symbol_table *table, const struct elf_file *debug)
@@ -255,11 +256,17 @@ bool symbol_table_read_names(struct symbol_table *table, const struct elf_file *
 	return merge_aliases(table);
 }
 
-bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *file,
-                            const char *module_name, const uint64_t *addresses, size_t count)
+static int by_value(const void *left, const void *right)
 {
-	return !count || read_table((struct collector){ table, file, addresses, count }, NULL, NULL,
-	                            module_name);
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *file,
+                            const char *module_name, address_list *addresses)
+{
+	ARRAY_SORT(addresses, by_value);
+	return !addresses->count ||
+	       read_table((struct collector){ table, file, addresses }, NULL, NULL, module_name);
 }
 
 bool symbol_table_admit(struct symbol_table *table, const struct elf_file *file,

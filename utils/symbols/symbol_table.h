@@ -35,6 +35,8 @@ struct ifunc {
 	uint8_t rank;
 };
 
+typedef ARRAY(uint64_t) address_list;
+
 struct symbol_table {
 	symbol_list functions;       /* sorted, and none overlaps the next */
 	symbol_list aliases;         /* the other names, sorted by address */
@@ -58,7 +60,7 @@ bool symbol_table_read_names(struct symbol_table *table, const struct elf_file *
 
 /* Reads only the functions within a few hundred bytes of these addresses, which is much faster. */
 bool symbol_table_read_near(struct symbol_table *table, const struct elf_file *file,
-                            const char *module_name, const uint64_t *addresses, size_t count);
+                            const char *module_name, address_list *addresses);
 
 /* Makes a function of one of the `linkage_entries`. Returns false when memory runs out. */
 bool symbol_table_admit(struct symbol_table *table, const struct elf_file *file,

@@ -2,6 +2,7 @@
 
 #include "analysis/call_lookup.h"
 #include "analysis/trace_facts.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "text/call_text.h"
 #include "text/listing.h"
@@ -75,6 +76,17 @@ static void put_place(struct teller *teller, const char *lead, uint32_t path)
 	               path == teller->path ? SIZE_MAX : FEW_CALLERS);
 }
 
+static void print_kernel_place(struct teller *teller, const struct part *part, unsigned level)
+{
+	const char *place =
+		part->wait ? kernel_place_of(&teller->explanation->causes.index.table, part->wait)
+			   : "";
+
+	buffer_put_text(&teller->text, *place ? "asleep in the kernel's " : "");
+	put_printable(&teller->text, place, strlen(place));
+	print_detail(teller, NUMBERS_WIDTH, level);
+}
+
 static void print_waker(struct teller *teller, const struct part *part, unsigned level)
 {
 	const struct waker *waker = &part->waker;
@@ -105,7 +117,7 @@ static void put_part(struct teller *teller, const struct part *part)
 		[PART_ASLEEP] = "slept for an unknown cause, such as a page fault",
 		[PART_WAKING_UP] = "(then the waiter took this long to wake up)",
 		[PART_DEADLOCK] = "is the thread that waits above: a deadlock",
-		[PART_UNFOLLOWED] = "(unknown: the chain cannot be followed further)",
+		[PART_UNFOLLOWED] = "(unknown: it had not begun, or the chain is too long)",
 	};
 	const struct part *parent = &teller->parts[part->parent];
 	const uint32_t subject = parent->kind == PART_WHOLE ? parent->task : parent->waker.task;
@@ -178,6 +190,7 @@ static void print_parts(struct teller *teller, const struct part *parent, unsign
 		          part->kind == PART_WAIT || part->function ? COLOR_BOLD : COLOR_NONE);
 		put_place(teller, "in ", part->path == teller->path && !level ? 0 : part->path);
 		print_detail(teller, NUMBERS_WIDTH, level);
+		print_kernel_place(teller, part, level);
 		print_waker(teller, part, level);
 		print_parts(teller, part, level + 1);
 	}

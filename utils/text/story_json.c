@@ -59,6 +59,9 @@ static void put_wait_members(const struct writer *writer, const struct part *par
 	              cause_names[part->cause], operation_name(part->wait->operation), part->count,
 	              part->bytes, part->wait->flags & WAIT_UNFINISHED ? "true" : "false");
 	put_json_text(writer->out, buffer_text(&name));
+	buffer_put_text(writer->out, ", \"kernel_place\": ");
+	put_json_text(writer->out,
+	              kernel_place_of(&writer->explanation->causes.index.table, part->wait));
 	put_waker(writer, part);
 }
 

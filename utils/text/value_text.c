@@ -414,10 +414,17 @@ size_t put_event_values(struct buffer *out, const struct trace *trace, const str
 {
 	struct value values[MAX_ARGUMENTS];
 	size_t count = decode_values(trace, event, values);
+	const struct label *labels =
+		count && event->kind == EVENT_ENTRY
+			? trace_function(trace, event->function)->signature->labels
+			: NULL;
 
 	for (size_t i = 0; i < count; i++) {
 		buffer_put_text(out, i ? ", " : "");
-		put_value(out, &values[i]);
+		if (UNLIKELY(labels))
+			put_field_value(out, &values[i], &labels[i]);
+		else
+			put_value(out, &values[i]);
 	}
 	return count;
 }

@@ -101,6 +101,7 @@ static void put_object(struct buffer *out, const struct view *view,
 		[OBJECT_TIMERFD] = { "a timer", "" },
 		[OBJECT_SIGNALS] = { "a signal", "" },
 		[OBJECT_DEVICE] = { "a device", "" },
+		[OBJECT_KERNEL_PLACE] = { "", "" },
 	};
 	const bool has_name = is_futex(object) || *object->name;
 

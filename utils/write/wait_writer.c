@@ -24,7 +24,7 @@ static void put_object(struct wait_writer *writer, const struct wait_object *obj
 
 /* A wait that a snapshot has stored as unfinished comes again, and so begins a block. */
 void write_wait(struct wait_writer *writer, const struct wait *wait,
-                const struct wait_object *object)
+                const struct wait_object *object, const char *kernel_place)
 {
 	if (!writer->count++) {
 		writer->first_time = writer->last_time = wait->start;
@@ -35,6 +35,12 @@ void write_wait(struct wait_writer *writer, const struct wait *wait,
 	            zigzag((int32_t)(wait->place - writer->last_place)), zigzag(wait->result),
 	            wait->value, (uint32_t)wait->thread);
 	put_object(writer, object);
+	put_object(writer, kernel_place
+	                           ? &(struct wait_object){ identity_of(OBJECT_KERNEL_PLACE, 0,
+	                                                                (uintptr_t)kernel_place),
+	                                                    .name = kernel_place,
+	                                                    .kind = OBJECT_KERNEL_PLACE }
+	                           : NULL);
 	writer->last_time = wait->end;
 	writer->last_place = wait->place;
 }

@@ -14,9 +14,10 @@ struct wait_writer {
 	uint32_t last_place;
 };
 
-/* They must come in order of time. `object` may be NULL, and is used in place of the wait's own. */
+/* They must come in order of time. The last two may be NULL, and are used in place of the wait's
+ * own. */
 void write_wait(struct wait_writer *writer, const struct wait *wait,
-                const struct wait_object *object);
+                const struct wait_object *object, const char *kernel_place);
 void flush_waits(struct wait_writer *writer, struct trace_writer *trace,
                  const struct task_record *task);
 void wait_writer_free(struct wait_writer *writer);

@@ -8,7 +8,7 @@ static const struct option_row rows[] = {
 	{ "no-sched-preempt", 0, NULL, READERS, take_flag, "Leave it out only where the thread was pre-empted", AT(has_no_preemptions) },
 	{ "event-full", 0, NULL, READERS, take_flag, "Also show the events outside all functions", AT(shows_outer_events) },
 	{ "kernel-full", 0, NULL, READERS, take_flag, "Also show the system calls outside all functions", AT(shows_outer_system_calls) },
-	{ "kernel-only", 0, NULL, READERS, take_flag, "Show nothing but system calls", AT(shows_only_system_calls) },
+	{ "kernel-only", 0, NULL, READERS, take_flag, "Show nothing but system calls and the kernel's functions", AT(shows_only_system_calls) },
 	ACCEPTED("kernel-skip-out", NULL),
 };
 /* clang-format on */

@@ -191,7 +191,8 @@ int dump_chrome(struct output *output, struct view *view, const struct dump_sett
 
 	int status = write_timeline(
 		output, view, settings,
-		&(struct timeline_format){ add_track, add_track_event, add_arrow, &chrome }, error);
+		&(struct timeline_format){ add_track, add_track_event, add_arrow, true, &chrome },
+		error);
 	buffer_free(&chrome.head);
 	for (size_t i = 0; i < COUNT_OF(chrome.timings); i++)
 		buffer_free(&chrome.timings[i]);

@@ -357,10 +357,10 @@ int dump_perfetto(struct output *output, struct view *view, const struct dump_se
 	perfetto.out = perfetto.blocks;
 	describe_tasks(&perfetto);
 
-	int status = write_timeline(
-		output, view, settings,
-		&(struct timeline_format){ add_track, add_track_event, add_arrow, &perfetto },
-		error);
+	int status = write_timeline(output, view, settings,
+	                            &(struct timeline_format){ add_track, add_track_event,
+	                                                       add_arrow, false, &perfetto },
+	                            error);
 	write_blocks(&perfetto);
 	for (size_t i = 0; i < MAX_WORKERS; i++) {
 		buffer_free(&perfetto.blocks[i]);

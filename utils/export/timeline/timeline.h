@@ -57,6 +57,7 @@ struct timeline_format {
 	void (*add_track)(void *context, const struct track *track, const char *name);
 	void (*add_track_event)(void *context, const struct track_event *track_event);
 	void (*add_arrow)(void *context, const struct arrow *arrow);
+	bool needs_calls_at_arrows; /* an arrow can end only inside a slice */
 	void *context;
 };
 

@@ -119,6 +119,14 @@ static void watch_kernel(struct recorder *recorder, const pid_list *tids)
 
 	if (recorder->settings->events.has_system_calls)
 		watch_system_calls(&recorder->kernel, tids);
+	if (recorder->settings->events.kernel_depth > 1 || filter->kernel_triggers.count)
+		watch_kernel_functions(
+			&recorder->kernel,
+			&(struct function_graph_settings){
+				filter, (unsigned)MAX(recorder->settings->events.kernel_depth, 1),
+				recorder->settings->clock, recorder->kernel.perf.wanted_size,
+				recorder->arena.header },
+			tids);
 	if (filter_has_tracepoints(filter))
 		watch_tracepoints(&recorder->kernel, filter, tids);
 }
@@ -276,7 +284,7 @@ void events_conclude(struct recorder *recorder)
 			tell_of_variable(recorder, variable);
 	if (perf->lost_count)
 		snprintf(count, sizeof(count), "at least %" PRIu64, perf->lost_count);
-	if (perf->lost_count || perf->lost_until)
+	if (perf->lost_count || perf->lost_until || recorder->kernel.graph.has_lost_records)
 		diagnostics_warn(
 			&recorder->diagnostics,
 			"%s of the kernel's records of context switches and events are missing, "

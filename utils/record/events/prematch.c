@@ -14,6 +14,11 @@ static void prematch_kernel(struct recorder *recorder)
 		name_system_call(name, number);
 		prematch_pseudo_function(filter, name, TRACE_SYSTEM_CALL);
 	}
+	if (kernel->entry_id)
+		prematch_pseudo_function(filter, PAGE_FAULT_NAME, TRACE_EVENT);
+	for (size_t i = 0; kernel->graph.pipes.count && i < kernel->symbols.all.count; i++)
+		prematch_pseudo_function(filter, kernel->symbols.all.items[i].name,
+		                         TRACE_SYSTEM_CALL | TRACE_IN_KERNEL);
 	FOR_EACH(tracepoint, &kernel->tracepoints)
 		prematch_pseudo_function(filter, tracepoint->name, TRACE_EVENT);
 }

@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 
 #include "base/units.h"
+#include "old_calls.h"
 #include "process/proc.h"
 
 #define LONG_WAIT (5 * MILLISECOND)
@@ -12,7 +13,8 @@
 void note_earlier_wait(struct task *task, const struct thread_state *state, uint64_t time)
 {
 	const uint64_t *arguments = state->arguments;
-	struct call_words call = { operation_of(state->system_call), .subject = arguments[0] };
+	struct call_words call = { operation_of(successor_of_call(state->system_call)),
+		                   .subject = arguments[0] };
 
 	if (state->system_call == SYS_futex) {
 		call.operation = futex_operation(arguments[1]);
