@@ -17,6 +17,8 @@ from stories import longest_wait, story_of
 
 SERVER = max(Path("/usr/lib/postgresql").glob("*/bin/postgres"), default=shutil.which("postgres"))
 CLIENTS = 6
+pytestmark = [pytest.mark.skipif(not os.environ.get("TRACERY_TEST_ALL"), reason="it is slow: make test-runtimes runs it"),
+              pytest.mark.skipif(not SERVER, reason="postgres is not installed")]
 
 
 def tool(name):
@@ -54,8 +56,6 @@ def load(client, *options):
     assert bench.returncode == 0 and not re.search(r"failed transactions: [1-9]|error|abort", output), output
 
 
-@pytest.mark.skipif(not os.environ.get("TRACERY_TEST_ALL"), reason="it is slow: make test-runtimes runs it")
-@pytest.mark.skipif(not SERVER, reason="postgres is not installed")
 def test_attaching_takes_every_backend_and_fails_no_transaction(tr, monkeypatch):
     monkeypatch.setenv("PGUSER", "postgres")
     with database() as (server, client):
@@ -85,8 +85,6 @@ def test_attaching_takes_every_backend_and_fails_no_transaction(tr, monkeypatch)
         assert counts["PostgresMain"] == 1 and counts["CommitTransactionCommand"] > 0
 
 
-@pytest.mark.skipif(not os.environ.get("TRACERY_TEST_ALL"), reason="it is slow: make test-runtimes runs it")
-@pytest.mark.skipif(not SERVER, reason="postgres is not installed")
 def test_attaching_explains_a_query_that_waits_for_a_row_lock(tr, monkeypatch):
     monkeypatch.setenv("PGUSER", "postgres")
     with database() as (server, client):
