@@ -79,7 +79,8 @@ def test_each_kind_of_wait_is_followed_to_a_sleep(either, program, case, cause, 
     assert sleep["stack"][-2:] == ["nap", "usleep"] and sleep["time_ns"] >= NAP and sleep["waker"] is None
 
 
-@pytest.mark.parametrize("flags, options", [("-pg", ""), ("-static", "-P ."), ("-O2", "-P request --no-libcall"), ("", "--exact")])
+@pytest.mark.parametrize("flags, options", [("-pg", ""), ("-static", "-P ."), ("-O2", "-P request --no-libcall"),
+                                            ("", "--exact")])
 def test_waits_are_recorded_however_the_program_is_hooked(tr, build, flags, options):
     tr.record(*options.split(), build("waits.c", "-pthread", "-fno-inline", "-fno-ipa-cp", *flags.split()), "threads")
     assert longest_wait(longest_wait(story_of(tr, "request")))["object"] == "journal"
@@ -92,12 +93,14 @@ def test_a_slow_fsync_has_its_path(build, program, tmp_path):
     if story["time_ns"] < MILLISECOND / 2:
         pytest.skip("this system syncs files at once")
     wait = longest_wait(story)
-    assert (wait["cause"], wait["operation"], wait["object"], wait["waker"]) == ("file", "fsync", f"{tmp_path}/journal.db", None)
+    assert (wait["cause"], wait["operation"], wait["waker"]) == ("file", "fsync", None)
+    assert wait["object"] == f"{tmp_path}/journal.db"
     assert f"waited for the disk to sync {tmp_path}/journal.db" in tr("report", "--why", "request").stdout
 
 
 def test_a_waker_that_was_not_traced_is_said_to_be_unknown(tr, program):
-    with subprocess.Popen([TRACERY, "record", program, "stranger"], cwd=tr.cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+    with subprocess.Popen([TRACERY, "record", program, "stranger"], cwd=tr.cwd,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
         pid = int(recorder.stdout.readline())
         wait_until(lambda: "pipe_" in open(f"/proc/{pid}/wchan").read(), "the read")
         recorder.communicate(b"8 bytes.")
@@ -109,7 +112,7 @@ def assert_is_deadlock(tr):
     found = answer(tr, "--locks")
     [[first, second]] = found["deadlocks"]
     assert (first["waits_for_tid"], second["waits_for_tid"]) == (second["tid"], first["tid"])
-    assert {link["mutex"]: "take_" + link["mutex"] in link["stack"] for link in (first, second)} == {"ledger": True, "journal": True}
+    assert {link["mutex"] for link in (first, second) if "take_" + link["mutex"] in link["stack"]} == {"ledger", "journal"}
     assert {mutex["mutex"] for mutex in found["mutexes"] if mutex["failed"] == 1} == {"ledger", "journal"}
     assert re.search(r'^Deadlock\n  thread \d+ "\w+" waited for the lock \w+, held by thread', tr("report", "--locks").stdout)
     wait = longest_wait(story_of(tr, "take_journal"))
@@ -156,7 +159,8 @@ def test_the_idling_of_a_pool_is_kept_apart(either, program):
     assert story["subject"] == "wait" and longest_wait(story)["cause"] == "lock"
 
     rows = list(csv.DictReader(io.StringIO(either("report", "--waits", "--format=csv").stdout)))
-    assert [(int(row["waited_ns"]), row["stack"]) for row in rows] == [(place["waited_ns"], " > ".join(place["stack"])) for place in found]
+    assert [(int(row["waited_ns"]), row["stack"]) for row in rows] == [
+        (place["waited_ns"], " > ".join(place["stack"])) for place in found]
     assert re.search(r"Cause\n.* lock\n.*Idle, until there was work\n.* condition\n", either("report", "--waits").stdout, re.S)
 
 
