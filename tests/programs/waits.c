@@ -41,7 +41,7 @@ static void await_sleep_of(atomic_int *tid)
 
 	while (!*tid)
 		sched_yield();
-	snprintf(path, sizeof(path), "/proc/%d/stat", *tid);
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", *tid, *tid);
 	do {
 		int descriptor = open(path, O_RDONLY);
 

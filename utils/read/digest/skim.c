@@ -265,8 +265,10 @@ static void skim_chunk(struct skimmer *skimmer, struct chunk *chunk)
 			skip_usual_ops(skimmer);
 		if (!bytes_left(&decoder->columns[COLUMN_OPS]) || skimmer->failed)
 			break;
-		if (!take_one_op(skimmer))
+		if (!take_one_op(skimmer)) {
 			drop_chunk(decoder);
+			break;
+		}
 	}
 	keep_all_open_calls(skimmer);
 }
