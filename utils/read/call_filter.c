@@ -466,7 +466,7 @@ static size_t slot_of(uint32_t stack)
 bool call_filter_pass(struct call_filter *call_filter, const event_list *in, event_list *out)
 {
 	const struct view *view = call_filter->view;
-	const struct event *end = in->items + in->count;
+	const struct event *end = in->count ? in->items + in->count : in->items;
 	bool is_always_on = !view->switches.count && !call_filter->is_off && !view->reached_from;
 	bool decides_on_entry = view->decides_on_entry && is_always_on && !view->kept_from;
 	bool drops_leaves = is_always_on && !call_filter->observe;
