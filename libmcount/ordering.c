@@ -116,6 +116,30 @@ static bool has_become_slow(struct thread *thread, const struct ring *ring,
 	       count * slow_ticks;
 }
 
+/*
+ * A zone or a mark reads the clock, and so ends a run. Runs of a few events cost the recorder more
+ * than timed calls do.
+ */
+static bool has_dense_marks(struct thread *thread, const struct ring *ring,
+                            const struct ring_event *event)
+{
+	enum {
+		MARKS_COUNTED = 64,
+		LEAST_EVENTS_EACH = 16
+	};
+
+	if ((event->tag & TAG_KIND_MASK) != TAG_NOTE || tag_id(event->tag) < NOTE_NAMED ||
+	    session.settings.ordering == ORDERS_ALL)
+		return false;
+	if (++thread->mark_count == MARKS_COUNTED) {
+		thread->has_dense_marks = LOAD(ring->head) - thread->marked_head <
+		                          MARKS_COUNTED * LEAST_EVENTS_EACH * RING_EVENT_SIZE;
+		thread->marked_head = LOAD(ring->head);
+		thread->mark_count = 0;
+	}
+	return thread->has_dense_marks;
+}
+
 /* Only the recorder can tell where an ordered thread stands still, and it may be slow to wake. */
 static bool is_watched(const struct thread *thread, struct ring *ring)
 {
@@ -160,7 +184,7 @@ void ordering_follow(const struct ring_event *event)
 	}
 
 	uintptr_t high = last_timed_slot(&ring->timed_slots, event, thread->ordered_top);
-	if (has_become_slow(thread, ring, event)) {
+	if (has_dense_marks(thread, ring, event) || has_become_slow(thread, ring, event)) {
 		thread->summoned_events = 0;
 		STORE(ring->ordered.high, 0);
 	}

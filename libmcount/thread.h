@@ -30,6 +30,9 @@ struct thread {
 	uintptr_t signal_stack; /* the low end of the last one that the program has set, or 0 */
 	bool awaits_stack;      /* see `is_stack_told` in struct ring */
 	uint32_t paced_head, paced_ticks; /* from where its pace is being measured */
+	uint32_t marked_head;             /* from where its zones and marks are being counted */
+	uint8_t mark_count;
+	bool has_dense_marks;
 	uint32_t summoned_events; /* how many have gone through C since the recorder asked for it */
 	uintptr_t unsent_high;    /* of the calls outside all scopes: see struct open_scope */
 	uintptr_t stack_low, stack_high;

@@ -250,3 +250,9 @@ def test_samples_find_a_stall_while_the_recorder_is_stopped(build, tr, how):
     require_context_switches()
     record_stall(tr, build, how, "s")
     check_stall_is_found(tr, how)
+
+
+def test_calls_among_dense_zones_stay_timed(build, tr):
+    tr.record(build(ROOT / "tests/bench/calls.c", "-O2", "-pthread", "-DZONES"), "28")
+    [row] = [row for row in json.loads(tr("report", "--format=json", "-f", "call,total-est").stdout) if row["name"] == "fib"]
+    assert row["call"] >= 10**6 and row["total-est"] < row["call"] / 10
