@@ -10,7 +10,7 @@ from collections import defaultdict
 import pytest
 
 from features import require_context_switches
-from harness import IS_SANITIZED, MODES, TRACERY, Tracer
+from harness import IS_SANITIZED, MODES, ROOT, TRACERY, Tracer
 from made_up import columns
 from services import Service, start_recorder
 from test_steering import finish
