@@ -18,13 +18,17 @@
 /* The inode of the first PID namespace, whose numbers are the only ones that ftrace takes. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
-/* In the order in which they are restored. */
+enum {
+	MICROSECONDS_BETWEEN_TRIES = 50000,
+	TRIES_WAITED_FOR = 40,
+};
+
+/* In the order in which they are restored, once the tracer is off. */
 static const struct setting {
 	const char *file;
 	const char *when_unused;    /* what it holds, without its comments; or NULL for anything */
 	const char *before, *after; /* what encloses the value to restore, if anything does */
 } settings[] = {
-	{ "current_tracer", .when_unused = "nop" },
 	{ "set_ftrace_pid", .when_unused = "no pid" },
 	{ "set_graph_function", .when_unused = "" },
 	{ "set_graph_notrace", .when_unused = "" },
@@ -102,7 +106,7 @@ static int save_value(const struct setting *setting, char *saved, size_t size, s
 	const char *value;
 
 	if (setting->when_unused) {
-		snprintf(saved, size, "%s", setting == settings ? setting->when_unused : "");
+		*saved = '\0';
 		return expect_value(setting->file, setting->when_unused, error);
 	}
 	if (read_value(setting->file, &text, &value, error) < 0)
@@ -160,6 +164,14 @@ static _Noreturn void restore_when_told(int line, saved_values saved)
 
 	while (read(line, &byte, 1) > 0)
 		continue;
+	write_file("tracing_on", "0");
+	/* A killed recorder, or somebody else, may still have a pipe open. The recorder waits only
+	 * a while. */
+	for (unsigned tries = 1; !write_file("current_tracer", "nop") && errno == EBUSY; tries++) {
+		if (tries == TRIES_WAITED_FOR)
+			close(line);
+		usleep(MICROSECONDS_BETWEEN_TRIES);
+	}
 	for (size_t i = 0; i < COUNT_OF(settings); i++)
 		write_file(settings[i].file, saved[i]);
 	_exit(0);
