@@ -171,7 +171,7 @@ void hook_site(struct registers *regs, struct site *site)
 		jump_away(regs, site, slot);
 	else if (site->kind == SITE_LATE_EXIT)
 		leave_late(regs, slot);
-	else if (site->kind == SITE_PROBE)
+	else if (site->kind == SITE_PROBE && module_at((uintptr_t)site))
 		emit_probe(module_at((uintptr_t)site), site->function->helper, slot);
 	else
 		leave(regs, site, slot);

@@ -32,7 +32,7 @@ void count_call(const struct site *site)
 
 	/* Only now has a forked child let go of its parent's counters. */
 	const struct module *module = module_at((uintptr_t)site);
-	uint64_t *permit = &module_permits(module)[module->plan->functions.count];
-	if (LOAD(*permit) != -generation && owns_current_ring(thread))
-		STORE(*permit, -generation);
+	uint64_t *permit = module ? &module_permits(module)[module->plan->functions.count] : NULL;
+	if (permit && LOAD(*permit) != -generation && owns_current_ring(thread))
+		grant_permit(site, permit);
 }

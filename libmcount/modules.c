@@ -267,9 +267,17 @@ void modules_leave(bool may_unmap)
 {
 	/* Until the list has been read again, the recorder must not take it for current. */
 	resident.header.list_digest = 0;
-	for (uint32_t i = 0; i < modules_used; i++)
-		if (modules[i].is_loaded)
-			forget_module(&modules[i], may_unmap);
+	for (uint32_t i = 0; i < modules_used; i++) {
+		const struct module left = modules[i];
+
+		if (!left.is_loaded)
+			continue;
+		forget_module(&modules[i], may_unmap);
+		/* A thread that is still in a trampoline may get a ring of the next generation. */
+		if (!may_unmap && left.plan && left.plan->has_permits && left.trampoline_area)
+			memset(module_permits(&left), 0,
+			       (left.plan->functions.count + 1) * sizeof(uint64_t));
+	}
 }
 
 const struct module *module_at(uintptr_t address)

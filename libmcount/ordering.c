@@ -27,10 +27,15 @@ static void set_permit(const struct site *site, bool is_ordered)
 {
 	const struct module *module = module_at((uintptr_t)site);
 
+	if (!module)
+		return;
 	if (module->plan->rseq_site != UINT32_MAX)
 		module_site(module, module->plan->rseq_site)->hook = (uintptr_t)rseq_pointer_offset;
-	STORE(*site->function->permit, is_ordered ? -generation : 0);
-	STORE(module_permits(module)[module->plan->functions.count], -generation);
+	grant_permit(site, &module_permits(module)[module->plan->functions.count]);
+	if (is_ordered)
+		grant_permit(site, site->function->permit);
+	else
+		STORE(*site->function->permit, 0);
 }
 
 void ordering_review(const struct site *site)

@@ -4,6 +4,7 @@
 #include "modules.h"
 #include "protocol/hook_state.h"
 #include "session.h"
+#include "thread.h"
 
 static inline struct site *module_site(const struct module *module, uint32_t index)
 {
@@ -46,3 +47,11 @@ void sites_unsettle(const struct module *module);
 
 /* Has an exit capture these parts of the result too. */
 void site_want_result(struct site *site, unsigned result_parts);
+
+/* The recording may have ended meanwhile, and no permit must outlast it: see modules_leave(). */
+static inline void grant_permit(const struct site *site, uint64_t *permit)
+{
+	STORE(*permit, -generation);
+	if (!module_at((uintptr_t)site))
+		STORE(*permit, 0);
+}

@@ -14,7 +14,8 @@
  *   - the slot lies in the ring's ordered range.
  *
  * Adding the first two gives the ring and a carry. There is no carry if either is 0, as permits are
- * in a forked child, or if the thread's ring is from an earlier recording.
+ * in a forked child, or if the thread's ring is from an earlier recording. A permit of an earlier
+ * recording would carry, so those are cleared before the next one begins.
  */
 #pragma once
 
