@@ -194,8 +194,9 @@ def test_a_process_is_attached_to_again_and_again(build, tr, filters):
             service.ask(times=3)
             if not is_killed:
                 assert {call.shape() for call in tr.calls("-F", "handle")} == {"handle(branch(leaf) mix(tiny tiny))"}
-                calls, estimates = columns(tr, "call,total-est")["handle"]
-                assert calls == 2000 and estimates > 0
+                # A call that ends by a tail call may stay timed for as long as it comes from the same place.
+                found = columns(tr, "call,total-est")
+                assert found["handle"][0] == 2000 and found["tiny"][1] > 0
 
 
 def test_calls_stay_in_shape_when_live_ends_their_ordering(build, tr):
