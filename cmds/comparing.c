@@ -1,9 +1,9 @@
 #include "comparing.h"
 
-#include "analysis/trace_facts.h"
 #include "base/text.h"
 #include "progress_line.h"
 #include "reading.h"
+#include "text/report_remarks.h"
 #include "text/timing.h"
 
 static int check_options(const struct options *options, struct error *error)
@@ -30,12 +30,13 @@ static void check_order(const struct trace *base, const struct trace *other)
 		     "which here is the older; you may want to swap them");
 }
 
-static void check_switches(const struct trace *base, const struct trace *other)
+static void check_likeness(struct view *const views[2])
 {
-	if (has_context_switches(base) != has_context_switches(other))
-		tell_formatted("%s has no context switches, so its waits count as self time; add "
-		               "--no-sched to compare like with like",
-		               trace_path(has_context_switches(base) ? other : base));
+	AUTO_BUFFER struct buffer remarks = { 0 };
+
+	remark_on_unlike_switches(&remarks, views);
+	remark_on_unlike_timing(&remarks, views);
+	tell_each_line(&remarks);
 }
 
 void remark_on_both_estimates(struct buffer *remarks, struct view *const views[2],
@@ -51,17 +52,6 @@ void remark_on_both_estimates(struct buffer *remarks, struct view *const views[2
 		}
 		remark_on_estimates(remarks, trace, fields);
 	}
-}
-
-/* A short run is timed throughout, but so is the start of a long one. */
-static void check_timing(const struct trace *timed, const struct trace *other)
-{
-	struct call_counts own = trace_counts(timed), others = trace_counts(other);
-
-	if (!own.untimed && others.untimed && own.all > 2 * (others.all - others.untimed))
-		tell_formatted("all calls in %s are timed, so its times hold more of the hooks' "
-		               "cost; record both with --exact to compare like with like",
-		               trace_path(timed));
 }
 
 int read_and_compare(const struct options *options, pair_printer show, struct error *error)
@@ -86,11 +76,8 @@ int read_and_compare(const struct options *options, pair_printer show, struct er
 	}
 	if (status >= 0 && options->report.has_growth_limit)
 		check_order(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
-	if (status >= 0 && options->other_directory && !options->has_no_switches &&
-	    !options->has_no_events)
-		check_switches(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
-	for (size_t side = 0; status >= 0 && options->other_directory && side < 2; side++)
-		check_timing(sides[side].trace, sides[!side].trace);
+	if (status >= 0 && options->other_directory)
+		check_likeness((struct view *[]){ sides[SIDE_BASE].view, sides[SIDE_OTHER].view });
 	if (status >= 0)
 		tell_each_line(&remarks);
 	reading_close(&sides[SIDE_OTHER]);

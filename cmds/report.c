@@ -3,10 +3,8 @@
 #include "questions.h"
 #include "reading.h"
 #include "text/concurrency_remark.h"
-#include "text/coverage_remark.h"
 #include "text/growth_remark.h"
-#include "text/hook_remark.h"
-#include "text/sample_remark.h"
+#include "text/report_remarks.h"
 
 static int choose_grouping(const struct options *options, struct report_settings *settings,
                            struct error *error)
@@ -40,9 +38,7 @@ static int report_on(struct printer *printer, struct view *const views[2],
 			                         settings.by == BY_THREAD ? NULL : ESTIMATE_FIELDS);
 		if (settings.by == BY_THREAD && !views[SIDE_OTHER])
 			remark_on_concurrency(remarks, views[SIDE_BASE]);
-		remark_on_hook_cost(remarks, &report);
-		remark_on_samples(remarks, &report);
-		remark_on_hookless_libraries(remarks, &report);
+		remark_on_report(remarks, &report);
 		if (settings.has_growth_limit && views[SIDE_OTHER])
 			status = remark_on_growth(remarks, &report.totals, settings.growth_limit,
 			                          error);

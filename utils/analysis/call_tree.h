@@ -110,9 +110,10 @@ int call_tree_read_if_small(struct view *view, const struct analysis_request *re
  * Builds the whole tree for each TREE_OF_CALLEES if all of them are small, and leaves the others
  * empty. Otherwise it builds the parts. In the functions above, the order of the nodes depends on
  * how the cores divide the work. This one orders them by their first calls, so that an export which
- * numbers them is reproducible. The trees have no spreads, and no nodes may be added to them.
+ * numbers them is reproducible. No nodes may be added to the trees.
  */
-int call_trees_read_in_order(const struct tree_order *orders, size_t count, struct error *error);
+int call_trees_read_in_order(const struct analysis_request *request,
+                             const struct tree_order *orders, size_t count, struct error *error);
 
 void call_tree_free(struct call_tree *tree);
 

@@ -3,6 +3,7 @@
 
 struct function_sums {
 	uint64_t calls, total, self, off_cpu;
+	uint64_t total_estimates, self_estimates; /* see struct time_stats */
 	size_t depth; /* of its last outermost call, which may have ended */
 };
 
@@ -24,7 +25,11 @@ ALWAYS_INLINE void add_call(struct function_sums **stack, struct function_sums *
 	sums->depth = depth ^ ((depth ^ known) & if_recursive);
 	if (UNLIKELY(!is_counted(call)))
 		return;
-	sums->calls += !(call->flags & CALL_INHERITED);
+
+	bool is_own = !(call->flags & CALL_INHERITED);
+	sums->calls += is_own;
+	sums->total_estimates += is_own & is_untimed_call(call);
+	sums->self_estimates += is_own & ((call->flags & CALL_TIMING) != 0);
 	sums->total += call->total & ~if_recursive;
 	sums->self += call->self;
 }
@@ -82,12 +87,16 @@ static bool merge_worker(struct tree_job *job, void *context)
 
 	for (uint32_t i = 0; i < count; i++, sums++) {
 		/* The id stands in for the time, by which the nodes are sorted. */
-		const struct tree_node node = { .function = i,
-			                        .first_time = i,
-			                        .statistics = { .calls = sums->calls,
-			                                        .total = sums->total,
-			                                        .self = sums->self },
-			                        .off_cpu = sums->off_cpu };
+		const struct tree_node node = {
+			.function = i,
+			.first_time = i,
+			.statistics = { .calls = sums->calls,
+			                .total = sums->total,
+			                .self = sums->self,
+			                .totals.estimates = sums->total_estimates,
+			                .selves.estimates = sums->self_estimates },
+			.off_cpu = sums->off_cpu
+		};
 
 		if ((sums->calls || sums->total || sums->off_cpu) &&
 		    !has_trait(trace_function(trace_of(&job->source), i), TRAIT_EVENT) &&

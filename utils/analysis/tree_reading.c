@@ -157,9 +157,9 @@ int call_tree_read_if_small(struct view *view, const struct analysis_request *re
 	return result ? result : link_all(&order, 1, call_tree_link, error);
 }
 
-int call_trees_read_in_order(const struct tree_order *orders, size_t count, struct error *error)
+int call_trees_read_in_order(const struct analysis_request *request,
+                             const struct tree_order *orders, size_t count, struct error *error)
 {
-	const struct analysis_request request = { 0 };
 	int result = 0;
 
 	for (const struct tree_order *order = orders; !result && order < orders + count; order++) {
@@ -170,11 +170,11 @@ int call_trees_read_in_order(const struct tree_order *orders, size_t count, stru
 
 		if (order->part.shape == TREE_OF_CALLEES)
 			result = read_unlinked(
-				&request,
+				request,
 				&(struct tree_order){ order->view, WHOLE_TREE, order->tree }, 1,
 				most_nodes, error);
 	}
 	if (result == TOO_MANY_PATHS)
-		result = read_unlinked(&request, orders, count, SIZE_MAX, error);
+		result = read_unlinked(request, orders, count, SIZE_MAX, error);
 	return result ? result : link_all(orders, count, call_tree_sort_and_link, error);
 }

@@ -203,7 +203,8 @@ int profile_read(struct profile *profile, struct frames *frames, struct view *co
 			                               &trees[side].functions };
 	}
 
-	int status = call_trees_read_in_order(orders, count, error);
+	int status =
+		call_trees_read_in_order(&(struct analysis_request){ 0 }, orders, count, error);
 	for (unsigned side = 0; side < SIDES; side++) {
 		if (status == 0 && views[side])
 			status = add_side(profile, frames, views[side], side, &trees[side], error);

@@ -132,6 +132,7 @@ static int add_calls(struct copy *copy, struct view *view, struct error *error)
 {
 	struct call_tree whole = { 0 };
 	int status = call_trees_read_in_order(
+		&(struct analysis_request){ 0 },
 		&(struct tree_order){ view, { .most_paths = copy->most_paths }, &whole }, 1, error);
 
 	copy->folded_below = MAX(copy->folded_below, whole.least_time);
