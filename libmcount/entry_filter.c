@@ -117,10 +117,20 @@ static struct open_scope *top_scope(const struct thread *thread)
 	return count ? &thread->scopes[count - 1] : NULL;
 }
 
+static void end_ranges(struct thread *thread)
+{
+	STORE(thread->muted.high, 0);
+	STORE(thread->open.high, 0);
+	if (thread->ordered_ring && filters_on_entry() && owns_current_ring(thread))
+		STORE(thread->own.ring->ordered.low, UINT64_MAX);
+}
+
+/* The ranges end last: until then a handler may begin one for a scope that is dropped here. */
 static void drop_from(struct thread *thread, const struct open_scope *first)
 {
 	STORE(thread->scope_count, (uint32_t)(first - thread->scopes));
 	thread->lost_slot = first > thread->scopes ? first[-1].lost_slot : NULL;
+	end_ranges(thread);
 }
 
 static uintptr_t *unsent_high_in(struct open_scope *open)
@@ -270,14 +280,6 @@ static void begin_range(struct thread *thread, struct open_scope *top)
 		*unsent_high_in(top) = 0;
 		set_range(&thread->open, top, top ? (uintptr_t)top->slot : thread->stack_high);
 	}
-}
-
-static void end_ranges(struct thread *thread)
-{
-	STORE(thread->muted.high, 0);
-	STORE(thread->open.high, 0);
-	if (thread->ordered_ring && filters_on_entry() && owns_current_ring(thread))
-		STORE(thread->own.ring->ordered.low, UINT64_MAX);
 }
 
 /*
@@ -454,7 +456,6 @@ bool entry_filter_regain_exit(const uintptr_t *slot, uint16_t *result_parts)
 	if (!top || top->slot != slot || !(top->tag & TAG_NO_EXIT))
 		return false;
 	*result_parts = top->lost_parts;
-	end_ranges(thread);
 
 	bool is_sent = was_any_sent(thread, slot, &top);
 	drop_from(thread, top ? top + 1 : thread->scopes);

@@ -171,6 +171,14 @@ def test_without_rseq_a_handler_may_come_at_any_instruction(build, tr, values):
             (", ".join(str(number + i) for i in range(values)), str(number + 5)) for number in range(rounds)]
 
 
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="it steps with the trap flag")
+def test_a_handler_amid_the_return_of_a_dropped_call_does_not_drop_the_next_one(build, tr):
+    done = tr.record("--exact", "--no-libcall", "--no-event", "-P", "^(visit|hidden|shown|leaf|noise)$", "-N", "hidden",
+                     build("interrupted_anywhere.c", "-O1"), "returns")
+    rounds, counts = int(done.stdout), tr.counts()
+    assert rounds > 50 and (counts["shown"], counts["leaf"], counts["hidden"]) == (rounds, rounds, 0)
+
+
 def test_attaching_leaves_no_area_behind(build, tr):
     program = build(OWN_RSEQ.replace("work(argv[1]);", """
         for (char line[9]; fgets(line, sizeof(line), stdin); fflush(stdout))

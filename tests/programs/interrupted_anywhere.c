@@ -1,6 +1,9 @@
 /*
  * Calls work() again and again, step by step. In round N a handler makes calls of its own after the
  * Nth instruction: one, or more than a ring of 64 KB holds. Prints how often both were called.
+ *
+ * With an argument it steps through the return of hidden() instead, and then calls shown() from the
+ * same place.
  */
 #define _GNU_SOURCE
 #include <signal.h>
@@ -9,7 +12,7 @@
 
 #define TRAP_FLAG 0x100
 
-static volatile long steps_left, noises, burst;
+static volatile long steps_left, noises, leaves, burst;
 
 __attribute__((noipa)) void noise(void)
 {
@@ -43,7 +46,49 @@ static void set_flags(long set, long kept)
 	__builtin_ia32_writeeflags_u64((__builtin_ia32_readeflags_u64() & kept) | set);
 }
 
-int main(void)
+/* Not inlined, since the hooks beside code that reads the flags take another path. */
+static __attribute__((noipa)) void set_stepping(long flag)
+{
+	set_flags(flag, ~TRAP_FLAG);
+}
+
+__attribute__((noipa)) void leaf(void)
+{
+	leaves++;
+}
+
+__attribute__((noipa)) void hidden(void)
+{
+	leaf();
+	set_stepping(TRAP_FLAG);
+}
+
+__attribute__((noipa)) void shown(void)
+{
+	leaf();
+}
+
+static __attribute__((noipa)) void visit(void (*function)(void))
+{
+	function();
+	set_stepping(0);
+}
+
+static long step_through_returns(void)
+{
+	long round = 0;
+
+	burst = 1;
+	/* A restartable sequence never ends while it is stepped through. */
+	while (steps_left <= 0 && round < 500) {
+		steps_left = ++round;
+		visit(hidden);
+		visit(shown);
+	}
+	return round;
+}
+
+int main(int argc, char **argv)
 {
 	/* The second brings the head round to where it was. */
 	static const long bursts[] = { 1, 2048 };
@@ -51,6 +96,8 @@ int main(void)
 
 	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_step, .sa_flags = SA_SIGINFO },
 	          NULL);
+	if (argc > 1)
+		return printf("%ld\n", step_through_returns()) < 0;
 	work(0, 1, 2, 3, 4, 5);
 	for (int i = 0; i < 2; i++) {
 		burst = bursts[i];
