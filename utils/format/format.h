@@ -51,6 +51,7 @@ enum block_kind {
 	BLOCK_DIGEST,
 	BLOCK_RENAME,
 	BLOCK_WAITS,
+	BLOCK_FLOW,
 };
 
 /* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */

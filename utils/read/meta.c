@@ -294,6 +294,12 @@ static bool read_end(struct trace *trace, struct bytes *body)
 	return true;
 }
 
+/* Few readers want it, so block_counts.c reads it later. */
+static bool keep_flow(struct trace *trace, struct bytes *body)
+{
+	return ARRAY_PUSH(&trace->flow_bodies, *body);
+}
+
 bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes body)
 {
 	static bool (*const readers[])(struct trace *, struct bytes *) = {
@@ -313,6 +319,7 @@ bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes bod
 		[BLOCK_DROPPED] = read_dropped,
 		[BLOCK_LABELS] = read_labels,
 		[BLOCK_COUNTED_LATER] = read_counted_later,
+		[BLOCK_FLOW] = keep_flow,
 	};
 
 	/*

@@ -168,6 +168,7 @@ void trace_close(struct trace *trace)
 	free(trace->dropped.items);
 	free(trace->sample_blocks.items);
 	free(trace->count_blocks.items);
+	free(trace->flow_bodies.items);
 	free(trace->warnings.items);
 	free(trace->files.items);
 	string_map_free(&trace->info);

@@ -1,6 +1,7 @@
 /* The inside of a trace, for the code that loads and decodes one. Only utils/read includes it. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/map.h"
 #include "base/pool.h"
 #include "read/trace.h"
@@ -34,6 +35,7 @@ struct trace {
 	ARRAY(struct external_event) external_events; /* by time */
 	ARRAY(struct chunk) sample_blocks;            /* see samples.h */
 	ARRAY(struct chunk) count_blocks;             /* see counts.h */
+	ARRAY(struct bytes) flow_bodies;              /* see block_counts.h */
 	ARRAY(const char *) warnings; /* what the recorder missed, and what was found damaged */
 	trace_file_list files;        /* that hold blocks: none in a trace of uftrace */
 	struct map task_positions;    /* by id, plus 1 */
