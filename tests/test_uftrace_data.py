@@ -141,6 +141,31 @@ def test_what_newer_releases_record(tr):
     assert re.search(r"1\.000 us +1\.000 us +order", tr("report", "-f", "cpu,preempted").stdout)
 
 
+def test_python_functions_have_their_names_and_lines(tr):
+    files = {name: data for name, data in sample().items() if name in ("info", "task.txt", "sid-a1.map", "shop.sym")}
+    write_directory(tr.cwd / "uftrace.data", {
+        **files,
+        "python.fake.sym": b"# symbols: 4\n# path name: python.fake\n"
+                           b"0000000000000001 T __main__.<module>\n0000000000000002 T Box.put\n"
+                           b"0000000000000003 P importlib._bootstrap._find_and_load\n0000000000000004 P posix.getpid\n"
+                           b"0000000000000005 ? __sym_end\n",
+        "python.fake.dbg": b"# path name: python.fake\nF: 1 __main__.<module>\nL: 1 ./s.py\nF: 2 Box.put\nL: 6 ./s.py\n"
+                           b"F: 3 importlib._bootstrap._find_and_load\nL: 1165 <frozen importlib._bootstrap>\n",
+        "70.dat": b"".join([
+            record(1000, ENTRY, 0, 1), record(2000, ENTRY, 1, 3), record(3000, EXIT, 1, 3), record(4000, ENTRY, 1, 2),
+            record(5000, ENTRY, 2, 4), record(6000, EXIT, 2, 4), record(7000, EXIT, 1, 2), record(8000, EXIT, 0, 1)]),
+        "71.dat": record(7100, ENTRY, 0, 2) + record(7200, EXIT, 0, 2)})
+    assert tr("replay", "-f", "none", "--srcline", "--tid", 70).stdout.splitlines() == [
+        "__main__.<module>() { /* ./s.py:1 */",
+        "  importlib._bootstrap._find_and_load(); /* <frozen importlib._bootstrap>:1165 */",
+        "  Box.put() { /* ./s.py:6 */",
+        "    posix.getpid();",
+        "  } /* Box.put */",
+        "} /* __main__.<module> */"]
+    assert tr.counts("--no-libcall") == {"__main__.<module>": 1, "Box.put": 2}
+    assert tr("report", "--by", "module", "-f", "call").stdout.split()[-2:] == ["5", "python.fake"]
+
+
 def test_a_trace_of_our_own_comes_first(tr, build):
     write_directory(tr.cwd / "uftrace.data", sample())
     tr.record("--no-libcall", build("int main(void) { return 0; }\n", "-pg"))

@@ -151,6 +151,7 @@ bool load_symbol_files(struct uftrace_data *data);
 bool warn_of_missing_names(struct uftrace_data *data);
 bool add_mapping(struct uftrace_data *data, struct session *session, const char *path,
                  struct mapping mapping);
+bool add_python_mapping(struct uftrace_data *data, struct session *session);
 uint32_t add_function(struct uftrace_data *data, struct trace_function function); /* or 0 */
 const struct listed_symbol *find_symbol(const struct session *session, uint64_t address,
                                         uint64_t time, struct symbol_file **file);

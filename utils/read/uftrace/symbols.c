@@ -3,6 +3,9 @@
 #include "read/uftrace/data.h"
 #include "symbols/symbol_directory.h"
 
+/* No map has this module. The "addresses" of its functions are 1, 2, 3 and so on. */
+#define PYTHON_MODULE "python.fake"
+
 uint32_t add_function(struct uftrace_data *data, struct trace_function function)
 {
 	struct trace *trace = data->trace;
@@ -85,8 +88,14 @@ static bool load_symbol_file(struct uftrace_data *data, const char *name)
 		return false;
 
 	struct symbol_listing *listing = &file->listing;
-	if (!listing_take_symbols(listing, read_whole_file(data, name, NULL)) ||
-	    !listing_take_debug_lines(listing, read_whole_file(data, debug_name, NULL)))
+	if (!listing_take_symbols(listing, read_whole_file(data, name, NULL)))
+		return false;
+	if (equals(stem, PYTHON_MODULE)) {
+		listing->path = NULL;
+		FOR_EACH(symbol, &listing->symbols)
+			symbol->size = 1;
+	}
+	if (!listing_take_debug_lines(listing, read_whole_file(data, debug_name, NULL)))
 		return false;
 
 	struct trace_module module = { listing->path ? listing->path : stem,
@@ -137,6 +146,12 @@ bool add_mapping(struct uftrace_data *data, struct session *session, const char 
 	       ARRAY_PUSH(&data->trace->loads,
 	                  (struct trace_load){ session->id, mapping.file->module, mapping.since,
 	                                       mapping.start });
+}
+
+bool add_python_mapping(struct uftrace_data *data, struct session *session)
+{
+	return !string_map_get(&data->files_by_name, PYTHON_MODULE) ||
+	       add_mapping(data, session, PYTHON_MODULE, (struct mapping){ 0 });
 }
 
 static bool holds(const struct mapping *mapping, uint64_t address)

@@ -93,7 +93,7 @@ static struct session *add_session(struct uftrace_data *data, struct trace_image
 	    !ARRAY_PUSH(&data->trace->images, image))
 		return NULL;
 	*session = (struct session){ .id = image.id, .path = image.path };
-	return session;
+	return add_python_mapping(data, session) ? session : NULL;
 }
 
 static struct segment *add_segment(struct uftrace_data *data, const struct session *session,
