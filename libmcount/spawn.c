@@ -129,7 +129,7 @@ void hook_before_syscall(struct registers *regs)
 		rseq_give_way();
 	if (!session.active)
 		return;
-	this_thread()->open_call.sp = 0;
+	this_thread()->system_call.sp = 0;
 	if (number == SYS_execve || number == SYS_execveat) {
 		if (recorder_is_alive() && exec_with_runtime(regs, &result))
 			finish_syscall(regs, result);

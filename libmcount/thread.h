@@ -6,7 +6,7 @@
 #include "session.h"
 
 /* The system call between the two hooks of waits.c. */
-struct open_call {
+struct system_call {
 	uintptr_t sp;
 	uint64_t arguments[4];
 	uint32_t ticks;
@@ -48,7 +48,7 @@ struct thread {
 	uint32_t scope_count, scopes_ring;
 	uint64_t copying_since; /* the values of the next event, or 0 */
 	bool was_on_signal_stack;
-	struct open_call open_call;
+	struct system_call system_call;
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
 

@@ -56,7 +56,7 @@ static enum operation operation_for(uint64_t number, const uint64_t *arguments)
 }
 
 /* Returns whether the call is worth recording. */
-static bool describe_call(const struct open_call *call, struct call_words *words)
+static bool describe_call(const struct system_call *call, struct call_words *words)
 {
 	int descriptor = (int)call->arguments[0];
 
@@ -82,7 +82,7 @@ static bool describe_call(const struct open_call *call, struct call_words *words
 }
 
 /* Before the call, since another thread may get the same number as soon as it is free. */
-static void forget_what_closes(const struct open_call *call)
+static void forget_what_closes(const struct system_call *call)
 {
 	uint32_t first = (uint32_t)call->arguments[0], second = (uint32_t)call->arguments[1];
 
@@ -109,7 +109,7 @@ static __attribute__((noinline)) void emit_name(uintptr_t sp, int descriptor, ui
 		            words + length / sizeof(*words) + 1);
 }
 
-static void name_at_once(const struct open_call *call)
+static void name_at_once(const struct system_call *call)
 {
 	if (call->operation == OPERATION_OPEN && call->arguments[1])
 		emit_name(call->sp, -1, call->arguments[1]);
@@ -121,8 +121,8 @@ void hook_before_wait(struct registers *regs, bool is_at_wrapper)
 {
 	uint64_t number = (uint64_t)successor_of_call(
 		(long)(is_at_wrapper ? *argument_register(regs, 1) : syscall_number(regs)));
-	struct open_call call = { (uintptr_t)slot_of(regs), .number = (uint16_t)number,
-		                  .recording = recording_number() };
+	struct system_call call = { (uintptr_t)slot_of(regs), .number = (uint16_t)number,
+		                    .recording = recording_number() };
 	struct call_words words;
 
 	if (!are_waits_watched())
@@ -141,7 +141,7 @@ void hook_before_wait(struct registers *regs, bool is_at_wrapper)
 	if (call.is_recorded && call.number != SYS_futex &&
 	    words.facts.kind != OBJECT_NETWORK_SOCKET)
 		call.ticks = (uint32_t)read_ticks() | 1;
-	this_thread()->open_call = call;
+	this_thread()->system_call = call;
 }
 
 /* The kernel has just read or written each array that this and the next functions look at. */
@@ -154,7 +154,7 @@ static int first_in_set(const uint64_t *set, int count)
 }
 
 /* Returns -1 if it is not known. */
-static int first_ready(const struct open_call *call, uint32_t *is_for_writing)
+static int first_ready(const struct system_call *call, uint32_t *is_for_writing)
 {
 	const uint64_t *arguments = call->arguments;
 
@@ -182,7 +182,7 @@ static int first_ready(const struct open_call *call, uint32_t *is_for_writing)
 	return descriptor_with_epoll_data((int)arguments[0], event->data.u64);
 }
 
-static void note_new_descriptors(const struct open_call *call, long result)
+static void note_new_descriptors(const struct system_call *call, long result)
 {
 	struct descriptor_facts facts;
 
@@ -201,7 +201,7 @@ static void note_new_descriptors(const struct open_call *call, long result)
 }
 
 /* A name takes microseconds to find, so readers share it among the calls on one file. */
-static void name_if_slow(const struct open_call *call, int descriptor, struct call_words *words)
+static void name_if_slow(const struct system_call *call, int descriptor, struct call_words *words)
 {
 	uint64_t slow = LOAD(session.arena->slow_call_ticks);
 	uint64_t ticks = call->ticks ? ((uint32_t)read_ticks() | 1) - call->ticks : 0;
@@ -215,7 +215,7 @@ static void name_if_slow(const struct open_call *call, int descriptor, struct ca
 }
 
 /* Returns the descriptor that the call has waited for, or -1. */
-static int describe_outcome(const struct open_call *call, long result, struct call_words *words)
+static int describe_outcome(const struct system_call *call, long result, struct call_words *words)
 {
 	const siginfo_t *child = (const siginfo_t *)call->arguments[2];
 	int descriptor = (int)call->arguments[0];
@@ -246,7 +246,7 @@ static int describe_outcome(const struct open_call *call, long result, struct ca
  */
 void hook_after_wait(struct registers *regs)
 {
-	struct open_call call = this_thread()->open_call;
+	struct system_call call = this_thread()->system_call;
 	uintptr_t sp = (uintptr_t)slot_of(regs) + POPPED_BY_RETURN;
 	long result = (long)*syscall_result_register(regs);
 	struct call_words words = { .subject = (uint64_t)result };
@@ -254,7 +254,7 @@ void hook_after_wait(struct registers *regs)
 
 	if (!are_waits_watched())
 		return;
-	this_thread()->open_call.sp = 0;
+	this_thread()->system_call.sp = 0;
 	if (is_known && result >= 0)
 		note_new_descriptors(&call, result);
 	if (is_known && call.is_recorded)

@@ -14,6 +14,13 @@ struct map {
 
 void map_free(struct map *map);
 
+/* Makes one key of several numbers, from a first hash of 0. */
+static inline uint64_t mixed_hash(uint64_t hash, uint64_t number)
+{
+	hash = (hash ^ number) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 29;
+}
+
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
 	return (size_t)(key * 0x9e3779b97f4a7c15 >> 32) & (map->capacity - 1);

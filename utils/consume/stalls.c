@@ -33,7 +33,7 @@ struct ring_place outermost_place(const struct drain *drain, struct ring_place e
 
 /* The innermost open calls, as the events are followed without being taken. */
 struct path {
-	struct path_step {
+	struct followed_call {
 		uint64_t sp, hash; /* that of its function and all its callers' */
 		uint32_t function;
 	} steps[MAX_PATH_LENGTH];
@@ -45,7 +45,7 @@ static void extend_path(struct path *path, uint64_t sp, uint32_t function)
 	uint64_t callers = path->length ? path->steps[path->length - 1].hash : 0;
 
 	path->steps[path->length++] =
-		(struct path_step){ sp, (callers + function) * 0x9e3779b97f4a7c15, function };
+		(struct followed_call){ sp, mixed_hash(callers, function), function };
 }
 
 struct turn_search {
@@ -59,7 +59,7 @@ struct turn_search {
 /* Returns whether it is one of the function's. */
 static bool consider_turn(struct turn_search *search, struct ring_place place)
 {
-	const struct path_step *innermost = &search->path.steps[search->path.length - 1];
+	const struct followed_call *innermost = &search->path.steps[search->path.length - 1];
 	struct turns *turns = &search->turns;
 
 	if (search->function == ANY_LIBRARY_CALL

@@ -5,9 +5,6 @@
 
 #include "base/text.h"
 
-/* So large a number is likely to be an address. */
-#define HEX_FROM (1ULL << 40)
-
 enum argument_kind {
 	ARGUMENT_NUMBER,
 	ARGUMENT_INT,

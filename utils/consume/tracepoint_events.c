@@ -1,8 +1,5 @@
 #include "consume/tracepoint_events.h"
 
-/* So large a number is likely to be an address. */
-#define HEX_FROM (1ULL << 40)
-
 _Static_assert((int)MAX_TRACEPOINT_FIELDS <= MAX_EVENT_FIELDS, "a signature has room for all");
 
 static struct event_field event_field_of(const struct tracepoint_field *given)

@@ -8,6 +8,9 @@
 #include "format/value.h"
 #include "protocol/counter_sample.h"
 
+/* For a label: so large a number of the kernel is likely to be an address. */
+#define HEX_FROM (1ULL << 40)
+
 struct event_field {
 	struct label label;
 	enum value_format format; /* VALUE_STRUCT if the value cannot be recorded */

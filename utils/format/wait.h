@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "base/map.h"
 #include "protocol/wait.h"
 
 /* The key of the info block that says whether the waits were recorded: "yes", or why not. */
@@ -24,12 +25,6 @@ struct wait_object {
 	const char *name; /* a mangled variable, a path, an address with its port, or "" */
 	enum object_kind kind;
 };
-
-static inline uint64_t mixed_hash(uint64_t hash, uint64_t number)
-{
-	hash = (hash ^ number) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 29;
-}
 
 /* It is odd, and so never 0. */
 static inline uint64_t identity_of(enum object_kind kind, uint64_t scope, uint64_t number)

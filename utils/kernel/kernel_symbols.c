@@ -87,7 +87,7 @@ const char *name_sleeping_place(struct kernel_symbols *symbols, struct bytes fra
 	uint64_t hash = 0;
 
 	for (struct bytes rest = frames; bytes_left(&rest);)
-		hash = (hash ^ bytes_fixed(&rest, sizeof(uint64_t))) * 0x9e3779b97f4a7c15;
+		hash = mixed_hash(hash, bytes_fixed(&rest, sizeof(uint64_t)));
 
 	const char *place = (const char *)map_get(&symbols->places, hash);
 	if (!place && (place = join_names(symbols, frames)))

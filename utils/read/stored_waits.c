@@ -145,12 +145,6 @@ static bool read_block(struct trace *trace, const struct chunk *block, struct wa
 	                   trace->path, file->name, block->offset, block->header.tid));
 }
 
-static int by_sequence(const void *left, const void *right)
-{
-	return COMPARE(((const struct chunk *)left)->header.sequence,
-	               ((const struct chunk *)right)->header.sequence);
-}
-
 int read_waits(struct trace *trace, uint64_t from, uint64_t to, struct wait_table *table,
                struct error *error)
 {
@@ -162,13 +156,11 @@ int read_waits(struct trace *trace, uint64_t from, uint64_t to, struct wait_tabl
 		            *fact ? fact : "its recorder did not record them; record it again");
 	if (!ARRAY_EXTEND(&table->by_task, trace->tasks.count))
 		return fail_memory(error);
-	FOR_EACH(task, &trace->tasks) {
-		ARRAY_SORT(&task->wait_blocks, by_sequence);
+	FOR_EACH(task, &trace->tasks)
 		FOR_EACH(block, &task->wait_blocks)
 			if (block->header.last_time >= from && block->header.first_time <= to &&
 			    !read_block(trace, block, table,
 			                &table->by_task.items[task - trace->tasks.items]))
 				return fail_memory(error);
-	}
 	return 0;
 }

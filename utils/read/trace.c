@@ -65,6 +65,7 @@ static void order_chunks(struct trace_task *task)
 
 	ARRAY_SORT(&task->chunks, by_sequence);
 	ARRAY_SORT(&task->digests, by_sequence);
+	ARRAY_SORT(&task->wait_blocks, by_sequence);
 	FOR_EACH(chunk, &task->chunks) {
 		if (kept && by_sequence(chunk, &chunks[kept - 1]) == 0)
 			continue;
