@@ -38,6 +38,52 @@ bool is_option_of(const struct option_row *row, const struct command *command)
 	return row->help && (!command || row->commands & 1U << (command - commands));
 }
 
+enum {
+	MAX_MOST_USED = 12
+};
+
+/* By their long names. */
+static const char *const most_used[COMMAND_COUNT][MAX_MOST_USED] = {
+	[COMMAND_RECORD] = { "data", "pid", "duration", "filter", "auto-args", "heap", "lines",
+	                     "jit", "budget" },
+	[COMMAND_REPLAY] = { "data", "filter", "depth", "time-filter", "tid" },
+	[COMMAND_LIVE] = { "filter", "depth", "time-filter", "auto-args" },
+	[COMMAND_REPORT] = { "data", "sort", "filter", "slowest", "why", "waits", "lines", "heap",
+	                     "diff" },
+	[COMMAND_GRAPH] = { "data", "callers", "min-pct", "depth", "diff" },
+	[COMMAND_DUMP] = { "data", "to-file", "format", "filter", "time-range" },
+};
+
+static bool is_most_used(const struct option_row *row, const char *const *names)
+{
+	for (; *names; names++)
+		if (equals(*names, row->name))
+			return true;
+	return false;
+}
+
+void list_options(const struct command *command,
+                  void (*take)(const char *title, const struct option_row *row, void *context),
+                  void *context)
+{
+	const char *const *first = most_used[command ? command - commands : COMMAND_HELP];
+	const char *title = "";
+
+	for (const char *const *name = first; *name; name++)
+		FOR_EACH_OPTION(section, row) {
+			if (!is_option_of(row, command) || !equals(row->name, *name))
+				continue;
+			take(*title ? NULL : "Most used", row, context);
+			title = "Most used";
+		}
+	FOR_EACH_OPTION(section, row) {
+		if (!is_option_of(row, command) || is_most_used(row, first))
+			continue;
+		take(equals(title, (*section)->title) ? NULL : (*section)->title, row, context);
+		title = (*section)->title;
+	}
+}
+
 const char *version_line(void)
 {
 	return "v" TRACERY_VERSION " ( " TRACERY_ARCH " dwarf" OPTIONAL_FEATURES

@@ -25,6 +25,14 @@ static inline bool runs_a_program(const struct command *command)
 bool is_option_of(const struct option_row *row, const struct command *command);
 
 /*
+ * Passes the options of a command, or of all, in the order of the help: first those that most
+ * people need. `title` is that of a section which begins with this row, or else NULL.
+ */
+void list_options(const struct command *command,
+                  void (*take)(const char *title, const struct option_row *row, void *context),
+                  void *context);
+
+/*
  * A command returns this instead of an exit status if tracery should die of SIGINT, as the program
  * did.
  */

@@ -7,23 +7,28 @@ enum {
 
 static void put_commands(struct buffer *out)
 {
-	buffer_put_text(out,
-	                "tracery records every function call of a native program, and shows what "
-	                "ran and what was slow.\n\n"
-	                "Usage: tracery [COMMAND] [OPTION...] [PROGRAM [ARG...]]\n\nCommands:\n");
+	buffer_put_text(
+		out, "tracery records every function call of a program, and shows what ran, what "
+		     "was slow and why.\n\n"
+		     "Usage: tracery [COMMAND] [OPTION...] [PROGRAM [ARG...]]\n\nCommands:\n");
 	for (const struct command *command = commands; command < commands + COMMAND_COUNT;
 	     command++)
 		buffer_printf(out, "  %-8s %s\n", command->name, command->summary);
 	buffer_put_text(out, "\nStart with any program, as it is:\n"
 	                     "  tracery record ./prog\n"
-	                     "  tracery report\n"
-	                     "  tracery replay\n");
+	                     "  tracery report -s self   # where did the time go?\n"
+	                     "  tracery report --why     # what was the longest wait for?\n"
+	                     "  tracery replay           # what ran, in order?\n");
 }
 
-static void put_option(struct buffer *out, const struct option_row *row)
+static void put_option(const char *title, const struct option_row *row, void *text)
 {
-	size_t start = out->size;
+	struct buffer *out = text;
 
+	if (title)
+		buffer_printf(out, "\n%s:\n", title);
+
+	size_t start = out->size;
 	buffer_printf(out, row->letter ? "  -%c, " : "      ", row->letter);
 	buffer_printf(out, "--%s%s%s", row->name, needs_value(row) ? " " : "",
 	              row->value_name ? row->value_name : "");
@@ -37,19 +42,6 @@ static void put_option(struct buffer *out, const struct option_row *row)
 		buffer_fill(out, ' ', HELP_COLUMN - (out->size - start));
 		buffer_printf(out, "%.*s\n", (int)length, line);
 		line += length + (line[length] == '\n');
-	}
-}
-
-static void put_options(struct buffer *out, const struct command *command)
-{
-	const char *title = "";
-
-	FOR_EACH_OPTION(section, row) {
-		if (!is_option_of(row, command))
-			continue;
-		if (!equals(title, (*section)->title))
-			buffer_printf(out, "\n%s:\n", title = (*section)->title);
-		put_option(out, row);
 	}
 }
 
@@ -70,11 +62,11 @@ int run_help(const struct options *options, struct error *error)
 	if (command) {
 		buffer_printf(out, "Usage: tracery %s [OPTION...]%s\n\n%s.\n", command->name,
 		              command->operands, command->summary);
-		put_options(out, command);
+		list_options(command, put_option, out);
 	} else {
 		put_commands(out);
 		if (options->wants_help)
-			put_options(out, NULL);
+			list_options(NULL, put_option, out);
 		buffer_put_text(out, "\n'tracery help COMMAND' lists a command's options.\n");
 	}
 	return screen_close(&screen, 0, error);

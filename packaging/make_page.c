@@ -62,19 +62,16 @@ static void put_option(const struct option_row *row)
 	}
 }
 
-static void put_options(const struct command *command)
+static void put_listed_option(const char *title, const struct option_row *row, void *context)
 {
-	const char *title = NULL;
+	bool *has_heading = context;
 
-	FOR_EACH_OPTION(section, row) {
-		if (!is_option_of(row, command))
-			continue;
-		if (!title)
-			puts(".SH OPTIONS");
-		if (!title || !equals(title, (*section)->title))
-			printf(".SS %s\n", title = (*section)->title);
-		put_option(row);
-	}
+	if (!*has_heading)
+		puts(".SH OPTIONS");
+	*has_heading = true;
+	if (title)
+		printf(".SS %s\n", title);
+	put_option(row);
 }
 
 static void put_commands(void)
@@ -99,7 +96,7 @@ static void put_head(const struct command *command, const char *date)
 		put_line(command->summary + 1, false);
 		printf(".SH SYNOPSIS\n.B tracery %s\n[OPTION...]%s\n", name, command->operands);
 	} else {
-		puts("tracery \\- trace the function calls of a native program");
+		puts("tracery \\- trace the function calls of a program");
 		puts(".SH SYNOPSIS\n.B tracery\n[COMMAND] [OPTION...] [PROGRAM [ARG...]]");
 	}
 	puts(".SH DESCRIPTION");
@@ -126,7 +123,8 @@ static void put_body(const struct command *command)
 		}
 		if (!is_example && starts_with(line, "## ")) {
 			if (!has_table)
-				command ? put_options(command) : put_commands();
+				command ? list_options(command, put_listed_option, &(bool){ false })
+					: put_commands();
 			put_heading(line + strlen("## "));
 			has_table = true;
 			has_text = has_gap = false;

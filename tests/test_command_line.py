@@ -108,6 +108,15 @@ def test_the_manual_lists_them():
     assert [row for row in rows_of("ACCEPTED") if row.split("=")[0] + "`" not in manual] == []
 
 
+@pytest.mark.parametrize("command, wanted", [("record", "--pid"), ("report", "--why"), ("graph", "--callers")])
+def test_the_help_leads_with_the_most_used_options_and_lists_each_once(tr, command, wanted):
+    text = tr("help", command).stdout
+    first = text.split("\n\n")[2]
+    assert first.startswith("Most used:\n") and wanted in first and "--data" in first and len(first.splitlines()) < 20
+    names = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.M)
+    assert len(names) == len(set(names))
+
+
 def test_help(tr):
     overview = tr().stdout
     assert overview == tr("help").stdout == tr("--usage").stdout
