@@ -32,6 +32,11 @@ static int write_to_screen(const struct dump_format *format, struct view *view,
 /* Leaves in the audience only those who can read this trace. */
 static void narrow_to_readers(struct audience *audience, const struct trace *trace)
 {
+	FOR_EACH(member, trace_members(trace))
+		narrow_to_readers(audience, member->trace);
+	if (is_merged(trace))
+		return;
+
 	AUTO_CLOSE int directory = open(trace_path(trace), O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct stat folder, facts;
 
@@ -54,8 +59,8 @@ static bool is_file_of(const struct view *view, const struct path_end *end)
 {
 	struct stat status;
 
-	if (view && end->exists)
-		FOR_EACH(file, trace_storage(view_trace(view)).files)
+	for (size_t i = 0; view && end->exists && stored_trace(view_trace(view), i); i++)
+		FOR_EACH(file, trace_storage(stored_trace(view_trace(view), i)).files)
 			if (fstat(file->descriptor, &status) == 0 &&
 			    is_same_inode(&status, &end->status))
 				return true;

@@ -3,17 +3,22 @@
 #include "commands.h"
 #include "reading.h"
 #include "record/facts.h"
+#include "text/members.h"
 
 static int show_info(struct printer *printer, struct view *view, const struct options *options,
                      struct error *error)
 {
-	(void)error;
+	if ((options->shows_unhooked || options->shows_symbols) &&
+	    check_one_trace(view_trace(view), "this list", error) < 0)
+		return -1;
 	if (options->shows_unhooked)
 		print_unhooked(printer, view);
 	else if (options->shows_symbols)
 		print_symbols(printer, view);
 	else if (options->by_task)
 		print_task_info(printer, view_trace(view));
+	else if (is_merged(view_trace(view)))
+		print_members(printer, view_trace(view));
 	else
 		print_info(printer, view_trace(view));
 	trace_verify(view_trace(view));

@@ -9,6 +9,7 @@
 #include "progress_line.h"
 #include "symbols/debuginfod.h"
 #include "terminal.h"
+#include "trace_names.h"
 
 static bool asks_for_nothing(const struct options *options)
 {
@@ -64,6 +65,8 @@ static int run(struct options *options, struct error *error)
 	    position_in(command->formats, options->format) < 0)
 		return fail(error, "%s does not have this --format; choose from %s", command->name,
 		            command->formats);
+	if (wants_recording(options) && name_new_trace(options, error) < 0)
+		return -1;
 	check_symbol_directory(options->record.plan.symbol_directory);
 	if (options->fetches_symbols && !has_debuginfod())
 		tell("--fetch-syms needs a server; name one in DEBUGINFOD_URLS");

@@ -11,6 +11,10 @@
 #include "text/named_function.h"
 #include "text/slowest.h"
 
+enum {
+	MAX_OTHER_WORDS = 8 /* than those of -d, in a command that shows a slow call */
+};
+
 int ask_for(struct options *options, view_printer answer, struct error *error)
 {
 	if (options->answer && options->answer != answer)
@@ -63,8 +67,9 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
                  struct error *error)
 {
 	const char *name = options->words.items[0];
-	const char *words[10] = { program_invocation_name, "replay" };
-	size_t word_count = 2;
+	AUTO_FREE const char **words =
+		calloc(2 * options->directories.count + MAX_OTHER_WORDS, sizeof(*words));
+	size_t word_count = 0;
 	uint32_t function = 0;
 	struct slow_calls calls;
 	struct error unknown_cpu_time;
@@ -72,9 +77,13 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 	if (check_question_options(options, "--slowest", error) < 0 ||
 	    (name && !(function = function_named(view, name, error))))
 		return -1;
-	if (options->directory) {
+	if (!words)
+		return fail_memory(error);
+	words[word_count++] = program_invocation_name;
+	words[word_count++] = "replay";
+	FOR_EACH(directory, &options->directories) {
 		words[word_count++] = "-d";
-		words[word_count++] = options->directory;
+		words[word_count++] = *directory;
 	}
 	if (trace_storage(view_trace(view)).symbol_directory) {
 		words[word_count++] = "--with-syms";

@@ -1,13 +1,17 @@
 #include "reading.h"
 
+#include <sys/resource.h>
+
 #include "filter/suggest.h"
 #include "format/directory.h"
 #include "progress_line.h"
-#include "read/open.h"
+#include "read/merged/open.h"
 #include "read/uftrace/uftrace.h"
 #include "record/kept_pid.h"
 #include "symbols/debuginfod.h"
+#include "text/members.h"
 #include "text/timing.h"
+#include "trace_names.h"
 
 #define DEFAULT_DIRECTORY "tr.data"
 
@@ -101,18 +105,54 @@ static void tell_of_idle_options(const struct options *options, const struct tra
 		tell("--tid picks threads of the trace of -d; all those of --diff count");
 }
 
+/* Each trace holds its files open. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+/* The last -d stands for them all. */
+static struct trace *open_named(const char *directory, const struct options *options,
+                                const char *symbols, struct error *error)
+{
+	const size_t count = directory == options->directory ? options->directories.count : 0;
+	AUTO_BUFFER struct buffer name = { 0 };
+	struct trace_paths paths = { 0 };
+	int status = 0;
+
+	for (size_t i = 0; status == 0 && i < MAX(count, 1); i++)
+		status = find_traces(&paths, count ? options->directories.items[i] : directory,
+		                     error);
+	buffer_put_text(&name, count ? options->directories.items[0] : directory);
+	if (count > 1)
+		buffer_printf(&name, " and %zu more", count - 1);
+	if (paths.list.count > 1)
+		allow_many_files();
+	FOR_EACH(path, &paths.list)
+		await_pending_end(*path);
+
+	struct trace *trace =
+		status < 0 ? NULL
+			   : traces_open(paths.list.items, paths.list.count, buffer_text(&name),
+	                                 symbols, progress_on_terminal(), error);
+	trace_paths_free(&paths);
+	return trace;
+}
+
 static int open_trace(struct reading *reading, const char *directory, const struct options *options,
                       enum filter_use use, struct error *error)
 {
 	const char *symbols = use == AFTER_RECORDING ? NULL : options->record.plan.symbol_directory;
 
 	*reading = (struct reading){ 0 };
-	await_pending_end(directory);
 	/* record and info show too few names to be worth waiting for the network. */
 	if (options->command != COMMAND_RECORD && options->command != COMMAND_INFO)
 		debuginfod_allow_network(tell, progress_on_terminal());
 	if (options_make_filter(options, use, &reading->filter, error) < 0 ||
-	    !(reading->trace = trace_open(directory, symbols, progress_on_terminal(), error)))
+	    !(reading->trace = open_named(directory, options, symbols, error)))
 		return -1;
 	find_first_call(reading->trace);
 	return 0;
@@ -200,6 +240,8 @@ int show_on_screen(struct view *view, const struct options *options, view_printe
 	if (status == 0 && options->command != COMMAND_INFO)
 		remark_on_estimates(&remark, view_trace(view),
 		                    options->command == COMMAND_REPLAY ? "timing" : NULL);
+	if (status == 0 && options->command == COMMAND_REPLAY)
+		remark_on_alignment(&remark, view_trace(view));
 	tell_each_line(&remark);
 	return status;
 }

@@ -61,10 +61,20 @@ int show_report(struct printer *printer, struct view *view, const struct options
 	return status;
 }
 
+/* The other questions need blocks that stay with the members of a merged trace. */
+static int show_answer(struct printer *printer, struct view *view, const struct options *options,
+                       struct error *error)
+{
+	if (options->answer != show_slowest && options->answer != show_histogram &&
+	    check_one_trace(view_trace(view), "this question", error) < 0)
+		return -1;
+	return options->answer(printer, view, options, error);
+}
+
 int run_report(const struct options *options, struct error *error)
 {
 	if (options->answer)
-		return read_and_show(options, options->answer, error);
+		return read_and_show(options, show_answer, error);
 	if (options->words.count)
 		return fail(error,
 		            "report does not expect '%s'; a trace is named with -d DIR, and -F "

@@ -215,6 +215,7 @@ void options_free(struct options *options)
 {
 	free(options->words.items);
 	free(options->option_files.items);
+	free(options->directories.items);
 	free(options->patterns.items);
 	free(options->tids.items);
 	free(options->record.pids.items);

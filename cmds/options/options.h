@@ -58,7 +58,8 @@ struct options {
 	} loose_value; /* as in "--flight 8M", where a value would need an '=' */
 	struct pool pool;
 
-	const char *directory;
+	const char *directory; /* the last of these: */
+	ARRAY(const char *) directories;
 	const char *log_file;
 	const char *format;                      /* or NULL */
 	unsigned color, demangling, match_style; /* enums, as choices are stored */

@@ -45,9 +45,9 @@ static void toggle(struct pane *pane)
 	struct pane *target = ((struct picker *)pane)->target;
 	struct error error;
 
-	target->chosen ^= 1U << pane->cursor;
+	target->chosen ^= 1ULL << pane->cursor;
 	if (target->kind->take_fields && target->kind->take_fields(target, &error) < 0) {
-		target->chosen ^= 1U << pane->cursor;
+		target->chosen ^= 1ULL << pane->cursor;
 		browser_say(pane->browser, "%s", error.text);
 	}
 }

@@ -44,7 +44,7 @@ struct pane {
 	uint32_t hidden_levels; /* of indentation, to keep the cursor in sight */
 
 	struct field_table fields; /* empty unless the user can choose fields */
-	uint32_t chosen;
+	field_set chosen;
 };
 
 /*

@@ -43,11 +43,11 @@ static int gather(struct pane *pane, struct error *error)
 	choice.shown |= pane->chosen;
 	for (size_t i = 0; i < report->columns.key_count; i++)
 		choice.shown |=
-			report->columns.keys[i] == BY_NAME ? 0 : 1U << report->columns.keys[i];
+			report->columns.keys[i] == BY_NAME ? 0 : 1ULL << report->columns.keys[i];
 	request_columns(&now, &choice);
 	if (now.with_waits && off_cpu_load(view_trace(pane->browser->view), error) < 0)
 		return -1;
-	report->gathered = choice.shown;
+	report->gathered = (uint32_t)choice.shown; /* the later ones need nothing */
 	if (!pane->job || now.with_spreads != before.with_spreads ||
 	    now.with_percentiles != before.with_percentiles ||
 	    now.with_waits != before.with_waits || now.with_cpus != before.with_cpus)

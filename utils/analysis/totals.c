@@ -1,5 +1,6 @@
 #include "analysis/totals.h"
 
+#include "analysis/merged_totals.h"
 #include "analysis/summary.h"
 #include "analysis/tally.h"
 #include "analysis/unrecorded_rows.h"
@@ -129,8 +130,8 @@ static void set_working_time(const struct view *view, total_list *rows)
 			row->working_time = row->run_time - MIN(idle, row->run_time);
 }
 
-int total_by(struct view *view, const struct analysis_request *request, total_list *rows,
-             struct error *error)
+static int total_in_one(void *unused, struct view *view, const struct analysis_request *request,
+                        total_list *rows, struct error *error)
 {
 	struct grouping grouping;
 	tallied_list list = { 0 };
@@ -138,6 +139,7 @@ int total_by(struct view *view, const struct analysis_request *request, total_li
 	                     ? load_or_tally(&grouping, request, &list, error)
 	                     : fail_memory(error);
 
+	(void)unused;
 	if (result == 0 && !(request->by == BY_THREAD ? make_thread_rows(view, &list, rows)
 	                                              : make_group_rows(&grouping, &list, rows)))
 		result = fail_memory(error);
@@ -147,4 +149,12 @@ int total_by(struct view *view, const struct analysis_request *request, total_li
 	free(list.items);
 	grouping_free(&grouping);
 	return result;
+}
+
+int total_by(struct view *view, const struct analysis_request *request, total_list *rows,
+             struct error *error)
+{
+	return is_merged(view_trace(view))
+	               ? merge_totals(view, request, total_in_one, NULL, rows, error)
+	               : total_in_one(NULL, view, request, rows, error);
 }

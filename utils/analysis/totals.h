@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/request.h"
+#include "analysis/spread.h"
 #include "analysis/statistics.h"
 #include "analysis/waits.h"
 
@@ -41,6 +42,7 @@ struct total_row {
 	uint64_t counted_at; /* if not 0, calls from then on are in its count, but were not timed */
 	bool is_sampled;     /* its self time rests on samples: see unrecorded.h */
 	bool is_library;     /* the row of all the unrecorded calls into one library */
+	struct spread spreads[2]; /* in a merged trace: of its total time, and of its self time */
 };
 
 typedef ARRAY(struct total_row) total_list;

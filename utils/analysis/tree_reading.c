@@ -1,6 +1,7 @@
 /* Gets a view's call tree, or parts of it: from summaries if there are some, or from the calls. */
 #include <stdio.h>
 
+#include "analysis/merged_totals.h"
 #include "analysis/summary.h"
 #include "analysis/trace_facts.h"
 #include "analysis/tree_building.h"
@@ -108,6 +109,54 @@ static struct tree_job *find_partner(struct tree_job *jobs, size_t count, struct
 	return NULL;
 }
 
+static int read_unlinked(const struct analysis_request *request, const struct tree_order *orders,
+                         size_t count, size_t most_nodes, struct error *error);
+
+static void translate_nodes(const struct tree_job *job, const struct trace_member *member,
+                            struct call_tree *tree)
+{
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		struct tree_node *node = &tree->nodes.items[i];
+
+		node->task = member->tasks[node->task];
+		node->function = node->parent == NO_NODE ? job->source.images[node->task]
+		                                         : member->functions[node->function];
+		node->first_time = merged_time(member, node->first_time);
+		shift_statistics(&node->statistics, member);
+	}
+}
+
+/* The whole tree of a merged trace is the sum of its members', which may have summaries. */
+static int merge_members(struct tree_job *job, struct error *error)
+{
+	const struct view *view = job->source.grouping.view;
+	int result = 0;
+
+	FOR_EACH(member, trace_members(view_trace(view))) {
+		if (result != 0 || !view_shows_member(view, member))
+			continue;
+
+		struct call_tree tree = { 0 };
+		const struct tree_order order = { view_of_member(view, member, error), WHOLE_TREE,
+			                          &tree };
+		result = order.view ? read_unlinked(job->source.request, &order, 1, job->most_nodes,
+		                                    error)
+		                    : -1;
+		if (result == 0)
+			translate_nodes(job, member, &tree);
+		if (result == 0 &&
+		    !merge_nodes(&job->source, tree.nodes.items, tree.nodes.count, job->tree))
+			result = fail_memory(error);
+		if (result == 0 && job->tree->nodes.count > job->most_nodes)
+			result = TOO_MANY_PATHS;
+		call_tree_free(&tree);
+		view_free(order.view);
+	}
+	if (result == TOO_MANY_PATHS)
+		call_tree_free(job->tree);
+	return result;
+}
+
 /* Only a single tree may have a limit to its nodes. */
 static int read_unlinked(const struct analysis_request *request, const struct tree_order *orders,
                          size_t count, size_t most_nodes, struct error *error)
@@ -125,7 +174,11 @@ static int read_unlinked(const struct analysis_request *request, const struct tr
 	for (size_t i = 0; i < count; i++)
 		jobs[i].partner = find_partner(jobs, count, &jobs[i]);
 
-	int result = is_fine ? load_or_build(jobs, count, error) : fail_memory(error);
+	const bool adds_up =
+		count == 1 && is_whole_tree(&orders->part) && is_merged(view_trace(orders->view));
+	int result = !is_fine  ? fail_memory(error)
+	             : adds_up ? merge_members(jobs, error)
+	                       : load_or_build(jobs, count, error);
 	for (size_t i = 0; i < count; i++)
 		tree_source_free(&jobs[i].source);
 	return result;

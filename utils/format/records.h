@@ -6,6 +6,9 @@
 #include "format/function_kind.h"
 #include "symbols/value_type.h"
 
+/* An info key: what to add to the trace's times to get nanoseconds since 1970. */
+#define WALL_CLOCK_FACT "wall clock offset"
+
 struct trace_module {
 	const char *path;
 	const char *build_id;

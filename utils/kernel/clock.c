@@ -11,12 +11,17 @@
 #define CURRENT_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 #define AVAILABLE_SOURCES "/sys/devices/system/clocksource/clocksource0/available_clocksource"
 
-uint64_t clock_now(const struct tick_clock *clock)
+static uint64_t system_time(clockid_t id)
 {
 	struct timespec now;
 
-	clock_gettime(clock->id, &now);
+	clock_gettime(id, &now);
 	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t clock_now(const struct tick_clock *clock)
+{
+	return system_time(clock->id);
 }
 
 /*
@@ -114,4 +119,21 @@ bool clock_correct(struct tick_clock *clock)
 	clock->rate = (int64_t)(clock->true_rate * (1 + (double)error / SECOND) * UNIT_RATE);
 	clock->last = now;
 	return true;
+}
+
+/* The thread may be interrupted between two readings, so the narrowest of a few brackets counts. */
+int64_t wall_clock_offset(clockid_t id)
+{
+	uint64_t narrowest = UINT64_MAX, offset = 0;
+
+	for (unsigned round = 0; id != CLOCK_REALTIME && round < 5; round++) {
+		uint64_t before = system_time(id), wall = system_time(CLOCK_REALTIME);
+		uint64_t width = system_time(id) - before;
+
+		if (width < narrowest) {
+			narrowest = width;
+			offset = wall - before - width / 2;
+		}
+	}
+	return (int64_t)offset;
 }

@@ -32,6 +32,9 @@ uint64_t clock_now(const struct tick_clock *clock);
 /* How far the converted times are ahead of the system clock at this moment. */
 int64_t clock_skew(const struct tick_clock *clock);
 
+/* What to add to a time of this clock to get that of the wall clock. */
+int64_t wall_clock_offset(clockid_t id);
+
 /*
  * Only the low 48 bits of the ticks are used, so the ticks must be from within a few hours of now.
  */

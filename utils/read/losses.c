@@ -104,8 +104,64 @@ static void tell_of_missing_end(const struct trace *trace, loss_listener tell, v
 	tell(context, buffer_text(&text));
 }
 
+struct member_losses {
+	struct member_loss {
+		const char *sentence;
+		const struct trace_member *first;
+		size_t count;
+	} next;
+	ARRAY(struct member_loss) list;
+	struct string_map positions; /* in the list, plus 1 */
+	struct pool pool;
+	loss_listener tell;
+	void *context;
+};
+
+static void note_loss(void *context, const char *sentence)
+{
+	struct member_losses *losses = context;
+	uint64_t position = string_map_get(&losses->positions, sentence);
+
+	if (position)
+		losses->list.items[position - 1].count++;
+	else if (!(losses->next.sentence = pool_string(&losses->pool, sentence)) ||
+	         !ARRAY_PUSH(&losses->list, losses->next))
+		losses->tell(losses->context, sentence);
+	else
+		string_map_set(&losses->positions, losses->next.sentence, losses->list.count);
+}
+
+/* What many members say alike is said once. */
+static void tell_of_members(const struct trace *trace, loss_listener tell, void *context)
+{
+	struct member_losses losses = { .next.count = 1, .tell = tell, .context = context };
+
+	FOR_EACH(member, &trace->members) {
+		losses.next.first = member;
+		trace_report_losses(member->trace, note_loss, &losses);
+	}
+	FOR_EACH(loss, &losses.list) {
+		AUTO_BUFFER struct buffer text = { 0 };
+
+		if (loss->count > 1)
+			buffer_printf(&text, "in %s and %zu more: ", loss->first->label,
+			              loss->count - 1);
+		else if (!strstr(loss->sentence, loss->first->trace->path))
+			buffer_printf(&text, "in %s: ", loss->first->label);
+		buffer_put_text(&text, loss->sentence);
+		tell(context, buffer_text(&text));
+	}
+	free(losses.list.items);
+	string_map_free(&losses.positions);
+	pool_free(&losses.pool);
+}
+
 void trace_report_losses(const struct trace *trace, loss_listener tell, void *context)
 {
+	if (is_merged(trace)) {
+		tell_of_members(trace, tell, context);
+		return;
+	}
 	FOR_EACH(warning, &trace->warnings)
 		tell(context, *warning);
 	FOR_EACH(task, &trace->tasks)

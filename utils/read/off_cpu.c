@@ -41,10 +41,9 @@ static int by_first_time(const void *left, const void *right)
 	               ((const struct chunk *)right)->header.first_time);
 }
 
-static bool load_task(struct trace *trace, struct trace_task *task)
+static bool read_blocks(struct trace *trace, struct trace_task *task)
 {
 	AUTO_BUFFER struct buffer body = { 0 };
-	struct off_cpu_time sum = { 0 };
 
 	ARRAY_SORT(&task->off_cpu_blocks, by_first_time);
 	FOR_EACH(block, &task->off_cpu_blocks) {
@@ -59,6 +58,30 @@ static bool load_task(struct trace *trace, struct trace_task *task)
 		                          trace->path, file->name, block->offset, task->record.tid))
 			return false;
 	}
+	return true;
+}
+
+static bool copy_periods(struct trace_task *task, struct task_origin origin)
+{
+	FOR_EACH(own, &origin.member->trace->tasks.items[origin.task].off_cpu_periods) {
+		struct off_cpu_period period = *own;
+
+		period.start = merged_time(origin.member, period.start);
+		period.end = merged_time(origin.member, period.end);
+		if (!ARRAY_PUSH(&task->off_cpu_periods, period))
+			return false;
+	}
+	return true;
+}
+
+static bool load_task(struct trace *trace, struct trace_task *task)
+{
+	const uint32_t index = (uint32_t)(task - trace->tasks.items);
+	struct off_cpu_time sum = { 0 };
+
+	if (!(is_merged(trace) ? copy_periods(task, origin_of_task(trace, index))
+	                       : read_blocks(trace, task)))
+		return false;
 	FOR_EACH(period, &task->off_cpu_periods) {
 		if (!ARRAY_PUSH(&task->off_cpu_sums, sum))
 			return false;
@@ -81,6 +104,9 @@ int off_cpu_load(struct trace *trace, struct error *error)
 		            *fact ? fact : "its recorder did not record them; record it again");
 	if (trace->has_loaded_off_cpu)
 		return 0;
+	FOR_EACH(member, &trace->members)
+		if (off_cpu_load(member->trace, error) < 0)
+			return -1;
 	FOR_EACH(task, &trace->tasks)
 		if (!load_task(trace, task))
 			return fail_memory(error);

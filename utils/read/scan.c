@@ -25,9 +25,10 @@ static bool note_damage(struct trace *trace, const char *name, uint64_t start, u
 static bool load_meta_block(struct trace *trace, int descriptor, uint64_t offset,
                             const struct block_header *header)
 {
+	struct pool *pool = header->kind == BLOCK_FUNCTIONS ? &trace->function_names : &trace->pool;
 	AUTO_BUFFER struct buffer body = { 0 };
 	const void *kept = block_unpack_body(descriptor, offset, header, &body)
-	                           ? pool_copy(&trace->pool, body.data, body.size)
+	                           ? pool_copy(pool, body.data, body.size)
 	                           : NULL;
 
 	return kept && read_meta_block(trace, header->kind, bytes_of(kept, body.size));

@@ -13,6 +13,7 @@ void stream_close(struct stream *stream)
 	decoder_free(stream->decoder);
 	kind_filter_free(&stream->kind_filter);
 	call_filter_free(stream->call_filter);
+	free(stream->own_view);
 	free(stream->window.open.items);
 	free(stream->decoded.items);
 	free(stream->filtered.items);
@@ -50,6 +51,20 @@ static struct decoder *decoder_for(const struct view *view, struct chunk_range s
 	               : decoder_create(view->trace, span);
 }
 
+/* In a merged trace, each member has its own times from which its recorder's filters have held. */
+static struct call_filter *call_filter_for(struct stream *stream, const struct view *view)
+{
+	if (!is_merged(view->trace) || !(view->reached_from || view->kept_from))
+		return call_filter_create(view);
+	if (!(stream->own_view = view_variant(view, 0)))
+		return NULL;
+
+	const struct trace_member *member = origin_of_task(view->trace, stream->span.task).member;
+	stream->own_view->reached_from = merged_time(member, member->trace->run.filter_since);
+	stream->own_view->kept_from = merged_time(member, member->trace->run.caller_filter_since);
+	return call_filter_create(stream->own_view);
+}
+
 static bool stream_open(struct stream *stream, const struct view *view)
 {
 	/*
@@ -64,7 +79,7 @@ static bool stream_open(struct stream *stream, const struct view *view)
 		decoder_report_to(stream->decoder, view->settings.progress);
 	stream->kind_filter =
 		(struct kind_filter){ .trace = view->trace, .hidden = view->settings.hidden };
-	stream->call_filter = view->needs_call_filter ? call_filter_create(view) : NULL;
+	stream->call_filter = view->needs_call_filter ? call_filter_for(stream, view) : NULL;
 	stream->external = external_events_in(view, stream->span);
 	stream->window =
 		(struct window){ .from = view->settings.from,

@@ -17,6 +17,7 @@ struct stream {
 	struct decoder *decoder;
 	struct kind_filter kind_filter;
 	struct call_filter *call_filter;
+	struct view *own_view; /* for that filter, or NULL */
 	struct external_run external;
 	struct window window;
 	event_list decoded, filtered, merged, clipped;

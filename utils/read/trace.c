@@ -158,7 +158,8 @@ void trace_close(struct trace *trace)
 		free(task->off_cpu_sums.items);
 	}
 	free(trace->modules.items);
-	free(trace->functions.items);
+	if (!trace->borrows_functions)
+		free(trace->functions.items);
 	free(trace->types.items);
 	free(trace->images.items);
 	free(trace->loads.items);
@@ -175,6 +176,7 @@ void trace_close(struct trace *trace)
 	string_map_free(&trace->info);
 	map_free(&trace->task_positions);
 	pool_free(&trace->pool);
+	pool_free(&trace->function_names);
 	free(trace);
 }
 

@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 #include "base/map.h"
 #include "base/pool.h"
-#include "read/trace.h"
+#include "read/merged/members.h"
 
 /* See external.h. */
 struct external_event {
@@ -40,6 +40,12 @@ struct trace {
 	trace_file_list files;        /* that hold blocks: none in a trace of uftrace */
 	struct map task_positions;    /* by id, plus 1 */
 	struct pool pool;
+
+	/* See merged/. */
+	member_list members;
+	ARRAY(struct task_origin) task_origins; /* by the task's id */
+	struct pool function_names;
+	bool borrows_functions; /* from another member */
 };
 
 /* An empty trace, or NULL when memory runs out. */

@@ -18,6 +18,8 @@ struct decoder {
 	struct progress *progress; /* advances by the bytes that are read; or NULL */
 };
 
+struct digest_request;
+
 struct trace_source {
 	struct format_traits traits;
 
@@ -35,6 +37,10 @@ struct trace_source {
 	void (*close_range)(struct decoder *decoder);
 	bool (*read)(struct decoder *decoder, event_list *events);
 	const struct call_stack *(*stack)(struct decoder *decoder, uint64_t *time);
+
+	/* Optional. Takes the place of digest_decoder_create(). */
+	struct decoder *(*open_digests)(struct trace *trace, struct chunk_range range,
+	                                const struct digest_request *request);
 
 	/* values.h describes this operation. */
 	size_t (*decode_values)(const struct trace *trace, const struct event *event,

@@ -100,6 +100,20 @@ static bool judge_functions(struct view *view)
 	return view->rules && view->colors;
 }
 
+/* Matching the patterns against all names again would take long, with many members. */
+static bool copy_rules(struct view *view, const struct view *merged, const uint32_t *ids)
+{
+	size_t count = view->trace->functions.count;
+
+	view->rules = calloc(count, sizeof(*view->rules));
+	view->colors = calloc(count, sizeof(*view->colors));
+	for (uint32_t id = 1; view->rules && view->colors && id < count; id++) {
+		view->rules[id] = merged->rules[ids[id]];
+		view->colors[id] = merged->colors[ids[id]];
+	}
+	return view->rules && view->colors;
+}
+
 static bool note_switch(void *context, const struct event *entry, uint32_t actions)
 {
 	struct view *view = context;
@@ -247,6 +261,7 @@ static bool prepare(struct view *view)
 	const struct view_settings *settings = &view->settings;
 	struct filter *filter = settings->filter;
 
+	view->asked_hidden = settings->hidden;
 	view->reached_from = view->trace->run.filter_since;
 	view->kept_from = view->trace->run.caller_filter_since;
 	view->needs_call_filter = filter_is_selective(filter) || filter->drops_library_calls ||
@@ -255,30 +270,76 @@ static bool prepare(struct view *view)
 	                          settings->hidden.outside != hidden_by_default().outside ||
 	                          settings->shows_only_system_calls;
 	if (!(view->names = names_create(view->trace, settings->demangling)) ||
-	    ((view->needs_call_filter || filter->triggers.count) && !judge_functions(view)))
+	    ((view->needs_call_filter || filter->triggers.count) && !view->rules &&
+	     !judge_functions(view)))
 		return false;
 	choose_how_to_read(view);
 	if ((filter->actions_in_effect & SWITCHING_ACTIONS) && !find_switches(view))
 		return false;
-	return prepare_digests(view) && prepare_for_fibers(view);
+	if (!prepare_digests(view) || !prepare_for_fibers(view))
+		return false;
+	while (view->first_task < view->trace->tasks.count &&
+	       !view_span_of(view, view->first_task).end_chunk)
+		view->first_task++;
+	return true;
 }
 
 struct view *view_create(struct trace *trace, const struct view_settings *settings,
                          struct error *error)
 {
-	struct view *view = calloc(1, sizeof(*view));
+	if ((settings->filter->actions & SWITCHING_ACTIONS) &&
+	    check_one_trace(trace, "a trace_on, trace_off or finish trigger", error) < 0)
+		return NULL;
 
+	struct view *view = calloc(1, sizeof(*view));
 	if (view) {
 		view->trace = trace;
 		view->settings = *settings;
 	}
-	if (view && prepare(view)) {
-		while (view->first_task < trace->tasks.count &&
-		       !view_span_of(view, view->first_task).end_chunk)
-			view->first_task++;
+	if (view && prepare(view))
 		return view;
-	}
 	view_free(view);
+	fail_memory(error);
+	return NULL;
+}
+
+/* A time before the member's clock began is its first. */
+static uint64_t own_time(const struct trace_member *member, uint64_t time)
+{
+	return time ? (uint64_t)MAX((int64_t)(MIN(time, INT64_MAX) - (uint64_t)member->shift), 1)
+	            : 0;
+}
+
+static bool choose_own_threads(struct view *own, const struct view *view,
+                               const struct trace_member *member)
+{
+	const trace_task_list *tasks = &member->trace->tasks;
+
+	if (!(own->settings.tids = own->own_tids = calloc(tasks->count + 1, sizeof(int32_t))))
+		return false;
+	own->settings.tid_count = 0;
+	for (size_t task = 0; task < tasks->count; task++)
+		if (view_shows_task(view, view_task(view, member->tasks[task])))
+			own->own_tids[own->settings.tid_count++] = tasks->items[task].record.tid;
+	return true;
+}
+
+struct view *view_of_member(const struct view *view, const struct trace_member *member,
+                            struct error *error)
+{
+	struct view *own = calloc(1, sizeof(*own));
+
+	if (own) {
+		own->trace = member->trace;
+		own->settings = view->settings;
+		own->settings.hidden = view->asked_hidden;
+		own->settings.from = own_time(member, view->settings.from);
+		own->settings.to = own_time(member, view->settings.to);
+	}
+	if (own && (!view->settings.tid_count || choose_own_threads(own, view, member)) &&
+	    (!view->rules || copy_rules(own, view, member->functions)) && prepare(own))
+		return own;
+	view_free(own);
 	fail_memory(error);
 	return NULL;
 }
@@ -291,6 +352,7 @@ void view_free(struct view *view)
 	free(view->rules);
 	free(view->colors);
 	free(view->is_wanted);
+	free(view->own_tids);
 	free(view->switches.items);
 	fiber_memory_free(view->fibers);
 	free(view);

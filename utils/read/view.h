@@ -5,6 +5,7 @@
 #include "filter/filter.h"
 #include "read/digest/digest.h"
 #include "read/kind_filter.h"
+#include "read/merged/members.h"
 #include "read/names.h"
 
 struct view;
@@ -41,6 +42,16 @@ void find_first_call(struct trace *trace);
 struct view *view_create(struct trace *trace, const struct view_settings *settings,
                          struct error *error);
 void view_free(struct view *view);
+
+/*
+ * For a view of a merged trace: a view of one member, with the same filters, range and threads. It
+ * must be one of which view_shows_member(), and be freed first. NULL after a failure.
+ */
+struct view *view_of_member(const struct view *view, const struct trace_member *member,
+                            struct error *error);
+
+/* False if the view is of some threads, and the member has none of them. */
+bool view_shows_member(const struct view *view, const struct trace_member *member);
 
 PURE struct trace *view_trace(const struct view *view);
 PURE struct names *view_names(struct view *view);

@@ -115,3 +115,11 @@ struct chunk_range view_span_of(const struct view *view, uint32_t task)
 		return (struct chunk_range){ task, 0, 0 };
 	return (struct chunk_range){ task, view->can_seek ? (uint32_t)first : 0, (uint32_t)end };
 }
+
+bool view_shows_member(const struct view *view, const struct trace_member *member)
+{
+	for (size_t task = 0; task < member->trace->tasks.count; task++)
+		if (view_shows_task(view, view_task(view, member->tasks[task])))
+			return true;
+	return view->settings.tid_count == 0;
+}

@@ -8,6 +8,8 @@ struct view {
 	struct trace *trace;
 	struct names *names; /* shared with the copies of the view */
 	struct view_settings settings;
+	struct hidden_kinds asked_hidden; /* before `settings` was fitted to the trace */
+	int32_t *own_tids;                /* those of `settings`, in a view of a member */
 
 	struct scope root;
 	bool keeps_only_callers;

@@ -57,6 +57,7 @@ void recorder_begin_trace(struct recorder *recorder, struct image *first)
 	write_info(recorder->trace, settings->facts, settings->fact_count);
 	add_start_facts(&facts, executable);
 	add_machine_facts(&facts);
+	add_fact(&facts, WALL_CLOCK_FACT, "%jd", (intmax_t)wall_clock_offset(settings->clock));
 	add_fact(&facts, WAITS_FACT, "%s",
 	         settings->plan.records_waits ? "yes" : "no, by --no-waits or --no-event");
 	write_facts(recorder->trace, &facts);

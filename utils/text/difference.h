@@ -15,6 +15,7 @@ enum column_unit {
 	/* The CPU units are shown as text; their numeric value is the count of CPUs. */
 	UNIT_CPU_MASK,
 	UNIT_CPU_LIST,
+	UNIT_TRACE, /* the label of a member of a merged trace; its numeric value is its time */
 };
 
 struct diff_policy {

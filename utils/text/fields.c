@@ -33,7 +33,7 @@ int fail_field(struct field_table table, const char *option, const char *name, s
 	            name, buffer_text(&names), extra);
 }
 
-int parse_fields(struct field_table table, const char *list, uint32_t *chosen, struct error *error)
+int parse_fields(struct field_table table, const char *list, field_set *chosen, struct error *error)
 {
 	if (!list)
 		return 0;
@@ -44,9 +44,9 @@ int parse_fields(struct field_table table, const char *list, uint32_t *chosen, s
 		int position = find_field(table, name, length);
 
 		if (position >= 0)
-			*chosen |= 1U << position;
+			*chosen |= 1ULL << position;
 		else if (is_named("all", name, length))
-			*chosen |= (1U << (table.count - table.extra_count)) - 1;
+			*chosen |= (1ULL << (table.count - table.extra_count)) - 1;
 		else if (!is_named("none", name, length))
 			return fail_field(table, "-f", name, length, "all none", error);
 		name += length;

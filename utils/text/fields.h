@@ -11,6 +11,9 @@ struct field {
 	int width;
 };
 
+/* A bit for each row of a table. */
+typedef uint64_t field_set;
+
 /* A table whose rows start with a struct field. */
 struct field_table {
 	const void *rows;
@@ -32,5 +35,6 @@ int find_field(struct field_table table, const char *name, size_t length);
 int fail_field(struct field_table table, const char *option, const char *name, size_t length,
                const char *extra, struct error *error);
 
-/* "a,b", "+a,b", "all" or "none". `chosen` has a bit for each row, and starts as the default. */
-int parse_fields(struct field_table table, const char *list, uint32_t *chosen, struct error *error);
+/* "a,b", "+a,b", "all" or "none". `chosen` starts as the default. */
+int parse_fields(struct field_table table, const char *list, field_set *chosen,
+                 struct error *error);

@@ -6,6 +6,7 @@
 #include "analysis/inverted_tree.h"
 #include "analysis/totals.h"
 #include "analysis/tree_noise.h"
+#include "analysis/tree_spread.h"
 #include "filter/suggest.h"
 #include "read/off_cpu.h"
 #include "text/graph_fields.h"
@@ -342,6 +343,27 @@ static bool has_calls(const struct call_tree *tree)
 	return tree->nodes.count > 1;
 }
 
+/* Like `report`, it leaves the spread out if -f lists the fields. */
+static int print_with_spreads(struct graph *graph, size_t position, struct call_tree *tree,
+                              struct error *error)
+{
+	const struct graph_settings *settings = &graph->settings;
+	const struct side *side = graph->sides;
+	const struct tree_part part = { settings->function ? side->functions.items[position]
+		                                           : ALL_FUNCTIONS,
+		                        settings->shows_callers ? TREE_OF_CALLERS : TREE_OF_CALLEES,
+		                        .least_share = settings->least_share };
+	AUTO_FREE struct spread *spreads = NULL;
+
+	if (is_merged(view_trace(side->view)) && (!settings->fields || *settings->fields == '+') &&
+	    !(spreads = find_tree_spreads(side->view, &graph->request, part, tree, error)))
+		return -1;
+	graph->text.spreads = spreads;
+	print_images(graph, tree);
+	graph->text.spreads = NULL;
+	return 0;
+}
+
 static int print_alone(struct graph *graph, struct error *error)
 {
 	struct side *side = graph->sides;
@@ -356,7 +378,8 @@ static int print_alone(struct graph *graph, struct error *error)
 		if (!tree)
 			return fail_memory(error);
 		is_found |= has_calls(tree);
-		print_images(graph, tree);
+		if (print_with_spreads(graph, i, tree, error) < 0)
+			return -1;
 	}
 	return is_found ? 0 : fail_to_find(graph, error);
 }
@@ -421,7 +444,7 @@ static int settle(struct graph *graph, struct error *error)
 		return -1;
 	if (is_diff)
 		/* The two traces have different addresses. */
-		graph->text.fields &= ~(1U << GRAPH_ADDRESS);
+		graph->text.fields &= ~(1ULL << GRAPH_ADDRESS);
 	if (settings->shows_callers && !settings->function && !settings->has_least_share)
 		settings->least_share = SHARE_FOR_ALL_CALLERS;
 	return 0;

@@ -33,7 +33,7 @@ uint64_t graph_field_value(enum graph_field field, const struct statistics *stat
 	return values[field];
 }
 
-enum timing graph_timing(uint32_t chosen, const struct statistics *statistics)
+enum timing graph_timing(field_set chosen, const struct statistics *statistics)
 {
 	bool of_self = chosen & (1 << GRAPH_SELF_MAX | 1 << GRAPH_SELF_MIN);
 	bool of_total = chosen & (1 << GRAPH_TOTAL_MAX | 1 << GRAPH_TOTAL_MIN);

@@ -25,4 +25,4 @@ extern const struct field graph_fields[GRAPH_FIELD_COUNT];
 uint64_t graph_field_value(enum graph_field field, const struct statistics *statistics);
 
 /* The least exact of the shortest and longest times among the `chosen` fields. */
-enum timing graph_timing(uint32_t chosen, const struct statistics *statistics);
+enum timing graph_timing(field_set chosen, const struct statistics *statistics);

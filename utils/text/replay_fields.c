@@ -62,7 +62,7 @@ static unsigned next_field(const struct replay_columns *columns, uint32_t *left)
 
 void print_replay_titles(struct printer *printer, const struct replay_columns *columns)
 {
-	for (uint32_t left = columns->chosen; left;) {
+	for (uint32_t left = (uint32_t)columns->chosen; left;) {
 		bool is_first = left == columns->chosen;
 		unsigned position = next_field(columns, &left);
 
@@ -134,7 +134,7 @@ void print_replay_columns(struct printer *printer, struct replay_columns *column
 {
 	struct buffer *out = &printer->output.text;
 
-	for (uint32_t left = columns->chosen; left;) {
+	for (uint32_t left = (uint32_t)columns->chosen; left;) {
 		unsigned position = next_field(columns, &left);
 
 		buffer_put_byte(out, ' ');

@@ -18,7 +18,7 @@ enum replay_field {
 };
 
 struct replay_columns {
-	uint32_t chosen;
+	uint64_t chosen;
 	uint32_t leading;     /* a field that goes first, or 0 */
 	int longest_name;     /* of a task */
 	uint32_t cached_task; /* the task whose id is in tid_text */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/merged_modules.h"
 #include "analysis/module_samples.h"
 #include "analysis/trace_facts.h"
 #include "base/text.h"
@@ -69,6 +70,7 @@ int report_make(struct report *report, struct view *view, struct view *other,
 	struct analysis_request request = { .by = settings->by,
 		                            .compensates = settings->compensates };
 	struct paired_totals *totals = &report->totals;
+	const bool merges = is_merged(view_trace(view));
 
 	*report = (struct report){ .settings = settings, .totals.views = { view, other } };
 	if (choose_report_columns(&report->columns, settings->by == BY_THREAD, settings->per_call,
@@ -76,12 +78,19 @@ int report_make(struct report *report, struct view *view, struct view *other,
 	    (settings->by == BY_FILE &&
 	     (check_sources(view, error) < 0 || (other && check_sources(other, error) < 0))))
 		return -1;
+	report->label_width = (int)label_width(view_trace(view));
+	if (merges && !other && settings->by != BY_THREAD &&
+	    (!settings->fields || *settings->fields == '+'))
+		show_spread(&report->columns);
 	request_columns(&request, &report->columns);
 	FOR_EACH_SHOWN(column, &report->columns)
 		report->shows_times |= column->unit == UNIT_TIME;
 	report->marks_noise = other && report->shows_times;
-	if (compare_totals(totals, request,
-	                   other && (report->shows_times || settings->has_growth_limit), error) < 0)
+	if ((merges && settings->by == BY_MODULE && !other
+	             ? merge_module_totals(totals, &request, &report->sample_count, error)
+	             : compare_totals(totals, request,
+	                              other && (report->shows_times || settings->has_growth_limit),
+	                              error)) < 0)
 		return -1;
 	if (settings->by == BY_MODULE && !other && trace_has_samples(view_trace(view)) &&
 	    apply_module_samples(totals, &report->sample_count, error) < 0)

@@ -24,6 +24,7 @@ struct report {
 	struct column_choice columns;
 	struct paired_totals totals; /* in the order to show them */
 	bool shows_times, marks_noise, has_partial_rows, has_counted_rows, has_timing_marks;
+	int label_width;       /* of the members of a merged trace */
 	uint64_t sample_count; /* by module: see module_samples.h */
 };
 

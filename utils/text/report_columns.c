@@ -42,6 +42,21 @@ GETTER(preempted, row->details.waits.preempted)
 GETTER(on_cpu, all->total - row->details.waits.blocked - row->details.waits.preempted)
 GETTER(cpu_count, (uint64_t)CPU_COUNT(&row->details.cpus))
 
+#define SPREAD_GETTER(name, expression)                                                            \
+	static uint64_t name(const struct report_column *column, const struct total_row *row)      \
+	{                                                                                          \
+		const uint64_t time = sum(column, row);                                            \
+		const struct spread *own = &row->spreads[column->subject == OF_SELF];              \
+		const struct spread spread =                                                       \
+			own->slowest ? *own : (struct spread){ time, time, .mean = time };         \
+                                                                                                   \
+		return expression;                                                                 \
+	}
+
+SPREAD_GETTER(least, spread.min)
+SPREAD_GETTER(most, spread.max)
+SPREAD_GETTER(excess, spread.max - spread.mean)
+
 /* clang-format off */
 static const struct report_column by_function[] = {
 	{ { "total", NULL, "Total time", 10 }, UNIT_TIME, OF_TOTAL, NEEDS_NOTHING, sum },
@@ -73,6 +88,14 @@ static const struct report_column by_function[] = {
 	{ { "cpu-list", NULL, "CPU LIST", 10 }, UNIT_CPU_LIST, OF_TOTAL, NEEDS_CPUS, cpu_count },
 	{ { "total-est", NULL, "Total est.", 10 }, UNIT_COUNT, OF_TOTAL, NEEDS_SPREADS, estimates },
 	{ { "self-est", NULL, "Self est.", 10 }, UNIT_COUNT, OF_SELF, NEEDS_SPREADS, estimates },
+	{ { "total-least", "least", "Least", 10 }, UNIT_TIME, OF_TOTAL, NEEDS_NOTHING, least },
+	{ { "total-most", "most", "Most", 10 }, UNIT_TIME, OF_TOTAL, NEEDS_NOTHING, most },
+	{ { "total-excess", "excess", "Excess", 10 }, UNIT_TIME, OF_TOTAL, NEEDS_NOTHING, excess },
+	{ { "total-slowest", "slowest", "Slowest", 10 }, UNIT_TRACE, OF_TOTAL, NEEDS_NOTHING, most },
+	{ { "self-least", NULL, "Self least", 10 }, UNIT_TIME, OF_SELF, NEEDS_NOTHING, least },
+	{ { "self-most", NULL, "Self most", 10 }, UNIT_TIME, OF_SELF, NEEDS_NOTHING, most },
+	{ { "self-excess", NULL, "Self exc.", 10 }, UNIT_TIME, OF_SELF, NEEDS_NOTHING, excess },
+	{ { "self-slowest", NULL, "Self slowest", 12 }, UNIT_TRACE, OF_SELF, NEEDS_NOTHING, most },
 };
 
 static const struct report_column by_thread[] = {
@@ -150,8 +173,18 @@ int choose_report_columns(struct column_choice *choice, bool is_by_thread, enum 
 	 */
 	for (size_t i = 0; !fields && i < choice->key_count; i++)
 		if (choice->keys[i] >= (int)(choice->table.count - choice->table.extra_count))
-			choice->shown |= 1U << choice->keys[i];
+			choice->shown |= 1ULL << choice->keys[i];
 	return 0;
+}
+
+void show_spread(struct column_choice *choice)
+{
+	const bool is_of_self = choice->key_count && choice->keys[0] != BY_NAME &&
+	                        by_function[choice->keys[0]].subject == OF_SELF;
+
+	parse_fields(choice->table,
+	             is_of_self ? "+self-least,self-most,self-slowest" : "+least,most,slowest",
+	             &choice->shown, &(struct error){ "" });
 }
 
 static void request_column(struct analysis_request *request, const struct report_column *column)
@@ -236,6 +269,8 @@ void put_report_value(struct buffer *out, const struct report_column *column,
 		put_cpu_mask(out, &row->details.cpus);
 	else if (column->unit == UNIT_CPU_LIST)
 		put_cpu_list(out, &row->details.cpus);
+	else if (column->unit == UNIT_TRACE)
+		buffer_put_text(out, slowest_of(&row->spreads[column->subject == OF_SELF]));
 	else
 		put_number(out, column->unit, column->value(column, row));
 }

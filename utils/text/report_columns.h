@@ -39,7 +39,7 @@ enum {
 
 struct column_choice {
 	struct field_table table;
-	uint32_t shown;          /* a bit for each */
+	field_set shown;
 	int keys[MAX_SORT_KEYS]; /* positions, or BY_NAME */
 	size_t key_count;
 };
@@ -50,6 +50,9 @@ struct field_table report_columns(bool is_by_thread);
 int choose_report_columns(struct column_choice *choice, bool is_by_thread, enum per_call per_call,
                           const char *fields, const char *sort_keys, struct error *error);
 
+/* Adds the columns of the spread between traces, for the time that the rows are sorted by. */
+void show_spread(struct column_choice *choice);
+
 /* Adds what total_by() must gather for the columns that are shown or sorted by. */
 void request_columns(struct analysis_request *request, const struct column_choice *choice);
 
@@ -59,6 +62,11 @@ enum timing timing_of_shown(const struct column_choice *choice, const struct tot
 /* Without padding, and with times in nanoseconds. */
 void put_report_value(struct buffer *out, const struct report_column *column,
                       const struct total_row *row);
+
+static inline bool is_text_column(const struct report_column *column)
+{
+	return column->unit >= UNIT_CPU_MASK;
+}
 
 static inline const struct report_column *report_column_at(struct field_table table,
                                                            size_t position)

@@ -99,10 +99,11 @@ static void put_json_side(struct buffer *out, const struct row_pair *pair, enum 
 {
 	if (!pair->sides[side].name) {
 		buffer_put_text(out, "null");
-	} else if (column->unit == UNIT_CPU_MASK || column->unit == UNIT_CPU_LIST) {
-		buffer_put_byte(out, '"');
-		put_report_value(out, column, &pair->sides[side]);
-		buffer_put_byte(out, '"');
+	} else if (is_text_column(column)) {
+		AUTO_BUFFER struct buffer text = { 0 };
+
+		put_report_value(&text, column, &pair->sides[side]);
+		put_json_text(out, buffer_text(&text));
 	} else {
 		put_json_number(out, column->unit, report_value(pair, side, column));
 	}

@@ -4,10 +4,12 @@
 #include "base/text.h"
 #include "text/coverage_remark.h"
 #include "text/hook_remark.h"
+#include "text/members.h"
 #include "text/sample_remark.h"
 
 void remark_on_report(struct buffer *remarks, const struct report *report)
 {
+	remark_on_members(remarks, report);
 	remark_on_hook_cost(remarks, report);
 	remark_on_samples(remarks, report);
 	remark_on_hookless_libraries(remarks, report);

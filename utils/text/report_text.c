@@ -13,6 +13,11 @@ static const char *separator_of(const struct report *report)
 	return report_is_diff(report) ? "   " : "  ";
 }
 
+static int width_of(const struct report *report, const struct report_column *column)
+{
+	return MAX(column->field.width, column->unit == UNIT_TRACE ? report->label_width : 0);
+}
+
 static void print_headings(struct printer *printer, const struct report *report)
 {
 	const struct diff_policy *policy = &report->settings->policy;
@@ -23,7 +28,7 @@ static void print_headings(struct printer *printer, const struct report *report)
 	FOR_EACH_SHOWN(column, &report->columns) {
 		int width = report_is_diff(report) ? difference_cell_width(policy, column->unit,
 		                                                           column->field.width)
-		                                   : column->field.width;
+		                                   : width_of(report, column);
 
 		buffer_printf(out, "%s%*s%s", separator_of(report), width - (int)strlen(suffix),
 		              column->field.title, suffix);
@@ -47,6 +52,10 @@ static void print_cell(struct printer *printer, const struct report *report,
 		print_difference(printer, &report->settings->policy, column->unit,
 		                 column->field.width,
 		                 (uint64_t[]){ value, report_value(pair, SIDE_OTHER, column) });
+	} else if (column->unit == UNIT_TRACE) {
+		print_untrusted(printer,
+		                slowest_of(&pair->sides->spreads[column->subject == OF_SELF]),
+		                width_of(report, column));
 	} else if (column->unit != UNIT_TIME) {
 		put_report_value(out, column, &pair->sides[SIDE_BASE]);
 		pad_left(out, start, (size_t)column->field.width);

@@ -7,6 +7,14 @@
 
 #define BY_CALLS "so the time of code without hooks counts for its caller's module\n"
 
+static bool has_samples(const struct trace *trace)
+{
+	FOR_EACH(member, trace_members(trace))
+		if (trace_has_samples(member->trace))
+			return true;
+	return trace_has_samples(trace);
+}
+
 static void remark_on_unrecorded_calls(struct buffer *remarks, const struct view *view)
 {
 	const struct trace *trace = view_trace(view);
@@ -18,7 +26,7 @@ static void remark_on_unrecorded_calls(struct buffer *remarks, const struct view
 		buffer_put_text(remarks,
 		                "filters cannot select calls that were only counted or unhooked, "
 		                "so those are missing, and their time counts for their callers\n");
-	} else if (trace_has_samples(trace)) {
+	} else if (has_samples(trace)) {
 		buffer_put_text(remarks,
 		                "the times of functions that were only counted or unhooked are "
 		                "estimates from samples, and their total times lack what they "
@@ -41,13 +49,12 @@ void remark_on_samples(struct buffer *remarks, const struct report *report)
 
 	if (report->has_counted_rows || report->has_partial_rows) {
 		const struct view *other = report->totals.views[SIDE_OTHER];
-		bool is_of_other =
-			other && trace_unhooked(view_trace(other), true)->count &&
-			(!trace_unhooked(trace, true)->count || trace_has_samples(trace));
+		bool is_of_other = other && trace_unhooked(view_trace(other), true)->count &&
+		                   (!trace_unhooked(trace, true)->count || has_samples(trace));
 
 		remark_on_unrecorded_calls(remarks, report->totals.views[is_of_other]);
 	}
-	if (report->settings->by != BY_MODULE || !report->shows_times || !trace_has_samples(trace))
+	if (report->settings->by != BY_MODULE || !report->shows_times || !has_samples(trace))
 		return;
 	if (report_is_diff(report)) {
 		buffer_put_text(remarks, "--diff compares calls and not samples, " BY_CALLS);

@@ -22,7 +22,7 @@ struct relatives {
 
 struct task_graph {
 	struct printer *printer;
-	uint32_t chosen;
+	field_set chosen;
 	total_list rows;
 	struct relatives *relatives; /* [0] has the roots as children */
 	struct buffer margin;

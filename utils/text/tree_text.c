@@ -23,6 +23,7 @@ struct drawing {
 	uint64_t least_time;
 	struct buffer margin; /* the lines that lead down to later siblings */
 	size_t most_levels;   /* of the margin that fit the terminal, or SIZE_MAX */
+	int label_width;      /* of the slowest member */
 };
 
 uint64_t node_address(const struct trace *trace, const struct tree_node *node)
@@ -83,6 +84,7 @@ static size_t levels_that_fit(const struct drawing *drawing)
 		return SIZE_MAX;
 	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++)
 		room -= drawing->text->fields >> field & 1 ? width_of(drawing, field) + 2 : 0;
+	room -= drawing->text->spreads ? 2 * (DURATION_WIDTH + 2) + drawing->label_width + 2 : 0;
 	return (size_t)MAX(room / 2 / INDENT, MIN_SHOWN_LEVELS);
 }
 
@@ -105,6 +107,21 @@ static void print_margin(const struct drawing *drawing)
 		           (levels - left_out) * INDENT);
 }
 
+static void print_spread(const struct drawing *drawing, uint32_t index)
+{
+	const bool is_blank = index == NO_NODE || is_folded_node(&drawing->nodes[index]);
+	const struct spread spread =
+		is_blank ? (struct spread){ 0 } : drawing->text->spreads[index];
+
+	buffer_put_text(drawing->out, "  ");
+	print_duration(drawing->text->printer, spread.mean);
+	buffer_put_text(drawing->out, "  ");
+	print_duration(drawing->text->printer, spread.max);
+	buffer_put_text(drawing->out, "  ");
+	print_untrusted(drawing->text->printer, spread.max ? spread.slowest : "",
+	                drawing->label_width);
+}
+
 /* NO_NODE gives a row of blanks. */
 static void print_fields(const struct drawing *drawing, uint32_t index)
 {
@@ -116,6 +133,8 @@ static void print_fields(const struct drawing *drawing, uint32_t index)
 			print_field(drawing, index, field);
 		}
 	}
+	if (text->spreads)
+		print_spread(drawing, index);
 	if (text->fields && drawing->others)
 		buffer_put_text(drawing->out, text->is_noise[index] ? " " NOISE_MARK : "  ");
 	buffer_put_text(drawing->out, text->fields ? " : " : "");
@@ -147,7 +166,7 @@ static void put_label(struct buffer *label, const struct tree_text *text,
 
 static enum timing timing_at(const struct drawing *drawing, uint32_t index)
 {
-	uint32_t fields = drawing->text->fields;
+	field_set fields = drawing->text->fields;
 	enum timing own = graph_timing(fields, &drawing->nodes[index].statistics);
 
 	return drawing->others ? MAX(own, graph_timing(fields, &drawing->others[index])) : own;
@@ -240,6 +259,9 @@ static void print_headings(const struct drawing *drawing)
 			lead = "  ";
 		}
 	}
+	if (drawing->text->spreads)
+		buffer_printf(drawing->out, "  %*s  %*s  %*s", DURATION_WIDTH, "MEAN",
+		              DURATION_WIDTH, "MOST", drawing->label_width, "SLOWEST");
 	if (drawing->text->fields)
 		buffer_printf(drawing->out, "%s   FUNCTION\n", drawing->others ? "  " : "");
 }
@@ -258,6 +280,7 @@ void print_tree(const struct tree_text *text, struct call_tree *tree, uint32_t r
 	struct buffer *margin = &drawing.margin;
 
 	drawing.least_time = least_time_of(text->settings, weight_of(&drawing, root));
+	drawing.label_width = (int)MAX(label_width(view_trace(text->view)), strlen("SLOWEST"));
 	drawing.most_levels = levels_that_fit(&drawing);
 	print_headings(&drawing);
 	for (uint32_t index = root; output_continues(&text->printer->output);) {

@@ -1,15 +1,17 @@
 /* Draws a call tree, or a pair of them, one node a line. */
 #pragma once
 
+#include "analysis/spread.h"
 #include "analysis/tree_pair.h"
 #include "text/graph.h"
 
 struct tree_text {
 	struct printer *printer;
 	const struct graph_settings *settings;
-	uint32_t fields; /* a bit for each enum graph_field */
+	uint64_t fields; /* a bit for each enum graph_field */
 	struct view *view;
-	struct map unhooked; /* by function: when it was unhooked */
+	struct map unhooked;          /* by function: when it was unhooked */
+	const struct spread *spreads; /* by node, or NULL */
 
 	/* If it is not NULL, the tree is this pair's. */
 	struct tree_pair *pair;

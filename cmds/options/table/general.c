@@ -9,6 +9,12 @@ PARSER(color)
 	                   error);
 }
 
+PARSER(directory)
+{
+	options->directory = value;
+	return ARRAY_PUSH(&options->directories, value) ? 0 : fail_memory(error);
+}
+
 PARSER(option_file)
 {
 	return ARRAY_PUSH(&options->option_files, value) ? 0 : fail_memory(error);
@@ -16,7 +22,8 @@ PARSER(option_file)
 
 /* clang-format off */
 static const struct option_row rows[] = {
-	{ "data", 'd', "DIR", ALL & ~RECV, take_text, "The trace's directory (tr.data)", AT(directory) },
+	{ "data", 'd', "DIR", RECORDERS, directory, "The trace's directory (tr.data)\nIn it, %p stands for the pid, %h for the host,\nand %q{NAME} for a variable of the environment", AT(directory) },
+	{ "data", 'd', "DIR", ALL & ~RECORDERS & ~RECV, directory, "The trace's directory (tr.data)\nTo merge traces, repeat it or name a directory of them", AT(directory) },
 	{ "data", 'd', "DIR", RECV, take_text, "The directory in which recv puts the traces (the current one)", AT(directory) },
 	{ "with-syms", 0, "DIR", RECORDERS | READERS | INFO, take_text, "Look in DIR for the symbols of stripped files", AT(record.plan.symbol_directory) },
 	{ "fetch-syms", 0, NULL, RECORDERS, take_flag, "Wait for the symbols of stripped files from DEBUGINFOD_URLS", AT(fetches_symbols) },

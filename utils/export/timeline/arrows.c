@@ -65,9 +65,28 @@ static bool find_end_paths(struct view *view, arrow_list *arrows)
 	return is_fine;
 }
 
-int write_arrows(struct view *view, uint64_t shortest, const struct timeline_format *format,
-                 struct buffer *notes, struct error *error)
+struct quiver {
+	const struct timeline_format *format;
+	const struct trace *trace;         /* that the timeline shows */
+	const struct trace_member *member; /* whose waits are being read, if that is merged */
+	uint64_t shortest;
+	size_t most; /* of one member */
+	size_t found_count, kept_count;
+};
+
+static struct arrow_end end_at(const struct quiver *quiver, uint32_t task, uint64_t time)
 {
+	const struct trace_member *member = quiver->member;
+
+	return (struct arrow_end){
+		&trace_task(quiver->trace, member ? member->tasks[task] : task)->record,
+		time_into(quiver->trace, member ? merged_time(member, time) : time)
+	};
+}
+
+static int write_arrows_of(struct view *view, struct quiver *quiver, struct error *error)
+{
+	const struct timeline_format *format = quiver->format;
 	struct trace *trace = view_trace(view);
 	const struct trace_times times = times_in_range(view, 0, UINT64_MAX);
 	struct waker_index index;
@@ -79,26 +98,20 @@ int write_arrows(struct view *view, uint64_t shortest, const struct timeline_for
 	int status = waker_index_make(&index, trace, times.first, times.last, error);
 	for (uint32_t task = 0; status == 0 && task < trace_tasks(trace)->count; task++)
 		if (view_shows_task(view, trace_task(trace, task)) &&
-		    !add_arrows_to(view, &index, task, shortest, &arrows))
+		    !add_arrows_to(view, &index, task, quiver->shortest, &arrows))
 			status = fail_memory(error);
 	ARRAY_SORT(&arrows, longest_wait_first);
-	if (arrows.count > MAX_ARROWS)
-		buffer_printf(
-			notes,
-			"kept the arrows of the %d longest of %zu waits; -r FROM~TO picks a part\n",
-			MAX_ARROWS, arrows.count);
-	arrows.count = MIN(arrows.count, MAX_ARROWS);
+	quiver->found_count += arrows.count;
+	arrows.count = MIN(arrows.count, quiver->most);
 	if (status == 0 && format->needs_calls_at_arrows && !find_end_paths(view, &arrows))
 		status = fail_memory(error);
 	for (uint32_t i = 0; status == 0 && i < arrows.count; i++) {
 		const struct found_arrow *found = &arrows.items[i];
-		const struct arrow arrow = { i + 1,
+		const struct arrow arrow = { (uint32_t)++quiver->kept_count,
 			                     found->waker.is_guess ? "wake-up (a guess)"
 			                                           : "wake-up",
-			                     { { &trace_task(trace, found->waker.task)->record,
-			                         time_into(trace, found->waker.time) },
-			                       { &trace_task(trace, found->task)->record,
-			                         time_into(trace, found->wait->end) } } };
+			                     { end_at(quiver, found->waker.task, found->waker.time),
+			                       end_at(quiver, found->task, found->wait->end) } };
 
 		if (!format->needs_calls_at_arrows ||
 		    (found->waker.call && found->paths[0] && found->paths[1]))
@@ -106,5 +119,30 @@ int write_arrows(struct view *view, uint64_t shortest, const struct timeline_for
 	}
 	free(arrows.items);
 	waker_index_free(&index);
+	return status;
+}
+
+int write_arrows(struct view *view, uint64_t shortest, const struct timeline_format *format,
+                 struct buffer *notes, struct error *error)
+{
+	const member_list *members = trace_members(view_trace(view));
+	struct quiver quiver = { format, view_trace(view), .shortest = shortest,
+		                 .most = MAX_ARROWS / MAX(members->count, 1) };
+	int status = write_arrows_of(view, &quiver, error);
+
+	FOR_EACH(member, members) {
+		if (status < 0 || !view_shows_member(view, member))
+			continue;
+
+		struct view *own = view_of_member(view, member, error);
+		quiver.member = member;
+		status = own ? write_arrows_of(own, &quiver, error) : -1;
+		view_free(own);
+	}
+	if (status == 0 && quiver.found_count > quiver.kept_count)
+		buffer_printf(notes,
+		              "kept the arrows of the %zu longest of %zu waits; -r FROM~TO picks a "
+		              "part\n",
+		              quiver.kept_count, quiver.found_count);
 	return status;
 }

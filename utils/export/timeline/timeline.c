@@ -9,6 +9,7 @@
 #include "export/timeline/arrows.h"
 #include "export/timeline/selection.h"
 #include "read/values.h"
+#include "text/members.h"
 
 enum {
 	DEFAULT_MAX_CALLS = 2000000,
@@ -316,6 +317,7 @@ static void explain(const struct timeline *timeline, struct buffer *notes)
 		buffer_put_text(notes,
 		                "to see the rest, pick a part with -r FROM~TO or -F FUNC, or "
 		                "raise --max-calls (0 for all)\n");
+	remark_on_alignment(notes, view_trace(timeline->view));
 	if (timeline->deepest > TRACK_DEPTH)
 		buffer_printf(
 			notes,

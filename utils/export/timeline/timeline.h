@@ -46,7 +46,7 @@ struct track_event {
 struct arrow {
 	uint32_t id; /* from 1 */
 	const char *name;
-	struct {
+	struct arrow_end {
 		const struct task_record *task;
 		uint64_t time; /* as that of a track event */
 	} ends[2];

@@ -297,6 +297,10 @@ struct decoder *digest_decoder_create(struct trace *trace, struct chunk_range sp
 	static const struct trace_source source = { .read = read_events,
 		                                    .stack = open_calls,
 		                                    .close_range = free_decoder };
+
+	if (trace->source->open_digests)
+		return trace->source->open_digests(trace, span, request);
+
 	struct digest_decoder *decoder = malloc(sizeof(*decoder));
 	uint64_t share =
 		MAX(trace->counts.all / MAX(trace->tasks.items[span.task].call_count, 1), 1);

@@ -95,7 +95,7 @@ static int open_for_recording(struct site *site, const char *path, struct error 
 		return errno == EWOULDBLOCK
 		               ? fail(error,
 		                      "another recording is writing to %s; name another "
-		                      "directory with -d",
+		                      "directory with -d, such as 'runs/%%p' for one each",
 		                      path)
 		               : fail_to_create(path, error);
 	if (!may_record_in(site))
