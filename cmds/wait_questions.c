@@ -29,20 +29,11 @@ static int check_story_options(const struct options *options, const char *name, 
 	return check_wait_options(options, name, takes_function, error);
 }
 
-static void tell_what_waits_lack(struct view *view, const struct wait_causes *causes)
-{
-	AUTO_BUFFER struct buffer remarks = { 0 };
-
-	remark_on_waits(&remarks, view, causes);
-	tell_each_line(&remarks);
-}
-
 /* Frees the explanation. */
 static int tell_stories(struct printer *printer, struct view *view, const struct options *options,
                         struct explanation *explanation, int status)
 {
 	if (status == 0) {
-		tell_what_waits_lack(view, &explanation->causes);
 		if (!explanation->causes.index.knows_switches && explanation->requests.count)
 			tell("the trace has no context switches, so time in which a thread was "
 			     "pre-empted counts as running");
@@ -117,7 +108,6 @@ int show_waits(struct printer *printer, struct view *view, const struct options 
 
 	const int status = add_up_waits(view, &totals, error);
 	if (status == 0) {
-		tell_what_waits_lack(view, &totals.causes);
 		if (!totals.by_cause[0].sum.count && !totals.by_cause[CAUSE_COUNT].sum.count)
 			tell("no thread waited in a system call");
 		print_wait_totals(printer, view, &totals, listing_format_of(options));

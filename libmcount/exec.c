@@ -9,6 +9,7 @@
 
 #include "mailbox.h"
 #include "protocol/loader.h"
+#include "sandbox.h"
 
 #define PRELOAD "LD_PRELOAD="
 
@@ -138,7 +139,8 @@ bool exec_with_runtime(struct registers *regs, long *result)
 	unsigned errand =
 		loader_errand((char **)arguments[path_at + 1], (char **)arguments[environment_at]);
 	/* A recorder that has attached can translate our ids. */
-	bool is_out_of_reach = in_foreign_pid_namespace && !session.is_attached;
+	bool is_out_of_reach =
+		(in_foreign_pid_namespace && !session.is_attached) || !sandbox_spares_new_runtime();
 	conversation_begin(&talk);
 	uint64_t method = is_out_of_reach
 	                          ? EXEC_UNTRACED

@@ -5,7 +5,6 @@
  */
 #include <linux/prctl.h>
 #include <linux/sched.h>
-#include <linux/seccomp.h>
 #include <linux/signal.h>
 
 #include "emit.h"
@@ -15,6 +14,7 @@
 #include "peek.h"
 #include "protocol/syscalls.h"
 #include "rseq.h"
+#include "sandbox.h"
 #include "waits.h"
 
 enum {
@@ -61,7 +61,7 @@ static void introduce_thread(const struct clone_request *clone)
 		return;
 	/* In a static program this is not TLS, so a reused stack still has its last thread's state.
 	 */
-	*child = (struct thread){ 0 };
+	*child = (struct thread){ .sandbox = this_thread()->sandbox };
 	child->stack_low = clone->stack;
 	child->stack_high = clone->stack + clone->stack_size;
 	child->parent_tid = (int32_t)SYSCALL(SYS_gettid);
@@ -100,17 +100,6 @@ static long change_signal_stack(struct registers *regs)
 	return result;
 }
 
-/* Libraries probe for seccomp with a null filter, or with other commands. */
-static bool installs_filter(struct registers *regs)
-{
-	bool is_prctl = syscall_number(regs) == SYS_prctl;
-	uint32_t mode = (uint32_t)syscall_argument(regs, is_prctl) + !is_prctl;
-
-	return mode == SECCOMP_MODE_STRICT
-	               ? is_prctl || !syscall_argument(regs, 1)
-	               : mode == SECCOMP_MODE_FILTER && syscall_argument(regs, 2);
-}
-
 static void finish_syscall(struct registers *regs, long result)
 {
 	*syscall_result_register(regs) = (uint64_t)result;
@@ -131,19 +120,19 @@ void hook_before_syscall(struct registers *regs)
 		return;
 	this_thread()->system_call.sp = 0;
 	if (number == SYS_execve || number == SYS_execveat) {
-		if (recorder_is_alive() && exec_with_runtime(regs, &result))
+		if (recorder_is_alive() && sandbox_passes(regs) && exec_with_runtime(regs, &result))
 			finish_syscall(regs, result);
 	} else if (number == SYS_mlockall) {
-		finish_syscall(regs, lock_all_memory(option));
+		if (sandbox_passes(regs))
+			finish_syscall(regs, lock_all_memory(option));
 	} else if (number == SYS_prctl && option == PR_SET_TSC) {
 		if ((int)syscall_argument(regs, 1) == PR_TSC_SIGSEGV)
 			threads_avoid_counter();
 	} else if (number == SYS_seccomp || (number == SYS_prctl && option == PR_SET_SECCOMP)) {
 		rseq_register_no_more();
-		if (installs_filter(regs))
-			waits_end_in_sandbox((uintptr_t)slot_of(regs));
+		sandbox_note(regs);
 	} else if (number == SYS_sigaltstack) {
-		if (session.settings.ordering && syscall_argument(regs, 0))
+		if (session.settings.ordering && syscall_argument(regs, 0) && sandbox_passes(regs))
 			finish_syscall(regs, change_signal_stack(regs));
 	} else if (decode_clone(regs, &clone)) {
 		if ((clone.flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)

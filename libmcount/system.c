@@ -9,12 +9,27 @@ enum {
 	SIGNAL_SET_MASK = 2,
 	BLOCKED_STACK_NEED = 1024,
 	LARGE_MAPPING = 64 << 10,
+	SPINS_OF_A_NAP = 1 << 28, /* where a seccomp filter forbids the futex */
 };
 
 size_t page_size = PAGE;
 bool is_emulated, are_new_mappings_locked;
 char emulated_program[PAGE];
 struct large_mapping large_mappings[MAX_LARGE_MAPPINGS];
+bool (*may_make_syscall)(long number, const uint64_t arguments[6]);
+
+static __attribute__((noinline)) bool is_refused(long number, long a, long b, long c, long d,
+                                                 long e, long f)
+{
+	return !may_make_syscall(number, (const uint64_t[]){ a, b, c, d, e, f });
+}
+
+long make_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	if (LOAD(may_make_syscall) && is_refused(number, a, b, c, d, e, f))
+		return -ENOSYS;
+	return raw_syscall(number, a, b, c, d, e, f);
+}
 
 void system_start(size_t size_of_page)
 {
@@ -137,8 +152,12 @@ void restore_signals(uint64_t mask)
 bool futex_nap(uint32_t *word, uint32_t value)
 {
 	struct __kernel_timespec limit = { .tv_nsec = 100L * 1000 * 1000 };
+	long result = SYSCALL(SYS_futex, word, FUTEX_WAIT, value, &limit);
 
-	return SYSCALL(SYS_futex, word, FUTEX_WAIT, value, &limit) == -ETIMEDOUT;
+	for (uint32_t spins = 0; result == -ENOSYS && LOAD(*word) == value; spins++)
+		if (spins == SPINS_OF_A_NAP)
+			return true;
+	return result == -ETIMEDOUT;
 }
 
 void futex_wake(uint32_t *word)

@@ -23,8 +23,14 @@ extern char emulated_program[PAGE];
 
 void system_start(size_t size_of_page);
 
+/* NULL until the program has installed a seccomp filter: see sandbox.h. */
+extern bool (*may_make_syscall)(long number, const uint64_t arguments[6]);
+
+/* A call that the program's filter would not pass fails with ENOSYS, and is not made. */
+long make_syscall(long number, long a, long b, long c, long d, long e, long f);
+
 #define SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                              \
-	raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+	make_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
 static inline uint64_t lesser(uint64_t left, uint64_t right)

@@ -189,8 +189,11 @@ static void choose_ordered_stack(struct thread *thread)
 
 static bool claim_ring(struct producer *producer, struct thread *thread)
 {
-	int index = take_free_ring();
+	/* A seccomp filter may keep the thread from learning who it is. */
+	if (may_make_syscall && (SYSCALL(SYS_getpid) < 0 || SYSCALL(SYS_gettid) < 0))
+		return false;
 
+	int index = take_free_ring();
 	if (session.is_attached || !claim_count)
 		notice_forbidden_counter();
 	/* Once a sweep was in vain, waiting for one at every event would stall the program. */

@@ -49,6 +49,7 @@ struct thread {
 	uint64_t copying_since; /* the values of the next event, or 0 */
 	bool was_on_signal_stack;
 	struct system_call system_call;
+	const struct sandbox *sandbox; /* its newest seccomp filter, or NULL */
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
 

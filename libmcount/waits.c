@@ -17,12 +17,10 @@ enum {
 	VERY_SLOW = 100,
 };
 
-static bool is_sandboxed;
-
 /* A vfork child has its own descriptors, and must leave what is known of its parent's alone. */
 static bool are_waits_watched(void)
 {
-	return session.active && session.settings.records_waits && !is_sandboxed &&
+	return session.active && session.settings.records_waits &&
 	       !(this_thread()->guests && owns_current_ring(this_thread()));
 }
 
@@ -261,13 +259,4 @@ void hook_after_wait(struct registers *regs)
 		name_if_slow(&call, describe_outcome(&call, result, &words), &words);
 	if (is_known ? call.is_recorded : session.is_attached || this_thread()->own.ring)
 		emit_call(NOTE_CALL_ENDS, sp, &words);
-}
-
-void waits_end_in_sandbox(uintptr_t sp)
-{
-	if (are_waits_watched())
-		emit_call(NOTE_CALL_BEGINS, sp,
-		          &(struct call_words){ .operation = OPERATION_SANDBOX });
-	is_sandboxed = true;
-	STORE(session.arena->may_be_sandboxed, true);
 }

@@ -6,6 +6,3 @@
 /* At a wrapper, the number and the arguments are those of a function's call, from the second on. */
 void hook_before_wait(struct registers *regs, bool is_at_wrapper);
 void hook_after_wait(struct registers *regs);
-
-/* A filter that was written for the program might kill it for what these hooks do. */
-void waits_end_in_sandbox(uintptr_t sp);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -73,6 +74,8 @@ static inline char *thread_pointer(void)
 	__asm__ volatile("mrs %0, tpidr_el0" : "=r"(pointer));
 	return pointer;
 }
+
+#define SECCOMP_ARCHITECTURE AUDIT_ARCH_AARCH64
 
 /* A system call cuts the SVE registers down to 128 bits, and they may hold the program's values. */
 static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)

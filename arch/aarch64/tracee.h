@@ -3,7 +3,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <linux/audit.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,7 +12,6 @@
 #include <sys/user.h>
 
 #define SYSCALL_INSTRUCTION 0xd4000001L
-#define SECCOMP_ARCHITECTURE AUDIT_ARCH_AARCH64
 
 /* What a called function may change besides the general registers. The first that exists has all.
  */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <linux/sched.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -54,6 +55,8 @@ static inline char *thread_pointer(void)
 	__asm__("mov %%fs:0, %0" : "=r"(pointer));
 	return pointer;
 }
+
+#define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
 
 static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {

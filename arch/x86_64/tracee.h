@@ -2,7 +2,6 @@
 #pragma once
 
 #include <elf.h>
-#include <linux/audit.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,7 +12,6 @@
 
 #define SYSCALL_INSTRUCTION 0x050fL
 #define ADDRESS_MASK UINT64_MAX /* of a return address on the stack */
-#define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
 
 /* What a called function may change besides the general registers. The first that exists has all.
  */

@@ -103,7 +103,7 @@ bool has_slept_in(const struct waker_index *index, uint32_t task, const struct w
 	const enum operation operation = wait->operation;
 
 	if (operation == OPERATION_FUTEX_WAKE || operation == OPERATION_SIGNAL ||
-	    operation == OPERATION_SANDBOX || wait->result == -EAGAIN || wait->end == wait->start)
+	    wait->result == -EAGAIN || wait->end == wait->start)
 		return false;
 	if ((wait->flags & (WAIT_UNFINISHED | WAIT_BEGAN_EARLIER)) ||
 	    (operation == OPERATION_FUTEX_WAIT && !wait->result))

@@ -51,10 +51,6 @@ static void begin_wait(struct consumer *consumer, uint64_t sp, const struct call
 		                      .value = words->value, .operation = words->operation },
 		                    sp,
 		                    .words = *words };
-	if (words->operation != OPERATION_SANDBOX)
-		return;
-	store(consumer, open, time, 0);
-	open->wait.operation = OPERATION_NONE;
 }
 
 void begin_earlier_wait(struct consumer *consumer, uint64_t sp, const struct call_words *words,

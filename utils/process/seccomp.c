@@ -1,90 +1,24 @@
 #include "process/seccomp.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/rseq.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "cpu.h"
 #include "process/ptrace_stop.h"
 #include "process/refusal.h"
-#include "process/seccomp_eval.h"
+#include "protocol/runtime_calls.h"
+#include "protocol/seccomp_filter.h"
 
-#define CALL(name, ...)                                                                            \
-	{                                                                                          \
-#name, SYS_##name,                                                                 \
-		{                                                                                  \
-			__VA_ARGS__                                                                \
-		}                                                                                  \
-	}
-#define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
-
-/* The system calls that loading the runtime, and the runtime itself, need. */
-static const struct needed_call {
-	const char *name;
-	int number;
-	uint64_t arguments[4];
-} needed_calls[] = {
-	CALL(memfd_create, 0, MFD_CLOEXEC),
-	CALL(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS),
-	CALL(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_SHARED),
-	CALL(mmap, 0, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED),
-	CALL(mprotect, 0, 0, PROT_READ | PROT_EXEC),
-	CALL(mprotect, 0, 0, ALL_ACCESS),
-	CALL(mremap, 0, 0, 0, MREMAP_MAYMOVE),
-	CALL(munmap, 0),
-	CALL(madvise, 0, 0, MADV_WIPEONFORK),
-	CALL(madvise, 0, 0, MADV_DONTDUMP),
-	CALL(brk, 0),
-	CALL(read, 0),
-	CALL(newfstatat, 0),
-	CALL(fstat, 0),
-	CALL(close, 0),
-	CALL(getpid, 0),
-	CALL(getppid, 0),
-	CALL(gettid, 0),
-	CALL(prctl, PR_GET_NAME),
-	CALL(prctl, PR_GET_TSC),
-	CALL(futex, 0, FUTEX_WAIT),
-	CALL(futex, 0, FUTEX_WAKE),
-	CALL(rt_sigprocmask, 0),
-	CALL(sigaltstack, 0),
-	CALL(process_vm_readv, 0),
-	CALL(restart_syscall, 0),
-	CALL(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC),
-	CALL(bind, 0),
-	CALL(recvmsg, 0),
-	CALL(rseq, 0),
-	CALL(rseq, 0, 0, RSEQ_FLAG_UNREGISTER),
-};
-
-/* The runtime can do without these. */
-static const struct needed_call describing_calls[] = {
-	CALL(readlinkat, 0),
-	CALL(getsockname, 0),
-	CALL(getpeername, 0),
-	CALL(getsockopt, 0, SOL_SOCKET, SO_PEERCRED),
-};
-
-static bool is_made(const struct needed_call *call, const struct seccomp_check *check)
+static bool is_needed(enum call_purpose purpose, const struct seccomp_check *check)
 {
-	if (call->number == SYS_socket || call->number == SYS_bind || call->number == SYS_recvmsg)
-		return check->receives_arena;
-	return call->number != SYS_rseq || check->is_static;
-}
-
-static bool is_fatal(const struct sock_filter *program, size_t length,
-                     const struct needed_call *needed)
-{
-	struct seccomp_data call = { .nr = needed->number, .arch = SECCOMP_ARCHITECTURE };
-
-	memcpy(call.args, needed->arguments, sizeof(needed->arguments));
-
-	uint32_t action = run_seccomp_filter(program, length, &call) & SECCOMP_RET_ACTION_FULL;
-	return action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD ||
-	       action == SECCOMP_RET_TRAP;
+	return purpose == FOR_RUNNING || purpose == FOR_ATTACHING ||
+	       (purpose == FOR_RECEIVING && check->receives_arena) ||
+	       (purpose == FOR_RSEQ && check->is_static);
 }
 
 /*
@@ -94,11 +28,18 @@ static bool is_fatal(const struct sock_filter *program, size_t length,
 static const char *fatal_call(const struct sock_filter *program, size_t length,
                               const struct seccomp_check *check)
 {
-	for (size_t i = 0; check->forbids_describing && i < COUNT_OF(describing_calls); i++)
-		*check->forbids_describing |= is_fatal(program, length, &describing_calls[i]);
-	for (size_t i = 0; i < COUNT_OF(needed_calls); i++)
-		if (is_made(&needed_calls[i], check) && is_fatal(program, length, &needed_calls[i]))
-			return needed_calls[i].name;
+	for (size_t i = 0; i < RUNTIME_CALL_COUNT; i++) {
+		const struct runtime_call *made = &runtime_calls[i];
+		struct seccomp_data call = { .nr = made->number, .arch = SECCOMP_ARCHITECTURE };
+
+		memcpy(call.args, made->arguments, sizeof(call.args));
+		if (!is_fatal_verdict(run_seccomp_filter(program, length, &call)))
+			continue;
+		if (is_needed(made->purpose, check))
+			return made->name;
+		if (made->purpose == FOR_DESCRIBING && check->forbids_describing)
+			*check->forbids_describing = true;
+	}
 	return NULL;
 }
 

@@ -34,13 +34,15 @@ enum {
 
 /* What the runtime could not record. */
 enum loss {
-	LOSS_NO_RING,       /* events of threads beyond the ring count */
-	LOSS_UNKNOWN_SITE,  /* calls of a hook from code that no plan covers */
-	LOSS_PATCH_REFUSED, /* modules whose code could not be changed */
-	LOSS_EXEC,          /* programs started where the runtime is out of reach */
-	LOSS_NO_ANSWER,     /* requests that a thread gave up */
-	LOSS_NO_ROOM,       /* modules that got no trampoline area */
-	LOSS_STATIC_LOAD,   /* static programs that have loaded a library */
+	LOSS_NO_RING,        /* events of threads beyond the ring count */
+	LOSS_UNKNOWN_SITE,   /* calls of a hook from code that no plan covers */
+	LOSS_PATCH_REFUSED,  /* modules whose code could not be changed */
+	LOSS_EXEC,           /* programs started where the runtime is out of reach */
+	LOSS_NO_ANSWER,      /* requests that a thread gave up */
+	LOSS_NO_ROOM,        /* modules that got no trampoline area */
+	LOSS_STATIC_LOAD,    /* static programs that have loaded a library */
+	LOSS_SANDBOX,        /* system calls of the runtime that a seccomp filter would not pass */
+	LOSS_STRICT_SANDBOX, /* processes that have entered seccomp's strict mode */
 	LOSS_COUNT,
 };
 

@@ -27,9 +27,7 @@ enum operation {
 	OPERATION_CHILD, /* the result is the child's pid */
 	OPERATION_SIGNAL_WAIT,
 	OPERATION_SIGNAL,
-	OPERATION_OTHER,   /* the value is the number of the system call */
-	OPERATION_SANDBOX, /* the process installs a seccomp filter, and its later waits are missing
-	                    */
+	OPERATION_OTHER, /* the value is the number of the system call */
 	OPERATION_COUNT,
 
 	/* These only change descriptors, and are not recorded. */

@@ -28,7 +28,6 @@ static const struct {
 	[OPERATION_SIGNAL_WAIT] = { "pause", NULL, NULL },
 	[OPERATION_SIGNAL] = { "kill", NULL, "sent the signal" },
 	[OPERATION_OTHER] = { "other", "in", NULL },
-	[OPERATION_SANDBOX] = { "seccomp", NULL, NULL },
 };
 
 const char *operation_name(enum operation operation)
@@ -166,20 +165,4 @@ void put_wait(struct buffer *out, const struct view *view, const struct wait_cau
 		buffer_put_text(out, ", until a signal came");
 	else if (wait->result == -ETIMEDOUT || (wait->operation == OPERATION_POLL && !wait->result))
 		buffer_put_text(out, ", until it timed out");
-}
-
-void remark_on_waits(struct buffer *remarks, const struct view *view,
-                     const struct wait_causes *causes)
-{
-	for (uint32_t task = 0; task < causes->index.table.by_task.count; task++) {
-		FOR_EACH(wait, &causes->index.table.by_task.items[task]) {
-			if (wait->operation != OPERATION_SANDBOX)
-				continue;
-			buffer_printf(remarks,
-			              "process %d has installed a seccomp filter, and its later "
-			              "waits are missing\n",
-			              view_task(view, task)->record.pid);
-			return;
-		}
-	}
 }

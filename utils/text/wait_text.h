@@ -32,7 +32,3 @@ const char *waker_action(const struct waker *waker, enum wait_cause cause);
 
 /* One word, for scripts. */
 const char *operation_name(enum operation operation);
-
-/* Appends a line if some of the waits are missing. */
-void remark_on_waits(struct buffer *remarks, const struct view *view,
-                     const struct wait_causes *causes);

@@ -1,10 +1,17 @@
-#include "process/seccomp_eval.h"
+/* An interpreter for seccomp filters. */
+#pragma once
 
-struct machine {
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct bpf_machine {
 	uint32_t a, x, memory[BPF_MEMWORDS];
 };
 
-static uint32_t compute(unsigned operation, uint32_t left, uint32_t right)
+static inline uint32_t bpf_compute(unsigned operation, uint32_t left, uint32_t right)
 {
 	switch (operation) {
 	case BPF_ADD:
@@ -30,7 +37,7 @@ static uint32_t compute(unsigned operation, uint32_t left, uint32_t right)
 	}
 }
 
-static uint32_t distance_of(const struct sock_filter *jump, uint32_t left, uint32_t right)
+static inline uint32_t bpf_distance(const struct sock_filter *jump, uint32_t left, uint32_t right)
 {
 	switch (BPF_OP(jump->code)) {
 	case BPF_JEQ:
@@ -46,22 +53,23 @@ static uint32_t distance_of(const struct sock_filter *jump, uint32_t left, uint3
 	}
 }
 
-static uint32_t load(const struct machine *machine, const struct sock_filter *step,
-                     const struct seccomp_data *call)
+static inline uint32_t bpf_load(const struct bpf_machine *machine, const struct sock_filter *step,
+                                const struct seccomp_data *call)
 {
 	uint32_t word = step->k;
 
 	if (BPF_MODE(step->code) == BPF_ABS && step->k <= sizeof(*call) - sizeof(word))
-		memcpy(&word, (const char *)call + step->k, sizeof(word));
+		__builtin_memcpy(&word, (const char *)call + step->k, sizeof(word));
 	if (BPF_MODE(step->code) == BPF_MEM)
 		return machine->memory[step->k % BPF_MEMWORDS];
 	return BPF_MODE(step->code) == BPF_LEN ? sizeof(*call) : word;
 }
 
-uint32_t run_seccomp_filter(const struct sock_filter *program, size_t length,
-                            const struct seccomp_data *call)
+/* Runs a classic BPF program as the kernel would. A malformed program counts as one that kills. */
+static inline uint32_t run_seccomp_filter(const struct sock_filter *program, size_t length,
+                                          const struct seccomp_data *call)
 {
-	struct machine machine = { 0 };
+	struct bpf_machine machine = { 0 };
 
 	for (size_t at = 0; at < length; at++) {
 		const struct sock_filter *step = &program[at];
@@ -71,18 +79,27 @@ uint32_t run_seccomp_filter(const struct sock_filter *program, size_t length,
 		if (class == BPF_RET)
 			return BPF_RVAL(step->code) == BPF_A ? machine.a : step->k;
 		if (class == BPF_LD || class == BPF_LDX)
-			*(class == BPF_LD ? &machine.a : &machine.x) = load(&machine, step, call);
+			*(class == BPF_LD ? &machine.a : &machine.x) =
+				bpf_load(&machine, step, call);
 		else if (class == BPF_ST || class == BPF_STX)
 			machine.memory[step->k % BPF_MEMWORDS] =
 				class == BPF_ST ? machine.a : machine.x;
 		else if (class == BPF_ALU)
-			machine.a = compute(BPF_OP(step->code), machine.a, operand);
+			machine.a = bpf_compute(BPF_OP(step->code), machine.a, operand);
 		else if (class == BPF_JMP)
-			at += distance_of(step, machine.a, operand);
+			at += bpf_distance(step, machine.a, operand);
 		else if (BPF_MISCOP(step->code) == BPF_TAX)
 			machine.x = machine.a;
 		else
 			machine.a = machine.x;
 	}
 	return SECCOMP_RET_KILL_PROCESS;
+}
+
+static inline bool is_fatal_verdict(uint32_t verdict)
+{
+	uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
+
+	return action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD ||
+	       action == SECCOMP_RET_TRAP;
 }
