@@ -46,21 +46,22 @@ static void note_jump(uintptr_t sp)
 	emit_note(NOTE_JUMP, sp);
 }
 
-static uintptr_t helper_of(const struct site *site)
-{
-	return module_at((uintptr_t)site)->start + site->function->helper;
-}
-
 void play_role(struct registers *regs, const struct site *site, const uintptr_t *slot)
 {
 	const uint64_t *first = (const uint64_t *)*argument_register(regs, 0);
+	const struct module *module = module_at((uintptr_t)site);
 
+	/* A new recording has yet to plan the module of a trampoline that a killed one has left. */
+	if (!module &&
+	    (site->function->role == ROLE_LONGJMP || site->function->role == ROLE_LANDING))
+		return;
 	switch ((enum role)site->function->role) {
 	case ROLE_LOADER:
 		modules_update();
 		break;
 	case ROLE_LONGJMP:
-		note_jump(jump_buffer_sp(first, (jump_setter)helper_of(site)));
+		note_jump(jump_buffer_sp(first,
+		                         (jump_setter)(module->start + site->function->helper)));
 		break;
 	case ROLE_SETCONTEXT:
 		note_switch(first);
@@ -74,7 +75,7 @@ void play_role(struct registers *regs, const struct site *site, const uintptr_t 
 		emit_note(NOTE_THREAD_EXIT, (uintptr_t)slot);
 		break;
 	case ROLE_LANDING:
-		note_landing(regs, (context_getter)helper_of(site));
+		note_landing(regs, (context_getter)(module->start + site->function->helper));
 		break;
 	case ROLE_NONE:
 	case ROLE_FIND_FRAME:

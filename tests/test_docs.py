@@ -162,6 +162,11 @@ def test_links_and_paths(page):
         assert path.endswith("...") or (ROOT / path).exists(), path
 
 
+@pytest.mark.parametrize("page", sorted(ROOT.glob("*.md")) + sorted(ROOT.glob("doc/**/*.md")), ids=lambda page: page.name)
+def test_no_page_has_the_marks_of_a_merge(page):
+    assert not re.search(r"^(<{7}|>{7}) ", page.read_text(), re.M)
+
+
 def test_each_command_has_a_manual_page(tr):
     commands = re.findall(r"^  (\w+)  +[A-Z]", tr("help").stdout, re.M)
     assert {page.stem for page in ROOT.glob("doc/man/*.md")} == {"tracery", *(f"tracery-{name}" for name in commands)}
