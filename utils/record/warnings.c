@@ -18,7 +18,7 @@ static void warn_of_losses(struct recorder *recorder)
 	static const char *const effects[LOSS_COUNT] = {
 		[LOSS_NO_RING] = "events are missing, from threads that could get no buffer: too "
 				 "many were alive, memory ran out, or a sandbox forbade it; run "
-		                 "fewer at once, or lower -b",
+				 "fewer at once, or lower -b",
 		[LOSS_UNKNOWN_SITE] = "calls are missing, from code that ran before the runtime "
 				      "started or is in no known function",
 		[LOSS_PATCH_REFUSED] =
@@ -34,9 +34,9 @@ static void warn_of_losses(struct recorder *recorder)
 			      "kill their runtime",
 		[LOSS_SANDBOX] = "system calls of the runtime were left out, since the program's "
 				 "seccomp filter forbids them; threads, values or the names of "
-		                 "files may be missing",
+				 "files may be missing",
 		[LOSS_STRICT_SANDBOX] = "processes have entered seccomp's strict mode, and their "
-		                        "later calls are missing",
+					"later calls are missing",
 		[LOSS_NO_ANSWER] = "requests of the program went unanswered while the recorder was "
 				   "stopped or stuck, so what it loaded or ran then is not traced",
 	};
