@@ -1,10 +1,7 @@
 #include "comparing.h"
 
-#include "base/text.h"
 #include "progress_line.h"
 #include "reading.h"
-#include "text/report_remarks.h"
-#include "text/timing.h"
 
 static int check_options(const struct options *options, struct error *error)
 {
@@ -37,21 +34,6 @@ static void check_likeness(struct view *const views[2])
 	remark_on_unlike_switches(&remarks, views);
 	remark_on_unlike_timing(&remarks, views);
 	tell_each_line(&remarks);
-}
-
-void remark_on_both_estimates(struct buffer *remarks, struct view *const views[2],
-                              const char *fields)
-{
-	for (size_t side = 0; side < 2 && views[side]; side++) {
-		const struct trace *trace = view_trace(views[side]);
-
-		if (views[SIDE_OTHER] && trace_counts(trace).untimed) {
-			buffer_put_text(remarks, "in ");
-			put_printable(remarks, trace_path(trace), strlen(trace_path(trace)));
-			buffer_put_text(remarks, ", ");
-		}
-		remark_on_estimates(remarks, trace, fields);
-	}
 }
 
 int read_and_compare(const struct options *options, pair_printer show, struct error *error)

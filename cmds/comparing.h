@@ -5,6 +5,7 @@
 #pragma once
 
 #include "options/options.h"
+#include "text/report_remarks.h"
 
 /*
  * The second view may be NULL. Each line of `remarks` becomes a message after the output. Returns
@@ -17,7 +18,3 @@ typedef int (*pair_printer)(struct printer *printer, struct view *const views[2]
 int read_and_compare(const struct options *options, pair_printer show, struct error *error);
 
 #define ESTIMATE_FIELDS "total-est,self-est"
-
-/* As remark_on_estimates(), for each view that is not NULL. */
-void remark_on_both_estimates(struct buffer *remarks, struct view *const views[2],
-                              const char *fields);

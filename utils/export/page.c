@@ -5,11 +5,10 @@
 #include <inttypes.h>
 
 #include "analysis/trace_facts.h"
-#include "base/text.h"
 #include "export/dump.h"
+#include "export/page/json.h"
 #include "export/page/profile.h"
-#include "text/timing.h"
-#include "text/value_text.h"
+#include "export/page/warnings.h"
 
 enum {
 	MAX_PATHS = 120000, /* for all threads together; the single threads share as many again */
@@ -34,31 +33,10 @@ struct page {
 	struct output *output;
 	struct view *views[SIDES];
 	unsigned side_count;
+	bool has_estimates;
 	struct frames frames;
 	ARRAY(struct thread) threads;
 };
-
-/* Escapes every "<", since "</script>" or "<!--" would change where the data ends. */
-static void put_string(struct buffer *out, const char *untrusted)
-{
-	AUTO_BUFFER struct buffer printable = { 0 };
-
-	put_printable(&printable, untrusted, strlen(untrusted));
-	buffer_put_byte(out, '"');
-	for (size_t i = 0; i < printable.size; i++)
-		if (printable.data[i] == '<')
-			buffer_put_text(out, "\\u003c");
-		else
-			put_json(out, &printable.data[i], 1);
-	buffer_put_byte(out, '"');
-}
-
-/* Ends a list, each of whose items was followed by a comma. */
-static void close_list(struct buffer *out, const char *end)
-{
-	out->size -= out->size && out->data[out->size - 1] == ',';
-	buffer_put_text(out, end);
-}
 
 static void put_entries(const struct page *page, const char *key, const entry_list *entries)
 {
@@ -73,7 +51,24 @@ static void put_entries(const struct page *page, const char *key, const entry_li
 			buffer_printf(out, "%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",",
 			              cost->calls, cost->total, cost->self, cost->off_cpu);
 	}
-	close_list(out, "]");
+	close_page_list(out, "]");
+}
+
+static void put_estimates(const struct page *page, const char *key, const entry_list *entries)
+{
+	struct buffer *out = &page->output->text;
+
+	if (!page->has_estimates)
+		return;
+	buffer_printf(out, ",\n\"%s\":[", key);
+	FOR_EACH(entry, entries) {
+		output_continues(page->output);
+		for (unsigned side = 0; side < page->side_count; side++)
+			buffer_printf(out, "%" PRIu64 ",%" PRIu64 ",",
+			              entry->costs[side].total_estimates,
+			              entry->costs[side].self_estimates);
+	}
+	close_page_list(out, "]");
 }
 
 /* Limits both views to the thread, unless that is NULL. */
@@ -117,11 +112,13 @@ static int put_profile(struct page *page, const struct thread *thread, size_t mo
 		              ",\"omittedRows\":%zu,\"tid\":%d,\"name\":",
 		              profile.omitted_paths, profile.longest_omitted, profile.omitted_rows,
 		              task ? task->tid : 0);
-		put_string(out, task ? task->name : "");
+		put_page_string(out, task ? task->name : "");
 		if (profile.folded_below[0] || profile.folded_below[1])
 			buffer_put_text(out, ",\"omitsMore\":true");
 		put_entries(page, "paths", &profile.paths);
 		put_entries(page, "rows", &profile.rows);
+		put_estimates(page, "pathEstimates", &profile.paths);
+		put_estimates(page, "rowEstimates", &profile.rows);
 		buffer_put_text(out, "},");
 	}
 	profile_free(&profile);
@@ -172,38 +169,8 @@ static int put_profiles(struct page *page, struct error *error)
 	for (size_t i = 0; status == 0 && count > 1 && i < count; i++)
 		status = put_profile(page, &page->threads.items[i],
 		                     MAX(MAX_PATHS / count, MIN_PATHS), error);
-	close_list(&page->output->text, "],\n");
+	close_page_list(&page->output->text, "],\n");
 	return status;
-}
-
-static void put_frames(const struct page *page)
-{
-	struct buffer *out = &page->output->text;
-	AUTO_BUFFER struct buffer source = { 0 };
-
-	buffer_put_text(out, "\"frames\":[");
-	FOR_EACH(frame, &page->frames.list) {
-		output_continues(page->output);
-		source.size = 0;
-		if (frame->function)
-			put_source(&source, frame->function);
-		buffer_printf(out, "\n[%d,", frame->kind);
-		put_string(out, frame->name);
-		buffer_put_byte(out, ',');
-		put_string(out, frame->module);
-		buffer_put_byte(out, ',');
-		put_string(out, buffer_text(&source));
-		if (frame->mark)
-			buffer_printf(out, ",\"%s\"", frame->mark);
-		buffer_put_text(out, "],");
-	}
-	close_list(out, "],\n");
-}
-
-static void put_loss(void *out, const char *sentence)
-{
-	put_string(out, sentence);
-	buffer_put_byte(out, ',');
 }
 
 static void put_trace(struct buffer *out, const struct trace *trace)
@@ -214,38 +181,32 @@ static void put_trace(struct buffer *out, const struct trace *trace)
 		{ "command", trace_info(trace, "cmdline") },
 		{ "date", trace_info(trace, "recorded on") },
 	};
-	AUTO_BUFFER struct buffer note = { 0 };
 
 	buffer_put_byte(out, '{');
 	for (size_t i = 0; i < COUNT_OF(facts); i++) {
 		buffer_printf(out, "\"%s\":", facts[i][0]);
-		put_string(out, facts[i][1]);
-		buffer_put_byte(out, ',');
+		put_page_item(out, facts[i][1]);
 	}
-	buffer_put_text(out, "\"losses\":[");
-	if (put_estimates_note(&note, trace))
-		put_loss(out, buffer_text(&note));
-	trace_report_losses(trace, put_loss, out);
-	close_list(out, "]},");
+	close_page_list(out, "},");
 }
 
-static int put_page(struct page *page, struct error *error)
+static int put_page(struct page *page, const struct report *report, struct error *error)
 {
 	struct buffer *out = &page->output->text;
 
-	if (!frames_init(&page->frames, view_trace(page->views[0]),
-	                 view_trace(page->views[page->side_count - 1])) ||
+	if (!frames_init(&page->frames, &report->totals, report->settings->by) ||
 	    !find_threads(page, 0) || (page->side_count > 1 && !find_threads(page, 1)))
 		return fail_memory(error);
 	buffer_put_text(out, page_template);
 	buffer_put_text(out, "<script id=\"data\" type=\"application/json\">{");
 	if (put_profiles(page, error) < 0)
 		return -1;
-	put_frames(page);
+	put_page_frames(page->output, &page->frames);
+	put_page_warnings(out, report);
 	buffer_put_text(out, "\"traces\":[");
 	for (unsigned side = 0; side < page->side_count; side++)
 		put_trace(out, view_trace(page->views[side]));
-	close_list(out, "]}</script>\n");
+	close_page_list(out, "]}</script>\n");
 	return 0;
 }
 
@@ -255,8 +216,22 @@ int dump_page(struct output *output, struct view *view, const struct dump_settin
 	struct page page = { .output = output,
 		             .views = { view, settings->other },
 		             .side_count = settings->other ? 2 : 1 };
-	int status = put_page(&page, error);
+	struct report_settings of_report = { .by = BY_DEFINITION };
+	struct report report;
 
+	for (unsigned side = 0; side < page.side_count; side++) {
+		const struct trace *trace = view_trace(page.views[side]);
+
+		page.has_estimates |= trace_counts(trace).untimed > 0;
+		if (!knows_sources(trace))
+			of_report.by = BY_FUNCTION;
+	}
+
+	/* The report pairs the functions of two traces, and knows what to warn of. */
+	int status = report_make(&report, view, settings->other, &of_report, error);
+	if (status == 0)
+		status = put_page(&page, &report, error);
+	report_free(&report);
 	frames_free(&page.frames);
 	free(page.threads.items);
 	return status;

@@ -6,6 +6,7 @@
 #include "text/hook_remark.h"
 #include "text/members.h"
 #include "text/sample_remark.h"
+#include "text/timing.h"
 
 void remark_on_report(struct buffer *remarks, const struct report *report)
 {
@@ -18,6 +19,21 @@ void remark_on_report(struct buffer *remarks, const struct report *report)
 static void put_path(struct buffer *out, const struct trace *trace)
 {
 	put_printable(out, trace_path(trace), strlen(trace_path(trace)));
+}
+
+void remark_on_both_estimates(struct buffer *remarks, struct view *const views[2],
+                              const char *fields)
+{
+	for (size_t side = 0; side < 2 && views[side]; side++) {
+		const struct trace *trace = view_trace(views[side]);
+
+		if (views[SIDE_OTHER] && trace_counts(trace).untimed) {
+			buffer_put_text(remarks, "in ");
+			put_path(remarks, trace);
+			buffer_put_text(remarks, ", ");
+		}
+		remark_on_estimates(remarks, trace, fields);
+	}
 }
 
 void remark_on_unlike_switches(struct buffer *remarks, struct view *const views[2])

@@ -1,11 +1,12 @@
 // The canvas that all three pictures are drawn on, with its pointer and its keys.
 import { describe } from './details.js';
-import { byId } from './dom.js';
+import { byId, changeWatcher } from './dom.js';
 import { flameGraph, sunburst } from './levels.js';
 import { colorsOf, stripes } from './palette.js';
 import { LINE, stillPicture } from './shapes.js';
-import { isMuted, onUpdate, state, update, zoomTo } from './state.js';
+import { isMuted, onUpdate, state, update } from './state.js';
 import { treemap } from './treemap.js';
+import { zoomOut, zoomTo } from './zoom.js';
 
 /**
  * @import { Picture, Shape } from './shapes.js'
@@ -23,8 +24,7 @@ export class Chart {
   shapes = [];
   /** @type {Shape | undefined} */
   hovered;
-  /** @type {unknown[]} what the picture was laid out for */
-  laidOut = [];
+  isStale = changeWatcher();
 
   constructor() {
     const { area } = this;
@@ -32,25 +32,22 @@ export class Chart {
     area.addEventListener('pointerleave', () => this.hover());
     area.addEventListener('click', (event) => {
       const path = this.shapeAt(event)?.path;
-      const meansCaller = path?.frame.kind === 'folded' || (path === state.zoom && state.view !== 'flame');
-      zoomTo(meansCaller ? path?.parent : path);
+      if (path === state.zoom && state.view !== 'flame') zoomOut();
+      else zoomTo(path?.frame.kind === 'folded' ? path.parent : path);
     });
-    area.addEventListener('keydown', (event) => this.press(event));
     area.addEventListener('scroll', () => this.draw());
     for (const type of ['focus', 'blur']) area.addEventListener(type, () => this.drawMarks());
     new ResizeObserver(() => this.show(false)).observe(area);
-    onUpdate((changes) => this.show(!['query', 'highlight', 'isDark'].some((key) => key in changes)));
+    onUpdate((changes) => this.show(!['query', 'highlight', 'theme'].some((key) => key in changes)));
   }
 
   /** @param {boolean} scrolls */
   show(scrolls) {
     const { area } = this;
-    const wanted = [state.view, state.zoom, area.clientWidth, area.clientHeight];
     if (!(state.view in PICTURES) || !area.clientHeight) return;
-    if (wanted.some((each, index) => each !== this.laidOut[index])) {
+    if (this.isStale(state.view, state.zoom, area.clientWidth, area.clientHeight)) {
       this.picture = state.zoom.size ? PICTURES[state.view](state.zoom, area.clientWidth, area.clientHeight)
         : stillPicture([]);
-      this.laidOut = wanted;
     }
     this.setHeight();
     if (scrolls) this.scrollToSelected();
@@ -144,8 +141,8 @@ export class Chart {
     tooltip.style.translate = `${Math.max(left, 0)}px ${Math.max(top, 0)}px`;
   }
 
-  /** @param {KeyboardEvent} event */
-  press(event) {
+  /** @param {string} key  @returns {boolean} whether it is one of the picture's */
+  press(key) {
     const { selected } = state, siblings = selected.parent?.children ?? [];
     /** @type {Record<string, () => void>} */
     const actions = {
@@ -154,11 +151,10 @@ export class Chart {
       ArrowLeft: () => this.select(siblings[siblings.indexOf(selected) - 1]),
       ArrowRight: () => this.select(siblings[siblings.indexOf(selected) + 1]),
       Enter: () => zoomTo(selected),
-      Backspace: () => zoomTo(state.zoom.parent),
+      Backspace: zoomOut,
     };
-    if (!(event.key in actions) || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    actions[event.key]();
+    actions[key]?.();
+    return key in actions;
   }
 
   /** @param {CallPath | undefined} path  is zoomed to, or its caller is, if it would not show */

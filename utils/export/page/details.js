@@ -1,10 +1,9 @@
-// The figures of one call path, for the tooltip, and the panel that adds its stack and its callees.
+// The figures of one call path, for the tooltip and the panel, and the parts that the table shares.
 import { isDiff } from './data.js';
-import { byId, element, figure, withBar } from './dom.js';
-import { countOf, formatCount, formatGrowth, formatShare, formatTime } from './format.js';
+import { element, figure } from './dom.js';
+import { formatCount, formatGrowth, formatShare, formatTime } from './format.js';
 import { kindColor } from './palette.js';
-import { state, update, zoomTo } from './state.js';
-import { outermostPaths } from './tree.js';
+import { state, wholeSize } from './state.js';
 
 /**
  * @import { Cost, Entry, Frame, Kind } from './data.js'
@@ -20,7 +19,7 @@ export const KIND_NAMES = {
   program: 'Program',
   folded: 'Several short callees, as one',
 };
-const MOST_CALLERS = 60, MOST_CALLEES = 8;
+const SIDE_NAMES = ['Before', 'After'];
 
 /** @param {Kind} kind  Its colour means something else in a comparison. */
 export function swatch(kind) {
@@ -30,104 +29,77 @@ export function swatch(kind) {
   return made;
 }
 
-/** @param {number} before  @param {number} after */
-export function growth(before, after) {
-  return element('span', after > before ? 'slower' : after < before ? 'faster' : '', formatGrowth(before, after));
+/** @param {number} before  @param {number} after  @param {Node | string} [text]  by default, the percentage */
+export function growth(before, after, text = formatGrowth(before, after)) {
+  return element('span', after > before ? 'slower' : after < before ? 'faster' : '', text);
+}
+
+/** The mark of `report --diff`, which judges only all threads' whole times. @param {Entry} row  @param {keyof Cost} key */
+export function noiseMark({ frame, costs }, key) {
+  const isJudged = !state.profile.tid && !state.onCpu && costs[0][key] !== costs[1][key];
+  if (!isJudged || !frame.noisy.includes(key)) return '';
+  return Object.assign(element('abbr', 'faint noise', '~'), { title: 'This difference may be noise' });
+}
+
+/** @param {Cost} cost  @returns {'estimated' | 'adjusted' | ''} the least exact of the calls, as `report` says it */
+export function timingOf(cost) {
+  return cost.totalEstimates ? 'estimated' : cost.selfEstimates ? 'adjusted' : '';
+}
+
+/** With a sign before it, if it is an estimate. @param {Cost} cost  @param {keyof Cost} key */
+export function costFigure(cost, key) {
+  const made = figure(cost[key], key === 'calls' ? formatCount : formatTime);
+  if (timingOf(cost) && (key === 'total' || key === 'self')) made.className = 'estimate';
+  return made;
+}
+
+/** @param {Cost} cost */
+function timingSentence(cost) {
+  const { calls, totalEstimates } = cost;
+  if (timingOf(cost) === 'adjusted') return 'Adjusted: measured, less an estimate for the hooks of untimed callees.';
+  return timingOf(cost) && `Estimated: ${formatCount(totalEstimates)} of ${formatCount(calls)} calls were not timed.`;
+}
+
+/** One paragraph if the traces agree, and else one for each. @param {string} className  @param {string[]} texts */
+function bySide(className, texts) {
+  if (texts.every((text) => text === texts[0])) return texts[0] ? [element('p', className, texts[0])] : [];
+  return texts.flatMap((text, side) => (text ? [element('p', className, `${SIDE_NAMES[side]}: ${text}`)] : []));
 }
 
 /** @param {CallPath} path  @param {string} title  @param {keyof Cost} key */
 function figureRow({ costs }, title, key) {
-  const values = costs.map((cost) => cost[key]), isCount = key === 'calls';
-  const remark = isDiff ? growth(values[0], values[1]) : isCount ? '' : formatShare(values[0], state.root.size);
+  const remark = isDiff ? growth(costs[0][key], costs[1][key]) : key === 'calls' ? '' : formatShare(costs[0][key], wholeSize());
   return element('tr', key, element('th', '', title),
-    ...values.map((value) => element('td', '', figure(value, isCount ? formatCount : formatTime))),
-    element('td', 'faint', remark));
+    ...costs.map((cost) => element('td', '', costFigure(cost, key))), element('td', 'faint', remark));
 }
 
 /** @param {CallPath} path  @returns {HTMLElement[]} */
 export function describe(path) {
-  const { frame } = path, isProgram = frame.kind === 'program';
+  const { frame, costs } = path, isProgram = frame.kind === 'program';
   const leaf = state.inverted && path.depth > 1 ? path.stack()[1] : undefined;
   const rows = [
-    isDiff && element('tr', 'faint', ...['', 'Before', 'After', ''].map((title) => element('td', '', title))),
-    (!state.inverted || isProgram) && figureRow(path, 'Total', 'total'),
+    isDiff && element('tr', 'faint', ...['', ...SIDE_NAMES, ''].map((title) => element('td', '', title))),
+    (!state.inverted || !path.parent) && figureRow(path, 'Total', 'total'),
     !isProgram && figureRow(path, 'Self', 'self'),
-    frame.kind !== 'off-cpu' && path.costs.some((cost) => cost.offCpu) && figureRow(path, 'Off CPU', 'offCpu'),
+    frame.kind !== 'off-cpu' && costs.some((cost) => cost.offCpu) && figureRow(path, 'Off CPU', 'offCpu'),
     !isProgram && figureRow(path, 'Calls', 'calls'),
   ];
   return [
     element('h2', 'name', frame.name),
     element('p', 'faint', swatch(frame.kind), [KIND_NAMES[frame.kind], frame.module].filter(Boolean).join(' · ')),
-    frame.source && element('p', 'source', frame.source),
+    ...bySide('source', frame.sources),
     leaf && element('p', 'faint', `Of ${leaf.frame.name}, when called this way:`),
     element('table', 'figures', ...rows.filter((row) => row !== false)),
+    ...bySide('faint timing', costs.map(timingSentence)),
+    ...bySide('faint timing', frame.marks.map((mark) => mark && `Its later calls are in no picture. The table says: ${mark}.`)),
   ].filter((part) => part instanceof HTMLElement);
 }
 
-/** @param {Frame} frame  @param {() => CallPath | undefined} target  @param {(Node | string)[]} rest */
-export function frameLink(frame, target, ...rest) {
+/** @param {Frame} frame  @param {() => boolean} go  false if it cannot  @param {(Node | string)[]} rest */
+export function frameLink(frame, go, ...rest) {
   const button = element('button', '', swatch(frame.kind), element('span', 'name', frame.name), ...rest);
-  const excuse = element('span', 'faint', '(not in the pictures)');
-  button.title = frame.name;
-  button.addEventListener('click', () => {
-    const path = target();
-    if (!path?.size) {
-      button.append(excuse);
-      return;
-    }
-    if (state.view === 'table') update({ view: 'flame' });
-    zoomTo(path);
-    byId('chart').focus();
-  });
+  const excuse = element('span', 'faint excuse', '(not in the pictures)');
+  button.title = [frame.name, frame.sources[state.side]].filter(Boolean).join('\n');
+  button.addEventListener('click', () => go() || button.append(excuse));
   return button;
-}
-
-/** @param {Frame} frame */
-export function longestPathOf(frame) {
-  return outermostPaths(state.root, new Set([frame])).at(0);
-}
-
-/** @param {Entry} entry  @param {'total' | 'self'} key */
-function amount({ costs }, key) {
-  return element('span', 'faint amount', isDiff ? growth(costs[0][key], costs[1][key]) : formatTime(costs[0][key]));
-}
-
-/** @param {CallPath} path  @param {number} repeats */
-function pathLine(path, repeats) {
-  const count = repeats > 1 ? element('span', 'faint', `×${formatCount(repeats)}`) : '';
-  return element('li', '', frameLink(path.frame, () => path, count, amount(path, 'total')));
-}
-
-function hottestLines() {
-  const selfOf = (/** @type {Entry} */ row) => row.costs[state.side].self;
-  return state.rows.toSorted((left, right) => selfOf(right) - selfOf(left)).slice(0, MOST_CALLEES).map((row) =>
-    withBar(element('li', '', frameLink(row.frame, () => longestPathOf(row.frame), amount(row, 'self'))),
-      selfOf(row) / state.root.size));
-}
-
-/** @param {CallPath} path  @returns {HTMLElement[]} innermost first, with direct recursion as one line */
-function stackLines(path) {
-  const lines = [];
-  /** @type {CallPath | undefined} */
-  let at = path;
-  for (; at && lines.length < MOST_CALLERS; at = at.parent) {
-    let repeats = 1;
-    for (; at.parent && at.parent.frame === at.frame; at = at.parent) repeats++;
-    lines.push(pathLine(at, repeats));
-  }
-  if (at?.depth) lines.push(element('li', 'faint more', `and ${countOf(at.depth, 'more level')}`));
-  return at ? [...lines, pathLine(state.root, 1)] : lines;
-}
-
-export function showDetails() {
-  const { selected, inverted } = state;
-  const children = selected.children.filter((child) => child.size), left = children.length - MOST_CALLEES;
-
-  byId('selected').replaceChildren(...describe(selected));
-  byId('stack').replaceChildren(...(selected.parent ? stackLines(selected) : inverted ? [] : hottestLines()));
-  byId('stack-title').textContent = !selected.parent ? 'Most self time' : inverted ? 'Path to the callee' : 'Stack';
-  byId('callees').replaceChildren(
-    ...children.slice(0, MOST_CALLEES).map((child) => withBar(pathLine(child, 1), child.size / selected.size)),
-    ...(left > 0 ? [element('li', 'faint more', `and ${formatCount(left)} more`)] : []));
-  byId('callees-title').textContent = !inverted ? 'Callees' : selected.parent ? 'Callers' : 'Most self time';
 }

@@ -33,3 +33,14 @@ export function withBar(target, share) {
   target.style.setProperty('--share', `${100 * Math.min(share || 0, 1)}%`);
   return target;
 }
+
+/** @returns {(...inputs: unknown[]) => boolean} whether they differ from the last, so that what shows them must be made again */
+export function changeWatcher() {
+  /** @type {unknown[]} */
+  let last = [];
+  return (...inputs) => {
+    const differ = inputs.some((input, index) => input !== last[index]);
+    last = inputs;
+    return differ;
+  };
+}

@@ -1,131 +1,183 @@
 #include "export/page/frames.h"
 
-#include <fnmatch.h>
-
 #include "analysis/trace_facts.h"
+#include "export/page/json.h"
+#include "text/value_text.h"
 
-static const char *const runtime_libraries[] = {
-	"libc.so*",        "libc-[0-9]*",   "libm.so*",    "libm-[0-9]*",    "libmvec[.-]*",
-	"libpthread[.-]*", "libdl[.-]*",    "librt[.-]*",  "libresolv[.-]*", "libnss_*",
-	"ld-*.so*",        "libstdc++.so*", "libc++*.so*", "libgcc_s.so*",   "libgomp.so*",
-	"libatomic.so*",   "libstd-*.so",
+enum {
+	DIFFERS_IN_MODULE = 1 << 0,
+	DIFFERS_IN_SOURCE = 1 << 1,
 };
-static const char *const runtime_sources[] = { "*/include/c++/*", "/rustc/*" };
-static const char *const runtime_names[] = { "std::*", "__gnu_cxx::*", "operator new*",
-	                                     "operator delete*" };
-
-/* Paths of third-party libraries, and of third-party sources that were compiled in. */
-static const char *const foreign_places[] = {
-	"/lib*/*",
-	"/usr/lib*/*",
-	"/usr/local/lib*/*",
-	"/usr/include/*",
-	"/usr/local/include/*",
-	"/nix/store/*",
-	"*/site-packages/*",
-	"*/node_modules/*",
-	"*/.cargo/*",
-	"*/third[-_]party/*",
-	"*/vendor/*",
-	"*/_deps/*",
-};
-
-static bool matches_any(const char *text, const char *const *patterns, size_t count)
-{
-	for (size_t i = 0; text && i < count; i++)
-		if (fnmatch(patterns[i], text, 0) == 0)
-			return true;
-	return false;
-}
-
-#define MATCHES(text, patterns) matches_any(text, patterns, COUNT_OF(patterns))
-
-/* NULL if the trace does not have that module. */
-static const char *module_path(const struct trace *trace, const char *name)
-{
-	FOR_EACH(module, trace_modules(trace))
-		if (module->path && equals(file_name(module->path), name))
-			return module->path;
-	return NULL;
-}
-
-static enum frame_kind kind_of(const struct trace *trace, const struct frame *frame)
-{
-	const struct trace_function *function = frame->function;
-	const char *path = module_path(trace, frame->module);
-
-	if (has_trait(function, TRAIT_OFF_CPU))
-		return FRAME_OFF_CPU;
-	if (function->kind == KIND_SYSTEM_CALL || MATCHES(frame->module, runtime_libraries) ||
-	    MATCHES(function->source, runtime_sources) || MATCHES(frame->name, runtime_names))
-		return FRAME_SYSTEM;
-	if (MATCHES(function->source, foreign_places))
-		return FRAME_THIRD_PARTY;
-	/* A uftrace.data does not say which library a library call goes to, and most go to libc. */
-	if (function->kind == KIND_LIBRARY_CALL && !*frame->module)
-		return FRAME_SYSTEM;
-	return strstr(frame->module, ".so") && MATCHES(path, foreign_places) ? FRAME_THIRD_PARTY
-	                                                                     : FRAME_OWN;
-}
 
 void frames_free(struct frames *frames)
 {
+	for (struct frames_side *side = frames->sides; side < frames->sides + SIDES; side++) {
+		grouping_free(&side->grouping);
+		map_free(&side->positions);
+		free(side->differences);
+	}
 	free(frames->list.items);
-	string_map_free(&frames->functions);
+	string_map_free(&frames->libraries);
 	string_map_free(&frames->programs);
 }
 
-static uint32_t add_frame(struct frames *frames, struct string_map *positions, struct frame frame)
+static const char *module_of(const struct trace *trace, uint32_t id)
 {
-	size_t position = frames->list.count;
+	const struct trace_function *function = trace_function(trace, id);
 
-	return ARRAY_PUSH(&frames->list, frame) && string_map_set(positions, frame.name, position)
-	               ? (uint32_t)position
-	               : NO_FRAME;
+	return function->kind == KIND_LIBRARY_CALL ? function->library
+	       : has_trait(function, TRAIT_CODE)   ? trace_module_name(trace, id)
+	                                           : "";
 }
 
-bool frames_init(struct frames *frames, const struct trace *trace, const struct trace *other)
+/* The functions that share a frame must not all be said to lie where the first one does. */
+static bool start_side(struct frames_side *side, struct view *view, enum grouping_kind by)
 {
-	struct frame program = { traced_program(other), "", .kind = FRAME_PROGRAM };
+	const struct trace *trace = view_trace(view);
+	const trace_function_list *functions = trace_functions(trace);
 
-	return ARRAY_PUSH(&frames->list, (struct frame){ "all", "", .kind = FRAME_PROGRAM }) &&
-	       ARRAY_PUSH(&frames->list,
-	                  (struct frame){ "(short calls)", "", .kind = FRAME_FOLDED }) &&
-	       add_frame(frames, &frames->programs, program) &&
-	       string_map_set(&frames->programs, traced_program(trace), frames->list.count - 1);
+	if (!grouping_init(&side->grouping, view, by) ||
+	    !(side->differences = calloc(functions->count + 1, sizeof(*side->differences))))
+		return false;
+	for (uint32_t id = 1; id < functions->count; id++) {
+		uint32_t group = group_of(&side->grouping, id);
+		const struct trace_function *function = &functions->items[id],
+					    *first = &functions->items[group];
+
+		if (group == id || function->kind != first->kind ||
+		    function->kind == KIND_LIBRARY_CALL)
+			continue;
+		if (!equals(module_of(trace, id), module_of(trace, group)))
+			side->differences[group] |= DIFFERS_IN_MODULE;
+		if (function->line != first->line ||
+		    !equals(source_path(function), source_path(first)))
+			side->differences[group] |= DIFFERS_IN_SOURCE;
+	}
+	return true;
 }
 
-uint32_t frame_of_function(struct frames *frames, struct view *view, uint32_t function)
+/* Makes the frame at `position` stand for the function. The later side has the last word. */
+static bool describe_function(struct frames *frames, size_t position, unsigned side_index,
+                              uint32_t id)
 {
-	struct frame frame = { .name = view_name(view, function),
-		               .function = view_function(view, function) };
-	uint32_t known = (uint32_t)string_map_get(&frames->functions, frame.name);
+	struct frames_side *side = &frames->sides[side_index];
+	struct view *view = side->grouping.view;
+	struct frame *frame = &frames->list.items[position];
+	const struct trace_function *function = view_function(view, id);
+	const char *module = module_of(view_trace(view), id);
+	uint32_t group = group_of(&side->grouping, id);
 
-	if (known)
-		return known;
-	frame.module = frame.function->kind == KIND_LIBRARY_CALL ? frame.function->library
-	               : frame.function->kind == KIND_CODE
-	                       ? trace_module_name(view_trace(view), function)
-	                       : "";
-	frame.kind = kind_of(view_trace(view), &frame);
-	return add_frame(frames, &frames->functions, frame);
+	frame->name = view_name(view, id);
+	frame->kind = kind_of_function(view_trace(view), function, frame->name, module);
+	frame->module = side->differences[group] & DIFFERS_IN_MODULE ? "" : module;
+	if (!(side->differences[group] & DIFFERS_IN_SOURCE))
+		frame->definitions[side_index] = function;
+	return map_set(&side->positions, group, position);
+}
+
+static bool add_pair(struct frames *frames, const struct paired_totals *totals,
+                     const struct row_pair *pair)
+{
+	struct frame frame = { 0 };
+
+	if (named_row(pair)->is_library)
+		return true;
+	if (totals->views[SIDE_OTHER])
+		frame.flags = (pair_is_noise(totals, pair, false) ? FRAME_TOTAL_IS_NOISE : 0) |
+		              (pair_is_noise(totals, pair, true) ? FRAME_SELF_IS_NOISE : 0);
+
+	bool is_fine = ARRAY_PUSH(&frames->list, frame);
+	for (unsigned side = 0; is_fine && side < SIDES; side++)
+		if (pair->sides[side].name)
+			is_fine = describe_function(frames, frames->list.count - 1, side,
+			                            pair->sides[side].function);
+	return is_fine;
+}
+
+static uint32_t frame_named(struct frames *frames, struct string_map *positions, struct frame frame)
+{
+	size_t position = string_map_get(positions, frame.name);
+
+	if (!position &&
+	    !(ARRAY_PUSH(&frames->list, frame) &&
+	      string_map_set(positions, frame.name, position = frames->list.count - 1)))
+		return NO_FRAME;
+	return (uint32_t)position;
+}
+
+bool frames_init(struct frames *frames, const struct paired_totals *totals, enum grouping_kind by)
+{
+	struct view *const *views = totals->views;
+	bool is_fine =
+		ARRAY_PUSH(&frames->list, (struct frame){ "all", "", .kind = FRAME_PROGRAM }) &&
+		ARRAY_PUSH(&frames->list,
+	                   (struct frame){ "(short calls)", "", .kind = FRAME_FOLDED }) &&
+		frame_of_program(frames, traced_program(view_trace(views[views[1] != NULL]))) &&
+		string_map_set(&frames->programs, traced_program(view_trace(views[0])),
+	                       frames->list.count - 1);
+
+	for (unsigned side = 0; is_fine && side < SIDES && views[side]; side++)
+		is_fine = start_side(&frames->sides[side], views[side], by);
+	FOR_EACH(pair, &totals->pairs)
+		is_fine = is_fine && add_pair(frames, totals, pair);
+	return is_fine;
+}
+
+uint32_t frame_of_function(struct frames *frames, unsigned side, uint32_t function)
+{
+	size_t position = map_get(&frames->sides[side].positions,
+	                          group_of(&frames->sides[side].grouping, function));
+
+	if (!position &&
+	    !(ARRAY_PUSH(&frames->list, (struct frame){ 0 }) &&
+	      describe_function(frames, position = frames->list.count - 1, side, function)))
+		return NO_FRAME;
+	return (uint32_t)position;
 }
 
 uint32_t frame_of_program(struct frames *frames, const char *name)
 {
-	uint32_t known = (uint32_t)string_map_get(&frames->programs, name);
-
-	return known ? known
-	             : add_frame(frames, &frames->programs,
-	                         (struct frame){ name, "", .kind = FRAME_PROGRAM });
+	return frame_named(frames, &frames->programs,
+	                   (struct frame){ name, "", .kind = FRAME_PROGRAM });
 }
 
-uint32_t frame_of_library(struct frames *frames, const char *name)
+uint32_t frame_of_row(struct frames *frames, unsigned side, const struct total_row *row)
 {
-	uint32_t known = (uint32_t)string_map_get(&frames->functions, name);
-	enum frame_kind kind = MATCHES(name, runtime_libraries) ? FRAME_SYSTEM : FRAME_THIRD_PARTY;
+	if (!row->is_library)
+		return frame_of_function(frames, side, row->function);
+	return frame_named(
+		frames, &frames->libraries,
+		(struct frame){ row->name, row->name, .kind = kind_of_library(row->name) });
+}
 
-	return known ? known
-	             : add_frame(frames, &frames->functions,
-	                         (struct frame){ name, name, .kind = kind });
+static void put_frame(struct buffer *out, const struct frame *frame, unsigned side_count)
+{
+	AUTO_BUFFER struct buffer source = { 0 };
+
+	buffer_printf(out, "\n[%d,", frame->kind);
+	put_page_item(out, frame->name);
+	put_page_item(out, frame->module);
+	buffer_printf(out, "%u,[", frame->flags);
+	for (unsigned side = 0; side < side_count; side++) {
+		source.size = 0;
+		if (frame->definitions[side])
+			put_source(&source, frame->definitions[side]);
+		put_page_item(out, buffer_text(&source));
+	}
+	if (frame->marks[0] || frame->marks[1]) {
+		close_page_list(out, "],[");
+		for (unsigned side = 0; side < side_count; side++)
+			put_page_item(out, frame->marks[side] ? frame->marks[side] : "");
+	}
+	close_page_list(out, "]],");
+}
+
+void put_page_frames(struct output *output, const struct frames *frames)
+{
+	buffer_put_text(&output->text, "\"frames\":[");
+	FOR_EACH(frame, &frames->list) {
+		output_continues(output);
+		put_frame(&output->text, frame, frames->sides[1].grouping.view ? 2 : 1);
+	}
+	close_page_list(&output->text, "],\n");
 }

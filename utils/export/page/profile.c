@@ -23,6 +23,18 @@ static void add_cost(struct cost *sum, struct cost cost)
 	sum->total += cost.total;
 	sum->self += cost.self;
 	sum->off_cpu += cost.off_cpu;
+	sum->total_estimates += cost.total_estimates;
+	sum->self_estimates += cost.self_estimates;
+}
+
+static struct cost cost_of(const struct statistics *statistics, uint64_t off_cpu)
+{
+	return (struct cost){ statistics->calls,
+		              statistics->total,
+		              statistics->self,
+		              off_cpu,
+		              statistics->totals.estimates,
+		              statistics->selves.estimates };
 }
 
 /* Finds the entry, and adds it if it is new. NULL when memory runs out. */
@@ -37,9 +49,11 @@ static struct entry *entry_for(entry_list *list, struct map *positions, uint32_t
 	return &list->items[position - 1];
 }
 
-static bool take_notes(struct frames *frames, struct view *view, const struct call_tree *tree,
+static bool take_notes(struct frames *frames, unsigned side, const struct call_tree *tree,
                        struct note *notes)
 {
+	struct view *view = frames->sides[side].grouping.view;
+
 	for (size_t i = tree->nodes.count - 1; i > NO_NODE; i--) {
 		const struct tree_node *node = &tree->nodes.items[i];
 
@@ -47,7 +61,7 @@ static bool take_notes(struct frames *frames, struct view *view, const struct ca
 		                         ? frame_of_program(frames, call_tree_name(view, node))
 		                 : is_folded_node(node)
 		                         ? FOLDED_FRAME
-		                         : frame_of_function(frames, view, node->function);
+		                         : frame_of_function(frames, side, node->function);
 		if (frames->list.items[notes[i].frame].kind == FRAME_OFF_CPU)
 			notes[i].off_cpu = node->statistics.total;
 		notes[node->parent].off_cpu += notes[i].off_cpu;
@@ -60,8 +74,7 @@ static bool take_notes(struct frames *frames, struct view *view, const struct ca
 static bool add_node(struct profile *profile, unsigned side, const struct tree_node *node,
                      struct note *note, uint32_t parent, bool is_outermost)
 {
-	struct cost cost = { node->statistics.calls, node->statistics.total, node->statistics.self,
-		             note->off_cpu };
+	struct cost cost = cost_of(&node->statistics, note->off_cpu);
 	struct entry *path =
 		entry_for(&profile->paths, &profile->paths_by_parent, parent, note->frame);
 
@@ -74,6 +87,11 @@ static bool add_node(struct profile *profile, unsigned side, const struct tree_n
 	if (node->parent == NO_NODE) {
 		add_cost(&profile->paths.items[0].costs[side], cost);
 		return true;
+	}
+	/* A program's time is that of its outermost calls, and as exact as they are. */
+	if (!profile->paths.items[parent].parent) {
+		profile->paths.items[0].costs[side].self_estimates += cost.self_estimates;
+		profile->paths.items[parent].costs[side].self_estimates += cost.self_estimates;
 	}
 	if (profile->folded_below[side])
 		return true;
@@ -111,20 +129,18 @@ static bool add_nodes(struct profile *profile, unsigned side, const struct tree_
 }
 
 /* A tree that lacks paths cannot give the rows. */
-static bool add_rows(struct profile *profile, struct frames *frames, struct view *view,
-                     unsigned side, const struct call_tree *functions)
+static bool add_rows(struct profile *profile, struct frames *frames, unsigned side,
+                     const struct call_tree *functions)
 {
 	FOR_EACH(node, &functions->nodes) {
 		if (node->parent == NO_NODE)
 			continue;
 
-		uint32_t frame = frame_of_function(frames, view, node->function);
+		uint32_t frame = frame_of_function(frames, side, node->function);
 		struct entry *row = entry_for(&profile->rows, &profile->rows_by_frame, 0, frame);
 		if (!row || frame == NO_FRAME)
 			return false;
-		add_cost(&row->costs[side],
-		         (struct cost){ node->statistics.calls, node->statistics.total,
-		                        node->statistics.self, node->off_cpu });
+		add_cost(&row->costs[side], cost_of(&node->statistics, node->off_cpu));
 	}
 	return true;
 }
@@ -141,24 +157,23 @@ static int add_unrecorded_rows(struct profile *profile, struct frames *frames, s
                                unsigned side, struct error *error)
 {
 	total_list rows = { 0 };
-	int status = total_by(view, &(struct analysis_request){ .by = BY_FUNCTION }, &rows, error);
+	int status = total_by(view,
+	                      &(struct analysis_request){ .by = frames->sides[side].grouping.kind },
+	                      &rows, error);
 
 	FOR_EACH(row, &rows) {
 		if (status < 0 || !(row->is_sampled || row->counted_at || row->unhooked_at))
 			continue;
 
-		uint32_t frame = row->is_library ? frame_of_library(frames, row->name)
-		                                 : frame_of_function(frames, view, row->function);
+		uint32_t frame = frame_of_row(frames, side, row);
 		struct entry *entry =
 			frame ? entry_for(&profile->rows, &profile->rows_by_frame, 0, frame) : NULL;
 		if (!entry) {
 			status = fail_memory(error);
 			continue;
 		}
-		entry->costs[side] =
-			(struct cost){ row->statistics.calls, row->statistics.total,
-			               row->statistics.self, entry->costs[side].off_cpu };
-		frames->list.items[frame].mark = mark_of(row);
+		entry->costs[side] = cost_of(&row->statistics, entry->costs[side].off_cpu);
+		frames->list.items[frame].marks[side] = mark_of(row);
 	}
 	free(rows.items);
 	return status;
@@ -176,9 +191,9 @@ static int add_side(struct profile *profile, struct frames *frames, struct view 
 
 	profile->folded_below[side] = paths->least_time;
 	if (!notes || !ARRAY_EXTEND(&profile->paths, 1) ||
-	    !take_notes(frames, view, paths, notes) ||
+	    !take_notes(frames, side, paths, notes) ||
 	    !add_nodes(profile, side, paths->nodes.items, notes, frames->list.count) ||
-	    !add_rows(profile, frames, view, side, &trees->functions))
+	    !add_rows(profile, frames, side, &trees->functions))
 		return fail_memory(error);
 	return trace_unhooked(view_trace(view), true)->count
 	               ? add_unrecorded_rows(profile, frames, view, side, error)
@@ -190,6 +205,7 @@ int profile_read(struct profile *profile, struct frames *frames, struct view *co
 {
 	const struct tree_part paths = { .most_paths = most_paths,
 		                         .base = views[1] ? views[0] : NULL };
+	struct analysis_request request = { .by = frames->sides[0].grouping.kind };
 	struct side_trees trees[SIDES] = { 0 };
 	struct tree_order orders[2 * SIDES];
 	size_t count = 0;
@@ -197,14 +213,15 @@ int profile_read(struct profile *profile, struct frames *frames, struct view *co
 	for (unsigned side = 0; side < SIDES; side++) {
 		if (!views[side])
 			continue;
+		/* Only the spreads say how many self times are estimates. */
+		request.with_spreads |= trace_counts(view_trace(views[side])).untimed > 0;
 		orders[count++] = (struct tree_order){ views[side], paths, &trees[side].paths };
 		orders[count++] = (struct tree_order){ views[side],
 			                               { .shape = TREE_OF_FUNCTIONS },
 			                               &trees[side].functions };
 	}
 
-	int status =
-		call_trees_read_in_order(&(struct analysis_request){ 0 }, orders, count, error);
+	int status = call_trees_read_in_order(&request, orders, count, error);
 	for (unsigned side = 0; side < SIDES; side++) {
 		if (status == 0 && views[side])
 			status = add_side(profile, frames, views[side], side, &trees[side], error);

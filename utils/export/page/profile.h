@@ -6,13 +6,10 @@
 #include "analysis/call_tree.h"
 #include "export/page/frames.h"
 
-enum {
-	SIDES = 2 /* a trace, and the one that it is compared with */
-};
-
 struct cost {
 	uint64_t calls, total, self;
-	uint64_t off_cpu; /* a part of the total */
+	uint64_t off_cpu;                         /* a part of the total */
+	uint64_t total_estimates, self_estimates; /* how many calls have such a time estimated */
 };
 
 /* A call path, or a row of the table. */

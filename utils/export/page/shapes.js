@@ -24,6 +24,11 @@ function fitted(context, text, room) {
   return length > 1 ? `${text.slice(0, length)}…` : '';
 }
 
+/** @param {CallPath} path */
+function sizeLabel({ costs, side, size }) {
+  return (costs[side].selfEstimates ? '≈' : '') + formatTime(size);
+}
+
 export class Box {
   /** @param {CallPath} path  @param {number} x  @param {number} y  @param {number} width  @param {number} height */
   constructor(path, x, y, width, height) {
@@ -54,7 +59,7 @@ export class Box {
   label(context) {
     const room = this.width - 2 * PADDING, middle = this.y + LINE / 2 + 0.5;
     if (room < 16 || this.height < LINE - 2) return;
-    const name = fitted(context, this.path.frame.name, room), time = formatTime(this.path.size);
+    const name = fitted(context, this.path.frame.name, room), time = sizeLabel(this.path);
     context.fillText(name, this.x + PADDING, middle);
 
     const taken = context.measureText(name).width + 8;
@@ -109,7 +114,7 @@ export class Arc {
     context.translate(this.centre.x, this.centre.y);
     if (!this.inner) {
       context.fillText(fitted(context, name, 2 * this.outer - 4 * PADDING), 0, -8);
-      context.fillText(formatTime(this.path.size), 0, 9);
+      context.fillText(sizeLabel(this.path), 0, 9);
     } else if (length > thickness && length > 34 && thickness > 13) {
       writeAround(context, fitted(context, name, length - 2 * PADDING), radius, angle);
     } else if (length > 13 && thickness > 34) {

@@ -1,34 +1,54 @@
-// What the reader has chosen, and what follows from it. Every change goes through update().
+// What the reader has chosen, and what follows from it. Every change goes through change().
 import { allFrames, data, readEntries } from './data.js';
-import { invertTree, outermostPaths, readTree } from './tree.js';
+import { invertTree, readTree } from './tree.js';
 
 /**
  * @import { Entry, Frame, Kind } from './data.js'
  * @import { CallPath } from './tree.js'
+ * @typedef {Partial<typeof state>} Changes
  */
 
-/** @type {CallPath[]} */
-let topDown = [];
-/** @type {((changes: Partial<typeof state>) => void)[]} */
+/** @type {((changes: Changes) => void)[]} */
 const listeners = [];
 
-export const state = {
+export const DEFAULTS = {
   view: 'flame',
   profile: data.profiles[0],
   side: data.traces.length - 1,
   onCpu: false,
   inverted: false,
   query: '',
-  highlight: /** @type {Kind | undefined} */ (undefined),
-  isDark: matchMedia('(prefers-color-scheme: dark)').matches,
+  highlight: /** @type {Kind | ''} */ (''),
+  theme: '', // or 'dark' or 'light', if it is not the system's
+  sortedBy: '', // the title of a column, if it is not the usual one
+  isAscending: false,
+};
 
-  // The first update() sets the rest.
+export const state = {
+  ...DEFAULTS,
+
+  // The first change() sets the rest.
+  isDark: false,
+  /** Of the usual tree: the root first, and each parent before its children. */
+  paths: /** @type {CallPath[]} */ ([]),
+  /** The one of those whose calls are inverted. */
+  scope: /** @type {CallPath} */ ({}),
+  /** These three are of the tree that is shown. */
   root: /** @type {CallPath} */ ({}),
   zoom: /** @type {CallPath} */ ({}),
   selected: /** @type {CallPath} */ ({}),
   rows: /** @type {Entry[]} */ ([]),
   matches: /** @type {Set<Frame> | undefined} */ (undefined),
 };
+
+/** What percentages are a part of. */
+export function wholeSize() {
+  return state.paths[0].size;
+}
+
+export function isZoomed() {
+  return state.zoom !== state.root || state.scope !== state.paths[0];
+}
 
 /** @param {string} query  part of a name, or if no name has it, a regular expression */
 function framesMatching(query) {
@@ -44,37 +64,48 @@ function framesMatching(query) {
   }
 }
 
-/** @param {Partial<typeof state>} changes */
-export function update(changes) {
+/**
+ * Keeps the zoom as far as the new tree allows. Invert turns over the calls that are zoomed to, and
+ * turning them back goes to the function that is zoomed to by then.
+ * @param {typeof state} old
+ */
+function changeTree(old) {
+  const isFirst = !old.paths.length, isTurned = old.inverted !== state.inverted, [whole] = state.paths;
+  const here = (/** @type {CallPath} */ path) => (isFirst ? whole : whole.follow(path.stack()));
+
+  state.scope = !state.inverted ? whole : here(isTurned ? old.zoom : state.scope);
+  state.root = state.inverted ? invertTree(state.scope) : whole;
+  if (isFirst || (state.inverted && (isTurned || old.scope.frame !== state.scope.frame))) state.zoom = state.root;
+  else if (isTurned) state.zoom = here(old.zoom.origin ?? old.scope);
+  else state.zoom = state.root.follow(old.zoom.stack());
+  state.selected = state.zoom;
+}
+
+/** Shows nothing yet, so that several changes can be made in a row. @param {Changes} changes */
+export function change(changes) {
+  const old = { ...state };
+  const differs = (/** @type {(keyof Changes)[]} */ ...keys) => keys.some((key) => old[key] !== state[key]);
+
   Object.assign(state, changes);
-  const hasNewTree = 'profile' in changes || 'side' in changes || 'onCpu' in changes;
-  const keepsZoom = topDown.length > 0 && !('inverted' in changes);
-  if (hasNewTree) {
-    topDown = readTree(state.profile, state.onCpu, state.side);
-    state.rows = readEntries(state.profile.rows, state.onCpu, (frame, costs) => ({ frame, costs }))
+  if (differs('profile', 'side', 'onCpu') || !state.paths.length) {
+    state.paths = readTree(state.profile, state.onCpu, state.side);
+    state.rows = readEntries(state.profile.rows, state.profile.rowEstimates, state.onCpu, (frame, costs) => ({ frame, costs }))
       .filter((row) => !state.onCpu || row.frame.kind !== 'off-cpu');
   }
-  if (hasNewTree || 'inverted' in changes) {
-    state.root = state.inverted ? invertTree(topDown) : topDown[0];
-    state.zoom = state.selected = keepsZoom ? state.root.follow(state.zoom) : state.root;
-  }
-  if ('query' in changes) state.matches = state.query ? framesMatching(state.query) : undefined;
+  if (differs('paths', 'inverted', 'scope')) changeTree(old);
+  if (differs('query')) state.matches = state.query.trim() ? framesMatching(state.query.trim()) : undefined;
+  state.isDark = state.theme ? state.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+}
+
+/** @param {Changes} changes */
+export function update(changes) {
+  change(changes);
   for (const listener of listeners) listener(changes);
 }
 
 /** @param {(typeof listeners)[number]} listener */
 export function onUpdate(listener) {
   listeners.push(listener);
-}
-
-/** @param {CallPath | undefined} path */
-export function zoomTo(path) {
-  if (path?.size) update({ zoom: path, selected: path });
-}
-
-/** The time in which a match of the search was on the stack. */
-export function matchedTime() {
-  return outermostPaths(topDown[0], state.matches ?? new Set()).reduce((sum, path) => sum + path.size, 0);
 }
 
 /** @param {Frame} frame  @returns {boolean} whether the search or the highlight sets it back */

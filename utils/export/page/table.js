@@ -1,17 +1,20 @@
 // The table of functions, whose figures are those of `report`. Rows are added as it is scrolled.
 import { isDiff } from './data.js';
-import { frameLink, growth, longestPathOf } from './details.js';
-import { byId, element, figure, withBar } from './dom.js';
+import { costFigure, frameLink, growth, noiseMark, timingOf } from './details.js';
+import { byId, changeWatcher, element, figure, withBar } from './dom.js';
 import { formatChange, formatCount, formatShare, formatTime } from './format.js';
-import { isMuted, onUpdate, state } from './state.js';
+import { isMuted, onUpdate, state, update, wholeSize } from './state.js';
+import { changeOf, zoomToFunction } from './zoom.js';
 
 /**
  * @import { Cost, Entry } from './data.js'
+ * @import { Figure } from './zoom.js'
  *
  * @typedef {object} Column
  * @property {string} title
  * @property {(row: Entry) => number | string} key  to sort by. The column is hidden if no row has any
  * @property {(row: Entry) => HTMLElement} cell
+ * @property {Figure} [figure]  by which a name finds its path, while the table is sorted by this column
  */
 
 const ROWS_AT_ONCE = 150;
@@ -19,54 +22,67 @@ const ROWS_AT_ONCE = 150;
 /** @param {string} title  @param {keyof Cost} key  @returns {Column} */
 function timeColumn(title, key) {
   const timeOf = (/** @type {Entry} */ row) => row.costs[state.side][key];
-  const cell = (/** @type {Entry} */ row) => withBar(element('td', 'number', figure(timeOf(row), formatTime),
-    element('span', 'faint', formatShare(timeOf(row), state.root.size))), timeOf(row) / state.root.size);
-  return { title, key: timeOf, cell };
+  const cell = (/** @type {Entry} */ row) => withBar(element('td', 'number', costFigure(row.costs[state.side], key),
+    element('span', 'faint', formatShare(timeOf(row), wholeSize()))), timeOf(row) / wholeSize());
+  return { title, key: timeOf, cell, figure: key === 'self' ? key : 'total' };
 }
 
-/** @param {string} title  @param {keyof Cost} key  @param {(size: number) => string} format  @returns {Column} */
+/** @param {string} title  @param {Figure} key  @param {(size: number) => string} format  @returns {Column} */
 function changeColumn(title, key, format) {
-  const changeOf = (/** @type {Entry} */ { costs }) => costs[1][key] - costs[0][key];
-  const cell = (/** @type {Entry} */ row) => element('td', 'number',
-    figure(changeOf(row), (change) => formatChange(change, format)), growth(row.costs[0][key], row.costs[1][key]));
-  return { title, key: changeOf, cell };
+  const cell = (/** @type {Entry} */ row) => element('td', 'number', noiseMark(row, key),
+    figure(changeOf(row, key), (change) => formatChange(change, format)), growth(row.costs[0][key], row.costs[1][key]));
+  return { title, key: (row) => changeOf(row, key), cell, figure: key };
 }
 
-/** @param {string} title  @param {'module' | 'source'} key  @returns {Column} */
+/** @param {string} title  @param {(row: Entry) => string} key  @returns {Column} */
 function textColumn(title, key) {
-  return { title, key: (row) => row.frame[key], cell: (row) => element('td', 'faint', row.frame[key]) };
+  return { title, key, cell: (row) => element('td', 'faint', key(row)) };
+}
+
+/** @param {Entry} row  @returns {string} "" if every time of the trace is measured */
+function timingText({ frame, costs }) {
+  const cost = costs[state.side], timing = timingOf(cost);
+  if (frame.marks[state.side]) return frame.marks[state.side];
+  if (timing === 'estimated') return `estimated (${formatShare(cost.totalEstimates, cost.calls)} of calls)`;
+  return timing || (state.profile.rowEstimates && cost.calls ? 'measured' : '');
 }
 
 /** @param {Entry} row */
-function nameCell({ frame }) {
-  return element('th', '', frameLink(frame, () => longestPathOf(frame)),
-    ...(frame.mark ? [element('span', 'faint', ` (${frame.mark})`)] : []));
+function nameCell(row) {
+  return element('th', '', frameLink(row.frame, () => zoomToFunction(row, sortColumn().figure ?? 'total')));
 }
 
-/** @returns {Column[]} */
-function allColumns() {
-  const callsOf = (/** @type {Entry} */ row) => row.costs[state.side].calls;
-  return [
-    { title: 'Function', key: (row) => row.frame.name, cell: nameCell },
-    timeColumn('Total', 'total'),
-    ...(isDiff ? [changeColumn('Change in total', 'total', formatTime)] : []),
-    timeColumn('Self', 'self'),
-    isDiff ? changeColumn('Change in self', 'self', formatTime) : timeColumn('Off CPU', 'offCpu'),
-    { title: 'Calls', key: callsOf, cell: (row) => element('td', 'number', figure(callsOf(row), formatCount)) },
-    isDiff ? changeColumn('Change in calls', 'calls', formatCount) : textColumn('Module', 'module'),
-    textColumn('Source', 'source'),
-  ];
+/** @type {Column[]} */
+const COLUMNS = [
+  { title: 'Function', key: (row) => row.frame.name, cell: nameCell },
+  timeColumn('Total', 'total'),
+  ...(isDiff ? [changeColumn('Change in total', 'total', formatTime)] : []),
+  timeColumn('Self', 'self'),
+  isDiff ? changeColumn('Change in self', 'self', formatTime) : timeColumn('Off CPU', 'offCpu'),
+  {
+    title: 'Calls',
+    key: (row) => row.costs[state.side].calls,
+    cell: (row) => element('td', 'number', costFigure(row.costs[state.side], 'calls')),
+    figure: 'calls',
+  },
+  ...(isDiff ? [changeColumn('Change in calls', 'calls', formatCount)] : []),
+  textColumn('Timing', timingText),
+  ...(isDiff ? [] : [textColumn('Module', (row) => row.frame.module)]),
+  textColumn('Source', (row) => row.frame.sources[state.side]),
+];
+
+function sortColumn() {
+  const titled = (/** @type {string} */ title) => COLUMNS.find((column) => column.title === title);
+  return titled(state.sortedBy) ?? titled('Change in self') ?? COLUMNS[1];
 }
 
 export class FunctionTable {
   area = byId('table');
   body = byId('table-body');
-  columns = allColumns();
-  shownColumns = this.columns;
-  sortColumn = this.columns[isDiff ? 2 : 1];
-  isAscending = false;
+  shownColumns = COLUMNS;
   /** @type {Entry[]} */
   rows = [];
+  isStale = changeWatcher();
 
   constructor() {
     this.area.addEventListener('scroll', () => {
@@ -79,24 +95,24 @@ export class FunctionTable {
   heading(column) {
     const isText = typeof column.key(state.rows[0]) === 'string', button = element('button', '', column.title);
     const cell = element('th', isText ? '' : 'number', button);
-    if (column === this.sortColumn) cell.ariaSort = this.isAscending ? 'ascending' : 'descending';
+    if (column === sortColumn()) cell.ariaSort = state.isAscending ? 'ascending' : 'descending';
     button.addEventListener('click', () => {
-      this.isAscending = column === this.sortColumn ? !this.isAscending : isText;
-      this.sortColumn = column;
-      this.show();
+      update({ sortedBy: column.title, isAscending: column === sortColumn() ? !state.isAscending : isText });
       /** @type {HTMLElement} */ (this.area.querySelector('[aria-sort] button')).focus();
     });
     return cell;
   }
 
   show() {
-    const { key } = this.sortColumn, direction = this.isAscending ? 1 : -1;
-    this.shownColumns = this.columns.filter((column) => state.rows.some(column.key));
+    const { key } = sortColumn(), direction = state.isAscending ? 1 : -1;
+    if (!this.isStale(state.rows, state.matches, state.highlight, key, direction, state.isDark)) return;
+    this.shownColumns = COLUMNS.filter((column) => state.rows.some(column.key));
     this.rows = state.rows.filter((row) => !isMuted(row.frame))
       .sort((left, right) => direction * (key(left) < key(right) ? -1 : Number(key(left) > key(right))));
     byId('table-head').replaceChildren(...this.shownColumns.map((column) => this.heading(column)));
     this.body.replaceChildren();
     this.addRows();
+    this.area.scrollTop = 0;
   }
 
   addRows() {

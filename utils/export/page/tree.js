@@ -3,11 +3,10 @@ import { foldedFrame, readEntries } from './data.js';
 
 /**
  * @import { Cost, Frame, Profile } from './data.js'
- * @typedef {{calls: number[], times: number[]}} Selves  of all paths of one trace, packed for speed
  *
  * @typedef {object} Leaves  the paths whose self time is in one node of the inverted tree
- * @property {Selves[]} selves
- * @property {number[]} positions  in those
+ * @property {CallPath} scope  where their stacks end
+ * @property {CallPath[]} paths
  * @property {CallPath[]} reached  how far up the stack of each that node has come
  */
 
@@ -30,31 +29,37 @@ export class CallPath {
     this.known = [];
     /** @type {Leaves | undefined} in an inverted tree, until the children are made */
     this.pending = undefined;
+    /** @type {CallPath | undefined} in an inverted tree: of its leaves, the one with most self time */
+    this.leaf = undefined;
+    /** @type {CallPath | undefined} the caller of that leaf, or the leaf, which this node stands for */
+    this.origin = undefined;
   }
 
   /** The largest first. */
   get children() {
     const { pending } = this;
     this.pending = undefined;
-    if (pending) this.addCallers(pending, (path) => path.parent);
+    if (pending) this.addCallers(pending, (path) => (path === pending.scope ? undefined : path.parent));
     return this.known;
   }
 
   /** @param {Leaves} leaves  @param {(path: CallPath) => CallPath | undefined} step */
-  addCallers({ selves, positions, reached }, step) {
+  addCallers({ scope, paths, reached }, step) {
     /** @type {Map<Frame, Leaves>} */
     const groups = new Map();
     reached.forEach((path, index) => {
       const caller = step(path);
       if (!caller || caller.frame.kind === 'program') return;
       let group = groups.get(caller.frame);
-      if (!group) groups.set(caller.frame, (group = { selves, positions: [], reached: [] }));
-      group.positions.push(positions[index]);
+      if (!group) groups.set(caller.frame, (group = { scope, paths: [], reached: [] }));
+      group.paths.push(paths[index]);
       group.reached.push(caller);
     });
     for (const [frame, group] of groups) {
-      const child = new CallPath(frame, selves.map((each) => selfCost(each, group.positions)), this, this.side);
-      child.pending = group;
+      const child = new CallPath(frame, this.costs.map((_, side) => selfCost(group.paths, side)), this, this.side);
+      const selfOf = (/** @type {number} */ index) => group.paths[index].costs[this.side].self;
+      const chief = group.paths.reduce((best, _, index) => (selfOf(index) > selfOf(best) ? index : best), 0);
+      [child.pending, child.leaf, child.origin] = [group, group.paths[chief], group.reached[chief]];
       this.known.push(child);
     }
     this.known.sort(largestFirst);
@@ -62,12 +67,14 @@ export class CallPath {
 
   /** @param {number} first  @returns {CallPath} the children from there on as one, which is none of them */
   foldChildren(first) {
-    const costs = this.costs.map(() => ({ calls: 0, total: 0, self: 0, offCpu: 0 }));
+    const costs = this.costs.map(noCost);
     for (const child of this.children.slice(first)) {
-      child.costs.forEach(({ calls, total, offCpu }, side) => {
+      child.costs.forEach(({ calls, total, offCpu, totalEstimates, selfEstimates }, side) => {
         costs[side].calls += calls;
         costs[side].self = costs[side].total += total;
         costs[side].offCpu += offCpu;
+        costs[side].totalEstimates += totalEstimates;
+        costs[side].selfEstimates += selfEstimates;
       });
     }
     return new CallPath(foldedFrame, costs, this, this.side);
@@ -81,11 +88,11 @@ export class CallPath {
     return paths.reverse();
   }
 
-  /** @param {CallPath} path  of another tree  @returns {CallPath} as much of it as this root has */
-  follow(path) {
+  /** @param {CallPath[]} stack  of another tree  @returns {CallPath} as much of it as this root has */
+  follow(stack) {
     /** @type {CallPath} */
     let found = this;
-    for (const { frame } of path.stack().slice(1)) {
+    for (const { frame } of stack.slice(stack[0].frame === this.frame ? 1 : 0)) {
       const child = found.children.find((each) => each.frame === frame && each.size);
       if (!child && frame.kind !== 'program') break;
       found = child ?? found;
@@ -95,18 +102,25 @@ export class CallPath {
 }
 
 /** @param {CallPath} left  @param {CallPath} right */
-export function largestFirst(left, right) {
+function largestFirst(left, right) {
   return right.size - left.size;
 }
 
-/** @param {Selves} selves  @param {number[]} positions  @returns {Cost} */
-function selfCost(selves, positions) {
-  let calls = 0, self = 0;
-  for (const position of positions) {
-    calls += selves.calls[position];
-    self += selves.times[position];
+/** @returns {Cost} */
+function noCost() {
+  return { calls: 0, total: 0, self: 0, offCpu: 0, totalEstimates: 0, selfEstimates: 0 };
+}
+
+/** @param {CallPath[]} paths  @param {number} side */
+function selfCost(paths, side) {
+  const sum = noCost();
+  for (const { costs } of paths) {
+    sum.calls += costs[side].calls;
+    sum.total = sum.self += costs[side].self;
+    sum.totalEstimates += costs[side].totalEstimates;
+    sum.selfEstimates += costs[side].selfEstimates;
   }
-  return { calls, total: self, self, offCpu: 0 };
+  return sum;
 }
 
 /**
@@ -116,7 +130,8 @@ function selfCost(selves, positions) {
  * @returns {CallPath[]} the root first, and each parent before its children
  */
 export function readTree(profile, onCpu, side) {
-  const paths = readEntries(profile.paths, onCpu, (frame, costs, /** @type {CallPath | undefined} */ parent) => {
+  const paths = readEntries(profile.paths, profile.pathEstimates, onCpu,
+    (frame, costs, /** @type {CallPath | undefined} */ parent) => {
     const path = new CallPath(frame, costs, parent, side);
     parent?.known.push(path);
     return path;
@@ -130,18 +145,15 @@ export function readTree(profile, onCpu, side) {
   return paths.slice(1);
 }
 
-/** @param {CallPath[]} paths  @returns {CallPath} a root over the functions, each over its callers */
-export function invertTree(paths) {
-  const root = new CallPath(paths[0].frame, paths[0].costs, undefined, paths[0].side);
-  const selves = root.costs.map((_, side) => ({
-    calls: paths.map(({ costs }) => costs[side].calls),
-    times: paths.map(({ costs }) => costs[side].self),
-  }));
-  root.addCallers({ selves, positions: [...paths.keys()], reached: paths }, (path) => path);
+/** @param {CallPath} scope  @returns {CallPath} a root over the functions inside it, each over its callers */
+export function invertTree(scope) {
+  const root = new CallPath(scope.frame, scope.costs, undefined, scope.side), paths = [scope];
+  for (const path of paths) for (const child of path.known) paths.push(child);
+  root.addCallers({ scope, paths, reached: paths }, (path) => path);
   return root;
 }
 
-/** @param {CallPath} root  @param {Set<Frame>} frames  @returns {CallPath[]} the largest first */
+/** @param {CallPath} root  @param {Set<Frame>} frames */
 export function outermostPaths(root, frames) {
   const found = [];
   const waiting = [root];
@@ -149,5 +161,5 @@ export function outermostPaths(root, frames) {
     if (frames.has(path.frame)) found.push(path);
     else for (const child of path.known) waiting.push(child);
   }
-  return found.sort(largestFirst);
+  return found;
 }
