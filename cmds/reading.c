@@ -4,6 +4,7 @@
 
 #include "filter/suggest.h"
 #include "format/directory.h"
+#include "line_questions.h"
 #include "progress_line.h"
 #include "read/merged/open.h"
 #include "read/uftrace/uftrace.h"
@@ -237,7 +238,7 @@ int show_on_screen(struct view *view, const struct options *options, view_printe
 	screen_open(&screen, options);
 
 	int status = screen_close(&screen, show(&screen.printer, view, options, error), error);
-	if (status == 0 && options->command != COMMAND_INFO)
+	if (status == 0 && options->command != COMMAND_INFO && !asks_for_lines(options))
 		remark_on_estimates(&remark, view_trace(view),
 		                    options->command == COMMAND_REPLAY ? "timing" : NULL);
 	if (status == 0 && options->command == COMMAND_REPLAY)

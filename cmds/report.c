@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "comparing.h"
+#include "line_questions.h"
 #include "questions.h"
 #include "reading.h"
 #include "text/concurrency_remark.h"
@@ -73,6 +74,11 @@ static int show_answer(struct printer *printer, struct view *view, const struct 
 
 int run_report(const struct options *options, struct error *error)
 {
+	if (options->line_patterns.count && options->answer)
+		return fail(error,
+		            "report answers one question at a time; run it again for --lines");
+	if (options->line_patterns.count)
+		return read_and_show(options, show_lines, error);
 	if (options->answer)
 		return read_and_show(options, show_answer, error);
 	if (options->words.count)

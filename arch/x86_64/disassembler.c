@@ -1,22 +1,13 @@
 #include "disassembler.h"
 
-#include <capstone/capstone.h>
-#include <dlfcn.h>
 #include <pthread.h>
 
+#include "base/capstone.h"
 #include "code/arch.h"
 
-#define CAPSTONE_FUNCTIONS(X) X(open) X(option) X(malloc) X(disasm_iter) X(regs_access)
-#define DECLARE(name) __typeof__(cs_##name) *name;
-#define LOOK_UP(name) is_complete = is_complete && (capstone.name = dlsym(library, "cs_" #name));
-
-/*
- * Relocating the library's tables for all CPUs takes a quarter of a short recording, and few
- * recordings need it. So it is not linked, but loaded on first use and then kept.
- */
 static struct {
 	pthread_mutex_t lock;
-	CAPSTONE_FUNCTIONS(DECLARE)
+	const struct capstone *library;
 	csh handle;
 	cs_insn *decoded; /* NULL if the library is missing */
 	bool was_wanted;
@@ -24,14 +15,12 @@ static struct {
 
 static void load_library(void)
 {
-	void *library = dlopen(CAPSTONE_LIBRARY, RTLD_LAZY);
-	bool is_complete = library != NULL;
+	const struct capstone *library = capstone.library = load_capstone();
 
 	capstone.was_wanted = true;
-	CAPSTONE_FUNCTIONS(LOOK_UP)
-	if (is_complete && capstone.open(CS_ARCH_X86, CS_MODE_64, &capstone.handle) == CS_ERR_OK &&
-	    capstone.option(capstone.handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK)
-		capstone.decoded = capstone.malloc(capstone.handle);
+	if (library && library->open(CS_ARCH_X86, CS_MODE_64, &capstone.handle) == CS_ERR_OK &&
+	    library->option(capstone.handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK)
+		capstone.decoded = library->malloc(capstone.handle);
 }
 
 const char *missing_disassembler(void)
@@ -49,7 +38,8 @@ static bool disassemble(const struct instruction *instruction)
 	if (!capstone.was_wanted)
 		load_library();
 	return capstone.decoded &&
-	       capstone.disasm_iter(capstone.handle, &bytes, &left, &address, capstone.decoded) &&
+	       capstone.library->disasm_iter(capstone.handle, &bytes, &left, &address,
+	                                     capstone.decoded) &&
 	       left == 0;
 }
 
@@ -102,8 +92,8 @@ static enum register_use use_in_decoded(unsigned number)
 		return REGISTER_OVERWRITTEN;
 	if (decoded->id == X86_INS_NOP)
 		return REGISTER_UNTOUCHED;
-	if (capstone.regs_access(capstone.handle, decoded, read, &read_count, written,
-	                         &written_count) != CS_ERR_OK ||
+	if (capstone.library->regs_access(capstone.handle, decoded, read, &read_count, written,
+	                                  &written_count) != CS_ERR_OK ||
 	    lists_register(read, read_count, number, REGISTER_NAMES))
 		return REGISTER_READ;
 	return lists_register(written, written_count, number, 2) ? REGISTER_OVERWRITTEN

@@ -217,6 +217,7 @@ void options_free(struct options *options)
 	free(options->option_files.items);
 	free(options->directories.items);
 	free(options->patterns.items);
+	free(options->line_patterns.items);
 	free(options->tids.items);
 	free(options->record.pids.items);
 	pool_free(&options->pool);

@@ -87,6 +87,7 @@ struct options {
 	uint64_t slowest_count;
 	const char *histogram_function;
 	bool wants_locks;
+	ARRAY(const char *) line_patterns;
 	struct graph_settings graph;
 	struct dump_settings dump;
 	struct script_settings script;

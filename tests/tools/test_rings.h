@@ -74,7 +74,7 @@ static void test_rings_open(struct test_rings *rings, const char *path)
 			abort();
 	if (!known_names_init(&rings->shared.names, &name_table))
 		abort();
-	write_module(planner->trace, &(struct trace_module){ "program", "" });
+	write_module(planner->trace, &(struct trace_module){ "program", "", 0 });
 	write_functions(planner->trace, functions, COUNT_OF(functions));
 }
 

@@ -44,16 +44,6 @@ static bool assign_slots(struct modules *modules)
 	return true;
 }
 
-/* Without a filter all of the run is meant, even where nothing has hooks. */
-static bool counts_outside_calls(const struct view *view, const struct trace_sample *sample)
-{
-	const struct view_settings *settings = view_settings(view);
-
-	return !view_traits(view).selects_calls && !sample->was_filtered &&
-	       view_shows_tid(view, sample->tid) && sample->time >= settings->from &&
-	       (!settings->to || sample->time <= settings->to);
-}
-
 static void add_sample(struct module_time *time, const struct trace_sample *sample,
                        const struct sample_call *call)
 {

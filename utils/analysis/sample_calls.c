@@ -6,6 +6,7 @@
 struct frame {
 	uint64_t start;
 	uint32_t function;
+	uint32_t path; /* 0 until a sample needs it */
 };
 
 struct worker {
@@ -22,6 +23,8 @@ struct join {
 	struct sample_groups groups;
 	struct sample_call *calls;
 	bool is_unfiltered_pass;
+	struct path_table *paths; /* or NULL */
+	pthread_mutex_t lock;     /* of the paths */
 	struct worker workers[MAX_WORKERS];
 };
 
@@ -45,7 +48,26 @@ static void skip_to(const struct join *join, struct worker *worker, uint32_t tas
 	worker->next = first_sample_from(join, task, time);
 }
 
-static void place_samples(const struct join *join, struct worker *worker, uint64_t until)
+/* Returns UNKNOWN_PATH when memory runs out. */
+static uint32_t open_path(struct join *join, struct worker *worker)
+{
+	struct frame *frames = worker->frames.items;
+	size_t known = worker->frames.count;
+
+	while (known && !frames[known - 1].path)
+		known--;
+
+	uint32_t path = known ? frames[known - 1].path : 0;
+	pthread_mutex_lock(&join->lock);
+	for (; known < worker->frames.count && path != UNKNOWN_PATH; known++)
+		path = frames[known].path = add_path_step(
+			join->paths, (struct path_step){ path, frames[known].function, NULL },
+			frames[known].function);
+	pthread_mutex_unlock(&join->lock);
+	return path;
+}
+
+static void place_samples(struct join *join, struct worker *worker, uint64_t until)
 {
 	for (; worker->next < worker->end && join->samples->items[worker->next].time < until;
 	     worker->next++) {
@@ -58,6 +80,7 @@ static void place_samples(const struct join *join, struct worker *worker, uint64
 		else
 			*call = (struct sample_call){
 				frame.start, frame.function,
+				join->paths ? open_path(join, worker) : 0,
 				.is_in_own_group =
 					worker->open_calls[join->groups.by_sample[worker->next]]
 			};
@@ -93,7 +116,7 @@ static bool take_batch(void *context, unsigned worker_index, const struct batch 
 			skip_to(join, worker, event->task, moment_of(event));
 		if (event->kind == EVENT_ENTRY) {
 			if (!ARRAY_PUSH(&worker->frames,
-			                (struct frame){ event->start, event->function }))
+			                (struct frame){ event->start, event->function, 0 }))
 				return false;
 			++*open_calls;
 		} else if (worker->frames.count) {
@@ -128,17 +151,80 @@ static int find_hidden_calls(struct join *join, const struct view *view, struct 
 	return run_pass(join, unfiltered, error);
 }
 
+static struct sample_call *find_calls(struct join *join, const struct view *view,
+                                      struct error *error)
+{
+	join->calls = calloc(join->samples->count + 1, sizeof(*join->calls));
+	if (!join->calls)
+		fail_memory(error);
+	else if (run_pass(join, view, error) == 0 &&
+	         (!view_traits(view).is_filtered || find_hidden_calls(join, view, error) == 0))
+		return join->calls;
+	free(join->calls);
+	return NULL;
+}
+
 struct sample_call *find_sample_calls(const struct view *view, const sample_list *samples,
                                       struct sample_groups groups, struct error *error)
 {
-	struct join join = { view_trace(view), samples, groups,
-		             .calls = calloc(samples->count + 1, sizeof(*join.calls)) };
+	return find_calls(&(struct join){ view_trace(view), samples, .groups = groups }, view,
+	                  error);
+}
 
-	if (!join.calls)
-		fail_memory(error);
-	else if (run_pass(&join, view, error) == 0 &&
-	         (!view_traits(view).is_filtered || find_hidden_calls(&join, view, error) == 0))
-		return join.calls;
-	free(join.calls);
+bool counts_outside_calls(const struct view *view, const struct trace_sample *sample)
+{
+	const struct view_settings *settings = view_settings(view);
+
+	return !view_traits(view).selects_calls && !sample->was_filtered &&
+	       view_shows_tid(view, sample->tid) && sample->time >= settings->from &&
+	       (!settings->to || sample->time <= settings->to);
+}
+
+static bool needs_calls(const struct view *view, const sample_list *samples)
+{
+	FOR_EACH(sample, samples)
+		if (sample->was_filtered)
+			return true;
+	return view_traits(view).selects_calls || view_settings(view)->filter->drops_library_calls;
+}
+
+static struct sample_call *find_ungrouped(struct join *join, const struct view *view,
+                                          struct error *error)
+{
+	size_t count = MAX(join->samples->count, trace_functions(join->trace)->count);
+	AUTO_FREE uint32_t *zeros = calloc(count, sizeof(*zeros));
+
+	join->groups = (struct sample_groups){ zeros, zeros, 1 };
+	if (zeros)
+		return find_calls(join, view, error);
+	fail_memory(error);
 	return NULL;
+}
+
+int read_shown_samples(const struct view *view, sample_list *samples, struct sample_paths *paths,
+                       struct error *error)
+{
+	struct join join = { view_trace(view), samples, .paths = paths ? &paths->table : NULL,
+		             .lock = PTHREAD_MUTEX_INITIALIZER };
+	AUTO_FREE struct sample_call *calls = NULL;
+	size_t kept = 0;
+
+	if (!read_samples(view_trace(view), samples) ||
+	    (paths && !(paths->by_sample = calloc(samples->count + 1, sizeof(*paths->by_sample)))))
+		return fail_memory(error);
+	if (samples->count && (paths || needs_calls(view, samples)) &&
+	    !(calls = find_ungrouped(&join, view, error)))
+		return -1;
+	for (size_t i = 0; i < samples->count; i++) {
+		struct sample_call call = calls ? calls[i] : (struct sample_call){ 0 };
+
+		if (samples->items[i].place == SAMPLE_IN_HOOKS || call.is_in_hidden_call ||
+		    (!call.function && !counts_outside_calls(view, &samples->items[i])))
+			continue;
+		if (paths)
+			paths->by_sample[kept] = call.path;
+		samples->items[kept++] = samples->items[i];
+	}
+	samples->count = kept;
+	return 0;
 }

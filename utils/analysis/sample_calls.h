@@ -1,6 +1,7 @@
 /* In which call each sample was taken. */
 #pragma once
 
+#include "analysis/path_table.h"
 #include "read/samples.h"
 #include "read/view.h"
 
@@ -8,6 +9,7 @@ struct sample_call {
 	/* The innermost call that the view shows. The function is 0 if there is none. */
 	uint64_t start;
 	uint32_t function;
+	uint32_t path; /* of the open calls, if that was asked for */
 
 	bool is_in_hidden_call; /* below that one */
 	bool is_in_own_group;   /* some call that is open and shown has the sample's group */
@@ -22,3 +24,22 @@ struct sample_groups {
 /* Returns one for each sample, or NULL after a failure. */
 struct sample_call *find_sample_calls(const struct view *view, const sample_list *samples,
                                       struct sample_groups groups, struct error *error);
+
+/*
+ * Whether a sample in no call belongs to the view. Without a filter all of the run is meant, even
+ * where nothing has hooks.
+ */
+bool counts_outside_calls(const struct view *view, const struct trace_sample *sample);
+
+/* The calls that were open at each sample. A path is UNKNOWN_PATH if memory ran out. */
+struct sample_paths {
+	struct path_table table;
+	uint32_t *by_sample;
+};
+
+/*
+ * Reads the samples that lie in the view, and outside the hooks. `paths` may be NULL, which spares
+ * reading the calls unless a filter needs them. Free both even after a failure.
+ */
+int read_shown_samples(const struct view *view, sample_list *samples, struct sample_paths *paths,
+                       struct error *error);

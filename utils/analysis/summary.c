@@ -36,11 +36,6 @@ static void mix_text(uint64_t *hash, const char *text)
 		mix(hash, (uint8_t)*letter);
 }
 
-static uint64_t nanoseconds_of(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* Any write to a file changes its ctime, which cannot be set back. */
 static bool take_fingerprint(struct summary *summary)
 {

@@ -237,5 +237,5 @@ uint64_t monotonic_time(void)
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+	return nanoseconds_of(now);
 }

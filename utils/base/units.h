@@ -1,6 +1,8 @@
 /* Numbers, times and sizes, to and from text. Times are in nanoseconds. */
 #pragma once
 
+#include <time.h>
+
 #include "base/buffer.h"
 
 #define MICROSECOND 1000ULL
@@ -43,5 +45,10 @@ bool parse_time(const char *text, uint64_t bare_unit, uint64_t *time);
 bool parse_size(const char *text, uint64_t *bytes);
 
 bool parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count);
+
+static inline uint64_t nanoseconds_of(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
 
 uint64_t monotonic_time(void);

@@ -99,7 +99,7 @@ static uint32_t add_function(struct pseudo_functions *functions, const char *nam
 		return 0;
 	if (!*module)
 		*module = 1 + write_module(planner->trace,
-		                           &(struct trace_module){ module_name(flags), "" });
+		                           &(struct trace_module){ module_name(flags), "", 0 });
 	signature = *with_fields;
 
 	struct trace_function record = { .name = name, .module = *module - 1, .flags = flags };

@@ -15,6 +15,7 @@ static const struct dump_format formats[] = {
 	{ "cpuprofile", { "*.cpuprofile" }, .write = dump_cpuprofile },
 	{ "graphviz", { "*.dot", "*.gv" }, .write = dump_graphviz },
 	{ "mermaid", { "*.mmd", "*.mermaid" }, .write = dump_mermaid },
+	{ "lcov", { "*.info", "*.lcov" }, .write = dump_lcov },
 	{ "html", { "*.html", "*.htm" }, .write = dump_page, .can_compare = true },
 };
 /* clang-format on */

@@ -8,6 +8,8 @@ struct dump_settings {
 	const char *path; /* NULL for standard output */
 	bool omits_values;
 	bool shows_sources;
+	bool embeds_source;           /* the text of lines may go into the page */
+	const char *source_directory; /* or NULL */
 
 	/* 0 selects the format's default. A limit of UINT64_MAX means no limit. */
 	uint64_t max_calls, max_nodes;
@@ -40,5 +42,5 @@ const char *dump_format_name(size_t index);
 dump_writer dump_records; /* one line for each event, task by task */
 dump_writer dump_chrome, dump_perfetto;
 dump_writer dump_folded, dump_callgrind, dump_pprof, dump_cpuprofile, dump_speedscope;
-dump_writer dump_graphviz, dump_mermaid;
+dump_writer dump_graphviz, dump_mermaid, dump_lcov;
 dump_writer dump_page; /* one HTML file */

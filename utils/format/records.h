@@ -12,6 +12,7 @@
 struct trace_module {
 	const char *path;
 	const char *build_id;
+	uint64_t modified; /* the file's time in nanoseconds since 1970, or 0 */
 };
 
 /* Function 0 stands for none. */

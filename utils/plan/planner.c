@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "base/parallel.h"
+#include "base/units.h"
 #include "code/arch.h"
 #include "plan/data_sites.h"
 #include "plan/late_exits.h"
@@ -110,11 +111,12 @@ bool planner_has_hooks(const struct neighbours *neighbours)
 
 static void name_module(struct planner *planner, struct module *module)
 {
+	const struct elf_file *elf = module->file->elf;
+	const struct trace_module record = { module->file->path, elf->build_id,
+		                             nanoseconds_of(elf->image.identity.st_mtim) };
+
 	if (!module->trace_id)
-		module->trace_id =
-			1 + write_module(planner->trace,
-		                         &(struct trace_module){ module->file->path,
-		                                                 module->file->elf->build_id });
+		module->trace_id = 1 + write_module(planner->trace, &record);
 }
 
 static const struct landmark *find_landmark(const struct module_file *file, enum landmark_kind kind,

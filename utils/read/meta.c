@@ -26,6 +26,7 @@ static bool read_module(struct trace *trace, struct bytes *body)
 		return false;
 	trace->modules.items[id].path = bytes_string(body);
 	trace->modules.items[id].build_id = bytes_string(body);
+	trace->modules.items[id].modified = bytes_left(body) ? bytes_varint(body) : 0;
 	return true;
 }
 

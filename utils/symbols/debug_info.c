@@ -120,32 +120,36 @@ static Dwarf *open_dwarf(struct debug_info *info, const struct elf_file *file)
 }
 
 /* Left to itself, libdw looks in few places, and takes a file of any build. */
-static bool take_supplement(struct debug_info *info, const struct elf_file *file,
+static void take_supplement(struct debug_info *info, const struct elf_file *file,
                             const char *directory)
 {
 	struct supplement_link link;
 
 	if (!read_supplement_link(file, &link) || link.is_to_itself)
-		return true;
+		return;
 	info->supplement = find_supplement(file, &link, directory);
 	info->shared_dwarf = open_dwarf(info, info->supplement);
-	if (!info->shared_dwarf) {
+	if (info->shared_dwarf)
+		dwarf_setalt(info->dwarf, info->shared_dwarf);
+	else
 		info->missing_supplement = link.path;
-		return false;
-	}
-	dwarf_setalt(info->dwarf, info->shared_dwarf);
-	return true;
+}
+
+struct debug_info *debug_info_open_unindexed(const struct elf_file *file, const char *directory)
+{
+	struct debug_info *info = calloc(1, sizeof(*info));
+
+	if (info && (info->dwarf = open_dwarf(info, file)))
+		take_supplement(info, file, directory);
+	return info;
 }
 
 struct debug_info *debug_info_open(const struct elf_file *file, const char *directory)
 {
-	struct debug_info *info = calloc(1, sizeof(*info));
+	struct debug_info *info = debug_info_open_unindexed(file, directory);
 	GElf_Shdr header;
 
-	if (!info || !file)
-		return info;
-	info->dwarf = open_dwarf(info, file);
-	if (info->dwarf && !take_supplement(info, file, directory))
+	if (!info || !file || info->missing_supplement)
 		return info;
 	if (!info->dwarf || !index_units(info, info->dwarf))
 		info->is_unreadable = elf_file_section(file, ".debug_info", &header) != NULL;
@@ -234,14 +238,14 @@ bool debug_info_type(const struct debug_info *info, const char *name, bool is_en
 }
 
 /* dwarf_decl_file() knows neither split units nor the file number 0 of DWARF 5. */
-static const char *declared_file(Dwarf_Die *die, Dwarf_Die *unit)
+static const char *named_file(Dwarf_Die *die, unsigned file_attribute, Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
 	Dwarf_Half version;
 	Dwarf_Files *files;
 
-	if (dwarf_formudata(die_attribute(die, DW_AT_decl_file, &attribute), &number) != 0 ||
+	if (dwarf_formudata(die_attribute(die, file_attribute, &attribute), &number) != 0 ||
 	    !dwarf_cu_die(attribute.cu, unit, &version, NULL, NULL, NULL, NULL, NULL) ||
 	    (number == 0 && version < 5) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
 		return NULL;
@@ -314,17 +318,13 @@ bool put_line_of(struct buffer *out, const struct debug_info *info, uint64_t sta
 	return true;
 }
 
-struct source_place debug_info_source(struct debug_info *info, uint64_t address)
+struct source_place debug_info_place(struct debug_info *info, Dwarf_Die *unit, const char *name,
+                                     uint32_t line)
 {
-	Dwarf_Die function, unit;
-	const char *name = debug_info_function(info, address, &function)
-	                           ? declared_file(&function, &unit)
-	                           : NULL;
-
 	if (!name)
 		return (struct source_place){ 0 };
 
-	const char *directory = die_unit_text(&unit, DW_AT_comp_dir);
+	const char *directory = die_unit_text(unit, DW_AT_comp_dir);
 	const char *path = *name == '/' || !*directory || root_of(name, directory)
 	                           ? name
 	                           : (const char *)map_get(&info->paths, (uintptr_t)name);
@@ -335,6 +335,23 @@ struct source_place debug_info_source(struct debug_info *info, uint64_t address)
 			return (struct source_place){ 0 };
 		}
 	}
-	return (struct source_place){ path, (uint32_t)root_of(path, directory),
-		                      (uint32_t)die_number(&function, DW_AT_decl_line, 0) };
+	return (struct source_place){ path, (uint32_t)root_of(path, directory), line };
+}
+
+struct source_place debug_info_place_of(struct debug_info *info, Dwarf_Die *die,
+                                        unsigned file_attribute, unsigned line_attribute)
+{
+	Dwarf_Die unit;
+	const char *name = named_file(die, file_attribute, &unit);
+
+	return debug_info_place(info, &unit, name, (uint32_t)die_number(die, line_attribute, 0));
+}
+
+struct source_place debug_info_source(struct debug_info *info, uint64_t address)
+{
+	Dwarf_Die function;
+
+	return debug_info_function(info, address, &function)
+	               ? debug_info_place_of(info, &function, DW_AT_decl_file, DW_AT_decl_line)
+	               : (struct source_place){ 0 };
 }

@@ -39,6 +39,9 @@ struct source_place {
  * Returns NULL when memory runs out.
  */
 struct debug_info *debug_info_open(const struct elf_file *file, const char *directory);
+
+/* The same without the index, for a caller that reads only a few units. */
+struct debug_info *debug_info_open_unindexed(const struct elf_file *file, const char *directory);
 void debug_info_close(struct debug_info *info);
 
 /* Finds the function, or the part of one, that starts at the address. */
@@ -57,6 +60,14 @@ bool debug_info_environment(const struct debug_info *info, Dwarf_Die *closure,
 /* Finds a type by its own name or by a typedef's. Namespaces are ignored. */
 bool debug_info_type(const struct debug_info *info, const char *name, bool is_enum,
                      Dwarf_Die *type);
+
+/* A line of a file that libdw names for this unit. All zero if the name is NULL. */
+struct source_place debug_info_place(struct debug_info *info, Dwarf_Die *unit, const char *name,
+                                     uint32_t line);
+
+/* The place that two attributes of an entry give, such as DW_AT_call_file and DW_AT_call_line. */
+struct source_place debug_info_place_of(struct debug_info *info, Dwarf_Die *die,
+                                        unsigned file_attribute, unsigned line_attribute);
 
 /* Where the function at an address is defined. All zero if that is not known. */
 struct source_place debug_info_source(struct debug_info *info, uint64_t address);

@@ -38,6 +38,7 @@ uint32_t write_module(struct trace_writer *writer, const struct trace_module *mo
 	buffer_put_varint(body, writer->module_count);
 	buffer_put_string(body, module->path);
 	buffer_put_string(body, module->build_id);
+	buffer_put_varint(body, module->modified);
 	end_meta(writer, BLOCK_MODULE);
 	return writer->module_count++;
 }

@@ -18,7 +18,7 @@ PARSER(take_limit)
 
 /* clang-format off */
 static const struct option_row rows[] = {
-	{ "format", 0, "FORMAT", REPLAYERS | REPORT | GRAPH | DUMP, take_text, "For replay, report and graph: html. For report also: csv, json\nFor dump: html, chrome, perfetto, flame-graph, callgrind,\npprof, cpuprofile, speedscope, graphviz, mermaid", AT(format) },
+	{ "format", 0, "FORMAT", REPLAYERS | REPORT | GRAPH | DUMP, take_text, "For replay, report and graph: html. For report also: csv, json\nFor dump: html, chrome, perfetto, flame-graph, callgrind,\npprof, cpuprofile, speedscope, graphviz, mermaid, lcov", AT(format) },
 	{ "to-file", 'o', "FILE", DUMP, take_text, "Write to FILE, in the format that its name suggests", AT(dump.path) },
 	{ "chrome", 0, NULL, DUMP, short_format, "Write JSON for Perfetto and chrome://tracing", .offset = 0 },
 	{ "flame-graph", 0, NULL, DUMP, short_format, "Write folded stacks for flame graph tools", .offset = 0 },

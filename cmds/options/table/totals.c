@@ -1,3 +1,5 @@
+#include "../../line_questions.h"
+#include "../../questions.h"
 #include "rows.h"
 
 PARSER(per_call)
@@ -67,12 +69,20 @@ PARSER(least_share)
 
 _Static_assert(BY_FUNCTION == 0 && BY_MODULE == 1 && BY_FILE == 2, "as the choices of --by");
 
+/* Lines have no calls, and so a table of their own. */
+PARSER(row_subject)
+{
+	if (strcasecmp(value, "line") == 0)
+		return ask_for(options, show_hot_lines, error);
+	return take_choice(options, row, value, error);
+}
+
 /* clang-format off */
 static const struct option_row rows[] = {
 	{ "sort", 's', "KEY,...", REPORT | TUI, take_list, "Sort by these columns, or by func (total)", AT(report.sort_keys) },
 	{ "avg-total", 0, NULL, REPORT, per_call, "Show the average, shortest and longest total time", .lowest = PER_CALL_TOTAL },
 	{ "avg-self", 0, NULL, REPORT, per_call, "The same for self time", .lowest = PER_CALL_SELF },
-	{ "by", 0, "function|module|file", REPORT, take_choice, "What a row stands for (function)", AT(report.by) },
+	{ "by", 0, "function|module|file|line", REPORT, row_subject, "What a row stands for (function)", AT(report.by) },
 	{ "compensate", 0, NULL, REPORT | GRAPH, take_flag, "Take the cost of the hooks out of a trace whose calls are all timed", AT(report.compensates) },
 	{ "callers", 0, NULL, GRAPH, take_flag, "Invert the tree: who calls FUNC, and who calls those", AT(graph.shows_callers) },
 	{ "min-pct", 0, "PERCENT", GRAPH, least_share, "Fold the branches that have less of the time", .offset = 0 },

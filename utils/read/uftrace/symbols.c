@@ -99,7 +99,7 @@ static bool load_symbol_file(struct uftrace_data *data, const char *name)
 		return false;
 
 	struct trace_module module = { listing->path ? listing->path : stem,
-		                       listing->build_id ? listing->build_id : "" };
+		                       listing->build_id ? listing->build_id : "", 0 };
 	if (trace->symbol_directory && !take_late_functions(trace, listing, &module))
 		return false;
 	file->module = (uint32_t)trace->modules.count;
