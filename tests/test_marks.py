@@ -416,3 +416,35 @@ def test_a_zone_that_a_jump_leaves_within_its_function(build, tr, flags):
     """, *flags))
     assert TANGLED not in done.stderr
     assert tr.paths() == (["main", *["main/round"] * 3] if flags else ["round"] * 3)
+
+
+def test_a_time_filter_keeps_the_marks_of_many_suspended_fibers(build, tr):
+    tr.record("--no-libcall", build("""
+        #include <stdlib.h>
+        #include <tracery.h>
+        #include <ucontext.h>
+        #include <unistd.h>
+
+        static ucontext_t home, fibers[600];
+
+        static void request(int number)
+        {
+            tracery_mark("accepted");
+            swapcontext(&fibers[number], &home);
+            usleep(1000);
+        }
+
+        int main(void)
+        {
+            for (int i = 0; i < 600; i++) {
+                getcontext(&fibers[i]);
+                fibers[i].uc_stack = (stack_t){ malloc(1 << 16), 0, 1 << 16 };
+                fibers[i].uc_link = &home;
+                makecontext(&fibers[i], (void (*)(void))request, 1, i);
+                swapcontext(&home, &fibers[i]);
+            }
+            for (int i = 0; i < 600; i++)
+                swapcontext(&home, &fibers[i]);
+        }
+    """, "-pg"))
+    assert instants(tr, "-t", "900us").count("/* mark: accepted */") == tr.counts("-t", "900us")["request"] == 600

@@ -7,7 +7,7 @@
 #include "read/values.h"
 #include "read/view_private.h"
 
-/* How many suspended stacks keep their state. For another, it is worked out again. */
+/* So many stacks have their state at hand. For another it is parked, or worked out again. */
 enum {
 	REMEMBERED_STACKS = 256
 };
@@ -30,6 +30,7 @@ struct held_entry {
 };
 
 struct stack_state {
+	uint32_t id;
 	ARRAY(struct level) levels; /* by depth in the trace */
 	struct backlog backlog;     /* lasts while the stack is suspended */
 };
@@ -37,6 +38,7 @@ struct stack_state {
 struct call_filter {
 	const struct view *view;
 	struct stack_state *stacks[REMEMBERED_STACKS];
+	struct map parked; /* by id, the states that have had to make way with a backlog */
 	struct pool released_values;
 	struct tracing_toggle last_switch; /* of this task */
 	bool is_off;
@@ -56,17 +58,30 @@ struct call_filter *call_filter_create(const struct view *view)
 	return call_filter;
 }
 
+static void clear_state(struct stack_state *stack)
+{
+	backlog_free(&stack->backlog);
+	free(stack->levels.items);
+	*stack = (struct stack_state){ 0 };
+}
+
+static void free_state(struct stack_state *stack)
+{
+	if (stack)
+		clear_state(stack);
+	free(stack);
+}
+
 void call_filter_free(struct call_filter *call_filter)
 {
-	for (size_t i = 0; call_filter && i < REMEMBERED_STACKS; i++) {
-		if (!call_filter->stacks[i])
-			continue;
-		backlog_free(&call_filter->stacks[i]->backlog);
-		free(call_filter->stacks[i]->levels.items);
-		free(call_filter->stacks[i]);
-	}
-	if (call_filter)
-		pool_free(&call_filter->released_values);
+	if (!call_filter)
+		return;
+	for (size_t i = 0; i < REMEMBERED_STACKS; i++)
+		free_state(call_filter->stacks[i]);
+	for (size_t i = 0; i < call_filter->parked.capacity; i++)
+		free_state((struct stack_state *)(uintptr_t)call_filter->parked.slots[i].value);
+	map_free(&call_filter->parked);
+	pool_free(&call_filter->released_values);
 	free(call_filter);
 }
 
@@ -230,7 +245,7 @@ static inline bool keeps(const struct view *view, const struct level *level, uin
 	       level->start >= view->kept_from;
 }
 
-/* A call that was held back goes on. False if another stack has pushed it out of the backlog. */
+/* A call that was held back goes on. False if it is no longer in the backlog. */
 static bool resume_held(struct call_filter *call_filter, struct stack_state *stack,
                         const struct event *entry, event_list *out)
 {
@@ -463,6 +478,35 @@ static size_t slot_of(uint32_t stack)
 	return stack ? 1 + stack % (REMEMBERED_STACKS - 1) : 0;
 }
 
+static struct stack_state *parked_state(const struct call_filter *call_filter, uint32_t id)
+{
+	return (struct stack_state *)(uintptr_t)map_get(&call_filter->parked, id);
+}
+
+/* What is held back cannot be worked out again. False when memory runs out. */
+static bool switch_state(struct call_filter *call_filter, struct stack_state *stack, uint32_t id)
+{
+	struct stack_state *place = parked_state(call_filter, stack->id);
+	struct stack_state *wanted = parked_state(call_filter, id);
+
+	if (!backlog_is_empty(&stack->backlog)) {
+		if (!place && (!(place = calloc(1, sizeof(*place))) ||
+		               !map_set(&call_filter->parked, stack->id, (uintptr_t)place))) {
+			free(place);
+			return false;
+		}
+		*place = *stack;
+		*stack = (struct stack_state){ 0 };
+	}
+	if (wanted && wanted->levels.count) {
+		clear_state(stack);
+		*stack = *wanted;
+		*wanted = (struct stack_state){ 0 };
+	}
+	stack->id = id;
+	return true;
+}
+
 bool call_filter_pass(struct call_filter *call_filter, const event_list *in, event_list *out)
 {
 	const struct view *view = call_filter->view;
@@ -477,6 +521,9 @@ bool call_filter_pass(struct call_filter *call_filter, const event_list *in, eve
 		struct stack_state **slot = &call_filter->stacks[slot_of(event->stack)];
 
 		if (UNLIKELY(!*slot) && !(*slot = calloc(1, sizeof(**slot))))
+			return false;
+		if (UNLIKELY((*slot)->id != event->stack) &&
+		    !switch_state(call_filter, *slot, event->stack))
 			return false;
 		if (decides_on_entry && (*slot)->levels.count &&
 		    ARRAY_RESERVE(out, out->count + (size_t)(end - event))) {
