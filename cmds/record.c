@@ -8,6 +8,7 @@
 #include "read/digest/maker.h"
 #include "reading.h"
 #include "record/events/listing.h"
+#include "record/jit/flags.h"
 #include "record/locks.h"
 #include "record_summary.h"
 #include "script/tap.h"
@@ -87,7 +88,12 @@ static int record_with(const struct options *options, struct record_settings set
 
 	if (!locks)
 		return -1;
-	settings.argv = options->words.items;
+
+	const bool adds_flags = settings.names_jit_code && options->words.count;
+	AUTO_FREE char **flagged = adds_flags ? add_jit_flags(options->words.items) : NULL;
+	if (adds_flags && !flagged)
+		return fail_memory(error);
+	settings.argv = flagged ? flagged : options->words.items;
 	settings.ring_size = power_of_two_from(options->ring_size);
 	settings.max_string = (uint32_t)options->max_string;
 	settings.clock = clocks[options->clock];

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "read/cursor.h"
 #include "read/digest/skim.h"
+#include "read/jit/stacks.h"
 #include "read/off_cpu.h"
 
 #define CHUNKS_TO_SKIM 16
@@ -66,8 +67,8 @@ static bool look_up(struct lookup *lookup, bool (*run)(void *context, unsigned w
 
 static uint32_t path_at(struct lookup *lookup, struct level *levels, size_t depth)
 {
-	while (depth &&
-	       !has_trait(view_function(lookup->view, levels[depth - 1].function), TRAIT_HOOKED))
+	while (depth && !has_trait(view_function(lookup->view, levels[depth - 1].function),
+	                           TRAIT_HOOKED | TRAIT_SAMPLED))
 		depth--;
 
 	size_t known = depth;
@@ -301,7 +302,8 @@ static bool is_all_of_one_owner(const struct view *view, const struct chunk_rang
 	const struct trace *trace = view_trace(view);
 	const struct trace_times times = times_of(view, span);
 
-	if (walk->next->from > times.first || walk->end[-1].to < times.last)
+	if (has_stack_samples(view_task(view, span->task)) || walk->next->from > times.first ||
+	    walk->end[-1].to < times.last)
 		return false;
 	for (const struct stretch *stretch = walk->next + 1; stretch < walk->end; stretch++)
 		if (stretch->owner != walk->next->owner || !off_cpu_is_loaded(trace) ||

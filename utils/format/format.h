@@ -52,6 +52,8 @@ enum block_kind {
 	BLOCK_RENAME,
 	BLOCK_WAITS,
 	BLOCK_FLOW,
+	BLOCK_STACKS = 32,
+	BLOCK_LATE_FRAMES,
 };
 
 /* The fields from `task` to `last_time` describe a block of one task, and are 0 in others. */
@@ -133,6 +135,7 @@ enum trace_function_flag {
 	TRACE_BY_DEFAULT = 1 << 8,   /* with TRACE_EVENT: no option asked for the event */
 	TRACE_LOST_CALLERS = 1 << 9, /* it happened inside calls that a filter has all dropped */
 	TRACE_IN_KERNEL = 1 << 10,   /* with TRACE_SYSTEM_CALL: one of the kernel's own functions */
+	TRACE_SAMPLED = 1 << 14,     /* JIT code, which only the stack samples show */
 
 	TRACE_OFF_CPU = TRACE_BLOCKED | TRACE_PREEMPTED,
 	/* The program did not name these, so no pattern matches them. */

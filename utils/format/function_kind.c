@@ -17,6 +17,7 @@ const struct kind_row function_kinds[KIND_COUNT] = {
 	[KIND_EVENT] = { TRACE_EVENT, EVENT_TRAITS, "event" },
 	[KIND_DEFAULT_EVENT] = { TRACE_EVENT | TRACE_BY_DEFAULT,
 	                         EVENT_TRAITS | TRAIT_HIDDEN_OUTSIDE, "event" },
+	[KIND_SAMPLED] = { TRACE_SAMPLED, TRAIT_CODE | TRAIT_SAMPLED, "sampled" },
 	[KIND_UNKNOWN] = { 0, TRAIT_HOOKED, NULL },
 };
 

@@ -18,7 +18,8 @@ enum function_kind {
 	KIND_COUNTER,
 	KIND_EVENT,
 	KIND_DEFAULT_EVENT, /* an event that no option named */
-	KIND_UNKNOWN,       /* a later release wrote it */
+	KIND_SAMPLED,
+	KIND_UNKNOWN, /* a later release wrote it */
 	KIND_COUNT,
 };
 
@@ -30,6 +31,7 @@ enum function_trait {
 	TRAIT_EVENT = 1 << 4,          /* it has no row in a report and no node in a graph */
 	TRAIT_UNNAMED = 1 << 5,        /* only its exact name matches it, and no pattern */
 	TRAIT_HIDDEN_OUTSIDE = 1 << 6, /* by default it is shown only inside a call */
+	TRAIT_SAMPLED = 1 << 7,        /* its calls are made up from samples, and have no count */
 };
 
 struct kind_row {

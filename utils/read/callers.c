@@ -1,6 +1,7 @@
 #include "read/callers.h"
 
 #include "read/decoder.h"
+#include "read/jit/weaver.h"
 
 static bool follow(struct follower *follower, struct trace *trace, const struct event *entry)
 {
@@ -11,7 +12,8 @@ static bool follow(struct follower *follower, struct trace *trace, const struct 
 	       task->chunks.items[span.first_chunk].header.last_time < entry->time)
 		span.first_chunk++;
 	decoder_free(follower->decoder);
-	follower->decoder = decoder_create(trace, span);
+	follower->decoder =
+		(has_stack_samples(task) ? woven_decoder_create : decoder_create)(trace, span);
 	follower->task = entry->task;
 	follower->next = follower->events.count = 0;
 	return follower->decoder != NULL;

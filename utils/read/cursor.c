@@ -1,6 +1,7 @@
 #include "read/cursor.h"
 
 #include "base/parallel.h"
+#include "read/jit/stacks.h"
 #include "read/stream.h"
 #include "read/view_private.h"
 
@@ -32,12 +33,14 @@ bool view_spans(const struct view *view, uint32_t chunks_each, span_list *spans)
 	if (!view->is_divisible || view_has_range(view))
 		chunks_each = UINT32_MAX;
 	for (uint32_t task = 0; task < view->trace->tasks.count; task++) {
+		const uint32_t most =
+			has_stack_samples(view_task(view, task)) ? UINT32_MAX : chunks_each;
+
 		for (struct chunk_range rest = view_span_of(view, task);
 		     rest.first_chunk < rest.end_chunk;) {
 			struct chunk_range span = {
 				task, rest.first_chunk,
-				rest.first_chunk +
-					MIN(chunks_each, rest.end_chunk - rest.first_chunk)
+				rest.first_chunk + MIN(most, rest.end_chunk - rest.first_chunk)
 			};
 
 			if (!ARRAY_PUSH(spans, span))

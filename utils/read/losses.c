@@ -53,7 +53,8 @@ static void tell_of_gap(const struct trace *trace, const struct trace_task *task
 	else
 		buffer_printf(&text,
 		              "a part of %s/" CALLS_FILE_PREFIX "* is missing: ", trace->path);
-	buffer_printf(&text, "thread %d lost its calls ", task->record.tid);
+	buffer_printf(&text, "thread %d lost its %s ", task->record.tid,
+	              damaged && damaged->header.kind == BLOCK_STACKS ? "JIT frames" : "calls");
 	put_time_range(&text, from, to);
 	tell(context, buffer_text(&text));
 }
@@ -74,6 +75,10 @@ static void tell_of_gaps(const struct trace *trace, const struct trace_task *tas
 		expected = chunk->header.sequence + 1;
 		time = chunk->header.last_time;
 	}
+	FOR_EACH(block, &task->stack_blocks)
+		if (block->is_damaged)
+			tell_of_gap(trace, task, block, block->header.first_time,
+			            block->header.last_time, tell, context);
 	if (expected < task->record.chunk_count && !trace->is_being_recorded)
 		tell_of_gap(trace, task, NULL, time, task->record.end, tell, context);
 }

@@ -1,5 +1,6 @@
 #include "read/meta.h"
 
+#include "read/jit/stacks.h"
 #include "read/trace_private.h"
 
 static uint32_t read_u32(struct bytes *body)
@@ -318,6 +319,7 @@ bool read_meta_block(struct trace *trace, enum block_kind kind, struct bytes bod
 		[BLOCK_END] = read_end,
 		[BLOCK_UNHOOKED_LATER] = read_unhooked_later,
 		[BLOCK_DROPPED] = read_dropped,
+		[BLOCK_LATE_FRAMES] = read_late_frames,
 		[BLOCK_LABELS] = read_labels,
 		[BLOCK_COUNTED_LATER] = read_counted_later,
 		[BLOCK_FLOW] = keep_flow,

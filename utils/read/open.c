@@ -1,6 +1,7 @@
 #include "read/open.h"
 
 #include "read/external.h"
+#include "read/jit/sampled_names.h"
 #include "read/native.h"
 #include "read/sources.h"
 #include "read/uftrace/uftrace.h"
@@ -20,7 +21,10 @@ static int load(struct trace *trace, const char *path, struct progress *progress
 	trace->run = parse_run_info(&trace->info);
 	if (source->find_symbols && !source->find_symbols(trace))
 		return fail_memory(error);
-	return tell_sources_apart(trace) && load_external_events(trace) ? 0 : fail_memory(error);
+	return tell_sources_apart(trace) && name_sampled_functions(trace) &&
+	                       load_external_events(trace)
+	               ? 0
+	               : fail_memory(error);
 }
 
 struct trace *trace_open(const char *path, const char *symbol_directory, struct progress *progress,

@@ -38,7 +38,8 @@ static bool is_read_later(const struct block_header *header)
 {
 	return header->kind == BLOCK_CHUNK || header->kind == BLOCK_OFF_CPU ||
 	       header->kind == BLOCK_SAMPLES || header->kind == BLOCK_COUNTS ||
-	       header->kind == BLOCK_DIGEST || header->kind == BLOCK_WAITS;
+	       header->kind == BLOCK_STACKS || header->kind == BLOCK_DIGEST ||
+	       header->kind == BLOCK_WAITS;
 }
 
 /* A chunk names its thread and the size of the function table, in case the meta file is damaged. */
@@ -66,6 +67,8 @@ static bool note_block(struct trace *trace, uint64_t offset, const struct block_
 		return ARRAY_PUSH(&task->off_cpu_blocks, chunk);
 	if (header->kind == BLOCK_WAITS)
 		return ARRAY_PUSH(&task->wait_blocks, chunk);
+	if (header->kind == BLOCK_STACKS)
+		return ARRAY_PUSH(&task->stack_blocks, chunk);
 	if (header->kind == BLOCK_DIGEST)
 		return ARRAY_PUSH(&task->digests, chunk);
 	task->record.start = task->record.start ? task->record.start : header->first_time;

@@ -2,6 +2,7 @@
 
 #include "read/call_filter.h"
 #include "read/digest/digest_decoder.h"
+#include "read/jit/weaver.h"
 #include "read/view_private.h"
 
 enum {
@@ -43,6 +44,8 @@ static struct decoder *decoder_for(const struct view *view, struct chunk_range s
 	struct digest_request request = view->digests;
 	uint32_t chunks = view_span_of(view, span.task).end_chunk - span.first_chunk;
 
+	if (has_stack_samples(view_task(view, span.task)))
+		return woven_decoder_create(view->trace, span);
 	request.edges[0] = view->settings.from;
 	request.edges[1] = view->settings.to;
 	return view->reads_digests && suits_digests(view->trace, span) &&

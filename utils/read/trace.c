@@ -65,6 +65,7 @@ static void order_chunks(struct trace_task *task)
 
 	ARRAY_SORT(&task->chunks, by_sequence);
 	ARRAY_SORT(&task->digests, by_sequence);
+	ARRAY_SORT(&task->stack_blocks, by_sequence);
 	ARRAY_SORT(&task->wait_blocks, by_sequence);
 	FOR_EACH(chunk, &task->chunks) {
 		if (kept && by_sequence(chunk, &chunks[kept - 1]) == 0)
@@ -153,10 +154,12 @@ void trace_close(struct trace *trace)
 		free(task->former_names.items);
 		free(task->digests.items);
 		free(task->wait_blocks.items);
+		free(task->stack_blocks.items);
 		free(task->off_cpu_blocks.items);
 		free(task->off_cpu_periods.items);
 		free(task->off_cpu_sums.items);
 	}
+	map_free(&trace->late_frames);
 	free(trace->modules.items);
 	if (!trace->borrows_functions)
 		free(trace->functions.items);

@@ -39,8 +39,9 @@ struct trace_task {
 	ARRAY(struct former_name) former_names; /* by time */
 	ARRAY(struct chunk) chunks;             /* by sequence number */
 	uint64_t call_count, size;
-	ARRAY(struct chunk) digests;     /* by the sequence number of their first chunk */
-	ARRAY(struct chunk) wait_blocks; /* see stored_waits.h */
+	ARRAY(struct chunk) digests;      /* by the sequence number of their first chunk */
+	ARRAY(struct chunk) wait_blocks;  /* see stored_waits.h */
+	ARRAY(struct chunk) stack_blocks; /* by sequence number; see jit/stacks.h */
 
 	/* See off_cpu.h. */
 	ARRAY(struct chunk) off_cpu_blocks;

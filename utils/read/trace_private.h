@@ -39,6 +39,7 @@ struct trace {
 	ARRAY(const char *) warnings; /* what the recorder missed, and what was found damaged */
 	trace_file_list files;        /* that hold blocks: none in a trace of uftrace */
 	struct map task_positions;    /* by id, plus 1 */
+	struct map late_frames;       /* their functions, by number: see stack_sample.h */
 	struct pool pool;
 
 	/* See merged/. */

@@ -5,6 +5,7 @@
 #include "read/cursor.h"
 #include "read/digest/digest_decoder.h"
 #include "read/fiber_memory.h"
+#include "read/jit/weaver.h"
 #include "read/values.h"
 #include "read/view_private.h"
 
@@ -137,7 +138,9 @@ static bool find_switches_in(struct view *view, uint32_t task, const struct dige
 {
 	const struct chunk_range span = { task, 0,
 		                          (uint32_t)view->trace->tasks.items[task].chunks.count };
-	struct decoder *decoder = suits_digests(view->trace, span)
+	struct decoder *decoder = has_stack_samples(view_task(view, task))
+	                                  ? woven_decoder_create(view->trace, span)
+	                          : suits_digests(view->trace, span)
 	                                  ? digest_decoder_create(view->trace, span, request)
 	                                  : decoder_create(view->trace, span);
 	struct call_filter *call_filter = call_filter_create(view);

@@ -1,5 +1,6 @@
 #include "record/record.h"
 
+#include "record/jit/jit.h"
 #include "record/kept_pid.h"
 #include "record/recorder.h"
 #include "record/service/attach.h"
@@ -9,6 +10,11 @@ static int check_for_attaching(const struct record_settings *settings, struct er
 {
 	if (settings->keeps_pid)
 		return fail(error, "--keep-pid is for a program that tracery starts; leave it out");
+	if (settings->names_jit_code)
+		return fail(error,
+		            "--jit gives flags to a program that tracery starts; leave it out, "
+		            "and start node with --perf-basic-prof "
+		            "--interpreted-frames-native-stack");
 	for (int number = 0; number <= MAX_SIGNAL; number++)
 		if (settings->signal_actions[number])
 			return fail(error, "--signal would leave a handler in the process that -p "
@@ -26,6 +32,7 @@ static void recorder_free(struct recorder *recorder)
 	task_table_free(&recorder->tasks);
 	arena_destroy(&recorder->arena);
 	free(recorder->samples.unwritten.items);
+	jit_free(recorder);
 	kernel_free(&recorder->kernel);
 	consumer_shared_free(&recorder->consumers);
 	planner_free(&recorder->planner);

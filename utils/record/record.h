@@ -40,6 +40,7 @@ struct record_settings {
 	bool keeps_stdout;    /* the caller will print there afterwards */
 	bool keeps_pid;       /* this process becomes the program, and another returns */
 	bool discards_calls;
+	bool names_jit_code; /* the program has the flags of jit/flags.h */
 	int realtime_priority;
 	uint64_t worker_count; /* threads that drain, with the main one; 0 follows the load */
 	uint8_t signal_actions[MAX_SIGNAL + 1];

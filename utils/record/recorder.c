@@ -18,6 +18,7 @@
 #include "record/events/events.h"
 #include "record/events/samples.h"
 #include "record/facts.h"
+#include "record/jit/jit.h"
 #include "record/mailbox.h"
 #include "record/ordering.h"
 #include "record/resting.h"
@@ -59,6 +60,7 @@ void recorder_stop(struct recorder *recorder)
 	perf_close(&recorder->kernel.perf);
 	samples_stop(&recorder->kernel.sampler);
 	flush_samples(&recorder->samples, recorder->trace);
+	jit_stop_sampling(recorder);
 }
 
 void end_recording_now(struct recorder *recorder, uint64_t now)
@@ -246,6 +248,7 @@ int recorder_conclude(struct recorder *recorder)
 	recorder_stop(recorder);
 	finish_all_tasks(recorder);
 	events_conclude(recorder);
+	jit_conclude(recorder);
 	report_warnings(recorder);
 	if (recorder->phase == PHASE_REFUSED)
 		return -1;

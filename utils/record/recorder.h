@@ -34,6 +34,7 @@ struct recorder {
 	struct diagnostics diagnostics;
 	struct kernel kernel;
 	struct sample_writer samples;
+	struct jit *jit; /* see jit/jit.h */
 	struct consumer_shared consumers;
 	struct task_table tasks;
 	struct draining draining;

@@ -6,6 +6,7 @@ static const struct option_row rows[] = {
 	{ "clock", 0, "mono|mono_raw|boot|realtime", RECORDERS, take_choice, "The clock of the timestamps (mono)", AT(clock) },
 	{ "no-tsc", 0, NULL, RECORDERS, take_flag, "Ask the system for each time, and not the CPU's counter: slower", AT(record.avoids_cycle_counter) },
 	{ "no-randomize-addr", 0, NULL, RECORDERS, take_flag, "Run the program at the same addresses each time", AT(record.keeps_addresses) },
+	{ "jit", 0, NULL, RECORDERS, take_flag, "Have node and java name their functions, which samples then show", AT(record.names_jit_code) },
 	{ "keep-pid", 0, NULL, RECORDERS, take_flag, "Give the program this process's id, and record from another", AT(record.keeps_pid) },
 	{ "rt-prio", 0, "1..99", RECORDERS, take_count, "Run the recorder at this real-time priority", AT(realtime_priority), 1, 99 },
 	{ "num-thread", 0, "N", RECORDERS, take_count, "Drain busy threads with N threads (as many as the load needs)", AT(record.worker_count), 0, 1024 },

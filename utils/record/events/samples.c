@@ -1,12 +1,9 @@
 #include "record/events/samples.h"
 
 #include "consume/stalls.h"
-#include "plan/code_place.h"
+#include "record/events/sample_place.h"
+#include "record/jit/jit.h"
 #include "record/recorder.h"
-
-enum {
-	VDSO_SIZE = 8 << 10 /* of its code, at most */
-};
 
 struct collection {
 	struct recorder *recorder;
@@ -26,6 +23,7 @@ void start_sampling(struct recorder *recorder, const pid_list *tids)
 
 	if (settings->events.omits_defaults) {
 		write_fact(recorder, "left out by --no-event");
+		jit_start(recorder, tids, "--no-event leaves them out");
 		return;
 	}
 
@@ -34,38 +32,7 @@ void start_sampling(struct recorder *recorder, const pid_list *tids)
 	if (cause)
 		put_perf_refusal(&refusal, cause, 2);
 	write_fact(recorder, cause ? buffer_text(&refusal) : "yes");
-}
-
-/* A thread that has met no hook has no task, but another thread's tells what its addresses mean. */
-static struct task *task_for(struct collection *collection, const struct perf_record *sample)
-{
-	struct task *own = task_with_ids(collection->recorder, sample->pid, sample->tid);
-
-	if (!collection->has_skew)
-		collection->skew = clock_skew(&collection->recorder->clock);
-	collection->has_skew = true;
-	return own ? own : task_with_ids(collection->recorder, sample->pid, 0);
-}
-
-static bool is_between_programs(const struct recorder *recorder, pid_t pid)
-{
-	FOR_EACH(exec, &recorder->tasks.execs)
-		if (exec->pid == pid)
-			return true;
-	return false;
-}
-
-static struct code_place place_of(const struct task *task, uint64_t address)
-{
-	const struct consumer *consumer = &task->consumer;
-
-	/* Without the cycle counter, nearly all calls of the vDSO's clock are the hooks'. */
-	bool is_hooks_clock = !task->recorder->clock.uses_cycle_counter &&
-	                      address - consumer->image->vdso < VDSO_SIZE;
-
-	return is_hooks_clock || consumer->resident - address <= consumer->shared->runtime_size
-	               ? (struct code_place){ .is_in_hooks = true }
-	               : code_place_at(consumer->image, consumer->shared->planner, address);
+	jit_start(recorder, tids, cause ? buffer_text(&refusal) : NULL);
 }
 
 static bool is_in_ordered_hooks(const struct task *task, uint64_t address)
@@ -114,13 +81,17 @@ static void take_record(void *context, const struct perf_record *sample)
 	struct recorder *recorder = collection->recorder;
 	struct sample_totals *totals = &recorder->consumers.samples;
 	uint64_t period = sample_period(sample);
-	struct task *task = period ? task_for(collection, sample) : NULL;
+	struct task *task = period ? sampled_task(recorder, sample) : NULL;
 
-	if (!task || task->is_hooking || task->has_execed ||
-	    is_between_programs(recorder, sample->pid))
+	if (!task)
 		return;
+	if (!collection->has_skew)
+		collection->skew = clock_skew(&recorder->clock);
+	collection->has_skew = true;
 
-	struct code_place place = place_of(task, sample->address);
+	struct code_place place = sampled_place(task, sample->address);
+	if (is_jit_code(task, sample->address, place))
+		jit_note_sample(recorder, task, period);
 	/* The sums are for the calls that are recorded. */
 	if (place.function && recorder->planner.functions.items[place.function].descent) {
 		recorder->repatch_state.budget.time_in_counters += place.is_in_hooks ? period : 0;
@@ -152,5 +123,6 @@ void collect_samples(struct recorder *recorder, uint64_t now)
 	recorder->consumers.samples.collected_until = perf->buffers.count ? now : 0;
 	if (perf->lost_until && !had_lost)
 		write_fact(recorder, SOME_SAMPLES_LOST);
+	jit_collect(recorder, now);
 	tend_samples(&recorder->samples, recorder->trace, now);
 }

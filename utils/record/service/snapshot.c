@@ -7,6 +7,7 @@
 #include "kernel/collect.h"
 #include "record/events/samples.h"
 #include "record/hook_cost.h"
+#include "record/jit/jit.h"
 #include "record/recorder.h"
 
 enum {
@@ -38,6 +39,7 @@ void take_snapshot(struct recorder *recorder)
 		store_waits(&(*entry)->consumer, now);
 	}
 	flush_samples(&recorder->samples, recorder->trace);
+	jit_flush(recorder);
 	write_hook_cost(recorder);
 	trace_writer_end_snapshot(recorder->trace);
 

@@ -1,0 +1,216 @@
+#include "read/jit/scout.h"
+
+#define LONG_CALL (3 * STACK_SAMPLE_PERIOD)
+
+enum {
+	SEARCHED_CALLS = 1024 /* for the one that a native frame belongs to */
+};
+
+void scout_free(struct scout *scout)
+{
+	decoder_free(scout->decoder);
+	stack_reader_free(&scout->samples);
+	map_free(&scout->long_calls);
+	map_free(&scout->path_numbers);
+	free(scout->calls.items);
+	free(scout->paths.items);
+	free(scout->events.items);
+}
+
+static uint64_t key_of(uint64_t start, size_t depth)
+{
+	return start ^ (uint64_t)depth << 48;
+}
+
+bool is_long_and_unsampled(const struct scout *scout, uint64_t start, size_t depth)
+{
+	return map_get(&scout->long_calls, key_of(start, depth));
+}
+
+static void take_exit(struct scout *scout, const struct event *exit)
+{
+	if (UNLIKELY(scout->functions[exit->function].kind == KIND_PREEMPTED))
+		scout->preempted += exit->total;
+	if (UNLIKELY(exit->total >= LONG_CALL) && exit->depth < scout->depth &&
+	    exit->start >= scout->passed_time &&
+	    exit->total >=
+	            LONG_CALL + (scout->preempted - scout->calls.items[exit->depth + 1].preempted))
+		scout->is_out_of_memory |=
+			!map_set(&scout->long_calls, key_of(exit->start, exit->depth), true);
+	scout->depth = MIN(exit->depth, scout->depth);
+}
+
+static void take_entry(struct scout *scout, const struct event *entry)
+{
+	if (UNLIKELY(!ARRAY_EXTEND(&scout->calls, (size_t)entry->depth + 2))) {
+		scout->is_out_of_memory = true;
+		return;
+	}
+	scout->depth = entry->depth + 1;
+	scout->calls.items[scout->depth] =
+		(struct scouted_call){ .start = entry->start,
+		                       .preempted = scout->preempted,
+		                       .function = entry->function,
+		                       .is_timed = !(entry->flags & CALL_UNTIMED) };
+}
+
+static void read_until(struct scout *scout, uint64_t time)
+{
+	while (!scout->has_read_all && !scout->is_out_of_memory) {
+		for (; scout->next_event < scout->events.count; scout->next_event++) {
+			const struct event *event = &scout->events.items[scout->next_event];
+
+			if (true_time_of(event) > time)
+				return;
+			if (event->kind == EVENT_ENTRY)
+				take_entry(scout, event);
+			else if (event->kind == EVENT_EXIT)
+				take_exit(scout, event);
+		}
+		scout->next_event = 0;
+		scout->is_out_of_memory |= !decoder_read(scout->decoder, &scout->events);
+		scout->has_read_all = !scout->events.count;
+	}
+}
+
+static uint32_t extend_path(struct scout *scout, uint32_t parent, uint32_t function)
+{
+	const uint64_t key = (uint64_t)parent << 32 | function;
+	const uint32_t known = (uint32_t)map_get(&scout->path_numbers, key);
+	const struct jit_path path = { parent, function, scout->paths.items[parent].length + 1 };
+
+	if (known)
+		return known;
+	if (ARRAY_PUSH(&scout->paths, path) &&
+	    map_set(&scout->path_numbers, key, scout->paths.count - 1))
+		return (uint32_t)scout->paths.count - 1;
+	scout->is_out_of_memory = true;
+	return 0;
+}
+
+/* The next open call of this function below the one at `above`, or 0. */
+static size_t find_call(const struct scout *scout, size_t above, uint32_t function)
+{
+	for (size_t at = above + 1; at <= MIN(scout->depth, above + SEARCHED_CALLS); at++)
+		if (scout->calls.items[at].function == function)
+			return at;
+	return 0;
+}
+
+/* How far the frames of a sample have been matched with the open calls. */
+struct match {
+	const uint32_t *next, *end;
+	size_t call;    /* of the last frame that has one */
+	bool is_astray; /* the last native frame has none: its times are estimates, or a filter */
+};
+
+/*
+ * A library call, a zone, or a function without a frame pointer may lie between a native frame and
+ * the JIT frames after it. That shows when the JIT code itself is running. Returns SIZE_MAX if the
+ * host is not known.
+ */
+static size_t find_host(const struct scout *scout, const struct match *match)
+{
+	const struct scouted_call *calls = scout->calls.items;
+	const size_t callee =
+		match->next < match->end ? find_call(scout, match->call, *match->next) : 0;
+	const size_t last = callee ? callee - 1 : scout->depth;
+
+	for (size_t at = match->call + match->is_astray; at <= last; at++)
+		if (calls[at].has_hosted)
+			return at;
+	if (match->next == match->end && scout->samples.sample.is_in_jit_code)
+		for (size_t at = last; at > match->call; at--)
+			if (calls[at].is_timed &&
+			    has_trait(&scout->functions[calls[at].function], TRAIT_HOOKED))
+				return match->is_astray && match->call ? SIZE_MAX : at;
+	return match->is_astray || (!match->call && last) ? SIZE_MAX : match->call;
+}
+
+/* This and the next return whether the weaver has to know. */
+static bool place_jit_frames(struct scout *scout, struct match *match)
+{
+	uint32_t path = 0;
+
+	for (;
+	     match->next < match->end && has_trait(&scout->functions[*match->next], TRAIT_SAMPLED);
+	     match->next++)
+		path = extend_path(scout, path, *match->next);
+
+	const size_t host = find_host(scout, match);
+	if (host == SIZE_MAX)
+		return false;
+	scout->calls.items[host].path = path;
+	scout->calls.items[host].has_hosted = true;
+	match->call = host;
+	return true;
+}
+
+static bool note_bare(struct scout *scout, size_t at)
+{
+	struct scouted_call *call = &scout->calls.items[at];
+	const bool was_hosting = call->path;
+
+	call->path = 0;
+	call->bare_until = scout->samples.sample.time;
+	return was_hosting;
+}
+
+static bool place_sample(struct scout *scout)
+{
+	const stack_frames *frames = &scout->samples.sample.frames;
+	struct match match = { frames->items, frames->items + frames->count, 0, false };
+	bool has_news = false, has_jit_frames = false, follows_call = false;
+
+	while (match.next < match.end) {
+		if (has_trait(&scout->functions[*match.next], TRAIT_SAMPLED)) {
+			has_news |= place_jit_frames(scout, &match);
+			has_jit_frames = true;
+			follows_call = false;
+			continue;
+		}
+
+		const size_t call = find_call(scout, match.call, *match.next++);
+		if (follows_call)
+			has_news |= note_bare(scout, match.call);
+		follows_call = call;
+		match.is_astray = !call;
+		match.call = call ? call : match.call;
+	}
+	if (follows_call)
+		has_news |= note_bare(scout, match.call);
+
+	/* No frame could stand for such a call, so the lack of one is no sign of a broken chain. */
+	const uint32_t innermost = scout->calls.items[scout->depth].function;
+	if (!has_jit_frames && (!scout->depth || scout->functions[innermost].kind != KIND_CODE))
+		has_news |= note_bare(scout, scout->depth);
+	return has_news;
+}
+
+void scout_advance(struct scout *scout)
+{
+	map_free(&scout->long_calls);
+	scout->passed_time = scout->time;
+	while (!scout->is_out_of_memory && read_stack_sample(&scout->samples)) {
+		scout->time = scout->samples.sample.time;
+		if (!scout->first_time)
+			scout->first_time = scout->time - MIN(STACK_SAMPLE_PERIOD, scout->time);
+		read_until(scout, scout->time);
+		if (place_sample(scout))
+			return;
+	}
+	scout->is_out_of_memory |= scout->samples.is_out_of_memory;
+	read_until(scout, scout->time = UINT64_MAX);
+	scout->calls.items->path = 0;
+}
+
+bool scout_start(struct scout *scout, struct trace *trace, struct chunk_range span)
+{
+	*scout = (struct scout){ .samples = { .trace = trace, .task = span.task },
+		                 .decoder = decoder_create(trace, span),
+		                 .functions = trace->functions.items };
+	if (!scout->decoder || !ARRAY_EXTEND(&scout->calls, 1) || !ARRAY_EXTEND(&scout->paths, 1))
+		return false;
+	scout_advance(scout);
+	return !scout->is_out_of_memory;
+}
