@@ -37,8 +37,8 @@ static uint32_t module_id(struct jit_functions *functions, const char *path)
 	uint64_t known = string_map_get(&functions->modules, path);
 
 	if (!known) {
-		known = 1 +
-		        write_module(functions->planner->trace, &(struct trace_module){ path, "" });
+		known = 1 + write_module(functions->planner->trace,
+		                         &(struct trace_module){ path, "", 0 });
 		string_map_set(&functions->modules, path, known);
 	}
 	return (uint32_t)known - 1;
