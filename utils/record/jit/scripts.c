@@ -22,7 +22,7 @@ void script_table_free(struct script_table *table)
 		free(script->path);
 		buffer_free(&script->text);
 		buffer_free(&script->map_path);
-		source_map_free(&script->map);
+		source_map_close(&script->map);
 		free(script);
 	}
 	string_map_free(&table->scripts);

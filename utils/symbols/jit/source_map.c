@@ -22,7 +22,7 @@ enum segment_field {
 	FIELD_COUNT,
 };
 
-void source_map_free(struct source_map *map)
+void source_map_close(struct source_map *map)
 {
 	free(map->segments.items);
 	free(map->sources.items);
@@ -242,7 +242,7 @@ bool parse_source_map(struct source_map *map, struct bytes json)
 		json.next++;
 	take_map(map, &json, 0);
 	if (json.failed)
-		source_map_free(map);
+		source_map_close(map);
 	ARRAY_SORT(&map->segments, by_position);
 	return !json.failed;
 }
