@@ -188,7 +188,7 @@ int record_into(const struct options *options, const char *directory, bool *has_
 {
 	struct record_settings settings = options->record;
 	struct record_result result = { 0 };
-	struct filter filter;
+	struct filter filter, line_filter = { 0 };
 
 	*has_trace = false;
 	if (settings.events.only_lists)
@@ -214,10 +214,13 @@ int record_into(const struct options *options, const char *directory, bool *has_
 	settings.store.directory = directory;
 	settings.runtime_path = runtime;
 	settings.plan.filter = &filter;
+	settings.plan.line_patterns = options->line_patterns.count ? &line_filter : NULL;
 
 	bool has_run = options_make_filter(options, FOR_RECORDING, &filter, error) == 0 &&
+	               options_make_line_filter(options, &line_filter, error) == 0 &&
 	               record_with(options, settings, &result, error) == 0;
 	filter_free(&filter);
+	filter_free(&line_filter);
 	*has_trace = result.has_trace;
 	if (!has_run)
 		return -1;

@@ -164,6 +164,8 @@ void hook_site(struct registers *regs, struct site *site)
 		hook_before_wait(regs, site->flags & SITE_AT_WRAPPER);
 	else if (site->kind == SITE_AFTER_WAIT)
 		hook_after_wait(regs);
+	else if (site->kind == SITE_EDGE)
+		count_edge(site, (uint32_t)jump_target(regs));
 	else if (!is_site_active(site) ||
 	         ((site->flags & SITE_IF_AWAITED) && !may_be_awaited(slot)))
 		return;

@@ -55,6 +55,45 @@ uint32_t put_counting_thunk(struct edit *edit, const struct code *code,
 	return start;
 }
 
+struct counter_exit put_edge_counter(struct edit *edit, const struct counter_code *counter)
+{
+	struct counter_exit exit = { .pushed = PUSHED };
+
+	put_push(edit, counter->origin, 0);
+
+	uint32_t permit = put_room(edit, 2), has_no_permit = put_room(edit, 1);
+	edit->failed |= !ARRAY_PUSH(&edit->counter_permits, permit);
+	put_low_half(edit, counter->number * sizeof(uint64_t));
+	put_call_of_short_hook(edit, COUNTING_HOOK);
+
+	/* A branch that tests a register does not reach far. */
+	uint32_t is_done = put_room(edit, 1);
+	exit.refusal = put_jump(edit);
+	exit.resumption = area_size(edit);
+	set_branch(edit, has_no_permit, BRANCH_IF_ZERO, SCRATCH, exit.refusal);
+	set_branch(edit, is_done, BRANCH_IF_ZERO, SCRATCH, exit.resumption);
+	put_pop(edit, counter->origin, 0);
+	return exit;
+}
+
+/* The counter has pushed what a hook needs. The runtime ignores the upper half of the number. */
+void put_counting_call(struct edit *edit, const struct counter_code *counter, uint32_t pushed,
+                       uint32_t site)
+{
+	put_low_half(edit, counter->number);
+	put_site_call(edit, counter->origin, pushed - PUSHED, site, SCRATCH);
+}
+
+/* Not casp, which has the same pattern with the top bit clear. */
+enum exclusive_use exclusive_use_of(const struct instruction *instruction)
+{
+	uint32_t word = word_of(instruction);
+
+	if ((word & 0x3f800000) != 0x08000000 || (word & 0x80200000) == 0x00200000)
+		return EXCLUSIVE_NONE;
+	return bit_field(word, 22, 1) ? EXCLUSIVE_LOAD : EXCLUSIVE_STORE;
+}
+
 void aim_at_permit(struct edit *edit, uint32_t position, int32_t permit)
 {
 	set_load(edit, position, SCRATCH, permit);

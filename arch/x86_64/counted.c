@@ -3,6 +3,7 @@
  * reached through %r11, which seldom holds a value that the function would have to wait for.
  */
 #include "edit.h"
+#include "hook_frame.h"
 #include "protocol/hook_state.h"
 #include "put.h"
 
@@ -10,7 +11,8 @@
 #define RESTORE_R11 "\x4c\x8b\x5c\x24\x80"
 
 enum {
-	CACHE_LINE = 64
+	CACHE_LINE = 64,
+	RED_ZONE = 128,
 };
 
 bool can_count_calls(void)
@@ -54,6 +56,77 @@ uint32_t put_counting_thunk(struct edit *edit, const struct code *code,
 	PUT(edit, "\xff\x25"); /* jmp *slot(%rip) */
 	aim_at_module(edit, put_open_distance(edit), reference->target);
 	return start;
+}
+
+/* The lowest register that is free, or -1. Unwinders need %rsp and %rbp at every instruction. */
+static int scratch_register(uint32_t live)
+{
+	return __builtin_ffs((int)(~live & 0xffcf)) - 1;
+}
+
+/* Returns the position of the branch that is taken without a permit. */
+static uint32_t put_increment(struct edit *edit, uint32_t number, unsigned scratch)
+{
+	uint8_t low = scratch & 7, named = scratch < 8 ? 0x48 : 0x4c;
+
+	/* mov %fs:counters, scratch */
+	buffer_put(&edit->trampoline_area, (uint8_t[]){ 0x64, named, 0x8b, low << 3 | 4, 0x25 }, 5);
+	put_thread_field(edit, THREAD_COUNTERS);
+	/* add permit(%rip), scratch */
+	buffer_put(&edit->trampoline_area, (uint8_t[]){ named, 0x03, low << 3 | 5 }, 3);
+	edit->failed |= !ARRAY_PUSH(&edit->counter_permits, area_size(edit));
+	put_int32(edit, 0);
+
+	uint32_t refusal = put_long_branch(edit, IF_NOT_BELOW);
+	/* incq counter(scratch), where %r12 takes a SIB byte */
+	buffer_put(&edit->trampoline_area,
+	           (uint8_t[]){ 0x48 | scratch >> 3, 0xff, 0x80 | low, 0x24 }, low == 4 ? 4 : 3);
+	put_int32(edit, number * sizeof(uint64_t));
+	return refusal;
+}
+
+/* Inside a function the red zone may be in use, and a signal may overwrite what lies below it. */
+struct counter_exit put_edge_counter(struct edit *edit, const struct counter_code *counter)
+{
+	bool keeps_flags = counter->live & FLAGS_REGISTER;
+	int scratch = keeps_flags ? -1 : scratch_register(counter->live);
+	struct counter_exit exit = { 0 };
+
+	if (scratch >= 0) {
+		exit.refusal = put_increment(edit, counter->number, (unsigned)scratch);
+		exit.resumption = area_size(edit);
+		return exit;
+	}
+	PUT(edit, "\x48\x8d\x64\x24\x80"); /* lea -128(%rsp), %rsp */
+	note_origin(edit, counter->origin, exit.pushed = RED_ZONE);
+	PUT(edit, "\x50"); /* push %rax */
+	note_origin(edit, counter->origin, exit.pushed += sizeof(uint64_t));
+	if (keeps_flags) {
+		PUT(edit, "\x9f\x0f\x90\xc0\x50"); /* lahf; seto %al; push %rax */
+		note_origin(edit, counter->origin, exit.pushed += sizeof(uint64_t));
+	}
+	exit.refusal = put_increment(edit, counter->number, 0);
+	exit.resumption = area_size(edit);
+	if (keeps_flags) {
+		PUT(edit, "\x58"); /* pop %rax */
+		note_origin(edit, counter->origin, RED_ZONE + sizeof(uint64_t));
+		PUT(edit, "\x04\x7f\x9e"); /* add $127, %al; sahf */
+	}
+	PUT(edit, "\x58"); /* pop %rax */
+	note_origin(edit, counter->origin, RED_ZONE);
+	put_stack_change(edit, RED_ZONE);
+	note_origin(edit, counter->origin, 0);
+	return exit;
+}
+
+void put_counting_call(struct edit *edit, const struct counter_code *counter, uint32_t pushed,
+                       uint32_t site)
+{
+	put_frame(edit, counter->origin, pushed, HOOK_FRAME);
+	PUT(edit, "\x48\xc7\x44\x24\x08"); /* movq $number, 8(%rsp) */
+	put_int32(edit, counter->number);
+	put_site_call(edit, site);
+	note_origin(edit, counter->origin, pushed);
 }
 
 void aim_at_permit(struct edit *edit, uint32_t position, int32_t permit)

@@ -25,3 +25,16 @@ int options_make_filter(const struct options *options, enum filter_use use, stru
 	filter->wants_all_values = options->wants_all_values && use == FOR_RECORDING;
 	return 0;
 }
+
+int options_make_line_filter(const struct options *options, struct filter *filter,
+                             struct error *error)
+{
+	filter_init(filter);
+	filter->style = options->match_style;
+	FOR_EACH(items, &options->line_patterns)
+		if (filter_add(filter, 'P', *items, error) < 0)
+			return starts_with(error->text, "-P ")
+			               ? fail(error, "--lines%s", error->text + strlen("-P"))
+			               : -1;
+	return 0;
+}

@@ -12,3 +12,7 @@ enum filter_use {
 /* Free the filter even after a failure. */
 int options_make_filter(const struct options *options, enum filter_use use, struct filter *filter,
                         struct error *error);
+
+/* The patterns of record --lines, which select as those of -P do. Free it even after a failure. */
+int options_make_line_filter(const struct options *options, struct filter *filter,
+                             struct error *error);

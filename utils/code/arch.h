@@ -166,7 +166,7 @@ uint32_t put_direct_thunk(struct edit *edit, uint32_t slot, uint32_t site, uint3
 /* Completes the ordered sites, once all sites have been added. */
 void finish_ordered_sites(struct edit *edit, uint32_t function_count);
 
-/* Whether the CPU has the next six, for protocol/counting.h. */
+/* Whether the CPU has the next eight, for protocol/counting.h. */
 bool can_count_calls(void);
 
 /*
@@ -179,6 +179,13 @@ uint32_t put_counter(struct edit *edit, uint32_t id, uint32_t origin, uint32_t r
 uint32_t put_counting_thunk(struct edit *edit, const struct code *code,
                             const struct reference *reference, uint32_t id, uint32_t refused);
 
+/* Counts an edge. Its first instruction is long enough for make_bypass() to replace it. */
+struct counter_exit put_edge_counter(struct edit *edit, const struct counter_code *counter);
+
+/* Has the hook of this site do the same. It passes the number as a tail jump passes its target. */
+void put_counting_call(struct edit *edit, const struct counter_code *counter, uint32_t pushed,
+                       uint32_t site);
+
 /* For each of the edit's `counter_permits`. */
 void aim_at_permit(struct edit *edit, uint32_t position, int32_t permit);
 
@@ -188,6 +195,11 @@ void make_bypass(const struct plan_bypass *bypass, uint8_t *bytes);
 
 /* Has a patch that has a fixup lead to another place in the trampoline area. */
 void aim_patch(struct plan_patch *patch, uint32_t area_offset);
+
+/* A counter may use a register that is overwritten before it is read. By default there is none. */
+struct register_flow register_flow_of(const struct instruction *instruction);
+
+enum exclusive_use exclusive_use_of(const struct instruction *instruction);
 
 /* Whether a short jump that ends at `from` can lead to `to`. */
 bool is_within_short_reach(uint32_t from, uint32_t to);

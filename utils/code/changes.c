@@ -17,6 +17,7 @@ void edit_free(struct edit *edit)
 	free(edit->needs.items);
 	free(edit->doors.items);
 	free(edit->bypasses.items);
+	free(edit->escapes.items);
 	free(edit->counter_permits.items);
 }
 

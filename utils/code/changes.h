@@ -29,7 +29,7 @@ struct edit {
 	ARRAY(struct plan_need) needs;
 	uint32_t shared_sites[SITE_ORDERED_HOOK + COUNTING_HOOK + 1]; /* by kind, plus 1 */
 	ARRAY(struct plan_door) doors;
-	ARRAY(struct plan_bypass) bypasses;
+	ARRAY(struct plan_bypass) bypasses, escapes;
 	ARRAY(uint32_t)
 	counter_permits;           /* where the distances to the permit are yet to be filled in */
 	uint32_t farthest_operand; /* of the instructions that have moved */
@@ -57,6 +57,20 @@ struct hook_call {
 	uint8_t time;
 	bool looks_at_caller; /* an ordered library call whose return site may have no hook */
 	bool counts_loops;    /* an entry that the function's own jumps pass too */
+};
+
+/* What the code of an edge's counter depends on. */
+struct counter_code {
+	uint32_t number; /* among a thread's counters */
+	uint32_t origin; /* as for note_origin() */
+	uint32_t live;   /* the registers that it must keep */
+};
+
+/* Where such a counter leaves the work to the runtime, and where it then goes on. */
+struct counter_exit {
+	uint32_t refusal; /* a jump that is yet to be aimed */
+	uint32_t resumption;
+	uint32_t pushed; /* at both */
 };
 
 void edit_free(struct edit *edit);

@@ -89,6 +89,22 @@ static inline bool falls_through(const struct instruction *instruction)
 	return instruction->flow != FLOW_JUMP && instruction->flow < FLOW_INDIRECT_JUMP;
 }
 
+/* Sets of registers have a bit for each general one, and this for the flags. */
+#define FLAGS_REGISTER (1U << 31)
+#define ALL_REGISTERS UINT32_MAX
+
+/* `read` may have too many, and `overwritten` too few. */
+struct register_flow {
+	uint32_t read, overwritten;
+};
+
+/* No other store may come between an exclusive load and its store, or that would never succeed. */
+enum exclusive_use {
+	EXCLUSIVE_NONE,
+	EXCLUSIVE_LOAD,
+	EXCLUSIVE_STORE,
+};
+
 /* An address that an instruction puts into a register. */
 struct address_load {
 	uint32_t target;

@@ -36,6 +36,26 @@ DEFAULT uint32_t put_counting_thunk(struct edit *edit, const struct code *code,
 	return refused;
 }
 
+DEFAULT struct counter_exit put_edge_counter(struct edit *edit, const struct counter_code *counter)
+{
+	return (struct counter_exit){ 0 };
+}
+
+DEFAULT void put_counting_call(struct edit *edit, const struct counter_code *counter,
+                               uint32_t pushed, uint32_t site)
+{
+}
+
+DEFAULT struct register_flow register_flow_of(const struct instruction *instruction)
+{
+	return (struct register_flow){ .read = ALL_REGISTERS };
+}
+
+DEFAULT enum exclusive_use exclusive_use_of(const struct instruction *instruction)
+{
+	return EXCLUSIVE_NONE;
+}
+
 DEFAULT void aim_at_permit(struct edit *edit, uint32_t position, int32_t permit)
 {
 }

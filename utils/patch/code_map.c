@@ -93,6 +93,27 @@ bool code_map_decode_before(const struct code_map *map, uint32_t address,
 	return false;
 }
 
+struct instruction code_map_next(const struct code_map *map, const struct extent *function,
+                                 uint32_t at)
+{
+	struct instruction next;
+
+	for (; at < function->end; at++)
+		if (code_map_decode(map, at, &next))
+			return next;
+	return (struct instruction){ 0 };
+}
+
+bool is_inner_jump(const struct code_map *map, uint32_t source, uint32_t target)
+{
+	const struct extent *function = code_map_function_at(map, target);
+
+	return function && function->is_counted && source >= function->start &&
+	       source < function->end &&
+	       !(function->loops_are_calls &&
+	         target <= skip_landing_mark(code_map_segment_at(map, target), function->start));
+}
+
 uint32_t code_map_skip_padding(const struct code_map *map, uint32_t at, uint32_t limit)
 {
 	const struct code *segment = code_map_segment_at(map, at);

@@ -39,7 +39,9 @@ struct extent {
 	bool splits_stack;  /* it may have __morestack() run its body */
 	bool returns_flags; /* a caller looks at the CPU's flags after calling it */
 	bool is_branched_to, jumps_into_later;
-	bool has_late_exits; /* for the planner */
+	bool has_late_exits;  /* for the planner */
+	bool is_counted;      /* see plan/flow_graph.h */
+	bool loops_are_calls; /* a jump to its own start passes its entry hook */
 };
 
 /* A call, a return, or a jump that may leave its extent. */
@@ -160,6 +162,17 @@ static inline bool is_thunk(const struct code_map *map, const struct extent *fun
 	       first.flow == FLOW_CALL &&
 	       first.target - function->start < function->end - function->start;
 }
+
+/* The first instruction from `at` on that a sweep has found. Its size is 0 if there is none. */
+struct instruction code_map_next(const struct code_map *map, const struct extent *function,
+                                 uint32_t at);
+
+#define FOR_EACH_INSTRUCTION(each, map, function)                                                  \
+	for (struct instruction each = code_map_next(map, function, (function)->start);            \
+	     (each).size; (each) = code_map_next(map, function, end_of(&(each))))
+
+/* Whether a jump stays within a counted function, so that its copy passes no door. */
+bool is_inner_jump(const struct code_map *map, uint32_t source, uint32_t target);
 
 /* A system call may lie just past the end of its function's unwind entry. */
 static inline struct code code_with_system_calls(const struct code_map *map,

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "code/sorting.h"
 #include "edit.h"
-#include "patch/rewriter.h"
+#include "patch/edge_counters.h"
 
 /* A moved instruction that is reached other than from the one before. */
 struct label {
@@ -15,7 +15,16 @@ struct label {
 	uint32_t window;
 	const struct hook_call *arrival;
 	uint32_t counter, bare_copy; /* of an entry that has a counter: before and after that */
+	uint32_t inner;              /* past the counters of edges, for the function's own jumps */
+	uint32_t landing, lander;    /* before a counter of WAY_LANDING, and its branch */
 	bool has_door;
+};
+
+/* The taken way of a branch, whose counter comes after the run. */
+struct side_way {
+	uint32_t position;
+	const struct edge_counter *counter;
+	uint32_t target, window;
 };
 
 /* A jump in the trampoline area to an instruction that has moved too. */
@@ -23,6 +32,7 @@ struct open_jump {
 	uint32_t position;
 	uint32_t source, target;
 	uint32_t window;
+	uint32_t end; /* in the trampoline area */
 };
 
 struct writer {
@@ -35,6 +45,8 @@ struct writer {
 	uint32_t window; /* whose copy is being written */
 	ARRAY(struct label) labels;
 	ARRAY(struct open_jump) open_jumps;
+	ARRAY(struct side_way) side_ways;
+	refusal_list refusals;
 };
 
 static int by_place_and_time(const void *left_item, const void *right_item)
@@ -122,10 +134,10 @@ static const struct reroute *take_reroute(struct writer *writer, const struct in
 static void aim(struct writer *writer, uint32_t position, const struct instruction *branch)
 {
 	if (is_moved(writer, branch->target))
-		writer->edit->failed |=
-			!ARRAY_PUSH(&writer->open_jumps,
-		                    (struct open_jump){ position, branch->address, branch->target,
-		                                        this_window(writer) });
+		writer->edit->failed |= !ARRAY_PUSH(
+			&writer->open_jumps,
+			(struct open_jump){ position, branch->address, branch->target,
+		                            this_window(writer), area_size(writer->edit) });
 	else
 		aim_at_module(writer->edit, position, branch->target);
 }
@@ -146,12 +158,41 @@ static void write_way_past_entry(struct writer *writer, const struct instruction
 	    &(struct instruction){ .address = moved->address, .target = entry });
 }
 
+static void count_edge(struct writer *writer, uint32_t at, enum way way)
+{
+	write_edge_counter(writer->edit, edge_counter_at(writer->rewriter, at, way),
+	                   &writer->refusals);
+}
+
+static void write_side_ways(struct writer *writer)
+{
+	struct edit *edit = writer->edit;
+
+	FOR_EACH(way, &writer->side_ways) {
+		writer->window = way->window;
+		aim_at_trampoline(edit, way->position, area_size(edit));
+		write_edge_counter(edit, way->counter, &writer->refusals);
+		aim(writer, put_jump(edit),
+		    &(struct instruction){ .address = way->counter->at, .target = way->target });
+	}
+	writer->side_ways.count = 0;
+}
+
 static void write_copy(struct writer *writer, const struct instruction *moved)
 {
 	uint32_t entry = (uint32_t)map_get(&writer->rewriter->skipped_entries, moved->address);
+	const struct edge_counter *taken =
+		moved->flow == FLOW_BRANCH
+			? edge_counter_at(writer->rewriter, moved->address, WAY_TAKEN)
+			: NULL;
 
 	if (entry)
 		write_way_past_entry(writer, moved, entry);
+	else if (taken)
+		writer->edit->failed |=
+			!ARRAY_PUSH(&writer->side_ways,
+		                    (struct side_way){ put_branch(writer->edit, moved), taken,
+		                                       moved->target, this_window(writer) });
 	else if (moved->flow == FLOW_JUMP || moved->flow == FLOW_BRANCH)
 		aim(writer, put_branch(writer->edit, moved), moved);
 	else
@@ -184,19 +225,39 @@ static void write_hook(struct writer *writer, const struct hook_call *hook,
 	edit->failed |= has_bypass && !ARRAY_PUSH(&edit->bypasses, bypass);
 }
 
-static void write_arrival(struct writer *writer, const struct instruction *moved, bool has_door)
+/* A jump that is yet to be aimed, over what other ways into this instruction pass. */
+static uint32_t put_jump_over(struct edit *edit, uint32_t at)
 {
-	struct label label = { moved->address, area_size(writer->edit),
-		               .window = this_window(writer), .has_door = has_door };
+	note_origin(edit, at, 0);
+	return put_jump(edit);
+}
 
-	label.arrival = take_hook(writer, moved->address, HOOK_AT_RETURN);
+/* `runs_in` says that the copy before is of the same function, and runs on into this one. */
+static void write_arrival(struct writer *writer, const struct instruction *moved, bool has_door,
+                          bool runs_in)
+{
+	struct edit *edit = writer->edit;
+	uint32_t at = moved->address;
+	const struct edge_counter *door = edge_counter_at(writer->rewriter, at, WAY_DOOR),
+				  *landing = edge_counter_at(writer->rewriter, at, WAY_LANDING);
+	uint32_t from_before = runs_in && (door || landing) ? put_jump_over(edit, at) : 0;
+	struct label label = { at, area_size(edit), .window = this_window(writer),
+		               .has_door = has_door };
+
+	label.arrival = take_hook(writer, at, HOOK_AT_RETURN);
 	if (label.arrival) {
-		note_origin(writer->edit, moved->address, 0);
+		note_origin(edit, at, 0);
 		write_hook(writer, label.arrival, moved);
 	}
-	label.copy = area_size(writer->edit);
-	if (has_door || (code_map_marks_at(writer->map, moved->address) & MARK_TARGET))
-		writer->edit->failed |= !ARRAY_PUSH(&writer->labels, label);
+	label.copy = area_size(edit);
+	label.landing = landing ? label.copy : 0;
+	label.lander = landing ? landing->code.origin : 0;
+	write_edge_counter(edit, door ? door : landing, &writer->refusals);
+	label.inner = area_size(edit);
+	if (from_before)
+		aim_at_trampoline(edit, from_before, label.inner);
+	if (has_door || (code_map_marks_at(writer->map, at) & MARK_TARGET))
+		edit->failed |= !ARRAY_PUSH(&writer->labels, label);
 }
 
 static void write_instruction(struct writer *writer, const struct instruction *moved)
@@ -205,6 +266,8 @@ static void write_instruction(struct writer *writer, const struct instruction *m
 	const struct hook_call *hook = take_hook(writer, moved->address, HOOK_AT_PROBE);
 	const struct reroute *reroute = take_reroute(writer, moved);
 
+	if (moved->flow == FLOW_JUMP)
+		count_edge(writer, moved->address, WAY_TAKEN);
 	note_copy(edit, moved->address);
 	if (moved->operand_use != OPERAND_CONSTANT && moved->target < MAX_MODULE_SIZE)
 		edit->farthest_operand = MAX(edit->farthest_operand, moved->target);
@@ -212,6 +275,7 @@ static void write_instruction(struct writer *writer, const struct instruction *m
 		uint32_t not_taken = put_unless_taken(edit, moved);
 
 		note_origin(edit, moved->address, 0);
+		count_edge(writer, moved->address, WAY_TAKEN);
 		write_hook(writer, hook, moved);
 		aim(writer, put_jump(edit), moved);
 		aim_at_trampoline(edit, not_taken, area_size(edit));
@@ -230,6 +294,8 @@ static bool begin_window(struct writer *writer, uint32_t at)
 	struct edit *edit = writer->edit;
 
 	writer->window = (uint32_t)edit->windows.count;
+	if (writer->rewriter->edge_function && code_map_function_at(writer->map, at)->is_counted)
+		add_need(edit, writer->window, writer->rewriter->edge_function - 1);
 	/* The last origin so far may yet be replaced, or be found to cover this window too. */
 	edit->failed |=
 		!ARRAY_PUSH(&edit->windows,
@@ -242,17 +308,22 @@ static bool begin_window(struct writer *writer, uint32_t at)
 static uint32_t write_run(struct writer *writer, uint32_t at)
 {
 	struct edit *edit = writer->edit;
-	struct instruction moved;
+	struct instruction moved = { .flow = FLOW_TRAP };
 
 	begin_trampoline(edit);
 	for (uint32_t start = at; is_moved(writer, at); at = end_of(&moved)) {
 		bool has_door = has_door_at(writer, at);
+		bool runs_in = writer->rewriter->edge_function && falls_through(&moved) &&
+		               !is_call(&moved) &&
+		               code_map_function_at(writer->map, at)->start != at;
 
 		if ((at == start || has_door) && !begin_window(writer, at))
 			return writer->map->end;
 		code_map_decode(writer->map, at, &moved);
-		write_arrival(writer, &moved, has_door);
+		write_arrival(writer, &moved, has_door, runs_in);
 		write_instruction(writer, &moved);
+		if (moved.flow == FLOW_BRANCH)
+			count_edge(writer, at, WAY_NOT_TAKEN);
 		ARRAY_LAST(&edit->windows).end = end_of(&moved);
 	}
 	if (falls_through(&moved) && !is_call(&moved)) {
@@ -265,6 +336,7 @@ static uint32_t write_run(struct writer *writer, uint32_t at)
 		}
 		aim_at_module(edit, put_jump(edit), at);
 	}
+	write_side_ways(writer);
 	return at;
 }
 
@@ -294,6 +366,8 @@ static bool can_copy_bare(const struct writer *writer, const struct label *entry
 	size_t next =
 		PARTITION_POINT(reroute, &rewriter->reroutes, reroute->reference.end <= entry->at);
 
+	if (code_map_function_at(writer->map, entry->at)->is_counted)
+		return false;
 	for (const struct hook_call *hook = entry->arrival;
 	     hook < rewriter->hooks.items + rewriter->hooks.count &&
 	     hook->at < end + (hook->time == HOOK_BEFORE_FIXED);
@@ -361,10 +435,31 @@ static bool passes_entry(const struct writer *writer, const struct open_jump *ju
 	                code_map_function_at(writer->map, label->at));
 }
 
+/* A jump back may close a loop, in which a thread would stay after the recorder has detached. */
+static void close_inner_jump(struct writer *writer, const struct open_jump *jump,
+                             const struct label *label)
+{
+	struct edit *edit = writer->edit;
+	bool lands = label->landing && label->lander == jump->source;
+
+	aim_at_trampoline(edit, jump->position, lands ? label->landing : label->inner);
+	join(writer, jump->window, label->window);
+	if (jump->target <= jump->source)
+		edit->failed |= !ARRAY_PUSH(
+			&edit->escapes,
+			(struct plan_bypass){ lands ? label->landing : jump->end - LONG_JUMP,
+		                              .end = jump->target });
+}
+
 static void close_jump(struct writer *writer, const struct open_jump *jump)
 {
 	const struct label *label = label_at(writer, jump->target);
 
+	if (is_inner_jump(writer->map, jump->source, jump->target) &&
+	    !map_get(&writer->rewriter->skipped_entries, jump->source)) {
+		close_inner_jump(writer, jump, label);
+		return;
+	}
 	if (passes_entry(writer, jump, label) || (label->has_door && !label->arrival)) {
 		aim_at_module(writer->edit, jump->position, jump->target);
 		return;
@@ -485,6 +580,7 @@ void rewriter_finish(struct rewriter *rewriter)
 
 	SORT_BY_OFFSET(&rewriter->hooks, by_place_and_time);
 	SORT_BY_OFFSET(&rewriter->detours, by_offset);
+	SORT_BY_OFFSET(&rewriter->edge_counters, by_offset);
 
 	struct writer writer = { rewriter,
 		                 rewriter->map,
@@ -496,6 +592,7 @@ void rewriter_finish(struct rewriter *rewriter)
 		write_runs(&writer);
 	if (!edit->failed)
 		write_counters(&writer);
+	write_refusals(edit, &writer.refusals);
 	if (!edit->failed && !edit->trampoline_area.failed) {
 		FOR_EACH(jump, &writer.open_jumps)
 			close_jump(&writer, jump);
@@ -507,4 +604,6 @@ void rewriter_finish(struct rewriter *rewriter)
 	edit->group = 0;
 	free(writer.labels.items);
 	free(writer.open_jumps.items);
+	free(writer.side_ways.items);
+	free(writer.refusals.items);
 }

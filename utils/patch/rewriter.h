@@ -31,6 +31,21 @@ struct reroute {
 	uint32_t function; /* that needs it */
 };
 
+/* Where a counter of plan/flow_graph.h lies. */
+enum way {
+	WAY_DOOR,      /* behind the door of its instruction */
+	WAY_TAKEN,     /* between its jump or branch and the target */
+	WAY_NOT_TAKEN, /* after its branch */
+	WAY_LANDING,   /* as WAY_TAKEN, but just before the target, which `at` then is */
+	WAY_COUNT,
+};
+
+struct edge_counter {
+	uint32_t at;
+	enum way way;
+	struct counter_code code;
+};
+
 struct changed_mark {
 	uint32_t at;
 	uint8_t before;
@@ -44,6 +59,8 @@ struct rewriter {
 	ARRAY(struct reroute) reroutes; /* the caller adds them, sorted */
 	/* For each function of the plan: its id if it gets a counter, else 0. NULL if none does. */
 	uint32_t *counted_ids;
+	ARRAY(struct edge_counter) edge_counters;
+	uint32_t edge_function;          /* in the plan: what those belong to, plus 1 */
 	struct map skipped_entries;      /* by the call or jump that leads past the hook there */
 	ARRAY(struct changed_mark) undo; /* of the attempt that is under way */
 };
@@ -59,6 +76,13 @@ bool rewriter_move_return(struct rewriter *rewriter, uint32_t at, bool *is_exclu
 
 /* The direct call or jump at `at` leads past the hook at `entry`, which has been moved. */
 bool rewriter_lead_past_entry(struct rewriter *rewriter, uint32_t at, uint32_t entry);
+
+/*
+ * Moves all of a function but its calls and what is fixed, with a door wherever control comes back.
+ * Whether or not that succeeds, rewriter_take_back() undoes it, given the number of detours before.
+ */
+bool rewriter_move_whole(struct rewriter *rewriter, const struct extent *function);
+void rewriter_take_back(struct rewriter *rewriter, size_t detour_count);
 
 /* Its instruction has been moved. */
 void rewriter_add_hook(struct rewriter *rewriter, struct hook_call hook);

@@ -377,6 +377,85 @@ bool rewriter_lead_past_entry(struct rewriter *rewriter, uint32_t at, uint32_t e
 	return true;
 }
 
+/* The CPU predicts the return of a call that stays, so a call moves only for the sake of a door. */
+static bool must_move(const struct rewriter *rewriter, const struct instruction *instruction)
+{
+	uint32_t at = instruction->address;
+
+	if (is_call(instruction))
+		return needs_door(rewriter, at);
+	return !(marks_at(rewriter, at) & MARK_PINNED) ||
+	       skip_landing_mark(code_map_segment_at(rewriter->map, at), at) == at;
+}
+
+static bool take_call_at(struct rewriter *rewriter, const struct extent *function, uint32_t at)
+{
+	struct instruction call;
+
+	if (at < function->start || at >= function->end || !can_take(rewriter, at) ||
+	    !code_map_decode(rewriter->map, at, &call) || !is_call(&call))
+		return false;
+	take(rewriter, &call);
+	return true;
+}
+
+/* A short door gets its own place as its island, until all doors have their room. */
+static bool reserve_door(struct rewriter *rewriter, const struct extent *function, uint32_t at)
+{
+	uint32_t room = room_at(rewriter, at, LONG_JUMP);
+	struct instruction first;
+
+	if (room < SHORT_JUMP && take_call_at(rewriter, function, at + room))
+		room = room_at(rewriter, at, LONG_JUMP);
+	if (room < SHORT_JUMP) {
+		/* One byte of padding may lie between a call that never returns and a label. */
+		change_marks(rewriter, at, room, 0, MARK_MOVED | MARK_FREE);
+		return code_map_decode(rewriter->map, at, &first) && first.flow == FLOW_NOTHING &&
+		       !(marks_at(rewriter, at) & (MARK_PINNED | MARK_TARGET));
+	}
+	change_marks(rewriter, at, room < LONG_JUMP ? SHORT_JUMP : LONG_JUMP, 0, MARK_FREE);
+	add_detour(rewriter, (struct detour){ at, at, .island = room < LONG_JUMP ? at : 0 });
+	return true;
+}
+
+static bool find_island(struct rewriter *rewriter, const struct extent *function,
+                        struct detour *door)
+{
+	uint32_t from = door->at + SHORT_JUMP;
+
+	door->island = take_free_island(rewriter, from);
+	for (uint32_t at = from + INT8_MIN; !door->island && at != from + INT8_MAX; at++)
+		if (take_call_at(rewriter, function, at))
+			door->island = take_free_island(rewriter, from);
+	return door->island;
+}
+
+bool rewriter_move_whole(struct rewriter *rewriter, const struct extent *function)
+{
+	size_t first_door = rewriter->detours.count;
+
+	rewriter->undo.count = 0;
+	FOR_EACH_INSTRUCTION(next, rewriter->map, function)
+		if (can_take(rewriter, next.address) && must_move(rewriter, &next))
+			take(rewriter, &next);
+	/* Backwards, so that each door leaves the next one its room. */
+	for (uint32_t at = function->end; at-- > function->start;)
+		if ((marks_at(rewriter, at) & (MARK_START | MARK_MOVED)) ==
+		            (MARK_START | MARK_MOVED) &&
+		    needs_door(rewriter, at) && !reserve_door(rewriter, function, at))
+			return false;
+	for (size_t i = first_door; i < rewriter->detours.count; i++)
+		if (rewriter->detours.items[i].island &&
+		    !find_island(rewriter, function, &rewriter->detours.items[i]))
+			return false;
+	return true;
+}
+
+void rewriter_take_back(struct rewriter *rewriter, size_t detour_count)
+{
+	roll_back(rewriter, (struct savepoint){ 0, detour_count });
+}
+
 void rewriter_add_hook(struct rewriter *rewriter, struct hook_call hook)
 {
 	rewriter->edit->failed |= !ARRAY_PUSH(&rewriter->hooks, hook);
@@ -388,6 +467,7 @@ void rewriter_free(struct rewriter *rewriter)
 	free(rewriter->detours.items);
 	free(rewriter->reroutes.items);
 	free(rewriter->counted_ids);
+	free(rewriter->edge_counters.items);
 	map_free(&rewriter->skipped_entries);
 	free(rewriter->undo.items);
 }

@@ -33,6 +33,8 @@ void draft_free(struct draft *draft)
 	made_plan_free(&draft->plan);
 	free(draft->library_jumps.items);
 	free(draft->tail_calls.items);
+	free(draft->table_entries.items);
+	free(draft->counted_code.items);
 }
 
 void draft_describe(struct draft *draft, struct plan_function *function, uint32_t id)
@@ -149,7 +151,8 @@ bool draft_serialize(struct draft *draft)
 		                        : 0),
 		.local_functions = (uint32_t)draft->local_count,
 		.group_count = edit->last_group + 1,
-		.has_permits = edit->ordered_sites.count || edit->doors.count,
+		.has_permits = edit->ordered_sites.count || edit->counter_permits.count,
+		.edge_function = draft->rewriter.edge_function,
 		.starts_counted = draft->planner->settings.counts_all && edit->doors.count,
 		.is_permanent = edit->is_permanent,
 		.rseq_site = edit->shared_sites[SITE_RSEQ_POINTER] - 1,
@@ -176,6 +179,7 @@ bool draft_serialize(struct draft *draft)
 	plan.needs = PUT_TABLE(out, &edit->needs);
 	plan.doors = PUT_TABLE(out, &edit->doors);
 	plan.bypasses = PUT_TABLE(out, &edit->bypasses);
+	plan.escapes = PUT_TABLE(out, &edit->escapes);
 	plan.data_sites = PUT_TABLE(out, &draft->data_sites);
 	plan.probes = PUT_TABLE(out, &draft->probes);
 	/* A change in mid-run seldom reads the origins, and never what follows them. */

@@ -3,6 +3,7 @@
 
 #include "edit.h"
 #include "patch/rewriter.h"
+#include "plan/flow_graph.h"
 #include "plan/planner.h"
 
 struct late_export {
@@ -42,6 +43,11 @@ struct draft {
 	uint32_t cancel_wrapper; /* glibc's __syscall_cancel_arch, or 0 */
 	struct map wait_places;
 	place_list system_calls;
+
+	/* See counted_lines.h. */
+	bool counts_lines;
+	table_entry_list table_entries;
+	counted_code_list counted_code;
 
 	/* For the planner, once the plan is written. */
 	struct made_plan plan;

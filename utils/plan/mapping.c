@@ -199,6 +199,10 @@ static void pin_table(struct draft *draft, const struct mention *table, size_t l
 		if (done + size > limit && !is_label_of(map, jumper, (uint32_t)target))
 			break;
 		code_map_pin_label(map, target, jumper->has_indirect_jump ? jumper : NULL);
+		if (draft->counts_lines && jumper->has_indirect_jump)
+			draft->failed |= !ARRAY_PUSH(
+				&draft->table_entries,
+				(struct table_entry){ table->source, (uint32_t)target });
 	}
 }
 

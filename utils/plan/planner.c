@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/units.h"
 #include "code/arch.h"
+#include "plan/counted_lines.h"
 #include "plan/data_sites.h"
 #include "plan/late_exits.h"
 #include "plan/probes.h"
@@ -37,6 +38,9 @@ void planner_free(struct planner *planner)
 	free(planner->functions.items);
 	free(planner->probes.items);
 	free(planner->tail_calls.items);
+	FOR_EACH(code, &planner->counted_code)
+		flow_graph_free(&code->graph);
+	free(planner->counted_code.items);
 	map_free(&planner->jumped_to);
 	argument_planner_free(&planner->arguments);
 }
@@ -209,7 +213,7 @@ static void draft_own_functions(struct draft *draft)
 	draft->failed |= !symbols || !ARRAY_EXTEND(&draft->functions, count);
 	if (draft->failed)
 		return;
-	if (draft->has_hooks)
+	if (draft->has_hooks || draft->counts_lines)
 		register_functions(draft->planner, module);
 	draft->local_count = count;
 	for (size_t i = 0; i < count; i++)
@@ -376,6 +380,7 @@ static void draft_code(struct draft *draft)
 	draft_fragment_owners(draft);
 	draft_library_calls(draft);
 	draft_landmarks(draft);
+	draft_counted_lines(draft);
 	draft_entries(draft);
 	draft_split_bodies(draft);
 	draft_probes(draft);
@@ -399,8 +404,9 @@ static void begin_plan(struct draft *draft)
 	name_module(draft->planner, module);
 	draft->has_foreign_hook =
 		module->file->imports_hooks && has_foreign_hook(module, draft->neighbours);
-	draft->is_mapped_whole =
-		draft->traces_library_calls || draft->has_hooks || module->probe_count;
+	choose_counted_lines(draft);
+	draft->is_mapped_whole = draft->traces_library_calls || draft->has_hooks ||
+	                         draft->counts_lines || module->probe_count;
 	draft_own_functions(draft);
 	draft_imports(draft);
 	draft_data_sites(draft);
@@ -425,6 +431,7 @@ static struct made_plan *end_plan(struct draft *draft)
 	struct module *module = draft->module;
 
 	pass_on_library_jumps(draft);
+	pass_on_counted_lines(draft);
 	planner->counter_count += draft->counter_count;
 	FOR_EACH(call, &draft->tail_calls)
 		draft->failed |= !ARRAY_PUSH(&planner->tail_calls, *call);

@@ -15,6 +15,7 @@
 
 struct plan_settings {
 	struct filter *filter;
+	struct filter *line_patterns; /* those of --lines, as if of -P; or NULL */
 	const char *symbol_directory;
 	bool traces_library_calls;
 	bool traces_nested_library_calls;
@@ -40,6 +41,7 @@ enum hooking {
 struct choice {
 	uint8_t hooking;
 	bool is_recorded;
+	bool counts_lines;
 	uint8_t hook; /* the one that the compiler calls */
 	uint8_t slot;
 	uint32_t slot_offset;
@@ -107,6 +109,8 @@ struct tail_call {
 	uint32_t from, to;
 };
 
+typedef ARRAY(struct counted_code) counted_code_list; /* see counted_lines.h */
+
 struct planner {
 	struct plan_settings settings;
 	struct argument_planner arguments;
@@ -116,6 +120,8 @@ struct planner {
 	ARRAY(struct probe) probes;
 	ARRAY(struct tail_call) tail_calls;
 	struct map jumped_to; /* hashes of the names of the functions that get late exits */
+	counted_code_list counted_code;
+	_Atomic uint32_t edge_counter_count;
 
 	/* For the user. */
 	size_t hooked_count;                  /* functions and library calls */

@@ -66,7 +66,7 @@ static void choose_patches(struct planner *planner, struct module *module, enum 
 	}
 }
 
-static bool make_choices(const struct planner *planner, struct module *module)
+bool make_choices(const struct planner *planner, struct module *module)
 {
 	struct module_file *file = module->file;
 

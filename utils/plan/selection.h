@@ -22,3 +22,6 @@ const struct symbol *next_name(const struct module *module, const struct symbol 
 
 /* The bits of RESULT_OBSERVED that a function needs. */
 uint16_t observed_parts(const struct planner *planner, uint32_t id);
+
+/* Reads the module's symbols, and gives it its `choices`. False when memory runs out. */
+bool make_choices(const struct planner *planner, struct module *module);

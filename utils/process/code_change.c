@@ -75,6 +75,7 @@ static bool copy_plan(struct code_change *change, pid_t tid, const struct plan *
 	       plan->group_count <= change->plan_copy.size &&
 	       table_fits(change, plan->data_sites, sizeof(struct plan_data_site)) &&
 	       table_fits(change, plan->bypasses, sizeof(struct plan_bypass)) &&
+	       table_fits(change, plan->escapes, sizeof(struct plan_bypass)) &&
 	       patches_are_sound(change) && doors_are_sound(change);
 }
 
@@ -189,6 +190,8 @@ static bool revise_functions(struct code_change *change, const struct change_req
 		memcpy(before, &functions[i], sizeof(before));
 		if (functions[i].id)
 			request->revise(request->context, &functions[i]);
+		else if (i + 1 == change->plan->edge_function && request->disconnects_data_sites)
+			functions[i].flags = 0; /* the recording has ended */
 		if (memcmp(before, (const uint8_t *)&functions[i], sizeof(before)) != 0) {
 			change->revised_from = MIN(change->revised_from, i);
 			change->revised_to = i + 1;
@@ -346,23 +349,32 @@ static bool draft_code(struct code_change *change, pid_t tid, enum change_kind k
 	return true;
 }
 
-static bool draft_bypasses(struct code_change *change, pid_t tid)
+static bool draft_bypass(struct code_change *change, pid_t tid, const struct plan_bypass *bypass)
+{
+	size_t first = change->runs.count, at;
+
+	if (!add_to_runs(change, change->place.trampoline_area + bypass->start, LONG_JUMP, &at) ||
+	    !read_runs(change, tid, first))
+		return false;
+	make_bypass(bypass, change->after.data + at);
+	return true;
+}
+
+static bool draft_bypasses(struct code_change *change, pid_t tid, enum change_kind kind)
 {
 	const struct plan *plan = change->plan;
 	const struct plan_bypass *all = PLAN_TABLE(plan, bypasses, struct plan_bypass);
 
-	for (const struct plan_bypass *bypass = all; bypass < all + plan->bypasses.count;
-	     bypass++) {
-		if (bypass->function >= plan->functions.count ||
-		    !change->has_descended[bypass->function])
-			continue;
-
-		size_t first = change->runs.count, at;
-		if (!add_to_runs(change, change->place.trampoline_area + bypass->start, LONG_JUMP,
-		                 &at) ||
-		    !read_runs(change, tid, first))
+	for (const struct plan_bypass *bypass = all; bypass < all + plan->bypasses.count; bypass++)
+		if (bypass->function < plan->functions.count &&
+		    change->has_descended[bypass->function] && !draft_bypass(change, tid, bypass))
 			return false;
-		make_bypass(bypass, change->after.data + at);
+	for (uint32_t i = 0; kind == CHANGE_REMOVE && i < plan->escapes.count; i++) {
+		struct plan_bypass escape = PLAN_TABLE(plan, escapes, struct plan_bypass)[i];
+
+		escape.end += (uint32_t)(change->place.start - change->place.trampoline_area);
+		if (!draft_bypass(change, tid, &escape))
+			return false;
 	}
 	return true;
 }
@@ -371,8 +383,8 @@ bool code_change_prepare(struct code_change *change, pid_t tid,
                          const struct change_request *request)
 {
 	return read_plan(change, tid, request) && choose_steps(change, request) &&
-	       draft_code(change, tid, request->kind) && draft_bypasses(change, tid) &&
-	       read_origins(change, tid);
+	       draft_code(change, tid, request->kind) &&
+	       draft_bypasses(change, tid, request->kind) && read_origins(change, tid);
 }
 
 void code_change_free(struct code_change *change)

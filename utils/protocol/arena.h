@@ -121,7 +121,7 @@ struct arena_settings {
 	uint8_t reads_only_faults;
 	uint8_t has_spare_cpu;     /* so the recorder can answer while a thread spins */
 	uint8_t ordering;          /* an enum ordering_mode */
-	uint8_t has_counters;      /* see counting.h */
+	uint8_t counters;          /* an enum counter_set */
 	uint8_t records_waits;     /* see wait.h */
 	uint8_t names_descriptors; /* before each such call, and not only after a slow one */
 	uint8_t names_ptracer;     /* Yama would else keep the recorder out of an orphan */
@@ -293,11 +293,18 @@ static inline uint64_t ring_capacity(const struct arena_settings *settings, uint
 	return size < MIN_RING_SIZE ? MIN_RING_SIZE : size;
 }
 
+static inline uint64_t counters_size(const struct arena_settings *settings)
+{
+	return sizeof(uint64_t) * (settings->counters == COUNTERS_OF_EDGES
+	                                   ? MAX_COUNTERS + MAX_EDGE_COUNTERS
+	                           : settings->counters ? MAX_COUNTERS
+	                                                : 0);
+}
+
 /* With its header, and the counters that follow its events. */
 static inline uint64_t ring_extent(const struct arena_settings *settings, uint32_t index)
 {
-	return RING_HEADER_SIZE + ring_capacity(settings, index) +
-	       (settings->has_counters ? MAX_COUNTERS * sizeof(uint64_t) : 0);
+	return RING_HEADER_SIZE + ring_capacity(settings, index) + counters_size(settings);
 }
 
 static inline uint64_t *ring_counters(struct ring *ring, uint64_t capacity)

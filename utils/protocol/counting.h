@@ -8,13 +8,23 @@
  * That trampoline finds the counters as an ordered one finds the ring (see ordering.h): it adds the
  * module's last permit to the thread's `counters`. Without a carry it goes to the usual trampoline,
  * whose hook counts the call in C.
+ *
+ * Under --lines the counters of edges follow those of the functions, and are found in the same way.
  */
 #pragma once
 
 #include <stdint.h>
 
 enum {
-	MAX_COUNTERS = 1 << 18 /* a function with a higher id cannot be counted */
+	MAX_COUNTERS = 1 << 18, /* a function with a higher id cannot be counted */
+	MAX_EDGE_COUNTERS = 1 << 22,
+};
+
+/* What follows each ring. Each set includes the one before. */
+enum counter_set {
+	NO_COUNTERS,
+	COUNTERS_OF_CALLS,
+	COUNTERS_OF_EDGES,
 };
 
 /* How far the budget has moved a function down. It never moves up again. */
@@ -35,6 +45,9 @@ struct plan_door {
 /*
  * The hook of an exit, which starts with room for a jump to its end. That is written when the
  * function moves down, since the patch may have to stay in for the sake of another.
+ *
+ * An escape is one too. It lies in each loop of a function that runs whole in the trampoline area,
+ * and is written when the recorder detaches. Its end is then an offset in the module.
  */
 struct plan_bypass {
 	uint32_t start, end; /* in the trampoline area */

@@ -101,6 +101,7 @@ enum site_kind {
 	SITE_AFTER_SYSCALL,
 	SITE_BEFORE_WAIT, /* see wait.h */
 	SITE_AFTER_WAIT,
+	SITE_EDGE,   /* see counting.h */
 	SITE_MCOUNT, /* plus an enum hook: such a site only holds the hook's address */
 	SITE_FENTRY,
 	SITE_CYG_ENTER,
@@ -238,6 +239,7 @@ struct plan {
 	bool has_permits;            /* one for each function, and then one for all */
 	bool is_permanent;           /* its trampoline area must never be unmapped */
 	bool starts_counted;         /* its doors lead to the counters, and yet all groups are in */
+	uint32_t edge_function;      /* what the counters of edges belong to, plus 1 */
 	uint32_t rseq_site;          /* the one of SITE_RSEQ_POINTER, or UINT32_MAX */
 	struct plan_table functions; /* struct plan_function */
 	struct plan_table sites;     /* struct plan_site */
@@ -248,6 +250,7 @@ struct plan {
 	struct plan_table needs;     /* struct plan_need */
 	struct plan_table doors;     /* struct plan_door, sorted */
 	struct plan_table bypasses;  /* struct plan_bypass, sorted */
+	struct plan_table escapes;   /* likewise */
 	struct plan_table origins;   /* struct plan_origin, sorted */
 	struct plan_table data_sites; /* struct plan_data_site */
 	struct plan_table probes;     /* struct plan_probe */

@@ -33,6 +33,7 @@ static void recorder_free(struct recorder *recorder)
 	arena_destroy(&recorder->arena);
 	free(recorder->samples.unwritten.items);
 	jit_free(recorder);
+	edge_counts_free(&recorder->edge_counts);
 	kernel_free(&recorder->kernel);
 	consumer_shared_free(&recorder->consumers);
 	planner_free(&recorder->planner);

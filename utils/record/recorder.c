@@ -56,6 +56,7 @@ void recorder_stop(struct recorder *recorder)
 		finish_tasks_without_open_calls(recorder);
 	trace_writer_begin_snapshot(recorder->trace);
 	finish_all_tasks(recorder);
+	store_edge_counts(recorder);
 	function_graph_stop(&recorder->kernel.graph);
 	perf_close(&recorder->kernel.perf);
 	samples_stop(&recorder->kernel.sampler);
@@ -107,6 +108,7 @@ static void serve_changes(struct recorder *recorder)
 	}
 	serve_control_request(recorder);
 	descent_tend(recorder, now);
+	tend_edge_counts(recorder, now);
 	if (update_hooks(recorder, now))
 		control_answer(&recorder->control, repatch_state->was_refused);
 	if (__atomic_exchange_n(&recorder->arena.header->wants_snapshot, false, __ATOMIC_ACQUIRE))
@@ -309,7 +311,9 @@ int recorder_open_arena(struct recorder *recorder, int descriptor)
 		events_need_filtered_roots(recorder);
 	recorder->is_filtered = shared.filters_on_entry || filter_is_selective(filter);
 	shared.ordering = choose_ordering(recorder);
-	shared.has_counters = recorder->planner.settings.counts_calls;
+	shared.counters = settings->plan.line_patterns              ? COUNTERS_OF_EDGES
+	                  : recorder->planner.settings.counts_calls ? COUNTERS_OF_CALLS
+	                                                            : NO_COUNTERS;
 	if (arena_create(&recorder->arena, &shared, descriptor, recorder->error) < 0)
 		return -1;
 	if (!known_names_init(&recorder->consumers.names, arena_names(&recorder->arena)))

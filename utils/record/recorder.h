@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/units.h"
+#include "record/edge_counts.h"
 #include "record/record.h"
 #include "record/service/control.h"
 #include "record/service/joining.h"
@@ -35,6 +36,7 @@ struct recorder {
 	struct kernel kernel;
 	struct sample_writer samples;
 	struct jit *jit; /* see jit/jit.h */
+	struct edge_counts edge_counts;
 	struct consumer_shared consumers;
 	struct task_table tasks;
 	struct draining draining;

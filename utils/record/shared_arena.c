@@ -205,9 +205,9 @@ void arena_release_ring(struct shared_arena *arena, uint32_t index, uint64_t wri
 	if (written >= WORTH_RETURNING)
 		madvise((char *)ring + RING_HEADER_SIZE, ring_capacity(&arena->settings, index),
 		        MADV_REMOVE);
-	if (arena->settings.has_counters)
+	if (counters_size(&arena->settings))
 		madvise(ring_counters(ring, ring_capacity(&arena->settings, index)),
-		        MAX_COUNTERS * sizeof(uint64_t), MADV_REMOVE);
+		        counters_size(&arena->settings), MADV_REMOVE);
 	memset(ring, 0, offsetof(struct ring, mailbox.data));
 	__atomic_store_n(&arena->header->ring_states[index], RING_FREE, __ATOMIC_RELEASE);
 }

@@ -32,6 +32,7 @@ void release_ring(struct task *task)
 	struct recorder *recorder = task->recorder;
 
 	recorder->tasks.by_ring.items[task->ring_index] = NULL;
+	retire_edge_counts(task);
 	/* After the end, a thread that still lives may write to its ring for a while. */
 	if (recorder->phase != PHASE_RECORDING)
 		return;

@@ -40,6 +40,7 @@ void take_snapshot(struct recorder *recorder)
 	}
 	flush_samples(&recorder->samples, recorder->trace);
 	jit_flush(recorder);
+	store_edge_counts(recorder);
 	write_hook_cost(recorder);
 	trace_writer_end_snapshot(recorder->trace);
 
