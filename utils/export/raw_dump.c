@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "export/dump.h"
 #include "export/spans.h"
+#include "read/block_counts.h"
 #include "text/pseudo_call.h"
 #include "text/value_text.h"
 
@@ -138,6 +139,36 @@ static void put_events(void *context, struct buffer *out, const struct batch *ba
 	}
 }
 
+static void put_block(struct buffer *out, const struct counted_function *function,
+                      const struct counted_block *block)
+{
+	static const char *const kinds[EDGE_KIND_COUNT] = { "next", "taken", "case" };
+
+	buffer_printf(out, "  block 0x%x size: %u instructions: %u count: %" PRIu64 "\n",
+	              block->offset, block->size, block->instruction_count, block->count);
+	for (size_t i = block->first_edge; i < block->first_edge + block->edge_count; i++)
+		buffer_printf(out, "    %s 0x%x count: %" PRIu64 "\n",
+		              kinds[function->edges[i].kind], function->edges[i].target,
+		              function->edges[i].count);
+}
+
+static int put_block_counts(struct output *output, struct view *view, struct error *error)
+{
+	struct block_counts counts;
+	bool is_read = read_block_counts(view_trace(view), &counts);
+
+	FOR_EACH(function, &counts.functions) {
+		if (!is_read || !output_continues(output))
+			break;
+		buffer_printf(&output->text, "\ncounts of %s\n",
+		              view_name(view, function->function));
+		for (size_t i = 0; i < function->block_count; i++)
+			put_block(&output->text, function, &function->blocks[i]);
+	}
+	block_counts_free(&counts);
+	return is_read ? 0 : fail_memory(error);
+}
+
 int dump_records(struct output *output, struct view *view, const struct dump_settings *settings,
                  struct error *error)
 {
@@ -148,6 +179,8 @@ int dump_records(struct output *output, struct view *view, const struct dump_set
 	                     "header size   = %zu\n" HEADER "endian        = 1 (little)\n" HEADER
 	                     "class         = 2 (64 bit)\n",
 	              MAX(trace_storage(view_trace(view)).version, 1), sizeof(struct block_header));
-	return write_spans(output, view, &(struct span_format){ begin_task, put_events, &dump },
-	                   error);
+	if (write_spans(output, view, &(struct span_format){ begin_task, put_events, &dump },
+	                error) < 0)
+		return -1;
+	return put_block_counts(output, view, error);
 }
