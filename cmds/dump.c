@@ -137,5 +137,7 @@ int run_dump(const struct options *options, struct error *error)
 		path = NULL;
 
 	const struct dump_format *format = find_dump_format(options->format, path, error);
+	if (format && options->dump.table && format->write != dump_parquet)
+		return fail(error, "--table is for Parquet files; give -o FILE.parquet");
 	return format ? export_as(format, path, options, error) : -1;
 }

@@ -16,6 +16,7 @@ static const struct dump_format formats[] = {
 	{ "graphviz", { "*.dot", "*.gv" }, .write = dump_graphviz },
 	{ "mermaid", { "*.mmd", "*.mermaid" }, .write = dump_mermaid },
 	{ "lcov", { "*.info", "*.lcov" }, .write = dump_lcov },
+	{ "parquet", { "*.parquet" }, .write = dump_parquet, .is_binary = true },
 	{ "html", { "*.html", "*.htm" }, .write = dump_page, .can_compare = true },
 };
 /* clang-format on */

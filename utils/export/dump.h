@@ -14,6 +14,7 @@ struct dump_settings {
 	/* 0 selects the format's default. A limit of UINT64_MAX means no limit. */
 	uint64_t max_calls, max_nodes;
 	uint64_t sample_time;
+	unsigned table; /* its position among the choices of --table */
 
 	struct view *other;   /* the view of --diff, or NULL */
 	struct buffer *notes; /* a line for each thing that the user should be told afterwards */
@@ -43,4 +44,5 @@ dump_writer dump_records; /* one line for each event, task by task */
 dump_writer dump_chrome, dump_perfetto;
 dump_writer dump_folded, dump_callgrind, dump_pprof, dump_cpuprofile, dump_speedscope;
 dump_writer dump_graphviz, dump_mermaid, dump_lcov;
+dump_writer dump_parquet;
 dump_writer dump_page; /* one HTML file */

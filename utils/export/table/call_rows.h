@@ -1,0 +1,66 @@
+/*
+ * The rows of the table of calls, until they make a row group. A call gets its row on entry, since
+ * ids, parents and starts pack best in that order. If the group is written before the call ends, it
+ * gets another row then.
+ */
+#pragma once
+
+#include "export/table/table.h"
+#include "read/event.h"
+
+enum row_flag {
+	ROW_UNCOUNTED = 1 << 0,
+	ROW_RECURSIVE = 1 << 1,
+	ROW_ESTIMATED = 1 << 2,
+	ROW_OPEN = 1 << 3,
+};
+
+enum {
+	/* Arrays that lie whole pages apart would compete for one set of the CPU's cache. */
+	COLUMN_ROOM = GROUP_ROWS + 48
+};
+
+struct call_rows {
+	struct parquet *parquet;
+	const struct table_source *source;
+	uint64_t written; /* how many rows there have been before these, open ones included */
+	size_t count;
+	bool has_uncounted, failed;
+
+	int64_t ids[COLUMN_ROOM], parents[COLUMN_ROOM], starts[COLUMN_ROOM];
+	int64_t depths[COLUMN_ROOM], durations[COLUMN_ROOM], selves[COLUMN_ROOM];
+	uint32_t tasks[COLUMN_ROOM], functions[COLUMN_ROOM], flags[COLUMN_ROOM];
+	uint32_t arguments[COLUMN_ROOM],
+		results[COLUMN_ROOM]; /* positions in `values`; preset to 0 */
+
+	/* Cells, by task and by function. A function gets its cells when it is first called. */
+	int64_t *processes, *threads, *names, *modules;
+	struct cell_texts module_texts;
+	ARRAY(int64_t) values; /* the first is "" */
+	struct cell_texts value_texts;
+};
+
+extern const struct table_column call_columns[];
+enum {
+	CALL_COLUMNS = 17
+};
+
+/* NULL when memory runs out. */
+struct call_rows *call_rows_create(struct parquet *parquet, const struct table_source *source);
+void call_rows_free(struct call_rows *rows);
+
+/* Writes the rows that are not ROW_OPEN, and drops all. */
+void call_rows_write(struct call_rows *rows);
+
+/* The position of a text in `values`. */
+uint32_t call_rows_keep_values(struct call_rows *rows, const char *text);
+
+/* Whether they must be written before another is added, or gets values. */
+static inline bool call_rows_are_full(const struct call_rows *rows)
+{
+	enum {
+		MOST_TEXT = 16 << 20
+	};
+
+	return rows->count == GROUP_ROWS || rows->value_texts.size > MOST_TEXT;
+}
