@@ -171,10 +171,6 @@ static int write_waits(struct parquet *parquet, const struct table_source *sourc
 	for (size_t slot = 0; status == 0 && slot < COUNT_OF(totals.by_cause); slot++)
 		FOR_EACH(place, &totals.by_cause[slot].places)
 			add_place(&rows, &totals, &totals.by_cause[slot], place);
-	if (status == 0)
-		remark_on_waits(&rows.text, source->view, &totals.causes);
-	if (status == 0 && !strstr(buffer_text(source->settings->notes), buffer_text(&rows.text)))
-		buffer_put_text(source->settings->notes, buffer_text(&rows.text));
 	wait_totals_free(&totals);
 	return finish(&rows, status, error);
 }
