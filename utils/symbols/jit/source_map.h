@@ -31,7 +31,7 @@ struct source_map {
 	struct pool pool;
 };
 
-void source_map_free(struct source_map *map);
+void source_map_close(struct source_map *map);
 
 /* False if it is malformed or too large; the map is then empty. */
 bool parse_source_map(struct source_map *map, struct bytes json);
