@@ -3,7 +3,9 @@
 import json
 import re
 
+from features import require_context_switches
 from harness import run
+from made_up import Function, Run
 
 KINDS = ["own", "system", "third-party", "off-cpu", "program", "folded"]
 
@@ -67,3 +69,24 @@ def test_two_builds_are_compared_whatever_they_are_called(tr, build):
     data = page_data(tr, "--diff", "after", "--no-event")
     paths = data["profiles"][0]["paths"]
     assert len(paths) > 50 and paths[2::10] == paths[6::10]
+
+
+def test_the_text_of_the_source_is_there_only_when_asked_for(tr, build):
+    require_context_switches()
+    tr.record(build("#include <time.h>\nint main(void) { while (clock() < CLOCKS_PER_SEC / 10) "
+                    "for (volatile int secret = 0; secret < 100000; secret++); }\n"))
+    assert page_data(tr)["lines"][0]["rows"][0][3:5] == ["prog.c", 2]
+    assert "secret" not in (tr.cwd / "profile.html").read_text()
+    assert "volatile int secret" in page_data(tr, "--embed-source")["lines"][0]["rows"][0][6]
+
+
+def test_namesakes_that_must_share_a_frame_show_no_place(tr):
+    """Only one of the traces has sources, so functions are paired by their names alone."""
+    for folder, functions in ("tr.data", ["helper", "alone"]), ("after", [
+            Function("helper", "a.c", 1), Function("helper", "b.c", 2, module=1), Function("alone", "a.c", 9)]):
+        made_up = Run()
+        for function in functions:
+            made_up.call(function, 100)
+        made_up.save(tr.cwd / folder)
+    assert sorted((name, module, sources) for _, name, module, _, sources in page_data(tr, "--diff", "after")["frames"][3:]) == [
+        ("alone", "prog", ["", "a.c:9"]), ("helper", "", ["", ""])]

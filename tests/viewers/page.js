@@ -25,14 +25,16 @@ function look() {
     const { left, top, height } = part.getBoundingClientRect();
     return part.contains(document.elementFromPoint(left + 5, top + height / 2));
   };
-  const titles = texts("#table-head th");
+  const rowsOf = (id, titles = texts(`#${id}-head th`)) => all(`#${id}-body tr`).map((row) => Object.fromEntries(
+    [...row.cells].map((cell, index) => [titles[index], values(cell)[0] ?? cell.textContent])));
   return {
     selected: card(byId("selected")),
     tooltip: card(byId("tooltip")),
     ...Object.fromEntries(all("#details ol").map(({ id }) => [id, texts(`#${id} .name`)])),
     amounts: Object.fromEntries(all("#details ol").map((list) => [list.id, values(list)])),
-    table: all("#table-body tr").map((row) => Object.fromEntries(
-      [...row.cells].map((cell, index) => [titles[index], values(cell)[0] ?? cell.textContent]))),
+    table: rowsOf("table"),
+    lines: rowsOf("lines"),
+    labels: texts("#details .label"),
     namesInSight: all("#table-body .name").filter(isInSight).map((name) => name.textContent),
     estimates: all("#table-body tr:has(.estimate) .name").map((name) => name.textContent),
     matched: values(byId("matched"))[0] ?? null,

@@ -324,6 +324,9 @@ static bool choose_own_threads(struct view *own, const struct view *view,
 	for (size_t task = 0; task < tasks->count; task++)
 		if (view_shows_task(view, view_task(view, member->tasks[task])))
 			own->own_tids[own->settings.tid_count++] = tasks->items[task].record.tid;
+	/* A view of all threads can use the summaries. */
+	if (own->settings.tid_count == tasks->count)
+		own->settings.tid_count = 0;
 	return true;
 }
 

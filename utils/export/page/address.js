@@ -1,9 +1,12 @@
 // Keeps what the reader has chosen in the address, after the "#", for a reload, Back and a link.
-import { KINDS, data, isDiff } from './data.js';
+import { KINDS, isDiff, measures, partOf } from './data.js';
 import { DEFAULTS, change, onUpdate, state, update } from './state.js';
 import { changedRows, chiefPathOf } from './zoom.js';
 
-/** @import { CallPath } from './tree.js' */
+/**
+ * @import { Entry } from './data.js'
+ * @import { CallPath } from './tree.js'
+ */
 
 const RETRY_MILLISECONDS = 1000;
 
@@ -21,10 +24,11 @@ function pathOfWords(words) {
 }
 
 function addressOfState() {
-  const { zoom, scope, inverted } = state, zoomed = inverted ? zoom.origin : zoom.parent && zoom;
+  const { measure, profile, zoom, scope, inverted } = state, zoomed = inverted ? zoom.origin : zoom.parent && zoom;
   const parts = {
     view: state.view !== DEFAULTS.view && state.view,
-    thread: state.profile.tid,
+    measure: measure !== DEFAULTS.profile.measure && (measure.weight?.name ?? 'time'),
+    thread: profile !== measure.profiles[0] && partOf(profile),
     side: state.side !== DEFAULTS.side && 'before',
     cpu: state.onCpu && 1,
     invert: inverted && 1,
@@ -55,10 +59,11 @@ function readAddress() {
   const parts = new URLSearchParams(location.hash.slice(1));
   /** @template {string} T  @param {string} key  @param {T[]} choices */
   const oneOf = (key, choices) => choices.find((choice) => choice === parts.get(key));
+  const { profiles } = measures.find(({ weight }) => (weight?.name ?? 'time') === parts.get('measure')) ?? DEFAULTS.profile.measure;
 
   change({
-    view: oneOf('view', ['sunburst', 'treemap', 'table']) ?? DEFAULTS.view,
-    profile: data.profiles.find(({ tid }) => tid === Number(parts.get('thread'))) ?? DEFAULTS.profile,
+    view: oneOf('view', ['sunburst', 'treemap', 'table', 'lines']) ?? DEFAULTS.view,
+    profile: profiles.find((profile) => partOf(profile) === parts.get('thread')) ?? profiles[0],
     side: oneOf('side', ['before']) ? 0 : DEFAULTS.side,
     onCpu: parts.has('cpu'),
     inverted: parts.has('invert'),
@@ -70,7 +75,9 @@ function readAddress() {
   });
   change({ scope: (state.inverted && pathOfWords(parts.get('within'))) || state.paths[0] });
 
-  const zoom = zoomOfAddress(parts), [grown] = isDiff && zoom === state.paths[0] ? changedRows(1) : [];
+  // That a thread was pre-empted for longer says nothing of the program.
+  const isTelling = (/** @type {Entry} */ { frame }) => frame.kind !== 'off-cpu' || !frame.noisy.includes('self');
+  const zoom = zoomOfAddress(parts), grown = isDiff && zoom === state.paths[0] ? changedRows(1).find(isTelling) : undefined;
   const grownPath = grown && chiefPathOf(grown, 'self');
   change({ zoom, selected: grownPath?.size ? grownPath : zoom });
 }

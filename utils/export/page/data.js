@@ -1,4 +1,5 @@
-// What utils/export/page.c wrote after the page. Times are in nanoseconds.
+// What utils/export/page.c wrote after the page. Times are in nanoseconds, and so-called times of a
+// measure with a weight are bytes or allocations.
 
 /**
  * @typedef {'own' | 'system' | 'third-party' | 'off-cpu' | 'program' | 'folded'} Kind
@@ -14,9 +15,16 @@
  * @property {string[]} sources  for each trace
  * @property {string[]} marks  the same, or none: what --budget has done to its row
  * @property {(keyof Cost)[]} noisy  the figures whose difference may be noise
+ * @property {boolean} isSampled  it has times, but no count of calls
+ * @property {{total: Spread, self: Spread}} [spreads]  over the members of a merged trace
  *
- * @typedef {object} Profile  of all threads, or of one
- * @property {number} tid
+ * @typedef {{least: number, mean: number, most: number, slowest: string}} Spread
+ * @typedef {{host?: Frame, hostName: string, name: string, file: string, number: number, time: number,
+ *            text: string, count?: number}} Line  `name` differs from `hostName` if it was inlined
+ *
+ * @typedef {object} Profile  of the whole, of one member of a merged trace, or of one thread
+ * @property {Measure} measure
+ * @property {number} tid  0 unless it is of a thread
  * @property {string} name
  * @property {number[]} paths  for each: its parent, its frame, and four numbers for each trace
  * @property {number[]} rows  the same, of the table
@@ -26,25 +34,69 @@
  * @property {boolean} [omitsMore] omittedPaths is only a lower bound
  * @property {number} longestOmitted
  * @property {number} omittedRows
+ *
+ * @typedef {object} StoredMeasure
+ * @property {{name: string, title: string, isBytes: boolean}} [weight]  none for time
+ * @property {Profile[]} profiles  the whole comes first
+ * @property {[number, string, string, number, string[], string[]?][]} frames
+ * @property {[frame: number, total: StoredSpread, self: StoredSpread][]} spreads
+ * @property {{time: number, omitted: number, remarks: string[],
+ *             rows: [number, string, string, string, number, number, string, number?][]}[]} lines  for each trace
+ * @property {string[]} warnings
+ * @property {number} traceCount  of the members
+ * @property {number} omittedTraces
+ * @property {number} threadCount
+ * @property {number} omittedThreads
+ *
+ * @typedef {[number, number, number, string]} StoredSpread
+ * @typedef {StoredMeasure & {allFrames: Frame[],
+ *           hotLines: {time: number, omitted: number, remarks: string[], rows: Line[]}[]}} Measure
  */
 
 /** @type {Kind[]} */
 export const KINDS = ['own', 'system', 'third-party', 'off-cpu', 'program', 'folded'];
-const TOTAL_IS_NOISE = 1, SELF_IS_NOISE = 2;
+const TOTAL_IS_NOISE = 1, SELF_IS_NOISE = 2, IS_SAMPLED = 4;
 
-/**
- * @type {{profiles: Profile[], frames: [number, string, string, number, string[], string[]?][],
- *         traces: Trace[], warnings: string[], threadCount: number, omittedThreads: number}}
- */
+/** @type {StoredMeasure & {moreMeasures: StoredMeasure[], firstMeasure: number, traces: Trace[]}} */
 export const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
 
-/** @type {Frame[]} */
-export const allFrames = data.frames.map(([kind, name, module, flags, sources, marks = []]) => ({
-  kind: KINDS[kind], name, module, sources, marks,
-  noisy: /** @type {(keyof Cost)[]} */ ([flags & TOTAL_IS_NOISE && 'total', flags & SELF_IS_NOISE && 'self'].filter(Boolean)),
-}));
+/** @type {Map<string, Frame>} those of earlier measures, so that the zoom survives a change of measure */
+const knownFrames = new Map();
 
-export const foldedFrame = allFrames[1];
+/** @param {StoredMeasure['frames']} stored  @returns {Frame[]} */
+function readFrames(stored) {
+  const keys = data.moreMeasures.length ? stored.map(([kind, name, , , sources]) => JSON.stringify([kind, name, sources])) : [];
+  const frames = stored.map(([kind, name, module, flags, sources, marks = []], index) => knownFrames.get(keys[index]) ?? {
+    kind: KINDS[kind], name, module, sources, marks, isSampled: Boolean(flags & IS_SAMPLED),
+    noisy: /** @type {(keyof Cost)[]} */ ([flags & TOTAL_IS_NOISE && 'total', flags & SELF_IS_NOISE && 'self'].filter(Boolean)),
+  });
+  keys.forEach((key, index) => knownFrames.set(key, frames[index]));
+  return frames;
+}
+
+/** @param {StoredSpread} stored */
+function readSpread([least, mean, most, slowest]) {
+  return { least, mean, most, slowest };
+}
+
+/** @param {StoredMeasure} stored  @returns {Measure} */
+function readMeasure(stored) {
+  const allFrames = readFrames(stored.frames);
+  const hotLines = stored.lines.map((lines) => ({
+    ...lines,
+    rows: lines.rows.map(([host, hostName, name, file, number, time, text, count]) =>
+      ({ host: host ? allFrames[host] : undefined, hostName, name, file, number, time, text, count })),
+  }));
+  const measure = { ...stored, allFrames, hotLines };
+
+  for (const [frame, total, self] of stored.spreads) allFrames[frame].spreads = { total: readSpread(total), self: readSpread(self) };
+  for (const profile of stored.profiles) profile.measure = measure;
+  return measure;
+}
+
+export const measures = [data, ...data.moreMeasures].map(readMeasure);
+
+export const foldedFrame = measures[0].allFrames[1];
 
 export const isDiff = data.traces.length > 1;
 
@@ -57,12 +109,14 @@ function leaveOutOffCpu(cost, frame) {
 
 /**
  * @template T
- * @param {number[]} numbers  the paths or the rows of a profile
- * @param {number[] | undefined} estimates  of the same
+ * @param {Profile} profile
+ * @param {'paths' | 'rows'} list
  * @param {boolean} onCpu  leaves out the time off the CPU
  * @param {(frame: Frame, costs: Cost[], parent: T | undefined) => T} make
  */
-export function readEntries(numbers, estimates, onCpu, make) {
+export function readEntries(profile, list, onCpu, make) {
+  const numbers = profile[list], estimates = list === 'paths' ? profile.pathEstimates : profile.rowEstimates;
+  const { allFrames } = profile.measure;
   /** @type {T[]} */
   const entries = [];
   for (let at = 0, estimate = 0; at < numbers.length; ) {
@@ -79,6 +133,12 @@ export function readEntries(numbers, estimates, onCpu, make) {
 
 /** @param {Profile} profile  @returns {Cost} of the whole, in the last trace that has any */
 export function costOfProfile(profile) {
-  const [costs] = readEntries(profile.paths.slice(0, 2 + 4 * data.traces.length), undefined, false, (_, each) => each);
+  const root = { ...profile, paths: profile.paths.slice(0, 2 + 4 * data.traces.length) };
+  const [costs] = readEntries(root, 'paths', false, (_, each) => each);
   return costs.findLast((cost) => cost.total) ?? costs[0];
+}
+
+/** Names a profile in the address, and is the same under every measure. @param {Profile} profile */
+export function partOf({ tid, name }) {
+  return tid || !name ? String(tid) : `trace ${name}`;
 }

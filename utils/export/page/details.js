@@ -1,9 +1,9 @@
 // The figures of one call path, for the tooltip and the panel, and the parts that the table shares.
 import { isDiff } from './data.js';
 import { element, figure } from './dom.js';
-import { formatCount, formatGrowth, formatShare, formatTime } from './format.js';
+import { formatCount, formatGrowth, formatShare } from './format.js';
 import { kindColor } from './palette.js';
-import { state, wholeSize } from './state.js';
+import { formatAmount, isAsReported, state, wholeSize } from './state.js';
 
 /**
  * @import { Cost, Entry, Frame, Kind } from './data.js'
@@ -34,9 +34,9 @@ export function growth(before, after, text = formatGrowth(before, after)) {
   return element('span', after > before ? 'slower' : after < before ? 'faster' : '', text);
 }
 
-/** The mark of `report --diff`, which judges only all threads' whole times. @param {Entry} row  @param {keyof Cost} key */
+/** The mark of `report --diff`. @param {Entry} row  @param {keyof Cost} key */
 export function noiseMark({ frame, costs }, key) {
-  const isJudged = !state.profile.tid && !state.onCpu && costs[0][key] !== costs[1][key];
+  const isJudged = isAsReported() && costs[0][key] !== costs[1][key];
   if (!isJudged || !frame.noisy.includes(key)) return '';
   return Object.assign(element('abbr', 'faint noise', '~'), { title: 'This difference may be noise' });
 }
@@ -46,16 +46,28 @@ export function timingOf(cost) {
   return cost.totalEstimates ? 'estimated' : cost.selfEstimates ? 'adjusted' : '';
 }
 
-/** With a sign before it, if it is an estimate. @param {Cost} cost  @param {keyof Cost} key */
-export function costFigure(cost, key) {
-  const made = figure(cost[key], key === 'calls' ? formatCount : formatTime);
-  if (timingOf(cost) && (key === 'total' || key === 'self')) made.className = 'estimate';
+/** @param {Entry} entry  @param {number} side */
+export function isEstimate({ frame, costs }, side) {
+  return !state.measure.weight && (frame.isSampled || timingOf(costs[side]) !== '');
+}
+
+/** @param {Frame} frame */
+export function hasCalls(frame) {
+  return !frame.isSampled && !state.measure.weight;
+}
+
+/** With a sign before it, if it is an estimate. @param {Entry} entry  @param {number} side  @param {keyof Cost} key */
+export function costFigure(entry, side, key) {
+  const made = figure(entry.costs[side][key], key === 'calls' ? formatCount : formatAmount);
+  if (isEstimate(entry, side) && (key === 'total' || key === 'self')) made.className = 'estimate';
   return made;
 }
 
-/** @param {Cost} cost */
-function timingSentence(cost) {
+/** @param {Frame} frame  @param {Cost} cost */
+function timingSentence(frame, cost) {
   const { calls, totalEstimates } = cost;
+  if (state.measure.weight) return '';
+  if (frame.isSampled) return 'Estimated from samples, which give no count of calls.';
   if (timingOf(cost) === 'adjusted') return 'Adjusted: measured, less an estimate for the hooks of untimed callees.';
   return timingOf(cost) && `Estimated: ${formatCount(totalEstimates)} of ${formatCount(calls)} calls were not timed.`;
 }
@@ -67,10 +79,11 @@ function bySide(className, texts) {
 }
 
 /** @param {CallPath} path  @param {string} title  @param {keyof Cost} key */
-function figureRow({ costs }, title, key) {
+function figureRow(path, title, key) {
+  const { costs } = path;
   const remark = isDiff ? growth(costs[0][key], costs[1][key]) : key === 'calls' ? '' : formatShare(costs[0][key], wholeSize());
   return element('tr', key, element('th', '', title),
-    ...costs.map((cost) => element('td', '', costFigure(cost, key))), element('td', 'faint', remark));
+    ...costs.map((_, side) => element('td', '', costFigure(path, side, key))), element('td', 'faint', remark));
 }
 
 /** @param {CallPath} path  @returns {HTMLElement[]} */
@@ -82,7 +95,7 @@ export function describe(path) {
     (!state.inverted || !path.parent) && figureRow(path, 'Total', 'total'),
     !isProgram && figureRow(path, 'Self', 'self'),
     frame.kind !== 'off-cpu' && costs.some((cost) => cost.offCpu) && figureRow(path, 'Off CPU', 'offCpu'),
-    !isProgram && figureRow(path, 'Calls', 'calls'),
+    !isProgram && hasCalls(frame) && figureRow(path, 'Calls', 'calls'),
   ];
   return [
     element('h2', 'name', frame.name),
@@ -90,8 +103,8 @@ export function describe(path) {
     ...bySide('source', frame.sources),
     leaf && element('p', 'faint', `Of ${leaf.frame.name}, when called this way:`),
     element('table', 'figures', ...rows.filter((row) => row !== false)),
-    ...bySide('faint timing', costs.map(timingSentence)),
-    ...bySide('faint timing', frame.marks.map((mark) => mark && `Its later calls are in no picture. The table says: ${mark}.`)),
+    ...bySide('faint timing', costs.map((cost) => timingSentence(frame, cost))),
+    ...bySide('faint timing', state.measure.weight ? [] : frame.marks.map((mark) => mark && `Under --budget the pictures lack calls. The table has: ${mark}.`)),
   ].filter((part) => part instanceof HTMLElement);
 }
 

@@ -22,6 +22,12 @@ export function formatTime(time) {
   return `${value >= 999.5 ? formatCount(Math.round(value)) : value.toPrecision(3)} ${unit}`;
 }
 
+/** @param {number} bytes */
+export function formatBytes(bytes) {
+  const power = [4, 3, 2, 1].find((each) => bytes >= 1024 ** each);
+  return power ? `${(bytes / 1024 ** power).toFixed(1)} ${'KMGT'[power - 1]}B` : `${bytes} B`;
+}
+
 /** @param {number} part  @param {number} whole */
 export function formatShare(part, whole) {
   const percent = whole ? (100 * part) / whole : 0;

@@ -23,6 +23,15 @@ void put_page_item(struct buffer *out, const char *untrusted)
 	buffer_put_byte(out, ',');
 }
 
+void put_page_remarks(struct buffer *out, struct buffer *remarks)
+{
+	char *rest = remarks->size ? (char *)buffer_text(remarks) : NULL;
+
+	for (const char *line; (line = strsep(&rest, "\n")) && *line;)
+		put_page_item(out, line);
+	remarks->size = 0;
+}
+
 void close_page_list(struct buffer *out, const char *end)
 {
 	out->size -= out->size && out->data[out->size - 1] == ',';

@@ -1,7 +1,7 @@
 // The matches of the search: their time, and going from one to the next.
 import { byId, element, figure } from './dom.js';
 import { countOf, formatCount, formatShare } from './format.js';
-import { change, state, wholeSize } from './state.js';
+import { change, isPicture, state, wholeSize } from './state.js';
 import { outermostPaths } from './tree.js';
 import { zoomTo, zoomToFunction } from './zoom.js';
 
@@ -63,7 +63,7 @@ export function zoomToMatch(step) {
   if (!row) return;
   change({ scope: state.paths[0] });
 
-  const paths = matchedPaths(), at = state.view === 'table' ? -1 : paths.indexOf(state.zoom);
+  const paths = matchedPaths(), at = isPicture() ? paths.indexOf(state.zoom) : -1;
   if (paths.length) zoomTo(paths.at(at < 0 ? Math.min(step, 0) : (at + step) % paths.length));
   else if (!zoomToFunction(row, 'total')) zoomTo(state.zoom);
 }
@@ -71,12 +71,12 @@ export function zoomToMatch(step) {
 export function showMatches() {
   const { matches, profile, zoom } = state, count = matchedRows().length;
   if (!matches || !count) {
-    byId('matched').textContent = matches ? 'No match' : '';
+    byId('matched').textContent = matches && state.view !== 'lines' ? 'No match' : '';
     return;
   }
   found().time ??= outermostPaths(state.paths[0], matches).reduce((sum, path) => sum + path.size, 0);
 
-  const at = state.view !== 'table' && matches.has(zoom.frame) ? matchedPaths().indexOf(zoom) : -1;
+  const at = isPicture() && matches.has(zoom.frame) ? matchedPaths().indexOf(zoom) : -1;
   byId('matched').replaceChildren(
     at < 0 ? '' : `${formatCount(at + 1)} of ${formatCount(matchedPaths().length)} · `,
     element('b', '', profile.omittedPaths ? '≥ ' : '', figure(found().time ?? 0, (time) => formatShare(time, wholeSize()))),

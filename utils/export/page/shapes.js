@@ -1,5 +1,6 @@
 // What the pictures are made of. Lengths are in CSS pixels.
-import { formatTime } from './format.js';
+import { isEstimate } from './details.js';
+import { formatAmount } from './state.js';
 
 /**
  * @import { CallPath } from './tree.js'
@@ -25,8 +26,8 @@ function fitted(context, text, room) {
 }
 
 /** @param {CallPath} path */
-function sizeLabel({ costs, side, size }) {
-  return (costs[side].selfEstimates ? '≈' : '') + formatTime(size);
+function sizeLabel(path) {
+  return (isEstimate(path, path.side) ? '≈' : '') + formatAmount(path.size);
 }
 
 export class Box {

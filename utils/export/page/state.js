@@ -1,5 +1,6 @@
 // What the reader has chosen, and what follows from it. Every change goes through change().
-import { allFrames, data, readEntries } from './data.js';
+import { data, measures, readEntries } from './data.js';
+import { formatBytes, formatCount, formatTime } from './format.js';
 import { invertTree, readTree } from './tree.js';
 
 /**
@@ -13,7 +14,7 @@ const listeners = [];
 
 export const DEFAULTS = {
   view: 'flame',
-  profile: data.profiles[0],
+  profile: measures[data.firstMeasure].profiles[0],
   side: data.traces.length - 1,
   onCpu: false,
   inverted: false,
@@ -28,6 +29,7 @@ export const state = {
   ...DEFAULTS,
 
   // The first change() sets the rest.
+  measure: DEFAULTS.profile.measure,
   isDark: false,
   /** Of the usual tree: the root first, and each parent before its children. */
   paths: /** @type {CallPath[]} */ ([]),
@@ -46,13 +48,39 @@ export function wholeSize() {
   return state.paths[0].size;
 }
 
+/** A time, or what the measure has in its place. @param {number} amount */
+export function formatAmount(amount) {
+  const { weight } = state.measure;
+  return !weight ? formatTime(amount) : weight.isBytes ? formatBytes(amount) : formatCount(amount);
+}
+
+/** The same in words. */
+export function amountName() {
+  const { weight } = state.measure;
+  return !weight ? 'time' : weight.isBytes ? 'bytes' : 'allocations';
+}
+
+/** Whether all threads' times are shown, with those off the CPU, as `report` has them. */
+export function isAsReported() {
+  return state.profile === state.measure.profiles[0] && !state.onCpu && !state.measure.weight;
+}
+
+export function hasLines() {
+  return state.measure.hotLines.some(({ rows }) => rows.some((line) => line.file));
+}
+
+/** As opposed to a table. */
+export function isPicture() {
+  return state.view !== 'table' && state.view !== 'lines';
+}
+
 export function isZoomed() {
   return state.zoom !== state.root || state.scope !== state.paths[0];
 }
 
 /** @param {string} query  part of a name, or if no name has it, a regular expression */
 function framesMatching(query) {
-  const functions = allFrames.filter((frame) => frame.kind !== 'program' && frame.kind !== 'folded');
+  const functions = state.measure.allFrames.filter((frame) => frame.kind !== 'program' && frame.kind !== 'folded');
   const lowered = query.toLowerCase();
   const found = functions.filter((frame) => frame.name.toLowerCase().includes(lowered));
   if (found.length) return new Set(found);
@@ -87,13 +115,15 @@ export function change(changes) {
   const differs = (/** @type {(keyof Changes)[]} */ ...keys) => keys.some((key) => old[key] !== state[key]);
 
   Object.assign(state, changes);
+  state.measure = state.profile.measure;
+  if (state.view === 'lines' && !hasLines()) state.view = DEFAULTS.view;
   if (differs('profile', 'side', 'onCpu') || !state.paths.length) {
     state.paths = readTree(state.profile, state.onCpu, state.side);
-    state.rows = readEntries(state.profile.rows, state.profile.rowEstimates, state.onCpu, (frame, costs) => ({ frame, costs }))
+    state.rows = readEntries(state.profile, 'rows', state.onCpu, (frame, costs) => ({ frame, costs }))
       .filter((row) => !state.onCpu || row.frame.kind !== 'off-cpu');
   }
   if (differs('paths', 'inverted', 'scope')) changeTree(old);
-  if (differs('query')) state.matches = state.query.trim() ? framesMatching(state.query.trim()) : undefined;
+  if (differs('query', 'measure')) state.matches = state.query.trim() ? framesMatching(state.query.trim()) : undefined;
   state.isDark = state.theme ? state.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
 }
 

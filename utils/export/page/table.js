@@ -1,9 +1,10 @@
 // The table of functions, whose figures are those of `report`. Rows are added as it is scrolled.
 import { isDiff } from './data.js';
-import { costFigure, frameLink, growth, noiseMark, timingOf } from './details.js';
+import { costFigure, frameLink, growth, hasCalls, noiseMark, timingOf } from './details.js';
 import { byId, changeWatcher, element, figure, withBar } from './dom.js';
-import { formatChange, formatCount, formatShare, formatTime } from './format.js';
-import { isMuted, onUpdate, state, update, wholeSize } from './state.js';
+import { formatChange, formatCount, formatShare } from './format.js';
+import { excessOf } from './members.js';
+import { formatAmount, isAsReported, isMuted, onUpdate, state, update, wholeSize } from './state.js';
 import { changeOf, zoomToFunction } from './zoom.js';
 
 /**
@@ -22,16 +23,17 @@ const ROWS_AT_ONCE = 150;
 /** @param {string} title  @param {keyof Cost} key  @returns {Column} */
 function timeColumn(title, key) {
   const timeOf = (/** @type {Entry} */ row) => row.costs[state.side][key];
-  const cell = (/** @type {Entry} */ row) => withBar(element('td', 'number', costFigure(row.costs[state.side], key),
+  const cell = (/** @type {Entry} */ row) => withBar(element('td', 'number', costFigure(row, state.side, key),
     element('span', 'faint', formatShare(timeOf(row), wholeSize()))), timeOf(row) / wholeSize());
   return { title, key: timeOf, cell, figure: key === 'self' ? key : 'total' };
 }
 
 /** @param {string} title  @param {Figure} key  @param {(size: number) => string} format  @returns {Column} */
 function changeColumn(title, key, format) {
-  const cell = (/** @type {Entry} */ row) => element('td', 'number', noiseMark(row, key),
+  const isKnown = (/** @type {Entry} */ row) => key !== 'calls' || hasCalls(row.frame);
+  const cell = (/** @type {Entry} */ row) => !isKnown(row) ? element('td', 'number', '–') : element('td', 'number', noiseMark(row, key),
     figure(changeOf(row, key), (change) => formatChange(change, format)), growth(row.costs[0][key], row.costs[1][key]));
-  return { title, key: (row) => changeOf(row, key), cell, figure: key };
+  return { title, key: (row) => (isKnown(row) ? changeOf(row, key) : 0), cell, figure: key };
 }
 
 /** @param {string} title  @param {(row: Entry) => string} key  @returns {Column} */
@@ -39,9 +41,22 @@ function textColumn(title, key) {
   return { title, key, cell: (row) => element('td', 'faint', key(row)) };
 }
 
+/**
+ * Of the members of a merged trace.
+ * @param {string} title  @param {(row: Entry) => number | undefined} amountOf  @param {'total' | 'self'} [slowestIn]
+ * @returns {Column}
+ */
+function spreadColumn(title, amountOf, slowestIn) {
+  const key = (/** @type {Entry} */ row) => (isAsReported() && amountOf(row)) || 0;
+  const label = (/** @type {Entry} */ row) => element('span', 'faint', (slowestIn && key(row) && row.frame.spreads?.[slowestIn].slowest) || '');
+  return { title, key, figure: slowestIn, cell: (row) => element('td', 'number', figure(key(row), formatAmount), slowestIn ? label(row) : '') };
+}
+
 /** @param {Entry} row  @returns {string} "" if every time of the trace is measured */
 function timingText({ frame, costs }) {
   const cost = costs[state.side], timing = timingOf(cost);
+  if (state.measure.weight) return '';
+  if (frame.isSampled) return 'sampled';
   if (frame.marks[state.side]) return frame.marks[state.side];
   if (timing === 'estimated') return `estimated (${formatShare(cost.totalEstimates, cost.calls)} of calls)`;
   return timing || (state.profile.rowEstimates && cost.calls ? 'measured' : '');
@@ -56,13 +71,16 @@ function nameCell(row) {
 const COLUMNS = [
   { title: 'Function', key: (row) => row.frame.name, cell: nameCell },
   timeColumn('Total', 'total'),
-  ...(isDiff ? [changeColumn('Change in total', 'total', formatTime)] : []),
+  ...(isDiff ? [changeColumn('Change in total', 'total', formatAmount)] : []),
+  spreadColumn('Least', (row) => row.frame.spreads?.total.least),
+  spreadColumn('Most', (row) => row.frame.spreads?.total.most, 'total'),
   timeColumn('Self', 'self'),
-  isDiff ? changeColumn('Change in self', 'self', formatTime) : timeColumn('Off CPU', 'offCpu'),
+  spreadColumn('Self above mean', excessOf, 'self'),
+  isDiff ? changeColumn('Change in self', 'self', formatAmount) : timeColumn('Off CPU', 'offCpu'),
   {
     title: 'Calls',
-    key: (row) => row.costs[state.side].calls,
-    cell: (row) => element('td', 'number', costFigure(row.costs[state.side], 'calls')),
+    key: (row) => (hasCalls(row.frame) ? row.costs[state.side].calls : 0),
+    cell: (row) => element('td', 'number', hasCalls(row.frame) ? costFigure(row, state.side, 'calls') : '–'),
     figure: 'calls',
   },
   ...(isDiff ? [changeColumn('Change in calls', 'calls', formatCount)] : []),

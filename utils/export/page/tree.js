@@ -130,8 +130,7 @@ function selfCost(paths, side) {
  * @returns {CallPath[]} the root first, and each parent before its children
  */
 export function readTree(profile, onCpu, side) {
-  const paths = readEntries(profile.paths, profile.pathEstimates, onCpu,
-    (frame, costs, /** @type {CallPath | undefined} */ parent) => {
+  const paths = readEntries(profile, 'paths', onCpu, (frame, costs, /** @type {CallPath | undefined} */ parent) => {
     const path = new CallPath(frame, costs, parent, side);
     parent?.known.push(path);
     return path;

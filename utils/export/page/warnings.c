@@ -30,9 +30,6 @@ void put_page_warnings(struct buffer *out, const struct report *report)
 		remark_on_unlike_switches(&remarks, views);
 		remark_on_unlike_timing(&remarks, views);
 	}
-
-	char *rest = remarks.size ? (char *)buffer_text(&remarks) : NULL;
-	for (const char *line; (line = strsep(&rest, "\n")) && *line;)
-		put_page_item(out, line);
+	put_page_remarks(out, &remarks);
 	close_page_list(out, "],\n");
 }

@@ -1,6 +1,6 @@
 // Where a click, a key or a link zooms to.
 import { isDiff } from './data.js';
-import { change, state, update } from './state.js';
+import { change, isPicture, state, update } from './state.js';
 
 /**
  * @import { Entry } from './data.js'
@@ -8,9 +8,9 @@ import { change, state, update } from './state.js';
  * @typedef {'total' | 'self' | 'calls'} Figure
  */
 
-/** Leaves the table, which has no zoom. @param {CallPath | undefined} path */
+/** Leaves a table, which has no zoom. @param {CallPath | undefined} path */
 export function zoomTo(path) {
-  if (path?.size) update({ view: state.view === 'table' ? 'flame' : state.view, zoom: path, selected: path });
+  if (path?.size) update({ view: isPicture() ? state.view : 'flame', zoom: path, selected: path });
 }
 
 export function zoomOut() {
