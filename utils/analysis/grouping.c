@@ -32,16 +32,12 @@ static void put_key(struct buffer *key, const struct grouping *grouping, uint32_
 		buffer_printf(key, "\n%u", record->line);
 }
 
-bool grouping_init(struct grouping *grouping, struct view *view, enum grouping_kind kind)
+static bool find_groups(struct grouping *grouping)
 {
-	size_t count = trace_functions(view_trace(view))->count;
+	size_t count = trace_functions(view_trace(grouping->view))->count;
 	AUTO_BUFFER struct buffer key = { 0 };
 	struct string_map firsts = { 0 };
 	struct pool keys = { 0 };
-
-	*grouping = (struct grouping){ view, view_names(view), kind, NULL };
-	if (kind == BY_FUNCTION || kind == BY_THREAD)
-		return true;
 
 	bool is_fine = (grouping->groups = calloc(count, sizeof(*grouping->groups))) != NULL;
 	for (uint32_t function = 0; is_fine && function < count; function++) {
@@ -62,9 +58,30 @@ bool grouping_init(struct grouping *grouping, struct view *view, enum grouping_k
 	return is_fine;
 }
 
+bool grouping_init(struct grouping *grouping, struct view *view, enum grouping_kind kind)
+{
+	struct names *names = view_names(view);
+
+	*grouping = (struct grouping){ view, names, kind, NULL };
+	if (kind == BY_FUNCTION || kind == BY_THREAD)
+		return true;
+	if (kind != BY_DEFINITION)
+		return find_groups(grouping);
+
+	/* The page asks again for each thread, so the view keeps them. */
+	uint32_t *kept = names->definitions;
+	if (!kept &&
+	    !(find_groups(grouping) &&
+	      atomic_compare_exchange_strong(&names->definitions, &kept, grouping->groups)))
+		free(grouping->groups);
+	grouping->groups = names->definitions;
+	return grouping->groups != NULL;
+}
+
 void grouping_free(struct grouping *grouping)
 {
-	free(grouping->groups);
+	if (grouping->kind != BY_DEFINITION)
+		free(grouping->groups);
 	grouping->groups = NULL;
 }
 

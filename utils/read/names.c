@@ -24,6 +24,7 @@ void names_free(struct names *names)
 	if (!names)
 		return;
 	free(names->by_function);
+	free(names->definitions);
 	string_map_free(&names->ids);
 	pool_free(&names->pool);
 	free(names);

@@ -24,6 +24,8 @@ struct names {
 	struct string_map ids;
 	struct pool pool;
 	pthread_mutex_t lock;
+	_Atomic(uint32_t *)
+		definitions; /* once known, the groups of BY_DEFINITION: see grouping.h */
 };
 
 /* Returns NULL when memory runs out. */
