@@ -1,5 +1,6 @@
 #include "comparing.h"
 
+#include "heap.h"
 #include "progress_line.h"
 #include "reading.h"
 
@@ -48,9 +49,14 @@ int read_and_compare(const struct options *options, pair_printer show, struct er
 		                      FOR_READING, error);
 	if (status == 0)
 		status = reading_open_other(&sides[SIDE_OTHER], options, error);
-	if (status == 0) {
-		struct view *views[2] = { sides[SIDE_BASE].view, sides[SIDE_OTHER].view };
 
+	struct view *views[2] = { sides[SIDE_BASE].view, sides[SIDE_OTHER].view };
+	const bool is_of_heap = status == 0 && shows_heap(options, views[SIDE_BASE]);
+	for (size_t i = 0; is_of_heap && options->command == COMMAND_GRAPH && i < 2; i++)
+		if (status == 0 && views[i] &&
+		    !(views[i] = weigh_by_heap(&sides[i], options, &remarks, error)))
+			status = -1;
+	if (status == 0) {
 		screen_open(&screen, options);
 		status = screen_close(
 			&screen, show(&screen.printer, views, options, &remarks, error), error);
@@ -58,7 +64,7 @@ int read_and_compare(const struct options *options, pair_printer show, struct er
 	}
 	if (status >= 0 && options->report.has_growth_limit)
 		check_order(sides[SIDE_BASE].trace, sides[SIDE_OTHER].trace);
-	if (status >= 0 && options->other_directory)
+	if (status >= 0 && options->other_directory && !is_of_heap)
 		check_likeness((struct view *[]){ sides[SIDE_BASE].view, sides[SIDE_OTHER].view });
 	if (status >= 0)
 		tell_each_line(&remarks);

@@ -5,6 +5,7 @@
 #include "base/draft_file.h"
 #include "commands.h"
 #include "comparing.h"
+#include "heap.h"
 #include "progress_line.h"
 #include "reading.h"
 
@@ -116,12 +117,14 @@ int export_as(const struct dump_format *format, const char *path, const struct o
 	settings.shows_sources = options->shows_sources;
 	settings.other = other.view;
 	settings.notes = &notes;
-	if (status == 0)
-		status = path ? write_to_file(format, reading.view, &settings, error)
-		              : write_to_screen(format, reading.view, &settings, options, error);
+
+	struct view *view =
+		status ? NULL : view_to_export(&reading, format, options, &notes, error);
+	status = !view  ? -1
+	         : path ? write_to_file(format, view, &settings, error)
+	                : write_to_screen(format, view, &settings, options, error);
 	if (status == 0) {
-		remark_on_both_estimates(&notes, (struct view *[]){ reading.view, other.view },
-		                         NULL);
+		remark_on_both_estimates(&notes, (struct view *[]){ view, other.view }, NULL);
 		tell_each_line(&notes);
 	}
 	reading_close(&other);

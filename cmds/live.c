@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "control.h"
 #include "format/directory.h"
+#include "heap.h"
 #include "line_questions.h"
 #include "reading.h"
 
@@ -14,6 +15,8 @@ static int show_answers(struct printer *printer, struct view *view, const struct
 		return options->answer(printer, view, options, error);
 	if (options->line_patterns.count)
 		return show_lines(printer, view, options, error);
+	if (options->wants_heap)
+		return show_heap(printer, view, options, error);
 	if (options->reports_too) {
 		print_text(printer, "#\n# tracery report\n#\n");
 		if (show_report(printer, view, options, error) < 0)

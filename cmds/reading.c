@@ -224,6 +224,8 @@ void reading_close(struct reading *reading)
 	progress_erase();
 	if (reading->view)
 		trace_report_losses(reading->trace, tell_of_loss, NULL);
+	weighed_view_close(&reading->weighed);
+	heap_profile_free(&reading->heap);
 	view_free(reading->view);
 	trace_close(reading->trace);
 	filter_free(&reading->filter);

@@ -1,6 +1,7 @@
 /* What every reading command does: open a trace, filter it, show it, and say what is missing. */
 #pragma once
 
+#include "analysis/weighed_view.h"
 #include "options/option_filter.h"
 #include "terminal.h"
 
@@ -8,6 +9,8 @@ struct reading {
 	struct trace *trace;
 	struct filter filter;
 	struct view *view;
+	struct heap_profile heap; /* these two only after weigh_by_heap() */
+	struct weighed_view weighed;
 };
 
 /* Call reading_close() even after a failure. */

@@ -3,6 +3,7 @@
 
 #include "commands.h"
 #include "crash.h"
+#include "heap.h"
 #include "process/proc.h"
 #include "process/program.h"
 #include "read/digest/maker.h"
@@ -118,6 +119,11 @@ static int record_with(const struct options *options, struct record_settings set
 	settings.plan.is_forced |= settings.pids.count || settings.events.has_system_calls ||
 	                           settings.plan.traces_nested_library_calls ||
 	                           filter_has_option(settings.plan.filter, 'P');
+	settings.plan.records_heap = options->wants_heap;
+	if (records_only_heap(options, settings.plan.filter)) {
+		settings.plan.patched_programs = PATCH_NO_PROGRAM;
+		settings.plan.traces_library_calls = false;
+	}
 	settings.plan.records_sources = options->shows_sources || options->wants_all_values ||
 	                                filter_has_option(settings.plan.filter, 'L');
 	/* A flight recorder drops nearly all of its chunks. */

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "comparing.h"
+#include "heap.h"
 #include "line_questions.h"
 #include "questions.h"
 #include "reading.h"
@@ -25,6 +26,8 @@ static int report_on(struct printer *printer, struct view *const views[2],
 	struct report_settings settings = options->report;
 	struct report report = { 0 };
 
+	if (shows_heap(options, views[SIDE_BASE]))
+		return report_on_heap(printer, views, options, remarks, error);
 	settings.fields = options->command == COMMAND_REPORT ? options->fields : NULL;
 	settings.format = listing_format_of(options);
 
@@ -74,6 +77,9 @@ static int show_answer(struct printer *printer, struct view *view, const struct 
 
 int run_report(const struct options *options, struct error *error)
 {
+	if ((options->answer || options->line_patterns.count) && options->wants_heap)
+		return fail(error,
+		            "report answers one question at a time; run it again for --heap");
 	if (options->line_patterns.count && options->answer)
 		return fail(error,
 		            "report answers one question at a time; run it again for --lines");

@@ -5,6 +5,7 @@
 #include "emit.h"
 #include "entry_filter.h"
 #include "frames.h"
+#include "heap.h"
 #include "hooks.h"
 #include "observe.h"
 #include "roles.h"
@@ -156,6 +157,8 @@ void hook_site(struct registers *regs, struct site *site)
 		ordering_review(site);
 	if (site->kind == SITE_ENTRY)
 		enter_at_site(regs, site, slot);
+	else if (site->kind == SITE_ALLOCATOR_RETURN)
+		hook_allocator_return(regs);
 	else if (site->kind == SITE_BEFORE_SYSCALL)
 		hook_before_syscall(regs);
 	else if (site->kind == SITE_AFTER_SYSCALL)

@@ -5,6 +5,7 @@
 #include "callers.h"
 #include "data_sites.h"
 #include "entry_filter.h"
+#include "frame_cache.h"
 #include "mailbox.h"
 #include "observe.h"
 #include "patch.h"
@@ -100,6 +101,7 @@ static void forget_module(struct module *module, bool may_unmap)
 {
 	STORE(resident.modules[module - modules].plan, 0);
 	unwatch_variables(module->start, module->end);
+	frame_cache_forget(module->start, module->end);
 	STORE(module->end, 0);
 	INCREMENT(resident.header.revision);
 	if (module->plan && may_unmap && !module->plan->is_permanent)

@@ -2,6 +2,7 @@
 
 #include "emit.h"
 #include "entry_filter.h"
+#include "heap.h"
 #include "jump_buffer.h"
 #include "modules.h"
 
@@ -76,6 +77,9 @@ void play_role(struct registers *regs, const struct site *site, const uintptr_t 
 		break;
 	case ROLE_LANDING:
 		note_landing(regs, (context_getter)(module->start + site->function->helper));
+		break;
+	case ROLE_ALLOCATOR:
+		hook_allocator_entry(regs, site);
 		break;
 	case ROLE_NONE:
 	case ROLE_FIND_FRAME:

@@ -50,6 +50,7 @@ struct thread {
 	bool was_on_signal_stack;
 	struct system_call system_call;
 	const struct sandbox *sandbox; /* its newest seccomp filter, or NULL */
+	struct heap_state *heap;
 	uint64_t frame_entry[FRAME_ENTRY_WORDS];
 };
 

@@ -24,7 +24,7 @@ enum {
 
 /* As the hooks save them. Changes are loaded back into the registers. */
 struct registers {
-	uint64_t unused;
+	uint64_t frame_pointer;
 	uint64_t flags;
 	uint64_t x[19]; /* x16 has the site */
 	uintptr_t hook_return;
@@ -235,6 +235,11 @@ static inline uintptr_t return_address_in(const uintptr_t *slot)
 
 	__asm__("hint 7" : "+r"(address)); /* xpaclri */
 	return address;
+}
+
+static inline uintptr_t frame_pointer_of(const struct registers *regs)
+{
+	return regs->frame_pointer;
 }
 
 static inline uintptr_t jump_target(const struct registers *regs)

@@ -288,6 +288,7 @@ FUNCTION hook_in_c
 leave_to_c:
 	FOR_OTHER_PAIRS stp
 	str x18, SAVED(18)
+	str x29, [sp]
 	mov x0, sp
 	ldr x1, SAVED(16)
 	bl hook_site

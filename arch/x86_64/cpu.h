@@ -171,6 +171,11 @@ static inline uintptr_t return_address_in(const uintptr_t *slot)
 	return *slot;
 }
 
+static inline uintptr_t frame_pointer_of(const struct registers *regs)
+{
+	return regs->rbp;
+}
+
 static inline uintptr_t jump_target(const struct registers *regs)
 {
 	return regs->jump_target;

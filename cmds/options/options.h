@@ -88,6 +88,8 @@ struct options {
 	const char *histogram_function;
 	bool wants_locks;
 	ARRAY(const char *) line_patterns;
+	bool wants_heap;
+	unsigned heap_figure; /* an enum heap_figure plus 1, or 0 */
 	struct graph_settings graph;
 	struct dump_settings dump;
 	struct script_settings script;

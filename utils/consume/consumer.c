@@ -40,6 +40,8 @@ void consumer_end(struct consumer *consumer, uint64_t process_end)
 		process_end = clock_now(consumer->shared->clock);
 	store_waits(consumer, MAX(process_end, consumer->nest.time));
 	wait_log_free(&consumer->waits);
+	flush_heap(&consumer->heap, consumer->shared->planner->trace, &consumer->record);
+	heap_writer_free(&consumer->heap);
 	nest_end(&consumer->nest, process_end);
 	consumer->record.end = consumer->nest.time;
 	consumer->record.chunk_count = consumer->nest.record_filter.writer.header.sequence;

@@ -16,6 +16,7 @@
 #include "kernel/kernel.h"
 #include "plan/image.h"
 #include "protocol/arena.h"
+#include "write/heap_writer.h"
 
 /*
  * Nanoseconds in user mode, by the samples so far; 0 without perf_event. The recorder adds to them,
@@ -115,6 +116,7 @@ struct consumer {
 	thread_samples samples; /* see note_sample() */
 	struct weights weights;
 	struct wait_log waits;
+	struct heap_writer heap;
 	struct address_names names;
 	struct buffer fields; /* see begin_fields() */
 };

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "consume/fast_path.h"
 #include "consume/frames.h"
+#include "consume/heap_notes.h"
 #include "consume/kernel_events.h"
 #include "consume/levels.h"
 #include "consume/notes.h"
@@ -25,6 +26,7 @@ void note_dropped_events(struct consumer *consumer, uint64_t count, uint64_t tim
 	consumer->nest.time = MAX(consumer->nest.time, time);
 	write_lost(&consumer->nest.record_filter.writer, count, consumer->nest.time);
 	consumer->shared->diagnostics->dropped_count += count;
+	note_heap_loss(consumer);
 }
 
 /* Returns for how long. */
@@ -122,6 +124,7 @@ static void skip_scribble(struct drain *drain)
 	write_lost(&consumer->nest.record_filter.writer,
 	           unread <= drain->mask ? unread / RING_EVENT_SIZE + 1 : 0, consumer->nest.time);
 	consumer->shared->diagnostics->is_scribbled = true;
+	note_heap_loss(consumer);
 	consumer->tail = drain->head;
 }
 
@@ -149,6 +152,12 @@ static bool take_timed_events(struct drain *drain, struct run *run, uint64_t end
 	uint32_t tag = tag_at(rest);
 	if (time > until && time <= latest)
 		return false;
+	if (is_heap_note(tag) && time <= run->until) {
+		consumer->untimed.stall = (struct stall){ 0 };
+		if (!take_heap_notes(drain, run, end))
+			skip_scribble(drain);
+		return true;
+	}
 	if (drain->is_parallel && is_serial_event(&consumer->nest, sp, tag)) {
 		consumer->is_at_serial_event = true;
 		return false;

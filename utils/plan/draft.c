@@ -27,6 +27,9 @@ void draft_free(struct draft *draft)
 	free(draft->late_code.items);
 	map_free(&draft->wait_places);
 	free(draft->system_calls.items);
+	free(draft->allocators.items);
+	free(draft->allocator_code.items);
+	buffer_free(&draft->unhooked_allocators);
 	FOR_EACH(copy, &draft->code_copies)
 		free(*copy);
 	free(draft->code_copies.items);

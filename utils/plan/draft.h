@@ -3,12 +3,18 @@
 
 #include "edit.h"
 #include "patch/rewriter.h"
+#include "plan/allocator_names.h"
 #include "plan/flow_graph.h"
 #include "plan/planner.h"
 
 struct late_export {
 	uint32_t start;
 	bool is_resolver; /* of an IFUNC */
+};
+
+struct allocator {
+	uint32_t start;
+	struct allocator_function function;
 };
 
 struct draft {
@@ -48,6 +54,12 @@ struct draft {
 	bool counts_lines;
 	table_entry_list table_entries;
 	counted_code_list counted_code;
+
+	/* See allocator_sites.h. */
+	ARRAY(struct allocator) allocators;
+	place_list allocator_code; /* those that allocate, and all that they jump to */
+	bool has_allocator_library;
+	struct buffer unhooked_allocators; /* their names */
 
 	/* For the planner, once the plan is written. */
 	struct made_plan plan;

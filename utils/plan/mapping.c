@@ -1,4 +1,5 @@
 /* Making the map of a module's code, with all that its file tells of where control may go. */
+#include "plan/allocator_sites.h"
 #include "plan/late_exits.h"
 #include "plan/selection.h"
 #include "plan/wait_sites.h"
@@ -396,6 +397,7 @@ bool draft_map(struct draft *draft)
 			code_map_sweep(map, function);
 	sweep_for_late_exits(draft);
 	sweep_for_waits(draft);
+	may_be_any_code |= sweep_for_allocators(draft);
 	FOR_EACH(function, &map->functions) {
 		const struct code_range *unwind = draft_symbol_of(draft, function)->unwind;
 

@@ -1,5 +1,7 @@
 #include "plan/module_file.h"
 
+#include <elfutils/libdw.h>
+
 #include "protocol/plan.h"
 #include "scan.h"
 #include "symbols/debug_file.h"
@@ -142,6 +144,8 @@ void module_file_close(struct module_file *file)
 	pool_free(&file->pool);
 	symbol_table_free(&file->symbols);
 	listing_free(&file->listing);
+	if (file->unwind_rules)
+		dwarf_cfi_end(file->unwind_rules);
 	debug_info_close(file->debug_info);
 	elf_file_close(file->debug);
 	elf_file_close(file->elf);

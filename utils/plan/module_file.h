@@ -41,7 +41,8 @@ struct module_file {
 	const char *symbol_directory;
 	struct elf_file *debug;
 	struct debug_info *debug_info;
-	struct symbol_listing listing; /* from --with-syms, once the symbols are read */
+	struct Dwarf_CFI_s *unwind_rules; /* see frame_rules.h */
+	struct symbol_listing listing;    /* from --with-syms, once the symbols are read */
 	struct symbol_table symbols;
 	bool has_symbols, has_sought_debug_file;
 	bool has_listed_values; /* some are placed as a .dbg file says */

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/units.h"
 #include "code/arch.h"
+#include "plan/allocator_sites.h"
 #include "plan/counted_lines.h"
 #include "plan/data_sites.h"
 #include "plan/late_exits.h"
@@ -200,7 +201,8 @@ static void draft_own_functions(struct draft *draft)
 {
 	struct module *module = draft->module;
 
-	bool needs_all = draft->is_mapped_whole || draft->late_exports.count;
+	bool needs_all =
+		draft->is_mapped_whole || draft->late_exports.count || draft->allocators.count;
 
 	if (module->file->is_go ||
 	    (!needs_all && !module->file->landmarks.count && !module->file->is_libc))
@@ -388,6 +390,7 @@ static void draft_code(struct draft *draft)
 		draft_exits(draft);
 	draft_late_exits(draft);
 	draft_waits(draft);
+	draft_allocator_returns(draft);
 	draft_ordered_sites(draft);
 	draft_counters(draft);
 	rewriter_finish(&draft->rewriter);
@@ -407,6 +410,7 @@ static void begin_plan(struct draft *draft)
 	choose_counted_lines(draft);
 	draft->is_mapped_whole = draft->traces_library_calls || draft->has_hooks ||
 	                         draft->counts_lines || module->probe_count;
+	find_allocators(draft);
 	draft_own_functions(draft);
 	draft_imports(draft);
 	draft_data_sites(draft);
@@ -432,6 +436,7 @@ static struct made_plan *end_plan(struct draft *draft)
 
 	pass_on_library_jumps(draft);
 	pass_on_counted_lines(draft);
+	report_unhooked_allocators(draft);
 	planner->counter_count += draft->counter_count;
 	FOR_EACH(call, &draft->tail_calls)
 		draft->failed |= !ARRAY_PUSH(&planner->tail_calls, *call);

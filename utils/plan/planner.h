@@ -23,6 +23,7 @@ struct plan_settings {
 	enum patched_programs patched_programs; /* with no -P; it changes as they start */
 	bool records_sources;
 	bool records_waits;            /* see protocol/wait.h */
+	bool records_heap;             /* see protocol/heap.h */
 	bool orders_calls, orders_all; /* see protocol/ordering.h */
 	bool has_budget;               /* so any function may lose its exits in mid-run */
 	bool counts_calls, counts_all; /* see protocol/counting.h */

@@ -207,6 +207,7 @@ enum request {
 	REQUEST_TRAMPOLINES,
 	/* Argument: a handle. Result: the plan's size, or 0; data: a struct shared_plan. */
 	REQUEST_SHARED_PLAN,
+	REQUEST_FRAME, /* argument: a return address. Result: 1; data: a struct frame_rule */
 	REQUEST_TAKEN = 0x7a6b0001,   /* the recorder works on it, so it cannot be withdrawn */
 	REQUEST_REFUSED = 0x7a6b0002, /* the program has nothing to hook, and must not run */
 };

@@ -68,6 +68,8 @@ enum ring_note {
 	NOTE_LAST_SAMPLE,  /* just before the exit at `sp` */
 	NOTE_PROBE,        /* with the probe's number, and its arguments as captured */
 
+	NOTE_HEAP = 1 << 10, /* plus an enum heap_op */
+
 	/*
 	 * Plus the id of a name: a zone begins, or there is a mark or a counter. A word may follow,
 	 * with the counter's value or the zone's key. With id 0, a union sent_name follows that.

@@ -30,6 +30,7 @@ enum role {
 	ROLE_LANDING,     /* _Unwind_SetGR; the helper is _Unwind_GetCFA */
 	ROLE_THREAD_EXIT, /* _Unwind_ForcedUnwind */
 	ROLE_FIND_FRAME,  /* _Unwind_Find_FDE */
+	ROLE_ALLOCATOR,   /* see heap.h */
 };
 
 /* Where a function's return address lies when it calls a compiler's hook. */
@@ -101,8 +102,9 @@ enum site_kind {
 	SITE_AFTER_SYSCALL,
 	SITE_BEFORE_WAIT, /* see wait.h */
 	SITE_AFTER_WAIT,
-	SITE_EDGE,   /* see counting.h */
-	SITE_MCOUNT, /* plus an enum hook: such a site only holds the hook's address */
+	SITE_EDGE,             /* see counting.h */
+	SITE_ALLOCATOR_RETURN, /* see heap.h */
+	SITE_MCOUNT,           /* plus an enum hook: such a site only holds the hook's address */
 	SITE_FENTRY,
 	SITE_CYG_ENTER,
 	SITE_CYG_EXIT,

@@ -39,7 +39,7 @@ static bool is_read_later(const struct block_header *header)
 	return header->kind == BLOCK_CHUNK || header->kind == BLOCK_OFF_CPU ||
 	       header->kind == BLOCK_SAMPLES || header->kind == BLOCK_COUNTS ||
 	       header->kind == BLOCK_STACKS || header->kind == BLOCK_DIGEST ||
-	       header->kind == BLOCK_WAITS;
+	       header->kind == BLOCK_WAITS || header->kind == BLOCK_HEAP;
 }
 
 /* A chunk names its thread and the size of the function table, in case the meta file is damaged. */
@@ -51,7 +51,8 @@ static bool note_block(struct trace *trace, uint64_t offset, const struct block_
 
 	if (header->kind == BLOCK_SAMPLES)
 		return ARRAY_PUSH(&trace->sample_blocks, chunk);
-	if (header->kind == BLOCK_CHUNK || header->kind == BLOCK_COUNTS) {
+	if (header->kind == BLOCK_CHUNK || header->kind == BLOCK_COUNTS ||
+	    header->kind == BLOCK_HEAP) {
 		trace->first_time = MIN(trace->first_time, header->first_time);
 		trace->last_time = MAX(trace->last_time, header->last_time);
 	}
@@ -69,6 +70,8 @@ static bool note_block(struct trace *trace, uint64_t offset, const struct block_
 		return ARRAY_PUSH(&task->wait_blocks, chunk);
 	if (header->kind == BLOCK_STACKS)
 		return ARRAY_PUSH(&task->stack_blocks, chunk);
+	if (header->kind == BLOCK_HEAP)
+		return ARRAY_PUSH(&task->heap_blocks, chunk);
 	if (header->kind == BLOCK_DIGEST)
 		return ARRAY_PUSH(&task->digests, chunk);
 	task->record.start = task->record.start ? task->record.start : header->first_time;

@@ -67,6 +67,7 @@ static void order_chunks(struct trace_task *task)
 	ARRAY_SORT(&task->digests, by_sequence);
 	ARRAY_SORT(&task->stack_blocks, by_sequence);
 	ARRAY_SORT(&task->wait_blocks, by_sequence);
+	ARRAY_SORT(&task->heap_blocks, by_sequence);
 	FOR_EACH(chunk, &task->chunks) {
 		if (kept && by_sequence(chunk, &chunks[kept - 1]) == 0)
 			continue;
@@ -155,6 +156,7 @@ void trace_close(struct trace *trace)
 		free(task->digests.items);
 		free(task->wait_blocks.items);
 		free(task->stack_blocks.items);
+		free(task->heap_blocks.items);
 		free(task->off_cpu_blocks.items);
 		free(task->off_cpu_periods.items);
 		free(task->off_cpu_sums.items);
@@ -199,6 +201,11 @@ struct trace_storage trace_storage(const struct trace *trace)
 		.is_being_recorded = trace->is_being_recorded,
 		.has_late_symbols = trace->has_late_symbols,
 	};
+}
+
+const struct weight *trace_weight(const struct trace *trace)
+{
+	return trace->weight;
 }
 
 struct call_counts trace_counts(const struct trace *trace)

@@ -42,6 +42,7 @@ struct trace_task {
 	ARRAY(struct chunk) digests;      /* by the sequence number of their first chunk */
 	ARRAY(struct chunk) wait_blocks;  /* see stored_waits.h */
 	ARRAY(struct chunk) stack_blocks; /* by sequence number; see jit/stacks.h */
+	ARRAY(struct chunk) heap_blocks;  /* see heap_events.h */
 
 	/* See off_cpu.h. */
 	ARRAY(struct chunk) off_cpu_blocks;
@@ -84,6 +85,12 @@ struct trace_storage {
 	bool has_late_symbols; /* some names or sources were found only when it was opened */
 };
 
+/* What stands for time in a trace of weighed_trace.h. Its counts of calls mean nothing. */
+struct weight {
+	const char *name, *title;
+	bool is_bytes; /* or else a count */
+};
+
 /* From the start of the first call to the end of the last. */
 struct trace_times {
 	uint64_t first, last;
@@ -98,6 +105,7 @@ void trace_close(struct trace *trace);
 
 PURE const char *trace_path(const struct trace *trace);
 PURE struct trace_storage trace_storage(const struct trace *trace);
+PURE const struct weight *trace_weight(const struct trace *trace); /* NULL for time */
 PURE struct trace_times trace_times(const struct trace *trace);
 PURE struct call_counts trace_counts(const struct trace *trace);
 PURE const struct run_info *trace_run(const struct trace *trace);

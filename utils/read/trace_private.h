@@ -18,6 +18,7 @@ struct trace {
 	const char *symbol_directory; /* or NULL */
 	const struct trace_source *source;
 	void *source_data; /* only the source looks at it */
+	const struct weight *weight;
 	unsigned version;
 	struct call_counts counts;
 	bool is_complete, is_being_recorded, has_loaded_off_cpu, has_late_symbols;

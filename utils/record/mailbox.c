@@ -9,6 +9,7 @@
 #include "consume/drain.h"
 #include "consume/notes.h"
 #include "plan/code_place.h"
+#include "plan/frame_rules.h"
 #include "process/inject_static.h"
 #include "process/proc.h"
 #include "process/program.h"
@@ -190,6 +191,20 @@ static uint64_t name_function(const struct question *question)
 	return id;
 }
 
+static uint64_t send_frame_rule(const struct question *question)
+{
+	struct task *task = question->task;
+	const uint64_t address = question->arguments[0];
+	const struct loaded_module *load = image_module_at(task->consumer.image, address - 1);
+	const struct frame_rule rule = load && task->recorder->trace
+	                                       ? frame_rule_at(&task->recorder->planner,
+	                                                       load->module, address - load->bias)
+	                                       : RULE_OF_FRAME_RECORD;
+
+	memcpy(task->consumer.ring->mailbox.data, &rule, sizeof(rule));
+	return 1;
+}
+
 static uint64_t prepare_exec(const struct question *question)
 {
 	struct task *task = question->task;
@@ -341,6 +356,7 @@ static uint32_t answer_one_request(struct task *task)
 		[REQUEST_ZONE_TOGGLE] = send_zone_toggle,
 		[REQUEST_MAPPINGS] = send_mappings,
 		[REQUEST_TRAMPOLINES] = take_trampoline_places,
+		[REQUEST_FRAME] = send_frame_rule,
 	};
 	struct mailbox *mailbox = &task->consumer.ring->mailbox;
 	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);

@@ -164,6 +164,8 @@ static void tend_living_task(struct task *task, uint64_t now)
 	look_for_holder(task, now);
 	if (task->consumer.waits.writer.first_time + MAX_UNWRITTEN <= now)
 		store_waits(&task->consumer, 0);
+	if (task->consumer.heap.first_time + MAX_UNWRITTEN <= now)
+		flush_heap(&task->consumer.heap, writer->trace, &task->consumer.record);
 	/* So that a killed recorder loses little, and a trace can be read while it grows. */
 	if (writer->chunk != task->chunk_at_sweep) {
 		task->chunk_at_sweep = writer->chunk;

@@ -37,7 +37,8 @@ void recorder_begin_trace(struct recorder *recorder, struct image *first)
 	/* A shell, make or a plugin host has nothing to hook itself, but what it runs may have. */
 	const struct module_file *executable = modules.modules[0]->file;
 	if (!planner_has_hooks(&modules) && !settings->plan.is_forced &&
-	    !events_are_wanted(recorder) && !executable->runs_other_code &&
+	    !settings->plan.records_heap && !events_are_wanted(recorder) &&
+	    !executable->runs_other_code &&
 	    (executable->is_static || filter_has_option(settings->plan.filter, 'U'))) {
 		fail(recorder->error, "%s has nothing to hook: %s", settings->argv[0],
 		     why_it_has_no_hooks(recorder));
@@ -60,6 +61,9 @@ void recorder_begin_trace(struct recorder *recorder, struct image *first)
 	add_fact(&facts, WALL_CLOCK_FACT, "%jd", (intmax_t)wall_clock_offset(settings->clock));
 	add_fact(&facts, WAITS_FACT, "%s",
 	         settings->plan.records_waits ? "yes" : "no, by --no-waits or --no-event");
+	if (settings->plan.records_heap)
+		add_fact(&facts, HEAP_FACT, "%s",
+		         is_attached(recorder) ? HEAP_SINCE_ATTACH : WHOLE_HEAP);
 	write_facts(recorder->trace, &facts);
 	events_start(recorder, is_attached(recorder) ? &recorder->attachment.first_pids
 	                                             : &(pid_list){ &recorder->result->pid, 1, 1 });

@@ -12,6 +12,7 @@
 #include "text/graph_fields.h"
 #include "text/named_function.h"
 #include "text/tree_text.h"
+#include "text/weight_text.h"
 
 /*
  * The default share for the tree of all callers, in percent. Without folding, that tree has every
@@ -50,11 +51,16 @@ static void print_backtrace(const struct graph *graph, uint32_t index, size_t nu
 	const struct side *side = &graph->sides[0];
 	const struct tree_node *nodes = side->whole.nodes.items;
 	struct buffer *out = output_of(graph);
+	const struct weight *weight = trace_weight(view_trace(side->view));
 	ARRAY(uint32_t) path = { 0 };
 
-	buffer_printf(out, " backtrace #%zu: hit %" PRIu64 ", time ", number,
-	              nodes[index].statistics.calls);
-	print_duration(graph->text.printer, nodes[index].statistics.total);
+	buffer_printf(out, " backtrace #%zu: ", number);
+	if (weight) {
+		put_weight(out, weight, nodes[index].statistics.total);
+	} else {
+		buffer_printf(out, "hit %" PRIu64 ", time ", nodes[index].statistics.calls);
+		print_duration(graph->text.printer, nodes[index].statistics.total);
+	}
 	buffer_put_byte(out, '\n');
 	for (; nodes[index].parent != NO_NODE; index = nodes[index].parent)
 		out->failed |= !ARRAY_PUSH(&path, index);
@@ -410,13 +416,19 @@ static int print_pair(struct graph *graph, struct view *const views[2], struct e
 {
 	struct tree_pair pair = { 0 };
 	AUTO_FREE bool *is_noise = NULL;
+	const bool is_weighed = trace_weight(view_trace(views[0]));
 	int result = graph->is_large ? read_shapes(graph, 0, error) : 0;
 
 	if (result == 0 && !make_pair(graph, &pair))
 		result = fail_memory(error);
 	if (result == 0 && graph->settings.function && !has_calls(&pair.tree))
 		result = fail_to_find(graph, error);
-	if (result == 0)
+	/* A heap's figures are counted, and have no noise. */
+	if (result == 0 && is_weighed)
+		result = (is_noise = calloc(pair.tree.nodes.count + 1, sizeof(bool)))
+		                 ? 0
+		                 : fail_memory(error);
+	else if (result == 0)
 		result = find_tree_noise(views, &pair, graph->settings.shows_callers, &is_noise,
 		                         error);
 	if (result == 0) {
@@ -424,7 +436,7 @@ static int print_pair(struct graph *graph, struct view *const views[2], struct e
 
 		paired.text.pair = &pair;
 		paired.text.is_noise = is_noise;
-		print_diff_title(graph->text.printer, views, graph->text.fields);
+		print_diff_title(graph->text.printer, views, graph->text.fields && !is_weighed);
 		print_images(&paired, &pair.tree);
 	}
 	tree_pair_free(&pair);
@@ -442,6 +454,10 @@ static int settle(struct graph *graph, struct error *error)
 	graph->text.fields = 1 << GRAPH_TOTAL;
 	if (parse_fields(table, settings->fields, &graph->text.fields, error) < 0)
 		return -1;
+	if (trace_weight(view_trace(graph->text.view)) &&
+	    graph->text.fields >= 1 << GRAPH_TOTAL_AVG)
+		return fail(error,
+		            "-f: a graph of the heap has only the fields total, self and addr");
 	if (is_diff)
 		/* The two traces have different addresses. */
 		graph->text.fields &= ~(1ULL << GRAPH_ADDRESS);

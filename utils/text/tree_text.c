@@ -9,6 +9,7 @@
 #include "text/partial_mark.h"
 #include "text/timing.h"
 #include "text/value_text.h"
+#include "text/weight_text.h"
 
 enum {
 	INDENT = 3,
@@ -57,6 +58,7 @@ static void print_field(const struct drawing *drawing, uint32_t index, enum grap
 {
 	const struct tree_text *text = drawing->text;
 	const struct tree_node *node = &drawing->nodes[index];
+	const struct weight *weight = trace_weight(view_trace(text->view));
 	uint64_t value = graph_field_value(field, &node->statistics);
 
 	if (index == NO_NODE)
@@ -64,6 +66,12 @@ static void print_field(const struct drawing *drawing, uint32_t index, enum grap
 	else if (field == GRAPH_ADDRESS)
 		buffer_printf(drawing->out, "%12.0" PRIx64,
 		              node_address(view_trace(text->view), node));
+	else if (weight && drawing->others)
+		print_weight_difference(
+			text->printer, weight, width_of(drawing, field),
+			(uint64_t[]){ value, graph_field_value(field, &drawing->others[index]) });
+	else if (weight)
+		print_weight(text->printer, weight, graph_fields[field].width, value);
 	else if (drawing->others)
 		print_difference(
 			text->printer, &text->settings->policy, unit_of(field),
@@ -172,19 +180,27 @@ static enum timing timing_at(const struct drawing *drawing, uint32_t index)
 	return drawing->others ? MAX(own, graph_timing(fields, &drawing->others[index])) : own;
 }
 
-static void print_node(const struct drawing *drawing, uint32_t index, bool is_branch)
+static void print_calls(const struct drawing *drawing, uint32_t index)
 {
 	uint64_t calls = drawing->nodes[index].statistics.calls;
-	AUTO_BUFFER struct buffer label = { 0 };
 
-	print_fields(drawing, index);
-	buffer_put_text(drawing->out, is_branch ? " +-(" : "(");
+	buffer_put_byte(drawing->out, '(');
 	put_decimal(drawing->out, calls);
 	if (drawing->others && drawing->others[index].calls != calls) {
 		print_text(drawing->text->printer, " -> ");
 		put_decimal(drawing->out, drawing->others[index].calls);
 	}
 	buffer_put_text(drawing->out, ") ");
+}
+
+static void print_node(const struct drawing *drawing, uint32_t index, bool is_branch)
+{
+	AUTO_BUFFER struct buffer label = { 0 };
+
+	print_fields(drawing, index);
+	buffer_put_text(drawing->out, is_branch ? " +-" : "");
+	if (!trace_weight(view_trace(drawing->text->view)))
+		print_calls(drawing, index);
 	put_label(&label, drawing->text, &drawing->nodes[index]);
 	put_timing_mark(&label, timing_at(drawing, index));
 	print_colored(drawing->text->printer, COLOR_NONE, label.data, label.size);
@@ -250,12 +266,17 @@ static bool has_siblings(const struct tree_node *nodes, uint32_t index)
 
 static void print_headings(const struct drawing *drawing)
 {
+	const struct weight *weight = trace_weight(view_trace(drawing->text->view));
 	const char *lead = "# ";
 
+	if (weight)
+		buffer_printf(drawing->out, "# %s\n", weight->title);
 	for (enum graph_field field = 0; field < GRAPH_FIELD_COUNT; field++) {
 		if (drawing->text->fields >> field & 1) {
 			buffer_printf(drawing->out, "%s%*s", lead, width_of(drawing, field),
-			              graph_fields[field].title);
+			              !weight || field > GRAPH_SELF ? graph_fields[field].title
+			              : field == GRAPH_SELF         ? "SELF"
+			                                            : "TOTAL");
 			lead = "  ";
 		}
 	}

@@ -99,6 +99,7 @@ static int read_graph(struct view *view, const bool *is_hidden, struct call_grap
 	int status = call_edges_read(view, is_hidden, &edges, error);
 	bool is_fine = status == 0 && (is_hidden || add_vertices(graph, view, &edges));
 
+	graph->weight = trace_weight(view_trace(view));
 	graph->edges.count = 0;
 	FOR_EACH(edge, &edges)
 		is_fine = is_fine && add_edge(graph, view, edge, &positions);

@@ -25,9 +25,16 @@ struct call_graph {
 	struct string_map positions; /* of the vertices by name, plus 1 */
 	ARRAY(struct vertex) vertices;
 	ARRAY(struct edge) edges;
-	uint64_t total; /* of all programs */
+	uint64_t total;              /* of all programs */
+	const struct weight *weight; /* see trace_weight() */
 	struct pool names;
 };
+
+/* What a drawing writes on an edge. */
+static inline uint64_t edge_number(const struct call_graph *graph, const struct edge *edge)
+{
+	return graph->weight ? edge->time : edge->calls;
+}
 
 /* Free the graph even after a failure. */
 int call_graph_build(struct view *view, struct call_graph *graph, struct error *error);

@@ -99,6 +99,8 @@ static void put_functions(struct callgrind *callgrind, struct output *output,
 static void put_header(struct buffer *out, const struct trace *trace, uint64_t total)
 {
 	const char *program = trace_info(trace, "exe image");
+	const struct weight *weight = trace_weight(trace);
+	const char *event = weight ? weight->name : "ns";
 	AUTO_BUFFER struct buffer note = { 0 };
 
 	buffer_put_text(out, "# callgrind format\nversion: 1\ncreator: tracery\ncmd: ");
@@ -106,9 +108,9 @@ static void put_header(struct buffer *out, const struct trace *trace, uint64_t t
 	if (put_estimates_note(&note, trace))
 		buffer_printf(out, "\ndesc: Note: %s", buffer_text(&note));
 	buffer_printf(out,
-	              "\npositions: line\nevent: ns : Time in nanoseconds\nevents: ns\n"
+	              "\npositions: line\nevent: %s : %s\nevents: %s\n"
 	              "summary: %" PRIu64 "\n",
-	              total);
+	              event, weight ? weight->title : "Time in nanoseconds", event, total);
 }
 
 int dump_callgrind(struct output *output, struct view *view, const struct dump_settings *settings,

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/units.h"
+#include "text/weight_text.h"
 
 enum {
 	DEFAULT_MAX_FUNCTIONS = 30,
@@ -175,7 +175,7 @@ void put_shortened(struct buffer *out, const char *name, size_t most)
 
 static void put_time(struct buffer *out, const struct call_graph *graph, uint64_t time)
 {
-	put_short_duration(out, time);
+	put_weight(out, graph->weight, time);
 	buffer_printf(out, " (%.1f%%)", 100 * share_of(graph, time));
 }
 
@@ -185,7 +185,9 @@ void put_vertex_label(struct buffer *out, const struct call_graph *graph,
 	put_shortened(out, vertex->name, MAX_LABEL_LENGTH);
 	buffer_put_byte(out, '\n');
 	put_time(out, graph, vertex->total);
-	if (!vertex->is_program)
+	if (!vertex->is_program && graph->weight)
+		buffer_printf(out, "\nself %.1f%%", 100 * share_of(graph, vertex->own));
+	else if (!vertex->is_program)
 		buffer_printf(out, "\nself %.1f%%, %ju call%s", 100 * share_of(graph, vertex->own),
 		              (uintmax_t)vertex->calls, vertex->calls == 1 ? "" : "s");
 }

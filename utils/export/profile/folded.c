@@ -13,6 +13,8 @@ static uint64_t default_unit(const struct view *view)
 	                  trace_times(view_trace(view)).last);
 	uint64_t unit = MICROSECOND;
 
+	if (trace_weight(view_trace(view)))
+		return 1;
 	while (unit < SECOND && (to - MIN(from, to)) / unit > MAX_SAMPLES)
 		unit *= 10;
 	return unit;

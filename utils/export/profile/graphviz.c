@@ -56,7 +56,7 @@ static void put_edge(struct buffer *out, const struct call_graph *graph, const s
 	put_id(out, graph, edge->callee);
 	buffer_printf(out,
 	              " [xlabel = \"%ju\"] [color = \"#%06x\", penwidth = %.1f, weight = %d%s]\n",
-	              (uintmax_t)edge->calls, line_color(share), line_width(share),
+	              (uintmax_t)edge_number(graph, edge), line_color(share), line_width(share),
 	              1 + (int)(100 * share), edge->is_indirect ? ", style = dashed" : "");
 }
 

@@ -49,8 +49,9 @@ static void put_edge(struct buffer *out, const struct call_graph *graph, size_t 
 	double share = share_of(graph, edge->time);
 
 	buffer_printf(out, "  n%u %s|%ju| n%u\n  linkStyle %zu stroke:#%06x,stroke-width:%.1fpx\n",
-	              edge->caller, edge->is_indirect ? "-.->" : "-->", (uintmax_t)edge->calls,
-	              edge->callee, position, line_color(share), line_width(share));
+	              edge->caller, edge->is_indirect ? "-.->" : "-->",
+	              (uintmax_t)edge_number(graph, edge), edge->callee, position,
+	              line_color(share), line_width(share));
 }
 
 static void put_chart(struct buffer *out, const struct call_graph *graph)

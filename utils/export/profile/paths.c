@@ -183,7 +183,7 @@ static bool prune(struct call_tree *tree, uint64_t most, uint64_t *folded_below)
 	return is_fine;
 }
 
-static bool prune_and_tell(struct copy *copy, struct buffer *notes)
+static bool prune_and_tell(struct copy *copy, const struct weight *weight, struct buffer *notes)
 {
 	size_t count = count_paths(copy->into);
 	bool knows_count = !copy->folded_below;
@@ -199,10 +199,14 @@ static bool prune_and_tell(struct copy *copy, struct buffer *notes)
 		put_grouped(notes, count);
 	}
 	buffer_printf(notes,
-	              " call paths; those of less than %" PRIu64 "ns count as their callers' "
-	              "own time\nto see them, pick a part with -F FUNC, or raise --max-nodes "
+	              " call paths; those of less than %" PRIu64 "%s count as their callers' "
+	              "own%s\nto see them, pick a part with -F FUNC, or raise --max-nodes "
 	              "(0 for all)\n",
-	              copy->folded_below);
+	              copy->folded_below,
+	              !weight            ? "ns"
+	              : weight->is_bytes ? " bytes"
+	                                 : "",
+	              weight ? "" : " time");
 	return true;
 }
 
@@ -260,7 +264,8 @@ int paths_build(struct view *view, const struct dump_settings *settings, enum pa
 			settings->notes,
 			"calls nest %u deep; past level %d, recursion is shown as one level\n",
 			copy.deepest, PLAIN_LEVELS);
-	if (!add_up(tree) || !prune_and_tell(&copy, settings->notes))
+	if (!add_up(tree) ||
+	    !prune_and_tell(&copy, trace_weight(view_trace(view)), settings->notes))
 		return fail_memory(error);
 	return 0;
 }

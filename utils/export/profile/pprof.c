@@ -125,7 +125,8 @@ static void put_samples(struct pprof *pprof, uint32_t root)
 			buffer_put_varint(out, pprof->frames.numbers[path.functions[level]]);
 		end_field(out, list);
 		list = begin_field(out, SAMPLE_VALUES);
-		buffer_put_varint(out, nodes[path.node].statistics.calls);
+		if (!trace_weight(view_trace(pprof->view)))
+			buffer_put_varint(out, nodes[path.node].statistics.calls);
 		buffer_put_varint(out, nodes[path.node].statistics.self);
 		end_field(out, list);
 		buffer_put(out, labels.data, labels.size);
@@ -142,10 +143,15 @@ static void put_profile(struct pprof *pprof, struct buffer *out)
 	add_string(pprof, "");
 	if (put_estimates_note(&note, trace))
 		put_string_field(pprof, PROFILE_COMMENT, buffer_text(&note));
-	put_sample_type(pprof, "calls", "count");
-	put_sample_type(pprof, "wall", "nanoseconds");
-	put_number_field(&pprof->message, PROFILE_DURATION,
-	                 trace_times(trace).last - trace_times(trace).first);
+	if (trace_weight(trace)) {
+		put_sample_type(pprof, trace_weight(trace)->name,
+		                trace_weight(trace)->is_bytes ? "bytes" : "count");
+	} else {
+		put_sample_type(pprof, "calls", "count");
+		put_sample_type(pprof, "wall", "nanoseconds");
+		put_number_field(&pprof->message, PROFILE_DURATION,
+		                 trace_times(trace).last - trace_times(trace).first);
+	}
 	put_mapping(pprof);
 	FOR_EACH(function, &pprof->frames.functions)
 		put_function(pprof, *function);

@@ -34,10 +34,14 @@ static void put_frames(struct speedscope *speedscope)
 static void put_profile(struct speedscope *speedscope, uint32_t root, const char *name)
 {
 	struct buffer *out = &speedscope->output->text;
+	const struct weight *unit = trace_weight(view_trace(speedscope->view));
 	AUTO_BUFFER struct buffer weights = { 0 };
 	uint64_t sum = 0;
 
-	buffer_put_text(out, "\n{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"name\":");
+	buffer_printf(out, "\n{\"type\":\"sampled\",\"unit\":\"%s\",\"name\":",
+	              !unit            ? "nanoseconds"
+	              : unit->is_bytes ? "bytes"
+	                               : "none");
 	put_json_text(out, name);
 	buffer_put_text(out, ",\"samples\":[");
 	FOR_EACH_PATH(path, &speedscope->tree, root) {

@@ -7,6 +7,7 @@
 #include "base/backlog.h"
 #include "base/units.h"
 #include "export/timeline/arrows.h"
+#include "export/timeline/heap_curve.h"
 #include "export/timeline/selection.h"
 #include "read/values.h"
 #include "text/members.h"
@@ -356,6 +357,8 @@ int write_timeline(struct output *output, struct view *view, const struct dump_s
 	status = timeline.failed ? fail_memory(error)
 	                         : write_arrows(view, timeline.selection.shortest, format,
 	                                        settings->notes, error);
+	if (status == 0)
+		status = write_heap_curve(view, format, error);
 	explain(&timeline, settings->notes);
 	selection_free(&timeline.selection);
 	free(timeline.instants_seen);

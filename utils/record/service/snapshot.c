@@ -37,6 +37,7 @@ void take_snapshot(struct recorder *recorder)
 		task_writer_flush(&nest->record_filter.writer);
 		flush_off_cpu(&(*entry)->consumer);
 		store_waits(&(*entry)->consumer, now);
+		flush_heap(&(*entry)->consumer.heap, recorder->trace, &(*entry)->consumer.record);
 	}
 	flush_samples(&recorder->samples, recorder->trace);
 	jit_flush(recorder);
