@@ -2,6 +2,7 @@
 
 #include "filter/suggest.h"
 #include "questions.h"
+#include "read/merged/members.h"
 #include "terminal.h"
 #include "text/lines.h"
 
@@ -50,10 +51,13 @@ static int fail_to_find(const struct line_profile *profile, const char *name, st
 		advice.size ? buffer_text(&advice) : "; 'report --by line' lists those that have");
 }
 
-static int check_line_options(const struct options *options, const char *name, struct error *error)
+static int check_line_options(const struct view *view, const struct options *options,
+                              const char *name, struct error *error)
 {
 	if (options->command != COMMAND_REPORT)
 		return 0;
+	if (check_one_trace(view_trace(view), name, error) < 0)
+		return -1;
 	if (options->words.count)
 		return fail(error, "%s does not expect '%s'; name a function with --lines", name,
 		            options->words.items[0]);
@@ -89,7 +93,7 @@ int show_lines(struct printer *printer, struct view *view, const struct options 
 	annotation_list annotations = { 0 };
 	AUTO_BUFFER struct buffer remarks = { 0 };
 
-	if (check_line_options(options, "--lines", error) < 0)
+	if (check_line_options(view, options, "--lines", error) < 0)
 		return -1;
 
 	int status = line_profile_read(&profile, view, options->dump.source_directory, error);
@@ -117,7 +121,7 @@ int show_hot_lines(struct printer *printer, struct view *view, const struct opti
 	hot_line_list lines = { 0 };
 	AUTO_BUFFER struct buffer remarks = { 0 };
 
-	if (check_line_options(options, "--by line", error) < 0)
+	if (check_line_options(view, options, "--by line", error) < 0)
 		return -1;
 
 	int status = line_profile_read(&profile, view, options->dump.source_directory, error);

@@ -105,7 +105,8 @@ def speedscope(path):
 def pprof(path):
     profile = message(gzip.decompress(path.read_bytes()))
     names = {function[1][0]: profile[6][function[2][0]].decode() for function in map(message, profile[5])}
-    samples = [([names[id] for id in varints(sample[1][0])][::-1], *varints(sample[2][0])) for sample in map(message, profile[2])]
+    records = [(list(varints(sample[1][0])), *varints(sample[2][0])) for sample in map(message, profile[2])]
+    samples = [([names[id] for id in ids[::-1]], calls, time) for ids, calls, time, *_ in records if calls or time]
     figures = of_stacks((stack, time) for stack, _, time in samples)
     for stack, calls, _ in samples:
         figures.calls[stack[-1]] += calls

@@ -175,6 +175,7 @@ static void act_on_function(struct browser *browser, enum key_request request)
 		browser_open(browser,
 		             request == SHOW_CALLERS   ? &callers_view
 		             : request == SHOW_SLOWEST ? &slowest_view
+		             : request == SHOW_LINES   ? &source_view
 		                                       : &histogram_view,
 		             browser_group(browser, browser->view, function));
 	} else if (edit_source(view_function(browser->view, function), &error) < 0) {
@@ -216,6 +217,7 @@ static void handle(struct browser *browser, enum key_request request)
 	case SHOW_IN_REPORT:
 	case SHOW_SLOWEST:
 	case SHOW_HISTOGRAM:
+	case SHOW_LINES:
 	case SHOW_SOURCE:
 		act_on_function(browser, request);
 		break;

@@ -17,6 +17,7 @@ const struct binding bindings[] = {
 	{ NULL, { 'r' }, SHOW_IN_REPORT, "Its row in the report" },
 	{ NULL, { 'L' }, SHOW_SLOWEST, "Its slowest calls" },
 	{ NULL, { 'H' }, SHOW_HISTOGRAM, "A histogram of its times" },
+	{ NULL, { 'a' }, SHOW_LINES, "Its source, annotated with the time of each line" },
 	{ NULL, { 'w' }, SHOW_WHY, "Why it was slow: of a call in the replay, or among the slowest" },
 	{ NULL, { 'O' }, SHOW_SOURCE, "Its source, in $EDITOR" },
 

@@ -267,7 +267,8 @@ static bool click(struct pane *pane, int y, int x)
 
 const struct pane_kind report_view = {
 	.size = sizeof(struct report_pane),
-	.hints = "Enter callers|L slowest|H histogram|O source|s sort|f fields|q quit|/ search",
+	.hints = "Enter callers|L slowest|H histogram|a lines|s sort|f fields|q quit|/ search|O "
+		 "source",
 	.open = open_report,
 	.draw_row = draw_row,
 	.refresh = refresh,

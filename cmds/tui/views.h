@@ -7,7 +7,7 @@ extern const struct pane_kind graph_view, report_view, flame_view, replay_view, 
 	help_view, threads_view, sessions_view, fields_view;
 
 /* The subject of these panes is a function. */
-extern const struct pane_kind callers_view, slowest_view, histogram_view;
+extern const struct pane_kind callers_view, slowest_view, histogram_view, source_view;
 
 void report_select(struct pane *pane, uint32_t function);
 

@@ -129,8 +129,7 @@ static void gather_pieces(struct annotator *annotator)
 	if (annotator->pieces.count)
 		return;
 	FOR_EACH(function, trace_functions(trace))
-		if (function->name && function->size && function->kind == KIND_CODE &&
-		    function->module < trace_modules(trace)->count &&
+		if (has_own_code(trace, function) &&
 		    annotator->choice.takes(annotator->choice.context, function->name,
 		                            function->module))
 			visit_symbol_at(annotator, function->module, function->offset);

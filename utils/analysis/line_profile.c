@@ -51,8 +51,8 @@ int line_profile_read(struct line_profile *profile, struct view *view, const cha
 
 	*profile = (struct line_profile){ view, .map = source_map_create(view, directory) };
 
-	int status =
-		profile->map ? read_shown_samples(view, &samples, NULL, error) : fail_memory(error);
+	int status = profile->map ? read_shown_samples(view, profile->map, &samples, NULL, error)
+	                          : fail_memory(error);
 	if (status == 0 && (!add_spots(profile, &samples) ||
 	                    !count_lines(view_trace(view), profile->map, &profile->counts)))
 		status = fail_memory(error);

@@ -11,6 +11,7 @@ struct frame {
 
 struct worker {
 	_Alignas(64) ARRAY(struct frame) frames;
+	uint64_t *entries;    /* by group, if they are counted */
 	uint32_t *open_calls; /* by group */
 	uint32_t task;        /* its index, plus 1 */
 	size_t next, end;     /* of the task's samples, those that are still to come */
@@ -23,6 +24,7 @@ struct join {
 	struct sample_groups groups;
 	struct sample_call *calls;
 	bool is_unfiltered_pass;
+	uint64_t *entries[2];     /* of each pass by group, or NULL */
 	struct path_table *paths; /* or NULL */
 	pthread_mutex_t lock;     /* of the paths */
 	struct worker workers[MAX_WORKERS];
@@ -103,6 +105,9 @@ static bool take_batch(void *context, unsigned worker_index, const struct batch 
 	if (!worker->open_calls &&
 	    !(worker->open_calls = calloc(join->groups.count, sizeof(*worker->open_calls))))
 		return false;
+	if (join->entries[0] && !worker->entries &&
+	    !(worker->entries = calloc(join->groups.count, sizeof(*worker->entries))))
+		return false;
 	for (const struct event *event = batch->begin; event < batch->end; event++) {
 		if (event->kind == EVENT_GAP ||
 		    !has_trait(&functions[event->function], TRAIT_HOOKED))
@@ -119,6 +124,8 @@ static bool take_batch(void *context, unsigned worker_index, const struct batch 
 			                (struct frame){ event->start, event->function, 0 }))
 				return false;
 			++*open_calls;
+			if (worker->entries && !(event->flags & EVENT_REOPENED))
+				worker->entries[open_calls - worker->open_calls]++;
 		} else if (worker->frames.count) {
 			worker->frames.count--;
 			--*open_calls;
@@ -133,6 +140,9 @@ static int run_pass(struct join *join, const struct view *view, struct error *er
 
 	for (struct worker *worker = join->workers; worker < join->workers + MAX_WORKERS;
 	     worker++) {
+		for (size_t i = 0; worker->entries && i < join->groups.count; i++)
+			join->entries[join->is_unfiltered_pass][i] += worker->entries[i];
+		free(worker->entries);
 		free(worker->frames.items);
 		free(worker->open_calls);
 		*worker = (struct worker){ 0 };
@@ -171,13 +181,18 @@ struct sample_call *find_sample_calls(const struct view *view, const sample_list
 	                  error);
 }
 
-bool counts_outside_calls(const struct view *view, const struct trace_sample *sample)
+static bool is_in_threads_and_range(const struct view *view, const struct trace_sample *sample)
 {
 	const struct view_settings *settings = view_settings(view);
 
-	return !view_traits(view).selects_calls && !sample->was_filtered &&
-	       view_shows_tid(view, sample->tid) && sample->time >= settings->from &&
+	return view_shows_tid(view, sample->tid) && sample->time >= settings->from &&
 	       (!settings->to || sample->time <= settings->to);
+}
+
+bool counts_outside_calls(const struct view *view, const struct trace_sample *sample)
+{
+	return !view_traits(view).selects_calls && !sample->was_filtered &&
+	       is_in_threads_and_range(view, sample);
 }
 
 static bool needs_calls(const struct view *view, const sample_list *samples)
@@ -188,43 +203,77 @@ static bool needs_calls(const struct view *view, const sample_list *samples)
 	return view_traits(view).selects_calls || view_settings(view)->filter->drops_library_calls;
 }
 
-static struct sample_call *find_ungrouped(struct join *join, const struct view *view,
-                                          struct error *error)
+/* Each function is a group of its own, and a sample has that of the code that it was taken in. */
+static int join_by_function(struct join *join, const struct view *view,
+                            const struct source_map *map, struct error *error)
 {
-	size_t count = MAX(join->samples->count, trace_functions(join->trace)->count);
-	AUTO_FREE uint32_t *zeros = calloc(count, sizeof(*zeros));
+	size_t count = trace_functions(join->trace)->count;
+	uint32_t *by_function = calloc(count, sizeof(*by_function));
+	uint32_t *by_sample = calloc(join->samples->count, sizeof(*by_sample));
 
-	join->groups = (struct sample_groups){ zeros, zeros, 1 };
-	if (zeros)
-		return find_calls(join, view, error);
-	fail_memory(error);
-	return NULL;
+	join->groups = (struct sample_groups){ by_function, by_sample, count };
+	if (view_traits(view).is_filtered &&
+	    (!(join->entries[0] = calloc(count, sizeof(uint64_t))) ||
+	     !(join->entries[1] = calloc(count, sizeof(uint64_t)))))
+		return fail_memory(error);
+	if (!by_function || !by_sample)
+		return fail_memory(error);
+	for (uint32_t id = 0; id < count; id++)
+		by_function[id] = id;
+	for (size_t i = 0; i < join->samples->count; i++)
+		by_sample[i] =
+			traced_function_at(map, join->samples->items[i].place - SAMPLE_IN_MODULE,
+		                           join->samples->items[i].offset);
+	join->calls = find_calls(join, view, error);
+	return join->calls ? 0 : -1;
 }
 
-int read_shown_samples(const struct view *view, sample_list *samples, struct sample_paths *paths,
-                       struct error *error)
+/*
+ * Among untimed calls, a sample's time may point to a neighbour of the call that it was taken in.
+ * Its address settles the matter if the view shows all calls of that function, or none.
+ */
+static bool is_shown(const struct join *join, const struct view *view, size_t index)
+{
+	const struct trace_sample *sample = &join->samples->items[index];
+	struct sample_call call = join->calls ? join->calls[index] : (struct sample_call){ 0 };
+	uint32_t owner = join->calls ? join->groups.by_sample[index] : 0;
+
+	if (sample->place == SAMPLE_IN_HOOKS)
+		return false;
+	if (owner && join->entries[0] && join->entries[1][owner] && !sample->was_filtered) {
+		if (!join->entries[0][owner] && !call.is_in_own_group)
+			return false;
+		if (join->entries[0][owner] == join->entries[1][owner] && call.is_in_hidden_call)
+			return is_in_threads_and_range(view, sample);
+	}
+	return !call.is_in_hidden_call && (call.function || counts_outside_calls(view, sample));
+}
+
+int read_shown_samples(const struct view *view, const struct source_map *map, sample_list *samples,
+                       struct sample_paths *paths, struct error *error)
 {
 	struct join join = { view_trace(view), samples, .paths = paths ? &paths->table : NULL,
 		             .lock = PTHREAD_MUTEX_INITIALIZER };
-	AUTO_FREE struct sample_call *calls = NULL;
 	size_t kept = 0;
+	int status = 0;
 
 	if (!read_samples(view_trace(view), samples) ||
 	    (paths && !(paths->by_sample = calloc(samples->count + 1, sizeof(*paths->by_sample)))))
 		return fail_memory(error);
-	if (samples->count && (paths || needs_calls(view, samples)) &&
-	    !(calls = find_ungrouped(&join, view, error)))
-		return -1;
-	for (size_t i = 0; i < samples->count; i++) {
-		struct sample_call call = calls ? calls[i] : (struct sample_call){ 0 };
-
-		if (samples->items[i].place == SAMPLE_IN_HOOKS || call.is_in_hidden_call ||
-		    (!call.function && !counts_outside_calls(view, &samples->items[i])))
+	if (samples->count && (paths || needs_calls(view, samples)))
+		status = join_by_function(&join, view, map, error);
+	for (size_t i = 0; status == 0 && i < samples->count; i++) {
+		if (!is_shown(&join, view, i))
 			continue;
-		if (paths)
-			paths->by_sample[kept] = call.path;
+		if (paths && join.calls)
+			paths->by_sample[kept] = join.calls[i].path;
 		samples->items[kept++] = samples->items[i];
 	}
 	samples->count = kept;
-	return 0;
+	free(join.calls);
+	free(join.entries[0]);
+	free(join.entries[1]);
+	free((void *)join.groups.by_function);
+	free((void *)join.groups.by_sample);
+	return status;
 }

@@ -3,7 +3,7 @@
 
 #include "analysis/path_table.h"
 #include "read/samples.h"
-#include "read/view.h"
+#include "read/source_map.h"
 
 struct sample_call {
 	/* The innermost call that the view shows. The function is 0 if there is none. */
@@ -41,5 +41,5 @@ struct sample_paths {
  * Reads the samples that lie in the view, and outside the hooks. `paths` may be NULL, which spares
  * reading the calls unless a filter needs them. Free both even after a failure.
  */
-int read_shown_samples(const struct view *view, sample_list *samples, struct sample_paths *paths,
-                       struct error *error);
+int read_shown_samples(const struct view *view, const struct source_map *map, sample_list *samples,
+                       struct sample_paths *paths, struct error *error);

@@ -61,7 +61,7 @@ struct source_map *source_map_create(struct view *view, const char *directory)
 		struct extent extent = { function->module, function->offset,
 			                 function->offset + function->size };
 
-		if (function->name && function->size && function->kind == KIND_CODE)
+		if (has_own_code(trace, function))
 			map->failed |=
 				!ARRAY_PUSH(&map->traced, (struct traced_code){ extent, id });
 	}
@@ -96,6 +96,11 @@ void source_map_free(struct source_map *map)
 	free(map->rows.items);
 	pool_free(&map->pool);
 	free(map);
+}
+
+void source_map_look_in(struct source_map *map, const char *directory)
+{
+	map->directory = directory;
 }
 
 static const char *module_path(const struct source_map *map, uint32_t id)
@@ -373,6 +378,22 @@ const struct position *position_at(struct source_map *map, uint32_t module, uint
 		                                                   position });
 	}
 	return position;
+}
+
+bool locate_definition(struct source_map *map, uint32_t id, struct definition *definition)
+{
+	const struct trace_function *function = view_function(map->view, id);
+
+	*definition = (struct definition){ function->source ? function->source : "", function->line,
+		                           NULL };
+	if (!id || !has_own_code(view_trace(map->view), function))
+		return true;
+
+	const struct position *entry = position_at(map, function->module, function->offset);
+	const struct source_function *found = entry ? outermost(entry)->function : NULL;
+	if (found && found->file)
+		*definition = (struct definition){ found->file->path, found->line, found->file };
+	return entry != NULL;
 }
 
 bool list_code_rows(struct source_map *map, struct extent extent, code_row_list *rows)

@@ -31,6 +31,13 @@ struct position {
 	const struct position *caller; /* NULL unless the function was inlined */
 };
 
+/* Where a function of the trace is defined. */
+struct definition {
+	const char *path; /* or "" */
+	uint32_t line;
+	const struct source_file *file; /* NULL unless the DWARF is at hand */
+};
+
 /* The code of one symbol, by offsets in its module. */
 struct extent {
 	uint32_t module;
@@ -60,8 +67,14 @@ typedef ARRAY(struct code_line) code_line_list;
 struct source_map *source_map_create(struct view *view, const char *directory);
 void source_map_free(struct source_map *map);
 
+/* Changes that directory, for the files that are still unread. */
+void source_map_look_in(struct source_map *map, const char *directory);
+
 /* Here and below, the module must be one of the trace's. */
 const struct position *position_at(struct source_map *map, uint32_t module, uint64_t offset);
+
+/* The DWARF tells, or else the trace. */
+bool locate_definition(struct source_map *map, uint32_t id, struct definition *definition);
 
 /* Where no symbol is known, the extent is that one byte. */
 bool find_extent(struct source_map *map, uint32_t module, uint64_t offset, struct extent *extent);
@@ -91,6 +104,13 @@ void put_missing_lines(struct buffer *out, const struct source_map *map, uint32_
  */
 void put_unread_sources(struct buffer *out, const struct source_map *map, enum source_state state,
                         const struct source_file *first);
+
+/* Whether a function of the trace has machine code in one of the modules. */
+static inline bool has_own_code(const struct trace *trace, const struct trace_function *function)
+{
+	return function->name && function->size && function->kind == KIND_CODE &&
+	       function->module < trace_modules(trace)->count;
+}
 
 /* The position in the function that the code was compiled into. */
 static inline const struct position *outermost(const struct position *position)

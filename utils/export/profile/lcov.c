@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "export/dump.h"
+#include "read/merged/members.h"
 #include "text/lines.h"
 
 struct entered_function {
@@ -64,7 +65,7 @@ static bool list_functions(struct lcov *lcov, const struct trace *trace, struct 
 	FOR_EACH(counted, &lcov->counts.blocks.functions) {
 		const struct trace_function *traced = trace_function(trace, counted->function);
 
-		if (!traced->name || traced->module >= trace_modules(trace)->count)
+		if (!has_own_code(trace, traced))
 			continue;
 
 		const struct position *entry = position_at(map, traced->module, traced->offset);
@@ -191,6 +192,8 @@ int dump_lcov(struct output *output, struct view *view, const struct dump_settin
 	struct trace *trace = view_trace(view);
 	struct lcov lcov = { .out = &output->text };
 
+	if (check_one_trace(trace, "the lcov format", error) < 0)
+		return -1;
 	if (!trace_has_block_counts(trace))
 		return fail(error, "%s has no counts of lines; record with --lines . to count all",
 		            trace_path(trace));
