@@ -18,6 +18,10 @@ static bool add_sample(struct line_profile *profile, struct map *known,
 	struct spot spot = { sample->place - SAMPLE_IN_MODULE, sample->offset, NULL, spent };
 	uint64_t key = (uint64_t)spot.module << 32 | spot.offset, position = map_get(known, key);
 
+	if (sample->place == SAMPLE_IN_HOOKS) {
+		add_sampled_time(&profile->in_hooks, spent);
+		return true;
+	}
 	add_sampled_time(&profile->all, spent);
 	if (spot.module >= trace_modules(view_trace(profile->view))->count)
 		add_sampled_time(&profile->unplaced, spent);

@@ -26,6 +26,7 @@ struct line_profile {
 	ARRAY(struct spot) spots;     /* by module and offset */
 	struct sampled_time all;      /* in the view, and outside the hooks */
 	struct sampled_time unplaced; /* the part of that which lies in no module */
+	struct sampled_time in_hooks;
 	struct line_counts counts;
 };
 

@@ -238,8 +238,6 @@ static bool is_shown(const struct join *join, const struct view *view, size_t in
 	struct sample_call call = join->calls ? join->calls[index] : (struct sample_call){ 0 };
 	uint32_t owner = join->calls ? join->groups.by_sample[index] : 0;
 
-	if (sample->place == SAMPLE_IN_HOOKS)
-		return false;
 	if (owner && join->entries[0] && join->entries[1][owner] && !sample->was_filtered) {
 		if (!join->entries[0][owner] && !call.is_in_own_group)
 			return false;

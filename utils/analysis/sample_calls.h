@@ -38,7 +38,7 @@ struct sample_paths {
 };
 
 /*
- * Reads the samples that lie in the view, and outside the hooks. `paths` may be NULL, which spares
+ * Reads the samples that lie in the view. `paths` may be NULL, which spares
  * reading the calls unless a filter needs them. Free both even after a failure.
  */
 int read_shown_samples(const struct view *view, const struct source_map *map, sample_list *samples,

@@ -507,8 +507,8 @@ void put_unread_sources(struct buffer *out, const struct source_map *map, enum s
 	if (count > 1)
 		buffer_printf(out, " and %zu more", count - 1);
 	if (state == SOURCE_CHANGED)
-		buffer_printf(out, " %s changed since the build, and %s left out",
-		              count > 1 ? "have" : "has", count > 1 ? "are" : "is");
+		buffer_printf(out, " %s changed after the build, and %s left out",
+		              count > 1 ? "were" : "was", count > 1 ? "are" : "is");
 	else
 		buffer_put_text(out, " cannot be read");
 	buffer_put_text(out, "; --source-dir names a directory with the sources that ran\n");

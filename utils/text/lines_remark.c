@@ -7,6 +7,7 @@
 enum {
 	FEW_SAMPLES = 100,
 	NOTABLE_PERCENT = 5,
+	DISTURBING_HOOK_PERCENT = 20,
 };
 
 static void remark_on_sampling(struct buffer *remarks, const struct line_profile *profile,
@@ -32,6 +33,15 @@ static void remark_on_sampling(struct buffer *remarks, const struct line_profile
 		              count < FEW_SAMPLES ? ", and rough with so few" : "");
 	}
 	buffer_put_text(remarks, has_lost ? "; " SOME_SAMPLES_LOST "\n" : "\n");
+
+	struct sampled_time run = profile->all;
+	add_sampled_time(&run, profile->in_hooks);
+	if (count >= FEW_SAMPLES && percent_of(profile->in_hooks, run) >= DISTURBING_HOOK_PERCENT)
+		buffer_printf(
+			remarks,
+			"the hooks took about %.0f%% of the time, which shifts some among the "
+			"lines; 'record -P main --no-libcall' leaves them undisturbed\n",
+			percent_of(profile->in_hooks, run));
 }
 
 void remark_on_counts(struct buffer *remarks, struct view *view, const struct block_counts *counts)

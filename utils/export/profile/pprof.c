@@ -337,6 +337,8 @@ static void put_cpu_samples(struct pprof *pprof)
 			put_labels(pprof, &labels, samples[i].tid,
 			           (const char *)(uintptr_t)map_get(&names, samples[i].task));
 		}
+		if (samples[i].place == SAMPLE_IN_HOOKS)
+			continue;
 		put_stack(pprof, &stack, &samples[i], pprof->paths.by_sample[i]);
 		if (stack.size || stack.failed)
 			put_line_sample(pprof, &stack, &labels, samples[i].period, 0);
