@@ -277,7 +277,8 @@ def test_without_a_build_id_the_time_of_the_program_tells(tr, own_source):
 def test_without_the_source_file_and_line_are_listed(build, tr):
     marked(build, "-O2", f"-fdebug-prefix-map={PROGRAMS}=/nowhere").store(tr)
     done = tr("report", "--lines", "other")
-    assert [row.split()[-1] for row in done.stdout.splitlines()[3:]] == ["marked_lines.c:14", "marked_lines.c:15", "marked_lines.h:7"]
+    assert [row.split()[-1] for row in done.stdout.splitlines()[3:]] == [
+        "marked_lines.c:14", "marked_lines.c:15", "marked_lines.h:7"]
     assert "/nowhere/marked_lines.c cannot be read" in done.stderr
     assert "MARK(other)" in tr("report", "--lines", "other", "--source-dir", PROGRAMS).stdout
 
@@ -287,7 +288,8 @@ def pprof_lines(tr):
     tr("dump", "-o", "t.pprof")
     profile = message(gzip.decompress((tr.cwd / "t.pprof").read_bytes()))
     strings = [text.decode() for text in profile[6]]
-    assert [strings[kind[1][0]] for kind in map(message, profile[1])] == ["calls", "wall", "cpu"] and strings[profile[14][0]] == "wall"
+    assert [strings[kind[1][0]] for kind in map(message, profile[1])] == ["calls", "wall", "cpu"]
+    assert strings[profile[14][0]] == "wall"
     names = {function[1][0]: strings[function[2][0]] for function in map(message, profile[5])}
     places = {location[1][0]: [(names[line[1][0]], line[2][0]) for line in map(message, location[4])]
               for location in map(message, profile[4])}
@@ -304,7 +306,8 @@ def test_pprof_has_the_lines_with_their_stacks(build, tr):
     lines, stacks = pprof_lines(tr)
     assert lines["inner", line_of("(inner)", HEADER)] == 43 * MS and lines["work", line_of("(last)")] == 12 * MS
     assert {" ".join(stack): time // MS for stack, time in stacks.items()} == {
-        "inner outer work main": 33, "outer work main": 9, "work main": 18, "inner outer other main": 10, "other main": 20, "main": 10}
+        "inner outer work main": 33, "outer work main": 9, "work main": 18, "inner outer other main": 10, "other main": 20,
+        "main": 10}
 
 
 def test_callgrind_has_the_lines(build, tr):

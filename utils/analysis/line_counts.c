@@ -4,7 +4,8 @@
 struct membership {
 	struct code_row row;
 	uint32_t block;
-	bool is_last; /* the line has the block's last instruction */
+	bool is_last;    /* the line has the block's last instruction */
+	bool is_inlined; /* the code is not the line's own, but that of a call in it */
 };
 
 enum mark {
@@ -48,6 +49,23 @@ bool add_counted_extents(extent_list *extents, const struct trace *trace, struct
 	return true;
 }
 
+static bool add_callers(struct counter *counter, uint32_t block, uint64_t offset)
+{
+	const struct position *at =
+		position_at(counter->map, counter->extents.items->module, offset);
+
+	if (!at)
+		return false;
+	while ((at = at->caller))
+		if (at->file &&
+		    !ARRAY_PUSH(
+			    &counter->members,
+			    (struct membership){
+				    { offset, at->file, at->line, false }, block, false, true }))
+			return false;
+	return true;
+}
+
 static bool add_members(struct counter *counter, uint32_t index)
 {
 	const struct counted_block *block = &counter->function->blocks[index];
@@ -58,9 +76,10 @@ static bool add_members(struct counter *counter, uint32_t index)
 	/* The block may begin in the middle of a row. */
 	first -= first && (first == rows->count || rows->items[first].offset > block->offset);
 	for (size_t i = first; i < end; i++)
-		if (rows->items[i].file &&
-		    !ARRAY_PUSH(&counter->members,
-		                (struct membership){ rows->items[i], index, i + 1 == end }))
+		if (!add_callers(counter, index, MAX(rows->items[i].offset, block->offset)) ||
+		    (rows->items[i].file &&
+		     !ARRAY_PUSH(&counter->members, (struct membership){ rows->items[i], index,
+		                                                         i + 1 == end, false })))
 			return false;
 	return true;
 }
@@ -155,8 +174,14 @@ static uint64_t count_turns(struct counter *counter, uint32_t start)
 	return turns;
 }
 
-/* Of the line whose blocks are marked. */
-static uint64_t count_runs(struct counter *counter)
+static void mark_block(struct counter *counter, uint32_t index, enum mark mark)
+{
+	counter->nodes.items[index] =
+		(struct node){ mark, counter->function->blocks[index].first_edge };
+}
+
+/* Returns how often control came to the marked blocks from any other. */
+static uint64_t set_up_flows(struct counter *counter)
 {
 	const struct counted_function *function = counter->function;
 	uint64_t runs = 0, inner_flow = 0;
@@ -171,36 +196,73 @@ static uint64_t count_runs(struct counter *counter)
 				inner_flow += function->edges[i].count;
 		}
 	}
+	return runs - MIN(inner_flow, runs);
+}
+
+/* Takes the cycles among the line's blocks from the one at `first` on. Unmarks all of them. */
+static uint64_t take_cycles(struct counter *counter, size_t first)
+{
+	uint64_t turns = 0;
+
+	for (size_t i = 0; i < counter->blocks.count; i++)
+		mark_block(counter, counter->blocks.items[i], i < first ? OUTSIDE : UNVISITED);
 	FOR_EACH(index, &counter->blocks)
 		if (mark_of(counter, *index) == UNVISITED)
-			runs += count_turns(counter, *index);
-	return runs - MIN(inner_flow, runs);
+			turns += count_turns(counter, *index);
+	FOR_EACH(index, &counter->blocks)
+		mark_block(counter, *index, OUTSIDE);
+	return turns;
+}
+
+static void add_block(struct counter *counter, uint32_t index)
+{
+	if (mark_of(counter, index) != OUTSIDE)
+		return;
+	mark_block(counter, index, UNVISITED);
+	counter->blocks.items[counter->blocks.count++] = index;
+}
+
+/* Control stays in a line during a call that was inlined, but the callee's loops are not its turns.
+ */
+static uint64_t count_pieces(struct counter *counter, const struct membership *first,
+                             const struct membership *end, bool only_statements)
+{
+	counter->blocks.count = 0;
+	for (const struct membership *member = first; member < end; member++)
+		if (only_statements ? member->row.is_statement : !member->is_inlined)
+			add_block(counter, member->block);
+
+	size_t own_count = counter->blocks.count;
+	for (const struct membership *member = first; !only_statements && member < end; member++)
+		add_block(counter, member->block);
+
+	uint64_t entries = set_up_flows(counter);
+	take_cycles(counter, own_count);
+	return entries + take_cycles(counter, 0);
 }
 
 /*
  * An optimiser scatters pieces of a line over the function, so only the places where its statements
- * begin are counted. Without any, the line has run at least as often as each piece.
+ * begin are counted. But gcc marks the end of a ?: as one too, so the pieces between must join
+ * them. Without any statement, the line has run at least as often as each piece.
  */
 static uint64_t count_line(struct counter *counter, const struct membership *first,
                            const struct membership *end)
 {
 	uint64_t most = 0;
+	bool has_statement = false;
 
-	counter->blocks.count = 0;
 	for (const struct membership *member = first; member < end; member++) {
-		const struct counted_block *block = &counter->function->blocks[member->block];
-
-		most = MAX(most, block->count);
-		if (!member->row.is_statement || mark_of(counter, member->block) != OUTSIDE)
-			continue;
-		counter->nodes.items[member->block] = (struct node){ UNVISITED, block->first_edge };
-		counter->blocks.items[counter->blocks.count++] = member->block;
+		has_statement |= member->row.is_statement;
+		if (!member->is_inlined)
+			most = MAX(most, counter->function->blocks[member->block].count);
 	}
+	if (!has_statement)
+		return most;
 
-	uint64_t runs = counter->blocks.count ? count_runs(counter) : most;
-	FOR_EACH(index, &counter->blocks)
-		counter->nodes.items[*index].mark = OUTSIDE;
-	return runs;
+	uint64_t by_statements = count_pieces(counter, first, end, true);
+	uint64_t by_all = count_pieces(counter, first, end, false);
+	return MIN(by_statements, by_all);
 }
 
 static bool add_ways(struct counter *counter, const struct membership *member)
@@ -233,12 +295,18 @@ static bool add_line(struct counter *counter, const struct membership *first,
                      const struct membership *end)
 {
 	struct line_counts *counts = counter->counts;
+	const struct membership *own = first;
+
+	while (own < end && own->is_inlined)
+		own++;
+	if (own == end)
+		return true;
+
 	struct line_count line = {
 		first->row.file,
 		first->row.line,
 		counter->function->function,
-		owner_of(position_at(counter->map, counter->extents.items->module,
-		                     first->row.offset),
+		owner_of(position_at(counter->map, counter->extents.items->module, own->row.offset),
 		         &first->row),
 		count_line(counter, first, end),
 		.first_way = counts->ways.count,
