@@ -37,7 +37,6 @@ enum way {
 	WAY_TAKEN,     /* between its jump or branch and the target */
 	WAY_NOT_TAKEN, /* after its branch */
 	WAY_LANDING,   /* as WAY_TAKEN, but just before the target, which `at` then is */
-	WAY_COUNT,
 };
 
 struct edge_counter {

@@ -18,16 +18,48 @@ static void pass_on(struct flow_counts *counts, const struct flow_graph *graph, 
 		counts->blocks.items[at].count += count;
 }
 
-static void count_blocks(struct flow_counts *counts, const struct flow_graph *graph,
-                         const uint64_t *counters)
+/* Of a block that has `sums_ways_out`, once the blocks after it have their ways. */
+static uint64_t sum_of_ways_out(const struct flow_counts *counts, const struct flow_graph *graph,
+                                uint32_t at)
+{
+	while (graph->blocks.items[at].flow != FLOW_BRANCH)
+		at = graph->blocks.items[at].heir;
+	return counts->blocks.items[at].taken + counts->blocks.items[at].next;
+}
+
+static uint64_t count_of_way(const struct flow_counts *counts, const struct flow_graph *graph,
+                             uint32_t destination, uint64_t reading)
+{
+	return destination != NO_FLOW_BLOCK && graph->blocks.items[destination].sums_ways_out
+	               ? sum_of_ways_out(counts, graph, destination)
+	               : reading;
+}
+
+static void count_ways(struct flow_counts *counts, const struct flow_graph *graph,
+                       const uint64_t *counters)
+{
+	for (uint32_t at = (uint32_t)graph->blocks.count; at-- > 0;) {
+		const struct flow_block *block = &graph->blocks.items[at];
+		struct block_tally *tally = &counts->blocks.items[at];
+		bool is_branch = block->flow == FLOW_BRANCH;
+
+		tally->taken = count_of_way(counts, graph, is_branch ? block->taken : NO_FLOW_BLOCK,
+		                            reading_of(block, WAY_TAKEN, counters));
+		tally->next = count_of_way(
+			counts, graph,
+			is_branch && flow_block_after(graph, block) ? at + 1 : NO_FLOW_BLOCK,
+			reading_of(block, WAY_NOT_TAKEN, counters));
+		tally->by_door = count_of_way(counts, graph, block->has_door ? at : NO_FLOW_BLOCK,
+		                              reading_of(block, WAY_DOOR, counters));
+	}
+}
+
+static void count_blocks(struct flow_counts *counts, const struct flow_graph *graph)
 {
 	for (uint32_t at = 0; at < graph->blocks.count; at++) {
 		const struct flow_block *block = &graph->blocks.items[at];
 		struct block_tally *tally = &counts->blocks.items[at];
 
-		tally->by_door = reading_of(block, WAY_DOOR, counters);
-		tally->taken = reading_of(block, WAY_TAKEN, counters);
-		tally->next = reading_of(block, WAY_NOT_TAKEN, counters);
 		pass_on(counts, graph, at, tally->by_door);
 		pass_on(counts, graph, block->taken, tally->taken);
 		/* Such a branch passes all on to its heir, less what took the other way. */
@@ -119,7 +151,8 @@ bool flow_counts_find(struct flow_counts *counts, const struct flow_graph *graph
 	if (!ARRAY_EXTEND(&counts->blocks, graph->blocks.count) ||
 	    !ARRAY_EXTEND(&counts->cases, graph->cases.count))
 		return false;
-	count_blocks(counts, graph, counters);
+	count_ways(counts, graph, counters);
+	count_blocks(counts, graph);
 	for (uint32_t at = 0; at < graph->blocks.count; at++) {
 		struct block_tally *tally = &counts->blocks.items[at];
 

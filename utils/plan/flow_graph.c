@@ -176,6 +176,37 @@ static bool link_blocks(const struct builder *builder)
 	return true;
 }
 
+static void add_way_in(struct flow_graph *graph, uint32_t at, bool is_forward)
+{
+	if (at != NO_FLOW_BLOCK)
+		graph->blocks.items[at].ways_in =
+			graph->blocks.items[at].ways_in || !is_forward ? 2 : 1;
+}
+
+/* Only along edges that lead forward, so that one pass backward finds the sums. */
+static void find_sums(struct flow_graph *graph)
+{
+	struct flow_block *blocks = graph->blocks.items;
+
+	for (uint32_t at = 0; at < graph->blocks.count; at++) {
+		if (blocks[at].has_door)
+			add_way_in(graph, at, true);
+		add_way_in(graph, blocks[at].taken, blocks[at].taken > at);
+		if (flow_block_after(graph, &blocks[at]) &&
+		    (blocks[at].flow == FLOW_BRANCH ||
+		     (blocks[at].flow < FLOW_CALL && blocks[at].ends_moved)))
+			add_way_in(graph, at + 1, true);
+	}
+	for (size_t at = graph->blocks.count; at-- > 0;) {
+		struct flow_block *block = &blocks[at];
+
+		block->sums_ways_out =
+			block->ways_in == 1 && block->starts_moved && !block->holds_monitor &&
+			(block->flow == FLOW_BRANCH ||
+		         (block->heir != NO_FLOW_BLOCK && blocks[block->heir].sums_ways_out));
+	}
+}
+
 /* In code that the function does not hold, every register may matter. */
 static uint32_t live_at(const struct builder *builder, uint32_t address)
 {
@@ -250,39 +281,45 @@ static bool may_land(const struct flow_graph *graph, const struct flow_block *br
 		return false;
 
 	const struct flow_block *target = &graph->blocks.items[branch->taken];
-	if (!target->starts_moved || target->counters[WAY_LANDING] || target->has_door)
+	if (!target->starts_moved || target->has_landing || target->has_door)
 		return false;
 	return target <= branch || target[-1].flow == FLOW_JUMP ||
 	       target[-1].flow >= FLOW_INDIRECT_JUMP;
 }
 
-static void place_counters(const struct builder *builder)
+static void count_branch(const struct builder *builder, struct flow_block *block)
 {
 	struct flow_graph *graph = builder->graph;
+	const struct flow_block *next = flow_block_after(graph, block);
+	struct edge_counter taken = { block->last, .way = WAY_TAKEN };
 
-	FOR_EACH(block, &graph->blocks) {
-		struct edge_counter taken = { block->last, .way = WAY_TAKEN };
+	if (!block->holds_monitor && !(next && next->sums_ways_out))
+		add_counter(builder, block,
+		            (struct edge_counter){ block->last, .way = WAY_NOT_TAKEN }, block->end);
+	if (block->taken != NO_FLOW_BLOCK && graph->blocks.items[block->taken].sums_ways_out)
+		return;
+	if (may_land(graph, block)) {
+		taken = (struct edge_counter){ block->target, .way = WAY_LANDING };
+		graph->blocks.items[block->taken].has_landing = true;
+	}
+	add_counter(builder, block, taken, block->target);
+}
 
-		if (block->has_door && block->starts_moved)
+static void place_counters(const struct builder *builder)
+{
+	FOR_EACH(block, &builder->graph->blocks) {
+		if (block->has_door && block->starts_moved && !block->sums_ways_out)
 			add_counter(builder, block,
 			            (struct edge_counter){ block->start, .way = WAY_DOOR },
 			            block->start);
-		if (block->flow == FLOW_JUMP && may_close_bare_loop(graph, block)) {
-			add_counter(builder, block, taken, block->target);
+		if (block->flow == FLOW_BRANCH) {
+			count_branch(builder, block);
+		} else if (block->flow == FLOW_JUMP && may_close_bare_loop(builder->graph, block)) {
+			add_counter(builder, block,
+			            (struct edge_counter){ block->last, .way = WAY_TAKEN },
+			            block->target);
 			block->heir = NO_FLOW_BLOCK;
 		}
-		if (block->flow != FLOW_BRANCH)
-			continue;
-		if (may_land(graph, block)) {
-			taken = (struct edge_counter){ block->target, .way = WAY_LANDING };
-			graph->blocks.items[block->taken].counters[WAY_LANDING] =
-				graph->counter_count + 1;
-		}
-		add_counter(builder, block, taken, block->target);
-		if (!block->holds_monitor)
-			add_counter(builder, block,
-			            (struct edge_counter){ block->last, .way = WAY_NOT_TAKEN },
-			            block->end);
 	}
 }
 
@@ -314,6 +351,7 @@ static const char *build(const struct builder *builder, _Atomic uint32_t *counte
 	}
 	if (!link_blocks(builder))
 		return no_room;
+	find_sums(builder->graph);
 	find_live_registers(builder);
 	place_counters(builder);
 	return number_counters(builder, counter_count)

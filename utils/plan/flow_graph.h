@@ -2,8 +2,9 @@
  * The basic blocks of a function that runs whole in the trampoline area, and where its counters go.
  *
  * Counters lie on edges: on both ways of each branch, and behind each door. A block's count is the
- * sum of the ways into it, so a thread that is stopped or thrown out halfway adds to no block
- * beyond its next branch or call.
+ * sum of the ways into it. The only way into a block that ends in a branch needs no counter, since
+ * it is the sum of that branch's ways. Nothing is found by subtraction, as with a spanning tree, so
+ * a thread that is stopped or thrown out halfway adds nothing to a way that it has not taken.
  */
 #pragma once
 
@@ -15,14 +16,16 @@
 struct flow_block {
 	uint32_t start, end, last;
 	uint32_t instruction_count;
-	uint32_t target;              /* of its jump or branch */
-	uint32_t taken;               /* the block there, if the copy leads straight to it */
-	uint32_t heir;                /* the block that it always runs on to, past no counter */
-	uint32_t counters[WAY_COUNT]; /* positions among the function's, plus 1 */
+	uint32_t target;                /* of its jump or branch */
+	uint32_t taken;                 /* the block there, if the copy leads straight to it */
+	uint32_t heir;                  /* the block that it always runs on to, past no counter */
+	uint32_t counters[WAY_LANDING]; /* positions among the function's, plus 1 */
 	struct register_flow registers;
-	uint32_t live; /* the registers that matter at its start */
-	uint8_t flow;  /* of its last instruction */
-	bool has_door;
+	uint32_t live;   /* the registers that matter at its start */
+	uint8_t flow;    /* of its last instruction */
+	uint8_t ways_in; /* 2 for more than one */
+	bool has_door, has_landing;
+	bool sums_ways_out; /* for its only way in */
 	uint8_t door_users; /* 1, or 2 for more: its tables, a call before it, outside jumps */
 	bool starts_moved, ends_moved;
 	bool is_padding;    /* a no-op after a call, with no room for a door */
