@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "export/dump.h"
 #include "export/spans.h"
@@ -157,6 +158,12 @@ static int put_block_counts(struct output *output, struct view *view, struct err
 	struct block_counts counts;
 	bool is_read = read_block_counts(view_trace(view), &counts);
 
+	FOR_EACH(function, &counts.left_alone) {
+		buffer_printf(&output->text,
+		              "\nno counts of %s: ", view_name(view, function->function));
+		put_printable(&output->text, function->reason, strlen(function->reason));
+		buffer_put_byte(&output->text, '\n');
+	}
 	FOR_EACH(function, &counts.functions) {
 		if (!is_read || !output_continues(output))
 			break;

@@ -53,6 +53,7 @@ struct transfer {
 	uint8_t flow;
 	bool flags_are_read;  /* after the call */
 	bool flags_go_on;     /* after the call, as far as the next jump or return */
+	bool never_returns;   /* for the planner, which sets it only in counted functions */
 	bool passes_no_entry; /* for the planner: it leads past its target's entry hook */
 };
 

@@ -46,7 +46,7 @@ struct writer {
 	ARRAY(struct label) labels;
 	ARRAY(struct open_jump) open_jumps;
 	ARRAY(struct side_way) side_ways;
-	refusal_list refusals;
+	struct counter_writer counters;
 };
 
 static int by_place_and_time(const void *left_item, const void *right_item)
@@ -160,8 +160,7 @@ static void write_way_past_entry(struct writer *writer, const struct instruction
 
 static void count_edge(struct writer *writer, uint32_t at, enum way way)
 {
-	write_edge_counter(writer->edit, edge_counter_at(writer->rewriter, at, way),
-	                   &writer->refusals);
+	write_edge_counter(&writer->counters, edge_counter_at(&writer->counters, at, way));
 }
 
 static void write_side_ways(struct writer *writer)
@@ -171,7 +170,7 @@ static void write_side_ways(struct writer *writer)
 	FOR_EACH(way, &writer->side_ways) {
 		writer->window = way->window;
 		aim_at_trampoline(edit, way->position, area_size(edit));
-		write_edge_counter(edit, way->counter, &writer->refusals);
+		write_edge_counter(&writer->counters, way->counter);
 		aim(writer, put_jump(edit),
 		    &(struct instruction){ .address = way->counter->at, .target = way->target });
 	}
@@ -183,7 +182,7 @@ static void write_copy(struct writer *writer, const struct instruction *moved)
 	uint32_t entry = (uint32_t)map_get(&writer->rewriter->skipped_entries, moved->address);
 	const struct edge_counter *taken =
 		moved->flow == FLOW_BRANCH
-			? edge_counter_at(writer->rewriter, moved->address, WAY_TAKEN)
+			? edge_counter_at(&writer->counters, moved->address, WAY_TAKEN)
 			: NULL;
 
 	if (entry)
@@ -238,8 +237,8 @@ static void write_arrival(struct writer *writer, const struct instruction *moved
 {
 	struct edit *edit = writer->edit;
 	uint32_t at = moved->address;
-	const struct edge_counter *door = edge_counter_at(writer->rewriter, at, WAY_DOOR),
-				  *landing = edge_counter_at(writer->rewriter, at, WAY_LANDING);
+	const struct edge_counter *door = edge_counter_at(&writer->counters, at, WAY_DOOR),
+				  *landing = edge_counter_at(&writer->counters, at, WAY_LANDING);
 	uint32_t from_before = runs_in && (door || landing) ? put_jump_over(edit, at) : 0;
 	struct label label = { at, area_size(edit), .window = this_window(writer),
 		               .has_door = has_door };
@@ -252,7 +251,7 @@ static void write_arrival(struct writer *writer, const struct instruction *moved
 	label.copy = area_size(edit);
 	label.landing = landing ? label.copy : 0;
 	label.lander = landing ? landing->code.origin : 0;
-	write_edge_counter(edit, door ? door : landing, &writer->refusals);
+	write_edge_counter(&writer->counters, door ? door : landing);
 	label.inner = area_size(edit);
 	if (from_before)
 		aim_at_trampoline(edit, from_before, label.inner);
@@ -587,12 +586,13 @@ void rewriter_finish(struct rewriter *rewriter)
 		                 edit,
 		                 rewriter->hooks.items,
 		                 rewriter->detours.items,
-		                 .reroute = rewriter->reroutes.items };
+		                 .reroute = rewriter->reroutes.items,
+		                 .counters.rewriter = rewriter };
 	if (!edit->failed)
 		write_runs(&writer);
 	if (!edit->failed)
 		write_counters(&writer);
-	write_refusals(edit, &writer.refusals);
+	finish_edge_counters(&writer.counters);
 	if (!edit->failed && !edit->trampoline_area.failed) {
 		FOR_EACH(jump, &writer.open_jumps)
 			close_jump(&writer, jump);
@@ -605,5 +605,4 @@ void rewriter_finish(struct rewriter *rewriter)
 	free(writer.labels.items);
 	free(writer.open_jumps.items);
 	free(writer.side_ways.items);
-	free(writer.refusals.items);
 }

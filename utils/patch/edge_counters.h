@@ -9,15 +9,18 @@ struct counter_refusal {
 	const struct counter_code *code;
 };
 
-typedef ARRAY(struct counter_refusal) refusal_list;
+struct counter_writer {
+	const struct rewriter *rewriter;
+	size_t next; /* steps through the sorted counters */
+	ARRAY(struct counter_refusal) refusals;
+};
 
-/* NULL if there is none. */
-const struct edge_counter *edge_counter_at(const struct rewriter *rewriter, uint32_t at,
+/* NULL if there is none. `at` must not be less than in the call before. */
+const struct edge_counter *edge_counter_at(struct counter_writer *writer, uint32_t at,
                                            enum way way);
 
 /* Does nothing if the counter is NULL. */
-void write_edge_counter(struct edit *edit, const struct edge_counter *counter,
-                        refusal_list *refusals);
+void write_edge_counter(struct counter_writer *writer, const struct edge_counter *counter);
 
-/* They seldom run, so they lie together at the end. */
-void write_refusals(struct edit *edit, const refusal_list *refusals);
+/* Writes the refusals, which seldom run and so lie together at the end, and frees them. */
+void finish_edge_counters(struct counter_writer *writer);

@@ -408,10 +408,12 @@ static bool reserve_door(struct rewriter *rewriter, const struct extent *functio
 	if (room < SHORT_JUMP && take_call_at(rewriter, function, at + room))
 		room = room_at(rewriter, at, LONG_JUMP);
 	if (room < SHORT_JUMP) {
-		/* One byte of padding may lie between a call that never returns and a label. */
+		/* It stays, which does no harm after a call that never returns. */
 		change_marks(rewriter, at, room, 0, MARK_MOVED | MARK_FREE);
-		return code_map_decode(rewriter->map, at, &first) && first.flow == FLOW_NOTHING &&
-		       !(marks_at(rewriter, at) & (MARK_PINNED | MARK_TARGET));
+		return !(marks_at(rewriter, at) & MARK_PINNED) &&
+		       code_map_decode(rewriter->map, at, &first) &&
+		       (first.flow == FLOW_RETURN ||
+		        (first.flow == FLOW_NOTHING && !(marks_at(rewriter, at) & MARK_TARGET)));
 	}
 	change_marks(rewriter, at, room < LONG_JUMP ? SHORT_JUMP : LONG_JUMP, 0, MARK_FREE);
 	add_detour(rewriter, (struct detour){ at, at, .island = room < LONG_JUMP ? at : 0 });

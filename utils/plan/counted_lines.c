@@ -54,6 +54,38 @@ static int by_reader(const void *left, const void *right)
 	               ((const struct table_entry *)right)->reader);
 }
 
+static bool is_dead_end(const struct draft *draft, const struct transfer *call)
+{
+	const struct extent *callee = code_map_function_at(&draft->map, call->target);
+	uint32_t slot, import = callee ? NO_FUNCTION : import_behind(draft, call, &slot);
+
+	if (import != NO_FUNCTION)
+		return never_returns(
+			draft->module->file->imports.items[import - draft->local_count].name);
+	if (!callee || call->flow != FLOW_CALL || callee->is_unsound || callee->runs_off_its_end)
+		return false;
+	FOR_EACH_TRANSFER(transfer, &draft->map, callee)
+	{
+		if (transfer->flow != FLOW_CALL && transfer->flow != FLOW_INDIRECT_CALL)
+			return false;
+	}
+	return true;
+}
+
+/* Only before a return, whose one byte may have no room for a door. */
+static void find_dead_ends(const struct draft *draft, const struct extent *function)
+{
+	struct instruction next;
+
+	FOR_EACH_TRANSFER(call, &draft->map, function)
+	{
+		call->never_returns =
+			(call->flow == FLOW_CALL || call->flow == FLOW_INDIRECT_CALL) &&
+			code_map_decode(&draft->map, call->at + call->size, &next) &&
+			next.flow == FLOW_RETURN && is_dead_end(draft, call);
+	}
+}
+
 static void count_function(struct draft *draft, struct extent *function, uint32_t owner)
 {
 	uint32_t first_id = draft->module->first_function;
@@ -62,6 +94,7 @@ static void count_function(struct draft *draft, struct extent *function, uint32_
 
 	/* A jump to the start passes the call of mcount again, so it has always been a call. */
 	function->loops_are_calls = draft_choice_of(draft, function)->hooking == HOOKING_COMPILED;
+	find_dead_ends(draft, function);
 	code.refusal = flow_graph_make(&code.graph, &draft->rewriter, function,
 	                               &draft->planner->edge_counter_count);
 	if (code.refusal) {

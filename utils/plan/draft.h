@@ -126,6 +126,9 @@ void start_counted(struct draft *draft);
 /* In exits.c. */
 void draft_exits(struct draft *draft);
 
+/* In return_sites.c: of a library function. */
+bool never_returns(const char *name);
+
 /* In library_calls.c. draft_import_at() gives the function for a GOT slot, or NO_FUNCTION. */
 void draft_imports(struct draft *draft);
 uint32_t draft_import_at(const struct draft *draft, uint32_t slot);

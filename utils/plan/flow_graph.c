@@ -153,6 +153,16 @@ static bool is_jump(const struct flow_block *block)
 	return block->flow == FLOW_JUMP || block->flow == FLOW_BRANCH;
 }
 
+static bool follows_dead_end(const struct builder *builder, const struct flow_block *block)
+{
+	FOR_EACH_TRANSFER(call, builder->map, builder->function)
+	{
+		if (call->never_returns && call->at + call->size == block->start)
+			return true;
+	}
+	return false;
+}
+
 /* False if a block's count would be unknown. */
 static bool link_blocks(const struct builder *builder)
 {
@@ -169,6 +179,9 @@ static bool link_blocks(const struct builder *builder)
 		else if (next && block->ends_moved &&
 		         (block->flow < FLOW_CALL || block->holds_monitor))
 			block->heir = (uint32_t)(next - graph->blocks.items);
+		if (is_counted_by_next(block) && block->flow == FLOW_RETURN &&
+		    follows_dead_end(builder, block))
+			block->has_door = false;
 		if (is_counted_by_next(block) &&
 		    (block->flow >= FLOW_CALL || !next || !next->starts_moved))
 			return false;

@@ -10,7 +10,7 @@ struct return_site {
 };
 
 /* Only so that the code after such a call, which belongs to another path, need not be patched. */
-static bool never_returns(const char *name)
+bool never_returns(const char *name)
 {
 	static const char *const names[] = {
 		"abort",
