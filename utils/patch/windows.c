@@ -402,12 +402,13 @@ static bool take_call_at(struct rewriter *rewriter, const struct extent *functio
 /* A short door gets its own place as its island, until all doors have their room. */
 static bool reserve_door(struct rewriter *rewriter, const struct extent *function, uint32_t at)
 {
-	uint32_t room = room_at(rewriter, at, LONG_JUMP);
+	uint32_t room = room_at(rewriter, at, LONG_JUMP),
+		 least = SHORT_JUMP != 0 ? SHORT_JUMP : LONG_JUMP;
 	struct instruction first;
 
-	if (room < SHORT_JUMP && take_call_at(rewriter, function, at + room))
+	if (room < least && take_call_at(rewriter, function, at + room))
 		room = room_at(rewriter, at, LONG_JUMP);
-	if (room < SHORT_JUMP) {
+	if (room < least) {
 		/* It stays, which does no harm after a call that never returns. */
 		change_marks(rewriter, at, room, 0, MARK_MOVED | MARK_FREE);
 		return !(marks_at(rewriter, at) & MARK_PINNED) &&
@@ -415,7 +416,7 @@ static bool reserve_door(struct rewriter *rewriter, const struct extent *functio
 		       (first.flow == FLOW_RETURN ||
 		        (first.flow == FLOW_NOTHING && !(marks_at(rewriter, at) & MARK_TARGET)));
 	}
-	change_marks(rewriter, at, room < LONG_JUMP ? SHORT_JUMP : LONG_JUMP, 0, MARK_FREE);
+	change_marks(rewriter, at, room < LONG_JUMP ? least : LONG_JUMP, 0, MARK_FREE);
 	add_detour(rewriter, (struct detour){ at, at, .island = room < LONG_JUMP ? at : 0 });
 	return true;
 }
