@@ -5,8 +5,6 @@ import re
 from collections import Counter
 from pathlib import Path
 
-import pytest
-
 from block_counts import blocks_of, lines_of
 from harness import ROOT, TRACERY, run
 
