@@ -69,10 +69,12 @@ int show_report(struct printer *printer, struct view *view, const struct options
 static int show_answer(struct printer *printer, struct view *view, const struct options *options,
                        struct error *error)
 {
-	if (options->answer != show_slowest && options->answer != show_histogram &&
+	const view_printer answer = options->line_patterns.count ? show_lines : options->answer;
+
+	if (answer != show_slowest && answer != show_histogram &&
 	    check_one_trace(view_trace(view), "this question", error) < 0)
 		return -1;
-	return options->answer(printer, view, options, error);
+	return answer(printer, view, options, error);
 }
 
 int run_report(const struct options *options, struct error *error)
@@ -83,9 +85,7 @@ int run_report(const struct options *options, struct error *error)
 	if (options->line_patterns.count && options->answer)
 		return fail(error,
 		            "report answers one question at a time; run it again for --lines");
-	if (options->line_patterns.count)
-		return read_and_show(options, show_lines, error);
-	if (options->answer)
+	if (options->line_patterns.count || options->answer)
 		return read_and_show(options, show_answer, error);
 	if (options->words.count)
 		return fail(error,

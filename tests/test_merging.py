@@ -99,7 +99,8 @@ def test_other_views_show_all_traces(job):
 
 
 @pytest.mark.parametrize("words", ["report --waits", "report --why main", "report --locks", "info --unhooked",
-                                   "replay -T work@trace_off"])
+                                   "replay -T work@trace_off", "report --lines work", "report --by line",
+                                   "dump --format lcov"])
 def test_what_cannot_merge_says_so(job, words):
     done = job(*words.split(), "-d", "runs", status=1)
     assert "is about one trace, and here are 4; name one, as in -d runs/rank0" in done.stderr

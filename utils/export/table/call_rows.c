@@ -14,6 +14,25 @@ const struct table_column call_columns[CALL_COLUMNS] = {
 };
 /* clang-format on */
 
+static struct row_group *group_create(void)
+{
+	struct row_group *group = calloc(1, sizeof(*group));
+
+	if (group && ARRAY_PUSH(&group->values, text_cell("")))
+		return group;
+	free(group);
+	return NULL;
+}
+
+static void group_free(struct row_group *group)
+{
+	if (!group)
+		return;
+	free(group->values.items);
+	cell_texts_free(&group->texts);
+	free(group);
+}
+
 struct call_rows *call_rows_create(struct parquet *parquet, const struct table_source *source)
 {
 	const struct trace *trace = view_trace(source->view);
@@ -29,7 +48,7 @@ struct call_rows *call_rows_create(struct parquet *parquet, const struct table_s
 	rows->names = calloc(functions, sizeof(int64_t));
 	rows->modules = calloc(functions, sizeof(int64_t));
 	if (!rows->processes || !rows->threads || !rows->names || !rows->modules ||
-	    !ARRAY_PUSH(&rows->values, text_cell(""))) {
+	    !(rows->group = group_create()) || !(rows->full = group_create())) {
 		call_rows_free(rows);
 		return NULL;
 	}
@@ -48,26 +67,28 @@ void call_rows_free(struct call_rows *rows)
 	free(rows->threads);
 	free(rows->names);
 	free(rows->modules);
-	free(rows->values.items);
+	group_free(rows->group);
+	group_free(rows->full);
 	cell_texts_free(&rows->module_texts);
-	cell_texts_free(&rows->value_texts);
 	free(rows);
 }
 
 uint32_t call_rows_keep_values(struct call_rows *rows, const char *text)
 {
+	struct row_group *group = rows->group;
+
 	if (!*text)
 		return 0;
-	rows->failed |= !ARRAY_PUSH(&rows->values, keep_text(&rows->value_texts, text));
-	return (uint32_t)rows->values.count - 1;
+	rows->failed |= !ARRAY_PUSH(&group->values, keep_text(&group->texts, text));
+	return (uint32_t)group->values.count - 1;
 }
 
-static void move_rows(struct call_rows *rows, size_t to, size_t from, size_t count)
+static void move_rows(struct row_group *group, size_t to, size_t from, size_t count)
 {
-	int64_t *const wide[] = { rows->ids,    rows->parents,   rows->starts,
-		                  rows->depths, rows->durations, rows->selves };
-	uint32_t *const narrow[] = { rows->tasks, rows->functions, rows->flags, rows->arguments,
-		                     rows->results };
+	int64_t *const wide[] = { group->ids,    group->parents,   group->starts,
+		                  group->depths, group->durations, group->selves };
+	uint32_t *const narrow[] = { group->tasks, group->functions, group->flags, group->arguments,
+		                     group->results };
 
 	for (size_t i = 0; to != from && i < COUNT_OF(wide); i++)
 		memmove(wide[i] + to, wide[i] + from, count * sizeof(**wide));
@@ -84,60 +105,93 @@ static void name_function(struct call_rows *rows, uint32_t function)
 		keep_text(&rows->module_texts, defining_module(view_trace(view), function));
 }
 
-/* Returns how many rows are left. */
-static size_t drop_open_rows(struct call_rows *rows)
+/* Drops the open rows, and names the functions of the others. Returns how many are left. */
+static size_t settle_rows(struct call_rows *rows, struct row_group *group)
 {
 	size_t kept = 0;
 
-	for (size_t first = 0, end; first < rows->count; first = end + 1) {
-		for (end = first; end < rows->count && !(rows->flags[end] & ROW_OPEN); end++)
-			if (UNLIKELY(!rows->names[rows->functions[end]]))
-				name_function(rows, rows->functions[end]);
-		move_rows(rows, kept, first, end - first);
+	for (size_t first = 0, end; first < group->count; first = end + 1) {
+		for (end = first; end < group->count && !(group->flags[end] & ROW_OPEN); end++)
+			if (UNLIKELY(!rows->names[group->functions[end]]))
+				name_function(rows, group->functions[end]);
+		move_rows(group, kept, first, end - first);
 		kept += end - first;
 	}
 	return kept;
 }
 
-void call_rows_write(struct call_rows *rows)
+static void empty_group(struct row_group *group)
+{
+	if (group->values.count > 1) {
+		memset(group->arguments, 0, group->count * sizeof(*group->arguments));
+		memset(group->results, 0, group->count * sizeof(*group->results));
+	}
+	group->has_uncounted = false;
+	group->count = 0;
+	group->values.count = 1;
+	cell_texts_free(&group->texts);
+}
+
+static void *pack_full_group(void *context)
 {
 	/* By a row's flags. */
 	static const int64_t counts[ROW_OPEN] = { 1, 0, 1, 0, 1, 0, 1, 0 },
 			     is_recursive[ROW_OPEN] = { 0, 0, 1, 1, 0, 0, 1, 1 },
 			     is_estimated[ROW_OPEN] = { 0, 0, 0, 0, 1, 1, 1, 1 };
 	static uint32_t zeros[GROUP_ROWS];
+	struct call_rows *rows = context;
+	struct row_group *group = rows->full;
 	const int64_t trace = text_cell(rows->source->trace), host = text_cell(rows->source->host);
-	const size_t count = drop_open_rows(rows);
-	const bool has_values = rows->values.count > 1;
+	const size_t count = settle_rows(rows, group);
 	const struct cells cells[CALL_COLUMNS] = {
 		{ &trace, zeros },
 		{ &host, zeros },
-		{ rows->processes, rows->tasks },
-		{ rows->threads, rows->tasks },
-		{ rows->ids, NULL },
-		{ rows->parents, NULL },
-		{ rows->depths, NULL },
-		{ rows->names, rows->functions },
-		{ rows->modules, rows->functions },
-		{ rows->starts, NULL },
-		{ rows->durations, NULL },
-		{ rows->selves, NULL },
-		{ is_estimated, rows->flags },
-		{ is_recursive, rows->flags },
-		{ counts, rows->has_uncounted ? rows->flags : zeros },
-		{ rows->values.items, has_values ? rows->arguments : zeros },
-		{ rows->values.items, has_values ? rows->results : zeros },
+		{ rows->processes, group->tasks },
+		{ rows->threads, group->tasks },
+		{ group->ids, NULL },
+		{ group->parents, NULL },
+		{ group->depths, NULL },
+		{ rows->names, group->functions },
+		{ rows->modules, group->functions },
+		{ group->starts, NULL },
+		{ group->durations, NULL },
+		{ group->selves, NULL },
+		{ is_estimated, group->flags },
+		{ is_recursive, group->flags },
+		{ counts, group->has_uncounted ? group->flags : zeros },
+		{ group->values.items, group->values.count > 1 ? group->arguments : zeros },
+		{ group->values.items, group->values.count > 1 ? group->results : zeros },
 	};
 
-	rows->failed = rows->failed || rows->value_texts.failed || rows->module_texts.failed ||
-	               !parquet_add_rows(rows->parquet, cells, count);
-	if (has_values) {
-		memset(rows->arguments, 0, rows->count * sizeof(*rows->arguments));
-		memset(rows->results, 0, rows->count * sizeof(*rows->results));
-	}
-	rows->has_uncounted = false;
-	rows->written += rows->count;
-	rows->count = 0;
-	rows->values.count = 1;
-	cell_texts_free(&rows->value_texts);
+	rows->has_packer_failed = rows->has_packer_failed || group->texts.failed ||
+	                          rows->module_texts.failed ||
+	                          !parquet_add_rows(rows->parquet, cells, count);
+	empty_group(group);
+	return NULL;
+}
+
+static void swap_groups(struct call_rows *rows)
+{
+	struct row_group *full = rows->group;
+
+	if (rows->has_packer)
+		pthread_join(rows->packer, NULL);
+	rows->failed |= rows->has_packer_failed;
+	rows->written += full->count;
+	rows->group = rows->full;
+	rows->full = full;
+}
+
+void call_rows_write(struct call_rows *rows)
+{
+	swap_groups(rows);
+	if (!(rows->has_packer = start_thread(&rows->packer, NULL, pack_full_group, rows)))
+		pack_full_group(rows);
+}
+
+bool call_rows_finish(struct call_rows *rows)
+{
+	swap_groups(rows);
+	pack_full_group(rows);
+	return !rows->failed && !rows->has_packer_failed;
 }

@@ -69,13 +69,14 @@ ALWAYS_INLINE size_t add_row(struct lister *lister, const struct begun_call *cal
 	if (UNLIKELY(call_rows_are_full(rows)))
 		call_rows_write(rows);
 
-	const size_t row = rows->count++;
-	rows->ids[row] = call->id;
-	rows->parents[row] = depth ? call[-1].id : 0;
-	rows->depths[row] = depth;
-	rows->starts[row] = (int64_t)(call->start + lister->shift);
-	rows->functions[row] = call->function;
-	rows->flags[row] = ROW_OPEN;
+	struct row_group *group = rows->group;
+	const size_t row = group->count++;
+	group->ids[row] = call->id;
+	group->parents[row] = depth ? call[-1].id : 0;
+	group->depths[row] = depth;
+	group->starts[row] = (int64_t)(call->start + lister->shift);
+	group->functions[row] = call->function;
+	group->flags[row] = ROW_OPEN;
 	return row;
 }
 
@@ -114,14 +115,14 @@ static void keep_values(struct lister *lister, struct open_stack *stack, size_t 
 {
 	struct call_rows *rows = lister->rows;
 
-	rows->arguments[row] = call_rows_keep_values(
+	rows->group->arguments[row] = call_rows_keep_values(
 		rows,
 		buffer_text(&stack->arguments) +
 			(stack->arguments.failed ? 0 : ARRAY_LAST(&stack->calls).arguments_at));
 	lister->text.size = 0;
 	if (!lister->omits_values)
 		put_event_values(&lister->text, view_trace(lister->view), exit);
-	rows->results[row] = call_rows_keep_values(rows, buffer_text(&lister->text));
+	rows->group->results[row] = call_rows_keep_values(rows, buffer_text(&lister->text));
 	rows->failed |= stack->arguments.failed || lister->text.failed;
 }
 
@@ -139,13 +140,14 @@ ALWAYS_INLINE void take_exit(struct lister *lister, struct open_stack *stack,
 	const struct begun_call *call = &ARRAY_LAST(&stack->calls);
 	const size_t row = LIKELY(call->row >= rows->written) ? call->row - rows->written
 	                                                      : add_row(lister, call, exit->depth);
-	rows->tasks[row] = exit->task;
-	rows->durations[row] = (int64_t)exit->total;
-	rows->selves[row] = (int64_t)exit->self;
-	rows->flags[row] = (exit->flags & CALL_INHERITED ? ROW_UNCOUNTED : 0) |
-	                   (is_recursive ? ROW_RECURSIVE : 0) |
-	                   (timing_of(exit) != TIMING_MEASURED ? ROW_ESTIMATED : 0);
-	rows->has_uncounted |= exit->flags & CALL_INHERITED;
+	struct row_group *group = rows->group;
+	group->tasks[row] = exit->task;
+	group->durations[row] = (int64_t)exit->total;
+	group->selves[row] = (int64_t)exit->self;
+	group->flags[row] = (exit->flags & CALL_INHERITED ? ROW_UNCOUNTED : 0) |
+	                    (is_recursive ? ROW_RECURSIVE : 0) |
+	                    (timing_of(exit) != TIMING_MEASURED ? ROW_ESTIMATED : 0);
+	group->has_uncounted |= exit->flags & CALL_INHERITED;
 	if (UNLIKELY(exit->values || stack->arguments.size > call->arguments_at))
 		keep_values(lister, stack, row, exit);
 	drop_calls(stack, exit->depth);
@@ -284,8 +286,7 @@ static int write_calls(struct parquet *parquet, const struct table_source *sourc
 			if (!lister.rows->failed)
 				read_task(&lister, span);
 		read_parked_tasks(&lister);
-		call_rows_write(lister.rows);
-		is_fine = !lister.rows->failed;
+		is_fine = call_rows_finish(lister.rows);
 	}
 	remark_on_unrecorded_calls(source);
 	FOR_EACH(stack, &lister.fibers)
