@@ -7,7 +7,7 @@
 
 static inline bool has_stack_samples(const struct trace_task *task)
 {
-	return task->stack_blocks.count;
+	return task->stack_blocks.count || task->has_stacks_in_member;
 }
 
 /* To initialise a reader, zero it and set the first two members. */

@@ -362,8 +362,12 @@ struct decoder *woven_decoder_create(struct trace *trace, struct chunk_range spa
 	static const struct trace_source source = { .read = read_events,
 		                                    .stack = unknown_stack,
 		                                    .close_range = free_weaver };
-	struct weaver *weaver = calloc(1, sizeof(*weaver));
 
+	/* Its source weaves the member's task. */
+	if (is_merged(trace))
+		return decoder_create(trace, span);
+
+	struct weaver *weaver = calloc(1, sizeof(*weaver));
 	if (!weaver)
 		return NULL;
 	span.first_chunk = 0;

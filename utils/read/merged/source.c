@@ -2,6 +2,7 @@
 
 #include "read/decoder.h"
 #include "read/digest/digest_decoder.h"
+#include "read/jit/weaver.h"
 #include "read/values.h"
 
 struct merged_decoder {
@@ -61,9 +62,12 @@ static struct decoder *open_digests(struct trace *trace, struct chunk_range rang
 		                            .member = origin.member,
 		                            .task = range.task };
 	range.task = origin.task;
-	decoder->inner = request && !request->group_of && !request->with_spreads
-	                         ? open_inner_digests(decoder, range, *request)
-	                         : decoder_create(origin.member->trace, range);
+	if (has_stack_samples(trace_task(origin.member->trace, origin.task)))
+		decoder->inner = woven_decoder_create(origin.member->trace, range);
+	else if (request && !request->group_of && !request->with_spreads)
+		decoder->inner = open_inner_digests(decoder, range, *request);
+	else
+		decoder->inner = decoder_create(origin.member->trace, range);
 	if (decoder->inner)
 		return &decoder->base;
 	free_decoder(&decoder->base);

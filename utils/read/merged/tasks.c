@@ -1,5 +1,6 @@
 #include "read/merged/tasks.h"
 
+#include "read/jit/stacks.h"
 #include "read/trace_private.h"
 
 enum {
@@ -76,8 +77,8 @@ static bool add_task(struct task_merger *merger, const struct trace_task *task)
 	const struct trace_member *member = merger->member;
 	struct trace *merged = merger->merged;
 	const struct task_origin origin = { member, (uint32_t)(task - member->trace->tasks.items) };
-	const struct trace_task added = { merged_record(merger, task),
-		                          .has_ended = task->has_ended };
+	const struct trace_task added = { merged_record(merger, task), .has_ended = task->has_ended,
+		                          .has_stacks_in_member = has_stack_samples(task) };
 
 	if (!ARRAY_PUSH(&merged->task_origins, origin) || !ARRAY_PUSH(&merged->tasks, added))
 		return false;
