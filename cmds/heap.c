@@ -14,8 +14,10 @@ bool records_only_heap(const struct options *options, const struct filter *filte
 
 bool shows_heap(const struct options *options, const struct view *view)
 {
+	struct trace *trace = view_trace(view);
+
 	return options->wants_heap ||
-	       (trace_has_heap(view_trace(view)) && !trace_counts(view_trace(view)).all);
+	       (trace_has_heap(stored_trace(trace, 0)) && !trace_counts(trace).all);
 }
 
 static int check_options(const struct options *options, struct error *error)

@@ -27,7 +27,7 @@ SLOW_TESTS = transparency transparency_options random_programs attach_hazards di
 	large_traces docs install runtimes ordered_calls
 
 # What test-races runs: the tests in which the recorder or a reader has several threads.
-THREADED_TESTS = pool large_traces tui slow_calls uftrace_data page waits
+THREADED_TESTS = pool large_traces tui slow_calls uftrace_data page waits tables
 
 .PHONY: test test-races test-runtimes test-units test-programs test-sanitized test-sanitized-quick test-objects
 test: all test-programs

@@ -181,6 +181,11 @@ def test_different_builds_and_recordings_merge_by_name(tr, program, build):
     assert results == [None] * 2 + ["3"] * 3
 
 
+def test_traces_of_nothing_but_the_heap_say_that_they_cannot_merge(tr, build):
+    record_at_once(tr, build("fleet.c", "-pthread"), [1, 1], "--heap")
+    assert "--heap is about one trace" in tr("report", "-d", "runs", status=1).stderr
+
+
 def test_losses_name_their_trace(tr, program):
     record_at_once(tr, program, [1, 1])
     calls = next((tr.cwd / "runs/rank1").glob("calls-*"))
