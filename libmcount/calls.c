@@ -80,7 +80,9 @@ static void enter_at_site(struct registers *regs, const struct site *site, const
 	} else if (is_site_counted(site)) {
 		count_call(site);
 	}
-	if (function->role)
+	if (function->role == ROLE_ALLOCATOR)
+		hook_allocator_entry(regs, site);
+	else if (function->role)
 		play_role(regs, site, slot);
 }
 
@@ -158,7 +160,7 @@ void hook_site(struct registers *regs, struct site *site)
 	if (site->kind == SITE_ENTRY)
 		enter_at_site(regs, site, slot);
 	else if (site->kind == SITE_ALLOCATOR_RETURN)
-		hook_allocator_return(regs);
+		hook_allocator_return(regs, site);
 	else if (site->kind == SITE_BEFORE_SYSCALL)
 		hook_before_syscall(regs);
 	else if (site->kind == SITE_AFTER_SYSCALL)

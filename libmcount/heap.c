@@ -154,7 +154,7 @@ static void send_allocation(struct heap_state *state, struct registers *regs, ui
 }
 
 /* Code that is shared with other functions comes here too, with no call open at its slot. */
-void hook_allocator_return(struct registers *regs)
+void hook_allocator_return(struct registers *regs, const struct site *site)
 {
 	struct heap_state *state = session.active ? own_state() : NULL;
 	const uintptr_t *slot = slot_of(regs);
@@ -167,7 +167,8 @@ void hook_allocator_return(struct registers *regs)
 
 	const struct allocation *call = &state->open[--count];
 	const union allocator_signature signature = { .word = call->site->function->helper };
-	uintptr_t address = result_register(regs, 0);
+	uintptr_t address = site->flags & SITE_JUMPS_TO_FILL ? *argument_register(regs, 0)
+	                                                     : result_register(regs, 0);
 	uint64_t size = call->size;
 
 	if (signature.result == GIVES_THROUGH_FIRST)

@@ -5,4 +5,4 @@
 #include "system.h"
 
 void hook_allocator_entry(struct registers *regs, const struct site *site);
-void hook_allocator_return(struct registers *regs);
+void hook_allocator_return(struct registers *regs, const struct site *site);

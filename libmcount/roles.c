@@ -2,7 +2,6 @@
 
 #include "emit.h"
 #include "entry_filter.h"
-#include "heap.h"
 #include "jump_buffer.h"
 #include "modules.h"
 
@@ -79,8 +78,6 @@ void play_role(struct registers *regs, const struct site *site, const uintptr_t 
 		note_landing(regs, (context_getter)(module->start + site->function->helper));
 		break;
 	case ROLE_ALLOCATOR:
-		hook_allocator_entry(regs, site);
-		break;
 	case ROLE_NONE:
 	case ROLE_FIND_FRAME:
 		break;

@@ -361,6 +361,7 @@ void heap_profile_free(struct heap_profile *profile)
 	path_table_free(&profile->stacks);
 	path_table_free(&profile->paths);
 	free(profile->frames.items);
+	free(profile->stack_paths);
 	free(profile->tallies.items);
 	free(profile->curve.items);
 }

@@ -56,6 +56,7 @@ struct heap_profile {
 
 	/* As the filters show them, without the start-up code. Function 0 is unknown code. */
 	struct path_table paths;
+	uint32_t *stack_paths;            /* by stack */
 	ARRAY(struct heap_tally) tallies; /* only those that the filters let count */
 	struct heap_sums sums;            /* of those */
 

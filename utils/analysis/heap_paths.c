@@ -16,10 +16,11 @@ static bool only_starts(const struct trace *trace, uint32_t function)
 	return name && (equals(name, "_start") || starts_with(name, "__libc_start") ||
 	                equals(name, "start_thread") || starts_with(name, "__clone") ||
 	                starts_with(module, "libc.so") || starts_with(module, "libc-2.") ||
-	                starts_with(module, "libpthread"));
+	                starts_with(module, "libpthread") || starts_with(module, "ld-"));
 }
 
-/* The entry point of a stripped program has no name, but it is the caller of one that has. */
+/* The entry points of the loader and of a stripped program have no names, but their callees tell.
+ */
 static void show_stack(struct heap_profile *profile, struct shown_stack *shown, uint32_t stack)
 {
 	struct view *view = profile->view;
@@ -29,7 +30,9 @@ static void show_stack(struct heap_profile *profile, struct shown_stack *shown, 
 	struct shown_stack *own = &shown[stack];
 
 	*own = shown[step->parent];
-	if (name && starts_with(name, "__libc_start_main"))
+	if (step->parent && !profile->stacks.steps.items[step->parent].parent && name &&
+	    (starts_with(name, "__libc_start_main") ||
+	     starts_with(trace_module_name(view_trace(view), function), "ld-")))
 		*own = shown[0];
 	own->is_starting &= only_starts(view_trace(view), function);
 	if (own->is_starting || !path_scope_enter(&own->scope, view, function))
@@ -58,12 +61,13 @@ bool find_heap_paths(struct heap_profile *profile)
 	AUTO_FREE struct shown_stack *shown = calloc(count + 1, sizeof(*shown));
 	size_t kept = 0;
 
-	if (!shown || !ARRAY_EXTEND(&profile->paths.steps, 1))
+	profile->stack_paths = calloc(count + 1, sizeof(*profile->stack_paths));
+	if (!shown || !profile->stack_paths || !ARRAY_EXTEND(&profile->paths.steps, 1))
 		return false;
 	shown[0] = (struct shown_stack){ outermost_path_scope(profile->view), 0, true };
 	for (uint32_t stack = 1; stack < count; stack++) {
 		show_stack(profile, shown, stack);
-		if (shown[stack].path == UNKNOWN_PATH)
+		if ((profile->stack_paths[stack] = shown[stack].path) == UNKNOWN_PATH)
 			return false;
 	}
 	FOR_EACH(tally, &profile->tallies) {

@@ -1,7 +1,11 @@
-/* The heap profiles of one trace or two, matched by the names of their functions. */
+/*
+ * The heap profiles of one trace or two, by function and by call path. Where there is DWARF, the
+ * paths have the inlined functions too.
+ */
 #pragma once
 
 #include "analysis/heap.h"
+#include "read/source_map.h"
 
 struct heap_row {
 	const char *name;         /* of the function that the allocations are put down to */
@@ -14,11 +18,17 @@ typedef ARRAY(struct heap_row) heap_row_list;
 
 struct heap_rows {
 	heap_row_list of_functions, of_paths;
-	struct path_table paths; /* a step's `function` is a position in `names` */
+
+	/*
+	 * A step's `function` is a position in `names`, and its `site` the line of its call. A
+	 * comparison has no sites, since lines move.
+	 */
+	struct path_table paths;
 	ARRAY(const char *) names;
+	struct source_map *maps[2];
 };
 
-/* `count` is 1 or 2. The names last as long as the views. Free the rows even after a failure. */
+/* `count` is 1 or 2. The views must outlive the rows. Free those even after a failure. */
 bool heap_rows_make(struct heap_rows *rows, const struct heap_profile *profiles, size_t count);
 void heap_rows_free(struct heap_rows *rows);
 

@@ -1,7 +1,14 @@
 /* Functions such as xmalloc(), which allocate only on behalf of their callers. */
 #pragma once
 
-#include "analysis/heap.h"
+#include "read/trace.h"
 
-/* Adds their names, which last as long as the view. False when memory runs out. */
-bool find_heap_wrappers(const struct heap_profile *profile, struct string_map *names);
+/* What the stacks of the allocations show of one function. */
+struct function_use {
+	bool has_many_sites, has_many_callers;
+	uint64_t least_size, most_size;
+};
+
+/* Only the function's name and size are looked at. The size is 0 if it was inlined. */
+bool is_heap_wrapper(const struct trace_function *function, const char *module,
+                     const struct function_use *use);

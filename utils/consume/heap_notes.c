@@ -6,7 +6,7 @@ static bool make_room(struct consumer *consumer, uint64_t ticks, uint64_t time)
 {
 	struct trace_writer *trace = consumer->shared->planner->trace;
 
-	if (consumer->heap.body.size >= USUAL_HEAP_BLOCK_SIZE - MAX_HEAP_EVENT_SIZE)
+	if (consumer->heap.body.size >= USUAL_HEAP_BLOCK_SIZE)
 		flush_heap(&consumer->heap, trace, &consumer->record);
 	if (begin_heap_block(&consumer->heap, ticks, time))
 		return true;

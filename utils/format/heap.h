@@ -10,6 +10,11 @@
 #define HEAP_SINCE_ATTACH "since the attach"
 
 enum {
-	USUAL_HEAP_BLOCK_SIZE = 256 << 10,
-	MAX_HEAP_BLOCK_SIZE = 1 << 20, /* packed or unpacked */
+	USUAL_HEAP_BLOCK_SIZE = 128 << 10, /* of its events, without their times */
+	MAX_HEAP_BLOCK_SIZE = 1 << 20,     /* packed or unpacked */
+};
+
+struct heap_block_head {
+	uint64_t first_ticks, last_ticks;
+	uint64_t gaps_size; /* those come last */
 };

@@ -15,7 +15,7 @@ static struct allocator *allocator_at(const struct draft *draft, uint32_t start)
 	return NULL;
 }
 
-/* A static function may have any name, and mimalloc's prefix is common in other code too. */
+/* A static function may have any name. */
 static bool may_be_meant(const struct module_file *file, const GElf_Sym *symbol,
                          enum allocator_family family)
 {
@@ -84,7 +84,7 @@ static void sweep(struct draft *draft, struct extent *code)
 		code_map_sweep(&draft->map, code);
 }
 
-/* Adds what the code leads to, unless it is there already. `seen` has the positions in the map. */
+/* Adds what the code leads to, unless it is there already. */
 static void take_code(struct draft *draft, place_list *found, struct map *seen, struct extent *code)
 {
 	if (!code || map_get(seen, code->start))
@@ -118,10 +118,6 @@ static bool passes_work_on(struct draft *draft, enum allocator_family family)
 	size_t done = 0;
 
 	FOR_EACH(allocator, &draft->allocators)
-		if (allocator->function.family == family && !allocator->function.signature.result)
-			take_code(draft, &found, &seen,
-			          code_map_function_at(map, allocator->start));
-	FOR_EACH(allocator, &draft->allocators)
 		if (allocator->function.family == family)
 			take_code(draft, &found, &seen,
 			          code_map_function_at(map, allocator->start));
@@ -146,6 +142,55 @@ static bool passes_work_on(struct draft *draft, enum allocator_family family)
 	return does;
 }
 
+struct slot_search {
+	uint64_t slot, resolver;
+};
+
+static bool find_resolver(void *context, const GElf_Rela *relocation, const GElf_Sym *symbol,
+                          const char *name)
+{
+	struct slot_search *search = context;
+
+	(void)symbol, (void)name;
+	if (relocation->r_offset == search->slot)
+		search->resolver = (uint64_t)relocation->r_addend;
+	return !search->resolver;
+}
+
+/* These return their first argument. calloc() may end with a jump to one, which needs no hook. */
+static bool is_fill(const char *name)
+{
+	static const char *const names[] = { "memset", "memcpy", "memmove" };
+
+	return name && is_one_of(name, names, COUNT_OF(names));
+}
+
+/* Inside libc, the slot of such a function has no name, and only leads to its resolver. */
+static bool jumps_to_fill(const struct draft *draft, const struct transfer *jump)
+{
+	const struct module_file *file = draft->module->file;
+	const struct extent *target = local_target(draft, jump);
+	uint32_t slot = 0;
+
+	if (jump->flow == FLOW_CALL || jump->flow == FLOW_INDIRECT_CALL ||
+	    jump->flow == FLOW_RETURN)
+		return false;
+	if (is_fill(import_name(draft, jump)))
+		return true;
+	if (target)
+		return target->start == jump->target &&
+		       is_fill(draft_symbol_of(draft, target)->name);
+	import_behind(draft, jump, &slot);
+
+	struct slot_search search = { file->elf->lowest_address + slot, 0 };
+	if (slot)
+		elf_file_visit_relocations(file->elf, find_resolver, &search);
+	FOR_EACH(ifunc, &file->symbols.ifuncs)
+		if (ifunc->resolver == search.resolver && is_fill(ifunc->name))
+			return true;
+	return false;
+}
+
 /* Lists the functions that allocate, and all code that they jump to. */
 static void find_returning_code(struct draft *draft)
 {
@@ -162,7 +207,8 @@ static void find_returning_code(struct draft *draft)
 		     next;) {
 			const struct transfer jump = take_transfer(map, &next);
 
-			if (jump.flow != FLOW_CALL && jump.flow != FLOW_INDIRECT_CALL)
+			if (jump.flow != FLOW_CALL && jump.flow != FLOW_INDIRECT_CALL &&
+			    !jumps_to_fill(draft, &jump))
 				take_code(draft, &draft->allocator_code, &seen,
 				          local_target(draft, &jump));
 		}
@@ -224,15 +270,27 @@ void draft_allocator_returns(struct draft *draft)
 	draft->failed |= !ARRAY_PUSH(&draft->functions,
 	                             (struct plan_function){ .flags = FUNCTION_IS_PROBE });
 
-	const uint32_t site = add_site(&draft->edit, SITE_ALLOCATOR_RETURN,
-	                               (uint32_t)draft->functions.count - 1, SITE_KEEPS_FLAGS);
+	const uint32_t function = (uint32_t)draft->functions.count - 1;
+	const uint32_t at_return = add_site(&draft->edit, SITE_ALLOCATOR_RETURN, function,
+	                                    SITE_KEEPS_FLAGS),
+		       at_fill = add_site(&draft->edit, SITE_ALLOCATOR_RETURN, function,
+	                                  SITE_KEEPS_FLAGS | SITE_JUMPS_TO_FILL);
 	FOR_EACH(index, &draft->allocator_code) {
 		FOR_EACH_TRANSFER(transfer, &draft->map, &draft->map.functions.items[*index])
 		{
-			if (transfer->flow == FLOW_RETURN &&
-			    rewriter_move(&draft->rewriter, transfer->at))
+			/* A branch can have only one hook, and that of a hooked function may have
+			 * it. */
+			const bool is_end =
+				transfer->flow == FLOW_RETURN ||
+				((transfer->flow != FLOW_BRANCH || !draft->is_mapped_whole) &&
+			         jumps_to_fill(draft, transfer));
+
+			if (is_end && rewriter_move(&draft->rewriter, transfer->at))
 				rewriter_add_hook(&draft->rewriter,
-				                  (struct hook_call){ transfer->at, site,
+				                  (struct hook_call){ transfer->at,
+				                                      transfer->flow == FLOW_RETURN
+				                                              ? at_return
+				                                              : at_fill,
 				                                      .time = HOOK_AT_EXECUTION });
 		}
 	}

@@ -120,6 +120,8 @@ enum site_flag {
 	SITE_MAY_BE_ORDERED = 1 << 3,
 	SITE_IS_SHARED = 1 << 4,  /* an exit that code without an entry hook may come to */
 	SITE_AT_WRAPPER = 1 << 5, /* of a wait: it is at a call of glibc's __syscall_cancel_arch */
+	SITE_JUMPS_TO_FILL =
+		SITE_AT_WRAPPER, /* of an allocator: its return is a jump to memset(), say */
 };
 
 /* What trampolines call a hook for. The runtime makes a struct site of each. */

@@ -14,7 +14,7 @@
 struct heap_stream {
 	const struct chunk *block, *next_block, *end;
 	struct buffer unpacked;
-	struct bytes rest;
+	struct bytes rest, gaps;
 	uint64_t first_ticks, ticks;
 	double time_per_tick;
 	uint32_t depth;
@@ -74,13 +74,16 @@ static bool open_block(struct heap_reader *reader, struct heap_stream *stream)
 	while (stream->next_block < stream->end &&
 	       stream->next_block->header.sequence == header->sequence)
 		stream->next_block++;
-	stream->rest = bytes_of(stream->unpacked.data, is_sound ? stream->unpacked.size : 0);
 
-	const uint64_t first = bytes_fixed(&stream->rest, sizeof(first)),
-		       last = bytes_fixed(&stream->rest, sizeof(last));
+	struct bytes body = bytes_of(stream->unpacked.data, is_sound ? stream->unpacked.size : 0);
+	const uint64_t first = bytes_fixed(&body, sizeof(first)),
+		       last = bytes_fixed(&body, sizeof(last)),
+		       gaps_size = bytes_fixed(&body, sizeof(gaps_size));
+	stream->rest = bytes_take(&body, bytes_left(&body) - gaps_size);
+	stream->gaps = body;
 	stream->event.time = header->first_time;
 	stream->event.address = stream->depth = 0;
-	if (stream->rest.failed) {
+	if (body.failed) {
 		note_damage(reader, stream);
 		return false;
 	}
@@ -102,7 +105,7 @@ static inline void advance(struct heap_reader *reader, struct heap_stream *strea
 			return;
 	}
 	event->op = bytes_below(rest, HEAP_OPS);
-	stream->ticks += bytes_varint(rest);
+	stream->ticks += bytes_varint(&stream->gaps);
 	event->address += (uint64_t)bytes_signed(rest);
 
 	const struct block_header *header = &stream->block->header;
@@ -111,7 +114,7 @@ static inline void advance(struct heap_reader *reader, struct heap_stream *strea
 	event->time = elapsed < (double)(header->last_time - header->first_time)
 	                      ? header->first_time + (uint64_t)elapsed
 	                      : header->last_time;
-	if (UNLIKELY(rest->failed))
+	if (UNLIKELY(rest->failed || stream->gaps.failed))
 		note_damage(reader, stream);
 }
 

@@ -9,6 +9,7 @@
 
 enum {
 	COLUMN_WIDTH = 11,
+	CALLER_INDENT = 2 * (COLUMN_WIDTH + 2) + 4,
 
 	/* In the overview, and where the user has asked for one figure. */
 	FEW_FUNCTIONS = 20,
@@ -153,10 +154,22 @@ static uint32_t parent_of(const struct heap_report *report, uint32_t path)
 	return report->rows.paths.steps.items[path].parent;
 }
 
-static void print_frame(const struct heap_report *report, const char *lead, uint32_t path)
+static void print_site(const struct heap_report *report, uint32_t path)
 {
-	buffer_printf(report->out, "%*s", 2 * COLUMN_WIDTH + 6, lead);
+	const char *site = report->rows.paths.steps.items[path].site;
+
+	if (!site)
+		return;
+	buffer_put_text(report->out, " (");
+	print_text(report->printer, site);
+	buffer_put_byte(report->out, ')');
+}
+
+static void print_caller(const struct heap_report *report, uint32_t path)
+{
+	buffer_printf(report->out, "%*sfrom ", CALLER_INDENT, "");
 	print_text(report->printer, heap_step_name(&report->rows, path));
+	print_site(report, path);
 	buffer_put_byte(report->out, '\n');
 }
 
@@ -177,6 +190,7 @@ static void print_path(const struct heap_report *report, const struct heap_row *
 		           heap_weights[figure].is_bytes ? HEAP_ALLOCATIONS : HEAP_BYTES);
 	buffer_put_text(report->out, "  ");
 	print_colored(report->printer, COLOR_BOLD, row->name, strlen(row->name));
+	print_site(report, row->own_path);
 	for (uint32_t path = row->path; path != row->own_path; path = parent_of(report, path))
 		wrapper = path;
 	if (wrapper) {
@@ -185,13 +199,13 @@ static void print_path(const struct heap_report *report, const struct heap_row *
 	}
 	buffer_put_byte(report->out, '\n');
 	for (int shown = 1; caller && (shown < FEW_FRAMES || !report->is_overview); shown++) {
-		print_frame(report, "from ", caller);
+		print_caller(report, caller);
 		caller = parent_of(report, caller);
 	}
 	for (; caller; caller = parent_of(report, caller))
 		left++;
 	if (left)
-		buffer_printf(report->out, "%*s%u more\n", 2 * COLUMN_WIDTH + 6, "from ", left);
+		buffer_printf(report->out, "%*sfrom %u more\n", CALLER_INDENT, "", left);
 }
 
 static void print_paths(struct heap_report *report, enum heap_figure figure)
@@ -272,6 +286,22 @@ static void print_as_csv(const struct heap_report *report)
 	}
 }
 
+/* Outermost first. */
+static void put_json_path(const struct heap_report *report, uint32_t path)
+{
+	ARRAY(uint32_t) steps = { 0 };
+
+	for (; path; path = parent_of(report, path))
+		report->out->failed |= !ARRAY_PUSH(&steps, path);
+	buffer_put_text(report->out, ", \"path\": [");
+	for (size_t level = steps.count; level-- > 0;) {
+		put_json_text(report->out, heap_step_name(&report->rows, steps.items[level]));
+		buffer_put_text(report->out, level ? ", " : "");
+	}
+	buffer_put_byte(report->out, ']');
+	free(steps.items);
+}
+
 static void put_json_rows(const struct heap_report *report, const char *key,
                           const heap_row_list *rows)
 {
@@ -280,21 +310,19 @@ static void put_json_rows(const struct heap_report *report, const char *key,
 
 	buffer_printf(out, ",\n\"%s\": [", key);
 	FOR_EACH(row, rows) {
-		uint32_t steps[MAX_HEAP_FRAMES], depth = 0;
-
 		if (!is_shown(report, row) || !output_continues(&report->printer->output))
 			continue;
 		buffer_put_text(out, count++ ? ",\n {\"function\": " : "\n {\"function\": ");
 		put_json_text(out, row->name);
 		buffer_put_text(out, ", ");
 		put_figures(report, row->sums);
-		for (uint32_t path = row->path; path; path = parent_of(report, path))
-			steps[depth++] = path;
-		for (uint32_t level = depth; level-- > 0;) {
-			buffer_put_text(out, level == depth - 1 ? ", \"path\": [" : ", ");
-			put_json_text(out, heap_step_name(&report->rows, steps[level]));
+		if (report->rows.paths.steps.items[row->own_path].site) {
+			buffer_put_text(out, ", \"site\": ");
+			put_json_text(out, report->rows.paths.steps.items[row->own_path].site);
 		}
-		buffer_put_text(out, depth ? "]}" : "}");
+		if (row->path)
+			put_json_path(report, row->path);
+		buffer_put_byte(out, '}');
 	}
 	buffer_put_text(out, "\n]");
 }

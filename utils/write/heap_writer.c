@@ -4,7 +4,6 @@ enum {
 	WORTH_COMPRESSING = 512 /* bytes */
 };
 
-/* The body starts with the ticks at its first and its last event. */
 bool begin_heap_block(struct heap_writer *writer, uint64_t ticks, uint64_t time)
 {
 	if (!writer->frames && !(writer->frames = calloc(MAX_HEAP_FRAMES, sizeof(uint64_t))))
@@ -13,7 +12,7 @@ bool begin_heap_block(struct heap_writer *writer, uint64_t ticks, uint64_t time)
 		writer->first_ticks = writer->ticks = MAX(ticks, writer->ticks);
 		writer->first_time = writer->last_time = MAX(time, writer->last_time);
 		writer->address = writer->written_depth = 0;
-		buffer_fill(&writer->body, 0, 2 * sizeof(ticks));
+		buffer_fill(&writer->body, 0, sizeof(struct heap_block_head));
 	}
 	return buffer_reserve(&writer->body, MAX_HEAP_EVENT_SIZE) && !writer->body.failed;
 }
@@ -40,12 +39,16 @@ void write_heap_stack(struct heap_writer *writer, uint64_t size, uint32_t kept, 
 void flush_heap(struct heap_writer *writer, struct trace_writer *trace,
                 const struct task_record *task)
 {
-	const size_t size = writer->body.size;
+	const struct heap_block_head head = { writer->first_ticks, writer->ticks,
+		                              writer->gaps.size };
 
-	if (!size)
+	if (!writer->body.size)
 		return;
-	memcpy(writer->body.data, (uint64_t[]){ writer->first_ticks, writer->ticks },
-	       2 * sizeof(uint64_t));
+	memcpy(writer->body.data, &head, sizeof(head));
+	buffer_put(&writer->body, writer->gaps.data, writer->gaps.size);
+	writer->body.failed |= writer->gaps.failed;
+
+	const size_t size = writer->body.size;
 	write_to_calls(trace,
 	               &(struct block_header){
 			       .kind = BLOCK_HEAP,
@@ -57,14 +60,17 @@ void flush_heap(struct heap_writer *writer, struct trace_writer *trace,
 			       .first_time = writer->first_time,
 			       .last_time = writer->last_time },
 	               &writer->body);
-	writer->body.size = 0;
+	writer->body.size = writer->gaps.size = 0;
 	/* A quiet thread so holds no memory. */
-	if (size < USUAL_HEAP_BLOCK_SIZE - MAX_HEAP_EVENT_SIZE)
+	if (size < USUAL_HEAP_BLOCK_SIZE) {
 		buffer_free(&writer->body);
+		buffer_free(&writer->gaps);
+	}
 }
 
 void heap_writer_free(struct heap_writer *writer)
 {
 	buffer_free(&writer->body);
+	buffer_free(&writer->gaps);
 	free(writer->frames);
 }

@@ -8,6 +8,8 @@
 /* All zero is an empty one. */
 struct heap_writer {
 	struct buffer body;
+	struct buffer
+		gaps; /* between the events, in ticks. Apart from them, the rest packs quickly */
 	uint64_t first_ticks, ticks, address;
 	uint64_t first_time, last_time; /* the caller keeps the second */
 	uint32_t sequence;
@@ -25,7 +27,8 @@ bool begin_heap_block(struct heap_writer *writer, uint64_t ticks, uint64_t time)
 
 static inline bool heap_writer_has_room(const struct heap_writer *writer)
 {
-	return writer->body.capacity - writer->body.size > MAX_HEAP_EVENT_SIZE;
+	return writer->body.capacity - writer->body.size > MAX_HEAP_EVENT_SIZE &&
+	       writer->body.size < USUAL_HEAP_BLOCK_SIZE;
 }
 
 static inline void write_heap_event(struct heap_writer *writer, enum heap_op op, uint64_t ticks,
@@ -35,7 +38,7 @@ static inline void write_heap_event(struct heap_writer *writer, enum heap_op op,
 
 	ticks = MAX(ticks, writer->ticks);
 	*next++ = (uint8_t)op;
-	next = store_varint(next, ticks - writer->ticks);
+	buffer_put_varint(&writer->gaps, ticks - writer->ticks);
 	next = store_varint(next, zigzag((int64_t)(address - writer->address)));
 	writer->body.size = (size_t)(next - writer->body.data);
 	writer->ticks = ticks;
