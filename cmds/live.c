@@ -33,8 +33,10 @@ static int show_answers(struct printer *printer, struct view *view, const struct
 static int show(const struct options *options, const char *directory, bool is_temporary,
                 struct error *error)
 {
+	/* The recorder has filtered the calls, but not the heap. */
+	const enum filter_use use = options->wants_heap ? FOR_READING : AFTER_RECORDING;
 	struct reading reading;
-	int status = reading_open(&reading, directory, options, AFTER_RECORDING, error);
+	int status = reading_open(&reading, directory, options, use, error);
 
 	if (is_temporary)
 		directory_remove(directory);

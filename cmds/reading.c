@@ -102,6 +102,10 @@ static void tell_of_idle_options(const struct options *options, const struct tra
 		tell("--slowest, --histogram, --why, --waits, --stalls and --locks are answered by "
 		     "'tracery report', from a "
 		     "recorded trace");
+	if ((command == COMMAND_REPLAY || command == COMMAND_TUI || command == COMMAND_SCRIPT) &&
+	    trace_has_heap(trace) && !trace_counts(trace).all)
+		tell("the trace has only the heap, which report and graph show; 'record --heap -P "
+		     ".' records the calls too");
 	if (options->other_directory && options->tids.count)
 		tell("--tid picks threads of the trace of -d; all those of --diff count");
 }

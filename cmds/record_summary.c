@@ -41,14 +41,18 @@ static void tell_of_budget(const struct record_result *result)
 	tell(buffer_text(&line));
 }
 
-static void tell_of_trace(const struct record_result *result, const char *where, const char *place)
+static void tell_of_trace(const struct record_result *result, bool has_heap, const char *where,
+                          const char *place)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
 
-	put_count(&line, result->call_count, "call");
-	buffer_put_text(&line, " on ");
-	put_count(&line, result->thread_count, "thread");
-	buffer_put_text(&line, ", ");
+	if (result->call_count || !has_heap) {
+		put_count(&line, result->call_count, "call");
+		buffer_put_text(&line, " on ");
+		put_count(&line, result->thread_count, "thread");
+		buffer_put_text(&line, ", ");
+	}
+	buffer_put_text(&line, has_heap ? "the heap, " : "");
 	put_size(&line, result->size);
 	buffer_printf(&line, " %s %s", where, place);
 	tell(buffer_text(&line));
@@ -64,7 +68,7 @@ static void put_next_command(struct buffer *out, const struct options *options)
 {
 	buffer_put_text(out, "go on with: ");
 	put_shell_quoted(out, program_invocation_name);
-	buffer_put_text(out, " report -s self");
+	buffer_put_text(out, options->wants_heap ? " report --heap" : " report -s self");
 	if (options->directory) {
 		buffer_put_text(out, " -d ");
 		put_shell_quoted(out, options->directory);
@@ -77,12 +81,13 @@ static void tell_of_time(const struct options *options, const char *directory, u
 	const struct options plain = { .command = COMMAND_RECORD,
 		                       .demangling = options->demangling };
 	AUTO_BUFFER struct buffer lines = { 0 };
-	struct reading reading;
+	struct reading reading = { 0 };
 	struct error ignored;
 
 	overview_deadline = monotonic_time() + LONGEST_OVERVIEW;
 	overview_progress.show = call_count > FEW_CALLS ? watch_deadline : NULL;
-	if (reading_open(&reading, directory, &plain, AFTER_RECORDING, &ignored) == 0) {
+	if (call_count &&
+	    reading_open(&reading, directory, &plain, AFTER_RECORDING, &ignored) == 0) {
 		view_set_progress(reading.view, &overview_progress);
 		if (put_overview(&lines, reading.view, &ignored) < 0 &&
 		    overview_progress.is_cancelled)
@@ -128,7 +133,8 @@ void tell_of_recording(const struct options *options, const char *directory,
 	bool is_watched = options->command == COMMAND_RECORD && !options->record.keeps_pid &&
 	                  isatty(STDERR_FILENO);
 	if (result->has_trace && (options->is_verbose || is_watched))
-		tell_of_trace(result, host ? "sent to" : "in", host ? host : directory);
-	if (result->has_trace && is_watched && !host && result->call_count)
+		tell_of_trace(result, options->wants_heap, host ? "sent to" : "in",
+		              host ? host : directory);
+	if (result->has_trace && is_watched && !host && (result->call_count || options->wants_heap))
 		tell_of_time(options, directory, result->call_count);
 }

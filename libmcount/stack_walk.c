@@ -45,11 +45,10 @@ static inline uintptr_t step_out(struct walked_frame *frame, const struct frame_
 	                 (uintptr_t)(intptr_t)rule->base_offset;
 	uintptr_t saved_fp = base + (uintptr_t)(intptr_t)rule->frame_pointer_offset;
 
-	frame->frame_pointer.place = NULL;
+	frame->frame_pointer.place = frame->base.place = NULL;
 	frame->needs_fp = rule->base >= FRAME_BY_FRAME_POINTER;
 	if (rule->base == FRAME_REALIGNED) {
-		base = read_word(bounds, base, &frame->return_address) ? frame->return_address.value
-		                                                       : 0;
+		base = read_word(bounds, base, &frame->base) ? frame->base.value : 0;
 		saved_fp = frame->fp;
 	}
 	return rule->base != FRAME_IS_OUTERMOST && base > frame->sp &&
@@ -68,7 +67,8 @@ static uint32_t count_unchanged(const struct stack_walk *walk, uintptr_t sp)
 
 	while (frame < end && frame->sp >= sp &&
 	       !((*frame->return_address.place ^ frame->return_address.value) |
-	         (*frame->frame_pointer.place ^ frame->frame_pointer.value)))
+	         (*frame->frame_pointer.place ^ frame->frame_pointer.value)) &&
+	       (!frame->base.place || *frame->base.place == frame->base.value))
 		frame++;
 	return (uint32_t)(frame - walk->frames);
 }
@@ -91,6 +91,7 @@ static void keep_frames(struct stack_walk *walk, struct stack_change change, uin
 		frame->return_address = fresh->return_address;
 		frame->frame_pointer =
 			saves_fp && is_fp_needed ? fresh->frame_pointer : fresh->return_address;
+		frame->base = fresh->base;
 		frame->pc = fresh->pc;
 		frame->sp = fresh->sp;
 		frame->fp = fresh->fp;

@@ -16,6 +16,7 @@ struct stack_word {
 
 struct walked_frame {
 	struct stack_word return_address, frame_pointer; /* of its caller */
+	struct stack_word base; /* only of a realigned frame; else its place is NULL */
 	uintptr_t pc, sp, fp;
 	bool needs_fp; /* it, or a frame further out, is found by the value that `fp` has here */
 };

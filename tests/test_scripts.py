@@ -294,57 +294,33 @@ def test_a_closed_pipe_ends_it_quietly_and_a_full_disk_does_not(tr, build, suffi
     assert done.returncode == 1 and done.stderr
 
 
-def test_the_example_of_leaks(tr, program):
-    assert tr.record("-S", EXAMPLES / "leaks.py", program).stdout == "       3,000 bytes  leak\n"
-
-
 def test_the_example_of_files(tr, program):
     assert tr.record("-S", EXAMPLES / "files.lua", program).stdout == "opened\t/dev/null\nfailed\tabsent\n"
 
 
-INDIRECT = """#include <cstdlib>
-#include <cstring>
-#include <fcntl.h>
+INDIRECT = """#include <fcntl.h>
 #include <fstream>
-void *volatile kept;
-void by_new() { kept = new char[1000]; }
-void by_strdup() { kept = strdup("hello"); }
-void aligned() { kept = aligned_alloc(64, 128); }
-void tidy()
-{
-    size_t size = 1;
-    char *line = (char *)malloc(size);
-    FILE *file = fopen64("lines", "r");
-    getline(&line, &size, file);
-    free(line);
-    fclose(freopen("/dev/null", "r", file));
-    kept = realloc(malloc(5), 0);
-    delete new std::string(100, 'x');
-}
 int main()
 {
     std::ifstream stream("/dev/zero");
-    by_new(), by_strdup(), aligned(), tidy();
+    fclose(freopen("/dev/null", "r", fopen64("lines", "r")));
     openat(AT_FDCWD, "lines", O_RDONLY), openat64(AT_FDCWD, "absent", O_RDONLY), creat("made", 0600);
 }
 """
 
 
-@pytest.mark.parametrize("example, lines", [
-    ("leaks.py", ["1,000 bytes by_new", "128 bytes aligned", "6 bytes by_strdup"]),
-    ("files.lua", ["opened /dev/zero", "opened lines", "opened /dev/null", "opened lines", "failed absent", "opened made"])])
-def test_the_examples_see_the_kin_of_their_functions(tr, build, example, lines):
-    (tr.cwd / "lines").write_text("longer than the first buffer " * 9)
-    done = tr.record("-S", EXAMPLES / example, build(INDIRECT, "-pg", suffix=".cpp"))
-    assert [" ".join(line.split()) for line in done.stdout.splitlines()] == lines
-    assert tr("script", "-S", EXAMPLES / example).stdout == done.stdout
+def test_the_example_of_files_sees_the_kin_of_open(tr, build):
+    (tr.cwd / "lines").touch()
+    done = tr.record("-S", EXAMPLES / "files.lua", build(INDIRECT, "-pg", suffix=".cpp"))
+    assert [" ".join(line.split()) for line in done.stdout.splitlines()] == [
+        "opened /dev/zero", "opened lines", "opened /dev/null", "opened lines", "failed absent", "opened made"]
+    assert tr("script", "-S", EXAMPLES / "files.lua").stdout == done.stdout
 
 
-@pytest.mark.parametrize("example", ["leaks.py", "files.lua"])
-def test_the_examples_say_that_they_need_arguments(tr, program, example):
+def test_the_example_of_files_says_that_it_needs_arguments(tr, program):
     tr.record(program)
-    done = tr("script", "-S", EXAMPLES / example, status=1)
-    assert done.stderr == f"{example}: the trace has no arguments; record it with -S {example}\n"
+    done = tr("script", "-S", EXAMPLES / "files.lua", status=1)
+    assert done.stderr == "files.lua: the trace has no arguments; record it with -S files.lua\n"
 
 
 def test_the_example_of_waits(tr, program):

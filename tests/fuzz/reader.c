@@ -58,6 +58,10 @@ static const char *const command_lines[] = {
 	"report --waits -F request --format=csv",
 	"report --stalls",
 	"report --locks",
+	"report --heap",
+	"report --heap --format=json -N fib -r 1us~",
+	"graph --heap=peak --callers",
+	"dump --heap --format=pprof",
 };
 
 static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *start, size_t size)
@@ -80,7 +84,8 @@ static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *
 	struct buffer *file =
 		header.kind == BLOCK_CHUNK || header.kind == BLOCK_OFF_CPU ||
 				header.kind == BLOCK_INDEX || header.kind == BLOCK_SAMPLES ||
-				header.kind == BLOCK_COUNTS || header.kind == BLOCK_WAITS
+				header.kind == BLOCK_COUNTS || header.kind == BLOCK_WAITS ||
+				header.kind == BLOCK_HEAP
 			? calls
 			: meta;
 	buffer_put(file, &header, header_size);

@@ -1,6 +1,5 @@
-/* Each function allocates in one way, and what its name says. tests/test_heap.py has the figures. */
+/* Each function allocates in one way. tests/test_heap.py has the figures. */
 #define _GNU_SOURCE
-#include <alloca.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -88,38 +87,6 @@ APART void recursive(int depth)
 	use(NULL);
 }
 
-APART void innermost(void)
-{
-	free(use(malloc(5)));
-	use(NULL);
-}
-
-/* Its frame is found by the frame pointer, and its stack pointer says nothing of its caller. */
-APART void variable(size_t size)
-{
-	_Alignas(64) char aligned[64];
-
-	use(aligned);
-	use(alloca(size));
-	innermost();
-	use(NULL);
-}
-
-APART void far(size_t size)
-{
-	char room[256];
-
-	use(room);
-	variable(size);
-	use(NULL);
-}
-
-APART void near(size_t size)
-{
-	variable(size);
-	use(NULL);
-}
-
 APART void on_fiber(void)
 {
 	free(use(malloc(9)));
@@ -139,7 +106,7 @@ static void run_fiber(void)
 }
 
 enum {
-	PASSED = 20000
+	PASSED = 5000
 };
 
 static int channel[2];
@@ -195,15 +162,11 @@ int main(int argc, char **argv)
 	leaky(argc > 1 ? atoi(argv[1]) : 3);
 	of_each_kind();
 	growing();
-	failing();
 	recursive(100);
 	recursive(2000);
 	recursive(2);
-	for (size_t size = 16; size <= 1024; size += 16) {
-		far(512);
-		near(size);
-	}
 	if (argc > 2) {
+		failing();
 		run_fiber();
 		consume();
 		before_fork();

@@ -16,15 +16,18 @@ static bool starts_with_any(const char *text, const char *const *starts, size_t 
 	return false;
 }
 
-/* Those of C, C++ and Rust. What is made of templates is in the program's own modules. */
+/* Those of C, C++ and Rust, and the allocators. What is made of templates is in the program's own
+ * modules. */
 static bool is_of_standard_library(const char *name, const char *module)
 {
-	static const char *const modules[] = { "libc.so", "libc-2.", "libpthread",
-		                               "libdl",   "ld-",     "libstdc++",
-		                               "libc++",  "libstd-", "libgcc_s" };
+	static const char *const modules[] = { "libc.so",     "libc-2.",     "libpthread",
+		                               "libdl",       "ld-",         "libstdc++",
+		                               "libc++",      "libstd-",     "libgcc_s",
+		                               "libjemalloc", "libtcmalloc", "libmimalloc" };
 	static const char *const names[] = { "std::",   "__gnu_cxx::", "operator new", "__cxa_",
 		                             "alloc::", "core::",      "hashbrown::",  "__rust",
-		                             "__rdl_",  "__rg_",       "_IO_",         "__libc_" };
+		                             "__rdl_",  "__rg_",       "_IO_",         "__libc_",
+		                             "mi_new",  "mi_heap_",    "_mi_",         "_rjem_" };
 
 	/* Rust's "<T as Trait>::method" belongs to the type, unless that is no crate's. */
 	const char *trait = *name == '<' ? strstr(name, " as ") : NULL;
