@@ -1,6 +1,7 @@
 #include "line_questions.h"
 
 #include "filter/suggest.h"
+#include "options/option_filter.h"
 #include "questions.h"
 #include "read/merged/members.h"
 #include "terminal.h"
@@ -68,13 +69,8 @@ static int annotate_selection(struct line_profile *profile, const struct options
                               annotation_list *annotations, struct error *error)
 {
 	struct selection selection = { profile->view, .options = options };
-	int status = 0;
+	int status = options_make_line_filter(options, &selection.filter, error);
 
-	filter_init(&selection.filter);
-	selection.filter.style = options->match_style;
-	FOR_EACH(text, &options->line_patterns)
-		if (status == 0)
-			status = filter_add(&selection.filter, 'P', *text, error);
 	if (status == 0 &&
 	    !annotate_functions(profile, (struct function_choice){ is_selected, &selection },
 	                        annotations))

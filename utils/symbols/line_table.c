@@ -19,6 +19,12 @@ struct range {
 
 typedef ARRAY(struct range) range_list;
 
+/* A namespace, a class or a function, as a part of the names of the functions in it. */
+struct container {
+	Dwarf_Die entry;
+	uint32_t outer; /* its position plus 1, or 0 */
+};
+
 struct unit {
 	Dwarf_Die entry; /* has the lines */
 	Dwarf_Die root;  /* has the functions: the same, unless the DWARF is split */
@@ -31,6 +37,9 @@ struct line_table {
 	struct debug_info *info;
 	ARRAY(struct unit) units;
 	range_list ranges;
+	ARRAY(struct container) containers;
+	struct map homes; /* of the functions that lack a symbol: a container's position plus 1 */
+	struct map names; /* of those functions. Both are by die_key() */
 };
 
 /* Code that the linker has dropped is left at address 0. */
@@ -112,29 +121,59 @@ void line_table_close(struct line_table *table)
 		free(unit->scopes.items);
 		free(unit->ranges.items);
 	}
+	free(table->containers.items);
+	map_free(&table->homes);
+	map_free(&table->names);
 	free(table->units.items);
 	free(table->ranges.items);
 	free(table);
 }
 
-static bool index_children(struct unit *unit, Dwarf_Die *parent, uint32_t caller, unsigned depth)
+/* Where an entry lies. The first two are positions plus 1, or 0. */
+struct nesting {
+	uint32_t scope, container, depth;
+};
+
+static bool index_scope(struct unit *unit, Dwarf_Die *entry, struct nesting *nesting)
+{
+	bool is_inlined = dwarf_tag(entry) == DW_TAG_inlined_subroutine;
+	size_t range_count = unit->ranges.count;
+
+	if ((is_inlined || dwarf_tag(entry) == DW_TAG_subprogram) &&
+	    !add_ranges(&unit->ranges, entry, unit->scopes.count))
+		return false;
+	if (unit->ranges.count == range_count)
+		return true;
+	if (!ARRAY_PUSH(&unit->scopes, (struct scope){ *entry, is_inlined ? nesting->scope : 0 }))
+		return false;
+	nesting->scope = (uint32_t)unit->scopes.count;
+	return true;
+}
+
+static bool index_container(struct line_table *table, Dwarf_Die *entry, struct nesting *nesting)
+{
+	bool is_function = dwarf_tag(entry) == DW_TAG_subprogram;
+
+	if (is_function && nesting->container && !dwarf_hasattr(entry, DW_AT_linkage_name) &&
+	    !map_set(&table->homes, die_key(entry), nesting->container))
+		return false;
+	if (is_function ? dwarf_hasattr(entry, DW_AT_declaration)
+	                : dwarf_tag(entry) != DW_TAG_namespace && !die_is_struct(entry))
+		return true;
+	if (!ARRAY_PUSH(&table->containers, (struct container){ *entry, nesting->container }))
+		return false;
+	nesting->container = (uint32_t)table->containers.count;
+	return true;
+}
+
+static bool index_children(struct line_table *table, struct unit *unit, Dwarf_Die *parent,
+                           struct nesting outer)
 {
 	FOR_EACH_CHILD(child, parent) {
-		int tag = dwarf_tag(child);
-		bool is_inlined = tag == DW_TAG_inlined_subroutine;
-		size_t range_count = unit->ranges.count;
-		uint32_t scope = caller;
+		struct nesting inner = { outer.scope, outer.container, outer.depth + 1 };
 
-		if ((is_inlined || tag == DW_TAG_subprogram) &&
-		    !add_ranges(&unit->ranges, child, unit->scopes.count))
-			return false;
-		if (unit->ranges.count > range_count) {
-			if (!ARRAY_PUSH(&unit->scopes,
-			                (struct scope){ *child, is_inlined ? caller : 0 }))
-				return false;
-			scope = (uint32_t)unit->scopes.count;
-		}
-		if (depth < DEEPEST_ENTRY && !index_children(unit, child, scope, depth + 1))
+		if (!index_scope(unit, child, &inner) || !index_container(table, child, &inner) ||
+		    (inner.depth < DEEPEST_ENTRY && !index_children(table, unit, child, inner)))
 			return false;
 	}
 	return true;
@@ -147,13 +186,13 @@ static struct unit *unit_at(const struct line_table *table, uint64_t address)
 	return position ? &table->units.items[position - 1] : NULL;
 }
 
-static bool index_unit(struct unit *unit)
+static bool index_unit(struct line_table *table, struct unit *unit)
 {
 	if (unit->is_indexed || !unit->root.addr)
 		return true;
 	unit->is_indexed = true;
 
-	bool is_fine = index_children(unit, &unit->root, 0, 0);
+	bool is_fine = index_children(table, unit, &unit->root, (struct nesting){ 0 });
 	nest_ranges(&unit->ranges);
 	return is_fine;
 }
@@ -169,14 +208,78 @@ static struct source_place place_of_line(struct line_table *table, struct unit *
 	                        (uint32_t)number);
 }
 
-static const char *symbol_of(Dwarf_Die *function)
+/* The length of a name without the arguments of its template. */
+static size_t plain_length(const char *name)
+{
+	size_t whole = strlen(name), length = whole, depth = 0;
+
+	if (!ends_with(name, ">") || ends_with(name, "operator<=>"))
+		return whole;
+	do {
+		length--;
+		depth += name[length] == '>' && !(length && name[length - 1] == '-');
+		depth -= name[length] == '<';
+	} while (depth && length);
+	length -= length && name[length - 1] == ' ';
+	return depth || !length || ends_with(name, "operator->") ? whole : length;
+}
+
+static void put_plain_name(struct buffer *out, Dwarf_Die *entry)
+{
+	const char *name = die_name(entry);
+
+	if (*name && *name != '<')
+		buffer_put(out, name, plain_length(name));
+	else
+		buffer_put_text(out, dwarf_tag(entry) == DW_TAG_namespace ? "(anonymous namespace)"
+		                                                          : "{unnamed}");
+}
+
+static void put_containers(struct buffer *out, struct line_table *table, uint32_t position)
+{
+	if (!position)
+		return;
+
+	struct container *container = &table->containers.items[position - 1];
+	put_containers(out, table, container->outer);
+	put_plain_name(out, &container->entry);
+	buffer_put_text(out, "::");
+}
+
+static uint32_t home_of(const struct line_table *table, Dwarf_Die *origin)
+{
+	Dwarf_Die declaration = die_declaration(origin);
+
+	return (uint32_t)map_get(&table->homes, die_key(&declaration));
+}
+
+/* gcc gives no symbol to an inlined function of C++ that no other unit could call. */
+static const char *name_of(struct line_table *table, Dwarf_Die *origin)
 {
 	Dwarf_Attribute found;
-	const char *name = dwarf_formstring(die_attribute(function, DW_AT_linkage_name, &found));
+	const char *name = dwarf_formstring(die_attribute(origin, DW_AT_linkage_name, &found));
+	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (!name)
-		name = dwarf_formstring(die_attribute(function, DW_AT_MIPS_linkage_name, &found));
-	return name ? name : die_name(function);
+	if (name ||
+	    (name = dwarf_formstring(die_attribute(origin, DW_AT_MIPS_linkage_name, &found))) ||
+	    (name = (const char *)(uintptr_t)map_get(&table->names, die_key(origin))))
+		return name;
+	put_containers(&text, table, home_of(table, origin));
+	put_plain_name(&text, origin);
+	name = pool_string(&table->info->pool, buffer_text(&text));
+	table->info->failed |= !name || !map_set(&table->names, die_key(origin), (uintptr_t)name);
+	return name ? name : "";
+}
+
+/* Of a lambda, gcc says only where its class is. */
+static struct source_place definition_of(struct line_table *table, Dwarf_Die *entry,
+                                         Dwarf_Die *origin)
+{
+	uint32_t home = die_has(entry, DW_AT_decl_line) ? 0 : home_of(table, origin);
+
+	if (home && die_is_struct(&table->containers.items[home - 1].entry))
+		entry = &table->containers.items[home - 1].entry;
+	return debug_info_place_of(table->info, entry, DW_AT_decl_file, DW_AT_decl_line);
 }
 
 static bool push_frames(struct line_table *table, struct unit *unit, uint32_t position,
@@ -184,10 +287,8 @@ static bool push_frames(struct line_table *table, struct unit *unit, uint32_t po
 {
 	struct scope *scope = &unit->scopes.items[position - 1];
 	Dwarf_Die *entry = &scope->entry, origin = die_origin(entry);
-	struct inline_frame frame = {
-		symbol_of(entry), die_key(&origin),
-		debug_info_place_of(table->info, entry, DW_AT_decl_file, DW_AT_decl_line), place
-	};
+	struct inline_frame frame = { name_of(table, &origin), die_key(&origin),
+		                      definition_of(table, entry, &origin), place };
 
 	return (!scope->caller || push_frames(table, unit, scope->caller,
 	                                      debug_info_place_of(table->info, entry,
@@ -201,7 +302,7 @@ bool line_table_frames(struct line_table *table, uint64_t address, inline_stack 
 	struct unit *unit = unit_at(table, address);
 
 	frames->count = 0;
-	if (!unit || !index_unit(unit))
+	if (!unit || !index_unit(table, unit))
 		return !unit;
 
 	struct source_place place =

@@ -10,7 +10,7 @@ struct line_table;
 
 /* One function at an address. A place is all zero if it is not known. */
 struct inline_frame {
-	const char *name; /* mangled if the DWARF has that. "" if it has none */
+	const char *name; /* mangled if the DWARF has that, or else qualified */
 	uint64_t key;     /* the same for each copy of the function in one unit */
 	struct source_place definition;
 	struct source_place place; /* of the code, or of the call that the next frame stands for */
