@@ -14,7 +14,7 @@ import pytest
 import made_up
 from blocks import IN_HOOKS, IN_MODULE, IN_NO_MODULE, SAMPLE_TIME_UNIT, SAMPLES, Block, encode
 from features import require_context_switches
-from harness import PROGRAMS, needs_rustc, run
+from harness import PROGRAMS, Tracer, needs_rustc, run
 from made_up import TID, Function, Run
 from test_exports import message, varints
 from test_tui import tui  # noqa: F401
@@ -375,3 +375,60 @@ def test_a_trace_without_samples_says_why(build, tr):
     done = tr("report", "--lines", "work")
     assert "no samples: left out by --no-event" in done.stderr and "MARK(first)" in done.stdout
     assert "record with --lines" in tr("dump", "--format=lcov", status=1).stderr
+
+
+@pytest.fixture(scope="module")
+def counted(build, tmp_path_factory):
+    """A line with a loop, one that inlines a loop, and a function that never runs."""
+    tracer = Tracer(tmp_path_factory.mktemp("counted"))
+    tracer.record("--lines", ".", build(r"""volatile int sum;
+static inline __attribute__((always_inline)) int triangle(int n)
+{
+    for (int i = 0; i < n; i++) sum += i;
+    return n;
+}
+void unused(void) { sum = 0; }
+int main(void)
+{
+    for (int round = 0; round < 7; round++)
+        if (triangle(round) % 3 == 0)
+            sum++;
+    return 0;
+}
+"""))
+    return tracer
+
+
+def test_counts_stand_beside_the_lines(counted):
+    main, = answer(counted, "--lines", "main")["functions"]
+    assert {line["line"]: line["count"] for line in main["lines"] if "count" in line} == {
+        9: 1, 10: 8, 11: 7, 12: 3, 13: 1, 14: 1}
+    assert {line["line"]: [sorted(ways) for ways in line["branches"]] for line in main["lines"] if "branches" in line} == {
+        10: [[1, 7]], 11: [[3, 4]]}
+    assert re.search(r" 7 +11 +if .*\n(?:.*inlined.*\n)* +\^ branch: [34] not taken; [34] taken\n",
+                     counted("report", "--lines", "main").stdout)
+    assert {(row["function"], row["line"]): row["count"] for row in answer(counted, "--by", "line")["lines"]
+            if row["module"] == "prog" and "count" in row}.items() >= {("triangle", 4): 28, ("main", 12): 3}.items()
+    assert "filters do not apply" in counted("report", "--lines", "main", "-F", "main").stderr
+
+
+def test_counts_in_the_exports(counted):
+    records = counted("dump", "--format=lcov").stdout.splitlines()
+    assert {"FN:8,main", "FNDA:1,main", "FNDA:0,unused", "FNF:2", "FNH:1", "DA:4,28", "DA:7,0", "DA:11,7",
+            "BRF:6", "BRH:6"} <= set(records)
+    assert records[1].endswith("/prog.c") and records[-1] == "end_of_record"
+    assert re.search(r"^events: ns runs$.*^11 \d+ 7$", counted("dump", "--format=callgrind").stdout, re.M | re.S)
+    counted("dump", "-o", "t.pprof")
+    profile = message(gzip.decompress((counted.cwd / "t.pprof").read_bytes()))
+    assert profile[6][message(profile[1][-1])[1][0]] == b"runs"
+    assert sum(list(varints(message(sample)[2][0]))[-1] for sample in profile[2]) == sum(
+        int(record.split(",")[1]) for record in records if record.startswith("DA:"))
+
+
+def test_lcov_leaves_out_a_source_that_has_changed(tr, own_source):
+    source = own_source()
+    assert "as built" in tr("--lines", "main", "./own").stdout
+    tr.record("--lines", "main", "./own")
+    assert "DA:3,1" in tr("dump", "--format=lcov").stdout
+    source.write_text("\n" + OWN)
+    assert "own.c was changed" in tr("dump", "--format=lcov", status=1).stderr

@@ -155,6 +155,17 @@ def test_callgrind(trace):
     assert re.search(r"^ *[\d,]+ +(\{|int main)", consumers.callgrind_annotate(path), re.MULTILINE)
 
 
+def test_lines(build, tr):
+    tr.record("--lines", ".", build(ROOT / "doc/examples/words.c"))
+    summary = run("genhtml", "--branch-coverage", "-o", "coverage", export(tr, "words.info")[0], cwd=tr.cwd)
+    assert "(2 of 2 functions)" in summary.stdout and "(16 of 18 branches)" in summary.stdout and not summary.stderr
+    page, = (tr.cwd / "coverage").rglob("words.c.gcov.html")
+    assert re.search(r" 5041600 : +count\+\+;", page.read_text())
+    assert re.search(r" 5,041,600\s+count\+\+;", consumers.callgrind_annotate(export(tr, "callgrind.out.1")[0]))
+    listing = consumers.pprof(export(tr, "words.pprof")[0], "-sample_index=runs", "-list", "count_vowels")
+    assert re.search(r" 5041600 +17:\s+count\+\+;", listing)
+
+
 def test_devtools(trace):
     path = trace.export("trace.cpuprofile")
     rows = consumers.node("devtools.js", path, cwd=path.parent)
