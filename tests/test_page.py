@@ -3,11 +3,13 @@
 import json
 import re
 
+import pytest
+
 from features import require_context_switches
 from harness import run
-from made_up import Function, Run
+from made_up import LIBRARY_CALL, MODULES, Function, Run
 
-KINDS = ["own", "system", "third-party", "off-cpu", "program", "folded"]
+KINDS = ["own", "system", "third-party", "off-cpu", "program", "folded", "language"]
 
 
 def page_data(tr, *options):
@@ -90,3 +92,33 @@ def test_namesakes_that_must_share_a_frame_show_no_place(tr):
         made_up.save(tr.cwd / folder)
     assert sorted((name, module, sources) for _, name, module, _, sources in page_data(tr, "--diff", "after")["frames"][3:]) == [
         ("alone", "prog", ["", "a.c:9"]), ("helper", "", ["", ""])]
+
+
+@pytest.mark.parametrize("modules, expected", [
+    (["/usr/bin/node"], "own"), (["/usr/bin/node", "[node]"], "language"), (["/bin/prog", "[node]"], "own"),
+    (["/usr/bin/python3.11"], "own"), (["/usr/bin/python3.11", "[python]"], "language")])
+def test_an_engine_is_not_own_code_while_it_runs_a_script(tr, monkeypatch, modules, expected):
+    monkeypatch.setattr("made_up.MODULES", modules)
+    made_up = Run()
+    made_up.call("main", 100)
+    made_up.save(tr.cwd / "tr.data")
+    assert KINDS[page_data(tr)["frames"][-1][0]] == expected
+
+
+def test_python_is_own_core_or_third_party(tr, monkeypatch):
+    monkeypatch.setattr("made_up.MODULES", [*MODULES, "[python]", "/env/lib/python3.12/site-packages/numpy/_core/umath.so"])
+    expected = {
+        ("json.dumps", "/usr/lib/python3.12/json/__init__.py"): "language",
+        ("os.makedirs", "<frozen os>"): "language",
+        ("builtins.print", ""): "language",
+        ("num.add", ""): "language",
+        ("numpy.array", ""): "third-party",
+        ("yaml.load", "/usr/lib/python3/dist-packages/yaml/__init__.py"): "third-party",
+        ("tool.run", "/opt/tool.py"): "third-party"}
+    made_up = Run()
+    with made_up.inside(Function("work", "/usr/lib/app/main.py", 1, module=2)):
+        for name, source in expected:
+            made_up.call(Function(name, source, 1, module=2, flags=LIBRARY_CALL, library="[python]"), 100)
+    made_up.save(tr.cwd / "tr.data")
+    assert {name: KINDS[kind] for kind, name, *_ in page_data(tr)["frames"][3:]} == {
+        "work": "own", **{name: kind for (name, _), kind in expected.items()}}

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from features import require_context_switches
+from harness import Tracer
 from page_steps import LOOK, MS, level, save_tree, search
 
 
@@ -63,3 +64,31 @@ def test_the_hot_lines_are_those_of_report(tr, browse, build):
 
     [with_text] = browse(["keys", "5"], LOOK, options=["--embed-source"])
     assert with_text["lines"][0]["Text"] == SPINNER.splitlines()[1] and not with_text["injected"]
+
+
+SPIN = "const end = process.cpuUsage().user + 1e5; while (process.cpuUsage().user < end) for (let i = 0; i < 1e6; i++);"
+
+
+@pytest.fixture(scope="module")
+def node_trace(tmp_path_factory):
+    """Only a few native functions get hooks, since hooking all of node takes seconds."""
+    require_context_switches()
+    tr = Tracer(tmp_path_factory.mktemp("node"))
+    (tr.cwd / "node_modules").mkdir()
+    (tr.cwd / "node_modules/package.js").write_text(f"module.exports = function theirs() {{ {SPIN} }};")
+    (tr.cwd / "app.js").write_text(f"setTimeout(function ours() {{ require('package')(); {SPIN} }});")
+    tr.record("--jit", "-P", "^uv_run$", "--no-libcall", "node", "app.js", timeout=300)
+    return tr.cwd / "tr.data"
+
+
+def test_javascript_is_own_core_or_a_package_and_has_no_count(browse, node_trace):
+    own, packages, core, path = browse(
+        ["keys", "4"], ["click", "#own"], LOOK, ["click", "#third-party"], LOOK, ["click", "#language"], LOOK,
+        ["keys", "Escape"], ["click", "tbody >> text=/^ours$/"], LOOK, options=["-d", node_trace])
+    assert "ours" in rows(own) and "theirs" in rows(packages) and {"listOnTimeout", "uv_run"} <= set(rows(core))
+    assert not {"theirs", "listOnTimeout", "uv_run"} & set(rows(own))
+    assert "Node's core" in own["legend"]["language"] and "node_modules" in own["legend"]["third-party"]
+    ours = rows(own)["ours"]
+    assert (ours["Calls"], ours["Timing"], ours["Source"]) == ("–", "sampled", "app.js:1") and ours["Total"] > 20 * MS
+    assert rows(core)["uv_run"]["Calls"] > 0 and "ours" in own["estimates"]
+    assert "calls" not in path["selected"] and "from samples" in path["selected"]["text"]

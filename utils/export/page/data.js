@@ -2,7 +2,7 @@
 // measure with a weight are bytes or allocations.
 
 /**
- * @typedef {'own' | 'system' | 'third-party' | 'off-cpu' | 'program' | 'folded'} Kind
+ * @typedef {'own' | 'system' | 'third-party' | 'off-cpu' | 'program' | 'folded' | 'language'} Kind
  * @typedef {{calls: number, total: number, self: number, offCpu: number,
  *            totalEstimates: number, selfEstimates: number}} Cost  the last two count calls
  * @typedef {{frame: Frame, costs: Cost[]}} Entry  has a cost for each trace
@@ -54,7 +54,7 @@
  */
 
 /** @type {Kind[]} */
-export const KINDS = ['own', 'system', 'third-party', 'off-cpu', 'program', 'folded'];
+export const KINDS = ['own', 'system', 'third-party', 'off-cpu', 'program', 'folded', 'language'];
 const TOTAL_IS_NOISE = 1, SELF_IS_NOISE = 2, IS_SAMPLED = 4;
 
 /** @type {StoredMeasure & {moreMeasures: StoredMeasure[], firstMeasure: number, traces: Trace[]}} */

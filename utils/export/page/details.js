@@ -1,5 +1,5 @@
 // The figures of one call path, for the tooltip and the panel, and the parts that the table shares.
-import { isDiff } from './data.js';
+import { isDiff, measures } from './data.js';
 import { element, figure } from './dom.js';
 import { formatCount, formatGrowth, formatShare } from './format.js';
 import { kindColor } from './palette.js';
@@ -10,11 +10,18 @@ import { formatAmount, isAsReported, state, wholeSize } from './state.js';
  * @import { CallPath } from './tree.js'
  */
 
+/** @param {Record<string, string>} names  by module  @returns {string | undefined} the one that fits, if only one does */
+function nameByModule(names) {
+  const found = Object.keys(names).filter((module) => measures[0].allFrames.some((frame) => frame.module === module));
+  return found.length === 1 ? names[found[0]] : undefined;
+}
+
 /** @type {Record<Kind, string>} */
 export const KIND_NAMES = {
   own: 'Own code',
+  'third-party': nameByModule({ '[node_modules]': 'Third party and node_modules' }) ?? 'Third party',
+  language: nameByModule({ '[node]': "Node's core", '[python]': "Python's core", '[jdk]': 'JDK' }) ?? 'Language runtime',
   system: 'System libraries',
-  'third-party': 'Third party',
   'off-cpu': 'Off the CPU',
   program: 'Program',
   folded: 'Several short callees, as one',

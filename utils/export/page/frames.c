@@ -69,6 +69,7 @@ static bool describe_function(struct frames *frames, size_t position, unsigned s
 
 	frame->name = view_name(view, id);
 	frame->kind = kind_of_function(view_trace(view), function, frame->name, module);
+	frame->flags |= has_trait(function, TRAIT_SAMPLED) ? FRAME_IS_SAMPLED : 0;
 	frame->module = side->differences[group] & DIFFERS_IN_MODULE ? "" : module;
 	if (!(side->differences[group] & DIFFERS_IN_SOURCE))
 		frame->definitions[side_index] = function;

@@ -17,6 +17,7 @@ enum {
 enum frame_flag {
 	FRAME_TOTAL_IS_NOISE = 1 << 0, /* see pair_is_noise() */
 	FRAME_SELF_IS_NOISE = 1 << 1,
+	FRAME_IS_SAMPLED = 1 << 2,
 };
 
 /* A frame's strings are borrowed from the views. */

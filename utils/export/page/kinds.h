@@ -11,6 +11,7 @@ enum frame_kind {
 	FRAME_OFF_CPU,
 	FRAME_PROGRAM,
 	FRAME_FOLDED,
+	FRAME_LANGUAGE, /* an interpreter or a JIT, and the library that comes with it */
 };
 
 /* `name` is the demangled one, and `module` the name of the file that has the code, or "". */

@@ -9,6 +9,7 @@ const TONES = {
   own: [66, 36, 0.11],
   system: [245, 24, 0.075],
   'third-party': [160, 30, 0.1],
+  language: [285, 16, 0.06],
   'off-cpu': [260, 0, 0.015],
   program: [260, 0, 0.01],
   folded: [260, 0, 0.005],
