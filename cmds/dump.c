@@ -117,6 +117,7 @@ int export_as(const struct dump_format *format, const char *path, const struct o
 	settings.shows_sources = options->shows_sources;
 	settings.other = other.view;
 	settings.notes = &notes;
+	settings.weight = status ? NULL : chosen_weight(options, reading.view);
 
 	struct view *view =
 		status ? NULL : view_to_export(&reading, format, options, &notes, error);

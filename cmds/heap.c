@@ -48,6 +48,11 @@ static enum heap_figure figure_of(const struct options *options)
 	return options->heap_figure ? options->heap_figure - 1 : HEAP_BYTES;
 }
 
+const struct weight *chosen_weight(const struct options *options, const struct view *view)
+{
+	return shows_heap(options, view) ? &heap_weights[figure_of(options)] : NULL;
+}
+
 int report_on_heap(struct printer *printer, struct view *const views[2],
                    const struct options *options, struct buffer *remarks, struct error *error)
 {

@@ -9,6 +9,9 @@ bool records_only_heap(const struct options *options, const struct filter *filte
 /* By --heap, or because the trace has nothing else. */
 bool shows_heap(const struct options *options, const struct view *view);
 
+/* The figure of --heap if shows_heap(), and else NULL. */
+const struct weight *chosen_weight(const struct options *options, const struct view *view);
+
 /* The second view is NULL unless it is a comparison. */
 int report_on_heap(struct printer *printer, struct view *const views[2],
                    const struct options *options, struct buffer *remarks, struct error *error);

@@ -122,3 +122,15 @@ def test_python_is_own_core_or_third_party(tr, monkeypatch):
     made_up.save(tr.cwd / "tr.data")
     assert {name: KINDS[kind] for kind, name, *_ in page_data(tr)["frames"][3:]} == {
         "work": "own", **{name: kind for (name, _), kind in expected.items()}}
+
+
+def test_each_figure_of_the_heap_is_a_measure(tr, build):
+    program = build("#include <stdlib.h>\nvoid *volatile kept;\nint main(void) { free(kept = malloc(70)); kept = malloc(50); }\n")
+    tr.record("--heap", program)
+    data = page_data(tr, "--heap=leaked")
+    measures = [data, *data["moreMeasures"]]
+    assert {each["weight"]["name"]: entries(each["profiles"][0]["paths"])[0][3] for each in measures} == {
+        "allocations": 2, "bytes": 120, "peak": 70, "leaked": 50, "temporary": 1}
+    assert measures[data["firstMeasure"]]["weight"]["name"] == "leaked"
+    tr.record("-d", "plain", program)
+    assert "--heap" in tr("dump", "--format=html", "--heap", "--diff", "plain", status=1).stderr

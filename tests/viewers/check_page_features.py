@@ -77,7 +77,7 @@ def node_trace(tmp_path_factory):
     (tr.cwd / "node_modules").mkdir()
     (tr.cwd / "node_modules/package.js").write_text(f"module.exports = function theirs() {{ {SPIN} }};")
     (tr.cwd / "app.js").write_text(f"setTimeout(function ours() {{ require('package')(); {SPIN} }});")
-    tr.record("--jit", "-P", "^uv_run$", "--no-libcall", "node", "app.js", timeout=300)
+    tr.record("--jit", "-P", "^main$", "--no-libcall", "node", "app.js", timeout=300)
     return tr.cwd / "tr.data"
 
 
@@ -85,10 +85,45 @@ def test_javascript_is_own_core_or_a_package_and_has_no_count(browse, node_trace
     own, packages, core, path = browse(
         ["keys", "4"], ["click", "#own"], LOOK, ["click", "#third-party"], LOOK, ["click", "#language"], LOOK,
         ["keys", "Escape"], ["click", "tbody >> text=/^ours$/"], LOOK, options=["-d", node_trace])
-    assert "ours" in rows(own) and "theirs" in rows(packages) and {"listOnTimeout", "uv_run"} <= set(rows(core))
-    assert not {"theirs", "listOnTimeout", "uv_run"} & set(rows(own))
+    assert "ours" in rows(own) and "theirs" in rows(packages) and {"listOnTimeout", "main"} <= set(rows(core))
+    assert not {"theirs", "listOnTimeout", "main"} & set(rows(own))
     assert "Node's core" in own["legend"]["language"] and "node_modules" in own["legend"]["third-party"]
     ours = rows(own)["ours"]
     assert (ours["Calls"], ours["Timing"], ours["Source"]) == ("–", "sampled", "app.js:1") and ours["Total"] > 20 * MS
-    assert rows(core)["uv_run"]["Calls"] > 0 and "ours" in own["estimates"]
+    assert rows(core)["main"]["Calls"] > 0 and "ours" in own["estimates"]
     assert "calls" not in path["selected"] and "from samples" in path["selected"]["text"]
+
+
+HEAP = """\
+#include <stdlib.h>
+void *volatile kept;
+void leak(int count) { while (count--) kept = malloc(4096); }
+void churn(void) { for (int i = 0; i < 100; i++) free(kept = malloc(10000)); }
+int main(int argc, char **argv) { churn(); leak(argc * 3); }
+"""
+
+
+def test_the_pictures_are_weighed_by_each_figure_of_the_heap(tr, browse, build):
+    tr.record("--heap", build(HEAP))
+    allocated, leaked, counted = browse(
+        ["hover", 0.5, level(2)], LOOK, ["pick", "measure", "leaked"], ["reload"], ["hover", 0.5, level(2)], LOOK,
+        ["pick", "measure", "allocations"], ["keys", "4"], LOOK)
+    assert allocated["chosen"]["measure"] == "bytes" and allocated["tooltip"]["total"] == [1_000_000]
+    assert allocated["tooltip"]["name"] == "churn" and "976.6 KB" in allocated["tooltip"]["text"]
+    assert (leaked["tooltip"]["name"], leaked["tooltip"]["total"], leaked["facts"][0]) == ("leak", [3 * 4096], "12.0 KB")
+    assert "calls" not in leaked["tooltip"] and "Calls" not in rows(counted)["main"]
+    assert [rows(counted)[name]["Total"] for name in ("main", "churn", "leak")] == [103, 100, 3]
+
+
+def test_the_zoom_stays_between_time_and_bytes(tr, browse, build):
+    tr.record("--heap", "-P", ".", build(HEAP))
+    time, weighed = browse(*search("churn"), ["keys", "Enter"], LOOK, ["pick", "measure", "bytes"], LOOK)
+    assert time["chosen"]["measure"] == "time" and time["selected"]["calls"] == [1]
+    assert (weighed["stack"], weighed["matched"]) == (["churn", "main", "prog"], 1_000_000)
+
+
+def test_a_comparison_of_heaps_opens_on_the_leak_that_grew(tr, browse, build):
+    tr.record("--heap", build(HEAP))
+    tr.record("-d", "after", "--heap", build(HEAP), "more")
+    [seen] = browse(LOOK, options=["--diff", "after", "--heap=leaked"])
+    assert "leak" in seen["stack"] and seen["amounts"]["ranking"] == [3 * 4096]

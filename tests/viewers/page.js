@@ -75,7 +75,12 @@ function actionsOn(page, url) {
     type: (text) => page.keyboard.type(text),
     click: (selector) => page.click(selector),
     clickAt: async (x, y) => page.mouse.click(...await place(x, y)),
-    hover: async (x, y) => page.mouse.move(...await place(x, y)),
+    // A drawing that is still due would hide the tooltip, and Firefox ignores a move to the same place.
+    hover: async (x, y) => {
+      await page.mouse.move(0, 0);
+      await nextFrame(page);
+      await page.mouse.move(...await place(x, y));
+    },
     scrollToEnd: (selector) => page.locator(selector).evaluate((area) => void area.scrollTo(1e9, 1e9)),
     // A browser draws the list of a picker outside the page, where no click can reach.
     pick: async (id, value) => {
@@ -136,7 +141,6 @@ withBrowser(process.argv[2], async (browser) => {
     page.removeAllListeners("request").removeAllListeners("pageerror");
     try {
       await page.setViewportSize(VIEWPORT);
-      await page.mouse.move(0, 0);
       console.log(JSON.stringify(await Promise.race([unlessItThrows(page, follow(page, ...JSON.parse(line))),
         sleep(PATIENCE_MILLISECONDS, null, { ref: false }).then(() => Promise.reject(new Error("the steps do not end")))])));
     } catch (error) {

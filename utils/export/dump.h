@@ -16,7 +16,8 @@ struct dump_settings {
 	uint64_t sample_time;
 	unsigned table; /* its position among the choices of --table */
 
-	struct view *other;   /* the view of --diff, or NULL */
+	const struct weight *weight; /* what the page opens on; NULL for time */
+	struct view *other;          /* the view of --diff, or NULL */
 	struct buffer *notes; /* a line for each thing that the user should be told afterwards */
 };
 

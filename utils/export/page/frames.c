@@ -76,16 +76,17 @@ static bool describe_function(struct frames *frames, size_t position, unsigned s
 	return map_set(&side->positions, group, position);
 }
 
-static bool add_pair(struct frames *frames, const struct paired_totals *totals,
+static bool add_pair(struct frames *frames, const struct report *report,
                      const struct row_pair *pair)
 {
 	struct frame frame = { 0 };
 
 	if (named_row(pair)->is_library)
 		return true;
-	if (totals->views[SIDE_OTHER])
-		frame.flags = (pair_is_noise(totals, pair, false) ? FRAME_TOTAL_IS_NOISE : 0) |
-		              (pair_is_noise(totals, pair, true) ? FRAME_SELF_IS_NOISE : 0);
+	if (report->marks_noise)
+		frame.flags =
+			(pair_is_noise(&report->totals, pair, false) ? FRAME_TOTAL_IS_NOISE : 0) |
+			(pair_is_noise(&report->totals, pair, true) ? FRAME_SELF_IS_NOISE : 0);
 
 	bool is_fine = ARRAY_PUSH(&frames->list, frame);
 	for (unsigned side = 0; is_fine && side < SIDES; side++)
@@ -106,9 +107,9 @@ static uint32_t frame_named(struct frames *frames, struct string_map *positions,
 	return (uint32_t)position;
 }
 
-bool frames_init(struct frames *frames, const struct paired_totals *totals, enum grouping_kind by)
+bool frames_init(struct frames *frames, const struct report *report)
 {
-	struct view *const *views = totals->views;
+	struct view *const *views = report->totals.views;
 	bool is_fine =
 		ARRAY_PUSH(&frames->list, (struct frame){ "all", "", .kind = FRAME_PROGRAM }) &&
 		ARRAY_PUSH(&frames->list,
@@ -118,9 +119,9 @@ bool frames_init(struct frames *frames, const struct paired_totals *totals, enum
 	                       frames->list.count - 1);
 
 	for (unsigned side = 0; is_fine && side < SIDES && views[side]; side++)
-		is_fine = start_side(&frames->sides[side], views[side], by);
-	FOR_EACH(pair, &totals->pairs)
-		is_fine = is_fine && add_pair(frames, totals, pair);
+		is_fine = start_side(&frames->sides[side], views[side], report->settings->by);
+	FOR_EACH(pair, &report->totals.pairs)
+		is_fine = is_fine && add_pair(frames, report, pair);
 	return is_fine;
 }
 

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "analysis/comparison.h"
 #include "analysis/grouping.h"
 #include "base/output.h"
 #include "export/page/kinds.h"
+#include "text/report.h"
 
 enum {
 	SIDES = 2 /* a trace, and the one that it is compared with */
@@ -46,10 +46,10 @@ struct frames {
 };
 
 /*
- * `by` says how the totals were grouped. The programs that the two traces started are one frame,
- * whatever they are called. Free the frames even after a failure.
+ * The programs that the two traces started are one frame, whatever they are called. Free the frames
+ * even after a failure.
  */
-bool frames_init(struct frames *frames, const struct paired_totals *totals, enum grouping_kind by);
+bool frames_init(struct frames *frames, const struct report *report);
 void frames_free(struct frames *frames);
 
 /* The frame_of functions add the frame if it is new, and return NO_FRAME when memory runs out. */

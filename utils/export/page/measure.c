@@ -180,13 +180,23 @@ static void put_spreads(struct writer *writer, const struct paired_totals *total
 	close_page_list(out, "],\n");
 }
 
+static void put_weight_of(struct buffer *out, const struct weight *weight)
+{
+	if (weight)
+		buffer_printf(out, "\"weight\":{\"name\":\"%s\",\"title\":\"%s\",\"isBytes\":%s},",
+		              weight->name, weight->title, weight->is_bytes ? "true" : "false");
+}
+
 int put_page_measure(struct output *output, const struct measure *measure,
                      const struct dump_settings *settings, struct error *error)
 {
 	struct view *const *views = measure->views;
 	struct writer writer = { output, views, views[1] ? 2 : 1,
 		                 .most_paths = measure->most_paths };
-	struct report_settings of_report = { .by = BY_DEFINITION };
+	const struct weight *weight = trace_weight(view_trace(views[0]));
+	/* Noise is judged only if times are shown. */
+	struct report_settings of_report = { .fields = weight ? "call" : NULL,
+		                             .by = BY_DEFINITION };
 	struct report report;
 
 	for (unsigned side = 0; side < writer.side_count; side++) {
@@ -199,7 +209,7 @@ int put_page_measure(struct output *output, const struct measure *measure,
 
 	/* The report pairs the functions of two traces, and knows what to warn of. */
 	int status = report_make(&report, views[0], views[1], &of_report, error);
-	if (status == 0 && !frames_init(&writer.frames, &report.totals, of_report.by))
+	if (status == 0 && !frames_init(&writer.frames, &report))
 		status = fail_memory(error);
 	if (status == 0)
 		status = put_profiles(&writer, error);
@@ -208,7 +218,10 @@ int put_page_measure(struct output *output, const struct measure *measure,
 	if (status == 0) {
 		put_spreads(&writer, &report.totals);
 		put_page_frames(output, &writer.frames);
-		put_page_warnings(&output->text, &report);
+		put_weight_of(&output->text, weight);
+		if (!weight)
+			remark_on_times(measure->remarks, &report);
+		put_page_warnings(&output->text, measure->origins, measure->remarks);
 	}
 	report_free(&report);
 	frames_free(&writer.frames);

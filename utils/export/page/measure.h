@@ -5,7 +5,9 @@
 #include "export/page/frames.h"
 
 struct measure {
-	struct view *views[SIDES]; /* the second is NULL unless it is a comparison */
+	struct view *views[SIDES];   /* the second is NULL unless it is a comparison */
+	struct view *const *origins; /* the views that those are weighed from, or else the same */
+	struct buffer *remarks;      /* lines to warn of. More may be added */
 	size_t most_paths; /* of the whole. The members share as many again, and so do the threads
 	                    */
 };

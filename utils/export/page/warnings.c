@@ -8,28 +8,28 @@ static void put_loss(void *out, const char *sentence)
 	put_page_item(out, sentence);
 }
 
-static void remark_on_filters(struct buffer *remarks, const struct view *view)
-{
-	if (view_traits(view).is_filtered || view_has_range(view) || view_settings(view)->tid_count)
-		buffer_put_text(remarks, "this page was made with filters, and so may show only a "
-		                         "part of the trace\n");
-}
-
-void put_page_warnings(struct buffer *out, const struct report *report)
+void remark_on_times(struct buffer *remarks, const struct report *report)
 {
 	struct view *const *views = report->totals.views;
-	AUTO_BUFFER struct buffer remarks = { 0 };
+
+	remark_on_both_estimates(remarks, views, NULL);
+	remark_on_report(remarks, report);
+	if (report_is_diff(report)) {
+		remark_on_unlike_switches(remarks, views);
+		remark_on_unlike_timing(remarks, views);
+	}
+}
+
+void put_page_warnings(struct buffer *out, struct view *const views[2], struct buffer *remarks)
+{
+	const struct view *view = views[SIDE_BASE];
 
 	buffer_put_text(out, "\"warnings\":[");
 	for (size_t side = 0; side < 2 && views[side]; side++)
 		trace_report_losses(view_trace(views[side]), put_loss, out);
-	remark_on_filters(&remarks, views[SIDE_BASE]);
-	remark_on_both_estimates(&remarks, views, NULL);
-	remark_on_report(&remarks, report);
-	if (report_is_diff(report)) {
-		remark_on_unlike_switches(&remarks, views);
-		remark_on_unlike_timing(&remarks, views);
-	}
-	put_page_remarks(out, &remarks);
-	close_page_list(out, "],\n");
+	if (view_traits(view).is_filtered || view_has_range(view) || view_settings(view)->tid_count)
+		put_page_item(out, "this page was made with filters, and so may show only a part "
+		                   "of the trace");
+	put_page_remarks(out, remarks);
+	close_page_list(out, "],");
 }
