@@ -75,7 +75,7 @@ int show_slowest(struct printer *printer, struct view *view, const struct option
 	struct error unknown_cpu_time;
 
 	if (check_question_options(options, "--slowest", error) < 0 ||
-	    (name && !(function = function_named(view, name, error))))
+	    (name && !(function = counted_function_named(view, name, error))))
 		return -1;
 	if (!words)
 		return fail_memory(error);
@@ -125,7 +125,7 @@ int show_histogram(struct printer *printer, struct view *view, const struct opti
 		return fail(error, "--histogram takes one function, and does not expect '%s'",
 		            options->words.items[0]);
 	if (check_question_options(options, "--histogram", error) < 0 ||
-	    !(function = function_named(view, options->histogram_function, error)) ||
+	    !(function = counted_function_named(view, options->histogram_function, error)) ||
 	    measure_distribution(view, function, &distribution, error) < 0)
 		return -1;
 	tell_of_untraced_callers(view, options->histogram_function);

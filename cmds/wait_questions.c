@@ -49,7 +49,7 @@ static int tell_stories(struct printer *printer, struct view *view, const struct
 static int explain_slowest(struct view *view, const char *name, struct explanation *explanation,
                            struct error *error)
 {
-	const uint32_t function = function_named(view, name, error);
+	const uint32_t function = counted_function_named(view, name, error);
 	struct slow_calls calls = { 0 };
 	int status = function ? find_slowest(view, function, 1, false, &calls, error) : -1;
 

@@ -207,6 +207,8 @@ static void draw_row(struct pane *pane, row_id row, struct pen *pen)
 
 		if (has_bar(column)) {
 			draw_share(pen, totals->statistics.total, totals->run_time);
+		} else if (lacks_value(column, totals) && column->unit == UNIT_COUNT) {
+			pen_printf(pen, STYLE_PLAIN, " %*s", CALLS_WIDTH, "-");
 		} else if (column->unit == UNIT_TIME) {
 			draw_duration(pen, column->value(column, totals));
 		} else if (column->unit == UNIT_COUNT) {

@@ -85,7 +85,7 @@ static void add_block(struct buffer *meta, struct buffer *calls, const uint8_t *
 		header.kind == BLOCK_CHUNK || header.kind == BLOCK_OFF_CPU ||
 				header.kind == BLOCK_INDEX || header.kind == BLOCK_SAMPLES ||
 				header.kind == BLOCK_COUNTS || header.kind == BLOCK_WAITS ||
-				header.kind == BLOCK_HEAP
+				header.kind == BLOCK_HEAP || header.kind == BLOCK_STACKS
 			? calls
 			: meta;
 	buffer_put(file, &header, header_size);

@@ -81,6 +81,11 @@ static int add_samples(struct modules *modules, const sample_list *samples, stru
 	for (size_t i = 0; calls && i < samples->count; i++) {
 		const struct trace_sample *sample = &samples->items[i];
 
+		if (sample->place == SAMPLE_IN_NO_MODULE &&
+		    has_trait(trace_function(trace, calls[i].function), TRAIT_SAMPLED)) {
+			by_sample[i] = by_function[calls[i].function];
+			calls[i].is_in_own_group = true;
+		}
 		if (sample->place != SAMPLE_IN_HOOKS &&
 		    (calls[i].function || counts_outside_calls(modules->view, sample)))
 			add_sample(&modules->times[by_sample[i]], sample, &calls[i]);

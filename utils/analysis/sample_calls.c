@@ -110,7 +110,7 @@ static bool take_batch(void *context, unsigned worker_index, const struct batch 
 		return false;
 	for (const struct event *event = batch->begin; event < batch->end; event++) {
 		if (event->kind == EVENT_GAP ||
-		    !has_trait(&functions[event->function], TRAIT_HOOKED))
+		    !has_trait(&functions[event->function], TRAIT_HOOKED | TRAIT_SAMPLED))
 			continue;
 
 		uint32_t *open_calls =

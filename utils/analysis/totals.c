@@ -154,7 +154,12 @@ static int total_in_one(void *unused, struct view *view, const struct analysis_r
 int total_by(struct view *view, const struct analysis_request *request, total_list *rows,
              struct error *error)
 {
-	return is_merged(view_trace(view))
-	               ? merge_totals(view, request, total_in_one, NULL, rows, error)
-	               : total_in_one(NULL, view, request, rows, error);
+	const int result = is_merged(view_trace(view))
+	                           ? merge_totals(view, request, total_in_one, NULL, rows, error)
+	                           : total_in_one(NULL, view, request, rows, error);
+
+	FOR_EACH(row, rows)
+		row->is_uncounted = !row->statistics.calls &&
+		                    has_trait(view_function(view, row->function), TRAIT_SAMPLED);
+	return result;
 }

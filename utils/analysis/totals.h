@@ -41,6 +41,7 @@ struct total_row {
 	uint64_t unhooked_at; /* if not 0, calls from then on are missing */
 	uint64_t counted_at; /* if not 0, calls from then on are in its count, but were not timed */
 	bool is_sampled;     /* its self time rests on samples: see unrecorded.h */
+	bool is_uncounted;   /* it is JIT code, which has times from samples and no calls */
 	bool is_library;     /* the row of all the unrecorded calls into one library */
 	struct spread spreads[2]; /* in a merged trace: of its total time, and of its self time */
 };

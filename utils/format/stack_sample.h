@@ -19,6 +19,9 @@
 #define PACKAGES_FOLDER "/node_modules/"
 
 enum {
+	/* Native code without hooks that has called JIT frames, or that runs after the last of
+	 * them. */
+	UNRECORDED_FRAME = 0,
 	MAX_SAMPLED_DEPTH = 1024,
 	MAX_LATE_FRAMES = 1 << 20,
 };

@@ -31,7 +31,8 @@ static void verify(struct trace *trace)
 		return;
 	FOR_EACH(task, &trace->tasks)
 		FOR_EACH(chunk, &task->chunks)
-			if (!block_read_body(trace->files.items[chunk->file].descriptor,
+			if (!chunk->body &&
+			    !block_read_body(trace->files.items[chunk->file].descriptor,
 			                     chunk->offset, &chunk->header, &body))
 				chunk->is_damaged = true;
 }

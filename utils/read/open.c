@@ -2,6 +2,7 @@
 
 #include "read/external.h"
 #include "read/jit/sampled_names.h"
+#include "read/jit/sampled_tasks.h"
 #include "read/native.h"
 #include "read/sources.h"
 #include "read/uftrace/uftrace.h"
@@ -22,7 +23,7 @@ static int load(struct trace *trace, const char *path, struct progress *progress
 	if (source->find_symbols && !source->find_symbols(trace))
 		return fail_memory(error);
 	return tell_sources_apart(trace) && name_sampled_functions(trace) &&
-	                       load_external_events(trace)
+	                       cover_stack_samples(trace) && load_external_events(trace)
 	               ? 0
 	               : fail_memory(error);
 }

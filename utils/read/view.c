@@ -28,6 +28,7 @@ void find_first_call(struct trace *trace)
 	event_list events = { 0 };
 
 	FOR_EACH(task, &trace->tasks) {
+		first = MIN(first, first_sampled_time(task));
 		if (!task->chunks.count || task->chunks.items[0].header.first_time >= first)
 			continue;
 

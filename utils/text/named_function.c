@@ -102,3 +102,16 @@ uint32_t function_named(struct view *view, const char *name, struct error *error
 	fail(error, "%s has no function '%s'%s", trace_path(trace), name, buffer_text(&advice));
 	return 0;
 }
+
+uint32_t counted_function_named(struct view *view, const char *name, struct error *error)
+{
+	const uint32_t function = function_named(view, name, error);
+
+	if (!has_trait(view_function(view, function), TRAIT_SAMPLED))
+		return function;
+	fail(error,
+	     "'%s' is JIT code, which is known from samples and has no single calls; see it "
+	     "with 'tracery graph', or with 'tracery report --stalls'",
+	     name);
+	return 0;
+}

@@ -9,6 +9,9 @@
  */
 uint32_t function_named(struct view *view, const char *name, struct error *error);
 
+/* The same, for a question about single calls, which JIT code does not have. */
+uint32_t counted_function_named(struct view *view, const char *name, struct error *error);
+
 /*
  * Whether `name` is the short name of several functions with different displayed names. If so,
  * `error` lists them.

@@ -211,10 +211,18 @@ static bool is_of_single_calls(const struct report_column *column)
 	       column->value != average && column->value != estimates;
 }
 
+bool lacks_value(const struct report_column *column, const struct total_row *row)
+{
+	return row->is_uncounted && (column->value == calls || column->need == NEEDS_SPREADS ||
+	                             column->need == NEEDS_PERCENTILES);
+}
+
 enum timing timing_of_shown(const struct column_choice *choice, const struct total_row *row)
 {
 	enum timing timing = TIMING_MEASURED;
 
+	if (row->is_uncounted)
+		return TIMING_ESTIMATED;
 	FOR_EACH_SHOWN(column, choice)
 		if (row->is_sampled && column->unit == UNIT_TIME &&
 		    (column->subject == OF_SELF || row->counted_at || row->unhooked_at ||

@@ -78,3 +78,6 @@ static inline const struct report_column *report_column_at(struct field_table ta
 	for (const struct report_column *column = (choice)->table.rows;                            \
 	     column < report_column_at((choice)->table, (choice)->table.count); column++)          \
 		if ((choice)->shown >> (column - report_column_at((choice)->table, 0)) & 1)
+
+/* Whether the column is about calls, of which the row has none to go by. */
+bool lacks_value(const struct report_column *column, const struct total_row *row);

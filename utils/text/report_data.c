@@ -44,7 +44,8 @@ static void put_csv_cells(struct buffer *out, const struct report *report,
 	for (enum diff_side side = SIDE_BASE; side < sides; side++) {
 		AUTO_BUFFER struct buffer cell = { 0 };
 
-		put_report_value(&cell, column, &pair->sides[side]);
+		if (!lacks_value(column, &pair->sides[side]))
+			put_report_value(&cell, column, &pair->sides[side]);
 		put_csv_cell(out, buffer_text(&cell));
 		buffer_put_byte(out, ',');
 	}
@@ -97,7 +98,7 @@ static void put_json_number(struct buffer *out, enum column_unit unit, uint64_t 
 static void put_json_side(struct buffer *out, const struct row_pair *pair, enum diff_side side,
                           const struct report_column *column)
 {
-	if (!pair->sides[side].name) {
+	if (!pair->sides[side].name || lacks_value(column, &pair->sides[side])) {
 		buffer_put_text(out, "null");
 	} else if (is_text_column(column)) {
 		AUTO_BUFFER struct buffer text = { 0 };

@@ -27,7 +27,7 @@ void remark_on_both_estimates(struct buffer *remarks, struct view *const views[2
 	for (size_t side = 0; side < 2 && views[side]; side++) {
 		const struct trace *trace = view_trace(views[side]);
 
-		if (views[SIDE_OTHER] && trace_counts(trace).untimed) {
+		if (views[SIDE_OTHER] && has_estimates(trace)) {
 			buffer_put_text(remarks, "in ");
 			put_path(remarks, trace);
 			buffer_put_text(remarks, ", ");

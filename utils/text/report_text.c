@@ -52,6 +52,8 @@ static void print_cell(struct printer *printer, const struct report *report,
 		print_difference(printer, &report->settings->policy, column->unit,
 		                 column->field.width,
 		                 (uint64_t[]){ value, report_value(pair, SIDE_OTHER, column) });
+	} else if (lacks_value(column, &pair->sides[SIDE_BASE])) {
+		buffer_printf(out, "%*s", column->field.width, "-");
 	} else if (column->unit == UNIT_TRACE) {
 		print_untrusted(printer,
 		                slowest_of(&pair->sides->spreads[column->subject == OF_SELF]),

@@ -1,5 +1,9 @@
 #include "text/timing.h"
 
+#define JIT_NOTE                                                                                   \
+	"JIT code is known from samples, so it has no call counts, and its times and callees are " \
+	"estimates"
+
 const char *timing_name(enum timing timing)
 {
 	static const char *const names[] = {
@@ -30,7 +34,7 @@ void put_untimed_share(struct buffer *out, const struct trace *trace)
 		              MIN(MAX(percent, 0.1), 99.9));
 }
 
-bool put_estimates_note(struct buffer *out, const struct trace *trace)
+static bool put_untimed_note(struct buffer *out, const struct trace *trace)
 {
 	if (!trace_counts(trace).untimed)
 		return false;
@@ -40,11 +44,32 @@ bool put_estimates_note(struct buffer *out, const struct trace *trace)
 	return true;
 }
 
+static bool has_jit_code(const struct trace *trace)
+{
+	return trace_kinds(trace) & kind_bit(KIND_SAMPLED);
+}
+
+bool has_estimates(const struct trace *trace)
+{
+	return trace_counts(trace).untimed || has_jit_code(trace);
+}
+
+bool put_estimates_note(struct buffer *out, const struct trace *trace)
+{
+	const bool has_untimed = put_untimed_note(out, trace);
+
+	if (has_jit_code(trace))
+		buffer_printf(out, "%s" JIT_NOTE, has_untimed ? "; " : "");
+	return has_estimates(trace);
+}
+
 void remark_on_estimates(struct buffer *remarks, const struct trace *trace, const char *fields)
 {
-	if (!put_estimates_note(remarks, trace))
-		return;
-	if (fields)
-		buffer_printf(remarks, "; -f +%s shows which", fields);
-	buffer_put_text(remarks, "; 'record --exact' times every call\n");
+	if (put_untimed_note(remarks, trace)) {
+		if (fields)
+			buffer_printf(remarks, "; -f +%s shows which", fields);
+		buffer_put_text(remarks, "; 'record --exact' times every call\n");
+	}
+	if (has_jit_code(trace))
+		buffer_put_text(remarks, JIT_NOTE "\n");
 }

@@ -24,3 +24,6 @@ bool put_estimates_note(struct buffer *out, const struct trace *trace);
 
 /* That sentence as a line, with the value of -f that shows them, which may be NULL. */
 void remark_on_estimates(struct buffer *remarks, const struct trace *trace, const char *fields);
+
+/* Whether the last two have anything to say. */
+bool has_estimates(const struct trace *trace);

@@ -180,12 +180,23 @@ static enum timing timing_at(const struct drawing *drawing, uint32_t index)
 	return drawing->others ? MAX(own, graph_timing(fields, &drawing->others[index])) : own;
 }
 
+static bool is_uncounted(const struct drawing *drawing, uint32_t index)
+{
+	const struct tree_node *node = &drawing->nodes[index];
+
+	return !drawing->text->pair && node->parent != NO_NODE && !is_folded_node(node) &&
+	       has_trait(view_function(drawing->text->view, node->function), TRAIT_SAMPLED);
+}
+
 static void print_calls(const struct drawing *drawing, uint32_t index)
 {
 	uint64_t calls = drawing->nodes[index].statistics.calls;
 
 	buffer_put_byte(drawing->out, '(');
-	put_decimal(drawing->out, calls);
+	if (is_uncounted(drawing, index))
+		buffer_put_byte(drawing->out, '-');
+	else
+		put_decimal(drawing->out, calls);
 	if (drawing->others && drawing->others[index].calls != calls) {
 		print_text(drawing->text->printer, " -> ");
 		put_decimal(drawing->out, drawing->others[index].calls);

@@ -23,10 +23,13 @@ static uint32_t find_vertex(struct call_graph *graph, struct view *view, uint32_
                             uint32_t task)
 {
 	bool is_program = function == NO_CALLER;
-	struct vertex first = { .name = is_program ? program_name(graph, view, task)
-		                                   : view_name(view, function),
-		                .function = is_program ? 0 : function,
-		                .is_program = is_program };
+	struct vertex first = {
+		.name = is_program ? program_name(graph, view, task) : view_name(view, function),
+		.function = is_program ? 0 : function,
+		.is_program = is_program,
+		.is_uncounted =
+			!is_program && has_trait(view_function(view, function), TRAIT_SAMPLED)
+	};
 	size_t position = first.name ? string_map_get(&graph->positions, first.name) : 0;
 
 	if (!position &&

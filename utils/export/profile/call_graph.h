@@ -8,6 +8,7 @@ struct vertex {
 	uint32_t function; /* 0 for a program */
 	bool is_program;
 	bool is_hidden;
+	bool is_uncounted; /* JIT code */
 	uint64_t calls;
 	uint64_t total; /* a recursive call counts only at its outermost level */
 	uint64_t own;

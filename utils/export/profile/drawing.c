@@ -185,7 +185,7 @@ void put_vertex_label(struct buffer *out, const struct call_graph *graph,
 	put_shortened(out, vertex->name, MAX_LABEL_LENGTH);
 	buffer_put_byte(out, '\n');
 	put_time(out, graph, vertex->total);
-	if (!vertex->is_program && graph->weight)
+	if (!vertex->is_program && (graph->weight || vertex->is_uncounted))
 		buffer_printf(out, "\nself %.1f%%", 100 * share_of(graph, vertex->own));
 	else if (!vertex->is_program)
 		buffer_printf(out, "\nself %.1f%%, %ju call%s", 100 * share_of(graph, vertex->own),

@@ -72,11 +72,14 @@ bool name_sampled_functions(struct trace *trace)
 	struct string_map claims = { 0 };
 	bool is_fine = count_claims(trace, &claims);
 
-	FOR_EACH(function, &trace->functions)
-		if (is_fine && is_sampled(function))
-			is_fine =
-				(function->name = shown_name(
-					 trace, function, string_map_get(&claims, function->name)));
+	FOR_EACH(function, &trace->functions) {
+		if (!is_fine || !is_sampled(function))
+			continue;
+		function->name =
+			shown_name(trace, function, string_map_get(&claims, function->name));
+		function->line = MAX(function->line, *function->source != '\0');
+		is_fine = function->name;
+	}
 	string_map_free(&claims);
 	return is_fine;
 }

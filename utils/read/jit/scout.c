@@ -1,6 +1,7 @@
 #include "read/jit/scout.h"
 
 #define LONG_CALL (3 * STACK_SAMPLE_PERIOD)
+#define LONG_GAP (3 * STACK_SAMPLE_PERIOD / 2)
 
 enum {
 	SEARCHED_CALLS = 1024 /* for the one that a native frame belongs to */
@@ -27,17 +28,36 @@ bool is_long_and_unsampled(const struct scout *scout, uint64_t start, size_t dep
 	return map_get(&scout->long_calls, key_of(start, depth));
 }
 
+uint32_t recent_path(const struct scout *scout, uint64_t host_start, size_t depth, uint32_t callee)
+{
+	for (size_t age = 1; age <= MIN(scout->sighting_count, RECENT_SAMPLES); age++) {
+		const struct sighting *seen =
+			&scout->recent[(scout->sighting_count - age) % RECENT_SAMPLES];
+
+		if (seen->callee == callee && seen->host_start == host_start &&
+		    seen->host_depth == depth)
+			return seen->path;
+	}
+	return 0;
+}
+
 static void take_exit(struct scout *scout, const struct event *exit)
 {
-	if (UNLIKELY(scout->functions[exit->function].kind == KIND_PREEMPTED))
-		scout->preempted += exit->total;
-	if (UNLIKELY(exit->total >= LONG_CALL) && exit->depth < scout->depth &&
-	    exit->start >= scout->passed_time &&
-	    exit->total >=
-	            LONG_CALL + (scout->preempted - scout->calls.items[exit->depth + 1].preempted))
+	const enum function_kind kind = scout->functions[exit->function].kind;
+
+	if (UNLIKELY(exit->depth >= scout->depth))
+		return;
+	scout->off_cpu.preempted += kind == KIND_PREEMPTED ? exit->total : 0;
+	scout->off_cpu.blocked += kind == KIND_BLOCKED ? exit->total : 0;
+	scout->depth = exit->depth;
+
+	const struct scouted_call *caller = &scout->calls.items[exit->depth], *call = caller + 1;
+	if (UNLIKELY(exit->total >=
+	                     LONG_CALL + (scout->off_cpu.preempted - call->off_cpu.preempted) ||
+	             (caller->is_loose && scout->off_cpu.blocked != call->off_cpu.blocked)) &&
+	    exit->start >= scout->passed_time)
 		scout->is_out_of_memory |=
 			!map_set(&scout->long_calls, key_of(exit->start, exit->depth), true);
-	scout->depth = MIN(exit->depth, scout->depth);
 }
 
 static void take_entry(struct scout *scout, const struct event *entry)
@@ -49,7 +69,7 @@ static void take_entry(struct scout *scout, const struct event *entry)
 	scout->depth = entry->depth + 1;
 	scout->calls.items[scout->depth] =
 		(struct scouted_call){ .start = entry->start,
-		                       .preempted = scout->preempted,
+		                       .off_cpu = scout->off_cpu,
 		                       .function = entry->function,
 		                       .is_timed = !(entry->flags & CALL_UNTIMED) };
 }
@@ -101,6 +121,7 @@ static size_t find_call(const struct scout *scout, size_t above, uint32_t functi
 struct match {
 	const uint32_t *next, *end;
 	size_t call;    /* of the last frame that has one */
+	bool is_loose;  /* UNRECORDED_FRAME has come since that one */
 	bool is_astray; /* the last native frame has none: its times are estimates, or a filter */
 };
 
@@ -127,6 +148,34 @@ static size_t find_host(const struct scout *scout, const struct match *match)
 	return match->is_astray || (!match->call && last) ? SIZE_MAX : match->call;
 }
 
+static bool has_more_jit_frames(const struct scout *scout, const struct match *match)
+{
+	for (const uint32_t *frame = match->next; frame < match->end; frame++)
+		if (has_trait(&scout->functions[*frame], TRAIT_SAMPLED))
+			return true;
+	return false;
+}
+
+/*
+ * The chain may pass over a callee without a frame, and an untimed call may be open by mistake. A
+ * sample in the hooks of an unknown callee gives UINT32_MAX.
+ */
+static uint32_t callee_of(const struct scout *scout, const struct match *match, size_t host)
+{
+	const struct scouted_call *open =
+		host < scout->depth ? &scout->calls.items[host + 1] : NULL;
+
+	if (match->next < match->end && *match->next == UNRECORDED_FRAME)
+		return open && open->is_timed ? open->function : 0;
+	if (match->next < match->end)
+		return open && (open->is_timed || find_call(scout, host, *match->next))
+		               ? open->function
+		               : *match->next;
+	if (scout->samples.sample.is_in_jit_code)
+		return 0;
+	return open && open->is_timed ? open->function : UINT32_MAX;
+}
+
 /* This and the next return whether the weaver has to know. */
 static bool place_jit_frames(struct scout *scout, struct match *match)
 {
@@ -142,7 +191,13 @@ static bool place_jit_frames(struct scout *scout, struct match *match)
 		return false;
 	scout->calls.items[host].path = path;
 	scout->calls.items[host].has_hosted = true;
+	scout->calls.items[host].is_loose |= match->is_loose || !host;
 	match->call = host;
+	/* The hosts further out have had the same frames since their callees began. */
+	if (!has_more_jit_frames(scout, match))
+		scout->recent[scout->sighting_count++ % RECENT_SAMPLES] =
+			(struct sighting){ scout->calls.items[host].start, (uint32_t)host, path,
+			                   callee_of(scout, match, host) };
 	return true;
 }
 
@@ -159,10 +214,15 @@ static bool note_bare(struct scout *scout, size_t at)
 static bool place_sample(struct scout *scout)
 {
 	const stack_frames *frames = &scout->samples.sample.frames;
-	struct match match = { frames->items, frames->items + frames->count, 0, false };
+	struct match match = { frames->items, frames->items + frames->count, .call = 0 };
 	bool has_news = false, has_jit_frames = false, follows_call = false;
 
 	while (match.next < match.end) {
+		if (*match.next == UNRECORDED_FRAME) {
+			match.is_loose = true;
+			match.next++;
+			continue;
+		}
 		if (has_trait(&scout->functions[*match.next], TRAIT_SAMPLED)) {
 			has_news |= place_jit_frames(scout, &match);
 			has_jit_frames = true;
@@ -175,6 +235,7 @@ static bool place_sample(struct scout *scout)
 			has_news |= note_bare(scout, match.call);
 		follows_call = call;
 		match.is_astray = !call;
+		match.is_loose = false;
 		match.call = call ? call : match.call;
 	}
 	if (follows_call)
@@ -187,15 +248,21 @@ static bool place_sample(struct scout *scout)
 	return has_news;
 }
 
+static uint64_t time_off_cpu(const struct scout *scout)
+{
+	return scout->off_cpu.blocked + scout->off_cpu.preempted;
+}
+
 void scout_advance(struct scout *scout)
 {
 	map_free(&scout->long_calls);
 	scout->passed_time = scout->time;
 	while (!scout->is_out_of_memory && read_stack_sample(&scout->samples)) {
+		const uint64_t explained = scout->time + LONG_GAP - time_off_cpu(scout);
+
 		scout->time = scout->samples.sample.time;
-		if (!scout->first_time)
-			scout->first_time = scout->time - MIN(STACK_SAMPLE_PERIOD, scout->time);
 		read_until(scout, scout->time);
+		scout->follows_gap = scout->time - time_off_cpu(scout) > explained;
 		if (place_sample(scout))
 			return;
 	}
@@ -207,6 +274,7 @@ void scout_advance(struct scout *scout)
 bool scout_start(struct scout *scout, struct trace *trace, struct chunk_range span)
 {
 	*scout = (struct scout){ .samples = { .trace = trace, .task = span.task },
+		                 .first_time = first_sampled_time(&trace->tasks.items[span.task]),
 		                 .decoder = decoder_create(trace, span),
 		                 .functions = trace->functions.items };
 	if (!scout->decoder || !ARRAY_EXTEND(&scout->calls, 1) || !ARRAY_EXTEND(&scout->paths, 1))

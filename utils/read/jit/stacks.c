@@ -80,7 +80,7 @@ static void name_frames(const struct trace *trace, const struct stack_sample *st
 		const uint64_t function =
 			*frame & 1 ? map_get(&trace->late_frames, *frame >> 1) : *frame >> 1;
 
-		if (function && function < trace->functions.count)
+		if (*frame == UNRECORDED_FRAME || (function && function < trace->functions.count))
 			sample->frames.items[sample->frames.count++] = (uint32_t)function;
 	}
 }

@@ -10,6 +10,15 @@ static inline bool has_stack_samples(const struct trace_task *task)
 	return task->stack_blocks.count || task->has_stacks_in_member;
 }
 
+/* The start of the time that the task's first sample stands for. UINT64_MAX if it has none. */
+static inline uint64_t first_sampled_time(const struct trace_task *task)
+{
+	const uint64_t time =
+		has_stack_samples(task) ? task->stack_blocks.items->header.first_time : 0;
+
+	return has_stack_samples(task) ? time - MIN(STACK_SAMPLE_PERIOD, time) : UINT64_MAX;
+}
+
 /* To initialise a reader, zero it and set the first two members. */
 struct stack_reader {
 	struct trace *trace;
@@ -19,7 +28,8 @@ struct stack_reader {
 	struct buffer body;
 	struct bytes rest;
 	struct stack_sample stored;
-	/* Its frames are the ids of functions. Those that never got a name are left out. */
+	/* Its frames are UNRECORDED_FRAME or the ids of functions. Those that never got a name are
+	 * left out. */
 	struct stack_sample sample;
 	bool is_out_of_memory;
 };

@@ -3,6 +3,10 @@
  * host change only while it is the innermost call, and a call that a sample has hit gets the very
  * frames that called it.
  *
+ * Between two samples a program may go to and fro between many functions. So a host's self time
+ * goes to the last frames that were seen running, and a call to the last that were seen calling its
+ * function. A function that only computes is then not charged for its neighbour's system calls.
+ *
  * Most short calls of a host, such as a server's callbacks, meet no sample. They borrow the frames
  * of an earlier short call with the same callers, so that the sums come out right.
  */
@@ -28,6 +32,7 @@ struct recorded_call {
 	uint64_t wanted_from;
 	uint32_t function;
 	uint32_t path, wanted_path; /* of the frames in it */
+	uint32_t latest_path;       /* by the sample at which the scout stands, or before */
 	uint32_t sure_path;         /* what the samples before and after agree on */
 	bool is_sampled;
 };
@@ -132,6 +137,12 @@ static uint64_t hash_of_open_calls(const struct weaver *weaver)
 	return hash;
 }
 
+static bool is_scouted(const struct scout *scout, size_t at, uint64_t start, uint32_t function)
+{
+	return at <= scout->depth && scout->calls.items[at].start == start &&
+	       scout->calls.items[at].function == function;
+}
+
 /* A call that ends before the scout's sample keeps the frames that it has. */
 static void consult_scout(struct weaver *weaver, size_t at)
 {
@@ -139,14 +150,18 @@ static void consult_scout(struct weaver *weaver, size_t at)
 	struct recorded_call *call = &weaver->open.items[at];
 
 	call->sure_path = 0;
-	if (at > scout->depth || scout->calls.items[at].start != call->start ||
-	    scout->calls.items[at].function != call->function)
+	if (!is_scouted(scout, at, call->start, call->function))
 		return;
 
 	const struct scouted_call *seen = &scout->calls.items[at];
-	call->sure_path = common_path(weaver, call->wanted_path, seen->path);
-	call->wanted_path = seen->path;
+	const uint32_t running = seen->path ? recent_path(scout, call->start, at, 0) : 0;
+
+	call->sure_path = seen->is_loose ? 0 : common_path(weaver, call->latest_path, seen->path);
+	call->latest_path = seen->path;
+	call->wanted_path = running ? running : seen->path;
 	call->wanted_from = call->path ? 0 : MAX(seen->bare_until, scout->first_time);
+	if (seen->is_loose && scout->follows_gap)
+		call->wanted_from = scout->time - STACK_SAMPLE_PERIOD;
 	call->is_sampled = true;
 }
 
@@ -167,6 +182,8 @@ static bool weave_until(struct weaver *weaver, struct moment event)
 	const struct recorded_call *host = &weaver->open.items[weaver->depth];
 
 	for (;;) {
+		if (UNLIKELY(host->path) && host->wanted_from > weaver->now.time)
+			go_to_path(weaver, 0);
 		if (host->wanted_path != host->path && host->wanted_from < event.time) {
 			pass_time(weaver, host->wanted_from, event);
 			go_to_path(weaver, host->wanted_path);
@@ -196,15 +213,28 @@ static void pass_on(struct weaver *weaver, const struct event *event)
 		weaver->failed = true;
 }
 
+/* The frames that have made this call, of a host that has some. */
+static uint32_t path_to(const struct weaver *weaver, const struct event *entry)
+{
+	const struct scout *scout = &weaver->scout;
+	const struct recorded_call *host = &weaver->open.items[weaver->depth];
+
+	if (is_long_and_unsampled(scout, entry->start, entry->depth))
+		return host->sure_path;
+	if (is_scouted(scout, weaver->depth + 1, entry->start, entry->function) &&
+	    host->latest_path)
+		return host->latest_path;
+
+	const uint32_t path = recent_path(scout, host->start, weaver->depth, entry->function);
+	return path && host->path ? path : host->path;
+}
+
 static void enter(struct weaver *weaver, const struct event *entry)
 {
 	const struct recorded_call *caller = &weaver->open.items[weaver->depth];
-	const bool may_borrow = weaver->lends[entry->function];
-	const bool is_long = (caller->path || may_borrow) &&
-	                     is_long_and_unsampled(&weaver->scout, entry->start, entry->depth);
 
-	if (UNLIKELY(is_long))
-		go_to_path(weaver, common_path(weaver, caller->path, caller->sure_path));
+	if (UNLIKELY(caller->path || caller->latest_path))
+		go_to_path(weaver, path_to(weaver, entry));
 	if (UNLIKELY(entry->stack != weaver->stack)) {
 		go_to_path(weaver, 0);
 		weaver->stack = entry->stack;
@@ -225,7 +255,8 @@ static void enter(struct weaver *weaver, const struct event *entry)
 	if (UNLIKELY(entry->flags & EVENT_REOPENED))
 		call->hosted = MAX(map_get(&weaver->suspended, place_of(entry)), 1) - 1;
 	consult_scout(weaver, weaver->depth);
-	if (UNLIKELY(may_borrow) && !call->is_sampled && !is_long)
+	if (UNLIKELY(weaver->lends[entry->function]) && !call->is_sampled &&
+	    !is_long_and_unsampled(&weaver->scout, entry->start, entry->depth))
 		call->wanted_path = (uint32_t)map_get(&weaver->loans, hash_of_open_calls(weaver));
 }
 

@@ -11,7 +11,7 @@ struct script {
 	char *path;
 	struct buffer text;     /* if its map has names */
 	struct buffer map_path; /* the script's own, if the map is in it */
-	struct source_map map;
+	struct js_source_map map;
 };
 
 void script_table_free(struct script_table *table)
@@ -22,7 +22,7 @@ void script_table_free(struct script_table *table)
 		free(script->path);
 		buffer_free(&script->text);
 		buffer_free(&script->map_path);
-		source_map_close(&script->map);
+		js_source_map_free(&script->map);
 		free(script);
 	}
 	string_map_free(&table->scripts);

@@ -93,7 +93,8 @@ static bool is_recorded(const struct planner *planner, struct code_place place)
 }
 
 enum code_kind {
-	OTHER_CODE,
+	HOOK_CODE,
+	UNRECORDED_CODE,
 	RECORDED_CODE,
 	NAMED_JIT_CODE,
 	UNNAMED_JIT_CODE,
@@ -120,7 +121,7 @@ static struct sampled_frame frame_at(struct jit *jit, struct jit_process *proces
 	if (is_recorded(planner, place))
 		return (struct sampled_frame){ RECORDED_CODE, frame_of(place.function) };
 	if (!is_jit_code(task, address, place) || address < LOWEST_CODE_ADDRESS)
-		return (struct sampled_frame){ OTHER_CODE, 0 };
+		return (struct sampled_frame){ place.is_in_hooks ? HOOK_CODE : UNRECORDED_CODE, 0 };
 	return (struct sampled_frame){ UNNAMED_JIT_CODE, 0 };
 }
 
@@ -168,7 +169,7 @@ static uint32_t frameless_caller(struct jit *jit, struct jit_process *process,
 
 static void add_frame(stack_frames *frames, uint32_t frame)
 {
-	if (frame && frames->count < frames->capacity)
+	if (frames->count < MAX_SAMPLED_DEPTH)
 		frames->items[frames->count++] = frame;
 }
 
@@ -178,7 +179,7 @@ static bool name_chain(struct jit *jit, struct jit_process *process, const struc
 {
 	struct stack_sample *sample = &jit->sample;
 	const bool may_be_named_later = process->nameless_time || process->files.descriptor >= 0;
-	bool has_jit_frame = false;
+	bool has_jit_frame = false, is_in_jit_frames = false, has_unrecorded = false;
 
 	sample->frames.count = 0;
 	for (size_t i = MIN(chain->count, MAX_SAMPLED_DEPTH / 2); i-- > 0;) {
@@ -190,10 +191,19 @@ static bool name_chain(struct jit *jit, struct jit_process *process, const struc
 			found.frame = late_frame_at(jit, process, address);
 		if (found.kind == JIT_STUB && !i)
 			found.frame = frame_of(frameless_caller(jit, process, chain));
-		add_frame(&sample->frames, found.frame);
+		has_unrecorded |= found.kind == UNRECORDED_CODE;
+		if (found.frame) {
+			if (found.kind != RECORDED_CODE && !is_in_jit_frames && has_unrecorded)
+				add_frame(&sample->frames, UNRECORDED_FRAME);
+			add_frame(&sample->frames, found.frame);
+			is_in_jit_frames = found.kind != RECORDED_CODE;
+			has_unrecorded = false;
+		}
 		sample->is_in_jit_code = found.kind >= NAMED_JIT_CODE;
 		has_jit_frame |= found.kind == NAMED_JIT_CODE;
 	}
+	if (is_in_jit_frames && has_unrecorded && !sample->is_in_jit_code)
+		add_frame(&sample->frames, UNRECORDED_FRAME);
 	return has_jit_frame || (chain->count && sample->is_in_jit_code && may_be_named_later);
 }
 

@@ -22,13 +22,13 @@ enum segment_field {
 	FIELD_COUNT,
 };
 
-void source_map_close(struct source_map *map)
+void js_source_map_free(struct js_source_map *map)
 {
 	free(map->segments.items);
 	free(map->sources.items);
 	free(map->names.items);
 	pool_free(&map->pool);
-	*map = (struct source_map){ 0 };
+	*map = (struct js_source_map){ 0 };
 }
 
 /* Returns -1 for any other letter. */
@@ -64,7 +64,7 @@ struct part {
 	size_t first_segment, first_source, first_name;
 };
 
-static struct part next_part(const struct source_map *map)
+static struct part next_part(const struct js_source_map *map)
 {
 	return (struct part){ map->segments.count, map->sources.count, map->names.count };
 }
@@ -74,7 +74,7 @@ static uint32_t position_among(const text_list *list, size_t first, uint32_t ind
 	return index < list->count - first ? (uint32_t)(first + index) : UINT32_MAX;
 }
 
-static bool take_mappings(struct source_map *map, struct part part, struct bytes text)
+static bool take_mappings(struct js_source_map *map, struct part part, struct bytes text)
 {
 	uint32_t fields[FIELD_COUNT] = { 0 }, line = 0;
 
@@ -106,7 +106,7 @@ static bool take_mappings(struct source_map *map, struct part part, struct bytes
 	return !text.failed;
 }
 
-static void take_texts(struct source_map *map, struct bytes *json, text_list *list)
+static void take_texts(struct js_source_map *map, struct bytes *json, text_list *list)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
@@ -160,9 +160,9 @@ static struct text_position take_offset(struct bytes *json)
 	return offset;
 }
 
-static void take_map(struct source_map *map, struct bytes *json, unsigned depth);
+static void take_map(struct js_source_map *map, struct bytes *json, unsigned depth);
 
-static void take_section(struct source_map *map, struct bytes *json, unsigned depth)
+static void take_section(struct js_source_map *map, struct bytes *json, unsigned depth)
 {
 	AUTO_BUFFER struct buffer key = { 0 };
 	const size_t first = map->segments.count;
@@ -183,7 +183,7 @@ static void take_section(struct source_map *map, struct bytes *json, unsigned de
 	}
 }
 
-static bool add_root(struct source_map *map, size_t first_source, const char *root)
+static bool add_root(struct js_source_map *map, size_t first_source, const char *root)
 {
 	if (strlen(root) > MAX_SOURCE_MAP_SIZE / (map->sources.count + 1))
 		return false;
@@ -195,7 +195,7 @@ static bool add_root(struct source_map *map, size_t first_source, const char *ro
 	return true;
 }
 
-static void take_map(struct source_map *map, struct bytes *json, unsigned depth)
+static void take_map(struct js_source_map *map, struct bytes *json, unsigned depth)
 {
 	AUTO_BUFFER struct buffer key = { 0 }, root = { 0 }, mappings = { 0 };
 	const struct part part = next_part(map);
@@ -235,14 +235,14 @@ static int by_position(const void *left, const void *right)
 	                         ((const struct segment *)right)->generated);
 }
 
-bool parse_source_map(struct source_map *map, struct bytes json)
+bool parse_source_map(struct js_source_map *map, struct bytes json)
 {
 	/* A byte order mark may come first, or ")]}'", which keeps a browser from running it. */
 	while (bytes_left(&json) && *json.next != '{')
 		json.next++;
 	take_map(map, &json, 0);
 	if (json.failed)
-		source_map_close(map);
+		js_source_map_free(map);
 	ARRAY_SORT(&map->segments, by_position);
 	return !json.failed;
 }
@@ -296,7 +296,7 @@ static const char *text_at(const char *text, struct text_position position)
 }
 
 /* A map renames identifiers, so the name counts only if the script has the function's there. */
-static const char *original_name(const struct source_map *map, size_t end,
+static const char *original_name(const struct js_source_map *map, size_t end,
                                  struct text_position position, const char *script,
                                  const char *name)
 {
@@ -319,7 +319,7 @@ static const char *original_name(const struct source_map *map, size_t end,
 	return NULL;
 }
 
-struct original find_original(const struct source_map *map, struct text_position position,
+struct original find_original(const struct js_source_map *map, struct text_position position,
                               const char *script, const char *name)
 {
 	size_t end = PARTITION_POINT(segment, &map->segments,

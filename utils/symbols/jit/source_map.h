@@ -25,16 +25,16 @@ struct segment {
 typedef ARRAY(const char *) text_list;
 
 /* A zeroed map knows nothing. */
-struct source_map {
+struct js_source_map {
 	ARRAY(struct segment) segments; /* sorted */
 	text_list sources, names;
 	struct pool pool;
 };
 
-void source_map_close(struct source_map *map);
+void js_source_map_free(struct js_source_map *map);
 
 /* False if it is malformed or too large; the map is then empty. */
-bool parse_source_map(struct source_map *map, struct bytes json);
+bool parse_source_map(struct js_source_map *map, struct bytes json);
 
 /*
  * Appends what a script's sourceMappingURL comment gives: the map itself, which makes the result
@@ -49,5 +49,5 @@ struct original {
 };
 
 /* Of the function whose parameters begin at `position`, and which `script` calls `name`. */
-struct original find_original(const struct source_map *map, struct text_position position,
+struct original find_original(const struct js_source_map *map, struct text_position position,
                               const char *script, const char *name);
