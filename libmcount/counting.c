@@ -42,7 +42,7 @@ void count_call(const struct site *site)
 	count(site, site->function->id);
 }
 
-/* Once the recorder has gone, each edge would else cost a new thread a call of the hook. */
+/* Each edge would else cost a thread without a ring, or without a recorder, a call of the hook. */
 static void count_in_vain(const struct site *site, const struct module *module)
 {
 	static uintptr_t sink;
@@ -65,6 +65,6 @@ void count_edge(const struct site *site, uint32_t number)
 		return;
 	if (session.active)
 		count(site, number);
-	if (!session.active)
+	if (!session.active || (!this_thread()->counters && !this_thread()->guests))
 		count_in_vain(site, module);
 }

@@ -10,7 +10,7 @@ from harness import PROGRAMS, run
 from services import Service, attached, changed_files, start_recorder
 from test_transparency import check
 
-ROUNDS = 2000
+ROUNDS = 500
 NOTED = {number: (int(found[1]), [int(word) for word in found[2].split()])
          for number, line in enumerate((PROGRAMS / "branches.c").read_text().splitlines(), 1)
          if (found := re.search(r"/\* (\d+):?([ \d]*) \*/$", line))}

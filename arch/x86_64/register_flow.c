@@ -154,7 +154,8 @@ struct register_flow register_flow_of(const struct instruction *instruction)
 				      : (struct operands){ 0 },
 		opcode, rex);
 
-	if (instruction->flow == FLOW_NOTHING && !instruction->is_fixed)
+	/* A no-op of one byte may be an SDT probe, whose arguments are in any registers. */
+	if (instruction->flow == FLOW_NOTHING && instruction->size > 1)
 		return (struct register_flow){ 0 };
 	/* A write of 16 bits keeps the others. */
 	if (is_narrow)

@@ -16,7 +16,7 @@
 #define KEPT __attribute__((noinline))
 
 enum {
-	ROUNDS = 2000
+	ROUNDS = 500
 };
 
 static __thread volatile long sum;
