@@ -94,6 +94,7 @@ test-races           the tests of several threads, under ThreadSanitizer
 test-runtimes        attach to node and to a loaded PostgreSQL, which is too slow for test
 test-kernel          trace the kernel's functions in an emulated machine
 test-viewers         load each export in its real viewer
+test-counts          compare the counts of lines with gcov's and callgrind's
 test-duckdb          check DuckDB's answers from the Parquet tables against report
 test-spark           the same on a Spark cluster of two workers on 127.0.0.1
 test-aarch64         cross-build, and test under qemu-user

@@ -5,6 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import blocks
+
+FLOW = 24
+
 
 @dataclass
 class Block:
@@ -41,3 +45,10 @@ def lines_of(tr):
         elif key == "BRDA":
             ways[file, int(value.split(",")[0])].append(int(value.split(",")[3].replace("-", "0")))
     return counts, ways
+
+
+def flow_block(count=1):
+    """For function 1: a branch that skips a switch, and a return. Function 2 was left alone."""
+    branch = [4096, 8, 6, 2, 3, 3 * count, 2, 0, 0, count, 1, 8, 2 * count]
+    switch = [0, 4, 2, 2, 4, count, 1, 2, 0, count]
+    return blocks.Block(FLOW, blocks.encode(1, "", 3, *branch, *switch, 0, 1, 0, 1, 5, 3 * count, 0, 2, "it is odd"))

@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from block_counts import blocks_of, lines_of
-from harness import PROGRAMS, run
-from services import Service, attached, changed_files, start_recorder
+from block_counts import blocks_of, flow_block, lines_of
+from harness import PROGRAMS, TRACERY, run
+from services import Service, attached, changed_files, start_recorder, wait_until
 from test_transparency import check
 
 ROUNDS = 500
@@ -64,8 +64,8 @@ def test_the_cases_of_a_jump_table(build, tr):
     assert cases == [4, 4, 3, 3, 3, 3, 8]
 
 
-@pytest.mark.parametrize("options", [[], ["--level", "counted"], ["-F", "dispatch", "-t", "1s"], ["--trace", "off"],
-                                     ["-P", "main"], ["--force"], ["--flight=1M"]])
+@pytest.mark.parametrize("options", [[], ["--level", "counted"], ["--budget", "1%"], ["-F", "dispatch", "-t", "1s"],
+                                     ["--trace", "off"], ["-P", "main"], ["--force"], ["--flight=1M"]])
 def test_threads_and_a_child_under_any_option(build, tr, options):
     tr.record("--lines", ".", *options, branches(build, "-O0"), 4)
     assert_as_noted(tr, 5 * ROUNDS)
@@ -179,3 +179,27 @@ def test_the_program_outlives_a_killed_recorder(build, tr):
         with attached(tr, service.pid, "--lines", "."):
             service.ask(times=2)
         assert_as_noted(tr, 2)
+
+
+def test_the_counters_come_out_after_the_duration(build, tr):
+    program = branches(build, "-O0")
+    with Service(TRACERY, "record", "--lines", "choose", "--duration", "1ms", program, "serve", cwd=tr.cwd) as service:
+        wait_until(lambda: "prog" not in changed_files(service.child()), "the code to be restored")
+        service.ask()
+        service.process.stdin.close()
+        service.process.stdin = None
+        assert service.process.wait(60) == 0
+    assert blocks_of(tr)["choose"][0].count <= 100
+
+
+def test_records_add_up_and_a_malformed_one_is_lost_alone(build, tr):
+    tr.record(branches(build, "-O0"))
+    broken = flow_block(100)
+    broken.body = broken.body[:-15]
+    with open(tr.cwd / "tr.data/meta", "ab") as meta:
+        meta.write(bytes(flow_block(1)) + bytes(broken) + bytes(flow_block(4)))
+    (blocks,) = blocks_of(tr).values()
+    assert [block.count for block in blocks] == [15, 5, 15]
+    assert blocks[0].edges == [("next", 4104, 5), ("taken", 4108, 10)]
+    done = tr("dump", "-t", "1s")
+    assert "some counts of lines are lost" in done.stderr and done.stdout.count(": it is odd\n") == 1

@@ -1,10 +1,12 @@
 /*
  * Fuzzes the decoder, the code map and the planner with damaged code. An input is a byte that picks
- * what to patch, and then new contents for some sections of the module that FUZZ_MODULE names.
+ * what to patch and to count, and then new contents for some sections of the module that
+ * FUZZ_MODULE names.
  */
 #include <assert.h>
 
-#include "plan/planner.h"
+#include "plan/counted_lines.h"
+#include "plan/flow_counts.h"
 #include "scratch.h"
 
 static const char *const sections[] = { ".text", ".rodata", ".eh_frame" };
@@ -90,6 +92,22 @@ static void check_plan(const struct plan *plan)
 		assert(place->site < plan->sites.count || place->site == NEVER_RETURNS);
 }
 
+/* The sums must come to an end in any graph. */
+static void sum_counters(const struct planner *planner)
+{
+	AUTO_FREE uint64_t *counters = calloc(planner->edge_counter_count + 1, sizeof(*counters));
+	struct flow_counts counts = { 0 };
+
+	assert(counters);
+	for (uint32_t i = 0; i < planner->edge_counter_count; i++)
+		counters[i] = i % 5;
+	FOR_EACH(code, &planner->counted_code)
+		if (!code->refusal &&
+		    !flow_counts_find(&counts, &code->graph, counters + code->graph.first_counter))
+			abort();
+	flow_counts_free(&counts);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!size)
@@ -106,6 +124,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	filter_init(&filter);
 	if (filter_add(&filter, 'P', selections[data[0] % COUNT_OF(selections)], &error) < 0)
 		abort();
+	planner.settings.line_patterns = data[0] / COUNT_OF(selections) % 2 ? &filter : NULL;
 	trace->function_count = 1;
 	trace->module_count = 0;
 
@@ -116,6 +135,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		planner_plan(&planner, module, &(struct neighbours){ &module, 1, false });
 	assert(bytes_left(&plan));
 	check_plan((const struct plan *)plan.next);
+	sum_counters(&planner);
 	planner_free(&planner);
 	filter_free(&filter);
 	return 0;

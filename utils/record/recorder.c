@@ -252,6 +252,7 @@ int recorder_conclude(struct recorder *recorder)
 	events_conclude(recorder);
 	jit_conclude(recorder);
 	report_warnings(recorder);
+	tell_of_edge_counts(recorder);
 	if (recorder->phase == PHASE_REFUSED)
 		return -1;
 	if (!trace) {

@@ -230,7 +230,6 @@ void report_warnings(struct recorder *recorder)
 			write_warning(recorder->trace, *warning);
 	}
 	tell_of_debug_gaps(recorder);
-	tell_of_edge_counts(recorder);
 	FOR_EACH(warning, &planner->arguments.warnings)
 		settings->tell(*warning);
 	FOR_EACH(trigger, &settings->plan.filter->triggers)
