@@ -6,6 +6,7 @@
 #include "hooks.h"
 #include "modules.h"
 #include "peek.h"
+#include "python_start.h"
 #include "rseq.h"
 #include "sharing.h"
 
@@ -46,5 +47,6 @@ int tracery_attach(void *unused, size_t unused_size, const struct attach_request
 	modules_start_running(loader, request->program_bias);
 	sharing_use_file(-1);
 	measure_hook_cost();
+	python_attach();
 	return ATTACH_DONE;
 }

@@ -7,6 +7,7 @@
 #include "mailbox.h"
 #include "names.h"
 #include "observe.h"
+#include "python_api.h"
 
 enum {
 	PLAIN_NAMES_KNOWN = 4096
@@ -148,6 +149,9 @@ void data_sites_connect(const struct module *module)
 			STORE(*(uintptr_t *)place, (uintptr_t)on_mark);
 		} else if (data_site->kind == DATA_SITE_SEMAPHORE) {
 			__atomic_add_fetch((uint16_t *)place, 1, __ATOMIC_SEQ_CST);
+		} else if (data_site->kind == DATA_SITE_PYTHON ||
+		           data_site->kind == DATA_SITE_PYTHON_SYMBOL) {
+			python_connect(module, data_site);
 		} else {
 			watch_variable((uintptr_t)place, data_site);
 		}

@@ -4,6 +4,8 @@
 #include "entry_filter.h"
 #include "jump_buffer.h"
 #include "modules.h"
+#include "python_profile.h"
+#include "python_start.h"
 
 typedef uintptr_t (*context_getter)(void *context);
 
@@ -76,6 +78,15 @@ void play_role(struct registers *regs, const struct site *site, const uintptr_t 
 		break;
 	case ROLE_LANDING:
 		note_landing(regs, (context_getter)(module->start + site->function->helper));
+		break;
+	case ROLE_PYTHON_EVALUATOR:
+		python_at_evaluator((void *)first, (void *)*argument_register(regs, 1),
+		                    (int)*argument_register(regs, 2), (uintptr_t)slot);
+		break;
+	case ROLE_PYTHON_PROFILER:
+		*argument_register(regs, 1) =
+			python_profile_replace((void *)first, *argument_register(regs, 1),
+		                               (void *)*argument_register(regs, 2));
 		break;
 	case ROLE_ALLOCATOR:
 	case ROLE_NONE:

@@ -239,11 +239,3 @@ def test_a_program_started_through_the_loader(build, tr):
     loader = re.search(r"interpreter: (.*)\]", run("readelf", "-l", program, cwd=tr.cwd).stdout)[1]
     tr.record(loader, program)
     assert tr.shape("-F", "main") == SHOP_SHAPE
-
-
-def test_python_functions_are_said_to_be_out_of_reach(tr):
-    script = tr.cwd / "script"
-    script.write_text("#!/usr/bin/python3\nprint(6 * 7)\n")
-    script.chmod(0o755)
-    done = tr.record(script)
-    assert done.stdout == "42\n" and "cannot trace Python functions" in done.stderr

@@ -229,7 +229,7 @@ static uint64_t merging_key(const struct inquiry *inquiry, const struct part *pa
 		/* A condition has several futexes. */
 		object && part->cause != CAUSE_CONDITION ? (uintptr_t)object : 0,
 		part->wait ? part->wait->operation << 8 | part->wait->flags << 1 |
-				     (part->wait->result < 0)
+				     (part->wait->result < 0 && !is_gil(object))
 			   : 0,
 		part->waker.kind,
 		part->waker.task,

@@ -122,16 +122,33 @@ static inline void watch_for_breaks(struct contest *contest, const struct event 
 		raise_flag(&contest->is_irregular[event->task]);
 }
 
+/* The exit with its awaits as a part of its time, if the call is a coroutine's. */
+static inline const struct event *with_awaits(const struct contest *contest,
+                                              const struct event *exit, struct event *room)
+{
+	if (LIKELY(!exit->stack) || !(contest->functions[exit->function].flags & TRACE_AWAITS))
+		return exit;
+	*room = *exit;
+	room->total = exit->time - exit->start;
+	return room;
+}
+
 static bool take_exits(void *context, unsigned worker, const struct batch *batch)
 {
 	struct contest *contest = context;
 	struct entrants *entrants = &contest->workers[worker];
 
 	for (const struct event *event = batch->begin; event < batch->end; event++) {
+		struct event room;
+		const struct event *exit = with_awaits(contest, event, &room);
+
 		watch_for_breaks(contest, event);
-		if ((ends_a_call(event) & (event->total >= entrants->shortest)) &&
-		    takes_part(contest, event->function) && !enter(entrants, contest->count, event))
+		if (!(ends_a_call(exit) & (exit->total >= entrants->shortest)) ||
+		    !takes_part(contest, exit->function))
+			continue;
+		if (!enter(entrants, contest->count, exit))
 			return false;
+		ARRAY_LAST(&entrants->calls).awaited = exit->total - event->total;
 	}
 	return true;
 }
@@ -199,12 +216,22 @@ static bool choose_stretches(struct contest *contest, span_list *spans)
 	return is_fine;
 }
 
+/* A digest knows only how long a call has run. */
+static bool has_coroutines(const struct trace *trace)
+{
+	FOR_EACH(function, trace_functions(trace))
+		if (function->flags & TRACE_AWAITS)
+			return true;
+	return false;
+}
+
 static int hold_contest(struct contest *contest, struct error *error)
 {
 	const struct digest_request request = { .shortest = UINT64_MAX, .with_sums = true };
 	span_list spans = { 0 };
 	bool is_fine = view_spans(contest->view, 1, &spans);
-	bool is_selective = contest->count * LEAST_CHUNKS_PER_CALL < spans.count;
+	bool is_selective = contest->count * LEAST_CHUNKS_PER_CALL < spans.count &&
+	                    !has_coroutines(view_trace(contest->view));
 
 	spans.count = 0;
 	if (is_fine && is_selective &&
@@ -242,16 +269,19 @@ static bool gather_winners(struct contest *contest, struct slow_calls *winners)
 
 /* Whether the call may not have run without a break: its stack was suspended, or a range cuts it.
  */
-static bool is_in_pieces(const struct inquiry *inquiry, const struct event *exit)
+static bool is_in_pieces(const struct inquiry *inquiry, const struct slow_call *call)
 {
-	return exit->time - exit->start != exit->total &&
+	const struct event *exit = &call->exit;
+
+	return (call->awaited || exit->time - exit->start != exit->total) &&
 	       (inquiry->is_irregular[exit->task] || exit->stack || view_has_range(inquiry->view) ||
 	        !view_traits(inquiry->view).decides_on_entry);
 }
 
 static bool holds_part_of(const struct inquiry *inquiry, const struct chunk_range *span,
-                          const struct event *exit)
+                          const struct slow_call *call)
 {
+	const struct event *exit = &call->exit;
 	const struct trace *trace = view_trace(inquiry->view);
 	const struct chunk *chunks = trace_task(trace, span->task)->chunks.items;
 	uint64_t from = chunks[span->first_chunk].header.first_time;
@@ -259,7 +289,7 @@ static bool holds_part_of(const struct inquiry *inquiry, const struct chunk_rang
 
 	if ((span->task != exit->task && !exit->stack) || exit->start > to || exit->time < from)
 		return false;
-	return is_in_pieces(inquiry, exit) || exit->start >= from || exit->time <= to;
+	return is_in_pieces(inquiry, call) || exit->start >= from || exit->time <= to;
 }
 
 static bool is_same_call(const struct event *exit, const struct event *event)
@@ -280,7 +310,7 @@ static bool note_event(const struct inquiry *inquiry, struct slow_call *call,
 {
 	call->changes_thread |= event->task != call->exit.task;
 	if (event->kind == EVENT_EXIT) {
-		if (inquiry->calls->knows_cpu_time && is_in_pieces(inquiry, &call->exit))
+		if (inquiry->calls->knows_cpu_time && is_in_pieces(inquiry, call))
 			call->off_cpu += time_off_cpu(view_trace(inquiry->view), event->task,
 			                              open->items[event->depth].time, event->time);
 		return true;
@@ -325,7 +355,7 @@ static bool examine_span(void *context, unsigned worker, size_t job)
 
 	(void)worker;
 	FOR_EACH(call, inquiry->calls)
-		is_wanted = is_wanted || holds_part_of(inquiry, span, &call->exit);
+		is_wanted = is_wanted || holds_part_of(inquiry, span, call);
 	if (!is_wanted)
 		return true;
 
@@ -357,10 +387,10 @@ static bool find_details(struct view *view, const atomic_bool *is_irregular,
 	FOR_EACH(call, calls) {
 		const struct event *exit = &call->exit;
 
-		if (calls->knows_cpu_time && !is_in_pieces(&inquiry, exit))
+		if (calls->knows_cpu_time && !is_in_pieces(&inquiry, call))
 			call->off_cpu =
 				time_off_cpu(view_trace(view), exit->task, exit->start, exit->time);
-		call->off_cpu = MIN(call->off_cpu, exit->total);
+		call->off_cpu = MIN(call->off_cpu + call->awaited, exit->total);
 	}
 	ARRAY_SORT(calls, by_length);
 	map_free(&inquiry.positions);

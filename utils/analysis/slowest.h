@@ -15,6 +15,7 @@ struct slow_call {
 	struct buffer arguments, result;
 	ARRAY(uint32_t) callers; /* functions, outermost first */
 	uint64_t off_cpu;        /* the part of its total time spent off the CPU */
+	uint64_t awaited;        /* the part of that in which it was a suspended coroutine */
 	bool changes_thread;     /* it ran on a fiber that moved to another thread */
 };
 

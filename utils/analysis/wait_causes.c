@@ -38,6 +38,8 @@ enum wait_cause cause_of(const struct wait_causes *causes, uint32_t task, const 
 
 	switch (wait->operation) {
 	case OPERATION_FUTEX_WAIT:
+		if (is_gil(object))
+			return CAUSE_LOCK;
 		return joined_task(&causes->index, task, wait) != NO_TASK ? CAUSE_CHILD
 		       : map_get(&causes->conditions, object->identity)   ? CAUSE_CONDITION
 		                                                          : CAUSE_LOCK;

@@ -83,7 +83,8 @@ static void wanted_keys(const struct waker_index *index, uint32_t task, const st
 	    (object->kind == OBJECT_SIGNALS && operation != OPERATION_SIGNAL)) {
 		keys[0] = signals_key(index, task);
 	} else if (operation == OPERATION_FUTEX_WAIT || operation == OPERATION_FUTEX_LOCK) {
-		keys[0] = wait->result ? 0 : key_of(GIVES_WAKE_UP, object->identity);
+		keys[0] = wait->result && !is_gil(object) ? 0
+		                                          : key_of(GIVES_WAKE_UP, object->identity);
 	} else if (operation == OPERATION_FILE_LOCK) {
 		keys[0] = key_of(GIVES_LOCK, object->identity);
 	} else if (operation == OPERATION_WRITE || (operation == OPERATION_POLL && wait->value)) {
@@ -452,6 +453,25 @@ static struct waker futex_waker(const struct waker_index *index, const struct wa
 	return waker_by(wake, wait, next_wake_up(index, wake) < wait->end);
 }
 
+/*
+ * A thread asks for the GIL when its wait has timed out, and waits again. Whoever is the next to
+ * wake a thread there has held it meanwhile.
+ */
+static struct waker gil_holder(const struct waker_index *index, uint32_t task,
+                               const struct wait *wait, uint64_t key)
+{
+	const size_t first = releases_until(index, key, wait->start),
+		     end = MIN(first + MOST_RELEASES, index->releases.count);
+
+	for (size_t at = first; at < end && index->releases.items[at].key == key; at++) {
+		const struct release *release = &index->releases.items[at];
+
+		if (release->task != task)
+			return waker_by(release, wait, release->call->start < wait->end);
+	}
+	return (struct waker){ .kind = WAKER_UNKNOWN };
+}
+
 static struct waker waker_of_unfinished(const struct waker_index *index, const struct wait *wait)
 {
 	const uint32_t holder =
@@ -480,6 +500,8 @@ struct waker find_waker(const struct waker_index *index, uint32_t task, const st
 	if (is_thread(&waker))
 		return waker;
 	wanted_keys(index, task, wait, keys);
+	if (wait->result == -ETIMEDOUT && is_gil(object_of(&index->table, wait)))
+		return gil_holder(index, task, wait, keys[0]);
 	if (operation <= OPERATION_FUTEX_LOCK && keys[0] != signals_key(index, task))
 		return keys[0] ? futex_waker(index, wait) : (struct waker){ .kind = WAKER_NONE };
 	for (size_t i = 0; i < COUNT_OF(keys) && !is_thread(&waker); i++)

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "consume/fast_path.h"
 #include "consume/frames.h"
+#include "consume/generators.h"
 #include "consume/heap_notes.h"
 #include "consume/kernel_events.h"
 #include "consume/levels.h"
@@ -23,6 +24,8 @@ enum {
 void note_dropped_events(struct consumer *consumer, uint64_t count, uint64_t time)
 {
 	interrupt_wait(consumer, consumer->nest.time);
+	end_running_generators(&consumer->nest,
+	                       CALL_UNFINISHED); /* their yields may be among them */
 	consumer->nest.time = MAX(consumer->nest.time, time);
 	write_lost(&consumer->nest.record_filter.writer, count, consumer->nest.time);
 	consumer->shared->diagnostics->dropped_count += count;
@@ -94,7 +97,7 @@ static __attribute__((noinline)) bool take_rare_event(struct drain *drain, uint6
 		nest_enter(nest, sp, tag, time,
 		           tag & TAG_VALUES ? encode_with(drain, id, encode_arguments) : NULL);
 	else if (kind == TAG_EXIT && (tag & TAG_BY_NAME) && is_function)
-		nest_exit_by_name(nest, sp, id, time);
+		nest_exit_by_name(nest, sp, tag, time, tag & TAG_VALUES ? &drain->results : NULL);
 	else if (kind == TAG_EXIT && !(tag & TAG_BY_NAME) && sp)
 		nest_exit(nest, sp, tag & TAG_NO_EXIT ? ANY_FUNCTION : id, time,
 		          tag & TAG_VALUES ? &drain->results : NULL);

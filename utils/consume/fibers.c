@@ -9,6 +9,13 @@ enum {
 	MAX_OVERWRITTEN = 1024,
 };
 
+void catch_up_other_threads(struct nest *nest, uint64_t time)
+{
+	FOR_EACH(thread, &nest->space->threads)
+		if (*thread != nest)
+			nest->space->catch_up(*thread, time);
+}
+
 static void park(struct nest *nest, struct stack *stack)
 {
 	uint64_t last_callee = stack->top[1].sp;

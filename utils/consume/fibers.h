@@ -30,6 +30,9 @@ static inline bool is_within(const struct stack *stack, uint64_t sp)
 	return sp >= stack->low && sp < stack->high;
 }
 
+/* A fiber that comes from another thread must first have been seen to leave there. */
+void catch_up_other_threads(struct nest *nest, uint64_t time);
+
 /* A fiber is charged only while it is seen to run. The time in between goes to a thread's own
  * stack. */
 void switch_to(struct nest *nest, struct stack *stack, uint64_t time);

@@ -4,6 +4,7 @@
 
 #include "consume/fibers.h"
 #include "consume/frames.h"
+#include "consume/generators.h"
 #include "consume/stack_lookup.h"
 
 enum {
@@ -40,6 +41,7 @@ static void leave_space(struct nest *nest)
 	last->position = nest->position;
 	if (space->threads.count)
 		return;
+	end_suspended_generators(nest);
 	FOR_EACH(stack, &space->overwritten)
 		abandon_stack(nest, *stack, CALL_UNWOUND);
 	while (space->parked)
@@ -58,6 +60,7 @@ void nest_end(struct nest *nest, uint64_t process_end)
 		nest->time = MAX(nest->time, process_end);
 
 	/* The calls that it was in come first, since they tell where a crash happened. */
+	end_running_generators(nest, flags);
 	if (nest->space->threads.count == 1)
 		close_frames(nest, 0, flags, nest->time);
 	run_stack(nest, is_home_borrowed ? nest->spare : home, nest->time);
@@ -196,15 +199,19 @@ void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
 	}
 }
 
-void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time)
+void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
+                       struct result_source *result)
 {
-	size_t depth = find_frame(nest, sp, function, time);
+	size_t depth = find_frame(nest, sp, tag_id(tag), time);
 
 	if (!depth)
 		return;
 	close_frames(nest, depth, CALL_UNWOUND, time);
 	nest->time = MAX(nest->time + MIN_CALL_TIME, time);
-	pop_frame(nest, nest->stack->top->marks & FRAME_DOOMED ? CALL_UNWOUND : 0, NULL);
+	if ((tag & TAG_NO_EXIT) || (nest->stack->top->marks & FRAME_DOOMED))
+		pop_frame(nest, CALL_UNWOUND, NULL);
+	else
+		pop_frame(nest, 0, result ? result->encode(result, tag_id(tag)) : NULL);
 }
 
 void nest_arrive(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time)

@@ -12,6 +12,7 @@ struct stack_space {
 	struct stack *parked;
 	ARRAY(struct stack *)
 	overwritten; /* parked stacks whose memory another now uses; oldest first */
+	ARRAY(struct stack *) generators; /* by the runtime's numbers; some are NULL */
 	bool has_fibers;
 	uint32_t *last_stack_id;
 
@@ -84,7 +85,8 @@ void nest_enter_untimed(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t t
 /* `function` is the one that it is sure to be the exit of, or 0. A late exit is sure of any. */
 void nest_exit(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time,
                struct result_source *result);
-void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t function, uint64_t time);
+void nest_exit_by_name(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
+                       struct result_source *result);
 void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t time);
 
 /* For an event that is no call: leaves the calls that the code at `sp` cannot be in. */

@@ -1,6 +1,7 @@
 #include "consume/notes.h"
 
 #include "consume/counter_samples.h"
+#include "consume/generators.h"
 #include "consume/probe_events.h"
 
 enum {
@@ -163,6 +164,13 @@ bool take_message(struct consumer *consumer, struct ring_message *note)
 		return take_counter_sample(consumer, note);
 	case NOTE_PROBE:
 		return take_probe(consumer, note);
+	case NOTE_RESUME:
+		return resume_generator(&consumer->nest,
+		                        bytes_fixed(&note->words, sizeof(uint64_t)), note->sp,
+		                        note->time);
+	case NOTE_YIELD:
+		leave_generator(&consumer->nest, note->time);
+		return true;
 	default:
 		return false;
 	}

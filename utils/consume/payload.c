@@ -1,6 +1,7 @@
 #include "consume/payload.h"
 
 #include "base/text.h"
+#include "consume/python_values.h"
 #include "cpu.h"
 #include "format/lock_functions.h"
 #include "format/value.h"
@@ -196,6 +197,8 @@ bool encode_arguments(struct buffer *out, const struct traced_function *function
 	const struct call_spec *spec = function->spec;
 	struct bytes words = payload->words;
 
+	if (function->is_python)
+		return encode_python_arguments(out, &spec->signature, words);
 	for (uint32_t i = 0; i < spec->signature.argument_count; i++) {
 		const struct placed_value *argument = &spec->arguments[i];
 
@@ -239,6 +242,8 @@ bool encode_result(struct buffer *out, const struct traced_function *function,
 	struct bytes long_double = take_part(&words, payload, RESULT_LONG_DOUBLE, 2);
 	uint64_t gathered[MAX_PLACES];
 
+	if (function->is_python)
+		return encode_python_result(out, &spec->signature, payload->words);
 	if (!spec->result_parts || (spec->result_parts & ~payload->result_parts) || words.failed)
 		return false;
 	/* A tail call may have wanted another kind of string. */

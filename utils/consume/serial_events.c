@@ -19,6 +19,7 @@ bool is_serial_event(const struct nest *nest, uint64_t sp, uint32_t tag)
 	case NOTE_TOGGLED:
 	case NOTE_SNAPSHOT:
 	case NOTE_SWITCH:
+	case NOTE_RESUME:
 		return true;
 	/* These have a number in the place of a stack pointer, or look no stack up. */
 	case NOTE_WAITED:

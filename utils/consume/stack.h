@@ -73,6 +73,7 @@ struct stack {
 	bool is_hand_made;
 	bool is_parked;
 	struct nest *runner;
+	struct stack *resumer;        /* while it is running as a generator's: see generators.h */
 	struct stack *lower, *higher; /* in the tree of parked stacks */
 };
 

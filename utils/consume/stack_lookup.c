@@ -11,14 +11,6 @@ struct candidate {
 	struct position position;
 };
 
-/* A fiber that comes from another thread must first have been seen to leave there. */
-static void catch_up_other_threads(struct nest *nest, uint64_t time)
-{
-	FOR_EACH(thread, &nest->space->threads)
-		if (*thread != nest)
-			nest->space->catch_up(*thread, time);
-}
-
 /* Calls consider() for each stack that `sp` might be on, the running one first. */
 static void survey(struct nest *nest, uint64_t sp, uint64_t time,
                    void (*consider)(void *context, struct stack *stack), void *context)
@@ -26,7 +18,7 @@ static void survey(struct nest *nest, uint64_t sp, uint64_t time,
 	struct stack_space *space = nest->space;
 	struct stack *lower, *higher;
 
-	if (!space->has_fibers && is_within(nest->home, sp)) {
+	if (nest->stack->resumer || (!space->has_fibers && is_within(nest->home, sp))) {
 		consider(context, nest->stack);
 		return;
 	}
@@ -181,6 +173,8 @@ size_t find_stack(struct nest *nest, uint64_t sp, enum arrival arrival, uint64_t
 {
 	struct search search = search_for(sp);
 
+	if (nest->stack->resumer)
+		return stack_position(nest->stack, sp).depth;
 	if (is_in_segment(nest, sp, arrival))
 		return callers_in_segment(nest->stack, sp, arrival);
 	survey(nest, sp, time, consider_position, &search);
@@ -277,6 +271,8 @@ size_t find_frame(struct nest *nest, uint64_t sp, uint32_t function, uint64_t ti
 	if (!function && is_segmented(nest->stack))
 		return find_frame_in_segments(nest->stack, sp);
 	survey(nest, sp, time, function ? consider_named_exit : consider_return, &search);
+	if (nest->stack->resumer)
+		return search.depth;
 
 	/* A return site may repeat the exit that its callee has just sent. */
 	if (!search.stack && !function && stack_depth(nest->stack) && nest->stack->top[1].sp == sp)

@@ -36,6 +36,15 @@ static void identify_descriptor(const struct consumer *consumer,
 	}
 }
 
+/* The interpreter has its other locks on the heap, or sleeps for them on its stack. */
+static bool is_of_gil(struct consumer *consumer, const struct call_words *words)
+{
+	return consumer->shared->planner->settings.filter->may_match_python &&
+	       words->object_kind == OBJECT_FUTEX &&
+	       starts_with(address_name(&consumer->names, ADDRESS_OF_MUTEX, words->subject),
+	                   "_PyRuntime+");
+}
+
 /* Processes that have forked from each other have their shared memory at the same addresses. */
 bool identify_object(struct consumer *consumer, const struct call_words *words,
                      struct wait_object *object)
@@ -54,7 +63,8 @@ bool identify_object(struct consumer *consumer, const struct call_words *words,
 		                         ? (uint64_t)task->image << 32 | (uint32_t)task->pid
 		                         : task->image;
 
-		object->identity = object->peer = identity_of(kind, scope, words->subject);
+		object->identity = object->peer =
+			identity_of(kind, scope, is_of_gil(consumer, words) ? 0 : words->subject);
 	}
 	return object->identity != 0;
 }
@@ -78,7 +88,10 @@ const char *name_object(struct consumer *consumer, const struct call_words *word
 	const struct descriptor_facts *facts = &words->facts;
 	char call[SYSTEM_CALL_NAME_SIZE];
 
-	if (words->object_kind == OBJECT_FUTEX || words->object_kind == OBJECT_SHARED_FUTEX) {
+	if (is_of_gil(consumer, words)) {
+		buffer_put_text(name, GIL_NAME);
+	} else if (words->object_kind == OBJECT_FUTEX ||
+	           words->object_kind == OBJECT_SHARED_FUTEX) {
 		const char *variable =
 			address_name(&consumer->names, ADDRESS_OF_MUTEX, words->subject);
 

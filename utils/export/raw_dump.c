@@ -52,7 +52,7 @@ static void put_raw_value(struct buffer *out, const struct value *value)
 		return;
 	}
 	put_value(&text, value);
-	if (type->format == VALUE_STRING && !value->is_unreadable)
+	if (type->format == VALUE_STRING && !value->is_unreadable && *buffer_text(&text) == '"')
 		buffer_printf(out, "str: %.*s\n", (int)text.size - 2,
 		              buffer_text(&text) + !text.failed);
 	else

@@ -352,9 +352,10 @@ bool filter_patches_module(const struct filter *filter, const char *module, bool
 struct scope filter_root_for_runtime(const struct filter *filter)
 {
 	FOR_EACH(trigger, &filter->triggers)
-		if (filter->may_match_zones &&
-		    (trigger->rule.actions & (ACTION_FILTER | ACTION_DEPTH)) &&
-		    !(trigger->match_count && trigger->pattern.style == MATCH_SIMPLE))
+		if ((trigger->rule.actions & (ACTION_FILTER | ACTION_DEPTH)) &&
+		    (filter->may_match_python ||
+		     (filter->may_match_zones &&
+		      !(trigger->match_count && trigger->pattern.style == MATCH_SIMPLE))))
 			return (struct scope){ .levels_left = UNLIMITED_DEPTH };
 	return filter->root;
 }

@@ -25,6 +25,7 @@ struct filter {
 	/* When a -F first matched, if calls had already been filtered by then. */
 	uint64_t filter_since;
 	bool may_match_zones; /* zone names are not known in advance */
+	bool may_match_python;
 	/*
 	 * The runtime sends the outermost dropped calls, so that kernel events inside them can be
 	 * filtered.
@@ -128,7 +129,7 @@ bool filter_patches_module(const struct filter *filter, const char *module, bool
 void filter_settle(struct filter *filter);
 
 /*
- * The scope in which the runtime starts each thread. The runtime does not filter zones, so if a
- * filter may match one, it has to send every call.
+ * The scope in which the runtime starts each thread. The runtime does not filter zones or Python
+ * calls, so if a filter may match one, it has to send every call.
  */
 struct scope filter_root_for_runtime(const struct filter *filter);

@@ -137,6 +137,7 @@ enum trace_function_flag {
 	TRACE_LOST_CALLERS = 1 << 9, /* it happened inside calls that a filter has all dropped */
 	TRACE_IN_KERNEL = 1 << 10,   /* with TRACE_SYSTEM_CALL: one of the kernel's own functions */
 	TRACE_SAMPLED = 1 << 14,     /* JIT code, which only the stack samples show */
+	TRACE_AWAITS = 1 << 15, /* besides its kind: a coroutine, whose calls span its awaits */
 
 	TRACE_OFF_CPU = TRACE_BLOCKED | TRACE_PREEMPTED,
 	/* The program did not name these, so no pattern matches them. */

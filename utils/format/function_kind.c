@@ -27,7 +27,7 @@ enum function_kind kind_from_flags(uint32_t flags)
 	for (enum function_kind kind = KIND_UNKNOWN - 1; kind > KIND_CODE; kind--)
 		if ((flags & function_kinds[kind].flags) == function_kinds[kind].flags)
 			return kind;
-	return flags ? KIND_UNKNOWN : KIND_CODE;
+	return flags & ~(uint32_t)TRACE_AWAITS ? KIND_UNKNOWN : KIND_CODE;
 }
 
 kind_set kinds_with(uint32_t any_of_traits)

@@ -4,6 +4,18 @@ static struct value_type text_type = { .format = VALUE_STRING, .size = sizeof(ch
 static struct parameter text_parameter = { .type = &text_type };
 const struct signature text_signature = { .arguments = &text_parameter, .argument_count = 1 };
 
+static struct member booleans[] = { { .name = "False" }, { .name = "True", .value = 1 } };
+
+static const struct value_type dynamic_types[DYNAMIC_KINDS] = {
+	[DYNAMIC_INTEGER] = { VALUE_SIGNED, sizeof(int64_t), .name = "" },
+	[DYNAMIC_HEX] = { VALUE_HEX, sizeof(int64_t), .name = "" },
+	[DYNAMIC_BOOL] = { VALUE_ENUM, 1, "bool", .members = booleans, COUNT_OF(booleans) },
+	[DYNAMIC_FLOAT] = { VALUE_FLOAT, sizeof(double), .name = "" },
+	[DYNAMIC_STRING] = { VALUE_STRING, sizeof(char *), .name = "" },
+	[DYNAMIC_BYTES] = { VALUE_STRING, sizeof(char *), .name = "b" },
+	[DYNAMIC_OTHER] = { VALUE_STRING, sizeof(char *), .name = STAND_IN_NAME },
+};
+
 void encode_value(struct buffer *out, const struct value *value)
 {
 	enum value_format format = value->type->format;
@@ -17,6 +29,13 @@ void encode_value(struct buffer *out, const struct value *value)
 	if (value->is_unreadable || format == VALUE_SYMBOL || format == VALUE_POINTER)
 		buffer_put_varint(out, value->number);
 	buffer_put(out, value->bytes.next, value->is_unreadable ? 0 : size);
+}
+
+void encode_dynamic_value(struct buffer *out, enum dynamic_kind kind, struct value value)
+{
+	value.type = &dynamic_types[kind];
+	buffer_put_varint(out, kind);
+	encode_value(out, &value);
 }
 
 void encode_text(struct buffer *out, const char *text)
@@ -33,8 +52,10 @@ void encode_text(struct buffer *out, const char *text)
 
 struct value decode_value(struct bytes *stored, const struct value_type *type)
 {
-	struct value value = { .type = type };
+	if (type->format == VALUE_DYNAMIC)
+		type = &dynamic_types[bytes_below(stored, DYNAMIC_KINDS)];
 
+	struct value value = { .type = type };
 	if (is_integer_format(type->format)) {
 		value.number = (uint64_t)bytes_signed(stored);
 		return value;

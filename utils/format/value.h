@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/bytes.h"
+#include "protocol/python.h"
 #include "symbols/value_type.h"
 
 enum {
@@ -21,6 +22,9 @@ struct value {
 extern const struct signature text_signature;
 
 void encode_value(struct buffer *out, const struct value *value);
+
+/* For a type with VALUE_DYNAMIC. Decoding gives the value the type of its kind. */
+void encode_dynamic_value(struct buffer *out, enum dynamic_kind kind, struct value value);
 
 /* The values of an entry with text_signature. A long text is cut. */
 void encode_text(struct buffer *out, const char *text);

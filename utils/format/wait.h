@@ -26,6 +26,14 @@ struct wait_object {
 	enum object_kind kind;
 };
 
+/* All the futexes of Python's global interpreter lock are one object, with this name. */
+#define GIL_NAME "the GIL"
+
+static inline bool is_gil(const struct wait_object *object)
+{
+	return object->kind == OBJECT_FUTEX && equals(object->name, GIL_NAME);
+}
+
 /* It is odd, and so never 0. */
 static inline uint64_t identity_of(enum object_kind kind, uint64_t scope, uint64_t number)
 {

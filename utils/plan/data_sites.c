@@ -1,5 +1,6 @@
 #include "plan/data_sites.h"
 
+#include "plan/python_sites.h"
 #include "symbols/demangle.h"
 
 #define MARKS_SECTION "tracery_marks"
@@ -102,6 +103,7 @@ void draft_data_sites(struct draft *draft)
 
 	draft_hooks(draft, MARKS_SECTION, DATA_SITE_MARK_HOOK);
 	draft_hooks(draft, SWITCHES_SECTION, DATA_SITE_TOGGLE_HOOK);
+	draft_python_sites(draft);
 	if (filter->variables.count)
 		draft_variables(draft);
 	if (filter->watches_cpu && draft->module->is_executable)

@@ -30,6 +30,7 @@ struct traced_function {
 	struct rule rule;
 	const struct call_spec *spec; /* or NULL */
 	bool is_hooked_by_name;
+	bool is_python;
 	bool is_lock;    /* report --locks needs every one of its calls */
 	uint8_t descent; /* by --budget: an enum descent */
 	bool has_counter;

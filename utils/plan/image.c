@@ -106,6 +106,11 @@ static bool decide_on_patching(const struct image *image, struct planner *planne
 	/* Whoever attaches to a shell means that shell. */
 	if (settings->is_attached)
 		return settings->patched_programs != PATCH_NO_PROGRAM;
+	/* An interpreter stands for its script, which is the user's wherever Python is installed.
+	 */
+	if (modules.modules[0]->file->is_python_itself &&
+	    settings->patched_programs == PATCH_BUILT_PROGRAMS)
+		return true;
 	return is_program_patched(&settings->patched_programs, image->record.path,
 	                          planner_has_hooks(&modules));
 }

@@ -41,6 +41,14 @@ static enum hooking hooking_at_home(const struct draft *draft, const struct impo
 	return choice && choice->is_recorded && !choice->refusal ? choice->hooking : HOOKING_NONE;
 }
 
+static bool is_of_python_itself(const struct draft *draft, const struct import *import)
+{
+	uint64_t address;
+	const struct module *home = find_definition(draft->neighbours, import->name, &address);
+
+	return home && home->file->is_python_itself;
+}
+
 static void draft_import(struct draft *draft, size_t index)
 {
 	const struct import *import = &draft->module->file->imports.items[index];
@@ -51,7 +59,7 @@ static void draft_import(struct draft *draft, size_t index)
 	draft->is_hooked_elsewhere[index] = hooking && hooking != HOOKING_BY_NAME;
 	/* Tracing the call of a function that is hooked itself would count it twice. */
 	if (!draft->traces_library_calls || hooking || is_plumbing(import->name) ||
-	    !can_matter(draft->planner, id))
+	    !can_matter(draft->planner, id) || is_of_python_itself(draft, import))
 		return;
 	draft_describe(draft, function, id);
 	function->flags |= FUNCTION_ENDS_AT_CALLER | FUNCTION_MAKES_TAIL_CALLS;

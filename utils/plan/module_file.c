@@ -3,9 +3,11 @@
 #include <elfutils/libdw.h>
 
 #include "protocol/plan.h"
+#include "protocol/python.h"
 #include "scan.h"
 #include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
+#include "symbols/python_build.h"
 #include "symbols/std_types.h"
 #include "symbols/symbol_directory.h"
 
@@ -13,8 +15,10 @@ enum home {
 	ANYWHERE,
 	IN_LIBC,
 	IN_STATIC_PROGRAM,
-	ONLY_IMPORTED, /* in a static libc both are one function, so their calls cannot be told
-	                  apart */
+	IN_PYTHON,
+	IN_PROFILED_PYTHON, /* one that is traced through its profile function */
+	ONLY_IMPORTED,      /* in a static libc both are one function, so their calls cannot be told
+	                       apart */
 };
 
 static const struct known_function {
@@ -40,6 +44,8 @@ static const struct known_function {
 	{ "_Unwind_GetCFA", ANYWHERE, LANDMARK_HELPER, ROLE_LANDING },
 	{ "_Unwind_ForcedUnwind", ANYWHERE, LANDMARK_ROLE, ROLE_THREAD_EXIT },
 	{ "_Unwind_Find_FDE", ANYWHERE, LANDMARK_ROLE, ROLE_FIND_FRAME },
+	{ PYTHON_EVALUATOR, IN_PYTHON, LANDMARK_ROLE, ROLE_PYTHON_EVALUATOR },
+	{ "_PyEval_SetProfile", IN_PROFILED_PYTHON, LANDMARK_ROLE, ROLE_PYTHON_PROFILER },
 	{ "mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
 	{ "_mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
 	{ "__fentry__", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_FENTRY },
@@ -66,6 +72,22 @@ unsigned hook_named(const char *name)
 	return known && known->kind == LANDMARK_HOOK ? known->value : HOOK_COUNT;
 }
 
+static bool is_at_home(enum home home, const struct module_file *file)
+{
+	switch (home) {
+	case IN_LIBC:
+		return file->is_libc;
+	case IN_STATIC_PROGRAM:
+		return file->is_static;
+	case IN_PYTHON:
+		return file->python_version;
+	case IN_PROFILED_PYTHON:
+		return file->python_version && file->python_version < FIRST_MONITORING_PYTHON;
+	default:
+		return home == ANYWHERE;
+	}
+}
+
 static bool note_landmark(void *context, const GElf_Sym *symbol, const char *name)
 {
 	struct module_file *file = context;
@@ -74,8 +96,7 @@ static bool note_landmark(void *context, const GElf_Sym *symbol, const char *nam
 		return true;
 
 	const struct known_function *known = find_known(name);
-	if (!known || known->home == ONLY_IMPORTED || (known->home == IN_LIBC && !file->is_libc) ||
-	    (known->home == IN_STATIC_PROGRAM && !file->is_static))
+	if (!known || !is_at_home(known->home, file))
 		return true;
 	FOR_EACH(landmark, &file->landmarks)
 		if (landmark->address == symbol->st_value && landmark->kind == known->kind)
@@ -92,6 +113,20 @@ static bool starts_programs(const char *import)
 	       starts_with(import, "posix_spawn") || is_one_of(import, names, COUNT_OF(names));
 }
 
+/* The program python3 may be no more than a call of Py_BytesMain() in libpython3.X.so. */
+static void survey_python(struct module_file *file, const char *name)
+{
+	const char *library = elf_file_needed(file->elf, "libpython3.");
+	unsigned version = library ? (unsigned)atoi(library + strlen("libpython3."))
+	                           : python_version_in(file->elf);
+
+	if (file->is_static || version < OLDEST_PYTHON || version > NEWEST_PYTHON)
+		return;
+	file->python_version = library ? 0 : (uint8_t)version;
+	file->is_python_itself = starts_with(name, "python") || starts_with(name, "libpython") ||
+	                         starts_with(name, "platform-python");
+}
+
 static bool survey(struct module_file *file)
 {
 	const char *name = file_name(file->path);
@@ -102,6 +137,7 @@ static bool survey(struct module_file *file)
 	file->is_libc = file->is_static || starts_with(name, "libc.so") ||
 	                starts_with(name, "libc-2.") || starts_with(name, "libdl-2.") ||
 	                starts_with(name, "libpthread-2.");
+	survey_python(file, name);
 	if (!elf_file_imports(file->elf, &file->imports) ||
 	    !elf_file_visit_symbols(file->elf, table, note_landmark, file))
 		return false;

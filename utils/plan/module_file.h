@@ -34,6 +34,8 @@ struct module_file {
 	bool is_static;
 	bool is_libc;
 	bool is_go; /* its stacks are too small for a hook, so nothing in it is patched */
+	uint8_t python_version; /* the minor one of an interpreter in it that is traced, or 0 */
+	bool is_python_itself;  /* it has just that, or a main() that starts one */
 	bool imports_hooks;
 	bool loads_libraries;
 	bool runs_other_code; /* it can do that, or start programs */

@@ -95,6 +95,7 @@ struct module *planner_open_module(struct planner *planner, const char *path,
 	    ARRAY_PUSH(&planner->modules, module)) {
 		module->has_marks = has_marks(module->file);
 		planner->settings.filter->may_match_zones |= module->has_marks;
+		planner->settings.filter->may_match_python |= module->file->python_version != 0;
 		if (select_probes(planner, module))
 			return module;
 		fail_memory(error);
@@ -314,6 +315,8 @@ static bool traces_library_calls(const struct planner *planner, const struct mod
 	const struct plan_settings *settings = &planner->settings;
 
 	if (!settings->traces_library_calls || !module->file->imports.count || module->file->is_go)
+		return false;
+	if (module->file->is_python_itself && !module->has_hooks)
 		return false;
 	if (neighbours->is_patched_unasked &&
 	    (module->has_hooks ||

@@ -3,6 +3,7 @@
 #include "plan/implied_names.h"
 #include "plan/instrumented.h"
 #include "symbols/demangle.h"
+#include "symbols/python_build.h"
 #include "symbols/runtimes.h"
 #include "symbols/symbol_name.h"
 
@@ -53,6 +54,8 @@ static void choose_patches(struct planner *planner, struct module *module, enum 
 
 			patching = MAX(patching, by_this_name);
 		}
+		if (module->file->python_version && serves_python_hooks(function->name))
+			patching = PATCH_UNWANTED;
 		if (patching != PATCH_WANTED && module->is_hooked_whole && !module->is_executable)
 			module->is_hooked_whole =
 				!elf_file_export(module->file->elf, function->name);
@@ -104,7 +107,7 @@ bool select_functions(struct planner *planner, struct module *module)
 
 bool select_all_functions(struct planner *planner, struct module *module)
 {
-	if (module->has_hooks || module->is_patched_unasked ||
+	if (module->has_hooks || module->is_patched_unasked || module->file->is_python_itself ||
 	    (!module->is_executable && is_runtime_library(module->file->path)))
 		return true;
 	module->is_left_alone = module->file->is_go;

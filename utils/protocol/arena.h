@@ -43,6 +43,7 @@ enum loss {
 	LOSS_STATIC_LOAD,    /* static programs that have loaded a library */
 	LOSS_SANDBOX,        /* system calls of the runtime that a seccomp filter would not pass */
 	LOSS_STRICT_SANDBOX, /* processes that have entered seccomp's strict mode */
+	LOSS_PYTHON,         /* interpreters that had no room for a hook */
 	LOSS_COUNT,
 };
 
@@ -208,6 +209,8 @@ enum request {
 	/* Argument: a handle. Result: the plan's size, or 0; data: a struct shared_plan. */
 	REQUEST_SHARED_PLAN,
 	REQUEST_FRAME, /* argument: a return address. Result: 1; data: a struct frame_rule */
+	REQUEST_PYTHON_FUNCTION, /* see python.h. Result: its id */
+	REQUEST_REACHES, /* argument: the tag of an entry. Result: whether its actions apply */
 	REQUEST_TAKEN = 0x7a6b0001,   /* the recorder works on it, so it cannot be withdrawn */
 	REQUEST_REFUSED = 0x7a6b0002, /* the program has nothing to hook, and must not run */
 };

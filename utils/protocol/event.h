@@ -67,6 +67,8 @@ enum ring_note {
 	NOTE_FIRST_SAMPLE, /* just after an entry, with COUNTER_WORDS */
 	NOTE_LAST_SAMPLE,  /* just before the exit at `sp` */
 	NOTE_PROBE,        /* with the probe's number, and its arguments as captured */
+	NOTE_RESUME,       /* a Python generator, with the number of its fiber */
+	NOTE_YIELD,
 
 	NOTE_HEAP = 1 << 10, /* plus an enum heap_op */
 

@@ -31,6 +31,9 @@ enum role {
 	ROLE_THREAD_EXIT, /* _Unwind_ForcedUnwind */
 	ROLE_FIND_FRAME,  /* _Unwind_Find_FDE */
 	ROLE_ALLOCATOR,   /* see heap.h */
+
+	ROLE_PYTHON_EVALUATOR, /* _PyEval_EvalFrameDefault */
+	ROLE_PYTHON_PROFILER,  /* _PyEval_SetProfile */
 };
 
 /* Where a function's return address lies when it calls a compiler's hook. */
@@ -194,6 +197,9 @@ enum data_site_kind {
 	DATA_SITE_VARIABLE,  /* to watch */
 	DATA_SITE_LIBRARY_VARIABLE,
 	DATA_SITE_CPU, /* nowhere: the CPU is watched */
+
+	DATA_SITE_PYTHON_SYMBOL, /* its number is an enum python_symbol */
+	DATA_SITE_PYTHON,        /* nowhere, and after those: see enum python_option */
 };
 
 enum {

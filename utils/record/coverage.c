@@ -5,6 +5,7 @@
 #include "format/coverage.h"
 #include "record/facts.h"
 #include "record/recorder.h"
+#include "symbols/python_build.h"
 #include "symbols/runtimes.h"
 
 enum {
@@ -47,7 +48,8 @@ static void put_hookless_libraries(struct buffer *out, const struct planner *pla
 		const struct module *module = *entry;
 
 		if (module->is_beside_hooks && !module->is_executable && !module->has_hooks &&
-		    !module->file->is_go && !is_runtime_library(module->file->path))
+		    !module->file->is_go && !module->file->is_python_itself &&
+		    !is_runtime_library(module->file->path))
 			add_name(&names, module);
 	}
 	if (names.count) {
@@ -203,12 +205,22 @@ void conclude_coverage(struct recorder *recorder)
 				"tables for them, so nothing shows where they begin; trace it "
 				"unstripped, or name its symbols with --with-syms",
 				file_name((*module)->file->path));
+	FOR_EACH(module, &planner->modules)
+		if (!(*module)->file->python_version && holds_python((*module)->file->elf))
+			diagnostics_warn(
+				&recorder->diagnostics,
+				"the Python functions of %s are not traced, only its native "
+				"calls: use CPython 3.%d to 3.%d, built with the GIL",
+				file_name((*module)->file->path), OLDEST_PYTHON, NEWEST_PYTHON);
 	if (hides_namespaces(planner))
 		diagnostics_warn(&recorder->diagnostics,
 		                 "any libraries that dlmopen has loaded are not traced: glibc "
 		                 "lists them only from version 2.35 on");
 	if (!recorder->trace)
 		return;
+	if (recorder->python.all.count)
+		buffer_printf(&hooked, "the Python functions%s",
+		              planner->selected_count ? ", and " : "");
 	if (planner->selected_count)
 		put_hooked(&hooked, planner);
 	snprintf(recorder->result->hooked, sizeof(recorder->result->hooked), "%s",

@@ -205,6 +205,43 @@ static uint64_t send_frame_rule(const struct question *question)
 	return 1;
 }
 
+static uint64_t name_python_function(const struct question *question)
+{
+	struct recorder *recorder = question->task->recorder;
+	union python_question about = { .words = { question->arguments[0],
+		                                   question->arguments[1] } };
+	const struct python_function *function =
+		recorder->phase == PHASE_RECORDING
+			? python_function_for(&recorder->python, &about, question->text)
+			: NULL;
+
+	if (!function)
+		return 0;
+	if (function->answer.rule.actions & (ACTION_FILTER | ACTION_CALLER)) {
+		drain_ring(&question->task->consumer, UINT64_MAX);
+		settle_filter(recorder);
+	}
+	memcpy(question->task->consumer.ring->mailbox.data, &function->answer,
+	       sizeof(function->answer));
+	return function->id;
+}
+
+static bool is_reached(struct consumer *consumer, uint32_t tag)
+{
+	/* The thread may have gone on between the last drain and its question. */
+	drain_ring(consumer, UINT64_MAX);
+	return record_filter_reaches(&consumer->nest.record_filter, consumer->nest.stack, tag);
+}
+
+static uint64_t say_whether_reached(const struct question *question)
+{
+	struct consumer *consumer = &question->task->consumer;
+	uint32_t tag = (uint32_t)question->arguments[0];
+
+	return consumer->nest.space && tag_id(tag) < consumer->shared->planner->functions.count &&
+	       is_reached(consumer, tag);
+}
+
 static uint64_t prepare_exec(const struct question *question)
 {
 	struct task *task = question->task;
@@ -288,14 +325,9 @@ static uint64_t send_zone_toggle(const struct question *question)
 
 	if (action == TOGGLE_NOTHING)
 		return 0;
-	/* The thread may have gone on between the last drain and its question. */
-	drain_ring(&task->consumer, UINT64_MAX);
 
 	uint32_t tag = id << TAG_ID_SHIFT | ((uint32_t)question->arguments[0] & TAG_BLOCKED);
-	return 1 + (record_filter_reaches(&task->consumer.nest.record_filter,
-	                                  task->consumer.nest.stack, tag)
-	                    ? action
-	                    : TOGGLE_NOTHING);
+	return 1 + (is_reached(&task->consumer, tag) ? action : TOGGLE_NOTHING);
 }
 
 static bool is_arena(const struct recorder *recorder, const struct mapping *mapping)
@@ -357,6 +389,8 @@ static uint32_t answer_one_request(struct task *task)
 		[REQUEST_MAPPINGS] = send_mappings,
 		[REQUEST_TRAMPOLINES] = take_trampoline_places,
 		[REQUEST_FRAME] = send_frame_rule,
+		[REQUEST_PYTHON_FUNCTION] = name_python_function,
+		[REQUEST_REACHES] = say_whether_reached,
 	};
 	struct mailbox *mailbox = &task->consumer.ring->mailbox;
 	uint32_t request = __atomic_load_n(&mailbox->request, __ATOMIC_ACQUIRE);

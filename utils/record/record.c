@@ -36,6 +36,7 @@ static void recorder_free(struct recorder *recorder)
 	edge_counts_free(&recorder->edge_counts);
 	kernel_free(&recorder->kernel);
 	consumer_shared_free(&recorder->consumers);
+	python_functions_free(&recorder->python);
 	planner_free(&recorder->planner);
 	trace_writer_free(recorder->trace);
 	close_descriptor_at(&recorder->end_mark);
@@ -62,6 +63,7 @@ int record_program(const struct record_settings *settings, struct record_result 
 		               .functions.planner = &recorder.planner },
 		.attachment = { .arena_file = -1 },
 		.control = { .client = -1, .caller = -1 },
+		.python = { .planner = &recorder.planner },
 		.planner = { .settings = settings->plan,
 		             .arguments = { .max_string = settings->max_string,
 		                            .store.types.follows_pointers =

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/units.h"
+#include "plan/python_functions.h"
 #include "record/edge_counts.h"
 #include "record/record.h"
 #include "record/service/control.h"
@@ -32,6 +33,7 @@ struct recorder {
 	struct shared_arena arena;
 	struct tick_clock clock;
 	struct planner planner;
+	struct python_functions python;
 	struct diagnostics diagnostics;
 	struct kernel kernel;
 	struct sample_writer samples;

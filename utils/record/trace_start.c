@@ -73,15 +73,6 @@ void recorder_begin_trace(struct recorder *recorder, struct image *first)
 
 void tell_of_nothing_hooked(const struct recorder *recorder)
 {
-	FOR_EACH(image, &recorder->tasks.images) {
-		if (starts_with(file_name((*image)->record.path), "python")) {
-			diagnostics_tell(
-				&recorder->diagnostics,
-				"tracery cannot trace Python functions; -P . traces the "
-				"interpreter's own, and -E python:function__entry its probes");
-			return;
-		}
-	}
 	diagnostics_tell(&recorder->diagnostics,
 	                 "neither %s nor anything that it ran had something to hook: launchers and "
 	                 "the installed programs that they run are left alone, unless built with "

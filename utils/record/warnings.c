@@ -29,6 +29,8 @@ static void warn_of_losses(struct recorder *recorder)
 				 "with -pie, raise ulimit -v, or patch fewer functions with -P",
 		[LOSS_STATIC_LOAD] = "static programs have loaded libraries, which are not traced; "
 				     "link such a program dynamically",
+		[LOSS_PYTHON] = "Python interpreters are not traced, since other tools have taken "
+				"all their hooks; run the program without one of those",
 		[LOSS_EXEC] = "programs are missing, which were started as another user, in "
 			      "another root or namespace, or under a seccomp filter that would "
 			      "kill their runtime",
@@ -104,8 +106,10 @@ void put_unmatched_in_recording(struct buffer *out, const struct recorder *recor
 			if (module->first_import && trigger->option != 'P')
 				suggestions_consider(&suggestions, import->name);
 	}
-	if (trigger->option != 'P')
+	if (trigger->option != 'P') {
 		suggest_pseudo_functions(&recorder->consumers.functions, &suggestions);
+		suggest_python_functions(&recorder->python, &suggestions);
+	}
 	put_unmatched(out, trigger, &suggestions);
 	if (lacks_names && debuginfod_is_held_back())
 		buffer_put_text(out, "; --fetch-syms gets the names in stripped files");

@@ -22,6 +22,7 @@ enum value_format {
 	VALUE_STRING_VIEW,
 	VALUE_STRUCT,
 	VALUE_ARRAY,
+	VALUE_DYNAMIC, /* each value tells its own type, as in Python */
 	VALUE_FORMAT_COUNT,
 };
 
@@ -48,6 +49,12 @@ enum {
 
 /* The name of a pointer that is shown as its target alone. */
 #define REFERENCE_NAME "&"
+
+/* The name of a dynamic type whose integers are stored as hexadecimal ones. */
+#define DYNAMIC_HEX_NAME "hex"
+
+/* The name of a string that stands for a value, and so is shown without quotes. */
+#define STAND_IN_NAME "stand-in"
 
 /* An enumerator, or a field of a struct. */
 struct member {

@@ -354,6 +354,8 @@ void put_value(struct buffer *out, const struct value *value)
 	} else if (format == VALUE_STRUCT || format == VALUE_ARRAY) {
 		put_aggregate(out, &(struct aggregate){ value, value->type,
 		                                        own_bytes(value, value->type) });
+	} else if (equals(value->type->name, STAND_IN_NAME)) {
+		put_printable(out, value->bytes.next, bytes_left(&value->bytes));
 	} else {
 		put_name(out, is_rust_string(value->type) ? "" : value->type->name);
 		put_string(out, value,

@@ -104,9 +104,10 @@ static void put_object(struct buffer *out, const struct view *view,
 	};
 	const bool has_name = is_futex(object) || *object->name;
 
-	buffer_put_text(out, is_futex(object) && cause == CAUSE_LOCK
-	                             ? "the lock "
-	                             : nouns[object->kind][has_name]);
+	if (!is_gil(object))
+		buffer_put_text(out, is_futex(object) && cause == CAUSE_LOCK
+		                             ? "the lock "
+		                             : nouns[object->kind][has_name]);
 	put_object_name(out, view, object);
 	buffer_put_text(out, is_one_of_several ? " and others" : "");
 }
@@ -163,6 +164,7 @@ void put_wait(struct buffer *out, const struct view *view, const struct wait_cau
 		buffer_put_text(out, ", until the recording ended");
 	else if ((wait->flags & WAIT_INTERRUPTED) || wait->result == -EINTR)
 		buffer_put_text(out, ", until a signal came");
-	else if (wait->result == -ETIMEDOUT || (wait->operation == OPERATION_POLL && !wait->result))
+	else if ((wait->result == -ETIMEDOUT && !is_gil(object_of(&causes->index.table, wait))) ||
+	         (wait->operation == OPERATION_POLL && !wait->result))
 		buffer_put_text(out, ", until it timed out");
 }

@@ -164,6 +164,7 @@ bool events_are_wanted(const struct recorder *recorder)
 void recorder_filter_anew(struct recorder *recorder)
 {
 	judge_pseudo_functions_again(&recorder->consumers.functions);
+	judge_python_functions_again(&recorder->python);
 	events_prematch(recorder);
 	filter_settle(recorder->planner.settings.filter);
 	recorder->planner.settings.filter->revision++;

@@ -1,0 +1,20 @@
+import asyncio
+import sqlite3
+
+database = sqlite3.connect(":memory:")
+
+
+def price(item):
+    return database.execute("select length(?) * 100", [item]).fetchone()[0]
+
+
+async def order(item, delay):
+    await asyncio.sleep(delay)
+    return price(item)
+
+
+async def main():
+    await asyncio.gather(order("tea", 0.01), order("coffee", 0.3))
+
+
+asyncio.run(main())

@@ -1,0 +1,46 @@
+#include "symbols/python_build.h"
+
+bool holds_python(const struct elf_file *elf)
+{
+	return elf_file_export(elf, "PyEval_EvalCode") || elf_file_export(elf, "PyPyEval_EvalCode");
+}
+
+unsigned python_version_in(const struct elf_file *elf)
+{
+	/* The objects of these builds begin with other members. */
+	if (!elf_file_export(elf, PYTHON_EVALUATOR) || elf_file_export(elf, "_Py_DecRefShared") ||
+	    elf_file_export(elf, "_Py_ForgetReference"))
+		return 0;
+
+	uint64_t address = elf_file_export(elf, "Py_Version");
+	if (!address)
+		return elf_file_export(elf, "PyIter_Send")       ? 10
+		       : elf_file_export(elf, "PyFrame_GetCode") ? 9
+		                                                 : 0;
+
+	struct bytes constant = elf_file_bytes_at(elf, address);
+	uint64_t version = bytes_fixed(&constant, sizeof(uint32_t));
+	return version >> 24 == 3 ? (uint8_t)(version >> 16) : 0;
+}
+
+bool serves_python_hooks(const char *name)
+{
+	static const char *const starts[] = {
+		"call_trace",
+		"trace_function_",
+		"trace_call_function",
+		"call_instrumentation",
+		"_Py_call_instrumentation",
+		"call_one_instrument",
+		"do_monitor_exc",
+		"monitor_throw",
+		"monitor_unwind",
+		"_PyCode_GetExtra",
+		"PyUnstable_Code_GetExtra",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (starts_with(name, starts[i]))
+			return true;
+	return false;
+}
