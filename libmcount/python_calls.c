@@ -48,9 +48,12 @@ RARELY bool make_room(struct python_thread *thread)
 	} else if (!(calls = grow_memory(thread->calls, &thread->size))) {
 		return false;
 	}
-	if (!thread->calls)
-		*calls = (struct python_call){ .sp = (uintptr_t)__builtin_frame_address(0) +
-			                             EVALUATOR_REACH };
+	if (!thread->calls) {
+		uintptr_t sp = (uintptr_t)__builtin_frame_address(0) + EVALUATOR_REACH;
+
+		/* A call with this guess is sent as sharing the frame of whatever is around it. */
+		*calls = (struct python_call){ .sp = sp, .sent_sp = sp };
+	}
 	thread->calls = calls;
 	thread->top = calls + depth;
 	thread->last = calls + thread->size / sizeof(*calls) - 1;

@@ -95,7 +95,7 @@ static const struct python_layout python_layouts[NEWEST_PYTHON + 1] = {
 	[9] = { 16, 44, 56, 72, .use_tracing = 48, .code = 32, 48, 360, 72 },
 	[10] = { 16, 44, 56, 72, .c_frame = 48, .code = 32, 48, 352, 108 },
 	[11] = { 16, 44, 64, 80, .c_frame = 56, .inner_frame = 24, .code = 32, 8, 72, -5 },
-	[12] = { 16, .c_frame = 56, .inner_frame = 24, .globals = 24, 72 },
-	[13] = { 16, .current_frame = 72, .inner_frame = 24, .globals = 24, 72 },
-	[14] = { 16, .current_frame = 72, .inner_frame = 24, .globals = 24, 80 },
+	[12] = { 16, 44, 64, 80, .c_frame = 56, .inner_frame = 24, .globals = 24, 72 },
+	[13] = { 16, 60, 80, 96, .current_frame = 72, .inner_frame = 24, .globals = 24, 72 },
+	[14] = { 16, 60, 80, 96, .current_frame = 72, .inner_frame = 24, .globals = 24, 80 },
 };

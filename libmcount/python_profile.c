@@ -23,6 +23,9 @@ static __thread struct profilers {
 	bool is_changing;
 } programs __attribute__((tls_model("initial-exec")));
 
+/* Whose calls the program's function has seen: see hide_early_builtins(). */
+static __thread int open_builtins __attribute__((tls_model("initial-exec")));
+
 static profile_function programs_function(const struct py_object *object)
 {
 	if (programs.is_changing && programs.next.object == object)
@@ -122,14 +125,35 @@ void python_profile_all(void)
 			install(state);
 }
 
+/*
+ * From 3.12 on, the interpreter tells of the return of each builtin whose call any tool has seen.
+ * Untraced, a new profile function would not hear of those that are open, as sys.setprofile() is.
+ */
+static int hide_early_builtins(struct py_object *object, struct py_object *frame, int event,
+                               struct py_object *argument)
+{
+	profile_function other = programs_function(object);
+	bool is_exit = event == PROFILE_C_RETURN || event == PROFILE_C_EXCEPTION;
+
+	if (!other || (is_exit && !open_builtins))
+		return 0;
+	open_builtins += (event == PROFILE_C_CALL) - is_exit;
+	return other(object, frame, event, argument);
+}
+
 uintptr_t python_profile_replace(void *thread_state, uintptr_t function, struct py_object *object)
 {
-	if (thread_state != PY_CALL0(void *, PyThreadState_Get) ||
-	    function == (uintptr_t)on_event ||
-	    PY_MEMBER(profile_function, thread_state, profile_function) != on_event)
+	profile_function present = PY_MEMBER(profile_function, thread_state, profile_function);
+	profile_function ours =
+		python.version < FIRST_MONITORING_PYTHON ? on_event : hide_early_builtins;
+
+	if (thread_state != PY_CALL0(void *, PyThreadState_Get) || function == (uintptr_t)ours ||
+	    (ours == on_event ? present != ours : !function || (present && present != ours)))
 		return function;
+	if (!present)
+		open_builtins = 0;
 	programs_function(PY_MEMBER(struct py_object *, thread_state, profile_object));
 	programs.next = (struct profiler){ (profile_function)function, object };
 	programs.is_changing = true;
-	return (uintptr_t)on_event;
+	return (uintptr_t)ours;
 }

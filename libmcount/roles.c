@@ -84,9 +84,10 @@ void play_role(struct registers *regs, const struct site *site, const uintptr_t 
 		                    (int)*argument_register(regs, 2), (uintptr_t)slot);
 		break;
 	case ROLE_PYTHON_PROFILER:
-		*argument_register(regs, 1) =
-			python_profile_replace((void *)first, *argument_register(regs, 1),
-		                               (void *)*argument_register(regs, 2));
+		if (session.active)
+			*argument_register(regs, 1) =
+				python_profile_replace((void *)first, *argument_register(regs, 1),
+			                               (void *)*argument_register(regs, 2));
 		break;
 	case ROLE_ALLOCATOR:
 	case ROLE_NONE:

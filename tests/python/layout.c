@@ -49,11 +49,9 @@ typedef PyFrameObject frame;
 static const struct python_layout expected = {
 	.interpreter = offsetof(PyThreadState, interp),
 	.globals = offsetof(frame, f_globals),
-#if PY_MINOR_VERSION <= 11
 	.is_in_tracer = offsetof(PyThreadState, tracing),
 	.profile_function = offsetof(PyThreadState, c_profilefunc),
 	.profile_object = offsetof(PyThreadState, c_profileobj),
-#endif
 #if PY_MINOR_VERSION >= 10 && PY_MINOR_VERSION <= 12
 	.c_frame = offsetof(PyThreadState, cframe),
 #endif

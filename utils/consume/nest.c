@@ -127,6 +127,12 @@ static bool is_tail_call(const struct nest *nest, uint64_t sp)
 	       makes_tail_call(frame, nest->record_filter.planner->functions.items);
 }
 
+/* The stack pointer for what has no frame of its own, and begins at `sp`. */
+static uint64_t host_of(const struct stack *stack, uint64_t sp)
+{
+	return stack_depth(stack) ? stack->top->sp : stack->high ? MAX(sp, stack->high - 1) : sp;
+}
+
 static void enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
                   const struct bytes *values, unsigned flags)
 {
@@ -146,7 +152,11 @@ static void enter(struct nest *nest, uint64_t sp, uint32_t tag, uint64_t time,
 	}
 	if (is_inlined(tag)) {
 		close_suspect(nest, tag);
-		sp = stack_depth(nest->stack) ? nest->stack->top->sp : sp;
+		/* A Python call from before the attach may be anywhere above. */
+		if (nest->record_filter.planner->functions.items[tag_id(tag)].is_python)
+			sp = host_of(nest->stack, sp);
+		else if (stack_depth(nest->stack))
+			sp = nest->stack->top->sp;
 	}
 	nest->time = MAX(nest->time, time);
 	/* An interpreter that runs on tail calls would otherwise nest without end. */
@@ -235,9 +245,7 @@ bool nest_settle_left_zone(struct nest *nest, struct zone_start start, uint64_t 
 void nest_begin_zone(struct nest *nest, struct zone_start start, uint32_t tag, uint64_t time)
 {
 	struct stack *stack = nest->stack;
-	uint64_t host = stack_depth(stack) ? stack->top->sp
-	                : stack->high      ? MAX(start.sp, stack->high - 1)
-	                                   : start.sp;
+	uint64_t host = host_of(stack, start.sp);
 
 	nest->time = MAX(nest->time, time);
 	if (stack->top->chain >= MAX_NESTED_ZONES)

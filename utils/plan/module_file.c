@@ -16,9 +16,8 @@ enum home {
 	IN_LIBC,
 	IN_STATIC_PROGRAM,
 	IN_PYTHON,
-	IN_PROFILED_PYTHON, /* one that is traced through its profile function */
-	ONLY_IMPORTED,      /* in a static libc both are one function, so their calls cannot be told
-	                       apart */
+	ONLY_IMPORTED, /* in a static libc both are one function, so their calls cannot be told
+	                  apart */
 };
 
 static const struct known_function {
@@ -45,7 +44,7 @@ static const struct known_function {
 	{ "_Unwind_ForcedUnwind", ANYWHERE, LANDMARK_ROLE, ROLE_THREAD_EXIT },
 	{ "_Unwind_Find_FDE", ANYWHERE, LANDMARK_ROLE, ROLE_FIND_FRAME },
 	{ PYTHON_EVALUATOR, IN_PYTHON, LANDMARK_ROLE, ROLE_PYTHON_EVALUATOR },
-	{ "_PyEval_SetProfile", IN_PROFILED_PYTHON, LANDMARK_ROLE, ROLE_PYTHON_PROFILER },
+	{ "_PyEval_SetProfile", IN_PYTHON, LANDMARK_ROLE, ROLE_PYTHON_PROFILER },
 	{ "mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
 	{ "_mcount", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_MCOUNT },
 	{ "__fentry__", IN_STATIC_PROGRAM, LANDMARK_HOOK, HOOK_FENTRY },
@@ -81,8 +80,6 @@ static bool is_at_home(enum home home, const struct module_file *file)
 		return file->is_static;
 	case IN_PYTHON:
 		return file->python_version;
-	case IN_PROFILED_PYTHON:
-		return file->python_version && file->python_version < FIRST_MONITORING_PYTHON;
 	default:
 		return home == ANYWHERE;
 	}

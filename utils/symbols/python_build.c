@@ -5,14 +5,10 @@ bool holds_python(const struct elf_file *elf)
 	return elf_file_export(elf, "PyEval_EvalCode") || elf_file_export(elf, "PyPyEval_EvalCode");
 }
 
-unsigned python_version_in(const struct elf_file *elf)
+static unsigned minor_version(const struct elf_file *elf)
 {
-	/* The objects of these builds begin with other members. */
-	if (!elf_file_export(elf, PYTHON_EVALUATOR) || elf_file_export(elf, "_Py_DecRefShared") ||
-	    elf_file_export(elf, "_Py_ForgetReference"))
-		return 0;
-
 	uint64_t address = elf_file_export(elf, "Py_Version");
+
 	if (!address)
 		return elf_file_export(elf, "PyIter_Send")       ? 10
 		       : elf_file_export(elf, "PyFrame_GetCode") ? 9
@@ -21,6 +17,17 @@ unsigned python_version_in(const struct elf_file *elf)
 	struct bytes constant = elf_file_bytes_at(elf, address);
 	uint64_t version = bytes_fixed(&constant, sizeof(uint32_t));
 	return version >> 24 == 3 ? (uint8_t)(version >> 16) : 0;
+}
+
+/* Objects begin with other members without the GIL, and up to 3.12 under --with-trace-refs. */
+unsigned python_version_in(const struct elf_file *elf)
+{
+	unsigned version = elf_file_export(elf, PYTHON_EVALUATOR) ? minor_version(elf) : 0;
+
+	return !version || elf_file_export(elf, "_Py_DecRefShared") ||
+	                       (version <= 12 && elf_file_export(elf, "_Py_ForgetReference"))
+	               ? 0
+	               : version;
 }
 
 bool serves_python_hooks(const char *name)
