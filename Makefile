@@ -91,6 +91,7 @@ dist, deb            pack the sources, or a Debian package, in $(BUILD)
 test                 run the tests
 test-sanitized       the same under ASan and UBSan; test-sanitized-quick leaves out the slowest
 test-races           the tests of several threads, under ThreadSanitizer
+test-python          trace a second version of Python; test-pythons traces all six, and CPython's own tests
 test-runtimes        attach to node and to a loaded PostgreSQL, which is too slow for test
 test-kernel          trace the kernel's functions in an emulated machine
 test-viewers         load each export in its real viewer

@@ -179,7 +179,7 @@ static struct open_scope *drop_dead_scopes(struct thread *thread, const struct e
 		/* By the stack pointers alone, the next call that is sent may seem to be inside it.
 		 */
 		if (top->was_sent && (top->tag & TAG_NO_EXIT) &&
-		    (top->slot > entry->slot || filters_on_entry()))
+		    (top->slot > entry->slot || entry->is_unsent || filters_on_entry()))
 			emit_note(NOTE_RETURNED, (uintptr_t)top->slot);
 	}
 	return NULL;

@@ -15,7 +15,8 @@ struct entry {
 	struct open_scope *inside; /* the innermost that is remembered, or NULL */
 	struct scope scope;
 	bool must_be_remembered;
-	bool finishes; /* the recording, once it has been sent */
+	bool is_unsent; /* nothing else will show the recorder that calls have ended */
+	bool finishes;  /* the recording, once it has been sent */
 };
 
 /* Takes over the recorder's present view of which -F have matched. */

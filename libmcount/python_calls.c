@@ -188,6 +188,17 @@ INLINE void send_entry(struct python_call *call, void *frame, uint32_t bits)
 		emit_one(call->sp, tag);
 }
 
+/*
+ * An extension's function often ends with a jump into the interpreter, where no hook sees its
+ * return. It has ended once Python code runs above it, whether or not that is sent.
+ */
+INLINE void end_native_calls_below(uintptr_t sp)
+{
+	if (this_thread()->lost_slot)
+		entry_filter_end_estimates(
+			&(struct entry){ .slot = (const uintptr_t *)sp, .is_unsent = true });
+}
+
 /* Fills in the call after the top one. */
 INLINE struct python_call *prepare_call(struct python_thread *thread,
                                         const struct python_callee *callee,
@@ -195,6 +206,7 @@ INLINE struct python_call *prepare_call(struct python_thread *thread,
 {
 	struct python_call *caller = thread->top, *call = caller + 1;
 
+	end_native_calls_below(sp);
 	call->id = choose_id(callee, &function, caller->region);
 	call->key = callee->code ? (const void *)callee->code : callee->method;
 	call->generator = NULL;
@@ -424,6 +436,7 @@ INLINE void leave_top(struct python_thread *thread, enum python_exit how, struct
 {
 	const struct python_call *call = thread->top--;
 
+	end_native_calls_below(call->sp);
 	if (call->generator)
 		leave_generator(call, how, result);
 	else if (call->id)

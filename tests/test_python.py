@@ -268,12 +268,16 @@ def test_why_names_the_holder_of_the_gil(tr, python):
         import sys, threading, time
 
         def hog():
+            global has_run
             while not is_done:
-                pass
+                has_run = True
 
         def request():
+            global has_run
             for _ in range(3):
-                time.sleep(0.001)
+                has_run = False
+                while not has_run:
+                    time.sleep(0.001)
 
         is_done = False
         sys.setswitchinterval(0.05)

@@ -93,8 +93,9 @@ static uint32_t add_to_trace(struct python_functions *functions, struct python_f
 	if (!function_table_reserve(&planner->functions, 1))
 		return 0;
 	if (!functions->module)
-		functions->module = 1 + write_module(planner->trace,
-		                                     &(struct trace_module){ PYTHON_MODULE, "" });
+		functions->module =
+			1 + write_module(planner->trace,
+		                         &(struct trace_module){ PYTHON_MODULE, .build_id = "" });
 	judge(planner->settings.filter, function, &verdict);
 	/* A condition on an argument that the function does not have is taken to hold. */
 	if (verdict.rule.condition.argument >= question->parameter_count)
@@ -106,7 +107,6 @@ static uint32_t add_to_trace(struct python_functions *functions, struct python_f
 
 	struct trace_function record = {
 		.name = function->name,
-		.library = facts.library,
 		.source = function->source,
 		.source_root = (uint32_t)MIN(question->source_root, strlen(function->source)),
 		.line = question->line,
