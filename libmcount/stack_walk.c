@@ -28,49 +28,55 @@ static __attribute__((noinline)) bool extend(struct bounds *bounds, uintptr_t pl
 	return true;
 }
 
-static inline bool read_word(struct bounds *bounds, uintptr_t place, struct stack_word *word)
+/* NULL if the word may not be read. */
+static inline const uintptr_t *word_at(struct bounds *bounds, uintptr_t base, int32_t offset)
 {
-	if (place % sizeof(place) ||
-	    (place - bounds->low >= bounds->high - bounds->low && !extend(bounds, place)))
-		return false;
-	*word = (struct stack_word){ (const uintptr_t *)place, *(const uintptr_t *)place };
-	return true;
+	const uintptr_t place = base + (uintptr_t)(intptr_t)offset;
+
+	return place % sizeof(place) == 0 && (place - bounds->low < bounds->high - bounds->low ||
+	                                      extend(bounds, place))
+	               ? (const uintptr_t *)place
+	               : NULL;
 }
 
 /* Fills in how the frame leads to its caller. Returns the caller's stack pointer, or 0. */
-static inline uintptr_t step_out(struct walked_frame *frame, const struct frame_rule *rule,
+static inline uintptr_t step_out(struct fresh_frame *frame, const struct frame_rule *rule,
                                  struct bounds *bounds)
 {
-	uintptr_t base = (rule->base == FRAME_BY_STACK_POINTER ? frame->sp : frame->fp) +
-	                 (uintptr_t)(intptr_t)rule->base_offset;
-	uintptr_t saved_fp = base + (uintptr_t)(intptr_t)rule->frame_pointer_offset;
+	uintptr_t base = frame->sp + (uintptr_t)(intptr_t)rule->base_offset;
 
-	frame->frame_pointer.place = frame->base.place = NULL;
+	frame->frame = rule->frame;
+	frame->return_address = frame->frame_pointer = frame->base = NULL;
 	frame->needs_fp = rule->base >= FRAME_BY_FRAME_POINTER;
-	if (rule->base == FRAME_REALIGNED) {
-		base = read_word(bounds, base, &frame->base) ? frame->base.value : 0;
-		saved_fp = frame->fp;
+	if (rule->base == FRAME_BY_FRAME_POINTER) {
+		base = frame->fp + (uintptr_t)(intptr_t)rule->base_offset;
+	} else if (rule->base != FRAME_BY_STACK_POINTER) {
+		if (rule->base == FRAME_IS_OUTERMOST ||
+		    !(frame->base = word_at(bounds, frame->fp, rule->base_offset)))
+			return 0;
+		base = *frame->base;
 	}
-	return rule->base != FRAME_IS_OUTERMOST && base > frame->sp &&
-	                       read_word(bounds, base + (uintptr_t)(intptr_t)rule->return_offset,
-	                                 &frame->return_address) &&
-	                       (!rule->frame_pointer_offset ||
-	                        read_word(bounds, saved_fp, &frame->frame_pointer))
-	               ? base
-	               : 0;
+	if (base <= frame->sp)
+		return 0;
+	if (rule->frame_pointer_offset)
+		frame->frame_pointer = frame->base
+		                               ? word_at(bounds, frame->fp, 0)
+		                               : word_at(bounds, base, rule->frame_pointer_offset);
+	frame->return_address = word_at(bounds, base, rule->return_offset);
+	return frame->return_address ? base : 0;
 }
 
-/* How many outer frames still lead to their callers as they did. */
-static uint32_t count_unchanged(const struct stack_walk *walk, uintptr_t sp)
+/* Of so many outer frames, how many still lead to their callers as they did. */
+static uint32_t count_unchanged(const struct stack_walk *walk, uint32_t count)
 {
-	const struct walked_frame *frame = walk->frames, *end = frame + walk->reusable_count;
+	const struct stack_word *word = walk->words,
+				*end = word + walk->frames[count - 1].word_count;
 
-	while (frame < end && frame->sp >= sp &&
-	       !((*frame->return_address.place ^ frame->return_address.value) |
-	         (*frame->frame_pointer.place ^ frame->frame_pointer.value)) &&
-	       (!frame->base.place || *frame->base.place == frame->base.value))
-		frame++;
-	return (uint32_t)(frame - walk->frames);
+	while (word < end && *word->place == word->value)
+		word++;
+	while (count && walk->words + walk->frames[count - 1].word_count > word)
+		count--;
+	return count;
 }
 
 static __attribute__((noinline)) struct frame_rule find_rule(uintptr_t address)
@@ -78,49 +84,57 @@ static __attribute__((noinline)) struct frame_rule find_rule(uintptr_t address)
 	return module_at(address) ? learn_rule_at(address) : RULE_OF_FRAME_RECORD;
 }
 
+static inline struct stack_word *keep_word(struct stack_word *next, const uintptr_t *place)
+{
+	if (place)
+		*next++ = (struct stack_word){ place, *place };
+	return next;
+}
+
 /* Most code keeps any value in the frame pointer's register, and then it is not worth a look. */
 static void keep_frames(struct stack_walk *walk, struct stack_change change, uint64_t *words)
 {
-	bool is_fp_needed = change.kept && walk->frames[change.kept - 1].needs_fp;
+	struct walked_frame *frame = &walk->frames[change.kept];
+	struct stack_word *word = walk->words + (change.kept ? frame[-1].word_count : 0);
+	bool is_fp_needed = change.kept && frame[-1].needs_fp;
 
-	for (uint32_t i = 0; i < change.added; i++) {
-		const struct walked_frame *fresh = &walk->fresh[change.added - 1 - i];
-		struct walked_frame *frame = &walk->frames[change.kept + i];
-		const bool saves_fp = fresh->frame_pointer.place;
-
-		frame->return_address = fresh->return_address;
-		frame->frame_pointer =
-			saves_fp && is_fp_needed ? fresh->frame_pointer : fresh->return_address;
-		frame->base = fresh->base;
-		frame->pc = fresh->pc;
-		frame->sp = fresh->sp;
-		frame->fp = fresh->fp;
-		frame->needs_fp = is_fp_needed = fresh->needs_fp || (is_fp_needed && !saves_fp);
-		words[i] = walk->fresh_words[change.added - 1 - i];
+	for (const struct fresh_frame *fresh = walk->fresh + change.added; fresh > walk->fresh;) {
+		fresh--;
+		word = keep_word(keep_word(word, fresh->return_address), fresh->base);
+		if (is_fp_needed)
+			word = keep_word(word, fresh->frame_pointer);
+		is_fp_needed = fresh->needs_fp || (is_fp_needed && !fresh->frame_pointer);
+		*frame++ = (struct walked_frame){ fresh->pc, fresh->sp, fresh->fp,
+			                          (uint32_t)(word - walk->words), is_fp_needed };
+		*words++ = fresh->frame;
 	}
 }
 
 struct stack_change walk_stack(struct stack_walk *walk, struct registers *regs, uint64_t *words)
 {
-	static const uintptr_t unchanging;
 	uintptr_t sp = (uintptr_t)(slot_of(regs) + 1), pc = return_address_in(slot_of(regs)),
 		  fp = frame_pointer_of(regs);
 	const bool is_own = is_on_own_stack(sp);
-	struct bounds bounds = { sp, is_own ? this_thread()->stack_high : sp & -(uintptr_t)PAGE,
-		                 is_own };
-	uint32_t kept = is_own ? count_unchanged(walk, sp) : 0, added = 0;
+	struct bounds bounds = {
+		sp, is_own ? this_thread()->stack_high : (sp + PAGE - 1) & -(uintptr_t)PAGE, is_own
+	};
+	uint32_t kept = is_own ? walk->reusable_count : 0, added = 0;
 
-	bounds.high = bounds.high < sp ? bounds.high + PAGE : bounds.high;
 	for (;;) {
 		while (kept && walk->frames[kept - 1].sp < sp)
 			kept--;
 
 		const struct walked_frame *met = &walk->frames[kept - !!kept];
-		if (kept && met->sp == sp && met->pc == pc && (!met->needs_fp || met->fp == fp) &&
-		    kept + added < MAX_HEAP_FRAMES)
-			break;
+		if (kept && met->pc == pc && met->sp == sp && (!met->needs_fp || met->fp == fp) &&
+		    kept + added < MAX_HEAP_FRAMES) {
+			const uint32_t unchanged = count_unchanged(walk, kept);
 
-		struct walked_frame *frame = &walk->fresh[added];
+			if (unchanged == kept)
+				break;
+			kept = unchanged;
+		}
+
+		struct fresh_frame *frame = &walk->fresh[added++];
 		const struct frame_rule *rule = cached_rule_at(pc);
 		struct frame_rule learnt;
 
@@ -131,19 +145,16 @@ struct stack_change walk_stack(struct stack_walk *walk, struct registers *regs, 
 		frame->pc = pc;
 		frame->sp = sp;
 		frame->fp = fp;
-		walk->fresh_words[added++] = rule->frame;
 		sp = step_out(frame, rule, &bounds);
-		pc = sp ? return_address_in(&frame->return_address.value) : 0;
+		pc = sp ? return_address_in(frame->return_address) : 0;
 		if (pc < PAGE || added == MAX_HEAP_FRAMES) {
-			if (!sp)
-				frame->return_address = (struct stack_word){ &unchanging, 0 };
 			kept = 0;
 			break;
 		}
-		fp = frame->frame_pointer.place ? frame->frame_pointer.value : fp;
+		fp = frame->frame_pointer ? *frame->frame_pointer : fp;
 	}
 	if (added == MAX_HEAP_FRAMES)
-		walk->fresh_words[added - 1] = 0;
+		walk->fresh[added - 1].frame = 0;
 	keep_frames(walk, (struct stack_change){ kept, added }, words);
 	walk->reusable_count = is_own && added < MAX_HEAP_FRAMES ? kept + added : 0;
 	return (struct stack_change){ kept, added };

@@ -15,17 +15,24 @@ struct stack_word {
 };
 
 struct walked_frame {
-	struct stack_word return_address, frame_pointer; /* of its caller */
-	struct stack_word base; /* only of a realigned frame; else its place is NULL */
 	uintptr_t pc, sp, fp;
+	uint32_t word_count; /* that lead from it to the outermost frame */
 	bool needs_fp; /* it, or a frame further out, is found by the value that `fp` has here */
 };
 
+/* A frame of the walk under way, and where it has its caller's registers. A place may be NULL. */
+struct fresh_frame {
+	uintptr_t pc, sp, fp;
+	uint64_t frame; /* a frame_word() */
+	const uintptr_t *return_address, *frame_pointer, *base;
+	bool needs_fp;
+};
+
 struct stack_walk {
-	uint32_t reusable_count;                     /* set it to 0 to begin afresh */
-	struct walked_frame frames[MAX_HEAP_FRAMES]; /* outermost first */
-	struct walked_frame fresh[MAX_HEAP_FRAMES];  /* innermost first */
-	uint64_t fresh_words[MAX_HEAP_FRAMES];
+	uint32_t reusable_count;                      /* set it to 0 to begin afresh */
+	struct walked_frame frames[MAX_HEAP_FRAMES];  /* outermost first */
+	struct stack_word words[3 * MAX_HEAP_FRAMES]; /* likewise */
+	struct fresh_frame fresh[MAX_HEAP_FRAMES];    /* innermost first */
 };
 
 struct stack_change {
