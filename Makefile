@@ -96,6 +96,7 @@ test-runtimes        attach to node and to a loaded PostgreSQL, which is too slo
 test-kernel          trace the kernel's functions in an emulated machine
 test-viewers         load each export in its real viewer
 test-counts          compare the counts of lines with gcov's and callgrind's
+test-heap            check --heap against valgrind and heaptrack, and with other allocators
 test-duckdb          check DuckDB's answers from the Parquet tables against report
 test-spark           the same on a Spark cluster of two workers on 127.0.0.1
 test-aarch64         cross-build, and test under qemu-user

@@ -122,7 +122,7 @@ static int record_with(const struct options *options, struct record_settings set
 	settings.plan.records_heap = options->wants_heap;
 	if (records_only_heap(options, settings.plan.filter)) {
 		settings.plan.patched_programs = PATCH_NO_PROGRAM;
-		settings.plan.traces_library_calls = false;
+		settings.plan.traces_library_calls &= !settings.pids.count;
 	}
 	settings.plan.records_sources = options->shows_sources || options->wants_all_values ||
 	                                filter_has_option(settings.plan.filter, 'L');

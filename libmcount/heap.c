@@ -26,6 +26,7 @@ enum {
 
 /* It goes with a ring, since the runtime does not learn that a thread has ended. */
 struct heap_state {
+	const struct thread *owner;
 	uint32_t process, revision; /* for which the recorder has the last stack */
 	uint32_t open_count;
 	uintptr_t walking_from;
@@ -44,7 +45,9 @@ static __attribute__((noinline)) struct heap_state *find_state(struct thread *th
 	if (producer && !by_ring[producer->index])
 		by_ring[producer->index] = map_memory(sizeof(*state));
 	if (producer && (state = by_ring[producer->index]) &&
-	    (state->process != producer->process || (!thread->guests && thread->heap != state))) {
+	    (state->process != producer->process ||
+	     (!thread->guests && (thread->heap != state || state->owner != thread)))) {
+		state->owner = thread;
 		state->process = producer->process;
 		state->open_count = state->walk.reusable_count = 0;
 		state->walking_from = 0;
@@ -55,13 +58,14 @@ static __attribute__((noinline)) struct heap_state *find_state(struct thread *th
 	return state;
 }
 
-/* NULL if the thread has no ring. */
+/* NULL if the thread has no ring, or gets no memory. */
 static inline struct heap_state *own_state(void)
 {
 	struct thread *thread = this_thread();
 	struct heap_state *state = thread->heap;
 
-	return state && !thread->guests && state->process == LOAD(process_page.token)
+	return state && state->owner == thread && !thread->guests &&
+	                       state->process == LOAD(process_page.token)
 	               ? state
 	               : find_state(thread);
 }
@@ -94,8 +98,12 @@ void hook_allocator_entry(struct registers *regs, const struct site *site)
 		return;
 	if (released)
 		send(HEAP_RELEASED, released);
-	if (!signature.result || !(state = own_state()))
+	if (!signature.result)
 		return;
+	if (!(state = own_state())) {
+		send(HEAP_MISSED, 0);
+		return;
+	}
 
 	uint32_t count = state->open_count;
 	for (; count && (state->open[count - 1].slot <= slot || count == MAX_NESTED_ALLOCATIONS);
@@ -140,7 +148,7 @@ static void send_allocation(struct heap_state *state, struct registers *regs, ui
 		            (struct stack_change){ NO_HEAP_STACK, 0 });
 		return;
 	}
-	if (state->walking_from || state->revision != revision)
+	if (state->walking_from || thread->guests || state->revision != revision)
 		state->walk.reusable_count = 0;
 	state->revision = revision;
 	STORE(state->walking_from, slot);

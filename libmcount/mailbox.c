@@ -71,7 +71,8 @@ uint64_t ask(struct conversation *talk, enum request request, uint64_t first, ui
 	STORE(mailbox->request, request);
 	call_recorder();
 
-	bool is_in_series = request == REQUEST_SAMPLE || (request == REQUEST_PLAN && second);
+	bool is_in_series = request == REQUEST_SAMPLE || request == REQUEST_FRAME ||
+	                    (request == REQUEST_PLAN && second);
 	for (unsigned spins = is_in_series && session.settings.has_spare_cpu ? MAX_SPINS : 0;
 	     spins && LOAD(mailbox->request) != REQUEST_NONE; spins--)
 		continue;

@@ -110,15 +110,26 @@ static void keep_frames(struct stack_walk *walk, struct stack_change change, uin
 	}
 }
 
+/* A thread that ran before the attach has its stack from the recorder. */
+static struct bounds bounds_from(uintptr_t sp)
+{
+	const struct thread *thread = this_thread();
+	const struct ring *ring = thread->own.ring;
+
+	if (is_on_own_stack(sp))
+		return (struct bounds){ sp, thread->stack_high, true };
+	if (!thread->stack_high && owns_current_ring(thread) && LOAD(ring->is_stack_told) &&
+	    sp >= ring->owner.stack_low && sp < ring->owner.stack_high)
+		return (struct bounds){ sp, ring->owner.stack_high, true };
+	return (struct bounds){ sp, (sp + PAGE - 1) & -(uintptr_t)PAGE, false };
+}
+
 struct stack_change walk_stack(struct stack_walk *walk, struct registers *regs, uint64_t *words)
 {
 	uintptr_t sp = (uintptr_t)(slot_of(regs) + 1), pc = return_address_in(slot_of(regs)),
 		  fp = frame_pointer_of(regs);
-	const bool is_own = is_on_own_stack(sp);
-	struct bounds bounds = {
-		sp, is_own ? this_thread()->stack_high : (sp + PAGE - 1) & -(uintptr_t)PAGE, is_own
-	};
-	uint32_t kept = is_own ? walk->reusable_count : 0, added = 0;
+	struct bounds bounds = bounds_from(sp);
+	uint32_t kept = bounds.is_own_stack ? walk->reusable_count : 0, added = 0;
 
 	for (;;) {
 		while (kept && walk->frames[kept - 1].sp < sp)
@@ -156,6 +167,6 @@ struct stack_change walk_stack(struct stack_walk *walk, struct registers *regs, 
 	if (added == MAX_HEAP_FRAMES)
 		walk->fresh[added - 1].frame = 0;
 	keep_frames(walk, (struct stack_change){ kept, added }, words);
-	walk->reusable_count = is_own && added < MAX_HEAP_FRAMES ? kept + added : 0;
+	walk->reusable_count = bounds.is_own_stack && added < MAX_HEAP_FRAMES ? kept + added : 0;
 	return (struct stack_change){ kept, added };
 }

@@ -17,6 +17,22 @@ OF_C_WITH_THREADS = OF_C | {"failing": (1, 50, 50, 0), "on_fiber": (1, 9, 0, 1),
                             "before_fork": (1, 11, 0, 1), "in_child": (1, 77, 77, 0)}
 OF_CPP = {"of_each_kind": (6, 810, 0, 6), "leaky": (2, 1024, 1024, 0)}
 
+# A service whose two threads allocate all the time, and hold one block each at most.
+CHURNING = r"""#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+__attribute__((noinline)) void fetch(void) { void *volatile block = malloc(40); free(block); __asm__ volatile(""); }
+void *churn(void *unused) { for (;;) fetch(); }
+int main(void)
+{
+    for (int i = 0; i < 2; i++)
+        pthread_create(&(pthread_t){ 0 }, 0, churn, 0);
+    for (int letter; (letter = getchar()) != EOF; fflush(stdout))
+        if (letter == '\n')
+            puts("ok");
+}
+"""
+
 
 def heap_report(tr, *options):
     return json.loads(tr("report", "--heap", "--format=json", *options).stdout)

@@ -11,7 +11,7 @@ import blocks
 import test_exports
 from exported import export
 from harness import PROGRAMS, needs_rustc, run
-from heaps import (ALLOCATED, HEAP, OF_C, OF_C_WITH_THREADS, OF_CPP, RELEASED, assert_has, assert_sizes_spell_paths,
+from heaps import (ALLOCATED, CHURNING, OF_C, OF_C_WITH_THREADS, OF_CPP, RELEASED, assert_has, assert_sizes_spell_paths,
                    by_function, heap_block, heap_report)
 from services import Service, attached, changed_files
 
@@ -147,6 +147,16 @@ def test_after_an_attach_the_release_of_an_earlier_block_is_no_error(build, tr):
             assert report["paths"][0]["path"] == ["main", "answer"]
 
 
+def test_attaching_again_and_again_to_threads_that_allocate(build, tr):
+    with Service(build(CHURNING, "-O2", "-pthread")) as service:
+        for _ in range(3):
+            tr.record("--heap", "-p", service.pid, "--duration", "20ms")
+            report = heap_report(tr)
+            assert all(row["path"] == ["churn", "fetch"] for row in report["paths"])
+            assert report["total"]["peak"] <= 2 * 40 or not report["is_complete"]
+            service.ask()
+
+
 def test_a_library_that_takes_the_place_of_another(build, tr):
     libraries = [build(f"#include <stdlib.h>\nvoid *{name}(void) {{ volatile char room[{size}]; return malloc(8); }}\n",
                        "-shared", "-fPIC", "-fomit-frame-pointer", name=f"lib{name}.so")
@@ -216,7 +226,6 @@ def test_damage_is_told_and_the_rest_is_read(tr, harm):
         heap[1].body = heap[1].body[:20]
     else:
         heap[1] = heap_block([(1010, ALLOCATED, 8, 10, [1] * 513)], task=1, pid=1, tid=1, sequence=1)
-    assert {block.kind for block in heap} == {HEAP}
     (tr.cwd / "tr.data/calls-000001").write_bytes(b"".join(map(bytes, heap)))
     assert "missing in 1 place" in tr("report").stderr
     report = heap_report(tr)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from heaps import OF_C_WITH_THREADS, OF_CPP, assert_has, assert_sizes_spell_paths
-from machines import PROTECTED
+from check_attach import attach_twice
+from heaps import CHURNING, OF_C_WITH_THREADS, OF_CPP, assert_has, assert_sizes_spell_paths, heap_report
+from machines import PROTECTED, needs_kernel
 
 
 @pytest.mark.parametrize("options", [[], ["-P", "."]])
@@ -21,3 +22,10 @@ def test_new_and_delete(build, tr):
 def test_each_stack_is_the_true_one(build, tr, flags):
     tr.record("--heap", build("heap_stacks.c", "-O2", *flags))
     assert_sizes_spell_paths(tr)
+
+
+@needs_kernel
+def test_attaching(build, tr):
+    attach_twice(tr, build(CHURNING, "-O2", "-pthread", PROTECTED), "", "--heap")
+    report = heap_report(tr)
+    assert report["paths"][0]["path"] == ["churn", "fetch"] and report["total"]["leaked"] <= 2 * 40 and report["is_complete"]

@@ -4,7 +4,12 @@ bool function_table_reserve(struct function_table *table, size_t room)
 {
 	size_t wanted = MAX(table->count, 1) + room;
 
-	return wanted <= table->capacity || (!table->is_pinned && ARRAY_RESERVE(table, wanted));
+	if (wanted > table->capacity && (table->is_pinned || !ARRAY_RESERVE(table, wanted)))
+		return false;
+	/* An empty stack has function 0 at its top, even before there is any other. */
+	if (!table->count)
+		table->items[0] = (struct traced_function){ 0 };
+	return true;
 }
 
 bool function_table_add(struct function_table *table, const struct traced_function *function)
@@ -13,8 +18,6 @@ bool function_table_add(struct function_table *table, const struct traced_functi
 
 	if (!function_table_reserve(table, 1))
 		return false;
-	if (!table->count)
-		table->items[0] = (struct traced_function){ 0 };
 	table->items[id] = *function;
 	table->count = id + 1;
 	return true;

@@ -423,14 +423,14 @@ static bool asks_again_soon(const struct task *task, uint32_t same, uint64_t dea
 }
 
 /*
- * Counters, and the parts of a plan, are asked for in series. A sleep between two would cost ten
- * times the answer.
+ * Counters, unwind rules and the parts of a plan are asked for in series. A sleep between two would
+ * cost ten times the answer.
  */
 void answer_request(struct task *task)
 {
 	uint32_t request = answer_one_request(task);
 
-	if ((request != REQUEST_SAMPLE && request != REQUEST_PLAN) ||
+	if ((request != REQUEST_SAMPLE && request != REQUEST_PLAN && request != REQUEST_FRAME) ||
 	    !task->recorder->arena.settings.has_spare_cpu)
 		return;
 

@@ -51,6 +51,8 @@ void recorder_begin_trace(struct recorder *recorder, struct image *first)
 		refuse(recorder);
 		return;
 	}
+	recorder->diagnostics.is_out_of_memory |=
+		!function_table_reserve(&recorder->planner.functions, 0);
 	recorder->phase = PHASE_RECORDING;
 	if (settings->keeps_pid && !settings->store.host)
 		recorder->end_mark =

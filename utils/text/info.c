@@ -59,9 +59,9 @@ static void print_task_list(struct printer *printer, const struct trace *trace)
 static void print_trace_facts(struct printer *printer, const struct trace *trace)
 {
 	static const char *const stored[] = {
-		HOOKED_FACT,         "exits patched",  "estimated ends", "hook cost inside",
-		"hook cost outside", "hook cost from", "time in hooks",  OFF_CPU_FACT,
-		SAMPLES_FACT,        "clock",          "event path"
+		HOOKED_FACT,        "exits patched",     "estimated ends", "heap",
+		"hook cost inside", "hook cost outside", "hook cost from", "time in hooks",
+		OFF_CPU_FACT,       SAMPLES_FACT,        "clock",          "event path"
 	};
 	static const char *const of_estimates[] = { "ordered functions", "estimates from",
 		                                    "hook time left out" };
