@@ -88,7 +88,7 @@ function notesOnCalls() {
     omittedThreads && `The list of threads leaves out the ${formatCount(omittedThreads)} with the fewest calls; ` +
       'export one with --tid.',
     omittedTraces && `The list of traces leaves out the ${formatCount(omittedTraces)} with the fewest calls.`,
-    !allFrames.some((frame) => frame.sources.some(Boolean)) && 'For source lines, build with -g and record with --srcline.',
+    !allFrames.some((frame) => frame.sources.some(Boolean)) && 'To see where each function is defined, build with -g and record with --srcline.',
   ];
 }
 
