@@ -118,7 +118,7 @@ def test_python_is_own_core_or_third_party(tr, monkeypatch):
     made_up = Run()
     with made_up.inside(Function("work", "/usr/lib/app/main.py", 1, module=2)):
         for name, source in expected:
-            made_up.call(Function(name, source, 1, module=2, flags=LIBRARY_CALL, library="[python]"), 100)
+            made_up.call(Function(name, source, 1, module=2, flags=LIBRARY_CALL), 100)
     made_up.save(tr.cwd / "tr.data")
     assert {name: KINDS[kind] for kind, name, *_ in page_data(tr)["frames"][3:]} == {
         "work": "own", **{name: kind for (name, _), kind in expected.items()}}

@@ -1,6 +1,7 @@
 """The page of merged traces, of lines, of the heap and of scripts, in each browser."""
 
 import json
+import sys
 
 import pytest
 
@@ -92,6 +93,19 @@ def test_javascript_is_own_core_or_a_package_and_has_no_count(browse, node_trace
     assert (ours["Calls"], ours["Timing"], ours["Source"]) == ("–", "sampled", "app.js:1") and ours["Total"] > 20 * MS
     assert rows(core)["main"]["Calls"] > 0 and "ours" in own["estimates"]
     assert "calls" not in path["selected"] and "from samples" in path["selected"]["text"]
+
+
+def test_python_is_own_core_or_a_package(tr, browse):
+    (tr.cwd / "site-packages").mkdir()
+    (tr.cwd / "site-packages/package.py").write_text("def theirs(): pass\n")
+    (tr.cwd / "app.py").write_text("import os, sys\nsys.path.append('site-packages')\nimport package\n"
+                                   "def ours(): package.theirs(), os.path.basename(''), len('')\nours(), ours()\n")
+    tr.record(sys.executable, "app.py")
+    own, packages, core = browse(["keys", "4"], ["click", "#own"], LOOK, ["click", "#third-party"], LOOK,
+                                 ["click", "#language"], LOOK, options=["-F", "ours"])
+    assert [(row["Function"], row["Calls"], row["Source"]) for row in own["table"]] == [("ours", 2, "app.py:4")]
+    assert set(rows(packages)) == {"package.theirs"} and {"posixpath.basename", "builtins.len"} <= set(rows(core))
+    assert "Python's core" in own["legend"]["language"]
 
 
 HEAP = """\

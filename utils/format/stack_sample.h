@@ -16,6 +16,9 @@
 #define JDK_MODULE "[jdk]"
 #define OTHER_JIT_MODULE "[jit]"
 
+/* Python functions are not sampled, but lie in no file either. */
+#define PYTHON_MODULE "[python]"
+
 #define PACKAGES_FOLDER "/node_modules/"
 
 enum {

@@ -2,9 +2,8 @@
 
 #include <inttypes.h>
 
+#include "format/stack_sample.h"
 #include "plan/selection.h"
-
-#define PYTHON_MODULE "[python]"
 
 void python_functions_free(struct python_functions *functions)
 {

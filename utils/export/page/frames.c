@@ -2,6 +2,7 @@
 
 #include "analysis/trace_facts.h"
 #include "export/page/json.h"
+#include "read/jit/stacks.h"
 #include "text/value_text.h"
 
 enum {
@@ -24,9 +25,12 @@ void frames_free(struct frames *frames)
 static const char *module_of(const struct trace *trace, uint32_t id)
 {
 	const struct trace_function *function = trace_function(trace, id);
+	const char *own = trace_module_name(trace, id);
 
+	if (equals(own, PYTHON_MODULE))
+		return own;
 	return function->kind == KIND_LIBRARY_CALL ? function->library
-	       : has_trait(function, TRAIT_CODE)   ? trace_module_name(trace, id)
+	       : has_trait(function, TRAIT_CODE)   ? own
 	                                           : "";
 }
 

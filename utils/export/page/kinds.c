@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "analysis/trace_facts.h"
-#include "format/stack_sample.h"
+#include "read/jit/stacks.h"
 
 static const char *const runtime_libraries[] = {
 	"libc.so*",        "libc-[0-9]*",   "libm.so*",    "libm-[0-9]*",    "libmvec[.-]*",
@@ -31,7 +31,7 @@ static const struct {
 } languages[] = {
 	{ NODE_MODULE, { "*/node", "*/nodejs", "*/libnode.so*", "*/libuv.so*" } },
 	{ JDK_MODULE, { "*/bin/java", "*/libjvm.so", "*/lib/libj*.so" } },
-	{ "[python]", { "*/bin/python*", "*/libpython*", "*/lib-dynload/*" } },
+	{ PYTHON_MODULE, { "*/bin/python*", "*/libpython*", "*/lib-dynload/*" } },
 };
 
 static const char *const python_packages[] = { "*/site-packages/*", "*/dist-packages/*" };
@@ -110,7 +110,7 @@ enum frame_kind kind_of_function(const struct trace *trace, const struct trace_f
 		return FRAME_OFF_CPU;
 	if (has_trait(function, TRAIT_SAMPLED))
 		return kind_of_sampled(module);
-	if (equals(module, "[python]"))
+	if (equals(module, PYTHON_MODULE))
 		return kind_of_python(trace, function, name);
 	if (is_engine(trace, path))
 		return FRAME_LANGUAGE;
