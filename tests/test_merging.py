@@ -80,7 +80,7 @@ def test_a_graph_has_one_tree_with_the_spread(job, words):
     assert text.count("Graph for") == 1
     total, mean, most, slowest, calls, _ = next(row for row in GRAPH_ROW.findall(text) if row[-1] == name)
     row = report(job, "-d", "runs")[name]
-    assert [nanoseconds(time) for time in (total, mean, most)] == pytest.approx(
+    assert [nanoseconds(time) or 0 for time in (total, mean, most)] == pytest.approx(
         [row["total"], row["total"] / 4, row["total-most"]], rel=0.002, abs=2)
     assert (slowest, int(calls)) == (row["total-slowest"], row["call"])
 

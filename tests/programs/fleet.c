@@ -37,6 +37,7 @@ static void *helper(void *unused)
 static void only_in_long_runs(void)
 {
 	leaf(2);
+	nap(100);
 }
 
 int main(int argc, char **argv)
