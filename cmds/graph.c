@@ -4,6 +4,7 @@
 #include "comparing.h"
 #include "text/coverage_remark.h"
 #include "text/growth_remark.h"
+#include "text/members.h"
 
 static int check_growth(struct view *const views[2], const struct report_settings *settings,
                         struct buffer *remarks, struct error *error)
@@ -36,6 +37,7 @@ static int show_graph(struct printer *printer, struct view *const views[2],
 		return print_task_graph(printer, views[SIDE_BASE], &settings, error);
 	if (print_graph(printer, views, &settings, error) < 0)
 		return -1;
+	remark_on_unlike_members(remarks, views);
 	remark_on_untraced_callers(remarks, views[SIDE_BASE], settings.function);
 	return options->report.has_growth_limit
 	               ? check_growth(views, &options->report, remarks, error)

@@ -10,6 +10,7 @@ from collections import Counter
 
 import pytest
 
+from features import require_context_switches
 from fleets import record_at_once, report
 from harness import ROOT, Tracer, nanoseconds
 
@@ -91,6 +92,8 @@ def test_other_views_show_all_traces(job):
     assert len(job("report", "-d", "runs", "--task").stdout.splitlines()) == 2 + 8
     assert "rank2: prog" in job("report", "-d", "runs", "--slowest=1", "only_in_long_runs").stdout
     assert report(job, "-d", "runs", "--diff", "runs")["leaf"]["call"]["diff"] == 0
+    for command in "report", "graph":
+        assert "the sum of 4 traces with that of 1" in job(command, "-d", "runs", "--diff", "runs/rank0").stderr
     job("dump", "-d", "runs", "-o", "page.html")
     assert all(rank in (job.cwd / "page.html").read_text() for rank in RANKS)
     folded = job("dump", "-d", "runs", "--flame-graph", "--sample-time", "1ns").stdout
@@ -184,6 +187,22 @@ def test_different_builds_and_recordings_merge_by_name(tr, program, build):
 def test_traces_of_nothing_but_the_heap_say_that_they_cannot_merge(tr, build):
     record_at_once(tr, build("fleet.c", "-pthread"), [1, 1], "--heap")
     assert "--heap is about one trace" in tr("report", "-d", "runs", status=1).stderr
+
+
+def test_a_trace_without_its_date_starts_with_the_others(tr, program):
+    record_at_once(tr, program, [1, 1])
+    (tr.cwd / "runs/rank1/meta").unlink()
+    assert "rank1 does not say when it was recorded" in tr("replay", "-d", "runs").stderr
+    assert max(event["ts"] for event in timeline(tr, "-d", "runs")) < 100e6
+
+
+def test_jit_frames_reach_the_merged_calls(tr, build):
+    require_context_switches()
+    tr.record("--jit", "-d", "a", build("toy_jit.c", "-O0", "-fno-omit-frame-pointer", "-fno-stack-protector"), "map")
+    shutil.copytree(tr.cwd / "a", tr.cwd / "b")
+    alone, merged = (Counter(event["name"] for event in timeline(tr, *words) if event.get("cat") == "sampled")
+                     for words in (["-d", "a"], ["-d", "a", "-d", "b"]))
+    assert alone["reborn"] and merged == alone + alone
 
 
 def test_losses_name_their_trace(tr, program):

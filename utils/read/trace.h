@@ -43,7 +43,6 @@ struct trace_task {
 	ARRAY(struct chunk) wait_blocks;  /* see stored_waits.h */
 	ARRAY(struct chunk) stack_blocks; /* by sequence number; see jit/stacks.h */
 	ARRAY(struct chunk) heap_blocks;  /* see heap_events.h */
-	bool has_stacks_in_member;        /* of a merged trace, which has no blocks of its own */
 
 	/* See off_cpu.h. */
 	ARRAY(struct chunk) off_cpu_blocks;

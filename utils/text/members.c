@@ -76,18 +76,27 @@ static void remark_on_excess(struct buffer *remarks, const struct total_row *row
 	put_short_duration(remarks, spread->mean);
 }
 
+static size_t count_of(const struct view *view)
+{
+	return MAX(trace_members(view_trace(view))->count, 1);
+}
+
+void remark_on_unlike_members(struct buffer *remarks, struct view *const views[2])
+{
+	const size_t count = count_of(views[SIDE_BASE]);
+
+	if (views[SIDE_OTHER] && count != count_of(views[SIDE_OTHER]))
+		buffer_printf(remarks, "this compares the sum of %zu trace%s with that of %zu\n",
+		              count, count == 1 ? "" : "s", count_of(views[SIDE_OTHER]));
+}
+
 void remark_on_members(struct buffer *remarks, const struct report *report)
 {
 	struct view *const *views = report->totals.views;
-	const size_t count = MAX(trace_members(view_trace(views[SIDE_BASE]))->count, 1);
+	const size_t count = count_of(views[SIDE_BASE]);
 
 	if (report_is_diff(report)) {
-		const size_t others = MAX(trace_members(view_trace(views[SIDE_OTHER]))->count, 1);
-
-		if (count != others)
-			buffer_printf(remarks,
-			              "this compares the sum of %zu trace%s with that of %zu\n",
-			              count, count == 1 ? "" : "s", others);
+		remark_on_unlike_members(remarks, views);
 		return;
 	}
 	if (count == 1 || report->settings->by == BY_THREAD ||
@@ -103,13 +112,19 @@ void remark_on_members(struct buffer *remarks, const struct report *report)
 
 void remark_on_alignment(struct buffer *remarks, const struct trace *trace)
 {
+	static const char *const reasons[] = {
+		"does not say when it was recorded, so it is put at the start",
+		"is from an older recorder, so it is aligned only to the second, and by its local "
+		"time"
+	};
+	bool is_said[COUNT_OF(reasons)] = { false };
+
 	FOR_EACH(member, trace_members(trace)) {
-		if (*trace_info(member->trace, WALL_CLOCK_FACT))
+		const bool reason = has_date(member->trace);
+
+		if (*trace_info(member->trace, WALL_CLOCK_FACT) || is_said[reason])
 			continue;
-		buffer_printf(remarks,
-		              "%s is from an older recorder, so it is aligned only to the second, "
-		              "and by its local time\n",
-		              member->label);
-		return;
+		buffer_printf(remarks, "%s %s\n", member->label, reasons[reason]);
+		is_said[reason] = true;
 	}
 }

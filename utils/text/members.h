@@ -9,5 +9,8 @@ void print_members(struct printer *printer, const struct trace *trace);
 /* Says how many traces are added up, and which of them stands out most. */
 void remark_on_members(struct buffer *remarks, const struct report *report);
 
+/* For a comparison: says so if its sides have different numbers of traces. */
+void remark_on_unlike_members(struct buffer *remarks, struct view *const views[2]);
+
 /* For a view in order of time: says so if some members are not aligned exactly. */
 void remark_on_alignment(struct buffer *remarks, const struct trace *trace);

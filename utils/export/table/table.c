@@ -3,14 +3,14 @@
 #include "text/members.h"
 
 static int write_trace(struct parquet *parquet, const struct table *table, struct view *view,
-                       const struct dump_settings *settings, struct error *error)
+                       int64_t shift, const struct dump_settings *settings, struct error *error)
 {
 	const struct trace *trace = view_trace(view);
 	struct cell_texts texts = { 0 };
-	const struct table_source source = { view, cell_text(keep_text(&texts, trace_path(trace))),
-		                             cell_text(keep_text(&texts,
-		                                                 trace_info(trace, "hostname"))),
-		                             wall_clock_shift(trace), settings };
+	const struct table_source source = {
+		view, cell_text(keep_text(&texts, trace_path(trace))),
+		cell_text(keep_text(&texts, trace_info(trace, "hostname"))), shift, settings
+	};
 	int status = texts.failed ? fail_memory(error) : table->write(parquet, &source, error);
 
 	cell_texts_free(&texts);
@@ -28,13 +28,15 @@ int dump_parquet(struct output *output, struct view *view, const struct dump_set
 	int status = parquet ? 0 : fail_memory(error);
 
 	if (status == 0 && !is_merged(view_trace(view)))
-		status = write_trace(parquet, table, view, settings, error);
+		status = write_trace(parquet, table, view, wall_clock_shift(view_trace(view)),
+		                     settings, error);
 	FOR_EACH(member, trace_members(view_trace(view))) {
 		if (status < 0 || !view_shows_member(view, member))
 			continue;
 
 		struct view *own = view_of_member(view, member, error);
-		status = own ? write_trace(parquet, table, own, settings, error) : -1;
+		status =
+			own ? write_trace(parquet, table, own, member->shift, settings, error) : -1;
 		view_free(own);
 	}
 	parquet_close(parquet, status == 0);

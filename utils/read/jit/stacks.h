@@ -7,7 +7,7 @@
 
 static inline bool has_stack_samples(const struct trace_task *task)
 {
-	return task->stack_blocks.count || task->has_stacks_in_member;
+	return task->stack_blocks.count;
 }
 
 /* The start of the time that the task's first sample stands for. UINT64_MAX if it has none. */

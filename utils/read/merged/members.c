@@ -32,6 +32,11 @@ int64_t wall_clock_shift(const struct trace *trace)
 	return (int64_t)((uint64_t)trace->run.date * SECOND - trace->first_time);
 }
 
+bool has_date(const struct trace *trace)
+{
+	return *trace_info(trace, WALL_CLOCK_FACT) || trace->run.date;
+}
+
 int check_one_trace(const struct trace *trace, const char *what, struct error *error)
 {
 	if (!is_merged(trace))

@@ -57,5 +57,8 @@ static inline uint64_t merged_time(const struct trace_member *member, uint64_t t
 /* What to add to the trace's times to get nanoseconds since 1970. */
 int64_t wall_clock_shift(const struct trace *trace);
 
+/* False if it does not say when it was recorded, because it is damaged. Its shift is then 0. */
+bool has_date(const struct trace *trace);
+
 /* Fails for a merged trace, with a message about `what`. */
 int check_one_trace(const struct trace *trace, const char *what, struct error *error);

@@ -104,6 +104,19 @@ static void merge_runs(struct trace *merged)
 	}
 }
 
+/* A member that has lost its date would lie decades before the others. It starts with the first. */
+static void place_undated(struct trace *merged)
+{
+	uint64_t first = UINT64_MAX;
+
+	FOR_EACH(member, &merged->members)
+		if (has_date(member->trace) && member->trace->last_time)
+			first = MIN(first, merged_time(member, member->trace->first_time));
+	FOR_EACH(member, &merged->members)
+		if (!has_date(member->trace) && first != UINT64_MAX)
+			member->shift = (int64_t)(first - member->trace->first_time);
+}
+
 static void merge_state(struct trace *merged)
 {
 	merged->first_time = UINT64_MAX;
@@ -194,6 +207,7 @@ static int merge(struct trace *merged, const char *const *paths, size_t count,
 	function_merger_free(&merger);
 	if (status < 0)
 		return -1;
+	place_undated(merged);
 	merge_state(merged);
 	merge_runs(merged);
 	return merged->path && merge_tasks(merged) && merge_facts(merged) &&

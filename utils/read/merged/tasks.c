@@ -1,6 +1,5 @@
 #include "read/merged/tasks.h"
 
-#include "read/jit/stacks.h"
 #include "read/trace_private.h"
 
 enum {
@@ -71,27 +70,34 @@ static struct task_record merged_record(struct task_merger *merger, const struct
 	return record;
 }
 
-/* The copies of the chunks serve to divide the work and to seek. Only the member reads them. */
+/* The copy serves to divide the work and to seek. Only the member reads the block. */
+static struct chunk header_of(const struct trace_member *member, const struct chunk *block)
+{
+	struct block_header header = block->header;
+
+	header.first_time = merged_time(member, header.first_time);
+	header.last_time = merged_time(member, header.last_time);
+	return (struct chunk){ .header = header };
+}
+
 static bool add_task(struct task_merger *merger, const struct trace_task *task)
 {
 	const struct trace_member *member = merger->member;
 	struct trace *merged = merger->merged;
 	const struct task_origin origin = { member, (uint32_t)(task - member->trace->tasks.items) };
-	const struct trace_task added = { merged_record(merger, task), .has_ended = task->has_ended,
-		                          .has_stacks_in_member = has_stack_samples(task) };
+	const struct trace_task added = { merged_record(merger, task),
+		                          .has_ended = task->has_ended };
 
 	if (!ARRAY_PUSH(&merged->task_origins, origin) || !ARRAY_PUSH(&merged->tasks, added))
 		return false;
 
 	struct trace_task *copy = &ARRAY_LAST(&merged->tasks);
-	FOR_EACH(chunk, &task->chunks) {
-		struct block_header header = chunk->header;
-
-		header.first_time = merged_time(member, header.first_time);
-		header.last_time = merged_time(member, header.last_time);
-		if (!ARRAY_PUSH(&copy->chunks, (struct chunk){ .header = header }))
+	FOR_EACH(chunk, &task->chunks)
+		if (!ARRAY_PUSH(&copy->chunks, header_of(member, chunk)))
 			return false;
-	}
+	FOR_EACH(block, &task->stack_blocks)
+		if (!ARRAY_PUSH(&copy->stack_blocks, header_of(member, block)))
+			return false;
 	FOR_EACH(former, &task->former_names)
 		if (!ARRAY_PUSH(&copy->former_names,
 		                (struct former_name){ merged_time(member, former->until),
