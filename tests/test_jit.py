@@ -132,8 +132,9 @@ def test_source_maps_packages_and_children(tr):
         "broken.js": spinner("unmapped") + "unmapped();",
         "broken.js.map": '{"mappings": "!"',
         "node_modules/slow/index.js": spinner("packaged") + "packaged();",
-        "main.js": "console.log(process.pid); require('./out dir/beside.js'); require('./broken.js'); require('slow');"
-                   "require('child_process').execFileSync(process.execPath, ['inline.mjs']);",
+        "deep.js": spinner("bottom") + "(function down(n) { n ? down(n - 1) : bottom(); return n; })(500);",
+        "main.js": "console.log(process.pid); require('./deep.js'); require('./out dir/beside.js'); require('./broken.js');"
+                   "require('slow'); require('child_process').execFileSync(process.execPath, ['inline.mjs']);",
     }
     for name, text in files.items():
         (tr.cwd / name).parent.mkdir(exist_ok=True, parents=True)
@@ -141,6 +142,7 @@ def test_source_maps_packages_and_children(tr):
     done = tr.record("--jit", "-U", ".", "node", "main.js", timeout=300)
     assert sources(tr).items() >= {"fromBeside": "src/beside.ts:11", "fromInline": "inline.ts:22",
                                    "unmapped": "broken.js:1", "packaged": "node_modules/slow/index.js:1"}.items()
+    assert {("down", "down"), ("down", "bottom")} <= edges(tr)
     assert "broken.js is not applied: it is malformed" in done.stderr
     assert set(report(tr, "--by", "module")) >= {"[js]", "[node]", "[node_modules]"}
     assert not map_of(done).exists() and not list(tr.cwd.glob("*.log"))

@@ -16,6 +16,7 @@ void scout_free(struct scout *scout)
 	free(scout->calls.items);
 	free(scout->paths.items);
 	free(scout->events.items);
+	free(scout->is_off_cpu);
 }
 
 static uint64_t key_of(uint64_t start, size_t depth)
@@ -60,6 +61,14 @@ static void take_exit(struct scout *scout, const struct event *exit)
 			!map_set(&scout->long_calls, key_of(exit->start, exit->depth), true);
 }
 
+static inline struct scouted_call call_of(const struct event *entry, struct off_cpu_time off_cpu)
+{
+	return (struct scouted_call){ .start = entry->start,
+		                      .off_cpu = off_cpu,
+		                      .function = entry->function,
+		                      .is_timed = !(entry->flags & CALL_UNTIMED) };
+}
+
 static void take_entry(struct scout *scout, const struct event *entry)
 {
 	if (UNLIKELY(!ARRAY_EXTEND(&scout->calls, (size_t)entry->depth + 2))) {
@@ -67,19 +76,47 @@ static void take_entry(struct scout *scout, const struct event *entry)
 		return;
 	}
 	scout->depth = entry->depth + 1;
-	scout->calls.items[scout->depth] =
-		(struct scouted_call){ .start = entry->start,
-		                       .off_cpu = scout->off_cpu,
-		                       .function = entry->function,
-		                       .is_timed = !(entry->flags & CALL_UNTIMED) };
+	scout->calls.items[scout->depth] = call_of(entry, scout->off_cpu);
+}
+
+/*
+ * Takes events without branching on their kind, which no CPU can predict, up to the first one that
+ * needs more. The last event at the depth of a call that is then open is its entry.
+ */
+static void take_plain_events(struct scout *scout, uint64_t time)
+{
+	const struct event *first = scout->events.items + scout->next_event, *event = first;
+	const struct event *end = scout->events.items + scout->events.count;
+	const size_t room = scout->calls.count - 1;
+	const bool *is_off_cpu = scout->is_off_cpu;
+	struct scouted_call *calls = scout->calls.items + 1;
+	uint32_t lowest = UINT32_MAX;
+
+	for (; event < end; event++) {
+		if (UNLIKELY(event->time > time || event->depth >= room ||
+		             event->kind == EVENT_GAP || is_off_cpu[event->function] ||
+		             (event->total & -(uint64_t)event->kind) >= LONG_CALL))
+			break;
+		calls[event->depth].last_event = event;
+		lowest = MIN(lowest, event->depth);
+	}
+	if (event > first)
+		scout->depth = event[-1].depth + (event[-1].kind == EVENT_ENTRY);
+	for (size_t depth = lowest; depth < scout->depth; depth++)
+		calls[depth] = call_of(calls[depth].last_event, scout->off_cpu);
+	scout->next_event += (size_t)(event - first);
 }
 
 static void read_until(struct scout *scout, uint64_t time)
 {
 	while (!scout->has_read_all && !scout->is_out_of_memory) {
 		for (; scout->next_event < scout->events.count; scout->next_event++) {
-			const struct event *event = &scout->events.items[scout->next_event];
+			if (!scout->has_loose_host)
+				take_plain_events(scout, time);
+			if (scout->next_event == scout->events.count)
+				break;
 
+			const struct event *event = &scout->events.items[scout->next_event];
 			if (true_time_of(event) > time)
 				return;
 			if (event->kind == EVENT_ENTRY)
@@ -136,15 +173,22 @@ static size_t find_host(const struct scout *scout, const struct match *match)
 	const size_t callee =
 		match->next < match->end ? find_call(scout, match->call, *match->next) : 0;
 	const size_t last = callee ? callee - 1 : scout->depth;
+	size_t running =
+		match->next == match->end && scout->samples.sample.is_in_jit_code ? last : 0;
 
+	while (running > match->call &&
+	       !(calls[running].is_timed &&
+	         has_trait(&scout->functions[calls[running].function], TRAIT_HOOKED)))
+		running--;
+	/* A chain that was cut or broken does not say which of several hosts it belongs to. */
+	if (!match->call && running)
+		return running;
 	for (size_t at = match->call + match->is_astray; at <= last; at++)
 		if (calls[at].has_hosted)
 			return at;
-	if (match->next == match->end && scout->samples.sample.is_in_jit_code)
-		for (size_t at = last; at > match->call; at--)
-			if (calls[at].is_timed &&
-			    has_trait(&scout->functions[calls[at].function], TRAIT_HOOKED))
-				return match->is_astray && match->call ? SIZE_MAX : at;
+	if (running > match->call && !match->is_astray)
+		return running;
+
 	return match->is_astray || (!match->call && last) ? SIZE_MAX : match->call;
 }
 
@@ -192,6 +236,7 @@ static bool place_jit_frames(struct scout *scout, struct match *match)
 	scout->calls.items[host].path = path;
 	scout->calls.items[host].has_hosted = true;
 	scout->calls.items[host].is_loose |= match->is_loose || !host;
+	scout->has_loose_host |= scout->calls.items[host].is_loose;
 	match->call = host;
 	/* The hosts further out have had the same frames since their callees began. */
 	if (!has_more_jit_frames(scout, match))
@@ -276,9 +321,13 @@ bool scout_start(struct scout *scout, struct trace *trace, struct chunk_range sp
 	*scout = (struct scout){ .samples = { .trace = trace, .task = span.task },
 		                 .first_time = first_sampled_time(&trace->tasks.items[span.task]),
 		                 .decoder = decoder_create(trace, span),
-		                 .functions = trace->functions.items };
-	if (!scout->decoder || !ARRAY_EXTEND(&scout->calls, 1) || !ARRAY_EXTEND(&scout->paths, 1))
+		                 .functions = trace->functions.items,
+		                 .is_off_cpu = malloc(trace->functions.count * sizeof(bool)) };
+	if (!scout->decoder || !scout->is_off_cpu || !ARRAY_EXTEND(&scout->calls, 1) ||
+	    !ARRAY_EXTEND(&scout->paths, 1))
 		return false;
+	for (size_t id = 0; id < trace->functions.count; id++)
+		scout->is_off_cpu[id] = has_trait(&scout->functions[id], TRAIT_OFF_CPU);
 	scout_advance(scout);
 	return !scout->is_out_of_memory;
 }

@@ -27,8 +27,9 @@ struct sighting {
 
 struct scouted_call {
 	uint64_t start;
-	struct off_cpu_time off_cpu; /* the thread's sums, as the call began */
-	uint64_t bare_until;         /* the last sample that saw it without JIT frames, or 0 */
+	struct off_cpu_time off_cpu;    /* the thread's sums, as the call began */
+	const struct event *last_event; /* at its depth; only while a batch is being taken */
+	uint64_t bare_until;            /* the last sample that saw it without JIT frames, or 0 */
 	uint32_t function;
 	uint32_t path; /* by the last sample that could tell */
 	bool is_timed, has_hosted;
@@ -53,11 +54,12 @@ struct scout {
 	struct stack_reader samples;
 	struct decoder *decoder;
 	const struct trace_function *functions;
+	bool *is_off_cpu; /* by function */
 	event_list events;
 	size_t next_event;
 	struct off_cpu_time off_cpu;
 	uint64_t passed_time;
-	bool has_read_all;
+	bool has_read_all, has_loose_host;
 };
 
 /* Goes to the first sample. False when memory runs out; free the scout even then. */

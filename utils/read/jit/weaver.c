@@ -50,9 +50,10 @@ struct weaver {
 	ARRAY(struct open_call) frames; /* of all the open calls */
 	struct moment now;
 	uint32_t task, stack;
+	bool is_passing; /* nothing in the innermost call can have frames */
 
 	struct map loans;     /* paths, by the hash of their host and its callers */
-	bool *lends;          /* by function */
+	bool *may_borrow;     /* by function: it is such a host, or one of its callers */
 	struct map suspended; /* `hosted` of the calls on other stacks, plus 1 */
 	event_list *out;
 	bool has_decoded_all, has_ended, failed;
@@ -255,7 +256,9 @@ static void enter(struct weaver *weaver, const struct event *entry)
 	if (UNLIKELY(entry->flags & EVENT_REOPENED))
 		call->hosted = MAX(map_get(&weaver->suspended, place_of(entry)), 1) - 1;
 	consult_scout(weaver, weaver->depth);
-	if (UNLIKELY(weaver->lends[entry->function]) && !call->is_sampled &&
+	weaver->is_passing = !call->is_sampled && !weaver->may_borrow[entry->function] &&
+	                     !weaver->suspended.count;
+	if (UNLIKELY(weaver->may_borrow[entry->function]) && !call->is_sampled &&
 	    !is_long_and_unsampled(&weaver->scout, entry->start, entry->depth))
 		call->wanted_path = (uint32_t)map_get(&weaver->loans, hash_of_open_calls(weaver));
 }
@@ -265,7 +268,8 @@ static void offer_loan(struct weaver *weaver, const struct recorded_call *host)
 {
 	if (mixed_hash(0, host->start) % STACK_SAMPLE_PERIOD < weaver->now.time - host->start)
 		return;
-	weaver->lends[host->function] = true;
+	for (size_t at = 1; at <= weaver->depth; at++)
+		weaver->may_borrow[weaver->open.items[at].function] = true;
 	weaver->failed |= !map_set(&weaver->loans, hash_of_open_calls(weaver), host->wanted_path);
 }
 
@@ -313,9 +317,36 @@ static struct moment moment_of(const struct weaver *weaver, const struct event *
 	return (struct moment){ event->time, clock };
 }
 
+/* Most events need only their new depth. Returns whether the innermost call's exit has come. */
+static bool pass_callees(struct weaver *weaver)
+{
+	const struct event *event = weaver->decoded.items + weaver->next;
+	const struct event *end = weaver->decoded.items + weaver->decoded.count;
+	const uint32_t depth = (uint32_t)weaver->depth, shift = (uint32_t)weaver->frames.count;
+	event_list *out = weaver->out;
+
+	if (!ARRAY_RESERVE(out, out->count + (size_t)(end - event))) {
+		weaver->failed = true;
+		return false;
+	}
+
+	struct event *copy = out->items + out->count;
+	for (; event < end && event->depth >= depth; event++, copy++) {
+		*copy = *event;
+		copy->depth = event->depth + shift;
+	}
+	out->count = (size_t)(copy - out->items);
+	weaver->next = (size_t)(event - weaver->decoded.items);
+	weaver->is_passing = event == end;
+	return event < end;
+}
+
 static void weave_batch(struct weaver *weaver)
 {
 	for (; weaver->next < weaver->decoded.count && !weaver->failed; weaver->next++) {
+		if (weaver->is_passing && !pass_callees(weaver))
+			return;
+
 		struct event *event = &weaver->decoded.items[weaver->next];
 
 		if (UNLIKELY(true_time_of(event) < event->time) && event->start >= weaver->now.time)
@@ -384,7 +415,7 @@ static void free_weaver(struct decoder *base)
 	free(weaver->decoded.items);
 	free(weaver->open.items);
 	free(weaver->frames.items);
-	free(weaver->lends);
+	free(weaver->may_borrow);
 	free(weaver);
 }
 
@@ -405,8 +436,8 @@ struct decoder *woven_decoder_create(struct trace *trace, struct chunk_range spa
 	weaver->base.source = &source;
 	weaver->task = span.task;
 	weaver->calls = decoder_create(trace, span);
-	weaver->lends = calloc(trace->functions.count, sizeof(*weaver->lends));
-	if (!weaver->calls || !weaver->lends || !ARRAY_EXTEND(&weaver->open, 1) ||
+	weaver->may_borrow = calloc(trace->functions.count, sizeof(*weaver->may_borrow));
+	if (!weaver->calls || !weaver->may_borrow || !ARRAY_EXTEND(&weaver->open, 1) ||
 	    !scout_start(&weaver->scout, trace, span)) {
 		free_weaver(&weaver->base);
 		return NULL;

@@ -209,20 +209,29 @@ static bool name_chain(struct jit *jit, struct jit_process *process, const struc
 
 /*
  * The kernel cuts a long chain off. The sample before has the outer frames, if it has the first of
- * those that are left. If not, they were called by its last frame, or by code that it has missed.
+ * those that are left. If not, one frame stands for them.
  */
-static void restore_outer_frames(stack_frames *frames, const stack_frames *before)
+static void restore_outer_frames(struct jit *jit, const struct jit_process *process,
+                                 const stack_frames *before)
 {
-	size_t outer = 0;
+	stack_frames *frames = &jit->sample.frames;
+	size_t count = 0;
 
-	while (frames->count && outer < before->count && before->items[outer] != frames->items[0])
-		outer++;
-	outer = MIN(outer, MAX_SAMPLED_DEPTH - frames->count);
-	if (!outer || !frames->count)
+	if (!frames->count)
 		return;
-	memmove(frames->items + outer, frames->items, frames->count * sizeof(*frames->items));
-	memcpy(frames->items, before->items, outer * sizeof(*frames->items));
-	frames->count += outer;
+	while (count < before->count && before->items[count] != frames->items[0])
+		count++;
+
+	const bool is_lost = count == before->count || frames->items[0] == UNRECORDED_FRAME;
+	struct code_name name = { "(outer frames lost)", .source = "" };
+	const uint32_t stand_in =
+		is_lost ? frame_of(jit_function_id(&jit->functions, &process->files, &name, false))
+			: 0;
+
+	count = MIN(is_lost ? 1 : count, MAX_SAMPLED_DEPTH - frames->count);
+	memmove(frames->items + count, frames->items, frames->count * sizeof(*frames->items));
+	memcpy(frames->items, is_lost ? &stand_in : before->items, count * sizeof(*frames->items));
+	frames->count += count;
 }
 
 static struct stack_writer *writer_of(struct jit_process *process, const struct task_record *task,
@@ -247,7 +256,7 @@ void take_stack(struct jit *jit, struct jit_process *process, const struct task 
 {
 	const struct chain chain = chain_of(record->body);
 
-	if (!ARRAY_RESERVE(&jit->sample.frames, MAX_SAMPLED_DEPTH))
+	if (process->image->is_joining || !ARRAY_RESERVE(&jit->sample.frames, MAX_SAMPLED_DEPTH))
 		return;
 	if (process->read_time != jit->now)
 		read_new_names(jit, process);
@@ -261,8 +270,9 @@ void take_stack(struct jit *jit, struct jit_process *process, const struct task 
 	struct stack_writer *writer = writer_of(process, &task->consumer.record, has_jit_frame);
 	if (!writer)
 		return;
-	if (chain.count >= MIN(jit->max_chain, MAX_SAMPLED_DEPTH / 2))
-		restore_outer_frames(&jit->sample.frames, &writer->last);
+	if (has_jit_frame && jit->max_chain &&
+	    chain.count >= MIN(jit->max_chain, MAX_SAMPLED_DEPTH / 2))
+		restore_outer_frames(jit, process, &writer->last);
 	jit->sample.time = record->time + (uint64_t)jit->skew;
 	write_stack(writer, jit->recorder->trace, &jit->sample);
 }
