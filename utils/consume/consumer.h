@@ -106,8 +106,9 @@ struct consumer {
 	uint64_t resident;                 /* the address of the runtime's struct resident */
 
 	struct ring *ring;
-	uint64_t capacity; /* of the ring, in bytes: a power of two */
-	uint64_t tail;     /* events before this position have been taken */
+	uint64_t capacity;   /* of the ring, in bytes: a power of two */
+	uint64_t tail;       /* events before this position have been taken */
+	bool has_jit_frames; /* so its times off the CPU matter even if it makes no call */
 	bool is_draining;
 	bool is_at_serial_event; /* a drain has stopped before one, or for want of samples */
 	struct judge *judge;     /* allocated on first use */

@@ -295,6 +295,6 @@ void store_last_kernel_events(struct consumer *consumer, uint64_t until, uint64_
 
 bool is_kernel_event_shown(const struct consumer *consumer)
 {
-	return consumer_has_calls(consumer) ||
+	return consumer_has_calls(consumer) || consumer->has_jit_frames ||
 	       next_kernel_event(consumer->kernel_queue)->kind >= KERNEL_TRACEPOINT;
 }

@@ -261,7 +261,7 @@ int recorder_conclude(struct recorder *recorder)
 		return 0;
 	}
 	if (!recorder->planner.hooked_count && !recorder->planner.is_out_of_ids &&
-	    !recorder->settings->plan.records_heap && !recorder->settings->names_jit_code &&
+	    !recorder->settings->plan.records_heap && !jit_has_frames(recorder) &&
 	    !is_attached(recorder) && !filter_is_selective(recorder->settings->plan.filter))
 		tell_of_nothing_hooked(recorder);
 	add_end_facts(&facts, result);

@@ -37,8 +37,8 @@ void recorder_begin_trace(struct recorder *recorder, struct image *first)
 	/* A shell, make or a plugin host has nothing to hook itself, but what it runs may have. */
 	const struct module_file *executable = modules.modules[0]->file;
 	if (!planner_has_hooks(&modules) && !settings->plan.is_forced &&
-	    !settings->plan.records_heap && !events_are_wanted(recorder) &&
-	    !executable->runs_other_code &&
+	    !settings->plan.records_heap && !settings->names_jit_code &&
+	    !events_are_wanted(recorder) && !executable->runs_other_code &&
 	    (executable->is_static || filter_has_option(settings->plan.filter, 'U'))) {
 		fail(recorder->error, "%s has nothing to hook: %s", settings->argv[0],
 		     why_it_has_no_hooks(recorder));

@@ -140,7 +140,7 @@ void jit_note_sample(struct recorder *recorder, const struct task *task, uint64_
 static void take_record(void *context, const struct perf_record *record)
 {
 	struct jit *jit = context;
-	const struct task *task =
+	struct task *task =
 		record->type == PERF_RECORD_SAMPLE ? sampled_task(jit->recorder, record) : NULL;
 	struct jit_process *process = task ? process_of_task(jit, task) : NULL;
 
@@ -270,6 +270,11 @@ void jit_conclude(struct recorder *recorder)
 		end_process(jit, *process);
 	jit->processes.count = 0;
 	warn_of_missing_frames(jit);
+}
+
+bool jit_has_frames(const struct recorder *recorder)
+{
+	return recorder->jit && recorder->jit->functions.ids.table.count;
 }
 
 void jit_free(struct recorder *recorder)

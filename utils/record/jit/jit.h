@@ -23,4 +23,5 @@ void jit_stop_sampling(struct recorder *recorder);
 
 /* Once the program has ended: reads its last names, and warns of what is missing. */
 void jit_conclude(struct recorder *recorder);
+bool jit_has_frames(const struct recorder *recorder);
 void jit_free(struct recorder *recorder);

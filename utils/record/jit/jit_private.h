@@ -51,7 +51,7 @@ struct jit {
 void watch_stacks(struct jit *jit, const pid_list *tids);
 
 /* Stores a record of the sampler. */
-void take_stack(struct jit *jit, struct jit_process *process, const struct task *task,
+void take_stack(struct jit *jit, struct jit_process *process, struct task *task,
                 const struct perf_record *record);
 
 /* Reads what the process has added to its files, and names the late frames that this covers. */

@@ -251,7 +251,7 @@ static struct stack_writer *writer_of(struct jit_process *process, const struct 
 	return &ARRAY_LAST(&process->threads);
 }
 
-void take_stack(struct jit *jit, struct jit_process *process, const struct task *task,
+void take_stack(struct jit *jit, struct jit_process *process, struct task *task,
                 const struct perf_record *record)
 {
 	const struct chain chain = chain_of(record->body);
@@ -273,6 +273,7 @@ void take_stack(struct jit *jit, struct jit_process *process, const struct task 
 	if (has_jit_frame && jit->max_chain &&
 	    chain.count >= MIN(jit->max_chain, MAX_SAMPLED_DEPTH / 2))
 		restore_outer_frames(jit, process, &writer->last);
+	task->consumer.has_jit_frames = true;
 	jit->sample.time = record->time + (uint64_t)jit->skew;
 	write_stack(writer, jit->recorder->trace, &jit->sample);
 }
