@@ -66,6 +66,11 @@ def test_names_may_come_at_the_end(tr, toy):
     assert edges(tr) >= TOY_EDGES
 
 
+def test_frames_stay_in_calls_that_a_filter_has_held_back(tr, toy):
+    tr.record("--jit", "-t", "10us", toy, "map")
+    assert edges(tr) >= TOY_EDGES
+
+
 def test_much_nameless_code_is_told_of(tr, toy):
     for done in tr.record(toy, "none"), tr("report"):
         assert re.search(r"\d+% of the time on the CPU was in JIT code that has no names.* --jit ", done.stderr)
@@ -134,7 +139,7 @@ def test_source_maps_packages_and_children(tr):
         "node_modules/slow/index.js": spinner("packaged") + "packaged();",
         "deep.js": spinner("bottom") + "(function down(n) { n ? down(n - 1) : bottom(); return n; })(500);",
         "main.js": "console.log(process.pid); require('./deep.js'); require('./out dir/beside.js'); require('./broken.js');"
-                   "require('slow'); require('child_process').execFileSync(process.execPath, ['inline.mjs']);",
+                   "require('slow'); require('child_process').execFileSync(process.execPath, ['--prof', 'inline.mjs']);",
     }
     for name, text in files.items():
         (tr.cwd / name).parent.mkdir(exist_ok=True, parents=True)
@@ -145,7 +150,8 @@ def test_source_maps_packages_and_children(tr):
     assert {("down", "down"), ("down", "bottom")} <= edges(tr)
     assert "broken.js is not applied: it is malformed" in done.stderr
     assert set(report(tr, "--by", "module")) >= {"[js]", "[node]", "[node_modules]"}
-    assert not map_of(done).exists() and not list(tr.cwd.glob("*.log"))
+    [asked_for] = tr.cwd.glob("*.log")
+    assert not map_of(done).exists() and f"-{done.stdout.strip()}-" not in asked_for.name
 
 
 @needs_java

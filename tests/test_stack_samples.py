@@ -1,7 +1,9 @@
 """How readers weave the frames of stack samples into the recorded calls. The traces are made up, so all is exact."""
 
 import json
+import os
 import random
+import re
 
 import pytest
 
@@ -298,3 +300,40 @@ def test_a_malformed_block_is_told_of(tr, nested, body):
 def test_a_block_that_comes_twice_is_read_once(tr, nested):
     nested.store(tr, 2 * nested.stack_blocks())
     assert periods(tr) == NESTED and "lost" not in tr("report").stderr
+
+
+def random_run(chance):
+    """Its samples need not agree with its calls."""
+    run, names = StackRun(ops_per_chunk=chance.choice([7, 500])), ["main", "invoke", "native"]
+    for _ in range(400):
+        calls, action = run.stacks[run.stack], chance.randrange(12)
+        run.work(chance.choice([1, 50 * US, PERIOD, 5 * PERIOD]))
+        if action < 3:
+            run.enter(chance.choice(names))
+        elif action < 6 and calls:
+            run.leave()
+        elif action == 6 and calls:
+            chance.choice([lambda: run.off_cpu(MS, chance.random() < 0.5), lambda: run.wait_for_recorder(MS),
+                           lambda: run.untimed_calls("tiny", 2, 100, 10)])()
+        elif action > 6:
+            functions = list(run.functions)
+            frames = [functions[call.function - 1].name for call in calls if chance.random() < 0.9]
+            for _ in range(chance.randrange(4)):
+                frames.insert(chance.randint(len(frames) // 2, len(frames)), chance.choice([A, B, C, UNRECORDED]))
+            run.sample(*frames, is_in_jit_code=chance.random() < 0.5)
+    while run.stacks[run.stack]:
+        run.leave()
+    return run
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TRACERY_TEST_SEEDS", 4))))
+def test_frames_only_divide_the_self_time_of_their_hosts(tr, seed):
+    random_run(random.Random(seed)).save(tr.cwd / "plain")
+    random_run(random.Random(seed)).store(tr)
+    plain, woven = columns(tr, "call,total,self", "-d", "plain"), columns(tr, "call,total,self")
+    assert all(woven[name][:2] == row[:2] and woven[name][2] <= row[2] for name, row in plain.items() if ":" not in name)
+    for name in "main", "invoke":
+        inside = [columns(tr, "self", "-F", name, "-d", trace) for trace in ("plain", "tr.data")]
+        assert sum(sum(inside[0].values(), ())) == sum(sum(inside[1].values(), ()))
+    times = [float(time) for time in re.findall(r"^ +(\d+\.\d{9}) ", tr("replay", "-f", "time").stdout, re.MULTILINE)]
+    assert times and times == sorted(times)

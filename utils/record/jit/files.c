@@ -54,6 +54,21 @@ static char *read_proc_link(pid_t pid, const char *name)
 	return length > 0 && *target == '/' ? strndup(target, (size_t)length) : NULL;
 }
 
+/* With one of these flags, V8's logs are what the user is after. */
+static bool asks_for_logs(pid_t pid)
+{
+	AUTO_BUFFER struct buffer words = { 0 };
+
+	read_proc_file(&words, pid, "cmdline");
+
+	const char *word = buffer_text(&words);
+	for (const char *end = word + words.size; word < end; word += strlen(word) + 1)
+		if (equals(word, "--prof") || equals(word, "--log") ||
+		    starts_with(word, "--log-") || starts_with(word, "--log_"))
+			return true;
+	return false;
+}
+
 void jit_files_init(struct jit_files *files, pid_t pid, bool removes,
                     struct diagnostics *diagnostics)
 {
@@ -68,6 +83,7 @@ void jit_files_init(struct jit_files *files, pid_t pid, bool removes,
 		                     .root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC),
 		                     .folder = read_proc_link(pid, "cwd"),
 		                     .removes = removes,
+		                     .removes_logs = removes && !asks_for_logs(pid),
 		                     .diagnostics = diagnostics,
 		                     .descriptor = -1 };
 	/* A short run may be over by the time that its first sample is read. */
@@ -193,7 +209,7 @@ void find_jit_files(struct jit_files *files)
 	adopt_file(files, path, false);
 	if (files->descriptor < 0)
 		find_jitdump(files);
-	if (!files->removes || files->descriptor < 0)
+	if (!files->removes_logs || files->descriptor < 0)
 		return;
 
 	AUTO_FREE char *folder = read_proc_link(files->pid, "cwd");

@@ -16,6 +16,7 @@ struct jit_files {
 	int root;     /* its root directory, which outlasts it */
 	char *folder; /* in which it was working at first, or NULL */
 	bool removes; /* tracery has asked for the files, so it cleans up */
+	bool removes_logs;
 	struct diagnostics *diagnostics;
 
 	int descriptor; /* of its perf map, or else of its jitdump; or -1 */

@@ -42,7 +42,7 @@ static void put_escaped(struct bytes *json, struct buffer *text)
 {
 	static const char letters[] = "bfnrt", controls[] = "\b\f\n\r\t";
 	const uint8_t letter = bytes_byte(json);
-	const char *known = memchr(letters, letter, strlen(letters));
+	const char *known = memchr(letters, letter, sizeof(letters) - 1);
 	char encoded[MAX_CHARACTER];
 
 	if (letter != 'u') {

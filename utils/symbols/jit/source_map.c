@@ -8,6 +8,7 @@
 enum {
 	BASE64_BITS = 6,
 	VLQ_BITS = 5,
+	MILESTONE_BYTES = 4096,
 	MAX_SECTION_DEPTH = 1,  /* the standard lets no index map hold another */
 	SEGMENTS_TO_NAME = 4,   /* as in "name = async (" */
 	MAX_NAME_DISTANCE = 24, /* columns between the end of a name and its parameters */
@@ -27,6 +28,7 @@ void js_source_map_free(struct js_source_map *map)
 	free(map->segments.items);
 	free(map->sources.items);
 	free(map->names.items);
+	free(map->milestones.items);
 	pool_free(&map->pool);
 	*map = (struct js_source_map){ 0 };
 }
@@ -36,7 +38,7 @@ static int base64_digit(uint8_t letter)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	const char *found = memchr(digits, letter, strlen(digits));
+	const char *found = memchr(digits, letter, sizeof(digits) - 1);
 
 	return found ? (int)(found - digits) : -1;
 }
@@ -281,22 +283,44 @@ bool find_source_map(const char *script, struct buffer *map_or_path)
 	return true;
 }
 
-/* Or the end of the line, or of the script, if that comes first. */
-static const char *text_at(const char *text, struct text_position position)
+/* Goes past one character, which is not the terminator. */
+static void advance(struct script_place *place, const char *script)
 {
-	for (uint32_t line = 0; line < position.line && *text; line++)
-		if (*(text = strchrnul(text, '\n')))
-			text++;
-	for (uint32_t column = 0; column < position.column && *text && *text != '\n';) {
-		column += (uint8_t)*text >= 0xf0 ? 2 : 1;
-		while ((*++text & 0xc0) == 0x80)
-			continue;
-	}
-	return text;
+	const uint8_t first = (uint8_t)script[place->offset];
+
+	place->position.line += first == '\n';
+	place->position.column = first == '\n' ? 0 : place->position.column + 1 + (first >= 0xf0);
+	while ((script[++place->offset] & 0xc0) == 0x80)
+		continue;
+}
+
+/* A minified script may be one line of megabytes, which must not be searched for each function. */
+static void set_milestones(struct js_source_map *map, const char *script)
+{
+	for (struct script_place place = { 0 }; script[place.offset]; advance(&place, script))
+		if (place.offset >= map->milestones.count * MILESTONE_BYTES &&
+		    !ARRAY_PUSH(&map->milestones, place))
+			return;
+}
+
+static const char *text_at(struct js_source_map *map, const char *script,
+                           struct text_position position)
+{
+	if (!map->milestones.count)
+		set_milestones(map, script);
+
+	const size_t passed = PARTITION_POINT(
+		milestone, &map->milestones, compare_positions(milestone->position, position) <= 0);
+	struct script_place place =
+		passed ? map->milestones.items[passed - 1] : (struct script_place){ 0 };
+
+	while (script[place.offset] && compare_positions(place.position, position) < 0)
+		advance(&place, script);
+	return script + place.offset;
 }
 
 /* A map renames identifiers, so the name counts only if the script has the function's there. */
-static const char *original_name(const struct js_source_map *map, size_t end,
+static const char *original_name(struct js_source_map *map, size_t end,
                                  struct text_position position, const char *script,
                                  const char *name)
 {
@@ -310,7 +334,7 @@ static const char *original_name(const struct js_source_map *map, size_t end,
 		            strlen(identifier) + MAX_NAME_DISTANCE)
 			continue;
 
-		const char *text = text_at(script, segment->generated);
+		const char *text = text_at(map, script, segment->generated);
 		if (starts_with(text, identifier) && strchr(" (=:", text[strlen(identifier)]))
 			return equals(map->names.items[segment->name], identifier)
 			               ? NULL
@@ -319,7 +343,7 @@ static const char *original_name(const struct js_source_map *map, size_t end,
 	return NULL;
 }
 
-struct original find_original(const struct js_source_map *map, struct text_position position,
+struct original find_original(struct js_source_map *map, struct text_position position,
                               const char *script, const char *name)
 {
 	size_t end = PARTITION_POINT(segment, &map->segments,

@@ -22,12 +22,19 @@ struct segment {
 	uint32_t line;
 };
 
+struct script_place {
+	struct text_position position;
+	size_t offset;
+};
+
 typedef ARRAY(const char *) text_list;
 
 /* A zeroed map knows nothing. */
 struct js_source_map {
 	ARRAY(struct segment) segments; /* sorted */
 	text_list sources, names;
+	ARRAY(struct script_place)
+	milestones; /* in the script, once find_original() has needed them */
 	struct pool pool;
 };
 
@@ -48,6 +55,7 @@ struct original {
 	const char *name; /* NULL unless the map renames the function */
 };
 
-/* Of the function whose parameters begin at `position`, and which `script` calls `name`. */
-struct original find_original(const struct js_source_map *map, struct text_position position,
+/* Of the function whose parameters begin at `position`, and which the script calls `name`. `script`
+ * is always the same text. */
+struct original find_original(struct js_source_map *map, struct text_position position,
                               const char *script, const char *name);
