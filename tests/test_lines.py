@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import platform
 import re
 import shutil
 from collections import Counter
@@ -207,6 +208,15 @@ def test_without_dwarf_the_instructions_are_listed(build, tr):
     assert ranking(tr) == [("work", 60), ("other", 30), ("main", 6)]
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs have assembly for x86-64")
+def test_an_instruction_that_the_disassembler_does_not_know(build, tr):
+    tr.record(build("""void fresh(void)
+                       { __asm__(".byte 0x62, 0xf3, 0x7d, 0x20, 0x3f, 0x07, 0x00, 0xc5, 0xfb, 0x93, 0xc0; cpuid"); }
+                       int main(void) { return 0; }""", "-O2", "-g0", "-fcf-protection=none"))
+    lines = answer(tr, "--lines", "fresh")["functions"][0]["lines"]
+    assert [line["address"] - lines[0]["address"] for line in lines] == [0, 7, 11, 13] and lines[2]["text"] == "cpuid"
+
+
 def test_a_program_that_has_changed_is_not_read(build, tr):
     made = marked(build)
     made.store(tr, shutil.copy(marked(build, "-O0").program, tr.cwd))
@@ -307,7 +317,7 @@ def test_pprof_has_the_lines_with_their_stacks(build, tr):
     assert lines["inner", line_of("(inner)", HEADER)] == 43 * MS and lines["work", line_of("(last)")] == 12 * MS
     assert {" ".join(stack): time // MS for stack, time in stacks.items()} == {
         "inner outer work main": 33, "outer work main": 9, "work main": 18, "inner outer other main": 10, "other main": 20,
-        "main": 10}
+        "main": 6, "[no module] main": 4}
 
 
 def test_callgrind_has_the_lines(build, tr):
@@ -345,7 +355,7 @@ int main() { while (std::clock() < CLOCKS_PER_SEC / 10) shop::work(); }
 """
 SPINNING_RUST = r"""
 #[inline(always)]
-fn spin(turns: u64) { let mut i = 0; while i < turns { i = std::hint::black_box(i) + 1; } }
+fn spin(turns: u64) { let mut i = 0; while i < turns { i = unsafe { std::ptr::read_volatile(&i) } + 1; } }
 #[inline(never)]
 fn work() { spin(100_000_000); }
 fn main() { work(); }

@@ -5,9 +5,13 @@
 
 uint64_t recording_end(const struct trace *trace)
 {
-	uint64_t latest = 0;
+	AUTO_BUFFER struct buffer info = { 0 };
 	struct stat status;
 
+	buffer_printf(&info, "%s/%s", trace_path(trace), trace_storage(trace).format->info_file);
+
+	uint64_t latest =
+		stat(buffer_text(&info), &status) == 0 ? nanoseconds_of(status.st_mtim) : 0;
 	FOR_EACH(file, trace_storage(trace).files)
 		if (fstat(file->descriptor, &status) == 0)
 			latest = MAX(latest, nanoseconds_of(status.st_mtim));

@@ -1,66 +1,47 @@
+/* Capstone only spells each instruction, since it loses its step at one that is newer than itself.
+ */
 #include "symbols/disassembly.h"
 
 #include "base/capstone.h"
+#include "instruction.h"
 
 #define UNKNOWN "(unknown instruction)"
 
-static const struct cpu {
-	unsigned machine;
-	cs_arch family;
-	cs_mode mode;
-	unsigned least_size;
-} cpus[] = {
-	{ EM_X86_64, CS_ARCH_X86, CS_MODE_64, 1 },
-	/* Capstone 6 has renamed this family, and kept its number. */
-	{ EM_AARCH64, CS_ARCH_ARM + 1, CS_MODE_LITTLE_ENDIAN, 4 },
-};
-
-static bool is_jump_or_call(const cs_insn *decoded)
-{
-	for (size_t i = 0; i < decoded->detail->groups_count; i++)
-		if (decoded->detail->groups[i] == CS_GRP_JUMP ||
-		    decoded->detail->groups[i] == CS_GRP_CALL)
-			return true;
-	return false;
-}
-
-/* On both CPUs, a fixed target is the whole of the last operand. */
-static uint64_t target_of(const cs_insn *decoded)
-{
-	const char *space = strrchr(decoded->op_str, ' ');
-	const char *operand = space ? space + 1 : decoded->op_str;
-	char *end;
-	uint64_t target = strtoull(operand + (*operand == '#'), &end, 0);
-
-	return !*end && is_jump_or_call(decoded) ? target : 0;
-}
-
 struct listing {
 	const struct capstone *capstone;
-	const struct cpu *cpu;
 	csh handle;
-	cs_insn *decoded;
+	cs_insn *spelt;
 	struct pool *pool;
 };
 
-static bool list_code(const struct listing *listing, struct bytes code, uint64_t address,
+static const char *spell(const struct listing *listing, const struct instruction *instruction,
+                         uint64_t address)
+{
+	const cs_insn *spelt = listing->spelt;
+	const uint8_t *bytes = instruction->bytes;
+	size_t left = instruction->size;
+
+	if (!listing->capstone->disasm_iter(listing->handle, &bytes, &left, &address,
+	                                    listing->spelt) ||
+	    left)
+		return UNKNOWN;
+	return pool_printf(listing->pool, *spelt->op_str ? "%-7s %s" : "%s", spelt->mnemonic,
+	                   spelt->op_str);
+}
+
+static bool list_code(const struct listing *listing, const struct code *code, uint64_t base,
                       instruction_list *instructions)
 {
-	const cs_insn *decoded = listing->decoded;
-	size_t left = bytes_left(&code);
+	for (uint32_t at = code->start; at < code->end;) {
+		struct listed_instruction next = { base + at, UNKNOWN, 0 };
+		struct instruction instruction;
 
-	while (left >= listing->cpu->least_size) {
-		struct listed_instruction next = { address, UNKNOWN, 0 };
-
-		if (listing->capstone->disasm_iter(listing->handle, &code.next, &left, &address,
-		                                   listing->decoded)) {
-			next.text = pool_printf(listing->pool, *decoded->op_str ? "%-7s %s" : "%s",
-			                        decoded->mnemonic, decoded->op_str);
-			next.target = target_of(decoded);
+		if (decode(code, at, &instruction)) {
+			next.text = spell(listing, &instruction, next.address);
+			next.target = is_direct(&instruction) ? base + instruction.target : 0;
+			at += instruction.size;
 		} else {
-			code.next += listing->cpu->least_size;
-			address += listing->cpu->least_size;
-			left -= listing->cpu->least_size;
+			at += INSTRUCTIONS_HAVE_ONE_SIZE ? MAX_INSTRUCTION_SIZE : 1;
 		}
 		if (!next.text || !ARRAY_PUSH(instructions, next))
 			return false;
@@ -73,22 +54,19 @@ bool disassemble_range(const struct elf_file *file, uint64_t start, uint64_t end
 {
 	struct listing listing = { load_capstone(), .pool = pool };
 	const struct capstone *capstone = listing.capstone;
+	struct bytes bytes = bytes_part(elf_file_bytes_at(file, start), 0, end - start);
+	uint64_t base = file->lowest_address;
 
-	for (size_t i = 0; i < COUNT_OF(cpus); i++)
-		if (cpus[i].machine == file->header.e_machine)
-			listing.cpu = &cpus[i];
-	if (!capstone || !listing.cpu ||
-	    capstone->open(listing.cpu->family, listing.cpu->mode, &listing.handle) != CS_ERR_OK)
+	if (!capstone || end - base > INT32_MAX ||
+	    capstone->open(CAPSTONE_FAMILY, CAPSTONE_MODE, &listing.handle) != CS_ERR_OK)
 		return true;
-	capstone->option(listing.handle, CS_OPT_DETAIL, CS_OPT_ON);
-	listing.decoded = capstone->malloc(listing.handle);
+	listing.spelt = capstone->malloc(listing.handle);
 
-	bool is_fine =
-		listing.decoded &&
-		list_code(&listing, bytes_part(elf_file_bytes_at(file, start), 0, end - start),
-	                  start, instructions);
-	if (listing.decoded)
-		capstone->free(listing.decoded, 1);
+	struct code code = { bytes.next, (uint32_t)(start - base),
+		             (uint32_t)(start - base + bytes_left(&bytes)) };
+	bool is_fine = listing.spelt && list_code(&listing, &code, base, instructions);
+	if (listing.spelt)
+		capstone->free(listing.spelt, 1);
 	capstone->close(&listing.handle);
 	return is_fine;
 }

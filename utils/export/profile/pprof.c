@@ -314,6 +314,11 @@ static void put_stack(struct pprof *pprof, struct buffer *out, const struct trac
 		buffer_put_varint(out, line_location(pprof, at));
 		path = callers_of(pprof, path, outermost(at)->function->name,
 		                  traced_function_at(pprof->map, module, sample->offset));
+	} else if (!is_placed) {
+		static const struct source_function unplaced = { .name = "[no module]" };
+
+		buffer_put_varint(
+			out, line_location(pprof, &(struct position){ .function = &unplaced }));
 	}
 	for (size_t depth = 1; path && depth < MAX_FRAMES && !out->failed;
 	     depth++, path = steps[path].parent)
@@ -340,8 +345,7 @@ static void put_cpu_samples(struct pprof *pprof)
 		if (samples[i].place == SAMPLE_IN_HOOKS)
 			continue;
 		put_stack(pprof, &stack, &samples[i], pprof->paths.by_sample[i]);
-		if (stack.size || stack.failed)
-			put_line_sample(pprof, &stack, &labels, samples[i].period, 0);
+		put_line_sample(pprof, &stack, &labels, samples[i].period, 0);
 	}
 	map_free(&names);
 }
