@@ -54,7 +54,7 @@ struct column_chunk {
 	int64_t least, most;
 };
 
-struct packer {
+struct column_packer {
 	struct column_encoder encoder;
 	ZSTD_CCtx *compressor;
 	struct buffer packed;
@@ -70,7 +70,7 @@ struct parquet {
 
 	const struct cells *cells;
 	size_t row_count;
-	struct packer *packers[MAX_WORKERS];
+	struct column_packer *packers[MAX_WORKERS];
 	struct column_chunk chunks[];
 };
 
@@ -92,8 +92,8 @@ struct parquet *parquet_open(struct output *output, const struct table_column *c
 }
 
 /* A dictionary's entries are PLAIN. */
-static bool put_page(struct column_chunk *chunk, struct packer *packer, const struct buffer *body,
-                     size_t count, unsigned encoding)
+static bool put_page(struct column_chunk *chunk, struct column_packer *packer,
+                     const struct buffer *body, size_t count, unsigned encoding)
 {
 	const bool is_data = body == &packer->encoder.data;
 	const size_t room = ZSTD_compressBound(body->size), start = chunk->pages.size;
@@ -123,9 +123,9 @@ static bool put_page(struct column_chunk *chunk, struct packer *packer, const st
 	return !out->failed;
 }
 
-static struct packer *packer_at(struct parquet *parquet, unsigned worker)
+static struct column_packer *packer_at(struct parquet *parquet, unsigned worker)
 {
-	struct packer **packer = &parquet->packers[worker];
+	struct column_packer **packer = &parquet->packers[worker];
 
 	if (!*packer && (*packer = calloc(1, sizeof(**packer))))
 		(*packer)->compressor = ZSTD_createCCtx();
@@ -137,7 +137,7 @@ static bool pack_column(void *context, unsigned worker, size_t column)
 	struct parquet *parquet = context;
 	const enum column_kind kind = parquet->columns[column].kind;
 	struct column_chunk *chunk = &parquet->chunks[column];
-	struct packer *packer = packer_at(parquet, worker);
+	struct column_packer *packer = packer_at(parquet, worker);
 
 	if (!packer ||
 	    !encode_column(&packer->encoder, kind, parquet->cells[column], parquet->row_count))
@@ -278,7 +278,7 @@ void parquet_close(struct parquet *parquet, bool is_whole)
 	if (is_whole)
 		put_footer(parquet);
 	for (size_t worker = 0; worker < MAX_WORKERS; worker++) {
-		struct packer *packer = parquet->packers[worker];
+		struct column_packer *packer = parquet->packers[worker];
 
 		if (!packer)
 			continue;
