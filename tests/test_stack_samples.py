@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from blocks import LATE_FRAMES, STACKS, Block, encode
+from blocks import IN_NO_MODULE, LATE_FRAMES, STACKS, Block, encode, sample_block
 from made_up import LIBRARY_CALL, START, TID, Function, Run, columns, report
 
 MS, US = 1_000_000, 1000
@@ -295,6 +295,15 @@ def test_a_malformed_block_is_told_of(tr, nested, body):
     nested.store(tr, blocks)
     assert f"thread {TID} lost its JIT frames" in tr("report").stderr
     assert periods(tr)["main"][0] == 21 and periods(tr)["c"] == (6, 6)
+
+
+@pytest.mark.parametrize("module, name", [(1, "libplug.so"), (9, "[no module]")])
+def test_samples_in_no_module_go_to_the_module_of_the_running_frame(tr, module, name):
+    run = StackRun()
+    with run.inside("main"):
+        run.spend(200, "main", Function("a", module=module, flags=SAMPLED))
+    run.store(tr, [*run.stack_blocks(), sample_block({(1, TID, MS): [(time, IN_NO_MODULE) for time, *_ in run.samples]})])
+    assert columns(tr, "self", "--by", "module")[name][0] == pytest.approx(200 * MS, rel=0.02)
 
 
 def test_a_block_that_comes_twice_is_read_once(tr, nested):

@@ -82,6 +82,7 @@ static int add_samples(struct modules *modules, const sample_list *samples, stru
 		const struct trace_sample *sample = &samples->items[i];
 
 		if (sample->place == SAMPLE_IN_NO_MODULE &&
+		    by_function[calls[i].function] != none &&
 		    has_trait(trace_function(trace, calls[i].function), TRAIT_SAMPLED)) {
 			by_sample[i] = by_function[calls[i].function];
 			calls[i].is_in_own_group = true;
