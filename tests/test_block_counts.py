@@ -150,6 +150,21 @@ def test_flags_and_the_red_zone_are_kept_and_a_function_in_doubt_is_named(build,
     assert "hides" not in blocks_of(tr)
 
 
+ROW_OF_CALLS = r"""
+void row(long);
+__asm__(".text\n.type row, @function\nrow: .cfi_startproc\npush %rbx; mov %rdi, %rbx\n"
+        ".rept 60\nmov %rbx, %rdi; call step\n.endr\npop %rbx; ret\n.cfi_endproc\n.size row, .-row\n");
+long sum;
+void step(long n) { sum += n; }
+int main(void) { row(1); row(2); return sum != 180; }
+"""
+
+
+def test_calls_with_too_few_bytes_between_them_for_a_jump(build, tr):
+    tr.record("--lines", "row", build(ROW_OF_CALLS))
+    assert [block.count for block in blocks_of(tr)["row"]] == [2] * 61 and tr.counts()["step"] == 120
+
+
 def test_patterns_that_are_wrong(build, tr):
     program = branches(build, "-O0")
     assert re.search("--lines 'chose' matches no function.*did you mean choose", tr.record("--lines", "chose", program).stderr)

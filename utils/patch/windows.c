@@ -399,22 +399,35 @@ static bool take_call_at(struct rewriter *rewriter, const struct extent *functio
 	return true;
 }
 
+/*
+ * These may stay without a door: a return or a no-op after a call, if that never returns; and the
+ * no-op that gcc puts before a handler at the start of a .cold part.
+ */
+static bool may_do_without_door(const struct rewriter *rewriter, const struct extent *function,
+                                uint32_t at)
+{
+	unsigned marks = marks_at(rewriter, at);
+	struct instruction first;
+
+	if (!code_map_decode(rewriter->map, at, &first))
+		return false;
+	if (first.flow == FLOW_RETURN)
+		return !(marks & MARK_PINNED);
+	return first.flow == FLOW_NOTHING && !(marks & MARK_TARGET) &&
+	       (!(marks & MARK_PINNED) || (function->is_fragment && at == function->start));
+}
+
 /* A short door gets its own place as its island, until all doors have their room. */
 static bool reserve_door(struct rewriter *rewriter, const struct extent *function, uint32_t at)
 {
 	uint32_t room = room_at(rewriter, at, LONG_JUMP),
 		 least = SHORT_JUMP != 0 ? SHORT_JUMP : LONG_JUMP;
-	struct instruction first;
 
 	if (room < least && take_call_at(rewriter, function, at + room))
 		room = room_at(rewriter, at, LONG_JUMP);
 	if (room < least) {
-		/* It stays, which does no harm after a call that never returns. */
 		change_marks(rewriter, at, room, 0, MARK_MOVED | MARK_FREE);
-		return !(marks_at(rewriter, at) & MARK_PINNED) &&
-		       code_map_decode(rewriter->map, at, &first) &&
-		       (first.flow == FLOW_RETURN ||
-		        (first.flow == FLOW_NOTHING && !(marks_at(rewriter, at) & MARK_TARGET)));
+		return may_do_without_door(rewriter, function, at);
 	}
 	change_marks(rewriter, at, room < LONG_JUMP ? least : LONG_JUMP, 0, MARK_FREE);
 	add_detour(rewriter, (struct detour){ at, at, .island = room < LONG_JUMP ? at : 0 });
@@ -425,8 +438,16 @@ static bool find_island(struct rewriter *rewriter, const struct extent *function
                         struct detour *door)
 {
 	uint32_t from = door->at + SHORT_JUMP;
+	const uint32_t lacking = LONG_JUMP - SHORT_JUMP;
 
 	door->island = take_free_island(rewriter, from);
+	/* With the call that follows it, the door has room to be a long one. */
+	if (!door->island &&
+	    take_call_at(rewriter, function, from + room_at(rewriter, from, lacking)) &&
+	    room_at(rewriter, from, lacking) == lacking) {
+		change_marks(rewriter, from, lacking, 0, MARK_FREE);
+		return true;
+	}
 	for (uint32_t at = from + INT8_MIN; !door->island && at != from + INT8_MAX; at++)
 		if (take_call_at(rewriter, function, at))
 			door->island = take_free_island(rewriter, from);

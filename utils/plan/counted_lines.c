@@ -31,8 +31,9 @@ void choose_counted_lines(struct draft *draft)
 	const struct plan_settings *settings = &draft->planner->settings;
 	struct module *module = draft->module;
 	const symbol_list *functions = &module->file->symbols.functions;
-	bool is_program = draft->has_hooks ||
-	                  (module->is_executable && settings->patched_programs == PATCH_NO_PROGRAM);
+	bool is_program = draft->has_hooks || (module->is_executable &&
+	                                       (draft->neighbours->is_patched_unasked ||
+	                                        settings->patched_programs == PATCH_NO_PROGRAM));
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	if (!settings->line_patterns || module->file->is_go ||
@@ -90,7 +91,8 @@ static void count_function(struct draft *draft, struct extent *function, uint32_
 {
 	uint32_t first_id = draft->module->first_function;
 	struct counted_code code = { first_id + owner,
-		                     .name = draft_symbol_of(draft, function)->name };
+		                     .name = draft_symbol_of(draft, function)->name,
+		                     .is_fragment = function->is_fragment };
 
 	/* A jump to the start passes the call of mcount again, so it has always been a call. */
 	function->loops_are_calls = draft_choice_of(draft, function)->hooking == HOOKING_COMPILED;

@@ -7,6 +7,7 @@
 struct counted_code {
 	uint32_t function; /* the id of the whole function, unless this is refused */
 	const char *name;
+	bool is_fragment;
 	const char *refusal; /* or NULL */
 	struct flow_graph graph;
 };

@@ -28,7 +28,7 @@ struct flow_block {
 	bool sums_ways_out; /* for its only way in */
 	uint8_t door_users; /* 1, or 2 for more: its tables, a call before it, outside jumps */
 	bool starts_moved, ends_moved;
-	bool is_padding;    /* a no-op after a call, with no room for a door */
+	bool is_padding;    /* a no-op with no room for a door */
 	bool holds_monitor; /* it ends between an exclusive load and its store */
 };
 

@@ -238,6 +238,7 @@ static void tell_of_refusals(const struct recorder *recorder)
 		if (!code->refusal || map_get(&told, code->function) ||
 		    !map_set(&told, code->function, true) || told.count > MAX_NAMED)
 			continue;
+		buffer_put_text(&name, code->is_fragment ? "a cold part of " : "");
 		put_function_name(&name, code->name, DEMANGLE_SIMPLE);
 		diagnostics_tell(&recorder->diagnostics, "the lines of %s are not counted: %s",
 		                 buffer_text(&name), code->refusal);
