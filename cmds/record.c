@@ -91,7 +91,7 @@ static int record_with(const struct options *options, struct record_settings set
 		return -1;
 
 	const bool adds_flags = settings.names_jit_code && options->words.count;
-	AUTO_FREE char **flagged = adds_flags ? add_jit_flags(options->words.items) : NULL;
+	AUTO_FREE char **flagged = adds_flags ? add_jit_flags(options->words.items, tell) : NULL;
 	if (adds_flags && !flagged)
 		return fail_memory(error);
 	settings.argv = flagged ? flagged : options->words.items;

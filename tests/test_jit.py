@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from features import require_context_switches
-from harness import ROOT, needs_root, run
+from harness import ROOT, Tracer, needs_root, run, with_small_mount
 from made_up import columns, report
+from test_ordered_calls import FORBID
 
 MS = 1_000_000
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
@@ -50,8 +51,8 @@ def test_a_perf_map_is_read_as_it_grows_and_outlasts_a_kill(tr, toy):
     assert not map_of(done).exists()
     assert edges(tr) >= TOY_EDGES | {("main", "reborn")}
     selves = {name: self for name, (self,) in columns(tr, "self").items()}
-    assert min(selves[name] for name in ("reborn", "callback", "main")) > 20 * MS
-    assert columns(tr, "self", "--by", "module")["[jit]"][0] > 40 * MS
+    assert min(selves[name] for name in ("reborn", "callback", "main")) > 15 * MS
+    assert columns(tr, "self", "--by", "module")["[jit]"][0] > 30 * MS
 
 
 def test_a_jitdump_file_is_found_without_any_option(tr, toy):
@@ -88,6 +89,12 @@ def test_a_planted_map_is_neither_read_nor_removed(tr, toy, plant, doubt):
     assert (tr.cwd / "names").exists()
 
 
+def test_where_perf_event_is_refused_it_says_so(tr, build, toy):
+    done = Tracer(tr.cwd, [build(FORBID)]).record("--jit", toy, "map")
+    assert "JIT code is not shown, since it is known only from samples: perf_event is not permitted" in done.stderr
+    assert not map_of(done).exists() and "outer" not in report(tr)
+
+
 def test_without_samples_it_says_so(tr, build):
     done = tr.record("--jit", "--no-event", build("int main() { return 0; }\n"))
     assert "JIT code is not shown, since it is known only from samples: --no-event" in done.stderr
@@ -118,7 +125,7 @@ def vlq(number):
 
 
 def spinner(name):
-    return f"function {name}(){{const e=process.cpuUsage();while(process.cpuUsage(e).user<6e4)for(let i=0;i<1e5;i++);}}"
+    return f"function {name}(){{const e=process.cpuUsage();while(process.cpuUsage(e).user<4e4)for(let i=0;i<1e5;i++);}}"
 
 
 def source_map(source, line, name):
@@ -152,6 +159,14 @@ def test_source_maps_packages_and_children(tr):
     assert set(report(tr, "--by", "module")) >= {"[js]", "[node]", "[node_modules]"}
     [asked_for] = tr.cwd.glob("*.log")
     assert not map_of(done).exists() and f"-{done.stdout.strip()}-" not in asked_for.name
+
+
+@needs_node
+def test_node_prints_no_log_where_it_cannot_create_one(tr):
+    (tr.cwd / "locked").mkdir()
+    done = with_small_mount(tr, "locked", "4k,ro", 'cd locked; "$0" record -d ../tr.data --jit -U . node -e "$1"',
+                            spinner("spin") + "spin(); console.log('done');")
+    assert done.stdout == "done\n" and "spin" in report(tr)
 
 
 @needs_java

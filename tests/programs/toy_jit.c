@@ -15,7 +15,7 @@
 
 enum {
 	SLOT = 1024,
-	PART_NS = 80000000,
+	PART_NS = 60000000,
 	TURNS = 1000000,
 };
 

@@ -2,7 +2,8 @@
 #pragma once
 
 /*
- * Puts them into the environment that the program will inherit. Returns the command line to run,
- * which the caller frees, or NULL when memory runs out. Its words are borrowed.
+ * Puts them into the environment that the program will inherit, or into its command line. Returns
+ * the command line to run, which the caller frees, or NULL when memory runs out. Its words are
+ * borrowed.
  */
-char **add_jit_flags(char *const *argv);
+char **add_jit_flags(char *const *argv, void (*tell)(const char *sentence));
