@@ -16,10 +16,6 @@ enum {
 /* So a patch covers just one, and nothing can land in its middle. */
 #define INSTRUCTIONS_HAVE_ONE_SIZE true
 
-/* Capstone 6 has renamed this family, and kept its number. */
-#define CAPSTONE_FAMILY (CS_ARCH_ARM + 1)
-#define CAPSTONE_MODE CS_MODE_LITTLE_ENDIAN
-
 /* How an instruction that is no branch depends on where it lies. */
 enum relation {
 	RELATION_NONE,

@@ -18,8 +18,7 @@ static void load_library(void)
 	const struct capstone *library = capstone.library = load_capstone();
 
 	capstone.was_wanted = true;
-	if (library &&
-	    library->open(CAPSTONE_FAMILY, CAPSTONE_MODE, &capstone.handle) == CS_ERR_OK &&
+	if (library && library->open(CS_ARCH_X86, CS_MODE_64, &capstone.handle) == CS_ERR_OK &&
 	    library->option(capstone.handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK)
 		capstone.decoded = library->malloc(capstone.handle);
 }

@@ -11,10 +11,6 @@ enum {
 /* If not, a jump may land in the middle of a patch, and data may pass for instructions. */
 #define INSTRUCTIONS_HAVE_ONE_SIZE false
 
-/* What the disassembler is opened with. */
-#define CAPSTONE_FAMILY CS_ARCH_X86
-#define CAPSTONE_MODE CS_MODE_64
-
 /* Past an endbr64, which must stay where indirect calls land. */
 static inline uint32_t skip_landing_mark(const struct code *code, uint32_t address)
 {

@@ -1,4 +1,4 @@
-"""Lines and instructions of AArch64 code."""
+"""Lines and instructions of AArch64 code, as a reader on another CPU shows them."""
 
 import re
 

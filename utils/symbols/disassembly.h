@@ -1,4 +1,4 @@
-/* A module's instructions as text. */
+/* A module's instructions as text. The module may be for either CPU. */
 #pragma once
 
 #include "base/pool.h"
