@@ -2,11 +2,12 @@
 
 #include "base/buffer.h"
 
-/* NODE_OPTIONS takes only the first two. The last sends the log to a file without a name. */
+/* NODE_OPTIONS takes only the first two. The others send the log to a file without a name. */
 static const char *const node_flags[] = {
 	"--perf-basic-prof",
 	"--interpreted-frames-native-stack",
 	"--logfile=+",
+	"--no-logfile-per-isolate",
 };
 
 enum {
@@ -68,10 +69,9 @@ char **add_jit_flags(char *const *argv, void (*tell)(const char *sentence))
 	if (!add_to_variable("JAVA_TOOL_OPTIONS", java_flags, COUNT_OF(java_flags)))
 		return NULL;
 	if (!can_make_log && !is_node)
-		tell("--jit gives node no flags here, since it would then print a log that it "
-		     "cannot "
-		     "write in this directory; record in a writable one, or start with 'node "
-		     "SCRIPT'");
+		tell("--jit gives node no flags here, since it would print the log that it "
+		     "cannot write in this directory; record in a writable one, or run "
+		     "'node SCRIPT' itself");
 	return with_arguments(argv, node_flags,
 	                      is_node && !can_make_log ? COUNT_OF(node_flags) : 0);
 }

@@ -56,7 +56,7 @@ static uint32_t cut_number(const char *text, const char **end)
 /* Both a name, such as "get size", and a path may have spaces. */
 static const char *space_before_script(const char *text, const char *end)
 {
-	static const char *const starts[] = { " /", " " FILE_URL, " node:" };
+	static const char *const starts[] = { " /", (" " FILE_URL), " node:" };
 	const char *first = end;
 
 	for (size_t i = 0; i < COUNT_OF(starts); i++) {
