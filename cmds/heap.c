@@ -1,6 +1,7 @@
 #include "heap.h"
 
 #include "base/text.h"
+#include "questions.h"
 #include "text/heap_report.h"
 
 bool records_only_heap(const struct options *options, const struct filter *filter)
@@ -9,7 +10,8 @@ bool records_only_heap(const struct options *options, const struct filter *filte
 
 	return options->wants_heap && !filter->triggers.count && !filter_is_selective(filter) &&
 	       !options->wants_all_values && record->level == LEVEL_BY_USE && !record->budget &&
-	       !record->plan.traces_nested_library_calls;
+	       !record->plan.traces_nested_library_calls && !record->events.has_system_calls &&
+	       !filter->events.count && !options->line_patterns.count;
 }
 
 bool shows_heap(const struct options *options, const struct view *view)
@@ -22,25 +24,14 @@ bool shows_heap(const struct options *options, const struct view *view)
 
 static int check_options(const struct options *options, struct error *error)
 {
-	const struct report_settings *report = &options->report;
-	const struct {
-		bool is_given;
-		const char *name;
-	} rivals[] = {
-		{ options->min_time != 0, "-t" },
-		{ options->by_task, "--task" },
-		{ options->fields && options->command != COMMAND_GRAPH, "-f" },
-		{ report->per_call != PER_CALL_NONE, "--avg-total or --avg-self" },
-		{ report->by != BY_FUNCTION, "--by" },
-		{ report->compensates, "--compensate" },
-		{ report->has_growth_limit, "--fail-over" },
-	};
+	struct options others = *options;
 
-	for (size_t i = 0; i < COUNT_OF(rivals); i++)
-		if (rivals[i].is_given)
-			return fail(error, "%s does not apply to the heap; leave it out",
-			            rivals[i].name);
-	return 0;
+	if (options->min_time)
+		return fail(error, "--heap cannot be combined with -t; leave one out");
+	/* Unlike the other questions, the heap takes these. */
+	others.other_directory = others.report.sort_keys = NULL;
+	others.fields = options->command == COMMAND_GRAPH ? NULL : options->fields;
+	return check_question_options(&others, "--heap", error);
 }
 
 static enum heap_figure figure_of(const struct options *options)
@@ -63,13 +54,11 @@ int report_on_heap(struct printer *printer, struct view *const views[2],
 		return -1;
 	if (sorted < 0)
 		return fail(error, "-s '%s': for the heap, choose one of " HEAP_FIGURE_NAMES, key);
-	return print_heap_report(
-		printer, views,
-		&(struct heap_report_settings){ sorted, key || options->heap_figure,
-	                                        has_format(options, "csv")    ? LISTING_CSV
-	                                        : has_format(options, "json") ? LISTING_JSON
-	                                                                      : LISTING_TEXT },
-		remarks, error);
+	return print_heap_report(printer, views,
+	                         &(struct heap_report_settings){ sorted,
+	                                                         key || options->heap_figure,
+	                                                         listing_format_of(options) },
+	                         remarks, error);
 }
 
 int show_heap(struct printer *printer, struct view *view, const struct options *options,

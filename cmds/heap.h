@@ -3,7 +3,7 @@
 
 #include "reading.h"
 
-/* Whether a recording with --heap is to leave the functions without hooks. */
+/* Whether a recording with --heap is to leave out the functions' hooks, and the default events. */
 bool records_only_heap(const struct options *options, const struct filter *filter);
 
 /* By --heap, or because the trace has nothing else. */

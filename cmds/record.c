@@ -105,11 +105,13 @@ static int record_with(const struct options *options, struct record_settings set
 	settings.fact_count = COUNT_OF(facts) / 2;
 	settings.tell = tell;
 	settings.events.has_system_calls |= settings.plan.filter->kernel_triggers.count > 0;
-	settings.events.omits_defaults = options->has_no_events;
-	settings.events.omits_switches = options->has_no_switches || options->has_no_events ||
+	const bool is_only_heap = records_only_heap(options, settings.plan.filter);
+	const bool has_no_events = options->has_no_events || is_only_heap;
+	settings.events.omits_defaults = has_no_events;
+	settings.events.omits_switches = options->has_no_switches || has_no_events ||
 	                                 filter_has_option(settings.plan.filter, 'C') ||
 	                                 filter_has_option(settings.plan.filter, 'L');
-	settings.plan.records_waits = !options->has_no_waits && !options->has_no_events;
+	settings.plan.records_waits = !options->has_no_waits && !has_no_events;
 	settings.plan.traces_library_calls = !options->has_no_library_calls;
 	settings.takes_risks = settings.plan.is_forced;
 	/* With -p, --force is about seccomp. */
@@ -120,7 +122,7 @@ static int record_with(const struct options *options, struct record_settings set
 	                           settings.plan.traces_nested_library_calls ||
 	                           filter_has_option(settings.plan.filter, 'P');
 	settings.plan.records_heap = options->wants_heap;
-	if (records_only_heap(options, settings.plan.filter)) {
+	if (is_only_heap) {
 		settings.plan.patched_programs = PATCH_NO_PROGRAM;
 		settings.plan.traces_library_calls &= !settings.pids.count;
 	}

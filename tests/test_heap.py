@@ -113,7 +113,7 @@ def test_profiles_are_weighed_and_timelines_have_the_curve(tr, program):
 
 @pytest.mark.parametrize("words, message", [
     ("report --heap -d calls", "'tracery record --heap' records them"), ("report --heap=most", "choose from allocations"),
-    ("report --heap -t 1us", "-t does not apply"), ("report -s total", "choose one of allocations"),
+    ("report --heap -t 1us", "cannot be combined with -t"), ("report -s total", "choose one of allocations"),
     ("dump --heap --format=cpuprofile", "cannot show the heap"), ("report --heap --waits", "one question at a time")])
 def test_refusals(tr, program, words, message):
     tr.record(*(["-d", "calls"] if "calls" in words else ["--heap"]), program)

@@ -1,9 +1,5 @@
 #include "write/heap_writer.h"
 
-enum {
-	WORTH_COMPRESSING = 512 /* bytes */
-};
-
 bool begin_heap_block(struct heap_writer *writer, uint64_t ticks, uint64_t time)
 {
 	if (!writer->frames && !(writer->frames = calloc(MAX_HEAP_FRAMES, sizeof(uint64_t))))
@@ -49,17 +45,12 @@ void flush_heap(struct heap_writer *writer, struct trace_writer *trace,
 	writer->body.failed |= writer->gaps.failed;
 
 	const size_t size = writer->body.size;
-	write_to_calls(trace,
-	               &(struct block_header){
-			       .kind = BLOCK_HEAP,
-			       .unpacked_size = size >= WORTH_COMPRESSING ? (uint32_t)size : 0,
-			       .task = task->id,
-			       .sequence = writer->sequence++,
-			       .pid = task->pid,
-			       .tid = task->tid,
-			       .first_time = writer->first_time,
-			       .last_time = writer->last_time },
-	               &writer->body);
+	write_task_block(trace, task,
+	                 (struct block_header){ .kind = BLOCK_HEAP,
+	                                        .sequence = writer->sequence++,
+	                                        .first_time = writer->first_time,
+	                                        .last_time = writer->last_time },
+	                 &writer->body);
 	writer->body.size = writer->gaps.size = 0;
 	/* A quiet thread so holds no memory. */
 	if (size < USUAL_HEAP_BLOCK_SIZE) {

@@ -1,9 +1,5 @@
 #include "write/wait_writer.h"
 
-enum {
-	WORTH_COMPRESSING = 512 /* bytes */
-};
-
 /* An object is described at its first use in a block, and again once its name is known. */
 static void put_object(struct wait_writer *writer, const struct wait_object *object)
 {
@@ -48,21 +44,14 @@ void write_wait(struct wait_writer *writer, const struct wait *wait,
 void flush_waits(struct wait_writer *writer, struct trace_writer *trace,
                  const struct task_record *task)
 {
-	size_t size = writer->body.size;
-
 	if (!writer->count)
 		return;
-	write_to_calls(trace,
-	               &(struct block_header){
-			       .kind = BLOCK_WAITS,
-			       .unpacked_size = size >= WORTH_COMPRESSING ? (uint32_t)size : 0,
-			       .task = task->id,
-			       .sequence = writer->sequence++,
-			       .pid = task->pid,
-			       .tid = task->tid,
-			       .first_time = writer->first_time,
-			       .last_time = writer->last_time },
-	               &writer->body);
+	write_task_block(trace, task,
+	                 (struct block_header){ .kind = BLOCK_WAITS,
+	                                        .sequence = writer->sequence++,
+	                                        .first_time = writer->first_time,
+	                                        .last_time = writer->last_time },
+	                 &writer->body);
 	wait_writer_free(writer);
 }
 

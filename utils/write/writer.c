@@ -155,6 +155,16 @@ void write_to_calls(struct trace_writer *writer, struct block_header *header,
 	write_block(writer, TO_CALLS, header, body);
 }
 
+void write_task_block(struct trace_writer *writer, const struct task_record *task,
+                      struct block_header header, const struct buffer *body)
+{
+	header.unpacked_size = body->size >= WORTH_COMPRESSING ? (uint32_t)body->size : 0;
+	header.task = task->id;
+	header.pid = task->pid;
+	header.tid = task->tid;
+	write_to_calls(writer, &header, body);
+}
+
 void write_chunk(struct trace_writer *writer, struct block_header *header,
                  const struct raw_chunk *chunk)
 {

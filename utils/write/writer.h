@@ -97,6 +97,10 @@ void write_to_meta(struct trace_writer *writer, enum block_kind kind, const stru
 void write_to_calls(struct trace_writer *writer, struct block_header *header,
                     const struct buffer *body);
 
+/* The same for a task's block. It takes its kind, sequence number and times from `header`. */
+void write_task_block(struct trace_writer *writer, const struct task_record *task,
+                      struct block_header header, const struct buffer *body);
+
 /* For the task writer. */
 void write_chunk(struct trace_writer *writer, struct block_header *header,
                  const struct raw_chunk *chunk);
