@@ -117,6 +117,42 @@ def test_native_calls_and_their_callbacks(tr, python):
     assert not {"_PyEval_EvalFrameDefault", "PyLong_FromLongLong", "PyObject_Malloc"} & set(tr.counts())
 
 
+def test_an_extension_that_is_hot_or_ends_in_the_interpreter(build, tr, python):
+    """Its hot function becomes ordered, and its other one returns where no hook is."""
+    library = build("""
+        __attribute__((noipa)) int tiny(int n) { return n + 1; }
+        int many(int n) { int sum = 0; while (n--) sum = tiny(sum); return sum; }
+        void *PyLong_FromLong(long);
+        void *jumps(void) { return PyLong_FromLong(1); }
+    """, "-O2", "-shared", "-fPIC", name="libext.so")
+    write(tr, "def hidden(): pass\ndef outer(function, callback):\n    function()\n    hidden()\n    callback()\n",
+          "site-packages/other.py")
+    record_unchanged(tr, python, f"""
+        import ctypes, sys
+        sys.path.append(sys.path[0] + "/site-packages")
+        import other
+
+        library = ctypes.PyDLL("{library}")
+        def steps():
+            for _ in range(3):
+                yield library.many(200000)
+        def callback(): pass
+
+        print(list(steps()))
+        other.outer(library.jumps, callback)
+    """, "-P", ".@libext")
+    assert tr.counts("-F", "steps")["tiny"] == 600000
+    assert "unwound" not in tr("replay", "-F", "steps", "-D", "2").stdout
+    assert tr.shape("-F", "other.outer") == "other.outer(jumps callback)"
+
+
+def test_the_interpreters_own_functions(tr, python):
+    record_unchanged(tr, python, LIBRARY_USER, "-P", "^_PyEval_EvalFrameDefault$")
+    assert tr.shape("-F", "builtins.sorted", "-H", "^(mem|str|malloc|free|realloc)") == f"builtins.sorted({' '.join(['_PyEval_EvalFrameDefault(key)'] * 2)})"
+    record_unchanged(tr, python, LIBRARY_USER, "-P", "^_PyEval_EvalFrameDefault$", "-U", ".@[python]")
+    assert set(tr.counts()) >= {"_PyEval_EvalFrameDefault"} and "key" not in tr.counts()
+
+
 def test_exceptions_and_generators(tr, python):
     record_unchanged(tr, python, """
         def leaf(): pass

@@ -27,7 +27,8 @@ enum {
 static struct test_rings rings;
 static bool is_filtered, has_last_event;
 
-/* A and B have integers that the fast path takes, C has strings, and D has read=. */
+/* A and B have integers that the fast path takes, C has strings, and D has read=, and is Python's.
+ */
 static void give_values(struct planner *planner)
 {
 	static struct value_type text = { .format = VALUE_STRING, .size = sizeof(uint64_t) };
@@ -36,6 +37,10 @@ static void give_values(struct planner *planner)
 		                               .result.type = &text,
 		                               .signature.argument_count = 1,
 		                               .result_parts = RESULT_STRING };
+	static struct value_type dynamic = { VALUE_DYNAMIC, .name = "" };
+	static struct parameter parameters[] = { { &dynamic, 1 }, { &dynamic, 2 } };
+	static const struct call_spec python = { .signature = { parameters, 2,
+		                                                .result = &dynamic } };
 	struct traced_function *functions = planner->functions.items;
 	struct probe probe = { .note = { .provider = "provider", .name = "probe" },
 		               .plan = { .operand_count = 2,
@@ -49,6 +54,8 @@ static void give_values(struct planner *planner)
 	functions[A].pace.summonses = functions[B].pace.summonses = 1;
 	functions[B].makes_tail_calls = true;
 	functions[C].spec = &spec;
+	functions[D].spec = &python;
+	functions[D].is_python = true;
 	functions[D].rule.sampled_counters = 1 << COUNTER_MEMORY | 1 << COUNTER_CYCLES;
 	if (!ARRAY_PUSH(&planner->probes, probe))
 		abort();
@@ -137,7 +144,7 @@ static void take_step(struct bytes *input)
 			 id = (uint32_t)bytes_fixed(input, 1);
 		uint32_t tag = step == STEP_CALL
 		                       ? id % FUNCTION_LIMIT << TAG_ID_SHIFT | (flags & ~TAG_NOTE)
-		                       : note_tag(id % (NOTE_PROBE + 1)) | (flags & ~TAG_KIND_MASK);
+		                       : note_tag(id % (NOTE_YIELD + 1)) | (flags & ~TAG_KIND_MASK);
 
 		send_event(&rings, thread, take_stack_pointer(input), tag);
 	} else if (step == STEP_NAMED) {

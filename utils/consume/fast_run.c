@@ -360,7 +360,7 @@ void take_untimed_run(struct drain *drain, uint64_t end, uint64_t end_time)
 	const struct untimed_event event = untimed_event_at(drain, first);
 	const uint64_t slot = widen_slot(stack->high, event.returned ? event.returned : event.sp);
 
-	if (stack != nest->home || !stack->calls.calls.count || !is_within(stack, slot) ||
+	if (!runs_at_home(nest) || !stack->calls.calls.count || !is_within(stack, slot) ||
 	    !is_within(stack, stack->top->sp) || nest_is_crowded(nest) ||
 	    !is_every_call_kept(nest) || !has_room_for_calls(stack))
 		return;

@@ -41,13 +41,32 @@ static void park(struct nest *nest, struct stack *stack)
 	parked_insert(&nest->space->parked, stack);
 }
 
+void move_calls_to(struct nest *nest, struct stack *stack, uint64_t time)
+{
+	nest->time = MAX(nest->time, time);
+	write_switch(&nest->record_filter.writer, &stack->calls, nest->time);
+	nest->stack = stack;
+}
+
+void leave_generator(struct nest *nest, uint64_t time)
+{
+	struct stack *stack = nest->stack;
+
+	if (!stack->resumer)
+		return;
+	/* Only Python calls can be suspended. The end of any other has not shown. */
+	while (stack_depth(stack) && !function_of_frame(nest, stack->top)->is_python)
+		close_frames(nest, stack_depth(stack) - 1, CALL_UNWOUND, time);
+	move_calls_to(nest, stack->resumer, time);
+	stack->resumer = NULL;
+	stack->runner = NULL;
+}
+
 static void enter_stack(struct nest *nest, struct stack *stack, uint64_t time)
 {
 	struct stack *left = nest->stack;
 
-	nest->time = MAX(nest->time, time);
-	write_switch(&nest->record_filter.writer, &stack->calls, nest->time);
-	nest->stack = stack;
+	move_calls_to(nest, stack, time);
 	stack->runner = nest;
 	park(nest, left);
 	nest->suspended_at = 0;
@@ -61,6 +80,8 @@ void run_stack(struct nest *nest, struct stack *stack, uint64_t time)
 	if (stack->runner) {
 		struct nest *other = stack->runner;
 
+		while (other->stack->resumer)
+			leave_generator(other, other->time);
 		stack->has_exact_anchor = false;
 		other->suspended_at =
 			stack_depth(stack) ? 0 : 1; /* keeps an empty one from being freed */

@@ -54,6 +54,13 @@ struct stack **find_overwritten(struct stack_space *space, uint64_t sp, uint64_t
 
 size_t revive(struct nest *nest, struct stack **entry, uint64_t time);
 
+/* The thread's next calls go on this stack. The one that the thread leaves is the caller's to keep.
+ */
+void move_calls_to(struct nest *nest, struct stack *stack, uint64_t time);
+
+/* Goes back to the stack that has resumed the running generator, if one is running. */
+void leave_generator(struct nest *nest, uint64_t time);
+
 /* Makes the thread run this stack, and parks the one that it leaves. */
 void run_stack(struct nest *nest, struct stack *stack, uint64_t time);
 

@@ -6,36 +6,27 @@
 #include "consume/frames.h"
 #include "protocol/python.h"
 
-static void go_to(struct nest *nest, struct stack *stack, uint64_t time)
-{
-	nest->time = MAX(nest->time, time);
-	write_switch(&nest->record_filter.writer, &stack->calls, nest->time);
-	nest->stack = stack;
-}
-
 /* NULL when memory runs out. */
 static struct stack *stack_numbered(struct stack_space *space, uint32_t number)
 {
-	if (!ARRAY_EXTEND(&space->generators, (size_t)number + 1))
-		return NULL;
+	struct stack *stack = (struct stack *)map_get(&space->generators, number);
 
-	struct stack **stack = &space->generators.items[number];
-	if (!*stack)
-		*stack = stack_create(++*space->last_stack_id);
-	return *stack;
+	if (stack || !(stack = stack_create(++*space->last_stack_id)) ||
+	    map_set(&space->generators, number, (uintptr_t)stack))
+		return stack;
+	stack_free(stack);
+	return NULL;
 }
 
-bool resume_generator(struct nest *nest, uint64_t word, uint64_t sp, uint64_t time)
+void resume_generator(struct nest *nest, uint64_t word, uint64_t sp, uint64_t time)
 {
-	if ((uint32_t)word >= MAX_GENERATORS)
-		return false;
 	if (word & GENERATOR_HAS_MOVED)
 		catch_up_other_threads(nest, time);
 
 	struct stack *stack = stack_numbered(nest->space, (uint32_t)word);
 	if (!stack) {
 		nest->record_filter.writer.trace->error = ENOMEM;
-		return true;
+		return;
 	}
 	/* Its yield was lost. */
 	while (stack->resumer)
@@ -50,22 +41,7 @@ bool resume_generator(struct nest *nest, uint64_t word, uint64_t sp, uint64_t ti
 	stack->runner = nest;
 	stack->low = nest->home->low;
 	stack->high = nest->home->high;
-	go_to(nest, stack, time);
-	return true;
-}
-
-void leave_generator(struct nest *nest, uint64_t time)
-{
-	struct stack *stack = nest->stack;
-
-	if (!stack->resumer)
-		return;
-	/* Only Python calls can be suspended. The end of any other has not shown. */
-	while (stack_depth(stack) && !function_of_frame(nest, stack->top)->is_python)
-		close_frames(nest, stack_depth(stack) - 1, CALL_UNWOUND, time);
-	go_to(nest, stack->resumer, time);
-	stack->resumer = NULL;
-	stack->runner = NULL;
+	move_calls_to(nest, stack, time);
 }
 
 void end_running_generators(struct nest *nest, unsigned flags)
@@ -78,8 +54,11 @@ void end_running_generators(struct nest *nest, unsigned flags)
 
 void end_suspended_generators(struct nest *nest)
 {
-	FOR_EACH(stack, &nest->space->generators)
-		if (*stack)
-			abandon_stack(nest, *stack, CALL_UNFINISHED);
-	free(nest->space->generators.items);
+	struct map *generators = &nest->space->generators;
+
+	for (size_t i = 0; i < generators->capacity; i++)
+		if (generators->slots[i].value)
+			abandon_stack(nest, (struct stack *)generators->slots[i].value,
+			              CALL_UNFINISHED);
+	map_free(generators);
 }

@@ -7,11 +7,8 @@
 
 #include "consume/nest.h"
 
-/* `word` is that of a NOTE_RESUME. False if it makes no sense. */
-bool resume_generator(struct nest *nest, uint64_t word, uint64_t sp, uint64_t time);
-
-/* Goes back to the stack that has resumed the running generator, if one is running. */
-void leave_generator(struct nest *nest, uint64_t time);
+/* `word` is that of a NOTE_RESUME. leave_generator() undoes this. */
+void resume_generator(struct nest *nest, uint64_t word, uint64_t sp, uint64_t time);
 
 /* Ends the calls of the generators that the thread is running, with these flags. */
 void end_running_generators(struct nest *nest, unsigned flags);

@@ -321,8 +321,7 @@ void nest_note(struct nest *nest, enum ring_note note, uint64_t sp, uint64_t tim
 		const struct frame *frame = &stack->frames[stack_position(stack, sp).depth];
 
 		/* Another call may have taken its place since. */
-		if ((stack == nest->home || stack->resumer) && frame->sp == sp &&
-		    (frame->tag & TAG_NO_EXIT))
+		if (runs_at_home(nest) && frame->sp == sp && (frame->tag & TAG_NO_EXIT))
 			close_frames(nest, stack_position(stack, sp + 1).depth, CALL_UNWOUND, time);
 		return;
 	}

@@ -11,8 +11,8 @@ struct stack_space {
 	ARRAY(struct nest *) threads;
 	struct stack *parked;
 	ARRAY(struct stack *)
-	overwritten; /* parked stacks whose memory another now uses; oldest first */
-	ARRAY(struct stack *) generators; /* by the runtime's numbers; some are NULL */
+	overwritten;           /* parked stacks whose memory another now uses; oldest first */
+	struct map generators; /* their stacks, by the runtime's numbers */
 	bool has_fibers;
 	uint32_t *last_stack_id;
 
@@ -54,6 +54,12 @@ enum {
 enum {
 	MIN_CALL_TIME = 1
 };
+
+/* A generator's calls lie in the thread's own machine stack too. */
+static inline bool runs_at_home(const struct nest *nest)
+{
+	return nest->stack == nest->home || nest->stack->resumer;
+}
 
 static inline bool nest_is_crowded(const struct nest *nest)
 {

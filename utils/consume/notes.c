@@ -1,6 +1,7 @@
 #include "consume/notes.h"
 
 #include "consume/counter_samples.h"
+#include "consume/fibers.h"
 #include "consume/generators.h"
 #include "consume/probe_events.h"
 
@@ -165,9 +166,9 @@ bool take_message(struct consumer *consumer, struct ring_message *note)
 	case NOTE_PROBE:
 		return take_probe(consumer, note);
 	case NOTE_RESUME:
-		return resume_generator(&consumer->nest,
-		                        bytes_fixed(&note->words, sizeof(uint64_t)), note->sp,
-		                        note->time);
+		resume_generator(&consumer->nest, bytes_fixed(&note->words, sizeof(uint64_t)),
+		                 note->sp, note->time);
+		return true;
 	case NOTE_YIELD:
 		leave_generator(&consumer->nest, note->time);
 		return true;

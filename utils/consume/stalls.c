@@ -17,7 +17,7 @@ struct ring_place outermost_place(const struct drain *drain, struct ring_place e
 {
 	const struct nest *nest = &drain->consumer->nest;
 	struct ring_place place = { drain->consumer->tail, 0 };
-	uint64_t highest = nest->stack == nest->home ? nest->stack->top->sp - 1 : 0;
+	uint64_t highest = runs_at_home(nest) ? nest->stack->top->sp - 1 : 0;
 
 	for (uint64_t at = place.position; at <= end.position; at += RING_EVENT_SIZE) {
 		uint32_t returned = returned_at(drain, at, end);
@@ -86,7 +86,7 @@ struct turns find_turns(const struct drain *drain, struct ring_place end, uint32
 	struct path *path = &search.path;
 	struct turns *turns = &search.turns;
 
-	if (nest->stack != nest->home || !depth)
+	if (!runs_at_home(nest) || !depth)
 		return (struct turns){ 0 };
 	for (size_t at = depth - MIN(depth, MAX_OLDER_CALLS) + 1; at <= depth; at++)
 		extend_path(path, nest->stack->frames[at].sp, tag_id(nest->stack->frames[at].tag));

@@ -83,7 +83,7 @@ static struct stretch find_stretch(const struct drain *drain, uint64_t latest)
 
 static void end_returned_calls(struct nest *nest, uint64_t returned, uint64_t time)
 {
-	if (!returned || (!find_frame(nest, returned, 0, time) && nest->stack != nest->home))
+	if (!returned || (!find_frame(nest, returned, 0, time) && !runs_at_home(nest)))
 		return;
 	for (size_t depth = stack_position(nest->stack, returned + 1).depth;
 	     stack_depth(nest->stack) > depth;) {

@@ -332,6 +332,9 @@ static bool init_module_pattern(struct trigger *trigger, enum match_style style)
 	if (style == MATCH_REGEX &&
 	    (strpbrk(text, "^$|(") || strstr(text, ".*") || equals(text, ".")))
 		return pattern_init(&trigger->module_pattern, text, MATCH_REGEX);
+	/* So are named the modules that are no files, as "[python]". */
+	if (*text == '[' && strchr(text, ']') == text + strlen(text) - 1)
+		return true;
 	buffer_printf(&glob, "%s*", text);
 	return !strpbrk(text, "*?[") ||
 	       pattern_init(&trigger->module_pattern, buffer_text(&glob), MATCH_GLOB);

@@ -120,8 +120,7 @@ static void survey_python(struct module_file *file, const char *name)
 	if (file->is_static || version < OLDEST_PYTHON || version > NEWEST_PYTHON)
 		return;
 	file->python_version = library ? 0 : (uint8_t)version;
-	file->is_python_itself = starts_with(name, "python") || starts_with(name, "libpython") ||
-	                         starts_with(name, "platform-python");
+	file->is_python_itself = is_name_of_python(name);
 }
 
 static bool survey(struct module_file *file)

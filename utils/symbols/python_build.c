@@ -30,6 +30,17 @@ unsigned python_version_in(const struct elf_file *elf)
 	               : version;
 }
 
+bool is_name_of_python(const char *name)
+{
+	const char *stem = strstr(name, "python");
+
+	if (!stem || (stem != name && !starts_with(name, "libpython") &&
+	              !starts_with(name, "platform-python")))
+		return false;
+	stem += strlen("python");
+	return !stem[strspn(stem, "0123456789.dso")];
+}
+
 bool serves_python_hooks(const char *name)
 {
 	static const char *const starts[] = {
