@@ -422,7 +422,8 @@ bool entry_filter_lose_exit(const uintptr_t *slot, uint16_t result_parts)
 	struct thread *thread = this_thread();
 	struct entry entry = { .slot = slot,
 		               .tag = TAG_SHARES_FRAME | TAG_NO_EXIT,
-		               .result_parts = result_parts };
+		               .result_parts = result_parts,
+		               .is_unsent = true };
 
 	if (!find_place(&entry))
 		return true;

@@ -180,7 +180,7 @@ bool python_monitoring_start(void)
 		if (!found || !(disable = py_attribute(found, "DISABLE")))
 			return false;
 		monitoring = found;
-		monitoring->references += (int32_t)monitoring->references >= 0;
+		PY_CALL1(void, Py_IncRef, monitoring);
 	} else {
 		/* An earlier recording may have disabled places that this one needs. */
 		CALL_MONITORING("restart_events", NULL);

@@ -27,13 +27,13 @@ static void note_running_script(void)
 {
 	static char room[MAX_PYTHON_PATH];
 	struct text path = TEXT_IN(room);
-	struct py_object *main =
+	struct py_object *module =
 		py_item(PY_CALL1(struct py_object *, PySys_GetObject, "modules"), "__main__");
 
 	python_note_start();
-	if (main)
+	if (module)
 		text_add_string(&path, py_item(py_checked(PY_CALL1(struct py_object *,
-		                                                   PyModule_GetDict, main)),
+		                                                   PyModule_GetDict, module)),
 		                               "__file__"));
 	python_note_script(&path);
 	python_functions.has_own_code = true;

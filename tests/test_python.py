@@ -123,12 +123,15 @@ def test_an_extension_that_is_hot_or_ends_in_the_interpreter(build, tr, python):
         __attribute__((noipa)) int tiny(int n) { return n + 1; }
         int many(int n) { int sum = 0; while (n--) sum = tiny(sum); return sum; }
         void *PyLong_FromLong(long);
-        void *jumps(void) { return PyLong_FromLong(1); }
+        void *(*volatile make)(long) = PyLong_FromLong;
+        void *inner(void) { return make(1); }
+        void *PyObject_CallNoArgs(void *);
+        void *jumps(void *callable) { PyObject_CallNoArgs(callable); return make(1); }
     """, "-O2", "-shared", "-fPIC", name="libext.so")
     write(tr, "def hidden(): pass\ndef outer(function, callback):\n    function()\n    hidden()\n    callback()\n",
           "site-packages/other.py")
     record_unchanged(tr, python, f"""
-        import ctypes, sys
+        import ctypes, functools, sys
         sys.path.append(sys.path[0] + "/site-packages")
         import other
 
@@ -139,16 +142,17 @@ def test_an_extension_that_is_hot_or_ends_in_the_interpreter(build, tr, python):
         def callback(): pass
 
         print(list(steps()))
-        other.outer(library.jumps, callback)
+        other.outer(functools.partial(library.jumps, ctypes.py_object(library.inner)), callback)
     """, "-P", ".@libext")
     assert tr.counts("-F", "steps")["tiny"] == 600000
     assert "unwound" not in tr("replay", "-F", "steps", "-D", "2").stdout
-    assert tr.shape("-F", "other.outer") == "other.outer(jumps callback)"
+    assert tr.shape("-F", "other.outer") == "other.outer(jumps(inner) callback)"
 
 
 def test_the_interpreters_own_functions(tr, python):
     record_unchanged(tr, python, LIBRARY_USER, "-P", "^_PyEval_EvalFrameDefault$")
-    assert tr.shape("-F", "builtins.sorted", "-H", "^(mem|str|malloc|free|realloc)") == f"builtins.sorted({' '.join(['_PyEval_EvalFrameDefault(key)'] * 2)})"
+    assert tr.shape("-F", "builtins.sorted", "-H", "^(mem|str|malloc|free|realloc)") == \
+        "builtins.sorted(_PyEval_EvalFrameDefault(key) _PyEval_EvalFrameDefault(key))"
     record_unchanged(tr, python, LIBRARY_USER, "-P", "^_PyEval_EvalFrameDefault$", "-U", ".@[python]")
     assert set(tr.counts()) >= {"_PyEval_EvalFrameDefault"} and "key" not in tr.counts()
 

@@ -20,6 +20,7 @@ enum {
 #define PYTHON_SYMBOLS(X)                                                                          \
 	X(Py_AtExit)                                                                               \
 	X(Py_DecRef)                                                                               \
+	X(Py_IncRef)                                                                               \
 	X(Py_IsInitialized)                                                                        \
 	X(PyBool_Type)                                                                             \
 	X(PyBytes_Type)                                                                            \
