@@ -44,7 +44,7 @@ static int fail_to_find(const struct line_profile *profile, const char *name, st
 		for (const struct position *at = spot->position; at; at = at->caller)
 			suggestions_consider(&suggestions, at->function->symbol);
 	FOR_EACH(function, trace_functions(trace))
-		if (function->name && function->kind == KIND_CODE)
+		if (has_own_code(trace, function))
 			suggestions_consider(&suggestions, function->name);
 	put_suggestions(&advice, &suggestions);
 	return fail(
