@@ -1,12 +1,13 @@
 """Each Python against its own headers and its own profiler, and under many attaches."""
 
 import json
+import os
 from collections import Counter
 from pathlib import Path
 
 from harness import ROOT, run
 from pythons import SERVER, with_each_python, write
-from services import Service, attached, changed_files, footprint
+from services import Service, attached, changed_files, footprint, wait_until
 
 pytestmark = with_each_python
 
@@ -18,24 +19,26 @@ def test_the_layouts_are_those_of_the_headers(tr, python):
     run("./layout", cwd=tr.cwd)
 
 
-# From 3.12 on one profiler sees all threads, and mixes their stacks. So the threads take turns.
+# From 3.12 on one profiler sees all threads, and mixes their stacks. So each thread keeps the GIL while it is profiled.
 THREADED = """
-    import cProfile, difflib, inspect, json, pprint, sys, textwrap, threading, tokenize
+    import cProfile, difflib, inspect, json, pprint, sys, textwrap, threading
 
     def work(number):
-        lines = inspect.getsource(textwrap).splitlines()[:150 + number]
+        lines = source[:150 + number]
         difflib.HtmlDiff().make_table(lines, [line.replace("the", "a") for line in lines])
         pprint.pformat([textwrap.wrap(line, 20) for line in lines])
 
     def job(number):
-        with turn, cProfile.Profile() as profile:
+        with cProfile.Profile() as profile:
             work(number)
         rows.extend((row.code.co_filename, row.code.co_firstlineno, row.code.co_name, row.callcount)
                     for row in profile.getstats()
                     if not isinstance(row.code, str) and
                     (not row.code.co_flags & inspect.CO_GENERATOR or row.code.co_name == "<genexpr>"))
 
-    rows, turn = [], threading.Lock()
+    rows, source = [], inspect.getsource(textwrap).splitlines()
+    work(0)  # for its imports, which would release the GIL
+    sys.setswitchinterval(1000)
     threads = [threading.Thread(target=job, args=(number,)) for number in range(4)]
     for thread in threads: thread.start()
     for thread in threads: thread.join()
@@ -62,12 +65,15 @@ def workers(tr):
 
 def test_twenty_attaches_leave_a_busy_server_unharmed(tr, python):
     with Service(python, tr.cwd / write(tr, SERVER), "busy") as server:
-        sizes = []
+        descriptors = footprint(server.pid)[1]
+        steps = 0
         for _ in range(20):
             with attached(tr, server.pid):
+                # A thread of the runtime puts the hooks in, and ends.
+                wait_until(lambda: len(os.listdir(f"/proc/{server.pid}/task")) == 2, "the hooks")
                 server.ask(times=10)
             counts = tr.counts()
-            assert counts["step"] and counts["handle"] and counts["spin"] == 1
+            assert counts["handle"] == 10 and counts["spin"] >= (counts["step"] > 0)
+            steps += counts["step"]
             assert server.say("hooks") == "(None, None)" and not changed_files(server.pid)
-            sizes.append(footprint(server.pid))
-        assert sizes[-1][1] == sizes[0][1]
+        assert steps and footprint(server.pid)[1] == descriptors

@@ -15,5 +15,6 @@ CHECK_PYTHONS = pythons=; for version in $(1); do \
 test-python: all
 	$(call CHECK_PYTHONS,$(CI_PYTHONS)) $(PYTHON_CHECKS)
 
+# It also needs the package that tests/python/packages names.
 test-pythons: all
 	$(call CHECK_PYTHONS,$(ALL_PYTHONS)) $(PYTHON_CHECKS) tests/python/check_suite.py
