@@ -123,6 +123,22 @@ INLINE uint32_t entry_tag(struct python_call *call)
 	return call->id << TAG_ID_SHIFT | TAG_BY_NAME | take_slot(call);
 }
 
+/* As a hook in assembly does, it leaves the ordered range alone unless its slot lies above that. */
+INLINE void emit_call(uintptr_t sp, uint32_t tag)
+{
+	const struct thread *thread = this_thread();
+	struct ring_event event = unstamped_event(sp, tag);
+
+	if (thread->own.key && owns_current_ring(thread) && sp < thread->own.ring->ordered.high) {
+		uint64_t head = LOAD(thread->own.ring->head_word);
+
+		ring_event_stamp(&event, read_ticks());
+		if (!(head >> 32) && ring_try(&event, 1, head))
+			return;
+	}
+	emit(&event, 1);
+}
+
 /* Only the recorder knows the scope of a Python call. */
 static bool is_reached(uint32_t tag)
 {
@@ -185,7 +201,7 @@ INLINE void send_entry(struct python_call *call, void *frame, uint32_t bits)
 	if (call->traits & HAS_DETAILS)
 		send_entry_in_detail(call, frame, tag);
 	else
-		emit_one(call->sp, tag);
+		emit_call(call->sp, tag);
 }
 
 /*
@@ -277,7 +293,7 @@ INLINE void send_exit(const struct python_call *call, enum python_exit how,
 	if (call->traits & HAS_DETAILS)
 		send_exit_in_detail(call, tag, how == PYTHON_RAISES ? NULL : result);
 	else
-		emit_one(call->sp, tag);
+		emit_call(call->sp, tag);
 }
 
 RARELY void leave_generator(const struct python_call *call, enum python_exit how,
