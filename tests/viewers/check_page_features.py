@@ -63,8 +63,9 @@ def test_the_hot_lines_are_those_of_report(tr, browse, build):
     assert listed["lines"][0] == {"Line": "prog.c:2", "Time": hottest["time_ns"], "Function": "workspin, inlined"}
     assert "samples" in listed["notes"] and "--embed-source" in listed["notes"]
 
-    [with_text] = browse(["keys", "5"], LOOK, options=["--embed-source"])
+    [with_text] = browse(["keys", "5"], ["resize", 340, 700], LOOK, options=["--embed-source"])
     assert with_text["lines"][0]["Text"] == SPINNER.splitlines()[1] and not with_text["injected"]
+    assert not with_text["overflows"]
 
 
 SPIN = "const end = process.cpuUsage().user + 1e5; while (process.cpuUsage().user < end) for (let i = 0; i < 1e6; i++);"
