@@ -12,20 +12,22 @@
 #include "thread.h"
 
 struct sandbox {
-	const struct sandbox *outer; /* the filter that was there before */
-	uint32_t length;             /* 0 if it could not be copied: it then lets nothing pass */
+	const struct sandbox *outer;         /* the filter that was there before */
+	const struct sandbox *shared_before; /* `of_all_threads` at that time */
+	uint32_t length; /* 0 if it could not be copied: it then lets nothing pass */
 	struct sock_filter program[];
 };
 
 enum {
 	POOL_WORDS = 1 << 16, /* twice the kernel's limit for the filters of one thread */
 	HEAD_WORDS = sizeof(struct sandbox) / sizeof(uint64_t),
+	FLAG_NEW_LISTENER = 1 << 3, /* of Linux 5.0 */
 };
 
 /* An earlier filter may forbid mmap. */
 static uint64_t pool[POOL_WORDS];
 static uint32_t pool_used;
-static const struct sandbox unknown, *newest, *of_all_threads;
+static const struct sandbox uncopied, *newest, *of_all_threads;
 
 static uint32_t verdict_of(const struct sandbox *sandbox, const struct seccomp_data *call)
 {
@@ -69,30 +71,31 @@ static bool passes_or_counts(long number, const uint64_t arguments[6])
 	return is_passed;
 }
 
-/* Many threads may install the same filter. */
+/* Many threads may install the same filter. `description` is 0 for the strict mode. */
 static const struct sandbox *copy_filter(const struct sandbox *outer, uintptr_t description)
 {
-	struct sock_fprog given;
+	struct sock_fprog given = { 0 };
 
-	if (read_untrusted(&given, description, sizeof(given)) != sizeof(given))
-		return &unknown;
+	if (description)
+		read_untrusted(&given, description, sizeof(given));
 
 	uint32_t words = HEAD_WORDS + given.len;
 	uint32_t end = __atomic_add_fetch(&pool_used, words, __ATOMIC_SEQ_CST);
 	if (end > POOL_WORDS) {
 		STORE(pool_used, POOL_WORDS);
-		return &unknown;
+		return &uncopied;
 	}
 
 	struct sandbox *copy = (struct sandbox *)&pool[end - words];
 	const struct sandbox *last = LOAD(newest);
 	size_t size = given.len * sizeof(*copy->program);
-	copy->outer = outer;
-	copy->length = read_untrusted(copy->program, (uintptr_t)given.filter, size) == size
-	                       ? given.len
-	                       : 0;
-	if (last && last->outer == outer && last->length == copy->length &&
-	    memcmp(last->program, copy->program, size) == 0) {
+	bool is_read = size && read_untrusted(copy->program, (uintptr_t)given.filter, size) == size;
+	copy->shared_before = LOAD(of_all_threads);
+	copy->outer = outer ? outer : copy->shared_before;
+	copy->length = is_read ? given.len : 0;
+	if (last && last->outer == copy->outer && last->shared_before == copy->shared_before &&
+	    last->length == copy->length &&
+	    memcmp(last->program, copy->program, is_read ? size : 0) == 0) {
 		SWAP_IF(pool_used, end, end - words);
 		return last;
 	}
@@ -100,30 +103,43 @@ static const struct sandbox *copy_filter(const struct sandbox *outer, uintptr_t 
 	return copy;
 }
 
-void sandbox_note(struct registers *regs)
+bool sandbox_expect(struct registers *regs)
 {
 	bool is_prctl = syscall_number(regs) == SYS_prctl;
 	uint32_t mode = (uint32_t)syscall_argument(regs, is_prctl) + !is_prctl;
-	uint32_t flags = is_prctl ? 0 : (uint32_t)syscall_argument(regs, 1);
+	uintptr_t description = mode == SECCOMP_MODE_FILTER ? syscall_argument(regs, 2) : 0;
 	struct thread *thread = this_thread();
 
-	/* The strict mode forbids even the cycle counter. Libraries probe with a null filter. */
-	if (mode == SECCOMP_MODE_STRICT && !flags) {
+	/* Libraries probe with a null filter. */
+	if (mode != SECCOMP_MODE_STRICT && !description)
+		return false;
+	thread->seccomp_mode = (uint8_t)mode;
+	thread->seccomp_flags = is_prctl ? 0 : (uint8_t)syscall_argument(regs, 1);
+	thread->sandbox = copy_filter(thread->sandbox, description);
+	STORE(may_make_syscall, passes_or_counts);
+	if (description && (thread->seccomp_flags & SECCOMP_FILTER_FLAG_TSYNC))
+		STORE(of_all_threads, thread->sandbox);
+	return true;
+}
+
+void sandbox_conclude(long result)
+{
+	struct thread *thread = this_thread();
+	/* A positive result is a descriptor if one was asked for, else a thread that is in the way.
+	 */
+	bool is_refused = result < 0 || (result && !(thread->seccomp_flags & FLAG_NEW_LISTENER));
+
+	if (is_refused && thread->sandbox != &uncopied) {
+		if (thread->seccomp_flags & SECCOMP_FILTER_FLAG_TSYNC)
+			SWAP_IF(of_all_threads, thread->sandbox, thread->sandbox->shared_before);
+		thread->sandbox = thread->sandbox->outer;
+	} else if (!is_refused && thread->seccomp_mode == SECCOMP_MODE_STRICT) {
+		/* That forbids even the cycle counter. */
 		count_loss(LOSS_STRICT_SANDBOX);
 		session.active = false;
 		close_quick_paths(thread);
-		thread->sandbox = &unknown;
-	} else if (mode == SECCOMP_MODE_FILTER && syscall_argument(regs, 2)) {
-		const struct sandbox *shared = LOAD(of_all_threads);
-
-		thread->sandbox = copy_filter(thread->sandbox ? thread->sandbox : shared,
-		                              syscall_argument(regs, 2));
-		if (flags & SECCOMP_FILTER_FLAG_TSYNC)
-			STORE(of_all_threads, thread->sandbox);
-	} else {
-		return;
 	}
-	STORE(may_make_syscall, passes_or_counts);
+	thread->seccomp_mode = 0;
 }
 
 bool sandbox_passes(struct registers *regs)

@@ -6,8 +6,12 @@
 
 #include "system.h"
 
-/* For seccomp() or prctl(PR_SET_SECCOMP), before the kernel gets it. */
-void sandbox_note(struct registers *regs);
+/*
+ * For seccomp() or prctl(PR_SET_SECCOMP), before the kernel gets it. True if that may install a
+ * filter, which counts from now on. sandbox_conclude() must then get the result.
+ */
+bool sandbox_expect(struct registers *regs);
+void sandbox_conclude(long result);
 
 /* Whether the program's system call in these registers would pass. */
 bool sandbox_passes(struct registers *regs);

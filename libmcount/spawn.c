@@ -130,7 +130,8 @@ void hook_before_syscall(struct registers *regs)
 			threads_avoid_counter();
 	} else if (number == SYS_seccomp || (number == SYS_prctl && option == PR_SET_SECCOMP)) {
 		rseq_register_no_more();
-		sandbox_note(regs);
+		if (sandbox_expect(regs))
+			set_syscall_verdict(regs, SYSCALL_WATCHED);
 	} else if (number == SYS_sigaltstack) {
 		if (session.settings.ordering && syscall_argument(regs, 0) && sandbox_passes(regs))
 			finish_syscall(regs, change_signal_stack(regs));
@@ -165,8 +166,13 @@ static void after_clone_in_parent(struct thread *thread, long child)
 void hook_after_syscall(struct registers *regs)
 {
 	long result = (long)*syscall_result_register(regs);
-	uint64_t mask = block_signals();
 
+	if (this_thread()->seccomp_mode) {
+		sandbox_conclude(result);
+		return;
+	}
+
+	uint64_t mask = block_signals();
 	if (result == 0)
 		current_producer();
 	else

@@ -48,6 +48,7 @@ struct thread {
 	uint32_t scope_count, scopes_ring;
 	uint64_t copying_since; /* the values of the next event, or 0 */
 	bool was_on_signal_stack;
+	uint8_t seccomp_mode, seccomp_flags; /* of the system call in progress, or 0 */
 	struct system_call system_call;
 	const struct sandbox *sandbox; /* its newest seccomp filter, or NULL */
 	struct heap_state *heap;

@@ -26,6 +26,11 @@ def test_a_filter_concerns_only_its_own_thread_and_later_ones(tr, program):
     assert tr.counts()["step"] == 1 + 2 * STEPS
 
 
+def test_a_filter_that_the_kernel_refuses_changes_nothing(tr, program):
+    assert "seccomp" not in tr.record(program, "refused").stderr
+    assert tr.counts()["step"] == 1 + STEPS
+
+
 def test_a_program_whose_runtime_would_be_killed_runs_untraced(tr, program):
     done = tr.record(program, "exec")
     assert done.stdout == "done\n" and "1 programs are missing" in done.stderr

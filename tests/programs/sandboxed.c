@@ -1,6 +1,6 @@
 /*
- * sandboxed work|thread|exec|sleep|strict|forbidden: installs a seccomp filter that kills for any
- * system call but those that this case makes, and then goes on with the case.
+ * sandboxed work|thread|refused|exec|sleep|strict|forbidden: installs a seccomp filter that kills
+ * for any system call but those that this case makes, and then goes on with the case.
  */
 #define _GNU_SOURCE
 #include <linux/filter.h>
@@ -63,6 +63,11 @@ int main(int argc, char **argv)
 		run_thread(work_in_a_sandbox);
 		run_thread(work);
 		INSTALL(SECCOMP_RET_ALLOW, KILL(gettid));
+		run_thread(work);
+	} else if (strcmp(name, "refused") == 0) {
+		INSTALL(SECCOMP_RET_ALLOW, KILL(ptrace));
+		prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 0 });
+		prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
 		run_thread(work);
 	} else if (strcmp(name, "exec") == 0) {
 		INSTALL(SECCOMP_RET_ALLOW, KILL(shmat));
