@@ -1,10 +1,16 @@
-/* Counts the different lines of its input. It is slower than it should be: see tutorial.md. */
+/*
+ * Counts the different lines of its input, while a second thread asks how far it is. Some of those
+ * questions take far too long: see tutorial.md.
+ */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
-	BUCKETS = 1 << 16
+	BUCKETS = 1 << 16,
+	BATCH = 2500
 };
 
 struct entry {
@@ -12,7 +18,9 @@ struct entry {
 	char text[];
 };
 
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *table[BUCKETS];
+static long count;
 
 static unsigned hash(const char *text)
 {
@@ -43,17 +51,45 @@ static void remember(const char *text)
 	*bucket = entry;
 }
 
-int main(void)
+/* Returns 0 at the end of the input. */
+static int import_batch(void)
 {
 	char line[256];
-	long count = 0;
+	int lines = 0;
 
-	while (fgets(line, sizeof(line), stdin)) {
+	pthread_mutex_lock(&table_lock);
+	for (; lines < BATCH && fgets(line, sizeof(line), stdin); lines++) {
 		if (!is_known(line)) {
 			remember(line);
 			count++;
 		}
 	}
-	printf("%ld distinct lines\n", count);
+	pthread_mutex_unlock(&table_lock);
+	return lines;
+}
+
+static long get_count(void)
+{
+	pthread_mutex_lock(&table_lock);
+	long answer = count;
+	pthread_mutex_unlock(&table_lock);
+	return answer;
+}
+
+static void *monitor(void *unused)
+{
+	while (get_count() >= 0)
+		usleep(200);
+	return unused;
+}
+
+int main(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, monitor, NULL);
+	while (import_batch())
+		usleep(1000);
+	printf("%ld distinct lines\n", get_count());
 	return 0;
 }

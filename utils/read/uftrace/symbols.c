@@ -3,8 +3,8 @@
 #include "read/uftrace/data.h"
 #include "symbols/symbol_directory.h"
 
-/* No map has this module. The "addresses" of its functions are 1, 2, 3 and so on. */
-#define PYTHON_MODULE "python.fake"
+/* That of Python functions. No map has it, and their "addresses" are 1, 2, 3 and so on. */
+#define FAKE_MODULE "python.fake"
 
 uint32_t add_function(struct uftrace_data *data, struct trace_function function)
 {
@@ -90,7 +90,7 @@ static bool load_symbol_file(struct uftrace_data *data, const char *name)
 	struct symbol_listing *listing = &file->listing;
 	if (!listing_take_symbols(listing, read_whole_file(data, name, NULL)))
 		return false;
-	if (equals(stem, PYTHON_MODULE)) {
+	if (equals(stem, FAKE_MODULE)) {
 		listing->path = NULL;
 		FOR_EACH(symbol, &listing->symbols)
 			symbol->size = 1;
@@ -150,8 +150,8 @@ bool add_mapping(struct uftrace_data *data, struct session *session, const char 
 
 bool add_python_mapping(struct uftrace_data *data, struct session *session)
 {
-	return !string_map_get(&data->files_by_name, PYTHON_MODULE) ||
-	       add_mapping(data, session, PYTHON_MODULE, (struct mapping){ 0 });
+	return !string_map_get(&data->files_by_name, FAKE_MODULE) ||
+	       add_mapping(data, session, FAKE_MODULE, (struct mapping){ 0 });
 }
 
 static bool holds(const struct mapping *mapping, uint64_t address)
