@@ -66,7 +66,7 @@ static struct allocator_function find(const char *name, size_t length,
 		if (*row->name == *name && strlen(row->name) == length &&
 		    strncmp(row->name, name, length) == 0)
 			return (struct allocator_function){ family, row->signature };
-	return (struct allocator_function){ NO_ALLOCATOR };
+	return (struct allocator_function){ .family = NO_ALLOCATOR };
 }
 
 #define FIND(name, table, family) find(name, strlen(name), table, COUNT_OF(table), family)
@@ -80,7 +80,7 @@ static struct allocator_function operator_named(const char *name)
 
 	return is_one_of(name + length, ends, COUNT_OF(ends))
 	               ? find(name, length, of_cpp, COUNT_OF(of_cpp), FAMILY_OF_CPP)
-	               : (struct allocator_function){ NO_ALLOCATOR };
+	               : (struct allocator_function){ .family = NO_ALLOCATOR };
 }
 
 struct allocator_function allocator_named(const char *name)
@@ -91,7 +91,7 @@ struct allocator_function allocator_named(const char *name)
 	if (starts_with(name, "_Z"))
 		return name[2] == 'n' || name[2] == 'd'
 		               ? operator_named(name + 2)
-		               : (struct allocator_function){ NO_ALLOCATOR };
+		               : (struct allocator_function){ .family = NO_ALLOCATOR };
 	/* From Rust 1.87 the names are mangled, as those of a crate "__rustc". */
 	if (starts_with(name, "_RNv") && strstr(name, "7___rustc") && strstr(name, "__rust_"))
 		name = strstr(name, "__rust_");

@@ -102,17 +102,22 @@ static bool is_shown(const struct heap_report *report, const struct heap_row *ro
 	return false;
 }
 
-static void print_cell(const struct heap_report *report, const struct heap_row *row,
-                       enum heap_figure figure)
+static void print_amounts(const struct heap_report *report, enum heap_figure unit,
+                          const uint64_t amounts[2])
 {
 	buffer_put_text(report->out, "  ");
 	if (report->is_comparison)
-		print_weight_difference(
-			report->printer, &heap_weights[figure], COLUMN_WIDTH,
-			(uint64_t[]){ figure_of(row, 0, figure), figure_of(row, 1, figure) });
+		print_weight_difference(report->printer, &heap_weights[unit], COLUMN_WIDTH,
+		                        amounts);
 	else
-		print_weight(report->printer, &heap_weights[figure], COLUMN_WIDTH,
-		             figure_of(row, 0, figure));
+		print_weight(report->printer, &heap_weights[unit], COLUMN_WIDTH, amounts[0]);
+}
+
+static void print_cell(const struct heap_report *report, const struct heap_row *row,
+                       enum heap_figure figure)
+{
+	print_amounts(report, figure,
+	              (uint64_t[]){ figure_of(row, 0, figure), figure_of(row, 1, figure) });
 }
 
 static void print_rest(const struct heap_report *report, size_t count, const char *noun,
@@ -182,9 +187,7 @@ static void print_path(const struct heap_report *report, const struct heap_row *
 
 	print_cell(report, row, figure);
 	if (figure == HEAP_LEAKED)
-		print_cell(report,
-		           &(struct heap_row){ .sums = { { { blocks[0] } }, { { blocks[1] } } } },
-		           HEAP_ALLOCATIONS);
+		print_amounts(report, HEAP_ALLOCATIONS, blocks);
 	else
 		print_cell(report, row,
 		           heap_weights[figure].is_bytes ? HEAP_ALLOCATIONS : HEAP_BYTES);
