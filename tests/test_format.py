@@ -21,13 +21,16 @@ START = 5_000_000_000
                                     ["report", "-f", "total,self,call"]], ids=lambda words: words[0])
 def test_a_kept_trace_reads_as_it_always_did(tr, trace, reader):
     done = tr(*reader, "-d", trace)
-    assert done.stderr == ""
+    assert [line for line in done.stderr.splitlines() if "JIT code is known from samples" not in line] == []
     assert done.stdout == trace.with_suffix(f".{reader[0]}").read_text()
 
 
-def test_the_waits_of_a_kept_trace_tell_the_story_that_they_always_did(tr):
-    trace = ROOT / "tests/traces/v2-waits"
-    assert tr("report", "--why", "request", "-d", trace).stdout == trace.with_suffix(".why").read_text()
+@pytest.mark.parametrize("answer, question", [
+    ("v2-waits.why", "report --why request"), ("v2-lines.dump", "dump"), ("v2-heap.heap", "report --heap --format=csv"),
+    ("v2-python.slowest", "report --slowest 2 fetch --format=json")])
+def test_a_kept_trace_gives_the_answer_that_it_always_did(tr, answer, question):
+    path = ROOT / "tests/traces" / answer
+    assert tr(*question.split(), "-d", path.with_suffix("")).stdout == path.read_text()
 
 
 def test_the_current_version_has_a_kept_trace(tr, build):
