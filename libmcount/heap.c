@@ -80,6 +80,17 @@ static inline uint64_t argument(struct registers *regs, unsigned number, uint64_
 	return number ? *argument_register(regs, number - 1) : otherwise;
 }
 
+/* A product that overflows must not pass for 0, with which realloc() would release its block. */
+static inline uint64_t size_asked_for(struct registers *regs, union allocator_signature signature)
+{
+	uint64_t size;
+
+	return __builtin_mul_overflow(argument(regs, signature.size, 0),
+	                              argument(regs, signature.count, 1), &size)
+	               ? UINT64_MAX
+	               : size;
+}
+
 /* One that had a call inside was left by an exception, whose object that call has made. */
 static void abandon(const struct allocation *allocation)
 {
@@ -116,7 +127,7 @@ void hook_allocator_entry(struct registers *regs, const struct site *site)
 	state->open[count] = (struct allocation){
 		slot,
 		site,
-		argument(regs, signature.size, 0) * argument(regs, signature.count, 1),
+		size_asked_for(regs, signature),
 		released,
 		(const uintptr_t *)*argument_register(regs, 0),
 		.inner = 0,

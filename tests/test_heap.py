@@ -47,6 +47,15 @@ def test_an_operator_new_without_malloc(build, tr):
     assert_has(tr, {"main": (2, 12, 4, 1)})
 
 
+def test_a_function_with_the_prefix_of_an_allocator_is_none(build, tr):
+    tr.record("--heap", build("""#include <stdlib.h>
+        int mi_strdup(char **to) { return (*to = malloc(5)) != 0; }
+        void *tc_malloc(void *pool) { return pool; }
+        int main(void) { char *text; mi_strdup(&text); tc_malloc(text); }
+        """))
+    assert by_function(heap_report(tr)) == {"main": (1, 5, 5, 0)}
+
+
 @needs_rustc
 @pytest.mark.parametrize("flags", [[], ["--cfg", "arena"]])
 def test_rust(tr, flags):

@@ -74,7 +74,8 @@ APART void growing(void)
 APART void failing(void)
 {
 	kept = malloc(50);
-	if (use(malloc(too_much)) || use(realloc(kept, too_much)))
+	if (use(malloc(too_much)) || use(realloc(kept, too_much)) ||
+	    use(reallocarray(kept, too_much + 1, 2)))
 		abort();
 }
 

@@ -110,3 +110,15 @@ struct allocator_function allocator_named(const char *name)
 	found = FIND(name, of_c, FAMILY_OF_C);
 	return found.family ? found : FIND(name, of_jemalloc, FAMILY_OF_LIBRARY);
 }
+
+/* A linker drops the functions that are not used, but each library always needs one of these. */
+bool marks_allocator_library(const char *name)
+{
+	static const char *const names[] = {
+		"mallctl",    "je_mallctl",      "jemalloc_constructor", "tc_version",
+		"mi_version", "mi_process_init", "_mi_malloc_generic"
+	};
+
+	return starts_with(name, "_rjem_") || starts_with(name, "_ZN8tcmalloc") ||
+	       is_one_of(name, names, COUNT_OF(names));
+}

@@ -7,7 +7,7 @@
 enum allocator_family {
 	NO_ALLOCATOR,
 	FAMILY_OF_C,       /* malloc() and its kin */
-	FAMILY_OF_LIBRARY, /* a name that only jemalloc, tcmalloc or mimalloc has */
+	FAMILY_OF_LIBRARY, /* a name of jemalloc's, tcmalloc's or mimalloc's own */
 
 	/* These mostly pass their work on to one of the above. */
 	FAMILY_OF_CPP,
@@ -22,3 +22,6 @@ struct allocator_function {
 
 /* The name is a symbol's, and so mangled. */
 struct allocator_function allocator_named(const char *name);
+
+/* Whether only jemalloc, tcmalloc or mimalloc would define it. */
+bool marks_allocator_library(const char *name);

@@ -15,12 +15,23 @@ static struct allocator *allocator_at(const struct draft *draft, uint32_t start)
 	return NULL;
 }
 
-/* A static function may have any name. */
-static bool may_be_meant(const struct module_file *file, const GElf_Sym *symbol,
+/* A static function may have any name, and any function may have a library's prefix. */
+static bool may_be_meant(const struct draft *draft, const GElf_Sym *symbol,
                          enum allocator_family family)
 {
-	return family != FAMILY_OF_C || file->is_static ||
+	if (family == FAMILY_OF_LIBRARY)
+		return draft->has_allocator_library;
+	return family != FAMILY_OF_C || draft->module->file->is_static ||
 	       GELF_ST_BIND(symbol->st_info) != STB_LOCAL;
+}
+
+static bool look_for_library(void *context, const GElf_Sym *symbol, const char *name)
+{
+	struct draft *draft = context;
+
+	draft->has_allocator_library =
+		symbol->st_shndx != SHN_UNDEF && name && marks_allocator_library(name);
+	return !draft->has_allocator_library;
 }
 
 static bool consider_symbol(void *context, const GElf_Sym *symbol, const char *name)
@@ -33,9 +44,8 @@ static bool consider_symbol(void *context, const GElf_Sym *symbol, const char *n
 
 	const struct allocator allocator = { module_offset(file, symbol->st_value),
 		                             allocator_named(name) };
-	if (!allocator.function.family || !may_be_meant(file, symbol, allocator.function.family))
+	if (!allocator.function.family || !may_be_meant(draft, symbol, allocator.function.family))
 		return true;
-	draft->has_allocator_library |= allocator.function.family == FAMILY_OF_LIBRARY;
 	return allocator_at(draft, allocator.start) || ARRAY_PUSH(&draft->allocators, allocator);
 }
 
@@ -47,6 +57,7 @@ void find_allocators(struct draft *draft)
 	if (!draft->planner->settings.records_heap || file->is_go ||
 	    starts_with(file_name(file->path), "ld-"))
 		return;
+	elf_file_visit_symbols(file->elf, elf_file_best_table(file->elf), look_for_library, draft);
 	draft->failed |= !elf_file_visit_symbols(file->elf, elf_file_best_table(file->elf),
 	                                         consider_symbol, draft);
 	/* Its functions will be on the stacks, so their names matter. */
