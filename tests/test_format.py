@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import struct
 from dataclasses import replace
 
@@ -30,7 +31,9 @@ def test_a_kept_trace_reads_as_it_always_did(tr, trace, reader):
     ("v2-python.slowest", "report --slowest 2 fetch --format=json")])
 def test_a_kept_trace_gives_the_answer_that_it_always_did(tr, answer, question):
     path = ROOT / "tests/traces" / answer
-    assert tr(*question.split(), "-d", path.with_suffix("")).stdout == path.read_text()
+    command_line = re.compile('"replay": ".*?"')  # it names this tracery and this folder
+    given = tr(*question.split(), "-d", path.with_suffix("")).stdout
+    assert command_line.sub("", given) == command_line.sub("", path.read_text())
 
 
 def test_the_current_version_has_a_kept_trace(tr, build):

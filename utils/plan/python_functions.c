@@ -57,7 +57,7 @@ static const struct call_spec *choose_values(struct pool *pool, const struct ver
                                              uint32_t parameter_count, struct python_answer *answer)
 {
 	struct parameter parameters[MAX_PYTHON_ARGUMENTS];
-	struct call_spec spec = { .signature = { parameters } };
+	struct call_spec spec = { .signature = { .arguments = parameters } };
 	struct signature *signature = &spec.signature;
 
 	for (const struct value_spec *value = verdict->values;
