@@ -8,6 +8,7 @@
 #include "heap.h"
 #include "hooks.h"
 #include "observe.h"
+#include "python_api.h"
 #include "roles.h"
 #include "sites.h"
 #include "waits.h"
@@ -141,10 +142,15 @@ static bool has_exits_at(uintptr_t target, unsigned result_parts)
 static void jump_away(const struct registers *regs, const struct site *site, const uintptr_t *slot)
 {
 	this_thread()->awaited = (uintptr_t)slot;
-	if (!(site->flags & SITE_END_IS_SEEN) &&
-	    !has_exits_at(jump_target(regs), site->result_parts) &&
-	    caller_at(return_address_in(slot)).return_bit == RETURN_IS_UNHOOKED)
+	if ((site->flags & SITE_END_IS_SEEN) ||
+	    has_exits_at(jump_target(regs), site->result_parts) ||
+	    caller_at(return_address_in(slot)).return_bit != RETURN_IS_UNHOOKED)
+		return;
+	/* Python may go on for long before its next event, as in a garbage collection. */
+	if (!is_in_python(jump_target(regs)))
 		lose_exit(slot, site->result_parts);
+	else if (!filters_on_entry() || entry_filter_leave(slot))
+		emit_one((uintptr_t)slot, TAG_EXIT | TAG_NO_EXIT);
 }
 
 void hook_site(struct registers *regs, struct site *site)

@@ -18,6 +18,13 @@ void python_connect(const struct module *module, const struct plan_data_site *da
 		*address = module->start + data_site->offset;
 }
 
+bool is_in_python(uintptr_t address)
+{
+	const struct module *module = python.version ? module_at(address) : NULL;
+
+	return module && module == module_at(PY_ADDRESS(Py_IsInitialized));
+}
+
 struct py_object *py_checked(struct py_object *result)
 {
 	if (!result)

@@ -31,6 +31,9 @@ extern struct python python;
 
 void python_connect(const struct module *module, const struct plan_data_site *data_site);
 
+/* Whether the address is in the interpreter's module. */
+bool is_in_python(uintptr_t address);
+
 static inline void py_release(struct py_object *const *object)
 {
 	if (*object)

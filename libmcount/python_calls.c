@@ -205,7 +205,7 @@ INLINE void send_entry(struct python_call *call, void *frame, uint32_t bits)
 }
 
 /*
- * An extension's function often ends with a jump into the interpreter, where no hook sees its
+ * An extension's function may end with a jump into a library, where no hook sees its
  * return. It has ended once Python code runs above it, whether or not that is sent.
  */
 INLINE void end_native_calls_below(uintptr_t sp)

@@ -36,8 +36,12 @@ static size_t folder_length(const char *path, size_t length)
 	return length;
 }
 
+/* A script in a bin folder, such as pytest, only starts code that lies elsewhere. */
 static void add_folder(const char *path, size_t length)
 {
+	if (length >= strlen("/bin/") &&
+	    has_part(path + length - strlen("/bin/"), strlen("/bin/"), "/bin/"))
+		return;
 	for (size_t i = 0; i < folder_count; i++)
 		if (folders[i].length == length && memcmp(folders[i].path, path, length) == 0)
 			return;

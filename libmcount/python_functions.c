@@ -11,6 +11,8 @@ static struct {
 	struct word_map positions; /* by id, plus 1 */
 } details;
 
+static struct word_map answers; /* by the hashes of their questions */
+
 /* These are too large for the stack of a thread that may be nearly full. */
 static char name_room[MAX_PYTHON_NAME + MAX_PYTHON_PATH], path_room[MAX_PYTHON_PATH];
 
@@ -36,6 +38,7 @@ void python_functions_forget(void)
 {
 	python_functions.epoch++;
 	word_map_clear(&python_functions.builtins);
+	word_map_clear(&answers);
 	word_map_clear(&details.positions);
 	details.count = 0;
 }
@@ -192,6 +195,48 @@ static bool fits_question(const struct python_answer *answer, const union python
 	       answer->rule.condition.argument < question->parameter_count;
 }
 
+/* Has the id and the traits that the answer gives. It is all zero if there is no answer. */
+static union python_function ask_recorder(const union python_question *question, const char *text)
+{
+	union python_function function = { .traits = IS_ASKED_FOR };
+	struct python_answer answer = { 0 };
+	struct conversation talk;
+
+	conversation_begin(&talk);
+
+	uint64_t id =
+		ask(&talk, REQUEST_PYTHON_FUNCTION, question->words[0], question->words[1], text);
+	if (talk.mailbox)
+		memcpy(&answer, talk.mailbox->data, sizeof(answer));
+	conversation_end(&talk);
+	if (!talk.mailbox)
+		return (union python_function){ .word = 0 };
+	if (!id || id >= TAG_ID_LIMIT || answer.is_unwanted)
+		return function;
+	function.id = (uint32_t)id;
+	function.traits |= answer.is_always_wanted ? IS_ALWAYS_WANTED : 0;
+	if (needs_details(&answer) && fits_question(&answer, question) &&
+	    keep_details(function.id, &answer))
+		function.traits |= HAS_DETAILS;
+	return function;
+}
+
+/* Each eval() of a string makes a new code object, about which the question is the same. */
+static union python_function answer_to(const union python_question *question, const char *text)
+{
+	const uint64_t prime = 0x100000001b3;
+	uint64_t hash = (question->words[0] * 0x9e3779b97f4a7c15 ^ question->words[1]) * prime;
+
+	for (const char *letter = text; *letter; letter++)
+		hash = (hash ^ hash >> 32 ^ (uint8_t)*letter) * prime;
+	hash |= !hash;
+
+	union python_function answer = { .word = word_map_get(&answers, hash) };
+	if (!answer.word && (answer = ask_recorder(question, text)).word)
+		word_map_set(&answers, hash, answer.word);
+	return answer;
+}
+
 union python_function python_function_ask(const struct python_callee *callee,
                                           union python_function function)
 {
@@ -200,8 +245,6 @@ union python_function python_function_ask(const struct python_callee *callee,
 		                                                                 : 0) |
 		                                    (callee->code ? 0 : PYTHON_IS_BUILTIN) };
 	struct text name = TEXT_IN(name_room), path = TEXT_IN(path_room);
-	struct python_answer answer = { 0 };
-	struct conversation talk;
 
 	name.room = MAX_PYTHON_NAME;
 	if (callee->code)
@@ -212,23 +255,9 @@ union python_function python_function_ask(const struct python_callee *callee,
 	name.room = sizeof(name_room) - 1;
 	text_add(&name, path.start, path.length);
 
-	conversation_begin(&talk);
-	uint64_t id = ask(&talk, REQUEST_PYTHON_FUNCTION, question.words[0], question.words[1],
-	                  name.start);
-	if (talk.mailbox)
-		memcpy(&answer, talk.mailbox->data, sizeof(answer));
-	conversation_end(&talk);
-	if (!talk.mailbox)
-		return function;
-
-	function.traits |= IS_ASKED_FOR;
-	if (id && id < TAG_ID_LIMIT && !answer.is_unwanted) {
-		function.id = (uint32_t)id;
-		function.traits |= answer.is_always_wanted ? IS_ALWAYS_WANTED : 0;
-		if (needs_details(&answer) && fits_question(&answer, &question) &&
-		    keep_details(function.id, &answer))
-			function.traits |= HAS_DETAILS;
-	}
+	union python_function answer = answer_to(&question, name.start);
+	function.id = answer.id;
+	function.traits |= answer.traits;
 	remember(callee, function);
 	return function;
 }

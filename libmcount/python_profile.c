@@ -106,8 +106,7 @@ void python_profile_thread(void *thread_state)
 {
 	profile_function present = PY_MEMBER(profile_function, thread_state, profile_function);
 
-	if (present == on_event || PY_MEMBER(void *, thread_state, interpreter) !=
-	                                   PY_CALL0(void *, PyInterpreterState_Main))
+	if (present == on_event)
 		return;
 	programs = (struct profilers){
 		.present = { present, PY_MEMBER(struct py_object *, thread_state, profile_object) }

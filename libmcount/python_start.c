@@ -13,6 +13,8 @@ extern int pthread_detach(uintptr_t thread) FROM_LIBC;
 
 static uint64_t started_seal; /* of the recording that the interpreter was last set up for */
 static bool knows_interpreter, is_traced;
+static const void *traced_interpreter;
+static bool has_told_of_others;
 static bool was_running; /* when the recorder attached */
 
 /* A program that embeds Python may initialize it again. */
@@ -46,6 +48,8 @@ static __attribute__((noinline)) void start(void *thread_state)
 	            PY_CALL0(void *, PyInterpreterState_Main))
 		return;
 	started_seal = resident.header.seal;
+	traced_interpreter = PY_MEMBER(void *, thread_state, interpreter);
+	has_told_of_others = false;
 	python_calls_forget();
 	if (!knows_interpreter && (knows_interpreter = python_functions_start()))
 		PY_CALL1(int, Py_AtExit, on_finalized);
@@ -65,6 +69,11 @@ void python_at_evaluator(void *thread_state, void *frame, bool is_throwing, uint
 		return;
 	if (started_seal != resident.header.seal && !is_throwing)
 		start(thread_state);
+	if (is_traced && PY_MEMBER(void *, thread_state, interpreter) != traced_interpreter) {
+		if (SWAP_IF(has_told_of_others, false, true))
+			count_loss(LOSS_PYTHON);
+		return;
+	}
 	if (is_traced && python.version < FIRST_MONITORING_PYTHON)
 		python_profile_thread(thread_state);
 	python_thread.evaluator.frame = frame;

@@ -56,16 +56,42 @@ uint64_t python_word_of(struct py_object *object)
 	return read_integer(object, &number) ? number : (uintptr_t)object;
 }
 
+/* The interpreter's own repr() would run the program's signal handlers. */
+static void spell_integer(struct text *text, struct py_object *object)
+{
+	uint8_t bytes[MAX_SPELLED_BITS / 8 + 1]; /* the highest first */
+	char digits[ROOM_FOR_A_NAME], *first = digits + sizeof(digits);
+
+	/* Its last parameter exists from 3.13 on. */
+	((int (*)(void *, uint8_t *, size_t, int, int, int))PY_ADDRESS(_PyLong_AsByteArray))(
+		object, bytes, sizeof(bytes), false, true, false);
+
+	bool is_negative = bytes[0] >> 7;
+	for (unsigned i = sizeof(bytes), carry = 1; is_negative && i--; carry >>= 8)
+		bytes[i] = (uint8_t)(carry += (uint8_t)~bytes[i]);
+	for (bool has_more = true; has_more;) {
+		unsigned rest = 0;
+
+		has_more = false;
+		for (size_t i = 0; i < sizeof(bytes); i++) {
+			rest = rest << 8 | bytes[i];
+			bytes[i] = (uint8_t)(rest / 10);
+			has_more |= bytes[i] != 0;
+			rest %= 10;
+		}
+		*--first = (char)('0' + rest);
+	}
+	text_add_c_string(text, is_negative ? "-" : "");
+	text_add(text, first, (size_t)(digits + sizeof(digits) - first));
+}
+
 static void describe_object(struct text *text, struct py_object *object)
 {
-	if (!object) {
-		text_add_c_string(text, "?");
-	} else if (object == PY_NONE ||
-	           (PY_HAS_TYPE(object, PyLong_Type) &&
-	            PY_CALL1(size_t, _PyLong_NumBits, object) <= MAX_SPELLED_BITS)) {
-		PY_OWNED digits = py_checked(PY_CALL1(struct py_object *, PyObject_Repr, object));
-
-		text_add_string(text, digits);
+	if (!object || object == PY_NONE) {
+		text_add_c_string(text, object ? "None" : "?");
+	} else if (PY_HAS_TYPE(object, PyLong_Type) &&
+	           PY_CALL1(size_t, _PyLong_NumBits, object) <= MAX_SPELLED_BITS) {
+		spell_integer(text, object);
 	} else {
 		text_add_c_string(text, "<");
 		text_add_type_name(text, object->type);

@@ -75,6 +75,34 @@ def test_a_virtual_environment_is_library_code(tr, python):
     assert tr.shape("-F", "other.outer") == "other.outer"
 
 
+def test_a_console_script_starts_own_code(tr, python):
+    write(tr, "def handler(): pass\n", "project/web.py")
+    write(tr, "def serve():\n    import web\n    web.handler()\n", "env/site-packages/server.py")
+    tr.record(python, write(tr, """
+        import sys
+        sys.path += ["project", "env/site-packages"]
+        import server
+        server.serve()
+    """, "env/bin/serve"))
+    assert "__main__.<module>/server.serve/web.handler" in tr.paths()
+
+
+def test_values_leave_signals_to_the_program(tr, python):
+    record_unchanged(tr, python, """
+        import _thread, collections, functools, operator
+
+        def step(first, second): pass
+
+        try:
+            # No bytecode runs between the signal and the start of step().
+            collections.deque(map(operator.methodcaller("__call__"),
+                                  [_thread.interrupt_main, functools.partial(step, None, 2 ** 99)]))
+            for _ in range(1000): pass
+        except KeyboardInterrupt:
+            print("interrupted")
+    """, "-A", "step")
+
+
 def test_threads_children_and_a_violent_end(tr, python):
     tr.record(python, write(tr, """
         import os, signal, sys, threading
@@ -147,6 +175,7 @@ def test_an_extension_that_is_hot_or_ends_in_the_interpreter(build, tr, python):
     assert tr.counts("-F", "steps")["tiny"] == 600000
     assert "unwound" not in tr("replay", "-F", "steps", "-D", "2").stdout
     assert tr.shape("-F", "other.outer") == "other.outer(jumps(inner) callback)"
+    assert "estimated" not in tr("dump", "-F", "other.outer").stdout
 
 
 def test_the_interpreters_own_functions(tr, python):
@@ -241,15 +270,15 @@ def test_values(tr, python):
         def echo(value): return value
         def closure(first, second, *, third): return lambda: second
 
-        for value in -5, 2 ** 70, 10 ** 400, 1.5, "é\\n", "x" * 999, b"\\0a", True, None, [], Loud():
+        for value in -5, 2 ** 70, 1 - 2 ** 1024, 10 ** 400, 1.5, "é\\n", "x" * 999, b"\\0a", True, None, [], Loud():
             echo(value)
         closure(255, "kept", third=False)
     """, "-A", "echo@arg1", "-R", "echo@retval", "-A", "closure@arg1/x,arg2,arg3,arg4")
     calls = calls_named(tr, "echo")
     assert [call.result for call in calls] == [call.arguments for call in calls]
     assert [re.sub("x+", "x", call.result) for call in calls if not call.result.startswith("b")] == [
-        "-5", str(2 ** 70), "<int>", "1.500000", '"é\\n"', '"x..."', "True", "None", "<list>", "<Loud>"]
-    assert re.fullmatch(r'b"\\x?0+a"', calls[6].result)
+        "-5", str(2 ** 70), str(1 - 2 ** 1024), "<int>", "1.500000", '"é\\n"', '"x..."', "True", "None", "<list>", "<Loud>"]
+    assert re.fullmatch(r'b"\\x?0+a"', calls[7].result)
     assert calls_named(tr, "closure")[0].arguments == '0xff, "kept", False'
 
 

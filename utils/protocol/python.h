@@ -45,7 +45,6 @@ enum {
 	X(PyModule_GetDict)                                                                        \
 	X(PyObject_CallMethod)                                                                     \
 	X(PyObject_GetAttrString)                                                                  \
-	X(PyObject_Repr)                                                                           \
 	X(PySequence_Index)                                                                        \
 	X(PySys_GetObject)                                                                         \
 	X(PyThreadState_Get)                                                                       \
@@ -60,6 +59,7 @@ enum {
 	X(_PyCode_GetExtra)                                                                        \
 	X(_PyCode_SetExtra)                                                                        \
 	X(_PyEval_RequestCodeExtraIndex)                                                           \
+	X(_PyLong_AsByteArray)                                                                     \
 	X(_PyLong_NumBits)                                                                         \
 	X(_Py_NoneStruct)
 

@@ -212,6 +212,14 @@ void conclude_coverage(struct recorder *recorder)
 				"the Python functions of %s are not traced, only its native "
 				"calls: use CPython 3.%d to 3.%d, built with the GIL",
 				file_name((*module)->file->path), OLDEST_PYTHON, NEWEST_PYTHON);
+	FOR_EACH(module, &planner->modules)
+		if (recorder->python.all.count &&
+		    starts_with(file_name((*module)->file->path), "_greenlet."))
+			diagnostics_warn(
+				&recorder->diagnostics,
+				"the program has loaded greenlet, whose switches are not seen: "
+				"Python calls are counted, but those in greenlets may nest wrongly "
+				"or end early");
 	if (hides_namespaces(planner))
 		diagnostics_warn(&recorder->diagnostics,
 		                 "any libraries that dlmopen has loaded are not traced: glibc "

@@ -29,8 +29,9 @@ static void warn_of_losses(struct recorder *recorder)
 				 "with -pie, raise ulimit -v, or patch fewer functions with -P",
 		[LOSS_STATIC_LOAD] = "static programs have loaded libraries, which are not traced; "
 				     "link such a program dynamically",
-		[LOSS_PYTHON] = "Python interpreters are not traced, since other tools have taken "
-				"all their hooks; run the program without one of those",
+		[LOSS_PYTHON] = "processes have Python calls that are missing: they ran in a "
+				"subinterpreter, "
+				"or other tools had taken all the ids of sys.monitoring",
 		[LOSS_EXEC] = "programs are missing, which were started as another user, in "
 			      "another root or namespace, or under a seccomp filter that would "
 			      "kill their runtime",
