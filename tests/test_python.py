@@ -180,7 +180,7 @@ def test_an_extension_that_is_hot_or_ends_in_the_interpreter(build, tr, python):
 
 def test_the_interpreters_own_functions(tr, python):
     record_unchanged(tr, python, LIBRARY_USER, "-P", "^_PyEval_EvalFrameDefault$")
-    assert tr.shape("-F", "builtins.sorted", "-H", "^(mem|str|malloc|free|realloc)") == \
+    assert tr.shape("-F", "builtins.sorted", "-H", ".@libc.so") == \
         "builtins.sorted(_PyEval_EvalFrameDefault(key) _PyEval_EvalFrameDefault(key))"
     record_unchanged(tr, python, LIBRARY_USER, "-P", "^_PyEval_EvalFrameDefault$", "-U", ".@[python]")
     assert set(tr.counts()) >= {"_PyEval_EvalFrameDefault"} and "key" not in tr.counts()
