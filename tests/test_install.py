@@ -110,7 +110,7 @@ def test_install_does_not_replace_another_tr(tree, tmp_path):
 def test_tr_runs_tracery_for_each_of_its_commands(with_tr, tmp_path, build, tr):
     (tmp_path / "tr").symlink_to(with_tr / "tr")
     check_traces(tmp_path / "tr", build, tmp_path)
-    commands = re.findall(r'\[COMMAND_\w+\] = \{\s*"(\w+)"', (ROOT / "cmds/commands.c").read_text())
+    commands = re.findall(r'\[COMMAND_\w+\] = \{\s*"(\w+)"', (ROOT / "cmds/commands.c").read_text().split("};")[0])
     assert "record" in commands
     for command in commands:
         assert run(with_tr / "tr", command, "--help", cwd=tmp_path).stdout == tr(command, "--help").stdout

@@ -22,7 +22,7 @@ def record_unchanged(tr, program, *options, arguments=()):
 
 
 def coverage(done):
-    return tuple(map(int, re.search(r"hooked (\d+) of (\d+) selected", done.stderr).groups()))
+    return tuple(map(int, re.search(r"(\d+) of (\d+) selected", done.stderr).groups()))
 
 
 def address_of(tr, program, name):

@@ -4,6 +4,8 @@ import re
 
 from harness import ROOT
 
+# A reader lists the instructions of a trace from any CPU, so these are not built for just one.
+FOR_ALL_CPUS = ["utils/base/capstone.h", "utils/symbols/disassembly.c"]
 CPU_KNOWLEDGE = re.compile(
     r"__(x86_64|amd64|i386|aarch64|arm|SSE\w*|AVX\w*)__|__ARM_|__builtin_(ia32|aarch64|arm)_"  # the compiler's names
     r"|\b(EM|R|AUDIT_ARCH|NT)_(X86|386|AARCH64|ARM)|\b(X86|ARM64)_(INS|REG|OP)_|<(\w+intrin|arm_\w+|capstone/\w+)\.h>"
@@ -13,7 +15,8 @@ CPU_KNOWLEDGE = re.compile(
 
 
 def test_nothing_else_knows_a_cpu():
-    sources = [path for folder in ("cmds", "include", "libmcount", "utils") for path in (ROOT / folder).rglob("*.[chS]")]
+    sources = [path for folder in ("cmds", "include", "libmcount", "utils") for path in (ROOT / folder).rglob("*.[chS]")
+               if str(path.relative_to(ROOT)) not in FOR_ALL_CPUS]
     assert [f"{path.relative_to(ROOT)}: {found[0]}"
             for path in sources for found in CPU_KNOWLEDGE.finditer(path.read_text())] == []
     assert not [path for path in sources if path.suffix == ".S"]

@@ -19,7 +19,9 @@ struct task *sampled_task(struct recorder *recorder, const struct perf_record *s
 	struct task *own = task_with_ids(recorder, sample->pid, sample->tid);
 	struct task *task = own ? own : task_with_ids(recorder, sample->pid, 0);
 
+	/* By the time that a sample is read, its process may run another program. */
 	return task && !task->is_hooking && !task->has_execed &&
+	                       sample->time >= task->consumer.image->record.time &&
 	                       !is_between_programs(recorder, sample->pid)
 	               ? task
 	               : NULL;
