@@ -4,7 +4,8 @@
 #include <sys/mman.h>
 
 enum {
-	LARGE_ARRAY = 8 << 20
+	LARGE_ARRAY = 8 << 20,
+	LARGE_EXTENSION = 64 << 10
 };
 
 /*
@@ -34,13 +35,19 @@ bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	return true;
 }
 
-/* Uses calloc(), so that the pages of a large extension take no memory until they are written. */
+/*
+ * A large extension uses calloc(), so that its pages take no memory until they are written. An
+ * array that grows by a few items at a time is remapped instead of copied.
+ */
 bool array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size)
 {
+	const bool is_large = wanted > *capacity && wanted - *count > LARGE_EXTENSION / item_size;
 	char *first;
 
+	if (!is_large && wanted > *capacity && !array_grow(items, capacity, wanted, item_size))
+		return false;
 	memcpy(&first, items, sizeof(first));
-	if (wanted > *capacity) {
+	if (is_large) {
 		size_t grown = MAX(wanted, *capacity * 2);
 		char *moved = calloc(grown, item_size);
 
