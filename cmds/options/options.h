@@ -8,7 +8,7 @@
 #include "text/replay.h"
 #include "text/report.h"
 
-#define TRACERY_VERSION "0.1"
+#define TRACERY_VERSION "0.2"
 
 enum command_id {
 	COMMAND_RECORD,
