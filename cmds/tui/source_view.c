@@ -142,7 +142,7 @@ static bool make_rows(struct source_pane *source)
 static bool refresh(struct pane *pane)
 {
 	source_of(pane)->step_count = 0;
-	source_map_look_in(profile_of(pane)->map, pane->browser->options->dump.source_directory);
+	line_map_look_in(profile_of(pane)->map, pane->browser->options->dump.source_directory);
 	return make_rows(source_of(pane));
 }
 

@@ -87,7 +87,7 @@ static bool add_pieces(struct annotator *annotator, const struct position *inner
 static void visit_extent(struct annotator *annotator, struct extent extent,
                          const struct counted_function *counted)
 {
-	struct source_map *map = annotator->profile->map;
+	struct line_map *map = annotator->profile->map;
 	struct host host = { NULL, extent, counted };
 	uint64_t key = (uint64_t)extent.module << 32 | (uint32_t)extent.start;
 	const struct sampled_time none = { 0 };

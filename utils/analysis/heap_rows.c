@@ -39,7 +39,7 @@ struct matching {
 
 	/* Of the profile that is being added. */
 	const struct heap_profile *profile;
-	struct source_map *map;
+	struct line_map *map;
 	uint32_t *frame_labels; /* the outermost, plus 1 */
 	uint32_t *stack_paths;  /* plus 1 */
 };
@@ -215,7 +215,7 @@ static void add_profile(struct matching *matching, const struct heap_profile *pr
 	AUTO_FREE uint32_t *stack_paths = calloc(profile->stacks.steps.count + 1, sizeof(uint32_t));
 
 	matching->profile = profile;
-	matching->map = matching->rows->maps[side] = source_map_create(profile->view, NULL);
+	matching->map = matching->rows->maps[side] = line_map_create(profile->view, NULL);
 	matching->frame_labels = frame_labels;
 	matching->stack_paths = stack_paths;
 	matching->failed |= !matching->map || !frame_labels || !stack_paths;
@@ -297,7 +297,7 @@ void heap_rows_free(struct heap_rows *rows)
 	free(rows->names.items);
 	for (size_t side = 0; side < COUNT_OF(rows->maps); side++)
 		if (rows->maps[side])
-			source_map_free(rows->maps[side]);
+			line_map_free(rows->maps[side]);
 }
 
 struct row_order {

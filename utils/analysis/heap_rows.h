@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/heap.h"
-#include "read/source_map.h"
+#include "read/line_map.h"
 
 struct heap_row {
 	const char *name;         /* of the function that the allocations are put down to */
@@ -25,7 +25,7 @@ struct heap_rows {
 	 */
 	struct path_table paths;
 	ARRAY(const char *) names;
-	struct source_map *maps[2];
+	struct line_map *maps[2];
 };
 
 /* `count` is 1 or 2. The views must outlive the rows. Free those even after a failure. */

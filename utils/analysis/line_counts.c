@@ -22,7 +22,7 @@ struct node {
 
 struct counter {
 	struct trace *trace;
-	struct source_map *map;
+	struct line_map *map;
 	struct line_counts *counts;
 
 	/* The rest is about one function at a time. */
@@ -35,7 +35,7 @@ struct counter {
 	ARRAY(uint32_t) blocks, path; /* of the line, and of the search for cycles */
 };
 
-bool add_counted_extents(extent_list *extents, const struct trace *trace, struct source_map *map,
+bool add_counted_extents(extent_list *extents, const struct trace *trace, struct line_map *map,
                          const struct counted_function *function)
 {
 	uint32_t module = trace_function(trace, function->function)->module;
@@ -349,7 +349,7 @@ static int by_line_and_host(const void *left_count, const void *right_count)
 	                                   : COMPARE(left->host, right->host);
 }
 
-bool count_lines(struct trace *trace, struct source_map *map, struct line_counts *counts)
+bool count_lines(struct trace *trace, struct line_map *map, struct line_counts *counts)
 {
 	struct counter counter = { trace, map, .counts = counts };
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "read/block_counts.h"
-#include "read/source_map.h"
+#include "read/line_map.h"
 
 /* One way that a branch or a jump table can go. Those of one instruction are adjacent. */
 struct branch_way {
@@ -35,11 +35,11 @@ struct line_counts {
 typedef ARRAY(struct extent) extent_list;
 
 /* They stay empty if the trace has no counts. False when memory runs out; free them even then. */
-bool count_lines(struct trace *trace, struct source_map *map, struct line_counts *counts);
+bool count_lines(struct trace *trace, struct line_map *map, struct line_counts *counts);
 void line_counts_free(struct line_counts *counts);
 
 /* Appends the stretches of code that a function's blocks lie in: its body, and its cold parts. */
-bool add_counted_extents(extent_list *extents, const struct trace *trace, struct source_map *map,
+bool add_counted_extents(extent_list *extents, const struct trace *trace, struct line_map *map,
                          const struct counted_function *function);
 
 /* Visits the counts of one line, one for each host. */

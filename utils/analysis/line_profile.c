@@ -53,7 +53,7 @@ int line_profile_read(struct line_profile *profile, struct view *view, const cha
 {
 	sample_list samples = { 0 };
 
-	*profile = (struct line_profile){ view, .map = source_map_create(view, directory) };
+	*profile = (struct line_profile){ view, .map = line_map_create(view, directory) };
 
 	int status = profile->map ? read_shown_samples(view, profile->map, &samples, NULL, error)
 	                          : fail_memory(error);
@@ -68,7 +68,7 @@ void line_profile_free(struct line_profile *profile)
 {
 	line_counts_free(&profile->counts);
 	free(profile->spots.items);
-	source_map_free(profile->map);
+	line_map_free(profile->map);
 }
 
 struct sampled_time time_within(const struct line_profile *profile, struct extent extent)

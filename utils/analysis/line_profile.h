@@ -22,7 +22,7 @@ struct spot {
 
 struct line_profile {
 	struct view *view;
-	struct source_map *map;
+	struct line_map *map;
 	ARRAY(struct spot) spots;     /* by module and offset */
 	struct sampled_time all;      /* in the view, and outside the hooks */
 	struct sampled_time unplaced; /* the part of that which lies in no module */

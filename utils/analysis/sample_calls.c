@@ -204,8 +204,8 @@ static bool needs_calls(const struct view *view, const sample_list *samples)
 }
 
 /* Each function is a group of its own, and a sample has that of the code that it was taken in. */
-static int join_by_function(struct join *join, const struct view *view,
-                            const struct source_map *map, struct error *error)
+static int join_by_function(struct join *join, const struct view *view, const struct line_map *map,
+                            struct error *error)
 {
 	size_t count = trace_functions(join->trace)->count;
 	uint32_t *by_function = calloc(count, sizeof(*by_function));
@@ -247,7 +247,7 @@ static bool is_shown(const struct join *join, const struct view *view, size_t in
 	return !call.is_in_hidden_call && (call.function || counts_outside_calls(view, sample));
 }
 
-int read_shown_samples(const struct view *view, const struct source_map *map, sample_list *samples,
+int read_shown_samples(const struct view *view, const struct line_map *map, sample_list *samples,
                        struct sample_paths *paths, struct error *error)
 {
 	struct join join = { view_trace(view), samples, .paths = paths ? &paths->table : NULL,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/path_table.h"
+#include "read/line_map.h"
 #include "read/samples.h"
-#include "read/source_map.h"
 
 struct sample_call {
 	/* The innermost call that the view shows. The function is 0 if there is none. */
@@ -41,5 +41,5 @@ struct sample_paths {
  * Reads the samples that lie in the view. `paths` may be NULL, which spares
  * reading the calls unless a filter needs them. Free both even after a failure.
  */
-int read_shown_samples(const struct view *view, const struct source_map *map, sample_list *samples,
+int read_shown_samples(const struct view *view, const struct line_map *map, sample_list *samples,
                        struct sample_paths *paths, struct error *error);

@@ -44,12 +44,12 @@ struct annotation_row {
 typedef ARRAY(struct annotation_row) annotation_row_list;
 
 /* Appends them. False when memory runs out. */
-bool list_annotation_rows(annotation_row_list *rows, struct source_map *map,
+bool list_annotation_rows(annotation_row_list *rows, struct line_map *map,
                           const struct annotation *annotation);
 
 /* These append printable text. The label is a line's number, or an instruction's address. */
 void put_row_label(struct buffer *out, const struct annotation_row *row);
-void put_row_text(struct buffer *out, struct source_map *map, const struct annotation_row *row);
+void put_row_text(struct buffer *out, struct line_map *map, const struct annotation_row *row);
 
 /* "scale at shop.c:12: 5.000 ms in 5 samples, 12.5% of all". */
 void put_annotation_title(struct buffer *out, const struct line_profile *profile,

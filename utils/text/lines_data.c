@@ -62,7 +62,7 @@ static void put_function(struct record *record, const struct line_profile *profi
 }
 
 /* `otherwise` may be NULL. */
-static void put_source(struct record *record, struct source_map *map, struct source_file *file,
+static void put_source(struct record *record, struct line_map *map, struct source_file *file,
                        uint32_t line, const char *otherwise)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -117,7 +117,7 @@ static void put_callees_as_cell(struct buffer *out, const struct inlined_part *p
 	put_csv_cell(out, buffer_text(&names));
 }
 
-static void put_annotated_line(struct record *record, struct source_map *map,
+static void put_annotated_line(struct record *record, struct line_map *map,
                                const struct annotation *annotation,
                                const struct annotated_line *line)
 {

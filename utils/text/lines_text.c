@@ -50,7 +50,7 @@ static bool add_branch_rows(annotation_row_list *rows, struct annotation_row row
 	return true;
 }
 
-bool list_annotation_rows(annotation_row_list *rows, struct source_map *map,
+bool list_annotation_rows(annotation_row_list *rows, struct line_map *map,
                           const struct annotation *annotation)
 {
 	FOR_EACH(line, &annotation->lines) {
@@ -111,7 +111,7 @@ static void put_branch(struct buffer *out, const struct annotation_row *row)
 	}
 }
 
-static void put_line_text(struct buffer *out, struct source_map *map,
+static void put_line_text(struct buffer *out, struct line_map *map,
                           const struct annotated_line *line)
 {
 	if (has_source_text(map, line->file))
@@ -124,7 +124,7 @@ static void put_line_text(struct buffer *out, struct source_map *map,
 		buffer_put_text(out, "(code of no line)");
 }
 
-void put_row_text(struct buffer *out, struct source_map *map, const struct annotation_row *row)
+void put_row_text(struct buffer *out, struct line_map *map, const struct annotation_row *row)
 {
 	buffer_put_text(out, row->kind == ROW_OF_LINE || row->kind == ROW_OF_GAP ? "" : "  ^ ");
 	switch (row->kind) {
@@ -228,7 +228,7 @@ static void end_row(struct buffer *out)
 	buffer_put_byte(out, '\n');
 }
 
-static void print_row(struct printer *printer, struct source_map *map,
+static void print_row(struct printer *printer, struct line_map *map,
                       const struct annotation_row *row)
 {
 	struct buffer *out = &printer->output.text;
@@ -310,7 +310,7 @@ static void print_cell(struct printer *printer, const struct buffer *cell, size_
 	buffer_fill(&printer->output.text, ' ', width - MIN(cell->size, width));
 }
 
-static void print_unindented(struct printer *printer, struct source_map *map,
+static void print_unindented(struct printer *printer, struct line_map *map,
                              const struct hot_line *line)
 {
 	AUTO_BUFFER struct buffer source = { 0 };

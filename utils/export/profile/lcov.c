@@ -60,7 +60,7 @@ static void merge_copies(struct lcov *lcov)
 	lcov->functions.count = kept;
 }
 
-static bool list_functions(struct lcov *lcov, const struct trace *trace, struct source_map *map)
+static bool list_functions(struct lcov *lcov, const struct trace *trace, struct line_map *map)
 {
 	FOR_EACH(counted, &lcov->counts.blocks.functions) {
 		const struct trace_function *traced = trace_function(trace, counted->function);
@@ -152,7 +152,7 @@ static size_t put_file(struct lcov *lcov, size_t next)
 }
 
 /* genhtml shows whatever file has the path now, so it must not get one that has changed. */
-static size_t put_files(struct lcov *lcov, struct output *output, struct source_map *map)
+static size_t put_files(struct lcov *lcov, struct output *output, struct line_map *map)
 {
 	size_t count = 0;
 
@@ -170,7 +170,7 @@ static size_t put_files(struct lcov *lcov, struct output *output, struct source_
 }
 
 static void note_gaps(struct buffer *notes, const struct lcov *lcov, struct view *view,
-                      const struct source_map *map)
+                      const struct line_map *map)
 {
 	const struct block_counts *blocks = &lcov->counts.blocks;
 
@@ -198,7 +198,7 @@ int dump_lcov(struct output *output, struct view *view, const struct dump_settin
 		return fail(error, "%s has no counts of lines; record with --lines . to count all",
 		            trace_path(trace));
 
-	struct source_map *map = source_map_create(view, settings->source_directory);
+	struct line_map *map = line_map_create(view, settings->source_directory);
 	int status =
 		map && count_lines(trace, map, &lcov.counts) && list_functions(&lcov, trace, map)
 			? 0
@@ -216,6 +216,6 @@ int dump_lcov(struct output *output, struct view *view, const struct dump_settin
 	}
 	free(lcov.functions.items);
 	line_counts_free(&lcov.counts);
-	source_map_free(map);
+	line_map_free(map);
 	return status;
 }

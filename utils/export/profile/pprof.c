@@ -39,7 +39,7 @@ struct pprof {
 	uint64_t string_count;
 
 	bool has_cpu, has_runs;
-	struct source_map *map;
+	struct line_map *map;
 	sample_list samples;
 	struct sample_paths paths;
 	struct line_counts counts;
@@ -386,7 +386,7 @@ static int read_lines(struct pprof *pprof, struct error *error)
 
 	pprof->has_cpu = trace_has_samples(trace);
 	pprof->has_runs = trace_has_block_counts(trace);
-	pprof->map = source_map_create(pprof->view, NULL);
+	pprof->map = line_map_create(pprof->view, NULL);
 	if (!pprof->map || (pprof->has_cpu && !list_edges(pprof)) ||
 	    !count_lines(trace, pprof->map, &pprof->counts))
 		return fail_memory(error);
@@ -402,7 +402,7 @@ static void free_lines(struct pprof *pprof)
 	path_table_free(&pprof->paths.table);
 	free(pprof->paths.by_sample);
 	free(pprof->samples.items);
-	source_map_free(pprof->map);
+	line_map_free(pprof->map);
 }
 
 static void put_profile(struct pprof *pprof, struct buffer *out)

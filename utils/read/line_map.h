@@ -10,7 +10,7 @@
 #include "read/source_file.h"
 #include "read/view.h"
 
-struct source_map;
+struct line_map;
 
 /* A function as the source has it: its copies, parts and inlined instances are all one. */
 struct source_function {
@@ -64,45 +64,45 @@ typedef ARRAY(struct code_line) code_line_list;
 /* Whatever returns NULL or false here has run out of memory. */
 
 /* `directory` is that of --source-dir, or NULL. */
-struct source_map *source_map_create(struct view *view, const char *directory);
-void source_map_free(struct source_map *map);
+struct line_map *line_map_create(struct view *view, const char *directory);
+void line_map_free(struct line_map *map);
 
 /* Changes that directory, for the files that are still unread. */
-void source_map_look_in(struct source_map *map, const char *directory);
+void line_map_look_in(struct line_map *map, const char *directory);
 
 /* Here and below, the module must be one of the trace's. */
-const struct position *position_at(struct source_map *map, uint32_t module, uint64_t offset);
+const struct position *position_at(struct line_map *map, uint32_t module, uint64_t offset);
 
 /* The DWARF tells, or else the trace. */
-bool locate_definition(struct source_map *map, uint32_t id, struct definition *definition);
+bool locate_definition(struct line_map *map, uint32_t id, struct definition *definition);
 
 /* Where no symbol is known, the extent is that one byte. */
-bool find_extent(struct source_map *map, uint32_t module, uint64_t offset, struct extent *extent);
+bool find_extent(struct line_map *map, uint32_t module, uint64_t offset, struct extent *extent);
 
 /* These two replace the list's contents. It stays empty without DWARF, or without the code. */
-bool list_code_rows(struct source_map *map, struct extent extent, code_row_list *rows);
-bool list_instructions(struct source_map *map, struct extent extent, code_line_list *lines);
+bool list_code_rows(struct line_map *map, struct extent extent, code_row_list *rows);
+bool list_instructions(struct line_map *map, struct extent extent, code_line_list *lines);
 
 /* The address that the module's file gives to an offset, as objdump shows it. */
-uint64_t file_address(const struct source_map *map, uint32_t module, uint64_t offset);
+uint64_t file_address(const struct line_map *map, uint32_t module, uint64_t offset);
 
 /* The id of the trace's function whose code is at the offset, or 0. */
-uint32_t traced_function_at(const struct source_map *map, uint32_t module, uint64_t offset);
+uint32_t traced_function_at(const struct line_map *map, uint32_t module, uint64_t offset);
 
 /* Whether put_source_line() has the text that ran. `file` may be NULL. */
-bool has_source_text(struct source_map *map, struct source_file *file);
+bool has_source_text(struct line_map *map, struct source_file *file);
 
 /* Whether offsets of the module were looked up, and none had a line. */
-bool lacks_all_lines(const struct source_map *map, uint32_t module);
+bool lacks_all_lines(const struct line_map *map, uint32_t module);
 
 /* Appends a line that says why code of the module has no lines. */
-void put_missing_lines(struct buffer *out, const struct source_map *map, uint32_t module);
+void put_missing_lines(struct buffer *out, const struct line_map *map, uint32_t module);
 
 /*
  * Appends a line about the files whose text was asked for, and which are SOURCE_MISSING or
  * SOURCE_CHANGED, if there are any. It names `first`, or any of them if that is NULL.
  */
-void put_unread_sources(struct buffer *out, const struct source_map *map, enum source_state state,
+void put_unread_sources(struct buffer *out, const struct line_map *map, enum source_state state,
                         const struct source_file *first);
 
 /* Whether a function of the trace has machine code in one of the modules. */

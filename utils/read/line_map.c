@@ -1,4 +1,4 @@
-#include "read/source_map.h"
+#include "read/line_map.h"
 
 #include <inttypes.h>
 
@@ -20,7 +20,7 @@ struct traced_code {
 	uint32_t function;
 };
 
-struct source_map {
+struct line_map {
 	struct view *view;
 	const char *directory;
 	struct mapped_module *modules;
@@ -46,10 +46,10 @@ static int by_start(const void *left_code, const void *right_code)
 	                                     : COMPARE(left->start, right->start);
 }
 
-struct source_map *source_map_create(struct view *view, const char *directory)
+struct line_map *line_map_create(struct view *view, const char *directory)
 {
 	const struct trace *trace = view_trace(view);
-	struct source_map *map = calloc(1, sizeof(*map));
+	struct line_map *map = calloc(1, sizeof(*map));
 
 	if (!map)
 		return NULL;
@@ -68,11 +68,11 @@ struct source_map *source_map_create(struct view *view, const char *directory)
 	ARRAY_SORT(&map->traced, by_start);
 	if (map->modules && !map->failed)
 		return map;
-	source_map_free(map);
+	line_map_free(map);
 	return NULL;
 }
 
-void source_map_free(struct source_map *map)
+void line_map_free(struct line_map *map)
 {
 	if (!map)
 		return;
@@ -98,12 +98,12 @@ void source_map_free(struct source_map *map)
 	free(map);
 }
 
-void source_map_look_in(struct source_map *map, const char *directory)
+void line_map_look_in(struct line_map *map, const char *directory)
 {
 	map->directory = directory;
 }
 
-static const char *module_path(const struct source_map *map, uint32_t id)
+static const char *module_path(const struct line_map *map, uint32_t id)
 {
 	const char *path = trace_modules(view_trace(map->view))->items[id].path;
 
@@ -111,7 +111,7 @@ static const char *module_path(const struct source_map *map, uint32_t id)
 }
 
 /* NULL if the build is not to be had. */
-static struct module_build *build_of(struct source_map *map, uint32_t id)
+static struct module_build *build_of(struct line_map *map, uint32_t id)
 {
 	struct mapped_module *module = &map->modules[id];
 
@@ -121,14 +121,14 @@ static struct module_build *build_of(struct source_map *map, uint32_t id)
 	return module->build.code && !map->failed ? &module->build : NULL;
 }
 
-uint64_t file_address(const struct source_map *map, uint32_t module, uint64_t offset)
+uint64_t file_address(const struct line_map *map, uint32_t module, uint64_t offset)
 {
 	const struct elf_file *code = map->modules[module].build.code;
 
 	return offset + (code ? code->lowest_address : 0);
 }
 
-static const struct traced_code *traced_at(const struct source_map *map, uint32_t module,
+static const struct traced_code *traced_at(const struct line_map *map, uint32_t module,
                                            uint64_t offset)
 {
 	const struct extent key = { module, offset, 0 };
@@ -138,7 +138,7 @@ static const struct traced_code *traced_at(const struct source_map *map, uint32_
 	return last && last->extent.module == module && offset < last->extent.end ? last : NULL;
 }
 
-uint32_t traced_function_at(const struct source_map *map, uint32_t module, uint64_t offset)
+uint32_t traced_function_at(const struct line_map *map, uint32_t module, uint64_t offset)
 {
 	const struct traced_code *code = traced_at(map, module, offset);
 
@@ -162,7 +162,7 @@ static bool find_linkage_table(const struct elf_file *file, uint64_t address, st
 }
 
 /* Returns the symbol's name, or NULL. The trace's name comes first, since other views show that. */
-static const char *find_symbol(struct source_map *map, uint32_t module, uint64_t offset,
+static const char *find_symbol(struct line_map *map, uint32_t module, uint64_t offset,
                                struct extent *extent)
 {
 	const struct module_build *build = build_of(map, module);
@@ -183,13 +183,13 @@ static const char *find_symbol(struct source_map *map, uint32_t module, uint64_t
 	return symbol->name;
 }
 
-bool find_extent(struct source_map *map, uint32_t module, uint64_t offset, struct extent *extent)
+bool find_extent(struct line_map *map, uint32_t module, uint64_t offset, struct extent *extent)
 {
 	find_symbol(map, module, offset, extent);
 	return !map->failed;
 }
 
-static void *keep(struct source_map *map, const void *data, size_t size)
+static void *keep(struct line_map *map, const void *data, size_t size)
 {
 	void *copy = pool_copy(&map->pool, data, size);
 
@@ -197,14 +197,14 @@ static void *keep(struct source_map *map, const void *data, size_t size)
 	return copy;
 }
 
-static char *keep_text(struct source_map *map, struct buffer *text)
+static char *keep_text(struct line_map *map, struct buffer *text)
 {
 	map->failed |= text->failed;
 	return keep(map, buffer_text(text), text->size + 1);
 }
 
 /* Units may spell one file's path in several ways. */
-static struct source_file *intern_file(struct source_map *map, const struct source_place *place)
+static struct source_file *intern_file(struct line_map *map, const struct source_place *place)
 {
 	AUTO_FREE char *real_path = *place->path == '/' ? realpath(place->path, NULL) : NULL;
 	const char *key = real_path ? real_path : place->path;
@@ -229,7 +229,7 @@ static struct source_file *intern_file(struct source_map *map, const struct sour
  * A file that was moved into place keeps its old time, but not that of its inode. The latter tells
  * nothing if the whole tree has been copied since the recording.
  */
-static void limit_age(struct source_map *map, struct source_file *file,
+static void limit_age(struct line_map *map, struct source_file *file,
                       const struct module_build *build)
 {
 	uint64_t end = recording_end(view_trace(map->view));
@@ -239,7 +239,7 @@ static void limit_age(struct source_map *map, struct source_file *file,
 		file->placed_by = end;
 }
 
-static struct source_file *file_of(struct source_map *map, uint32_t module,
+static struct source_file *file_of(struct line_map *map, uint32_t module,
                                    const struct source_place *place)
 {
 	if (!place->path)
@@ -258,7 +258,7 @@ static struct source_file *file_of(struct source_map *map, uint32_t module,
 	return file;
 }
 
-static const struct source_function *intern_function(struct source_map *map, uint32_t module,
+static const struct source_function *intern_function(struct line_map *map, uint32_t module,
                                                      const char *symbol,
                                                      const struct source_place *definition)
 {
@@ -292,7 +292,7 @@ static const struct source_function *intern_function(struct source_map *map, uin
 	return kept;
 }
 
-static const struct source_function *cached_function(struct source_map *map, struct map *cache,
+static const struct source_function *cached_function(struct line_map *map, struct map *cache,
                                                      uint64_t key, uint32_t module,
                                                      const struct inline_frame *frame)
 {
@@ -304,7 +304,7 @@ static const struct source_function *cached_function(struct source_map *map, str
 }
 
 /* The definition is looked up at a symbol's end, since its start may be a patchable entry. */
-static const struct source_function *compiled_function(struct source_map *map, uint32_t module,
+static const struct source_function *compiled_function(struct line_map *map, uint32_t module,
                                                        uint64_t offset)
 {
 	struct mapped_module *home = &map->modules[module];
@@ -328,7 +328,7 @@ static const struct source_function *compiled_function(struct source_map *map, u
 }
 
 /* Gives each pair a number from 1. */
-static uint64_t number_of(struct source_map *map, struct map *numbers, uint64_t high, uint64_t low)
+static uint64_t number_of(struct line_map *map, struct map *numbers, uint64_t high, uint64_t low)
 {
 	uint64_t key = high << 32 | low;
 
@@ -337,7 +337,7 @@ static uint64_t number_of(struct source_map *map, struct map *numbers, uint64_t 
 	return map_get(numbers, key);
 }
 
-static const struct position *intern_position(struct source_map *map, struct position position)
+static const struct position *intern_position(struct line_map *map, struct position position)
 {
 	if (map->failed)
 		return NULL;
@@ -354,7 +354,7 @@ static const struct position *intern_position(struct source_map *map, struct pos
 	return map->failed ? NULL : kept;
 }
 
-const struct position *position_at(struct source_map *map, uint32_t module, uint64_t offset)
+const struct position *position_at(struct line_map *map, uint32_t module, uint64_t offset)
 {
 	const struct source_function *function = compiled_function(map, module, offset);
 	const struct module_build *build = build_of(map, module);
@@ -380,7 +380,7 @@ const struct position *position_at(struct source_map *map, uint32_t module, uint
 	return position;
 }
 
-bool locate_definition(struct source_map *map, uint32_t id, struct definition *definition)
+bool locate_definition(struct line_map *map, uint32_t id, struct definition *definition)
 {
 	const struct trace_function *function = view_function(map->view, id);
 
@@ -396,7 +396,7 @@ bool locate_definition(struct source_map *map, uint32_t id, struct definition *d
 	return entry != NULL;
 }
 
-bool list_code_rows(struct source_map *map, struct extent extent, code_row_list *rows)
+bool list_code_rows(struct line_map *map, struct extent extent, code_row_list *rows)
 {
 	const struct module_build *build = build_of(map, extent.module);
 	uint64_t base = file_address(map, extent.module, 0);
@@ -415,7 +415,7 @@ bool list_code_rows(struct source_map *map, struct extent extent, code_row_list 
 }
 
 /* Names the target of a call, or of a jump that leaves the function. */
-static const char *instruction_text(struct source_map *map, struct extent extent,
+static const char *instruction_text(struct line_map *map, struct extent extent,
                                     const struct listed_instruction *instruction)
 {
 	uint64_t offset = instruction->target - file_address(map, extent.module, 0);
@@ -435,7 +435,7 @@ static const char *instruction_text(struct source_map *map, struct extent extent
 	return keep_text(map, &text);
 }
 
-bool list_instructions(struct source_map *map, struct extent extent, code_line_list *lines)
+bool list_instructions(struct line_map *map, struct extent extent, code_line_list *lines)
 {
 	const struct module_build *build = build_of(map, extent.module);
 	uint64_t base = file_address(map, extent.module, 0);
@@ -455,17 +455,17 @@ bool list_instructions(struct source_map *map, struct extent extent, code_line_l
 	return !map->failed;
 }
 
-bool has_source_text(struct source_map *map, struct source_file *file)
+bool has_source_text(struct line_map *map, struct source_file *file)
 {
 	return file && source_file_read(file, map->directory) == SOURCE_FOUND;
 }
 
-bool lacks_all_lines(const struct source_map *map, uint32_t module)
+bool lacks_all_lines(const struct line_map *map, uint32_t module)
 {
 	return map->modules[module].is_open && !map->modules[module].has_lines;
 }
 
-void put_missing_lines(struct buffer *out, const struct source_map *map, uint32_t id)
+void put_missing_lines(struct buffer *out, const struct line_map *map, uint32_t id)
 {
 	const struct mapped_module *module = &map->modules[id];
 	const char *path = module_path(map, id);
@@ -490,7 +490,7 @@ void put_missing_lines(struct buffer *out, const struct source_map *map, uint32_
 	buffer_put_byte(out, '\n');
 }
 
-void put_unread_sources(struct buffer *out, const struct source_map *map, enum source_state state,
+void put_unread_sources(struct buffer *out, const struct line_map *map, enum source_state state,
                         const struct source_file *first)
 {
 	size_t count = 0;
