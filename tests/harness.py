@@ -17,6 +17,7 @@ PROGRAMS = ROOT / "tests/programs"
 TRACERY = Path(os.environ.get("TRACERY", ROOT / "tr")).absolute()
 IS_SANITIZED = TRACERY.exists() and bool(re.search(b"__asan_report_load|__tsan_read", TRACERY.read_bytes()))
 GLIBC = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2]))
+NO_PROFILER = ["-include", ROOT / "tests/transparency/no_profiler.h", "-Wl,--wrap=__monstartup,--wrap=_mcleanup"]
 CXX = {"gcc": "g++", "clang": "clang++"}
 needs_uftrace = pytest.mark.skipif(not shutil.which("uftrace"), reason="uftrace is not installed")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")

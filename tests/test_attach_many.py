@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import TRACERY
+from harness import NO_PROFILER, TRACERY
 from services import Service, attached, changed_files, descendants, mappings, start_recorder, wait_until
 
 JOB = ["-P", "^(main|job|tiny|serve)$", "--no-libcall"]
@@ -64,7 +64,7 @@ def test_a_running_tree(tr, family):
         assert not any(changed_files(pid) for pid in [service.pid, *workers])
 
 
-@pytest.mark.parametrize("flags", [[], ["-static"], ["-pg"]])
+@pytest.mark.parametrize("flags", [[], ["-static"], ["-pg", *NO_PROFILER]])
 def test_exec_is_followed(build, tr, flags):
     program = build("family.c", "-O1", "-pthread", *flags)
     with Service(program, 0, cwd=tr.cwd) as service:

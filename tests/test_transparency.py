@@ -20,7 +20,7 @@ import zlib
 
 import pytest
 
-from harness import IS_SANITIZED, MODES, ROOT, run, with_coroutines
+from harness import IS_SANITIZED, MODES, NO_PROFILER, ROOT, run, with_coroutines
 
 CASES = ROOT / "tests/transparency"
 SOURCES = sorted([*CASES.glob("*.c"), *CASES.glob("*.cpp")])
@@ -28,7 +28,6 @@ BUILDS = list(itertools.product(["gcc", "clang"], ["-O2", "-O0"]))
 CELLS_PER_CASE = 3
 RUNS_ALL = bool(os.environ.get("TRACERY_TEST_ALL"))
 MANY_CALLS = 100000
-NO_PROFILER = ["-include", CASES / "no_profiler.h", "-Wl,--wrap=__monstartup,--wrap=_mcleanup"]
 
 
 def directive(source, key):
