@@ -193,7 +193,8 @@ def parse_paths(replay):
 
 
 ADVICE = re.compile(r"^tracery: (?:the hooks took about|\d+% of those calls are of|"
-                    r".*% of the calls were counted|all calls in .* are timed,) .*\n", re.MULTILINE)
+                    r".*% of the calls were counted|all calls in .* are timed,|.* inside Python's libraries,) .*\n",
+                    re.MULTILINE)
 
 
 class Tracer:

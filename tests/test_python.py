@@ -376,3 +376,15 @@ def test_an_unknown_interpreter_gets_its_native_calls_and_a_message(build, tr, p
                     name="python2.7")
     assert "the Python functions of python2.7 are not traced" in tr.record(program).stderr
     assert tr.shape("-F", "main") == "main(PyEval_EvalCode)"
+
+
+def test_the_report_says_when_a_library_hides_most_of_the_time(tr, python):
+    source = """
+        import fractions, statistics, time
+        while time.process_time() < 0.3:
+            statistics.variance([fractions.Fraction(1, 3)] * 2000)
+    """
+    record_unchanged(tr, python, source)
+    assert re.search(r"inside Python's libraries, such as statistics.variance; .* -l", tr("report").advice)
+    record_unchanged(tr, python, source, "-l")
+    assert "Python's libraries" not in tr("report").advice

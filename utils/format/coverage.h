@@ -6,4 +6,7 @@
 /* Followed by the name of a library function. The value names modules without hooks. */
 #define UNTRACED_CALLERS_FACT "untraced callers of "
 
+/* It is there if the calls that Python's libraries make are left out. */
+#define PYTHON_LIBRARIES_FACT "python library calls"
+
 #define HOOK_EVERYTHING "-P '.@*'"

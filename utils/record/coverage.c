@@ -234,5 +234,8 @@ void conclude_coverage(struct recorder *recorder)
 	snprintf(recorder->result->hooked, sizeof(recorder->result->hooked), "%s",
 	         buffer_text(&hooked));
 	write_info(recorder->trace, (const char *[]){ HOOKED_FACT, buffer_text(&hooked) }, 1);
+	if (recorder->python.all.count && !planner->settings.traces_nested_library_calls)
+		write_info(recorder->trace, (const char *[]){ PYTHON_LIBRARIES_FACT, "outermost" },
+		           1);
 	write_untraced_callers(planner);
 }

@@ -32,33 +32,64 @@ void remark_on_untraced_callers(struct buffer *remarks, struct view *view, const
 	}
 }
 
-void remark_on_hookless_libraries(struct buffer *remarks, const struct report *report)
+/* Each returns the name under which a function hides its callees, or NULL if it hides none. */
+static const char *hookless_library_of(const struct trace_function *function)
+{
+	return function->kind == KIND_LIBRARY_CALL && function->library && *function->library &&
+	                       !is_runtime_library(function->library)
+	               ? function->library
+	               : NULL;
+}
+
+/* Of library calls, only those in Python have a file. That of an import is "<frozen ...>". */
+static const char *python_library_call(const struct trace_function *function)
+{
+	return function->kind == KIND_LIBRARY_CALL && function->source && *function->source &&
+	                       *function->source != '<'
+	               ? function->name
+	               : NULL;
+}
+
+static void remark_on_hidden_time(struct buffer *remarks, const struct report *report,
+                                  const char *(*hider_of)(const struct trace_function *function),
+                                  const char *hiders, const char *cure)
 {
 	const struct trace *trace = view_trace(report->totals.views[SIDE_BASE]);
-	enum grouping_kind by = report->settings->by;
 	uint64_t working = 0, hidden = 0, longest = 0;
-	const char *library = "";
+	const char *example = "";
 
-	if (!report->shows_times || (by != BY_FUNCTION && by != BY_DEFINITION))
-		return;
 	FOR_EACH(pair, &report->totals.pairs) {
 		const struct total_row *row = &pair->sides[SIDE_BASE];
 		const struct trace_function *function = trace_function(trace, row->function);
 
 		if (!row->name || !has_trait(function, TRAIT_HOOKED))
 			continue;
+
+		const char *hider = hider_of(function);
 		working += row->statistics.self;
-		if (function->kind != KIND_LIBRARY_CALL || !function->library ||
-		    !*function->library || is_runtime_library(function->library))
+		if (!hider)
 			continue;
 		hidden += row->statistics.self;
-		library = row->statistics.self > longest ? function->library : library;
+		example = row->statistics.self > longest ? hider : example;
 		longest = MAX(longest, row->statistics.self);
 	}
 	if (hidden < NOTABLE_TIME || (double)hidden < (double)working * NOTABLE_SHARE)
 		return;
-	buffer_printf(remarks, "%.0f%% of this time is inside libraries without hooks, such as ",
-	              100 * (double)hidden / (double)working);
-	put_printable(remarks, library, strlen(library));
-	buffer_put_text(remarks, "; to see their functions, record with " HOOK_EVERYTHING "\n");
+	buffer_printf(remarks, "%.0f%% of this time is inside %s, such as ",
+	              100 * (double)hidden / (double)working, hiders);
+	put_printable(remarks, example, strlen(example));
+	buffer_printf(remarks, "; to see their functions, record with %s\n", cure);
+}
+
+void remark_on_hookless_libraries(struct buffer *remarks, const struct report *report)
+{
+	enum grouping_kind by = report->settings->by;
+
+	if (!report->shows_times || (by != BY_FUNCTION && by != BY_DEFINITION))
+		return;
+	remark_on_hidden_time(remarks, report, hookless_library_of, "libraries without hooks",
+	                      HOOK_EVERYTHING);
+	if (*trace_info(view_trace(report->totals.views[SIDE_BASE]), PYTHON_LIBRARIES_FACT))
+		remark_on_hidden_time(remarks, report, python_library_call, "Python's libraries",
+		                      "-l");
 }
