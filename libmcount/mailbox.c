@@ -14,6 +14,8 @@ void conversation_begin(struct conversation *talk)
 	struct producer *producer = current_producer();
 	talk->started = read_ticks();
 	talk->mailbox = producer ? &producer->ring->mailbox : NULL;
+	if (talk->mailbox)
+		STORE(talk->mailbox->is_open, true);
 }
 
 static bool is_own_mailbox(const struct mailbox *mailbox)
@@ -48,6 +50,7 @@ static uint64_t give_up(struct conversation *talk)
 {
 	if (recorder_is_alive() && recorder_is_away())
 		count_loss(LOSS_NO_ANSWER);
+	STORE(talk->mailbox->is_open, false);
 	talk->mailbox = NULL;
 	return 0;
 }
@@ -82,6 +85,8 @@ uint64_t ask(struct conversation *talk, enum request request, uint64_t first, ui
 void conversation_end(struct conversation *talk)
 {
 	restore_signals(talk->signal_mask);
-	if (talk->mailbox)
+	if (talk->mailbox) {
 		emit_note(NOTE_WAITED, talk->started);
+		STORE(talk->mailbox->is_open, false);
+	}
 }

@@ -244,3 +244,18 @@ def test_a_thread_keeps_its_sleeps_when_tracing_is_switched_later(build, tr):
     """, "-pg", "-pthread")
     tr.record("--no-libcall", "-T", "stop@trace_off", "-T", "go@trace_on", program)
     assert tr("replay", "-F", "naps").stdout.count("linux:sched") >= 2
+
+
+def test_a_long_talk_with_the_recorder_is_not_the_programs_time_off_the_cpu(build, tr):
+    """The plan of a large library comes in hundreds of pieces, and the thread sleeps for each."""
+    require_context_switches()
+    library = build("".join(
+        f'__asm__(".globl g{i}; .type g{i}, @function; g{i}: .cfi_startproc; .rept 8; nop; .endr; ret; .cfi_endproc;'
+        f'.size g{i}, . - g{i}");\n' for i in range(60000)), "-shared", "-fPIC", name="libmany.so")
+    program = build("""
+        #include <dlfcn.h>
+        int main(int argc, char **argv) { return !dlopen(argv[1], RTLD_LAZY); }
+    """)
+    tr.prefix = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    tr.record(program, library)
+    assert tr("replay", "-F", "dlopen").stdout.count("linux:schedule") < 20

@@ -250,7 +250,6 @@ static bool may_yet_return(const struct kernel_queue *kernel_queue)
 static void take_old_kernel_events(struct consumer *consumer, uint64_t until)
 {
 	while (kernel_events_left(consumer->kernel_queue) > MAX_KERNEL_EVENTS_HELD &&
-	       !consumer->ring->mailbox.request &&
 	       next_kernel_event_due(consumer->kernel_queue) <= until &&
 	       !may_yet_return(consumer->kernel_queue)) {
 		if (is_kernel_event_shown(consumer))
@@ -286,6 +285,8 @@ static void take_held_ring(struct consumer *consumer, uint64_t until, enum drain
 
 	poll_rings(consumer);
 
+	/* It is read first, since the note of the wait comes just before it is cleared. */
+	bool is_talking = __atomic_load_n(&ring->mailbox.is_open, __ATOMIC_ACQUIRE);
 	uint64_t word = __atomic_load_n(&ring->head_word, __ATOMIC_ACQUIRE);
 	uint32_t returned = mode == DRAIN_ALL ? (uint32_t)(word >> 32) : 0;
 	struct drain drain = drain_up_to(consumer, position_from(consumer->tail, (uint32_t)word));
@@ -295,7 +296,7 @@ static void take_held_ring(struct consumer *consumer, uint64_t until, enum drain
 	if (finish)
 		until = MIN(until, clock_time_of(shared->clock, finish));
 	if (drain.head == consumer->tail && !ring->waiting && !returned) {
-		if (!is_parallel)
+		if (!is_parallel && !is_talking)
 			take_old_kernel_events(consumer, until);
 		return;
 	}

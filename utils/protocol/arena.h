@@ -223,6 +223,7 @@ enum exec_method {
 
 struct mailbox {
 	uint32_t request; /* futex */
+	uint32_t is_open; /* from before the first request until the NOTE_WAITED after the last */
 	uint64_t arguments[2];
 	uint64_t result;
 	char data[MAILBOX_SIZE];
