@@ -15,13 +15,14 @@ enum grouping_kind {
 };
 
 /*
- * A call tree is grouped BY_FUNCTION or BY_DEFINITION, and supports only `compensates` and
- * `with_spreads`.
+ * A call tree is grouped BY_FUNCTION or BY_DEFINITION, and supports only `compensates`,
+ * `with_spreads` and `only_estimates`.
  */
 struct analysis_request {
 	enum grouping_kind by;
 	bool compensates; /* see hook_cost.h */
 	bool with_spreads;
+	bool only_estimates;   /* of a tree's spreads, so that its summary stays small */
 	bool with_percentiles; /* needs with_spreads */
 	bool with_outermost;
 	bool with_waits; /* fails unless the trace has context switches */

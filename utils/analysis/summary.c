@@ -26,8 +26,7 @@ enum {
 
 static void mix(uint64_t *hash, uint64_t value)
 {
-	*hash = (*hash ^ value) * 0x9e3779b97f4a7c15;
-	*hash ^= *hash >> 29;
+	*hash = mixed_hash(*hash, value);
 }
 
 static void mix_text(uint64_t *hash, const char *text)
@@ -84,8 +83,8 @@ void summary_open(struct summary *summary, const struct view *view, const char *
 		return;
 	snprintf(summary->name, sizeof(summary->name), "summary-%s-%d%d%d%d%d%d%d%d", subject,
 	         view_settings(view)->demangling, request->by, request->compensates,
-	         request->with_spreads, request->with_percentiles, request->with_outermost,
-	         request->with_waits, request->with_cpus);
+	         request->with_spreads + request->only_estimates, request->with_percentiles,
+	         request->with_outermost, request->with_waits, request->with_cpus);
 	if (take_fingerprint(summary))
 		summary->directory = open(trace_path(trace), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }

@@ -65,10 +65,21 @@ static int load(struct tree_job *job, const struct summary *summary)
 	return 0;
 }
 
-static void keep(struct call_tree *tree, const struct summary *summary)
+static void drop_all_but_estimates(struct time_stats *spread)
 {
+	*spread = (struct time_stats){ spread->estimates, .taken_out = spread->taken_out };
+}
+
+static void keep(const struct tree_job *job, const struct summary *summary)
+{
+	struct call_tree *tree = job->tree;
+
 	if (!ARRAY_EXTEND(&tree->nodes, 1))
 		return;
+	for (size_t i = 0; job->source.request->only_estimates && i < tree->nodes.count; i++) {
+		drop_all_but_estimates(&tree->nodes.items[i].statistics.totals);
+		drop_all_but_estimates(&tree->nodes.items[i].statistics.selves);
+	}
 	tree->nodes.items->first_time = tree->least_time;
 	tree->nodes.items->task = tree->cut_after;
 	summary_keep(summary, tree->nodes.items, tree->nodes.count);
@@ -87,7 +98,7 @@ static int load_or_build(struct tree_job *jobs, size_t count, struct error *erro
 		if ((result = build_trees(jobs, count, error)) == TOO_MANY_PATHS)
 			summary_keep(summaries, NULL, 0);
 		for (size_t i = 0; result == 0 && i < count; i++)
-			keep(jobs[i].tree, &summaries[i]);
+			keep(&jobs[i], &summaries[i]);
 	}
 	for (size_t i = 0; i < count; i++) {
 		summary_close(&summaries[i]);

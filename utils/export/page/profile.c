@@ -215,6 +215,7 @@ int profile_read(struct profile *profile, struct frames *frames, struct view *co
 			continue;
 		/* Only the spreads say how many self times are estimates. */
 		request.with_spreads |= trace_counts(view_trace(views[side])).untimed > 0;
+		request.only_estimates = request.with_spreads;
 		orders[count++] = (struct tree_order){ views[side], paths, &trees[side].paths };
 		orders[count++] = (struct tree_order){ views[side],
 			                               { .shape = TREE_OF_FUNCTIONS },
