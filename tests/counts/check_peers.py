@@ -6,9 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 from block_counts import blocks_of, lines_of
-from harness import ROOT, TRACERY, run
+from harness import ROOT, run
 
-SOURCE = Path(TRACERY).parent / "lua-source"
 WORK = [ROOT / "tests/bench/work.lua", "0.1", "jumps"]
 
 # Lua then takes the same path in each run: no seed, pivot or cache depends on the time or an address.
@@ -16,9 +15,11 @@ REPEATABLE = ["-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0", "-DSTRCACHE_N=1"
 
 
 def build_lua(folder, *flags):
-    run(ROOT / "tests/bench/debian-source", "lua5.4", SOURCE, cwd=ROOT, timeout=600)
-    (SOURCE / "src/lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH ""\n')
-    sources = [path for path in sorted(SOURCE.glob("src/*.c")) if path.name != "luac.c"]
+    """The tests run side by side, so each has its own copy of the source."""
+    source = folder / "source"
+    run(ROOT / "tests/bench/debian-source", "lua5.4", source, cwd=ROOT, timeout=600)
+    (source / "src/lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH ""\n')
+    sources = [path for path in sorted(source.glob("src/*.c")) if path.name != "luac.c"]
     run("gcc", "-g", "-DLUA_USE_LINUX", *REPEATABLE, *flags, *sources, "-lm", "-ldl", "-o", "lua", cwd=folder, timeout=600)
 
 
@@ -79,7 +80,7 @@ def test_lines_and_branches_equal_gcovs(tr):
     equal = sum(sorted(found) == sorted(ways[place]) for place, found in their_ways.items())
     print(f"{equal} of {len(their_ways)} lines have the same ways")
     assert equal > 0.85 * len(their_ways)
-    switches = {(path.name, number) for path in SOURCE.glob("src/*.[ch]")
+    switches = {(path.name, number) for path in tr.cwd.glob("source/src/*.[ch]")
                 for number, text in enumerate(path.read_text().splitlines(), 1) if "switch (" in text}
     wanted, found = (two_sided({place: counted for place, counted in side.items() if place not in switches})
                      for side in (their_ways, ways))
