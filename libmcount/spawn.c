@@ -3,6 +3,8 @@
  * runtime. They are caught where libc issues them, because system() and posix_spawn() pass no
  * symbol that could be interposed.
  */
+#include <stddef.h> /* the signal.h of an old kernel needs size_t */
+
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <linux/signal.h>

@@ -117,11 +117,11 @@ static void name_main(struct search *search)
 		if (loads_address(&code, &next, &load) && load.is_first_argument)
 			address = value_of(search, &load);
 
-	struct symbol *main = function_starting_at(search, address);
-	if (!main && address)
-		main = function_starting_at(search, past_stub(file, address));
-	if (main && (main->flags & SYMBOL_UNNAMED))
-		give_name(main, "main");
+	struct symbol *found = function_starting_at(search, address);
+	if (!found && address)
+		found = function_starting_at(search, past_stub(file, address));
+	if (found && (found->flags & SYMBOL_UNNAMED))
+		give_name(found, "main");
 }
 
 static bool add_version(struct search *search, uint64_t address)
