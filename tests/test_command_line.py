@@ -192,7 +192,7 @@ def test_ways_of_recording_give_the_same_calls(tr, kitchen, options):
 def test_fixed_addresses(tr, kitchen):
     if run("setarch", os.uname().machine, "-R", "true", cwd=tr.cwd, status=None).returncode:
         pytest.skip("the kernel does not let addresses be fixed")
-    runs = [tr("--no-randomize-addr", "-f", "addr", kitchen) for _ in range(2)]
+    runs = [tr("--no-randomize-addr", "--no-event", "-f", "addr", kitchen) for _ in range(2)]
     assert runs[0].stdout == runs[1].stdout and runs[0].stderr == ""
 
 
