@@ -58,6 +58,11 @@ struct consumer_shared {
 	struct consumer_news news;
 
 	/* Only serial events and the recorder change these. */
+	struct {
+		const uint32_t *claims; /* in the arena */
+		uint32_t claims_seen;
+		uint64_t time;
+	} last_adoption; /* the recorder knows every thread that had a ring by then */
 	fork_snapshots forks;
 	switch_list toggles;
 	bool was_off;                   /* tracing, before the first of `toggles` */

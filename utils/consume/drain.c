@@ -131,6 +131,16 @@ static void skip_scribble(struct drain *drain)
 	consumer->tail = drain->head;
 }
 
+/* A thread that the recorder has yet to adopt may have run the fiber that this event resumes. */
+static bool may_follow_unknown_thread(const struct drain *drain, uint64_t time)
+{
+	const struct consumer_shared *shared = drain->consumer->shared;
+
+	return drain->may_await_threads && time > shared->last_adoption.time &&
+	       __atomic_load_n(shared->last_adoption.claims, __ATOMIC_ACQUIRE) !=
+	               shared->last_adoption.claims_seen;
+}
+
 /* Takes timed events up to `end`. Returns whether to go on. */
 static bool take_timed_events(struct drain *drain, struct run *run, uint64_t end, uint64_t until,
                               uint64_t latest)
@@ -161,7 +171,8 @@ static bool take_timed_events(struct drain *drain, struct run *run, uint64_t end
 			skip_scribble(drain);
 		return true;
 	}
-	if (drain->is_parallel && is_serial_event(&consumer->nest, sp, tag)) {
+	if ((drain->is_parallel || (time <= latest && may_follow_unknown_thread(drain, time))) &&
+	    is_serial_event(&consumer->nest, sp, tag)) {
 		consumer->is_at_serial_event = true;
 		return false;
 	}
@@ -291,6 +302,7 @@ static void take_held_ring(struct consumer *consumer, uint64_t until, enum drain
 	uint32_t returned = mode == DRAIN_ALL ? (uint32_t)(word >> 32) : 0;
 	struct drain drain = drain_up_to(consumer, position_from(consumer->tail, (uint32_t)word));
 	drain.is_parallel = is_parallel;
+	drain.may_await_threads = mode == DRAIN_AS_IT_FILLS && shared->last_adoption.claims;
 	drain.takes_all = mode == DRAIN_ALL;
 	consumer->is_at_serial_event = false;
 	if (finish)

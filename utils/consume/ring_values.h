@@ -12,9 +12,10 @@ struct drain {
 	struct consumer *consumer;
 	const uint8_t *events;
 	uint64_t mask, head;
-	bool awaits_time; /* it has stopped at untimed events whose time is not yet known */
-	bool takes_all;   /* it never does */
-	bool is_parallel; /* other rings are being drained meanwhile */
+	bool may_await_threads; /* it may stop at an event that could depend on an unknown thread */
+	bool awaits_time;       /* it has stopped at untimed events whose time is not yet known */
+	bool takes_all;         /* it never does */
+	bool is_parallel;       /* other rings are being drained meanwhile */
 	struct payload payload;
 	struct buffer unwrapped; /* a payload that goes round the end of the ring */
 	struct buffer encoded_bytes;

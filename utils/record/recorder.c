@@ -126,6 +126,9 @@ static void serve_program(struct recorder *recorder)
 
 	kernel_collect(&recorder->kernel);
 	adopt_new_rings(recorder);
+	recorder->consumers.last_adoption.claims = &recorder->arena.header->claims;
+	recorder->consumers.last_adoption.claims_seen = recorder->tasks.claims_seen;
+	recorder->consumers.last_adoption.time = now;
 	take_renames(recorder);
 	collect_samples(recorder, now);
 	kernel_queues_prune(&recorder->kernel.queues, now);
