@@ -28,6 +28,14 @@ void snapshot_for_fork(fork_snapshots *forks, const struct stack *stack, uint32_
 		free(snapshot.frames);
 }
 
+bool has_fork_snapshot(const fork_snapshots *forks, uint32_t token)
+{
+	FOR_EACH(snapshot, forks)
+		if (snapshot->token == token)
+			return true;
+	return false;
+}
+
 void drop_fork_snapshots(fork_snapshots *forks)
 {
 	FOR_EACH(snapshot, forks)

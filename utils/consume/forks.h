@@ -13,6 +13,7 @@ struct fork_snapshot {
 typedef ARRAY(struct fork_snapshot) fork_snapshots;
 
 void snapshot_for_fork(fork_snapshots *forks, const struct stack *stack, uint32_t token);
+bool has_fork_snapshot(const fork_snapshots *forks, uint32_t token);
 void drop_fork_snapshot(fork_snapshots *forks, uint32_t token);
 void drop_fork_snapshots(fork_snapshots *forks);
 

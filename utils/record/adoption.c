@@ -8,15 +8,23 @@
 #include "record/resting.h"
 #include "record/service/descent.h"
 
-/* The parent's ring has the note of the fork, and may not have been read that far. */
+/*
+ * The parent's ring has the note of the fork, and may not have been read that far. Its later events
+ * must wait, since a younger thread, which is not adopted yet, may have run their fibers.
+ */
 static void inherit_calls(struct task *task)
 {
 	struct recorder *recorder = task->recorder;
 	const struct ring_owner *owner = &task->owner;
+	struct task *parent = owner->fork_ring < recorder->tasks.by_ring.count
+	                              ? recorder->tasks.by_ring.items[owner->fork_ring]
+	                              : NULL;
 
-	if (owner->fork_ring < recorder->tasks.by_ring.count &&
-	    recorder->tasks.by_ring.items[owner->fork_ring])
-		drain_ring(&recorder->tasks.by_ring.items[owner->fork_ring]->consumer, UINT64_MAX);
+	if (parent)
+		drain_ring(&parent->consumer, task->consumer.record.start);
+	/* The clocks of two CPUs may differ a little. */
+	if (parent && !has_fork_snapshot(&recorder->consumers.forks, owner->fork_token))
+		drain_ring(&parent->consumer, UINT64_MAX);
 	take_fork_snapshot(&recorder->consumers.forks, &task->consumer.nest, owner->fork_token);
 }
 
