@@ -115,7 +115,8 @@ static void put_head(struct chrome *chrome, const struct track_event *track_even
 	struct buffer *out = chrome->out;
 	unsigned fraction = track_event->time % MICROSECOND;
 
-	if (track_event->track.id != chrome->track ||
+	/* The curves of the heap have no track id, so nothing is kept for them. */
+	if (!track_event->track.id || track_event->track.id != chrome->track ||
 	    track_event->time / MICROSECOND != chrome->microsecond)
 		renew_head(chrome, track_event);
 	buffer_put(out, chrome->head.data, chrome->head.size);
